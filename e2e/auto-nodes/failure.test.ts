@@ -117,7 +117,7 @@ describe.concurrent("a machine that", () => {
     await expect.poll(() => stage.running("driverless")).toHaveLength(1);
     await expect.poll(async () => (await stage.nodes("driverless")).map(typeOf)).toEqual(["gpu"]);
     expect(await stage.events("driverless", "InitTimeout")).toEqual([
-      expect.stringContaining("Check the CNI and device plugins"),
+      expect.stringContaining("has not advertised nvidia.com/gpu within 10s. It lacks the driver or the device plugin"),
     ]);
   });
 

@@ -142,6 +142,18 @@ spec:
                         type: string
                       address:
                         type: string
+                power:
+                  description: Absent until the machine has run, or if the back end cannot tell.
+                  type: string
+                  enum:
+                    - "On"
+                    - "Off"
+                bootId:
+                  description: Changes when the machine is switched on again.
+                  type: string
+                inCatalogue:
+                  description: "Of a refusal: the provider's catalogue shows it for as long as it holds."
+                  type: boolean
                 location:
                   description: Where the back end puts the machine. Kept so that it can be destroyed after its NodeProvider changed.
                   type: object

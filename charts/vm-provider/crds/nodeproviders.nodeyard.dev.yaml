@@ -68,8 +68,119 @@ spec:
                         namespace:
                           type: string
                           description: Where the VMs are created.
+                        kubeconfigSecretRef:
+                          description: For a cluster other than the host.
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                            namespace:
+                              description: "Default: vm-provider's own."
+                              type: string
+                            key:
+                              description: "Default: kubeconfig, config, value, or the only key."
+                              type: string
+                        cluster:
+                          description: vCluster Platform's name for the cluster. It has no effect.
+                          type: string
                     virtualMachineTemplate:
                       description: A VirtualMachine's metadata and spec.
+                      type: object
+                      properties: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                    image:
+                      description: A container disk. With diskSize, it or an https:// URL is imported by CDI.
+                      type: string
+                    diskSize:
+                      description: Of the root disk.
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    network:
+                      description: A NetworkAttachmentDefinition, as namespace/name, or pod.
+                      type: string
+                    hostSelector:
+                      description: What the labels of a VM's host must meet.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - key
+                          - operator
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                          values:
+                            type: array
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                    tolerations:
+                      description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                      type: array
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                    devices:
+                      description: PCI devices and vGPUs that are passed through.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - deviceName
+                        properties:
+                          deviceName:
+                            type: string
+                            description: The resource that the host advertises, such as nvidia.com/GA102GL_A10.
+                          count:
+                            description: "Default: 1."
+                            type: integer
+                            minimum: 1
+                            maximum: 64
+                    ignore:
+                      description: Findings of the preflight that only warn.
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - NoHostMatches
+                          - NetworkUnreachable
+                          - HostUnschedulable
+                          - NoVirtualization
+                          - DeviceUnavailable
+                          - InsufficientResources
+                          - ImageNotReady
+                          - DiskTooSmall
+                          - StorageClassMissing
+                          - StorageUnavailable
+                    dataSource:
+                      description: "In place of image: a CDI DataSource, as namespace/name."
+                      type: string
+                    storageClassName:
+                      description: "Of the root disk. Default: the cluster's."
+                      type: string
+                    instancetype:
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                        kind:
+                          type: string
+                          enum:
+                            - VirtualMachineClusterInstancetype
+                            - VirtualMachineInstancetype
+                    deploy:
+                      description: vCluster Platform installs KubeVirt with this. It has no effect.
                       type: object
                       properties: {}
                       x-kubernetes-preserve-unknown-fields: true
@@ -82,6 +193,9 @@ spec:
                         type: object
                         required:
                           - name
+                        x-kubernetes-validations:
+                          - rule: "!has(self.virtualMachineTemplate) || !has(self.mergeVirtualMachineTemplate)"
+                            message: set virtualMachineTemplate or mergeVirtualMachineTemplate, not both
                         properties:
                           name:
                             type: string
@@ -133,11 +247,207 @@ spec:
                             type: object
                             properties: {}
                             x-kubernetes-preserve-unknown-fields: true
+                          mergeVirtualMachineTemplate:
+                            description: Changes the base one. Maps merge, and lists are replaced.
+                            type: object
+                            properties: {}
+                            x-kubernetes-preserve-unknown-fields: true
+                          image:
+                            description: A container disk. With diskSize, it or an https:// URL is imported by CDI.
+                            type: string
+                          diskSize:
+                            description: Of the root disk.
+                            x-kubernetes-int-or-string: true
+                            pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          network:
+                            description: A NetworkAttachmentDefinition, as namespace/name, or pod.
+                            type: string
+                          hostSelector:
+                            description: What the labels of a VM's host must meet.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - key
+                                - operator
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    - Gt
+                                    - Lt
+                                values:
+                                  type: array
+                                  items:
+                                    x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                            type: array
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            description: PCI devices and vGPUs that are passed through.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - deviceName
+                              properties:
+                                deviceName:
+                                  type: string
+                                  description: The resource that the host advertises, such as nvidia.com/GA102GL_A10.
+                                count:
+                                  description: "Default: 1."
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 64
+                          ignore:
+                            description: Findings of the preflight that only warn.
+                            type: array
+                            items:
+                              type: string
+                              enum:
+                                - NoHostMatches
+                                - NetworkUnreachable
+                                - HostUnschedulable
+                                - NoVirtualization
+                                - DeviceUnavailable
+                                - InsufficientResources
+                                - ImageNotReady
+                                - DiskTooSmall
+                                - StorageClassMissing
+                                - StorageUnavailable
+                          dataSource:
+                            description: "In place of image: a CDI DataSource, as namespace/name."
+                            type: string
+                          storageClassName:
+                            description: "Of the root disk. Default: the cluster's."
+                            type: string
+                          instancetype:
+                            type: object
+                            required:
+                              - name
+                            properties:
+                              name:
+                                type: string
+                              kind:
+                                type: string
+                                enum:
+                                  - VirtualMachineClusterInstancetype
+                                  - VirtualMachineInstancetype
                 harvester:
                   type: object
                   required:
+                    - clusterRef
                     - nodeTypes
                   properties:
+                    clusterRef:
+                      type: object
+                      required:
+                        - namespace
+                      properties:
+                        namespace:
+                          type: string
+                          description: Where the VMs are created.
+                        kubeconfigSecretRef:
+                          description: For a cluster other than the host.
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                            namespace:
+                              description: "Default: vm-provider's own."
+                              type: string
+                            key:
+                              description: "Default: kubeconfig, config, value, or the only key."
+                              type: string
+                        cluster:
+                          description: vCluster Platform's name for the cluster. It has no effect.
+                          type: string
+                    virtualMachineTemplate:
+                      description: A VirtualMachine's metadata and spec.
+                      type: object
+                      properties: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                    image:
+                      description: "A Harvester image: namespace/name, or its display name."
+                      type: string
+                    diskSize:
+                      description: Of the root disk.
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    network:
+                      description: A NetworkAttachmentDefinition, as namespace/name, or pod.
+                      type: string
+                    hostSelector:
+                      description: What the labels of a VM's host must meet.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - key
+                          - operator
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              - Gt
+                              - Lt
+                          values:
+                            type: array
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                    tolerations:
+                      description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                      type: array
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                    devices:
+                      description: PCI devices and vGPUs that are passed through.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - deviceName
+                        properties:
+                          deviceName:
+                            type: string
+                            description: The resource that the host advertises, such as nvidia.com/GA102GL_A10.
+                          count:
+                            description: "Default: 1."
+                            type: integer
+                            minimum: 1
+                            maximum: 64
+                    ignore:
+                      description: Findings of the preflight that only warn.
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - NoHostMatches
+                          - NetworkUnreachable
+                          - HostUnschedulable
+                          - NoVirtualization
+                          - DeviceUnavailable
+                          - InsufficientResources
+                          - ImageNotReady
+                          - DiskTooSmall
+                          - StorageClassMissing
+                          - StorageUnavailable
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -147,6 +457,9 @@ spec:
                         type: object
                         required:
                           - name
+                        x-kubernetes-validations:
+                          - rule: "!has(self.virtualMachineTemplate) || !has(self.mergeVirtualMachineTemplate)"
+                            message: set virtualMachineTemplate or mergeVirtualMachineTemplate, not both
                         properties:
                           name:
                             type: string
@@ -193,8 +506,87 @@ spec:
                             description: The most machines of this type, across all tenants.
                             type: integer
                             minimum: 0
-                        x-kubernetes-preserve-unknown-fields: true
-                  x-kubernetes-preserve-unknown-fields: true
+                          virtualMachineTemplate:
+                            description: Replaces the base one.
+                            type: object
+                            properties: {}
+                            x-kubernetes-preserve-unknown-fields: true
+                          mergeVirtualMachineTemplate:
+                            description: Changes the base one. Maps merge, and lists are replaced.
+                            type: object
+                            properties: {}
+                            x-kubernetes-preserve-unknown-fields: true
+                          image:
+                            description: "A Harvester image: namespace/name, or its display name."
+                            type: string
+                          diskSize:
+                            description: Of the root disk.
+                            x-kubernetes-int-or-string: true
+                            pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          network:
+                            description: A NetworkAttachmentDefinition, as namespace/name, or pod.
+                            type: string
+                          hostSelector:
+                            description: What the labels of a VM's host must meet.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - key
+                                - operator
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    - Gt
+                                    - Lt
+                                values:
+                                  type: array
+                                  items:
+                                    x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                            type: array
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            description: PCI devices and vGPUs that are passed through.
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - deviceName
+                              properties:
+                                deviceName:
+                                  type: string
+                                  description: The resource that the host advertises, such as nvidia.com/GA102GL_A10.
+                                count:
+                                  description: "Default: 1."
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 64
+                          ignore:
+                            description: Findings of the preflight that only warn.
+                            type: array
+                            items:
+                              type: string
+                              enum:
+                                - NoHostMatches
+                                - NetworkUnreachable
+                                - HostUnschedulable
+                                - NoVirtualization
+                                - DeviceUnavailable
+                                - InsufficientResources
+                                - ImageNotReady
+                                - DiskTooSmall
+                                - StorageClassMissing
+                                - StorageUnavailable
                 terraform:
                   type: object
                   required:
@@ -436,3 +828,13 @@ spec:
                         type: string
                       message:
                         type: string
+                      warnings:
+                        description: What is amiss, and does not keep a machine from starting.
+                        type: array
+                        items:
+                          type: string
+                      notChecked:
+                        description: What the provider's credentials may not read.
+                        type: array
+                        items:
+                          type: string

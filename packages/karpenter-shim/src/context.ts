@@ -112,11 +112,12 @@ export function tenantCaches({ tenant, log }: Service, settings: Settings): Tena
     classes: new Informer(tenant, MachineClasses, { log }),
     nodes: new Informer(tenant, Nodes, {
       log,
-      trim: ({ metadata, spec, status: { allocatable, nodeInfo, conditions } = {} }) => ({
+      trim: ({ metadata, spec, status: { allocatable, addresses, nodeInfo, conditions } = {} }) => ({
         metadata: essenceOf(metadata),
         spec: { providerID: spec?.providerID },
         status: {
           allocatable,
+          addresses: addresses?.filter(({ type }) => type === "InternalIP"),
           nodeInfo: { kubeletVersion: nodeInfo?.kubeletVersion } as NodeStatus["nodeInfo"],
           conditions: conditions?.flatMap(({ type, status, lastTransitionTime }) =>
             type === "Ready" ? { type, status, lastTransitionTime } : [],

@@ -44,6 +44,11 @@ export class Client {
     return new Client(this.transport, this.manager, fence);
   }
 
+  /** A client for another cluster, whose writes stop when this one's do. */
+  fencing(other: Client): Client {
+    return new Client(other.transport, other.manager, this.fence);
+  }
+
   /** The current address, credentials and sockets, for a request that is no plain API call, such as an upgrade. */
   route(): Promise<Route> {
     return this.transport.connections.current();

@@ -28,7 +28,7 @@ export function kubeconfigFile(path: string): IdentitySource {
     try {
       const text = readFileSync(path, "utf8");
       // An unchanged kubeconfig keeps its parsed form, which holds the answer of an exec plugin.
-      if (loaded?.text !== text) loaded = { text, identity: kubeconfigText(text, dirname(path)) };
+      if (loaded?.text !== text) loaded = { text, identity: kubeconfigText(text, { directory: dirname(path) }) };
       return await loaded.identity();
     } catch (error) {
       throw new KubeconfigError(`cannot use the kubeconfig ${path}: ${messageOf(error)}`);
@@ -36,12 +36,24 @@ export function kubeconfigFile(path: string): IdentitySource {
   };
 }
 
-export function kubeconfigText(text: string, directory = "."): IdentitySource {
+export interface KubeconfigOptions {
+  /** What its relative paths start from. */
+  directory?: string;
+  /** For one from a Secret, which must not get this process to run a program, or to send its own token elsewhere. */
+  isSelfContained?: boolean;
+}
+
+export function kubeconfigText(
+  text: string,
+  { directory = ".", isSelfContained }: KubeconfigOptions = {},
+): IdentitySource {
   const document = parseDocument(text);
   // A parser's own message quotes the line, which may hold a token.
   const [problem] = document.errors;
   if (problem) throw new Error(`line ${problem.linePos?.[0].line} is not valid YAML`);
-  const written = (document.toJS() ?? {}) as { users?: { name: string; user?: { tokenFile?: string } }[] };
+  const written = (document.toJS() ?? {}) as Written;
+  // Before loading, because the stock loader reads a token's file at once.
+  if (isSelfContained) checkSelfContained(written);
 
   const config = new KubeConfig();
   config.loadFromString(JSON.stringify(written));
@@ -49,6 +61,21 @@ export function kubeconfigText(text: string, directory = "."): IdentitySource {
   // The stock loader does not know kubectl's key for this.
   const tokenFile = written.users?.find(({ name }) => name === config.getCurrentUser()?.name)?.user?.tokenFile;
   return () => identityOf(config, tokenFile && resolve(directory, tokenFile));
+}
+
+interface Written {
+  users?: { name: string; user?: { tokenFile?: string } }[];
+  clusters?: { cluster?: object }[];
+}
+
+function checkSelfContained({ users, clusters }: Written): void {
+  const entries = [...(users ?? []).map(({ user }) => user), ...(clusters ?? []).map(({ cluster }) => cluster)];
+  const has = (...keys: string[]): boolean =>
+    entries.some((entry) => keys.some((key) => Object.hasOwn(entry ?? {}, key)));
+  if (has("exec", "auth-provider")) throw new Error("it runs a plugin. Use one with a token or a client certificate.");
+  if (has("tokenFile", "token-file", "client-certificate", "client-key", "certificate-authority")) {
+    throw new Error("it names a file. Embed that with `kubectl config view --flatten --minify`.");
+  }
 }
 
 /** The pod's own ServiceAccount. The kubelet replaces its token from time to time. */

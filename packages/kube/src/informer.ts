@@ -1,6 +1,6 @@
 import { keyOf, type KubeObject, messageOf, type Resource } from "@nodeyard/types";
 import type { Client, Scope } from "./client.ts";
-import { hasCode, isOutOfRange } from "./errors.ts";
+import { ApiError, hasCode, isOutOfRange } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { type Indexer, Store } from "./store.ts";
 import { type Backoff, backoffMs, jitter, pause, whenAborted } from "./timing.ts";
@@ -33,6 +33,8 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   private readonly firstList = new AbortController();
   private resourceVersion?: string;
   private watching = false;
+  private lastError?: unknown;
+  private readonly stateHandlers = new Set<() => void>();
 
   constructor(
     private readonly client: Client,
@@ -50,6 +52,16 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   /** Whether the cache is following the server, as far as it can tell. If not, absence from it proves nothing. */
   get isCurrent(): boolean {
     return this.watching;
+  }
+
+  /** Why it cannot list or watch, from the first failure until a watch is open again. */
+  get failure(): unknown {
+    return this.lastError;
+  }
+
+  /** Hears when the cache is first filled, and when a failure begins, changes its status code or ends. */
+  onState(handler: () => void): void {
+    this.stateHandlers.add(handler);
   }
 
   /** Rejects if the signal aborts first. */
@@ -112,12 +124,20 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     const fields = { kind: this.resource.kind, error: messageOf(error) };
     const isWithheld = hasCode(error, ...optionalOn);
     if (isWithheld) this.firstList.abort();
+    if (!isOutOfRange(error)) this.setFailure(error);
     if (isWithheld || isOutOfRange(error)) {
       this.resourceVersion = undefined;
       log.debug(fields, "cache is listing again");
     } else {
       log.warn(fields, "cache lost the API server, retrying");
     }
+  }
+
+  private setFailure(error: unknown): void {
+    const stateOf = (failure: unknown): unknown => (failure instanceof ApiError ? failure.code : failure !== undefined);
+    const isNew = stateOf(error) !== stateOf(this.lastError);
+    this.lastError = error;
+    if (isNew) for (const handler of this.stateHandlers) handler();
   }
 
   private async relist(signal: AbortSignal): Promise<string> {
@@ -133,7 +153,9 @@ export class Informer<T extends KubeObject, Index extends string = never> {
       .filter(([key, after]) => this.store.get(key)?.metadata.resourceVersion !== after?.metadata.resourceVersion)
       .map(([key, after]) => ({ key, before: this.store.set(key, after), after }));
     this.watching = true;
+    const isFirst = !this.hasSynced;
     this.firstList.abort();
+    if (isFirst) for (const handler of this.stateHandlers) handler();
     for (const change of changes) this.notify(change);
     return resourceVersion;
   }
@@ -145,7 +167,10 @@ export class Informer<T extends KubeObject, Index extends string = never> {
       signal,
       timeoutSeconds: Math.ceil(jitter(watchTimeoutSeconds)),
       graceMs: watchGraceMs,
-      onOpen: () => (this.watching = true),
+      onOpen: () => {
+        this.watching = true;
+        this.setFailure(undefined);
+      },
       onEvent: (event) => this.receive(event),
     });
   }

@@ -20,6 +20,8 @@ export interface Reservation<Note = unknown> {
 /** The name of the limit that has no room left, or undefined if the room is now reserved. */
 export type Refusal = string | undefined;
 
+export type Judge = (others: Map<string, Reservation>) => Refusal;
+
 interface Change {
   apply(entries: Map<string, Reservation>): Refusal;
   resolve(refusal: Refusal): void;
@@ -41,15 +43,19 @@ export class Ledger {
     readonly ref: Required<ObjectRef>,
   ) {}
 
-  /** Reserving the same again under one ID changes nothing, and succeeds even if the limits have since been lowered. */
-  reserve(id: string, reservation: Reservation, limits: ResourceList): Promise<Refusal> {
+  /**
+   * Reserving the same again under one ID changes nothing, and succeeds even if the limits have since been lowered.
+   * In place of limits, a function can judge by all the other entries. It runs again after each conflict.
+   */
+  reserve(id: string, reservation: Reservation, limits: ResourceList | Judge): Promise<Refusal> {
     return this.submit((entries) => {
       if (JSON.stringify(entries.get(id)) === JSON.stringify(reservation)) return undefined;
-      const others = (): Reservation[] => [...entries].flatMap(([other, entry]) => (other === id ? [] : [entry]));
-      const isLimited = Object.keys(limits).length > 0;
-      const refusal = isLimited
-        ? exceededLimit(usageOf([...others(), reservation], reservation.account), limits)
-        : undefined;
+      const others = (): Map<string, Reservation> => new Map([...entries].filter(([other]) => other !== id));
+      let refusal: Refusal;
+      if (typeof limits === "function") refusal = limits(others());
+      else if (Object.keys(limits).length > 0) {
+        refusal = exceededLimit(usageOf([...others().values(), reservation], reservation.account), limits);
+      }
       if (!refusal) entries.set(id, reservation);
       return refusal;
     });

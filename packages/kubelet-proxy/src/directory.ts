@@ -17,6 +17,7 @@ import {
   PersistentVolumeClaims,
   type Pod,
   Pods,
+  type Resource,
   type Service,
   Services,
 } from "@nodeyard/types";
@@ -103,7 +104,9 @@ export class Directory implements Names {
       trim,
       indexes: { node: ({ spec }) => [spec?.nodeName], tenantKey: ({ twin }) => [twin && keyOf(twin.tenant)] },
     });
-    this.claims = service.cache<HostPod>(service.host, PersistentVolumeClaims, { ...scope, trim, optionalOn: [403] });
+    // They carry the same marks as pods, and are trimmed alike.
+    const claims = PersistentVolumeClaims as Resource<KubeObject> as Resource<HostPod>;
+    this.claims = service.cache<HostPod>(service.host, claims, { ...scope, trim, optionalOn: [403] });
     this.nodes = service.cache<HostNode, "hostname">(service.host, Nodes, {
       pageSize: 100,
       trim: trimNode,

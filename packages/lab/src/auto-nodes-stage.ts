@@ -1,5 +1,6 @@
 import {
   Deployments,
+  devicesIn,
   Events,
   type MachineClaim,
   MachineClaims,
@@ -17,7 +18,6 @@ import {
 } from "@nodeyard/types";
 import type { Cluster, ClusterOptions } from "./clusters/cluster.ts";
 import type { Lab } from "./lab.ts";
-import { devicesOf } from "./machines/machine.ts";
 import type { RunningService } from "./services.ts";
 import type { CloudStandIn } from "./stand-ins/cloud.ts";
 import { BUSYBOX_IMAGE } from "./tools/image.ts";
@@ -81,7 +81,7 @@ export class AutoNodesStage {
 
   async deploy(name: string, { replicas = 1, requests = { cpu: "1500m" }, ...pod }: Workload = {}): Promise<void> {
     const labels = { app: name };
-    const resources = { requests: requests as Record<string, string>, limits: devicesOf(requests) };
+    const resources = { requests: requests as Record<string, string>, limits: devicesIn(requests) };
     const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources }];
     const spec = { containers, nodeSelector: { [NODE_POOL_LABEL]: name }, terminationGracePeriodSeconds: 0, ...pod };
     await this.tenant.client.apply(Deployments, {

@@ -3,21 +3,35 @@ import { basename, join } from "node:path";
 import type { Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
 import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
-import { isTrue, type Labels, messageOf, Nodes, type ResourceList } from "@nodeyard/types";
+import {
+  devicesIn,
+  isTrue,
+  type Labels,
+  messageOf,
+  Nodes,
+  type ResourceList,
+  type VirtualMachine,
+} from "@nodeyard/types";
 import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { startEtcd } from "./clusters/control-plane.ts";
 import { operatorJoinData } from "./clusters/joining.ts";
 import { Keeper, type LabProcess } from "./keeper/keeper.ts";
 import { joinRequestIn } from "./machines/join-request.ts";
-import { devicesOf, type Hypervisor, type Machine, type MachineSpec } from "./machines/machine.ts";
+import type { Hypervisor, Machine, MachineSpec } from "./machines/machine.ts";
 import { RealHypervisor } from "./machines/real/hypervisor.ts";
 import { GATEWAY, setUpNetwork } from "./machines/real/network.ts";
 import { SimulatedHypervisor } from "./machines/simulated/hypervisor.ts";
+import { runKubelet } from "./machines/simulated/kubelet.ts";
 import { LOOPBACK } from "./ports.ts";
 import { launchService, type RunningService, type ServiceOptions } from "./services.ts";
+import { serveHook } from "./stand-ins/admission.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
-import { KubeVirtStandIn } from "./stand-ins/kubevirt.ts";
+import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
+import { rewrite } from "./stand-ins/harvester/rewrite.ts";
+import { KubeVirtStandIn } from "./stand-ins/kubevirt/kubevirt.ts";
+import { evictionHook, vmHook } from "./stand-ins/kubevirt/webhooks.ts";
 import { MirrorStandIn } from "./stand-ins/mirror.ts";
+import { runProvisioner } from "./stand-ins/provisioner.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster.ts";
 import type { Tier } from "./tier.ts";
 import { openToolbox, type Toolbox } from "./tools/toolbox.ts";
@@ -91,7 +105,7 @@ export class Lab implements Hypervisor {
 
   async boot(spec: MachineSpec): Promise<Machine> {
     const machine = await this.hypervisor.boot(spec);
-    if (this.tier === "real" && Object.keys(devicesOf(spec.resources)).length > 0)
+    if (this.tier === "real" && Object.keys(devicesIn(spec.resources)).length > 0)
       this.run((signal) => this.plugDevices(spec, signal));
     return machine;
   }
@@ -131,9 +145,31 @@ export class Lab implements Hypervisor {
     return this.startService("kubelet-proxy", { ...options, flags: [...flags, ...(options.flags ?? [])] });
   }
 
-  async addKubeVirt(host: Cluster): Promise<KubeVirtStandIn> {
-    const standIn = new KubeVirtStandIn(host.client, this, this.log);
+  /** With CDI and a storage driver. Every node of the cluster becomes a host for VMs. */
+  async addKubeVirt(cluster: Cluster, amend?: (vm: VirtualMachine) => Promise<void>): Promise<KubeVirtStandIn> {
+    const { client } = cluster;
+    const standIn = new KubeVirtStandIn(client, this, this.log);
+    const facilities = { keeper: this.keeper, signal: this.closed };
+    // The webhooks come first, so that the API server knows them by the time that it serves VMs.
+    await Promise.all([
+      serveHook(facilities, cluster, vmHook(amend)),
+      serveHook(facilities, cluster, evictionHook(client)),
+    ]);
     await standIn.install();
+    this.run((signal) => standIn.run(signal));
+    this.run((signal) => runProvisioner(client, this.log, signal));
+    return standIn;
+  }
+
+  async addHarvester(cluster: Cluster): Promise<HarvesterStandIn> {
+    const { client } = cluster;
+    const startHost = (name: string, resources: ResourceList): void => {
+      const node = { name, resources, address: LOOPBACK, request: { taints: [], kubeletFlags: {} } };
+      this.run((signal) => runKubelet(client, node, this.log, signal));
+    };
+    const standIn = new HarvesterStandIn(cluster, startHost, this.log);
+    const [kubeVirt] = await Promise.all([this.addKubeVirt(cluster, (vm) => rewrite(client, vm)), standIn.install()]);
+    kubeVirt.overheadRatio = 1.5;
     this.run((signal) => standIn.run(signal));
     return standIn;
   }
@@ -180,7 +216,7 @@ export class Lab implements Hypervisor {
     const endpoint = joinRequestIn(userdata)?.endpoint;
     const cluster = this.clusters.find(({ joinPoint }) => joinPoint.endpoint === endpoint);
     if (!cluster) return;
-    const status = { capacity: devicesOf(resources), allocatable: devicesOf(resources) };
+    const status = { capacity: devicesIn(resources), allocatable: devicesIn(resources) };
     const advertise = (): Promise<unknown> =>
       cluster.client.patch(Nodes, { name }, { status }, { subresource: "status" });
     await until(`node ${name}`, advertise, { signal, timeoutMs: 300_000 });

@@ -1,7 +1,7 @@
 // The keeper's process. See keeper/protocol.ts.
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { connect, type Server } from "node:net";
+import { connect, createServer, type NetConnectOpts, type Server } from "node:net";
 import { makeLabDirectory, removeLabDirectory, sweepAbandonedLabs } from "./keeper/leftovers.ts";
 import type { Launch, Order, Report } from "./keeper/protocol.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -39,12 +39,12 @@ function launch(id: number, { program, args, env, logFile }: Launch): void {
   });
 }
 
-function forward(server: Server, port: number): void {
-  server.on("connection", (outside) => {
-    const inside = connect({ host: LOOPBACK, port, noDelay: true });
-    outside.setNoDelay().pipe(inside).pipe(outside);
-    inside.on("error", () => outside.destroy());
-    outside.on("error", () => inside.destroy());
+function forward(server: Server, target: NetConnectOpts): void {
+  server.on("connection", (near) => {
+    const far = connect(target);
+    near.setNoDelay().pipe(far).pipe(near);
+    far.on("error", () => near.destroy());
+    near.on("error", () => far.destroy());
   });
 }
 
@@ -61,7 +61,8 @@ for (const event of ["disconnect", "SIGTERM", "SIGINT", "SIGHUP"]) process.on(ev
 process.on("message", (order: Order, handle) => {
   if (isClosing) return;
   if (order.kind === "spawn") launch(order.id, order);
-  else forward(handle as Server, order.port);
+  else if (order.kind === "expose") forward(createServer().listen(order.port, LOOPBACK), { path: order.path });
+  else forward(handle as Server, { host: LOOPBACK, port: order.port, noDelay: true });
 });
 if (!process.connected) await close();
 await sweepAbandonedLabs();

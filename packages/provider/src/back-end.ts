@@ -19,12 +19,35 @@ export interface Machine {
   location: Location;
 }
 
-export interface Observation {
+/** A machine that holds room: it has been admitted, and is not known to be gone. */
+export interface Admitted extends Machine {
+  provider?: NodeProvider;
+}
+
+export interface Refusal {
+  reason: string;
+  message: string;
+  /** The catalogue shows it too, so the shim need not rest the type. */
+  inCatalogue?: boolean;
+}
+
+/** Whether there is room for one more machine beside these. It must not throw. */
+export type RoomCheck = (others: Admitted[]) => Refusal | undefined;
+
+/** How a back end tells that something should be looked at again. */
+export interface Changes {
+  machine(claimKey: string): void;
+  offers(): void;
+}
+
+export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "power" | "bootId"> {
   /** `absent` only on the word of whatever holds the machine. In doubt, throw. */
-  state: "absent" | "starting" | "running" | "failed";
+  state: "absent" | "starting" | "running" | "stopped" | "failed";
   reason: string;
   message: string;
   addresses?: MachineAddress[];
+  /** The infrastructure waits for this machine to make way. The shim then drains its node and gives it back. */
+  isEvacuating?: boolean;
 }
 
 /** A failure that trying again will not mend. Any other error is retried. */
@@ -42,9 +65,11 @@ export class PermanentFailure extends Error {
 /** One way to make machines. Any call may be cut short and made again. */
 export interface BackEnd {
   /** Throws a PermanentFailure when the provider as a whole cannot work. */
-  offers(provider: NodeProvider): Promise<Offer[]>;
+  offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]>;
   /** Decides where the machine will be, and makes nothing. */
-  place(provider: NodeProvider, claim: MachineClaim): Location;
+  place(provider: NodeProvider, claim: MachineClaim): Location | Promise<Location>;
+  /** For machines that compete for room. The check runs inside the ledger's compare-and-swap, so no two get the same. */
+  roomFor?(provider: NodeProvider, machine: Machine, admitted: Admitted[]): Promise<RoomCheck>;
   /** Starts the machine, and returns without waiting for it. */
   build(provider: NodeProvider, machine: Machine, join: JoinData): Promise<void>;
   observe(machine: Machine): Promise<Observation>;
@@ -53,8 +78,8 @@ export interface BackEnd {
    * It may rely on the location, and on the claim's namespace, name and UID. The rest can have gone with the claim.
    */
   destroy(machine: Machine): Promise<"going" | "gone">;
-  /** Tells of claims, by key, whose machine has changed, until the signal aborts. Claims are polled as well. */
-  watch?(onChange: (claimKey: string) => void, signal: AbortSignal): Promise<void>;
+  /** Tells of changes until the signal aborts. Claims and offers are polled as well. */
+  watch?(changes: Changes, signal: AbortSignal): Promise<void>;
 }
 
 export type BackEnds = Partial<Record<BackEndKind, BackEnd>>;

@@ -9,8 +9,9 @@ import {
   summarise,
   type Summary,
 } from "@nodeyard/types";
-import { type Offer, PermanentFailure } from "./back-end.ts";
-import { accountOf, builderFor, type Context } from "./context.ts";
+import { type Offer, PermanentFailure, type Refusal } from "./back-end.ts";
+import { admittedIn } from "./claims/reservation.ts";
+import { builderFor, type Context } from "./context.ts";
 
 /** What a back end can offer depends on things that no watch shows. */
 const REFRESH_MS = 30_000;
@@ -21,7 +22,7 @@ export function catalogueController(context: Context): Controller {
   const { providers, ledgers, log, metrics } = context;
   return new Controller({ name: "catalogue", log, metrics, reconcile: (name) => reconcile(context, name) })
     .watch(providers)
-    .watch(ledgers, (ledger) => [...reservationsIn(ledger).values()].map(({ account }) => account.split("/")[0]));
+    .watch(ledgers, () => providers.list().map(({ metadata }) => metadata.name));
 }
 
 async function reconcile(context: Context, name: string): Promise<Outcome> {
@@ -41,12 +42,13 @@ async function reconcile(context: Context, name: string): Promise<Outcome> {
   let nodeTypes = provider.status?.nodeTypes;
   let summary: Summary;
   try {
-    const offers = await builder.backEnd.offers(provider);
+    const admitted = admittedIn(context, reservationsIn(ledgers.get(keyOf(ledger.ref))));
+    const offers = await builder.backEnd.offers(provider, admitted);
     const machines = new Map<string, number>();
-    for (const { account } of reservationsIn(ledgers.get(keyOf(ledger.ref))).values()) {
-      machines.set(account, (machines.get(account) ?? 0) + 1);
+    for (const { spec } of admitted.map(({ claim }) => claim)) {
+      if (spec.providerRef === name) machines.set(spec.typeRef, (machines.get(spec.typeRef) ?? 0) + 1);
     }
-    nodeTypes = offers.map((offer) => publish(provider, offer, machines.get(accountOf(name, offer.name)) ?? 0));
+    nodeTypes = offers.map((offer) => publish(provider, offer, machines.get(offer.name) ?? 0));
     summary = summaryOf(nodeTypes);
   } catch (error) {
     const reason = error instanceof PermanentFailure ? error.reason : "Unreachable";
@@ -64,7 +66,7 @@ export function publish(provider: NodeProvider, { maxCapacity, ...offer }: Offer
   return { ...type, available, ...(available === 0 && { full: true, ...atCapacity(offer.name, maxCapacity) }) };
 }
 
-export function atCapacity(typeName: string, maxCapacity: number): { reason: string; message: string } {
+export function atCapacity(typeName: string, maxCapacity: number): Refusal {
   const message = `Node type ${typeName} has reached its maxCapacity of ${maxCapacity}. Raise it, or wait for a machine to go.`;
   return { reason: "MaxCapacityReached", message };
 }

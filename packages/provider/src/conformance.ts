@@ -35,7 +35,7 @@ async function newMachine(subject: Subject, name = `machine-${randomUUID().slice
     metadata: { namespace: "conformance", name, uid: randomUUID() },
     spec: { providerRef: provider.metadata.name, typeRef, tenant: "tenant", pool: "pool", joinSecretRef: { name } },
   };
-  return { claim, location: (await subject.open()).place(provider, claim) };
+  return { claim, location: await (await subject.open()).place(provider, claim) };
 }
 
 async function eventually(
@@ -94,7 +94,7 @@ async function* interruptedBuilds(subject: Subject): AsyncGenerator<Machine> {
 const CASES: Record<string, ConformanceCase["run"]> = {
   async "offers the type with its size, the same each time"(subject) {
     const offer = async (): Promise<object | undefined> => {
-      const offers = await (await subject.open()).offers(subject.provider);
+      const offers = await (await subject.open()).offers(subject.provider, []);
       const { resources, templateHash } = offers.find(({ name }) => name === subject.typeName) ?? {};
       assert.ok(resources?.cpu && resources.memory, "the type is not offered with cpu and memory");
       return { resources, templateHash };
@@ -105,7 +105,7 @@ const CASES: Record<string, ConformanceCase["run"]> = {
   async "places a machine without making anything"(subject) {
     const machine = await newMachine(subject);
     const backEnd = await subject.open();
-    assert.deepEqual(backEnd.place(subject.provider, machine.claim), machine.location, "a second place differs");
+    assert.deepEqual(await backEnd.place(subject.provider, machine.claim), machine.location, "a second place differs");
     assert.deepEqual(await subject.traces(machine), [], "place made something");
     assert.equal((await backEnd.observe(machine)).state, "absent");
     await destroyWhole(subject, machine);

@@ -1,14 +1,21 @@
 import { type Client, EventRecorder, Ledger, runTogether } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
 import { ConfigMaps, MachineClaims, NodeProviders } from "@nodeyard/types";
-import type { BackEnds } from "./back-end.ts";
+import type { BackEnds, Changes } from "./back-end.ts";
 import { catalogueController } from "./catalogue.ts";
 import { claimController } from "./claims/controller.ts";
 import { buildersOf, type Context } from "./context.ts";
 import { sweepController } from "./sweep.ts";
 
+/** On a busy cluster, what can be offered changes all the time. */
+const SETTLE_MS = 500;
+
 /** Makes a service a provider. `backEndsFor` is called for each term, with a client that writes only during it. */
-export function serveClaims(service: Service, name: string, backEndsFor: (host: Client) => BackEnds): void {
+export function serveClaims(
+  service: Service,
+  name: string,
+  backEndsFor: (host: Client, signal: AbortSignal) => BackEnds,
+): void {
   const { log, metrics } = service;
   const install = service.flags.namespace;
   const ledgerName = `${name}-ledger`;
@@ -26,15 +33,26 @@ export function serveClaims(service: Service, name: string, backEndsFor: (host: 
   service.lead(name, ({ host, signal }) => {
     const ledger = new Ledger(host, { namespace: install, name: ledgerName });
     const events = new EventRecorder(host, name, log);
-    const context: Context = { ...caches, host, install, backEnds: backEndsFor(host), ledger, events, log, metrics };
-    const claims = claimController(context);
+    const context: Context = {
+      ...caches,
+      host,
+      install,
+      backEnds: backEndsFor(host, signal),
+      ledger,
+      events,
+      log,
+      metrics,
+    };
+    const [claims, catalogue] = [claimController(context), catalogueController(context)];
+    const changes: Changes = {
+      machine: (key) => claims.enqueue(key),
+      offers: () => caches.providers.list().forEach(({ metadata }) => catalogue.enqueue(metadata.name, SETTLE_MS)),
+    };
+    // One back end may serve several kinds.
+    const backEnds = new Set(buildersOf(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      (stop) => catalogueController(context).run(stop),
-      (stop) => claims.run(stop),
-      (stop) => sweepController(context).run(stop),
-      ...buildersOf(context).map(({ backEnd }) => async (stop: AbortSignal) => {
-        await backEnd.watch?.((key) => claims.enqueue(key), stop);
-      }),
+      ...[catalogue, claims, sweepController(context)].map((controller) => (stop: AbortSignal) => controller.run(stop)),
+      ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
     ]);
   });
 }

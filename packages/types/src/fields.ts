@@ -39,7 +39,7 @@ export const labels = z.record(labelKey, labelValue);
 export const quantity = z.union([z.string(), z.number()]).transform(reading(checkAmount));
 export const milliseconds = z.union([z.string(), z.number()]).transform(String).transform(reading(parseDuration));
 
-const expression = z
+export const expression = z
   .strictObject({
     key: labelKey,
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]),

@@ -35,3 +35,8 @@ export function fits(requests: ResourceList, offered: ResourceList): boolean {
 export function exceededLimit(usage: ResourceList, limits: ResourceList): string | undefined {
   return Object.keys(limits).find((name) => amountOf(usage, name) > amountOf(limits, name));
 }
+
+/** The extended resources, such as GPUs. */
+export function devicesIn(resources: ResourceList): Record<string, string> {
+  return sumResources([Object.fromEntries(Object.entries(resources).filter(([name]) => name.includes("/")))]);
+}

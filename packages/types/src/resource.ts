@@ -41,7 +41,14 @@ export const Nodes = clusterScoped<objects.Node>("v1", "Node");
 export const Pods = namespaced<objects.Pod>("v1", "Pod");
 export const Secrets = namespaced<objects.Secret>("v1", "Secret");
 export const Services = namespaced<objects.Service>("v1", "Service");
-export const PersistentVolumeClaims = namespaced("v1", "PersistentVolumeClaim");
+export const PersistentVolumeClaims = namespaced<objects.PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
+export const StorageClasses = clusterScoped<objects.StorageClass>(
+  "storage.k8s.io/v1",
+  "StorageClass",
+  "storageclasses",
+);
+export const CsiDrivers = clusterScoped("storage.k8s.io/v1", "CSIDriver");
+export const CsiNodes = clusterScoped<objects.CsiNode>("storage.k8s.io/v1", "CSINode");
 export const ServiceAccounts = namespaced("v1", "ServiceAccount");
 export const Deployments = namespaced<objects.Deployment>("apps/v1", "Deployment");
 export const RuntimeClasses = clusterScoped<objects.RuntimeClass>("node.k8s.io/v1", "RuntimeClass", "runtimeclasses");

@@ -1,11 +1,17 @@
 import { serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
+import { VmBackEnd } from "./back-end.ts";
 import { configSchema } from "./config.ts";
-import { KubeVirt } from "./kubevirt/back-end.ts";
 
 await runService({
   name: "vm-provider",
-  summary: "builds the machines of MachineClaims as KubeVirt VMs",
+  summary: "builds the machines of MachineClaims as VMs on KubeVirt or Harvester",
   schema: configSchema,
-  wire: (service) => serveClaims(service, "vm-provider", (host) => ({ kubeVirt: new KubeVirt(host, service.log) })),
+  wire(service, { gracePeriod }) {
+    serveClaims(service, "vm-provider", (host, signal) => {
+      const { log, flags } = service;
+      const backEnd = new VmBackEnd({ host, namespace: flags.namespace, log, signal }, gracePeriod);
+      return { kubeVirt: backEnd, harvester: backEnd };
+    });
+  },
 });

@@ -1,7 +1,8 @@
 // Karpenter deletes a node before its replacement exists only if the node holds a slot of a full reservation. So a
 // dynamic pool with deleteFirst is offered as reservations, whose counts are the room that it has left.
-import { CAPACITY_TYPE_LABEL, digestOf, RESERVATION_LABEL } from "@nodeyard/types";
+import { CAPACITY_TYPE_LABEL, devicesIn, digestOf, fits, RESERVATION_LABEL, type ResourceList } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
+import type { Stock } from "./catalogue.ts";
 import type { MachineType } from "./machine-type.ts";
 
 export interface CapacityLabels {
@@ -17,4 +18,9 @@ export function capacityLabelsOf(pool: Pool, type: MachineType | undefined): Cap
   const id =
     type?.available === undefined ? pool.name : `${pool.name.slice(0, 40)}.${digestOf([pool.name, type.name])}`;
   return { [CAPACITY_TYPE_LABEL]: "reserved", [RESERVATION_LABEL]: id };
+}
+
+/** A node whose type has left the pool holds a slot of the type that would replace it, if the pool is all that limits that. */
+export function successorIn({ types }: Stock, size: ResourceList): MachineType | undefined {
+  return types.find(({ available, capacity }) => available !== 0 && fits(devicesIn(size), capacity));
 }

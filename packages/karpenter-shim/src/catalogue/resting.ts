@@ -8,8 +8,8 @@ export interface Offering {
 }
 
 const REST: Backoff = { initialMs: 30_000, maxMs: 600_000 };
-/** A type that is merely full rests only until the catalogue shows that, so that freed room is used at once. */
-const BRIEF_REST: Backoff = { initialMs: 2000, maxMs: 2000 };
+/** A type rests for a cause that the catalogue shows only until it does, so that a mend takes effect at once. */
+const BRIEF_REST_MS = 2000;
 
 /** Offerings that failed lately. Karpenter forgets failures, and would claim the same again every ten seconds. */
 export class RestingOfferings {
@@ -32,10 +32,10 @@ export class RestingOfferings {
   }
 
   /** Failures during a rest are the same failure, met by other machines of one burst. */
-  failed(offering: Offering, reason: string): void {
+  failed(offering: Offering, reason: string, inCatalogue = false): void {
     if (this.reasonOf(offering)) return;
-    const failures = (this.rests.get(keyOf(offering))?.failures ?? 0) + 1;
-    const restMs = backoffMs(reason === "MaxCapacityReached" ? BRIEF_REST : REST, failures);
+    const failures = (this.rests.get(keyOf(offering))?.failures ?? 0) + (inCatalogue ? 0 : 1);
+    const restMs = inCatalogue ? BRIEF_REST_MS : backoffMs(REST, failures);
     this.rests.set(keyOf(offering), { failures, reason, until: this.now() + restMs });
     this.onChange();
   }

@@ -1,4 +1,4 @@
-import { serviceConfig, tenantSchema } from "@nodeyard/service";
+import { chartValues, serviceConfig, tenantSchema } from "@nodeyard/service";
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 import { autoNodes } from "./auto-nodes.ts";
@@ -7,7 +7,9 @@ import { joinSchema } from "./join.ts";
 import { unsupported } from "./unsupported.ts";
 
 export const configSchema = serviceConfig({
+  ...chartValues,
   tenant: tenantSchema,
+  providerNamespaces: z.array(field.dnsLabel).optional().describe("For the chart: who may read the join Secrets."),
   claimNamespace: field.dnsLabel.optional().describe("For MachineClaims and join Secrets. Default: the service's own."),
   join: joinSchema.prefault({}),
   repair: z

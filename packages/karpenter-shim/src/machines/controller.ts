@@ -1,6 +1,8 @@
 import { Controller, type Outcome } from "@nodeyard/kube";
 import {
   CAPACITY_TYPE_LABEL,
+  conditionOf,
+  EVACUATING,
   isDeleting,
   isTrue,
   keyOf,
@@ -15,14 +17,15 @@ import {
   type Resource,
   Secrets,
 } from "@nodeyard/types";
-import { capacityLabelsOf } from "../catalogue/reservations.ts";
+import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
 import type { Pool } from "../config/pool.ts";
 import { claimNameIn, type Context } from "../context.ts";
 import { revokeToken } from "../join/token.ts";
 import { annotationOf, chargeOf, isRefused, offeringOf } from "./claim.ts";
 import { typeOf } from "./drift.ts";
-import { giveUp } from "./failure.ts";
+import { evacuate, giveUp } from "./failure.ts";
 import { clearAway, collectOrphan } from "./leftovers.ts";
+import { addressNotice, deviceNotice } from "./oddities.ts";
 import { extendPatience, SLOW_AFTER_MS } from "./patience.ts";
 import { deadlineOf, verdictOn } from "./verdict.ts";
 
@@ -51,7 +54,12 @@ export class MachineController {
       .watch(ledgers, ({ data = {} }) => (ledgers.size > 0 ? Object.keys(data).filter(isUnclaimed) : Object.keys(data)))
       .watch(nodeClaims, claimsOf)
       .watch(nodes, (node) => [claimNameIn(node.spec?.providerID, settings)])
-      .watch(providers, () => [])
+      // A type's going changes which reservation its nodes hold.
+      .watch(providers, ({ metadata }) =>
+        [...settings.pools.values()]
+          .filter((pool) => pool.deleteFirst && pool.provider === metadata.name)
+          .flatMap((pool) => claims.lookUp("pool", pool.name).map((claim) => claim.metadata.name)),
+      )
       .watch(measured, () => [])
       .run(signal);
   }
@@ -89,8 +97,23 @@ export class MachineController {
       if (context.settings.drainsOtherPools) await context.tenant.delete(NodeClaims, nodeClaim.metadata);
       return undefined;
     }
-    if (verdict === "working") return this.relabel(claim, nodeClaim, pool);
-    return this.keepDeadline(claim, nodeClaim, pool);
+    if (isTrue(claim, EVACUATING)) return evacuate(context, claim, nodeClaim);
+    if (verdict !== "working") return this.keepDeadline(claim, nodeClaim, pool);
+    await this.relabel(claim, nodeClaim, pool);
+    return this.tellOddities(claim, nodeClaim, pool);
+  }
+
+  private async tellOddities(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
+    const { nodes, tenantEvents } = this.context;
+    const [node] = nodes.lookUp("claim", claim.metadata.name);
+    if (!node) return undefined;
+    const ofDevices = deviceNotice(claim, node);
+    const registeredAt = Date.parse(conditionOf(nodeClaim, "Registered")?.lastTransitionTime ?? "");
+    const leftMs = ofDevices ? registeredAt + pool.initTimeout - Date.now() : 0;
+    for (const notice of [addressNotice(claim, node), leftMs <= 0 && ofDevices]) {
+      if (notice) await tenantEvents.record(NodeClaims, nodeClaim, notice);
+    }
+    return leftMs > 0 ? { afterMs: leftMs } : undefined;
   }
 
   private async welcome(claim: MachineClaim, nodeClaim: NodeClaim): Promise<void> {
@@ -138,8 +161,9 @@ export class MachineController {
   /** deleteFirst must also hold for the nodes that were made before it was set. */
   private async relabel(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<void> {
     const { tenant, nodes, catalogue } = this.context;
-    if ("reason" in catalogue.forPool(pool)) return;
-    const wanted = capacityLabelsOf(pool, typeOf(this.context, claim));
+    const stock = catalogue.forPool(pool);
+    if ("reason" in stock) return;
+    const wanted = capacityLabelsOf(pool, typeOf(this.context, claim) ?? successorIn(stock, chargeOf(claim)));
     const labels = { ...wanted, [RESERVATION_LABEL]: wanted[RESERVATION_LABEL] ?? null };
     const mend = async (resource: Resource<KubeObject>, { metadata }: KubeObject): Promise<void> => {
       const isRight = ([CAPACITY_TYPE_LABEL, RESERVATION_LABEL] as const).every(

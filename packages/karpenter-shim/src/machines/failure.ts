@@ -1,13 +1,36 @@
 import { isDeleting, isTrue, type MachineClaim, MachineClaims, type NodeClaim, NodeClaims } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { failureOf, offeringOf } from "./claim.ts";
+import { DEVICE_MEND, missingDevices } from "./oddities.ts";
 import type { Deadline } from "./verdict.ts";
 
 const TIMEOUTS = {
   JoinTimeout: "did not join within %s. See its cloud-init log, or raise the pool's joinTimeout",
   InitTimeout:
-    "joined, but was not Ready with its devices within %s. Check the CNI and device plugins, or raise the pool's initTimeout",
+    "joined, but was not Ready within %s. Check the CNI and the startup taints, or raise the pool's initTimeout",
 };
+
+function fateOf(context: Context, claim: MachineClaim, missed: Deadline): string {
+  const node = context.nodes.lookUp("claim", claim.metadata.name)[0];
+  const devices = missed.reason === "InitTimeout" && node && missingDevices(claim, node);
+  const text = devices
+    ? `${devices} within %s. ${DEVICE_MEND}, or raise the pool's initTimeout`
+    : TIMEOUTS[missed.reason];
+  return text.replace("%s", `${missed.timeoutMs / 1000}s`);
+}
+
+/** Karpenter drains the node, within its pods' budgets, and meanwhile finds them another. */
+export async function evacuate(
+  { tenant, tenantEvents, instruments }: Context,
+  claim: MachineClaim,
+  nodeClaim: NodeClaim,
+): Promise<void> {
+  const message =
+    "The machine's host is being drained, and the machine cannot move. Its node is drained and given back.";
+  await tenantEvents.record(NodeClaims, nodeClaim, { type: "Normal", reason: "HostDraining", message });
+  await tenant.delete(NodeClaims, nodeClaim.metadata);
+  instruments.machines.inc({ pool: claim.spec.pool, outcome: "Evacuated" });
+}
 
 /** Has Karpenter drop a machine and look for another at once. */
 export async function giveUp(
@@ -24,7 +47,7 @@ export async function giveUp(
     instruments.machines.inc({ pool, outcome: missed?.reason ?? "Failed" });
     // A machine that has worked is no evidence against its type.
     if (!isTrue(nodeClaim, "Initialized")) resting.failed(offeringOf(claim), reason);
-    const fate = missed ? TIMEOUTS[missed.reason].replace("%s", `${missed.timeoutMs / 1000}s`) : `failed (${reason})`;
+    const fate = missed ? fateOf(context, claim, missed) : `failed (${reason})`;
     const message = `The machine of type ${type} ${fate}. Karpenter will claim another.`;
     await tenantEvents.record(NodeClaims, nodeClaim, {
       type: "Warning",

@@ -85,7 +85,7 @@ async function tryOrder(context: Context, order: Order): Promise<MachineClaim | 
   }
   const cause = failureOf(claim);
   log.warn({ ...fields, reason: cause, detail: claim.status?.message }, "machine refused");
-  resting.failed(offeringOf(claim), cause);
+  resting.failed(offeringOf(claim), cause, claim.status?.inCatalogue);
   const message = `The provider refused a machine of type ${type} (${cause}).`;
   await Promise.all([
     tenantEvents.record(NodeClaims, order.nodeClaim, { type: "Warning", reason: "MachineRefused", message }),

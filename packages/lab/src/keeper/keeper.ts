@@ -64,6 +64,15 @@ export class Keeper {
     return port;
   }
 
+  /** A port on which the lab's processes reach a unix socket of the owner's. */
+  async expose(path: string): Promise<number> {
+    const { port, server, release } = await reservePort();
+    this.releases.push(release);
+    await new Promise((resolve) => server.close(resolve));
+    await new Promise((resolve) => this.child.send({ kind: "expose", port, path } satisfies Order, resolve));
+    return port;
+  }
+
   /** The process sees none of the owner's environment but PATH: no proxy, no kubeconfig, no credentials. */
   async spawn(name: string, command: string[], extraEnv: NodeJS.ProcessEnv = {}): Promise<LabProcess> {
     if (!this.child.connected) throw new Error("The lab has closed.");

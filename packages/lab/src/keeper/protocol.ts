@@ -11,7 +11,9 @@ export interface Launch {
 export type Order =
   | ({ kind: "spawn"; id: number } & Launch)
   /** Comes with a socket that listens outside the lab's network. Its connections go to the same port inside. */
-  | { kind: "forward"; port: number };
+  | { kind: "forward"; port: number }
+  /** The other way: the keeper listens on the port inside, and its connections go to a unix socket. */
+  | { kind: "expose"; port: number; path: string };
 
 export type Report =
   | { kind: "ready"; directory: string }

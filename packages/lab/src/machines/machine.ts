@@ -21,9 +21,3 @@ export interface Hypervisor {
   /** Resolves when the machine is on, not when it has joined. */
   boot(spec: MachineSpec): Promise<Machine>;
 }
-
-export function devicesOf(resources: ResourceList): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(resources).flatMap(([name, n]) => (name.includes("/") ? [[name, String(n)]] : [])),
-  );
-}

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { whenAborted } from "@nodeyard/kube";
 import {
   type BackEnd,
+  type Changes,
   type Location,
   type Machine,
   type Observation,
@@ -77,10 +78,11 @@ export class CloudStandIn implements BackEnd {
     return "gone";
   }
 
-  async watch(onChange: (claimKey: string) => void, signal: AbortSignal): Promise<void> {
-    this.changes.on("change", onChange);
+  async watch(changes: Changes, signal: AbortSignal): Promise<void> {
+    const tell = (claimKey: string): void => changes.machine(claimKey);
+    this.changes.on("change", tell);
     await whenAborted(signal);
-    this.changes.off("change", onChange);
+    this.changes.off("change", tell);
   }
 
   async switchOn(name: string): Promise<void> {

@@ -1,20 +1,31 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { CustomResourceDefinition, KubeObject, Resource } from "@nodeyard/types";
+import { type Client, installDefinition } from "@nodeyard/kube";
+import { ClusterInstancetypes, type CustomResourceDefinition, type KubeObject, type Resource } from "@nodeyard/types";
 import { parse } from "yaml";
 
-/** Another project's real CRD from the folder that NODEYARD_UPSTREAM_CRDS names, and else one that takes any object. */
-export function upstreamDefinition(
-  resource: Resource<KubeObject>,
-  { hasStatus }: { hasStatus: boolean },
-): CustomResourceDefinition {
+type Kinds = Resource<KubeObject>[];
+
+/** Installs other projects' CRDs: `withStatus` have a status subresource, and the others do not. */
+export async function installUpstream(
+  client: Client,
+  { withStatus, without }: { withStatus: Kinds; without: Kinds },
+): Promise<void> {
+  const definitions = [...withStatus, ...without].map((resource) =>
+    upstreamDefinition(resource, withStatus.includes(resource)),
+  );
+  await Promise.all(definitions.map((definition) => installDefinition(client, definition)));
+}
+
+/** The real one from the folder that NODEYARD_UPSTREAM_CRDS names, and else one that takes any object. */
+function upstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean): CustomResourceDefinition {
   const { apiVersion, kind, plural, namespaced } = resource;
   const [group, name] = apiVersion.split("/");
   const folder = process.env.NODEYARD_UPSTREAM_CRDS;
-  if (folder) {
-    const { metadata, spec } = parse(
-      readFileSync(join(folder, `${group}_${plural}.yaml`), "utf8"),
-    ) as CustomResourceDefinition;
+  // KubeVirt publishes no file for instancetypes, which nodeyard only reads.
+  if (folder && resource !== ClusterInstancetypes) {
+    const text = readFileSync(join(folder, `${group}_${plural}.yaml`), "utf8");
+    const { metadata, spec } = parse(text) as CustomResourceDefinition;
     return { metadata: { name: metadata.name }, spec };
   }
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };

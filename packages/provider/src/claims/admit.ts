@@ -1,11 +1,13 @@
-import { setFinalizer } from "@nodeyard/kube";
-import { allowsNamespace, type MachineClaim, MachineClaims, type NodeProvider } from "@nodeyard/types";
-import { type Location, PermanentFailure } from "../back-end.ts";
+import { type Judge, reservationsIn, setFinalizer, usageOf } from "@nodeyard/kube";
+import { allowsNamespace, fits, keyOf, type MachineClaim, MachineClaims, type NodeProvider } from "@nodeyard/types";
+import { type Admitted, type Machine, type Offer, PermanentFailure, type Refusal } from "../back-end.ts";
 import { atCapacity } from "../catalogue.ts";
-import type { Builder, Context } from "../context.ts";
+import { accountOf, type Builder, type Context } from "../context.ts";
 import { finalizerOf } from "./destroy.ts";
 import { report } from "./report.ts";
-import { reserve } from "./reservation.ts";
+import { admittedIn, reserve } from "./reservation.ts";
+
+type Listing = Pick<Offer, "name" | "maxCapacity" | "available" | "reason" | "message">;
 
 /** Says yes or no, for good. Yes comes with reserved room, a finalizer and a location, all before anything is built. */
 export async function admit(
@@ -16,43 +18,68 @@ export async function admit(
 ): Promise<MachineClaim> {
   const finalizer = finalizerOf(builder);
   const claim = await setFinalizer(context.host, MachineClaims, unguarded, { finalizer, isPresent: true });
-  try {
-    const location = await findRoom(context, claim, provider, builder);
+  const answer = await findRoom(context, claim, provider, builder).catch((error: unknown): Refusal => {
+    if (!(error instanceof PermanentFailure)) throw error;
+    return error;
+  });
+  if ("location" in answer) {
     const verdict = { reason: "Admitted", message: "The machine is being built." };
     const conditions = [{ type: "Admitted", status: "True" as const, reason: "Admitted" }];
-    return await report(context, claim, { ...verdict, phase: "Pending", conditions }, { location });
-  } catch (error) {
-    if (!(error instanceof PermanentFailure)) throw error;
-    const verdict = { reason: error.reason, message: error.message };
-    const conditions = [{ type: "Admitted", status: "False" as const, ...verdict }];
-    return report(context, claim, { ...verdict, phase: "Failed", conditions });
+    return report(context, claim, { ...verdict, phase: "Pending", conditions }, { location: answer.location });
   }
+  const { reason, message, inCatalogue } = answer;
+  const conditions = [{ type: "Admitted", status: "False" as const, reason, message }];
+  return report(context, claim, { reason, message, phase: "Failed", conditions }, { inCatalogue });
 }
 
 async function findRoom(
   context: Context,
   claim: MachineClaim,
   provider: NodeProvider,
-  { kind, backEnd }: Builder,
-): Promise<Location> {
+  builder: Builder,
+): Promise<Machine | Refusal> {
+  const { kind, backEnd } = builder;
   const { namespace = "" } = claim.metadata;
   const { providerRef, typeRef } = claim.spec;
   if (!allowsNamespace(provider, namespace)) {
     const message = `NodeProvider ${providerRef} takes no claims from ${namespace}. Add it to spec.allowedNamespaces.`;
-    throw new PermanentFailure("NamespaceNotAllowed", message);
+    return { reason: "NamespaceNotAllowed", message };
   }
-  const offers = await backEnd.offers(provider);
+  // A back end that checks for room judges this very claim, so its whole catalogue need not be worked out.
+  const offers: Listing[] = backEnd.roomFor
+    ? (provider.spec[kind]?.nodeTypes ?? [])
+    : await backEnd.offers(provider, []);
   const offer = offers.find(({ name }) => name === typeRef);
   if (!offer) {
     const names = offers.map(({ name }) => name).join(", ");
-    throw new PermanentFailure("UnknownType", `NodeProvider ${providerRef} has no type ${typeRef}. It has ${names}.`);
+    return { reason: "UnknownType", message: `NodeProvider ${providerRef} has no type ${typeRef}. It has ${names}.` };
   }
-  if (offer.available === 0) throw new PermanentFailure(offer.reason ?? "NoCapacity", offer.message ?? "");
+  if (offer.available === 0) {
+    return { reason: offer.reason ?? "NoCapacity", message: offer.message ?? "", inCatalogue: true };
+  }
+  const machine = { claim, location: await backEnd.place(provider, claim) };
+  return (await takeRoom(context, { ...machine, provider }, offer, builder)) ?? machine;
+}
 
-  const location = backEnd.place(provider, claim);
-  if (await reserve(context, { claim, location }, kind, offer.maxCapacity)) {
-    const { reason, message } = atCapacity(typeRef, offer.maxCapacity ?? 0);
-    throw new PermanentFailure(reason, message);
-  }
-  return location;
+async function takeRoom(
+  context: Context,
+  machine: Machine & { provider: NodeProvider },
+  { name, maxCapacity }: Listing,
+  { kind, backEnd }: Builder,
+): Promise<Refusal | undefined> {
+  const known = (): Admitted[] => admittedIn(context, reservationsIn(context.ledgers.get(keyOf(context.ledger.ref))));
+  const hasRoom = await backEnd.roomFor?.(machine.provider, machine, known());
+
+  const account = accountOf(machine.claim.spec.providerRef, name);
+  let refusal: Refusal | undefined;
+  const judge: Judge = (others) => {
+    const isAtCapacity =
+      maxCapacity !== undefined && fits({ machines: maxCapacity }, usageOf(others.values(), account));
+    refusal = isAtCapacity
+      ? { ...atCapacity(name, maxCapacity), inCatalogue: true }
+      : hasRoom?.(admittedIn(context, others));
+    return refusal?.reason;
+  };
+  const isLimited = hasRoom !== undefined || maxCapacity !== undefined;
+  return (await reserve(context, machine, kind, isLimited ? judge : undefined)) ? refusal : undefined;
 }

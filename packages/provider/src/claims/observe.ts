@@ -1,5 +1,5 @@
 import type { Outcome } from "@nodeyard/kube";
-import { keyOf, type MachineClaim, type Phase } from "@nodeyard/types";
+import { type Condition, conditionOf, EVACUATING, keyOf, type MachineClaim, type Phase } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
 import { report } from "./report.ts";
@@ -9,6 +9,7 @@ import { reserve } from "./reservation.ts";
 const PHASES: Record<Observation["state"], Phase> = {
   starting: "Pending",
   running: "Available",
+  stopped: "Pending",
   failed: "Failed",
   absent: "Failed",
 };
@@ -28,8 +29,11 @@ export async function reportObservation(
   claim: MachineClaim,
   observation: Observation,
 ): Promise<Outcome> {
-  const { state, reason, message, addresses } = observation;
-  const conditions = [{ type: "Provisioned", status: "True" as const, reason: "Built" }];
-  await report(context, claim, { phase: PHASES[state], reason, message, conditions }, { addresses });
+  const { state, reason, message, addresses, power, bootId = claim.status?.bootId, isEvacuating } = observation;
+  const conditions: Condition[] = [{ type: "Provisioned", status: "True", reason: "Built" }];
+  if (isEvacuating || conditionOf(claim, EVACUATING)) {
+    conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
+  }
+  await report(context, claim, { phase: PHASES[state], reason, message, conditions }, { addresses, power, bootId });
   return { afterMs: state === "starting" ? 5000 : 60_000 };
 }

@@ -1,8 +1,8 @@
 import { saveStatus } from "@nodeyard/kube";
-import { type MachineClaim, MachineClaims, summarise, type Summary } from "@nodeyard/types";
+import { type CommonStatus, type MachineClaim, MachineClaims, summarise, type Summary } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 
-type Details = Pick<NonNullable<MachineClaim["status"]>, "addresses" | "location">;
+type Details = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
 
 /** Saves where a claim stands. A new reason is also logged, and a failure is also an Event. */
 export async function report(

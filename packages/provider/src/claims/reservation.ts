@@ -1,7 +1,7 @@
 // A machine's entry in the ledger. It is made before the machine and removed after it, and says where the machine is.
-import type { Refusal, Reservation } from "@nodeyard/kube";
+import type { Judge, Refusal, Reservation } from "@nodeyard/kube";
 import type { BackEndKind, MachineClaim } from "@nodeyard/types";
-import type { Location, Machine } from "../back-end.ts";
+import type { Admitted, Location, Machine } from "../back-end.ts";
 import { accountOf, type Context } from "../context.ts";
 
 export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool"> {
@@ -16,13 +16,13 @@ export function reserve(
   { ledger }: Context,
   { claim, location }: Machine,
   kind: BackEndKind,
-  maxCapacity?: number,
+  judge?: Judge,
 ): Promise<Refusal> {
   const { namespace, name, uid = "" } = claim.metadata;
   const { providerRef, typeRef, tenant, pool } = claim.spec;
   const note: MachineNote = { namespace, name, tenant, pool, kind, location };
   const reservation = { account: accountOf(providerRef, typeRef), resources: { machines: 1 }, note };
-  return ledger.reserve(uid, reservation, maxCapacity === undefined ? {} : { machines: maxCapacity });
+  return ledger.reserve(uid, reservation, judge ?? {});
 }
 
 /** As much of a machine as outlives its claim. */
@@ -31,4 +31,12 @@ export function machineOf(uid: string, { account }: Reservation, note: MachineNo
   const [providerRef = "", typeRef = ""] = account.split("/");
   const spec = { providerRef, typeRef, tenant, pool, joinSecretRef: { name } };
   return { claim: { metadata: { namespace, name, uid }, spec }, location };
+}
+
+export function admittedIn({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {
+  return [...entries].flatMap(([uid, entry]) => {
+    if (!entry.note) return [];
+    const { claim, location } = machineOf(uid, entry, entry.note as MachineNote);
+    return { claim: claims.lookUp("uid", uid)[0] ?? claim, location, provider: providers.get(claim.spec.providerRef) };
+  });
 }

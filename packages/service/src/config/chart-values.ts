@@ -13,6 +13,7 @@ export const chartValues = {
       pullSecrets: z.array(z.string()).optional(),
     })
     .optional(),
+  library: anyMap.optional().describe("Helm adds this for the library chart."),
   replicas: z.int().min(0).optional(),
   pod: z
     .strictObject({

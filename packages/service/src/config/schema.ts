@@ -22,12 +22,16 @@ export function serviceConfig<Shape extends z.ZodRawShape>(shape: Shape): z.ZodO
   return z.strictObject({ ...foreign, ...common, ...shape });
 }
 
-export const tenantShape = {
-  name: field.dnsLabel.optional().describe("The virtual cluster's name. Default: its namespace."),
-  namespace: field.dnsLabel.optional().describe("Its namespace on the host. Default: the service's own."),
-};
-
-export const tenantSchema = z.strictObject(tenantShape).prefault({});
+export const tenantSchema = z
+  .strictObject({
+    name: field.dnsLabel.optional().describe("The virtual cluster's name. Default: its namespace."),
+    namespace: field.dnsLabel.optional().describe("Its namespace on the host. Default: the service's own."),
+    kubeconfigSecret: z
+      .string()
+      .optional()
+      .describe("For the chart: a Secret with its kubeconfig under the key config."),
+  })
+  .prefault({});
 
 export interface Tenant {
   name: string;

@@ -12,7 +12,7 @@ import {
 import * as z from "zod";
 import { chartValues } from "../config/chart-values.ts";
 import type { Problem } from "../config/problems.ts";
-import { serviceConfig, type Tenant, tenantOf, tenantShape } from "../config/schema.ts";
+import { serviceConfig, type Tenant, tenantOf, tenantSchema } from "../config/schema.ts";
 import { type Mode, MODES, vclusterShape, wishesOf } from "./vcluster-values.ts";
 
 const keyFilter = z
@@ -57,12 +57,7 @@ const podMapping = z.strictObject({
 });
 
 export const sharedNodesSchema = serviceConfig({
-  tenant: z
-    .strictObject({
-      ...tenantShape,
-      kubeconfigSecret: z.string().optional().describe("For the chart. Default: vc-<name>."),
-    })
-    .prefault({}),
+  tenant: tenantSchema,
   mode: z.enum(MODES).optional().describe("Default: what vCluster's values say, else fake."),
   nodeSelector: field.selector.optional(),
   tolerations: z

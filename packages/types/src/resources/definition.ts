@@ -73,10 +73,12 @@ export function celRule(rule: string, message: string): Record<string, unknown> 
   return { "x-kubernetes-validations": [{ rule, message }] };
 }
 
-export const resourceListSchema = z.record(
-  z.string(),
-  z.union([z.int(), z.string()]).meta({
-    "x-kubernetes-int-or-string": true,
-    pattern: String.raw`^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$`,
-  }),
-);
+/** A CRD cannot say "text or a map", so the service that reads such a field checks it. */
+export const anyValue = z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true });
+
+export const quantitySchema = z.union([z.int(), z.string()]).meta({
+  "x-kubernetes-int-or-string": true,
+  pattern: String.raw`^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$`,
+});
+
+export const resourceListSchema = z.record(z.string(), quantitySchema);

@@ -28,6 +28,12 @@ export type MachineAddress = z.infer<typeof address>;
 
 const status = commonStatus.extend({
   addresses: z.array(address).optional(),
+  power: z.enum(["On", "Off"]).optional().describe("Absent until the machine has run, or if the back end cannot tell."),
+  bootId: z.string().optional().describe("Changes when the machine is switched on again."),
+  inCatalogue: z
+    .boolean()
+    .optional()
+    .describe("Of a refusal: the provider's catalogue shows it for as long as it holds."),
   location: z
     .record(z.string(), z.string())
     .optional()
@@ -38,6 +44,9 @@ export interface MachineClaim extends KubeObject {
   spec: z.infer<typeof spec>;
   status?: z.infer<typeof status>;
 }
+
+/** A condition of a claim: the machine must make way, and waits for its node to be drained. */
+export const EVACUATING = "Evacuating";
 
 export const MachineClaims = namespaced<MachineClaim>(API_VERSION, "MachineClaim");
 

@@ -3,43 +3,9 @@ import { commonStatus } from "../conditions.ts";
 import { API_VERSION } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
-import { celRule, type Definition, resourceListSchema } from "./definition.ts";
-
-const properties = z.record(z.string(), z.string());
-const overhead = z.object({ kubeReserved: resourceListSchema.optional() });
-
-/** A type's name becomes the value of a Node label. */
-const typeName = z
-  .string()
-  .max(63)
-  .regex(/^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$/);
-
-const nodeType = z.object({
-  name: typeName,
-  displayName: z.string().optional(),
-  metadata: z.object({ labels: properties.optional(), annotations: properties.optional() }).optional(),
-  resources: resourceListSchema.optional().describe("What one machine has, such as cpu and memory."),
-  properties: properties.optional().describe("Pools select types by these, and nodes carry them as labels."),
-  overhead: overhead.optional().describe("What the kubelet keeps from pods."),
-  cost: z.int().min(0).optional().describe("Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
-  maxCapacity: z.int().min(0).optional().describe("The most machines of this type, across all tenants."),
-});
-export type NodeTypeSpec = z.infer<typeof nodeType>;
-
-function nodeTypes<Type extends z.ZodType>(type: Type): z.ZodArray<Type> {
-  return z.array(type).meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] });
-}
-
-const virtualMachineTemplate = z.looseObject({});
-
-const kubeVirt = z.object({
-  clusterRef: z.object({ namespace: z.string().describe("Where the VMs are created.") }),
-  virtualMachineTemplate: virtualMachineTemplate.optional().describe("A VirtualMachine's metadata and spec."),
-  nodeTypes: nodeTypes(
-    nodeType.extend({ virtualMachineTemplate: virtualMachineTemplate.optional().describe("Replaces the base one.") }),
-  ),
-});
-export type KubeVirtSpec = z.infer<typeof kubeVirt>;
+import { celRule, type Definition } from "./definition.ts";
+import { nodeType, nodeTypes, properties, publishedType } from "./node-type.ts";
+import { harvesterSchema, kubeVirtSchema } from "./vm-provider.ts";
 
 /** The shim reads only a provider's status, so the fields of a back end are its own business. */
 const openBackEnd = z.looseObject({ nodeTypes: nodeTypes(nodeType.loose()) });
@@ -60,8 +26,8 @@ const spec = z
     displayName: z.string().optional(),
     properties: properties.optional().describe("Properties of all its types. A type's own take precedence."),
     allowedNamespaces: z.array(z.string()).optional().describe("Where claims may come from. Absent: anywhere."),
-    kubeVirt: kubeVirt.optional(),
-    harvester: openBackEnd.optional(),
+    kubeVirt: kubeVirtSchema.optional(),
+    harvester: harvesterSchema.optional(),
     terraform: openBackEnd.optional(),
     ssh: openBackEnd.optional(),
     bcm: notOffered("bcm", "List the machines under ssh, or drive BCM from a module under terraform."),
@@ -74,23 +40,6 @@ const spec = z
       `set exactly one of ${BACK_END_KINDS.join(", ")}`,
     ),
   );
-
-const publishedType = z.object({
-  name: typeName,
-  resources: resourceListSchema,
-  properties: properties.optional(),
-  overhead: overhead.optional(),
-  templateHash: z.string().optional().describe("Machines that were built from another hash have drifted."),
-  cost: z.int().optional(),
-  available: z.int().min(0).optional().describe("How many more could start now. Absent: unlimited or unknown."),
-  full: z
-    .boolean()
-    .optional()
-    .describe("With none available: giving back a machine of this type makes room for another."),
-  reason: z.string().optional(),
-  message: z.string().optional(),
-});
-export type PublishedType = z.infer<typeof publishedType>;
 
 const status = commonStatus.extend({
   servedBy: z.string().optional().describe("The namespace of the one install that builds this provider's machines."),

@@ -3,20 +3,17 @@ import { commonStatus } from "../conditions.ts";
 import { API_VERSION } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
-import { celRule, type Definition } from "./definition.ts";
-
-/** A CRD cannot say "text or a map", so the webhook checks these fields. */
-const textOrMap = z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true });
+import { anyValue, celRule, type Definition } from "./definition.ts";
 
 const spec = z
   .object({
     namespaces: z.array(z.string()).min(1).optional().describe("The namespaces whose pods it governs."),
-    namespaceSelector: textOrMap.optional().describe("In place of namespaces. The empty selector means all of them."),
-    podSelector: textOrMap.optional().describe("Governs only the pods with these labels."),
+    namespaceSelector: anyValue.optional().describe("In place of namespaces. The empty selector means all of them."),
+    podSelector: anyValue.optional().describe("Governs only the pods with these labels."),
     vclusterName: z.string().optional().describe("Governs only the workloads of this vCluster, not its control plane."),
-    nodeSelector: textOrMap.optional().describe("The pool: a kubectl selector, a map of labels, or a label selector."),
-    tolerations: z.array(textOrMap).optional().describe("Added to each pod. Objects, or text such as k=v:NoSchedule."),
-    allowedTolerations: z.array(textOrMap).optional().describe("If set, all that a pod may tolerate besides."),
+    nodeSelector: anyValue.optional().describe("The pool: a kubectl selector, a map of labels, or a label selector."),
+    tolerations: z.array(anyValue).optional().describe("Added to each pod. Objects, or text such as k=v:NoSchedule."),
+    allowedTolerations: z.array(anyValue).optional().describe("If set, all that a pod may tolerate besides."),
     onConflict: z.enum(["Deny", "Override"]).optional().describe("For a pod that selects other nodes. Default: Deny."),
     mode: z.enum(["Enforce", "Warn"]).optional().describe("Warn changes and denies nothing. Default: Enforce."),
   })

@@ -23,7 +23,7 @@ export interface SimulatedNode {
   name: string;
   address: string;
   resources: ResourceList;
-  request: JoinRequest;
+  request: Pick<JoinRequest, "taints" | "kubeletFlags">;
 }
 
 /** Registers the node, keeps it Ready, and reports its pods as running. No container runs. */

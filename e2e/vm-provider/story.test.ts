@@ -1,0 +1,179 @@
+// Three plain hosts, one with a GPU, and a pool that needs it.
+import { startHarvester, storeKubeconfig } from "@nodeyard/lab";
+import {
+  conditionOf,
+  CsiDrivers,
+  Deployments,
+  HarvesterSettings,
+  LONGHORN_DRIVER,
+  LONGHORN_NAMESPACE,
+  LonghornSettings,
+  PersistentVolumeClaims,
+} from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { labForFile, uniqueName } from "../support/lab.ts";
+import { harvesterSpec, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { type Cause, CAUSES } from "./causes.ts";
+
+const lab = await labForFile();
+const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
+await startVmProvider(lab, host);
+await storeKubeconfig(host, "harvester", site.kubeconfig);
+const { harvester, cluster } = site;
+const desk = vmDesk(host, cluster);
+const POLL = { interval: 250 };
+const STALE = "pod has unbound immediate PersistentVolumeClaims";
+
+/** The type `gpu` is checked, and `forced` is the same with the cause ignored. */
+async function setScene(cause: Partial<Cause> = {}) {
+  const name = uniqueName("gpu");
+  const [label, device, image] = [`${name}.gpu.present`, `nvidia.com/${name}`, `default/${name}`];
+  await harvester.addHost(name, { gpu: device, ...cause.host, labels: { [label]: "true", ...cause.host?.labels } });
+  const scene = { ...site, name, label, device, image, storageClass: await harvester.addImage(image, cause.image) };
+  await cause.spoil?.(scene);
+  const type = {
+    image,
+    resources: { cpu: 8, memory: "32Gi", "nvidia.com/gpu": 1 },
+    hostSelector: [{ key: label, operator: "In" as const, values: [true] }],
+    devices: [{ deviceName: device }],
+  };
+  const offer = (own = {}) => {
+    const forced = { ...type, ...own, name: "forced", ignore: cause.reason && [cause.reason] };
+    return desk.offer(name, { harvester: harvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
+  };
+  await offer(cause.type);
+  return { ...scene, offer, type: () => desk.typeOf(name, "gpu") };
+}
+
+describe.concurrent("a GPU pool is told the true cause before any VM exists, when", () => {
+  it.for(Object.entries(CAUSES))("%s", async ([, cause], { expect }) => {
+    const scene = await setScene(cause);
+    const verdict = {
+      reason: cause.reason,
+      message: expect.stringContaining(cause.message.replaceAll("HOST", scene.name)),
+    };
+    await expect.poll(scene.type, POLL).toMatchObject({ ...verdict, available: 0 });
+    expect(await scene.type()).not.toHaveProperty("full");
+    const refused = await desk.claim(scene.name, "gpu");
+    await expect.poll(refused.status, POLL).toMatchObject({ ...verdict, phase: "Failed", inCatalogue: true });
+    expect(await refused.traces()).toEqual([]);
+
+    if (cause.symptom) {
+      // The real scheduler agrees, while the VM still shows its first complaint.
+      const forced = await desk.claim(scene.name, "forced");
+      const { reason, message } = cause.symptom;
+      await expect
+        .poll(forced.status, POLL)
+        .toMatchObject({ phase: "Pending", reason, message: expect.stringMatching(message) });
+      await expect.poll(async () => conditionOf((await forced.vm())!, "PodScheduled")?.message, POLL).toContain(STALE);
+      await forced.release();
+      await expect.poll(forced.read, POLL).toBeUndefined();
+      expect(await forced.traces()).toEqual([]);
+    }
+
+    await (cause.mend?.(scene) ?? scene.offer({ image: "Ubuntu 24.04 LTS" }));
+    await expect.poll(scene.type, POLL).toMatchObject({ available: 1 });
+    const machine = await desk.claim(scene.name, "gpu");
+    await expect
+      .poll(machine.status, POLL)
+      .toMatchObject({ reason: "Running", message: expect.stringContaining(`on ${scene.name}.`) });
+  });
+});
+
+describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere", { sequential: true }, async () => {
+  const scene = await setScene();
+  const broken = (message: string) => ({
+    available: 0,
+    reason: "StorageUnavailable",
+    message: expect.stringContaining(message),
+  });
+
+  it("the type is available, with nothing to remark", async () => {
+    await expect.poll(scene.type).toEqual({
+      name: "gpu",
+      resources: { cpu: "8", memory: "32Gi", "nvidia.com/gpu": 1 },
+      properties: {},
+      templateHash: expect.any(String),
+      cost: 10_144,
+      available: 1,
+    });
+  });
+
+  it("a provisioner that is down holds up every type", async () => {
+    const provisioner = { namespace: LONGHORN_NAMESPACE, name: "csi-provisioner" };
+    await cluster.client.patch(Deployments, provisioner, { spec: { replicas: 0 } });
+    await expect.poll(scene.type).toMatchObject(broken("no pod of longhorn-system/csi-provisioner is available"));
+    const gone = await scene.type();
+    await cluster.client.delete(CsiDrivers, { name: LONGHORN_DRIVER });
+    await expect.poll(scene.type).toMatchObject(broken("the CSIDriver driver.longhorn.io is missing"));
+    await cluster.client.create(CsiDrivers, { metadata: { name: LONGHORN_DRIVER }, spec: {} });
+    await cluster.client.patch(Deployments, provisioner, { spec: { replicas: 1 } });
+    await expect.poll(scene.type).toMatchObject({ available: 1, templateHash: gone?.templateHash });
+  });
+
+  it("too few hosts for the replicas is a warning, unless Longhorn refuses degraded disks", async () => {
+    await harvester.addImage("default/five", { parameters: { numberOfReplicas: "5" } });
+    await scene.offer({ image: "five" });
+    await expect
+      .poll(scene.type)
+      .toMatchObject({ available: 1, warnings: [expect.stringContaining("will run degraded")] });
+    const metadata = { namespace: LONGHORN_NAMESPACE, name: "allow-volume-creation-with-degraded-availability" };
+    await cluster.client.create(LonghornSettings, { metadata, value: "false" });
+    await expect
+      .poll(scene.type)
+      .toMatchObject(broken("keeps 5 replicas, and only host-1, host-2, host-3 can take one"));
+    await scene.offer();
+  });
+
+  it("three claims for the one GPU make one VM, whichever of two types they name", async () => {
+    const twin = { name: "gpu", resources: { cpu: 1, memory: "1Gi" }, devices: [{ deviceName: scene.device }] };
+    await desk.offer("twin", { harvester: harvesterSpec([twin]) });
+    await expect
+      .poll(() => Promise.all([scene.type(), desk.typeOf("twin", "gpu")]))
+      .toMatchObject([{ available: 1 }, { available: 1 }]);
+    const machines = await Promise.all([scene.name, "twin", scene.name].map((provider) => desk.claim(provider, "gpu")));
+    const reasons = async () =>
+      (await Promise.all(machines.map(({ status }) => status()))).map((status) => status?.reason);
+    await expect
+      .poll(async () => (await reasons()).sort())
+      .toEqual(["DeviceUnavailable", "DeviceUnavailable", "Running"]);
+    expect((await Promise.all(machines.map(({ vm }) => vm()))).filter(Boolean)).toHaveLength(1);
+
+    // Only the winner's type is full: giving back a machine of the other would free nothing.
+    const winner = machines[(await reasons()).indexOf("Running")]!;
+    const providers = [scene.name, "twin"];
+    const winning = (await winner.read())!.spec.providerRef;
+    const types = () =>
+      Promise.all(providers.map(async (name) => ((await desk.typeOf(name, "gpu"))?.full ? name : undefined)));
+    await expect.poll(async () => (await types()).filter(Boolean)).toEqual([winning]);
+    await winner.release();
+    await expect.poll(scene.type).toMatchObject({ available: 1 });
+  });
+
+  it("what is available is what the scheduler then places, with the overcommit that is set", async () => {
+    const labels = { tight: "yes" };
+    await harvester.addHost("tight", { resources: { cpu: 16, memory: "10Gi" }, labels, hasDisk: false });
+    const type = {
+      name: "small",
+      resources: { cpu: 2, memory: "4Gi" },
+      hostSelector: [{ key: "tight", operator: "Exists" as const }],
+    };
+    await desk.offer("tight", {
+      harvester: harvesterSpec([type, { ...type, name: "forced", ignore: ["InsufficientResources"] }]),
+    });
+    await expect.poll(() => desk.typeOf("tight", "small")).toMatchObject({ available: 3 });
+    await cluster.client.create(HarvesterSettings, {
+      metadata: { name: "overcommit-config" },
+      value: '{"cpu":1000,"memory":200}',
+    });
+    await expect.poll(() => desk.typeOf("tight", "small")).toMatchObject({ available: 4 });
+
+    const machines = await Promise.all(Array.from({ length: 5 }, () => desk.claim("tight", "forced")));
+    const reasons = async () =>
+      (await Promise.all(machines.map(({ status }) => status()))).map((status) => status?.reason).sort();
+    await expect.poll(reasons).toEqual([...Array(4).fill("Running"), "Unschedulable"]);
+    expect((await cluster.client.list(PersistentVolumeClaims)).every(({ status }) => status?.phase === "Bound")).toBe(
+      true,
+    );
+  });
+});

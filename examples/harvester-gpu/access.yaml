@@ -1,0 +1,49 @@
+# For Harvester: an account that makes VMs in one namespace, and reads what the preflight needs.
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: nodeyard, namespace: vms }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: nodeyard, namespace: vms }
+rules:
+  - { apiGroups: [kubevirt.io], resources: [virtualmachines], verbs: [get, list, watch, create, delete] }
+  - { apiGroups: [kubevirt.io], resources: [virtualmachineinstances], verbs: [get, list, watch, delete] }
+  - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, delete] }
+  - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
+  - { apiGroups: [""], resources: [pods, events], verbs: [list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: nodeyard, namespace: vms }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodeyard }
+subjects: [{ kind: ServiceAccount, name: nodeyard, namespace: vms }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: nodeyard-preflight }
+rules:
+  # Only this first rule is needed to build. Without any other, that part is reported as not checked.
+  - { apiGroups: [harvesterhci.io], resources: [virtualmachineimages], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
+  - { apiGroups: [""], resources: [nodes, pods], verbs: [list, watch] }
+  - { apiGroups: [apps], resources: [deployments], resourceNames: [csi-provisioner], verbs: [list, watch] }
+  - { apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes], verbs: [list, watch] }
+  - { apiGroups: [kubevirt.io], resources: [kubevirts], verbs: [list, watch] }
+  - { apiGroups: [k8s.cni.cncf.io], resources: [network-attachment-definitions], verbs: [list, watch] }
+  - apiGroups: [harvesterhci.io]
+    resources: [settings]
+    resourceNames: [overcommit-config, additional-guest-memory-overhead-ratio]
+    verbs: [list, watch]
+  - {
+      apiGroups: [devices.harvesterhci.io],
+      resources: [pcidevices, pcideviceclaims, vgpudevices],
+      verbs: [list, watch],
+    }
+  - { apiGroups: [longhorn.io], resources: [nodes, settings, backingimages], verbs: [list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: nodeyard-preflight }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodeyard-preflight }
+subjects: [{ kind: ServiceAccount, name: nodeyard, namespace: vms }]

@@ -1,0 +1,19 @@
+import { Secrets, secretText } from "@nodeyard/types";
+import type { Cluster } from "./clusters/cluster.ts";
+import type { ServiceOptions } from "./services.ts";
+
+/**
+ * Installs a chart that is built on the library, with real Helm. The result starts its service as its pod would: with
+ * the chart's config and ServiceAccount, which are both called `name`.
+ */
+export async function installRelease(
+  host: Cluster,
+  chart: string,
+  { namespace, name = chart }: { namespace: string; name?: string },
+  values: object | string,
+): Promise<ServiceOptions> {
+  await host.installChart(chart, namespace, values);
+  const secret = await host.client.get(Secrets, { namespace, name });
+  const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf({ namespace, name }) });
+  return { namespace, kubeconfig, config: secret && secretText(secret, "values.yaml") };
+}

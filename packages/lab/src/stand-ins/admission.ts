@@ -1,0 +1,72 @@
+import { once } from "node:events";
+import { createServer } from "node:https";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { whenAborted } from "@nodeyard/kube";
+import { issueCertificate } from "@nodeyard/service";
+import { type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
+import type { Cluster } from "../clusters/cluster.ts";
+import { labExpiry } from "../clusters/credentials.ts";
+import type { Keeper } from "../keeper/keeper.ts";
+import { LOOPBACK } from "../ports.ts";
+
+export interface Hook<T extends KubeObject> {
+  name: string;
+  apiGroup: string;
+  resource: string;
+  /** It may change the object's spec. An error denies the request, with its `code` if it has one. */
+  admit(object: T): Promise<void>;
+}
+
+interface Review<T> {
+  request: { uid: string; object: T & { spec?: unknown } };
+}
+
+/** Makes a function of this process an admission webhook for creations. The API server calls it once it has seen it. */
+export async function serveHook<T extends KubeObject>(
+  { keeper, signal }: { keeper: Keeper; signal: AbortSignal },
+  cluster: Cluster,
+  hook: Hook<T>,
+): Promise<void> {
+  const pair = await issueCertificate(cluster.authority, {
+    commonName: hook.name,
+    names: [LOOPBACK],
+    expires: labExpiry(),
+  });
+  const server = createServer(pair, (request, response) => {
+    json(request)
+      .then((review) => answer(hook, review as Review<T>))
+      .then((verdict) =>
+        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict })),
+      )
+      .catch(() => response.destroy());
+  });
+  const socket = join(keeper.directory, `${cluster.port}-${hook.name}.sock`);
+  await once(server.listen(socket).unref(), "listening");
+  void whenAborted(signal).then(() => server.close().closeAllConnections());
+
+  const name = `${hook.name}.lab.invalid`;
+  const webhook = {
+    name,
+    clientConfig: { url: `https://${LOOPBACK}:${await keeper.expose(socket)}`, caBundle: btoa(cluster.authority.cert) },
+    rules: [{ operations: ["CREATE"], apiGroups: [hook.apiGroup], apiVersions: ["*"], resources: [hook.resource] }],
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+    timeoutSeconds: 30,
+  };
+  await cluster.client.create(MutatingWebhookConfigurations, { metadata: { name }, webhooks: [webhook] });
+}
+
+async function answer<T extends KubeObject>(hook: Hook<T>, { request: { uid, object } }: Review<T>): Promise<object> {
+  try {
+    await hook.admit(object);
+    const patch = object.spec ? [{ op: "replace", path: "/spec", value: object.spec }] : [];
+    return { uid, allowed: true, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
+  } catch (error) {
+    return {
+      uid,
+      allowed: false,
+      status: { code: (error as { code?: number }).code ?? 422, message: messageOf(error) },
+    };
+  }
+}

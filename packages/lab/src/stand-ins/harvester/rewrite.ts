@@ -1,0 +1,72 @@
+// What Harvester's webhooks do to a new VM.
+import type { Client } from "@nodeyard/kube";
+import {
+  amountOf,
+  CLUSTER_NETWORK_LABEL,
+  type Domain,
+  formatQuantity,
+  HarvesterSettings,
+  hostLabelOf,
+  type InstanceSpec,
+  NetworkAttachments,
+  parseQuantity,
+  PciDevices,
+  refOf,
+  VgpuDevices,
+  type VirtualMachine,
+} from "@nodeyard/types";
+
+export async function rewrite(client: Client, vm: VirtualMachine): Promise<void> {
+  const instance = vm.spec.template.spec;
+  const domain = (instance.domain ??= {});
+  instance.terminationGracePeriodSeconds = 120;
+  await moveDevices(client, domain);
+  await overcommit(client, domain);
+  await followNetworks(client, instance);
+  for (const [index, nic] of (domain.devices?.interfaces ?? []).entries())
+    nic.macAddress ??= `02:00:00:00:00:0${index}`;
+}
+
+async function moveDevices(client: Client, { devices = {} }: Domain): Promise<void> {
+  if (devices.gpus) devices.hostDevices = [...(devices.hostDevices ?? []), ...devices.gpus];
+  delete devices.gpus;
+  if (!devices.hostDevices?.length) return;
+  const [pci, vgpus] = await Promise.all([client.list(PciDevices), client.list(VgpuDevices)]);
+  const known = [
+    ...pci.map(({ status }) => status?.resourceName),
+    ...vgpus.map(({ spec }) => `nvidia.com/${spec?.vGPUTypeName?.replaceAll(" ", "_")}`),
+  ];
+  const unknown = devices.hostDevices.find(({ deviceName }) => !known.includes(deviceName));
+  if (unknown) throw new Error(`no device has the resource name ${unknown.deviceName}`);
+}
+
+/** The VM's own requests are overwritten. */
+async function overcommit(client: Client, domain: Domain): Promise<void> {
+  const limits = domain.resources?.limits ?? {};
+  if (!limits.memory) throw new Error("a VM needs a memory limit");
+  const setting = await client.get(HarvesterSettings, { name: "overcommit-config" });
+  const percent = JSON.parse(setting?.value || '{"cpu":1000,"memory":150}') as { cpu: number; memory: number };
+  const share = (name: "cpu" | "memory", step: string): string => {
+    const amount = (amountOf(limits, name) * 100n) / BigInt(percent[name]);
+    return formatQuantity(amount - (amount % parseQuantity(step)));
+  };
+  const memory = domain.devices?.hostDevices?.length ? limits.memory : share("memory", "1Mi");
+  domain.resources = { limits, requests: { cpu: share("cpu", "1m"), memory } };
+  domain.memory = { guest: limits.memory };
+  domain.cpu = { ...domain.cpu, maxSockets: 1 };
+}
+
+async function followNetworks(client: Client, instance: InstanceSpec): Promise<void> {
+  for (const name of (instance.networks ?? []).flatMap(({ multus }) => multus?.networkName ?? [])) {
+    const network = await client.get(NetworkAttachments, { namespace: "default", ...refOf(name) });
+    if (!network) throw new Error(`the network ${name} does not exist`);
+    const carrier = network.metadata.labels?.[CLUSTER_NETWORK_LABEL];
+    if (!carrier) continue;
+    const affinity = ((instance.affinity ??= {}).nodeAffinity ??= {});
+    const { nodeSelectorTerms } = (affinity.requiredDuringSchedulingIgnoredDuringExecution ??= {
+      nodeSelectorTerms: [{}],
+    });
+    for (const term of nodeSelectorTerms)
+      (term.matchExpressions ??= []).push({ key: hostLabelOf(carrier), operator: "In", values: ["true"] });
+  }
+}

@@ -1,0 +1,67 @@
+import type { Client } from "@nodeyard/kube";
+import { isTrue, type KubeObject, Pods, type VirtualMachine, VirtualMachineInstances } from "@nodeyard/types";
+import type { Hook } from "../admission.ts";
+
+/** The rules beyond the schema that a generated VM could break. `rewrite` is for Harvester's own webhooks. */
+export function vmHook(rewrite?: (vm: VirtualMachine) => Promise<void>): Hook<VirtualMachine> {
+  return {
+    name: "vms",
+    apiGroup: "kubevirt.io",
+    resource: "virtualmachines",
+    async admit(vm) {
+      const [broken] = Object.entries(faultsOf(vm)).find(([, isBroken]) => isBroken) ?? [];
+      if (broken) throw new Error(broken);
+      await rewrite?.(vm);
+    },
+  };
+}
+
+function faultsOf({ spec }: VirtualMachine): Record<string, unknown> {
+  const { domain: { devices = {}, cpu = {}, memory } = {}, volumes = [], networks = [] } = spec.template.spec;
+  const { disks = [], interfaces = [] } = devices;
+  const namesOf = (list: { name: string }[]): string[] => list.map(({ name }) => name).sort();
+  const repeats = (values: unknown[]): boolean => new Set(values).size < values.length;
+  return {
+    "the run strategy is not known": !["Always", "RerunOnFailure", "Once", "Manual", "Halted"].includes(
+      spec.runStrategy ?? "",
+    ),
+    "running and runStrategy exclude each other": spec.running !== undefined,
+    "the size conflicts with the instancetype": spec.instancetype && (cpu.cores ?? cpu.sockets ?? memory?.guest),
+    "a name or a boot order is used twice": [
+      namesOf(disks),
+      namesOf(volumes),
+      disks.flatMap(({ bootOrder }) => bootOrder ?? []),
+    ].some(repeats),
+    "a disk has no volume": namesOf(disks).some((name) => !namesOf(volumes).includes(name)),
+    "networks and interfaces do not match": namesOf(networks).join() !== namesOf(interfaces).join(),
+    "no volume uses a DataVolume template": spec.dataVolumeTemplates?.some(
+      ({ metadata }) => !volumes.some(({ dataVolume }) => dataVolume?.name === metadata.name),
+    ),
+  };
+}
+
+/** Holds up a drain for a VM that is to migrate or to be dealt with by someone else, and marks its instance. */
+export function evictionHook(client: Client): Hook<KubeObject> {
+  return {
+    name: "evictions",
+    apiGroup: "",
+    resource: "pods/eviction",
+    async admit({ metadata }) {
+      const pod = await client.get(Pods, metadata);
+      const owner = pod?.metadata.ownerReferences?.find(({ kind }) => kind === VirtualMachineInstances.kind);
+      const instance = owner && (await client.get(VirtualMachineInstances, { ...metadata, name: owner.name }));
+      const { evictionStrategy = "None" } = instance?.spec ?? {};
+      if (
+        !instance?.status?.nodeName ||
+        instance.status.nodeName !== pod?.spec?.nodeName ||
+        evictionStrategy === "None"
+      )
+        return;
+      if (evictionStrategy === "LiveMigrateIfPossible" && !isTrue(instance, "LiveMigratable")) return;
+      await client.patch(VirtualMachineInstances, instance.metadata, {
+        status: { evacuationNodeName: instance.status.nodeName },
+      });
+      throw Object.assign(new Error("the VM is being evacuated"), { code: 429 });
+    },
+  };
+}

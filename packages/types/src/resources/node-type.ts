@@ -1,0 +1,47 @@
+// What the node types of every back end have in common.
+import * as z from "zod";
+import { resourceListSchema } from "./definition.ts";
+
+export const properties = z.record(z.string(), z.string());
+const overhead = z.object({ kubeReserved: resourceListSchema.optional() });
+
+/** A type's name becomes the value of a Node label. */
+const typeName = z
+  .string()
+  .max(63)
+  .regex(/^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$/);
+
+export const nodeType = z.object({
+  name: typeName,
+  displayName: z.string().optional(),
+  metadata: z.object({ labels: properties.optional(), annotations: properties.optional() }).optional(),
+  resources: resourceListSchema.optional().describe("What one machine has, such as cpu and memory."),
+  properties: properties.optional().describe("Pools select types by these, and nodes carry them as labels."),
+  overhead: overhead.optional().describe("What the kubelet keeps from pods."),
+  cost: z.int().min(0).optional().describe("Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
+  maxCapacity: z.int().min(0).optional().describe("The most machines of this type, across all tenants."),
+});
+export type NodeTypeSpec = z.infer<typeof nodeType>;
+
+export function nodeTypes<Type extends z.ZodType>(type: Type): z.ZodArray<Type> {
+  return z.array(type).meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] });
+}
+
+export const publishedType = z.object({
+  name: typeName,
+  resources: resourceListSchema,
+  properties: properties.optional(),
+  overhead: overhead.optional(),
+  templateHash: z.string().optional().describe("Machines that were built from another hash have drifted."),
+  cost: z.int().optional(),
+  available: z.int().min(0).optional().describe("How many more could start now. Absent: unlimited or unknown."),
+  full: z
+    .boolean()
+    .optional()
+    .describe("With none available: giving back a machine of this type makes room for another."),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  warnings: z.array(z.string()).optional().describe("What is amiss, and does not keep a machine from starting."),
+  notChecked: z.array(z.string()).optional().describe("What the provider's credentials may not read."),
+});
+export type PublishedType = z.infer<typeof publishedType>;

@@ -1,0 +1,109 @@
+import { PermanentFailure } from "@nodeyard/provider";
+import {
+  digestOf,
+  type InstanceSpec,
+  keyOf,
+  messageOf,
+  type PreflightReason,
+  type Quantity,
+  refOf,
+  type VirtualMachine,
+} from "@nodeyard/types";
+import { type Design, invalid, type Platform } from "./design.ts";
+import { confine } from "./placement.ts";
+import { addRootDisk } from "./root-disk.ts";
+import { resize } from "./size.ts";
+
+export interface Template {
+  metadata?: Partial<VirtualMachine["metadata"]>;
+  spec: VirtualMachine["spec"];
+}
+
+/** What all VMs of one node type have in common. */
+export interface Blueprint {
+  platform: Platform;
+  namespace: string;
+  template: Template;
+  /** Harvester's root disk, which is in no field of the VM. */
+  imageDisk?: { image: string; size: Quantity };
+  /** Of the inputs. Harvester rewrites a stored VM, so comparing with that would show drift for ever. */
+  hash: string;
+  declared: Design["resources"];
+  ignored: PreflightReason[];
+}
+
+/** The template, with the short form worked into it. */
+export function blueprintOf(design: Design): Blueprint {
+  try {
+    return draw(design);
+  } catch (error) {
+    if (error instanceof PermanentFailure) throw error;
+    // The CRD lets any shape through as a template.
+    throw invalid(`The virtualMachineTemplate is not shaped like a VirtualMachine. Mend it: ${messageOf(error)}`);
+  }
+}
+
+function draw(design: Design): Blueprint {
+  const { platform, namespace, resources: declared, ignore: ignored = [] } = design;
+  const given = structuredClone(design.template) as Partial<Template>;
+  const inner = given.spec?.template;
+  const instance = { ...inner?.spec };
+  const template = { metadata: given.metadata, spec: { ...given.spec, template: { ...inner, spec: instance } } };
+
+  setRunStrategy(template, platform);
+  checkCloudInit(instance);
+  resize(template, design);
+  const imageDisk = addRootDisk(template, design);
+  connect(instance, design);
+  passDevices(instance, design);
+  confine(instance, design);
+  return { platform, namespace, template, imageDisk, hash: digestOf([template, imageDisk]), declared, ignored };
+}
+
+/** A worker must start by itself. On Harvester it stays off after a clean shutdown, like Harvester's own. */
+function setRunStrategy({ spec }: Template, platform: Platform): void {
+  delete spec.running;
+  if (spec.runStrategy && !["Halted", "Manual"].includes(spec.runStrategy)) return;
+  spec.runStrategy = platform === "harvester" ? "RerunOnFailure" : "Always";
+}
+
+/** A volume that has only network data gets the join data as well. */
+function checkCloudInit({ volumes = [] }: InstanceSpec): void {
+  const hasUserData = volumes.some(
+    ({ cloudInitNoCloud: own, cloudInitConfigDrive }) =>
+      cloudInitConfigDrive ?? own?.userData ?? own?.userDataBase64 ?? own?.secretRef,
+  );
+  if (!hasUserData) return;
+  throw invalid(
+    "The template has a cloud-init volume with user data, and a VM has only one. Move it to the shim's join.cloudInit, or to the property vcluster.com/user-data.",
+  );
+}
+
+function connect(instance: InstanceSpec, { network, namespace }: Design): void {
+  const devices = ((instance.domain ??= {}).devices ??= {});
+  if (network !== undefined || !instance.networks?.length) {
+    const isPod = network === undefined || network === "pod";
+    const replaced = instance.networks?.[0]?.name;
+    // Bridged, because under masquerade all guests have the same address.
+    const nic = { name: "default", model: "virtio", bridge: {} };
+    const others = <T extends { name: string }>(list: T[] = []): T[] =>
+      list.filter(({ name }) => name !== replaced && name !== nic.name);
+    const source = isPod ? { pod: {} } : { multus: { networkName: network } };
+    instance.networks = [{ name: nic.name, ...source }, ...others(instance.networks)];
+    devices.interfaces = [nic, ...others(devices.interfaces)];
+  }
+  // Harvester's two webhooks look for a bare name in different namespaces.
+  for (const { multus } of instance.networks) {
+    if (multus) multus.networkName = keyOf({ namespace, ...refOf(multus.networkName) });
+  }
+}
+
+function passDevices(instance: InstanceSpec, { devices: wanted = [], platform }: Design): void {
+  const names = wanted.flatMap(({ deviceName, count = 1 }) => Array<string>(count).fill(deviceName));
+  if (names.length === 0) return;
+  const devices = ((instance.domain ??= {}).devices ??= {});
+  // On KubeVirt only `gpus` works without a feature gate, and it takes any PCI device.
+  const list = platform === "harvester" ? (devices.hostDevices ??= []) : (devices.gpus ??= []);
+  // Under a PCIDevice's own name, Harvester would tie the VM to that one device.
+  list.push(...names.map((deviceName, index) => ({ name: `nodeyard-device-${index}`, deviceName })));
+}

@@ -1,0 +1,123 @@
+// What the operator wrote for one node type, gathered from the provider, the type and their properties.
+import { PermanentFailure } from "@nodeyard/provider";
+import { formatPath, problemsOf } from "@nodeyard/service";
+import {
+  field,
+  type KubeVirtSpec,
+  type Labels,
+  NodeLabel,
+  type NodeProvider,
+  type Selector,
+  type Toleration,
+} from "@nodeyard/types";
+import * as z from "zod";
+
+export type Platform = "kubeVirt" | "harvester";
+export type VmType = KubeVirtSpec["nodeTypes"][number];
+
+type ShortForm = Omit<KubeVirtSpec, "clusterRef" | "nodeTypes" | "deploy" | "virtualMachineTemplate">;
+
+export interface Design extends Omit<ShortForm, "hostSelector" | "tolerations"> {
+  platform: Platform;
+  namespace: string;
+  resources: NonNullable<VmType["resources"]>;
+  template: unknown;
+  hostSelector: Selector;
+  tolerations: Toleration[];
+  /** The zone that the claim was made for. */
+  zone?: string;
+}
+
+const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
+
+/** vCluster's properties that have a field here. */
+const PROPERTY_FIELDS: Record<string, keyof ShortForm> = {
+  "image-url": "image",
+  "image-datasource": "dataSource",
+  "root-disk-size": "diskSize",
+  "network-attachment-definition": "network",
+};
+
+/** What the CRD cannot check. */
+const written = z.object({
+  diskSize: field.quantity.optional(),
+  hostSelector: z.array(field.expression).default([]),
+  tolerations: z.array(field.toleration).default([]),
+});
+
+export function invalid(problem: string): PermanentFailure {
+  return new PermanentFailure("InvalidTemplate", problem);
+}
+
+export function specOf({ metadata, spec }: NodeProvider): KubeVirtSpec & { platform: Platform } {
+  if (spec.kubeVirt) return { ...spec.kubeVirt, platform: "kubeVirt" };
+  if (spec.harvester) return { ...spec.harvester, platform: "harvester" };
+  throw new Error(`NodeProvider ${metadata.name} has neither spec.kubeVirt nor spec.harvester`);
+}
+
+export function typeOf(provider: NodeProvider, typeName: string): VmType {
+  const type = specOf(provider).nodeTypes.find(({ name }) => name === typeName);
+  if (type) return type;
+  throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before the VM was built.`);
+}
+
+/** A claim's properties win over its type, and the type over the provider. */
+export function designOf(provider: NodeProvider, type: VmType, ofClaim: Labels = {}): Design {
+  const spec = specOf(provider);
+  const layers = [fieldsIn(provider.spec.properties), spec, fieldsIn(type.properties), type, fieldsIn(ofClaim)];
+  const form = layers.reduce<ShortForm>(overlay, {});
+  const checked = written.safeParse(form, { reportInput: true });
+  if (!checked.success) {
+    const [problem] = problemsOf(written, checked.error.issues);
+    throw invalid(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
+  }
+  const base = type.virtualMachineTemplate ?? spec.virtualMachineTemplate ?? {};
+  const { image, dataSource, storageClassName, network, devices, instancetype, ignore } = form;
+  return {
+    ...checked.data,
+    platform: spec.platform,
+    namespace: spec.clusterRef.namespace,
+    resources: type.resources ?? {},
+    template: merged(base, type.mergeVirtualMachineTemplate ?? {}),
+    zone: ofClaim[NodeLabel.zone] ?? ofClaim.zone,
+    image,
+    dataSource,
+    storageClassName,
+    network,
+    devices,
+    instancetype,
+    ignore,
+  };
+}
+
+/** `image` and `dataSource` are two ways to say one thing, so either replaces both. */
+function overlay(lower: ShortForm, upper: ShortForm): ShortForm {
+  const hasSource = upper.image !== undefined || upper.dataSource !== undefined;
+  return { ...lower, ...(hasSource && { image: undefined, dataSource: undefined }), ...upper };
+}
+
+function fieldsIn(properties: Labels = {}): ShortForm {
+  const own = Object.entries(properties).filter(([key]) => key.startsWith(PROPERTY_PREFIX));
+  return Object.fromEntries(
+    own.map(([key, value]) => {
+      const name = PROPERTY_FIELDS[key.slice(PROPERTY_PREFIX.length)];
+      if (!name) throw invalid(`The property ${key} is not supported. Say the same in virtualMachineTemplate.`);
+      return [name, value];
+    }),
+  );
+}
+
+/** As a JSON merge patch does it: maps merge, null removes a key, and anything else replaces. */
+function merged(base: unknown, patch: unknown): unknown {
+  if (!isMap(patch)) return patch;
+  const entries = new Map(Object.entries(isMap(base) ? base : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) entries.delete(key);
+    else entries.set(key, merged(entries.get(key), value));
+  }
+  return Object.fromEntries(entries);
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,49 @@
+// The names and labels by which a machine's objects are found again.
+import type { Machine } from "@nodeyard/provider";
+import { GROUP, keyOf, type KubeObject, type Labels, NodeyardLabel, type ObjectRef } from "@nodeyard/types";
+
+const CLAIM_NAMESPACE_LABEL = `${GROUP}/claim-namespace`;
+
+export function vmRefOf({ location }: Machine): ObjectRef {
+  return { namespace: location.namespace, name: location.name ?? "" };
+}
+
+export function secretRefOf(machine: Machine): ObjectRef {
+  const { namespace, name } = vmRefOf(machine);
+  // With a suffix, because the claim's own join Secret may be in the same namespace.
+  return { namespace, name: `${name}-cloud-init` };
+}
+
+function diskSuffixOf({ claim }: Machine): string {
+  return `-${claim.metadata.uid?.slice(0, 8)}`;
+}
+
+/** With a part of the claim's UID, so that no VM gets the disk of an earlier one of the same name. */
+export function diskNameOf(machine: Machine, disk: string): string {
+  return `${vmRefOf(machine).name}-${disk}${diskSuffixOf(machine)}`;
+}
+
+export function labelsOf({ claim: { metadata } }: Machine): Labels {
+  const { namespace = "", name, uid = "" } = metadata;
+  return { [NodeyardLabel.claimUid]: uid, [NodeyardLabel.claim]: name, [CLAIM_NAMESPACE_LABEL]: namespace };
+}
+
+export function scopeOf({ claim, location }: Machine): { namespace?: string; labelSelector: string } {
+  return { namespace: location.namespace, labelSelector: `${NodeyardLabel.claimUid}=${claim.metadata.uid}` };
+}
+
+export function claimKeyOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
+  const name = labels[NodeyardLabel.claim];
+  return name && keyOf({ namespace: labels[CLAIM_NAMESPACE_LABEL], name });
+}
+
+/** A name alone proves nothing: someone else may have used it. */
+export function isOwned(object: KubeObject, { claim }: Machine): boolean {
+  return object.metadata.labels?.[NodeyardLabel.claimUid] === claim.metadata.uid;
+}
+
+/** A label alone proves nothing either: a clone or a restored backup of a disk has its labels. */
+export function isOwnDisk(disk: KubeObject, machine: Machine): boolean {
+  const { name } = disk.metadata;
+  return isOwned(disk, machine) && name.startsWith(`${vmRefOf(machine).name}-`) && name.endsWith(diskSuffixOf(machine));
+}

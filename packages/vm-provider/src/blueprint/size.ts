@@ -1,0 +1,55 @@
+import { amountOf, type Domain, guestSizeOf, ONE, type Quantity, type ResourceList } from "@nodeyard/types";
+import type { Template } from "./blueprint.ts";
+import { type Design, invalid } from "./design.ts";
+
+/** A guest cannot have a part of a CPU. */
+export function wholeCpus(resources: ResourceList): number {
+  return Math.max(1, Number((amountOf(resources, "cpu") + ONE - 1n) / ONE));
+}
+
+/** A type's resources win over its template's, and come from the template where they are left out. */
+export function resize({ spec }: Template, { resources, instancetype, platform }: Design): void {
+  const domain = (spec.template.spec.domain ??= {});
+  if (instancetype) spec.instancetype = instancetype;
+  if (spec.instancetype) {
+    if (platform === "harvester") throw invalid("Harvester takes no instancetype. Set cpu and memory under resources.");
+    return leaveToInstancetype(domain);
+  }
+
+  const follow = (name: string, amount: Quantity): void => {
+    for (const list of [domain.resources?.requests, domain.resources?.limits]) if (list?.[name]) list[name] = amount;
+  };
+  const cores = cpusWanted(resources, domain);
+  if (cores) domain.cpu = { ...domain.cpu, sockets: 1, cores, threads: 1 };
+  if (resources.cpu !== undefined) follow("cpu", String(cores));
+  if (resources.memory !== undefined) {
+    domain.memory = { ...domain.memory, guest: resources.memory };
+    follow("memory", resources.memory);
+  }
+  const { cpu, memory } = guestSizeOf(domain);
+  if (memory === undefined) throw invalid("The type has no memory. Set resources.memory.");
+  if (platform === "harvester") {
+    // Harvester works out the requests and the guest's memory from the limits, and allows one socket.
+    domain.cpu = { ...domain.cpu, sockets: 1, cores: cpu, threads: 1 };
+    domain.resources = { limits: { ...domain.resources?.limits, cpu: String(cpu), memory } };
+    delete domain.memory?.guest;
+  }
+}
+
+/** Without a topology, KubeVirt gives the guest as many CPUs as its pod asks for. */
+function cpusWanted(declared: ResourceList, { cpu, resources }: Domain): number | undefined {
+  const hasTopology = cpu?.sockets ?? cpu?.cores ?? cpu?.threads;
+  const sources = hasTopology ? [declared] : [declared, resources?.limits, resources?.requests];
+  const source = sources.find((list) => list?.cpu !== undefined);
+  return source && wholeCpus(source);
+}
+
+/** KubeVirt refuses a VM that has both an instancetype and a size, which a base template may well have. */
+function leaveToInstancetype(domain: Domain): void {
+  for (const key of ["sockets", "cores", "threads"] as const) delete domain.cpu?.[key];
+  delete domain.memory;
+  for (const list of [domain.resources?.requests, domain.resources?.limits]) {
+    delete list?.cpu;
+    delete list?.memory;
+  }
+}

@@ -1,0 +1,62 @@
+import { type Client, hasCode } from "@nodeyard/kube";
+import { type Machine, PermanentFailure } from "@nodeyard/provider";
+import { keyOf, type KubeObject, type Resource, Secrets, VirtualMachines } from "@nodeyard/types";
+import type { Blueprint } from "../blueprint/blueprint.ts";
+import { isOwned, labelsOf, secretRefOf, vmRefOf } from "../blueprint/marks.ts";
+import { virtualMachineFor } from "../blueprint/virtual-machine.ts";
+import { liveSurvey } from "../site/survey.ts";
+
+/** The Secret comes first, so that the launcher pod never waits for it. */
+export async function build(client: Client, machine: Machine, plan: () => Blueprint, userdata: string): Promise<void> {
+  // After a restart, the VM may be there already. Then it does not matter what has become of its type or its image.
+  const existing = await client.get(VirtualMachines, vmRefOf(machine));
+  if (existing) return checkOwner(VirtualMachines, existing, machine);
+  if (!userdata) throw new PermanentFailure("NoUserData", "The join Secret has no key userdata, which a VM needs.");
+
+  const vm = await virtualMachineFor(machine, plan(), liveSurvey(client));
+  const metadata = { ...secretRefOf(machine), labels: labelsOf(machine) };
+  await make(client, Secrets, { metadata, stringData: { userdata } }, machine);
+  await make(client, VirtualMachines, vm, machine);
+}
+
+async function make<T extends KubeObject>(
+  client: Client,
+  resource: Resource<T>,
+  object: T,
+  machine: Machine,
+): Promise<void> {
+  const stored = await client.ensure(resource, object).catch((error: unknown) => {
+    throw refusalIn(error, resource, object.metadata.namespace) ?? error;
+  });
+  checkOwner(resource, stored, machine);
+}
+
+function checkOwner(resource: Resource<KubeObject>, object: KubeObject, machine: Machine): void {
+  if (isOwned(object, machine)) return;
+  throw new PermanentFailure(
+    "NameTaken",
+    `${resource.kind} ${keyOf(object.metadata)} exists, and is not this claim's.`,
+  );
+}
+
+/** The API server's or a webhook's definite no to a new object. */
+export function refusalIn(
+  error: unknown,
+  { kind, plural }: Resource<KubeObject>,
+  namespace = "",
+): PermanentFailure | undefined {
+  if (hasCode(error, 404) && error.status.details?.name === namespace) {
+    return new PermanentFailure(
+      "NamespaceNotFound",
+      `The namespace ${namespace} does not exist. Create it, or mend clusterRef.`,
+    );
+  }
+  if (!hasCode(error, 400, 403, 422)) return undefined;
+  const { message = "" } = error.status;
+  if (/quota/i.test(message))
+    return new PermanentFailure("QuotaExceeded", `Raise the quota of ${namespace}: ${message}`);
+  if (error.code === 403 && message.includes("cannot create")) {
+    return new PermanentFailure("Forbidden", `The credentials may not create ${plural} in ${namespace}. Allow that.`);
+  }
+  return new PermanentFailure("InvalidTemplate", `The ${kind} is refused. Mend its template: ${message}`);
+}

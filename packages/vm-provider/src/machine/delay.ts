@@ -1,0 +1,84 @@
+// Why a VM is not running yet. KubeVirt copies the scheduler's first complaint to the VM and never refreshes it, so the
+// VM's own PodScheduled condition is never read.
+import { conditionOf, type Pod } from "@nodeyard/types";
+import type { DiskState, Evidence } from "./evidence.ts";
+
+export interface Delay {
+  reason: string;
+  /** What follows "The VM namespace/name". */
+  message: string;
+  /** Absent while it is making progress. */
+  stuckSince?: string;
+}
+
+const PULL_FAILURES = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName"];
+
+export function delayOf(evidence: Evidence): Delay {
+  const { vm, launcher, disks } = evidence;
+  const createdAt = vm.metadata.creationTimestamp;
+  const ofDisks = disks.map((disk) => diskDelay(disk, createdAt)).find(Boolean);
+  // A disk that waits for its consumer is Pending because the pod is, and not the reverse.
+  const delay = unschedulable(launcher) ?? ofDisks ?? refusal(evidence) ?? launcherDelay(evidence);
+  if (delay) return delay;
+  const state = vm.status?.printableStatus;
+  if (state === "CrashLoopBackOff") {
+    return { reason: state, message: "crashes as it starts. See its launcher pod's log.", stuckSince: createdAt };
+  }
+  const isBlind = state === "ErrorUnschedulable" && !launcher;
+  const hint = " Its own message may be stale, and its launcher pod, which has the current one, cannot be read.";
+  return { reason: "Starting", message: isBlind ? `is not scheduled yet.${hint}` : "is starting." };
+}
+
+/** The scheduler stops at an unbound disk before it looks at any host, so that complaint says nothing about hosts. */
+export function unschedulable(launcher: Pod | undefined): Delay | undefined {
+  const { status, reason, message = "" } = (launcher && conditionOf(launcher, "PodScheduled")) ?? {};
+  const isAboutDisk = /unbound immediate PersistentVolumeClaims|persistentvolumeclaim "\S+" not found/.test(message);
+  if (status !== "False" || reason !== "Unschedulable" || isAboutDisk) return undefined;
+  const cause = message.replace(/ (no new claims to deallocate, )?preemption: .*/s, "");
+  return { reason, message: `fits no host: ${cause}`, stuckSince: launcher?.metadata.creationTimestamp };
+}
+
+function diskDelay(
+  { name, claim, dataVolume, complaint }: DiskState,
+  stuckSince: string | undefined,
+): Delay | undefined {
+  const [reason, waits] = ["WaitingForDisk", `waits for its disk ${name}`];
+  const work = dataVolume && conditionOf(dataVolume, "Running");
+  const { phase, progress } = dataVolume?.status ?? {};
+  if (phase === "Failed" || (work?.status === "False" && /Error|Failed/.test(work.reason ?? ""))) {
+    return { reason: "ImportFailed", message: `${waits}, whose import fails: ${work?.message}`, stuckSince };
+  }
+  if (phase?.endsWith("InProgress"))
+    return { reason, message: `${waits}, which is being filled (${progress ?? "0%"}).` };
+  if (complaint) return { reason: "ProvisioningFailed", message: `${waits}: ${complaint}`, stuckSince };
+  if (!claim) return { reason, message: `${waits} to be made.`, stuckSince: dataVolume ? undefined : stuckSince };
+  return claim.status?.phase === "Bound" ? undefined : { reason, message: `${waits} to be bound.` };
+}
+
+/** KubeVirt checks some things only when it makes the instance or the pod. */
+function refusal({ vm, instance, launcher }: Evidence): Delay | undefined {
+  const [failure, sync] = [conditionOf(vm, "Failure"), instance && conditionOf(instance, "Synchronized")];
+  const isRefused = !launcher && sync?.status === "False" && sync.reason !== "FailedPvcNotFound";
+  const cause = failure?.status === "True" ? failure : isRefused && sync;
+  if (!cause) return undefined;
+  return {
+    reason: "StartRefused",
+    message: `cannot be started: ${cause.message}`,
+    stuckSince: cause.lastTransitionTime ?? vm.metadata.creationTimestamp,
+  };
+}
+
+function launcherDelay({ launcher, complaint }: Evidence): Delay | undefined {
+  const host = launcher?.spec?.nodeName;
+  if (!host) return undefined;
+  const { initContainerStatuses = [], containerStatuses = [] } = launcher.status ?? {};
+  const waiting = [...initContainerStatuses, ...containerStatuses].map(({ state }) => state?.waiting);
+  const pull = waiting.find((state) => PULL_FAILURES.includes(state?.reason ?? ""));
+  if (pull) {
+    const message = `cannot pull an image on ${host}: ${pull.message}`;
+    return { reason: "ImagePullFailed", message, stuckSince: launcher.metadata.creationTimestamp };
+  }
+  // Attaching fails for as long as Longhorn copies the image to the host, so no complaint here is final.
+  const detail = complaint && launcher.status?.phase === "Pending" ? `: ${complaint}` : ".";
+  return { reason: "Starting", message: `is starting on ${host}${detail}` };
+}

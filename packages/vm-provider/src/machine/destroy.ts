@@ -1,0 +1,69 @@
+import type { Client } from "@nodeyard/kube";
+import type { Machine } from "@nodeyard/provider";
+import {
+  DataVolumes,
+  isDeleting,
+  keyOf,
+  type KubeObject,
+  PersistentVolumeClaims,
+  type Resource,
+  Secrets,
+  VirtualMachineInstances,
+  VirtualMachines,
+} from "@nodeyard/types";
+import type { Blueprint } from "../blueprint/blueprint.ts";
+import { diskNameOf, isOwnDisk, scopeOf, secretRefOf } from "../blueprint/marks.ts";
+import { ROOT } from "../blueprint/root-disk.ts";
+import { find } from "./find.ts";
+
+/** A guest gets two minutes to shut down on Harvester, and its pod half a minute more. */
+const STUCK_AFTER_MS = 200_000;
+
+type Part = [Resource<KubeObject>, () => Promise<(KubeObject | undefined)[]>];
+
+/** For the location, so that a VM without disks of a kind needs no rights on that kind. */
+export function diskKindsOf({ imageDisk, template }: Blueprint): string {
+  return [imageDisk && "image", template.spec.dataVolumeTemplates?.length && "dataVolume"].filter(Boolean).join();
+}
+
+/** Each part goes only when those before it have, and normally by itself. */
+export async function destroy(client: Client, machine: Machine, now = Date.now()): Promise<"going" | "gone"> {
+  for (const [resource, look] of partsOf(client, machine)) {
+    const left = (await look()).filter((object) => object !== undefined);
+    for (const object of left) {
+      if (isDeleting(object)) checkProgress(resource, object, now);
+      else await client.delete(resource, object.metadata);
+    }
+    if (left.length > 0) return "going";
+  }
+  const secret = await find(client, Secrets, machine, secretRefOf(machine));
+  if (secret) await client.delete(Secrets, secret.metadata);
+  return "gone";
+}
+
+/** Disks are never taken from the VM's volumes, where the tenant's hot-plugged ones are too. */
+function partsOf(client: Client, machine: Machine): Part[] {
+  const { namespace, disks = "" } = machine.location;
+  const labelled = (resource: Resource<KubeObject>): Part => [
+    resource,
+    async () => (await client.list(resource, scopeOf(machine))).filter((disk) => isOwnDisk(disk, machine)),
+  ];
+  // Harvester does not label the clone of a CDI image. Only this claim can have chosen the name.
+  const root = { namespace, name: diskNameOf(machine, ROOT) };
+  const imageDisk: Part = [PersistentVolumeClaims, async () => [await client.get(PersistentVolumeClaims, root)]];
+  return [
+    [VirtualMachines, async () => [await find(client, VirtualMachines, machine)]],
+    // The guest runs for as long as its instance exists, which can be longer than the VM does.
+    [VirtualMachineInstances, async () => [await find(client, VirtualMachineInstances, machine)]],
+    ...(disks.includes("dataVolume") ? [labelled(DataVolumes), labelled(PersistentVolumeClaims)] : []),
+    ...(disks.includes("image") ? [imageDisk] : []),
+  ];
+}
+
+function checkProgress({ kind }: Resource<KubeObject>, { metadata }: KubeObject, now: number): void {
+  if (now - Date.parse(metadata.deletionTimestamp ?? "") < STUCK_AFTER_MS) return;
+  const holders = metadata.finalizers?.join(", ");
+  throw new Error(
+    `${kind} ${keyOf(metadata)} has been terminating since ${metadata.deletionTimestamp}, held by ${holders}. See its events, and whether its host is up.`,
+  );
+}

@@ -1,0 +1,112 @@
+import { isIP } from "node:net";
+import type { Client } from "@nodeyard/kube";
+import type { Machine, Observation } from "@nodeyard/provider";
+import {
+  isDeleting,
+  isTrue,
+  keyOf,
+  type MachineAddress,
+  type VirtualMachine,
+  type VirtualMachineInstance,
+  VirtualMachineInstances,
+  VirtualMachines,
+} from "@nodeyard/types";
+import { vmRefOf } from "../blueprint/marks.ts";
+import { bootVolumeOf } from "../blueprint/root-disk.ts";
+import { type Delay, delayOf, unschedulable } from "./delay.ts";
+import { gatherEvidence, launcherOf } from "./evidence.ts";
+import { find } from "./find.ts";
+
+export async function observe(client: Client, machine: Machine, graceMs: number): Promise<Observation> {
+  const [vm, instance] = await Promise.all([
+    find(client, VirtualMachines, machine),
+    find(client, VirtualMachineInstances, machine),
+  ]);
+  const subject = `The VM ${keyOf(vmRefOf(machine))}`;
+  if (!vm) {
+    return {
+      state: "absent",
+      reason: "MachineLost",
+      message: `${subject} was deleted by someone else. Delete this claim.`,
+    };
+  }
+  const isOverdue = (delay: Delay | undefined): boolean =>
+    delay?.stuckSince !== undefined && Date.now() - Date.parse(delay.stuckSince) > graceMs;
+  const firstBoot = machine.claim.status?.bootId;
+
+  if (instance?.status?.phase === "Running") {
+    if (firstBoot && firstBoot !== instance.metadata.uid && forgetsAll(vm)) {
+      const message = `${subject} restarted on a blank container disk, so it cannot join again. Set diskSize for disks that last.`;
+      return { state: "failed", reason: "DiskLost", message, power: "On" };
+    }
+    const { evacuationNodeName: host } = instance.status;
+    const hasNoTarget = async (): Promise<boolean> => isOverdue(unschedulable(await launcherOf(client, machine)));
+    if (host && (!willMigrate(instance) || (await hasNoTarget()))) {
+      const message = `${subject} cannot migrate, and its host ${host} is being drained. Its node is drained first.`;
+      return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
+    }
+    return running(subject, instance);
+  }
+
+  const power = firstBoot ? "Off" : undefined;
+  if (isSwitchedOff(vm, firstBoot !== undefined)) {
+    return {
+      state: "stopped",
+      reason: "Stopped",
+      message: `${subject} is off. Start it, or delete this claim.`,
+      power,
+    };
+  }
+  const delay = delayOf(await gatherEvidence(client, machine, vm, instance));
+  // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
+  const state = !firstBoot && isOverdue(delay) ? "failed" : "starting";
+  return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power };
+}
+
+function running(subject: string, instance: VirtualMachineInstance): Observation {
+  const { nodeName, migrationState: migration } = instance.status ?? {};
+  const addresses = addressesOf(instance);
+  const facts = { power: "On", bootId: instance.metadata.uid, addresses } as const;
+  if (isTrue(instance, "Paused")) {
+    return {
+      ...facts,
+      state: "stopped",
+      reason: "Paused",
+      message: `${subject} is paused on ${nodeName}. Unpause it.`,
+    };
+  }
+  if (migration && !migration.completed && !migration.failed) {
+    const message = `${subject} is migrating from ${nodeName} to ${migration.targetNode ?? "another host"}.`;
+    return { ...facts, state: "running", reason: "Migrating", message };
+  }
+  const hint = addresses.length > 0 ? "" : " It shows no address yet, which on a VM network needs qemu-guest-agent.";
+  return { ...facts, state: "running", reason: "Running", message: `${subject} runs on ${nodeName}.${hint}` };
+}
+
+/** By the names of the VM's networks. The guest agent also reports the guest's CNI devices, and its virtual IPs. */
+export function addressesOf({ spec, status }: VirtualMachineInstance): MachineAddress[] {
+  return (spec.networks ?? [{ name: "default" }]).flatMap((network) => {
+    const { ipAddress, ipAddresses = [] } = status?.interfaces?.find(({ name }) => name === network.name) ?? {};
+    const usable = [ipAddress ?? "", ...ipAddresses].filter((address) => !/^(fe80:|169\.254\.)/i.test(address));
+    const firsts = [4, 6].flatMap((family) => usable.find((address) => isIP(address) === family) ?? []);
+    return firsts.map((address) => ({ type: "InternalIP", address }));
+  });
+}
+
+function willMigrate(instance: VirtualMachineInstance): boolean {
+  const isRefused = instance.status?.conditions?.some(
+    ({ type, status }) => type === "LiveMigratable" && status === "False",
+  );
+  return instance.spec.evictionStrategy !== "External" && !isRefused;
+}
+
+function forgetsAll({ spec }: VirtualMachine): boolean {
+  const volume = bootVolumeOf(spec.template.spec);
+  return (volume?.containerDisk ?? volume?.ephemeral) !== undefined;
+}
+
+/** `Stopped` also shows for a moment after a VM is made. */
+function isSwitchedOff(vm: VirtualMachine, hasRun: boolean): boolean {
+  const isStopped = ["Stopping", "Stopped"].includes(vm.status?.printableStatus ?? "");
+  return isDeleting(vm) || vm.spec.runStrategy === "Halted" || (isStopped && hasRun);
+}

@@ -1,0 +1,88 @@
+import { amountOf, passedDevicesOf, PciDeviceClaims, PciDevices, VgpuDevices } from "@nodeyard/types";
+import { add, type Amounts } from "./amounts.ts";
+import type { Host } from "./hosts.ts";
+import type { Inspection } from "./inspection.ts";
+import type { Configuration } from "./launcher.ts";
+
+const reason = "DeviceUnavailable";
+
+/** By host, then by resource: what to do about a device that is in the host and is not offered. */
+type Dormant = Map<string, Map<string, string>>;
+
+/** Gives a test for the hosts that the user must have meant: those that have the devices, offered or not. */
+export async function checkDevices(
+  inspection: Inspection,
+  configuration: Configuration | undefined,
+): Promise<((host: Host) => boolean) | undefined> {
+  const { instance, blueprint, rules } = inspection;
+  const wanted: Amounts = {};
+  for (const { deviceName } of passedDevicesOf(instance.domain)) add(wanted, { [deviceName]: 1 });
+  const names = Object.keys(wanted);
+  if (names.length === 0) {
+    const gpu = Object.keys(blueprint.declared).find(
+      (name) => /\/(gpu|mig-)/.test(name) && amountOf(blueprint.declared, name) > 0n,
+    );
+    const message = `The type declares ${gpu}, and passes no device to its VM. A host's label attaches none: list it under devices.`;
+    if (gpu) inspection.fail(reason, message);
+    return undefined;
+  }
+
+  const dormant: Dormant =
+    blueprint.platform === "harvester" ? await dormantDevices(inspection) : new Map<string, never>();
+  const faultOf = (host: Host): string | undefined => {
+    const name = names.find((each) => (host.allocatable[each] ?? 0) < (wanted[each] ?? 0));
+    return name && shortage(host, name, wanted[name] ?? 0, dormant.get(host.name)?.get(name));
+  };
+  rules.push({ reason, faultOf });
+
+  const lists = configuration?.permittedHostDevices;
+  const permitted = lists && Object.values(lists).flatMap((list) => list.map(({ resourceName }) => resourceName));
+  const barred = permitted && names.find((name) => !permitted.includes(name));
+  if (barred)
+    rules.push({ reason, faultOf: () => `KubeVirt does not permit ${barred}. Add it to permittedHostDevices.` });
+  return (host) => names.every((name) => Object.hasOwn(host.allocatable, name) || dormant.get(host.name)?.has(name));
+}
+
+function shortage({ allocatable }: Host, name: string, count: number, mend: string | undefined): string {
+  const offered = allocatable[name] ?? 0;
+  if (offered > 0) return `it offers ${offered} of ${name}, and the type needs ${count}. ${mend ?? "Lower the count."}`;
+  if (mend) return `it does not offer its ${name}. ${mend}`;
+  const others = Object.keys(allocatable).filter((each) => allocatable[each] && /^(?!.*kubevirt\.io\/).*\//.test(each));
+  const instead = others.length > 0 ? `, or set deviceName to one of ${others.slice(0, 5).join(", ")}` : "";
+  return `it offers no ${name}. Enable passthrough for the device${instead}.`;
+}
+
+async function dormantDevices(inspection: Inspection): Promise<Dormant> {
+  const [devices, claims, vgpus] = await Promise.all([
+    inspection.read(PciDevices, {
+      trim: ({ metadata: { name, uid, resourceVersion }, status: { nodeName, resourceName } = {} }) => ({
+        metadata: { name, uid, resourceVersion },
+        status: { nodeName, resourceName },
+      }),
+    }),
+    inspection.read(PciDeviceClaims),
+    inspection.read(VgpuDevices),
+  ]);
+  const wanted = new Set(passedDevicesOf(inspection.instance.domain).map(({ deviceName }) => deviceName));
+  const dormant: Dormant = new Map();
+  const note = (host: string | undefined, resource: string | undefined, mend: () => string): void => {
+    if (!host || !resource || !wanted.has(resource)) return;
+    dormant.set(host, (dormant.get(host) ?? new Map<string, string>()).set(resource, mend()));
+  };
+  for (const { metadata, status } of devices?.list() ?? []) {
+    const claim = claims?.get(metadata.name);
+    if (claim?.status?.passthroughEnabled) continue;
+    note(status?.nodeName, status?.resourceName, () =>
+      claim
+        ? `Passthrough for the PCI device ${metadata.name} is not in effect yet. See the log of pcidevices-controller.`
+        : `Enable passthrough for the PCI device ${metadata.name}.`,
+    );
+  }
+  for (const { metadata, spec, status } of vgpus?.list().filter((vgpu) => !vgpu.spec?.enabled) ?? []) {
+    for (const type of Object.keys(status?.availableTypes ?? {})) {
+      const resource = `nvidia.com/${type.replace(/[ ./]/g, "_")}`;
+      note(spec?.nodeName, resource, () => `Enable the vGPU device ${metadata.name} with the type ${type}.`);
+    }
+  }
+  return dormant;
+}

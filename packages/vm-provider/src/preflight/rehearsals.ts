@@ -1,0 +1,60 @@
+import { type Client, isConflict } from "@nodeyard/kube";
+import type { Refusal } from "@nodeyard/provider";
+import { VirtualMachines } from "@nodeyard/types";
+import type { Blueprint } from "../blueprint/blueprint.ts";
+import { virtualMachineFor } from "../blueprint/virtual-machine.ts";
+import { refusalIn } from "../machine/build.ts";
+import type { Survey } from "../site/survey.ts";
+
+const YES_HOLDS_MS = 600_000;
+const NO_HOLDS_MS = 5000;
+const NO_UID = "00000000-0000-0000-0000-000000000000";
+
+/** Dry runs, in which the API server and its webhooks judge a blueprint's VM without storing it. */
+export class Rehearsals {
+  private readonly answers = new Map<string, Promise<Refusal | undefined>>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly survey: Survey,
+    private readonly onDoubt: () => void,
+  ) {}
+
+  refusalOf(blueprint: Blueprint): Promise<Refusal | undefined> {
+    const key = `${blueprint.namespace}/${blueprint.hash}`;
+    const known = this.answers.get(key);
+    if (known) return known;
+    const forget = (afterMs: number): void => {
+      setTimeout(() => {
+        this.answers.delete(key);
+        // No watch shows that a namespace, a right or a quota has come.
+        if (afterMs === NO_HOLDS_MS) this.onDoubt();
+      }, afterMs).unref();
+    };
+    const answer = this.rehearse(blueprint);
+    this.answers.set(key, answer);
+    answer.then(
+      (refusal) => forget(refusal ? NO_HOLDS_MS : YES_HOLDS_MS),
+      () => this.answers.delete(key),
+    );
+    return answer;
+  }
+
+  private async rehearse(blueprint: Blueprint): Promise<Refusal | undefined> {
+    const [{ namespace }, name] = [blueprint, "nodeyard-preflight"];
+    const spec = { providerRef: "", typeRef: "", tenant: name, pool: name, joinSecretRef: { name } };
+    const machine = { claim: { metadata: { namespace, name, uid: NO_UID }, spec }, location: { namespace, name } };
+    try {
+      await this.client.create(VirtualMachines, await virtualMachineFor(machine, blueprint, this.survey), {
+        dryRun: true,
+      });
+      return undefined;
+    } catch (error) {
+      // A name is found taken only after every other check has passed.
+      if (isConflict(error)) return undefined;
+      const refusal = refusalIn(error, VirtualMachines, namespace);
+      if (!refusal) throw error;
+      return { reason: refusal.reason, message: refusal.message };
+    }
+  }
+}
