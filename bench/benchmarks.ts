@@ -2,6 +2,7 @@ import { autoNodes } from "./auto-nodes.ts";
 import { kubeClient } from "./kube-client.ts";
 import { kubeletProxy } from "./kubelet-proxy.ts";
 import { nodeSyncer } from "./node-syncer.ts";
+import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
 import { webhook } from "./webhook.ts";
 
@@ -11,4 +12,5 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   "node-syncer": nodeSyncer,
   "kubelet-proxy": kubeletProxy,
   "auto-nodes": autoNodes,
+  preflight,
 };

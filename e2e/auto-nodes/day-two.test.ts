@@ -26,12 +26,14 @@ await Promise.all([
     stage.offer(name, [small]),
   ),
   stage.offer("lone", oneGpu),
+  stage.offer("swapped", [{ ...small, maxCapacity: 9 }]),
   stage.offer("shrinks", [small, large]),
 ]);
 const pools = {
   rolls: {},
   sized: {},
   lone: { deleteFirst: true },
+  swapped: { deleteFirst: true, limits: { nodes: 1 } },
   full: { limits: { nodes: 2 } },
   fixed: { quantity: 1, deleteFirst: true },
   roomy: { quantity: 1, limits: { nodes: 2 } },
@@ -112,6 +114,12 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     await stage.offer("lone", oneGpu, "second");
     await expectReplaced(expect, "lone", old);
     expect(stage.asked("lone")).toHaveLength(2);
+  });
+
+  it("moves a full pool to another counted type by deleting first", async ({ expect }) => {
+    const old = await settle(expect, "swapped");
+    await stage.offer("swapped", [{ ...large, maxCapacity: 9 }]);
+    await expectReplaced(expect, "swapped", old);
   });
 
   it("gives a static pool's node a successor after it has gone, under deleteFirst", async ({ expect }) => {

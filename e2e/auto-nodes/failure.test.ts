@@ -22,6 +22,7 @@ await Promise.all([
   ...["refused", "dies", "mute"].map((name) => stage.offer(name, pair)),
   ...["first", "second", "slow", "lost", "quota"].map((name) => stage.offer(name, [small])),
   stage.offer("zonal", [{ ...small, properties: { zone: "a,b" } }]),
+  stage.offer("bare", [gpu]),
   stage.offer("driverless", [{ ...gpu, name: "cheap", cost: 1 }, gpu]),
 ]);
 // No install serves this one, so nothing ever answers its claims.
@@ -39,6 +40,7 @@ cloud.conducts
   .set("dies", (claim) => ({ staysOff: isCheap(claim) }))
   .set("mute", (claim) => ({ staysOff: isCheap(claim) }))
   .set("driverless", (claim) => (isCheap(claim) ? { resources: SMALL } : {}))
+  .set("bare", () => ({ resources: SMALL }))
   .set("slow", () => ({ staysOff: true }));
 const config = poolsConfig({
   refused: {},
@@ -48,6 +50,7 @@ const config = poolsConfig({
   dies: { limits: { nodes: 1 } },
   mute: { joinTimeout: "15s" },
   driverless: { initTimeout: "10s" },
+  bare: { quantity: 1, initTimeout: "10s" },
   slow: { joinTimeout: "1h" },
   silent: {},
   lost: {},
@@ -119,6 +122,13 @@ describe.concurrent("a machine that", () => {
     expect(await stage.events("driverless", "InitTimeout")).toEqual([
       expect.stringContaining("has not advertised nvidia.com/gpu within 10s. It lacks the driver or the device plugin"),
     ]);
+  });
+
+  it("never shows a GPU that no pod has asked for is reported, and stays", async ({ expect }) => {
+    await expect
+      .poll(() => stage.events("bare", "DeviceMissing"))
+      .toEqual([expect.stringContaining("lacks the driver")]);
+    expect([typesAsked("bare"), (await stage.nodes("bare")).length]).toEqual([["gpu"], 1]);
   });
 
   it("is slow outlasts Karpenter's own 15 minutes under a longer joinTimeout", async ({ expect }) => {

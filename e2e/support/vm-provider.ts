@@ -1,5 +1,5 @@
 import type { Cluster, Lab } from "@nodeyard/lab";
-import { installRelease, RoleBindings, Roles } from "@nodeyard/lab";
+import { installRelease, RoleBindings, Roles, until } from "@nodeyard/lab";
 import {
   DataVolumes,
   type HarvesterSpec,
@@ -74,6 +74,21 @@ export function vmDesk(host: Cluster, site: Cluster) {
       };
     },
   };
+}
+
+/** A NodeProvider of its own, whose only type is called `t`. */
+export async function offerOne(desk: ReturnType<typeof vmDesk>, spec: object) {
+  const name = uniqueName("vms");
+  await desk.offer(name, spec);
+  const published = () => desk.typeOf(name, "t");
+  const claim = (properties?: Labels) => desk.claim(name, "t", properties);
+  const running = async (properties?: Labels) => {
+    await until(`${name} to be available`, async () => ((await published()) ?? { available: 0 }).available !== 0);
+    const machine = await claim(properties);
+    await until(`${machine.name} to run`, async () => (await machine.status())?.reason === "Running");
+    return machine;
+  };
+  return { status: () => desk.statusOf(name), published, claim, running };
 }
 
 export async function tracesOf({ client }: Cluster, claimUid: string): Promise<string[]> {

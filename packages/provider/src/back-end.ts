@@ -48,6 +48,8 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   addresses?: MachineAddress[];
   /** The infrastructure waits for this machine to make way. The shim then drains its node and gives it back. */
   isEvacuating?: boolean;
+  /** Time alone may change what there is to say, so it is polled like a machine that is starting. */
+  isUnsettled?: boolean;
 }
 
 /** A failure that trying again will not mend. Any other error is retried. */

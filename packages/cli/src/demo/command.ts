@@ -3,6 +3,7 @@ import { whenAborted } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, chooseTier, Lab, type TierChoice } from "@nodeyard/lab";
 import { describeOptions, parseOptions, UsageError } from "@nodeyard/service";
 import { launchMachine, releaseMachine } from "./auto-nodes.ts";
+import { diagnoseGpuPool, prepareHarvester } from "./gpu-pool.ts";
 import { showOwnPod } from "./kubelet-proxy.ts";
 import { Narrator } from "./narrator.ts";
 import { confinePod, showNode } from "./shared-nodes.ts";
@@ -58,9 +59,15 @@ async function play(lab: Lab, narrator: Narrator, { reason }: TierChoice): Promi
   );
   await narrator.step("2. node-syncer shows the tenant that pod's node", () => showNode(stage, narrator, nodeName));
   await narrator.step("3. A pending pod gets a machine", () => launchMachine(stage, narrator));
-  await narrator.step("4. An idle machine is given back", () => releaseMachine(stage, narrator));
+  // The next step mostly waits, so another cluster can start meanwhile.
+  const [, harvester] = await narrator.step("4. An idle machine is given back", () =>
+    Promise.all([releaseMachine(stage, narrator), prepareHarvester(lab)]),
+  );
   await narrator.step("5. kubelet-proxy shows the tenant its own pod, and no other", () =>
     showOwnPod(stage, narrator, nodeName),
+  );
+  await narrator.step("6. A GPU pool that cannot start says why, and recovers", () =>
+    diagnoseGpuPool(stage, narrator, harvester),
   );
   narrator.print(`\nEvery step passed, in ${narrator.elapsed}.`);
   return stage;

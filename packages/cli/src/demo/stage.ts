@@ -1,6 +1,15 @@
 import { readFileSync } from "node:fs";
-import { ARCH, type Cluster, inRepository, installWebhook, type Lab, type RunningService } from "@nodeyard/lab";
+import {
+  ARCH,
+  type Cluster,
+  gpuExample,
+  inRepository,
+  installWebhook,
+  type Lab,
+  type RunningService,
+} from "@nodeyard/lab";
 import { NodeLabel, NodeProviders } from "@nodeyard/types";
+import { parse } from "yaml";
 import type { Narrator } from "./narrator.ts";
 
 export interface Stage {
@@ -59,6 +68,14 @@ async function startSharedNodes({ lab, host, sharedTenant, proxyPort: port }: St
   ]);
 }
 
+/** The GPU pool waits for its provider until the last step. */
+function shimConfig(): object {
+  type Config = { privateNodes: { autoNodes: unknown[] } };
+  const config = parse(example("karpenter-shim.yaml")) as Config;
+  config.privateNodes.autoNodes.push(...(parse(gpuExample("shim-values.yaml")) as Config).privateNodes.autoNodes);
+  return config;
+}
+
 async function startAutoNodes({ lab, host, autoTenant }: Stage): Promise<RunningService[]> {
   const namespaces = ["nodeyard", "team-b", CLAIM_NAMESPACE, VM_NAMESPACE];
   await Promise.all([
@@ -74,7 +91,7 @@ async function startAutoNodes({ lab, host, autoTenant }: Stage): Promise<Running
       kubeconfig: host.kubeconfig,
       tenantKubeconfig: autoTenant.kubeconfig,
       namespace: "team-b",
-      config: example("karpenter-shim.yaml"),
+      config: shimConfig(),
       // Karpenter spares a node for twice this long after it last planned a pod for it.
       env: { BATCH_MAX_DURATION: "5s" },
     }),

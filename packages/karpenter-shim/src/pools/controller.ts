@@ -14,7 +14,7 @@ import type { Pool } from "../config/pool.ts";
 import { type Context, roomsOf } from "../context.ts";
 import type { Obstacle } from "../obstacle.ts";
 import { missingStaticNodes, nodesDue } from "./census.ts";
-import { replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
+import { readiness, replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
 import { nodePoolFor } from "./node-pool.ts";
 
 /** The changes of a burst share one look at the pool. */
@@ -75,7 +75,7 @@ export class PoolController {
       const ready = {
         phase: "Available",
         reason: "Ready",
-        message: replaceable.message ?? "The pool is ready.",
+        message: replaceable.message ?? readiness(stock, rooms),
       } as const;
       const summary: Summary = short ? { phase: "Pending", ...short } : ready;
       await this.report(

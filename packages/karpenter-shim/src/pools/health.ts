@@ -18,6 +18,14 @@ function causesOf(types: MachineType[], rooms: Rooms): string {
   return describeCauses(types.map((type) => [type.name, rooms(type, type.zones[0] ?? "").cause ?? "no room"]));
 }
 
+/** Karpenter itself says only that no offering is available. */
+export function readiness({ types }: Stock, rooms: Rooms): string {
+  const blocked = types.filter(({ available, full }) => available === 0 && !full);
+  if (blocked.length === 0) return "The pool is ready.";
+  const share = blocked.length === types.length ? "None of its node types can" : "Some of its node types cannot";
+  return `${share} be had now (${causesOf(blocked, rooms)}). The NodeProvider on the host says why.`;
+}
+
 /** Karpenter claims a static pool's missing nodes in a tight loop, unless its class is not ready. */
 export function shortage({ types }: Stock, rooms: Rooms, missing: number): Obstacle | undefined {
   if (missing <= 0 || vacancyOf(types, rooms) === "open") return undefined;

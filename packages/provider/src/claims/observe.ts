@@ -35,5 +35,5 @@ export async function reportObservation(
     conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
   }
   await report(context, claim, { phase: PHASES[state], reason, message, conditions }, { addresses, power, bootId });
-  return { afterMs: state === "starting" ? 5000 : 60_000 };
+  return { afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000 };
 }

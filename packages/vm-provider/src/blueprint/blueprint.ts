@@ -48,7 +48,7 @@ function draw(design: Design): Blueprint {
   const given = structuredClone(design.template) as Partial<Template>;
   const inner = given.spec?.template;
   const instance = { ...inner?.spec };
-  const template = { metadata: given.metadata, spec: { ...given.spec, template: { ...inner, spec: instance } } };
+  const template = { ...given, spec: { ...given.spec, template: { ...inner, spec: instance } } };
 
   setRunStrategy(template, platform);
   checkCloudInit(instance);

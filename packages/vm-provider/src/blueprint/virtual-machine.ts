@@ -46,7 +46,9 @@ export async function virtualMachineFor(
     ...template.metadata?.annotations,
     ...(image && ownImageDisk(instance, machine, { ...image, size: String(imageDisk.size) })),
   };
-  return { metadata: { ...ref, labels: { ...template.metadata?.labels, ...labels }, annotations }, spec };
+  const own = { ...ref, labels: { ...template.metadata?.labels, ...labels }, annotations };
+  // The rest goes along, so that the API server names a misspelt field.
+  return { ...template, metadata: { ...template.metadata, ...own }, spec };
 }
 
 function poolLabelsOf({ claim: { spec } }: Machine): Labels {

@@ -45,7 +45,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
       const message = `${subject} cannot migrate, and its host ${host} is being drained. Its node is drained first.`;
       return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
     }
-    return running(subject, instance);
+    return { ...running(subject, instance), isUnsettled: !!host };
   }
 
   const power = firstBoot ? "Off" : undefined;

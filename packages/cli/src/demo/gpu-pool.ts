@@ -1,0 +1,84 @@
+import {
+  A10,
+  ARCH,
+  BUSYBOX_IMAGE,
+  gpuExample,
+  type HarvesterSite,
+  type Lab,
+  startHarvester,
+  storeKubeconfig,
+} from "@nodeyard/lab";
+import {
+  hostLabelOf,
+  MachineClasses,
+  NodeLabel,
+  type NodeProvider,
+  NodeProviders,
+  Nodes,
+  type Pod,
+  Pods,
+  VirtualMachineInstances,
+  VirtualMachines,
+} from "@nodeyard/types";
+import { parse } from "yaml";
+import { type Narrator, verify } from "./narrator.ts";
+import { CLAIM_NAMESPACE, type Stage } from "./stage.ts";
+
+const GPU_HOST = "gpu-1";
+const GPU = "nvidia.com/gpu";
+
+/** The fourth host has the GPU and the label, and the VM network does not reach it. */
+export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
+  const site = await startHarvester(lab);
+  await site.harvester.addHost(GPU_HOST, { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
+  return site;
+}
+
+export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterSite): Promise<void> {
+  const [host, tenant, harvester] = [stage.host.client, stage.autoTenant.client, site.cluster.client];
+  narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
+  const { provider, pod } = await addPool(stage, site);
+  narrator.say("team-b gets a GPU pool on it, and a pod asks for a GPU");
+
+  const type = await narrator.sees(
+    "the preflight",
+    async () => (await host.get(NodeProviders, provider.metadata))?.status?.nodeTypes?.[0],
+  );
+  verify(
+    type.reason === "NetworkUnreachable" && type.message?.includes(GPU_HOST),
+    `the network to be blamed, not ${type.reason}`,
+  );
+  narrator.say(`the NodeProvider says: ${type.message}`);
+  const told = await narrator.sees("the tenant to be told", async () => {
+    const message = (await tenant.get(MachineClasses, { name: "gpu" }))?.status?.message;
+    return message?.includes("NetworkUnreachable") && message;
+  });
+  verify((await harvester.list(VirtualMachines)).length === 0, "no VM");
+  narrator.say(`no VM is made, and team-b's pool says: ${told}`);
+
+  await harvester.patch(Nodes, { name: GPU_HOST }, { metadata: { labels: { [hostLabelOf("data")]: "true" } } });
+  narrator.say(`the network is extended to ${GPU_HOST}`);
+  const runningOn = async (): Promise<string | undefined> => {
+    const { spec, status } = (await tenant.get(Pods, pod.metadata)) ?? {};
+    return status?.phase === "Running" ? spec?.nodeName : undefined;
+  };
+  const name = await narrator.sees("the GPU pod to run", runningOn, 180);
+  const instance = await harvester.get(VirtualMachineInstances, { namespace: "vms", name });
+  verify(instance?.status?.nodeName === GPU_HOST, `the VM to run on ${GPU_HOST}`);
+  narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
+}
+
+async function addPool(
+  { host, autoTenant }: Stage,
+  site: HarvesterSite,
+): Promise<{ provider: NodeProvider; pod: Pod }> {
+  await storeKubeconfig(host, "harvester", site.kubeconfig);
+  const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
+  provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];
+  provider.spec.properties = { [NodeLabel.arch]: ARCH };
+  const pod = parse(gpuExample("cuda-pod.yaml")) as Pod;
+  // The lab has no GPU, and one image.
+  for (const container of pod.spec?.containers ?? []) container.image = BUSYBOX_IMAGE;
+  await Promise.all([host.client.create(NodeProviders, provider), autoTenant.client.create(Pods, pod)]);
+  return { provider, pod };
+}

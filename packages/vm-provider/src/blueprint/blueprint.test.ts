@@ -1,0 +1,173 @@
+import type { Machine } from "@nodeyard/provider";
+import type { NodeProvider } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { shelfOf, type Survey } from "../site/survey.ts";
+import { blueprintOf } from "./blueprint.ts";
+import { designOf } from "./design.ts";
+import { virtualMachineFor } from "./virtual-machine.ts";
+
+const machine = {
+  claim: { metadata: { namespace: "claims", name: "m1", uid: "abcdef12-3456" }, spec: { tenant: "t", pool: "p" } },
+  location: { namespace: "vms", name: "m1" },
+} as unknown as Machine;
+const empty: Survey = { read: () => Promise.resolve(shelfOf([])) };
+const templateOf = (instance: object, rest: object = {}) => ({ spec: { ...rest, template: { spec: instance } } });
+
+function draw(type: object, provider: object = { image: "os:1" }, kind = "kubeVirt") {
+  const spec = { [kind]: { clusterRef: { namespace: "vms" }, nodeTypes: [], ...provider } };
+  const given = { name: "t", resources: { memory: "1Gi" }, ...type };
+  return blueprintOf(designOf({ metadata: { name: "p" }, spec } as NodeProvider, given));
+}
+const instanceOf = (...args: Parameters<typeof draw>) => draw(...args).template.spec.template.spec;
+
+describe("a node type", () => {
+  const resources = { limits: { memory: "1Gi" }, requests: { memory: "1Gi" } };
+  const sized = {
+    image: "os:1",
+    virtualMachineTemplate: templateOf({ domain: { cpu: { sockets: 2, cores: 3 }, resources } }),
+  };
+
+  it("overrides its template's size everywhere, in whole CPUs", () => {
+    expect(instanceOf({ resources: { cpu: "1500m", memory: "8Gi" } }, sized).domain).toMatchObject({
+      cpu: { sockets: 1, cores: 2, threads: 1 },
+      memory: { guest: "8Gi" },
+      resources: { limits: { memory: "8Gi" }, requests: { memory: "8Gi" } },
+    });
+  });
+
+  it("has on Harvester only limits, and all its CPUs in one socket", () => {
+    const { cpu, memory, resources } = instanceOf({ resources: {} }, sized, "harvester").domain!;
+    expect([cpu, memory, resources]).toEqual([
+      { sockets: 1, cores: 6, threads: 1 },
+      undefined,
+      { limits: { cpu: "6", memory: "1Gi" } },
+    ]);
+  });
+
+  it("leaves the size to its instancetype", () => {
+    const { cpu, resources } = instanceOf({ instancetype: { name: "u1" } }, sized).domain!;
+    expect([cpu, resources]).toEqual([{}, { limits: {}, requests: {} }]);
+  });
+
+  it("drifts with what its VMs are made from, and with nothing else", () => {
+    const changes = [{ resources: { memory: "2Gi" } }, { image: "os:2" }, { diskSize: "9Gi" }, { network: "lan" }];
+    const harmless = [{}, { cost: 1 }, { ignore: ["NoHostMatches"] }, { properties: { rack: "7" } }];
+    for (const kind of ["kubeVirt", "harvester"]) {
+      const hashes = (types: object[]) => new Set(types.map((type) => draw(type, undefined, kind).hash));
+      expect([hashes(harmless).size, hashes([{}, ...changes]).size]).toEqual([1, 5]);
+    }
+  });
+
+  it("merges maps, replaces lists and removes what is null", () => {
+    const base = templateOf({ nodeSelector: { a: "1", b: "2" }, tolerations: [{ key: "x" }] });
+    const mergeVirtualMachineTemplate = templateOf({ nodeSelector: { b: null, c: true }, tolerations: [{ key: "y" }] });
+    const { nodeSelector, tolerations } = instanceOf(
+      { mergeVirtualMachineTemplate, tolerations: ["z:NoSchedule"] },
+      { image: "os:1", virtualMachineTemplate: base },
+    );
+    expect([nodeSelector, tolerations?.map(({ key }) => key)]).toEqual([{ a: "1", c: "true" }, ["y", "z"]]);
+  });
+
+  it("adds its hostSelector to each of its template's terms", () => {
+    const terms = ["a", "b"].map((key) => ({ matchExpressions: [{ key, operator: "Exists" }] }));
+    const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: terms } } };
+    const type = {
+      virtualMachineTemplate: templateOf({ affinity }),
+      hostSelector: [{ key: "n", operator: "Gt", values: [4] }],
+    };
+    expect(
+      instanceOf(type).affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
+    ).toEqual(
+      terms.map((term) => ({
+        matchExpressions: [...term.matchExpressions, { key: "n", operator: "Gt", values: ["4"] }],
+      })),
+    );
+  });
+
+  it.each([
+    [
+      { image: "https://images.example/os.img", diskSize: "9Gi" },
+      { source: { http: { url: "https://images.example/os.img" } } },
+    ],
+    [{ diskSize: "9Gi" }, { source: { registry: { url: "docker://os:1" } } }],
+    [{ dataSource: "os", diskSize: "9Gi" }, { sourceRef: { kind: "DataSource", namespace: "vms", name: "os" } }],
+    [
+      {
+        properties: { "kubevirt.vcluster.com/image-datasource": "i/os", "kubevirt.vcluster.com/root-disk-size": "9Gi" },
+      },
+      { sourceRef: { namespace: "i" } },
+    ],
+  ])("imports its disk for %j", (type, spec) => {
+    expect(draw(type).template.spec.dataVolumeTemplates).toMatchObject([
+      { spec: { ...spec, storage: { resources: { requests: { storage: "9Gi" } } } } },
+    ]);
+  });
+
+  const term = (written: object) => ({
+    virtualMachineTemplate: templateOf({
+      affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [written] } } },
+    }),
+  });
+  it.each([
+    [{ resources: {} }, "has no memory"],
+    [{ image: "https://images.example/os.img" }, "Set diskSize"],
+    [
+      { virtualMachineTemplate: templateOf({ volumes: [{ name: "c", cloudInitNoCloud: { userData: "x" } }] }) },
+      "cloud-init volume with user data",
+    ],
+    [{ virtualMachineTemplate: templateOf({ volumes: "none" }) }, "is not shaped like a VirtualMachine"],
+    [
+      term({ matchExpressions: [{ key: "k", operator: "in", values: ["v"] }] }),
+      /node affinity on k is not valid.*"In"/,
+    ],
+    [{ hostSelector: [{ key: "k", operator: "In" }] }, "hostSelector[0]: has nothing for In"],
+    [{ properties: { "kubevirt.vcluster.com/network-cidr": "10.0.0.0/8" } }, "network-cidr is not supported"],
+    [{ properties: { "kubevirt.vcluster.com/root-disk-size": "40GB" } }, "Did you mean 40Gi?"],
+  ])("is refused with a mend (%#)", (type, message) => {
+    expect(() => draw(type)).toThrow(message);
+  });
+
+  it("is refused with no disk, and on Harvester with a term that would be dropped", () => {
+    expect(() => draw({}, {})).toThrow("no disk to boot from");
+    const byName = term({ matchFields: [{ key: "metadata.name", operator: "In", values: ["h"] }] });
+    expect(() => draw(byName, undefined, "harvester")).toThrow("only matchFields");
+  });
+});
+
+describe("a VM", () => {
+  const make = async (...args: Parameters<typeof draw>) =>
+    (await virtualMachineFor(machine, draw(...args), empty)).spec;
+  const own = (accessModes: string[]) =>
+    templateOf(
+      {
+        volumes: [
+          { name: "os", dataVolume: { name: "os" } },
+          { name: "net", cloudInitNoCloud: { networkData: "n" } },
+        ],
+      },
+      { running: false, dataVolumeTemplates: [{ metadata: { name: "os" }, spec: { storage: { accessModes } } }] },
+    );
+
+  it("starts by itself, has disks of its own, and gets its join data by reference beside its network data", async () => {
+    const spec = await make({ virtualMachineTemplate: own([]) }, {});
+    expect([spec.running, spec.runStrategy, spec.dataVolumeTemplates?.[0]?.metadata.name]).toEqual([
+      undefined,
+      "Always",
+      "m1-os-abcdef12",
+    ]);
+    expect(spec.template.spec.volumes).toEqual([
+      { name: "os", dataVolume: { name: "m1-os-abcdef12" } },
+      { name: "net", cloudInitNoCloud: { networkData: "n", secretRef: { name: "m1-cloud-init" } } },
+    ]);
+  });
+
+  it.each([
+    ["LiveMigrateIfPossible", { network: "lan", virtualMachineTemplate: own(["ReadWriteMany"]) }],
+    ["External", { network: "lan", virtualMachineTemplate: own(["ReadWriteOnce"]) }],
+    ["External", { virtualMachineTemplate: own(["ReadWriteMany"]) }],
+    ["External", { network: "lan", image: "os:1", devices: [{ deviceName: "a/b" }] }],
+    ["None", { image: "os:1", virtualMachineTemplate: templateOf({ evictionStrategy: "None" }) }],
+  ])("meets a drain with %s (%#)", async (strategy, type) => {
+    expect((await make(type, {})).template.spec.evictionStrategy).toBe(strategy);
+  });
+});

@@ -1,0 +1,102 @@
+import { describe, expect, it } from "vitest";
+import { delayOf } from "./delay.ts";
+import type { Evidence } from "./evidence.ts";
+import { addressesOf } from "./observe.ts";
+
+const STALE = "0/4 nodes are available: pod has unbound immediate PersistentVolumeClaims.";
+const scheduling = (message: string) => ({
+  conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message }],
+});
+const vm = {
+  metadata: { creationTimestamp: "vm" },
+  status: { printableStatus: "ErrorUnschedulable", ...scheduling(STALE) },
+};
+const pod = (status: object, nodeName?: string) => ({
+  metadata: { creationTimestamp: "pod" },
+  spec: { nodeName },
+  status,
+});
+const disk = (phase: string, rest = {}) => [{ name: "d", claim: { status: { phase } }, ...rest }];
+
+describe("a VM that is not running, and shows a stale complaint", () => {
+  it.each<[string, object, string, string, string | undefined]>([
+    ["has no disk yet", { disks: [{ name: "d" }] }, "WaitingForDisk", "to be made", "vm"],
+    [
+      "has an unbound disk",
+      { launcher: pod(scheduling(STALE)), disks: disk("Pending") },
+      "WaitingForDisk",
+      "to be bound",
+      undefined,
+    ],
+    [
+      "has a disk that has just been bound",
+      { launcher: pod(scheduling(STALE)), disks: disk("Bound") },
+      "Starting",
+      "is starting",
+      undefined,
+    ],
+    [
+      "has a disk that is being filled",
+      { disks: disk("Pending", { dataVolume: { status: { phase: "ImportInProgress", progress: "40%" } } }) },
+      "WaitingForDisk",
+      "40%",
+      undefined,
+    ],
+    [
+      "fits no host, so that its disk waits for a consumer",
+      { launcher: pod(scheduling("1 Insufficient cpu. preemption: no")), disks: disk("Pending") },
+      "Unschedulable",
+      "1 Insufficient cpu.",
+      "pod",
+    ],
+    [
+      "cannot pull its image",
+      {
+        launcher: pod(
+          { initContainerStatuses: [{ state: { waiting: { reason: "ErrImagePull", message: "denied" } } }] },
+          "h",
+        ),
+      },
+      "ImagePullFailed",
+      "on h: denied",
+      "pod",
+    ],
+    [
+      "cannot attach its disk yet",
+      { launcher: pod({ phase: "Pending" }, "h"), complaint: "not ready for workloads" },
+      "Starting",
+      "on h: not ready",
+      undefined,
+    ],
+    [
+      "has a device that is not permitted",
+      { instance: { status: { conditions: [{ type: "Synchronized", status: "False", message: "not permitted" }] } } },
+      "StartRefused",
+      "not permitted",
+      "vm",
+    ],
+    ["has a pod that may not be read", {}, "Starting", "may be stale", undefined],
+  ])("and %s says so", (...[, evidence, reason, message, stuckSince]) => {
+    const delay = delayOf({ vm, disks: [], ...evidence } as unknown as Evidence);
+    expect([delay.reason, delay.message, delay.stuckSince]).toEqual([
+      reason,
+      expect.stringContaining(message),
+      stuckSince,
+    ]);
+    expect(delay.message).not.toMatch(/unbound immediate|preemption/);
+  });
+});
+
+it("a VM's addresses are the first of each family on each of its networks", () => {
+  const interfaces = [
+    { ipAddress: "10.42.0.0" },
+    { name: "storage", ipAddress: "fe80::2" },
+    { name: "lan", ipAddress: "10.0.0.5", ipAddresses: ["10.0.0.5", "10.0.0.200", "fe80::1", "2001:db8::5"] },
+  ];
+  const instance = {
+    metadata: { name: "vm" },
+    spec: { networks: [{ name: "lan" }, { name: "storage" }] },
+    status: { interfaces },
+  };
+  expect(addressesOf(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
+});
