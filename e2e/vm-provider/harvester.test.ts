@@ -242,6 +242,12 @@ describe.concurrent("a Harvester worker", () => {
     expect(await machine.traces()).toEqual([]);
   });
 
+  it("is refused while the cluster gives no answer, so that another provider gets its turn", async ({ expect }) => {
+    await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`));
+    const machine = await (await offer({}, "silent")).claim();
+    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
+  });
+
   it.for([
     ["is missing", undefined, "CredentialsMissing", "does not exist"],
     ["is not YAML", `users: [${JOIN_SECRET}`, "CredentialsInvalid", "is not valid YAML"],

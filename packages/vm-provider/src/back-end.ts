@@ -17,6 +17,7 @@ import {
   type JoinData,
   type KubeObject,
   type MachineClaim,
+  messageOf,
   type NodeProvider,
   NodeyardLabel,
   Pods,
@@ -51,7 +52,7 @@ export class VmBackEnd implements BackEnd {
   private changes?: Changes;
 
   constructor(
-    surroundings: Surroundings,
+    private readonly surroundings: Surroundings,
     private readonly graceMs: number,
   ) {
     this.sites = new Sites(surroundings, (change) => this.tell(change));
@@ -130,7 +131,7 @@ export class VmBackEnd implements BackEnd {
     return preflight;
   }
 
-  /** Before anything is built, bad credentials are a reason to refuse, so that another provider gets its turn. */
+  /** Before anything is built, a cluster that cannot be used is a reason to refuse, so that another provider gets its turn. */
   private async withProvider<T>(provider: NodeProvider, work: (site: Site) => Promise<T>): Promise<T> {
     let site: Site | undefined;
     try {
@@ -139,7 +140,10 @@ export class VmBackEnd implements BackEnd {
       return await work(site);
     } catch (thrown) {
       const error = site ? explained(thrown, site) : thrown;
-      throw error instanceof CredentialsError ? new PermanentFailure(error.reason, error.message) : error;
+      if (error instanceof CredentialsError) throw new PermanentFailure(error.reason, error.message);
+      // An outage of the host cluster, or the end of this term, is no other provider's chance.
+      if (error instanceof PermanentFailure || !site?.server || this.surroundings.signal.aborted) throw error;
+      throw new PermanentFailure("Unreachable", `The cluster at ${site.server} gives no answer: ${messageOf(error)}`);
     }
   }
 

@@ -24,6 +24,7 @@ const SETTLE_MS = 100;
 export class PoolController {
   /** What was last applied, by kind and name, and the object that it made. */
   private readonly applied = new Map<string, unknown>();
+  private readonly vacancies = new Map<string, Vacancy>();
 
   constructor(private readonly context: Context) {}
 
@@ -84,6 +85,9 @@ export class PoolController {
         digestOf([stock.digest, target.version]),
       );
     }
+    // Left alone, Karpenter looks at its pending pods only every ten seconds.
+    if (vacancy === "open" && this.vacancies.get(name) === "closed") this.context.karpenter.wake();
+    this.vacancies.set(name, vacancy);
     const { remainingMs } = resting;
     return remainingMs === undefined ? undefined : { afterMs: remainingMs + 1 };
   }

@@ -32,10 +32,10 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
   }
   const isOverdue = (delay: Delay | undefined): boolean =>
     delay?.stuckSince !== undefined && Date.now() - Date.parse(delay.stuckSince) > graceMs;
-  const firstBoot = machine.claim.status?.bootId;
+  const lastBoot = machine.claim.status?.bootId;
 
   if (instance?.status?.phase === "Running") {
-    if (firstBoot && firstBoot !== instance.metadata.uid && forgetsAll(vm)) {
+    if (lastBoot && lastBoot !== instance.metadata.uid && forgetsAll(vm)) {
       const message = `${subject} restarted on a blank container disk, so it cannot join again. Set diskSize for disks that last.`;
       return { state: "failed", reason: "DiskLost", message, power: "On" };
     }
@@ -48,8 +48,8 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
     return { ...running(subject, instance), isUnsettled: !!host };
   }
 
-  const power = firstBoot ? "Off" : undefined;
-  if (isSwitchedOff(vm, firstBoot !== undefined)) {
+  const power = lastBoot ? "Off" : undefined;
+  if (isSwitchedOff(vm, lastBoot !== undefined)) {
     return {
       state: "stopped",
       reason: "Stopped",
@@ -59,7 +59,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
   }
   const delay = delayOf(await gatherEvidence(client, machine, vm, instance));
   // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
-  const state = !firstBoot && isOverdue(delay) ? "failed" : "starting";
+  const state = !lastBoot && isOverdue(delay) ? "failed" : "starting";
   return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power };
 }
 
