@@ -2,9 +2,9 @@
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-/** Some dependencies are CommonJS, and call require() for Node's own modules. */
+/** Some dependencies are CommonJS, and call require() for Node's own modules or read __dirname. */
 const REQUIRE =
-  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+  'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url), __dirname = import.meta.dirname;';
 
 /**
  * Under load V8 lets garbage grow to several times the live heap, which doubles a service's memory and gains it no
@@ -39,6 +39,8 @@ export async function bundle(entry, outfile, { isLean = false } = {}) {
     entryPoints: [entry],
     outfile,
     plugins: isLean ? [withoutStockRequests] : [],
+    // Optional native speed-ups of ssh2, which does without them.
+    external: ["*.node", "cpu-features"],
     bundle: true,
     platform: "node",
     format: "esm",

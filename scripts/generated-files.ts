@@ -5,20 +5,28 @@ import {
   customResourceDefinition,
   type Definition,
   machineClaimDefinition,
+  nodeEnvironmentDefinition,
   nodeProviderDefinition,
   placementPolicyDefinition,
 } from "@nodeyard/types";
 import { stringify } from "yaml";
 import * as z from "zod";
 import { configSchema as shim } from "../packages/karpenter-shim/src/config/schema.ts";
+import { configSchema as metalProvider } from "../packages/metal-provider/src/config.ts";
 import { configSchema as webhook } from "../packages/placement-webhook/src/config.ts";
+import { configSchema as tofuProvider } from "../packages/tofu-provider/src/config.ts";
 import { configSchema as vmProvider } from "../packages/vm-provider/src/config.ts";
 
 /** Each chart installs alone, so each ships the host's CRDs that its service reads. */
 const CHARTS: Record<string, { values: z.ZodType; definitions: Definition[] }> = {
   "karpenter-shim": { values: shim, definitions: [machineClaimDefinition, nodeProviderDefinition] },
+  "metal-provider": { values: metalProvider, definitions: [machineClaimDefinition, nodeProviderDefinition] },
   "node-syncer": { values: sharedNodesSchema, definitions: [placementPolicyDefinition] },
   "placement-webhook": { values: webhook, definitions: [placementPolicyDefinition] },
+  "tofu-provider": {
+    values: tofuProvider,
+    definitions: [machineClaimDefinition, nodeProviderDefinition, nodeEnvironmentDefinition],
+  },
   "vm-provider": { values: vmProvider, definitions: [machineClaimDefinition, nodeProviderDefinition] },
 };
 

@@ -1,4 +1,3 @@
-import type { Client } from "@nodeyard/kube";
 import { type Cluster, startHarvester } from "@nodeyard/lab";
 import type { BackEnd } from "@nodeyard/provider";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
@@ -6,6 +5,7 @@ import { type NodeProvider, StorageClasses, VirtualMachines } from "@nodeyard/ty
 import { describe, expect, it } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
 import { labForFile } from "../support/lab.ts";
+import { failingAfter } from "../support/provider.ts";
 import { harvesterSpec, tracesOf } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
@@ -16,13 +16,6 @@ await Promise.all([
   plain.addNamespace("vms"),
   plain.client.create(StorageClasses, { metadata: { name: "local" }, provisioner: "lab.invalid/local" }),
 ]);
-
-/** The real client, until its requests stop getting through. */
-function failingAfter(client: Client, calls: number): Client {
-  const text: Client["text"] = (request) =>
-    calls-- > 0 ? client.text(request) : Promise.reject(new Error("no route"));
-  return Object.assign(Object.create(client), { text });
-}
 
 function subjectOn(site: Cluster, spec: NodeProvider["spec"]): Subject {
   const surroundings = { namespace: "default", log: lab.log, signal: lab.closed };

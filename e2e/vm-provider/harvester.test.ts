@@ -25,7 +25,8 @@ import {
 import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { harvesterSpec, JOIN_SECRET, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { JOIN_SECRET } from "../support/provider.ts";
+import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);

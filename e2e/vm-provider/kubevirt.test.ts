@@ -19,7 +19,8 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { JOIN_SECRET, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { JOIN_SECRET } from "../support/provider.ts";
+import { offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
 import { DISK, type Type, UNUSABLE } from "./unusable-types.ts";
 
 const lab = await labForFile();

@@ -1,10 +1,39 @@
+{{/* What all of a release's pods have in common. It takes the root context. */}}
+{{- define "nodeyard.podSettings" -}}
+enableServiceLinks: false
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- with pick .Values.pod "affinity" "nodeSelector" "priorityClassName" "tolerations" }}
+{{ toYaml . }}
+{{- end }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  fsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{- define "nodeyard.containerSettings" -}}
+{{- $image := .Values.image }}
+{{- $registry := required "image.registry: is missing. No image is published: set it to where you pushed yours." $image.registry -}}
+image: {{ printf "%s/%s:%s" $registry .Chart.Name ($image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+{{- end }}
+
 {{/*
 A service's config and its Deployment. It takes `root`, `name`, `config`, and for a tenant `kubeconfigSecret`.
 The config is in a Secret, because it can hold passwords.
 */}}
 {{- define "nodeyard.deployment" -}}
 {{- $values := .root.Values }}
-{{- $registry := required "image.registry: is missing. No image is published: set it to where you pushed yours." $values.image.registry }}
 {{- $config := toYaml (omit .config "library") -}}
 apiVersion: v1
 kind: Secret
@@ -26,24 +55,10 @@ spec:
         checksum/values: {{ sha256sum $config | quote }}
     spec:
       serviceAccountName: {{ .name }}
-      enableServiceLinks: false
-      {{- with $values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      {{- with pick $values.pod "affinity" "nodeSelector" "priorityClassName" "tolerations" }}
-      {{- toYaml . | nindent 6 }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        seccompProfile: { type: RuntimeDefault }
+      {{- include "nodeyard.podSettings" .root | nindent 6 }}
       containers:
         - name: {{ .root.Chart.Name }}
-          image: {{ printf "%s/%s:%s" $registry .root.Chart.Name ($values.image.tag | default .root.Chart.AppVersion | toString) | quote }}
-          imagePullPolicy: {{ $values.image.pullPolicy }}
+          {{- include "nodeyard.containerSettings" .root | nindent 10 }}
           args:
             - --config=/etc/nodeyard/values.yaml
             - --health-port=8081
@@ -58,10 +73,6 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           resources: {{- toYaml $values.pod.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: values, mountPath: /etc/nodeyard, readOnly: true }
             - { name: tmp, mountPath: /tmp }

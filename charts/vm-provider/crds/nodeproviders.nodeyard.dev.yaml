@@ -592,6 +592,246 @@ spec:
                   required:
                     - nodeTypes
                   properties:
+                    nodeTemplate:
+                      description: Makes one machine.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "!has(self.inline) || !has(self.git)"
+                          message: set inline or git, not both
+                      properties:
+                        inline:
+                          description: The text of a module.
+                          type: string
+                        git:
+                          type: object
+                          required:
+                            - repository
+                          properties:
+                            repository:
+                              type: string
+                              minLength: 1
+                            branch:
+                              description: "Default: the repository's own."
+                              type: string
+                            tag:
+                              description: Wins over branch.
+                              type: string
+                            commit:
+                              description: Wins over tag and branch.
+                              type: string
+                            subPath:
+                              description: The module's folder.
+                              type: string
+                            credentials:
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
+                                  description: Holds a token, or user:password.
+                                  type: string
+                            fetchInterval:
+                              description: "Default: 5m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                            extraEnv:
+                              description: For git, each as NAME=value.
+                              type: array
+                              items:
+                                type: string
+                        timeout:
+                          description: "Of one apply or destroy. Default: 60m."
+                          type: string
+                          pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                    nodeEnvironmentTemplate:
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "!has(self.inline) || !has(self.git)"
+                          message: set inline or git, not both
+                      properties:
+                        inline:
+                          description: The text of a module.
+                          type: string
+                        git:
+                          type: object
+                          required:
+                            - repository
+                          properties:
+                            repository:
+                              type: string
+                              minLength: 1
+                            branch:
+                              description: "Default: the repository's own."
+                              type: string
+                            tag:
+                              description: Wins over branch.
+                              type: string
+                            commit:
+                              description: Wins over tag and branch.
+                              type: string
+                            subPath:
+                              description: The module's folder.
+                              type: string
+                            credentials:
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
+                                  description: Holds a token, or user:password.
+                                  type: string
+                            fetchInterval:
+                              description: "Default: 5m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                            extraEnv:
+                              description: For git, each as NAME=value.
+                              type: array
+                              items:
+                                type: string
+                        timeout:
+                          description: "Of one apply or destroy. Default: 60m."
+                          type: string
+                          pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                        infrastructure:
+                          description: Makes what a tenant's machines share, such as a network.
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: "!has(self.inline) || !has(self.git)"
+                              message: set inline or git, not both
+                          properties:
+                            inline:
+                              description: The text of a module.
+                              type: string
+                            git:
+                              type: object
+                              required:
+                                - repository
+                              properties:
+                                repository:
+                                  type: string
+                                  minLength: 1
+                                branch:
+                                  description: "Default: the repository's own."
+                                  type: string
+                                tag:
+                                  description: Wins over branch.
+                                  type: string
+                                commit:
+                                  description: Wins over tag and branch.
+                                  type: string
+                                subPath:
+                                  description: The module's folder.
+                                  type: string
+                                credentials:
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
+                                      description: Holds a token, or user:password.
+                                      type: string
+                                fetchInterval:
+                                  description: "Default: 5m."
+                                  type: string
+                                  pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                                extraEnv:
+                                  description: For git, each as NAME=value.
+                                  type: array
+                                  items:
+                                    type: string
+                            timeout:
+                              description: "Of one apply or destroy. Default: 60m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                        kubernetes:
+                          description: Installs things in the tenant. It needs an entry in tenantKubeconfigs.
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: "!has(self.inline) || !has(self.git)"
+                              message: set inline or git, not both
+                          properties:
+                            inline:
+                              description: The text of a module.
+                              type: string
+                            git:
+                              type: object
+                              required:
+                                - repository
+                              properties:
+                                repository:
+                                  type: string
+                                  minLength: 1
+                                branch:
+                                  description: "Default: the repository's own."
+                                  type: string
+                                tag:
+                                  description: Wins over branch.
+                                  type: string
+                                commit:
+                                  description: Wins over tag and branch.
+                                  type: string
+                                subPath:
+                                  description: The module's folder.
+                                  type: string
+                                credentials:
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
+                                      description: Holds a token, or user:password.
+                                      type: string
+                                fetchInterval:
+                                  description: "Default: 5m."
+                                  type: string
+                                  pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                                extraEnv:
+                                  description: For git, each as NAME=value.
+                                  type: array
+                                  items:
+                                    type: string
+                            timeout:
+                              description: "Of one apply or destroy. Default: 60m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                    tenantKubeconfigs:
+                      description: The tenants in which the kubernetes stage may run.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - claimNamespace
+                          - secretName
+                        properties:
+                          claimNamespace:
+                            type: string
+                            description: Where the tenant's claims are.
+                          secretName:
+                            type: string
+                            description: In tofu-provider's namespace.
+                          key:
+                            type: string
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -647,13 +887,161 @@ spec:
                             description: The most machines of this type, across all tenants.
                             type: integer
                             minimum: 0
-                        x-kubernetes-preserve-unknown-fields: true
-                  x-kubernetes-preserve-unknown-fields: true
+                          nodeTemplate:
+                            description: In place of the provider's.
+                            type: object
+                            x-kubernetes-validations:
+                              - rule: "!has(self.inline) || !has(self.git)"
+                                message: set inline or git, not both
+                            properties:
+                              inline:
+                                description: The text of a module.
+                                type: string
+                              git:
+                                type: object
+                                required:
+                                  - repository
+                                properties:
+                                  repository:
+                                    type: string
+                                    minLength: 1
+                                  branch:
+                                    description: "Default: the repository's own."
+                                    type: string
+                                  tag:
+                                    description: Wins over branch.
+                                    type: string
+                                  commit:
+                                    description: Wins over tag and branch.
+                                    type: string
+                                  subPath:
+                                    description: The module's folder.
+                                    type: string
+                                  credentials:
+                                    type: object
+                                    required:
+                                      - secretName
+                                    properties:
+                                      secretName:
+                                        type: string
+                                      secretNamespace:
+                                        description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                        type: string
+                                      key:
+                                        description: Holds a token, or user:password.
+                                        type: string
+                                  fetchInterval:
+                                    description: "Default: 5m."
+                                    type: string
+                                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                                  extraEnv:
+                                    description: For git, each as NAME=value.
+                                    type: array
+                                    items:
+                                      type: string
+                              timeout:
+                                description: "Of one apply or destroy. Default: 60m."
+                                type: string
+                                pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                 ssh:
                   type: object
                   required:
                     - nodeTypes
                   properties:
+                    user:
+                      description: "Default: root. Any other needs sudo with no password."
+                      type: string
+                    port:
+                      description: "Default: 22."
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    privateKeySecretRef:
+                      description: "Default key: ssh-privatekey."
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                          description: In metal-provider's namespace.
+                        key:
+                          type: string
+                    allowReuse:
+                      description: A host may pass to another tenant after a mere reset, which root can fake.
+                      type: boolean
+                    hooks:
+                      type: object
+                      properties:
+                        powerOn:
+                          type: object
+                          required:
+                            - url
+                          properties:
+                            url:
+                              type: string
+                              pattern: ^https?:\/\/\S+$
+                            tokenSecretRef:
+                              description: "Sent as a bearer token. Default key: token."
+                              type: object
+                              required:
+                                - name
+                              properties:
+                                name:
+                                  type: string
+                                  description: In metal-provider's namespace.
+                                key:
+                                  type: string
+                            timeout:
+                              description: "For the hook and the boot that follows it. Default: 60m to re-image, else 10m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                        powerOff:
+                          type: object
+                          required:
+                            - url
+                          properties:
+                            url:
+                              type: string
+                              pattern: ^https?:\/\/\S+$
+                            tokenSecretRef:
+                              description: "Sent as a bearer token. Default key: token."
+                              type: object
+                              required:
+                                - name
+                              properties:
+                                name:
+                                  type: string
+                                  description: In metal-provider's namespace.
+                                key:
+                                  type: string
+                            timeout:
+                              description: "For the hook and the boot that follows it. Default: 60m to re-image, else 10m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
+                        reimage:
+                          type: object
+                          required:
+                            - url
+                          properties:
+                            url:
+                              type: string
+                              pattern: ^https?:\/\/\S+$
+                            tokenSecretRef:
+                              description: "Sent as a bearer token. Default key: token."
+                              type: object
+                              required:
+                                - name
+                              properties:
+                                name:
+                                  type: string
+                                  description: In metal-provider's namespace.
+                                key:
+                                  type: string
+                            timeout:
+                              description: "For the hook and the boot that follows it. Default: 60m to re-image, else 10m."
+                              type: string
+                              pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -709,8 +1097,42 @@ spec:
                             description: The most machines of this type, across all tenants.
                             type: integer
                             minimum: 0
-                        x-kubernetes-preserve-unknown-fields: true
-                  x-kubernetes-preserve-unknown-fields: true
+                          hosts:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - address
+                                - hostKey
+                              properties:
+                                address:
+                                  type: string
+                                  pattern: ^[A-Za-z0-9.:-]+$
+                                hostKey:
+                                  type: string
+                                  description: "Its public key, as in ssh_host_ed25519_key.pub, or that key's SHA256: fingerprint."
+                                name:
+                                  description: "For hooks and messages. Default: the address."
+                                  type: string
+                                user:
+                                  description: "Default: root. Any other needs sudo with no password."
+                                  type: string
+                                port:
+                                  description: "Default: 22."
+                                  type: integer
+                                  minimum: 1
+                                  maximum: 65535
+                                privateKeySecretRef:
+                                  description: "Default key: ssh-privatekey."
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: In metal-provider's namespace.
+                                    key:
+                                      type: string
                 bcm:
                   type: object
                   x-kubernetes-validations:

@@ -1,10 +1,3 @@
-{{- define "provider.claimRules" }}
-- { apiGroups: [nodeyard.dev], resources: [nodeproviders], verbs: [list, watch] }
-- { apiGroups: [nodeyard.dev], resources: [machineclaims], verbs: [get, list, watch, patch] }
-- { apiGroups: [nodeyard.dev], resources: [nodeproviders/status, machineclaims/status], verbs: [update] }
-- { apiGroups: [""], resources: [events], verbs: [get, create, patch] }
-{{- end }}
-
 {{- define "provider.kubeconfigRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
 {{- end }}

@@ -1,4 +1,4 @@
-import { type EventRecorder, Informer, type Ledger, type Log } from "@nodeyard/kube";
+import { type EventRecorder, Informer, type KeyedLock, type Ledger, type Log } from "@nodeyard/kube";
 import type { Clusters, Metrics, Service } from "@nodeyard/service";
 import {
   CAPACITY_TYPE_LABEL,
@@ -34,7 +34,6 @@ import type { Pool } from "./config/pool.ts";
 import type { Instruments } from "./instruments.ts";
 import type { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
-import type { KeyedLock } from "./machines/keyed-lock.ts";
 import type { Settings } from "./settings.ts";
 
 export interface HostCaches {

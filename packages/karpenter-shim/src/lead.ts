@@ -1,7 +1,16 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { backoffMs, EventRecorder, type Informer, installDefinition, Ledger, pause, runTogether } from "@nodeyard/kube";
+import {
+  backoffMs,
+  EventRecorder,
+  type Informer,
+  installDefinition,
+  KeyedLock,
+  Ledger,
+  pause,
+  runTogether,
+} from "@nodeyard/kube";
 import { drain, listen, type Service, type Term } from "@nodeyard/service";
 import { customResourceDefinition, type KubeObject, machineClassDefinition, messageOf } from "@nodeyard/types";
 import { karpenterDefinitions, KarpenterHandle, superviseBridge } from "./bridge/process.ts";
@@ -15,7 +24,6 @@ import type { Instruments } from "./instruments.ts";
 import { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
-import { KeyedLock } from "./machines/keyed-lock.ts";
 import { PoolController } from "./pools/controller.ts";
 import type { Settings } from "./settings.ts";
 

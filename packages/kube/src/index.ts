@@ -5,6 +5,7 @@ export * from "./definitions.ts";
 export * from "./errors.ts";
 export * from "./events.ts";
 export * from "./informer.ts";
+export * from "./keyed-lock.ts";
 export * from "./leader.ts";
 export * from "./ledger.ts";
 export * from "./log.ts";

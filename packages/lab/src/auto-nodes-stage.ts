@@ -32,30 +32,40 @@ export interface Workload extends Partial<PodSpec> {
 
 export const SMALL = { cpu: 2, memory: "2Gi" };
 
-/** A host with a stand-in cloud, and a tenant. A provider, a pool and a workload that belong together share a name. */
+/** A host and a tenant. A provider, a pool and a workload that belong together share a name. */
 export class AutoNodesStage {
   shim?: RunningService;
+  private standIn?: CloudStandIn;
 
-  private constructor(
+  /** The host has the namespace `team`, and the CRDs. */
+  constructor(
     private readonly lab: Lab,
     readonly host: Cluster,
     readonly tenant: Cluster,
-    readonly cloud: CloudStandIn,
   ) {}
 
+  /** Only on a stage from `start`. */
+  get cloud(): CloudStandIn {
+    if (!this.standIn) throw new Error("this stage has no stand-in cloud");
+    return this.standIn;
+  }
+
+  /** With new clusters, and a stand-in cloud. */
   static async start(lab: Lab, tenantOptions?: ClusterOptions): Promise<AutoNodesStage> {
     const [host, tenant] = await Promise.all([
       lab.addCluster("host", { kind: "virtual" }),
       lab.addCluster("tenant", tenantOptions),
     ]);
     await Promise.all([host.addNamespace("team"), host.installChartDefinitions("karpenter-shim")]);
-    return new AutoNodesStage(lab, host, tenant, lab.addCloud(host));
+    const stage = new AutoNodesStage(lab, host, tenant);
+    stage.standIn = lab.addCloud(host);
+    return stage;
   }
 
   /** Makes or changes a NodeProvider, and waits for its catalogue. */
-  async offer(name: string, nodeTypes: NodeTypeSpec[], nodeTemplate = "first"): Promise<void> {
+  async offer(name: string, nodeTypes: NodeTypeSpec[], inline = "first"): Promise<void> {
     const { client } = this.host;
-    const spec = { properties: { "kubernetes.io/arch": ARCH }, terraform: { nodeTypes, nodeTemplate } };
+    const spec = { properties: { "kubernetes.io/arch": ARCH }, terraform: { nodeTypes, nodeTemplate: { inline } } };
     const { metadata } = await client.apply(NodeProviders, { metadata: { name }, spec });
     const isPublished = async (): Promise<boolean> =>
       (await client.get(NodeProviders, { name }))?.status?.observedGeneration === metadata.generation;

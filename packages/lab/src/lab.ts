@@ -1,4 +1,5 @@
 import { cp } from "node:fs/promises";
+import { createServer, type IncomingMessage } from "node:http";
 import { basename, join } from "node:path";
 import type { Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
@@ -9,6 +10,7 @@ import {
   type Labels,
   messageOf,
   Nodes,
+  type ObjectRef,
   type ResourceList,
   type VirtualMachine,
 } from "@nodeyard/types";
@@ -28,8 +30,10 @@ import { serveHook } from "./stand-ins/admission.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
 import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
 import { rewrite } from "./stand-ins/harvester/rewrite.ts";
+import { JobStandIn } from "./stand-ins/jobs.ts";
 import { KubeVirtStandIn } from "./stand-ins/kubevirt/kubevirt.ts";
 import { evictionHook, vmHook } from "./stand-ins/kubevirt/webhooks.ts";
+import { MachineApiStandIn } from "./stand-ins/machine-api.ts";
 import { MirrorStandIn } from "./stand-ins/mirror.ts";
 import { runProvisioner } from "./stand-ins/provisioner.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster.ts";
@@ -149,11 +153,10 @@ export class Lab implements Hypervisor {
   async addKubeVirt(cluster: Cluster, amend?: (vm: VirtualMachine) => Promise<void>): Promise<KubeVirtStandIn> {
     const { client } = cluster;
     const standIn = new KubeVirtStandIn(client, this, this.log);
-    const facilities = { keeper: this.keeper, signal: this.closed };
     // The webhooks come first, so that the API server knows them by the time that it serves VMs.
     await Promise.all([
-      serveHook(facilities, cluster, vmHook(amend)),
-      serveHook(facilities, cluster, evictionHook(client)),
+      serveHook(this.keeper, cluster, vmHook(amend)),
+      serveHook(this.keeper, cluster, evictionHook(client)),
     ]);
     await standIn.install();
     this.run((signal) => standIn.run(signal));
@@ -181,6 +184,39 @@ export class Lab implements Hypervisor {
     const service = new Service(flags, { host: client, tenant: client }, this.log, new Metrics());
     serveClaims(service, "cloud", () => ({ terraform: standIn }));
     this.run((signal) => service.run(signal));
+    return standIn;
+  }
+
+  async addMachineApi(): Promise<MachineApiStandIn> {
+    const standIn = new MachineApiStandIn(this);
+    standIn.url = await this.serveHttp((request) => standIn.answer(request));
+    return standIn;
+  }
+
+  /** Gives the URL at which the lab's processes reach a function of this one. */
+  async serveHttp(answer: (request: IncomingMessage) => Promise<{ status: number; body: string }>): Promise<string> {
+    const server = createServer((request, response) => {
+      answer(request).then(
+        ({ status, body }) => response.writeHead(status).end(body),
+        (error) => response.writeHead(500).end(messageOf(error)),
+      );
+    });
+    return `http://${LOOPBACK}:${await this.keeper.expose(server)}`;
+  }
+
+  /** Runs the Jobs of the account's namespace as processes of that service. */
+  async addJobs(cluster: Cluster, service: string, account: Required<ObjectRef>): Promise<JobStandIn> {
+    const kubeconfig = cluster.writeKubeconfig({ token: await cluster.tokenOf(account) });
+    const env = { PATH: process.env.PATH, HOME: this.directory, TMPDIR: this.directory };
+    const options = {
+      namespace: account.namespace,
+      service,
+      kubeconfig,
+      env,
+      logFile: join(this.directory, "logs/jobs.log"),
+    };
+    const standIn = new JobStandIn(cluster.client, options, this.log);
+    this.run((signal) => standIn.run(signal));
     return standIn;
   }
 

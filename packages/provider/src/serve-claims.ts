@@ -1,6 +1,6 @@
-import { type Client, EventRecorder, Ledger, runTogether } from "@nodeyard/kube";
+import { type Client, EventRecorder, type Informer, Ledger, runTogether } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
-import { ConfigMaps, MachineClaims, NodeProviders } from "@nodeyard/types";
+import { ConfigMaps, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import type { BackEnds, Changes } from "./back-end.ts";
 import { catalogueController } from "./catalogue.ts";
 import { claimController } from "./claims/controller.ts";
@@ -14,7 +14,7 @@ const SETTLE_MS = 500;
 export function serveClaims(
   service: Service,
   name: string,
-  backEndsFor: (host: Client, signal: AbortSignal) => BackEnds,
+  backEndsFor: (host: Client, signal: AbortSignal, providers: Informer<NodeProvider>) => BackEnds,
 ): void {
   const { log, metrics } = service;
   const install = service.flags.namespace;
@@ -37,7 +37,7 @@ export function serveClaims(
       ...caches,
       host,
       install,
-      backEnds: backEndsFor(host, signal),
+      backEnds: backEndsFor(host, signal, caches.providers),
       ledger,
       events,
       log,

@@ -17,6 +17,8 @@ export * from "./resources/definition.ts";
 export * from "./resources/harvester.ts";
 export * from "./resources/longhorn.ts";
 export type { NodeTypeSpec, PublishedType } from "./resources/node-type.ts";
+export * from "./resources/metal-provider.ts";
+export * from "./resources/tofu-provider.ts";
 export * from "./resources/vm-provider.ts";
 export * from "./resources/karpenter.ts";
 export * from "./resources/kubevirt.ts";

@@ -29,6 +29,7 @@ export type CertificateSigningRequest = Named<k8s.V1CertificateSigningRequest>;
 export type Deployment = Named<k8s.V1Deployment>;
 export type EndpointSlice = Named<k8s.V1EndpointSlice>;
 export type Event = Named<k8s.CoreV1Event>;
+export type Job = Named<k8s.V1Job>;
 export type Lease = Named<k8s.V1Lease>;
 export type Namespace = Named<k8s.V1Namespace>;
 export type Node = Named<k8s.V1Node>;
@@ -84,4 +85,13 @@ export function isDaemonPod({ metadata }: Pod): boolean {
 export function secretText(secret: Secret, key: string): string | undefined {
   const encoded = secret.data?.[key];
   return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
+}
+
+/** Without a key, it takes Rancher's, vCluster's or Cluster API's, or the only one. */
+export function kubeconfigTextIn(secret: Secret, given?: string): string {
+  const keys = Object.keys(secret.data ?? {});
+  const usual = ["kubeconfig", "config", "value"].find((key) => keys.includes(key));
+  const text = secretText(secret, given ?? usual ?? keys.join());
+  if (text) return text;
+  throw new Error(`its keys are [${keys.join(", ")}]. Name the right one as its key.`);
 }

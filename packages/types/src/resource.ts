@@ -51,6 +51,7 @@ export const CsiDrivers = clusterScoped("storage.k8s.io/v1", "CSIDriver");
 export const CsiNodes = clusterScoped<objects.CsiNode>("storage.k8s.io/v1", "CSINode");
 export const ServiceAccounts = namespaced("v1", "ServiceAccount");
 export const Deployments = namespaced<objects.Deployment>("apps/v1", "Deployment");
+export const Jobs = namespaced<objects.Job>("batch/v1", "Job");
 export const RuntimeClasses = clusterScoped<objects.RuntimeClass>("node.k8s.io/v1", "RuntimeClass", "runtimeclasses");
 export const Leases = namespaced<objects.Lease>("coordination.k8s.io/v1", "Lease");
 export const CertificateSigningRequests = clusterScoped<objects.CertificateSigningRequest>(

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
+import type { Server } from "node:http";
 import { join } from "node:path";
 import { reservePort } from "../ports.ts";
 import { bundleOf } from "../repository.ts";
@@ -64,10 +65,12 @@ export class Keeper {
     return port;
   }
 
-  /** A port on which the lab's processes reach a unix socket of the owner's. */
-  async expose(path: string): Promise<number> {
+  /** Starts a server of the owner's, and gives the port on which the lab's processes reach it. */
+  async expose(own: Server): Promise<number> {
     const { port, server, release } = await reservePort();
-    this.releases.push(release);
+    const path = join(this.directory, `${port}.sock`);
+    await once(own.listen(path), "listening");
+    this.releases.push(release, () => own.close().closeAllConnections());
     await new Promise((resolve) => server.close(resolve));
     await new Promise((resolve) => this.child.send({ kind: "expose", port, path } satisfies Order, resolve));
     return port;

@@ -1,8 +1,5 @@
-import { once } from "node:events";
 import { createServer } from "node:https";
-import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { whenAborted } from "@nodeyard/kube";
 import { issueCertificate } from "@nodeyard/service";
 import { type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
@@ -23,11 +20,7 @@ interface Review<T> {
 }
 
 /** Makes a function of this process an admission webhook for creations. The API server calls it once it has seen it. */
-export async function serveHook<T extends KubeObject>(
-  { keeper, signal }: { keeper: Keeper; signal: AbortSignal },
-  cluster: Cluster,
-  hook: Hook<T>,
-): Promise<void> {
+export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: Cluster, hook: Hook<T>): Promise<void> {
   const pair = await issueCertificate(cluster.authority, {
     commonName: hook.name,
     names: [LOOPBACK],
@@ -41,14 +34,11 @@ export async function serveHook<T extends KubeObject>(
       )
       .catch(() => response.destroy());
   });
-  const socket = join(keeper.directory, `${cluster.port}-${hook.name}.sock`);
-  await once(server.listen(socket).unref(), "listening");
-  void whenAborted(signal).then(() => server.close().closeAllConnections());
 
   const name = `${hook.name}.lab.invalid`;
   const webhook = {
     name,
-    clientConfig: { url: `https://${LOOPBACK}:${await keeper.expose(socket)}`, caBundle: btoa(cluster.authority.cert) },
+    clientConfig: { url: `https://${LOOPBACK}:${await keeper.expose(server)}`, caBundle: btoa(cluster.authority.cert) },
     rules: [{ operations: ["CREATE"], apiGroups: [hook.apiGroup], apiVersions: ["*"], resources: [hook.resource] }],
     admissionReviewVersions: ["v1"],
     sideEffects: "None",

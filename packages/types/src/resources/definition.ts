@@ -82,3 +82,5 @@ export const quantitySchema = z.union([z.int(), z.string()]).meta({
 });
 
 export const resourceListSchema = z.record(z.string(), quantitySchema);
+
+export const durationSchema = z.string().regex(/^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$/);

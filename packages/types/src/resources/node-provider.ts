@@ -4,11 +4,10 @@ import { API_VERSION } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
 import { celRule, type Definition } from "./definition.ts";
-import { nodeType, nodeTypes, properties, publishedType } from "./node-type.ts";
+import { sshSchema } from "./metal-provider.ts";
+import { properties, publishedType } from "./node-type.ts";
+import { terraformSchema } from "./tofu-provider.ts";
 import { harvesterSchema, kubeVirtSchema } from "./vm-provider.ts";
-
-/** The shim reads only a provider's status, so the fields of a back end are its own business. */
-const openBackEnd = z.looseObject({ nodeTypes: nodeTypes(nodeType.loose()) });
 
 /** One of vCluster Platform's kinds. It is in the schema so that its refusal can name the alternative. */
 function notOffered(kind: string, alternative: string): z.ZodOptional<z.ZodObject> {
@@ -28,8 +27,8 @@ const spec = z
     allowedNamespaces: z.array(z.string()).optional().describe("Where claims may come from. Absent: anywhere."),
     kubeVirt: kubeVirtSchema.optional(),
     harvester: harvesterSchema.optional(),
-    terraform: openBackEnd.optional(),
-    ssh: openBackEnd.optional(),
+    terraform: terraformSchema.optional(),
+    ssh: sshSchema.optional(),
     bcm: notOffered("bcm", "List the machines under ssh, or drive BCM from a module under terraform."),
     clusterAPI: notOffered("clusterAPI", "Use terraform, with a module for the same infrastructure."),
     metal3: notOffered("metal3", "List the machines under ssh, or drive Metal3 from a module under terraform."),

@@ -1,0 +1,8 @@
+apiVersion: v2
+name: metal-provider
+description: Lends existing machines over SSH
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+dependencies:
+  - { name: library, version: 0.1.0 }

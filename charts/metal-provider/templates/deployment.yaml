@@ -1,0 +1,1 @@
+{{ include "nodeyard.deployment" (dict "root" . "name" "metal-provider" "config" .Values) }}

@@ -1,0 +1,47 @@
+{{/* A map whose values must be text, however they were written. */}}
+{{- define "tofu.texts" -}}
+{{- range $key, $value := . }}
+{{ quote $key }}: {{ toString $value | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "tofu.runPod" -}}
+{{- $runs := .Values.runs -}}
+metadata:
+  labels: {{- include "tofu.texts" ($runs.podLabels | default dict) | nindent 4 }}
+spec:
+  serviceAccountName: tofu-run
+  {{- include "nodeyard.podSettings" . | nindent 2 }}
+  containers:
+    - name: tofu
+      {{- include "nodeyard.containerSettings" . | nindent 6 }}
+      resources: {{- toYaml $runs.resources | nindent 8 }}
+      env:
+        - { name: HOME, value: /tmp }
+        {{- range $name, $value := $runs.env }}
+        - { name: {{ quote $name }}, value: {{ toString $value | quote }} }
+        {{- end }}
+      volumeMounts:
+        - { name: tmp, mountPath: /tmp }
+        - { name: cache, mountPath: {{ include "tofu.cacheDirectory" . | quote }} }
+        {{- if $runs.projectedToken }}
+        - { name: token, mountPath: /var/run/secrets/nodeyard, readOnly: true }
+        {{- end }}
+  volumes:
+    - { name: tmp, emptyDir: {} }
+    {{- if $runs.cacheClaim }}
+    - { name: cache, persistentVolumeClaim: { claimName: {{ quote $runs.cacheClaim }} } }
+    {{- else }}
+    - { name: cache, emptyDir: {} }
+    {{- end }}
+    {{- with $runs.projectedToken }}
+    - name: token
+      projected:
+        sources: [{ serviceAccountToken: { path: token, audience: {{ quote .audience }} } }]
+    {{- end }}
+{{- end }}
+
+{{/* The provider keeps its clones under the same path, so it must be in the one folder that it can write to. */}}
+{{- define "tofu.cacheDirectory" -}}
+{{ .Values.cacheDirectory | default "/tmp/cache" }}
+{{- end }}

@@ -1,0 +1,232 @@
+// One real machine with a real sshd, lent again and again.
+import { json } from "node:stream/consumers";
+import { AutoNodesStage, until } from "@nodeyard/lab";
+import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
+import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
+import { beforeEach, describe, expect, it } from "vitest";
+import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
+import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
+import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
+import { best, needRealMachines } from "../support/tier.ts";
+import { setUpRack } from "./rack.ts";
+
+const POLL = { interval: 200, timeout: 100_000 };
+const containing = (text: string) => expect.stringContaining(text);
+
+const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const { lab, host, machine, desk, offer, record, type } = rack;
+beforeEach((context) => needRealMachines(context));
+
+const isFree = () => expect.poll(type, POLL).toMatchObject({ available: 1 });
+async function lend(options: Parameters<typeof desk.claim>[2] = {}) {
+  await isFree();
+  const claim = await desk.claim("rack", "t", options);
+  await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
+  return claim;
+}
+async function giveBack(claim: Awaited<ReturnType<typeof desk.claim>>) {
+  await claim.release();
+  await expect.poll(claim.read, POLL).toBeUndefined();
+}
+
+describe("a host", { sequential: true }, () => {
+  it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
+    await offer({}, { hosts: [{ ...rack.entry, hostKey: `SHA256:${"A".repeat(43)}` }] });
+    await expect
+      .poll(type, POLL)
+      .toMatchObject({
+        available: 0,
+        reason: "HostQuarantined",
+        message: containing("Host rack-1 is quarantined (HostKeyMismatch): it shows the key SHA256:"),
+      });
+    await machine.exec("install", "-D", "/dev/null", "/etc/kubernetes/kubelet.conf");
+    await offer({}, { resources: { cpu: 512, memory: "8Gi", "nvidia.com/gpu": 9 } });
+    await expect
+      .poll(type, POLL)
+      .toMatchObject({ message: containing("(NotClean): it is or was a node, and has /etc/kubernetes/kubelet.conf") });
+    await machine.exec("rm", "/etc/kubernetes/kubelet.conf");
+    await expect
+      .poll(type, POLL)
+      .toMatchObject({
+        reason: "HardwareMismatch",
+        message: expect.stringMatching(
+          /CPUs, and not 512; 4.0Gi of memory, and not 8Gi; \d of nvidia.com\/gpu, and not 9/,
+        ),
+      });
+    await offer();
+    await isFree();
+  });
+
+  it("serves two tenants in turn, and the second only once the operator allows it", { timeout: 240_000 }, async () => {
+    const [first, second] = rack.tenants.map((tenant) => new AutoNodesStage(lab, host, tenant));
+    const config = (name: string, claimNamespace: string) => ({
+      tenant: { name },
+      claimNamespace,
+      privateNodes: { autoNodes: [{ provider: "rack", dynamic: [{ name: "metal" }] }] },
+    });
+    await Promise.all([first!.startShim(config("first", "team")), second!.startShim(config("second", "other"))]);
+    await first!.deploy("metal", { requests: { cpu: "1" } });
+    await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
+    await expect.poll(type, POLL).toMatchObject({ available: 0, full: true, reason: "AllHostsLent" });
+
+    await first!.deploy("metal", { replicas: 0 });
+    await first!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
+    await first!.shim!.stop();
+    expect(
+      await machine.exec(
+        "sh",
+        "-c",
+        "find /etc/kubernetes /var/lib/kubelet /var/lib/nodeyard -type f; pgrep -l 'kubelet|shim|sleep' || true",
+      ),
+    ).toBe("");
+
+    await isFree();
+    const stranger = await desk.claim("rack", "t", { namespace: "other" });
+    await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
+    await giveBack(stranger);
+    await offer({ allowReuse: true });
+    await second!.deploy("metal", { requests: { cpu: "1" } });
+    await expect.poll(() => second!.running("metal"), POLL).toHaveLength(1);
+    expect(await first!.tenant.client.list(Nodes)).toEqual([]);
+
+    await second!.deploy("metal", { replicas: 0 });
+    await second!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
+    await second!.shim!.stop();
+    await Promise.all(rack.tenants.map((tenant) => tenant.killApiServer()));
+    expect(await host.client.list(MachineClaims)).toEqual([]);
+  });
+
+  it("goes to one of several claims that race for it, and takes the passwords of a join away again", async () => {
+    await isFree();
+    const script = "mkdir -p /etc/containerd/certs.d && echo password >/etc/containerd/certs.d/hosts.toml";
+    const claims = await Promise.all(
+      ["claims", "team", "other"].map((namespace) => desk.claim("rack", "t", { namespace, join: { script } })),
+    );
+    const reasons = async () =>
+      (await Promise.all(claims.map(({ status }) => status()))).map((status) => status?.reason).sort();
+    await expect.poll(reasons, POLL).toEqual(["AllHostsLent", "AllHostsLent", "Lent"]);
+    for (const claim of claims) await giveBack(claim);
+    expect(await machine.exec("ls", "/etc/containerd")).toBe("config.toml\npod-network.json\n");
+  });
+
+  it("whose join fails or hangs is reset, and keeps the join's words to itself", async () => {
+    await isFree();
+    const failing = await desk.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
+    await expect
+      .poll(failing.status, POLL)
+      .toMatchObject({ phase: "Failed", reason: "JoinFailed", message: containing("status 7") });
+    await giveBack(failing);
+    expect(await machine.exec("cat", "/var/log/nodeyard-join.log")).toContain(JOIN_SECRET);
+
+    await isFree();
+    const hanging = await desk.claim("rack", "t", { join: { script: "sleep 4000; true" } });
+    await until("the join", () => machine.exec("pgrep", "-f", "^sleep 4000"));
+    await giveBack(hanging);
+    await expect(machine.exec("pgrep", "-f", "^sleep 4000")).rejects.toThrow("failed (1)");
+  });
+
+  it("that is unreachable or fails its reset is quarantined, and keeps its claim until it is clean", async () => {
+    const claim = await lend({
+      join: { script: "cp /bin/sleep /run/kubelet && (setsid /run/kubelet 4000 >/dev/null 2>&1 &)" },
+    });
+    await machine.exec("systemctl", "stop", "ssh");
+    await expect
+      .poll(claim.status, POLL)
+      .toMatchObject({ phase: "Available", message: containing("It cannot be checked") });
+    await claim.release();
+    await expect
+      .poll(claim.status, POLL)
+      .toMatchObject({ reason: "DestroyFailed", message: containing("quarantined (Unreachable)") });
+    await machine.exec("systemctl", "start", "ssh");
+    await expect
+      .poll(type, POLL)
+      .toMatchObject({
+        available: 0,
+        message: containing("(ResetFailed): after its reset it still has a running kubelet"),
+      });
+
+    await rack.order("abandon");
+    await expect.poll(claim.read, POLL).toBeUndefined();
+    await expect.poll(type, POLL).toMatchObject({ available: 0, message: containing("NotClean") });
+    await machine.exec("sh", "-c", 'kill "$(pgrep -f "^/run/kubelet")"');
+    await isFree();
+  });
+
+  it("remembers its tenant when it is taken off the list, until the operator says that it was re-imaged", async () => {
+    await offer({}, { hosts: [] });
+    await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
+    await offer();
+    await isFree();
+    expect(await record()).toMatchObject({ lastTenant: "claims" });
+    await rack.order("reimaged");
+    await expect.poll(async () => (await record())?.lastTenant, POLL).toBeUndefined();
+    await giveBack(await lend({ namespace: "other" }));
+  });
+
+  it("with hooks is switched on for a loan, re-imaged after it, and trusted with its new key", async () => {
+    const calls: string[] = [];
+    const url = await lab.serveHttp(async (request) => {
+      const {
+        action,
+        host: { name },
+      } = (await json(request)) as { action: string; host: { name: string } };
+      const isFirst = !calls.includes(`${action} ${name}`);
+      if (request.headers.authorization !== "Bearer s3cret-hook") return { status: 401, body: "" };
+      calls.push(`${action} ${name}`);
+      if (action === "reimage" && isFirst) return { status: 202, body: "" };
+      const renew =
+        "rm /etc/ssh/ssh_host_* && ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key && systemctl restart ssh";
+      await machine.exec(
+        "sh",
+        "-c",
+        action === "reimage" ? renew : `systemctl ${action === "powerOn" ? "start" : "stop"} ssh`,
+      );
+      return { status: 200, body: JSON.stringify({ hostKey: await rack.hostKey() }) };
+    });
+    await host.client.create(Secrets, {
+      metadata: { namespace: "nodeyard", name: "hook" },
+      stringData: { token: "s3cret-hook" },
+    });
+    const hook = { url, tokenSecretRef: { name: "hook" } };
+    await offer({ hooks: { powerOn: hook, powerOff: hook, reimage: hook } });
+    await expect.poll(() => calls, POLL).toEqual(["powerOff rack-1"]);
+    await giveBack(await lend({ namespace: "other" }));
+    await expect
+      .poll(() => calls.map((call) => call.split(" ")[0]), POLL)
+      .toEqual(["powerOff", "powerOn", "reimage", "reimage", "powerOff"]);
+
+    const next = await lend({ namespace: "team" });
+    await offer({ allowReuse: true });
+    await expect.poll(record, POLL).toMatchObject({ access: { allowReuse: true } });
+    await giveBack(next);
+  });
+
+  it("has put no secret into a log or a record", async () => {
+    const objects = [
+      await host.client.list(ConfigMaps, { namespace: "nodeyard" }),
+      await host.client.list(NodeProviders),
+    ];
+    expect(rack.service.log()).toContain("host quarantined");
+    expect(JSON.stringify(objects) + rack.service.log()).not.toMatch(/s3cret|PRIVATE KEY/);
+  });
+});
+
+describe("the SSH back end", { sequential: true }, () => {
+  it.for(CONFORMANCE.map((each) => [each.name, each] as const))("%s", async ([, each]) => {
+    await isFree();
+    const subject: Subject = {
+      provider: (await host.client.get(NodeProviders, { name: "rack" }))!,
+      typeName: "t",
+      open: (calls = Infinity) =>
+        Promise.resolve(new MetalBackEnd(new Inventory(failingAfter(host.client, calls), "nodeyard"))),
+      async traces({ claim: { metadata } }) {
+        const scope = { labelSelector: `nodeyard.dev/claim-uid=${metadata.uid}` };
+        const objects = [...(await host.client.list(ConfigMaps, scope)), ...(await host.client.list(Secrets, scope))];
+        const mark = await machine.exec("sh", "-c", `grep -ls ${metadata.uid} /var/lib/nodeyard/loan || true`);
+        return [...objects.map((object) => object.metadata.name), mark].filter(Boolean);
+      },
+      remove: async () => void (await machine.exec("rm", "-r", "/var/lib/nodeyard")),
+    };
+    await expect(each.run(subject)).resolves.toBeUndefined();
+  });
+});

@@ -1,0 +1,60 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ARCH, type RealMachine, run, until } from "@nodeyard/lab";
+import { ConfigMaps, Secrets, type SshSpec } from "@nodeyard/types";
+import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
+import { labForFile } from "../support/lab.ts";
+import { installProvider, providerDesk } from "../support/provider.ts";
+
+/** metal-provider with its chart's rights, one real machine, and two tenants. */
+export async function setUpRack() {
+  const lab = await labForFile("real");
+  const keyFile = join(lab.directory, "login");
+  await run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", keyFile]);
+  const userdata = `#cloud-config\ndisable_root: false\nssh_authorized_keys: [${readFileSync(`${keyFile}.pub`, "utf8").trim()}]\n`;
+  const [host, machine, ...tenants] = await Promise.all([
+    lab.addCluster("host", { kind: "api-only" }),
+    lab.boot({ name: "metal", resources: { cpu: 2, memory: "4Gi" }, userdata }) as Promise<RealMachine>,
+    lab.addCluster("first"),
+    lab.addCluster("second"),
+  ]);
+  const service = await lab.startService(
+    "metal-provider",
+    await installProvider(host, "metal-provider", { checkInterval: "1s" }, ["claims", "team", "other"]),
+  );
+  await host.client.create(Secrets, {
+    metadata: { namespace: "nodeyard", name: "login" },
+    stringData: { "ssh-privatekey": readFileSync(keyFile, "utf8") },
+  });
+  await until("sshd", () => machine.exec("sh", "-c", "cloud-init status --wait; systemctl is-active ssh"));
+  const hostKey = () => machine.exec("cat", "/etc/ssh/ssh_host_ed25519_key.pub");
+  const entry = { name: "rack-1", address: machine.address, hostKey: await hostKey() };
+  const desk = providerDesk(host);
+  const inventory = new Inventory(host.client, "nodeyard");
+  const offer = (ssh: Partial<SshSpec> = {}, type: Partial<SshSpec["nodeTypes"][number]> = {}) => {
+    const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" }, hosts: [entry], ...type }];
+    return desk.offer("rack", {
+      properties: { "kubernetes.io/arch": ARCH },
+      ssh: { privateKeySecretRef: { name: "login" }, nodeTypes, ...ssh },
+    });
+  };
+  const record = async () => (await inventory.list())[0];
+  const order = async (action: string) =>
+    host.client.patch(ConfigMaps, (await record())!.metadata, {
+      metadata: { annotations: { "nodeyard.dev/action": action } },
+    });
+  return {
+    lab,
+    host,
+    machine,
+    tenants,
+    service,
+    hostKey,
+    entry,
+    desk,
+    offer,
+    record,
+    order,
+    type: () => desk.typeOf("rack", "t"),
+  };
+}

@@ -1,0 +1,62 @@
+// Drives a provider as a shim would.
+import type { Client } from "@nodeyard/kube";
+import { type Cluster, installRelease, RoleBindings, Roles } from "@nodeyard/lab";
+import { type JoinData, type Labels, MachineClaims, NodeProviders, Secrets } from "@nodeyard/types";
+import { uniqueName } from "./lab.ts";
+
+export const JOIN_SECRET = "s3cret-join-data";
+
+/** Installs a provider's chart in `nodeyard`, and lets it read the join Secrets of these namespaces. */
+export async function installProvider(host: Cluster, chart: string, values: object, namespaces = ["claims"]) {
+  const options = await installRelease(host, chart, { namespace: "nodeyard" }, values);
+  for (const namespace of namespaces) {
+    await host.addNamespace(namespace);
+    const metadata = { namespace, name: "joins" };
+    await host.client.create(Roles, { metadata, rules: [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }] });
+    const subjects = [{ kind: "ServiceAccount", namespace: "nodeyard", name: chart }];
+    await host.client.create(RoleBindings, { metadata, roleRef: { kind: "Role", name: "joins" }, subjects });
+  }
+  return { ...options, flags: ["--no-leader-elect"] };
+}
+
+export interface ClaimOptions {
+  properties?: Labels;
+  namespace?: string;
+  join?: Partial<JoinData>;
+}
+
+export function providerDesk({ client }: Cluster) {
+  const statusOf = async (name: string) => (await client.get(NodeProviders, { name }))?.status;
+  return {
+    statusOf,
+    offer: (name: string, spec: object) => client.apply(NodeProviders, { metadata: { name }, spec }),
+    typeOf: async (name: string, type: string) => (await statusOf(name))?.nodeTypes?.find((each) => each.name === type),
+    claim: async (
+      providerRef: string,
+      typeRef: string,
+      { properties, namespace = "claims", join }: ClaimOptions = {},
+    ) => {
+      const name = uniqueName("machine");
+      const metadata = { namespace, name };
+      const stringData = { userdata: `#cloud-config\n# ${JOIN_SECRET}`, script: `# ${JOIN_SECRET}`, ...join };
+      await client.create(Secrets, { metadata, stringData });
+      const spec = { providerRef, typeRef, tenant: "team", pool: providerRef, properties, joinSecretRef: { name } };
+      const { uid = "" } = (await client.create(MachineClaims, { metadata, spec })).metadata;
+      const read = () => client.get(MachineClaims, metadata);
+      return {
+        name,
+        uid,
+        read,
+        status: async () => (await read())?.status,
+        release: () => client.delete(MachineClaims, metadata),
+      };
+    },
+  };
+}
+
+/** The real client, until its requests stop getting through. */
+export function failingAfter(client: Client, calls: number): Client {
+  const text: Client["text"] = (request) =>
+    calls-- > 0 ? client.text(request) : Promise.reject(new Error("no route"));
+  return Object.assign(Object.create(client), { text });
+}

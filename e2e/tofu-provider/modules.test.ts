@@ -1,0 +1,281 @@
+// What a module is given, and where it comes from.
+import { randomBytes } from "node:crypto";
+import { readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { conditionOf, Events, Jobs, MachineClaims, NodeEnvironments, NodeProviders, Secrets } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { JOIN_SECRET } from "../support/provider.ts";
+import { fileModule, gitRepository, stackTraces } from "../support/tofu.ts";
+import { gone, POLL, tofuStage } from "./stage.ts";
+
+const { lab, host, offer, logs } = await tofuStage({ pluginMirror: "/nonexistent/mirror" });
+const { client } = host;
+const containing = (text: string) => expect.stringContaining(text);
+const CLOUD_KEY = "s3cret-cloud-key";
+const environmentOf =
+  (provider: string, namespace = "claims") =>
+  () =>
+    client.get(NodeEnvironments, { namespace, name: `team.${provider}` });
+const credentials = (provider: string, name: string, stringData: Record<string, string>, rest = {}) =>
+  client.create(Secrets, {
+    metadata: { namespace: "nodeyard", name, labels: { "terraform.vcluster.com/provider": provider }, ...rest },
+    stringData,
+  });
+
+describe.concurrent("a module", () => {
+  it("gets var.vcluster in its old and its new form, as JSON that is never evaluated", async ({ expect }) => {
+    const hostile = '${file("/etc/hostname")} %{ if true }" $(false) \\';
+    const infrastructure = { inline: 'output "subnets" { value = ["a", "b"] }' };
+    const nodeTemplate = {
+      inline: `${fileModule({ content: "jsonencode(var.vcluster)" })}\noutput "addresses" { value = ["10.1.2.3", "none"] }`,
+    };
+    const cloud = await offer(
+      { nodeTemplate, nodeEnvironmentTemplate: { infrastructure } },
+      { zone: "a,b", note: hostile, "terraform.vcluster.com/credentials": "*" },
+    );
+    const machine = await cloud.running({ properties: { zone: "b" } });
+    const properties = {
+      zone: "b",
+      "topology.kubernetes.io/zone": "b",
+      note: hostile,
+      "vcluster.com/ccm-enabled": "false",
+    };
+    const environment = {
+      metadata: { name: `team.${cloud.name}` },
+      outputs: { subnets: ["a", "b"], infrastructure: { subnets: ["a", "b"] } },
+    };
+    expect(JSON.parse(cloud.read(machine.name)!)).toMatchObject({
+      name: "team",
+      namespace: "claims",
+      instance: { metadata: { name: "team", namespace: "claims" } },
+      properties,
+      requirements: properties,
+      userData: `#cloud-config\n# ${JOIN_SECRET}`,
+      nodeClaim: { metadata: { name: machine.name }, spec: { properties: { zone: "b" } } },
+      nodeType: { spec: { properties: { note: hostile }, resources: { cpu: "2", memory: "4Gi", pods: "110" } } },
+      nodeEnvironment: environment,
+      networkEnvironment: environment,
+    });
+    expect((await machine.status())?.addresses).toEqual([{ type: "InternalIP", address: "10.1.2.3" }]);
+  });
+
+  it("comes from a branch, a tag or a commit, and drifts only with its own folders", async ({ expect }) => {
+    const repository = await gitRepository(lab);
+    const root = 'module "file" {\n  source = "../shared"\n  vcluster = var.vcluster\n}\n';
+    const shared = (content: string) => ({
+      "shared/main.tf": `variable "vcluster" {}\n${fileModule({ content: `"${content}"` })}`,
+    });
+    // So large that only the module's folders are kept.
+    const commit = await repository.commit({
+      "node/main.tf": root,
+      ...shared("first"),
+      "video.bin": randomBytes(900_000),
+    });
+    await repository.commit(shared("second"));
+    await repository.git("tag", "v2");
+    await repository.commit(shared("third"));
+    const from = (revision: object) =>
+      offer({
+        nodeTemplate: { git: { repository: repository.path, subPath: "node", fetchInterval: "1s", ...revision } },
+      });
+    const clouds = await Promise.all([{ commit }, { tag: "v2" }, { branch: "main" }].map(from));
+    const contents = await Promise.all(clouds.map(async ({ running, read }) => read((await running()).name)));
+    expect(contents).toEqual(["first", "second", "third"]);
+
+    const [head, byCommit] = [
+      await from({}),
+      await from({ commit: await repository.commit({ "README.md": "words" }) }),
+    ];
+    const hash = (await clouds[2]!.published())?.templateHash;
+    await expect.poll(byCommit.published, POLL).toMatchObject({ templateHash: hash });
+    await repository.commit(shared("fourth"));
+    await expect
+      .poll(async () => (await head.published())?.templateHash, POLL)
+      .toSatisfy((next) => next && next !== hash);
+    await expect
+      .poll((await from({ tag: "v9" })).published, POLL)
+      .toMatchObject({ available: 0, reason: "ModuleUnavailable", message: containing("has no v9") });
+  });
+
+  it("destroys its machine as it was, after its repository and its NodeProvider have gone", async ({ expect }) => {
+    const repository = await gitRepository(lab);
+    await repository.commit({ "main.tf": fileModule({ destroy: 'echo first >"$FILE.by"' }) });
+    const cloud = await offer({ nodeTemplate: { git: { repository: repository.path } } });
+    const machine = await cloud.running();
+    rmSync(repository.path, { recursive: true });
+    await client.delete(NodeProviders, { name: cloud.name });
+    await gone(machine);
+    expect([cloud.files(), await stackTraces(host, `${machine.name}-`)]).toEqual([[`${machine.name}.by`], []]);
+  });
+
+  it("is fetched with a token that shows in no message", async ({ expect, onTestFinished }) => {
+    const repository = await gitRepository(lab);
+    await repository.commit({ "main.tf": fileModule() });
+    await repository.git("update-server-info");
+    const server = createServer(({ headers, url = "" }, response) => {
+      if (headers.authorization !== `Basic ${btoa(`git:${CLOUD_KEY}`)}`) return void response.writeHead(403).end();
+      try {
+        response.end(readFileSync(join(repository.path, ".git", url.replace(/\?.*/, ""))));
+      } catch {
+        response.writeHead(404).end();
+      }
+    });
+    onTestFinished(() => void server.close());
+    const port = await lab.port();
+    server.listen(port, "127.0.0.1");
+    const git = {
+      repository: `http://127.0.0.1:${port}`,
+      credentials: { secretName: "git-token", secretNamespace: "vcluster-platform", key: "pat" },
+    };
+    const cloud = await offer({ nodeTemplate: { git } });
+    await expect
+      .poll(cloud.published, POLL)
+      .toMatchObject({ message: containing("git-token with the git credentials is not in nodeyard") });
+    await client.create(Secrets, {
+      metadata: { namespace: "nodeyard", name: "git-token" },
+      stringData: { pat: CLOUD_KEY },
+    });
+    await expect.poll(cloud.published, POLL).toHaveProperty("templateHash");
+  });
+
+  it("gets credentials from the provider's namespace alone, and they are taken out of its errors", async ({
+    expect,
+  }) => {
+    const create = 'echo "$KEY/$PLANTED" >>"$FILE" && echo "denied for $KEY, $CONTENT" && false';
+    const inline = `variable "account" {}\n${fileModule({ content: '"${var.account} ${var.vcluster.userData}"', create, destroy: 'cp "$FILE" "$FILE.was"' }).replace("CONTENT = ", "CONTENT = nonsensitive(").replace('}" }', '}") }')}`;
+    const cloud = await offer({ nodeTemplate: { inline } });
+    await credentials(cloud.name, "key", { KEY: CLOUD_KEY });
+    await credentials(
+      cloud.name,
+      "account",
+      { account: "s3cret-account" },
+      { annotations: { "terraform.vcluster.com/type": "vars" } },
+    );
+    await credentials(cloud.name, "planted", { PLANTED: "yes" }, { namespace: "other" });
+    const machine = await cloud.claim();
+    await expect.poll(machine.status, POLL).toMatchObject({
+      phase: "Failed",
+      reason: "ApplyFailed",
+      message: containing("denied for [redacted], [redacted] [redacted]"),
+    });
+    // It is destroyed although nobody has deleted its claim.
+    await expect.poll(cloud.files, POLL).toEqual([`${machine.name}.was`]);
+    expect(cloud.read(`${machine.name}.was`)).toMatch(new RegExp(`^s3cret-account [^]*${CLOUD_KEY}/\n$`));
+
+    await credentials(cloud.name, "second-key", { KEY: "another" });
+    await expect.poll((await cloud.claim()).status, POLL).toMatchObject({ reason: "CredentialsAmbiguous" });
+    const planted = await cloud.claim({ properties: { "terraform.vcluster.com/credentials": "other/planted" } });
+    await expect.poll(planted.status, POLL).toMatchObject({ reason: "CredentialsMissing" });
+  });
+
+  it("with a backend of its own gets a workspace for each machine", async ({ expect }) => {
+    const states = join(lab.directory, "states");
+    const inline = `terraform {\n  backend "local" {\n    workspace_dir = "${states}"\n  }\n}\nvariable "vcluster" {\n  sensitive = true\n}\n${fileModule()}`;
+    const cloud = await offer({ nodeTemplate: { inline } });
+    const [first, second] = await Promise.all([cloud.running(), cloud.running()]);
+    expect(readFileSync(join(states, `${first.name}.claims.node`, "terraform.tfstate"), "utf8")).toContain(first.name);
+    expect(await stackTraces(host, `tfstate-default-tofu-${first.name}-`)).toEqual([]);
+    await gone(first);
+    expect(cloud.files()).toEqual([second.name]);
+  });
+
+  it("looks for its plugins in the mirror, and shows OpenTofu's own words", async ({ expect }) => {
+    const cloud = await offer({ nodeTemplate: { inline: 'resource "random_id" "id" {\n  byte_length = 4\n}' } });
+    const machine = await cloud.claim();
+    await expect
+      .poll(machine.status, POLL)
+      .toMatchObject({ reason: "InitFailed", message: containing("/nonexistent/mirror") });
+    await gone(machine);
+  });
+});
+
+describe.concurrent("an environment", () => {
+  const counted = (stage: string, content = '"on"') => ({
+    inline: fileModule({ name: `"${stage}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
+  });
+
+  it("is applied once for each tenant, before its first machine, and destroyed after its last", async ({ expect }) => {
+    const nodeTemplate = { inline: fileModule({ create: 'ls "$(dirname "$FILE")"/net-*.runs' }) };
+    const cloud = await offer({ nodeTemplate, nodeEnvironmentTemplate: counted("net") });
+    const [first, second, foreign] = await Promise.all([
+      cloud.running(),
+      cloud.running(),
+      cloud.running({ namespace: "other" }),
+    ]);
+    expect([cloud.read("net-claims.runs"), cloud.read("net-other.runs")]).toEqual(["\n", "\n"]);
+
+    await client.delete(NodeEnvironments, { namespace: "other", name: `team.${cloud.name}` });
+    await expect.poll(environmentOf(cloud.name, "other"), POLL).toMatchObject({ status: { reason: "InUse" } });
+    await gone(first);
+    expect((await environmentOf(cloud.name)())?.status).not.toHaveProperty("idleSince");
+    await Promise.all([second, foreign].map(gone));
+    await expect
+      .poll(() => Promise.all([environmentOf(cloud.name)(), environmentOf(cloud.name, "other")()]), POLL)
+      .toEqual([undefined, undefined]);
+    expect(cloud.files()).toEqual(["net-claims.runs", "net-other.runs"]);
+  });
+
+  it("runs its kubernetes stage only with a kubeconfig that the operator has granted, and again when asked", async ({
+    expect,
+  }) => {
+    const terraform = {
+      nodeTemplate: { inline: fileModule() },
+      nodeEnvironmentTemplate: { kubernetes: counted("addons", "file(var.vcluster.kubeConfig)") },
+    };
+    const cloud = await offer(terraform);
+    const machine = await cloud.running();
+    expect([conditionOf((await environmentOf(cloud.name)())!, "KubernetesProvisioned")?.reason, cloud.files()]).toEqual(
+      ["NotGranted", [machine.name]],
+    );
+
+    const config = readFileSync(host.writeKubeconfig({ token: "s3cret-tenant-token" }), "utf8");
+    await client.create(Secrets, { metadata: { namespace: "nodeyard", name: "team" }, stringData: { config } });
+    await cloud.change({ ...terraform, tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }] });
+    await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
+    expect(cloud.read("addons-claims")).toBe(config);
+
+    const next = { kubernetes: { inline: fileModule({ name: '"newer"' }).replace('"file"', '"newer"') } };
+    await cloud.change({
+      ...terraform,
+      nodeEnvironmentTemplate: next,
+      tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }],
+    });
+    await client.patch(
+      NodeEnvironments,
+      { namespace: "claims", name: `team.${cloud.name}` },
+      { metadata: { annotations: { "nodeyard.dev/reapply": "1" } } },
+    );
+    await expect.poll(() => cloud.read("newer"), POLL).toBe("on");
+
+    // With the kubeconfig gone, that stage is let go.
+    await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
+    await client.delete(Secrets, { namespace: "nodeyard", name: "team" });
+    await gone(machine);
+    await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
+  });
+
+  it("that fails passes its cause to the claim", async ({ expect }) => {
+    const inline = fileModule({ name: '"net"', create: "echo the range overlaps && false" });
+    const cloud = await offer({ nodeTemplate: { inline: fileModule() }, nodeEnvironmentTemplate: { inline } });
+    const machine = await cloud.claim();
+    await expect
+      .poll(machine.status, POLL)
+      .toMatchObject({ phase: "Failed", reason: "EnvironmentFailed", message: containing("the range overlaps") });
+    await gone(machine);
+    await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
+    expect(cloud.files()).toEqual([]);
+  });
+});
+
+it("no secret has reached a log, a status, an event or a Job", async () => {
+  const objects = await Promise.all([
+    client.list(MachineClaims),
+    client.list(NodeProviders),
+    client.list(NodeEnvironments),
+    client.list(Events),
+    client.list(Jobs),
+  ]);
+  expect(logs()).toContain("denied for [redacted]");
+  expect(JSON.stringify(objects) + logs()).not.toContain("s3cret");
+});

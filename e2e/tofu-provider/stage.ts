@@ -1,0 +1,77 @@
+// tofu-provider with its chart's rights and Jobs, and a folder for a cloud.
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { until } from "@nodeyard/lab";
+import type { Labels, TerraformSpec } from "@nodeyard/types";
+import { labForFile, uniqueName } from "../support/lab.ts";
+import { type ClaimOptions, installProvider, providerDesk } from "../support/provider.ts";
+
+export const POLL = { interval: 250, timeout: 100_000 };
+
+export async function tofuStage(values: object = {}) {
+  const lab = await labForFile();
+  const host = await lab.addCluster("host", { kind: "api-only" });
+  const own = {
+    tofu: lab.toolbox.pathOf("tofu"),
+    cacheDirectory: join(lab.directory, "cache"),
+    environmentIdleDelay: "2s",
+  };
+  const options = await installProvider(host, "tofu-provider", { ...own, ...values, runs: { as: "jobs", max: 6 } }, [
+    "claims",
+    "other",
+  ]);
+  const jobs = await lab.addJobs(host, "tofu-provider", { namespace: "nodeyard", name: "tofu-run" });
+  const services = [await lab.startService("tofu-provider", options)];
+  const desk = providerDesk(host);
+
+  /** A NodeProvider with a cloud of its own, and the one type `t`. */
+  const offer = async (terraform: Partial<TerraformSpec>, properties: Labels = {}) => {
+    const name = uniqueName("cloud");
+    const cloud = join(lab.directory, name);
+    mkdirSync(cloud);
+    const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" } }];
+    const change = (next: Partial<TerraformSpec>) =>
+      desk.offer(name, { properties: { cloud, ...properties }, terraform: { nodeTypes, ...next } });
+    await change(terraform);
+    const claim = (claimOptions?: ClaimOptions) => desk.claim(name, "t", claimOptions);
+    return {
+      name,
+      cloud,
+      change,
+      claim,
+      published: () => desk.typeOf(name, "t"),
+      files: () => readdirSync(cloud).sort(),
+      read: (file: string) => (existsSync(join(cloud, file)) ? readFileSync(join(cloud, file), "utf8") : undefined),
+      running: async (claimOptions?: ClaimOptions) => {
+        const machine = await claim(claimOptions);
+        const status = await until(
+          `${machine.name} to run`,
+          async () => {
+            const current = await machine.status();
+            return current?.phase && current.phase !== "Pending" && current;
+          },
+          { timeoutMs: POLL.timeout },
+        );
+        if (status.phase === "Failed") throw new Error(status.message);
+        return machine;
+      },
+    };
+  };
+  const restart = async () => {
+    await services.at(-1)!.stop("SIGKILL");
+    services.push(await lab.startService("tofu-provider", options));
+  };
+  const logs = () => services.map((service) => service.log()).join("") + readFileSync(jobs.options.logFile, "utf8");
+  return { lab, host, jobs, offer, restart, logs };
+}
+
+export async function gone({
+  release,
+  read,
+}: {
+  release: () => Promise<void>;
+  read: () => Promise<unknown>;
+}): Promise<void> {
+  await release();
+  await until("a claim to go", async () => !(await read()), { timeoutMs: POLL.timeout });
+}

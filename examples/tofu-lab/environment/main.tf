@@ -1,0 +1,25 @@
+# A tenant's network in the lab's stand-in cloud, whose address is the property `api`. It needs curl, and no plugin.
+
+locals {
+  properties = nonsensitive(var.vcluster.properties)
+  network    = "${nonsensitive(var.vcluster.name)}-${nonsensitive(var.vcluster.namespace)}"
+}
+
+resource "terraform_data" "network" {
+  input = "${local.properties["api"]}/networks/${local.network}"
+
+  provisioner "local-exec" {
+    command     = "curl --silent --show-error --fail-with-body --noproxy '*' --request PUT --data {} \"$URL\""
+    environment = { URL = self.input }
+  }
+
+  provisioner "local-exec" {
+    when        = destroy
+    command     = "curl --silent --show-error --fail-with-body --noproxy '*' --request DELETE \"$URL\""
+    environment = { URL = self.input }
+  }
+}
+
+output "network" {
+  value = local.network
+}

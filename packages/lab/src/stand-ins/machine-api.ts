@@ -1,0 +1,41 @@
+import type { IncomingMessage } from "node:http";
+import { json } from "node:stream/consumers";
+import type { Hypervisor, Machine, MachineSpec } from "../machines/machine.ts";
+
+export interface Call {
+  method: string;
+  /** Such as `machines/worker-1` or `networks/team-a`. */
+  path: string;
+}
+
+/** A stand-in for a cloud's API, for examples/tofu-lab. `PUT` makes what a path names, and `DELETE` removes it. */
+export class MachineApiStandIn {
+  url = "";
+  /** By path. Machines are lab machines, and anything else is only a name. */
+  readonly things = new Map<string, Machine | undefined>();
+  readonly calls: Call[] = [];
+  /** A text refuses the call with that error. */
+  before?: (call: Call, body: Partial<MachineSpec> & { type?: string }) => string | undefined;
+  /** The answer waits for it, although the call has had its effect. */
+  after?: (call: Call) => Promise<void>;
+
+  constructor(private readonly hypervisor: Hypervisor) {}
+
+  async answer(request: IncomingMessage): Promise<{ status: number; body: string }> {
+    const call = { method: request.method ?? "", path: request.url?.slice(1) ?? "" };
+    const body = call.method === "PUT" ? ((await json(request)) as MachineSpec) : undefined;
+    this.calls.push(call);
+    const refusal = this.before?.(call, body ?? {});
+    if (refusal) return { status: 403, body: refusal };
+
+    if (!body) {
+      await this.things.get(call.path)?.destroy();
+      this.things.delete(call.path);
+    } else if (!this.things.has(call.path)) {
+      const [kind, name = ""] = call.path.split("/");
+      this.things.set(call.path, kind === "machines" ? await this.hypervisor.boot({ ...body, name }) : undefined);
+    }
+    await this.after?.(call);
+    return { status: 200, body: "" };
+  }
+}

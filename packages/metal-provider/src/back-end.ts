@@ -1,0 +1,197 @@
+import { isIP } from "node:net";
+import { type Controller, type Informer, isConflict } from "@nodeyard/kube";
+import {
+  type Admitted,
+  type BackEnd,
+  type Changes,
+  type Location,
+  type Machine,
+  type Observation,
+  type Offer,
+  PermanentFailure,
+  type Refusal,
+  type RoomCheck,
+} from "@nodeyard/provider";
+import { type ConfigMap, isTrue, type JoinData, keyOf, type NodeProvider, type NodeTypeSpec } from "@nodeyard/types";
+import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
+import type { Inventory } from "./hosts/inventory.ts";
+import { hostIn, type StoredHost } from "./hosts/record.ts";
+
+/** It only writes and reads the hosts' records. The controller does the work over SSH. */
+export class MetalBackEnd implements BackEnd {
+  constructor(
+    private readonly inventory: Inventory,
+    private readonly worker?: { records: Informer<ConfigMap>; controller: Controller },
+  ) {}
+
+  async offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
+    const records = await this.inventory.list();
+    return (provider.spec.ssh?.nodeTypes ?? []).map((type) => {
+      const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
+      const standings = standingsOf(provider, type, records);
+      const available = sizeless(type)
+        ? 0
+        : Math.max(0, freeOf(standings).length - unseated(provider, type, admitted, records));
+      const warnings = standings.flatMap(({ fault }) => fault?.message ?? []).slice(0, 20);
+      const lent = standings.filter(({ host }) => host?.loan);
+      const isFull = available === 0 && !sizeless(type) && lent.length > 0 && lent.every(({ fault }) => !fault);
+      const offer = {
+        name,
+        resources,
+        properties,
+        overhead,
+        cost,
+        maxCapacity,
+        available,
+        ...(warnings.length > 0 && { warnings }),
+      };
+      return { ...offer, ...(available === 0 && shortageOf(type, standings)), ...(isFull && { full: true }) };
+    });
+  }
+
+  async roomFor(provider: NodeProvider, { claim }: Machine): Promise<RoomCheck> {
+    const [type, records] = [typeOf(provider, claim.spec.typeRef), await this.inventory.list()];
+    const standings = standingsOf(provider, type, records);
+    const free = sizeless(type) ? [] : freeOf(standings);
+    const lendable = lendableTo(claim.metadata.namespace ?? "", free, provider.spec.ssh?.allowReuse);
+    return (others) => {
+      const promised = unseated(provider, type, others, records);
+      if (free.length <= promised) return { ...shortageOf(type, standings), inCatalogue: true };
+      // If others take the hosts that it may have, its build fails, and the next type is tried.
+      return lendable.length > 0 ? undefined : reserved(free);
+    };
+  }
+
+  place(): Location {
+    return { namespace: this.inventory.namespace };
+  }
+
+  /** The script comes first, so that a host which has a loan can always be joined. */
+  async build(provider: NodeProvider, machine: Machine, { script }: JoinData): Promise<void> {
+    const { uid: claimUid = "", namespace: tenant = "" } = machine.claim.metadata;
+    if ((await this.hostsOf(machine)).length > 0) return;
+    if (!script)
+      throw new PermanentFailure("NoScript", "The join Secret has no key script, which an existing machine needs.");
+    await this.inventory.keepScript(claimUid, script);
+
+    const type = typeOf(provider, machine.claim.spec.typeRef);
+    const standings = standingsOf(provider, type, await this.inventory.list());
+    const loan = { claimUid, claimKey: keyOf(machine.claim.metadata), tenant };
+    let conflict: unknown;
+    for (const host of lendableTo(tenant, freeOf(standings), provider.spec.ssh?.allowReuse)) {
+      try {
+        await this.inventory.save(host, { state: "Joining", loan });
+        return;
+      } catch (error) {
+        if (!isConflict(error)) throw error;
+        conflict = error;
+      }
+    }
+    if (conflict) throw conflict;
+    const { reason, message } =
+      freeOf(standings).length > 0 ? reserved(freeOf(standings)) : shortageOf(type, standings);
+    throw new PermanentFailure(reason, message);
+  }
+
+  async observe(machine: Machine): Promise<Observation> {
+    const [host] = await this.hostsOf(machine);
+    if (!host) {
+      if (isTrue(machine.claim, "Provisioned"))
+        throw new Error("no host's record shows this claim. Restore the record, or delete the claim.");
+      return { state: "absent", reason: "NotBuilt", message: "No host has been lent." };
+    }
+    const { access, loan, state, quarantine } = host;
+    const subject = `Host ${access.name}`;
+    if (loan?.failure) {
+      const { reason, message } = loan.failure;
+      return { state: reason === "MachineLost" ? "absent" : "failed", reason, message: `${subject}: ${message}` };
+    }
+    if (state === "Joining") return { state: "starting", reason: "Joining", message: `${subject} is being joined.` };
+    // A tenant may well have closed the SSH port, and the node is the better judge of its health.
+    const doubt = quarantine ? ` It cannot be checked: ${quarantine.message}` : "";
+    const addresses = isIP(access.address) ? [{ type: "InternalIP", address: access.address }] : undefined;
+    return { state: "running", reason: "Lent", message: `${subject} has joined.${doubt}`, addresses };
+  }
+
+  async destroy(machine: Machine): Promise<"going" | "gone"> {
+    const hosts = await this.hostsOf(machine);
+    for (const host of hosts) {
+      if (["Joining", "Lent"].includes(host.state))
+        await this.inventory.save(host, { state: "Resetting", quarantine: undefined });
+      else if (host.quarantine)
+        throw new Error(
+          `host ${host.access.name} is quarantined (${host.quarantine.reason}): ${host.quarantine.message}`,
+        );
+    }
+    if (hosts.length > 0) return "going";
+    await this.inventory.dropScript(machine.claim.metadata.uid ?? "");
+    return "gone";
+  }
+
+  async watch(changes: Changes, signal: AbortSignal): Promise<void> {
+    const unsubscribe = this.worker?.records.onChange(({ before, after }) => {
+      changes.offers();
+      for (const loan of [before, after].map((record) => record && hostIn(record).loan))
+        if (loan) changes.machine(loan.claimKey);
+    });
+    await this.worker?.controller.run(signal).finally(unsubscribe);
+  }
+
+  /** More than one only if a leader that was paused has lent another. */
+  private hostsOf({ claim, location }: Machine): Promise<StoredHost[]> {
+    if (location.namespace === this.inventory.namespace) return this.inventory.list(claim.metadata.uid ?? "");
+    throw new Error(
+      `the host's record is in the namespace ${location.namespace}. Only a metal-provider there can serve it.`,
+    );
+  }
+}
+
+function typeOf(provider: NodeProvider, typeName: string): NodeTypeSpec {
+  const type = provider.spec.ssh?.nodeTypes.find(({ name }) => name === typeName);
+  if (type) return type;
+  throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before a host was lent.`);
+}
+
+function sizeless({ resources }: NodeTypeSpec): boolean {
+  return resources?.cpu === undefined || resources.memory === undefined;
+}
+
+/** How many machines of the type have been admitted, and are still to be given a host. */
+function unseated(
+  { metadata }: NodeProvider,
+  { name }: NodeTypeSpec,
+  admitted: Admitted[],
+  records: StoredHost[],
+): number {
+  const seated = new Set(records.map(({ loan }) => loan?.claimUid));
+  const isComing = ({ claim }: Admitted): boolean =>
+    !claim.metadata.deletionTimestamp && claim.status?.phase !== "Failed" && !seated.has(claim.metadata.uid);
+  return admitted
+    .filter(({ claim: { spec } }) => spec.providerRef === metadata.name && spec.typeRef === name)
+    .filter(isComing).length;
+}
+
+function shortageOf(type: NodeTypeSpec, standings: Standing[]): Refusal {
+  if (sizeless(type)) {
+    const hardware = standings.find(({ host }) => host?.hardware)?.host?.hardware;
+    const found = hardware
+      ? ` Its first host has ${hardware.cpu} CPUs and ${Math.floor(hardware.memory / 2 ** 20)}Mi.`
+      : "";
+    return {
+      reason: "InvalidTemplate",
+      message: `Node type ${type.name} has no size. Set cpu and memory under resources.${found}`,
+    };
+  }
+  if (standings.length === 0)
+    return { reason: "NoHosts", message: `Node type ${type.name} has no hosts. List them under hosts.` };
+  const busy = {
+    reason: "AllHostsLent",
+    message: `Every host of node type ${type.name} is lent or being cleaned. Add one, or wait.`,
+  };
+  return standings.find(({ fault }) => fault)?.fault ?? busy;
+}
+
+function reserved([host]: StoredHost[]): Refusal {
+  const message = `The free hosts, such as ${host?.access.name}, have served another tenant since their last re-image. Re-image one, add a reimage hook, or set allowReuse.`;
+  return { reason: "HostsNeedReimage", message };
+}

@@ -1,0 +1,85 @@
+// Which hosts a type can lend, and to whom.
+import {
+  amountOf,
+  devicesIn,
+  type Labels,
+  NodeLabel,
+  type NodeProvider,
+  type NodeTypeSpec,
+  toNumber,
+} from "@nodeyard/types";
+import { type Hardware, hostsOf, recordNameOf, type StoredHost, type Trouble } from "./record.ts";
+
+/** Firmware and the kernel keep a part of what is installed. */
+const VISIBLE_MEMORY = 0.9;
+const GPU_RESOURCES = ["nvidia.com/gpu", "amd.com/gpu"];
+
+export interface Standing {
+  name: string;
+  host?: StoredHost;
+  /** Why it cannot be lent as this type, now or after its loan. */
+  fault?: Trouble;
+}
+
+export function standingsOf(provider: NodeProvider, type: NodeTypeSpec, records: StoredHost[]): Standing[] {
+  const byName = new Map(records.map((host) => [host.metadata.name, host]));
+  const listed = new Map(hostsOf(provider, type.name).map((access) => [recordNameOf(access), access.name]));
+  return [...listed].map(([recordName, name]) => {
+    const host = byName.get(recordName);
+    const properties = { ...provider.spec.properties, ...type.properties };
+    const fault =
+      faultOf(host, provider.metadata.name) ?? (host?.hardware && mismatchOf(host.hardware, type, properties));
+    return { name, host, fault: fault && { reason: fault.reason, message: `Host ${name} ${fault.message}` } };
+  });
+}
+
+function faultOf(host: StoredHost | undefined, provider: string): Trouble | undefined {
+  if (host && host.access.provider !== provider) {
+    return {
+      reason: "HostListedTwice",
+      message: `belongs to NodeProvider ${host.access.provider}. Remove it from one of them.`,
+    };
+  }
+  if (host?.quarantine)
+    return {
+      reason: "HostQuarantined",
+      message: `is quarantined (${host.quarantine.reason}): ${host.quarantine.message}`,
+    };
+  return host?.hardware ? undefined : { reason: "HostNotChecked", message: "is being checked. Wait for that." };
+}
+
+export function mismatchOf(
+  hardware: Hardware,
+  { resources = {} }: NodeTypeSpec,
+  properties: Labels,
+): Trouble | undefined {
+  const wanted = (name: string): number => toNumber(amountOf(resources, name));
+  const architecture = properties[NodeLabel.arch] ?? "amd64";
+  const gpus = GPU_RESOURCES.filter((name) => Object.hasOwn(devicesIn(resources), name));
+  const lacks = [
+    hardware.cpu < wanted("cpu") && `${hardware.cpu} CPUs, and not ${wanted("cpu")}`,
+    hardware.memory < wanted("memory") * VISIBLE_MEMORY &&
+      `${(hardware.memory / 2 ** 30).toFixed(1)}Gi of memory, and not ${resources.memory}`,
+    hardware.architecture !== architecture && `the architecture ${hardware.architecture}, and not ${architecture}`,
+    ...gpus.map(
+      (name) =>
+        (hardware.gpus[name] ?? 0) < wanted(name) && `${hardware.gpus[name] ?? 0} of ${name}, and not ${wanted(name)}`,
+    ),
+  ].filter(Boolean);
+  return lacks.length > 0
+    ? { reason: "HardwareMismatch", message: `has ${lacks.join("; ")}. Mend the type, or move the host to another.` }
+    : undefined;
+}
+
+export function freeOf(standings: Standing[]): StoredHost[] {
+  return standings.flatMap(({ host, fault }) => (host?.state === "Free" && !fault ? [host] : []));
+}
+
+/** Root can fake a reset, so a host that was not re-imaged stays with its tenant. Those come first, which spares the rest. */
+export function lendableTo(tenant: string, free: StoredHost[], allowReuse = false): StoredHost[] {
+  const own = free.filter(({ lastTenant }) => lastTenant === tenant);
+  return [
+    ...own,
+    ...free.filter(({ lastTenant }) => lastTenant !== tenant && (lastTenant === undefined || allowReuse)),
+  ];
+}

@@ -1,0 +1,123 @@
+// What is known of one host. It is kept in a ConfigMap, and every change to it is a compare-and-swap.
+import {
+  type ConfigMap,
+  digestOf,
+  GROUP,
+  type NodeProvider,
+  NodeyardLabel,
+  type SshHost,
+  type SshSpec,
+} from "@nodeyard/types";
+
+export const HostLabel = { state: `${GROUP}/host-state` } as const;
+
+/** The operator's word, on a record: `reimaged` or `abandon`. */
+export const ACTION_ANNOTATION = `${GROUP}/action`;
+
+/**
+ * - `Checking`: new, or back from a re-image.
+ * - `Free`: clean, and ready to be lent.
+ * - `Joining` and `Lent`: it has a loan.
+ * - `Resetting`: its loan ends once it is clean.
+ * - `Reimaging`: the hook is at work.
+ */
+export type State = "Checking" | "Free" | "Joining" | "Lent" | "Resetting" | "Reimaging";
+
+/** A copy of the NodeProvider's entry, so that a host can be reset after that has gone. */
+export interface Access extends SshHost, Pick<SshSpec, "hooks" | "allowReuse"> {
+  name: string;
+  port: number;
+  user: string;
+  provider: string;
+}
+
+export interface Loan {
+  claimUid: string;
+  claimKey: string;
+  /** The namespace of the claim, which only one tenant writes to. */
+  tenant: string;
+  /** Set before the join starts: those of the files that a join may write which the host had already. */
+  ownFiles?: string[];
+  /** Why the machine is of no use. */
+  failure?: Trouble;
+}
+
+export interface Hardware {
+  cpu: number;
+  memory: number;
+  architecture: string;
+  gpus: Record<string, number>;
+}
+
+export interface Trouble {
+  reason: string;
+  message: string;
+}
+
+export interface Host {
+  access: Access;
+  state: State;
+  /** It is lent to nobody while this is set. What failed is tried again. */
+  quarantine?: Trouble;
+  loan?: Loan;
+  /** Who has had root on it since it was last imaged. */
+  lastTenant?: string;
+  hardware?: Hardware;
+  isOff?: boolean;
+  /** The key that a re-image gave it. It holds for as long as the NodeProvider has the key that it replaced. */
+  newKey?: { key: string; replaces: string };
+  /** Names one re-image to the hook, however often that is called. */
+  reimageId?: string;
+}
+
+export interface StoredHost extends Host {
+  metadata: ConfigMap["metadata"];
+}
+
+export function hostIn({ metadata, data }: ConfigMap): StoredHost {
+  return { ...(JSON.parse(data?.["host.json"] ?? "") as Host), metadata };
+}
+
+export function recordOf({ metadata, ...host }: StoredHost): ConfigMap {
+  const { [NodeyardLabel.claimUid]: _, ...labels } = metadata.labels ?? {};
+  const own = {
+    [HostLabel.state]: host.quarantine ? "Quarantined" : host.state,
+    ...(host.loan && { [NodeyardLabel.claimUid]: host.loan.claimUid }),
+  };
+  return {
+    metadata: { ...metadata, labels: { ...labels, ...own } },
+    data: { "host.json": JSON.stringify(host, undefined, 2) },
+  };
+}
+
+/** By address, so that two types or providers that list one host cannot both lend it. */
+export function recordNameOf({ address, port }: Pick<Access, "address" | "port">): string {
+  const readable = address
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 40)
+    .replace(/^-|-$/g, "");
+  return `host-${readable}-${digestOf([address.toLowerCase(), port]).slice(0, 8)}`;
+}
+
+/** The hosts of one of the provider's types, or of all. */
+export function hostsOf({ metadata, spec: { ssh } }: NodeProvider, typeName?: string): Access[] {
+  const { user = "root", port = 22, privateKeySecretRef, hooks, allowReuse, nodeTypes = [] } = ssh ?? {};
+  const hosts = nodeTypes.flatMap((type) =>
+    typeName === undefined || type.name === typeName ? (type.hosts ?? []) : [],
+  );
+  return hosts.map((host) => ({
+    name: host.address,
+    user,
+    port,
+    privateKeySecretRef,
+    hooks,
+    allowReuse,
+    ...host,
+    provider: metadata.name,
+  }));
+}
+
+export function hostKeyOf({ access, newKey }: Host): string {
+  return newKey?.replaces === access.hostKey ? newKey.key : access.hostKey;
+}

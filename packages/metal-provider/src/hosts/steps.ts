@@ -1,0 +1,130 @@
+// What is done to a host in each state. Each step can be cut off and done again.
+import { randomUUID } from "node:crypto";
+import { inspect } from "../ssh/inspection.ts";
+import { JOIN, JOIN_FILES, JOIN_LOG, RESET } from "../ssh/scripts.ts";
+import { HostTrouble, pinOf } from "../ssh/session.ts";
+import type { State } from "./record.ts";
+import type { Visit } from "./visit.ts";
+
+const JOIN_MS = 3_600_000;
+const RESET_MS = 600_000;
+
+export const STEPS: Record<State, (visit: Visit) => Promise<void>> = {
+  Checking: check,
+  Free: keepFree,
+  Joining: join,
+  Lent: keepLent,
+  Resetting: reset,
+  Reimaging: reimage,
+};
+
+/** A machine that is someone's node is never wiped for being listed. */
+async function check(visit: Visit): Promise<void> {
+  const { hardware, remnants } = await visit.overSsh(inspect);
+  if (remnants.length > 0) {
+    throw new HostTrouble(
+      "NotClean",
+      `it is or was a node, and has ${remnants.join(", ")}. Reset or re-image it by hand.`,
+    );
+  }
+  await visit.save({ state: "Free", hardware, quarantine: undefined });
+}
+
+async function keepFree(visit: Visit): Promise<void> {
+  const { isOff, quarantine, access } = visit.host;
+  if (isOff && !quarantine) return;
+  await check(visit);
+  if (!access.hooks?.powerOff || !access.hooks.powerOn) return;
+  // Saved first: switching on a host that is on does no harm.
+  await visit.save({ isOff: true });
+  await visit.call("powerOff");
+}
+
+async function join(visit: Visit): Promise<void> {
+  const { loan } = visit.host;
+  if (!loan || loan.failure) return;
+  const script = await visit.inventory.scriptOf(loan.claimUid);
+  if (!script)
+    return visit.save({
+      loan: { ...loan, failure: { reason: "NoScript", message: "the Secret with its join script was deleted." } },
+    });
+
+  const { status } = await visit.overSsh(async (session) => {
+    if (!loan.ownFiles) {
+      const { files: ownFiles, remnants } = await inspect(session);
+      if (remnants.length > 0)
+        throw new HostTrouble("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
+      await visit.save({ loan: { ...loan, ownFiles }, lastTenant: loan.tenant });
+    }
+    return session.run(JOIN, { input: `${loan.claimUid}\n${script}`, timeoutMs: JOIN_MS });
+  });
+  // What the script printed stays on the host, because it may hold the tenant's secrets.
+  if (status !== 0)
+    throw new HostTrouble("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
+  await visit.save({ state: "Lent", quarantine: undefined });
+}
+
+async function keepLent(visit: Visit): Promise<void> {
+  const { loan } = visit.host;
+  if (!loan || loan.failure) return;
+  const found = await visit.overSsh(inspect);
+  const isWiped = found.loan !== loan.claimUid && found.remnants.length === 0;
+  const failure = isWiped ? { reason: "MachineLost", message: "someone has wiped it. Delete this claim." } : undefined;
+  await visit.save({ loan: { ...loan, failure }, quarantine: undefined });
+}
+
+async function reset(visit: Visit): Promise<void> {
+  const { loan, access } = visit.host;
+  const ownFiles = loan?.ownFiles;
+  // Nothing was run on it.
+  if (!ownFiles) return visit.save({ state: "Checking", loan: undefined, hardware: undefined });
+
+  const needsImage = access.hooks?.reimage !== undefined && !access.allowReuse;
+  try {
+    const { remnants } = await visit.overSsh(async (session) => {
+      await session.run(RESET, {
+        input: JOIN_FILES.filter((path) => !ownFiles.includes(path)).join("\n"),
+        timeoutMs: RESET_MS,
+      });
+      return inspect(session);
+    });
+    if (remnants.length > 0)
+      throw new HostTrouble(
+        "ResetFailed",
+        `after its reset it still has ${remnants.join(", ")}. Clean or re-image it.`,
+      );
+  } catch (error) {
+    if (!(error instanceof HostTrouble) || !access.hooks?.reimage) throw error;
+    // The loan stays until the re-image has made sure that the node is gone.
+    return visit.save({ state: "Reimaging", reimageId: randomUUID(), quarantine: undefined });
+  }
+  await visit.save({
+    state: needsImage ? "Reimaging" : "Free",
+    reimageId: needsImage ? randomUUID() : undefined,
+    loan: undefined,
+    quarantine: undefined,
+  });
+}
+
+async function reimage(visit: Visit): Promise<void> {
+  const { access, loan, newKey } = visit.host;
+  const reply = await visit.call("reimage");
+  // The hook has been taken away since.
+  if (!reply) return visit.save({ state: loan ? "Resetting" : "Checking", reimageId: undefined });
+  if (reply.hostKey !== undefined && !pinOf(reply.hostKey))
+    throw new HostTrouble("HookFailed", "the reimage hook gives a hostKey that is none.");
+  const key = reply.hostKey === undefined ? newKey : { key: reply.hostKey, replaces: access.hostKey };
+  await visit.save({ ...AS_NEW, newKey: key });
+  // In this visit, which knows that the host may still be booting.
+  await check(visit);
+}
+
+/** A host that has just been imaged. */
+export const AS_NEW = {
+  state: "Checking",
+  loan: undefined,
+  lastTenant: undefined,
+  hardware: undefined,
+  quarantine: undefined,
+  reimageId: undefined,
+} as const;

@@ -1,0 +1,34 @@
+import { serveClaims } from "@nodeyard/provider";
+import { runService } from "@nodeyard/service";
+import { ConfigMaps } from "@nodeyard/types";
+import { MetalBackEnd } from "./back-end.ts";
+import { configSchema } from "./config.ts";
+import { hostController } from "./hosts/controller.ts";
+import { Inventory } from "./hosts/inventory.ts";
+import { HostLabel } from "./hosts/record.ts";
+
+await runService({
+  name: "metal-provider",
+  summary: "lends existing machines to MachineClaims, over SSH",
+  schema: configSchema,
+  wire(service, { checkInterval }) {
+    const { log, metrics } = service;
+    const { namespace } = service.flags;
+    const records = service.cache(service.host, ConfigMaps, { namespace, labelSelector: HostLabel.state });
+    serveClaims(service, "metal-provider", (host, signal, providers) => {
+      const inventory = new Inventory(host, namespace);
+      const controller = hostController({
+        host,
+        namespace,
+        inventory,
+        records,
+        providers,
+        checkInterval,
+        signal,
+        log,
+        metrics,
+      });
+      return { ssh: new MetalBackEnd(inventory, { records, controller }) };
+    });
+  },
+});

@@ -1,0 +1,105 @@
+import { Controller, isConflict, type Outcome, saveStatus, setFinalizer } from "@nodeyard/kube";
+import {
+  type Condition,
+  isDeleting,
+  keyOf,
+  messageOf,
+  type NodeEnvironment,
+  NodeEnvironments,
+  refOf,
+  Secrets,
+  summarise,
+  type Summary,
+  timestamp,
+} from "@nodeyard/types";
+import type { Context } from "../context.ts";
+import { environmentKeyOf, isDue, stackIn } from "../stacks/record.ts";
+import { FINALIZER } from "./binding.ts";
+import { applyStage, type Progress } from "./stages.ts";
+import { stackNameOf, STAGES } from "./templates.ts";
+
+const CONDITIONS = { infrastructure: "Provisioned", kubernetes: "KubernetesProvisioned" };
+
+/** Applies each NodeEnvironment once, and destroys it a while after its last machine. */
+export function environmentController(context: Context): Controller {
+  const { host, environments, records, providers, locks, log, metrics } = context;
+  const reconcile = (key: string): Promise<Outcome> =>
+    locks.hold(key, async () => {
+      const environment = await host.get(NodeEnvironments, refOf(key));
+      return environment && !isDeleting(environment)
+        ? keep(context, environment)
+        : dismantle(context, key, environment);
+    });
+  return new Controller({ name: "environments", log, metrics, reconcile })
+    .watch(environments)
+    .watch(records, (record) => [environmentKeyOf(stackIn(record))])
+    .watch(providers, (provider) =>
+      environments
+        .list()
+        .flatMap(({ metadata, spec }) => (spec.providerRef === provider.metadata.name ? keyOf(metadata) : [])),
+    );
+}
+
+async function keep(context: Context, environment: NodeEnvironment): Promise<Outcome> {
+  const { host, records, stacks, config } = context;
+  const key = keyOf(environment.metadata);
+  const isUsed = records.lookUp("environment", key).some((record) => stackIn(record).subject.stage === "node");
+  const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? timestamp(new Date()));
+  const idleMs = idleSince ? Date.parse(idleSince) + config.environmentIdleDelay - Date.now() : Infinity;
+  if (idleMs <= 0 && (await stacks.usersOf(key)).length === 0) {
+    await host.delete(NodeEnvironments, environment.metadata);
+    return undefined;
+  }
+
+  const conditions: Condition[] = [];
+  let progress: Progress = { phase: "Available", reason: "Applied", message: "" };
+  for (const stage of STAGES) {
+    const step = await applyStage(context, environment, stage);
+    if (!step) continue;
+    progress = step;
+    conditions.push({
+      type: CONDITIONS[stage],
+      status: step.reason === "Applied" ? "True" : "False",
+      reason: step.reason,
+    });
+    if (step.phase !== "Available") break;
+  }
+  const { phase, reason, message, afterMs = 300_000 } = progress;
+  const summary = { phase, reason, message: message || "Machines can be built in it.", conditions };
+  await saveStatus(host, NodeEnvironments, environment, { ...summarise(environment, summary), idleSince });
+  return { afterMs: Math.max(100, Math.min(afterMs, idleMs)) };
+}
+
+/** Also for the stacks of an environment that went without its finalizer. */
+async function dismantle(context: Context, key: string, environment: NodeEnvironment | undefined): Promise<Outcome> {
+  const { host, stacks } = context;
+  const say = async (summary: Omit<Summary, "phase">): Promise<undefined> => {
+    if (environment)
+      await saveStatus(host, NodeEnvironments, environment, summarise(environment, { ...summary, phase: "Pending" }));
+  };
+  // A machine that only waits gets a new environment, which takes over whatever is left.
+  const users = (await stacks.usersOf(key)).filter(({ order }) => order ?? !environment);
+  if (users.length > 0)
+    return say({ reason: "InUse", message: `It is destroyed when its ${users.length} machines have gone.` });
+
+  await dropUnreachable(context, key);
+  for (const stage of STAGES.toReversed()) {
+    try {
+      if ((await stacks.tearDown(stackNameOf(key, stage))) === "going") {
+        return await say({ reason: "Destroying", message: `OpenTofu destroys the ${stage} stage.` });
+      }
+    } catch (error) {
+      if (!isConflict(error)) await say({ reason: "DestroyFailed", message: `Trying again: ${messageOf(error)}` });
+      throw error;
+    }
+  }
+  if (environment) await setFinalizer(host, NodeEnvironments, environment, { finalizer: FINALIZER, isPresent: false });
+  return undefined;
+}
+
+/** Deleting a tenant's kubeconfig is the operator's word that the tenant is gone. Its network must still be destroyed. */
+async function dropUnreachable({ host, stacks, namespace }: Context, key: string): Promise<void> {
+  const stack = await stacks.get(stackNameOf(key, "kubernetes"));
+  const name = stack?.inputs?.kubeconfig?.name;
+  if (stack && name && !isDue(stack) && !(await host.get(Secrets, { namespace, name }))) await stacks.forget(stack);
+}

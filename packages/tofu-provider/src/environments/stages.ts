@@ -1,0 +1,104 @@
+import { PermanentFailure } from "@nodeyard/provider";
+import { GROUP, keyOf, messageOf, type NodeEnvironment, type NodeProvider, type Phase } from "@nodeyard/types";
+import type { Context } from "../context.ts";
+import { draftOf } from "../stacks/draft.ts";
+import { resultOf, retryInMs, type Stack } from "../stacks/record.ts";
+import type { Draft } from "../stacks/stacks.ts";
+import { valuesOf } from "./binding.ts";
+import { type EnvironmentStage, stackNameOf, templatesOf } from "./templates.ts";
+
+/** A new value has both stages applied again, from their current templates. */
+const REAPPLY = `${GROUP}/reapply`;
+
+export interface Progress {
+  phase: Phase;
+  reason: string;
+  message: string;
+  afterMs?: number;
+}
+
+/** Takes a stage one step towards being applied. Undefined if the environment has no such stage. */
+export async function applyStage(
+  context: Context,
+  environment: NodeEnvironment,
+  stage: EnvironmentStage,
+): Promise<Progress | undefined> {
+  const { stacks } = context;
+  const name = stackNameOf(keyOf(environment.metadata), stage);
+  const applying: Progress = { phase: "Pending", reason: "Applying", message: `OpenTofu applies the ${stage} stage.` };
+  try {
+    const stack = await stacks.get(name);
+    // An earlier environment of this name was on its way out.
+    if (stack?.order?.goal === "destroy")
+      return await stacks.tearDown(name).then(() => ({ ...applying, afterMs: 1000 }));
+    if (stack) return (await follow(context, environment, stack)) ?? applying;
+
+    const draft = await draftFor(context, environment, stage);
+    if (!draft || "phase" in draft) return draft;
+    await stacks.create(name, { ...draft, order: { run: 1, goal: "apply" } });
+    return applying;
+  } catch (error) {
+    if (!(error instanceof PermanentFailure)) throw error;
+    return { phase: "Failed", reason: error.reason, message: messageOf(error), afterMs: 5000 };
+  }
+}
+
+/** Undefined while a run is due. A failed stage keeps its state, so the next try goes on from there. */
+async function follow(context: Context, environment: NodeEnvironment, stack: Stack): Promise<Progress | undefined> {
+  const result = resultOf(stack);
+  if (!result) return undefined;
+  const { failure } = result;
+  const isAsked = environment.metadata.annotations?.[REAPPLY] !== stack.subject.reapply;
+  const applied: Progress = { phase: "Available", reason: "Applied", message: "" };
+  if (!failure && !isAsked) return applied;
+
+  const draft = await draftFor(context, environment, stack.subject.stage as EnvironmentStage);
+  if (!draft || "phase" in draft) return draft ?? applied;
+  const afterMs = retryInMs(result);
+  if (failure && afterMs > 0 && !isAsked && draft.subject.revision === stack.subject.revision)
+    return { phase: "Failed", ...failure, afterMs };
+  // The new module may want other plugins.
+  await context.stacks.order(stack, "apply", { ...draft, journal: { ...stack.journal, lockFile: undefined } });
+  return undefined;
+}
+
+export function grantFor(
+  provider: NodeProvider | undefined,
+  namespace: string | undefined,
+): { name: string; key?: string } | undefined {
+  const grant = provider?.spec.terraform?.tenantKubeconfigs?.find(({ claimNamespace }) => claimNamespace === namespace);
+  return grant && { name: grant.secretName, key: grant.key };
+}
+
+async function draftFor(
+  context: Context,
+  environment: NodeEnvironment,
+  stage: EnvironmentStage,
+): Promise<Draft | Progress | undefined> {
+  const { metadata, spec } = environment;
+  const provider = context.providers.get(spec.providerRef);
+  if (!provider)
+    throw new PermanentFailure("ProviderNotFound", `NodeProvider ${spec.providerRef} does not exist. Create it.`);
+  const template = templatesOf(provider)[stage];
+  if (!template) return undefined;
+  const kubeconfig = stage === "kubernetes" ? grantFor(provider, metadata.namespace) : undefined;
+  if (stage === "kubernetes" && !kubeconfig) {
+    // Without one, a kubernetes plugin would take the cluster that it runs in, which is the host.
+    const message = `The kubernetes stage is left out. To run it, add ${metadata.namespace} to the provider's tenantKubeconfigs.`;
+    return { phase: "Available", reason: "NotGranted", message };
+  }
+  const use = {
+    stage,
+    owner: keyOf(metadata),
+    reapply: metadata.annotations?.[REAPPLY],
+    provider,
+    template,
+    tenant: spec.tenant,
+  };
+  const draft = await draftOf(context, { ...use, properties: spec.properties ?? {}, values: {} });
+  return {
+    ...draft,
+    inputs: draft.inputs && { ...draft.inputs, kubeconfig },
+    environment: await valuesOf(context, environment),
+  };
+}

@@ -1,0 +1,119 @@
+import { execFile } from "node:child_process";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { type GitSource, type Secret, secretText } from "@nodeyard/types";
+import { redactor } from "../runner/redaction.ts";
+
+const TIMEOUT_MS = 120_000;
+
+/** A bare clone of one repository, for one set of credentials. */
+export class Clone {
+  constructor(
+    private readonly directory: string,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Credentials go through the environment, so that they are in no command line and no file of git's. */
+  async fetch({ repository, credentials, extraEnv = [] }: GitSource, secret: Secret | undefined): Promise<void> {
+    await mkdir(this.directory, { recursive: true, mode: 0o700 });
+    await this.git(["init", "--bare", "--quiet"]);
+    const extra = Object.fromEntries(extraEnv.map((pair) => [pair.replace(/=.*/s, ""), pair.replace(/^[^=]*=?/, "")]));
+    const env = { ...extra, ...(secret && (await this.authentication(secret, credentials?.key))) };
+    const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+    const hidden = Object.keys(secret?.data ?? {}).map((key) => (secret && secretText(secret, key)) ?? "");
+    const redact = redactor([...hidden, /\/\/([^/@]+)@/.exec(repository)?.[1] ?? ""]);
+    try {
+      await this.git(["fetch", "--quiet", "--prune", "--", repository, ...refs], env);
+      // A repository's HEAD may name a branch that it lacks. Then only a source that relies on it fails.
+      await this.git(["fetch", "--quiet", "--", repository, "+HEAD:refs/default"], env).catch(() => undefined);
+    } catch (error) {
+      throw new Error(redact(`git cannot fetch ${repository}: ${(error as Error).message}`));
+    }
+  }
+
+  /** The ID of an object, or undefined if there is none of that name. */
+  async resolve(name: string): Promise<string | undefined> {
+    return this.git(["rev-parse", "--verify", "--quiet", "--end-of-options", name]).then(
+      (id) => id.toString().trim(),
+      () => undefined,
+    );
+  }
+
+  /** The relative `source` of each module call in a folder and below, with the file that makes it. */
+  async localCalls(commit: string, folder: string): Promise<{ file: string; source: string }[]> {
+    const pattern = String.raw`^\s*source\s*=\s*"\.\./`;
+    const lines = await this.git([
+      "grep",
+      "--null",
+      "-E",
+      pattern,
+      commit,
+      "--",
+      `${folder || "."}/*.tf`,
+      `${folder || "."}/*.tofu`,
+    ]).catch(() => "");
+    return [...lines.toString().matchAll(/^\w+:(.*)\0[^"]*"([^"]+)"/gm)].map(([, file = "", source = ""]) => ({
+      file,
+      source,
+    }));
+  }
+
+  archive(commit: string, folders: string[] = []): Promise<Buffer> {
+    return this.git(["archive", "--format=tar.gz", commit, "--", ...folders]);
+  }
+
+  private async authentication(secret: Secret, key: string | undefined): Promise<NodeJS.ProcessEnv> {
+    const text = (name: string): string | undefined => secretText(secret, name)?.trim();
+    const privateKey = text(key ?? "ssh-privatekey");
+    if (privateKey?.includes("PRIVATE KEY-----")) {
+      const knownHosts = text("known_hosts");
+      if (!knownHosts)
+        throw new Error(`The Secret ${secret.metadata.name} has an SSH key, and no key known_hosts. Add it.`);
+      await writeFile(join(this.directory, "identity"), `${privateKey}\n`, { mode: 0o600 });
+      await writeFile(join(this.directory, "known_hosts"), `${knownHosts}\n`);
+      const options = [
+        "IdentitiesOnly=yes",
+        "BatchMode=yes",
+        "StrictHostKeyChecking=yes",
+        "UserKnownHostsFile=known_hosts",
+      ];
+      return { GIT_SSH_COMMAND: `ssh -i identity ${options.map((option) => `-o ${option}`).join(" ")}` };
+    }
+    const value = text(key ?? "password") ?? (key ? undefined : text("token"));
+    if (!value)
+      throw new Error(
+        `The Secret ${secret.metadata.name} has no key ${key ?? "password or token"}. Add it, or mend credentials.key.`,
+      );
+    const pair = value.includes(":") && !text("username") ? value : `${text("username") ?? "git"}:${value}`;
+    const header = `Authorization: Basic ${Buffer.from(pair).toString("base64")}`;
+    return { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "http.extraHeader", GIT_CONFIG_VALUE_0: header };
+  }
+
+  private async git(args: string[], extra: NodeJS.ProcessEnv = {}): Promise<Buffer> {
+    const env = {
+      ...process.env,
+      GIT_TERMINAL_PROMPT: "0",
+      ...extra,
+      GIT_DIR: this.directory,
+      GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh",
+    };
+    const options = {
+      cwd: this.directory,
+      env,
+      signal: this.signal,
+      timeout: TIMEOUT_MS,
+      maxBuffer: 2 ** 23,
+      encoding: "buffer",
+    } as const;
+    try {
+      return (await promisify(execFile)("git", args, options)).stdout;
+    } catch (error) {
+      // Node's own message holds the command line.
+      const { stderr, code, killed } = error as { stderr?: Buffer; code?: string | number; killed?: boolean };
+      throw new Error(
+        stderr?.toString().trim().split("\n")[0] || (killed ? "it took too long" : `git ended with ${code}`),
+      );
+    }
+  }
+}

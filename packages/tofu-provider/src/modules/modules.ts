@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import type { Client, Log } from "@nodeyard/kube";
+import { PermanentFailure } from "@nodeyard/provider";
+import { digestOf, type GitSource, messageOf, type ModuleTemplate, parseDuration, Secrets } from "@nodeyard/types";
+import { Clone } from "./git.ts";
+import { type Snapshot, snapshotOf } from "./snapshot.ts";
+
+interface Repository {
+  clone: Clone;
+  fetchedAt: number;
+  fetching?: Promise<void>;
+  /** Of the last fetch. */
+  error?: string;
+  /** Since the last fetch, by revision and folder. */
+  snapshots: Map<string, Promise<Snapshot>>;
+}
+
+interface Options {
+  namespace: string;
+  directory: string;
+  log: Log;
+  signal: AbortSignal;
+}
+
+/** After a failure, or for a revision that the clone lacks. */
+const SOON_MS = 5000;
+
+/** Turns templates into modules. Only the first use of a repository waits for git. */
+export class Modules {
+  /** A fetch has ended, and a branch may have moved. */
+  onFetch = (): void => undefined;
+  private readonly repositories = new Map<string, Repository>();
+
+  constructor(
+    private readonly host: Client,
+    private readonly options: Options,
+  ) {}
+
+  async of({ inline, git }: ModuleTemplate): Promise<Snapshot> {
+    if (inline !== undefined) return { inline, revision: digestOf(inline) };
+    if (!git) throw new PermanentFailure("InvalidTemplate", "A template has neither inline nor git. Add one.");
+    const repository = this.repositoryOf(git);
+    const intervalMs = repository.error ? SOON_MS : parseDuration(git.fetchInterval ?? "5m");
+    const isFirst = repository.fetchedAt === -Infinity;
+    const fetching = this.refresh(repository, git, intervalMs);
+    if (isFirst) await fetching;
+    try {
+      return await this.snapshot(repository, git).catch(async () => {
+        await this.refresh(repository, git, SOON_MS);
+        return this.snapshot(repository, git);
+      });
+    } catch (error) {
+      this.options.signal.throwIfAborted();
+      setTimeout(this.onFetch, SOON_MS).unref();
+      throw new PermanentFailure("ModuleUnavailable", repository.error ?? messageOf(error));
+    }
+  }
+
+  /** Why a module that can be had may be out of date. */
+  doubtAbout({ git }: ModuleTemplate): string | undefined {
+    return git && this.repositoryOf(git).error;
+  }
+
+  private repositoryOf({ repository: url, credentials, extraEnv }: GitSource): Repository {
+    const { directory, signal } = this.options;
+    const key = digestOf([url, credentials, extraEnv]);
+    const repository = this.repositories.get(key) ?? {
+      clone: new Clone(join(directory, key), signal),
+      fetchedAt: -Infinity,
+      snapshots: new Map(),
+    };
+    this.repositories.set(key, repository);
+    return repository;
+  }
+
+  /** Never rejects. What was fetched before stays in use, also that of an earlier process. */
+  private async refresh(repository: Repository, source: GitSource, maxAgeMs: number): Promise<void> {
+    const { namespace, log } = this.options;
+    const fetch = async (): Promise<void> => {
+      const name = source.credentials?.secretName;
+      const secret = name ? await this.host.get(Secrets, { namespace, name }) : undefined;
+      if (name && !secret)
+        throw new Error(`The Secret ${name} with the git credentials is not in ${namespace}. Put it there.`);
+      await repository.clone.fetch(source, secret);
+    };
+    const finish = (error?: unknown): void => {
+      if (error) log.warn({ error: messageOf(error) }, "cannot fetch a module");
+      else repository.snapshots.clear();
+      Object.assign(repository, {
+        error: error && messageOf(error),
+        fetchedAt: performance.now(),
+        fetching: undefined,
+      });
+      this.onFetch();
+    };
+    if (performance.now() - repository.fetchedAt >= maxAgeMs) repository.fetching ??= fetch().then(finish, finish);
+    await repository.fetching;
+  }
+
+  private snapshot({ clone, snapshots }: Repository, { commit, tag, branch, subPath }: GitSource): Promise<Snapshot> {
+    const wanted = commit || (tag && `refs/tags/${tag}`) || (branch && `refs/heads/${branch}`) || "refs/default";
+    const key = `${wanted}:${subPath}`;
+    const take = async (): Promise<Snapshot> => {
+      const id = await clone.resolve(`${wanted}^{commit}`);
+      if (id) return snapshotOf(clone, id, subPath);
+      throw new Error(
+        `The repository has no ${commit || tag || branch || "default branch"}. Mend git.commit, tag or branch.`,
+      );
+    };
+    const snapshot = snapshots.get(key) ?? take();
+    snapshots.set(key, snapshot);
+    snapshot.catch(() => snapshots.delete(key));
+    return snapshot;
+  }
+}

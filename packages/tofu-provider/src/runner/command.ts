@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import { Client, Election, inCluster, kubeconfigFile } from "@nodeyard/kube";
+import { createLogger, parseOptions } from "@nodeyard/service";
+import { Leases, messageOf } from "@nodeyard/types";
+import { isDue } from "../stacks/record.ts";
+import { Stacks } from "../stacks/stacks.ts";
+import { carryOut } from "./run.ts";
+
+const OPTIONS = {
+  stack: { value: "NAME", help: "the record whose order is carried out" },
+  namespace: { value: "NAME", help: "where the record is" },
+  kubeconfig: { value: "FILE", help: "the host cluster" },
+  tofu: { value: "FILE", help: "the OpenTofu program" },
+  "cache-directory": { value: "PATH", help: "where plugins are kept" },
+  "plugin-mirror": { value: "URL", help: "where plugins come from" },
+} as const;
+
+/** `tofu-provider run`: carries out one stack's current order, while it holds that stack's Lease. */
+export async function runCommand(args: string[]): Promise<never> {
+  const log = createLogger("tofu-run", "info");
+  try {
+    const { options } = parseOptions(args, OPTIONS);
+    const { stack: name = "", namespace = "", kubeconfig, tofu: program = "tofu" } = options;
+    const settings = {
+      program,
+      kubeconfig,
+      cacheDirectory: options["cache-directory"] ?? "",
+      pluginMirror: options["plugin-mirror"],
+    };
+    const host = await Client.connect(kubeconfig ? kubeconfigFile(kubeconfig) : inCluster(), {
+      name: "nodeyard-tofu-run",
+      log,
+    });
+    const stop = new AbortController();
+    for (const signal of ["SIGTERM", "SIGINT"])
+      process.on(signal, () => stop.abort(new Error("its runner was told to stop")));
+
+    const [stacks, lease] = [new Stacks(host, namespace), { namespace, name }];
+    // An outage of the API server must be long before it is worth interrupting an apply.
+    const timing = { leaseSeconds: 30, renewDeadlineMs: 25_000, retryMs: 2000 };
+    let isOver = false;
+    await new Election(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
+      const stack = await stacks.get(name);
+      if (stack && isDue(stack))
+        await carryOut(stack, { host: host.fenced(fence), settings, log, signals: [stop.signal, fence.signal] });
+      isOver = !stack || stack.order?.goal === "destroy";
+    });
+    if (isOver && !(await stacks.get(name))) await host.delete(Leases, lease);
+    process.exit(0);
+  } catch (error) {
+    log.error({ error: messageOf(error) }, "stopped by an error");
+    process.exit(1);
+  }
+}

@@ -1,0 +1,50 @@
+import { type Client, kubeconfigText } from "@nodeyard/kube";
+import { kubeconfigTextIn, messageOf, Secrets, secretText } from "@nodeyard/types";
+import type { Inputs } from "../stacks/record.ts";
+import { RunFailed } from "./tofu.ts";
+
+export const CREDENTIALS_LABEL = "terraform.vcluster.com/provider";
+const TYPE_ANNOTATION = "terraform.vcluster.com/type";
+
+function missing(message: string): RunFailed {
+  return new RunFailed({ reason: "CredentialsMissing", message });
+}
+
+/** Variables too go through the environment, so that they are in no command line. */
+export async function environmentOf(
+  host: Client,
+  namespace: string,
+  { credentials, provider }: Inputs,
+): Promise<Record<string, string>> {
+  const env: Record<string, string> = {};
+  for (const name of credentials) {
+    const secret = await host.get(Secrets, { namespace, name });
+    // Other credentials may be those of another account, in which the machine would seem to be gone.
+    if (secret?.metadata.labels?.[CREDENTIALS_LABEL] !== provider) {
+      throw missing(
+        `The Secret ${namespace}/${name} is gone, or has lost its label ${CREDENTIALS_LABEL}. Put it back.`,
+      );
+    }
+    const prefix = secret.metadata.annotations?.[TYPE_ANNOTATION] === "vars" ? "TF_VAR_" : "";
+    for (const key of Object.keys(secret.data ?? {})) env[`${prefix}${key}`] = secretText(secret, key) ?? "";
+  }
+  return env;
+}
+
+export async function tenantKubeconfigOf(
+  host: Client,
+  namespace: string,
+  { kubeconfig }: Inputs,
+): Promise<string | undefined> {
+  if (!kubeconfig) return undefined;
+  const subject = `The Secret ${namespace}/${kubeconfig.name}`;
+  const secret = await host.get(Secrets, { namespace, name: kubeconfig.name });
+  if (!secret) throw missing(`${subject}, which is to hold the tenant's kubeconfig, does not exist. Create it.`);
+  try {
+    const text = kubeconfigTextIn(secret, kubeconfig.key);
+    kubeconfigText(text, { isSelfContained: true });
+    return text;
+  } catch (error) {
+    throw missing(`${subject} holds no usable kubeconfig: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,158 @@
+import { isIP } from "node:net";
+import { type Client, follow } from "@nodeyard/kube";
+import { Leases, type MachineAddress } from "@nodeyard/types";
+import { type Journal, type Outputs, type Result, type Stack, stateNamesOf } from "../stacks/record.ts";
+import { isNameTaken, lockIn } from "./diagnosis.ts";
+import { type Reply, RunFailed } from "./tofu.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Operation {
+  stack: Stack;
+  workspace: Workspace;
+  host: Client;
+  signal: AbortSignal;
+  /** Changed in place, and saved with the result. */
+  journal: Journal;
+  /** Saves the journal, marked as running. */
+  begin(): Promise<void>;
+}
+
+/** After this, a recovery is interrupted in good order, which puts what it was making into the state. */
+const RECOVERY_MS = 300_000;
+const UNATTENDED = ["-auto-approve", "-input=false", "-json"];
+
+export async function apply(operation: Operation): Promise<Partial<Result> & { outputs?: Outputs }> {
+  const { stack, workspace, journal } = operation;
+  await initialise(operation, { hasApplied: true });
+  const reply = await applyOnce(operation);
+  if (reply.failure) throw new RunFailed(reply.failure);
+  Object.assign(journal, { isDirty: false, interrupted: [] });
+  if (stack.subject.stage === "node") {
+    return { isTracked: !workspace.hasOwnBackend && reply.created > 0, addresses: addressesIn(reply.outputs) };
+  }
+  // Only this command shows the sensitive ones.
+  return { outputs: JSON.parse((await must(operation, ["output", "-json"])).text) as Outputs };
+}
+
+export async function destroy(operation: Operation): Promise<void> {
+  const { stack, workspace, journal } = operation;
+  await initialise(operation);
+  const isInDoubt = journal.isDirty || stack.applied?.failure !== undefined || stack.applied === undefined;
+  if (isInDoubt) {
+    let resources = await resourcesOf(operation);
+    if (
+      journal.isDirty ||
+      journal.interrupted?.some((address) => !resources.some((each) => each.address === address))
+    ) {
+      await recover(operation);
+      resources = await resourcesOf(operation);
+    }
+    // OpenTofu skips the destroy-time provisioners of a resource whose creation failed.
+    for (const { address } of resources.filter(({ tainted }) => tainted))
+      await must(operation, ["untaint", "-no-color", address]);
+  }
+  await must(operation, ["destroy", ...UNATTENDED]);
+  if (!workspace.hasOwnBackend) return;
+  for (const args of [
+    ["select", "default"],
+    ["delete", stack.inputs?.workspace ?? ""],
+  ]) {
+    // The workspace is empty, so one that stays does no harm.
+    await workspace.tofu.run(["workspace", ...args], operation.signal);
+  }
+}
+
+/**
+ * A killed apply can have made what its state does not show. Applying again either brings that into the state, or runs
+ * into its name. Only the second is a reason not to go on.
+ */
+async function recover(operation: Operation): Promise<void> {
+  const limit = new AbortController();
+  const release = follow(
+    limit,
+    operation.signal,
+    AbortSignal.timeout(Math.min(RECOVERY_MS, (operation.stack.inputs?.timeoutMs ?? 0) / 2)),
+  );
+  const { failure, wasKilled } = await applyOnce({ ...operation, signal: limit.signal }).finally(release);
+  if (failure && (wasKilled || operation.signal.aborted || lockIn(failure.message))) throw new RunFailed(failure);
+  if (failure && isNameTaken(failure.message)) {
+    const message = `A killed apply has left a resource that is not in the state. Delete it by hand. ${failure.message}`;
+    throw new RunFailed({ reason: "Untracked", message });
+  }
+  Object.assign(operation.journal, { isDirty: false, interrupted: [] });
+}
+
+async function applyOnce(operation: Operation): Promise<Reply> {
+  const { journal } = operation;
+  const reply = await unlocked(operation, ["apply", ...UNATTENDED]);
+  if (operation.signal.aborted)
+    journal.interrupted = [...new Set([...(journal.interrupted ?? []), ...reply.unfinished])];
+  return reply;
+}
+
+async function initialise(operation: Operation, mark: Journal = {}): Promise<void> {
+  const { stack, workspace, journal } = operation;
+  // Even `init` takes the lock.
+  await operation.begin();
+  await must(operation, ["init", "-input=false", "-no-color"]);
+  if (workspace.hasOwnBackend)
+    await must(operation, ["workspace", "select", "-or-create", stack.inputs?.workspace ?? ""]);
+  const lockFile = await workspace.lockFile();
+  if (lockFile === journal.lockFile && (journal.hasApplied || !mark.hasApplied)) return;
+  Object.assign(journal, mark, { lockFile });
+  await operation.begin();
+}
+
+async function must(operation: Operation, args: string[]): Promise<Reply> {
+  const reply = await unlocked(operation, args);
+  if (reply.failure) throw new RunFailed(reply.failure);
+  return reply;
+}
+
+/** A lock is stale if a run of ours died, or if it is older than any run may be. Any other is a person's. */
+async function unlocked(operation: Operation, args: string[]): Promise<Reply> {
+  const { stack, workspace, host, journal, signal } = operation;
+  let reply = await workspace.tofu.run(args, signal);
+  const lock = lockIn(reply.failure?.message ?? "");
+  if (lock && (journal.mayHoldLock || Date.now() - lock.createdAt > (stack.inputs?.timeoutMs ?? 0))) {
+    if (workspace.hasOwnBackend) await workspace.tofu.run(["force-unlock", "-force", lock.id], signal);
+    else
+      await host.delete(Leases, { namespace: stack.metadata.namespace, name: stateNamesOf(stack.metadata.name).lock });
+    reply = await workspace.tofu.run(args, signal);
+  }
+  noteAftermath(journal, args[0] ?? "", reply);
+  return reply;
+}
+
+function noteAftermath(journal: Journal, command: string, { wasKilled, failure }: Reply): void {
+  const message = failure?.message ?? "";
+  const hasLocked = ["apply", "destroy"].includes(command) && !lockIn(message);
+  if (wasKilled || hasLocked) journal.mayHoldLock = wasKilled || message.includes("releasing the state lock");
+  if (command === "apply") journal.isDirty ||= wasKilled || /Failed to (save|persist) state/.test(message);
+}
+
+interface StateModule {
+  resources?: { address: string; tainted?: boolean }[];
+  child_modules?: StateModule[];
+}
+
+async function resourcesOf(operation: Operation): Promise<NonNullable<StateModule["resources"]>> {
+  const { values } = JSON.parse((await must(operation, ["show", "-json"])).text) as {
+    values?: { root_module?: StateModule };
+  };
+  const within = ({ resources = [], child_modules: children = [] }: StateModule): typeof resources => [
+    ...resources,
+    ...children.flatMap(within),
+  ];
+  return within(values?.root_module ?? {});
+}
+
+/** A node module may have an output `addresses`, of IP addresses or of `{type, address}`. */
+function addressesIn(outputs: Partial<Outputs>): MachineAddress[] | undefined {
+  const value = outputs.addresses?.value;
+  if (!Array.isArray(value)) return undefined;
+  return (value as (string | Partial<MachineAddress> | null)[]).flatMap((entry) => {
+    const { type = "InternalIP", address = "" } = typeof entry === "string" ? { address: entry } : (entry ?? {});
+    return isIP(address) && ["InternalIP", "ExternalIP"].includes(type) ? [{ type, address }] : [];
+  });
+}

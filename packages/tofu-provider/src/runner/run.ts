@@ -1,0 +1,113 @@
+import { type Client, follow, hasCode, type Log, pause } from "@nodeyard/kube";
+import { messageOf, Secrets } from "@nodeyard/types";
+import {
+  encode,
+  type Failure,
+  type Fields,
+  type Journal,
+  type Order,
+  type Result,
+  type Stack,
+} from "../stacks/record.ts";
+import { Stacks } from "../stacks/stacks.ts";
+import { apply, destroy, type Operation } from "./operations.ts";
+import { RunFailed } from "./tofu.ts";
+import { openWorkspace, type Settings } from "./workspace.ts";
+
+export interface Runner {
+  host: Client;
+  settings: Settings;
+  log: Log;
+  /** Each of them interrupts OpenTofu. */
+  signals: AbortSignal[];
+}
+
+const POLL_MS = 2000;
+const SAVE_ATTEMPTS = 30;
+
+/** Runs the stack's order, and saves the result. If this process dies first, the journal tells the next one. */
+export async function carryOut(stack: Stack, runner: Runner): Promise<void> {
+  const { order, subject, metadata } = stack;
+  if (!order) return;
+  const { running: died, ...journal }: Journal = stack.journal ?? {};
+  if (died) Object.assign(journal, { mayHoldLock: true, isDirty: journal.isDirty || died.goal === "apply" });
+  const save = (fields: Partial<Fields>): Promise<void> => saveWithPatience(runner.host, stack, fields);
+
+  let [achieved, failure]: [Partial<Result> & Pick<Fields, "outputs">, Failure | undefined] = [{}, undefined];
+  if (died?.run === order.run && order.goal === "apply" && subject.stage === "node") {
+    failure = { reason: "Killed", message: "OpenTofu's runner was killed in the middle of the apply." };
+  } else if (order.goal === "apply" || journal.hasApplied) {
+    const begin = (): Promise<void> => save({ journal: { ...journal, running: order } });
+    try {
+      achieved = await execute(stack, runner, { journal, begin });
+    } catch (error) {
+      failure = error instanceof RunFailed ? error.failure : { reason: "RunFailed", message: messageOf(error) };
+    }
+  }
+
+  const { outputs, ...details } = achieved;
+  const key = order.goal === "apply" ? "applied" : "destroyed";
+  const failures = failure ? (stack[key]?.failures ?? 0) + 1 : 0;
+  await save({
+    journal,
+    outputs,
+    [key]: { run: order.run, at: new Date().toISOString(), failure, failures, ...details },
+  });
+  runner.log[failure ? "warn" : "info"](
+    { stack: metadata.name, owner: subject.owner, goal: order.goal, ...failure },
+    "run ended",
+  );
+}
+
+async function execute(
+  stack: Stack,
+  runner: Runner,
+  progress: Pick<Operation, "journal" | "begin">,
+): ReturnType<typeof apply> {
+  const { host, signals } = runner;
+  const interrupt = new AbortController();
+  const release = follow(interrupt, ...signals);
+  const timeoutMs = stack.inputs?.timeoutMs ?? 0;
+  const late = {
+    reason: "Timeout",
+    message: `OpenTofu took more than ${timeoutMs / 1000}s to ${stack.order?.goal}. Raise the template's timeout.`,
+  };
+  const timer = setTimeout(() => interrupt.abort(new RunFailed(late)), timeoutMs);
+  // Half a network is harder to mend than half a machine, so an environment's apply is left to end.
+  if (stack.order?.goal === "apply" && stack.subject.stage === "node") void interruptOnNewOrder(host, stack, interrupt);
+  const workspace = await openWorkspace(stack, runner);
+  try {
+    const operation = { ...progress, stack, workspace, host, signal: interrupt.signal };
+    return stack.order?.goal === "apply" ? await apply(operation) : await destroy(operation).then(() => ({}));
+  } finally {
+    clearTimeout(timer);
+    release();
+    interrupt.abort();
+    await workspace.close();
+  }
+}
+
+async function interruptOnNewOrder(
+  host: Client,
+  { metadata, order }: Stack,
+  interrupt: AbortController,
+): Promise<void> {
+  const stacks = new Stacks(host, metadata.namespace ?? "");
+  for (await pause(POLL_MS, interrupt.signal); !interrupt.signal.aborted; await pause(POLL_MS, interrupt.signal)) {
+    const current: Order | undefined = (await stacks.get(metadata.name).catch(() => undefined))?.order;
+    if (current && current.run !== order?.run) interrupt.abort(new Error("the machine is no longer wanted"));
+  }
+}
+
+/** Losing a result would cost a sound machine, so a short outage is waited out. The UID keeps it off a later record. */
+async function saveWithPatience(host: Client, { metadata }: Stack, fields: Partial<Fields>): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await host.patch(Secrets, metadata, { metadata: { uid: metadata.uid }, data: encode(fields) });
+      return;
+    } catch (error) {
+      if (attempt >= SAVE_ATTEMPTS || hasCode(error, 403, 404, 409, 422)) throw error;
+      await pause(1000);
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { execFileSync } from "node:child_process";
+import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Client, Log } from "@nodeyard/kube";
+import type { Inputs, Stack } from "../stacks/record.ts";
+import { environmentOf, tenantKubeconfigOf } from "./credentials.ts";
+import { declarationsIn } from "./declarations.ts";
+import { redactor, textsIn } from "./redaction.ts";
+import { Tofu } from "./tofu.ts";
+
+export interface Settings {
+  program: string;
+  /** Of the host. Absent in a pod. */
+  kubeconfig?: string;
+  cacheDirectory: string;
+  pluginMirror?: string;
+}
+
+/** A stack's module on disk, with all that it is run with. */
+export interface Workspace {
+  tofu: Tofu;
+  hasOwnBackend: boolean;
+  lockFile(): Promise<string | undefined>;
+  close(): Promise<void>;
+}
+
+const LOCK_FILE = ".terraform.lock.hcl";
+
+export async function openWorkspace(
+  stack: Stack,
+  { host, settings, log }: { host: Client; settings: Settings; log: Log },
+): Promise<Workspace> {
+  const {
+    inputs,
+    metadata: { name, namespace = "" },
+  } = stack;
+  if (!inputs) throw new Error(`the Secret ${name} has lost its inputs`);
+  const [credentials, kubeconfig] = await Promise.all([
+    environmentOf(host, namespace, inputs),
+    tenantKubeconfigOf(host, namespace, inputs),
+  ]);
+
+  const root = await freshDirectory(name);
+  const cwd = await unpack(stack, inputs, join(root, "module"));
+  const names = (await readdir(cwd)).filter((file) => /\.(tf|tofu)(\.json)?$/.test(file));
+  if (names.length === 0) throw new Error(`the folder "${inputs.subPath}" holds no .tf file. Mend subPath.`);
+  const texts = await Promise.all(names.map(async (file) => [file, await readFile(join(cwd, file), "utf8")] as const));
+  const { hasVariable, hasBackend } = declarationsIn(Object.fromEntries(texts));
+
+  const access = settings.kubeconfig ? { config_path: settings.kubeconfig } : { in_cluster_config: true };
+  const kubeConfig = kubeconfig && join(root, "kubeconfig");
+  const files = {
+    [join(cwd, "nodeyard.tf.json")]: JSON.stringify({
+      variable: hasVariable ? undefined : { vcluster: { type: "any", sensitive: true } },
+      terraform: hasBackend ? undefined : { backend: { kubernetes: { namespace, secret_suffix: name, ...access } } },
+    }),
+    // In a variables file in JSON, no text is ever read as an expression.
+    [join(cwd, "nodeyard.auto.tfvars.json")]: JSON.stringify({
+      vcluster: { ...inputs.vcluster, ...environmentValues(stack), kubeConfig },
+    }),
+    [join(cwd, LOCK_FILE)]: stack.journal?.lockFile,
+    [join(root, "kubeconfig")]: kubeconfig,
+    [join(root, "settings.tfrc")]: mirrorSettings(settings.pluginMirror),
+  };
+  for (const [path, text] of Object.entries(files)) if (text) await writeFile(path, text);
+
+  const sensitive = Object.values(stack.environment?.outputs ?? {}).filter((output) => output.sensitive);
+  const secrets = [credentials, kubeconfig, inputs.vcluster.userData, sensitive.map(({ value }) => value)].flatMap(
+    textsIn,
+  );
+  const env = { ...inherited(), ...credentials, ...(await tofuEnvironment(settings, root)) };
+  return {
+    tofu: new Tofu({ program: settings.program, cwd, env, redact: redactor(secrets), log, stack: name }),
+    hasOwnBackend: hasBackend,
+    lockFile: () => readFile(join(cwd, LOCK_FILE), "utf8").catch(() => undefined),
+    close: () => rm(root, { recursive: true, force: true }),
+  };
+}
+
+/** What a killed runner of this stack has left holds its secrets, so it goes first. */
+async function freshDirectory(stackName: string): Promise<string> {
+  const prefix = `nodeyard-${stackName}-`;
+  const left = (await readdir(tmpdir())).filter((name) => name.startsWith(prefix));
+  for (const name of left) await rm(join(tmpdir(), name), { recursive: true, force: true });
+  return mkdtemp(join(tmpdir(), prefix));
+}
+
+async function unpack({ archive = "" }: Stack, { inline, subPath = "" }: Inputs, directory: string): Promise<string> {
+  await mkdir(directory);
+  if (inline === undefined)
+    execFileSync("tar", ["-xzf", "-", "-C", directory], { input: Buffer.from(archive, "base64") });
+  else await writeFile(join(directory, inline.trimStart().startsWith("{") ? "main.tf.json" : "main.tf"), inline);
+  return join(directory, subPath);
+}
+
+/** The outputs in the older flat form and the newer one, under the older name and the newer one. */
+function environmentValues({ environment }: Stack): object {
+  const values = Object.fromEntries(
+    Object.entries(environment?.outputs ?? {}).map(([name, { value }]) => [name, value]),
+  );
+  const nodeEnvironment = { ...environment?.object, outputs: { ...values, infrastructure: values } };
+  return { nodeEnvironment, networkEnvironment: nodeEnvironment };
+}
+
+function mirrorSettings(mirror: string | undefined): string | undefined {
+  if (!mirror) return undefined;
+  const method = mirror.startsWith("/")
+    ? `filesystem_mirror {\npath = ${JSON.stringify(mirror)}`
+    : `network_mirror {\nurl = ${JSON.stringify(mirror.replace(/\/*$/, "/"))}`;
+  return `provider_installation {\n${method}\n}\n}\n`;
+}
+
+/** Workload identity and proxies come this way. What would change OpenTofu's commands, or log secrets, does not. */
+function inherited(): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^TF_(CLI_ARGS|LOG|WORKSPACE|DATA_DIR)/.test(name)),
+  );
+}
+
+async function tofuEnvironment({ cacheDirectory, pluginMirror }: Settings, root: string): Promise<NodeJS.ProcessEnv> {
+  const plugins = join(cacheDirectory, "plugins");
+  await mkdir(plugins, { recursive: true, mode: 0o700 });
+  return {
+    TF_IN_AUTOMATION: "1",
+    TF_PLUGIN_CACHE_DIR: plugins,
+    // Otherwise a module that has no lock file downloads its plugins for every machine.
+    TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1",
+    ...(pluginMirror && { TF_CLI_CONFIG_FILE: join(root, "settings.tfrc") }),
+  };
+}

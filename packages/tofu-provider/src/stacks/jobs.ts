@@ -1,0 +1,103 @@
+import { type Client, Informer, type Log } from "@nodeyard/kube";
+import { GROUP, isTrue, type Job, Jobs, NodeLabel, ownerReference, type Secret, Secrets } from "@nodeyard/types";
+import type { Launcher } from "../context.ts";
+
+const STACK_LABEL = `${GROUP}/tofu-stack`;
+const RUN_LABELS = { "app.kubernetes.io/name": "tofu-run" };
+/** For a Job that went before the cache had seen it. */
+const UNSEEN_MS = 30_000;
+
+type PodTemplate = NonNullable<Job["spec"]>["template"];
+
+interface Options {
+  namespace: string;
+  args: string[];
+  template: PodTemplate;
+  log: Log;
+}
+
+/** Runners as Jobs, which spread over nodes and outlive the provider. */
+export class JobLauncher implements Launcher {
+  onEnd = (): void => undefined;
+  private readonly jobs: Informer<Job>;
+  private readonly unseen = new Map<string, string>();
+
+  constructor(
+    private readonly host: Client,
+    private readonly options: Options,
+  ) {
+    const { namespace, log } = options;
+    this.jobs = new Informer(host, Jobs, {
+      namespace,
+      log,
+      labelSelector: STACK_LABEL,
+      trim: ({ metadata, status }) => ({ metadata, status }),
+    });
+    this.jobs.onChange(({ key, after }) => {
+      this.unseen.delete(key);
+      if (!after || hasEnded(after)) this.onEnd();
+    });
+  }
+
+  active(): Set<string> {
+    const unfinished = this.jobs.list().filter((job) => !hasEnded(job));
+    return new Set([
+      ...this.unseen.values(),
+      ...unfinished.map(({ metadata }) => metadata.labels?.[STACK_LABEL] ?? ""),
+    ]);
+  }
+
+  async launch(record: Secret): Promise<void> {
+    const { namespace, args, template } = this.options;
+    const stack = record.metadata.name;
+    const labels = { ...RUN_LABELS, [STACK_LABEL]: stack };
+    const metadata = {
+      namespace,
+      name: `${stack}-${Date.now().toString(36)}`,
+      labels,
+      ownerReferences: [ownerReference(Secrets, record)],
+    };
+    const pod = podFor(template, labels, [...args, `--stack=${stack}`]);
+    // The provider decides what follows a failure.
+    await this.host.create(Jobs, { metadata, spec: { backoffLimit: 0, ttlSecondsAfterFinished: 3600, template: pod } });
+
+    const key = `${namespace}/${metadata.name}`;
+    if (this.jobs.get(key)) return;
+    this.unseen.set(key, stack);
+    setTimeout(() => this.unseen.delete(key) && this.onEnd(), UNSEEN_MS).unref();
+  }
+
+  synced(signal: AbortSignal): Promise<void> {
+    return this.jobs.synced(signal);
+  }
+
+  run(signal: AbortSignal): Promise<void> {
+    return this.jobs.run(signal);
+  }
+}
+
+function hasEnded(job: Job): boolean {
+  return isTrue(job, "Complete") || isTrue(job, "Failed");
+}
+
+function podFor({ metadata, spec }: PodTemplate, labels: Record<string, string>, args: string[]): PodTemplate {
+  const [first = { name: "tofu" }, ...others] = spec?.containers ?? [];
+  const spread = {
+    maxSkew: 1,
+    topologyKey: NodeLabel.hostname,
+    whenUnsatisfiable: "ScheduleAnyway",
+    labelSelector: { matchLabels: RUN_LABELS },
+  };
+  const stays = { "karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" };
+  return {
+    metadata: { labels: { ...metadata?.labels, ...labels }, annotations: { ...stays, ...metadata?.annotations } },
+    spec: {
+      // Time for OpenTofu to stop in good order, and for the result to be saved.
+      terminationGracePeriodSeconds: 90,
+      topologySpreadConstraints: [spread],
+      ...spec,
+      restartPolicy: "Never",
+      containers: [{ ...first, args }, ...others],
+    },
+  };
+}

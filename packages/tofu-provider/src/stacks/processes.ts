@@ -1,0 +1,52 @@
+import { spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { whenAborted } from "@nodeyard/kube";
+import type { Secret } from "@nodeyard/types";
+import type { Launcher } from "../context.ts";
+
+/** Those of earlier terms count too. */
+const running = new Set<string>();
+const ends = new EventEmitter();
+
+/** Runners as children of this process. Each has a process group of its own, and outlives the provider. */
+export class ProcessLauncher implements Launcher {
+  onEnd = (): void => undefined;
+
+  constructor(private readonly args: string[]) {}
+
+  active(): Set<string> {
+    return new Set(running);
+  }
+
+  async launch({ metadata: { name } }: Secret): Promise<void> {
+    const command = [process.argv[1] ?? "", ...this.args, `--stack=${name}`];
+    const child = spawn(process.execPath, command, { detached: true, stdio: ["ignore", "inherit", "inherit"] });
+    await once(child, "spawn");
+    running.add(name);
+    child.once("exit", (code) => {
+      // An OpenTofu that has lost its runner must not go on beside the next one.
+      if (code !== 0 && child.pid) killGroup(child.pid);
+      running.delete(name);
+      ends.emit("end");
+    });
+  }
+
+  synced(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const tell = (): void => this.onEnd();
+    ends.on("end", tell);
+    await whenAborted(signal);
+    ends.off("end", tell);
+  }
+}
+
+function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGKILL");
+  } catch {
+    // Nothing is left of it.
+  }
+}

@@ -1,0 +1,139 @@
+// A stack is one use of a module: a machine, or a stage of an environment. Its record is a Secret that holds all that is
+// needed to destroy it again. The provider writes the order, and a runner the rest.
+import { type Backoff, backoffMs } from "@nodeyard/kube";
+import { GROUP, type MachineAddress, type NodeEnvironment, type Secret, secretText } from "@nodeyard/types";
+
+export type Stage = "node" | "infrastructure" | "kubernetes";
+
+export const StackLabel = { stage: `${GROUP}/tofu-stage`, environment: `${GROUP}/tofu-environment` } as const;
+
+export interface Inputs {
+  /** The module is this text, or else the folder `subPath` of the record's archive. */
+  inline?: string;
+  subPath?: string;
+  timeoutMs: number;
+  vcluster: Record<string, unknown>;
+  provider: string;
+  /** Only their names, so that they can be renewed. */
+  credentials: string[];
+  kubeconfig?: { name: string; key?: string };
+  /** For a module with a backend of its own. */
+  workspace: string;
+}
+
+export interface Subject {
+  stage: Stage;
+  /** The key of its MachineClaim or NodeEnvironment. */
+  owner: string;
+  /** What a machine needs before it is applied. */
+  environment?: Pick<NodeEnvironment, "metadata" | "spec">;
+  /** A fingerprint of the module. */
+  revision: string;
+  /** The value of its environment's reapply annotation when it was last ordered. */
+  reapply?: string;
+}
+
+export interface Order {
+  run: number;
+  goal: "apply" | "destroy";
+}
+
+export interface Failure {
+  reason: string;
+  message: string;
+}
+
+export interface Result {
+  run: number;
+  at: string;
+  failure?: Failure;
+  /** In a row. */
+  failures: number;
+  /** Its state is in a Secret of the provider's, and holds resources. */
+  isTracked?: boolean;
+  addresses?: MachineAddress[];
+}
+
+export interface Journal {
+  /** Set before OpenTofu starts, and cleared with the result. The next runner learns from it that one has died. */
+  running?: Order;
+  /** If not, there is nothing to destroy. */
+  hasApplied?: boolean;
+  /** An apply was killed, so anything may exist that the state does not show. */
+  isDirty?: boolean;
+  /** Resources whose creation was interrupted. */
+  interrupted?: string[];
+  /** A run of ours died, and may have left the state locked. */
+  mayHoldLock?: boolean;
+  /** So that a destroy gets the plugin versions of its apply. */
+  lockFile?: string;
+}
+
+export type Outputs = Record<string, { value: unknown; sensitive: boolean }>;
+
+export interface Fields {
+  subject: Subject;
+  inputs?: Inputs;
+  /** The NodeEnvironment that it was bound to. */
+  environment?: { object: object; outputs: Outputs };
+  /** None while a machine waits for its environment. */
+  order?: Order;
+  journal?: Journal;
+  applied?: Result;
+  destroyed?: Result;
+  outputs?: Outputs;
+}
+
+export interface Stack extends Fields {
+  metadata: Secret["metadata"];
+  /** A gzipped tar file, in base64. */
+  archive?: string;
+}
+
+export function stackIn(record: Secret): Stack {
+  const { archive, ...data } = record.data ?? {};
+  const fields = Object.keys(data).map((key): [string, unknown] => [key, JSON.parse(secretText(record, key) ?? "")]);
+  return { ...(Object.fromEntries(fields) as unknown as Fields), metadata: record.metadata, archive };
+}
+
+export function encode(fields: Partial<Fields>): Record<string, string> {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([key, value]) => [key, Buffer.from(JSON.stringify(value)).toString("base64")]));
+}
+
+export function environmentKeyOf({ subject }: Stack): string | undefined {
+  const { namespace, name } = subject.environment?.metadata ?? {};
+  return subject.stage === "node" ? name && `${namespace}/${name}` : subject.owner;
+}
+
+/** The provider's cache holds neither modules nor values. */
+export const STACK_CACHE = {
+  labelSelector: StackLabel.stage,
+  trim({ metadata, data = {} }: Secret): Secret {
+    const kept = Object.entries(data).filter(([key]) => ["subject", "order", "applied", "destroyed"].includes(key));
+    return { metadata, data: Object.fromEntries(kept) };
+  },
+  indexes: { environment: (record: Secret) => [environmentKeyOf(stackIn(record))] },
+};
+
+/** The result of its current order. */
+export function resultOf({ order, applied, destroyed }: Fields): Result | undefined {
+  const result = order?.goal === "apply" ? applied : destroyed;
+  return result?.run === order?.run ? result : undefined;
+}
+
+export function isDue(stack: Fields): boolean {
+  return stack.order !== undefined && !resultOf(stack);
+}
+
+const RETRY: Backoff = { initialMs: 5000, maxMs: 300_000 };
+
+/** Until a failed run is to be tried again. */
+export function retryInMs({ at, failures }: Result): number {
+  return Date.parse(at) + backoffMs(RETRY, failures) - Date.now();
+}
+
+/** The names that OpenTofu's kubernetes backend gives them. */
+export function stateNamesOf(stackName: string): { secret: string; lock: string } {
+  return { secret: `tfstate-default-${stackName}`, lock: `lock-tfstate-default-${stackName}` };
+}
