@@ -3,8 +3,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["{packages/*/src,scripts,bench,e2e}/**/*.test.ts"],
-    // Each suite under e2e/ runs control planes of its own, which keep about one core busy.
-    maxWorkers: 2,
+    // Each suite under e2e/ runs control planes of its own. It keeps a core busy for about two thirds of its time.
+    maxWorkers: 3,
     // Concurrent tests mostly wait for Karpenter's timers.
     maxConcurrency: 16,
     testTimeout: 120_000,

@@ -4,6 +4,7 @@ import { kubeletProxy } from "./kubelet-proxy.ts";
 import { nodeSyncer } from "./node-syncer.ts";
 import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
+import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 
 export const BENCHMARKS: Record<string, Benchmark> = {
@@ -13,4 +14,5 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   "kubelet-proxy": kubeletProxy,
   "auto-nodes": autoNodes,
   preflight,
+  tofu,
 };

@@ -17,7 +17,8 @@ const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnTy
 const { lab, host, machine, desk, offer, record, type } = rack;
 beforeEach((context) => needRealMachines(context));
 
-const isFree = () => expect.poll(type, POLL).toMatchObject({ available: 1 });
+const isFree = () =>
+  expect.poll(() => Promise.all([type(), record()]), POLL).toMatchObject([{ available: 1 }, { state: "Free" }]);
 async function lend(options: Parameters<typeof desk.claim>[2] = {}) {
   await isFree();
   const claim = await desk.claim("rack", "t", options);
@@ -32,27 +33,23 @@ async function giveBack(claim: Awaited<ReturnType<typeof desk.claim>>) {
 describe("a host", { sequential: true }, () => {
   it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
     await offer({}, { hosts: [{ ...rack.entry, hostKey: `SHA256:${"A".repeat(43)}` }] });
-    await expect
-      .poll(type, POLL)
-      .toMatchObject({
-        available: 0,
-        reason: "HostQuarantined",
-        message: containing("Host rack-1 is quarantined (HostKeyMismatch): it shows the key SHA256:"),
-      });
+    await expect.poll(type, POLL).toMatchObject({
+      available: 0,
+      reason: "HostQuarantined",
+      message: containing("Host rack-1 is quarantined (HostKeyMismatch): it shows the key SHA256:"),
+    });
     await machine.exec("install", "-D", "/dev/null", "/etc/kubernetes/kubelet.conf");
     await offer({}, { resources: { cpu: 512, memory: "8Gi", "nvidia.com/gpu": 9 } });
     await expect
       .poll(type, POLL)
       .toMatchObject({ message: containing("(NotClean): it is or was a node, and has /etc/kubernetes/kubelet.conf") });
     await machine.exec("rm", "/etc/kubernetes/kubelet.conf");
-    await expect
-      .poll(type, POLL)
-      .toMatchObject({
-        reason: "HardwareMismatch",
-        message: expect.stringMatching(
-          /CPUs, and not 512; 4.0Gi of memory, and not 8Gi; \d of nvidia.com\/gpu, and not 9/,
-        ),
-      });
+    await expect.poll(type, POLL).toMatchObject({
+      reason: "HardwareMismatch",
+      message: expect.stringMatching(
+        /CPUs, and not 512; 4.0Gi of memory, and not 8Gi; \d of nvidia.com\/gpu, and not 9/,
+      ),
+    });
     await offer();
     await isFree();
   });
@@ -138,12 +135,10 @@ describe("a host", { sequential: true }, () => {
       .poll(claim.status, POLL)
       .toMatchObject({ reason: "DestroyFailed", message: containing("quarantined (Unreachable)") });
     await machine.exec("systemctl", "start", "ssh");
-    await expect
-      .poll(type, POLL)
-      .toMatchObject({
-        available: 0,
-        message: containing("(ResetFailed): after its reset it still has a running kubelet"),
-      });
+    await expect.poll(type, POLL).toMatchObject({
+      available: 0,
+      message: containing("(ResetFailed): after its reset it still has a running kubelet"),
+    });
 
     await rack.order("abandon");
     await expect.poll(claim.read, POLL).toBeUndefined();

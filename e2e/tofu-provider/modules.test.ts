@@ -1,22 +1,21 @@
 // What a module is given, and where it comes from.
 import { randomBytes } from "node:crypto";
-import { readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { conditionOf, Events, Jobs, MachineClaims, NodeEnvironments, NodeProviders, Secrets } from "@nodeyard/types";
+import { ARCH, until } from "@nodeyard/lab";
+import { Events, Jobs, MachineClaims, NodeEnvironments, NodeProviders, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { fileModule, gitRepository, stackTraces } from "../support/tofu.ts";
+import { describeEnvironments } from "./environments.ts";
 import { gone, POLL, tofuStage } from "./stage.ts";
 
-const { lab, host, offer, logs } = await tofuStage({ pluginMirror: "/nonexistent/mirror" });
+const stage = await tofuStage();
+const { lab, host, offer, logs } = stage;
 const { client } = host;
 const containing = (text: string) => expect.stringContaining(text);
 const CLOUD_KEY = "s3cret-cloud-key";
-const environmentOf =
-  (provider: string, namespace = "claims") =>
-  () =>
-    client.get(NodeEnvironments, { namespace, name: `team.${provider}` });
 const credentials = (provider: string, name: string, stringData: Record<string, string>, rest = {}) =>
   client.create(Secrets, {
     metadata: { namespace: "nodeyard", name, labels: { "terraform.vcluster.com/provider": provider }, ...rest },
@@ -75,24 +74,26 @@ describe.concurrent("a module", () => {
     await repository.commit(shared("second"));
     await repository.git("tag", "v2");
     await repository.commit(shared("third"));
-    const from = (revision: object) =>
-      offer({
-        nodeTemplate: { git: { repository: repository.path, subPath: "node", fetchInterval: "1s", ...revision } },
-      });
+    const git = { repository: repository.path, subPath: "node", fetchInterval: "1s" };
+    const from = (revision: object) => offer({ nodeTemplate: { git: { ...git, ...revision } } });
     const clouds = await Promise.all([{ commit }, { tag: "v2" }, { branch: "main" }].map(from));
     const contents = await Promise.all(clouds.map(async ({ running, read }) => read((await running()).name)));
     expect(contents).toEqual(["first", "second", "third"]);
 
-    const [head, byCommit] = [
-      await from({}),
-      await from({ commit: await repository.commit({ "README.md": "words" }) }),
-    ];
-    const hash = (await clouds[2]!.published())?.templateHash;
-    await expect.poll(byCommit.published, POLL).toMatchObject({ templateHash: hash });
+    const { published, change } = clouds[2]!;
+    const hashOf = async (revision: object) => {
+      const { metadata } = await change({ nodeTemplate: { git: { ...git, ...revision } } });
+      await until(
+        "the catalogue",
+        async () => (await client.get(NodeProviders, metadata))?.status?.observedGeneration === metadata.generation,
+      );
+      return until("the module", async () => (await published())?.templateHash);
+    };
+    const hash = await hashOf({});
+    expect(await hashOf({ commit: await repository.commit({ "README.md": "words" }) })).toBe(hash);
+    await hashOf({ branch: "main" });
     await repository.commit(shared("fourth"));
-    await expect
-      .poll(async () => (await head.published())?.templateHash, POLL)
-      .toSatisfy((next) => next && next !== hash);
+    await expect.poll(async () => (await published())?.templateHash, POLL).toSatisfy((next) => next && next !== hash);
     await expect
       .poll((await from({ tag: "v9" })).published, POLL)
       .toMatchObject({ available: 0, reason: "ModuleUnavailable", message: containing("has no v9") });
@@ -180,93 +181,34 @@ describe.concurrent("a module", () => {
     expect(cloud.files()).toEqual([second.name]);
   });
 
-  it("looks for its plugins in the mirror, and shows OpenTofu's own words", async ({ expect }) => {
-    const cloud = await offer({ nodeTemplate: { inline: 'resource "random_id" "id" {\n  byte_length = 4\n}' } });
-    const machine = await cloud.claim();
-    await expect
-      .poll(machine.status, POLL)
-      .toMatchObject({ reason: "InitFailed", message: containing("/nonexistent/mirror") });
-    await gone(machine);
-  });
-});
-
-describe.concurrent("an environment", () => {
-  const counted = (stage: string, content = '"on"') => ({
-    inline: fileModule({ name: `"${stage}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
-  });
-
-  it("is applied once for each tenant, before its first machine, and destroyed after its last", async ({ expect }) => {
-    const nodeTemplate = { inline: fileModule({ create: 'ls "$(dirname "$FILE")"/net-*.runs' }) };
-    const cloud = await offer({ nodeTemplate, nodeEnvironmentTemplate: counted("net") });
-    const [first, second, foreign] = await Promise.all([
-      cloud.running(),
-      cloud.running(),
-      cloud.running({ namespace: "other" }),
-    ]);
-    expect([cloud.read("net-claims.runs"), cloud.read("net-other.runs")]).toEqual(["\n", "\n"]);
-
-    await client.delete(NodeEnvironments, { namespace: "other", name: `team.${cloud.name}` });
-    await expect.poll(environmentOf(cloud.name, "other"), POLL).toMatchObject({ status: { reason: "InUse" } });
-    await gone(first);
-    expect((await environmentOf(cloud.name)())?.status).not.toHaveProperty("idleSince");
-    await Promise.all([second, foreign].map(gone));
-    await expect
-      .poll(() => Promise.all([environmentOf(cloud.name)(), environmentOf(cloud.name, "other")()]), POLL)
-      .toEqual([undefined, undefined]);
-    expect(cloud.files()).toEqual(["net-claims.runs", "net-other.runs"]);
-  });
-
-  it("runs its kubernetes stage only with a kubeconfig that the operator has granted, and again when asked", async ({
+  it("gets its plugins from the mirror once, and its claim can go although it could never be planned", async ({
     expect,
   }) => {
-    const terraform = {
-      nodeTemplate: { inline: fileModule() },
-      nodeEnvironmentTemplate: { kubernetes: counted("addons", "file(var.vcluster.kubeConfig)") },
+    const cloud = await offer({ nodeTemplate: { inline: 'resource "inert_thing" "a" {}' } });
+    const outcome = async () => {
+      const machine = await cloud.claim();
+      await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed" });
+      const { reason, message } = (await machine.status())!;
+      await gone(machine);
+      return `${reason} ${message}`;
     };
-    const cloud = await offer(terraform);
-    const machine = await cloud.running();
-    expect([conditionOf((await environmentOf(cloud.name)())!, "KubernetesProvisioned")?.reason, cloud.files()]).toEqual(
-      ["NotGranted", [machine.name]],
+    const folder = join(lab.directory, "mirror/registry.opentofu.org/hashicorp/inert");
+    expect(await outcome()).toMatch(/^InitFailed .*\/mirror/);
+    mkdirSync(folder, { recursive: true });
+    const zip = join(folder, `terraform-provider-inert_1.0.0_${process.platform}_${ARCH}.zip`);
+    const repository = await gitRepository(lab);
+    await repository.git(
+      "archive",
+      `--output=${zip}`,
+      await repository.commit({ "terraform-provider-inert_v1.0.0": "no program" }),
     );
-
-    const config = readFileSync(host.writeKubeconfig({ token: "s3cret-tenant-token" }), "utf8");
-    await client.create(Secrets, { metadata: { namespace: "nodeyard", name: "team" }, stringData: { config } });
-    await cloud.change({ ...terraform, tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }] });
-    await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
-    expect(cloud.read("addons-claims")).toBe(config);
-
-    const next = { kubernetes: { inline: fileModule({ name: '"newer"' }).replace('"file"', '"newer"') } };
-    await cloud.change({
-      ...terraform,
-      nodeEnvironmentTemplate: next,
-      tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }],
-    });
-    await client.patch(
-      NodeEnvironments,
-      { namespace: "claims", name: `team.${cloud.name}` },
-      { metadata: { annotations: { "nodeyard.dev/reapply": "1" } } },
-    );
-    await expect.poll(() => cloud.read("newer"), POLL).toBe("on");
-
-    // With the kubeconfig gone, that stage is let go.
-    await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
-    await client.delete(Secrets, { namespace: "nodeyard", name: "team" });
-    await gone(machine);
-    await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
-  });
-
-  it("that fails passes its cause to the claim", async ({ expect }) => {
-    const inline = fileModule({ name: '"net"', create: "echo the range overlaps && false" });
-    const cloud = await offer({ nodeTemplate: { inline: fileModule() }, nodeEnvironmentTemplate: { inline } });
-    const machine = await cloud.claim();
-    await expect
-      .poll(machine.status, POLL)
-      .toMatchObject({ phase: "Failed", reason: "EnvironmentFailed", message: containing("the range overlaps") });
-    await gone(machine);
-    await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
-    expect(cloud.files()).toEqual([]);
+    expect(await outcome()).toMatch(/^ApplyFailed .*plugin/);
+    writeFileSync(zip, "A second download would fail.");
+    expect(await outcome()).toMatch(/^ApplyFailed .*plugin/);
   });
 });
+
+describeEnvironments(stage);
 
 it("no secret has reached a log, a status, an event or a Job", async () => {
   const objects = await Promise.all([

@@ -8,7 +8,7 @@ import { type ClaimOptions, installProvider, providerDesk } from "../support/pro
 
 export const POLL = { interval: 250, timeout: 100_000 };
 
-export async function tofuStage(values: object = {}) {
+export async function tofuStage() {
   const lab = await labForFile();
   const host = await lab.addCluster("host", { kind: "api-only" });
   const own = {
@@ -16,10 +16,12 @@ export async function tofuStage(values: object = {}) {
     cacheDirectory: join(lab.directory, "cache"),
     environmentIdleDelay: "2s",
   };
-  const options = await installProvider(host, "tofu-provider", { ...own, ...values, runs: { as: "jobs", max: 6 } }, [
-    "claims",
-    "other",
-  ]);
+  const options = await installProvider(
+    host,
+    "tofu-provider",
+    { ...own, pluginMirror: join(lab.directory, "mirror"), runs: { as: "jobs", max: 6 } },
+    ["claims", "other"],
+  );
   const jobs = await lab.addJobs(host, "tofu-provider", { namespace: "nodeyard", name: "tofu-run" });
   const services = [await lab.startService("tofu-provider", options)];
   const desk = providerDesk(host);

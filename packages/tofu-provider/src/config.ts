@@ -24,7 +24,7 @@ const runs = z.strictObject({
 export const configSchema = serviceConfig({
   ...chartValues,
   tofu: z.string().default("tofu").describe("The OpenTofu program, 1.10 or later."),
-  cacheDirectory: z.string().optional().describe("For clones and plugins. Default: in the temporary directory."),
+  cacheDirectory: z.string().optional().describe("For clones and plugins. Default: in the user's cache folder."),
   pluginMirror: z
     .string()
     .regex(/^(https:\/\/\S+|\/.*)$/, "is not a mirror. Write an https:// URL, or an absolute path.")

@@ -1,4 +1,4 @@
-import { tmpdir } from "node:os";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { KeyedLock } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
@@ -35,7 +35,9 @@ await runService({
   wire(service, config) {
     const { log, metrics, flags } = service;
     const { namespace } = flags;
-    const cacheDirectory = resolve(config.cacheDirectory ?? join(tmpdir(), `nodeyard-tofu-${process.getuid?.()}`));
+    const cacheDirectory = resolve(
+      config.cacheDirectory ?? join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "nodeyard-tofu"),
+    );
     const records = service.cache(service.host, Secrets, { ...STACK_CACHE, namespace });
     const environments = service.cache(service.host, NodeEnvironments, {
       labelSelector: `${INSTALL_LABEL}=${namespace}`,

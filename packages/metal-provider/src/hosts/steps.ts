@@ -77,7 +77,7 @@ async function reset(visit: Visit): Promise<void> {
   const { loan, access } = visit.host;
   const ownFiles = loan?.ownFiles;
   // Nothing was run on it.
-  if (!ownFiles) return visit.save({ state: "Checking", loan: undefined, hardware: undefined });
+  if (!ownFiles) return visit.save({ state: loan?.failure ? "Checking" : "Free", loan: undefined });
 
   const needsImage = access.hooks?.reimage !== undefined && !access.allowReuse;
   try {

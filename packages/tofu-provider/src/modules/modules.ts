@@ -22,6 +22,7 @@ interface Options {
   signal: AbortSignal;
 }
 
+const DEFAULT_INTERVAL = "5m";
 /** After a failure, or for a revision that the clone lacks. */
 const SOON_MS = 5000;
 
@@ -40,7 +41,7 @@ export class Modules {
     if (inline !== undefined) return { inline, revision: digestOf(inline) };
     if (!git) throw new PermanentFailure("InvalidTemplate", "A template has neither inline nor git. Add one.");
     const repository = this.repositoryOf(git);
-    const intervalMs = repository.error ? SOON_MS : parseDuration(git.fetchInterval ?? "5m");
+    const intervalMs = repository.error ? SOON_MS : parseDuration(git.fetchInterval ?? DEFAULT_INTERVAL);
     const isFirst = repository.fetchedAt === -Infinity;
     const fetching = this.refresh(repository, git, intervalMs);
     if (isFirst) await fetching;
@@ -92,6 +93,8 @@ export class Modules {
         fetching: undefined,
       });
       this.onFetch();
+      // Fetches follow use, so this brings about the next one if the repository is still wanted.
+      setTimeout(this.onFetch, Math.min(parseDuration(source.fetchInterval ?? DEFAULT_INTERVAL), 3_600_000)).unref();
     };
     if (performance.now() - repository.fetchedAt >= maxAgeMs) repository.fetching ??= fetch().then(finish, finish);
     await repository.fetching;

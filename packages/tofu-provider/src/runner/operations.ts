@@ -38,20 +38,8 @@ export async function destroy(operation: Operation): Promise<void> {
   const { stack, workspace, journal } = operation;
   await initialise(operation);
   const isInDoubt = journal.isDirty || stack.applied?.failure !== undefined || stack.applied === undefined;
-  if (isInDoubt) {
-    let resources = await resourcesOf(operation);
-    if (
-      journal.isDirty ||
-      journal.interrupted?.some((address) => !resources.some((each) => each.address === address))
-    ) {
-      await recover(operation);
-      resources = await resourcesOf(operation);
-    }
-    // OpenTofu skips the destroy-time provisioners of a resource whose creation failed.
-    for (const { address } of resources.filter(({ tainted }) => tainted))
-      await must(operation, ["untaint", "-no-color", address]);
-  }
-  await must(operation, ["destroy", ...UNATTENDED]);
+  // A module that could not even be planned has made nothing, and its destroy would fail in the same way for ever.
+  if (!isInDoubt || (await settle(operation)) > 0) await must(operation, ["destroy", ...UNATTENDED]);
   if (!workspace.hasOwnBackend) return;
   for (const args of [
     ["select", "default"],
@@ -60,6 +48,20 @@ export async function destroy(operation: Operation): Promise<void> {
     // The workspace is empty, so one that stays does no harm.
     await workspace.tofu.run(["workspace", ...args], operation.signal);
   }
+}
+
+/** Makes the state show all that a failed apply has made, in a form that can be destroyed. Gives how much that is. */
+async function settle(operation: Operation): Promise<number> {
+  const { isDirty, interrupted = [] } = operation.journal;
+  let resources = await resourcesOf(operation);
+  if (isDirty || interrupted.some((address) => !resources.some((each) => each.address === address))) {
+    await recover(operation);
+    resources = await resourcesOf(operation);
+  }
+  // OpenTofu skips the destroy-time provisioners of a resource whose creation failed.
+  for (const { address } of resources.filter(({ tainted }) => tainted))
+    await must(operation, ["untaint", "-no-color", address]);
+  return resources.length;
 }
 
 /**
@@ -97,7 +99,7 @@ async function initialise(operation: Operation, mark: Journal = {}): Promise<voi
   await must(operation, ["init", "-input=false", "-no-color"]);
   if (workspace.hasOwnBackend)
     await must(operation, ["workspace", "select", "-or-create", stack.inputs?.workspace ?? ""]);
-  const lockFile = await workspace.lockFile();
+  const lockFile = await workspace.keepLockFile();
   if (lockFile === journal.lockFile && (journal.hasApplied || !mark.hasApplied)) return;
   Object.assign(journal, mark, { lockFile });
   await operation.begin();
@@ -132,7 +134,7 @@ function noteAftermath(journal: Journal, command: string, { wasKilled, failure }
 }
 
 interface StateModule {
-  resources?: { address: string; tainted?: boolean }[];
+  resources?: { address: string; mode: string; tainted?: boolean }[];
   child_modules?: StateModule[];
 }
 
@@ -144,7 +146,7 @@ async function resourcesOf(operation: Operation): Promise<NonNullable<StateModul
     ...resources,
     ...children.flatMap(within),
   ];
-  return within(values?.root_module ?? {});
+  return within(values?.root_module ?? {}).filter(({ mode }) => mode === "managed");
 }
 
 /** A node module may have an output `addresses`, of IP addresses or of `{type, address}`. */

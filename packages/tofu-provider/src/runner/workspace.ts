@@ -6,6 +6,7 @@ import type { Client, Log } from "@nodeyard/kube";
 import type { Inputs, Stack } from "../stacks/record.ts";
 import { environmentOf, tenantKubeconfigOf } from "./credentials.ts";
 import { declarationsIn } from "./declarations.ts";
+import { preparePlugins } from "./plugins.ts";
 import { redactor, textsIn } from "./redaction.ts";
 import { Tofu } from "./tofu.ts";
 
@@ -21,11 +22,10 @@ export interface Settings {
 export interface Workspace {
   tofu: Tofu;
   hasOwnBackend: boolean;
-  lockFile(): Promise<string | undefined>;
+  /** After `init`. Gives the versions and checksums of its plugins, if it has any. */
+  keepLockFile(): Promise<string | undefined>;
   close(): Promise<void>;
 }
-
-const LOCK_FILE = ".terraform.lock.hcl";
 
 export async function openWorkspace(
   stack: Stack,
@@ -59,9 +59,7 @@ export async function openWorkspace(
     [join(cwd, "nodeyard.auto.tfvars.json")]: JSON.stringify({
       vcluster: { ...inputs.vcluster, ...environmentValues(stack), kubeConfig },
     }),
-    [join(cwd, LOCK_FILE)]: stack.journal?.lockFile,
     [join(root, "kubeconfig")]: kubeconfig,
-    [join(root, "settings.tfrc")]: mirrorSettings(settings.pluginMirror),
   };
   for (const [path, text] of Object.entries(files)) if (text) await writeFile(path, text);
 
@@ -69,11 +67,12 @@ export async function openWorkspace(
   const secrets = [credentials, kubeconfig, inputs.vcluster.userData, sensitive.map(({ value }) => value)].flatMap(
     textsIn,
   );
-  const env = { ...inherited(), ...credentials, ...(await tofuEnvironment(settings, root)) };
+  const plugins = await preparePlugins(stack, settings, cwd);
+  const env = { ...inherited(), ...credentials, ...plugins.env, TF_IN_AUTOMATION: "1" };
   return {
     tofu: new Tofu({ program: settings.program, cwd, env, redact: redactor(secrets), log, stack: name }),
     hasOwnBackend: hasBackend,
-    lockFile: () => readFile(join(cwd, LOCK_FILE), "utf8").catch(() => undefined),
+    keepLockFile: () => plugins.keep(),
     close: () => rm(root, { recursive: true, force: true }),
   };
 }
@@ -103,29 +102,9 @@ function environmentValues({ environment }: Stack): object {
   return { nodeEnvironment, networkEnvironment: nodeEnvironment };
 }
 
-function mirrorSettings(mirror: string | undefined): string | undefined {
-  if (!mirror) return undefined;
-  const method = mirror.startsWith("/")
-    ? `filesystem_mirror {\npath = ${JSON.stringify(mirror)}`
-    : `network_mirror {\nurl = ${JSON.stringify(mirror.replace(/\/*$/, "/"))}`;
-  return `provider_installation {\n${method}\n}\n}\n`;
-}
-
 /** Workload identity and proxies come this way. What would change OpenTofu's commands, or log secrets, does not. */
 function inherited(): NodeJS.ProcessEnv {
   return Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^TF_(CLI_ARGS|LOG|WORKSPACE|DATA_DIR)/.test(name)),
   );
-}
-
-async function tofuEnvironment({ cacheDirectory, pluginMirror }: Settings, root: string): Promise<NodeJS.ProcessEnv> {
-  const plugins = join(cacheDirectory, "plugins");
-  await mkdir(plugins, { recursive: true, mode: 0o700 });
-  return {
-    TF_IN_AUTOMATION: "1",
-    TF_PLUGIN_CACHE_DIR: plugins,
-    // Otherwise a module that has no lock file downloads its plugins for every machine.
-    TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1",
-    ...(pluginMirror && { TF_CLI_CONFIG_FILE: join(root, "settings.tfrc") }),
-  };
 }

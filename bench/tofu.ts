@@ -1,0 +1,84 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Informer } from "@nodeyard/kube";
+import { type Cluster, Lab, run, until } from "@nodeyard/lab";
+import { keyOf, MachineClaims, NodeProviders, Secrets } from "@nodeyard/types";
+import { contest, median, medianRatio } from "./contest.ts";
+import type { Figure } from "./runner.ts";
+
+/** Far less than any cloud needs for a machine. */
+const CLOUD_SECONDS = 5;
+
+function moduleOf(seconds: number): string {
+  return `resource "terraform_data" "machine" {
+  provisioner "local-exec" {
+    command = "sleep ${seconds}"
+  }
+}`;
+}
+
+/** From a new claim until it is Available, against `tofu apply` in a folder that is already initialised. */
+export async function tofu(): Promise<Figure[]> {
+  const lab = await Lab.start("simulated");
+  try {
+    const host = await lab.addCluster("host", { kind: "api-only" });
+    await host.installChartDefinitions("tofu-provider");
+    await host.client.create(Secrets, {
+      metadata: { namespace: "default", name: "join" },
+      stringData: { userdata: "#cloud-config" },
+    });
+    const config = { tofu: lab.toolbox.pathOf("tofu"), cacheDirectory: join(lab.directory, "cache") };
+    await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, config });
+    const [slow, instant] = [await race(lab, host, CLOUD_SECONDS), await race(lab, host, 0)];
+    return [
+      {
+        name: `tofu: a claim's time over a bare apply's, with a module that takes ${CLOUD_SECONDS} s`,
+        value: slow.ratio,
+        atMost: 1.2,
+      },
+      { name: "tofu: the same with a module that does nothing", value: instant.ratio },
+      { name: "tofu: ms that a claim adds", value: instant.addedMs },
+    ];
+  } finally {
+    await lab.close();
+  }
+}
+
+async function race(lab: Lab, { client }: Cluster, seconds: number): Promise<{ ratio: number; addedMs: number }> {
+  const [name, inline, program] = [`cloud-${seconds}`, moduleOf(seconds), lab.toolbox.pathOf("tofu")];
+  const nodeTypes = [{ name: "t", resources: { cpu: 1, memory: "1Gi" } }];
+  await client.create(NodeProviders, {
+    metadata: { name },
+    spec: { terraform: { nodeTemplate: { inline }, nodeTypes } },
+  });
+  await until("the catalogue", async () => (await client.get(NodeProviders, { name }))?.status?.phase === "Available");
+  const claims = new Informer(client, MachineClaims, { log: lab.log });
+  void claims.run(lab.closed);
+  const cwd = join(lab.directory, name);
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "main.tf"), inline);
+  await run(program, ["init"], { cwd });
+
+  let count = 0;
+  const claim = async (): Promise<void> => {
+    const metadata = { namespace: "default", name: `${name}-${count++}` };
+    const built = new Promise<void>((resolve, reject) =>
+      claims.onKey(keyOf(metadata), () => {
+        const { phase, message } = claims.get(keyOf(metadata))?.status ?? {};
+        if (phase === "Available") resolve();
+        if (phase === "Failed") reject(new Error(message));
+      }),
+    );
+    await client.create(MachineClaims, {
+      metadata,
+      spec: { providerRef: name, typeRef: "t", tenant: "t", pool: "p", joinSecretRef: { name: "join" } },
+    });
+    await built;
+  };
+  const bare = (): Promise<string> => run(program, ["apply", "-auto-approve", `-state=${count++}.tfstate`], { cwd });
+  const rates = await contest({ claim, bare }, { rounds: 5, callsPerRound: 1, concurrency: 1 });
+  return {
+    ratio: medianRatio(rates.bare, rates.claim),
+    addedMs: 1000 / median(rates.claim) - 1000 / median(rates.bare),
+  };
+}

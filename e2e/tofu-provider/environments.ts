@@ -1,0 +1,99 @@
+import { readFileSync } from "node:fs";
+import { conditionOf, NodeEnvironments, Secrets } from "@nodeyard/types";
+import { describe, it } from "vitest";
+import { fileModule } from "../support/tofu.ts";
+import { gone, POLL, type tofuStage } from "./stage.ts";
+
+/** They run in modules.test.ts, to spare a cluster. */
+export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof tofuStage>>) {
+  const { client } = host;
+  const environmentOf =
+    (provider: string, namespace = "claims") =>
+    () =>
+      client.get(NodeEnvironments, { namespace, name: `team.${provider}` });
+
+  describe.concurrent("an environment", () => {
+    const counted = (stage: string, content = '"on"') => ({
+      inline: fileModule({ name: `"${stage}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
+    });
+
+    it("is applied once for each tenant, before its first machine, and destroyed after its last", async ({
+      expect,
+    }) => {
+      const nodeTemplate = { inline: fileModule({ create: 'ls "$(dirname "$FILE")"/net-*.runs' }) };
+      const cloud = await offer({ nodeTemplate, nodeEnvironmentTemplate: counted("net") });
+      const [first, second, foreign] = await Promise.all([
+        cloud.running(),
+        cloud.running(),
+        cloud.running({ namespace: "other" }),
+      ]);
+      expect([cloud.read("net-claims.runs"), cloud.read("net-other.runs")]).toEqual(["\n", "\n"]);
+
+      await client.delete(NodeEnvironments, { namespace: "other", name: `team.${cloud.name}` });
+      await expect.poll(environmentOf(cloud.name, "other"), POLL).toMatchObject({ status: { reason: "InUse" } });
+      await gone(first);
+      expect((await environmentOf(cloud.name)())?.status).not.toHaveProperty("idleSince");
+      await Promise.all([second, foreign].map(gone));
+      await expect
+        .poll(() => Promise.all([environmentOf(cloud.name)(), environmentOf(cloud.name, "other")()]), POLL)
+        .toEqual([undefined, undefined]);
+      expect(cloud.files()).toEqual(["net-claims.runs", "net-other.runs"]);
+    });
+
+    it("runs its kubernetes stage only with a kubeconfig that the operator has granted, and again when asked", async ({
+      expect,
+    }) => {
+      const terraform = {
+        nodeTemplate: { inline: fileModule() },
+        nodeEnvironmentTemplate: { kubernetes: counted("addons", "file(var.vcluster.kubeConfig)") },
+      };
+      const cloud = await offer(terraform);
+      const machine = await cloud.running();
+      expect([
+        conditionOf((await environmentOf(cloud.name)())!, "KubernetesProvisioned")?.reason,
+        cloud.files(),
+      ]).toEqual(["NotGranted", [machine.name]]);
+
+      const config = readFileSync(host.writeKubeconfig({ token: "s3cret-tenant-token" }), "utf8");
+      await client.create(Secrets, { metadata: { namespace: "nodeyard", name: "team" }, stringData: { config } });
+      await cloud.change({ ...terraform, tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }] });
+      await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
+      expect(cloud.read("addons-claims")).toBe(config);
+
+      const next = { kubernetes: { inline: fileModule({ name: '"newer"' }).replace('"file"', '"newer"') } };
+      await cloud.change({
+        ...terraform,
+        nodeEnvironmentTemplate: next,
+        tenantKubeconfigs: [{ claimNamespace: "claims", secretName: "team" }],
+      });
+      await client.patch(
+        NodeEnvironments,
+        { namespace: "claims", name: `team.${cloud.name}` },
+        { metadata: { annotations: { "nodeyard.dev/reapply": "1" } } },
+      );
+      await expect.poll(() => cloud.read("newer"), POLL).toBe("on");
+
+      // With the kubeconfig gone, that stage is let go.
+      await expect.poll(environmentOf(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
+      await client.delete(Secrets, { namespace: "nodeyard", name: "team" });
+      await gone(machine);
+      await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
+    });
+
+    it("that fails passes its cause to the claim", async ({ expect }) => {
+      const inline = fileModule({ name: '"net"', create: "echo the range overlaps && false" });
+      const cloud = await offer({ nodeTemplate: { inline: fileModule() }, nodeEnvironmentTemplate: { inline } });
+      const machine = await cloud.claim();
+      await expect
+        .poll(machine.status, POLL)
+        .toMatchObject({
+          phase: "Failed",
+          reason: "EnvironmentFailed",
+          message: expect.stringContaining("the range overlaps"),
+        });
+      await gone(machine);
+      await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
+      expect(cloud.files()).toEqual([]);
+    });
+  });
+}

@@ -1,0 +1,77 @@
+import { describe, expect, it } from "vitest";
+import { declarationsIn } from "./declarations.ts";
+import { failureOf } from "./diagnosis.ts";
+import { redactor } from "./redaction.ts";
+
+const reasonOf = (detail: string) => failureOf("apply", [{ summary: "Error", detail }], "", (text) => text).reason;
+
+describe("an apply's error", () => {
+  it.each([
+    "googleapi: Error 403: Quota 'CPUS' exceeded. Limit: 24.0 in region europe-west1.",
+    "The zone 'b' does not have enough resources available to fulfill the request.",
+    "api error InsufficientInstanceCapacity: We currently do not have sufficient capacity",
+    "api error VcpuLimitExceeded",
+    "Operation could not be completed as it results in exceeding approved Total Regional Cores quota.",
+    'Code="ZonalAllocationFailed"',
+    "500-InternalError, Out of host capacity.",
+  ])("is no capacity: %s", (detail) => {
+    expect(reasonOf(detail)).toBe("NoCapacity");
+  });
+
+  it.each([
+    "Error 403: Required 'compute.instances.create' permission",
+    "api error RequestLimitExceeded",
+    "Error running command 'test -e full && echo out of stock; false': exit status 1. Output: ",
+  ])("is another failure: %s", (detail) => {
+    expect(reasonOf(detail)).toBe("ApplyFailed");
+  });
+});
+
+describe("redaction", () => {
+  const userData =
+    '#cloud-config\nwrite_files:\n- content: |\n    password = "hunter2hunter2"\n    token: abcdef.0123456789abcdef\n';
+  const redact = redactor([
+    userData,
+    JSON.stringify({ type: "sa", private_key: "BEGIN\nMIIEvQIBADANBg\nEND" }),
+    "a/b+c=d",
+    "true",
+  ]);
+
+  it.each([
+    ["whole", userData],
+    ["escaped", JSON.stringify(userData)],
+    ["in base64", btoa(userData)],
+    ["by its token alone", "abcdef.0123456789abcdef"],
+    ["by one value", "hunter2hunter2"],
+    ["by a line of a key file", "MIIEvQIBADANBg"],
+    ["in a URL", encodeURIComponent("a/b+c=d")],
+  ])("finds a secret that is quoted %s", (_, quoted) => {
+    expect(redact(`true: ${quoted}.`)).toMatch(/^true: "?\[redacted\]"?\.$/);
+  });
+});
+
+it.each([
+  ["nothing", "", false, false],
+  ["both", 'variable vcluster {}\nterraform {\r\n  backend "gcs" {\r\n  }\r\n}', true, true],
+  [
+    "a cloud block",
+    'terraform {\n  required_providers {\n    a = { source = "b" }\n  }\n  cloud {\n  }\n}',
+    false,
+    true,
+  ],
+  ["them in comments", '# variable "vcluster" {\n/* terraform {\n backend "s3" { */ // }', false, false],
+  ["them in a heredoc", 'locals {\n  a = <<-E\n  }\n  variable "vcluster" {\n  E\n}', false, false],
+  [
+    "a resource's backend",
+    'resource "a" "b" {\n  c = "${d["e"]}"\n  backend {\n  }\n}\nvariable "vcluster" {\n}',
+    true,
+    false,
+  ],
+])("a module that declares %s", (_, text, hasVariable, hasBackend) => {
+  expect(declarationsIn({ "main.tf": text })).toEqual({ hasVariable, hasBackend });
+});
+
+it("a module in JSON declares them too", () => {
+  const text = JSON.stringify({ variable: { vcluster: {} }, terraform: { backend: { s3: {} } } });
+  expect(declarationsIn({ "main.tf.json": text })).toEqual({ hasVariable: true, hasBackend: true });
+});
