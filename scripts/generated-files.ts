@@ -11,6 +11,7 @@ import {
 } from "@nodeyard/types";
 import { stringify } from "yaml";
 import * as z from "zod";
+import { configSchema as cloudController } from "../packages/cloud-controller/src/config.ts";
 import { configSchema as shim } from "../packages/karpenter-shim/src/config/schema.ts";
 import { configSchema as metalProvider } from "../packages/metal-provider/src/config.ts";
 import { configSchema as webhook } from "../packages/placement-webhook/src/config.ts";
@@ -19,6 +20,7 @@ import { configSchema as vmProvider } from "../packages/vm-provider/src/config.t
 
 /** Each chart installs alone, so each ships the host's CRDs that its service reads. */
 const CHARTS: Record<string, { values: z.ZodType; definitions: Definition[] }> = {
+  "cloud-controller": { values: cloudController, definitions: [] },
   "karpenter-shim": { values: shim, definitions: [machineClaimDefinition, nodeProviderDefinition] },
   "metal-provider": { values: metalProvider, definitions: [machineClaimDefinition, nodeProviderDefinition] },
   "node-syncer": { values: sharedNodesSchema, definitions: [placementPolicyDefinition] },

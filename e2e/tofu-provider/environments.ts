@@ -84,13 +84,11 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       const inline = fileModule({ name: '"net"', create: "echo the range overlaps && false" });
       const cloud = await offer({ nodeTemplate: { inline: fileModule() }, nodeEnvironmentTemplate: { inline } });
       const machine = await cloud.claim();
-      await expect
-        .poll(machine.status, POLL)
-        .toMatchObject({
-          phase: "Failed",
-          reason: "EnvironmentFailed",
-          message: expect.stringContaining("the range overlaps"),
-        });
+      await expect.poll(machine.status, POLL).toMatchObject({
+        phase: "Failed",
+        reason: "EnvironmentFailed",
+        message: expect.stringContaining("the range overlaps"),
+      });
       await gone(machine);
       await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
       expect(cloud.files()).toEqual([]);

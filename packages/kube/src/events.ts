@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type Event, Events, type KubeObject, messageOf, type Resource, timestamp } from "@nodeyard/types";
 import type { Client } from "./client.ts";
+import { isConflict } from "./errors.ts";
 import type { Log } from "./log.ts";
 
 export interface Notice {
@@ -39,9 +40,11 @@ export class EventRecorder {
       count: 1,
     };
     try {
-      const earlier = await this.client.get(Events, metadata);
+      const stored = await this.client
+        .create(Events, event)
+        .catch((error: unknown) => (isConflict(error) ? undefined : Promise.reject(error)));
+      const earlier = stored ? undefined : await this.client.get(Events, metadata);
       if (earlier) await this.client.patch(Events, metadata, { count: (earlier.count ?? 1) + 1, lastTimestamp: now });
-      else await this.client.create(Events, event);
     } catch (error) {
       this.log.warn({ object: name, reason: notice.reason, error: messageOf(error) }, "cannot record an event");
     }

@@ -36,8 +36,14 @@ export function kubeletFlagsOf({ settings, providerId, size }: Join): { name: st
     // RKE2 has a key of its own for this.
     ...(settings.join.externalCloudProvider && settings.join.method !== "rke2" && { "cloud-provider": "external" }),
   };
-  const flags = Object.entries(own).map(([name, value]) => ({ name, value }));
-  return [...settings.joinNode.nodeRegistration.kubeletExtraArgs, ...flags];
+  const given = settings.joinNode.nodeRegistration.kubeletExtraArgs;
+  // Such a kubelet shows no address unless it is told to find one, and not every provider knows its machines' addresses.
+  const needsAddress =
+    settings.join.externalCloudProvider &&
+    settings.join.method === "kubeadm" &&
+    !given.some(({ name }) => name === "node-ip");
+  const flags = Object.entries({ ...own, ...(needsAddress && { "node-ip": "0.0.0.0" }) });
+  return [...given, ...flags.map(([name, value]) => ({ name, value }))];
 }
 
 export function taintsOf({ settings }: Join): Taint[] {

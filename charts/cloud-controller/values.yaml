@@ -1,0 +1,22 @@
+# docs/cloud-controller.md describes every key.
+
+# Without kubeconfigSecret, it serves the cluster that it is installed in.
+tenant: {}
+
+loadBalancer:
+  backEnd: nginx
+  nginx:
+    healthPort: 10260
+  host: {}
+
+replicas: 2
+
+image:
+  # No image is published. Set this to where you pushed yours.
+  registry: ""
+  pullPolicy: IfNotPresent
+
+pod:
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }

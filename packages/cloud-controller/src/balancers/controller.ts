@@ -1,0 +1,129 @@
+// Upstream's contract for a service controller: the finalizer before anything is made, its events, and the status.
+import { isDeepStrictEqual } from "node:util";
+import { Controller, hasFinalizer, isConflict, type Notice, type Outcome, runTogether } from "@nodeyard/kube";
+import { keyOf, type Service, Services } from "@nodeyard/types";
+import type { Context, Loop } from "../context.ts";
+import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
+import { rivalFor } from "./rivals.ts";
+
+/** A rival can be switched off with no change to the Service. */
+const RIVAL_MS = 10_000;
+
+export function balancerController(context: Context, backEnd: BackEnd): Loop {
+  const { services, nodes, slices, log, metrics } = context;
+  const reconciler = new Reconciler(context, backEnd);
+  const isOfInterest = (service: Service): boolean =>
+    service.spec?.type === "LoadBalancer" || service.metadata.annotations?.[MARK] !== undefined;
+  const controller = new Controller({
+    name: "balancers",
+    log,
+    metrics,
+    workers: 32,
+    reconcile: (key) => reconciler.reconcile(key),
+  })
+    .watch(services, (service) => (isOfInterest(service) ? [keyOf(service.metadata)] : []))
+    .watch(nodes, () => [])
+    .watch(slices, () => []);
+  return {
+    run: (signal) =>
+      runTogether(signal, [
+        (stop) => controller.run(stop),
+        (stop) => backEnd.run((key) => controller.enqueue(key), stop),
+      ]),
+  };
+}
+
+class Reconciler {
+  /** The warnings that each Service has now, so that each is an event once. */
+  private readonly told = new Map<string, Set<string>>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly backEnd: BackEnd,
+  ) {}
+
+  async reconcile(key: string): Promise<Outcome | void> {
+    const { services, nodes, config } = this.context;
+    const { backEnd: name, class: ownClass } = config.loadBalancer;
+    const service = services.get(key);
+    const isMarked = service?.metadata.annotations?.[MARK] === name;
+    if (!service || !wantsBalancer(service, ownClass)) {
+      this.told.delete(key);
+      // A class cannot change, so a balancer of another class is another install's.
+      const isOthers = service?.spec?.type === "LoadBalancer" && service.spec.loadBalancerClass !== ownClass;
+      return service && isMarked && !isOthers ? this.remove(service) : undefined;
+    }
+    const rival = isMarked ? undefined : rivalFor(service, nodes.list(), name);
+    if (rival) return this.tell(service, [warning("LeftToAnother", rival)]).then(() => ({ afterMs: RIVAL_MS }));
+    // The cache brings it back here once it shows these.
+    if (!isMarked || !hasFinalizer(service, FINALIZER)) return this.adopt(service);
+    try {
+      return await this.ensure(service);
+    } catch (error) {
+      // The cause may name things on the host, so it stays in the log.
+      if (!isConflict(error))
+        await this.tell(service, [
+          warning("SyncLoadBalancerFailed", "It is tried again. The log of cloud-controller has the cause."),
+        ]);
+      throw error;
+    }
+  }
+
+  private async adopt(service: Service): Promise<void> {
+    const { resourceVersion, finalizers = [] } = service.metadata;
+    const metadata = {
+      resourceVersion,
+      finalizers: [...new Set([...finalizers, FINALIZER])],
+      annotations: { [MARK]: this.context.config.loadBalancer.backEnd },
+    };
+    await this.context.tenant.patch(Services, service.metadata, { metadata });
+    await this.record(service, "EnsuringLoadBalancer", "Ensuring load balancer");
+  }
+
+  private async ensure(service: Service): Promise<Outcome> {
+    const balancer = balancerOf(service);
+    const { ingress, warnings, isWaiting, afterMs } = await this.backEnd.ensure(service, balancer);
+    const hadAddress = !!service.status?.loadBalancer?.ingress?.length;
+    if (!isWaiting && (await this.publish(service, ingress)) && ingress.length > 0) {
+      await (hadAddress
+        ? this.record(service, "UpdatedLoadBalancer", "Updated load balancer")
+        : this.record(service, "EnsuredLoadBalancer", "Ensured load balancer"));
+    }
+    await this.tell(service, [...balancer.warnings, ...warnings]);
+    return afterMs === undefined ? undefined : { afterMs };
+  }
+
+  /** Whether that changed anything. */
+  private async publish({ metadata, status }: Service, ingress: Ingress): Promise<boolean> {
+    if (isDeepStrictEqual(JSON.parse(JSON.stringify(ingress)), status?.loadBalancer?.ingress ?? [])) return false;
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { loadBalancer: { ingress } } };
+    await this.context.tenant.patch(Services, metadata, patch, { subresource: "status" });
+    return true;
+  }
+
+  private async remove(service: Service): Promise<Outcome> {
+    const { resourceVersion, finalizers = [] } = service.metadata;
+    await this.record(service, "DeletingLoadBalancer", "Deleting load balancer");
+    if (!(await this.backEnd.remove(service))) return { afterMs: 5000 };
+    const metadata = {
+      resourceVersion,
+      finalizers: finalizers.filter((name) => name !== FINALIZER),
+      annotations: { [MARK]: null },
+    };
+    await this.context.tenant.patch(Services, service.metadata, { metadata });
+    await this.record(service, "DeletedLoadBalancer", "Deleted load balancer");
+    return undefined;
+  }
+
+  private record(service: Service, reason: string, message: string): Promise<void> {
+    return this.context.events.record(Services, service, { type: "Normal", reason, message });
+  }
+
+  private async tell(service: Service, warnings: Notice[]): Promise<void> {
+    const key = keyOf(service.metadata);
+    const known = this.told.get(key);
+    this.told.set(key, new Set(warnings.map(({ message }) => message)));
+    for (const notice of warnings)
+      if (!known?.has(notice.message)) await this.context.events.record(Services, service, notice);
+  }
+}

@@ -1,0 +1,42 @@
+// The nodes that a balancer sends traffic to.
+import { isIPv4 } from "node:net";
+import { type EndpointSlice, isDeleting, isTrue, type Node } from "@nodeyard/types";
+
+const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+/** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
+export function eligibleOf(nodes: Node[]): Node[] {
+  const eligible = nodes.filter((node) => {
+    const isExcluded = !/^(0|f|F|false|False|FALSE)$/.test(node.metadata.labels?.[EXCLUDED] ?? "false");
+    return (
+      !isDeleting(node) &&
+      !isExcluded &&
+      !node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler")
+    );
+  });
+  const ready = eligible.filter((node) => isTrue(node, "Ready"));
+  // When no node is Ready, it is more likely the control plane that has lost touch.
+  return ready.length > 0 ? ready : eligible;
+}
+
+/**
+ * Under externalTrafficPolicy Local only a node with a pod answers. So one that is on its way out is still used while no
+ * other has a pod, and so are pods that are terminating and still serve.
+ */
+export function localOf(nodes: Node[], eligible: Node[], slices: EndpointSlice[]): Node[] {
+  const endpoints = slices.flatMap((slice) => slice.endpoints ?? []);
+  const having = (among: Node[], condition: "ready" | "serving"): Node[] => {
+    const names = new Set(
+      endpoints.flatMap(({ nodeName, conditions }) => (conditions?.[condition] === false ? [] : [nodeName])),
+    );
+    return among.filter(({ metadata }) => names.has(metadata.name));
+  };
+  const leaving = nodes.filter(isDeleting);
+  const choices = [having(eligible, "ready"), having(leaving, "ready"), having([...eligible, ...leaving], "serving")];
+  return choices.find(({ length }) => length > 0) ?? [];
+}
+
+export function addressOf({ status }: Node, ...types: string[]): string | undefined {
+  const addresses = types.flatMap((wanted) => status?.addresses?.filter(({ type }) => type === wanted) ?? []);
+  return addresses.find(({ address }) => isIPv4(address))?.address;
+}

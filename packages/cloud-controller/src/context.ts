@@ -1,0 +1,79 @@
+import type { EventRecorder, Informer, Log } from "@nodeyard/kube";
+import type { Clusters, Metrics, Service as Process } from "@nodeyard/service";
+import {
+  claimOfProviderId,
+  type EndpointSlice,
+  EndpointSlices,
+  keyOf,
+  type MachineClaim,
+  MachineClaims,
+  type Node,
+  Nodes,
+  NodeyardLabel,
+  type Service,
+  Services,
+} from "@nodeyard/types";
+import type { Config } from "./config.ts";
+
+export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
+
+export interface Caches {
+  services: Informer<Service>;
+  nodes: Informer<Node>;
+  slices: Informer<EndpointSlice, "service">;
+  /** Only with a claimNamespace. */
+  claims?: Informer<MachineClaim>;
+}
+
+/** What the parts of a leading controller share. */
+export interface Context extends Clusters, Caches {
+  tenantName: string;
+  namespace: string;
+  config: Config;
+  events: EventRecorder;
+  log: Log;
+  metrics: Metrics;
+}
+
+export interface Loop {
+  run(signal: AbortSignal): Promise<void>;
+}
+
+export function serviceKeyOf({ metadata: { namespace, labels } }: EndpointSlice): string | undefined {
+  const name = labels?.[SERVICE_NAME_LABEL];
+  return name && keyOf({ namespace, name });
+}
+
+export function cachesOf(process: Process, { claimNamespace: namespace }: Config, tenantName: string): Caches {
+  const { host, tenant } = process;
+  return {
+    services: process.cache(tenant, Services),
+    nodes: process.cache(tenant, Nodes, {
+      trim: ({ metadata, spec, status: { addresses, conditions } = {} }) => ({
+        metadata,
+        spec,
+        status: {
+          addresses,
+          conditions: conditions?.flatMap(({ type, status }) => (type === "Ready" ? { type, status } : [])),
+        },
+      }),
+    }),
+    slices: process.cache(tenant, EndpointSlices, {
+      indexes: { service: (slice) => [serviceKeyOf(slice)] },
+      trim: ({ metadata, addressType, endpoints }) => ({
+        metadata: { ...metadata, annotations: undefined, ownerReferences: undefined },
+        addressType,
+        endpoints: endpoints?.map(({ nodeName, conditions }) => ({ addresses: [], nodeName, conditions })),
+      }),
+    }),
+    claims: namespace
+      ? process.cache(host, MachineClaims, { namespace, labelSelector: `${NodeyardLabel.tenant}=${tenantName}` })
+      : undefined,
+  };
+}
+
+/** The key of a Node's claim. The tenant can write any provider ID, and one outside its own namespace is not its machine. */
+export function claimKeyOf({ config }: Pick<Context, "config">, node: Node): string | undefined {
+  const ref = claimOfProviderId(node.spec?.providerID ?? "");
+  return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? keyOf(ref) : undefined;
+}

@@ -1,0 +1,17 @@
+import { runService } from "@nodeyard/service";
+import { configSchema } from "./config.ts";
+import { wireProxy } from "./proxy/agent.ts";
+import { wireController } from "./wiring.ts";
+
+// One bundle is both the controller, and what runs beside NGINX on each proxy node.
+const isProxy = process.argv[2] === "proxy";
+if (isProxy) process.argv.splice(2, 1);
+
+await runService({
+  name: isProxy ? "cloud-proxy" : "cloud-controller",
+  summary: isProxy
+    ? "runs NGINX on the node that NODE_NAME names"
+    : "serves LoadBalancer Services, and initialises nodes",
+  schema: configSchema,
+  wire: isProxy ? wireProxy : wireController,
+});

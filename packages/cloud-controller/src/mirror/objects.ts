@@ -1,0 +1,96 @@
+// What a tenant's Service becomes on the host. The tenant chooses only among what the operator allows.
+import type { Notice } from "@nodeyard/kube";
+import { digestOf, type EndpointSlice, GROUP, ownerReference, type Service, Services } from "@nodeyard/types";
+import { within } from "../addresses.ts";
+import { type Balancer, MARK, type Port, warning } from "../balancers/balancer.ts";
+import type { HostConfig } from "../config.ts";
+import { SERVICE_NAME_LABEL } from "../context.ts";
+
+export const MirrorAnnotation = {
+  service: `${GROUP}/service`,
+  uid: `${GROUP}/service-uid`,
+  cluster: `${GROUP}/tenant-cluster`,
+} as const;
+export const MIRROR_LABEL = `${GROUP}/mirror-of`;
+/** The most that one EndpointSlice holds. */
+const MOST_TARGETS = 1000;
+
+export interface Place {
+  namespace: string;
+  tenantName: string;
+}
+
+/** With the tenant in it, because a tenant that owns its etcd can choose a UID. */
+export function mirrorNameOf({ tenantName }: Place, uid: string): string {
+  return `lb-${digestOf([tenantName, uid])}`;
+}
+
+function portNameOf({ protocol, port }: Port): string {
+  return `${protocol.toLowerCase()}-${port}`;
+}
+
+export function mirrorOf(
+  { metadata, spec }: Service,
+  balancer: Balancer,
+  config: HostConfig,
+  place: Place & { cluster: string },
+): { mirror: Service; warnings: Notice[] } {
+  const isAllowed = (key: string): boolean =>
+    config.allowedAnnotations.some((pattern) =>
+      pattern.endsWith("*") ? key.startsWith(pattern.slice(0, -1)) : key === pattern,
+    );
+  const isOwn = (key: string): boolean => key === MARK || Object.values<string>(MirrorAnnotation).includes(key);
+  const copied = Object.entries(metadata.annotations ?? {}).filter(([key]) => isAllowed(key) && !isOwn(key));
+  const annotations = {
+    ...Object.fromEntries(copied),
+    [MirrorAnnotation.service]: balancer.key,
+    [MirrorAnnotation.uid]: balancer.uid,
+    [MirrorAnnotation.cluster]: place.cluster,
+  };
+  const asked = spec?.loadBalancerIP;
+  const loadBalancerIP = asked && within(config.loadBalancerIpCidrs)(asked) ? asked : undefined;
+  const mirror: Service = {
+    metadata: {
+      namespace: place.namespace,
+      name: mirrorNameOf(place, balancer.uid),
+      labels: { [MIRROR_LABEL]: place.tenantName },
+      annotations,
+    },
+    spec: {
+      type: "LoadBalancer",
+      loadBalancerClass: config.class,
+      loadBalancerIP,
+      loadBalancerSourceRanges: balancer.sourceRanges,
+      sessionAffinity: balancer.isSticky ? "ClientIP" : "None",
+      ports: balancer.ports.map((port) => ({
+        name: portNameOf(port),
+        protocol: port.protocol,
+        port: port.port,
+        targetPort: port.nodePort,
+      })),
+    },
+  };
+  const refused = warning(
+    "AddressNotAllowed",
+    "Its loadBalancerIP is not one that this cluster may ask for, so it gets another.",
+  );
+  return { mirror, warnings: asked && !loadBalancerIP ? [refused] : [] };
+}
+
+export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[]): EndpointSlice {
+  const { namespace, name, labels } = mirror.metadata;
+  const own = { [SERVICE_NAME_LABEL]: name, "endpointslice.kubernetes.io/managed-by": `cloud-controller.${GROUP}` };
+  return {
+    metadata: {
+      namespace,
+      name,
+      labels: { [MIRROR_LABEL]: labels?.[MIRROR_LABEL] ?? "", ...own },
+      ownerReferences: [ownerReference(Services, mirror)],
+    },
+    addressType: "IPv4",
+    ports: ports.map((port) => ({ name: portNameOf(port), protocol: port.protocol, port: port.nodePort })),
+    endpoints: addresses
+      .slice(0, MOST_TARGETS)
+      .map((address) => ({ addresses: [address], conditions: { ready: true } })),
+  };
+}

@@ -1,0 +1,165 @@
+import { isDeepStrictEqual } from "node:util";
+import { Controller, hasFinalizer, Informer, runTogether } from "@nodeyard/kube";
+import {
+  type ConfigMap,
+  ConfigMaps,
+  keyOf,
+  type Node,
+  type ObjectRef,
+  type Pod,
+  Pods,
+  type Service,
+} from "@nodeyard/types";
+import {
+  type BackEnd,
+  type Balancer,
+  balancerOf,
+  FINALIZER,
+  MARK,
+  type Standing,
+  wantsBalancer,
+  warning,
+} from "../balancers/balancer.ts";
+import { addressOf, eligibleOf, localOf } from "../balancers/targets.ts";
+import { type Context, serviceKeyOf } from "../context.ts";
+import { allot, type Ground, isProxyNode, publicAddressOf, standingOf } from "./allotment.ts";
+import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
+import { ProxyReports } from "./proxies.ts";
+
+const PLAN = "plan";
+/** The changes of a burst share one plan, and so one reload. */
+const SETTLE_MS = 50;
+
+/** One plan for all Services, because they compete for ports. A Service's standing is read from the last one written. */
+export class NginxBalancers implements BackEnd {
+  private readonly ref: Required<ObjectRef>;
+  private readonly reports: ProxyReports;
+  private readonly pods: Informer<Pod, "hostPort">;
+  private readonly plans: Informer<ConfigMap>;
+  private planned?: Map<string, { uid: string; standing: Standing }>;
+  private readonly awaited = new Set<string>();
+
+  constructor(private readonly context: Context) {
+    const { tenant, namespace, tenantName, log } = context;
+    this.ref = { namespace, name: planNameOf(tenantName) };
+    this.reports = new ProxyReports(tenant, context);
+    this.plans = new Informer(tenant, ConfigMaps, { namespace, log, fieldSelector: `metadata.name=${this.ref.name}` });
+    this.pods = new Informer(tenant, Pods, {
+      log,
+      fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
+      trim: ({ metadata: { namespace, name, uid, resourceVersion }, spec }) => {
+        const ports = [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])].flatMap(
+          (container) => container.ports ?? [],
+        );
+        const containers = [{ name: "", ports: ports.filter(({ hostPort }) => hostPort) }];
+        return { metadata: { namespace, name, uid, resourceVersion }, spec: { nodeName: spec?.nodeName, containers } };
+      },
+      indexes: { hostPort: (pod) => hostPortsOf(pod) },
+    });
+  }
+
+  ensure(_: Service, { key, uid }: Balancer): Promise<Standing> {
+    const entry = this.planned?.get(key);
+    return Promise.resolve(entry?.uid === uid ? entry.standing : { ingress: [], warnings: [], isWaiting: true });
+  }
+
+  remove({ metadata }: Service): Promise<boolean> {
+    if (!this.planned) this.awaited.add(keyOf(metadata));
+    return Promise.resolve(this.planned !== undefined && !this.planned.has(keyOf(metadata)));
+  }
+
+  run(onChange: (key: string) => void, signal: AbortSignal): Promise<void> {
+    const { services, nodes, slices, log, metrics } = this.context;
+    const controller = new Controller({ name: "plan", log, metrics, reconcile: () => this.replan(onChange) });
+    const soon = (isRelevant: unknown = true): [] => {
+      if (isRelevant) controller.enqueue(PLAN, SETTLE_MS);
+      return [];
+    };
+    const isLocal = (key: string | undefined): boolean =>
+      services.get(key ?? "")?.spec?.externalTrafficPolicy === "Local";
+    controller
+      .watch(services, (service) => soon(this.isOurs(service)))
+      .watch(nodes, () => soon())
+      .watch(slices, (slice) => soon(isLocal(serviceKeyOf(slice))))
+      .watch(this.pods, (pod) => soon(hostPortsOf(pod).length > 0))
+      .watch(this.plans, () => soon())
+      .watch(this.reports.leases, () => []);
+    soon();
+    const loops = [controller, this.pods, this.plans];
+    return runTogether(signal, [
+      (stop) => this.reports.run(soon, stop),
+      ...loops.map((loop) => (stop: AbortSignal) => loop.run(stop)),
+    ]);
+  }
+
+  private isOurs(service: Service): boolean {
+    const isAdopted = service.metadata.annotations?.[MARK] === "nginx" && hasFinalizer(service, FINALIZER);
+    return isAdopted && wantsBalancer(service, this.context.config.loadBalancer.class);
+  }
+
+  private async replan(onChange: (key: string) => void): Promise<void> {
+    const { tenant, services, nodes, slices, config } = this.context;
+    const stored = await tenant.get(ConfigMaps, this.ref);
+    const balancers = services
+      .list()
+      .filter((service) => this.isOurs(service))
+      .map(balancerOf);
+    const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    const [eligible, proxyNodes] = [
+      eligibleOf(all),
+      all.filter((node) => isProxyNode(node, config.loadBalancer.nginx.nodeSelector)),
+    ];
+    const allotments = allot(balancers, this.groundFor(balancers, proxyNodes, planIn(stored?.data)));
+
+    const addresses = (among: Node[]): string[] =>
+      among.flatMap((node) => addressOf(node, "InternalIP", "ExternalIP") ?? []);
+    const listeners = balancers.flatMap(({ key, isLocal }) => {
+      const targets = isLocal ? addresses(localOf(all, eligible, slices.lookUp("service", key))) : undefined;
+      return allotments.get(key)?.listeners.map((listener) => ({ ...listener, targets })) ?? [];
+    });
+    const plan: Plan = {
+      targets: addresses(eligible),
+      listeners: listeners.sort((a, b) => a.port - b.port || a.protocol.localeCompare(b.protocol)),
+    };
+    const data = { [PLAN_KEY]: JSON.stringify(plan) };
+    if (!stored) await tenant.create(ConfigMaps, { metadata: this.ref, data });
+    else if (!isDeepStrictEqual(stored.data, data)) await tenant.update(ConfigMaps, { ...stored, data });
+
+    const reports = this.reports.current();
+    const proxies = proxyNodes.flatMap((node) => {
+      const [report, address] = [reports.get(node.metadata.name), publicAddressOf(node)];
+      return report && address ? [{ ...report, node: node.metadata.name, address }] : [];
+    });
+    const nowhere =
+      plan.targets.length > 0 ? [] : [warning("UnAvailableLoadBalancer", "There is no node to send traffic to.")];
+    const before = this.planned;
+    this.planned = new Map(
+      balancers.map(({ key, uid }) => {
+        const { listeners = [], warnings = [] } = allotments.get(key) ?? {};
+        return [key, { uid, standing: standingOf({ listeners, warnings: [...warnings, ...nowhere] }, proxies) }];
+      }),
+    );
+    for (const key of new Set([...(before?.keys() ?? this.awaited), ...this.planned.keys()])) {
+      if (!before || !isDeepStrictEqual(before.get(key), this.planned.get(key))) onChange(key);
+    }
+  }
+
+  private groundFor(balancers: Balancer[], proxyNodes: Node[], previous: Plan | undefined): Ground {
+    const podsOn = (socket: string): Map<string, string> =>
+      new Map(
+        this.pods.lookUp("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", keyOf(metadata)]),
+      );
+    return {
+      nodes: proxyNodes.map(({ metadata }) => metadata.name),
+      reservedPorts: this.context.config.loadBalancer.nginx.reservedPorts,
+      hostPorts: new Map(
+        balancers.flatMap(({ ports }) => ports.map(socketOf)).map((socket) => [socket, podsOn(socket)]),
+      ),
+      holders: new Map(previous?.listeners.map((listener) => [socketOf(listener), listener.uid])),
+    };
+  }
+}
+
+function hostPortsOf({ spec }: Pod): string[] {
+  return spec?.containers[0]?.ports?.map(({ protocol = "TCP", hostPort }) => `${protocol}/${hostPort}`) ?? [];
+}

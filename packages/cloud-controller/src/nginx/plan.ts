@@ -1,0 +1,49 @@
+// What the controller tells the proxies, and what they answer. Both sides check it, so only such values reach NGINX.
+import { GROUP } from "@nodeyard/types";
+import * as z from "zod";
+import { isCidr } from "../addresses.ts";
+
+const port = z.int().min(1).max(65_535);
+
+const listener = z.object({
+  /** Of the Service. */
+  uid: z.string(),
+  protocol: z.enum(["TCP", "UDP"]),
+  port,
+  nodePort: port,
+  /** Default: the plan's. */
+  targets: z.array(z.ipv4()).optional(),
+  sourceRanges: z.array(z.string().refine(isCidr)),
+  isSticky: z.boolean(),
+  usesProxyProtocol: z.boolean(),
+  /** The nodes on which a pod has the port. */
+  except: z.array(z.string()),
+});
+
+export const planSchema = z.object({ targets: z.array(z.ipv4()), listeners: z.array(listener) });
+export type Plan = z.infer<typeof planSchema>;
+export type Listener = z.infer<typeof listener>;
+
+export const PLAN_KEY = "plan.json";
+
+export function planNameOf(tenantName: string): string {
+  return `cloud-controller-${tenantName}-plan`;
+}
+
+export function planIn(data: Record<string, string> | undefined): Plan | undefined {
+  try {
+    return planSchema.parse(JSON.parse(data?.[PLAN_KEY] ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export function socketOf({ protocol, port }: Pick<Listener, "protocol" | "port">): string {
+  return `${protocol}/${port}`;
+}
+
+/** A proxy holds a Lease with this label, whose holder is its node. */
+export const PROXY_LABEL = `${GROUP}/proxy-of`;
+/** On that Lease: the sockets that it serves, and those that something else on its node has. */
+export const ProxyAnnotation = { serving: `${GROUP}/serving`, busy: `${GROUP}/busy` } as const;
+export const PROXY_LEASE_SECONDS = 10;

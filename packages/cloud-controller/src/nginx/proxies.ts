@@ -1,0 +1,59 @@
+import { type Client, Informer, type Log, pause, runTogether } from "@nodeyard/kube";
+import { type Lease, Leases } from "@nodeyard/types";
+import { PROXY_LABEL, PROXY_LEASE_SECONDS, ProxyAnnotation } from "./plan.ts";
+
+export interface Report {
+  serving: Set<string>;
+  busy: Set<string>;
+}
+
+/** What the proxies that are alive say. Their clocks are never read: a Lease is alive while it keeps changing. */
+export class ProxyReports {
+  readonly leases: Informer<Lease>;
+  private readonly seenAt = new Map<string, number>();
+  private last = "";
+
+  constructor(client: Client, { namespace, tenantName, log }: { namespace: string; tenantName: string; log: Log }) {
+    this.leases = new Informer(client, Leases, { namespace, log, labelSelector: `${PROXY_LABEL}=${tenantName}` });
+  }
+
+  /** By node. */
+  current(): Map<string, Report> {
+    const socketsIn = ({ metadata }: Lease, key: string): Set<string> =>
+      new Set(metadata.annotations?.[key]?.split(" "));
+    const reportIn = (lease: Lease): Report => ({
+      serving: socketsIn(lease, ProxyAnnotation.serving),
+      busy: socketsIn(lease, ProxyAnnotation.busy),
+    });
+    return new Map(this.alive().map((lease) => [lease.spec?.holderIdentity ?? "", reportIn(lease)]));
+  }
+
+  run(onChange: () => void, signal: AbortSignal): Promise<void> {
+    const compare = (): void => {
+      const now = JSON.stringify(this.alive().map(({ metadata }) => [metadata.name, metadata.annotations]));
+      if (now !== this.last) onChange();
+      this.last = now;
+    };
+    this.leases.onChange(({ before, after }) => {
+      const name = (after ?? before)?.metadata.name ?? "";
+      if (after) this.seenAt.set(name, performance.now());
+      else this.seenAt.delete(name);
+      compare();
+    });
+    const tick = async (stop: AbortSignal): Promise<void> => {
+      for (; !stop.aborted; await pause(1000, stop)) {
+        // While the API server is away, no proxy can renew, and all may well be serving.
+        if (!this.leases.isCurrent)
+          for (const { metadata } of this.alive()) this.seenAt.set(metadata.name, performance.now());
+        compare();
+      }
+    };
+    return runTogether(signal, [(stop) => this.leases.run(stop), tick]);
+  }
+
+  private alive(): Lease[] {
+    const isFresh = (name: string): boolean =>
+      performance.now() - (this.seenAt.get(name) ?? Infinity) < PROXY_LEASE_SECONDS * 1000;
+    return this.leases.list().filter(({ metadata, spec }) => spec?.holderIdentity && isFresh(metadata.name));
+  }
+}

@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from "node:util";
+import { Controller, Informer, runTogether } from "@nodeyard/kube";
+import {
+  type CertificateSigningRequest,
+  CertificateSigningRequests,
+  isDeleting,
+  type MachineClaim,
+} from "@nodeyard/types";
+import type { Context, Loop } from "../context.ts";
+import { normalised, Oid, parseRequest } from "./signing-request.ts";
+
+const NODE_PREFIX = "system:node:";
+const USAGES = ["server auth", "digital signature", "key encipherment"];
+
+/** Approves a kubelet's serving certificate when every name in it is its machine's. It denies none: another approver may know better. */
+export function certificateApprover(context: Context): Loop {
+  const { tenant, claims, config, events, log, metrics } = context;
+  const requests = new Informer(tenant, CertificateSigningRequests, {
+    log,
+    fieldSelector: "spec.signerName=kubernetes.io/kubelet-serving",
+    indexes: { requester: ({ spec }) => [spec.username] },
+  });
+  const reconcile = async (name: string): Promise<void> => {
+    const request = requests.get(name);
+    const { username = "" } = request?.spec ?? {};
+    const claim = username.startsWith(NODE_PREFIX)
+      ? claims?.get(`${config.claimNamespace}/${username.slice(NODE_PREFIX.length)}`)
+      : undefined;
+    if (!request || request.status?.conditions?.length || !claim || isDeleting(claim)) return;
+    const doubt = doubtAbout(request, claim);
+    if (doubt)
+      return events.record(CertificateSigningRequests, request, {
+        type: "Warning",
+        reason: "NotApproved",
+        message: doubt,
+      });
+    const conditions = [
+      {
+        type: "Approved",
+        status: "True",
+        reason: "NamesAreTheMachines",
+        message: "Approved by nodeyard's cloud-controller.",
+      },
+    ];
+    await tenant.update(
+      CertificateSigningRequests,
+      { ...request, status: { conditions } },
+      { subresource: "approval" },
+    );
+  };
+  const controller = new Controller({ name: "certificates", log, metrics, reconcile }).watch(requests);
+  if (claims)
+    controller.watch(claims, ({ metadata }) =>
+      requests.lookUp("requester", `${NODE_PREFIX}${metadata.name}`).map((request) => request.metadata.name),
+    );
+  return { run: (signal) => runTogether(signal, [(stop) => requests.run(stop), (stop) => controller.run(stop)]) };
+}
+
+/** The Node's own addresses prove nothing, because its kubelet can write them. */
+export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineClaim): string | undefined {
+  const { name } = claim.metadata;
+  if (!spec.groups?.includes("system:nodes")) return "It does not come from a node.";
+  if (!spec.usages?.includes("server auth") || !spec.usages.every((usage) => USAGES.includes(usage)))
+    return "It asks for more than a server needs.";
+  try {
+    const { subject, dnsNames, addresses, hasOthers } = parseRequest(Buffer.from(spec.request, "base64").toString());
+    const wanted = [
+      [Oid.organization, "system:nodes"],
+      [Oid.commonName, `${NODE_PREFIX}${name}`],
+    ];
+    if (
+      !isDeepStrictEqual(
+        subject.toSorted(([a], [b]) => a.localeCompare(b)),
+        wanted,
+      )
+    )
+      return "Its subject is not that of the node that sent it.";
+    if (hasOthers || dnsNames.length + addresses.length === 0)
+      return "It must ask for DNS names or IP addresses, and for nothing else.";
+    const own = claim.status?.addresses?.map(({ address }) => normalised(address)) ?? [];
+    if (dnsNames.some((each) => each !== name)) return "It has a DNS name that is not the node's.";
+    const foreign = addresses.find((address) => !own.includes(address));
+    return foreign && `The provider does not know ${foreign} as an address of this machine.`;
+  } catch {
+    return "It cannot be read.";
+  }
+}

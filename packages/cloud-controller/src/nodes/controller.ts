@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from "node:util";
+import { Controller } from "@nodeyard/kube";
+import { GROUP, isDeleting, isTrue, type MachineClaim, MachineClaims, type Node, Nodes, refOf } from "@nodeyard/types";
+import { claimKeyOf, type Context } from "../context.ts";
+import { addressesFor, labelsFor } from "./initialisation.ts";
+
+const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
+const SHUTDOWN = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" };
+/** Its kubelet leaves its addresses to a cloud controller. Any other would write its own back. */
+const INITIALIZED = `${GROUP}/initialized`;
+
+/** Initialises the Nodes of nodeyard's machines, and follows their addresses, their power and their end. */
+export function nodeController(context: Context): Controller {
+  const { nodes, claims, log, metrics } = context;
+  const controller = new Controller({
+    name: "nodes",
+    log,
+    metrics,
+    reconcile: (name) => reconcile(context, name),
+  }).watch(nodes);
+  return claims ? controller.watch(claims, ({ metadata }) => [metadata.name]) : controller;
+}
+
+async function reconcile(context: Context, name: string): Promise<void> {
+  const node = context.nodes.get(name);
+  const key = node && claimKeyOf(context, node);
+  if (!node || !key) return;
+  const claim = context.claims?.get(key);
+  if (!claim || isGone(claim)) return removeIfGone(context, node, key);
+
+  const isManaged = hasTaint(node, UNINITIALIZED) || node.metadata.annotations?.[INITIALIZED];
+  const current = isManaged ? await writeAddresses(context, node, claim) : node;
+  if (current) await writeTaints(context, current, claim);
+}
+
+function hasTaint({ spec }: Node, key: string): boolean {
+  return spec?.taints?.some((taint) => taint.key === key) ?? false;
+}
+
+async function writeTaints({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<void> {
+  const [isNew, wasShutDown] = [hasTaint(node, UNINITIALIZED), hasTaint(node, SHUTDOWN.key)];
+  const isShutDown = !isTrue(node, "Ready") && (wasShutDown || claim.status?.power === "Off");
+  if (!isNew && isShutDown === wasShutDown) return;
+
+  const kept = (node.spec?.taints ?? []).filter(({ key }) => key !== UNINITIALIZED && key !== SHUTDOWN.key);
+  const marks = isNew && { labels: labelsFor(claim), annotations: { [INITIALIZED]: "true" } };
+  const metadata = { resourceVersion: node.metadata.resourceVersion, ...marks };
+  await tenant.patch(Nodes, node.metadata, { metadata, spec: { taints: isShutDown ? [...kept, SHUTDOWN] : kept } });
+  if (isNew)
+    await events.record(Nodes, node, { type: "Normal", reason: "Synced", message: "Node synced successfully" });
+}
+
+/** Before the taint goes, so that no pod starts on a node with no address. Undefined if a new Node cannot have any. */
+async function writeAddresses({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<Node | undefined> {
+  const addresses = addressesFor(node, claim);
+  if (typeof addresses === "string") {
+    await events.record(Nodes, node, { type: "Warning", reason: "NoAddress", message: addresses });
+    return hasTaint(node, UNINITIALIZED) ? undefined : node;
+  }
+  const plain = (list: typeof addresses = []): string[] => list.map(({ type, address }) => `${type} ${address}`);
+  if (isDeepStrictEqual(plain(addresses), plain(node.status?.addresses))) return node;
+  return tenant.patch(
+    Nodes,
+    node.metadata,
+    { metadata: { uid: node.metadata.uid }, status: { addresses } },
+    { subresource: "status" },
+  );
+}
+
+function isGone({ status }: MachineClaim): boolean {
+  return status?.reason === "MachineLost";
+}
+
+/** A claim goes only after its machine. A Node that still answers shows that something else is wrong. */
+async function removeIfGone({ host, tenant, events }: Context, node: Node, key: string): Promise<void> {
+  if (isTrue(node, "Ready") || isDeleting(node)) return;
+  const claim = await host.get(MachineClaims, refOf(key));
+  if (claim && !isGone(claim)) return;
+  await events.record(Nodes, node, {
+    type: "Normal",
+    reason: "DeletingNode",
+    message: "Its machine no longer exists.",
+  });
+  await tenant.delete(Nodes, node.metadata, { resourceVersion: node.metadata.resourceVersion });
+}

@@ -1,0 +1,122 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Client, Controller, type Informer, type Log, pause, runTogether, whenAborted } from "@nodeyard/kube";
+import { type Service, tenantOf, UsageError } from "@nodeyard/service";
+import { type ConfigMap, ConfigMaps, digestOf, Leases, messageOf, microTimestamp } from "@nodeyard/types";
+import type { Config } from "../config.ts";
+import { planIn, planNameOf, PROXY_LABEL, PROXY_LEASE_SECONDS, ProxyAnnotation, socketOf } from "../nginx/plan.ts";
+import { serversOf } from "./configuration.ts";
+import { isFree, Nginx } from "./nginx.ts";
+
+const RENEW_MS = 2000;
+
+interface Post {
+  client: Client;
+  namespace: string;
+  tenantName: string;
+  node: string;
+  plans: Informer<ConfigMap>;
+  log: Log;
+}
+
+/** `cloud-controller proxy`: keeps one node's NGINX at the plan, and says in a Lease what it serves. */
+export function wireProxy(service: Service, config: Config): void {
+  const {
+    tenant: client,
+    flags: { namespace },
+    log,
+  } = service;
+  const node = process.env.NODE_NAME;
+  if (!node) throw new UsageError("NODE_NAME is not set. Set it to the name of this node.");
+  const tenantName = tenantOf(config.tenant, namespace).name;
+  const plans = service.cache(client, ConfigMaps, {
+    namespace,
+    fieldSelector: `metadata.name=${planNameOf(tenantName)}`,
+  });
+  service.start(async (signal) => {
+    const { program, workers, streamModule } = config.loadBalancer.nginx;
+    const directory = await mkdtemp(join(tmpdir(), "proxy-"));
+    const agent = new Agent(
+      { client, namespace, tenantName, node, plans, log },
+      new Nginx(program, { directory, workers, streamModule }),
+    );
+    await agent.run(signal).finally(() => rm(directory, { recursive: true, force: true }));
+  });
+}
+
+class Agent {
+  private serving: string[] = [];
+  private busy: string[] = [];
+
+  constructor(
+    private readonly post: Post,
+    private readonly nginx: Nginx,
+  ) {}
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { plans, log } = this.post;
+    const reports = new Controller({
+      name: "report",
+      log,
+      reconcile: () => this.report(true).then(() => ({ afterMs: RENEW_MS })),
+    });
+    const reconcile = async (): Promise<{ afterMs: number } | undefined> => {
+      await this.follow();
+      reports.enqueue("lease");
+      return this.busy.length > 0 ? { afterMs: RENEW_MS } : undefined;
+    };
+    const plan = new Controller({ name: "proxy", log, reconcile }).watch(plans, () => ["plan"]);
+    const watchNginx = (stop: AbortSignal): Promise<void> =>
+      Promise.race([whenAborted(stop), whenAborted(this.nginx.signal)]).then(() => this.nginx.signal.throwIfAborted());
+    try {
+      // A program or a module that is missing ends this process here.
+      await this.nginx.serve("");
+      plan.enqueue("plan");
+      await runTogether(signal, [watchNginx, (stop) => plan.run(stop), (stop) => reports.run(stop)]);
+    } finally {
+      // The address is withdrawn first, and those who still have it get a moment.
+      await this.report(false);
+      await pause(RENEW_MS, this.nginx.signal);
+      await this.nginx.stop();
+    }
+  }
+
+  /** Without a valid plan, what is being served stays. */
+  private async follow(): Promise<void> {
+    const { plans, node } = this.post;
+    const plan = planIn(plans.list()[0]?.data);
+    if (!plan) return;
+    const wanted = plan.listeners.filter(({ except }) => !except.includes(node));
+    const held = new Set(this.serving);
+    const free = await Promise.all(wanted.map(async (listener) => held.has(socketOf(listener)) || isFree(listener)));
+    const listeners = wanted.filter((_, index) => free[index]);
+    await this.nginx.serve(serversOf(listeners, plan.targets));
+    this.serving = listeners.map(socketOf);
+    this.busy = wanted.filter((_, index) => !free[index]).map(socketOf);
+  }
+
+  /** Never rejects: the next one is only two seconds away, and serving goes on without the API server. */
+  private async report(isAlive: boolean): Promise<void> {
+    const { client, namespace, tenantName, node, log } = this.post;
+    const annotations = {
+      [ProxyAnnotation.serving]: this.serving.join(" "),
+      [ProxyAnnotation.busy]: this.busy.join(" "),
+    };
+    const metadata = {
+      namespace,
+      name: `cloud-proxy-${digestOf([tenantName, node])}`,
+      labels: { [PROXY_LABEL]: tenantName },
+      annotations,
+    };
+    const spec = {
+      holderIdentity: node,
+      leaseDurationSeconds: PROXY_LEASE_SECONDS,
+      renewTime: microTimestamp(new Date()),
+    };
+    const call = { timeoutMs: RENEW_MS };
+    await (isAlive ? client.apply(Leases, { metadata, spec }, call) : client.delete(Leases, metadata, call)).catch(
+      (error: unknown) => log.warn({ error: messageOf(error) }, "cannot reach the Lease"),
+    );
+  }
+}

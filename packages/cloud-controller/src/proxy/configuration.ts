@@ -1,0 +1,61 @@
+import { isIPv4 } from "node:net";
+import type { Listener } from "../nginx/plan.ts";
+
+export interface Frame {
+  directory: string;
+  workers: number;
+  streamModule?: string;
+}
+
+/** The listeners, each with its targets, as NGINX's `stream` blocks. They must have passed the plan's schema. */
+export function serversOf(listeners: Listener[], everyNode: string[]): string {
+  return listeners.map((listener) => serverOf(listener, listener.targets ?? everyNode)).join("");
+}
+
+function serverOf(
+  { protocol, port, nodePort, sourceRanges, isSticky, usesProxyProtocol }: Listener,
+  targets: string[],
+): string {
+  const name = `${protocol.toLowerCase()}_${port}`;
+  const upstream = [
+    ...(isSticky ? ["hash $remote_addr consistent"] : []),
+    // NGINX wants at least one.
+    ...(targets.length > 0
+      ? targets.map((address) => `server ${address}:${nodePort} max_fails=2 fail_timeout=2s`)
+      : ["server 127.0.0.1:1 down"]),
+  ];
+  const allowed = sourceRanges.filter((range) => isIPv4(range.split("/")[0] ?? "")).map((range) => `allow ${range}`);
+  const server = [
+    // With reuseport, the datagrams of one client stay with one worker, and so with one target.
+    ...(protocol === "UDP"
+      ? [`listen ${port} udp reuseport`, "proxy_timeout 30s"]
+      : [`listen ${port} backlog=4096 so_keepalive=on`, "proxy_timeout 1h"]),
+    ...(sourceRanges.length > 0 ? [...allowed, "deny all"] : []),
+    ...(usesProxyProtocol ? ["proxy_protocol on"] : []),
+    `proxy_pass ${name}`,
+  ];
+  const block = (header: string, lines: string[]): string =>
+    `  ${header} {\n${lines.map((line) => `    ${line};\n`).join("")}  }\n`;
+  return block(`upstream ${name}`, upstream) + block("server", server);
+}
+
+/** The socket `version` answers with `version`, which shows when a reload has taken effect. */
+export function configurationOf({ directory, workers, streamModule }: Frame, servers: string, version: string): string {
+  return `${streamModule ? `load_module ${JSON.stringify(streamModule)};\n` : ""}daemon off;
+worker_processes ${workers};
+pid nginx.pid;
+error_log stderr error;
+events {
+  worker_connections 16384;
+}
+stream {
+  # A node that has just died answers nothing, and the next one is tried.
+  proxy_connect_timeout 2s;
+  proxy_half_close on;
+  server {
+    listen ${JSON.stringify(`unix:${directory}/version`)};
+    return ${version};
+  }
+${servers}}
+`;
+}
