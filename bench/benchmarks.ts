@@ -1,6 +1,7 @@
 import { autoNodes } from "./auto-nodes.ts";
 import { kubeClient } from "./kube-client.ts";
 import { kubeletProxy } from "./kubelet-proxy.ts";
+import { loadBalancer } from "./load-balancer.ts";
 import { nodeSyncer } from "./node-syncer.ts";
 import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
@@ -15,4 +16,5 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   "auto-nodes": autoNodes,
   preflight,
   tofu,
+  "load-balancer": loadBalancer,
 };

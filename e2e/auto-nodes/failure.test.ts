@@ -161,7 +161,7 @@ describe.concurrent("a machine that", () => {
   it("loses its claim and finalizer is destroyed, and its node goes", async ({ expect }) => {
     await stage.deploy("lost");
     await expect.poll(() => stage.running("lost")).toHaveLength(1);
-    const [{ metadata }] = (await stage.claims("lost")) as [{ metadata: { name: string } }];
+    const [{ metadata }] = (await stage.claims("lost")) as unknown as [{ metadata: { name: string } }];
     await host.client.patch(MachineClaims, metadata, { metadata: { finalizers: null } });
     await host.client.delete(MachineClaims, metadata);
     await expect.poll(() => cloud.machines.has(metadata.name)).toBe(false);

@@ -176,7 +176,7 @@ describe("karpenter-shim", () => {
     expect(await claims()).toMatchObject([{ status: { phase: "Available" } }]);
 
     await tenant.client.delete(Deployments, WORKLOAD);
-    const [{ metadata }] = (await tenant.client.list(NodeClaims)) as [{ metadata: { name: string } }];
+    const [{ metadata }] = (await tenant.client.list(NodeClaims)) as unknown as [{ metadata: { name: string } }];
     await tenant.client.patch(NodeClaims, metadata, { metadata: { finalizers: null } });
     await tenant.client.delete(NodeClaims, metadata);
     shim = await start();

@@ -39,16 +39,19 @@ import { runProvisioner } from "./stand-ins/provisioner.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster.ts";
 import type { Tier } from "./tier.ts";
 import { openToolbox, type Toolbox } from "./tools/toolbox.ts";
+import { Traffic } from "./traffic.ts";
 import { until } from "./until.ts";
 
 export interface NodeOptions {
   labels?: Labels;
   resources?: ResourceList;
+  kubeletFlags?: Labels;
 }
 
 /** Control planes, machines and services on this computer. Closing it, or the end of this process, removes them all. */
 export class Lab implements Hypervisor {
   readonly log: Log;
+  readonly traffic: Traffic;
   private readonly closing = new AbortController();
   private readonly hypervisor: Hypervisor;
   private readonly clusters: Cluster[] = [];
@@ -62,6 +65,7 @@ export class Lab implements Hypervisor {
     private readonly keeper: Keeper,
   ) {
     this.log = createLogger("lab", "info", join(keeper.directory, "logs/lab.log"));
+    this.traffic = new Traffic(keeper, toolbox);
     this.hypervisor =
       tier === "real" ? new RealHypervisor(keeper, toolbox) : new SimulatedHypervisor(this.log, this.closing.signal);
   }
@@ -120,7 +124,7 @@ export class Lab implements Hypervisor {
     const machine = await this.boot({
       name,
       resources,
-      userdata: await operatorJoinData(cluster.client, cluster.joinPoint, labels),
+      userdata: await operatorJoinData(cluster.client, cluster.joinPoint, labels, options.kubeletFlags),
     });
     const isUsable = async (): Promise<boolean> => {
       const node = await cluster.client.get(Nodes, { name });

@@ -5,6 +5,7 @@ import { describeOptions, parseOptions, UsageError } from "@nodeyard/service";
 import { launchMachine, releaseMachine } from "./auto-nodes.ts";
 import { diagnoseGpuPool, prepareHarvester } from "./gpu-pool.ts";
 import { showOwnPod } from "./kubelet-proxy.ts";
+import { fetchPage } from "./load-balancer.ts";
 import { Narrator } from "./narrator.ts";
 import { confinePod, showNode } from "./shared-nodes.ts";
 import { setStage, type Stage } from "./stage.ts";
@@ -69,6 +70,7 @@ async function play(lab: Lab, narrator: Narrator, { reason }: TierChoice): Promi
   await narrator.step("6. A GPU pool that cannot start says why, and recovers", () =>
     diagnoseGpuPool(stage, narrator, harvester),
   );
+  await narrator.step("7. A pending LoadBalancer gets an address, and serves a page", () => fetchPage(stage, narrator));
   narrator.print(`\nEvery step passed, in ${narrator.elapsed}.`);
   return stage;
 }

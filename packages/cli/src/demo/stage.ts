@@ -6,6 +6,7 @@ import {
   inRepository,
   installWebhook,
   type Lab,
+  type Machine,
   type RunningService,
 } from "@nodeyard/lab";
 import { NodeLabel, NodeProviders } from "@nodeyard/types";
@@ -15,6 +16,7 @@ import type { Narrator } from "./narrator.ts";
 export interface Stage {
   lab: Lab;
   host: Cluster;
+  hostMachines: Machine[];
   /** Borrows the host's nodes. */
   sharedTenant: Cluster;
   /** Gets machines of its own. */
@@ -40,10 +42,12 @@ export async function setStage(lab: Lab, narrator: Narrator): Promise<Stage> {
     lab.addCluster("team-b"),
   ]);
   narrator.say("real control planes are up: the host, and the tenants team-a and team-b");
-  const stage = { lab, host, sharedTenant, autoTenant, proxyPort: await lab.port() };
+  const stage: Stage = { lab, host, hostMachines: [], sharedTenant, autoTenant, proxyPort: await lab.port() };
 
   const addNodes = async (): Promise<void> => {
-    await Promise.all(["a", "b"].map((pool) => lab.addNode(host, `host-${pool}`, { labels: { pool } })));
+    stage.hostMachines = await Promise.all(
+      ["a", "b"].map((pool) => lab.addNode(host, `host-${pool}`, { labels: { pool } })),
+    );
     narrator.say("the host has two nodes: host-a with pool=a, and host-b with pool=b");
   };
   const [services] = await Promise.all([Promise.all([startSharedNodes(stage), startAutoNodes(stage)]), addNodes()]);

@@ -4,15 +4,16 @@ import { type EndpointSlice, isDeleting, isTrue, type Node } from "@nodeyard/typ
 
 const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 
+function isLeaving(node: Node): boolean {
+  const isMarked = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler") ?? false;
+  return isMarked || isDeleting(node) || node.metadata.labels?.[EXCLUDED] === "karpenter";
+}
+
 /** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
 export function eligibleOf(nodes: Node[]): Node[] {
   const eligible = nodes.filter((node) => {
     const isExcluded = !/^(0|f|F|false|False|FALSE)$/.test(node.metadata.labels?.[EXCLUDED] ?? "false");
-    return (
-      !isDeleting(node) &&
-      !isExcluded &&
-      !node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler")
-    );
+    return !isExcluded && !isLeaving(node);
   });
   const ready = eligible.filter((node) => isTrue(node, "Ready"));
   // When no node is Ready, it is more likely the control plane that has lost touch.
@@ -31,7 +32,7 @@ export function localOf(nodes: Node[], eligible: Node[], slices: EndpointSlice[]
     );
     return among.filter(({ metadata }) => names.has(metadata.name));
   };
-  const leaving = nodes.filter(isDeleting);
+  const leaving = nodes.filter(isLeaving);
   const choices = [having(eligible, "ready"), having(leaving, "ready"), having([...eligible, ...leaving], "serving")];
   return choices.find(({ length }) => length > 0) ?? [];
 }

@@ -104,6 +104,7 @@ it("gives kubeadm the node's registration, and has it wait for a cloud controlle
     expect.arrayContaining([
       { name: "v", value: "2" },
       { name: "cloud-provider", value: "external" },
+      { name: "node-ip", value: "0.0.0.0" },
     ]),
   );
 });

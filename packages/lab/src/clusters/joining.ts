@@ -82,7 +82,12 @@ export async function makeJoinable(client: Client, { endpoint, ca }: JoinPoint):
 }
 
 /** cloud-init data for a node that the lab adds itself, as a cluster's operator would. It owes nothing to the shim. */
-export async function operatorJoinData(client: Client, { endpoint, ca }: JoinPoint, labels: Labels): Promise<string> {
+export async function operatorJoinData(
+  client: Client,
+  { endpoint, ca }: JoinPoint,
+  labels: Labels,
+  kubeletFlags: Labels = {},
+): Promise<string> {
   const [id, secret] = [randomBytes(3).toString("hex"), randomBytes(8).toString("hex")];
   const usages = { "usage-bootstrap-authentication": "true", "usage-bootstrap-signing": "true" };
   await client.create(Secrets, {
@@ -97,7 +102,12 @@ export async function operatorJoinData(client: Client, { endpoint, ca }: JoinPoi
     discovery: {
       bootstrapToken: { apiServerEndpoint: endpoint, token: `${id}.${secret}`, caCertHashes: [publicKeyPin(ca)] },
     },
-    nodeRegistration: { kubeletExtraArgs: [{ name: "node-labels", value: nodeLabels.join() }] },
+    nodeRegistration: {
+      kubeletExtraArgs: Object.entries({ "node-labels": nodeLabels.join(), ...kubeletFlags }).map(([name, value]) => ({
+        name,
+        value,
+      })),
+    },
   };
   const path = "/etc/join.json";
   const cloudConfig = {

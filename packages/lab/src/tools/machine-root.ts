@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "@nodeyard/types";
 import { cached } from "./cache.ts";
+import { unpackPackages } from "./debian.ts";
 import { BUSYBOX_IMAGE, packBusybox } from "./image.ts";
 import { findProgram, lastLines, run } from "./run.ts";
 
@@ -51,26 +52,13 @@ export function canObtainDebootstrap(): boolean {
   return !!(findProgram("debootstrap") ?? findProgram("apt-get"));
 }
 
-/** Without one on PATH, apt fetches its package, which is unpacked and never installed. */
 async function obtainDebootstrap(scratch: string): Promise<{ program: string; env?: NodeJS.ProcessEnv }> {
   const installed = findProgram("debootstrap");
   if (installed) return { program: installed };
 
   const cwd = join(scratch, "debootstrap");
-  await mkdir(join(cwd, "lists/partial"), { recursive: true });
-  const apt = (...args: string[]): Promise<string> =>
-    run("apt-get", ["-o", "APT::Sandbox::User=root", ...args], { cwd });
-  try {
-    await apt("download", "debootstrap").catch(async () => {
-      // The system's package lists are missing or old. They stay as they are, and fresh ones go here.
-      const privately = ["-o", `Dir::State::Lists=${cwd}/lists`, "-o", `Dir::Cache=${cwd}`];
-      await apt(...privately, "update").catch(() => "one unreachable source need not matter");
-      await apt(...privately, "download", "debootstrap");
-    });
-  } catch (error) {
-    throw new Error(`debootstrap cannot be had. Install it.\n${lastLines(messageOf(error), 1)}`);
-  }
-  const [archive = ""] = (await readdir(cwd)).filter((name) => name.endsWith(".deb"));
-  await run("dpkg-deb", ["--extract", archive, "."], { cwd });
+  await unpackPackages(["debootstrap"], cwd, scratch).catch((error: unknown) => {
+    throw new Error(`Install debootstrap. ${messageOf(error)}`);
+  });
   return { program: join(cwd, "usr/sbin/debootstrap"), env: { DEBOOTSTRAP_DIR: join(cwd, "usr/share/debootstrap") } };
 }

@@ -38,6 +38,14 @@ export const KUBERNETES: Tool = {
   },
 };
 
+/** Only real machines run it. */
+export const KUBE_PROXY: Tool = {
+  ...KUBERNETES,
+  name: "kube-proxy",
+  programs: ["kube-proxy"],
+  condaPackages: ["kubernetes-node"],
+};
+
 export const HELM: Tool = {
   name: "Helm",
   version: "4.2.0",

@@ -3,7 +3,7 @@ import { isCached } from "./cache.ts";
 import { type Chore, doChores } from "./chores.ts";
 import { buildGoTool, ETCD, goToolChores } from "./go.ts";
 import { buildMachineRoot, machineRootEntry } from "./machine-root.ts";
-import { HELM, KUBERNETES, NODE_PROGRAMS, OPENTOFU, type Tool } from "./pins.ts";
+import { HELM, KUBE_PROXY, KUBERNETES, NODE_PROGRAMS, OPENTOFU, type Tool } from "./pins.ts";
 import { fetchPrograms, presentPrograms, type Programs } from "./programs.ts";
 
 /** The outside programs that a lab runs. */
@@ -13,7 +13,9 @@ export interface Toolbox {
   machineRoot?: string;
 }
 
-const TOOLS = [KUBERNETES, HELM, OPENTOFU];
+function toolsOf(tier: Tier): Tool[] {
+  return [KUBERNETES, HELM, OPENTOFU, ...(tier === "real" ? [KUBE_PROXY] : [])];
+}
 
 function neededOf(tool: Tool, tier: Tier): string[] {
   return tool.programs.filter((program) => tier === "real" || !NODE_PROGRAMS.includes(program));
@@ -22,7 +24,7 @@ function neededOf(tool: Tool, tier: Tier): string[] {
 /** What is still to be fetched or built for this tier. */
 export async function toolChores(tier: Tier): Promise<Chore[]> {
   const chores: Chore[] = [];
-  for (const tool of TOOLS) {
+  for (const tool of toolsOf(tier)) {
     if (await presentPrograms(tool, neededOf(tool, tier))) continue;
     chores.push({ title: `${tool.name} ${tool.version}`, cpuSeconds: 15, run: () => fetchPrograms(tool) });
   }
@@ -36,7 +38,7 @@ export async function toolChores(tier: Tier): Promise<Chore[]> {
 export async function openToolbox(tier: Tier): Promise<Toolbox> {
   await doChores(await toolChores(tier));
   const programs: Programs = { etcd: await buildGoTool(ETCD) };
-  for (const tool of TOOLS) Object.assign(programs, await presentPrograms(tool, neededOf(tool, tier)));
+  for (const tool of toolsOf(tier)) Object.assign(programs, await presentPrograms(tool, neededOf(tool, tier)));
   return {
     machineRoot: tier === "real" ? await buildMachineRoot() : undefined,
     pathOf(program) {

@@ -1,4 +1,4 @@
-import { chmod, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Keeper } from "../../keeper/keeper.ts";
 import { CGROUPS_FILE, removeMachineDirectory } from "../../keeper/leftovers.ts";
@@ -15,6 +15,10 @@ import { RUNTIME_FILES, settingsFiles, settingsLinks } from "./settings.ts";
 export interface RealMachine extends Machine {
   /** Runs a command in the machine, as root. */
   exec(...command: string[]): Promise<string>;
+  /** Copies a file of the computer's into the machine. */
+  put(source: string, path: string): Promise<void>;
+  /** Of a process that is in the machine's network, and otherwise the computer's. */
+  pid: number;
 }
 
 /** Machines that are sets of namespaces, with real systemd, cloud-init, kubeadm, kubelet and containerd. */
@@ -53,13 +57,15 @@ export class RealHypervisor implements Hypervisor {
       join(directory, "connect.sh"),
     ]);
 
+    const init = async (): Promise<string> =>
+      (await readFile(`/proc/${holder.pid}/task/${holder.pid}/children`, "utf8")).trim();
     return {
       name: spec.name,
       address: plan.address,
-      async exec(...command) {
-        const init = (await readFile(`/proc/${holder.pid}/task/${holder.pid}/children`, "utf8")).trim();
-        return run("nsenter", [`--target=${init}`, "--all", "/usr/bin/env", "-i", MACHINE_PATH, ...command]);
-      },
+      pid: holder.pid,
+      exec: async (...command) =>
+        run("nsenter", [`--target=${await init()}`, "--all", "/usr/bin/env", "-i", MACHINE_PATH, ...command]),
+      put: async (source, path) => copyFile(source, `/proc/${await init()}/root${path}`),
       async destroy() {
         await holder.stop("SIGKILL");
         await removeMachineDirectory(directory);

@@ -1,0 +1,137 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Client, EventRecorder, Informer } from "@nodeyard/kube";
+import { BUSYBOX_IMAGE, type Cluster, installBalancer, Lab, obtainNginx, type RealMachine, until } from "@nodeyard/lab";
+import { isTrue, Nodes, Pods, type Service, Services } from "@nodeyard/types";
+import { contest, inParallel, medianRatio } from "./contest.ts";
+import type { Figure } from "./runner.ts";
+
+const BURST = 200;
+const NODE_PORT = 31_000;
+const CURL = ["curl", "--silent", "--fail", "--noproxy", "*"];
+
+export async function loadBalancer(): Promise<Figure[]> {
+  const lab = await Lab.start("real");
+  try {
+    // The proxy and its targets are the gateway itself, so that no kube-proxy evens out the contestants.
+    const cluster = await lab.addCluster("bare", { kind: "api-only" });
+    const [address = ""] = cluster.joinPoint.endpoint.split(":");
+    const status = { addresses: [{ type: "InternalIP", address }], conditions: [{ type: "Ready", status: "True" }] };
+    await cluster.client.create(Nodes, { metadata: { name: "gateway" }, status });
+    await (
+      await installBalancer(lab, cluster)
+    )({ name: "gateway" });
+    return [...(await throughput(lab, cluster, address)), ...(await burst(lab, cluster)), await firstAnswer(lab)];
+  } finally {
+    await lab.close();
+  }
+}
+
+function serviceOn(port: number, spec: Service["spec"] = {}): Service {
+  const metadata = { namespace: "default", name: `port-${port}` };
+  return { metadata, spec: { type: "LoadBalancer", ports: [{ port, targetPort: 8080 }], ...spec } };
+}
+
+function hasAddress(service: Service | undefined): boolean {
+  return !!service?.status?.loadBalancer?.ingress?.length;
+}
+
+async function firstAnswer(lab: Lab): Promise<Figure> {
+  const cluster = await lab.addCluster("whole");
+  const { client } = cluster;
+  const machine = (await lab.addNode(cluster, "node")) as RealMachine;
+  await lab.traffic.connect(cluster, machine);
+  await (
+    await installBalancer(lab, cluster)
+  )(machine);
+  const metadata = { namespace: "default", name: "web", labels: { app: "web" } };
+  const command = ["sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"];
+  await client.create(Pods, { metadata, spec: { containers: [{ name: "web", image: BUSYBOX_IMAGE, command }] } });
+  await until("the pod", async () => isTrue((await client.get(Pods, metadata)) ?? {}, "Ready"));
+
+  const seconds: number[] = [];
+  for (let port = 8000; port < 8010; port++) {
+    const [started, service] = [performance.now(), serviceOn(port, { selector: metadata.labels })];
+    await client.create(Services, service);
+    await until("an address", async () => hasAddress(await client.get(Services, service.metadata)));
+    await until("an answer", () => lab.traffic.get(`http://${machine.address}:${port}/`));
+    seconds.push((performance.now() - started) / 1000);
+  }
+  return {
+    name: "load-balancer: seconds until a new Service answers, worst of 10",
+    value: Math.max(...seconds),
+    atMost: 2,
+  };
+}
+
+async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
+  const bare = await lab.addCluster("plain", { kind: "api-only" });
+  const events = new EventRecorder(bare.client, "plain", lab.log);
+  const serveByHand = async (service: Service): Promise<void> => {
+    const say = (reason: string): Promise<void> =>
+      events.record(Services, service, { type: "Normal", reason, message: reason });
+    const metadata = { finalizers: ["bench.example/held"], annotations: { "bench.example/mark": "plain" } };
+    await bare.client.patch(Services, service.metadata, { metadata });
+    await say("Ensuring");
+    const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1", ipMode: "Proxy" }] } };
+    await bare.client.patch(Services, service.metadata, { status }, { subresource: "status" });
+    await say("Ensured");
+  };
+  const runner = (client: Client, serve?: typeof serveByHand): (() => Promise<void>) => {
+    const services = new Informer(client, Services, { log: lab.log });
+    void services.run(lab.closed);
+    let next = 11_000;
+    return async () => {
+      const batch = Array.from({ length: BURST }, () => serviceOn(next++));
+      await inParallel(batch, (service) => client.create(Services, service).then(serve));
+      await until("every address", () =>
+        batch.every(({ metadata }) => hasAddress(services.get(`default/${metadata.name}`))),
+      );
+    };
+  };
+  const contestants = { ours: runner(served.client), plain: runner(bare.client, serveByHand) };
+  const rates = await contest(contestants, { rounds: 3, callsPerRound: 1, concurrency: 1 });
+  const name = `load-balancer: time for ${BURST} Services over a plain client's`;
+  return [{ name, value: medianRatio(rates.plain, rates.ours), atMost: 1.5 }];
+}
+
+const ORIGIN = `const block = Buffer.alloc(1 << 20);
+http.createServer((request, response) =>
+  request.url === "/large" ? stream.Readable.from(Array(500).fill(block)).pipe(response) : response.end()).listen(${NODE_PORT})`;
+
+async function throughput(lab: Lab, { client }: Cluster, address: string): Promise<Figure[]> {
+  const [ours, plain] = [9001, 9002];
+  const { program, streamModule } = await obtainNginx();
+  const file = join(lab.directory, "plain.conf");
+  const server = `server { listen ${plain}; proxy_pass ${address}:${NODE_PORT}; }`;
+  writeFileSync(
+    file,
+    `load_module ${streamModule}; daemon off; pid plain.pid; worker_processes 2; events {} stream { ${server} }`,
+  );
+  await lab.spawn("origin", [process.execPath, "--eval", ORIGIN]);
+  await lab.spawn("plain-nginx", [program, "-p", lab.directory, "-e", "stderr", "-c", file]);
+  await client.create(Services, serviceOn(ours, { ports: [{ port: ours, nodePort: NODE_PORT }] }));
+  for (const port of [ours, plain])
+    await until("NGINX", () => lab.traffic.get(`http://${address}:${port}/`).then(() => true));
+
+  const ratioFor = async (path: string): Promise<number> => {
+    const fetcher = (port: number) => (): Promise<string> =>
+      lab.traffic.outside(
+        ...CURL,
+        "--header",
+        "Connection: close",
+        "--output",
+        "/dev/null",
+        `http://${address}:${port}/${path}`,
+      );
+    const rates = await contest(
+      { ours: fetcher(ours), plain: fetcher(plain) },
+      { rounds: 15, callsPerRound: 2, concurrency: 2 },
+    );
+    return medianRatio(rates.ours, rates.plain);
+  };
+  return [
+    { name: "load-balancer: bytes a second over a hand-written NGINX's", value: await ratioFor("large"), atLeast: 0.9 },
+    { name: "load-balancer: connections a second over its", value: await ratioFor("[1-500]"), atLeast: 0.9 },
+  ];
+}

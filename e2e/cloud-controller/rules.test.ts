@@ -1,0 +1,87 @@
+import { Nodes, Pods, type Service, Services } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { client, POLL, plan, proxies, expose, BOTH } from "./objects-stage.ts";
+
+describe("the nginx back end", { sequential: true }, () => {
+  it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {
+    const service = await expose("web", 80);
+    await expect.poll(service.addresses, POLL).toEqual(BOTH);
+    expect([(await service.read())?.metadata.finalizers, (await plan())?.targets]).toEqual([
+      ["service.kubernetes.io/load-balancer-cleanup"],
+      ["10.0.0.1", "10.0.0.2", "10.0.0.3"],
+    ]);
+    await client.delete(Services, service.ref);
+    await expect.poll(service.read, POLL).toBeUndefined();
+    expect((await plan())?.listeners).toEqual([]);
+    await expect
+      .poll(async () => (await service.events()).match(/^\w+/gm)?.sort(), POLL)
+      .toEqual(
+        expect.arrayContaining([
+          "DeletedLoadBalancer",
+          "DeletingLoadBalancer",
+          "EnsuredLoadBalancer",
+          "EnsuringLoadBalancer",
+        ]),
+      );
+  });
+
+  it("leaves a port with the Service that has it, names the holder, and passes it on when that goes", async () => {
+    const [older, holder] = [await expose("an-older", 81), await expose("holder", 82)];
+    await expect.poll(holder.addresses, POLL).toEqual(BOTH);
+    await client.patch(Services, older.ref, { spec: { ports: [{ port: 82 }] } });
+    await expect.poll(older.events, POLL).toContain("Port TCP/82 is held by the Service default/holder");
+    expect([await older.addresses(), await holder.addresses()]).toEqual([[], BOTH]);
+    await client.patch(Services, holder.ref, { spec: { type: "ClusterIP" } });
+    await expect.poll(older.addresses, POLL).toEqual(BOTH);
+    await expect.poll(async () => (await holder.read())?.metadata.finalizers, POLL).toBeUndefined();
+  });
+
+  it("names a pod's hostPort, and serves on the other nodes", async () => {
+    const containers = [{ name: "ingress", image: "ingress", ports: [{ containerPort: 8443, hostPort: 443 }] }];
+    await client.create(Pods, {
+      metadata: { namespace: "default", name: "ingress" },
+      spec: { nodeName: "a", containers },
+    });
+    const service = await expose("secure", 443);
+    await expect.poll(service.events, POLL).toContain("hostPort of the pod default/ingress on a");
+    await expect.poll(service.addresses, POLL).toEqual(["192.0.2.2"]);
+  });
+
+  it.each<[string, number, Service["spec"], string]>([
+    ["reserved", 6443, {}, "is reserved"],
+    ["portless", 83, { allocateLoadBalancerNodePorts: false }, "has no node port"],
+    ["sctp", 84, { ports: [{ port: 84, protocol: "SCTP" }] }, "neither TCP nor UDP"],
+  ])("says why the Service %s stays pending", async (name, port, spec, message) => {
+    const service = await expose(name, port, spec);
+    await expect.poll(service.events, POLL).toContain(message);
+    expect(await service.addresses()).toEqual([]);
+  });
+
+  it("leaves alone another class, another balancer's Service, and all while ServiceLB is on", async () => {
+    const classed = await expose("classed", 85, { loadBalancerClass: "other/class" });
+    const taken = await expose("taken", 86, {}, { finalizers: ["service.kubernetes.io/load-balancer-cleanup"] });
+    await expect.poll(taken.events, POLL).toContain("Another load balancer serves it");
+    await client.patch(Services, taken.ref, { metadata: { annotations: { "nodeyard.dev/load-balancer": "nginx" } } });
+    await expect.poll(taken.addresses, POLL).toEqual(BOTH);
+
+    const server = (...args: string[]) =>
+      client.patch(
+        Nodes,
+        { name: "a" },
+        { metadata: { annotations: { "k3s.io/node-args": JSON.stringify(["server", ...args]) } } },
+      );
+    await server("--disable", "traefik");
+    const k3s = await expose("k3s", 87);
+    await expect.poll(k3s.events, POLL).toContain("Add servicelb to `disable`");
+    await server("--disable", "traefik,servicelb");
+    await expect.poll(k3s.addresses, POLL).toEqual(BOTH);
+    expect([(await classed.read())?.metadata.finalizers, await classed.events()]).toEqual([undefined, ""]);
+  });
+
+  it("withdraws the address of a proxy that has gone silent", async () => {
+    const service = await expose("silent", 88);
+    await expect.poll(service.addresses, POLL).toEqual(BOTH);
+    proxies.delete("b");
+    await expect.poll(service.addresses, POLL).toEqual(["192.0.2.1"]);
+  });
+});

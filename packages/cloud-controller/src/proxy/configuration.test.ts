@@ -1,0 +1,35 @@
+import { expect, it } from "vitest";
+import { type Listener, PLAN_KEY, planIn } from "../nginx/plan.ts";
+import { serversOf } from "./configuration.ts";
+
+const listener: Listener = {
+  uid: "u",
+  protocol: "TCP",
+  port: 80,
+  nodePort: 30_080,
+  sourceRanges: [],
+  isSticky: false,
+  usesProxyProtocol: false,
+  except: [],
+};
+
+it("closes a port to everyone when all its source ranges are IPv6", () => {
+  const text = serversOf([{ ...listener, sourceRanges: ["2001:db8::/32"] }], ["10.0.0.1"]);
+  expect([text.includes("deny all;"), text.includes("allow")]).toEqual([true, false]);
+});
+
+it("sends a Local Service with no pod nowhere, and not to every node", () => {
+  expect(serversOf([{ ...listener, targets: [] }], ["10.0.0.1"])).not.toContain("10.0.0.1");
+});
+
+it.each<[string, object]>([
+  ["a source range", { sourceRanges: ["10.0.0.0/8; include /etc/passwd"] }],
+  ["a source range's second line", { sourceRanges: ["10.0.0.0/8\n}"] }],
+  ["a target", { targets: ["unix:/run/containerd.sock"] }],
+  ["a port", { port: "80; }" }],
+  ["a protocol", { protocol: "TCP {" }],
+])("takes no plan with text in %s", (_, change) => {
+  const read = (own: object) =>
+    planIn({ [PLAN_KEY]: JSON.stringify({ targets: [], listeners: [{ ...listener, ...own }] }) });
+  expect([read({})?.listeners.length, read(change)]).toEqual([1, undefined]);
+});

@@ -1,0 +1,37 @@
+import { mkdir, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "@nodeyard/types";
+import { cached } from "./cache.ts";
+import { lastLines, run } from "./run.ts";
+
+/** apt fetches the packages, which are unpacked into `target` and never installed. */
+export async function unpackPackages(names: string[], target: string, scratch: string): Promise<void> {
+  const cwd = join(scratch, "apt");
+  await mkdir(join(cwd, "lists/partial"), { recursive: true });
+  const apt = (...args: string[]): Promise<string> =>
+    run("apt-get", ["-o", "APT::Sandbox::User=root", ...args], { cwd });
+  try {
+    await apt("download", ...names).catch(async () => {
+      // The system's package lists are missing or old. They stay as they are, and fresh ones go here.
+      const privately = ["-o", `Dir::State::Lists=${cwd}/lists`, "-o", `Dir::Cache=${cwd}`];
+      await apt(...privately, "update").catch(() => "one unreachable source need not matter");
+      await apt(...privately, "download", ...names);
+    });
+  } catch (error) {
+    throw new Error(`${names[0]} cannot be had from apt.\n${lastLines(messageOf(error), 1)}`);
+  }
+  for (const archive of (await readdir(cwd)).filter((name) => name.endsWith(".deb"))) {
+    await run("dpkg-deb", ["--extract", archive, target], { cwd });
+  }
+}
+
+/** The computer's own distribution's build, which fits its libraries. */
+export async function obtainNginx(): Promise<{ program: string; streamModule: string }> {
+  const root = await cached("nginx", (directory, scratch) =>
+    unpackPackages(["nginx", "libnginx-mod-stream"], directory, scratch),
+  );
+  return {
+    program: join(root, "usr/sbin/nginx"),
+    streamModule: join(root, "usr/lib/nginx/modules/ngx_stream_module.so"),
+  };
+}
