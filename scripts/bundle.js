@@ -1,4 +1,5 @@
 // Bundles a program into one file that needs nothing but Node. Run in a package, it builds that package's dist/main.js.
+import { chmod } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -53,6 +54,7 @@ export async function bundle(entry, outfile, { isLean = false } = {}) {
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}${isLean ? SMALL_HEAP : ""}` },
     logLevel: "warning",
   });
+  await chmod(outfile, 0o755);
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) await bundle("src/main.ts", "dist/main.js", { isLean: true });

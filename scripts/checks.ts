@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { inRepository, run, runGo } from "@nodeyard/lab";
+import { BRIDGE_SOURCE, inRepository, run, runGo } from "@nodeyard/lab";
 import { messageOf } from "@nodeyard/types";
-import { BRIDGE_SOURCE, npmProgram } from "./build.ts";
+import { npmProgram } from "./build.ts";
 import { staleFiles } from "./generated-files.ts";
 
 const CHECKS: Record<string, () => Promise<unknown>> = {

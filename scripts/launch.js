@@ -28,7 +28,16 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
   process.stderr.write("Installing the npm packages.\n");
   // Standard output is kept for results.
-  const args = ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+  const args = [
+    "ci",
+    "--global=false",
+    "--dry-run=false",
+    "--include=dev",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+    "--loglevel=error",
+  ];
   const { status } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
   if (status !== 0) fail("The npm packages cannot be had. Check that npm reaches its registry.");
 }

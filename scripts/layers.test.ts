@@ -7,7 +7,8 @@ const LAYERS = ["types", "kube", "service", "provider"];
 
 function allowedFor(name: string): string[] {
   if (LAYERS.includes(name)) return LAYERS.slice(0, LAYERS.indexOf(name));
-  return name === "cli" ? [...LAYERS, "lab"] : LAYERS;
+  if (name === "release") return [];
+  return [...LAYERS, ...({ lab: ["release"], cli: ["lab", "release"] }[name] ?? [])];
 }
 
 it.each(readdirSync(inRepository("packages")))("%s imports only the layers below it, and declares them", (name) => {
@@ -21,7 +22,9 @@ it.each(readdirSync(inRepository("packages")))("%s imports only the layers below
     const imports = [...readFileSync(path, "utf8").matchAll(/ from "([^"]+)";$/gm)].map((match) => match[1]!);
     const isAllowed = (target: string) => {
       if (target.startsWith(".")) return resolve(dirname(path), target).startsWith(`${root}/`);
-      const isBelow = !target.startsWith("@nodeyard/") || allowedFor(name).includes(target.split("/")[1]!);
+      // The command checks values with the services' own schemas.
+      const isSchema = name === "cli" && target.endsWith("/config");
+      const isBelow = isSchema || !target.startsWith("@nodeyard/") || allowedFor(name).includes(target.split("/")[1]!);
       return target.startsWith("node:") || (/^(@[^/]+\/)?[^/]+/.exec(target)![0] in dependencies && isBelow);
     };
     return imports.filter((target) => !isAllowed(target)).map((target) => `${file}: ${target}`);

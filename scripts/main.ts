@@ -3,13 +3,19 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import {
+  ACTIONLINT,
   bundleOf,
   type Chore,
   chooseTier,
   doChores,
   goToolChores,
+  HELM_3,
   inRepository,
   METRICS_SERVER,
+  obtainBuildah,
+  obtainNginx,
+  obtainTool,
+  PROMTOOL,
   type Tier,
   toolChores,
 } from "@nodeyard/lab";
@@ -17,9 +23,11 @@ import { UsageError } from "@nodeyard/service";
 import { messageOf } from "@nodeyard/types";
 import { BENCHMARKS } from "../bench/benchmarks.ts";
 import { runBenchmarks } from "../bench/runner.ts";
-import { buildChores, npmProgram } from "./build.ts";
+import { buildChores, bundleChore, npmProgram } from "./build.ts";
 import { check } from "./checks.ts";
 import { generate } from "./generated-files.ts";
+import { buildImages, planImages } from "./images.ts";
+import { onKind } from "./kind.ts";
 import { gapsIn, type TestReport } from "./test-report.ts";
 
 const KUBELET_SUITE = "./e2e/shared-nodes/kubelets.test.ts";
@@ -28,8 +36,28 @@ async function prepare(tier: Tier, extra: Chore[] = []): Promise<void> {
   await doChores([...buildChores(), ...(await toolChores(tier)), ...extra]);
 }
 
+/** A suite that runs alone fetches its own. */
+function suiteTools(tier: Tier): Chore {
+  const fetchAll = async (): Promise<void> => {
+    for (const tool of [HELM_3, ACTIONLINT, PROMTOOL]) await obtainTool(tool);
+    if (tier === "real") await Promise.all([obtainNginx(), obtainBuildah()]);
+  };
+  return { title: "the suites' own tools", cpuSeconds: 5, run: fetchAll };
+}
+
+const say = (line: string): unknown => process.stderr.write(`${line}\n`);
+
+async function vitest(args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
+  const child = spawn(npmProgram("vitest"), ["run", ...args], { stdio: "inherit", env: { ...process.env, ...env } });
+  process.on("SIGTERM", () => child.kill("SIGINT"));
+  await once(child, "exit");
+  process.exitCode = child.exitCode ?? 1;
+}
+
 const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
   build: () => doChores(buildChores()),
+  /** For the package, which then needs no Go to install. */
+  bundles: () => doChores([bundleChore()]),
   check,
   generate: () => generate(inRepository()),
 
@@ -47,12 +75,22 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     const paths = args.filter((arg) => !arg.startsWith("-"));
     // It takes minutes to build, so only a run with the one suite that uses it waits.
     const needsMetricsServer = paths.length === 0 || paths.some((path) => KUBELET_SUITE.includes(path));
-    await prepare(tier, tier === "real" && needsMetricsServer ? goToolChores(METRICS_SERVER) : []);
+    const extras = tier === "real" && needsMetricsServer ? goToolChores(METRICS_SERVER) : [];
+    await prepare(tier, [...extras, ...(paths.length === 0 ? [suiteTools(tier)] : [])]);
     if (paths.length === 0) await check();
-    const vitest = spawn(npmProgram("vitest"), ["run", ...args], { stdio: "inherit" });
-    process.on("SIGTERM", () => vitest.kill("SIGINT"));
-    await once(vitest, "exit");
-    process.exitCode = vitest.exitCode ?? 1;
+    await vitest(args);
+  },
+
+  async images(args) {
+    const plan = await planImages(args);
+    if (!plan) return;
+    await doChores([bundleChore()]);
+    await buildImages(plan, say);
+  },
+
+  async "e2e:kind"(args) {
+    await prepare("simulated");
+    await onKind((env) => vitest(["e2e/charts", ...args], { ...env, NODEYARD_LAB_TIER: "simulated" }), say);
   },
 
   "audit-report"([file = ""]) {

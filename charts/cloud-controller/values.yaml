@@ -17,6 +17,11 @@ image:
   pullPolicy: IfNotPresent
 
 pod:
+  # A new cluster may have only such nodes until a cloud provider runs.
+  tolerations:
+    - { key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists }
+    - { key: node-role.kubernetes.io/control-plane, operator: Exists }
+    - { key: CriticalAddonsOnly, operator: Exists }
   resources:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 512Mi }

@@ -1,6 +1,6 @@
 # docs/auto-nodes.md describes every key. privateNodes has no default here, because an empty list drains every pool.
 
-# The name defaults to the release's namespace. kubeconfigSecret is required, and has the tenant's under the key config.
+# The name defaults to the release's namespace. Set kubeconfigSecret, or isHost.
 tenant: {}
 
 # The namespaces of the providers, which may read this tenant's join Secrets.

@@ -6,3 +6,5 @@ version: 0.1.0
 appVersion: 0.1.0
 # Match conditions on webhooks, and the sleep action in a preStop hook.
 kubeVersion: ">=1.30.0-0"
+dependencies:
+  - { name: library, version: 0.1.0 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { AutoNodesStage, ClusterRoleBindings } from "@nodeyard/lab";
-import { ConfigMaps, Secrets, secretText } from "@nodeyard/types";
+import { AutoNodesStage } from "@nodeyard/lab";
+import { ClusterRoleBindings, ConfigMaps, Secrets, secretText } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";

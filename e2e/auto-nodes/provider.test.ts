@@ -1,5 +1,6 @@
-import { ClusterRoleBindings, ClusterRoles } from "@nodeyard/lab";
 import {
+  ClusterRoleBindings,
+  ClusterRoles,
   conditionOf,
   Events,
   type MachineClaim,

@@ -87,7 +87,7 @@ it("the chart hands the certificate to cert-manager when it is given an issuer",
     certificate: { certManager: { issuerRef: { name: "ca", kind: "ClusterIssuer" } } },
   };
   const rendered = await host.helm(
-    ["template", inRepository("charts/placement-webhook"), "--namespace=ny", "--values=-"],
+    ["template", inRepository("charts/placement-webhook"), "--namespace=ny", "--no-hooks", "--values=-"],
     JSON.stringify(own),
   );
   const byKind = Object.fromEntries(

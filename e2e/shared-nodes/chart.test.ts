@@ -1,6 +1,6 @@
-import { ClusterRoles, inRepository, installSyncer, installWebhook } from "@nodeyard/lab";
+import { inRepository, installSyncer, installWebhook } from "@nodeyard/lab";
 import { parseConfig, sharedNodesOf, sharedNodesSchema } from "@nodeyard/service";
-import { Deployments, PlacementPolicies } from "@nodeyard/types";
+import { ClusterRoles, Deployments, PlacementPolicies } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { labForFile } from "../support/lab.ts";
@@ -25,9 +25,12 @@ async function render(values: string) {
     "-n",
     "team-a",
     "--values=-",
+    "--no-hooks",
     "--set=image.registry=r",
   ];
-  return parseAllDocuments(await host.helm(args, values)).map((document) => document.toJS());
+  return parseAllDocuments(await host.helm(args, values))
+    .map((document) => document.toJS())
+    .filter(Boolean);
 }
 
 async function rightsOnCluster(values: string): Promise<string[]> {
@@ -69,7 +72,7 @@ describe("node-syncer's chart", () => {
     const objects = await render(`${values === "{}" ? "" : values}\nkubeletProxy: {enabled: false}`);
     const find = (wanted: string) => objects.find(({ kind }) => kind === wanted);
     const read = (text: string) => sharedNodesOf(parseConfig("values", text, { schema: sharedNodesSchema }), "team-a");
-    const { mode, nodeSelector, tolerations } = read(find("ConfigMap").data["values.yaml"]);
+    const { mode, nodeSelector, tolerations } = read(atob(find("Secret").data["values.yaml"]));
     const { spec } = find("PlacementPolicy") ?? {};
     const enforced = spec && read(JSON.stringify({ nodeSelector: spec.nodeSelector, tolerations: spec.tolerations }));
 

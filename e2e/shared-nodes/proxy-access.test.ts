@@ -1,6 +1,13 @@
 import { checkServerIdentity as verify } from "node:tls";
-import { clientCertificate, ClusterRoleBindings, ClusterRoles, installSyncer } from "@nodeyard/lab";
-import { CertificateSigningRequests, Nodes, type Pod, ServiceAccounts } from "@nodeyard/types";
+import { clientCertificate, installSyncer } from "@nodeyard/lab";
+import {
+  CertificateSigningRequests,
+  ClusterRoleBindings,
+  ClusterRoles,
+  Nodes,
+  type Pod,
+  ServiceAccounts,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile, uniqueName } from "../support/lab.ts";
 import { callKubelet, readiness, SharedClusters } from "../support/shared-nodes.ts";

@@ -4,14 +4,13 @@ import {
   buildGoTool,
   clientCertificate,
   type Cluster,
-  ClusterRoleBindings,
   type Lab,
   labExpiry,
   type LabProcess,
   METRICS_SERVER,
 } from "@nodeyard/lab";
 import { issueAuthority } from "@nodeyard/service";
-import { clusterScoped, ServiceAccounts, Services } from "@nodeyard/types";
+import { ClusterRoleBindings, clusterScoped, ServiceAccounts, Services } from "@nodeyard/types";
 
 /** What an API server needs to pass requests on to metrics-server. */
 export async function aggregationFlags(lab: Lab): Promise<Record<string, string>> {

@@ -1,7 +1,15 @@
 // Drives a provider as a shim would.
 import type { Client } from "@nodeyard/kube";
-import { type Cluster, installRelease, RoleBindings, Roles } from "@nodeyard/lab";
-import { type JoinData, type Labels, MachineClaims, NodeProviders, Secrets } from "@nodeyard/types";
+import { type Cluster, installRelease } from "@nodeyard/lab";
+import {
+  type JoinData,
+  type Labels,
+  MachineClaims,
+  NodeProviders,
+  RoleBindings,
+  Roles,
+  Secrets,
+} from "@nodeyard/types";
 import { uniqueName } from "./lab.ts";
 
 export const JOIN_SECRET = "s3cret-join-data";
@@ -25,7 +33,7 @@ export interface ClaimOptions {
   join?: Partial<JoinData>;
 }
 
-export function providerDesk({ client }: Cluster) {
+export function providerDesk({ client }: Pick<Cluster, "client">) {
   const statusOf = async (name: string) => (await client.get(NodeProviders, { name }))?.status;
   return {
     statusOf,

@@ -1,25 +1,19 @@
 // Harvester as another cluster, reached with the account of examples/harvester-gpu.
 import { readFileSync } from "node:fs";
 import { setFinalizer } from "@nodeyard/kube";
+import { installUpstream, kubeconfigOf, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   ClusterRoleBindings,
-  installUpstream,
-  kubeconfigOf,
-  RoleBindings,
-  Roles,
-  startHarvester,
-  storeKubeconfig,
-  until,
-} from "@nodeyard/lab";
-import {
   HarvesterAnnotation,
   HarvesterImages,
   type HarvesterSpec,
-  VirtualMachineInstances,
+  Nodes,
   PersistentVolumeClaims,
+  RoleBindings,
+  Roles,
   ServiceAccounts,
   VgpuDevices,
-  Nodes,
+  VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";

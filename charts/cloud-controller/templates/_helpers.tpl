@@ -1,21 +1,19 @@
 {{- define "cloud.name" -}}
-cloud-controller-{{ .Values.tenant.name | default .Values.tenant.namespace | default .Release.Namespace }}
+cloud-controller-{{ include "nodeyard.tenant" . }}
+{{- end }}
+
+{{/* Under the umbrella it serves the machines of the shim beside it. */}}
+{{- define "cloud.claimNamespace" -}}
+{{ if or .Values.claimNamespace (hasKey (.Values.global | default dict) "nodeyard") }}{{ include "nodeyard.claimNamespace" . }}{{ end }}
 {{- end }}
 
 {{- define "cloud.tenantRules" }}
-- { apiGroups: [""], resources: [services, nodes], verbs: [get, list, watch] }
-- { apiGroups: [""], resources: [services, services/status], verbs: [patch] }
-- { apiGroups: [""], resources: [events], verbs: [get, create, patch] }
-- { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch] }
+{{ include "nodeyard.rights.balancers" . }}
 {{- if eq .Values.loadBalancer.backEnd "nginx" }}
-- { apiGroups: [""], resources: [pods], verbs: [list, watch] }
+{{ include "nodeyard.rights.hostPorts" . }}
 {{- end }}
-{{- if .Values.claimNamespace }}
-- { apiGroups: [""], resources: [nodes], verbs: [patch, delete] }
-- { apiGroups: [""], resources: [nodes/status], verbs: [patch] }
-- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [list, watch] }
-- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/approval], verbs: [update] }
-- { apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [kubernetes.io/kubelet-serving], verbs: [approve] }
+{{- if include "cloud.claimNamespace" . }}
+{{ include "nodeyard.rights.nodeLifeCycle" . }}
 {{- end }}
 {{- end }}
 

@@ -1,9 +1,10 @@
+{{- include "nodeyard.inherit" . }}
 {{- if eq .Values.loadBalancer.backEnd "nginx" }}
 {{- $nginx := .Values.loadBalancer.nginx }}
 {{- $controller := include "cloud.name" . }}
 {{- $own := dict "root" . "name" (printf "%s-proxy" $controller) }}
 {{- $labels := dict "app.kubernetes.io/name" "cloud-proxy" "app.kubernetes.io/instance" .Release.Name }}
-{{- $image := include "nodeyard.containerSettings" . | fromYaml -}}
+{{- $image := include "nodeyard.containerSettings" (dict "root" .) | fromYaml -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "nodeyard.metadata" $own | nindent 2 }}

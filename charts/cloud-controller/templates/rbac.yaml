@@ -1,3 +1,4 @@
+{{- include "nodeyard.inherit" . }}
 {{- $name := include "cloud.name" . }}
 {{- $own := dict "root" . "name" $name -}}
 {{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-plan" $name) (printf "%s-ledger" $name))) $own) }}
@@ -5,7 +6,7 @@
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "cloud.tenantRules" .)) $own) }}
 {{- end }}
-{{- with .Values.claimNamespace }}
+{{- with include "cloud.claimNamespace" . }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "claims" "namespace" . "rules" (include "cloud.claimRules" $)) $own) }}
 {{- end }}

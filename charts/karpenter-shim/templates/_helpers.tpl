@@ -1,13 +1,5 @@
-{{- define "shim.tenant" -}}
-{{ .Values.tenant.name | default .Values.tenant.namespace | default .Release.Namespace }}
-{{- end }}
-
 {{- define "shim.name" -}}
-karpenter-shim-{{ include "shim.tenant" . }}
-{{- end }}
-
-{{- define "shim.claimNamespace" -}}
-{{ .Values.claimNamespace | default (printf "%s-machines" (include "shim.tenant" .)) }}
+karpenter-shim-{{ include "nodeyard.tenant" . }}
 {{- end }}
 
 {{- define "shim.catalogueRules" }}
@@ -21,4 +13,11 @@ karpenter-shim-{{ include "shim.tenant" . }}
 
 {{- define "shim.providerRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
+{{- end }}
+
+{{- define "shim.alerts" }}
+- alert: NodeyardMachinesFail
+  expr: sum by (namespace, service, pool, outcome) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
+  labels: { severity: warning }
+  annotations: { summary: A pool's machines are built and never work. Run nodeyard explain on one of its pending pods. }
 {{- end }}

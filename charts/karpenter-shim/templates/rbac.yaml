@@ -1,11 +1,12 @@
+{{- include "nodeyard.inherit" . }}
 {{- $name := include "shim.name" . }}
 {{- $own := dict "root" . "name" $name }}
-{{- $claims := include "shim.claimNamespace" . }}
+{{- $claims := include "nodeyard.claimNamespace" . }}
 {{- $providers := list }}
-{{- range .Values.providerNamespaces }}
+{{- range concat .Values.providerNamespaces (ternary (list .Release.Namespace) list (not (not .Values.tenant.isHost))) | uniq }}
 {{- $providers = append $providers (dict "kind" "Group" "name" (printf "system:serviceaccounts:%s" .)) }}
 {{- end -}}
-{{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-ledger" $name) (printf "%s-allocatable" $name))) $own) }}
+{{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-ledger" $name) (printf "%s-allocatable" $name) (printf "%s-pools" $name))) $own) }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "catalogue" "rules" (include "shim.catalogueRules" .)) $own) }}
 ---
@@ -13,4 +14,10 @@
 {{- if $providers }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "providers" "namespace" $claims "subjects" $providers "rules" (include "shim.providerRules" .)) $own) }}
+{{- end }}
+{{- if .Values.tenant.isHost }}
+---
+{{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "nodeyard.rights.karpenter" .)) $own) }}
+---
+{{ include "nodeyard.grant" (merge (dict "role" "tokens" "namespace" "kube-system" "rules" (include "nodeyard.rights.joinTokens" .)) $own) }}
 {{- end }}

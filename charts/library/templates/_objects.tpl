@@ -1,35 +1,42 @@
 {{/* Each of these takes a dict with the root context as `root`, and the name of the release's objects as `name`. */}}
 
 {{- define "nodeyard.selectorLabels" -}}
-app.kubernetes.io/name: {{ .root.Chart.Name }}
-app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+{{ .selector | default (dict "app.kubernetes.io/name" .root.Chart.Name "app.kubernetes.io/instance" .root.Release.Name) | toYaml }}
 {{- end }}
 
 {{- define "nodeyard.labels" -}}
-{{ include "nodeyard.selectorLabels" . }}
-app.kubernetes.io/part-of: nodeyard
-app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
+{{- $common := dict "app.kubernetes.io/instance" .root.Release.Name "app.kubernetes.io/part-of" "nodeyard" "app.kubernetes.io/version" .root.Chart.AppVersion -}}
+{{ merge (include "nodeyard.selectorLabels" . | fromYaml) $common | toYaml }}
 {{- end }}
 
+{{/* The labels come last, so that a caller can add to them. */}}
 {{- define "nodeyard.metadata" -}}
 name: {{ .name }}
 namespace: {{ .root.Release.Namespace | quote }}
+{{- with .annotations }}
+annotations: {{ toJson . }}
+{{- end }}
 labels: {{- include "nodeyard.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* The ServiceAccount, and its right to its Lease, which has the same name, and to the ConfigMaps in `configMaps`. */}}
+{{/* The ServiceAccount, and its right to its Lease, which has the same name, to the ConfigMaps in `configMaps`, and `rules`. */}}
 {{- define "nodeyard.account" -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "nodeyard.metadata" . | nindent 2 }}
 ---
-{{- $rules := list
-  (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "create"))
-  (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "resourceNames" (list .name) "verbs" (list "get" "update"))
-  (dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create"))
-  (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" .configMaps "verbs" (list "get" "list" "watch" "update" "patch"))
-}}
-{{ include "nodeyard.grant" (merge (dict "role" "own" "namespace" .root.Release.Namespace "rules" (toYaml $rules)) .) }}
+{{ include "nodeyard.grant" (merge (dict "role" "own" "namespace" .root.Release.Namespace "rules" (include "nodeyard.ownRules" .)) .) }}
+{{- end }}
+
+{{- define "nodeyard.ownRules" }}
+# RBAC cannot limit create by name.
+- { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
+- { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .name }}], verbs: [get, update] }
+{{- with .configMaps }}
+- { apiGroups: [""], resources: [configmaps], verbs: [create] }
+- { apiGroups: [""], resources: [configmaps], resourceNames: {{ toJson . }}, verbs: [get, list, watch, update, patch] }
+{{- end }}
+{{ .rules | default "" }}
 {{- end }}
 
 {{/*
@@ -39,7 +46,7 @@ Grants `rules`, as YAML text, in `namespace` or else everywhere, to `subjects` o
 {{- define "nodeyard.grant" -}}
 {{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") }}
 {{- $name := printf "%s.%s.%s.nodeyard.dev" .role .name .root.Release.Namespace }}
-{{- $metadata := pick . "namespace" | merge (dict "name" $name "labels" (include "nodeyard.labels" . | fromYaml)) -}}
+{{- $metadata := pick . "namespace" "annotations" | merge (dict "name" $name "labels" (include "nodeyard.labels" . | fromYaml)) -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{ toJson $metadata }}

@@ -1,37 +1,11 @@
-{{- define "syncer.tenantNamespace" -}}
-{{ .Values.tenant.namespace | default .Release.Namespace }}
-{{- end }}
-
-{{- define "syncer.tenant" -}}
-{{ .Values.tenant.name | default (include "syncer.tenantNamespace" .) }}
-{{- end }}
-
 {{- define "syncer.name" -}}
-node-syncer-{{ include "syncer.tenant" . }}
-{{- end }}
-
-{{/* For objects outside the release's namespace. A vCluster's name is unique only within its own. */}}
-{{- define "syncer.clusterName" -}}
-{{ include "syncer.name" . }}.{{ .Release.Namespace }}.nodeyard.dev
+node-syncer-{{ include "nodeyard.tenant" . }}
 {{- end }}
 
 {{/* The nodes' Services, which the syncer makes, select by these too. */}}
-{{- define "syncer.selectorLabels" -}}
+{{- define "syncer.selector" -}}
 app.kubernetes.io/name: node-syncer
-nodeyard.dev/tenant: {{ include "syncer.tenant" . | quote }}
-{{- end }}
-
-{{- define "syncer.labels" -}}
-{{ include "syncer.selectorLabels" . }}
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/part-of: nodeyard
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end }}
-
-{{- define "syncer.metadata" -}}
-name: {{ include "syncer.name" . }}
-namespace: {{ .Release.Namespace | quote }}
-labels: {{- include "syncer.labels" . | nindent 2 }}
+nodeyard.dev/tenant: {{ include "nodeyard.tenant" . | quote }}
 {{- end }}
 
 {{/*
@@ -58,32 +32,4 @@ vcluster-values.ts, and a test holds the two together.
 {{- else if contains "--enforce-node-selector=false" $args }}{{ $mode = "selector-and-used" }}
 {{- end }}
 {{- dict "mode" $mode "nodeSelector" $selector "tolerations" $tolerations | toJson }}
-{{- end }}
-
-{{/* One of the pod's two containers. It takes the root context, the service's name and its health port. */}}
-{{- define "syncer.container" -}}
-{{- $image := .root.Values.image }}
-{{- $registry := required "image.registry: is missing. No image is published: set it to where you pushed yours." $image.registry -}}
-name: {{ .name }}
-image: {{ printf "%s/%s:%s" $registry .name ($image.tag | default .root.Chart.AppVersion | toString) | quote }}
-imagePullPolicy: {{ $image.pullPolicy }}
-args:
-  - --config=/etc/nodeyard/values.yaml
-  - --tenant-kubeconfig=/etc/nodeyard-tenant/config
-  - --health-port={{ .healthPort }}
-readinessProbe:
-  httpGet: { path: /readyz, port: {{ .healthPort }} }
-  periodSeconds: 2
-livenessProbe:
-  httpGet: { path: /healthz, port: {{ .healthPort }} }
-  timeoutSeconds: 5
-  failureThreshold: 6
-resources: {{- toYaml .root.Values.pod.resources | nindent 2 }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: { drop: [ALL] }
-volumeMounts:
-  - { name: values, mountPath: /etc/nodeyard, readOnly: true }
-  - { name: tenant, mountPath: /etc/nodeyard-tenant, readOnly: true }
 {{- end }}

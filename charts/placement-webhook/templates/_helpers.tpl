@@ -1,18 +1,5 @@
-{{- define "placement.selectorLabels" -}}
-app.kubernetes.io/name: placement-webhook
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-{{- end }}
-
-{{- define "placement.labels" -}}
-{{ include "placement.selectorLabels" . }}
-app.kubernetes.io/part-of: nodeyard
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end }}
-
 {{- define "placement.metadata" -}}
-name: {{ .Values.name }}
-namespace: {{ .Release.Namespace | quote }}
-labels: {{- include "placement.labels" . | nindent 2 }}
+{{ include "nodeyard.metadata" (dict "root" . "name" .Values.name) }}
 {{- end }}
 
 {{/* The service derives the same name, to find its webhook configurations. */}}
@@ -22,7 +9,7 @@ labels: {{- include "placement.labels" . | nindent 2 }}
 
 {{- define "placement.configurationMetadata" -}}
 name: {{ include "placement.clusterName" . }}
-labels: {{- include "placement.labels" . | nindent 2 }}
+labels: {{- include "nodeyard.labels" (dict "root" .) | nindent 2 }}
 {{- if .Values.certificate.certManager }}
 annotations:
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Values.name }}
@@ -67,4 +54,12 @@ objectSelector:
 {{- else -}}
 objectSelector: {}
 {{- end }}
+{{- end }}
+
+{{- define "placement.alerts" }}
+- alert: NodeyardPoolIsEmpty
+  expr: max by (namespace, service) (nodeyard_placement_matching_nodes{ {{- . }}} and on (pod) nodeyard_leader{ {{- . }}} == 1) == 0
+  for: 10m
+  labels: { severity: warning }
+  annotations: { summary: No node matches the nodeSelector in placement-webhook's values. Its pods stay pending. }
 {{- end }}

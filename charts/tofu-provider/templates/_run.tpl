@@ -14,7 +14,7 @@ spec:
   {{- include "nodeyard.podSettings" . | nindent 2 }}
   containers:
     - name: tofu
-      {{- include "nodeyard.containerSettings" . | nindent 6 }}
+      {{- include "nodeyard.containerSettings" (dict "root" .) | nindent 6 }}
       resources: {{- toYaml $runs.resources | nindent 8 }}
       env:
         - { name: HOME, value: /tmp }

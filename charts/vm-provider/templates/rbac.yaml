@@ -1,12 +1,15 @@
+{{- define "provider.kubeconfigRules" }}
+- { apiGroups: [""], resources: [secrets], verbs: [get] }
+{{- end }}
 {{- $own := dict "root" . "name" "vm-provider" -}}
 {{ include "nodeyard.provider" $own }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "kubeconfigs" "namespace" .Release.Namespace "rules" (include "provider.kubeconfigRules" .)) $own) }}
 {{- range .Values.vmNamespaces }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "vms" "namespace" . "rules" (include "provider.vmRules" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "vms" "namespace" . "rules" (include "nodeyard.rights.vms" .)) $own) }}
 {{- end }}
 {{- if .Values.vmNamespaces }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "preflight" "rules" (include "provider.preflightRules" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "preflight" "rules" (include "nodeyard.rights.preflight" .)) $own) }}
 {{- end }}

@@ -1,29 +1,38 @@
-import { closestTo, UsageError } from "@nodeyard/service";
+import { basename } from "node:path";
+import { KubeconfigError } from "@nodeyard/kube";
+import { releaseVersion } from "@nodeyard/release";
+import { UsageError } from "@nodeyard/service";
 import { messageOf } from "@nodeyard/types";
+import { access } from "./access/command.ts";
+import { command, group } from "./command.ts";
 import { demo } from "./demo/command.ts";
+import { explain } from "./explain/command.ts";
+import { manifests } from "./manifests/command.ts";
+import { status } from "./status/command.ts";
+import { print } from "./terminal.ts";
+import { validate } from "./validate/command.ts";
 
-const COMMANDS = { demo: { run: demo, help: "show both ways of getting nodes, on local Kubernetes components" } };
+const version = command({ summary: "Print the version.", options: {}, run: () => print(releaseVersion()) });
+const nodeyard = group("nodeyard gives a Kubernetes cluster its nodes.", {
+  status,
+  explain,
+  access,
+  validate,
+  manifests,
+  demo,
+  version,
+});
 
-async function main([name = "--help", ...args]: string[]): Promise<void> {
-  const commands = Object.entries(COMMANDS);
-  if (name === "--help") {
-    process.stdout.write(
-      `nodeyard COMMAND [--help]\n\n${commands.map(([word, { help }]) => `  ${word}  ${help}\n`).join("")}`,
-    );
-    return;
-  }
-  const [, command] = commands.find(([word]) => word === name) ?? [];
-  if (!command) {
-    const near = closestTo(name, Object.keys(COMMANDS));
-    throw new UsageError(`"${name}" is not a command. ${near ? `Did you mean ${near}?` : "See --help."}`);
-  }
-  await command.run(args);
-}
-
+// A reader such as head may leave early.
+process.stdout.on("error", () => process.exit());
 try {
-  await main(process.argv.slice(2));
-  process.exit();
+  const name = basename(process.argv[1] ?? "").startsWith("kubectl-") ? "kubectl nodeyard" : "nodeyard";
+  const args = process.argv.slice(2);
+  const code = await nodeyard.run(args.join() === "--version" ? ["version"] : args, name);
+  if (code) process.exitCode = code;
 } catch (error) {
-  process.stderr.write(`\n${messageOf(error)}\n`);
-  process.exit(error instanceof UsageError ? 2 : 1);
+  process.stderr.write(`${messageOf(error)}\n`);
+  process.exitCode = error instanceof UsageError || error instanceof KubeconfigError ? 2 : 1;
 }
+// Exiting drops what a pipe has not taken yet.
+process.stdout.write("", () => process.exit());

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/go-logr/zapr"
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,9 @@ func newOperator(ctx context.Context, term *term) (context.Context, *operator.Op
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return nil, nil, err
+	}
+	if server := os.Getenv("NODEYARD_TENANT_SERVER"); server != "" {
+		config.Host, config.ServerName = server, os.Getenv("NODEYARD_TENANT_SERVER_NAME")
 	}
 	config.UserAgent = "nodeyard-karpenter"
 	config.QPS = float32(options.FromContext(ctx).KubeClientQPS)

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import {
   backoffMs,
   EventRecorder,
+  type Identity,
   type Informer,
   installDefinition,
   KeyedLock,
@@ -25,6 +26,7 @@ import { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
 import { PoolController } from "./pools/controller.ts";
+import { PoolReports } from "./pools/reports.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Shim {
@@ -64,6 +66,7 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
     instruments,
   };
   ownCaches.nodeClaims.onChange(({ key, after }) => after ?? context.karpenter.noteGone(key));
+  const reports = new PoolReports(context);
   await runTogether(term.signal, [
     ...Object.values<Cache>({ ...ownCaches }).map((cache) => (signal: AbortSignal) => cache.run(signal)),
     async (signal) => {
@@ -73,7 +76,8 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
         signal,
       );
     },
-    (signal) => new PoolController(context).run(signal),
+    (signal) => reports.run(signal),
+    (signal) => new PoolController(context, reports).run(signal),
     (signal) => new MachineController(context).run(signal),
     async (signal) => {
       for (const cache of Object.values<Cache>({ ...caches, ...ownCaches })) await cache.synced(signal);
@@ -107,7 +111,8 @@ async function runKarpenter({ bridge, service }: Shim, context: Context, term: T
     const kubeconfig = flags.tenantKubeconfig ?? flags.kubeconfig;
     const labelKeys = (): Set<string> => context.catalogue.labelKeys();
     const [handle, repairsNodes] = [context.karpenter, context.settings.repair.enabled];
-    await superviseBridge({ program: bridge, socket, kubeconfig, labelKeys, repairsNodes, handle, log }, term);
+    const route = (): Promise<Identity> => term.tenant.route();
+    await superviseBridge({ program: bridge, socket, kubeconfig, route, labelKeys, repairsNodes, handle, log }, term);
   } finally {
     await drain(server);
     await rm(directory, { recursive: true, force: true });

@@ -1,15 +1,19 @@
 import { runService } from "@nodeyard/service";
+import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { findBridge } from "./bridge/process.ts";
 import { configSchema } from "./config/schema.ts";
 import { hostCaches } from "./context.ts";
 import { instrumentsOf } from "./instruments.ts";
 import { lead } from "./lead.ts";
 import { settingsOf } from "./settings.ts";
+import { machinesInUse } from "./uninstall.ts";
 
 await runService({
   name: "karpenter-shim",
   summary: "runs Karpenter for one tenant, and turns its claims into machines",
   schema: configSchema,
+  definitions: CLAIM_DEFINITIONS,
+  beforeUninstall: ({ host, flags }, config) => machinesInUse(host, settingsOf(config, flags.namespace)),
   wire(service, config) {
     const settings = settingsOf(config, service.flags.namespace);
     const shim = {

@@ -11,6 +11,7 @@ export interface Settings extends Pick<Config, "join" | "repair"> {
   ledger: Required<ObjectRef>;
   /** Where the real allocatable of each type is kept. */
   measurements: Required<ObjectRef>;
+  poolReports: Required<ObjectRef>;
   joinNode: Config["privateNodes"]["joinNode"];
   kubelet: KubeletConfig;
   pools: Map<string, Pool>;
@@ -27,6 +28,7 @@ export function settingsOf(config: Config, namespace: string): Settings {
     claimNamespace: config.claimNamespace ?? namespace,
     ledger: { namespace, name: `karpenter-shim-${name}-ledger` },
     measurements: { namespace, name: `karpenter-shim-${name}-allocatable` },
+    poolReports: { namespace, name: `karpenter-shim-${name}-pools` },
     join: config.join,
     repair: config.repair,
     joinNode,

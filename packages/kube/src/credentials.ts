@@ -36,6 +36,19 @@ export function kubeconfigFile(path: string): IdentitySource {
   };
 }
 
+/** A kubeconfig that was written for a port-forward says localhost. Its server's certificate is still checked for that name. */
+export function inPlaceOfLoopback(source: IdentitySource, server: string | undefined): IdentitySource {
+  return async () => {
+    const identity = await source();
+    if (!server || !isLoopback(identity.server)) return identity;
+    return { ...identity, server, tls: { servername: "localhost", ...identity.tls } };
+  };
+}
+
+export function isLoopback(server: string): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(server).hostname);
+}
+
 export interface KubeconfigOptions {
   /** What its relative paths start from. */
   directory?: string;

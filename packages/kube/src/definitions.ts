@@ -1,14 +1,33 @@
-import { type CustomResourceDefinition, CustomResourceDefinitions, isTrue } from "@nodeyard/types";
+import { type CustomResourceDefinition, CustomResourceDefinitions, isTrue, revisionOf } from "@nodeyard/types";
 import type { Client } from "./client.ts";
+import { isConflict } from "./errors.ts";
 import { poll } from "./timing.ts";
 
 const ESTABLISH_TIMEOUT_MS = 60_000;
+const MAX_CONFLICTS = 10;
 
-/** Installs or upgrades a CRD, and waits until the API server serves it. */
-export async function installDefinition(client: Client, definition: CustomResourceDefinition): Promise<void> {
-  if (isTrue(await client.apply(CustomResourceDefinitions, definition), "Established")) return;
+/** Installs or upgrades a CRD, and waits until it is served. A newer one stays: an older schema would drop stored fields. */
+export async function installDefinition(
+  client: Client,
+  definition: CustomResourceDefinition,
+): Promise<"applied" | "newer"> {
+  const outcome = await applyUnlessNewer(client, definition);
   const isServed = async (): Promise<boolean> =>
     isTrue((await client.get(CustomResourceDefinitions, definition.metadata)) ?? {}, "Established");
-  if (!(await poll(isServed, ESTABLISH_TIMEOUT_MS)))
-    throw new Error(`the CRD ${definition.metadata.name} is not being served`);
+  if (await poll(isServed, ESTABLISH_TIMEOUT_MS)) return outcome;
+  throw new Error(`the CRD ${definition.metadata.name} is not being served`);
+}
+
+async function applyUnlessNewer(client: Client, definition: CustomResourceDefinition): Promise<"applied" | "newer"> {
+  for (let conflicts = 0; ; conflicts++) {
+    const stored = await client.get(CustomResourceDefinitions, definition.metadata);
+    if (stored && revisionOf(stored) > revisionOf(definition)) return "newer";
+    const metadata = { ...definition.metadata, resourceVersion: stored?.metadata.resourceVersion };
+    try {
+      await client.apply(CustomResourceDefinitions, { ...definition, metadata });
+      return "applied";
+    } catch (error) {
+      if (!isConflict(error) || conflicts >= MAX_CONFLICTS) throw error;
+    }
+  }
 }

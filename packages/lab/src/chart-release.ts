@@ -1,9 +1,9 @@
-import { Secrets, secretText } from "@nodeyard/types";
+import { type ObjectRef, Secrets, secretText } from "@nodeyard/types";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { ServiceOptions } from "./services.ts";
 
 /**
- * Installs a chart that is built on the library, with real Helm. The result starts its service as its pod would: with
+ * Installs a chart with real Helm. The result starts its service as its pod would: with
  * the chart's config and ServiceAccount, which are both called `name`.
  */
 export async function installRelease(
@@ -13,7 +13,11 @@ export async function installRelease(
   values: object | string,
 ): Promise<ServiceOptions> {
   await host.installChart(chart, namespace, values);
-  const secret = await host.client.get(Secrets, { namespace, name });
   const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf({ namespace, name }) });
-  return { namespace, kubeconfig, config: secret && secretText(secret, "values.yaml") };
+  return { namespace, kubeconfig, config: await configOf(host, { namespace, name }) };
+}
+
+export async function configOf(host: Cluster, release: ObjectRef): Promise<string | undefined> {
+  const secret = await host.client.get(Secrets, release);
+  return secret && secretText(secret, "values.yaml");
 }

@@ -1,7 +1,7 @@
 import { cp } from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
 import { basename, join } from "node:path";
-import type { Log } from "@nodeyard/kube";
+import { Client, kubeconfigFile, type Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
 import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
 import {
@@ -16,6 +16,7 @@ import {
 } from "@nodeyard/types";
 import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { startEtcd } from "./clusters/control-plane.ts";
+import { ClusterHandle } from "./clusters/handle.ts";
 import { operatorJoinData } from "./clusters/joining.ts";
 import { Keeper, type LabProcess } from "./keeper/keeper.ts";
 import { joinRequestIn } from "./machines/join-request.ts";
@@ -104,11 +105,19 @@ export class Lab implements Hypervisor {
     const { keeper, toolbox, log } = this;
     const index = this.clusterCount++;
     const etcd = await (this.etcd ??= startEtcd(keeper, toolbox));
-    const address = this.tier === "real" ? GATEWAY : LOOPBACK;
+    const { address = this.tier === "real" ? GATEWAY : LOOPBACK } = options;
     const plan = { name, index, etcd, address, port: await keeper.port(), directory: join(this.directory, name) };
-    const cluster = await Cluster.start({ keeper, toolbox, log }, { ...plan, ...options });
+    const cluster = await Cluster.start({ keeper, toolbox, log }, { ...options, ...plan });
     this.clusters.push(cluster);
     return cluster;
+  }
+
+  /** A cluster that runs already, and that the lab does not own. */
+  async adopt(kubeconfig: string): Promise<ClusterHandle> {
+    const { keeper, toolbox, log } = this;
+    const client = await Client.connect(kubeconfigFile(kubeconfig), { name: "lab", log });
+    this.closed.addEventListener("abort", () => client.close());
+    return new ClusterHandle({ keeper, toolbox, log }, kubeconfig, client);
   }
 
   async boot(spec: MachineSpec): Promise<Machine> {
@@ -154,14 +163,13 @@ export class Lab implements Hypervisor {
   }
 
   /** With CDI and a storage driver. Every node of the cluster becomes a host for VMs. */
-  async addKubeVirt(cluster: Cluster, amend?: (vm: VirtualMachine) => Promise<void>): Promise<KubeVirtStandIn> {
+  async addKubeVirt(cluster: ClusterHandle, amend?: (vm: VirtualMachine) => Promise<void>): Promise<KubeVirtStandIn> {
     const { client } = cluster;
     const standIn = new KubeVirtStandIn(client, this, this.log);
     // The webhooks come first, so that the API server knows them by the time that it serves VMs.
-    await Promise.all([
-      serveHook(this.keeper, cluster, vmHook(amend)),
-      serveHook(this.keeper, cluster, evictionHook(client)),
-    ]);
+    // An adopted cluster may have no way to them.
+    if (cluster instanceof Cluster)
+      await Promise.all([vmHook(amend), evictionHook(client)].map((hook) => serveHook(this.keeper, cluster, hook)));
     await standIn.install();
     this.run((signal) => standIn.run(signal));
     this.run((signal) => runProvisioner(client, this.log, signal));
@@ -229,7 +237,7 @@ export class Lab implements Hypervisor {
   }
 
   /** Makes `virtual` a tenant whose pods run on the host. */
-  async addVCluster(host: Cluster, virtual: Cluster, tenant: Tenant): Promise<void> {
+  async addVCluster(host: ClusterHandle, virtual: Cluster, tenant: Tenant): Promise<void> {
     await host.addNamespace(tenant.namespace);
     const standIn = new VClusterStandIn({ host: host.client, tenant: virtual.client }, tenant, this.log);
     this.run((signal) => standIn.run(signal));

@@ -4,6 +4,7 @@ import { stringify } from "yaml";
 import type { Keeper, LabProcess } from "./keeper/keeper.ts";
 import { LOOPBACK } from "./ports.ts";
 import { bundleOf } from "./repository.ts";
+import { bridgePath } from "./tools/bridge.ts";
 import { until } from "./until.ts";
 
 export interface ServiceOptions {
@@ -46,7 +47,10 @@ export async function launchService(
     "health-port": healthPort,
   };
   const args = Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}=${value}`]));
-  const child = await keeper.spawn(instance, [process.execPath, bundleOf(name), ...args, ...flags], env);
+  const child = await keeper.spawn(instance, [process.execPath, bundleOf(name), ...args, ...flags], {
+    NODEYARD_BRIDGE: bridgePath(),
+    ...env,
+  });
 
   const get = (path: string): Promise<Response> =>
     fetch(`http://${LOOPBACK}:${healthPort}${path}`, { signal: AbortSignal.timeout(5000) });

@@ -37,7 +37,9 @@ export class Traffic {
     await machine.put(this.toolbox.pathOf("kube-proxy"), "/usr/local/bin/kube-proxy");
     const flags = ["--kubeconfig=/etc/kube-proxy.conf", "--conntrack-max-per-core=0", "--oom-score-adj=0"];
     await machine.exec("systemd-run", "--unit=kube-proxy", "kube-proxy", ...flags);
-    await until("kube-proxy", () => machine.exec("curl", "--fail", "--silent", `http://${LOOPBACK}:10256/healthz`));
+    await until("kube-proxy", () =>
+      machine.exec("sh", "-c", "iptables -t nat -S KUBE-SERVICES | grep default/kubernetes"),
+    );
   }
 
   /** Starts cloud-controller's proxy and the real NGINX in a node's network, as its pod would. Without a machine, outside. */

@@ -1,4 +1,5 @@
-import { ConfigMaps, Services } from "@nodeyard/types";
+import { Services } from "@nodeyard/types";
+import { configOf } from "./chart-release.ts";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { Lab } from "./lab.ts";
 import type { RunningService, ServiceOptions } from "./services.ts";
@@ -9,13 +10,13 @@ export interface WebhookRelease {
   namespace: string;
   /** The name of its two webhook configurations. */
   configuration: string;
-  /** Runs what the chart's pod would: the bundle, with the chart's ConfigMap and ServiceAccount. */
+  /** Runs what the chart's pod would: the bundle, with the chart's config and ServiceAccount. */
   start(options?: Partial<ServiceOptions>): Promise<RunningService>;
   upgrade(values: object | string): Promise<void>;
   uninstall(): Promise<void>;
 }
 
-/** Installs the webhook's chart with real Helm. The lab has no image of it, so a process takes the place of its pods. */
+/** Installs the webhook's chart with real Helm. A process takes the place of its pods. */
 export async function installWebhook(
   lab: Lab,
   host: Cluster,
@@ -44,11 +45,11 @@ export async function installWebhook(
     configuration: `${NAME}.${namespace}.nodeyard.dev`,
     upgrade,
     async start(options) {
-      const config = (await host.client.get(ConfigMaps, ref))?.data?.["values.yaml"];
+      const config = await configOf(host, ref);
       return lab.startService(NAME, { kubeconfig, namespace, config, port, ...options });
     },
     async uninstall() {
-      await host.helm(["uninstall", NAME, "--namespace", namespace]);
+      await host.helm(["uninstall", NAME, "--namespace", namespace, "--no-hooks"]);
     },
   };
 }

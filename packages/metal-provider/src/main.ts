@@ -1,6 +1,6 @@
-import { serveClaims } from "@nodeyard/provider";
+import { machinesInCare, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
-import { ConfigMaps } from "@nodeyard/types";
+import { CLAIM_DEFINITIONS, ConfigMaps } from "@nodeyard/types";
 import { MetalBackEnd } from "./back-end.ts";
 import { configSchema } from "./config.ts";
 import { hostController } from "./hosts/controller.ts";
@@ -11,6 +11,8 @@ await runService({
   name: "metal-provider",
   summary: "lends existing machines to MachineClaims, over SSH",
   schema: configSchema,
+  definitions: CLAIM_DEFINITIONS,
+  beforeUninstall: (install) => machinesInCare(install, "metal-provider", ["ssh"]),
   wire(service, { checkInterval }) {
     const { log, metrics } = service;
     const { namespace } = service.flags;

@@ -7,7 +7,7 @@ import {
   sharedNodesOf,
   sharedNodesSchema,
 } from "@nodeyard/service";
-import { KUBELET_SERVICE_LABEL, Nodes, Services } from "@nodeyard/types";
+import { KUBELET_SERVICE_LABEL, Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
 import { sharingImages } from "./changes.ts";
 import { runHeartbeats } from "./heartbeats.ts";
 import { KubeletServices } from "./kubelet-services.ts";
@@ -57,5 +57,6 @@ await runService({
   summary: "shows a virtual cluster the host's nodes",
   schema: sharedNodesSchema,
   check: checkSharedNodes,
+  definitions: [placementPolicyDefinition],
   wire,
 });

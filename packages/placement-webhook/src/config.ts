@@ -1,7 +1,7 @@
 import { chartValues, type Problem, serviceConfig } from "@nodeyard/service";
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-import { checkPolicy, hasRules, hasScope, policyShape } from "./policy/policy.ts";
+import { checkPolicy, hasRules, hasScope, policyShape, type WrittenPolicy } from "./policy/policy.ts";
 
 const certificate = z.strictObject({
   lifetime: field.milliseconds
@@ -27,6 +27,12 @@ export const configSchema = serviceConfig({
 });
 
 export type Config = z.infer<typeof configSchema>;
+
+/** For the `spec` of a PlacementPolicy, of which the API server checks only the outline. */
+export const policyRules = {
+  schema: z.object(policyShape),
+  check: (policy: WrittenPolicy): Problem[] => checkPolicy(policy, ""),
+};
 
 /** Values with no policy at all are fine: PlacementPolicy objects may be all there is. */
 export function checkConfig(config: Config, { namespace }: { namespace: string }): Problem[] {

@@ -2,6 +2,7 @@ import { runTogether } from "@nodeyard/kube";
 import {
   certificateFiles,
   type CertificateSource,
+  type Install,
   issuedCertificate,
   runService,
   serveHttps,
@@ -12,6 +13,7 @@ import {
   MutatingWebhookConfigurations,
   Namespaces,
   PlacementPolicies,
+  placementPolicyDefinition,
   ValidatingWebhookConfigurations,
 } from "@nodeyard/types";
 import { Admitter } from "./admission/admitter.ts";
@@ -22,6 +24,8 @@ import { policyOfValues, trimNamespace } from "./policy/sources.ts";
 import { Registrar } from "./registration/registrar.ts";
 import { StatusController } from "./status/controller.ts";
 import type { Census } from "./status/summary.ts";
+
+const CONFIGURATIONS = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations];
 
 function certificateOf({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
   const { namespace, tlsFiles } = flags;
@@ -35,7 +39,7 @@ function wire(service: Service, config: Config): void {
   const ownNamespace = service.flags.namespace;
   const policies = service.cache(host, PlacementPolicies, { optionalOn: [404] });
   const namespaces = service.cache(host, Namespaces, { trim: trimNamespace });
-  const configurations = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations].map((resource) =>
+  const configurations = CONFIGURATIONS.map((resource) =>
     service.cache(host, resource, { fieldSelector: `metadata.name=${config.name}.${ownNamespace}.${GROUP}` }),
   );
   const values = policyOfValues(config);
@@ -70,10 +74,19 @@ function wire(service: Service, config: Config): void {
   });
 }
 
+/** Helm would remove the Service first, and no pod could be created meanwhile. */
+async function unregister({ host, flags }: Install, { name }: Config): Promise<void> {
+  // The validating hook denies what the mutating one has not seen, so it goes first.
+  for (const resource of CONFIGURATIONS.toReversed())
+    await host.delete(resource, { name: `${name}.${flags.namespace}.${GROUP}` });
+}
+
 await runService({
   name: "placement-webhook",
   summary: "confines pods to a pool of nodes",
   schema: configSchema,
   check: checkConfig,
+  definitions: [placementPolicyDefinition],
+  beforeUninstall: unregister,
   wire,
 });

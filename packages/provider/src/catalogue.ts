@@ -6,6 +6,7 @@ import {
   type NodeProvider,
   NodeProviders,
   type PublishedType,
+  slipIn,
   summarise,
   type Summary,
 } from "@nodeyard/types";
@@ -61,6 +62,15 @@ async function reconcile(context: Context, name: string): Promise<Outcome> {
 export function publish(provider: NodeProvider, { maxCapacity, ...offer }: Offer, machines: number): PublishedType {
   const properties = { ...provider.spec.properties, ...offer.properties };
   const type = { ...offer, properties, cost: offer.cost ?? defaultCost(offer.resources) };
+  const [slip] = Object.entries(offer.resources).flatMap(([name, amount]) => slipIn(name, amount) ?? []);
+  if (slip)
+    return {
+      ...type,
+      available: 0,
+      full: false,
+      reason: "InvalidResources",
+      message: `Node type ${offer.name}: ${slip}`,
+    };
   if (maxCapacity === undefined || offer.available === 0) return type;
   const available = Math.min(offer.available ?? Infinity, Math.max(0, maxCapacity - machines));
   return { ...type, available, ...(available === 0 && { full: true, ...atCapacity(offer.name, maxCapacity) }) };

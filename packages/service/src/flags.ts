@@ -7,6 +7,7 @@ export const SERVICE_OPTIONS = {
   config: { value: "FILE", help: "YAML or JSON, with the same keys as the chart's values" },
   kubeconfig: { value: "FILE", help: "the host cluster (default: the cluster that this pod runs in)" },
   "tenant-kubeconfig": { value: "FILE", help: "the cluster that gets the nodes (default: the host)" },
+  "tenant-service": { value: "URL", help: "where the tenant is if its kubeconfig says localhost, as vCluster's does" },
   namespace: {
     value: "NAME",
     help: "where the service keeps its Lease and Secrets (default: the pod's, else default)",
@@ -24,6 +25,7 @@ export interface Flags {
   config?: string;
   kubeconfig?: string;
   tenantKubeconfig?: string;
+  tenantService?: string;
   namespace: string;
   bind?: string;
   port: number;
@@ -42,10 +44,14 @@ export function parseFlags(args: string[]): Flags {
   if (!DNS_LABEL.test(namespace) || namespace.length > 63) {
     throw new UsageError(`--namespace "${namespace}" is not a namespace. Use lower-case letters, digits and "-".`);
   }
+  if (!/^https:\/\/[^/\s]+$/.test(options["tenant-service"] ?? "https://x")) {
+    throw new UsageError("--tenant-service is not an address. Write https://HOST or https://HOST:PORT.");
+  }
   return {
     config: options.config,
     kubeconfig: options.kubeconfig,
     tenantKubeconfig: options["tenant-kubeconfig"],
+    tenantService: options["tenant-service"],
     namespace,
     bind: options.bind,
     port: portOf("--port", options.port ?? "8443"),

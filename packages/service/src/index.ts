@@ -1,8 +1,11 @@
 export * from "./config/load.ts";
 export { formatPath, type Problem, problemsOf } from "./config/problems.ts";
 export * from "./config/chart-values.ts";
+export { mendForUnknownKey } from "./config/known-keys.ts";
+export * from "./config/yaml-source.ts";
 export * from "./config/schema.ts";
 export type { Flags } from "./flags.ts";
+export { firstFew, type Install } from "./hooks.ts";
 export * from "./http.ts";
 export type { Clusters, Term } from "./leadership.ts";
 export * from "./logger.ts";

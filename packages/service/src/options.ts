@@ -1,12 +1,16 @@
-import { parseArgs } from "node:util";
+import { parseArgs, type ParseArgsConfig } from "node:util";
 import { closestTo } from "./suggestion.ts";
 import { UsageError } from "./usage-error.ts";
 
 /** An option with a `value` takes one, and `value` names it in the help. Any other is a switch. */
-export type OptionTable = Record<string, { value?: string; help: string }>;
+export type OptionTable = Record<string, { value?: string; short?: string; repeats?: boolean; help: string }>;
 
 export type OptionValues<Table extends OptionTable> = {
-  [Name in keyof Table]?: Table[Name] extends { value: string } ? string : boolean;
+  [Name in keyof Table]?: Table[Name] extends { repeats: true }
+    ? string[]
+    : Table[Name] extends { value: string }
+      ? string
+      : boolean;
 };
 
 /** Reads a command line. A mistake is a UsageError that names the nearest option. */
@@ -14,9 +18,13 @@ export function parseOptions<Table extends OptionTable>(
   args: string[],
   table: Table,
 ): { options: OptionValues<Table>; operands: string[] } {
-  const types = Object.entries(table).map(([name, { value }]) => [name, { type: value ? "string" : "boolean" }]);
-  const options = Object.fromEntries(types) as Record<string, { type: "string" | "boolean" }>;
-  const { values, positionals, tokens } = parseArgs({ args, options, strict: false, tokens: true });
+  const options: ParseArgsConfig["options"] = {};
+  for (const [name, { value, short, repeats = false }] of Object.entries(table)) {
+    options[name] = { type: value ? "string" : "boolean", multiple: repeats, ...(short && { short }) };
+  }
+  // As with kubectl, -o=json is -o json.
+  const words = args.map((arg) => arg.replace(/^(-[a-zA-Z])=/, "$1"));
+  const { values, positionals, tokens } = parseArgs({ args: words, options, strict: false, tokens: true });
   for (const token of tokens) {
     if (token.kind !== "option") continue;
     const option = Object.hasOwn(table, token.name) ? table[token.name] : undefined;
@@ -32,7 +40,10 @@ export function parseOptions<Table extends OptionTable>(
 }
 
 export function describeOptions(table: OptionTable): string {
-  const rows = Object.entries(table).map(([name, { value = "", help }]) => ({ usage: `--${name} ${value}`, help }));
+  const rows = Object.entries(table).map(([name, { value = "", short, help }]) => ({
+    usage: `${short ? `-${short}, ` : ""}--${name} ${value}`,
+    help,
+  }));
   const width = Math.max(...rows.map(({ usage }) => usage.length));
   return rows.map(({ usage, help }) => `  ${usage.padEnd(width)}  ${help}\n`).join("");
 }

@@ -1,4 +1,4 @@
-import { Client, inCluster, KubeconfigError, kubeconfigFile, type Log } from "@nodeyard/kube";
+import { Client, inCluster, inPlaceOfLoopback, KubeconfigError, kubeconfigFile, type Log } from "@nodeyard/kube";
 import { messageOf } from "@nodeyard/types";
 import type * as z from "zod";
 import { loadConfig } from "./config/load.ts";
@@ -6,6 +6,7 @@ import type { Problem } from "./config/problems.ts";
 import type { CommonConfig } from "./config/schema.ts";
 import { type Flags, parseFlags, SERVICE_OPTIONS } from "./flags.ts";
 import { healthServer } from "./health.ts";
+import { type ChartHooks, isHook, runHook } from "./hooks.ts";
 import { drain, listen } from "./http.ts";
 import type { Clusters } from "./leadership.ts";
 import { createLogger } from "./logger.ts";
@@ -14,7 +15,7 @@ import { describeOptions } from "./options.ts";
 import { Service } from "./service.ts";
 import { UsageError } from "./usage-error.ts";
 
-export interface ServiceDefinition<Config> {
+export interface ServiceDefinition<Config> extends ChartHooks<Config> {
   name: string;
   summary: string;
   schema: z.ZodType<Config>;
@@ -31,12 +32,19 @@ export async function runService<Config extends CommonConfig>(definition: Servic
   const { name, summary, schema, check } = definition;
   let log = createLogger(name, "info");
   try {
-    const flags = parseFlags(process.argv.slice(2));
+    const args = process.argv.slice(2);
+    const [hook] = args.slice(0, 1).filter(isHook);
+    const flags = parseFlags(hook ? args.slice(1) : args);
     if (flags.help) {
       process.stdout.write(`${name}: ${summary}\n\n${describeOptions(SERVICE_OPTIONS)}`);
       process.exit(0);
     }
-    const config = loadConfig(flags.config, { schema, check: (parsed) => check?.(parsed, flags) ?? [] });
+    const readConfig = (): Config =>
+      loadConfig(flags.config, { schema, check: (parsed) => check?.(parsed, flags) ?? [] });
+    if (hook)
+      process.exit(await runHook(hook, definition, { ...(await connect(name, flags, log)), flags }, readConfig));
+
+    const config = readConfig();
     log = createLogger(name, config.logLevel);
     const service = new Service(flags, await connect(name, flags, log), log, new Metrics());
     definition.wire(service, config);
@@ -50,10 +58,18 @@ export async function runService<Config extends CommonConfig>(definition: Servic
   }
 }
 
-async function connect(name: string, { kubeconfig, tenantKubeconfig }: Flags, log: Log): Promise<Clusters> {
+async function connect(
+  name: string,
+  { kubeconfig, tenantKubeconfig, tenantService }: Flags,
+  log: Log,
+): Promise<Clusters> {
   const options = { name: `nodeyard-${name}`, log };
   const host = await Client.connect(kubeconfig ? kubeconfigFile(kubeconfig) : inCluster(), options);
-  return { host, tenant: tenantKubeconfig ? await Client.connect(kubeconfigFile(tenantKubeconfig), options) : host };
+  if (!tenantKubeconfig) return { host, tenant: host };
+  return {
+    host,
+    tenant: await Client.connect(inPlaceOfLoopback(kubeconfigFile(tenantKubeconfig), tenantService), options),
+  };
 }
 
 async function serve(service: Service): Promise<void> {

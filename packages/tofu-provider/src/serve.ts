@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { KeyedLock } from "@nodeyard/kube";
-import { serveClaims } from "@nodeyard/provider";
-import { type Flags, runService } from "@nodeyard/service";
-import { NodeEnvironments, Secrets } from "@nodeyard/types";
+import { machinesInCare, serveClaims } from "@nodeyard/provider";
+import { firstFew, type Flags, type Install, runService } from "@nodeyard/service";
+import { CLAIM_DEFINITIONS, keyOf, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { TofuBackEnd } from "./back-end.ts";
 import { type Config, configSchema } from "./config.ts";
 import { type Context, INSTALL_LABEL } from "./context.ts";
@@ -19,6 +19,13 @@ function usesJobs({ runs }: Config, { kubeconfig }: Flags): boolean {
   return runs.as ? runs.as === "jobs" : kubeconfig === undefined;
 }
 
+async function environmentsInCare({ host, flags }: Install): Promise<string | undefined> {
+  const environments = await host.list(NodeEnvironments, { labelSelector: `${INSTALL_LABEL}=${flags.namespace}` });
+  if (environments.length === 0) return undefined;
+  const names = firstFew(environments.map(({ metadata }) => keyOf(metadata)));
+  return `tofu-provider still has NodeEnvironments: ${names}. Delete them, and wait until they are gone.`;
+}
+
 await runService({
   name: "tofu-provider",
   summary: "builds the machines of MachineClaims with OpenTofu",
@@ -32,6 +39,9 @@ await runService({
           },
         ]
       : [],
+  definitions: [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition],
+  beforeUninstall: async (install) =>
+    (await machinesInCare(install, "tofu-provider", ["terraform"])) ?? environmentsInCare(install),
   wire(service, config) {
     const { log, metrics, flags } = service;
     const { namespace } = flags;

@@ -4,7 +4,7 @@ import { parseDuration } from "./duration.ts";
 import { messageOf } from "./error-message.ts";
 import { checkLabelKey, checkLabelValue, DNS_LABEL } from "./names.ts";
 import type { Labels } from "./objects.ts";
-import { parseQuantity } from "./quantity.ts";
+import { parseQuantity, slipIn } from "./quantity.ts";
 import { checkRequirement, parseSelector, type Selector, selectorOf } from "./selector.ts";
 import { parseToleration, TAINT_EFFECTS } from "./toleration.ts";
 
@@ -37,6 +37,12 @@ export const labelKey = z.string().transform(reading(checkLabelKey));
 export const labelValue = text.transform(reading(checkLabelValue));
 export const labels = z.record(labelKey, labelValue);
 export const quantity = z.union([z.string(), z.number()]).transform(reading(checkAmount));
+export const resources = z.record(z.string(), quantity).superRefine((list, context) => {
+  for (const [name, amount] of Object.entries(list)) {
+    const message = slipIn(name, amount);
+    if (message) context.addIssue({ code: "custom", path: [name], message });
+  }
+});
 export const milliseconds = z.union([z.string(), z.number()]).transform(String).transform(reading(parseDuration));
 
 export const expression = z

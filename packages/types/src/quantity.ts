@@ -33,6 +33,15 @@ function explain(text: string): string {
   return `"${text}" is not a quantity. ${mend}`;
 }
 
+/** Kubernetes reads `memory: 16m` as 16 thousandths of a byte, which nobody means. */
+export function slipIn(resource: string, quantity: Quantity): string | undefined {
+  if (!/^(memory|ephemeral-storage|hugepages-.+)$/.test(resource)) return undefined;
+  const [, number, isMilli] = /^([1-9]\d{0,3}(?:\.\d+)?)(m?)$/.exec(String(quantity)) ?? [];
+  if (!number) return undefined;
+  if (isMilli) return `${quantity} is ${number} thousandths of a byte. Did you mean ${number}Mi?`;
+  return `${quantity} is ${number} bytes. Did you mean ${number}${Number(number) < 512 ? "Gi" : "Mi"}?`;
+}
+
 /** The shortest exact text for an amount, with a binary suffix where that is no longer. */
 export function formatQuantity(amount: Amount): string {
   if (amount === 0n) return "0";

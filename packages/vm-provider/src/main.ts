@@ -1,5 +1,6 @@
-import { serveClaims } from "@nodeyard/provider";
+import { machinesInCare, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
+import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { VmBackEnd } from "./back-end.ts";
 import { configSchema } from "./config.ts";
 
@@ -7,6 +8,8 @@ await runService({
   name: "vm-provider",
   summary: "builds the machines of MachineClaims as VMs on KubeVirt or Harvester",
   schema: configSchema,
+  definitions: CLAIM_DEFINITIONS,
+  beforeUninstall: (install) => machinesInCare(install, "vm-provider", ["kubeVirt", "harvester"]),
   wire(service, { gracePeriod }) {
     serveClaims(service, "vm-provider", (host, signal) => {
       const { log, flags } = service;

@@ -1,7 +1,8 @@
 import { constants } from "node:os";
 import { whenAborted } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, chooseTier, Lab, type TierChoice } from "@nodeyard/lab";
-import { describeOptions, parseOptions, UsageError } from "@nodeyard/service";
+import type { OptionValues } from "@nodeyard/service";
+import { command } from "../command.ts";
 import { launchMachine, releaseMachine } from "./auto-nodes.ts";
 import { diagnoseGpuPool, prepareHarvester } from "./gpu-pool.ts";
 import { showOwnPod } from "./kubelet-proxy.ts";
@@ -13,14 +14,16 @@ import { setStage, type Stage } from "./stage.ts";
 const OPTIONS = {
   once: { help: "exit after the last step, with a status other than 0 if one failed" },
   simulated: { help: "simulate the machines, also where real ones could run" },
-  help: { help: "show this" },
 } as const;
 
-export async function demo(args: string[]): Promise<void> {
-  const { options, operands } = parseOptions(args, OPTIONS);
-  if (operands.length > 0) throw new UsageError(`"${operands[0]}" is not an option. See --help.`);
-  if (options.help) return void process.stdout.write(`nodeyard demo\n\n${describeOptions(OPTIONS)}`);
+export const demo = command({
+  summary: "Show both ways of getting nodes, on local Kubernetes components.",
+  details: "It needs Go. The first run fetches and builds its tools, which takes minutes.",
+  options: OPTIONS,
+  run: (_, options) => runDemo(options),
+});
 
+async function runDemo(options: OptionValues<typeof OPTIONS>): Promise<void> {
   const choice: TierChoice = options.simulated
     ? { tier: "simulated", reason: "--simulated says so" }
     : await chooseTier();

@@ -4,7 +4,7 @@ import { accessSync, constants, readFileSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { backoffMs, type Log, pause } from "@nodeyard/kube";
+import { backoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
 import { type Term, UsageError } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
 
@@ -38,6 +38,8 @@ export interface BridgeOptions {
   socket: string;
   /** The tenant's. Without one, Karpenter uses the pod's ServiceAccount. */
   kubeconfig?: string;
+  /** Where the shim reaches the tenant, which may not be where that kubeconfig says. */
+  route: () => Promise<Identity>;
   labelKeys: () => Set<string>;
   repairsNodes: boolean;
   handle: KarpenterHandle;
@@ -51,9 +53,9 @@ const LONGEST_TERM_MS = 30_000;
 const STOP_GRACE_MS = 5000;
 const HEALTHY_RUN_MS = 30_000;
 
-/** The bridge is built beside the shim's bundle. */
+/** The bridge is built beside the shim's bundle. An installed demo has it elsewhere, because its own folder may be read-only. */
 export function findBridge(): string {
-  const program = fileURLToPath(new URL("bridge", import.meta.url));
+  const program = process.env.NODEYARD_BRIDGE ?? fileURLToPath(new URL("bridge", import.meta.url));
   try {
     accessSync(program, constants.X_OK);
     return program;
@@ -87,10 +89,13 @@ async function runBridge(
 ): Promise<"stopped" | "crashed"> {
   const { program, socket, kubeconfig, handle, log } = options;
   const isOutdated = watchInputs(options);
+  const { server, tls } = await options.route();
   const env = {
     ...process.env,
     NODEYARD_SHIM_SOCKET: socket,
     KUBECONFIG: kubeconfig,
+    NODEYARD_TENANT_SERVER: server,
+    NODEYARD_TENANT_SERVER_NAME: tls.servername,
     DISABLE_LEADER_ELECTION: "true",
     FEATURE_GATES: [process.env.FEATURE_GATES, GATES, `NodeRepair=${options.repairsNodes}`].filter(Boolean).join(),
   };

@@ -93,8 +93,8 @@ const threshold = field.text.transform(
 /** Any KubeletConfiguration. The fields that are named here decide what pods can use. */
 const kubeletConfig = z.looseObject({
   maxPods: z.int().min(1).optional(),
-  kubeReserved: z.record(z.string(), field.quantity).optional(),
-  systemReserved: z.record(z.string(), field.quantity).optional(),
+  kubeReserved: field.resources.optional(),
+  systemReserved: field.resources.optional(),
   evictionHard: z.record(z.string(), threshold).optional(),
   cgroupDriver: z.enum(["systemd", "cgroupfs"]).optional(),
   providerID: unsupported("It ties the node to its claim, so remove it."),

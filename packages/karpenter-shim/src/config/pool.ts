@@ -50,7 +50,7 @@ const common = {
   properties,
   nodeLabels: field.labels.default({}),
   taints: z.array(field.taint).default([]),
-  limits: z.record(z.string(), field.quantity).default({}).describe("Such as nodes, cpu and memory."),
+  limits: field.resources.default({}).describe("Such as nodes, cpu and memory."),
   expireAfter: duration.prefault("Never"),
   terminationGracePeriod: duration.optional(),
   joinTimeout: timeout.prefault("15m").describe("From the claim until the node registers."),

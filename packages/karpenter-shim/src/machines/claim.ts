@@ -1,8 +1,8 @@
 // The MachineClaim that the shim writes for one of Karpenter's NodeClaims.
 import { createHash } from "node:crypto";
 import {
+  ClaimAnnotation,
   conditionOf,
-  GROUP,
   type Labels,
   type MachineClaim,
   type NodeClaim,
@@ -16,21 +16,6 @@ import { wordOf } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
 import type { JoinTarget } from "../join/target.ts";
 import type { Settings } from "../settings.ts";
-
-export const ClaimAnnotation = {
-  nodeClaim: `${GROUP}/node-claim`,
-  nodeClaimUid: `${GROUP}/node-claim-uid`,
-  /** The UID of the tenant's kube-system namespace, which tells one cluster from another. */
-  cluster: `${GROUP}/tenant-cluster`,
-  /** What the machine adds to its pool's usage, as JSON. */
-  capacity: `${GROUP}/capacity`,
-  /** The labels that its type gives its node, as JSON. */
-  nodeLabels: `${GROUP}/node-labels`,
-  // What it was built from. When one of these is no longer current, it has drifted.
-  templateHash: `${GROUP}/template-hash`,
-  shape: `${GROUP}/shape`,
-  version: `${GROUP}/kubernetes-version`,
-} as const;
 
 export interface Order extends Candidate {
   nodeClaim: NodeClaim;

@@ -1,6 +1,6 @@
 import type { MachineClaim, NodeClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { ClaimAnnotation } from "./claim.ts";
+import { ClaimAnnotation } from "@nodeyard/types";
 import { verdictOn } from "./verdict.ts";
 
 const OURS = "nodeyard://ns/m";

@@ -10,12 +10,16 @@ import {
   summarise,
   type Summary,
 } from "@nodeyard/types";
+import type { Stock } from "../catalogue/catalogue.ts";
+import type { Rooms } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
 import { type Context, roomsOf } from "../context.ts";
+import type { JoinTarget } from "../join/target.ts";
 import type { Obstacle } from "../obstacle.ts";
 import { missingStaticNodes, nodesDue } from "./census.ts";
 import { readiness, replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
 import { nodePoolFor } from "./node-pool.ts";
+import type { PoolReports } from "./reports.ts";
 
 /** The changes of a burst share one look at the pool. */
 const SETTLE_MS = 100;
@@ -26,7 +30,10 @@ export class PoolController {
   private readonly applied = new Map<string, unknown>();
   private readonly vacancies = new Map<string, Vacancy>();
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    private readonly reports: PoolReports,
+  ) {}
 
   run(signal: AbortSignal): Promise<void> {
     const { settings, classes, nodePools, nodeClaims, claims, providers, ledgers, joinCheck, resting, log, metrics } =
@@ -67,29 +74,30 @@ export class PoolController {
     const rooms = roomsOf(this.context, pool);
     const vacancy = "reason" in stock || "reason" in target ? "closed" : vacancyOf(stock.types, rooms);
     const invalid = await this.applyNodePool(pool, vacancy);
-    if (invalid) await this.report(machineClass, { phase: "Failed", ...invalid });
-    else if ("reason" in stock) await this.report(machineClass, { phase: "Failed", ...stock });
-    else if ("reason" in target) await this.report(machineClass, { phase: "Failed", ...target });
-    else {
-      const short = shortage(stock, rooms, missingStaticNodes(this.context, name));
-      const replaceable = replaceability(stock, rooms, nodesDue(this.context, name));
-      const ready = {
-        phase: "Available",
-        reason: "Ready",
-        message: replaceable.message ?? readiness(stock, rooms),
-      } as const;
-      const summary: Summary = short ? { phase: "Pending", ...short } : ready;
-      await this.report(
-        machineClass,
-        { ...summary, conditions: [replaceable] },
-        digestOf([stock.digest, target.version]),
-      );
-    }
+    const { summary, revision } = this.assess(invalid ?? stock, target, rooms);
+    this.reports.note(pool, summary, "types" in stock ? stock.types : [], rooms);
+    await this.report(machineClass, summary, revision);
     // Left alone, Karpenter looks at its pending pods only every ten seconds.
     if (vacancy === "open" && this.vacancies.get(name) === "closed") this.context.karpenter.wake();
     this.vacancies.set(name, vacancy);
     const { remainingMs } = resting;
     return remainingMs === undefined ? undefined : { afterMs: remainingMs + 1 };
+  }
+
+  private assess(
+    stock: Stock | Obstacle,
+    target: JoinTarget | Obstacle,
+    rooms: Rooms,
+  ): { summary: Summary; revision?: string } {
+    if ("reason" in stock) return { summary: { phase: "Failed", ...stock } };
+    if ("reason" in target) return { summary: { phase: "Failed", ...target } };
+    const { name } = stock.pool;
+    const short = shortage(stock, rooms, missingStaticNodes(this.context, name));
+    const replaceable = replaceability(stock, rooms, nodesDue(this.context, name));
+    const summary: Summary = short
+      ? { phase: "Pending", ...short }
+      : { phase: "Available", reason: "Ready", message: replaceable.message ?? readiness(stock, rooms) };
+    return { summary: { ...summary, conditions: [replaceable] }, revision: digestOf([stock.digest, target.version]) };
   }
 
   /** The machines' controller drains the nodes. The class stays until they are gone, to say what is happening. */

@@ -1,7 +1,16 @@
 // What `kubeadm init` would have left in a cluster, so that `kubeadm join` works.
 import { randomBytes } from "node:crypto";
 import type { Client } from "@nodeyard/kube";
-import { clusterScoped, ConfigMaps, type Labels, namespaced, Secrets } from "@nodeyard/types";
+import {
+  ClusterRoleBindings,
+  ClusterRoles,
+  ConfigMaps,
+  RBAC,
+  RoleBindings,
+  Roles,
+  type Labels,
+  Secrets,
+} from "@nodeyard/types";
 import { stringify } from "yaml";
 import { KUBERNETES } from "../tools/pins.ts";
 import { kubeconfigFor, publicKeyPin } from "./credentials.ts";
@@ -11,12 +20,6 @@ export interface JoinPoint {
   endpoint: string;
   ca: string;
 }
-
-const RBAC = "rbac.authorization.k8s.io";
-export const Roles = namespaced(`${RBAC}/v1`, "Role");
-export const RoleBindings = namespaced(`${RBAC}/v1`, "RoleBinding");
-export const ClusterRoles = clusterScoped(`${RBAC}/v1`, "ClusterRole");
-export const ClusterRoleBindings = clusterScoped(`${RBAC}/v1`, "ClusterRoleBinding");
 
 const JOINERS = "system:bootstrappers:kubeadm:default-node-token";
 

@@ -21,7 +21,7 @@ export function isCached(name: string): boolean {
 /** The directory of a cache entry, made by `fill` if need be. It appears whole or not at all, so runs may race or die. */
 export async function cached(
   name: string,
-  fill: (directory: string, scratch: string) => Promise<void>,
+  fill: (directory: string, scratch: string) => Promise<unknown>,
 ): Promise<string> {
   const entry = entryPath(name);
   if (existsSync(entry)) return entry;

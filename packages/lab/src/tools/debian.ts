@@ -5,17 +5,28 @@ import { cached } from "./cache.ts";
 import { lastLines, run } from "./run.ts";
 
 /** apt fetches the packages, which are unpacked into `target` and never installed. */
-export async function unpackPackages(names: string[], target: string, scratch: string): Promise<void> {
+export async function unpackPackages(
+  names: string[],
+  target: string,
+  scratch: string,
+  { withMissingLibraries = false } = {},
+): Promise<void> {
   const cwd = join(scratch, "apt");
   await mkdir(join(cwd, "lists/partial"), { recursive: true });
   const apt = (...args: string[]): Promise<string> =>
     run("apt-get", ["-o", "APT::Sandbox::User=root", ...args], { cwd });
+  const fetch = async (...options: string[]): Promise<void> => {
+    const plan = withMissingLibraries
+      ? await apt(...options, "install", "--simulate", "--no-install-recommends", ...names)
+      : "";
+    await apt(...options, "download", ...new Set([...names, ...(plan.match(/(?<=^Inst )lib\S+/gm) ?? [])]));
+  };
   try {
-    await apt("download", ...names).catch(async () => {
+    await fetch().catch(async () => {
       // The system's package lists are missing or old. They stay as they are, and fresh ones go here.
       const privately = ["-o", `Dir::State::Lists=${cwd}/lists`, "-o", `Dir::Cache=${cwd}`];
       await apt(...privately, "update").catch(() => "one unreachable source need not matter");
-      await apt(...privately, "download", ...names);
+      await fetch(...privately);
     });
   } catch (error) {
     throw new Error(`${names[0]} cannot be had from apt.\n${lastLines(messageOf(error), 1)}`);

@@ -15,9 +15,13 @@ const ENVIRONMENT = { GOTOOLCHAIN: TOOLCHAIN, CGO_ENABLED: "0", GOFLAGS: "-trimp
 
 let toolchain: Promise<void> | undefined;
 
-export async function runGo(directory: string, ...args: string[]): Promise<string> {
+export function runGo(directory: string, ...args: string[]): Promise<string> {
+  return runGoWith({}, directory, ...args);
+}
+
+export async function runGoWith(env: NodeJS.ProcessEnv, directory: string, ...args: string[]): Promise<string> {
   await (toolchain ??= fetchToolchain());
-  return run("go", args, { cwd: directory, env: ENVIRONMENT });
+  return run("go", args, { cwd: directory, env: { ...ENVIRONMENT, ...env } });
 }
 
 async function fetchToolchain(): Promise<void> {

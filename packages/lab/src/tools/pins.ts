@@ -15,7 +15,9 @@ export interface Tool {
   programs: string[];
   versionArgs(program: string): string[];
   condaPackages: string[];
-  release(program: string, version: string): Release;
+  /** For a tool that conda-forge lacks, and whose version matters little. Any one of them may have it. */
+  debianPackages?: string[];
+  release(program: string, version: string, platform?: string): Release;
 }
 
 const OS = process.platform;
@@ -68,8 +70,59 @@ export const OPENTOFU: Tool = {
   programs: ["tofu"],
   versionArgs: () => ["version"],
   condaPackages: ["opentofu"],
-  release(program, version) {
+  release(program, version, platform = `${OS}_${ARCH}`) {
     const base = `https://github.com/opentofu/opentofu/releases/download/v${version}/tofu_${version}`;
-    return { url: `${base}_${OS}_${ARCH}.tar.gz`, checksumUrl: `${base}_SHA256SUMS`, member: program };
+    return { url: `${base}_${platform}.tar.gz`, checksumUrl: `${base}_SHA256SUMS`, member: program };
+  },
+};
+
+// Only some suites need the rest.
+
+export const HELM_3: Tool = { ...HELM, version: "3.19.0", fits: /^v3\.(1[7-9]|[2-9]\d)\b/, fitting: "3.17 to 3.x" };
+
+export const ACTIONLINT: Tool = {
+  name: "actionlint",
+  version: "1.7.12",
+  fits: /^v?1\.([7-9]|\d\d)\./,
+  fitting: "1.7 or later",
+  programs: ["actionlint"],
+  versionArgs: () => ["-version"],
+  condaPackages: ["actionlint"],
+  release(program, version) {
+    const base = `https://github.com/rhysd/actionlint/releases/download/v${version}/actionlint_${version}`;
+    return { url: `${base}_${OS}_${ARCH}.tar.gz`, checksumUrl: `${base}_checksums.txt`, member: program };
+  },
+};
+
+export const PROMTOOL: Tool = {
+  name: "promtool",
+  version: "2.42.0",
+  fits: /^promtool, version (2\.[3-9]\d|[3-9])\./,
+  fitting: "2.30 or later",
+  programs: ["promtool"],
+  versionArgs: () => ["--version"],
+  condaPackages: [],
+  debianPackages: ["promtool", "prometheus"],
+  release(program, version) {
+    const [base, name] = [
+      `https://github.com/prometheus/prometheus/releases/download/v${version}`,
+      `prometheus-${version}.${OS}-${ARCH}`,
+    ];
+    return { url: `${base}/${name}.tar.gz`, checksumUrl: `${base}/sha256sums.txt`, member: `${name}/${program}` };
+  },
+};
+
+/** The node image in kind-config.yaml is this version's. */
+export const KIND: Tool = {
+  name: "kind",
+  version: "0.31.0",
+  fits: /^kind v0\.(3[1-9]|[4-9]\d)\./,
+  fitting: "0.31 or later",
+  programs: ["kind"],
+  versionArgs: () => ["version"],
+  condaPackages: [],
+  release(program, version) {
+    const url = `https://github.com/kubernetes-sigs/kind/releases/download/v${version}/${program}-${OS}-${ARCH}`;
+    return { url, checksumUrl: `${url}.sha256sum` };
   },
 };

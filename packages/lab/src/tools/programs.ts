@@ -2,6 +2,7 @@ import { copyFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { messageOf } from "@nodeyard/types";
 import { cached, entryPath, isCached } from "./cache.ts";
+import { unpackPackages } from "./debian.ts";
 import { download } from "./download.ts";
 import type { Tool } from "./pins.ts";
 import { findProgram, lastLines, run } from "./run.ts";
@@ -34,11 +35,22 @@ export async function presentPrograms(tool: Tool, needed = tool.programs): Promi
   return isCached(entryOf(tool)) ? programsIn(entryPath(entryOf(tool)), tool) : undefined;
 }
 
+/** The path of a tool's first program, fetched if need be. */
+export async function obtainTool(tool: Tool): Promise<string> {
+  const [path = ""] = Object.values((await presentPrograms(tool)) ?? (await fetchPrograms(tool)));
+  return path;
+}
+
 /** Fetches the pinned version into the cache: from conda-forge if it can, else from the tool's makers. */
 export async function fetchPrograms(tool: Tool): Promise<Programs> {
   const directory = await cached(entryOf(tool), async (target, scratch) => {
     const attempts: string[] = [];
-    for (const [source, fetch] of Object.entries({ "conda-forge": fromConda, download: fromMakers })) {
+    const sources = {
+      ...(tool.condaPackages.length > 0 && { "conda-forge": fromConda }),
+      ...(tool.debianPackages && { apt: fromApt }),
+      download: fromMakers,
+    };
+    for (const [source, fetch] of Object.entries(sources)) {
       try {
         return await fetch(tool, target, scratch);
       } catch (error) {
@@ -67,6 +79,12 @@ async function fromConda(tool: Tool, target: string, scratch: string): Promise<v
     env,
   });
   for (const program of tool.programs) await copyFile(join(prefix, "bin", program), join(target, program));
+}
+
+async function fromApt({ debianPackages = [], programs }: Tool, target: string, scratch: string): Promise<void> {
+  const unpack = (name: string): Promise<void> => unpackPackages([name], join(scratch, "root"), join(scratch, name));
+  await Promise.allSettled(debianPackages.map(unpack));
+  for (const program of programs) await copyFile(join(scratch, "root/usr/bin", program), join(target, program));
 }
 
 async function fromMakers(tool: Tool, target: string, scratch: string): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Tier } from "../tier.ts";
+import { bridgeChores } from "./bridge.ts";
 import { isCached } from "./cache.ts";
 import { type Chore, doChores } from "./chores.ts";
 import { buildGoTool, ETCD, goToolChores } from "./go.ts";
@@ -36,7 +37,7 @@ export async function toolChores(tier: Tier): Promise<Chore[]> {
 }
 
 export async function openToolbox(tier: Tier): Promise<Toolbox> {
-  await doChores(await toolChores(tier));
+  await doChores([...(await toolChores(tier)), ...bridgeChores()]);
   const programs: Programs = { etcd: await buildGoTool(ETCD) };
   for (const tool of toolsOf(tier)) Object.assign(programs, await presentPrograms(tool, neededOf(tool, tier)));
   return {

@@ -4,7 +4,7 @@ import type { Builder, Context } from "../context.ts";
 import { report } from "./report.ts";
 
 /** It names the back end, so that a machine can be destroyed after its NodeProvider has gone. */
-export function finalizerOf({ kind }: Builder): string {
+export function finalizerOf({ kind }: Pick<Builder, "kind">): string {
   return `${GROUP}/${kind.toLowerCase()}-machine`;
 }
 

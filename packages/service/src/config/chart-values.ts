@@ -3,26 +3,54 @@ import * as z from "zod";
 
 const anyMap = z.record(z.string(), z.unknown());
 
+const image = z.strictObject({
+  registry: z.string().optional().describe("Where you pushed the images, such as registry.example/nodeyard."),
+  tag: field.text.optional().describe("Default: the chart's appVersion."),
+  pullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
+  pullSecrets: z.array(z.string()).optional().describe("The names of Secrets in the release's namespace."),
+});
+
+const pod = z.strictObject({
+  nodeSelector: z.record(z.string(), z.string()).optional(),
+  tolerations: z.array(anyMap).optional(),
+  affinity: anyMap.optional(),
+  onKarpenterNodes: z
+    .boolean()
+    .optional()
+    .describe("Allows nodes that a Karpenter owns, for a host that has no others."),
+  priorityClassName: z.string().optional(),
+  hostAliases: z.array(anyMap).optional(),
+  resources: anyMap.optional().describe("Of each container."),
+});
+
+const metrics = z.strictObject({
+  serviceMonitor: z.boolean().optional().describe("For the Prometheus Operator."),
+  alerts: z.boolean().optional().describe("A PrometheusRule. It needs serviceMonitor."),
+  labels: z.record(z.string(), field.text).optional().describe("Put on both, for a Prometheus that selects by them."),
+  dashboard: z
+    .boolean()
+    .optional()
+    .describe("A ConfigMap for Grafana's sidecar. It shows all releases: set it in one."),
+});
+
+const networkPolicy = z.strictObject({
+  enabled: z.boolean().optional(),
+  metricsFrom: z.array(anyMap).optional().describe("The peers that may scrape. Default: the release's namespace."),
+  egress: z.array(anyMap).optional().describe("If set, the only ways out. Include DNS and every API server."),
+});
+
+const hooks = z.strictObject({
+  upgradeCrds: z.boolean().optional().describe("Before an install or upgrade. Default: true."),
+  guardUninstall: z.boolean().optional().describe("Refuses an uninstall that would strand something. Default: true."),
+});
+
 /** Values that only a chart reads. They are in the service's schema so that its config can be the values, whole. */
 export const chartValues = {
-  image: z
-    .strictObject({
-      registry: z.string().optional().describe("Where you pushed the images, such as registry.example/nodeyard."),
-      tag: field.text.optional().describe("Default: the chart's appVersion."),
-      pullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
-      pullSecrets: z.array(z.string()).optional(),
-    })
-    .optional(),
+  image: image.optional(),
   library: anyMap.optional().describe("Helm adds this for the library chart."),
-  replicas: z.int().min(0).optional(),
-  pod: z
-    .strictObject({
-      nodeSelector: z.record(z.string(), z.string()).optional(),
-      tolerations: z.array(anyMap).optional(),
-      affinity: anyMap.optional(),
-      priorityClassName: z.string().optional(),
-      resources: anyMap.optional(),
-    })
-    .optional()
-    .describe("The service's own pods."),
+  replicas: z.int().min(0).optional().describe("Default: 2."),
+  pod: pod.optional().describe("The service's own pods."),
+  metrics: metrics.optional(),
+  networkPolicy: networkPolicy.optional(),
+  hooks: hooks.optional(),
 };

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type * as z from "zod";
 import { UsageError } from "../usage-error.ts";
 import { formatPath, type Problem, problemsOf } from "./problems.ts";
-import { parseYamlSource } from "./yaml-source.ts";
+import { parseYamlSource, type YamlSource } from "./yaml-source.ts";
 
 /** The most that a ConfigMap can hold. */
 const MAX_BYTES = 1024 * 1024;
@@ -19,24 +19,38 @@ export function loadConfig<Config>(file: string | undefined, rules: ConfigRules<
   return file === undefined ? parseConfig("no --config", "", rules) : parseConfig(file, readText(file), rules);
 }
 
-export function parseConfig<Config>(file: string, text: string, { schema, check }: ConfigRules<Config>): Config {
+export function parseConfig<Config>(file: string, text: string, rules: ConfigRules<Config>): Config {
   const source = parseYamlSource(file, text);
-  const result = schema.safeParse(source.value, { reportInput: true });
-  const problems = result.success ? (check?.(result.data) ?? []) : problemsOf(schema, result.error.issues);
-  if (result.success && problems.length === 0) return result.data;
+  const { config, problems } = judgeConfig(source.value, rules);
+  if (config !== undefined && problems.length === 0) return config;
 
-  const lines = problems
-    .map((problem) => ({ ...problem, line: source.lineOf(problem.path) }))
-    .sort((a, b) => a.line - b.line)
-    .map(({ path, message, line }) => `${file}:${line}: ${formatPath(path) || "the file"}: ${message}`);
+  const lines = locate(source, problems).map(({ line, key, message }) => `${file}:${line}: ${key}: ${message}`);
   const hidden = lines.splice(MAX_PROBLEMS).length;
   throw new UsageError([...lines, ...(hidden > 0 ? [`... and ${hidden} more.`] : [])].join("\n"));
 }
 
-function readText(file: string): string {
+export function judgeConfig<Config>(
+  value: unknown,
+  { schema, check }: ConfigRules<Config>,
+): { config?: Config; problems: Problem[] } {
+  const result = schema.safeParse(value, { reportInput: true });
+  return result.success
+    ? { config: result.data, problems: check?.(result.data) ?? [] }
+    : { problems: problemsOf(schema, result.error.issues) };
+}
+
+/** In the order of the file. */
+export function locate(source: YamlSource, problems: Problem[]): { line: number; key: string; message: string }[] {
+  return problems
+    .map(({ path, message }) => ({ line: source.lineOf(path), key: formatPath(path) || "the file", message }))
+    .sort((a, b) => a.line - b.line);
+}
+
+/** A file as people save it. */
+export function readText(file: string): string {
   let bytes: Buffer;
   try {
-    bytes = readFileSync(file);
+    bytes = readFileSync(file === "-" ? 0 : file);
   } catch (error) {
     throw new UsageError(`${file}: cannot be read (${(error as NodeJS.ErrnoException).code}). Check the path.`);
   }

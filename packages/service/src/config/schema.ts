@@ -30,6 +30,7 @@ export const tenantSchema = z
       .string()
       .optional()
       .describe("For the chart: a Secret with its kubeconfig under the key config."),
+    isHost: z.boolean().optional().describe("For karpenter-shim's chart: the host itself gets the nodes."),
   })
   .prefault({});
 

@@ -7,6 +7,8 @@ export type KeyPath = PropertyKey[];
 /** One YAML or JSON document, which still knows where each key was written. */
 export interface YamlSource {
   value: unknown;
+  /** Where the document starts. */
+  line: number;
   /** The line of that key, or of its nearest parent that is there. */
   lineOf(path: KeyPath): number;
 }
@@ -18,6 +20,14 @@ const MENDS: Record<string, string> = {
 };
 
 export function parseYamlSource(file: string, text: string): YamlSource {
+  const [source = { value: {}, line: 1, lineOf: () => 1 }, second] = parseYamlSources(file, text);
+  if (second)
+    throw new UsageError(`${file}:${second.line}: a second document starts here. Keep one document in each file.`);
+  return source;
+}
+
+/** Every document that is not empty. */
+export function parseYamlSources(file: string, text: string): YamlSource[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
   // Pretty errors quote the line, which may hold a password.
@@ -28,14 +38,14 @@ export function parseYamlSource(file: string, text: string): YamlSource {
     throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}. ${mend}`);
   }
 
-  const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
-  if (second) {
-    const line = lineAt(second.range[0]);
-    throw new UsageError(`${file}:${line}: a second document starts here. Keep one document in each file.`);
-  }
-  if (!document) return { value: {}, lineOf: () => 1 };
   try {
-    return { value: valueOf(document), lineOf: (path) => lineAt(offsetOf(document, path)) };
+    return documents
+      .filter(({ contents }) => !isScalar(contents) || contents.value !== null)
+      .map((document) => ({
+        value: valueOf(document),
+        line: lineAt(document.range[0]),
+        lineOf: (path) => lineAt(offsetOf(document, path)),
+      }));
   } catch (cause) {
     throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its anchors and aliases.`);
   }

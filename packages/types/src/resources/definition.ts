@@ -3,7 +3,7 @@ import { GROUP } from "../label-keys.ts";
 import type { CustomResourceDefinition, KubeObject } from "../objects.ts";
 import type { Resource } from "../resource.ts";
 
-type JsonSchema = Record<string, unknown> & { properties?: Record<string, JsonSchema> };
+export type JsonSchema = Record<string, unknown> & { properties?: Record<string, JsonSchema> };
 
 export interface Definition {
   resource: Resource<KubeObject>;
@@ -13,6 +13,14 @@ export interface Definition {
   initialStatus?: object;
   /** Printer columns, from heading to JSON path. Phase, age and message are always shown. */
   columns: Record<string, string>;
+}
+
+/** Raise it with every change to a CRD. An install replaces only CRDs of its own revision or a lower one. */
+export const DEFINITIONS_REVISION = 1;
+const REVISION = `${GROUP}/revision`;
+
+export function revisionOf({ metadata }: CustomResourceDefinition): number {
+  return Number(metadata.annotations?.[REVISION]) || 0;
 }
 
 export function customResourceDefinition(definition: Definition): CustomResourceDefinition {
@@ -35,7 +43,7 @@ export function customResourceDefinition(definition: Definition): CustomResource
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${GROUP}` },
+    metadata: { name: `${plural}.${GROUP}`, annotations: { [REVISION]: String(DEFINITIONS_REVISION) } },
     spec: {
       group: GROUP,
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), categories: ["nodeyard"] },
@@ -57,7 +65,8 @@ function restrict(schema: JsonSchema): JsonSchema {
   if ((anyOf || oneOf) && !result["x-kubernetes-int-or-string"]) {
     throw new Error("A CRD cannot hold a union. Use optional fields and a CEL rule.");
   }
-  if (properties) {
+  // The API server drops an empty map, and Helm 4 would take that for a conflict.
+  if (properties && Object.keys(properties).length > 0) {
     result.properties = Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, restrict(field)]));
   }
   if (items) result.items = restrict(items as JsonSchema);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { commonStatus } from "../conditions.ts";
-import { API_VERSION } from "../label-keys.ts";
+import { API_VERSION, GROUP } from "../label-keys.ts";
 import type { KubeObject, ObjectRef } from "../objects.ts";
 import { namespaced } from "../resource.ts";
 import { celRule, type Definition } from "./definition.ts";
@@ -47,6 +47,22 @@ export interface MachineClaim extends KubeObject {
 
 /** A condition of a claim: the machine must make way, and waits for its node to be drained. */
 export const EVACUATING = "Evacuating";
+
+/** What the shim notes on the claims that it makes. */
+export const ClaimAnnotation = {
+  nodeClaim: `${GROUP}/node-claim`,
+  nodeClaimUid: `${GROUP}/node-claim-uid`,
+  /** The UID of the tenant's kube-system namespace, which tells one cluster from another. */
+  cluster: `${GROUP}/tenant-cluster`,
+  /** What the machine adds to its pool's usage, as JSON. */
+  capacity: `${GROUP}/capacity`,
+  /** The labels that its type gives its node, as JSON. */
+  nodeLabels: `${GROUP}/node-labels`,
+  // What it was built from. When one of these is no longer current, it has drifted.
+  templateHash: `${GROUP}/template-hash`,
+  shape: `${GROUP}/shape`,
+  version: `${GROUP}/kubernetes-version`,
+} as const;
 
 export const MachineClaims = namespaced<MachineClaim>(API_VERSION, "MachineClaim");
 

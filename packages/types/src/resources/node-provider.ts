@@ -4,6 +4,7 @@ import { API_VERSION } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
 import { celRule, type Definition } from "./definition.ts";
+import { machineClaimDefinition } from "./machine-claim.ts";
 import { sshSchema } from "./metal-provider.ts";
 import { properties, publishedType } from "./node-type.ts";
 import { terraformSchema } from "./tofu-provider.ts";
@@ -59,6 +60,9 @@ export const nodeProviderDefinition: Definition = {
   status,
   columns: {},
 };
+
+/** Each chart installs alone, so the shim's and every provider's ships both. */
+export const CLAIM_DEFINITIONS = [machineClaimDefinition, nodeProviderDefinition];
 
 export function allowsNamespace(provider: NodeProvider, namespace: string): boolean {
   return provider.spec.allowedNamespaces?.includes(namespace) ?? true;

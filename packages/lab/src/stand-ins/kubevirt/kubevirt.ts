@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import {
   type Client,
   Controller,
+  hasCode,
   Informer,
   type Log,
   type Outcome,
@@ -128,7 +129,11 @@ export class KubeVirtStandIn {
       if (!(await client.get(PersistentVolumeClaims, { namespace, name })))
         return refusedStatus("FailedPvcNotFound", `PVC ${name} does not exist`);
     }
-    const launcher = await client.ensure(Pods, launcherFor(instance, this.overheadRatio));
+    const launcher = await client
+      .ensure(Pods, launcherFor(instance, this.overheadRatio))
+      .catch((error: unknown) => (hasCode(error, 403) ? error : Promise.reject(error)));
+    if (launcher instanceof Error)
+      return refusedStatus("FailedCreate", `failed to create virtual machine pod: ${launcher.status.message}`);
     if (launcher.status?.phase !== "Running") return schedulingStatus(instance, launcher);
     return runningStatus(instance, launcher.spec?.nodeName, (guest ?? (await this.boot(instance))).address);
   }

@@ -1,0 +1,86 @@
+{{/* What all of a release's pods have in common. It takes the root context. */}}
+{{- define "nodeyard.podSettings" -}}
+# With a Service for each node, their variables could outgrow a process's environment.
+enableServiceLinks: false
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- with pick .Values.pod "hostAliases" "nodeSelector" "priorityClassName" "tolerations" }}
+{{ toYaml . }}
+{{- end }}
+affinity: {{ include "nodeyard.affinity" .Values.pod }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65534
+  runAsGroup: 65534
+  fsGroup: 65534
+  seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{/* A service on a node that Karpenter owns could remove the node under itself. Terms are alternatives, so each gets the rule. */}}
+{{- define "nodeyard.affinity" -}}
+{{- $affinity := .affinity | default dict | deepCopy }}
+{{- if not .onKarpenterNodes }}
+{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+{{- $terms := dig "nodeAffinity" $required "nodeSelectorTerms" (list dict) $affinity }}
+{{- range $terms }}
+{{- $_ := set . "matchExpressions" (append (.matchExpressions | default list) (dict "key" "karpenter.sh/nodepool" "operator" "DoesNotExist")) }}
+{{- end }}
+{{- $affinity = mergeOverwrite $affinity (dict "nodeAffinity" (dict $required (dict "nodeSelectorTerms" $terms))) }}
+{{- end }}
+{{- toJson $affinity }}
+{{- end }}
+
+{{/* It takes `root`, and as `image` the service's name if that is not the chart's. */}}
+{{- define "nodeyard.containerSettings" -}}
+{{- $image := .root.Values.image }}
+{{- $registry := required "image.registry: is missing. No image is published: set it to where you pushed yours." $image.registry -}}
+image: {{ printf "%s/%s:%s" (trimSuffix "/" $registry) (.image | default .root.Chart.Name) ($image.tag | default .root.Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+{{- end }}
+
+{{/* These three give a container its config, and its tenant's kubeconfig. They take a workload. */}}
+{{- define "nodeyard.args" -}}
+- --config=/etc/nodeyard/values.yaml
+{{- if .kubeconfigSecret }}
+- --tenant-kubeconfig=/etc/nodeyard-tenant/config
+- --tenant-service=https://{{ include "nodeyard.tenant" .root }}.{{ include "nodeyard.tenantNamespace" .root }}.svc
+{{- end }}
+{{- if .tlsSecret }}
+- --tls-cert-file=/etc/nodeyard-tls/tls.crt
+- --tls-key-file=/etc/nodeyard-tls/tls.key
+{{- end }}
+{{- end }}
+
+{{- define "nodeyard.mounts" -}}
+- { name: values, mountPath: /etc/nodeyard, readOnly: true }
+- { name: tmp, mountPath: /tmp }
+{{- if .kubeconfigSecret }}
+- { name: tenant, mountPath: /etc/nodeyard-tenant, readOnly: true }
+{{- end }}
+{{- if .tlsSecret }}
+- { name: tls, mountPath: /etc/nodeyard-tls, readOnly: true }
+{{- end }}
+{{- end }}
+
+{{- define "nodeyard.volumes" -}}
+- { name: values, secret: { secretName: {{ .name }} } }
+- { name: tmp, emptyDir: {} }
+{{- with .kubeconfigSecret }}
+- name: tenant
+  secret:
+    secretName: {{ quote . }}
+    items: [{ key: config, path: config }]
+{{- end }}
+{{- with .tlsSecret }}
+- { name: tls, secret: { secretName: {{ . }} } }
+{{- end }}
+{{- end }}

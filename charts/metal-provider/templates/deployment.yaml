@@ -1,1 +1,0 @@
-{{ include "nodeyard.deployment" (dict "root" . "name" "metal-provider" "config" .Values) }}

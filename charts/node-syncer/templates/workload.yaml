@@ -1,0 +1,8 @@
+{{- include "nodeyard.inherit" . }}
+{{- $containers := list (dict "image" "node-syncer" "healthPort" 8081) }}
+{{- if .Values.kubeletProxy.enabled }}
+{{- $containers = append $containers (dict "image" "kubelet-proxy" "healthPort" 8082 "port" 8443 "portName" "kubelet") }}
+{{- end }}
+{{- $secret := .Values.tenant.kubeconfigSecret | default (printf "vc-%s" (include "nodeyard.tenant" .)) }}
+{{- $selector := include "syncer.selector" . | fromYaml }}
+{{ include "nodeyard.workload" (dict "root" . "name" (include "syncer.name" .) "containers" $containers "selector" $selector "kubeconfigSecret" $secret) }}

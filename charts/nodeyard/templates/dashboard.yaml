@@ -1,0 +1,3 @@
+{{- if .Values.dashboard }}
+{{ include "nodeyard.dashboard" (dict "root" . "name" "nodeyard") }}
+{{- end }}

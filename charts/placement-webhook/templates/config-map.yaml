@@ -1,6 +1,0 @@
-apiVersion: v1
-kind: ConfigMap
-metadata: {{- include "placement.metadata" . | nindent 2 }}
-data:
-  values.yaml: |
-    {{- toYaml .Values | nindent 4 }}

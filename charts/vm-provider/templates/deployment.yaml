@@ -1,1 +1,0 @@
-{{ include "nodeyard.deployment" (dict "root" . "name" "vm-provider" "config" .Values) }}

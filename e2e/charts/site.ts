@@ -1,0 +1,103 @@
+// The host that the chart suites install into: the lab's own, or any that NODEYARD_E2E_KUBECONFIG names.
+import { join } from "node:path";
+import {
+  type Cluster,
+  type ClusterHandle,
+  type ClusterOptions,
+  HELM_3,
+  inRepository,
+  type Lab,
+  LAB_STREAM_MODULE,
+  makeBaseImages,
+  obtainTool,
+  privateBuildah,
+  type RealMachine,
+  run,
+} from "@nodeyard/lab";
+import { Nodes } from "@nodeyard/types";
+import { buildImages, LOCAL_REGISTRY, planImages } from "../../scripts/images.ts";
+import { labForFile } from "../support/lab.ts";
+
+const { NODEYARD_E2E_KUBECONFIG, NODEYARD_E2E_REGISTRY = LOCAL_REGISTRY, NODEYARD_E2E_ADDRESS } = process.env;
+export const isOwnHost = !NODEYARD_E2E_KUBECONFIG;
+
+/** Builds the Dockerfile as `npm run images` does, and packs every image into one archive. */
+async function packImages(lab: Lab): Promise<string> {
+  const directory = join(lab.directory, "images");
+  const buildah = await privateBuildah(directory);
+  const bases = await makeBaseImages(buildah, join(lab.toolbox.machineRoot!, "bin/busybox"));
+  const plan = await planImages([
+    `--engine=${buildah}`,
+    ...Object.entries(bases).map((pair) => `--build-arg=${pair.join("=")}`),
+  ]);
+  const [layout, archive] = [join(directory, "layout"), join(directory, "all.tar")];
+  for (const image of await buildImages(plan!, () => undefined))
+    await run(buildah, ["push", "--disable-compression", image, `oci:${layout}:${image}`]);
+  await run("tar", ["-C", layout, "-cf", archive, "."]);
+  return archive;
+}
+
+async function startHost(lab: Lab): Promise<string> {
+  const archive = packImages(lab);
+  // The API server is in no cluster, so it must call a webhook's pods and not its Service.
+  const cluster = await lab.addCluster("host", { apiServerFlags: { "enable-aggregator-routing": true } });
+  const addNode = async (name: string) => {
+    const machine = (await lab.addNode(cluster, name)) as RealMachine;
+    await lab.traffic.connect(cluster, machine);
+    await machine.put(await archive, "/opt/nodeyard.tar");
+    await machine.exec("sh", "-c", "ctr --namespace k8s.io images import /opt/nodeyard.tar && rm /opt/nodeyard.tar");
+  };
+  await Promise.all([archive, addNode("host-a"), addNode("host-b")]);
+  return cluster.kubeconfig;
+}
+
+export interface Install {
+  namespace: string;
+  values?: object;
+  /** In examples/. */
+  file?: string;
+  helm?: 3 | 4;
+}
+
+export async function openSite() {
+  const lab = await labForFile(isOwnHost ? "real" : "simulated");
+  // From here on, a kubeconfig is all that is known of the host.
+  const host: ClusterHandle = await lab.adopt(NODEYARD_E2E_KUBECONFIG ?? (await startHost(lab)));
+  const helms = { 3: await obtainTool(HELM_3), 4: "helm" };
+  const workers = (await host.client.list(Nodes))
+    .filter(({ spec }) => !spec?.taints?.length)
+    .map(({ metadata }) => metadata.name);
+  const pools = { a: workers[0]!, b: workers[1]! };
+  for (const [pool, name] of Object.entries(pools))
+    await host.client.patch(Nodes, { name }, { metadata: { labels: { pool } } });
+
+  return {
+    lab,
+    host,
+    pools,
+    streamModule: isOwnHost ? LAB_STREAM_MODULE : undefined,
+    addTenant: (name: string, options: ClusterOptions = {}): Promise<Cluster> =>
+      lab.addCluster(name, { ...options, address: NODEYARD_E2E_ADDRESS }),
+    /** Installs or upgrades a release of the chart's name, and waits for its pods. */
+    install(chart: string, { namespace, values = {}, file, helm = 4 }: Install) {
+      const registry = `--set=${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry=${NODEYARD_E2E_REGISTRY}`;
+      const files = [...(file ? [inRepository("examples", file)] : []), "-"].map((path) => `--values=${path}`);
+      const args = [
+        "upgrade",
+        "--install",
+        chart,
+        inRepository("charts", chart),
+        `--namespace=${namespace}`,
+        ...files,
+        registry,
+        "--wait",
+        "--timeout=200s",
+      ];
+      return host.runClient(helms[helm], args, JSON.stringify(values));
+    },
+    uninstall: (chart: string, { namespace, helm = 4 }: Install) =>
+      host.runClient(helms[helm], ["uninstall", chart, `--namespace=${namespace}`]),
+  };
+}
+
+export type Site = Awaited<ReturnType<typeof openSite>>;

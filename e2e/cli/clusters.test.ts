@@ -1,0 +1,215 @@
+// status, explain and access, against real API servers, Karpenter and services.
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import {
+  ARCH,
+  AutoNodesStage,
+  bundleOf,
+  BUSYBOX_IMAGE,
+  type Cluster,
+  inRepository,
+  installWebhook,
+  run,
+} from "@nodeyard/lab";
+import { Deployments, NodeProviders, Nodes, PlacementPolicies, Pods, type PodSpec, Secrets } from "@nodeyard/types";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { parse } from "yaml";
+import { poolsConfig, small } from "../support/auto-nodes.ts";
+import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { labForFile } from "../support/lab.ts";
+
+const lab = await labForFile();
+const [host, tenant, virtual] = await Promise.all([
+  lab.addCluster("host"),
+  lab.addCluster("tenant"),
+  lab.addCluster("virtual", { kind: "api-only" }),
+]);
+await Promise.all([
+  ...["team", "nodeyard", "vms", "shop"].map((name) => host.addNamespace(name)),
+  host.installChartDefinitions("vm-provider"),
+  lab.addKubeVirt(host),
+  lab.addNode(host, "node-a", { labels: { pool: "a" } }),
+  lab.addVCluster(host, virtual, { name: "shared", namespace: "shared" }),
+]);
+const stage = new AutoNodesStage(lab, host, tenant);
+const cloud = lab.addCloud(host);
+cloud.conducts.set("silent", () => ({ staysOff: true }));
+const onHost = `--kubeconfig=${host.kubeconfig}`;
+
+// vm-provider works only through the account that the command makes.
+const granted = await nodeyard(["access", "infrastructure", "-n", "vms", onHost]);
+await host.kubectl(["create", "--namespace=nodeyard", "--filename=-"], granted.out);
+const { spec: vms } = parse(readFileSync(inRepository("examples/node-provider-kubevirt.yaml"), "utf8"));
+vms.kubeVirt.clusterRef.kubeconfigSecretRef = { name: "nodeyard-infrastructure" };
+vms.kubeVirt.nodeTypes = [small, { name: "huge", resources: { cpu: 64, memory: "512Gi" } }];
+await Promise.all([
+  host.client.create(NodeProviders, {
+    metadata: { name: "vms" },
+    spec: { ...vms, properties: { "kubernetes.io/arch": ARCH } },
+  }),
+  lab.startService("vm-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard" }),
+  installWebhook(lab, host, {}).then((release) => release.start()),
+  ...["full", "silent", "tainted"].map((name) => stage.offer(name, [small])),
+]);
+await stage.startShim(
+  poolsConfig({
+    vms: {},
+    full: { limits: { nodes: 1, cpu: 8 } },
+    silent: {},
+    tainted: { taints: [{ key: "gpu", effect: "NoSchedule" }] },
+    lost: {},
+  }),
+);
+
+const POLL = { interval: 1000 };
+async function pend(cluster: Cluster, name: string, spec: Partial<PodSpec> = {}, cpu = "1500m") {
+  const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }];
+  await cluster.client.create(Pods, { metadata: { namespace: "default", name }, spec: { containers, ...spec } });
+  return () => nodeyardJson(["explain", `pod/${name}`, onHost, `--tenant-kubeconfig=${cluster.kubeconfig}`]);
+}
+const inPool = (name: string) => ({ nodeSelector: { "karpenter.sh/nodepool": name } });
+const verdict = (reason: string, cause: string) => ({
+  reason,
+  cause: expect.stringContaining(cause),
+  mend: expect.stringMatching(/\w/),
+});
+const kindsOf = ({ steps }: { steps: { kind: string }[] }) => [...new Set(steps.map(({ kind }) => kind))];
+
+describe("explain", { concurrent: true }, () => {
+  it.for<[string, Partial<PodSpec>, string, string, string]>([
+    ["gated", { schedulingGates: [{ name: "quota" }] }, "1", "Gated", "quota"],
+    ["nowhere", inPool("typo"), "1", "NoPoolMatches", "nodepool=typo"],
+    ["large", inPool("full"), "3", "NoTypeFits", "pool full has room for cpu=3"],
+    ["intolerant", inPool("tainted"), "1", "NotTolerated", "gpu:NoSchedule"],
+    ["lost", inPool("lost"), "1", "ProviderNotFound", '"lost" does not exist'],
+    ["silent", inPool("silent"), "1", "NotJoined", "has not joined"],
+  ])("the pod %s", async ([name, spec, cpu, reason, cause], { expect }) => {
+    await expect.poll(await pend(tenant, name, spec, cpu), POLL).toMatchObject(verdict(reason, cause));
+  });
+
+  it("a pool at its limit, which status shows", async ({ expect }) => {
+    await expect.poll(await pend(tenant, "first", inPool("full")), POLL).toMatchObject(verdict("HasNode", "full-"));
+    await expect
+      .poll(await pend(tenant, "second", inPool("full")), POLL)
+      .toMatchObject(verdict("LimitReached", "limit on nodes"));
+    expect((await nodeyard(["-n", "team", "status", onHost])).out).toMatch(
+      /\nteam +full +full +Available +1 +nodes 1\/1, cpu 2\/8 +24 [^]*\nteam +full-\w+ +small +Available/,
+    );
+    expect(await nodeyardJson(["status", "-n", "other", onHost])).toMatchObject({ pools: [], machines: [], cost: 0 });
+  });
+
+  it("a type that no host can hold, and a VM that cannot start, in the provider's words", async ({ expect }) => {
+    const huge = await pend(tenant, "huge", inPool("vms"), "40");
+    const published = async () =>
+      (await host.client.get(NodeProviders, { name: "vms" }))?.status?.nodeTypes?.find(({ name }) => name === "huge");
+    await expect.poll(async () => kindsOf(await huge()), POLL).toEqual(["pod", "pool", "type"]);
+    const { reason, cause, mend } = await huge();
+    expect(await published()).toMatchObject({ reason, message: `${cause} ${mend}` });
+    expect((await published())?.notChecked).toBeUndefined();
+
+    await host.kubectl(["create", "quota", "none", "--namespace=vms", "--hard=pods=0"]);
+    const stuck = await pend(tenant, "stuck", inPool("vms"));
+    await expect.poll(async () => JSON.stringify(await stuck()), POLL).toMatch(/"kind":"VM".*exceeded quota/);
+    expect(kindsOf(await stuck())).toEqual(["pod", "pool", "type", "claim", "VM"]);
+  });
+
+  it("a vCluster's pod, through its copy and the policy", async ({ expect }) => {
+    const policy = await host.client.create(PlacementPolicies, {
+      metadata: { name: "pools" },
+      spec: { namespaces: ["shared", "shop"], nodeSelector: "pool in (a,b)" },
+    });
+    await expect
+      .poll(async () => (await host.client.get(PlacementPolicies, policy.metadata))?.status?.phase)
+      .toBe("Available");
+    const [denied, empty, crowded, unseen] = await Promise.all([
+      pend(virtual, "denied", { nodeSelector: { pool: "c" } }),
+      pend(virtual, "empty", { nodeSelector: { pool: "b" } }),
+      pend(virtual, "crowded", {}, "99"),
+      pend(virtual, "unseen", {}, "1m"),
+    ]);
+    await expect.poll(denied, POLL).toMatchObject(verdict("Denied", "pools"));
+    await expect.poll(empty, POLL).toMatchObject(verdict("EmptyPool", "pool=b"));
+    await expect.poll(crowded, POLL).toMatchObject(verdict("Unschedulable", "Insufficient cpu"));
+    await expect.poll(unseen, POLL).toMatchObject(verdict("NodeNotSynced", "node-a"));
+    expect(kindsOf(await empty())).toEqual(["pod", "host pod", "policy"]);
+
+    const labels = { app: "web" };
+    const template = {
+      metadata: { labels },
+      spec: { nodeSelector: { pool: "c" }, containers: [{ name: "web", image: BUSYBOX_IMAGE }] },
+    };
+    await host.client.create(Deployments, {
+      metadata: { namespace: "shop", name: "web" },
+      spec: { selector: { matchLabels: labels }, template },
+    });
+    await expect
+      .poll(async () => (await nodeyard(["explain", "web", "-n", "shop", onHost])).out, POLL)
+      .toMatch(/^ReplicaSet shop\/web-.*\n\nCause: The pod was refused.*\nMend: /);
+  });
+});
+
+it("status --watch prints each change", async () => {
+  const child = spawn(process.execPath, [bundleOf("cli"), "status", "-w", "-o", "json", onHost]);
+  onTestFinished(() => void child.kill());
+  let output = "";
+  child.stdout.on("data", (text) => (output += text));
+  await expect.poll(() => output).toContain('"name":"full"');
+  await stage.offer("later", [small]);
+  await expect.poll(() => output).toContain('"name":"later","phase":"Available"');
+  expect(output.split("\n")[0]).not.toContain("later");
+});
+
+it("runs under kubectl, and finds clusters as kubectl does", async () => {
+  const folder = folderWith();
+  await run("ln", ["-s", bundleOf("cli"), join(folder, "kubectl-nodeyard")]);
+  const env = {
+    PATH: `${folder}:${process.env.PATH}`,
+    KUBECONFIG: [tenant.kubeconfig, join(folder, "absent"), host.kubeconfig].join(":"),
+  };
+  const plugin = (...args: string[]) => run(lab.toolbox.pathOf("kubectl"), ["nodeyard", ...args], { env });
+  expect(await plugin("status")).toContain("Check that it is the host");
+  expect(await plugin("explain", "gated", "--context", "host", "--tenant-context=tenant")).toContain("scheduling gate");
+  await expect(plugin("status", "--context=hots")).rejects.toThrow("one of tenant, host");
+  await expect(plugin("status", "--context=host", "--as=nobody")).rejects.toThrow('User "nobody" cannot list');
+});
+
+it("access grants what a use needs and no more, narrows when run again, and can be revoked", async () => {
+  const grant = async (...flags: string[]) => {
+    const { data } = await nodeyardJson(["access", "tenant", `--kubeconfig=${tenant.kubeconfig}`, ...flags]);
+    return join(folderWith({ config: atob(data.config) }), "config");
+  };
+  const kubeconfig = await grant();
+  const may = (...questions: string[]) =>
+    Promise.all(
+      questions.map((question) =>
+        tenant.kubectl([`--kubeconfig=${kubeconfig}`, "auth", "can-i", ...question.split(" ")]).then(
+          () => true,
+          () => false,
+        ),
+      ),
+    );
+  expect(
+    await may(
+      "create secrets -n kube-system",
+      "list secrets -n kube-system",
+      "get secrets",
+      "create pods",
+      "create clusterrolebindings",
+    ),
+  ).toEqual([true, false, false, false, false]);
+  expect(readFileSync(await grant("--for=shared-nodes"), "utf8")).toBe(readFileSync(kubeconfig, "utf8"));
+  await expect
+    .poll(() => may("create secrets -n kube-system", "delete pods", "create nodes"), POLL)
+    .toEqual([false, false, true]);
+
+  await tenant.client.delete(Secrets, { namespace: "kube-system", name: "nodeyard-token" });
+  await expect.poll(() => may("create nodes"), POLL).toEqual([false]);
+  const names = await tenant.kubectl([
+    `--kubeconfig=${await grant("--duration=1h")}`,
+    "get",
+    Nodes.plural,
+    "--output=name",
+  ]);
+  expect(names).toContain("node/full-");
+});

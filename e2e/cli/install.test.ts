@@ -1,0 +1,56 @@
+// The package, installed outside the clone in both ways.
+import { cpSync, existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { inRepository, run } from "@nodeyard/lab";
+import { expect, it } from "vitest";
+import { folderWith, nodeyard } from "../support/cli.ts";
+
+/** npm passes its own settings down to the scripts that it runs, and they would steer these installs. */
+const env = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => /^npm_(package|lifecycle|config_(local_prefix|loglevel))/.test(name))
+    .map((name) => [name, undefined]),
+);
+const npm = (cwd: string, ...args: string[]) =>
+  run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env });
+
+it("is the same from `npm pack` and from a git URL, and its demo passes", { timeout: 900_000 }, async () => {
+  const folder = folderWith({ "packed/package.json": "{}", "cloned/package.json": "{}", "source/": "" });
+  const [packed, cloned, source] = ["packed", "cloned", "source"].map((name) => join(folder, name)) as [
+    string,
+    string,
+    string,
+  ];
+  // What is being tested may not be committed yet.
+  const files = (
+    await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: inRepository() })
+  ).split("\0");
+  for (const file of files.filter((path) => path && existsSync(inRepository(path))))
+    cpSync(inRepository(file), join(source, file), { verbatimSymlinks: true });
+  await run(
+    "sh",
+    [
+      "-ec",
+      "git init -q; git add -A; git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm test",
+    ],
+    { cwd: source },
+  );
+
+  // Other suites are running the clone's bundles, so they must not be built again.
+  await npm(inRepository(), "pack", "--ignore-scripts", `--pack-destination=${folder}`);
+  await npm(
+    packed,
+    "install",
+    join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith(".tgz"))!,
+    ),
+  );
+  await npm(cloned, "install", `git+file://${source}`);
+  expect(await run("diff", ["-rq", ...[packed, cloned].map((root) => join(root, "node_modules/nodeyard"))])).toBe("");
+
+  const installed = (...args: string[]) => run(join(cloned, "node_modules/.bin/nodeyard"), args, { cwd: cloned });
+  const render = ["manifests", "render", "nodeyard", "--set=sharedNodes.host=true,global.nodeyard.image.registry=r"];
+  expect(await installed(...render)).toBe((await nodeyard(render)).out);
+  expect(await installed("demo", "--once", "--simulated")).toContain("Every step passed");
+});

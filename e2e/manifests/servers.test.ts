@@ -1,0 +1,117 @@
+// With a real API server and a real sshd. No deploy controller runs: the tests write its Addons.
+import { createHash } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { inRepository, installUpstream, type RealMachine, run, until } from "@nodeyard/lab";
+import { describe, expect, it } from "vitest";
+import { parse } from "yaml";
+import { Addons, HelmCharts } from "../../packages/cli/src/manifests/live.ts";
+import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { labForFile } from "../support/lab.ts";
+import { best, needRealMachines } from "../support/tier.ts";
+
+const lab = await labForFile(best.tier);
+const cluster = await lab.addCluster("rke2", { kind: "api-only" });
+await installUpstream(cluster.client, { withStatus: [HelmCharts], without: [Addons] });
+const map = (data: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {k: ${data}}\n`;
+
+describe("render", () => {
+  it.each([
+    ["cloud-controller", "rented-servers/rke2.yaml", "image", true],
+    ["nodeyard", "auto-nodes/host.yaml", "global.nodeyard.image", undefined],
+  ])(
+    "gives a HelmChart that the API server takes, with a %s that Helm reads as its own",
+    async (chart, example, key, bootstrap) => {
+      const values = [`--values=${inRepository("examples", example)}`, `--set=${key}.registry=r`];
+      const { out } = await nodeyard(["manifests", "render", chart, "-n", "ny", ...values]);
+      await cluster.kubectl(["create", "--validate=strict", "--filename=-"], out);
+      const { spec } = parse(out);
+      expect([spec.failurePolicy, spec.bootstrap, spec.targetNamespace]).toEqual(["abort", bootstrap, "ny"]);
+      expect(spec.chartContent.length).toBeLessThan(700_000);
+
+      const archive = join(folderWith({ "c.tgz": Buffer.from(spec.chartContent, "base64") }), "c.tgz");
+      expect(await cluster.helm(["template", "r", archive, "--include-crds", "--values=-"], spec.valuesContent)).toBe(
+        await cluster.helm(["template", "r", inRepository("charts", chart), "--include-crds", ...values]),
+      );
+    },
+  );
+
+  it("gives the same bytes in any time zone and for any spelling of the values, and none for bad ones", async () => {
+    const cwd = folderWith({
+      "1.yaml": "mode: all\nimage: {registry: r, tag: 1.10}",
+      "2.json": '{"image": {"tag": "1.10", "registry": "r"},\r\n "mode": "all"}',
+      "3.yaml": "\nmode: al",
+    });
+    const render = (file: string, TZ = "UTC") =>
+      nodeyard(["manifests", "render", "node-syncer", "-f", file], { cwd, env: { TZ } });
+    const first = await render("1.yaml");
+    expect(first.out).toContain('tag: "1.10"');
+    await nodeyard(["manifests", "render", "node-syncer", "-f", "2.json", "--output-dir=out"], {
+      cwd,
+      env: { TZ: "Asia/Tokyo" },
+    });
+    expect(readFileSync(join(cwd, "out/node-syncer.yaml"), "utf8")).toBe(first.out);
+    expect(await render("3.yaml")).toEqual({
+      code: 2,
+      out: "",
+      err: expect.stringMatching(/^3.yaml:2: mode: .*\nimage.registry: is missing/),
+    });
+  });
+});
+
+it("check says whose version is live, and knows the cluster's own HelmCharts", async () => {
+  const config =
+    "apiVersion: helm.cattle.io/v1\nkind: HelmChartConfig\nmetadata: {name: other, namespace: kube-system}\n";
+  const folder = folderWith({ "a/x.yaml": map("a"), "b/x.yaml": map("b"), "a/c.yaml": config, "b/c.yaml": config });
+  const [a, b] = [join(folder, "a"), join(folder, "b")];
+  await cluster.client.create(HelmCharts, { metadata: { namespace: "kube-system", name: "other" }, spec: {} });
+  await cluster.client.create(Addons, {
+    metadata: { namespace: "kube-system", name: "x" },
+    spec: { checksum: createHash("sha256").update(map("b")).digest("hex") },
+  });
+  const args = ["manifests", "check", a, b, `--kubeconfig=${cluster.kubeconfig}`];
+  expect((await nodeyardJson(args)).findings).toMatchObject([
+    { kind: "Differs" },
+    { kind: "NotLive", subject: "c.yaml" },
+  ]);
+  expect((await nodeyard(args)).out).toContain(`x.yaml is live as on ${b}.`);
+});
+
+it("check and push work over SSH, in the folder that the server has", async (context) => {
+  needRealMachines(context);
+  const folder = folderWith({ "local/x.yaml": map("new") });
+  const [key, config, local] = ["key", "config", "local"].map((name) => join(folder, name)) as [string, string, string];
+  await run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+  const file = "/var/lib/rancher/k3s/server/manifests/x.yaml";
+  const settings = {
+    disable_root: false,
+    ssh_authorized_keys: [readFileSync(`${key}.pub`, "utf8").trim()],
+    write_files: [{ path: file, content: map("old") }],
+  };
+  const machine = (await lab.boot({
+    name: "server",
+    resources: { cpu: 1, memory: "1Gi" },
+    userdata: `#cloud-config\n${JSON.stringify(settings)}`,
+  })) as RealMachine;
+  await until("sshd", () => machine.exec("sh", "-c", "cloud-init status --wait; systemctl is-active ssh"));
+  // The machine is reached from within its own network.
+  const proxy = `nsenter --target ${machine.pid} --net ${lab.toolbox.machineRoot}/bin/busybox nc 127.0.0.1 %p`;
+  writeFileSync(
+    config,
+    `ProxyCommand ${proxy}\nIdentityFile ${key}\nUserKnownHostsFile ${folder}/known\nStrictHostKeyChecking accept-new\n`,
+  );
+  const manifests = (verb: string, server = "ssh://root@server.invalid") =>
+    nodeyard(["manifests", verb, local, server, `--ssh-config=${config}`]);
+
+  expect(await manifests("check")).toMatchObject({ code: 1, out: expect.stringContaining("x.yaml differs") });
+  expect(await manifests("push")).toMatchObject({ code: 0, out: expect.stringContaining("+data: {k: new}") });
+  expect([(await manifests("check")).code, await machine.exec("cat", file)]).toEqual([0, map("new")]);
+  expect(await manifests("check", "ssh://root@server.invalid:2222")).toMatchObject({
+    code: 2,
+    err: expect.stringContaining("Check that ssh logs in"),
+  });
+  expect(await manifests("check", "ssh://root@server.invalid/absent")).toMatchObject({
+    code: 2,
+    err: expect.stringContaining("there is no /absent"),
+  });
+});

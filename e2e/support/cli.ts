@@ -1,0 +1,42 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { bundleOf } from "@nodeyard/lab";
+import { onTestFinished } from "vitest";
+
+export interface Result {
+  code: number;
+  out: string;
+  err: string;
+}
+
+/** The real bundle, with none of the user's settings. */
+export function nodeyard(
+  args: string[],
+  { env = {}, cwd }: { env?: NodeJS.ProcessEnv; cwd?: string } = {},
+): Promise<Result> {
+  const options = { cwd, env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env }, maxBuffer: 1e8 };
+  return new Promise((resolve) => {
+    execFile(process.execPath, [bundleOf("cli"), ...args], options, (error, out, err) =>
+      resolve({ code: error ? Number(error.code ?? -1) : 0, out, err }),
+    );
+  });
+}
+
+export async function nodeyardJson(args: string[]) {
+  const { code, out, err } = await nodeyard([...args, "-o", "json"]);
+  if (code > 1 || !out) throw new Error(err);
+  return JSON.parse(out);
+}
+
+/** A folder with these files, until the test ends. A path that ends in a slash is an empty folder. */
+export function folderWith(files: Record<string, string | Buffer> = {}): string {
+  const folder = mkdtempSync(join(tmpdir(), "files-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(join(folder, path.endsWith("/") ? path : dirname(path)), { recursive: true });
+    if (!path.endsWith("/")) writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}

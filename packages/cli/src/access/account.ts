@@ -1,0 +1,89 @@
+import { type Client, objectPath, poll } from "@nodeyard/kube";
+import {
+  ClusterRoleBindings,
+  ClusterRoles,
+  GROUP,
+  type KubeObject,
+  RBAC,
+  type Resource,
+  RoleBindings,
+  Roles,
+  type Rule,
+  Secrets,
+  secretText,
+  ServiceAccounts,
+  type Unstructured,
+} from "@nodeyard/types";
+
+export interface Account {
+  namespace: string;
+  name: string;
+  /** By namespace, with "" for the whole cluster. No rules take an earlier grant away. */
+  grants: Record<string, Rule[]>;
+}
+
+interface Part {
+  resource: Resource<KubeObject>;
+  object: Unstructured;
+  isWanted: boolean;
+}
+
+const labels = { "app.kubernetes.io/part-of": "nodeyard" };
+
+export function partsOf({ namespace, name, grants }: Account): Part[] {
+  const part = (resource: Resource<KubeObject>, object: Unstructured, isWanted = true): Part => ({
+    resource,
+    object: { apiVersion: resource.apiVersion, kind: resource.kind, ...object },
+    isWanted,
+  });
+  const subjects = [{ kind: ServiceAccounts.kind, namespace, name }];
+  const roles = Object.entries(grants).flatMap(([within, rules]) => {
+    const [role, binding] = within ? [Roles, RoleBindings] : [ClusterRoles, ClusterRoleBindings];
+    const metadata = { name: `access.${name}.${namespace}.${GROUP}`, namespace: within || undefined, labels };
+    const roleRef = { apiGroup: RBAC, kind: role.kind, name: metadata.name };
+    return [
+      part(role, { metadata, rules }, rules.length > 0),
+      part(binding, { metadata, roleRef, subjects }, rules.length > 0),
+    ];
+  });
+  return [part(ServiceAccounts, { metadata: { namespace, name, labels } }), ...roles];
+}
+
+export async function createAccount(client: Client, account: Account): Promise<void> {
+  for (const { resource, object, isWanted } of partsOf(account)) {
+    await (isWanted ? client.apply(resource, object) : client.delete(resource, object.metadata));
+  }
+}
+
+/** It works until its Secret is deleted, so that machines are not stranded on the day that it would expire. */
+export async function lastingToken(client: Client, { namespace, name }: Account): Promise<string> {
+  const metadata = {
+    namespace,
+    name: `${name}-token`,
+    labels,
+    annotations: { "kubernetes.io/service-account.name": name },
+  };
+  await client.apply(Secrets, { metadata, type: "kubernetes.io/service-account-token" });
+  const token = await poll(
+    async () => secretText((await client.get(Secrets, metadata)) ?? { metadata }, "token"),
+    20_000,
+  );
+  if (!token)
+    throw new Error(
+      "Nothing in this cluster fills in the Secrets of ServiceAccounts. Pass --duration for a token that expires.",
+    );
+  return token;
+}
+
+export async function expiringToken(
+  client: Client,
+  account: Account,
+  ms: number,
+): Promise<{ token: string; expirationTimestamp: string }> {
+  const request = {
+    path: `${objectPath(ServiceAccounts, account)}/token`,
+    body: { spec: { expirationSeconds: Math.ceil(ms / 1000) } },
+  };
+  return (await client.json<{ status: { token: string; expirationTimestamp: string } }>({ ...request, method: "POST" }))
+    .status;
+}

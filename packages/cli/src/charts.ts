@@ -1,0 +1,125 @@
+import { configSchema as cloudController } from "@nodeyard/cloud-controller/config";
+import { configSchema as shim } from "@nodeyard/karpenter-shim/config";
+import { configSchema as metalProvider } from "@nodeyard/metal-provider/config";
+import { checkConfig, configSchema as webhook } from "@nodeyard/placement-webhook/config";
+import {
+  chartValues,
+  checkSharedNodes,
+  closestTo,
+  judgeConfig,
+  type Problem,
+  sharedNodesSchema,
+  tenantSchema,
+  UsageError,
+} from "@nodeyard/service";
+import { configSchema as tofuProvider } from "@nodeyard/tofu-provider/config";
+import {
+  CLAIM_DEFINITIONS,
+  type Definition,
+  field,
+  nodeEnvironmentDefinition,
+  placementPolicyDefinition,
+} from "@nodeyard/types";
+import { configSchema as vmProvider } from "@nodeyard/vm-provider/config";
+import * as z from "zod";
+
+export interface Chart {
+  schema: z.ZodObject;
+  /** The host's CRDs that it ships. */
+  definitions: Definition[];
+  /** What its service would say of these values, when installed in that namespace. */
+  problemsIn(values: unknown, namespace: string): Problem[];
+}
+
+function chart<Config>(
+  schema: z.ZodObject & z.ZodType<Config>,
+  definitions: Definition[],
+  check?: (config: Config, flags: { namespace: string }) => Problem[],
+): Chart {
+  return {
+    schema,
+    definitions,
+    problemsIn: (values, namespace) =>
+      judgeConfig<Config>(values, { schema, check: (config) => check?.(config, { namespace }) ?? [] }).problems,
+  };
+}
+
+const SERVICE_CHARTS: Record<string, Chart> = {
+  "placement-webhook": chart(webhook, [placementPolicyDefinition], checkConfig),
+  "node-syncer": chart(sharedNodesSchema, [placementPolicyDefinition], checkSharedNodes),
+  "karpenter-shim": chart(shim, CLAIM_DEFINITIONS),
+  "vm-provider": chart(vmProvider, CLAIM_DEFINITIONS),
+  "tofu-provider": chart(tofuProvider, [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition]),
+  "metal-provider": chart(metalProvider, CLAIM_DEFINITIONS),
+  "cloud-controller": chart(cloudController, []),
+};
+
+const anyMap = z.record(z.string(), z.unknown());
+const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
+const { image, pod, metrics, networkPolicy, hooks } = chartValues;
+
+const umbrellaSchema = z.strictObject({
+  sharedNodes: z
+    .strictObject({ host: flag("placement-webhook."), tenant: flag("node-syncer and kubelet-proxy.") })
+    .optional(),
+  autoNodes: z
+    .strictObject({
+      host: flag("The providers."),
+      tenant: flag("karpenter-shim."),
+      cloudController: flag("cloud-controller, for that shim's machines."),
+    })
+    .optional(),
+  providers: z
+    .partialRecord(z.enum(["vm", "tofu", "metal"]), z.boolean())
+    .optional()
+    .describe("vm, tofu and metal. Each follows autoNodes.host unless it is set."),
+  dashboard: flag("A ConfigMap for Grafana's sidecar. It shows all releases: set it in one."),
+  global: z
+    .looseObject({
+      nodeyard: z
+        .strictObject({
+          image,
+          pod,
+          networkPolicy,
+          hooks,
+          metrics: metrics.unwrap().omit({ dashboard: true }).optional(),
+          tenant: tenantSchema,
+          claimNamespace: field.dnsLabel.optional(),
+        })
+        .optional()
+        .describe("For every service of the release. These win over a service's own values."),
+    })
+    .optional(),
+  library: chartValues.library,
+  ...Object.fromEntries(
+    Object.keys(SERVICE_CHARTS).map((name) => [name, anyMap.optional().describe("That chart's values.")]),
+  ),
+});
+
+const umbrella: Chart = {
+  ...chart(umbrellaSchema, []),
+  problemsIn(values, namespace) {
+    const own = judgeConfig(values, { schema: umbrellaSchema }).problems;
+    const parts = Object.entries(anyMap.safeParse(values).data ?? {}).filter(
+      ([name, part]) => part && Object.hasOwn(SERVICE_CHARTS, name),
+    );
+    const nested = parts.flatMap(([name, part]) =>
+      chartNamed(name)
+        .problemsIn(part, namespace)
+        .map(({ path, message }) => ({ path: [name, ...path], message })),
+    );
+    return [...own, ...nested];
+  },
+};
+
+export const CHARTS: Record<string, Chart> = { ...SERVICE_CHARTS, nodeyard: umbrella };
+
+export const HOST_DEFINITIONS = [...new Set(Object.values(CHARTS).flatMap(({ definitions }) => definitions))];
+
+export function chartNamed(name: string): Chart {
+  const names = Object.keys(CHARTS);
+  const found = names.includes(name) ? CHARTS[name] : undefined;
+  if (!found)
+    throw new UsageError(`"${name}" is not a chart. Write ${closestTo(name, names) ?? `one of ${names.join(", ")}`}.`);
+  return found;
+}

@@ -1,0 +1,80 @@
+import {
+  closestTo,
+  describeOptions,
+  type OptionTable,
+  type OptionValues,
+  parseOptions,
+  UsageError,
+} from "@nodeyard/service";
+
+export interface Command {
+  summary: string;
+  options: OptionTable;
+  /** `path` is the words that led here. Resolves with the exit status, if that is not 0. */
+  run(args: string[], path: string): Promise<number | void>;
+}
+
+interface Definition<Table extends OptionTable> {
+  summary: string;
+  /** As in the usage line. Each word is required, and a last one that ends in dots may repeat. */
+  operands?: string;
+  /** Shown by --help, between the summary and the options. */
+  details?: string;
+  options: Table;
+  run(operands: string[], options: OptionValues<Table>): Promise<number | void> | number | void;
+}
+
+const HELP = { help: { short: "h", help: "show this" } };
+
+export function command<Table extends OptionTable>(definition: Definition<Table>): Command {
+  const { summary, operands: usage = "", details } = definition;
+  const table = { ...definition.options, ...HELP };
+  const wanted = usage.split(" ").filter(Boolean);
+  return {
+    summary,
+    options: table,
+    async run(args, path) {
+      const { options, operands } = parseOptions(args, table);
+      const line = [path, ...wanted, "[options]"].join(" ");
+      if (options.help)
+        return void process.stdout.write(
+          [
+            `${summary}\n\nUsage: ${line}\n`,
+            ...(details ? [`${details}\n`] : []),
+            `Options:\n${describeOptions(table)}`,
+          ].join("\n"),
+        );
+      const [missing, extra] = [wanted[operands.length], usage.endsWith("...") ? undefined : operands[wanted.length]];
+      if (missing) throw new UsageError(`${missing.replace("...", "")} is missing. Usage: ${line}`);
+      if (extra !== undefined) throw new UsageError(`"${extra}" is not an option. Usage: ${line}`);
+      return definition.run(operands, options as OptionValues<Table>);
+    },
+  };
+}
+
+/** As with kubectl, options may come before the command's name. */
+export function group(summary: string, commands: Record<string, Command>): Command {
+  const entries = Object.entries(commands);
+  const options = Object.assign({}, ...entries.map(([, member]) => member.options)) as OptionTable;
+  const takesValue = (word = ""): boolean =>
+    Object.entries(options).some(([name, { value, short }]) => value && (word === `--${name}` || word === `-${short}`));
+  return {
+    summary,
+    options,
+    async run(args, path) {
+      const index = args.findIndex((word, at) => !word.startsWith("-") && !takesValue(args[at - 1]));
+      const name = args[index];
+      if (name === "help") return this.run([...args.toSpliced(index, 1), "--help"], path);
+      if (name === undefined) {
+        const width = Math.max(...entries.map(([word]) => word.length));
+        const list = entries.map(([word, member]) => `  ${word.padEnd(width)}  ${member.summary}\n`).join("");
+        parseOptions(args, options);
+        return void process.stdout.write(`${summary}\n\nUsage: ${path} COMMAND [--help]\n\n${list}`);
+      }
+      const [, member] = entries.find(([word]) => word === name) ?? [];
+      if (member) return member.run(args.toSpliced(index, 1), `${path} ${name}`);
+      const near = closestTo(name, Object.keys(commands));
+      throw new UsageError(`"${name}" is not a command. ${near ? `Did you mean ${near}?` : `See ${path} --help.`}`);
+    },
+  };
+}

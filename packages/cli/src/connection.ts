@@ -1,0 +1,121 @@
+// Finds a cluster as kubectl does.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { Client, hasCode, type IdentitySource, kubeconfigText, type ListOptions } from "@nodeyard/kube";
+import { createLogger, type OptionValues, parseYamlSource, readText, UsageError } from "@nodeyard/service";
+import { type KubeObject, messageOf, type Resource } from "@nodeyard/types";
+
+export const CLUSTER_OPTIONS = {
+  kubeconfig: { value: "FILE", help: "default: $KUBECONFIG, else ~/.kube/config" },
+  context: { value: "NAME", help: "default: the current one" },
+  cluster: { value: "NAME", help: "in place of the context's cluster" },
+  user: { value: "NAME", help: "in place of the context's user" },
+  server: { value: "URL", short: "s", help: "in place of the cluster's address" },
+  token: { value: "TOKEN", help: "in place of the user's credentials" },
+  as: { value: "USER", help: "impersonate this user" },
+  "insecure-skip-tls-verify": { help: "do not check the server's certificate" },
+} as const;
+
+export type ClusterFlags = OptionValues<typeof CLUSTER_OPTIONS>;
+
+export interface Connection {
+  client: Client;
+  /** The context's. */
+  namespace: string;
+}
+
+type Fields = Record<string, unknown>;
+type Section = "cluster" | "user" | "context";
+type Written = { "current-context"?: string } & {
+  [Name in Section as `${Name}s`]?: ({ name: string } & Partial<Record<Section, Fields>>)[];
+};
+
+const PATH_KEYS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+
+export const quietLog = createLogger("nodeyard", "warn", 2);
+
+export async function connect(flags: ClusterFlags): Promise<Connection> {
+  const files = kubeconfigsOf(flags).map((path) => ({
+    path,
+    written: parseYamlSource(path, readText(path)).value as Written,
+  }));
+  const entries = (section: Section): { name: string; fields: Fields }[] =>
+    files.flatMap(({ path, written }) =>
+      (written[`${section}s`] ?? []).map((entry) => ({
+        name: entry.name,
+        fields: rooted(entry[section] ?? {}, dirname(path)),
+      })),
+    );
+  // Among several files, the first to have a name wins.
+  const find = (section: Section, name: unknown): Fields => {
+    const all = entries(section);
+    const found = all.find((entry) => entry.name === name);
+    if (found) return found.fields;
+    const known =
+      all.length > 0
+        ? `Write --${section} with one of ${all.map((entry) => entry.name).join(", ")}.`
+        : "Pass another with --kubeconfig.";
+    throw new UsageError(
+      `The kubeconfig has no ${typeof name === "string" ? `${section} "${name}"` : `current ${section}`}. ${known}`,
+    );
+  };
+
+  const context = find(
+    "context",
+    flags.context ?? files.map(({ written }) => written["current-context"]).find(Boolean),
+  );
+  const cluster = {
+    ...find("cluster", flags.cluster ?? context.cluster),
+    ...(flags.server && { server: flags.server }),
+  };
+  if (flags["insecure-skip-tls-verify"]) Object.assign(cluster, { "insecure-skip-tls-verify": true });
+  const user = flags.token ? { token: flags.token } : find("user", flags.user ?? context.user);
+  const namespace = typeof context.namespace === "string" && context.namespace ? context.namespace : "default";
+  try {
+    const source = identityOf(cluster, user, flags.as ?? (typeof user.as === "string" ? user.as : undefined));
+    return { client: await Client.connect(source, { name: "nodeyard", log: quietLog }), namespace };
+  } catch (error) {
+    throw new UsageError(`Cannot use the kubeconfig: ${messageOf(error)}`);
+  }
+}
+
+function kubeconfigsOf({ kubeconfig }: ClusterFlags): string[] {
+  if (kubeconfig) return [kubeconfig];
+  const paths = process.env.KUBECONFIG ? process.env.KUBECONFIG.split(delimiter) : [join(homedir(), ".kube/config")];
+  const present = paths.filter((path) => path && existsSync(path));
+  if (present.length === 0)
+    throw new UsageError(`There is no kubeconfig at ${paths.join(" or ")}. Pass --kubeconfig FILE.`);
+  return present;
+}
+
+/** A relative path starts from the file that holds it. */
+function rooted(fields: Fields, directory: string): Fields {
+  const paths = PATH_KEYS.flatMap((key) =>
+    typeof fields[key] === "string" ? [[key, resolve(directory, fields[key])] as const] : [],
+  );
+  return { ...fields, ...Object.fromEntries(paths) };
+}
+
+function identityOf(cluster: Fields, user: Fields, impersonated?: string): IdentitySource {
+  const name = "chosen";
+  const contexts = [{ name, context: { cluster: name, user: name } }];
+  const source = kubeconfigText(
+    JSON.stringify({ clusters: [{ name, cluster }], users: [{ name, user }], contexts, "current-context": name }),
+  );
+  return async () => {
+    const identity = await source();
+    return impersonated
+      ? { ...identity, headers: { ...identity.headers, "Impersonate-User": impersonated } }
+      : identity;
+  };
+}
+
+/** A cluster that lacks the CRD has none of them. */
+export function listIfServed<T extends KubeObject>(
+  client: Client,
+  resource: Resource<T>,
+  options?: ListOptions,
+): Promise<T[]> {
+  return client.list(resource, options).catch((error: unknown) => (hasCode(error, 404) ? [] : Promise.reject(error)));
+}

@@ -1,0 +1,40 @@
+import {
+  formatSelector,
+  type PodSpec,
+  type Requirement,
+  satisfies,
+  type Selector,
+  selectorOf,
+  type Taint,
+  tolerates,
+} from "@nodeyard/types";
+
+/** A node must match one of these. */
+export function selectorsOf({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
+  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
+  return terms.map(({ matchExpressions = [] }) => [
+    ...selectorOf(nodeSelector),
+    ...(matchExpressions as Requirement[]),
+  ]);
+}
+
+export function describeSelectors(spec: PodSpec): string {
+  return selectorsOf(spec).map(formatSelector).join(" or ");
+}
+
+/** `valuesOf` gives the values that a label can have, where undefined stands for its absence. */
+export function canMatch(spec: PodSpec, valuesOf: (key: string) => (string | undefined)[] | "any"): boolean {
+  return selectorsOf(spec).some((selector) =>
+    selector.every((requirement) => {
+      const values = valuesOf(requirement.key);
+      return values === "any" || values.some((value) => satisfies(requirement, value));
+    }),
+  );
+}
+
+export function untolerated({ tolerations = [] }: PodSpec, taints: Taint[] = []): string | undefined {
+  const taint = taints.find(
+    (each) => each.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, each)),
+  );
+  return taint && `${taint.key}${taint.value ? `=${taint.value}` : ""}:${taint.effect}`;
+}

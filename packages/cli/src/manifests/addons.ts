@@ -1,0 +1,80 @@
+// What the deploy controller of RKE2 and k3s makes of one server's files.
+import { createHash } from "node:crypto";
+import { basename } from "node:path/posix";
+import { parseAllDocuments } from "yaml";
+import type { Files } from "./server.ts";
+
+export interface ManifestObject {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string };
+  spec?: { failurePolicy?: string };
+}
+
+export interface Manifest {
+  path: string;
+  addon: string;
+  checksum: string;
+  objects: ManifestObject[];
+  /** Why it cannot be applied. It never quotes the file, which may hold a Secret. */
+  defect?: string;
+}
+
+export function checksumOf(content: Buffer): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+export function isSkip(path: string): boolean {
+  return path.endsWith(".skip");
+}
+
+/** The names of the files that are ignored. A .skip in any folder holds for every folder. */
+export function skippedIn(files: Files): Set<string> {
+  return new Set([...files.keys()].filter(isSkip).map((path) => basename(path, ".skip")));
+}
+
+/** The files that the server applies. */
+export function manifestsIn(files: Files): Manifest[] {
+  const skipped = skippedIn(files);
+  return [...files]
+    .filter(([path]) => !isSkip(path) && !skipped.has(basename(path)))
+    .map(([path, content]) => ({
+      path,
+      addon: basename(path).split(".")[0] ?? "",
+      checksum: checksumOf(content),
+      ...objectsIn(content),
+    }));
+}
+
+export function objectsIn(content: Buffer): Pick<Manifest, "objects" | "defect"> {
+  const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false });
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) return { objects: [], defect: `line ${error.linePos?.[0].line} is not valid YAML` };
+  try {
+    const values = documents.flatMap((document) => unlisted(document.toJS()));
+    const objects = values.filter(isObject);
+    return {
+      objects,
+      defect: objects.length < values.length ? "a document lacks apiVersion, kind or metadata.name" : undefined,
+    };
+  } catch {
+    return { objects: [], defect: "its anchors and aliases cannot be resolved" };
+  }
+}
+
+function unlisted(value: unknown): unknown[] {
+  if (value === null) return [];
+  const { kind, items } = value as { kind?: unknown; items?: unknown };
+  return String(kind).endsWith("List") && Array.isArray(items) ? items.flatMap(unlisted) : [value];
+}
+
+function isObject(value: unknown): value is ManifestObject {
+  const { apiVersion, kind, metadata } = value as Partial<ManifestObject>;
+  return [apiVersion, kind, metadata?.name].every((part) => typeof part === "string");
+}
+
+/** The same for every version of an API. An object with no namespace goes to `default`, if it has one at all. */
+export function identityOf({ apiVersion, kind, metadata: { name, namespace } }: ManifestObject): string {
+  const group = apiVersion.includes("/") ? `.${apiVersion.split("/")[0]}` : "";
+  return `${kind}${group} ${namespace && namespace !== "default" ? `${namespace}/` : ""}${name}`;
+}

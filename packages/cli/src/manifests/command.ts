@@ -1,0 +1,147 @@
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { createInterface } from "node:readline/promises";
+import { UsageError } from "@nodeyard/service";
+import { command, group } from "../command.ts";
+import { CLUSTER_OPTIONS, connect } from "../connection.ts";
+import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson, warn } from "../terminal.ts";
+import { type Finding, findingsIn, type Snapshot } from "./findings.ts";
+import { readLive } from "./live.ts";
+import { changesFor, describeChanges, writeChanges } from "./push.ts";
+import { renderHelmChart } from "./render.ts";
+import { type Access, type Files, Server } from "./server.ts";
+
+const ACCESS_OPTIONS = {
+  sudo: { help: "use sudo on the servers, which must ask for no password" },
+  "ssh-config": { value: "FILE", help: "in place of ~/.ssh/config" },
+} as const;
+
+const SERVERS =
+  "A SERVER is a folder, or ssh://[USER@]HOST[:PORT][/FOLDER]. The default folder is RKE2's, else that of k3s.";
+
+const render = command({
+  summary: "Write a HelmChart file that has one of nodeyard's charts inside it.",
+  operands: "CHART",
+  details: `Example:
+  nodeyard manifests render cloud-controller -n cloud --set image.registry=REGISTRY --output-dir manifests`,
+  options: {
+    name: { value: "NAME", help: "of the release and its file (default: the chart's)" },
+    namespace: { value: "NAME", short: "n", help: "of the release (default: nodeyard)" },
+    values: { value: "FILE", short: "f", repeats: true, help: "the chart's values; later files win" },
+    set: { value: "KEY=VALUE", repeats: true, help: "one value, which wins over the files" },
+    "output-dir": { value: "FOLDER", help: "write NAME.yaml there (default: standard output)" },
+  },
+  run(
+    [chart = ""],
+    { name = chart, namespace = "nodeyard", values: files = [], set: settings = [], "output-dir": folder },
+  ) {
+    const text = renderHelmChart({ chart, name, namespace, files, settings });
+    if (!folder) return void process.stdout.write(text);
+    // The folder may be a server's own, where half a file would be applied.
+    const [temporary, file] = [join(folder, `.${name}.yaml.${process.pid}`), join(folder, `${name}.yaml`)];
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(temporary, text, { mode: 0o600 });
+    renameSync(temporary, file);
+    warn(`Wrote ${file}.`);
+  },
+});
+
+const check = command({
+  summary: "Find files over which the servers would fight.",
+  operands: "SERVER...",
+  details: `${SERVERS}
+With --kubeconfig or --context, it also says whose version of each such file is live.
+It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a server cannot be read.`,
+  options: { ...ACCESS_OPTIONS, ...OUTPUT_OPTION, ...CLUSTER_OPTIONS },
+  async run(names, options) {
+    const isJson = wantsJson(options);
+    const snapshots = await snapshotsOf(serversNamed(names, options));
+    const live =
+      options.kubeconfig || options.context ? await readLive((await connect(options)).client, snapshots) : undefined;
+    const findings = [...findingsIn(snapshots, live?.charts), ...(live?.findings ?? [])];
+    const contested =
+      live?.versions.filter(
+        ({ path, servers }) => servers.length > 0 && findings.some(({ subject }) => subject === path),
+      ) ?? [];
+    if (isJson) printJson({ servers: names, findings, live: live?.versions });
+    else if (findings.length > 0)
+      print(
+        [
+          describe(findings),
+          ...contested.map(({ path, servers }) => plain(`${path} is live as on ${servers.join(", ")}.`)),
+        ].join("\n"),
+      );
+    else
+      print(
+        `${styled("green", "The servers agree.")} Servers: ${names.length}. Files on each: ${snapshots[0]?.files.size}.`,
+      );
+    return findings.length > 0 ? 1 : 0;
+  },
+});
+
+const push = command({
+  summary: "Show the difference, and then write the same files to every server.",
+  operands: "SOURCE SERVER...",
+  details: `SOURCE is a file or a folder. Other files on the servers stay. On a terminal, it asks first.\n${SERVERS}`,
+  options: {
+    "dry-run": { help: "only show the difference" },
+    yes: { short: "y", help: "do not ask" },
+    force: { help: "write even if that adds a finding of `manifests check`" },
+    ...ACCESS_OPTIONS,
+  },
+  async run([source = "", ...names], options) {
+    const servers = serversNamed(names, options);
+    const [wanted, snapshots] = await Promise.all([filesOf(source), snapshotsOf(servers)]);
+    const changes = changesFor(snapshots, wanted);
+    if (changes.length === 0) return print("Every server has these files already.");
+    print(describeChanges(changes));
+
+    const known = new Set(findingsIn(snapshots).map(({ kind, subject }) => `${kind} ${subject}`));
+    const after = findingsIn(snapshots.map(({ server, files }) => ({ server, files: new Map([...files, ...wanted]) })));
+    const added = after.filter(({ kind, subject }) => !known.has(`${kind} ${subject}`));
+    if (added.length > 0) print(`\n${describe(added)}`);
+    if (added.length > 0 && !options.force)
+      throw new Error("Nothing was written, because of those findings. Mend them, or pass --force.");
+    if (options["dry-run"]) return;
+    if (!options.yes && !(await isConfirmed())) throw new Error("Nothing was written.");
+    await writeChanges(servers, changes);
+    print(`\nWritten. Every server now has these files, and applies them within 15 s.`);
+  },
+});
+
+export const manifests = group("Keep the manifests directories of RKE2 and k3s servers alike.", {
+  render,
+  check,
+  push,
+});
+
+function serversNamed(names: string[], access: Access): Server[] {
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new UsageError(`${repeated} is named twice. Name each server once.`);
+  return names.map((name) => new Server(name, access));
+}
+
+function snapshotsOf(servers: Server[]): Promise<Snapshot[]> {
+  return Promise.all(servers.map(async (server) => ({ server: server.name, files: await server.read() })));
+}
+
+async function filesOf(source: string): Promise<Files> {
+  const isFile = statSync(source, { throwIfNoEntry: false })?.isFile();
+  if (isFile && !/^[^.].*\.(ya?ml|json|skip)$/i.test(basename(source)))
+    throw new UsageError(
+      `${source}: the servers would ignore it. Its name must end in .yaml, .yml or .json, and not start with a dot.`,
+    );
+  const files = isFile ? new Map([[basename(source), readFileSync(source)]]) : await new Server(source).read();
+  if (files.size === 0) throw new UsageError(`${source}: has no .yaml, .yml or .json file. Check the path.`);
+  return files;
+}
+
+function describe(findings: Finding[]): string {
+  return findings.map(({ subject, message }) => `${styled("red", plain(subject))} ${plain(message)}`).join("\n");
+}
+
+async function isConfirmed(): Promise<boolean> {
+  if (!process.stdin.isTTY) return true;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return /^y(es)?$/i.test((await terminal.question("\nWrite this? [y/N] ").finally(() => terminal.close())).trim());
+}

@@ -1,0 +1,140 @@
+import { DNS_LABEL } from "@nodeyard/types";
+import { checksumOf, identityOf, isSkip, type Manifest, manifestsIn, skippedIn } from "./addons.ts";
+import type { Files } from "./server.ts";
+
+export interface Snapshot {
+  server: string;
+  files: Files;
+}
+
+export interface Finding {
+  kind:
+    | "Differs"
+    | "Partial"
+    | "SkipDiffers"
+    | "AddonCollision"
+    | "ObjectInTwoFiles"
+    | "ConfigWithoutChart"
+    | "UnsafeConfig"
+    | "Unusable"
+    | "NotLive";
+  subject: string;
+  /** The cause and the mend. */
+  message: string;
+}
+
+export type Placed = Manifest & { server: string };
+
+export function placedIn(snapshots: Snapshot[]): Placed[] {
+  return snapshots.flatMap(({ server, files }) => manifestsIn(files).map((manifest) => ({ ...manifest, server })));
+}
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function serversOf(items: { server: string }[]): string {
+  return [...new Set(items.map(({ server }) => server))].join(", ");
+}
+
+/** `otherCharts` are the identities of HelmCharts that the cluster has from elsewhere. */
+export function findingsIn(snapshots: Snapshot[], otherCharts: string[] = []): Finding[] {
+  const placed = placedIn(snapshots);
+  return [
+    ...disagreements(snapshots),
+    ...skipDifferences(snapshots),
+    ...unusable(placed),
+    ...contests(placed),
+    ...chartConfigs(placed, otherCharts),
+  ];
+}
+
+function disagreements(snapshots: Snapshot[]): Finding[] {
+  const copies = snapshots.flatMap(({ server, files }) =>
+    [...files].flatMap(([path, content]) => (isSkip(path) ? [] : { server, path, checksum: checksumOf(content) })),
+  );
+  return groupBy(copies, ({ path }) => path).flatMap(([subject, found]) => {
+    const findings: Finding[] = [];
+    const versions = groupBy(found, ({ checksum }) => checksum).map(
+      ([checksum, same]) => `${checksum.slice(0, 8)} on ${serversOf(same)}`,
+    );
+    if (versions.length > 1) {
+      findings.push({
+        kind: "Differs",
+        subject,
+        message: `differs: ${versions.join("; ")}. The last server to apply it wins. Push one version to all.`,
+      });
+    }
+    const lacking = snapshots.filter(({ files }) => !files.has(subject));
+    if (lacking.length > 0) {
+      findings.push({
+        kind: "Partial",
+        subject,
+        message: `is on ${serversOf(found)}, and not on ${serversOf(lacking)}. Push it to all, or remove it.`,
+      });
+    }
+    return findings;
+  });
+}
+
+function skipDifferences(snapshots: Snapshot[]): Finding[] {
+  const skips = snapshots.flatMap(({ server, files }) => [...skippedIn(files)].map((name) => ({ server, name })));
+  return groupBy(skips, ({ name }) => name).flatMap(([name, found]) => {
+    const others = snapshots.filter(({ server }) => !found.some((skip) => skip.server === server));
+    const message = `is on ${serversOf(found)}, and not on ${serversOf(others)}, which still applies ${name}. Put it on all, or on none.`;
+    return others.length > 0 ? { kind: "SkipDiffers", subject: `${name}.skip`, message } : [];
+  });
+}
+
+function unusable(placed: Placed[]): Finding[] {
+  const defects = placed.flatMap(({ server, path, addon, defect }) => {
+    const cause = defect ?? (DNS_LABEL.test(addon) ? undefined : `"${addon}" cannot name an Addon`);
+    return cause ? { server, path, cause } : [];
+  });
+  return groupBy(defects, ({ path }) => path).map(([subject, found]) => ({
+    kind: "Unusable",
+    subject,
+    message: `cannot be applied on ${serversOf(found)}: ${found[0]?.cause}. After a restart, that server applies all its files every 15 s. Mend or remove it.`,
+  }));
+}
+
+function contests(placed: Placed[]): Finding[] {
+  const pathsOf = (some: { path: string }[]): string[] => [...new Set(some.map(({ path }) => path))].sort();
+  const collisions = groupBy(placed, ({ addon }) => addon).flatMap(([addon, found]): Finding | [] => {
+    const message = `is the Addon of both ${pathsOf(found).join(" and ")}, because a name ends at its first dot. Each deletes the other's objects. Rename one.`;
+    return pathsOf(found).length > 1 ? { kind: "AddonCollision", subject: addon, message } : [];
+  });
+  const objects = placed.flatMap(({ path, objects: own }) =>
+    own.map((object) => ({ path, identity: identityOf(object) })),
+  );
+  const shared = groupBy(objects, ({ identity }) => identity).flatMap(([subject, found]): Finding | [] =>
+    pathsOf(found).length > 1
+      ? { kind: "ObjectInTwoFiles", subject, message: `is in both ${pathsOf(found).join(" and ")}. Keep it in one.` }
+      : [],
+  );
+  return [...collisions, ...shared];
+}
+
+function chartConfigs(placed: Placed[], otherCharts: string[]): Finding[] {
+  const objects = placed.flatMap(({ path, objects: own }) => own.map((object) => ({ path, object })));
+  const configs = objects.filter(({ object }) => object.kind === "HelmChartConfig");
+  return groupBy(configs, ({ object }) => identityOf(object)).flatMap(([subject, [first]]): Finding | [] => {
+    const wanted = subject.replace("HelmChartConfig", "HelmChart");
+    const chart = objects.find(({ object }) => identityOf(object) === wanted)?.object;
+    if (!chart && !otherCharts.includes(wanted)) {
+      return {
+        kind: "ConfigWithoutChart",
+        subject,
+        message: `in ${first?.path} matches no HelmChart, and does nothing. Give it its chart's name and namespace.`,
+      };
+    }
+    if (chart?.spec?.failurePolicy !== "abort" || first?.object.spec?.failurePolicy) return [];
+    return {
+      kind: "UnsafeConfig",
+      subject,
+      message: `in ${first?.path} sets no failurePolicy, and its default overrides the chart's abort. Set it to abort too.`,
+    };
+  });
+}

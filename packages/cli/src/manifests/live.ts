@@ -1,0 +1,49 @@
+import { type Client, hasCode } from "@nodeyard/kube";
+import { UsageError } from "@nodeyard/service";
+import { type KubeObject, messageOf, namespaced } from "@nodeyard/types";
+import { listIfServed } from "../connection.ts";
+import { identityOf, type ManifestObject } from "./addons.ts";
+import { type Finding, groupBy, placedIn, serversOf, type Snapshot } from "./findings.ts";
+
+export const Addons = namespaced<KubeObject & { spec?: { source?: string; checksum?: string } }>(
+  "k3s.cattle.io/v1",
+  "Addon",
+);
+export const HelmCharts = namespaced("helm.cattle.io/v1", "HelmChart");
+
+export interface LiveVersion {
+  path: string;
+  /** Those whose copy was the last to be applied. */
+  servers: string[];
+}
+
+export interface Live {
+  versions: LiveVersion[];
+  findings: Finding[];
+  charts: string[];
+}
+
+/** An Addon holds the SHA-256 of the file that was last applied. */
+export async function readLive(client: Client, snapshots: Snapshot[]): Promise<Live> {
+  const [addons, charts] = await Promise.all([
+    client.list(Addons, { namespace: "kube-system" }),
+    listIfServed(client, HelmCharts),
+  ]).catch((error: unknown) => {
+    const cause = hasCode(error, 404) ? "it has no Addons, so it is neither RKE2 nor k3s" : messageOf(error);
+    throw new UsageError(`Cannot ask the cluster: ${cause}. Check --kubeconfig.`);
+  });
+  const live: Live = { versions: [], findings: [], charts: charts.map((chart) => identityOf(chart as ManifestObject)) };
+  for (const [path, copies] of groupBy(placedIn(snapshots), (manifest) => manifest.path)) {
+    const checksum = addons.find(({ metadata }) => metadata.name === copies[0]?.addon)?.spec?.checksum;
+    const servers = copies.filter((copy) => copy.checksum === checksum).map(({ server }) => server);
+    live.versions.push({ path, servers });
+    if (servers.length > 0) continue;
+    const cause = checksum ? `is live in a version that is not on ${serversOf(copies)}` : "has never been applied";
+    live.findings.push({
+      kind: "NotLive",
+      subject: path,
+      message: `${cause}. Wait 15 s, and then see its Addon's events, or look for another server.`,
+    });
+  }
+  return live;
+}

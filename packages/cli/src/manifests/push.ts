@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import { basename, dirname } from "node:path/posix";
+import { UsageError } from "@nodeyard/service";
+import { messageOf } from "@nodeyard/types";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { plain, type Style, styled } from "../terminal.ts";
+import { checksumOf, identityOf, objectsIn } from "./addons.ts";
+import { groupBy, serversOf, type Snapshot } from "./findings.ts";
+import { type Files, quote, type Server } from "./server.ts";
+
+export interface Change {
+  server: string;
+  path: string;
+  before?: Buffer;
+  after: Buffer;
+}
+
+const LONGEST_LINE = 200;
+const STYLES: Record<string, Style> = { "+": "green", "-": "red" };
+
+export function changesFor(snapshots: Snapshot[], wanted: Files): Change[] {
+  return snapshots.flatMap(({ server, files }) =>
+    [...wanted].flatMap(([path, after]) =>
+      files.get(path)?.equals(after) ? [] : { server, path, before: files.get(path), after },
+    ),
+  );
+}
+
+/** Servers that get the same change share one diff. */
+export function describeChanges(changes: Change[]): string {
+  const alike = groupBy(changes, ({ path, before }) => `${path} ${before && checksumOf(before)}`);
+  return alike.flatMap(([, same]) => same.slice(0, 1).map((change) => diffOf(change, serversOf(same)))).join("\n\n");
+}
+
+function diffOf({ path, before, after }: Change, servers: string): string {
+  const [old, wanted] = [before?.toString() ?? "", after.toString()];
+  const title = styled("bold", plain(`${path} on ${servers}${before ? "" : " (new)"}`));
+  const kept = new Set(objectsIn(after).objects.map(identityOf));
+  const deletions = objectsIn(before ?? Buffer.alloc(0))
+    .objects.map(identityOf)
+    .filter((identity) => !kept.has(identity));
+  const warnings = deletions.map((identity) => styled("yellow", plain(`This deletes ${identity} from the cluster.`)));
+  // The diff may end up in a CI log.
+  if ([old, wanted].some((text) => /\bkind["']?\s*:\s*["']?Secret\b/.test(text)))
+    return [title, "It holds a Secret, so its lines are not shown.", ...warnings].join("\n");
+  const patch = createTwoFilesPatch(path, path, old, wanted, undefined, undefined, {
+    headerOptions: FILE_HEADERS_ONLY,
+  });
+  const lines = patch
+    .trimEnd()
+    .split("\n")
+    .slice(2)
+    .map((line) => styled(STYLES[line[0] ?? ""], plain(shortened(line))));
+  return [title, ...lines, ...warnings].join("\n");
+}
+
+function shortened(line: string): string {
+  return line.length > LONGEST_LINE
+    ? `${line.slice(0, 60)}... (${line.length} characters, ${checksumOf(Buffer.from(line.slice(1))).slice(0, 8)})`
+    : line;
+}
+
+/** No file is replaced until every server holds all of the new ones, under names that the deploy controller ignores. */
+export async function writeChanges(servers: Server[], changes: Change[]): Promise<void> {
+  const suffix = `.nodeyard-${randomUUID()}`;
+  const staged = ({ path }: Change): string => quote(`./${dirname(path)}/.${basename(path)}${suffix}`);
+  const onEach = async (scriptFor: (change: Change) => string): Promise<string[]> => {
+    const runs = servers.map(async (server) => {
+      const script = changes
+        .filter((change) => change.server === server.name)
+        .map(scriptFor)
+        .join("\n");
+      if (script) await server.run(script);
+    });
+    return (await Promise.allSettled(runs)).flatMap((result) =>
+      result.status === "rejected" ? messageOf(result.reason) : [],
+    );
+  };
+  const discard = (): Promise<unknown> => onEach((change) => `rm -f ${staged(change)}`);
+
+  const unprepared = await onEach((change) => {
+    const [target, temporary] = [quote(`./${change.path}`), staged(change)];
+    return `umask 077
+[ ! -d ${target} ] || { echo ${target} is a folder >&2; exit 1; }
+mkdir -p ${quote(`./${dirname(change.path)}`)}
+[ ! -f ${target} ] || cp -p ${target} ${temporary}
+base64 -d >${temporary} <<'_END_'
+${change.after.toString("base64")}
+_END_
+sync ${temporary} 2>/dev/null || sync`;
+  });
+  if (unprepared.length > 0) {
+    await discard();
+    throw new UsageError([...unprepared, "No file was changed on any server."].join("\n"));
+  }
+  const unfinished = await onEach((change) => `mv -f ${staged(change)} ${quote(`./${change.path}`)}`);
+  if (unfinished.length === 0) return;
+  await discard();
+  throw new Error(
+    [...unfinished, "The other servers have the new files, so the servers now differ. Push again."].join("\n"),
+  );
+}

@@ -1,0 +1,106 @@
+import { chartArchive } from "@nodeyard/release";
+import { formatPath, locate, parseYamlSource, readText, UsageError } from "@nodeyard/service";
+import { DNS_LABEL } from "@nodeyard/types";
+import { stringify } from "yaml";
+import { chartNamed } from "../charts.ts";
+
+type Values = Record<string, unknown>;
+
+export interface Release {
+  chart: string;
+  name: string;
+  namespace: string;
+  files: string[];
+  settings: string[];
+}
+
+/** The controller's Job is named helm-install-NAME. */
+const LONGEST_NAME = 50;
+const STYLE = { version: "1.1", lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false } as const;
+
+/** The same input gives the same bytes, so that servers can be compared. */
+export function renderHelmChart(release: Release): string {
+  const { chart, name, namespace } = release;
+  // An Addon is named by its file's name up to the first dot.
+  if (!DNS_LABEL.test(name) || name.length > LONGEST_NAME)
+    throw new UsageError(
+      `--name "${name}" cannot be used. Write at most ${LONGEST_NAME} lower-case letters, digits and "-".`,
+    );
+  if (!DNS_LABEL.test(namespace))
+    throw new UsageError(`--namespace "${namespace}" is not a namespace. Use lower-case letters, digits and "-".`);
+  const values = valuesOf(release);
+  const spec = {
+    targetNamespace: namespace,
+    createNamespace: true,
+    // The default uninstalls a release whose upgrade has failed.
+    failurePolicy: "abort",
+    bootstrap: isCloudProvider(chart, values) || undefined,
+    valuesContent: stringify(values, STYLE),
+    chartContent: chartArchive(chart).toString("base64"),
+  };
+  const object = {
+    apiVersion: "helm.cattle.io/v1",
+    kind: "HelmChart",
+    metadata: { name, namespace: "kube-system" },
+    spec,
+  };
+  return `# Made by \`nodeyard manifests render ${chart}\`. Keep it the same on every server.\n${stringify(object, { ...STYLE, sortMapEntries: false })}`;
+}
+
+/** It must then install before nodes are initialised. */
+function isCloudProvider(chart: string, values: Values): boolean {
+  if (chart === "cloud-controller") return !at(values, "tenant.kubeconfigSecret");
+  const servesAnother =
+    at(values, "global.nodeyard.tenant.kubeconfigSecret") ?? at(values, "cloud-controller.tenant.kubeconfigSecret");
+  return at(values, "autoNodes.cloudController") === true && !servesAnother;
+}
+
+/** A mistake would otherwise show only in the log of a Job that is tried a thousand times. */
+function valuesOf({ chart, namespace, files, settings }: Release): Values {
+  const rules = chartNamed(chart);
+  const sources = files.map((file) => ({ file, source: parseYamlSource(file, readText(file)) }));
+  for (const { file } of sources.filter(({ source }) => !isMap(source.value)))
+    throw new UsageError(`${file}:1: the file: is not a map. Write keys and their values.`);
+  const values = [
+    ...sources.map(({ source }) => source.value),
+    ...settings.flatMap((list) => list.split(",")).map(settingOf),
+  ].reduce(merged, {}) as Values;
+  const lines = rules.problemsIn(values, namespace).map((problem) => {
+    const origin = sources.findLast(({ source }) => at(source.value, problem.path.map(String)) !== undefined);
+    const place = origin ? `${origin.file}:${locate(origin.source, [problem])[0]?.line}: ` : "";
+    return `${place}${formatPath(problem.path)}: ${problem.message}`;
+  });
+  const registry = `${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry`;
+  if (!at(values, registry))
+    lines.push(`${registry}: is missing. No image is published: pass --set ${registry}=REGISTRY.`);
+  if (lines.length > 0) throw new UsageError(lines.join("\n"));
+  return values;
+}
+
+function settingOf(setting: string): unknown {
+  const [, key, text = ""] = /^([\w.-]+)=([^{]*)$/.exec(setting) ?? [];
+  if (!key)
+    throw new UsageError(
+      `--set "${setting}" is not understood. Write KEY.KEY=VALUE, and put lists into a file for --values.`,
+    );
+  const value: unknown = /^(true|false|0|[1-9]\d{0,14})$/.test(text) ? JSON.parse(text) : text;
+  return key.split(".").reduceRight((inner, step) => ({ [step]: inner }), value);
+}
+
+function isMap(value: unknown): value is Values {
+  return !!value && typeof value === "object" && !Array.isArray(value);
+}
+
+/** As Helm merges: maps by key, and all else whole. */
+function merged(under: unknown, over: unknown): unknown {
+  if (!isMap(under) || !isMap(over)) return over;
+  return {
+    ...under,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(under[key], value)])),
+  };
+}
+
+function at(values: unknown, path: string | string[]): unknown {
+  const steps = typeof path === "string" ? path.split(".") : path;
+  return steps.reduce((inner, step) => (inner as Values | undefined)?.[step], values);
+}

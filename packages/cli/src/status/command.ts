@@ -1,0 +1,149 @@
+import { type Client, Informer, pause, runTogether } from "@nodeyard/kube";
+import {
+  ConfigMaps,
+  type KubeObject,
+  MachineClaims,
+  NodeProviders,
+  PlacementPolicies,
+  POOL_REPORTS_LABEL,
+  type Resource,
+} from "@nodeyard/types";
+import { command } from "../command.ts";
+import { CLUSTER_OPTIONS, connect, listIfServed, quietLog } from "../connection.ts";
+import { OUTPUT_OPTION, print, printJson, table, wantsJson } from "../terminal.ts";
+import { type HostObjects, type Overview, overviewOf, type PoolRow } from "./overview.ts";
+
+const REPORTS = { labelSelector: POOL_REPORTS_LABEL };
+const REDRAW_MS = 250;
+
+export const status = command({
+  summary: "Show the host's providers, pools, limits, machines and cost.",
+  details: "Cost is in the units of the node types' cost field. With --watch, JSON has one line for each change.",
+  options: {
+    watch: { short: "w", help: "show it again whenever it changes" },
+    namespace: { value: "NAME", short: "n", help: "only the tenant that is installed there" },
+    "all-namespaces": { short: "A", help: "every tenant, which is the default" },
+    ...OUTPUT_OPTION,
+    ...CLUSTER_OPTIONS,
+  },
+  async run(_, options) {
+    const isJson = wantsJson(options);
+    const namespace = options["all-namespaces"] ? undefined : options.namespace;
+    const { client } = await connect(options);
+    // Also before a watch, which would wait in silence for rights that it lacks.
+    const overview = overviewOf(await read(client), namespace);
+    if (!options.watch) return isJson ? printJson(overview) : print(describe(overview));
+
+    let shown = "";
+    return watch(client, (objects) => {
+      const now = overviewOf(objects, namespace);
+      if (JSON.stringify(now) === shown) return;
+      shown = JSON.stringify(now);
+      print(isJson ? shown : `${process.stdout.isTTY ? "\u001b[H\u001b[2J" : ""}${describe(now)}\n`);
+    });
+  },
+});
+
+async function read(client: Client): Promise<HostObjects> {
+  const [providers, claims, reports, policies] = await Promise.all([
+    listIfServed(client, NodeProviders),
+    listIfServed(client, MachineClaims),
+    client.list(ConfigMaps, REPORTS),
+    listIfServed(client, PlacementPolicies),
+  ]);
+  return { providers, claims, reports, policies };
+}
+
+function watch(client: Client, show: (objects: HostObjects) => void): Promise<void> {
+  let isStale = true;
+  const caches: Pick<Informer<KubeObject>, "run" | "synced">[] = [];
+  const cache = <T extends KubeObject>(resource: Resource<T>, scope = {}): Informer<T> => {
+    const informer = new Informer(client, resource, { ...scope, log: quietLog, optionalOn: [404] });
+    informer.onChange(() => (isStale = true));
+    caches.push(informer);
+    return informer;
+  };
+  const [providers, claims, reports, policies] = [
+    cache(NodeProviders),
+    cache(MachineClaims),
+    cache(ConfigMaps, REPORTS),
+    cache(PlacementPolicies),
+  ] as const;
+  const redraw = async (signal: AbortSignal): Promise<void> => {
+    for (const each of caches) await each.synced(signal);
+    for (; !signal.aborted; await pause(REDRAW_MS, signal)) {
+      if (isStale)
+        show({
+          providers: providers.list(),
+          claims: claims.list(),
+          reports: reports.list(),
+          policies: policies.list(),
+        });
+      isStale = false;
+    }
+  };
+  return runTogether(new AbortController().signal, [
+    redraw,
+    ...caches.map((each) => (signal: AbortSignal) => each.run(signal)),
+  ]);
+}
+
+function describe({ providers, pools, machines, policies, cost }: Overview): string {
+  const tables = [
+    providers.map(({ name, phase, types, message }) => ({
+      PROVIDER: name,
+      PHASE: phase,
+      TYPES: types,
+      MESSAGE: message,
+    })),
+    pools.map((pool) => ({
+      TENANT: pool.tenant,
+      POOL: pool.name,
+      PROVIDER: pool.provider,
+      PHASE: pool.phase,
+      MACHINES: pool.machines,
+      LIMITS: limitsOf(pool),
+      COST: pool.cost,
+      MESSAGE: pool.message,
+    })),
+    machines.map((row) => ({
+      TENANT: row.tenant,
+      MACHINE: row.name,
+      TYPE: row.type,
+      PHASE: row.phase,
+      AGE: ageOf(row.created),
+      COST: row.cost,
+      MESSAGE: row.message,
+    })),
+    policies.map(({ name, phase, nodes, podsOutside, message }) => ({
+      POLICY: name,
+      PHASE: phase,
+      NODES: nodes,
+      OUTSIDE: podsOutside,
+      MESSAGE: message,
+    })),
+  ];
+  const parts = tables.map(table).filter(Boolean);
+  if (parts.length === 0)
+    return "This cluster has no NodeProvider, pool or PlacementPolicy. Check that it is the host.";
+  return [...parts, ...(machines.length > 0 ? [`Cost of all machines: ${cost}`] : [])].join("\n\n");
+}
+
+function limitsOf({ limits, used }: PoolRow): string {
+  return (
+    Object.entries(limits)
+      .map(([name, limit]) => `${name} ${used[name] ?? 0}/${limit}`)
+      .join(", ") || "none"
+  );
+}
+
+function ageOf(created = ""): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(created)) / 1000);
+  const units = [
+    ["d", 86_400],
+    ["h", 3600],
+    ["m", 60],
+  ] as const;
+  const [unit, length] = units.find(([, each]) => seconds >= 2 * each) ?? ["s", 1];
+  return `${Math.floor(seconds / length)}${unit}`;
+}

@@ -1,0 +1,139 @@
+import {
+  ClaimAnnotation,
+  conditionOf,
+  type ConfigMap,
+  isDeleting,
+  type MachineClaim,
+  type NodeProvider,
+  type PlacementPolicy,
+  type PoolReport,
+  type ResourceList,
+  sumResources,
+} from "@nodeyard/types";
+
+export interface HostObjects {
+  providers: NodeProvider[];
+  claims: MachineClaim[];
+  reports: ConfigMap[];
+  policies: PlacementPolicy[];
+}
+
+interface State {
+  name: string;
+  phase: string;
+  message?: string;
+}
+
+export interface MachineRow extends State {
+  namespace?: string;
+  tenant: string;
+  pool: string;
+  provider: string;
+  type: string;
+  created?: string;
+  /** Absent if the provider no longer lists the type. */
+  cost?: number;
+}
+
+export interface PoolRow extends State, Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits"> {
+  machines: number;
+  used: ResourceList;
+  cost: number;
+}
+
+export interface Overview {
+  providers: (State & { types: number })[];
+  pools: PoolRow[];
+  machines: MachineRow[];
+  policies: (State & { nodes?: number; podsOutside?: number })[];
+  cost: number;
+}
+
+export function reportsIn(configMaps: ConfigMap[]): PoolReport[] {
+  return configMaps.flatMap(({ data = {} }) => Object.values(data).map((text) => JSON.parse(text) as PoolReport));
+}
+
+/** A refused claim never had a machine. */
+export function hasMachine(claim: MachineClaim): boolean {
+  return conditionOf(claim, "Admitted")?.status !== "False";
+}
+
+/** With a namespace: only the pools of the shims there, and the machines of those pools or of that namespace. */
+export function overviewOf({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
+  const pools = reportsIn(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
+  const namespaces = new Set([namespace, ...pools.map(({ claimNamespace }) => claimNamespace)]);
+  const shown = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
+  const prices = new Map(
+    providers.flatMap(
+      ({ metadata, status }) =>
+        status?.nodeTypes?.map(({ name, cost }) => [`${metadata.name}/${name}`, cost] as const) ?? [],
+    ),
+  );
+  const costOf = (claim: MachineClaim): number | undefined =>
+    hasMachine(claim) ? prices.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`) : 0;
+  const totalOf = (some: MachineClaim[]): number => some.reduce((sum, claim) => sum + (costOf(claim) ?? 0), 0);
+
+  const poolRow = ({
+    tenant,
+    name,
+    provider,
+    claimNamespace,
+    quantity,
+    limits,
+    phase,
+    message,
+  }: PoolReport): PoolRow => {
+    const own = shown
+      .filter(hasMachine)
+      .filter(
+        ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
+      );
+    const used = sumResources(
+      own.map(({ metadata }) => JSON.parse(metadata.annotations?.[ClaimAnnotation.capacity] ?? "{}") as ResourceList),
+    );
+    return { tenant, name, provider, phase, message, quantity, machines: own.length, used, limits, cost: totalOf(own) };
+  };
+  const machineRow = (claim: MachineClaim): MachineRow => {
+    const { tenant, pool, providerRef: provider, typeRef: type } = claim.spec;
+    const { namespace: within, creationTimestamp: created } = claim.metadata;
+    return {
+      ...stateOf(claim),
+      ...(isDeleting(claim) && { phase: "Deleting" }),
+      namespace: within,
+      tenant,
+      pool,
+      provider,
+      type,
+      created,
+      cost: costOf(claim),
+    };
+  };
+  const governing = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
+  return {
+    providers: sorted(
+      providers.map((provider) => ({ ...stateOf(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
+    ),
+    pools: sorted(pools.map(poolRow)),
+    machines: sorted(shown.map(machineRow)),
+    policies: sorted(
+      governing.map((policy) => ({
+        ...stateOf(policy),
+        nodes: policy.status?.matchingNodes,
+        podsOutside: policy.status?.podsOutsidePool,
+      })),
+    ),
+    cost: totalOf(shown),
+  };
+}
+
+function stateOf({ metadata, status }: NodeProvider | MachineClaim | PlacementPolicy): State {
+  return {
+    name: metadata.name,
+    phase: status?.phase ?? "Pending",
+    message: status?.message ?? "No provider has seen it. Check that one is installed.",
+  };
+}
+
+function sorted<Row extends { name: string; tenant?: string }>(rows: Row[]): Row[] {
+  return rows.sort((a, b) => `${a.tenant}/${a.name}`.localeCompare(`${b.tenant}/${b.name}`));
+}

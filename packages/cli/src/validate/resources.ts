@@ -1,0 +1,114 @@
+// What the API server would say of one of nodeyard's resources, and for a policy what the webhook would.
+import { evaluate } from "@marcbachmann/cel-js";
+import { policyRules } from "@nodeyard/placement-webhook/config";
+import { closestTo, judgeConfig, type KeyPath, mendForUnknownKey, type Problem } from "@nodeyard/service";
+import {
+  API_VERSION,
+  field,
+  GROUP,
+  type JsonSchema,
+  machineClassDefinition,
+  PlacementPolicies,
+  structuralSchema,
+} from "@nodeyard/types";
+import * as z from "zod";
+import { HOST_DEFINITIONS } from "../charts.ts";
+
+const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
+const KINDS = DEFINITIONS.map(({ resource }) => resource.kind);
+
+const texts = z.record(z.string(), z.string()).optional();
+const metadata = z.looseObject({
+  name: z
+    .string()
+    .max(253)
+    .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 'is not a name. Use lower-case letters, digits, "-" and ".".'),
+  labels: texts,
+  annotations: texts,
+});
+
+export function isOurs({ apiVersion, kind }: Record<string, unknown>): boolean {
+  return String(apiVersion).startsWith(GROUP) || KINDS.includes(String(kind));
+}
+
+export function problemsOfResource(object: Record<string, unknown>): Problem[] {
+  const definition = DEFINITIONS.find(({ resource }) => resource.kind === object.kind);
+  if (!definition) {
+    return [
+      {
+        path: ["kind"],
+        message: `is not one of nodeyard's. Write ${closestTo(String(object.kind), KINDS) ?? `one of ${KINDS.join(", ")}`}.`,
+      },
+    ];
+  }
+  const schema = z.object({
+    apiVersion: z.literal(API_VERSION),
+    kind: z.string(),
+    metadata,
+    spec: definition.spec,
+    status: z.looseObject({}).optional(),
+  });
+  const problems = [
+    ...judgeConfig(object, { schema }).problems,
+    ...inspect(schema, structuralSchema(schema), object, []),
+  ];
+  if (problems.length > 0 || definition.resource !== PlacementPolicies) return problems;
+  return judgeConfig(object.spec, policyRules).problems.map(({ path, message }) => ({
+    path: ["spec", ...path],
+    message,
+  }));
+}
+
+/** What a CRD demands beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */
+function inspect(root: z.ZodType, schema: JsonSchema, value: unknown, path: KeyPath): Problem[] {
+  if (schema["x-kubernetes-int-or-string"]) return problemsOfAmount(value, path);
+  if (!value || typeof value !== "object") return [];
+  const broken = brokenRules(schema, value).map((message) => ({ path, message }));
+  if (Array.isArray(value)) {
+    const items = (schema.items ?? {}) as JsonSchema;
+    return [
+      ...broken,
+      ...repeats(schema, value, path),
+      ...value.flatMap((item, index) => inspect(root, items, item, [...path, index])),
+    ];
+  }
+  const { properties, additionalProperties } = schema;
+  const within = Object.entries(value).flatMap(([key, member]): Problem[] => {
+    const known =
+      properties && Object.hasOwn(properties, key) ? properties[key] : (additionalProperties as JsonSchema | undefined);
+    if (known) return inspect(root, known, member, [...path, key]);
+    if (!properties || schema["x-kubernetes-preserve-unknown-fields"]) return [];
+    return [{ path: [...path, key], message: `is not a known key. ${mendForUnknownKey(root, path, key)}` }];
+  });
+  return [...broken, ...within];
+}
+
+function problemsOfAmount(value: unknown, path: KeyPath): Problem[] {
+  const { problems } = judgeConfig({ [String(path.at(-1))]: value }, { schema: field.resources });
+  return problems.map(({ message }) => ({ path, message }));
+}
+
+function brokenRules(schema: JsonSchema, value: object): string[] {
+  const rules = (schema["x-kubernetes-validations"] ?? []) as { rule: string; message: string }[];
+  const self: unknown = rules.length > 0 && JSON.parse(JSON.stringify(value));
+  const holds = (rule: string): boolean => {
+    try {
+      return evaluate(rule, { self, oldSelf: self }) === true;
+    } catch {
+      // A value of the wrong kind, which the schema reports.
+      return true;
+    }
+  };
+  return rules.flatMap(({ rule, message }) => (holds(rule) ? [] : message));
+}
+
+function repeats(schema: JsonSchema, items: unknown[], path: KeyPath): Problem[] {
+  const [key] = (schema["x-kubernetes-list-map-keys"] ?? []) as string[];
+  if (!key) return [];
+  const names = items.map((item) => (item as Record<string, unknown> | null)?.[key]);
+  return names.flatMap((name, index) =>
+    names.indexOf(name) < index
+      ? { path: [...path, index, key], message: "is taken by an earlier entry. Rename one." }
+      : [],
+  );
+}

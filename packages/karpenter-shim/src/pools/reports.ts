@@ -1,0 +1,49 @@
+import { Controller } from "@nodeyard/kube";
+import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type Summary } from "@nodeyard/types";
+import type { MachineType } from "../catalogue/machine-type.ts";
+import type { Rooms } from "../catalogue/room.ts";
+import type { Pool } from "../config/pool.ts";
+import type { Context } from "../context.ts";
+
+const MOST_TYPES = 100;
+const SETTLE_MS = 500;
+
+/** Tells the host of each pool, for `nodeyard status` and `explain`. Nothing else depends on it, so it never holds up a pool. */
+export class PoolReports {
+  private readonly data: Record<string, string> = {};
+  private readonly controller: Controller;
+
+  constructor(private readonly context: Context) {
+    const { host, settings, log, metrics } = context;
+    const metadata = { ...settings.poolReports, labels: { [POOL_REPORTS_LABEL]: settings.tenant } };
+    const reconcile = async (): Promise<void> => {
+      await host.apply(ConfigMaps, { metadata, data: this.data });
+    };
+    this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile });
+  }
+
+  note(pool: Pool, { phase, message }: Summary, types: MachineType[], rooms: Rooms): void {
+    const { tenant, claimNamespace } = this.context.settings;
+    const target = this.context.joinCheck.result;
+    const cluster = target && "cluster" in target ? target.cluster : undefined;
+    const { name, provider, quantity, limits } = pool;
+    const report: PoolReport = { tenant, cluster, name, provider, claimNamespace, quantity, limits, phase, message };
+    if (types.length > 0 && types.length <= MOST_TYPES) {
+      report.types = types.map((type) => {
+        const causes = type.zones.map((zone) => rooms(type, zone).cause);
+        const cause = causes.every(Boolean) ? causes[0] : undefined;
+        return { name: type.name, allocatable: type.allocatable, labels: Object.fromEntries(type.labels), cause };
+      });
+    }
+    const text = JSON.stringify(report);
+    if (this.data[name] === text) return;
+    this.data[name] = text;
+    this.controller.enqueue("all", SETTLE_MS);
+  }
+
+  run(signal: AbortSignal): Promise<void> {
+    // Also with no pool, so that the reports of removed ones go.
+    this.controller.enqueue("all", SETTLE_MS);
+    return this.controller.run(signal);
+  }
+}

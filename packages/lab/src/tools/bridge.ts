@@ -1,0 +1,32 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { inRepository } from "../repository.ts";
+import { cached, entryPath, isCached } from "./cache.ts";
+import type { Chore } from "./chores.ts";
+import { runGoWith } from "./go.ts";
+
+export const BRIDGE_SOURCE = inRepository("packages/karpenter-shim/bridge");
+/** Where `npm run build` puts it, and the shim looks. */
+export const BUILT_BRIDGE = inRepository("packages/karpenter-shim/dist/bridge");
+
+export function buildBridge(target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
+  return runGoWith(platform, BRIDGE_SOURCE, "build", "-ldflags=-s -w", "-o", target, ".");
+}
+
+function entryName(): string {
+  const hash = createHash("sha256");
+  for (const file of readdirSync(BRIDGE_SOURCE).sort()) hash.update(readFileSync(join(BRIDGE_SOURCE, file)));
+  return `bridge-${hash.digest("hex").slice(0, 8)}`;
+}
+
+/** An installed package brings only the bridge's source, and its folder may be read-only. So that one is built into the cache. */
+export function bridgePath(): string {
+  return existsSync(BUILT_BRIDGE) ? BUILT_BRIDGE : join(entryPath(entryName()), "bridge");
+}
+
+export function bridgeChores(): Chore[] {
+  if (existsSync(BUILT_BRIDGE) || isCached(entryName())) return [];
+  const fill = (directory: string): Promise<unknown> => buildBridge(join(directory, "bridge"));
+  return [{ title: "Karpenter", cpuSeconds: 260, run: () => cached(entryName(), fill) }];
+}

@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { cached } from "./cache.ts";
+import { obtainNginx, unpackPackages } from "./debian.ts";
+import { findProgram, run } from "./run.ts";
+
+export function obtainBuildah(): Promise<string> {
+  return cached("buildah", (directory, scratch) =>
+    unpackPackages(["buildah"], directory, scratch, { withMissingLibraries: true }),
+  );
+}
+
+/** A `buildah` that keeps its images in `directory`, has no network, and leaves no mount behind. It needs root. */
+export async function privateBuildah(directory: string): Promise<string> {
+  const unpacked = await obtainBuildah();
+  const libraries = (await readdir(unpacked, { recursive: true })).filter((path) => /\.so\.\d/.test(path));
+  const settings = join(directory, ".config/containers");
+  await mkdir(settings, { recursive: true });
+  await writeFile(join(settings, "policy.json"), JSON.stringify({ default: [{ type: "insecureAcceptAnything" }] }));
+  await writeFile(
+    join(settings, "containers.conf"),
+    `[network]\nnetwork_backend = "cni"\nnetwork_config_dir = ${JSON.stringify(settings)}\n`,
+  );
+  const program = join(directory, "buildah");
+  const script = `#!/bin/sh
+export HOME='${directory}' TMPDIR='${directory}' BUILDAH_ISOLATION=chroot CONTAINERS_CONF='${settings}/containers.conf'
+export LD_LIBRARY_PATH='${[...new Set(libraries.map((path) => join(unpacked, dirname(path))))].join(":")}'
+exec unshare --mount --net '${unpacked}/usr/bin/buildah' --root "$HOME/store" --runroot "$HOME/run" --storage-driver overlay "$@"
+`;
+  await writeFile(program, script, { mode: 0o755 });
+  return program;
+}
+
+export const LAB_STREAM_MODULE = "/usr/lib/ngx_stream_module.so";
+
+/** Stand-ins for the Dockerfile's three base images, made of this computer's programs. The result is its build arguments. */
+export async function makeBaseImages(buildah: string, busybox: string): Promise<Record<string, string>> {
+  const nginx = await obtainNginx();
+  const [git = "", tar = ""] = ["git", "tar"].map((name) => findProgram(name));
+  const contents = {
+    BASE: { "/usr/local/bin/node": process.execPath },
+    NGINX_BASE: { "/usr/sbin/nginx": nginx.program, [LAB_STREAM_MODULE]: nginx.streamModule },
+    GIT_BASE: { "/usr/bin/git": git, "/usr/bin/tar": tar },
+  };
+  const context = join(dirname(buildah), "bases");
+  await layOutSystem(join(context, "system"), busybox, [process.execPath, nginx.program, git, tar]);
+  const stages = ["FROM scratch AS system", "COPY system /", "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"];
+  for (const [name, files] of Object.entries(contents)) {
+    for (const [path, source] of Object.entries(files)) await put(source, join(context, name, path));
+    stages.push(`FROM system AS ${name.toLowerCase()}`, `COPY ${name} /`);
+  }
+  await writeFile(join(context, "Dockerfile"), stages.join("\n"));
+  const images = Object.keys(contents).map((name) => [name, `lab.invalid/${name.toLowerCase()}:1`] as const);
+  for (const [name, image] of images)
+    await run(buildah, ["build", "--layers", "--target", name.toLowerCase(), "--tag", image, context]);
+  return Object.fromEntries(images);
+}
+
+/** A shell, the user nobody, and the libraries of these programs. */
+async function layOutSystem(root: string, busybox: string, programs: string[]): Promise<void> {
+  await put(busybox, join(root, "bin/busybox"));
+  for (const applet of ["sh", "sleep", "gzip"]) await symlink("busybox", join(root, "bin", applet));
+  const listing = await run("ldd", programs);
+  for (const [, library = ""] of listing.matchAll(/=> (\/\S+)/g))
+    await put(library, join(root, "usr/lib", basename(library)));
+  for (const [, loader = ""] of listing.matchAll(/^\s+(\/\S+)/gm)) await put(loader, join(root, loader));
+  await mkdir(join(root, "etc"));
+  await writeFile(join(root, "etc/passwd"), "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n");
+  await writeFile(join(root, "etc/group"), "root:x:0:\nnogroup:x:65534:\n");
+  await run("chmod", ["-R", "a+rX", root]);
+}
+
+async function put(source: string, target: string): Promise<void> {
+  await mkdir(dirname(target), { recursive: true });
+  if (!existsSync(target)) await copyFile(source, target);
+}

@@ -1,0 +1,2 @@
+export * from "./chart-archive.ts";
+export * from "./files.ts";

@@ -1,0 +1,52 @@
+// What a chart's Jobs ask of a service: `main.js upgrade-crds` and `main.js before-uninstall`.
+import { installDefinition } from "@nodeyard/kube";
+import { customResourceDefinition, type Definition } from "@nodeyard/types";
+import type { Flags } from "./flags.ts";
+import type { Clusters } from "./leadership.ts";
+
+export interface Install extends Clusters {
+  flags: Flags;
+}
+
+export interface ChartHooks<Config> {
+  /** The host's CRDs that its chart ships. */
+  definitions?: Definition[];
+  /** Resolves with what an uninstall would strand, and the mend, if there is any. */
+  beforeUninstall?: (install: Install, config: Config) => Promise<string | void>;
+}
+
+type Hook = "upgrade-crds" | "before-uninstall";
+
+export function isHook(word: string): word is Hook {
+  return word === "upgrade-crds" || word === "before-uninstall";
+}
+
+const AFTER_A_REFUSAL = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
+\`helm rollback RELEASE REVISION\` with its current revision. To uninstall regardless, pass --no-hooks.`;
+
+/** Resolves with the exit status. */
+export async function runHook<Config>(
+  hook: Hook,
+  { definitions = [], beforeUninstall }: ChartHooks<Config>,
+  install: Install,
+  readConfig: () => Config,
+): Promise<number> {
+  if (hook === "upgrade-crds") {
+    for (const definition of definitions.map(customResourceDefinition)) {
+      const outcome = await installDefinition(install.host, definition);
+      process.stdout.write(
+        `${definition.metadata.name}: ${outcome === "newer" ? "is newer, and stays" : "is up to date"}\n`,
+      );
+    }
+    return 0;
+  }
+  const obstacle = await beforeUninstall?.(install, readConfig());
+  if (obstacle) process.stderr.write(`${obstacle}\n${AFTER_A_REFUSAL}\n`);
+  return obstacle ? 1 : 0;
+}
+
+/** Such as "a, b, c and 4 more". */
+export function firstFew(names: string[]): string {
+  const shown = names.toSorted().slice(0, 3).join(", ");
+  return names.length > 3 ? `${shown} and ${names.length - 3} more` : shown;
+}

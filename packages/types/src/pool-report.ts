@@ -1,0 +1,31 @@
+import type { Phase } from "./conditions.ts";
+import { GROUP } from "./label-keys.ts";
+import type { ResourceList } from "./resource-list.ts";
+
+/** Marks the ConfigMap in which a shim keeps a report for each pool, as JSON under the pool's name. */
+export const POOL_REPORTS_LABEL = `${GROUP}/pool-reports`;
+
+export interface ReportedType {
+  name: string;
+  allocatable: ResourceList;
+  /** The values that each label of its nodes can have. */
+  labels: Record<string, string[]>;
+  /** Why the pool cannot have one now. */
+  cause?: string;
+}
+
+/** A pool as its shim sees it, so that the host can be asked without the shim's config, which may hold passwords. */
+export interface PoolReport {
+  tenant: string;
+  /** The UID of the tenant's kube-system namespace, once machines can join it. */
+  cluster?: string;
+  name: string;
+  provider: string;
+  claimNamespace: string;
+  quantity?: number;
+  limits: ResourceList;
+  phase: Phase;
+  message: string;
+  /** Absent if it has none, or too many for a ConfigMap. */
+  types?: ReportedType[];
+}

@@ -1,0 +1,57 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { ACTIONLINT, inRepository, KUBERNETES, obtainTool, run } from "@nodeyard/lab";
+import { releaseVersion } from "@nodeyard/release";
+import { customResourceDefinition, DEFINITIONS_REVISION, digestOf, machineClassDefinition } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { parse } from "yaml";
+import { HOST_DEFINITIONS } from "../packages/cli/src/charts.ts";
+import { callsFor, planImages, SERVICES } from "./images.ts";
+
+const read = (...path: string[]) => readFileSync(inRepository(...path), "utf8");
+
+it("the workflows pass actionlint, which does find mistakes", async () => {
+  const actionlint = await obtainTool(ACTIONLINT);
+  const files = readdirSync(inRepository(".github/workflows")).map((name) => `.github/workflows/${name}`);
+  expect([files.length, await run(actionlint, files, { cwd: inRepository() })]).toEqual([2, ""]);
+  const input = read(files[0]!).replace("runs-on", "run-on");
+  await expect(run(actionlint, ["-"], { input })).rejects.toThrow("run-on");
+});
+
+it("every chart has the package's version, and kind has the lab's Kubernetes", () => {
+  for (const chart of readdirSync(inRepository("charts"))) {
+    const { version, appVersion = version, dependencies = [] } = parse(read("charts", chart, "Chart.yaml"));
+    const versions = [version, appVersion, ...dependencies.map((each: { version: string }) => each.version)];
+    expect([chart, ...new Set(versions)]).toEqual([chart, releaseVersion()]);
+  }
+  for (const { image } of parse(read("kind-config.yaml")).nodes)
+    expect(image).toMatch(new RegExp(`:v${KUBERNETES.version}@sha256:[0-9a-f]{64}$`));
+});
+
+it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {
+  // Add a line for each revision, and never change one.
+  const digests: Record<number, string> = { 1: "f99b1d17d2c05e60" };
+  const specs = [...HOST_DEFINITIONS, machineClassDefinition].map(
+    (definition) => customResourceDefinition(definition).spec,
+  );
+  expect(digestOf(specs)).toBe(digests[DEFINITIONS_REVISION]);
+});
+
+it("the Dockerfile has a target for each service", () => {
+  const targets = read("Dockerfile").match(/(?<=^FROM \S+ AS )\S+/gm);
+  expect(targets?.toSorted()).toEqual(["service", ...SERVICES].sort());
+});
+
+it.each([
+  ["docker", /^buildx build .*--tag=r\.example\/n\/vm-provider:7 --push \.$/],
+  [
+    "podman",
+    /^build .*--manifest=(\S+) \.\nmanifest push --all \1 docker:\/\/r\.example\/n\/vm-provider:7\nmanifest rm \1$/,
+  ],
+])("%s is asked to publish both architectures", async (engine, pattern) => {
+  const plan = await planImages(["--push", "r.example/n/", "--tag=7", `--engine=${engine}`]);
+  const calls = callsFor(plan!, "vm-provider")
+    .map((call) => call.join(" "))
+    .join("\n");
+  expect(calls).toMatch(pattern);
+  expect(calls).toContain("--platform=linux/amd64,linux/arm64");
+});
