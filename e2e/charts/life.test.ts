@@ -9,6 +9,7 @@ import {
   Jobs,
   MachineClaims,
   messageOf,
+  NodeClaims,
   NodeEnvironments,
   Nodes,
   type Pod,
@@ -236,7 +237,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
       change(releases.teamC, { "karpenter-shim": { privateNodes: { autoNodes: [] } } }),
       host.client.delete(Services, { namespace: "default", name: "page" }),
     ]);
-    await expect.poll(machines, POLL).toEqual([]);
+    await expect.poll(async () => [...(await machines()), ...(await teamC.client.list(NodeClaims))], POLL).toEqual([]);
     await host.kubectl(["delete", NodeEnvironments.plural, "--all", "--all-namespaces"]);
     expect([await teamC.client.list(Nodes), await refusalsInLogs()]).toEqual([[], []]);
 

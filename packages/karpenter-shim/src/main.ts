@@ -13,7 +13,7 @@ await runService({
   summary: "runs Karpenter for one tenant, and turns its claims into machines",
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
-  beforeUninstall: ({ host, flags }, config) => machinesInUse(host, settingsOf(config, flags.namespace)),
+  beforeUninstall: (install, config) => machinesInUse(install, settingsOf(config, install.flags.namespace)),
   wire(service, config) {
     const settings = settingsOf(config, service.flags.namespace);
     const shim = {

@@ -1,17 +1,26 @@
-import { firstFew } from "@nodeyard/service";
-import type { Client } from "@nodeyard/kube";
-import { MachineClaims, NodeyardLabel } from "@nodeyard/types";
+import { type Clusters, firstFew } from "@nodeyard/service";
+import { GROUP, MachineClaims, NodeClaims, NodeyardLabel } from "@nodeyard/types";
 import { isRefused } from "./machines/claim.ts";
 import type { Settings } from "./settings.ts";
 
 /** Without the shim, nothing would ever give these machines back. */
-export async function machinesInUse(host: Client, { tenant, claimNamespace }: Settings): Promise<string | undefined> {
+export async function machinesInUse(
+  { host, tenant: cluster }: Clusters,
+  { tenant, claimNamespace }: Settings,
+): Promise<string | undefined> {
   const claims = await host.list(MachineClaims, {
     namespace: claimNamespace,
     labelSelector: `${NodeyardLabel.tenant}=${tenant}`,
   });
   const names = claims.flatMap((claim) => (isRefused(claim) ? [] : claim.metadata.name));
-  if (names.length === 0) return undefined;
+  if (names.length === 0) {
+    // A tenant that is gone holds nothing up.
+    const left = await cluster.list(NodeClaims, { timeoutMs: 10_000 }).catch(() => []);
+    const isClearing = left.some(({ spec }) => spec.nodeClassRef.group === GROUP);
+    return isClearing
+      ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`
+      : undefined;
+  }
   return `The tenant ${tenant} still has machines: ${firstFew(names)}.
 Upgrade with privateNodes.autoNodes set to [], which drains them, and wait until they are gone.
 If the tenant itself is gone, run: kubectl delete machineclaims --all --namespace ${claimNamespace}`;
