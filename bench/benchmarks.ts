@@ -5,6 +5,7 @@ import { loadBalancer } from "./load-balancer.ts";
 import { nodeSyncer } from "./node-syncer.ts";
 import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
+import { soak } from "./soak.ts";
 import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 
@@ -17,4 +18,5 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   preflight,
   tofu,
   "load-balancer": loadBalancer,
+  soak,
 };

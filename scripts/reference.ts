@@ -52,7 +52,8 @@ function rowsOf(schema: Schema, path: string, rows = new Map<string, string>()):
         : `\`${written}\``;
     const cells = [`\`${key}\``, kindOf(field), fallback, field.description ?? ""];
     if (!rows.has(key)) rows.set(key, `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |\n`);
-    rowsOf(field, key, rows);
+    // A selector's forms are the same everywhere, and the manual has them once.
+    if (!field.anyOf?.some((choice) => choice.properties?.matchLabels)) rowsOf(field, key, rows);
   }
   if (schema.items) rowsOf(schema.items, `${path}[]`, rows);
   for (const choice of schema.anyOf ?? []) rowsOf(choice, path, rows);
@@ -71,7 +72,7 @@ export function valuesReference(): string {
   const jsonOf = (schema: z.ZodType): Schema => z.toJSONSchema(schema, { io: "input" }) as Schema;
   const common = Object.keys(chartValues);
   return [
-    "# Values\n\nThe defaults are those of a service's config file. A chart's `values.yaml` has the few that differ.\n",
+    "# Values\n\nThe defaults are those of a service's config file. A chart's `values.yaml` has the few that differ. [Running a service](../services.md#config-files) has the forms of selectors, tolerations and durations.\n",
     section("Every service's chart", jsonOf(z.object(chartValues)), ["library"]),
     ...Object.entries(CHARTS).map(([name, { schema }]) => section(name, jsonOf(schema), common)),
   ].join("");

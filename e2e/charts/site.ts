@@ -41,13 +41,19 @@ async function startHost(lab: Lab): Promise<string> {
   const archive = packImages(lab);
   // The API server is in no cluster, so it must call a webhook's pods and not its Service.
   const cluster = await lab.addCluster("host", { apiServerFlags: { "enable-aggregator-routing": true } });
-  const addNode = async (name: string) => {
-    const machine = (await lab.addNode(cluster, name)) as RealMachine;
+  const addNode = async (name: string, labels = {}) => {
+    const machine = (await lab.addNode(cluster, name, { labels })) as RealMachine;
     await lab.traffic.connect(cluster, machine);
-    await machine.put(await archive, "/opt/nodeyard.tar");
-    await machine.exec("sh", "-c", "ctr --namespace k8s.io images import /opt/nodeyard.tar && rm /opt/nodeyard.tar");
+    return machine;
   };
-  await Promise.all([archive, addNode("host-a"), addNode("host-b")]);
+  // The second looks like Karpenter's and gets no images, so a pod of the charts that strays there never starts.
+  const [machine] = await Promise.all([
+    addNode("host-a"),
+    addNode("host-b", { "karpenter.sh/nodepool": "other" }),
+    archive,
+  ]);
+  await machine.put(await archive, "/opt/nodeyard.tar");
+  await machine.exec("ctr", "--namespace=k8s.io", "images", "import", "/opt/nodeyard.tar");
   return cluster.kubeconfig;
 }
 

@@ -3,20 +3,10 @@ import { inRepository } from "@nodeyard/lab";
 import { generateKeys, signingRequest } from "@nodeyard/service";
 import { CertificateSigningRequests, EndpointSlices, MachineClaims, Nodes, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import {
-  host,
-  tenant,
-  client,
-  onHost,
-  POLL,
-  STATUS,
-  ip,
-  ready,
-  addNode,
-  worker,
-  expose,
-  eventsOf,
-} from "./objects-stage.ts";
+import { setObjectsStage } from "./objects-stage.ts";
+
+const { host, tenant, client, onHost, POLL, STATUS, ip, ready, addNode, worker, expose, eventsOf } =
+  await setObjectsStage();
 
 async function addMachine(name: string, status: object, node: Parameters<typeof addNode>[2] = {}) {
   const metadata = { namespace: "claims", name, labels: { "nodeyard.dev/tenant": "team" } };

@@ -5,100 +5,107 @@ import { afterAll } from "vitest";
 import { planIn, socketOf } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { labForFile } from "../support/lab.ts";
 
-const lab = await labForFile();
-const [host, tenant] = await Promise.all(["host", "tenant"].map((name) => lab.addCluster(name, { kind: "api-only" })));
-const { client } = tenant!;
-const onHost = host!.client;
-const POLL = { interval: 100 };
-const STATUS = { subresource: "status" };
-const mirroring = {
-  machineCidrs: ["10.0.0.0/24"],
-  allowedAnnotations: ["lb.example/*"],
-  maxServices: 2,
-  patience: "1s",
-};
-await Promise.all([
-  host!.installChartDefinitions("karpenter-shim"),
-  host!.addNamespace("claims"),
-  installBalancer(lab, tenant!),
-]);
-const values = {
-  tenant: { kubeconfigSecret: "s" },
-  claimNamespace: "claims",
-  loadBalancer: { backEnd: "host", class: "lab/host", host: mirroring },
-};
-const release = await installRelease(
-  host!,
-  "cloud-controller",
-  { namespace: "team", name: "cloud-controller-team" },
-  values,
-);
-await lab.startService("cloud-controller", { ...release, tenantKubeconfig: tenant!.kubeconfig });
+export async function setObjectsStage() {
+  const lab = await labForFile();
+  const [host, tenant] = await Promise.all(
+    ["host", "tenant"].map((name) => lab.addCluster(name, { kind: "api-only" })),
+  );
+  const { client } = tenant!;
+  const onHost = host!.client;
+  const POLL = { interval: 100 };
+  const STATUS = { subresource: "status" };
+  const mirroring = {
+    machineCidrs: ["10.0.0.0/24"],
+    allowedAnnotations: ["lb.example/*"],
+    maxServices: 2,
+    patience: "1s",
+  };
+  await Promise.all([
+    host!.installChartDefinitions("karpenter-shim"),
+    host!.addNamespace("claims"),
+    installBalancer(lab, tenant!),
+  ]);
+  const values = {
+    tenant: { kubeconfigSecret: "s" },
+    claimNamespace: "claims",
+    loadBalancer: { backEnd: "host", class: "lab/host", host: mirroring },
+  };
+  const release = await installRelease(
+    host!,
+    "cloud-controller",
+    { namespace: "team", name: "cloud-controller-team" },
+    values,
+  );
+  await lab.startService("cloud-controller", { ...release, tenantKubeconfig: tenant!.kubeconfig });
 
-const ip = (address: string, type = "InternalIP") => ({ type, address });
-const ready = (status: string) => [{ type: "Ready", status }];
-const addNode = (
-  name: string,
-  addresses: ReturnType<typeof ip>[],
-  { metadata, spec }: { metadata?: object; spec?: Node["spec"] } = {},
-) => client.create(Nodes, { metadata: { name, ...metadata }, spec, status: { addresses, conditions: ready("True") } });
-const worker = { labels: { "karpenter.sh/nodepool": "w" } };
-await Promise.all([
-  addNode("a", [ip("10.0.0.1"), ip("192.0.2.1", "ExternalIP")]),
-  addNode("b", [ip("10.0.0.2")], { metadata: { annotations: { "nodeyard.dev/load-balancer-address": "192.0.2.2" } } }),
-  addNode("w", [ip("10.0.0.3")], { metadata: worker }),
-  addNode("leaving", [ip("10.0.0.4")], {
-    metadata: { labels: { ...worker.labels, "node.kubernetes.io/exclude-from-external-load-balancers": "" } },
-  }),
-]);
+  const ip = (address: string, type = "InternalIP") => ({ type, address });
+  const ready = (status: string) => [{ type: "Ready", status }];
+  const addNode = (
+    name: string,
+    addresses: ReturnType<typeof ip>[],
+    { metadata, spec }: { metadata?: object; spec?: Node["spec"] } = {},
+  ) =>
+    client.create(Nodes, { metadata: { name, ...metadata }, spec, status: { addresses, conditions: ready("True") } });
+  const worker = { labels: { "karpenter.sh/nodepool": "w" } };
+  await Promise.all([
+    addNode("a", [ip("10.0.0.1"), ip("192.0.2.1", "ExternalIP")]),
+    addNode("b", [ip("10.0.0.2")], {
+      metadata: { annotations: { "nodeyard.dev/load-balancer-address": "192.0.2.2" } },
+    }),
+    addNode("w", [ip("10.0.0.3")], { metadata: worker }),
+    addNode("leaving", [ip("10.0.0.4")], {
+      metadata: { labels: { ...worker.labels, "node.kubernetes.io/exclude-from-external-load-balancers": "" } },
+    }),
+  ]);
 
-const plan = async () =>
-  planIn((await client.get(ConfigMaps, { namespace: "cloud", name: "cloud-controller-cloud-plan" }))?.data);
-const proxies = new Set(["a", "b", "w"]);
-const renew = async () => {
-  const annotations = { "nodeyard.dev/serving": (await plan())?.listeners.map(socketOf).join(" ") ?? "" };
-  for (const name of proxies) {
-    const metadata = { namespace: "cloud", name, labels: { "nodeyard.dev/proxy-of": "cloud" }, annotations };
-    await client.apply(Leases, { metadata, spec: { holderIdentity: name, renewTime: microTimestamp(new Date()) } });
+  const plan = async () =>
+    planIn((await client.get(ConfigMaps, { namespace: "cloud", name: "cloud-controller-cloud-plan" }))?.data);
+  const proxies = new Set(["a", "b", "w"]);
+  const renew = async () => {
+    const annotations = { "nodeyard.dev/serving": (await plan())?.listeners.map(socketOf).join(" ") ?? "" };
+    for (const name of proxies) {
+      const metadata = { namespace: "cloud", name, labels: { "nodeyard.dev/proxy-of": "cloud" }, annotations };
+      await client.apply(Leases, { metadata, spec: { holderIdentity: name, renewTime: microTimestamp(new Date()) } });
+    }
+  };
+  const timer = setInterval(() => void renew().catch(() => undefined), 500);
+  afterAll(() => clearInterval(timer));
+
+  async function expose(name: string, port: number, spec: Service["spec"] = {}, metadata = {}) {
+    const ref = { namespace: "default", name };
+    await client.create(Services, {
+      metadata: { ...ref, ...metadata },
+      spec: { type: "LoadBalancer", ports: [{ port }], ...spec },
+    });
+    const read = () => client.get(Services, ref);
+    return {
+      ref,
+      read,
+      events: eventsOf(name),
+      addresses: async () => (await read())?.status?.loadBalancer?.ingress?.map((each) => each.ip) ?? [],
+    };
   }
-};
-const timer = setInterval(() => void renew().catch(() => undefined), 500);
-afterAll(() => clearInterval(timer));
+  const eventsOf = (name: string) => async () =>
+    (await client.list(Events, { fieldSelector: `involvedObject.name=${name}` }))
+      .map(({ reason, message }) => `${reason}: ${message}`)
+      .join("\n");
+  const BOTH = ["192.0.2.1", "192.0.2.2"];
 
-async function expose(name: string, port: number, spec: Service["spec"] = {}, metadata = {}) {
-  const ref = { namespace: "default", name };
-  await client.create(Services, {
-    metadata: { ...ref, ...metadata },
-    spec: { type: "LoadBalancer", ports: [{ port }], ...spec },
-  });
-  const read = () => client.get(Services, ref);
   return {
-    ref,
-    read,
-    events: eventsOf(name),
-    addresses: async () => (await read())?.status?.loadBalancer?.ingress?.map((each) => each.ip) ?? [],
+    host,
+    tenant,
+    client,
+    onHost,
+    POLL,
+    STATUS,
+    ip,
+    ready,
+    addNode,
+    worker,
+    plan,
+    proxies,
+    expose,
+    eventsOf,
+    BOTH,
   };
 }
-const eventsOf = (name: string) => async () =>
-  (await client.list(Events, { fieldSelector: `involvedObject.name=${name}` }))
-    .map(({ reason, message }) => `${reason}: ${message}`)
-    .join("\n");
-const BOTH = ["192.0.2.1", "192.0.2.2"];
-
-export {
-  host,
-  tenant,
-  client,
-  onHost,
-  POLL,
-  STATUS,
-  ip,
-  ready,
-  addNode,
-  worker,
-  plan,
-  proxies,
-  expose,
-  eventsOf,
-  BOTH,
-};

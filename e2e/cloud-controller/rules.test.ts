@@ -1,6 +1,8 @@
 import { Nodes, Pods, type Service, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { client, POLL, plan, proxies, expose, BOTH } from "./objects-stage.ts";
+import { setObjectsStage } from "./objects-stage.ts";
+
+const { client, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
 
 describe("the nginx back end", { sequential: true }, () => {
   it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {

@@ -18,7 +18,7 @@ export interface Link {
   restore(): void;
 }
 
-export async function linkTo(cluster: Cluster): Promise<Link> {
+export async function linkTo(cluster: Cluster, onEnd: (close: () => void) => void = onTestFinished): Promise<Link> {
   const sockets = new Set<Socket>();
   const silenced = new Set<Socket>();
   let isCut = false;
@@ -38,7 +38,7 @@ export async function linkTo(cluster: Cluster): Promise<Link> {
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
+  onEnd(() => {
     server.close();
     for (const socket of sockets) socket.destroy();
   });

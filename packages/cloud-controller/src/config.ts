@@ -35,6 +35,10 @@ const nginx = z.strictObject({
 const host = z.strictObject({
   namespace: field.dnsLabel.optional().describe("For the mirrors. Default: the service's own."),
   machineCidrs: cidrs.default([]).describe("The only addresses that the host sends traffic to."),
+  trustNodes: z
+    .boolean()
+    .default(true)
+    .describe("Whether a Node's own address counts where no claim has one. Switch it off if tenants share a network."),
   loadBalancerIpCidrs: cidrs.default([]).describe("The addresses that a Service may ask for."),
   allowedAnnotations: z.array(z.string()).default([]).describe("Those that are copied. One may end in *."),
   class: z.string().optional().describe("The loadBalancerClass of the mirrors."),

@@ -7,6 +7,8 @@ export { operatorJoinData } from "./clusters/joining.ts";
 export type { LabProcess } from "./keeper/keeper.ts";
 export * from "./balancer-release.ts";
 export * from "./chart-release.ts";
+export * from "./estate/churn.ts";
+export * from "./estate/estate.ts";
 export * from "./harvester-site.ts";
 export * from "./lab.ts";
 export type { Machine } from "./machines/machine.ts";

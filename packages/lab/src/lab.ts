@@ -19,7 +19,6 @@ import { startEtcd } from "./clusters/control-plane.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
 import { operatorJoinData } from "./clusters/joining.ts";
 import { Keeper, type LabProcess } from "./keeper/keeper.ts";
-import { joinRequestIn } from "./machines/join-request.ts";
 import type { Hypervisor, Machine, MachineSpec } from "./machines/machine.ts";
 import { RealHypervisor } from "./machines/real/hypervisor.ts";
 import { GATEWAY, setUpNetwork } from "./machines/real/network.ts";
@@ -29,6 +28,7 @@ import { LOOPBACK } from "./ports.ts";
 import { launchService, type RunningService, type ServiceOptions } from "./services.ts";
 import { serveHook } from "./stand-ins/admission.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
+import { plugDevices } from "./stand-ins/device-plugin.ts";
 import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
 import { rewrite } from "./stand-ins/harvester/rewrite.ts";
 import { JobStandIn } from "./stand-ins/jobs.ts";
@@ -53,6 +53,8 @@ export interface NodeOptions {
 export class Lab implements Hypervisor {
   readonly log: Log;
   readonly traffic: Traffic;
+  /** Told whenever a machine is switched on, or destroyed. */
+  onPower?: (name: string, isOn: boolean) => void;
   private readonly closing = new AbortController();
   private readonly hypervisor: Hypervisor;
   private readonly clusters: Cluster[] = [];
@@ -123,8 +125,13 @@ export class Lab implements Hypervisor {
   async boot(spec: MachineSpec): Promise<Machine> {
     const machine = await this.hypervisor.boot(spec);
     if (this.tier === "real" && Object.keys(devicesIn(spec.resources)).length > 0)
-      this.run((signal) => this.plugDevices(spec, signal));
-    return machine;
+      this.run((signal) => plugDevices(this.clusters, spec, signal));
+    this.onPower?.(spec.name, true);
+    const destroy = (): Promise<void> => {
+      this.onPower?.(spec.name, false);
+      return machine.destroy();
+    };
+    return { ...machine, destroy };
   }
 
   /** Joins a machine to the cluster, and resolves when pods can be scheduled on it. */
@@ -257,16 +264,5 @@ export class Lab implements Hypervisor {
   private run(loop: (signal: AbortSignal) => Promise<unknown>): void {
     const { signal } = this.closing;
     loop(signal).catch((error) => signal.aborted || this.log.error({ error: messageOf(error) }, "a stand-in failed"));
-  }
-
-  /** A stand-in for a device plugin: a kubelet honours the extended resources that are written into its Node. */
-  private async plugDevices({ name, resources, userdata }: MachineSpec, signal: AbortSignal): Promise<void> {
-    const endpoint = joinRequestIn(userdata)?.endpoint;
-    const cluster = this.clusters.find(({ joinPoint }) => joinPoint.endpoint === endpoint);
-    if (!cluster) return;
-    const status = { capacity: devicesIn(resources), allocatable: devicesIn(resources) };
-    const advertise = (): Promise<unknown> =>
-      cluster.client.patch(Nodes, { name }, { status }, { subresource: "status" });
-    await until(`node ${name}`, advertise, { signal, timeoutMs: 300_000 });
   }
 }

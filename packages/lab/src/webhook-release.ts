@@ -12,6 +12,7 @@ export interface WebhookRelease {
   configuration: string;
   /** Runs what the chart's pod would: the bundle, with the chart's config and ServiceAccount. */
   start(options?: Partial<ServiceOptions>): Promise<RunningService>;
+  options(): Promise<ServiceOptions>;
   upgrade(values: object | string): Promise<void>;
   uninstall(): Promise<void>;
 }
@@ -39,15 +40,19 @@ export async function installWebhook(
     },
   });
   const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf(ref) });
+  const options = async (): Promise<ServiceOptions> => ({
+    kubeconfig,
+    namespace,
+    port,
+    config: await configOf(host, ref),
+  });
 
   return {
     namespace,
     configuration: `${NAME}.${namespace}.nodeyard.dev`,
     upgrade,
-    async start(options) {
-      const config = await configOf(host, ref);
-      return lab.startService(NAME, { kubeconfig, namespace, config, port, ...options });
-    },
+    options,
+    start: async (changes) => lab.startService(NAME, { ...(await options()), ...changes }),
     async uninstall() {
       await host.helm(["uninstall", NAME, "--namespace", namespace, "--no-hooks"]);
     },

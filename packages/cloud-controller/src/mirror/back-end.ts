@@ -122,12 +122,13 @@ export class Mirrors implements BackEnd {
 
   /** A claim's addresses come from the host. A Node's are the tenant's word, so they count only where the claim has none. */
   private targetsOf({ key, isLocal }: Balancer): { addresses: string[]; strays: string[] } {
-    const { nodes, slices, claims } = this.context;
+    const { nodes, slices, claims, config } = this.context;
     const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const chosen = isLocal ? localOf(all, eligibleOf(all), slices.lookUp("service", key)) : eligibleOf(all);
     const addressFor = (node: Node): string => {
       const { addresses } = claims?.get(claimKeyOf(this.context, node) ?? "")?.status ?? {};
-      return addressOf(addresses?.length ? { ...node, status: { addresses } } : node, "InternalIP", "ExternalIP") ?? "";
+      const isOwnWord = !addresses?.length && config.loadBalancer.host.trustNodes;
+      return addressOf(isOwnWord ? node : { ...node, status: { addresses } }, "InternalIP", "ExternalIP") ?? "";
     };
     const strays = chosen.filter((node) => !this.isMachine(addressFor(node))).map(({ metadata }) => metadata.name);
     return { addresses: [...new Set(chosen.map(addressFor).filter(this.isMachine))], strays };

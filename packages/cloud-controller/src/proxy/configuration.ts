@@ -31,6 +31,8 @@ function serverOf(
       ? [`listen ${port} udp reuseport`, "proxy_timeout 30s"]
       : [`listen ${port} backlog=4096 so_keepalive=on`, "proxy_timeout 1h"]),
     ...(sourceRanges.length > 0 ? [...allowed, "deny all"] : []),
+    // With no other node to try, it is better to wait for a kube-proxy that is behind.
+    ...(targets.length === 1 ? ["proxy_connect_timeout 20s"] : []),
     ...(usesProxyProtocol ? ["proxy_protocol on"] : []),
     `proxy_pass ${name}`,
   ];

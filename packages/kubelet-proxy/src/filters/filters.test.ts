@@ -95,6 +95,24 @@ describe("Prometheus text", () => {
     );
   });
 
+  it("lets no damaged line tell of another tenant, or of the host's names", async () => {
+    const lines = `# HELP cpu x\ncpu{${OURS}} 1\ncpu{namespace="other",pod="secret"} 2\ncpu{pod="secret",namespace="team-a"} 3\n`;
+    const damage = fc.tuple(
+      fc.nat(lines.length),
+      fc.nat(3),
+      fc.constantFrom("", '"', "\\", ",", "{", "}", " ", "=", "\0", "\r", "\n"),
+    );
+    const property = fc.asyncProperty(fc.array(damage, { maxLength: 4 }), async (damages) => {
+      const input = damages.reduce(
+        (whole, [at, length, piece]) => whole.slice(0, at) + piece + whole.slice(at + length),
+        lines,
+      );
+      const samples = (await filtered(input)).split("\n").filter((line) => !line.startsWith("#"));
+      expect(samples.join()).not.toMatch(/secret|other|team-a|-x-/);
+    });
+    await fc.assert(property, { numRuns: 2000 });
+  });
+
   it("fails on a line without end", () =>
     expect(filtered("x".repeat(2 ** 20 + 1))).rejects.toThrow("longer than 1 MiB"));
 });

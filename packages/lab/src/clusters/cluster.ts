@@ -78,6 +78,11 @@ export class Cluster extends ClusterHandle {
     await until(`the API server of ${this.name}`, isReady, { signal: keeper.signal, timeoutMs: 120_000 });
   }
 
+  /** SIGSTOP pauses it, and SIGCONT lets it go on. */
+  signalApiServer(signal: "SIGSTOP" | "SIGCONT"): void {
+    if (this.apiServer) process.kill(this.apiServer.pid, signal);
+  }
+
   async killApiServer(): Promise<void> {
     await this.apiServer?.stop("SIGKILL");
   }

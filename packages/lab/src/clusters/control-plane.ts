@@ -5,7 +5,7 @@ import { issueAuthority, issueCertificate, type KeyPair } from "@nodeyard/servic
 import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
-import { clientCertificate, kubeconfigFor, labExpiry } from "./credentials.ts";
+import { clientCertificate, keysFor, kubeconfigFor, labExpiry } from "./credentials.ts";
 
 /** Everything that the programs of one control plane are started with. */
 export interface Plan {
@@ -20,6 +20,9 @@ export interface Plan {
 }
 
 export type Flags = Record<string, string | number | boolean>;
+
+/** Go collects garbage less often, which spends some memory to save a good part of the processor time. */
+export const THRIFTY_GO = { GOGC: "400", GOMEMLIMIT: "900MiB" };
 
 function command(program: string, flags: Flags): string[] {
   return [program, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
@@ -39,16 +42,20 @@ export async function startEtcd(keeper: Keeper, toolbox: Toolbox): Promise<strin
     "unsafe-no-fsync": true,
     "log-level": "warn",
   };
-  await keeper.spawn("etcd", command(toolbox.pathOf("etcd"), flags));
+  await keeper.spawn("etcd", command(toolbox.pathOf("etcd"), flags), THRIFTY_GO);
   return clients;
 }
 
 /** Writes the cluster's keys and kubeconfigs, and returns its CA. */
 export async function writeCredentials({ name, index, directory, port, address }: Plan): Promise<KeyPair> {
-  const authority = await issueAuthority({ commonName: `${name} CA`, expires: labExpiry() });
+  const authority = await issueAuthority({
+    commonName: `${name} CA`,
+    expires: labExpiry(),
+    keys: keysFor(`CA ${index}`),
+  });
   const names = [LOOPBACK, address, `10.${96 + index}.0.1`, "localhost", "kubernetes.default.svc"];
   const [server, admin, scheduler] = await Promise.all([
-    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: labExpiry() }),
+    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: labExpiry(), keys: keysFor() }),
     clientCertificate(authority, "admin", "system:masters"),
     clientCertificate(authority, "system:kube-scheduler"),
   ]);
@@ -95,7 +102,7 @@ export function startApiServer(keeper: Keeper, toolbox: Toolbox, plan: Plan, ext
     "allow-privileged": true,
     ...extra,
   };
-  return keeper.spawn(`${name}-kube-apiserver`, command(toolbox.pathOf("kube-apiserver"), flags));
+  return keeper.spawn(`${name}-kube-apiserver`, command(toolbox.pathOf("kube-apiserver"), flags), THRIFTY_GO);
 }
 
 const COMPONENT_FLAGS = { "secure-port": 0, "leader-elect": false, "kube-api-qps": 200, "kube-api-burst": 400 };
@@ -124,6 +131,7 @@ export function startControllerManager(
   return keeper.spawn(
     `${plan.name}-kube-controller-manager`,
     command(toolbox.pathOf("kube-controller-manager"), flags),
+    THRIFTY_GO,
   );
 }
 

@@ -1,5 +1,5 @@
 import { createHash, X509Certificate } from "node:crypto";
-import { issueCertificate, type KeyPair } from "@nodeyard/service";
+import { generateKeys, issueCertificate, type KeyPair } from "@nodeyard/service";
 import { stringify } from "yaml";
 
 const LIFETIME_MS = 30 * 24 * 3_600_000;
@@ -8,8 +8,17 @@ export function labExpiry(): Date {
   return new Date(Date.now() + LIFETIME_MS);
 }
 
+const keys = new Map<string, ReturnType<typeof generateKeys>>();
+
+/** Making a key takes longer than starting etcd, so a process makes one for each purpose, and uses it in every lab. */
+export function keysFor(purpose = "holder"): ReturnType<typeof generateKeys> {
+  const pair = keys.get(purpose) ?? generateKeys();
+  keys.set(purpose, pair);
+  return pair;
+}
+
 export function clientCertificate(authority: KeyPair, user: string, group?: string): Promise<KeyPair> {
-  return issueCertificate(authority, { commonName: user, organization: group, expires: labExpiry() });
+  return issueCertificate(authority, { commonName: user, organization: group, expires: labExpiry(), keys: keysFor() });
 }
 
 /** The hash by which kubeadm knows a cluster's CA. */

@@ -16,6 +16,7 @@ import { inRepository } from "../repository.ts";
 import { run } from "../tools/run.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import { until } from "../until.ts";
+import { THRIFTY_GO } from "./control-plane.ts";
 
 export interface Facilities {
   keeper: Keeper;
@@ -55,7 +56,15 @@ export class ClusterHandle {
   async installChart(chart: string, namespace: string, values: object | string, ...settings: string[]): Promise<void> {
     const archive = join(this.facilities.keeper.directory, `${chart}-${randomUUID()}.tgz`);
     writeFileSync(archive, chartArchive(chart));
-    const release = [chart, archive, "--namespace", namespace, "--create-namespace", "--no-hooks"];
+    const release = [
+      chart,
+      archive,
+      "--namespace",
+      namespace,
+      "--create-namespace",
+      "--no-hooks",
+      "--disable-openapi-validation",
+    ];
     const set = ["replicas=0", "image.registry=lab.invalid", ...settings].join();
     const text = typeof values === "string" ? values : JSON.stringify(values);
     await this.helm(["upgrade", "--install", ...release, "--values=-", `--set=${set}`], text);
@@ -80,6 +89,7 @@ export class ClusterHandle {
     const { keeper, toolbox } = this.facilities;
     const home = keeper.directory;
     const env = {
+      ...THRIFTY_GO,
       KUBECONFIG: this.kubeconfig,
       HOME: home,
       XDG_CACHE_HOME: home,

@@ -3,7 +3,7 @@ import { json } from "node:stream/consumers";
 import { issueCertificate } from "@nodeyard/service";
 import { type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
-import { labExpiry } from "../clusters/credentials.ts";
+import { keysFor, labExpiry } from "../clusters/credentials.ts";
 import type { Keeper } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
 
@@ -25,6 +25,7 @@ export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: C
     commonName: hook.name,
     names: [LOOPBACK],
     expires: labExpiry(),
+    keys: keysFor(),
   });
   const server = createServer(pair, (request, response) => {
     json(request)

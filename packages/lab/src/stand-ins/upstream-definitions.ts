@@ -17,6 +17,16 @@ export async function installUpstream(
   await Promise.all(definitions.map((definition) => installDefinition(client, definition)));
 }
 
+const parsed = new Map<string, CustomResourceDefinition>();
+
+/** They are most of a large CRD, and cost an API server seconds. */
+function withoutDescriptions(definition: unknown): CustomResourceDefinition {
+  const text = JSON.stringify(definition, (key, value: unknown) =>
+    key === "description" && typeof value === "string" ? undefined : value,
+  );
+  return JSON.parse(text) as CustomResourceDefinition;
+}
+
 /** The real one from the folder that NODEYARD_UPSTREAM_CRDS names, and else one that takes any object. */
 function upstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean): CustomResourceDefinition {
   const { apiVersion, kind, plural, namespaced } = resource;
@@ -24,8 +34,9 @@ function upstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean):
   const folder = process.env.NODEYARD_UPSTREAM_CRDS;
   // KubeVirt publishes no file for instancetypes, which nodeyard only reads.
   if (folder && resource !== ClusterInstancetypes) {
-    const text = readFileSync(join(folder, `${group}_${plural}.yaml`), "utf8");
-    const { metadata, spec } = parse(text) as CustomResourceDefinition;
+    const file = join(folder, `${group}_${plural}.yaml`);
+    const { metadata, spec } = parsed.get(file) ?? withoutDescriptions(parse(readFileSync(file, "utf8")));
+    parsed.set(file, { metadata, spec });
     return { metadata: { name: metadata.name }, spec };
   }
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };

@@ -1,5 +1,17 @@
 import { messageOf } from "@nodeyard/types";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from "yaml";
 import { UsageError } from "../usage-error.ts";
 
 export type KeyPath = PropertyKey[];
@@ -13,9 +25,12 @@ export interface YamlSource {
   lineOf(path: KeyPath): number;
 }
 
+const MAX_DEPTH = 64;
+/** About 20,000 keys with their values. */
+const MAX_TOKENS = 200_000;
+
 const MENDS: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
-  DUPLICATE_KEY: "Keep one of the two.",
   BAD_INDENT: "Line the keys of one map up under each other, and close every bracket.",
 };
 
@@ -30,14 +45,18 @@ export function parseYamlSource(file: string, text: string): YamlSource {
 export function parseYamlSources(file: string, text: string): YamlSource[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
+  checkSize(file, text);
   // Pretty errors quote the line, which may hold a password.
-  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false });
+  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
+  if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${lineAt(error.pos[0])}: ${TOO_DEEP}`);
   if (error) {
     const mend = MENDS[error.code] ?? "Check the indentation, and quote text that holds : # * & { or [.";
     throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}. ${mend}`);
   }
 
+  for (const [offset, problem] of documents.flatMap(flawsOf))
+    throw new UsageError(`${file}:${lineAt(offset)}: ${problem}`);
   try {
     return documents
       .filter(({ contents }) => !isScalar(contents) || contents.value !== null)
@@ -49,6 +68,39 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
   } catch (cause) {
     throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its anchors and aliases.`);
   }
+}
+
+const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep. Check that it is the right file.`;
+
+/** Before the parser, whose time and stack grow with both. */
+function checkSize(file: string, text: string): void {
+  let [count, brackets, dashes] = [0, 0, 0];
+  for (const token of new Lexer().lex(text)) {
+    brackets += Number(token === "[" || token === "{") - Number(token === "]" || token === "}");
+    dashes = token.includes("\n") ? 0 : dashes + Number(token === "-" || token === "?");
+    if (brackets + dashes > MAX_DEPTH) throw new UsageError(`${file}: ${TOO_DEEP}`);
+    if (++count > MAX_TOKENS)
+      throw new UsageError(`${file}: has more than about 20,000 entries. Check that it is the right file.`);
+  }
+}
+
+/** The parser's own search for a repeated key compares every pair. */
+function flawsOf(document: Document): [offset: number | undefined, problem: string][] {
+  const flaws: ReturnType<typeof flawsOf> = [];
+  visit(document, {
+    Map(_, map, ancestors) {
+      if (ancestors.filter(isCollection).length >= MAX_DEPTH)
+        return flaws.push([map.range?.[0], TOO_DEEP]) && visit.BREAK;
+      const seen = new Set<string>();
+      for (const key of map.items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(String(key.source)) && key.source !== "<<")
+          flaws.push([key.range?.[0], "not valid YAML: Map keys must be unique. Keep one of the two."]);
+        seen.add(String(key.source));
+      }
+      return undefined;
+    },
+  });
+  return flaws;
 }
 
 function valueOf(document: Document): unknown {

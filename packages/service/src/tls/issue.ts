@@ -17,6 +17,8 @@ export interface CertificateRequest {
   names?: string[];
   expires: Date;
   now?: Date;
+  /** Default: new ones. */
+  keys?: ReturnType<typeof generateKeys>;
 }
 
 /** Allows for a verifier whose clock is behind. */
@@ -43,7 +45,7 @@ export function issueCertificate(authority: KeyPair, request: CertificateRequest
 }
 
 /** A request, as PEM, for someone else's CA to sign. */
-export function signingRequest(key: string, subject: Omit<CertificateRequest, "expires" | "now">): string {
+export function signingRequest(key: string, subject: Omit<CertificateRequest, "expires" | "now" | "keys">): string {
   const privateKey = forge.pki.privateKeyFromPem(key);
   const request = forge.pki.createCertificationRequest();
   request.publicKey = forge.pki.setRsaPublicKey(privateKey.n, privateKey.e);
@@ -80,7 +82,7 @@ function subjectOf({
 
 async function issue(request: CertificateRequest, issuer: KeyPair | undefined, extensions: object[]): Promise<KeyPair> {
   const { expires, now = new Date() } = request;
-  const { publicKey, privateKey: key } = await generateKeys();
+  const { publicKey, privateKey: key } = await (request.keys ?? generateKeys());
   const subject = subjectOf(request);
 
   const certificate = forge.pki.createCertificate();

@@ -133,20 +133,27 @@ function noteAftermath(journal: Journal, command: string, { wasKilled, failure }
   if (command === "apply") journal.isDirty ||= wasKilled || /Failed to (save|persist) state/.test(message);
 }
 
-interface StateModule {
-  resources?: { address: string; mode: string; tainted?: boolean }[];
-  child_modules?: StateModule[];
+interface State {
+  resources?: {
+    module?: string;
+    mode: string;
+    type: string;
+    name: string;
+    instances: { index_key?: string | number; status?: string }[];
+  }[];
 }
 
-async function resourcesOf(operation: Operation): Promise<NonNullable<StateModule["resources"]>> {
-  const { values } = JSON.parse((await must(operation, ["show", "-json"])).text) as {
-    values?: { root_module?: StateModule };
-  };
-  const within = ({ resources = [], child_modules: children = [] }: StateModule): typeof resources => [
-    ...resources,
-    ...children.flatMap(within),
-  ];
-  return within(values?.root_module ?? {}).filter(({ mode }) => mode === "managed");
+/** From the state itself, because `show` needs every plugin to start. */
+async function resourcesOf(operation: Operation): Promise<{ address: string; tainted: boolean }[]> {
+  const { resources = [] } = JSON.parse((await must(operation, ["state", "pull"])).text.trim() || "{}") as State;
+  return resources
+    .filter(({ mode }) => mode === "managed")
+    .flatMap(({ module, type, name, instances }) =>
+      instances.map(({ index_key: key, status }) => ({
+        address: `${module ? `${module}.` : ""}${type}.${name}${key === undefined ? "" : `[${JSON.stringify(key)}]`}`,
+        tainted: status === "tainted",
+      })),
+    );
 }
 
 /** A node module may have an output `addresses`, of IP addresses or of `{type, address}`. */

@@ -1,18 +1,15 @@
 // How a simulated machine gets its node's credentials: by the same steps as kubeadm, against the same API server.
 import { createHmac, randomUUID } from "node:crypto";
 import { Client, type Identity, type Log } from "@nodeyard/kube";
-import { generateKeys, signingRequest } from "@nodeyard/service";
+import { signingRequest } from "@nodeyard/service";
 import { CertificateSigningRequests, ConfigMaps } from "@nodeyard/types";
 import { parse } from "yaml";
-import { publicKeyPin } from "../../clusters/credentials.ts";
+import { keysFor, publicKeyPin } from "../../clusters/credentials.ts";
 import { until } from "../../until.ts";
 import type { JoinRequest } from "../join-request.ts";
 
 /** kubeadm's own patience. */
 const JOIN_TIMEOUT_MS = 300_000;
-
-/** One for all simulated machines, because making a key takes longer than all the rest of a join. */
-let sharedKeys: ReturnType<typeof generateKeys> | undefined;
 
 export async function joinAsNode(
   request: JoinRequest,
@@ -31,7 +28,7 @@ export async function joinAsNode(
   );
   if (!request.caCertHashes.includes(publicKeyPin(ca))) throw new Error("the cluster's CA is not the pinned one");
 
-  const { privateKey: key } = await (sharedKeys ??= generateKeys());
+  const { privateKey: key } = await keysFor();
   const bootstrap = await connect({ headers: { Authorization: `Bearer ${request.token}` }, tls: { ca } });
   try {
     const { metadata } = await bootstrap.create(CertificateSigningRequests, {

@@ -1,0 +1,73 @@
+import { readFileSync } from "node:fs";
+import { pause } from "@nodeyard/kube";
+import { Churn, Estate, Lab, seeded } from "@nodeyard/lab";
+import { median } from "./contest.ts";
+import type { Figure } from "./runner.ts";
+
+const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 20);
+/** A busy tenant is taken to start or end a pod and a Service every ten seconds. This is ten times that. */
+const CHANGE_MS = 1000;
+const SAMPLES = 120;
+
+function residentMiB(pid: number): number {
+  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
+/** Processor time so far, with that of children that have ended, at Linux's 100 ticks a second. */
+function cpuSeconds(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
+}
+
+export async function soak(): Promise<Figure[]> {
+  const lab = await Lab.start("simulated");
+  try {
+    const { replicas, clusters } = await Estate.start(lab);
+    const pids = new Map(replicas.map(({ release, process }) => [release, process.pid]));
+    let machines = 0;
+    lab.onPower = (_, isOn) => (machines += Number(isOn));
+    const churns = [clusters.shared, clusters.one, clusters.two].map(
+      (tenant, index) => new Churn(tenant, seeded(index + 1)),
+    );
+    const stop = new AbortController();
+    const churning = churns.map(async (churn) => {
+      while (!stop.signal.aborted) await Promise.all([churn.step(), pause(CHANGE_MS, stop.signal)]);
+    });
+
+    const intervalMs = (MINUTES * 60_000) / SAMPLES;
+    await pause(intervalMs);
+    const shim = pids.get("karpenter-shim/one");
+    pids.set("Karpenter/one", Number(readFileSync(`/proc/${shim}/task/${shim}/children`, "utf8")));
+    const tracks = [...pids]
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([name, pid]) => ({ name, pid, cpu: cpuSeconds(pid), sizes: [] as number[] }));
+    for (let sample = 0; sample < SAMPLES; sample++) {
+      await pause(intervalMs, lab.signal);
+      lab.signal.throwIfAborted();
+      for (const { pid, sizes } of tracks) sizes.push(residentMiB(pid));
+    }
+    stop.abort();
+    await Promise.all(churning);
+
+    const quarter = (sizes: number[], index: number): number =>
+      median(sizes.slice((index * SAMPLES) / 4, ((index + 1) * SAMPLES) / 4));
+    return [
+      {
+        name: "soak: pods and Services started or ended",
+        value: churns.reduce((sum, { changes }) => sum + changes, 0),
+      },
+      { name: "soak: machines built", value: machines },
+      ...tracks.flatMap(({ name, pid, cpu, sizes }) => [
+        {
+          name: `soak: ${name}, memory in the last quarter over the second`,
+          value: quarter(sizes, 3) / quarter(sizes, 1),
+          atMost: 1.1,
+        },
+        { name: `soak: ${name}, MiB`, value: quarter(sizes, 3) },
+        { name: `soak: ${name}, millicores`, value: ((cpuSeconds(pid) - cpu) * 1000) / (MINUTES * 60) },
+      ]),
+    ];
+  } finally {
+    await lab.close();
+  }
+}

@@ -1,0 +1,2 @@
+image: { registry: registry.example }
+checkInterval: 5m

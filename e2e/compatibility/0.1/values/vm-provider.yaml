@@ -1,0 +1,3 @@
+image: { registry: registry.example }
+vmNamespaces: [vms]
+gracePeriod: 5m

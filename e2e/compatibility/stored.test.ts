@@ -1,0 +1,86 @@
+// Each folder holds what one release stored, and what its users wrote. Add a folder for a release, and never edit one.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { installDefinition, reservationsIn, usageOf } from "@nodeyard/kube";
+import { inRepository } from "@nodeyard/lab";
+import { customResourceDefinition, machineClassDefinition, MachineClaims, Secrets } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { HOST_DEFINITIONS } from "../../packages/cli/src/charts.ts";
+import { planIn } from "../../packages/cloud-controller/src/nginx/plan.ts";
+import { hostIn, hostKeyOf } from "../../packages/metal-provider/src/hosts/record.ts";
+import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { labForFile } from "../support/lab.ts";
+import { stackTraces } from "../support/tofu.ts";
+
+const lab = await labForFile();
+const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
+const releases = readdirSync(inRepository("e2e/compatibility")).filter((name) => /^\d/.test(name));
+
+describe.each(releases)("what release %s left", async (release) => {
+  const pathOf = (...path: string[]) => inRepository("e2e/compatibility", release, ...path);
+  const objectsIn = (file: string) =>
+    parseAllDocuments(readFileSync(pathOf(file), "utf8")).map((document) => document.toJS());
+  const host = await lab.addCluster(`host-${release}`, { kind: "api-only" });
+  await Promise.all([
+    ...DEFINITIONS.map((each) => installDefinition(host.client, customResourceDefinition(each))),
+    ...["claims", "team", "nodeyard"].map((name) => host.addNamespace(name)),
+  ]);
+  const restore = async (file: string) => {
+    const objects = objectsIn(file);
+    const input = JSON.stringify({ apiVersion: "v1", kind: "List", items: objects });
+    await host.kubectl(["create", "--filename=-"], input);
+    for (const { kind, metadata, status } of objects.filter((object) => object.status)) {
+      await host.client.patch(
+        DEFINITIONS.find(({ resource }) => resource.kind === kind)!.resource,
+        metadata,
+        { status } as object,
+        { subresource: "status" },
+      );
+    }
+    return { objects, stored: JSON.parse(await host.kubectl(["get", "--output=json", "--filename=-"], input)).items };
+  };
+
+  it("in resources is stored whole, and is valid", async () => {
+    const { objects, stored } = await restore("resources.yaml");
+    expect(stored).toMatchObject(objects);
+    expect(await nodeyard(["validate", pathOf("resources.yaml")])).toMatchObject({ code: 0 });
+    const kinds = [...objects, ...objectsIn("opentofu.yaml")].map(({ kind }) => kind);
+    expect(kinds).toEqual(expect.arrayContaining(DEFINITIONS.map(({ resource }) => resource.kind)));
+  });
+
+  it("in ConfigMaps is understood", async () => {
+    const [ledger, , record, plan] = (await restore("records.yaml")).stored;
+    expect(usageOf(reservationsIn(ledger).values(), "workers")).toEqual({ cpu: "2", memory: "4Gi", nodes: "1" });
+    expect([hostIn(record).loan?.claimKey, hostKeyOf(hostIn(record))]).toEqual(["claims/metal-1", "SHA256:new"]);
+    expect(planIn(plan.data)?.listeners).toMatchObject([{ port: 80, nodePort: 30_080 }]);
+    expect((await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`])).pools).toMatchObject([
+      { name: "workers", used: { nodes: "1" }, cost: 7 },
+    ]);
+  });
+
+  it("in OpenTofu's state is destroyed when its claim goes", async () => {
+    const CLOUD = folderWith({ machine: "", network: "" });
+    const claim = (await restore("opentofu.yaml")).objects.find(({ kind }) => kind === "MachineClaim");
+    await host.client.create(Secrets, {
+      metadata: { namespace: "nodeyard", name: "account", labels: { "terraform.vcluster.com/provider": "cloud" } },
+      stringData: { CLOUD },
+    });
+    const config = {
+      tofu: lab.toolbox.pathOf("tofu"),
+      cacheDirectory: join(lab.directory, "cache"),
+      environmentIdleDelay: "1s",
+    };
+    await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard", config });
+    await host.client.delete(MachineClaims, claim.metadata);
+    await expect.poll(async () => [...readdirSync(CLOUD), ...(await stackTraces(host))], { interval: 300 }).toEqual([]);
+  });
+
+  it.each(readdirSync(pathOf("values")))("in %s is taken by the chart and by the service", async (file) => {
+    const chart = file.replace(".yaml", "");
+    expect(
+      await host.helm(["template", inRepository("charts", chart), `--values=${pathOf("values", file)}`]),
+    ).toContain("kind: Deployment");
+    expect(await nodeyard(["validate", `--chart=${chart}`, pathOf("values", file)])).toMatchObject({ code: 0 });
+  });
+});

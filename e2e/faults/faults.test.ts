@@ -1,0 +1,102 @@
+// NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
+import { pause } from "@nodeyard/kube";
+import { BUSYBOX_IMAGE, Churn, seeded } from "@nodeyard/lab";
+import { Nodes, PersistentVolumeClaims, Pods, Secrets, Services } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { labForFile } from "../support/lab.ts";
+import { SEED } from "../support/seed.ts";
+import { Checker } from "./checker.ts";
+import { injectAll, schedule, startFragileEstate } from "./faults.ts";
+
+const COUNT = Number(process.env.NODEYARD_FAULTS ?? 24);
+const lab = await labForFile();
+const { estate, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
+const { host, shared, one, two } = estate.clusters;
+const churns = [shared, one, two].map((tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1))));
+const checker = new Checker(estate, churns);
+/** A type that has failed often rests for up to ten minutes. */
+const PATIENTLY = { interval: 1000, timeout: 720_000 };
+
+describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT * 10_000 }, () => {
+  it(`${COUNT} faults break no promise, and then all that is wanted runs`, async () => {
+    await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
+    const plan = schedule(faults, COUNT, seeded(SEED));
+    const stop = new AbortController();
+    const churning = churns.map(async (churn) => {
+      for (; !stop.signal.aborted; await pause(4000, stop.signal)) await churn.step();
+    });
+    backEnds.areFlaky = true;
+    await injectAll(plan, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
+    backEnds.areFlaky = false;
+    await Promise.all(churning);
+
+    await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
+    expect([...checker.violations]).toEqual([]);
+    expect(new Set(plan.map(({ fault }) => fault.kind))).toEqual(new Set(faults.map(({ kind }) => kind)));
+    expect(backEnds.failed).toBeGreaterThan(0);
+  });
+
+  it("nothing is left once nothing is wanted, and no service has stopped by itself", async () => {
+    for (const { wanted } of churns) wanted.clear();
+    await expect.poll(() => checker.lacking().then(() => checker.leftovers()), PATIENTLY).toEqual([]);
+    expect([[...checker.violations], lab.signal.reason]).toEqual([[], undefined]);
+    lab.log.info(
+      {
+        faults: COUNT,
+        failedCalls: backEnds.failed,
+        machines: checker.built.size,
+        changes: churns.map(({ changes }) => changes),
+      },
+      "survived",
+    );
+  });
+
+  it("the checker finds each kind of damage when it is done on purpose", async () => {
+    await Promise.all(
+      estate.replicas
+        .filter(({ service }) => service !== "placement-webhook")
+        .map(({ process }) => process.stop("SIGKILL")),
+    );
+    for (const name of ["two-cloud-x", "two-cloud-y", "two-cloud-y"])
+      await lab.boot({ name, resources: {}, userdata: "" });
+    churns[1]!.wanted.add("anchor");
+    await churns[1]!.settle();
+    await one.client.delete(Pods, { namespace: "default", name: "anchor" });
+    await shared.client.delete(Nodes, { name: "host-a" });
+    // Without vCluster's label, no policy governs it.
+    await host.client.create(Pods, {
+      metadata: { namespace: "shared", name: "stray" },
+      spec: { nodeName: "host-b", containers: [{ name: "a", image: BUSYBOX_IMAGE }] },
+    });
+    await host.client.create(PersistentVolumeClaims, {
+      metadata: { namespace: "vms", name: "disk" },
+      spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+    });
+    await host.client.create(Secrets, { metadata: { namespace: "two-machines", name: "join" } });
+    await two.client.create(Secrets, { metadata: { namespace: "kube-system", name: "bootstrap-token-abcdef" } });
+    await host.client.create(Services, {
+      metadata: { namespace: "two", name: "mirror" },
+      spec: { ports: [{ port: 80 }] },
+    });
+
+    await expect
+      .poll(() => [...checker.violations].sort())
+      .toEqual([
+        "built twice: two-cloud-y",
+        "healthy node removed: host-a",
+        "limit passed: two-cloud",
+        "outside its pool: shared/stray",
+        "pod lost: one/anchor",
+      ]);
+    expect(await checker.lacking()).toContain("pending: one/anchor");
+    expect(await checker.leftovers()).toEqual(
+      expect.arrayContaining([
+        "machine two-cloud-x",
+        "PersistentVolumeClaim disk",
+        "Secret join",
+        "Secret bootstrap-token-abcdef",
+        "Service mirror",
+      ]),
+    );
+  });
+});

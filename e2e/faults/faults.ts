@@ -1,0 +1,151 @@
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { pause } from "@nodeyard/kube";
+import { type Cluster, Estate, type Lab, type Replica, until } from "@nodeyard/lab";
+import { type Link, linkTo } from "../support/link.ts";
+import { flakyWayTo } from "./flaky-server.ts";
+
+export interface Fault {
+  kind: string;
+  /** Two faults never have the same one at once. */
+  target: string;
+  /** It lasts about that long, and has been undone when this resolves. */
+  inject(ms: number): Promise<unknown>;
+}
+
+const DOUBLED = ["karpenter-shim/one", "vm-provider", "cloud-controller/two"];
+
+function replace(file: string, text: string): void {
+  writeFileSync(`${file}.new`, text);
+  renameSync(`${file}.new`, file);
+}
+
+const leads = async ({ process }: Replica) =>
+  (await (await process.get("/metrics")).text()).includes("\nnodeyard_leader 1");
+
+/** An estate in which every connection can be cut, and all that can be done to it. */
+export async function startFragileEstate(lab: Lab, random: () => number) {
+  const links = new Map<string, Link>();
+  const backEnds = { areFlaky: false, failed: 0 };
+  const fails = () => backEnds.areFlaky && random() < 1 / 3 && ++backEnds.failed > 0;
+  const route = async (kubeconfig: string, cluster: Cluster) => {
+    const link = await linkTo(cluster, (close) => lab.closed.addEventListener("abort", close));
+    const file = `${kubeconfig}.${link.port}`;
+    writeFileSync(file, readFileSync(kubeconfig, "utf8").replace(`:${cluster.port}`, `:${link.port}`));
+    links.set(file, link);
+    return file;
+  };
+  const infrastructure = async (host: Cluster) => {
+    await host.kubectl(["create", "serviceaccount", "infrastructure"]);
+    await host.kubectl([
+      "create",
+      "clusterrolebinding",
+      "infrastructure",
+      "--clusterrole=cluster-admin",
+      "--serviceaccount=default:infrastructure",
+    ]);
+    const token = await host.tokenOf({ namespace: "default", name: "infrastructure" });
+    return flakyWayTo(host, token, () => (fails() ? (random() < 0.5 ? "before" : "after") : undefined), lab.closed);
+  };
+  const estate = await Estate.start(lab, { doubled: DOUBLED, route, infrastructure });
+  estate.cloud.before = () => (fails() ? "injected" : undefined);
+
+  const ofReplica = (replica: Replica): Fault[] => {
+    const { release: target, options } = replica;
+    const kill = async (ms: number) => {
+      await replica.process.stop("SIGKILL");
+      await pause(ms / 2);
+      await replica.start();
+    };
+    const ofConnection = (file: string): Fault[] => {
+      const cut = async (ms: number) => {
+        links.get(file)!.cut();
+        await pause(ms);
+        links.get(file)!.restore();
+      };
+      // To the API server, an expired token is one more that it does not accept.
+      const expire = async (ms: number) => {
+        const valid = readFileSync(file, "utf8");
+        replace(file, valid.replace(/\n {4}user:\n( {6}.*\n)+/, "\n    user: {token: expired}\n"));
+        await pause(ms);
+        replace(file, valid);
+      };
+      return [
+        { kind: "cut a link", target, inject: cut },
+        { kind: "expire credentials", target, inject: expire },
+      ];
+    };
+    return [
+      { kind: `kill ${replica.service}`, target, inject: kill },
+      ...[options.kubeconfig, options.tenantKubeconfig ?? []].flat().flatMap(ofConnection),
+    ];
+  };
+
+  const ofCluster = (cluster: Cluster): Fault[] => {
+    const freeze = async (ms: number) => {
+      cluster.signalApiServer("SIGSTOP");
+      await pause(ms);
+      cluster.signalApiServer("SIGCONT");
+    };
+    const restart = () => cluster.killApiServer().then(() => cluster.startApiServer());
+    return [
+      { kind: `pause ${cluster.name}`, target: cluster.name, inject: freeze },
+      { kind: `restart ${cluster.name}`, target: cluster.name, inject: restart },
+    ];
+  };
+
+  /** The old leader wakes up in the middle of whatever it was doing, after its standby has taken over. */
+  const leaderChange = (release: string): Fault => {
+    const pair = estate.replicas.filter((replica) => replica.release === release);
+    const leaderAmong = (some: Replica[]) =>
+      until(
+        `a leader of ${release}`,
+        async () => (await Promise.all(some.map(async (each) => (await leads(each)) && each))).find(Boolean),
+        { timeoutMs: 180_000 },
+      );
+    const inject = async () => {
+      const leader = await leaderAmong(pair);
+      process.kill(leader.process.pid, "SIGSTOP");
+      await leaderAmong(pair.filter((each) => each !== leader)).finally(() =>
+        process.kill(leader.process.pid, "SIGCONT"),
+      );
+    };
+    return { kind: "change a leader", target: release, inject };
+  };
+
+  const faults = [
+    ...estate.replicas.flatMap(ofReplica),
+    ...Object.values(estate.clusters).flatMap(ofCluster),
+    ...DOUBLED.map(leaderChange),
+  ];
+  return { estate, faults, backEnds };
+}
+
+/** Every kind comes once before any comes again, so that a short run has them all. */
+export function schedule(faults: Fault[], count: number, random: () => number): { fault: Fault; ms: number }[] {
+  const shuffled = <T>(items: T[]) =>
+    items
+      .map((item) => ({ item, place: random() }))
+      .sort((a, b) => a.place - b.place)
+      .map(({ item }) => item);
+  // The order in which replicas started must not count.
+  const ordered = faults.toSorted((a, b) => `${a.kind} ${a.target}`.localeCompare(`${b.kind} ${b.target}`));
+  const plan = shuffled([...new Map(shuffled(ordered).map((fault) => [fault.kind, fault])).values()]);
+  while (plan.length < count) plan.push(...shuffled(ordered).slice(0, count - plan.length));
+  return plan.map((fault) => ({ fault, ms: 500 + random() * 4500 }));
+}
+
+/** Up to three at once. */
+export async function injectAll(plan: ReturnType<typeof schedule>, tell: (fault: Fault) => void): Promise<void> {
+  const [waiting, busy] = [[...plan], new Set<string>()];
+  const worker = async () => {
+    for (;;) {
+      const index = waiting.findIndex(({ fault }) => !busy.has(fault.target));
+      if (index < 0) return;
+      const { fault, ms } = waiting.splice(index, 1)[0]!;
+      busy.add(fault.target);
+      tell(fault);
+      await fault.inject(ms).finally(() => busy.delete(fault.target));
+    }
+  };
+  await Promise.all([worker(), worker(), worker()]);
+}

@@ -1,0 +1,20 @@
+import { devicesIn, Nodes } from "@nodeyard/types";
+import type { Cluster } from "../clusters/cluster.ts";
+import { joinRequestIn } from "../machines/join-request.ts";
+import type { MachineSpec } from "../machines/machine.ts";
+import { until } from "../until.ts";
+
+/** A stand-in for a device plugin: a kubelet honours the extended resources that are written into its Node. */
+export async function plugDevices(
+  clusters: Cluster[],
+  { name, resources, userdata }: MachineSpec,
+  signal: AbortSignal,
+): Promise<void> {
+  const endpoint = joinRequestIn(userdata)?.endpoint;
+  const cluster = clusters.find(({ joinPoint }) => joinPoint.endpoint === endpoint);
+  if (!cluster) return;
+  const status = { capacity: devicesIn(resources), allocatable: devicesIn(resources) };
+  const advertise = (): Promise<unknown> =>
+    cluster.client.patch(Nodes, { name }, { status }, { subresource: "status" });
+  await until(`node ${name}`, advertise, { signal, timeoutMs: 300_000 });
+}
