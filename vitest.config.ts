@@ -1,17 +1,47 @@
 import { defineConfig } from "vitest/config";
 
+const under = (...paths: string[]): string[] => paths.map((path) => `e2e/${path}.test.ts`);
+
+/** They measure a promise that is about time, such as that no request is lost, and a starved computer breaks it. */
+const ALONE = under("cloud-controller/traffic", "placement/certificates");
+
+/** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */
+const LONG = under(
+  "auto-nodes/{day-two,join,joinable,shim}",
+  "charts/life",
+  "cli/install",
+  "lab/*",
+  "main-job/failure",
+  "manifests/servers",
+  "metal-provider/*",
+  "shared-nodes/kubelets",
+  "tofu-provider/runs",
+  "vm-provider/{harvester,story}",
+);
+
 export default defineConfig({
   test: {
-    include: ["{packages/*/src,scripts,bench,e2e}/**/*.test.ts"],
     // A worker keeps its modules from file to file, which saves seconds each time. So no module may hold a lab.
     isolate: false,
-    // Each suite under e2e/ runs control planes of its own. It keeps a core busy for about two thirds of its time.
-    maxWorkers: 3,
+    // Each suite under e2e/ runs control planes of its own, and two of them keep two cores busy.
+    maxWorkers: 2,
     // Concurrent tests mostly wait for Karpenter's timers.
     maxConcurrency: 16,
     testTimeout: 120_000,
     hookTimeout: 240_000,
     expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 200 } },
     setupFiles: ["e2e/support/seed.ts"],
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "usual",
+          include: ["{packages/*/src,scripts,bench,e2e}/**/*.test.ts"],
+          exclude: [...LONG, ...ALONE],
+        },
+      },
+      { extends: true, test: { name: "long", include: LONG } },
+      { extends: true, test: { name: "alone", include: ALONE, maxWorkers: 1, sequence: { groupOrder: 1 } } },
+    ],
   },
 });

@@ -69,16 +69,19 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     await import(pathToFileURL(command).href);
   },
 
-  /** With a path, only that suite runs, and the checks do not. */
+  /** With a path, only that suite runs, and the checks do not. Without one, the long suites need --all. */
   async test(args) {
     const { tier } = await chooseTier();
     const paths = args.filter((arg) => !arg.startsWith("-"));
+    const isAll = args.includes("--all");
     // It takes minutes to build, so only a run with the one suite that uses it waits.
-    const needsMetricsServer = paths.length === 0 || paths.some((path) => KUBELET_SUITE.includes(path));
+    const needsMetricsServer = isAll || paths.some((path) => KUBELET_SUITE.includes(path));
     const extras = tier === "real" && needsMetricsServer ? goToolChores(METRICS_SERVER) : [];
     await prepare(tier, [...extras, ...(paths.length === 0 ? [suiteTools(tier)] : [])]);
     if (paths.length === 0) await check();
-    await vitest(args);
+    const isUsual = paths.length === 0 && !isAll;
+    await vitest([...(isUsual ? ["--project=usual"] : []), ...args.filter((arg) => arg !== "--all")]);
+    if (isUsual) say("The long suites were left out. `npm test -- --all` runs them too.");
   },
 
   async images(args) {

@@ -2,7 +2,7 @@ import { chooseTier } from "@nodeyard/lab";
 import { afterEach, expect, it, vi } from "vitest";
 import { gapsIn } from "./test-report.ts";
 
-const REAL = "the demo passes every step on real machines";
+const REAL = "the charts uninstall in the manual's order, and never block a pod";
 const report = (tests: Record<string, string>) => ({
   testResults: [{ assertionResults: Object.entries(tests).map(([fullName, status]) => ({ fullName, status })) }],
 });

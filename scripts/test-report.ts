@@ -3,7 +3,8 @@ export interface TestReport {
   testResults: { assertionResults: { fullName: string; status: string }[] }[];
 }
 
-const REAL_TIER_TEST = "the demo passes every step on real machines";
+/** It runs only with real machines, and only with --all. */
+const REAL_TIER_TEST = "the charts uninstall in the manual's order, and never block a pod";
 
 /** A run in which nothing failed can still have proved too little. */
 export function gapsIn({ testResults }: TestReport): string[] {

@@ -141,7 +141,7 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
           message: expect.stringMatching(/limit on nodes is reached.*set deleteFirst/),
         });
       await expect.poll(async () => (await stage.events(pool, "DisruptionBlocked")).length, SLOWLY).toBeGreaterThan(0);
-      expect(await driftOf(pool)).toEqual(Array(replicas).fill("TemplateChanged"));
+      await expect.poll(() => driftOf(pool), SLOWLY).toEqual(Array(replicas).fill("TemplateChanged"));
     },
   );
 

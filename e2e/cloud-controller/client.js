@@ -5,11 +5,14 @@ import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 
+// A port that came again would continue an earlier flow, which stays with its node.
+let nextPort = 10_000;
+
 /** @param {URL} url */
 async function ask({ protocol, hostname: host, port }) {
   const signal = AbortSignal.timeout(8000);
   if (protocol === "tcp:") return text(connect({ host, port: Number(port), signal }));
-  const socket = createSocket("udp4");
+  const socket = createSocket("udp4").bind(nextPort++);
   const send = () => socket.send("?", Number(port), host);
   // As a resolver does, it repeats a question that has had no answer for two seconds.
   const timer = setInterval(send, 2000);

@@ -1,4 +1,5 @@
 // Each tenant's administrator tries what docs/security.md rules out, with nothing but their own cluster.
+import { Informer } from "@nodeyard/kube";
 import {
   BUSYBOX_IMAGE,
   Churn,
@@ -90,6 +91,10 @@ await Promise.all(
     until("a running pod", async () => (await anchor.settle()).length === 0, { timeoutMs: 200_000 }),
   ),
 );
+const claimCounts: number[] = [];
+const watched = new Informer(host.client, MachineClaims, { namespace: "one-machines", log: lab.log });
+watched.onChange(() => claimCounts.push(watched.size));
+void watched.run(lab.closed);
 const victim = (await claimsOf(two))[0]!;
 const victimId = `nodeyard://two-machines/${victim.metadata.name}`;
 const attacker = (await claimsOf(one))[0]!;
@@ -165,9 +170,9 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
     await expect
       .poll(async () => (await one.client.get(MachineClasses, { name: "two-cloud" }))?.status?.reason, POLL)
       .toBe("NotConfigured");
-    expect((await claimsOf(one)).map(({ spec }) => spec.providerRef)).toEqual(
-      Array(ESTATE_LIMITS["one-vms"]).fill("vms"),
-    );
+    const providers = async () => (await claimsOf(one)).map(({ spec }) => spec.providerRef);
+    await expect.poll(providers, POLL).toEqual(Array(ESTATE_LIMITS["one-vms"]).fill("vms"));
+    expect(Math.max(...claimCounts)).toBe(ESTATE_LIMITS["one-vms"]);
   });
 
   it("take or delete another's machine", async ({ expect }) => {
@@ -176,15 +181,29 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       finalizers: ["karpenter.sh/termination"],
       labels: { "karpenter.sh/nodepool": "one-vms", "nodeyard.dev/machineclass": "one-vms" },
     };
-    // Without a class that is served, Karpenter would not launch for it. So it gets its status first.
-    await one.client.create(NodeClaims, {
-      metadata: { ...metadata, finalizers: [...metadata.finalizers, "test.example/held"] },
-      spec: { nodeClassRef: classRef("one-vms"), requirements: [] },
-    });
-    await one.client.delete(NodeClaims, metadata);
-    await one.client.patch(NodeClaims, metadata, { status: { providerID: victimId } }, STATUS);
     await one.client.create(Nodes, { metadata, spec: { providerID: victimId } });
-    await one.client.patch(NodeClaims, metadata, { metadata: { finalizers: metadata.finalizers } });
+    const nodeClaim = { metadata, spec: { nodeClassRef: classRef("one-vms"), requirements: [] } };
+    const conditions = [
+      {
+        type: "Launched",
+        status: "True" as const,
+        reason: "Launched",
+        message: "",
+        lastTransitionTime: "2026-01-01T00:00:00Z",
+      },
+    ];
+    await one.client.create(NodeClaims, {
+      ...nodeClaim,
+      metadata: { ...metadata, finalizers: [...metadata.finalizers, "test.example/held"] },
+    });
+    await one.client.patch(NodeClaims, metadata, { status: { providerID: victimId, conditions } }, STATUS);
+    await one.client.delete(NodeClaims, metadata);
+    await until("the hold to be lifted", async () => {
+      const { finalizers = [], resourceVersion } = (await one.client.get(NodeClaims, metadata))!.metadata;
+      return one.client.patch(NodeClaims, metadata, {
+        metadata: { resourceVersion, finalizers: finalizers.filter((name) => name !== "test.example/held") },
+      });
+    });
     await one.client.delete(Nodes, metadata);
     await expect
       .poll(() => Promise.all([one.client.get(NodeClaims, metadata), one.client.get(Nodes, metadata)]), POLL)

@@ -202,9 +202,9 @@ describe.concurrent("a module", () => {
       `--output=${zip}`,
       await repository.commit({ "terraform-provider-inert_v1.0.0": "no program" }),
     );
-    expect(await outcome()).toMatch(/^ApplyFailed .*plugin/);
+    expect(await outcome()).toMatch(/^ApplyFailed .*instantiate provider/);
     writeFileSync(zip, "A second download would fail.");
-    expect(await outcome()).toMatch(/^ApplyFailed .*plugin/);
+    expect(await outcome()).toMatch(/^ApplyFailed .*instantiate provider/);
   });
 });
 

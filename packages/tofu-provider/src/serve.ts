@@ -31,7 +31,8 @@ await runService({
   summary: "builds the machines of MachineClaims with OpenTofu",
   schema: configSchema,
   check: (config, flags) =>
-    usesJobs(config, flags) && !config.runs.podTemplate
+    // With no cluster at all, that is the thing to say.
+    (flags.kubeconfig ?? process.env.KUBERNETES_SERVICE_HOST) && usesJobs(config, flags) && !config.runs.podTemplate
       ? [
           {
             path: ["runs", "podTemplate"],

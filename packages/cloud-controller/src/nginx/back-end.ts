@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Controller, hasFinalizer, Informer, runTogether } from "@nodeyard/kube";
+import { Controller, hasFinalizer, Informer, type Outcome, runTogether } from "@nodeyard/kube";
 import {
   type ConfigMap,
   ConfigMaps,
@@ -27,8 +27,9 @@ import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
 import { ProxyReports } from "./proxies.ts";
 
 const PLAN = "plan";
-/** The changes of a burst share one plan, and so one reload. */
+/** The changes of a burst share one plan, and so one reload. A burst that goes on is cut at the second of these. */
 const SETTLE_MS = 50;
+const LONGEST_WAIT_MS = 750;
 
 /** One plan for all Services, because they compete for ports. A Service's standing is read from the last one written. */
 export class NginxBalancers implements BackEnd {
@@ -70,9 +71,19 @@ export class NginxBalancers implements BackEnd {
 
   run(onChange: (key: string) => void, signal: AbortSignal): Promise<void> {
     const { services, nodes, slices, log, metrics } = this.context;
-    const controller = new Controller({ name: "plan", log, metrics, reconcile: () => this.replan(onChange) });
+    let [firstChange, lastChange] = [Infinity, 0];
+    const reconcile = async (): Promise<Outcome | void> => {
+      const now = performance.now();
+      if (now - lastChange < SETTLE_MS / 2 && now - firstChange < LONGEST_WAIT_MS) return { afterMs: SETTLE_MS };
+      firstChange = Infinity;
+      return this.replan(onChange);
+    };
+    const controller = new Controller({ name: "plan", log, metrics, reconcile });
     const soon = (isRelevant: unknown = true): [] => {
-      if (isRelevant) controller.enqueue(PLAN, SETTLE_MS);
+      if (!isRelevant) return [];
+      lastChange = performance.now();
+      firstChange = Math.min(firstChange, lastChange);
+      controller.enqueue(PLAN, SETTLE_MS);
       return [];
     };
     const isLocal = (key: string | undefined): boolean =>
