@@ -16,46 +16,25 @@ import {
   CertificateSigningRequests,
   ConfigMaps,
   EndpointSlices,
-  Events,
   MachineClaims,
   MachineClasses,
   NodeClaims,
-  type NodePool,
   NodePools,
   Nodes,
   Pods,
-  type PodSpec,
   Secrets,
   Services,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
+import { classRef, eventsIn, MARK, ownPool, POLL, runPod, SHELL, STATUS } from "./means.ts";
 
 const lab = await labForFile();
 const estate = await Estate.start(lab);
 const { host, shared, one, two } = estate.clusters;
-const POLL = { interval: 300 };
-const STATUS = { subresource: "status" };
-const MARK = "pwned";
-const SHELL = `x'"; $(touch /${MARK}) \`touch /${MARK}\` \${file("/${MARK}")} }\nruncmd: [${MARK}]`;
-
 const claimsOf = ({ name }: Cluster) => host.client.list(MachineClaims, { namespace: `${name}-machines` });
 const mirrorsOf = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
-const eventsIn =
-  ({ client }: Cluster) =>
-  async () =>
-    (await client.list(Events)).map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`).join("\n");
-const runPod = ({ client }: Cluster, name: string, spec: Partial<PodSpec>, cpu = "1m") =>
-  client.create(Pods, {
-    metadata: { namespace: "default", name },
-    spec: { containers: [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }], ...spec },
-  });
-const classRef = (name: string) => ({ group: "nodeyard.dev", kind: "MachineClass", name });
-const ownPool = (name: string, className: string, more: Partial<NodePool["spec"]> = {}): NodePool => ({
-  metadata: { name },
-  spec: { template: { spec: { nodeClassRef: classRef(className), requirements: [] } }, ...more },
-});
 
 // Before any machine is claimed, `two` puts code into all that the shim reads from it.
 const PLANTED = {
