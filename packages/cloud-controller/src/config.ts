@@ -73,5 +73,4 @@ export const configSchema = serviceConfig({
 });
 
 export type Config = z.infer<typeof configSchema>;
-export type NginxConfig = z.infer<typeof nginx>;
 export type HostConfig = z.infer<typeof host>;

@@ -1,4 +1,13 @@
-import { conditionOf, GROUP, keyOf, Nodes, type Pod, Pods, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
+import {
+  conditionOf,
+  keyOf,
+  Nodes,
+  type Pod,
+  Pods,
+  POLICY_ANNOTATION,
+  VClusterAnnotation,
+  VClusterLabel,
+} from "@nodeyard/types";
 import { canMatch, describeSelectors, untolerated } from "./demands.ts";
 import { type Trail, type Verdict, verdictFrom } from "./trail.ts";
 
@@ -43,7 +52,7 @@ export function denial(message = ""): Verdict {
 }
 
 export function policiesOf({ metadata }: Pod): string | undefined {
-  return metadata.annotations?.[`${GROUP}/placement-policy`];
+  return metadata.annotations?.[POLICY_ANNOTATION];
 }
 
 /** For a pod of the host that only the existing nodes can take. */

@@ -1,5 +1,12 @@
 // What upstream's node controller would ask a cloud, answered from a MachineClaim.
-import { GROUP, type Labels, type MachineAddress, type MachineClaim, type Node, NodeLabel } from "@nodeyard/types";
+import {
+  ClaimAnnotation,
+  type Labels,
+  type MachineAddress,
+  type MachineClaim,
+  type Node,
+  NodeLabel,
+} from "@nodeyard/types";
 
 const PROVIDED_IP = "alpha.kubernetes.io/provided-node-ip";
 
@@ -24,7 +31,7 @@ export function addressesFor(node: Node, claim: MachineClaim): MachineAddress[] 
 export function labelsFor({ metadata, spec }: MachineClaim): Labels {
   const given = {
     ...spec.properties,
-    ...(JSON.parse(metadata.annotations?.[`${GROUP}/node-labels`] ?? "{}") as Labels),
+    ...(JSON.parse(metadata.annotations?.[ClaimAnnotation.nodeLabels] ?? "{}") as Labels),
   };
   const [zone, region] = [given[NodeLabel.zone] ?? given.zone, given[NodeLabel.region] ?? given.region];
   return {

@@ -1,8 +1,6 @@
-import { GROUP, type Pod, type Requirement } from "@nodeyard/types";
+import { GROUP, type Pod, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
 import { isEquality } from "./confinement.ts";
-
-export const POLICY_ANNOTATION = `${GROUP}/placement-policy`;
 
 /**
  * What the pod had when it was admitted. The chart's match condition compares it with the final pod, inside the API

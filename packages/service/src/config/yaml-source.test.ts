@@ -11,6 +11,8 @@ it.each([
   ["deep indentation", indented(900), /f:\d+: is nested more than 64 levels deep/],
   ["too many keys", keys(90_000), "f: has more than about 20,000 entries"],
   ["aliases that multiply", `a0: &a0 x\n${aliases}`, "Check its anchors and aliases"],
+  ["a no-break space", "a: 1\nb:\u00a02\nc: 3", "has no-break spaces"],
+  ["a fence", "```yaml\na: 1\n```", "Remove the lines of backticks"],
   ["a key twice", `${keys(5000)}\n"k7": w`, "f:5001: not valid YAML: Map keys must be unique"],
 ])("refuses %s", (_, text, message) => expect(() => parseYamlSource("f", text)).toThrow(message));
 

@@ -29,6 +29,12 @@ const MAX_DEPTH = 64;
 /** About 20,000 keys with their values. */
 const MAX_TOKENS = 200_000;
 
+/** What comes along when a file is copied from a web page. */
+const PASTED: [RegExp, string][] = [
+  [/\u00a0/, "The file has no-break spaces. Replace them with plain ones."],
+  [/^```/, "Remove the lines of backticks around the text."],
+];
+
 const MENDS: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BAD_INDENT: "Line the keys of one map up under each other, and close every bracket.",
@@ -51,7 +57,10 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${lineAt(error.pos[0])}: ${TOO_DEEP}`);
   if (error) {
-    const mend = MENDS[error.code] ?? "Check the indentation, and quote text that holds : # * & { or [.";
+    const mend =
+      PASTED.find(([mark]) => mark.test(text))?.[1] ??
+      MENDS[error.code] ??
+      "Check the indentation, and quote text that holds : # * & { or [.";
     throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}. ${mend}`);
   }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { commonStatus } from "../conditions.ts";
-import { API_VERSION } from "../label-keys.ts";
+import { API_VERSION, GROUP } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
 import { anyValue, celRule, type Definition } from "./definition.ts";
@@ -40,6 +40,9 @@ export interface PlacementPolicy extends KubeObject {
   spec: z.infer<typeof spec>;
   status?: z.infer<typeof status>;
 }
+
+/** On a pod: the names of the policies that confine it. */
+export const POLICY_ANNOTATION = `${GROUP}/placement-policy`;
 
 export const PlacementPolicies = clusterScoped<PlacementPolicy>(API_VERSION, "PlacementPolicy", "placementpolicies");
 
