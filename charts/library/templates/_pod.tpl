@@ -37,7 +37,8 @@ securityContext:
 {{/* It takes `root`, and as `image` the service's name if that is not the chart's. */}}
 {{- define "nodeyard.containerSettings" -}}
 {{- $image := .root.Values.image }}
-{{- $registry := required "image.registry: is missing. No image is published: set it to where you pushed yours." $image.registry -}}
+{{- $key := ternary "global.nodeyard.image" "image" (hasKey (.root.Values.global | default dict) "nodeyard") }}
+{{- $registry := required (printf "%s.registry: is missing. No image is published: set it to where you pushed yours." $key) $image.registry -}}
 image: {{ printf "%s/%s:%s" (trimSuffix "/" $registry) (.image | default .root.Chart.Name) ($image.tag | default .root.Chart.AppVersion | toString) | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
