@@ -12,7 +12,9 @@ const COUNT = Number(process.env.NODEYARD_FAULTS ?? 24);
 const lab = await labForFile();
 const { estate, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
 const { host, shared, one, two } = estate.clusters;
-const churns = [shared, one, two].map((tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1))));
+const churns = [shared, one, two].map(
+  (tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1)), tenant === shared ? "pods" : "machines"),
+);
 const checker = new Checker(estate, churns);
 /** A type that has failed often rests for up to ten minutes. */
 const PATIENTLY = { interval: 1000, timeout: 720_000 };

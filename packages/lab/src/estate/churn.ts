@@ -1,4 +1,4 @@
-import { isDeleting, type Pod, Pods, Services } from "@nodeyard/types";
+import { isDeleting, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
 
@@ -9,10 +9,12 @@ export function seeded(seed: number): () => number {
 }
 
 const namespace = "default";
-const SLOTS = ["p0", "p1", "p2"];
+
+/** `pods`: three small ones, which mostly fit where they are. `machines`: two that each take a machine, which is given back at once. */
+export type Turnover = "pods" | "machines";
 
 /**
- * Pods that come and go in one tenant, each with a Service. Two fit on a machine. No controller owns them and Karpenter
+ * Pods that come and go in one tenant, each with a Service. No controller owns them and Karpenter
  * may not evict them, so a wanted one that goes was lost. One, `anchor`, stays throughout.
  */
 export class Churn {
@@ -20,15 +22,20 @@ export class Churn {
   /** The UIDs of the pods that were made here, and that nobody has been asked to delete. */
   readonly kept = new Map<string, string>();
   changes = 0;
+  private readonly used = new Set<string>();
+  private readonly slots: string[];
 
   constructor(
     readonly tenant: Cluster,
     private readonly random: () => number,
-  ) {}
+    private readonly turnover: Turnover = "pods",
+  ) {
+    this.slots = ["p0", "p1", ...(turnover === "pods" ? ["p2"] : [])];
+  }
 
   /** Never rejects: what the API server misses now is made up for by a later `settle`. */
   async step(): Promise<void> {
-    const name = SLOTS[Math.floor(this.random() * SLOTS.length)] ?? "";
+    const name = this.slots[Math.floor(this.random() * this.slots.length)] ?? "";
     if (!this.wanted.delete(name)) this.wanted.add(name);
     this.changes++;
     await this.settle().catch(() => undefined);
@@ -42,11 +49,16 @@ export class Churn {
       client.list(Pods, { namespace, ...call }),
       client.list(Services, { namespace, ...call }),
     ]);
-    for (const name of ["anchor", ...SLOTS]) {
+    for (const name of ["anchor", ...this.slots]) {
       const metadata = { namespace, name };
       const [pod, service] = [pods, services].map((all) => all.find((each) => each.metadata.name === name));
       if (this.wanted.has(name)) {
-        if (!pod) this.kept.set((await client.create(Pods, podNamed(name), call)).metadata.uid ?? "", name);
+        if (!pod)
+          this.kept.set(
+            (await client.create(Pods, podNamed(name, this.turnover === "pods" ? "900m" : "1500m"), call)).metadata
+              .uid ?? "",
+            name,
+          );
         if (!service)
           await client.create(Services, { metadata, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } }, call);
         continue;
@@ -56,12 +68,26 @@ export class Churn {
       if (service && !isDeleting(service)) await client.delete(Services, metadata, call);
     }
     const running = pods.filter((pod) => pod.status?.phase === "Running" && !isDeleting(pod));
-    return [...this.wanted].filter((name) => !running.some(({ metadata }) => metadata.name === name));
+    const waiting = [...this.wanted].filter((name) => !running.some(({ metadata }) => metadata.name === name));
+    if (this.turnover === "machines") await this.giveBackIdle(pods, waiting);
+    return waiting;
+  }
+
+  /** Karpenter would wait half a minute. Only nodes that have had a pod are taken, and none while a pod could land there. */
+  private async giveBackIdle(pods: Pod[], waiting: string[]): Promise<void> {
+    const { client } = this.tenant;
+    const busy = pods.filter(({ metadata }) => this.wanted.has(metadata.name)).map(({ spec }) => spec?.nodeName);
+    for (const { spec } of pods) if (spec?.nodeName) this.used.add(spec.nodeName);
+    if (waiting.length > 0) return;
+    for (const { metadata, status } of await client.list(NodeClaims)) {
+      const name = status?.nodeName ?? "";
+      if (this.used.has(name) && !busy.includes(name)) await client.delete(NodeClaims, metadata);
+    }
   }
 }
 
-function podNamed(name: string): Pod {
-  const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu: "900m" } } }];
+function podNamed(name: string, cpu: string): Pod {
+  const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }];
   return {
     metadata: { namespace, name, annotations: { "karpenter.sh/do-not-disrupt": "true" } },
     spec: { containers, terminationGracePeriodSeconds: 0 },
