@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Informer, installDefinition } from "@nodeyard/kube";
-import { AutoNodesStage, BUSYBOX_IMAGE, type Cluster, inRepository, Lab, runGo, SMALL, until } from "@nodeyard/lab";
+import { AutoNodesStage, BRIDGE_SOURCE, BUSYBOX_IMAGE, type Cluster, Lab, runGo, SMALL, until } from "@nodeyard/lab";
 import { clusterScoped, type CustomResourceDefinition, isTrue, NodeClaims, NodePools, Pods } from "@nodeyard/types";
 import { parse } from "yaml";
 import { inParallel, median, medianRatio } from "./contest.ts";
@@ -10,7 +10,6 @@ import type { Figure } from "./runner.ts";
 
 const MACHINES = 200;
 const ROUNDS = 3;
-const BRIDGE = inRepository("packages/karpenter-shim/bridge");
 const KARPENTER = "sigs.k8s.io/karpenter";
 
 interface Times {
@@ -51,8 +50,8 @@ async function throughNodeyard(lab: Lab): Promise<Times> {
 
 async function throughKwok(lab: Lab): Promise<Times> {
   const [program, typesFile] = [join(lab.directory, "kwok"), join(lab.directory, "types.json")];
-  await runGo(BRIDGE, "build", "-o", program, `${KARPENTER}/kwok`);
-  const source = (await runGo(BRIDGE, "list", "-m", "-f", "{{.Dir}}", KARPENTER)).trim();
+  await runGo(BRIDGE_SOURCE, "build", "-o", program, `${KARPENTER}/kwok`);
+  const source = (await runGo(BRIDGE_SOURCE, "list", "-m", "-f", "{{.Dir}}", KARPENTER)).trim();
   const tenant = await lab.addCluster("tenant");
   const files = [
     "pkg/apis/crds/karpenter.sh_nodepools",

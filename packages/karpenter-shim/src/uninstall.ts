@@ -1,6 +1,5 @@
 import { type Clusters, firstFew } from "@nodeyard/service";
-import { GROUP, MachineClaims, NodeClaims, NodeyardLabel } from "@nodeyard/types";
-import { isRefused } from "./machines/claim.ts";
+import { GROUP, isRefused, MachineClaims, NodeClaims, NodeyardLabel } from "@nodeyard/types";
 import type { Settings } from "./settings.ts";
 
 /** Without the shim, nothing would ever give these machines back. */

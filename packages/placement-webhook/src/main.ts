@@ -27,6 +27,10 @@ import type { Census } from "./status/summary.ts";
 
 const CONFIGURATIONS = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations];
 
+function configurationNameOf(name: string, namespace: string): string {
+  return `${name}.${namespace}.${GROUP}`;
+}
+
 function certificateOf({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
   const { namespace, tlsFiles } = flags;
   if (tlsFiles) return certificateFiles(tlsFiles);
@@ -40,7 +44,7 @@ function wire(service: Service, config: Config): void {
   const policies = service.cache(host, PlacementPolicies, { optionalOn: [404] });
   const namespaces = service.cache(host, Namespaces, { trim: trimNamespace });
   const configurations = CONFIGURATIONS.map((resource) =>
-    service.cache(host, resource, { fieldSelector: `metadata.name=${config.name}.${ownNamespace}.${GROUP}` }),
+    service.cache(host, resource, { fieldSelector: `metadata.name=${configurationNameOf(config.name, ownNamespace)}` }),
   );
   const values = policyOfValues(config);
   const readsAnnotation = config.namespaceAnnotation;
@@ -78,7 +82,7 @@ function wire(service: Service, config: Config): void {
 async function unregister({ host, flags }: Install, { name }: Config): Promise<void> {
   // The validating hook denies what the mutating one has not seen, so it goes first.
   for (const resource of CONFIGURATIONS.toReversed())
-    await host.delete(resource, { name: `${name}.${flags.namespace}.${GROUP}` });
+    await host.delete(resource, { name: configurationNameOf(name, flags.namespace) });
 }
 
 await runService({

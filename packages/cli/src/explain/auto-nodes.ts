@@ -4,6 +4,7 @@ import {
   ConfigMaps,
   type Event,
   isDeleting,
+  isRefused,
   isTrue,
   keyOf,
   type MachineClaim,
@@ -18,7 +19,7 @@ import {
   POOL_REPORTS_LABEL,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
-import { hasMachine, reportsIn } from "../status/overview.ts";
+import { reportsIn } from "../status/overview.ts";
 import { judgePool } from "./pools.ts";
 import { type Trail, type Verdict, verdictFrom } from "./trail.ts";
 
@@ -83,7 +84,7 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
   trail.note("pool", nodeClaim.spec.nodeClassRef.name, `has claimed a node for it, as the NodeClaim ${name}`);
   const claims = await listIfServed(trail.host, MachineClaims);
   const claim = claims.find(
-    (each) => each.metadata.annotations?.[ClaimAnnotation.nodeClaimUid] === uid && hasMachine(each),
+    (each) => each.metadata.annotations?.[ClaimAnnotation.nodeClaimUid] === uid && !isRefused(each),
   );
   if (!claim) {
     const cause = conditionOf(nodeClaim, "Launched")?.message ?? "";

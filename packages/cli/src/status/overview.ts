@@ -1,8 +1,8 @@
 import {
-  ClaimAnnotation,
-  conditionOf,
+  chargeOf,
   type ConfigMap,
   isDeleting,
+  isRefused,
   type MachineClaim,
   type NodeProvider,
   type PlacementPolicy,
@@ -53,11 +53,6 @@ export function reportsIn(configMaps: ConfigMap[]): PoolReport[] {
   return configMaps.flatMap(({ data = {} }) => Object.values(data).map((text) => JSON.parse(text) as PoolReport));
 }
 
-/** A refused claim never had a machine. */
-export function hasMachine(claim: MachineClaim): boolean {
-  return conditionOf(claim, "Admitted")?.status !== "False";
-}
-
 /** With a namespace: only the pools of the shims there, and the machines of those pools or of that namespace. */
 export function overviewOf({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
   const pools = reportsIn(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
@@ -70,7 +65,7 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
     ),
   );
   const costOf = (claim: MachineClaim): number | undefined =>
-    hasMachine(claim) ? prices.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`) : 0;
+    isRefused(claim) ? 0 : prices.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`);
   const totalOf = (some: MachineClaim[]): number => some.reduce((sum, claim) => sum + (costOf(claim) ?? 0), 0);
 
   const poolRow = ({
@@ -84,13 +79,11 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
     message,
   }: PoolReport): PoolRow => {
     const own = shown
-      .filter(hasMachine)
+      .filter((claim) => !isRefused(claim))
       .filter(
         ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
       );
-    const used = sumResources(
-      own.map(({ metadata }) => JSON.parse(metadata.annotations?.[ClaimAnnotation.capacity] ?? "{}") as ResourceList),
-    );
+    const used = sumResources(own.map(chargeOf));
     return { tenant, name, provider, phase, message, quantity, machines: own.length, used, limits, cost: totalOf(own) };
   };
   const machineRow = (claim: MachineClaim): MachineRow => {

@@ -3,12 +3,12 @@ import { createHash } from "node:crypto";
 import {
   ClaimAnnotation,
   conditionOf,
+  isRefused,
   type Labels,
   type MachineClaim,
   type NodeClaim,
   NodeLabel,
   NodeyardLabel,
-  type ResourceList,
 } from "@nodeyard/types";
 import type { Candidate } from "../catalogue/candidates.ts";
 import type { Offering } from "../catalogue/resting.ts";
@@ -68,17 +68,8 @@ export function nodeLabelsOf(claim: MachineClaim): Labels {
   return JSON.parse(annotationOf(claim, "nodeLabels") ?? "{}") as Labels;
 }
 
-export function chargeOf(claim: MachineClaim): ResourceList {
-  return JSON.parse(annotationOf(claim, "capacity") ?? "{}") as ResourceList;
-}
-
 export function offeringOf(claim: MachineClaim): Offering {
   return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: nodeLabelsOf(claim)[NodeLabel.zone] };
-}
-
-/** A refusal is final, and means that nothing was built. */
-export function isRefused(claim: MachineClaim): boolean {
-  return conditionOf(claim, "Admitted")?.status === "False";
 }
 
 /** The provider's one word for what went wrong. Its message may name hosts, and stays on the claim. */

@@ -1,9 +1,11 @@
 import { Controller, type Outcome } from "@nodeyard/kube";
 import {
   CAPACITY_TYPE_LABEL,
+  chargeOf,
   conditionOf,
   EVACUATING,
   isDeleting,
+  isRefused,
   isTrue,
   keyOf,
   type KubeObject,
@@ -21,7 +23,7 @@ import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
 import type { Pool } from "../config/pool.ts";
 import { claimNameIn, type Context } from "../context.ts";
 import { revokeToken } from "../join/token.ts";
-import { annotationOf, chargeOf, isRefused, offeringOf } from "./claim.ts";
+import { annotationOf, offeringOf } from "./claim.ts";
 import { typeOf } from "./drift.ts";
 import { evacuate, giveUp } from "./failure.ts";
 import { clearAway, collectOrphan } from "./leftovers.ts";

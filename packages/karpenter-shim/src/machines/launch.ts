@@ -1,6 +1,7 @@
 import {
   amountOf,
   isDeleting,
+  isRefused,
   type MachineClaim,
   type NodeClaim,
   NodeClaims,
@@ -14,7 +15,7 @@ import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import { admission } from "./admission.ts";
 import { releaseBelongings } from "./belongings.ts";
-import { claimNameOf, failureOf, isRefused, offeringOf, type Order } from "./claim.ts";
+import { claimNameOf, failureOf, offeringOf, type Order } from "./claim.ts";
 import { makeClaim, type Refusal } from "./make-claim.ts";
 
 /** While one of its claims has no answer, Karpenter does nothing for any pool. A slower provider is taken to agree. */

@@ -1,7 +1,6 @@
 // Where a node is at odds with its machine. The tenant is told, and the node stays: it may well be doing work.
 import type { Notice } from "@nodeyard/kube";
-import { devicesIn, isTrue, type MachineClaim, type Node } from "@nodeyard/types";
-import { chargeOf } from "./claim.ts";
+import { chargeOf, devicesIn, isTrue, type MachineClaim, type Node } from "@nodeyard/types";
 
 export const DEVICE_MEND = "It lacks the driver or the device plugin: see their pods on the node";
 

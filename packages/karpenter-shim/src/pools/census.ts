@@ -1,7 +1,15 @@
 // What a pool's nodes need, by the caches.
-import { conditionOf, isDeleting, isTrue, NODE_POOL_LABEL, type NodeClaim, type ResourceList } from "@nodeyard/types";
+import {
+  chargeOf,
+  conditionOf,
+  isDeleting,
+  isRefused,
+  isTrue,
+  NODE_POOL_LABEL,
+  type NodeClaim,
+  type ResourceList,
+} from "@nodeyard/types";
 import { claimNameIn, type Context } from "../context.ts";
-import { chargeOf, isRefused } from "../machines/claim.ts";
 
 /** How many nodes the static NodePools on a class lack, the tenant's own included. */
 export function missingStaticNodes({ nodePools, nodeClaims, claims }: Context, className: string): number {

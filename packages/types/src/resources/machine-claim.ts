@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { commonStatus } from "../conditions.ts";
+import { commonStatus, conditionOf } from "../conditions.ts";
 import { API_VERSION, GROUP } from "../label-keys.ts";
 import type { KubeObject, ObjectRef } from "../objects.ts";
+import type { ResourceList } from "../resource-list.ts";
 import { namespaced } from "../resource.ts";
 import { celRule, type Definition } from "./definition.ts";
 
@@ -78,6 +79,15 @@ export const machineClaimDefinition: Definition = {
 export interface JoinData {
   userdata: string;
   script: string;
+}
+
+export function chargeOf(claim: MachineClaim): ResourceList {
+  return JSON.parse(claim.metadata.annotations?.[ClaimAnnotation.capacity] ?? "{}") as ResourceList;
+}
+
+/** A refusal is final, and means that nothing was built. */
+export function isRefused(claim: MachineClaim): boolean {
+  return conditionOf(claim, "Admitted")?.status === "False";
 }
 
 export function providerIdOf(claim: ObjectRef): string {
