@@ -1,8 +1,9 @@
-import { Nodes, Pods, type Service, Services } from "@nodeyard/types";
+import { EndpointSlices, Nodes, Pods, type Service, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
+import { WARM_UP_MS } from "../../packages/cloud-controller/src/balancers/local-targets.ts";
 import { setObjectsStage } from "./objects-stage.ts";
 
-const { client, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
+const { client, onHost, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
 
 describe("the nginx back end", { sequential: true }, () => {
   it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {
@@ -86,4 +87,32 @@ describe("the nginx back end", { sequential: true }, () => {
     proxies.delete("b");
     await expect.poll(service.addresses, POLL).toEqual(["192.0.2.1"]);
   });
+});
+
+const TARGETS = {
+  nginx: async () => (await plan())?.listeners.find(({ port }) => port === 8700)?.targets,
+  host: async () =>
+    (await onHost.list(EndpointSlices, { namespace: "team" }))[0]?.endpoints?.flatMap(({ addresses }) => addresses),
+};
+
+it.each(["nginx", "host"] as const)("%s moves Local traffic to a new node only after its warm-up", async (backEnd) => {
+  const loadBalancerClass = backEnd === "host" ? "lab/host" : undefined;
+  const { ref } = await expose(`local-${backEnd}`, 8700, { loadBalancerClass, externalTrafficPolicy: "Local" });
+  const runOn = (pods: Record<string, object>) =>
+    client.apply(EndpointSlices, {
+      metadata: { ...ref, labels: { "kubernetes.io/service-name": ref.name } },
+      addressType: "IPv4",
+      endpoints: Object.entries(pods).map(([nodeName, conditions], index) => ({
+        addresses: [`10.1.0.${index + 1}`],
+        nodeName,
+        conditions,
+      })),
+    });
+  await runOn({ a: { ready: true } });
+  await expect.poll(TARGETS[backEnd], POLL).toEqual(["10.0.0.1"]);
+
+  const started = performance.now();
+  await runOn({ a: { ready: false, serving: true, terminating: true }, w: { ready: true } });
+  await expect.poll(TARGETS[backEnd], POLL).toEqual(["10.0.0.3"]);
+  expect(performance.now() - started).toBeGreaterThanOrEqual(WARM_UP_MS);
 });

@@ -37,8 +37,8 @@ def echo(peer):
 def echoes():
     server = socket.create_server(("", 7001))
     while True: threading.Thread(target=echo, args=[server.accept()[0]]).start()
-for loop in datagrams, echoes: threading.Thread(target=loop).start()
 tcp = socket.create_server(("", 7000))
+for loop in datagrams, echoes: threading.Thread(target=loop).start()
 while True:
     with tcp.accept()[0] as peer: peer.sendall(name)
 `;

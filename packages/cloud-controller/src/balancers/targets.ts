@@ -1,10 +1,10 @@
 // The nodes that a balancer sends traffic to.
 import { isIPv4 } from "node:net";
-import { type EndpointSlice, isDeleting, isTrue, type Node } from "@nodeyard/types";
+import { isDeleting, isTrue, type Node } from "@nodeyard/types";
 
 const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-function isLeaving(node: Node): boolean {
+export function isLeaving(node: Node): boolean {
   const isMarked = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler") ?? false;
   return isMarked || isDeleting(node) || node.metadata.labels?.[EXCLUDED] === "karpenter";
 }
@@ -18,23 +18,6 @@ export function eligibleOf(nodes: Node[]): Node[] {
   const ready = eligible.filter((node) => isTrue(node, "Ready"));
   // When no node is Ready, it is more likely the control plane that has lost touch.
   return ready.length > 0 ? ready : eligible;
-}
-
-/**
- * Under externalTrafficPolicy Local only a node with a pod answers. So one that is on its way out is still used while no
- * other has a pod, and so are pods that are terminating and still serve.
- */
-export function localOf(nodes: Node[], eligible: Node[], slices: EndpointSlice[]): Node[] {
-  const endpoints = slices.flatMap((slice) => slice.endpoints ?? []);
-  const having = (among: Node[], condition: "ready" | "serving"): Node[] => {
-    const names = new Set(
-      endpoints.flatMap(({ nodeName, conditions }) => (conditions?.[condition] === false ? [] : [nodeName])),
-    );
-    return among.filter(({ metadata }) => names.has(metadata.name));
-  };
-  const leaving = nodes.filter(isLeaving);
-  const choices = [having(eligible, "ready"), having(leaving, "ready"), having([...eligible, ...leaving], "serving")];
-  return choices.find(({ length }) => length > 0) ?? [];
 }
 
 export function addressOf({ status }: Node, ...types: string[]): string | undefined {

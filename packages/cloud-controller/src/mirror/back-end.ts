@@ -16,7 +16,8 @@ import {
 } from "@nodeyard/types";
 import { within } from "../addresses.ts";
 import { type BackEnd, type Balancer, type Standing, wantsBalancer, warning } from "../balancers/balancer.ts";
-import { addressOf, eligibleOf, localOf } from "../balancers/targets.ts";
+import { LocalTargets } from "../balancers/local-targets.ts";
+import { addressOf, eligibleOf } from "../balancers/targets.ts";
 import { claimKeyOf, type Context, serviceKeyOf } from "../context.ts";
 import { MIRROR_LABEL, MirrorAnnotation, mirrorNameOf, mirrorOf, type Place, sliceOf } from "./objects.ts";
 
@@ -29,6 +30,7 @@ export class Mirrors implements BackEnd {
   private readonly isMachine: (address: string) => boolean;
   /** What was last applied, by kind and name, and the version that it made. */
   private readonly applied = new Map<string, string>();
+  private readonly locals = new Map<string, LocalTargets>();
 
   constructor(private readonly context: Context) {
     const { host, tenantName, namespace: own, config, log } = context;
@@ -58,7 +60,7 @@ export class Mirrors implements BackEnd {
       cluster,
     });
     const mirror = await this.apply(this.mirrors, Services, wanted);
-    const { addresses, strays } = this.targetsOf(balancer);
+    const { addresses, strays, afterMs } = this.targetsOf(name, balancer);
     await this.apply(this.slices, EndpointSlices, sliceOf(mirror, balancer, addresses));
     if (strays.length > 0)
       warnings.push(
@@ -73,12 +75,12 @@ export class Mirrors implements BackEnd {
       hostname,
       ipMode: ip && "Proxy",
     }));
-    const afterMs = Date.parse(mirror.metadata.creationTimestamp ?? "") + patience - Date.now();
-    if (ingress.length > 0 || afterMs > 0)
-      return { ingress, warnings, afterMs: ingress.length > 0 ? undefined : afterMs };
+    if (ingress.length > 0) return { ingress, warnings, afterMs };
+    const patienceMs = Date.parse(mirror.metadata.creationTimestamp ?? "") + patience - Date.now();
+    if (patienceMs > 0) return { ingress, warnings, afterMs: Math.min(patienceMs, afterMs ?? Infinity) };
     const message =
       "The host gives it no address, and may have no load balancer either. Its operator can install one, or use cloud-controller's nginx back end.";
-    return { ingress, warnings: [...warnings, warning("HostHasNoLoadBalancer", message)] };
+    return { ingress, warnings: [...warnings, warning("HostHasNoLoadBalancer", message)], afterMs };
   }
 
   remove({ metadata }: Service): Promise<boolean> {
@@ -121,17 +123,24 @@ export class Mirrors implements BackEnd {
   }
 
   /** A claim's addresses come from the host. A Node's are the tenant's word, so they count only where the claim has none. */
-  private targetsOf({ key, isLocal }: Balancer): { addresses: string[]; strays: string[] } {
+  private targetsOf(
+    name: string,
+    { key, isLocal }: Balancer,
+  ): { addresses: string[]; strays: string[]; afterMs?: number } {
     const { nodes, slices, claims, config } = this.context;
     const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-    const chosen = isLocal ? localOf(all, eligibleOf(all), slices.lookUp("service", key)) : eligibleOf(all);
+    const local = this.locals.get(name) ?? new LocalTargets();
+    this.locals.set(name, local);
+    const { nodes: chosen, afterMs } = isLocal
+      ? local.choose(all, slices.lookUp("service", key))
+      : { nodes: eligibleOf(all) };
     const addressFor = (node: Node): string => {
       const { addresses } = claims?.get(claimKeyOf(this.context, node) ?? "")?.status ?? {};
       const isOwnWord = !addresses?.length && config.loadBalancer.host.trustNodes;
       return addressOf(isOwnWord ? node : { ...node, status: { addresses } }, "InternalIP", "ExternalIP") ?? "";
     };
     const strays = chosen.filter((node) => !this.isMachine(addressFor(node))).map(({ metadata }) => metadata.name);
-    return { addresses: [...new Set(chosen.map(addressFor).filter(this.isMachine))], strays };
+    return { addresses: [...new Set(chosen.map(addressFor).filter(this.isMachine))], strays, afterMs };
   }
 
   private async apply<T extends KubeObject>(cache: Informer<T>, resource: Resource<T>, wanted: T): Promise<T> {
@@ -150,6 +159,7 @@ export class Mirrors implements BackEnd {
     if (await host.get(Services, ref)) return false;
     await host.delete(EndpointSlices, ref);
     await this.ledger.release(name);
+    this.locals.delete(name);
     for (const { kind } of [Services, EndpointSlices]) this.applied.delete(`${kind}/${name}`);
     return true;
   }

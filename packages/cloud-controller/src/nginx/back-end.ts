@@ -20,7 +20,8 @@ import {
   wantsBalancer,
   warning,
 } from "../balancers/balancer.ts";
-import { addressOf, eligibleOf, localOf } from "../balancers/targets.ts";
+import { LocalTargets } from "../balancers/local-targets.ts";
+import { addressOf, eligibleOf } from "../balancers/targets.ts";
 import { type Context, serviceKeyOf } from "../context.ts";
 import { allot, type Ground, isProxyNode, publicAddressOf, standingOf } from "./allotment.ts";
 import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
@@ -38,6 +39,7 @@ export class NginxBalancers implements BackEnd {
   private readonly pods: Informer<Pod, "hostPort">;
   private readonly plans: Informer<ConfigMap>;
   private planned?: Map<string, { uid: string; standing: Standing }>;
+  private locals = new Map<string, LocalTargets>();
   private readonly awaited = new Set<string>();
 
   constructor(private readonly context: Context) {
@@ -108,7 +110,7 @@ export class NginxBalancers implements BackEnd {
     return isAdopted && wantsBalancer(service, this.context.config.loadBalancer.class);
   }
 
-  private async replan(onChange: (key: string) => void): Promise<void> {
+  private async replan(onChange: (key: string) => void): Promise<Outcome> {
     const { tenant, services, nodes, slices, config } = this.context;
     const stored = await tenant.get(ConfigMaps, this.ref);
     const balancers = services
@@ -124,8 +126,14 @@ export class NginxBalancers implements BackEnd {
 
     const addresses = (among: Node[]): string[] =>
       among.flatMap((node) => addressOf(node, "InternalIP", "ExternalIP") ?? []);
-    const listeners = balancers.flatMap(({ key, isLocal }) => {
-      const targets = isLocal ? addresses(localOf(all, eligible, slices.lookUp("service", key))) : undefined;
+    this.locals = new Map(
+      balancers.flatMap(({ key, isLocal }) => (isLocal ? [[key, this.locals.get(key) ?? new LocalTargets()]] : [])),
+    );
+    let afterMs = Infinity;
+    const listeners = balancers.flatMap(({ key }) => {
+      const local = this.locals.get(key)?.choose(all, slices.lookUp("service", key));
+      const targets = local && addresses(local.nodes);
+      afterMs = Math.min(afterMs, local?.afterMs ?? Infinity);
       return allotments.get(key)?.listeners.map((listener) => ({ ...listener, targets })) ?? [];
     });
     const plan: Plan = {
@@ -153,6 +161,7 @@ export class NginxBalancers implements BackEnd {
     for (const key of new Set([...(before?.keys() ?? this.awaited), ...this.planned.keys()])) {
       if (!before || !isDeepStrictEqual(before.get(key), this.planned.get(key))) onChange(key);
     }
+    return afterMs === Infinity ? undefined : { afterMs };
   }
 
   private groundFor(balancers: Balancer[], proxyNodes: Node[], previous: Plan | undefined): Ground {

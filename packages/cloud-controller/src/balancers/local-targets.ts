@@ -1,0 +1,40 @@
+import type { EndpointSlice, Node } from "@nodeyard/types";
+import { eligibleOf, isLeaving } from "./targets.ts";
+
+/** kube-proxy writes its rules at most once a second. Until then it drops what comes for a new pod, and meanwhile refuses it. */
+export const WARM_UP_MS = 3000;
+
+type Endpoint = NonNullable<EndpointSlice["endpoints"]>[number];
+
+/** The targets of one Service under externalTrafficPolicy Local, where only a node with a pod answers. */
+export class LocalTargets {
+  /** For each node with a pod, when its kube-proxy is taken to know of that. */
+  private warmAt = new Map<string | undefined, number>();
+
+  /** A node that has just got its first pod waits while another serves. `afterMs` says when to ask again. */
+  choose(nodes: Node[], slices: EndpointSlice[], now = performance.now()): { nodes: Node[]; afterMs?: number } {
+    const endpoints = slices
+      .flatMap((slice) => slice.endpoints ?? [])
+      .filter(({ conditions }) => conditions?.ready !== false || conditions.serving === true);
+    this.warmAt = new Map(endpoints.map(({ nodeName }) => [nodeName, this.warmAt.get(nodeName) ?? now + WARM_UP_MS]));
+
+    const warm = endpoints.filter(({ nodeName }) => (this.warmAt.get(nodeName) ?? now) <= now);
+    const preferred = bestOf(nodes, warm);
+    const chosen = preferred.length > 0 ? preferred : bestOf(nodes, endpoints);
+    for (const { metadata } of chosen) this.warmAt.set(metadata.name, now);
+    const waits = [...this.warmAt.values()].filter((time) => time > now).map((time) => time - now);
+    return { nodes: chosen, afterMs: waits.length > 0 ? Math.min(...waits) : undefined };
+  }
+}
+
+/** A node that is on its way out is still used while no other has a pod, and so is a pod that is terminating. */
+function bestOf(nodes: Node[], serving: Endpoint[]): Node[] {
+  const having = (among: Node[], endpoints: Endpoint[]): Node[] => {
+    const names = new Set(endpoints.map(({ nodeName }) => nodeName));
+    return among.filter(({ metadata }) => names.has(metadata.name));
+  };
+  const ready = serving.filter(({ conditions }) => conditions?.ready !== false);
+  const [eligible, leaving] = [eligibleOf(nodes), nodes.filter(isLeaving)];
+  const choices = [having(eligible, ready), having(leaving, ready), having([...eligible, ...leaving], serving)];
+  return choices.find(({ length }) => length > 0) ?? [];
+}
