@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Client, EventRecorder, Informer } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, type Cluster, installBalancer, Lab, obtainNginx, type RealMachine, until } from "@nodeyard/lab";
-import { isTrue, Nodes, Pods, type Service, Services } from "@nodeyard/types";
+import { isTrue, keyOf, Nodes, Pods, type Service, Services } from "@nodeyard/types";
 import { contest, inParallel, medianRatio } from "./contest.ts";
 import type { Figure } from "./runner.ts";
 
@@ -34,6 +34,18 @@ function serviceOn(port: number, spec: Service["spec"] = {}): Service {
 
 function hasAddress(service: Service | undefined): boolean {
   return !!service?.status?.loadBalancer?.ingress?.length;
+}
+
+/** Not by polling, whose interval would count against the contestant that finishes in the background. */
+function whenAddressed(services: Informer<Service>, key: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`${key} has got no address`)), 60_000);
+    services.onKey(key, () => {
+      if (!hasAddress(services.get(key))) return;
+      clearTimeout(timer);
+      resolve();
+    });
+  });
 }
 
 async function firstAnswer(lab: Lab): Promise<Figure> {
@@ -83,14 +95,13 @@ async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
     let next = 11_000;
     return async () => {
       const batch = Array.from({ length: BURST }, () => serviceOn(next++));
+      const addressed = batch.map(({ metadata }) => whenAddressed(services, keyOf(metadata)));
       await inParallel(batch, (service) => client.create(Services, service).then(serve));
-      await until("every address", () =>
-        batch.every(({ metadata }) => hasAddress(services.get(`default/${metadata.name}`))),
-      );
+      await Promise.all(addressed);
     };
   };
   const contestants = { ours: runner(served.client), plain: runner(bare.client, serveByHand) };
-  const rates = await contest(contestants, { rounds: 3, callsPerRound: 1, concurrency: 1 });
+  const rates = await contest(contestants, { rounds: 5, callsPerRound: 1, concurrency: 1 });
   const name = `load-balancer: time for ${BURST} Services over a plain client's`;
   return [{ name, value: medianRatio(rates.plain, rates.ours), atMost: 1.5 }];
 }

@@ -9,6 +9,8 @@ import { Checker } from "./checker.ts";
 import { injectAll, schedule, startFragileEstate } from "./faults.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 24);
+/** Under faults without a break hardly a machine is finished. A calm between waves lets each meet new builds and removals. */
+const WAVE = 25;
 const lab = await labForFile();
 const { estate, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
 const { host, shared, one, two } = estate.clusters;
@@ -19,21 +21,28 @@ const checker = new Checker(estate, churns);
 /** A type that has failed often rests for up to ten minutes. */
 const PATIENTLY = { interval: 1000, timeout: 720_000 };
 
+async function storm(wave: ReturnType<typeof schedule>) {
+  const stop = new AbortController();
+  const churning = churns.map(async (churn) => {
+    for (; !stop.signal.aborted; await pause(4000, stop.signal)) await churn.step();
+  });
+  backEnds.areFlaky = true;
+  await injectAll(wave, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
+  backEnds.areFlaky = false;
+  await Promise.all(churning);
+}
+
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT * 10_000 }, () => {
-  it(`${COUNT} faults break no promise, and then all that is wanted runs`, async () => {
+  it(`${COUNT} faults break no promise, and after each wave all that is wanted runs`, async () => {
     await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
     const plan = schedule(faults, COUNT, seeded(SEED));
-    const stop = new AbortController();
-    const churning = churns.map(async (churn) => {
-      for (; !stop.signal.aborted; await pause(4000, stop.signal)) await churn.step();
-    });
-    backEnds.areFlaky = true;
-    await injectAll(plan, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
-    backEnds.areFlaky = false;
-    await Promise.all(churning);
-
-    await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
-    expect([...checker.violations]).toEqual([]);
+    for (let first = 0; first < plan.length; first += WAVE) {
+      await storm(plan.slice(first, first + WAVE));
+      await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
+      expect([...checker.violations]).toEqual([]);
+      lab.log.info({ machines: checker.built.size }, "converged");
+    }
+    expect(checker.built.size).toBeGreaterThan(COUNT / WAVE);
     expect(new Set(plan.map(({ fault }) => fault.kind))).toEqual(new Set(faults.map(({ kind }) => kind)));
     expect(backEnds.failed).toBeGreaterThan(0);
   });
