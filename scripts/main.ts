@@ -11,6 +11,7 @@ import {
   goToolChores,
   HELM_3,
   inRepository,
+  KIND,
   METRICS_SERVER,
   obtainBuildah,
   obtainNginx,
@@ -39,7 +40,7 @@ async function prepare(tier: Tier, extra: Chore[] = []): Promise<void> {
 /** A suite that runs alone fetches its own. */
 function suiteTools(tier: Tier): Chore {
   const fetchAll = async (): Promise<void> => {
-    for (const tool of [HELM_3, ACTIONLINT, PROMTOOL]) await obtainTool(tool);
+    for (const tool of [HELM_3, ACTIONLINT, PROMTOOL, KIND]) await obtainTool(tool);
     if (tier === "real") await Promise.all([obtainNginx(), obtainBuildah()]);
   };
   return { title: "the suites' own tools", cpuSeconds: 5, run: fetchAll };

@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { ACTIONLINT, inRepository, KUBERNETES, obtainTool, run } from "@nodeyard/lab";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ACTIONLINT, inRepository, KIND, KUBERNETES, obtainTool, run } from "@nodeyard/lab";
 import { releaseVersion } from "@nodeyard/release";
 import { customResourceDefinition, DEFINITIONS_REVISION, digestOf, machineClassDefinition } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { folderWith } from "../e2e/support/cli.ts";
 import { HOST_DEFINITIONS } from "../packages/cli/src/charts.ts";
 import { callsFor, planImages, SERVICES } from "./images.ts";
 
@@ -25,6 +27,25 @@ it("every chart has the package's version, and kind has the lab's Kubernetes", (
   }
   for (const { image } of parse(read("kind-config.yaml")).nodes)
     expect(image).toMatch(new RegExp(`:v${KUBERNETES.version}@sha256:[0-9a-f]{64}$`));
+});
+
+it("kind accepts kind-config.yaml, and gets as far as making its network", async () => {
+  // A stand-in that has no containers, and can make nothing.
+  const docker = `#!/bin/sh
+case $1 in
+  -v) echo "Docker version 28.0.0" ;;
+  info) echo "{}" ;;
+  ps | inspect) ;;
+  *) echo "asked for $1" >&2 && exit 1 ;;
+esac`;
+  const folder = folderWith({ docker });
+  chmodSync(join(folder, "docker"), 0o755);
+  const kind = await obtainTool(KIND);
+  const env = { PATH: folder, KIND_EXPERIMENTAL_PROVIDER: "docker" };
+  const create = (input: string) =>
+    run(kind, ["create", "cluster", "--config=-", `--kubeconfig=${folder}/config`], { env, input });
+  await expect(create(read("kind-config.yaml"))).rejects.toThrow("asked for network");
+  await expect(create(read("kind-config.yaml").replace("role: worker", "role: agent"))).rejects.toThrow('"agent"');
 });
 
 it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {

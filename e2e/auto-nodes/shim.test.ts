@@ -1,5 +1,5 @@
 import { reservationsIn } from "@nodeyard/kube";
-import { ARCH, BUSYBOX_IMAGE, isAlive, type RunningService } from "@nodeyard/lab";
+import { ARCH, BUSYBOX_IMAGE, clientCertificate, isAlive, type RunningService } from "@nodeyard/lab";
 import {
   ConfigMaps,
   Deployments,
@@ -15,6 +15,7 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { afterEach, describe, expect, it } from "vitest";
+import { folderWith, obstacleToUninstall } from "../support/cli.ts";
 import { kubeVirtProvider } from "../support/kubevirt.ts";
 import { labForFile } from "../support/lab.ts";
 
@@ -51,12 +52,12 @@ const dynamic = [
   pool("plain", "plain"),
   pool("empty", "none"),
 ];
-const start = (tenantKubeconfig = tenant.kubeconfig) =>
+const start = (tenantKubeconfig = tenant.kubeconfig, ...flags: string[]) =>
   lab.startService("karpenter-shim", {
     kubeconfig: host.kubeconfig,
     tenantKubeconfig,
     namespace: "team",
-    flags: ["--no-leader-elect"],
+    flags: ["--no-leader-elect", ...flags],
     config: { privateNodes: { autoNodes: [{ provider: "vms", dynamic }] } },
     env: { BATCH_IDLE_DURATION: "300ms" },
   });
@@ -181,6 +182,34 @@ describe("karpenter-shim", () => {
     await tenant.client.delete(NodeClaims, metadata);
     shim = await start();
     await expect.poll(() => kubeVirt.running).toEqual([]);
+  });
+
+  it("holds up an uninstall until Karpenter has removed its NodeClaims too", async () => {
+    const flags = [
+      `--kubeconfig=${host.kubeconfig}`,
+      `--tenant-kubeconfig=${tenant.kubeconfig}`,
+      "--namespace=team",
+      `--config=${folderWith({ config: "{}" })}/config`,
+    ];
+    const obstacle = () => obstacleToUninstall("karpenter-shim", flags);
+    expect(await obstacle()).toBe("");
+    await deploy("plain", 1);
+    await expect.poll(running).toHaveLength(1);
+    await shim.stop();
+    await host.kubectl(["delete", "machineclaims", "--all", "--all-namespaces"]);
+    expect(await obstacle()).toContain("has yet to remove its NodeClaims");
+    shim = await start();
+  });
+
+  it("leads itself and Karpenter to the tenant's Service when the kubeconfig says localhost", async () => {
+    const credentials = await clientCertificate(tenant.authority, "admin", "system:masters");
+    await shim.stop();
+    shim = await start(
+      tenant.writeKubeconfig(credentials, await lab.port()),
+      `--tenant-service=https://127.0.0.1:${tenant.port}`,
+    );
+    await deploy("plain", 1);
+    await expect.poll(running).toHaveLength(1);
   });
 
   it("gives up a machine that fails at once, and tells the tenant why but not where", async () => {

@@ -7,6 +7,7 @@ import {
   AutoNodesStage,
   bundleOf,
   BUSYBOX_IMAGE,
+  clientCertificate,
   type Cluster,
   inRepository,
   installWebhook,
@@ -15,9 +16,10 @@ import {
 import { Deployments, NodeProviders, Nodes, PlacementPolicies, Pods, type PodSpec, Secrets } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { poolsConfig, small } from "../support/auto-nodes.ts";
+import { GPU, gpu, poolsConfig, small } from "../support/auto-nodes.ts";
 import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
+import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
 const [host, tenant, virtual] = await Promise.all([
@@ -35,6 +37,8 @@ await Promise.all([
 const stage = new AutoNodesStage(lab, host, tenant);
 const cloud = lab.addCloud(host);
 cloud.conducts.set("silent", () => ({ staysOff: true }));
+cloud.conducts.set("refusing", () => ({ refuses: true }));
+cloud.conducts.set("driverless", () => ({ resources: small.resources }));
 const onHost = `--kubeconfig=${host.kubeconfig}`;
 
 // vm-provider works only through the account that the command makes.
@@ -50,7 +54,8 @@ await Promise.all([
   }),
   lab.startService("vm-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard" }),
   installWebhook(lab, host, {}).then((release) => release.start()),
-  ...["full", "silent", "tainted"].map((name) => stage.offer(name, [small])),
+  ...["full", "silent", "tainted", "refusing", "fixed"].map((name) => stage.offer(name, [small])),
+  stage.offer("driverless", [gpu]),
 ]);
 await stage.startShim(
   poolsConfig({
@@ -59,6 +64,9 @@ await stage.startShim(
     silent: {},
     tainted: { taints: [{ key: "gpu", effect: "NoSchedule" }] },
     lost: {},
+    refusing: {},
+    fixed: { quantity: 0 },
+    driverless: {},
   }),
 );
 
@@ -69,6 +77,7 @@ async function pend(cluster: Cluster, name: string, spec: Partial<PodSpec> = {},
   return () => nodeyardJson(["explain", `pod/${name}`, onHost, `--tenant-kubeconfig=${cluster.kubeconfig}`]);
 }
 const inPool = (name: string) => ({ nodeSelector: { "karpenter.sh/nodepool": name } });
+const WITH_GPU = { name: "app", image: BUSYBOX_IMAGE, resources: { limits: { [GPU]: "1" } } };
 const verdict = (reason: string, cause: string) => ({
   reason,
   cause: expect.stringContaining(cause),
@@ -84,6 +93,9 @@ describe("explain", { concurrent: true }, () => {
     ["intolerant", inPool("tainted"), "1", "NotTolerated", "gpu:NoSchedule"],
     ["lost", inPool("lost"), "1", "ProviderNotFound", '"lost" does not exist'],
     ["silent", inPool("silent"), "1", "NotJoined", "has not joined"],
+    ["fixed", inPool("fixed"), "1", "StaticPool", "does not grow"],
+    ["refused", inPool("refusing"), "1", "OutOfStock", "so the type rests"],
+    ["early", { ...inPool("driverless"), containers: [WITH_GPU] }, "1", "NodeNotReady", GPU],
   ])("the pod %s", async ([name, spec, cpu, reason, cause], { expect }) => {
     await expect.poll(await pend(tenant, name, spec, cpu), POLL).toMatchObject(verdict(reason, cause));
   });
@@ -212,4 +224,33 @@ it("access grants what a use needs and no more, narrows when run again, and can 
     "--output=name",
   ]);
   expect(names).toContain("node/full-");
+});
+
+it("takes kubectl's options for credentials, trust, impersonation and time", async () => {
+  const { cert, key } = await clientCertificate(host.authority, "visitor");
+  const folder = folderWith({ cert, key, ca: host.authority.cert });
+  const errorOf = async (...flags: string[]) => (await nodeyard(["status", ...flags])).err;
+  const elsewhere = [`--kubeconfig=${tenant.kubeconfig}`, `--server=https://127.0.0.1:${host.port}`];
+  const visitor = [`--client-certificate=${folder}/cert`, `--client-key=${folder}/key`];
+  const silent = await linkTo(host);
+  silent.cut();
+  expect(
+    await Promise.all([
+      errorOf(...elsewhere, ...visitor),
+      errorOf(...elsewhere, ...visitor, `--certificate-authority=${folder}/ca`),
+      errorOf(onHost, visitor[0]!),
+      errorOf(onHost, "--tls-server-name=other.invalid"),
+      errorOf(onHost, "--as=nobody", "--as-group=one", "--as-group=system:masters"),
+      errorOf(onHost, "--as-group=one"),
+      errorOf(`--kubeconfig=${silent.kubeconfig}`, "--request-timeout=1"),
+    ]),
+  ).toEqual([
+    expect.stringContaining("certificate"),
+    expect.stringContaining('User "visitor" cannot list'),
+    expect.stringContaining("Pass both"),
+    expect.stringContaining("other.invalid"),
+    "",
+    expect.stringContaining("Add --as USER"),
+    expect.stringContaining("no answer within 1000 ms"),
+  ]);
 });

@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { bundleOf } from "@nodeyard/lab";
+import { bundleOf, run } from "@nodeyard/lab";
+import { messageOf } from "@nodeyard/types";
 import { onTestFinished } from "vitest";
 
 export interface Result {
@@ -39,4 +40,9 @@ export function folderWith(files: Record<string, string | Buffer> = {}): string 
     if (!path.endsWith("/")) writeFileSync(join(folder, path), content);
   }
   return folder;
+}
+
+/** What a chart's Job would print. Empty if it lets the uninstall go on. */
+export function obstacleToUninstall(service: string, flags: string[]): Promise<string> {
+  return run(process.execPath, [bundleOf(service), "before-uninstall", ...flags]).then(() => "", messageOf);
 }

@@ -1,5 +1,6 @@
 // examples/harvester-gpu, from `helm install` to a pod on a GPU node, and through a drain of the GPU's host.
-import { A10, gpuExample, installRelease, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
+import { join } from "node:path";
+import { A10, gpuExample, installRelease, runGo, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   Events,
   isTrue,
@@ -13,6 +14,9 @@ import {
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { labForFile } from "../support/lab.ts";
+
+/** Its Go module holds its chart. */
+const GPU_OPERATOR = "github.com/NVIDIA/gpu-operator@v1.8.3-0.20261012213100-5a9c8a8b3f5b";
 
 const lab = await labForFile();
 const [site, host, guest] = await Promise.all([
@@ -97,6 +101,20 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     expect(await drained).toContain("drained");
     await until("the claim to go", async () => (await host.client.list(MachineClaims)).length === 0);
     expect([await pod(), await vms()]).toEqual([undefined, []]);
+  });
+
+  it("has values that NVIDIA's own chart installs, with DaemonSets that may run on the pool's nodes", async () => {
+    const { Dir } = JSON.parse(await runGo(lab.directory, "mod", "download", "-json", GPU_OPERATOR));
+    const chart = join(Dir, "deployments/gpu-operator");
+    await guest.helm(["install", "gpu", chart, "--no-hooks", "--values=-"], gpuExample("gpu-operator-values.yaml"));
+    const specOf = async (name: string) => JSON.parse(await guest.kubectl(["get", name, "--output=json"])).spec;
+    const [policy, worker] = await Promise.all(
+      ["clusterpolicy/cluster-policy", "daemonset/gpu-node-feature-discovery-worker"].map(specOf),
+    );
+    const [{ key, effect }] = values.privateNodes.autoNodes[0].dynamic[0].taints;
+    for (const { tolerations } of [policy.daemonsets, worker.template.spec])
+      expect(tolerations).toContainEqual({ key, effect, operator: "Exists" });
+    expect(policy.toolkit.env).toContainEqual({ name: "CONTAINERD_SOCKET", value: expect.stringContaining("/k3s/") });
   });
 
   it("has named no host to the guest, and has met no refusal under its charts' rights", async () => {

@@ -2,22 +2,17 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { Client, hasCode, type IdentitySource, kubeconfigText, type ListOptions } from "@nodeyard/kube";
-import { createLogger, type OptionValues, parseYamlSource, readText, UsageError } from "@nodeyard/service";
+import { Client, hasCode, type Identity, type IdentitySource, kubeconfigText, type ListOptions } from "@nodeyard/kube";
+import { createLogger, parseYamlSource, readText, UsageError } from "@nodeyard/service";
 import { type KubeObject, messageOf, type Resource } from "@nodeyard/types";
-
-export const CLUSTER_OPTIONS = {
-  kubeconfig: { value: "FILE", help: "default: $KUBECONFIG, else ~/.kube/config" },
-  context: { value: "NAME", help: "default: the current one" },
-  cluster: { value: "NAME", help: "in place of the context's cluster" },
-  user: { value: "NAME", help: "in place of the context's user" },
-  server: { value: "URL", short: "s", help: "in place of the cluster's address" },
-  token: { value: "TOKEN", help: "in place of the user's credentials" },
-  as: { value: "USER", help: "impersonate this user" },
-  "insecure-skip-tls-verify": { help: "do not check the server's certificate" },
-} as const;
-
-export type ClusterFlags = OptionValues<typeof CLUSTER_OPTIONS>;
+import {
+  type ClusterFlags,
+  credentialsIn,
+  type Fields,
+  impersonationOf,
+  overridden,
+  timeoutOf,
+} from "./cluster-flags.ts";
 
 export interface Connection {
   client: Client;
@@ -25,7 +20,6 @@ export interface Connection {
   namespace: string;
 }
 
-type Fields = Record<string, unknown>;
 type Section = "cluster" | "user" | "context";
 type Written = { "current-context"?: string } & {
   [Name in Section as `${Name}s`]?: ({ name: string } & Partial<Record<Section, Fields>>)[];
@@ -65,16 +59,13 @@ export async function connect(flags: ClusterFlags): Promise<Connection> {
     "context",
     flags.context ?? files.map(({ written }) => written["current-context"]).find(Boolean),
   );
-  const cluster = {
-    ...find("cluster", flags.cluster ?? context.cluster),
-    ...(flags.server && { server: flags.server }),
-  };
-  if (flags["insecure-skip-tls-verify"]) Object.assign(cluster, { "insecure-skip-tls-verify": true });
-  const user = flags.token ? { token: flags.token } : find("user", flags.user ?? context.user);
+  const cluster = overridden(find("cluster", flags.cluster ?? context.cluster), flags);
+  const user = credentialsIn(flags) ?? find("user", flags.user ?? context.user);
+  const options = { name: "nodeyard", log: quietLog, timeoutMs: timeoutOf(flags) };
+  const headers = impersonationOf(user, flags);
   const namespace = typeof context.namespace === "string" && context.namespace ? context.namespace : "default";
   try {
-    const source = identityOf(cluster, user, flags.as ?? (typeof user.as === "string" ? user.as : undefined));
-    return { client: await Client.connect(source, { name: "nodeyard", log: quietLog }), namespace };
+    return { client: await Client.connect(identityOf(cluster, user, headers), options), namespace };
   } catch (error) {
     throw new UsageError(`Cannot use the kubeconfig: ${messageOf(error)}`);
   }
@@ -97,7 +88,7 @@ function rooted(fields: Fields, directory: string): Fields {
   return { ...fields, ...Object.fromEntries(paths) };
 }
 
-function identityOf(cluster: Fields, user: Fields, impersonated?: string): IdentitySource {
+function identityOf(cluster: Fields, user: Fields, headers: Identity["headers"]): IdentitySource {
   const name = "chosen";
   const contexts = [{ name, context: { cluster: name, user: name } }];
   const source = kubeconfigText(
@@ -105,9 +96,7 @@ function identityOf(cluster: Fields, user: Fields, impersonated?: string): Ident
   );
   return async () => {
     const identity = await source();
-    return impersonated
-      ? { ...identity, headers: { ...identity.headers, "Impersonate-User": impersonated } }
-      : identity;
+    return { ...identity, headers: { ...identity.headers, ...headers } };
   };
 }
 

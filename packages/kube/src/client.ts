@@ -17,6 +17,14 @@ export interface Page<T> {
   resourceVersion: string;
 }
 
+export interface ClientOptions {
+  /** The user agent and the field manager. */
+  name: string;
+  log: Log;
+  /** For the calls that set none. */
+  timeoutMs?: number;
+}
+
 export type CallOptions = Pick<ApiRequest, "timeoutMs" | "signal">;
 export type WriteOptions = CallOptions & { dryRun?: boolean; subresource?: string };
 export type ListOptions = Scope & CallOptions & { pageSize?: number };
@@ -32,11 +40,11 @@ export class Client {
     private readonly fence?: Fence,
   ) {}
 
-  /** `name` is the user agent and the field manager. Fails if the credentials cannot be read; sends nothing. */
-  static async connect(source: IdentitySource, { name, log }: { name: string; log: Log }): Promise<Client> {
+  /** Fails if the credentials cannot be read; sends nothing. */
+  static async connect(source: IdentitySource, { name, log, timeoutMs }: ClientOptions): Promise<Client> {
     const connections = new Connections(source, log);
     await connections.current();
-    return new Client(new Transport(connections, name), name);
+    return new Client(new Transport(connections, name, timeoutMs), name);
   }
 
   /** A client on the same sockets whose writes stop when the fence runs out. */

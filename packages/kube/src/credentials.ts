@@ -10,7 +10,7 @@ export interface Identity {
   server: string;
   proxyUrl?: string;
   tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
 }
 
 export type IdentitySource = () => Promise<Identity>;

@@ -37,11 +37,12 @@ export class Transport {
   constructor(
     readonly connections: Connections,
     private readonly userAgent: string,
+    private readonly timeoutMs = DEFAULT_TIMEOUT_MS,
   ) {}
 
   /** One deadline covers connecting, any retries and reading the whole reply. */
   async send(request: ApiRequest): Promise<string> {
-    const timeoutMs = request.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const timeoutMs = request.timeoutMs ?? this.timeoutMs;
     const call = new AbortController();
     const release = follow(call, request.signal, request.fence?.signal);
     const timer = setTimeout(() => {

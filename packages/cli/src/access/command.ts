@@ -3,7 +3,8 @@ import { type OptionValues, UsageError } from "@nodeyard/service";
 import { messageOf, Namespaces, parseDuration, RIGHTS, type Rule } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { command, group } from "../command.ts";
-import { CLUSTER_OPTIONS, connect } from "../connection.ts";
+import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { connect } from "../connection.ts";
 import { OUTPUT_OPTION, printJson, wantsJson, warn } from "../terminal.ts";
 import { type Account, createAccount, expiringToken, lastingToken, partsOf } from "./account.ts";
 

@@ -12,7 +12,8 @@ import {
   refOf,
 } from "@nodeyard/types";
 import { command } from "../command.ts";
-import { CLUSTER_OPTIONS, connect, listIfServed } from "../connection.ts";
+import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { connect, listIfServed } from "../connection.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
 import { followKarpenter } from "./auto-nodes.ts";
 import { describeResources } from "./pools.ts";

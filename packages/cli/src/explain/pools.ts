@@ -2,6 +2,7 @@
 import {
   CAPACITY_TYPE_LABEL,
   fits,
+  isLimitReached,
   type MachineClass,
   NODE_POOL_LABEL,
   NodeLabel,
@@ -117,7 +118,7 @@ const RESTS: Record<string, string> = {
 
 function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: PoolFacts): Omit<PoolOutcome, "passed"> {
   const steps = [{ kind: "type", name, finding: `is the cheapest that fits, and cannot be had: ${cause}` }];
-  if (cause.includes("limit")) {
+  if (isLimitReached(cause)) {
     const mend = "Raise the pool's limits in the shim's values, or free one of its nodes.";
     return {
       steps,

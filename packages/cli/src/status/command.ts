@@ -9,7 +9,8 @@ import {
   type Resource,
 } from "@nodeyard/types";
 import { command } from "../command.ts";
-import { CLUSTER_OPTIONS, connect, listIfServed, quietLog } from "../connection.ts";
+import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { connect, listIfServed, quietLog } from "../connection.ts";
 import { OUTPUT_OPTION, print, printJson, table, wantsJson } from "../terminal.ts";
 import { type HostObjects, type Overview, overviewOf, type PoolRow } from "./overview.ts";
 

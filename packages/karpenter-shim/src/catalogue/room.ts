@@ -1,6 +1,13 @@
 // How many more machines of a type a pool could have. It only advises Karpenter: the ledger decides.
 import { reservationsIn, usageOf } from "@nodeyard/kube";
-import { amountOf, type ConfigMap, exceededLimit, type ResourceList, subtractResources } from "@nodeyard/types";
+import {
+  amountOf,
+  type ConfigMap,
+  exceededLimit,
+  type ResourceList,
+  subtractResources,
+  limitReached,
+} from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { MachineType } from "./machine-type.ts";
 import type { RestingOfferings } from "./resting.ts";
@@ -44,10 +51,6 @@ export function roomsIn(pool: Pool, usage: ResourceList, resting: Pick<RestingOf
     const cause = limit ? limitReached(limit) : wordOf(type.reason, "NoCapacity");
     return { count, isSound: !exceededLimit(type.charge, pool.limits), cause };
   };
-}
-
-export function limitReached(name: string): string {
-  return `the pool's limit on ${name} is reached`;
 }
 
 /** A provider's reason is one word. Anything longer may name a host. */

@@ -2,6 +2,7 @@ import {
   amountOf,
   isDeleting,
   isRefused,
+  limitReached,
   type MachineClaim,
   type NodeClaim,
   NodeClaims,
@@ -10,7 +11,7 @@ import {
 import { ProviderError } from "../bridge/protocol.ts";
 import { type Candidate, candidatesFor } from "../catalogue/candidates.ts";
 import type { Stock } from "../catalogue/catalogue.ts";
-import { describeCauses, limitReached, wordOf } from "../catalogue/room.ts";
+import { describeCauses, wordOf } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import { admission } from "./admission.ts";

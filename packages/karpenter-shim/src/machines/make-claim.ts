@@ -2,13 +2,13 @@ import { hasCode, isConflict } from "@nodeyard/kube";
 import {
   type JoinData,
   keyOf,
+  limitReached,
   type MachineClaim,
   MachineClaims,
   messageOf,
   providerIdOf,
   Secrets,
 } from "@nodeyard/types";
-import { limitReached } from "../catalogue/room.ts";
 import type { Context } from "../context.ts";
 import { type CloudConfig, cloudConfigOf } from "../join/cloud-config.ts";
 import { joinDataFor } from "../join/join-data.ts";

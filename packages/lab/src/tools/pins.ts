@@ -120,7 +120,7 @@ export const KIND: Tool = {
   fitting: "0.31 or later",
   programs: ["kind"],
   versionArgs: () => ["version"],
-  condaPackages: [],
+  condaPackages: ["kubernetes-kind"],
   release(program, version) {
     const url = `https://github.com/kubernetes-sigs/kind/releases/download/v${version}/${program}-${OS}-${ARCH}`;
     return { url, checksumUrl: `${url}.sha256sum` };
