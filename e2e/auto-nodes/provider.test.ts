@@ -140,6 +140,31 @@ describe("vm-provider", { sequential: true }, () => {
     expect((await machine.vm())?.metadata.uid).toBe(metadata.uid);
   });
 
+  it("leaves the VM of a claim that was restored under a new UID running, until that claim goes", async () => {
+    const machine = await claim("plain");
+    await expect.poll(stateOf(machine.read)).toBe("Available Running");
+    const [{ spec }, vm] = [(await machine.read())!, (await machine.vm())!];
+    await provider.stop();
+    await client.patch(MachineClaims, machine.metadata, { metadata: { finalizers: null } });
+    await client.delete(MachineClaims, machine.metadata);
+    await client.create(MachineClaims, { metadata: machine.metadata, spec });
+    provider = await start();
+    await expect.poll(stateOf(machine.read)).toBe("Pending Restored");
+    expect((await machine.vm())?.metadata.uid).toBe(vm.metadata.uid);
+    await client.delete(MachineClaims, machine.metadata);
+    await expect.poll(machine.vm).toBeUndefined();
+  });
+
+  it("builds no VM over one that has its name", async () => {
+    await provider.stop();
+    const machine = await claim("plain");
+    const spec = { runStrategy: "Halted", template: { spec: { domain: { devices: {} } } } };
+    const { metadata } = await client.create(VirtualMachines, { metadata: machine.inVms, spec });
+    provider = await start();
+    await expect.poll(stateOf(machine.read)).toBe("Failed NameTaken");
+    expect((await machine.vm())?.metadata).toMatchObject({ uid: metadata.uid, generation: 1 });
+  });
+
   it("is left alone by a second install, which says so", async () => {
     const second = await start("second");
     onTestFinished(async () => void (await second.stop()));

@@ -212,8 +212,8 @@ it("access grants what a use needs and no more, narrows when run again, and can 
   ).toEqual([true, false, false, false, false]);
   expect(readFileSync(await grant("--for=shared-nodes"), "utf8")).toBe(readFileSync(kubeconfig, "utf8"));
   await expect
-    .poll(() => may("create secrets -n kube-system", "delete pods", "create nodes"), POLL)
-    .toEqual([false, false, true]);
+    .poll(() => may("create secrets -n kube-system", "delete pods", "create nodes", "watch pods -A"), POLL)
+    .toEqual([false, false, true, true]);
 
   await tenant.client.delete(Secrets, { namespace: "kube-system", name: "nodeyard-token" });
   await expect.poll(() => may("create nodes"), POLL).toEqual([false]);

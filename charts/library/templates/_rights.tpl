@@ -3,6 +3,7 @@
 {{- define "nodeyard.rights.syncedNodes" }}
 - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","create","patch","delete"]}
 - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["update"]}
+- {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch"]}
 {{- end }}
 
 {{- define "nodeyard.rights.heartbeats" }}

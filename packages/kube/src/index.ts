@@ -1,4 +1,5 @@
 export * from "./client.ts";
+export * from "./cluster-id.ts";
 export * from "./controller.ts";
 export * from "./credentials.ts";
 export * from "./definitions.ts";

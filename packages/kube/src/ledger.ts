@@ -18,13 +18,13 @@ export interface Reservation<Note = unknown> {
 }
 
 /** The name of the limit that has no room left, or undefined if the room is now reserved. */
-export type Refusal = string | undefined;
+export type Objection = string | undefined;
 
-export type Judge = (others: Map<string, Reservation>) => Refusal;
+export type Judge = (others: Map<string, Reservation>) => Objection;
 
 interface Change {
-  apply(entries: Map<string, Reservation>): Refusal;
-  resolve(refusal: Refusal): void;
+  apply(entries: Map<string, Reservation>): Objection;
+  resolve(objection: Objection): void;
   reject(error: unknown): void;
 }
 
@@ -47,17 +47,17 @@ export class Ledger {
    * Reserving the same again under one ID changes nothing, and succeeds even if the limits have since been lowered.
    * In place of limits, a function can judge by all the other entries. It runs again after each conflict.
    */
-  reserve(id: string, reservation: Reservation, limits: ResourceList | Judge): Promise<Refusal> {
+  reserve(id: string, reservation: Reservation, limits: ResourceList | Judge): Promise<Objection> {
     return this.submit((entries) => {
       if (JSON.stringify(entries.get(id)) === JSON.stringify(reservation)) return undefined;
       const others = (): Map<string, Reservation> => new Map([...entries].filter(([other]) => other !== id));
-      let refusal: Refusal;
-      if (typeof limits === "function") refusal = limits(others());
+      let objection: Objection;
+      if (typeof limits === "function") objection = limits(others());
       else if (Object.keys(limits).length > 0) {
-        refusal = exceededLimit(usageOf([...others().values(), reservation], reservation.account), limits);
+        objection = exceededLimit(usageOf([...others().values(), reservation], reservation.account), limits);
       }
-      if (!refusal) entries.set(id, reservation);
-      return refusal;
+      if (!objection) entries.set(id, reservation);
+      return objection;
     });
   }
 
@@ -65,7 +65,7 @@ export class Ledger {
     await this.submit((entries) => void entries.delete(id));
   }
 
-  private submit(apply: Change["apply"]): Promise<Refusal> {
+  private submit(apply: Change["apply"]): Promise<Objection> {
     return new Promise((resolve, reject) => {
       this.pending.push({ apply, resolve, reject });
       if (!this.isWriting) void this.flush();
@@ -77,8 +77,8 @@ export class Ledger {
     while (this.pending.length > 0) {
       const changes = this.pending.splice(0);
       try {
-        const refusals = await this.commit(changes);
-        changes.forEach((change, index) => change.resolve(refusals[index]));
+        const objections = await this.commit(changes);
+        changes.forEach((change, index) => change.resolve(objections[index]));
       } catch (error) {
         for (const change of changes) change.reject(error);
       }
@@ -86,17 +86,17 @@ export class Ledger {
     this.isWriting = false;
   }
 
-  private async commit(changes: Change[]): Promise<Refusal[]> {
+  private async commit(changes: Change[]): Promise<Objection[]> {
     for (let conflicts = 0; ; conflicts++) {
       const stored = await this.client.get(ConfigMaps, this.ref);
       const entries = reservationsIn(stored);
-      const refusals = changes.map((change) => change.apply(entries));
+      const objections = changes.map((change) => change.apply(entries));
       const data = Object.fromEntries([...entries].map(([id, entry]) => [id, JSON.stringify(entry)]));
-      if (JSON.stringify(data) === JSON.stringify(stored?.data ?? {})) return refusals;
+      if (JSON.stringify(data) === JSON.stringify(stored?.data ?? {})) return objections;
       try {
         if (stored) await this.client.update(ConfigMaps, { ...stored, data });
         else await this.client.create(ConfigMaps, { metadata: this.ref, data });
-        return refusals;
+        return objections;
       } catch (error) {
         if (!isConflict(error) || conflicts >= MAX_CONFLICTS) throw error;
       }

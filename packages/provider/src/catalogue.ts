@@ -68,6 +68,8 @@ export function publish(provider: NodeProvider, { maxCapacity, ...offer }: Offer
       ...type,
       available: 0,
       full: false,
+      // A slip of the pen must not replace the type's nodes.
+      templateHash: undefined,
       reason: "InvalidResources",
       message: `Node type ${offer.name}: ${slip}`,
     };

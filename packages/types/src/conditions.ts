@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-export const conditionSchema = z.object({
+const conditionSchema = z.object({
   type: z.string().max(316),
   status: z.enum(["True", "False", "Unknown"]),
   reason: z.string().max(1024).optional(),

@@ -33,6 +33,8 @@ export const dnsLabel = z
 /** YAML reads an unquoted `true` or `4` as a boolean or number, where the user meant text. */
 export const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
+export const anyMap = z.record(z.string(), z.unknown());
+
 export const labelKey = z.string().transform(reading(checkLabelKey));
 export const labelValue = text.transform(reading(checkLabelValue));
 export const labels = z.record(labelKey, labelValue);

@@ -30,7 +30,11 @@ const reviews = [
 const events = may("get create patch", "", "events");
 
 export const RIGHTS = {
-  syncedNodes: [may("get list watch create patch delete", "", "nodes"), may("update", "", "nodes/status")],
+  syncedNodes: [
+    may("get list watch create patch delete", "", "nodes"),
+    may("update", "", "nodes/status"),
+    may("list watch", "", "pods"),
+  ],
   /** In kube-node-lease. */
   heartbeats: [may("create patch", "coordination.k8s.io", "leases")],
   kubeletProxy: [

@@ -46,7 +46,7 @@ function difference(left = "", right = ""): number {
   return isInteger(left) && isInteger(right) ? Number(BigInt(left) - BigInt(right)) : NaN;
 }
 
-export function isInteger(text: string): boolean {
+function isInteger(text: string): boolean {
   return /^[+-]?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 }
 

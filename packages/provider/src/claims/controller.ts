@@ -6,6 +6,7 @@ import { build } from "./build.ts";
 import { destroy, finalizerOf } from "./destroy.ts";
 import { observe } from "./observe.ts";
 import { report } from "./report.ts";
+import { isTwin } from "./reservation.ts";
 
 /** Takes each claim through admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
 export function claimController(context: Context): Controller {
@@ -28,12 +29,21 @@ async function reconcile(context: Context, key: string): Promise<Outcome> {
   const owner = buildersOf(context).find((builder) => hasFinalizer(cached, finalizerOf(builder)));
   if (isDeleting(cached)) return owner && destroy(context, cached, owner);
   if (cached.status?.phase === "Failed") return;
+  if (isTwin(context, cached)) return hold(context, cached);
   if (isTrue(cached, "Provisioned")) return owner && observe(context, cached, owner);
   if (provider) return provision(context, cached, provider);
 
   const message = `NodeProvider ${cached.spec.providerRef} does not exist. Create it, or delete this claim.`;
   await report(context, cached, { phase: "Pending", reason: "ProviderNotFound", message });
   return undefined;
+}
+
+/** Building would make a second machine, and failing would have the first one destroyed. */
+async function hold(context: Context, claim: MachineClaim): Promise<Outcome> {
+  const message =
+    "Its machine was built for an earlier claim of this name, and is left running. Replace the node, or delete this claim.";
+  await report(context, claim, { phase: "Pending", reason: "Restored", message });
+  return { afterMs: 5000 };
 }
 
 async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<Outcome> {

@@ -1,6 +1,6 @@
 // A machine's entry in the ledger. It is made before the machine and removed after it, and says where the machine is.
-import type { Judge, Refusal, Reservation } from "@nodeyard/kube";
-import type { BackEndKind, MachineClaim } from "@nodeyard/types";
+import type { Judge, Objection, Reservation } from "@nodeyard/kube";
+import { type BackEndKind, keyOf, type MachineClaim } from "@nodeyard/types";
 import type { Admitted, Location, Machine } from "../back-end.ts";
 import { accountOf, type Context } from "../context.ts";
 
@@ -17,7 +17,7 @@ export function reserve(
   { claim, location }: Machine,
   kind: BackEndKind,
   judge?: Judge,
-): Promise<Refusal> {
+): Promise<Objection> {
   const { namespace, name, uid = "" } = claim.metadata;
   const { providerRef, typeRef, tenant, pool } = claim.spec;
   const note: MachineNote = { namespace, name, tenant, pool, kind, location };
@@ -31,6 +31,19 @@ export function machineOf(uid: string, { account }: Reservation, note: MachineNo
   const [providerRef = "", typeRef = ""] = account.split("/");
   const spec = { providerRef, typeRef, tenant, pool, joinSecretRef: { name } };
   return { claim: { metadata: { namespace, name, uid }, spec }, location };
+}
+
+/** Whether the machine of this name was built for a claim with another UID, as after a restore from a backup. */
+export function isTwin(
+  { ledgers, ledger }: Context,
+  { metadata: { namespace, name, uid = "" } }: MachineClaim,
+): boolean {
+  const entries = ledgers.get(keyOf(ledger.ref))?.data ?? {};
+  if (Object.hasOwn(entries, uid)) return false;
+  return Object.values(entries).some((entry) => {
+    const note = entry.includes(name) ? (JSON.parse(entry) as Reservation<MachineNote>).note : undefined;
+    return note?.name === name && note.namespace === namespace;
+  });
 }
 
 export function admittedIn({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {

@@ -49,6 +49,9 @@ export interface MachineClaim extends KubeObject {
 /** A condition of a claim: the machine must make way, and waits for its node to be drained. */
 export const EVACUATING = "Evacuating";
 
+/** A claim's reason: its back end has seen that the machine is gone. Its Node may then be deleted. */
+export const MACHINE_LOST = "MachineLost";
+
 /** What the shim notes on the claims that it makes. */
 export const ClaimAnnotation = {
   nodeClaim: `${GROUP}/node-claim`,

@@ -4,7 +4,7 @@ import { anyValue, celRule, quantitySchema } from "./definition.ts";
 import { nodeType, nodeTypes } from "./node-type.ts";
 
 /** The causes that the preflight can be told to let pass. */
-export const PREFLIGHT_REASONS = [
+const PREFLIGHT_REASONS = [
   "NoHostMatches",
   "NetworkUnreachable",
   "HostUnschedulable",
