@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
+import type { Install } from "@nodeyard/service";
 import { conditionOf, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
+import { environmentsInCare } from "../../packages/tofu-provider/src/uninstall.ts";
 import { fileModule } from "../support/tofu.ts";
 import { gone, POLL, type tofuStage } from "./stage.ts";
 
@@ -32,6 +34,8 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       await client.delete(NodeEnvironments, { namespace: "other", name: `team.${cloud.name}` });
       await expect.poll(environmentOf(cloud.name, "other"), POLL).toMatchObject({ status: { reason: "InUse" } });
       await gone(first);
+      const install = { host: client, flags: { namespace: "nodeyard" } } as Install;
+      expect(await environmentsInCare(install)).toContain("still has NodeEnvironments");
       expect((await environmentOf(cloud.name)())?.status).not.toHaveProperty("idleSince");
       await Promise.all([second, foreign].map(gone));
       await expect

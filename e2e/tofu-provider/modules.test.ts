@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { ARCH, until } from "@nodeyard/lab";
 import { Events, Jobs, MachineClaims, NodeEnvironments, NodeProviders, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
+import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { fileModule, gitRepository, stackTraces } from "../support/tofu.ts";
 import { describeEnvironments } from "./environments.ts";
@@ -108,6 +109,44 @@ describe.concurrent("a module", () => {
     await client.delete(NodeProviders, { name: cloud.name });
     await gone(machine);
     expect([cloud.files(), await stackTraces(host, `${machine.name}-`)]).toEqual([[`${machine.name}.by`], []]);
+  });
+
+  it("is not taken from an earlier process's clone while git is down, unless its commit is given", async ({
+    expect,
+  }) => {
+    const repository = await gitRepository(lab);
+    const commit = await repository.commit({ "main.tf": fileModule() });
+    const options = {
+      namespace: "nodeyard",
+      directory: join(lab.directory, "clones"),
+      log: lab.log,
+      signal: lab.closed,
+    };
+    const afterRestart = (revision = {}) =>
+      new Modules(client, options).of({ git: { repository: repository.path, ...revision } });
+    const { revision } = await afterRestart();
+    rmSync(repository.path, { recursive: true });
+    await expect(afterRestart()).rejects.toMatchObject({
+      reason: "ModuleUnavailable",
+      message: containing("cannot fetch"),
+    });
+    expect(await afterRestart({ commit })).toMatchObject({ revision });
+  });
+
+  it("of a type replaces that of its provider", async ({ expect }) => {
+    const template = (content: string) => ({ inline: fileModule({ content: `"${content}"` }) });
+    const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" }, nodeTemplate: template("own") }];
+    const cloud = await offer({ nodeTemplate: template("base"), nodeTypes });
+    expect(cloud.read((await cloud.running()).name)).toBe("own");
+  });
+
+  it("is not fetched with an SSH key unless the server's key is given too", async ({ expect }) => {
+    const stringData = { "ssh-privatekey": `-----BEGIN OPENSSH PRIVATE KEY-----\n${CLOUD_KEY}` };
+    await client.create(Secrets, { metadata: { namespace: "nodeyard", name: "git-key" }, stringData });
+    const git = { repository: `ssh://127.0.0.1:${await lab.port()}/modules`, credentials: { secretName: "git-key" } };
+    await expect
+      .poll((await offer({ nodeTemplate: { git } })).published, POLL)
+      .toMatchObject({ available: 0, message: containing("no key known_hosts") });
   });
 
   it("is fetched with a token that shows in no message", async ({ expect, onTestFinished }) => {

@@ -27,6 +27,12 @@ async function gated(module: Parameters<typeof fileModule>[0], timeout?: string)
 }
 
 const losePod = (name: string) => [...jobs.pods].find(([job]) => job.startsWith(`tofu-${name}-`))![1].abort();
+const vouchFor = (name: string) =>
+  client.patch(
+    Secrets,
+    { namespace: "nodeyard", name },
+    { metadata: { annotations: { "nodeyard.dev/cleaned-up": "true" } } },
+  );
 const lockOf = (stack: string) => ({ namespace: "nodeyard", name: `lock-tfstate-default-${stack}` });
 
 const conforming = await offer({
@@ -90,6 +96,24 @@ describe.concurrent("tofu-provider", () => {
     expect(cloud.files()).not.toContain(machine.name);
   });
 
+  it("keeps the claim while a killed apply cannot be finished, until the operator has cleaned up", async ({
+    expect,
+  }) => {
+    const create = `if [ -e "$FILE.made" ]; then echo quota exceeded; false; else touch "$FILE.made"; ${GATE}; fi`;
+    const cloud = await gated({ create });
+    const machine = await cloud.claim();
+    await expect.poll(cloud.files, POLL).toContain(`${machine.name}.made`);
+    losePod(machine.name);
+    cloud.open();
+    await machine.release();
+    await expect
+      .poll(machine.status, POLL)
+      .toMatchObject({ reason: "DestroyFailed", message: expect.stringMatching(/cleaned-up=true.*quota exceeded/) });
+    await vouchFor((await machine.status())!.location!.stack!);
+    await expect.poll(machine.read, POLL).toBeUndefined();
+    expect(cloud.files()).not.toContain(machine.name);
+  });
+
   it("interrupts an apply that takes too long, or whose claim goes, and destroys what it made", async ({ expect }) => {
     const [slow, unwanted] = await Promise.all([gated({ create: GATE }, "15s"), gated({ create: GATE })]);
     const [late, deleted] = await Promise.all([slow.claim(), unwanted.claim()]);
@@ -135,9 +159,25 @@ describe.concurrent("tofu-provider", () => {
 
   it("never takes a lost record for a machine that is gone", async ({ expect }) => {
     const machine = await (await offer({ nodeTemplate: { inline: fileModule() } })).running();
-    await client.delete(Secrets, { namespace: "nodeyard", name: (await machine.status())!.location!.stack! });
+    const record = { namespace: "nodeyard", name: (await machine.status())!.location!.stack! };
+    await client.patch(Secrets, record, { metadata: { finalizers: null } });
+    await client.delete(Secrets, record);
     await machine.release();
     await expect.poll(machine.status, POLL).toMatchObject({ reason: "DestroyFailed", message: containing("by hand") });
+  });
+
+  it("never takes a machine for gone when its record and its state are both deleted", async ({ expect }) => {
+    const machine = await (await offer({ nodeTemplate: { inline: fileModule() } })).running();
+    const { stack = "" } = (await machine.status())!.location!;
+    for (const name of [stack, `tfstate-default-${stack}`])
+      await client.delete(Secrets, { namespace: "nodeyard", name });
+    await machine.release();
+    await expect
+      .poll(machine.status, POLL)
+      .toMatchObject({ reason: "DestroyFailed", message: containing("is missing. Restore it") });
+    await vouchFor(stack);
+    await expect.poll(machine.read, POLL).toBeUndefined();
+    expect(await stackTraces(host, stack)).toEqual([]);
   });
 
   it.for(CONFORMANCE.map((each) => [each.name, each] as const))("conforms: %s", async ([, each], { expect }) => {

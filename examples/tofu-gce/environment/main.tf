@@ -8,7 +8,7 @@ terraform {
 
 locals {
   properties = nonsensitive(var.vcluster.properties)
-  tenant     = nonsensitive("${var.vcluster.namespace}/${var.vcluster.name}")
+  tenant     = nonsensitive("${var.vcluster.namespace}/${var.vcluster.name}/${var.vcluster.nodeProvider.metadata.name}")
   name       = "nodeyard-${substr(nonsensitive(var.vcluster.name), 0, 30)}-${substr(sha256(local.tenant), 0, 8)}"
   range      = lookup(local.properties, "vcluster.com/vpc-cidr", "10.10.0.0/16")
 }

@@ -14,6 +14,7 @@ import {
   isTrue,
   type JoinData,
   keyOf,
+  MACHINE_LOST,
   type MachineClaim,
   type ModuleTemplate,
   type NodeProvider,
@@ -96,7 +97,7 @@ export class TofuBackEnd implements BackEnd {
     if (applied?.isTracked && (await this.parts.stacks.holdsResources(name)) === false) {
       return {
         state: "absent",
-        reason: "MachineLost",
+        reason: MACHINE_LOST,
         message: "Someone has destroyed the machine with its state. Delete this claim.",
       };
     }

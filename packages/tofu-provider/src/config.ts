@@ -2,13 +2,14 @@ import { chartValues, serviceConfig } from "@nodeyard/service";
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 
-const anyMap = z.record(z.string(), z.unknown());
 const strings = z.record(z.string(), field.text);
 
 const runs = z.strictObject({
   as: z.enum(["jobs", "processes"]).optional().describe("Default: processes with --kubeconfig, else jobs."),
   max: z.int().min(1).default(8).describe("How many may run at once."),
-  podTemplate: anyMap.optional().describe("Of each Job. Its first container runs tofu-provider. The chart writes it."),
+  podTemplate: field.anyMap
+    .optional()
+    .describe("Of each Job. Its first container runs tofu-provider. The chart writes it."),
   serviceAccountAnnotations: strings.optional().describe("For the chart: workload identity."),
   podLabels: strings.optional().describe("For the chart."),
   env: strings.optional().describe("For the chart."),
@@ -17,7 +18,7 @@ const runs = z.strictObject({
     .optional()
     .describe("For the chart: a ServiceAccount token at /var/run/secrets/nodeyard/token."),
   cacheClaim: z.string().optional().describe("For the chart: a ReadWriteMany PVC in which all Jobs keep plugins."),
-  resources: anyMap.optional().describe("For the chart."),
+  resources: field.anyMap.optional().describe("For the chart."),
 });
 
 /** What to build is in the NodeProviders. */

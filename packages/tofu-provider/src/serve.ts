@@ -2,8 +2,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { KeyedLock } from "@nodeyard/kube";
 import { machinesInCare, serveClaims } from "@nodeyard/provider";
-import { firstFew, type Flags, type Install, runService } from "@nodeyard/service";
-import { CLAIM_DEFINITIONS, keyOf, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
+import { type Flags, runService } from "@nodeyard/service";
+import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { TofuBackEnd } from "./back-end.ts";
 import { type Config, configSchema } from "./config.ts";
 import { type Context, INSTALL_LABEL } from "./context.ts";
@@ -14,16 +14,10 @@ import { JobLauncher } from "./stacks/jobs.ts";
 import { ProcessLauncher } from "./stacks/processes.ts";
 import { STACK_CACHE } from "./stacks/record.ts";
 import { Stacks } from "./stacks/stacks.ts";
+import { environmentsInCare } from "./uninstall.ts";
 
 function usesJobs({ runs }: Config, { kubeconfig }: Flags): boolean {
   return runs.as ? runs.as === "jobs" : kubeconfig === undefined;
-}
-
-async function environmentsInCare({ host, flags }: Install): Promise<string | undefined> {
-  const environments = await host.list(NodeEnvironments, { labelSelector: `${INSTALL_LABEL}=${flags.namespace}` });
-  if (environments.length === 0) return undefined;
-  const names = firstFew(environments.map(({ metadata }) => keyOf(metadata)));
-  return `tofu-provider still has NodeEnvironments: ${names}. Delete them, and wait until they are gone.`;
 }
 
 await runService({

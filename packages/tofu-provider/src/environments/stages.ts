@@ -62,7 +62,7 @@ async function follow(context: Context, environment: NodeEnvironment, stack: Sta
   return undefined;
 }
 
-export function grantFor(
+function grantFor(
   provider: NodeProvider | undefined,
   namespace: string | undefined,
 ): { name: string; key?: string } | undefined {

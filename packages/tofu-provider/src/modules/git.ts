@@ -6,6 +6,8 @@ import { type GitSource, type Secret, secretText } from "@nodeyard/types";
 import { redactor } from "../runner/redaction.ts";
 
 const TIMEOUT_MS = 120_000;
+/** An exit status of `git grep`. */
+const NO_MATCH = 1;
 
 /** A bare clone of one repository, for one set of credentials. */
 export class Clone {
@@ -52,7 +54,7 @@ export class Clone {
       "--",
       `${folder || "."}/*.tf`,
       `${folder || "."}/*.tofu`,
-    ]).catch(() => "");
+    ]).catch((error: Error) => (error.cause === NO_MATCH ? "" : Promise.reject(error)));
     return [...lines.toString().matchAll(/^\w+:(.*)\0[^"]*"([^"]+)"/gm)].map(([, file = "", source = ""]) => ({
       file,
       source,
@@ -113,6 +115,7 @@ export class Clone {
       const { stderr, code, killed } = error as { stderr?: Buffer; code?: string | number; killed?: boolean };
       throw new Error(
         stderr?.toString().trim().split("\n")[0] || (killed ? "it took too long" : `git ended with ${code}`),
+        { cause: code },
       );
     }
   }

@@ -8,6 +8,7 @@ import { type Snapshot, snapshotOf } from "./snapshot.ts";
 interface Repository {
   clone: Clone;
   fetchedAt: number;
+  hasFetched?: boolean;
   fetching?: Promise<void>;
   /** Of the last fetch. */
   error?: string;
@@ -74,7 +75,7 @@ export class Modules {
     return repository;
   }
 
-  /** Never rejects. What was fetched before stays in use, also that of an earlier process. */
+  /** Never rejects. What was fetched before stays in use. */
   private async refresh(repository: Repository, source: GitSource, maxAgeMs: number): Promise<void> {
     const { namespace, log } = this.options;
     const fetch = async (): Promise<void> => {
@@ -83,6 +84,7 @@ export class Modules {
       if (name && !secret)
         throw new Error(`The Secret ${name} with the git credentials is not in ${namespace}. Put it there.`);
       await repository.clone.fetch(source, secret);
+      repository.hasFetched = true;
     };
     const finish = (error?: unknown): void => {
       if (error) log.warn({ error: messageOf(error) }, "cannot fetch a module");
@@ -100,7 +102,10 @@ export class Modules {
     await repository.fetching;
   }
 
-  private snapshot({ clone, snapshots }: Repository, { commit, tag, branch, subPath }: GitSource): Promise<Snapshot> {
+  private snapshot(repository: Repository, { commit, tag, branch, subPath }: GitSource): Promise<Snapshot> {
+    const { clone, snapshots, hasFetched } = repository;
+    // An earlier process's clone may be behind what another replica has published, and would roll every node back.
+    if (!hasFetched && !commit) return Promise.reject(new Error("The repository has not been fetched."));
     const wanted = commit || (tag && `refs/tags/${tag}`) || (branch && `refs/heads/${branch}`) || "refs/default";
     const key = `${wanted}:${subPath}`;
     const take = async (): Promise<Snapshot> => {

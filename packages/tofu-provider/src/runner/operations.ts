@@ -1,7 +1,15 @@
 import { isIP } from "node:net";
 import { type Client, follow } from "@nodeyard/kube";
 import { Leases, type MachineAddress } from "@nodeyard/types";
-import { type Journal, type Outputs, type Result, type Stack, stateNamesOf } from "../stacks/record.ts";
+import {
+  CLEANED_UP,
+  isCleanedUp,
+  type Journal,
+  type Outputs,
+  type Result,
+  type Stack,
+  stateNamesOf,
+} from "../stacks/record.ts";
 import { isNameTaken, lockIn } from "./diagnosis.ts";
 import { type Reply, RunFailed } from "./tofu.ts";
 import type { Workspace } from "./workspace.ts";
@@ -27,11 +35,10 @@ export async function apply(operation: Operation): Promise<Partial<Result> & { o
   const reply = await applyOnce(operation);
   if (reply.failure) throw new RunFailed(reply.failure);
   Object.assign(journal, { isDirty: false, interrupted: [] });
-  if (stack.subject.stage === "node") {
-    return { isTracked: !workspace.hasOwnBackend && reply.created > 0, addresses: addressesIn(reply.outputs) };
-  }
+  const isTracked = !workspace.hasOwnBackend && (reply.created > 0 || stack.applied?.isTracked === true);
+  if (stack.subject.stage === "node") return { isTracked, addresses: addressesIn(reply.outputs) };
   // Only this command shows the sensitive ones.
-  return { outputs: JSON.parse((await must(operation, ["output", "-json"])).text) as Outputs };
+  return { isTracked, outputs: JSON.parse((await must(operation, ["output", "-json"])).text) as Outputs };
 }
 
 export async function destroy(operation: Operation): Promise<void> {
@@ -54,7 +61,8 @@ export async function destroy(operation: Operation): Promise<void> {
 async function settle(operation: Operation): Promise<number> {
   const { isDirty, interrupted = [] } = operation.journal;
   let resources = await resourcesOf(operation);
-  if (isDirty || interrupted.some((address) => !resources.some((each) => each.address === address))) {
+  const isIncomplete = isDirty || interrupted.some((address) => !resources.some((each) => each.address === address));
+  if (isIncomplete && !isCleanedUp(operation.stack)) {
     await recover(operation);
     resources = await resourcesOf(operation);
   }
@@ -65,8 +73,8 @@ async function settle(operation: Operation): Promise<number> {
 }
 
 /**
- * A killed apply can have made what its state does not show. Applying again either brings that into the state, or runs
- * into its name. Only the second is a reason not to go on.
+ * A killed apply can have made what its state does not show. Applying again brings that into the state. If it
+ * fails, the cause may be that very resource, which has taken the name or the quota.
  */
 async function recover(operation: Operation): Promise<void> {
   const limit = new AbortController();
@@ -77,9 +85,12 @@ async function recover(operation: Operation): Promise<void> {
   );
   const { failure, wasKilled } = await applyOnce({ ...operation, signal: limit.signal }).finally(release);
   if (failure && (wasKilled || operation.signal.aborted || lockIn(failure.message))) throw new RunFailed(failure);
-  if (failure && isNameTaken(failure.message)) {
-    const message = `A killed apply has left a resource that is not in the state. Delete it by hand. ${failure.message}`;
-    throw new RunFailed({ reason: "Untracked", message });
+  const isTaken = failure && isNameTaken(failure.message);
+  if (failure && (isTaken || !limit.signal.aborted)) {
+    const advice = isTaken
+      ? "A killed apply has left a resource that is not in the state. Delete it by hand."
+      : `A killed apply may have left a resource that is not in the state, and cannot be finished. Mend the cause. Or clean up by hand, and annotate the Secret ${operation.stack.metadata.name} with ${CLEANED_UP}=true.`;
+    throw new RunFailed({ reason: "Untracked", message: `${advice} ${failure.message}` });
   }
   Object.assign(operation.journal, { isDirty: false, interrupted: [] });
 }

@@ -7,6 +7,9 @@ export type Stage = "node" | "infrastructure" | "kubernetes";
 
 export const StackLabel = { stage: `${GROUP}/tofu-stage`, environment: `${GROUP}/tofu-environment` } as const;
 
+/** On a record: the operator's word that the cloud holds nothing of this stack but what its state shows. */
+export const CLEANED_UP = `${GROUP}/cleaned-up`;
+
 export interface Inputs {
   /** The module is this text, or else the folder `subPath` of the record's archive. */
   inline?: string;
@@ -120,6 +123,10 @@ export const STACK_CACHE = {
 export function resultOf({ order, applied, destroyed }: Fields): Result | undefined {
   const result = order?.goal === "apply" ? applied : destroyed;
   return result?.run === order?.run ? result : undefined;
+}
+
+export function isCleanedUp({ metadata }: Stack): boolean {
+  return metadata.annotations?.[CLEANED_UP] === "true";
 }
 
 export function isDue(stack: Fields): boolean {

@@ -1,10 +1,12 @@
 import { gunzipSync } from "node:zlib";
-import type { Client } from "@nodeyard/kube";
-import { digestOf, Leases, Secrets } from "@nodeyard/types";
+import { type Client, setFinalizer } from "@nodeyard/kube";
+import { digestOf, GROUP, Leases, Secrets } from "@nodeyard/types";
 import {
+  CLEANED_UP,
   encode,
   environmentKeyOf,
   type Fields,
+  isCleanedUp,
   type Order,
   resultOf,
   type Stack,
@@ -14,6 +16,9 @@ import {
 } from "./record.ts";
 
 export type Draft = Fields & Pick<Stack, "archive">;
+
+/** If a record and its state were both deleted, as with their namespace, the stack would pass for destroyed. */
+const FINALIZER = `${GROUP}/stack`;
 
 /** The records of stacks. Every read is live, and every order applies only to the version that was read. */
 export class Stacks {
@@ -41,7 +46,7 @@ export class Stacks {
       ...(environment && { [StackLabel.environment]: digestOf(environment) }),
     };
     await this.host.ensure(Secrets, {
-      metadata: { ...metadata, labels },
+      metadata: { ...metadata, labels, finalizers: [FINALIZER] },
       data: { ...encode(fields), ...(archive && { archive }) },
     });
   }
@@ -67,6 +72,11 @@ export class Stacks {
       return "gone";
     }
     if (stack.order?.goal === "apply") {
+      if (stack.applied?.isTracked && !isCleanedUp(stack) && (await this.holdsResources(name)) === undefined) {
+        throw new Error(
+          `its state, the Secret ${stateNamesOf(name).secret}, is missing. Restore it. Or clean up by hand, and annotate the Secret ${name} with ${CLEANED_UP}=true.`,
+        );
+      }
       await this.order(stack, "destroy");
       return "going";
     }
@@ -84,7 +94,8 @@ export class Stacks {
       await host.delete(Secrets, { namespace, name: secret });
       for (const name of [lock, metadata.name]) await host.delete(Leases, { namespace, name });
     }
-    await host.delete(Secrets, metadata, { resourceVersion: metadata.resourceVersion });
+    const freed = await setFinalizer(host, Secrets, { metadata }, { finalizer: FINALIZER, isPresent: false });
+    await host.delete(Secrets, metadata, { resourceVersion: freed.metadata.resourceVersion });
   }
 
   /** Undefined if it has no state in a Secret. */
