@@ -122,6 +122,19 @@ describe("a host", { sequential: true }, () => {
     await expect(machine.exec("pgrep", "-f", "^sleep 4000")).rejects.toThrow("failed (1)");
   });
 
+  it("is joined, by one script at a time, although the provider was killed in the middle", async () => {
+    await isFree();
+    const script = "mkdir /run/turn && until [ -e /run/go ]; do sleep 0.1; done && rmdir /run/turn";
+    const claim = await desk.claim("rack", "t", { join: { script } });
+    await until("the join", () => machine.exec("ls", "-d", "/run/turn"));
+    await rack.restart();
+    await until("the second join to wait", () => machine.exec("pgrep", "-x", "flock"));
+    await machine.exec("touch", "/run/go");
+    await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
+    expect(await machine.exec("ls", "/var/lib/nodeyard")).toBe("loan\n");
+    await giveBack(claim);
+  });
+
   it("that is unreachable or fails its reset is quarantined, and keeps its claim until it is clean", async () => {
     const claim = await lend({
       join: { script: "cp /bin/sleep /run/kubelet && (setsid /run/kubelet 4000 >/dev/null 2>&1 &)" },
@@ -147,10 +160,17 @@ describe("a host", { sequential: true }, () => {
     await isFree();
   });
 
-  it("remembers its tenant when it is taken off the list, until the operator says that it was re-imaged", async () => {
+  it("remembers its tenant when it is taken off the list or moves, until the operator says that it was re-imaged", async () => {
     await offer({}, { hosts: [] });
     await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
+    await offer({}, { hosts: [{ ...rack.entry, port: 2222 }] });
+    const moved = await until("its new record", async () =>
+      (await rack.records()).find(({ access }) => access.port === 2222),
+    );
+    expect(moved.lastTenant).toBe("claims");
     await offer();
+    await expect.poll(type, POLL).toMatchObject({ available: 1 });
+    await host.client.delete(ConfigMaps, moved.metadata);
     await isFree();
     expect(await record()).toMatchObject({ lastTenant: "claims" });
     await rack.order("reimaged");
@@ -184,11 +204,13 @@ describe("a host", { sequential: true }, () => {
     });
     const hook = { url, tokenSecretRef: { name: "hook" } };
     await offer({ hooks: { powerOn: hook, powerOff: hook, reimage: hook } });
-    await expect.poll(() => calls, POLL).toEqual(["powerOff rack-1"]);
+    // Its last loan was before there was a hook.
+    await expect.poll(() => calls, POLL).toEqual(["reimage rack-1", "reimage rack-1", "powerOff rack-1"]);
+    calls.length = 0;
     await giveBack(await lend({ namespace: "other" }));
     await expect
       .poll(() => calls.map((call) => call.split(" ")[0]), POLL)
-      .toEqual(["powerOff", "powerOn", "reimage", "reimage", "powerOff"]);
+      .toEqual(["powerOn", "reimage", "reimage", "powerOff"]);
 
     const next = await lend({ namespace: "team" });
     await offer({ allowReuse: true });
@@ -201,8 +223,8 @@ describe("a host", { sequential: true }, () => {
       await host.client.list(ConfigMaps, { namespace: "nodeyard" }),
       await host.client.list(NodeProviders),
     ];
-    expect(rack.service.log()).toContain("host quarantined");
-    expect(JSON.stringify(objects) + rack.service.log()).not.toMatch(/s3cret|PRIVATE KEY/);
+    expect(rack.logs()).toContain("host quarantined");
+    expect(JSON.stringify(objects) + rack.logs()).not.toMatch(/s3cret|PRIVATE KEY/);
   });
 });
 

@@ -18,10 +18,13 @@ export async function setUpRack() {
     lab.addCluster("first"),
     lab.addCluster("second"),
   ]);
-  const service = await lab.startService(
-    "metal-provider",
-    await installProvider(host, "metal-provider", { checkInterval: "1s" }, ["claims", "team", "other"]),
-  );
+  const options = await installProvider(host, "metal-provider", { checkInterval: "1s" }, ["claims", "team", "other"]);
+  const start = () => lab.startService("metal-provider", { ...options, flags: ["--no-leader-elect"] });
+  const services = [await start()];
+  const restart = async () => {
+    await services.at(-1)!.stop("SIGKILL");
+    services.push(await start());
+  };
   await host.client.create(Secrets, {
     metadata: { namespace: "nodeyard", name: "login" },
     stringData: { "ssh-privatekey": readFileSync(keyFile, "utf8") },
@@ -48,12 +51,14 @@ export async function setUpRack() {
     host,
     machine,
     tenants,
-    service,
+    restart,
+    logs: () => services.map((service) => service.log()).join(""),
     hostKey,
     entry,
     desk,
     offer,
     record,
+    records: () => inventory.list(),
     order,
     type: () => desk.typeOf("rack", "t"),
   };

@@ -12,7 +12,15 @@ import {
   type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import { type ConfigMap, isTrue, type JoinData, keyOf, type NodeProvider, type NodeTypeSpec } from "@nodeyard/types";
+import {
+  type ConfigMap,
+  isTrue,
+  type JoinData,
+  keyOf,
+  MACHINE_LOST,
+  type NodeProvider,
+  type NodeTypeSpec,
+} from "@nodeyard/types";
 import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
 import type { Inventory } from "./hosts/inventory.ts";
 import { hostIn, type StoredHost } from "./hosts/record.ts";
@@ -104,7 +112,7 @@ export class MetalBackEnd implements BackEnd {
     const subject = `Host ${access.name}`;
     if (loan?.failure) {
       const { reason, message } = loan.failure;
-      return { state: reason === "MachineLost" ? "absent" : "failed", reason, message: `${subject}: ${message}` };
+      return { state: reason === MACHINE_LOST ? "absent" : "failed", reason, message: `${subject}: ${message}` };
     }
     if (state === "Joining") return { state: "starting", reason: "Joining", message: `${subject} is being joined.` };
     // A tenant may well have closed the SSH port, and the node is the better judge of its health.

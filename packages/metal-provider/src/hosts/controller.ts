@@ -1,9 +1,9 @@
 import { type Client, Controller, follow, type Informer, type Log, type Outcome } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { type ConfigMap, type NodeProvider } from "@nodeyard/types";
-import { HostTrouble } from "../ssh/session.ts";
+import type { ConfigMap, NodeProvider } from "@nodeyard/types";
+import { HostTrouble, pinOf } from "../ssh/session.ts";
 import type { Inventory } from "./inventory.ts";
-import { type Access, ACTION_ANNOTATION, hostIn, hostsOf, recordNameOf, type StoredHost } from "./record.ts";
+import { type Access, ACTION_ANNOTATION, hostIn, hostKeyOf, hostsOf, recordNameOf, type StoredHost } from "./record.ts";
 import { AS_NEW, STEPS } from "./steps.ts";
 import { Visit } from "./visit.ts";
 
@@ -63,12 +63,23 @@ async function reconcile(
   if (!host || (!listed && isForgettable(host))) {
     lastVisits.delete(name);
     if (host) await inventory.remove(host);
-    else if (listed) await inventory.add(name, { access: listed, state: "Checking" });
+    else if (listed)
+      await inventory.add(name, { access: listed, state: "Checking", lastTenant: lastTenantOf(context, listed) });
     return undefined;
   }
   await tend(context, host, listed);
   lastVisits.set(name, { sight: sightOf(host), at: performance.now() });
   return { afterMs: checkInterval };
+}
+
+/** A host that moves to another address keeps its key, and is no cleaner for the move. */
+function lastTenantOf({ records }: Context, { hostKey }: Access): string | undefined {
+  const fingerprint = pinOf(hostKey)?.fingerprint;
+  const used = records
+    .list()
+    .map(hostIn)
+    .filter(({ lastTenant }) => lastTenant !== undefined);
+  return used.find((host) => pinOf(hostKeyOf(host))?.fingerprint === fingerprint)?.lastTenant;
 }
 
 /** The provider that has it keeps it, if two list it. */

@@ -1,9 +1,10 @@
 // What is done to a host in each state. Each step can be cut off and done again.
 import { randomUUID } from "node:crypto";
+import { MACHINE_LOST } from "@nodeyard/types";
 import { inspect } from "../ssh/inspection.ts";
 import { JOIN, JOIN_FILES, JOIN_LOG, RESET } from "../ssh/scripts.ts";
 import { HostTrouble, pinOf } from "../ssh/session.ts";
-import type { State } from "./record.ts";
+import type { Access, State } from "./record.ts";
 import type { Visit } from "./visit.ts";
 
 const JOIN_MS = 3_600_000;
@@ -31,7 +32,10 @@ async function check(visit: Visit): Promise<void> {
 }
 
 async function keepFree(visit: Visit): Promise<void> {
-  const { isOff, quarantine, access } = visit.host;
+  const { isOff, quarantine, access, lastTenant } = visit.host;
+  // The hook has been added, or allowReuse taken away, since its last loan.
+  if (lastTenant !== undefined && needsImage(access))
+    return visit.save({ state: "Reimaging", reimageId: randomUUID() });
   if (isOff && !quarantine) return;
   await check(visit);
   if (!access.hooks?.powerOff || !access.hooks.powerOn) return;
@@ -56,7 +60,7 @@ async function join(visit: Visit): Promise<void> {
         throw new HostTrouble("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
       await visit.save({ loan: { ...loan, ownFiles }, lastTenant: loan.tenant });
     }
-    return session.run(JOIN, { input: `${loan.claimUid}\n${script}`, timeoutMs: JOIN_MS });
+    return session.run(JOIN, { input: `${loan.claimUid} ${Buffer.byteLength(script)}\n${script}`, timeoutMs: JOIN_MS });
   });
   // What the script printed stays on the host, because it may hold the tenant's secrets.
   if (status !== 0)
@@ -69,7 +73,7 @@ async function keepLent(visit: Visit): Promise<void> {
   if (!loan || loan.failure) return;
   const found = await visit.overSsh(inspect);
   const isWiped = found.loan !== loan.claimUid && found.remnants.length === 0;
-  const failure = isWiped ? { reason: "MachineLost", message: "someone has wiped it. Delete this claim." } : undefined;
+  const failure = isWiped ? { reason: MACHINE_LOST, message: "someone has wiped it. Delete this claim." } : undefined;
   await visit.save({ loan: { ...loan, failure }, quarantine: undefined });
 }
 
@@ -79,7 +83,6 @@ async function reset(visit: Visit): Promise<void> {
   // Nothing was run on it.
   if (!ownFiles) return visit.save({ state: loan?.failure ? "Checking" : "Free", loan: undefined });
 
-  const needsImage = access.hooks?.reimage !== undefined && !access.allowReuse;
   try {
     const { remnants } = await visit.overSsh(async (session) => {
       await session.run(RESET, {
@@ -99,11 +102,15 @@ async function reset(visit: Visit): Promise<void> {
     return visit.save({ state: "Reimaging", reimageId: randomUUID(), quarantine: undefined });
   }
   await visit.save({
-    state: needsImage ? "Reimaging" : "Free",
-    reimageId: needsImage ? randomUUID() : undefined,
+    state: needsImage(access) ? "Reimaging" : "Free",
+    reimageId: needsImage(access) ? randomUUID() : undefined,
     loan: undefined,
     quarantine: undefined,
   });
+}
+
+function needsImage({ hooks, allowReuse }: Access): boolean {
+  return hooks?.reimage !== undefined && !allowReuse;
 }
 
 async function reimage(visit: Visit): Promise<void> {

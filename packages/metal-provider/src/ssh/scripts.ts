@@ -34,12 +34,17 @@ for path in ${NODE_FILES}; do [ ! -e "$path" ] || echo "remnant $path"; done
 ! grep -qs '/var/lib/kubelet/pods/\\|/io.containerd.runtime.v2.task/k8s.io/' /proc/self/mounts || echo "remnant the mounts of pods"
 echo end`;
 
-/** Its input is the claim's UID on one line, and then the join script. */
+/**
+ * Its input is the claim's UID and the join script's size on one line, and then that script. A join that has lost its
+ * connection goes on, so each keeps its own copy until it has the lock.
+ */
 export const JOIN = `${PATH}
 umask 077
-mkdir -p /var/lib/nodeyard && read -r claim && cat >${JOIN_FILE}.new || exit
-echo "$claim" >${MARK} && mv ${JOIN_FILE}.new ${JOIN_FILE} || exit
-flock -o ${LOCK} sh ${JOIN_FILE} >${JOIN_LOG} 2>&1 </dev/null
+mkdir -p /var/lib/nodeyard && read -r claim size && cat >${JOIN_FILE}.$$ || exit
+[ $(wc -c <${JOIN_FILE}.$$) = "$size" ] || { rm ${JOIN_FILE}.$$; exit 1; }
+exec 9>${LOCK} && flock 9 || exit
+mv ${JOIN_FILE}.$$ ${JOIN_FILE} && echo "$claim" >${MARK} || exit
+sh ${JOIN_FILE} >${JOIN_LOG} 2>&1 </dev/null 9>&-
 status=$?
 rm -f ${JOIN_FILE}
 [ $status != 0 ] || rm -f ${JOIN_LOG}
@@ -51,6 +56,7 @@ exit $status`;
  */
 export const RESET = `${PATH}
 doomed=$(cat)
+rm -f ${JOIN_FILE}.*
 for process in /proc/[0-9]*; do
   [ "$(tr '\\0' ' ' <"$process/cmdline" 2>/dev/null)" != "sh ${JOIN_FILE} " ] || kill -9 $(cat "$process"/task/*/children) "\${process#/proc/}"
 done
