@@ -4,6 +4,7 @@ import { setFinalizer } from "@nodeyard/kube";
 import { installUpstream, kubeconfigOf, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   ClusterRoleBindings,
+  DataVolumes,
   HarvesterAnnotation,
   HarvesterImages,
   type HarvesterSpec,
@@ -89,6 +90,15 @@ describe.concurrent("a Harvester worker", () => {
       networks: [{ multus: { networkName: "default/vlan10" } }],
     });
     expect(await type.published()).toMatchObject({ templateHash });
+  });
+
+  it("takes along the DataVolume that Harvester makes for a CDI image", async ({ expect }) => {
+    const machine = await (await offer()).running();
+    const name = (await machine.vm())!.metadata.annotations![HarvesterAnnotation.removedDisks]!;
+    const { metadata } = await client.create(DataVolumes, { metadata: { namespace: "vms", name }, spec: {} });
+    await machine.release();
+    await expect.poll(machine.read, POLL).toBeUndefined();
+    expect(await client.get(DataVolumes, metadata)).toBeUndefined();
   });
 
   it("keeps away from the others of its pool", async ({ expect }) => {

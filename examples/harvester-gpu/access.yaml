@@ -9,6 +9,7 @@ metadata: { name: nodeyard, namespace: vms }
 rules:
   - { apiGroups: [kubevirt.io], resources: [virtualmachines], verbs: [get, list, watch, create, delete] }
   - { apiGroups: [kubevirt.io], resources: [virtualmachineinstances], verbs: [get, list, watch, delete] }
+  - { apiGroups: [cdi.kubevirt.io], resources: [datavolumes], verbs: [list, watch, delete] }
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, delete] }
   - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
   - { apiGroups: [""], resources: [pods, events], verbs: [list, watch] }

@@ -3,6 +3,7 @@ import { PermanentFailure } from "@nodeyard/provider";
 import { formatPath, problemsOf } from "@nodeyard/service";
 import {
   field,
+  isMap,
   type KubeVirtSpec,
   type Labels,
   NodeLabel,
@@ -116,8 +117,4 @@ function merged(base: unknown, patch: unknown): unknown {
     else entries.set(key, merged(entries.get(key), value));
   }
   return Object.fromEntries(entries);
-}
-
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

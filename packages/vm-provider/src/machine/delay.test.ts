@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { delayOf } from "./delay.ts";
 import type { Evidence } from "./evidence.ts";
-import { addressesOf } from "./observe.ts";
 
 const STALE = "0/4 nodes are available: pod has unbound immediate PersistentVolumeClaims.";
 const scheduling = (message: string) => ({
@@ -41,6 +40,23 @@ describe("a VM that is not running, and shows a stale complaint", () => {
       "WaitingForDisk",
       "40%",
       undefined,
+    ],
+    [
+      "has an import that stumbled",
+      {
+        disks: disk("Pending", {
+          dataVolume: {
+            status: {
+              conditions: [
+                { type: "Running", status: "False", reason: "Error", message: "reset", lastTransitionTime: "stumble" },
+              ],
+            },
+          },
+        }),
+      },
+      "ImportFailed",
+      "reset",
+      "stumble",
     ],
     [
       "fits no host, so that its disk waits for a consumer",
@@ -85,18 +101,4 @@ describe("a VM that is not running, and shows a stale complaint", () => {
     ]);
     expect(delay.message).not.toMatch(/unbound immediate|preemption/);
   });
-});
-
-it("a VM's addresses are the first of each family on each of its networks", () => {
-  const interfaces = [
-    { ipAddress: "10.42.0.0" },
-    { name: "storage", ipAddress: "fe80::2" },
-    { name: "lan", ipAddress: "10.0.0.5", ipAddresses: ["10.0.0.5", "10.0.0.200", "fe80::1", "2001:db8::5"] },
-  ];
-  const instance = {
-    metadata: { name: "vm" },
-    spec: { networks: [{ name: "lan" }, { name: "storage" }] },
-    status: { interfaces },
-  };
-  expect(addressesOf(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
 });

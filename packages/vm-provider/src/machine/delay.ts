@@ -46,7 +46,9 @@ function diskDelay(
   const work = dataVolume && conditionOf(dataVolume, "Running");
   const { phase, progress } = dataVolume?.status ?? {};
   if (phase === "Failed" || (work?.status === "False" && /Error|Failed/.test(work.reason ?? ""))) {
-    return { reason: "ImportFailed", message: `${waits}, whose import fails: ${work?.message}`, stuckSince };
+    // CDI tries again, so a stumble late in a long import gets the whole grace period.
+    const message = `${waits}, whose import fails: ${work?.message}`;
+    return { reason: "ImportFailed", message, stuckSince: work?.lastTransitionTime ?? stuckSince };
   }
   if (phase?.endsWith("InProgress"))
     return { reason, message: `${waits}, which is being filled (${progress ?? "0%"}).` };

@@ -14,6 +14,7 @@ import {
 import type { Blueprint } from "../blueprint/blueprint.ts";
 import { diskNameOf, isOwnDisk, scopeOf, secretRefOf } from "../blueprint/marks.ts";
 import { ROOT } from "../blueprint/root-disk.ts";
+import { liveSurvey } from "../site/survey.ts";
 import { find } from "./find.ts";
 
 /** A guest gets two minutes to shut down on Harvester, and its pod half a minute more. */
@@ -51,12 +52,15 @@ function partsOf(client: Client, machine: Machine): Part[] {
   // Harvester does not label the clone of a CDI image. Only this claim can have chosen the name.
   const root = { namespace, name: diskNameOf(machine, ROOT) };
   const imageDisk: Part = [PersistentVolumeClaims, async () => [await client.get(PersistentVolumeClaims, root)]];
+  // For such an image it makes a DataVolume, which would bring the PVC back.
+  const byName = { namespace, fieldSelector: `metadata.name=${root.name}` };
+  const clone: Part = [DataVolumes, async () => (await liveSurvey(client).read(DataVolumes, byName))?.list() ?? []];
   return [
     [VirtualMachines, async () => [await find(client, VirtualMachines, machine)]],
     // The guest runs for as long as its instance exists, which can be longer than the VM does.
     [VirtualMachineInstances, async () => [await find(client, VirtualMachineInstances, machine)]],
     ...(disks.includes("dataVolume") ? [labelled(DataVolumes), labelled(PersistentVolumeClaims)] : []),
-    ...(disks.includes("image") ? [imageDisk] : []),
+    ...(disks.includes("image") ? [clone, imageDisk] : []),
   ];
 }
 

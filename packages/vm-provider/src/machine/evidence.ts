@@ -4,13 +4,16 @@ import {
   type DataVolume,
   DataVolumes,
   Events,
+  formatSelector,
   isFinished,
   type KubeObject,
+  LAUNCHER_LABELS,
   type PersistentVolumeClaim,
   PersistentVolumeClaims,
   type Pod,
   Pods,
   type Resource,
+  selectorOf,
   type VirtualMachine,
   type VirtualMachineInstance,
 } from "@nodeyard/types";
@@ -65,7 +68,7 @@ export async function launcherOf(client: Client, machine: Machine): Promise<Pod 
   const { namespace, labelSelector } = scopeOf(machine);
   const pods = await liveSurvey(client).read(Pods, {
     namespace,
-    labelSelector: `${labelSelector},kubevirt.io=virt-launcher`,
+    labelSelector: `${labelSelector},${formatSelector(selectorOf(LAUNCHER_LABELS))}`,
   });
   const live = pods?.list().filter((pod) => !isFinished(pod)) ?? [];
   return live.find(({ spec }) => !spec?.nodeName) ?? latest(live, ({ metadata }) => metadata.creationTimestamp);

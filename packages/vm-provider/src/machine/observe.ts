@@ -5,6 +5,7 @@ import {
   isDeleting,
   isTrue,
   keyOf,
+  MACHINE_LOST,
   type MachineAddress,
   type VirtualMachine,
   type VirtualMachineInstance,
@@ -26,7 +27,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
   if (!vm) {
     return {
       state: "absent",
-      reason: "MachineLost",
+      reason: MACHINE_LOST,
       message: `${subject} was deleted by someone else. Delete this claim.`,
     };
   }
@@ -63,7 +64,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
   return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power };
 }
 
-function running(subject: string, instance: VirtualMachineInstance): Observation {
+export function running(subject: string, instance: VirtualMachineInstance): Observation {
   const { nodeName, migrationState: migration } = instance.status ?? {};
   const addresses = addressesOf(instance);
   const facts = { power: "On", bootId: instance.metadata.uid, addresses } as const;

@@ -33,7 +33,7 @@ export function narrow(
 }
 
 /** By name, so that the message does not change with the order of a cache. */
-export function firstOf(hosts: Host[]): Host | undefined {
+function firstOf(hosts: Host[]): Host | undefined {
   return hosts.reduce<Host | undefined>((first, host) => (first && first.name < host.name ? first : host), undefined);
 }
 
