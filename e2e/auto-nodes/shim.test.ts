@@ -1,5 +1,5 @@
 import { reservationsIn } from "@nodeyard/kube";
-import { ARCH, BUSYBOX_IMAGE, clientCertificate, isAlive, type RunningService } from "@nodeyard/lab";
+import { ARCH, bundleOf, BUSYBOX_IMAGE, clientCertificate, isAlive, run, type RunningService } from "@nodeyard/lab";
 import {
   ConfigMaps,
   Deployments,
@@ -198,6 +198,23 @@ describe("karpenter-shim", () => {
     await shim.stop();
     await host.kubectl(["delete", "machineclaims", "--all", "--all-namespaces"]);
     expect(await obstacle()).toContain("has yet to remove its NodeClaims");
+    shim = await start();
+  });
+
+  it("does not work under another claimNamespace while it has machines", async () => {
+    await deploy("plain", 1);
+    await expect.poll(running).toHaveLength(1);
+    await shim.stop();
+    const moved = [
+      `--kubeconfig=${host.kubeconfig}`,
+      `--tenant-kubeconfig=${tenant.kubeconfig}`,
+      "--namespace=team",
+      `--config=${folderWith({ config: "claimNamespace: vms" })}/config`,
+    ];
+    const cause = "has machines in team. Set it back";
+    const ownFlags = ["--no-leader-elect", `--health-port=${await lab.port()}`];
+    await expect(run(process.execPath, [bundleOf("karpenter-shim"), ...moved, ...ownFlags])).rejects.toThrow(cause);
+    expect(await obstacleToUninstall("karpenter-shim", moved)).toContain(cause);
     shim = await start();
   });
 

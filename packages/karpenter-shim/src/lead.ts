@@ -25,6 +25,7 @@ import type { Instruments } from "./instruments.ts";
 import { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
+import { strandedMachines } from "./machines/reservation.ts";
 import { PoolController } from "./pools/controller.ts";
 import { PoolReports } from "./pools/reports.ts";
 import type { Settings } from "./settings.ts";
@@ -43,6 +44,8 @@ type Cache = Pick<Informer<KubeObject>, "run" | "synced">;
 export async function lead(shim: Shim, term: Term): Promise<void> {
   const { service, settings, caches, instruments } = shim;
   const { log, metrics } = service;
+  const stranded = await strandedMachines(term.host, settings);
+  if (stranded) throw new Error(stranded);
   await installDefinitions(shim, term);
 
   const ownCaches = tenantCaches(service, settings);

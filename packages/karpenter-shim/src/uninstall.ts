@@ -1,16 +1,18 @@
 import { type Clusters, firstFew } from "@nodeyard/service";
 import { GROUP, isRefused, MachineClaims, NodeClaims, NodeyardLabel } from "@nodeyard/types";
+import { strandedMachines } from "./machines/reservation.ts";
 import type { Settings } from "./settings.ts";
 
 /** Without the shim, nothing would ever give these machines back. */
 export async function machinesInUse(
   { host, tenant: cluster }: Clusters,
-  { tenant, claimNamespace }: Settings,
+  settings: Settings,
 ): Promise<string | undefined> {
-  const claims = await host.list(MachineClaims, {
-    namespace: claimNamespace,
-    labelSelector: `${NodeyardLabel.tenant}=${tenant}`,
-  });
+  const stranded = await strandedMachines(host, settings);
+  if (stranded) return stranded;
+  const { tenant, claimNamespace } = settings;
+  const labelSelector = `${NodeyardLabel.tenant}=${tenant}`;
+  const claims = await host.list(MachineClaims, { namespace: claimNamespace, labelSelector });
   const names = claims.flatMap((claim) => (isRefused(claim) ? [] : claim.metadata.name));
   if (names.length === 0) {
     // A tenant that is gone holds nothing up.
@@ -22,5 +24,5 @@ export async function machinesInUse(
   }
   return `The tenant ${tenant} still has machines: ${firstFew(names)}.
 Upgrade with privateNodes.autoNodes set to [], which drains them, and wait until they are gone.
-If the tenant itself is gone, run: kubectl delete machineclaims --all --namespace ${claimNamespace}`;
+If the tenant itself is gone, run: kubectl delete machineclaims --namespace ${claimNamespace} --selector ${labelSelector}`;
 }

@@ -10,7 +10,9 @@ export const configSchema = serviceConfig({
   ...chartValues,
   tenant: tenantSchema,
   providerNamespaces: z.array(field.dnsLabel).optional().describe("For the chart: who may read the join Secrets."),
-  claimNamespace: field.dnsLabel.optional().describe("For MachineClaims and join Secrets. Default: the service's own."),
+  claimNamespace: field.dnsLabel
+    .optional()
+    .describe("For MachineClaims and join Secrets. Default: TENANT-machines in the chart, else the service's own."),
   join: joinSchema.prefault({}),
   repair: z
     .strictObject({

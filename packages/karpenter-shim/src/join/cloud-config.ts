@@ -1,4 +1,4 @@
-import { digestOf } from "@nodeyard/types";
+import { digestOf, isMap } from "@nodeyard/types";
 import { parseDocument, stringify } from "yaml";
 
 export type CloudConfig = Record<string, unknown> & { write_files?: unknown[]; runcmd?: unknown[] };
@@ -42,8 +42,4 @@ function merge(earlier: unknown, later: unknown): unknown {
   if (!isMap(earlier) || !isMap(later)) return later ?? earlier;
   const keys = new Set([...Object.keys(earlier), ...Object.keys(later)]);
   return Object.fromEntries([...keys].map((key) => [key, merge(earlier[key], later[key])]));
-}
-
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

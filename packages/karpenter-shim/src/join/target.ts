@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Client, type Log, pause } from "@nodeyard/kube";
-import { ConfigMaps, EndpointSlices, messageOf, Namespaces, Nodes } from "@nodeyard/types";
+import { type Client, clusterIdOf, type Log, pause } from "@nodeyard/kube";
+import { ConfigMaps, EndpointSlices, messageOf, Nodes } from "@nodeyard/types";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
 import { agentJoinPoint, type JoinPoint, kubeadmJoinPoint, notJoinable } from "./endpoint.ts";
@@ -18,13 +18,6 @@ const POLL_MS = 10_000;
 const RETRY_MS = 2000;
 const REHEARSAL_LASTS_MS = 600_000;
 const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
-
-/** The UID of kube-system tells one cluster from another. */
-export async function clusterIdOf(tenant: Client): Promise<string> {
-  const uid = (await tenant.get(Namespaces, { name: "kube-system" }))?.metadata.uid;
-  if (!uid) throw new Error("the tenant has no kube-system namespace");
-  return uid;
-}
 
 /** Keeps asking whether, where and at which version machines can join. No watch shows a server's version or flags. */
 export class JoinCheck {

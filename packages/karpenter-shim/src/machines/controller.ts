@@ -29,6 +29,7 @@ import { evacuate, giveUp } from "./failure.ts";
 import { clearAway, collectOrphan } from "./leftovers.ts";
 import { addressNotice, deviceNotice } from "./oddities.ts";
 import { extendPatience, SLOW_AFTER_MS } from "./patience.ts";
+import { reservationOf } from "./reservation.ts";
 import { deadlineOf, verdictOn } from "./verdict.ts";
 
 /** Only Karpenter marks a node as registered, so it must have had this long to do so before a timeout counts. */
@@ -179,10 +180,10 @@ export class MachineController {
 
   /** If the ledger was deleted, the machines that exist must still count against the limits. */
   private async restoreReservation(cached: MachineClaim): Promise<void> {
-    const { host, ledger } = this.context;
+    const { host, ledger, settings } = this.context;
     const isOurs = annotationOf(cached, "capacity") && !isRefused(cached);
     const claim = isOurs ? await host.get(MachineClaims, cached.metadata) : undefined;
     if (!claim || isRefused(claim)) return;
-    await ledger.reserve(claim.metadata.name, { account: claim.spec.pool, resources: chargeOf(claim) }, {});
+    await ledger.reserve(claim.metadata.name, reservationOf(settings, claim.spec.pool, chargeOf(claim)), {});
   }
 }

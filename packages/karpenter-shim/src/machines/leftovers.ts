@@ -1,7 +1,7 @@
 // Machines that Karpenter has forgotten, and what is left of machines that have gone.
+import { clusterIdOf } from "@nodeyard/kube";
 import { isDeleting, type MachineClaim, MachineClaims, NodeClaims, Nodes, type ObjectRef } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { clusterIdOf } from "../join/target.ts";
 import { releaseBelongings } from "./belongings.ts";
 import { annotationOf } from "./claim.ts";
 import { verdictOn } from "./verdict.ts";

@@ -15,6 +15,7 @@ import { joinDataFor } from "../join/join-data.ts";
 import { issueToken } from "../join/token.ts";
 import { releaseBelongings } from "./belongings.ts";
 import { claimFor, offeringOf, type Order } from "./claim.ts";
+import { reservationOf } from "./reservation.ts";
 
 export interface Refusal {
   cause: string;
@@ -48,7 +49,7 @@ export async function makeClaim(context: Context, order: Order): Promise<Machine
     return refuse("InvalidUserData", `the property ${USER_DATA} ${messageOf(error)}`);
   }
 
-  const limit = await ledger.reserve(name, { account: pool.name, resources: type.charge }, pool.limits);
+  const limit = await ledger.reserve(name, reservationOf(settings, pool.name, type.charge), pool.limits);
   if (limit) return { cause: limitReached(limit), limit };
   try {
     // Join data is large, so a burst makes only a few at a time.
