@@ -1,4 +1,5 @@
 // The contracts, against real API servers. Nodes are only objects here, and the test renews the proxies' Leases.
+import { Ledger } from "@nodeyard/kube";
 import { installBalancer, installRelease } from "@nodeyard/lab";
 import { ConfigMaps, Events, Leases, microTimestamp, type Node, Nodes, type Service, Services } from "@nodeyard/types";
 import { afterAll } from "vitest";
@@ -36,6 +37,9 @@ export async function setObjectsStage() {
     { namespace: "team", name: "cloud-controller-team" },
     values,
   );
+  // As a kill leaves it, between the removal of a mirror and that of its reservation.
+  const ledger = new Ledger(onHost, { namespace: "team", name: "cloud-controller-team-ledger" });
+  await ledger.reserve("left-over", { account: "services", resources: { services: 1 }, note: "default/gone" }, {});
   await lab.startService("cloud-controller", { ...release, tenantKubeconfig: tenant!.kubeconfig });
 
   const ip = (address: string, type = "InternalIP") => ({ type, address });
@@ -96,6 +100,7 @@ export async function setObjectsStage() {
     tenant,
     client,
     onHost,
+    reserved: async () => Object.keys((await onHost.get(ConfigMaps, ledger.ref))?.data ?? {}),
     POLL,
     STATUS,
     ip,

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { WARM_UP_MS } from "../../packages/cloud-controller/src/balancers/local-targets.ts";
 import { setObjectsStage } from "./objects-stage.ts";
 
-const { client, onHost, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
+const { client, onHost, reserved, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
 
 describe("the nginx back end", { sequential: true }, () => {
   it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {
@@ -87,6 +87,10 @@ describe("the nginx back end", { sequential: true }, () => {
     proxies.delete("b");
     await expect.poll(service.addresses, POLL).toEqual(["192.0.2.1"]);
   });
+});
+
+it("the host back end frees a reservation that an earlier process left behind", async () => {
+  await expect.poll(reserved, POLL).toEqual([]);
 });
 
 const TARGETS = {

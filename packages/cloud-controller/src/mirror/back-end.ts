@@ -1,4 +1,12 @@
-import { Controller, Informer, Ledger, reservationsIn, runTogether } from "@nodeyard/kube";
+import {
+  clusterIdOf,
+  Controller,
+  Informer,
+  Ledger,
+  type Reservation,
+  reservationsIn,
+  runTogether,
+} from "@nodeyard/kube";
 import {
   ConfigMaps,
   digestOf,
@@ -7,7 +15,6 @@ import {
   isDeleting,
   keyOf,
   type KubeObject,
-  Namespaces,
   type Node,
   refOf,
   type Resource,
@@ -20,6 +27,9 @@ import { LocalTargets } from "../balancers/local-targets.ts";
 import { addressOf, eligibleOf } from "../balancers/targets.ts";
 import { claimKeyOf, type Context, serviceKeyOf } from "../context.ts";
 import { MIRROR_LABEL, MirrorAnnotation, mirrorNameOf, mirrorOf, type Place, sliceOf } from "./objects.ts";
+
+/** No mirror can have this name. */
+const LEDGER_KEY = "/ledger";
 
 /** Mirrors each Service into the host, and copies the address back. */
 export class Mirrors implements BackEnd {
@@ -54,7 +64,7 @@ export class Mirrors implements BackEnd {
       return { ingress: [], warnings: [warning("LimitReached", message)], afterMs: 5000 };
     }
 
-    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? (await this.clusterId());
+    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? (await clusterIdOf(this.context.tenant));
     const { mirror: wanted, warnings } = mirrorOf(service, balancer, this.context.config.loadBalancer.host, {
       ...this.place,
       cluster,
@@ -97,12 +107,12 @@ export class Mirrors implements BackEnd {
       mirror?.metadata.annotations?.[MirrorAnnotation.service];
     const all = (): [] => tell(...this.mirrors.list().map(keyIn));
     const mirrorsOf = ({ metadata }: Service): string[] => [mirrorNameOf(this.place, metadata.uid ?? "")];
-    const controller = new Controller({
+    const controller: Controller = new Controller({
       name: "mirrors",
       log,
       metrics,
       resyncMs: 60_000,
-      reconcile: (name) => this.sweep(name),
+      reconcile: (name) => (name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name)),
     })
       .watch(this.mirrors, (mirror) => [mirror.metadata.name, ...tell(keyIn(mirror))])
       .watch(this.slices, ({ metadata }) => tell(keyIn(this.mirrors.get(keyOf(metadata)))))
@@ -116,6 +126,7 @@ export class Mirrors implements BackEnd {
       )
       .watch(nodes, all);
     if (claims) controller.watch(claims, all);
+    controller.enqueue(LEDGER_KEY);
     return runTogether(
       signal,
       [controller, this.mirrors, this.slices].map((loop) => (stop) => loop.run(stop)),
@@ -172,19 +183,22 @@ export class Mirrors implements BackEnd {
       mirrorNameOf(this.place, service.metadata.uid ?? "") === name &&
       (wantsBalancer(service, config.loadBalancer.class) || isDeleting(service));
     const annotations = this.mirrors.get(keyOf({ ...this.place, name }))?.metadata.annotations;
-    const key = annotations?.[MirrorAnnotation.service] ?? (await this.reservedFor(name));
+    const key =
+      annotations?.[MirrorAnnotation.service] ?? ((await this.reservations()).get(name)?.note as string | undefined);
     if (!key || isServed(services.get(key)) || isServed(await tenant.get(Services, refOf(key)))) return undefined;
     const live = await host.get(Services, { ...this.place, name });
-    if (live && live.metadata.annotations?.[MirrorAnnotation.cluster] !== (await this.clusterId())) return undefined;
+    if (live && live.metadata.annotations?.[MirrorAnnotation.cluster] !== (await clusterIdOf(this.context.tenant)))
+      return undefined;
     return (await this.removeMirror(name)) ? undefined : { afterMs: 5000 };
   }
 
-  private async reservedFor(name: string): Promise<string | undefined> {
-    return reservationsIn(await this.context.host.get(ConfigMaps, this.ledger.ref)).get(name)?.note as
-      string | undefined;
+  /** A kill can leave a reservation that has neither a Service nor a mirror to bring it up. */
+  private async sweepReserved(controller: Controller): Promise<{ afterMs: number }> {
+    for (const name of (await this.reservations()).keys()) controller.enqueue(name);
+    return { afterMs: 600_000 };
   }
 
-  private async clusterId(): Promise<string> {
-    return (await this.context.tenant.get(Namespaces, { name: "kube-system" }))?.metadata.uid ?? "";
+  private async reservations(): Promise<Map<string, Reservation>> {
+    return reservationsIn(await this.context.host.get(ConfigMaps, this.ledger.ref));
   }
 }

@@ -20,7 +20,7 @@ const listener = z.object({
   except: z.array(z.string()),
 });
 
-export const planSchema = z.object({ targets: z.array(z.ipv4()), listeners: z.array(listener) });
+const planSchema = z.object({ targets: z.array(z.ipv4()), listeners: z.array(listener) });
 export type Plan = z.infer<typeof planSchema>;
 export type Listener = z.infer<typeof listener>;
 

@@ -1,6 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { Controller } from "@nodeyard/kube";
-import { GROUP, isDeleting, isTrue, type MachineClaim, MachineClaims, type Node, Nodes, refOf } from "@nodeyard/types";
+import {
+  GROUP,
+  isDeleting,
+  isTrue,
+  MACHINE_LOST,
+  type MachineClaim,
+  MachineClaims,
+  type Node,
+  Nodes,
+  refOf,
+} from "@nodeyard/types";
 import { claimKeyOf, type Context } from "../context.ts";
 import { addressesFor, labelsFor } from "./initialisation.ts";
 
@@ -68,7 +78,7 @@ async function writeAddresses({ tenant, events }: Context, node: Node, claim: Ma
 }
 
 function isGone({ status }: MachineClaim): boolean {
-  return status?.reason === "MachineLost";
+  return status?.reason === MACHINE_LOST;
 }
 
 /** A claim goes only after its machine. A Node that still answers shows that something else is wrong. */
