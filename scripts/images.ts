@@ -75,7 +75,7 @@ async function workingEngine(): Promise<string> {
   throw new Error(`None of ${ENGINES.join(", ")} works here. Install one, or start its daemon.`);
 }
 
-export function imageOf({ push = LOCAL_REGISTRY, tag }: ImagePlan, service: string): string {
+function imageOf({ push = LOCAL_REGISTRY, tag }: ImagePlan, service: string): string {
   return `${push}/${service}:${tag}`;
 }
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { bundleOf, HELM, HELM_3, inRepository, obtainTool, PROMTOOL, run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
-import { parseAllDocuments } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { CHARTS } from "../../packages/cli/src/charts.ts";
 import { folderWith } from "../support/cli.ts";
 
@@ -191,4 +191,23 @@ describe("the umbrella", () => {
     expect(new Set(all.map(keyOf)).size).toBe(all.length);
     expect(ofKind(all, "Job", "Service").filter(({ metadata }) => metadata.name.length > 63)).toEqual([]);
   });
+});
+
+it("tofu-provider gives the cloud's identity and the plugin cache to its Jobs alone", async () => {
+  const annotations = { "eks.amazonaws.com/role-arn": "arn" };
+  const runs = { serviceAccountAnnotations: annotations, projectedToken: { audience: "sts" }, cacheClaim: "plugins" };
+  const objects = await objectsOf("tofu-provider", { image, runs });
+  const annotated = ofKind(objects, "ServiceAccount").filter(
+    ({ metadata }) => metadata.annotations?.["eks.amazonaws.com/role-arn"],
+  );
+  expect(annotated.map(({ metadata }) => metadata.name)).toEqual(["tofu-run"]);
+  const [config] = ofKind(objects, "Secret").map(({ stringData, data }) =>
+    parse(stringData?.["values.yaml"] ?? atob(data["values.yaml"])),
+  );
+  expect(config.runs.podTemplate.spec.volumes).toMatchObject([
+    { name: "tmp" },
+    { persistentVolumeClaim: { claimName: "plugins" } },
+    { projected: { sources: [{ serviceAccountToken: { audience: "sts" } }] } },
+  ]);
+  expect(JSON.stringify(ofKind(objects, "Deployment"))).not.toMatch(/"sts"|"plugins"/);
 });

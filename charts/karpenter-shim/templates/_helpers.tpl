@@ -17,7 +17,7 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "shim.alerts" }}
 - alert: NodeyardMachinesFail
-  expr: sum by (namespace, service, pool, outcome) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
+  expr: sum by (namespace, service, pool) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
   labels: { severity: warning }
   annotations: { summary: A pool's machines are built and never work. Run nodeyard explain on one of its pending pods. }
 {{- end }}

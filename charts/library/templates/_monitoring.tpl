@@ -53,7 +53,7 @@ spec:
           expr: absent(up{ {{- $of }}} == 1)
           for: 5m
           labels: { severity: critical, namespace: {{ quote .root.Release.Namespace }}, service: {{ .name }} }
-          annotations: { summary: "No replica of {{ .name }} is ready. See its pods' events and logs." }
+          annotations: { summary: "Prometheus reaches no replica of {{ .name }}. See its pods' events and logs." }
         - alert: NodeyardHasNoLeader
           expr: sum by (namespace, service) (nodeyard_leader{ {{- $of }}}) == 0
           for: 5m

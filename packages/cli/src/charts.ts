@@ -54,7 +54,6 @@ const SERVICE_CHARTS: Record<string, Chart> = {
   "cloud-controller": chart(cloudController, []),
 };
 
-const anyMap = z.record(z.string(), z.unknown());
 const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
 const { image, pod, metrics, networkPolicy, hooks } = chartValues;
 
@@ -92,7 +91,7 @@ const umbrellaSchema = z.strictObject({
     .optional(),
   library: chartValues.library,
   ...Object.fromEntries(
-    Object.keys(SERVICE_CHARTS).map((name) => [name, anyMap.optional().describe("That chart's values.")]),
+    Object.keys(SERVICE_CHARTS).map((name) => [name, field.anyMap.optional().describe("That chart's values.")]),
   ),
 });
 
@@ -100,7 +99,7 @@ const umbrella: Chart = {
   ...chart(umbrellaSchema, []),
   problemsIn(values, namespace) {
     const own = judgeConfig(values, { schema: umbrellaSchema }).problems;
-    const parts = Object.entries(anyMap.safeParse(values).data ?? {}).filter(
+    const parts = Object.entries(field.anyMap.safeParse(values).data ?? {}).filter(
       ([name, part]) => part && Object.hasOwn(SERVICE_CHARTS, name),
     );
     const nested = parts.flatMap(([name, part]) =>

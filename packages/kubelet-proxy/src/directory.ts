@@ -50,7 +50,7 @@ export interface Names {
 const NAME = /^[a-z0-9][a-z0-9.-]*$/;
 
 /** Only checked names come out, so they can be written into any format as they are. */
-export function twinOf(
+function twinOf(
   { name, uid = "", annotations = {} }: ObjectMeta,
   mapping: SharedNodes["podMapping"],
 ): Twin | undefined {

@@ -88,7 +88,7 @@ export function isSameStatus(a: NodeStatus = {}, b: NodeStatus): boolean {
 }
 
 /** By hand, because images are most of a Node and this runs for each of its events. */
-export function isSameImages(a: NodeStatus["images"] = [], b: NodeStatus["images"] = []): boolean {
+function isSameImages(a: NodeStatus["images"] = [], b: NodeStatus["images"] = []): boolean {
   const isSame = ({ names = [], sizeBytes }: (typeof a)[number], index: number): boolean => {
     const { names: others = [], sizeBytes: otherSize } = b[index] ?? {};
     return (

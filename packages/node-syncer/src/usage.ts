@@ -15,7 +15,7 @@ import {
 export type PodCache = Informer<Pod, "node">;
 
 /** The node that a pod keeps in use. A DaemonSet's pods follow the nodes, so they must not hold them. */
-export function nodeUsedBy(pod: Pod): string | undefined {
+function nodeUsedBy(pod: Pod): string | undefined {
   return isFinished(pod) || isDaemonPod(pod) ? undefined : pod.spec?.nodeName;
 }
 

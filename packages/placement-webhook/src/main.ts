@@ -2,34 +2,22 @@ import { runTogether } from "@nodeyard/kube";
 import {
   certificateFiles,
   type CertificateSource,
-  type Install,
   issuedCertificate,
   runService,
   serveHttps,
   type Service,
 } from "@nodeyard/service";
-import {
-  GROUP,
-  MutatingWebhookConfigurations,
-  Namespaces,
-  PlacementPolicies,
-  placementPolicyDefinition,
-  ValidatingWebhookConfigurations,
-} from "@nodeyard/types";
+import { Namespaces, PlacementPolicies, placementPolicyDefinition } from "@nodeyard/types";
 import { Admitter } from "./admission/admitter.ts";
 import { admissionRoutes } from "./admission/routes.ts";
 import { checkConfig, type Config, configSchema } from "./config.ts";
 import { Rulebook } from "./policy/rulebook.ts";
 import { policyOfValues, trimNamespace } from "./policy/sources.ts";
+import { configurationNameOf, CONFIGURATIONS } from "./registration/names.ts";
 import { Registrar } from "./registration/registrar.ts";
 import { StatusController } from "./status/controller.ts";
 import type { Census } from "./status/summary.ts";
-
-const CONFIGURATIONS = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations];
-
-function configurationNameOf(name: string, namespace: string): string {
-  return `${name}.${namespace}.${GROUP}`;
-}
+import { unregister } from "./uninstall.ts";
 
 function certificateOf({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
   const { namespace, tlsFiles } = flags;
@@ -76,13 +64,6 @@ function wire(service: Service, config: Config): void {
       (signal) => registrar.run(term.host, signal, (policy) => status.refresh(policy)),
     ]);
   });
-}
-
-/** Helm would remove the Service first, and no pod could be created meanwhile. */
-async function unregister({ host, flags }: Install, { name }: Config): Promise<void> {
-  // The validating hook denies what the mutating one has not seen, so it goes first.
-  for (const resource of CONFIGURATIONS.toReversed())
-    await host.delete(resource, { name: configurationNameOf(name, flags.namespace) });
 }
 
 await runService({

@@ -1,6 +1,6 @@
 import { chartArchive } from "@nodeyard/release";
 import { formatPath, locate, parseYamlSource, readText, UsageError } from "@nodeyard/service";
-import { DNS_LABEL } from "@nodeyard/types";
+import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { chartNamed } from "../charts.ts";
 
@@ -85,10 +85,6 @@ function settingOf(setting: string): unknown {
     );
   const value: unknown = /^(true|false|0|[1-9]\d{0,14})$/.test(text) ? JSON.parse(text) : text;
   return key.split(".").reduceRight((inner, step) => ({ [step]: inner }), value);
-}
-
-function isMap(value: unknown): value is Values {
-  return !!value && typeof value === "object" && !Array.isArray(value);
 }
 
 /** As Helm merges: maps by key, and all else whole. */

@@ -17,7 +17,7 @@ interface Verdict {
 }
 
 /** Filters Prometheus' text format line by line. What it cannot read, it drops. */
-export class MetricsFilter {
+class MetricsFilter {
   private partial = "";
   /** A family's HELP and TYPE wait for its first sample, so that an empty family leaves no trace. */
   private heading = { family: "", text: "" };

@@ -9,7 +9,7 @@ import {
   type Offer,
   PermanentFailure,
 } from "@nodeyard/provider";
-import { digestOf, type JoinData, keyOf, type MachineClaim, type NodeProvider } from "@nodeyard/types";
+import { digestOf, type JoinData, keyOf, MACHINE_LOST, type MachineClaim, type NodeProvider } from "@nodeyard/types";
 import type { Hypervisor, Machine as LabMachine, MachineSpec } from "../machines/machine.ts";
 
 /** How the cloud treats a claim. By default it boots a machine of the type at once. */
@@ -68,7 +68,7 @@ export class CloudStandIn implements BackEnd {
   observe({ claim }: Machine): Promise<Observation> {
     const machine = this.machines.get(claim.metadata.name);
     const state = machine ? (machine.failure ? "failed" : "running") : "absent";
-    const reason = machine ? (machine.failure ?? "Running") : "MachineLost";
+    const reason = machine ? (machine.failure ?? "Running") : MACHINE_LOST;
     return Promise.resolve({ state, reason, message: `The machine is ${state}, in secret-rack-7.` });
   }
 

@@ -10,7 +10,7 @@ export interface RunOptions {
   input?: string;
 }
 
-export class ProgramFailed extends Error {
+class ProgramFailed extends Error {
   override readonly name = "ProgramFailed";
 }
 

@@ -6,7 +6,7 @@ import { isEquality } from "./confinement.ts";
  * What the pod had when it was admitted. The chart's match condition compares it with the final pod, inside the API
  * server, and calls /validate only if they differ. Both sides must spell the rules the same way.
  */
-export const RULES_ANNOTATION = `${GROUP}/placement`;
+const RULES_ANNOTATION = `${GROUP}/placement`;
 
 /** Always writes or removes both annotations, so that a pod cannot bring its own. */
 export function withRecord(pod: Pod, enforced: Policy[]): Pod {

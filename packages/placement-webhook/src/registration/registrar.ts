@@ -43,7 +43,7 @@ export class Registrar {
     return this.registered.has(policy) ? "registered" : "pending";
   }
 
-  /** Whether the API server would accept this replica's certificate. Before that, a call could only fail. */
+  /** Whether every webhook entry has a CA bundle. Before that, a call could only fail. */
   isTrusted(): boolean {
     const entries = this.options.configurations.flatMap((cache) =>
       cache.list().flatMap(({ webhooks }) => webhooks ?? []),

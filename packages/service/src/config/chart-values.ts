@@ -1,8 +1,6 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 
-const anyMap = z.record(z.string(), z.unknown());
-
 const image = z.strictObject({
   registry: z.string().optional().describe("Where you pushed the images, such as registry.example/nodeyard."),
   tag: field.text.optional().describe("Default: the chart's appVersion."),
@@ -12,15 +10,15 @@ const image = z.strictObject({
 
 const pod = z.strictObject({
   nodeSelector: z.record(z.string(), z.string()).optional(),
-  tolerations: z.array(anyMap).optional(),
-  affinity: anyMap.optional(),
+  tolerations: z.array(field.anyMap).optional(),
+  affinity: field.anyMap.optional(),
   onKarpenterNodes: z
     .boolean()
     .optional()
     .describe("Allows nodes that a Karpenter owns, for a host that has no others."),
   priorityClassName: z.string().optional(),
-  hostAliases: z.array(anyMap).optional(),
-  resources: anyMap.optional().describe("Of each container."),
+  hostAliases: z.array(field.anyMap).optional(),
+  resources: field.anyMap.optional().describe("Of each container."),
 });
 
 const metrics = z.strictObject({
@@ -35,19 +33,27 @@ const metrics = z.strictObject({
 
 const networkPolicy = z.strictObject({
   enabled: z.boolean().optional(),
-  metricsFrom: z.array(anyMap).optional().describe("The peers that may scrape. Default: the release's namespace."),
-  egress: z.array(anyMap).optional().describe("If set, the only ways out. Include DNS and every API server."),
+  metricsFrom: z
+    .array(field.anyMap)
+    .optional()
+    .describe("The peers that may scrape. Default: the release's namespace."),
+  egress: z.array(field.anyMap).optional().describe("If set, the only ways out. Include DNS and every API server."),
 });
 
 const hooks = z.strictObject({
   upgradeCrds: z.boolean().optional().describe("Before an install or upgrade. Default: true."),
-  guardUninstall: z.boolean().optional().describe("Refuses an uninstall that would strand something. Default: true."),
+  guardUninstall: z
+    .boolean()
+    .optional()
+    .describe(
+      "Runs a hook before an uninstall, which refuses to strand machines or balancers, and unregisters the webhook. Default: true.",
+    ),
 });
 
 /** Values that only a chart reads. They are in the service's schema so that its config can be the values, whole. */
 export const chartValues = {
   image: image.optional(),
-  library: anyMap.optional().describe("Helm adds this for the library chart."),
+  library: field.anyMap.optional().describe("Helm adds this for the library chart."),
   replicas: z.int().min(0).optional().describe("Default: 2."),
   pod: pod.optional().describe("The service's own pods."),
   metrics: metrics.optional(),

@@ -1,0 +1,7 @@
+import { GROUP, MutatingWebhookConfigurations, ValidatingWebhookConfigurations } from "@nodeyard/types";
+
+export const CONFIGURATIONS = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations];
+
+export function configurationNameOf(name: string, namespace: string): string {
+  return `${name}.${namespace}.${GROUP}`;
+}

@@ -1,0 +1,10 @@
+import type { Install } from "@nodeyard/service";
+import type { Config } from "./config.ts";
+import { configurationNameOf, CONFIGURATIONS } from "./registration/names.ts";
+
+/** Helm would remove the Service first, and no pod could be created meanwhile. */
+export async function unregister({ host, flags }: Install, { name }: Config): Promise<void> {
+  // The validating hook denies what the mutating one has not seen, so it goes first.
+  for (const resource of CONFIGURATIONS.toReversed())
+    await host.delete(resource, { name: configurationNameOf(name, flags.namespace) });
+}
