@@ -7,6 +7,8 @@ import type { Figure } from "./runner.ts";
 const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 20);
 /** A busy tenant is taken to start or end a pod and a Service every ten seconds. This is ten times that. */
 const CHANGE_MS = 1000;
+/** And to replace a machine every hundred seconds. */
+const MACHINE_MS = 10_000;
 const SAMPLES = 120;
 
 function residentMiB(pid: number): number {
@@ -17,6 +19,11 @@ function residentMiB(pid: number): number {
 function cpuSeconds(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
   return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
+}
+
+/** Under this churn no node is idle for long enough to be given back. */
+async function replaceMachines(churn: Churn, signal: AbortSignal): Promise<void> {
+  for (; !signal.aborted; await pause(MACHINE_MS, signal)) await churn.retireMachine();
 }
 
 export async function soak(): Promise<Figure[]> {
@@ -33,6 +40,7 @@ export async function soak(): Promise<Figure[]> {
     const churning = churns.map(async (churn) => {
       while (!stop.signal.aborted) await Promise.all([churn.step(), pause(CHANGE_MS, stop.signal)]);
     });
+    for (const churn of churns.slice(1)) churning.push(replaceMachines(churn, stop.signal));
 
     const intervalMs = (MINUTES * 60_000) / SAMPLES;
     await pause(intervalMs);

@@ -1,4 +1,4 @@
-import { isDeleting, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
+import { isDeleting, isTrue, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
 
@@ -71,6 +71,16 @@ export class Churn {
     const waiting = [...this.wanted].filter((name) => !running.some(({ metadata }) => metadata.name === name));
     if (this.turnover === "machines") await this.giveBackIdle(pods, waiting);
     return waiting;
+  }
+
+  /** Has one working machine drained and removed, though never the anchor's. */
+  async retireMachine(): Promise<void> {
+    const { client } = this.tenant;
+    const home = (await client.get(Pods, { namespace, name: "anchor" }))?.spec?.nodeName;
+    const claim = (await client.list(NodeClaims)).find(
+      (each) => isTrue(each, "Initialized") && !isDeleting(each) && each.status?.nodeName !== home,
+    );
+    if (home && claim) await client.delete(NodeClaims, claim.metadata);
   }
 
   /** Karpenter would wait half a minute. Only nodes that have had a pod are taken, and none while a pod could land there. */
