@@ -30,7 +30,11 @@ export function serveClaims(
     }),
   };
 
-  service.lead(name, ({ host, signal }) => {
+  service.lead(name, async ({ host, signal }) => {
+    // An unfilled cache would read as a ledger without machines, or a cluster without NodeProviders.
+    await Promise.allSettled(Object.values(caches).map((cache) => cache.synced(signal)));
+    if (signal.aborted) return;
+
     const ledger = new Ledger(host, { namespace: install, name: ledgerName });
     const events = new EventRecorder(host, name, log);
     const context: Context = {

@@ -1,5 +1,5 @@
 import { Controller, type Outcome, type Reservation } from "@nodeyard/kube";
-import { keyOf, MachineClaims } from "@nodeyard/types";
+import { type ConfigMap, keyOf, MachineClaims } from "@nodeyard/types";
 import { type MachineNote, machineOf } from "./claims/reservation.ts";
 import type { Context } from "./context.ts";
 
@@ -8,9 +8,11 @@ export function sweepController(context: Context): Controller {
   const { claims, ledgers, log, metrics } = context;
   const isUnclaimed = (uid: string): boolean => claims.lookUp("uid", uid).length === 0;
   const reconcile = async (uid: string): Promise<Outcome> => (isUnclaimed(uid) ? sweep(context, uid) : undefined);
+  const unclaimedIn = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
+  // A claim that goes may have protected a machine with another UID, so all entries are looked at.
   return new Controller({ name: "sweep", log, metrics, reconcile, resyncMs: 60_000 })
-    .watch(claims, ({ metadata: { uid = "" } }) => (isUnclaimed(uid) ? [uid] : []))
-    .watch(ledgers, ({ data = {} }) => Object.keys(data).filter(isUnclaimed));
+    .watch(claims, ({ metadata: { uid = "" } }) => (isUnclaimed(uid) ? ledgers.list().flatMap(unclaimedIn) : []))
+    .watch(ledgers, unclaimedIn);
 }
 
 async function sweep({ host, ledger, ledgers, backEnds, log }: Context, uid: string): Promise<Outcome> {
