@@ -83,10 +83,14 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     await Promise.all(
       Object.values<[string, Install]>(releases).map(([chart, install]) => site.install(chart, install)),
     );
-    const deployments = await host.client.list(Deployments, OURS);
-    expect(
-      Object.fromEntries(deployments.map(({ metadata, status }) => [metadata.name, status?.readyReplicas])),
-    ).toEqual({
+    const ready = async () =>
+      Object.fromEntries(
+        (await host.client.list(Deployments, OURS)).map(({ metadata, status }) => [
+          metadata.name,
+          status?.readyReplicas,
+        ]),
+      );
+    await expect.poll(ready, POLL).toEqual({
       "placement-webhook": 2,
       "vm-provider": 1,
       "tofu-provider": 1,
