@@ -4,6 +4,8 @@ export interface ContestOptions {
   rounds: number;
   callsPerRound: number;
   concurrency: number;
+  /** Runs after each round, off the clock. */
+  reset?: () => Promise<unknown>;
 }
 
 /**
@@ -12,7 +14,7 @@ export interface ContestOptions {
  */
 export async function contest<Name extends string>(
   contestants: Record<Name, () => Promise<unknown>>,
-  { rounds, callsPerRound, concurrency }: ContestOptions,
+  { rounds, callsPerRound, concurrency, reset }: ContestOptions,
 ): Promise<Record<Name, number[]>> {
   const names = Object.keys(contestants) as Name[];
   const rates = Object.fromEntries(names.map((name) => [name, [] as number[]])) as Record<Name, number[]>;
@@ -27,6 +29,7 @@ export async function contest<Name extends string>(
       await Promise.all(Array.from({ length: concurrency }, caller));
       if (round > 0) rates[name].push((callsPerRound * 1000) / (performance.now() - started));
     }
+    await reset?.();
   }
   return rates;
 }

@@ -7,6 +7,7 @@ import { contest, inParallel, medianRatio } from "./contest.ts";
 import type { Figure } from "./runner.ts";
 
 const BURST = 200;
+const HELD = "bench.example/held";
 const NODE_PORT = 31_000;
 const CURL = ["curl", "--silent", "--fail", "--noproxy", "*"];
 
@@ -82,7 +83,7 @@ async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
   const serveByHand = async (service: Service): Promise<void> => {
     const say = (reason: string): Promise<void> =>
       events.record(Services, service, { type: "Normal", reason, message: reason });
-    const metadata = { finalizers: ["bench.example/held"], annotations: { "bench.example/mark": "plain" } };
+    const metadata = { finalizers: [HELD], annotations: { "bench.example/mark": "plain" } };
     await bare.client.patch(Services, service.metadata, { metadata });
     await say("Ensuring");
     const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1", ipMode: "Proxy" }] } };
@@ -101,9 +102,24 @@ async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
     };
   };
   const contestants = { ours: runner(served.client), plain: runner(bare.client, serveByHand) };
-  const rates = await contest(contestants, { rounds: 5, callsPerRound: 1, concurrency: 1 });
+  const ratioWith = async (reset?: () => Promise<unknown>): Promise<number> => {
+    const rates = await contest(contestants, { rounds: 5, callsPerRound: 1, concurrency: 1, reset });
+    return medianRatio(rates.plain, rates.ours);
+  };
   const name = `load-balancer: time for ${BURST} Services over a plain client's`;
-  return [{ name, value: medianRatio(rates.plain, rates.ours), atMost: 1.5 }];
+  return [
+    { name, value: await ratioWith(() => Promise.all([removeAll(served), removeAll(bare)])), atMost: 1.5 },
+    { name: `load-balancer: the same as they pile up to ${6 * BURST}`, value: await ratioWith() },
+  ];
+}
+
+async function removeAll({ client }: Cluster): Promise<void> {
+  const list = (): Promise<Service[]> => client.list(Services, { fieldSelector: "spec.type=LoadBalancer" });
+  await inParallel(await list(), async ({ metadata }) => {
+    if (metadata.finalizers?.includes(HELD)) await client.patch(Services, metadata, { metadata: { finalizers: null } });
+    await client.delete(Services, metadata);
+  });
+  await until("the Services to go", async () => (await list()).length === 0);
 }
 
 const ORIGIN = `const block = Buffer.alloc(1 << 20);

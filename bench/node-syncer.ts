@@ -134,7 +134,8 @@ export async function nodeSyncer(): Promise<Figure[]> {
     await syncer.stop();
 
     await createAndUntaint(host.client, nodes.slice(1000));
-    const large = await stage.timeSyncer(5000);
+    const large: Run[] = [];
+    for (let round = 0; round < ROUNDS; round++) large.push(await stage.timeSyncer(5000));
     return [
       { name: "node-syncer: seconds for 1,000 nodes", value: median(seconds) },
       { name: "node-syncer: seconds for 1,000 nodes with a plain client", value: median(plain) },
@@ -159,8 +160,12 @@ export async function nodeSyncer(): Promise<Figure[]> {
         value: Math.max(...withImages.map((run) => run.memory)),
         atMost: 120,
       },
-      { name: "node-syncer: time for 5,000 nodes over 1,000", value: large.seconds / median(seconds), atMost: 5.5 },
-      { name: "node-syncer: peak RSS in MiB with 5,000 nodes", value: large.memory },
+      {
+        name: "node-syncer: time for 5,000 nodes over 1,000",
+        value: median(large.map((run) => run.seconds)) / median(seconds),
+        atMost: 5.5,
+      },
+      { name: "node-syncer: peak RSS in MiB with 5,000 nodes", value: Math.max(...large.map((run) => run.memory)) },
       { name: "node-syncer: ms added to a label change, p50", value: median(delays), atMost: 10 },
     ];
   } finally {
