@@ -1,12 +1,14 @@
 import { once } from "node:events";
 import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from "node:http";
 import type { ListenOptions } from "node:net";
+import { pause } from "@nodeyard/kube";
 import type { Express } from "express";
 import { UsageError } from "./usage-error.ts";
 
 /** Longer than the 90 s of Go's clients, so that they close an idle connection first and never write to a closed one. */
 const KEEP_ALIVE_MS = 120_000;
 const DRAIN_MS = 10_000;
+const QUIET_MS = 3000;
 
 /**
  * Server options under which requests are born with the app's prototypes. Otherwise express swaps them on each request,
@@ -31,6 +33,24 @@ export async function listen(server: Server, address: ListenOptions, flag: strin
     const place = address.path ?? `${address.host ?? ""}:${address.port}`;
     throw new UsageError(`cannot listen on ${place} (${(error as NodeJS.ErrnoException).code}). Change ${flag}.`);
   }
+}
+
+/**
+ * Closing an idle connection races with the client's next request on it, and an API server does not repeat a webhook
+ * call. So the result, called before `drain`, has each reply end its connection, and resolves once no one calls.
+ */
+export function dismissalOfClients(server: Server): () => Promise<void> {
+  let lastRequest = -Infinity;
+  let isDismissing = false;
+  server.prependListener("request", (_, response) => {
+    lastRequest = performance.now();
+    if (isDismissing) response.setHeader("Connection", "close");
+  });
+  return async () => {
+    isDismissing = true;
+    const deadline = performance.now() + DRAIN_MS;
+    while (performance.now() < Math.min(deadline, lastRequest + QUIET_MS)) await pause(100);
+  };
 }
 
 /** Takes no new connections, and lets the requests under way finish. */

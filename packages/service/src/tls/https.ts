@@ -2,7 +2,7 @@ import { createServer, type Server } from "node:https";
 import { isConflict, pause } from "@nodeyard/kube";
 import { messageOf } from "@nodeyard/types";
 import type { Express } from "express";
-import { drain, listen, messageClassesOf } from "../http.ts";
+import { dismissalOfClients, drain, listen, messageClassesOf } from "../http.ts";
 import type { Service } from "../service.ts";
 import { UsageError } from "../usage-error.ts";
 import type { CertificateSource, ServingCertificate } from "./certificate-source.ts";
@@ -23,6 +23,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
   const { flags, log } = service;
   const clients = { requestCert: !!options.clientAuthorities, rejectUnauthorized: false };
   const server = createServer({ ...messageClassesOf(app), ...clients }, app);
+  const dismissClients = dismissalOfClients(server);
   let trusted: string | undefined;
   let current: ServingCertificate | undefined;
 
@@ -55,6 +56,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
         await pause(RETRY_MS, signal);
       }
     }
+    await dismissClients();
     await drain(server);
   });
   return server;
