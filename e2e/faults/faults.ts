@@ -22,15 +22,53 @@ function replace(file: string, text: string): void {
 const leads = async ({ process }: Replica) =>
   (await (await process.get("/metrics")).text()).includes("\nnodeyard_leader 1");
 
+/** A copy of the kubeconfig, whose connections can be cut. */
+export async function throughLink(lab: Lab, kubeconfig: string, cluster: Cluster) {
+  const link = await linkTo(cluster, lab);
+  const file = `${kubeconfig}.${link.port}`;
+  writeFileSync(file, readFileSync(kubeconfig, "utf8").replace(`:${cluster.port}`, `:${link.port}`));
+  return { file, link };
+}
+
+export function faultsOfConnection(target: string, kubeconfig: string, link: Link): Fault[] {
+  const cut = async (ms: number) => {
+    link.cut();
+    await pause(ms);
+    link.restore();
+  };
+  // To the API server, an expired token is one more that it does not accept.
+  const expire = async (ms: number) => {
+    const valid = readFileSync(kubeconfig, "utf8");
+    replace(kubeconfig, valid.replace(/\n {4}user:\n( {6}.*\n)+/, "\n    user: {token: expired}\n"));
+    await pause(ms);
+    replace(kubeconfig, valid);
+  };
+  return [
+    { kind: "cut a link", target, inject: cut },
+    { kind: "expire credentials", target, inject: expire },
+  ];
+}
+
+export function faultsOfCluster(cluster: Cluster): Fault[] {
+  const freeze = async (ms: number) => {
+    cluster.signalApiServer("SIGSTOP");
+    await pause(ms);
+    cluster.signalApiServer("SIGCONT");
+  };
+  const restart = () => cluster.killApiServer().then(() => cluster.startApiServer());
+  return [
+    { kind: `pause ${cluster.name}`, target: cluster.name, inject: freeze },
+    { kind: `restart ${cluster.name}`, target: cluster.name, inject: restart },
+  ];
+}
+
 /** An estate in which every connection can be cut, and all that can be done to it. */
 export async function startFragileEstate(lab: Lab, random: () => number) {
   const links = new Map<string, Link>();
   const backEnds = { areFlaky: false, failed: 0 };
   const fails = () => backEnds.areFlaky && random() < 1 / 3 && ++backEnds.failed > 0;
   const route = async (kubeconfig: string, cluster: Cluster) => {
-    const link = await linkTo(cluster, (close) => lab.closed.addEventListener("abort", close));
-    const file = `${kubeconfig}.${link.port}`;
-    writeFileSync(file, readFileSync(kubeconfig, "utf8").replace(`:${cluster.port}`, `:${link.port}`));
+    const { file, link } = await throughLink(lab, kubeconfig, cluster);
     links.set(file, link);
     return file;
   };
@@ -56,40 +94,11 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
       await pause(ms / 2);
       await replica.start();
     };
-    const ofConnection = (file: string): Fault[] => {
-      const cut = async (ms: number) => {
-        links.get(file)!.cut();
-        await pause(ms);
-        links.get(file)!.restore();
-      };
-      // To the API server, an expired token is one more that it does not accept.
-      const expire = async (ms: number) => {
-        const valid = readFileSync(file, "utf8");
-        replace(file, valid.replace(/\n {4}user:\n( {6}.*\n)+/, "\n    user: {token: expired}\n"));
-        await pause(ms);
-        replace(file, valid);
-      };
-      return [
-        { kind: "cut a link", target, inject: cut },
-        { kind: "expire credentials", target, inject: expire },
-      ];
-    };
     return [
       { kind: `kill ${replica.service}`, target, inject: kill },
-      ...[options.kubeconfig, options.tenantKubeconfig ?? []].flat().flatMap(ofConnection),
-    ];
-  };
-
-  const ofCluster = (cluster: Cluster): Fault[] => {
-    const freeze = async (ms: number) => {
-      cluster.signalApiServer("SIGSTOP");
-      await pause(ms);
-      cluster.signalApiServer("SIGCONT");
-    };
-    const restart = () => cluster.killApiServer().then(() => cluster.startApiServer());
-    return [
-      { kind: `pause ${cluster.name}`, target: cluster.name, inject: freeze },
-      { kind: `restart ${cluster.name}`, target: cluster.name, inject: restart },
+      ...[options.kubeconfig, options.tenantKubeconfig ?? []]
+        .flat()
+        .flatMap((file) => faultsOfConnection(target, file, links.get(file)!)),
     ];
   };
 
@@ -114,7 +123,7 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
 
   const faults = [
     ...estate.replicas.flatMap(ofReplica),
-    ...Object.values(estate.clusters).flatMap(ofCluster),
+    ...Object.values(estate.clusters).flatMap(faultsOfCluster),
     ...DOUBLED.map(leaderChange),
   ];
   return { estate, faults, backEnds };

@@ -8,27 +8,13 @@ import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
 import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
-import { setUpRack } from "./rack.ts";
+import { POLL, setUpRack } from "./rack.ts";
 
-const POLL = { interval: 200, timeout: 100_000 };
 const containing = (text: string) => expect.stringContaining(text);
 
-const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
-const { lab, host, machine, desk, offer, record, type } = rack;
+const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const { lab, host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
 beforeEach((context) => needRealMachines(context));
-
-const isFree = () =>
-  expect.poll(() => Promise.all([type(), record()]), POLL).toMatchObject([{ available: 1 }, { state: "Free" }]);
-async function lend(options: Parameters<typeof desk.claim>[2] = {}) {
-  await isFree();
-  const claim = await desk.claim("rack", "t", options);
-  await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
-  return claim;
-}
-async function giveBack(claim: Awaited<ReturnType<typeof desk.claim>>) {
-  await claim.release();
-  await expect.poll(claim.read, POLL).toBeUndefined();
-}
 
 describe("a host", { sequential: true }, () => {
   it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
@@ -131,7 +117,7 @@ describe("a host", { sequential: true }, () => {
     await until("the second join to wait", () => machine.exec("pgrep", "-x", "flock"));
     await machine.exec("touch", "/run/go");
     await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
-    expect(await machine.exec("ls", "/var/lib/nodeyard")).toBe("loan\n");
+    expect(await machine.exec("find", "/run/nodeyard-metal", "-name", "*.sh*")).toBe("");
     await giveBack(claim);
   });
 

@@ -2,12 +2,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ARCH, type RealMachine, run, until } from "@nodeyard/lab";
 import { ConfigMaps, Secrets, type SshSpec } from "@nodeyard/types";
+import { expect } from "vitest";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
+import { throughLink } from "../faults/faults.ts";
 import { labForFile } from "../support/lab.ts";
-import { installProvider, providerDesk } from "../support/provider.ts";
+import { type ClaimOptions, installProvider, providerDesk } from "../support/provider.ts";
 
-/** metal-provider with its chart's rights, one real machine, and two tenants. */
-export async function setUpRack() {
+export const POLL = { interval: 200, timeout: 100_000 };
+
+/** metal-provider with its chart's rights, one real machine, and tenants of these names. */
+export async function setUpRack(...tenantNames: string[]) {
   const lab = await labForFile("real");
   const keyFile = join(lab.directory, "login");
   await run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", keyFile]);
@@ -15,11 +19,11 @@ export async function setUpRack() {
   const [host, machine, ...tenants] = await Promise.all([
     lab.addCluster("host", { kind: "api-only" }),
     lab.boot({ name: "metal", resources: { cpu: 2, memory: "4Gi" }, userdata }) as Promise<RealMachine>,
-    lab.addCluster("first"),
-    lab.addCluster("second"),
+    ...tenantNames.map((name) => lab.addCluster(name)),
   ]);
   const options = await installProvider(host, "metal-provider", { checkInterval: "1s" }, ["claims", "team", "other"]);
-  const start = () => lab.startService("metal-provider", { ...options, flags: ["--no-leader-elect"] });
+  const { file: kubeconfig, link } = await throughLink(lab, options.kubeconfig, host);
+  const start = () => lab.startService("metal-provider", { ...options, kubeconfig });
   const services = [await start()];
   const restart = async () => {
     await services.at(-1)!.stop("SIGKILL");
@@ -42,6 +46,19 @@ export async function setUpRack() {
     });
   };
   const record = async () => (await inventory.list())[0];
+  const type = () => desk.typeOf("rack", "t");
+  const isFree = () =>
+    expect.poll(() => Promise.all([type(), record()]), POLL).toMatchObject([{ available: 1 }, { state: "Free" }]);
+  const lend = async (claimOptions?: ClaimOptions) => {
+    await isFree();
+    const claim = await desk.claim("rack", "t", claimOptions);
+    await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
+    return claim;
+  };
+  const giveBack = async (claim: Awaited<ReturnType<typeof desk.claim>>) => {
+    await claim.release();
+    await expect.poll(claim.read, POLL).toBeUndefined();
+  };
   const order = async (action: string) =>
     host.client.patch(ConfigMaps, (await record())!.metadata, {
       metadata: { annotations: { "nodeyard.dev/action": action } },
@@ -60,6 +77,11 @@ export async function setUpRack() {
     record,
     records: () => inventory.list(),
     order,
-    type: () => desk.typeOf("rack", "t"),
+    type,
+    isFree,
+    lend,
+    giveBack,
+    kubeconfig,
+    link,
   };
 }

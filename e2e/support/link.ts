@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import type { Cluster } from "@nodeyard/lab";
+import type { Cluster, Lab } from "@nodeyard/lab";
 import { onTestFinished } from "vitest";
 import { parse } from "yaml";
 
@@ -18,7 +18,8 @@ export interface Link {
   restore(): void;
 }
 
-export async function linkTo(cluster: Cluster, onEnd: (close: () => void) => void = onTestFinished): Promise<Link> {
+/** It lasts for the test. Given a lab, it lasts as long as that, and is in the network of its processes. */
+export async function linkTo(cluster: Cluster, lab?: Lab): Promise<Link> {
   const sockets = new Set<Socket>();
   const silenced = new Set<Socket>();
   let isCut = false;
@@ -37,13 +38,18 @@ export async function linkTo(cluster: Cluster, onEnd: (close: () => void) => voi
       from.on("error", () => undefined);
     }
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onEnd(() => {
+  const listen = async () => {
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    return (server.address() as AddressInfo).port;
+  };
+  const port = await (lab?.tier === "real" ? lab.expose(server) : listen());
+  const close = () => {
     server.close();
     for (const socket of sockets) socket.destroy();
-  });
+  };
+  if (lab) lab.closed.addEventListener("abort", close);
+  else onTestFinished(close);
 
-  const { port } = server.address() as AddressInfo;
   const { user } = parse(readFileSync(cluster.kubeconfig, "utf8")).users[0];
   const pem = (key: string) => Buffer.from(user[key], "base64").toString();
   const link: Link = {

@@ -1,5 +1,6 @@
 import { cp } from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
+import type { Server } from "node:net";
 import { basename, join } from "node:path";
 import { Client, kubeconfigFile, type Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
@@ -97,6 +98,11 @@ export class Lab implements Hypervisor {
 
   port(): Promise<number> {
     return this.keeper.port();
+  }
+
+  /** Starts a server of the caller's, and gives the port on which the lab's processes reach it. */
+  expose(server: Server): Promise<number> {
+    return this.keeper.expose(server);
   }
 
   spawn(name: string, command: string[], env?: NodeJS.ProcessEnv): Promise<LabProcess> {

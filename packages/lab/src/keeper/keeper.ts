@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
-import type { Server } from "node:http";
+import { Server as HttpServer } from "node:http";
+import type { Server } from "node:net";
 import { join } from "node:path";
 import { reservePort } from "../ports.ts";
 import { bundleOf } from "../repository.ts";
@@ -70,7 +71,10 @@ export class Keeper {
     const { port, server, release } = await reservePort();
     const path = join(this.directory, `${port}.sock`);
     await once(own.listen(path), "listening");
-    this.releases.push(release, () => own.close().closeAllConnections());
+    this.releases.push(release, () => {
+      own.close();
+      if (own instanceof HttpServer) own.closeAllConnections();
+    });
     await new Promise((resolve) => server.close(resolve));
     await new Promise((resolve) => this.child.send({ kind: "expose", port, path } satisfies Order, resolve));
     return port;

@@ -86,7 +86,7 @@ async function reset(visit: Visit): Promise<void> {
   try {
     const { remnants } = await visit.overSsh(async (session) => {
       await session.run(RESET, {
-        input: JOIN_FILES.filter((path) => !ownFiles.includes(path)).join("\n"),
+        input: `${loan.claimUid}\n${JOIN_FILES.filter((path) => !ownFiles.includes(path)).join("\n")}`,
         timeoutMs: RESET_MS,
       });
       return inspect(session);

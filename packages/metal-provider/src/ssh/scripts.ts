@@ -1,10 +1,16 @@
-// What runs on a host, in any POSIX shell.
+// What runs on a host, in any POSIX shell. A command may start long after its connection was lost and the host was
+// lent again, so those that change the host name their claim, and the host refuses them for any other.
 
 /** It names the claim that the host is lent to. A host that has lost it has been wiped. */
 const MARK = "/var/lib/nodeyard/loan";
-/** One script at a time, also after a connection was lost. It is not in /run/nodeyard, which a join removes. */
-const LOCK = "/run/nodeyard-metal.lock";
-const JOIN_FILE = "/var/lib/nodeyard/join.sh";
+/** Not /run/nodeyard, which a join removes. What is here need not outlast a reboot, because no command does. */
+const RUN = "/run/nodeyard-metal";
+/** One script at a time, also after a connection was lost. */
+const LOCK = `${RUN}/lock`;
+const JOIN_FILE = `${RUN}/$claim.sh`;
+/** A reset leaves it, so that a join of the same claim that arrives later does nothing. */
+const ENDED = `${RUN}/$claim.ended`;
+const IS_ANOTHERS = `{ [ -s ${MARK} ] && ! grep -qxF "$claim" ${MARK}; }`;
 /** It is kept only after a failure, and then outlasts the reset. */
 export const JOIN_LOG = "/var/log/nodeyard-join.log";
 
@@ -40,10 +46,12 @@ echo end`;
  */
 export const JOIN = `${PATH}
 umask 077
-mkdir -p /var/lib/nodeyard && read -r claim size && cat >${JOIN_FILE}.$$ || exit
-[ $(wc -c <${JOIN_FILE}.$$) = "$size" ] || { rm ${JOIN_FILE}.$$; exit 1; }
+mkdir -p ${RUN} && read -r claim size || exit
+trap 'rm -f ${JOIN_FILE}.$$' EXIT
+cat >${JOIN_FILE}.$$ && [ $(wc -c <${JOIN_FILE}.$$) = "$size" ] || exit
 exec 9>${LOCK} && flock 9 || exit
-mv ${JOIN_FILE}.$$ ${JOIN_FILE} && echo "$claim" >${MARK} || exit
+if [ -e ${ENDED} ] || ${IS_ANOTHERS}; then exit 1; fi
+mkdir -p /var/lib/nodeyard && echo "$claim" >${MARK} && mv ${JOIN_FILE}.$$ ${JOIN_FILE} || exit
 sh ${JOIN_FILE} >${JOIN_LOG} 2>&1 </dev/null 9>&-
 status=$?
 rm -f ${JOIN_FILE}
@@ -51,16 +59,19 @@ rm -f ${JOIN_FILE}
 exit $status`;
 
 /**
- * Undoes a join of any method. Its input lists the files of JOIN_FILES to remove. It goes on after errors, because the
- * inspection that follows is the judge. Nothing is removed while a volume is still mounted, which would empty the volume.
+ * Undoes a join of any method. Its input is the claim's UID on one line, and then the files of JOIN_FILES to remove. It
+ * goes on after errors, because the inspection that follows is the judge. Nothing is removed while a volume is still
+ * mounted, which would empty the volume.
  */
 export const RESET = `${PATH}
-doomed=$(cat)
-rm -f ${JOIN_FILE}.*
+read -r claim && doomed=$(cat) || exit
+mkdir -p -m 700 ${RUN} && touch ${ENDED}
 for process in /proc/[0-9]*; do
   [ "$(tr '\\0' ' ' <"$process/cmdline" 2>/dev/null)" != "sh ${JOIN_FILE} " ] || kill -9 $(cat "$process"/task/*/children) "\${process#/proc/}"
 done
 exec 9>${LOCK} && flock -w 60 9 || exit
+rm -f ${JOIN_FILE} ${JOIN_FILE}.*
+if ${IS_ANOTHERS}; then exit 1; fi
 for unit in kubelet k3s-agent rke2-agent; do systemctl disable --now $unit 9>&-; done
 for script in k3s-killall.sh rke2-killall.sh; do ! command -v $script || $script 9>&-; done
 if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ]; then timeout 120 kubeadm reset --force 9>&-; fi

@@ -1,0 +1,149 @@
+// NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
+import { pause } from "@nodeyard/kube";
+import { seeded, until } from "@nodeyard/lab";
+import { ConfigMaps, MachineClaims, Secrets } from "@nodeyard/types";
+import { beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { type Fault, faultsOfCluster, faultsOfConnection, injectAll, schedule } from "../faults/faults.ts";
+import { uniqueName } from "../support/lab.ts";
+import { SEED } from "../support/seed.ts";
+import { best, needRealMachines } from "../support/tier.ts";
+import { POLL, setUpRack } from "./rack.ts";
+
+const COUNT = Number(process.env.NODEYARD_FAULTS ?? 12);
+const OWNER = "/var/lib/kubelet/owner";
+const TRESPASSES = "/root/trespasses";
+
+const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const { host, machine, desk, isFree, lend, giveBack } = rack;
+beforeAll(() => best.tier === "real" && rack.offer({ allowReuse: true }));
+beforeEach((context) => needRealMachines(context));
+
+const sh = (script: string) => machine.exec("sh", "-c", script);
+const read = (file: string) => sh(`cat ${file} 2>/dev/null || true`);
+
+/** It signs the host where a reset wipes, and tells on itself elsewhere if it finds another's name there. */
+const joinAs = (name: string) => ({
+  script: `mkdir -p /var/lib/kubelet
+[ ! -e ${OWNER} ] || grep -qx ${name} ${OWNER} || echo "${name} found $(cat ${OWNER})" >>${TRESPASSES}
+printf ${name} >${OWNER}.new && mv ${OWNER}.new ${OWNER} && sleep 0.5`,
+});
+
+/** The host accepts the next command that has this text, and stalls before it starts on it. */
+async function stall(text: string) {
+  const gate = `if [ -e /run/stall ] && grep -qF '${text}' /proc/$$/cmdline && rm /run/stall; then
+echo $$ >/run/stalled; while [ -e /run/stalled ]; do sleep 0.1; done; fi`;
+  await machine.exec("sh", "-c", 'echo "$0" >/root/.bashrc && touch /run/stall', gate);
+  const pid = async () => (await until("the command to arrive", () => read("/run/stalled"))).trim();
+  return {
+    arrived: pid,
+    async finish() {
+      const process = `/proc/${await pid()}`;
+      await sh("rm /run/stalled");
+      await until("the command to end", () => sh(`[ ! -e ${process} ] && echo ended`));
+    },
+  };
+}
+
+describe("a command that reaches the host late", { sequential: true }, () => {
+  it("does not join it for a claim that has ended", async () => {
+    await isFree();
+    const late = await stall("read -r claim size");
+    const ended = await desk.claim("rack", "t", { join: joinAs("ended") });
+    await late.arrived();
+    await giveBack(ended);
+    const next = await lend({ namespace: "other", join: joinAs("next") });
+    await late.finish();
+    const found = await read(OWNER);
+    await giveBack(next);
+    expect([found, await read(TRESPASSES)]).toEqual(["next", ""]);
+  });
+
+  it("does not reset the node of the next claim", async () => {
+    const ended = await lend({ join: joinAs("ended") });
+    const late = await stall("kubeadm reset");
+    await ended.release();
+    await late.arrived();
+    await rack.restart();
+    const next = await lend({ namespace: "other", join: joinAs("next") });
+    await late.finish();
+    const found = await read(OWNER);
+    await giveBack(next);
+    expect(found).toBe("next");
+  });
+});
+
+describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT * 20_000 }, () => {
+  const loans = { served: 0, wiped: [] as string[] };
+
+  /** One claim after another, of which every fourth is given up early. */
+  async function borrow(namespace: string, random: () => number, signal: AbortSignal) {
+    while (!signal.aborted) {
+      const name = uniqueName(namespace);
+      const deadline = performance.now() + (random() < 0.25 ? random() * 1000 : 60_000);
+      const claim = await desk.claim("rack", "t", { namespace, join: joinAs(name) }).catch(() => undefined);
+      const outcome = async () => {
+        const { phase = "Pending" } = (await claim?.status()) ?? {};
+        if (!claim || signal.aborted || performance.now() > deadline) return "GivenUp";
+        return phase !== "Pending" && phase;
+      };
+      const isLent = (await until("an outcome", outcome, { timeoutMs: 120_000 })) === "Available";
+      await pause(random() * 1500);
+      if (isLent && (await read(OWNER)) === name) loans.served++;
+      else if (isLent) loans.wiped.push(name);
+      // All of them, because a create that seemed to fail may have worked.
+      const areGone = async () => {
+        const claims = await host.client.list(MachineClaims, { namespace });
+        for (const { metadata } of claims) await host.client.delete(MachineClaims, metadata);
+        return claims.length === 0;
+      };
+      await until(`the claims of ${namespace} to go`, areGone, { timeoutMs: 240_000 });
+    }
+  }
+
+  async function killSshd(ms: number) {
+    await sh("systemctl kill --signal KILL ssh; systemctl stop ssh");
+    await pause(ms);
+    await sh("systemctl reset-failed ssh; systemctl start ssh");
+  }
+
+  it(`three tenants race for the host through ${COUNT} faults, and each has it alone`, async () => {
+    await isFree();
+    await sh(`rm -f ${TRESPASSES}`);
+    const faults: Fault[] = [
+      { kind: "kill metal-provider", target: "provider", inject: rack.restart },
+      { kind: "kill sshd", target: "machine", inject: killSshd },
+      ...faultsOfConnection("provider", rack.kubeconfig, rack.link),
+      ...faultsOfCluster(host),
+    ];
+    const plan = schedule(faults, COUNT, seeded(SEED));
+    const stop = new AbortController();
+    const storm = async () => {
+      for (let first = 0; first < plan.length; first += 3) {
+        await pause(plan[first]!.ms / 2);
+        await injectAll(plan.slice(first, first + 3), ({ kind }) => rack.lab.log.info({ kind }, "fault"));
+        const before = loans.served;
+        await expect.poll(() => loans.served, { ...POLL, timeout: 240_000 }).toBeGreaterThan(before);
+      }
+    };
+    await Promise.all([
+      storm().finally(() => stop.abort()),
+      ...["claims", "team", "other"].map((name, index) => borrow(name, seeded(SEED + 1000 * index), stop.signal)),
+    ]);
+    rack.lab.log.info({ faults: COUNT, loans: loans.served }, "survived");
+    expect([loans.wiped, await read(TRESPASSES)]).toEqual([[], ""]);
+  });
+
+  it("nothing of theirs is left", async () => {
+    await isFree();
+    const inInstall = { namespace: "nodeyard" };
+    const ledgers = (await host.client.list(ConfigMaps, inInstall)).filter(({ metadata }) =>
+      metadata.name.includes("ledger"),
+    );
+    expect(ledgers.map(({ data = {} }) => data)).toEqual([{}]);
+    expect(await host.client.list(Secrets, { ...inInstall, labelSelector: "nodeyard.dev/claim-uid" })).toEqual([]);
+    expect(
+      await sh("find /var/lib/kubelet /var/lib/nodeyard /run/nodeyard-metal -type f ! -name lock ! -name '*.ended'"),
+    ).toBe("");
+    expect(rack.lab.signal.reason).toBeUndefined();
+  });
+});
