@@ -24,7 +24,7 @@ export async function setObjectsStage() {
   await Promise.all([
     host!.installChartDefinitions("karpenter-shim"),
     host!.addNamespace("claims"),
-    installBalancer(lab, tenant!),
+    installBalancer(lab, tenant!, { loadBalancer: { nginx: { reservedPorts: [2222, "7000-7010"] } } }),
   ]);
   const values = {
     tenant: { kubeconfigSecret: "s" },

@@ -51,7 +51,8 @@ describe("the nginx back end", { sequential: true }, () => {
   });
 
   it.each<[string, number, Service["spec"], string]>([
-    ["reserved", 6443, {}, "is reserved"],
+    ["reserved", 2222, {}, "is reserved"],
+    ["in-a-reserved-range", 7010, {}, "is reserved"],
     ["portless", 83, { allocateLoadBalancerNodePorts: false }, "has no node port"],
     ["sctp", 84, { ports: [{ port: 84, protocol: "SCTP" }] }, "neither TCP nor UDP"],
   ])("says why the Service %s stays pending", async (name, port, spec, message) => {
