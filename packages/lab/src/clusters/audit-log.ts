@@ -36,7 +36,8 @@ export function auditLog({ directory }: { directory: string }, rules: object[] =
   const [policy, log] = [join(directory, "audit-policy.json"), join(directory, "audit.log")];
   writeFileSync(policy, JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));
   return {
-    apiServerFlags: { "audit-policy-file": policy, "audit-log-path": log },
+    // By default it starts a new file after 100 MB, which would lose events and break `clear`.
+    apiServerFlags: { "audit-policy-file": policy, "audit-log-path": log, "audit-log-maxsize": "100000" },
     of: (userAgent) =>
       readFileSync(log, "utf8")
         .split("\n")
