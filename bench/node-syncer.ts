@@ -5,7 +5,8 @@ import { inParallel, median, medianRatio, peakMemoryMiB } from "./contest.ts";
 import { hostNode } from "./host-node.ts";
 import type { Figure } from "./runner.ts";
 
-const ROUNDS = 3;
+/** Each contestant goes first once. */
+const ROUNDS = 5;
 const STATUS = { subresource: "status" };
 
 interface Run {
@@ -13,6 +14,8 @@ interface Run {
   writes: number;
   memory: number;
 }
+
+const secondsOf = (runs: Run[]): number[] => runs.map((run) => run.seconds);
 
 /** The least that any syncer must do. */
 function createAndUntaint(client: Client, nodes: Node[]): Promise<void> {
@@ -103,25 +106,34 @@ export async function nodeSyncer(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
     const audit = auditLog(lab, NODE_WRITES);
-    const [host, tenant] = await Promise.all([
+    const [host, largeHost, tenant] = await Promise.all([
       lab.addCluster("host", { kind: "api-only" }),
+      lab.addCluster("large-host", { kind: "api-only" }),
       lab.addCluster("tenant", { kind: "api-only", apiServerFlags: audit.apiServerFlags }),
     ]);
     const stage = new Stage(lab, host, tenant, audit);
+    const largeStage = new Stage(lab, largeHost, tenant, audit);
     const nodes = Array.from({ length: 5000 }, (_, index) => hostNode(index));
     const thousand = nodes.slice(0, 1000);
     await createAndUntaint(host.client, thousand);
+    await createAndUntaint(largeHost.client, nodes);
 
     await stage.timePlainClient(thousand);
-    const plain: number[] = [];
-    const [ours, withImages]: [Run[], Run[]] = [[], []];
+    const [plain, largePlain]: [number[], number[]] = [[], []];
+    const [ours, withImages, large]: [Run[], Run[], Run[]] = [[], [], []];
+    const turns = [
+      async () => withImages.push(await stage.timeSyncer(1000, true)),
+      async () => plain.push(await stage.timePlainClient(thousand)),
+      async () => ours.push(await stage.timeSyncer(1000)),
+      async () => large.push(await largeStage.timeSyncer(5000)),
+      async () => largePlain.push(await largeStage.timePlainClient(nodes)),
+    ];
     for (let round = 0; round < ROUNDS; round++) {
-      withImages.push(await stage.timeSyncer(1000, true));
-      plain.push(await stage.timePlainClient(thousand));
-      ours.push(await stage.timeSyncer(1000));
+      for (const turn of [...turns.slice(round), ...turns.slice(0, round)]) await turn();
     }
-    const seconds = ours.map((run) => run.seconds);
+    const seconds = secondsOf(ours);
 
+    await stage.timeSyncer(1000);
     const syncer = await stage.startSyncer();
     audit.clear();
     await inParallel(thousand.slice(0, 200), ({ metadata }, index) =>
@@ -133,19 +145,13 @@ export async function nodeSyncer(): Promise<Figure[]> {
       .filter(({ requestURI }) => !requestURI.includes("node-999"));
     await syncer.stop();
 
-    await createAndUntaint(host.client, nodes.slice(1000));
-    const large: Run[] = [];
-    for (let round = 0; round < ROUNDS; round++) large.push(await stage.timeSyncer(5000));
     return [
       { name: "node-syncer: seconds for 1,000 nodes", value: median(seconds) },
       { name: "node-syncer: seconds for 1,000 nodes with a plain client", value: median(plain) },
       { name: "node-syncer: time over the plain client's", value: medianRatio(seconds, plain), atMost: 1.15 },
       {
         name: "node-syncer: the same with copy.images",
-        value: medianRatio(
-          withImages.map((run) => run.seconds),
-          plain,
-        ),
+        value: medianRatio(secondsOf(withImages), plain),
         atMost: 1.15,
       },
       {
@@ -162,9 +168,10 @@ export async function nodeSyncer(): Promise<Figure[]> {
       },
       {
         name: "node-syncer: time for 5,000 nodes over 1,000",
-        value: median(large.map((run) => run.seconds)) / median(seconds),
+        value: medianRatio(secondsOf(large), seconds),
         atMost: 5.5,
       },
+      { name: "node-syncer: the same for the plain client", value: medianRatio(largePlain, plain) },
       { name: "node-syncer: peak RSS in MiB with 5,000 nodes", value: Math.max(...large.map((run) => run.memory)) },
       { name: "node-syncer: ms added to a label change, p50", value: median(delays), atMost: 10 },
     ];
