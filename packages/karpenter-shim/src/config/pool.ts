@@ -5,7 +5,7 @@ import { unsupported } from "./unsupported.ts";
 const requirement = z
   .strictObject({
     property: z.string().min(1),
-    operator: z.enum(["", "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]).optional(),
+    operator: z.enum(["", "In", "NotIn", "Exists", "DoesNotExist", "NotExists", "Gt", "Lt", "Gte", "Lte"]).optional(),
     value: field.text.optional(),
     values: z.array(field.text).optional(),
   })
@@ -14,7 +14,8 @@ const requirement = z
       if (value !== undefined && values) throw new Error("has both value and values. Keep one.");
       return checkRequirement({
         key: property,
-        operator: operator || "In",
+        // vCluster's docs write NotExists.
+        operator: operator === "NotExists" ? "DoesNotExist" : operator || "In",
         values: value === undefined ? values : [value],
       });
     }),

@@ -26,6 +26,13 @@ privateNodes:
     });
   });
 
+  it("reads NotExists, which vCluster's docs write, as DoesNotExist", () => {
+    const { pools } = read(`
+privateNodes:
+  autoNodes: [{provider: vms, dynamic: [{name: a, nodeTypeSelector: [{property: gpu, operator: NotExists}]}]}]`);
+    expect(pools.get("a")?.requirements).toEqual([{ key: "gpu", operator: "DoesNotExist" }]);
+  });
+
   it("takes the tenant and the claims' namespace from its own", () => {
     expect(read("")).toMatchObject({ tenant: "team-b", claimNamespace: "team-b", join: { method: "kubeadm" } });
   });
