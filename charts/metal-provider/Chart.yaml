@@ -5,4 +5,4 @@ type: application
 version: 0.1.0
 appVersion: 0.1.0
 dependencies:
-  - { name: library, version: 0.1.0 }
+  - { name: library, version: 0.1.0, repository: "file://../library" }

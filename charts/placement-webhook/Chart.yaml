@@ -7,4 +7,4 @@ appVersion: 0.1.0
 # Match conditions on webhooks, and the sleep action in a preStop hook.
 kubeVersion: ">=1.30.0-0"
 dependencies:
-  - { name: library, version: 0.1.0 }
+  - { name: library, version: 0.1.0, repository: "file://../library" }
