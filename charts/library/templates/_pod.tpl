@@ -13,11 +13,13 @@ imagePullSecrets:
 {{- end }}
 affinity: {{ include "nodeyard.affinity" .Values.pod }}
 securityContext:
+  {{- /* The images have a numeric user. OpenShift gives each namespace its own IDs, and refuses a pod that names others. */}}
   runAsNonRoot: true
-  runAsUser: 65534
-  runAsGroup: 65534
-  fsGroup: 65534
   seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{- define "nodeyard.isOpenShift" -}}
+{{ if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}true{{ end }}
 {{- end }}
 
 {{/* A service on a node that Karpenter owns could remove the node under itself. Terms are alternatives, so each gets the rule. */}}

@@ -11,7 +11,12 @@ metadata:
   labels: {{- include "tofu.texts" ($runs.podLabels | default dict) | nindent 4 }}
 spec:
   serviceAccountName: tofu-run
-  {{- include "nodeyard.podSettings" . | nindent 2 }}
+  {{- $settings := include "nodeyard.podSettings" . | fromYaml }}
+  {{- /* A new volume is root's until a pod has an fsGroup. OpenShift sets one itself, and refuses any other. */}}
+  {{- if and $runs.cacheClaim (not (include "nodeyard.isOpenShift" .)) }}
+  {{- $_ := set $settings.securityContext "fsGroup" 65534 }}
+  {{- end }}
+  {{- toYaml $settings | nindent 2 }}
   containers:
     - name: tofu
       {{- include "nodeyard.containerSettings" (dict "root" .) | nindent 6 }}
