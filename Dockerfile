@@ -2,12 +2,13 @@
 # Nothing is run in an image, so a build needs no network beyond the bases, and no emulator for another architecture.
 
 # Has /usr/local/bin/node.
-ARG BASE=docker.io/library/node:24-bookworm-slim
+ARG BASE=docker.io/library/node:24-trixie-slim
 # These two get that program, so they need BASE's C library. One has NGINX with its stream module, the other git, ssh and tar.
-ARG NGINX_BASE=docker.io/library/nginx:1.28-bookworm
-ARG GIT_BASE=docker.io/library/buildpack-deps:bookworm-scm
+ARG NGINX_BASE=docker.io/library/nginx:1.30-trixie
+ARG GIT_BASE=docker.io/library/buildpack-deps:trixie-scm
 
 FROM ${BASE} AS service
+# The charts name no user, and a kubelet can check runAsNonRoot only against a number.
 USER 65534:65534
 ENTRYPOINT ["node", "/app/main.js"]
 

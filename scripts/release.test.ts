@@ -62,6 +62,20 @@ it("the Dockerfile has a target for each service", () => {
   expect(targets?.toSorted()).toEqual(["service", ...SERVICES].sort());
 });
 
+it("every image has a numeric user that is not root, and its base is of one Debian release", () => {
+  const stages = read("Dockerfile")
+    .split(/^FROM /m)
+    .slice(1);
+  const onBases = stages.filter((stage) => !stage.startsWith("service "));
+  expect(onBases.map((stage) => /^USER (.*)/m.exec(stage)?.[1])).toEqual(Array(3).fill("65534:65534"));
+  // Each gets the first one's node. NGINX's stable branch is built only for trixie.
+  expect(read("Dockerfile").match(/(?<=^ARG \w*BASE=\S+\/)[^/\s]+$/gm)).toEqual([
+    "node:24-trixie-slim",
+    "nginx:1.30-trixie",
+    "buildpack-deps:trixie-scm",
+  ]);
+});
+
 it.each([
   ["docker", /^buildx build .*--tag=r\.example\/n\/vm-provider:7 --push \.$/],
   [
