@@ -139,7 +139,7 @@ describe.concurrent("a Node", () => {
   });
 
   it("gets a serving certificate only for its machine's own names", async ({ expect }) => {
-    await addMachine("serves", { addresses: [ip("10.0.0.10")] });
+    await addMachine("serves", { addresses: [ip("10.0.0.10"), ip("serves.example", "InternalDNS")] });
     const { privateKey } = await generateKeys();
     const submit = async (name: string, names: string[], commonName = "system:node:serves") => {
       const request = btoa(signingRequest(privateKey, { commonName, organization: "system:nodes", names }));
@@ -155,7 +155,7 @@ describe.concurrent("a Node", () => {
       );
     };
     await Promise.all([
-      submit("own", ["serves", "10.0.0.10"]),
+      submit("own", ["serves", "serves.example", "10.0.0.10"]),
       submit("other-ip", ["serves", "10.0.0.1"]),
       submit("other-name", ["kubernetes", "10.0.0.10"]),
     ]);

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { Controller, Informer, runTogether } from "@nodeyard/kube";
 import {
@@ -11,6 +12,9 @@ import { normalised, Oid, parseRequest } from "./signing-request.ts";
 
 const NODE_PREFIX = "system:node:";
 const USAGES = ["server auth", "digital signature", "key encipherment"];
+const IP_TYPES = ["InternalIP", "ExternalIP"];
+/** The type matters: a VM's guest agent can report any text as an IP address. */
+const NAME_TYPES = ["Hostname", "InternalDNS", "ExternalDNS"];
 
 /** Approves a kubelet's serving certificate when every name in it is its machine's. It denies none: another approver may know better. */
 export function certificateApprover(context: Context): Loop {
@@ -77,11 +81,22 @@ export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineCl
       return "Its subject is not that of the node that sent it.";
     if (hasOthers || dnsNames.length + addresses.length === 0)
       return "It must ask for DNS names or IP addresses, and for nothing else.";
-    const own = claim.status?.addresses?.map(({ address }) => normalised(address)) ?? [];
-    if (dnsNames.some((each) => each !== name)) return "It has a DNS name that is not the node's.";
+    const known = (types: string[]): string[] =>
+      claim.status?.addresses?.flatMap(({ type, address }) => (types.includes(type) ? address : [])) ?? [];
+    const ownNames = [name, ...known(NAME_TYPES)].map(normaliseName);
+    if (dnsNames.some((each) => !ownNames.includes(normaliseName(each))))
+      return "It has a DNS name that is neither the node's nor one that the provider knows for this machine.";
+    // A kubelet asks for a Hostname that is an IP address as an IP address.
+    const own = known([...IP_TYPES, "Hostname"])
+      .filter((address) => isIP(address))
+      .map(normalised);
     const foreign = addresses.find((address) => !own.includes(address));
     return foreign && `The provider does not know ${foreign} as an address of this machine.`;
   } catch {
     return "It cannot be read.";
   }
+}
+
+function normaliseName(name: string): string {
+  return name.toLowerCase().replace(/\.$/, "");
 }

@@ -23,9 +23,10 @@ export function addressesFor(node: Node, claim: MachineClaim): MachineAddress[] 
   }
   const chosen = provided.flatMap((ip) => known.find(({ address }) => address === ip) ?? []);
   if (chosen.length < provided.length) {
-    return `Its kubelet has the address ${provided.join(", ")}, and its machine has ${known.map(({ address }) => address).join(", ")}. Mend the kubelet's --node-ip.`;
+    return `Its kubelet has the address ${provided.join(", ")}, and its machine has ${known.map(({ address }) => address).join(", ")}. Fix the kubelet's --node-ip.`;
   }
-  return [...chosen, ...known.filter(({ type }) => !chosen.some((each) => each.type === type)), ...hostname];
+  const others = known.filter(({ type }) => !chosen.some((each) => each.type === type));
+  return [...chosen, ...others, ...(known.some(({ type }) => type === "Hostname") ? [] : hostname)];
 }
 
 export function labelsFor({ metadata, spec }: MachineClaim): Labels {

@@ -1,0 +1,40 @@
+import { generateKeys, signingRequest } from "@nodeyard/service";
+import type { MachineClaim } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { doubtAbout } from "./certificates.ts";
+import { addressesFor } from "./initialisation.ts";
+
+const { privateKey } = await generateKeys();
+const addresses = [
+  { type: "InternalIP", address: "10.0.0.10" },
+  { type: "InternalDNS", address: "ip-10-0-0-10.Internal.example." },
+  { type: "ExternalDNS", address: "vm.example" },
+  { type: "Hostname", address: "vm" },
+  // What a guest agent may report.
+  { type: "InternalIP", address: "kubernetes.default.svc" },
+  { type: "ExternalIP", address: "not:an:address" },
+];
+const claim = { metadata: { name: "node" }, status: { addresses } } as MachineClaim;
+
+function doubt(...names: string[]) {
+  const pem = signingRequest(privateKey, { commonName: "system:node:node", organization: "system:nodes", names });
+  const spec = { request: btoa(pem), signerName: "", usages: ["server auth"], groups: ["system:nodes"] };
+  return doubtAbout({ metadata: { name: "r" }, spec }, claim);
+}
+
+it("approves the node's name, and the names and addresses of its claim", () => {
+  expect(doubt("node", "ip-10-0-0-10.internal.example", "vm.example", "vm", "10.0.0.10")).toBeUndefined();
+});
+
+it.each(["other", "*.example", "a.vm.example", "node.example", "kubernetes.default.svc"])(
+  "does not approve %s",
+  (name) => {
+    expect(doubt("node", name)).toContain("DNS name");
+  },
+);
+
+it("a Node gets its claim's Hostname in place of its own, and only once", () => {
+  const node = (own: typeof addresses) => ({ metadata: { name: "node" }, status: { addresses: own } });
+  const results = [[{ type: "Hostname", address: "node" }], addresses].map((own) => addressesFor(node(own), claim));
+  expect(results).toEqual([addresses, addresses]);
+});
