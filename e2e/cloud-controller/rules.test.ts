@@ -1,9 +1,11 @@
+import { until } from "@nodeyard/lab";
 import { EndpointSlices, Nodes, Pods, type Service, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { WARM_UP_MS } from "../../packages/cloud-controller/src/balancers/local-targets.ts";
+import { EXCLUDED } from "../../packages/cloud-controller/src/balancers/targets.ts";
 import { setObjectsStage } from "./objects-stage.ts";
 
-const { client, onHost, reserved, POLL, plan, proxies, expose, BOTH } = await setObjectsStage();
+const { client, onHost, reserved, POLL, STATUS, plan, proxies, expose, BOTH } = await setObjectsStage();
 
 describe("the nginx back end", { sequential: true }, () => {
   it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {
@@ -37,6 +39,23 @@ describe("the nginx back end", { sequential: true }, () => {
     await client.patch(Services, holder.ref, { spec: { type: "ClusterIP" } });
     await expect.poll(older.addresses, POLL).toEqual(BOTH);
     await expect.poll(async () => (await holder.read())?.metadata.finalizers, POLL).toBeUndefined();
+  });
+
+  it("gives no address to a Service that can have only some of its ports", async () => {
+    const ports = [82, 8082].map((port) => ({ name: `p${port}`, port }));
+    const service = await expose("partial", 0, { ports });
+    await expect.poll(service.events, POLL).toContain("Port TCP/82 is held by the Service default/an-older");
+    // This one's address shows that the proxies have answered a later plan.
+    await expect.poll((await expose("younger", 8082)).addresses, POLL).toEqual(BOTH);
+    expect(await service.addresses()).toEqual([]);
+  });
+
+  it("gives a Service only its loadBalancerIP, and refuses one that no proxy has", async () => {
+    const service = await expose("pinned", 8083, { loadBalancerIP: "192.0.2.2" });
+    await expect.poll(service.addresses, POLL).toEqual(["192.0.2.2"]);
+    await client.patch(Services, service.ref, { spec: { loadBalancerIP: "198.51.100.7" } });
+    await expect.poll(service.events, POLL).toContain("AddressNotAllowed: Its loadBalancerIP");
+    expect(await service.addresses()).toEqual([]);
   });
 
   it("names a pod's hostPort, and serves on the other nodes", async () => {
@@ -100,24 +119,57 @@ const TARGETS = {
     (await onHost.list(EndpointSlices, { namespace: "team" }))[0]?.endpoints?.flatMap(({ addresses }) => addresses),
 };
 
+const runOn = (ref: { namespace: string; name: string }, pods: Record<string, object>) =>
+  client.apply(EndpointSlices, {
+    metadata: { ...ref, labels: { "kubernetes.io/service-name": ref.name } },
+    addressType: "IPv4",
+    endpoints: Object.entries(pods).map(([nodeName, conditions], index) => ({
+      addresses: [`10.1.0.${index + 1}`],
+      nodeName,
+      conditions,
+    })),
+  });
+
 it.each(["nginx", "host"] as const)("%s moves Local traffic to a new node only after its warm-up", async (backEnd) => {
   const loadBalancerClass = backEnd === "host" ? "lab/host" : undefined;
   const { ref } = await expose(`local-${backEnd}`, 8700, { loadBalancerClass, externalTrafficPolicy: "Local" });
-  const runOn = (pods: Record<string, object>) =>
-    client.apply(EndpointSlices, {
-      metadata: { ...ref, labels: { "kubernetes.io/service-name": ref.name } },
-      addressType: "IPv4",
-      endpoints: Object.entries(pods).map(([nodeName, conditions], index) => ({
-        addresses: [`10.1.0.${index + 1}`],
-        nodeName,
-        conditions,
-      })),
-    });
-  await runOn({ a: { ready: true } });
+  await runOn(ref, { a: { ready: true } });
   await expect.poll(TARGETS[backEnd], POLL).toEqual(["10.0.0.1"]);
 
   const started = performance.now();
-  await runOn({ a: { ready: false, serving: true, terminating: true }, w: { ready: true } });
+  await runOn(ref, { a: { ready: false, serving: true, terminating: true }, w: { ready: true } });
   await expect.poll(TARGETS[backEnd], POLL).toEqual(["10.0.0.3"]);
   expect(performance.now() - started).toBeGreaterThanOrEqual(WARM_UP_MS);
 });
+
+it.each(["nginx", "host"] as const)(
+  "%s withdraws an address while no node can answer, and says why",
+  async (backEnd) => {
+    const loadBalancerClass = backEnd === "host" ? "lab/host" : undefined;
+    const service = await expose(`dead-${backEnd}`, 8701, { loadBalancerClass, externalTrafficPolicy: "Local" });
+    if (backEnd === "host") {
+      const { metadata } = await until("the mirror", async () =>
+        (await onHost.list(Services, { namespace: "team" })).find(({ spec }) => spec?.ports?.[0]?.port === 8701),
+      );
+      await onHost.patch(Services, metadata, { status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } } }, STATUS);
+    }
+    const hasAddress = async () => (await service.addresses()).includes("192.0.2.1");
+    await expect.poll(hasAddress, POLL).toBe(true);
+
+    await runOn(service.ref, { leaving: { ready: true } });
+    await expect.poll(service.events, POLL).toContain(`leaving has the label ${EXCLUDED}`);
+    expect(await service.addresses()).toEqual([]);
+    await client.patch(Services, service.ref, { spec: { externalTrafficPolicy: "Cluster" } });
+    await expect.poll(hasAddress, POLL).toBe(true);
+
+    const label = (value: string | null) =>
+      Promise.all(
+        ["a", "b", "w"].map((name) => client.patch(Nodes, { name }, { metadata: { labels: { [EXCLUDED]: value } } })),
+      );
+    await label("true");
+    await expect.poll(service.events, POLL).toContain("There is no node to send traffic to");
+    expect(await service.addresses()).toEqual([]);
+    await label(null);
+    await expect.poll(hasAddress, POLL).toBe(true);
+  },
+);

@@ -227,7 +227,7 @@ describe("load balancers", { sequential: true }, () => {
     await Promise.all([
       expose("open", 90, { loadBalancerSourceRanges: ["10.77.0.1/32"] }),
       expose("proxied", 91, echo(91), { "nodeyard.dev/proxy-protocol": "true" }),
-      expose("echo", 92, echo(92)),
+      expose("echo", 92, { ...echo(92), loadBalancerIP: stable.address }),
     ]);
     await expect.poll(() => ask(90), POLL).toBe("second");
     await expect.poll(() => ask(91), POLL).toContain(`PROXY TCP4 10.77.0.1 ${stable.address}`);

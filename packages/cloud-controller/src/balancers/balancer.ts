@@ -1,9 +1,12 @@
 // What a Service asks for, as checked values. Nothing else of it reaches NGINX or the host.
+import { isIPv4 } from "node:net";
 import type { Notice } from "@nodeyard/kube";
 import { GROUP, keyOf, type Service } from "@nodeyard/types";
 import { isCidr } from "../addresses.ts";
 
 export type Ingress = NonNullable<NonNullable<NonNullable<Service["status"]>["loadBalancer"]>["ingress"]>;
+
+type Spec = NonNullable<Service["spec"]>;
 
 export interface Port {
   protocol: "TCP" | "UDP";
@@ -16,6 +19,12 @@ export interface Balancer {
   uid: string;
   createdAt: string;
   ports: Port[];
+  /** Otherwise it gets no address, because traffic to one of its ports would be lost. */
+  hasAllPorts: boolean;
+  /** Its loadBalancerIP, as written. */
+  wantedAddress?: string;
+  /** The addresses in its status. */
+  published: string[];
   /** Empty for everyone. */
   sourceRanges: string[];
   isLocal: boolean;
@@ -45,7 +54,7 @@ export interface BackEnd {
 export const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 /** Names the back end that serves a Service. The finalizer proves nothing, because every cloud controller uses it. */
 export const MARK = `${GROUP}/load-balancer`;
-const PROXY_PROTOCOL = `${GROUP}/proxy-protocol`;
+export const PROXY_PROTOCOL = `${GROUP}/proxy-protocol`;
 const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
 export function warning(reason: string, message: string): Notice {
@@ -56,36 +65,59 @@ export function wantsBalancer({ metadata, spec }: Service, ownClass: string | un
   return spec?.type === "LoadBalancer" && spec.loadBalancerClass === ownClass && !metadata.deletionTimestamp;
 }
 
-export function balancerOf({ metadata, spec = {} }: Service): Balancer {
+export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
   const { annotations = {}, uid = "", creationTimestamp: createdAt = "" } = metadata;
   const written = spec.loadBalancerSourceRanges?.length
     ? spec.loadBalancerSourceRanges
     : (annotations[SOURCE_RANGES]?.split(",") ?? []);
   const sourceRanges = written.map((range) => range.trim()).filter(Boolean);
   const { ports, warnings } = portsOf(spec);
-  // Serving it without its ranges would open it to everyone.
-  const obstacle = sourceRanges.every(isCidr)
-    ? spec.ipFamilies?.includes("IPv4") === false &&
-      "It has only IPv6, and only IPv4 is balanced. Add IPv4 to ipFamilies."
-    : "One of its source ranges is no CIDR, so it is closed to everyone. Mend loadBalancerSourceRanges.";
+  const obstacle = findObstacle(spec, sourceRanges);
   return {
     key: keyOf(metadata),
     uid,
     createdAt,
     ports: obstacle ? [] : ports,
+    hasAllPorts: !obstacle && warnings.length === 0,
+    wantedAddress: spec.loadBalancerIP?.trim() || undefined,
+    published: status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [],
     sourceRanges: obstacle ? [] : sourceRanges,
     isLocal: spec.externalTrafficPolicy === "Local",
     isSticky: spec.sessionAffinity === "ClientIP",
     usesProxyProtocol: annotations[PROXY_PROTOCOL] === "true",
-    warnings: obstacle ? [warning("SyncLoadBalancerFailed", obstacle)] : warnings,
+    warnings: obstacle
+      ? [warning("SyncLoadBalancerFailed", obstacle)]
+      : [...warnings, ...findUnsupported(spec, annotations)],
   };
 }
 
-function portsOf(spec: NonNullable<Service["spec"]>): Pick<Balancer, "ports" | "warnings"> {
+/** Why no port can be served. Serving it without its ranges would open it to everyone. */
+function findObstacle({ ipFamilies }: Spec, sourceRanges: string[]): string | undefined {
+  if (!sourceRanges.every(isCidr))
+    return "One of its source ranges is no CIDR, so it is closed to everyone. Fix loadBalancerSourceRanges.";
+  if (ipFamilies?.includes("IPv4") === false)
+    return "It has only IPv6, and only IPv4 is balanced. Add IPv4 to ipFamilies.";
+  if (sourceRanges.length > 0 && !sourceRanges.some((range) => isIPv4(range.split("/")[0] ?? "")))
+    return "Its source ranges are all IPv6, and only IPv4 is balanced. Add an IPv4 range to loadBalancerSourceRanges.";
+  return undefined;
+}
+
+/** Settings that have no effect, although the rest is served. */
+function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, string>): Notice[] {
+  const messages = [
+    ipFamilies?.includes("IPv6") && "Its ipFamilies has IPv6, and only IPv4 is balanced, so it gets no IPv6 address.",
+    !["true", "false"].includes(annotations[PROXY_PROTOCOL] ?? "false") &&
+      `Its annotation ${PROXY_PROTOCOL} has an unknown value, so no PROXY header is sent. Write "true" or "false".`,
+  ];
+  return messages.flatMap((message) => (message ? warning("UnsupportedSetting", message) : []));
+}
+
+function portsOf(spec: Spec): Pick<Balancer, "ports" | "warnings"> {
   const [ports, warnings]: [Port[], Notice[]] = [[], []];
   for (const { protocol = "TCP", port, nodePort } of spec.ports ?? []) {
     const refuse = (cause: string): number => warnings.push(warning("SyncLoadBalancerFailed", `Port ${port} ${cause}`));
-    if (protocol !== "TCP" && protocol !== "UDP") refuse("is neither TCP nor UDP, and is left out.");
+    if (protocol !== "TCP" && protocol !== "UDP")
+      refuse("is neither TCP nor UDP, so the Service gets no address. Move that port to a NodePort Service.");
     else if (nodePort) ports.push({ protocol, port, nodePort });
     else refuse("has no node port to send traffic to. Set allocateLoadBalancerNodePorts to true.");
   }

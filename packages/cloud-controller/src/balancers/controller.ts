@@ -5,6 +5,7 @@ import { keyOf, type Service, Services } from "@nodeyard/types";
 import type { Context, Loop } from "../context.ts";
 import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
 import { rivalFor } from "./rivals.ts";
+import { REPEAT_MS, Warnings } from "./warnings.ts";
 
 /** A rival can be switched off with no change to the Service. */
 const RIVAL_MS = 10_000;
@@ -34,8 +35,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
 }
 
 class Reconciler {
-  /** The warnings that each Service has now, so that each is an event once. */
-  private readonly told = new Map<string, Set<string>>();
+  private readonly warnings = new Warnings();
 
   constructor(
     private readonly context: Context,
@@ -48,7 +48,7 @@ class Reconciler {
     const service = services.get(key);
     const isMarked = service?.metadata.annotations?.[MARK] === name;
     if (!service || !wantsBalancer(service, ownClass)) {
-      this.told.delete(key);
+      this.warnings.update(key, []);
       // A class cannot change, so a balancer of another class is another install's.
       const isOthers = service?.spec?.type === "LoadBalancer" && service.spec.loadBalancerClass !== ownClass;
       return service && isMarked && !isOthers ? this.remove(service) : undefined;
@@ -89,8 +89,10 @@ class Reconciler {
         ? this.record(service, "UpdatedLoadBalancer", "Updated load balancer")
         : this.record(service, "EnsuredLoadBalancer", "Ensured load balancer"));
     }
-    await this.tell(service, [...balancer.warnings, ...warnings]);
-    return afterMs === undefined ? undefined : { afterMs };
+    const all = [...balancer.warnings, ...warnings];
+    await this.tell(service, all);
+    if (afterMs !== undefined) return { afterMs };
+    return all.length > 0 ? { afterMs: REPEAT_MS / 2 } : undefined;
   }
 
   /** Whether that changed anything. */
@@ -120,10 +122,7 @@ class Reconciler {
   }
 
   private async tell(service: Service, warnings: Notice[]): Promise<void> {
-    const key = keyOf(service.metadata);
-    const known = this.told.get(key);
-    this.told.set(key, new Set(warnings.map(({ message }) => message)));
-    for (const notice of warnings)
-      if (!known?.has(notice.message)) await this.context.events.record(Services, service, notice);
+    for (const notice of this.warnings.update(keyOf(service.metadata), warnings))
+      await this.context.events.record(Services, service, notice);
   }
 }

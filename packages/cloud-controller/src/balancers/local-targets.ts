@@ -6,6 +6,10 @@ export const WARM_UP_MS = 3000;
 
 type Endpoint = NonNullable<EndpointSlice["endpoints"]>[number];
 
+export function isServing({ conditions }: Endpoint): boolean {
+  return conditions?.ready !== false || conditions.serving === true;
+}
+
 /** The targets of one Service under externalTrafficPolicy Local, where only a node with a pod answers. */
 export class LocalTargets {
   /** For each node with a pod, when its kube-proxy is taken to know of that. */
@@ -13,9 +17,7 @@ export class LocalTargets {
 
   /** A node that has just got its first pod waits while another serves. `afterMs` says when to ask again. */
   choose(nodes: Node[], slices: EndpointSlice[], now = performance.now()): { nodes: Node[]; afterMs?: number } {
-    const endpoints = slices
-      .flatMap((slice) => slice.endpoints ?? [])
-      .filter(({ conditions }) => conditions?.ready !== false || conditions.serving === true);
+    const endpoints = slices.flatMap((slice) => slice.endpoints ?? []).filter(isServing);
     this.warmAt = new Map(endpoints.map(({ nodeName }) => [nodeName, this.warmAt.get(nodeName) ?? now + WARM_UP_MS]));
 
     const warm = endpoints.filter(({ nodeName }) => (this.warmAt.get(nodeName) ?? now) <= now);

@@ -2,19 +2,20 @@
 import { isIPv4 } from "node:net";
 import { isDeleting, isTrue, type Node } from "@nodeyard/types";
 
-const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
+export const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 export function isLeaving(node: Node): boolean {
   const isMarked = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler") ?? false;
   return isMarked || isDeleting(node) || node.metadata.labels?.[EXCLUDED] === "karpenter";
 }
 
+export function isExcluded({ metadata }: Node): boolean {
+  return !/^(0|f|F|false|False|FALSE)$/.test(metadata.labels?.[EXCLUDED] ?? "false");
+}
+
 /** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
 export function eligibleOf(nodes: Node[]): Node[] {
-  const eligible = nodes.filter((node) => {
-    const isExcluded = !/^(0|f|F|false|False|FALSE)$/.test(node.metadata.labels?.[EXCLUDED] ?? "false");
-    return !isExcluded && !isLeaving(node);
-  });
+  const eligible = nodes.filter((node) => !isExcluded(node) && !isLeaving(node));
   const ready = eligible.filter((node) => isTrue(node, "Ready"));
   // When no node is Ready, it is more likely the control plane that has lost touch.
   return ready.length > 0 ? ready : eligible;

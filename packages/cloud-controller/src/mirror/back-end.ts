@@ -24,9 +24,11 @@ import {
 import { within } from "../addresses.ts";
 import { type BackEnd, type Balancer, type Standing, wantsBalancer, warning } from "../balancers/balancer.ts";
 import { LocalTargets } from "../balancers/local-targets.ts";
+import { requireTargets, type Route } from "../balancers/reachability.ts";
 import { addressOf, eligibleOf } from "../balancers/targets.ts";
 import { claimKeyOf, type Context, serviceKeyOf } from "../context.ts";
 import { MIRROR_LABEL, MirrorAnnotation, mirrorNameOf, mirrorOf, type Place, sliceOf } from "./objects.ts";
+import { readMirrorStatus } from "./status.ts";
 
 /** No mirror can have this name. */
 const LEDGER_KEY = "/ledger";
@@ -70,27 +72,21 @@ export class Mirrors implements BackEnd {
       cluster,
     });
     const mirror = await this.apply(this.mirrors, Services, wanted);
-    const { addresses, strays, afterMs } = this.targetsOf(name, balancer);
-    await this.apply(this.slices, EndpointSlices, sliceOf(mirror, balancer, addresses));
+    const { route, strays, afterMs = Infinity } = this.targetsOf(name, balancer);
+    await this.apply(this.slices, EndpointSlices, sliceOf(mirror, balancer, route.targets));
     if (strays.length > 0)
       warnings.push(
         warning("AddressNotAllowed", `The node ${strays[0]} has no address that the host may send traffic to.`),
       );
-    else if (addresses.length === 0 && !balancer.isLocal)
-      warnings.push(warning("UnAvailableLoadBalancer", "There is no node to send traffic to."));
 
-    // Packets reach the tenant addressed to a node port.
-    const ingress = (mirror.status?.loadBalancer?.ingress ?? []).map(({ ip, hostname }) => ({
-      ip,
-      hostname,
-      ipMode: ip && "Proxy",
-    }));
-    if (ingress.length > 0) return { ingress, warnings, afterMs };
-    const patienceMs = Date.parse(mirror.metadata.creationTimestamp ?? "") + patience - Date.now();
-    if (patienceMs > 0) return { ingress, warnings, afterMs: Math.min(patienceMs, afterMs ?? Infinity) };
-    const message =
-      "The host gives it no address, and may have no load balancer either. Its operator can install one, or use cloud-controller's nginx back end.";
-    return { ingress, warnings: [...warnings, warning("HostHasNoLoadBalancer", message)], afterMs };
+    // A mirror with no targets stays, so that the Service gets the same address back.
+    const standing = requireTargets(readMirrorStatus(mirror, balancer, patience), route);
+    const soonestMs = Math.min(afterMs, standing.afterMs ?? Infinity);
+    return {
+      ingress: standing.ingress,
+      warnings: [...warnings, ...standing.warnings],
+      afterMs: soonestMs === Infinity ? undefined : soonestMs,
+    };
   }
 
   remove({ metadata }: Service): Promise<boolean> {
@@ -134,24 +130,22 @@ export class Mirrors implements BackEnd {
   }
 
   /** A claim's addresses come from the host. A Node's are the tenant's word, so they count only where the claim has none. */
-  private targetsOf(
-    name: string,
-    { key, isLocal }: Balancer,
-  ): { addresses: string[]; strays: string[]; afterMs?: number } {
+  private targetsOf(name: string, { key, isLocal }: Balancer): { route: Route; strays: string[]; afterMs?: number } {
     const { nodes, slices, claims, config } = this.context;
     const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const local = this.locals.get(name) ?? new LocalTargets();
     this.locals.set(name, local);
-    const { nodes: chosen, afterMs } = isLocal
-      ? local.choose(all, slices.lookUp("service", key))
-      : { nodes: eligibleOf(all) };
+    const own = isLocal ? slices.lookUp("service", key) : undefined;
+    const { nodes: chosen, afterMs } = own ? local.choose(all, own) : { nodes: eligibleOf(all) };
     const addressFor = (node: Node): string => {
       const { addresses } = claims?.get(claimKeyOf(this.context, node) ?? "")?.status ?? {};
       const isOwnWord = !addresses?.length && config.loadBalancer.host.trustNodes;
       return addressOf(isOwnWord ? node : { ...node, status: { addresses } }, "InternalIP", "ExternalIP") ?? "";
     };
-    const strays = chosen.filter((node) => !this.isMachine(addressFor(node))).map(({ metadata }) => metadata.name);
-    return { addresses: [...new Set(chosen.map(addressFor).filter(this.isMachine))], strays, afterMs };
+    const hasAddress = (node: Node): boolean => this.isMachine(addressFor(node));
+    const strays = chosen.filter((node) => !hasAddress(node)).map(({ metadata }) => metadata.name);
+    const targets = [...new Set(chosen.filter(hasAddress).map(addressFor))];
+    return { route: { targets, nodes: all, hasAddress, slices: own }, strays, afterMs };
   }
 
   private async apply<T extends KubeObject>(cache: Informer<T>, resource: Resource<T>, wanted: T): Promise<T> {

@@ -2,7 +2,7 @@
 import type { Notice } from "@nodeyard/kube";
 import { digestOf, type EndpointSlice, GROUP, ownerReference, type Service, Services } from "@nodeyard/types";
 import { within } from "../addresses.ts";
-import { type Balancer, MARK, type Port, warning } from "../balancers/balancer.ts";
+import { type Balancer, MARK, type Port, PROXY_PROTOCOL, warning } from "../balancers/balancer.ts";
 import type { HostConfig } from "../config.ts";
 import { SERVICE_NAME_LABEL } from "../context.ts";
 
@@ -47,7 +47,7 @@ export function mirrorOf(
     [MirrorAnnotation.uid]: balancer.uid,
     [MirrorAnnotation.cluster]: place.cluster,
   };
-  const asked = spec?.loadBalancerIP;
+  const asked = balancer.wantedAddress;
   const loadBalancerIP = asked && within(config.loadBalancerIpCidrs)(asked) ? asked : undefined;
   const mirror: Service = {
     metadata: {
@@ -62,6 +62,7 @@ export function mirrorOf(
       loadBalancerIP,
       loadBalancerSourceRanges: balancer.sourceRanges,
       sessionAffinity: balancer.isSticky ? "ClientIP" : "None",
+      sessionAffinityConfig: balancer.isSticky ? spec?.sessionAffinityConfig : undefined,
       ports: balancer.ports.map((port) => ({
         name: portNameOf(port),
         protocol: port.protocol,
@@ -70,11 +71,17 @@ export function mirrorOf(
       })),
     },
   };
-  const refused = warning(
-    "AddressNotAllowed",
-    "Its loadBalancerIP is not one that this cluster may ask for, so it gets another.",
-  );
-  return { mirror, warnings: asked && !loadBalancerIP ? [refused] : [] };
+  const warnings: Notice[] = [];
+  if (asked && !loadBalancerIP) {
+    const message =
+      "Its loadBalancerIP is not one that this cluster may ask for, so it gets another. Remove it, or ask the host's operator to allow it.";
+    warnings.push(warning("AddressNotAllowed", message));
+  }
+  if (balancer.usesProxyProtocol && !isAllowed(PROXY_PROTOCOL)) {
+    const message = `Its annotation ${PROXY_PROTOCOL} is not passed to the host, so no PROXY header is sent. Remove it, or ask the host's operator to allow it.`;
+    warnings.push(warning("UnsupportedSetting", message));
+  }
+  return { mirror, warnings };
 }
 
 export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[]): EndpointSlice {

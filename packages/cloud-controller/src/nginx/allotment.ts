@@ -2,33 +2,36 @@
 import { isIPv4 } from "node:net";
 import type { Notice } from "@nodeyard/kube";
 import { GROUP, type Labels, matchesSelector, type Node, NODE_POOL_LABEL, selectorOf } from "@nodeyard/types";
-import { type Balancer, type Port, type Standing, warning } from "../balancers/balancer.ts";
+import { type Balancer, type Port, warning } from "../balancers/balancer.ts";
 import { addressOf } from "../balancers/targets.ts";
-import { type Listener, socketOf } from "./plan.ts";
+import { isPlannedOn, type Listener, socketOf } from "./plan.ts";
 
 const ADDRESS_ANNOTATION = `${GROUP}/load-balancer-address`;
 
-export interface Proxy {
-  node: string;
-  address: string;
-  serving: Set<string>;
-  busy: Set<string>;
-}
-
 export interface Ground {
-  /** The names of the nodes that are to run proxies. */
-  nodes: string[];
+  /** The nodes that are to run proxies, by name, with their public addresses. */
+  nodes: Map<string, string | undefined>;
   reservedPorts: string[];
   /** By socket, then by node: the pod that has it as a hostPort. */
   hostPorts: Map<string, Map<string, string>>;
-  /** By socket: the UID of the Service that has had it so far. */
-  holders: Map<string, string>;
+  /** The listeners of the last plan. */
+  previous: Listener[];
 }
 
 export interface Allotment {
   listeners: Listener[];
+  /** Whether some proxy node can have all of the Service's ports. */
+  isComplete: boolean;
   warnings: Notice[];
 }
+
+/** A Service, and the nodes that have its loadBalancerIP if it names one. */
+interface Applicant {
+  balancer: Balancer;
+  only?: string[];
+}
+/** By socket. Services with different loadBalancerIPs can share one. */
+type Owners = Map<string, Applicant[]>;
 
 /** Karpenter's nodes come and go, and a Service's address would go with them. */
 export function isProxyNode({ metadata: { labels = {} } }: Node, selector: Labels): boolean {
@@ -42,83 +45,90 @@ export function publicAddressOf(node: Node): string | undefined {
   return given && isIPv4(given) ? given : addressOf(node, "ExternalIP", "InternalIP");
 }
 
-/** By the Service's key. Whoever has a port keeps it, and a free one goes to the oldest. */
+/**
+ * By the Service's key. Whoever has a port keeps it. Free ones go to the oldest Service that can have all of its own, so that
+ * one which stays pending keeps no other from its ports.
+ */
 export function allot(balancers: Balancer[], ground: Ground): Map<string, Allotment> {
-  const owners = new Map<string, Balancer>();
-  const oldestFirst = balancers.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt) || (a.key < b.key ? -1 : 1));
-  for (const balancer of oldestFirst) {
-    for (const socket of balancer.ports.map(socketOf)) {
-      if (!owners.has(socket) || ground.holders.get(socket) === balancer.uid) owners.set(socket, balancer);
+  const applicants = balancers
+    .toSorted((a, b) => a.createdAt.localeCompare(b.createdAt) || (a.key < b.key ? -1 : 1))
+    .map((balancer) => ({ balancer, only: findNodesWith(balancer.wantedAddress, ground) }));
+  const owners: Owners = new Map();
+  const previous = new Map(ground.previous.map((listener) => [`${listener.uid} ${socketOf(listener)}`, listener]));
+  // A Service that has changed its loadBalancerIP must not displace one that has stayed.
+  for (const hasMoved of [false, true]) {
+    for (const applicant of applicants) {
+      for (const port of applicant.balancer.ports) {
+        const held = previous.get(`${applicant.balancer.uid} ${socketOf(port)}`);
+        if (held && hasMoved === (held.only?.join() !== applicant.only?.join())) take(owners, port, applicant);
+      }
     }
   }
-  return new Map(oldestFirst.map((balancer) => [balancer.key, allotmentOf(balancer, owners, ground)]));
+  return new Map(applicants.map((applicant) => [applicant.balancer.key, allotTo(applicant, owners, ground)]));
 }
 
-function allotmentOf(balancer: Balancer, owners: Map<string, Balancer>, ground: Ground): Allotment {
-  const { uid, sourceRanges, isSticky } = balancer;
-  const allotment: Allotment = { listeners: [], warnings: [] };
-  const clash = (port: Port, holder: string): number =>
-    allotment.warnings.push(warning("PortUnavailable", `Port ${socketOf(port)} ${holder}`));
-  for (const port of balancer.ports) {
-    const owner = owners.get(socketOf(port));
+function findNodesWith(wanted: string | undefined, { nodes }: Ground): string[] | undefined {
+  return wanted ? [...nodes].flatMap(([name, address]) => (address === wanted ? name : [])) : undefined;
+}
+
+function findOwner(owners: Owners, port: Port, { only }: Applicant): Applicant | undefined {
+  return owners
+    .get(socketOf(port))
+    ?.find((owner) => !only || !owner.only || owner.only.some((node) => only.includes(node)));
+}
+
+function take(owners: Owners, port: Port, applicant: Applicant): void {
+  if (applicant.only?.length !== 0 && !findOwner(owners, port, applicant))
+    owners.set(socketOf(port), [...(owners.get(socketOf(port)) ?? []), applicant]);
+}
+
+function allotTo(applicant: Applicant, owners: Owners, ground: Ground): Allotment {
+  const { balancer, only } = applicant;
+  if (only?.length === 0) return { listeners: [], isComplete: false, warnings: [refuseAddress(ground)] };
+  const { uid, ports, sourceRanges, isSticky } = balancer;
+  const nodes = only ?? [...ground.nodes.keys()];
+  const warnings: Notice[] = [];
+  const clash = (port: Port, holder: string): [] => {
+    warnings.push(warning("PortUnavailable", `Port ${socketOf(port)} ${holder}`));
+    return [];
+  };
+  const possible = ports.flatMap((port): Listener[] => {
+    const owner = findOwner(owners, port, applicant) ?? applicant;
+    if (ground.reservedPorts.some((range) => covers(range, port.port)))
+      return clash(
+        port,
+        "is reserved for the nodes themselves. Use another, or change loadBalancer.nginx.reservedPorts.",
+      );
+    if (owner !== applicant) return clash(port, `is held by the Service ${owner.balancer.key}. Use another.`);
     const pods = ground.hostPorts.get(socketOf(port));
-    const except = ground.nodes.filter((node) => pods?.has(node));
-    if (ground.reservedPorts.some((range) => covers(range, port.port))) {
-      clash(port, "is reserved for the nodes themselves. Use another, or change loadBalancer.nginx.reservedPorts.");
-    } else if (owner !== balancer) clash(port, `is held by the Service ${owner?.key}. Use another.`);
-    else {
-      const [node] = except;
-      if (node)
-        clash(
-          port,
-          `is a hostPort of the pod ${pods?.get(node)} on ${node}, so it is not served there. Use another, or move that pod.`,
-        );
-      const usesProxyProtocol = balancer.usesProxyProtocol && port.protocol === "TCP";
-      if (!node || except.length < ground.nodes.length)
-        allotment.listeners.push({ uid, ...port, sourceRanges, isSticky, usesProxyProtocol, except });
-    }
-  }
-  return allotment;
+    const except = nodes.filter((node) => pods?.has(node));
+    const [node] = except;
+    if (node)
+      clash(
+        port,
+        `is a hostPort of the pod ${pods?.get(node)} on ${node}, so it is not served there. Use another, or move that pod.`,
+      );
+    if (node && except.length === nodes.length) return [];
+    const usesProxyProtocol = balancer.usesProxyProtocol && port.protocol === "TCP";
+    return [{ uid, ...port, sourceRanges, isSticky, usesProxyProtocol, except, only }];
+  });
+  const hasNode = nodes.length === 0 || nodes.some((node) => possible.every((listener) => isPlannedOn(listener, node)));
+  const isComplete = balancer.hasAllPorts && possible.length === ports.length && hasNode;
+  if (isComplete) for (const port of ports) take(owners, port, applicant);
+  return {
+    listeners: possible.filter((port) => findOwner(owners, port, applicant) === applicant),
+    isComplete,
+    warnings,
+  };
+}
+
+function refuseAddress({ nodes }: Ground): Notice {
+  const addresses = [...new Set(nodes.values())].filter(Boolean).slice(0, 10);
+  const fix = addresses.length > 0 ? `Remove it, or write one of ${addresses.join(", ")}.` : "Remove it.";
+  return warning("AddressNotAllowed", `Its loadBalancerIP is not the address of a proxy node. ${fix}`);
 }
 
 function covers(range: string, port: number): boolean {
   const [first = 0, last = first] = range.split("-").map(Number);
   return first <= port && port <= last;
-}
-
-/** A proxy gives its address only while it says that it listens, and has no clash that another proxy is free of. */
-export function standingOf({ listeners, warnings: given }: Allotment, proxies: Proxy[]): Standing {
-  const warnings = [...given];
-  const sockets = listeners.map(socketOf);
-  for (const socket of sockets) {
-    const proxy = proxies.find(({ busy }) => busy.has(socket));
-    if (proxy)
-      warnings.push(
-        warning(
-          "PortUnavailable",
-          `Port ${socket} is held by a process on ${proxy.node}, so it is not served there. Use another, or stop that.`,
-        ),
-      );
-  }
-  if (proxies.length === 0) {
-    const message =
-      "No proxy runs on a node that has an address. See the proxies' DaemonSet, and loadBalancer.nginx.nodeSelector.";
-    return { ingress: [], warnings: [...warnings, warning("UnAvailableLoadBalancer", message)] };
-  }
-  const possible = listeners.filter((listener) => proxies.some((proxy) => canServe(proxy, listener)));
-  const able =
-    possible.length > 0 ? proxies.filter((proxy) => possible.every((listener) => canServe(proxy, listener))) : [];
-  const isServed =
-    (proxy: Proxy) =>
-    (listener: Listener): boolean =>
-      proxy.serving.has(socketOf(listener));
-  // A port that is being added does not take the address away from the others.
-  const addresses = able.filter((proxy) => possible.some(isServed(proxy))).map(({ address }) => address);
-  // With VIP, kube-proxy would catch the node's own address, and source ranges and the PROXY protocol would be bypassed.
-  const ingress = [...new Set(addresses)].sort().map((ip) => ({ ip, ipMode: "Proxy" }));
-  return { ingress, warnings, isWaiting: able.length > 0 && ingress.length === 0 };
-}
-
-function canServe({ node, busy }: Proxy, listener: Listener): boolean {
-  return !listener.except.includes(node) && !busy.has(socketOf(listener));
 }

@@ -18,14 +18,15 @@ import {
   MARK,
   type Standing,
   wantsBalancer,
-  warning,
 } from "../balancers/balancer.ts";
 import { LocalTargets } from "../balancers/local-targets.ts";
+import { requireTargets, type Route } from "../balancers/reachability.ts";
 import { addressOf, eligibleOf } from "../balancers/targets.ts";
 import { type Context, serviceKeyOf } from "../context.ts";
-import { allot, type Ground, isProxyNode, publicAddressOf, standingOf } from "./allotment.ts";
+import { allot, type Ground, isProxyNode, publicAddressOf } from "./allotment.ts";
 import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
 import { ProxyReports } from "./proxies.ts";
+import { standingOf } from "./status.ts";
 
 const PLAN = "plan";
 /** The changes of a burst share one plan, and so one reload. A burst that goes on is cut at the second of these. */
@@ -124,20 +125,24 @@ export class NginxBalancers implements BackEnd {
     ];
     const allotments = allot(balancers, this.groundFor(balancers, proxyNodes, planIn(stored?.data)));
 
-    const addresses = (among: Node[]): string[] =>
-      among.flatMap((node) => addressOf(node, "InternalIP", "ExternalIP") ?? []);
+    const targets = addressesOf(eligible);
     this.locals = new Map(
       balancers.flatMap(({ key, isLocal }) => (isLocal ? [[key, this.locals.get(key) ?? new LocalTargets()]] : [])),
     );
     let afterMs = Infinity;
-    const listeners = balancers.flatMap(({ key }) => {
-      const local = this.locals.get(key)?.choose(all, slices.lookUp("service", key));
-      const targets = local && addresses(local.nodes);
-      afterMs = Math.min(afterMs, local?.afterMs ?? Infinity);
-      return allotments.get(key)?.listeners.map((listener) => ({ ...listener, targets })) ?? [];
-    });
+    const shared: Route = { targets, nodes: all, hasAddress: (node) => addressesOf([node]).length > 0 };
+    const localRoutes = new Map<string, Route>();
+    for (const [key, local] of this.locals) {
+      const own = slices.lookUp("service", key);
+      const chosen = local.choose(all, own);
+      localRoutes.set(key, { ...shared, targets: addressesOf(chosen.nodes), slices: own });
+      afterMs = Math.min(afterMs, chosen.afterMs ?? Infinity);
+    }
+    const listeners = [...allotments].flatMap(([key, allotment]) =>
+      allotment.listeners.map((listener) => ({ ...listener, targets: localRoutes.get(key)?.targets })),
+    );
     const plan: Plan = {
-      targets: addresses(eligible),
+      targets,
       listeners: listeners.sort((a, b) => a.port - b.port || a.protocol.localeCompare(b.protocol)),
     };
     const data = { [PLAN_KEY]: JSON.stringify(plan) };
@@ -149,13 +154,12 @@ export class NginxBalancers implements BackEnd {
       const [report, address] = [reports.get(node.metadata.name), publicAddressOf(node)];
       return report && address ? [{ ...report, node: node.metadata.name, address }] : [];
     });
-    const nowhere =
-      plan.targets.length > 0 ? [] : [warning("UnAvailableLoadBalancer", "There is no node to send traffic to.")];
     const before = this.planned;
     this.planned = new Map(
-      balancers.map(({ key, uid }) => {
-        const { listeners = [], warnings = [] } = allotments.get(key) ?? {};
-        return [key, { uid, standing: standingOf({ listeners, warnings: [...warnings, ...nowhere] }, proxies) }];
+      balancers.map(({ key, uid, published }) => {
+        const allotment = allotments.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
+        const standing = requireTargets(standingOf(allotment, proxies, published), localRoutes.get(key) ?? shared);
+        return [key, { uid, standing }];
       }),
     );
     for (const key of new Set([...(before?.keys() ?? this.awaited), ...this.planned.keys()])) {
@@ -170,14 +174,18 @@ export class NginxBalancers implements BackEnd {
         this.pods.lookUp("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", keyOf(metadata)]),
       );
     return {
-      nodes: proxyNodes.map(({ metadata }) => metadata.name),
+      nodes: new Map(proxyNodes.map((node) => [node.metadata.name, publicAddressOf(node)])),
       reservedPorts: this.context.config.loadBalancer.nginx.reservedPorts,
       hostPorts: new Map(
         balancers.flatMap(({ ports }) => ports.map(socketOf)).map((socket) => [socket, podsOn(socket)]),
       ),
-      holders: new Map(previous?.listeners.map((listener) => [socketOf(listener), listener.uid])),
+      previous: previous?.listeners ?? [],
     };
   }
+}
+
+function addressesOf(nodes: Node[]): string[] {
+  return nodes.flatMap((node) => addressOf(node, "InternalIP", "ExternalIP") ?? []);
 }
 
 function hostPortsOf({ spec }: Pod): string[] {

@@ -18,6 +18,8 @@ const listener = z.object({
   usesProxyProtocol: z.boolean(),
   /** The nodes on which a pod has the port. */
   except: z.array(z.string()),
+  /** The nodes that have the Service's loadBalancerIP. Default: all. */
+  only: z.array(z.string()).optional(),
 });
 
 const planSchema = z.object({ targets: z.array(z.ipv4()), listeners: z.array(listener) });
@@ -40,6 +42,10 @@ export function planIn(data: Record<string, string> | undefined): Plan | undefin
 
 export function socketOf({ protocol, port }: Pick<Listener, "protocol" | "port">): string {
   return `${protocol}/${port}`;
+}
+
+export function isPlannedOn({ except, only }: Listener, node: string): boolean {
+  return !except.includes(node) && (only?.includes(node) ?? true);
 }
 
 /** A proxy holds a Lease with this label, whose holder is its node. */

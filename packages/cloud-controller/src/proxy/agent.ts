@@ -5,7 +5,15 @@ import { type Client, Controller, type Informer, type Log, pause, runTogether, w
 import { type Service, tenantOf, UsageError } from "@nodeyard/service";
 import { type ConfigMap, ConfigMaps, digestOf, Leases, messageOf, microTimestamp } from "@nodeyard/types";
 import type { Config } from "../config.ts";
-import { planIn, planNameOf, PROXY_LABEL, PROXY_LEASE_SECONDS, ProxyAnnotation, socketOf } from "../nginx/plan.ts";
+import {
+  isPlannedOn,
+  planIn,
+  planNameOf,
+  PROXY_LABEL,
+  PROXY_LEASE_SECONDS,
+  ProxyAnnotation,
+  socketOf,
+} from "../nginx/plan.ts";
 import { serversOf } from "./configuration.ts";
 import { isFree, Nginx } from "./nginx.ts";
 
@@ -87,7 +95,7 @@ class Agent {
     const { plans, node } = this.post;
     const plan = planIn(plans.list()[0]?.data);
     if (!plan) return;
-    const wanted = plan.listeners.filter(({ except }) => !except.includes(node));
+    const wanted = plan.listeners.filter((listener) => isPlannedOn(listener, node));
     const held = new Set(this.serving);
     const free = await Promise.all(wanted.map(async (listener) => held.has(socketOf(listener)) || isFree(listener)));
     const listeners = wanted.filter((_, index) => free[index]);

@@ -1,0 +1,29 @@
+import type { Service } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { balancerOf, PROXY_PROTOCOL, warning } from "./balancer.ts";
+import { REPEAT_MS, Warnings } from "./warnings.ts";
+
+const http = { port: 80, nodePort: 31_000 };
+
+it.each<[string, boolean, Service["spec"], Record<string, string>?]>([
+  ["neither TCP nor UDP", false, { ports: [http, { ...http, protocol: "SCTP" }] }],
+  ["allocateLoadBalancerNodePorts", false, { ports: [http, { port: 443 }] }],
+  ["loadBalancerSourceRanges", false, { loadBalancerSourceRanges: ["2001:db8::/32"] }],
+  ["loadBalancerSourceRanges", false, { loadBalancerSourceRanges: ["10.0.0.0"] }],
+  ["ipFamilies", false, { ipFamilies: ["IPv6"] }],
+  ["ipFamilies", true, { ipFamilies: ["IPv4", "IPv6"] }],
+  [PROXY_PROTOCOL, true, {}, { [PROXY_PROTOCOL]: "v2" }],
+])("a warning says %s, and whether there can be an address is %s (%j)", (text, hasAllPorts, spec, annotations) => {
+  expect(balancerOf({ metadata: { name: "web", annotations }, spec: { ports: [http], ...spec } })).toMatchObject({
+    hasAllPorts,
+    warnings: [{ message: expect.stringContaining(text) }],
+  });
+});
+
+it("a warning is recorded when it appears, and again before the API server drops its event", () => {
+  const [warnings, one] = [new Warnings(), [warning("Reason", "message")]];
+  const counts = [0, 1, REPEAT_MS - 1, REPEAT_MS, REPEAT_MS + 1].map((now) => warnings.update("web", one, now).length);
+  expect(counts).toEqual([1, 0, 0, 1, 0]);
+  warnings.update("web", []);
+  expect(warnings.update("web", one, REPEAT_MS + 2)).toEqual(one);
+});

@@ -1,0 +1,21 @@
+import type { Notice } from "@nodeyard/kube";
+
+/** An API server drops an event after an hour, and a Service that is still pending must still show why. */
+export const REPEAT_MS = 30 * 60_000;
+
+/** The warnings that each Service has, so that each is an event when it appears and then only rarely. */
+export class Warnings {
+  private readonly recordedAt = new Map<string, Map<string, number>>();
+
+  /** Replaces a Service's warnings, and returns those to record now. */
+  update(key: string, warnings: Notice[], now = performance.now()): Notice[] {
+    const known = this.recordedAt.get(key);
+    const isDue = ({ message }: Notice): boolean => now - (known?.get(message) ?? -Infinity) >= REPEAT_MS;
+    const times = warnings.map(
+      (notice) => [notice.message, isDue(notice) ? now : (known?.get(notice.message) ?? now)] as const,
+    );
+    if (times.length > 0) this.recordedAt.set(key, new Map(times));
+    else this.recordedAt.delete(key);
+    return warnings.filter(isDue);
+  }
+}

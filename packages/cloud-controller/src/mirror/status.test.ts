@@ -1,0 +1,57 @@
+import type { Service } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { balancerOf, type Ingress, PROXY_PROTOCOL } from "../balancers/balancer.ts";
+import { configSchema } from "../config.ts";
+import { mirrorOf } from "./objects.ts";
+import { readMirrorStatus } from "./status.ts";
+
+const [ip, http] = ["203.0.113.1", { port: 80, nodePort: 31_000 }];
+
+function mirror(
+  spec: Service["spec"],
+  ingress: Ingress,
+  { annotations = {}, allowedAnnotations = [] as string[] } = {},
+) {
+  const host = { loadBalancerIpCidrs: ["203.0.113.0/24"], allowedAnnotations };
+  const config = configSchema.parse({ loadBalancer: { host } }).loadBalancer.host;
+  const service = { metadata: { name: "web", annotations }, spec: { ports: [http], ...spec } };
+  const balancer = balancerOf(service);
+  const made = mirrorOf(service, balancer, config, { namespace: "n", tenantName: "t", cluster: "c" });
+  const standing = readMirrorStatus({ ...made.mirror, status: { loadBalancer: { ingress } } }, balancer, 0);
+  return {
+    spec: made.mirror.spec,
+    addresses: standing.ingress.map((each) => each.ip),
+    said: [...made.warnings, ...standing.warnings].map(({ message }) => message).join("\n"),
+  };
+}
+
+it("an address at which the host refuses a port is not copied, and neither are the host's words", () => {
+  const { addresses, said } = mirror({}, [{ ip, ports: [{ port: 80, protocol: "TCP", error: "host.example/InUse" }] }]);
+  expect([addresses, said]).toEqual([[], expect.stringContaining("Port TCP/80 is refused by the host")]);
+  expect(said).not.toContain("host.example");
+});
+
+it("no address is copied to a Service with a port that the mirror lacks", () => {
+  expect(mirror({ ports: [http, { port: 443 }] }, [{ ip }]).addresses).toEqual([]);
+});
+
+it("loadBalancerIP takes effect, or an event names it", () => {
+  expect(mirror({ loadBalancerIP: ip }, [{ ip }])).toMatchObject({
+    spec: { loadBalancerIP: ip },
+    addresses: [ip],
+    said: "",
+  });
+  for (const loadBalancerIP of ["198.51.100.7", "203.0.113.2"])
+    for (const ingress of [[{ ip }], []]) expect(mirror({ loadBalancerIP }, ingress).said).toContain("loadBalancerIP");
+});
+
+it("the affinity's timeout is passed on", () => {
+  const spec = { sessionAffinity: "ClientIP", sessionAffinityConfig: { clientIP: { timeoutSeconds: 60 } } };
+  expect(mirror(spec, [{ ip }]).spec).toMatchObject(spec);
+});
+
+it("the PROXY protocol is refused by name, unless the operator passes its annotation on", () => {
+  const annotations = { [PROXY_PROTOCOL]: "true" };
+  expect(mirror({}, [{ ip }], { annotations }).said).toContain(PROXY_PROTOCOL);
+  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [PROXY_PROTOCOL] }).said).toBe("");
+});

@@ -1,0 +1,38 @@
+// What the tenant's Service shows of its mirror's status.
+import type { Service } from "@nodeyard/types";
+import { type Balancer, type Standing, warning } from "../balancers/balancer.ts";
+
+/** `patience` is how long the host may take to give an address before the tenant is told. */
+export function readMirrorStatus(mirror: Service, balancer: Balancer, patience: number, now = Date.now()): Standing {
+  const given = mirror.status?.loadBalancer?.ingress ?? [];
+  if (given.length === 0) {
+    const afterMs = Date.parse(mirror.metadata.creationTimestamp ?? "") + patience - now;
+    if (afterMs > 0) return { ingress: [], warnings: [], afterMs };
+    const message = mirror.spec?.loadBalancerIP
+      ? "The host does not give it its loadBalancerIP. The address may be in use, or the host may have no load balancer."
+      : "The host gives it no address, and may have no load balancer either. Its operator can install one, or use cloud-controller's nginx back end.";
+    return { ingress: [], warnings: [warning("HostHasNoLoadBalancer", message)] };
+  }
+
+  // The error's own text is the host's, and stays there.
+  const failed = new Set(
+    given.flatMap(({ ports = [] }) =>
+      ports.flatMap(({ protocol, port, error }) => (error ? `${protocol}/${port}` : [])),
+    ),
+  );
+  const warnings = [...failed].map((socket) =>
+    warning(
+      "PortUnavailable",
+      `Port ${socket} is refused by the host's load balancer. Use another, or ask the host's operator.`,
+    ),
+  );
+  const asked = mirror.spec?.loadBalancerIP;
+  if (asked && !given.some(({ ip }) => ip === asked)) {
+    const message =
+      "The host's load balancer has given it another address than its loadBalancerIP. Remove that, or ask the host's operator.";
+    warnings.push(warning("AddressNotAllowed", message));
+  }
+  const served = given.filter(({ ports }) => balancer.hasAllPorts && !ports?.some(({ error }) => error));
+  // Packets reach the tenant addressed to a node port.
+  return { ingress: served.map(({ ip, hostname }) => ({ ip, hostname, ipMode: ip && "Proxy" })), warnings };
+}

@@ -1,0 +1,43 @@
+// Which proxies' addresses a Service gets.
+import { type Standing, warning } from "../balancers/balancer.ts";
+import type { Allotment } from "./allotment.ts";
+import { isPlannedOn, type Listener, socketOf } from "./plan.ts";
+import type { Report } from "./proxies.ts";
+
+export interface Proxy extends Report {
+  node: string;
+  address: string;
+}
+
+/** A proxy gives its address only while it can serve every port, and says that it listens. */
+export function standingOf(allotment: Allotment, alive: Proxy[], published: string[]): Standing {
+  const { listeners, isComplete } = allotment;
+  const only = listeners[0]?.only;
+  const proxies = alive.filter(({ node }) => only?.includes(node) ?? true);
+  const warnings = [...allotment.warnings];
+  for (const socket of listeners.map(socketOf)) {
+    const node = proxies.find(({ busy }) => busy.has(socket))?.node;
+    const message = `Port ${socket} is held by a process on ${node}, so it is not served there. Use another, or stop that.`;
+    if (node) warnings.push(warning("PortUnavailable", message));
+  }
+  if (proxies.length === 0) {
+    const message = `No proxy runs on a node that has ${only ? "its loadBalancerIP" : "an address"}. See the proxies' DaemonSet, and loadBalancer.nginx.nodeSelector.`;
+    warnings.push(warning("UnAvailableLoadBalancer", message));
+  }
+  const able = isComplete ? proxies.filter((proxy) => listeners.every((each) => canServe(proxy, each))) : [];
+  const listening = able.filter(({ address, serving }) => {
+    const served = listeners.filter((listener) => serving.has(socketOf(listener)));
+    // A port that is being added does not take the address away from the others.
+    return served.length >= (published.includes(address) ? 1 : listeners.length);
+  });
+  // With VIP, kube-proxy would catch the node's own address, and source ranges and the PROXY protocol would be bypassed.
+  const ingress = [...new Set(listening.map(({ address }) => address))].sort().map((ip) => ({ ip, ipMode: "Proxy" }));
+  // While ports are replaced the status stays, unless it names a proxy that will not serve them.
+  const isWaiting =
+    ingress.length === 0 && able.length > 0 && published.every((ip) => able.some(({ address }) => address === ip));
+  return { ingress, warnings, isWaiting };
+}
+
+function canServe({ node, busy }: Proxy, listener: Listener): boolean {
+  return isPlannedOn(listener, node) && !busy.has(socketOf(listener));
+}
