@@ -5,7 +5,7 @@ import {
   Pods,
   ValidatingWebhookConfigurations,
 } from "@nodeyard/types";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import {
   addNodeObjects,
@@ -17,6 +17,7 @@ import {
   reviewOf,
   WITHOUT_KUBELETS,
 } from "../support/placement.ts";
+import { OPT_OUT, runEnforcer } from "./admissions-enforcer.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", WITHOUT_KUBELETS);
@@ -133,6 +134,40 @@ describe("the release", { sequential: true }, () => {
     await webhook.stop();
     webhook = await release.start();
     await expect.poll(() => outcome("free")).toBe("a");
+  });
+
+  it("is left alone by AKS's enforcer, and without its opt-out stops fighting and says what is not governed", async () => {
+    const stop = new AbortController();
+    const enforcer = runEnforcer(client, lab.log, stop.signal);
+    onTestFinished(() => (stop.abort(), enforcer));
+    const annotate = (value: string | null) =>
+      Promise.all(
+        [MutatingWebhookConfigurations, ValidatingWebhookConfigurations].map((resource) =>
+          client.patch(resource, { name: release.configuration }, { metadata: { annotations: { [OPT_OUT]: value } } }),
+        ),
+      );
+    await host.addNamespace("flagged", { "control-plane": "true" });
+    await addPolicy(host, { namespaces: ["flagged"], nodeSelector: "pool=b" });
+    expect(await outcome("flagged")).toBe("b");
+    expect(JSON.stringify(await configurations())).not.toContain("azure.com");
+
+    const reasons = async () => (await client.list(PlacementPolicies)).map(({ status }) => status?.reason);
+    // The webhook reports only once it has stopped restoring the selectors.
+    await annotate(null);
+    await expect.poll(reasons).toEqual(["SelectorRewritten"]);
+    expect(webhook.log()).toContain('"namespaces":["flagged"]');
+    await expect.poll(() => outcome("flagged")).toBe("untouched");
+    expect(await outcome("team-a")).toBe("a");
+    // An entry still goes with its policy, although the enforcer has written to it.
+    const passing = await addPolicy(host, { namespaceSelector: { passing: "yes" }, nodeSelector: "pool=b" });
+    const entries = async () => JSON.stringify(await configurations());
+    await expect.poll(entries).toMatch(/"passing"[^{]*\{[^{]*\{"key":"control-plane"/);
+    await client.delete(PlacementPolicies, { name: passing });
+    await expect.poll(entries).not.toContain('"passing"');
+
+    await annotate("true");
+    await expect.poll(() => outcome("flagged")).toBe("b");
+    await expect.poll(reasons).toEqual(["NoMatchingNodes"]);
   });
 
   it("refuses values that name its own namespace, before anything changes", async () => {

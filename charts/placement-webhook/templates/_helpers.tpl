@@ -10,8 +10,10 @@
 {{- define "placement.configurationMetadata" -}}
 name: {{ include "placement.clusterName" . }}
 labels: {{- include "nodeyard.labels" (dict "root" .) | nindent 2 }}
-{{- if .Values.certificate.certManager }}
 annotations:
+  # Otherwise AKS adds terms to every namespaceSelector, which conflict with Helm and let labelled namespaces escape.
+  admissions.enforcer/disabled: "true"
+{{- if .Values.certificate.certManager }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Values.name }}
 {{- end }}
 {{- end }}
@@ -62,4 +64,9 @@ objectSelector: {}
   for: 10m
   labels: { severity: warning }
   annotations: { summary: No node matches the nodeSelector in placement-webhook's values. Its pods stay pending. }
+- alert: NodeyardNamespacesSkipped
+  expr: max by (namespace, service) (nodeyard_placement_skipped_namespaces{ {{- . }}} and on (pod) nodeyard_leader{ {{- . }}} == 1) > 0
+  for: 5m
+  labels: { severity: critical }
+  annotations: { summary: Another controller rewrites placement-webhook's selectors. Its log names the namespaces that are not governed. }
 {{- end }}

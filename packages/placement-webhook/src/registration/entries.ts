@@ -1,12 +1,18 @@
 // The chart's entries in a webhook configuration stay the chart's, so that Helm and GitOps tools see no conflict.
 // The webhook sets their CA bundle, and adds copies of them for the namespaces that they do not cover.
-import { NAMESPACE_NAME_LABEL, type Selector, VClusterLabel, type WebhookConfiguration } from "@nodeyard/types";
+import {
+  NAMESPACE_NAME_LABEL,
+  type Selector,
+  selectorOf,
+  VClusterLabel,
+  type WebhookConfiguration,
+} from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
 import { coveragesOf } from "./coverage.ts";
 
-type Entry = NonNullable<WebhookConfiguration["webhooks"]>[number];
+export type Entry = NonNullable<WebhookConfiguration["webhooks"]>[number];
 
-const COPY = /^scope-\d+\./;
+export const COPY = /^scope-\d+\./;
 const VCLUSTER_PODS = { matchExpressions: [{ key: VClusterLabel.managedBy, operator: "Exists" }] };
 
 export interface Registration {
@@ -39,14 +45,27 @@ export function ownedEntries(configuration: WebhookConfiguration, registration: 
   return [...(caBundle ? originals.map(({ name }) => ({ name, clientConfig: { caBundle } })) : []), ...copies];
 }
 
-function isForNamespaces({ rules }: Entry): boolean {
+export function isForNamespaces({ rules }: Entry): boolean {
   return rules?.some(({ scope }) => scope !== "Cluster") ?? false;
 }
 
+export function namespaceSelectorOf({ namespaceSelector }: Partial<Entry>): Selector {
+  return [
+    ...selectorOf(namespaceSelector?.matchLabels ?? {}),
+    ...((namespaceSelector?.matchExpressions ?? []) as Selector),
+  ];
+}
+
+/** As the chart writes it. With a term that someone has added, an entry may skip a namespace that it names. */
+export function selectsOnlyByName(entry: Entry): boolean {
+  return namespaceSelectorOf(entry).every(({ key }) => key === NAMESPACE_NAME_LABEL);
+}
+
 /** The policy without the namespaces that the entry names already. A second entry for them would mean a second call. */
-function uncovered(policy: Policy, { namespaceSelector, objectSelector }: Entry): Policy {
-  const isNarrower = !!objectSelector?.matchExpressions?.length && !policy.isForVCluster;
-  const named = namespaceSelector?.matchExpressions?.find((r) => r.key === NAMESPACE_NAME_LABEL && r.operator === "In");
+function uncovered(policy: Policy, entry: Entry): Policy {
+  const selectsPods = !!entry.objectSelector?.matchExpressions?.length;
+  const isNarrower = (selectsPods && !policy.isForVCluster) || !selectsOnlyByName(entry);
+  const named = namespaceSelectorOf(entry).find((r) => r.key === NAMESPACE_NAME_LABEL && r.operator === "In");
   return isNarrower
     ? policy
     : { ...policy, namespaces: policy.namespaces.filter((name) => !named?.values?.includes(name)) };

@@ -6,6 +6,7 @@ import { hasSpecChanged, type Rulebook } from "../policy/rulebook.ts";
 import { NODE_SELECTOR_ANNOTATION } from "../policy/sources.ts";
 import { coveragesOf } from "./coverage.ts";
 import { ownedEntries } from "./entries.ts";
+import { isRewritten, isSkipped, Restores } from "./rewrites.ts";
 
 export interface RegistrarOptions {
   /** Each holds at most the one configuration that is the chart's. */
@@ -17,7 +18,7 @@ export interface RegistrarOptions {
   metrics: Metrics;
 }
 
-export type RegistrationState = "registered" | "pending" | "no-configuration";
+export type RegistrationState = "registered" | "pending" | "rewritten" | "no-configuration";
 
 const KEY = "configurations";
 
@@ -26,10 +27,19 @@ export class Registrar {
   private caBundle?: string;
   private hasCertificate = false;
   private registered = new Set<Policy>();
+  private readonly restores = new Map<string, Restores>();
+  private hasRewrites = false;
+  /** The policies with a namespace for which a rewritten selector leaves the webhook out. */
+  private skipped = new Set<Policy>();
+  private skippedNames = "";
+  private readonly skippedGauge: ReturnType<Metrics["gauge"]>;
   private controller?: Controller;
   private onRegistered?: (policy: Policy) => void;
 
-  constructor(private readonly options: RegistrarOptions) {}
+  constructor(private readonly options: RegistrarOptions) {
+    const help = "Governed namespaces that a rewritten selector keeps from the webhook.";
+    this.skippedGauge = options.metrics.gauge("placement_skipped_namespaces", help, []);
+  }
 
   trust(caBundle: string | undefined): void {
     this.caBundle = caBundle && Buffer.from(caBundle).toString("base64");
@@ -40,6 +50,7 @@ export class Registrar {
   /** Whether the API server has been told to call for this policy, as it is now. */
   stateOf(policy: Policy): RegistrationState {
     if (this.options.configurations.some((cache) => cache.list().length === 0)) return "no-configuration";
+    if (this.skipped.has(policy)) return "rewritten";
     return this.registered.has(policy) ? "registered" : "pending";
   }
 
@@ -56,7 +67,9 @@ export class Registrar {
     const controller = new Controller({ name: "registration", log, metrics, reconcile: () => this.reconcile(host) });
     for (const cache of configurations) controller.watch(cache, () => [KEY]);
     controller.watch(policies, () => []);
-    controller.watch(namespaces, ({ metadata }) => (metadata.annotations?.[NODE_SELECTOR_ANNOTATION] ? [KEY] : []));
+    controller.watch(namespaces, ({ metadata }) =>
+      this.hasRewrites || metadata.annotations?.[NODE_SELECTOR_ANNOTATION] ? [KEY] : [],
+    );
     const unsubscribe = policies.onChange(
       ({ before, after }) => hasSpecChanged(before, after) && controller.enqueue(KEY),
     );
@@ -72,17 +85,44 @@ export class Registrar {
     if (!this.hasCertificate) return;
     const policies = rulebook.all();
     const registration = { policies, exemptNamespaces: rulebook.exemptNamespaces, caBundle: this.caBundle };
+    const rewritten: WebhookConfiguration[] = [];
     for (const cache of configurations) {
+      const restores = this.restores.get(cache.resource.kind) ?? new Restores();
+      this.restores.set(cache.resource.kind, restores);
       for (const configuration of cache.list()) {
         // With the UID, applying to a configuration that has just been deleted fails instead of creating it.
         const { name, uid } = configuration.metadata;
-        const owned = { metadata: { name, uid }, webhooks: ownedEntries(configuration, registration) };
-        await host.apply(cache.resource, owned as WebhookConfiguration);
+        const webhooks = ownedEntries(configuration, registration);
+        const live = restores.canApply(configuration, webhooks)
+          ? await host.apply(cache.resource, { metadata: { name, uid }, webhooks } as WebhookConfiguration)
+          : configuration;
+        if (isRewritten(live, webhooks)) rewritten.push(live);
       }
     }
+    this.reportSkipped(rewritten);
     if (!coveragesOf(policies).isExact)
       log.warn({}, "too many kinds of namespaceSelector, so other namespaces call too");
     this.registered = new Set(configurations.every((cache) => cache.list().length > 0) ? policies : []);
     for (const policy of policies) this.onRegistered?.(policy);
+  }
+
+  private reportSkipped(rewritten: WebhookConfiguration[]): void {
+    const { namespaces, rulebook, log } = this.options;
+    this.hasRewrites = rewritten.length > 0;
+    const gaps = (this.hasRewrites ? namespaces.list() : []).flatMap((namespace) =>
+      rulebook
+        .forNamespace(namespace)
+        .filter((policy) => rewritten.some((configuration) => isSkipped(configuration, policy, namespace)))
+        .map((policy) => ({ policy, name: namespace.metadata.name })),
+    );
+    const names = [...new Set(gaps.map(({ name }) => name))].sort();
+    this.skipped = new Set(gaps.map(({ policy }) => policy));
+    this.skippedGauge.set(names.length);
+    if (names.length > 0 && names.join() !== this.skippedNames)
+      log.error(
+        { namespaces: names },
+        "another controller rewrites the webhook's namespaceSelector, so these namespaces are not governed",
+      );
+    this.skippedNames = names.join();
   }
 }

@@ -21,6 +21,11 @@ export function summaryOf({ policy, problem }: ReadPolicy, census: Census, regis
   ];
 
   if (problem) return { phase: "Failed", reason: "Invalid", message: problem, conditions };
+  if (registration === "rewritten") {
+    const message =
+      "Another controller keeps rewriting the namespaceSelector in the webhook configurations, so some of its namespaces are not governed. The webhook's log names them. Stop that controller, then restart the webhook.";
+    return { phase: "Failed", reason: REASONS.rewritten, message, conditions };
+  }
   if (registration === "pending") {
     return {
       phase: "Pending",
@@ -38,4 +43,9 @@ export function summaryOf({ policy, problem }: ReadPolicy, census: Census, regis
   return { phase: "Available", reason, message: `${nodes}${strays}${unregistered}`, conditions };
 }
 
-const REASONS = { registered: "Registered", pending: "Registering", "no-configuration": "NoWebhookConfiguration" };
+const REASONS = {
+  registered: "Registered",
+  pending: "Registering",
+  rewritten: "SelectorRewritten",
+  "no-configuration": "NoWebhookConfiguration",
+};
