@@ -1,18 +1,33 @@
-import { AutoNodesStage, SMALL } from "@nodeyard/lab";
-import { ConfigMaps, MachineClasses, NodeLabel, NodePools, NodeProviders } from "@nodeyard/types";
+import { AutoNodesStage, BUSYBOX_IMAGE, SMALL } from "@nodeyard/lab";
+import {
+  ConfigMaps,
+  Events,
+  isTrue,
+  type KubeObject,
+  MachineClasses,
+  namespaced,
+  type Node,
+  NodeLabel,
+  NodePools,
+  NodeProviders,
+  Nodes,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { GPU, gpu, namesOf, nodeClaimsMade, poolsConfig, small, typeOf } from "../support/auto-nodes.ts";
+import { GPU, gpu, namesOf, nodeClaimsMade, nodeClaimsOf, poolsConfig, small, typeOf } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 const stage = await AutoNodesStage.start(await labForFile());
 const { host, tenant, cloud } = stage;
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
+const t4 = { accelerator: "t4" };
+const PROVIDER = "vcluster.loft.sh/node-provider";
 await Promise.all([
   stage.offer("plain", [small, large]),
   stage.offer("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
   stage.offer("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
   stage.offer("tight", [small, large]),
   stage.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+  stage.offer("daemons", [small, large, { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 }]),
 ]);
 const selector = [
   { property: "zone", operator: "NotIn", values: ["d"] },
@@ -31,6 +46,7 @@ const pools = {
   mixed: {},
   gpus: { provider: "mixed", limits: { [GPU]: 1 } },
   tight: {},
+  daemons: {},
   light: { ...onlySmall, nodeLabels: { tier: "any" }, taints: [batch], weight: 1 },
   heavy: { ...onlySmall, nodeLabels: { tier: "any", project: "own" }, taints: [batch], weight: 50 },
   base: { ...onlySmall, quantity: 2 },
@@ -109,6 +125,25 @@ describe.concurrent("pools", () => {
     expect(Object.values(stored!.data!).join()).toContain('"memory":"1600Mi"');
   });
 
+  it("give a plain pod that selects its provider the small type, beside a DaemonSet for GPU nodes", async ({
+    expect,
+  }) => {
+    const labels = { app: "gpu-agent" };
+    const containers = [{ name: "agent", image: BUSYBOX_IMAGE, resources: { limits: { cpu: "2", [GPU]: "1" } } }];
+    await tenant.client.create(namespaced("apps/v1", "DaemonSet"), {
+      metadata: { namespace: "default", name: "gpu-agent" },
+      spec: {
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers, nodeSelector: t4 } },
+      },
+    });
+    await stage.deploy("daemons", { nodeSelector: { [PROVIDER]: "daemons" } });
+    await expect.poll(() => stage.running("daemons")).toHaveLength(1);
+    expect(stage.asked("daemons").map(({ spec }) => spec.typeRef)).toEqual(["small"]);
+    expect(nodeClaimsMade(stage, "daemons")).toBe(1);
+    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "daemons"))[0]!, "Initialized")).toBe(true);
+  });
+
   it("give their nodes labels and taints, and are tried by weight", async ({ expect }) => {
     await expect
       .poll(async () => (await tenant.client.get(NodePools, { name: "heavy" }))?.status?.conditions)
@@ -174,6 +209,83 @@ describe("a pool", () => {
       expect([await stage.claims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
     }
     expect([stage.asked("burst").length, namesOf(await stage.claims("mixed"))]).toEqual([7, untouched]);
+  });
+});
+
+describe("with taints in the join", () => {
+  const cilium = { key: "node.cilium.io/agent-not-ready", value: "true", effect: "NoExecute" };
+  const warming = { key: "example.org/warming", effect: "NoSchedule" };
+  const dedicated = { key: "example.org/dedicated", value: "", effect: "NoSchedule" };
+  const hashOf = ({ metadata }: KubeObject) => metadata.annotations?.["karpenter.sh/nodepool-hash"];
+  const poolHash = async (name: string) => hashOf((await tenant.client.get(NodePools, { name }))!);
+  const eventsOf = async (app: string, reason: string) =>
+    (await tenant.client.list(Events, { fieldSelector: `reason=${reason}` }))
+      .filter(({ involvedObject }) => involvedObject.name?.startsWith(`${app}-`))
+      .map(({ message }) => message)
+      .join();
+
+  it("running nodes stay, and one that does not name its provider gets that label", async () => {
+    const before = { mixed: await poolHash("mixed"), base: await poolHash("base") };
+    const nodeClaims = { mixed: await nodeClaimsOf(stage, "mixed"), base: await nodeClaimsOf(stage, "base") };
+    const [node] = await stage.nodes("mixed");
+    await stage.shim!.stop();
+    await tenant.client.patch(Nodes, node!.metadata, { metadata: { labels: { [PROVIDER]: null } } });
+    const { zones: _zones, gpus: _gpus, ...kept } = pools;
+    const changed = {
+      base: { ...pools.base, quantity: 3 },
+      mixed: { startupTaints: [warming] },
+      tight: { nodeLabels: { new: "label" }, disruption: { consolidateAfter: "Never", budgets: [{ nodes: 0 }] } },
+      cilium: onlySmall,
+      warm: { ...onlySmall, startupTaints: [warming] },
+      stuck: { ...onlySmall, initTimeout: "2s" },
+    };
+    const joinNode = { nodeRegistration: { taints: [cilium, dedicated] } };
+    await stage.startShim(poolsConfig({ ...kept, ...changed }, {}, { joinNode }));
+
+    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "tight"))[0]!, "Drifted")).toBe(true);
+    for (const name of ["mixed", "base"] as const) {
+      await expect.poll(() => poolHash(name)).not.toBe(before[name]);
+      const hash = await poolHash(name);
+      const states = (await nodeClaimsOf(stage, name)).map((claim) => [hashOf(claim), isTrue(claim, "Drifted")]);
+      expect(states).toEqual(nodeClaims[name].map(() => [hash, false]));
+    }
+    await expect
+      .poll(async () => (await tenant.client.get(Nodes, node!.metadata))?.metadata.labels?.[PROVIDER])
+      .toBe("mixed");
+  });
+
+  it.concurrent.for([
+    ["cilium", [cilium.key, dedicated.key]],
+    ["warm", [cilium.key, dedicated.key, warming.key]],
+  ] as const)("one pod gets one machine in the pool %s", async ([pool, keys], { expect }) => {
+    await stage.deploy(pool, { tolerations: [dedicated] });
+    const taintKeys = async () => (await stage.nodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
+    await expect.poll(taintKeys).toEqual(keys.toSorted());
+    const [{ metadata }] = (await stage.nodes(pool)) as [Node];
+
+    // Another pod makes Karpenter look at the tainted node, and its event tells what Karpenter made of that.
+    const nodeSelector = { "karpenter.sh/nodepool": pool };
+    await stage.deploy(`second-${pool}`, { nodeSelector, tolerations: [dedicated], requests: { cpu: "100m" } });
+    await expect.poll(() => eventsOf(`second-${pool}`, "Nominated")).not.toBe("");
+    expect(nodeClaimsMade(stage, pool)).toBe(1);
+
+    await tenant.client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
+    await expect.poll(() => stage.running(pool)).toEqual([metadata.name]);
+    expect(stage.asked(pool)).toHaveLength(1);
+  });
+
+  it.concurrent("a pod that does not tolerate one that stays gets no machine", async ({ expect }) => {
+    await stage.deploy("intolerant", { nodeSelector: { "karpenter.sh/nodepool": "cilium" } });
+    await expect
+      .poll(() => eventsOf("intolerant", "FailedScheduling"))
+      .toContain(`did not tolerate taint (taint=${dedicated.key}`);
+  });
+
+  it.concurrent("a start-up taint that nothing removes is named", async ({ expect }) => {
+    await stage.deploy("stuck", { tolerations: [dedicated] });
+    await expect
+      .poll(async () => (await stage.events("stuck", "InitTimeout")).join())
+      .toContain(`still had the start-up taint ${cilium.key}=true:NoExecute after 2s`);
   });
 });
 

@@ -11,13 +11,13 @@ export const SLOWLY = { timeout: 150_000, interval: 250 };
 type Pool = Record<string, unknown> & { provider?: string; quantity?: number };
 
 /** By default a pool's provider has its name, and its idle nodes stay. */
-export function poolsConfig(pools: Record<string, Pool>, rest: object = {}) {
+export function poolsConfig(pools: Record<string, Pool>, rest: object = {}, privateNodes: object = {}) {
   const entries = Object.entries(pools).map(([name, pool]) => ({ name, provider: name, ...pool }));
   const dynamic = entries
     .filter(({ quantity }) => quantity === undefined)
     .map((pool) => ({ disruption: { consolidateAfter: "Never" }, ...pool }));
   const autoNodes = { enabled: true, dynamic, static: entries.filter(({ quantity }) => quantity !== undefined) };
-  return { ...rest, privateNodes: { autoNodes } };
+  return { ...rest, privateNodes: { ...privateNodes, autoNodes } };
 }
 
 export const typeOf = ({ metadata }: Node) => metadata.labels?.[NodeLabel.instanceType];

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/node/health"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/yaml"
 )
 
@@ -52,6 +53,9 @@ func run() error {
 	v1.WellKnownLabels.Insert(plain.settings.LabelKeys...)
 	cloudprovider.ReservationIDLabel = plain.settings.ReservationLabel
 	cloudprovider.ReservedCapacityLabels.Insert(plain.settings.ReservationLabel)
+	scheduling.KnownEphemeralTaintKeyPrefixes = append(
+		scheduling.KnownEphemeralTaintKeyPrefixes, plain.settings.StartupTaintPrefixes...,
+	)
 
 	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
 	repairs, err := health.NewRepairPolicyMatcher(ctx, decorated)
@@ -60,7 +64,7 @@ func run() error {
 	}
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated, state.WithRepairPolicyMatcher(repairs))
 	all := controllers.NewControllers(
-		ctx, op.Manager, op.Clock, op.GetClient(), op.EventRecorder,
+		ctx, op.Manager, op.Clock, cappingClient{op.GetClient(), plain}, op.EventRecorder,
 		decorated, plain, cluster, op.InstanceTypeStore, op.PredictionStore,
 	)
 	if err := forwardWakeUps(wakeUps, all); err != nil {

@@ -13,9 +13,10 @@ import (
 type provider struct {
 	shim     shim
 	settings struct {
-		LabelKeys        []string
-		ReservationLabel string
-		RepairPolicies   []cloudprovider.RepairPolicy
+		LabelKeys            []string
+		ReservationLabel     string
+		StartupTaintPrefixes []string
+		RepairPolicies       []cloudprovider.RepairPolicy
 	}
 	// The last *catalogue of each NodePool, by name.
 	catalogues sync.Map

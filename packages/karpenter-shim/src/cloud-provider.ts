@@ -19,6 +19,7 @@ import { claimNameIn, type Context, roomsOf } from "./context.ts";
 import { nodeLabelsOf } from "./machines/claim.ts";
 import { driftOf, typeOf } from "./machines/drift.ts";
 import { launch } from "./machines/launch.ts";
+import { STARTUP_TAINT_PREFIXES } from "./pools/taints.ts";
 
 /** Karpenter's questions, answered from the host. */
 export function cloudProvider(context: Context): CloudProvider {
@@ -27,6 +28,7 @@ export function cloudProvider(context: Context): CloudProvider {
     Settings: () => ({
       labelKeys: [...catalogue.labelKeys()],
       reservationLabel: RESERVATION_LABEL,
+      startupTaintPrefixes: STARTUP_TAINT_PREFIXES,
       repairPolicies: repairPolicies(settings.repair.after),
     }),
     GetInstanceTypes: (query) => {

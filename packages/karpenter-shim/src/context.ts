@@ -24,6 +24,7 @@ import {
   type ObjectMeta,
   type ObjectRef,
   RESERVATION_LABEL,
+  VClusterLabel,
 } from "@nodeyard/types";
 import type { KarpenterHandle } from "./bridge/process.ts";
 import type { Catalogue } from "./catalogue/catalogue.ts";
@@ -128,7 +129,7 @@ export function tenantCaches({ tenant, log }: Service, settings: Settings): Tena
   };
 }
 
-const KEPT_LABELS = [NODE_POOL_LABEL, CAPACITY_TYPE_LABEL, RESERVATION_LABEL];
+const KEPT_LABELS = [NODE_POOL_LABEL, CAPACITY_TYPE_LABEL, RESERVATION_LABEL, VClusterLabel.nodeProvider];
 
 function essenceOf({ name, uid, resourceVersion, deletionTimestamp, labels = {} }: ObjectMeta): ObjectMeta {
   const kept = Object.entries(labels).filter(([key]) => KEPT_LABELS.includes(key));

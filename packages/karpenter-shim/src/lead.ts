@@ -27,6 +27,7 @@ import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
 import { strandedMachines } from "./machines/reservation.ts";
 import { PoolController } from "./pools/controller.ts";
+import { applyTaintsWithoutDrift } from "./pools/rehash.ts";
 import { PoolReports } from "./pools/reports.ts";
 import type { Settings } from "./settings.ts";
 
@@ -46,7 +47,7 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
   const { log, metrics } = service;
   const stranded = await strandedMachines(term.host, settings);
   if (stranded) throw new Error(stranded);
-  await installDefinitions(shim, term);
+  await prepareTenant(shim, term);
 
   const ownCaches = tenantCaches(service, settings);
   const measurements = new Measurements(term.host, caches.measured, settings.measurements);
@@ -90,14 +91,15 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
 }
 
 /** The tenant may not be up yet, so this keeps trying. */
-async function installDefinitions({ bridge, service }: Shim, { tenant, signal }: Term): Promise<void> {
+async function prepareTenant({ bridge, service, settings }: Shim, { tenant, signal }: Term): Promise<void> {
   const definitions = [...(await karpenterDefinitions(bridge)), customResourceDefinition(machineClassDefinition)];
   for (let failures = 1; !signal.aborted; failures++) {
     try {
       await Promise.all(definitions.map((definition) => installDefinition(tenant, definition)));
+      await applyTaintsWithoutDrift(tenant, settings);
       return;
     } catch (error) {
-      service.log.warn({ error: messageOf(error) }, "cannot install the tenant's CRDs, retrying");
+      service.log.warn({ error: messageOf(error) }, "cannot install the tenant's CRDs and NodePools, retrying");
       await pause(backoffMs({ initialMs: 500, maxMs: 10_000 }, failures), signal);
     }
   }

@@ -29,6 +29,8 @@ export const VClusterLabel = {
   /** On a tenant Node: any value makes vCluster leave the Node alone. */
   controlledBy: "vcluster.loft.sh/controlled-by",
   fakeNode: "vcluster.loft.sh/fake-node",
+  /** On a private node: its NodeProvider. The add-ons of vCluster's cloud modules select nodes by it. */
+  nodeProvider: "vcluster.loft.sh/node-provider",
 } as const;
 
 export const VClusterAnnotation = {

@@ -37,7 +37,12 @@ export interface MachineRef {
 }
 
 export interface CloudProvider {
-  Settings(): { labelKeys: string[]; reservationLabel: string; repairPolicies: RepairPolicy[] };
+  Settings(): {
+    labelKeys: string[];
+    reservationLabel: string;
+    startupTaintPrefixes: string[];
+    repairPolicies: RepairPolicy[];
+  };
   /** With no types if the revision is the same. */
   GetInstanceTypes(query: CatalogueQuery): { revision: string; types?: InstanceType[] };
   Create(nodeClaim: NodeClaim): Promise<Instance>;

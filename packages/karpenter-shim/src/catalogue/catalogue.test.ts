@@ -118,6 +118,7 @@ describe("the candidates for a claim", () => {
         "karpenter.sh/capacity-type": "on-demand",
         "kubernetes.io/arch": "amd64",
         "kubernetes.io/os": "linux",
+        "vcluster.loft.sh/node-provider": "vms",
       },
     ]);
   });
@@ -174,6 +175,11 @@ describe("a machine", () => {
     ["its type is gone", { name: "other" }, "TypeNotInPool"],
   ])("when %s has drifted: %j, %s", (_, change, reason) => {
     expect(typeDrift(claim, open({ properties: { project: "p" } }, [{ ...built, ...change }]).stock)).toBe(reason);
+  });
+
+  it("has not drifted when its node does not name its provider", () => {
+    const { "vcluster.loft.sh/node-provider": _, ...labels } = order.labels!;
+    expect(typeDrift(claimFor({ ...order, labels } as Order, settings), stock)).toBeUndefined();
   });
 
   it("has drifted when its pool's properties changed", () => {

@@ -8,6 +8,7 @@ import {
   type Requirement,
   RESERVATION_LABEL,
   satisfies,
+  VClusterLabel,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 
@@ -24,10 +25,13 @@ const ALIASES = { zone: NodeLabel.zone, region: NodeLabel.region };
 const ANY = "*";
 
 /** A property holds one value, a list with commas, or `*` for any that a pool names. */
-export function choicesOf({ name, properties }: PublishedType, pool: Pick<Pool, "properties">): Choice[] {
-  const given = new Map(
-    Object.entries({ [NodeLabel.arch]: "amd64", [NodeLabel.os]: "linux", ...properties, ...pool.properties }),
-  );
+export function choicesOf({ name, properties }: PublishedType, pool: Pool): Choice[] {
+  const defaults = {
+    [NodeLabel.arch]: "amd64",
+    [NodeLabel.os]: "linux",
+    [VClusterLabel.nodeProvider]: pool.nodeLabels[VClusterLabel.nodeProvider] ?? pool.provider,
+  };
+  const given = new Map(Object.entries({ ...defaults, ...properties, ...pool.properties }));
   const choices: Choice[] = [];
   const take = (keys: string[], text: string): void => {
     const values = valuesIn(keys[0] ?? "", text);

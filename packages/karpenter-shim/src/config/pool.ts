@@ -1,5 +1,6 @@
 import { amountOf, checkRequirement, field, parseDuration, toNumber } from "@nodeyard/types";
 import * as z from "zod";
+import { withoutEmptyValue } from "../pools/taints.ts";
 import { unsupported } from "./unsupported.ts";
 
 const requirement = z
@@ -44,13 +45,16 @@ const budgets = z.array(budget).optional();
 
 export const properties = z.record(z.string(), field.text).default({}).describe("For the provider, on each claim.");
 
+const taints = z.array(field.taint.transform(withoutEmptyValue)).default([]);
+
 const common = {
   name: field.dnsLabel,
   requirements: z.array(requirement).default([]),
   nodeTypeSelector: z.array(requirement).default([]),
   properties,
   nodeLabels: field.labels.default({}),
-  taints: z.array(field.taint).default([]),
+  taints,
+  startupTaints: taints.describe("A new node has them until an agent removes them. Pods need not tolerate them."),
   limits: field.resources.default({}).describe("Such as nodes, cpu and memory."),
   expireAfter: duration.prefault("Never"),
   terminationGracePeriod: duration.optional(),

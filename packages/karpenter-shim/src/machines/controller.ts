@@ -18,6 +18,7 @@ import {
   RESERVATION_LABEL,
   type Resource,
   Secrets,
+  VClusterLabel,
 } from "@nodeyard/types";
 import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
 import type { Pool } from "../config/pool.ts";
@@ -161,18 +162,23 @@ export class MachineController {
     return undefined;
   }
 
-  /** deleteFirst must also hold for the nodes that were made before it was set. */
+  /** deleteFirst must also hold for the nodes that were made before it was set, and every node names its provider. */
   private async relabel(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<void> {
     const { tenant, nodes, catalogue } = this.context;
     const stock = catalogue.forPool(pool);
     if ("reason" in stock) return;
-    const wanted = capacityLabelsOf(pool, typeOf(this.context, claim) ?? successorIn(stock, chargeOf(claim)));
+    const type = typeOf(this.context, claim);
+    const wanted = capacityLabelsOf(pool, type ?? successorIn(stock, chargeOf(claim)));
+    const provider = type?.labels.get(VClusterLabel.nodeProvider)?.[0];
     const labels = { ...wanted, [RESERVATION_LABEL]: wanted[RESERVATION_LABEL] ?? null };
     const mend = async (resource: Resource<KubeObject>, { metadata }: KubeObject): Promise<void> => {
       const isRight = ([CAPACITY_TYPE_LABEL, RESERVATION_LABEL] as const).every(
         (key) => metadata.labels?.[key] === wanted[key],
       );
-      if (!isRight) await tenant.patch(resource, metadata, { metadata: { labels } });
+      const missing = provider && !Object.hasOwn(metadata.labels ?? {}, VClusterLabel.nodeProvider);
+      const added = missing ? { [VClusterLabel.nodeProvider]: provider } : {};
+      if (!isRight || missing)
+        await tenant.patch(resource, metadata, { metadata: { labels: { ...labels, ...added } } });
     };
     await mend(NodeClaims, nodeClaim);
     for (const node of nodes.lookUp("claim", claim.metadata.name)) await mend(Nodes, node);

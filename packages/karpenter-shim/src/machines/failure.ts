@@ -1,4 +1,12 @@
-import { isDeleting, isTrue, type MachineClaim, MachineClaims, type NodeClaim, NodeClaims } from "@nodeyard/types";
+import {
+  conditionOf,
+  isDeleting,
+  isTrue,
+  type MachineClaim,
+  MachineClaims,
+  type NodeClaim,
+  NodeClaims,
+} from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { failureOf, offeringOf } from "./claim.ts";
 import { DEVICE_MEND, missingDevices } from "./oddities.ts";
@@ -10,7 +18,16 @@ const TIMEOUTS = {
     "joined, but was not Ready within %s. Check the CNI and the startup taints, or raise the pool's initTimeout",
 };
 
-function fateOf(context: Context, claim: MachineClaim, missed: Deadline): string {
+/** Only Karpenter's condition knows which of the node's taints it is waiting for. */
+function remainingStartupTaint(nodeClaim: NodeClaim): string | undefined {
+  return /Taint "([\w./=:-]+)" still exists/.exec(conditionOf(nodeClaim, "Initialized")?.message ?? "")?.[1];
+}
+
+function fateOf(context: Context, claim: MachineClaim, nodeClaim: NodeClaim, missed: Deadline): string {
+  const taint = remainingStartupTaint(nodeClaim);
+  if (taint) {
+    return `still had the start-up taint ${taint} after ${missed.timeoutMs / 1000}s. Check the agent that removes it, or raise the pool's initTimeout`;
+  }
   const node = context.nodes.lookUp("claim", claim.metadata.name)[0];
   const devices = missed.reason === "InitTimeout" && node && missingDevices(claim, node);
   const text = devices
@@ -47,7 +64,7 @@ export async function giveUp(
     instruments.machines.inc({ pool, outcome: missed?.reason ?? "Failed" });
     // A machine that has worked is no evidence against its type.
     if (!isTrue(nodeClaim, "Initialized")) resting.failed(offeringOf(claim), reason);
-    const fate = missed ? fateOf(context, claim, missed) : `failed (${reason})`;
+    const fate = missed ? fateOf(context, claim, nodeClaim, missed) : `failed (${reason})`;
     const message = `The machine of type ${type} ${fate}. Karpenter will claim another.`;
     await tenantEvents.record(NodeClaims, nodeClaim, {
       type: "Warning",

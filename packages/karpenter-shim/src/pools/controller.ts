@@ -117,8 +117,9 @@ export class PoolController {
   }
 
   private async applyNodePool(pool: Pool, vacancy: Vacancy): Promise<Obstacle | undefined> {
+    const { nodePools, settings } = this.context;
     try {
-      await this.apply(this.context.nodePools, nodePoolFor(pool, vacancy));
+      await this.apply(nodePools, nodePoolFor(pool, settings.joinNode.nodeRegistration.taints, vacancy));
       return undefined;
     } catch (error) {
       if (!hasCode(error, 422)) throw error;

@@ -1,22 +1,31 @@
-import { GROUP, MachineClasses, type NodePool, NodeyardLabel } from "@nodeyard/types";
+import { GROUP, MachineClasses, type NodePool, NodeyardLabel, type Taint } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { Vacancy } from "./health.ts";
+import { lastingJoinTaints } from "./taints.ts";
+
+/** Which of a NodePool's taints are the join's, as `key:effect` with commas between. */
+export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;
 
 /**
  * The tenant's view of a pool. Its limits only spare Karpenter doomed claims, and it needs no requirements:
  * the host holds both, because the tenant can edit this object.
  */
-export function nodePoolFor(pool: Pool, vacancy: Vacancy): NodePool {
-  const { name, nodeLabels, taints, expireAfter, terminationGracePeriod, disruption, limits, weight } = pool;
+export function nodePoolFor(pool: Pool, joinTaints: Taint[], vacancy: Vacancy): NodePool {
+  const { name, nodeLabels, taints, startupTaints, expireAfter, terminationGracePeriod, disruption, limits, weight } =
+    pool;
+  const fromJoin = lastingJoinTaints([...taints, ...startupTaints], joinTaints);
+  const annotations = { [JOIN_TAINTS_ANNOTATION]: fromJoin.map(({ key, effect }) => `${key}:${effect}`).join() };
   return {
-    metadata: { name, labels: { [NodeyardLabel.pool]: name } },
+    metadata: { name, labels: { [NodeyardLabel.pool]: name }, ...(fromJoin.length > 0 && { annotations }) },
     spec: {
       template: {
         metadata: { labels: nodeLabels },
         spec: {
           nodeClassRef: { group: GROUP, kind: MachineClasses.kind, name },
           requirements: [],
-          taints,
+          taints: [...taints, ...fromJoin],
+          // To Karpenter's hash, an empty list is not the same as none.
+          startupTaints: startupTaints.length > 0 ? startupTaints : undefined,
           expireAfter,
           terminationGracePeriod: terminationGracePeriod === "Never" ? undefined : terminationGracePeriod,
         },

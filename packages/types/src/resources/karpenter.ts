@@ -33,6 +33,7 @@ export interface NodePool extends KubeObject {
         nodeClassRef: NodeClassRef;
         requirements: Requirement[];
         taints?: Taint[];
+        startupTaints?: Taint[];
         expireAfter?: string;
         terminationGracePeriod?: string;
       };

@@ -1,0 +1,40 @@
+import type { Taint } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { dynamicPool, poolOf } from "../config/pool.ts";
+import { nodePoolFor } from "./node-pool.ts";
+import { concernsOnlyNewNodes } from "./rehash.ts";
+
+const taint = (key: string): Taint => ({ key, effect: "NoSchedule" });
+const [own, warming, dedicated] = [taint("own"), taint("warming"), taint("dedicated")];
+
+function nodePool(pool: object, ...joinTaints: Taint[]) {
+  return nodePoolFor(poolOf(dynamicPool.parse({ name: "a", ...pool }), "vms"), joinTaints, "open");
+}
+
+describe("a NodePool", () => {
+  it("has nothing in its template that the pool does not ask for, because Karpenter hashes all of it", () => {
+    expect(JSON.stringify(nodePool({}).spec.template)).toBe(
+      '{"metadata":{"labels":{}},"spec":{"nodeClassRef":{"group":"nodeyard.dev","kind":"MachineClass","name":"a"},' +
+        '"requirements":[],"taints":[],"expireAfter":"Never"}}',
+    );
+  });
+
+  it("has the join's taints that stay, once each", () => {
+    const starting = ["node.cilium.io/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized"].map(taint);
+    const joinTaints = [own, warming, { ...dedicated, value: "" }, ...starting];
+    const { spec } = nodePool({ taints: [own], startupTaints: [warming] }, ...joinTaints).spec.template;
+    expect([spec.taints, spec.startupTaints]).toEqual([[own, dedicated], [warming]]);
+  });
+
+  it.each([
+    ["nothing", nodePool({ taints: [own] }, dedicated), false],
+    ["the join's taints", nodePool({ taints: [own] }, warming), true],
+    ["the join's last taint", nodePool({ taints: [own] }), true],
+    ["its start-up taints", nodePool({ taints: [own], startupTaints: [dedicated] }, dedicated), true],
+    ["its own taints", nodePool({ taints: [own, warming] }, dedicated), false],
+    ["its labels too", nodePool({ taints: [own], nodeLabels: { a: "b" } }), false],
+    ["its expiry too", nodePool({ taints: [own], expireAfter: "1h" }), false],
+  ])("with a change to %s needs a new hash on its nodes: $2", (_, wanted, expected) => {
+    expect(concernsOnlyNewNodes(nodePool({ taints: [own] }, dedicated), wanted)).toBe(expected);
+  });
+});
