@@ -43,7 +43,8 @@ interface Process {
 }
 
 export async function processes(): Promise<Process[]> {
-  const lines = (await run("ps", ["-A", "-o", "pid=,ppid=,stat=,args="])).trim().split("\n");
+  // Without -ww, ps cuts each line to COLUMNS.
+  const lines = (await run("ps", ["-A", "-ww", "-o", "pid=,ppid=,stat=,args="])).trim().split("\n");
   return lines.flatMap((line) => {
     const [, pid, parent, state = "", command = ""] = /^\s*(\d+)\s+(\d+)\s+(\S+)\s+(.*)$/.exec(line) ?? [];
     return state.startsWith("Z") ? [] : [{ pid: Number(pid), parent: Number(parent), command }];

@@ -1,8 +1,16 @@
 // From a pending pod to a joined machine and back, with the real OpenTofu as a child process, and examples/tofu-lab.
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { ARCH, AutoNodesStage, inRepository, until } from "@nodeyard/lab";
-import { MachineClaims, NodeEnvironments, NodeProviders, Nodes } from "@nodeyard/types";
+import {
+  isTrue,
+  MachineClaims,
+  NODE_POOL_LABEL,
+  NodeClaims,
+  NodeEnvironments,
+  NodeProviders,
+  Nodes,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { typeOf } from "../support/auto-nodes.ts";
@@ -78,7 +86,8 @@ const pool = {
   provider: "cloud",
   requirements,
   limits: { nodes: "5", cpu: "32" },
-  disruption: { consolidateAfter: "0s" },
+  // With the default policy, Karpenter swaps large-c for small-b as soon as that type's back-off ends.
+  disruption: { consolidationPolicy: "WhenEmpty", consolidateAfter: "0s", budgets: [{ nodes: "100%" }] },
 };
 await stage.startShim(
   { privateNodes: { enabled: true, autoNodes: { dynamic: [pool] } } },
@@ -86,35 +95,64 @@ await stage.startShim(
 );
 
 const POLL = { interval: 250, timeout: 100_000 };
-const machines = () => [...api.things.keys()].filter((path) => path.startsWith("machines/"));
+const machines = () => [...api.things.keys()].flatMap((path) => /^machines\/(.*)/.exec(path)?.[1] ?? []).sort();
 
-/** The next such call has its effect, and before it is answered, the OpenTofu that made it is killed. */
-function killAt(method: string, alsoProvider: boolean): Promise<void> {
-  return new Promise((resolve) => {
-    api.after = async (call) => {
-      if (call.method !== method || !call.path.startsWith("machines/")) return;
-      api.after = undefined;
-      const runs = (await descendantsOf(provider.pid)).filter(({ command }) => command.includes("-auto-approve"));
-      if (alsoProvider) await provider.stop("SIGKILL");
-      for (const { pid } of runs) process.kill(pid, "SIGKILL");
-      if (alsoProvider) provider = await start();
-      resolve();
-    };
-  });
+/** The next such call has its effect, and is not answered until `answer` is called. */
+function holdCall(method: string, pathPrefix = "machines/") {
+  let held: { machine: string; answer: () => void } | undefined;
+  api.after = async (call) => {
+    if (call.method !== method || !call.path.startsWith(pathPrefix)) return;
+    api.after = undefined;
+    await new Promise<void>((answer) => (held = { machine: basename(call.path), answer }));
+  };
+  return until(`a ${method} of ${pathPrefix}`, () => held, { timeoutMs: POLL.timeout });
+}
+
+/** The process ID of the OpenTofu that applies or destroys a machine. */
+async function findOpenTofu(machine: string): Promise<number> {
+  const runners = (await descendantsOf(provider.pid)).filter(({ command }) =>
+    command.includes(`--stack=tofu-${machine}-`),
+  );
+  expect(runners).toHaveLength(1);
+  const runs = (await descendantsOf(runners[0]!.pid)).filter(({ command }) => command.includes("-auto-approve"));
+  expect(runs).toHaveLength(1);
+  return runs[0]!.pid;
 }
 
 describe("a pool on OpenTofu", { sequential: true }, () => {
   it("gives a pod the next type when an apply is killed, and destroys what that had made", async () => {
-    const killed = killAt("PUT", false);
-    await stage.deploy("workers");
-    await killed;
+    // A lab machine joins within a second, and could take the pod before the kill. The next test has that order.
+    api.staysOff = true;
+    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), stage.deploy("workers")]);
+    api.staysOff = false;
+    expect(machines()).toEqual([machine]);
+    process.kill(await findOpenTofu(machine), "SIGKILL");
+    answer();
     await expect.poll(() => stage.running("workers"), POLL).toHaveLength(1);
-    expect((await stage.nodes("workers")).map(typeOf)).toContain("large-c");
-    await expect.poll(machines, POLL).toEqual((await stage.running("workers")).map((name) => `machines/${name}`));
+    expect((await stage.nodes("workers")).map(typeOf)).toEqual(["large-c"]);
+    await expect.poll(machines, POLL).toEqual(await stage.running("workers"));
     expect(await stage.events("workers", "MachineFailed")).toEqual([
       expect.stringContaining("small-b failed (Killed)"),
     ]);
     expect(api.calls.filter(({ path }) => path.startsWith("networks/"))).toHaveLength(1);
+  });
+
+  it("moves a pod off a machine that had joined when its apply was killed, and destroys that machine", async () => {
+    const workload = { requests: { cpu: "7" }, nodeSelector: { [NODE_POOL_LABEL]: "workers" } };
+    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), stage.deploy("large", workload)]);
+    await expect.poll(() => stage.running("large"), POLL).toEqual([machine]);
+    // Before that, its failure would put its type into back-off.
+    const isInitialized = async () =>
+      (await tenant.client.list(NodeClaims)).some(
+        (each) => each.status?.nodeName === machine && isTrue(each, "Initialized"),
+      );
+    await until("Karpenter to see the node work", isInitialized);
+    process.kill(await findOpenTofu(machine), "SIGKILL");
+    answer();
+    await expect.poll(() => stage.running("large"), POLL).toEqual([expect.not.stringContaining(machine)]);
+    await expect
+      .poll(machines, POLL)
+      .toEqual([...(await stage.running("workers")), ...(await stage.running("large"))].sort());
   });
 
   it("takes a quota error for no capacity, and shows its words only on the host", async () => {
@@ -129,10 +167,17 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
   });
 
   it("leaves nothing when the pods go, although OpenTofu and the provider are killed in the destroy", async () => {
-    await until("one claim", async () => (await host.client.list(MachineClaims)).length === 1);
-    const killed = killAt("DELETE", true);
-    await stage.deploy("workers", { replicas: 0 });
-    await killed;
+    // By name, because the claims that the quota refuses are destroyed too.
+    const [{ machine, answer }] = await Promise.all([
+      holdCall("DELETE", `machines/${machines()[0]}`),
+      stage.deploy("workers", { replicas: 0 }),
+      stage.deploy("large", { replicas: 0 }),
+    ]);
+    const openTofu = await findOpenTofu(machine);
+    await provider.stop("SIGKILL");
+    process.kill(openTofu, "SIGKILL");
+    answer();
+    provider = await start();
     const left = async () => [
       ...api.things.keys(),
       ...(await stackTraces(host)),

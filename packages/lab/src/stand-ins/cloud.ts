@@ -73,7 +73,7 @@ export class CloudStandIn implements BackEnd {
   }
 
   async destroy({ claim }: Machine): Promise<"gone"> {
-    await this.switchOff(claim.metadata.name);
+    if (this.machines.get(claim.metadata.name)?.guest) await this.switchOff(claim.metadata.name);
     this.machines.delete(claim.metadata.name);
     return "gone";
   }
@@ -86,22 +86,29 @@ export class CloudStandIn implements BackEnd {
   }
 
   async switchOn(name: string): Promise<void> {
-    const machine = this.machines.get(name);
-    if (machine) machine.guest ??= await this.hypervisor.boot(machine.spec);
+    const machine = this.getMachine(name);
+    machine.guest ??= await this.hypervisor.boot(machine.spec);
   }
 
   /** The cloud does not notice, as with a kernel that hangs. */
   async switchOff(name: string): Promise<void> {
-    const { guest } = this.machines.get(name) ?? {};
-    if (guest) delete this.machines.get(name)?.guest;
-    await guest?.destroy();
+    const machine = this.getMachine(name);
+    const { guest } = machine;
+    if (!guest) throw new Error(`the machine ${name} is not on`);
+    delete machine.guest;
+    await guest.destroy();
   }
 
   fail(name: string, reason: string): void {
-    const machine = this.machines.get(name);
-    if (!machine) throw new Error(`the cloud has no machine ${name}`);
+    const machine = this.getMachine(name);
     machine.failure = reason;
     this.changes.emit("change", keyOf(machine.claim.metadata));
+  }
+
+  private getMachine(name: string): CloudMachine {
+    const machine = this.machines.get(name);
+    if (!machine) throw new Error(`the cloud has no machine ${name}`);
+    return machine;
   }
 
   private conductFor(claim: MachineClaim): Conduct {

@@ -14,6 +14,8 @@ export class MachineApiStandIn {
   /** By path. Machines are lab machines, and anything else is only a name. */
   readonly things = new Map<string, Machine | undefined>();
   readonly calls: Call[] = [];
+  /** A machine that is made while this is set exists, and never boots. */
+  staysOff = false;
   /** A text refuses the call with that error. */
   before?: (call: Call, body: Partial<MachineSpec> & { type?: string }) => string | undefined;
   /** The answer waits for it, although the call has had its effect. */
@@ -33,7 +35,8 @@ export class MachineApiStandIn {
       this.things.delete(call.path);
     } else if (!this.things.has(call.path)) {
       const [kind, name = ""] = call.path.split("/");
-      this.things.set(call.path, kind === "machines" ? await this.hypervisor.boot({ ...body, name }) : undefined);
+      const boots = kind === "machines" && !this.staysOff;
+      this.things.set(call.path, boots ? await this.hypervisor.boot({ ...body, name }) : undefined);
     }
     await this.after?.(call);
     return { status: 200, body: "" };
