@@ -601,6 +601,9 @@ spec:
                           type: object
                           required:
                             - repository
+                          x-kubernetes-validations:
+                            - rule: "!has(self.credentials) || !(has(self.username) || has(self.password))"
+                              message: set credentials, or username and password, not both
                           properties:
                             repository:
                               type: string
@@ -618,6 +621,7 @@ spec:
                               description: The module's folder.
                               type: string
                             credentials:
+                              description: Its key holds a token, user:password or an SSH key.
                               type: object
                               required:
                                 - secretName
@@ -628,7 +632,32 @@ spec:
                                   description: "It has no effect: the Secret is in tofu-provider's namespace."
                                   type: string
                                 key:
-                                  description: Holds a token, or user:password.
+                                  type: string
+                            username:
+                              description: In place of credentials. Its default key is username.
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
+                                  type: string
+                            password:
+                              description: In place of credentials. Its default key is password, or token.
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
                                   type: string
                             fetchInterval:
                               description: "Default: 5m."
@@ -656,6 +685,9 @@ spec:
                           type: object
                           required:
                             - repository
+                          x-kubernetes-validations:
+                            - rule: "!has(self.credentials) || !(has(self.username) || has(self.password))"
+                              message: set credentials, or username and password, not both
                           properties:
                             repository:
                               type: string
@@ -673,6 +705,7 @@ spec:
                               description: The module's folder.
                               type: string
                             credentials:
+                              description: Its key holds a token, user:password or an SSH key.
                               type: object
                               required:
                                 - secretName
@@ -683,7 +716,32 @@ spec:
                                   description: "It has no effect: the Secret is in tofu-provider's namespace."
                                   type: string
                                 key:
-                                  description: Holds a token, or user:password.
+                                  type: string
+                            username:
+                              description: In place of credentials. Its default key is username.
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
+                                  type: string
+                            password:
+                              description: In place of credentials. Its default key is password, or token.
+                              type: object
+                              required:
+                                - secretName
+                              properties:
+                                secretName:
+                                  type: string
+                                secretNamespace:
+                                  description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                  type: string
+                                key:
                                   type: string
                             fetchInterval:
                               description: "Default: 5m."
@@ -712,6 +770,9 @@ spec:
                               type: object
                               required:
                                 - repository
+                              x-kubernetes-validations:
+                                - rule: "!has(self.credentials) || !(has(self.username) || has(self.password))"
+                                  message: set credentials, or username and password, not both
                               properties:
                                 repository:
                                   type: string
@@ -729,6 +790,7 @@ spec:
                                   description: The module's folder.
                                   type: string
                                 credentials:
+                                  description: Its key holds a token, user:password or an SSH key.
                                   type: object
                                   required:
                                     - secretName
@@ -739,7 +801,32 @@ spec:
                                       description: "It has no effect: the Secret is in tofu-provider's namespace."
                                       type: string
                                     key:
-                                      description: Holds a token, or user:password.
+                                      type: string
+                                username:
+                                  description: In place of credentials. Its default key is username.
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
+                                      type: string
+                                password:
+                                  description: In place of credentials. Its default key is password, or token.
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
                                       type: string
                                 fetchInterval:
                                   description: "Default: 5m."
@@ -768,6 +855,9 @@ spec:
                               type: object
                               required:
                                 - repository
+                              x-kubernetes-validations:
+                                - rule: "!has(self.credentials) || !(has(self.username) || has(self.password))"
+                                  message: set credentials, or username and password, not both
                               properties:
                                 repository:
                                   type: string
@@ -785,6 +875,7 @@ spec:
                                   description: The module's folder.
                                   type: string
                                 credentials:
+                                  description: Its key holds a token, user:password or an SSH key.
                                   type: object
                                   required:
                                     - secretName
@@ -795,7 +886,32 @@ spec:
                                       description: "It has no effect: the Secret is in tofu-provider's namespace."
                                       type: string
                                     key:
-                                      description: Holds a token, or user:password.
+                                      type: string
+                                username:
+                                  description: In place of credentials. Its default key is username.
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
+                                      type: string
+                                password:
+                                  description: In place of credentials. Its default key is password, or token.
+                                  type: object
+                                  required:
+                                    - secretName
+                                  properties:
+                                    secretName:
+                                      type: string
+                                    secretNamespace:
+                                      description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                      type: string
+                                    key:
                                       type: string
                                 fetchInterval:
                                   description: "Default: 5m."
@@ -896,6 +1012,9 @@ spec:
                                 type: object
                                 required:
                                   - repository
+                                x-kubernetes-validations:
+                                  - rule: "!has(self.credentials) || !(has(self.username) || has(self.password))"
+                                    message: set credentials, or username and password, not both
                                 properties:
                                   repository:
                                     type: string
@@ -913,6 +1032,7 @@ spec:
                                     description: The module's folder.
                                     type: string
                                   credentials:
+                                    description: Its key holds a token, user:password or an SSH key.
                                     type: object
                                     required:
                                       - secretName
@@ -923,7 +1043,32 @@ spec:
                                         description: "It has no effect: the Secret is in tofu-provider's namespace."
                                         type: string
                                       key:
-                                        description: Holds a token, or user:password.
+                                        type: string
+                                  username:
+                                    description: In place of credentials. Its default key is username.
+                                    type: object
+                                    required:
+                                      - secretName
+                                    properties:
+                                      secretName:
+                                        type: string
+                                      secretNamespace:
+                                        description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                        type: string
+                                      key:
+                                        type: string
+                                  password:
+                                    description: In place of credentials. Its default key is password, or token.
+                                    type: object
+                                    required:
+                                      - secretName
+                                    properties:
+                                      secretName:
+                                        type: string
+                                      secretNamespace:
+                                        description: "It has no effect: the Secret is in tofu-provider's namespace."
+                                        type: string
+                                      key:
                                         type: string
                                   fetchInterval:
                                     description: "Default: 5m."

@@ -2,12 +2,15 @@ import { execFile } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type GitSource, type Secret, secretText } from "@nodeyard/types";
+import { type GitSource, messageOf } from "@nodeyard/types";
 import { redactor } from "../runner/redaction.ts";
+import type { GitCredentials, GitLogin } from "./git-credentials.ts";
 
 const TIMEOUT_MS = 120_000;
 /** An exit status of `git grep`. */
 const NO_MATCH = 1;
+/** What git says after a 401, when it would have asked a person. */
+const UNAUTHORIZED = /could not read (Username|Password)|Authentication failed/;
 
 /** A bare clone of one repository, for one set of credentials. */
 export class Clone {
@@ -17,20 +20,23 @@ export class Clone {
   ) {}
 
   /** Credentials go through the environment, so that they are in no command line and no file of git's. */
-  async fetch({ repository, credentials, extraEnv = [] }: GitSource, secret: Secret | undefined): Promise<void> {
+  async fetch({ repository, extraEnv = [] }: GitSource, { login, secrets }: GitCredentials): Promise<void> {
     await mkdir(this.directory, { recursive: true, mode: 0o700 });
     await this.git(["init", "--bare", "--quiet"]);
     const extra = Object.fromEntries(extraEnv.map((pair) => [pair.replace(/=.*/s, ""), pair.replace(/^[^=]*=?/, "")]));
-    const env = { ...extra, ...(secret && (await this.authentication(secret, credentials?.key))) };
+    const env = { ...extra, ...(login && (await this.authentication(login, extra))) };
     const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-    const hidden = Object.keys(secret?.data ?? {}).map((key) => (secret && secretText(secret, key)) ?? "");
-    const redact = redactor([...hidden, /\/\/([^/@]+)@/.exec(repository)?.[1] ?? ""]);
+    const redact = redactor([...secrets, /\/\/([^/@]+)@/.exec(repository)?.[1] ?? ""]);
     try {
       await this.git(["fetch", "--quiet", "--prune", "--", repository, ...refs], env);
       // A repository's HEAD may name a branch that it lacks. Then only a source that relies on it fails.
       await this.git(["fetch", "--quiet", "--", repository, "+HEAD:refs/default"], env).catch(() => undefined);
     } catch (error) {
-      throw new Error(redact(`git cannot fetch ${repository}: ${(error as Error).message}`));
+      const refusal = login
+        ? "the server refused the credentials. Check the Secret, and that it may read this repository."
+        : "the server asks for credentials. Set git.credentials, or git.username and git.password.";
+      const cause = UNAUTHORIZED.test(messageOf(error)) ? refusal : messageOf(error);
+      throw new Error(redact(`git cannot fetch ${repository}: ${cause}`));
     }
   }
 
@@ -65,15 +71,10 @@ export class Clone {
     return this.git(["archive", "--format=tar.gz", commit, "--", ...folders]);
   }
 
-  private async authentication(secret: Secret, key: string | undefined): Promise<NodeJS.ProcessEnv> {
-    const text = (name: string): string | undefined => secretText(secret, name)?.trim();
-    const privateKey = text(key ?? "ssh-privatekey");
-    if (privateKey?.includes("PRIVATE KEY-----")) {
-      const knownHosts = text("known_hosts");
-      if (!knownHosts)
-        throw new Error(`The Secret ${secret.metadata.name} has an SSH key, and no key known_hosts. Add it.`);
-      await writeFile(join(this.directory, "identity"), `${privateKey}\n`, { mode: 0o600 });
-      await writeFile(join(this.directory, "known_hosts"), `${knownHosts}\n`);
+  private async authentication(login: GitLogin, extra: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+    if ("privateKey" in login) {
+      await writeFile(join(this.directory, "identity"), `${login.privateKey}\n`, { mode: 0o600 });
+      await writeFile(join(this.directory, "known_hosts"), `${login.knownHosts}\n`);
       const options = [
         "IdentitiesOnly=yes",
         "BatchMode=yes",
@@ -82,20 +83,21 @@ export class Clone {
       ];
       return { GIT_SSH_COMMAND: `ssh -i identity ${options.map((option) => `-o ${option}`).join(" ")}` };
     }
-    const value = text(key ?? "password") ?? (key ? undefined : text("token"));
-    if (!value)
-      throw new Error(
-        `The Secret ${secret.metadata.name} has no key ${key ?? "password or token"}. Add it, or mend credentials.key.`,
-      );
-    const pair = value.includes(":") && !text("username") ? value : `${text("username") ?? "git"}:${value}`;
-    const header = `Authorization: Basic ${Buffer.from(pair).toString("base64")}`;
-    return { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "http.extraHeader", GIT_CONFIG_VALUE_0: header };
+    const pair = Buffer.from(`${login.username}:${login.password}`).toString("base64");
+    // After the settings that extraEnv gives in the same way, such as a CA.
+    const index = Number(extra.GIT_CONFIG_COUNT ?? process.env.GIT_CONFIG_COUNT) || 0;
+    return {
+      GIT_CONFIG_COUNT: String(index + 1),
+      [`GIT_CONFIG_KEY_${index}`]: "http.extraHeader",
+      [`GIT_CONFIG_VALUE_${index}`]: `Authorization: Basic ${pair}`,
+    };
   }
 
   private async git(args: string[], extra: NodeJS.ProcessEnv = {}): Promise<Buffer> {
     const env = {
       ...process.env,
       GIT_TERMINAL_PROMPT: "0",
+      LC_ALL: "C",
       ...extra,
       GIT_DIR: this.directory,
       GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh",

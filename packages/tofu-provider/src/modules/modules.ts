@@ -1,7 +1,16 @@
 import { join } from "node:path";
 import type { Client, Log } from "@nodeyard/kube";
 import { PermanentFailure } from "@nodeyard/provider";
-import { digestOf, type GitSource, messageOf, type ModuleTemplate, parseDuration, Secrets } from "@nodeyard/types";
+import {
+  digestOf,
+  type GitSource,
+  messageOf,
+  type ModuleTemplate,
+  parseDuration,
+  type Secret,
+  Secrets,
+} from "@nodeyard/types";
+import { readGitCredentials } from "./git-credentials.ts";
 import { Clone } from "./git.ts";
 import { type Snapshot, snapshotOf } from "./snapshot.ts";
 
@@ -63,9 +72,9 @@ export class Modules {
     return git && this.repositoryOf(git).error;
   }
 
-  private repositoryOf({ repository: url, credentials, extraEnv }: GitSource): Repository {
+  private repositoryOf({ repository: url, credentials, username, password, extraEnv }: GitSource): Repository {
     const { directory, signal } = this.options;
-    const key = digestOf([url, credentials, extraEnv]);
+    const key = digestOf([url, credentials ?? ((username ?? password) && { username, password }), extraEnv]);
     const repository = this.repositories.get(key) ?? {
       clone: new Clone(join(directory, key), signal),
       fetchedAt: -Infinity,
@@ -78,12 +87,13 @@ export class Modules {
   /** Never rejects. What was fetched before stays in use. */
   private async refresh(repository: Repository, source: GitSource, maxAgeMs: number): Promise<void> {
     const { namespace, log } = this.options;
+    const getSecret = async (name: string): Promise<Secret> => {
+      const secret = await this.host.get(Secrets, { namespace, name });
+      if (secret) return secret;
+      throw new Error(`The Secret ${name} with the git credentials is not in ${namespace}. Put it there.`);
+    };
     const fetch = async (): Promise<void> => {
-      const name = source.credentials?.secretName;
-      const secret = name ? await this.host.get(Secrets, { namespace, name }) : undefined;
-      if (name && !secret)
-        throw new Error(`The Secret ${name} with the git credentials is not in ${namespace}. Put it there.`);
-      await repository.clone.fetch(source, secret);
+      await repository.clone.fetch(source, await readGitCredentials(source, getSecret));
       repository.hasFetched = true;
     };
     const finish = (error?: unknown): void => {

@@ -7,19 +7,21 @@ import { namespaced } from "../resource.ts";
 import { celRule, type Definition, durationSchema } from "./definition.ts";
 import { nodeType, nodeTypes, properties } from "./node-type.ts";
 
+const secretKeyRef = z.object({
+  secretName: z.string(),
+  secretNamespace: z.string().optional().describe("It has no effect: the Secret is in tofu-provider's namespace."),
+  key: z.string().optional(),
+});
+
 const gitSource = z.object({
   repository: z.string().min(1),
   branch: z.string().optional().describe("Default: the repository's own."),
   tag: z.string().optional().describe("Wins over branch."),
   commit: z.string().optional().describe("Wins over tag and branch."),
   subPath: z.string().optional().describe("The module's folder."),
-  credentials: z
-    .object({
-      secretName: z.string(),
-      secretNamespace: z.string().optional().describe("It has no effect: the Secret is in tofu-provider's namespace."),
-      key: z.string().optional().describe("Holds a token, or user:password."),
-    })
-    .optional(),
+  credentials: secretKeyRef.optional().describe("Its key holds a token, user:password or an SSH key."),
+  username: secretKeyRef.optional().describe("In place of credentials. Its default key is username."),
+  password: secretKeyRef.optional().describe("In place of credentials. Its default key is password, or token."),
   fetchInterval: durationSchema.optional().describe("Default: 5m."),
   extraEnv: z.array(z.string()).optional().describe("For git, each as NAME=value."),
 });
@@ -27,9 +29,14 @@ export type GitSource = z.infer<typeof gitSource>;
 
 const oneSource = celRule("!has(self.inline) || !has(self.git)", "set inline or git, not both");
 
+const oneLogin = celRule(
+  "!has(self.credentials) || !(has(self.username) || has(self.password))",
+  "set credentials, or username and password, not both",
+);
+
 const template = z.object({
   inline: z.string().optional().describe("The text of a module."),
-  git: gitSource.optional(),
+  git: gitSource.meta(oneLogin).optional(),
   timeout: durationSchema.optional().describe("Of one apply or destroy. Default: 60m."),
 });
 export type ModuleTemplate = z.infer<typeof template>;

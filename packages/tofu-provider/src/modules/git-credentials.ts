@@ -1,0 +1,77 @@
+import { type GitSource, type Secret, secretText } from "@nodeyard/types";
+
+export type GitLogin = { privateKey: string; knownHosts: string } | { username: string; password: string };
+
+export interface GitCredentials {
+  login?: GitLogin;
+  /** What must be taken out of git's errors. */
+  secrets: string[];
+}
+
+type SecretKeyRef = NonNullable<GitSource["credentials"]>;
+type GetSecret = (name: string) => Promise<Secret>;
+
+/** Git hosts take any name with a token. */
+const DEFAULT_USERNAME = "git";
+
+/** From `credentials`, or from `username` and `password`, which vCluster Platform's manual has in its place. */
+export async function readGitCredentials(source: GitSource, getSecret: GetSecret): Promise<GitCredentials> {
+  if (source.username ?? source.password) {
+    const login = await readUsernameAndPassword(source, getSecret);
+    return { login, secrets: [login.password || login.username, `${login.username}:${login.password}`] };
+  }
+  if (!source.credentials) return { secrets: [] };
+  const secret = await getSecret(source.credentials.secretName);
+  const login = loginIn(secret, source.credentials.key);
+  const values = Object.keys(secret.data ?? {}).map((key) => textIn(secret, key) ?? "");
+  const sent = "password" in login ? [login.password, `${login.username}:${login.password}`] : [];
+  return { login, secrets: [...values, ...sent] };
+}
+
+async function readUsernameAndPassword(
+  { repository, ...refs }: GitSource,
+  getSecret: GetSecret,
+): Promise<{ username: string; password: string }> {
+  const url = URL.parse(repository);
+  if (!url || !["http:", "https:"].includes(url.protocol)) {
+    throw new Error(
+      "git.username and git.password need an https:// repository. For SSH, put a key in git.credentials instead.",
+    );
+  }
+  const read = async (field: string, { secretName, key }: SecretKeyRef, usualKeys: string[]): Promise<string> => {
+    const [secret, keys] = [await getSecret(secretName), key ? [key] : usualKeys];
+    const value = keys.map((each) => textIn(secret, each)).find(Boolean);
+    if (value) return value;
+    throw new Error(`The Secret ${secretName} has no key ${keys.join(" or ")}. Add it, or fix git.${field}.key.`);
+  };
+  const username = refs.username
+    ? await read("username", refs.username, ["username"])
+    : decodeURIComponent(url.username) || DEFAULT_USERNAME;
+  if (username.includes(":")) {
+    throw new Error("git.username holds a colon, which HTTP does not allow. For user:password, use git.credentials.");
+  }
+  // Some hosts take a token as the name, with no password.
+  return { username, password: refs.password ? await read("password", refs.password, ["password", "token"]) : "" };
+}
+
+function loginIn(secret: Secret, key: string | undefined): GitLogin {
+  const { name } = secret.metadata;
+  const privateKey = textIn(secret, key ?? "ssh-privatekey");
+  if (privateKey?.includes("PRIVATE KEY-----")) {
+    const knownHosts = textIn(secret, "known_hosts");
+    if (!knownHosts) throw new Error(`The Secret ${name} has an SSH key, and no key known_hosts. Add it.`);
+    return { privateKey, knownHosts };
+  }
+  const value = key ? textIn(secret, key) : (textIn(secret, "password") ?? textIn(secret, "token"));
+  if (!value) {
+    throw new Error(`The Secret ${name} has no key ${key ?? "password or token"}. Add it, or fix credentials.key.`);
+  }
+  const [username, colon] = [textIn(secret, "username"), value.indexOf(":")];
+  if (username || colon < 0) return { username: username || DEFAULT_USERNAME, password: value };
+  return { username: value.slice(0, colon), password: value.slice(colon + 1) };
+}
+
+/** A Secret that was made from a file ends in a newline. */
+function textIn(secret: Secret, key: string): string | undefined {
+  return secretText(secret, key)?.trim();
+}
