@@ -29,6 +29,7 @@ export async function installProvider(host: Cluster, chart: string, values: obje
 
 export interface ClaimOptions {
   properties?: Labels;
+  annotations?: Labels;
   namespace?: string;
   join?: Partial<JoinData>;
 }
@@ -42,14 +43,15 @@ export function providerDesk({ client }: Pick<Cluster, "client">) {
     claim: async (
       providerRef: string,
       typeRef: string,
-      { properties, namespace = "claims", join }: ClaimOptions = {},
+      { properties, annotations, namespace = "claims", join }: ClaimOptions = {},
     ) => {
       const name = uniqueName("machine");
       const metadata = { namespace, name };
       const stringData = { userdata: `#cloud-config\n# ${JOIN_SECRET}`, script: `# ${JOIN_SECRET}`, ...join };
       await client.create(Secrets, { metadata, stringData });
       const spec = { providerRef, typeRef, tenant: "team", pool: providerRef, properties, joinSecretRef: { name } };
-      const { uid = "" } = (await client.create(MachineClaims, { metadata, spec })).metadata;
+      const { uid = "" } = (await client.create(MachineClaims, { metadata: { ...metadata, annotations }, spec }))
+        .metadata;
       const read = () => client.get(MachineClaims, metadata);
       return {
         name,

@@ -7,9 +7,9 @@ terraform {
 }
 
 locals {
-  properties = nonsensitive(var.vcluster.properties)
-  tenant     = nonsensitive("${var.vcluster.namespace}/${var.vcluster.name}/${var.vcluster.nodeProvider.metadata.name}")
-  name       = "nodeyard-${substr(nonsensitive(var.vcluster.name), 0, 30)}-${substr(sha256(local.tenant), 0, 8)}"
+  properties = var.vcluster.properties
+  tenant     = "${var.vcluster.namespace}/${var.vcluster.name}/${var.vcluster.nodeProvider.metadata.name}"
+  name       = "nodeyard-${substr(var.vcluster.name, 0, 30)}-${substr(sha256(local.tenant), 0, 8)}"
   range      = lookup(local.properties, "vcluster.com/vpc-cidr", "10.10.0.0/16")
 }
 

@@ -7,7 +7,7 @@ terraform {
 }
 
 locals {
-  properties = nonsensitive(var.vcluster.properties)
+  properties = var.vcluster.properties
 }
 
 provider "google" {
@@ -17,10 +17,10 @@ provider "google" {
 
 resource "google_compute_instance" "node" {
   # Named after the claim, so that a second apply runs into the machine of a first one that was killed.
-  name         = "ny-${nonsensitive(var.vcluster.nodeClaim.metadata.name)}"
+  name         = "ny-${var.vcluster.nodeClaim.metadata.name}"
   zone         = local.properties["zone"]
   machine_type = local.properties["instance-type"]
-  labels       = { tenant = nonsensitive(var.vcluster.name) }
+  labels       = { tenant = var.vcluster.name }
 
   boot_disk {
     initialize_params {
@@ -46,5 +46,5 @@ resource "google_compute_instance" "node" {
 }
 
 output "addresses" {
-  value = [nonsensitive(google_compute_instance.node.network_interface[0].network_ip)]
+  value = [google_compute_instance.node.network_interface[0].network_ip]
 }

@@ -1,8 +1,8 @@
 # A tenant's network in the lab's stand-in cloud, whose address is the property `api`. It needs curl, and no plugin.
 
 locals {
-  properties = nonsensitive(var.vcluster.properties)
-  network    = "${nonsensitive(var.vcluster.name)}-${nonsensitive(var.vcluster.namespace)}"
+  properties = var.vcluster.properties
+  network    = "${var.vcluster.name}-${var.vcluster.namespace}"
 }
 
 resource "terraform_data" "network" {

@@ -9,6 +9,7 @@ import {
   PermanentFailure,
 } from "@nodeyard/provider";
 import {
+  ClaimAnnotation,
   digestOf,
   isLabelValue,
   isTrue,
@@ -60,6 +61,8 @@ export class TofuBackEnd implements BackEnd {
     );
     const values = {
       userData,
+      // Modules use it as an image's tag, which a suffix such as +k3s1 would break.
+      kubeVersion: metadata.annotations?.[ClaimAnnotation.version]?.split("+")[0],
       nodeClaim: {
         metadata: { namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
         spec: { ...spec, properties, vClusterRef: spec.tenant },

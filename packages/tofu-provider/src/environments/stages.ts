@@ -95,10 +95,19 @@ async function draftFor(
     template,
     tenant: spec.tenant,
   };
-  const draft = await draftOf(context, { ...use, properties: spec.properties ?? {}, values: {} });
+  const values = { kubeVersion: await findKubeVersion(context, use.owner, stage) };
+  const draft = await draftOf(context, { ...use, properties: spec.properties ?? {}, values });
   return {
     ...draft,
     inputs: draft.inputs && { ...draft.inputs, kubeconfig },
     environment: await valuesOf(context, environment),
   };
+}
+
+/** That of the environment's newest machine. While it has none, that of the stage's last apply. */
+async function findKubeVersion({ stacks }: Context, key: string, stage: EnvironmentStage): Promise<unknown> {
+  const createdAt = ({ metadata }: Stack): number => new Date(metadata.creationTimestamp ?? 0).getTime();
+  const newestFirst = (await stacks.usersOf(key)).sort((a, b) => createdAt(b) - createdAt(a));
+  const candidates = [...newestFirst, await stacks.get(stackNameOf(key, stage))];
+  return candidates.map((stack) => stack?.inputs?.vcluster.kubeVersion).find(Boolean);
 }

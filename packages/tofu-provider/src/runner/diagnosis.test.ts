@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { declarationsIn } from "./declarations.ts";
 import { failureOf } from "./diagnosis.ts";
@@ -34,6 +35,7 @@ describe("redaction", () => {
     userData,
     JSON.stringify({ type: "sa", private_key: "BEGIN\nMIIEvQIBADANBg\nEND" }),
     "a/b+c=d",
+    '<p&ss"word>',
     "true",
   ]);
 
@@ -45,8 +47,20 @@ describe("redaction", () => {
     ["by one value", "hunter2hunter2"],
     ["by a line of a key file", "MIIEvQIBADANBg"],
     ["in a URL", encodeURIComponent("a/b+c=d")],
+    ["by its token's secret half", "0123456789abcdef"],
+    ["in capitals", userData.toUpperCase()],
+    ["by jsonencode", String.raw`\u003cp\u0026ss\"word\u003e`],
+    ["by jsonencode, and then escaped", String.raw`\\u003cp\\u0026ss\\\"word\\u003e`],
+    ["in base64, after a module has added to it", btoa(`#\n${userData}runcmd: []`)],
+    ["by base64gzip", gzipSync(userData).toString("base64")],
+    ["by the start of that", gzipSync(userData).toString("base64").slice(0, -16)],
   ])("finds a secret that is quoted %s", (_, quoted) => {
     expect(redact(`true: ${quoted}.`)).toMatch(/^true: "?\[redacted\]"?\.$/);
+  });
+
+  it("keeps what only looks like base64", () => {
+    const text = `projects/demo/zones/b/instances/worker InsufficientInstanceCapacity ${btoa("nothing that is secret")}`;
+    expect(redact(text)).toBe(text);
   });
 });
 

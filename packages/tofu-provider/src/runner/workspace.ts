@@ -52,7 +52,8 @@ export async function openWorkspace(
   const kubeConfig = kubeconfig && join(root, "kubeconfig");
   const files = {
     [join(cwd, "nodeyard.tf.json")]: JSON.stringify({
-      variable: hasVariable ? undefined : { vcluster: { type: "any", sensitive: true } },
+      // A variable is sensitive as a whole, and for_each would refuse its properties. The redactor hides its secrets.
+      variable: hasVariable ? undefined : { vcluster: { type: "any" } },
       terraform: hasBackend ? undefined : { backend: { kubernetes: { namespace, secret_suffix: name, ...access } } },
     }),
     // In a variables file in JSON, no text is ever read as an expression.
