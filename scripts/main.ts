@@ -9,6 +9,7 @@ import {
   chooseTier,
   doChores,
   goToolChores,
+  GOOGLE_PLUGIN,
   HELM_3,
   inRepository,
   KIND,
@@ -40,7 +41,7 @@ async function prepare(tier: Tier, extra: Chore[] = []): Promise<void> {
 /** A suite that runs alone fetches its own. */
 function suiteTools(tier: Tier): Chore {
   const fetchAll = async (): Promise<void> => {
-    for (const tool of [HELM_3, ACTIONLINT, PROMTOOL, KIND]) await obtainTool(tool);
+    for (const tool of [HELM_3, ACTIONLINT, PROMTOOL, KIND, GOOGLE_PLUGIN]) await obtainTool(tool);
     if (tier === "real") await Promise.all([obtainNginx(), obtainBuildah()]);
   };
   return { title: "the suites' own tools", cpuSeconds: 5, run: fetchAll };

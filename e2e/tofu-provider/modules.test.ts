@@ -4,12 +4,23 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { ARCH, until } from "@nodeyard/lab";
-import { Events, Jobs, MachineClaims, NodeEnvironments, NodeProviders, Secrets } from "@nodeyard/types";
+import {
+  ClaimAnnotation,
+  Events,
+  Jobs,
+  MachineClaims,
+  NodeEnvironments,
+  NodeProviders,
+  Secrets,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { fileModule, gitRepository, stackTraces } from "../support/tofu.ts";
 import { describeEnvironments } from "./environments.ts";
+import { describeGceExample } from "./gce.ts";
+import { describeGitLogins } from "./git-logins.ts";
+import { describeSensitiveValues } from "./sensitive-values.ts";
 import { gone, POLL, tofuStage } from "./stage.ts";
 
 const stage = await tofuStage();
@@ -26,7 +37,9 @@ const credentials = (provider: string, name: string, stringData: Record<string, 
 describe.concurrent("a module", () => {
   it("gets var.vcluster in its old and its new form, as JSON that is never evaluated", async ({ expect }) => {
     const hostile = '${file("/etc/hostname")} %{ if true }" $(false) \\';
-    const infrastructure = { inline: 'output "subnets" { value = ["a", "b"] }' };
+    const infrastructure = {
+      inline: 'output "subnets" { value = ["a", "b"] }\noutput "version" { value = var.vcluster.kubeVersion }',
+    };
     const nodeTemplate = {
       inline: `${fileModule({ content: "jsonencode(var.vcluster)" })}\noutput "addresses" { value = ["10.1.2.3", "none"] }`,
     };
@@ -34,7 +47,10 @@ describe.concurrent("a module", () => {
       { nodeTemplate, nodeEnvironmentTemplate: { infrastructure } },
       { zone: "a,b", note: hostile, "terraform.vcluster.com/credentials": "*" },
     );
-    const machine = await cloud.running({ properties: { zone: "b" } });
+    const machine = await cloud.running({
+      properties: { zone: "b" },
+      annotations: { [ClaimAnnotation.version]: "v1.34.3+k3s1" },
+    });
     const properties = {
       zone: "b",
       "topology.kubernetes.io/zone": "b",
@@ -43,12 +59,14 @@ describe.concurrent("a module", () => {
     };
     const environment = {
       metadata: { name: `team.${cloud.name}` },
-      outputs: { subnets: ["a", "b"], infrastructure: { subnets: ["a", "b"] } },
+      outputs: { subnets: ["a", "b"], infrastructure: { subnets: ["a", "b"], version: "v1.34.3" } },
     };
     expect(JSON.parse(cloud.read(machine.name)!)).toMatchObject({
       name: "team",
       namespace: "claims",
       instance: { metadata: { name: "team", namespace: "claims" } },
+      nodeProvider: { metadata: { name: cloud.name } },
+      kubeVersion: "v1.34.3",
       properties,
       requirements: properties,
       userData: `#cloud-config\n# ${JOIN_SECRET}`,
@@ -183,7 +201,7 @@ describe.concurrent("a module", () => {
     expect,
   }) => {
     const create = 'echo "$KEY/$PLANTED" >>"$FILE" && echo "denied for $KEY, $CONTENT" && false';
-    const inline = `variable "account" {}\n${fileModule({ content: '"${var.account} ${var.vcluster.userData}"', create, destroy: 'cp "$FILE" "$FILE.was"' }).replace("CONTENT = ", "CONTENT = nonsensitive(").replace('}" }', '}") }')}`;
+    const inline = `variable "account" {}\n${fileModule({ content: '"${var.account} ${var.vcluster.userData}"', create, destroy: 'cp "$FILE" "$FILE.was"' })}`;
     const cloud = await offer({ nodeTemplate: { inline } });
     await credentials(cloud.name, "key", { KEY: CLOUD_KEY });
     await credentials(
@@ -248,6 +266,9 @@ describe.concurrent("a module", () => {
 });
 
 describeEnvironments(stage);
+describeGitLogins(stage);
+describeSensitiveValues(stage);
+describeGceExample(stage);
 
 it("no secret has reached a log, a status, an event or a Job", async () => {
   const objects = await Promise.all([
@@ -258,5 +279,5 @@ it("no secret has reached a log, a status, an event or a Job", async () => {
     client.list(Jobs),
   ]);
   expect(logs()).toContain("denied for [redacted]");
-  expect(JSON.stringify(objects) + logs()).not.toContain("s3cret");
+  expect(JSON.stringify(objects) + logs()).not.toMatch(/s3cret/i);
 });

@@ -32,7 +32,7 @@ export { download } from "./tools/download.ts";
 export { obtainTool } from "./tools/programs.ts";
 export { obtainNginx } from "./tools/debian.ts";
 export { BUSYBOX_IMAGE } from "./tools/image.ts";
-export { ACTIONLINT, ARCH, HELM, HELM_3, KIND, KUBERNETES, OPENTOFU, PROMTOOL } from "./tools/pins.ts";
+export { ACTIONLINT, ARCH, GOOGLE_PLUGIN, HELM, HELM_3, KIND, KUBERNETES, OPENTOFU, PROMTOOL } from "./tools/pins.ts";
 export * from "./tools/run.ts";
 export * from "./tools/toolbox.ts";
 export * from "./until.ts";

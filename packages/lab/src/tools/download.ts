@@ -19,7 +19,8 @@ export async function download({ url, checksumUrl, member }: Release, target: st
   const hash = createHash("sha256");
   await pipeline(createReadStream(file), hash);
   if (hash.digest("hex") !== expected) throw new Error(`${name} does not have its published checksum`);
-  if (member) await run("tar", ["-xzf", file, "-C", scratch, member]);
+  if (member && name.endsWith(".zip")) await run("unzip", ["-q", file, member, "-d", scratch]);
+  else if (member) await run("tar", ["-xzf", file, "-C", scratch, member]);
   await rename(join(scratch, member ?? name), target);
   await chmod(target, 0o755);
 }

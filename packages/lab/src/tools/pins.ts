@@ -11,10 +11,13 @@ export interface Tool {
   version: string;
   /** What a program on PATH must print, given `versionArgs`, to be used instead. */
   fits: RegExp;
-  fitting: string;
+  /** Absent for one that is never taken from PATH. */
+  fitting?: string;
   programs: string[];
   versionArgs(program: string): string[];
   condaPackages: string[];
+  /** Where its conda package puts a program. Default: in `bin`. */
+  condaPath?(program: string, version: string): string;
   /** For a tool that conda-forge lacks, and whose version matters little. Any one of them may have it. */
   debianPackages?: string[];
   release(program: string, version: string, platform?: string): Release;
@@ -79,6 +82,22 @@ export const OPENTOFU: Tool = {
 // Only some suites need the rest.
 
 export const HELM_3: Tool = { ...HELM, version: "3.19.0", fits: /^v3\.(1[7-9]|[2-9]\d)\b/, fitting: "3.17 to 3.x" };
+
+/** OpenTofu starts it, so it is never taken from PATH. */
+export const GOOGLE_PLUGIN: Tool = {
+  name: "terraform-provider-google",
+  version: "7.33.0",
+  fits: /(?!)/,
+  programs: ["terraform-provider-google"],
+  versionArgs: () => [],
+  condaPackages: ["terraform-provider-google"],
+  condaPath: (program, version) =>
+    `plugins/registry.terraform.io/hashicorp/google/${version}/${OS}_${ARCH}/${program}_v${version}`,
+  release(program, version) {
+    const base = `https://releases.hashicorp.com/${program}/${version}/${program}_${version}`;
+    return { url: `${base}_${OS}_${ARCH}.zip`, checksumUrl: `${base}_SHA256SUMS`, member: `${program}_v${version}_x5` };
+  },
+};
 
 export const ACTIONLINT: Tool = {
   name: "actionlint",

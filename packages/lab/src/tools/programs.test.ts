@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { doChores } from "./chores.ts";
-import { ARCH, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
+import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
 import { fetchPrograms, presentPrograms } from "./programs.ts";
 import { findProgram, run } from "./run.ts";
 
@@ -35,7 +35,7 @@ beforeEach(() => {
   files.clear();
   directory = mkdtempSync(join(tmpdir(), "tools-"));
   mkdirSync(join(directory, "bin"));
-  for (const name of ["tar", "gzip"]) symlinkSync(findProgram(name)!, join(directory, "bin", name));
+  for (const name of ["tar", "gzip", "git", "unzip"]) symlinkSync(findProgram(name)!, join(directory, "bin", name));
   vi.stubEnv("PATH", join(directory, "bin"));
   vi.stubEnv("NODEYARD_CACHE", join(directory, "cache"));
   vi.stubEnv("NODEYARD_DOWNLOAD_MIRROR", `http://127.0.0.1:${(mirror.address() as AddressInfo).port}`);
@@ -72,6 +72,19 @@ describe("a tool", () => {
     publish(url, archive);
     publish(checksumUrl, `${sha256("")}  other.zip\n${sha256(archive)}  ${url.split("/").at(-1)}\n`);
     expect(await run((await fetchPrograms(OPENTOFU)).tofu!, [])).toBe("tofu\n");
+  });
+
+  it("is unpacked from a zip file", async () => {
+    const { url, checksumUrl, member } = GOOGLE_PLUGIN.release(GOOGLE_PLUGIN.name, GOOGLE_PLUGIN.version);
+    const git = async (...args: string[]) => (await run("git", args, { cwd: directory })).trim();
+    writeFileSync(join(directory, member!), script("plugin"));
+    await git("init");
+    await git("add", member!);
+    await git("archive", "--output=archive.zip", await git("write-tree"));
+    const archive = readFileSync(join(directory, "archive.zip"));
+    publish(url, archive);
+    publish(checksumUrl, `${sha256(archive)}  ${url.split("/").at(-1)}\n`);
+    expect(await run((await fetchPrograms(GOOGLE_PLUGIN))[GOOGLE_PLUGIN.name]!, [])).toBe("plugin\n");
   });
 
   it("is refused with a wrong checksum, in one message that names every way tried, and leaves nothing", async () => {

@@ -57,7 +57,9 @@ export async function fetchPrograms(tool: Tool): Promise<Programs> {
         attempts.push(`  ${source}: ${lastLines(messageOf(error), 1).trim()}`);
       }
     }
-    const mend = `Put ${tool.programs.join(", ")} (${tool.fitting}) on PATH, or mend one of these.`;
+    const mend = tool.fitting
+      ? `Put ${tool.programs.join(", ")} (${tool.fitting}) on PATH, or mend one of these.`
+      : "Fix one of these.";
     throw new Error([`${tool.name} ${tool.version} cannot be had. ${mend}`, ...attempts].join("\n"));
   });
   return programsIn(directory, tool);
@@ -78,7 +80,8 @@ async function fromConda(tool: Tool, target: string, scratch: string): Promise<v
   await run(conda, ["create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", ...packages], {
     env,
   });
-  for (const program of tool.programs) await copyFile(join(prefix, "bin", program), join(target, program));
+  for (const program of tool.programs)
+    await copyFile(join(prefix, tool.condaPath?.(program, tool.version) ?? `bin/${program}`), join(target, program));
 }
 
 async function fromApt({ debianPackages = [], programs }: Tool, target: string, scratch: string): Promise<void> {

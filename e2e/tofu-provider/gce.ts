@@ -1,0 +1,144 @@
+// examples/tofu-gce with Google's real plugin. Nothing is applied, because there is no cloud.
+import { once } from "node:events";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { dirname, join } from "node:path";
+import { ARCH, GOOGLE_PLUGIN, inRepository, obtainTool } from "@nodeyard/lab";
+import { keyOf, type NodeProvider, Secrets } from "@nodeyard/types";
+import { beforeAll, describe, it } from "vitest";
+import { parse } from "yaml";
+import { TofuBackEnd } from "../../packages/tofu-provider/src/back-end.ts";
+import { templatesOf } from "../../packages/tofu-provider/src/environments/templates.ts";
+import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
+import { openWorkspace } from "../../packages/tofu-provider/src/runner/workspace.ts";
+import { draftOf } from "../../packages/tofu-provider/src/stacks/draft.ts";
+import type { Stack } from "../../packages/tofu-provider/src/stacks/record.ts";
+import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
+import { gitRepository } from "../support/tofu.ts";
+import type { tofuStage } from "./stage.ts";
+
+/** No provider serves it, so no record in it is applied. */
+const namespace = "plans";
+const USER_DATA = "#cloud-config\nruncmd: []\n";
+/** The longest names that a tenant and a pool's claim can have, and both start with a digit. */
+const [TENANT, CLAIM] = ["1".padEnd(63, "t"), `${"2".padEnd(40, "p")}-0123456789ab`];
+
+/** They run in modules.test.ts, to spare a cluster. */
+export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofuStage>>) {
+  const { client } = host;
+  const directory = join(lab.directory, "gce");
+  const modules = new Modules(client, { namespace, directory, log: lab.log, signal: lab.closed });
+  const parts = { host: client, namespace, modules, stacks: new Stacks(client, namespace) };
+  const pluginMirror = join(directory, "mirror");
+  let provider: NodeProvider;
+
+  /** Even for a plan, the plugin asks the metadata server and Google who it is. This takes both calls. */
+  async function startRefusingProxy(): Promise<Record<string, string>> {
+    const server = createServer((_, response) => response.writeHead(403).end());
+    server.on("connect", (_, socket) => socket.on("error", () => undefined).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+    lab.closed.addEventListener("abort", () => server.close());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const url = `http://${address}`;
+    return { GCE_METADATA_HOST: address, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1" };
+  }
+
+  async function plan(stack: Stack) {
+    const settings = {
+      program: lab.toolbox.pathOf("tofu"),
+      kubeconfig: host.kubeconfig,
+      cacheDirectory: join(directory, stack.metadata.name),
+      pluginMirror,
+    };
+    const workspace = await openWorkspace(stack, { host: client, settings, log: lab.log });
+    const tofu = async (...args: string[]) => {
+      const { failure, text } = await workspace.tofu.run([...args, "-no-color"], lab.closed);
+      if (failure) throw new Error(failure.message);
+      return text;
+    };
+    try {
+      await tofu("init", "-input=false");
+      await tofu("plan", "-input=false", "-out=plan");
+      const { root_module: root, outputs } = JSON.parse(await tofu("show", "-json", "-plan=plan")).planned_values;
+      const resources: { type: string; values: object }[] = root.resources;
+      return { outputs, resources: Object.fromEntries(resources.map(({ type, values }) => [type, values])) };
+    } finally {
+      await workspace.close();
+    }
+  }
+
+  describe.concurrent("examples/tofu-gce, with Google's plugin,", () => {
+    beforeAll(async () => {
+      const versionFolder = join(pluginMirror, "registry.opentofu.org/hashicorp/google", GOOGLE_PLUGIN.version);
+      mkdirSync(versionFolder, { recursive: true });
+      symlinkSync(dirname(await obtainTool(GOOGLE_PLUGIN)), join(versionFolder, `${process.platform}_${ARCH}`));
+
+      const read = (path: string) => readFileSync(inRepository(path), "utf8");
+      const repository = await gitRepository(lab);
+      const files = ["environment", "node"].map((part) => `examples/tofu-gce/${part}/main.tf`);
+      await repository.commit(Object.fromEntries(files.map((path) => [path, read(path)])));
+      provider = parse(read("examples/tofu-gce/node-provider.yaml").replaceAll(/https:\S+\.git/g, repository.path));
+
+      await host.addNamespace(namespace);
+      await client.create(Secrets, {
+        metadata: { namespace, name: "google", labels: { "terraform.vcluster.com/provider": provider.metadata.name } },
+        stringData: { GOOGLE_OAUTH_ACCESS_TOKEN: "made-up", ...(await startRefusingProxy()) },
+      });
+    });
+
+    async function draftMachine(name: string): Promise<Stack> {
+      const claim = {
+        metadata: { namespace, name: CLAIM, uid: name },
+        spec: {
+          providerRef: provider.metadata.name,
+          typeRef: "e2-standard-8",
+          tenant: TENANT,
+          pool: "pool",
+          properties: { zone: "europe-west1-c" },
+          joinSecretRef: { name: CLAIM },
+        },
+      };
+      const machine = { claim, location: { stack: name, namespace } };
+      await new TofuBackEnd(parts).build(provider, machine, { userdata: USER_DATA, script: "" });
+      return (await parts.stacks.get(name))!;
+    }
+
+    it("plans a tenant's network", async ({ expect }) => {
+      const { metadata, spec } = (await draftMachine("first")).subject.environment!;
+      const draft = await draftOf(parts, {
+        stage: "infrastructure",
+        owner: keyOf(metadata),
+        provider,
+        template: templatesOf(provider).infrastructure!,
+        tenant: spec.tenant,
+        properties: spec.properties!,
+        values: {},
+      });
+      const { resources, outputs } = await plan({ ...draft, metadata: { namespace, name: "gce-network" } });
+      expect(resources).toMatchObject({
+        google_compute_network: { project: "my-project", auto_create_subnetworks: false },
+        google_compute_subnetwork: { ip_cidr_range: "10.10.0.0/16" },
+        google_compute_firewall: { source_ranges: ["10.10.0.0/16"] },
+        google_compute_router: {},
+        google_compute_router_nat: { nat_ip_allocate_option: "AUTO_ONLY" },
+      });
+      expect(Object.keys(outputs)).toEqual(["subnetwork"]);
+    });
+
+    it("plans a machine with no public address and no service account", async ({ expect }) => {
+      const value = "https://www.googleapis.com/compute/v1/projects/my-project/regions/europe-west1/subnetworks/nodes";
+      const environment = { object: {}, outputs: { subnetwork: { value, sensitive: false } } };
+      const { resources, outputs } = await plan({ ...(await draftMachine("gce-machine")), environment });
+      expect(resources.google_compute_instance).toMatchObject({
+        name: `ny-${CLAIM}`,
+        zone: "europe-west1-c",
+        machine_type: "e2-standard-8",
+        metadata: { "user-data": USER_DATA },
+        network_interface: [{ subnetwork: value, access_config: [] }],
+        service_account: [],
+      });
+      expect(outputs).toEqual({ addresses: { sensitive: false } });
+    });
+  });
+}
