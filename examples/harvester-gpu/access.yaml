@@ -12,7 +12,7 @@ rules:
   - { apiGroups: [cdi.kubevirt.io], resources: [datavolumes], verbs: [list, watch, delete] }
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, delete] }
   - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
-  - { apiGroups: [""], resources: [pods, events], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [pods, events, resourcequotas], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -25,12 +25,13 @@ kind: ClusterRole
 metadata: { name: nodeyard-preflight }
 rules:
   # Only this first rule is needed to build. Without any other, that part is reported as not checked.
-  - { apiGroups: [harvesterhci.io], resources: [virtualmachineimages], verbs: [list, watch] }
+  - { apiGroups: [harvesterhci.io], resources: [virtualmachineimages], verbs: [get, list, watch] }
   - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
   - { apiGroups: [""], resources: [nodes, pods], verbs: [list, watch] }
   - { apiGroups: [apps], resources: [deployments], resourceNames: [csi-provisioner], verbs: [list, watch] }
   - { apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes], verbs: [list, watch] }
   - { apiGroups: [kubevirt.io], resources: [kubevirts], verbs: [list, watch] }
+  - { apiGroups: [cdi.kubevirt.io], resources: [storageprofiles], verbs: [list, watch] }
   - { apiGroups: [k8s.cni.cncf.io], resources: [network-attachment-definitions], verbs: [list, watch] }
   - apiGroups: [harvesterhci.io]
     resources: [settings]

@@ -162,6 +162,7 @@ spec:
                           - DiskTooSmall
                           - StorageClassMissing
                           - StorageUnavailable
+                          - QuotaExceeded
                     dataSource:
                       description: "In place of image: a CDI DataSource, as namespace/name."
                       type: string
@@ -321,6 +322,7 @@ spec:
                                 - DiskTooSmall
                                 - StorageClassMissing
                                 - StorageUnavailable
+                                - QuotaExceeded
                           dataSource:
                             description: "In place of image: a CDI DataSource, as namespace/name."
                             type: string
@@ -445,6 +447,7 @@ spec:
                           - DiskTooSmall
                           - StorageClassMissing
                           - StorageUnavailable
+                          - QuotaExceeded
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -582,6 +585,7 @@ spec:
                                 - DiskTooSmall
                                 - StorageClassMissing
                                 - StorageUnavailable
+                                - QuotaExceeded
                 terraform:
                   type: object
                   required:

@@ -72,6 +72,7 @@
 - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get","list","delete"]}
 - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","create","delete"]}
 - {"apiGroups":[""],"resources":["events"],"verbs":["list"]}
+- {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list","watch"]}
 {{- end }}
 
 {{- define "nodeyard.rights.preflight" }}
@@ -83,7 +84,7 @@
 - {"apiGroups":["instancetype.kubevirt.io"],"resources":["virtualmachineinstancetypes","virtualmachineclusterinstancetypes"],"verbs":["list","watch"]}
 - {"apiGroups":["cdi.kubevirt.io"],"resources":["datasources","storageprofiles"],"verbs":["list","watch"]}
 - {"apiGroups":["k8s.cni.cncf.io"],"resources":["network-attachment-definitions"],"verbs":["list","watch"]}
-- {"apiGroups":["harvesterhci.io"],"resources":["virtualmachineimages"],"verbs":["list","watch"]}
+- {"apiGroups":["harvesterhci.io"],"resources":["virtualmachineimages"],"verbs":["get","list","watch"]}
 - {"apiGroups":["harvesterhci.io"],"resources":["settings"],"verbs":["list","watch"],"resourceNames":["overcommit-config","additional-guest-memory-overhead-ratio"]}
 - {"apiGroups":["devices.harvesterhci.io"],"resources":["pcidevices","pcideviceclaims","vgpudevices"],"verbs":["list","watch"]}
 - {"apiGroups":["longhorn.io"],"resources":["nodes","settings","backingimages"],"verbs":["list","watch"]}

@@ -39,6 +39,7 @@ export type CsiNode = Named<k8s.V1CSINode>;
 export type Pod = Named<k8s.V1Pod>;
 export type Secret = Named<k8s.V1Secret>;
 export type Service = Named<k8s.V1Service>;
+export type ResourceQuota = Named<k8s.V1ResourceQuota>;
 export type RuntimeClass = Named<k8s.V1RuntimeClass>;
 export type WebhookConfiguration = Named<k8s.V1ValidatingWebhookConfiguration>;
 export type CustomResourceDefinition = KubeObject & {

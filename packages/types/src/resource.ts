@@ -41,6 +41,7 @@ export const Nodes = clusterScoped<objects.Node>("v1", "Node");
 export const Pods = namespaced<objects.Pod>("v1", "Pod");
 export const Secrets = namespaced<objects.Secret>("v1", "Secret");
 export const Services = namespaced<objects.Service>("v1", "Service");
+export const ResourceQuotas = namespaced<objects.ResourceQuota>("v1", "ResourceQuota");
 export const PersistentVolumeClaims = namespaced<objects.PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
 export const StorageClasses = clusterScoped<objects.StorageClass>(
   "storage.k8s.io/v1",

@@ -98,6 +98,7 @@ export const RIGHTS = {
     may("get list delete", "", "persistentvolumeclaims"),
     may("get create delete", "", "secrets"),
     may("list", "", "events"),
+    may("list watch", "", "resourcequotas"),
   ],
   preflight: [
     may("get", "", "namespaces", "kube-system"),
@@ -108,7 +109,8 @@ export const RIGHTS = {
     may("list watch", "instancetype.kubevirt.io", "virtualmachineinstancetypes virtualmachineclusterinstancetypes"),
     may("list watch", "cdi.kubevirt.io", "datasources storageprofiles"),
     may("list watch", "k8s.cni.cncf.io", "network-attachment-definitions"),
-    may("list watch", "harvesterhci.io", "virtualmachineimages"),
+    // Harvester refuses a VM whose creator may not get its image.
+    may("get list watch", "harvesterhci.io", "virtualmachineimages"),
     // Other Settings hold keys and passwords.
     may("list watch", "harvesterhci.io", "settings", "overcommit-config additional-guest-memory-overhead-ratio"),
     may("list watch", "devices.harvesterhci.io", "pcidevices pcideviceclaims vgpudevices"),

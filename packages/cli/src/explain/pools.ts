@@ -113,7 +113,7 @@ const AFTER_A_REST = "It is tried again within 10 minutes.";
 const RESTS: Record<string, string> = {
   JoinTimeout: "Check that machines reach the tenant's API server, and see cloud-init's output on the next one.",
   InitTimeout: "Check the tenant's CNI, and the device plugin if the type has devices.",
-  QuotaExceeded: "Raise the ResourceQuota in the namespace of the claims.",
+  QuotaExceeded: "Raise the ResourceQuota in the namespace of the claims, or in that of the VMs.",
 };
 
 function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: PoolFacts): Omit<PoolOutcome, "passed"> {

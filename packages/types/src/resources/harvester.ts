@@ -9,6 +9,8 @@ export const HarvesterAnnotation = {
   /** On a VM: the PVCs that Harvester deletes with it. */
   removedDisks: "harvesterhci.io/removedPersistentVolumeClaims",
   image: "harvesterhci.io/imageId",
+  /** On a VM that Harvester has halted: the quota that it would pass. */
+  exceededQuota: "harvesterhci.io/insufficient-resource-quota",
 } as const;
 
 /** On a VM network: the cluster network that carries it. */
@@ -30,7 +32,7 @@ export interface HarvesterSetting extends KubeObject {
 }
 
 export interface PciDevice extends KubeObject {
-  status?: { nodeName?: string; resourceName?: string };
+  status?: { nodeName?: string; resourceName?: string; iommuGroup?: string; kernelDriverInUse?: string };
 }
 
 /** It has the name of its device. */

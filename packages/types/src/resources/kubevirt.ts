@@ -10,6 +10,8 @@ export const LAUNCHER_LABELS = { "kubevirt.io": "virt-launcher" };
 /** virt-handler sets it to true on a host that can run VMs. */
 export const SCHEDULABLE_LABEL = "kubevirt.io/schedulable";
 export const KVM = "devices.kubevirt.io/kvm";
+export const TUN = "devices.kubevirt.io/tun";
+export const VHOST_NET = "devices.kubevirt.io/vhost-net";
 
 export interface Volume {
   name: string;
@@ -27,24 +29,45 @@ export interface Device {
   deviceName: string;
 }
 
+export interface NetworkInterface {
+  name: string;
+  model?: string;
+  macAddress?: string;
+  bridge?: object;
+  masquerade?: object;
+  sriov?: object;
+  passtBinding?: object;
+  binding?: { name: string };
+}
+
 export interface Domain {
-  cpu?: { sockets?: number; cores?: number; threads?: number; maxSockets?: number; dedicatedCpuPlacement?: boolean };
-  memory?: { guest?: Quantity; hugepages?: { pageSize: string } };
+  cpu?: {
+    sockets?: number;
+    cores?: number;
+    threads?: number;
+    maxSockets?: number;
+    dedicatedCpuPlacement?: boolean;
+    isolateEmulatorThread?: boolean;
+    realtime?: object;
+    model?: string;
+    features?: { name: string; policy?: string }[];
+  };
+  machine?: { type?: string };
+  memory?: { guest?: Quantity; hugepages?: { pageSize: string }; reservedOverhead?: { addedOverhead?: Quantity } };
   resources?: { requests?: ResourceList; limits?: ResourceList; overcommitGuestOverhead?: boolean };
+  ioThreads?: { supplementalPoolThreadCount?: number };
+  launchSecurity?: { sev?: { policy?: { encryptedState?: boolean } }; snp?: object; tdx?: object };
+  features?: { hypervPassthrough?: { enabled?: boolean } };
   devices?: {
     disks?: { name: string; bootOrder?: number; disk?: { bus: string } }[];
-    interfaces?: {
-      name: string;
-      model?: string;
-      macAddress?: string;
-      bridge?: object;
-      masquerade?: object;
-      sriov?: object;
-    }[];
+    interfaces?: NetworkInterface[];
     gpus?: Device[];
     hostDevices?: Device[];
     autoattachGraphicsDevice?: boolean;
-    tpm?: object;
+    autoattachSerialConsole?: boolean;
+    autoattachVSOCK?: boolean;
+    logSerialConsole?: boolean;
+    tpm?: { enabled?: boolean };
   };
 }
 
@@ -52,7 +75,10 @@ export interface InstanceSpec extends Pick<PodSpec, "nodeSelector" | "affinity" 
   architecture?: string;
   hostname?: string;
   evictionStrategy?: string;
+  priorityClassName?: string;
   terminationGracePeriodSeconds?: number;
+  livenessProbe?: { exec?: object };
+  readinessProbe?: { exec?: object };
   domain?: Domain;
   networks?: { name: string; pod?: object; multus?: { networkName: string } }[];
   volumes?: Volume[];
@@ -63,6 +89,7 @@ export interface VirtualMachine extends KubeObject {
     running?: boolean;
     runStrategy?: string;
     instancetype?: { name: string; kind?: string };
+    preference?: object;
     dataVolumeTemplates?: Pick<DataVolume, "metadata" | "spec">[];
     template: { metadata?: { labels?: Labels; annotations?: Labels }; spec: InstanceSpec };
   };
@@ -76,7 +103,7 @@ export interface VirtualMachineInstance extends KubeObject {
     nodeName?: string;
     /** Set when a drain has tried to evict the launcher pod from this host. */
     evacuationNodeName?: string;
-    migrationState?: { targetNode?: string; completed?: boolean; failed?: boolean };
+    migrationState?: { targetNode?: string; startTimestamp?: string; completed?: boolean; failed?: boolean };
     interfaces?: { name?: string; ipAddress?: string; ipAddresses?: string[] }[];
     conditions?: Condition[];
   };
@@ -84,22 +111,42 @@ export interface VirtualMachineInstance extends KubeObject {
 
 export interface Instancetype extends KubeObject {
   spec: Pick<InstanceSpec, "nodeSelector"> & {
-    cpu: { guest: number; dedicatedCPUPlacement?: boolean };
+    cpu: { guest: number; dedicatedCPUPlacement?: boolean } & Pick<
+      NonNullable<Domain["cpu"]>,
+      "model" | "isolateEmulatorThread" | "realtime"
+    >;
+    launchSecurity?: Domain["launchSecurity"];
     memory: { guest: Quantity; hugepages?: { pageSize: string }; overcommitPercent?: number };
     gpus?: Device[];
     hostDevices?: Device[];
   };
 }
 
+export interface KubeVirtConfiguration {
+  additionalGuestMemoryOverheadRatio?: string;
+  architectureConfiguration?: Partial<Record<"amd64" | "arm64" | "s390x", { machineType?: string }>> & {
+    defaultArchitecture?: string;
+  };
+  cpuModel?: string;
+  cpuRequest?: Quantity;
+  machineType?: string;
+  developerConfiguration?: {
+    cpuAllocationRatio?: number;
+    memoryOvercommit?: number;
+    useEmulation?: boolean;
+    nodeSelectors?: Labels;
+    featureGates?: string[];
+  };
+  network?: { binding?: Record<string, { computeResourceOverhead?: { requests?: ResourceList } }> };
+  permittedHostDevices?: Partial<Record<"pciHostDevices" | "mediatedDevices" | "usb", { resourceName: string }[]>>;
+  supportContainerResources?: { type: string; resources: { requests?: ResourceList; limits?: ResourceList } }[];
+  virtualMachineOptions?: { disableSerialConsoleLog?: object };
+}
+
 /** The one object that holds a cluster's KubeVirt settings. */
 export interface KubeVirtInstall extends KubeObject {
-  spec: {
-    configuration?: {
-      additionalGuestMemoryOverheadRatio?: string;
-      developerConfiguration?: { cpuAllocationRatio?: number; memoryOvercommit?: number; useEmulation?: boolean };
-      permittedHostDevices?: Partial<Record<"pciHostDevices" | "mediatedDevices" | "usb", { resourceName: string }[]>>;
-    };
-  };
+  spec: { configuration?: KubeVirtConfiguration };
+  status?: { defaultArchitecture?: string; observedKubeVirtVersion?: string };
 }
 
 export interface NetworkAttachment extends KubeObject {

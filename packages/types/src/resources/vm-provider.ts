@@ -15,6 +15,7 @@ const PREFLIGHT_REASONS = [
   "DiskTooSmall",
   "StorageClassMissing",
   "StorageUnavailable",
+  "QuotaExceeded",
 ] as const;
 export type PreflightReason = (typeof PREFLIGHT_REASONS)[number];
 

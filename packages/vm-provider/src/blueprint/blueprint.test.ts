@@ -1,5 +1,5 @@
 import type { Machine } from "@nodeyard/provider";
-import type { NodeProvider } from "@nodeyard/types";
+import { HarvesterImages, type InstanceSpec, type KubeObject, type NodeProvider } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { shelfOf, type Survey } from "../site/survey.ts";
 import { blueprintOf } from "./blueprint.ts";
@@ -56,6 +56,14 @@ describe("a node type", () => {
       const hashes = (types: object[]) => new Set(types.map((type) => draw(type, undefined, kind).hash));
       expect([hashes(harmless).size, hashes([{}, ...changes]).size]).toEqual([1, 5]);
     }
+  });
+
+  it("keeps the hashes that its running nodes were given", () => {
+    const type = { diskSize: "9Gi", network: "lan", devices: [{ deviceName: "a/b" }] };
+    expect(["kubeVirt", "harvester"].map((kind) => draw(type, undefined, kind).hash)).toEqual([
+      "29a25cd3b83e75b4",
+      "a60ebfd69e8958ed",
+    ]);
   });
 
   it("merges maps, replaces lists and removes what is null", () => {
@@ -166,8 +174,62 @@ describe("a VM", () => {
     ["External", { network: "lan", virtualMachineTemplate: own(["ReadWriteOnce"]) }],
     ["External", { virtualMachineTemplate: own(["ReadWriteMany"]) }],
     ["External", { network: "lan", image: "os:1", devices: [{ deviceName: "a/b" }] }],
+    [
+      "External",
+      {
+        network: "lan",
+        image: "os:1",
+        virtualMachineTemplate: templateOf({ domain: { launchSecurity: { sev: {} } } }),
+      },
+    ],
     ["None", { image: "os:1", virtualMachineTemplate: templateOf({ evictionStrategy: "None" }) }],
   ])("meets a drain with %s (%#)", async (strategy, type) => {
     expect((await make(type, {})).template.spec.evictionStrategy).toBe(strategy);
+  });
+
+  const macsOf = (spec: { template: { spec: InstanceSpec } }) =>
+    spec.template.spec.domain?.devices?.interfaces?.map(({ macAddress }) => macAddress) ?? [];
+  const LOCAL_MAC = expect.stringMatching(/^02(:[0-9a-f]{2}){5}$/);
+
+  it("has a MAC address on each interface that is its own, and the same whenever it is built", async () => {
+    const names = ["a", "b", "c"];
+    const interfaces = names.map((name) => ({ name, bridge: {}, ...(name === "c" && { macAddress: "given" }) }));
+    const networks = names.map((name) => ({ name, multus: { networkName: name } }));
+    const type = { virtualMachineTemplate: templateOf({ domain: { devices: { interfaces } }, networks }) };
+    const blueprint = draw(type);
+    const other = { ...machine, claim: { ...machine.claim, metadata: { name: "m1", uid: "another" } } };
+    const [first, again, second] = await Promise.all(
+      [machine, machine, other].map(async (each) => macsOf((await virtualMachineFor(each, blueprint, empty)).spec)),
+    );
+    expect(first).toEqual([LOCAL_MAC, LOCAL_MAC, "given"]);
+    expect(again).toEqual(first);
+    expect(new Set([...first!, ...second!]).size).toBe(5);
+  });
+
+  it("that is bridged to the pod network asks the CNI for its MAC address, if its disk lasts", async () => {
+    const [lasting, blank] = [await make({ diskSize: "9Gi" }), await make({})];
+    expect(macsOf(lasting)).toEqual([LOCAL_MAC]);
+    expect(lasting.template.metadata?.annotations?.["cni.cilium.io/mac-address"]).toBe(macsOf(lasting)[0]);
+    expect([macsOf(blank), blank.template.metadata?.annotations]).toEqual([[undefined], undefined]);
+  });
+
+  it.each([
+    ["LiveMigrateIfPossible", "backingimage", undefined],
+    ["LiveMigrateIfPossible", "cdi", "ReadWriteMany"],
+    ["External", "cdi", "ReadWriteOnce"],
+    ["External", "cdi", undefined],
+  ])("on Harvester meets a drain with %s, for a %s image on %s storage", async (strategy, backend, mode) => {
+    const status = { storageClassName: "lvm", conditions: [{ type: "Imported", status: "True" }] };
+    const image = { metadata: { name: "os" }, spec: { backend }, status };
+    const profiles = mode
+      ? [{ metadata: { name: "lvm" }, status: { claimPropertySets: [{ accessModes: [mode] }] } }]
+      : [];
+    const survey = { read: async (kind: object) => shelfOf<KubeObject>(kind === HarvesterImages ? [image] : profiles) };
+    const vm = await virtualMachineFor(
+      machine,
+      draw({ network: "lan" }, { image: "os" }, "harvester"),
+      survey as Survey,
+    );
+    expect(vm.spec.template.spec.evictionStrategy).toBe(strategy);
   });
 });

@@ -8,6 +8,8 @@ export interface ReadyImage {
   /** The class supplies the disk's content, and its name cannot be worked out. */
   storageClassName: string;
   virtualSize?: number;
+  /** CDI clones it. Otherwise it is a Longhorn backing image. */
+  isCdiBacked: boolean;
 }
 
 /** Not every namespace, because anyone could give an image the same display name in their own. */
@@ -33,7 +35,7 @@ export async function findImage(written: string, vmNamespace: string, survey: Su
   }
   const where = namespaces.join(" or ");
   if (shelves.length === 0) {
-    const message = `A disk needs its image's storage class, and the images in ${where} may not be read. Allow list and watch on virtualmachineimages there.`;
+    const message = `A disk needs its image's storage class, and the images in ${where} may not be read. Allow get, list and watch on virtualmachineimages there.`;
     throw new PermanentFailure("Forbidden", message);
   }
   const known = shelves.flatMap((shelf) => shelf.list()).map(({ spec }) => `"${spec.displayName}"`);
@@ -46,7 +48,8 @@ function checkReady(image: HarvesterImage): ReadyImage {
   const { storageClassName, virtualSize, progress = 0 } = image.status ?? {};
   if (isDeleting(image)) throw notReady(`The image ${id} is being deleted. Name another.`);
   if (isTrue(image, "BackingImageMissing")) throw notReady(`The image ${id} has lost its data. Import it again.`);
-  if (isTrue(image, "Imported") && storageClassName) return { id, storageClassName, virtualSize };
+  if (isTrue(image, "Imported") && storageClassName)
+    return { id, storageClassName, virtualSize, isCdiBacked: image.spec.backend === "cdi" };
   const imported = conditionOf(image, "Imported");
   if (isTrue(image, "RetryLimitExceeded") || imported?.status === "False") {
     throw notReady(

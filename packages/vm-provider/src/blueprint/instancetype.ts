@@ -38,11 +38,14 @@ export async function instanceOf({ template, namespace, declared }: Blueprint, s
 }
 
 function withInstancetype(instance: InstanceSpec, spec: Instancetype["spec"]): InstanceSpec {
-  const { cpu, memory, gpus, hostDevices, nodeSelector = instance.nodeSelector } = spec;
+  const { cpu, memory, gpus, hostDevices, launchSecurity, nodeSelector = instance.nodeSelector } = spec;
+  const { guest: sockets, dedicatedCPUPlacement: dedicatedCpuPlacement, ...options } = cpu;
   const { guest, hugepages, overcommitPercent = 0 } = memory;
   const requested = formatQuantity((parseQuantity(guest) * BigInt(100 - overcommitPercent)) / 100n);
   const domain = {
-    cpu: { sockets: cpu.guest, dedicatedCpuPlacement: cpu.dedicatedCPUPlacement },
+    ...instance.domain,
+    ...(launchSecurity && { launchSecurity }),
+    cpu: { ...instance.domain?.cpu, ...options, sockets, dedicatedCpuPlacement },
     memory: { guest, hugepages },
     resources: overcommitPercent > 0 ? { requests: { memory: requested } } : undefined,
     devices: { ...instance.domain?.devices, ...(gpus && { gpus }), ...(hostDevices && { hostDevices }) },

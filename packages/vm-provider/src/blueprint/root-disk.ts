@@ -52,6 +52,12 @@ export function bootVolumeOf({ domain, volumes = [] }: InstanceSpec): Volume | u
   );
 }
 
+/** Whether the VM boots from a blank disk after each restart. */
+export function hasEphemeralRoot(instance: InstanceSpec): boolean {
+  const volume = bootVolumeOf(instance);
+  return (volume?.containerDisk ?? volume?.ephemeral) !== undefined;
+}
+
 /** It replaces a container disk, or one named `root`. Other disks of the template stay, as data disks. */
 function bootFrom({ spec }: Template, source: Omit<Volume, "name">): void {
   const instance = spec.template.spec;

@@ -6,18 +6,20 @@ import {
   type Labels,
   NodeLabel,
   NodeyardLabel,
-  passedDevicesOf,
   type PersistentVolumeClaim,
   type VirtualMachine,
 } from "@nodeyard/types";
 import type { Survey } from "../site/survey.ts";
 import type { Blueprint } from "./blueprint.ts";
 import { findImage, type ReadyImage } from "./image.ts";
-import { instanceOf } from "./instancetype.ts";
+import { assignMacAddresses } from "./mac-addresses.ts";
 import { diskNameOf, labelsOf, secretRefOf, vmRefOf } from "./marks.ts";
+import { canMigrate } from "./migration.ts";
 import { ROOT } from "./root-disk.ts";
 
 const JOIN_DISK = "nodeyard-join";
+/** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */
+const GUEST_NODE_CREATOR = "docker-machine-driver-harvester";
 
 /** One machine's VM. The survey supplies what the blueprint only names. */
 export async function virtualMachineFor(
@@ -29,19 +31,20 @@ export async function virtualMachineFor(
   const ref = vmRefOf(machine);
   const spec = structuredClone(template.spec);
   const { metadata: inner, spec: instance } = spec.template;
-  const harvester = { "harvesterhci.io/creator": "nodeyard", "harvesterhci.io/vmName": ref.name };
+  const harvester = { "harvesterhci.io/creator": GUEST_NODE_CREATOR, "harvesterhci.io/vmName": ref.name };
   const labels = { ...(platform === "harvester" && harvester), ...poolLabelsOf(machine), ...labelsOf(machine) };
   spec.template.metadata = { ...inner, labels: { ...inner?.labels, ...labels } };
   // Harvester's cloud provider and CSI driver find a Node's VM by its name.
   instance.hostname = ref.name;
-  const isMigratable = canMigrate(blueprint, await instanceOf(blueprint, survey));
+  const image = imageDisk && (await findImage(imageDisk.image, namespace, survey));
+  const isMigratable = await canMigrate(blueprint, image, survey);
   // With External, a host's drain waits while the node is drained. Otherwise it would cut the power.
   instance.evictionStrategy ??= isMigratable ? "LiveMigrateIfPossible" : "External";
   spread(instance, poolLabelsOf(machine));
   ownDataVolumes(spec, machine);
   attachJoinData(instance, machine);
+  assignMacAddresses(spec.template, machine);
 
-  const image = imageDisk && (await findImage(imageDisk.image, namespace, survey));
   const annotations = {
     ...template.metadata?.annotations,
     ...(image && ownImageDisk(instance, machine, { ...image, size: String(imageDisk.size) })),
@@ -54,25 +57,6 @@ export async function virtualMachineFor(
 function poolLabelsOf({ claim: { spec } }: Machine): Labels {
   const labels = { [NodeyardLabel.tenant]: spec.tenant, [NodeyardLabel.pool]: spec.pool };
   return Object.values(labels).every(isLabelValue) ? labels : {};
-}
-
-/** Only where it is certain. Replacing a node that could have migrated does less harm than the reverse. */
-function canMigrate(
-  { template, imageDisk }: Blueprint,
-  { domain, networks = [], volumes = [] }: InstanceSpec,
-): boolean {
-  const isShared = (name: string): boolean => {
-    const disk = template.spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;
-    return (disk?.storage ?? disk?.pvc)?.accessModes?.includes("ReadWriteMany") ?? false;
-  };
-  const hasLocalDisk = volumes.some(
-    ({ name, dataVolume, persistentVolumeClaim, hostDisk }) =>
-      hostDisk ?? (dataVolume ? !isShared(dataVolume.name) : persistentVolumeClaim && !(imageDisk && name === ROOT)),
-  );
-  const hasPodAddress = networks.some(
-    ({ name, pod }) => pod && !domain?.devices?.interfaces?.find((nic) => nic.name === name)?.masquerade,
-  );
-  return passedDevicesOf(domain).length === 0 && !hasLocalDisk && !hasPodAddress;
 }
 
 /** A preference, so that a pool can have more workers than there are hosts. */

@@ -1,4 +1,4 @@
-import { type Client, hasCode } from "@nodeyard/kube";
+import { ApiError, type Client, hasCode } from "@nodeyard/kube";
 import { type Machine, PermanentFailure } from "@nodeyard/provider";
 import { keyOf, type KubeObject, type Resource, Secrets, VirtualMachines } from "@nodeyard/types";
 import type { Blueprint } from "../blueprint/blueprint.ts";
@@ -48,15 +48,23 @@ export function refusalIn(
   if (hasCode(error, 404) && error.status.details?.name === namespace) {
     return new PermanentFailure(
       "NamespaceNotFound",
-      `The namespace ${namespace} does not exist. Create it, or mend clusterRef.`,
+      `The namespace ${namespace} does not exist. Create it, or fix clusterRef.`,
     );
   }
-  if (!hasCode(error, 400, 403, 422)) return undefined;
+  if (!(error instanceof ApiError)) return undefined;
   const { message = "" } = error.status;
+  // A webhook chooses its own code, and Harvester's is often 500. One that cannot be reached has other words.
+  const isDenied = /^admission webhook "[^"]*" denied the request/.test(message);
+  if (!isDenied && ![400, 403, 422].includes(error.code)) return undefined;
   if (/quota/i.test(message))
     return new PermanentFailure("QuotaExceeded", `Raise the quota of ${namespace}: ${message}`);
   if (error.code === 403 && message.includes("cannot create")) {
     return new PermanentFailure("Forbidden", `The credentials may not create ${plural} in ${namespace}. Allow that.`);
   }
-  return new PermanentFailure("InvalidTemplate", `The ${kind} is refused. Mend its template: ${message}`);
+  const [, image] = /is not allowed to access image (\S+)/.exec(message) ?? [];
+  if (image) {
+    const problem = `The credentials may not get the image ${image}. Allow get on virtualmachineimages in its namespace.`;
+    return new PermanentFailure("Forbidden", problem);
+  }
+  return new PermanentFailure("InvalidTemplate", `The ${kind} is refused. Fix its template: ${message}`);
 }

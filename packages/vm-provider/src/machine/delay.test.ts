@@ -16,6 +16,10 @@ const pod = (status: object, nodeName?: string) => ({
   status,
 });
 const disk = (phase: string, rest = {}) => [{ name: "d", claim: { status: { phase } }, ...rest }];
+const unsynchronized = (reason: string, message: string) => ({
+  status: { conditions: [{ type: "Synchronized", status: "False", reason, message }] },
+});
+const CLONE = "User system:serviceaccount:vms:default has insufficient permissions in clone source namespace images";
 
 describe("a VM that is not running, and shows a stale complaint", () => {
   it.each<[string, object, string, string, string | undefined]>([
@@ -90,6 +94,37 @@ describe("a VM that is not running, and shows a stale complaint", () => {
       "StartRefused",
       "not permitted",
       "vm",
+    ],
+    [
+      "may not clone its disk",
+      {
+        vm: { ...vm, status: { conditions: [{ type: "Failure", status: "True", message: CLONE }] } },
+        disks: [{ name: "d" }],
+      },
+      "StartRefused",
+      "Allow system:serviceaccount:vms:default to create datavolumes/source in images.",
+      "vm",
+    ],
+    [
+      "has a clone that CDI refuses",
+      { disks: [{ name: "d", dataVolume: {}, complaint: "the target is smaller" }] },
+      "ProvisioningFailed",
+      "the target is smaller",
+      "vm",
+    ],
+    [
+      "has a QEMU that does not start",
+      { launcher: pod({ phase: "Running" }, "h"), instance: unsynchronized("Synchronizing", "group 1 is not viable") },
+      "StartRefused",
+      "not viable. Enable passthrough",
+      "vm",
+    ],
+    [
+      "has got its pod after a refusal",
+      { launcher: pod({}, "h"), instance: unsynchronized("FailedCreate", "exceeded quota") },
+      "Starting",
+      "on h.",
+      undefined,
     ],
     ["has a pod that may not be read", {}, "Starting", "may be stale", undefined],
   ])("and %s says so", (...[, evidence, reason, message, stuckSince]) => {

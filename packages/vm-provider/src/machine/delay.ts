@@ -1,6 +1,6 @@
 // Why a VM is not running yet. KubeVirt copies the scheduler's first complaint to the VM and never refreshes it, so the
 // VM's own PodScheduled condition is never read.
-import { conditionOf, type Pod } from "@nodeyard/types";
+import { type Condition, conditionOf, type Pod, type VirtualMachine } from "@nodeyard/types";
 import type { DiskState, Evidence } from "./evidence.ts";
 
 export interface Delay {
@@ -18,7 +18,8 @@ export function delayOf(evidence: Evidence): Delay {
   const createdAt = vm.metadata.creationTimestamp;
   const ofDisks = disks.map((disk) => diskDelay(disk, createdAt)).find(Boolean);
   // A disk that waits for its consumer is Pending because the pod is, and not the reverse.
-  const delay = unschedulable(launcher) ?? ofDisks ?? refusal(evidence) ?? launcherDelay(evidence);
+  const delay =
+    unschedulable(launcher) ?? vmFailure(evidence) ?? ofDisks ?? instanceFailure(evidence) ?? launcherDelay(evidence);
   if (delay) return delay;
   const state = vm.status?.printableStatus;
   if (state === "CrashLoopBackOff") {
@@ -57,17 +58,33 @@ function diskDelay(
   return claim.status?.phase === "Bound" ? undefined : { reason, message: `${waits} to be bound.` };
 }
 
-/** KubeVirt checks some things only when it makes the instance or the pod. */
-function refusal({ vm, instance, launcher }: Evidence): Delay | undefined {
-  const [failure, sync] = [conditionOf(vm, "Failure"), instance && conditionOf(instance, "Synchronized")];
-  const isRefused = !launcher && sync?.status === "False" && sync.reason !== "FailedPvcNotFound";
-  const cause = failure?.status === "True" ? failure : isRefused && sync;
-  if (!cause) return undefined;
+/** KubeVirt could not make the VM's DataVolumes or its instance, so no disk is on its way. */
+function vmFailure({ vm }: Evidence): Delay | undefined {
+  const failure = conditionOf(vm, "Failure");
+  return failure?.status === "True" ? refusal(vm, failure) : undefined;
+}
+
+/** KubeVirt could not make the pod, or QEMU does not start in it. */
+function instanceFailure({ vm, instance, launcher }: Evidence): Delay | undefined {
+  const sync = instance && conditionOf(instance, "Synchronized");
+  const isPast = sync?.reason === "FailedPvcNotFound" || (launcher && sync?.reason === "FailedCreate");
+  return sync?.status === "False" && !isPast ? refusal(vm, sync) : undefined;
+}
+
+function refusal(vm: VirtualMachine, { message = "", lastTransitionTime }: Condition): Delay {
   return {
     reason: "StartRefused",
-    message: `cannot be started: ${cause.message}`,
-    stuckSince: cause.lastTransitionTime ?? vm.metadata.creationTimestamp,
+    message: `cannot be started: ${message}${fixFor(message)}`,
+    stuckSince: lastTransitionTime ?? vm.metadata.creationTimestamp,
   };
+}
+
+function fixFor(cause: string): string {
+  const [, user, namespace] =
+    /User (\S+) has insufficient permissions in clone source namespace (\S+)/.exec(cause) ?? [];
+  if (user) return `. Allow ${user} to create datavolumes/source in ${namespace}.`;
+  if (/group \d+ is not viable/.test(cause)) return ". Enable passthrough for every device of that IOMMU group.";
+  return cause.includes("exceeded quota") ? ". Raise the quota." : "";
 }
 
 function launcherDelay({ launcher, complaint }: Evidence): Delay | undefined {

@@ -24,7 +24,7 @@ export interface DiskState {
   name: string;
   claim?: PersistentVolumeClaim;
   dataVolume?: DataVolume;
-  /** The provisioner's latest. */
+  /** The provisioner's latest, or CDI's while there is no PVC. */
   complaint?: string;
 }
 
@@ -54,8 +54,10 @@ export async function gatherEvidence(
     const claims = name && (await named(PersistentVolumeClaims, name));
     if (!claims) return [];
     const [claim] = claims;
-    const dataVolume = volume.dataVolume && (await named(DataVolumes, name))?.[0];
-    const complaint = claim?.status?.phase === "Pending" ? await complaintAbout(client, claim) : undefined;
+    // Harvester fills the PVC of a CDI image through a DataVolume that the VM does not name.
+    const dataVolume = (await named(DataVolumes, name))?.[0];
+    const awaited = claim ? claim.status?.phase === "Pending" && claim : dataVolume;
+    const complaint = awaited ? await complaintAbout(client, awaited) : undefined;
     return [{ name, claim, dataVolume, complaint }];
   });
   const [launcher, ...states] = await Promise.all([instance && launcherOf(client, machine), ...disks]);

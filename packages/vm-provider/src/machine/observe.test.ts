@@ -1,6 +1,6 @@
-import type { VirtualMachineInstance } from "@nodeyard/types";
+import { HarvesterAnnotation, type VirtualMachineInstance } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { addressesOf, running } from "./observe.ts";
+import { addressesOf, running, switchedOff } from "./observe.ts";
 
 it.each<[string, VirtualMachineInstance["status"], string]>([
   ["is paused", { conditions: [{ type: "Paused", status: "True" }] }, "stopped Paused"],
@@ -24,4 +24,23 @@ it("a VM's addresses are the first of each family on each of its networks", () =
     status: { interfaces },
   };
   expect(addressesOf(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
+});
+
+it("an instance that a drain would shut down says so", () => {
+  const conditions = [{ type: "LiveMigratable", status: "False" as const }];
+  const messageOf = (evictionStrategy: string) =>
+    running("The VM", { metadata: { name: "vm" }, spec: { evictionStrategy }, status: { conditions } }).message;
+  expect(messageOf("LiveMigrateIfPossible")).toContain("drain its node before its host");
+  expect(messageOf("External")).not.toContain("drain");
+});
+
+it.each([
+  ["by someone", undefined, false, "stopped Stopped: The VM is off"],
+  ["by Harvester before it ran", "too big", false, "failed QuotaExceeded: The VM was halted by Harvester: too big"],
+  ["by Harvester at a restart", "too big", true, "stopped QuotaExceeded: The VM was halted by Harvester: too big"],
+])("a VM that was halted %s says so", (...[, cause, hasRun, expected]) => {
+  const metadata = { name: "vm", annotations: cause ? { [HarvesterAnnotation.exceededQuota]: cause } : undefined };
+  const spec = { runStrategy: "Halted", template: { spec: {} } };
+  const { state, reason, message } = switchedOff("The VM", { metadata, spec }, hasRun);
+  expect(`${state} ${reason}: ${message}`).toContain(expected);
 });

@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import type { Client } from "@nodeyard/kube";
 import type { Machine, Observation } from "@nodeyard/provider";
 import {
+  HarvesterAnnotation,
   isDeleting,
   isTrue,
   keyOf,
@@ -13,8 +14,9 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { vmRefOf } from "../blueprint/marks.ts";
-import { bootVolumeOf } from "../blueprint/root-disk.ts";
-import { type Delay, delayOf, unschedulable } from "./delay.ts";
+import { hasEphemeralRoot } from "../blueprint/root-disk.ts";
+import { delayOf } from "./delay.ts";
+import { findEvacuationBlocker, isUnmigratable } from "./evacuation.ts";
 import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
 
@@ -31,26 +33,33 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
       message: `${subject} was deleted by someone else. Delete this claim.`,
     };
   }
-  const isOverdue = (delay: Delay | undefined): boolean =>
-    delay?.stuckSince !== undefined && Date.now() - Date.parse(delay.stuckSince) > graceMs;
+  const isOverdue = (since: string | undefined): boolean => !!since && Date.now() - Date.parse(since) > graceMs;
   const lastBoot = machine.claim.status?.bootId;
 
   if (instance?.status?.phase === "Running") {
-    if (lastBoot && lastBoot !== instance.metadata.uid && forgetsAll(vm)) {
+    if (lastBoot && lastBoot !== instance.metadata.uid && hasEphemeralRoot(vm.spec.template.spec)) {
       const message = `${subject} restarted on a blank container disk, so it cannot join again. Set diskSize for disks that last.`;
       return { state: "failed", reason: "DiskLost", message, power: "On" };
     }
-    const { evacuationNodeName: host } = instance.status;
-    const hasNoTarget = async (): Promise<boolean> => isOverdue(unschedulable(await launcherOf(client, machine)));
-    if (host && (!willMigrate(instance) || (await hasNoTarget()))) {
-      const message = `${subject} cannot migrate, and its host ${host} is being drained. Its node is drained first.`;
-      return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
-    }
-    return { ...running(subject, instance), isUnsettled: !!host };
+    const { evacuationNodeName: host, nodeName } = instance.status;
+    if (!host || host !== nodeName) return running(subject, instance);
+    const blocker = findEvacuationBlocker(instance, await launcherOf(client, machine), isOverdue);
+    if (!blocker) return { ...running(subject, instance), isUnsettled: true };
+    const message = `${subject} ${blocker}, and its host ${host} is being drained. Its node is drained first.`;
+    return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
   }
 
-  const power = lastBoot ? "Off" : undefined;
-  if (isSwitchedOff(vm, lastBoot !== undefined)) {
+  if (isSwitchedOff(vm, lastBoot !== undefined)) return switchedOff(subject, vm, lastBoot !== undefined);
+  const delay = delayOf(await gatherEvidence(client, machine, vm, instance));
+  // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
+  const state = !lastBoot && isOverdue(delay.stuckSince) ? "failed" : "starting";
+  return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power: lastBoot ? "Off" : undefined };
+}
+
+export function switchedOff(subject: string, { metadata, spec }: VirtualMachine, hasRun: boolean): Observation {
+  const power = hasRun ? "Off" : undefined;
+  const quota = spec.runStrategy === "Halted" && metadata.annotations?.[HarvesterAnnotation.exceededQuota];
+  if (!quota) {
     return {
       state: "stopped",
       reason: "Stopped",
@@ -58,10 +67,10 @@ export async function observe(client: Client, machine: Machine, graceMs: number)
       power,
     };
   }
-  const delay = delayOf(await gatherEvidence(client, machine, vm, instance));
-  // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
-  const state = !lastBoot && isOverdue(delay) ? "failed" : "starting";
-  return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power };
+  // Harvester never starts it again, so there is nothing to wait for.
+  const fix = `Raise the quota of ${metadata.namespace}${hasRun ? ", and start the VM" : ""}.`;
+  const message = `${subject} was halted by Harvester: ${quota}. ${fix}`;
+  return { state: hasRun ? "stopped" : "failed", reason: "QuotaExceeded", message, power };
 }
 
 export function running(subject: string, instance: VirtualMachineInstance): Observation {
@@ -81,7 +90,9 @@ export function running(subject: string, instance: VirtualMachineInstance): Obse
     return { ...facts, state: "running", reason: "Migrating", message };
   }
   const hint = addresses.length > 0 ? "" : " It shows no address yet, which on a VM network needs qemu-guest-agent.";
-  return { ...facts, state: "running", reason: "Running", message: `${subject} runs on ${nodeName}.${hint}` };
+  const isExposed = instance.spec.evictionStrategy === "LiveMigrateIfPossible" && isUnmigratable(instance);
+  const warning = isExposed ? " It cannot migrate, so drain its node before its host." : "";
+  return { ...facts, state: "running", reason: "Running", message: `${subject} runs on ${nodeName}.${hint}${warning}` };
 }
 
 /** By the names of the VM's networks. The guest agent also reports the guest's CNI devices, and its virtual IPs. */
@@ -92,18 +103,6 @@ export function addressesOf({ spec, status }: VirtualMachineInstance): MachineAd
     const firsts = [4, 6].flatMap((family) => usable.find((address) => isIP(address) === family) ?? []);
     return firsts.map((address) => ({ type: "InternalIP", address }));
   });
-}
-
-function willMigrate(instance: VirtualMachineInstance): boolean {
-  const isRefused = instance.status?.conditions?.some(
-    ({ type, status }) => type === "LiveMigratable" && status === "False",
-  );
-  return instance.spec.evictionStrategy !== "External" && !isRefused;
-}
-
-function forgetsAll({ spec }: VirtualMachine): boolean {
-  const volume = bootVolumeOf(spec.template.spec);
-  return (volume?.containerDisk ?? volume?.ephemeral) !== undefined;
 }
 
 /** `Stopped` also shows for a moment after a VM is made. */

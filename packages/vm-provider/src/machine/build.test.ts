@@ -1,0 +1,19 @@
+import { ApiError } from "@nodeyard/kube";
+import { VirtualMachines } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { refusalIn } from "./build.ts";
+
+const denied = (cause: string) => `admission webhook "validator.harvesterhci.io" denied the request: ${cause}`;
+
+it.each([
+  [500, denied("storage insufficient resources due to resource quota"), "QuotaExceeded"],
+  [500, denied("the volume is in use"), "InvalidTemplate"],
+  [409, denied("the volume is in use"), "InvalidTemplate"],
+  [422, denied('user "u" is not allowed to access image default/os'), "Forbidden"],
+  [403, "exceeded quota: q", "QuotaExceeded"],
+  [500, 'Internal error occurred: failed calling webhook "validator.harvesterhci.io": connection refused', undefined],
+  [500, "etcdserver: request timed out", undefined],
+  [409, 'virtualmachines.kubevirt.io "m" already exists', undefined],
+])("the reply %i, %s, is the refusal %s", (code, message, reason) => {
+  expect(refusalIn(new ApiError("POST", code, { message }), VirtualMachines, "vms")?.reason).toBe(reason);
+});
