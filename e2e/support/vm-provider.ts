@@ -1,3 +1,4 @@
+import { type ApiError, objectPath } from "@nodeyard/kube";
 import { type Cluster, type Lab, until } from "@nodeyard/lab";
 import {
   DataVolumes,
@@ -41,13 +42,24 @@ export function vmDesk(host: Cluster, site: Cluster) {
   const claim = async (providerRef: string, typeRef: string, properties?: Labels) => {
     const machine = await desk.claim(providerRef, typeRef, { properties });
     const ref = { namespace: "vms", name: machine.name };
+    const launchers = () => site.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
+    /** As a drain of its host does. Gives the answer. */
+    const evict = async () => {
+      const { name, namespace } = (await launchers())[0]!.metadata;
+      const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
+      return site.client.json({ method: "POST", path: `${objectPath(Pods, body.metadata)}/eviction`, body }).then(
+        () => "evicted",
+        ({ code, status }: ApiError) => `${code} ${status.message}`,
+      );
+    };
     return {
       ...machine,
       ref,
       vm: () => site.client.get(VirtualMachines, ref),
       instance: () => site.client.get(VirtualMachineInstances, ref),
       traces: () => tracesOf(site, machine.uid),
-      launchers: () => site.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` }),
+      launchers,
+      evict,
     };
   };
   return { ...desk, claim };

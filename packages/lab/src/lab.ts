@@ -5,16 +5,7 @@ import { basename, join } from "node:path";
 import { Client, kubeconfigFile, type Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
 import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
-import {
-  devicesIn,
-  isTrue,
-  type Labels,
-  messageOf,
-  Nodes,
-  type ObjectRef,
-  type ResourceList,
-  type VirtualMachine,
-} from "@nodeyard/types";
+import { devicesIn, isTrue, type Labels, messageOf, Nodes, type ObjectRef, type ResourceList } from "@nodeyard/types";
 import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { startEtcd } from "./clusters/control-plane.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
@@ -31,10 +22,11 @@ import { serveHook } from "./stand-ins/admission.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
 import { plugDevices } from "./stand-ins/device-plugin.ts";
 import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
+import { findVfioFailure } from "./stand-ins/harvester/instances.ts";
 import { rewrite } from "./stand-ins/harvester/rewrite.ts";
 import { JobStandIn } from "./stand-ins/jobs.ts";
 import { KubeVirtStandIn } from "./stand-ins/kubevirt/kubevirt.ts";
-import { evictionHook, vmHook } from "./stand-ins/kubevirt/webhooks.ts";
+import { evictionHook, type Rewrite, vmHook } from "./stand-ins/kubevirt/webhooks.ts";
 import { MachineApiStandIn } from "./stand-ins/machine-api.ts";
 import { MirrorStandIn } from "./stand-ins/mirror.ts";
 import { runProvisioner } from "./stand-ins/provisioner.ts";
@@ -176,13 +168,15 @@ export class Lab implements Hypervisor {
   }
 
   /** With CDI and a storage driver. Every node of the cluster becomes a host for VMs. */
-  async addKubeVirt(cluster: ClusterHandle, amend?: (vm: VirtualMachine) => Promise<void>): Promise<KubeVirtStandIn> {
+  async addKubeVirt(cluster: ClusterHandle, amend?: Rewrite): Promise<KubeVirtStandIn> {
     const { client } = cluster;
     const standIn = new KubeVirtStandIn(client, this, this.log);
     // The webhooks come first, so that the API server knows them by the time that it serves VMs.
     // An adopted cluster may have no way to them.
     if (cluster instanceof Cluster)
-      await Promise.all([vmHook(amend), evictionHook(client)].map((hook) => serveHook(this.keeper, cluster, hook)));
+      await Promise.all(
+        [vmHook(client, amend), evictionHook(client)].map((hook) => serveHook(this.keeper, cluster, hook)),
+      );
     await standIn.install();
     this.run((signal) => standIn.run(signal));
     this.run((signal) => runProvisioner(client, this.log, signal));
@@ -196,8 +190,12 @@ export class Lab implements Hypervisor {
       this.run((signal) => runKubelet(client, node, this.log, signal));
     };
     const standIn = new HarvesterStandIn(cluster, startHost, this.log);
-    const [kubeVirt] = await Promise.all([this.addKubeVirt(cluster, (vm) => rewrite(client, vm)), standIn.install()]);
+    const [kubeVirt] = await Promise.all([
+      this.addKubeVirt(cluster, (vm, user) => rewrite(client, vm, user)),
+      standIn.install(),
+    ]);
     kubeVirt.overheadRatio = 1.5;
+    kubeVirt.findStartFailure = (instance, host) => findVfioFailure(client, instance, host);
     this.run((signal) => standIn.run(signal));
     return standIn;
   }

@@ -1,22 +1,29 @@
 import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
+import type { Client } from "@nodeyard/kube";
 import { issueCertificate } from "@nodeyard/service";
-import { type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
+import { clusterScoped, type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { keysFor, labExpiry } from "../clusters/credentials.ts";
 import type { Keeper } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
 
+export interface User {
+  username: string;
+  groups?: string[];
+}
+
 export interface Hook<T extends KubeObject> {
+  /** The real webhook's, which the API server puts in its denials. */
   name: string;
   apiGroup: string;
   resource: string;
   /** It may change the object's spec. An error denies the request, with its `code` if it has one. */
-  admit(object: T): Promise<void>;
+  admit(object: T, user: User): Promise<void>;
 }
 
 interface Review<T> {
-  request: { uid: string; object: T & { spec?: unknown } };
+  request: { uid: string; userInfo: User; object: T & { spec?: unknown } };
 }
 
 /** Makes a function of this process an admission webhook for creations. The API server calls it once it has seen it. */
@@ -36,7 +43,7 @@ export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: C
       .catch(() => response.destroy());
   });
 
-  const name = `${hook.name}.lab.invalid`;
+  const { name } = hook;
   const webhook = {
     name,
     clientConfig: { url: `https://${LOOPBACK}:${await keeper.expose(server)}`, caBundle: btoa(cluster.authority.cert) },
@@ -48,9 +55,12 @@ export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: C
   await cluster.client.create(MutatingWebhookConfigurations, { metadata: { name }, webhooks: [webhook] });
 }
 
-async function answer<T extends KubeObject>(hook: Hook<T>, { request: { uid, object } }: Review<T>): Promise<object> {
+async function answer<T extends KubeObject>(
+  hook: Hook<T>,
+  { request: { uid, object, userInfo } }: Review<T>,
+): Promise<object> {
   try {
-    await hook.admit(object);
+    await hook.admit(object, userInfo);
     const patch = object.spec ? [{ op: "replace", path: "/spec", value: object.spec }] : [];
     return { uid, allowed: true, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
   } catch (error) {
@@ -60,4 +70,25 @@ async function answer<T extends KubeObject>(hook: Hook<T>, { request: { uid, obj
       status: { code: (error as { code?: number }).code ?? 422, message: messageOf(error) },
     };
   }
+}
+
+export function denial(code: number, message: string): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+const AccessReviews = clusterScoped<KubeObject & { spec: object; status?: { allowed: boolean } }>(
+  "authorization.k8s.io/v1",
+  "SubjectAccessReview",
+);
+
+export async function isAllowed(
+  client: Client,
+  { username, groups }: User,
+  resourceAttributes: object,
+): Promise<boolean> {
+  const review = await client.create(AccessReviews, {
+    metadata: { name: "" },
+    spec: { user: username, groups, resourceAttributes },
+  });
+  return review.status?.allowed ?? false;
 }

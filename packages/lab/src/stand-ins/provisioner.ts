@@ -17,7 +17,7 @@ import {
   StorageClasses,
   VirtualMachineInstances,
 } from "@nodeyard/types";
-import { claimNamesOf } from "./kubevirt/launcher.ts";
+import { claimNamesOf } from "./kubevirt/instance.ts";
 
 const PersistentVolumes = clusterScoped("v1", "PersistentVolume");
 const AGAIN = { afterMs: 500 };
@@ -33,6 +33,7 @@ export function runProvisioner(client: Client, log: Log, signal: AbortSignal): P
     !metadata.annotations?.[HarvesterAnnotation.image] ||
     instances
       .list()
+      .filter(({ status }) => status?.phase === "Scheduling")
       .some((instance) => claimNamesOf(instance.spec).includes(metadata.name) && conditionOf(instance, "PodScheduled"));
 
   const reconcile = async (key: string): Promise<Outcome> => {

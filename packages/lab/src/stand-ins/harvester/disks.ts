@@ -1,16 +1,44 @@
 import { type Client, hasFinalizer, setFinalizer } from "@nodeyard/kube";
 import {
+  amountOf,
   HarvesterAnnotation,
   HarvesterImages,
   isDeleting,
   type PersistentVolumeClaim,
   PersistentVolumeClaims,
   refOf,
+  ResourceQuotas,
   type VirtualMachine,
   VirtualMachines,
 } from "@nodeyard/types";
+import { denial, isAllowed, type User } from "../admission.ts";
+import { fillDataVolume } from "../kubevirt/data-volumes.ts";
 
 const finalizer = "wrangler.cattle.io/VMController.CleanupPVCAndSnapshot";
+
+/** On the quota that Rancher keeps for a project's namespace. */
+const RANCHER_QUOTA = "resourcequota.management.cattle.io/default-resource-quota";
+
+function disksOf({ metadata }: VirtualMachine): PersistentVolumeClaim[] {
+  return JSON.parse(metadata.annotations?.[HarvesterAnnotation.disks] ?? "[]") as PersistentVolumeClaim[];
+}
+
+/** What Harvester's validator demands of a new VM's disks. */
+export async function checkDisks(client: Client, vm: VirtualMachine, user: User): Promise<void> {
+  let size = 0n;
+  for (const { metadata, spec } of disksOf(vm)) {
+    size += amountOf(spec?.resources?.requests ?? {}, "storage");
+    const image = metadata.annotations?.[HarvesterAnnotation.image];
+    const right = image && { ...refOf(image), verb: "get", group: "harvesterhci.io", resource: HarvesterImages.plural };
+    if (right && !(await isAllowed(client, user, right)))
+      throw denial(422, `user "${user.username}" is not allowed to access image ${image}`);
+  }
+  const [quota] = await client.list(ResourceQuotas, { namespace: vm.metadata.namespace, labelSelector: RANCHER_QUOTA });
+  const [hard = 0n, used = 0n] = [quota?.spec?.hard, quota?.status?.used].map((list) =>
+    amountOf(list ?? {}, "requests.storage"),
+  );
+  if (hard > 0n && used + size > hard) throw denial(500, "storage insufficient resources due to resource quota");
+}
 
 /** Like Harvester, it makes disks that nothing owns, and deletes only those that the VM's other annotation lists. */
 export async function tendDisks(client: Client, vm: VirtualMachine): Promise<void> {
@@ -24,10 +52,18 @@ export async function tendDisks(client: Client, vm: VirtualMachine): Promise<voi
     return;
   }
   await setFinalizer(client, VirtualMachines, vm, { finalizer, isPresent: true });
-  for (const disk of JSON.parse(annotations[HarvesterAnnotation.disks] ?? "[]") as PersistentVolumeClaim[]) {
-    const image = disk.metadata.annotations?.[HarvesterAnnotation.image];
+  for (const disk of disksOf(vm)) {
+    const id = disk.metadata.annotations?.[HarvesterAnnotation.image];
+    const image = id ? await client.get(HarvesterImages, refOf(id)) : undefined;
     // A disk of an unknown image is skipped without a word.
-    if (image && !(await client.get(HarvesterImages, refOf(image)))) continue;
-    await client.ensure(PersistentVolumeClaims, { ...disk, metadata: { ...disk.metadata, namespace } });
+    if (id && !image) continue;
+    if (id && image?.spec.backend === "cdi") {
+      // Neither the labels nor the access mode reach the clone.
+      const storage = { storageClassName: disk.spec?.storageClassName, resources: disk.spec?.resources };
+      await fillDataVolume(client, {
+        metadata: { namespace, name: disk.metadata.name },
+        spec: { source: { pvc: refOf(id) }, storage },
+      });
+    } else await client.ensure(PersistentVolumeClaims, { ...disk, metadata: { ...disk.metadata, namespace } });
   }
 }

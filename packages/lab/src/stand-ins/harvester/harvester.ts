@@ -28,6 +28,7 @@ import {
   StorageClasses,
   toNumber,
   VgpuDevices,
+  VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
 import type { Cluster } from "../../clusters/cluster.ts";
@@ -35,6 +36,7 @@ import { BUSYBOX_IMAGE } from "../../tools/image.ts";
 import { until } from "../../until.ts";
 import { installUpstream } from "../upstream-definitions.ts";
 import { tendDisks } from "./disks.ts";
+import { reconcileInstance } from "./instances.ts";
 
 export interface HarvesterHost {
   labels?: Labels;
@@ -89,7 +91,16 @@ export class HarvesterStandIn {
       if (vm) await tendDisks(client, vm);
     };
     const controller = new Controller({ name: "harvester", log, reconcile }).watch(vms);
-    return runTogether(signal, [(stop) => vms.run(stop), (stop) => controller.run(stop)]);
+    const instances = new Informer(client, VirtualMachineInstances, { log });
+    const follow = async (key: string): Promise<void> => {
+      const instance = instances.get(key);
+      if (instance) await reconcileInstance(client, instance);
+    };
+    const follower = new Controller({ name: "harvester-instances", log, reconcile: follow }).watch(instances);
+    return runTogether(
+      signal,
+      [vms, controller, instances, follower].map((part) => (stop) => part.run(stop)),
+    );
   }
 
   async addHost(name: string, host: HarvesterHost = {}): Promise<void> {
@@ -112,7 +123,10 @@ export class HarvesterStandIn {
     });
     if (!gpu) return;
     const metadata = { name: `${name}-000001000` };
-    await this.createWithStatus(PciDevices, { metadata, status: { nodeName: name, resourceName: gpu } });
+    await this.createWithStatus(PciDevices, {
+      metadata,
+      status: { nodeName: name, resourceName: gpu, iommuGroup: "1" },
+    });
     await this.createWithStatus(PciDeviceClaims, { metadata, status: { passthroughEnabled: true } });
   }
 

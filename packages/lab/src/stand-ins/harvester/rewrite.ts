@@ -1,4 +1,4 @@
-// What Harvester's webhooks do to a new VM.
+// What Harvester's webhooks do to a new VM. An error that they do not classify has the code 500.
 import type { Client } from "@nodeyard/kube";
 import {
   amountOf,
@@ -15,13 +15,17 @@ import {
   VgpuDevices,
   type VirtualMachine,
 } from "@nodeyard/types";
+import { denial, type User } from "../admission.ts";
+import { checkDisks } from "./disks.ts";
 
-export async function rewrite(client: Client, vm: VirtualMachine): Promise<void> {
+export async function rewrite(client: Client, vm: VirtualMachine, user: User): Promise<void> {
+  await checkDisks(client, vm, user);
   const instance = vm.spec.template.spec;
   const domain = (instance.domain ??= {});
   instance.terminationGracePeriodSeconds = 120;
   await moveDevices(client, domain);
-  await overcommit(client, domain);
+  const setting = await client.get(HarvesterSettings, { name: "overcommit-config" });
+  overcommit(domain, setting?.value);
   await followNetworks(client, instance);
   for (const [index, nic] of (domain.devices?.interfaces ?? []).entries())
     nic.macAddress ??= `02:00:00:00:00:0${index}`;
@@ -37,15 +41,14 @@ async function moveDevices(client: Client, { devices = {} }: Domain): Promise<vo
     ...vgpus.map(({ spec }) => `nvidia.com/${spec?.vGPUTypeName?.replaceAll(" ", "_")}`),
   ];
   const unknown = devices.hostDevices.find(({ deviceName }) => !known.includes(deviceName));
-  if (unknown) throw new Error(`no device has the resource name ${unknown.deviceName}`);
+  if (unknown) throw denial(500, `no device has the resource name ${unknown.deviceName}`);
 }
 
 /** The VM's own requests are overwritten. */
-async function overcommit(client: Client, domain: Domain): Promise<void> {
+export function overcommit(domain: Domain, setting?: string): void {
   const limits = domain.resources?.limits ?? {};
   if (!limits.memory) throw new Error("a VM needs a memory limit");
-  const setting = await client.get(HarvesterSettings, { name: "overcommit-config" });
-  const percent = JSON.parse(setting?.value || '{"cpu":1000,"memory":150}') as { cpu: number; memory: number };
+  const percent = JSON.parse(setting || '{"cpu":1000,"memory":150}') as { cpu: number; memory: number };
   const share = (name: "cpu" | "memory", step: string): string => {
     const amount = (amountOf(limits, name) * 100n) / BigInt(percent[name]);
     return formatQuantity(amount - (amount % parseQuantity(step)));
@@ -59,7 +62,7 @@ async function overcommit(client: Client, domain: Domain): Promise<void> {
 async function followNetworks(client: Client, instance: InstanceSpec): Promise<void> {
   for (const name of (instance.networks ?? []).flatMap(({ multus }) => multus?.networkName ?? [])) {
     const network = await client.get(NetworkAttachments, { namespace: "default", ...refOf(name) });
-    if (!network) throw new Error(`the network ${name} does not exist`);
+    if (!network) throw denial(500, `the network ${name} does not exist`);
     const carrier = network.metadata.labels?.[CLUSTER_NETWORK_LABEL];
     if (!carrier) continue;
     const affinity = ((instance.affinity ??= {}).nodeAffinity ??= {});

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import {
+  type ApiError,
   type Client,
   Controller,
   hasCode,
@@ -25,43 +26,59 @@ import {
   PersistentVolumeClaims,
   type Pod,
   Pods,
-  Secrets,
-  secretText,
+  ResourceQuotas,
   selectorOf,
   StorageProfiles,
+  timestamp,
   type VirtualMachine,
   type VirtualMachineInstance,
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import type { Hypervisor, Machine } from "../../machines/machine.ts";
+import type { Hypervisor } from "../../machines/machine.ts";
 import { installUpstream } from "../upstream-definitions.ts";
-import { fillDataVolumes } from "./data-volumes.ts";
+import { fillDataVolumes, findRefusedClone } from "./data-volumes.ts";
+import { Guests } from "./guests.ts";
 import { markHost } from "./hosts.ts";
-import { claimNamesOf, guestResources, instanceFor, launcherFor } from "./launcher.ts";
-import { refusedStatus, runningStatus, schedulingStatus, vmStatus } from "./status.ts";
-
-type InstanceStatus = VirtualMachineInstance["status"];
+import { claimNamesOf, installOf, instanceFor } from "./instance.ts";
+import { CREATED_BY, launcherFor } from "./launcher.ts";
+import {
+  failingStatus,
+  type InstanceStatus,
+  isMigratable,
+  missingClaimStatus,
+  refusedStatus,
+  runningStatus,
+  schedulingStatus,
+  stamped,
+  statusWithoutInstance,
+  vmStatus,
+  withEvictionCondition,
+} from "./status.ts";
 
 const finalizer = "kubevirt.io/virtualMachineControllerFinalize";
 
 /** A stand-in for KubeVirt. The real scheduler places each launcher pod, and then a lab machine boots in place of QEMU. */
 export class KubeVirtStandIn {
+  /** Unless a KubeVirt object sets one. */
   overheadRatio = 1;
-  private readonly guests = new Map<string, Machine>();
+  /** Why QEMU does not start for an instance on a host. */
+  findStartFailure?: (instance: VirtualMachineInstance, host: string) => Promise<string | undefined>;
+  private readonly guests: Guests;
   private readonly vms: Informer<VirtualMachine>;
 
   constructor(
     private readonly client: Client,
-    private readonly hypervisor: Hypervisor,
+    hypervisor: Hypervisor,
     private readonly log: Log,
   ) {
+    this.guests = new Guests(client, hypervisor);
     this.vms = new Informer(client, VirtualMachines, { log });
   }
 
   /** The names of the guests that are on. */
   get running(): string[] {
-    return [...this.guests.values()].map(({ name }) => name);
+    return this.guests.names;
   }
 
   install(): Promise<void> {
@@ -101,96 +118,114 @@ export class KubeVirtStandIn {
     if (isDeleting(vm) || vm.spec.runStrategy === "Halted") return this.stop(vm);
 
     vm = await setFinalizer(client, VirtualMachines, vm, { finalizer, isPresent: true });
-    if (!(await fillDataVolumes(client, vm))) {
-      await saveStatus(client, VirtualMachines, vm, { printableStatus: "Provisioning" });
+    const refusal = vm.status?.created ? undefined : await findRefusedClone(client, vm);
+    if (refusal || !(await fillDataVolumes(client, vm))) {
+      await this.report(vm, statusWithoutInstance(refusal ? "Stopped" : "Provisioning", refusal));
       return { afterMs: 300 };
     }
     let instance = (await client.get(VirtualMachineInstances, vm.metadata)) ?? (await this.makeInstance(vm));
-    const status: unknown = JSON.parse(JSON.stringify(await this.advance(instance)));
-    if (!isDeepStrictEqual(status, instance.status)) {
-      instance = await client.update(VirtualMachineInstances, { ...instance, status: status as InstanceStatus });
+    const next = await this.advance(instance);
+    if (!next) {
+      await this.removeInstance(vm);
+      await this.report(vm, statusWithoutInstance("CrashLoopBackOff"));
+      return { afterMs: 300 };
     }
+    const status = JSON.parse(JSON.stringify(stamped(instance, withEvictionCondition(next)))) as InstanceStatus;
+    if (!isDeepStrictEqual(status, instance.status))
+      instance = await client.update(VirtualMachineInstances, { ...instance, status });
     await saveStatus(client, VirtualMachines, vm, vmStatus(instance));
-    return instance.status?.phase === "Pending" ? { afterMs: 300 } : undefined;
+    // No watch shows that a disk or a quota has come.
+    return status.phase === "Pending" || status.evacuationNodeName ? { afterMs: 300 } : undefined;
+  }
+
+  private async report(vm: VirtualMachine, status: NonNullable<VirtualMachine["status"]>): Promise<void> {
+    await saveStatus(this.client, VirtualMachines, vm, stamped(vm, status));
   }
 
   private async makeInstance(vm: VirtualMachine): Promise<VirtualMachineInstance> {
-    await this.switchOff(vm);
-    const type = vm.spec.instancetype && (await this.client.get(ClusterInstancetypes, vm.spec.instancetype));
-    return this.client.create(VirtualMachineInstances, instanceFor(vm, type));
+    const { client } = this;
+    await this.guests.switchOff(vm.metadata);
+    const type = vm.spec.instancetype && (await client.get(ClusterInstancetypes, vm.spec.instancetype));
+    return client.create(VirtualMachineInstances, instanceFor(vm, await installOf(client), type));
   }
 
-  private async advance(instance: VirtualMachineInstance): Promise<InstanceStatus> {
-    const { client } = this;
-    const { namespace } = instance.metadata;
-    const guest = this.guests.get(keyOf(instance.metadata));
-    if (guest && instance.status?.phase === "Running") return this.migrate(instance, guest);
-    for (const name of claimNamesOf(instance.spec)) {
-      if (!(await client.get(PersistentVolumeClaims, { namespace, name })))
-        return refusedStatus("FailedPvcNotFound", `PVC ${name} does not exist`);
+  /** Undefined once the instance has lost its pod. */
+  private async advance(instance: VirtualMachineInstance): Promise<InstanceStatus | undefined> {
+    const { metadata, spec, status } = instance;
+    if (status?.phase === "Running" && this.guests.has(metadata))
+      return (await this.launchersOf(instance)).length > 0 ? this.migrate(instance) : undefined;
+    const claims = [];
+    for (const name of claimNamesOf(spec)) {
+      const claim = await this.client.get(PersistentVolumeClaims, { namespace: metadata.namespace, name });
+      if (!claim) return missingClaimStatus(keyOf({ ...metadata, name }));
+      claims.push(claim);
     }
-    const launcher = await client
-      .ensure(Pods, launcherFor(instance, this.overheadRatio))
-      .catch((error: unknown) => (hasCode(error, 403) ? error : Promise.reject(error)));
+    const launcher = await this.ensureLauncher(instance);
     if (launcher instanceof Error)
       return refusedStatus("FailedCreate", `failed to create virtual machine pod: ${launcher.status.message}`);
-    if (launcher.status?.phase !== "Running") return schedulingStatus(instance, launcher);
-    return runningStatus(instance, launcher.spec?.nodeName, (guest ?? (await this.boot(instance))).address);
+    const nodeName = launcher.spec?.nodeName;
+    if (!nodeName || launcher.status?.phase !== "Running") return schedulingStatus(instance, launcher);
+    const failure = await this.findStartFailure?.(instance, nodeName);
+    if (failure) return failingStatus(nodeName, failure);
+    const address = await this.guests.boot(instance);
+    return runningStatus(instance, { nodeName, address, canMigrate: isMigratable(spec, claims) });
   }
 
-  /** The guest notices nothing. */
-  private async migrate(instance: VirtualMachineInstance, guest: Machine): Promise<InstanceStatus> {
-    const { evacuationNodeName: leaving, ...status } = instance.status ?? {};
-    if (!leaving || instance.spec.evictionStrategy === "External") return instance.status;
-    const target = await this.client.ensure(Pods, launcherFor(instance, this.overheadRatio, leaving));
+  /** Gives the error if a quota refuses the pod. */
+  private async ensureLauncher(instance: VirtualMachineInstance, leaving?: string): Promise<Pod | ApiError> {
+    const { client } = this;
+    const launchers = await this.launchersOf(instance);
+    const made = launchers.find(({ spec }) => !leaving || spec?.nodeName !== leaving);
+    if (made) return made;
+    const [{ spec }, quotas] = await Promise.all([
+      installOf(client),
+      client.list(ResourceQuotas, { namespace: instance.metadata.namespace }),
+    ]);
+    const configuration = { additionalGuestMemoryOverheadRatio: String(this.overheadRatio), ...spec.configuration };
+    const quotaKeys = quotas.flatMap((quota) => Object.keys(quota.spec?.hard ?? {}));
+    return client
+      .ensure(Pods, launcherFor(instance, { configuration, quotaKeys }, leaving))
+      .catch((error: unknown) => (hasCode(error, 403) ? error : Promise.reject(error)));
+  }
+
+  /** The guest notices nothing. Until a target pod runs, the instance shows no more than its eviction. */
+  private async migrate(instance: VirtualMachineInstance): Promise<InstanceStatus> {
+    const { status = {}, spec } = instance;
+    const { evacuationNodeName: leaving, migrationState, ...rest } = status;
+    if (!leaving || spec.evictionStrategy === "External") return status;
+    const target = await this.ensureLauncher(instance, leaving);
+    if (target instanceof Error || target.status?.phase !== "Running") return status;
     const targetNode = target.spec?.nodeName;
-    if (target.status?.phase !== "Running")
-      return { ...instance.status, migrationState: targetNode ? { targetNode } : undefined };
+    if (!migrationState || migrationState.completed) return { ...status, migrationState: { targetNode } };
     await this.removeLaunchers(instance, target);
-    return runningStatus(
-      { ...instance, status: { ...status, migrationState: { targetNode, completed: true } } },
-      targetNode,
-      guest.address,
-    );
+    return {
+      ...rest,
+      nodeName: targetNode,
+      migrationState: { targetNode, startTimestamp: timestamp(new Date()), completed: true },
+    };
   }
 
-  private async boot({ metadata, spec }: VirtualMachineInstance): Promise<Machine> {
-    const ref = spec.volumes?.find(({ cloudInitNoCloud }) => cloudInitNoCloud)?.cloudInitNoCloud?.secretRef;
-    const secret = ref && (await this.client.get(Secrets, { ...ref, namespace: metadata.namespace }));
-    if (ref && !secret) throw new Error(`the Secret ${ref.name} is missing`);
-    const userdata = (secret && secretText(secret, "userdata")) ?? "";
-    const guest = await this.hypervisor.boot({
-      name: spec.hostname ?? metadata.name,
-      resources: guestResources(spec),
-      userdata,
-    });
-    this.guests.set(keyOf(metadata), guest);
-    return guest;
+  private launchersOf({ metadata: { namespace, uid } }: VirtualMachineInstance): Promise<Pod[]> {
+    return this.client.list(Pods, { namespace, labelSelector: `${CREATED_BY}=${uid}` });
   }
 
-  private async switchOff({ metadata }: VirtualMachine): Promise<void> {
-    await this.guests.get(keyOf(metadata))?.destroy();
-    this.guests.delete(keyOf(metadata));
-  }
-
-  private async removeLaunchers({ metadata: { namespace, uid } }: VirtualMachineInstance, kept?: Pod): Promise<void> {
-    for (const { metadata } of await this.client.list(Pods, {
-      namespace,
-      labelSelector: `kubevirt.io/created-by=${uid}`,
-    })) {
+  private async removeLaunchers(instance: VirtualMachineInstance, kept?: Pod): Promise<void> {
+    for (const { metadata } of await this.launchersOf(instance)) {
       if (metadata.name !== kept?.metadata.name) await this.client.delete(Pods, metadata);
     }
   }
 
+  private async removeInstance({ metadata }: VirtualMachine): Promise<void> {
+    await this.guests.switchOff(metadata);
+    const instance = await this.client.get(VirtualMachineInstances, metadata);
+    if (!instance) return;
+    await this.removeLaunchers(instance);
+    await this.client.delete(VirtualMachineInstances, instance.metadata);
+  }
+
   private async stop(vm: VirtualMachine): Promise<undefined> {
-    const { client } = this;
-    await this.switchOff(vm);
-    const instance = await client.get(VirtualMachineInstances, vm.metadata);
-    if (instance) {
-      await this.removeLaunchers(instance);
-      await client.delete(VirtualMachineInstances, instance.metadata);
-    }
-    if (isDeleting(vm)) await setFinalizer(client, VirtualMachines, vm, { finalizer, isPresent: false });
-    else await saveStatus(client, VirtualMachines, vm, { printableStatus: "Stopped", ready: false, conditions: [] });
+    await this.removeInstance(vm);
+    if (isDeleting(vm)) await setFinalizer(this.client, VirtualMachines, vm, { finalizer, isPresent: false });
+    else await this.report(vm, statusWithoutInstance("Stopped"));
   }
 }

@@ -3,52 +3,104 @@ import {
   conditionOf,
   type InstanceSpec,
   passedDevicesOf,
+  type PersistentVolumeClaim,
   type Pod,
+  timestamp,
   type VirtualMachine,
   type VirtualMachineInstance,
 } from "@nodeyard/types";
 
-type InstanceStatus = NonNullable<VirtualMachineInstance["status"]>;
+export type InstanceStatus = NonNullable<VirtualMachineInstance["status"]>;
+type VmStatus = NonNullable<VirtualMachine["status"]>;
 
-function isMigratable({ domain, networks = [] }: InstanceSpec): boolean {
+const notReady = (reason: string, message: string): Condition => ({ type: "Ready", status: "False", reason, message });
+const NO_INSTANCE = notReady("VMINotExists", "VMI does not exist");
+const NO_POD = notReady("PodNotExists", "virt-launcher pod has not yet been scheduled");
+const NO_GUEST = notReady("GuestNotRunning", "Guest VM is not reported as running");
+
+/** A condition keeps its time for as long as its status and reason stay. */
+export function stamped<S extends { conditions?: Condition[] }>(before: { status?: S }, status: S): S {
+  const conditions = status.conditions?.map((condition) => {
+    const old = conditionOf<Condition>(before, condition.type);
+    const isSame = old?.status === condition.status && old.reason === condition.reason;
+    return { ...condition, lastTransitionTime: (isSame && old.lastTransitionTime) || timestamp(new Date()) };
+  });
+  return { ...status, conditions };
+}
+
+export function isMigratable({ domain, networks = [] }: InstanceSpec, claims: PersistentVolumeClaim[]): boolean {
   const isBridged = (name: string): boolean => !!domain?.devices?.interfaces?.find((nic) => nic.name === name)?.bridge;
-  return passedDevicesOf(domain).length === 0 && !networks.some(({ name, pod }) => pod && isBridged(name));
+  const areShared = claims.every(({ spec }) => spec?.accessModes?.includes("ReadWriteMany"));
+  return areShared && passedDevicesOf(domain).length === 0 && !networks.some(({ name, pod }) => pod && isBridged(name));
+}
+
+export function missingClaimStatus(key: string): InstanceStatus {
+  const message = `PVC ${key} does not exist, waiting for it to appear`;
+  const { conditions = [], ...rest } = refusedStatus("FailedPvcNotFound", message);
+  return {
+    ...rest,
+    conditions: [...conditions, { type: "PodScheduled", status: "False", reason: "Unschedulable", message }],
+  };
+}
+
+export function refusedStatus(reason: string, message: string): InstanceStatus {
+  return { phase: "Pending", conditions: [NO_POD, { type: "Synchronized", status: "False", reason, message }] };
 }
 
 /** Like KubeVirt, it copies the scheduler's first complaint and never refreshes it. */
 export function schedulingStatus(instance: VirtualMachineInstance, launcher: Pod): InstanceStatus {
-  const { status, reason, message } =
-    conditionOf(instance, "PodScheduled") ?? conditionOf(launcher, "PodScheduled") ?? {};
+  const first = instance.status?.phase === "Scheduling" ? conditionOf(instance, "PodScheduled") : undefined;
+  const { status, reason, message } = first ?? conditionOf(launcher, "PodScheduled") ?? {};
   const isWaiting = status === "False" && !launcher.spec?.nodeName;
-  return { phase: "Scheduling", conditions: isWaiting ? [{ type: "PodScheduled", status, reason, message }] : [] };
+  const waiting: Condition[] = isWaiting ? [{ type: "PodScheduled", status, reason, message }] : [];
+  return { phase: "Scheduling", conditions: [NO_GUEST, ...waiting] };
 }
 
-export function refusedStatus(reason: string, message: string): InstanceStatus {
-  return { phase: "Pending", conditions: [{ type: "Synchronized", status: "False", reason, message }] };
+/** The pod runs, and QEMU does not. */
+export function failingStatus(nodeName: string, cause: string): InstanceStatus {
+  const [reason, message] = ["Synchronizing with the Domain failed.", `server error. command SyncVMI failed: ${cause}`];
+  return {
+    phase: "Scheduled",
+    nodeName,
+    conditions: [NO_GUEST, { type: "Synchronized", status: "False", reason, message }],
+  };
 }
 
 /** As the guest agent does, it reports a device of the guest's CNI, and first. */
 export function runningStatus(
-  { spec, status }: VirtualMachineInstance,
-  nodeName: string | undefined,
-  address: string,
+  { spec }: VirtualMachineInstance,
+  { nodeName, address, canMigrate }: { nodeName: string; address?: string; canMigrate: boolean },
 ): InstanceStatus {
   const conditions: Condition[] = [
     { type: "Ready", status: "True" },
-    { type: "LiveMigratable", status: isMigratable(spec) ? "True" : "False" },
+    { type: "LiveMigratable", status: canMigrate ? "True" : "False" },
   ];
-  const nic = { name: spec.networks?.[0]?.name ?? "default", ipAddress: address, ipAddresses: [address, "fe80::1"] };
-  return { ...status, phase: "Running", nodeName, interfaces: [{ ipAddress: "192.0.2.1" }, nic], conditions };
+  const addresses = address && { ipAddress: address, ipAddresses: [address, "fe80::1"] };
+  const nic = { name: spec.networks?.[0]?.name ?? "default", ...addresses };
+  return { phase: "Running", nodeName, interfaces: [{ ipAddress: "192.0.2.1" }, nic], conditions };
 }
 
-export function vmStatus(instance: VirtualMachineInstance): NonNullable<VirtualMachine["status"]> {
-  const { phase, conditions, migrationState } = instance.status ?? {};
+export function withEvictionCondition(status: InstanceStatus): InstanceStatus {
+  const type = "EvictionRequested";
+  const others = status.conditions?.filter((condition) => condition.type !== type) ?? [];
+  const own: Condition = { type, status: "True", reason: type, message: "VMI is marked for eviction" };
+  return { ...status, conditions: status.evacuationNodeName ? [...others, own] : others };
+}
+
+export function vmStatus(instance: VirtualMachineInstance): VmStatus {
+  const { phase, conditions } = instance.status ?? {};
   const states = {
-    Migrating: migrationState && !migrationState.completed,
     Running: phase === "Running",
     ErrorPvcNotFound: conditionOf(instance, "Synchronized")?.reason === "FailedPvcNotFound",
     ErrorUnschedulable: conditionOf(instance, "PodScheduled"),
   };
   const printableStatus = Object.entries(states).find(([, holds]) => holds)?.[0] ?? "Starting";
-  return { created: true, ready: phase === "Running", printableStatus, conditions };
+  return { created: true, ready: phase === "Running" || undefined, printableStatus, conditions };
+}
+
+export function statusWithoutInstance(printableStatus: string, failure?: string): VmStatus {
+  const failed: Condition[] = failure
+    ? [{ type: "Failure", status: "True", reason: "FailedCreate", message: failure }]
+    : [];
+  return { created: undefined, ready: undefined, printableStatus, conditions: [NO_INSTANCE, ...failed] };
 }

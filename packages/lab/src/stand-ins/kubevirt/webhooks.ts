@@ -1,17 +1,21 @@
 import type { Client } from "@nodeyard/kube";
-import { isTrue, type KubeObject, Pods, type VirtualMachine, VirtualMachineInstances } from "@nodeyard/types";
-import type { Hook } from "../admission.ts";
+import { isTrue, keyOf, type KubeObject, Pods, type VirtualMachine, VirtualMachineInstances } from "@nodeyard/types";
+import { denial, type Hook, type User } from "../admission.ts";
+import { installOf, setMachineDefaults } from "./instance.ts";
+
+export type Rewrite = (vm: VirtualMachine, user: User) => Promise<void>;
 
 /** The rules beyond the schema that a generated VM could break. `rewrite` is for Harvester's own webhooks. */
-export function vmHook(rewrite?: (vm: VirtualMachine) => Promise<void>): Hook<VirtualMachine> {
+export function vmHook(client: Client, rewrite?: Rewrite): Hook<VirtualMachine> {
   return {
-    name: "vms",
+    name: rewrite ? "validator.harvesterhci.io" : "virtualmachine-validator.kubevirt.io",
     apiGroup: "kubevirt.io",
     resource: "virtualmachines",
-    async admit(vm) {
+    async admit(vm, user) {
       const [broken] = Object.entries(faultsOf(vm)).find(([, isBroken]) => isBroken) ?? [];
       if (broken) throw new Error(broken);
-      await rewrite?.(vm);
+      setMachineDefaults(vm.spec.template.spec, await installOf(client));
+      await rewrite?.(vm, user);
     },
   };
 }
@@ -43,7 +47,7 @@ function faultsOf({ spec }: VirtualMachine): Record<string, unknown> {
 /** Holds up a drain for a VM that is to migrate or to be dealt with by someone else, and marks its instance. */
 export function evictionHook(client: Client): Hook<KubeObject> {
   return {
-    name: "evictions",
+    name: "virt-launcher-eviction-interceptor.kubevirt.io",
     apiGroup: "",
     resource: "pods/eviction",
     async admit({ metadata }) {
@@ -51,17 +55,20 @@ export function evictionHook(client: Client): Hook<KubeObject> {
       const owner = pod?.metadata.ownerReferences?.find(({ kind }) => kind === VirtualMachineInstances.kind);
       const instance = owner && (await client.get(VirtualMachineInstances, { ...metadata, name: owner.name }));
       const { evictionStrategy = "None" } = instance?.spec ?? {};
-      if (
-        !instance?.status?.nodeName ||
-        instance.status.nodeName !== pod?.spec?.nodeName ||
-        evictionStrategy === "None"
-      )
-        return;
-      if (evictionStrategy === "LiveMigrateIfPossible" && !isTrue(instance, "LiveMigratable")) return;
-      await client.patch(VirtualMachineInstances, instance.metadata, {
-        status: { evacuationNodeName: instance.status.nodeName },
-      });
-      throw Object.assign(new Error("the VM is being evacuated"), { code: 429 });
+      if (!instance || evictionStrategy === "None") return;
+      if (evictionStrategy !== "External" && !isTrue(instance, "LiveMigratable")) {
+        if (evictionStrategy === "LiveMigrateIfPossible") return;
+        throw denial(
+          429,
+          `VMI ${instance.metadata.name} is configured with an eviction strategy but is not live-migratable`,
+        );
+      }
+      const { nodeName, evacuationNodeName } = instance.status ?? {};
+      const answer = `Eviction triggered evacuation of VMI "${keyOf(instance.metadata)}"`;
+      if (evacuationNodeName) throw denial(429, `Evacuation in progress: ${answer}`);
+      if (nodeName !== pod?.spec?.nodeName) throw denial(429, "Eviction request for target Pod");
+      await client.patch(VirtualMachineInstances, instance.metadata, { status: { evacuationNodeName: nodeName } });
+      throw denial(429, answer);
     },
   };
 }

@@ -1,0 +1,52 @@
+import type { Client } from "@nodeyard/kube";
+import { keyOf, type ObjectRef, Secrets, secretText, type VirtualMachineInstance } from "@nodeyard/types";
+import type { Hypervisor, Machine } from "../../machines/machine.ts";
+import { claimNamesOf, guestResources } from "./instance.ts";
+
+/** The lab machines that boot in place of QEMU. */
+export class Guests {
+  private readonly machines = new Map<string, Machine>();
+  /** By the name of a disk: the MAC address that cloud-init has written into the network config on it. */
+  private readonly configuredMacs = new Map<string, string>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly hypervisor: Hypervisor,
+  ) {}
+
+  get names(): string[] {
+    return [...this.machines.values()].map(({ name }) => name);
+  }
+
+  has(ref: ObjectRef): boolean {
+    return this.machines.has(keyOf(ref));
+  }
+
+  /** Gives its address. It has none if its MAC address is not that of its disk's first boot. */
+  async boot(instance: VirtualMachineInstance): Promise<string | undefined> {
+    const { metadata, spec } = instance;
+    const { address } = this.machines.get(keyOf(metadata)) ?? (await this.start(instance));
+    const [disk] = claimNamesOf({ volumes: spec.volumes?.slice(0, 1) });
+    if (!disk) return address;
+    // Without a fixed address, each instance has another.
+    const mac = spec.domain?.devices?.interfaces?.[0]?.macAddress ?? metadata.uid ?? "";
+    if (!this.configuredMacs.has(disk)) this.configuredMacs.set(disk, mac);
+    return this.configuredMacs.get(disk) === mac ? address : undefined;
+  }
+
+  async switchOff(ref: ObjectRef): Promise<void> {
+    await this.machines.get(keyOf(ref))?.destroy();
+    this.machines.delete(keyOf(ref));
+  }
+
+  private async start({ metadata, spec }: VirtualMachineInstance): Promise<Machine> {
+    const ref = spec.volumes?.find(({ cloudInitNoCloud }) => cloudInitNoCloud)?.cloudInitNoCloud?.secretRef;
+    const secret = ref && (await this.client.get(Secrets, { ...ref, namespace: metadata.namespace }));
+    if (ref && !secret) throw new Error(`the Secret ${ref.name} is missing`);
+    const userdata = (secret && secretText(secret, "userdata")) ?? "";
+    const name = spec.hostname ?? metadata.name;
+    const machine = await this.hypervisor.boot({ name, resources: guestResources(spec), userdata });
+    this.machines.set(keyOf(metadata), machine);
+    return machine;
+  }
+}
