@@ -16,7 +16,7 @@ const LONG = under(
   "metal-provider/*",
   "shared-nodes/kubelets",
   "tofu-provider/runs",
-  "vm-provider/{harvester,story}",
+  "vm-provider/{harvester,quotas-and-drains,story}",
 );
 
 export default defineConfig({

@@ -22,7 +22,9 @@ import {
   Pods,
   SCHEDULABLE_LABEL,
   StorageClasses,
+  TUN,
   VgpuDevices,
+  VHOST_NET,
   VirtualMachines,
 } from "@nodeyard/types";
 import { VmBackEnd } from "../packages/vm-provider/src/back-end.ts";
@@ -123,9 +125,23 @@ async function install(cluster: Cluster): Promise<void> {
 async function addHost({ client }: Cluster, index: number): Promise<void> {
   const node = hostNode(index);
   const { name, labels } = node.metadata;
-  const allocatable = { ...node.status?.allocatable, [KVM]: "1k", ...(index % 4 === 0 && { [A10]: "2" }) };
+  const allocatable = {
+    ...node.status?.allocatable,
+    [KVM]: "1k",
+    [TUN]: "1k",
+    [VHOST_NET]: "1k",
+    ...(index % 4 === 0 && { [A10]: "2" }),
+  };
   await client.create(Nodes, {
-    metadata: { name, labels: { ...labels, [SCHEDULABLE_LABEL]: "true", [hostLabelOf("data")]: "true" } },
+    metadata: {
+      name,
+      labels: {
+        ...labels,
+        [SCHEDULABLE_LABEL]: "true",
+        "machine-type.node.kubevirt.io/q35": "true",
+        [hostLabelOf("data")]: "true",
+      },
+    },
     status: { ...node.status, allocatable },
   });
   await client.create(CsiNodes, { metadata: { name }, spec: { drivers: [{ name: LONGHORN_DRIVER, nodeID: name }] } });

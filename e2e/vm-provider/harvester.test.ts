@@ -197,11 +197,21 @@ describe.concurrent("a Harvester worker", () => {
       .poll(type.published, POLL)
       .toMatchObject({ available: 0, reason: "Forbidden", message: containing("virtualmachineimages") });
     const metadata = { namespace: "default", name };
-    await client.create(Roles, {
-      metadata,
-      rules: [{ apiGroups: ["harvesterhci.io"], resources: ["virtualmachineimages"], verbs: ["list", "watch"] }],
-    });
+    const allow = (...verbs: string[]) =>
+      client.apply(Roles, {
+        metadata,
+        rules: [{ apiGroups: ["harvesterhci.io"], resources: ["virtualmachineimages"], verbs }],
+      });
+    await allow("list", "watch");
     await client.create(RoleBindings, { metadata, subjects, roleRef: { kind: "Role", name } });
+    await expect
+      .poll(type.published, POLL)
+      .toMatchObject({
+        available: 0,
+        reason: "Forbidden",
+        message: containing("may not get the image default/ubuntu-24.04"),
+      });
+    await allow("get", "list", "watch");
     await expect.poll(type.published, POLL).toMatchObject({
       message: containing("not checked"),
       notChecked: expect.arrayContaining(["nodes", "storageclasses.storage.k8s.io"]),

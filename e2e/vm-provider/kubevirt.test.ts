@@ -1,5 +1,4 @@
 // KubeVirt on the host itself, with no rights but those of vm-provider's chart.
-import { objectPath } from "@nodeyard/kube";
 import { until } from "@nodeyard/lab";
 import {
   ClusterInstancetypes,
@@ -11,7 +10,6 @@ import {
   NetworkAttachments,
   Nodes,
   PersistentVolumeClaims,
-  Pods,
   StorageClasses,
   StorageProfiles,
   VirtualMachineInstances,
@@ -38,6 +36,7 @@ const [provider] = await Promise.all([
 await client.create(NetworkAttachments, { metadata: { namespace: "vms", name: "lan" } });
 const desk = vmDesk(host, host);
 const POLL = { interval: 200 };
+const INTERCEPTOR = 'admission webhook "virt-launcher-eviction-interceptor.kubevirt.io" denied the request:';
 const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Type, rest: Partial<KubeVirtSpec> = { image: "lab.invalid/node:1" }) {
@@ -201,8 +200,14 @@ describe.concurrent("a KubeVirt VM", () => {
       .toMatchObject({ reason: "ImportFailed", message: containing("404 Not Found") });
   });
 
-  it("is followed when it is switched off, and on again at another address", async ({ expect }) => {
-    const machine = await (await offer(DISK)).running();
+  it("shows why it may not clone a disk of another namespace", async ({ expect }) => {
+    const machine = await (await offer({ ...DISK, dataSource: "default/os", ignore: ["ImageNotReady"] })).claim();
+    const message = containing("Allow system:serviceaccount:vms:default to create datavolumes/source in default.");
+    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "StartRefused", message });
+  });
+
+  it.for(["pod", "lan"])("keeps the network %s when it is switched off and on again", async (network, { expect }) => {
+    const machine = await (await offer({ ...DISK, network })).running();
     const before = (await machine.status())!;
     await client.patch(VirtualMachines, machine.ref, { spec: { runStrategy: "Halted" } });
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Pending", reason: "Stopped", power: "Off" });
@@ -225,21 +230,14 @@ describe.concurrent("a KubeVirt VM", () => {
 });
 
 describe("with the hosts to themselves", { sequential: true }, () => {
-  const evict = async ({ launchers }: Awaited<ReturnType<typeof desk.claim>>) => {
-    const {
-      metadata: { name, namespace },
-    } = (await launchers())[0]!;
-    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
-    const path = `${objectPath(Pods, body.metadata)}/eviction`;
-    await expect(client.json({ method: "POST", path, body })).rejects.toThrow("being evacuated");
-  };
-
   it("a VM that can migrate is followed to its new host, and one with nowhere to go must make way", async () => {
     const free = await (await offer({ network: "lan" })).running();
     const hostSelector = [{ key: "kubernetes.io/hostname", operator: "In" as const, values: ["a"] }];
     const pinned = await (await offer({ network: "lan", hostSelector })).running();
     const other = (await free.instance())?.status?.nodeName === "a" ? "b" : "a";
-    await Promise.all([evict(free), evict(pinned)]);
+    expect(await Promise.all([free.evict(), pinned.evict()])).toEqual(
+      [free, pinned].map(({ name }) => `429 ${INTERCEPTOR} Eviction triggered evacuation of VMI "vms/${name}"`),
+    );
     await expect.poll(free.status).toMatchObject({ reason: "Running", message: containing(`on ${other}.`) });
     await expect.poll(pinned.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
     expect([

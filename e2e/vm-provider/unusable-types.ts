@@ -31,6 +31,18 @@ export const UNUSABLE: [string, Type, string, string][] = [
   ],
   ["more memory than any host", { resources: { memory: "64Gi" } }, "InsufficientResources", "of memory in all"],
   [
+    "a CPU model that no host has",
+    { mergeVirtualMachineTemplate: { spec: { template: { spec: { domain: { cpu: { model: "EPYC" } } } } } } },
+    "NoHostMatches",
+    "does not support the CPU model EPYC",
+  ],
+  [
+    "an architecture that no host has",
+    { mergeVirtualMachineTemplate: { spec: { template: { spec: { architecture: "s390x" } } } } },
+    "NoHostMatches",
+    "it is not s390x",
+  ],
+  [
     "a bad toleration",
     { tolerations: ["a=b:Never"] },
     "InvalidTemplate",

@@ -9,10 +9,15 @@ export function bytesOf(quantity: Quantity = 0): number {
   return Number(parseQuantity(quantity) / ONE);
 }
 
+/** Also as a quota names it. */
+function isCpu(name: string): boolean {
+  return name === "cpu" || name === "requests.cpu" || name === "limits.cpu";
+}
+
 export function amountsOf(resources: ResourceList = {}): Amounts {
   const read = ([name, quantity]: [string, Quantity]): [string, number] => [
     name,
-    name === "cpu" ? Number((parseQuantity(quantity) * 1000n) / ONE) : bytesOf(quantity),
+    isCpu(name) ? Number((parseQuantity(quantity) * 1000n) / ONE) : bytesOf(quantity),
   ];
   return Object.fromEntries(Object.entries(resources).map(read));
 }
@@ -23,8 +28,8 @@ export function formatBytes(bytes: number): string {
 }
 
 export function formatAmount(name: string, amount: number): string {
-  if (name === "cpu") return formatQuantity((BigInt(Math.round(amount)) * ONE) / 1000n);
-  return name === "memory" || name.startsWith("hugepages-") ? formatBytes(amount) : String(amount);
+  if (isCpu(name)) return formatQuantity((BigInt(Math.round(amount)) * ONE) / 1000n);
+  return /(^|[./])(memory$|(ephemeral-)?storage$|hugepages-)/.test(name) ? formatBytes(amount) : String(amount);
 }
 
 /** How often the requests fit. */

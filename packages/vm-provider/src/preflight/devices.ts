@@ -1,8 +1,18 @@
-import { amountOf, passedDevicesOf, PciDeviceClaims, PciDevices, VgpuDevices } from "@nodeyard/types";
+import {
+  amountOf,
+  type KubeVirtConfiguration,
+  passedDevicesOf,
+  type PciDevice,
+  type PciDeviceClaim,
+  PciDeviceClaims,
+  PciDevices,
+  VgpuDevices,
+} from "@nodeyard/types";
+import type { Shelf } from "../site/survey.ts";
 import { add, type Amounts } from "./amounts.ts";
 import type { Host } from "./hosts.ts";
 import type { Inspection } from "./inspection.ts";
-import type { Configuration } from "./launcher.ts";
+import { checkIommuGroups } from "./iommu.ts";
 
 const reason = "DeviceUnavailable";
 
@@ -12,7 +22,7 @@ type Dormant = Map<string, Map<string, string>>;
 /** Gives a test for the hosts that the user must have meant: those that have the devices, offered or not. */
 export async function checkDevices(
   inspection: Inspection,
-  configuration: Configuration | undefined,
+  configuration: KubeVirtConfiguration | undefined,
 ): Promise<((host: Host) => boolean) | undefined> {
   const { instance, blueprint, rules } = inspection;
   const wanted: Amounts = {};
@@ -27,13 +37,20 @@ export async function checkDevices(
     return undefined;
   }
 
-  const dormant: Dormant =
-    blueprint.platform === "harvester" ? await dormantDevices(inspection) : new Map<string, never>();
+  const pci = blueprint.platform === "harvester" ? await readPciDevices(inspection) : undefined;
+  const dormant: Dormant = pci ? await dormantDevices(inspection, pci) : new Map<string, never>();
   const faultOf = (host: Host): string | undefined => {
     const name = names.find((each) => (host.allocatable[each] ?? 0) < (wanted[each] ?? 0));
     return name && shortage(host, name, wanted[name] ?? 0, dormant.get(host.name)?.get(name));
   };
   rules.push({ reason, faultOf });
+  if (pci?.claims) {
+    const isEnabled = ({ metadata }: PciDevice): boolean =>
+      !!pci.claims?.get(metadata.name)?.status?.passthroughEnabled;
+    const { faults, warnings } = checkIommuGroups(pci.devices, isEnabled, wanted);
+    rules.push({ reason, faultOf: ({ name }) => faults.get(name) });
+    inspection.warnings.push(...warnings);
+  }
 
   const lists = configuration?.permittedHostDevices;
   const permitted = lists && Object.values(lists).flatMap((list) => list.map(({ resourceName }) => resourceName));
@@ -52,24 +69,36 @@ function shortage({ allocatable }: Host, name: string, count: number, mend: stri
   return `it offers no ${name}. Enable passthrough for the device${instead}.`;
 }
 
-async function dormantDevices(inspection: Inspection): Promise<Dormant> {
-  const [devices, claims, vgpus] = await Promise.all([
+interface PciInventory {
+  devices: PciDevice[];
+  claims?: Shelf<PciDeviceClaim>;
+}
+
+async function readPciDevices(inspection: Inspection): Promise<PciInventory> {
+  const [devices, claims] = await Promise.all([
     inspection.read(PciDevices, {
-      trim: ({ metadata: { name, uid, resourceVersion }, status: { nodeName, resourceName } = {} }) => ({
-        metadata: { name, uid, resourceVersion },
-        status: { nodeName, resourceName },
-      }),
+      trim({ metadata: { name, uid, resourceVersion }, status = {} }) {
+        const { nodeName, resourceName, iommuGroup, kernelDriverInUse } = status;
+        return {
+          metadata: { name, uid, resourceVersion },
+          status: { nodeName, resourceName, iommuGroup, kernelDriverInUse },
+        };
+      },
     }),
     inspection.read(PciDeviceClaims),
-    inspection.read(VgpuDevices),
   ]);
+  return { devices: devices?.list() ?? [], claims };
+}
+
+async function dormantDevices(inspection: Inspection, { devices, claims }: PciInventory): Promise<Dormant> {
+  const vgpus = await inspection.read(VgpuDevices);
   const wanted = new Set(passedDevicesOf(inspection.instance.domain).map(({ deviceName }) => deviceName));
   const dormant: Dormant = new Map();
   const note = (host: string | undefined, resource: string | undefined, mend: () => string): void => {
     if (!host || !resource || !wanted.has(resource)) return;
     dormant.set(host, (dormant.get(host) ?? new Map<string, string>()).set(resource, mend()));
   };
-  for (const { metadata, status } of devices?.list() ?? []) {
+  for (const { metadata, status } of devices) {
     const claim = claims?.get(metadata.name);
     if (claim?.status?.passthroughEnabled) continue;
     note(status?.nodeName, status?.resourceName, () =>

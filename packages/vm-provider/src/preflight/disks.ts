@@ -19,9 +19,10 @@ import { checkStorageClass } from "./storage-class.ts";
 export async function checkDisks(inspection: Inspection): Promise<void> {
   const { imageDisk, namespace, template } = inspection.blueprint;
   if (imageDisk) {
-    const { id, storageClassName, virtualSize } = await findImage(imageDisk.image, namespace, inspection);
+    const { id, storageClassName, virtualSize, isCdiBacked } = await findImage(imageDisk.image, namespace, inspection);
     checkSize(inspection, imageDisk.size, `the image ${id}`, virtualSize);
-    const disk = { storageClassName, accessModes: ["ReadWriteMany"], bytes: bytesOf(imageDisk.size) };
+    const accessModes = isCdiBacked ? undefined : ["ReadWriteMany"];
+    const disk = { storageClassName, accessModes, bytes: bytesOf(imageDisk.size) };
     await checkStorageClass(inspection, { ...disk, image: id });
   }
   for (const { spec } of template.spec.dataVolumeTemplates ?? []) await checkDataVolume(inspection, spec);

@@ -1,14 +1,16 @@
 import { formatToleration, KVM, SCHEDULABLE_LABEL } from "@nodeyard/types";
 import { type Host, untoleratedTaint, type Wishes } from "./hosts.ts";
 import type { Inspection } from "./inspection.ts";
+import { virtualizationDevicesOf } from "./launcher.ts";
 
 const WITNESS_LABEL = "node-role.harvesterhci.io/witness";
 
 /** Whether a host takes pods, and whether it can run VMs. */
 export function checkHostState({ rules, instance }: Inspection, needsKvm: boolean): void {
+  const devices = Object.keys(virtualizationDevicesOf(instance, needsKvm));
   rules.push(
     { reason: "HostUnschedulable", faultOf: (host) => refusalOf(host, instance) },
-    { reason: "NoVirtualization", faultOf: (host) => lackOfVirtualization(host, needsKvm) },
+    { reason: "NoVirtualization", faultOf: (host) => lackOfVirtualization(host, devices) },
   );
   if (!instance.domain?.cpu?.dedicatedCpuPlacement) return;
   const fault = "it cannot pin CPUs. Enable its CPU manager, or drop dedicatedCpuPlacement.";
@@ -25,12 +27,14 @@ export function refusalOf(host: Host, wishes: Wishes): string | undefined {
   return taint && `it has the taint ${formatToleration(taint)}. Add that to tolerations, or remove it.`;
 }
 
-function lackOfVirtualization({ labels, allocatable, taints }: Host, needsKvm: boolean): string | undefined {
+function lackOfVirtualization({ labels, allocatable, taints }: Host, devices: string[]): string | undefined {
   const state = labels[SCHEDULABLE_LABEL];
   if (state === undefined) {
     const mend = taints.length > 0 ? "Let virt-handler tolerate its taints." : "See KubeVirt's workload placement.";
     return `virt-handler does not run on it. ${mend}`;
   }
-  if (needsKvm && !allocatable[KVM]) return "it has no KVM. Enable virtualisation in its firmware.";
+  const missing = devices.find((name) => !allocatable[name]);
+  if (missing === KVM) return "it has no KVM. Enable virtualisation in its firmware.";
+  if (missing) return `it offers no ${missing}. Load that kernel module on it, or see the log of its virt-handler.`;
   return state === "true" ? undefined : `it has ${SCHEDULABLE_LABEL}=${state}. See the log of its virt-handler.`;
 }

@@ -19,7 +19,7 @@ import {
 } from "@nodeyard/types";
 import { requiredTermsOf } from "../blueprint/placement.ts";
 import type { Selection } from "../site/survey.ts";
-import { type Amounts, amountsOf } from "./amounts.ts";
+import { add, type Amounts, amountsOf } from "./amounts.ts";
 
 export interface Host extends Pick<Node, "metadata"> {
   name: string;
@@ -37,6 +37,8 @@ export interface Occupant extends Pick<Pod, "metadata"> {
   host?: string;
   requests: Amounts;
   claimUid?: string;
+  /** Of a launcher pod of ours. */
+  limits?: Amounts;
   /** Of a launcher pod that has no host yet. */
   wishes?: Wishes;
 }
@@ -66,15 +68,22 @@ export const ALL_OCCUPANTS: Selection<Occupant> = {
   trim({ metadata, spec = { containers: [] } }: Pod) {
     const { nodeName: host, nodeSelector, affinity, tolerations } = spec;
     const isLauncher = matchesSelector(selectorOf(LAUNCHER_LABELS), metadata.labels);
+    const claimUid = isLauncher ? metadata.labels?.[NodeyardLabel.claimUid] : undefined;
     return {
       metadata: essenceOf(metadata),
       host,
       requests: amountsOf(podRequests(spec)),
-      claimUid: isLauncher ? metadata.labels?.[NodeyardLabel.claimUid] : undefined,
+      claimUid,
+      limits: claimUid ? limitsOf(spec) : undefined,
       wishes: isLauncher && !host ? { nodeSelector, affinity, tolerations } : undefined,
     };
   },
 };
+
+function limitsOf({ containers, initContainers = [] }: PodSpec): Amounts {
+  const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === "Always")];
+  return running.reduce<Amounts>((sum, { resources }) => add(sum, amountsOf(resources?.limits)), {});
+}
 
 /** A host must meet one of these whole. */
 export function selectorsOf(wishes: Wishes): { labels: Selector; fields: Selector }[] {

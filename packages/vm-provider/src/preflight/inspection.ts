@@ -3,6 +3,7 @@ import type { InstanceSpec, KubeObject, PreflightReason, Resource } from "@nodey
 import type { Blueprint } from "../blueprint/blueprint.ts";
 import type { Selection, Shelf, Survey } from "../site/survey.ts";
 import type { Host } from "./hosts.ts";
+import type { DiskSize } from "./quota.ts";
 
 export interface HostRule {
   reason: PreflightReason;
@@ -18,6 +19,8 @@ export class Inspection implements Survey {
   readonly notChecked = new Set<string>();
   /** In the order in which a user would have to mend them. */
   readonly rules: HostRule[] = [];
+  /** Those that each VM brings. */
+  readonly disks: DiskSize[] = [];
   /** With its instancetype applied. */
   instance: InstanceSpec;
 

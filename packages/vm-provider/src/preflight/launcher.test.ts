@@ -1,25 +1,43 @@
+// What no recording covers. e2e/vm-provider/launcher.test.ts has the recorded figures.
+import type { InstanceSpec, KubeVirtConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { MIB } from "./amounts.ts";
-import { kubeVirtSizing, launcherRequests, type Sizing } from "./launcher.ts";
+import { kubeVirtSizing, launcherRequests } from "./launcher.ts";
 
-const kubeVirt = kubeVirtSizing({});
-const harvester: Sizing = { overcommit: { cpu: 1000, memory: 150 }, overheadRatio: 1.5, isImposed: true };
-const gpus = [{ name: "g", deviceName: "nvidia.com/T4" }];
+const SIDECAR = { cpu: 5, memory: 35e6 };
+const requestsOf = ({ domain, ...rest }: InstanceSpec, configuration: KubeVirtConfiguration = {}) => {
+  const instance = { ...rest, domain: { cpu: { cores: 4 }, memory: { guest: "8Gi" }, ...domain } };
+  return launcherRequests(instance, kubeVirtSizing(configuration), true);
+};
+const plugin = { network: { binding: { p: { computeResourceOverhead: { requests: { memory: "500Mi" } } } } } };
+const pinned = { cores: 4, dedicatedCpuPlacement: true, isolateEmulatorThread: true };
 
-it.each<[string, object, Sizing, number, number]>([
-  ["KubeVirt's defaults", {}, kubeVirt, 400, 8192 + 308],
-  ["a GPU", { devices: { gpus } }, kubeVirt, 400, 8192 + 1332],
-  ["requests of its own", { resources: { requests: { cpu: 2, memory: "4Gi" } } }, kubeVirt, 2000, 4096 + 300],
-  ["a CPU limit alone", { resources: { limits: { cpu: 3 } } }, kubeVirt, 3000, 8192 + 308],
-  ["pinned CPUs", { cpu: { cores: 4, dedicatedCpuPlacement: true } }, harvester, 4000, 8192 + 612],
-  ["huge pages", { memory: { guest: "8Gi", hugepages: { pageSize: "1Gi" } } }, kubeVirt, 400, 308],
-  ["Harvester's defaults", {}, harvester, 400, 5461 + 454],
-  ["a GPU on Harvester", { devices: { hostDevices: gpus } }, harvester, 400, 8192 + 1998],
-])("the launcher of 4 vCPUs and 8Gi, with %s", (...[, change, sizing, cpu, mebibytes]) => {
-  const requests = launcherRequests(
-    { domain: { cpu: { cores: 4 }, memory: { guest: "8Gi" }, ...change } },
-    sizing,
-    true,
-  );
-  expect([requests.cpu, Math.round(requests.memory! / MIB)]).toEqual([cpu, mebibytes]);
+it.each<[string, InstanceSpec, KubeVirtConfiguration, number, number]>([
+  ["a CPU limit alone", { domain: { resources: { limits: { cpu: 3 } } } }, {}, 2600, 0],
+  ["the cluster's cpuRequest", {}, { cpuRequest: "1" }, 600, 0],
+  ["IO threads", { domain: { ioThreads: { supplementalPoolThreadCount: 2 } } }, {}, 200, 0],
+  ["pinned CPUs", { domain: { cpu: pinned } }, {}, 4610, 100 * MIB + 25e6],
+  ["huge pages", { domain: { memory: { guest: "8Gi", hugepages: { pageSize: "1Gi" } } } }, {}, 0, -8192 * MIB],
+  ["arm64's firmware", { architecture: "arm64" }, {}, 0, 128 * MIB],
+  ["a TPM", { domain: { devices: { tpm: {} } } }, {}, 0, 53 * MIB],
+  ["SEV", { domain: { launchSecurity: { sev: {} } } }, {}, 0, 256 * MIB],
+  ["an exec probe", { readinessProbe: { exec: {} } }, {}, 0, 110 * MIB],
+  [
+    "a binding plugin",
+    { domain: { devices: { interfaces: [{ name: "n", binding: { name: "p" } }] } } },
+    plugin,
+    0,
+    500 * MIB,
+  ],
+  ["no console log", { domain: { devices: { logSerialConsole: false } } }, {}, -SIDECAR.cpu, -SIDECAR.memory],
+  [
+    "no console log by default",
+    {},
+    { virtualMachineOptions: { disableSerialConsoleLog: {} } },
+    -SIDECAR.cpu,
+    -SIDECAR.memory,
+  ],
+])("the launcher of 4 vCPUs and 8Gi changes with %s", (...[, instance, configuration, cpu, memory]) => {
+  const [plain, changed] = [requestsOf({}), requestsOf(instance, configuration)];
+  expect([changed.cpu! - plain.cpu!, changed.memory! - plain.memory!]).toEqual([cpu, memory]);
 });

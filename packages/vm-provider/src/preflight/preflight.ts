@@ -6,12 +6,13 @@ import {
   type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import { digestOf, type Labels, type NodeProvider } from "@nodeyard/types";
+import { digestOf, isTrue, type Labels, type NodeProvider } from "@nodeyard/types";
 import { blueprintOf } from "../blueprint/blueprint.ts";
 import { designOf, specOf, typeOf, type VmType } from "../blueprint/design.ts";
 import type { Survey } from "../site/survey.ts";
 import { ALL_HOSTS, ALL_OCCUPANTS, Hosts, Occupants } from "./hosts.ts";
 import { type Prospect, prospectOf } from "./prospect.ts";
+import { isQuotaFreedBy, quotaCapacity, type QuotaDemand } from "./quota.ts";
 import type { Rehearsals } from "./rehearsals.ts";
 import { Occupancy, Room } from "./room.ts";
 
@@ -44,9 +45,15 @@ export class Preflight {
       try {
         const prospect = await this.prospect(provider, type);
         const rehearsed = await this.rehearse(prospect);
-        const verdict = verdictOn(prospect, room, rehearsed);
+        const pending = this.pendingDemands(prospect, admitted, occupancy);
+        const verdict = verdictOn(prospect, { room, pending }, rehearsed);
+        const freesQuota = (uid: string): boolean => {
+          const { requests = {}, limits = {} } = occupancy.seated.get(uid) ?? {};
+          const { quotas, demand } = prospect;
+          return ignores(prospect, "QuotaExceeded") || isQuotaFreedBy(quotas, demand, pending, { requests, limits });
+        };
         const isMerelyTaken = verdict.available === 0 && !prospect.obstacle && !rehearsed;
-        const isFull = isMerelyTaken && room.isFreedBy(own.map(uidOf), prospect);
+        const isFull = isMerelyTaken && room.isFreedBy(own.map(uidOf), prospect) && own.map(uidOf).every(freesQuota);
         return { ...given, ...describe(prospect, verdict, occupancy), ...(isFull && { full: true }) };
       } catch (error) {
         if (!(error instanceof PermanentFailure)) throw error;
@@ -69,7 +76,8 @@ export class Preflight {
     const [rehearsed, occupancy] = await Promise.all([this.rehearse(prospect), this.occupancy(admitted)]);
     const inCatalogue = prospect.blueprint.hash === blueprintOf(designOf(provider, type)).hash;
     return (others) => {
-      const { refusal } = verdictOn(prospect, this.roomBeside(others, occupancy), rehearsed);
+      const [room, pending] = [this.roomBeside(others, occupancy), this.pendingDemands(prospect, others, occupancy)];
+      const { refusal } = verdictOn(prospect, { room, pending }, rehearsed);
       return refusal && { ...refusal, inCatalogue };
     };
   }
@@ -106,6 +114,20 @@ export class Preflight {
     return occupancy;
   }
 
+  /** What the machines of a prospect's namespace will take of its quotas, and have not yet. */
+  private pendingDemands({ blueprint, quotas }: Prospect, admitted: Admitted[], occupancy: Occupancy): QuotaDemand[] {
+    if (quotas.length === 0) return [];
+    const { occupants, seated, waiting } = occupancy;
+    const withPod = new Set([...seated.keys(), ...waiting.map(({ claimUid }) => claimUid)]);
+    return admitted.flatMap((machine) => {
+      const demand = this.prospects.get(kindOfMachine(machine))?.demand;
+      if (!demand || !this.isHere(machine) || machine.location.namespace !== blueprint.namespace) return [];
+      const isBuilt = isTrue(machine.claim, "Provisioned");
+      if (occupants ? withPod.has(uidOf(machine)) : isBuilt) return [];
+      return isBuilt ? { ...demand, ofObjects: {} } : demand;
+    });
+  }
+
   private roomBeside(admitted: Admitted[], occupancy: Occupancy): Room {
     const here = admitted.filter(this.isHere);
     return new Room(
@@ -127,13 +149,26 @@ function kindOfMachine({ claim: { spec } }: Machine): string {
   return kindOf(spec.providerRef, spec.typeRef, spec.properties);
 }
 
-function verdictOn(prospect: Prospect, room: Room, rehearsed: Refusal | undefined): Verdict {
-  const { obstacle = rehearsed, warnings, blueprint } = prospect;
+function ignores({ blueprint }: Prospect, reason: string): boolean {
+  return blueprint.ignored.some((ignored) => ignored === reason);
+}
+
+function verdictOn(
+  prospect: Prospect,
+  { room, pending }: { room: Room; pending: QuotaDemand[] },
+  rehearsed: Refusal | undefined,
+): Verdict {
+  const { obstacle = rehearsed, quotas, demand } = prospect;
+  const warnings = [...prospect.warnings];
   if (obstacle) return { available: 0, refusal: obstacle, warnings };
-  const { count, shortage } = room.vacancyFor(prospect);
-  if (shortage && blueprint.ignored.some((reason) => reason === shortage.reason))
-    return { warnings: [...warnings, shortage.message] };
-  return { available: count, refusal: shortage, warnings };
+  const [onHosts, inQuota] = [room.vacancyFor(prospect), quotaCapacity(quotas, demand, pending)];
+  for (const { shortage } of [onHosts, inQuota]) {
+    if (!shortage) continue;
+    if (!ignores(prospect, shortage.reason)) return { available: 0, refusal: shortage, warnings };
+    warnings.push(shortage.message);
+  }
+  const most = ignores(prospect, "QuotaExceeded") ? Infinity : inQuota.count;
+  return { available: onHosts.count ? Math.min(onHosts.count, most) : undefined, warnings };
 }
 
 function describe(

@@ -1,5 +1,12 @@
 import { PermanentFailure, type Refusal } from "@nodeyard/provider";
-import { guestSizeOf, type ResourceList } from "@nodeyard/types";
+import {
+  guestSizeOf,
+  type KubeVirtInstall,
+  KubeVirtInstalls,
+  type ResourceList,
+  type ResourceQuota,
+  ResourceQuotas,
+} from "@nodeyard/types";
 import type { Blueprint } from "../blueprint/blueprint.ts";
 import { instanceOf } from "../blueprint/instancetype.ts";
 import type { Survey } from "../site/survey.ts";
@@ -9,9 +16,11 @@ import { checkDisks } from "./disks.ts";
 import { checkHostState } from "./host-state.ts";
 import { ALL_HOSTS, type Host, Hosts } from "./hosts.ts";
 import { Inspection } from "./inspection.ts";
-import { configurationOf, harvesterSizing, kubeVirtSizing, launcherRequests } from "./launcher.ts";
+import { launcherLabelRules, withDefaults } from "./launcher-selectors.ts";
+import { harvesterSizing, kubeVirtSizing, launcherRequests, launcherResources, type Sizing } from "./launcher.ts";
 import { narrow } from "./narrowing.ts";
 import { checkNetworks } from "./networks.ts";
+import { demandOf, type QuotaDemand } from "./quota.ts";
 
 /** All that can be said about a VM of one blueprint, apart from whether there is room for it now. */
 export interface Prospect {
@@ -21,22 +30,44 @@ export interface Prospect {
   /** Where it could run. Undefined if that is not known. */
   hosts?: Host[];
   requests: Amounts;
+  /** Those of its namespace, and what it takes of them. */
+  quotas: ResourceQuota[];
+  demand: QuotaDemand;
   warnings: string[];
   notChecked: string[];
 }
 
+/** For settings that may not be read: it gives the least that a launcher can ask for. */
+const LEAST: Omit<Sizing, "isImposed"> = {
+  overcommit: { cpu: Infinity, memory: Infinity },
+  overheadRatio: 1,
+  configuration: { virtualMachineOptions: { disableSerialConsoleLog: {} } },
+};
+
 /** Throws a PermanentFailure if not even the VM's size can be told. */
 export async function prospectOf(blueprint: Blueprint, survey: Survey): Promise<Prospect> {
   const inspection = new Inspection(survey, blueprint);
-  const instance = (inspection.instance = await instanceOf(blueprint, inspection));
-  const [configuration, all] = await Promise.all([configurationOf(inspection), inspection.read(Hosts, ALL_HOSTS)]);
-  const sizing =
-    blueprint.platform === "harvester"
-      ? await harvesterSizing(inspection)
-      : configuration && kubeVirtSizing(configuration);
+  const isHarvester = blueprint.platform === "harvester";
+  inspection.instance = await instanceOf(blueprint, inspection);
+  const [install, all, quotas] = await Promise.all([
+    installOf(inspection),
+    inspection.read(Hosts, ALL_HOSTS),
+    inspection.read(ResourceQuotas, { namespace: blueprint.namespace }),
+  ]);
+  const instance = (inspection.instance = await withDefaults(inspection, install, all?.list()));
+  const configuration = install && (install.spec.configuration ?? {});
+  const sizing = isHarvester
+    ? await harvesterSizing(inspection, configuration)
+    : configuration && kubeVirtSizing(configuration);
   const needsKvm = !configuration?.developerConfiguration?.useEmulation;
 
   checkHostState(inspection, needsKvm);
+  for (const { key, value, fault } of launcherLabelRules(instance, install)) {
+    inspection.rules.push({
+      reason: "NoHostMatches",
+      faultOf: ({ labels }) => (labels[key] === value ? undefined : fault),
+    });
+  }
   const ofNetworks = await checkNetworks(inspection);
   const hasDevices = await checkDevices(inspection, configuration);
   await checkDisks(inspection).catch((error: unknown) => {
@@ -47,14 +78,24 @@ export async function prospectOf(blueprint: Blueprint, survey: Survey): Promise<
   const hosts = all && narrow(inspection, all.list(), hasDevices);
 
   const { cpu, memory = 0 } = guestSizeOf(instance.domain);
-  const { obstacle, warnings, notChecked } = inspection;
+  const { obstacle, warnings, notChecked, disks } = inspection;
+  const requests = add(launcherRequests(instance, sizing, needsKvm), ofNetworks);
+  const launcher = launcherResources(instance, sizing ?? { ...LEAST, isImposed: isHarvester });
   return {
     blueprint,
     resources: { ...blueprint.declared, cpu: String(cpu), memory },
     obstacle,
     hosts,
-    requests: add(launcherRequests(instance, sizing, needsKvm), ofNetworks),
+    requests,
+    quotas: quotas?.list() ?? [],
+    demand: demandOf(instance, { ...launcher, requests: { ...launcher.requests, ...requests } }, disks),
     warnings,
     notChecked: [...notChecked].sort(),
   };
+}
+
+/** Undefined if it may not be read. Where there is none, KubeVirt's defaults hold. */
+async function installOf(survey: Survey): Promise<KubeVirtInstall | undefined> {
+  const installs = await survey.read(KubeVirtInstalls);
+  return installs && (installs.list()[0] ?? { metadata: { name: "kubevirt" }, spec: {} });
 }

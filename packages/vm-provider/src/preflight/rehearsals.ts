@@ -50,11 +50,11 @@ export class Rehearsals {
       });
       return undefined;
     } catch (error) {
+      const refusal = refusalIn(error, VirtualMachines, namespace);
+      if (refusal) return { reason: refusal.reason, message: refusal.message };
       // A name is found taken only after every other check has passed.
       if (isConflict(error)) return undefined;
-      const refusal = refusalIn(error, VirtualMachines, namespace);
-      if (!refusal) throw error;
-      return { reason: refusal.reason, message: refusal.message };
+      throw error;
     }
   }
 }

@@ -1,5 +1,4 @@
 import type { Refusal } from "@nodeyard/provider";
-import { KVM } from "@nodeyard/types";
 import { add, type Amounts, formatAmount, timesIn } from "./amounts.ts";
 import { refusalOf } from "./host-state.ts";
 import { type Host, matching, type Occupant } from "./hosts.ts";
@@ -95,7 +94,7 @@ export class Room {
 }
 
 function isDevice(name: string): boolean {
-  return name.includes("/") && name !== KVM;
+  return name.includes("/") && !name.startsWith("devices.kubevirt.io/");
 }
 
 /** Of the host that comes closest. One whose device is free comes closer than any whose device is taken. */

@@ -18,9 +18,10 @@ export async function checkStorageClass(
   disk: Disk & { storageClassName?: string },
 ): Promise<void> {
   const classes = await inspection.read(StorageClasses);
+  const { storageClassName: wanted, bytes } = disk;
+  const storageClass = wanted === undefined ? defaultOf(classes?.list() ?? []) : classes?.get(wanted);
+  inspection.disks.push({ storageClassName: wanted ?? storageClass?.metadata.name, bytes });
   if (!classes) return;
-  const { storageClassName: wanted } = disk;
-  const storageClass = wanted === undefined ? defaultOf(classes.list()) : classes.get(wanted);
   if (!storageClass) return inspection.fail("StorageClassMissing", explainAbsence(wanted, disk.image, classes.list()));
 
   const { name } = storageClass.metadata;

@@ -1,0 +1,43 @@
+import type { InstanceSpec, KubeVirtInstall } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import type { Blueprint } from "../blueprint/blueprint.ts";
+import { shelfOf, type Survey } from "../site/survey.ts";
+import { Inspection } from "./inspection.ts";
+import { launcherLabelRules, withDefaults } from "./launcher-selectors.ts";
+
+const source = { metadata: { name: "os", labels: { "template.kubevirt.io/architecture": "arm64" } } };
+const survey = { read: async () => shelfOf([source]) } as Survey;
+const features = [{ name: "avx" }, { name: "vmx", policy: "forbid" }, { name: "sse", policy: "optional" }];
+
+/** Each label without its domain's suffix. One that must be absent starts with "!". */
+async function labelsFor(spec: InstanceSpec, given: Partial<KubeVirtInstall> | undefined, rest = {}) {
+  const install = given && { metadata: { name: "kubevirt" }, spec: {}, ...given };
+  const inspection = new Inspection(survey, { template: { spec: { ...rest, template: { spec } } } } as Blueprint);
+  return launcherLabelRules(await withDefaults(inspection, install), install)
+    .map(({ key, value }) => (value ? `${key}=${value}` : `!${key}`).replace(/(\.node)?\.?kube\w+\.io|=true/g, ""))
+    .join(" ");
+}
+
+it.each<[string, Parameters<typeof labelsFor>, string]>([
+  ["an arm64 cluster", [{}, { status: { defaultArchitecture: "arm64" } }], "/arch=arm64 machine-type/virt"],
+  [
+    "an arm64 DataSource",
+    [{}, {}, { dataVolumeTemplates: [{ spec: { sourceRef: { name: "os" } } }] }],
+    "/arch=arm64 machine-type/virt",
+  ],
+  [
+    "the cluster's defaults",
+    [{}, { spec: { configuration: { cpuModel: "EPYC", machineType: "pc" } } }],
+    "/arch=amd64 machine-type/pc cpu-model/EPYC",
+  ],
+  [
+    "KubeVirt 1.5",
+    [{}, { status: { observedKubeVirtVersion: "v1.5.2" } }],
+    "/arch=amd64 !node-labeller/obsolete-host-model",
+  ],
+  ["CPU features", [{ domain: { cpu: { features } } }, undefined], "cpu-feature/avx !cpu-feature/vmx"],
+  ["SEV", [{ domain: { launchSecurity: { sev: {} } } }, undefined], "/sev"],
+  ["settings that may not be read", [{}, undefined], ""],
+])("the labels that KubeVirt demands, with %s", async (_, args, expected) => {
+  expect(await labelsFor(...args)).toBe(expected);
+});

@@ -1,0 +1,99 @@
+// How many more VMs the ResourceQuotas of their namespace allow. A dry run of a VM meets none that count its pod or its disks.
+import type { Refusal } from "@nodeyard/provider";
+import { type InstanceSpec, matchesSelector, type ResourceQuota, type Selector } from "@nodeyard/types";
+import { add, type Amounts, amountsOf, formatAmount } from "./amounts.ts";
+import type { LauncherResources } from "./launcher.ts";
+
+export interface DiskSize {
+  storageClassName?: string;
+  bytes: number;
+}
+
+/** What one VM takes, under the names that a quota uses. */
+export interface QuotaDemand {
+  ofLauncher: Amounts;
+  /** Of the VM itself, its Secret and its disks. */
+  ofObjects: Amounts;
+  priorityClassName?: string;
+}
+
+export function launcherUsage({ requests, limits }: LauncherResources): Amounts {
+  const usage: Amounts = { "count/pods": 1, "count/virtualmachineinstances.kubevirt.io": 1 };
+  for (const [name, amount] of Object.entries(requests)) usage[name] = usage[`requests.${name}`] = amount;
+  for (const [name, amount] of Object.entries(limits)) usage[`limits.${name}`] = amount;
+  return usage;
+}
+
+export function demandOf(
+  { priorityClassName }: InstanceSpec,
+  launcher: LauncherResources,
+  disks: DiskSize[],
+): QuotaDemand {
+  const ofObjects: Amounts = { "count/virtualmachines.kubevirt.io": 1, secrets: 1, "count/secrets": 1 };
+  for (const { storageClassName, bytes } of disks) {
+    add(ofObjects, { "count/persistentvolumeclaims": 1 });
+    for (const prefix of ["", ...(storageClassName ? [`${storageClassName}.storageclass.storage.k8s.io/`] : [])]) {
+      add(ofObjects, { [`${prefix}requests.storage`]: bytes, [`${prefix}persistentvolumeclaims`]: 1 });
+    }
+  }
+  return { ofLauncher: launcherUsage(launcher), ofObjects, priorityClassName };
+}
+
+/** `pending` holds what admitted machines will take, and the quotas do not show yet. */
+export function quotaCapacity(
+  quotas: ResourceQuota[],
+  demand: QuotaDemand,
+  pending: QuotaDemand[],
+): { count: number; shortage?: Refusal } {
+  let count = Infinity;
+  for (const quota of quotas.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))) {
+    const [hard, needed] = [amountsOf(quota.spec?.hard), chargeOf(quota, demand)];
+    const left = leftOf(quota, pending);
+    for (const name of Object.keys(hard).filter((each) => needed[each])) {
+      const [free = 0, need = 0] = [left[name], needed[name]];
+      count = Math.min(count, Math.floor(free / need));
+      if (count > 0) continue;
+      const [has, of, needs] = [Math.max(0, free), hard[name] ?? 0, need].map((amount) => formatAmount(name, amount));
+      const message = `The ResourceQuota ${quota.metadata.namespace}/${quota.metadata.name} has ${has} of its ${of} ${name} left, and the VM needs ${needs}. Raise it, or use a smaller type.`;
+      return { count: 0, shortage: { reason: "QuotaExceeded", message } };
+    }
+  }
+  return { count };
+}
+
+/** Whether a VM would fit once the one with this launcher has gone. That one's disks may be smaller, so their size earns nothing. */
+export function isQuotaFreedBy(
+  quotas: ResourceQuota[],
+  demand: QuotaDemand,
+  pending: QuotaDemand[],
+  launcher: LauncherResources,
+): boolean {
+  const counts = Object.entries(demand.ofObjects).filter(([name]) => !name.endsWith("requests.storage"));
+  const refund = {
+    ...demand,
+    ofLauncher: add({}, launcherUsage(launcher), -1),
+    ofObjects: add({}, Object.fromEntries(counts), -1),
+  };
+  return quotaCapacity(quotas, demand, [...pending, refund]).count > 0;
+}
+
+function leftOf(quota: ResourceQuota, pending: QuotaDemand[]): Amounts {
+  const left = add(amountsOf(quota.spec?.hard), amountsOf(quota.status?.used), -1);
+  for (const demand of pending) add(left, chargeOf(quota, demand), -1);
+  return left;
+}
+
+/** A quota with scopes counts only pods, and only those in all its scopes. */
+function chargeOf({ spec = {} }: ResourceQuota, { ofLauncher, ofObjects, priorityClassName }: QuotaDemand): Amounts {
+  const scopes = [
+    ...(spec.scopes ?? []).map((key) => ({ key, operator: "Exists" })),
+    ...(spec.scopeSelector?.matchExpressions ?? []).map(({ scopeName: key, ...rest }) => ({ key, ...rest })),
+  ];
+  if (scopes.length === 0) return { ...ofLauncher, ...ofObjects };
+  const ofPod = {
+    NotTerminating: "",
+    NotBestEffort: "",
+    ...(priorityClassName && { PriorityClass: priorityClassName }),
+  };
+  return matchesSelector(scopes as Selector, ofPod) ? ofLauncher : {};
+}
