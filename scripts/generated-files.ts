@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { CURRENT_VCLUSTER_KEYS, LEGACY_VCLUSTER_KEYS, textPathsOf } from "@nodeyard/service";
 import { customResourceDefinition, RIGHTS } from "@nodeyard/types";
 import { stringify } from "yaml";
 import * as z from "zod";
@@ -16,9 +17,24 @@ function rightsTemplates(): string {
   return [`{{/* ${NOTICE} */}}\n`, ...templates].join("\n");
 }
 
+/** What the charts' checks must know of the schemas, as JSON. */
+function keysTemplates(): string {
+  const lists = Object.entries(CHARTS).map(([chart, { schema }]): [string, unknown[]] => [
+    `textPaths.${chart}`,
+    textPathsOf(schema).flatMap(({ steps, takesNumbers }) => (takesNumbers ? [steps] : [])),
+  ]);
+  lists.push(["vclusterKeys.current", CURRENT_VCLUSTER_KEYS], ["vclusterKeys.legacy", LEGACY_VCLUSTER_KEYS]);
+  const templates = lists.map(
+    ([name, list]) =>
+      `{{- define "nodeyard.${name}" -}}\n[\n${list.map((item) => JSON.stringify(item)).join(",\n")}\n]\n{{- end }}\n`,
+  );
+  return [`{{/* ${NOTICE} */}}\n`, ...templates].join("\n");
+}
+
 function wantedFiles(): Map<string, string> {
   const files = new Map([
     ["charts/library/templates/_rights.tpl", rightsTemplates()],
+    ["charts/library/templates/_keys.tpl", keysTemplates()],
     ["docs/reference/values.md", `<!-- ${NOTICE} -->\n\n${valuesReference()}`],
     ["docs/reference/resources.md", `<!-- ${NOTICE} -->\n\n${resourceReference()}`],
   ]);

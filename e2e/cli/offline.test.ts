@@ -32,6 +32,8 @@ describe("validate", () => {
       "autoNodes: {tenant: true}\nkarpenter-shim:\n  join: {method: kubadm}",
       '3: karpenter-shim.join.method: cannot be "kubadm"',
     ],
+    ["sync: {nodes: {enabled: true}}\nnodeSelector: {role: infra}", "2: nodeSelector: is ambiguous"],
+    ["experimental:\n  multiNamespaceMode:\n    enabled: true", "3: experimental.multiNamespaceMode.enabled: turns on"],
     ["a: [", "1: not valid YAML"],
     [
       provider(`${TOFU}      - {name: t, maxCapacty: 1}`),
@@ -54,6 +56,37 @@ describe("validate", () => {
     const { code, out } = await validate(text);
     expect(code).toBe(1);
     expect(out).toMatch(typeof message === "string" ? `f.yaml:${message}` : message);
+  });
+
+  it("says what a vcluster.yaml comes to, and which keys it leaves to vCluster", async () => {
+    const text =
+      "k3sToken: hunter2\nglobalAnnotations: {}\nsyncer: {extraArgs: [--node-selector=pool=a, --enforce-toleration=*]}";
+    expect((await validate(text)).out.split("\n")).toEqual([
+      "f.yaml: ok: values for node-syncer",
+      "  The mode is fake. Pods are confined to pool=a, and tolerate *.",
+      "  Left to vCluster: k3sToken, globalAnnotations.",
+      "",
+    ]);
+  });
+
+  it("names each unquoted value that Helm or kubectl would change, and no count", async () => {
+    const documents = [
+      "mode: selector\nnodeSelector: {a: 1.10, b: 1_000, c: yes, d: Off, e: true, f: '1.10', g: 1.2.3}\nreplicas: 3",
+      "autoNodes: {tenant: true}\nkarpenter-shim:\n  privateNodes:\n    autoNodes: {provider: p, dynamic: [{name: a, nodeLabels: {a: 4}, limits: {cpu: 4}}]}",
+      "apiVersion: nodeyard.dev/v1alpha1\nkind: PlacementPolicy\nmetadata: {name: p}\nspec: {namespaces: [a], nodeSelector: {a: 010}}",
+      provider(`${TOFU}      - {name: t, resources: {cpu: 4}, properties: {a: 1.10, b: 4}}`),
+    ];
+    const [{ problems }] = JSON.parse((await validate(documents.join("\n---\n"), "-o=json")).out);
+    expect(problems.map(({ key, message }: Record<string, string>) => `${key} ${message?.split(/[,.]/)[0]}`)).toEqual([
+      "nodeSelector.a is a number",
+      "nodeSelector.b is a number",
+      "nodeSelector.c is yes",
+      "nodeSelector.d is Off",
+      "karpenter-shim.privateNodes.autoNodes.dynamic[0].nodeLabels.a is a number",
+      "spec.nodeSelector.a is a number",
+      "spec.terraform.nodeTypes[0].properties.b is a number",
+      "spec.terraform.nodeTypes[0].properties.a is a number",
+    ]);
   });
 
   it("reads a file as Windows saves it, answers in JSON, and takes a chart's name", async () => {

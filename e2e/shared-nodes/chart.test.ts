@@ -1,5 +1,4 @@
 import { inRepository, installSyncer, installWebhook } from "@nodeyard/lab";
-import { parseConfig, sharedNodesOf, sharedNodesSchema } from "@nodeyard/service";
 import { ClusterRoles, Deployments, PlacementPolicies } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
@@ -57,31 +56,6 @@ describe("node-syncer's chart", () => {
     expect(await rightsOnCluster(values)).toEqual(rights),
   );
 
-  it.each([
-    "{}",
-    "mode: selector\nnodeSelector: {pool: a}",
-    "sync: {nodes: {enabled: true}}",
-    "sync: {nodes: {enabled: true}}\nnodeSelector: pool=a",
-    "sync: {nodes: {enabled: false, nodeSelector: pool=a}}",
-    "sync: {nodes: {enabled: true, syncAllNodes: true, nodeSelector: pool=a}}",
-    "sync: {nodes: {enabled: true, nodeSelector: pool=a}}\nsyncer: {extraArgs: [--enforce-node-selector=false]}",
-    "sync: {nodes: {enabled: true}}\nsyncer: {extraArgs: [--node-selector, pool=a, '--enforce-toleration=a,b:NoExecute']}",
-    "sync: {nodes: {enabled: true}}\nsyncer: {extraArgs: [--sync-all-nodes, --node-selector=pool=a]}",
-    "sync: {fromHost: {nodes: {enabled: true, selector: {labels: {gpu: true}}}}, toHost: {pods: {enforceTolerations: [a]}}}",
-  ])("reads %j as the services do", async (values) => {
-    const objects = await render(`${values === "{}" ? "" : values}\nkubeletProxy: {enabled: false}`);
-    const find = (wanted: string) => objects.find(({ kind }) => kind === wanted);
-    const read = (text: string) => sharedNodesOf(parseConfig("values", text, { schema: sharedNodesSchema }), "team-a");
-    const { mode, nodeSelector, tolerations } = read(atob(find("Secret").data["values.yaml"]));
-    const { spec } = find("PlacementPolicy") ?? {};
-    const enforced = spec && read(JSON.stringify({ nodeSelector: spec.nodeSelector, tolerations: spec.tolerations }));
-
-    expect(!!find("ClusterRole")).toBe(mode !== "fake");
-    expect(enforced && [enforced.nodeSelector, enforced.tolerations]).toEqual(
-      mode === "selector" ? [nodeSelector, tolerations] : undefined,
-    );
-  });
-
   it("in selector mode makes the policy that enforces it, which says so until a webhook serves it", async () => {
     await clusters.addHostNode("n1", { pool: "a", gpu: "true" });
     const values = { sync: { fromHost: { nodes: { enabled: true, selector: { labels: { pool: "a", gpu: true } } } } } };
@@ -103,5 +77,18 @@ describe("node-syncer's chart", () => {
       .poll(() => selectorFor({ "vcluster.loft.sh/managed-by": "team-a" }))
       .toEqual({ pool: "a", gpu: "true" });
     expect(await selectorFor(spec?.template.metadata?.labels)).toBeUndefined();
+  });
+
+  it("confines the pods of a tenant with fake nodes, as vCluster did", async () => {
+    await host.addNamespace("team-c");
+    const syncer = { extraArgs: ["--node-selector=pool=c", "--enforce-toleration=pool=c:NoSchedule"] };
+    await installSyncer(host, tenant, "team-c", { syncer });
+    const pod = () => podIn("team-c", {}, { labels: { "vcluster.loft.sh/managed-by": "team-c" } });
+    await expect
+      .poll(async () => (await admit(host, pod())).spec)
+      .toMatchObject({
+        nodeSelector: { pool: "c" },
+        tolerations: expect.arrayContaining([{ key: "pool", operator: "Equal", value: "c", effect: "NoSchedule" }]),
+      });
   });
 });

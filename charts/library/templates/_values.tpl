@@ -1,6 +1,6 @@
 {{/*
-Lays the umbrella's global values over the chart's own. Helm renders files in no promised order, so each file that reads
-one of these keys starts with it.
+Lays the umbrella's global values over the chart's own, and checks them. Helm renders files in no promised order, so
+each file that reads one of these keys starts with it.
 */}}
 {{- define "nodeyard.inherit" -}}
 {{- $shared := dig "nodeyard" dict (.Values.global | default dict) }}
@@ -8,6 +8,12 @@ one of these keys starts with it.
 {{- if or (ne $key "tenant") (hasKey $.Values "tenant") }}
 {{- $own := get $.Values $key | default dict }}
 {{- $_ := set $.Values $key (mergeOverwrite $own (get $shared $key | default dict | deepCopy)) }}
+{{- end }}
+{{- end }}
+{{- include "nodeyard.checkTexts" . }}
+{{- range $key := list "nodeSelector" "tolerations" }}
+{{- if and (get $.Values $key) (not (has $.Chart.Name (list "node-syncer" "placement-webhook"))) }}
+{{- fail (printf "%s: has no effect in this chart. To place its pods, write pod.%s." $key $key) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -8,28 +8,20 @@ app.kubernetes.io/name: node-syncer
 nodeyard.dev/tenant: {{ include "nodeyard.tenant" . | quote }}
 {{- end }}
 
-{{/*
-The mode, selector and tolerations as JSON, from nodeyard's keys or vCluster's. The services work out the same in
-vcluster-values.ts, and a test holds the two together.
-*/}}
-{{- define "syncer.policy" -}}
-{{- $values := .Values | toJson | fromJson }}
-{{- $old := dig "sync" "nodes" dict $values | default dict }}
-{{- $now := dig "sync" "fromHost" "nodes" dict $values | default dict }}
-{{- $args := dig "syncer" "extraArgs" list $values | default list | join "\n" }}
-{{- $flagSelector := "" }}
-{{- range regexFindAll "--node-selector[=\n].*" $args -1 }}{{ $flagSelector = substr 16 -1 . }}{{ end }}
-{{- $selector := coalesce (dig "selector" "labels" "" $now) $old.nodeSelector $flagSelector $values.nodeSelector }}
-{{- $tolerations := concat ($values.tolerations | default list) (dig "sync" "toHost" "pods" "enforceTolerations" list $values | default list) }}
-{{- range regexFindAll "--enforce-toleration[=\n].*" $args -1 }}
-{{- $tolerations = concat $tolerations (substr 21 -1 . | splitList ",") }}
+{{/* A selector or tolerations as JSON, with every label value as text. The webhook takes no number for one. */}}
+{{- define "syncer.quoted" -}}
+{{- $items := list }}
+{{- if kindIs "map" . }}
+{{- range $key, $member := . }}
+{{- if not (kindIs "invalid" $member) }}
+{{- $items = append $items (printf "%s:%s" (toJson $key) (ternary (toJson $member) (include "syncer.quoted" $member) (eq $key "tolerationSeconds"))) }}
 {{- end }}
-{{- $mode := "selector" }}
-{{- if $values.mode }}{{ $mode = $values.mode }}
-{{- else if not (ternary $now.enabled $old.enabled (hasKey $now "enabled")) }}{{ $mode = "fake" }}
-{{- else if or (dig "selector" "all" false $now) $old.syncAllNodes (regexMatch "(?m)^--sync-all-nodes(=true)?$" $args) }}{{ $mode = "all" }}
-{{- else if not $selector }}{{ $mode = "used" }}
-{{- else if contains "--enforce-node-selector=false" $args }}{{ $mode = "selector-and-used" }}
 {{- end }}
-{{- dict "mode" $mode "nodeSelector" $selector "tolerations" $tolerations | toJson }}
+{{- printf "{%s}" (join "," $items) }}
+{{- else if kindIs "slice" . }}
+{{- range . }}{{ $items = append $items (include "syncer.quoted" .) }}{{ end }}
+{{- printf "[%s]" (join "," $items) }}
+{{- else }}
+{{- toString . | toJson }}
+{{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- include "nodeyard.inherit" . }}
 {{- $policy := include "syncer.policy" . | fromJson }}
-{{- if eq $policy.mode "selector" }}
-# Showing only the pool is half of this mode. placement-webhook does the other half, and keeps the pods there.
+{{- if or $policy.nodeSelector $policy.tolerations }}
+# The syncer only shows nodes. By this, placement-webhook keeps the pods on theirs.
 apiVersion: nodeyard.dev/v1alpha1
 kind: PlacementPolicy
 metadata:
@@ -10,11 +10,13 @@ metadata:
 spec:
   namespaces: [{{ include "nodeyard.tenantNamespace" . | quote }}]
   {{- with (.Values.podMapping).selector }}
-  podSelector: {{ toJson . }}
+  podSelector: {{ include "syncer.quoted" . }}
   {{- else }}
   vclusterName: {{ include "nodeyard.tenant" . | quote }}
   {{- end }}
-  nodeSelector: {{ required "mode: is selector, which needs a nodeSelector." $policy.nodeSelector | toJson }}
+  {{- with $policy.nodeSelector }}
+  nodeSelector: {{ toJson . }}
+  {{- end }}
   {{- with $policy.tolerations }}
   tolerations: {{ toJson . }}
   {{- end }}

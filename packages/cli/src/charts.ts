@@ -34,13 +34,13 @@ export interface Chart {
 function chart<Config>(
   schema: z.ZodObject & z.ZodType<Config>,
   definitions: Definition[],
-  check?: (config: Config, flags: { namespace: string }) => Problem[],
+  check?: (config: Config, flags: { namespace: string }, written: unknown) => Problem[],
 ): Chart {
   return {
     schema,
     definitions,
     problemsIn: (values, namespace) =>
-      judgeConfig<Config>(values, { schema, check: (config) => check?.(config, { namespace }) ?? [] }).problems,
+      judgeConfig<Config>(values, { schema, check: (config) => check?.(config, { namespace }, values) ?? [] }).problems,
   };
 }
 

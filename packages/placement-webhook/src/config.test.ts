@@ -5,7 +5,7 @@ import { checkConfig, configSchema } from "./config.ts";
 const read = (text: string) =>
   parseConfig("values.yaml", text, {
     schema: configSchema,
-    check: (config) => checkConfig(config, { namespace: "nodeyard" }),
+    check: (config, written) => checkConfig(config, { namespace: "nodeyard" }, written),
   });
 
 it.each(["", "nodeSelector: pool=a\nnamespaces: [team-a, 2024]", "allowedTolerations: []\nnamespaceSelector: {}"])(

@@ -1,4 +1,4 @@
-import { chartValues, type Problem, serviceConfig } from "@nodeyard/service";
+import { chartValues, findAmbiguousPlacement, type Problem, serviceConfig } from "@nodeyard/service";
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 import { checkPolicy, hasRules, hasScope, policyShape, type WrittenPolicy } from "./policy/policy.ts";
@@ -35,7 +35,8 @@ export const policyRules = {
 };
 
 /** Values with no policy at all are fine: PlacementPolicy objects may be all there is. */
-export function checkConfig(config: Config, { namespace }: { namespace: string }): Problem[] {
+export function checkConfig(config: Config, { namespace }: { namespace: string }, written: unknown): Problem[] {
+  const ambiguous = hasScope(config) ? findAmbiguousPlacement(written, { hasOwnKey: true }) : [];
   const isMeantAsPolicy = hasScope(config) || hasRules(config) || !!config.podSelector || !!config.vclusterName;
-  return isMeantAsPolicy ? checkPolicy(config, namespace) : [];
+  return isMeantAsPolicy ? [...ambiguous, ...checkPolicy(config, namespace)] : [];
 }

@@ -4,6 +4,8 @@ export * from "./config/chart-values.ts";
 export { mendForUnknownKey } from "./config/known-keys.ts";
 export * from "./config/yaml-source.ts";
 export * from "./config/schema.ts";
+export * from "./config/text-paths.ts";
+export * from "./config/vcluster-keys.ts";
 export type { Flags } from "./flags.ts";
 export { firstFew, type Install } from "./hooks.ts";
 export * from "./http.ts";

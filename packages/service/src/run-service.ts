@@ -20,7 +20,7 @@ export interface ServiceDefinition<Config> extends ChartHooks<Config> {
   summary: string;
   schema: z.ZodType<Config>;
   /** Rules for the config that depend on the flags. */
-  check?: (config: Config, flags: Flags) => Problem[];
+  check?: (config: Config, flags: Flags, written: unknown) => Problem[];
   wire: (service: Service, config: Config) => void;
 }
 
@@ -40,7 +40,7 @@ export async function runService<Config extends CommonConfig>(definition: Servic
       process.exit(0);
     }
     const readConfig = (): Config =>
-      loadConfig(flags.config, { schema, check: (parsed) => check?.(parsed, flags) ?? [] });
+      loadConfig(flags.config, { schema, check: (parsed, written) => check?.(parsed, flags, written) ?? [] });
     if (hook)
       process.exit(await runHook(hook, definition, { ...(await connect(name, flags, log)), flags }, readConfig));
 

@@ -7,6 +7,8 @@ describe("a toleration", () => {
     ["k", { key: "k", operator: "Equal" }],
     ["k=v", { key: "k", operator: "Equal", value: "v" }],
     ["k:NoSchedule", { key: "k", operator: "Exists", effect: "NoSchedule" }],
+    [":NoSchedule", { operator: "Exists", effect: "NoSchedule" }],
+    ["k:", { key: "k", operator: "Exists" }],
     ["k=v:NoExecute", { key: "k", operator: "Equal", value: "v", effect: "NoExecute" }],
   ])("written %s means what it does in vCluster", (text, expected) => expect(parseToleration(text)).toEqual(expected));
 

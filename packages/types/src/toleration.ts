@@ -3,18 +3,18 @@ import type { Taint, Toleration } from "./objects.ts";
 
 export const TAINT_EFFECTS = ["NoSchedule", "PreferNoSchedule", "NoExecute"] as const;
 
-/** Reads vCluster's short form: `*`, `key`, `key=value`, `key:Effect` or `key=value:Effect`. */
+/** Reads vCluster's short form: `*`, `key`, `key=value`, `key:Effect` or `key=value:Effect`, or half of `key:Effect`. */
 export function parseToleration(text: string): Toleration {
   if (text === "*") return { operator: "Exists" };
-  const [, key, value, effect] = /^([^=:]+)(?:=([^=:]*))?(?::([^=:]*))?$/.exec(text) ?? [];
+  const [, key, value, effect] = /^([^=:]+|(?=:.))(?:=([^=:]*))?(?::([^=:]*))?$/.exec(text) ?? [];
   if (key === undefined) {
     throw new Error(`"${text}" is not a toleration. Write key=value:Effect, key:Effect, key=value, key or *.`);
   }
-  if (effect !== undefined && !TAINT_EFFECTS.some((known) => known === effect)) {
+  if (effect && !TAINT_EFFECTS.some((known) => known === effect)) {
     throw new Error(`"${effect}" is not a taint effect. Use one of ${TAINT_EFFECTS.join(", ")}.`);
   }
   return {
-    key: checkLabelKey(key),
+    ...(key ? { key: checkLabelKey(key) } : {}),
     operator: value === undefined && effect !== undefined ? "Exists" : "Equal",
     ...(value ? { value: checkLabelValue(value) } : {}),
     ...(effect ? { effect } : {}),

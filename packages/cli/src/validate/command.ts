@@ -1,15 +1,19 @@
-import { chartValues, locate, parseYamlSources, type Problem, readText, UsageError } from "@nodeyard/service";
+import { locate, parseYamlSources, readText, UsageError } from "@nodeyard/service";
 import * as z from "zod";
-import { chartNamed, CHARTS } from "../charts.ts";
+import { chartNamed } from "../charts.ts";
 import { command } from "../command.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
-import { isOurs, problemsOfResource } from "./resources.ts";
+import { isOurs, problemsOfResource, textPathsOfResource } from "./resources.ts";
+import { checkSpellings, nestTextPaths } from "./spellings.ts";
+import { type Judgement, judgeValues } from "./values.ts";
 
 interface Report {
   file: string;
   /** What each of its documents was taken for. */
   documents: string[];
   problems: { line?: number; key?: string; message: string }[];
+  /** What a vcluster.yaml comes to, and the keys that are left to vCluster. */
+  notes?: string[];
 }
 
 interface Hints {
@@ -37,8 +41,11 @@ export const validate = command({
   },
 });
 
-function describe({ file, documents, problems }: Report): string {
-  if (problems.length === 0) return `${file}: ${styled("green", "ok")}: ${plain(documents.join("; ")) || "empty"}`;
+function describe({ file, documents, problems, notes = [] }: Report): string {
+  if (problems.length === 0) {
+    const verdict = `${file}: ${styled("green", "ok")}: ${plain(documents.join("; ")) || "empty"}`;
+    return [verdict, ...notes.map((note) => `  ${plain(note)}`)].join("\n");
+  }
   const lines = problems.map(
     ({ line, key, message }) =>
       `${styled("red", line ? `${file}:${line}:` : `${file}:`)} ${plain(key ? `${key}: ${message}` : message)}`,
@@ -49,10 +56,14 @@ function describe({ file, documents, problems }: Report): string {
 function reportOn(file: string, text: string, hints: Hints): Report {
   try {
     const judged = parseYamlSources(file, text).map((source) => ({ source, ...judge(source.value, hints) }));
+    const notes = judged.flatMap((document) => document.notes ?? []);
     return {
       file,
       documents: judged.map(({ taken }) => taken),
-      problems: judged.flatMap(({ source, problems }) => locate(source, problems)),
+      problems: judged.flatMap(({ source, problems, textPaths }) =>
+        locate(source, [...problems, ...checkSpellings(source, textPaths, problems)]),
+      ),
+      notes: notes.length > 0 ? notes : undefined,
     };
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
@@ -61,41 +72,23 @@ function reportOn(file: string, text: string, hints: Hints): Report {
   }
 }
 
-function judge(value: unknown, hints: Hints): { taken: string; problems: Problem[] } {
+function judge(value: unknown, hints: Hints): Judgement {
   const object = z.record(z.string(), z.unknown()).safeParse(value).data ?? {};
   if (object.kind === "List" && Array.isArray(object.items)) {
     const items = object.items.map((item) => judge(item, hints));
     const problems = items.flatMap((item, index) =>
       item.problems.map(({ path, message }) => ({ path: ["items", index, ...path], message })),
     );
-    return { taken: items.map(({ taken }) => taken).join("; "), problems };
+    const textPaths = items.flatMap((item) => nestTextPaths(["items", "[]"], item.textPaths));
+    return { taken: items.map(({ taken }) => taken).join("; "), problems, textPaths };
   }
-  if (isOurs(object)) return { taken: String(object.kind), problems: problemsOfResource(object) };
+  if (isOurs(object))
+    return { taken: String(object.kind), problems: problemsOfResource(object), textPaths: textPathsOfResource(object) };
   if ("apiVersion" in object && "kind" in object)
-    return { taken: `${String(object.kind)}, which is not nodeyard's and was not checked`, problems: [] };
-
-  const charts = hints.chart ? [hints.chart] : chartsFor(object);
-  const problems = charts.flatMap((name) => chartNamed(name).problemsIn(value, hints.namespace ?? "nodeyard"));
-  return { taken: `values for ${charts.join(" and ")}`, problems };
-}
-
-/** The chart that reads most of the keys, and among equals the one that they suit best. A vcluster.yaml can be for two. */
-function chartsFor(values: Record<string, unknown>): string[] {
-  const keys = Object.keys(values).filter((key) => !(key in chartValues));
-  if (keys.includes("sync") && keys.includes("privateNodes")) return ["node-syncer", "karpenter-shim"];
-  const ranked = Object.entries(CHARTS).map(([name, chart]) => {
-    const isRead = (key: string): boolean => {
-      const field: unknown = chart.schema.shape[key];
-      return field instanceof z.ZodType && !(field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodUnknown);
-    };
     return {
-      name,
-      read: keys.filter(isRead).length,
-      problems: chart.schema.safeParse(values).error?.issues.length ?? 0,
+      taken: `${String(object.kind)}, which is not nodeyard's and was not checked`,
+      problems: [],
+      textPaths: [],
     };
-  });
-  return ranked
-    .sort((a, b) => b.read - a.read || a.problems - b.problems)
-    .slice(0, 1)
-    .map(({ name }) => name);
+  return judgeValues(value, hints.chart, hints.namespace ?? "nodeyard");
 }

@@ -1,7 +1,15 @@
 // What the API server would say of one of nodeyard's resources, and for a policy what the webhook would.
 import { evaluate } from "@marcbachmann/cel-js";
 import { policyRules } from "@nodeyard/placement-webhook/config";
-import { closestTo, judgeConfig, type KeyPath, mendForUnknownKey, type Problem } from "@nodeyard/service";
+import {
+  closestTo,
+  judgeConfig,
+  type KeyPath,
+  mendForUnknownKey,
+  type Problem,
+  type TextPath,
+  textPathsOf,
+} from "@nodeyard/service";
 import {
   API_VERSION,
   field,
@@ -57,6 +65,12 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
     path: ["spec", ...path],
     message,
   }));
+}
+
+export function textPathsOfResource({ kind }: Record<string, unknown>): TextPath[] {
+  const definition = DEFINITIONS.find(({ resource }) => resource.kind === kind);
+  const spec = kind === PlacementPolicies.kind ? policyRules.schema : definition?.spec;
+  return spec ? textPathsOf(z.object({ metadata, spec })) : [];
 }
 
 /** What a CRD demands beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */

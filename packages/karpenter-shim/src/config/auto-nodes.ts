@@ -4,13 +4,6 @@ import { dynamicPool, isLimitedBelowQuantity, type Pool, poolOf, properties, sta
 const KINDS = ["static", "dynamic"] as const;
 const provider = z.string().min(1).describe("The name of a NodeProvider.");
 
-/** vCluster up to v0.29 names the provider on each pool. */
-const poolsWithProviders = z.strictObject({
-  enabled: z.boolean().default(true),
-  static: z.array(staticPool.extend({ provider })).optional(),
-  dynamic: z.array(dynamicPool.extend({ provider })).optional(),
-});
-
 const providersWithPools = z.array(
   z.strictObject({
     provider,
@@ -20,12 +13,24 @@ const providersWithPools = z.array(
   }),
 );
 
+/** vCluster up to v0.29 names the provider on each pool. Some of its docs name it once, beside the pools. */
+const poolsWithProviders = z.strictObject({
+  enabled: z.boolean().default(true),
+  provider: provider.optional().describe("The NodeProvider of each pool that names none."),
+  properties,
+  static: z.array(staticPool.extend({ provider: provider.optional() })).optional(),
+  dynamic: z.array(dynamicPool.extend({ provider: provider.optional() })).optional(),
+});
+
 const written = z.union([poolsWithProviders, providersWithPools]);
 
 function poolsIn(shape: z.infer<typeof written>): { pool: Pool; path: (string | number)[] }[] {
   if (!Array.isArray(shape)) {
     return KINDS.flatMap((kind) =>
-      (shape[kind] ?? []).map((pool, index) => ({ pool: poolOf(pool, pool.provider), path: [kind, index] })),
+      (shape[kind] ?? []).map((pool, index) => ({
+        pool: poolOf(pool, pool.provider ?? shape.provider ?? "", shape.properties),
+        path: [kind, index],
+      })),
     );
   }
   return shape.flatMap((entry, at) =>
@@ -44,6 +49,7 @@ export const autoNodes = written.transform((shape, context): Pool[] | undefined 
   pools.forEach(({ pool, path }, index) => {
     const refuse = (key: string, message: string): void =>
       context.addIssue({ code: "custom", path: [...path, key], message });
+    if (!pool.provider) refuse("provider", "is missing. Name a NodeProvider here, or once beside the lists of pools.");
     if (pools.findIndex((other) => other.pool.name === pool.name) < index) {
       refuse("name", "is taken by another pool. Rename one.");
     }

@@ -33,6 +33,26 @@ privateNodes:
     expect(pools.get("a")?.requirements).toEqual([{ key: "gpu", operator: "DoesNotExist" }]);
   });
 
+  it("takes a provider and properties beside the pools, as a list of one", () => {
+    const entry = "provider: vms, properties: {project: a}, dynamic: [{name: a}], static: [{name: b, quantity: 1}]";
+    const single = read(`privateNodes: {autoNodes: {${entry}}}`);
+    expect(single).toEqual(read(`privateNodes: {autoNodes: [{${entry}}]}`));
+    expect(single.pools.get("a")).toMatchObject({ provider: "vms", properties: { project: "a" } });
+    const { pools } = read("privateNodes: {autoNodes: {provider: vms, dynamic: [{name: a, provider: cloud}]}}");
+    expect(pools.get("a")?.provider).toBe("cloud");
+  });
+
+  it.each([
+    ["{enabled: true}", "{}", undefined],
+    ["{enabled: false, concurrency: 1, image: a}", "{}", undefined],
+    ["{enabled: true, concurrency: 1}", "{}", [{ nodes: "10%" }, { nodes: "1", reasons: ["Drifted"] }]],
+    ["{concurrency: 3}", "{budgets: [{nodes: 50%}]}", [{ nodes: "50%" }, { nodes: "3", reasons: ["Drifted"] }]],
+  ])("with autoUpgrade %s and disruption %s has the budgets %j", (upgrade, disruption, budgets) => {
+    const autoNodes = `[{provider: p, dynamic: [{name: a, disruption: ${disruption}}]}]`;
+    const { pools } = read(`privateNodes: {autoUpgrade: ${upgrade}, autoNodes: ${autoNodes}}`);
+    expect(pools.get("a")?.disruption.budgets).toEqual(budgets);
+  });
+
   it("takes the tenant and the claims' namespace from its own", () => {
     expect(read("")).toMatchObject({ tenant: "team-b", claimNamespace: "team-b", join: { method: "kubeadm" } });
   });
@@ -69,7 +89,8 @@ privateNodes:
   });
 
   it.each([
-    ["privateNodes: {autoUpgrade: {enabled: true}}", "autoUpgrade: is not supported. Nodes are replaced"],
+    ["privateNodes: {autoUpgrade: {image: a}}", "autoUpgrade.image: is not supported. Nodes are upgraded by replacing"],
+    ["privateNodes: {autoUpgrade: {nodeSelector: {a: b}}}", "autoUpgrade.nodeSelector: is not supported."],
     [
       "privateNodes: {autoNodes: [{provider: p, dynamic: [{name: a, profile: gpu}]}]}",
       "profile: is not supported. Use",

@@ -2,6 +2,7 @@ import { chartValues, serviceConfig, tenantSchema } from "@nodeyard/service";
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 import { autoNodes } from "./auto-nodes.ts";
+import { autoUpgrade, limitUpgrades } from "./auto-upgrade.ts";
 import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
 import { joinSchema } from "./join.ts";
 import { unsupported } from "./unsupported.ts";
@@ -26,11 +27,17 @@ export const configSchema = serviceConfig({
       autoNodes: autoNodes.optional(),
       joinNode: joinNodeSchema.prefault({}),
       kubelet: kubeletSchema.prefault({}),
-      autoUpgrade: unsupported("Nodes are replaced when the tenant's version changes, within each pool's budgets."),
+      autoUpgrade: autoUpgrade.optional(),
+      // vCluster v0.26 copies programs into its own control plane by it.
+      importNodeBinaries: z.unknown().optional(),
       daemon: unsupported("Run a DaemonSet in the tenant."),
       defaultProfile: unsupported("Use nodeLabels and taints on each pool."),
       vpn: unsupported("Put the machines on a network that reaches the tenant's API server."),
     })
+    .transform((nodes) => ({
+      ...nodes,
+      autoNodes: nodes.autoNodes?.map((pool) => limitUpgrades(pool, nodes.autoUpgrade)),
+    }))
     .prefault({}),
 }).superRefine(({ join, privateNodes: { joinNode } }, context) => {
   if (join.method === "kubeadm") return;

@@ -9,7 +9,7 @@ export function unsupported(alternative: string): z.ZodOptional<z.ZodUnknown> {
     .optional();
 }
 
-function asksForSomething(value: unknown): boolean {
+export function asksForSomething(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return !!value;
   return !("enabled" in value && value.enabled === false) && Object.values(value).some(asksForSomething);
 }

@@ -18,7 +18,7 @@ import {
 import jsonPatch from "fast-json-patch";
 import type { Policy } from "../policy/policy.ts";
 import { governing, type Rulebook } from "../policy/rulebook.ts";
-import { policyOfObject } from "../policy/sources.ts";
+import { checkSpelling, policyOfObject } from "../policy/sources.ts";
 import { checkConfined, confine } from "./confinement.ts";
 import { type Finding, verdictOn } from "./finding.ts";
 import { checkPin, type Pin } from "./pinning.ts";
@@ -121,7 +121,7 @@ export class Admitter {
   private validatePolicy({ object, oldObject }: AdmissionRequest): Answer {
     const policy = object as PlacementPolicy;
     if (isDeepStrictEqual(policy.spec, (oldObject as PlacementPolicy | null)?.spec)) return {};
-    return { denial: policyOfObject(policy, this.options.ownNamespace).problem };
+    return { denial: policyOfObject(policy, this.options.ownNamespace).problem ?? checkSpelling(policy) };
   }
 
   private async escapes(pod: FullPod, policies: Policy[]): Promise<Finding[]> {

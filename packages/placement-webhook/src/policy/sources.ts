@@ -1,5 +1,5 @@
 // The three places that a policy can come from.
-import { formatPath, type Problem, problemsOf } from "@nodeyard/service";
+import { findNumbers, formatPath, LOST_SPELLING, type Problem, problemsOf, textPathsOf } from "@nodeyard/service";
 import { messageOf, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
 import * as z from "zod";
 import { checkPolicy, hasScope, type Policy, policyOf, policyShape, scopeShape, type WrittenPolicy } from "./policy.ts";
@@ -16,6 +16,16 @@ export interface ReadPolicy {
 
 const specSchema = z.object(policyShape);
 const scopeSchema = z.object(scopeShape);
+const textPaths = textPathsOf(specSchema);
+
+function describe(problems: Problem[]): string {
+  return problems.map(({ path, message }) => `${formatPath(["spec", ...path])}: ${message}`).join(" ");
+}
+
+/** For a policy that is being written. One that is stored with a number stays in force. */
+export function checkSpelling({ spec }: PlacementPolicy): string | undefined {
+  return describe(findNumbers(textPaths, spec).map((path) => ({ path, message: LOST_SPELLING }))) || undefined;
+}
 
 export function policyOfValues(values: WrittenPolicy): Policy | undefined {
   return hasScope(values) ? policyOf("values", "the policy in placement-webhook's values", values) : undefined;
@@ -23,9 +33,6 @@ export function policyOfValues(values: WrittenPolicy): Policy | undefined {
 
 export function policyOfObject({ metadata: { name }, spec }: PlacementPolicy, ownNamespace: string): ReadPolicy {
   const title = `PlacementPolicy "${name}"`;
-  const describe = (problems: Problem[]): string =>
-    problems.map(({ path, message }) => `${formatPath(["spec", ...path])}: ${message}`).join(" ");
-
   const result = specSchema.safeParse(spec, { reportInput: true });
   if (result.success) {
     return {

@@ -38,12 +38,24 @@ describe("a config file", () => {
   });
 
   it("keeps an unquoted label value as it was written", () => {
-    expect(parse("labels: {a: true, b: 4, c: 1.10, d: 007, e: 1e3}").labels).toEqual({
+    expect(
+      parse("labels: {a: true, b: 4, c: 1.10, d: 007, e: 1e3, f: yes, g: True, h: 12345678901234567890}").labels,
+    ).toEqual({
       a: "true",
       b: "4",
       c: "1.10",
       d: "007",
       e: "1e3",
+      f: "yes",
+      g: "True",
+      h: "12345678901234567890",
+    });
+  });
+
+  it("reads True as a switch where one is wanted, and as text through the same anchor", () => {
+    expect(parse("sync: {nodes: {enabled: &on True}}\nlabels: {a: *on}")).toMatchObject({
+      sync: { nodes: { enabled: true } },
+      labels: { a: "True" },
     });
   });
 

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type * as z from "zod";
 import { UsageError } from "../usage-error.ts";
 import { formatPath, type Problem, problemsOf } from "./problems.ts";
+import { restoreSpellings, textPathsOf } from "./text-paths.ts";
 import { parseYamlSource, type YamlSource } from "./yaml-source.ts";
 
 /** The most that a ConfigMap can hold. */
@@ -10,8 +11,8 @@ const MAX_PROBLEMS = 10;
 
 export interface ConfigRules<Config> {
   schema: z.ZodType<Config>;
-  /** For rules that need more than the file, such as the service's namespace. */
-  check?: (config: Config) => Problem[];
+  /** For rules that need more than the file, such as the service's namespace, or the forms in which it is written. */
+  check?: (config: Config, written: unknown) => Problem[];
 }
 
 /** Reads a config file. Every problem in it is a line of one UsageError: file, line, key, cause and mend. */
@@ -21,6 +22,7 @@ export function loadConfig<Config>(file: string | undefined, rules: ConfigRules<
 
 export function parseConfig<Config>(file: string, text: string, rules: ConfigRules<Config>): Config {
   const source = parseYamlSource(file, text);
+  restoreSpellings(source, () => textPathsOf(rules.schema));
   const { config, problems } = judgeConfig(source.value, rules);
   if (config !== undefined && problems.length === 0) return config;
 
@@ -35,7 +37,7 @@ export function judgeConfig<Config>(
 ): { config?: Config; problems: Problem[] } {
   const result = schema.safeParse(value, { reportInput: true });
   return result.success
-    ? { config: result.data, problems: check?.(result.data) ?? [] }
+    ? { config: result.data, problems: check?.(result.data, value) ?? [] }
     : { problems: problemsOf(schema, result.error.issues) };
 }
 

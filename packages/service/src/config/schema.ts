@@ -1,24 +1,17 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-
-/** Top-level keys of vCluster's values, current and older, and Helm's own `global`. */
-const FOREIGN_KEYS = `
-  controlPlane deletion deploy experimental exportKubeConfig external global integrations logging networking platform
-  plugin plugins policies privateNodes pro rbac serviceCIDR sleep sleepMode snapshots sync telemetry
-
-  affinity annotations api autoDeletePersistentVolumeClaims centralAdmission controller coredns defaultImageRegistry
-  embeddedEtcd enableHA etcd fallbackHostDns fsGroup headless ingress init isolation labels mapServices monitoring
-  multiNamespaceMode noopSyncer openshift podAnnotations podDisruptionBudget podLabels podSecurityContext
-  priorityClassName proLicenseSecret proxy replicas scheduler securityContext serverToken service serviceAccount storage
-  syncer vcluster volumes workloadServiceAccount`;
+import { onlyEmpty, VCLUSTER_KEYS } from "./vcluster-keys.ts";
 
 const common = { logLevel: z.enum(["debug", "info", "warn", "error"]).default("info") };
 export type CommonConfig = z.infer<z.ZodObject<typeof common>>;
 
 /** A service's config: its own keys, checked strictly, in what may be a whole `vcluster.yaml`. */
 export function serviceConfig<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<typeof common & Shape> {
-  const names = FOREIGN_KEYS.trim().split(/\s+/);
-  const foreign: object = Object.fromEntries(names.map((name) => [name, z.unknown().optional()]));
+  const placement = ["nodeSelector", "tolerations"].filter((name) => !(name in shape));
+  const foreign: object = {
+    ...Object.fromEntries([...VCLUSTER_KEYS, "global"].sort().map((name) => [name, z.unknown().optional()])),
+    ...Object.fromEntries(placement.map((name) => [name, onlyEmpty(name)])),
+  };
   return z.strictObject({ ...foreign, ...common, ...shape });
 }
 

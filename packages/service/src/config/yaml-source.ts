@@ -13,6 +13,7 @@ import {
   visit,
 } from "yaml";
 import { UsageError } from "../usage-error.ts";
+import { findUnquoted, type Unquoted } from "./unquoted.ts";
 
 export type KeyPath = PropertyKey[];
 
@@ -23,6 +24,7 @@ export interface YamlSource {
   line: number;
   /** The line of that key, or of its nearest parent that is there. */
   lineOf(path: KeyPath): number;
+  findUnquoted(): Unquoted[];
 }
 
 const MAX_DEPTH = 64;
@@ -41,7 +43,10 @@ const MENDS: Record<string, string> = {
 };
 
 export function parseYamlSource(file: string, text: string): YamlSource {
-  const [source = { value: {}, line: 1, lineOf: () => 1 }, second] = parseYamlSources(file, text);
+  const [source = { value: {}, line: 1, lineOf: () => 1, findUnquoted: () => [] }, second] = parseYamlSources(
+    file,
+    text,
+  );
   if (second)
     throw new UsageError(`${file}:${second.line}: a second document starts here. Keep one document in each file.`);
   return source;
@@ -73,6 +78,7 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
         value: valueOf(document),
         line: lineAt(document.range[0]),
         lineOf: (path) => lineAt(offsetOf(document, path)),
+        findUnquoted: () => findUnquoted(document),
       }));
   } catch (cause) {
     throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its anchors and aliases.`);

@@ -5,7 +5,7 @@ import { checkSharedNodes, isVisible, sharedNodesOf, sharedNodesSchema } from ".
 import { MODES } from "./vcluster-values.ts";
 
 function read(text: string) {
-  const check = (config: never) => checkSharedNodes(config, { namespace: "team-a" });
+  const check = (config: never, written: unknown) => checkSharedNodes(config, { namespace: "team-a" }, written);
   return sharedNodesOf(
     parseConfig("values.yaml", text, { schema: sharedNodesSchema, check: check as never }),
     "team-a",
@@ -54,6 +54,11 @@ describe("the mode", () => {
   });
 });
 
+it("takes one selector in two places, in any order", () => {
+  const { nodeSelector } = read("nodeSelector: b=2,a=1\nsync: {fromHost: {nodes: {selector: {labels: {a: 1, b: 2}}}}}");
+  expect(formatSelector(nodeSelector)).toBe("a=1,b=2");
+});
+
 it("gathers tolerations from every place that names them", () => {
   const { tolerations } = read(`
 tolerations: [{key: a, operator: Exists}]
@@ -80,6 +85,10 @@ it.each([
   ["mode: used\nsync: {nodes: {enabled: true, syncAllNodes: true}}", /values.yaml:1: mode: .* mean all/],
   ["nodeSelector: a=b\nsync: {nodes: {enabled: true, nodeSelector: a=c}}", /differs from the selector under sync/],
   ["sync: {fromHost: {nodes: {syncBackChanges: true}}}", /never does/],
+  [
+    "sync: {nodes: {nodeSelector: a=b}, fromHost: {nodes: {selector: {labels: {a: c}}}}}",
+    /sync: has a=b, which differs/,
+  ],
   ["subtractOtherPods: true", /needs real nodes/],
   ["gracePeriod: 10", /values.yaml:1: gracePeriod: /],
 ])("refuses %j", (text, message) => expect(() => read(text)).toThrow(message));

@@ -13,6 +13,8 @@ import * as z from "zod";
 import { chartValues } from "../config/chart-values.ts";
 import type { Problem } from "../config/problems.ts";
 import { serviceConfig, type Tenant, tenantOf, tenantSchema } from "../config/schema.ts";
+import { findAmbiguousPlacement } from "../config/vcluster-keys.ts";
+import { checkPodNamespaces } from "./pod-namespaces.ts";
 import { type Mode, MODES, vclusterShape, wishesOf } from "./vcluster-values.ts";
 
 const keyFilter = z
@@ -59,7 +61,9 @@ const podMapping = z.strictObject({
 export const sharedNodesSchema = serviceConfig({
   tenant: tenantSchema,
   mode: z.enum(MODES).optional().describe("Default: what vCluster's values say, else fake."),
-  nodeSelector: field.selector.optional(),
+  nodeSelector: field.selector
+    .optional()
+    .describe("The pool. It confines the tenant's pods, except in selector-and-used mode."),
   tolerations: z
     .array(field.toleration)
     .default([])
@@ -84,6 +88,8 @@ export interface SharedNodes extends Pick<SharedNodesConfig, "copy" | "kubeletPr
   tenant: Tenant;
   mode: Mode;
   nodeSelector: Selector;
+  /** Whether the selector confines the tenant's pods, which the chart's PlacementPolicy sees to. */
+  isConfined: boolean;
   tolerations: Toleration[];
   gracePeriodMs: number;
   podMapping: Required<SharedNodesConfig["podMapping"]>;
@@ -92,10 +98,15 @@ export interface SharedNodes extends Pick<SharedNodesConfig, "copy" | "kubeletPr
 export function sharedNodesOf(config: SharedNodesConfig, serviceNamespace: string): SharedNodes {
   const wishes = wishesOf(config, config.nodeSelector);
   const tenant = tenantOf(config.tenant, serviceNamespace);
+  const mode = config.mode ?? wishes.mode ?? "fake";
+  const nodeSelector = wishes.selectors[0] ?? config.nodeSelector ?? [];
+  // vCluster enforces its selector whichever nodes it shows, so no mode of ours lifts that.
+  const isEnforced = wishes.enforcesSelector && (wishes.selectors.length > 0 || mode !== "selector-and-used");
   return {
     tenant,
-    mode: config.mode ?? wishes.mode ?? "fake",
-    nodeSelector: wishes.nodeSelector ?? config.nodeSelector ?? [],
+    mode,
+    nodeSelector,
+    isConfined: nodeSelector.length > 0 && (mode === "selector" || isEnforced),
     tolerations: [...config.tolerations, ...wishes.tolerations],
     gracePeriodMs: config.gracePeriod,
     copy: { ...config.copy, images: config.copy.images ?? wishes.showsImages ?? false },
@@ -108,18 +119,32 @@ export function sharedNodesOf(config: SharedNodesConfig, serviceNamespace: strin
   };
 }
 
-export function checkSharedNodes(config: SharedNodesConfig, { namespace }: { namespace: string }): Problem[] {
+export function checkSharedNodes(
+  config: SharedNodesConfig,
+  { namespace }: { namespace: string },
+  written: unknown,
+): Problem[] {
   const wishes = wishesOf(config, config.nodeSelector);
-  const { mode, nodeSelector } = sharedNodesOf(config, namespace);
-  const problems: Problem[] = [];
+  const { tenant, mode, nodeSelector } = sharedNodesOf(config, namespace);
+  const needsSelector = !!config.mode?.startsWith("selector") && wishes.selectors.length === 0;
+  const ambiguous = findAmbiguousPlacement(written, { hasOwnKey: !!config.mode, needsSelector });
+  const problems = [...ambiguous, ...checkPodNamespaces(config, tenant.namespace)];
+  // What follows takes those keys for ours.
+  if (ambiguous.length > 0) return problems;
   const add = (key: string, message: string): number => problems.push({ path: [key], message });
 
   // Beside nodeyard, vCluster itself is left on fake nodes, so "fake" under sync contradicts nothing.
   if (wishes.mode && wishes.mode !== "fake" && wishes.mode !== mode) {
     add("mode", `is ${mode}, but the values under sync mean ${wishes.mode}. Keep one of them.`);
   }
-  if (config.nodeSelector?.length && formatSelector(config.nodeSelector) !== formatSelector(nodeSelector)) {
-    add("nodeSelector", `differs from the selector under sync, ${formatSelector(nodeSelector)}. Keep one of them.`);
+  const termsOf = (selector: Selector): string =>
+    formatSelector(selector.toSorted((a, b) => a.key.localeCompare(b.key)));
+  for (const [key, other] of Object.entries({ nodeSelector: config.nodeSelector, sync: wishes.selectors[1] })) {
+    if (!other?.length || termsOf(other) === termsOf(nodeSelector)) continue;
+    add(
+      key,
+      `has ${formatSelector(other)}, which differs from the selector under sync, ${formatSelector(nodeSelector)}. Keep one of them.`,
+    );
   }
   if (mode.startsWith("selector") && nodeSelector.length === 0) {
     add("mode", `is ${mode}, which needs a nodeSelector. Add one, or write mode: all.`);

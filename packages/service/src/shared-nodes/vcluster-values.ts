@@ -1,14 +1,16 @@
 // vCluster's own ways of saying which nodes a tenant sees: up to v0.19, and since.
-import { field, parseSelector, parseToleration, type Selector, type Toleration } from "@nodeyard/types";
+import { field, type Selector, type Toleration } from "@nodeyard/types";
 import * as z from "zod";
+import { valueAt } from "../config/vcluster-keys.ts";
 import { closestTo } from "../suggestion.ts";
+import { NEVER_ON_HOST, parseSyncerFlags } from "./syncer-flags.ts";
 
 export const MODES = ["fake", "used", "all", "selector", "selector-and-used"] as const;
 export type Mode = (typeof MODES)[number];
 
 const neverOnHost = z
   .boolean()
-  .refine((isOn) => !isOn, "would write a tenant's changes to the host's nodes, which nodeyard never does. Remove it.")
+  .refine((isOn) => !isOn, NEVER_ON_HOST)
   .optional();
 
 const older = z.strictObject({
@@ -31,24 +33,7 @@ const current = z.strictObject({
     .optional(),
 });
 
-/** Reads the flags of vCluster's syncer that concern nodes, and passes over the others. */
-const extraArgs = z.array(z.string()).transform(
-  field.reading((args) => {
-    const valuesOf = (flag: string): string[] =>
-      args.flatMap((arg, index) => {
-        if (arg.startsWith(`--${flag}=`)) return [arg.slice(flag.length + 3)];
-        const next = args[index + 1];
-        return arg === `--${flag}` ? [next === undefined || next.startsWith("-") ? "true" : next] : [];
-      });
-    const [selector] = valuesOf("node-selector").slice(-1);
-    return {
-      all: valuesOf("sync-all-nodes").at(-1) === "true",
-      isEnforced: valuesOf("enforce-node-selector").at(-1) !== "false",
-      selector: selector === undefined ? undefined : parseSelector(selector),
-      tolerations: valuesOf("enforce-toleration").flatMap((list) => list.split(",").map(parseToleration)),
-    };
-  }),
-);
+const extraArgs = z.array(z.string()).transform(field.reading(parseSyncerFlags));
 
 /** Keys of a `nodes` section. Anywhere else, they have lost their indentation. */
 const NODE_KEYS = Object.keys({ ...older.shape, ...current.shape });
@@ -81,27 +66,45 @@ export const vclusterShape = {
 export interface VClusterWishes {
   /** Undefined when the values do not say whether nodes are real. */
   mode?: Mode;
-  nodeSelector?: Selector;
+  /** One for each generation of values that has one. */
+  selectors: Selector[];
+  enforcesSelector: boolean;
   tolerations: Toleration[];
   showsImages?: boolean;
 }
 
-type Values = z.infer<z.ZodObject<typeof vclusterShape>>;
+export type VClusterValues = z.infer<z.ZodObject<typeof vclusterShape>>;
+
+/** A scheduler in the tenant must see a node before any pod uses it, so vCluster shows all that no selector excludes. */
+const SCHEDULERS = [
+  "controlPlane.advanced.virtualScheduler.enabled",
+  "controlPlane.distro.k8s.scheduler.enabled",
+  "sync.toHost.pods.hybridScheduling.enabled",
+];
 
 /** `ownSelector` is nodeyard's `nodeSelector`, which may stand in for vCluster's. */
-export function wishesOf({ sync = {}, syncer }: Values, ownSelector: Selector | undefined): VClusterWishes {
-  const { nodes: old = {}, fromHost: { nodes: now = {} } = {} } = sync;
-  const { all, isEnforced = true, selector, tolerations = [] } = syncer?.extraArgs ?? {};
-  const nodeSelector = [now.selector?.labels, old.nodeSelector, selector].find((written) => written?.length);
-  const showsAll = [now.selector?.all, old.syncAllNodes, all].includes(true);
+export function wishesOf(values: VClusterValues, ownSelector: Selector | undefined): VClusterWishes {
+  const { nodes: old = {}, fromHost: { nodes: now = {} } = {}, toHost } = values.sync ?? {};
+  // vCluster's chart turns the older keys into flags, and puts extraArgs after them.
+  const {
+    hasRealNodes = old.enabled,
+    syncsAllNodes = old.syncAllNodes,
+    selector = old.nodeSelector,
+    enforcesSelector = true,
+    tolerations = [],
+  } = values.syncer?.extraArgs ?? {};
+  const selectors = [now.selector?.labels ?? [], selector ?? []].filter(({ length }) => length > 0);
+  const hasSelector = selectors.length > 0 || !!ownSelector?.length;
+  const hasScheduler = SCHEDULERS.some((path) => valueAt(values, path) === true);
   return {
-    mode: modeOf(now.enabled ?? old.enabled, {
-      showsAll,
-      isEnforced,
-      hasSelector: !!(nodeSelector ?? ownSelector)?.length,
+    mode: modeOf(now.enabled ?? hasRealNodes, {
+      showsAll: !!now.selector?.all || !!syncsAllNodes || (hasScheduler && !hasSelector),
+      isEnforced: enforcesSelector,
+      hasSelector,
     }),
-    nodeSelector,
-    tolerations: [...(sync.toHost?.pods?.enforceTolerations ?? []), ...tolerations],
+    selectors,
+    enforcesSelector,
+    tolerations: [...(toHost?.pods?.enforceTolerations ?? []), ...tolerations],
     showsImages: now.clearImageStatus === undefined ? undefined : !now.clearImageStatus,
   };
 }

@@ -1,0 +1,33 @@
+// A service keeps the spelling of an unquoted value, but a file reaches it through Helm or kubectl, which do not.
+import {
+  findTextPath,
+  formatPath,
+  LOST_SPELLING,
+  type Problem,
+  type TextPath,
+  textPathsOf,
+  type YamlSource,
+} from "@nodeyard/service";
+import { chartNamed, CHARTS } from "../charts.ts";
+
+/** It leaves out the values that have a `known` problem. */
+export function checkSpellings(source: YamlSource, textPaths: TextPath[], known: Problem[]): Problem[] {
+  const reported = new Set(known.map(({ path }) => formatPath(path)));
+  return source.findUnquoted().flatMap(({ path, spelling, kind }) => {
+    if (["true", "false"].includes(spelling) || !findTextPath(textPaths, path) || reported.has(formatPath(path)))
+      return [];
+    const changed = `is ${spelling}, which Helm and kubectl read as ${/^(y|t|on)/i.test(spelling)}. Put it in quotes.`;
+    return { path, message: kind === "number" ? LOST_SPELLING : changed };
+  });
+}
+
+/** With those of the charts that it includes. */
+export function textPathsOfChart(name: string): TextPath[] {
+  const { schema } = chartNamed(name);
+  const included = Object.keys(CHARTS).filter((key) => key in schema.shape);
+  return [...textPathsOf(schema), ...included.flatMap((key) => nestTextPaths([key], textPathsOfChart(key)))];
+}
+
+export function nestTextPaths(parents: string[], paths: TextPath[]): TextPath[] {
+  return paths.map((path) => ({ ...path, steps: [...parents, ...path.steps] }));
+}

@@ -1,0 +1,74 @@
+import {
+  chartValues,
+  formatPath,
+  type Problem,
+  sharedNodesOf,
+  sharedNodesSchema,
+  type TextPath,
+  valueAt,
+  VCLUSTER_KEYS,
+} from "@nodeyard/service";
+import { field, formatSelector, formatToleration } from "@nodeyard/types";
+import * as z from "zod";
+import { chartNamed, CHARTS } from "../charts.ts";
+import { textPathsOfChart } from "./spellings.ts";
+
+export interface Judgement {
+  /** What the document was taken for. */
+  taken: string;
+  problems: Problem[];
+  textPaths: TextPath[];
+  notes?: string[];
+}
+
+const SYNCER = "node-syncer";
+const SHIM = "karpenter-shim";
+
+export function judgeValues(value: unknown, chart: string | undefined, namespace: string): Judgement {
+  const values = field.anyMap.safeParse(value).data ?? {};
+  const charts = chart ? [chart] : chartsFor(values);
+  const problems = charts.flatMap((name) => chartNamed(name).problemsIn(value, namespace));
+  const theirs = Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
+  const unread = theirs.filter((key) => !charts.some((name) => isRead(name, key)));
+  const describesNodes = problems.length === 0 && theirs.length > 0 && charts.includes(SYNCER);
+  return {
+    taken: `values for ${charts.join(" and ")}`,
+    problems: [
+      ...new Map(problems.map((problem) => [`${formatPath(problem.path)} ${problem.message}`, problem])).values(),
+    ],
+    textPaths: charts.flatMap(textPathsOfChart),
+    notes: [
+      ...(describesNodes ? [describeSharedNodes(value, namespace)] : []),
+      ...(unread.length > 0 ? [`Left to vCluster: ${unread.join(", ")}.`] : []),
+    ],
+  };
+}
+
+function describeSharedNodes(value: unknown, namespace: string): string {
+  const { mode, isConfined, nodeSelector, tolerations } = sharedNodesOf(sharedNodesSchema.parse(value), namespace);
+  const pool = isConfined ? `confined to ${formatSelector(nodeSelector)}` : "not confined";
+  const added = tolerations.length > 0 ? `, and tolerate ${tolerations.map(formatToleration).join(", ")}` : "";
+  return `The mode is ${mode}. Pods are ${pool}${added}.`;
+}
+
+function isRead(chart: string, key: string): boolean {
+  const member: unknown = chartNamed(chart).schema.shape[key];
+  return member instanceof z.ZodType && !(member instanceof z.ZodOptional && member.unwrap() instanceof z.ZodUnknown);
+}
+
+/** The chart that reads most of the keys, and among equals the one that they suit best. A vcluster.yaml can be for two. */
+function chartsFor(values: Record<string, unknown>): string[] {
+  const keys = Object.keys(values).filter((key) => !(key in chartValues));
+  const ranked = Object.entries(CHARTS).map(([name, { schema }]) => ({
+    name,
+    read: keys.filter((key) => isRead(name, key)).length,
+    problems: schema.safeParse(values).error?.issues.length ?? 0,
+  }));
+  const most = Math.max(...ranked.map(({ read }) => read));
+  const best = ranked.filter(({ read }) => read === most).sort((a, b) => a.problems - b.problems);
+  const names = best.map(({ name }) => name);
+  const isVClusters = keys.some((key) => VCLUSTER_KEYS.includes(key));
+  // A chart that passes over vCluster's keys has no problem with them, and is not the one that is meant.
+  if (!isVClusters || !names.includes(SYNCER)) return names.slice(0, 1);
+  return valueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];
+}

@@ -1,0 +1,89 @@
+// Where a schema expects text. Helm and kubectl read an unquoted 1.10 there as 1.1, and 010 as 8.
+import * as z from "zod";
+import type { KeyPath, YamlSource } from "./yaml-source.ts";
+
+interface JsonSchema {
+  type?: string | string[];
+  properties?: Record<string, JsonSchema>;
+  additionalProperties?: JsonSchema | boolean;
+  items?: JsonSchema;
+  anyOf?: JsonSchema[];
+  takesWords?: boolean;
+}
+
+export interface TextPath {
+  /** `*` stands for each key of a map, and `[]` for each entry of a list. */
+  steps: string[];
+  /** The schema lets a number through, so nothing else notices that its spelling was lost. */
+  takesNumbers: boolean;
+}
+
+export const LOST_SPELLING =
+  "is a number, and Helm and kubectl do not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes.";
+
+export function textPathsOf(schema: z.ZodType): TextPath[] {
+  const json = z.toJSONSchema(schema, {
+    io: "input",
+    unrepresentable: "any",
+    // A port or a budget may be written as text too, but its spelling does not matter.
+    override({ zodSchema, jsonSchema }) {
+      if (typesOf(jsonSchema as JsonSchema).includes("number"))
+        jsonSchema.takesWords = z.safeParse(zodSchema, "word").success;
+    },
+  });
+  const paths = pathsIn(json as JsonSchema, []);
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
+}
+
+export function findTextPath(paths: TextPath[], path: KeyPath): TextPath | undefined {
+  const fits = (step: string, key: PropertyKey | undefined): boolean =>
+    typeof key === "number" ? step === "[]" : step === "*" || step === key;
+  return paths.find(({ steps }) => steps.length === path.length && steps.every((step, at) => fits(step, path[at])));
+}
+
+/** The numbers that stand where text is wanted. */
+export function findNumbers(paths: TextPath[], value: unknown, path: KeyPath = []): KeyPath[] {
+  if (typeof value === "number") return findTextPath(paths, path) ? [path] : [];
+  if (typeof value !== "object" || value === null) return [];
+  const members = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  return members.flatMap(([key, member]) => findNumbers(paths, member, [...path, key]));
+}
+
+/** `True` is a switch's true, but as a label value it is not `true`. Only the schema knows which is meant. */
+export function restoreSpellings(source: YamlSource, getPaths: () => TextPath[]): void {
+  const booleans = source.findUnquoted().filter(({ spelling }) => /^(True|TRUE|False|FALSE)$/.test(spelling));
+  const paths = booleans.length > 0 ? getPaths() : [];
+  for (const { path, spelling } of booleans)
+    if (findTextPath(paths, path)) replaceAt(source.value, path, () => spelling);
+}
+
+/** For values that are written out for Helm, which takes no number for text. */
+export function quoteNumbers(paths: TextPath[], values: unknown): void {
+  for (const path of findNumbers(paths, values)) replaceAt(values, path, String);
+}
+
+function replaceAt(root: unknown, path: KeyPath, replace: (value: unknown) => string): void {
+  const parent = path.slice(0, -1).reduce((map: object, key) => Reflect.get(map, key) as object, root as object);
+  for (const key of path.slice(-1)) Reflect.set(parent, key, replace(Reflect.get(parent, key)));
+}
+
+function typesOf({ type = [], anyOf = [] }: JsonSchema): string[] {
+  return [type, ...anyOf.map(typesOf)].flat();
+}
+
+function pathsIn(schema: JsonSchema, steps: string[]): TextPath[] {
+  const types = typesOf(schema);
+  const takesNumbers = types.includes("number") || types.includes("integer");
+  const isText = types.includes("string") && (!takesNumbers || schema.takesWords);
+  return [...(isText ? [{ steps, takesNumbers }] : []), ...pathsBelow(schema, steps)];
+}
+
+function pathsBelow(schema: JsonSchema, steps: string[]): TextPath[] {
+  const { properties = {}, additionalProperties: rest, items, anyOf = [] } = schema;
+  return [
+    ...Object.entries(properties).flatMap(([key, member]) => pathsIn(member, [...steps, key])),
+    ...(typeof rest === "object" ? pathsIn(rest, [...steps, "*"]) : []),
+    ...(items ? pathsIn(items, [...steps, "[]"]) : []),
+    ...anyOf.flatMap((choice) => pathsBelow(choice, steps)),
+  ];
+}

@@ -1,0 +1,67 @@
+// The top level of a vcluster.yaml. The charts get these lists through `npm run generate`.
+import { field } from "@nodeyard/types";
+import * as z from "zod";
+import type { Problem } from "./problems.ts";
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+/** Only vCluster v0.20 and later has these. */
+export const CURRENT_VCLUSTER_KEYS = words(`
+  controlPlane deletion deploy experimental exportKubeConfig external integrations logging networking platform plugins
+  policies privateNodes sleep sleepMode snapshots`);
+
+/** Those of the k3s, k0s, k8s and eks charts up to v0.19, except the ones that nodeyard has too. */
+export const LEGACY_VCLUSTER_KEYS = words(`
+  admission affinity annotations api autoDeletePersistentVolumeClaims centralAdmission config controller coredns
+  defaultImageRegistry embeddedEtcd enableHA etcd fallbackHostDns fsGroup fullnameOverride globalAnnotations headless
+  hostpathMapper ingress init isolation job k3sToken labels mapServices monitoring multiNamespaceMode nameOverride
+  noopSyncer openshift plugin podAnnotations podDisruptionBudget podLabels podSecurityContext priorityClassName pro
+  proLicenseSecret proxy rbac scheduler securityContext serverToken service serviceAccount serviceCIDR storage sync
+  syncer telemetry vcluster volumeClaimTemplates volumes workloadServiceAccount`);
+
+export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS];
+
+export function valueAt(values: unknown, path: string): unknown {
+  return path.split(".").reduce((parent, key) => field.anyMap.safeParse(parent).data?.[key], values);
+}
+
+/** For a service that has no such key. vCluster's defaults have it empty. */
+export function onlyEmpty(key: string): z.ZodOptional<z.ZodUnknown> {
+  const message = `has no effect in this chart. To place its pods, write pod.${key}.`;
+  return z
+    .unknown()
+    .refine((value) => Object.keys(value ?? {}).length === 0, message)
+    .optional();
+}
+
+/** What else in a file says that its `nodeSelector` and `tolerations` are meant for the tenant's pods. */
+export interface PlacementHints {
+  /** It has a key of nodeyard's that goes with them. */
+  hasOwnKey: boolean;
+  /** It asks for a selector, and has no other. */
+  needsSelector?: boolean;
+}
+
+/**
+ * Up to v0.19, these two keys place vCluster's control plane. As a tenant's policy, they would send its pods to the
+ * control plane's nodes.
+ */
+export function findAmbiguousPlacement(written: unknown, { hasOwnKey, needsSelector }: PlacementHints): Problem[] {
+  const has = (path: string): boolean => valueAt(written, path) !== undefined;
+  if ([...CURRENT_VCLUSTER_KEYS, "sync.fromHost", "sync.toHost"].some(has)) return [];
+  if (hasOwnKey && !LEGACY_VCLUSTER_KEYS.some(has)) return [];
+
+  // Kubernetes takes a pod's selector only as labels, and its tolerations only as objects.
+  const labels = z.record(z.string(), field.text).safeParse(valueAt(written, "nodeSelector")).data ?? {};
+  const objects = z.array(field.anyMap).safeParse(valueAt(written, "tolerations")).data ?? [];
+  const problem = (key: string, example: string): Problem => ({
+    path: [key],
+    message:
+      "is ambiguous: up to v0.19 it places vCluster's control plane, and here it would place the tenant's pods. " +
+      `If it is the control plane's, remove it from this file. If it is the tenant's, write it as text: ${example}.`,
+  });
+  return [
+    ...(Object.keys(labels).length > 0 && !needsSelector ? [problem("nodeSelector", "pool=a")] : []),
+    ...(objects.length > 0 ? [problem("tolerations", "[pool=a:NoSchedule]")] : []),
+  ];
+}
