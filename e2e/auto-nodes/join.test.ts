@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ARCH, AutoNodesStage, BUSYBOX_IMAGE, KUBERNETES, type RealMachine, run, SMALL, until } from "@nodeyard/lab";
-import { Secrets } from "@nodeyard/types";
-import { beforeEach, describe, expect, it } from "vitest";
+import { ConfigMaps, Secrets } from "@nodeyard/types";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { nodeClaimsOf, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { best, needRealMachines } from "../support/tier.ts";
@@ -33,6 +33,19 @@ const asVm = `mkdir -p /dev/virtio-ports && touch /dev/virtio-ports/org.qemu.gue
 printf '#!/bin/sh\\necho "$@" >>/root/packages\\n' >/usr/local/bin/apt-get && chmod +x /usr/local/bin/apt-get`;
 const note = (step: string) =>
   `echo "${step} $(command -v kubeadm) $(ls /etc/kubernetes/kubelet.conf 2>/dev/null)" >>/root/steps`;
+
+/** Stands in for a reboot: the services die, and those of a boot start again. cloud-init is the real one. */
+const REBOOT = `units="cloud-init-local cloud-init cloud-config cloud-final containerd kubelet"
+systemctl kill --signal KILL $units; systemctl stop $units; systemctl reset-failed
+rm -rf /run/nodeyard /run/cloud-init/status.json /run/cloud-init/result.json
+systemctl start --no-block $units`;
+
+/** Other than cloud-init's own copy of its data. */
+function filesWithToken(guest: RealMachine) {
+  const [, token] = /token: (\S+)/.exec(cloud.machines.get(guest.name)!.join.userdata)!;
+  const places = "/etc/kubernetes /var/lib/kubelet/*.* /var/lib/nodeyard /var/lib/cloud/scripts /run/nodeyard";
+  return guest.exec("sh", "-c", `grep -rlsF ${token} ${places} || true`);
+}
 
 describe("kubeadm on real machines", () => {
   it("joins a stock image from the mirror, and a prepared one with no download", { timeout: 240_000 }, async () => {
@@ -98,8 +111,52 @@ describe("kubeadm on real machines", () => {
     const { userdata, script } = cloud.machines.get(stock.name)!.join;
     expect(userdata + script).not.toContain("example.org/note");
     await expect.poll(() => tenant.client.list(Secrets, { namespace: "kube-system" })).toEqual([]);
-    await expect.poll(() => stock.exec("ls", "/run")).not.toContain("nodeyard\n");
+    await expect.poll(() => filesWithToken(stock)).toBe("");
     await Promise.all([stock, prepared].map(({ name }) => cloud.switchOff(name)));
+  });
+
+  it("finishes after a reboot at each step, with the image's cgroup driver", { timeout: 240_000 }, async () => {
+    const kubeletConfig = { namespace: "kube-system", name: "kubelet-config" };
+    const { data } = (await tenant.client.get(ConfigMaps, kubeletConfig))!;
+    const [imageDriver] = /cgroupDriver: \w+/.exec(data!.kubelet!)!;
+    const otherDriver = `cgroupDriver: ${imageDriver.endsWith("systemd") ? "cgroupfs" : "systemd"}`;
+    const kubelet = data!.kubelet!.replace(imageDriver, otherDriver);
+    await tenant.client.patch(ConfigMaps, kubeletConfig, { data: { kubelet } });
+    onTestFinished(async () => void (await tenant.client.patch(ConfigMaps, kubeletConfig, { data })));
+
+    const hangOnce = (step: string) => `[ -e /root/${step} ] || { touch /root/${step}; sleep 4000; }`;
+    // The first join is cut off when it has written its files.
+    const kubeadm = `#!/bin/sh
+if [ "$1" = join ] && [ ! -e /root/kubeadm ]; then
+  /usr/local/bin/kubeadm "$@" &
+  until [ -e /var/lib/kubelet/config.yaml ]; do sleep 0.05; done
+  kill -9 $!; ${hangOnce("kubeadm")}
+fi
+exec /usr/local/bin/kubeadm "$@"`;
+    const cloudInit = {
+      write_files: [{ path: "/usr/local/sbin/kubeadm", permissions: "0755", content: kubeadm }],
+      runcmd: ["echo runcmd >>/root/steps", hangOnce("runcmd")],
+    };
+    const joinNode = {
+      preJoinCommands: ["echo pre-join >>/root/steps"],
+      postJoinCommands: [hangOnce("post-join"), "echo post-join >>/root/steps"],
+    };
+    await stage.offer("reboots", [small]);
+    const config = poolsConfig({ reboots: {} }, { join: { cloudInit } });
+    await stage.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
+    await stage.deploy("reboots");
+    const guest = await guestOf("reboots");
+    for (const step of ["runcmd", "kubeadm", "post-join"]) {
+      await until(step, () => guest.exec("ls", `/root/${step}`), { timeoutMs: 90_000 });
+      expect(await filesWithToken(guest)).toContain("/var/lib/nodeyard/join/join.yaml");
+      await guest.exec("sh", "-c", REBOOT);
+    }
+    await expect.poll(() => filesWithToken(guest), { timeout: 90_000 }).toBe("");
+    await expect.poll(() => stage.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
+    expect(await text(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
+    expect(await text(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
+    expect(await guest.exec("ls", "/var/lib/cloud/scripts/per-boot")).toBe("");
+    await cloud.switchOff(guest.name);
   });
 });
 
@@ -167,7 +224,9 @@ describe("the plain script", () => {
     const proxy = { https: "http://user:p%40ss@proxy.invalid:3128", noProxy: [direct] };
     const options = { method, endpoint: "server.invalid:9345", proxy, install: { mirror: mirror!.url } };
     const { guest, runScript } = await machineForScript(method, { join: options });
+    await guest.exec("sh", "-c", `${asVm} && rm -r /dev/virtio-ports /usr/sbin/iptables && touch /root/packages`);
     await runScript();
+    expect((await text(guest, "/root/packages")).includes("install iptables")).toBe(method === "rke2");
     expect(await text(guest, "/root/agent")).toBe(
       `agent ${proxy.https} localhost,127.0.0.1,server.invalid,${direct}\n`,
     );

@@ -11,9 +11,9 @@ const install = z.strictObject({
   mirror: url.optional().describe("Serves each download under its original host and path."),
   versions: z
     .strictObject({
-      containerd: release.default("2.1.5"),
-      runc: release.default("1.3.3"),
-      cniPlugins: release.default("1.8.0"),
+      containerd: release.default("2.3.9"),
+      runc: release.default("1.5.4"),
+      cniPlugins: release.default("1.9.1"),
     })
     .prefault({}),
   checksums: z
@@ -21,6 +21,23 @@ const install = z.strictObject({
     .default({})
     .describe("By original URL. They are used in place of the published ones."),
 });
+
+const PROJECTS = {
+  containerd: "containerd/containerd",
+  runc: "opencontainers/runc",
+  cniPlugins: "containernetworking/plugins",
+} as const;
+
+/** A checksum for another version would leave the download with the mirror's own. */
+function checkPinnedVersions({ versions, checksums }: z.infer<typeof install>, context: z.RefinementCtx): void {
+  for (const name of Object.keys(PROJECTS) as (keyof typeof PROJECTS)[]) {
+    const releases = `https://github.com/${PROJECTS[name]}/releases/download/`;
+    const pinned = Object.keys(checksums).filter((address) => address.startsWith(releases));
+    if (pinned.length === 0 || pinned.some((address) => address.startsWith(`${releases}v${versions[name]}/`))) continue;
+    const message = `pins ${name}, but not ${versions[name]}, which machines install. Add its checksum, or set install.versions.${name} to the pinned version.`;
+    context.addIssue({ code: "custom", path: ["checksums"], message });
+  }
+}
 
 export const joinSchema = z.strictObject({
   method: z.enum(["kubeadm", "k3s", "rke2"]).default("kubeadm"),
@@ -33,7 +50,7 @@ export const joinSchema = z.strictObject({
   upgradeDelay: field.milliseconds
     .prefault("5m")
     .describe("How long every server must have shown a newer version before nodes follow it."),
-  install: install.prefault({}),
+  install: install.superRefine(checkPinnedVersions).prefault({}),
   proxy: z
     .strictObject({
       http: url.optional(),

@@ -1,5 +1,7 @@
 // The agents of k3s and RKE2, which share their files' formats.
+import { NodeLabel } from "@nodeyard/types";
 import type { Mirror } from "../config/join-node.ts";
+import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { toYaml } from "./cloud-config.ts";
 import { type Join, kubeletConfigFile, kubeletFlagsOf, type MachineFile, type Plan, taintsOf } from "./plan.ts";
 import { lacks, lacksUnit, placeProgram, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
@@ -15,18 +17,28 @@ export function agentPlan(name: Distribution, join: Join): Plan {
     "LimitNOFILE=1048576",
     `ExecStart=/usr/bin/env ${name} agent`,
   ];
+  const kubeletDropIns = `/var/lib/rancher/${name}/agent/etc/kubelet.conf.d`;
+  // The agent configures its built-in containerd and its kubelet alike.
+  const usesImageContainerd = /\/run\/containerd\//.test(join.settings.joinNode.nodeRegistration.criSocket ?? "");
   return {
     files: [
       { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(configOf(name, join)) },
-      ...kubeletConfigFile(join, `/var/lib/rancher/${name}/agent/etc/kubelet.conf.d/50-nodeyard.conf`),
+      { path: `/etc/rancher/${name}/config.yaml.d/zz-nodeyard.yaml`, content: toYaml(buildLists(join)) },
+      ...kubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
       ...registriesFile(name, join),
     ],
     install: [
+      // k3s brings its own. RKE2's CNI plugins call the machine's.
+      ...(name === "rke2" ? ["has iptables || package iptables"] : []),
       when(lacks(`${name} --version`, minorOf(join.version)), download(name, join.version)),
       when(lacksUnit(unit), [write(unitFile(unit, service))]),
     ],
-    // The unit reports that it has started once the agent has joined.
-    join: [`systemctl enable ${unit}`, `systemctl restart ${unit}`],
+    join: [
+      ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
+      `systemctl enable ${unit}`,
+      // The unit reports that it has started once the agent has joined.
+      `systemctl restart ${unit}`,
+    ],
     puller: unit,
   };
 }
@@ -47,11 +59,22 @@ function configOf(name: Distribution, join: Join): object {
     // In this form, the agent checks the server's CA before it sends the token.
     token: `K10${join.caHashes[0]}::${join.token}`,
     "node-name": join.nodeName,
-    "node-taint": taintsOf(join).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
-    "kubelet-arg": kubeletFlagsOf(join).map((flag) => `${flag.name}=${flag.value}`),
     "cloud-provider-name": name === "rke2" && options.externalCloudProvider ? "external" : undefined,
     "container-runtime-endpoint": joinNode.nodeRegistration.criSocket,
     "pause-image": joinNode.containerd.pauseImage,
+  };
+}
+
+/** A later file replaces an earlier one's list, unless its key ends in `+`. So these come after an image's own. */
+function buildLists(join: Join): object {
+  const flags = kubeletFlagsOf(join);
+  // As a kubelet flag, they would replace the agent's labels.
+  const labels = flags.filter(({ name }) => name === "node-labels");
+  return {
+    // The servers' cloud controller keeps this label if a node registers with it, and otherwise enforces "k3s" or "rke2".
+    "node-label+": [...labels.flatMap(({ value }) => value.split(",")), `${NodeLabel.instanceType}=${join.size.name}`],
+    "node-taint+": taintsOf(join).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
+    "kubelet-arg+": flags.filter((flag) => !labels.includes(flag)).map(({ name, value }) => `${name}=${value}`),
   };
 }
 

@@ -16,7 +16,7 @@ function dataFor(config: object, version = "v1.34.3", ofType = {}) {
   const target = { endpoint: "10.0.0.1:9345", caHashes: ["ab12"], cluster: "uid", version };
   const machine = { nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
   const data = joinDataFor(
-    { ...target, ...machine, settings, size: { maxPods: 50, kubeReserved: { cpu: "100m" } } },
+    { ...target, ...machine, settings, size: { name: "large", maxPods: 50, kubeReserved: { cpu: "100m" } } },
     ofType,
   );
   const cloudConfig = parse(data.userdata, { version: "1.1" });
@@ -35,7 +35,10 @@ const privateNodes = {
     containerd: { pauseImage: "images.example/pause:3", registry },
     nodeRegistration: {
       taints: [{ key: "slow", value: "true", effect: "NoSchedule" }],
-      kubeletExtraArgs: [{ name: "v", value: 2 }],
+      kubeletExtraArgs: [
+        { name: "v", value: 2 },
+        { name: "node-labels", value: "rack=7,row=b" },
+      ],
     },
   },
 };
@@ -47,17 +50,29 @@ describe.each([
   const { file, script } = dataFor({ join: { method, externalCloudProvider: true }, privateNodes }, version);
 
   it("has the agent's config, with the CA in the token", () => {
-    const flags = ["v=2", "provider-id=nodeyard://team/w-1", "max-pods=50", "kube-reserved=cpu=100m"];
     expect(parse(file(`/etc/rancher/${method}/config.yaml`))).toEqual({
       server: "https://10.0.0.1:9345",
       token: "K10ab12::abcdef.0123456789abcdef",
       "node-name": "w-1",
-      "node-taint": ["karpenter.sh/unregistered:NoExecute", "slow=true:NoSchedule"],
       "pause-image": "images.example/pause:3",
-      ...(method === "k3s"
-        ? { "kubelet-arg": [...flags, "cloud-provider=external"] }
-        : { "kubelet-arg": flags, "cloud-provider-name": "external" }),
+      ...(method === "rke2" && { "cloud-provider-name": "external" }),
     });
+  });
+
+  it("registers the node with its instance type, and appends to the lists that an image has", () => {
+    const flags = ["v=2", "provider-id=nodeyard://team/w-1", "max-pods=50", "kube-reserved=cpu=100m"];
+    expect(parse(file(`/etc/rancher/${method}/config.yaml.d/zz-nodeyard.yaml`))).toEqual({
+      "node-label+": ["rack=7", "row=b", "node.kubernetes.io/instance-type=large"],
+      "node-taint+": ["karpenter.sh/unregistered:NoExecute", "slow=true:NoSchedule"],
+      "kubelet-arg+": method === "k3s" ? [...flags, "cloud-provider=external"] : flags,
+    });
+  });
+
+  it("looks at the cgroup driver only of a containerd that is not the agent's own", () => {
+    const scriptWith = (criSocket: string) =>
+      dataFor({ join: { method }, privateNodes: { joinNode: { nodeRegistration: { criSocket } } } }, version).script;
+    expect(scriptWith("unix:///run/containerd/containerd.sock")).toContain("kubelet.conf.d/40-nodeyard-cgroups.conf");
+    expect(scriptWith("/run/k3s/containerd/containerd.sock") + script).not.toContain("containerd config dump");
   });
 
   it("has the registries, the kubelet's drop-in and the server's own release", () => {
@@ -86,16 +101,40 @@ it.each(["kubeadm", "k3s", "rke2"])(
       join: { method, proxy: { http: "http://proxy.example:3128" } },
       privateNodes,
     });
-    for (const input of [script, file("/run/nodeyard/join.sh")])
+    for (const input of [script, file("/var/lib/nodeyard/join/join.sh")])
       expect(spawnSync("sh", ["-n"], { input }).status).toBe(0);
     expect(userdata.length).toBeLessThan(10_900);
   },
 );
 
+it.each(["kubeadm", "k3s", "rke2"])("keeps nothing under /run for %s, which a reboot empties", (method) => {
+  expect(dataFor({ join: { method }, privateNodes }).userdata).not.toContain("/run/");
+});
+
+it("refuses checksums that pin only another version than the one that machines install", () => {
+  const pin = (version: string) => ({
+    [`https://github.com/opencontainers/runc/releases/download/v${version}/runc.amd64`]: "0".repeat(64),
+  });
+  const problems = (install: object) => configSchema.safeParse({ join: { install } }).error?.issues;
+  expect(problems({ checksums: pin("1.3.3") })).toMatchObject([
+    { path: ["join", "install", "checksums"], message: expect.stringContaining("pins runc, but not 1.5.4") },
+  ]);
+  expect(problems({ checksums: pin("1.3.3"), versions: { runc: "1.3.3" } })).toBeUndefined();
+  expect(problems({ checksums: { ...pin("1.3.3"), ...pin("1.5.4") } })).toBeUndefined();
+});
+
+it("installs containerd's long-term release by default, with the runc and CNI plugins that go with it", () => {
+  expect(dataFor({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+(?=\/(runc\.\$|c))/g)).toEqual([
+    "com/opencontainers/runc/releases/download/v1.5.4",
+    "com/containerd/containerd/releases/download/v2.3.9",
+    "com/containernetworking/plugins/releases/download/v1.9.1",
+  ]);
+});
+
 it("gives kubeadm the node's registration, and has it wait for a cloud controller", () => {
   const joinNode = { ...privateNodes.joinNode, skipPhases: ["preflight"] };
   const { file } = dataFor({ join: { externalCloudProvider: true }, privateNodes: { joinNode } });
-  const { skipPhases, nodeRegistration } = parse(file("/run/nodeyard/join.yaml"));
+  const { skipPhases, nodeRegistration } = parse(file("/var/lib/nodeyard/join/join.yaml"));
   expect([skipPhases, nodeRegistration.taints]).toMatchObject([
     ["preflight"],
     [{ key: "karpenter.sh/unregistered" }, { key: "slow" }],
@@ -118,7 +157,7 @@ it("merges the user's and the type's cloud-init in before the join", () => {
   });
   expect(cloudConfig).toMatchObject({
     packages: ["nfs-common", "nvme-cli"],
-    runcmd: ["first", "second", "sh /run/nodeyard/join.sh"],
+    runcmd: ["first", "second", "sh /var/lib/nodeyard/join/join.sh"],
   });
   expect(cloudConfig.write_files[0]).toEqual({ path: "/a", permissions: "0644" });
   // Terraform modules written for vCluster insert items after this very text.

@@ -2,16 +2,27 @@ import type { JoinData } from "@nodeyard/types";
 import { agentPlan } from "./agent.ts";
 import { type CloudConfig, mergeCloudConfigs, toYaml } from "./cloud-config.ts";
 import { kubeadmPlan } from "./kubeadm.ts";
-import type { Join, Plan } from "./plan.ts";
-import { downloadFunctions, FUNCTIONS, quote, when, write } from "./shell.ts";
+import { type Join, JOIN_DIRECTORY, type Plan } from "./plan.ts";
+import { downloadFunctions, FUNCTIONS, once, quote, when, write } from "./shell.ts";
 
-const SCRIPT_FILE = "/run/nodeyard/join.sh";
+const SCRIPT_FILE = `${JOIN_DIRECTORY}/join.sh`;
+const RUNCMD_NOTE = "/var/lib/cloud/instance/sem/config_scripts_user";
+
+/**
+ * cloud-init notes that it has run `runcmd` before it starts to, so after a reboot only a per-boot script can finish
+ * the join. Without that note, `runcmd` is still to come, with the user's commands first.
+ */
+const RESUME_FILE = {
+  path: "/var/lib/cloud/scripts/per-boot/nodeyard-join",
+  permissions: "0700",
+  content: `#!/bin/sh\n${when(`[ -e ${RUNCMD_NOTE} ] && [ -e ${SCRIPT_FILE} ]`, [`sh ${SCRIPT_FILE}`])}\n`,
+};
 
 /** The same join twice over. The user's cloud-init can be only in the first, where it runs before the join. */
 export function joinDataFor(join: Join, ofType: CloudConfig = {}): JoinData {
   const { method, cloudInit = {} } = join.settings.join;
   const plan = method === "kubeadm" ? kubeadmPlan(join) : agentPlan(method, join);
-  const files = [...plan.files, { path: SCRIPT_FILE, content: scriptOf(join, { ...plan, files: [] }) }];
+  const files = [...plan.files, { path: SCRIPT_FILE, content: scriptOf(join, { ...plan, files: [] }) }, RESUME_FILE];
   const own = { write_files: files.map((file) => ({ permissions: "0600", ...file })), runcmd: [`sh ${SCRIPT_FILE}`] };
   const userdata = `#cloud-config\n${toYaml(mergeCloudConfigs([cloudInit, ofType, own]))}`;
   return { userdata, script: scriptOf(join, plan) };
@@ -20,31 +31,33 @@ export function joinDataFor(join: Join, ofType: CloudConfig = {}): JoinData {
 /** It can be run again after it was cut off at any point, and does nothing once it has succeeded. */
 function scriptOf(join: Join, plan: Plan): string {
   const { joinNode, join: options } = join.settings;
-  const hooks = (commands: string[]): string[] => commands.map((command) => `hook ${quote(command)}`);
+  const hooks = (stage: "preInstall" | "preJoin" | "postJoin"): string[] =>
+    joinNode[`${stage}Commands`].map((command, index) => once(`${stage}-${index}`, [`hook ${quote(command)}`]));
   const lines = [
     "#!/bin/sh",
     "set -eu",
     "umask 022",
     "export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH",
     `state=/var/lib/nodeyard/${join.nodeName}`,
-    '[ ! -e "$state.done" ] || exit 0',
     FUNCTIONS,
     downloadFunctions(options.install),
-    'case $(uname -m) in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; *) die "no downloads for $(uname -m)" ;; esac',
-    'rm -rf "$state.work" && mkdir -p "$state.work" && cd "$state.work"',
-    ...plan.files.map(write),
-    ...proxyCommands(join, plan),
-    when('[ ! -e "$state.joined" ]', [
-      ...hooks(joinNode.preInstallCommands),
-      ...prepareSystem(join),
-      ...plan.install,
-      "systemctl daemon-reload",
-      ...hooks(joinNode.preJoinCommands),
-      ...plan.join,
-      'touch "$state.joined"',
+    once("done", [
+      'case $(uname -m) in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; *) die "no downloads for $(uname -m)" ;; esac',
+      'rm -rf "$state.work"; mkdir -p "$state.work"; cd "$state.work"',
+      // Only once, because the user's commands may edit them.
+      once("files", plan.files.map(write)),
+      ...proxyCommands(join, plan),
+      once("joined", [
+        ...hooks("preInstall"),
+        ...prepareSystem(join),
+        ...plan.install,
+        "systemctl daemon-reload",
+        ...hooks("preJoin"),
+        ...plan.join,
+      ]),
+      ...hooks("postJoin"),
     ]),
-    ...hooks(joinNode.postJoinCommands),
-    'cd / && rm -rf "$state.work" /run/nodeyard && touch "$state.done"',
+    `cd / && rm -rf "$state.work" ${JOIN_DIRECTORY} ${RESUME_FILE.path}`,
   ];
   return `${lines.join("\n")}\n`;
 }

@@ -1,10 +1,11 @@
+import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { toYaml } from "./cloud-config.ts";
 import { installContainerd, registryFiles } from "./containerd.ts";
-import { type Join, kubeletConfigFile, kubeletFlagsOf, type Plan, taintsOf } from "./plan.ts";
+import { type Join, JOIN_DIRECTORY, kubeletConfigFile, kubeletFlagsOf, type Plan, taintsOf } from "./plan.ts";
 import { lacks, lacksUnit, placeProgram, unitFile, when, write } from "./shell.ts";
 import { minorOf } from "./version.ts";
 
-const CONFIG_FILE = "/run/nodeyard/join.yaml";
+const CONFIG_FILE = `${JOIN_DIRECTORY}/join.yaml`;
 const PATCHES = "/etc/kubernetes/nodeyard-patches";
 
 /** The paths are those that kubeadm writes to. */
@@ -16,7 +17,13 @@ const KUBELET_UNIT = unitFile("kubelet", [
 export function kubeadmPlan(join: Join): Plan {
   const hasContainerd = join.settings.joinNode.containerd.enabled;
   const patches = kubeletConfigFile(join, `${PATCHES}/kubeletconfiguration+merge.json`);
-  const configuration = { ...joinConfiguration(join), ...(patches.length > 0 && { patches: { directory: PATCHES } }) };
+  const hasPatches = hasContainerd || patches.length > 0;
+  const configuration = { ...joinConfiguration(join), ...(hasPatches && { patches: { directory: PATCHES } }) };
+  const startContainerd = [
+    "systemctl enable containerd",
+    "systemctl restart containerd",
+    ...matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`),
+  ];
   return {
     files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...registryFiles(join)],
     install: [
@@ -27,15 +34,20 @@ export function kubeadmPlan(join: Join): Plan {
       ...installKubernetes(join),
     ],
     join: [
-      ...(hasContainerd ? ["systemctl enable containerd", "systemctl restart containerd"] : []),
+      ...(hasContainerd ? startContainerd : []),
       "systemctl enable kubelet",
+      // After a reboot it carries on by itself, and must not get its certificate between the check and the reset.
+      '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.
-      when('[ ! -e "$state.joining" ] || [ ! -e /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
+      when('[ ! -e "$state.joining" ] || [ ! -s /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
         // Only what this very join left half done is reset. A machine of another cluster fails kubeadm's checks.
         '[ ! -e "$state.joining" ] || kubeadm reset --force',
-        '[ -e /etc/kubernetes/kubelet.conf ] || touch "$state.joining"',
+        "[ -e /etc/kubernetes/kubelet.conf ] || mark joining",
         `kubeadm join --config ${CONFIG_FILE}`,
       ]),
+      "systemctl start kubelet",
+      // It holds the token, and a kubeadm that was cut off has not removed it.
+      "[ ! -s /etc/kubernetes/kubelet.conf ] || rm -f /etc/kubernetes/bootstrap-kubelet.conf",
     ],
     puller: "containerd",
   };

@@ -1,5 +1,5 @@
 import { type Taint, UNREGISTERED_TAINT } from "@nodeyard/types";
-import type { Size } from "../catalogue/size.ts";
+import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Settings } from "../settings.ts";
 import type { JoinTarget } from "./target.ts";
 
@@ -9,8 +9,13 @@ export interface Join extends JoinTarget {
   nodeName: string;
   providerId: string;
   token: string;
-  size: Pick<Size, "maxPods" | "kubeReserved">;
+  size: Pick<MachineType, "name" | "maxPods" | "kubeReserved">;
 }
+
+/** For what holds the token. It outlasts a reboot, and is removed when the join has finished. */
+export const JOIN_DIRECTORY = "/var/lib/nodeyard/join";
+
+export const KUBELET_CONFIG_TYPE = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration" };
 
 export interface MachineFile {
   path: string;
@@ -51,6 +56,6 @@ export function taintsOf({ settings }: Join): Taint[] {
 }
 
 export function kubeletConfigFile({ settings }: Join, path: string): MachineFile[] {
-  const config = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration", ...settings.kubelet };
+  const config = { ...KUBELET_CONFIG_TYPE, ...settings.kubelet };
   return Object.keys(settings.kubelet).length > 0 ? [{ path, content: `${JSON.stringify(config)}\n` }] : [];
 }

@@ -14,17 +14,25 @@ export function when(condition: string, commands: string[]): string {
   return `if ${condition}; then\n${commands.join("\n")}\nfi`;
 }
 
+/** Commands that a later run skips once they have all succeeded. */
+export function once(step: string, commands: string[]): string {
+  return when(`[ ! -e "$state.${step}" ]`, [...commands, `mark ${step}`]);
+}
+
+/** A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails. */
 export const FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
 die() { say "$@"; exit 1; }
 has() { command -v "$1" >/dev/null; }
-save() { mkdir -p "\${1%/*}" && (umask 077 && cat >"$1.new") && mv "$1.new" "$1"; }
+save() { mkdir -p "\${1%/*}" && (umask 077 && cat >"$1.new") && sync "$1.new" && mv "$1.new" "$1"; }
+mark() { sync && touch "$state.$1" && sync "$state.$1"; }
 hook() { if has bash; then bash -ec "$1"; else sh -ec "$1"; fi </dev/null || die "a command of yours failed with status $?"; }
-package() {
-  if has apt-get; then apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 install "$1"
+package() (
+  export DEBIAN_FRONTEND=noninteractive
+  if has apt-get; then dpkg --configure -a; apt-get -qq update && apt-get -qq -o DPkg::Lock::Timeout=120 install "$1"
   elif has dnf; then dnf -qy install "$1"
   else zypper -qn install "$1"
   fi </dev/null || say "cannot install the package $1"
-}`;
+)`;
 
 /** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. A download gets its place by a rename. */
 export function downloadFunctions({ mirror, checksums }: Join["settings"]["join"]["install"]): string {
@@ -44,7 +52,7 @@ fetch() {
   download "$1" "$file"
   [ "$(sha256sum <"$file")" = "$sum  -" ] || die "$1 does not match its checksum"
 }
-place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && mv "$2.new" "$2"; }`;
+place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && sync "$2.new" && mv "$2.new" "$2"; }`;
 }
 
 /** Replaces a program unless it is of the tenant's minor version. An image decides its own patch level. */
