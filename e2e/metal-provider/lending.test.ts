@@ -3,11 +3,12 @@ import { json } from "node:stream/consumers";
 import { AutoNodesStage, until } from "@nodeyard/lab";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
 import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
-import { beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
 import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
+import { AS_LENT_BY_FIRST_RELEASE, readHostFiles, scriptToWrite } from "./host-files.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -15,6 +16,17 @@ const containing = (text: string) => expect.stringContaining(text);
 const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
 const { lab, host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
 beforeEach((context) => needRealMachines(context));
+
+const sh = (script: string) => machine.exec("sh", "-ec", script);
+
+/** Gives the host files of its own, for the length of the test. */
+async function giveOwnFiles(files: Record<string, string>) {
+  await sh(scriptToWrite(files));
+  onTestFinished(
+    async () =>
+      void (await machine.exec("rm", "-rf", "/etc/rancher", "/etc/containerd/certs.d", ...Object.keys(files))),
+  );
+}
 
 describe("a host", { sequential: true }, () => {
   it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
@@ -47,6 +59,14 @@ describe("a host", { sequential: true }, () => {
       claimNamespace,
       privateNodes: { autoNodes: [{ provider: "rack", dynamic: [{ name: "metal" }] }] },
     });
+    // kubeadm's reset empties the first two's directories.
+    const own = {
+      "/etc/kubernetes/manifests/.notes": "own",
+      "/var/lib/kubelet/config.json": "{}",
+      "/etc/kubernetes/credential-provider.yaml": "own",
+      "/etc/cni/net.d/87-podman.disabled": "own",
+    };
+    await giveOwnFiles(own);
     await Promise.all([first!.startShim(config("first", "team")), second!.startShim(config("second", "other"))]);
     await first!.deploy("metal", { requests: { cpu: "1" } });
     await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
@@ -55,13 +75,7 @@ describe("a host", { sequential: true }, () => {
     await first!.deploy("metal", { replicas: 0 });
     await first!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await first!.shim!.stop();
-    expect(
-      await machine.exec(
-        "sh",
-        "-c",
-        "find /etc/kubernetes /var/lib/kubelet /var/lib/nodeyard -type f; pgrep -l 'kubelet|shim|sleep' || true",
-      ),
-    ).toBe("");
+    expect([await readHostFiles(machine), await sh("pgrep -l 'kubelet|shim|sleep' || true")]).toEqual([own, ""]);
 
     await isFree();
     const stranger = await desk.claim("rack", "t", { namespace: "other" });
@@ -72,11 +86,64 @@ describe("a host", { sequential: true }, () => {
     await expect.poll(() => second!.running("metal"), POLL).toHaveLength(1);
     expect(await first!.tenant.client.list(Nodes)).toEqual([]);
 
+    await expect.poll(record, POLL).toMatchObject({ state: "Lent" });
+    await sh(AS_LENT_BY_FIRST_RELEASE);
     await second!.deploy("metal", { replicas: 0 });
     await second!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await second!.shim!.stop();
     await Promise.all(rack.tenants.map((tenant) => tenant.killApiServer()));
-    expect(await host.client.list(MachineClaims)).toEqual([]);
+    expect([await host.client.list(MachineClaims), await readHostFiles(machine)]).toEqual([[], own]);
+  });
+
+  it.each([
+    ["this release", "true"],
+    ["release 0.1", AS_LENT_BY_FIRST_RELEASE],
+  ])("that %s has lent keeps its own settings, and loses those of the join", async (release, adapt) => {
+    const untouched = {
+      "/etc/rancher/rke2/config.yaml.d/50 my rack.yaml": "own",
+      "/etc/rancher/k3s/registries.yaml": "own",
+      "/etc/containerd/certs.d/own.example/hosts.toml": "own",
+    };
+    const overwritten = {
+      "/etc/rancher/rke2/config.yaml": "own",
+      "/etc/systemd/system/rke2-agent.service.d/proxy.conf": "own",
+    };
+    await giveOwnFiles({ ...untouched, ...overwritten, "/etc/rancher/rke2/config.yaml.d/edited.yaml": "before" });
+    const script = scriptToWrite({
+      "/etc/rancher/rke2/config.yaml": "token",
+      "/etc/rancher/rke2/config.yaml.d/zz-nodeyard.yaml": "lists",
+      "/etc/rancher/rke2/registries.yaml": "password",
+      "/etc/systemd/system/rke2-agent.service.d/proxy.conf": "password",
+      "/etc/containerd/certs.d/tenant.example/hosts.toml": "mirror",
+      "/var/lib/nodeyard/node.done": "",
+    });
+    const claim = await lend({ join: { script } });
+    const operators = {
+      "/etc/rancher/rke2/config.yaml.d/edited.yaml": "after",
+      "/etc/rancher/rke2/config.yaml.d/added.yaml": "after",
+    };
+    const dated = { "/var/lib/kubelet/pods/a/volumes/file": "pod", "/var/lib/rancher/rke2/agent/layer": "image" };
+    const nodes = { ...dated, "/etc/rancher/node/password": "node", "/etc/cni/net.d/10-canal.conflist": "node" };
+    await sh(
+      `${scriptToWrite({ ...operators, ...nodes })}\ntouch -d 2001-01-01 ${Object.keys(dated).join(" ")}\n${adapt}`,
+    );
+    await giveBack(claim);
+    // Release 0.1 kept no copy of what its join overwrote.
+    const restored = release === "this release" ? overwritten : {};
+    expect(await readHostFiles(machine)).toEqual({ ...untouched, ...operators, ...restored });
+  });
+
+  it("is joined although it goes down twice in the middle", async () => {
+    const systemctl =
+      '#!/bin/sh\n[ "$1" != is-system-running ] || { rm "$0"; echo stopping; exit; }\nexec /usr/bin/systemctl "$@"';
+    // First a command fails during a shutdown. Then the host's processes die, and its sshd stays away.
+    const script = `echo run >>/root/runs
+case $(wc -l </root/runs) in
+1) ${scriptToWrite({ "/usr/local/sbin/systemctl": systemctl })} && chmod +x /usr/local/sbin/systemctl; exit 1 ;;
+2) systemctl stop ssh; systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl start ssh; kill -9 $PPID ;;
+esac`;
+    await giveBack(await lend({ join: { script } }));
+    expect(await sh("cat /root/runs")).toBe("run\nrun\nrun\n");
   });
 
   it("goes to one of several claims that race for it, and takes the passwords of a join away again", async () => {

@@ -1,14 +1,16 @@
 // What is done to a host in each state. Each step can be cut off and done again.
 import { randomUUID } from "node:crypto";
 import { MACHINE_LOST } from "@nodeyard/types";
+import { JOIN_FILES } from "../ssh/host-files.ts";
 import { inspect } from "../ssh/inspection.ts";
-import { JOIN, JOIN_FILES, JOIN_LOG, RESET } from "../ssh/scripts.ts";
-import { HostTrouble, pinOf } from "../ssh/session.ts";
-import type { Access, State } from "./record.ts";
+import { JOIN, JOIN_LOG, RESET, SHUTTING_DOWN } from "../ssh/scripts.ts";
+import { HostTrouble, KILLED, type Outcome, pinOf } from "../ssh/session.ts";
+import type { Access, Loan, State } from "./record.ts";
 import type { Visit } from "./visit.ts";
 
 const JOIN_MS = 3_600_000;
 const RESET_MS = 600_000;
+const REBOOT_MS = 900_000;
 
 export const STEPS: Record<State, (visit: Visit) => Promise<void>> = {
   Checking: check,
@@ -53,19 +55,36 @@ async function join(visit: Visit): Promise<void> {
       loan: { ...loan, failure: { reason: "NoScript", message: "the Secret with its join script was deleted." } },
     });
 
-  const { status } = await visit.overSsh(async (session) => {
+  // An earlier run was cut off, perhaps by a reboot that still lasts.
+  if (loan.ownFiles) visit.expectBoot(REBOOT_MS);
+  const outcome = await runJoin(visit, loan, script);
+  // The host stays in this state, so its next visit runs the script again.
+  if (!outcome) return;
+  const { status } = outcome;
+  // What the script printed stays on the host, because it may hold the tenant's secrets.
+  if (status !== 0)
+    throw new HostTrouble("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
+  await visit.save({ state: "Lent", quarantine: undefined });
+}
+
+/** Undefined if the script was cut off. */
+async function runJoin(visit: Visit, loan: Loan, script: string): Promise<Outcome | undefined> {
+  return visit.overSsh(async (session) => {
     if (!loan.ownFiles) {
       const { files: ownFiles, remnants } = await inspect(session);
       if (remnants.length > 0)
         throw new HostTrouble("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
       await visit.save({ loan: { ...loan, ownFiles }, lastTenant: loan.tenant });
     }
-    return session.run(JOIN, { input: `${loan.claimUid} ${Buffer.byteLength(script)}\n${script}`, timeoutMs: JOIN_MS });
+    const input = `${loan.claimUid} ${Buffer.byteLength(script)}\n${script}`;
+    try {
+      const outcome = await session.run(JOIN, { input, timeoutMs: JOIN_MS });
+      return outcome.status === KILLED || outcome.output.includes(SHUTTING_DOWN) ? undefined : outcome;
+    } catch (error) {
+      if (error instanceof HostTrouble && error.reason === "Unreachable") return undefined;
+      throw error;
+    }
   });
-  // What the script printed stays on the host, because it may hold the tenant's secrets.
-  if (status !== 0)
-    throw new HostTrouble("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
-  await visit.save({ state: "Lent", quarantine: undefined });
 }
 
 async function keepLent(visit: Visit): Promise<void> {

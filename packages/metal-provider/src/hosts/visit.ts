@@ -21,13 +21,17 @@ export class Visit {
     this.host = await this.inventory.save(this.host, changes);
   }
 
+  expectBoot(withinMs: number): void {
+    this.bootsUntil = performance.now() + withinMs;
+  }
+
   /** Undefined if the provider has no such hook. */
   async call(action: Action): Promise<{ hostKey?: string } | undefined> {
     const { access, reimageId: id } = this.host;
     const hook = access.hooks?.[action];
     if (!hook) return undefined;
     const token = hook.tokenSecretRef && (await this.secret(hook.tokenSecretRef, "token"));
-    if (action !== "powerOff") this.bootsUntil = performance.now() + timeoutOf(action, hook);
+    if (action !== "powerOff") this.expectBoot(timeoutOf(action, hook));
     return callHook({ action, hook, access, token, id: action === "reimage" ? id : undefined }, this.signal);
   }
 

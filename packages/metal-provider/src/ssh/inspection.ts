@@ -1,5 +1,6 @@
 import type { Hardware } from "../hosts/record.ts";
-import { INSPECT, JOIN_FILES } from "./scripts.ts";
+import { JOIN_FILES } from "./host-files.ts";
+import { INSPECT } from "./scripts.ts";
 import { HostTrouble, type Session } from "./session.ts";
 
 export interface Inspection {

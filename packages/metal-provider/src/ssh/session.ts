@@ -28,6 +28,9 @@ export interface Outcome {
   output: string;
 }
 
+/** The status of a command that a signal has ended. */
+export const KILLED = -1;
+
 const MOST_OUTPUT = 16_384;
 
 function fingerprintOf(key: Buffer): string {
@@ -84,7 +87,7 @@ export class Session {
         const outcome: Outcome = { status: undefined, output: "" };
         const keep = (text: string): void => void (outcome.output = (outcome.output + text).slice(-MOST_OUTPUT));
         for (const stream of [channel, channel.stderr]) stream.setEncoding("utf8").on("data", keep);
-        channel.on("exit", (status: number | null) => (outcome.status = status ?? -1));
+        channel.on("exit", (status: number | null) => (outcome.status = status ?? KILLED));
         channel.on("close", () => {
           clearTimeout(timer);
           if (outcome.status === undefined || this.signal.aborted) lose();

@@ -1,0 +1,27 @@
+import type { RealMachine } from "@nodeyard/lab";
+
+export type Files = Record<string, string>;
+
+const PLACES = `/etc/rancher /etc/kubernetes /etc/cni /etc/containerd/certs.d /etc/systemd/system/rke2-agent.service.d
+  /var/lib/kubelet /var/lib/rancher /var/lib/nodeyard`.split(/\s+/);
+
+/** Leaves a lent host as release 0.1 did: with its mark, and no copy of its own files. */
+export const AS_LENT_BY_FIRST_RELEASE = "rm -r /var/lib/nodeyard/own /var/lib/nodeyard/changed";
+
+export function scriptToWrite(files: Files): string {
+  return Object.entries(files)
+    .map(([path, text]) => `mkdir -p '${path.replace(/\/[^/]*$/, "")}' && echo '${text}' >'${path}'`)
+    .join("\n");
+}
+
+/** The files, each of one line, in the places that a join or a node writes to. */
+export async function readHostFiles(machine: RealMachine): Promise<Files> {
+  const lines = await machine.exec(
+    "sh",
+    "-c",
+    'find "$@" -type f -exec grep -Ham1 "" {} + 2>/dev/null || true',
+    "sh",
+    ...PLACES,
+  );
+  return Object.fromEntries([...lines.matchAll(/^([^:\n]+):(.*)$/gm)].map(([, path, text]) => [path, text]));
+}
