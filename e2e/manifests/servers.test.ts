@@ -25,7 +25,8 @@ describe("render", () => {
       const values = [`--values=${inRepository("examples", example)}`, `--set=${key}.registry=r`];
       const { out } = await nodeyard(["manifests", "render", chart, "-n", "ny", ...values]);
       await cluster.kubectl(["create", "--validate=strict", "--filename=-"], out);
-      const { spec } = parse(out);
+      const { metadata, spec } = parse(out);
+      expect(metadata.annotations).toEqual({ "rke2.cattle.io/inject-cluster-config": "false" });
       expect([spec.failurePolicy, spec.bootstrap, spec.targetNamespace]).toEqual(["abort", bootstrap, "ny"]);
       expect(spec.chartContent.length).toBeLessThan(700_000);
 
@@ -35,6 +36,13 @@ describe("render", () => {
       );
     },
   );
+
+  it("offers retry, and not the policy that uninstalls", async () => {
+    const render = (policy: string) =>
+      nodeyard(["manifests", "render", "vm-provider", "--set=image.registry=r", `--failure-policy=${policy}`]);
+    expect(parse((await render("retry")).out).spec.failurePolicy).toBe("retry");
+    expect(await render("reinstall")).toMatchObject({ code: 2, err: expect.stringContaining("Write abort or retry") });
+  });
 
   it("gives the same bytes in any time zone and for any spelling of the values, and none for bad ones", async () => {
     const cwd = folderWith({
@@ -75,6 +83,40 @@ it("check says whose version is live, and knows the cluster's own HelmCharts", a
     { kind: "NotLive", subject: "c.yaml" },
   ]);
   expect((await nodeyard(args)).out).toContain(`x.yaml is live as on ${b}.`);
+});
+
+it("check finds a HelmChart that abort has left stuck, and its fix uninstalls nothing", async () => {
+  const folder = folderWith({
+    "server/": "",
+    "chart/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}",
+    "chart/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata:\n  {{ .Values.key }}: v",
+  });
+  const helm = (verb: string, key: string) =>
+    cluster.helm([verb, "app", join(folder, "chart"), "--namespace=default", `--set=key=${key}`]);
+  const uid = () =>
+    cluster.kubectl(["--namespace=default", "get", "configmap/app", "--output=jsonpath={.metadata.uid}"]);
+  const findings = async () =>
+    (await nodeyardJson(["manifests", "check", join(folder, "server"), `--kubeconfig=${cluster.kubeconfig}`])).findings;
+  await cluster.client.create(HelmCharts, {
+    metadata: { namespace: "kube-system", name: "app" },
+    spec: { failurePolicy: "abort", targetNamespace: "default" },
+  });
+
+  // The controller's Job installs if there is no release, and upgrades only one that is deployed.
+  const uids = [];
+  for (const [verb, status] of [
+    ["install", "[]"],
+    ["upgrade", '"status":"deployed"'],
+  ] as const) {
+    await expect(helm(verb, "not/valid")).rejects.toThrow("Invalid value");
+    const stuck = await findings();
+    expect(stuck).toMatchObject([{ kind: "ChartStuck", subject: "HelmChart.helm.cattle.io kube-system/app" }]);
+    await cluster.kubectl(/`kubectl ([^`]+)`/.exec(stuck[0].message)![1]!.split(" "));
+    expect(await cluster.helm(["list", "--namespace=default", "--output=json"])).toContain(status);
+    await helm(verb, verb);
+    uids.push(await uid());
+  }
+  expect([await findings(), uids[1]]).toEqual([[], uids[0]]);
 });
 
 it("check and push work over SSH, in the folder that the server has", async (context) => {

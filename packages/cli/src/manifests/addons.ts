@@ -1,19 +1,20 @@
 // What the deploy controller of RKE2 and k3s makes of one server's files.
 import { createHash } from "node:crypto";
 import { basename } from "node:path/posix";
-import { parseAllDocuments } from "yaml";
+import { type DocumentOptions, parseAllDocuments, type SchemaOptions } from "yaml";
 import type { Files } from "./server.ts";
 
 export interface ManifestObject {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace?: string };
-  spec?: { failurePolicy?: string };
+  metadata: { name: string; namespace?: string; labels?: unknown; annotations?: Record<string, unknown> };
+  spec?: { failurePolicy?: string; set?: Record<string, unknown> };
 }
 
 export interface Manifest {
   path: string;
   addon: string;
+  content: Buffer;
   checksum: string;
   objects: ManifestObject[];
   /** Why it cannot be applied. It never quotes the file, which may hold a Secret. */
@@ -41,13 +42,17 @@ export function manifestsIn(files: Files): Manifest[] {
     .map(([path, content]) => ({
       path,
       addon: basename(path).split(".")[0] ?? "",
+      content,
       checksum: checksumOf(content),
       ...objectsIn(content),
     }));
 }
 
-export function objectsIn(content: Buffer): Pick<Manifest, "objects" | "defect"> {
-  const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false });
+export function objectsIn(
+  content: Buffer,
+  dialect?: DocumentOptions & SchemaOptions,
+): Pick<Manifest, "objects" | "defect"> {
+  const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false, ...dialect });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) return { objects: [], defect: `line ${error.linePos?.[0].line} is not valid YAML` };
   try {

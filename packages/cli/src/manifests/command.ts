@@ -30,13 +30,16 @@ const render = command({
     namespace: { value: "NAME", short: "n", help: "of the release (default: nodeyard)" },
     values: { value: "FILE", short: "f", repeats: true, help: "the chart's values; later files win" },
     set: { value: "KEY=VALUE", repeats: true, help: "one value, which wins over the files" },
+    "failure-policy": {
+      value: "POLICY",
+      help: "after a failed install or upgrade: abort (default), or retry, which servers know from July 2026 on",
+    },
     "output-dir": { value: "FOLDER", help: "write NAME.yaml there (default: standard output)" },
   },
-  run(
-    [chart = ""],
-    { name = chart, namespace = "nodeyard", values: files = [], set: settings = [], "output-dir": folder },
-  ) {
-    const text = renderHelmChart({ chart, name, namespace, files, settings });
+  run([chart = ""], options) {
+    const { name = chart, namespace = "nodeyard", values: files = [], set: settings = [] } = options;
+    const { "failure-policy": failurePolicy = "abort", "output-dir": folder } = options;
+    const text = renderHelmChart({ chart, name, namespace, failurePolicy, files, settings });
     if (!folder) return void process.stdout.write(text);
     // The folder may be a server's own, where half a file would be applied.
     const [temporary, file] = [join(folder, `.${name}.yaml.${process.pid}`), join(folder, `${name}.yaml`)];
@@ -51,7 +54,7 @@ const check = command({
   summary: "Find files over which the servers would fight.",
   operands: "SERVER...",
   details: `${SERVERS}
-With --kubeconfig or --context, it also says whose version of each such file is live.
+With --kubeconfig or --context, it also says whose version of each such file is live, and which HelmCharts are stuck.
 It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a server cannot be read.`,
   options: { ...ACCESS_OPTIONS, ...OUTPUT_OPTION, ...CLUSTER_OPTIONS },
   async run(names, options) {

@@ -1,5 +1,8 @@
 import { DNS_LABEL } from "@nodeyard/types";
 import { checksumOf, identityOf, isSkip, type Manifest, manifestsIn, skippedIn } from "./addons.ts";
+import { checkChartConfigs } from "./chart-configs.ts";
+import { groupBy } from "./group-by.ts";
+import { areAlike, isRewritten } from "./rewriting.ts";
 import type { Files } from "./server.ts";
 
 export interface Snapshot {
@@ -17,7 +20,8 @@ export interface Finding {
     | "ConfigWithoutChart"
     | "UnsafeConfig"
     | "Unusable"
-    | "NotLive";
+    | "NotLive"
+    | "ChartStuck";
   subject: string;
   /** The cause and the mend. */
   message: string;
@@ -27,12 +31,6 @@ export type Placed = Manifest & { server: string };
 
 export function placedIn(snapshots: Snapshot[]): Placed[] {
   return snapshots.flatMap(({ server, files }) => manifestsIn(files).map((manifest) => ({ ...manifest, server })));
-}
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 export function serversOf(items: { server: string }[]): string {
@@ -47,24 +45,30 @@ export function findingsIn(snapshots: Snapshot[], otherCharts: string[] = []): F
     ...skipDifferences(snapshots),
     ...unusable(placed),
     ...contests(placed),
-    ...chartConfigs(placed, otherCharts),
+    ...checkChartConfigs(placed, otherCharts),
   ];
 }
 
 function disagreements(snapshots: Snapshot[]): Finding[] {
   const copies = snapshots.flatMap(({ server, files }) =>
-    [...files].flatMap(([path, content]) => (isSkip(path) ? [] : { server, path, checksum: checksumOf(content) })),
+    [...files].flatMap(([path, content]) =>
+      isSkip(path) ? [] : { server, path, content, checksum: checksumOf(content) },
+    ),
   );
   return groupBy(copies, ({ path }) => path).flatMap(([subject, found]) => {
     const findings: Finding[] = [];
     const versions = groupBy(found, ({ checksum }) => checksum).map(
       ([checksum, same]) => `${checksum.slice(0, 8)} on ${serversOf(same)}`,
     );
-    if (versions.length > 1) {
+    const differing = found.filter((one) => found.some((other) => !areAlike(one.content, other.content)));
+    if (differing.length > 0) {
+      const hint = differing.every(({ content }) => isRewritten(content))
+        ? " RKE2 writes the global values under spec.set: if those differ, make the servers' configs alike."
+        : "";
       findings.push({
         kind: "Differs",
         subject,
-        message: `differs: ${versions.join("; ")}. The last server to apply it wins. Push one version to all.`,
+        message: `differs: ${versions.join("; ")}. The last server to apply it wins. Push one version to all.${hint}`,
       });
     }
     const lacking = snapshots.filter(({ files }) => !files.has(subject));
@@ -115,26 +119,4 @@ function contests(placed: Placed[]): Finding[] {
       : [],
   );
   return [...collisions, ...shared];
-}
-
-function chartConfigs(placed: Placed[], otherCharts: string[]): Finding[] {
-  const objects = placed.flatMap(({ path, objects: own }) => own.map((object) => ({ path, object })));
-  const configs = objects.filter(({ object }) => object.kind === "HelmChartConfig");
-  return groupBy(configs, ({ object }) => identityOf(object)).flatMap(([subject, [first]]): Finding | [] => {
-    const wanted = subject.replace("HelmChartConfig", "HelmChart");
-    const chart = objects.find(({ object }) => identityOf(object) === wanted)?.object;
-    if (!chart && !otherCharts.includes(wanted)) {
-      return {
-        kind: "ConfigWithoutChart",
-        subject,
-        message: `in ${first?.path} matches no HelmChart, and does nothing. Give it its chart's name and namespace.`,
-      };
-    }
-    if (chart?.spec?.failurePolicy !== "abort" || first?.object.spec?.failurePolicy) return [];
-    return {
-      kind: "UnsafeConfig",
-      subject,
-      message: `in ${first?.path} sets no failurePolicy, and its default overrides the chart's abort. Set it to abort too.`,
-    };
-  });
 }

@@ -3,13 +3,16 @@ import { UsageError } from "@nodeyard/service";
 import { type KubeObject, messageOf, namespaced } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { identityOf, type ManifestObject } from "./addons.ts";
-import { type Finding, groupBy, placedIn, serversOf, type Snapshot } from "./findings.ts";
+import { type Finding, placedIn, serversOf, type Snapshot } from "./findings.ts";
+import { groupBy } from "./group-by.ts";
+import { areAlike } from "./rewriting.ts";
+import { findStuckCharts, type HelmChart } from "./stuck-charts.ts";
 
 export const Addons = namespaced<KubeObject & { spec?: { source?: string; checksum?: string } }>(
   "k3s.cattle.io/v1",
   "Addon",
 );
-export const HelmCharts = namespaced("helm.cattle.io/v1", "HelmChart");
+export const HelmCharts = namespaced<HelmChart>("helm.cattle.io/v1", "HelmChart");
 
 export interface LiveVersion {
   path: string;
@@ -35,7 +38,10 @@ export async function readLive(client: Client, snapshots: Snapshot[]): Promise<L
   const live: Live = { versions: [], findings: [], charts: charts.map((chart) => identityOf(chart as ManifestObject)) };
   for (const [path, copies] of groupBy(placedIn(snapshots), (manifest) => manifest.path)) {
     const checksum = addons.find(({ metadata }) => metadata.name === copies[0]?.addon)?.spec?.checksum;
-    const servers = copies.filter((copy) => copy.checksum === checksum).map(({ server }) => server);
+    const applied = copies.find((copy) => copy.checksum === checksum);
+    const servers = copies
+      .filter(({ content }) => applied && areAlike(content, applied.content))
+      .map(({ server }) => server);
     live.versions.push({ path, servers });
     if (servers.length > 0) continue;
     const cause = checksum ? `is live in a version that is not on ${serversOf(copies)}` : "has never been applied";
@@ -45,5 +51,6 @@ export async function readLive(client: Client, snapshots: Snapshot[]): Promise<L
       message: `${cause}. Wait 15 s, and then see its Addon's events, or look for another server.`,
     });
   }
+  live.findings.push(...(await findStuckCharts(client, charts)));
   return live;
 }

@@ -5,7 +5,9 @@ import { messageOf } from "@nodeyard/types";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { plain, type Style, styled } from "../terminal.ts";
 import { checksumOf, identityOf, objectsIn } from "./addons.ts";
-import { groupBy, serversOf, type Snapshot } from "./findings.ts";
+import { serversOf, type Snapshot } from "./findings.ts";
+import { groupBy } from "./group-by.ts";
+import { isCopyOf } from "./rewriting.ts";
 import { type Files, quote, type Server } from "./server.ts";
 
 export interface Change {
@@ -20,9 +22,10 @@ const STYLES: Record<string, Style> = { "+": "green", "-": "red" };
 
 export function changesFor(snapshots: Snapshot[], wanted: Files): Change[] {
   return snapshots.flatMap(({ server, files }) =>
-    [...wanted].flatMap(([path, after]) =>
-      files.get(path)?.equals(after) ? [] : { server, path, before: files.get(path), after },
-    ),
+    [...wanted].flatMap(([path, after]) => {
+      const before = files.get(path);
+      return before && isCopyOf(before, after) ? [] : { server, path, before, after };
+    }),
   );
 }
 

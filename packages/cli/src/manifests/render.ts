@@ -3,6 +3,7 @@ import { formatPath, locate, parseYamlSource, readText, UsageError } from "@node
 import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { chartNamed } from "../charts.ts";
+import { INJECT_ANNOTATION } from "./rewriting.ts";
 
 type Values = Record<string, unknown>;
 
@@ -10,6 +11,7 @@ export interface Release {
   chart: string;
   name: string;
   namespace: string;
+  failurePolicy: string;
   files: string[];
   settings: string[];
 }
@@ -20,7 +22,7 @@ const STYLE = { version: "1.1", lineWidth: 0, sortMapEntries: true, aliasDuplica
 
 /** The same input gives the same bytes, so that servers can be compared. */
 export function renderHelmChart(release: Release): string {
-  const { chart, name, namespace } = release;
+  const { chart, name, namespace, failurePolicy } = release;
   // An Addon is named by its file's name up to the first dot.
   if (!DNS_LABEL.test(name) || name.length > LONGEST_NAME)
     throw new UsageError(
@@ -28,12 +30,14 @@ export function renderHelmChart(release: Release): string {
     );
   if (!DNS_LABEL.test(namespace))
     throw new UsageError(`--namespace "${namespace}" is not a namespace. Use lower-case letters, digits and "-".`);
+  // The controller's default, reinstall, uninstalls a release whose upgrade has failed.
+  if (!["abort", "retry"].includes(failurePolicy))
+    throw new UsageError(`--failure-policy "${failurePolicy}" is not offered. Write abort or retry.`);
   const values = valuesOf(release);
   const spec = {
     targetNamespace: namespace,
     createNamespace: true,
-    // The default uninstalls a release whose upgrade has failed.
-    failurePolicy: "abort",
+    failurePolicy,
     bootstrap: isCloudProvider(chart, values) || undefined,
     valuesContent: stringify(values, STYLE),
     chartContent: chartArchive(chart).toString("base64"),
@@ -41,7 +45,7 @@ export function renderHelmChart(release: Release): string {
   const object = {
     apiVersion: "helm.cattle.io/v1",
     kind: "HelmChart",
-    metadata: { name, namespace: "kube-system" },
+    metadata: { name, namespace: "kube-system", annotations: { [INJECT_ANNOTATION]: "false" } },
     spec,
   };
   return `# Made by \`nodeyard manifests render ${chart}\`. Keep it the same on every server.\n${stringify(object, { ...STYLE, sortMapEntries: false })}`;

@@ -1,0 +1,103 @@
+import { describe, expect, it } from "vitest";
+import { findingsIn, type Snapshot } from "./findings.ts";
+import { changesFor } from "./push.ts";
+
+const filesOf = (files: Record<string, string>) =>
+  new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)]));
+const serversWith = (...texts: string[]): Snapshot[] =>
+  texts.map((text, index) => ({ server: `s${index}`, files: filesOf({ "app.yaml": text }) }));
+const kindsIn = (snapshots: Snapshot[]) => findingsIn(snapshots).map(({ kind }) => kind);
+
+describe("a file that RKE2 has rewritten", () => {
+  const ORIGINAL = `# My app.
+kind: HelmChart
+apiVersion: helm.cattle.io/v1
+metadata: {name: app, namespace: kube-system, creationTimestamp: null}
+spec:
+  chart: app
+  createNamespace: yes
+  set: {since: 2026-01-01, replicas: 2}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {}}, spec: {}, status: {}}
+`;
+  // As setChartValues and wrangler's Export write it: sorted, with no comment, and without what is empty.
+  const REWRITTEN = `apiVersion: helm.cattle.io/v1
+kind: HelmChart
+metadata:
+  name: app
+  namespace: kube-system
+spec:
+  chart: app
+  createNamespace: true
+  set:
+    global.clusterCIDR: 10.42.0.0/16
+    global.clusterDNS: 10.43.0.10
+    global.prime.enabled: "false"
+    global.rke2DataDir: /var/lib/rancher/rke2
+    replicas: 2
+    since: "2026-01-01"
+
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: app
+`;
+  const pushed = (text: string) => changesFor(serversWith(REWRITTEN), filesOf({ "app.yaml": text }));
+
+  it("agrees with the original on a server that has not restarted, and is not pushed again", () => {
+    expect([kindsIn(serversWith(REWRITTEN, ORIGINAL, REWRITTEN)), pushed(ORIGINAL)]).toEqual([[], []]);
+  });
+
+  it.each([
+    ["another value", "replicas: 2", "replicas: 3"],
+    ["a value less", ", replicas: 2", ""],
+    ["its own value for one of RKE2's", "replicas: 2", "replicas: 2, global.clusterDNS: 10.0.0.53"],
+    ["a change to another object", "labels: {}", "labels: {a: b}"],
+    ["an object less", /---[^]*/, ""],
+    [
+      "the annotation that opts out",
+      "creationTimestamp: null",
+      'annotations: {rke2.cattle.io/inject-cluster-config: "false"}',
+    ],
+  ])("differs from a file with %s", (_, before, after) => {
+    const changed = ORIGINAL.replace(before, after);
+    expect([kindsIn(serversWith(REWRITTEN, changed)), pushed(changed).length]).toEqual([["Differs"], 1]);
+  });
+
+  it.each([
+    ["10.43.0.10", "10.44.0.10"],
+    ["    replicas", "    global.systemDefaultRegistry: images.example\n    replicas"],
+  ])("differs from one to which another server has added other values (%#)", (before, after) => {
+    expect(findingsIn(serversWith(ORIGINAL, REWRITTEN, REWRITTEN.replace(before, after)))).toMatchObject([
+      { kind: "Differs", message: expect.stringContaining("make the servers' configs alike") },
+    ]);
+  });
+
+  it("does not excuse two originals that differ", () => {
+    expect(kindsIn(serversWith(REWRITTEN, ORIGINAL, `${ORIGINAL}# More.\n`))).toEqual(["Differs"]);
+  });
+});
+
+describe("a HelmChartConfig", () => {
+  const helm = (kind: string, name: string, { namespace = "kube-system", spec = {} } = {}) =>
+    JSON.stringify({ apiVersion: "helm.cattle.io/v1", kind, metadata: { name, namespace }, spec });
+
+  it.each([
+    ["rke2-cilium", "kube-system", []],
+    ["harvester-cloud-provider", "kube-system", []],
+    ["traefik", "kube-system", []],
+    ["rke2-cillium", "kube-system", ["ConfigWithoutChart"]],
+    ["rke2-cilium", "default", ["ConfigWithoutChart"]],
+  ])("for %s in %s, with no file of its chart, gives %j", (name, namespace, kinds) => {
+    expect(kindsIn(serversWith(helm("HelmChartConfig", name, { namespace })))).toEqual(kinds);
+  });
+
+  it.each([
+    ["app", ["UnsafeConfig"]],
+    ["rke2-cilium", []],
+  ])("that overrides the retry of %s gives %j", (name, kinds) => {
+    const chart = helm("HelmChart", name, { spec: { failurePolicy: "retry" } });
+    expect(kindsIn(serversWith(`${chart}\n---\n${helm("HelmChartConfig", name)}`))).toEqual(kinds);
+  });
+});
