@@ -134,7 +134,10 @@ if [ "$1" = join ] && [ ! -e /root/kubeadm ]; then
 fi
 exec /usr/local/bin/kubeadm "$@"`;
     const cloudInit = {
-      write_files: [{ path: "/usr/local/sbin/kubeadm", permissions: "0755", content: kubeadm }],
+      write_files: [
+        { path: "/usr/local/sbin/kubeadm", permissions: "0755", content: kubeadm },
+        { path: "/var/lib/kubelet/config.json", content: "{}" },
+      ],
       runcmd: ["echo runcmd >>/root/steps", hangOnce("runcmd")],
     };
     const joinNode = {
@@ -155,6 +158,7 @@ exec /usr/local/bin/kubeadm "$@"`;
     await expect.poll(() => stage.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
     expect(await text(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
     expect(await text(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
+    expect(await text(guest, "/var/lib/kubelet/config.json")).toBe("{}");
     expect(await guest.exec("ls", "/var/lib/cloud/scripts/per-boot")).toBe("");
     await cloud.switchOff(guest.name);
   });

@@ -19,6 +19,13 @@ export function kubeadmPlan(join: Join): Plan {
   const patches = kubeletConfigFile(join, `${PATCHES}/kubeletconfiguration+merge.json`);
   const hasPatches = hasContainerd || patches.length > 0;
   const configuration = { ...joinConfiguration(join), ...(hasPatches && { patches: { directory: PATCHES } }) };
+  // `kubeadm reset` would also remove the image's static pods and registry passwords.
+  const credentials = [
+    "/etc/kubernetes/kubelet.conf",
+    "/etc/kubernetes/bootstrap-kubelet.conf",
+    "/var/lib/kubelet/pki/*",
+    join.settings.joinNode.caCertPath ?? "/etc/kubernetes/pki/ca.crt",
+  ];
   const startContainerd = [
     "systemctl enable containerd",
     "systemctl restart containerd",
@@ -36,12 +43,12 @@ export function kubeadmPlan(join: Join): Plan {
     join: [
       ...(hasContainerd ? startContainerd : []),
       "systemctl enable kubelet",
-      // After a reboot it carries on by itself, and must not get its certificate between the check and the reset.
+      // After a reboot it carries on by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.
       when('[ ! -e "$state.joining" ] || [ ! -s /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
-        // Only what this very join left half done is reset. A machine of another cluster fails kubeadm's checks.
-        '[ ! -e "$state.joining" ] || kubeadm reset --force',
+        // Only what this very join left half done is removed. A machine of another cluster fails kubeadm's checks.
+        `[ ! -e "$state.joining" ] || rm -f ${credentials.join(" ")}`,
         "[ -e /etc/kubernetes/kubelet.conf ] || mark joining",
         `kubeadm join --config ${CONFIG_FILE}`,
       ]),
