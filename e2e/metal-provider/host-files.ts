@@ -1,4 +1,5 @@
 import type { RealMachine } from "@nodeyard/lab";
+import { onTestFinished } from "vitest";
 
 export type Files = Record<string, string>;
 
@@ -24,4 +25,11 @@ export async function readHostFiles(machine: RealMachine): Promise<Files> {
     ...PLACES,
   );
   return Object.fromEntries([...lines.matchAll(/^([^:\n]+):(.*)$/gm)].map(([, path, text]) => [path, text]));
+}
+
+/** Gives the host files of its own, for the length of the test. */
+export async function giveOwnFiles(machine: RealMachine, files: Files): Promise<void> {
+  await machine.exec("sh", "-ec", scriptToWrite(files));
+  const paths = ["/etc/rancher", "/etc/containerd/certs.d", ...Object.keys(files)];
+  onTestFinished(async () => void (await machine.exec("rm", "-rf", ...paths)));
 }

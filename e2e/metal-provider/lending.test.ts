@@ -3,12 +3,12 @@ import { json } from "node:stream/consumers";
 import { AutoNodesStage, until } from "@nodeyard/lab";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
 import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
-import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { beforeEach, describe, expect, it } from "vitest";
 import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
 import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
-import { AS_LENT_BY_FIRST_RELEASE, readHostFiles, scriptToWrite } from "./host-files.ts";
+import { AS_LENT_BY_FIRST_RELEASE, giveOwnFiles, readHostFiles, scriptToWrite } from "./host-files.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -18,15 +18,6 @@ const { lab, host, machine, desk, offer, record, type, isFree, lend, giveBack } 
 beforeEach((context) => needRealMachines(context));
 
 const sh = (script: string) => machine.exec("sh", "-ec", script);
-
-/** Gives the host files of its own, for the length of the test. */
-async function giveOwnFiles(files: Record<string, string>) {
-  await sh(scriptToWrite(files));
-  onTestFinished(
-    async () =>
-      void (await machine.exec("rm", "-rf", "/etc/rancher", "/etc/containerd/certs.d", ...Object.keys(files))),
-  );
-}
 
 describe("a host", { sequential: true }, () => {
   it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
@@ -66,7 +57,7 @@ describe("a host", { sequential: true }, () => {
       "/etc/kubernetes/credential-provider.yaml": "own",
       "/etc/cni/net.d/87-podman.disabled": "own",
     };
-    await giveOwnFiles(own);
+    await giveOwnFiles(machine, own);
     await Promise.all([first!.startShim(config("first", "team")), second!.startShim(config("second", "other"))]);
     await first!.deploy("metal", { requests: { cpu: "1" } });
     await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
@@ -108,7 +99,11 @@ describe("a host", { sequential: true }, () => {
       "/etc/rancher/rke2/config.yaml": "own",
       "/etc/systemd/system/rke2-agent.service.d/proxy.conf": "own",
     };
-    await giveOwnFiles({ ...untouched, ...overwritten, "/etc/rancher/rke2/config.yaml.d/edited.yaml": "before" });
+    await giveOwnFiles(machine, {
+      ...untouched,
+      ...overwritten,
+      "/etc/rancher/rke2/config.yaml.d/edited.yaml": "before",
+    });
     const script = scriptToWrite({
       "/etc/rancher/rke2/config.yaml": "token",
       "/etc/rancher/rke2/config.yaml.d/zz-nodeyard.yaml": "lists",
