@@ -37,6 +37,10 @@ describe("a machine", { timeout: 300_000 }, () => {
       "active\nactive\nactive\n",
     );
     expect((await machine.exec("readlink", "/proc/1/ns/net")).trim()).not.toBe(readlinkSync("/proc/self/ns/net"));
+    // A process of another PID namespace is listed as 0. In cgroup v2 it keeps the kubelet from starting.
+    const members = await machine.exec("sh", "-c", "cat $(find /sys/fs/cgroup -maxdepth 2 -name cgroup.procs)");
+    expect(members.split("\n")).toContain("1");
+    expect(members.split("\n")).not.toContain("0");
     const routes = await lab.spawn("routes", ["sh", "-c", "ip route show table main; exec sleep infinity"]);
     await expect.poll(() => routes.log()).toMatch(/^10\.77\.0\.0\/16 dev lab0 .*\n$/);
     expect([settings(), Object.keys(networkInterfaces())]).toEqual(before);

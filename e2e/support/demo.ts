@@ -8,8 +8,14 @@ import { expect, onTestFinished } from "vitest";
 
 /** The demo in a process group and a temporary directory of its own, as in a terminal of its own. */
 export function startDemo(...args: string[]) {
+  return startDemoWith([], ...args);
+}
+
+/** `wrapper` is a command that ends by running its arguments. */
+export function startDemoWith(wrapper: string[], ...args: string[]) {
   const directory = mkdtempSync(join(tmpdir(), "demo-"));
-  const child = spawn(process.execPath, [bundleOf("cli"), "demo", ...args], {
+  const [program, ...programArgs] = [...wrapper, process.execPath, bundleOf("cli"), "demo", ...args];
+  const child = spawn(program!, programArgs, {
     detached: true,
     env: { ...process.env, TMPDIR: directory },
   });

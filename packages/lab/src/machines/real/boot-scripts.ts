@@ -1,7 +1,7 @@
-// Node cannot call unshare(2) or mount(2), so a machine is started by two generated scripts.
+// Node cannot call unshare(2) or mount(2), so a machine is started by three generated scripts.
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
-import { CGROUP_ROOT, hierarchies } from "./cgroups.ts";
+import { CGROUP_ROOT, hierarchies, isCgroupV2 } from "./cgroups.ts";
 import { HARDWARE_MOUNTS } from "./hardware.ts";
 import { BRIDGE, GATEWAY, PREFIX_LENGTH } from "./network.ts";
 
@@ -13,7 +13,6 @@ export interface BootPlan {
   programs: Record<string, string>;
   /** Shell patterns for what the machine is to start without. */
   removed: string[];
-  cgroups: string[];
   address: string;
   /** The machine's port on the bridge. */
   port: string;
@@ -40,8 +39,8 @@ function sh(parts: TemplateStringsArray, ...values: (string | number)[]): string
   return String.raw(parts, ...values.map((value) => `'${String(value).replaceAll("'", `'\\''`)}'`));
 }
 
-/** Starts in a new network namespace. It joins the bridge and the cgroups while it can still see them. */
-export function connectScript({ directory, cgroups, address, port, keeperPid }: BootPlan): string {
+/** Starts in a new network namespace. It joins the bridge while it can still see it. */
+export function connectScript({ directory, address, port, keeperPid }: BootPlan): string {
   return [
     sh`ip link add eth0 type veth peer name ${port} netns ${keeperPid}`,
     sh`nsenter --target ${keeperPid} --net ip link set ${port} master ${BRIDGE} up`,
@@ -50,12 +49,22 @@ export function connectScript({ directory, cgroups, address, port, keeperPid }: 
     "ip link set eth0 up",
     sh`ip route add default via ${GATEWAY}`,
     "echo 1 >/proc/sys/net/ipv4/ip_forward",
-    ...cgroups.map((cgroup) => sh`echo $$ >${join(cgroup, "cgroup.procs")}`),
-    sh`exec unshare --mount --uts --ipc --cgroup --pid --fork --kill-child sh -eu ${join(directory, "boot.sh")}`,
+    sh`exec unshare --mount --uts --ipc --pid --fork --kill-child sh -eu ${join(directory, "cgroups.sh")}`,
   ].join("\n");
 }
 
-/** Runs as process 1 of the machine. It assembles the root file system and becomes systemd. */
+/**
+ * Runs as process 1 of the machine, which alone joins the cgroups. systemd cannot move a process that it does not see,
+ * and in cgroup v2 a cgroup that has a process cannot pass controllers on.
+ */
+export function joinCgroupsScript(cgroups: string[], nextScript: string): string {
+  return [
+    ...cgroups.map((cgroup) => sh`echo $$ >${join(cgroup, "cgroup.procs")}`),
+    sh`exec unshare --cgroup sh -eu ${nextScript}`,
+  ].join("\n");
+}
+
+/** Still as process 1, it assembles the root file system and becomes systemd. */
 export function bootScript(plan: BootPlan): string {
   const { name, directory, machineRoot, programs } = plan;
   const sysctls = Object.entries({ ...KUBELET_SYSCTLS, "kernel/random/boot_id": randomUUID() });
@@ -108,10 +117,8 @@ function devices(): string[] {
 }
 
 /** Mounted anew inside the cgroup namespace, each hierarchy starts at the machine's own cgroup. */
-function cgroupMounts(): string[] {
-  const all = hierarchies();
-  const isUnified = all.some(({ mountPoint }) => mountPoint === CGROUP_ROOT);
-  const mounts = all.flatMap(({ mountPoint, type, controllers }) => {
+export function cgroupMounts(): string[] {
+  const mounts = hierarchies().flatMap(({ mountPoint, type, controllers }) => {
     const options = controllers.startsWith("name=") ? `none,${controllers}` : controllers || "rw";
     const aliases = controllers.includes(",") ? controllers.split(",") : [];
     return [
@@ -119,5 +126,5 @@ function cgroupMounts(): string[] {
       ...aliases.map((alias) => sh`ln -s ${mountPoint} .${join(dirname(mountPoint), alias)}`),
     ];
   });
-  return [...(isUnified ? [] : [sh`mount -t tmpfs -o mode=755 tmpfs .${CGROUP_ROOT}`]), ...mounts];
+  return [...(isCgroupV2() ? [] : [sh`mount -t tmpfs -o mode=755 tmpfs .${CGROUP_ROOT}`]), ...mounts];
 }

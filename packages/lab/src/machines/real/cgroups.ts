@@ -1,10 +1,13 @@
-import { accessSync, constants, existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 
 export const CGROUP_ROOT = "/sys/fs/cgroup";
 const PREFIX = "nodeyard-";
+
+/** A kubelet does not start without these. */
+export const CONTROLLERS = ["cpu", "cpuset", "memory", "pids"];
 
 export interface Hierarchy {
   mountPoint: string;
@@ -18,7 +21,7 @@ export interface Hierarchy {
 export function hierarchies(): Hierarchy[] {
   const mounts = readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n").map(parseMount);
   const memberships = readFileSync("/proc/self/cgroup", "utf8").trim().split("\n");
-  return memberships.flatMap((line) => {
+  const all = memberships.flatMap((line): Hierarchy[] => {
     const [, controllers = "", own = "/"] = line.split(":");
     const type = controllers ? "cgroup" : "cgroup2";
     const isOf = (options: string[]): boolean =>
@@ -31,6 +34,20 @@ export function hierarchies(): Hierarchy[] {
     const parent = mountPoint === CGROUP_ROOT ? mountPoint : join(mountPoint, relative(root, own));
     return [{ mountPoint, type, controllers, parent }];
   });
+  // Some VPN clients mount a hierarchy of v1 inside that of v2. A machine has no use for it.
+  const unified = all.filter(({ mountPoint }) => mountPoint === CGROUP_ROOT);
+  return unified.length > 0 ? unified : all;
+}
+
+export function isCgroupV2(): boolean {
+  return existsSync(join(CGROUP_ROOT, "cgroup.controllers"));
+}
+
+export function findMissingControllers(): string[] {
+  const available = isCgroupV2()
+    ? readFileSync(join(CGROUP_ROOT, "cgroup.controllers"), "utf8").split(/\s/)
+    : hierarchies().flatMap(({ controllers }) => controllers.split(","));
+  return CONTROLLERS.filter((name) => !available.includes(name));
 }
 
 function parseMount(line: string): { root: string; mountPoint: string; type: string; options: string[] } {
@@ -40,33 +57,33 @@ function parseMount(line: string): { root: string; mountPoint: string; type: str
   return { root, mountPoint, type, options: options.split(",") };
 }
 
-export function obstacleToCgroups(): string | undefined {
-  try {
-    for (const { parent } of hierarchies()) accessSync(parent, constants.W_OK);
-    const delegated = join(CGROUP_ROOT, "cgroup.subtree_control");
-    const controllers = existsSync(delegated)
-      ? readFileSync(delegated, "utf8").split(/\s/)
-      : hierarchies().flatMap((hierarchy) => hierarchy.controllers.split(","));
-    const missing = ["cpu", "cpuset", "memory", "pids"].filter((name) => !controllers.includes(name));
-    return missing.length > 0 ? `real ones need the cgroup controllers ${missing.join(", ")}` : undefined;
-  } catch {
-    return `real ones need to write to ${CGROUP_ROOT}`;
-  }
-}
-
 export function cgroupsFor(machineId: string): string[] {
   return hierarchies().map(({ parent }) => join(parent, `${PREFIX}${machineId}`));
 }
 
-export async function makeCgroups(paths: string[]): Promise<void> {
-  for (const path of paths) {
-    await mkdir(path);
-    // A new cpuset of cgroup v1 is empty, and takes no process.
-    if (!existsSync(join(path, "cpuset.mem_exclusive"))) continue;
+/** Gives the cgroups that the machine's first process is to join. */
+export function makeCgroups(paths: string[]): Promise<string[]> {
+  return Promise.all(paths.map(isCgroupV2() ? makeCgroupV2 : makeCgroupV1));
+}
+
+async function makeCgroupV1(path: string): Promise<string> {
+  await mkdir(path);
+  // A new cpuset is empty, and takes no process.
+  if (existsSync(join(path, "cpuset.mem_exclusive"))) {
     for (const file of ["cpuset.cpus", "cpuset.mems"]) {
       await writeFile(join(path, file), await readFile(join(dirname(path), file)));
     }
   }
+  return path;
+}
+
+/** The computer's systemd turns off the controllers that it does not use, unless a child passes them on. Hence two levels. */
+async function makeCgroupV2(path: string): Promise<string> {
+  for (const cgroup of [path, join(path, "machine")]) {
+    await writeFile(join(dirname(cgroup), "cgroup.subtree_control"), CONTROLLERS.map((name) => `+${name}`).join(" "));
+    await mkdir(cgroup);
+  }
+  return join(path, "machine");
 }
 
 /** Waits for the machine's processes to go, which takes a moment after its first has been killed. */

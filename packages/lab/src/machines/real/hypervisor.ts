@@ -6,7 +6,7 @@ import { NODE_PROGRAMS } from "../../tools/pins.ts";
 import { run } from "../../tools/run.ts";
 import type { Toolbox } from "../../tools/toolbox.ts";
 import type { Hypervisor, Machine, MachineSpec } from "../machine.ts";
-import { type BootPlan, bootScript, connectScript, DISKS, MACHINE_PATH } from "./boot-scripts.ts";
+import { type BootPlan, bootScript, connectScript, DISKS, joinCgroupsScript, MACHINE_PATH } from "./boot-scripts.ts";
 import { cgroupsFor, makeCgroups } from "./cgroups.ts";
 import { hardwareFiles } from "./hardware.ts";
 import { addressOf } from "./network.ts";
@@ -42,13 +42,12 @@ export class RealHypervisor implements Hypervisor {
         ? {}
         : Object.fromEntries(NODE_PROGRAMS.map((program) => [program, toolbox.pathOf(program)])),
       removed: spec.isStock ? RUNTIME_FILES : [],
-      cgroups: cgroupsFor(`${basename(keeper.directory).replace("nodeyard-", "")}-${index}`),
       address: addressOf(index),
       port: `machine${index}`,
       keeperPid: keeper.pid,
     };
     await layOut(plan, spec);
-    await makeCgroups(plan.cgroups);
+    await setUpCgroups(directory, `${basename(keeper.directory).replace("nodeyard-", "")}-${index}`);
     const holder = await keeper.spawn(`machine-${spec.name}`, [
       "unshare",
       "--net",
@@ -74,6 +73,13 @@ export class RealHypervisor implements Hypervisor {
   }
 }
 
+async function setUpCgroups(directory: string, machineId: string): Promise<void> {
+  const cgroups = cgroupsFor(machineId);
+  await writeFile(join(directory, CGROUPS_FILE), cgroups.join("\n"));
+  const script = joinCgroupsScript(await makeCgroups(cgroups), join(directory, "boot.sh"));
+  await writeFile(join(directory, "cgroups.sh"), script);
+}
+
 async function layOut(plan: BootPlan, spec: MachineSpec): Promise<void> {
   const { directory } = plan;
   // Whatever the umask is: the machine's own users must be able to read its files.
@@ -89,11 +95,7 @@ async function layOut(plan: BootPlan, spec: MachineSpec): Promise<void> {
       await chmod(path, 0o644);
     }
   };
-  await write(".", {
-    [CGROUPS_FILE]: plan.cgroups.join("\n"),
-    "connect.sh": connectScript(plan),
-    "boot.sh": bootScript(plan),
-  });
+  await write(".", { "connect.sh": connectScript(plan), "boot.sh": bootScript(plan) });
   await write("upper", settingsFiles(spec));
   await write("hardware", hardwareFiles(spec.resources));
   for (const [name, target] of Object.entries(settingsLinks(spec))) {

@@ -2,6 +2,7 @@
 import { BUSYBOX_IMAGE } from "../../tools/image.ts";
 import { IMAGE_ARCHIVE } from "../../tools/machine-root.ts";
 import type { MachineSpec } from "../machine.ts";
+import { kernelConfigFiles } from "./kernel-config.ts";
 
 const UNITS = "etc/systemd/system";
 
@@ -80,6 +81,7 @@ const CLOUD_INIT = {
 /** File contents by path in the machine. */
 export function settingsFiles({ name, userdata, isStock }: MachineSpec): Record<string, string> {
   return {
+    ...kernelConfigFiles(),
     "etc/hostname": `${name}\n`,
     "etc/hosts": `127.0.0.1 localhost ${name}\n`,
     "etc/machine-id": "",
