@@ -12,7 +12,7 @@ describe("the demo", { timeout: 300_000 }, () => {
     await demo.says(/Every step passed/);
     expect(await demo.exited).toBe(0);
     expect(demo.output()).toMatch(
-      /with real machines[^]*\n1\. [^]*\n2\. [^]*\n3\. [^]*claim medium[^]*\n4\. [^]*\n5\. [^]*pod="web"[^]*\n6\. [^]*does not reach it[^]*runs the pod[^]*\n7\. [^]*says: hello through/,
+      /with real machines[^]*\n1\. [^]*\n2\. [^]*\n3\. [^]*claim medium[^]*agent-not-ready[^]*no second machine[^]*\n4\. [^]*\n5\. [^]*pod="web"[^]*\n6\. [^]*does not reach it[^]*runs the pod[^]*\n7\. [^]*says: hello through/,
     );
     expect(await remains()).toEqual(NOTHING);
   });

@@ -15,6 +15,7 @@ export type { Machine } from "./machines/machine.ts";
 export type { RealMachine } from "./machines/real/hypervisor.ts";
 export * from "./repository.ts";
 export type { RunningService, ServiceOptions } from "./services.ts";
+export { CILIUM_TAINT } from "./stand-ins/cilium.ts";
 export type { CloudStandIn, Conduct } from "./stand-ins/cloud.ts";
 export * from "./stand-ins/kubelet-replies.ts";
 export type { HarvesterHost, HarvesterStandIn, ImageOptions } from "./stand-ins/harvester/harvester.ts";

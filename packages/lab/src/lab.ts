@@ -19,6 +19,7 @@ import { runKubelet } from "./machines/simulated/kubelet.ts";
 import { LOOPBACK } from "./ports.ts";
 import { launchService, type RunningService, type ServiceOptions } from "./services.ts";
 import { serveHook } from "./stand-ins/admission.ts";
+import { runCilium } from "./stand-ins/cilium.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
 import { plugDevices } from "./stand-ins/device-plugin.ts";
 import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
@@ -198,6 +199,11 @@ export class Lab implements Hypervisor {
     kubeVirt.findStartFailure = (instance, host) => findVfioFailure(client, instance, host);
     this.run((signal) => standIn.run(signal));
     return standIn;
+  }
+
+  /** From now on, each node that is Ready loses Cilium's start-up taint. */
+  addCilium({ client }: Cluster): void {
+    this.run((signal) => runCilium(client, this.log, signal));
   }
 
   /** Runs a provider in this process. */

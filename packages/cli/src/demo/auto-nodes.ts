@@ -22,6 +22,7 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
+import { awaitCni } from "./cni.ts";
 import { type Narrator, verify } from "./narrator.ts";
 import { CLAIM_NAMESPACE, PROVIDER, type Stage, VM_NAMESPACE } from "./stage.ts";
 
@@ -64,6 +65,7 @@ export async function launchMachine(stage: Stage, narrator: Narrator): Promise<v
   await narrator.sees("the machine to join", readyNode, 120);
   await verifyOwnToken(stage, claim);
   narrator.say(`the ${lab.tier} machine joins with its own token, and its node is Ready`);
+  await awaitCni(stage, narrator, name);
 
   const pod = await narrator.sees(
     "the pod to run",

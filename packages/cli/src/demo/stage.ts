@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import {
   ARCH,
+  CILIUM_TAINT,
   type Cluster,
   gpuExample,
   inRepository,
@@ -72,12 +73,13 @@ async function startSharedNodes({ lab, host, sharedTenant, proxyPort: port }: St
   ]);
 }
 
-/** The GPU pool waits for its provider until the last step. */
+/** The GPU pool waits for its provider until its step. Every node starts with Cilium's taint, and no pool lists it. */
 function shimConfig(): object {
   type Config = { privateNodes: { autoNodes: unknown[] } };
   const config = parse(example("karpenter-shim.yaml")) as Config;
   config.privateNodes.autoNodes.push(...(parse(gpuExample("shim-values.yaml")) as Config).privateNodes.autoNodes);
-  return config;
+  const joinNode = { nodeRegistration: { taints: [CILIUM_TAINT] } };
+  return { ...config, privateNodes: { ...config.privateNodes, joinNode } };
 }
 
 async function startAutoNodes({ lab, host, autoTenant }: Stage): Promise<RunningService[]> {
