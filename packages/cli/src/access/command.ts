@@ -7,6 +7,7 @@ import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
 import { connect } from "../connection.ts";
 import { OUTPUT_OPTION, printJson, wantsJson, warn } from "../terminal.ts";
 import { type Account, createAccount, expiringToken, lastingToken, partsOf } from "./account.ts";
+import { findServerName } from "./server-name.ts";
 
 const OPTIONS = {
   name: { value: "NAME", help: "of the account (default: nodeyard)" },
@@ -76,7 +77,7 @@ async function grant(rights: Omit<Account, "name">, options: OptionValues<typeof
     isJson
       ? printJson(object)
       : void process.stdout.write(stringify(object, { lineWidth: 0, aliasDuplicateObjects: false }));
-  if (options.address && !/^https:\/\/\S+$/.test(options.address))
+  if (options.address && !(/^https:\/\/\S+$/.test(options.address) && URL.canParse(options.address)))
     throw new UsageError("--address is not an address. Write https://HOST:PORT.");
   const lifetimeMs = lifetimeOf(options.duration);
   if (options["dry-run"])
@@ -93,7 +94,9 @@ async function grant(rights: Omit<Account, "name">, options: OptionValues<typeof
   await createAccount(client, account);
   const identity = await client.route();
   const server = options.address ?? identity.server;
-  const kubeconfig = kubeconfigFor({ ...identity, server }, await tokenFor(client, account, lifetimeMs));
+  const servername = options.address ? await findServerName(client, server) : identity.tls.servername;
+  const tls = { ...identity.tls, servername };
+  const kubeconfig = kubeconfigFor({ ...identity, server, tls }, await tokenFor(client, account, lifetimeMs));
   warn(`The account ${account.namespace}/${account.name} is ready at ${identity.server}.`);
   if (isLoopback(server))
     warn("Pods of the host cannot reach that address, unless the cluster is a vCluster. Pass --address.");
