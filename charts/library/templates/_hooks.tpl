@@ -52,6 +52,6 @@ spec:
       {{- with .workload }}
             {{- include "nodeyard.args" . | nindent 12 }}
           volumeMounts: {{- include "nodeyard.mounts" . | nindent 12 }}
-      volumes: {{- include "nodeyard.volumes" . | nindent 8 }}
+      volumes: {{- include "nodeyard.volumes" (merge (dict "isHook" true) .) | nindent 8 }}
       {{- end }}
 {{- end }}

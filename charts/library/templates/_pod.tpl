@@ -82,6 +82,10 @@ securityContext:
   secret:
     secretName: {{ quote . }}
     items: [{ key: config, path: config }]
+    {{- if $.isHook }}
+    # A hook may run after the tenant has gone.
+    optional: true
+    {{- end }}
 {{- end }}
 {{- with .tlsSecret }}
 - { name: tls, secret: { secretName: {{ . }} } }

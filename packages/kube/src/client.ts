@@ -41,10 +41,15 @@ export class Client {
   ) {}
 
   /** Fails if the credentials cannot be read; sends nothing. */
-  static async connect(source: IdentitySource, { name, log, timeoutMs }: ClientOptions): Promise<Client> {
-    const connections = new Connections(source, log);
-    await connections.current();
-    return new Client(new Transport(connections, name, timeoutMs), name);
+  static async connect(source: IdentitySource, options: ClientOptions): Promise<Client> {
+    const client = Client.open(source, options);
+    await client.route();
+    return client;
+  }
+
+  /** Reads the credentials at the first request. */
+  static open(source: IdentitySource, { name, log, timeoutMs }: ClientOptions): Client {
+    return new Client(new Transport(new Connections(source, log), name, timeoutMs), name);
   }
 
   /** A client on the same sockets whose writes stop when the fence runs out. */

@@ -141,6 +141,24 @@ export class Election {
   }
 }
 
+/** Takes the Lease from whoever holds it, and resolves when that process can write no more. Nothing renews it. */
+export async function seizeLease(
+  client: Client,
+  ref: Required<ObjectRef>,
+  { identity, leaseSeconds }: { identity: string; leaseSeconds: number },
+): Promise<void> {
+  const lease = await client.get(Leases, ref);
+  const next = renewed(lease ?? { metadata: ref }, identity, leaseSeconds);
+  try {
+    await (lease ? client.update(Leases, next) : client.create(Leases, next));
+  } catch (error) {
+    if (isConflict(error)) return seizeLease(client, ref, { identity, leaseSeconds });
+    throw error;
+  }
+  const holder = lease?.spec?.holderIdentity;
+  if (holder && holder !== identity) await pause(DEFAULT_TIMING.renewDeadlineMs);
+}
+
 function renewed(lease: Lease, holderIdentity: string, leaseDurationSeconds: number): Lease {
   const renewTime = microTimestamp(new Date());
   const { spec } = lease;

@@ -46,7 +46,9 @@ export async function runService<Config extends CommonConfig>(definition: Servic
 
     const config = readConfig();
     log = createLogger(name, config.logLevel);
-    const service = new Service(flags, await connect(name, flags, log), log, new Metrics());
+    const clusters = await connect(name, flags, log);
+    await clusters.tenant.route();
+    const service = new Service(flags, clusters, log, new Metrics());
     definition.wire(service, config);
     await serve(service);
     process.exit(0);
@@ -58,6 +60,7 @@ export async function runService<Config extends CommonConfig>(definition: Servic
   }
 }
 
+/** The tenant's kubeconfig is not read yet, because a hook may run after the tenant has gone. */
 async function connect(
   name: string,
   { kubeconfig, tenantKubeconfig, tenantService }: Flags,
@@ -68,7 +71,7 @@ async function connect(
   if (!tenantKubeconfig) return { host, tenant: host };
   return {
     host,
-    tenant: await Client.connect(inPlaceOfLoopback(kubeconfigFile(tenantKubeconfig), tenantService), options),
+    tenant: Client.open(inPlaceOfLoopback(kubeconfigFile(tenantKubeconfig), tenantService), options),
   };
 }
 
