@@ -15,6 +15,7 @@ import {
   type Pod,
   Pods,
   revisionOf,
+  Secrets,
   Services,
 } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
@@ -245,10 +246,17 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     await host.kubectl(["delete", NodeEnvironments.plural, "--all", "--all-namespaces"]);
     expect([await teamC.client.list(Nodes), await refusalsInLogs()]).toEqual([[], []]);
 
+    // As if team-a's vCluster had been deleted first.
+    await host.client.delete(Secrets, { namespace: "team-a", name: "vc-team-a" });
+    const kubeletServices = () => host.client.list(Services, { labelSelector: "nodeyard.dev/kubelet-proxy" });
+    const syncedNodes = () => teamB.client.list(Nodes, { labelSelector: "vcluster.loft.sh/controlled-by" });
+    expect([(await kubeletServices()).length, (await syncedNodes()).length]).toEqual([2, 1]);
+
     const outcomes = await admittingDuring(() =>
       Promise.all(Object.values<[string, Install]>(releases).map(([chart, install]) => site.uninstall(chart, install))),
     );
     expect(outcomes).toEqual(["b", undefined]);
+    expect([await kubeletServices(), await syncedNodes(), await placeOf(teamB, "web")()]).toEqual([[], [], pools.b]);
     expect([await host.client.list(Deployments, OURS), await host.client.list(ClusterRoles, OURS)]).toEqual([[], []]);
   });
 });

@@ -1,7 +1,11 @@
 // status, explain and access, against real API servers, Karpenter and services.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { Client, kubeconfigText } from "@nodeyard/kube";
 import {
   ARCH,
   AutoNodesStage,
@@ -32,7 +36,12 @@ await Promise.all([
   host.installChartDefinitions("vm-provider"),
   lab.addKubeVirt(host),
   lab.addNode(host, "node-a", { labels: { pool: "a" } }),
-  lab.addVCluster(host, virtual, { name: "shared", namespace: "shared" }),
+  // With no Nodes of vCluster's own, a pod waits for node-syncer.
+  lab.addVCluster(host, virtual, {
+    name: "shared",
+    namespace: "shared",
+    values: { controlPlane: { coredns: { enabled: false } }, sync: { "fake-nodes": { enabled: false } } },
+  }),
 ]);
 const stage = new AutoNodesStage(lab, host, tenant);
 const cloud = lab.addCloud(host);
@@ -224,6 +233,25 @@ it("access grants what a use needs and no more, narrows when run again, and can 
     "--output=name",
   ]);
   expect(names).toContain("node/full-");
+});
+
+it("access names the server as its certificate does, where that lacks the host of --address", async () => {
+  const grant = async (address: string) => {
+    const flags = ["--name=far", "--for=shared-nodes", `--address=${address}`, `--kubeconfig=${tenant.kubeconfig}`];
+    const text = atob((await nodeyardJson(["access", "tenant", ...flags])).data.config);
+    return { text, name: parse(text).clusters[0].cluster["tls-server-name"] };
+  };
+  // The certificate has 127.0.0.1 and localhost, and nothing for another address of this computer.
+  const relay = createServer((near) => pipeline(near, connect(tenant.port, "127.0.0.1"), near, () => undefined));
+  onTestFinished(() => void relay.close());
+  await once(relay.listen(0, "127.0.0.2"), "listening");
+  const far = await grant(`https://127.0.0.2:${(relay.address() as AddressInfo).port}`);
+  const client = await Client.connect(kubeconfigText(far.text), { name: "test", log: lab.log });
+  onTestFinished(() => client.close());
+  expect([far.name, await client.get(Nodes, { name: "absent" })]).toEqual(["localhost", undefined]);
+
+  // An ingress routes by the name that is asked for, so one that the certificate has must stay.
+  expect((await grant("https://kubernetes.default.svc")).name).toBeUndefined();
 });
 
 it("takes kubectl's options for credentials, trust, impersonation and time", async () => {

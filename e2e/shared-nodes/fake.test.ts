@@ -6,8 +6,11 @@ import { readiness, SharedClusters } from "../support/shared-nodes.ts";
 const lab = await labForFile();
 const [host, tenant] = await Promise.all([
   lab.addCluster("host", { kind: "api-only" }),
-  // Its node controller gives up on a node after one missed heartbeat.
-  lab.addCluster("tenant", { kind: "virtual", controllerManagerFlags: { "node-monitor-grace-period": "15s" } }),
+  // Like a vCluster with a scheduler, it has a node controller. This one gives up after one missed heartbeat.
+  lab.addCluster("tenant", {
+    kind: "virtual",
+    controllerManagerFlags: { controllers: "*,-nodeipam", "node-monitor-grace-period": "15s" },
+  }),
 ]);
 await host.addNamespace("team-a");
 const clusters = new SharedClusters(lab, host, tenant);
@@ -31,7 +34,7 @@ describe("a fake node", () => {
     expect(lease?.metadata.ownerReferences).toMatchObject([{ uid: first.metadata.uid }]);
   });
 
-  it("has nothing of the host's node but the name", async () => {
+  it("has nothing of the host's node but the name and the platform", async () => {
     await clusters.addHostNode(
       "n1",
       { rack: "secret-rack" },
@@ -41,10 +44,14 @@ describe("a fake node", () => {
     await Promise.all(["n1", "n2"].map((name) => clusters.addHostPod(name)));
     await expect.poll(clusters.nodeNames).toEqual(["n1", "n2"]);
     const [real, invented] = await tenant.client.list(Nodes);
-    expect(JSON.stringify(real)).not.toMatch(/secret|192\.0\.2|6\.1\.0|arm64|other-tenant|nvidia/);
+    expect(JSON.stringify(real)).not.toMatch(/secret|192\.0\.2|6\.1\.0|other-tenant|nvidia/);
     expect(real?.status?.capacity).toEqual(invented?.status?.capacity);
     // A pod that copies this label into its selector must find the host's node.
     expect(real?.metadata.labels?.["kubernetes.io/hostname"]).toBe("n1");
+    expect(real?.metadata.labels).toMatchObject({ "kubernetes.io/arch": "arm64", "beta.kubernetes.io/arch": "arm64" });
+    const { gitVersion } = await tenant.client.json<{ gitVersion: string }>({ method: "GET", path: "/version" });
+    expect(real?.status?.nodeInfo).toMatchObject({ architecture: "arm64", kubeletVersion: gitVersion });
+    expect(Object.values(invented!.status!.nodeInfo!)).not.toContain("");
   });
 
   it("follows the host node's readiness and deletion, and goes with its last pod", async () => {

@@ -38,7 +38,7 @@ describe("the tenant's nodes", () => {
   ])("in mode %s", async (mode, values, names, cpu) => {
     await addThreeNodes();
     await addStaleNode();
-    await clusters.startSyncer(mode === "fake" ? {} : values);
+    await clusters.startSyncer(mode === "fake" ? {} : `${values}\ngracePeriod: 200ms`);
     await expect.poll(nodeNames).toEqual(names);
     expect((await node(names[0]!))?.status?.capacity?.cpu).toBe(cpu);
   });
@@ -89,13 +89,22 @@ describe("the tenant's nodes", () => {
 });
 
 describe("a node is used", () => {
-  it("by a pod in either cluster, until that has finished", async () => {
-    await clusters.startSyncer();
+  it("by a pod in either cluster, finished or not, until that is deleted", async () => {
     const pods = [await clusters.addHostPod("by-host"), await clusters.addTenantPod("by-tenant")];
-    await expect.poll(nodeNames).toEqual(["by-host", "by-tenant"]);
     await host.client.patch(Pods, pods[0]!.metadata, { status: { phase: "Succeeded" } }, { subresource: "status" });
     await tenant.client.patch(Pods, pods[1]!.metadata, { status: { phase: "Failed" } }, { subresource: "status" });
+    await clusters.startSyncer();
+    await expect.poll(nodeNames).toEqual(["by-host", "by-tenant"]);
+    await Promise.all([host.client.delete(Pods, pods[0]!.metadata), tenant.client.delete(Pods, pods[1]!.metadata)]);
     await expect.poll(nodeNames).toEqual([]);
+  });
+
+  it("by a pod that only looks like a DaemonSet's, as vCluster has it", async () => {
+    const owner = { apiVersion: "apps.kruise.io/v1alpha1", kind: "DaemonSet", name: "agent", uid: "1" };
+    await clusters.addTenantPod("other-group", { ownerReferences: [owner] });
+    await clusters.addTenantPod("preset", { annotations: { "vcluster.loft.sh/owner-set-kind": "DaemonSet" } });
+    await clusters.startSyncer();
+    await expect.poll(nodeNames).toEqual(["other-group", "preset"]);
   });
 
   it("by no DaemonSet's pod, and no pod of another vCluster", async () => {

@@ -1,7 +1,14 @@
 import { once } from "node:events";
 import { request, type RequestOptions } from "node:https";
 import { buffer } from "node:stream/consumers";
-import { BUSYBOX_IMAGE, type Cluster, type Lab, type ServiceOptions } from "@nodeyard/lab";
+import {
+  BUSYBOX_IMAGE,
+  type Cluster,
+  type Lab,
+  type ServiceOptions,
+  VClusterStandIn,
+  type VClusterValues,
+} from "@nodeyard/lab";
 import { type Labels, type Node, Nodes, type NodeStatus, type Pod, Pods, type PodSpec } from "@nodeyard/types";
 import { onTestFinished } from "vitest";
 import { uniqueName } from "./lab.ts";
@@ -49,6 +56,19 @@ export class SharedClusters {
     });
     onTestFinished(async () => void (await syncer.stop("SIGKILL")));
     return syncer;
+  }
+
+  /** The vCluster team-a, until the test ends. Without values, it has fake nodes and no CoreDNS. */
+  async startVCluster(values?: VClusterValues): Promise<void> {
+    const clients = { host: this.host.client, tenant: this.tenant.client };
+    const standIn = new VClusterStandIn(clients, { name: "team-a", namespace: "team-a", values }, this.lab.log);
+    await standIn.install();
+    const stop = new AbortController();
+    const running = standIn.run(stop.signal);
+    onTestFinished(() => {
+      stop.abort();
+      return running;
+    });
   }
 
   /** As a kubelet would register it, but with none behind it. */

@@ -5,4 +5,5 @@
 {{- end }}
 {{- $secret := .Values.tenant.kubeconfigSecret | default (printf "vc-%s" (include "nodeyard.tenant" .)) }}
 {{- $selector := include "syncer.selector" . | fromYaml }}
-{{ include "nodeyard.workload" (dict "root" . "name" (include "syncer.name" .) "containers" $containers "selector" $selector "kubeconfigSecret" $secret) }}
+{{- /* Its hook acts, so it comes after those that may refuse. */}}
+{{ include "nodeyard.workload" (dict "root" . "name" (include "syncer.name" .) "containers" $containers "selector" $selector "kubeconfigSecret" $secret "uninstallWeight" 2) }}

@@ -21,6 +21,8 @@ export * from "./stand-ins/kubelet-replies.ts";
 export type { HarvesterHost, HarvesterStandIn, ImageOptions } from "./stand-ins/harvester/harvester.ts";
 export type { KubeVirtStandIn } from "./stand-ins/kubevirt/kubevirt.ts";
 export { installUpstream } from "./stand-ins/upstream-definitions.ts";
+export { VClusterStandIn } from "./stand-ins/vcluster.ts";
+export type { VClusterValues } from "./stand-ins/vcluster-config.ts";
 export { hostPodRef } from "./stand-ins/vcluster-pod.ts";
 export * from "./syncer-release.ts";
 export * from "./tier.ts";

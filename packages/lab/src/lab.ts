@@ -31,6 +31,7 @@ import { evictionHook, type Rewrite, vmHook } from "./stand-ins/kubevirt/webhook
 import { MachineApiStandIn } from "./stand-ins/machine-api.ts";
 import { MirrorStandIn } from "./stand-ins/mirror.ts";
 import { runProvisioner } from "./stand-ins/provisioner.ts";
+import type { VClusterValues } from "./stand-ins/vcluster-config.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster.ts";
 import type { Tier } from "./tier.ts";
 import { openToolbox, type Toolbox } from "./tools/toolbox.ts";
@@ -253,10 +254,15 @@ export class Lab implements Hypervisor {
     return MirrorStandIn.start(this.keeper, this.toolbox);
   }
 
-  /** Makes `virtual` a tenant whose pods run on the host. */
-  async addVCluster(host: ClusterHandle, virtual: Cluster, tenant: Tenant): Promise<void> {
+  /** Makes `virtual` a tenant whose pods run on the host. Without values, it has fake nodes and no CoreDNS. */
+  async addVCluster(
+    host: ClusterHandle,
+    virtual: Cluster,
+    tenant: Tenant & { values?: VClusterValues },
+  ): Promise<void> {
     await host.addNamespace(tenant.namespace);
     const standIn = new VClusterStandIn({ host: host.client, tenant: virtual.client }, tenant, this.log);
+    await standIn.install();
     this.run((signal) => standIn.run(signal));
   }
 

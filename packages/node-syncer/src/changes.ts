@@ -1,9 +1,9 @@
 // From a picture and the tenant's Node, to the writes that make them agree.
 import { isDeepStrictEqual } from "node:util";
 import type { Patch } from "@nodeyard/kube";
-import { fits, isTrue, type Labels, type Node, type NodeStatus, type ResourceList, type Taint } from "@nodeyard/types";
-import { OWNER_LABELS, RECORD_ANNOTATION, recordOn, type SyncRecord, taintId } from "./ownership.ts";
-import { isReadinessTaint, type Picture } from "./picture/picture.ts";
+import { fits, type Labels, type Node, type NodeStatus, type ResourceList, type Taint } from "@nodeyard/types";
+import { findSyncedParts, OWNER_LABELS, RECORD_ANNOTATION, type SyncRecord, taintId } from "./ownership.ts";
+import { findReadinessTaint, isReadinessTaint, type Picture } from "./picture/picture.ts";
 
 function recordFor(picture: Picture, isCordoned: boolean): Labels {
   const { labels, annotations, taints, wasOnHost } = picture;
@@ -32,7 +32,7 @@ export function newNode(name: string, picture: Picture): Node {
 /** What to change outside the status, if anything. On a clash the host wins. */
 export function patchFor(node: Node, picture: Picture): Patch<Node> | undefined {
   const { metadata, spec: { taints: present = [], unschedulable: isCordoned = false } = {} } = node;
-  const record = recordOn(node);
+  const record = findSyncedParts(node);
   const isTenantsCordon = isCordoned && !record.isCordoned;
   const unschedulable = isTenantsCordon || picture.isCordoned;
   const nextRecord = recordFor(picture, picture.isCordoned && !isTenantsCordon);
@@ -58,12 +58,13 @@ function mapPatch(present: Labels = {}, wanted: Labels, formerly: string[]): Rec
 /** Taints keep their place and their time, so that a node controller in the tenant has nothing to undo. */
 function taintsFor(present: Taint[], picture: Picture, record: SyncRecord): Taint[] {
   const wanted = new Map(picture.taints.map((taint) => [taintId(taint), taint]));
-  const isReady = isTrue(picture, "Ready");
+  const isOutdated = (taint: Taint): boolean =>
+    isReadinessTaint(taint) && taint.key !== findReadinessTaint(picture)?.key;
   const kept = present.flatMap((taint) => {
     const host = wanted.get(taintId(taint));
     wanted.delete(taintId(taint));
     if (host) return [(host.value ?? "") === (taint.value ?? "") ? taint : host];
-    return record.taints.includes(taintId(taint)) || (isReady && isReadinessTaint(taint)) ? [] : [taint];
+    return record.taints.includes(taintId(taint)) || isOutdated(taint) ? [] : [taint];
   });
   return [...kept, ...wanted.values()];
 }
@@ -75,7 +76,9 @@ export function isSameStatus(a: NodeStatus = {}, b: NodeStatus): boolean {
       conditions.map((c) => [c.type, c.status, c.reason ?? "", c.message ?? "", c.lastTransitionTime ?? ""]),
       addresses.map(({ type, address }) => [type, address]),
       daemonEndpoints?.kubeletEndpoint?.Port ?? 0,
-      Object.entries(nodeInfo ?? {}).filter(([, value]) => value),
+      Object.entries(nodeInfo ?? {})
+        .filter(([, value]) => value)
+        .sort(([x], [y]) => (x < y ? -1 : 1)),
     ]);
   const isSameList = (x: ResourceList = {}, y: ResourceList = {}): boolean =>
     isDeepStrictEqual(x, y) || (fits(x, y) && fits(y, x));

@@ -13,6 +13,7 @@ import { runHeartbeats } from "./heartbeats.ts";
 import { KubeletServices } from "./kubelet-services.ts";
 import { NodeController } from "./node-controller.ts";
 import { trimHostNode } from "./picture/real.ts";
+import { cleanUp, leaseNameOf } from "./uninstall.ts";
 import { Usage } from "./usage.ts";
 
 function wire(service: Service, config: SharedNodesConfig): void {
@@ -39,7 +40,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const expectedCount = (): number =>
     Math.max(tenantNodes.size, mode === "fake" || mode === "used" ? 0 : hostNodes.size);
 
-  service.lead(`node-syncer-${tenant.name}`, (term) => {
+  service.lead(leaseNameOf(settings), (term) => {
     const services = serviceCache && new KubeletServices(term.host, serviceCache, { ...settings, namespace });
     const controller = new NodeController({ ...term, settings, hostNodes, tenantNodes, usage, services, log, metrics });
     return runTogether(term.signal, [
@@ -58,5 +59,6 @@ await runService({
   schema: sharedNodesSchema,
   check: checkSharedNodes,
   definitions: [placementPolicyDefinition],
+  beforeUninstall: (install, config) => cleanUp(install, sharedNodesOf(config, install.flags.namespace)),
   wire,
 });

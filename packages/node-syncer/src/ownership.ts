@@ -1,6 +1,7 @@
 // Which tenant Nodes are the syncer's, and which parts of them.
 import { GROUP, type Node, type Taint, VClusterLabel } from "@nodeyard/types";
 import * as z from "zod";
+import { findVClusterParts, isWrittenByVCluster } from "./vcluster-marks.ts";
 
 /** vCluster leaves a Node with this label alone. */
 export const OWNER_LABELS = { [VClusterLabel.controlledBy]: "nodeyard" };
@@ -23,23 +24,36 @@ export function isOwned({ metadata }: Node): boolean {
   return metadata.labels?.[VClusterLabel.controlledBy] === OWNER_LABELS[VClusterLabel.controlledBy];
 }
 
-/** vCluster makes a Node of its own when it sees a pod's node first. */
-export function isAdoptable({ metadata: { labels = {} } }: Node, tenantName: string): boolean {
-  const isVClusters = labels[VClusterLabel.fakeNode] === "true" || labels[VClusterLabel.managedBy] === tenantName;
-  return isVClusters && !labels[VClusterLabel.controlledBy];
+export type Owner = "none" | "nodeyard" | "vcluster" | "other";
+
+/** vCluster makes a Node of its own when it sees a pod's node first, and takes over one of ours that loses its label. */
+export function findOwner(node: Node | undefined, tenantName: string): Owner {
+  if (!node) return "none";
+  if (isOwned(node)) return "nodeyard";
+  const { labels = {}, annotations = {} } = node.metadata;
+  if (labels[VClusterLabel.controlledBy]) return "other";
+  return RECORD_ANNOTATION in annotations || isWrittenByVCluster(node, tenantName) ? "vcluster" : "other";
 }
 
-export function recordOn({ metadata: { labels, annotations } }: Node): SyncRecord {
-  const invented = labels?.[VClusterLabel.fakeNode]
-    ? [VClusterLabel.fakeNode, "beta.kubernetes.io/arch", "beta.kubernetes.io/os"]
-    : [];
+export function recordOn({ metadata: { annotations } }: Node): SyncRecord {
   try {
-    const record = recordSchema.parse(JSON.parse(annotations?.[RECORD_ANNOTATION] ?? "{}"));
-    return { ...record, labels: [...record.labels, ...invented] };
+    return recordSchema.parse(JSON.parse(annotations?.[RECORD_ANNOTATION] ?? "{}"));
   } catch {
     // The tenant can write anything there. It then keeps what would have been removed.
-    return recordSchema.parse({ labels: invented });
+    return recordSchema.parse({});
   }
+}
+
+/** All on a Node that is not the tenant's: what the syncer put there, and what vCluster did. */
+export function findSyncedParts(node: Node): SyncRecord {
+  const [record, vcluster] = [recordOn(node), findVClusterParts(node)];
+  return {
+    labels: [...record.labels, ...vcluster.labels],
+    annotations: [...record.annotations, ...vcluster.annotations],
+    taints: [...record.taints, ...vcluster.taints.map(taintId)],
+    isCordoned: record.isCordoned || vcluster.hasHostSpec,
+    wasOnHost: record.wasOnHost,
+  };
 }
 
 /** A node has at most one taint for each key and effect. */

@@ -21,7 +21,7 @@ import { type JoinPoint, makeJoinable } from "./joining.ts";
 export interface ClusterOptions {
   /**
    * - `complete`: a controller manager and a scheduler too, and machines can join.
-   * - `virtual`: a controller manager but no scheduler, like a vCluster.
+   * - `virtual`: a vCluster's controllers, which leave Nodes alone, and no scheduler.
    * - `api-only`: the API server alone.
    */
   kind?: "complete" | "virtual" | "api-only";
@@ -30,6 +30,9 @@ export interface ClusterOptions {
   apiServerFlags?: Flags;
   controllerManagerFlags?: Flags;
 }
+
+const VCLUSTER_CONTROLLERS =
+  "*,-nodeipam,-nodelifecycle,-persistentvolume-binder,-attachdetach,-persistentvolume-expander,-cloud-node-lifecycle,-ttl";
 
 /** A real control plane. Its client and kubeconfig are an administrator's. */
 export class Cluster extends ClusterHandle {
@@ -52,7 +55,8 @@ export class Cluster extends ClusterHandle {
     const client = await Client.connect(kubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
     const cluster = new Cluster(facilities, plan, authority, client);
     await cluster.startApiServer();
-    if (kind !== "api-only") await startControllerManager(keeper, toolbox, plan, plan.controllerManagerFlags);
+    const flags = { ...(kind === "virtual" && { controllers: VCLUSTER_CONTROLLERS }), ...plan.controllerManagerFlags };
+    if (kind !== "api-only") await startControllerManager(keeper, toolbox, plan, flags);
     if (kind === "complete") await startScheduler(keeper, toolbox, plan);
     await cluster.addNamespace("default");
     if (kind === "complete") await makeJoinable(client, cluster.joinPoint);

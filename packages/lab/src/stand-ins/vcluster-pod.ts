@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Tenant } from "@nodeyard/service";
 import { type ObjectRef, type Pod, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
+import type { VClusterConfig } from "./vcluster-config.ts";
 
 /** vCluster's name for a tenant's pod on the host. */
 export function hostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): Required<ObjectRef> {
@@ -11,9 +12,9 @@ export function hostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): Requ
 }
 
 /** The host's copy of a pod, with vCluster's marks. Like vCluster, it passes `nodeName` on unchecked. It has no volumes. */
-export function hostPodFor({ metadata, spec }: Pod, tenant: Tenant): Pod {
+export function hostPodFor({ metadata, spec }: Pod, tenant: Tenant, config: VClusterConfig): Pod {
   const { name, namespace = "", uid = "", labels, annotations, ownerReferences } = metadata;
-  const ownerKind = ownerReferences?.[0]?.kind;
+  const ownerKind = ownerReferences?.find(({ apiVersion }) => apiVersion === "apps/v1")?.kind;
   const { nodeName, nodeSelector, affinity, tolerations, restartPolicy, terminationGracePeriodSeconds } = spec ?? {};
   return {
     metadata: {
@@ -29,8 +30,7 @@ export function hostPodFor({ metadata, spec }: Pod, tenant: Tenant): Pod {
     },
     spec: {
       nodeName,
-      nodeSelector,
-      affinity,
+      ...(!config.hasScheduler && { nodeSelector: { ...nodeSelector, ...(!nodeName && config.labels) }, affinity }),
       tolerations,
       restartPolicy,
       terminationGracePeriodSeconds,

@@ -1,20 +1,36 @@
-import { conditionOf, isLabelValue, type Node, NodeLabel, nodeNameAsLabel, timestamp } from "@nodeyard/types";
+import { createHash } from "node:crypto";
+import {
+  conditionOf,
+  isLabelValue,
+  type Node,
+  NodeLabel,
+  nodeNameAsLabel,
+  type NodeStatus,
+  timestamp,
+} from "@nodeyard/types";
+import { BETA_ARCH_LABEL, BETA_OS_LABEL } from "../vcluster-marks.ts";
+import { LOST_REASON } from "./lost.ts";
 import type { Picture } from "./picture.ts";
 
 /** The same as on vCluster's fake nodes. */
 const CAPACITY = { cpu: "16", memory: "32Gi", "ephemeral-storage": "100Gi", pods: "110" };
 
+/** The likeliest for a node that cannot be read: this process runs on one of the host's. */
+const OWN_ARCH = process.arch === "x64" ? "amd64" : process.arch;
+
 export interface FakeFacts {
   name: string;
   /** The tenant's Node so far. */
   shown?: Node;
-  /** `unknown` when the host's Nodes cannot be read just now. */
-  host: Node | "absent" | "unknown";
+  /** If it can be read, and the tenant may know of it. */
+  host?: Node;
   wasOnHost: boolean;
+  /** The tenant's version of Kubernetes. */
+  version: string;
   now: Date;
 }
 
-/** A node that has nothing of the host's but its name, and whether it works. */
+/** A node that has nothing of the host's but its name, its platform, and whether it works. */
 export function fakePicture(facts: FakeFacts): Picture {
   const { name, shown, host, wasOnHost, now } = facts;
   const states = { MemoryPressure: "False", DiskPressure: "False", PIDPressure: "False", Ready: readinessOf(facts) };
@@ -25,25 +41,46 @@ export function fakePicture(facts: FakeFacts): Picture {
     return { type, status, reason: "FakeNode", message, lastHeartbeatTime: timestamp(now), lastTransitionTime: since };
   });
   const hostname = isLabelValue(name) ? name : nodeNameAsLabel(name);
+  const nodeInfo = buildNodeInfo(facts);
+  const { architecture: arch, operatingSystem: os } = nodeInfo;
   return {
-    labels: { [NodeLabel.hostname]: hostname, [NodeLabel.os]: "linux", [NodeLabel.arch]: "amd64" },
+    labels: {
+      [NodeLabel.hostname]: hostname,
+      [NodeLabel.os]: os,
+      [NodeLabel.arch]: arch,
+      [BETA_OS_LABEL]: os,
+      [BETA_ARCH_LABEL]: arch,
+    },
     annotations: {},
     taints: [],
     isCordoned: false,
-    status: { capacity: CAPACITY, allocatable: CAPACITY, conditions },
-    wasOnHost: wasOnHost || typeof host === "object",
+    status: { capacity: CAPACITY, allocatable: CAPACITY, conditions, nodeInfo },
+    wasOnHost: wasOnHost || !!host,
   };
 }
 
-/**
- * A node that the host has lost turns NotReady, and goes with its pods: deleted now, vCluster would put a Ready one in
- * its place. A name that the host never had looks like any other, so that a tenant cannot probe for names.
- */
+/** Tools parse these fields, so each has its usual form. The IDs follow from the name, and so never change. */
+function buildNodeInfo({ name, shown, host, wasOnHost, version }: FakeFacts): NonNullable<NodeStatus["nodeInfo"]> {
+  const { metadata, status } = host ?? (wasOnHost ? shown : undefined) ?? {};
+  const id = createHash("sha256").update(name).digest("hex").slice(0, 32);
+  const uuid = id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  return {
+    architecture: metadata?.labels?.[NodeLabel.arch] || status?.nodeInfo?.architecture || OWN_ARCH,
+    operatingSystem: metadata?.labels?.[NodeLabel.os] || status?.nodeInfo?.operatingSystem || "linux",
+    osImage: "Fake node",
+    kernelVersion: "6.0.0-fake",
+    containerRuntimeVersion: "containerd://2.0.0",
+    kubeletVersion: version,
+    kubeProxyVersion: version,
+    machineID: id,
+    systemUUID: uuid,
+    bootID: uuid,
+  };
+}
+
 function readinessOf({ shown, host, wasOnHost }: FakeFacts): string {
-  if (typeof host === "object") return conditionOf(host, "Ready")?.status ?? "True";
-  if (!wasOnHost) return "True";
-  if (host === "absent") return "Unknown";
+  if (host) return conditionOf(host, "Ready")?.status ?? "True";
   // Without news the last word stands, unless it is the tenant's node controller's.
-  const before = shown && conditionOf(shown, "Ready");
-  return before?.reason === "FakeNode" ? before.status : "True";
+  const before = wasOnHost && shown ? conditionOf(shown, "Ready") : undefined;
+  return before?.reason === "FakeNode" || before?.reason === LOST_REASON ? before.status : "True";
 }

@@ -1,4 +1,4 @@
-import type { Labels, NodeStatus, Taint } from "@nodeyard/types";
+import { conditionOf, type Labels, type NodeStatus, type Taint, tolerates, type Toleration } from "@nodeyard/types";
 
 /** How a node should look to the tenant, before whatever the tenant adds. */
 export interface Picture {
@@ -11,9 +11,25 @@ export interface Picture {
   wasOnHost: boolean;
 }
 
-/** Whoever runs a node controller keeps these in step with the Ready condition. */
+const NOT_READY = "node.kubernetes.io/not-ready";
+export const UNREACHABLE = "node.kubernetes.io/unreachable";
+
+/** A node controller keeps these in step with the Ready condition. */
 export function isReadinessTaint({ key }: Taint): boolean {
-  return key === "node.kubernetes.io/not-ready" || key === "node.kubernetes.io/unreachable";
+  return key === NOT_READY || key === UNREACHABLE;
+}
+
+export function findReadinessTaint(picture: Picture): Taint | undefined {
+  const ready = conditionOf(picture, "Ready")?.status;
+  return ready === "True" ? undefined : { key: ready === "Unknown" ? UNREACHABLE : NOT_READY, effect: "NoSchedule" };
+}
+
+/** vCluster runs no node controller by default. When to evict stays the host's decision, so this only keeps new pods off. */
+export function withReadinessTaint(picture: Picture, tolerations: Toleration[]): Picture {
+  const taint = findReadinessTaint(picture);
+  if (!taint || tolerations.some((toleration) => tolerates(toleration, taint))) return picture;
+  const isPresent = picture.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
+  return isPresent ? picture : { ...picture, taints: [...picture.taints, taint] };
 }
 
 export interface KubeletEndpoint {

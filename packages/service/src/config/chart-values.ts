@@ -46,7 +46,7 @@ const hooks = z.strictObject({
     .boolean()
     .optional()
     .describe(
-      "Runs a hook before an uninstall, which refuses to strand machines or balancers, and unregisters the webhook. Default: true.",
+      "Runs a hook before an uninstall, which refuses to strand machines or balancers, unregisters the webhook, and hands shared nodes back. Default: true.",
     ),
 });
 

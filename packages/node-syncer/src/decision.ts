@@ -1,0 +1,39 @@
+import { isVisible, type SharedNodes } from "@nodeyard/service";
+import type { Owner } from "./ownership.ts";
+import type { NodeUse } from "./usage.ts";
+
+export interface NodeFacts extends NodeUse {
+  /** `unknown` when the host's Nodes cannot be read, which only fake mode allows. */
+  hostNode: "present" | "absent" | "unknown";
+  matchesSelector: boolean;
+  /** Of the tenant's Node. */
+  owner: Owner;
+  wasOnHost: boolean;
+}
+
+/**
+ * - `real`, `fake`: show it, and follow the host's node.
+ * - `outside`: a fake that takes no new pods, for those that run outside the pool.
+ * - `blank`: a fake with nothing of the host's, not even whether it exists.
+ * - `lost`: as it was last seen, but NotReady.
+ */
+export type Action = "real" | "fake" | "outside" | "blank" | "lost" | "withdraw" | "ignore";
+
+/**
+ * Two rules shape this. The tenant can name any node in a pod or a Node, so only the host's pods and labels reveal one.
+ * And a Node is kept while any pod names it, because vCluster would replace it with a fake that is Ready for ever.
+ */
+export function decideAction(mode: SharedNodes["mode"], facts: NodeFacts): Action {
+  const { hostNode, matchesSelector, hasHostPods, hasTenantPods, owner, wasOnHost } = facts;
+  if (owner === "other") return "ignore";
+  if (mode === "fake") {
+    // A name that the host never had looks like any other, so that a tenant cannot probe for names.
+    if (hasHostPods) return hostNode === "absent" && wasOnHost ? "lost" : "fake";
+    if (hasTenantPods && !wasOnHost) return "blank";
+  } else {
+    if (hostNode === "present" && isVisible(mode, { isUsed: hasHostPods, matchesSelector })) return "real";
+    if (hasHostPods && owner !== "none") return hostNode === "present" ? "outside" : "lost";
+  }
+  if (owner !== "nodeyard") return "ignore";
+  return hasTenantPods ? "lost" : "withdraw";
+}
