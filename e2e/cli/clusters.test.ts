@@ -129,9 +129,9 @@ describe("explain", { concurrent: true }, () => {
     expect(await published()).toMatchObject({ reason, message: `${cause} ${mend}` });
     expect((await published())?.notChecked).toBeUndefined();
 
-    await host.kubectl(["create", "quota", "none", "--namespace=vms", "--hard=pods=0"]);
+    await host.kubectl(["label", "namespace", "vms", "pod-security.kubernetes.io/enforce=restricted"]);
     const stuck = await pend(tenant, "stuck", inPool("vms"));
-    await expect.poll(async () => JSON.stringify(await stuck()), POLL).toMatch(/"kind":"VM".*exceeded quota/);
+    await expect.poll(async () => JSON.stringify(await stuck()), POLL).toMatch(/"kind":"VM".*violates PodSecurity/);
     expect(kindsOf(await stuck())).toEqual(["pod", "pool", "type", "claim", "VM"]);
   });
 
