@@ -31,6 +31,14 @@ function keysTemplates(): string {
   return [`{{/* ${NOTICE} */}}\n`, ...templates].join("\n");
 }
 
+/** Helm keeps a key without a value, such as an `extraArgs:` whose entries are commented out. vCluster takes it as unset. */
+function allowNull(schema: z.core.JSONSchema._JSONSchema | undefined): void {
+  if (typeof schema !== "object") return;
+  if (schema.type) Object.assign(schema, { type: [schema.type, "null"].flat() });
+  schema.anyOf?.push({ type: "null" });
+  Object.values(schema.properties ?? {}).forEach(allowNull);
+}
+
 function wantedFiles(): Map<string, string> {
   const files = new Map([
     ["charts/library/templates/_rights.tpl", rightsTemplates()],
@@ -40,6 +48,7 @@ function wantedFiles(): Map<string, string> {
   ]);
   for (const [chart, { schema: values, definitions }] of Object.entries(CHARTS)) {
     const schema = { $comment: NOTICE, ...z.toJSONSchema(values, { target: "draft-7", io: "input" }) };
+    for (const key of ["sync", "syncer", "nodeSelector", "tolerations"]) allowNull(schema.properties?.[key]);
     files.set(`charts/${chart}/values.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);
     for (const definition of definitions.map(customResourceDefinition)) {
       const text = stringify(definition, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });

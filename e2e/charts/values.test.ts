@@ -84,7 +84,8 @@ describe("node-syncer's chart and its services", () => {
     [oldNodes("enabled: true, syncAllNodes: true") + flags("--sync-all-nodes=false"), "used", "", ""],
     [flags("--sync=ingresses,nodes", "--sync-all-nodes", "--multi-namespace-mode=false"), "all", "", ""],
     [flags("--fake-nodes=false", "--target-namespace=team-a"), "used", "", ""],
-    [REAL + flags("--sync", "-nodes"), "fake", "", ""],
+    [REAL + flags("--sync", "-nodes", "--enforce-toleration="), "fake", "", ""],
+    [`${oldNodes("enabled: true, nodeSelector: ")}syncer:\n  extraArgs:\nnodeSelector:\ntolerations:`, "used", "", ""],
   ])("read %j as mode %s, pool %j and tolerations %j", async (values, ...expected) => {
     const { find, config } = await render("node-syncer", values, ["--set=kubeletProxy.enabled=false"]);
     const sorted = (selector: Parameters<typeof formatSelector>[0]) =>

@@ -37,7 +37,7 @@ and a test holds the two together.
 {{- fail (printf "mode: is %s, which needs a nodeSelector. Add one, or write mode: all." $mode) }}
 {{- end }}
 
-{{- $tolerations := concat ($values.tolerations | default list) ((($sync.toHost).pods).enforceTolerations | default list) (get $flags "enforce-toleration") }}
+{{- $tolerations := concat ($values.tolerations | default list) ((($sync.toHost).pods).enforceTolerations | default list) (get $flags "enforce-toleration" | compact) }}
 {{- $isConfined := or (eq $mode "selector") (and $isEnforced (or $theirs.value (ne $mode "selector-and-used"))) }}
 {{- dict "mode" $mode "nodeSelector" (and $isConfined $selector) "tolerations" (include "syncer.quoted" $tolerations | fromJsonArray) | toJson }}
 {{- end }}
@@ -70,7 +70,7 @@ and a test holds the two together.
   {{- $given := concat (rest $parts) (slice $args $index | rest) }}
   {{- if not $given }}{{ fail (printf "syncer.extraArgs: --%s has no value. Write --%s=VALUE." $name $name) }}{{ end }}
   {{- $value := first $given }}
-  {{- if kindIs "slice" (get $flags $name) }}{{ $value = concat (get $flags $name) (regexSplit "\\s*,\\s*" (trim $value) -1 | compact) }}{{ end }}
+  {{- if kindIs "slice" (get $flags $name) }}{{ $value = concat (get $flags $name) (regexSplit "\\s*,\\s*" (trim $value) -1) }}{{ end }}
   {{- $_ := set $flags $name $value }}
 {{- end }}
 {{- end }}

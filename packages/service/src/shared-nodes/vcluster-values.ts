@@ -3,7 +3,7 @@ import { field, type Selector, type Toleration } from "@nodeyard/types";
 import * as z from "zod";
 import { valueAt } from "../config/vcluster-keys.ts";
 import { closestTo } from "../suggestion.ts";
-import { NEVER_ON_HOST, parseSyncerFlags } from "./syncer-flags.ts";
+import { NEVER_ON_HOST, parseSyncerFlags, type SyncerFlags } from "./syncer-flags.ts";
 
 export const MODES = ["fake", "used", "all", "selector", "selector-and-used"] as const;
 export type Mode = (typeof MODES)[number];
@@ -82,18 +82,20 @@ const SCHEDULERS = [
   "sync.toHost.pods.hybridScheduling.enabled",
 ];
 
+/** vCluster's chart turns the older keys into flags, and puts extraArgs after them. */
+function flagsOf({ sync, syncer }: VClusterValues): SyncerFlags {
+  const old = sync?.nodes ?? {};
+  const flags = syncer?.extraArgs ?? { tolerations: [] };
+  const { hasRealNodes = old.enabled, syncsAllNodes = old.syncAllNodes, selector = old.nodeSelector } = flags;
+  return { ...flags, hasRealNodes, syncsAllNodes, selector };
+}
+
 /** `ownSelector` is nodeyard's `nodeSelector`, which may stand in for vCluster's. */
 export function wishesOf(values: VClusterValues, ownSelector: Selector | undefined): VClusterWishes {
-  const { nodes: old = {}, fromHost: { nodes: now = {} } = {}, toHost } = values.sync ?? {};
-  // vCluster's chart turns the older keys into flags, and puts extraArgs after them.
-  const {
-    hasRealNodes = old.enabled,
-    syncsAllNodes = old.syncAllNodes,
-    selector = old.nodeSelector,
-    enforcesSelector = true,
-    tolerations = [],
-  } = values.syncer?.extraArgs ?? {};
-  const selectors = [now.selector?.labels ?? [], selector ?? []].filter(({ length }) => length > 0);
+  const { fromHost, toHost } = values.sync ?? {};
+  const now = fromHost?.nodes ?? {};
+  const { hasRealNodes, syncsAllNodes, selector, enforcesSelector = true, tolerations } = flagsOf(values);
+  const selectors = [now.selector?.labels, selector].filter((written): written is Selector => !!written?.length);
   const hasSelector = selectors.length > 0 || !!ownSelector?.length;
   const hasScheduler = SCHEDULERS.some((path) => valueAt(values, path) === true);
   return {
