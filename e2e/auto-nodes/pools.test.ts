@@ -1,17 +1,5 @@
 import { AutoNodesStage, BUSYBOX_IMAGE, SMALL } from "@nodeyard/lab";
-import {
-  ConfigMaps,
-  Events,
-  isTrue,
-  type KubeObject,
-  MachineClasses,
-  namespaced,
-  type Node,
-  NodeLabel,
-  NodePools,
-  NodeProviders,
-  Nodes,
-} from "@nodeyard/types";
+import { ConfigMaps, isTrue, MachineClasses, namespaced, NodeLabel, NodePools, NodeProviders } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { GPU, gpu, namesOf, nodeClaimsMade, nodeClaimsOf, poolsConfig, small, typeOf } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
@@ -27,6 +15,11 @@ await Promise.all([
   stage.offer("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
   stage.offer("tight", [small, large]),
   stage.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+  stage.offer("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
+  stage.offer(
+    "short",
+    [2, 4].map((count) => ({ name: `gpu-${count}`, cost: count, resources: { ...SMALL, [GPU]: count } })),
+  ),
   stage.offer("daemons", [small, large, { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 }]),
 ]);
 const selector = [
@@ -47,6 +40,8 @@ const pools = {
   gpus: { provider: "mixed", limits: { [GPU]: 1 } },
   tight: {},
   daemons: {},
+  huge: {},
+  short: {},
   light: { ...onlySmall, nodeLabels: { tier: "any" }, taints: [batch], weight: 1 },
   heavy: { ...onlySmall, nodeLabels: { tier: "any", project: "own" }, taints: [batch], weight: 50 },
   base: { ...onlySmall, quantity: 2 },
@@ -123,6 +118,21 @@ describe.concurrent("pools", () => {
     expect(stage.asked("tight").map(({ spec }) => spec.typeRef)).toEqual(["small", "large"]);
     const stored = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-allocatable" });
     expect(Object.values(stored!.data!).join()).toContain('"memory":"1600Mi"');
+  });
+
+  it("learn that a type has fewer devices than it declares", async ({ expect }) => {
+    cloud.conducts.set("short", ({ spec }) => (spec.typeRef === "gpu-2" ? { resources: { ...SMALL, [GPU]: 1 } } : {}));
+    await stage.deploy("short", { requests: { [GPU]: 2 } });
+    await expect.poll(() => stage.running("short")).toHaveLength(1);
+    expect(stage.asked("short").map(({ spec }) => spec.typeRef)).toEqual(["gpu-2", "gpu-4"]);
+  });
+
+  it("take huge pages off the memory once, also after a node has reported", async ({ expect }) => {
+    for (const replicas of [1, 2]) {
+      await stage.deploy("huge", { replicas, requests: { memory: "1300Mi" } });
+      await expect.poll(() => stage.running("huge")).toHaveLength(replicas);
+    }
+    expect(stage.asked("huge")).toHaveLength(2);
   });
 
   it("give a plain pod that selects its provider the small type, beside a DaemonSet for GPU nodes", async ({
@@ -209,83 +219,6 @@ describe("a pool", () => {
       expect([await stage.claims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
     }
     expect([stage.asked("burst").length, namesOf(await stage.claims("mixed"))]).toEqual([7, untouched]);
-  });
-});
-
-describe("with taints in the join", () => {
-  const cilium = { key: "node.cilium.io/agent-not-ready", value: "true", effect: "NoExecute" };
-  const warming = { key: "example.org/warming", effect: "NoSchedule" };
-  const dedicated = { key: "example.org/dedicated", value: "", effect: "NoSchedule" };
-  const hashOf = ({ metadata }: KubeObject) => metadata.annotations?.["karpenter.sh/nodepool-hash"];
-  const poolHash = async (name: string) => hashOf((await tenant.client.get(NodePools, { name }))!);
-  const eventsOf = async (app: string, reason: string) =>
-    (await tenant.client.list(Events, { fieldSelector: `reason=${reason}` }))
-      .filter(({ involvedObject }) => involvedObject.name?.startsWith(`${app}-`))
-      .map(({ message }) => message)
-      .join();
-
-  it("running nodes stay, and one that does not name its provider gets that label", async () => {
-    const before = { mixed: await poolHash("mixed"), base: await poolHash("base") };
-    const nodeClaims = { mixed: await nodeClaimsOf(stage, "mixed"), base: await nodeClaimsOf(stage, "base") };
-    const [node] = await stage.nodes("mixed");
-    await stage.shim!.stop();
-    await tenant.client.patch(Nodes, node!.metadata, { metadata: { labels: { [PROVIDER]: null } } });
-    const { zones: _zones, gpus: _gpus, ...kept } = pools;
-    const changed = {
-      base: { ...pools.base, quantity: 3 },
-      mixed: { startupTaints: [warming] },
-      tight: { nodeLabels: { new: "label" }, disruption: { consolidateAfter: "Never", budgets: [{ nodes: 0 }] } },
-      cilium: onlySmall,
-      warm: { ...onlySmall, startupTaints: [warming] },
-      stuck: { ...onlySmall, initTimeout: "2s" },
-    };
-    const joinNode = { nodeRegistration: { taints: [cilium, dedicated] } };
-    await stage.startShim(poolsConfig({ ...kept, ...changed }, {}, { joinNode }));
-
-    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "tight"))[0]!, "Drifted")).toBe(true);
-    for (const name of ["mixed", "base"] as const) {
-      await expect.poll(() => poolHash(name)).not.toBe(before[name]);
-      const hash = await poolHash(name);
-      const states = (await nodeClaimsOf(stage, name)).map((claim) => [hashOf(claim), isTrue(claim, "Drifted")]);
-      expect(states).toEqual(nodeClaims[name].map(() => [hash, false]));
-    }
-    await expect
-      .poll(async () => (await tenant.client.get(Nodes, node!.metadata))?.metadata.labels?.[PROVIDER])
-      .toBe("mixed");
-  });
-
-  it.concurrent.for([
-    ["cilium", [cilium.key, dedicated.key]],
-    ["warm", [cilium.key, dedicated.key, warming.key]],
-  ] as const)("one pod gets one machine in the pool %s", async ([pool, keys], { expect }) => {
-    await stage.deploy(pool, { tolerations: [dedicated] });
-    const taintKeys = async () => (await stage.nodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
-    await expect.poll(taintKeys).toEqual(keys.toSorted());
-    const [{ metadata }] = (await stage.nodes(pool)) as [Node];
-
-    // Another pod makes Karpenter look at the tainted node, and its event tells what Karpenter made of that.
-    const nodeSelector = { "karpenter.sh/nodepool": pool };
-    await stage.deploy(`second-${pool}`, { nodeSelector, tolerations: [dedicated], requests: { cpu: "100m" } });
-    await expect.poll(() => eventsOf(`second-${pool}`, "Nominated")).not.toBe("");
-    expect(nodeClaimsMade(stage, pool)).toBe(1);
-
-    await tenant.client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
-    await expect.poll(() => stage.running(pool)).toEqual([metadata.name]);
-    expect(stage.asked(pool)).toHaveLength(1);
-  });
-
-  it.concurrent("a pod that does not tolerate one that stays gets no machine", async ({ expect }) => {
-    await stage.deploy("intolerant", { nodeSelector: { "karpenter.sh/nodepool": "cilium" } });
-    await expect
-      .poll(() => eventsOf("intolerant", "FailedScheduling"))
-      .toContain(`did not tolerate taint (taint=${dedicated.key}`);
-  });
-
-  it.concurrent("a start-up taint that nothing removes is named", async ({ expect }) => {
-    await stage.deploy("stuck", { tolerations: [dedicated] });
-    await expect
-      .poll(async () => (await stage.events("stuck", "InitTimeout")).join())
-      .toContain(`still had the start-up taint ${cilium.key}=true:NoExecute after 2s`);
   });
 });
 

@@ -17,6 +17,7 @@ import { customResourceDefinition, type KubeObject, machineClassDefinition, mess
 import { karpenterDefinitions, KarpenterHandle, superviseBridge } from "./bridge/process.ts";
 import { bridgeServer } from "./bridge/server.ts";
 import { Catalogue } from "./catalogue/catalogue.ts";
+import { ClusterKubelet } from "./catalogue/cluster-kubelet.ts";
 import { Measurements } from "./catalogue/measurements.ts";
 import { RestingOfferings } from "./catalogue/resting.ts";
 import { cloudProvider } from "./cloud-provider.ts";
@@ -51,13 +52,15 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
 
   const ownCaches = tenantCaches(service, settings);
   const measurements = new Measurements(term.host, caches.measured, settings.measurements);
+  const kubelet = new ClusterKubelet(term.tenant, settings, log);
+  await kubelet.refresh();
   const context: Context = {
     ...caches,
     ...ownCaches,
     host: term.host,
     tenant: term.tenant,
     settings,
-    catalogue: new Catalogue(caches.providers, settings, measurements),
+    catalogue: new Catalogue(caches.providers, settings, measurements, kubelet),
     measurements,
     resting: new RestingOfferings(),
     joinCheck: new JoinCheck(term.tenant, settings, log),
@@ -80,6 +83,7 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
         signal,
       );
     },
+    (signal) => kubelet.run(signal),
     (signal) => reports.run(signal),
     (signal) => new PoolController(context, reports).run(signal),
     (signal) => new MachineController(context).run(signal),

@@ -1,6 +1,7 @@
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { findBridge } from "./bridge/process.ts";
+import { checkNodeSettings } from "./config/node-settings.ts";
 import { configSchema } from "./config/schema.ts";
 import { hostCaches } from "./context.ts";
 import { instrumentsOf } from "./instruments.ts";
@@ -11,7 +12,7 @@ import { machinesInUse } from "./uninstall.ts";
 await runService({
   name: "karpenter-shim",
   summary: "runs Karpenter for one tenant, and turns its claims into machines",
-  schema: configSchema,
+  schema: configSchema.superRefine(checkNodeSettings),
   definitions: CLAIM_DEFINITIONS,
   beforeUninstall: (install, config) => machinesInUse(install, settingsOf(config, install.flags.namespace)),
   wire(service, config) {

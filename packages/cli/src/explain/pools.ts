@@ -116,6 +116,13 @@ const RESTS: Record<string, string> = {
   QuotaExceeded: "Raise the ResourceQuota in the namespace of the claims, or in that of the VMs.",
 };
 
+/** What the shim finds wrong with a type that its provider offers. */
+const SIZE_FIXES: Record<string, string> = {
+  NegativeResources: "Fix the type's resources in its NodeProvider.",
+  InvalidKubeReserved: "Its overhead.kubeReserved may hold only cpu, memory, ephemeral-storage and pid, none negative.",
+  NothingAllocatable: "Make the type larger, or the kubelet's reservations smaller.",
+};
+
 function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: PoolFacts): Omit<PoolOutcome, "passed"> {
   const steps = [{ kind: "type", name, finding: `is the cheapest that fits, and cannot be had: ${cause}` }];
   if (isLimitReached(cause)) {
@@ -125,6 +132,9 @@ function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: Poo
       verdict: { reason: "LimitReached", cause: `The pool ${nodePool.metadata.name} cannot grow: ${cause}.`, mend },
     };
   }
+  const fix = SIZE_FIXES[cause];
+  if (fix)
+    return { steps, verdict: { reason: cause, cause: `No node of the type ${name} could run a pod.`, mend: fix } };
   const published = provider?.status?.nodeTypes?.find((type) => type.name === name);
   if (published?.available === 0)
     return { steps, verdict: verdictFrom(published, "Make room for it, or add another type.") };

@@ -13,6 +13,7 @@ import { settingsOf } from "../settings.ts";
 import { candidatesFor } from "./candidates.ts";
 import { Catalogue, type Stock } from "./catalogue.ts";
 import { instanceTypesOf, revisionOf } from "./instance-types.ts";
+import { kubeletSettingsOf } from "./kubelet-settings.ts";
 import { RestingOfferings } from "./resting.ts";
 import { roomsIn } from "./room.ts";
 
@@ -32,7 +33,8 @@ function open(pool: object = {}, nodeTypes: PublishedType[] = [gpu, large, small
   const autoNodes = [{ provider: "vms", dynamic: [{ name: "pool", ...pool }] }];
   const settings = settingsOf(configSchema.parse({ privateNodes: { autoNodes } }), "team");
   const provider = { metadata: { name: "vms" }, spec, status: { nodeTypes } };
-  const catalogue = new Catalogue({ get: () => provider }, settings, { of: () => undefined, revision: "" });
+  const kubelet = { current: kubeletSettingsOf(settings) };
+  const catalogue = new Catalogue({ get: () => provider }, settings, { of: () => undefined, revision: "" }, kubelet);
   const result = catalogue.forPool(settings.pools.get("pool")!);
   const candidates = (requests: ResourceList = {}, selector = "") => {
     const claim = { metadata: {}, spec: { requirements: parseSelector(selector), resources: { requests } } };
@@ -69,6 +71,25 @@ describe("a pool's types", () => {
       "all of zone=b,os=debian",
     );
     expect(open({}, [small], { allowedNamespaces: ["other"] }).names).toContain("does not serve this tenant");
+  });
+
+  it.each([
+    [{ "kubernetes.io/arch": "arm64" }, "kubernetes.io/arch=arm64"],
+    [{ "topology.kubernetes.io/zone": "d" }, "topology.kubernetes.io/zone=d"],
+    [{ zone: "b", generation: "5", os: "debian", account: "x", "node.kubernetes.io/instance-type": "gpu" }, "=gpu"],
+    [{ "failure-domain.beta.kubernetes.io/region": "north" }, "set topology.kubernetes.io/region"],
+  ])("are none for Karpenter with the nodeLabels %j", (nodeLabels, message) => {
+    expect(open({ nodeLabels }).names).toEqual(expect.stringContaining(message));
+  });
+
+  it("stay with nodeLabels that one of them allows", () => {
+    const nodeLabels = {
+      zone: "c",
+      team: "a",
+      "beta.kubernetes.io/os": "linux",
+      "vcluster.loft.sh/node-provider": "x",
+    };
+    expect(open({ nodeLabels }).names).toEqual(["small", "large", "gpu"]);
   });
 });
 
@@ -150,6 +171,25 @@ describe("what Karpenter is offered", () => {
     ]);
   });
 
+  it.each([
+    [{ overhead: { kubeReserved: { pods: 1 } } }, "InvalidKubeReserved"],
+    [{ overhead: { kubeReserved: { cpu: -1 } } }, "InvalidKubeReserved"],
+    [{ overhead: { kubeReserved: { memory: "4Gi" } } }, "NothingAllocatable"],
+    [{ resources: { cpu: -2 } }, "NegativeResources"],
+  ])("is unavailable for a type with %j", (change, reason) => {
+    const types = [{ ...small, ...change }];
+    expect(offered({}, types, {})).toEqual(["small false undefined"]);
+    expect(open({}, types).stock.types).toMatchObject([{ reason }]);
+  });
+
+  it("never denies a deprecated label, which Karpenter would read as its successor", () => {
+    const deprecated = "beta.kubernetes.io/instance-type";
+    const { stock, candidates } = open({}, [small, { ...large, properties: { [deprecated]: "old" } }]);
+    const types = instanceTypesOf(stock, roomsIn(stock.pool, {}, new RestingOfferings()), [deprecated]);
+    expect(types.flatMap(({ requirements }) => requirements.map(({ key }) => key))).not.toContain(deprecated);
+    expect(candidates()[1]?.labels[deprecated]).toBe("old");
+  });
+
   it("keeps its revision until availability changes", () => {
     const { stock } = open({ limits: { nodes: 2 } });
     const at = (nodes: number) => revisionOf(stock, roomsIn(stock.pool, { nodes }, new RestingOfferings()), []);
@@ -176,6 +216,8 @@ describe("a machine", () => {
   ])("when %s has drifted: %j, %s", (_, change, reason) => {
     expect(typeDrift(claim, open({ properties: { project: "p" } }, [{ ...built, ...change }]).stock)).toBe(reason);
   });
+
+  it("has the shape that stored claims of its type have", () => expect(order.type?.shape).toBe("b7bdf28fb7348d8d"));
 
   it("has not drifted when its node does not name its provider", () => {
     const { "vcluster.loft.sh/node-provider": _, ...labels } = order.labels!;

@@ -9,11 +9,15 @@ import {
   type NodeProvider,
   type PublishedType,
   RESERVATION_LABEL,
+  type ResourceList,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
-import { type MachineType, machineTypeOf } from "./machine-type.ts";
+import type { ClusterKubelet } from "./cluster-kubelet.ts";
+import type { KubeletSettings } from "./kubelet-settings.ts";
+import { labelConflictOf } from "./label-conflict.ts";
+import { type Build, type MachineType, machineTypeOf } from "./machine-type.ts";
 import type { Measurements } from "./measurements.ts";
 import { choicesOf, narrow, requirementsOf } from "./properties.ts";
 
@@ -30,6 +34,7 @@ export interface Stock {
 interface Entry {
   provider?: NodeProvider;
   measured: string;
+  kubelet: KubeletSettings;
   result: Stock | Obstacle;
   labelKeys: Set<string>;
 }
@@ -42,6 +47,7 @@ export class Catalogue {
     private readonly providers: Pick<Informer<NodeProvider>, "get">,
     private readonly settings: Settings,
     private readonly measurements: Pick<Measurements, "of" | "revision">,
+    private readonly kubelet: Pick<ClusterKubelet, "current">,
   ) {}
 
   /** Never with no types: Karpenter would take that to mean that the pool's nodes have drifted. */
@@ -58,18 +64,19 @@ export class Catalogue {
   private entryOf(pool: Pool): Entry {
     const provider = this.providers.get(pool.provider);
     const measured = this.measurements.revision;
+    const kubelet = this.kubelet.current;
     let entry = this.entries.get(pool.name);
-    if (!entry || entry.provider !== provider || entry.measured !== measured) {
+    if (!entry || entry.provider !== provider || entry.measured !== measured || entry.kubelet !== kubelet) {
       const result = this.stockOf(pool, provider);
       const labelKeys = new Set("types" in result ? result.types.flatMap(({ labels }) => [...labels.keys()]) : []);
-      entry = { provider, measured, result, labelKeys };
+      entry = { provider, measured, kubelet, result, labelKeys };
       this.entries.set(pool.name, entry);
     }
     return entry;
   }
 
   private stockOf(pool: Pool, provider: NodeProvider | undefined): Stock | Obstacle {
-    const { claimNamespace, kubelet } = this.settings;
+    const { claimNamespace } = this.settings;
     const subject = `NodeProvider "${pool.provider}"`;
     if (!provider) {
       return {
@@ -84,10 +91,14 @@ export class Catalogue {
     if (offered.length === 0) {
       return { reason: "NoCatalogue", message: `${subject} has published no node types. See its status on the host.` };
     }
+    const kubelet = { written: this.settings.kubelet, effective: this.kubelet.current };
+    const measuredOn = (build: Build): ResourceList | undefined => this.measurements.of(pool, build);
     const types = offered
-      .flatMap((type) => machineTypeOf(type, pool, kubelet, (build) => this.measurements.of(pool, build)) ?? [])
+      .flatMap((type) => machineTypeOf(type, pool, kubelet, measuredOn) ?? [])
       .sort((a, b) => a.cost - b.cost || (a.name < b.name ? -1 : 1));
     if (types.length > 0) {
+      const conflict = labelConflictOf(pool, types);
+      if (conflict) return { reason: "LabelConflict", message: conflict };
       const builds = types.map(({ templateHash, shape, choices }) => [templateHash, shape, choices]);
       return { pool, types, id: randomUUID(), digest: digestOf([pool.provider, builds]) };
     }

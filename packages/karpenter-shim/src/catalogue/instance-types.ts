@@ -1,17 +1,11 @@
-import {
-  CAPACITY_TYPE_LABEL,
-  digestOf,
-  NodeLabel,
-  type Requirement,
-  RESERVATION_LABEL,
-  subtractResources,
-} from "@nodeyard/types";
+import { CAPACITY_TYPE_LABEL, digestOf, NodeLabel, type Requirement, RESERVATION_LABEL } from "@nodeyard/types";
 import type { InstanceType } from "../bridge/protocol.ts";
 import type { Stock } from "./catalogue.ts";
 import type { MachineType } from "./machine-type.ts";
-import { labelKeysOf } from "./properties.ts";
+import { DEPRECATED_LABELS, labelKeysOf } from "./properties.ts";
 import { capacityLabelsOf, ON_DEMAND } from "./reservations.ts";
 import type { Room, Rooms } from "./room.ts";
+import { overheadOf } from "./size.ts";
 
 /** Stands for "unlimited" where Karpenter needs a count. */
 const PLENTY = 100_000;
@@ -59,11 +53,12 @@ export function instanceTypesOf({ pool, types }: Stock, rooms: Rooms, labelKeys:
     );
     const labels = new Map(type.labels);
     if (id) labels.set(CAPACITY_TYPE_LABEL, ["reserved", "on-demand"]).set(RESERVATION_LABEL, [id]);
+    const keys = [...new Set([...labelKeys, ...labels.keys()])].filter((key) => !DEPRECATED_LABELS.has(key));
     return {
       name: type.name,
       capacity: type.capacity,
-      overhead: subtractResources(type.capacity, type.allocatable),
-      requirements: [...new Set([...labelKeys, ...labels.keys()])].map((key) => requirementOn(key, labels.get(key))),
+      overhead: overheadOf(type),
+      requirements: keys.map((key) => requirementOn(key, labels.get(key))),
       offerings,
     };
   });

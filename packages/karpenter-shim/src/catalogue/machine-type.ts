@@ -1,8 +1,9 @@
 import { defaultCost, digestOf, NodeLabel, type PublishedType, type ResourceList, sumResources } from "@nodeyard/types";
 import type { KubeletConfig } from "../config/join-node.ts";
 import type { Pool } from "../config/pool.ts";
+import type { KubeletSettings } from "./kubelet-settings.ts";
 import { type Choice, choicesOf, labelKeysOf, narrow, requirementsOf } from "./properties.ts";
-import { type Size, sizeOf } from "./size.ts";
+import { type Size, sizeOf, sizeProblemOf } from "./size.ts";
 
 /** A provider's node type, as one pool may use it. */
 export interface MachineType
@@ -23,7 +24,7 @@ export type Build = Pick<MachineType, "name" | "templateHash" | "shape">;
 export function machineTypeOf(
   published: PublishedType,
   pool: Pool,
-  kubelet: KubeletConfig,
+  kubelet: { written: KubeletConfig; effective: KubeletSettings },
   measuredOn: (build: Build) => ResourceList | undefined,
 ): MachineType | undefined {
   const choices = narrow(choicesOf(published, pool), requirementsOf(pool));
@@ -33,10 +34,16 @@ export function machineTypeOf(
   // Karpenter cannot use an offering that has no zone.
   const zones = labels.get(NodeLabel.zone) ?? ["global"];
   labels.set(NodeLabel.zone, zones);
-  const shape = digestOf({ resources: normalised(resources), reserved: normalised(overhead?.kubeReserved), kubelet });
-  const size = sizeOf(published, kubelet, measuredOn({ name, templateHash, shape }));
+  const shape = digestOf({
+    resources: normalised(resources),
+    reserved: normalised(overhead?.kubeReserved),
+    kubelet: kubelet.written,
+  });
+  const size = sizeOf(published, kubelet.effective, measuredOn({ name, templateHash, shape }));
   const cost = published.cost ?? defaultCost(resources);
-  return { ...size, name, cost, available, full, reason, templateHash, choices, labels, zones, shape };
+  const problem = sizeProblemOf(size);
+  const state = problem ? { available: 0, full: false, reason: problem } : { available, full, reason };
+  return { ...size, ...state, name, cost, templateHash, choices, labels, zones, shape };
 }
 
 /** Writing 2048Mi for 2Gi must not replace any node. */

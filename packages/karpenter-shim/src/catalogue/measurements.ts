@@ -10,14 +10,13 @@ import {
   type ResourceList,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
-import type { Build } from "./machine-type.ts";
-import { MEASURED } from "./size.ts";
+import type { Build, MachineType } from "./machine-type.ts";
 
 interface Measurement extends Build {
   allocatable: ResourceList;
 }
 
-/** The least that any node of a type has reported as allocatable. It is one tenant's word, and serves only that tenant. */
+/** What the nodes of each type have reported as allocatable. It is one tenant's word, and serves only that tenant. */
 export class Measurements {
   /** What the cache does not show yet. Karpenter sees a new node at once, and would claim the same type again. */
   private readonly recent = new Map<string, string>();
@@ -43,14 +42,9 @@ export class Measurements {
     return isOfThisBuild ? measurement.allocatable : undefined;
   }
 
-  async record(pool: Pool, type: Build, reported: ResourceList): Promise<void> {
+  async record(pool: Pool, type: MachineType, reported: ResourceList): Promise<void> {
     const known = this.of(pool, type) ?? {};
-    const isLess = (name: string): boolean =>
-      amountOf(reported, name) > 0n && (!(name in known) || amountOf(reported, name) < amountOf(known, name));
-    const allocatable = {
-      ...known,
-      ...Object.fromEntries(MEASURED.filter(isLess).map((name) => [name, reported[name] ?? 0])),
-    };
+    const allocatable = withReport(known, reported, type.charge);
     if (isDeepStrictEqual(allocatable, known)) return;
 
     const { name, templateHash, shape } = type;
@@ -69,6 +63,23 @@ export class Measurements {
   private get stored(): ConfigMap | undefined {
     return this.cache.get(keyOf(this.ref));
   }
+}
+
+const FROM_THE_START = ["cpu", "memory", "ephemeral-storage", "pods"];
+
+/**
+ * Of what a node has from its start, the least counts. Of the type's devices and huge pages the most does, because a node
+ * shows those late, or one by one, or without one that has failed.
+ */
+export function withReport(known: ResourceList, reported: ResourceList, declared: ResourceList): ResourceList {
+  const late = Object.keys(declared).filter((name) => name.includes("/") || name.startsWith("hugepages-"));
+  const result = { ...known };
+  for (const name of [...FROM_THE_START, ...late]) {
+    const [before, now] = [amountOf(known, name), amountOf(reported, name)];
+    const counts = late.includes(name) ? now > before : now > 0n && (before === 0n || now < before);
+    if (counts) result[name] = reported[name] ?? 0;
+  }
+  return result;
 }
 
 /** A pool's properties can choose another image, so pools share a measurement only if theirs are the same. */

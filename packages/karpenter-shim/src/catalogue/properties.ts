@@ -24,6 +24,15 @@ const TYPE_NAME_KEYS = [NodeLabel.instanceType, "vcluster.com/node-type"];
 const ALIASES = { zone: NodeLabel.zone, region: NodeLabel.region };
 const ANY = "*";
 
+/** Karpenter reads each as its successor. So a type that denied one would deny its own zone or name. */
+export const DEPRECATED_LABELS = new Map<string, string>([
+  ["beta.kubernetes.io/arch", NodeLabel.arch],
+  ["beta.kubernetes.io/instance-type", NodeLabel.instanceType],
+  ["beta.kubernetes.io/os", NodeLabel.os],
+  ["failure-domain.beta.kubernetes.io/region", NodeLabel.region],
+  ["failure-domain.beta.kubernetes.io/zone", NodeLabel.zone],
+]);
+
 /** A property holds one value, a list with commas, or `*` for any that a pool names. */
 export function choicesOf({ name, properties }: PublishedType, pool: Pool): Choice[] {
   const defaults = {

@@ -11,7 +11,7 @@ import {
   sumResources,
   toNumber,
 } from "@nodeyard/types";
-import type { KubeletConfig } from "../config/join-node.ts";
+import { type KubeletSettings, RESERVABLE } from "./kubelet-settings.ts";
 
 export interface Size {
   /** What a machine counts as against its pool's limits. Nothing that a machine reports changes it. */
@@ -22,51 +22,85 @@ export interface Size {
   kubeReserved: ResourceList;
 }
 
-/** What a node's report can correct. Devices are not among them: a plugin may advertise those late. */
-export const MEASURED = ["cpu", "memory", "ephemeral-storage", "pods"];
-
 const DISK = "ephemeral-storage";
 /** Without any, one DaemonSet that asks for disk would rule the type out. */
 const ASSUMED_DISK = "10Gi";
-/** A guest's kernel keeps some memory for itself. Promising that to pods would launch nodes that they never fit. */
-const KERNEL_MEMORY = "5%";
-/** The kubelet's defaults. */
-const MAX_PODS = 110;
-const EVICTION_HARD = { "memory.available": "100Mi", "nodefs.available": "10%" };
+/** What the kernel keeps of the memory, and the file system of the disk. Promised to pods, it would launch nodes that they never fit. */
+const UNSEEN_PERCENT = 5n;
 
 /** A cautious estimate, until a node has reported what it really has. */
 export function sizeOf(
   { resources, overhead }: PublishedType,
-  kubelet: KubeletConfig,
+  kubelet: KubeletSettings,
   measured: ResourceList = {},
 ): Size {
   // With "nodes" as a resource, Karpenter counts a limit on nodes exactly, and so does the ledger.
   const charge = { ...resources, nodes: 1 };
-  const capacity: ResourceList = { pods: kubelet.maxPods ?? MAX_PODS, [DISK]: ASSUMED_DISK, ...charge };
+  const maxPods = Math.floor(toNumber(parseQuantity(resources.pods ?? kubelet.maxPods)));
   const kubeReserved = { ...kubelet.kubeReserved, ...overhead?.kubeReserved };
-  const eviction: Record<string, string> = kubelet.evictionHard ?? EVICTION_HARD;
-  const part = (name: string, threshold = "0"): ResourceList => ({
-    [name]: formatQuantity(partOf(amountOf(capacity, name), threshold)),
-  });
-  const kept = sumResources([
-    kubeReserved,
-    kubelet.systemReserved ?? {},
-    part("memory", KERNEL_MEMORY),
-    part("memory", eviction["memory.available"]),
-    part(DISK, eviction["nodefs.available"]),
-  ]);
+  const capacity: ResourceList = { [DISK]: ASSUMED_DISK, ...charge, pods: maxPods };
+  if (!kubelet.hasEphemeralStorage) delete capacity[DISK];
 
-  const allocatable: ResourceList = subtractResources(capacity, kept);
-  for (const [name, amount] of Object.entries(measured)) {
+  const seen = { ...capacity };
+  for (const name of ["memory", DISK].filter((each) => each in resources && each in capacity)) {
+    seen[name] = formatQuantity(((amountOf(capacity, name) * (100n - UNSEEN_PERCENT)) / (100n * ONE)) * ONE);
+  }
+  const allocatable = allocatableOf(seen, { ...kubelet, kubeReserved });
+  for (const [name, amount] of Object.entries(measured).filter(([each]) => each in capacity)) {
     const isLarger = parseQuantity(amount) > amountOf(capacity, name);
     if (isLarger && name === DISK && !(DISK in resources)) capacity[name] = allocatable[name] = amount;
     // What is kept back stays so on a machine that is larger than its type.
     else if (!isLarger) allocatable[name] = amount;
   }
-  return { charge, capacity, allocatable, kubeReserved, maxPods: Math.floor(toNumber(amountOf(capacity, "pods"))) };
+  return { charge, capacity, allocatable, kubeReserved, maxPods };
 }
 
-function partOf(whole: Amount, threshold: string): Amount {
+/** What a kubelet reports on a machine where it sees `capacity`, whose `pods` is its maxPods. */
+export function allocatableOf(capacity: ResourceList, kubelet: KubeletSettings): ResourceList {
+  const { kubeReserved, clusterKubeReserved, systemReserved, reservedCpus, evictionHard, podsPerCore } = kubelet;
+  const threshold = (name: string, signal: string): ResourceList => ({
+    [name]: formatQuantity(thresholdOf(amountOf(capacity, name), evictionHard[signal])),
+  });
+  const kept = sumResources([
+    Object.keys(kubeReserved).length > 0 ? kubeReserved : clusterKubeReserved,
+    systemReserved,
+    threshold("memory", "memory.available"),
+    threshold(DISK, "nodefs.available"),
+    hugePageMemoryOf(capacity),
+  ]);
+  if (reservedCpus > 0) kept.cpu = String(reservedCpus);
+
+  const allocatable = subtractResources(capacity, kept);
+  const byCores = podsPerCore * Math.ceil(toNumber(amountOf(capacity, "cpu")));
+  if (byCores > 0 && byCores < toNumber(amountOf(capacity, "pods"))) allocatable.pods = String(byCores);
+  return allocatable;
+}
+
+/** Karpenter takes huge pages off the memory itself, so they are no part of the overhead that it is told of. */
+export function overheadOf({ capacity, allocatable }: Size): ResourceList {
+  return subtractResources(subtractResources(capacity, allocatable), hugePageMemoryOf(capacity));
+}
+
+/** Why no node of this size could run a pod, in one word. */
+export function sizeProblemOf({ charge, allocatable, kubeReserved }: Size): string | undefined {
+  const hasNegative = (list: ResourceList): boolean => Object.keys(list).some((name) => amountOf(list, name) < 0n);
+  if (hasNegative(charge)) return "NegativeResources";
+  // The kubelet would not start.
+  const isReservable = Object.keys(kubeReserved).every((name) => RESERVABLE.includes(name));
+  if (!isReservable || hasNegative(kubeReserved)) return "InvalidKubeReserved";
+  const isUsedUp = (name: string): boolean => amountOf(charge, name) > 0n && amountOf(allocatable, name) === 0n;
+  return ["cpu", "memory"].some(isUsedUp) ? "NothingAllocatable" : undefined;
+}
+
+function hugePageMemoryOf(capacity: ResourceList): ResourceList {
+  return sumResources(
+    Object.entries(capacity).flatMap(([name, memory]) => (name.startsWith("hugepages-") ? { memory } : [])),
+  );
+}
+
+/** The kubelet keeps a percentage in 32 bits, and takes 100% to mean none. */
+function thresholdOf(whole: Amount, threshold = "0"): Amount {
   if (!threshold.endsWith("%")) return parseQuantity(threshold);
-  return ((whole * parseQuantity(threshold.slice(0, -1))) / (100n * ONE * ONE)) * ONE;
+  const share = threshold === "100%" ? 0 : Math.fround(Math.fround(Number.parseFloat(threshold)) / 100);
+  return BigInt(Math.trunc(Number(whole / ONE) * share)) * ONE;
 }

@@ -1,6 +1,7 @@
-import { amountOf, checkRequirement, field, parseDuration, toNumber } from "@nodeyard/types";
+import { amountOf, checkRequirement, field, toNumber } from "@nodeyard/types";
 import * as z from "zod";
-import { withoutEmptyValue } from "../pools/taints.ts";
+import { budgets, duration } from "./disruption.ts";
+import { checkTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
 import { unsupported } from "./unsupported.ts";
 
 const requirement = z
@@ -22,41 +23,33 @@ const requirement = z
     }),
   );
 
-/** Karpenter's schema takes whole hours, minutes and seconds only. */
-const duration = field.text.transform(
-  field.reading((text) => (text === "Never" ? text : `${Math.ceil(parseDuration(text) / 1000)}s`)),
-);
-
 const timeout = field.milliseconds.refine((ms) => ms >= 1000 && ms <= 86_400_000, "is out of range. Write 1s to 24h.");
-
-const budget = z
-  .strictObject({
-    nodes: field.text.refine(
-      (text) => /^(100%|\d{1,2}%|\d+)$/.test(text),
-      "is no budget. Write a count, or 0% to 100%.",
-    ),
-    schedule: z.string().optional(),
-    duration: z.string().optional(),
-    reasons: z.array(z.enum(["Underutilized", "Empty", "Drifted", "Unhealthy"])).optional(),
-  })
-  .refine((b) => !b.schedule === !b.duration, "has only one of schedule and duration. Set both, or neither.");
-
-const budgets = z.array(budget).optional();
 
 export const properties = z.record(z.string(), field.text).default({}).describe("For the provider, on each claim.");
 
-const taints = z.array(field.taint.transform(withoutEmptyValue)).default([]);
+/** Karpenter ignores a limit on a resource that no node has. */
+const limits = field.resources.superRefine((list, context) => {
+  const message = "is no resource of a node. Write nodes, cpu, memory or a device, such as nvidia.com/gpu.";
+  for (const name of Object.keys(list)) {
+    const isKnown = /^(nodes|cpu|memory|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name);
+    if (!isKnown) context.addIssue({ code: "custom", path: [name], message });
+  }
+});
 
 const common = {
   name: field.dnsLabel,
   requirements: z.array(requirement).default([]),
   nodeTypeSelector: z.array(requirement).default([]),
   properties,
-  nodeLabels: field.labels.default({}),
-  taints,
-  startupTaints: taints.describe("A new node has them until an agent removes them. Pods need not tolerate them."),
-  limits: field.resources.default({}).describe("Such as nodes, cpu and memory."),
-  expireAfter: duration.prefault("Never"),
+  nodeLabels: nodeLabels.default({}),
+  taints: taints.default([]),
+  startupTaints: startupTaints
+    .default([])
+    .describe("A new node has them until an agent removes them. Pods need not tolerate them."),
+  limits: limits.default({}).describe("Such as nodes, cpu and memory."),
+  expireAfter: duration
+    .refine((text) => text !== "0s", "would replace every node at once. Write Never for no expiry.")
+    .prefault("Never"),
   terminationGracePeriod: duration.optional(),
   joinTimeout: timeout.prefault("15m").describe("From the claim until the node registers."),
   initTimeout: timeout.prefault("15m").describe("From then until it is Ready, with its devices."),
@@ -67,23 +60,27 @@ const common = {
   profile: unsupported("Use nodeLabels and taints."),
 };
 
-export const dynamicPool = z.strictObject({
-  ...common,
-  weight: z.int().min(1).max(100).optional(),
-  disruption: z
-    .strictObject({
-      consolidationPolicy: z.enum(["WhenEmpty", "WhenEmptyOrUnderutilized"]).default("WhenEmptyOrUnderutilized"),
-      consolidateAfter: duration.prefault("30s"),
-      budgets,
-    })
-    .prefault({}),
-});
+export const dynamicPool = z
+  .strictObject({
+    ...common,
+    weight: z.int().min(1).max(100).optional(),
+    disruption: z
+      .strictObject({
+        consolidationPolicy: z.enum(["WhenEmpty", "WhenEmptyOrUnderutilized"]).default("WhenEmptyOrUnderutilized"),
+        consolidateAfter: duration.prefault("30s"),
+        budgets,
+      })
+      .prefault({}),
+  })
+  .superRefine(checkTemplate);
 
-export const staticPool = z.strictObject({
-  ...common,
-  quantity: z.int().min(0).describe("How many nodes it keeps."),
-  disruption: z.strictObject({ budgets }).prefault({}),
-});
+export const staticPool = z
+  .strictObject({
+    ...common,
+    quantity: z.int().min(0).describe("How many nodes it keeps."),
+    disruption: z.strictObject({ budgets }).prefault({}),
+  })
+  .superRefine(checkTemplate);
 
 export type WrittenPool = z.infer<typeof dynamicPool> | z.infer<typeof staticPool>;
 

@@ -3,6 +3,7 @@ import { type Condition, devicesIn, fits, type ResourceList } from "@nodeyard/ty
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import { describeCauses, type Rooms } from "../catalogue/room.ts";
+import { sizeProblemOf } from "../catalogue/size.ts";
 import type { Obstacle } from "../obstacle.ts";
 
 /** `full`: giving back a machine would make room for another. `closed`: not even that would. */
@@ -23,7 +24,10 @@ export function readiness({ types }: Stock, rooms: Rooms): string {
   const blocked = types.filter(({ available, full }) => available === 0 && !full);
   if (blocked.length === 0) return "The pool is ready.";
   const share = blocked.length === types.length ? "None of its node types can" : "Some of its node types cannot";
-  return `${share} be had now (${causesOf(blocked, rooms)}). The NodeProvider on the host says why.`;
+  const advice = blocked.every(sizeProblemOf)
+    ? "Check their resources and the kubelet's reservations on the host."
+    : "The NodeProvider on the host says why.";
+  return `${share} be had now (${causesOf(blocked, rooms)}). ${advice}`;
 }
 
 /** Karpenter claims a static pool's missing nodes in a tight loop, unless its class is not ready. */

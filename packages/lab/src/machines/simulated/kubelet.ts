@@ -74,7 +74,11 @@ function pairsIn(flag = ""): Labels {
 function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
   const flags = request.kubeletFlags;
   const capacity = sumResources([resources, { pods: flags["max-pods"] ?? 110, "ephemeral-storage": "100Gi" }]);
-  const reserved = sumResources([pairsIn(flags["kube-reserved"]), { memory: "100Mi" }]);
+  // A kubelet also keeps back its eviction threshold, here the lab's, and the memory that is set aside as huge pages.
+  const hugePages = Object.entries(resources).flatMap(([key, memory]) =>
+    key.startsWith("hugepages-") ? { memory } : [],
+  );
+  const reserved = sumResources([pairsIn(flags["kube-reserved"]), { memory: "100Mi" }, ...hugePages]);
   const uninitialised = { key: "node.cloudprovider.kubernetes.io/uninitialized", value: "true", effect: "NoSchedule" };
   const now = timestamp(new Date());
   return {

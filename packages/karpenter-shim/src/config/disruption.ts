@@ -1,0 +1,51 @@
+// A pool's durations and budgets, held to what Karpenter can use.
+import { field, parseDuration } from "@nodeyard/types";
+import * as z from "zod";
+import { checkSchedule } from "./cron.ts";
+
+/** Go's durations end at 292 years. One NodePool with more keeps Karpenter from reading any. */
+export const LONGEST_MS = 2_500_000 * 3_600_000;
+export const MOST_BUDGETS = 50;
+export const MOST_NODES = 2 ** 31 - 1;
+
+function millisecondsIn(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds > LONGEST_MS) throw new Error("is longer than Karpenter can count. Write at most 2500000h.");
+  return milliseconds;
+}
+
+/** Karpenter's schema takes whole hours, minutes and seconds only. */
+export const duration = field.text.transform(
+  field.reading((text) => (text === "Never" ? text : `${Math.ceil(millisecondsIn(text) / 1000)}s`)),
+);
+
+function wholeMinutes(text: string): string {
+  const minutes = millisecondsIn(text) / 60_000;
+  if (minutes < 1 || !Number.isInteger(minutes))
+    throw new Error("must be whole minutes. Write 30m or 8h, for example.");
+  return `${minutes}m`;
+}
+
+const budget = z
+  .strictObject({
+    nodes: field.text.refine(
+      (text) => /^(100|\d{1,2})%$/.test(text) || (/^\d+$/.test(text) && Number(text) <= MOST_NODES),
+      "is no budget. Write a count, or 0% to 100%.",
+    ),
+    schedule: z.string().transform(field.reading(checkSchedule)).optional(),
+    duration: z.string().transform(field.reading(wholeMinutes)).optional(),
+    reasons: z
+      .array(z.enum(["Underutilized", "Empty", "Drifted", "Unhealthy"]))
+      .refine(
+        (reasons) => reasons.length > 0,
+        "is empty, so the budget would never apply. Name a reason, or remove it.",
+      )
+      .transform((reasons) => [...new Set(reasons)])
+      .optional(),
+  })
+  .refine((b) => !b.schedule === !b.duration, "has only one of schedule and duration. Set both, or neither.");
+
+export const budgets = z
+  .array(budget)
+  .refine(({ length }) => length <= MOST_BUDGETS, `has more than Karpenter takes. Keep at most ${MOST_BUDGETS}.`)
+  .optional();
