@@ -44,6 +44,16 @@ describe("render", () => {
     expect(await render("reinstall")).toMatchObject({ code: 2, err: expect.stringContaining("Write abort or retry") });
   });
 
+  it("quotes each label value, so that Helm leaves it as it was written", async () => {
+    const cwd = folderWith({ "v.yaml": "mode: selector\nnodeSelector: {a: 4, b: True}\nreplicas: 3" });
+    const args = ["manifests", "render", "node-syncer", "-f", "v.yaml", "--set=image.registry=r,image.tag=123"];
+    expect(parse(parse((await nodeyard(args, { cwd })).out).spec.valuesContent)).toMatchObject({
+      nodeSelector: { a: "4", b: "True" },
+      image: { tag: "123" },
+      replicas: 3,
+    });
+  });
+
   it("gives the same bytes in any time zone and for any spelling of the values, and none for bad ones", async () => {
     const cwd = folderWith({
       "1.yaml": "mode: all\nimage: {registry: r, tag: 1.10}",

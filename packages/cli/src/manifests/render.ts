@@ -1,8 +1,17 @@
 import { chartArchive } from "@nodeyard/release";
-import { formatPath, locate, parseYamlSource, readText, UsageError } from "@nodeyard/service";
+import {
+  formatPath,
+  locate,
+  parseYamlSource,
+  quoteNumbers,
+  readText,
+  restoreSpellings,
+  UsageError,
+} from "@nodeyard/service";
 import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { chartNamed } from "../charts.ts";
+import { textPathsOfChart } from "../validate/spellings.ts";
 import { INJECT_ANNOTATION } from "./rewriting.ts";
 
 type Values = Record<string, unknown>;
@@ -65,10 +74,13 @@ function valuesOf({ chart, namespace, files, settings }: Release): Values {
   const sources = files.map((file) => ({ file, source: parseYamlSource(file, readText(file)) }));
   for (const { file } of sources.filter(({ source }) => !isMap(source.value)))
     throw new UsageError(`${file}:1: the file: is not a map. Write keys and their values.`);
+  const textPaths = textPathsOfChart(chart);
+  for (const { source } of sources) restoreSpellings(source, () => textPaths);
   const values = [
     ...sources.map(({ source }) => source.value),
     ...settings.flatMap((list) => list.split(",")).map(settingOf),
   ].reduce(merged, {}) as Values;
+  quoteNumbers(textPaths, values);
   const lines = rules.problemsIn(values, namespace).map((problem) => {
     const origin = sources.findLast(({ source }) => at(source.value, problem.path.map(String)) !== undefined);
     const place = origin ? `${origin.file}:${locate(origin.source, [problem])[0]?.line}: ` : "";
