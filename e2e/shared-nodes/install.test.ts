@@ -12,12 +12,13 @@ import {
 } from "@nodeyard/lab";
 import { Nodes, Pods, Services } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { folderWith, obstacleToUninstall } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { SharedClusters } from "../support/shared-nodes.ts";
 
 const read = (path: string) => readFileSync(inRepository(path), "utf8");
+const SCHEDULER = { distro: { k8s: { scheduler: { enabled: true } } } };
 
 const lab = await labForFile();
 const [host, tenant] = await Promise.all([
@@ -55,10 +56,24 @@ describe("as the manual has it", () => {
 
   it("vCluster starts with its scheduler, and may answer /nodes/NAME/proxy", async () => {
     expect(parse(/```yaml\n([^`]*)/.exec(read("docs/shared-nodes.md"))![1]!)).toEqual(values);
-    await clusters.startVCluster({ ...values, controlPlane: { distro: { k8s: { scheduler: { enabled: true } } } } });
+    await clusters.startVCluster({ ...values, controlPlane: SCHEDULER });
     const user = { username: "system:serviceaccount:team-a:vc-team-a" };
     const resourceAttributes = { verb: "get", resource: "nodes", subresource: "proxy", name: "n1" };
     await expect.poll(() => reviewAccess(host.client, { user, resourceAttributes })).toBe(true);
+  });
+
+  it.each([
+    [{}, undefined],
+    [{ controlPlane: SCHEDULER }, true],
+    [{ controlPlane: SCHEDULER, subtractOtherPods: false }, false],
+  ])("given those values and %j, the chart sets subtractOtherPods to %s, with its rights", async (more, isOn) => {
+    const args = ["template", inRepository("charts/node-syncer"), "--values=-", "--set=image.registry=r", "--no-hooks"];
+    const objects = parseAllDocuments(await host.helm(args, JSON.stringify({ ...values, ...more }))).map((each) =>
+      each.toJS(),
+    );
+    const find = (kind: string) => objects.find((object) => object?.kind === kind);
+    expect(parse(atob(find("Secret").data["values.yaml"])).subtractOtherPods).toBe(isOn);
+    expect(JSON.stringify(find("ClusterRole").rules).includes('"pods"')).toBe(!!isOn);
   });
 
   it("the install order confines CoreDNS, even if vCluster knows nothing of the pool", async () => {

@@ -17,7 +17,7 @@
 {{- define "syncer.nodeRules" }}
 {{- $proxy := .Values.kubeletProxy }}
 - { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
-{{- if .Values.subtractOtherPods }}
+{{- if include "syncer.subtractsOtherPods" . }}
 - { apiGroups: [""], resources: [pods], verbs: [list, watch] }
 {{- end }}
 {{- if and $proxy.enabled (eq ($proxy.upstream | default "Kubelet") "APIServer") }}

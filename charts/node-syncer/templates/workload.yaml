@@ -5,5 +5,7 @@
 {{- end }}
 {{- $secret := .Values.tenant.kubeconfigSecret | default (printf "vc-%s" (include "nodeyard.tenant" .)) }}
 {{- $selector := include "syncer.selector" . | fromYaml }}
+{{- $config := deepCopy .Values }}
+{{- if include "syncer.subtractsOtherPods" . }}{{ $_ := set $config "subtractOtherPods" true }}{{ end }}
 {{- /* Its hook acts, so it comes after those that may refuse. */}}
-{{ include "nodeyard.workload" (dict "root" . "name" (include "syncer.name" .) "containers" $containers "selector" $selector "kubeconfigSecret" $secret "uninstallWeight" 2) }}
+{{ include "nodeyard.workload" (dict "root" . "name" (include "syncer.name" .) "config" $config "containers" $containers "selector" $selector "kubeconfigSecret" $secret "uninstallWeight" 2) }}
