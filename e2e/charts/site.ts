@@ -17,6 +17,7 @@ import {
 import { Nodes } from "@nodeyard/types";
 import { buildImages, LOCAL_REGISTRY, planImages } from "../../scripts/images.ts";
 import { labForFile } from "../support/lab.ts";
+import { assignUserIds, MUTATING_POLICIES } from "./openshift.ts";
 
 const { NODEYARD_E2E_KUBECONFIG, NODEYARD_E2E_REGISTRY = LOCAL_REGISTRY, NODEYARD_E2E_ADDRESS } = process.env;
 export const isOwnHost = !NODEYARD_E2E_KUBECONFIG;
@@ -40,7 +41,10 @@ async function packImages(lab: Lab): Promise<string> {
 async function startHost(lab: Lab): Promise<string> {
   const archive = packImages(lab);
   // The API server is in no cluster, so it must call a webhook's pods and not its Service.
-  const cluster = await lab.addCluster("host", { apiServerFlags: { "enable-aggregator-routing": true } });
+  const apiServerFlags = { "enable-aggregator-routing": true, ...MUTATING_POLICIES };
+  const cluster = await lab.addCluster("host", { apiServerFlags });
+  // Every image runs in one of these. In the other namespaces, pods keep their image's own user.
+  await assignUserIds(cluster, ["nodeyard", "placement", "team-a", "team-c"]);
   const addNode = async (name: string, labels = {}) => {
     const machine = (await lab.addNode(cluster, name, { labels })) as RealMachine;
     await lab.traffic.connect(cluster, machine);
