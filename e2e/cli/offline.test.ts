@@ -34,6 +34,10 @@ describe("validate", () => {
     ],
     ["sync: {nodes: {enabled: true}}\nnodeSelector: {role: infra}", "2: nodeSelector: is ambiguous"],
     ["experimental:\n  multiNamespaceMode:\n    enabled: true", "3: experimental.multiNamespaceMode.enabled: turns on"],
+    [
+      "privateNodes:\n  kubelet:\n    config: {evictionHard: {memory: 1Gi}}",
+      /3: .*evictionHard.memory: is no eviction/,
+    ],
     ["a: [", "1: not valid YAML"],
     [
       provider(`${TOFU}      - {name: t, maxCapacty: 1}`),

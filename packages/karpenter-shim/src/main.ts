@@ -1,7 +1,6 @@
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { findBridge } from "./bridge/process.ts";
-import { checkNodeSettings } from "./config/node-settings.ts";
 import { configSchema } from "./config/schema.ts";
 import { hostCaches } from "./context.ts";
 import { instrumentsOf } from "./instruments.ts";
@@ -12,7 +11,7 @@ import { machinesInUse } from "./uninstall.ts";
 await runService({
   name: "karpenter-shim",
   summary: "runs Karpenter for one tenant, and turns its claims into machines",
-  schema: configSchema.superRefine(checkNodeSettings),
+  schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
   beforeUninstall: (install, config) => machinesInUse(install, settingsOf(config, install.flags.namespace)),
   wire(service, config) {

@@ -1,10 +1,8 @@
 import { parseConfig } from "@nodeyard/service";
 import { describe, expect, it } from "vitest";
 import { checkSchedule } from "./cron.ts";
-import { checkNodeSettings } from "./node-settings.ts";
-import { configSchema } from "./schema.ts";
+import { configSchema as schema } from "./schema.ts";
 
-const schema = configSchema.superRefine(checkNodeSettings);
 const read = (text: string) => parseConfig("values.yaml", text, { schema });
 const pool = (keys: string) =>
   read(`privateNodes: {autoNodes: [{provider: p, dynamic: [{name: a, ${keys}}]}]}`).privateNodes.autoNodes![0]!;

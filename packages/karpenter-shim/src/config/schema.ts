@@ -5,9 +5,10 @@ import { autoNodes } from "./auto-nodes.ts";
 import { autoUpgrade, limitUpgrades } from "./auto-upgrade.ts";
 import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
 import { joinSchema } from "./join.ts";
+import { checkNodeSettings } from "./node-settings.ts";
 import { unsupported } from "./unsupported.ts";
 
-export const configSchema = serviceConfig({
+const fields = serviceConfig({
   ...chartValues,
   tenant: tenantSchema,
   providerNamespaces: z.array(field.dnsLabel).optional().describe("For the chart: who may read the join Secrets."),
@@ -39,7 +40,11 @@ export const configSchema = serviceConfig({
       autoNodes: nodes.autoNodes?.map((pool) => limitUpgrades(pool, nodes.autoUpgrade)),
     }))
     .prefault({}),
-}).superRefine(({ join, privateNodes: { joinNode } }, context) => {
+});
+
+export type Config = z.infer<typeof fields>;
+
+function checkJoinMethod({ join, privateNodes: { joinNode } }: Config, context: z.RefinementCtx): void {
   if (join.method === "kubeadm") return;
   const { caCertPath, skipPhases, nodeRegistration } = joinNode;
   const { ignorePreflightErrors, imagePullPolicy } = nodeRegistration;
@@ -53,6 +58,6 @@ export const configSchema = serviceConfig({
     const message = `is kubeadm's, and join.method is ${join.method}. Remove it.`;
     context.addIssue({ code: "custom", path: ["privateNodes", "joinNode", ...key.split(".")], message });
   }
-});
+}
 
-export type Config = z.infer<typeof configSchema>;
+export const configSchema = fields.superRefine(checkJoinMethod).superRefine(checkNodeSettings);
