@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: machineclaims.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "1"
+    nodeyard.dev/revision: "2"
 spec:
   group: nodeyard.dev
   names:
