@@ -1,6 +1,5 @@
-import { isIP } from "node:net";
 import { type Client, follow } from "@nodeyard/kube";
-import { Leases, type MachineAddress } from "@nodeyard/types";
+import { Leases } from "@nodeyard/types";
 import {
   CLEANED_UP,
   isCleanedUp,
@@ -10,6 +9,7 @@ import {
   type Stack,
   stateNamesOf,
 } from "../stacks/record.ts";
+import { readAddresses } from "./addresses.ts";
 import { isNameTaken, lockIn } from "./diagnosis.ts";
 import { type Reply, RunFailed } from "./tofu.ts";
 import type { Workspace } from "./workspace.ts";
@@ -36,7 +36,7 @@ export async function apply(operation: Operation): Promise<Partial<Result> & { o
   if (reply.failure) throw new RunFailed(reply.failure);
   Object.assign(journal, { isDirty: false, interrupted: [] });
   const isTracked = !workspace.hasOwnBackend && (reply.created > 0 || stack.applied?.isTracked === true);
-  if (stack.subject.stage === "node") return { isTracked, addresses: addressesIn(reply.outputs) };
+  if (stack.subject.stage === "node") return { isTracked, addresses: readAddresses(reply.outputs.addresses?.value) };
   // Only this command shows the sensitive ones.
   return { isTracked, outputs: JSON.parse((await must(operation, ["output", "-json"])).text) as Outputs };
 }
@@ -168,11 +168,3 @@ async function resourcesOf(operation: Operation): Promise<{ address: string; tai
 }
 
 /** A node module may have an output `addresses`, of IP addresses or of `{type, address}`. */
-function addressesIn(outputs: Partial<Outputs>): MachineAddress[] | undefined {
-  const value = outputs.addresses?.value;
-  if (!Array.isArray(value)) return undefined;
-  return (value as (string | Partial<MachineAddress> | null)[]).flatMap((entry) => {
-    const { type = "InternalIP", address = "" } = typeof entry === "string" ? { address: entry } : (entry ?? {});
-    return isIP(address) && ["InternalIP", "ExternalIP"].includes(type) ? [{ type, address }] : [];
-  });
-}
