@@ -1,13 +1,12 @@
 // The charts as Flux builds them, and as OpenShift sees them.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { HELM, HELM_3, inRepository, obtainTool, run } from "@nodeyard/lab";
+import { buildAsFlux, HELM, HELM_3, inRepository, obtainTool, run } from "@nodeyard/lab";
 import { chartArchive } from "@nodeyard/release";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { CHARTS } from "../../packages/cli/src/charts.ts";
 import { folderWith } from "../support/cli.ts";
-import { buildAsFlux } from "./flux.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
 const image = { registry: "registry.example" };
@@ -42,7 +41,7 @@ describe.each(Object.keys(CHARTS))("%s", (chart) => {
   it("is the same from a clone, from its archive, and as Flux builds it", async () => {
     const archive = join(folderWith({}), "chart.tgz");
     writeFileSync(archive, chartArchive(chart));
-    const built = buildAsFlux(chart);
+    const built = buildAsFlux(chart, folderWith({}));
     const [clone, ...others] = await Promise.all(
       [{}, { path: archive }, { path: built }].map((options) => render(chart, options)),
     );

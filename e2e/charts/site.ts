@@ -1,6 +1,7 @@
 // The host that the chart suites install into: the lab's own, or any that NODEYARD_E2E_KUBECONFIG names.
 import { join } from "node:path";
 import {
+  assignUserIds,
   type Cluster,
   type ClusterHandle,
   type ClusterOptions,
@@ -9,6 +10,7 @@ import {
   type Lab,
   LAB_STREAM_MODULE,
   makeBaseImages,
+  MUTATING_POLICIES,
   obtainTool,
   privateBuildah,
   type RealMachine,
@@ -17,7 +19,6 @@ import {
 import { Nodes } from "@nodeyard/types";
 import { buildImages, LOCAL_REGISTRY, planImages } from "../../scripts/images.ts";
 import { labForFile } from "../support/lab.ts";
-import { assignUserIds, MUTATING_POLICIES } from "./openshift.ts";
 
 const { NODEYARD_E2E_KUBECONFIG, NODEYARD_E2E_REGISTRY = LOCAL_REGISTRY, NODEYARD_E2E_ADDRESS } = process.env;
 export const isOwnHost = !NODEYARD_E2E_KUBECONFIG;

@@ -1,4 +1,4 @@
-import { installWebhook } from "@nodeyard/lab";
+import { ENFORCER_OPT_OUT, installWebhook, runEnforcer } from "@nodeyard/lab";
 import {
   MutatingWebhookConfigurations,
   PlacementPolicies,
@@ -17,7 +17,6 @@ import {
   reviewOf,
   WITHOUT_KUBELETS,
 } from "../support/placement.ts";
-import { OPT_OUT, runEnforcer } from "./admissions-enforcer.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", WITHOUT_KUBELETS);
@@ -143,7 +142,11 @@ describe("the release", { sequential: true }, () => {
     const annotate = (value: string | null) =>
       Promise.all(
         [MutatingWebhookConfigurations, ValidatingWebhookConfigurations].map((resource) =>
-          client.patch(resource, { name: release.configuration }, { metadata: { annotations: { [OPT_OUT]: value } } }),
+          client.patch(
+            resource,
+            { name: release.configuration },
+            { metadata: { annotations: { [ENFORCER_OPT_OUT]: value } } },
+          ),
         ),
       );
     await host.addNamespace("flagged", { "control-plane": "true" });

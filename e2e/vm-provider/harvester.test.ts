@@ -204,13 +204,11 @@ describe.concurrent("a Harvester worker", () => {
       });
     await allow("list", "watch");
     await client.create(RoleBindings, { metadata, subjects, roleRef: { kind: "Role", name } });
-    await expect
-      .poll(type.published, POLL)
-      .toMatchObject({
-        available: 0,
-        reason: "Forbidden",
-        message: containing("may not get the image default/ubuntu-24.04"),
-      });
+    await expect.poll(type.published, POLL).toMatchObject({
+      available: 0,
+      reason: "Forbidden",
+      message: containing("may not get the image default/ubuntu-24.04"),
+    });
     await allow("get", "list", "watch");
     await expect.poll(type.published, POLL).toMatchObject({
       message: containing("not checked"),

@@ -45,14 +45,12 @@ describe.concurrent("a quota", () => {
     const reasons = () => Promise.all(machines.map(async ({ status }) => (await status())?.reason));
     await expect.poll(async () => (await reasons()).sort()).toEqual(["QuotaExceeded", "Running", "Running"]);
     expect(await machines[(await reasons()).indexOf("QuotaExceeded")]!.traces()).toEqual([]);
-    await expect
-      .poll(type.published)
-      .toMatchObject({
-        available: 0,
-        full: true,
-        reason: "QuotaExceeded",
-        message: containing("ResourceQuota memory/q"),
-      });
+    await expect.poll(type.published).toMatchObject({
+      available: 0,
+      full: true,
+      reason: "QuotaExceeded",
+      message: containing("ResourceQuota memory/q"),
+    });
 
     const machine = machines[(await reasons()).indexOf("Running")]!;
     expect(await machine.evict()).toContain("Eviction triggered evacuation");

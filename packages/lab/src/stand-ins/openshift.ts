@@ -1,6 +1,7 @@
 // A stand-in for the user IDs of OpenShift's restricted-v2 constraint. Unlike CRI-O, the lab's containerd adds no line to /etc/passwd.
-import { type Cluster, until } from "@nodeyard/lab";
 import { Pods } from "@nodeyard/types";
+import type { Cluster } from "../clusters/cluster.ts";
+import { until } from "../until.ts";
 
 const ID = 1_000_680_000;
 const apiVersion = "admissionregistration.k8s.io/v1beta1";

@@ -1,19 +1,19 @@
 // A stand-in for how Flux's source-controller builds a chart from a GitRepository.
 import { cpSync, existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { inRepository } from "@nodeyard/lab";
 import { parse } from "yaml";
-import { folderWith } from "../support/cli.ts";
+import { inRepository } from "../repository.ts";
 
-/** Returns the folder of the built chart. */
-export function buildAsFlux(chart: string): string {
-  const root = folderWith({});
+/** Works in the empty folder `root`, and gives the folder of the built chart. */
+export function buildAsFlux(chart: string, root: string): string {
   const [artifact, built] = [join(root, "artifact"), join(root, chart)];
   // A repository's artifact has no symbolic links.
   cpSync(inRepository("charts"), artifact, { recursive: true, filter: (path) => !lstatSync(path).isSymbolicLink() });
   cpSync(join(artifact, chart), built, { recursive: true });
   // It adds the chart's own missing dependencies, and not theirs.
-  const { dependencies } = parse(readFileSync(join(built, "Chart.yaml"), "utf8"));
+  const { dependencies } = parse(readFileSync(join(built, "Chart.yaml"), "utf8")) as {
+    dependencies: { name: string; repository?: string }[];
+  };
   for (const { name, repository = `file://charts/${name}` } of dependencies) {
     const source = join(artifact, chart, repository.replace("file://", ""));
     if (!existsSync(source)) throw new Error(`failed to add local dependency '${name}': no chart found`);

@@ -1,8 +1,8 @@
 // A stand-in for AKS's admissions enforcer, whose source is closed. It follows AKS's documentation and its users' reports.
-import { type Client, Controller, Informer, type Log, runTogether } from "@nodeyard/kube";
+import { type Client, Controller, Informer, type Log, type Outcome, runTogether } from "@nodeyard/kube";
 import { MutatingWebhookConfigurations, ValidatingWebhookConfigurations } from "@nodeyard/types";
 
-export const OPT_OUT = "admissions.enforcer/disabled";
+export const ENFORCER_OPT_OUT = "admissions.enforcer/disabled";
 const TERMS = [
   { key: "control-plane", operator: "NotIn", values: ["true"] },
   { key: "kubernetes.azure.com/managedby", operator: "NotIn", values: ["aks"] },
@@ -12,19 +12,20 @@ const TERMS = [
 export function runEnforcer(client: Client, log: Log, signal: AbortSignal): Promise<void> {
   const loops = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations].flatMap((resource) => {
     const cache = new Informer(client, resource, { log });
-    const reconcile = async (name: string) => {
+    const reconcile = async (name: string): Promise<Outcome> => {
       const configuration = structuredClone(cache.get(name));
       if (
         !configuration ||
-        { ...configuration.metadata.labels, ...configuration.metadata.annotations }[OPT_OUT] === "true"
+        { ...configuration.metadata.labels, ...configuration.metadata.annotations }[ENFORCER_OPT_OUT] === "true"
       )
-        return;
-      const lacking = configuration.webhooks!.filter((entry) => !JSON.stringify(entry).includes("azure.com"));
+        return undefined;
+      const lacking = (configuration.webhooks ?? []).filter((entry) => !JSON.stringify(entry).includes("azure.com"));
       for (const entry of lacking)
         entry.namespaceSelector = {
           matchExpressions: [...(entry.namespaceSelector?.matchExpressions ?? []), ...TERMS],
         };
       if (lacking.length > 0) await client.update(resource, configuration);
+      return undefined;
     };
     return [cache, new Controller({ name: "enforcer", log, reconcile }).watch(cache)];
   });
