@@ -17,15 +17,17 @@ const anchorsOf = (page: string) =>
   );
 
 it("every link and every path of a chart or example in the docs leads somewhere, and the README lists every page", () => {
-  const broken = ["README.md", "CONTRIBUTING.md", ...pagesIn("docs"), ...pagesIn("examples")].flatMap((page) => {
-    const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
-      const target = path ? join(dirname(page), path) : page;
-      return !existsSync(inRepository(target)) || (anchor && !anchorsOf(target).includes(anchor));
-    });
-    const paths = [...read(page).matchAll(/(?<=[ `])(?:charts|examples|e2e)\/[\w./-]*\w/g)].filter(
-      ([path]) => !existsSync(inRepository(path)),
-    );
-    return [...links, ...paths].map(([text]) => `${page}: ${text}`);
-  });
+  const broken = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", ...pagesIn("docs"), ...pagesIn("examples")].flatMap(
+    (page) => {
+      const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(inRepository(target)) || (anchor && !anchorsOf(target).includes(anchor));
+      });
+      const paths = [...read(page).matchAll(/(?<=[ `])(?:charts|examples|e2e)\/[\w./-]*\w/g)].filter(
+        ([path]) => !existsSync(inRepository(path)),
+      );
+      return [...links, ...paths].map(([text]) => `${page}: ${text}`);
+    },
+  );
   expect([...broken, ...pagesIn("docs").filter((page) => !read("README.md").includes(page))]).toEqual([]);
 });

@@ -52,7 +52,7 @@ export async function setStage(lab: Lab, narrator: Narrator): Promise<Stage> {
     narrator.say("the host has two nodes: host-a with pool=a, and host-b with pool=b");
   };
   const [services] = await Promise.all([Promise.all([startSharedNodes(stage), startAutoNodes(stage)]), addNodes()]);
-  narrator.say("stand-ins play KubeVirt, and vCluster's pod syncer for team-a");
+  narrator.say("stand-ins play KubeVirt, and vCluster for team-a");
   for (const { name, pid } of services.flat()) narrator.say(`${name} is ready (process ${pid})`);
   return stage;
 }
