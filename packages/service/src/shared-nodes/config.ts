@@ -133,7 +133,7 @@ export function checkSharedNodes(
   if (ambiguous.length > 0) return problems;
   const add = (key: string, message: string): number => problems.push({ path: [key], message });
 
-  // Beside nodeyard, vCluster itself is left on fake nodes, so "fake" under sync contradicts nothing.
+  // Beside nodeyard, vCluster itself may be left on fake nodes, so "fake" under sync contradicts nothing.
   if (wishes.mode && wishes.mode !== "fake" && wishes.mode !== mode) {
     add("mode", `is ${mode}, but the values under sync mean ${wishes.mode}. Keep one of them.`);
   }
