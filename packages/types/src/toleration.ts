@@ -6,7 +6,9 @@ export const TAINT_EFFECTS = ["NoSchedule", "PreferNoSchedule", "NoExecute"] as 
 /** Reads vCluster's short form: `*`, `key`, `key=value`, `key:Effect` or `key=value:Effect`, or half of `key:Effect`. */
 export function parseToleration(text: string): Toleration {
   if (text === "*") return { operator: "Exists" };
-  const [, key, value, effect] = /^([^=:]+|(?=:.))(?:=([^=:]*))?(?::([^=:]*))?$/.exec(text) ?? [];
+  // Users copy from our messages, which write `:Effect` as `*:Effect`, and `key:` as `key=*`.
+  const short = text.replace(/^\*(?=:.)/, "").replace(/=\*$/, ":");
+  const [, key, value, effect] = /^([^=:]+|(?=:.))(?:=([^=:]*))?(?::([^=:]*))?$/.exec(short) ?? [];
   if (key === undefined) {
     throw new Error(`"${text}" is not a toleration. Write key=value:Effect, key:Effect, key=value, key or *.`);
   }
