@@ -99,6 +99,7 @@ it("the chart hands the certificate to cert-manager when it is given an issuer",
   expect(byKind.Deployment.spec.template.spec.volumes).toContainEqual({ name: "tls", secret: { secretName } });
   for (const kind of ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]) {
     expect(byKind[kind].metadata.annotations).toEqual({
+      "admissions.enforcer/disabled": "true",
       "cert-manager.io/inject-ca-from": `ny/${byKind.Certificate.metadata.name}`,
     });
   }
