@@ -1,4 +1,4 @@
-import type { Client } from "@nodeyard/kube";
+import { type Client, hasCode } from "@nodeyard/kube";
 import type { Machine } from "@nodeyard/provider";
 import {
   DataVolumes,
@@ -33,13 +33,24 @@ export async function destroy(client: Client, machine: Machine, now = Date.now()
     const left = (await look()).filter((object) => object !== undefined);
     for (const object of left) {
       if (isDeleting(object)) checkProgress(resource, object, now);
-      else await client.delete(resource, object.metadata);
+      else await deletePart(client, resource, object);
     }
     if (left.length > 0) return "going";
   }
   const secret = await find(client, Secrets, machine, secretRefOf(machine));
   if (secret) await client.delete(Secrets, secret.metadata);
   return "gone";
+}
+
+/**
+ * The API server ignores a first finalizer that arrives while it deletes an object, and the controller that set it goes
+ * on to make an instance or a disk. So only the version that was seen without one is deleted, and the next call retries.
+ */
+async function deletePart(client: Client, resource: Resource<KubeObject>, { metadata }: KubeObject): Promise<void> {
+  const resourceVersion = metadata.finalizers?.length ? undefined : metadata.resourceVersion;
+  await client
+    .delete(resource, metadata, { resourceVersion })
+    .catch((error: unknown) => hasCode(error, 409) || Promise.reject(error));
 }
 
 /** Disks are never taken from the VM's volumes, where the tenant's hot-plugged ones are too. */
