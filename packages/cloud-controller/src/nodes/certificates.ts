@@ -4,17 +4,16 @@ import { Controller, Informer, runTogether } from "@nodeyard/kube";
 import {
   type CertificateSigningRequest,
   CertificateSigningRequests,
+  IP_ADDRESS_TYPES,
   isDeleting,
   type MachineClaim,
+  NAME_ADDRESS_TYPES,
 } from "@nodeyard/types";
 import type { Context, Loop } from "../context.ts";
 import { normalised, Oid, parseRequest } from "./signing-request.ts";
 
 const NODE_PREFIX = "system:node:";
 const USAGES = ["server auth", "digital signature", "key encipherment"];
-const IP_TYPES = ["InternalIP", "ExternalIP"];
-/** The type matters: a VM's guest agent can report any text as an IP address. */
-const NAME_TYPES = ["Hostname", "InternalDNS", "ExternalDNS"];
 
 /** Approves a kubelet's serving certificate when every name in it is its machine's. It denies none: another approver may know better. */
 export function certificateApprover(context: Context): Loop {
@@ -83,11 +82,12 @@ export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineCl
       return "It must ask for DNS names or IP addresses, and for nothing else.";
     const known = (types: string[]): string[] =>
       claim.status?.addresses?.flatMap(({ type, address }) => (types.includes(type) ? address : [])) ?? [];
-    const ownNames = [name, ...known(NAME_TYPES)].map(normaliseName);
+    // The type matters: a VM's guest agent can report any text as an IP address.
+    const ownNames = [name, ...known(NAME_ADDRESS_TYPES)].map(normaliseName);
     if (dnsNames.some((each) => !ownNames.includes(normaliseName(each))))
       return "It has a DNS name that is neither the node's nor one that the provider knows for this machine.";
     // A kubelet asks for a Hostname that is an IP address as an IP address.
-    const own = known([...IP_TYPES, "Hostname"])
+    const own = known([...IP_ADDRESS_TYPES, "Hostname"])
       .filter((address) => isIP(address))
       .map(normalised);
     const foreign = addresses.find((address) => !own.includes(address));

@@ -1,8 +1,5 @@
 import { isIP } from "node:net";
-import type { MachineAddress } from "@nodeyard/types";
-
-const IP_TYPES = ["InternalIP", "ExternalIP"];
-const NAME_TYPES = ["Hostname", "InternalDNS", "ExternalDNS"];
+import { IP_ADDRESS_TYPES, type MachineAddress, NAME_ADDRESS_TYPES } from "@nodeyard/types";
 
 /** From a node module's output `addresses`. An address that the cloud has not given is empty or null there. */
 export function readAddresses(output: unknown): MachineAddress[] | undefined {
@@ -11,7 +8,7 @@ export function readAddresses(output: unknown): MachineAddress[] | undefined {
     const { type = "InternalIP", address } = typeof entry === "string" ? { address: entry } : (entry ?? {});
     return address && typeof address === "string" ? { type, address } : [];
   });
-  const ips = entries.filter(({ type, address }) => IP_TYPES.includes(type) && isIP(address));
+  const ips = entries.filter(({ type, address }) => IP_ADDRESS_TYPES.includes(type) && isIP(address));
   // A claim's addresses replace the kubelet's, so names alone would leave the Node with no IP address.
-  return ips.length > 0 ? [...ips, ...entries.filter(({ type }) => NAME_TYPES.includes(type))] : [];
+  return ips.length > 0 ? [...ips, ...entries.filter(({ type }) => NAME_ADDRESS_TYPES.includes(type))] : [];
 }

@@ -27,6 +27,9 @@ const spec = z
 const address = z.object({ type: z.string(), address: z.string() });
 export type MachineAddress = z.infer<typeof address>;
 
+export const IP_ADDRESS_TYPES = ["InternalIP", "ExternalIP"];
+export const NAME_ADDRESS_TYPES = ["Hostname", "InternalDNS", "ExternalDNS"];
+
 const status = commonStatus.extend({
   addresses: z.array(address).optional(),
   power: z.enum(["On", "Off"]).optional().describe("Absent until the machine has run, or if the back end cannot tell."),
