@@ -7,10 +7,16 @@ import { promisify } from "node:util";
 import { backoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
 import { type Term, UsageError } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
+import { type KarpenterFailure, KarpenterHealth } from "./health.ts";
 
 /** What the shim's controllers know of the running Karpenter, and can ask of it. */
 export class KarpenterHandle {
   running?: { since: number; input: Writable };
+  readonly health = new KarpenterHealth();
+  /** Why it does no work. */
+  failure?: KarpenterFailure;
+  /** Hears when `failure` has changed. */
+  onChange = (): void => undefined;
   private readonly doomed = new Set<string>();
 
   /** Zero while it is not running. */
