@@ -4,6 +4,12 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "shim.catalogueRules" }}
 - { apiGroups: [nodeyard.dev], resources: [nodeproviders], verbs: [list, watch] }
+- { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
+{{- end }}
+
+{{/* The shim lists its namespace's ConfigMaps to find the ledger of a former tenant.name. */}}
+{{- define "shim.ownRules" }}
+- { apiGroups: [""], resources: [configmaps], verbs: [list] }
 {{- end }}
 
 {{- define "shim.claimRules" }}

@@ -5,8 +5,12 @@
 {{- $providers := list }}
 {{- range concat .Values.providerNamespaces (ternary (list .Release.Namespace) list (not (not .Values.tenant.isHost))) | uniq }}
 {{- $providers = append $providers (dict "kind" "Group" "name" (printf "system:serviceaccounts:%s" .)) }}
+{{- end }}
+{{- $configMaps := list }}
+{{- range list "ledger" "allocatable" "pools" "identity" "backoff" }}
+{{- $configMaps = append $configMaps (printf "%s-%s" $name .) }}
 {{- end -}}
-{{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-ledger" $name) (printf "%s-allocatable" $name) (printf "%s-pools" $name))) $own) }}
+{{ include "nodeyard.account" (merge (dict "configMaps" $configMaps "rules" (include "shim.ownRules" .)) $own) }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "catalogue" "rules" (include "shim.catalogueRules" .)) $own) }}
 ---
