@@ -15,12 +15,18 @@ import {
 } from "@nodeyard/types";
 import { vmRefOf } from "../blueprint/marks.ts";
 import { hasEphemeralRoot } from "../blueprint/root-disk.ts";
+import type { Survey } from "../site/survey.ts";
 import { delayOf } from "./delay.ts";
 import { findEvacuationBlocker, isUnmigratable } from "./evacuation.ts";
 import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
 
-export async function observe(client: Client, machine: Machine, graceMs: number): Promise<Observation> {
+export async function observe(
+  client: Client,
+  machine: Machine,
+  graceMs: number,
+  _survey?: Survey,
+): Promise<Observation> {
   const [vm, instance] = await Promise.all([
     find(client, VirtualMachines, machine),
     find(client, VirtualMachineInstances, machine),

@@ -11,6 +11,7 @@ export interface Change {
 
 interface Cache<T extends KubeObject> {
   informer: Informer<T>;
+  selection: Change["selection"];
   answered: Promise<unknown>;
   idle: NodeJS.Timeout;
 }
@@ -46,6 +47,13 @@ export class CachedSurvey implements Survey {
     return cache;
   }
 
+  /** Tells of every object that is selected by label, as if it had changed. Those are the machines'. */
+  replay(): void {
+    for (const { informer, selection } of this.caches.values()) {
+      if (selection.labelSelector) for (const after of informer.list()) this.options.onChange({ selection, after });
+    }
+  }
+
   private start<T extends KubeObject>(key: string, resource: Resource<T>, selection: Selection<T>): Cache<T> {
     const { log, signal, onChange } = this.options;
     const informer = new Informer(this.client, resource, { ...selection, log, optionalOn: [403, 404] });
@@ -66,7 +74,7 @@ export class CachedSurvey implements Survey {
       stop.abort();
     }, IDLE_MS).unref();
     void informer.run(stop.signal).finally(release);
-    const cache = { informer, answered, idle };
+    const cache = { informer, selection, answered, idle };
     this.caches.set(key, cache as unknown as Cache<KubeObject>);
     return cache;
   }

@@ -3,11 +3,14 @@ import type { Location } from "@nodeyard/provider";
 import { type ClusterRef, keyOf, Namespaces } from "@nodeyard/types";
 import { CachedSurvey, type Change } from "./cached-survey.ts";
 import { CredentialsError, kubeconfigIn, type SecretRef } from "./kubeconfig.ts";
+import { Reachability } from "./reachability.ts";
 
 /** A cluster in which VMs run. */
 export interface Site {
   client: Client;
   survey: CachedSurvey;
+  /** Runs work on the cluster, and gives it up if the cluster goes silent. The key names the machine that it is for. */
+  guard: Reachability["guard"];
   /** Neither is set for the host. */
   secret?: SecretRef;
   server?: string;
@@ -56,7 +59,14 @@ export class Sites {
       stop.abort();
     };
     const survey = new CachedSurvey(client, { log, signal: stop.signal, onChange: this.onChange });
-    const site = { client, survey, secret, server, close };
+    const onRecovery = (): void => {
+      this.onChange({ selection: {} });
+      survey.replay();
+    };
+    const reachability = new Reachability(client, { onRecovery });
+    // While the host is silent, there is no other work to make way for.
+    const guard: Site["guard"] = (work, machine) => (secret ? reachability.guard(work, machine) : work());
+    const site = { client, survey, guard, secret, server, close };
     this.sites.set(key, site);
     return site;
   }
