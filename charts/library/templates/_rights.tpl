@@ -73,6 +73,7 @@
 - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","create","delete"]}
 - {"apiGroups":[""],"resources":["events"],"verbs":["list"]}
 - {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list","watch"]}
+- {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["get","create"]}
 {{- end }}
 
 {{- define "nodeyard.rights.preflight" }}

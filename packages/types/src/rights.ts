@@ -99,6 +99,7 @@ export const RIGHTS = {
     may("get create delete", "", "secrets"),
     may("list", "", "events"),
     may("list watch", "", "resourcequotas"),
+    may("get create", "policy", "poddisruptionbudgets"),
   ],
   preflight: [
     may("get", "", "namespaces", "kube-system"),
