@@ -1345,6 +1345,10 @@ spec:
                 servedBy:
                   description: The namespace of the one install that builds this provider's machines.
                   type: string
+                heartbeatTime:
+                  description: Renewed every 20 s while that install runs, by its own clock. Absent once it has stopped.
+                  type: string
+                  format: date-time
                 nodeTypes:
                   description: The catalogue.
                   type: array

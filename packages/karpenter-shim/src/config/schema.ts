@@ -22,6 +22,17 @@ const fields = serviceConfig({
       after: field.milliseconds.prefault("20m").describe("How long a node may be not Ready before it is replaced."),
     })
     .prefault({}),
+  drain: z
+    .strictObject({
+      timeout: field.milliseconds
+        .prefault("10m")
+        .describe("How long the machine of a deleted MachineClaim waits for its node to be drained."),
+      removedPoolTimeout: field.milliseconds.prefault("24h").describe("The same, for each node of a removed pool."),
+      replacementWait: field.milliseconds
+        .prefault("2m")
+        .describe("How long Karpenter has to begin replacing a removed pool's next node, before it is drained anyway."),
+    })
+    .prefault({}),
   privateNodes: z
     .strictObject({
       enabled: z.boolean().default(true),

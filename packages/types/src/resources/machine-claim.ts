@@ -69,6 +69,15 @@ export const ClaimAnnotation = {
   templateHash: `${GROUP}/template-hash`,
   shape: `${GROUP}/shape`,
   version: `${GROUP}/kubernetes-version`,
+  /** A duration. Once the claim is deleted, its provider waits this long for the node to be drained. */
+  drainTimeout: `${GROUP}/drain-timeout`,
+  /** "true" ends that wait. The shim sets it when there is nothing left to drain, and so may an operator. */
+  skipDrain: `${GROUP}/skip-drain`,
+  /** Its pool's disruption budgets, as JSON, for when the config no longer has the pool. */
+  budgets: `${GROUP}/budgets`,
+  // When the shim first saw it joining, and registered, by the shim's own clock.
+  joiningSince: `${GROUP}/joining-since`,
+  registeredSince: `${GROUP}/registered-since`,
 } as const;
 
 export const MachineClaims = namespaced<MachineClaim>(API_VERSION, "MachineClaim");

@@ -43,6 +43,11 @@ const spec = z
 
 const status = commonStatus.extend({
   servedBy: z.string().optional().describe("The namespace of the one install that builds this provider's machines."),
+  heartbeatTime: z
+    .string()
+    .meta({ format: "date-time" })
+    .optional()
+    .describe("Renewed every 20 s while that install runs, by its own clock. Absent once it has stopped."),
   nodeTypes: z.array(publishedType).optional().describe("The catalogue."),
 });
 
@@ -50,6 +55,9 @@ export interface NodeProvider extends KubeObject {
   spec: z.infer<typeof spec>;
   status?: z.infer<typeof status>;
 }
+
+/** How often a running provider renews `status.heartbeatTime`. */
+export const PROVIDER_HEARTBEAT_MS = 20_000;
 
 export const NodeProviders = clusterScoped<NodeProvider>(API_VERSION, "NodeProvider");
 
