@@ -7,7 +7,11 @@ import {
   sumResources,
 } from "@nodeyard/types";
 import type { Client } from "./client.ts";
-import { isConflict } from "./errors.ts";
+import { isAbsent, isConflict } from "./errors.ts";
+import { Draft, type Entry } from "./ledger-draft.ts";
+import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
+
+export { LedgerError };
 
 /** Room that one machine takes from one account, such as a pool or a node type. */
 export interface Reservation<Note = unknown> {
@@ -22,25 +26,47 @@ export type Objection = string | undefined;
 
 export type Judge = (others: Map<string, Reservation>) => Objection;
 
+export interface LedgerOptions {
+  /**
+   * The entries that must be there, by live reads. It is called inside the compare-and-swap, before anything is judged,
+   * whenever the ConfigMap is not as this object left it: at first use, and after a deletion, a restore or another writer.
+   * Those that are missing are added, whatever the limits. `known` has what this object has seen and not released.
+   */
+  findEntries?: (known: ReadonlyMap<string, Reservation>) => Promise<Iterable<[string, Reservation]>>;
+}
+
 interface Change {
-  apply(entries: Map<string, Reservation>): Objection;
+  /** Set for a release. */
+  released?: string;
+  apply(draft: Draft): Objection | LedgerError;
   resolve(objection: Objection): void;
   reject(error: unknown): void;
 }
 
 const MAX_CONFLICTS = 20;
+const PROBE: Entry = ["probe", { account: "", resources: {} }];
 
 /**
  * Reservations in one ConfigMap, changed by compare-and-swap. Counting a cache cannot hold a limit, and a Lease does not
  * stop a paused leader; this does both. Changes that arrive together share one write, so a burst does not fight itself.
+ * A ledger that is full or refused rejects with a LedgerError.
  */
 export class Ledger {
+  /** Why the last change was refused, until an entry is stored or `check` finds that one could be. */
+  problem: LedgerError | undefined;
+
+  private readonly listeners: (() => void)[] = [];
   private readonly pending: Change[] = [];
   private isWriting = false;
+  private known = new Map<string, Reservation>();
+  /** Of the ConfigMap, when it last had every entry that it must. */
+  private completeVersion: string | undefined;
+  private lastAsked = PROBE;
 
   constructor(
     private readonly client: Client,
     readonly ref: Required<ObjectRef>,
+    private readonly options: LedgerOptions = {},
   ) {}
 
   /**
@@ -48,7 +74,8 @@ export class Ledger {
    * In place of limits, a function can judge by all the other entries. It runs again after each conflict.
    */
   reserve(id: string, reservation: Reservation, limits: ResourceList | Judge): Promise<Objection> {
-    return this.submit((entries) => {
+    return this.submit((draft) => {
+      const { entries } = draft;
       if (JSON.stringify(entries.get(id)) === JSON.stringify(reservation)) return undefined;
       const others = (): Map<string, Reservation> => new Map([...entries].filter(([other]) => other !== id));
       let objection: Objection;
@@ -56,52 +83,119 @@ export class Ledger {
       else if (Object.keys(limits).length > 0) {
         objection = exceededLimit(usageOf([...others().values(), reservation], reservation.account), limits);
       }
-      if (!objection) entries.set(id, reservation);
-      return objection;
+      if (objection) return objection;
+      this.lastAsked = [id, reservation];
+      return draft.add(id, reservation) ? undefined : new LedgerError("LedgerFull", this.ref);
     });
   }
 
   async release(id: string): Promise<void> {
-    await this.submit((entries) => void entries.delete(id));
+    await this.submit((draft) => void draft.remove(id), id);
   }
 
-  private submit(apply: Change["apply"]): Promise<Objection> {
+  onProblemChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** Whether this ConfigMap, as from a cache, is known to have every entry that it must. */
+  isComplete(stored: ConfigMap | undefined): boolean {
+    return stored !== undefined && this.completeVersion === versionOf(stored);
+  }
+
+  /** Puts back the entries that are missing. After a refusal, it finds out by a dry run whether that still holds. */
+  async check(): Promise<void> {
+    await this.submit(() => undefined);
+    if (!this.problem) return;
+    try {
+      const stored = await this.client.get(ConfigMaps, this.ref);
+      const draft = new Draft(stored);
+      const [id, reservation] = draft.entries.has(this.lastAsked[0]) ? PROBE : this.lastAsked;
+      if (!draft.add(id, reservation)) throw new LedgerError("LedgerFull", this.ref);
+      await this.write(stored, draft, true);
+      this.setProblem(undefined);
+    } catch (error) {
+      throw this.noteError(error);
+    }
+  }
+
+  private submit(apply: Change["apply"], released?: string): Promise<Objection> {
     return new Promise((resolve, reject) => {
-      this.pending.push({ apply, resolve, reject });
+      this.pending.push({ apply, released, resolve, reject });
       if (!this.isWriting) void this.flush();
     });
   }
 
   private async flush(): Promise<void> {
     this.isWriting = true;
-    while (this.pending.length > 0) {
-      const changes = this.pending.splice(0);
-      try {
-        const objections = await this.commit(changes);
-        changes.forEach((change, index) => change.resolve(objections[index]));
-      } catch (error) {
-        for (const change of changes) change.reject(error);
-      }
-    }
+    while (this.pending.length > 0) await this.settle(this.pending.splice(0));
     this.isWriting = false;
   }
 
-  private async commit(changes: Change[]): Promise<Objection[]> {
+  private async settle(changes: Change[]): Promise<void> {
+    try {
+      const results = await this.commit(changes);
+      changes.forEach((change, index) => {
+        const result = results[index];
+        if (result instanceof LedgerError) change.reject(this.noteError(result));
+        else change.resolve(result);
+      });
+    } catch (thrown) {
+      const error = this.noteError(thrown);
+      // What failed may be the new entries, and a release must not fail with them.
+      const retried = changes.every(isRelease) ? [] : changes.filter(isRelease);
+      for (const change of changes) if (!retried.includes(change)) change.reject(error);
+      if (retried.length > 0) await this.settle(retried);
+    }
+  }
+
+  private async commit(changes: Change[]): Promise<(Objection | LedgerError)[]> {
+    const { findEntries } = this.options;
     for (let conflicts = 0; ; conflicts++) {
       const stored = await this.client.get(ConfigMaps, this.ref);
-      const entries = reservationsIn(stored);
-      const objections = changes.map((change) => change.apply(entries));
-      const data = Object.fromEntries([...entries].map(([id, entry]) => [id, JSON.stringify(entry)]));
-      if (JSON.stringify(data) === JSON.stringify(stored?.data ?? {})) return objections;
+      const draft = new Draft(stored);
+      let isComplete = !findEntries || this.isComplete(stored);
+      if (findEntries && !isComplete && !changes.every(isRelease))
+        isComplete = draft.restore(await findEntries(this.known));
+      const results = changes.map((change) => change.apply(draft));
       try {
-        if (stored) await this.client.update(ConfigMaps, { ...stored, data });
-        else await this.client.create(ConfigMaps, { metadata: this.ref, data });
-        return objections;
+        const current = draft.isChanged ? await this.write(stored, draft) : stored;
+        this.completeVersion = isComplete && current ? versionOf(current) : undefined;
+        this.known = isComplete ? draft.entries : new Map([...this.known, ...draft.entries]);
+        for (const { released } of changes) if (released) this.known.delete(released);
+        if (draft.hasGrown && !results.some((result) => result instanceof LedgerError)) this.setProblem(undefined);
+        return results;
       } catch (error) {
-        if (!isConflict(error) || conflicts >= MAX_CONFLICTS) throw error;
+        if (!(isConflict(error) || isAbsent(error, this.ref.name)) || conflicts >= MAX_CONFLICTS) throw error;
       }
     }
   }
+
+  private write(stored: ConfigMap | undefined, draft: Draft, dryRun = false): Promise<ConfigMap> {
+    const data = Object.fromEntries(draft.data);
+    return stored
+      ? this.client.update(ConfigMaps, { ...stored, data }, { dryRun })
+      : this.client.create(ConfigMaps, { metadata: this.ref, data }, { dryRun });
+  }
+
+  private noteError(thrown: unknown): unknown {
+    const error = classifyLedgerError(thrown, this.ref);
+    if (error instanceof LedgerError) this.setProblem(error);
+    return error;
+  }
+
+  private setProblem(problem: LedgerError | undefined): void {
+    const isNew = problem?.reason !== this.problem?.reason;
+    this.problem = problem;
+    if (isNew) for (const listener of this.listeners) listener();
+  }
+}
+
+function isRelease({ released }: Change): boolean {
+  return released !== undefined;
+}
+
+function versionOf({ metadata }: ConfigMap): string {
+  return `${metadata.uid}/${metadata.resourceVersion}`;
 }
 
 export function reservationsIn(ledger: ConfigMap | undefined): Map<string, Reservation> {
