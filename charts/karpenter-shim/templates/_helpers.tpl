@@ -13,7 +13,7 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 {{- end }}
 
 {{- define "shim.claimRules" }}
-- { apiGroups: [nodeyard.dev], resources: [machineclaims], verbs: [get, list, watch, create, delete] }
+- { apiGroups: [nodeyard.dev], resources: [machineclaims], verbs: [get, list, watch, create, patch, delete] }
 - { apiGroups: [""], resources: [secrets], verbs: [get, create, update, patch, delete] }
 {{- end }}
 
