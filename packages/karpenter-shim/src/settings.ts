@@ -5,13 +5,15 @@ import type { Pool } from "./config/pool.ts";
 import type { Config } from "./config/schema.ts";
 
 /** The config with its defaults filled in. All of it comes from the host, and none from the tenant. */
-export interface Settings extends Pick<Config, "join" | "repair"> {
+export interface Settings extends Pick<Config, "join" | "repair" | "drain"> {
   tenant: string;
   claimNamespace: string;
   ledger: Required<ObjectRef>;
   /** Where the real allocatable of each type is kept. */
   measurements: Required<ObjectRef>;
   poolReports: Required<ObjectRef>;
+  identity: Required<ObjectRef>;
+  backoffs: Required<ObjectRef>;
   joinNode: Config["privateNodes"]["joinNode"];
   kubelet: KubeletConfig;
   pools: Map<string, Pool>;
@@ -29,8 +31,11 @@ export function settingsOf(config: Config, namespace: string): Settings {
     ledger: { namespace, name: `karpenter-shim-${name}-ledger` },
     measurements: { namespace, name: `karpenter-shim-${name}-allocatable` },
     poolReports: { namespace, name: `karpenter-shim-${name}-pools` },
+    identity: { namespace, name: `karpenter-shim-${name}-identity` },
+    backoffs: { namespace, name: `karpenter-shim-${name}-backoff` },
     join: config.join,
     repair: config.repair,
+    drain: config.drain,
     joinNode,
     kubelet: kubelet.config,
     pools: new Map(pools?.map((pool) => [pool.name, pool])),
