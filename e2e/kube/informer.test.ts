@@ -1,3 +1,4 @@
+import { copyFileSync } from "node:fs";
 import { Controller, Informer, type InformerOptions, installDefinition } from "@nodeyard/kube";
 import { auditLog } from "@nodeyard/lab";
 import {
@@ -13,7 +14,11 @@ import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
 const audit = auditLog(lab);
-const cluster = await lab.addCluster("api", { kind: "api-only", apiServerFlags: audit.apiServerFlags });
+const cluster = await lab.addCluster("api", {
+  kind: "api-only",
+  hasOwnEtcd: true,
+  apiServerFlags: audit.apiServerFlags,
+});
 const admin = cluster.client;
 
 /** An informer on a namespace of its own, which starts with the objects `a` and `b`. */
@@ -83,11 +88,10 @@ describe("an informer", () => {
   });
 
   it("notices a silently dead connection, and misses nothing", async () => {
-    const { changes, link, put, requests } = await watching({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
+    const { changes, link, put } = await watching({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
     link.silence();
     await put("c");
     await expect.poll(() => changes).toEqual(["+a", "+b", "+c"]);
-    expect(requests("list")).toHaveLength(1);
   });
 
   it("says when it is not current, and keeps its objects meanwhile", async () => {
@@ -108,17 +112,71 @@ describe("an informer", () => {
     await expect.poll(() => changes).toEqual(["+a", "+b", "+c"]);
   });
 
-  it("lists again after a 410, and reports exactly what it missed", async () => {
+  it("lists again after an outage, and reports exactly what it missed", async () => {
     const { changes, link, put, remove, requests } = await watching();
     link.cut();
     await remove("a");
     await put("c");
-    // A new API server has no history from before its start.
     await cluster.killApiServer();
     await cluster.startApiServer();
     link.restore();
     await expect.poll(() => changes).toEqual(["+a", "+b", "+c", "-a"]);
     await expect.poll(() => requests("list")).toHaveLength(2);
+  });
+
+  it("follows a restore of etcd, and says that there was an outage", async () => {
+    const { informer, changes, put, remove } = await watching();
+    let outages = 0;
+    informer.onOutageEnd(() => outages++);
+    await cluster.saveSnapshot();
+    await remove("a");
+    for (let count = 0; count < 100; count++) await put("c", `shade ${count}`);
+    await expect.poll(() => informer.list().at(-1)?.data?.colour).toBe("shade 99");
+    changes.length = 0;
+    await cluster.restoreSnapshot();
+    await expect.poll(() => [changes, outages]).toEqual([["+a", "-c"], 1]);
+  });
+
+  it("follows a restore whose revisions have caught up before it is back", async () => {
+    const { namespace, informer, link, put } = await watching();
+    await cluster.saveSnapshot();
+    for (let count = 0; count < 50; count++) await put("a", `shade ${count}`);
+    const seen = (await put("a", "blue")).metadata.resourceVersion;
+    await expect.poll(() => informer.get(`${namespace}/a`)?.data?.colour).toBe("blue");
+    link.cut();
+    await cluster.restoreSnapshot();
+    for (let at = 0; at < Number(seen);) at = Number((await put("b", `shade ${at}`)).metadata.resourceVersion);
+    link.restore();
+    await expect.poll(() => informer.get(`${namespace}/a`)?.data?.colour).toBe("red");
+  });
+
+  it("lists again when its kubeconfig leads to another cluster", async () => {
+    const { namespace, informer, link } = await watching({ watchTimeoutSeconds: 1 });
+    const other = await lab.addCluster("other", { kind: "api-only", hasOwnEtcd: true });
+    await other.addNamespace(namespace);
+    await other.client.create(ConfigMaps, { metadata: { namespace, name: "theirs" } });
+    copyFileSync(other.kubeconfig, link.kubeconfig);
+    await expect.poll(() => informer.list().map(({ metadata }) => metadata.name)).toEqual(["theirs"]);
+  });
+
+  it("keeps an object that it cannot trim or index, and goes on", async () => {
+    const colourOf = ({ data }: ConfigMap) => {
+      if (data?.colour === "odd") throw new Error("not a colour");
+      return data?.colour;
+    };
+    const { namespace, informer, changes, put, remove } = await watching({
+      trim: (map) => ({ metadata: map.metadata, data: { colour: colourOf(map) ?? "" } }),
+      indexes: { colour: (map) => [colourOf(map)] },
+    });
+    await put("a", "odd");
+    await put("c");
+    await expect.poll(() => changes).toEqual(["+a", "+b", "~a", "+c"]);
+    expect([informer.get(`${namespace}/a`)?.data, informer.lookUp("colour", "red").length]).toEqual([
+      { colour: "odd" },
+      2,
+    ]);
+    await remove("a");
+    await expect.poll(() => informer.size).toBe(2);
   });
 
   it("can take a missing CRD for no objects, until it is installed", async () => {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { keyOf, type KubeObject, messageOf, type Resource } from "@nodeyard/types";
 import type { Client, Scope } from "./client.ts";
 import { ApiError, hasCode, isOutOfRange } from "./errors.ts";
@@ -9,7 +10,7 @@ import type { WatchEvent } from "./watch.ts";
 export interface InformerOptions<T, Index extends string> extends Scope {
   log: Log;
   indexes?: Record<Index, Indexer<T>>;
-  /** Keeps only what the service reads. It must keep the name, namespace, UID and resource version. */
+  /** Keeps only what the service reads. It must keep the name, namespace, UID and resource version. If it throws, the object is kept whole. */
   trim?: (object: T) => T;
   /** Refusals that are no failure: 404 for a CRD that may be missing, 403 for a right that may be. It keeps trying. */
   optionalOn?: number[];
@@ -31,17 +32,21 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   private readonly store: Store<T, Index>;
   private readonly handlers = new Set<ChangeHandler<T>>();
   private readonly firstList = new AbortController();
-  private resourceVersion?: string;
+  private resourceVersion = "";
+  /** The sockets of the server that the last list came from, for as long as a watch may go on from that list. */
+  private listedFrom?: unknown;
+  private hasMissedList = false;
   private watching = false;
   private lastError?: unknown;
   private readonly stateHandlers = new Set<() => void>();
+  private readonly outageHandlers = new Set<() => void>();
 
   constructor(
     private readonly client: Client,
     readonly resource: Resource<T>,
     private readonly options: InformerOptions<T, Index>,
   ) {
-    this.store = new Store(options.indexes);
+    this.store = new Store(options.indexes, (key, error) => this.logFailure("an index", key, error));
   }
 
   /** Whether the cache has been filled once. */
@@ -62,6 +67,11 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   /** Hears when the cache is first filled, and when a failure begins, changes its status code or ends. */
   onState(handler: () => void): void {
     this.stateHandlers.add(handler);
+  }
+
+  /** Hears when the cache is filled again after its server was away, or has gone back. Other caches of it may be stale. */
+  onOutageEnd(handler: () => void): void {
+    this.outageHandlers.add(handler);
   }
 
   /** Rejects if the signal aborts first. */
@@ -105,7 +115,9 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     while (!signal.aborted) {
       let watchedFrom = Infinity;
       try {
-        this.resourceVersion ??= await this.relist(signal);
+        const { watches } = await this.client.route();
+        if (this.listedFrom !== watches) await this.relist(signal);
+        this.listedFrom = watches;
         watchedFrom = performance.now();
         await this.watch(this.resourceVersion, signal);
       } catch (error) {
@@ -119,14 +131,19 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     this.watching = false;
   }
 
+  /**
+   * A broken watch is never resumed. The server may have been restored or made again meanwhile, and it accepts a
+   * watch from a revision of its other history without a word.
+   */
   private recover(error: unknown): void {
+    this.hasMissedList = this.hasSynced && this.listedFrom === undefined;
+    this.listedFrom = undefined;
     const { log, optionalOn = [] } = this.options;
     const fields = { kind: this.resource.kind, error: messageOf(error) };
     const isWithheld = hasCode(error, ...optionalOn);
     if (isWithheld) this.firstList.abort();
     if (!isOutOfRange(error)) this.setFailure(error);
     if (isWithheld || isOutOfRange(error)) {
-      this.resourceVersion = undefined;
       log.debug(fields, "cache is listing again");
     } else {
       log.warn(fields, "cache lost the API server, retrying");
@@ -140,7 +157,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     if (isNew) for (const handler of this.stateHandlers) handler();
   }
 
-  private async relist(signal: AbortSignal): Promise<string> {
+  private async relist(signal: AbortSignal): Promise<void> {
     const listed = new Map<string, T | undefined>();
     let resourceVersion = "";
     for await (const page of this.client.pages(this.resource, { ...this.options, signal })) {
@@ -149,15 +166,19 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     }
     // The cache changes only once the list is whole, and handlers run only once the cache is.
     for (const key of this.store.keys()) if (!listed.has(key)) listed.set(key, undefined);
+    // After a restore, one resource version can stand for two contents.
     const changes = [...listed]
-      .filter(([key, after]) => this.store.get(key)?.metadata.resourceVersion !== after?.metadata.resourceVersion)
+      .filter(([key, after]) => !isDeepStrictEqual(this.store.get(key), after))
       .map(([key, after]) => ({ key, before: this.store.set(key, after), after }));
+    const hadOutage = this.hasMissedList || Number(resourceVersion) < Number(this.resourceVersion);
+    this.resourceVersion = resourceVersion;
+    this.hasMissedList = false;
     this.watching = true;
     const isFirst = !this.hasSynced;
     this.firstList.abort();
     if (isFirst) for (const handler of this.stateHandlers) handler();
     for (const change of changes) this.notify(change);
-    return resourceVersion;
+    if (hadOutage) for (const handler of this.outageHandlers) handler();
   }
 
   private watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
@@ -188,7 +209,13 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   /** Managed fields are often half of an object, and a write without them leaves them as they are. */
   private trim(object: T): T {
     delete object.metadata.managedFields;
-    return this.options.trim ? this.options.trim(object) : object;
+    try {
+      return this.options.trim ? this.options.trim(object) : object;
+    } catch (error) {
+      // Leaving it out would say that it is gone.
+      this.logFailure("trimming", keyOf(object.metadata), error);
+      return object;
+    }
   }
 
   private notify(change: Parameters<ChangeHandler<T>>[0]): void {
@@ -196,8 +223,12 @@ export class Informer<T extends KubeObject, Index extends string = never> {
       try {
         handler(change);
       } catch (error) {
-        this.options.log.error({ key: change.key, error: messageOf(error) }, "a change handler failed");
+        this.logFailure("a change handler", change.key, error);
       }
     }
+  }
+
+  private logFailure(step: string, key: string, error: unknown): void {
+    this.options.log.error({ kind: this.resource.kind, key, error: messageOf(error) }, `${step} failed`);
   }
 }

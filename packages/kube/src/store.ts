@@ -6,7 +6,11 @@ export class Store<T, Index extends string = never> {
   private readonly objects = new Map<string, T>();
   private readonly indexes = new Map<string, { indexer: Indexer<T>; buckets: Map<string, Set<T>> }>();
 
-  constructor(indexers?: Record<Index, Indexer<T>>) {
+  /** An object for which an indexer throws is stored, and left out of that index. */
+  constructor(
+    indexers?: Record<Index, Indexer<T>>,
+    private readonly onIndexError?: (key: string, error: unknown) => void,
+  ) {
     for (const [name, indexer] of Object.entries<Indexer<T>>(indexers ?? {})) {
       this.indexes.set(name, { indexer, buckets: new Map() });
     }
@@ -39,18 +43,23 @@ export class Store<T, Index extends string = never> {
     else this.objects.set(key, object);
 
     for (const { indexer, buckets } of this.indexes.values()) {
-      for (const value of valuesOf(indexer, previous)) {
+      for (const value of this.valuesOf(indexer, key, previous)) {
         const bucket = buckets.get(value);
         if (bucket?.delete(previous as T) && bucket.size === 0) buckets.delete(value);
       }
-      for (const value of valuesOf(indexer, object)) {
+      for (const value of this.valuesOf(indexer, key, object)) {
         buckets.set(value, (buckets.get(value) ?? new Set<T>()).add(object as T));
       }
     }
     return previous;
   }
-}
 
-function valuesOf<T>(indexer: Indexer<T>, object: T | undefined): string[] {
-  return object === undefined ? [] : indexer(object).filter((value) => value !== undefined);
+  private valuesOf(indexer: Indexer<T>, key: string, object: T | undefined): string[] {
+    try {
+      return object === undefined ? [] : indexer(object).filter((value) => value !== undefined);
+    } catch (error) {
+      this.onIndexError?.(key, error);
+      return [];
+    }
+  }
 }

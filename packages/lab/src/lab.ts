@@ -7,7 +7,7 @@ import { serveClaims } from "@nodeyard/provider";
 import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
 import { devicesIn, isTrue, type Labels, messageOf, Nodes, type ObjectRef, type ResourceList } from "@nodeyard/types";
 import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
-import { startEtcd } from "./clusters/control-plane.ts";
+import { Etcd } from "./clusters/etcd.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
 import { operatorJoinData } from "./clusters/joining.ts";
 import { Keeper, type LabProcess } from "./keeper/keeper.ts";
@@ -55,7 +55,7 @@ export class Lab implements Hypervisor {
   private readonly clusters: Cluster[] = [];
   private readonly instances = new Map<string, number>();
   private clusterCount = 0;
-  private etcd?: Promise<string>;
+  private etcd?: Promise<Etcd>;
 
   private constructor(
     readonly tier: Tier,
@@ -106,7 +106,9 @@ export class Lab implements Hypervisor {
   async addCluster(name: string, options: ClusterOptions = {}): Promise<Cluster> {
     const { keeper, toolbox, log } = this;
     const index = this.clusterCount++;
-    const etcd = await (this.etcd ??= startEtcd(keeper, toolbox));
+    const etcd = await (options.hasOwnEtcd
+      ? new Etcd(keeper, toolbox, `${name}-etcd`).start()
+      : (this.etcd ??= new Etcd(keeper, toolbox, "etcd").start()));
     const { address = this.tier === "real" ? GATEWAY : LOOPBACK } = options;
     const plan = { name, index, etcd, address, port: await keeper.port(), directory: join(this.directory, name) };
     const cluster = await Cluster.start({ keeper, toolbox, log }, { ...options, ...plan });

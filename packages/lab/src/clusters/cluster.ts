@@ -27,6 +27,8 @@ export interface ClusterOptions {
   kind?: "complete" | "virtual" | "api-only";
   /** Where others reach it. With any but loopback, it listens on every address. */
   address?: string;
+  /** Only then can it be restored. Otherwise one etcd serves all clusters, each under its own prefix. */
+  hasOwnEtcd?: boolean;
   apiServerFlags?: Flags;
   controllerManagerFlags?: Flags;
 }
@@ -37,6 +39,7 @@ const VCLUSTER_CONTROLLERS =
 /** A real control plane. Its client and kubeconfig are an administrator's. */
 export class Cluster extends ClusterHandle {
   private apiServer?: LabProcess;
+  private readonly components: LabProcess[] = [];
 
   private constructor(
     facilities: Facilities,
@@ -49,15 +52,13 @@ export class Cluster extends ClusterHandle {
   }
 
   static async start(facilities: Facilities, plan: Plan & ClusterOptions): Promise<Cluster> {
-    const { keeper, toolbox, log } = facilities;
+    const { log } = facilities;
     const { kind = "complete" } = plan;
     const authority = await writeCredentials(plan);
     const client = await Client.connect(kubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
     const cluster = new Cluster(facilities, plan, authority, client);
     await cluster.startApiServer();
-    const flags = { ...(kind === "virtual" && { controllers: VCLUSTER_CONTROLLERS }), ...plan.controllerManagerFlags };
-    if (kind !== "api-only") await startControllerManager(keeper, toolbox, plan, flags);
-    if (kind === "complete") await startScheduler(keeper, toolbox, plan);
+    await cluster.startComponents();
     await cluster.addNamespace("default");
     if (kind === "complete") await makeJoinable(client, cluster.joinPoint);
     return cluster;
@@ -80,6 +81,28 @@ export class Cluster extends ClusterHandle {
     this.apiServer = await startApiServer(keeper, toolbox, this.plan, this.plan.apiServerFlags);
     const isReady = (): Promise<string> => this.client.text({ method: "GET", path: "/readyz", timeoutMs: 5000 });
     await until(`the API server of ${this.name}`, isReady, { signal: keeper.signal, timeoutMs: 120_000 });
+  }
+
+  private async startComponents(): Promise<void> {
+    const { plan, components } = this;
+    const { keeper, toolbox } = this.facilities;
+    const { kind = "complete" } = plan;
+    const flags = { ...(kind === "virtual" && { controllers: VCLUSTER_CONTROLLERS }), ...plan.controllerManagerFlags };
+    if (kind !== "api-only") components.push(await startControllerManager(keeper, toolbox, plan, flags));
+    if (kind === "complete") components.push(await startScheduler(keeper, toolbox, plan));
+  }
+
+  saveSnapshot(): Promise<void> {
+    if (!this.plan.hasOwnEtcd) throw new Error(`${this.name} shares its etcd. Start it with hasOwnEtcd.`);
+    return this.plan.etcd.saveSnapshot();
+  }
+
+  /** Goes back to the last snapshot. As Kubernetes' manual advises, the whole control plane starts again. */
+  async restoreSnapshot(): Promise<void> {
+    await Promise.all([this.killApiServer(), ...this.components.splice(0).map((each) => each.stop("SIGKILL"))]);
+    await this.plan.etcd.restoreSnapshot();
+    await this.startApiServer();
+    await this.startComponents();
   }
 
   /** SIGSTOP pauses it, and SIGCONT lets it go on. */

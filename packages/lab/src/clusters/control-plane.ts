@@ -6,6 +6,7 @@ import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import { clientCertificate, keysFor, kubeconfigFor, labExpiry } from "./credentials.ts";
+import type { Etcd } from "./etcd.ts";
 
 /** Everything that the programs of one control plane are started with. */
 export interface Plan {
@@ -13,7 +14,7 @@ export interface Plan {
   /** Sets the cluster's address ranges apart from those of the lab's other clusters. */
   index: number;
   directory: string;
-  etcd: string;
+  etcd: Etcd;
   port: number;
   /** Where machines reach it. */
   address: string;
@@ -24,26 +25,8 @@ export type Flags = Record<string, string | number | boolean>;
 /** Go collects garbage less often, which spends some memory to save a good part of the processor time. */
 export const THRIFTY_GO = { GOGC: "400", GOMEMLIMIT: "900MiB" };
 
-function command(program: string, flags: Flags): string[] {
+export function command(program: string, flags: Flags): string[] {
   return [program, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
-}
-
-/** One etcd serves all clusters, each under its own prefix. On a socket in the lab's directory, no other user reaches it. */
-export async function startEtcd(keeper: Keeper, toolbox: Toolbox): Promise<string> {
-  const [clients, peers] = [`unix://${keeper.directory}/etcd.sock`, `unix://${keeper.directory}/etcd-peers.sock`];
-  const flags = {
-    "data-dir": join(keeper.directory, "etcd"),
-    "listen-client-urls": clients,
-    "listen-peer-urls": peers,
-    // Nothing dials these, but they must look like host:port.
-    "advertise-client-urls": "unix://alone:0",
-    "initial-advertise-peer-urls": "unix://alone:0",
-    "initial-cluster": "default=unix://alone:0",
-    "unsafe-no-fsync": true,
-    "log-level": "warn",
-  };
-  await keeper.spawn("etcd", command(toolbox.pathOf("etcd"), flags), THRIFTY_GO);
-  return clients;
 }
 
 /** Writes the cluster's keys and kubeconfigs, and returns its CA. */
@@ -79,7 +62,7 @@ export function startApiServer(keeper: Keeper, toolbox: Toolbox, plan: Plan, ext
   const file = (fileName: string): string => join(plan.directory, fileName);
   const isOnLoopback = address === LOOPBACK;
   const flags = {
-    "etcd-servers": etcd,
+    "etcd-servers": etcd.url,
     "etcd-prefix": `/${name}`,
     "secure-port": port,
     // With an address other than loopback, the lab has a network of its own.
