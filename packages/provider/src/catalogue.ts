@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Controller, type Outcome, reservationsIn, saveStatus } from "@nodeyard/kube";
 import {
   defaultCost,
@@ -5,6 +6,7 @@ import {
   messageOf,
   type NodeProvider,
   NodeProviders,
+  PROVIDER_HEARTBEAT_MS,
   type PublishedType,
   slipIn,
   summarise,
@@ -14,19 +16,34 @@ import { type Offer, PermanentFailure, type Refusal } from "./back-end.ts";
 import { admittedIn } from "./claims/reservation.ts";
 import { builderFor, type Context } from "./context.ts";
 
-/** What a back end can offer depends on things that no watch shows. */
-const REFRESH_MS = 30_000;
 const RETRY_MS = 5000;
+/** A write must not cause the next one. */
+const SHORTEST_HEARTBEAT_MS = 1000;
+const WITHDRAWAL_TIMEOUT_MS = 2000;
 
 /** Publishes each NodeProvider's node types in its status, which is all that a shim reads. */
 export function catalogueController(context: Context): Controller {
   const { providers, ledgers, log, metrics } = context;
-  return new Controller({ name: "catalogue", log, metrics, reconcile: (name) => reconcile(context, name) })
+  const renewedAt = new Map<string, number>();
+  return new Controller({ name: "catalogue", log, metrics, reconcile: (name) => reconcile(context, name, renewedAt) })
     .watch(providers)
     .watch(ledgers, () => providers.list().map(({ metadata }) => metadata.name));
 }
 
-async function reconcile(context: Context, name: string): Promise<Outcome> {
+/** For a provider that is stopping, so that no shim counts on it until its heartbeat has run out. Never rejects. */
+export async function withdrawHeartbeats(context: Context): Promise<void> {
+  const { host, install, log } = context;
+  try {
+    // The cache may not show the last heartbeat yet.
+    const all = await host.list(NodeProviders, { timeoutMs: WITHDRAWAL_TIMEOUT_MS });
+    const own = all.filter((each) => each.status?.servedBy === install && builderFor(context, each));
+    await Promise.all(own.map((each) => saveStatus(host, NodeProviders, each, { heartbeatTime: undefined })));
+  } catch (error) {
+    log.warn({ error: messageOf(error) }, "cannot withdraw the heartbeat, so it will run out instead");
+  }
+}
+
+async function reconcile(context: Context, name: string, renewedAt: Map<string, number>): Promise<Outcome> {
   const { host, install, providers, ledgers, ledger, events } = context;
   const provider = providers.get(name);
   const builder = provider && builderFor(context, provider);
@@ -55,8 +72,20 @@ async function reconcile(context: Context, name: string): Promise<Outcome> {
     const reason = error instanceof PermanentFailure ? error.reason : "Unreachable";
     summary = { phase: "Failed", reason, message: messageOf(error) };
   }
-  await saveStatus(host, NodeProviders, provider, { ...summarise(provider, summary), servedBy, nodeTypes });
-  return { afterMs: summary.phase === "Failed" ? RETRY_MS : REFRESH_MS };
+  const status = { ...summarise(provider, summary), servedBy, nodeTypes };
+  // Every shim is sent each write, so the heartbeat goes with other changes, and alone only when it is due.
+  const ageMs = (): number => performance.now() - (renewedAt.get(name) ?? -Infinity);
+  const isChanged = !isDeepStrictEqual(JSON.parse(JSON.stringify({ ...provider.status, ...status })), provider.status);
+  const isRenewed = ageMs() >= (isChanged ? SHORTEST_HEARTBEAT_MS : PROVIDER_HEARTBEAT_MS);
+  await saveStatus(
+    host,
+    NodeProviders,
+    provider,
+    isRenewed ? { ...status, heartbeatTime: new Date().toISOString() } : status,
+  );
+  if (isRenewed) renewedAt.set(name, performance.now());
+  // What a back end can offer depends on things that no watch shows, so each heartbeat also asks it again.
+  return { afterMs: Math.min(PROVIDER_HEARTBEAT_MS - ageMs() + 1, summary.phase === "Failed" ? RETRY_MS : Infinity) };
 }
 
 export function publish(provider: NodeProvider, { maxCapacity, ...offer }: Offer, machines: number): PublishedType {
