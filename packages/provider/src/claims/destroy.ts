@@ -1,17 +1,36 @@
 import { type Outcome, setFinalizer } from "@nodeyard/kube";
 import { GROUP, type MachineClaim, MachineClaims, messageOf } from "@nodeyard/types";
+import type { Machine } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
+import { describeDrain, drainDeadlineOf } from "./drain.ts";
 import { report } from "./report.ts";
+
+/** A machine that fails during its drain is noticed this soon. */
+const DRAIN_POLL_MS = 15_000;
 
 /** It names the back end, so that a machine can be destroyed after its NodeProvider has gone. */
 export function finalizerOf({ kind }: Pick<Builder, "kind">): string {
   return `${GROUP}/${kind.toLowerCase()}-machine`;
 }
 
+/** When to look again, or nothing if the machine may be destroyed now. */
+async function awaitDrain(context: Context, machine: Machine, { backEnd }: Builder): Promise<Outcome> {
+  const { claim } = machine;
+  const deadline = drainDeadlineOf(claim);
+  if (deadline === undefined || deadline <= Date.now()) return undefined;
+  // A machine that cannot be seen may well be working.
+  const state = (await backEnd.observe(machine).catch(() => undefined))?.state;
+  if (state === "failed" || state === "absent") return undefined;
+  await report(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });
+  return { afterMs: Math.min(Math.max(0, deadline - Date.now()), DRAIN_POLL_MS) };
+}
+
 export async function destroy(context: Context, claim: MachineClaim, builder: Builder): Promise<Outcome> {
   const { host, ledger, log } = context;
   // The location is saved before the build starts, so without one there is nothing to destroy.
   const location = claim.status?.location;
+  const draining = location && (await awaitDrain(context, { claim, location }, builder));
+  if (draining) return draining;
   try {
     if (location && (await builder.backEnd.destroy({ claim, location })) === "going") {
       await report(context, claim, {

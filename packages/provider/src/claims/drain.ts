@@ -1,0 +1,32 @@
+// A deleted claim's machine runs on while the shim drains its node. The provider keeps the deadline, so that it holds
+// whatever the tenant does, and also when the shim is gone for good.
+import { ClaimAnnotation, type MachineClaim, parseDuration, timestamp } from "@nodeyard/types";
+
+/** The reasons of a claim whose machine is already being destroyed. */
+const DESTROYING = ["Destroying", "DestroyFailed"];
+/** For an annotation that was mistyped by hand. */
+const FALLBACK_TIMEOUT_MS = 10 * 60_000;
+const LONGEST_TIMEOUT_MS = 365 * 86_400_000;
+
+/** Until when the machine is kept. Only a shim that reports the end of a drain asks for one. */
+export function drainDeadlineOf({ metadata, status }: MachineClaim): number | undefined {
+  const { annotations = {}, deletionTimestamp } = metadata;
+  const timeout = annotations[ClaimAnnotation.drainTimeout];
+  if (timeout === undefined || !deletionTimestamp || annotations[ClaimAnnotation.skipDrain] === "true")
+    return undefined;
+  if (status?.phase === "Failed" || DESTROYING.includes(status?.reason ?? "")) return undefined;
+  return Date.parse(deletionTimestamp) + millisecondsIn(timeout);
+}
+
+function millisecondsIn(timeout: string): number {
+  try {
+    return Math.min(parseDuration(timeout), LONGEST_TIMEOUT_MS);
+  } catch {
+    return FALLBACK_TIMEOUT_MS;
+  }
+}
+
+export function describeDrain({ metadata: { namespace, name }, spec }: MachineClaim, deadline: number): string {
+  const skip = `kubectl annotate machineclaim --namespace ${namespace} ${name} --overwrite ${ClaimAnnotation.skipDrain}=true`;
+  return `Waiting until ${timestamp(new Date(deadline))} for the shim of tenant ${spec.tenant} to drain the node. To destroy the machine now, run: ${skip}`;
+}
