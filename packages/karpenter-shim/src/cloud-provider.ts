@@ -1,5 +1,5 @@
 import {
-  isDeleting,
+  digestOf,
   type MachineClaim,
   MachineClaims,
   NodeyardLabel,
@@ -14,9 +14,10 @@ import {
   type RepairPolicy,
 } from "./bridge/protocol.ts";
 import type { Stock } from "./catalogue/catalogue.ts";
-import { instanceTypesOf, revisionOf } from "./catalogue/instance-types.ts";
-import { claimNameIn, type Context, roomsOf } from "./context.ts";
+import { instanceTypesOf, revisionOf, unavailableTypesOf } from "./catalogue/instance-types.ts";
+import { claimNameIn, type Context, isRemovedPool, roomsOf } from "./context.ts";
 import { nodeLabelsOf } from "./machines/claim.ts";
+import { deleteDrained } from "./machines/drain.ts";
 import { driftOf, typeOf } from "./machines/drift.ts";
 import { launch } from "./machines/launch.ts";
 import { STARTUP_TAINT_PREFIXES } from "./pools/taints.ts";
@@ -32,6 +33,10 @@ export function cloudProvider(context: Context): CloudProvider {
       repairPolicies: repairPolicies(settings.repair.after),
     }),
     GetInstanceTypes: (query) => {
+      if (isRemovedPool(settings, query.nodeClass)) {
+        const names = [...new Set(claims.lookUp("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
+        if (names.length > 0) return { revision: digestOf(names), types: unavailableTypesOf(names) };
+      }
       const stock = stockOf(context, query.nodeClass);
       const rooms = roomsOf(context, stock.pool);
       // A type must not deny a label that the NodePool gives its nodes.
@@ -51,10 +56,8 @@ export function cloudProvider(context: Context): CloudProvider {
       }
       return instances;
     },
-    Delete: async (machine) => {
-      const claim = await findMachine(context, machine);
-      if (!isDeleting(claim)) await host.delete(MachineClaims, claim.metadata);
-    },
+    // Karpenter asks only once the node is drained.
+    Delete: async (machine) => deleteDrained(context, await findMachine(context, machine)),
     IsDrifted: ({ providerID }) => {
       const claim = claims.get(`${settings.claimNamespace}/${claimNameIn(providerID, settings)}`);
       return (claim && driftOf(context, claim)) ?? "";

@@ -30,7 +30,7 @@ import type { KarpenterHandle } from "./bridge/process.ts";
 import type { Catalogue } from "./catalogue/catalogue.ts";
 import type { Measurements } from "./catalogue/measurements.ts";
 import type { RestingOfferings } from "./catalogue/resting.ts";
-import { type Rooms, roomsIn, usageIn } from "./catalogue/room.ts";
+import { type Rooms, roomsIn, usageIn, withoutEvidence } from "./catalogue/room.ts";
 import type { Pool } from "./config/pool.ts";
 import type { Instruments } from "./instruments.ts";
 import type { JoinCheck } from "./join/target.ts";
@@ -76,7 +76,7 @@ export function hostCaches(service: Service, { tenant, claimNamespace, ledger, m
       trim: ({ metadata, spec, status }) => ({
         metadata: essenceOf(metadata),
         spec: { allowedNamespaces: spec.allowedNamespaces },
-        status: { nodeTypes: status?.nodeTypes },
+        status: { phase: status?.phase, heartbeatTime: status?.heartbeatTime, nodeTypes: status?.nodeTypes },
       }),
     }),
     claims: service.cache(service.host, MachineClaims, {
@@ -90,7 +90,7 @@ export function hostCaches(service: Service, { tenant, claimNamespace, ledger, m
 }
 
 /** These are the leader's alone, because it installs the CRDs that they need. */
-export function tenantCaches({ tenant, log }: Service, settings: Settings): TenantCaches {
+export function tenantCaches({ tenant, log }: Pick<Service, "tenant" | "log">, settings: Settings): TenantCaches {
   return {
     nodeClaims: new Informer(tenant, NodeClaims, {
       log,
@@ -137,10 +137,15 @@ function essenceOf({ name, uid, resourceVersion, deletionTimestamp, labels = {} 
 }
 
 /** The room that a pool has by the cached ledger. */
-export function roomsOf({ ledgers, settings, resting }: Context, pool: Pool): Rooms {
+export function roomsOf({ ledgers, settings, resting, catalogue }: Context, pool: Pool): Rooms {
   const isLimited = Object.keys(pool.limits).length > 0;
   const ledger = isLimited ? ledgers.get(keyOf(settings.ledger)) : undefined;
-  return roomsIn(pool, ledger ? usageIn(ledger, pool.name) : {}, resting);
+  const rooms = roomsIn(pool, ledger ? usageIn(ledger, pool.name) : {}, resting);
+  return pool.deleteFirst && catalogue.heartbeats.remainingMs(pool.provider) === 0 ? withoutEvidence(rooms) : rooms;
+}
+
+export function isRemovedPool({ pools, drainsOtherPools }: Settings, name: string): boolean {
+  return drainsOtherPools && !pools.has(name);
 }
 
 /** The tenant can write any provider ID. One outside its own namespace is not its machine. */

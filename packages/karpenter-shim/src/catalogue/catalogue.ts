@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "@nodeyard/kube";
 import {
   allowsNamespace,
@@ -15,6 +16,7 @@ import type { Pool } from "../config/pool.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
 import type { ClusterKubelet } from "./cluster-kubelet.ts";
+import { Heartbeats } from "./heartbeats.ts";
 import type { KubeletSettings } from "./kubelet-settings.ts";
 import { labelConflictOf } from "./label-conflict.ts";
 import { type Build, type MachineType, machineTypeOf } from "./machine-type.ts";
@@ -41,6 +43,7 @@ interface Entry {
 
 /** The types that each pool may use, from what the providers publish. */
 export class Catalogue {
+  readonly heartbeats = new Heartbeats();
   private readonly entries = new Map<string, Entry>();
 
   constructor(
@@ -66,6 +69,8 @@ export class Catalogue {
     const measured = this.measurements.revision;
     const kubelet = this.kubelet.current;
     let entry = this.entries.get(pool.name);
+    // A heartbeat changes no type, and must not have them all sent to Karpenter again.
+    if (entry && entry.provider !== provider && offersTheSame(entry.provider, provider)) entry.provider = provider;
     if (!entry || entry.provider !== provider || entry.measured !== measured || entry.kubelet !== kubelet) {
       const result = this.stockOf(pool, provider);
       const labelKeys = new Set("types" in result ? result.types.flatMap(({ labels }) => [...labels.keys()]) : []);
@@ -104,6 +109,11 @@ export class Catalogue {
     }
     return { reason: "NoMatchingType", message: `No node type of ${subject} has ${explainMismatch(pool, offered)}` };
   }
+}
+
+/** Whether two versions of a NodeProvider have the same catalogue. */
+function offersTheSame(a: NodeProvider | undefined, b: NodeProvider | undefined): boolean {
+  return isDeepStrictEqual([a?.spec, a?.status?.nodeTypes], [b?.spec, b?.status?.nodeTypes]);
 }
 
 const MOST_VALUES = 30;

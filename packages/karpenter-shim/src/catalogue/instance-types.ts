@@ -64,6 +64,13 @@ export function instanceTypesOf({ pool, types }: Stock, rooms: Rooms, labelKeys:
   });
 }
 
+/** Karpenter disrupts no node of a NodePool without types. These can never be launched, and name no zone to spread pods over. */
+export function unavailableTypesOf(names: string[]): InstanceType[] {
+  const requirements = [requirementOn(CAPACITY_TYPE_LABEL, [ON_DEMAND[CAPACITY_TYPE_LABEL]])];
+  const offerings = [{ requirements, price: 0, available: false }];
+  return names.map((name) => ({ name, requirements: [], capacity: {}, overhead: {}, offerings }));
+}
+
 /** Names each state of a stock, so that 600 types are not sent again for every pass of Karpenter's. */
 export function revisionOf({ id, pool, types }: Stock, rooms: Rooms, labelKeys: string[]): string {
   const mark = ({ count, isSound }: Room): string => (pool.deleteFirst ? `${count}${+isSound}` : String(+(count > 0)));

@@ -53,6 +53,14 @@ export function roomsIn(pool: Pool, usage: ResourceList, resting: Pick<RestingOf
   };
 }
 
+/** While its provider is silent, nothing shows that a machine that is given back would be built again. */
+export function withoutEvidence(rooms: Rooms): Rooms {
+  return (type, zone) => {
+    const room = rooms(type, zone);
+    return room.count === 0 && room.isSound ? { count: 0, isSound: false, cause: "ProviderNotResponding" } : room;
+  };
+}
+
 /** A provider's reason is one word. Anything longer may name a host. */
 export function wordOf(reason: string | undefined, fallback: string): string {
   return reason && /^[A-Za-z]{1,64}$/.test(reason) ? reason : fallback;

@@ -1,10 +1,8 @@
 // vCluster upgrades a node in place, with a pod. nodeyard replaces it, as it does any node that has drifted.
 import * as z from "zod";
+import { DEFAULT_BUDGETS } from "./disruption.ts";
 import type { Pool } from "./pool.ts";
 import { asksForSomething } from "./unsupported.ts";
-
-/** What Karpenter gives a pool that has no budgets. */
-const DEFAULT_BUDGETS = [{ nodes: "10%" }];
 
 const IN_PLACE = "Nodes are upgraded by replacing them, so remove it.";
 const ALTERNATIVES = {
@@ -21,7 +19,10 @@ const ALTERNATIVES = {
 export const autoUpgrade = z
   .strictObject({
     ...Object.fromEntries(Object.keys(ALTERNATIVES).map((key) => [key, z.unknown().optional()])),
-    enabled: z.boolean().default(true).describe("False lifts concurrency. Nodes always follow the tenant's version."),
+    enabled: z
+      .boolean()
+      .default(true)
+      .describe("Whether nodes are replaced when the tenant gets another Kubernetes version."),
     concurrency: z.int().min(0).optional().describe("The most nodes of one pool that are replaced at once for drift."),
   })
   .superRefine((upgrade, context) => {
@@ -32,8 +33,9 @@ export const autoUpgrade = z
   });
 
 /** Of a pool's budgets, the strictest holds. */
-export function limitUpgrades(pool: Pool, upgrade: z.infer<typeof autoUpgrade> | undefined): Pool {
-  if (!upgrade?.enabled || !upgrade.concurrency) return pool;
+export function limitUpgrades(written: Pool, upgrade: z.infer<typeof autoUpgrade> | undefined): Pool {
+  const pool = upgrade?.enabled === false ? { ...written, keepsVersion: true } : written;
+  if (!upgrade?.concurrency) return pool;
   const { budgets = DEFAULT_BUDGETS } = pool.disruption;
   const limit = { nodes: String(upgrade.concurrency), reasons: ["Drifted" as const] };
   return { ...pool, disruption: { ...pool.disruption, budgets: [...budgets, limit] } };

@@ -14,26 +14,59 @@ const DAY = { name: "day of the month", min: 1, max: 31 };
 const MONTH = { name: "month", min: 1, max: 12, words: "jan feb mar apr may jun jul aug sep oct nov dec".split(" ") };
 const WEEKDAY = { name: "day of the week", min: 0, max: 6, words: "sun mon tue wed thu fri sat".split(" ") };
 const DAYS_IN_MONTH = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const MACRO = /^@(annually|yearly|monthly|weekly|daily|midnight|hourly)$/;
+const MACROS = new Map([
+  ["@annually", "0 0 1 1 *"],
+  ["@yearly", "0 0 1 1 *"],
+  ["@monthly", "0 0 1 * *"],
+  ["@weekly", "0 0 * * 0"],
+  ["@daily", "0 0 * * *"],
+  ["@midnight", "0 0 * * *"],
+  ["@hourly", "0 * * * *"],
+]);
+const MINUTE_MS = 60_000;
+const DAY_MS = 86_400_000;
 
 /** Returns the schedule with single spaces. */
 export function checkSchedule(text: string): string {
   const parts = text.trim().split(/\s+/);
   const schedule = parts.join(" ");
-  if (MACRO.test(schedule)) return schedule;
+  if (MACROS.has(schedule)) return schedule;
   if (/^(CRON_)?TZ=/.test(schedule))
     throw new Error("names a time zone, and Karpenter knows only UTC. Write it in UTC.");
   if (parts.length !== 5) {
     throw new Error(`"${text}" is not a cron schedule. Write five fields, such as "0 9 * * mon-fri", or @daily.`);
   }
-  const [, , days = [], months = []] = [MINUTE, HOUR, DAY, MONTH, WEEKDAY].map((field, index) =>
+  const [, , days = [], months = []] = fieldsIn(parts);
+  // Where days of the week are named, either kind of day counts. A schedule that never starts is always active.
+  const longest = Math.max(...months.map((month) => DAYS_IN_MONTH[month - 1] ?? 0));
+  if (isAny(parts[4]) && Math.min(...days) > longest)
+    throw new Error(`"${text}" names no day that exists. Fix the date.`);
+  return schedule;
+}
+
+/** Whether a checked schedule starts after `from` and no later than `to`. */
+export function hasStartBetween(schedule: string, from: number, to: number): boolean {
+  const parts = (MACROS.get(schedule) ?? schedule).split(" ");
+  const [minutes = [], hours = [], days = [], months = [], weekdays = []] = fieldsIn(parts);
+  const offsets = hours.flatMap((hour) => minutes.map((minute) => (hour * 60 + minute) * MINUTE_MS));
+  for (let midnight = to - (to % DAY_MS); midnight + DAY_MS > from; midnight -= DAY_MS) {
+    const date = new Date(midnight);
+    const [isDay, isWeekday] = [days.includes(date.getUTCDate()), weekdays.includes(date.getUTCDay())];
+    const isDate = isAny(parts[2]) || isAny(parts[4]) ? isDay && isWeekday : isDay || isWeekday;
+    if (!isDate || !months.includes(date.getUTCMonth() + 1)) continue;
+    if (offsets.some((offset) => from < midnight + offset && midnight + offset <= to)) return true;
+  }
+  return false;
+}
+
+function fieldsIn(parts: string[]): number[][] {
+  return [MINUTE, HOUR, DAY, MONTH, WEEKDAY].map((field, index) =>
     (parts[index] ?? "").split(",").flatMap((range) => valuesIn(range, field)),
   );
-  // Where days of the week are named, either kind of day counts. A schedule that never starts is always active.
-  const isAnyWeekday = parts[4]?.split(",").some((range) => /^[*?](\/0*1)?$/.test(range));
-  const longest = Math.max(...months.map((month) => DAYS_IN_MONTH[month - 1] ?? 0));
-  if (isAnyWeekday && Math.min(...days) > longest) throw new Error(`"${text}" names no day that exists. Fix the date.`);
-  return schedule;
+}
+
+function isAny(part = ""): boolean {
+  return part.split(",").some((range) => /^[*?](\/0*1)?$/.test(range));
 }
 
 function valuesIn(range: string, { name, min, max, words = [] }: Field): number[] {

@@ -45,6 +45,11 @@ const budget = z
   })
   .refine((b) => !b.schedule === !b.duration, "has only one of schedule and duration. Set both, or neither.");
 
+export type Budget = z.infer<typeof budget>;
+
+/** What Karpenter gives a pool that has no budgets. */
+export const DEFAULT_BUDGETS: Budget[] = [{ nodes: "10%" }];
+
 export const budgets = z
   .array(budget)
   .refine(({ length }) => length <= MOST_BUDGETS, `has more than Karpenter takes. Keep at most ${MOST_BUDGETS}.`)

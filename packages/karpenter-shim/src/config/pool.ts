@@ -51,7 +51,8 @@ const common = {
     .refine((text) => text !== "0s", "would replace every node at once. Write Never for no expiry.")
     .prefault("Never"),
   terminationGracePeriod: duration.optional(),
-  joinTimeout: timeout.prefault("15m").describe("From the claim until the node registers."),
+  // Karpenter's own limit is 15 minutes, which only a change to its NodeClaim's status extends.
+  joinTimeout: timeout.prefault("14m").describe("From the claim until the node registers."),
   initTimeout: timeout.prefault("15m").describe("From then until it is Ready, with its devices."),
   deleteFirst: z
     .boolean()
@@ -89,6 +90,8 @@ export type Pool = Omit<z.infer<z.ZodObject<typeof common>>, "nodeTypeSelector">
   provider: string;
   quantity?: number;
   weight?: number;
+  /** Whether its nodes stay when the tenant gets another Kubernetes version. */
+  keepsVersion?: boolean;
   disruption: Partial<z.infer<typeof dynamicPool>["disruption"]>;
 };
 

@@ -44,7 +44,7 @@ privateNodes:
 
   it.each([
     ["{enabled: true}", "{}", undefined],
-    ["{enabled: false, concurrency: 1, image: a}", "{}", undefined],
+    ["{enabled: false, concurrency: 1, image: a}", "{}", [{ nodes: "10%" }, { nodes: "1", reasons: ["Drifted"] }]],
     ["{enabled: true, concurrency: 1}", "{}", [{ nodes: "10%" }, { nodes: "1", reasons: ["Drifted"] }]],
     ["{concurrency: 3}", "{budgets: [{nodes: 50%}]}", [{ nodes: "50%" }, { nodes: "3", reasons: ["Drifted"] }]],
   ])("with autoUpgrade %s and disruption %s has the budgets %j", (upgrade, disruption, budgets) => {

@@ -2,7 +2,6 @@ import { Controller, type Outcome } from "@nodeyard/kube";
 import {
   CAPACITY_TYPE_LABEL,
   chargeOf,
-  conditionOf,
   EVACUATING,
   isDeleting,
   isRefused,
@@ -21,28 +20,33 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
+import { DEFAULT_BUDGETS } from "../config/disruption.ts";
 import type { Pool } from "../config/pool.ts";
 import { claimNameIn, type Context } from "../context.ts";
 import { revokeToken } from "../join/token.ts";
 import { annotationOf, offeringOf } from "./claim.ts";
+import { Deadlines } from "./deadlines.ts";
+import { annotateClaim, drainTimeoutOf } from "./drain.ts";
 import { typeOf } from "./drift.ts";
 import { evacuate, giveUp } from "./failure.ts";
-import { clearAway, collectOrphan } from "./leftovers.ts";
+import { clearAway } from "./leftovers.ts";
 import { addressNotice, deviceNotice } from "./oddities.ts";
-import { extendPatience, SLOW_AFTER_MS } from "./patience.ts";
+import { Orphans } from "./orphans.ts";
 import { reservationOf } from "./reservation.ts";
-import { deadlineOf, verdictOn } from "./verdict.ts";
-
-/** Only Karpenter marks a node as registered, so it must have had this long to do so before a timeout counts. */
-const CATCH_UP_MS = 60_000;
+import { verdictOn } from "./verdict.ts";
 
 /** Does for each machine what Karpenter does not: it ends tokens, keeps deadlines and collects what is left over. */
 export class MachineController {
   /** Claims whose token is known to be gone, and those that have worked, so that each is acted on only once. */
   private readonly joined = new Set<string>();
   private readonly working = new Set<string>();
+  private readonly orphans: Orphans;
+  private readonly deadlines: Deadlines;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context) {
+    this.orphans = new Orphans(context);
+    this.deadlines = new Deadlines(context);
+  }
 
   async run(signal: AbortSignal): Promise<void> {
     const { claims, ledgers, nodeClaims, nodes, providers, measured, locks, settings, log, metrics } = this.context;
@@ -79,6 +83,8 @@ export class MachineController {
     }
     this.joined.delete(name);
     this.working.delete(name);
+    this.orphans.forget(name);
+    this.deadlines.forget(name);
     // The reservation shows that the claim was made here, and a claim goes only after its machine.
     if (isReserved && !(await host.get(MachineClaims, ref))) await clearAway(this.context, ref);
     return undefined;
@@ -88,23 +94,33 @@ export class MachineController {
     const { context } = this;
     const nodeClaim = context.nodeClaims.get(annotationOf(claim, "nodeClaim") ?? "");
     const verdict = verdictOn(claim, nodeClaim);
-    if (verdict === "orphaned" || !nodeClaim) return collectOrphan(context, claim);
+    if (verdict === "orphaned" || !nodeClaim) return this.orphans.collect(claim);
     if (verdict === "lost") return giveUp(context, claim, nodeClaim);
     if (verdict === "launching") return undefined;
     const pool = context.settings.pools.get(claim.spec.pool);
+    // First, because nothing else keeps a deleted claim's machine until its node is drained.
+    if (verdict !== "joining") await this.annotate(claim, pool);
     if (pool) await this.measure(claim, pool);
     if (verdict !== "joining") await this.welcome(claim, nodeClaim);
 
     if (isDeleting(nodeClaim)) return undefined;
-    if (!pool) {
-      // Also the nodes of the tenant's own NodePools on a removed pool are drained.
-      if (context.settings.drainsOtherPools) await context.tenant.delete(NodeClaims, nodeClaim.metadata);
-      return undefined;
-    }
     if (isTrue(claim, EVACUATING)) return evacuate(context, claim, nodeClaim);
-    if (verdict !== "working") return this.keepDeadline(claim, nodeClaim, pool);
+    // The pools' controller retires the nodes of a removed pool.
+    if (!pool) return undefined;
+    if (verdict !== "working") return this.deadlines.keep(claim, nodeClaim, pool);
+    this.deadlines.noteWorking(claim);
     await this.relabel(claim, nodeClaim, pool);
     return this.tellOddities(claim, nodeClaim, pool);
+  }
+
+  /** Saves on a registered machine's claim what must outlast this process and this config. */
+  private annotate(claim: MachineClaim, pool: Pool | undefined): Promise<void> {
+    const timeout = drainTimeoutOf(this.context.settings.drain.timeout, pool);
+    return annotateClaim(this.context, claim, {
+      drainTimeout: pool ? timeout : (annotationOf(claim, "drainTimeout") ?? timeout),
+      budgets: pool && JSON.stringify(pool.disruption.budgets ?? DEFAULT_BUDGETS),
+      registeredSince: new Date(this.deadlines.clock.startOf(claim, "registeredSince")).toISOString(),
+    });
   }
 
   private async tellOddities(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
@@ -112,7 +128,7 @@ export class MachineController {
     const [node] = nodes.lookUp("claim", claim.metadata.name);
     if (!node) return undefined;
     const ofDevices = deviceNotice(claim, node);
-    const registeredAt = Date.parse(conditionOf(nodeClaim, "Registered")?.lastTransitionTime ?? "");
+    const registeredAt = this.deadlines.clock.startOf(claim, "registeredSince");
     const leftMs = ofDevices ? registeredAt + pool.initTimeout - Date.now() : 0;
     for (const notice of [addressNotice(claim, node), leftMs <= 0 && ofDevices]) {
       if (notice) await tenantEvents.record(NodeClaims, nodeClaim, notice);
@@ -133,7 +149,7 @@ export class MachineController {
       this.joined.add(name);
     }
     if (isTrue(nodeClaim, "Initialized") && !this.working.has(name)) {
-      resting.succeeded(offeringOf(claim));
+      resting.succeeded(offeringOf(claim), Date.parse(claim.metadata.creationTimestamp ?? ""));
       this.working.add(name);
     }
   }
@@ -145,21 +161,6 @@ export class MachineController {
     const isCurrent =
       type?.shape === annotationOf(claim, "shape") && type?.templateHash === annotationOf(claim, "templateHash");
     if (type && isCurrent && reported) await measurements.record(pool, type, reported);
-  }
-
-  private async keepDeadline(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
-    const { tenant, karpenter } = this.context;
-    const deadline = deadlineOf(claim, nodeClaim, pool);
-    if (!deadline) return undefined;
-    const leftMs = Math.max(deadline.at - Date.now(), Math.min(deadline.timeoutMs, CATCH_UP_MS) - karpenter.uptimeMs);
-    if (leftMs > 0) {
-      if (deadline.reason === "JoinTimeout") await extendPatience(tenant, nodeClaim, deadline.at);
-      return { afterMs: Math.min(leftMs, SLOW_AFTER_MS) };
-    }
-    const live = await tenant.get(NodeClaims, nodeClaim.metadata);
-    if (live && deadlineOf(claim, live, pool)?.reason === deadline.reason)
-      await giveUp(this.context, claim, live, deadline);
-    return undefined;
   }
 
   /** deleteFirst must also hold for the nodes that were made before it was set, and every node names its provider. */

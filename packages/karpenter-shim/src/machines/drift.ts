@@ -1,8 +1,8 @@
 // A machine has drifted when it differs from what it would be made from today. Missing information is never drift.
-import { CAPACITY_TYPE_LABEL, type MachineClaim } from "@nodeyard/types";
+import { CAPACITY_TYPE_LABEL, type MachineClaim, NODE_POOL_LABEL } from "@nodeyard/types";
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { MachineType } from "../catalogue/machine-type.ts";
-import type { Context } from "../context.ts";
+import { type Context, isRemovedPool } from "../context.ts";
 import { minorOf, releaseOf } from "../join/version.ts";
 import { annotationOf, nodeLabelsOf } from "./claim.ts";
 
@@ -25,13 +25,21 @@ export function typeOf(sources: Sources, claim: MachineClaim): MachineType | und
 }
 
 export function driftOf(context: Context, claim: MachineClaim): string | undefined {
+  if (isRemovedPool(context.settings, claim.spec.pool)) return isStatic(context, claim) ? undefined : "PoolRemoved";
   const stock = stockOf(context, claim);
   const { target } = context.joinCheck;
   // While nothing can be launched, nothing is marked for replacement.
   if (!stock || !target) return undefined;
   const actual = releaseOf(context.nodes.lookUp("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
   const versions = { asked: annotationOf(claim, "version"), actual, wanted: target.version };
-  return typeDrift(claim, stock) ?? (isOutdated(versions) ? "KubernetesVersionChanged" : undefined);
+  const isUpgradeDue = !stock.pool.keepsVersion && isOutdated(versions);
+  return typeDrift(claim, stock) ?? (isUpgradeDue ? "KubernetesVersionChanged" : undefined);
+}
+
+/** Karpenter would look for such a node's replacement in its own NodePool. */
+function isStatic({ nodeClaims, nodePools }: Context, claim: MachineClaim): boolean {
+  const name = nodeClaims.get(annotationOf(claim, "nodeClaim") ?? "")?.metadata.labels?.[NODE_POOL_LABEL];
+  return nodePools.get(name ?? "")?.spec.replicas !== undefined;
 }
 
 export function typeDrift(claim: MachineClaim, stock: Stock): string | undefined {

@@ -1,14 +1,7 @@
-import {
-  conditionOf,
-  isDeleting,
-  isTrue,
-  type MachineClaim,
-  MachineClaims,
-  type NodeClaim,
-  NodeClaims,
-} from "@nodeyard/types";
+import { conditionOf, isDeleting, isTrue, type MachineClaim, type NodeClaim, NodeClaims } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { failureOf, offeringOf } from "./claim.ts";
+import { deleteAfterDrain, deleteDrained, drainTimeoutOf } from "./drain.ts";
 import { DEVICE_MEND, missingDevices } from "./oddities.ts";
 import type { Deadline } from "./verdict.ts";
 
@@ -56,7 +49,7 @@ export async function giveUp(
   nodeClaim: NodeClaim,
   missed?: Deadline,
 ): Promise<void> {
-  const { host, tenant, tenantEvents, resting, karpenter, instruments, log } = context;
+  const { tenant, tenantEvents, resting, karpenter, settings, instruments, log } = context;
   if (isDeleting(nodeClaim)) return;
   if (missed || claim.status?.phase === "Failed") {
     const [reason, { typeRef: type, pool }] = [missed?.reason ?? failureOf(claim), claim.spec];
@@ -71,12 +64,17 @@ export async function giveUp(
       reason: missed?.reason ?? "MachineFailed",
       message,
     });
+  } else {
+    const message = "The machine's claim was deleted on the host. Its node is drained and given back.";
+    await tenantEvents.record(NodeClaims, nodeClaim, { type: "Normal", reason: "MachineDeleted", message });
   }
   // A timeout holds only for the version that was judged: the node may be registering at this moment.
   const resourceVersion = missed && nodeClaim.metadata.resourceVersion;
   await tenant.delete(NodeClaims, nodeClaim.metadata, { resourceVersion });
   // With no node there is nothing to drain, and the pool may need the room.
-  if (!isTrue(nodeClaim, "Registered") && claim.status?.phase === "Failed")
-    await host.delete(MachineClaims, claim.metadata);
+  if (!isTrue(nodeClaim, "Registered") && claim.status?.phase === "Failed") await deleteDrained(context, claim);
+  // The tenant can hold up its NodeClaim's deletion, and not the claim's.
+  else if (missed)
+    await deleteAfterDrain(context, claim, drainTimeoutOf(settings.drain.timeout, settings.pools.get(claim.spec.pool)));
   karpenter.wake();
 }

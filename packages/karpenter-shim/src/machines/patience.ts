@@ -2,23 +2,28 @@
 // Moving that time forward is the only way to wait longer. e2e/auto-nodes/failure.test.ts shows that it still works.
 import type { Client } from "@nodeyard/kube";
 import { conditionOf, type NodeClaim, NodeClaims, timestamp } from "@nodeyard/types";
+import type { Deadline } from "./verdict.ts";
 
 const KARPENTERS_PATIENCE_MS = 15 * 60_000;
 /** The shim must give up first, because it rests the offering and tells the tenant. */
 const MARGIN_MS = 120_000;
-/** Most machines join before this, and so cost no write. */
+/** A machine that is still starting is looked at this often. Most join before that, and so cost no write. */
 export const SLOW_AFTER_MS = 60_000;
 
-function laterTime(nodeClaim: NodeClaim, deadline: number): string | undefined {
+/** The time that Registered needs for Karpenter to outwait `deadline`, if it needs another now. */
+export function laterTime(nodeClaim: NodeClaim, { at, timeoutMs }: Deadline, now = Date.now()): string | undefined {
   const registered = conditionOf(nodeClaim, "Registered");
   const since = Date.parse(registered?.lastTransitionTime ?? "");
-  const wanted = timestamp(new Date(deadline + MARGIN_MS - KARPENTERS_PATIENCE_MS));
-  const isDue = registered?.status === "Unknown" && Date.now() - since >= SLOW_AFTER_MS && since < Date.parse(wanted);
-  return isDue ? wanted : undefined;
+  const karpentersDeadline = since + KARPENTERS_PATIENCE_MS;
+  if (registered?.status !== "Unknown" || karpentersDeadline > at + SLOW_AFTER_MS / 4) return undefined;
+  // Karpenter counts from the NodeClaim's creation, by the tenant's clock. If that clock is behind, even a shorter
+  // timeout would be cut short, which is put right only for a machine that is about to meet it.
+  const dueAt = timeoutMs < KARPENTERS_PATIENCE_MS ? karpentersDeadline - MARGIN_MS : since + SLOW_AFTER_MS;
+  return now >= dueAt ? timestamp(new Date(at + MARGIN_MS - KARPENTERS_PATIENCE_MS)) : undefined;
 }
 
 /** Keeps Karpenter from giving up on a slow machine before `deadline`. */
-export async function extendPatience(tenant: Client, cached: NodeClaim, deadline: number): Promise<void> {
+export async function extendPatience(tenant: Client, cached: NodeClaim, deadline: Deadline): Promise<void> {
   const nodeClaim = laterTime(cached, deadline) && (await tenant.get(NodeClaims, cached.metadata));
   const lastTransitionTime = nodeClaim && laterTime(nodeClaim, deadline);
   if (!nodeClaim || !lastTransitionTime) return;

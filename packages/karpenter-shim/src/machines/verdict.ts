@@ -1,6 +1,7 @@
-import { conditionOf, isDeleting, isTrue, type MachineClaim, type NodeClaim, providerIdOf } from "@nodeyard/types";
+import { isDeleting, isTrue, type MachineClaim, type NodeClaim, providerIdOf } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import { annotationOf } from "./claim.ts";
+import type { StageClock } from "./stage-clock.ts";
 
 /**
  * - `orphaned`: Karpenter has no use for the machine, and will never delete it.
@@ -26,11 +27,24 @@ export interface Deadline {
 }
 
 /** When a machine that is still starting is given up. */
-export function deadlineOf(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Deadline | undefined {
-  const after = (start: string | undefined, timeoutMs: number, reason: Deadline["reason"]): Deadline | undefined =>
-    start ? { at: Date.parse(start) + timeoutMs, timeoutMs, reason } : undefined;
+export function deadlineOf(
+  claim: MachineClaim,
+  nodeClaim: NodeClaim,
+  pool: Pool,
+  clock: StageClock,
+): Deadline | undefined {
   const verdict = verdictOn(claim, nodeClaim);
-  if (verdict === "joining") return after(claim.metadata.creationTimestamp, pool.joinTimeout, "JoinTimeout");
-  const registeredAt = conditionOf(nodeClaim, "Registered")?.lastTransitionTime;
-  return verdict === "initialising" ? after(registeredAt, pool.initTimeout, "InitTimeout") : undefined;
+  if (verdict === "joining") {
+    return {
+      at: clock.startOf(claim, "joiningSince") + pool.joinTimeout,
+      timeoutMs: pool.joinTimeout,
+      reason: "JoinTimeout",
+    };
+  }
+  if (verdict !== "initialising") return undefined;
+  return {
+    at: clock.startOf(claim, "registeredSince") + pool.initTimeout,
+    timeoutMs: pool.initTimeout,
+    reason: "InitTimeout",
+  };
 }

@@ -3,8 +3,10 @@ import { Controller, hasCode, type Informer, type Outcome, saveStatus } from "@n
 import {
   digestOf,
   type KubeObject,
+  type MachineClaim,
   type MachineClass,
   MachineClasses,
+  type NodePool,
   NodePools,
   NodeyardLabel,
   summarise,
@@ -13,12 +15,13 @@ import {
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { Rooms } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
-import { type Context, roomsOf } from "../context.ts";
+import { type Context, isRemovedPool, roomsOf } from "../context.ts";
 import type { JoinTarget } from "../join/target.ts";
 import type { Obstacle } from "../obstacle.ts";
 import { missingStaticNodes, nodesDue } from "./census.ts";
 import { readiness, replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
 import { nodePoolFor } from "./node-pool.ts";
+import { deleteIfOtherMode, PoolRemoval, REMOVAL_POLL_MS, removedNodePoolFor } from "./removal.ts";
 import type { PoolReports } from "./reports.ts";
 
 /** The changes of a burst share one look at the pool. */
@@ -29,13 +32,14 @@ export class PoolController {
   /** What was last applied, by kind and name, and the object that it made. */
   private readonly applied = new Map<string, unknown>();
   private readonly vacancies = new Map<string, Vacancy>();
+  private readonly removals = new Map<string, PoolRemoval>();
 
   constructor(
     private readonly context: Context,
     private readonly reports: PoolReports,
   ) {}
 
-  run(signal: AbortSignal): Promise<void> {
+  async run(signal: AbortSignal): Promise<void> {
     const { settings, classes, nodePools, nodeClaims, claims, providers, ledgers, joinCheck, resting, log, metrics } =
       this.context;
     const controller = new Controller({
@@ -50,16 +54,21 @@ export class PoolController {
       return [];
     };
     const all = (): [] => soon(...settings.pools.keys());
-    joinCheck.onChange = resting.onChange = all;
+    joinCheck.onChange = resting.onChange = this.context.karpenter.onChange = all;
     all();
-    return controller
+    const { heartbeats } = this.context.catalogue;
+    const stopNoting = providers.onChange(({ key, after }) => heartbeats.note(key, after));
+    await controller
       .watch(classes)
       .watch(nodePools, ({ metadata, spec }) => soon(metadata.name, spec.template.spec.nodeClassRef.name))
       .watch(nodeClaims, ({ spec }) => soon(spec.nodeClassRef.name))
       .watch(claims, ({ spec }) => soon(spec.pool))
-      .watch(providers, all)
+      .watch(providers, ({ metadata }) =>
+        soon(...[...settings.pools.values()].flatMap(({ name, provider }) => (provider === metadata.name ? name : []))),
+      )
       .watch(ledgers, all)
-      .run(signal);
+      .run(signal)
+      .finally(stopNoting);
   }
 
   private async reconcile(name: string): Promise<Outcome | void> {
@@ -74,14 +83,15 @@ export class PoolController {
     const rooms = roomsOf(this.context, pool);
     const vacancy = "reason" in stock || "reason" in target ? "closed" : vacancyOf(stock.types, rooms);
     const invalid = await this.applyNodePool(pool, vacancy);
-    const { summary, revision } = this.assess(invalid ?? stock, target, rooms);
+    const { summary, revision } = this.assess(invalid ?? this.context.karpenter.failure ?? stock, target, rooms);
     this.reports.note(pool, summary, "types" in stock ? stock.types : [], rooms);
     await this.report(machineClass, summary, revision);
     // Left alone, Karpenter looks at its pending pods only every ten seconds.
     if (vacancy === "open" && this.vacancies.get(name) === "closed") this.context.karpenter.wake();
     this.vacancies.set(name, vacancy);
-    const { remainingMs } = resting;
-    return remainingMs === undefined ? undefined : { afterMs: remainingMs + 1 };
+    const evidenceMs = pool.deleteFirst ? catalogue.heartbeats.remainingMs(pool.provider) : 0;
+    const afterMs = Math.min(resting.remainingMs ?? Infinity, evidenceMs || Infinity) + 1;
+    return afterMs === Infinity ? undefined : { afterMs };
   }
 
   private assess(
@@ -100,9 +110,12 @@ export class PoolController {
     return { summary: { ...summary, conditions: [replaceable] }, revision: digestOf([stock.digest, target.version]) };
   }
 
-  /** The machines' controller drains the nodes. The class stays until they are gone, to say what is happening. */
-  private async retire(name: string): Promise<void> {
+  /** The class and the NodePool of a removed pool stay until its machines are gone. */
+  private async retire(name: string): Promise<Outcome | void> {
     const { tenant, settings, classes, nodePools, claims } = this.context;
+    const left = claims.lookUp("pool", name);
+    if (isRemovedPool(settings, name) && left.length > 0) return this.drainPool(name, left);
+    this.removals.delete(name);
     const isOurs = ({ metadata }: KubeObject): boolean => metadata.labels?.[NodeyardLabel.pool] === name;
     const [machineClass, nodePool] = [classes.get(name), nodePools.get(name)];
     if (!machineClass) return;
@@ -111,15 +124,33 @@ export class PoolController {
       return this.report(machineClass, { phase: "Failed", reason: "NotConfigured", message });
     }
     if (nodePool && isOurs(nodePool)) await tenant.delete(NodePools, nodePool.metadata);
-    if (claims.lookUp("pool", name).length === 0) return tenant.delete(MachineClasses, machineClass.metadata);
-    const message = "The pool was removed on the host. Its nodes are being drained.";
-    return this.report(machineClass, { phase: "Pending", reason: "Draining", message });
+    return tenant.delete(MachineClasses, machineClass.metadata);
+  }
+
+  private async drainPool(name: string, left: MachineClaim[]): Promise<Outcome> {
+    const { context } = this;
+    const removal = this.removals.get(name) ?? new PoolRemoval(context, name);
+    this.removals.set(name, removal);
+    // First, because the tenant can refuse the writes that follow.
+    const summary = await removal.advance(left);
+    const [providerRef = ""] = left.map(({ spec }) => spec.providerRef).sort();
+    const metadata = { name, labels: { [NodeyardLabel.pool]: name } };
+    const machineClass = await this.apply(context.classes, { metadata, spec: { providerRef } });
+    await this.writeNodePool(removedNodePoolFor(name, left));
+    // Karpenter looks for drift again once the NodePool that replaced a static one is known here.
+    await this.report(machineClass, summary, context.nodePools.get(name)?.metadata.uid);
+    return { afterMs: REMOVAL_POLL_MS };
+  }
+
+  private async writeNodePool(wanted: NodePool): Promise<void> {
+    await deleteIfOtherMode(this.context, wanted);
+    await this.apply(this.context.nodePools, wanted);
   }
 
   private async applyNodePool(pool: Pool, vacancy: Vacancy): Promise<Obstacle | undefined> {
-    const { nodePools, settings } = this.context;
+    const { settings } = this.context;
     try {
-      await this.apply(nodePools, nodePoolFor(pool, settings.joinNode.nodeRegistration.taints, vacancy));
+      await this.writeNodePool(nodePoolFor(pool, settings.joinNode.nodeRegistration.taints, vacancy));
       return undefined;
     } catch (error) {
       if (!hasCode(error, 422)) throw error;

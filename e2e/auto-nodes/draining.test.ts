@@ -1,0 +1,229 @@
+// Machines that are taken away on the host: by deleting a claim, or by removing a pool.
+import { Informer } from "@nodeyard/kube";
+import { AutoNodesStage, until } from "@nodeyard/lab";
+import {
+  ClaimAnnotation,
+  conditionOf,
+  isDeleting,
+  isTrue,
+  MachineClaims,
+  MachineClasses,
+  namespaced,
+  NodeClaims,
+  NodePools,
+  NodeProviders,
+  Nodes,
+} from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { namesOf, nodeClaimsOf, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
+import { labForFile } from "../support/lab.ts";
+
+const lab = await labForFile();
+const stage = await AutoNodesStage.start(lab);
+const { host, tenant, cloud } = stage;
+await Promise.all([
+  stage.offer("plain", [small]),
+  stage.offer("down", [small]),
+  stage.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+]);
+
+const plain = { provider: "plain" };
+/** Its grace period puts the drain's deadline beyond the test's. */
+const patient = { ...plain, terminationGracePeriod: "1h" };
+const doing = (job: string, pool = {}) => ({ ...plain, nodeLabels: { job }, ...pool });
+const deleted = { drained: patient, skipped: patient, failing: patient, orphan: patient, held: plain, nodeless: plain };
+const down = { deleteFirst: true, limits: { nodes: 1 } };
+const before = {
+  down,
+  unattended: plain,
+  web: doing("web"),
+  base: doing("base", { quantity: 1 }),
+  last: doing("last", { provider: "scarce" }),
+};
+const renamed = { web2: doing("web"), base2: doing("base"), last2: doing("last", { provider: "scarce" }) };
+const drain = { timeout: "5s", replacementWait: "15s" };
+await stage.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
+await Promise.all([
+  ...[...Object.keys(deleted), "down"].map((name) => stage.deploy(name)),
+  stage.deploy("unattended"),
+  stage.deploy("web", { replicas: 2, nodeSelector: { job: "web" } }),
+  ...["base", "last"].map((job) => stage.deploy(job, { nodeSelector: { job } })),
+]);
+
+const Budgets = namespaced("policy/v1", "PodDisruptionBudget");
+const protect = (app: string) =>
+  tenant.client.create(Budgets, {
+    metadata: { namespace: "default", name: app },
+    spec: { maxUnavailable: 0, selector: { matchLabels: { app } } },
+  });
+const statusOf = async (name: string) => (await host.client.get(MachineClaims, { namespace: "team", name }))?.status;
+
+/** The claim of a pool's one node, once its pod runs. */
+const workingClaimOf = (pool: string) =>
+  until(`a working node of ${pool}`, async () => {
+    const [[claim], [node]] = await Promise.all([stage.claims(pool), stage.running(pool)]);
+    return !!node && !!claim?.metadata.annotations?.[ClaimAnnotation.drainTimeout] && claim.metadata;
+  });
+
+async function deleteProtected(check: typeof expect, pool: string) {
+  const [claim] = await Promise.all([workingClaimOf(pool), protect(pool)]);
+  await host.client.delete(MachineClaims, claim);
+  await check.poll(() => statusOf(claim.name)).toMatchObject({ reason: "Draining" });
+  return claim;
+}
+
+async function expectDrained(check: typeof expect, pool: string, name: string) {
+  await check.poll(async () => (await stage.events(name, "FailedDraining")).length).toBeGreaterThan(0);
+  check([cloud.machines.has(name), await stage.running(pool)]).toEqual([true, [name]]);
+  await tenant.client.delete(Budgets, { namespace: "default", name: pool });
+  await check.poll(() => cloud.machines.has(name)).toBe(false);
+  check(await stage.running(pool)).not.toContain(name);
+}
+
+/** As a restore of an older snapshot does, with no finalizer run. */
+async function loseNodeClaim(pool: string, node: string, { withNode }: { withNode: boolean }) {
+  await until("an initialised node", async () => isTrue((await nodeClaimsOf(stage, pool))[0]!, "Initialized"));
+  const [nodeClaim] = await nodeClaimsOf(stage, pool);
+  await tenant.client.patch(Nodes, { name: node }, { metadata: { finalizers: null, ownerReferences: null } });
+  if (withNode) await tenant.client.delete(Nodes, { name: node });
+  await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
+  await tenant.client.patch(NodeClaims, nodeClaim!.metadata, { metadata: { finalizers: null } });
+}
+
+describe.concurrent("the machine of a deleted claim", () => {
+  it("runs until its node is drained", async ({ expect }) => {
+    await expectDrained(expect, "drained", (await deleteProtected(expect, "drained")).name);
+    expect(await stage.events("drained", "MachineDeleted")).toHaveLength(1);
+  });
+
+  it("goes at the deadline, whatever the tenant holds", async ({ expect }) => {
+    const { name } = await deleteProtected(expect, "held");
+    await expect.poll(() => cloud.machines.has(name)).toBe(false);
+  });
+
+  it("goes at once after the command in its status", async ({ expect }) => {
+    const { name } = await deleteProtected(expect, "skipped");
+    await host.kubectl((await statusOf(name))!.message!.split("run: kubectl ")[1]!.split(" "));
+    await expect.poll(() => cloud.machines.has(name)).toBe(false);
+  });
+
+  it("goes at once when it fails", async ({ expect }) => {
+    const { name } = await deleteProtected(expect, "failing");
+    cloud.fail(name, "DiskLost");
+    await expect.poll(() => cloud.machines.has(name)).toBe(false);
+  });
+});
+
+describe("while the shim is down", () => {
+  it("a deleted claim goes at its deadline, and nothing else is lost", async () => {
+    const [unattended, orphan, nodeless] = await Promise.all(["unattended", "orphan", "nodeless"].map(workingClaimOf));
+    await Promise.all([protect("orphan"), ...["down", "web", "base", "last"].map(workingClaimOf)]);
+    await expect.poll(() => stage.running("web")).toHaveLength(2);
+    await stage.shim!.stop();
+    await loseNodeClaim("orphan", orphan!.name, { withNode: false });
+    await loseNodeClaim("nodeless", nodeless!.name, { withNode: true });
+    // As on a claim from a shim that asked for no drain.
+    await host.client.patch(MachineClaims, orphan!, {
+      metadata: { annotations: { [ClaimAnnotation.drainTimeout]: null } },
+    });
+
+    await host.client.delete(MachineClaims, unattended!);
+    await expect.poll(() => statusOf(unattended!.name)).toMatchObject({ reason: "Draining" });
+    await expect.poll(() => stage.claims("unattended")).toEqual([]);
+    expect([unattended, orphan, nodeless].map((claim) => cloud.machines.has(claim!.name))).toEqual([false, true, true]);
+  });
+});
+
+describe("after a restart with other pools", { concurrent: true, timeout: 200_000 }, () => {
+  const nodeClaims = new Informer(tenant.client, NodeClaims, { log: lab.log });
+  const ofPool = (pool: string) => nodeClaims.list().filter(({ spec }) => spec.nodeClassRef.name === pool);
+  /** For each old node as its drain began: how many of its pool were draining, and how many successors were Ready. */
+  const drains: Record<string, [number, number][]> = {};
+  const lost: Record<string, string> = {};
+  let restart: Promise<unknown> | undefined;
+
+  async function restartOnce() {
+    for (const pool of ["orphan", "nodeless", "down"]) lost[pool] = namesOf(await stage.claims(pool))[0]!;
+    nodeClaims.onChange(({ before: was, after }) => {
+      if (!was || !after || isDeleting(was) || !isDeleting(after)) return;
+      const pool = after.spec.nodeClassRef.name;
+      const ready = ofPool(`${pool}2`).filter((each) => isTrue(each, "Initialized"));
+      const draining = ofPool(pool).filter((each) => isDeleting(each) && !isTrue(each, "InstanceTerminating"));
+      (drains[pool] ??= []).push([draining.length, ready.length]);
+    });
+    void nodeClaims.run(lab.closed);
+    // No install serves it from here on, as when its provider has died.
+    await host.client.patch(
+      NodeProviders,
+      { name: "down" },
+      { status: { servedBy: "gone" } },
+      { subresource: "status" },
+    );
+    await tenant.client.patch(NodePools, { name: "web" }, { spec: { disruption: { budgets: [{ nodes: "0" }] } } });
+    const pools = { ...deleted, ...renamed, down: { ...down, nodeLabels: { new: "label" } } };
+    await stage.startShim(poolsConfig(pools, { drain }));
+  }
+  const restarted = () => (restart ??= restartOnce());
+
+  async function expectRenamed(check: typeof expect, pool: string, replicas: number) {
+    await restarted();
+    await check.poll(() => tenant.client.get(MachineClasses, { name: pool }), SLOWLY).toBeUndefined();
+    await check.poll(() => stage.running(pool)).toEqual(Array(replicas).fill(check.stringContaining(`${pool}2-`)));
+    check([await stage.claims(pool), await tenant.client.get(NodePools, { name: pool })]).toEqual([[], undefined]);
+    check(stage.asked(pool)).toHaveLength(replicas);
+  }
+
+  it("a machine whose NodeClaim is gone runs until its node is drained", async ({ expect }) => {
+    await restarted();
+    await expectDrained(expect, "orphan", lost.orphan!);
+  });
+
+  it("a machine whose Node is gone too is given time to stop its pods", async ({ expect }) => {
+    await restarted();
+    await expect.poll(() => statusOf(lost.nodeless!)).toMatchObject({ reason: "Draining" });
+    await expect.poll(() => cloud.machines.has(lost.nodeless!)).toBe(false);
+  });
+
+  it("a renamed pool's nodes go one by one, each after its replacement is Ready", async ({ expect }) => {
+    await expectRenamed(expect, "web", 2);
+    expect(drains.web).toEqual([
+      [1, 1],
+      [1, 2],
+    ]);
+  });
+
+  it("a static pool's node goes after its replacement is Ready", async ({ expect }) => {
+    await expectRenamed(expect, "base", 1);
+    expect(drains.base).toEqual([[1, 1]]);
+  });
+
+  it("a deleteFirst pool keeps its node while its provider is down, and a type's last machine moves afterwards", async ({
+    expect,
+  }) => {
+    await restarted();
+    await expect
+      .poll(async () => conditionOf({ status: await stage.classStatus("down") }, "Replaceable"))
+      .toMatchObject({ status: "False", message: expect.stringContaining("ProviderNotResponding") });
+    await expect
+      .poll(async () => (await stage.events("down", "DisruptionBlocked")).join(), SLOWLY)
+      .toContain("default/down-");
+    expect([drains.down, drains.last, await stage.running("down")]).toEqual([undefined, undefined, [lost.down]]);
+
+    await host.client.patch(NodeProviders, { name: "down" }, { status: { servedBy: null } }, { subresource: "status" });
+    await expect.poll(() => stage.running("down"), SLOWLY).toEqual([expect.not.stringContaining(lost.down!)]);
+    await expectRenamed(expect, "last", 1);
+  });
+});
+
+it("with no pool left, every node goes within its pool's budgets, also one that the tenant holds", async () => {
+  let mostAtOnce = 0;
+  await protect("web");
+  await stage.startShim({ drain: { removedPoolTimeout: "4s" }, privateNodes: { autoNodes: [] } });
+  const left = async () => {
+    mostAtOnce = Math.max(mostAtOnce, (await stage.claims("web2")).filter(isDeleting).length);
+    return namesOf(await host.client.list(MachineClaims));
+  };
+  await expect.poll(left).toEqual([]);
+  expect([mostAtOnce, cloud.machines.size]).toEqual([1, 0]);
+  await expect.poll(() => tenant.client.list(NodePools)).toEqual([]);
+});

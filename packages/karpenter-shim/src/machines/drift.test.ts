@@ -1,0 +1,25 @@
+import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { configSchema } from "../config/schema.ts";
+import type { Context } from "../context.ts";
+import { settingsOf } from "../settings.ts";
+import { driftOf } from "./drift.ts";
+
+it.each([
+  [undefined, "KubernetesVersionChanged"],
+  [{ enabled: true }, "KubernetesVersionChanged"],
+  [{ enabled: false }, undefined],
+])("with autoUpgrade %j, a node of an older version has the drift %s", (autoUpgrade, expected) => {
+  const autoNodes = [{ provider: "vms", dynamic: [{ name: "a" }] }];
+  const context = {
+    settings: settingsOf(configSchema.parse({ privateNodes: { autoUpgrade, autoNodes } }), "team"),
+    catalogue: { forPool: (pool: unknown) => ({ pool, types: [{ name: "small" }] }) },
+    joinCheck: { target: { version: "v1.34.0" } },
+    nodes: { lookUp: () => [] },
+  };
+  const claim = {
+    metadata: { name: "m", annotations: { [ClaimAnnotation.version]: "v1.33.0" } },
+    spec: { pool: "a", providerRef: "vms", typeRef: "small" },
+  };
+  expect(driftOf(context as unknown as Context, claim as unknown as MachineClaim)).toBe(expected);
+});

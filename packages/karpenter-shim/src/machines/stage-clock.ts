@@ -1,0 +1,26 @@
+// When each machine began to join and to initialise, by the shim's own clock. The API servers stamp their objects by
+// other clocks, and the tenant can write any time into a NodeClaim.
+import type { MachineClaim } from "@nodeyard/types";
+import { annotationOf } from "./claim.ts";
+
+export type StageStart = "joiningSince" | "registeredSince";
+
+export class StageClock {
+  private readonly starts = new Map<string, Partial<Record<StageStart, number>>>();
+
+  constructor(private readonly now: () => number = Date.now) {}
+
+  /** The first time that it was asked for, or the earlier one that a former leader saved on the claim. */
+  startOf(claim: MachineClaim, stage: StageStart): number {
+    const { name } = claim.metadata;
+    const starts = this.starts.get(name) ?? {};
+    const saved = Date.parse(annotationOf(claim, stage) ?? "") || Infinity;
+    const start = Math.min(starts[stage] ?? this.now(), saved);
+    this.starts.set(name, { ...starts, [stage]: start });
+    return start;
+  }
+
+  forget(name: string): void {
+    this.starts.delete(name);
+  }
+}

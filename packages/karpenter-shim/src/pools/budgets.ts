@@ -1,0 +1,33 @@
+// A removed pool's disruption budgets. They are kept on its claims, because the config has lost them and the tenant can
+// edit the NodePool.
+import { type MachineClaim, parseDuration } from "@nodeyard/types";
+import { hasStartBetween } from "../config/cron.ts";
+import { type Budget, budgets as schema, DEFAULT_BUDGETS } from "../config/disruption.ts";
+import { annotationOf } from "../machines/claim.ts";
+
+/** Those that hold for drift. A lasting budget of zero would keep the pool for ever, so it lets one node go. */
+export function removalBudgetsOf(claims: MachineClaim[]): Budget[] {
+  const budgets = claims.map(savedBudgetsOf).find(Boolean) ?? DEFAULT_BUDGETS;
+  return budgets
+    .filter(({ reasons }) => reasons?.includes("Drifted") ?? true)
+    .map(({ nodes, schedule, duration }) =>
+      schedule ? { nodes, schedule, duration } : { nodes: parseInt(nodes) === 0 ? "1" : nodes },
+    );
+}
+
+function savedBudgetsOf(claim: MachineClaim): Budget[] | undefined {
+  try {
+    return schema.parse(JSON.parse(annotationOf(claim, "budgets") ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+/** How many of `total` nodes may be leaving at once, as Karpenter counts it. */
+export function allowedDisruptions(budgets: Budget[], total: number, now: number): number {
+  const isActive = ({ schedule, duration }: Budget): boolean =>
+    !schedule || !duration || hasStartBetween(schedule, now - parseDuration(duration), now);
+  const countOf = ({ nodes }: Budget): number =>
+    nodes.endsWith("%") ? Math.ceil((parseInt(nodes) * total) / 100) : parseInt(nodes);
+  return Math.min(total, ...budgets.filter(isActive).map(countOf));
+}

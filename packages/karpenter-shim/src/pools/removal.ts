@@ -1,0 +1,143 @@
+// Retires the nodes of a pool that the config no longer has. Its NodePool stays, with nothing to launch, and its nodes
+// count as drifted. So Karpenter replaces them from the other pools, within the budgets and replacement first.
+import {
+  GROUP,
+  isDeleting,
+  isRefused,
+  isTrue,
+  type MachineClaim,
+  MachineClasses,
+  NODE_POOL_LABEL,
+  type NodeClaim,
+  NodeClaims,
+  type NodePool,
+  NodePools,
+  NodeyardLabel,
+  type Summary,
+} from "@nodeyard/types";
+import type { Pool } from "../config/pool.ts";
+import { type Context, roomsOf } from "../context.ts";
+import { annotationOf } from "../machines/claim.ts";
+import { deleteAfterDrain, durationOf } from "../machines/drain.ts";
+import { type Verdict, verdictOn } from "../machines/verdict.ts";
+import { allowedDisruptions, removalBudgetsOf } from "./budgets.ts";
+import { missingStaticNodes } from "./census.ts";
+import { vacancyOf } from "./health.ts";
+import { RemovalPace } from "./removal-pace.ts";
+
+const REMOVED_ANNOTATION = `${GROUP}/removed`;
+/** No watch shows a provider's silence, or the end of a scheduled budget. */
+export const REMOVAL_POLL_MS = 1000;
+
+/** It is dynamic whatever the pool was, because Karpenter replaces a static node only within its own NodePool. */
+export function removedNodePoolFor(name: string, claims: MachineClaim[]): NodePool {
+  const nodeClassRef = { group: GROUP, kind: MachineClasses.kind, name };
+  return {
+    metadata: { name, labels: { [NodeyardLabel.pool]: name }, annotations: { [REMOVED_ANNOTATION]: "true" } },
+    spec: {
+      template: { spec: { nodeClassRef, requirements: [] } },
+      disruption: { consolidateAfter: "Never", budgets: removalBudgetsOf(claims) },
+    },
+  };
+}
+
+/** A NodePool cannot change between static and dynamic. So when a pool is removed or put back, it goes without its nodes. */
+export async function deleteIfOtherMode({ tenant, nodePools }: Context, wanted: NodePool): Promise<void> {
+  const { name } = wanted.metadata;
+  const stored = nodePools.get(name);
+  if (!stored || (stored.spec.replicas === undefined) === (wanted.spec.replicas === undefined)) return;
+  if (![stored, wanted].some(({ metadata }) => metadata.annotations?.[REMOVED_ANNOTATION])) return;
+  for (const { metadata } of await tenant.list(NodeClaims, { labelSelector: `${NODE_POOL_LABEL}=${name}` })) {
+    if (metadata.ownerReferences?.some(({ uid }) => uid === stored.metadata.uid))
+      await tenant.patch(NodeClaims, metadata, { metadata: { ownerReferences: null } });
+  }
+  await tenant.delete(NodePools, stored.metadata);
+}
+
+interface Member {
+  claim: MachineClaim;
+  nodeClaim?: NodeClaim;
+  verdict: Verdict;
+}
+
+/** Drains what Karpenter leaves of one removed pool, within the budgets that the host has kept. */
+export class PoolRemoval {
+  private readonly pace: RemovalPace;
+  /** The cache may not show these deletions yet. */
+  private readonly deleted = new Set<string | undefined>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly name: string,
+  ) {
+    this.pace = new RemovalPace(context.settings.drain.replacementWait);
+  }
+
+  /** Returns the status of the pool's class. */
+  async advance(claims: MachineClaim[]): Promise<Summary> {
+    const { context, name } = this;
+    const { nodeClaims, settings } = context;
+    const members = claims
+      .filter((claim) => !isRefused(claim))
+      .map((claim): Member => {
+        const nodeClaim = nodeClaims.get(annotationOf(claim, "nodeClaim") ?? "");
+        return { claim, nodeClaim, verdict: verdictOn(claim, nodeClaim) };
+      });
+    const staying = members.filter(({ claim }) => !isDeleting(claim) && !this.deleted.has(claim.metadata.uid));
+    const leaving = members.length - staying.length;
+    const remainingMs = this.pace.remainingMs({
+      hasPools: settings.pools.size > 0,
+      isCapacityExpected: this.isCapacityExpected(),
+      mark: `${staying.length}/${leaving}`,
+    });
+    // What Karpenter has begun to drain is outside the budgets, and needs only a deadline.
+    const due = staying.filter(
+      ({ nodeClaim, verdict }) => verdict === "joining" || (nodeClaim && isDeleting(nodeClaim)),
+    );
+    if (remainingMs === 0 && due.length === 0) {
+      const allowed = allowedDisruptions(removalBudgetsOf(claims), members.length, Date.now()) - leaving;
+      due.push(...this.inDrainOrder(staying).slice(0, Math.max(0, allowed)));
+    }
+    for (const { claim, verdict } of due) {
+      if (verdict === "orphaned") continue;
+      await deleteAfterDrain(context, claim, durationOf(settings.drain.removedPoolTimeout));
+      this.deleted.add(claim.metadata.uid);
+    }
+    const message =
+      "The pool was removed on the host. Its nodes are drained within its budgets, after their replacements where there can be any.";
+    // Karpenter plans a replacement only while some dynamic NodePool is ready, and refills a static one in a tight loop.
+    return { phase: missingStaticNodes(context, name) > 0 ? "Pending" : "Available", reason: "Draining", message };
+  }
+
+  /** First those that Karpenter has chosen, and then those that do no work. */
+  private inDrainOrder(members: Member[]): Member[] {
+    const rankOf = ({ claim, nodeClaim, verdict }: Member): number => {
+      if (nodeClaim && isTrue(nodeClaim, "DisruptionReason")) return 0;
+      const [node] = this.context.nodes.lookUp("claim", claim.metadata.name);
+      return verdict === "working" && node && isTrue(node, "Ready") ? 2 : 1;
+    };
+    return members.filter(({ verdict }) => verdict !== "orphaned").sort((a, b) => rankOf(a) - rankOf(b));
+  }
+
+  private isCapacityExpected(): boolean {
+    const { context } = this;
+    const { settings, nodeClaims, catalogue, joinCheck, karpenter } = context;
+    const isUnsettled = (pool: Pool): boolean => {
+      const stock = catalogue.forPool(pool);
+      if ("reason" in stock || catalogue.heartbeats.remainingMs(pool.provider) === 0) return true;
+      const isStarting = (nodeClaim: NodeClaim): boolean => !isTrue(nodeClaim, "Initialized") && !isDeleting(nodeClaim);
+      const vacancy = vacancyOf(stock.types, roomsOf(context, pool));
+      return (
+        vacancy === "closed" ||
+        (vacancy === "open" && missingStaticNodes(context, pool.name) > 0) ||
+        nodeClaims.lookUp("class", pool.name).some(isStarting)
+      );
+    };
+    const isReplacing = nodeClaims
+      .lookUp("class", this.name)
+      .some((nodeClaim) => isTrue(nodeClaim, "DisruptionReason") && !isDeleting(nodeClaim));
+    return (
+      isReplacing || !joinCheck.target || karpenter.uptimeMs === 0 || [...settings.pools.values()].some(isUnsettled)
+    );
+  }
+}
