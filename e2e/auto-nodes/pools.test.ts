@@ -210,7 +210,10 @@ describe("a pool", () => {
     const { zones: _zones, gpus: _gpus, ...kept } = pools;
     const untouched = namesOf(await stage.claims("mixed"));
     await stage.startShim(
-      poolsConfig({ ...kept, burst: { ...pools.burst, limits: { nodes: 7 } }, base: { ...pools.base, quantity: 3 } }),
+      poolsConfig(
+        { ...kept, burst: { ...pools.burst, limits: { nodes: 7 } }, base: { ...pools.base, quantity: 3 } },
+        { drain: { replacementWait: "1s" } },
+      ),
     );
     await expect.poll(() => stage.running("burst")).toHaveLength(7);
     await expect.poll(() => stage.nodes("base")).toHaveLength(3);
