@@ -13,11 +13,10 @@ export async function refuseWrites<T extends KubeObject>(
   resource: Resource<T>,
   condition: string,
   example: NoInfer<T>,
-  reason = "Forbidden",
 ): Promise<() => Promise<void>> {
   const metadata = { name: uniqueName("host-policy") };
   const rule = { apiGroups: ["*"], apiVersions: ["*"], operations: ["CREATE", "UPDATE"], resources: [resource.plural] };
-  const validations = [{ expression: `!(${condition})`, message: "not on this host", reason }];
+  const validations = [{ expression: `!(${condition})`, message: "not on this host", reason: "Forbidden" }];
   await client.create(Policies, { metadata, spec: { matchConstraints: { resourceRules: [rule] }, validations } });
   await client.create(Bindings, { metadata, spec: { policyName: metadata.name, validationActions: ["Deny"] } });
   await until("the policy", () =>

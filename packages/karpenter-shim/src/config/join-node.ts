@@ -8,6 +8,8 @@ const commands = z.array(z.string()).default([]);
 const path = z.string().regex(/^\/[\w./-]*$/, "is not a path. Write an absolute one, with no spaces.");
 const registryName = z.string().regex(/^\w[\w.:-]*$/, "is not a registry. Write its host, and any port.");
 
+export const DEFAULT_CONFIG_PATH = "/etc/containerd/certs.d";
+
 const access = {
   caCert: z.array(path).default([]),
   skipVerify: z.boolean().default(false),
@@ -33,7 +35,7 @@ const containerd = z.strictObject({
     .optional(),
   registry: z
     .strictObject({
-      configPath: path.default("/etc/containerd/certs.d"),
+      configPath: path.default(DEFAULT_CONFIG_PATH),
       mirrors: z.record(registryName, mirror).default({}),
       auth: z.record(registryName, credentials).default({}),
     })

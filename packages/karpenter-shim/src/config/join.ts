@@ -7,13 +7,15 @@ export const ENDPOINT = /^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):[0-9]{1
 export const url = z.string().regex(/^https?:\/\/[^\s"'\\]+$/, "is not a URL. Start it with https:// or http://.");
 const release = z.string().regex(/^\d+\.\d+\.\d+$/, "is not a version. Write three numbers, such as 1.2.3.");
 
+export const DEFAULT_VERSIONS = { containerd: "2.3.9", runc: "1.5.4", cniPlugins: "1.9.1" };
+
 const install = z.strictObject({
   mirror: url.optional().describe("Serves each download under its original host and path."),
   versions: z
     .strictObject({
-      containerd: release.default("2.3.9"),
-      runc: release.default("1.5.4"),
-      cniPlugins: release.default("1.9.1"),
+      containerd: release.default(DEFAULT_VERSIONS.containerd),
+      runc: release.default(DEFAULT_VERSIONS.runc),
+      cniPlugins: release.default(DEFAULT_VERSIONS.cniPlugins),
     })
     .prefault({}),
   checksums: z
@@ -65,4 +67,8 @@ export const joinSchema = z.strictObject({
     .transform(field.reading(cloudConfigOf))
     .optional()
     .describe("Your own cloud-config, which is merged into each machine's."),
+  skipCloudInitFor: z
+    .array(z.string())
+    .default([])
+    .describe("Pools whose machines get no cloudInit. It cannot reach those that are joined over SSH."),
 });

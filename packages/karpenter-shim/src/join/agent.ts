@@ -3,7 +3,10 @@ import { NodeLabel } from "@nodeyard/types";
 import type { Mirror } from "../config/join-node.ts";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { toYaml } from "./cloud-config.ts";
+import { definePasswords } from "./containerd-config.ts";
+import { registryFiles, startContainerd } from "./containerd.ts";
 import { type Join, kubeletConfigFile, kubeletFlagsOf, type MachineFile, type Plan, taintsOf } from "./plan.ts";
+import { runtimeOf } from "./runtime.ts";
 import { lacks, lacksUnit, placeProgram, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
 import { minorOf } from "./version.ts";
 
@@ -20,26 +23,27 @@ export function agentPlan(name: Distribution, join: Join): Plan {
   const kubeletDropIns = `/var/lib/rancher/${name}/agent/etc/kubelet.conf.d`;
   // The agent configures its built-in containerd and its kubelet alike.
   const usesImageContainerd = /\/run\/containerd\//.test(join.settings.joinNode.nodeRegistration.criSocket ?? "");
+  const runtime = runtimeOf(join.settings);
   return {
     files: [
       { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(configOf(name, join)) },
       { path: `/etc/rancher/${name}/config.yaml.d/zz-nodeyard.yaml`, content: toYaml(buildLists(join)) },
       ...kubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
-      ...registriesFile(name, join),
+      ...(runtime === "built-in" ? registriesFile(name, join) : registryFiles(join)),
     ],
     install: [
       // k3s brings its own. RKE2's CNI plugins call the machine's.
-      ...(name === "rke2" ? ["has iptables || package iptables"] : []),
+      ...(name === "rke2" ? ["need iptables"] : []),
       when(lacks(`${name} --version`, minorOf(join.version)), download(name, join.version)),
       when(lacksUnit(unit), [write(unitFile(unit, service))]),
     ],
     join: [
+      ...(runtime === "containerd" ? [...definePasswords(join), ...startContainerd(join)] : []),
       ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
       `systemctl enable ${unit}`,
       // The unit reports that it has started once the agent has joined.
       `systemctl restart ${unit}`,
     ],
-    puller: unit,
   };
 }
 
@@ -82,8 +86,14 @@ function registriesFile(name: Distribution, { settings }: Join): MachineFile[] {
   const { mirrors, auth } = settings.joinNode.containerd.registry;
   const hostsOf = (mirror: Mirror): Mirror["hosts"] =>
     mirror.server ? [...mirror.hosts, { ...mirror, server: mirror.server }] : mirror.hosts;
+  const nameOf = (registry: string): string => (registry === "_default" ? "*" : registry);
   const configs: Record<string, object> = {};
-  for (const { server, caCert, skipVerify } of Object.values(mirrors).flatMap(hostsOf)) {
+  // With no server, a mirror's own settings are for the registry itself.
+  const servers = Object.entries(mirrors).flatMap(([registry, mirror]) => [
+    { ...mirror, server: mirror.server ?? `https://${nameOf(registry)}` },
+    ...mirror.hosts,
+  ]);
+  for (const { server, caCert, skipVerify } of servers) {
     const tls = { ca_file: caCert[0], insecure_skip_verify: skipVerify };
     if (caCert.length > 0 || skipVerify) configs[server.split("/")[2] ?? ""] = { tls };
   }
@@ -91,7 +101,7 @@ function registriesFile(name: Distribution, { settings }: Join): MachineFile[] {
     configs[host] = { ...configs[host], auth: { ...rest, identity_token: identityToken } };
   }
   const endpoints = Object.entries(mirrors).map(
-    ([registry, mirror]) => [registry, { endpoint: hostsOf(mirror).map(({ server }) => server) }] as const,
+    ([registry, mirror]) => [nameOf(registry), { endpoint: hostsOf(mirror).map(({ server }) => server) }] as const,
   );
   if (endpoints.length + Object.keys(configs).length === 0) return [];
   const content = toYaml({ mirrors: Object.fromEntries(endpoints), configs });

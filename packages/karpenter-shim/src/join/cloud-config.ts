@@ -1,6 +1,9 @@
 import { digestOf, isMap } from "@nodeyard/types";
 import { parseDocument, stringify } from "yaml";
 
+/** The property by which a type or a pool adds cloud-init data of its own. */
+export const USER_DATA = "vcluster.com/user-data";
+
 export type CloudConfig = Record<string, unknown> & { write_files?: unknown[]; runcmd?: unknown[] };
 
 /** cloud-init and kubeadm read YAML 1.1, in which an unquoted `no` or `1e3` is not text. */

@@ -1,9 +1,7 @@
 import type { Mirror } from "../config/join-node.ts";
+import { applyContainerdSettings, CONFIG_FILE, definePasswords, newConfigOf, table } from "./containerd-config.ts";
 import type { Join, MachineFile } from "./plan.ts";
-import { lacksUnit, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
-
-const CONFIG_FILE = "/etc/containerd/config.toml";
-const CRI = 'plugins."io.containerd.grpc.v1.cri"';
+import { lacksUnit, quote, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
 
 /** A config that the image brings is kept, because it may hold a GPU runtime or the like. */
 export function installContainerd(join: Join): string[] {
@@ -23,33 +21,15 @@ export function installContainerd(join: Join): string[] {
       // The daemon comes last, because it is what a second run looks for.
       'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
     ]),
-    when(`[ ! -e ${CONFIG_FILE} ]`, [write({ path: CONFIG_FILE, content: configOf(join) })]),
+    ...definePasswords(join),
+    when(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quote(newConfigOf(join))} "$auth" | save ${CONFIG_FILE}`]),
     when(lacksUnit("containerd"), [write(unit)]),
   ];
 }
 
-/** JSON's strings, booleans and lists are TOML's too. */
-function table(name: string, values: Record<string, unknown>): string {
-  const lines = Object.entries(values).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key} = ${JSON.stringify(value)}\n`,
-  );
-  return `${name && `[${name}]\n`}${lines.join("")}`;
-}
-
-/** Version 2 of the format is the one that containerd 1 and 2 both read. */
-function configOf({ settings: { joinNode, kubelet }, usesCgroupfs }: Join): string {
-  const { pauseImage, registry } = joinNode.containerd;
-  const driver = kubelet.cgroupDriver ?? (usesCgroupfs ? "cgroupfs" : "systemd");
-  return [
-    table("", { version: 2 }),
-    table(CRI, { sandbox_image: pauseImage }),
-    table(`${CRI}.containerd.runtimes.runc`, { runtime_type: "io.containerd.runc.v2" }),
-    table(`${CRI}.containerd.runtimes.runc.options`, { SystemdCgroup: driver === "systemd" }),
-    table(`${CRI}.registry`, { config_path: registry.configPath }),
-    ...Object.entries(registry.auth).map(([name, { identityToken, ...rest }]) =>
-      table(`${CRI}.registry.configs."${name}".auth`, { ...rest, identitytoken: identityToken }),
-    ),
-  ].join("");
+/** It comes after the user's commands, which may have replaced the config. */
+export function startContainerd(join: Join): string[] {
+  return [...applyContainerdSettings(join), "systemctl enable containerd", "systemctl restart containerd"];
 }
 
 export function registryFiles({ settings }: Join): MachineFile[] {

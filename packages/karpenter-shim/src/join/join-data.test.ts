@@ -14,7 +14,7 @@ import { FUNCTIONS, write } from "./shell.ts";
 function dataFor(config: object, version = "v1.34.3", ofType = {}) {
   const settings = settingsOf(configSchema.parse(config), "team");
   const target = { endpoint: "10.0.0.1:9345", caHashes: ["ab12"], cluster: "uid", version };
-  const machine = { nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
+  const machine = { pool: "w", nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
   const data = joinDataFor(
     { ...target, ...machine, settings, size: { name: "large", maxPods: 50, kubeReserved: { cpu: "100m" } } },
     ofType,
@@ -75,6 +75,22 @@ describe.each([
     expect(scriptWith("/run/k3s/containerd/containerd.sock") + script).not.toContain("containerd config dump");
   });
 
+  it("configures the image's containerd when the agent uses that, with the proxy", () => {
+    const joinNode = { ...privateNodes.joinNode, nodeRegistration: { criSocket: "/run/containerd/containerd.sock" } };
+    const data = dataFor({ join: { method, proxy: { http: "http://p" } }, privateNodes: { joinNode } }, version);
+    expect(data.file("/etc/containerd/certs.d/images.example/hosts.toml")).toContain("near.example:5000");
+    expect(data.script).toMatch(/containerd\.service\.d\/proxy\.conf.*sandbox_image.*restart containerd/s);
+  });
+
+  it("has a mirror's own TLS settings, and the agent's name for every registry", () => {
+    const mirrors = { "own.example": { skipVerify: true }, _default: { hosts: [{ server: "https://near.example" }] } };
+    const data = dataFor({ join: { method }, privateNodes: { joinNode: { containerd: { registry: { mirrors } } } } });
+    expect(parse(data.file(`/etc/rancher/${method}/registries.yaml`))).toMatchObject({
+      mirrors: { "*": { endpoint: ["https://near.example"] } },
+      configs: { "own.example": { tls: { insecure_skip_verify: true } } },
+    });
+  });
+
   it("has the registries, the kubelet's drop-in and the server's own release", () => {
     expect(parse(file(`/etc/rancher/${method}/registries.yaml`))).toEqual({
       mirrors: { "images.example": { endpoint: ["https://near.example:5000"] } },
@@ -95,7 +111,7 @@ describe.each([
 });
 
 it.each(["kubeadm", "k3s", "rke2"])(
-  "makes a valid script for %s, in data that leaves a third of 16 kB free",
+  "makes a valid script for %s, in data that leaves a fifth of 16 kB free",
   (method) => {
     const { script, userdata, file } = dataFor({
       join: { method, proxy: { http: "http://proxy.example:3128" } },
@@ -103,7 +119,7 @@ it.each(["kubeadm", "k3s", "rke2"])(
     });
     for (const input of [script, file("/var/lib/nodeyard/join/join.sh")])
       expect(spawnSync("sh", ["-n"], { input }).status).toBe(0);
-    expect(userdata.length).toBeLessThan(10_900);
+    expect(userdata.length).toBeLessThan(13_100);
   },
 );
 
@@ -162,6 +178,18 @@ it("merges the user's and the type's cloud-init in before the join", () => {
   expect(cloudConfig.write_files[0]).toEqual({ path: "/a", permissions: "0644" });
   // Terraform modules written for vCluster insert items after this very text.
   expect(userdata).toContain("\nruncmd:\n- first\n");
+});
+
+it("leaves the user's cloud-init out for a pool that skips it", () => {
+  const { cloudConfig } = dataFor({ join: { cloudInit: { packages: ["nfs-common"] }, skipCloudInitFor: ["w"] } });
+  expect(cloudConfig.packages).toBeUndefined();
+});
+
+it("gives CRI-O the proxy, and does not take containerd's cgroup driver for its", () => {
+  const joinNode = { nodeRegistration: { criSocket: "unix:///var/run/crio/crio.sock" } };
+  const { script } = dataFor({ join: { proxy: { http: "http://p" } }, privateNodes: { joinNode } });
+  expect(script).toMatch(/save \/etc\/systemd\/system\/crio\.service\.d\/proxy\.conf.*try-restart crio/s);
+  expect(script).not.toContain("config dump");
 });
 
 it("runs the user's script and the type's, each from a file of its own outside /run", () => {

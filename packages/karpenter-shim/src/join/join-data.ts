@@ -1,9 +1,11 @@
 import type { JoinData } from "@nodeyard/types";
 import { agentPlan } from "./agent.ts";
 import { type CloudConfig, mergeCloudConfigs, toYaml } from "./cloud-config.ts";
+import { cloudInitOf } from "./cloud-init-support.ts";
 import { kubeadmPlan } from "./kubeadm.ts";
 import { type Join, JOIN_DIRECTORY, type Plan } from "./plan.ts";
-import { downloadFunctions, FUNCTIONS, once, quote, when, write } from "./shell.ts";
+import { pullerOf, runtimeOf } from "./runtime.ts";
+import { downloadFunctions, FUNCTIONS, keep, once, quote, when, write } from "./shell.ts";
 
 const SCRIPT_FILE = `${JOIN_DIRECTORY}/join.sh`;
 const RUNCMD_NOTE = "/var/lib/cloud/instance/sem/config_scripts_user";
@@ -20,7 +22,8 @@ const RESUME_FILE = {
 
 /** The same join twice over. The user's cloud-init can be only in the first, where it runs before the join. */
 export function joinDataFor(join: Join, ofType: CloudConfig = {}): JoinData {
-  const { method, cloudInit = {} } = join.settings.join;
+  const { method } = join.settings.join;
+  const cloudInit = cloudInitOf(join.settings.join, join.pool);
   const plan = method === "kubeadm" ? kubeadmPlan(join) : agentPlan(method, join);
   const files = [...plan.files, { path: SCRIPT_FILE, content: scriptOf(join, { ...plan, files: [] }) }, RESUME_FILE];
   const own = { write_files: files.map((file) => ({ permissions: "0600", ...file })), runcmd: [`sh ${SCRIPT_FILE}`] };
@@ -45,13 +48,14 @@ function scriptOf(join: Join, plan: Plan): string {
       'case $(uname -m) in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; *) die "no downloads for $(uname -m)" ;; esac',
       'rm -rf "$state.work"; mkdir -p "$state.work"; cd "$state.work"',
       // Only once, because the user's commands may edit them.
-      once("files", plan.files.map(write)),
-      ...proxyCommands(join, plan),
+      once("files", [...findUnusualPaths(join, plan).map(keep), ...plan.files.map(write)]),
+      ...proxyCommands(join),
       once("joined", [
         ...hooks("preInstall"),
         ...prepareSystem(join),
         ...plan.install,
         "systemctl daemon-reload",
+        ...restartOtherRuntime(join),
         ...hooks("preJoin"),
         ...plan.join,
       ]),
@@ -75,13 +79,33 @@ function prepareSystem({ settings }: Join): string[] {
     "echo 1 >/proc/sys/net/ipv4/ip_forward",
     // The port is there when the hypervisor wants to talk to an agent.
     when("[ -e /dev/virtio-ports/org.qemu.guest_agent.0 ] && ! has qemu-ga", [
-      "package qemu-guest-agent",
-      "systemctl start qemu-guest-agent || true",
+      // The node works without it.
+      "(need qemu-guest-agent '' qemu-ga) && systemctl start qemu-guest-agent || say going on without the guest agent",
     ]),
   ];
 }
 
-function proxyCommands({ settings, endpoint }: Join, { puller }: Plan): string[] {
+/** Where the settings make the join write outside the places that a reset knows. */
+function findUnusualPaths({ settings }: Join, { files }: Plan): string[] {
+  const paths = [
+    ...files.map(({ path }) => path).filter((path) => path.endsWith("/hosts.toml")),
+    ...(settings.joinNode.caCertPath ? [settings.joinNode.caCertPath] : []),
+    ...(settings.join.proxy && pullerOf(settings) === "crio" ? [proxyFileOf("crio")] : []),
+  ];
+  return paths.filter((path) => !/^\/etc\/(containerd\/certs\.d|kubernetes)\//.test(path));
+}
+
+/** It reads the proxy only when it starts. */
+function restartOtherRuntime({ settings }: Join): string[] {
+  const isNeeded = settings.join.proxy && runtimeOf(settings) === "other";
+  return isNeeded ? [`systemctl try-restart ${pullerOf(settings)} || true`] : [];
+}
+
+function proxyFileOf(unit: string): string {
+  return `/etc/systemd/system/${unit}.service.d/proxy.conf`;
+}
+
+function proxyCommands({ settings, endpoint }: Join): string[] {
   const { proxy } = settings.join;
   if (!proxy) return [];
   const apiHost = endpoint.replace(/:\d+$/, "").replace(/[[\]]/g, "");
@@ -92,11 +116,10 @@ function proxyCommands({ settings, endpoint }: Join, { puller }: Plan): string[]
     value ? [`${name}=${value}`, `${name.toUpperCase()}=${value}`] : [],
   );
   const environment = variables.map((variable) => `Environment="${variable.replaceAll("%", "%%")}"\n`);
+  const content = `[Service]\n${environment.join("")}`;
+  const units = new Set([pullerOf(settings), settings.join.method !== "kubeadm" && `${settings.join.method}-agent`]);
   return [
     `export ${variables.map(quote).join(" ")}`,
-    write({
-      path: `/etc/systemd/system/${puller}.service.d/proxy.conf`,
-      content: `[Service]\n${environment.join("")}`,
-    }),
+    ...[...units].flatMap((unit) => (unit ? write({ path: proxyFileOf(unit), content }) : [])),
   ];
 }

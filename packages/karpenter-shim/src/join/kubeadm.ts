@@ -1,7 +1,8 @@
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { toYaml } from "./cloud-config.ts";
-import { installContainerd, registryFiles } from "./containerd.ts";
+import { installContainerd, registryFiles, startContainerd } from "./containerd.ts";
 import { type Join, JOIN_DIRECTORY, kubeletConfigFile, kubeletFlagsOf, type Plan, taintsOf } from "./plan.ts";
+import { runtimeOf } from "./runtime.ts";
 import { lacks, lacksUnit, placeProgram, unitFile, when, write } from "./shell.ts";
 import { minorOf } from "./version.ts";
 
@@ -16,8 +17,9 @@ const KUBELET_UNIT = unitFile("kubelet", [
 
 export function kubeadmPlan(join: Join): Plan {
   const hasContainerd = join.settings.joinNode.containerd.enabled;
+  const usesContainerd = runtimeOf(join.settings) === "containerd";
   const patches = kubeletConfigFile(join, `${PATCHES}/kubeletconfiguration+merge.json`);
-  const hasPatches = hasContainerd || patches.length > 0;
+  const hasPatches = usesContainerd || patches.length > 0;
   const configuration = { ...joinConfiguration(join), ...(hasPatches && { patches: { directory: PATCHES } }) };
   // `kubeadm reset` would also remove the image's static pods and registry passwords.
   const credentials = [
@@ -26,22 +28,18 @@ export function kubeadmPlan(join: Join): Plan {
     "/var/lib/kubelet/pki/*",
     join.settings.joinNode.caCertPath ?? "/etc/kubernetes/pki/ca.crt",
   ];
-  const startContainerd = [
-    "systemctl enable containerd",
-    "systemctl restart containerd",
-    ...matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`),
-  ];
   return {
     files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...registryFiles(join)],
     install: [
-      "has iptables || package iptables",
+      "need iptables",
       // kubeadm insists on it up to 1.31.
-      ...(minorOf(join.version) === "v1.31" ? ["has conntrack || package conntrack"] : []),
+      ...(minorOf(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
       ...(hasContainerd ? installContainerd(join) : []),
       ...installKubernetes(join),
     ],
     join: [
-      ...(hasContainerd ? startContainerd : []),
+      ...(hasContainerd ? startContainerd(join) : []),
+      ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
       "systemctl enable kubelet",
       // After a reboot it carries on by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
@@ -56,7 +54,6 @@ export function kubeadmPlan(join: Join): Plan {
       // It holds the token, and a kubeadm that was cut off has not removed it.
       "[ ! -s /etc/kubernetes/kubelet.conf ] || rm -f /etc/kubernetes/bootstrap-kubelet.conf",
     ],
-    puller: "containerd",
   };
 }
 

@@ -6,6 +6,7 @@ import type { JoinTarget } from "./target.ts";
 /** One machine's join. It holds no label or taint of the tenant's: Karpenter puts those on the Node. */
 export interface Join extends JoinTarget {
   settings: Pick<Settings, "join" | "joinNode" | "kubelet">;
+  pool: string;
   nodeName: string;
   providerId: string;
   token: string;
@@ -28,8 +29,6 @@ export interface Plan {
   files: MachineFile[];
   install: string[];
   join: string[];
-  /** The systemd unit that pulls images, and so needs the proxy. */
-  puller: string;
 }
 
 export function kubeletFlagsOf({ settings, providerId, size }: Join): { name: string; value: string }[] {

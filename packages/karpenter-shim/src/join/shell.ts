@@ -19,7 +19,10 @@ export function once(step: string, commands: string[]): string {
   return when(`[ ! -e "$state.${step}" ]`, [...commands, `mark ${step}`]);
 }
 
-/** A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails. */
+/**
+ * A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails.
+ * `need PACKAGE [RPM [PROGRAM]]` goes by whether the program is there. It tries three times, or for five minutes while a lock is busy.
+ */
 export const FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
 die() { say "$@"; exit 1; }
 has() { command -v "$1" >/dev/null; }
@@ -27,18 +30,34 @@ save() { mkdir -p "\${1%/*}" && (umask 077 && cat >"$1.new") && sync "$1.new" &&
 mark() { sync && touch "$state.$1" && sync "$state.$1"; }
 hook() { if has bash; then bash -ec "$1"; else sh -ec "$1"; fi </dev/null || die "a command of yours failed with status $?"; }
 package() (
-  export DEBIAN_FRONTEND=noninteractive
-  if has apt-get; then dpkg --configure -a; apt-get -qq update && apt-get -qq -o DPkg::Lock::Timeout=120 install "$1"
-  elif has dnf; then dnf -qy install "$1"
-  else zypper -qn install "$1"
-  fi </dev/null || say "cannot install the package $1"
-)`;
+  export DEBIAN_FRONTEND=noninteractive LC_ALL=C
+  set +e; exec 2>&1 </dev/null
+  if has apt-get; then dpkg --configure -a; apt-get -qq update; apt-get -qq install "$1"
+  elif has dnf; then dnf -qy install "\${2:-$1}"
+  elif has zypper; then zypper -qn install "\${2:-$1}"
+  else echo no apt-get, dnf or zypper; fi
+)
+need() {
+  try=0
+  until has "\${3:-$1}"; do
+    [ $try = 0 ] || case $try:$out in 60:*) false ;; *" lock"* | [12]:*) sleep 5 ;; *) false ;; esac || die "cannot install the package $1. Put it into the image. $out"
+    try=$((try + 1)) && out=$(package "$@") || true
+  done
+}`;
+
+/** Lists the files that a join writes in places of the user's choice, and those that it replaces. A reset reads it. */
+const WRITTEN = "/var/lib/nodeyard/written";
+
+/** A command that lets a reset undo the writing of a file. */
+export function keep(path: string): string {
+  return `f=${quote(path)}; grep -qsxF "$f" ${WRITTEN} || { [ ! -e "$f" ] || cp -a "$f" "$f.before-nodeyard"; echo "$f" >>${WRITTEN}; }`;
+}
 
 /** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. A download gets its place by a rename. */
 export function downloadFunctions({ mirror, checksums }: Join["settings"]["join"]["install"]): string {
   const pins = Object.entries(checksums).map(([url, sum]) => `${quote(url)}) sum=${sum} ;; `);
   return `download() {
-  has curl || package curl
+  need curl
   curl -fsSL --retry 5 --retry-connrefused --connect-timeout 20 --speed-time 60 ${
     mirror ? `${quote(mirror.replace(/\/+$/, ""))}"/\${1#https://}"` : '"$1"'
   } -o "$2" || die "cannot download $1"

@@ -1,6 +1,15 @@
 import { createHash, randomInt } from "node:crypto";
 import type { Client } from "@nodeyard/kube";
-import { keyOf, NodeyardLabel, type ObjectRef, type Secret, Secrets, secretText, timestamp } from "@nodeyard/types";
+import {
+  keyOf,
+  NodeyardLabel,
+  type ObjectRef,
+  type OwnerReference,
+  type Secret,
+  Secrets,
+  secretText,
+  timestamp,
+} from "@nodeyard/types";
 
 /** The ID follows from the claim, so that the token can be found again after a crash without listing Secrets. */
 function tokenIdOf(claim: ObjectRef): string {
@@ -20,11 +29,15 @@ function belongsTo(secret: Secret, claim: ObjectRef): boolean {
 export async function issueToken(
   tenant: Client,
   claim: ObjectRef,
-  { method, lifetimeMs }: { method: string; lifetimeMs: number },
+  { method, lifetimeMs, owner }: { method: string; lifetimeMs: number; owner?: OwnerReference },
 ): Promise<string | undefined> {
   const id = tokenIdOf(claim);
   const stored = await tenant.ensure(Secrets, {
-    metadata: { ...secretRefOf(claim), labels: { [NodeyardLabel.claim]: claim.name } },
+    metadata: {
+      ...secretRefOf(claim),
+      labels: { [NodeyardLabel.claim]: claim.name },
+      ownerReferences: owner && [owner],
+    },
     type: "bootstrap.kubernetes.io/token",
     stringData: {
       description: `Lets the machine ${claim.name} join. nodeyard deletes it afterwards.`,

@@ -24,7 +24,7 @@ export interface Order extends Candidate {
   attempt: number;
 }
 
-/** The same for a repeated call, so that it finds the machine that it has already claimed. It is also the node's name. */
+/** It leaves out the type, so that a repeated call finds the machine that it has claimed, whichever type it would now choose. It is also the node's name. */
 export function claimNameOf({ nodeClaim, pool, attempt }: Order): string {
   const digest = createHash("sha256").update(`${nodeClaim.metadata.uid}/${attempt}`).digest("hex");
   return `${pool.name.slice(0, 40).replace(/-+$/, "")}-${digest.slice(0, 12)}`;

@@ -2,8 +2,10 @@ import {
   amountOf,
   isDeleting,
   isRefused,
+  keyOf,
   limitReached,
   type MachineClaim,
+  MachineClaims,
   type NodeClaim,
   NodeClaims,
   type ResourceList,
@@ -17,7 +19,8 @@ import type { Context } from "../context.ts";
 import { admission } from "./admission.ts";
 import { releaseBelongings } from "./belongings.ts";
 import { claimNameOf, failureOf, offeringOf, type Order } from "./claim.ts";
-import { makeClaim, type Refusal } from "./make-claim.ts";
+import { ignoreLedgerError, ledgerObstacleOf } from "./ledger-repair.ts";
+import { makeClaim, type Refusal, TOKEN_TAKEN } from "./make-claim.ts";
 
 /** While one of its claims has no answer, Karpenter does nothing for any pool. A slower provider is taken to agree. */
 const ADMISSION_WAIT_MS = 3000;
@@ -42,16 +45,25 @@ export async function launch(context: Context, nodeClaim: NodeClaim, stock: Stoc
   let wasRefused = false;
   for (const candidate of candidatesFor(nodeClaim, stock, catalogue.labelKeys())) {
     const { name, charge } = candidate.type;
-    const known = knownCause(context, pool, candidate, tooLarge);
-    if (known) causes.set(name, causes.get(name) ?? known);
-    if (known || performance.now() > deadline) continue;
+    for (;;) {
+      const known = knownCause(context, pool, candidate, tooLarge);
+      if (known) causes.set(name, causes.get(name) ?? known);
+      if (known || performance.now() > deadline) break;
 
-    const order = { ...candidate, nodeClaim, pool, target, attempt: attempt++ };
-    const result = await locks.hold(claimNameOf(order), () => tryOrder(context, order));
-    if ("metadata" in result) return result;
-    if (result.limit) tooLarge[result.limit] = charge[result.limit] ?? 0;
-    else wasRefused = true;
-    causes.set(name, result.cause);
+      const order = { ...candidate, nodeClaim, pool, target, attempt };
+      const result = await locks.hold(claimNameOf(order), () => tryOrder(context, order));
+      if ("metadata" in result) return result;
+      // Only a name that is taken is passed over, so that a repeated call comes to the same names in the same order.
+      if (result.isNameTaken) attempt++;
+      const obstacle = ledgerObstacleOf(context.ledger);
+      if (obstacle?.reason === result.cause) throw new ProviderError("InsufficientCapacity", obstacle.message);
+      if (result.limit) tooLarge[result.limit] = charge[result.limit] ?? 0;
+      else wasRefused = true;
+      // An earlier call's claim may be of another type, so this one has not had its turn.
+      if (result.isEarlier) continue;
+      causes.set(name, result.cause);
+      break;
+    }
   }
   // What was refused now rests, so Karpenter can go straight on to another pool.
   if (wasRefused) karpenter.wakeOnceGone(nodeClaim.metadata.name);
@@ -71,12 +83,24 @@ function knownCause(
   return limit ? limitReached(limit) : resting.reasonOf({ provider: pool.provider, type: type.name, zone });
 }
 
-async function tryOrder(context: Context, order: Order): Promise<MachineClaim | Refusal> {
-  const { claims, resting, tenantEvents, instruments, log } = context;
-  const made = await makeClaim(context, order);
-  if (!("metadata" in made)) return made;
-  if (isDeleting(made)) return { cause: "Terminating" };
+interface FailedAttempt extends Refusal {
+  isNameTaken: boolean;
+  /** The claim that has the name was made by an earlier call. */
+  isEarlier?: boolean;
+}
 
+async function tryOrder(context: Context, order: Order): Promise<MachineClaim | FailedAttempt> {
+  const { host, claims, settings } = context;
+  const ref = { namespace: settings.claimNamespace, name: claimNameOf(order) };
+  const earlier = claims.get(keyOf(ref)) ?? (await host.get(MachineClaims, ref));
+  const made = earlier ?? (await makeClaim(context, order));
+  if (!("metadata" in made)) return { ...made, isNameTaken: made.cause === TOKEN_TAKEN };
+  const result = isDeleting(made) ? { cause: "Terminating" } : await awaitProvider(context, order, made);
+  return "metadata" in result ? result : { ...result, isNameTaken: true, isEarlier: earlier !== undefined };
+}
+
+async function awaitProvider(context: Context, order: Order, made: MachineClaim): Promise<MachineClaim | Refusal> {
+  const { claims, resting, tenantEvents, instruments, log } = context;
   const claim = await admission(claims, made, ADMISSION_WAIT_MS);
   const { pool, typeRef: type } = claim.spec;
   const fields = { claim: claim.metadata.name, pool, type };
@@ -91,7 +115,7 @@ async function tryOrder(context: Context, order: Order): Promise<MachineClaim | 
   const message = `The provider refused a machine of type ${type} (${cause}).`;
   await Promise.all([
     tenantEvents.record(NodeClaims, order.nodeClaim, { type: "Warning", reason: "MachineRefused", message }),
-    releaseBelongings(context, claim.metadata),
+    releaseBelongings(context, claim.metadata).catch(ignoreLedgerError),
   ]);
   return { cause };
 }

@@ -1,20 +1,22 @@
-import { hasCode, isConflict } from "@nodeyard/kube";
+import { hasCode, isConflict, LedgerError } from "@nodeyard/kube";
 import {
   type JoinData,
-  keyOf,
   limitReached,
   type MachineClaim,
   MachineClaims,
   messageOf,
+  NodeClaims,
+  ownerReference,
   providerIdOf,
   Secrets,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { type CloudConfig, cloudConfigOf } from "../join/cloud-config.ts";
+import { type CloudConfig, cloudConfigOf, USER_DATA } from "../join/cloud-config.ts";
 import { joinDataFor } from "../join/join-data.ts";
 import { issueToken } from "../join/token.ts";
 import { releaseBelongings } from "./belongings.ts";
 import { claimFor, offeringOf, type Order } from "./claim.ts";
+import { ignoreLedgerError } from "./ledger-repair.ts";
 import { reservationOf } from "./reservation.ts";
 
 export interface Refusal {
@@ -23,23 +25,22 @@ export interface Refusal {
   limit?: string;
 }
 
-const USER_DATA = "vcluster.com/user-data";
+export const TOKEN_TAKEN = "TokenTaken";
+
 /** The token must not be what ends a slow machine's join. */
 const TOKEN_MARGIN_MS = 5 * 60_000;
 
 /** Makes, in this order, the reservation, the token, the join Secret and the claim. Each is found again after a crash. */
 export async function makeClaim(context: Context, order: Order): Promise<MachineClaim | Refusal> {
-  const { host, ledger, claims, locks, settings, resting, log } = context;
+  const { ledger, locks, settings, resting, log } = context;
   const { pool, type } = order;
   const claim = claimFor(order, settings);
   const { name } = claim.metadata;
-  const existing = claims.get(keyOf(claim.metadata)) ?? (await host.get(MachineClaims, claim.metadata));
-  if (existing) return existing;
 
   const refuse = async (cause: string, error: unknown, offering = offeringOf(claim)): Promise<Refusal> => {
     log.warn({ claim: name, type: type.name, reason: cause, detail: messageOf(error) }, "machine not claimed");
     resting.failed(offering, cause);
-    await releaseBelongings(context, claim.metadata);
+    await releaseBelongings(context, claim.metadata).catch(ignoreLedgerError);
     return { cause };
   };
   let userData: CloudConfig;
@@ -49,14 +50,15 @@ export async function makeClaim(context: Context, order: Order): Promise<Machine
     return refuse("InvalidUserData", `the property ${USER_DATA} ${messageOf(error)}`);
   }
 
-  const limit = await ledger.reserve(name, reservationOf(settings, pool.name, type.charge), pool.limits);
-  if (limit) return { cause: limitReached(limit), limit };
   try {
+    const limit = await ledger.reserve(name, reservationOf(settings, pool.name, type.charge), pool.limits);
+    if (limit) return { cause: limitReached(limit), limit };
     // Join data is large, so a burst makes only a few at a time.
     const made = await locks.hold(`lane/${name.at(-1)}`, () => write(context, order, claim, userData));
-    return made ?? (await refuse("TokenTaken", "the tenant has another token with this ID"));
+    return made ?? (await refuse(TOKEN_TAKEN, "the tenant has another token with this ID"));
   } catch (error) {
     // A definite no must not be passed on as an error, because Karpenter would hold up every pool while it retries.
+    if (error instanceof LedgerError) return { cause: error.reason };
     if (!hasCode(error, 400, 403, 404, 413, 422)) throw error;
     const cause = /exceeded quota|unknown for quota/.test(error.message) ? "QuotaExceeded" : "WriteRefused";
     return refuse(cause, error, { provider: pool.provider });
@@ -69,15 +71,18 @@ async function write(
   claim: MachineClaim,
   userData: CloudConfig,
 ): Promise<MachineClaim | undefined> {
-  const { host, tenant, settings } = context;
+  const { host, tenant, settings, log } = context;
   const { name, namespace, labels } = claim.metadata;
   const lifetimeMs = order.pool.joinTimeout + TOKEN_MARGIN_MS;
-  const token = await issueToken(tenant, claim.metadata, { method: settings.join.method, lifetimeMs });
+  // The token and the Secret have owners, so that they go even if the ledger is lost while no shim runs.
+  const owner = ownerReference(NodeClaims, order.nodeClaim);
+  const token = await issueToken(tenant, claim.metadata, { method: settings.join.method, lifetimeMs, owner });
   if (!token) return undefined;
 
   const join = {
     ...order.target,
     settings,
+    pool: order.pool.name,
     token,
     size: order.type,
     nodeName: name,
@@ -88,7 +93,13 @@ async function write(
   await host
     .create(Secrets, secret)
     .catch((error: unknown) => (isConflict(error) ? host.update(Secrets, secret) : Promise.reject(error)));
-  return host.create(MachineClaims, claim);
+  const made = await host.create(MachineClaims, claim);
+  await host
+    .patch(Secrets, made.metadata, { metadata: { ownerReferences: [ownerReference(MachineClaims, made)] } })
+    .catch((error: unknown) =>
+      log.warn({ claim: name, error: messageOf(error) }, "cannot set the join Secret's owner"),
+    );
+  return made;
 }
 
 function encode({ userdata, script }: JoinData): Record<string, string> {

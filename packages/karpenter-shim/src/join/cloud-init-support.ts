@@ -1,0 +1,29 @@
+import type { NodeProvider } from "@nodeyard/types";
+import type { MachineType } from "../catalogue/machine-type.ts";
+import type { Obstacle } from "../obstacle.ts";
+import type { Settings } from "../settings.ts";
+import { type CloudConfig, USER_DATA } from "./cloud-config.ts";
+
+/** What `join.cloudInit` gives the machines of a pool. */
+export function cloudInitOf({ cloudInit = {}, skipCloudInitFor }: Settings["join"], pool: string): CloudConfig {
+  return skipCloudInitFor.includes(pool) ? {} : cloudInit;
+}
+
+/** A host that is joined over SSH has booted long ago, and a reset could not undo what cloud-init would do to it. */
+export function findUnusableCloudInit(
+  join: Settings["join"],
+  pool: string,
+  provider: NodeProvider,
+  types: Pick<MachineType, "name" | "choices">[],
+): Obstacle | undefined {
+  if (!provider.spec.ssh) return undefined;
+  const refuse = (setting: string, fix: string): Obstacle => ({
+    reason: "CloudInitUnsupported",
+    message: `${setting} cannot take effect, because this pool's machines are joined over SSH. Use privateNodes.joinNode.preInstallCommands on the host, ${fix}.`,
+  });
+  if (Object.keys(cloudInitOf(join, pool)).length > 0) {
+    return refuse("join.cloudInit", `or add ${pool} to join.skipCloudInitFor`);
+  }
+  const type = types.find(({ choices }) => choices.some(({ keys, values }) => keys.includes(USER_DATA) && values[0]));
+  return type && refuse(`The property ${USER_DATA} of the type ${type.name}`, "and remove the property");
+}
