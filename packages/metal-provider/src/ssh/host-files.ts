@@ -8,6 +8,9 @@ const OWN = `${STATE}/own`;
 /** Lists the settings that the join has written or removed. */
 const CHANGED = `${STATE}/changed`;
 
+/** The join lists here the files that it replaces, with a copy beside each, and those that it writes in unusual places. */
+const WRITTEN = `${STATE}/written`;
+
 const CONTAINERD_CONFIG = "/etc/containerd/config.toml";
 const PROXY_FILES = ["containerd", "k3s-agent", "rke2-agent"].map(
   (unit) => `/etc/systemd/system/${unit}.service.d/proxy.conf`,
@@ -74,7 +77,7 @@ after_join() { [ ! -d ${OWN} ] || list_changes; }`;
 
 /**
  * For a host with no copy: it was lent by release 0.1, or its tenant has removed the copy. Its own files are those from
- * before the join's first trace, and the settings from after the join's end. No join overwrites containerd's config.
+ * before the join's first trace, and the settings from after the join's end. containerd's config has been put back by then.
  */
 const COPY_BY_DATE = `copy_by_date() {
   traces="${MARK} ${NODE_FILES.join(" ")} $(grep -ls provider-id=nodeyard:// /etc/rancher/*/config.yaml)"
@@ -94,7 +97,17 @@ const COPY_BY_DATE = `copy_by_date() {
  */
 export const RESET_FUNCTIONS = `${COPY}
 ${COPY_BY_DATE}
+undo_writes() {
+  for file in ${CONTAINERD_CONFIG} $(cat ${WRITTEN} 2>/dev/null); do
+    rm -f "$file.new"
+    if [ -e "$file.before-nodeyard" ]; then cp -a "$file.before-nodeyard" "$file.new" && mv "$file.new" "$file" || return
+    elif grep -qsxF "$file" ${WRITTEN}; then rm -f "$file"; fi
+  done
+  copies=$(sed 's/$/.before-nodeyard/' ${WRITTEN} 2>/dev/null)
+  sync && rm -f ${WRITTEN} && rm -f ${CONTAINERD_CONFIG}.before-nodeyard $copies
+}
 before_reset() {
+  undo_writes || return
   { [ -s ${MARK} ] && [ -d ${OWN} ]; } || copy_by_date "$@" || return
   [ -e ${CHANGED} ] || list_changes
 }

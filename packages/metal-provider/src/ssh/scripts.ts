@@ -1,5 +1,6 @@
 // What runs on a host, in any POSIX shell. A command may start long after its connection was lost and the host was
 // lent again, so those that change the host name their claim, and the host refuses them for any other.
+import { FIREWALL_FUNCTIONS } from "./firewall.ts";
 import { JOIN_FILES, JOIN_FUNCTIONS, MARK, NODE_FILES, RESET_FUNCTIONS } from "./host-files.ts";
 
 /** What is here need not outlast a reboot, because no command does. */
@@ -56,13 +57,20 @@ after_join
 if [ $status = 0 ]; then rm -f ${JOIN_LOG}; else ${EXIT_IF_SHUTTING_DOWN}; fi
 exit $status`;
 
+const NODE_LINKS = [
+  "cni0 flannel.1 flannel.4096 flannel-v6.1 flannel-wg flannel-wg-v6 kube-ipvs0 nodelocaldns",
+  "cilium_host cilium_vxlan cilium_wg0 vxlan.calico vxlan-v6.calico",
+].join(" ");
+
 /**
  * Undoes a join of any method. Its input is the claim's UID on one line, and then those of JOIN_FILES that the host
  * did not have. It goes on after errors, because the inspection that follows is the judge. Nothing is removed while a
- * volume is still mounted, which would empty the volume.
+ * volume is still mounted, which would empty the volume. The runtime is restarted, because it has the tenant's
+ * passwords in memory. The agents' killall scripts are not used, because they remove Podman's iptables rules too.
  */
 export const RESET = `${PATH}
 ${RESET_FUNCTIONS}
+${FIREWALL_FUNCTIONS}
 read -r claim && absent=$(cat) || exit
 mkdir -p -m 700 ${RUN} && touch ${ENDED}
 for process in /proc/[0-9]*; do
@@ -73,7 +81,6 @@ rm -f ${JOIN_FILE} ${JOIN_FILE}.*
 if ${IS_ANOTHERS}; then exit 1; fi
 for unit in kubelet k3s-agent rke2-agent; do systemctl disable --now $unit 9>&-; done
 before_reset $absent || exit
-for script in k3s-killall.sh rke2-killall.sh; do ! command -v $script || $script 9>&-; done
 if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ]; then timeout 120 kubeadm reset --force 9>&-; fi
 for file in $(grep -ls kubepods /proc/[0-9]*/cgroup; grep -ls '^containerd-shim' /proc/[0-9]*/comm); do
   process=\${file%/*}
@@ -82,8 +89,9 @@ done
 mounted() { awk '$2 ~ "^(/var/lib/kubelet/|/var/lib/rancher/(k3s|rke2)/.*/|/run/k3s/|/run/netns/cni-)|/k8s[.]io/|/io.containerd.grpc.v1.cri/" { print $2 }' /proc/self/mounts | sort -r; }
 mounted | while read -r path; do umount "$path" || umount -l "$path"; done
 [ -z "$(mounted)" ] || exit
+for link in ${NODE_LINKS}; do ip link delete $link; done
+remove_rules ${RUN}/rules
 restore_files
-for link in cni0 flannel.1 kube-ipvs0 cilium_host cilium_vxlan vxlan.calico; do ip link delete $link; done
-for tables in iptables ip6tables; do $tables-save | grep -v 'KUBE-\\|CNI-\\|cali[-:]\\|FLANNEL\\|CILIUM' | $tables-restore; done
 systemctl daemon-reload 9>&-
+for unit in containerd crio; do systemctl try-restart $unit 9>&-; done
 exit 0`;
