@@ -40,12 +40,16 @@ webhooks:
       - { apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE], scope: Namespaced }
     # /mutate has judged a new pod, and has listed in an annotation what the pod then had. Only a pod that has
     # since lost some of that, or that names its node, needs a second call. An update can widen only tolerations.
+    # A pod with many rules gets that call too, because comparing them here would take seconds and then fail.
     matchConditions:
       - name: placement-changed
         expression: >-
           oldObject != null
           ? object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([])
           : has(object.spec.nodeName) ||
+          size(object.spec.?nodeSelector.orValue({})) > 32 ||
+          [object.spec.?affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms.orValue([])]
+          .exists(terms, size(terms) > 32 || terms.exists(term, size(term.?matchExpressions.orValue([])) > 32)) ||
           !object.metadata.?annotations['nodeyard.dev/placement'].orValue('').split('; ').all(rule,
           object.spec.?nodeSelector.orValue({}).exists(key, rule == key + '=' + object.spec.nodeSelector[key]) ||
           rule == string(size(object.spec.?tolerations.orValue([]))) + ' tolerations' ||
