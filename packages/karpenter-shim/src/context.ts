@@ -75,7 +75,8 @@ export function hostCaches(service: Service, { tenant, claimNamespace, ledger, m
     providers: service.cache(service.host, NodeProviders, {
       trim: ({ metadata, spec, status }) => ({
         metadata: essenceOf(metadata),
-        spec: { allowedNamespaces: spec.allowedNamespaces },
+        // Of ssh, only its presence matters here.
+        spec: { allowedNamespaces: spec.allowedNamespaces, ssh: spec.ssh && { ...spec.ssh, nodeTypes: [] } },
         status: { phase: status?.phase, heartbeatTime: status?.heartbeatTime, nodeTypes: status?.nodeTypes },
       }),
     }),
@@ -137,7 +138,9 @@ function essenceOf({ name, uid, resourceVersion, deletionTimestamp, labels = {} 
 }
 
 /** The room that a pool has by the cached ledger. */
-export function roomsOf({ ledgers, settings, resting, catalogue }: Context, pool: Pool): Rooms {
+export function roomsOf({ ledgers, settings, resting, catalogue, ledger: { problem } }: Context, pool: Pool): Rooms {
+  // Nothing is deleted first while no successor could be reserved.
+  if (problem) return () => ({ count: 0, isSound: false, cause: problem.reason });
   const isLimited = Object.keys(pool.limits).length > 0;
   const ledger = isLimited ? ledgers.get(keyOf(settings.ledger)) : undefined;
   const rooms = roomsIn(pool, ledger ? usageIn(ledger, pool.name) : {}, resting);

@@ -13,6 +13,7 @@ import {
   type ResourceList,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
+import { findUnusableCloudInit } from "../join/cloud-init-support.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
 import type { ClusterKubelet } from "./cluster-kubelet.ts";
@@ -104,6 +105,8 @@ export class Catalogue {
     if (types.length > 0) {
       const conflict = labelConflictOf(pool, types);
       if (conflict) return { reason: "LabelConflict", message: conflict };
+      const unusable = findUnusableCloudInit(this.settings.join, pool.name, provider, types);
+      if (unusable) return unusable;
       const builds = types.map(({ templateHash, shape, choices }) => [templateHash, shape, choices]);
       return { pool, types, id: randomUUID(), digest: digestOf([pool.provider, builds]) };
     }

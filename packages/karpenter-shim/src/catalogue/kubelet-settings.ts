@@ -20,6 +20,7 @@ export const allocatableFields = z
     systemReserved: reserved,
     evictionHard: z.record(z.string(), z.union([z.string().regex(PERCENTAGE), field.quantity])),
     mergeDefaultEvictionSettings: toggle,
+    maxPods: z.int32(WHOLE_NUMBER).min(0, WHOLE_NUMBER),
     podsPerCore: z.int(WHOLE_NUMBER).min(0, WHOLE_NUMBER),
     reservedSystemCPUs: z.string(cpuList).regex(CPU_LIST, cpuList),
     localStorageCapacityIsolation: toggle,
@@ -72,7 +73,8 @@ export function kubeletSettingsOf(
   const takesDefaults = isKubeadm && (!last.evictionHard || last.mergeDefaultEvictionSettings);
   const evictionHard = { ...(takesDefaults && KUBELET_EVICTION), ...base.evictionHard, ...own.evictionHard };
   return {
-    maxPods: kubelet.maxPods ?? 110,
+    // To a kubelet, zero means its default.
+    maxPods: last.maxPods || 110,
     podsPerCore: last.podsPerCore ?? 0,
     kubeReserved: kubelet.kubeReserved ?? {},
     clusterKubeReserved: base.kubeReserved ?? {},

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { autoNodes } from "./auto-nodes.ts";
 import { autoUpgrade, limitUpgrades } from "./auto-upgrade.ts";
 import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
+import { checkJoinSettings } from "./join-settings.ts";
 import { joinSchema } from "./join.ts";
 import { checkNodeSettings } from "./node-settings.ts";
 import { unsupported } from "./unsupported.ts";
@@ -71,4 +72,7 @@ function checkJoinMethod({ join, privateNodes: { joinNode } }: Config, context: 
   }
 }
 
-export const configSchema = fields.superRefine(checkJoinMethod).superRefine(checkNodeSettings);
+export const configSchema = fields
+  .superRefine(checkJoinMethod)
+  .superRefine(checkNodeSettings)
+  .superRefine(checkJoinSettings);

@@ -30,6 +30,7 @@ import { annotateClaim, drainTimeoutOf } from "./drain.ts";
 import { typeOf } from "./drift.ts";
 import { evacuate, giveUp } from "./failure.ts";
 import { clearAway } from "./leftovers.ts";
+import { ignoreLedgerError } from "./ledger-repair.ts";
 import { addressNotice, deviceNotice } from "./oddities.ts";
 import { Orphans } from "./orphans.ts";
 import { reservationOf } from "./reservation.ts";
@@ -78,7 +79,7 @@ export class MachineController {
     const isReserved = Object.hasOwn(ledgers.get(keyOf(settings.ledger))?.data ?? {}, name);
     const claim = claims.get(keyOf(ref));
     if (claim) {
-      if (!isReserved) await this.restoreReservation(claim);
+      if (!isReserved) await this.restoreReservation(claim).catch(ignoreLedgerError);
       return this.tend(claim);
     }
     this.joined.delete(name);

@@ -17,6 +17,7 @@ import type { Rooms } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
 import { type Context, isRemovedPool, roomsOf } from "../context.ts";
 import type { JoinTarget } from "../join/target.ts";
+import { ledgerObstacleOf } from "../machines/ledger-repair.ts";
 import type { Obstacle } from "../obstacle.ts";
 import { missingStaticNodes, nodesDue } from "./census.ts";
 import { readiness, replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
@@ -55,6 +56,7 @@ export class PoolController {
     };
     const all = (): [] => soon(...settings.pools.keys());
     joinCheck.onChange = resting.onChange = this.context.karpenter.onChange = all;
+    this.context.ledger.onProblemChange(all);
     all();
     const { heartbeats } = this.context.catalogue;
     const stopNoting = providers.onChange(({ key, after }) => heartbeats.note(key, after));
@@ -77,7 +79,7 @@ export class PoolController {
     if (!pool) return this.retire(name);
     const metadata = { name, labels: { [NodeyardLabel.pool]: name } };
     const machineClass = await this.apply(classes, { metadata, spec: { providerRef: pool.provider } });
-    const [stock, target] = [catalogue.forPool(pool), joinCheck.result];
+    const [stock, target] = [catalogue.forPool(pool), ledgerObstacleOf(this.context.ledger) ?? joinCheck.result];
     if (!target) return undefined;
 
     const rooms = roomsOf(this.context, pool);
