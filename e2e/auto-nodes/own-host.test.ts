@@ -1,6 +1,6 @@
 // One cluster is both host and tenant, and the shim has only the account and config of its chart.
 import { AutoNodesStage, installRelease } from "@nodeyard/lab";
-import { Deployments, Secrets } from "@nodeyard/types";
+import { ConfigMaps, Deployments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { namesOf, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
@@ -14,7 +14,7 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
   const stage = new AutoNodesStage(lab, cluster, cluster);
   lab.addCloud(cluster);
   await stage.offer("own", [small]);
-  const shim = await lab.startService("karpenter-shim", options);
+  let shim = await lab.startService("karpenter-shim", options);
 
   await stage.deploy("own");
   await expect.poll(() => stage.running("own")).toHaveLength(1);
@@ -30,6 +30,18 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
   await readJoinAs("yard:vm-provider");
   await expect(readJoinAs("default:default")).rejects.toThrow("forbidden");
 
+  // Helm replaces the account, the roles and the claims' namespace of a release whose tenant.name has changed.
+  const upgradeTo = async (name: string) => {
+    await shim.stop();
+    expect(shim.log()).not.toMatch(/forbidden/i);
+    const renamed = { ...values, tenant: { isHost: true, name } };
+    const account = { ...release, name: `karpenter-shim-${name}` };
+    shim = await lab.startService("karpenter-shim", await installRelease(cluster, "karpenter-shim", account, renamed));
+  };
+  await upgradeTo("renamed");
+  await expect.poll(() => shim.log()).toContain("has machines under the name yard");
+  await upgradeTo("yard");
+
   await cluster.client.delete(Deployments, { namespace: "default", name: "own" });
   const remains = async () => [
     ...(await stage.nodes("own")),
@@ -37,5 +49,9 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
     ...(await cluster.client.list(Secrets, { namespace: "yard-machines" })),
   ];
   await expect.poll(async () => namesOf(await remains()), SLOWLY).toEqual([]);
-  expect(shim.log()).not.toMatch(/forbidden/i);
+
+  const ledger = { namespace: "yard", name: "karpenter-shim-yard-ledger" };
+  await expect.poll(async () => (await cluster.client.get(ConfigMaps, ledger))?.data).toBeUndefined();
+  await upgradeTo("renamed");
+  await expect.poll(() => shim.log()).toContain("Karpenter started");
 });

@@ -172,7 +172,7 @@ describe("karpenter-shim", () => {
     await expect.poll(running).toHaveLength(1);
     await shim.stop();
     shim = await start(stranger.kubeconfig);
-    await expect.poll(() => shim.log()).toContain("keeping a machine that was claimed for another cluster");
+    await expect.poll(() => shim.log()).toContain("belong to another cluster");
     await shim.stop();
     expect(await claims()).toMatchObject([{ status: { phase: "Available" } }]);
 
@@ -196,6 +196,7 @@ describe("karpenter-shim", () => {
     await deploy("plain", 1);
     await expect.poll(running).toHaveLength(1);
     await shim.stop();
+    await host.kubectl(["annotate", "machineclaims", "--all", "--all-namespaces", "nodeyard.dev/skip-drain=true"]);
     await host.kubectl(["delete", "machineclaims", "--all", "--all-namespaces"]);
     expect(await obstacle()).toContain("has yet to remove its NodeClaims");
     shim = await start();

@@ -26,4 +26,9 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
   expr: sum by (namespace, service, pool) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
   labels: { severity: warning }
   annotations: { summary: A pool's machines are built and never work. Run nodeyard explain on one of its pending pods. }
+- alert: NodeyardShimBlocked
+  expr: max by (namespace, service, reason) (nodeyard_shim_blocked{ {{- . }}}) > 0
+  for: 5m
+  labels: { severity: warning }
+  annotations: { summary: A shim adds and removes no nodes. Run nodeyard status for the cause. }
 {{- end }}

@@ -1,5 +1,6 @@
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
+import { Blockage } from "./blockage.ts";
 import { findBridge } from "./bridge/process.ts";
 import { configSchema } from "./config/schema.ts";
 import { hostCaches } from "./context.ts";
@@ -16,12 +17,14 @@ await runService({
   beforeUninstall: (install, config) => machinesInUse(install, settingsOf(config, install.flags.namespace)),
   wire(service, config) {
     const settings = settingsOf(config, service.flags.namespace);
+    const instruments = instrumentsOf(service.metrics);
     const shim = {
       service,
       settings,
       bridge: findBridge(),
       caches: hostCaches(service, settings),
-      instruments: instrumentsOf(service.metrics),
+      instruments,
+      blockage: new Blockage(service, instruments),
     };
     service.lead(`karpenter-shim-${settings.tenant}`, (term) => lead(shim, term));
   },

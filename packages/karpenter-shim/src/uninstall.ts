@@ -1,7 +1,20 @@
+import { type Client, clusterIdOf, hasCode } from "@nodeyard/kube";
 import { type Clusters, firstFew } from "@nodeyard/service";
-import { GROUP, isRefused, MachineClaims, NodeClaims, NodeyardLabel } from "@nodeyard/types";
+import {
+  CustomResourceDefinitions,
+  GROUP,
+  isRefused,
+  MachineClaims,
+  type NodeClaim,
+  NodeClaims,
+  NodeyardLabel,
+} from "@nodeyard/types";
+import { claimNameIn } from "./context.ts";
 import { strandedMachines } from "./machines/reservation.ts";
 import type { Settings } from "./settings.ts";
+import { formatClaimRemoval, formatMark, MARKED_CRD } from "./tenant/owner.ts";
+import { readMark } from "./tenant/ownership.ts";
+import { findRenamed, identifyShim, readRecords } from "./tenant/records.ts";
 
 /** Without the shim, nothing would ever give these machines back. */
 export async function machinesInUse(
@@ -11,18 +24,40 @@ export async function machinesInUse(
   const stranded = await strandedMachines(host, settings);
   if (stranded) return stranded;
   const { tenant, claimNamespace } = settings;
+  const records = await readRecords(host, settings);
+  // A tenant that is gone holds nothing up.
+  const found = await inspectTenant(cluster).catch(() => undefined);
+  const renamed = findRenamed(records, tenant, found);
+  if (renamed) return renamed.message;
   const labelSelector = `${NodeyardLabel.tenant}=${tenant}`;
   const claims = await host.list(MachineClaims, { namespace: claimNamespace, labelSelector });
   const names = claims.flatMap((claim) => (isRefused(claim) ? [] : claim.metadata.name));
   if (names.length === 0) {
-    // A tenant that is gone holds nothing up.
-    const left = await cluster.list(NodeClaims, { timeoutMs: 10_000 }).catch(() => []);
-    const isClearing = left.some(({ spec }) => spec.nodeClassRef.group === GROUP);
+    const left = found?.nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP) ?? [];
+    // Nor does one that another shim serves.
+    const isClearing =
+      found?.mark === undefined
+        ? left.some(({ status }) => claimNameIn(status?.providerID, settings))
+        : left.length > 0 && found.mark === formatMark(await identifyShim(host, settings, records));
     return isClearing
       ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`
       : undefined;
   }
   return `The tenant ${tenant} still has machines: ${firstFew(names)}.
 Upgrade with privateNodes.autoNodes set to [], which drains them, and wait until they are gone.
-If the tenant itself is gone, run: kubectl delete machineclaims --namespace ${claimNamespace} --selector ${labelSelector}`;
+If the tenant itself is gone, no node can be drained. Run:
+  ${formatClaimRemoval(claimNamespace, tenant).join("\n  ")}`;
+}
+
+async function inspectTenant(
+  tenant: Client,
+): Promise<{ cluster: string; mark?: string; nodeClaims: NodeClaim[]; providerIds: string[] }> {
+  const call = { timeoutMs: 10_000 };
+  const [cluster, crd, nodeClaims] = await Promise.all([
+    clusterIdOf(tenant, call),
+    tenant.get(CustomResourceDefinitions, { name: MARKED_CRD }, call),
+    tenant.list(NodeClaims, call).catch((error: unknown) => (hasCode(error, 404) ? [] : Promise.reject(error))),
+  ]);
+  const providerIds = nodeClaims.flatMap(({ status }) => status?.providerID ?? []);
+  return { cluster, mark: readMark(crd), nodeClaims, providerIds };
 }

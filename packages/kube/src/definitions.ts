@@ -12,8 +12,12 @@ export async function installDefinition(
   definition: CustomResourceDefinition,
 ): Promise<"applied" | "newer"> {
   const outcome = await applyUnlessNewer(client, definition);
-  const isServed = async (): Promise<boolean> =>
-    isTrue((await client.get(CustomResourceDefinitions, definition.metadata)) ?? {}, "Established");
+  const isServed = async (): Promise<boolean> => {
+    const stored = await client.get(CustomResourceDefinitions, definition.metadata);
+    // It was being deleted.
+    if (!stored) await applyUnlessNewer(client, definition);
+    return isTrue(stored ?? {}, "Established");
+  };
   if (await poll(isServed, ESTABLISH_TIMEOUT_MS)) return outcome;
   throw new Error(`the CRD ${definition.metadata.name} is not being served`);
 }

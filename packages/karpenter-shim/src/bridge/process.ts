@@ -24,6 +24,13 @@ export class KarpenterHandle {
     return this.running ? performance.now() - this.running.since : 0;
   }
 
+  updateFailure(): void {
+    const { failure } = this.health;
+    if (failure?.message === this.failure?.message) return;
+    this.failure = failure;
+    this.onChange();
+  }
+
   /** Makes it look at the pending pods now. */
   wake(): void {
     this.running?.input.write("wake\n");
@@ -45,14 +52,15 @@ export interface BridgeOptions {
   /** The tenant's. Without one, Karpenter uses the pod's ServiceAccount. */
   kubeconfig?: string;
   /** Where the shim reaches the tenant, which may not be where that kubeconfig says. */
-  route: () => Promise<Identity>;
+  identity: () => Identity;
   labelKeys: () => Set<string>;
-  repairsNodes: boolean;
+  gates: () => string[];
+  onExit: () => void;
+  onFailure: (failure: KarpenterFailure | undefined) => void;
   handle: KarpenterHandle;
   log: Log;
 }
 
-const GATES = "ReservedCapacity=true,StaticCapacity=true,TerminateFirstDrift=true,TerminateFirstRepair=true";
 const TICK_MS = 250;
 /** Also without a Lease, the bridge must not outlast a shim that hangs. */
 const LONGEST_TERM_MS = 30_000;
@@ -95,7 +103,8 @@ async function runBridge(
 ): Promise<"stopped" | "crashed"> {
   const { program, socket, kubeconfig, handle, log } = options;
   const isOutdated = watchInputs(options);
-  const { server, tls } = await options.route();
+  const { server, tls } = options.identity();
+  const gates = options.gates();
   const env = {
     ...process.env,
     NODEYARD_SHIM_SOCKET: socket,
@@ -103,24 +112,34 @@ async function runBridge(
     NODEYARD_TENANT_SERVER: server,
     NODEYARD_TENANT_SERVER_NAME: tls.servername,
     DISABLE_LEADER_ELECTION: "true",
-    FEATURE_GATES: [process.env.FEATURE_GATES, GATES, `NodeRepair=${options.repairsNodes}`].filter(Boolean).join(),
+    FEATURE_GATES: [process.env.FEATURE_GATES, ...gates.map((gate) => `${gate}=true`)].filter(Boolean).join(),
   };
   const child = spawn(program, { env, stdio: ["pipe", "inherit", "inherit"] });
   await once(child, "spawn");
   const exited = once(child, "exit");
   // A broken pipe only means that it has exited.
   child.stdin.on("error", () => undefined);
-  log.info({ pid: child.pid }, "Karpenter started");
+  log.info({ gates, pid: child.pid }, "Karpenter started");
+  handle.health.noteStart();
+  const reportHealth = (): void => {
+    handle.updateFailure();
+    options.onFailure(handle.failure);
+  };
 
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   while (isRunning() && !term.signal.aborted && !isOutdated()) {
     child.stdin.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), LONGEST_TERM_MS))}\n`);
     handle.running ??= { since: performance.now(), input: child.stdin };
+    reportHealth();
     await pause(TICK_MS, term.signal);
   }
   handle.running = undefined;
   if (!isRunning()) {
-    log.error({ status: child.exitCode ?? child.signalCode }, "Karpenter exited");
+    const status = child.exitCode ?? child.signalCode;
+    log.error({ status }, "Karpenter exited");
+    handle.health.noteCrash(String(status));
+    options.onExit();
+    reportHealth();
     return "crashed";
   }
   child.kill(term.remainingMs() > 0 ? "SIGTERM" : "SIGKILL");
@@ -131,8 +150,8 @@ async function runBridge(
   return "stopped";
 }
 
-/** Karpenter reads its kubeconfig and the label keys once, so a change to either takes a restart. */
-function watchInputs({ kubeconfig, labelKeys }: BridgeOptions): () => boolean {
+/** Karpenter reads its kubeconfig, the label keys and its gates once. A key or gate that is not needed any more can stay. */
+function watchInputs({ kubeconfig, identity, labelKeys, gates }: BridgeOptions): () => boolean {
   const readKubeconfig = (): string | undefined => {
     try {
       return kubeconfig && readFileSync(kubeconfig, "utf8");
@@ -140,6 +159,12 @@ function watchInputs({ kubeconfig, labelKeys }: BridgeOptions): () => boolean {
       return undefined;
     }
   };
-  const [credentials, keys] = [readKubeconfig(), labelKeys()];
-  return () => (readKubeconfig() || credentials) !== credentials || [...labelKeys()].some((key) => !keys.has(key));
+  const [text, before, keys, enabled] = [readKubeconfig(), identity(), labelKeys(), gates()];
+  // The identity follows the file only once that is known to lead to the same cluster.
+  const hasNewCredentials = (): boolean =>
+    identity() !== before && (identity().server !== before.server || (readKubeconfig() || text) !== text);
+  return () =>
+    hasNewCredentials() ||
+    [...labelKeys()].some((key) => !keys.has(key)) ||
+    gates().some((gate) => !enabled.includes(gate));
 }

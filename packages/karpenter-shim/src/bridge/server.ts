@@ -3,17 +3,19 @@ import type { Log } from "@nodeyard/kube";
 import { messageOf } from "@nodeyard/types";
 import express from "express";
 import type { Instruments } from "../instruments.ts";
+import type { KarpenterHandle } from "./process.ts";
 import { type CloudProvider, ProviderError } from "./protocol.ts";
 
 export function bridgeServer(
   provider: CloudProvider,
-  { log, instruments }: { log: Log; instruments: Instruments },
+  { log, instruments, karpenter }: { log: Log; instruments: Instruments; karpenter: KarpenterHandle },
 ): Server {
   const app = express()
     .disable("etag")
     .use(express.json({ limit: "4mb" }));
   for (const [method, answer] of Object.entries(provider) as [string, (input: unknown) => unknown][]) {
     app.post(`/${method}`, async (request, response) => {
+      if (method !== "Settings") karpenter.health.noteCall();
       response.once("close", instruments.callSeconds.startTimer({ method }));
       try {
         response.json((await answer(request.body)) ?? {});

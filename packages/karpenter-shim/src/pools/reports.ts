@@ -1,9 +1,10 @@
-import { Controller } from "@nodeyard/kube";
+import { type Client, Controller } from "@nodeyard/kube";
 import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type Summary } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Rooms } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
+import type { Settings } from "../settings.ts";
 
 const MOST_TYPES = 100;
 const SETTLE_MS = 500;
@@ -15,10 +16,7 @@ export class PoolReports {
 
   constructor(private readonly context: Context) {
     const { host, settings, log, metrics } = context;
-    const metadata = { ...settings.poolReports, labels: { [POOL_REPORTS_LABEL]: settings.tenant } };
-    const reconcile = async (): Promise<void> => {
-      await host.apply(ConfigMaps, { metadata, data: this.data });
-    };
+    const reconcile = (): Promise<void> => saveReports(host, settings, this.data);
     this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile });
   }
 
@@ -46,4 +44,19 @@ export class PoolReports {
     this.controller.enqueue("all", SETTLE_MS);
     return this.controller.run(signal);
   }
+}
+
+/** For a shim that serves none of its pools. */
+export function reportAllFailed(host: Client, settings: Settings, message: string): Promise<void> {
+  const { tenant, claimNamespace, pools } = settings;
+  const entries = [...pools.values()].map(({ name, provider, quantity, limits }): [string, string] => {
+    const report: PoolReport = { tenant, name, provider, claimNamespace, quantity, limits, phase: "Failed", message };
+    return [name, JSON.stringify(report)];
+  });
+  return saveReports(host, settings, Object.fromEntries(entries));
+}
+
+async function saveReports(host: Client, settings: Settings, data: Record<string, string>): Promise<void> {
+  const metadata = { ...settings.poolReports, labels: { [POOL_REPORTS_LABEL]: settings.tenant } };
+  await host.apply(ConfigMaps, { metadata, data });
 }

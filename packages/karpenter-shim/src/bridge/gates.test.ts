@@ -1,0 +1,30 @@
+import { expect, it } from "vitest";
+import { configSchema } from "../config/schema.ts";
+import { nodePoolFor } from "../pools/node-pool.ts";
+import { settingsOf } from "../settings.ts";
+import { findNeededGates } from "./gates.ts";
+
+const settingsWith = (pools: object, enabled = false) =>
+  settingsOf(
+    configSchema.parse({ repair: { enabled }, privateNodes: { autoNodes: [{ provider: "p", ...pools }] } }),
+    "a",
+  );
+const plain = { dynamic: [{ name: "a" }] };
+const fixed = { static: [{ name: "b", quantity: 1 }] };
+const deleteFirst = { dynamic: [{ name: "a", deleteFirst: true }] };
+
+it.each([
+  [plain, false, []],
+  [plain, true, ["NodeRepair"]],
+  [{ dynamic: [] }, true, []],
+  [fixed, false, ["StaticCapacity"]],
+  [deleteFirst, false, ["TerminateFirstDrift"]],
+  [deleteFirst, true, ["NodeRepair", "TerminateFirstDrift", "TerminateFirstRepair"]],
+])("%j with repair %s needs the alpha gates %j", (pools, repairs, gates) => {
+  expect(findNeededGates(settingsWith(pools, repairs), [], [])).toEqual(["ReservedCapacity", ...gates]);
+});
+
+it("keeps StaticCapacity for a static NodePool that is not in the config", () => {
+  const nodePool = nodePoolFor(settingsWith(fixed).pools.get("b")!, [], "open");
+  expect(findNeededGates(settingsWith(plain), [nodePool], [])).toEqual(["ReservedCapacity", "StaticCapacity"]);
+});

@@ -1,0 +1,99 @@
+import { clusterIdOf, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
+import {
+  CustomResourceDefinitions,
+  GROUP,
+  isDeleting,
+  type KubeObject,
+  MachineClasses,
+  messageOf,
+  NodeClaims,
+} from "@nodeyard/types";
+import type { TenantConnection } from "./connection.ts";
+import { MARKED_CRD } from "./owner.ts";
+import { readMark } from "./ownership.ts";
+
+const POLL_MS = 5000;
+const TICK_MS = 500;
+const NODE_CLAIM_CRD = "nodeclaims.karpenter.sh";
+const KARPENTER_FINALIZER = "karpenter.sh/termination";
+
+type Cache = Pick<Informer<KubeObject>, "failure" | "onChange" | "resource">;
+
+/** Notices the changes to a tenant after which the shim and Karpenter must start again. It may not watch CRDs, so it polls. */
+export class TenantMonitor {
+  private readonly uids = new Map<string, string | undefined>();
+  private highestRevision = 0;
+
+  /** `caches` are those of the CRDs' kinds. */
+  constructor(
+    private readonly connection: TenantConnection,
+    private readonly mark: string,
+    private readonly caches: Cache[],
+    private readonly log: Log,
+  ) {
+    for (const cache of caches) cache.onChange(({ after }) => this.noteRevision(after?.metadata.resourceVersion));
+  }
+
+  /** Resolves with the change, or with nothing when the signal aborts. */
+  async waitForChange(signal: AbortSignal): Promise<string | undefined> {
+    let dueAt = 0;
+    while (!signal.aborted) {
+      if (this.connection.hasMoved) return "the kubeconfig leads to another cluster";
+      if (performance.now() >= dueAt || this.caches.some(({ failure }) => failure)) {
+        const change = await this.findChange(signal).catch((error: unknown) => {
+          this.log.debug({ error: messageOf(error) }, "cannot check the tenant's CRDs, retrying");
+        });
+        if (change) return change;
+        dueAt = performance.now() + POLL_MS;
+      }
+      await pause(TICK_MS, signal);
+      // This reads the kubeconfig again, and sends nothing while that is unchanged.
+      await this.connection.client.route();
+    }
+    return undefined;
+  }
+
+  private async findChange(signal: AbortSignal): Promise<string | undefined> {
+    const { client, cluster } = this.connection;
+    if ((await clusterIdOf(client, { signal })) !== cluster) return "the tenant is another cluster";
+    for (const { resource } of this.caches) {
+      const name = `${resource.plural}.${resource.apiVersion.split("/")[0]}`;
+      const crd = await client.get(CustomResourceDefinitions, { name }, { signal });
+      if (!crd || crd.metadata.uid !== (this.uids.get(name) ?? crd.metadata.uid)) return `the CRD ${name} was deleted`;
+      this.uids.set(name, crd.metadata.uid);
+      if (name === MARKED_CRD && readMark(crd) !== this.mark) return "the tenant's owner mark has changed";
+      if (!isDeleting(crd)) continue;
+      this.log.warn(
+        { crd: name },
+        "a CRD is being deleted, and is installed again once its objects' finalizers are gone",
+      );
+      if (name === NODE_CLAIM_CRD) await this.releaseNodeClaims();
+    }
+    // Karpenter's watches would wait in silence for the revision that they had reached.
+    const highest = this.highestRevision;
+    for await (const { resourceVersion } of client.pages(MachineClasses, { pageSize: 1, signal })) {
+      if (Number(resourceVersion) < highest) return "the tenant was restored from a snapshot";
+      this.noteRevision(resourceVersion);
+      break;
+    }
+    return undefined;
+  }
+
+  /**
+   * While their CRD is being deleted no NodeClaim can be made, so a drain that waits for a replacement would never end.
+   * Karpenter carries on with each drain by the Node's own finalizer, and the machine stays until its node is drained.
+   */
+  private async releaseNodeClaims(): Promise<void> {
+    const { client } = this.connection;
+    for (const nodeClaim of await client.list(NodeClaims)) {
+      if (nodeClaim.spec.nodeClassRef.group !== GROUP || !isDeleting(nodeClaim)) continue;
+      await setFinalizer(client, NodeClaims, nodeClaim, { finalizer: KARPENTER_FINALIZER, isPresent: false }).catch(
+        (error: unknown) => this.log.debug({ error: messageOf(error) }, "cannot release a NodeClaim, retrying"),
+      );
+    }
+  }
+
+  private noteRevision(resourceVersion: string | undefined): void {
+    this.highestRevision = Math.max(this.highestRevision, Number(resourceVersion) || 0);
+  }
+}

@@ -1,0 +1,50 @@
+import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { findRefusal, type OwnerEvidence } from "./owner.ts";
+
+const self = { namespace: "team", tenant: "a", host: "1111" };
+const claimFor = (cluster: string, metadata = {}) =>
+  ({
+    metadata: { namespace: "a-machines", name: "m", annotations: { [ClaimAnnotation.cluster]: cluster }, ...metadata },
+  }) as unknown as MachineClaim;
+const [here, elsewhere] = [claimFor("this"), claimFor("that")];
+const decide = (evidence: Partial<OwnerEvidence>) =>
+  findRefusal({ self, cluster: "this", providerIds: [], hasPools: false, claims: [], formerNames: [], ...evidence });
+
+it.each<[string, Partial<OwnerEvidence>]>([
+  ["a new tenant", {}],
+  ["a tenant that was made again, with no machines left", { servedCluster: "that" }],
+  ["that tenant once the old claims are being deleted", { claims: [claimFor("that", { deletionTimestamp: "now" })] }],
+  ["its own", { mark: "team/a@1111", hasPools: true, providerIds: ["nodeyard://b-machines/x"] }],
+  ["an unmarked one in which it has machines", { claims: [here, elsewhere], hasPools: true }],
+  ["an unmarked one that it has served", { servedCluster: "this", hasPools: true }],
+  ["one that was restored with new UIDs", { claims: [elsewhere], providerIds: ["nodeyard://a-machines/m"] }],
+  ["its own, from a restored host that has lost its ID", { mark: "team/a@2222", claims: [here] }],
+  ["its own, after a rename with no machines", { mark: "team/old@1111", formerNames: ["old"] }],
+  ["its own, once a forged mark is removed", { earlierMark: "x", claims: [here] }],
+])("serves %s", (_, evidence) => {
+  expect(decide(evidence)).toBeUndefined();
+});
+
+it.each<[string, Partial<OwnerEvidence>, string]>([
+  ["another namespace's", { mark: "other/a@1111" }, "tenant.name a in the namespace other of this host"],
+  ["a neighbour's", { mark: "team/b@1111" }, "tenant.name b in the namespace team"],
+  ["that of a namesake on another host", { mark: "team/a@2222" }, "another host (ID 2222)"],
+  ["one that was taken over", { mark: "other/b@1111", claims: [here], servedCluster: "this" }, "tenant.name b"],
+  ["one whose mark went with its CRD", { earlierMark: "other/b@1111" }, "tenant.name b"],
+  ["an unmarked one with machines", { providerIds: ["nodeyard://b-machines/x"] }, "in the namespace b-machines"],
+  ["an unmarked one with pools", { hasPools: true, servedCluster: "that" }, "the shim that wrote its pools"],
+])("refuses %s, and says how to take over", (_, evidence, owner) => {
+  expect(decide(evidence)?.message).toContain(owner);
+  expect(decide(evidence)?.message).toMatch(/crd machineclasses.nodeyard.dev nodeyard.dev\/owner=team\/a@1111$/);
+});
+
+it.each([undefined, "team/a@1111"])("refuses a tenant with the mark %s while its machines are elsewhere", (mark) => {
+  expect(decide({ mark, claims: [elsewhere] })).toMatchObject({ reason: "OtherCluster" });
+});
+
+it("does not repeat a tenant's text", () => {
+  const refusal = decide({ mark: "\u001b[2Jrun this" });
+  expect(refusal?.reason).toBe("OtherOwner");
+  expect(refusal?.message).not.toContain("run this");
+});
