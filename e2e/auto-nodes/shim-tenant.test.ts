@@ -4,9 +4,11 @@ import { AutoNodesStage, bridgePath, type Cluster, type RunningService, type Ser
 import {
   ConfigMaps,
   CustomResourceDefinitions,
+  type KubeObject,
   MachineClasses,
   NodeClaims,
   NodePools,
+  type Resource,
   revisionOf,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
@@ -15,7 +17,10 @@ import { nodeyardJson, obstacleToUninstall } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
-const [stage, spare] = await Promise.all([AutoNodesStage.start(lab), lab.addCluster("spare", { kind: "api-only" })]);
+const [stage, spare] = await Promise.all([
+  AutoNodesStage.start(lab, { hasOwnEtcd: true }),
+  lab.addCluster("spare", { kind: "api-only" }),
+]);
 const { host, tenant, cloud } = stage;
 await Promise.all([
   ...["workers", "refused"].map((name) => stage.offer(name, [small])),
@@ -62,8 +67,8 @@ const uninstall = (namespace: string, file = "empty") =>
     `--config=${folder}/${file}`,
   ]);
 async function tenantState() {
-  const resources = [CustomResourceDefinitions, NodePools, MachineClasses, NodeClaims];
-  const objects = await Promise.all(resources.map((resource) => tenant.client.list<any>(resource)));
+  const resources: Resource<KubeObject>[] = [CustomResourceDefinitions, NodePools, MachineClasses, NodeClaims];
+  const objects = await Promise.all(resources.map((resource) => tenant.client.list(resource)));
   return objects.flat().map(({ metadata: { name, uid, generation } }) => ({ name, uid, generation }));
 }
 
@@ -130,7 +135,9 @@ it("a changed tenant.name is refused, also by the uninstall hook, while the old 
   const cause = "tenant.name is renamed, and the tenant has machines under the name team";
   await expect.poll(() => shim.log()).toContain(cause);
   expect(await uninstall("team", "renamed")).toContain(cause);
+  await shim.stop();
   expect(starts(shim)).toBe(0);
+  await host.client.delete(ConfigMaps, { namespace: "team", name: "karpenter-shim-renamed-pools" });
 });
 
 it("newer CRDs of Karpenter stay", async () => {
@@ -178,9 +185,9 @@ it("a Karpenter that keeps crashing is reported until it runs", async () => {
   const message = expect.stringContaining("Karpenter keeps exiting (status 3)");
   await expect.poll(() => stage.events("workers", "KarpenterCrashing")).toEqual([message]);
   expect(await stage.classStatus("workers")).toMatchObject({ phase: "Failed", message });
-  rmSync(broken);
   expect(await metricsOf(shim)).toMatch(/nodeyard_karpenter_exits_total [3-9][^]*{reason="KarpenterCrashing"} 1/);
   await expect.poll(() => reported("team")).toMatchObject([{ message }, { message }]);
+  rmSync(broken);
   await expect.poll(() => stage.classStatus("workers")).toMatchObject({ phase: "Available" });
 });
 
@@ -190,6 +197,22 @@ it("a static NodePool of the tenant's own turns its gate on", async () => {
   await tenant.client.create(NodePools, { metadata: { name: "own" }, spec: { template, replicas: 1 } });
   await expect.poll(() => stage.nodes("own")).toHaveLength(1);
   await tenant.client.patch(NodePools, { name: "own" }, { spec: { replicas: 0 } });
+});
+
+it("Karpenter starts again when the tenant is restored from a snapshot", async () => {
+  await tenant.saveSnapshot();
+  for (let n = 0; n < 300; n++) {
+    await tenant.client.apply(ConfigMaps, { metadata: { namespace: "default", name: "later" }, data: { n: `${n}` } });
+  }
+  // The shim has seen the later revision once it has undone this.
+  await tenant.client.patch(MachineClasses, { name: "refused" }, { spec: { providerRef: "edited" } });
+  await expect
+    .poll(async () => (await tenant.client.get(MachineClasses, { name: "refused" }))?.spec.providerRef)
+    .toBe("refused");
+  const before = starts(shim);
+  await tenant.restoreSnapshot();
+  await expect.poll(() => starts(shim)).toBeGreaterThan(before);
+  expect(shim.log()).toContain("the tenant was restored from a snapshot");
 });
 
 describe("a deleted CRD", () => {

@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { EventRecorder, type Informer, KeyedLock, Ledger, runTogether } from "@nodeyard/kube";
+import { EventRecorder, type Informer, KeyedLock, runTogether } from "@nodeyard/kube";
 import { drain, listen, type Service, type Term } from "@nodeyard/service";
 import type { KubeObject } from "@nodeyard/types";
 import type { Blockage } from "./blockage.ts";
@@ -19,6 +19,7 @@ import type { Instruments } from "./instruments.ts";
 import { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
+import { openLedger, repairLedger } from "./machines/ledger-repair.ts";
 import { PoolController } from "./pools/controller.ts";
 import { PoolReports } from "./pools/reports.ts";
 import type { Settings } from "./settings.ts";
@@ -66,7 +67,7 @@ export async function serveTenant(shim: Shim, term: Term, session: Session): Pro
     resting,
     joinCheck: new JoinCheck(tenant, settings, log),
     karpenter: new KarpenterHandle(),
-    ledger: new Ledger(term.host, settings.ledger),
+    ledger: openLedger(term.host, settings),
     locks: new KeyedLock(),
     tenantEvents: new EventRecorder(tenant, "nodeyard", log),
     log,
@@ -94,6 +95,7 @@ export async function serveTenant(shim: Shim, term: Term, session: Session): Pro
       );
     },
     (signal) => kubelet.run(signal),
+    (signal) => repairLedger(context, signal),
     (signal) => reports.run(signal),
     (signal) => new PoolController(context, reports).run(signal),
     (signal) => new MachineController(context).run(signal),
