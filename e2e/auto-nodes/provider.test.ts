@@ -140,7 +140,7 @@ describe("vm-provider", { sequential: true }, () => {
     expect((await machine.vm())?.metadata.uid).toBe(metadata.uid);
   });
 
-  it("leaves the VM of a claim that was restored under a new UID running, until that claim goes", async () => {
+  it("adopts the VM of a claim that was made again with its name and spec alone", async () => {
     const machine = await claim("plain");
     await expect.poll(stateOf(machine.read)).toBe("Available Running");
     const [{ spec }, vm] = [(await machine.read())!, (await machine.vm())!];
@@ -149,7 +149,7 @@ describe("vm-provider", { sequential: true }, () => {
     await client.delete(MachineClaims, machine.metadata);
     await client.create(MachineClaims, { metadata: machine.metadata, spec });
     provider = await start();
-    await expect.poll(stateOf(machine.read)).toBe("Pending Restored");
+    await expect.poll(stateOf(machine.read)).toBe("Available Running");
     expect((await machine.vm())?.metadata.uid).toBe(vm.metadata.uid);
     await client.delete(MachineClaims, machine.metadata);
     await expect.poll(machine.vm).toBeUndefined();

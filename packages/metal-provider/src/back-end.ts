@@ -4,6 +4,7 @@ import {
   type Admitted,
   type BackEnd,
   type Changes,
+  type Known,
   type Location,
   type Machine,
   type Observation,
@@ -20,10 +21,11 @@ import {
   MACHINE_LOST,
   type NodeProvider,
   type NodeTypeSpec,
+  refOf,
 } from "@nodeyard/types";
 import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
 import type { Inventory } from "./hosts/inventory.ts";
-import { hostIn, type StoredHost } from "./hosts/record.ts";
+import { hostIn, hostsOf, recordNameOf, type StoredHost } from "./hosts/record.ts";
 
 /** It only writes and reads the hosts' records. The controller does the work over SSH. */
 export class MetalBackEnd implements BackEnd {
@@ -136,6 +138,19 @@ export class MetalBackEnd implements BackEnd {
     return "gone";
   }
 
+  async list(provider: NodeProvider, known: Known): Promise<Machine[]> {
+    const providerRef = provider.metadata.name;
+    return (await this.inventory.list()).flatMap(({ metadata, access, loan }) => {
+      if (!loan || access.provider !== providerRef || known.hasMachine(loan.claimUid)) return [];
+      const type = provider.spec.ssh?.nodeTypes.find(({ name }) =>
+        hostsOf(provider, name).some((host) => recordNameOf(host) === metadata.name),
+      );
+      const ref = refOf(loan.claimKey);
+      const spec = { providerRef, typeRef: type?.name ?? "", tenant: "", pool: "", joinSecretRef: { name: ref.name } };
+      return { claim: { metadata: { ...ref, uid: loan.claimUid }, spec }, location: this.place() };
+    });
+  }
+
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
     const unsubscribe = this.worker?.records.onChange(({ before, after }) => {
       changes.offers();
@@ -146,8 +161,11 @@ export class MetalBackEnd implements BackEnd {
   }
 
   /** More than one only if a leader that was paused has lent another. */
-  private hostsOf({ claim, location }: Machine): Promise<StoredHost[]> {
-    if (location.namespace === this.inventory.namespace) return this.inventory.list(claim.metadata.uid ?? "");
+  private async hostsOf({ claim, location }: Machine): Promise<StoredHost[]> {
+    if (location.namespace === this.inventory.namespace) {
+      const hosts = await this.inventory.list(claim.metadata.uid ?? "");
+      return hosts.filter(({ loan }) => loan?.claimKey === keyOf(claim.metadata));
+    }
     throw new Error(
       `the host's record is in the namespace ${location.namespace}. Only a metal-provider there can serve it.`,
     );

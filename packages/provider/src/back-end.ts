@@ -15,6 +15,7 @@ export type Location = Record<string, string>;
 export type Offer = PublishedType & Pick<NodeTypeSpec, "maxCapacity">;
 
 export interface Machine {
+  /** Its UID is the one that the machine was built for, also after a restore has given the claim another. */
   claim: MachineClaim;
   location: Location;
 }
@@ -33,6 +34,13 @@ export interface Refusal {
 
 /** Whether there is room for one more machine beside these. It must not throw. */
 export type RoomCheck = (others: Admitted[]) => Refusal | undefined;
+
+/** What the life cycle knows already, so that `list` need not read it. */
+export interface Known {
+  hasMachine(claimUid: string): boolean;
+  /** Whether a claim on this NodeProvider has this namespace and name. */
+  hasClaim(claimKey: string): boolean;
+}
 
 /** How a back end tells that something should be looked at again. */
 export interface Changes {
@@ -80,6 +88,13 @@ export interface BackEnd {
    * It may rely on the location, and on the claim's namespace, name and UID. The rest can have gone with the claim.
    */
   destroy(machine: Machine): Promise<"going" | "gone">;
+  /**
+   * The machines that it has built for this provider and that are not known, each confirmed by a live read. It runs
+   * before every admission. A claim needs its namespace, name and UID, and "" for what is unknown of its spec.
+   */
+  list?(provider: NodeProvider, known: Known): Promise<Machine[]>;
+  /** Before a restored claim's machine is observed: writes its record anew, if the machine itself can vouch for that. */
+  recover?(machine: Machine): Promise<void>;
   /** Tells of changes until the signal aborts. Claims and offers are polled as well. */
   watch?(changes: Changes, signal: AbortSignal): Promise<void>;
 }

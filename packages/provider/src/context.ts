@@ -16,7 +16,7 @@ export interface Context {
   install: string;
   backEnds: BackEnds;
   providers: Informer<NodeProvider>;
-  claims: Informer<MachineClaim, "provider" | "uid">;
+  claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;
   ledger: Ledger;
   events: EventRecorder;

@@ -1,10 +1,13 @@
-import { type Client, EventRecorder, type Informer, Ledger, runTogether } from "@nodeyard/kube";
+import { type Client, type Controller, EventRecorder, type Informer, Ledger, runTogether } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
 import { ConfigMaps, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import type { BackEnds, Changes } from "./back-end.ts";
-import { catalogueController } from "./catalogue.ts";
+import { catalogueController, withdrawHeartbeats } from "./catalogue.ts";
 import { claimController } from "./claims/controller.ts";
+import { findEntries } from "./claims/rebuild-ledger.ts";
+import { getMachineId } from "./claims/record.ts";
 import { buildersOf, type Context } from "./context.ts";
+import { providerConditionsController } from "./provider-conditions.ts";
 import { sweepController } from "./sweep.ts";
 
 /** On a busy cluster, what can be offered changes all the time. */
@@ -22,7 +25,7 @@ export function serveClaims(
   const caches = {
     providers: service.cache(service.host, NodeProviders),
     claims: service.cache(service.host, MachineClaims, {
-      indexes: { provider: ({ spec }) => [spec.providerRef], uid: ({ metadata }) => [metadata.uid] },
+      indexes: { provider: ({ spec }) => [spec.providerRef], machine: (claim) => [getMachineId(claim)] },
     }),
     ledgers: service.cache(service.host, ConfigMaps, {
       namespace: install,
@@ -35,7 +38,8 @@ export function serveClaims(
     await Promise.allSettled(Object.values(caches).map((cache) => cache.synced(signal)));
     if (signal.aborted) return;
 
-    const ledger = new Ledger(host, { namespace: install, name: ledgerName });
+    const ref = { namespace: install, name: ledgerName };
+    const ledger: Ledger = new Ledger(host, ref, { findEntries: (known) => findEntries(context, known) });
     const events = new EventRecorder(host, name, log);
     const context: Context = {
       ...caches,
@@ -48,15 +52,24 @@ export function serveClaims(
       metrics,
     };
     const [claims, catalogue] = [claimController(context), catalogueController(context)];
+    const conditions = providerConditionsController(context);
+    const enqueueProviders = (controller: Controller): void =>
+      caches.providers.list().forEach(({ metadata }) => controller.enqueue(metadata.name, SETTLE_MS));
     const changes: Changes = {
-      machine: (key) => claims.enqueue(key),
-      offers: () => caches.providers.list().forEach(({ metadata }) => catalogue.enqueue(metadata.name, SETTLE_MS)),
+      machine: (key) => (caches.claims.get(key) ? claims.enqueue(key) : enqueueProviders(conditions)),
+      offers: () => enqueueProviders(catalogue),
     };
+    ledger.onProblemChange(() => enqueueProviders(conditions));
+    const unsubscribe = caches.ledgers.onChange(() => enqueueProviders(conditions));
     // One back end may serve several kinds.
     const backEnds = new Set(buildersOf(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      ...[catalogue, claims, sweepController(context)].map((controller) => (stop: AbortSignal) => controller.run(stop)),
+      ...[catalogue, claims, conditions, sweepController(context, signal)].map(
+        (controller) => (stop: AbortSignal) => controller.run(stop),
+      ),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
-    ]);
+    ])
+      .finally(unsubscribe)
+      .finally(() => withdrawHeartbeats(context));
   });
 }

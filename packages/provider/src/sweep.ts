@@ -1,33 +1,76 @@
-import { Controller, type Outcome, type Reservation } from "@nodeyard/kube";
-import { type ConfigMap, keyOf, MachineClaims } from "@nodeyard/types";
-import { type MachineNote, machineOf } from "./claims/reservation.ts";
+import { Controller, type Outcome } from "@nodeyard/kube";
+import {
+  type ConfigMap,
+  ConfigMaps,
+  GROUP,
+  isDeleting,
+  isRefused,
+  keyOf,
+  type MachineClaim,
+  MachineClaims,
+  type NodeProvider,
+} from "@nodeyard/types";
+import { getMachineId, readRecord } from "./claims/record.ts";
+import { getCachedLedger, isStamped, machineOf, readEntry } from "./claims/reservation.ts";
 import type { Context } from "./context.ts";
 
-/** Destroys the machines of claims that went without their finalizer having run, as when someone removed it. */
-export function sweepController(context: Context): Controller {
-  const { claims, ledgers, log, metrics } = context;
-  const isUnclaimed = (uid: string): boolean => claims.lookUp("uid", uid).length === 0;
-  const reconcile = async (uid: string): Promise<Outcome> => (isUnclaimed(uid) ? sweep(context, uid) : undefined);
-  const unclaimedIn = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
-  // A claim that goes may have protected a machine with another UID, so all entries are looked at.
-  return new Controller({ name: "sweep", log, metrics, reconcile, resyncMs: 60_000 })
-    .watch(claims, ({ metadata: { uid = "" } }) => (isUnclaimed(uid) ? ledgers.list().flatMap(unclaimedIn) : []))
-    .watch(ledgers, unclaimedIn);
+/** On a NodeProvider: the IDs of machines without a claim that the operator wants destroyed. */
+export const DESTROY_ANNOTATION = `${GROUP}/destroy`;
+
+const REMEMBERED_DELETIONS = 5000;
+
+function listOrderedIds(provider: NodeProvider | undefined): string[] {
+  return provider?.metadata.annotations?.[DESTROY_ANNOTATION]?.split(/[\s,]+/) ?? [];
 }
 
-async function sweep({ host, ledger, ledgers, backEnds, log }: Context, uid: string): Promise<Outcome> {
-  const entry = ledgers.get(keyOf(ledger.ref))?.data?.[uid];
-  const reservation = entry ? (JSON.parse(entry) as Reservation<MachineNote>) : undefined;
-  const backEnd = reservation?.note && backEnds[reservation.note.kind];
-  if (!reservation?.note || !backEnd) return;
+/**
+ * Destroys the machines of claims that are known to have been deleted: someone removed the finalizer, or a former
+ * leader's build landed after the destroy. A claim that is merely missing may yet be restored.
+ */
+export function sweepController(context: Context, term: AbortSignal): Controller {
+  const { claims, providers, ledgers, log, metrics } = context;
+  const deleted = new Set<string>();
+  const unsubscribe = claims.onChange(({ key, before, after }) => {
+    if (before && !after && isDeleting(before)) deleted.add(`${key}/${getMachineId(before)}`);
+    if (deleted.size > REMEMBERED_DELETIONS) deleted.delete(deleted.values().next().value ?? "");
+  });
+  term.addEventListener("abort", unsubscribe);
+  const isUnclaimed = (id: string): boolean => claims.lookUp("machine", id).length === 0;
+  const reconcile = async (id: string): Promise<Outcome> => (isUnclaimed(id) ? sweep(context, id, deleted) : undefined);
+  const unclaimedIn = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
+  // A claim that goes may have protected a machine with another ID, so all entries are looked at.
+  return new Controller({ name: "sweep", log, metrics, reconcile, resyncMs: 60_000 })
+    .watch(claims, (claim) => (isUnclaimed(getMachineId(claim)) ? ledgers.list().flatMap(unclaimedIn) : []))
+    .watch(ledgers, unclaimedIn)
+    .watch(providers, listOrderedIds);
+}
 
-  const machine = machineOf(uid, reservation, reservation.note);
-  // Any claim of that name protects the machine: one that was restored from a backup has a new UID.
-  if (await host.get(MachineClaims, machine.claim.metadata)) return;
-  if ((await backEnd.destroy(machine)) === "going") {
-    log.warn({ claim: keyOf(machine.claim.metadata) }, "destroying a machine whose claim has gone");
+async function sweep(context: Context, id: string, deleted: Set<string>): Promise<Outcome> {
+  const { host, providers, ledger, backEnds, log } = context;
+  const entry = readEntry(getCachedLedger(context), id);
+  if (!entry) return;
+  if (!entry.note) return ledger.release(id).then(() => undefined);
+  const backEnd = backEnds[entry.note.kind];
+  if (!backEnd) return;
+
+  const machine = machineOf(id, entry, entry.note);
+  const key = keyOf(machine.claim.metadata);
+  if (isProtectedBy(await host.get(MachineClaims, machine.claim.metadata), id)) return { afterMs: 5000 };
+  const isUnwanted =
+    deleted.has(`${key}/${id}`) ||
+    listOrderedIds(providers.get(machine.claim.spec.providerRef)).includes(id) ||
+    // Read live, and after the claim: once etcd has been restored, the cache has entries whose claims nobody deleted.
+    (isStamped(getCachedLedger(context), id) && isStamped(await host.get(ConfigMaps, ledger.ref), id));
+  if (!isUnwanted && (await backEnd.observe(machine)).state !== "absent") return;
+  if (isUnwanted && (await backEnd.destroy(machine)) === "going") {
+    log.warn({ claim: key }, "destroying a machine whose claim has gone");
     return { afterMs: 2000 };
   }
-  await ledger.release(uid);
+  await ledger.release(id);
   return undefined;
+}
+
+/** A claim of the machine's name that has no record yet may still adopt it. */
+function isProtectedBy(claim: MachineClaim | undefined, id: string): boolean {
+  return claim !== undefined && !isRefused(claim) && (readRecord(claim)?.id ?? id) === id;
 }

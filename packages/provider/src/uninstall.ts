@@ -24,5 +24,5 @@ export async function machinesInCare(
 Remove the pools that use it from their tenants, and wait until the MachineClaims are gone.`;
   }
   if (reservationsIn(ledger).size === 0) return undefined;
-  return `${name} is still destroying machines whose claims have gone. Wait, or see its log for what holds it up.`;
+  return `${name} still has machines whose claims have gone. Wait while it destroys them, or see the condition MachinesClaimed of its NodeProviders, and its log.`;
 }

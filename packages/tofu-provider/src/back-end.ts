@@ -2,6 +2,7 @@ import { runTogether } from "@nodeyard/kube";
 import {
   type BackEnd,
   type Changes,
+  type Known,
   type Location,
   type Machine,
   type Observation,
@@ -24,6 +25,7 @@ import {
 import type { Context } from "./context.ts";
 import { environmentFor, templatesOf } from "./environments/templates.ts";
 import { CREDENTIALS_PROPERTY, draftOf } from "./stacks/draft.ts";
+import { StackLister } from "./stacks/lister.ts";
 import { stackIn } from "./stacks/record.ts";
 
 type NodeType = TerraformSpec["nodeTypes"][number];
@@ -31,6 +33,8 @@ type Parts = Pick<Context, "host" | "namespace" | "stacks" | "modules"> & Partia
 
 /** It only writes and reads stacks' records. The `loops` have OpenTofu act on them. */
 export class TofuBackEnd implements BackEnd {
+  private readonly lister = new StackLister();
+
   constructor(
     private readonly parts: Parts,
     private readonly loops: { run(signal: AbortSignal): Promise<void> }[] = [],
@@ -89,7 +93,7 @@ export class TofuBackEnd implements BackEnd {
   async observe(machine: Machine): Promise<Observation> {
     const name = this.stackOf(machine);
     const stack = await this.parts.stacks.get(name);
-    if (!stack) {
+    if (stack?.subject.stage !== "node" || stack.subject.owner !== keyOf(machine.claim.metadata)) {
       // Nothing but the cloud knows whether the machine is still there.
       if (isTrue(machine.claim, "Provisioned"))
         throw new Error(`the Secret ${name}, which records the machine, is missing. Restore it.`);
@@ -128,6 +132,10 @@ export class TofuBackEnd implements BackEnd {
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
     return this.parts.stacks.tearDown(this.stackOf(machine));
+  }
+
+  list(provider: NodeProvider, known: Known): Promise<Machine[]> {
+    return this.lister.listUnknown(this.parts.stacks, this.parts.records?.list() ?? [], provider, known);
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {

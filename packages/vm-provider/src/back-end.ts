@@ -4,6 +4,7 @@ import {
   type Admitted,
   type BackEnd,
   type Changes,
+  type Known,
   type Location,
   type Machine,
   type Observation,
@@ -30,6 +31,7 @@ import { designOf, specOf, typeOf } from "./blueprint/design.ts";
 import { claimKeyOf } from "./blueprint/marks.ts";
 import { build } from "./machine/build.ts";
 import { destroy, diskKindsOf } from "./machine/destroy.ts";
+import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/list.ts";
 import { observe } from "./machine/observe.ts";
 import { Preflight } from "./preflight/preflight.ts";
 import { Rehearsals } from "./preflight/rehearsals.ts";
@@ -88,13 +90,14 @@ export class VmBackEnd implements BackEnd {
   build(provider: NodeProvider, machine: Machine, { userdata }: JoinData): Promise<void> {
     return this.withMachine(machine, async (site) => {
       await confirmCluster(site, machine.location);
-      await build(site.client, machine, () => blueprintFor(provider, machine.claim), userdata);
+      const annotations = buildOriginAnnotations(provider, machine);
+      await build(site.client, machine, () => blueprintFor(provider, machine.claim), { userdata, annotations });
     });
   }
 
   observe(machine: Machine): Promise<Observation> {
     return this.withMachine(machine, async (site) => {
-      const observation = await observe(site.client, machine, this.graceMs);
+      const observation = await observe(site.client, machine, this.graceMs, site.survey);
       if (observation.state === "absent") await confirmCluster(site, machine.location);
       return observation;
     });
@@ -105,6 +108,14 @@ export class VmBackEnd implements BackEnd {
       const state = await destroy(site.client, machine);
       if (state === "gone") await confirmCluster(site, machine.location);
       return state;
+    });
+  }
+
+  list(provider: NodeProvider, known: Known): Promise<Machine[]> {
+    return this.withProvider(provider, async (site) => {
+      const vms = await site.survey.read(VirtualMachines, oursIn(specOf(provider).clusterRef.namespace));
+      const unknown = selectUnknown(vms?.list() ?? [], provider, known);
+      return unknown.length > 0 ? readMachines(site.client, unknown, provider, await locationOf(site)) : [];
     });
   }
 
@@ -136,8 +147,8 @@ export class VmBackEnd implements BackEnd {
     let site: Site | undefined;
     try {
       site = await this.sites.named(specOf(provider).clusterRef);
-      await checkInstalled(site, provider);
-      return await work(site);
+      const opened = site;
+      return await opened.guard(() => checkInstalled(opened, provider).then(() => work(opened)));
     } catch (thrown) {
       const error = site ? explained(thrown, site) : thrown;
       if (error instanceof CredentialsError) throw new PermanentFailure(error.reason, error.message);
@@ -150,7 +161,9 @@ export class VmBackEnd implements BackEnd {
   private async withMachine<T>({ location }: Machine, work: (site: Site) => Promise<T>): Promise<T> {
     const site = await this.sites.at(location);
     if (this.changes) for (const resource of FOLLOWED) site.survey.keep(resource, oursIn(location.namespace));
-    return work(site).catch((error: unknown) => Promise.reject(explained(error, site)));
+    return site
+      .guard(() => work(site), `${location.namespace}/${location.name}`)
+      .catch((error: unknown) => Promise.reject(explained(error, site)));
   }
 }
 

@@ -1,11 +1,12 @@
-import { type Judge, reservationsIn, setFinalizer, usageOf } from "@nodeyard/kube";
-import { allowsNamespace, fits, keyOf, type MachineClaim, MachineClaims, type NodeProvider } from "@nodeyard/types";
-import { type Admitted, type Machine, type Offer, PermanentFailure, type Refusal } from "../back-end.ts";
+import { type Judge, LedgerError, reservationsIn, usageOf } from "@nodeyard/kube";
+import { allowsNamespace, fits, type MachineClaim, type NodeProvider } from "@nodeyard/types";
+import { type Admitted, type Location, type Machine, type Offer, PermanentFailure, type Refusal } from "../back-end.ts";
 import { atCapacity } from "../catalogue.ts";
 import { accountOf, type Builder, type Context } from "../context.ts";
 import { finalizerOf } from "./destroy.ts";
+import { saveRecord } from "./record.ts";
 import { report } from "./report.ts";
-import { admittedIn, reserve } from "./reservation.ts";
+import { admittedIn, getCachedLedger, reserve } from "./reservation.ts";
 
 type Listing = Pick<Offer, "name" | "maxCapacity" | "available" | "reason" | "message">;
 
@@ -16,28 +17,34 @@ export async function admit(
   provider: NodeProvider,
   builder: Builder,
 ): Promise<MachineClaim> {
-  const finalizer = finalizerOf(builder);
-  const claim = await setFinalizer(context.host, MachineClaims, unguarded, { finalizer, isPresent: true });
-  const answer = await findRoom(context, claim, provider, builder).catch((error: unknown): Refusal => {
-    if (!(error instanceof PermanentFailure)) throw error;
-    return error;
-  });
-  if ("location" in answer) {
-    const verdict = { reason: "Admitted", message: "The machine is being built." };
-    const conditions = [{ type: "Admitted", status: "True" as const, reason: "Admitted" }];
-    return report(context, claim, { ...verdict, phase: "Pending", conditions }, { location: answer.location });
-  }
-  const { reason, message, inCatalogue } = answer;
+  const placed = await findPlace(unguarded, provider, builder).catch(toRefusal);
+  if (!("location" in placed)) return refuse(context, unguarded, placed);
+  const { offer, location } = placed;
+  const record = { id: unguarded.metadata.uid ?? "", kind: builder.kind, location };
+  const claim = await saveRecord(context.host, unguarded, finalizerOf(builder), record);
+  const refusal = await takeRoom(context, { claim, location, provider }, offer, builder).catch(toRefusal);
+  if (refusal) return refuse(context, claim, refusal);
+  const verdict = { reason: "Admitted", message: "The machine is being built." };
+  const conditions = [{ type: "Admitted", status: "True" as const, reason: "Admitted" }];
+  return report(context, claim, { ...verdict, phase: "Pending", conditions }, { location });
+}
+
+export function refuse(context: Context, claim: MachineClaim, refusal: Refusal): Promise<MachineClaim> {
+  const { reason, message, inCatalogue } = refusal;
   const conditions = [{ type: "Admitted", status: "False" as const, reason, message }];
   return report(context, claim, { reason, message, phase: "Failed", conditions }, { inCatalogue });
 }
 
-async function findRoom(
-  context: Context,
+function toRefusal(error: unknown): Refusal {
+  if (error instanceof PermanentFailure || error instanceof LedgerError) return error;
+  throw error;
+}
+
+async function findPlace(
   claim: MachineClaim,
   provider: NodeProvider,
   builder: Builder,
-): Promise<Machine | Refusal> {
+): Promise<{ offer: Listing; location: Location } | Refusal> {
   const { kind, backEnd } = builder;
   const { namespace = "" } = claim.metadata;
   const { providerRef, typeRef } = claim.spec;
@@ -57,8 +64,7 @@ async function findRoom(
   if (offer.available === 0) {
     return { reason: offer.reason ?? "NoCapacity", message: offer.message ?? "", inCatalogue: true };
   }
-  const machine = { claim, location: await backEnd.place(provider, claim) };
-  return (await takeRoom(context, { ...machine, provider }, offer, builder)) ?? machine;
+  return { offer, location: await backEnd.place(provider, claim) };
 }
 
 async function takeRoom(
@@ -67,7 +73,7 @@ async function takeRoom(
   { name, maxCapacity }: Listing,
   { kind, backEnd }: Builder,
 ): Promise<Refusal | undefined> {
-  const known = (): Admitted[] => admittedIn(context, reservationsIn(context.ledgers.get(keyOf(context.ledger.ref))));
+  const known = (): Admitted[] => admittedIn(context, reservationsIn(getCachedLedger(context)));
   const hasRoom = await backEnd.roomFor?.(machine.provider, machine, known());
 
   const account = accountOf(machine.claim.spec.providerRef, name);

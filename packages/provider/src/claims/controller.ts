@@ -1,49 +1,69 @@
 import { Controller, hasFinalizer, type Outcome } from "@nodeyard/kube";
-import { isDeleting, isTrue, keyOf, type MachineClaim, MachineClaims, type NodeProvider } from "@nodeyard/types";
-import { builderFor, buildersOf, type Context } from "../context.ts";
+import {
+  BACK_END_KINDS,
+  isDeleting,
+  isTrue,
+  keyOf,
+  type MachineClaim,
+  MachineClaims,
+  type NodeProvider,
+} from "@nodeyard/types";
+import { builderFor, type Context } from "../context.ts";
 import { admit } from "./admit.ts";
+import { adopt, canAdopt } from "./adopt.ts";
 import { build } from "./build.ts";
 import { destroy, finalizerOf } from "./destroy.ts";
 import { observe } from "./observe.ts";
+import { findOwner, lacksEntry, restoreEntry } from "./rebuild-ledger.ts";
 import { report } from "./report.ts";
-import { isTwin } from "./reservation.ts";
+
+const RESTORE_POLL_MS = 5000;
 
 /** Takes each claim through admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
 export function claimController(context: Context): Controller {
-  const { claims, providers, log, metrics } = context;
+  const { claims, providers, ledgers, log, metrics } = context;
   const unbuiltClaimsOf = ({ metadata }: NodeProvider): string[] =>
     claims
       .lookUp("provider", metadata.name)
       .flatMap((claim) => (isTrue(claim, "Provisioned") ? [] : keyOf(claim.metadata)));
+  const unreservedClaims = (): string[] =>
+    claims
+      .list()
+      .filter((claim) => !isDeleting(claim) && lacksEntry(context, claim) && findOwner(context, claim))
+      .map(({ metadata }) => keyOf(metadata));
   return new Controller({ name: "claims", log, metrics, workers: 16, reconcile: (key) => reconcile(context, key) })
     .watch(claims)
-    .watch(providers, unbuiltClaimsOf);
+    .watch(providers, unbuiltClaimsOf)
+    .watch(ledgers, unreservedClaims);
 }
 
 async function reconcile(context: Context, key: string): Promise<Outcome> {
   const cached = context.claims.get(key);
   if (!cached) return;
   const provider = context.providers.get(cached.spec.providerRef);
-  if (provider?.status?.servedBy !== undefined && provider.status.servedBy !== context.install) return;
+  const servedBy = provider?.status?.servedBy;
+  if (servedBy !== undefined && servedBy !== context.install) return;
 
-  const owner = buildersOf(context).find((builder) => hasFinalizer(cached, finalizerOf(builder)));
-  if (isDeleting(cached)) return owner && destroy(context, cached, owner);
-  if (cached.status?.phase === "Failed") return;
-  if (isTwin(context, cached)) return hold(context, cached);
-  if (isTrue(cached, "Provisioned")) return owner && observe(context, cached, owner);
-  if (provider) return provision(context, cached, provider);
+  const builder = findOwner(context, cached) ?? (provider && servedBy ? builderFor(context, provider) : undefined);
+  const claim = builder && canAdopt(cached) ? await adopt(context, cached, builder) : cached;
+  if (!claim) return { afterMs: RESTORE_POLL_MS };
 
-  const message = `NodeProvider ${cached.spec.providerRef} does not exist. Create it, or delete this claim.`;
-  await report(context, cached, { phase: "Pending", reason: "ProviderNotFound", message });
+  const owner = builder && hasFinalizer(claim, finalizerOf(builder)) ? builder : undefined;
+  if (owner) await restoreEntry(context, claim, owner);
+  if (isDeleting(claim)) return owner && destroy(context, claim, owner);
+  if (claim.status?.phase === "Failed") return;
+  if (isTrue(claim, "Provisioned")) return owner && observe(context, claim, owner);
+  if (provider) return provision(context, claim, provider);
+  // Every kind of provider sees this claim, and one of the others may be adopting it.
+  if (!builder && claim.metadata.finalizers?.some(isMachineFinalizer)) return;
+
+  const message = `NodeProvider ${claim.spec.providerRef} does not exist. Create it, or delete this claim.`;
+  await report(context, claim, { phase: "Pending", reason: "ProviderNotFound", message });
   return undefined;
 }
 
-/** Building would make a second machine, and failing would have the first one destroyed. */
-async function hold(context: Context, claim: MachineClaim): Promise<Outcome> {
-  const message =
-    "Its machine was built for an earlier claim of this name, and is left running. Replace the node, or delete this claim.";
-  await report(context, claim, { phase: "Pending", reason: "Restored", message });
-  return { afterMs: 5000 };
+function isMachineFinalizer(finalizer: string): boolean {
+  return BACK_END_KINDS.some((kind) => finalizerOf({ kind }) === finalizer);
 }
 
 async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<Outcome> {
@@ -53,7 +73,8 @@ async function provision(context: Context, cached: MachineClaim, provider: NodeP
   let claim = hasFinalizer(cached, finalizerOf(builder))
     ? await context.host.get(MachineClaims, cached.metadata)
     : cached;
-  if (!claim || isDeleting(claim) || claim.status?.phase === "Failed" || isTrue(claim, "Provisioned")) return;
+  if (!claim || claim.metadata.uid !== cached.metadata.uid) return;
+  if (isDeleting(claim) || claim.status?.phase === "Failed" || isTrue(claim, "Provisioned")) return;
 
   if (!isTrue(claim, "Admitted")) claim = await admit(context, claim, provider, builder);
   const location = claim.status?.location;

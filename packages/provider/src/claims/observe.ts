@@ -1,9 +1,9 @@
 import type { Outcome } from "@nodeyard/kube";
-import { type Condition, conditionOf, EVACUATING, keyOf, type MachineClaim, type Phase } from "@nodeyard/types";
+import { type Condition, conditionOf, EVACUATING, type MachineClaim, type Phase } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
+import { toMachine } from "./record.ts";
 import { report } from "./report.ts";
-import { reserve } from "./reservation.ts";
 
 /** A machine that has vanished is not built again: its token is spent, and its node belongs to the old one. */
 const PHASES: Record<Observation["state"], Phase> = {
@@ -14,14 +14,10 @@ const PHASES: Record<Observation["state"], Phase> = {
   absent: "Failed",
 };
 
-export async function observe(context: Context, claim: MachineClaim, { kind, backEnd }: Builder): Promise<Outcome> {
+export async function observe(context: Context, claim: MachineClaim, { backEnd }: Builder): Promise<Outcome> {
   const location = claim.status?.location;
   if (!location) return undefined;
-  // If the ledger was deleted, or the provider was handed over, the machine must still count.
-  const entries = context.ledgers.get(keyOf(context.ledger.ref))?.data ?? {};
-  if (!Object.hasOwn(entries, claim.metadata.uid ?? "")) await reserve(context, { claim, location }, kind);
-
-  return reportObservation(context, claim, await backEnd.observe({ claim, location }));
+  return reportObservation(context, claim, await backEnd.observe(toMachine(claim, location)));
 }
 
 export async function reportObservation(

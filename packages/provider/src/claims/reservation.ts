@@ -1,28 +1,54 @@
 // A machine's entry in the ledger. It is made before the machine and removed after it, and says where the machine is.
 import type { Judge, Objection, Reservation } from "@nodeyard/kube";
-import { type BackEndKind, keyOf, type MachineClaim } from "@nodeyard/types";
+import { type BackEndKind, type ConfigMap, keyOf, type MachineClaim } from "@nodeyard/types";
 import type { Admitted, Location, Machine } from "../back-end.ts";
 import { accountOf, type Context } from "../context.ts";
+import { toMachine } from "./record.ts";
 
 export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool"> {
   namespace?: string;
   name: string;
   kind: BackEndKind;
   location: Location;
+  /** The stamp of the ledger that held this entry while its claim existed. A restored ledger has another. */
+  seenIn?: string;
+}
+
+/** Without a note it only counts: its claim was restored, and where the machine is has not been confirmed. */
+export type Entry = Reservation<MachineNote>;
+
+export function getCachedLedger({ ledgers, ledger }: Context): ConfigMap | undefined {
+  return ledgers.get(keyOf(ledger.ref));
+}
+
+export function getStamp(ledger: ConfigMap | undefined): string | undefined {
+  return ledger?.metadata.uid?.slice(0, 8);
+}
+
+export function readEntry(ledger: ConfigMap | undefined, id: string): Entry | undefined {
+  const data = ledger?.data ?? {};
+  return Object.hasOwn(data, id) ? (JSON.parse(data[id] ?? "") as Entry) : undefined;
+}
+
+/** Whether the machine's claim has existed beside this very ledger. Only then does its absence mean a deletion. */
+export function isStamped(ledger: ConfigMap | undefined, id: string): boolean {
+  return ledger?.data?.[id]?.endsWith(`"seenIn":"${getStamp(ledger)}"}}`) ?? false;
+}
+
+export function buildCountingEntry({ spec }: MachineClaim): Entry {
+  return { account: accountOf(spec.providerRef, spec.typeRef), resources: { machines: 1 } };
+}
+
+export function buildEntry({ claim, location }: Machine, kind: BackEndKind, seenIn?: string): Entry {
+  const { namespace, name } = claim.metadata;
+  const { tenant, pool } = claim.spec;
+  return { ...buildCountingEntry(claim), note: { namespace, name, tenant, pool, kind, location, seenIn } };
 }
 
 /** Every machine is counted, so that a maxCapacity that is set later starts from the truth. */
-export function reserve(
-  { ledger }: Context,
-  { claim, location }: Machine,
-  kind: BackEndKind,
-  judge?: Judge,
-): Promise<Objection> {
-  const { namespace, name, uid = "" } = claim.metadata;
-  const { providerRef, typeRef, tenant, pool } = claim.spec;
-  const note: MachineNote = { namespace, name, tenant, pool, kind, location };
-  const reservation = { account: accountOf(providerRef, typeRef), resources: { machines: 1 }, note };
-  return ledger.reserve(uid, reservation, judge ?? {});
+export function reserve(context: Context, machine: Machine, kind: BackEndKind, judge?: Judge): Promise<Objection> {
+  const entry = buildEntry(machine, kind, getStamp(getCachedLedger(context)));
+  return context.ledger.reserve(machine.claim.metadata.uid ?? "", entry, judge ?? {});
 }
 
 /** As much of a machine as outlives its claim. */
@@ -33,23 +59,19 @@ export function machineOf(uid: string, { account }: Reservation, note: MachineNo
   return { claim: { metadata: { namespace, name, uid }, spec }, location };
 }
 
-/** Whether the machine of this name was built for a claim with another UID, as after a restore from a backup. */
-export function isTwin(
-  { ledgers, ledger }: Context,
-  { metadata: { namespace, name, uid = "" } }: MachineClaim,
-): boolean {
-  const entries = ledgers.get(keyOf(ledger.ref))?.data ?? {};
-  if (Object.hasOwn(entries, uid)) return false;
-  return Object.values(entries).some((entry) => {
-    const note = entry.includes(name) ? (JSON.parse(entry) as Reservation<MachineNote>).note : undefined;
-    return note?.name === name && note.namespace === namespace;
+/** The ledger's machines that were built for a claim of this namespace and name. */
+export function findNamesakes(ledger: ConfigMap | undefined, { metadata }: MachineClaim): Machine[] {
+  return Object.entries(ledger?.data ?? {}).flatMap(([id, text]) => {
+    const entry = text.includes(metadata.name) ? (JSON.parse(text) as Entry) : undefined;
+    return entry?.note && keyOf(entry.note) === keyOf(metadata) ? machineOf(id, entry, entry.note) : [];
   });
 }
 
 export function admittedIn({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {
-  return [...entries].flatMap(([uid, entry]) => {
-    if (!entry.note) return [];
-    const { claim, location } = machineOf(uid, entry, entry.note as MachineNote);
-    return { claim: claims.lookUp("uid", uid)[0] ?? claim, location, provider: providers.get(claim.spec.providerRef) };
+  return [...entries].flatMap(([id, entry]) => {
+    const note = entry.note as MachineNote | undefined;
+    const [claim] = claims.lookUp("machine", id);
+    const machine = claim ? toMachine(claim, note?.location ?? {}) : note && machineOf(id, entry, note);
+    return machine ? { ...machine, provider: providers.get(machine.claim.spec.providerRef) } : [];
   });
 }

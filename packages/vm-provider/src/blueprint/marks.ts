@@ -37,9 +37,10 @@ export function claimKeyOf({ metadata: { labels = {} } }: KubeObject): string | 
   return name && keyOf({ namespace: labels[CLAIM_NAMESPACE_LABEL], name });
 }
 
-/** A name alone proves nothing: someone else may have used it. */
+/** A name alone proves nothing: someone else may have used it. Nor does a UID, which a restored claim states itself. */
 export function isOwned(object: KubeObject, { claim }: Machine): boolean {
-  return object.metadata.labels?.[NodeyardLabel.claimUid] === claim.metadata.uid;
+  const { labels = {} } = object.metadata;
+  return labels[NodeyardLabel.claimUid] === claim.metadata.uid && claimKeyOf(object) === keyOf(claim.metadata);
 }
 
 /** A label alone proves nothing either: a clone or a restored backup of a disk has its labels. */

@@ -1,19 +1,25 @@
 import { ApiError, type Client, hasCode } from "@nodeyard/kube";
 import { type Machine, PermanentFailure } from "@nodeyard/provider";
-import { keyOf, type KubeObject, type Resource, Secrets, VirtualMachines } from "@nodeyard/types";
+import { keyOf, type KubeObject, type Labels, type Resource, Secrets, VirtualMachines } from "@nodeyard/types";
 import type { Blueprint } from "../blueprint/blueprint.ts";
 import { isOwned, labelsOf, secretRefOf, vmRefOf } from "../blueprint/marks.ts";
 import { virtualMachineFor } from "../blueprint/virtual-machine.ts";
 import { liveSurvey } from "../site/survey.ts";
 
 /** The Secret comes first, so that the launcher pod never waits for it. */
-export async function build(client: Client, machine: Machine, plan: () => Blueprint, userdata: string): Promise<void> {
+export async function build(
+  client: Client,
+  machine: Machine,
+  plan: () => Blueprint,
+  { userdata, annotations }: { userdata: string; annotations: Labels },
+): Promise<void> {
   // After a restart, the VM may be there already. Then it does not matter what has become of its type or its image.
   const existing = await client.get(VirtualMachines, vmRefOf(machine));
   if (existing) return checkOwner(VirtualMachines, existing, machine);
   if (!userdata) throw new PermanentFailure("NoUserData", "The join Secret has no key userdata, which a VM needs.");
 
   const vm = await virtualMachineFor(machine, plan(), liveSurvey(client));
+  vm.metadata.annotations = { ...vm.metadata.annotations, ...annotations };
   const metadata = { ...secretRefOf(machine), labels: labelsOf(machine) };
   await make(client, Secrets, { metadata, stringData: { userdata } }, machine);
   await make(client, VirtualMachines, vm, machine);

@@ -1,0 +1,53 @@
+// Puts back the entries that a deleted or older ledger lacks.
+import { hasFinalizer, type Reservation } from "@nodeyard/kube";
+import { isRefused, isTrue, keyOf, type MachineClaim, MachineClaims, messageOf } from "@nodeyard/types";
+import { type Builder, buildersOf, type Context } from "../context.ts";
+import { finalizerOf } from "./destroy.ts";
+import { getMachineId, hasOwnRecord, readRecord, toMachine } from "./record.ts";
+import { buildCountingEntry, buildEntry, getCachedLedger, isStamped, reserve } from "./reservation.ts";
+
+/** The back end whose finalizer or record is on the claim, unless another install serves it. */
+export function findOwner(context: Context, claim: MachineClaim): Builder | undefined {
+  const { servedBy = context.install } = context.providers.get(claim.spec.providerRef)?.status ?? {};
+  if (servedBy !== context.install) return undefined;
+  return buildersOf(context).find(
+    (builder) => hasFinalizer(claim, finalizerOf(builder)) || builder.kind === readRecord(claim)?.kind,
+  );
+}
+
+/** The ledger calls it before it judges anything, whenever it is not as this process left it. */
+export async function findEntries(
+  context: Context,
+  known: ReadonlyMap<string, Reservation>,
+): Promise<[string, Reservation][]> {
+  return (await context.host.list(MachineClaims)).flatMap((claim): [string, Reservation][] => {
+    const owner = findOwner(context, claim);
+    if (!owner || isRefused(claim)) return [];
+    const id = getMachineId(claim);
+    const entry = known.get(id) ?? rebuildEntry(claim, owner);
+    return entry ? [[id, entry]] : [];
+  });
+}
+
+function rebuildEntry(claim: MachineClaim, { kind }: Builder): Reservation | undefined {
+  const location = claim.status?.location;
+  if (hasOwnRecord(claim)) return location && buildEntry(toMachine(claim, location), kind);
+  return (location ?? readRecord(claim)) ? buildCountingEntry(claim) : undefined;
+}
+
+export function lacksEntry(context: Context, claim: MachineClaim): boolean {
+  return hasOwnRecord(claim) && isTrue(claim, "Admitted") && !isStamped(getCachedLedger(context), getMachineId(claim));
+}
+
+/** Never rejects: a ledger that is full or refused must not keep a machine from being observed or destroyed. */
+export async function restoreEntry(context: Context, cached: MachineClaim, { kind }: Builder): Promise<void> {
+  if (!lacksEntry(context, cached)) return;
+  try {
+    // The cache may hold a claim that has gone since, with its machine or with a restore of etcd.
+    const claim = await context.host.get(MachineClaims, cached.metadata);
+    const location = claim?.status?.location;
+    if (location && hasOwnRecord(claim)) await reserve(context, toMachine(claim, location), kind);
+  } catch (error) {
+    context.log.warn({ claim: keyOf(cached.metadata), error: messageOf(error) }, "cannot restore a ledger entry");
+  }
+}

@@ -1,0 +1,28 @@
+// Machines that a back end has built, and that neither a claim nor the ledger accounts for, as after a restore of etcd.
+import { isTrue, keyOf, type NodeProvider } from "@nodeyard/types";
+import type { Known, Machine } from "./back-end.ts";
+import { hasOwnRecord } from "./claims/record.ts";
+import { buildEntry, getCachedLedger } from "./claims/reservation.ts";
+import { builderFor, type Context } from "./context.ts";
+
+/** Enters them in the ledger, so that they count. The entries have no stamp, so nothing is destroyed for them. */
+export async function recordUnknownMachines(context: Context, provider: NodeProvider): Promise<Machine[]> {
+  const { claims, ledger, log } = context;
+  const builder = builderFor(context, provider);
+  if (!builder?.backEnd.list) return [];
+  const known: Known = {
+    hasMachine: (id) =>
+      getCachedLedger(context)?.data?.[id]?.includes('"note":') ||
+      claims.lookUp("machine", id).some((claim) => hasOwnRecord(claim) && isTrue(claim, "Admitted")),
+    hasClaim: (key) => claims.get(key)?.spec.providerRef === provider.metadata.name,
+  };
+  const record = async ({ claim, location }: Machine): Promise<Machine> => {
+    const key = keyOf(claim.metadata);
+    const typeRef = claim.spec.typeRef || (claims.get(key)?.spec.typeRef ?? "");
+    const machine = { claim: { ...claim, spec: { ...claim.spec, typeRef } }, location };
+    await ledger.reserve(claim.metadata.uid ?? "", buildEntry(machine, builder.kind), {});
+    log.warn({ claim: key, id: claim.metadata.uid }, "found a machine that the ledger lacked");
+    return machine;
+  };
+  return Promise.all((await builder.backEnd.list(provider, known)).map(record));
+}

@@ -1,0 +1,74 @@
+// Finds VMs again by their own marks, when the host has lost their claims and its ledger.
+import type { Client } from "@nodeyard/kube";
+import type { Known, Location, Machine } from "@nodeyard/provider";
+import {
+  GROUP,
+  HarvesterAnnotation,
+  type KubeObject,
+  type Labels,
+  type NodeProvider,
+  NodeyardLabel,
+  refOf,
+  type VirtualMachine,
+  VirtualMachines,
+} from "@nodeyard/types";
+import { claimKeyOf, diskNameOf } from "../blueprint/marks.ts";
+import { ROOT } from "../blueprint/root-disk.ts";
+
+/** The name would not do: two hosts may share a namespace of VMs, and call their providers the same. */
+const PROVIDER_UID = `${GROUP}/provider-uid`;
+const PROVIDER = `${GROUP}/provider`;
+const NODE_TYPE = `${GROUP}/node-type`;
+
+export function buildOriginAnnotations({ metadata }: NodeProvider, { claim }: Machine): Labels {
+  return { [PROVIDER_UID]: metadata.uid ?? "", [PROVIDER]: metadata.name, [NODE_TYPE]: claim.spec.typeRef };
+}
+
+/** A NodeProvider that was restored has a new UID. Its earlier ones are those on the VMs that it knows. */
+export function selectUnknown(vms: KubeObject[], { metadata }: NodeProvider, known: Known): KubeObject[] {
+  const isKnown = (vm: KubeObject): boolean => known.hasMachine(vm.metadata.labels?.[NodeyardLabel.claimUid] ?? "");
+  const isClaimed = (vm: KubeObject): boolean => known.hasClaim(claimKeyOf(vm) ?? "");
+  const getProviderUid = (vm: KubeObject): string | undefined => vm.metadata.annotations?.[PROVIDER_UID];
+  const candidates = vms.filter((vm) => (vm.metadata.annotations?.[PROVIDER] ?? metadata.name) === metadata.name);
+  // A clone of a VM has its labels, but not its name.
+  const unknown = candidates.filter(
+    (vm) => !isKnown(vm) && vm.metadata.labels?.[NodeyardLabel.claim] === vm.metadata.name,
+  );
+  if (unknown.length === 0) return [];
+  const uids = new Set([metadata.uid, ...candidates.filter((vm) => isKnown(vm) || isClaimed(vm)).map(getProviderUid)]);
+  uids.delete(undefined);
+  return unknown.filter((vm) => isClaimed(vm) || uids.has(getProviderUid(vm)));
+}
+
+/** `site` is the part of the location that leads to the cluster. */
+export async function readMachines(
+  client: Client,
+  cached: KubeObject[],
+  provider: NodeProvider,
+  site: Location,
+): Promise<Machine[]> {
+  const machines: Machine[] = [];
+  for (const { metadata } of cached) {
+    const vm = await client.get(VirtualMachines, metadata);
+    if (vm && vm.metadata.uid === metadata.uid) machines.push(describeMachine(vm, provider, site));
+  }
+  return machines;
+}
+
+function describeMachine(vm: VirtualMachine, provider: NodeProvider, site: Location): Machine {
+  const { namespace = "", name, labels = {}, annotations = {} } = vm.metadata;
+  const claim = {
+    metadata: { ...refOf(claimKeyOf(vm) ?? ""), uid: labels[NodeyardLabel.claimUid] },
+    spec: {
+      providerRef: provider.metadata.name,
+      typeRef: annotations[NODE_TYPE] ?? "",
+      tenant: labels[NodeyardLabel.tenant] ?? "",
+      pool: labels[NodeyardLabel.pool] ?? "",
+      joinSecretRef: { name },
+    },
+  };
+  const root = diskNameOf({ claim, location: { name } }, ROOT);
+  const hasImageDisk = annotations[HarvesterAnnotation.disks]?.includes(`"${root}"`);
+  const disks = [hasImageDisk && "image", vm.spec.dataVolumeTemplates?.length && "dataVolume"].filter(Boolean).join();
+  return { claim, location: { namespace, name, ...(disks && { disks }), ...site } };
+}
