@@ -32,6 +32,11 @@ it.each<[string, Partial<OwnerEvidence>, string]>([
   ["that of a namesake on another host", { mark: "team/a@2222" }, "another host (ID 2222)"],
   ["one that was taken over", { mark: "other/b@1111", claims: [here], servedCluster: "this" }, "tenant.name b"],
   ["one whose mark went with its CRD", { earlierMark: "other/b@1111" }, "tenant.name b"],
+  [
+    "that of a former name whose machines are in no ledger",
+    { mark: "team/old@1111", formerNames: ["old"], providerIds: ["nodeyard://old-machines/x"] },
+    "tenant.name old",
+  ],
   ["an unmarked one with machines", { providerIds: ["nodeyard://b-machines/x"] }, "in the namespace b-machines"],
   ["an unmarked one with pools", { hasPools: true, servedCluster: "that" }, "the shim that wrote its pools"],
 ])("refuses %s, and says how to take over", (_, evidence, owner) => {

@@ -37,7 +37,7 @@ export interface OwnerEvidence {
   claims: MachineClaim[];
   /** The cluster that this shim served last. */
   servedCluster?: string;
-  /** Earlier values of tenant.name in this Helm release. None has machines. */
+  /** Earlier values of tenant.name in this Helm release, whose ledgers are empty. */
   formerNames: string[];
 }
 
@@ -92,7 +92,9 @@ function findOtherOwner(evidence: OwnerEvidence, hasMachinesHere: boolean): stri
   // The text is the tenant's, and is not repeated.
   if (!owner) return `an unknown shim (its ${OWNER_ANNOTATION} annotation is not valid)`;
   if (owner.namespace === self.namespace) {
-    if (owner.host === self.host && [self.tenant, ...formerNames].includes(owner.tenant)) return undefined;
+    // An empty ledger alone does not show that the former name has no machines: it may have been deleted.
+    const isRenamed = formerNames.includes(owner.tenant) && !evidence.providerIds.some(claimOfProviderId);
+    if (owner.host === self.host && (owner.tenant === self.tenant || isRenamed)) return undefined;
     // The host was restored with the claims, and without the ConfigMap that has its ID.
     if (owner.tenant === self.tenant && hasMachinesHere) return undefined;
   }
