@@ -3,6 +3,7 @@ import { GROUP, type MachineClaim, MachineClaims, messageOf } from "@nodeyard/ty
 import type { Machine } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
 import { describeDrain, drainDeadlineOf } from "./drain.ts";
+import { getMachineId, toMachine } from "./record.ts";
 import { report } from "./report.ts";
 
 /** A machine that fails during its drain is noticed this soon. */
@@ -19,7 +20,7 @@ async function awaitDrain(context: Context, machine: Machine, { backEnd }: Build
   const deadline = drainDeadlineOf(claim);
   if (deadline === undefined || deadline <= Date.now()) return undefined;
   // A machine that cannot be seen may well be working.
-  const state = (await backEnd.observe(machine).catch(() => undefined))?.state;
+  const state = (await backEnd.observe(toMachine(claim, machine.location)).catch(() => undefined))?.state;
   if (state === "failed" || state === "absent") return undefined;
   await report(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });
   return { afterMs: Math.min(Math.max(0, deadline - Date.now()), DRAIN_POLL_MS) };
@@ -32,7 +33,7 @@ export async function destroy(context: Context, claim: MachineClaim, builder: Bu
   const draining = location && (await awaitDrain(context, { claim, location }, builder));
   if (draining) return draining;
   try {
-    if (location && (await builder.backEnd.destroy({ claim, location })) === "going") {
+    if (location && (await builder.backEnd.destroy(toMachine(claim, location))) === "going") {
       await report(context, claim, {
         phase: "Pending",
         reason: "Destroying",
@@ -45,7 +46,7 @@ export async function destroy(context: Context, claim: MachineClaim, builder: Bu
     await report(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
     throw error;
   }
-  await ledger.release(claim.metadata.uid ?? "");
+  await ledger.release(getMachineId(claim));
   await setFinalizer(host, MachineClaims, claim, { finalizer: finalizerOf(builder), isPresent: false });
   log.info({ namespace: claim.metadata.namespace, claim: claim.metadata.name }, "machine gone");
   return undefined;
