@@ -28,9 +28,14 @@ const labSettings = `grep -q disable_apparmor /etc/containerd/config.toml || {
   sed -i '/^sandbox_image/a disable_apparmor = true\\nrestrict_oom_score_adj = true' /etc/containerd/config.toml
   printf '[${CRI}.cni]\\nconf_template = "/etc/containerd/pod-network.json"\\n' >>/etc/containerd/config.toml
 }`;
-// The machine then looks like a VM that wants a guest agent, and its package manager only takes notes.
+// The machine then looks like a VM that wants a guest agent, and its package manager takes notes and installs an empty program.
 const asVm = `mkdir -p /dev/virtio-ports && touch /dev/virtio-ports/org.qemu.guest_agent.0
-printf '#!/bin/sh\\necho "$@" >>/root/packages\\n' >/usr/local/bin/apt-get && chmod +x /usr/local/bin/apt-get`;
+printf '#!/bin/sh\\necho "$@" >>/root/packages\\n[ $2 != install ] || ln -s /bin/true /usr/local/bin/$(echo $3 | sed s/guest-agent/ga/)\\n' >/usr/local/bin/apt-get && chmod +x /usr/local/bin/apt-get`;
+// The prepared image has a GPU runtime, and another pause image than the config names.
+const asGpuImage = `[ ! -e /usr/bin/containerd ] || {
+  sed -i '/^sandbox_image/s/=.*/= "image.invalid\\/pause:1"/' /etc/containerd/config.toml
+  printf '[${CRI}.containerd.runtimes.%s]\\nruntime_type = "io.containerd.runc.v2"\\n' runc nvidia >>/etc/containerd/config.toml
+}`;
 const note = (step: string) =>
   `echo "${step} $(command -v kubeadm) $(ls /etc/kubernetes/kubelet.conf 2>/dev/null)" >>/root/steps`;
 
@@ -65,7 +70,7 @@ describe("kubeadm on real machines", () => {
       { join: { install: { mirror: mirror!.url, versions }, cloudInit } },
     );
     const joinNode = {
-      preInstallCommands: [asVm, note("pre-install")],
+      preInstallCommands: [asVm, asGpuImage, note("pre-install")],
       preJoinCommands: [labSettings, note("pre-join")],
       postJoinCommands: [note("post-join")],
       containerd: { pauseImage: BUSYBOX_IMAGE, registry },
@@ -89,9 +94,12 @@ describe("kubeadm on real machines", () => {
       "no",
       expect.stringContaining("install qemu-guest-agent"),
     ]);
-    expect(await stock.exec("containerd", "config", "dump")).toMatch(
-      /configs\."near\.example"\.auth\][^[]*password = "s3\\"cret"/,
-    );
+    for (const guest of [stock, prepared]) {
+      const dump = await guest.exec("containerd", "config", "dump");
+      expect(dump).toMatch(/configs\."near\.example"\.auth\][^[]*password = "s3\\"cret"/);
+      expect(dump).toContain('config_path = "/etc/containerd/certs.d"');
+      expect(dump.includes("runtimes.nvidia]")).toBe(guest === prepared);
+    }
     expect(await text(stock, "/etc/containerd/certs.d/images.example/hosts.toml")).toContain(
       '[host."https://near.example"]',
     );

@@ -27,7 +27,7 @@ export function agentPlan(name: Distribution, join: Join): Plan {
   return {
     files: [
       { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(configOf(name, join)) },
-      { path: `/etc/rancher/${name}/config.yaml.d/zz-nodeyard.yaml`, content: toYaml(buildLists(join)) },
+      { path: `/etc/rancher/${name}/config.yaml.d/zz-nodeyard.yaml`, content: toYaml(buildOverrides(join)) },
       ...kubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
       ...(runtime === "built-in" ? registriesFile(name, join) : registryFiles(join)),
     ],
@@ -57,24 +57,25 @@ function download(name: Distribution, version: string): string[] {
 }
 
 function configOf(name: Distribution, join: Join): object {
-  const { join: options, joinNode } = join.settings;
+  const { join: options } = join.settings;
   return {
     server: `https://${join.endpoint}`,
     // In this form, the agent checks the server's CA before it sends the token.
     token: `K10${join.caHashes[0]}::${join.token}`,
     "node-name": join.nodeName,
     "cloud-provider-name": name === "rke2" && options.externalCloudProvider ? "external" : undefined,
-    "container-runtime-endpoint": joinNode.nodeRegistration.criSocket,
-    "pause-image": joinNode.containerd.pauseImage,
   };
 }
 
-/** A later file replaces an earlier one's list, unless its key ends in `+`. So these come after an image's own. */
-function buildLists(join: Join): object {
+/** A later file replaces an earlier one's value, or appends to it if the key ends in `+`. So these come after an image's own. */
+function buildOverrides(join: Join): object {
+  const { joinNode } = join.settings;
   const flags = kubeletFlagsOf(join);
   // As a kubelet flag, they would replace the agent's labels.
   const labels = flags.filter(({ name }) => name === "node-labels");
   return {
+    "container-runtime-endpoint": joinNode.nodeRegistration.criSocket,
+    "pause-image": joinNode.containerd.pauseImage,
     // The servers' cloud controller keeps this label if a node registers with it, and otherwise enforces "k3s" or "rke2".
     "node-label+": [...labels.flatMap(({ value }) => value.split(",")), `${NodeLabel.instanceType}=${join.size.name}`],
     "node-taint+": taintsOf(join).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),

@@ -54,14 +54,14 @@ describe.each([
       server: "https://10.0.0.1:9345",
       token: "K10ab12::abcdef.0123456789abcdef",
       "node-name": "w-1",
-      "pause-image": "images.example/pause:3",
       ...(method === "rke2" && { "cloud-provider-name": "external" }),
     });
   });
 
-  it("registers the node with its instance type, and appends to the lists that an image has", () => {
+  it("registers the node with its instance type, and comes after an image's own settings", () => {
     const flags = ["v=2", "provider-id=nodeyard://team/w-1", "max-pods=50", "kube-reserved=cpu=100m"];
     expect(parse(file(`/etc/rancher/${method}/config.yaml.d/zz-nodeyard.yaml`))).toEqual({
+      "pause-image": "images.example/pause:3",
       "node-label+": ["rack=7", "row=b", "node.kubernetes.io/instance-type=large"],
       "node-taint+": ["karpenter.sh/unregistered:NoExecute", "slow=true:NoSchedule"],
       "kubelet-arg+": method === "k3s" ? [...flags, "cloud-provider=external"] : flags,
