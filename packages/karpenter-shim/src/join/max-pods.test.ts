@@ -1,0 +1,22 @@
+import { expect, it } from "vitest";
+import { allocatableFields, kubeletSettingsOf } from "../catalogue/kubelet-settings.ts";
+import { machineTypeOf } from "../catalogue/machine-type.ts";
+import { configSchema } from "../config/schema.ts";
+import { settingsOf } from "../settings.ts";
+
+function typeWith(ofCluster: object, config = {}) {
+  const autoNodes = [{ provider: "p", dynamic: [{ name: "a" }] }];
+  const settings = settingsOf(configSchema.parse({ privateNodes: { autoNodes, kubelet: { config } } }), "team");
+  const effective = kubeletSettingsOf(settings, allocatableFields.parse(ofCluster));
+  const published = { name: "t", resources: { cpu: 2, memory: "2Gi" } };
+  return machineTypeOf(published, settings.pools.get("a")!, { written: settings.kubelet, effective }, () => undefined)!;
+}
+
+it("takes maxPods from the cluster's kubelet-config unless kubelet.config has it", () => {
+  const types = [typeWith({ maxPods: 250 }), typeWith({ maxPods: 250 }, { maxPods: 42 }), typeWith({ maxPods: 0 })];
+  expect(types.map(({ maxPods }) => maxPods)).toEqual([250, 42, 110]);
+});
+
+it("replaces no node for the cluster's maxPods", () => {
+  expect(typeWith({ maxPods: 250 }).shape).toBe(typeWith({}).shape);
+});
