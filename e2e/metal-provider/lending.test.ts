@@ -9,6 +9,7 @@ import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts"
 import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
 import { AS_LENT_BY_FIRST_RELEASE, giveOwnFiles, readHostFiles, scriptToWrite } from "./host-files.ts";
+import { describeLostRecords } from "./lost-records.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -225,6 +226,8 @@ esac`;
     await expect.poll(async () => (await record())?.lastTenant, POLL).toBeUndefined();
     await giveBack(await lend({ namespace: "other" }));
   });
+
+  describeLostRecords(rack);
 
   it("with hooks is switched on for a loan, re-imaged after it, and trusted with its new key", async () => {
     const calls: string[] = [];

@@ -63,8 +63,7 @@ async function reconcile(
   if (!host || (!listed && isForgettable(host))) {
     lastVisits.delete(name);
     if (host) await inventory.remove(host);
-    else if (listed)
-      await inventory.add(name, { access: listed, state: "Checking", lastTenant: lastTenantOf(context, listed) });
+    else if (listed) await inventory.add(name, { access: listed, state: "Checking", ...findHistory(context, listed) });
     return undefined;
   }
   await tend(context, host, listed);
@@ -73,13 +72,14 @@ async function reconcile(
 }
 
 /** A host that moves to another address keeps its key, and is no cleaner for the move. */
-function lastTenantOf({ records }: Context, { hostKey }: Access): string | undefined {
+function findHistory({ records }: Context, { hostKey }: Access): Pick<StoredHost, "lastTenant" | "seals"> {
   const fingerprint = pinOf(hostKey)?.fingerprint;
   const used = records
     .list()
     .map(hostIn)
     .filter(({ lastTenant }) => lastTenant !== undefined);
-  return used.find((host) => pinOf(hostKeyOf(host))?.fingerprint === fingerprint)?.lastTenant;
+  const { lastTenant, seals } = used.find((host) => pinOf(hostKeyOf(host))?.fingerprint === fingerprint) ?? {};
+  return { lastTenant, seals };
 }
 
 /** The provider that has it keeps it, if two list it. */
@@ -115,6 +115,8 @@ async function tend(context: Context, host: StoredHost, listed: Access | undefin
   });
   try {
     await visit.save({ access: listed ?? host.access, ...orderedBy(host) });
+    // For the hosts that release 0.1 has lent, and for one that has a new address or key.
+    if (visit.host.lastTenant !== undefined) await inventory.markUsed(visit.host);
     // One that is off the list is left alone, once it has been given back.
     if (listed ?? visit.host.loan) await STEPS[visit.host.state](visit);
   } catch (error) {

@@ -60,7 +60,8 @@ export function mismatchOf(
     hardware.cpu < wanted("cpu") && `${hardware.cpu} CPUs, and not ${wanted("cpu")}`,
     hardware.memory < wanted("memory") * VISIBLE_MEMORY &&
       `${(hardware.memory / 2 ** 30).toFixed(1)}Gi of memory, and not ${resources.memory}`,
-    hardware.architecture !== architecture && `the architecture ${hardware.architecture}, and not ${architecture}`,
+    hardware.architecture !== architecture &&
+      `the architecture ${hardware.architecture}, and not ${architecture} (the property ${NodeLabel.arch})`,
     ...gpus.map(
       (name) =>
         (hardware.gpus[name] ?? 0) < wanted(name) && `${hardware.gpus[name] ?? 0} of ${name}, and not ${wanted(name)}`,
@@ -78,8 +79,9 @@ export function freeOf(standings: Standing[]): StoredHost[] {
 /** Root can fake a reset, so a host that was not re-imaged stays with its tenant. Those come first, which spares the rest. */
 export function lendableTo(tenant: string, free: StoredHost[], allowReuse = false): StoredHost[] {
   const own = free.filter(({ lastTenant }) => lastTenant === tenant);
-  return [
-    ...own,
-    ...free.filter(({ lastTenant }) => lastTenant !== tenant && (lastTenant === undefined || allowReuse)),
-  ];
+  return [...own, ...free.filter((host) => host.lastTenant !== tenant && canServe(host, tenant, allowReuse))];
+}
+
+export function canServe({ lastTenant }: StoredHost, tenant: string, allowReuse = false): boolean {
+  return allowReuse || lastTenant === undefined || lastTenant === tenant;
 }

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Client } from "@nodeyard/kube";
 import { ConfigMaps, digestOf, NodeyardLabel, type ObjectRef, Secrets, secretText } from "@nodeyard/types";
-import { type Host, hostIn, HostLabel, recordOf, type StoredHost } from "./record.ts";
+import { pinOf } from "../ssh/session.ts";
+import { type Host, hostIn, hostKeyOf, HostLabel, recordOf, type StoredHost } from "./record.ts";
 
 /** The records of hosts, and the join scripts that wait for them. Every read is live. */
 export class Inventory {
@@ -28,9 +30,27 @@ export class Inventory {
   /** Fails with a conflict if anyone has changed the record since it was read. */
   async save(host: StoredHost, changes: Partial<StoredHost>): Promise<StoredHost> {
     const record = recordOf({ ...host, ...changes });
-    return JSON.stringify(record) === JSON.stringify(recordOf(host))
+    const isSame = isDeepStrictEqual(record.metadata.finalizers, host.metadata.finalizers ?? []);
+    return isSame && JSON.stringify(record) === JSON.stringify(recordOf(host))
       ? host
       : hostIn(await this.client.update(ConfigMaps, record));
+  }
+
+  /** Notes that the host has been lent, apart from its record and for good. */
+  async markUsed(host: StoredHost): Promise<void> {
+    for (const ref of this.usedRefs(host)) {
+      if (!(await this.client.get(Secrets, ref))) await this.client.ensure(Secrets, { metadata: ref });
+    }
+  }
+
+  async wasUsed(host: StoredHost): Promise<boolean> {
+    return (await Promise.all(this.usedRefs(host).map((ref) => this.client.get(Secrets, ref)))).some(Boolean);
+  }
+
+  /** By address and by key, because a host can change either. They are Secrets, so that they outlast all ConfigMaps. */
+  private usedRefs(host: StoredHost): ObjectRef[] {
+    const names = [host.metadata.name, `key-${digestOf([pinOf(hostKeyOf(host))?.fingerprint])}`];
+    return names.map((name) => ({ namespace: this.namespace, name: `used-${name}` }));
   }
 
   async remove({ metadata }: StoredHost): Promise<void> {

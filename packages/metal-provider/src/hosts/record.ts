@@ -11,6 +11,12 @@ import {
 
 export const HostLabel = { state: `${GROUP}/host-state` } as const;
 
+/** As `lastTenant`: someone may have had root on it. No namespace has this name. */
+export const UNKNOWN_TENANT = "(unknown)";
+
+/** Without its record, a lent host would never be reset. */
+const LOAN_FINALIZER = `${GROUP}/loan`;
+
 /** The operator's word, on a record: `reimaged` or `abandon`. */
 export const ACTION_ANNOTATION = `${GROUP}/action`;
 
@@ -62,6 +68,8 @@ export interface Host {
   loan?: Loan;
   /** Who has had root on it since it was last imaged. */
   lastTenant?: string;
+  /** Digests of what the host's seal may be. Empty for a host that has just been imaged, and absent if nothing is known. */
+  seals?: string[];
   hardware?: Hardware;
   isOff?: boolean;
   /** The key that a re-image gave it. It holds for as long as the NodeProvider has the key that it replaced. */
@@ -84,8 +92,10 @@ export function recordOf({ metadata, ...host }: StoredHost): ConfigMap {
     [HostLabel.state]: host.quarantine ? "Quarantined" : host.state,
     ...(host.loan && { [NodeyardLabel.claimUid]: host.loan.claimUid }),
   };
+  const others = metadata.finalizers?.filter((name) => name !== LOAN_FINALIZER) ?? [];
+  const finalizers = host.loan ? [...others, LOAN_FINALIZER] : others;
   return {
-    metadata: { ...metadata, labels: { ...labels, ...own } },
+    metadata: { ...metadata, labels: { ...labels, ...own }, finalizers },
     data: { "host.json": JSON.stringify(host, undefined, 2) },
   };
 }

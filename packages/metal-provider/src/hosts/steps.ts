@@ -5,7 +5,9 @@ import { JOIN_FILES } from "../ssh/host-files.ts";
 import { inspect } from "../ssh/inspection.ts";
 import { JOIN, JOIN_LOG, RESET, SHUTTING_DOWN } from "../ssh/scripts.ts";
 import { HostTrouble, KILLED, type Outcome, pinOf } from "../ssh/session.ts";
+import { canServe } from "./fitness.ts";
 import type { Access, Loan, State } from "./record.ts";
+import { checkSeal, renewSeal } from "./seal.ts";
 import type { Visit } from "./visit.ts";
 
 const JOIN_MS = 3_600_000;
@@ -23,14 +25,18 @@ export const STEPS: Record<State, (visit: Visit) => Promise<void>> = {
 
 /** A machine that is someone's node is never wiped for being listed. */
 async function check(visit: Visit): Promise<void> {
-  const { hardware, remnants } = await visit.overSsh(inspect);
-  if (remnants.length > 0) {
-    throw new HostTrouble(
-      "NotClean",
-      `it is or was a node, and has ${remnants.join(", ")}. Reset or re-image it by hand.`,
-    );
-  }
-  await visit.save({ state: "Free", hardware, quarantine: undefined });
+  await visit.overSsh(async (session) => {
+    const { hardware, remnants } = await inspect(session);
+    if (remnants.length > 0) {
+      throw new HostTrouble(
+        "NotClean",
+        `it is or was a node, and has ${remnants.join(", ")}. Reset or re-image it by hand.`,
+      );
+    }
+    const seal = await checkSeal(visit, session);
+    if (!visit.host.seals?.length) await renewSeal(visit, session, seal);
+    await visit.save({ state: "Free", hardware, quarantine: undefined });
+  });
 }
 
 async function keepFree(visit: Visit): Promise<void> {
@@ -74,7 +80,12 @@ async function runJoin(visit: Visit, loan: Loan, script: string): Promise<Outcom
       const { files: ownFiles, remnants } = await inspect(session);
       if (remnants.length > 0)
         throw new HostTrouble("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
-      await visit.save({ loan: { ...loan, ownFiles }, lastTenant: loan.tenant });
+      const seal = await checkSeal(visit, session);
+      if (!canServe(visit.host, loan.tenant, visit.host.access.allowReuse))
+        throw new HostTrouble("HostsNeedReimage", "it may have served another tenant since its last re-image.");
+      await visit.inventory.markUsed(visit.host);
+      await renewSeal(visit, session, seal, loan.tenant);
+      await visit.save({ loan: { ...loan, ownFiles } });
     }
     const input = `${loan.claimUid} ${Buffer.byteLength(script)}\n${script}`;
     try {
@@ -150,6 +161,7 @@ export const AS_NEW = {
   state: "Checking",
   loan: undefined,
   lastTenant: undefined,
+  seals: [] as string[],
   hardware: undefined,
   quarantine: undefined,
   reimageId: undefined,

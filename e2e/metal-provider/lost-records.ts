@@ -1,0 +1,64 @@
+import { until } from "@nodeyard/lab";
+import { ConfigMaps, Secrets } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { recordOf } from "../../packages/metal-provider/src/hosts/record.ts";
+import { POLL, type setUpRack } from "./rack.ts";
+
+/** They run in lending.test.ts, to spare a machine. */
+export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
+  const { host, machine, desk, offer, record, type, lend, giveBack } = rack;
+  const sh = (script: string) => machine.exec("sh", "-ec", script);
+
+  async function deleteUsedMarks() {
+    for (const { metadata } of await host.client.list(Secrets, { namespace: "nodeyard" }))
+      if (metadata.name.startsWith("used-")) await host.client.delete(Secrets, metadata);
+  }
+
+  describe("whose record is lost goes to nobody else", () => {
+    const hideTraces = () => sh("rm -f /var/lib/nodeyard-seal");
+    const deleteRecord = async () => host.client.delete(ConfigMaps, (await record())!.metadata);
+    async function expectRefusal() {
+      await expect.poll(record, POLL).toMatchObject({ state: "Free", lastTenant: "(unknown)" });
+      const stranger = await desk.claim("rack", "t", { namespace: "team" });
+      await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
+      await giveBack(stranger);
+    }
+    async function declareReimaged() {
+      await rack.order("reimaged");
+      await until("the record", async () => (await record())?.state === "Free" && !(await record())?.lastTenant);
+    }
+
+    it("when it is deleted during a loan, and the tenant hides its traces", async () => {
+      const claim = await lend({
+        namespace: "other",
+        join: { script: "install -D /dev/null /var/lib/kubelet/joined" },
+      });
+      await deleteRecord();
+      await hideTraces();
+      await giveBack(claim);
+      await expectRefusal();
+      expect(await sh("ls /var/lib/kubelet || true")).not.toContain("joined");
+    });
+
+    it("when it is restored from before the loan with all else, and the tenant hides its traces", async () => {
+      await declareReimaged();
+      const { data } = recordOf((await record())!);
+      await giveBack(await lend({ namespace: "other" }));
+      await hideTraces();
+      await deleteUsedMarks();
+      await host.client.patch(ConfigMaps, (await record())!.metadata, { data });
+      await expectRefusal();
+    });
+
+    it("when the provider is installed anew", async () => {
+      await declareReimaged();
+      await giveBack(await lend({ namespace: "other" }));
+      await offer({}, { hosts: [] });
+      await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
+      await deleteRecord();
+      await deleteUsedMarks();
+      await offer();
+      await expectRefusal();
+    });
+  });
+}
