@@ -44,6 +44,27 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       expect(cloud.files()).toEqual(["net-claims.runs", "net-other.runs"]);
     });
 
+    it("is applied once for each region, and each machine gets its own region's", async ({ expect }) => {
+      const region = "var.vcluster.properties.region";
+      const network = fileModule({ name: `"net-\${${region}}"`, create: 'echo >>"$FILE.runs"' });
+      const cloud = await offer({
+        nodeTemplate: { inline: fileModule({ content: "var.vcluster.nodeEnvironment.outputs.region" }) },
+        nodeEnvironmentTemplate: { inline: `${network}\noutput "region" { value = ${region} }` },
+      });
+      const runIn = (region: string, zone: string) => cloud.running({ properties: { region, zone } });
+      const first = await runIn("west", "a");
+      const [second, third] = await Promise.all([runIn("east", "a"), runIn("east", "b")]);
+      expect([first, second, third].map(({ name }) => cloud.read(name))).toEqual(["west", "east", "east"]);
+
+      // The plain name is free again, and the second region keeps the environment that it has.
+      await gone(first);
+      await expect.poll(environmentOf(cloud.name), POLL).toBeUndefined();
+      const fourth = await runIn("east", "c");
+      await Promise.all([second, third, fourth].map(gone));
+      await expect.poll(cloud.files, POLL).toEqual(["net-east.runs", "net-west.runs"]);
+      expect(cloud.files().map(cloud.read)).toEqual(["\n", "\n"]);
+    });
+
     it("runs its kubernetes stage only with a kubeconfig that the operator has granted, and again when asked", async ({
       expect,
     }) => {

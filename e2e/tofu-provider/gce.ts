@@ -115,7 +115,15 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofu
         properties: spec.properties!,
         values: {},
       });
-      const { resources, outputs } = await plan({ ...draft, metadata: { namespace, name: "gce-network" } });
+      const planAs = (name: string) =>
+        plan({
+          ...draft,
+          metadata: { namespace, name: "gce-network" },
+          environment: { object: { metadata: { name } }, outputs: {} },
+        });
+      const { resources, outputs } = await planAs(metadata.name);
+      const second = await planAs(`${metadata.name}.us-east1-0123abcd`);
+      expect(second.resources.google_compute_network.name).not.toBe(resources.google_compute_network.name);
       expect(resources).toMatchObject({
         google_compute_network: { project: "my-project", auto_create_subnetworks: false },
         google_compute_subnetwork: { ip_cidr_range: "10.10.0.0/16" },

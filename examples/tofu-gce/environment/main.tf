@@ -8,9 +8,13 @@ terraform {
 
 locals {
   properties = var.vcluster.properties
-  tenant     = "${var.vcluster.namespace}/${var.vcluster.name}/${var.vcluster.nodeProvider.metadata.name}"
-  name       = "nodeyard-${substr(var.vcluster.name, 0, 30)}-${substr(sha256(local.tenant), 0, 8)}"
   range      = lookup(local.properties, "vcluster.com/vpc-cidr", "10.10.0.0/16")
+
+  # A network's name is global. The environment of a further region has a suffix, after the tenant and the provider.
+  provider = var.vcluster.nodeProvider.metadata.name
+  suffix   = trimprefix(regex("[.].*", var.vcluster.nodeEnvironment.metadata.name), ".${local.provider}")
+  tenant   = "${var.vcluster.namespace}/${var.vcluster.name}/${local.provider}${local.suffix}"
+  name     = "nodeyard-${substr(var.vcluster.name, 0, 30)}-${substr(sha256(local.tenant), 0, 8)}"
 }
 
 provider "google" {

@@ -1,19 +1,29 @@
-import { GROUP, isDeleting, keyOf, type NodeEnvironment, NodeEnvironments } from "@nodeyard/types";
+import {
+  digestOf,
+  GROUP,
+  isDeleting,
+  keyOf,
+  type Labels,
+  type NodeEnvironment,
+  NodeEnvironments,
+  Secrets,
+} from "@nodeyard/types";
 import { type Context, INSTALL_LABEL } from "../context.ts";
-import type { Fields, Stack } from "../stacks/record.ts";
+import { encode, type Fields, type Stack, StackLabel } from "../stacks/record.ts";
+import { isSameScope, nameWithScope } from "./scope.ts";
 import { stackNameOf } from "./templates.ts";
 
 export const FINALIZER = `${GROUP}/environment`;
 
 /** Makes the environment that a machine waits for, and orders the machine once that is there. */
 export async function bind(context: Context, stack: Stack): Promise<void> {
-  const { host, namespace, stacks, locks } = context;
+  const { stacks, locks } = context;
   const wanted = stack.subject.environment;
   if (!wanted) return;
   await locks.hold(keyOf(wanted.metadata), async () => {
-    const metadata = { ...wanted.metadata, labels: { [INSTALL_LABEL]: namespace }, finalizers: [FINALIZER] };
-    const environment =
-      (await host.get(NodeEnvironments, metadata)) ?? (await host.ensure(NodeEnvironments, { ...wanted, metadata }));
+    const name = await chooseName(context, stack, wanted);
+    const environment = await ensureEnvironment(context, { ...wanted, metadata: { ...wanted.metadata, name } });
+    if (name !== wanted.metadata.name) return redirect(context, stack, wanted, name);
     if (isDeleting(environment)) return;
     const { phase, reason, message } = environment.status ?? {};
     if (phase === "Available")
@@ -21,9 +31,45 @@ export async function bind(context: Context, stack: Stack): Promise<void> {
     if (phase !== "Failed") return;
     const failure = {
       reason: reason === "NoCapacity" ? reason : "EnvironmentFailed",
-      message: `NodeEnvironment ${metadata.name}: ${message}`,
+      message: `NodeEnvironment ${name}: ${message}`,
     };
     await stacks.change(stack, { applied: { run: 0, at: new Date().toISOString(), failures: 1, failure } });
+  });
+}
+
+/** The first scope to need an environment gets the plain name, which is also the only one that release 0.1 used. */
+async function chooseName(
+  { host, stacks }: Context,
+  stack: Stack,
+  { metadata, spec }: NodeEnvironment,
+): Promise<string> {
+  const own = { properties: spec.properties, credentials: stack.inputs?.credentials };
+  const name = nameWithScope(metadata.name, spec.properties);
+  if (await host.get(NodeEnvironments, { ...metadata, name })) return name;
+  const [environment, infrastructure] = await Promise.all([
+    host.get(NodeEnvironments, metadata),
+    stacks.get(stackNameOf(keyOf(metadata), "infrastructure")),
+  ]);
+  if (!environment && !infrastructure) return metadata.name;
+  // A new environment of this name would take over the stack that a deleted one has left.
+  const properties = environment
+    ? environment.spec.properties
+    : (infrastructure?.inputs?.vcluster.properties as Labels);
+  return isSameScope(own, { properties, credentials: infrastructure?.inputs?.credentials }) ? metadata.name : name;
+}
+
+async function ensureEnvironment({ host, namespace }: Context, wanted: NodeEnvironment): Promise<NodeEnvironment> {
+  const metadata = { ...wanted.metadata, labels: { [INSTALL_LABEL]: namespace }, finalizers: [FINALIZER] };
+  return (await host.get(NodeEnvironments, metadata)) ?? host.ensure(NodeEnvironments, { ...wanted, metadata });
+}
+
+/** Has a machine that is not ordered yet wait for another environment. */
+async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment, name: string): Promise<void> {
+  const environment = { ...wanted, metadata: { ...wanted.metadata, name } };
+  const labels = { [StackLabel.environment]: digestOf(keyOf(environment.metadata)) };
+  await host.patch(Secrets, stack.metadata, {
+    metadata: { resourceVersion: stack.metadata.resourceVersion, labels },
+    data: encode({ subject: { ...stack.subject, environment } }),
   });
 }
 

@@ -22,7 +22,7 @@ export function templatesOf(provider: NodeProvider | undefined): Partial<Record<
   return { infrastructure: given(infrastructure) ?? given(flat), kubernetes: given(kubernetes) };
 }
 
-/** The same for every claim of one tenant and provider, so that racing claims make one. */
+/** The same for every claim of one tenant and provider, so that racing claims make one. `bind` tells regions apart. */
 export function environmentFor(
   provider: NodeProvider,
   claim: MachineClaim,
