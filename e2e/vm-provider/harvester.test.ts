@@ -20,6 +20,7 @@ import {
 import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
+import { linkTo } from "../support/link.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
 
@@ -82,7 +83,7 @@ describe.concurrent("a Harvester worker", () => {
     expect(spec).toMatchObject({ runStrategy: "RerunOnFailure" });
     expect(spec.template.spec).toMatchObject({
       hostname: machine.name,
-      evictionStrategy: "LiveMigrateIfPossible",
+      evictionStrategy: "LiveMigrate",
       domain: {
         cpu: { sockets: 1, cores: 4 },
         resources: { limits: { cpu: "4", memory: "3Gi" }, requests: { cpu: "400m", memory: "2Gi" } },
@@ -259,6 +260,23 @@ describe.concurrent("a Harvester worker", () => {
     await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`));
     const machine = await (await offer({}, "silent")).claim();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
+  });
+
+  it("is built while another cluster is silent, however many claims wait for that one", async ({ expect }) => {
+    const link = await linkTo(cluster, lab);
+    await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));
+    const silent = await offer({}, "silent");
+    const machine = await silent.running();
+    link.cut();
+    // More than there are workers, each of which would wait for its request's 30 s.
+    const claims = await Promise.all(Array.from({ length: 50 }, () => silent.claim()));
+    await machine.release();
+    await (await offer()).running();
+    await expect
+      .poll(async () => new Set(await Promise.all(claims.map(async ({ status }) => (await status())?.message))), POLL)
+      .toEqual(new Set([containing("requests to the cluster's API server time out")]));
+    link.restore();
+    await expect.poll(machine.read, POLL).toBeUndefined();
   });
 
   it.for([

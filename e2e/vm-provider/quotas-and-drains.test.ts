@@ -1,16 +1,22 @@
 // Harvester on the host itself, with no rights but those of vm-provider's chart. Each quota has a namespace of its own.
-import { startHarvester, until } from "@nodeyard/lab";
+import { gpuExample, inRepository, startHarvester, until } from "@nodeyard/lab";
 import {
+  buildMaintenancePolicy,
   HarvesterImages,
   type HarvesterSpec,
   type Labels,
   NodeLabel,
+  Nodes,
   PciDeviceClaims,
   PciDevices,
+  Pods,
   ResourceQuotas,
   StorageProfiles,
+  VirtualMachineInstances,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { ClusterPreferences } from "../../packages/lab/src/stand-ins/kubevirt/instance.ts";
 import { labForFile } from "../support/lab.ts";
 import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
 
@@ -100,12 +106,31 @@ describe.concurrent("a Harvester worker", () => {
     await expect.poll(machine.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
   });
 
-  it("that is evicted with no strategy loses its instance, and starts again", async ({ expect }) => {
+  it("whose template has no strategy holds up a drain all the same", async ({ expect }) => {
     const virtualMachineTemplate = { spec: { template: { spec: { evictionStrategy: "None" } } } };
     const machine = await (await offer({ virtualMachineTemplate })).running();
+    expect(await machine.evict()).toMatch(/^429 /);
+    await expect.poll(machine.status).toMatchObject({ reason: "HostDraining" });
+  });
+
+  it("that loses its launcher pod starts again", async ({ expect }) => {
+    const machine = await (await offer()).running();
     const { bootId } = (await machine.status())!;
-    expect(await machine.evict()).toBe("evicted");
+    await client.delete(Pods, (await machine.launchers())[0]!.metadata);
     await expect.poll(machine.status).toMatchObject({ reason: "Running", bootId: expect.not.stringMatching(bootId!) });
+  });
+
+  it("is offered with the architecture that KubeVirt gives it", async ({ expect }) => {
+    const virtualMachineTemplate = { spec: { preference: { name: "linux.s390x" } } };
+    await client.create(ClusterPreferences, {
+      metadata: { name: "linux.s390x" },
+      spec: { preferredArchitecture: "s390x" },
+    });
+    await expect.poll((await offer({ virtualMachineTemplate })).published).toMatchObject({
+      properties: { [NodeLabel.arch]: "s390x" },
+      reason: "NoHostMatches",
+      message: containing("it is not s390x"),
+    });
   });
 
   it("gets its host's zone where Harvester's cloud provider reads it", async ({ expect }) => {
@@ -137,5 +162,61 @@ describe.concurrent("a Harvester worker", () => {
     await forced.release();
     await harvester.createWithStatus(PciDeviceClaims, { metadata, status: { passthroughEnabled: true } });
     await expect(type.running()).resolves.toBeDefined();
+  });
+});
+
+describe("a worker that has stopped being migratable", () => {
+  /** On a host of its own, and as after a ReadWriteOnce volume was hot-plugged. */
+  async function runUnmigratable(host: string, spec: object = {}) {
+    await harvester.addHost(host);
+    const hostSelector = [{ key: NodeLabel.hostname, operator: "In" as const, values: [host] }];
+    const machine = await (await offer({ hostSelector })).running();
+    const conditions = [
+      { type: "Ready", status: "True" as const },
+      { type: "LiveMigratable", status: "False" as const, reason: "DisksNotLiveMigratable" },
+    ];
+    await client.patch(VirtualMachineInstances, machine.ref, { spec, status: { conditions } });
+    return machine;
+  }
+
+  it.concurrent.for([
+    ["new", {}],
+    ["old", { evictionStrategy: "LiveMigrateIfPossible" }],
+  ] as const)("holds up a drain, and makes way: %s", async ([host, spec], { expect }) => {
+    const machine = await runUnmigratable(host, spec);
+    const budgets = () => cluster.kubectl(["get", "poddisruptionbudgets", "--namespace=vms", "--output=name"]);
+    if (host === "old") await until("its budget", async () => (await budgets()).includes(machine.name));
+    expect(await machine.evict()).toMatch(/^429 /);
+    expect(await machine.status()).toMatchObject({ reason: "Running" });
+    await client.patch(Nodes, { name: host }, { spec: { unschedulable: true } });
+    await expect.poll(machine.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
+  });
+
+  it.concurrent("is not stopped by forced maintenance mode, and makes way", async ({ expect }) => {
+    const machine = await runUnmigratable("forced");
+    const halt = (user: string) =>
+      cluster.kubectl([
+        ...["patch", "virtualmachine", machine.name, "--namespace=vms", "--type=merge", "--dry-run=server"],
+        ...[`--as=${user}`, "--as-group=system:masters", '--patch={"spec":{"runStrategy":"Halted"}}'],
+      ]);
+    // What Harvester's API and then its node drain controller do.
+    const annotations = { "harvesterhci.io/drain-requested": "true", "harvesterhci.io/drain-forced": "true" };
+    await client.patch(Nodes, { name: "forced" }, { metadata: { annotations } });
+    await expect(halt("system:serviceaccount:harvester-system:harvester")).rejects.toThrow("This VM is a node");
+    await expect.poll(machine.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
+    expect(await halt("admin")).toContain("patched");
+  });
+
+  it.concurrent("has the same policy for that from the example, the chart and the command", async ({ expect }) => {
+    const specIn = (text: string) =>
+      parseAllDocuments(text)
+        .map((document) => document.toJS())
+        .find((object) => object?.metadata.name.startsWith("drain-first") && object.spec.validations)?.spec;
+    const chart = await cluster.helm([
+      ...["template", inRepository("charts", "vm-provider"), "--api-versions=harvesterhci.io/v1beta1"],
+      "--set=vmNamespaces={vms},image.registry=registry.example",
+    ]);
+    const { spec } = buildMaintenancePolicy("vms")[0]!.object;
+    expect([specIn(gpuExample("access.yaml")), specIn(chart)]).toEqual([spec, spec]);
   });
 });

@@ -12,6 +12,7 @@ rules:
   - { apiGroups: [cdi.kubevirt.io], resources: [datavolumes], verbs: [list, watch, delete] }
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, delete] }
   - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create] }
   - { apiGroups: [""], resources: [pods, events, resourcequotas], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -49,3 +50,26 @@ kind: ClusterRoleBinding
 metadata: { name: nodeyard-preflight }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodeyard-preflight }
 subjects: [{ kind: ServiceAccount, name: nodeyard, namespace: vms }]
+---
+# Harvester's forced maintenance mode must wait until a worker's node is drained.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: { name: drain-first.vms.nodeyard.dev }
+spec:
+  matchConstraints:
+    namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: vms } }
+    objectSelector: { matchExpressions: [{ key: nodeyard.dev/claim-uid, operator: Exists }] }
+    resourceRules:
+      - { apiGroups: [kubevirt.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualmachines] }
+  validations:
+    - expression: >-
+        request.userInfo.username != 'system:serviceaccount:harvester-system:harvester'
+        || object.spec.?runStrategy.orValue('') != 'Halted'
+        || oldObject.spec.?runStrategy.orValue('') == 'Halted'
+        || !oldObject.?status.?ready.orValue(false)
+      message: This VM is a node. Wait until nodeyard has drained it, or delete its MachineClaim.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: { name: drain-first.vms.nodeyard.dev }
+spec: { policyName: drain-first.vms.nodeyard.dev, validationActions: [Deny] }

@@ -6,6 +6,7 @@ export * from "./error-message.ts";
 export * as field from "./fields.ts";
 export * from "./kubelet-endpoint.ts";
 export * from "./label-keys.ts";
+export * from "./maintenance-policy.ts";
 export * from "./names.ts";
 export * from "./objects.ts";
 export * from "./pod-requests.ts";

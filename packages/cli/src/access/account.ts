@@ -20,6 +20,8 @@ export interface Account {
   name: string;
   /** By namespace, with "" for the whole cluster. No rules take an earlier grant away. */
   grants: Record<string, Rule[]>;
+  /** Admission policies that come with the account, and their bindings. */
+  policies?: Omit<Part, "isWanted">[];
 }
 
 interface Part {
@@ -30,7 +32,7 @@ interface Part {
 
 const labels = { "app.kubernetes.io/part-of": "nodeyard" };
 
-export function partsOf({ namespace, name, grants }: Account): Part[] {
+export function partsOf({ namespace, name, grants, policies = [] }: Account): Part[] {
   const part = (resource: Resource<KubeObject>, object: Unstructured, isWanted = true): Part => ({
     resource,
     object: { apiVersion: resource.apiVersion, kind: resource.kind, ...object },
@@ -46,7 +48,8 @@ export function partsOf({ namespace, name, grants }: Account): Part[] {
       part(binding, { metadata, roleRef, subjects }, rules.length > 0),
     ];
   });
-  return [part(ServiceAccounts, { metadata: { namespace, name, labels } }), ...roles];
+  const others = policies.map(({ resource, object }) => part(resource, object));
+  return [part(ServiceAccounts, { metadata: { namespace, name, labels } }), ...roles, ...others];
 }
 
 export async function createAccount(client: Client, account: Account): Promise<void> {

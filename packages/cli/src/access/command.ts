@@ -1,6 +1,6 @@
 import { type Client, type Identity, isLoopback } from "@nodeyard/kube";
 import { type OptionValues, UsageError } from "@nodeyard/service";
-import { messageOf, Namespaces, parseDuration, RIGHTS, type Rule } from "@nodeyard/types";
+import { buildMaintenancePolicy, messageOf, Namespaces, parseDuration, RIGHTS, type Rule } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { command, group } from "../command.ts";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
@@ -61,7 +61,8 @@ const infrastructure = command({
     const { namespace } = options;
     if (!namespace) throw new UsageError("--namespace is missing. Name the one in which VMs may be made.");
     const grants = { "": RIGHTS.preflight, [namespace]: RIGHTS.vms };
-    return grant({ namespace, grants }, { secret: "nodeyard-infrastructure", ...options }, "kubeconfig");
+    const policies = buildMaintenancePolicy(namespace);
+    return grant({ namespace, grants, policies }, { secret: "nodeyard-infrastructure", ...options }, "kubeconfig");
   },
 });
 

@@ -32,8 +32,8 @@ function upstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean):
   const { apiVersion, kind, plural, namespaced } = resource;
   const [group, name] = apiVersion.split("/");
   const folder = process.env.NODEYARD_UPSTREAM_CRDS;
-  // KubeVirt publishes no file for instancetypes, which nodeyard only reads.
-  if (folder && resource !== ClusterInstancetypes) {
+  // KubeVirt publishes no file for instancetypes and preferences.
+  if (folder && apiVersion !== ClusterInstancetypes.apiVersion) {
     const file = join(folder, `${group}_${plural}.yaml`);
     const { metadata, spec } = parsed.get(file) ?? withoutDescriptions(parse(readFileSync(file, "utf8")));
     parsed.set(file, { metadata, spec });

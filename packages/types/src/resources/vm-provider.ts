@@ -28,7 +28,10 @@ const kubeconfigSecretRef = z.object({
 const clusterRef = z.object({
   namespace: z.string().describe("Where the VMs are created."),
   kubeconfigSecretRef: kubeconfigSecretRef.optional().describe("For a cluster other than the host."),
-  cluster: z.string().optional().describe("vCluster Platform's name for the cluster. It has no effect."),
+  cluster: z
+    .string()
+    .optional()
+    .describe("vCluster Platform's name for the cluster. Any but its own needs kubeconfigSecretRef."),
 });
 export type ClusterRef = z.infer<typeof clusterRef>;
 

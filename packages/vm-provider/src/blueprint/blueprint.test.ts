@@ -128,11 +128,34 @@ describe("a node type", () => {
       term({ matchExpressions: [{ key: "k", operator: "in", values: ["v"] }] }),
       /node affinity on k is not valid.*"In"/,
     ],
+    [{ virtualMachineTemplate: templateOf({ nodeSelector: { v: 1.1 } }) }, "nodeSelector v has the number 1.1"],
+    [term({ matchExpressions: [{ key: "v", operator: "In", values: [1] }] }), "affinity on v has the number 1"],
+    [
+      { virtualMachineTemplate: { metadata: { labels: { "harvesterhci.io/maintain-mode-strategy": "Shutdown" } } } },
+      "maintain-mode-strategy has Harvester shut the VM down",
+    ],
     [{ hostSelector: [{ key: "k", operator: "In" }] }, "hostSelector[0]: has nothing for In"],
     [{ properties: { "kubevirt.vcluster.com/network-cidr": "10.0.0.0/8" } }, "network-cidr is not supported"],
     [{ properties: { "kubevirt.vcluster.com/root-disk-size": "40GB" } }, "Did you mean 40Gi?"],
   ])("is refused with a mend (%#)", (type, message) => {
     expect(() => draw(type)).toThrow(message);
+  });
+
+  it("is refused when its VMs would share a boot disk or a MAC address", () => {
+    const volumes = [{ name: "os", persistentVolumeClaim: { claimName: "exported" } }];
+    expect(() => draw({ virtualMachineTemplate: templateOf({ volumes }) }, {})).toThrow("boot from one disk");
+    const virtualMachineTemplate = templateOf({
+      networks: [{ name: "lan", multus: { networkName: "lan" } }],
+      domain: { devices: { interfaces: [{ name: "lan", macAddress: "02:00:00:00:00:01" }] } },
+    });
+    expect(() => draw({ virtualMachineTemplate })).toThrow("macAddress on the network lan");
+    expect(() => draw({ virtualMachineTemplate, maxCapacity: 1 })).not.toThrow();
+  });
+
+  it("is refused when it names another cluster, and would be built on the host", () => {
+    const clusterRef = { namespace: "vms", cluster: "edge" };
+    expect(() => draw({}, { image: "os:1", clusterRef })).toThrow("clusterRef.cluster names edge");
+    expect(() => draw({}, { image: "os:1", clusterRef: { ...clusterRef, kubeconfigSecretRef: {} } })).not.toThrow();
   });
 
   it("is refused with no disk, and on Harvester with a term that would be dropped", () => {
@@ -169,8 +192,15 @@ describe("a VM", () => {
     ]);
   });
 
+  it("does not wait for a migration where a drain of its host cannot be seen", async () => {
+    const blind: Survey = { read: () => Promise.resolve(undefined) };
+    const vm = await virtualMachineFor(machine, draw({ network: "lan" }), blind);
+    expect(vm.spec.template.spec.evictionStrategy).toBe("External");
+  });
+
+  const asking = (evictionStrategy: string) => templateOf({ evictionStrategy });
   it.each([
-    ["LiveMigrateIfPossible", { network: "lan", virtualMachineTemplate: own(["ReadWriteMany"]) }],
+    ["LiveMigrate", { network: "lan", virtualMachineTemplate: own(["ReadWriteMany"]) }],
     ["External", { network: "lan", virtualMachineTemplate: own(["ReadWriteOnce"]) }],
     ["External", { virtualMachineTemplate: own(["ReadWriteMany"]) }],
     ["External", { network: "lan", image: "os:1", devices: [{ deviceName: "a/b" }] }],
@@ -182,7 +212,9 @@ describe("a VM", () => {
         virtualMachineTemplate: templateOf({ domain: { launchSecurity: { sev: {} } } }),
       },
     ],
-    ["None", { image: "os:1", virtualMachineTemplate: templateOf({ evictionStrategy: "None" }) }],
+    ["External", { image: "os:1", network: "lan", virtualMachineTemplate: asking("None") }],
+    ["LiveMigrate", { image: "os:1", virtualMachineTemplate: asking("LiveMigrateIfPossible") }],
+    ["External", { image: "os:1", devices: [{ deviceName: "a/b" }], virtualMachineTemplate: asking("LiveMigrate") }],
   ])("meets a drain with %s (%#)", async (strategy, type) => {
     expect((await make(type, {})).template.spec.evictionStrategy).toBe(strategy);
   });
@@ -195,7 +227,10 @@ describe("a VM", () => {
     const names = ["a", "b", "c"];
     const interfaces = names.map((name) => ({ name, bridge: {}, ...(name === "c" && { macAddress: "given" }) }));
     const networks = names.map((name) => ({ name, multus: { networkName: name } }));
-    const type = { virtualMachineTemplate: templateOf({ domain: { devices: { interfaces } }, networks }) };
+    const type = {
+      maxCapacity: 1,
+      virtualMachineTemplate: templateOf({ domain: { devices: { interfaces } }, networks }),
+    };
     const blueprint = draw(type);
     const other = { ...machine, claim: { ...machine.claim, metadata: { name: "m1", uid: "another" } } };
     const [first, again, second] = await Promise.all(
@@ -214,8 +249,8 @@ describe("a VM", () => {
   });
 
   it.each([
-    ["LiveMigrateIfPossible", "backingimage", undefined],
-    ["LiveMigrateIfPossible", "cdi", "ReadWriteMany"],
+    ["LiveMigrate", "backingimage", undefined],
+    ["LiveMigrate", "cdi", "ReadWriteMany"],
     ["External", "cdi", "ReadWriteOnce"],
     ["External", "cdi", undefined],
   ])("on Harvester meets a drain with %s, for a %s image on %s storage", async (strategy, backend, mode) => {

@@ -9,7 +9,9 @@ import {
   refOf,
   type VirtualMachine,
 } from "@nodeyard/types";
+import { findArchitecture } from "./architecture.ts";
 import { type Design, invalid, type Platform } from "./design.ts";
+import { checkMaintenanceStrategy } from "./migration.ts";
 import { confine } from "./placement.ts";
 import { addRootDisk } from "./root-disk.ts";
 import { resize } from "./size.ts";
@@ -28,6 +30,8 @@ export interface Blueprint {
   imageDisk?: { image: string; size: Quantity };
   /** Of the inputs. Harvester rewrites a stored VM, so comparing with that would show drift for ever. */
   hash: string;
+  /** If the type's fields settle it. It is in neither the template nor the hash, where it would make nodes drift. */
+  architecture?: string;
   declared: Design["resources"];
   ignored: PreflightReason[];
 }
@@ -55,9 +59,12 @@ function draw(design: Design): Blueprint {
   resize(template, design);
   const imageDisk = addRootDisk(template, design);
   connect(instance, design);
+  checkMacAddresses(instance, design);
   passDevices(instance, design);
   confine(instance, design);
-  return { platform, namespace, template, imageDisk, hash: digestOf([template, imageDisk]), declared, ignored };
+  checkMaintenanceStrategy(template);
+  const [architecture, hash] = [findArchitecture(instance, design), digestOf([template, imageDisk])];
+  return { platform, namespace, template, imageDisk, hash, architecture, declared, ignored };
 }
 
 /** A worker must start by itself. On Harvester it stays off after a clean shutdown, like Harvester's own. */
@@ -96,6 +103,15 @@ function connect(instance: InstanceSpec, { network, namespace }: Design): void {
   for (const { multus } of instance.networks) {
     if (multus) multus.networkName = keyOf({ namespace, ...refOf(multus.networkName) });
   }
+}
+
+function checkMacAddresses({ domain, networks = [] }: InstanceSpec, { maxCapacity }: Design): void {
+  const isOnLan = (nic: string): boolean => networks.some(({ name, multus }) => name === nic && multus);
+  const fixed = domain?.devices?.interfaces?.find(({ name, macAddress }) => macAddress && isOnLan(name));
+  if (!fixed || (maxCapacity ?? Infinity) <= 1) return;
+  throw invalid(
+    `All VMs would have the template's macAddress on the network ${fixed.name}. Remove it, or set maxCapacity: 1.`,
+  );
 }
 
 function passDevices(instance: InstanceSpec, { devices: wanted = [], platform }: Design): void {

@@ -27,7 +27,13 @@ export interface Design extends Omit<ShortForm, "hostSelector" | "tolerations"> 
   tolerations: Toleration[];
   /** The zone that the claim was made for. */
   zone?: string;
+  maxCapacity?: number;
+  /** The property kubernetes.io/arch, which may be a list. */
+  architecture?: string;
 }
+
+/** What vCluster Platform calls the cluster in which it runs. */
+const LOCAL_CLUSTER_NAMES = ["loft-cluster", "local-cluster", "local"];
 
 const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
 
@@ -65,6 +71,12 @@ export function typeOf(provider: NodeProvider, typeName: string): VmType {
 /** A claim's properties win over its type, and the type over the provider. */
 export function designOf(provider: NodeProvider, type: VmType, ofClaim: Labels = {}): Design {
   const spec = specOf(provider);
+  const { cluster = "local", kubeconfigSecretRef } = spec.clusterRef;
+  if (!kubeconfigSecretRef && !LOCAL_CLUSTER_NAMES.includes(cluster)) {
+    throw invalid(
+      `clusterRef.cluster names ${cluster}, and nothing leads there. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
+    );
+  }
   const layers = [fieldsIn(provider.spec.properties), spec, fieldsIn(type.properties), type, fieldsIn(ofClaim)];
   const form = layers.reduce<ShortForm>(overlay, {});
   const checked = written.safeParse(form, { reportInput: true });
@@ -81,6 +93,8 @@ export function designOf(provider: NodeProvider, type: VmType, ofClaim: Labels =
     resources: type.resources ?? {},
     template: merged(base, type.mergeVirtualMachineTemplate ?? {}),
     zone: ofClaim[NodeLabel.zone] ?? ofClaim.zone,
+    maxCapacity: type.maxCapacity,
+    architecture: { ...provider.spec.properties, ...type.properties, ...ofClaim }[NodeLabel.arch],
     image,
     dataSource,
     storageClassName,

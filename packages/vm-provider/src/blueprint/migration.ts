@@ -1,17 +1,56 @@
-import { type InstanceSpec, passedDevicesOf, StorageProfiles } from "@nodeyard/types";
-import type { Survey } from "../site/survey.ts";
-import type { Blueprint } from "./blueprint.ts";
+import { type InstanceSpec, type Labels, type Node, Nodes, passedDevicesOf, StorageProfiles } from "@nodeyard/types";
+import type { Selection, Survey } from "../site/survey.ts";
+import type { Blueprint, Template } from "./blueprint.ts";
+import { invalid } from "./design.ts";
 import type { ReadyImage } from "./image.ts";
 import { instanceOf } from "./instancetype.ts";
 import { ROOT } from "./root-disk.ts";
 
-/** Only where it is certain. Replacing a node that could have migrated does less harm than the reverse. */
-export async function canMigrate(
+const CORDONED: Selection<Node> = {
+  fieldSelector: "spec.unschedulable=true",
+  trim: ({ metadata }) => ({ metadata }),
+};
+const MAINTENANCE_LABEL = "harvesterhci.io/maintain-mode-strategy";
+
+export function isShutDownForMaintenance(labels: Labels | undefined): boolean {
+  return String(labels?.[MAINTENANCE_LABEL]).startsWith("Shutdown");
+}
+
+export function checkMaintenanceStrategy({ metadata, spec }: Template): void {
+  if (![metadata?.labels, spec.template.metadata?.labels].some(isShutDownForMaintenance)) return;
+  throw invalid(
+    `The template's label ${MAINTENANCE_LABEL} has Harvester shut the VM down with its node undrained. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
+  );
+}
+
+/**
+ * Both strategies hold up a host's drain for a VM that cannot migrate, where None and LiveMigrateIfPossible cut its
+ * power. The template's own strategy says whether to try a migration.
+ */
+export async function chooseEvictionStrategy(
   blueprint: Blueprint,
   image: ReadyImage | undefined,
   survey: Survey,
-): Promise<boolean> {
+): Promise<string> {
   const instance = await instanceOf(blueprint, survey);
+  const { evictionStrategy: own } = instance;
+  // KubeVirt refuses a misspelt one by name.
+  if (own && !["None", "LiveMigrate", "LiveMigrateIfPossible"].includes(own)) return own;
+  const isWanted = own
+    ? own !== "None" && passedDevicesOf(instance.domain).length === 0
+    : await canMigrate(blueprint, instance, image, survey);
+  // If it stops being migratable, only its host shows a drain. Unseen, that would wait for ever.
+  const canSeeDrains = isWanted && (await survey.read(Nodes, CORDONED));
+  return canSeeDrains ? "LiveMigrate" : "External";
+}
+
+/** Only where it is certain. Replacing a node that could have migrated does less harm than the reverse. */
+async function canMigrate(
+  blueprint: Blueprint,
+  instance: InstanceSpec,
+  image: ReadyImage | undefined,
+  survey: Survey,
+): Promise<boolean> {
   const isSharedRoot = image !== undefined && (await isSharedImageDisk(image, survey));
   const isShared = (name: string): boolean => {
     const disk = blueprint.template.spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;

@@ -10,9 +10,8 @@ const DEFAULT_HARVESTER_DISK = "40Gi";
 /** Puts the short form's image in place of the disk that the template boots from. */
 export function addRootDisk(template: Template, design: Design): Blueprint["imageDisk"] {
   const { platform, image, dataSource, diskSize, storageClassName } = design;
-  const instance = template.spec.template.spec;
   if (image === undefined && dataSource === undefined) {
-    if (!bootVolumeOf(instance)) throw invalid("The VM has no disk to boot from. Set image.");
+    checkOwnDisk(template);
     adjustOwnDisk(template, design);
     return undefined;
   }
@@ -70,6 +69,17 @@ function bootFrom({ spec }: Template, source: Omit<Volume, "name">): void {
   instance.volumes = [{ name: ROOT, ...source }, ...others(instance.volumes)];
   spec.dataVolumeTemplates &&= spec.dataVolumeTemplates.filter(
     ({ metadata }) => metadata.name !== old?.dataVolume?.name,
+  );
+}
+
+/** On a shared one, a VM would find the last one's node, with its tenant's credentials and data. */
+function checkOwnDisk({ spec }: Template): void {
+  const volume = bootVolumeOf(spec.template.spec);
+  if (!volume) throw invalid("The VM has no disk to boot from. Set image.");
+  const isMade = spec.dataVolumeTemplates?.some(({ metadata }) => metadata.name === volume.dataVolume?.name);
+  if (isMade || volume.containerDisk || volume.ephemeral) return;
+  throw invalid(
+    `All VMs would boot from one disk, the template's volume ${volume.name}. Set image, or clone it in dataVolumeTemplates.`,
   );
 }
 

@@ -14,7 +14,7 @@ import type { Blueprint } from "./blueprint.ts";
 import { findImage, type ReadyImage } from "./image.ts";
 import { assignMacAddresses } from "./mac-addresses.ts";
 import { diskNameOf, labelsOf, secretRefOf, vmRefOf } from "./marks.ts";
-import { canMigrate } from "./migration.ts";
+import { chooseEvictionStrategy } from "./migration.ts";
 import { ROOT } from "./root-disk.ts";
 
 const JOIN_DISK = "nodeyard-join";
@@ -37,9 +37,8 @@ export async function virtualMachineFor(
   // Harvester's cloud provider and CSI driver find a Node's VM by its name.
   instance.hostname = ref.name;
   const image = imageDisk && (await findImage(imageDisk.image, namespace, survey));
-  const isMigratable = await canMigrate(blueprint, image, survey);
-  // With External, a host's drain waits while the node is drained. Otherwise it would cut the power.
-  instance.evictionStrategy ??= isMigratable ? "LiveMigrateIfPossible" : "External";
+  instance.evictionStrategy = await chooseEvictionStrategy(blueprint, image, survey);
+  instance.architecture ??= blueprint.architecture;
   spread(instance, poolLabelsOf(machine));
   ownDataVolumes(spec, machine);
   attachJoinData(instance, machine);

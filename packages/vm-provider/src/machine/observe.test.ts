@@ -26,12 +26,11 @@ it("a VM's addresses are the first of each family on each of its networks", () =
   expect(addressesOf(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
 });
 
-it("an instance that a drain would shut down says so", () => {
-  const conditions = [{ type: "LiveMigratable", status: "False" as const }];
-  const messageOf = (evictionStrategy: string) =>
-    running("The VM", { metadata: { name: "vm" }, spec: { evictionStrategy }, status: { conditions } }).message;
-  expect(messageOf("LiveMigrateIfPossible")).toContain("drain its node before its host");
-  expect(messageOf("External")).not.toContain("drain");
+it("an instance that the credentials cannot guard against a drain names the rights", () => {
+  const messageOf = (isGuarded: boolean) =>
+    running("The VM", { metadata: { name: "vm" }, spec: {} }, isGuarded).message;
+  expect(messageOf(false)).toContain("get and create poddisruptionbudgets");
+  expect(messageOf(true)).not.toContain("drain");
 });
 
 it.each([

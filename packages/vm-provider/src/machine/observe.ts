@@ -15,17 +15,20 @@ import {
 } from "@nodeyard/types";
 import { vmRefOf } from "../blueprint/marks.ts";
 import { hasEphemeralRoot } from "../blueprint/root-disk.ts";
-import type { Survey } from "../site/survey.ts";
+import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
+import { liveSurvey, type Survey } from "../site/survey.ts";
 import { delayOf } from "./delay.ts";
-import { findEvacuationBlocker, isUnmigratable } from "./evacuation.ts";
+import { findEvacuationBlocker } from "./evacuation.ts";
+import { ensureEvictionGuard, needsEvictionGuard } from "./eviction-guard.ts";
 import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
+import { findHostDrainBlocker } from "./host-drain.ts";
 
 export async function observe(
   client: Client,
   machine: Machine,
   graceMs: number,
-  _survey?: Survey,
+  survey: Survey = liveSurvey(client),
 ): Promise<Observation> {
   const [vm, instance] = await Promise.all([
     find(client, VirtualMachines, machine),
@@ -47,10 +50,14 @@ export async function observe(
       const message = `${subject} restarted on a blank container disk, so it cannot join again. Set diskSize for disks that last.`;
       return { state: "failed", reason: "DiskLost", message, power: "On" };
     }
-    const { evacuationNodeName: host, nodeName } = instance.status;
-    if (!host || host !== nodeName) return running(subject, instance);
-    const blocker = findEvacuationBlocker(instance, await launcherOf(client, machine), isOverdue);
-    if (!blocker) return { ...running(subject, instance), isUnsettled: true };
+    const { evacuationNodeName, nodeName: host } = instance.status;
+    const isEvicted = !!host && evacuationNodeName === host;
+    const hosts = (await survey.read(Hosts, ALL_HOSTS))?.list();
+    const isGuarded = !needsEvictionGuard(instance) || (!!hosts && (await ensureEvictionGuard(client, vm)));
+    const blocker =
+      findHostDrainBlocker(instance, hosts ?? []) ??
+      (isEvicted ? findEvacuationBlocker(instance, await launcherOf(client, machine), isOverdue) : undefined);
+    if (!blocker) return { ...running(subject, instance, isGuarded), isUnsettled: isEvicted };
     const message = `${subject} ${blocker}, and its host ${host} is being drained. Its node is drained first.`;
     return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
   }
@@ -79,7 +86,7 @@ export function switchedOff(subject: string, { metadata, spec }: VirtualMachine,
   return { state: hasRun ? "stopped" : "failed", reason: "QuotaExceeded", message, power };
 }
 
-export function running(subject: string, instance: VirtualMachineInstance): Observation {
+export function running(subject: string, instance: VirtualMachineInstance, isGuarded = true): Observation {
   const { nodeName, migrationState: migration } = instance.status ?? {};
   const addresses = addressesOf(instance);
   const facts = { power: "On", bootId: instance.metadata.uid, addresses } as const;
@@ -96,8 +103,9 @@ export function running(subject: string, instance: VirtualMachineInstance): Obse
     return { ...facts, state: "running", reason: "Migrating", message };
   }
   const hint = addresses.length > 0 ? "" : " It shows no address yet, which on a VM network needs qemu-guest-agent.";
-  const isExposed = instance.spec.evictionStrategy === "LiveMigrateIfPossible" && isUnmigratable(instance);
-  const warning = isExposed ? " It cannot migrate, so drain its node before its host." : "";
+  const warning = isGuarded
+    ? ""
+    : " A drain of its host may shut it down. Let the credentials list nodes, and get and create poddisruptionbudgets.";
   return { ...facts, state: "running", reason: "Running", message: `${subject} runs on ${nodeName}.${hint}${warning}` };
 }
 

@@ -20,7 +20,8 @@ export function checkHostState({ rules, instance }: Inspection, needsKvm: boolea
 
 export function refusalOf(host: Host, wishes: Wishes): string | undefined {
   if (Object.hasOwn(host.labels, WITNESS_LABEL)) return "it is a witness, which runs no VMs. Select another host.";
-  if (host.isInMaintenance) return "it is in maintenance mode. End that, or select another host.";
+  if (host.isInMaintenance || host.maintenanceRequest)
+    return "it is in maintenance mode. End that, or select another host.";
   if (host.isCordoned) return "it is cordoned. Uncordon it.";
   if (!host.isReady) return "it is not Ready. Bring it back, or select another host.";
   const taint = untoleratedTaint(host, wishes);

@@ -28,6 +28,8 @@ export interface Host extends Pick<Node, "metadata"> {
   isCordoned: boolean;
   isReady: boolean;
   isInMaintenance: boolean;
+  /** Harvester has been asked for maintenance mode, and has not drained it yet. */
+  maintenanceRequest?: "plain" | "forced";
   allocatable: Amounts;
 }
 
@@ -59,9 +61,17 @@ export const ALL_HOSTS: Selection<Host> = {
     isCordoned: node.spec?.unschedulable ?? false,
     isReady: isTrue(node, "Ready"),
     isInMaintenance: node.metadata.annotations?.["harvesterhci.io/maintain-status"] !== undefined,
+    maintenanceRequest: findMaintenanceRequest(node.metadata),
     allocatable: amountsOf(node.status?.allocatable),
   }),
+  affectsMachines: (before, after) =>
+    before.isCordoned !== after.isCordoned || before.maintenanceRequest !== after.maintenanceRequest,
 };
+
+function findMaintenanceRequest({ annotations = {} }: ObjectMeta): Host["maintenanceRequest"] {
+  if (annotations["harvesterhci.io/drain-requested"] === undefined) return undefined;
+  return annotations["harvesterhci.io/drain-forced"] === undefined ? "plain" : "forced";
+}
 
 export const ALL_OCCUPANTS: Selection<Occupant> = {
   fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",

@@ -11,11 +11,6 @@ export async function checkNetworks(inspection: Inspection): Promise<Amounts> {
   if (domain?.devices?.interfaces?.[0]?.masquerade) {
     inspection.warnings.push("Under masquerade every guest has the same address, which breaks most CNIs. Use bridge.");
   }
-  if (domain?.devices?.interfaces?.some(({ macAddress }) => macAddress)) {
-    inspection.warnings.push(
-      "The template's macAddress is the same for every VM. Remove it, unless the type has only one.",
-    );
-  }
   const requests: Amounts = {};
   for (const name of networks.flatMap(({ multus }) => multus?.networkName ?? [])) {
     const resource = await checkNetwork(inspection, name);

@@ -6,7 +6,7 @@ import {
   type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import { digestOf, isTrue, type Labels, type NodeProvider } from "@nodeyard/types";
+import { digestOf, isTrue, type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
 import { blueprintOf } from "../blueprint/blueprint.ts";
 import { designOf, specOf, typeOf, type VmType } from "../blueprint/design.ts";
 import type { Survey } from "../site/survey.ts";
@@ -29,7 +29,7 @@ export class Preflight {
 
   constructor(
     private readonly survey: Survey,
-    private readonly rehearsals: Pick<Rehearsals, "refusalOf">,
+    private readonly rehearsals: Pick<Rehearsals, "refusalOf" | "findArchitecture">,
     private readonly isHere: (machine: Machine) => boolean,
   ) {}
 
@@ -54,12 +54,14 @@ export class Preflight {
         };
         const isMerelyTaken = verdict.available === 0 && !prospect.obstacle && !rehearsed;
         const isFull = isMerelyTaken && room.isFreedBy(own.map(uidOf), prospect) && own.map(uidOf).every(freesQuota);
-        return { ...given, ...describe(prospect, verdict, occupancy), ...(isFull && { full: true }) };
+        const offered = { ...given, properties: withArchitecture(provider, type, prospect) };
+        return { ...offered, ...describe(prospect, verdict, occupancy), ...(isFull && { full: true }) };
       } catch (error) {
         if (!(error instanceof PermanentFailure)) throw error;
         // It stays in the catalogue, and has no hash, so that its running nodes are not replaced.
         return {
           ...given,
+          properties: withArchitecture(provider, type),
           resources: type.resources ?? {},
           available: 0,
           reason: error.reason,
@@ -83,7 +85,9 @@ export class Preflight {
   }
 
   private async prospect(provider: NodeProvider, type: VmType, properties?: Labels): Promise<Prospect> {
-    const prospect = await prospectOf(blueprintOf(designOf(provider, type, properties)), this.survey);
+    const blueprint = blueprintOf(designOf(provider, type, properties));
+    const architecture = blueprint.architecture ?? (await this.rehearsals.findArchitecture(blueprint));
+    const prospect = await prospectOf(blueprint, this.survey, architecture);
     this.prospects.set(kindOf(provider.metadata.name, type.name, properties), prospect);
     return prospect;
   }
@@ -135,6 +139,16 @@ export class Preflight {
       new Map(here.map((machine) => [uidOf(machine), this.prospects.get(kindOfMachine(machine))])),
     );
   }
+}
+
+/** The type's properties, with its architecture unless that is amd64 by default. While it is unknown, the last one stays. */
+function withArchitecture({ spec, status }: NodeProvider, type: VmType, prospect?: Prospect): Labels | undefined {
+  const written = { ...spec.properties, ...type.properties }[NodeLabel.arch];
+  const published = status?.nodeTypes?.find(({ name }) => name === type.name)?.properties?.[NodeLabel.arch];
+  const architecture = prospect?.blueprint.architecture ?? written ?? prospect?.architecture ?? published ?? "amd64";
+  return architecture === (written ?? "amd64")
+    ? type.properties
+    : { ...type.properties, [NodeLabel.arch]: architecture };
 }
 
 function uidOf({ claim }: Machine): string {

@@ -26,6 +26,8 @@ import { demandOf, type QuotaDemand } from "./quota.ts";
 export interface Prospect {
   blueprint: Blueprint;
   resources: ResourceList;
+  /** Undefined if neither the type nor a dry run tells it. */
+  architecture?: string;
   obstacle?: Refusal;
   /** Where it could run. Undefined if that is not known. */
   hosts?: Host[];
@@ -45,10 +47,10 @@ const LEAST: Omit<Sizing, "isImposed"> = {
 };
 
 /** Throws a PermanentFailure if not even the VM's size can be told. */
-export async function prospectOf(blueprint: Blueprint, survey: Survey): Promise<Prospect> {
+export async function prospectOf(blueprint: Blueprint, survey: Survey, architecture?: string): Promise<Prospect> {
   const inspection = new Inspection(survey, blueprint);
   const isHarvester = blueprint.platform === "harvester";
-  inspection.instance = await instanceOf(blueprint, inspection);
+  inspection.instance = { architecture, ...(await instanceOf(blueprint, inspection)) };
   const [install, all, quotas] = await Promise.all([
     installOf(inspection),
     inspection.read(Hosts, ALL_HOSTS),
@@ -84,6 +86,7 @@ export async function prospectOf(blueprint: Blueprint, survey: Survey): Promise<
   return {
     blueprint,
     resources: { ...blueprint.declared, cpu: String(cpu), memory },
+    architecture,
     obstacle,
     hosts,
     requests,

@@ -63,7 +63,10 @@ export class CachedSurvey implements Survey {
       new Promise<void>((resolve) => informer.onState(resolve)),
       whenAborted(stop.signal),
     ]);
-    informer.onChange(({ before, after }) => onChange({ selection, before, after }));
+    informer.onChange(({ before, after }) => {
+      onChange({ selection, before, after });
+      if (before && after && selection.affectsMachines?.(before, after)) this.replay();
+    });
     informer.onState(() => {
       onChange({ selection });
       // What could not be done during an outage may be possible again.

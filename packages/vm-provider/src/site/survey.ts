@@ -12,6 +12,8 @@ export interface Shelf<T> {
 export interface Selection<T> extends Scope {
   /** Keeps only what is read. All selections of one kind and scope must have the same. */
   trim?: (object: T) => T;
+  /** Whether a change has every machine of the cluster looked at again. */
+  affectsMachines?: (before: T, after: T) => boolean;
 }
 
 /** A cluster, as far as the credentials may see it. */

@@ -1,9 +1,11 @@
 // The instance that KubeVirt derives from a VirtualMachine.
 import type { Client } from "@nodeyard/kube";
 import {
+  clusterScoped,
   guestSizeOf,
   type InstanceSpec,
   type Instancetype,
+  type KubeObject,
   type KubeVirtInstall,
   KubeVirtInstalls,
   ownerReference,
@@ -14,6 +16,11 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { ARCH } from "../../tools/pins.ts";
+
+export const ClusterPreferences = clusterScoped<KubeObject & { spec: { preferredArchitecture?: string } }>(
+  "instancetype.kubevirt.io/v1beta1",
+  "VirtualMachineClusterPreference",
+);
 
 export type Install = Pick<KubeVirtInstall, "spec" | "status">;
 

@@ -40,7 +40,7 @@ import { installUpstream } from "../upstream-definitions.ts";
 import { fillDataVolumes, findRefusedClone } from "./data-volumes.ts";
 import { Guests } from "./guests.ts";
 import { markHost } from "./hosts.ts";
-import { claimNamesOf, installOf, instanceFor } from "./instance.ts";
+import { claimNamesOf, ClusterPreferences, installOf, instanceFor } from "./instance.ts";
 import { CREATED_BY, launcherFor } from "./launcher.ts";
 import {
   failingStatus,
@@ -84,7 +84,14 @@ export class KubeVirtStandIn {
   install(): Promise<void> {
     return installUpstream(this.client, {
       withStatus: [VirtualMachines, KubeVirtInstalls, DataVolumes],
-      without: [VirtualMachineInstances, ClusterInstancetypes, DataSources, StorageProfiles, NetworkAttachments],
+      without: [
+        VirtualMachineInstances,
+        ClusterInstancetypes,
+        ClusterPreferences,
+        DataSources,
+        StorageProfiles,
+        NetworkAttachments,
+      ],
     });
   }
 

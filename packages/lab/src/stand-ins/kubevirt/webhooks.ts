@@ -1,7 +1,7 @@
 import type { Client } from "@nodeyard/kube";
 import { isTrue, keyOf, type KubeObject, Pods, type VirtualMachine, VirtualMachineInstances } from "@nodeyard/types";
 import { denial, type Hook, type User } from "../admission.ts";
-import { installOf, setMachineDefaults } from "./instance.ts";
+import { ClusterPreferences, installOf, setMachineDefaults } from "./instance.ts";
 
 export type Rewrite = (vm: VirtualMachine, user: User) => Promise<void>;
 
@@ -14,6 +14,9 @@ export function vmHook(client: Client, rewrite?: Rewrite): Hook<VirtualMachine> 
     async admit(vm, user) {
       const [broken] = Object.entries(faultsOf(vm)).find(([, isBroken]) => isBroken) ?? [];
       if (broken) throw new Error(broken);
+      const { preference, template } = vm.spec;
+      const preferred = preference && (await client.get(ClusterPreferences, preference as { name: string }));
+      template.spec.architecture ??= preferred?.spec.preferredArchitecture;
       setMachineDefaults(vm.spec.template.spec, await installOf(client));
       await rewrite?.(vm, user);
     },

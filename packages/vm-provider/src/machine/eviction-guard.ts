@@ -1,0 +1,35 @@
+// Release 0.1 made VMs that KubeVirt lets a drain shut down, and an instance's strategy cannot be changed.
+import { type Client, hasCode } from "@nodeyard/kube";
+import {
+  LAUNCHER_LABELS,
+  namespaced,
+  NodeyardLabel,
+  ownerReference,
+  type VirtualMachine,
+  type VirtualMachineInstance,
+  VirtualMachines,
+} from "@nodeyard/types";
+
+const PodDisruptionBudgets = namespaced("policy/v1", "PodDisruptionBudget");
+
+export function needsEvictionGuard({ spec: { evictionStrategy } }: VirtualMachineInstance): boolean {
+  return evictionStrategy !== "External" && evictionStrategy !== "LiveMigrate";
+}
+
+/** A PodDisruptionBudget, which goes with the VM. Migrations do not evict, so it never holds one up. False if forbidden. */
+export async function ensureEvictionGuard(client: Client, vm: VirtualMachine): Promise<boolean> {
+  const { namespace, name } = vm.metadata;
+  const ref = { namespace, name: `${name}-drain-first` };
+  const matchLabels = { ...LAUNCHER_LABELS, [NodeyardLabel.claim]: name };
+  try {
+    if (await client.get(PodDisruptionBudgets, ref)) return true;
+    await client.ensure(PodDisruptionBudgets, {
+      metadata: { ...ref, ownerReferences: [ownerReference(VirtualMachines, vm)] },
+      spec: { minAvailable: 1, selector: { matchLabels } },
+    });
+    return true;
+  } catch (error) {
+    if (hasCode(error, 403)) return false;
+    throw error;
+  }
+}

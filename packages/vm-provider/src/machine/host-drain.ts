@@ -1,0 +1,23 @@
+// Drains of which KubeVirt leaves no mark on the instance, so that only its host shows them.
+import type { VirtualMachineInstance } from "@nodeyard/types";
+import { isShutDownForMaintenance } from "../blueprint/migration.ts";
+import { type Host, matching } from "../preflight/hosts.ts";
+import { isUnmigratable } from "./evacuation.ts";
+
+/** Why the instance must make way, as what follows "The VM namespace/name". */
+export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Host[]): string | undefined {
+  const { metadata, spec, status } = instance;
+  const host = hosts.find(({ name }) => name === status?.nodeName);
+  if (!host) return undefined;
+  // Harvester stops these VMs before it cordons the host.
+  if (host.maintenanceRequest === "forced") {
+    if (isUnmigratable(instance)) return "cannot migrate";
+    const others = hosts.filter((other) => other !== host && other.isReady && !other.isCordoned);
+    if (matching(others, spec).length === 0) return "cannot migrate, because no other host can take it";
+  }
+  if (isShutDownForMaintenance(metadata.labels) && host.maintenanceRequest) return "is labelled to be shut down";
+  // With External, KubeVirt marks an eviction, so a host that is only cordoned keeps its VM.
+  if (!host.isCordoned || spec.evictionStrategy === "External") return undefined;
+  const willMigrate = spec.evictionStrategy?.startsWith("LiveMigrate") && !isUnmigratable(instance);
+  return willMigrate ? undefined : "cannot migrate";
+}
