@@ -110,7 +110,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
     await isFree();
     await sh(`rm -f ${TRESPASSES}`);
     const faults: Fault[] = [
-      { kind: "kill metal-provider", target: "provider", inject: rack.restart },
+      { kind: "kill metal-provider", target: "provider", inject: () => rack.restart() },
       { kind: "kill sshd", target: "machine", inject: killSshd },
       ...faultsOfConnection("provider", rack.kubeconfig, rack.link),
       ...faultsOfCluster(host),

@@ -25,9 +25,11 @@ export async function setUpRack(...tenantNames: string[]) {
   const { file: kubeconfig, link } = await throughLink(lab, options.kubeconfig, host);
   const start = () => lab.startService("metal-provider", { ...options, kubeconfig });
   const services = [await start()];
-  const restart = async () => {
+  const restart = async <T>(meanwhile?: () => Promise<T>) => {
     await services.at(-1)!.stop("SIGKILL");
+    const result = await meanwhile?.();
     services.push(await start());
+    return result;
   };
   await host.client.create(Secrets, {
     metadata: { namespace: "nodeyard", name: "login" },

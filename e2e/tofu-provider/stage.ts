@@ -59,9 +59,11 @@ export async function tofuStage() {
       },
     };
   };
-  const restart = async () => {
+  const restart = async <T>(meanwhile?: () => Promise<T>) => {
     await services.at(-1)!.stop("SIGKILL");
+    const result = await meanwhile?.();
     services.push(await lab.startService("tofu-provider", options));
+    return result;
   };
   const logs = () => services.map((service) => service.log()).join("") + readFileSync(jobs.options.logFile, "utf8");
   return { lab, host, jobs, offer, restart, logs };

@@ -85,7 +85,7 @@ spec:
                               description: "Default: kubeconfig, config, value, or the only key."
                               type: string
                         cluster:
-                          description: vCluster Platform's name for the cluster. It has no effect.
+                          description: vCluster Platform's name for the cluster. Any but its own needs kubeconfigSecretRef.
                           type: string
                     virtualMachineTemplate:
                       description: A VirtualMachine's metadata and spec.
@@ -370,7 +370,7 @@ spec:
                               description: "Default: kubeconfig, config, value, or the only key."
                               type: string
                         cluster:
-                          description: vCluster Platform's name for the cluster. It has no effect.
+                          description: vCluster Platform's name for the cluster. Any but its own needs kubeconfigSecretRef.
                           type: string
                     virtualMachineTemplate:
                       description: A VirtualMachine's metadata and spec.

@@ -70,6 +70,8 @@ export interface Host {
   lastTenant?: string;
   /** Digests of what the host's seal may be. Empty for a host that has just been imaged, and absent if nothing is known. */
   seals?: string[];
+  /** Of a host that was found to be a node: the UID of the claim that it says it is lent to. */
+  markedFor?: string;
   hardware?: Hardware;
   isOff?: boolean;
   /** The key that a re-image gave it. It holds for as long as the NodeProvider has the key that it replaced. */

@@ -26,7 +26,8 @@ export const STEPS: Record<State, (visit: Visit) => Promise<void>> = {
 /** A machine that is someone's node is never wiped for being listed. */
 async function check(visit: Visit): Promise<void> {
   await visit.overSsh(async (session) => {
-    const { hardware, remnants } = await inspect(session);
+    const { hardware, remnants, loan: markedFor } = await inspect(session);
+    await visit.save({ markedFor });
     if (remnants.length > 0) {
       throw new HostTrouble(
         "NotClean",

@@ -13,6 +13,7 @@ import {
   timestamp,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
+import { describeMissingStack, isAwaitingEnvironment, pairStacks } from "../stacks/pairing.ts";
 import { environmentKeyOf, isDue, stackIn } from "../stacks/record.ts";
 import { FINALIZER } from "./binding.ts";
 import { applyStage, type Progress } from "./stages.ts";
@@ -26,9 +27,9 @@ export function environmentController(context: Context): Controller {
   const reconcile = (key: string): Promise<Outcome> =>
     locks.hold(key, async () => {
       const environment = await host.get(NodeEnvironments, refOf(key));
-      return environment && !isDeleting(environment)
-        ? keep(context, environment)
-        : dismantle(context, key, environment);
+      if (environment && !isDeleting(environment)) return keep(context, await pairStacks(context, environment));
+      if (!environment && (await isAwaitingEnvironment(context, key))) return undefined;
+      return dismantle(context, key, environment);
     });
   return new Controller({ name: "environments", log, metrics, reconcile })
     .watch(environments)
@@ -43,6 +44,12 @@ export function environmentController(context: Context): Controller {
 async function keep(context: Context, environment: NodeEnvironment): Promise<Outcome> {
   const { host, records, stacks, config } = context;
   const key = keyOf(environment.metadata);
+  const missing = await describeMissingStack(context, environment);
+  if (missing) {
+    const status = summarise(environment, { phase: "Pending", reason: "Restored", message: missing });
+    await saveStatus(host, NodeEnvironments, environment, { ...status, idleSince: undefined });
+    return undefined;
+  }
   const isUsed = records.lookUp("environment", key).some((record) => stackIn(record).subject.stage === "node");
   const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? timestamp(new Date()));
   const idleMs = idleSince ? Date.parse(idleSince) + config.environmentIdleDelay - Date.now() : Infinity;

@@ -16,7 +16,7 @@ import {
 import { vmRefOf } from "../blueprint/marks.ts";
 import { hasEphemeralRoot } from "../blueprint/root-disk.ts";
 import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
-import { liveSurvey, type Survey } from "../site/survey.ts";
+import type { Survey } from "../site/survey.ts";
 import { delayOf } from "./delay.ts";
 import { findEvacuationBlocker } from "./evacuation.ts";
 import { ensureEvictionGuard, needsEvictionGuard } from "./eviction-guard.ts";
@@ -24,12 +24,7 @@ import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
 import { findHostDrainBlocker } from "./host-drain.ts";
 
-export async function observe(
-  client: Client,
-  machine: Machine,
-  graceMs: number,
-  survey: Survey = liveSurvey(client),
-): Promise<Observation> {
+export async function observe(client: Client, machine: Machine, graceMs: number, survey: Survey): Promise<Observation> {
   const [vm, instance] = await Promise.all([
     find(client, VirtualMachines, machine),
     find(client, VirtualMachineInstances, machine),
