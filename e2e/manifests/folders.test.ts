@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { folderWith, nodeyard } from "../support/cli.ts";
@@ -99,7 +99,7 @@ describe("push", () => {
     expect(contentsOf(cwd)).toEqual(before);
 
     const inode = statSync(join(cwd, "a/x.yaml")).ino;
-    expect((await push(cwd)).code).toBe(0);
+    expect((await push(cwd, "--yes")).code).toBe(0);
     for (const server of ["a", "b"]) expect(contentsOf(join(cwd, server))).toEqual({ ...wanted, "z.yaml": map("z") });
     expect(statSync(join(cwd, "a/x.yaml")).ino).not.toBe(inode);
     expect((await push(cwd)).out).toContain("already");
@@ -111,15 +111,38 @@ describe("push", () => {
   ])("changes no server if %s", async (_, code, files) => {
     const cwd = folderWith({ "new/w.yaml": map("w"), "new/x.yaml": map("x"), "a/": "", ...files });
     const before = contentsOf(cwd);
-    expect([(await push(cwd)).code, contentsOf(cwd)]).toEqual([code, before]);
+    expect([(await push(cwd, "--yes")).code, contentsOf(cwd)]).toEqual([code, before]);
   });
 
-  it("does not show a Secret", async () => {
-    const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: hunter2}";
-    expect(await push(folderWith({ "new/s.yaml": secret, "a/": "", "b/": "" }))).toEqual({
-      code: 0,
-      out: expect.not.stringContaining("hunter2"),
-      err: "",
-    });
+  it("writes nothing without a terminal, unless it gets --yes", async () => {
+    const cwd = folderWith({ "new/x.yaml": map("x"), "a/": "", "b/": "" });
+    const before = contentsOf(cwd);
+    expect(await push(cwd)).toMatchObject({ code: 2, err: expect.stringContaining("Pass --yes") });
+    expect(contentsOf(cwd)).toEqual(before);
+  });
+
+  it.each<[string, (password: string) => string, string]>([
+    [
+      "a Secret",
+      (password) => `apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: "${password}: x"}`,
+      "Changes Secret s: stringData.k.",
+    ],
+    [
+      "a HelmChart",
+      (password) => helm("HelmChart", "c", `{valuesContent: "db: {user: u, password: ${password}}"}`),
+      "kube-system/c: spec.valuesContent.db.password.",
+    ],
+    [
+      "a HelmChartConfig",
+      (password) => helm("HelmChartConfig", "traefik", `{values: {token: ${password}}}`),
+      "kube-system/traefik: spec.values.token.",
+    ],
+  ])("names only the keys that change in %s, and lets no other user read its file", async (_, textWith, line) => {
+    const cwd = folderWith({ "new/s.yaml": textWith("hunter2"), "a/s.yaml": textWith("hunter1"), "b/": "" });
+    chmodSync(join(cwd, "a/s.yaml"), 0o644);
+    const { code, out, err } = await push(cwd, "--yes");
+    expect([code, out + err]).toEqual([0, expect.not.stringContaining("hunter")]);
+    expect(out).toContain(line);
+    expect(["a", "b"].map((server) => statSync(join(cwd, server, "s.yaml")).mode & 0o777)).toEqual([0o600, 0o600]);
   });
 });

@@ -1,10 +1,10 @@
 // With a real API server and a real sshd. No deploy controller runs: the tests write its Addons.
 import { createHash } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inRepository, installUpstream, type RealMachine, run, until } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { Addons, HelmCharts } from "../../packages/cli/src/manifests/live.ts";
 import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
@@ -15,7 +15,34 @@ const cluster = await lab.addCluster("rke2", { kind: "api-only" });
 await installUpstream(cluster.client, { withStatus: [HelmCharts], without: [Addons] });
 const map = (data: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {k: ${data}}\n`;
 
+/** The HelmChart, and the values that helm-controller would mount for it from a Secret of its namespace. */
+function readRendered(text: string) {
+  const objects = parseAllDocuments(text).map((document) => document.toJS());
+  const chart = objects.find(({ kind }) => kind === "HelmChart");
+  const [{ name, keys }] = chart.spec.valuesSecrets;
+  const secret = objects.find(
+    ({ kind, metadata }) =>
+      kind === "Secret" && metadata.name === name && metadata.namespace === chart.metadata.namespace,
+  );
+  return { ...chart, valuesText: secret.stringData[keys[0]] };
+}
+
 describe("render", () => {
+  it("puts a password into a Secret alone, in a file that no other user can read", async () => {
+    const joinNode = {
+      containerd: { registry: { auth: { "registry.example": { username: "u", password: "hunter2" } } } },
+    };
+    const values = { tenant: { kubeconfigSecret: "s" }, image: { registry: "r" }, privateNodes: { joinNode } };
+    const cwd = folderWith({ "v.json": JSON.stringify(values) });
+    const { err } = await nodeyard(["manifests", "render", "karpenter-shim", "-f", "v.json", "--output-dir=."], {
+      cwd,
+    });
+    const file = join(cwd, "karpenter-shim.yaml");
+    expect([err, statSync(file).mode & 0o777]).toEqual(["Wrote karpenter-shim.yaml.\n", 0o600]);
+    const holders = parseAllDocuments(readFileSync(file, "utf8")).filter((each) => String(each).includes("hunter2"));
+    expect(holders.map((each) => each.get("kind"))).toEqual(["Secret"]);
+  });
+
   it.each([
     ["cloud-controller", "rented-servers/rke2.yaml", "image", true],
     ["nodeyard", "auto-nodes/host.yaml", "global.nodeyard.image", undefined],
@@ -25,13 +52,13 @@ describe("render", () => {
       const values = [`--values=${inRepository("examples", example)}`, `--set=${key}.registry=r`];
       const { out } = await nodeyard(["manifests", "render", chart, "-n", "ny", ...values]);
       await cluster.kubectl(["create", "--validate=strict", "--filename=-"], out);
-      const { metadata, spec } = parse(out);
+      const { metadata, spec, valuesText } = readRendered(out);
       expect(metadata.annotations).toEqual({ "rke2.cattle.io/inject-cluster-config": "false" });
       expect([spec.failurePolicy, spec.bootstrap, spec.targetNamespace]).toEqual(["abort", bootstrap, "ny"]);
       expect(spec.chartContent.length).toBeLessThan(700_000);
 
       const archive = join(folderWith({ "c.tgz": Buffer.from(spec.chartContent, "base64") }), "c.tgz");
-      expect(await cluster.helm(["template", "r", archive, "--include-crds", "--values=-"], spec.valuesContent)).toBe(
+      expect(await cluster.helm(["template", "r", archive, "--include-crds", "--values=-"], valuesText)).toBe(
         await cluster.helm(["template", "r", inRepository("charts", chart), "--include-crds", ...values]),
       );
     },
@@ -40,14 +67,14 @@ describe("render", () => {
   it("offers retry, and not the policy that uninstalls", async () => {
     const render = (policy: string) =>
       nodeyard(["manifests", "render", "vm-provider", "--set=image.registry=r", `--failure-policy=${policy}`]);
-    expect(parse((await render("retry")).out).spec.failurePolicy).toBe("retry");
+    expect(readRendered((await render("retry")).out).spec.failurePolicy).toBe("retry");
     expect(await render("reinstall")).toMatchObject({ code: 2, err: expect.stringContaining("Write abort or retry") });
   });
 
   it("quotes each label value, so that Helm leaves it as it was written", async () => {
     const cwd = folderWith({ "v.yaml": "mode: selector\nnodeSelector: {a: 4, b: True}\nreplicas: 3" });
     const args = ["manifests", "render", "node-syncer", "-f", "v.yaml", "--set=image.registry=r,image.tag=123"];
-    expect(parse(parse((await nodeyard(args, { cwd })).out).spec.valuesContent)).toMatchObject({
+    expect(parse(readRendered((await nodeyard(args, { cwd })).out).valuesText)).toMatchObject({
       nodeSelector: { a: "4", b: "True" },
       image: { tag: "123" },
       replicas: 3,
@@ -153,7 +180,7 @@ it("check and push work over SSH, in the folder that the server has", async (con
     `ProxyCommand ${proxy}\nIdentityFile ${key}\nUserKnownHostsFile ${folder}/known\nStrictHostKeyChecking accept-new\n`,
   );
   const manifests = (verb: string, server = "ssh://root@server.invalid") =>
-    nodeyard(["manifests", verb, local, server, `--ssh-config=${config}`]);
+    nodeyard(["manifests", verb, local, server, `--ssh-config=${config}`, ...(verb === "push" ? ["--yes"] : [])]);
 
   expect(await manifests("check")).toMatchObject({ code: 1, out: expect.stringContaining("x.yaml differs") });
   expect(await manifests("push")).toMatchObject({ code: 0, out: expect.stringContaining("+data: {k: new}") });

@@ -9,6 +9,7 @@ export interface ManifestObject {
   kind: string;
   metadata: { name: string; namespace?: string; labels?: unknown; annotations?: Record<string, unknown> };
   spec?: { failurePolicy?: string; set?: Record<string, unknown> };
+  stringData?: unknown;
 }
 
 export interface Manifest {

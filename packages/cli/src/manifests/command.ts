@@ -21,7 +21,7 @@ const SERVERS =
   "A SERVER is a folder, or ssh://[USER@]HOST[:PORT][/FOLDER]. The default folder is RKE2's, else that of k3s.";
 
 const render = command({
-  summary: "Write a HelmChart file that has one of nodeyard's charts inside it.",
+  summary: "Write a HelmChart that has one of nodeyard's charts inside it, and a Secret with its values.",
   operands: "CHART",
   details: `Example:
   nodeyard manifests render cloud-controller -n cloud --set image.registry=REGISTRY --output-dir manifests`,
@@ -86,7 +86,7 @@ It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a s
 const push = command({
   summary: "Show the difference, and then write the same files to every server.",
   operands: "SOURCE SERVER...",
-  details: `SOURCE is a file or a folder. Other files on the servers stay. On a terminal, it asks first.\n${SERVERS}`,
+  details: `SOURCE is a file or a folder. Other files on the servers stay. It asks first, so without a terminal it needs --yes.\n${SERVERS}`,
   options: {
     "dry-run": { help: "only show the difference" },
     yes: { short: "y", help: "do not ask" },
@@ -145,7 +145,8 @@ function describe(findings: Finding[]): string {
 }
 
 async function isConfirmed(): Promise<boolean> {
-  if (!process.stdin.isTTY) return true;
+  if (!process.stdin.isTTY)
+    throw new UsageError("Nothing was written, because there is no terminal to ask on. Pass --yes to write this.");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   return /^y(es)?$/i.test((await terminal.question("\nWrite this? [y/N] ").finally(() => terminal.close())).trim());
 }

@@ -8,6 +8,7 @@ import { checksumOf, identityOf, objectsIn } from "./addons.ts";
 import { serversOf, type Snapshot } from "./findings.ts";
 import { groupBy } from "./group-by.ts";
 import { isCopyOf } from "./rewriting.ts";
+import { canHoldPasswords, listChangedKeys } from "./secrets.ts";
 import { type Files, quote, type Server } from "./server.ts";
 
 export interface Change {
@@ -43,9 +44,10 @@ function diffOf({ path, before, after }: Change, servers: string): string {
     .objects.map(identityOf)
     .filter((identity) => !kept.has(identity));
   const warnings = deletions.map((identity) => styled("yellow", plain(`This deletes ${identity} from the cluster.`)));
-  // The diff may end up in a CI log.
-  if ([old, wanted].some((text) => /\bkind["']?\s*:\s*["']?Secret\b/.test(text)))
-    return [title, "It holds a Secret, so its lines are not shown.", ...warnings].join("\n");
+  if ([before, after].some((content) => content && canHoldPasswords(content))) {
+    const keys = listChangedKeys(before ?? Buffer.alloc(0), after).map(plain);
+    return [title, "It may hold passwords, so its lines are not shown.", ...keys, ...warnings].join("\n");
+  }
   const patch = createTwoFilesPatch(path, path, old, wanted, undefined, undefined, {
     headerOptions: FILE_HEADERS_ONLY,
   });
@@ -83,10 +85,12 @@ export async function writeChanges(servers: Server[], changes: Change[]): Promis
 
   const unprepared = await onEach((change) => {
     const [target, temporary] = [quote(`./${change.path}`), staged(change)];
+    // A file that is replaced keeps its owner and mode, unless others could then read a password.
+    const restrict = canHoldPasswords(change.after) ? ` && chmod go= ${temporary}` : "";
     return `umask 077
 [ ! -d ${target} ] || { echo ${target} is a folder >&2; exit 1; }
 mkdir -p ${quote(`./${dirname(change.path)}`)}
-[ ! -f ${target} ] || cp -p ${target} ${temporary}
+[ ! -f ${target} ] || { cp -p ${target} ${temporary}${restrict}; } || exit 1
 base64 -d >${temporary} <<'_END_'
 ${change.after.toString("base64")}
 _END_

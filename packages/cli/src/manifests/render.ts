@@ -13,6 +13,7 @@ import { stringify } from "yaml";
 import { chartNamed } from "../charts.ts";
 import { textPathsOfChart } from "../validate/spellings.ts";
 import { INJECT_ANNOTATION } from "./rewriting.ts";
+import { VALUES_KEY } from "./secrets.ts";
 
 type Values = Record<string, unknown>;
 
@@ -43,12 +44,19 @@ export function renderHelmChart(release: Release): string {
   if (!["abort", "retry"].includes(failurePolicy))
     throw new UsageError(`--failure-policy "${failurePolicy}" is not offered. Write abort or retry.`);
   const values = valuesOf(release);
+  // Any value may hold a password, as a cloud-init or a URL can. The controller reads Secrets of the HelmChart's namespace.
+  const secret = {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: `nodeyard-values-${name}`, namespace: "kube-system" },
+    stringData: { [VALUES_KEY]: stringify(values, STYLE) },
+  };
   const spec = {
     targetNamespace: namespace,
     createNamespace: true,
     failurePolicy,
     bootstrap: isCloudProvider(chart, values) || undefined,
-    valuesContent: stringify(values, STYLE),
+    valuesSecrets: [{ name: secret.metadata.name, keys: [VALUES_KEY] }],
     chartContent: chartArchive(chart).toString("base64"),
   };
   const object = {
@@ -57,7 +65,8 @@ export function renderHelmChart(release: Release): string {
     metadata: { name, namespace: "kube-system", annotations: { [INJECT_ANNOTATION]: "false" } },
     spec,
   };
-  return `# Made by \`nodeyard manifests render ${chart}\`. Keep it the same on every server.\n${stringify(object, { ...STYLE, sortMapEntries: false })}`;
+  const documents = [secret, object].map((each) => stringify(each, { ...STYLE, sortMapEntries: false }));
+  return `# Made by \`nodeyard manifests render ${chart}\`. Keep it the same on every server.\n${documents.join("---\n")}`;
 }
 
 /** It must then install before nodes are initialised. */
