@@ -47,6 +47,9 @@ describe("the host back end", { sequential: true }, () => {
       { ...mirrored, loadBalancerIP: "198.51.100.7", externalIPs: ["198.51.100.8"] },
       { annotations },
     );
+    await expect.poll(service.events, POLL).toContain("AddressNotAllowed: Its loadBalancerIP");
+    expect(await mirrors()).toEqual([]);
+    await client.patch(Services, service.ref, { spec: { loadBalancerIP: null } });
     await expect.poll(service.events, POLL).toMatch(/HostHasNoLoadBalancer: .*nginx back end/);
     await expect.poll(service.events, POLL).toContain("node thief has no address");
     const [mirror] = await mirrors();
@@ -67,6 +70,34 @@ describe("the host back end", { sequential: true }, () => {
       STATUS,
     );
     await expect.poll(service.addresses, POLL).toEqual(["203.0.113.1"]);
+  });
+
+  it("gives a Service no more of the host's node ports than its limit, and keeps its mirror", async () => {
+    const ref = { namespace: "default", name: "mirrored" };
+    const ports = Array.from({ length: 21 }, (_, index) => ({ name: `p${index}`, port: 80 + index }));
+    const [before] = await mirrors();
+    await client.patch(Services, ref, { spec: { ports } });
+    await expect.poll(eventsOf("mirrored"), POLL).toMatch(/LimitReached: A Service may have 20 ports/);
+    expect(await mirrors()).toMatchObject([
+      { metadata: { uid: before?.metadata.uid }, spec: { ports: [{ port: 80 }] } },
+    ]);
+    await client.patch(Services, ref, { spec: { ports: ports.slice(0, 2) } });
+    await expect.poll(async () => (await mirrors())[0]?.spec?.ports, POLL).toHaveLength(2);
+  });
+
+  it("serves source ranges only while no node is public, and then without the host's node ports", async () => {
+    const ref = { namespace: "default", name: "mirrored" };
+    const nodePorts = async () => (await mirrors())[0]?.spec?.ports?.flatMap(({ nodePort }) => nodePort ?? []);
+    const targets = async () => (await onHost.list(EndpointSlices, { namespace: "team" }))[0]?.endpoints ?? [];
+    await client.patch(Services, ref, { spec: { loadBalancerSourceRanges: ["198.51.100.0/24"] } });
+    await expect.poll(eventsOf("mirrored"), POLL).toContain("SourceRangesNotEnforced: The node a has a public address");
+    expect(await targets()).toEqual([]);
+
+    await client.patch(Nodes, { name: "a" }, { status: { addresses: [ip("10.0.0.1")] } }, STATUS);
+    await expect.poll(nodePorts, POLL).toEqual([]);
+    await expect.poll(targets, POLL).not.toEqual([]);
+    await client.patch(Services, ref, { spec: { loadBalancerSourceRanges: null } });
+    await expect.poll(nodePorts, POLL).toHaveLength(2);
   });
 
   it("holds the tenant's limit, and collects the mirror of a Service that went without its finalizer", async () => {

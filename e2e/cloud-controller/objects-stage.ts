@@ -18,6 +18,7 @@ export async function setObjectsStage() {
   const mirroring = {
     machineCidrs: ["10.0.0.0/24"],
     allowedAnnotations: ["lb.example/*"],
+    trustNodes: true,
     maxServices: 2,
     patience: "1s",
   };

@@ -7,6 +7,8 @@ import { setObjectsStage } from "./objects-stage.ts";
 
 const { client, onHost, reserved, POLL, STATUS, plan, proxies, expose, BOTH } = await setObjectsStage();
 
+const RESTRICTED = { loadBalancerSourceRanges: ["198.51.100.0/24"] };
+
 describe("the nginx back end", { sequential: true }, () => {
   it("follows upstream's contract, with the addresses of the nodes that Karpenter does not own", async () => {
     const service = await expose("web", 80);
@@ -72,11 +74,37 @@ describe("the nginx back end", { sequential: true }, () => {
   it.each<[string, number, Service["spec"], string]>([
     ["reserved", 2222, {}, "is reserved"],
     ["in-a-reserved-range", 7010, {}, "is reserved"],
-    ["portless", 83, { allocateLoadBalancerNodePorts: false }, "has no node port"],
+    ["portless", 83, { allocateLoadBalancerNodePorts: false, internalTrafficPolicy: "Local" }, "internalTrafficPolicy"],
+    ["pinned-port", 89, { ...RESTRICTED, ports: [{ port: 89, nodePort: 30_001 }] }, "Remove nodePort from its ports"],
     ["sctp", 84, { ports: [{ port: 84, protocol: "SCTP" }] }, "neither TCP nor UDP"],
   ])("says why the Service %s stays pending", async (name, port, spec, message) => {
     const service = await expose(name, port, spec);
     await expect.poll(service.events, POLL).toContain(message);
+    expect(await service.addresses()).toEqual([]);
+  });
+
+  it("refuses only the Service that would overfill the plan", async () => {
+    const ports = Array.from({ length: 150 }, (_, index) => ({ name: `p${index}`, port: 20_000 + index }));
+    const loadBalancerSourceRanges = Array.from({ length: 500 }, (_, index) => `10.${index % 250}.${index >> 7}.0/24`);
+    const huge = await expose("huge", 0, { ports, loadBalancerSourceRanges });
+    await expect.poll(huge.events, POLL).toContain("LimitReached: A Service may have 2000 source ranges");
+    await expect.poll((await expose("beside-huge", 20_000)).addresses, POLL).toEqual(BOTH);
+    await client.delete(Services, huge.ref);
+  });
+
+  it("takes the node ports from a Service that gets source ranges, unless an apply asks for them", async () => {
+    const service = await expose("restricted", 90);
+    await client.patch(Services, service.ref, { spec: RESTRICTED });
+    await expect.poll(service.events, POLL).toContain("ClosedNodePorts");
+    await expect.poll(service.addresses, POLL).toEqual(BOTH);
+    const { spec } = (await service.read())!;
+    expect(spec?.ports?.[0]?.nodePort).toBeUndefined();
+    await expect
+      .poll(async () => (await plan())?.listeners.find(({ port }) => port === 90), POLL)
+      .toMatchObject({ nodePort: 90, targets: [spec?.clusterIP] });
+
+    await client.apply(Services, { metadata: service.ref, spec: { allocateLoadBalancerNodePorts: true } });
+    await expect.poll(service.events, POLL).toContain("Remove allocateLoadBalancerNodePorts: true");
     expect(await service.addresses()).toEqual([]);
   });
 

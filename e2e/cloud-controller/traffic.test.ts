@@ -64,7 +64,11 @@ async function setUp() {
   const values = {
     tenant: { kubeconfigSecret: "tenant" },
     claimNamespace: "claims",
-    loadBalancer: { backEnd: "host", class: "nodeyard.dev/host", host: { machineCidrs: ["10.77.0.0/16"] } },
+    loadBalancer: {
+      backEnd: "host",
+      class: "nodeyard.dev/host",
+      host: { machineCidrs: ["10.77.0.0/16"], trustNodes: true },
+    },
   };
   const [edge, stable, first, startHostProxy, startProxy, mirroring] = await Promise.all([
     addNode(host, "edge"),
@@ -124,11 +128,11 @@ async function expose(name: string, port: number, spec: Service["spec"] = {}, an
     spec: { type: "LoadBalancer", selector: { app: "web" }, ports, ...spec },
   });
 }
-const ask = (port: number, input = "") =>
+const ask = (port: number, input = "", { address } = stable) =>
   lab.traffic.outside(
     "sh",
     "-c",
-    `printf '${input}' | curl --silent --noproxy '*' --max-time 2 telnet://${stable.address}:${port} || true`,
+    `printf '${input}' | curl --silent --noproxy '*' --max-time 2 telnet://${address}:${port} || true`,
   );
 
 describe("load balancers", { sequential: true }, () => {
@@ -225,7 +229,8 @@ describe("load balancers", { sequential: true }, () => {
   it("enforce source ranges, speak the PROXY protocol, and keep a connection through reloads", async () => {
     const echo = (port: number) => ({ ports: [{ port, targetPort: 7001 }] });
     await Promise.all([
-      expose("open", 90, { loadBalancerSourceRanges: ["10.77.0.1/32"] }),
+      // NGINX cannot parse the second range.
+      expose("open", 90, { loadBalancerSourceRanges: ["10.77.0.1/32", "255.255.255.255/32"] }),
       expose("proxied", 91, echo(91), { "nodeyard.dev/proxy-protocol": "true" }),
       expose("echo", 92, { ...echo(92), loadBalancerIP: stable.address }),
     ]);
@@ -243,6 +248,22 @@ describe("load balancers", { sequential: true }, () => {
     process.kill(held.pid, "SIGUSR2");
     await expect.poll(() => held.log(), POLL).toBe("before after");
     await held.stop();
+  });
+
+  it("leave no node port by which a client could pass a Service's source ranges", async () => {
+    await Promise.all([expose("narrowed", 95), expose("far-narrowed", 96, { loadBalancerClass: "nodeyard.dev/host" })]);
+    const findNodePort = (cluster: Cluster, port: number) =>
+      until("a node port", async () => {
+        const ports = (await cluster.client.list(Services)).flatMap(({ spec }) => spec?.ports ?? []);
+        return ports.find((each) => each.port === port && each.protocol === "TCP")?.nodePort;
+      });
+    const [near, far] = await Promise.all([findNodePort(tenant, 95), findNodePort(host, 96)]);
+    const answers = () => Promise.all([ask(95), ask(96, "", edge), ask(near), ask(far, "", edge)]);
+    await expect.poll(answers, POLL).toEqual(["second", "second", "second", "second"]);
+    for (const name of ["narrowed", "far-narrowed"])
+      await tenant.client.patch(Services, refOf(name), { spec: { loadBalancerSourceRanges: ["10.77.0.1/32"] } });
+    await expect.poll(answers, POLL).toEqual(["second", "second", "", ""]);
+    await tenant.client.delete(Services, refOf("far-narrowed"));
   });
 
   it("name a port that a process on the node holds, serve the others, and take it once it is free", async () => {

@@ -1,7 +1,10 @@
 {{- include "nodeyard.inherit" . }}
 {{- $name := include "cloud.name" . }}
 {{- $own := dict "root" . "name" $name -}}
-{{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-plan" $name) (printf "%s-ledger" $name))) $own) }}
+{{- $configMaps := list (printf "%s-plan" $name) (printf "%s-ledger" $name) (printf "%s-tenant" $name) }}
+{{- /* The UID of its namespace tells it from an install of the same name on another host. */}}
+{{- $rule := dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" (list .Release.Namespace) "verbs" (list "get") -}}
+{{ include "nodeyard.account" (merge (dict "configMaps" $configMaps "rules" (toYaml (list $rule))) $own) }}
 {{- if not .Values.tenant.kubeconfigSecret }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "cloud.tenantRules" .)) $own) }}

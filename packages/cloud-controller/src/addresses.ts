@@ -5,6 +5,20 @@ export function isCidr(text: string): boolean {
   return (isIPv4(address) && Number(length) <= 32) || (isIPv6(address) && Number(length) <= 128);
 }
 
+const isPrivate = within([
+  "10.0.0.0/8",
+  "172.16.0.0/12",
+  "192.168.0.0/16",
+  "100.64.0.0/10",
+  "169.254.0.0/16",
+  "127.0.0.0/8",
+]);
+
+/** Whether the internet can route to it. Of IPv6, that is 2000::/3. */
+export function isPublic(address: string): boolean {
+  return isIPv4(address) ? !isPrivate(address) : isIPv6(address) && /^[23][0-9a-f]{3}:/i.test(address);
+}
+
 /** A test for IPv4 addresses. */
 export function within(cidrs: string[]): (address: string) => boolean {
   const list = new BlockList();

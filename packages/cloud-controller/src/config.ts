@@ -37,12 +37,17 @@ const host = z.strictObject({
   machineCidrs: cidrs.default([]).describe("The only addresses that the host sends traffic to."),
   trustNodes: z
     .boolean()
-    .default(true)
-    .describe("Whether a Node's own address counts where no claim has one. Switch it off if tenants share a network."),
+    .default(false)
+    .describe(
+      "Whether a Node's own address counts where no claim has one. Only if machineCidrs is the tenant's alone.",
+    ),
   loadBalancerIpCidrs: cidrs.default([]).describe("The addresses that a Service may ask for."),
   allowedAnnotations: z.array(z.string()).default([]).describe("Those that are copied. One may end in *."),
   class: z.string().optional().describe("The loadBalancerClass of the mirrors."),
   maxServices: z.int().min(0).default(10),
+  maxPorts: z.int().min(0).default(50).describe("Of all the tenant's Services. Each can take a node port of the host."),
+  maxPortsPerService: z.int().min(1).default(20),
+  maxSourceRanges: z.int().min(0).default(500).describe("Of all the tenant's Services, counted once for each port."),
   patience: field.milliseconds
     .prefault("30s")
     .describe("How long the host may take to give an address before the tenant is told."),
@@ -61,6 +66,12 @@ export const configSchema = serviceConfig({
         .string()
         .optional()
         .describe("Serve only Services of this loadBalancerClass. Default: only those with none."),
+      nodePortsFirewalled: z
+        .boolean()
+        .default(false)
+        .describe(
+          "Whether a firewall closes node ports to the outside, so that a Service with source ranges may have them.",
+        ),
       nginx: nginx.prefault({}),
       host: host.prefault({}),
     })

@@ -1,7 +1,7 @@
 import { runService } from "@nodeyard/service";
 import { configSchema } from "./config.ts";
 import { wireProxy } from "./proxy/agent.ts";
-import { servicesInCare } from "./uninstall.ts";
+import { checkUninstall } from "./uninstall.ts";
 import { wireController } from "./wiring.ts";
 
 // One bundle is both the controller, and what runs beside NGINX on each proxy node.
@@ -14,6 +14,6 @@ await runService({
     ? "runs NGINX on the node that NODE_NAME names"
     : "serves LoadBalancer Services, and initialises nodes",
   schema: configSchema,
-  beforeUninstall: servicesInCare,
+  beforeUninstall: checkUninstall,
   wire: isProxy ? wireProxy : wireController,
 });

@@ -1,18 +1,48 @@
+import { existsSync } from "node:fs";
+import { clusterIdOf } from "@nodeyard/kube";
 import { firstFew, type Install } from "@nodeyard/service";
-import { keyOf, Services } from "@nodeyard/types";
+import { keyOf, messageOf, Services } from "@nodeyard/types";
 import { MARK } from "./balancers/balancer.ts";
 import type { Config } from "./config.ts";
+import { MirrorAnnotation } from "./mirror/objects.ts";
+import { Ownership } from "./ownership/ownership.ts";
 
-/** Without the controller their finalizers would stay, and so would their mirrors. */
-export async function servicesInCare({ tenant }: Install, { loadBalancer }: Config): Promise<string | undefined> {
-  if (loadBalancer.backEnd === "none") return undefined;
+/** Without the controller, the finalizers of its Services would stay, and so would their mirrors. */
+export async function checkUninstall(install: Install, config: Config): Promise<string | undefined> {
+  const ownership = new Ownership(install, config);
+  const { tenantKubeconfig } = install.flags;
+  // A tenant that does not answer may only be down. The operator says that it is gone, by deleting the Secret.
+  const isGone = tenantKubeconfig !== undefined && !existsSync(tenantKubeconfig);
+  const obstacle =
+    (isGone || config.loadBalancer.backEnd === "none"
+      ? undefined
+      : await findServed(install, config, ownership).catch(describeFailure)) ?? (await findMirrors(ownership));
+  // A mark that stays only makes the next install ask for a takeover, so it holds up no uninstall.
+  if (!obstacle) await ownership.release().catch(() => undefined);
+  return obstacle;
+}
+
+async function findServed({ tenant }: Install, config: Config, ownership: Ownership): Promise<string | undefined> {
+  const { backEnd, class: ownClass } = config.loadBalancer;
+  const cluster = await clusterIdOf(tenant);
+  if (await ownership.isForeign(cluster)) return ownership.findOldName(cluster);
   const names = (await tenant.list(Services))
-    .filter(
-      ({ metadata, spec }) =>
-        metadata.annotations?.[MARK] === loadBalancer.backEnd && spec?.loadBalancerClass === loadBalancer.class,
-    )
+    .filter(({ metadata, spec }) => metadata.annotations?.[MARK] === backEnd && spec?.loadBalancerClass === ownClass)
     .map(({ metadata }) => keyOf(metadata));
   return names.length > 0
     ? `cloud-controller still serves ${firstFew(names)}. Delete those Services, or change their type.`
+    : undefined;
+}
+
+function describeFailure(error: unknown): string {
+  return `Cannot see whether cloud-controller still serves a Service: ${messageOf(error)}. If the tenant is gone for good, delete the Secret that tenant.kubeconfigSecret names, and uninstall again.`;
+}
+
+async function findMirrors(ownership: Ownership): Promise<string | undefined> {
+  const names = (await ownership.listMirrors()).map(
+    ({ metadata }) => metadata.annotations?.[MirrorAnnotation.service] ?? metadata.name,
+  );
+  return names.length > 0
+    ? `The host still has load balancers for ${firstFew(names)}. If their cluster is gone for good, delete them: ${ownership.describeDeletion()}`
     : undefined;
 }

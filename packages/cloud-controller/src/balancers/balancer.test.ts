@@ -7,7 +7,6 @@ const http = { port: 80, nodePort: 31_000 };
 
 it.each<[string, boolean, Service["spec"], Record<string, string>?]>([
   ["neither TCP nor UDP", false, { ports: [http, { ...http, protocol: "SCTP" }] }],
-  ["allocateLoadBalancerNodePorts", false, { ports: [http, { port: 443 }] }],
   ["loadBalancerSourceRanges", false, { loadBalancerSourceRanges: ["2001:db8::/32"] }],
   ["loadBalancerSourceRanges", false, { loadBalancerSourceRanges: ["10.0.0.0"] }],
   ["ipFamilies", false, { ipFamilies: ["IPv6"] }],

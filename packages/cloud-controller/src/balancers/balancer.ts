@@ -11,6 +11,7 @@ type Spec = NonNullable<Service["spec"]>;
 export interface Port {
   protocol: "TCP" | "UDP";
   port: number;
+  /** 0 if it has none. */
   nodePort: number;
 }
 
@@ -27,6 +28,10 @@ export interface Balancer {
   published: string[];
   /** Empty for everyone. */
   sourceRanges: string[];
+  /** Its source ranges keep someone out. */
+  isRestricted: boolean;
+  /** Unless it has none, or internalTrafficPolicy lets only a node with a pod use it. */
+  clusterIp?: string;
   isLocal: boolean;
   isSticky: boolean;
   usesProxyProtocol: boolean;
@@ -55,7 +60,7 @@ export const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 /** Names the back end that serves a Service. The finalizer proves nothing, because every cloud controller uses it. */
 export const MARK = `${GROUP}/load-balancer`;
 export const PROXY_PROTOCOL = `${GROUP}/proxy-protocol`;
-const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
+export const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
 export function warning(reason: string, message: string): Notice {
   return { type: "Warning", reason, message };
@@ -82,6 +87,8 @@ export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
     wantedAddress: spec.loadBalancerIP?.trim() || undefined,
     published: status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [],
     sourceRanges: obstacle ? [] : sourceRanges,
+    isRestricted: sourceRanges.length > 0 && !sourceRanges.some((range) => /^[\d.]+\/0+$/.test(range)),
+    clusterIp: spec.internalTrafficPolicy === "Local" ? undefined : spec.clusterIPs?.find((ip) => isIPv4(ip)),
     isLocal: spec.externalTrafficPolicy === "Local",
     isSticky: spec.sessionAffinity === "ClientIP",
     usesProxyProtocol: annotations[PROXY_PROTOCOL] === "true",
@@ -89,6 +96,11 @@ export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
       ? [warning("SyncLoadBalancerFailed", obstacle)]
       : [...warnings, ...findUnsupported(spec, annotations)],
   };
+}
+
+/** None of its ports is served. */
+export function refuse(balancer: Balancer, notice: Notice): Balancer {
+  return { ...balancer, ports: [], hasAllPorts: false, warnings: [notice] };
 }
 
 /** Why no port can be served. Serving it without its ranges would open it to everyone. */
@@ -114,12 +126,12 @@ function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, strin
 
 function portsOf(spec: Spec): Pick<Balancer, "ports" | "warnings"> {
   const [ports, warnings]: [Port[], Notice[]] = [[], []];
-  for (const { protocol = "TCP", port, nodePort } of spec.ports ?? []) {
-    const refuse = (cause: string): number => warnings.push(warning("SyncLoadBalancerFailed", `Port ${port} ${cause}`));
-    if (protocol !== "TCP" && protocol !== "UDP")
-      refuse("is neither TCP nor UDP, so the Service gets no address. Move that port to a NodePort Service.");
-    else if (nodePort) ports.push({ protocol, port, nodePort });
-    else refuse("has no node port to send traffic to. Set allocateLoadBalancerNodePorts to true.");
+  for (const { protocol = "TCP", port, nodePort = 0 } of spec.ports ?? []) {
+    if (protocol === "TCP" || protocol === "UDP") ports.push({ protocol, port, nodePort });
+    else {
+      const message = `Port ${port} is neither TCP nor UDP, so the Service gets no address. Move that port to a NodePort Service.`;
+      warnings.push(warning("SyncLoadBalancerFailed", message));
+    }
   }
   return { ports, warnings };
 }

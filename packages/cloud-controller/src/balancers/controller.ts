@@ -2,13 +2,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { Controller, hasFinalizer, isConflict, type Notice, type Outcome, runTogether } from "@nodeyard/kube";
 import { keyOf, type Service, Services } from "@nodeyard/types";
-import type { Context, Loop } from "../context.ts";
+import { checked, type Context, type Loop } from "../context.ts";
 import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
 import { rivalFor } from "./rivals.ts";
 import { REPEAT_MS, Warnings } from "./warnings.ts";
 
 /** A rival can be switched off with no change to the Service. */
 const RIVAL_MS = 10_000;
+/** A Service can have a warning for each of thousands of ports, and each event is a write. */
+const MAX_WARNINGS = 10;
 
 export function balancerController(context: Context, backEnd: BackEnd): Loop {
   const { services, nodes, slices, log, metrics } = context;
@@ -20,7 +22,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
     log,
     metrics,
     workers: 32,
-    reconcile: (key) => reconciler.reconcile(key),
+    reconcile: checked(context, (key) => reconciler.reconcile(key)),
   })
     .watch(services, (service) => (isOfInterest(service) ? [keyOf(service.metadata)] : []))
     .watch(nodes, () => [])
@@ -122,7 +124,7 @@ class Reconciler {
   }
 
   private async tell(service: Service, warnings: Notice[]): Promise<void> {
-    for (const notice of this.warnings.update(keyOf(service.metadata), warnings))
+    for (const notice of this.warnings.update(keyOf(service.metadata), warnings.slice(0, MAX_WARNINGS)))
       await this.context.events.record(Services, service, notice);
   }
 }

@@ -3,6 +3,7 @@ import {
   Controller,
   Informer,
   Ledger,
+  type Notice,
   type Reservation,
   reservationsIn,
   runTogether,
@@ -15,20 +16,20 @@ import {
   isDeleting,
   keyOf,
   type KubeObject,
-  type Node,
   refOf,
   type Resource,
   type Service,
   Services,
 } from "@nodeyard/types";
-import { within } from "../addresses.ts";
-import { type BackEnd, type Balancer, type Standing, wantsBalancer, warning } from "../balancers/balancer.ts";
+import { type BackEnd, type Balancer, type Standing, wantsBalancer } from "../balancers/balancer.ts";
 import { LocalTargets } from "../balancers/local-targets.ts";
-import { requireTargets, type Route } from "../balancers/reachability.ts";
-import { addressOf, eligibleOf } from "../balancers/targets.ts";
-import { claimKeyOf, type Context, serviceKeyOf } from "../context.ts";
+import { buildClosingPatch, hasNodePorts } from "../balancers/node-ports.ts";
+import { requireTargets } from "../balancers/reachability.ts";
+import { checked, type Context, serviceKeyOf } from "../context.ts";
+import { buildReservation, findLimit, findRefusal, keepMirroredPorts } from "./admission.ts";
 import { MIRROR_LABEL, MirrorAnnotation, mirrorNameOf, mirrorOf, type Place, sliceOf } from "./objects.ts";
 import { readMirrorStatus } from "./status.ts";
+import { chooseTargets } from "./targets.ts";
 
 /** No mirror can have this name. */
 const LEDGER_KEY = "/ledger";
@@ -39,52 +40,69 @@ export class Mirrors implements BackEnd {
   private readonly ledger: Ledger;
   private readonly mirrors: Informer<Service>;
   private readonly slices: Informer<EndpointSlice>;
-  private readonly isMachine: (address: string) => boolean;
   /** What was last applied, by kind and name, and the version that it made. */
   private readonly applied = new Map<string, string>();
   private readonly locals = new Map<string, LocalTargets>();
 
   constructor(private readonly context: Context) {
     const { host, tenantName, namespace: own, config, log } = context;
-    const { namespace = own, machineCidrs } = config.loadBalancer.host;
+    const { namespace = own } = config.loadBalancer.host;
     const scope = { namespace, log, labelSelector: `${MIRROR_LABEL}=${tenantName}` };
     this.place = { namespace, tenantName };
     this.ledger = new Ledger(host, { namespace: own, name: `cloud-controller-${tenantName}-ledger` });
     this.mirrors = new Informer(host, Services, scope);
     this.slices = new Informer(host, EndpointSlices, scope);
-    this.isMachine = within(machineCidrs);
   }
 
   async ensure(service: Service, balancer: Balancer): Promise<Standing> {
-    const { maxServices, patience } = this.context.config.loadBalancer.host;
-    const name = mirrorNameOf(this.place, balancer.uid);
+    const { nodes, config } = this.context;
+    if (!this.mirrors.hasSynced) return { ingress: [], warnings: [], isWaiting: true, afterMs: 100 };
     if (balancer.ports.length === 0) return this.remove(service).then(() => ({ ingress: [], warnings: [] }));
+    const name = mirrorNameOf(this.place, balancer.uid);
     const known = this.mirrors.get(keyOf({ ...this.place, name }));
-    const reservation = { account: "services", resources: { services: 1 }, note: balancer.key };
-    if (await this.ledger.reserve(name, reservation, known ? {} : { services: maxServices })) {
-      const message = `This cluster may have ${maxServices} load balancers. Delete another, or ask the host's operator for more.`;
-      return { ingress: [], warnings: [warning("LimitReached", message)], afterMs: 5000 };
-    }
+    const refusal = findRefusal(balancer, nodes.list(), config.loadBalancer);
+    const limit = refusal ? undefined : await this.reserve(name, balancer);
+    const notice = refusal ?? limit;
+    if (!notice) return this.serve(service, balancer, known);
 
-    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? (await clusterIdOf(this.context.tenant));
-    const { mirror: wanted, warnings } = mirrorOf(service, balancer, this.context.config.loadBalancer.host, {
-      ...this.place,
-      cluster,
+    // A mirror stays, so that the Service gets the same address back. Ports that it has go on answering if they can.
+    const kept = keepMirroredPorts(balancer, known);
+    if (limit && kept.ports.length > 0 && !(await this.reserve(name, kept))) await this.serve(service, kept, known);
+    else if (known) await this.apply(this.slices, EndpointSlices, sliceOf(known, { ...kept, ports: [] }, []));
+    return { ingress: [], warnings: [notice], afterMs: 5000 };
+  }
+
+  private async reserve(name: string, balancer: Balancer): Promise<Notice | undefined> {
+    let limit: Notice | undefined;
+    const objection = await this.ledger.reserve(name, buildReservation(balancer), (reserved) => {
+      const tenancy = { reserved, mirrors: this.mirrors.list() };
+      limit = findLimit(name, balancer, tenancy, this.context.config.loadBalancer.host);
+      return limit?.message;
     });
-    const mirror = await this.apply(this.mirrors, Services, wanted);
-    const { route, strays, afterMs = Infinity } = this.targetsOf(name, balancer);
+    return objection ? limit : undefined;
+  }
+
+  private async serve(service: Service, balancer: Balancer, known: Service | undefined): Promise<Standing> {
+    const { host, tenant, config } = this.context;
+    const { patience } = config.loadBalancer.host;
+    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? (await clusterIdOf(tenant));
+    const { mirror: wanted, warnings } = mirrorOf(service, balancer, config.loadBalancer, { ...this.place, cluster });
+    const { name } = wanted.metadata;
+    let mirror = await this.apply(this.mirrors, Services, wanted);
+    if (wanted.spec?.allocateLoadBalancerNodePorts === false && hasNodePorts(mirror))
+      mirror = await host.patch(Services, mirror.metadata, buildClosingPatch(mirror));
+
+    const local = this.locals.get(name) ?? new LocalTargets();
+    this.locals.set(name, local);
+    const { route, warnings: ofTargets, afterMs = Infinity } = chooseTargets(this.context, balancer, local);
     await this.apply(this.slices, EndpointSlices, sliceOf(mirror, balancer, route.targets));
-    if (strays.length > 0)
-      warnings.push(
-        warning("AddressNotAllowed", `The node ${strays[0]} has no address that the host may send traffic to.`),
-      );
 
     // A mirror with no targets stays, so that the Service gets the same address back.
     const standing = requireTargets(readMirrorStatus(mirror, balancer, patience), route);
     const soonestMs = Math.min(afterMs, standing.afterMs ?? Infinity);
     return {
       ingress: standing.ingress,
-      warnings: [...warnings, ...standing.warnings],
+      warnings: [...warnings, ...ofTargets, ...standing.warnings],
       afterMs: soonestMs === Infinity ? undefined : soonestMs,
     };
   }
@@ -108,7 +126,9 @@ export class Mirrors implements BackEnd {
       log,
       metrics,
       resyncMs: 60_000,
-      reconcile: (name) => (name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name)),
+      reconcile: checked(this.context, (name) =>
+        name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name),
+      ),
     })
       .watch(this.mirrors, (mirror) => [mirror.metadata.name, ...tell(keyIn(mirror))])
       .watch(this.slices, ({ metadata }) => tell(keyIn(this.mirrors.get(keyOf(metadata)))))
@@ -127,25 +147,6 @@ export class Mirrors implements BackEnd {
       signal,
       [controller, this.mirrors, this.slices].map((loop) => (stop) => loop.run(stop)),
     );
-  }
-
-  /** A claim's addresses come from the host. A Node's are the tenant's word, so they count only where the claim has none. */
-  private targetsOf(name: string, { key, isLocal }: Balancer): { route: Route; strays: string[]; afterMs?: number } {
-    const { nodes, slices, claims, config } = this.context;
-    const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-    const local = this.locals.get(name) ?? new LocalTargets();
-    this.locals.set(name, local);
-    const own = isLocal ? slices.lookUp("service", key) : undefined;
-    const { nodes: chosen, afterMs } = own ? local.choose(all, own) : { nodes: eligibleOf(all) };
-    const addressFor = (node: Node): string => {
-      const { addresses } = claims?.get(claimKeyOf(this.context, node) ?? "")?.status ?? {};
-      const isOwnWord = !addresses?.length && config.loadBalancer.host.trustNodes;
-      return addressOf(isOwnWord ? node : { ...node, status: { addresses } }, "InternalIP", "ExternalIP") ?? "";
-    };
-    const hasAddress = (node: Node): boolean => this.isMachine(addressFor(node));
-    const strays = chosen.filter((node) => !hasAddress(node)).map(({ metadata }) => metadata.name);
-    const targets = [...new Set(chosen.filter(hasAddress).map(addressFor))];
-    return { route: { targets, nodes: all, hasAddress, slices: own }, strays, afterMs };
   }
 
   private async apply<T extends KubeObject>(cache: Informer<T>, resource: Resource<T>, wanted: T): Promise<T> {

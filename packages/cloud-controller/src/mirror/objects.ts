@@ -1,9 +1,9 @@
 // What a tenant's Service becomes on the host. The tenant chooses only among what the operator allows.
 import type { Notice } from "@nodeyard/kube";
+import { firstFew } from "@nodeyard/service";
 import { digestOf, type EndpointSlice, GROUP, ownerReference, type Service, Services } from "@nodeyard/types";
-import { within } from "../addresses.ts";
-import { type Balancer, MARK, type Port, PROXY_PROTOCOL, warning } from "../balancers/balancer.ts";
-import type { HostConfig } from "../config.ts";
+import { type Balancer, MARK, type Port, PROXY_PROTOCOL, SOURCE_RANGES, warning } from "../balancers/balancer.ts";
+import type { Config } from "../config.ts";
 import { SERVICE_NAME_LABEL } from "../context.ts";
 
 export const MirrorAnnotation = {
@@ -12,8 +12,8 @@ export const MirrorAnnotation = {
   cluster: `${GROUP}/tenant-cluster`,
 } as const;
 export const MIRROR_LABEL = `${GROUP}/mirror-of`;
-/** The most that one EndpointSlice holds. */
-const MOST_TARGETS = 1000;
+/** Annotations by which the common load balancers are set up. */
+const BALANCER_SETTING = /load-?balancer|metallb|kube-vip|lbipam/i;
 
 export interface Place {
   namespace: string;
@@ -32,7 +32,7 @@ function portNameOf({ protocol, port }: Port): string {
 export function mirrorOf(
   { metadata, spec }: Service,
   balancer: Balancer,
-  config: HostConfig,
+  { host: config, nodePortsFirewalled }: Config["loadBalancer"],
   place: Place & { cluster: string },
 ): { mirror: Service; warnings: Notice[] } {
   const isAllowed = (key: string): boolean =>
@@ -47,8 +47,6 @@ export function mirrorOf(
     [MirrorAnnotation.uid]: balancer.uid,
     [MirrorAnnotation.cluster]: place.cluster,
   };
-  const asked = balancer.wantedAddress;
-  const loadBalancerIP = asked && within(config.loadBalancerIpCidrs)(asked) ? asked : undefined;
   const mirror: Service = {
     metadata: {
       namespace: place.namespace,
@@ -59,7 +57,9 @@ export function mirrorOf(
     spec: {
       type: "LoadBalancer",
       loadBalancerClass: config.class,
-      loadBalancerIP,
+      loadBalancerIP: balancer.wantedAddress,
+      // kube-proxy applies no source range to a node port.
+      allocateLoadBalancerNodePorts: balancer.isRestricted && !nodePortsFirewalled ? false : undefined,
       loadBalancerSourceRanges: balancer.sourceRanges,
       sessionAffinity: balancer.isSticky ? "ClientIP" : "None",
       sessionAffinityConfig: balancer.isSticky ? spec?.sessionAffinityConfig : undefined,
@@ -72,10 +72,12 @@ export function mirrorOf(
     },
   };
   const warnings: Notice[] = [];
-  if (asked && !loadBalancerIP) {
-    const message =
-      "Its loadBalancerIP is not one that this cluster may ask for, so it gets another. Remove it, or ask the host's operator to allow it.";
-    warnings.push(warning("AddressNotAllowed", message));
+  const dropped = Object.keys(metadata.annotations ?? {}).filter(
+    (key) => BALANCER_SETTING.test(key) && !isAllowed(key) && !isOwn(key) && key !== SOURCE_RANGES,
+  );
+  if (dropped.length > 0) {
+    const message = `Its annotations ${firstFew(dropped)} are not passed to the host, so they have no effect. Remove them, or ask the host's operator to add them to allowedAnnotations.`;
+    warnings.push(warning("UnsupportedSetting", message));
   }
   if (balancer.usesProxyProtocol && !isAllowed(PROXY_PROTOCOL)) {
     const message = `Its annotation ${PROXY_PROTOCOL} is not passed to the host, so no PROXY header is sent. Remove it, or ask the host's operator to allow it.`;
@@ -96,8 +98,6 @@ export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[
     },
     addressType: "IPv4",
     ports: ports.map((port) => ({ name: portNameOf(port), protocol: port.protocol, port: port.nodePort })),
-    endpoints: addresses
-      .slice(0, MOST_TARGETS)
-      .map((address) => ({ addresses: [address], conditions: { ready: true } })),
+    endpoints: addresses.map((address) => ({ addresses: [address], conditions: { ready: true } })),
   };
 }

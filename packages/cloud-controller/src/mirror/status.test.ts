@@ -13,7 +13,7 @@ function mirror(
   { annotations = {}, allowedAnnotations = [] as string[] } = {},
 ) {
   const host = { loadBalancerIpCidrs: ["203.0.113.0/24"], allowedAnnotations };
-  const config = configSchema.parse({ loadBalancer: { host } }).loadBalancer.host;
+  const config = configSchema.parse({ loadBalancer: { host } }).loadBalancer;
   const service = { metadata: { name: "web", annotations }, spec: { ports: [http], ...spec } };
   const balancer = balancerOf(service);
   const made = mirrorOf(service, balancer, config, { namespace: "n", tenantName: "t", cluster: "c" });
@@ -32,7 +32,7 @@ it("an address at which the host refuses a port is not copied, and neither are t
 });
 
 it("no address is copied to a Service with a port that the mirror lacks", () => {
-  expect(mirror({ ports: [http, { port: 443 }] }, [{ ip }]).addresses).toEqual([]);
+  expect(mirror({ ports: [http, { port: 443, protocol: "SCTP" }] }, [{ ip }]).addresses).toEqual([]);
 });
 
 it("loadBalancerIP takes effect, or an event names it", () => {
@@ -41,8 +41,27 @@ it("loadBalancerIP takes effect, or an event names it", () => {
     addresses: [ip],
     said: "",
   });
-  for (const loadBalancerIP of ["198.51.100.7", "203.0.113.2"])
-    for (const ingress of [[{ ip }], []]) expect(mirror({ loadBalancerIP }, ingress).said).toContain("loadBalancerIP");
+  for (const ingress of [[{ ip }], []]) {
+    expect(mirror({ loadBalancerIP: "203.0.113.2" }, ingress)).toMatchObject({
+      addresses: [],
+      said: expect.stringContaining("loadBalancerIP"),
+    });
+  }
+});
+
+it("a mirror with source ranges has no node ports, and the event says so if the host then gives no address", () => {
+  expect(mirror({}, []).spec?.allocateLoadBalancerNodePorts).toBeUndefined();
+  expect(mirror({ loadBalancerSourceRanges: ["10.0.0.0/8"] }, [])).toMatchObject({
+    spec: { allocateLoadBalancerNodePorts: false },
+    said: expect.stringContaining("nodePortsFirewalled"),
+  });
+});
+
+it("a load balancer's annotation that is not passed on is named", () => {
+  const key = "service.beta.kubernetes.io/aws-load-balancer-internal";
+  const annotations = { [key]: "true", "meta.helm.sh/release-name": "web" };
+  expect(mirror({}, [{ ip }], { annotations }).said).toContain(`annotations ${key} are not passed`);
+  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [key] }).said).toBe("");
 });
 
 it("the affinity's timeout is passed on", () => {

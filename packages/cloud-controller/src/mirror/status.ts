@@ -8,6 +8,11 @@ export function readMirrorStatus(mirror: Service, balancer: Balancer, patience: 
   if (given.length === 0) {
     const afterMs = Date.parse(mirror.metadata.creationTimestamp ?? "") + patience - now;
     if (afterMs > 0) return { ingress: [], warnings: [], afterMs };
+    if (mirror.spec?.allocateLoadBalancerNodePorts === false) {
+      const message =
+        "The host gives it no address. With source ranges it has no node ports there, and the host's load balancer may need those. The host's operator can close them in a firewall, and set loadBalancer.nodePortsFirewalled.";
+      return { ingress: [], warnings: [warning("SourceRangesNotEnforced", message)] };
+    }
     const message = mirror.spec?.loadBalancerIP
       ? "The host does not give it its loadBalancerIP. The address may be in use, or the host may have no load balancer."
       : "The host gives it no address, and may have no load balancer either. Its operator can install one, or use cloud-controller's nginx back end.";
@@ -29,10 +34,12 @@ export function readMirrorStatus(mirror: Service, balancer: Balancer, patience: 
   const asked = mirror.spec?.loadBalancerIP;
   if (asked && !given.some(({ ip }) => ip === asked)) {
     const message =
-      "The host's load balancer has given it another address than its loadBalancerIP. Remove that, or ask the host's operator.";
+      "The host's load balancer offers another address than its loadBalancerIP, so it gets none. Remove that, or ask the host's operator.";
     warnings.push(warning("AddressNotAllowed", message));
   }
-  const served = given.filter(({ ports }) => balancer.hasAllPorts && !ports?.some(({ error }) => error));
+  const served = given.filter(
+    ({ ip, ports }) => balancer.hasAllPorts && (!asked || ip === asked) && !ports?.some(({ error }) => error),
+  );
   // Packets reach the tenant addressed to a node port.
   return { ingress: served.map(({ ip, hostname }) => ({ ip, hostname, ipMode: ip && "Proxy" })), warnings };
 }

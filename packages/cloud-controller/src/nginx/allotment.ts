@@ -4,9 +4,13 @@ import type { Notice } from "@nodeyard/kube";
 import { GROUP, type Labels, matchesSelector, type Node, NODE_POOL_LABEL, selectorOf } from "@nodeyard/types";
 import { type Balancer, type Port, warning } from "../balancers/balancer.ts";
 import { addressOf } from "../balancers/targets.ts";
+import { Budget, findServiceLimit } from "./limits.ts";
 import { isPlannedOn, type Listener, socketOf } from "./plan.ts";
 
 const ADDRESS_ANNOTATION = `${GROUP}/load-balancer-address`;
+
+/** No client has this address. */
+const NOBODY = ["0.0.0.0/32"];
 
 export interface Ground {
   /** The nodes that are to run proxies, by name, with their public addresses. */
@@ -55,6 +59,8 @@ export function allot(balancers: Balancer[], ground: Ground): Map<string, Allotm
     .map((balancer) => ({ balancer, only: findNodesWith(balancer.wantedAddress, ground) }));
   const owners: Owners = new Map();
   const previous = new Map(ground.previous.map((listener) => [`${listener.uid} ${socketOf(listener)}`, listener]));
+  const uids = new Set(balancers.map(({ uid }) => uid));
+  const budget = new Budget(ground.previous.filter(({ uid }) => uids.has(uid)));
   // A Service that has changed its loadBalancerIP must not displace one that has stayed.
   for (const hasMoved of [false, true]) {
     for (const applicant of applicants) {
@@ -64,7 +70,7 @@ export function allot(balancers: Balancer[], ground: Ground): Map<string, Allotm
       }
     }
   }
-  return new Map(applicants.map((applicant) => [applicant.balancer.key, allotTo(applicant, owners, ground)]));
+  return new Map(applicants.map((applicant) => [applicant.balancer.key, allotTo(applicant, owners, ground, budget)]));
 }
 
 function findNodesWith(wanted: string | undefined, { nodes }: Ground): string[] | undefined {
@@ -82,10 +88,13 @@ function take(owners: Owners, port: Port, applicant: Applicant): void {
     owners.set(socketOf(port), [...(owners.get(socketOf(port)) ?? []), applicant]);
 }
 
-function allotTo(applicant: Applicant, owners: Owners, ground: Ground): Allotment {
+function allotTo(applicant: Applicant, owners: Owners, ground: Ground, budget: Budget): Allotment {
   const { balancer, only } = applicant;
   if (only?.length === 0) return { listeners: [], isComplete: false, warnings: [refuseAddress(ground)] };
-  const { uid, ports, sourceRanges, isSticky } = balancer;
+  const { uid, sourceRanges, isSticky } = balancer;
+  const isHeld = (port: Port): boolean => findOwner(owners, port, applicant) === applicant;
+  const tooLarge = findServiceLimit(balancer, budget.usedBy(uid));
+  const ports = tooLarge ? balancer.ports.filter(isHeld) : balancer.ports;
   const nodes = only ?? [...ground.nodes.keys()];
   const warnings: Notice[] = [];
   const clash = (port: Port, holder: string): [] => {
@@ -113,12 +122,18 @@ function allotTo(applicant: Applicant, owners: Owners, ground: Ground): Allotmen
     return [{ uid, ...port, sourceRanges, isSticky, usesProxyProtocol, except, only }];
   });
   const hasNode = nodes.length === 0 || nodes.some((node) => possible.every((listener) => isPlannedOn(listener, node)));
-  const isComplete = balancer.hasAllPorts && possible.length === ports.length && hasNode;
+  const isPossible = !tooLarge && balancer.hasAllPorts && possible.length === ports.length && hasNode;
+  const refusal = tooLarge ?? (isPossible ? budget.reserve(balancer) : undefined);
+  const isComplete = isPossible && !refusal;
   if (isComplete) for (const port of ports) take(owners, port, applicant);
+  // It keeps the ports that it has. With ranges that do not fit they are closed, since the old ranges may admit too many.
+  const listeners = possible.filter(isHeld);
+  const closure = isComplete ? undefined : budget.reserve({ uid, ports: listeners, sourceRanges });
+  const limit = refusal ?? closure;
   return {
-    listeners: possible.filter((port) => findOwner(owners, port, applicant) === applicant),
+    listeners: closure ? listeners.map((listener) => ({ ...listener, sourceRanges: NOBODY })) : listeners,
     isComplete,
-    warnings,
+    warnings: limit ? [limit, ...warnings] : warnings,
   };
 }
 

@@ -22,8 +22,10 @@ import {
 import { LocalTargets } from "../balancers/local-targets.ts";
 import { requireTargets, type Route } from "../balancers/reachability.ts";
 import { addressOf, eligibleOf } from "../balancers/targets.ts";
-import { type Context, serviceKeyOf } from "../context.ts";
+import { checked, type Context, serviceKeyOf } from "../context.ts";
 import { allot, type Ground, isProxyNode, publicAddressOf } from "./allotment.ts";
+import { fitPlan } from "./limits.ts";
+import { closeNodePorts, routeBalancer } from "./node-ports.ts";
 import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
 import { ProxyReports } from "./proxies.ts";
 import { standingOf } from "./status.ts";
@@ -62,9 +64,16 @@ export class NginxBalancers implements BackEnd {
     });
   }
 
-  ensure(_: Service, { key, uid }: Balancer): Promise<Standing> {
+  async ensure(service: Service, balancer: Balancer): Promise<Standing> {
+    const { key, uid, isRestricted } = balancer;
+    const { tenant, config, events } = this.context;
     const entry = this.planned?.get(key);
-    return Promise.resolve(entry?.uid === uid ? entry.standing : { ingress: [], warnings: [], isWaiting: true });
+    const mustClose = isRestricted && !config.loadBalancer.nodePortsFirewalled;
+    const refusal = mustClose ? await closeNodePorts(tenant, events, service) : undefined;
+    if (refusal) return { ingress: [], warnings: [refusal] };
+    const routed = routeBalancer(balancer, config.loadBalancer.nodePortsFirewalled);
+    if (routed.ports.length < balancer.ports.length) return { ingress: [], warnings: routed.warnings };
+    return entry?.uid === uid ? entry.standing : { ingress: [], warnings: [], isWaiting: true };
   }
 
   remove({ metadata }: Service): Promise<boolean> {
@@ -81,7 +90,7 @@ export class NginxBalancers implements BackEnd {
       firstChange = Infinity;
       return this.replan(onChange);
     };
-    const controller = new Controller({ name: "plan", log, metrics, reconcile });
+    const controller = new Controller({ name: "plan", log, metrics, reconcile: checked(this.context, reconcile) });
     const soon = (isRelevant: unknown = true): [] => {
       if (!isRelevant) return [];
       lastChange = performance.now();
@@ -117,7 +126,7 @@ export class NginxBalancers implements BackEnd {
     const balancers = services
       .list()
       .filter((service) => this.isOurs(service))
-      .map(balancerOf);
+      .map((service) => routeBalancer(balancerOf(service), config.loadBalancer.nodePortsFirewalled));
     const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const [eligible, proxyNodes] = [
       eligibleOf(all),
@@ -127,24 +136,21 @@ export class NginxBalancers implements BackEnd {
 
     const targets = addressesOf(eligible);
     this.locals = new Map(
-      balancers.flatMap(({ key, isLocal }) => (isLocal ? [[key, this.locals.get(key) ?? new LocalTargets()]] : [])),
+      balancers.flatMap(({ key, isLocal, clusterIp }) =>
+        isLocal && !clusterIp ? [[key, this.locals.get(key) ?? new LocalTargets()]] : [],
+      ),
     );
     let afterMs = Infinity;
     const shared: Route = { targets, nodes: all, hasAddress: (node) => addressesOf([node]).length > 0 };
-    const localRoutes = new Map<string, Route>();
+    const ownRoutes = new Map<string, Route>();
+    for (const { key, clusterIp } of balancers) if (clusterIp) ownRoutes.set(key, { ...shared, targets: [clusterIp] });
     for (const [key, local] of this.locals) {
       const own = slices.lookUp("service", key);
       const chosen = local.choose(all, own);
-      localRoutes.set(key, { ...shared, targets: addressesOf(chosen.nodes), slices: own });
+      ownRoutes.set(key, { ...shared, targets: addressesOf(chosen.nodes), slices: own });
       afterMs = Math.min(afterMs, chosen.afterMs ?? Infinity);
     }
-    const listeners = [...allotments].flatMap(([key, allotment]) =>
-      allotment.listeners.map((listener) => ({ ...listener, targets: localRoutes.get(key)?.targets })),
-    );
-    const plan: Plan = {
-      targets,
-      listeners: listeners.sort((a, b) => a.port - b.port || a.protocol.localeCompare(b.protocol)),
-    };
+    const plan = fitPlan(allotments, targets, (key) => ownRoutes.get(key)?.targets);
     const data = { [PLAN_KEY]: JSON.stringify(plan) };
     if (!stored) await tenant.create(ConfigMaps, { metadata: this.ref, data });
     else if (!isDeepStrictEqual(stored.data, data)) await tenant.update(ConfigMaps, { ...stored, data });
@@ -158,7 +164,7 @@ export class NginxBalancers implements BackEnd {
     this.planned = new Map(
       balancers.map(({ key, uid, published }) => {
         const allotment = allotments.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
-        const standing = requireTargets(standingOf(allotment, proxies, published), localRoutes.get(key) ?? shared);
+        const standing = requireTargets(standingOf(allotment, proxies, published), ownRoutes.get(key) ?? shared);
         return [key, { uid, standing }];
       }),
     );

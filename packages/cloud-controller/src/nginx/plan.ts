@@ -10,6 +10,7 @@ const listener = z.object({
   uid: z.string(),
   protocol: z.enum(["TCP", "UDP"]),
   port,
+  /** The port of the targets: a node port, or that of a cluster IP. */
   nodePort: port,
   /** Default: the plan's. */
   targets: z.array(z.ipv4()).optional(),

@@ -9,7 +9,7 @@ import {
   type MachineClaim,
   NAME_ADDRESS_TYPES,
 } from "@nodeyard/types";
-import type { Context, Loop } from "../context.ts";
+import { checked, type Context, type Loop } from "../context.ts";
 import { normalised, Oid, parseRequest } from "./signing-request.ts";
 
 const NODE_PREFIX = "system:node:";
@@ -51,7 +51,12 @@ export function certificateApprover(context: Context): Loop {
       { subresource: "approval" },
     );
   };
-  const controller = new Controller({ name: "certificates", log, metrics, reconcile }).watch(requests);
+  const controller = new Controller({
+    name: "certificates",
+    log,
+    metrics,
+    reconcile: checked(context, reconcile),
+  }).watch(requests);
   if (claims)
     controller.watch(claims, ({ metadata }) =>
       requests.lookUp("requester", `${NODE_PREFIX}${metadata.name}`).map((request) => request.metadata.name),

@@ -24,7 +24,7 @@ function serverOf(
       ? targets.map((address) => `server ${address}:${nodePort} max_fails=2 fail_timeout=2s`)
       : ["server 127.0.0.1:1 down"]),
   ];
-  const allowed = sourceRanges.filter((range) => isIPv4(range.split("/")[0] ?? "")).map((range) => `allow ${range}`);
+  const allowed = sourceRanges.flatMap(buildAllowRule);
   const server = [
     // With reuseport, the datagrams of one client stay with one worker, and so with one target.
     ...(protocol === "UDP"
@@ -39,6 +39,13 @@ function serverOf(
   const block = (header: string, lines: string[]): string =>
     `  ${header} {\n${lines.map((line) => `    ${line};\n`).join("")}  }\n`;
   return block(`upstream ${name}`, upstream) + block("server", server);
+}
+
+/** NGINX cannot parse 255.255.255.255, and would refuse its whole configuration. No client has that address. */
+function buildAllowRule(range: string): string[] {
+  const [address = "", length] = range.split("/");
+  if (address !== "255.255.255.255") return isIPv4(address) ? [`allow ${range}`] : [];
+  return Number(length) < 32 ? [`allow 255.255.255.254/${length}`] : [];
 }
 
 /** The socket `version` answers with `version`, which shows when a reload has taken effect. */

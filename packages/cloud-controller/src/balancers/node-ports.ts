@@ -1,0 +1,12 @@
+import type { Patch } from "@nodeyard/kube";
+import type { Service } from "@nodeyard/types";
+
+export function hasNodePorts({ spec }: Service): boolean {
+  return spec?.ports?.some(({ nodePort }) => nodePort) ?? false;
+}
+
+/** Switching the allocation off frees no port that a Service has. */
+export function buildClosingPatch({ metadata: { resourceVersion }, spec }: Service): Patch<Service> {
+  const ports = spec?.ports?.map((port) => ({ ...port, nodePort: undefined }));
+  return { metadata: { resourceVersion }, spec: { allocateLoadBalancerNodePorts: false, ports } };
+}

@@ -1,0 +1,35 @@
+// Which install serves a tenant. It says so on the one Service that every cluster has, and that it may already patch.
+import { digestOf, GROUP, type Service } from "@nodeyard/types";
+import type { Config } from "../config.ts";
+
+export const MARKED_SERVICE = { namespace: "default", name: "kubernetes" };
+const PREFIX = `${GROUP}/owner-of-`;
+
+/** One for each job, because one install may serve a tenant's Nodes, and others each a class of its Services. */
+export function listMarkKeys({ claimNamespace, loadBalancer }: Config): string[] {
+  const suffix = loadBalancer.class ? `-${digestOf(loadBalancer.class)}` : "";
+  return [
+    ...(loadBalancer.backEnd === "none" ? [] : [`${PREFIX}load-balancers${suffix}`]),
+    ...(claimNamespace ? [`${PREFIX}nodes`] : []),
+  ];
+}
+
+/** Who else has one of these jobs, and how to take it over. */
+export function findOtherOwner({ metadata }: Service, keys: string[], identity: string): string | undefined {
+  const taken = keys.filter((key) => (metadata.annotations?.[key] ?? identity) !== identity);
+  if (taken.length === 0) return undefined;
+  const owner = JSON.stringify(metadata.annotations?.[taken[0] ?? ""]?.slice(0, 200));
+  const command = `kubectl annotate service kubernetes --namespace default ${taken.map((key) => `${key}-`).join(" ")}`;
+  return `This cluster is served by the cloud-controller ${owner}, and this is "${identity}". Check the kubeconfig and tenant.name. To take over, uninstall the other, and run in the tenant: ${command}`;
+}
+
+/** The annotations to patch, so that this install has these jobs and no other. */
+export function diffMarks({ metadata }: Service, keys: string[], identity: string): Record<string, string | null> {
+  const held = Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
+    key.startsWith(PREFIX) && value === identity ? key : [],
+  );
+  return Object.fromEntries([
+    ...held.filter((key) => !keys.includes(key)).map((key) => [key, null] as const),
+    ...keys.filter((key) => !held.includes(key)).map((key) => [key, identity] as const),
+  ]);
+}

@@ -1,0 +1,165 @@
+// An install serves one cluster, and a cluster's Services and Nodes have one install. Each side records the other.
+import { isDeepStrictEqual } from "node:util";
+import { type Client, clusterIdOf, reservationsIn } from "@nodeyard/kube";
+import { firstFew, type Install, tenantOf } from "@nodeyard/service";
+import { type ConfigMap, ConfigMaps, Namespaces, type ObjectRef, refOf, type Service, Services } from "@nodeyard/types";
+import type { Config } from "../config.ts";
+import { MIRROR_LABEL, MirrorAnnotation } from "../mirror/objects.ts";
+import { diffMarks, findOtherOwner, listMarkKeys, MARKED_SERVICE } from "./marks.ts";
+
+/** What the host records of an install that serves another cluster. */
+interface Binding {
+  /** Tells it from an install of the same name on another host. Recorded, so that it survives a restore with new UIDs. */
+  id?: string;
+  cluster?: string;
+  /** The settings by which its mirrors are found. */
+  mirrors?: string;
+}
+
+export class Ownership {
+  private readonly host: Client;
+  private readonly tenant: Client;
+  private readonly tenantName: string;
+  private readonly mirrorNamespace?: string;
+  private readonly ref: Required<ObjectRef>;
+  /** It is installed in the cluster that it serves, so it cannot have the wrong one. */
+  private readonly isInTenant: boolean;
+  private readonly keys: string[];
+
+  constructor(
+    { host, tenant, flags }: Install,
+    private readonly config: Config,
+  ) {
+    const { backEnd, host: mirroring } = config.loadBalancer;
+    [this.host, this.tenant] = [host, tenant];
+    this.tenantName = tenantOf(config.tenant, flags.namespace).name;
+    this.mirrorNamespace = backEnd === "host" ? (mirroring.namespace ?? flags.namespace) : undefined;
+    this.ref = { namespace: flags.namespace, name: `cloud-controller-${this.tenantName}-tenant` };
+    this.isInTenant = !flags.tenantKubeconfig;
+    this.keys = listMarkKeys(config);
+  }
+
+  /** Marks the cluster and records it, or writes nothing and returns the reason with the fix. */
+  async acquire(cluster: string): Promise<{ identity: string } | { obstacle: string }> {
+    const { stored, binding, identity, marked } = await this.read();
+    const obstacle =
+      (await this.findOtherCluster(cluster, binding)) ??
+      findOtherOwner(marked, this.keys, identity) ??
+      (await this.findOldSettings(binding)) ??
+      (await this.findOldName(cluster));
+    if (obstacle) return { obstacle };
+    await this.mark(marked, this.keys, identity);
+    await this.record(stored, { id: binding.id, cluster, mirrors: this.describeMirrors() });
+    return { identity };
+  }
+
+  /** `missing` after a restore of the tenant, a takeover that has begun, or the uninstall hook. */
+  checkMarks(marked: Service, identity: string): "held" | "missing" | "taken" {
+    if (findOtherOwner(marked, this.keys, identity)) return "taken";
+    return Object.keys(diffMarks(marked, this.keys, identity)).length > 0 ? "missing" : "held";
+  }
+
+  /** Whether the kubeconfig leads to a cluster that this install does not serve. */
+  async isForeign(cluster: string): Promise<boolean> {
+    const { binding, identity, marked } = await this.read();
+    return !!((await this.findOtherCluster(cluster, binding)) ?? findOtherOwner(marked, this.keys, identity));
+  }
+
+  /** So that a later install needs no takeover. */
+  async release(): Promise<void> {
+    const stored = this.isInTenant ? undefined : await this.host.get(ConfigMaps, this.ref);
+    if (stored) await this.record(stored, { id: stored.data?.id });
+    const { identity, marked } = await this.read();
+    await this.mark(marked, [], identity);
+  }
+
+  /** Its own mirrors, or with `!=` those of the other installs that share their namespace. */
+  async listMirrors(operator: "=" | "!=" = "="): Promise<Service[]> {
+    const labelSelector = `${MIRROR_LABEL},${MIRROR_LABEL}${operator}${this.tenantName}`;
+    return this.mirrorNamespace ? this.host.list(Services, { namespace: this.mirrorNamespace, labelSelector }) : [];
+  }
+
+  describeDeletion(tenantName = this.tenantName): string {
+    return `kubectl delete services --namespace ${this.mirrorNamespace} --selector ${MIRROR_LABEL}=${tenantName}`;
+  }
+
+  /** Mirrors that were made for these Services under another tenant.name. Nothing would update or delete them. */
+  async findOldName(cluster: string): Promise<string | undefined> {
+    for (const { metadata } of await this.listMirrors("!=")) {
+      const { annotations = {}, labels = {} } = metadata;
+      const [key, name] = [annotations[MirrorAnnotation.service], labels[MIRROR_LABEL]];
+      if (!key || annotations[MirrorAnnotation.cluster] !== cluster) continue;
+      const service = await this.tenant.get(Services, refOf(key));
+      if (!service || service.spec?.loadBalancerClass === this.config.loadBalancer.class)
+        return `This cluster's Services have mirrors under the tenant.name "${name}". Set that name again. Or give up their addresses, on the host: ${this.describeDeletion(name)}`;
+    }
+    return undefined;
+  }
+
+  private async read(): Promise<{ stored?: ConfigMap; binding: Binding; identity: string; marked: Service }> {
+    const { namespace } = this.ref;
+    const marked = await this.tenant.get(Services, MARKED_SERVICE);
+    if (!marked) throw new Error("the tenant has no Service default/kubernetes");
+    if (this.isInTenant) return { binding: {}, identity: `${namespace} in this cluster`, marked };
+    const stored = await this.host.get(ConfigMaps, this.ref);
+    const id = stored?.data?.id ?? (await this.host.get(Namespaces, { name: namespace }))?.metadata.uid?.slice(0, 8);
+    if (!id) throw new Error(`the host has no namespace ${namespace}`);
+    const identity = `${namespace}/cloud-controller-${this.tenantName} on host ${id}`;
+    return { stored, binding: { ...stored?.data, id }, identity, marked };
+  }
+
+  /** The mirrors say which cluster it was, also without the record. */
+  private async findOtherCluster(cluster: string, binding: Binding): Promise<string | undefined> {
+    const hasOthers = (await this.listMirrors()).some(
+      ({ metadata }) => metadata.annotations?.[MirrorAnnotation.cluster] !== cluster,
+    );
+    const steps = [
+      ...(hasOthers ? [this.describeDeletion()] : []),
+      ...((binding.cluster ?? cluster) === cluster
+        ? []
+        : [`kubectl delete configmap ${this.ref.name} --namespace ${this.ref.namespace}`]),
+    ];
+    if (steps.length === 0) return undefined;
+    return `The kubeconfig leads to another cluster than the one that this cloud-controller serves. Fix the kubeconfig. If the tenant was made again, run on the host: ${steps.join("; ")}`;
+  }
+
+  /** The ledger still lists the mirrors that these settings no longer reach. */
+  private async findOldSettings({ mirrors }: Binding): Promise<string | undefined> {
+    if (!mirrors || mirrors === this.describeMirrors()) return undefined;
+    const ref = { ...this.ref, name: `cloud-controller-${this.tenantName}-ledger` };
+    const names = [...reservationsIn(await this.host.get(ConfigMaps, ref)).values()].map(({ note }) => String(note));
+    if (names.length === 0) return undefined;
+    return `${firstFew(names)} still have mirrors, which were made with ${mirrors}. Set that again, and delete those Services before you change it.`;
+  }
+
+  private describeMirrors(): string | undefined {
+    const { class: ownClass = "" } = this.config.loadBalancer;
+    const namespace = this.mirrorNamespace;
+    return namespace && `loadBalancer: {backEnd: host, class: "${ownClass}", host: {namespace: ${namespace}}}`;
+  }
+
+  private async mark(marked: Service, keys: string[], identity: string): Promise<void> {
+    const annotations = diffMarks(marked, keys, identity);
+    if (Object.keys(annotations).length === 0) return;
+    const { resourceVersion } = marked.metadata;
+    await this.tenant.patch(Services, MARKED_SERVICE, { metadata: { resourceVersion, annotations } });
+  }
+
+  private async record(stored: ConfigMap | undefined, binding: Binding): Promise<void> {
+    const data = JSON.parse(JSON.stringify(binding)) as Record<string, string>;
+    if (this.isInTenant || isDeepStrictEqual(stored?.data, data)) return;
+    if (stored) await this.host.update(ConfigMaps, { ...stored, data });
+    else await this.host.create(ConfigMaps, { metadata: this.ref, data });
+  }
+}
+
+/** Rejects unless the client still leads to that cluster. It asks only after the credentials have changed. */
+export function pinCluster(client: Client, cluster: string): () => Promise<void> {
+  let checked: unknown;
+  return async () => {
+    const route = await client.route();
+    if (route === checked) return;
+    if ((await clusterIdOf(client)) !== cluster) throw new Error("the kubeconfig leads to another cluster");
+    checked = route;
+  };
+}

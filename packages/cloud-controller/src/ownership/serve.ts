@@ -1,0 +1,73 @@
+import { clusterIdOf, follow, isConflict, pause, runTogether, whenAborted } from "@nodeyard/kube";
+import type { Service as Process } from "@nodeyard/service";
+import { messageOf, type Service } from "@nodeyard/types";
+import type { Ownership } from "./ownership.ts";
+
+const CHECK_MS = 2000;
+/** Long enough for a takeover, and for an uninstall to stop this process after its hook has removed the marks. */
+const MARK_AGAIN_MS = 60_000;
+
+export interface Work {
+  run(signal: AbortSignal): Promise<void>;
+  /** The marked Service, from the cache. */
+  readMarked(): Service | undefined;
+}
+
+/**
+ * Runs new work each time that this install owns the cluster. Every replica does this before it asks for the Lease, so one
+ * with a wrong kubeconfig cannot keep the others from leading.
+ */
+export async function serveWhileOwner(
+  process: Process,
+  ownership: Ownership,
+  startWork: (cluster: string) => Work,
+  signal: AbortSignal,
+): Promise<void> {
+  const { tenant, log } = process;
+  let logged: string | undefined;
+  const acquire = async (): Promise<{ cluster: string; identity: string } | undefined> => {
+    try {
+      const cluster = await clusterIdOf(tenant);
+      const result = await ownership.acquire(cluster);
+      const reason = "obstacle" in result ? result.obstacle : undefined;
+      if (reason && reason !== logged) log.error({ reason }, "not serving this cluster");
+      logged = reason;
+      return "identity" in result ? { cluster, ...result } : undefined;
+    } catch (error) {
+      log[isConflict(error) ? "debug" : "warn"]({ error: messageOf(error) }, "cannot check who owns this cluster");
+      return undefined;
+    }
+  };
+
+  const waitForOwnership = async (): ReturnType<typeof acquire> => {
+    for (; !signal.aborted; await pause(CHECK_MS, signal)) {
+      const owned = await acquire();
+      if (owned) return owned;
+    }
+    return undefined;
+  };
+
+  // A tenant that does not answer must not hold up a shutdown.
+  while (!signal.aborted) {
+    const owned = await Promise.race([waitForOwnership(), whenAborted(signal)]);
+    if (!owned) return;
+    const work = startWork(owned.cluster);
+    const stop = new AbortController();
+    const watch = async (until: AbortSignal): Promise<void> => {
+      for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
+        // An outage changes nothing.
+        const cluster = await clusterIdOf(tenant).catch(() => owned.cluster);
+        const marked = work.readMarked();
+        const state = marked ? ownership.checkMarks(marked, owned.identity) : "held";
+        if (state === "held") heldAt = performance.now();
+        const isOverdue = performance.now() - heldAt > MARK_AGAIN_MS;
+        if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();
+      }
+    };
+    const release = follow(stop, signal);
+    await runTogether(stop.signal, [
+      (until) => work.run(until),
+      (until) => Promise.race([watch(until), whenAborted(until)]),
+    ]).finally(release);
+  }
+}
