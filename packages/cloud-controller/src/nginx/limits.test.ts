@@ -83,6 +83,11 @@ it("takes targets only from the Service that has too many", () => {
   expect(result.said("wide")).toContain("LimitReached: Its traffic goes to only 10 of the nodes");
 });
 
+it("gives a sticky Service no more targets than a Local one", () => {
+  const { listeners } = plan([service("sticky", 1000, 200, 0, { sessionAffinity: "ClientIP" })]);
+  expect(listeners[0]?.targets).toHaveLength(10);
+});
+
 it("fits every limit at once into a ConfigMap", () => {
   const balancers = filling(5);
   const result = plan(balancers, { own: Object.fromEntries(balancers.map(({ key }) => [key, addresses(5000)])) });

@@ -69,7 +69,11 @@ export function fitPlan(
 ): Plan {
   const entries = [...allotments]
     .filter(([, { listeners }]) => listeners.length > 0)
-    .map(([key, allotment]) => ({ allotment, ports: allotment.listeners.length, own: findOwnTargets(key) }));
+    .map(([key, allotment]) => {
+      // NGINX keeps 160 hash points for each target of a sticky port, so those count against the lower limit.
+      const own = findOwnTargets(key) ?? (allotment.listeners[0]?.isSticky ? sharedTargets : undefined);
+      return { allotment, ports: allotment.listeners.length, own };
+    });
   const countOwn = (max: number): number =>
     entries.reduce((sum, { ports, own = [] }) => sum + ports * Math.min(own.length, capFor(ports, max)), 0);
   let max = MAX_TARGETS.perService;

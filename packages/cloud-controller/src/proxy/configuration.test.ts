@@ -18,6 +18,16 @@ it("closes a port to everyone when all its source ranges are IPv6", () => {
   expect([text.includes("deny all;"), text.includes("allow")]).toEqual([true, false]);
 });
 
+it("writes only source ranges that NGINX takes without a warning", () => {
+  const sourceRanges = ["10.1.2.3/8", "10.1.255.3/20", "10.1.2.3/32", "255.255.255.255/31", "255.255.255.255/32"];
+  expect(serversOf([{ ...listener, sourceRanges }], []).match(/(?<=allow ).*(?=;)/g)).toEqual([
+    "10.0.0.0/8",
+    "10.1.240.0/20",
+    "10.1.2.3/32",
+    "255.255.255.254/31",
+  ]);
+});
+
 it("sends a Local Service with no pod nowhere, and not to every node", () => {
   expect(serversOf([{ ...listener, targets: [] }], ["10.0.0.1"])).not.toContain("10.0.0.1");
 });

@@ -41,11 +41,18 @@ function serverOf(
   return block(`upstream ${name}`, upstream) + block("server", server);
 }
 
-/** NGINX cannot parse 255.255.255.255, and would refuse its whole configuration. No client has that address. */
+/**
+ * With the host bits cleared, because NGINX warns of each such range, and thousands of warnings fail its check. It cannot
+ * parse 255.255.255.255 at all, and no client has that address.
+ */
 function buildAllowRule(range: string): string[] {
   const [address = "", length] = range.split("/");
-  if (address !== "255.255.255.255") return isIPv4(address) ? [`allow ${range}`] : [];
-  return Number(length) < 32 ? [`allow 255.255.255.254/${length}`] : [];
+  if (!isIPv4(address)) return [];
+  const bits = Number(length);
+  const maskOctet = (octet: string, index: number): number =>
+    Number(octet) & (0xff00 >> Math.min(8, Math.max(0, bits - 8 * index)));
+  const network = address.split(".").map(maskOctet).join(".");
+  return network === "255.255.255.255" ? [] : [`allow ${network}/${bits}`];
 }
 
 /** The socket `version` answers with `version`, which shows when a reload has taken effect. */
