@@ -207,6 +207,8 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       metadata,
       spec: { type: "LoadBalancer", loadBalancerIP: SHELL, ports: [{ name: MARK, port: 81 }] },
     });
+    await expect.poll(eventsIn(one), POLL).toContain("Its loadBalancerIP is not one that this cluster may ask for");
+    await one.client.patch(Services, metadata, { spec: { loadBalancerIP: null } });
     const plan = async () =>
       JSON.stringify(
         (await host.client.get(ConfigMaps, { namespace: "cloud", name: "cloud-controller-cloud-plan" }))?.data,

@@ -38,8 +38,8 @@ export function wireController(service: Service, config: Config): void {
     };
   };
   service.start((signal) => serveWhileOwner(service, new Ownership(service, config), startWork, signal));
-  service.readyWhen("the ownership of its tenant, which the log explains", () => current !== undefined);
-  service.readyWhen("its caches", () => !current?.caching.waitingFor().length);
+  service.readyWhen("the cache of its tenant's objects", () => current?.caching.waitingFor().length === 0);
+  service.readyWhen("the ownership of its tenant (see the log)", () => current !== undefined);
 }
 
 function runControllers(context: Context, signal: AbortSignal): Promise<void> {

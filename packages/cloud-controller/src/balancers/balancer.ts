@@ -72,10 +72,7 @@ export function wantsBalancer({ metadata, spec }: Service, ownClass: string | un
 
 export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
   const { annotations = {}, uid = "", creationTimestamp: createdAt = "" } = metadata;
-  const written = spec.loadBalancerSourceRanges?.length
-    ? spec.loadBalancerSourceRanges
-    : (annotations[SOURCE_RANGES]?.split(",") ?? []);
-  const sourceRanges = written.map((range) => range.trim()).filter(Boolean);
+  const sourceRanges = readSourceRanges(spec, annotations);
   const { ports, warnings } = portsOf(spec);
   const obstacle = findObstacle(spec, sourceRanges);
   return {
@@ -96,6 +93,11 @@ export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
       ? [warning("SyncLoadBalancerFailed", obstacle)]
       : [...warnings, ...findUnsupported(spec, annotations)],
   };
+}
+
+function readSourceRanges({ loadBalancerSourceRanges: ranges }: Spec, annotations: Record<string, string>): string[] {
+  const written = ranges?.length ? ranges : (annotations[SOURCE_RANGES]?.split(",") ?? []);
+  return written.map((range) => range.trim()).filter(Boolean);
 }
 
 /** None of its ports is served. */

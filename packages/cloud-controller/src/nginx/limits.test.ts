@@ -11,7 +11,12 @@ const addresses = (count: number) =>
   Array.from({ length: count }, (_, index) => `172.${100 + Math.floor(index / 150)}.200.${100 + (index % 150)}`);
 
 /** The earlier its name is in the alphabet, the older it counts. */
-const service = (name: string, first: number, count = 1, ranges = 0, spec: Service["spec"] = {}) =>
+const service = (
+  name: string,
+  first: number,
+  count = 1,
+  { ranges = 0, ...spec }: Service["spec"] & { ranges?: number } = {},
+) =>
   balancerOf({
     metadata: { name, uid: name.padEnd(36, "0") },
     spec: {
@@ -36,14 +41,15 @@ function plan(
   };
 }
 
-const filling = (ranges = 0) => Array.from({ length: 10 }, (_, n) => service(`m${n}`, 10_000 + 200 * n, 200, ranges));
+const filling = (ranges = 0) =>
+  Array.from({ length: 10 }, (_, n) => service(`m${n}`, 10_000 + 200 * n, 200, { ranges }));
 
 it.each([
   [201, 0, "A Service may have 200 ports, and this one asks for 201"],
   [20_000, 0, "A Service may have 200 ports"],
   [100, 1000, "A Service may have 2000 source ranges"],
 ])("refuses only a Service with %i ports and %i source ranges", (ports, ranges, message) => {
-  const result = plan([service("huge", 1000, ports, ranges), service("web", 1000)]);
+  const result = plan([service("huge", 1000, ports, { ranges }), service("web", 1000)]);
   expect([result.refused, result.listeners.length]).toEqual([["huge"], 1]);
   expect(result.said("huge")).toContain(`LimitReached: ${message}`);
 });
@@ -61,9 +67,12 @@ it("counts nothing for a Service that is pending", () => {
 });
 
 it("keeps the ports of a Service that grows too large, and closes them if its ranges do not fit", () => {
-  const previous = plan([service("web", 80, 1, 2)]).listeners;
-  expect(plan([service("web", 80, 300, 2)], { previous })).toMatchObject({ refused: ["web"], listeners: previous });
-  expect(plan([service("web", 80, 1, 3000), service("a", 80)], { previous })).toMatchObject({
+  const previous = plan([service("web", 80, 1, { ranges: 2 })]).listeners;
+  expect(plan([service("web", 80, 300, { ranges: 2 })], { previous })).toMatchObject({
+    refused: ["web"],
+    listeners: previous,
+  });
+  expect(plan([service("web", 80, 1, { ranges: 3000 }), service("a", 80)], { previous })).toMatchObject({
     refused: ["a", "web"],
     listeners: [{ uid: previous[0]!.uid, sourceRanges: ["0.0.0.0/32"] }],
   });
@@ -84,7 +93,7 @@ it("takes targets only from the Service that has too many", () => {
 });
 
 it("gives a sticky Service no more targets than a Local one", () => {
-  const { listeners } = plan([service("sticky", 1000, 200, 0, { sessionAffinity: "ClientIP" })]);
+  const { listeners } = plan([service("sticky", 1000, 200, { sessionAffinity: "ClientIP" })]);
   expect(listeners[0]?.targets).toHaveLength(10);
 });
 
@@ -98,7 +107,7 @@ it("fits every limit at once into a ConfigMap", () => {
 it("leaves out the largest Service if node names fill the plan", () => {
   const names = Array.from({ length: 100 }, (_, index) => `${index}`.padEnd(63, "n"));
   const nodes = new Map(names.map((name) => [name, "192.0.2.1"]));
-  const pinned = service("pinned", 1000, 200, 0, { loadBalancerIP: "192.0.2.1" });
+  const pinned = service("pinned", 1000, 200, { loadBalancerIP: "192.0.2.1" });
   const result = plan([pinned, service("web", 80)], { nodes });
   expect([result.refused, result.listeners.length]).toEqual([["pinned"], 1]);
 });
@@ -110,6 +119,6 @@ it.each<[string, Service["spec"], boolean, number | undefined]>([
   ["no node port", { ports: [{ port: 80 }] }, false, 80],
   ["no usable cluster IP", { ports: [{ port: 80 }], internalTrafficPolicy: "Local" }, false, undefined],
 ])("chooses between node port and cluster IP for a Service with %s", (_, spec, isFirewalled, port) => {
-  const routed = routeBalancer(service("web", 80, 1, 0, { clusterIPs: ["10.96.0.9"], ...spec }), isFirewalled);
+  const routed = routeBalancer(service("web", 80, 1, { clusterIPs: ["10.96.0.9"], ...spec }), isFirewalled);
   expect([routed.ports[0]?.nodePort, routed.clusterIp]).toEqual([port, port === 80 ? "10.96.0.9" : undefined]);
 });
