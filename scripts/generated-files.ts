@@ -1,6 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { CURRENT_VCLUSTER_KEYS, LEGACY_VCLUSTER_KEYS, textPathsOf } from "@nodeyard/service";
+import {
+  CURRENT_VCLUSTER_KEYS,
+  LEGACY_VCLUSTER_KEYS,
+  POD_ALIASES,
+  REFUSED_HELM_KEYS,
+  textPathsOf,
+} from "@nodeyard/service";
 import { customResourceDefinition, RIGHTS } from "@nodeyard/types";
 import { stringify } from "yaml";
 import * as z from "zod";
@@ -24,6 +30,7 @@ function keysTemplates(): string {
     textPathsOf(schema).flatMap(({ steps, takesNumbers }) => (takesNumbers ? [steps] : [])),
   ]);
   lists.push(["vclusterKeys.current", CURRENT_VCLUSTER_KEYS], ["vclusterKeys.legacy", LEGACY_VCLUSTER_KEYS]);
+  lists.push(["podAliases", Object.entries(POD_ALIASES)], ["refusedKeys", Object.entries(REFUSED_HELM_KEYS)]);
   const templates = lists.map(
     ([name, list]) =>
       `{{- define "nodeyard.${name}" -}}\n[\n${list.map((item) => JSON.stringify(item)).join(",\n")}\n]\n{{- end }}\n`,
@@ -48,7 +55,8 @@ function wantedFiles(): Map<string, string> {
   ]);
   for (const [chart, { schema: values, definitions }] of Object.entries(CHARTS)) {
     const schema = { $comment: NOTICE, ...z.toJSONSchema(values, { target: "draft-7", io: "input" }) };
-    for (const key of ["sync", "syncer", "nodeSelector", "tolerations"]) allowNull(schema.properties?.[key]);
+    for (const key of ["sync", "syncer", "nodeSelector", "tolerations", ...Object.keys(POD_ALIASES)])
+      allowNull(schema.properties?.[key]);
     files.set(`charts/${chart}/values.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);
     for (const definition of definitions.map(customResourceDefinition)) {
       const text = stringify(definition, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });

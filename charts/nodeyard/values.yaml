@@ -15,7 +15,7 @@ providers: {}
 dashboard: false
 
 global:
-  # For every service of this release: image, tenant, claimNamespace, pod, metrics, networkPolicy and hooks.
+  # For every service of this release: image, tenant, claimNamespace, pod, podLabels, metrics, hooks and so on.
   nodeyard:
     image:
       # No image is published. Set this to where you pushed yours.

@@ -73,6 +73,19 @@ describe("validate", () => {
     ]);
   });
 
+  it("leaves Helm's usual keys to vCluster only in a vcluster.yaml", async () => {
+    expect((await validate("k3sToken: x\npodLabels: {a: b}")).out).toContain("Left to vCluster: k3sToken, podLabels.");
+    expect((await validate("mode: all\npodLabels: {a: b}")).out).toBe("f.yaml: ok: values for node-syncer\n");
+    expect((await validate("mode: all\nfullnameOverride: a")).out).toContain(
+      "f.yaml:2: fullnameOverride: has no effect",
+    );
+  });
+
+  it("lists the first of 8,000 problems, and counts the rest", async () => {
+    const { out } = await validate(Array.from({ length: 8000 }, (_, index) => `k${index}: v`).join("\n"));
+    expect(out).toMatch(/^(f.yaml:\d+: k\d+: .*\n){50}f.yaml: ... and 7950 more.\n$/);
+  });
+
   it("names each unquoted value that Helm or kubectl would change, and no count", async () => {
     const documents = [
       "mode: selector\nnodeSelector: {a: 1.10, b: 1_000, c: yes, d: Off, e: true, f: '1.10', g: 1.2.3}\nreplicas: 3",

@@ -9,7 +9,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "nodeyard.metadata" $own | nindent 2 }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "plan" "namespace" .Release.Namespace "rules" (include "cloud.proxyRules" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "plan" "account" $own.name "namespace" .Release.Namespace "rules" (include "cloud.proxyRules" .)) $own) }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -18,11 +18,9 @@ spec:
   selector:
     matchLabels: {{ toJson $labels }}
   template:
-    metadata:
-      labels: {{ toJson $labels }}
-      annotations:
-        # Only what the proxies read, because a restart closes their connections.
-        checksum/values: {{ pick $nginx "workers" "program" "streamModule" | toJson | sha256sum | quote }}
+    {{- /* Only what the proxies read, because a restart closes their connections. */}}
+    {{- $checksum := pick $nginx "workers" "program" "streamModule" | toJson | sha256sum }}
+    metadata: {{- include "nodeyard.podMetadata" (dict "root" . "labels" $labels "annotations" (dict "checksum/values" $checksum)) | nindent 6 }}
     spec:
       serviceAccountName: {{ $own.name }}
       hostNetwork: true

@@ -13,7 +13,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "nodeyard.metadata" $account | nindent 2 }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "crds" "rules" (toYaml (list $rule))) $account) }}
+{{ include "nodeyard.grant" (merge (dict "role" "crds" "account" $name "rules" (toYaml (list $rule))) $account) }}
 ---
 {{ include "nodeyard.hookJob" (dict "root" .root "name" $name "account" $name "command" "upgrade-crds" "retries" 2 "annotations" $when) }}
 {{- end }}
@@ -24,7 +24,7 @@ metadata: {{- include "nodeyard.metadata" $account | nindent 2 }}
 {{- if and .uninstallWeight (dig "guardUninstall" true .root.Values.hooks) }}
 {{- $name := include "nodeyard.shortName" (printf "%s-uninstall" .name) }}
 {{- $when := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-weight" (toString .uninstallWeight) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{ include "nodeyard.hookJob" (dict "root" .root "name" $name "account" .name "command" "before-uninstall" "retries" 0 "annotations" $when "workload" .) }}
+{{ include "nodeyard.hookJob" (dict "root" .root "name" $name "command" "before-uninstall" "retries" 0 "annotations" $when "workload" .) }}
 {{- end }}
 {{- end }}
 
@@ -36,12 +36,16 @@ spec:
   backoffLimit: {{ .retries }}
   activeDeadlineSeconds: 240
   template:
-    metadata:
-      # Not the service's own, by which Services and budgets select.
-      labels: { app.kubernetes.io/name: nodeyard-hook, app.kubernetes.io/part-of: nodeyard }
+    {{- /* Not the service's own, by which Services and budgets select. */}}
+    {{- $labels := dict "app.kubernetes.io/name" "nodeyard-hook" "app.kubernetes.io/part-of" "nodeyard" }}
+    metadata: {{- include "nodeyard.podMetadata" (dict "root" .root "labels" $labels) | nindent 6 }}
     spec:
       restartPolicy: Never
+      {{- with .workload }}
+      {{- include "nodeyard.podAccount" . | nindent 6 }}
+      {{- else }}
       serviceAccountName: {{ .account }}
+      {{- end }}
       {{- include "nodeyard.podSettings" .root | nindent 6 }}
       containers:
         - name: {{ .command }}

@@ -15,19 +15,18 @@
 ["tolerations","[]","value"],
 ["allowedTolerations","[]","value"],
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"]
 ]
 {{- end }}
 
 {{- define "nodeyard.textPaths.node-syncer" -}}
 [
-["sync","nodes","nodeSelector","matchLabels","*"],
-["sync","nodes","nodeSelector","matchExpressions","[]","values","[]"],
-["sync","nodes","nodeSelector","*"],
-["sync","fromHost","nodes","selector","labels","matchLabels","*"],
-["sync","fromHost","nodes","selector","labels","matchExpressions","[]","values","[]"],
-["sync","fromHost","nodes","selector","labels","*"],
-["sync","toHost","pods","enforceTolerations","[]","value"],
 ["nodeSelector","matchLabels","*"],
 ["nodeSelector","matchExpressions","[]","values","[]"],
 ["nodeSelector","*"],
@@ -35,13 +34,34 @@
 ["podMapping","selector","matchLabels","*"],
 ["podMapping","selector","matchExpressions","[]","values","[]"],
 ["podMapping","selector","*"],
+["sync","nodes","nodeSelector","matchLabels","*"],
+["sync","nodes","nodeSelector","matchExpressions","[]","values","[]"],
+["sync","nodes","nodeSelector","*"],
+["sync","fromHost","nodes","selector","labels","matchLabels","*"],
+["sync","fromHost","nodes","selector","labels","matchExpressions","[]","values","[]"],
+["sync","fromHost","nodes","selector","labels","*"],
+["sync","toHost","pods","enforceTolerations","[]","value"],
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"]
 ]
 {{- end }}
 
 {{- define "nodeyard.textPaths.karpenter-shim" -}}
 [
+["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
+["metrics","labels","*"],
 ["privateNodes","autoNodes","properties","*"],
 ["privateNodes","autoNodes","static","[]","requirements","[]","value"],
 ["privateNodes","autoNodes","static","[]","requirements","[]","values","[]"],
@@ -79,15 +99,19 @@
 ["privateNodes","joinNode","containerd","registry","auth","*","username"],
 ["privateNodes","joinNode","containerd","registry","auth","*","password"],
 ["privateNodes","joinNode","nodeRegistration","kubeletExtraArgs","[]","value"],
-["privateNodes","joinNode","nodeRegistration","taints","[]","value"],
-["image","tag"],
-["metrics","labels","*"]
+["privateNodes","joinNode","nodeRegistration","taints","[]","value"]
 ]
 {{- end }}
 
 {{- define "nodeyard.textPaths.vm-provider" -}}
 [
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"]
 ]
 {{- end }}
@@ -95,6 +119,12 @@
 {{- define "nodeyard.textPaths.tofu-provider" -}}
 [
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"],
 ["runs","serviceAccountAnnotations","*"],
 ["runs","podLabels","*"],
@@ -105,6 +135,12 @@
 {{- define "nodeyard.textPaths.metal-provider" -}}
 [
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"]
 ]
 {{- end }}
@@ -112,6 +148,12 @@
 {{- define "nodeyard.textPaths.cloud-controller" -}}
 [
 ["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
 ["metrics","labels","*"],
 ["loadBalancer","nginx","nodeSelector","*"]
 ]
@@ -120,6 +162,12 @@
 {{- define "nodeyard.textPaths.nodeyard" -}}
 [
 ["global","nodeyard","image","tag"],
+["global","nodeyard","pod","labels","*"],
+["global","nodeyard","pod","annotations","*"],
+["global","nodeyard","pod","serviceAccount","annotations","*"],
+["global","nodeyard","podAnnotations","*"],
+["global","nodeyard","podLabels","*"],
+["global","nodeyard","serviceAccount","annotations","*"],
 ["global","nodeyard","metrics","labels","*"]
 ]
 {{- end }}
@@ -148,59 +196,67 @@
 {{- define "nodeyard.vclusterKeys.legacy" -}}
 [
 "admission",
-"affinity",
-"annotations",
 "api",
 "autoDeletePersistentVolumeClaims",
 "centralAdmission",
-"config",
-"controller",
 "coredns",
 "defaultImageRegistry",
 "embeddedEtcd",
 "enableHA",
 "etcd",
 "fallbackHostDns",
-"fsGroup",
-"fullnameOverride",
 "globalAnnotations",
 "headless",
 "hostpathMapper",
-"ingress",
 "init",
 "isolation",
 "job",
 "k3sToken",
-"labels",
 "mapServices",
-"monitoring",
 "multiNamespaceMode",
-"nameOverride",
 "noopSyncer",
 "openshift",
 "plugin",
-"podAnnotations",
-"podDisruptionBudget",
-"podLabels",
-"podSecurityContext",
-"priorityClassName",
 "pro",
 "proLicenseSecret",
-"proxy",
-"rbac",
 "scheduler",
-"securityContext",
 "serverToken",
-"service",
-"serviceAccount",
 "serviceCIDR",
 "storage",
-"sync",
-"syncer",
 "telemetry",
 "vcluster",
 "volumeClaimTemplates",
-"volumes",
 "workloadServiceAccount"
+]
+{{- end }}
+
+{{- define "nodeyard.podAliases" -}}
+[
+["affinity","affinity"],
+["podAnnotations","annotations"],
+["podLabels","labels"],
+["priorityClassName","priorityClassName"],
+["serviceAccount","serviceAccount"]
+]
+{{- end }}
+
+{{- define "nodeyard.refusedKeys" -}}
+[
+["annotations","Write podAnnotations, or remove it."],
+["config","Write the service's own keys at the top level."],
+["controller","Write the service's own keys at the top level."],
+["fsGroup","Each pod has a fixed security context, with only the rights that it needs. Remove it."],
+["fullnameOverride","The services find their objects by name, so the names are fixed. Remove it."],
+["ingress","No service takes traffic from an Ingress. Remove it."],
+["labels","Write podLabels, or remove it."],
+["monitoring","Write metrics.serviceMonitor, or remove it."],
+["nameOverride","The services find their objects by name, so the names are fixed. Remove it."],
+["podDisruptionBudget","Each service has a budget of one unavailable pod. Remove it."],
+["podSecurityContext","Each pod has a fixed security context, with only the rights that it needs. Remove it."],
+["proxy","To reach a cluster through a proxy, set proxy-url in its kubeconfig. Remove it."],
+["rbac","The chart always makes the roles that its service needs. Remove it."],
+["securityContext","Each pod has a fixed security context, with only the rights that it needs. Remove it."],
+["service","The chart's Services cannot be changed. Remove it."],
+["volumes","No volume can be added. Remove it."]
 ]
 {{- end }}

@@ -9,9 +9,16 @@
 {{ merge (include "nodeyard.selectorLabels" . | fromYaml) $common | toYaml }}
 {{- end }}
 
+{{/* Labels or annotations as JSON, with each value as text however it was written. */}}
+{{- define "nodeyard.textMap" -}}
+{{- $texts := dict }}
+{{- range $key, $value := . }}{{ if not (kindIs "invalid" $value) }}{{ $_ := set $texts $key (toString $value) }}{{ end }}{{ end }}
+{{- toJson $texts }}
+{{- end }}
+
 {{/* The labels come last, so that a caller can add to them. */}}
 {{- define "nodeyard.metadata" -}}
-name: {{ .name }}
+name: {{ .name | quote }}
 namespace: {{ .root.Release.Namespace | quote }}
 {{- with .annotations }}
 annotations: {{ toJson . }}
@@ -19,11 +26,23 @@ annotations: {{ toJson . }}
 labels: {{- include "nodeyard.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* The ServiceAccount, and its right to its Lease, which has the same name, to the ConfigMaps in `configMaps`, and `rules`. */}}
+{{/* The service's own ServiceAccount. */}}
+{{- define "nodeyard.accountName" -}}
+{{- dig "serviceAccount" "name" "" .root.Values.pod | default .name }}
+{{- end }}
+
+{{/* The ServiceAccount, and its right to its Lease, which has the name `name`, to the ConfigMaps in `configMaps`, and `rules`. */}}
 {{- define "nodeyard.account" -}}
+{{- $name := include "nodeyard.accountName" . }}
+{{- $account := .root.Values.pod.serviceAccount | default dict }}
+{{- if ne (toString $account.create) "false" -}}
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "nodeyard.metadata" . | nindent 2 }}
+metadata: {{- include "nodeyard.metadata" (merge (dict "name" $name "annotations" (include "nodeyard.textMap" $account.annotations | fromJson)) .) | nindent 2 }}
+{{- if kindIs "bool" $account.automount }}
+automountServiceAccountToken: {{ $account.automount }}
+{{- end }}
+{{- end }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "own" "namespace" .root.Release.Namespace "rules" (include "nodeyard.ownRules" .)) .) }}
 {{- end }}
@@ -40,7 +59,8 @@ metadata: {{- include "nodeyard.metadata" . | nindent 2 }}
 {{- end }}
 
 {{/*
-Grants `rules`, as YAML text, in `namespace` or else everywhere, to `subjects` or else to the ServiceAccount.
+Grants `rules`, as YAML text, in `namespace` or else everywhere, to `subjects`, to the ServiceAccount `account`, or else
+to the service's own.
 `role` tells the grants of one release apart.
 */}}
 {{- define "nodeyard.grant" -}}
@@ -56,5 +76,5 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata: {{ toJson $metadata }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }} }
-subjects: {{ .subjects | default (list (dict "kind" "ServiceAccount" "name" .name "namespace" .root.Release.Namespace)) | toJson }}
+subjects: {{ .subjects | default (list (dict "kind" "ServiceAccount" "name" (.account | default (include "nodeyard.accountName" .)) "namespace" .root.Release.Namespace)) | toJson }}
 {{- end }}

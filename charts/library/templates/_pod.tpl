@@ -18,6 +18,25 @@ securityContext:
   seccompProfile: { type: RuntimeDefault }
 {{- end }}
 
+{{/* A pod's metadata: the user's over the chart's `labels` and `annotations`, of which checkPodSetting keeps what must stay. */}}
+{{- define "nodeyard.podMetadata" -}}
+{{- $metadata := dict }}
+{{- range $key := list "labels" "annotations" }}
+{{- $given := include "nodeyard.textMap" (get $.root.Values.pod $key | default dict) | fromJson }}
+{{- with mergeOverwrite (get $ $key | default dict | deepCopy) $given }}{{ $_ := set $metadata $key . }}{{ end }}
+{{- end }}
+{{- toYaml $metadata }}
+{{- end }}
+
+{{/* It takes a workload. */}}
+{{- define "nodeyard.podAccount" -}}
+serviceAccountName: {{ include "nodeyard.accountName" . | quote }}
+{{- if .root.Values.pod.serviceAccount }}
+# The user's account may give out no token by itself.
+automountServiceAccountToken: true
+{{- end }}
+{{- end }}
+
 {{- define "nodeyard.isOpenShift" -}}
 {{ if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}true{{ end }}
 {{- end }}

@@ -3,19 +3,25 @@ Helm has parsed the values before a template sees them, and how a number was spe
 text, a number from a file is refused. --set makes a number only of plain digits, and so loses nothing.
 */}}
 {{- define "nodeyard.checkTexts" -}}
-{{- $found := dict "numbers" list "booleans" list }}
+{{- $found := dict }}
 {{- include "nodeyard.findTexts" (dict "root" . "found" $found) }}
 {{- with $found.numbers }}
-{{- fail (printf "%s: is a number, and Helm does not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes." (join ", " .)) }}
+{{- $more := ternary (printf " and %d more" (sub .count (len .first))) "" (gt .count (len .first)) }}
+{{- fail (printf "%s%s: is a number, and Helm does not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes." (join ", " .first) $more) }}
 {{- end }}
 {{- end }}
 
 {{/* For NOTES.txt. An unquoted true is too common to refuse, and Helm cannot tell it from yes or on. */}}
 {{- define "nodeyard.booleanNotes" -}}
-{{- $found := dict "numbers" list "booleans" list }}
+{{- $found := dict }}
 {{- include "nodeyard.findTexts" (dict "root" . "found" $found) }}
-{{- range $found.booleans }}
+{{- with $found.booleans }}
+{{- range .first }}
 {{ . }} If you wrote another word, such as yes or off, put it in quotes.
+{{- end }}
+{{- if gt .count (len .first) }}
+The same holds for {{ sub .count (len .first) }} more.
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -25,14 +31,21 @@ text, a number from a file is refused. --set makes a number only of plain digits
 {{- end }}
 {{- end }}
 
+{{/* It counts all and lists only the first, because append copies the list. */}}
+{{- define "nodeyard.addFinding" -}}
+{{- $kind := get .found .kind | default (dict "first" list "count" 0) }}
+{{- if lt $kind.count 20 }}{{ $_ := set $kind "first" (append $kind.first .text) }}{{ end }}
+{{- $_ := set .found .kind (set $kind "count" (add1 $kind.count)) }}
+{{- end }}
+
 {{/* Follows `steps` down from `value`, which is at `path`, and adds to `found`. */}}
 {{- define "nodeyard.visitTexts" -}}
 {{- $path := trimPrefix "." .path }}
 {{- if not .steps }}
   {{- if has (typeOf .value) (list "float64" "json.Number") }}
-    {{- $_ := set .found "numbers" (append .found.numbers $path) }}
+    {{- include "nodeyard.addFinding" (dict "found" .found "kind" "numbers" "text" $path) }}
   {{- else if kindIs "bool" .value }}
-    {{- $_ := set .found "booleans" (append .found.booleans (printf "%s is read as the text \"%t\"." $path .value)) }}
+    {{- include "nodeyard.addFinding" (dict "found" .found "kind" "booleans" "text" (printf "%s is read as the text \"%t\"." $path .value)) }}
   {{- end }}
 {{- else if kindIs "slice" .value }}
   {{- range $index, $item := ternary .value list (eq (first .steps) "[]") }}

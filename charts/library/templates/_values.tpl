@@ -3,11 +3,13 @@ Lays the umbrella's global values over the chart's own, and checks them. Helm re
 each file that reads one of these keys starts with it.
 */}}
 {{- define "nodeyard.inherit" -}}
-{{- $shared := dig "nodeyard" dict (.Values.global | default dict) }}
+{{- $shared := dig "nodeyard" dict (.Values.global | default dict) | deepCopy }}
+{{- include "nodeyard.readHelmKeys" (dict "root" . "values" .Values "path" "") }}
+{{- include "nodeyard.readHelmKeys" (dict "root" . "values" $shared "path" "global.nodeyard.") }}
 {{- range $key := list "image" "tenant" "pod" "metrics" "networkPolicy" "hooks" }}
 {{- if or (ne $key "tenant") (hasKey $.Values "tenant") }}
 {{- $own := get $.Values $key | default dict }}
-{{- $_ := set $.Values $key (mergeOverwrite $own (get $shared $key | default dict | deepCopy)) }}
+{{- $_ := set $.Values $key (mergeOverwrite $own (get $shared $key | default dict)) }}
 {{- end }}
 {{- end }}
 {{- include "nodeyard.checkTexts" . }}

@@ -25,7 +25,7 @@ All that runs a service. A workload is a dict of:
 
 {{- define "nodeyard.deployment" -}}
 {{- $values := .root.Values }}
-{{- $config := omit (.config | default $values) "global" "hooks" "image" "library" "metrics" "networkPolicy" "pod" "replicas" | toYaml -}}
+{{- $config := omit (.config | default $values) "deletionGuard" "global" "hooks" "image" "library" "metrics" "networkPolicy" "pod" "replicas" | toYaml -}}
 # A Secret, because the values can hold passwords.
 apiVersion: v1
 kind: Secret
@@ -43,12 +43,10 @@ spec:
   selector:
     matchLabels: {{- include "nodeyard.selectorLabels" . | nindent 6 }}
   template:
-    metadata:
-      labels: {{- include "nodeyard.labels" . | nindent 8 }}
-      annotations:
-        checksum/values: {{ sha256sum $config | quote }}
+    {{- $own := dict "root" .root "labels" (include "nodeyard.labels" . | fromYaml) "annotations" (dict "checksum/values" (sha256sum $config)) }}
+    metadata: {{- include "nodeyard.podMetadata" $own | nindent 6 }}
     spec:
-      serviceAccountName: {{ .name }}
+      {{- include "nodeyard.podAccount" . | nindent 6 }}
       {{- include "nodeyard.podSettings" .root | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -103,6 +101,11 @@ spec:
 
 {{- define "nodeyard.networkPolicy" -}}
 {{- $policy := .root.Values.networkPolicy }}
+{{- range $key := list "egress" "metricsFrom" }}
+{{- if and (get $policy $key) (not (hasKey $policy "enabled")) }}
+{{- fail (printf "networkPolicy.%s: has no effect without a policy. Set networkPolicy.enabled." $key) }}
+{{- end }}
+{{- end }}
 {{- if $policy.enabled -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

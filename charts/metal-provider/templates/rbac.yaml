@@ -2,6 +2,7 @@
 - { apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete] }
 - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
 {{- end }}
+{{- include "nodeyard.inherit" . }}
 {{- $own := dict "root" . "name" "metal-provider" -}}
 {{ include "nodeyard.provider" $own }}
 ---

@@ -15,3 +15,9 @@
 {{- if and $shared.tenant $auto.tenant }}
 {{- fail "sharedNodes.tenant: cannot stand beside autoNodes.tenant. A cluster borrows nodes, or has its own." }}
 {{- end }}
+{{- /* Helm shows a subchart only `global` and its own section. */}}
+{{- range include "nodeyard.podAliases" . | fromJsonArray }}
+{{- if get $.Values (first .) }}
+{{- fail (printf "%s: has no effect here. Write global.nodeyard.%s for every service, or put it under a chart's name." (first .) (first .)) }}
+{{- end }}
+{{- end }}

@@ -16,6 +16,7 @@
 - { apiGroups: [""], resources: [secrets], resourceNames: [{{ .Values.name }}-tls], verbs: [get, update] }
 {{- end }}
 {{- end }}
+{{- include "nodeyard.inherit" . }}
 {{- $own := dict "root" . "name" .Values.name -}}
 {{ include "nodeyard.account" (merge (dict "rules" (include "placement.certificateRules" .)) $own) }}
 ---

@@ -1,14 +1,7 @@
-{{/* A map whose values must be text, however they were written. */}}
-{{- define "tofu.texts" -}}
-{{- range $key, $value := . }}
-{{ quote $key }}: {{ toString $value | quote }}
-{{- end }}
-{{- end }}
-
 {{- define "tofu.runPod" -}}
-{{- $runs := .Values.runs -}}
-metadata:
-  labels: {{- include "tofu.texts" ($runs.podLabels | default dict) | nindent 4 }}
+{{- $runs := .Values.runs }}
+{{- $own := dict "labels" (include "nodeyard.textMap" $runs.podLabels | fromJson) -}}
+metadata: {{ mergeOverwrite (include "nodeyard.podMetadata" (dict "root" .) | fromYaml) $own | toJson }}
 spec:
   serviceAccountName: tofu-run
   {{- $settings := include "nodeyard.podSettings" . | fromYaml }}

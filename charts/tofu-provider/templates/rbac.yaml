@@ -1,3 +1,4 @@
+{{- include "nodeyard.inherit" . }}
 {{- $own := dict "root" . "name" "tofu-provider" }}
 {{- $run := dict "root" . "name" "tofu-run" -}}
 {{ include "nodeyard.provider" $own }}
@@ -12,7 +13,7 @@ kind: ServiceAccount
 metadata:
   {{- include "nodeyard.metadata" $run | nindent 2 }}
   {{- with .Values.runs.serviceAccountAnnotations }}
-  annotations: {{- include "tofu.texts" . | nindent 4 }}
+  annotations: {{ include "nodeyard.textMap" . }}
   {{- end }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "state" "namespace" .Release.Namespace "rules" (include "tofu.runRules" .)) $run) }}
+{{ include "nodeyard.grant" (merge (dict "role" "state" "account" $run.name "namespace" .Release.Namespace "rules" (include "tofu.runRules" .)) $run) }}

@@ -1,6 +1,7 @@
 {{- define "provider.kubeconfigRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
 {{- end }}
+{{- include "nodeyard.inherit" . }}
 {{- $own := dict "root" . "name" "vm-provider" -}}
 {{ include "nodeyard.provider" $own }}
 ---

@@ -4,19 +4,24 @@ import { configSchema as metalProvider } from "@nodeyard/metal-provider/config";
 import { checkConfig, configSchema as webhook } from "@nodeyard/placement-webhook/config";
 import {
   chartValues,
+  checkPodSettings,
   checkSharedNodes,
   closestTo,
+  isEmpty,
   judgeConfig,
+  POD_ALIASES,
   type Problem,
   sharedNodesSchema,
   tenantSchema,
   UsageError,
+  valueAt,
 } from "@nodeyard/service";
 import { configSchema as tofuProvider } from "@nodeyard/tofu-provider/config";
 import {
   CLAIM_DEFINITIONS,
   type Definition,
   field,
+  isMap,
   nodeEnvironmentDefinition,
   placementPolicyDefinition,
 } from "@nodeyard/types";
@@ -55,7 +60,20 @@ const SERVICE_CHARTS: Record<string, Chart> = {
 };
 
 const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
-const { image, pod, metrics, networkPolicy, hooks } = chartValues;
+const { image, pod, metrics, networkPolicy, hooks, deletionGuard } = chartValues;
+const { affinity, podAnnotations, podLabels, priorityClassName } = chartValues;
+// Services that shared an account would have each other's rights.
+const serviceAccount = pod.unwrap().shape.serviceAccount.unwrap().omit({ name: true }).optional();
+
+/** Helm shows a subchart only `global` and its own section. The template checks.yaml says the same. */
+const refuseAtTop = (key: string): z.ZodType =>
+  z
+    .unknown()
+    .refine(
+      isEmpty,
+      `has no effect here. Write global.nodeyard.${key} for every service, or put it under a chart's name.`,
+    )
+    .optional();
 
 const umbrellaSchema = z.strictObject({
   sharedNodes: z
@@ -78,7 +96,13 @@ const umbrellaSchema = z.strictObject({
       nodeyard: z
         .strictObject({
           image,
-          pod,
+          pod: pod.unwrap().extend({ serviceAccount }).optional(),
+          affinity,
+          podAnnotations,
+          podLabels,
+          priorityClassName,
+          serviceAccount,
+          deletionGuard,
           networkPolicy,
           hooks,
           metrics: metrics.unwrap().omit({ dashboard: true }).optional(),
@@ -90,6 +114,7 @@ const umbrellaSchema = z.strictObject({
     })
     .optional(),
   library: chartValues.library,
+  ...Object.fromEntries(Object.keys(POD_ALIASES).map((key) => [key, refuseAtTop(key)])),
   ...Object.fromEntries(
     Object.keys(SERVICE_CHARTS).map((name) => [name, field.anyMap.optional().describe("That chart's values.")]),
   ),
@@ -107,7 +132,12 @@ const umbrella: Chart = {
         .problemsIn(part, namespace)
         .map(({ path, message }) => ({ path: [name, ...path], message })),
     );
-    return [...own, ...nested];
+    const shared = valueAt(values, "global.nodeyard");
+    const global = (isMap(shared) ? checkPodSettings(shared) : []).map(({ path, message }) => ({
+      path: ["global", "nodeyard", ...path],
+      message,
+    }));
+    return [...own, ...global, ...nested];
   },
 };
 

@@ -1,6 +1,8 @@
 export * from "./config/load.ts";
 export { formatPath, type Problem, problemsOf } from "./config/problems.ts";
 export * from "./config/chart-values.ts";
+export * from "./config/helm-keys.ts";
+export * from "./config/memoize.ts";
 export { mendForUnknownKey } from "./config/known-keys.ts";
 export * from "./config/yaml-source.ts";
 export * from "./config/schema.ts";

@@ -16,6 +16,9 @@ interface Report {
   notes?: string[];
 }
 
+/** For each file. */
+const MAX_PROBLEMS = 50;
+
 interface Hints {
   chart?: string;
   namespace?: string;
@@ -57,12 +60,14 @@ function reportOn(file: string, text: string, hints: Hints): Report {
   try {
     const judged = parseYamlSources(file, text).map((source) => ({ source, ...judge(source.value, hints) }));
     const notes = judged.flatMap((document) => document.notes ?? []);
+    const problems = judged.flatMap(({ source, problems: known, textPaths }) =>
+      locate(source, [...known, ...checkSpellings(source, textPaths, known)]),
+    );
+    const hidden = problems.splice(MAX_PROBLEMS).length;
     return {
       file,
       documents: judged.map(({ taken }) => taken),
-      problems: judged.flatMap(({ source, problems, textPaths }) =>
-        locate(source, [...problems, ...checkSpellings(source, textPaths, problems)]),
-      ),
+      problems: hidden > 0 ? [...problems, { message: `... and ${hidden} more.` }] : problems,
       notes: notes.length > 0 ? notes : undefined,
     };
   } catch (error) {
@@ -79,7 +84,7 @@ function judge(value: unknown, hints: Hints): Judgement {
     const problems = items.flatMap((item, index) =>
       item.problems.map(({ path, message }) => ({ path: ["items", index, ...path], message })),
     );
-    const textPaths = items.flatMap((item) => nestTextPaths(["items", "[]"], item.textPaths));
+    const textPaths = nestTextPaths(["items", "[]"], [...new Set(items.flatMap((item) => item.textPaths))]);
     return { taken: items.map(({ taken }) => taken).join("; "), problems, textPaths };
   }
   if (isOurs(object))

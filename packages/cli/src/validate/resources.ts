@@ -5,6 +5,7 @@ import {
   closestTo,
   judgeConfig,
   type KeyPath,
+  memoize,
   mendForUnknownKey,
   type Problem,
   type TextPath,
@@ -12,6 +13,7 @@ import {
 } from "@nodeyard/service";
 import {
   API_VERSION,
+  type Definition,
   field,
   GROUP,
   type JsonSchema,
@@ -35,6 +37,21 @@ const metadata = z.looseObject({
   annotations: texts,
 });
 
+/** Made once, because a file may hold thousands of resources. */
+const buildSchemas = memoize(({ resource, spec }: Definition) => {
+  const schema = z.object({
+    apiVersion: z.literal(API_VERSION),
+    kind: z.string(),
+    metadata,
+    spec,
+    status: z.looseObject({}).optional(),
+  });
+  const textPaths = textPathsOf(
+    z.object({ metadata, spec: resource === PlacementPolicies ? policyRules.schema : spec }),
+  );
+  return { schema, structure: structuralSchema(schema), textPaths };
+});
+
 export function isOurs({ apiVersion, kind }: Record<string, unknown>): boolean {
   return String(apiVersion).startsWith(GROUP) || KINDS.includes(String(kind));
 }
@@ -49,17 +66,8 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
       },
     ];
   }
-  const schema = z.object({
-    apiVersion: z.literal(API_VERSION),
-    kind: z.string(),
-    metadata,
-    spec: definition.spec,
-    status: z.looseObject({}).optional(),
-  });
-  const problems = [
-    ...judgeConfig(object, { schema }).problems,
-    ...inspect(schema, structuralSchema(schema), object, []),
-  ];
+  const { schema, structure } = buildSchemas(definition);
+  const problems = [...judgeConfig(object, { schema }).problems, ...inspect(schema, structure, object, [])];
   if (problems.length > 0 || definition.resource !== PlacementPolicies) return problems;
   return judgeConfig(object.spec, policyRules).problems.map(({ path, message }) => ({
     path: ["spec", ...path],
@@ -69,8 +77,7 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
 
 export function textPathsOfResource({ kind }: Record<string, unknown>): TextPath[] {
   const definition = DEFINITIONS.find(({ resource }) => resource.kind === kind);
-  const spec = kind === PlacementPolicies.kind ? policyRules.schema : definition?.spec;
-  return spec ? textPathsOf(z.object({ metadata, spec })) : [];
+  return definition ? buildSchemas(definition).textPaths : [];
 }
 
 /** What a CRD demands beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */
@@ -119,9 +126,9 @@ function brokenRules(schema: JsonSchema, value: object): string[] {
 function repeats(schema: JsonSchema, items: unknown[], path: KeyPath): Problem[] {
   const [key] = (schema["x-kubernetes-list-map-keys"] ?? []) as string[];
   if (!key) return [];
-  const names = items.map((item) => (item as Record<string, unknown> | null)?.[key]);
-  return names.flatMap((name, index) =>
-    names.indexOf(name) < index
+  const seen = new Set<unknown>();
+  return items.flatMap((item, index) =>
+    seen.size === seen.add((item as Record<string, unknown> | null)?.[key]).size
       ? { path: [...path, index, key], message: "is taken by an earlier entry. Rename one." }
       : [],
   );

@@ -1,6 +1,8 @@
 import {
   chartValues,
+  findVClusterVersion,
   formatPath,
+  POD_ALIASES,
   type Problem,
   sharedNodesOf,
   sharedNodesSchema,
@@ -28,8 +30,11 @@ export function judgeValues(value: unknown, chart: string | undefined, namespace
   const values = field.anyMap.safeParse(value).data ?? {};
   const charts = chart ? [chart] : chartsFor(values);
   const problems = charts.flatMap((name) => chartNamed(name).problemsIn(value, namespace));
-  const theirs = Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
-  const unread = theirs.filter((key) => !charts.some((name) => isRead(name, key)));
+  const version = findVClusterVersion(values);
+  const theirs = version === "none" ? [] : Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
+  const unread = theirs.filter(
+    (key) => (version === "legacy" && key in POD_ALIASES) || !charts.some((name) => isRead(name, key)),
+  );
   const describesNodes = problems.length === 0 && theirs.length > 0 && charts.includes(SYNCER);
   return {
     taken: `values for ${charts.join(" and ")}`,
@@ -67,7 +72,7 @@ function chartsFor(values: Record<string, unknown>): string[] {
   const most = Math.max(...ranked.map(({ read }) => read));
   const best = ranked.filter(({ read }) => read === most).sort((a, b) => a.problems - b.problems);
   const names = best.map(({ name }) => name);
-  const isVClusters = keys.some((key) => VCLUSTER_KEYS.includes(key));
+  const isVClusters = findVClusterVersion(values) !== "none";
   // A chart that passes over vCluster's keys has no problem with them, and is not the one that is meant.
   if (!isVClusters || !names.includes(SYNCER)) return names.slice(0, 1);
   return valueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];

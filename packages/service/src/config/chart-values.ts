@@ -8,7 +8,22 @@ const image = z.strictObject({
   pullSecrets: z.array(z.string()).optional().describe("The names of Secrets in the release's namespace."),
 });
 
+const texts = z.record(z.string(), field.text);
+
+const serviceAccount = z.strictObject({
+  create: z.boolean().optional().describe("With false, it must exist already. It still gets its roles. Default: true."),
+  name: z.string().optional().describe("Default: the name of the Deployment."),
+  annotations: texts.optional(),
+  automount: z
+    .boolean()
+    .optional()
+    .describe("Its automountServiceAccountToken. The service's own pods always get a token."),
+});
+
 const pod = z.strictObject({
+  labels: texts.optional(),
+  annotations: texts.optional(),
+  serviceAccount: serviceAccount.optional(),
   nodeSelector: z.record(z.string(), z.string()).optional(),
   tolerations: z.array(field.anyMap).optional(),
   affinity: field.anyMap.optional(),
@@ -50,13 +65,27 @@ const hooks = z.strictObject({
     ),
 });
 
+const alias = <Schema extends z.ZodType>(schema: Schema, key: string): z.ZodOptional<Schema> =>
+  schema.optional().describe(`The same as pod.${key}.`);
+
+const deletionGuard = z
+  .boolean()
+  .optional()
+  .describe("Makes the admission policies that refuse to delete a namespace or a CRD in use. Default: true.");
+
 /** Values that only a chart reads. They are in the service's schema so that its config can be the values, whole. */
 export const chartValues = {
   image: image.optional(),
   library: field.anyMap.optional().describe("Helm adds this for the library chart."),
   replicas: z.int().min(0).optional().describe("Default: 2."),
   pod: pod.optional().describe("The service's own pods."),
+  affinity: alias(field.anyMap, "affinity"),
+  podAnnotations: alias(texts, "annotations"),
+  podLabels: alias(texts, "labels"),
+  priorityClassName: alias(z.string(), "priorityClassName"),
+  serviceAccount: alias(serviceAccount.loose(), "serviceAccount"),
   metrics: metrics.optional(),
   networkPolicy: networkPolicy.optional(),
   hooks: hooks.optional(),
+  deletionGuard,
 };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { closestTo } from "../suggestion.ts";
+import { memoize } from "./memoize.ts";
 import type { KeyPath } from "./yaml-source.ts";
 
 interface JsonSchema {
@@ -16,12 +17,26 @@ interface KnownKey {
   isForeign: boolean;
 }
 
+/** What other charts call our keys. */
+const SYNONYMS = new Map([
+  ["replicaCount", "replicas"],
+  ["imagePullSecrets", "image.pullSecrets"],
+  ["commonLabels", "podLabels"],
+  ["commonAnnotations", "podAnnotations"],
+]);
+
+const listKnownKeys = memoize((schema: z.ZodType) =>
+  keysOf(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonSchema, ""),
+);
+
 /** What to tell a user who wrote a key that the schema does not have. */
 export function mendForUnknownKey(schema: z.ZodType, path: KeyPath, key: string): string {
-  const known = keysOf(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonSchema, "");
+  const known = listKnownKeys(schema);
   const here = path.map((step) => (typeof step === "number" ? "[]" : `.${String(step)}`)).join("");
   const siblings = known.filter(({ parent }) => parent === here);
   const names = siblings.map(({ name }) => name);
+  const synonym = SYNONYMS.get(key);
+  if (synonym && names.includes(synonym.replace(/\..*/, ""))) return `Did you mean ${synonym}?`;
 
   const homes = known.filter(({ name, isForeign }) => name === key && !isForeign).map(({ parent }) => parent);
   const isInSection = (parent: string): number => Number(parent.split(".")[1] === path[0]);

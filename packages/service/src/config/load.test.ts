@@ -1,9 +1,11 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { field } from "@nodeyard/types";
 import { afterAll, describe, expect, it } from "vitest";
 import * as z from "zod";
+import { chartValues } from "./chart-values.ts";
+import { REFUSED_HELM_KEYS } from "./helm-keys.ts";
 import { loadConfig, parseConfig } from "./load.ts";
 import { serviceConfig } from "./schema.ts";
 
@@ -94,7 +96,7 @@ describe("a config file", () => {
     ["labels:\n\ta: b", "values.yaml:2: not valid YAML: Tabs are not allowed as indentation. Indent with spaces."],
     ["labels: {}\nlabels: {}", "values.yaml:2: not valid YAML: Map keys must be unique. Keep one of the two."],
     ["labels: {}\n---\nlabels: {}", "values.yaml:2: a second document starts here."],
-    ["labels: *missing", "values.yaml: not valid YAML"],
+    ["labels: *missing", "values.yaml:1: not valid YAML: an alias has no anchor"],
     ["- a", "values.yaml:1: the file: is a list. Write a map."],
   ])("%j is refused with its line, key and mend", (bad, message) => expect(() => parse(bad)).toThrow(message));
 
@@ -102,9 +104,42 @@ describe("a config file", () => {
     expect(() => parse('global: {password: "hunter2}\n')).toThrow(/^(?![^]*hunter2)values.yaml:\d: not valid YAML/);
   });
 
+  it("with 8,000 unknown keys has its schema read once, and ten of them listed", () => {
+    let reads = 0;
+    const counted = serviceConfig({ section: z.object({ key: z.int().default(() => ++reads) }).optional() });
+    const keys = Array.from({ length: 8000 }, (_, index) => `k${index}: v`).join("\n");
+    expect(() => parseConfig("f", keys, { schema: counted })).toThrow(/^(f:\d+: k\d: .*\n){10}... and 7990 more.$/);
+    expect(reads).toBe(1);
+  });
+
+  it("is refused at 1 MiB, and not read to its end", () => {
+    const file = join(directory, "sparse.yaml");
+    writeFileSync(file, "");
+    truncateSync(file, 3 * 1024 ** 3);
+    expect(() => loadConfig(file, { schema })).toThrow("sparse.yaml: is larger than 1 MiB");
+  });
+
   it("is named when it is not there", () => {
     expect(() => loadConfig("/no/such.yaml", { schema })).toThrow(
       "/no/such.yaml: cannot be read (ENOENT). Check the path.",
     );
   });
+});
+
+describe("a chart's values", () => {
+  const rules = { schema: serviceConfig(chartValues) };
+  const read = (text: string) => () => parseConfig("f", text, rules);
+
+  it.each(Object.keys(REFUSED_HELM_KEYS))("may have %s only empty, or in a vcluster.yaml", (key) => {
+    expect(read(`${key}: {a: b}`)).toThrow(`f:1: ${key}: has no effect in this chart.`);
+    expect(read(`${key}: {}`)).not.toThrow();
+    expect(read(`${key}: {a: b}\nisolation: {enabled: true}`)).not.toThrow();
+  });
+
+  it.each([
+    ["replicaCount: 1", "Did you mean replicas?"],
+    ["imagePullSecrets: []", "Did you mean image.pullSecrets?"],
+    ["resources: {}", "Did you mean pod.resources?"],
+    ["priorityClassName: [a]", "priorityClassName: is a list"],
+  ])("with %j get the fix", (text, fix) => expect(read(text)).toThrow(fix));
 });

@@ -1,7 +1,8 @@
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import type * as z from "zod";
 import { UsageError } from "../usage-error.ts";
 import { formatPath, type Problem, problemsOf } from "./problems.ts";
+import { checkChartKeys } from "./schema.ts";
 import { restoreSpellings, textPathsOf } from "./text-paths.ts";
 import { parseYamlSource, type YamlSource } from "./yaml-source.ts";
 
@@ -27,8 +28,12 @@ export function parseConfig<Config>(file: string, text: string, rules: ConfigRul
   if (config !== undefined && problems.length === 0) return config;
 
   const lines = locate(source, problems).map(({ line, key, message }) => `${file}:${line}: ${key}: ${message}`);
-  const hidden = lines.splice(MAX_PROBLEMS).length;
-  throw new UsageError([...lines, ...(hidden > 0 ? [`... and ${hidden} more.`] : [])].join("\n"));
+  throw new UsageError(limitLines(lines).join("\n"));
+}
+
+export function limitLines(lines: string[]): string[] {
+  const hidden = lines.length - MAX_PROBLEMS;
+  return hidden > 0 ? [...lines.slice(0, MAX_PROBLEMS), `... and ${hidden} more.`] : lines;
 }
 
 export function judgeConfig<Config>(
@@ -36,9 +41,10 @@ export function judgeConfig<Config>(
   { schema, check }: ConfigRules<Config>,
 ): { config?: Config; problems: Problem[] } {
   const result = schema.safeParse(value, { reportInput: true });
+  const ignored = checkChartKeys(schema, value);
   return result.success
-    ? { config: result.data, problems: check?.(result.data, value) ?? [] }
-    : { problems: problemsOf(schema, result.error.issues) };
+    ? { config: result.data, problems: [...ignored, ...(check?.(result.data, value) ?? [])] }
+    : { problems: [...ignored, ...problemsOf(schema, result.error.issues)] };
 }
 
 /** In the order of the file. */
@@ -52,7 +58,7 @@ export function locate(source: YamlSource, problems: Problem[]): { line: number;
 export function readText(file: string): string {
   let bytes: Buffer;
   try {
-    bytes = readFileSync(file === "-" ? 0 : file);
+    bytes = readStart(file, MAX_BYTES + 1);
   } catch (error) {
     throw new UsageError(`${file}: cannot be read (${(error as NodeJS.ErrnoException).code}). Check the path.`);
   }
@@ -61,4 +67,20 @@ export function readText(file: string): string {
   const mark = bytes.subarray(0, 2).toString("hex");
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";
   return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** It stops there, because a file may be huge and a pipe may have no end. */
+function readStart(file: string, size: number): Buffer {
+  const descriptor = file === "-" ? 0 : openSync(file, "r");
+  const bytes = Buffer.alloc(size);
+  let [length, count] = [0, 0];
+  try {
+    do {
+      count = readSync(descriptor, bytes, length, size - length, null);
+      length += count;
+    } while (count > 0 && length < size);
+  } finally {
+    if (file !== "-") closeSync(descriptor);
+  }
+  return bytes.subarray(0, length);
 }

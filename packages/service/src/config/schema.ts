@@ -1,18 +1,35 @@
-import { field } from "@nodeyard/types";
+import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
+import { checkHelmKeys, checkPodSettings } from "./helm-keys.ts";
+import type { Problem } from "./problems.ts";
 import { onlyEmpty, VCLUSTER_KEYS } from "./vcluster-keys.ts";
 
 const common = { logLevel: z.enum(["debug", "info", "warn", "error"]).default("info") };
 export type CommonConfig = z.infer<z.ZodObject<typeof common>>;
 
+const foreignKey = z.unknown().optional();
+
 /** A service's config: its own keys, checked strictly, in what may be a whole `vcluster.yaml`. */
 export function serviceConfig<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<typeof common & Shape> {
-  const placement = ["nodeSelector", "tolerations"].filter((name) => !(name in shape));
+  const isForeign = (name: string): boolean => !(name in shape);
+  const placement = ["nodeSelector", "tolerations"].filter(isForeign);
   const foreign: object = {
-    ...Object.fromEntries([...VCLUSTER_KEYS, "global"].sort().map((name) => [name, z.unknown().optional()])),
+    ...Object.fromEntries(
+      [...VCLUSTER_KEYS, "global"]
+        .filter(isForeign)
+        .sort()
+        .map((name) => [name, foreignKey]),
+    ),
     ...Object.fromEntries(placement.map((name) => [name, onlyEmpty(name)])),
   };
   return z.strictObject({ ...foreign, ...common, ...shape });
+}
+
+/** For the schemas of `serviceConfig`. It takes the values as written, because defaults would hide whose file it is. */
+export function checkChartKeys(schema: z.ZodType, written: unknown): Problem[] {
+  const shape: Record<string, unknown> = schema instanceof z.ZodObject ? schema.shape : {};
+  const isChartValues = shape.global === foreignKey && "pod" in shape;
+  return isChartValues && isMap(written) ? [...checkHelmKeys(written), ...checkPodSettings(written)] : [];
 }
 
 export const tenantSchema = z

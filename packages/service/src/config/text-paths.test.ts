@@ -21,10 +21,12 @@ it("quotes the numbers that are text, and no amount", () => {
 });
 
 it("finds what Helm does not read as text, wherever an alias brings it", () => {
-  const text = "a: &a {v: 1.10, loop: *a}\nb: {<<: {w: on}}\nc: ['1', !!str 2, 1.2.3, 2024-01-01, 12:30, _1, 0b11]";
+  const text =
+    "a: &a {v: 1.10}\nb: {<<: [{w: on, x: no}, *a], x: 'no'}\nc: ['1', !!str 2, 1.2.3, 2024-01-01, 12:30, _1, 0b11]";
   expect(parseYamlSource("f", text).findUnquoted()).toEqual([
     { path: ["a", "v"], spelling: "1.10", kind: "number" },
     { path: ["b", "w"], spelling: "on", kind: "boolean" },
+    { path: ["b", "v"], spelling: "1.10", kind: "number" },
     { path: ["c", 6], spelling: "0b11", kind: "number" },
   ]);
 });

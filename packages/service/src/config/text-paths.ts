@@ -1,5 +1,6 @@
 // Where a schema expects text. Helm and kubectl read an unquoted 1.10 there as 1.1, and 010 as 8.
 import * as z from "zod";
+import { memoize } from "./memoize.ts";
 import type { KeyPath, YamlSource } from "./yaml-source.ts";
 
 interface JsonSchema {
@@ -21,7 +22,7 @@ export interface TextPath {
 export const LOST_SPELLING =
   "is a number, and Helm and kubectl do not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes.";
 
-export function textPathsOf(schema: z.ZodType): TextPath[] {
+export const textPathsOf = memoize((schema: z.ZodType): TextPath[] => {
   const json = z.toJSONSchema(schema, {
     io: "input",
     unrepresentable: "any",
@@ -33,7 +34,7 @@ export function textPathsOf(schema: z.ZodType): TextPath[] {
   });
   const paths = pathsIn(json as JsonSchema, []);
   return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
-}
+});
 
 export function findTextPath(paths: TextPath[], path: KeyPath): TextPath | undefined {
   const fits = (step: string, key: PropertyKey | undefined): boolean =>

@@ -1,5 +1,5 @@
 // Helm and kubectl read YAML 1.1, and keep only what a scalar means, not how it was spelt.
-import { type Document, visit } from "yaml";
+import { isMap, isScalar, isSeq } from "yaml";
 import type { KeyPath } from "./yaml-source.ts";
 
 const BOOLEAN = /^(y|Y|yes|Yes|YES|n|N|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF)$/;
@@ -11,27 +11,17 @@ export interface Unquoted {
   kind: "number" | "boolean";
 }
 
-/** The values that Helm and kubectl do not read as text, at each path to which an alias brings them. */
-export function findUnquoted(document: Document): Unquoted[] {
-  const marks = new Map<unknown, Omit<Unquoted, "path">>();
-  const marked = document.clone();
-  visit(marked, {
-    Scalar(place, scalar) {
-      const { source: spelling = "", type, tag } = scalar;
-      const isNumber = !spelling.startsWith("_") && NUMBER.test(spelling.replaceAll("_", ""));
-      if (place === "key" || type !== "PLAIN" || tag || !(isNumber || BOOLEAN.test(spelling))) return;
-      scalar.value = Symbol();
-      marks.set(scalar.value, { spelling, kind: isNumber ? "number" : "boolean" });
-    },
-  });
-
-  const collect = (value: unknown, path: KeyPath, parents: unknown[]): Unquoted[] => {
-    const mark = marks.get(value);
-    if (mark) return [{ path, ...mark }];
-    // An alias can stand inside its own anchor.
-    if (typeof value !== "object" || value === null || parents.includes(value)) return [];
-    const members = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
-    return members.flatMap(([key, member]) => collect(member, [...path, key], [...parents, value]));
-  };
-  return collect(marked.toJS(), [], []);
+/** The values that Helm and kubectl do not read as text, in a node whose aliases are expanded. */
+export function findUnquoted(node: unknown, path: KeyPath = []): Unquoted[] {
+  if (isSeq(node)) return node.items.flatMap((item, index) => findUnquoted(item, [...path, index]));
+  if (isMap(node)) {
+    return node.items.flatMap(({ key, value }) =>
+      isScalar(key) ? findUnquoted(value, [...path, String(key.value)]) : [],
+    );
+  }
+  if (!isScalar(node) || node.type !== "PLAIN" || node.tag) return [];
+  const { source: spelling = "" } = node;
+  if (BOOLEAN.test(spelling)) return [{ path, spelling, kind: "boolean" }];
+  const isNumber = !spelling.startsWith("_") && NUMBER.test(spelling.replaceAll("_", ""));
+  return isNumber ? [{ path, spelling, kind: "number" }] : [];
 }

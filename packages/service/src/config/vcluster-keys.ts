@@ -1,5 +1,5 @@
 // The top level of a vcluster.yaml. The charts get these lists through `npm run generate`.
-import { field } from "@nodeyard/types";
+import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
 import type { Problem } from "./problems.ts";
 
@@ -10,19 +10,35 @@ export const CURRENT_VCLUSTER_KEYS = words(`
   controlPlane deletion deploy experimental exportKubeConfig external integrations logging networking platform plugins
   policies privateNodes sleep sleepMode snapshots`);
 
-/** Those of the k3s, k0s, k8s and eks charts up to v0.19, except the ones that nodeyard has too. */
+/** Those of the k3s, k0s, k8s and eks charts up to v0.19, except the ones that nodeyard or most charts have too. */
 export const LEGACY_VCLUSTER_KEYS = words(`
-  admission affinity annotations api autoDeletePersistentVolumeClaims centralAdmission config controller coredns
-  defaultImageRegistry embeddedEtcd enableHA etcd fallbackHostDns fsGroup fullnameOverride globalAnnotations headless
-  hostpathMapper ingress init isolation job k3sToken labels mapServices monitoring multiNamespaceMode nameOverride
-  noopSyncer openshift plugin podAnnotations podDisruptionBudget podLabels podSecurityContext priorityClassName pro
-  proLicenseSecret proxy rbac scheduler securityContext serverToken service serviceAccount serviceCIDR storage sync
-  syncer telemetry vcluster volumeClaimTemplates volumes workloadServiceAccount`);
+  admission api autoDeletePersistentVolumeClaims centralAdmission coredns defaultImageRegistry embeddedEtcd enableHA etcd
+  fallbackHostDns globalAnnotations headless hostpathMapper init isolation job k3sToken mapServices multiNamespaceMode
+  noopSyncer openshift plugin pro proLicenseSecret scheduler serverToken serviceCIDR storage telemetry vcluster
+  volumeClaimTemplates workloadServiceAccount`);
 
-export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS];
+/** Those that most charts have. See helm-keys.ts. */
+const USUAL_KEYS = words(`
+  affinity annotations config controller fsGroup fullnameOverride ingress labels monitoring nameOverride podAnnotations
+  podDisruptionBudget podLabels podSecurityContext priorityClassName proxy rbac securityContext service serviceAccount
+  volumes`);
+
+export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS, ...USUAL_KEYS, "sync", "syncer"];
+
+/** `unclear`: its only keys of v0.19 are those that nodeyard reads, so it may have been written for either. */
+export type VClusterVersion = "current" | "legacy" | "unclear" | "none";
+
+export function findVClusterVersion(values: unknown): VClusterVersion {
+  const has = (path: string): boolean => (valueAt(values, path) ?? undefined) !== undefined;
+  if ([...CURRENT_VCLUSTER_KEYS, "sync.fromHost", "sync.toHost"].some(has)) return "current";
+  const sync = valueAt(values, "sync");
+  const syncsMore = isMap(sync) && Object.keys(sync).some((key) => !["nodes", "fake-nodes"].includes(key));
+  if (syncsMore || LEGACY_VCLUSTER_KEYS.some(has)) return "legacy";
+  return has("sync") || has("syncer") ? "unclear" : "none";
+}
 
 export function valueAt(values: unknown, path: string): unknown {
-  return path.split(".").reduce((parent, key) => field.anyMap.safeParse(parent).data?.[key], values);
+  return path.split(".").reduce((parent, key) => (isMap(parent) ? parent[key] : undefined), values);
 }
 
 /** For a service that has no such key. vCluster's defaults have it empty. */
@@ -47,9 +63,8 @@ export interface PlacementHints {
  * control plane's nodes.
  */
 export function findAmbiguousPlacement(written: unknown, { hasOwnKey, needsSelector }: PlacementHints): Problem[] {
-  const has = (path: string): boolean => valueAt(written, path) !== undefined;
-  if ([...CURRENT_VCLUSTER_KEYS, "sync.fromHost", "sync.toHost"].some(has)) return [];
-  if (hasOwnKey && !LEGACY_VCLUSTER_KEYS.some(has)) return [];
+  const version = findVClusterVersion(written);
+  if (version === "current" || (hasOwnKey && version === "none")) return [];
 
   // Kubernetes takes a pod's selector only as labels, and its tolerations only as objects.
   const labels = z.record(z.string(), field.text).safeParse(valueAt(written, "nodeSelector")).data ?? {};

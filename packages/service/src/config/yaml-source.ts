@@ -1,19 +1,9 @@
 import { messageOf } from "@nodeyard/types";
-import {
-  type Document,
-  isAlias,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-} from "yaml";
+import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
 import { UsageError } from "../usage-error.ts";
 import { findUnquoted, type Unquoted } from "./unquoted.ts";
+import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlProblem } from "./yaml-aliases.ts";
+import { findOffset } from "./yaml-offsets.ts";
 
 export type KeyPath = PropertyKey[];
 
@@ -27,7 +17,6 @@ export interface YamlSource {
   findUnquoted(): Unquoted[];
 }
 
-const MAX_DEPTH = 64;
 /** About 20,000 keys with their values. */
 const MAX_TOKENS = 200_000;
 
@@ -57,7 +46,7 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
   checkSize(file, text);
-  // Pretty errors quote the line, which may hold a password.
+  // Pretty errors quote the line, which may hold a password. The search for a repeated key compares every pair.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${lineAt(error.pos[0])}: ${TOO_DEEP}`);
@@ -69,23 +58,22 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
     throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}. ${mend}`);
   }
 
-  for (const [offset, problem] of documents.flatMap(flawsOf))
-    throw new UsageError(`${file}:${lineAt(offset)}: ${problem}`);
   try {
+    const aliases = new AliasExpander();
+    for (const { contents } of documents) aliases.expandDocument(contents);
     return documents
       .filter(({ contents }) => !isScalar(contents) || contents.value !== null)
       .map((document) => ({
         value: valueOf(document),
         line: lineAt(document.range[0]),
-        lineOf: (path) => lineAt(offsetOf(document, path)),
-        findUnquoted: () => findUnquoted(document),
+        lineOf: (path) => lineAt(findOffset(document.contents, path)),
+        findUnquoted: () => findUnquoted(document.contents),
       }));
   } catch (cause) {
-    throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its anchors and aliases.`);
+    if (cause instanceof YamlProblem) throw new UsageError(`${file}:${lineAt(cause.offset)}: ${cause.message}`);
+    throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its tags.`);
   }
 }
-
-const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep. Check that it is the right file.`;
 
 /** Before the parser, whose time and stack grow with both. */
 function checkSize(file: string, text: string): void {
@@ -99,25 +87,6 @@ function checkSize(file: string, text: string): void {
   }
 }
 
-/** The parser's own search for a repeated key compares every pair. */
-function flawsOf(document: Document): [offset: number | undefined, problem: string][] {
-  const flaws: ReturnType<typeof flawsOf> = [];
-  visit(document, {
-    Map(_, map, ancestors) {
-      if (ancestors.filter(isCollection).length >= MAX_DEPTH)
-        return flaws.push([map.range?.[0], TOO_DEEP]) && visit.BREAK;
-      const seen = new Set<string>();
-      for (const key of map.items.map((pair) => pair.key).filter(isScalar)) {
-        if (seen.has(String(key.source)) && key.source !== "<<")
-          flaws.push([key.range?.[0], "not valid YAML: Map keys must be unique. Keep one of the two."]);
-        seen.add(String(key.source));
-      }
-      return undefined;
-    },
-  });
-  return flaws;
-}
-
 function valueOf(document: Document): unknown {
   visit(document, {
     Scalar(place, scalar) {
@@ -128,19 +97,4 @@ function valueOf(document: Document): unknown {
     },
   });
   return document.toJS();
-}
-
-function offsetOf(document: Document, path: KeyPath): number | undefined {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0];
-  for (const step of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
-    const item: unknown = isSeq(node) ? node.items[Number(step)] : undefined;
-    const written = pair?.key ?? item;
-    if (!isNode(written)) break;
-    offset = written.range?.[0];
-    node = pair ? pair.value : item;
-  }
-  return offset;
 }
