@@ -66,6 +66,7 @@ async function sweep(context: Context, id: string, deleted: Set<string>): Promis
     log.warn({ claim: key }, "destroying a machine whose claim has gone");
     return { afterMs: 2000 };
   }
+  if (!isUnwanted) log.warn({ claim: key, id }, "forgetting a machine that has no claim and cannot be found");
   await ledger.release(id);
   return undefined;
 }
