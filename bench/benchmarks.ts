@@ -1,4 +1,5 @@
 import { autoNodes } from "./auto-nodes.ts";
+import { hugePods } from "./huge-pods.ts";
 import { kubeClient } from "./kube-client.ts";
 import { kubeletProxy } from "./kubelet-proxy.ts";
 import { loadBalancer } from "./load-balancer.ts";
@@ -12,6 +13,7 @@ import { webhook } from "./webhook.ts";
 export const BENCHMARKS: Record<string, Benchmark> = {
   "kube-client": kubeClient,
   webhook,
+  "huge-pods": hugePods,
   "node-syncer": nodeSyncer,
   "kubelet-proxy": kubeletProxy,
   "auto-nodes": autoNodes,

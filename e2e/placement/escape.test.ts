@@ -148,6 +148,12 @@ describe("with allowedTolerations", () => {
     ]);
   });
 
+  it.each(["0", "0m", "0e3"])("a request for %s of a device allows no toleration of its taint", async (amount) => {
+    const device = { name: "init", image: "init", resources: { limits: { "example.org/fpga": amount } } };
+    for (const spec of [{ containers: [device] }, { initContainers: [device] }])
+      await expect(admit(host, podIn("team-a", spec))).rejects.toThrow("Its request for example.org/fpga is zero");
+  });
+
   it("an update may add only what is allowed", async () => {
     const pod = await client.create(Pods, tolerating());
     const add = (text: string) =>

@@ -10,6 +10,7 @@ import { labForFile } from "../support/lab.ts";
 import {
   addNodeObjects,
   addPolicy,
+  governedBy,
   admit,
   issuedAuthority,
   podIn,
@@ -68,6 +69,25 @@ describe("a review", () => {
       uid: "1",
       allowed: true,
     });
+  });
+
+  it("is answered when the API server makes it six times the size of the pod", async () => {
+    const containers = [{ name: "app", image: "app", args: ["<".repeat(2_500_000)] }];
+    expect((await admit(host, podIn("team-a", { containers }))).spec?.nodeSelector).toEqual({ pool: "a" });
+  });
+
+  it("is made for a pod with more rules than the API server can compare", async () => {
+    const nodeSelector = Object.fromEntries(Array.from({ length: 30_000 }, (_, index) => [`key-${index}`, ""]));
+    const namespace = await governedBy(host, { nodeSelector: "pool=a,zone=b,rack=c,disk=d" });
+    expect((await admit(host, podIn(namespace, { nodeSelector }))).spec?.nodeSelector?.pool).toBe("a");
+  });
+
+  it("of an update is denied a toleration for a device of which the pod has none", async () => {
+    const namespace = await governedBy(host, { allowedTolerations: [] });
+    const containers = [{ name: "app", image: "app", resources: { limits: { "example.org/fpga": "0" } } }];
+    const { metadata, spec } = await client.create(Pods, podIn(namespace, { containers }));
+    const tolerations = [...spec!.tolerations!, { key: "example.org/fpga", operator: "Exists", effect: "NoSchedule" }];
+    await expect(client.patch(Pods, metadata, { spec: { tolerations } })).rejects.toThrow("example.org/fpga is zero");
   });
 
   it("is not quoted in the reply or the log", async () => {

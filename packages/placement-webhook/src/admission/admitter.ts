@@ -15,14 +15,14 @@ import {
   RuntimeClasses,
   type Toleration,
 } from "@nodeyard/types";
-import jsonPatch from "fast-json-patch";
 import type { Policy } from "../policy/policy.ts";
 import { governing, type Rulebook } from "../policy/rulebook.ts";
 import { checkSpelling, policyOfObject } from "../policy/sources.ts";
 import { checkConfined, confine } from "./confinement.ts";
 import { type Finding, verdictOn } from "./finding.ts";
+import { buildMapPatch, buildSpecPatch } from "./patch.ts";
 import { checkPin, type Pin } from "./pinning.ts";
-import { withRecord } from "./record.ts";
+import { buildRecord } from "./record.ts";
 import type { AdmissionRequest, Answer } from "./review.ts";
 import { checkTolerations } from "./tolerations.ts";
 
@@ -68,13 +68,14 @@ export class Admitter {
   private async mutatePod({ namespace, object }: AdmissionRequest): Promise<Answer> {
     const pod = object as FullPod;
     const policies = governing(await this.policiesOf(namespace), pod.metadata.labels);
-    const { spec, findings } = confine(pod.spec, policies);
+    const { additions, findings } = confine(pod.spec, policies);
     const verdict = verdictOn([...findings, ...(await this.escapes(pod, policies))]);
-    const confined = withRecord(
-      { ...pod, spec },
+    const record = buildRecord(
       policies.filter(({ mode }) => mode === "Enforce"),
+      (pod.spec.tolerations?.length ?? 0) + additions.tolerations.length,
     );
-    return { ...verdict, patch: jsonPatch.compare(pod, confined) };
+    const annotating = buildMapPatch("/metadata/annotations", pod.metadata.annotations, record);
+    return { ...verdict, patch: [...buildSpecPatch("/spec", pod.spec, additions), ...annotating] };
   }
 
   /** With the pool in its template, a DaemonSet makes pods for the pool alone, and none that would stay Pending. */
@@ -83,12 +84,11 @@ export class Admitter {
     const { template } = daemonSet.spec;
     // Changing a template that the user left alone would restart its pods.
     if (isDeepStrictEqual(template, (oldObject as DaemonSet | null)?.spec.template)) return {};
-    const { spec, findings } = confine(
+    const { additions, findings } = confine(
       template.spec,
       governing(await this.policiesOf(namespace), template.metadata.labels),
     );
-    const confined = { ...daemonSet, spec: { ...daemonSet.spec, template: { ...template, spec } } };
-    return { ...verdictOn(findings), patch: jsonPatch.compare(daemonSet, confined) };
+    return { ...verdictOn(findings), patch: buildSpecPatch("/spec/template/spec", template.spec, additions) };
   }
 
   private async validatePod({ namespace, object }: AdmissionRequest): Promise<Answer> {

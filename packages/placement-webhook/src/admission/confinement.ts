@@ -1,5 +1,4 @@
 // Putting a pod into its pool, and telling whether it is there.
-import { isDeepStrictEqual } from "node:util";
 import {
   formatSelector,
   isSameToleration,
@@ -9,31 +8,57 @@ import {
   type Requirement,
   satisfies,
   type Selector,
+  type Toleration,
 } from "@nodeyard/types";
 import { contradictionIn, type Policy } from "../policy/policy.ts";
-import type { Finding } from "./finding.ts";
+import { type Finding, shorten } from "./finding.ts";
+
+/** An API server takes no larger object. */
+const MAX_ADDED_MIB = 3;
+
+/** What the policies change in a pod's spec. */
+export interface Additions {
+  /** Undefined removes an entry. */
+  nodeSelector: Partial<Labels>;
+  /** All the terms of the required node affinity, if any of them changes. */
+  terms?: NodeSelectorTerm[];
+  tolerations: Toleration[];
+}
 
 export function isEquality({ operator, values = [] }: Requirement): boolean {
   return operator === "In" && values.length === 1;
 }
 
-/** The spec as the policies want it. It shares every part that does not change with the one given. */
-export function confine(spec: PodSpec, policies: Policy[]): { spec: PodSpec; findings: Finding[] } {
+/** The work is linear in the size of the spec. */
+export function confine(spec: PodSpec, policies: Policy[]): { additions: Additions; findings: Finding[] } {
   const enforced = policies.filter(({ mode }) => mode === "Enforce");
   const findings = [...policies.flatMap(defectOf), ...clashesAmong(enforced)];
-  let confined = spec;
+  const additions: Additions = { nodeSelector: {}, tolerations: findMissingTolerations(spec, enforced) };
   for (const policy of policies) {
     const conflicts = conflictsWith(spec.nodeSelector, policy.pool);
-    findings.push(...conflicts.map((key) => conflictFinding(policy, `${key}=${spec.nodeSelector?.[key]}`)));
+    findings.push(...conflicts.map((key) => conflictFinding(policy, shorten(`${key}=${spec.nodeSelector?.[key]}`))));
     if (policy.mode === "Enforce") {
-      const selected = withNodeSelector(confined, policy.pool, conflicts);
-      confined = withTolerations(withAffinity(selected, policy.pool), policy);
+      for (const key of conflicts) additions.nodeSelector[key] ??= undefined;
+      for (const { key, values = [] } of policy.pool.filter(isEquality)) additions.nodeSelector[key] = values.join();
     } else if (conflicts.length === 0 && unenforced(spec, policy.pool).length > 0) {
       const message = `once enforced, it will confine this pod to nodes with ${formatSelector(policy.pool)}.`;
       findings.push({ policy, message, isNotice: true });
     }
   }
-  return { spec: confined, findings };
+
+  const terms = termsOf(spec);
+  const wanted = enforced.flatMap(({ pool }) => pool.filter((requirement) => !isEquality(requirement)));
+  const distinct = wanted.filter((one, index) => wanted.findIndex((other) => isSameRequirement(one, other)) === index);
+  const missing = unenforced(spec, distinct);
+  const policy = enforced.find(({ pool }) => pool.some((requirement) => missing.includes(requirement)));
+  if (policy && canAddToTerms(terms, missing)) additions.terms = terms.map((term) => addToTerm(term, missing));
+  else if (policy) {
+    const message =
+      `the pod has ${terms.length} nodeSelectorTerms. With ${formatSelector(missing)} in each, it would be larger ` +
+      `than the ${MAX_ADDED_MIB} MiB that the API server takes. Write fewer terms, each with more values.`;
+    findings.push({ policy, message });
+  }
+  return { additions, findings };
 }
 
 /** For a pod that has been through every mutating webhook. */
@@ -63,8 +88,10 @@ function clashesAmong(policies: Policy[]): Finding[] {
 }
 
 function conflictsWith(nodeSelector: Labels | undefined, pool: Selector): string[] {
-  const entries = Object.entries(nodeSelector ?? {});
-  return entries.filter(([key, value]) => pool.some((r) => r.key === key && !satisfies(r, value))).map(([key]) => key);
+  const unmet = pool.filter(
+    (r) => nodeSelector && Object.hasOwn(nodeSelector, r.key) && !satisfies(r, nodeSelector[r.key]),
+  );
+  return [...new Set(unmet.map(({ key }) => key))];
 }
 
 function conflictFinding(policy: Policy, selected: string): Finding {
@@ -77,36 +104,32 @@ function conflictFinding(policy: Policy, selected: string): Finding {
   };
 }
 
-function withNodeSelector(spec: PodSpec, pool: Selector, conflicts: string[]): PodSpec {
-  const kept = Object.entries(spec.nodeSelector ?? {}).filter(([key]) => !conflicts.includes(key));
-  const added = pool.filter(isEquality).map(({ key, values = [] }): [string, string] => [key, values.join()]);
-  const nodeSelector = Object.fromEntries([...kept, ...added]);
-  return isDeepStrictEqual(nodeSelector, spec.nodeSelector ?? {}) ? spec : { ...spec, nodeSelector };
-}
-
 /** Terms are alternatives, so each of them must carry every requirement. */
-function withAffinity(spec: PodSpec, pool: Selector): PodSpec {
-  const missing = unenforced(spec, pool).filter((requirement) => !isEquality(requirement));
-  if (missing.length === 0) return spec;
-  const nodeSelectorTerms = termsOf(spec).map((term) => {
-    const added = missing.filter((requirement) => !hasRequirement(term, requirement));
-    return { ...term, matchExpressions: [...(term.matchExpressions ?? []), ...added] };
-  });
-  const { nodeAffinity } = spec.affinity ?? {};
-  const required = { ...nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, nodeSelectorTerms };
-  const affinity = {
-    ...spec.affinity,
-    nodeAffinity: { ...nodeAffinity, requiredDuringSchedulingIgnoredDuringExecution: required },
-  };
-  return { ...spec, affinity };
+function addToTerm(term: NodeSelectorTerm, requirements: Selector): NodeSelectorTerm {
+  const added = requirements.filter((requirement) => !hasRequirement(term, requirement));
+  return { ...term, matchExpressions: [...(term.matchExpressions ?? []), ...added] };
 }
 
-function withTolerations(spec: PodSpec, policy: Policy): PodSpec {
-  const tolerations = [...(spec.tolerations ?? [])];
-  for (const wanted of policy.tolerations) {
-    if (!tolerations.some((present) => isSameToleration(present, wanted))) tolerations.push(wanted);
+/** It stops at the limit, so that the work never grows with the terms times the requirements. */
+function canAddToTerms(terms: NodeSelectorTerm[], requirements: Selector): boolean {
+  let bytesLeft = MAX_ADDED_MIB * 2 ** 20;
+  return requirements.every((requirement) => {
+    const { length } = JSON.stringify(requirement);
+    return terms.every((term) => hasRequirement(term, requirement) || (bytesLeft -= length) >= 0);
+  });
+}
+
+function findMissingTolerations({ tolerations }: PodSpec, policies: Policy[]): Toleration[] {
+  const missing: Toleration[] = [];
+  for (const wanted of policies.flatMap((policy) => policy.tolerations)) {
+    // The cheap comparisons come first, because a pod may have a million.
+    const isSame = (own: Toleration): boolean =>
+      (own.key ?? "") === (wanted.key ?? "") &&
+      (own.value ?? "") === (wanted.value ?? "") &&
+      isSameToleration(own, wanted);
+    if (!missing.some(isSame) && !tolerations?.some(isSame)) missing.push(wanted);
   }
-  return tolerations.length === (spec.tolerations?.length ?? 0) ? spec : { ...spec, tolerations };
+  return missing;
 }
 
 /** The requirements of the pool that nothing in the spec holds the scheduler to. */
@@ -123,8 +146,11 @@ function termsOf({ affinity }: PodSpec): NodeSelectorTerm[] {
   return terms?.length ? terms : [{}];
 }
 
-function hasRequirement({ matchExpressions }: NodeSelectorTerm, { key, operator, values = [] }: Requirement): boolean {
-  return !!matchExpressions?.some(
-    (e) => e.key === key && e.operator === operator && isDeepStrictEqual(e.values ?? [], values),
-  );
+function hasRequirement({ matchExpressions }: NodeSelectorTerm, requirement: Requirement): boolean {
+  return !!matchExpressions?.some((expression) => isSameRequirement(expression, requirement));
+}
+
+function isSameRequirement(a: { key: string; operator: string; values?: string[] }, b: Requirement): boolean {
+  if (a.key !== b.key || a.operator !== b.operator || (a.values?.length ?? 0) !== (b.values?.length ?? 0)) return false;
+  return (b.values ?? []).every((value, index) => value === a.values?.[index]);
 }

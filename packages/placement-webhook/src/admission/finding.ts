@@ -23,3 +23,11 @@ export function verdictOn(findings: Finding[]): Verdict {
   }
   return { denial: [...denials].join(" ") || undefined, warnings: [...warnings] };
 }
+
+/** Longer than any valid name, or key with its value. */
+const MAX_QUOTED_LENGTH = 400;
+
+/** For a pod's own text in a message. Admission comes before validation, so it may have any length. */
+export function shorten(text: string): string {
+  return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text;
+}

@@ -1,6 +1,6 @@
 import { formatSelector, matchesSelector, type Node } from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
-import type { Finding } from "./finding.ts";
+import { type Finding, shorten } from "./finding.ts";
 
 /** A node that was chosen without the scheduler, which is all that reads a selector before the pod is there. */
 export interface Pin {
@@ -13,7 +13,7 @@ export function checkPin({ by, nodeName, node }: Pin, policies: Policy[]): Findi
   return policies.flatMap((policy) => {
     if (policy.pool.length === 0 || (node && matchesSelector(policy.pool, node.metadata.labels))) return [];
     // One text for both cases, so that a tenant cannot probe for the names of the host's nodes.
-    const cause = `${by} names "${nodeName}", which is outside the pool ${formatSelector(policy.pool)} or does not exist.`;
+    const cause = `${by} names "${shorten(nodeName)}", which is outside the pool ${formatSelector(policy.pool)} or does not exist.`;
     return [{ policy, message: `${cause} Name a node in the pool, or leave the choice to the scheduler.` }];
   });
 }

@@ -1,39 +1,70 @@
 // The AdmissionReview protocol.
+import { POLICY_ANNOTATION, VClusterAnnotation } from "@nodeyard/types";
 import * as z from "zod";
 import type { Verdict } from "./finding.ts";
+import { RULES_ANNOTATION } from "./record.ts";
+import { checkShape, type Members, type Shape } from "./shape.ts";
 
 const API_VERSION = "admission.k8s.io/v1";
 
-const text = z.string().nullish();
-const strings = z.record(z.string(), z.string()).nullish();
-const listOf = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.array(z.object(shape)).nullish();
+const strings = (...keys: string[]): Members => Object.fromEntries(keys.map((key) => [key, "string"]));
 
-const metadata = z.object({ labels: strings, annotations: strings, ownerReferences: listOf({}) });
-const term = { matchExpressions: listOf({ values: z.array(z.string()).nullish() }) };
-const required = z.object({ nodeSelectorTerms: listOf(term) }).nullish();
+const labels = "map";
+const tolerations: Shape = [{ ...strings("key", "operator", "value", "effect"), tolerationSeconds: "any" }];
+const requirements: Shape = [{ ...strings("key", "operator"), values: ["string"] }];
+/** Terms are written back, so every member of theirs is here. */
+const nodeSelectorTerms: Shape = [{ matchExpressions: requirements, matchFields: requirements }];
+const containers: Shape = [{ resources: { limits: "any", requests: "any" } }];
 
-/** Only the shape of what is read. The objects themselves are used as they came, so that nothing is lost. */
-const pod = z.object({
-  metadata,
-  spec: z.object({
-    nodeName: text,
-    runtimeClassName: text,
-    nodeSelector: strings,
-    affinity: z
-      .object({ nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: required }).nullish() })
-      .nullish(),
-    tolerations: listOf({ key: text, operator: text, value: text, effect: text }),
-    containers: listOf({}),
-    initContainers: listOf({}),
-  }),
-});
-
-const OBJECTS = {
-  Pod: pod,
-  DaemonSet: z.object({ spec: z.object({ template: pod }) }),
-  Binding: z.object({ metadata: z.object({ name: z.string().optional() }), target: z.object({ name: z.string() }) }),
-  PlacementPolicy: z.object({ metadata: z.object({ name: z.string() }), spec: z.object({}) }),
+/** All that a verdict on a pod may depend on: no other member reaches the admitter. */
+const POD: Shape = {
+  metadata: {
+    labels,
+    annotations: strings(POLICY_ANNOTATION, RULES_ANNOTATION, VClusterAnnotation.ownerSetKind),
+    ownerReferences: [strings("kind")],
+  },
+  spec: {
+    ...strings("nodeName", "runtimeClassName"),
+    nodeSelector: "map",
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+    tolerations,
+    containers,
+    initContainers: containers,
+  },
 };
+const OLD_POD: Shape = { metadata: { labels }, spec: { tolerations } };
+
+const hasSpec = z.object({ metadata: z.object({}), spec: z.object({}) });
+
+/** For each kind: the members that it must have, and the shape of those that it may. */
+const OBJECTS = new Map<string, [z.ZodType, Shape]>([
+  ["Pod", [hasSpec, POD]],
+  ["DaemonSet", [z.object({ spec: z.object({ template: hasSpec }) }), { spec: { template: POD } }]],
+  [
+    "Binding",
+    [z.object({ metadata: z.object({ name: z.string().optional() }), target: z.object({ name: z.string() }) }), "any"],
+  ],
+  ["PlacementPolicy", [z.object({ metadata: z.object({ name: z.string() }), spec: z.object({}) }), "any"]],
+]);
+
+export const REVIEW_SHAPE: Shape = {
+  request: {
+    ...strings("uid", "operation", "subResource", "namespace", "name"),
+    kind: strings("kind"),
+    object: "any",
+    oldObject: "any",
+  },
+};
+
+/** What to keep of the two objects, given the review so far. */
+export function findObjectShapes(head: unknown): Record<"object" | "oldObject", Shape> {
+  const { kind, operation } = (head as { request?: { kind?: { kind?: unknown }; operation?: unknown } }).request ?? {};
+  if (kind?.kind === "Pod") return { object: POD, oldObject: OLD_POD };
+  if (kind?.kind !== "DaemonSet") return { object: "any", oldObject: "any" };
+  // In an update, any change to the template counts.
+  const shape: Shape = { spec: { template: operation === "CREATE" ? POD : "any" } };
+  return { object: shape, oldObject: shape };
+}
 
 const envelope = z.object({
   request: z.object({
@@ -56,23 +87,24 @@ export interface Answer extends Partial<Verdict> {
 
 export class MalformedReview extends Error {
   override readonly name = "MalformedReview";
-  readonly status = 400;
 }
 
 export function parseReview(body: unknown): AdmissionRequest {
-  const check = <T>(schema: z.ZodType<T>, value: unknown, ...path: string[]): T => {
-    const { data, error } = schema.safeParse(value);
-    if (!error) return data;
-    const place = [...path, ...(error.issues[0]?.path ?? [])].join(".") || "the body";
+  const refuse = (path: PropertyKey[]): never => {
+    const place = path.join(".") || "the body";
     throw new MalformedReview(`not an AdmissionReview: ${place} is missing or of the wrong kind`);
   };
-  const { request } = check(envelope, body);
-  const { kind, operation, object, oldObject } = request;
-  const schema: z.ZodType | undefined = Object.hasOwn(OBJECTS, kind.kind)
-    ? OBJECTS[kind.kind as keyof typeof OBJECTS]
-    : undefined;
-  if (schema && (operation === "CREATE" || operation === "UPDATE")) check(schema, object, "request", "object");
-  if (schema && operation === "UPDATE") check(schema, oldObject, "request", "oldObject");
+  const { data, error } = envelope.safeParse(body);
+  if (error) return refuse(error.issues[0]?.path ?? []);
+  const { request } = data;
+  const [schema, shape = "any"] = OBJECTS.get(request.kind.kind) ?? [];
+  const check = (key: "object" | "oldObject"): void => {
+    // Not zod for the lists, because it would copy each.
+    const path = schema?.safeParse(request[key]).error?.issues[0]?.path ?? checkShape(request[key], shape);
+    if (path) refuse(["request", key, ...path]);
+  };
+  if (request.operation === "CREATE" || request.operation === "UPDATE") check("object");
+  if (request.operation === "UPDATE") check("oldObject");
   return request;
 }
 

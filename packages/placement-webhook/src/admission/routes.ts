@@ -3,10 +3,9 @@ import type { Metrics } from "@nodeyard/service";
 import { messageOf } from "@nodeyard/types";
 import express, { type Express, type NextFunction, type Request, type Response } from "express";
 import type { Admitter } from "./admitter.ts";
-import { type Answer, MalformedReview, parseReview, reviewOf } from "./review.ts";
-
-/** An update holds the object twice, and the API server takes objects of up to 3 MiB. */
-const MAX_REVIEW_MIB = 7;
+import { shorten } from "./finding.ts";
+import { OversizedReview, ReviewReader } from "./reader.ts";
+import { type Answer, MalformedReview, reviewOf } from "./review.ts";
 
 export interface RouteOptions {
   admitter: Admitter;
@@ -19,28 +18,30 @@ export interface RouteOptions {
 export function admissionRoutes({ admitter, hasSynced, log, metrics }: RouteOptions): Express {
   const seconds = metrics.histogram("admission_seconds", "Time to answer a review.", ["hook", "result"]);
   const app = express().disable("x-powered-by").disable("etag");
-  app.use(express.json({ limit: `${MAX_REVIEW_MIB}mb` }));
+  const reader = new ReviewReader();
 
   for (const hook of ["mutate", "validate"] as const) {
-    app.post(`/${hook}`, async ({ body }, response) => {
-      const started = performance.now();
-      const request = parseReview(body);
-      if (!hasSynced()) return refuse(response, 503, "the policies have not been read yet");
-      const answer = await admitter[hook](request);
-      response.setHeader("Content-Type", "application/json").end(JSON.stringify(reviewOf(request, answer)));
+    app.post(`/${hook}`, (body, response) =>
+      reader.read(body, async (request) => {
+        const started = performance.now();
+        if (!hasSynced()) return refuse(response, 503, "the policies have not been read yet");
+        const answer = await admitter[hook](request);
+        response.setHeader("Content-Type", "application/json").end(JSON.stringify(reviewOf(request, answer)));
 
-      seconds.observe({ hook, result: resultOf(answer) }, (performance.now() - started) / 1000);
-      const { kind, namespace, name } = request;
-      if (answer.denial) log.info({ kind: kind.kind, namespace, name, denial: answer.denial }, "request denied");
-    });
+        seconds.observe({ hook, result: resultOf(answer) }, (performance.now() - started) / 1000);
+        const { kind, namespace, name } = request;
+        if (answer.denial)
+          log.info({ kind: kind.kind, namespace, name: shorten(name), denial: answer.denial }, "request denied");
+      }),
+    );
   }
 
   app.use((_, response) => refuse(response, 404, "the routes are POST /mutate and POST /validate"));
-  app.use((error: { status?: unknown }, _: Request, response: Response, _next: NextFunction) => {
-    // The parser's own message quotes the body, which may hold a secret.
+  app.use((error: unknown, { readableAborted }: Request, response: Response, _next: NextFunction) => {
+    if (readableAborted) return;
     if (error instanceof MalformedReview) return refuse(response, 400, error.message);
-    if (error.status === 413) return refuse(response, 413, `the review is larger than ${MAX_REVIEW_MIB} MiB`);
-    if (typeof error.status === "number" && error.status < 500) return refuse(response, 400, "the body is not JSON");
+    if (error instanceof OversizedReview)
+      return refuse(response, 413, "the review is larger than that of any pod which an API server accepts");
     log.error({ error: messageOf(error) }, "cannot answer a review");
     refuse(response, 500, "the request could not be checked; the cause is in placement-webhook's log");
   });

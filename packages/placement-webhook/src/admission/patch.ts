@@ -1,0 +1,43 @@
+// JSON patches that name only what changes. The object at hand is pruned, so nothing is written that was not read whole.
+import type { Labels, PodSpec } from "@nodeyard/types";
+import jsonPatch, { type Operation } from "fast-json-patch";
+import type { Additions } from "./confinement.ts";
+
+const TERMS = ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
+
+/** `path` leads to the pod's spec. */
+export function buildSpecPatch(
+  path: string,
+  spec: PodSpec,
+  { nodeSelector, terms, tolerations }: Additions,
+): Operation[] {
+  const appended: Operation[] = spec.tolerations
+    ? tolerations.map((value) => ({ op: "add", path: `${path}/tolerations/-`, value }))
+    : [{ op: "add", path: `${path}/tolerations`, value: tolerations }];
+  return [
+    ...buildMapPatch(`${path}/nodeSelector`, spec.nodeSelector, nodeSelector),
+    // All terms at once, because the path is longer than most terms.
+    ...(terms ? [buildAddition(path, spec, TERMS, terms)] : []),
+    ...(tolerations.length > 0 ? appended : []),
+  ];
+}
+
+/** Sets the keys of `changes`, and removes those that are undefined there. The map's other keys are never read. */
+export function buildMapPatch(path: string, map: Labels | undefined, changes: Partial<Labels>): Operation[] {
+  const pick = (source: Partial<Labels>): object =>
+    Object.fromEntries(
+      Object.keys(changes)
+        .filter((key) => Object.hasOwn(source, key) && source[key] !== undefined)
+        .map((key) => [key, source[key]]),
+    );
+  const operations = jsonPatch.compare(pick(map ?? {}), pick(changes));
+  if (!map && operations.length > 0) return [{ op: "add", path, value: pick(changes) }];
+  return operations.map((operation) => ({ ...operation, path: path + operation.path }));
+}
+
+/** Sets a nested member, with those of its parents that are missing. */
+function buildAddition(path: string, parent: object, [key = "", ...rest]: string[], value: unknown): Operation {
+  const child = (parent as Record<string, object | undefined>)[key];
+  if (child && rest.length > 0) return buildAddition(`${path}/${key}`, child, rest, value);
+  return { op: "add", path: `${path}/${key}`, value: rest.reduceRight((inner, name) => ({ [name]: inner }), value) };
+}

@@ -1,0 +1,83 @@
+// Reads a review in time that is linear in its size, and in memory that has a bound.
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { KeyedLock } from "@nodeyard/kube";
+import { JsonPruner } from "./pruner.ts";
+import { type AdmissionRequest, findObjectShapes, MalformedReview, parseReview, REVIEW_SHAPE } from "./review.ts";
+
+const MIB = 2 ** 20;
+
+/**
+ * No pod that an API server accepts passes these. It takes 3 MiB, also of protobuf, in which an empty object is 2 bytes.
+ * As JSON, with defaults and managed fields, 3 MiB of containers are some 120 MiB.
+ */
+const LIMITS = { bodyBytes: 256 * MIB, keptBytes: 16 * MIB, weight: 3_000_000, stringLength: 4 * MIB };
+/** Reviews of which more is kept take turns, so that the memory of several never adds up. */
+const LARGE_BYTES = MIB / 4;
+
+export class OversizedReview extends Error {
+  override readonly name = "OversizedReview";
+}
+
+export class ReviewReader {
+  private readonly turns = new KeyedLock();
+  private collectGarbage?: () => void;
+
+  /** `use` must keep nothing of the request. */
+  async read<T>(body: AsyncIterable<Buffer>, use: (request: AdmissionRequest) => Promise<T>): Promise<T> {
+    const [pieces, pruner] = [body[Symbol.asyncIterator](), createPruner()];
+    let bodyBytes = 0;
+    /** Resolves with whether the body has ended. */
+    const readUpTo = async (keptBytes: number): Promise<boolean> => {
+      while (pruner.size <= keptBytes) {
+        const piece = await pieces.next();
+        if (piece.done) return true;
+        pruner.write(piece.value);
+        bodyBytes += piece.value.length;
+        const { weight, longestString } = pruner;
+        if (bodyBytes > LIMITS.bodyBytes || weight > LIMITS.weight || longestString > LIMITS.stringLength)
+          throw new OversizedReview();
+      }
+      return false;
+    };
+    const finish = (): Promise<T> => use(parseReview(parseJson(pruner.text())));
+
+    try {
+      if (await readUpTo(LARGE_BYTES)) return await finish();
+      return await this.turns.hold("large", async () => {
+        // Left to itself, V8 would keep the last large review for as long as this one lives.
+        (this.collectGarbage ??= findCollector())();
+        if (!(await readUpTo(LIMITS.keptBytes))) throw new OversizedReview();
+        return finish();
+      });
+    } catch (error) {
+      // A caller reads no refusal while it still writes.
+      while (!(await pieces.next()).done);
+      throw error;
+    }
+  }
+}
+
+/** An API server writes the kind and the operation before the objects. If another caller does not, all is kept. */
+function createPruner(): JsonPruner {
+  let shapes: ReturnType<typeof findObjectShapes> | undefined;
+  const pruner: JsonPruner = new JsonPruner(REVIEW_SHAPE, (key, depth) => {
+    if (depth !== 2 || (key !== "object" && key !== "oldObject")) return undefined;
+    return (shapes ??= findObjectShapes(parseJson(`${pruner.text()}null}}`)))[key];
+  });
+  return pruner;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the body, which may hold a secret.
+    throw new MalformedReview("the body is not JSON");
+  }
+}
+
+function findCollector(): () => void {
+  setFlagsFromString("--expose-gc");
+  return runInNewContext("gc") as () => void;
+}
