@@ -6,13 +6,13 @@ import { findSyncedParts, OWNER_LABELS, RECORD_ANNOTATION, type SyncRecord, tain
 import { findReadinessTaint, isReadinessTaint, type Picture } from "./picture/picture.ts";
 
 function recordFor(picture: Picture, isCordoned: boolean): Labels {
-  const { labels, annotations, taints, wasOnHost } = picture;
+  const { labels, annotations, taints, wasOnHost, tenant } = picture;
   const keys = {
     labels: Object.keys(labels).sort(),
     annotations: Object.keys(annotations).sort(),
     taints: taints.map(taintId),
   };
-  return { [RECORD_ANNOTATION]: JSON.stringify({ ...keys, isCordoned, wasOnHost } satisfies SyncRecord) };
+  return { [RECORD_ANNOTATION]: JSON.stringify({ ...keys, isCordoned, wasOnHost, tenant } satisfies SyncRecord) };
 }
 
 /** Whole, with its status and the label that keeps vCluster off, so that no one sees it half made. */

@@ -2,6 +2,7 @@ import { type Client, Controller, type Informer, jitter, type Log, type Outcome 
 import type { Metrics } from "@nodeyard/service";
 import { Leases, microTimestamp, type Node, Nodes, ownerReference } from "@nodeyard/types";
 import { isOwned } from "./ownership.ts";
+import type { TenantGuard } from "./tenant-guard.ts";
 
 /** A kubelet's pace, and the slowest that a node controller's 40 s or more of patience allow. */
 const [FASTEST_MS, SLOWEST_MS] = [10_000, 30_000];
@@ -10,7 +11,8 @@ const MS_PER_NODE = 30;
 
 export interface HeartbeatOptions {
   tenant: Client;
-  nodes: Informer<Node>;
+  nodes: Informer<Node, "mark">;
+  guard: TenantGuard;
   /** How many nodes there will soon be, at most. */
   expectedCount: () => number;
   log: Log;
@@ -22,7 +24,7 @@ export interface HeartbeatOptions {
  * It goes on while the host is unreachable: silence would have the tenant evict pods that are most likely well.
  */
 export async function runHeartbeats(
-  { tenant, nodes, expectedCount, log, metrics }: HeartbeatOptions,
+  { tenant, nodes, guard, expectedCount, log, metrics }: HeartbeatOptions,
   signal: AbortSignal,
 ): Promise<void> {
   const spreadMs = (): number => Math.min(SLOWEST_MS, expectedCount() * MS_PER_NODE);
@@ -33,7 +35,7 @@ export async function runHeartbeats(
     const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: microTimestamp(new Date()) };
     // Set before the write, so that failures never slow the pace.
     controller.enqueue(name, jitter(Math.max(FASTEST_MS, spreadMs())));
-    await tenant.apply(Leases, { metadata, spec }, { timeoutMs: FASTEST_MS });
+    if (await guard.canRenewLease(node)) await tenant.apply(Leases, { metadata, spec }, { timeoutMs: FASTEST_MS });
     return undefined;
   };
   const controller: Controller = new Controller({ name: "heartbeats", log, metrics, workers: 8, reconcile });

@@ -13,6 +13,8 @@ import { runHeartbeats } from "./heartbeats.ts";
 import { KubeletServices } from "./kubelet-services.ts";
 import { NodeController } from "./node-controller.ts";
 import { trimHostNode } from "./picture/real.ts";
+import { findMark } from "./tenant-evidence.ts";
+import { TenantGuard } from "./tenant-guard.ts";
 import { cleanUp, leaseNameOf } from "./uninstall.ts";
 import { Usage } from "./usage.ts";
 
@@ -32,7 +34,9 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const tenantNodes = service.cache(service.tenant, Nodes, {
     pageSize: 100,
     trim: (node) => sharingImages(node, hostNodes.get(node.metadata.name)),
+    indexes: { mark: (node) => [findMark(node, tenant)] },
   });
+  const guard = new TenantGuard(service, settings, usage, tenantNodes);
   const serviceCache =
     kubeletProxy.enabled && kubeletProxy.byIP
       ? service.cache(service.host, Services, { namespace, labelSelector: `${KUBELET_SERVICE_LABEL}=${tenant.name}` })
@@ -42,12 +46,22 @@ function wire(service: Service, config: SharedNodesConfig): void {
 
   service.lead(leaseNameOf(settings), (term) => {
     const services = serviceCache && new KubeletServices(term.host, serviceCache, { ...settings, namespace });
-    const controller = new NodeController({ ...term, settings, hostNodes, tenantNodes, usage, services, log, metrics });
+    const controller = new NodeController({
+      ...term,
+      settings,
+      hostNodes,
+      tenantNodes,
+      usage,
+      guard,
+      services,
+      log,
+      metrics,
+    });
     return runTogether(term.signal, [
       (signal) => controller.run(signal),
       async (signal) => {
-        await tenantNodes.synced(signal);
-        await runHeartbeats({ tenant: term.tenant, nodes: tenantNodes, expectedCount, log, metrics }, signal);
+        await Promise.all([tenantNodes, ...usage.caches].map((cache) => cache.synced(signal)));
+        await runHeartbeats({ tenant: term.tenant, nodes: tenantNodes, guard, expectedCount, log, metrics }, signal);
       },
     ]);
   });

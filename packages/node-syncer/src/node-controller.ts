@@ -7,15 +7,18 @@ import { ECHO_TIMEOUT_MS } from "./own-writes.ts";
 import { findOwner, recordOn } from "./ownership.ts";
 import { isLost } from "./picture/lost.ts";
 import { Planner } from "./planner.ts";
+import type { TenantGuard } from "./tenant-guard.ts";
 
 export interface NodeControllerOptions extends NodeWriterOptions {
   hostNodes: Informer<Node>;
-  tenantNodes: Informer<Node>;
+  tenantNodes: Informer<Node, "mark">;
+  guard: TenantGuard;
   metrics: Metrics;
 }
 
 const CHECK_TIMEOUT_MS = 5000;
 const RETRY: Outcome = { afterMs: 5000 };
+const ASK_GUARD_AGAIN: Outcome = { afterMs: 1000 };
 
 /** Shows the tenant the nodes that its mode allows, and withdraws the others. */
 export class NodeController {
@@ -44,7 +47,8 @@ export class NodeController {
   }
 
   private async reconcile(name: string): Promise<Outcome> {
-    const { settings, hostNodes, tenantNodes, usage, services } = this.options;
+    const { settings, hostNodes, tenantNodes, usage, guard, services } = this.options;
+    if (!(await guard.canWrite())) return ASK_GUARD_AGAIN;
     const [shown, host] = [tenantNodes.get(name), hostNodes.get(name)];
     if (this.writer.writes.isAwaited(name, shown)) return { afterMs: ECHO_TIMEOUT_MS };
 

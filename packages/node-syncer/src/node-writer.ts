@@ -1,6 +1,6 @@
 import type { Log } from "@nodeyard/kube";
 import type { Clusters, SharedNodes } from "@nodeyard/service";
-import { kubeletHostname, messageOf, type Node, Nodes } from "@nodeyard/types";
+import { keyOf, kubeletHostname, messageOf, type Node, Nodes } from "@nodeyard/types";
 import { isSameStatus, newNode, patchFor } from "./changes.ts";
 import type { Action } from "./decision.ts";
 import type { KubeletServices } from "./kubelet-services.ts";
@@ -54,7 +54,7 @@ export class NodeWriter {
     const endpoint = { hostname: kubeletHostname(name, domain), ip: ip ?? undefined, port };
     if (enabled) picture.status = withEndpoint(picture.status, endpoint);
 
-    await this.write(name, shown, picture);
+    await this.write(name, shown, { ...picture, tenant: keyOf(settings.tenant) });
     if (!shown || !isOwned(shown)) log.info({ node: name }, shown ? "node adopted" : "node shown");
     if (form === "lost" && !isLost(shown)) log.info({ node: name }, "node lost");
     return isComplete;

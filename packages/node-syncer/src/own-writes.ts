@@ -5,16 +5,18 @@ export const ECHO_TIMEOUT_MS = 10_000;
 
 /** Writes that the cache has yet to show. Acting on the older copy would only earn a conflict, at the cost of a write. */
 export class OwnWrites {
-  private readonly pending = new Map<string, { version: number; until: number }>();
+  private readonly pending = new Map<string, { uid?: string; version: number; until: number }>();
 
   note(node: Node): Node {
-    const { name, resourceVersion } = node.metadata;
-    this.pending.set(name, { version: Number(resourceVersion), until: performance.now() + ECHO_TIMEOUT_MS });
+    const { name, uid, resourceVersion } = node.metadata;
+    this.pending.set(name, { uid, version: Number(resourceVersion), until: performance.now() + ECHO_TIMEOUT_MS });
     return node;
   }
 
   isAwaited(name: string, cached: Node | undefined): boolean {
-    const write = this.pending.get(name);
+    const noted = this.pending.get(name);
+    // In a tenant that was made again, versions start anew.
+    const write = !cached || cached.metadata.uid === noted?.uid ? noted : undefined;
     // A version that is no number compares as false, and then nothing is awaited.
     if (write && Number(cached?.metadata.resourceVersion ?? 0) < write.version && performance.now() < write.until)
       return true;

@@ -15,6 +15,8 @@ const recordSchema = z.object({
   taints: keys,
   isCordoned: z.boolean().default(false),
   wasOnHost: z.boolean().default(false),
+  /** Whom it was made for, as namespace/name. */
+  tenant: z.string().optional(),
 });
 
 /** What the syncer last put on a Node. All else there is the tenant's, and stays. */

@@ -4,6 +4,7 @@ import type { Install, SharedNodes } from "@nodeyard/service";
 import { KUBELET_SERVICE_LABEL, messageOf, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
 import { buildHandBackPatch } from "./hand-back.ts";
 import { OWNER_LABELS } from "./ownership.ts";
+import { describeMismatch, fetchEvidence, findMismatch } from "./tenant-evidence.ts";
 import { scopeOfHostPods } from "./usage.ts";
 
 /** The hook's own deadline. If it is killed, the syncer goes on by itself after this long. */
@@ -39,6 +40,8 @@ If the tenant still exists, run there: kubectl label nodes --selector ${label}=$
 /** Deleting a Node deletes its pods, so one that has any is left to vCluster. */
 async function releaseNodes({ host, tenant }: Install, settings: SharedNodes): Promise<void> {
   const call = { signal: AbortSignal.timeout(TENANT_DEADLINE_MS) };
+  const mismatch = findMismatch(await fetchEvidence({ host, tenant }, settings, call));
+  if (mismatch) throw new Error(describeMismatch(mismatch, settings.tenant));
   const labelSelector = Object.entries(OWNER_LABELS).flat().join("=");
   const nodes = await tenant.list(Nodes, { ...call, labelSelector });
   const used = new Set<string | undefined>();

@@ -2,6 +2,7 @@ import type { Client, Informer, Scope } from "@nodeyard/kube";
 import type { Service, SharedNodes } from "@nodeyard/service";
 import {
   formatSelector,
+  keyOf,
   matchesSelector,
   type Pod,
   podRequests,
@@ -11,7 +12,18 @@ import {
   VClusterAnnotation,
 } from "@nodeyard/types";
 
-export type PodCache = Informer<Pod, "node">;
+/** The tenant's pod that a host pod was made for. */
+export interface Origin {
+  key: string;
+  uid?: string;
+}
+
+interface CachedPod extends Pod {
+  origin?: Origin;
+  isRunning?: boolean;
+}
+
+export type PodCache = Informer<CachedPod, "node" | "trait">;
 
 export interface NodeUse {
   /** The host has admitted these. */
@@ -35,6 +47,19 @@ function findNodeOfHostPod({ metadata, spec }: Pod): string | undefined {
 
 export function scopeOfHostPods({ tenant, podMapping }: SharedNodes): Scope {
   return { namespace: tenant.namespace, labelSelector: formatSelector(podMapping.selector) };
+}
+
+export function findOriginOfHostPod(
+  { metadata: { annotations = {} } }: Pod,
+  { podMapping }: SharedNodes,
+): Origin | undefined {
+  const [namespace, name] = [annotations[podMapping.namespaceAnnotation], annotations[podMapping.nameAnnotation]];
+  return namespace && name ? { key: `${namespace}/${name}`, uid: annotations[podMapping.uidAnnotation] } : undefined;
+}
+
+/** `pod` is the tenant's of that name. Some tools record no UID. */
+export function isOriginOf(origin: Origin | undefined, pod: Pod | undefined): boolean {
+  return !!origin && !!pod && (origin.uid ?? pod.metadata.uid) === pod.metadata.uid;
 }
 
 /** A host pod carries the tenant's tokens in its annotations, so no more than this is cached. */
@@ -61,19 +86,34 @@ export class Usage {
   private readonly inTenant: PodSource;
   private readonly onHost: PodSource;
   private readonly others?: PodCache;
+  /** The last pod that was found in both clusters. It most likely still is. */
+  private shared?: CachedPod;
 
   constructor(service: Service, settings: SharedNodes) {
     const { tenant, podMapping, subtractOtherPods } = settings;
-    const cache = (client: Client, scope: Scope, trim: (pod: Pod) => Pod): PodCache =>
-      service.cache(client, Pods, { ...scope, trim, pageSize: 200, indexes: { node: (pod) => [pod.spec?.nodeName] } });
-    const source = (client: Client, scope: Scope, findNode: PodSource["findNode"]): PodSource => ({
+    const indexes = {
+      node: (pod: CachedPod) => [pod.spec?.nodeName],
+      trait: ({ origin, isRunning }: CachedPod) => [origin && "origin", isRunning ? "running" : undefined],
+    };
+    const cache = (client: Client, scope: Scope, trim: (pod: Pod) => CachedPod): PodCache =>
+      service.cache<CachedPod, "node" | "trait">(client, Pods, { ...scope, trim, pageSize: 200, indexes });
+    const source = (
+      client: Client,
+      scope: Scope,
+      findNode: PodSource["findNode"],
+      describe: (pod: Pod) => object,
+    ): PodSource => ({
       client,
       scope,
       findNode,
-      cache: cache(client, scope, (pod) => slim(pod, findNode(pod))),
+      cache: cache(client, scope, (pod) => ({ ...slim(pod, findNode(pod)), ...describe(pod) })),
     });
-    this.inTenant = source(service.tenant, {}, findNodeOfTenantPod);
-    this.onHost = source(service.host, scopeOfHostPods(settings), findNodeOfHostPod);
+    this.inTenant = source(service.tenant, {}, findNodeOfTenantPod, (pod) => ({
+      isRunning: pod.status?.phase === "Running",
+    }));
+    this.onHost = source(service.host, scopeOfHostPods(settings), findNodeOfHostPod, (pod) => ({
+      origin: findOriginOfHostPod(pod, settings),
+    }));
 
     if (!subtractOtherPods) return;
     const fieldSelector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
@@ -91,6 +131,23 @@ export class Usage {
   getUse(nodeName: string): NodeUse {
     const hasPods = ({ cache }: PodSource): boolean => cache.lookUp("node", nodeName).length > 0;
     return { hasHostPods: hasPods(this.onHost), hasTenantPods: hasPods(this.inTenant) };
+  }
+
+  /** Whether one of the tenant's pods on the host was made for a pod that its cluster has. */
+  hasSharedPod(): boolean {
+    const isShared = (pod: CachedPod | undefined): boolean =>
+      !!pod?.origin && isOriginOf(pod.origin, this.inTenant.cache.get(pod.origin.key));
+    if (this.shared && isShared(this.onHost.cache.get(keyOf(this.shared.metadata)))) return true;
+    this.shared = this.onHost.cache.lookUp("trait", "origin").find(isShared);
+    return !!this.shared;
+  }
+
+  hasPodsWithOrigin(): boolean {
+    return this.onHost.cache.lookUp("trait", "origin").length > 0;
+  }
+
+  hasRunningPods(): boolean {
+    return this.inTenant.cache.lookUp("trait", "running").length > 0;
   }
 
   /** Asks both API servers, whatever the caches say. Rejects if either does not answer. */

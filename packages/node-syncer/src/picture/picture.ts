@@ -9,6 +9,8 @@ export interface Picture {
   status: NodeStatus;
   /** Whether the host is known to have had such a node. */
   wasOnHost: boolean;
+  /** Whom it is shown to, as namespace/name. */
+  tenant?: string;
 }
 
 const NOT_READY = "node.kubernetes.io/not-ready";

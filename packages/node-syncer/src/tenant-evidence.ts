@@ -1,0 +1,76 @@
+// Whether the cluster behind the tenant's kubeconfig is the tenant. A wrong one would lose its Nodes, and so its pods.
+import type { Clusters, SharedNodes, Tenant } from "@nodeyard/service";
+import { keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
+import { isOwned, recordOn } from "./ownership.ts";
+import { findOriginOfHostPod, isOriginOf, type Origin, scopeOfHostPods } from "./usage.ts";
+
+/** What the two clusters say of each other. Each is asked only if it matters. */
+export interface Evidence {
+  /** The host runs one of this cluster's pods for the tenant. */
+  hasSharedPod(): boolean;
+  /** The tenant has pods on the host that name their origin. */
+  hasHostPods(): boolean;
+  hasRunningPods(): boolean;
+  findNode(mark: Mark): Node | undefined;
+}
+
+/** Whom a Node was made for. Those of version 0.1 and vCluster's fake ones do not say. */
+export type Mark = "tenant" | "other" | "none";
+
+export function findMark(node: Node, tenant: Tenant): Mark {
+  const syncedFor = recordOn(node).tenant;
+  if (syncedFor) return syncedFor === keyOf(tenant) ? "tenant" : "other";
+  const managedBy = isOwned(node) ? undefined : node.metadata.labels?.[VClusterLabel.managedBy];
+  return managedBy && managedBy !== tenant.name ? "other" : "none";
+}
+
+/**
+ * The reason to take the cluster for another, if there is one. A shared pod settles it, so a tenant that is renamed or
+ * made again needs no step by hand. A cluster with nothing in it has nothing to lose.
+ */
+export function findMismatch(evidence: Evidence): string | undefined {
+  if (evidence.hasSharedPod()) return undefined;
+  const foreign = evidence.findNode("other");
+  if (foreign) {
+    const owner = recordOn(foreign).tenant ?? foreign.metadata.labels?.[VClusterLabel.managedBy];
+    return `its Node ${foreign.metadata.name} belongs to the tenant ${JSON.stringify(owner?.slice(0, 130))}`;
+  }
+  if (evidence.hasHostPods() && (evidence.hasRunningPods() || evidence.findNode("none")))
+    return "none of the tenant's pods on the host comes from it";
+  // With its mark, the host may just have lost the tenant's last pods.
+  if (evidence.hasRunningPods() && !evidence.findNode("tenant"))
+    return "it runs pods, and the host runs none of them for the tenant";
+  return undefined;
+}
+
+export function describeMismatch(mismatch: string, tenant: Tenant): string {
+  return (
+    `The kubeconfig does not lead to the tenant ${keyOf(tenant)}: ${mismatch}. Check tenant.kubeconfigSecret, ` +
+    "tenant.name, tenant.namespace and podMapping. Syncing starts once the host runs one of its pods for this tenant."
+  );
+}
+
+/** Asks both API servers, whatever the caches say. */
+export async function fetchEvidence(
+  { host, tenant }: Clusters,
+  settings: SharedNodes,
+  call: { signal?: AbortSignal } = {},
+): Promise<Evidence> {
+  const origins = new Map<string, Origin>();
+  for await (const { items } of host.pages(Pods, { ...call, ...scopeOfHostPods(settings) })) {
+    for (const origin of items.map((pod) => findOriginOfHostPod(pod, settings)))
+      if (origin) origins.set(origin.key, origin);
+  }
+  let [hasSharedPod, hasRunningPods] = [false, false];
+  for await (const { items } of tenant.pages(Pods, call)) {
+    hasSharedPod ||= items.some((pod) => isOriginOf(origins.get(keyOf(pod.metadata)), pod));
+    hasRunningPods ||= items.some(({ status }) => status?.phase === "Running");
+  }
+  const nodes = await tenant.list(Nodes, call);
+  return {
+    hasSharedPod: () => hasSharedPod,
+    hasHostPods: () => origins.size > 0,
+    hasRunningPods: () => hasRunningPods,
+    findNode: (mark) => nodes.find((node) => findMark(node, settings.tenant) === mark),
+  };
+}

@@ -1,0 +1,89 @@
+import { type Informer, pause } from "@nodeyard/kube";
+import type { Service, SharedNodes } from "@nodeyard/service";
+import { messageOf, type Node } from "@nodeyard/types";
+import { describeMismatch, type Evidence, fetchEvidence, findMark, findMismatch } from "./tenant-evidence.ts";
+import type { Usage } from "./usage.ts";
+
+const CHECK_MS = 250;
+const FETCH_AGAIN_MS = 5000;
+
+/** Lets the syncer write only to its tenant. It runs in every replica, which is not ready while it is another cluster. */
+export class TenantGuard {
+  private readonly cached: Evidence;
+  /** The server and CA whose objects are in the caches, or that a live check has passed. */
+  private checkedEndpoint?: string;
+  private mismatch?: string;
+
+  constructor(
+    private readonly service: Service,
+    private readonly settings: SharedNodes,
+    private readonly usage: Usage,
+    private readonly nodes: Informer<Node, "mark">,
+  ) {
+    this.cached = {
+      hasSharedPod: () => usage.hasSharedPod(),
+      hasHostPods: () => usage.hasPodsWithOrigin(),
+      hasRunningPods: () => usage.hasRunningPods(),
+      findNode: (mark) => nodes.lookUp("mark", mark)[0],
+    };
+    service.readyWhen(
+      "a kubeconfig that leads to the tenant (see the log)",
+      () => !this.mismatch && !this.findCachedMismatch(),
+    );
+    service.start((signal) => this.run(signal));
+  }
+
+  async canWrite(): Promise<boolean> {
+    return (await this.getEndpoint()) === this.checkedEndpoint && this.hasSynced && !this.findCachedMismatch();
+  }
+
+  /** Silence has a node controller evict pods, so a Node that was made for the tenant keeps its Lease through a doubt. */
+  async canRenewLease(node: Node): Promise<boolean> {
+    const isMarked = findMark(node, this.settings.tenant) === "tenant";
+    return isMarked ? (await this.getEndpoint()) === this.checkedEndpoint : this.canWrite();
+  }
+
+  private get hasSynced(): boolean {
+    return this.nodes.hasSynced && this.usage.caches.every(({ hasSynced }) => hasSynced);
+  }
+
+  private findCachedMismatch(): string | undefined {
+    return this.hasSynced ? findMismatch(this.cached) : undefined;
+  }
+
+  private async getEndpoint(): Promise<string> {
+    const { server, tls } = await this.service.tenant.route();
+    const endpoint = `${server} ${tls.ca?.toString()}`;
+    this.checkedEndpoint ??= endpoint;
+    return endpoint;
+  }
+
+  private async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      let waitMs = CHECK_MS;
+      try {
+        const endpoint = await this.getEndpoint();
+        if (endpoint === this.checkedEndpoint) this.report(this.findCachedMismatch());
+        else {
+          // After a kubeconfig has changed, the caches may still describe the cluster from before.
+          this.report(findMismatch(await fetchEvidence(this.service, this.settings, { signal })));
+          if (this.mismatch) waitMs = FETCH_AGAIN_MS;
+          else if (endpoint === (await this.getEndpoint())) this.checkedEndpoint = endpoint;
+        }
+      } catch (error) {
+        if (!signal.aborted) this.service.log.warn({ error: messageOf(error) }, "cannot check the tenant, retrying");
+        waitMs = FETCH_AGAIN_MS;
+      }
+      await pause(waitMs, signal);
+    }
+  }
+
+  private report(mismatch: string | undefined): void {
+    const { log } = this.service;
+    if (mismatch && !this.mismatch) {
+      const error = describeMismatch(mismatch, this.settings.tenant);
+      log.error({ error }, "this cluster is not the tenant's, so nothing is written to it");
+    } else if (!mismatch && this.mismatch) log.info({}, "this cluster is the tenant's");
+    this.mismatch = mismatch;
+  }
+}
