@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { BUSYBOX_IMAGE, clientCertificate, type Cluster, hostPodRef, installSyncer, Lab, until } from "@nodeyard/lab";
-import { Pods } from "@nodeyard/types";
+import { parseQuantity, Pods, toNumber } from "@nodeyard/types";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { aggregationFlags, startMetricsServer } from "../support/metrics-server.ts";
@@ -11,14 +11,14 @@ import { best, needRealMachines } from "../support/tier.ts";
 const WEB = { namespace: "default", name: "web" };
 
 /** Each has a pod `web`, so only the proxy keeps them apart, and one whose name is its secret. */
-async function addTenant(lab: Lab, host: Cluster, name: string, upstream: string) {
+async function addTenant(lab: Lab, host: Cluster, name: string, wayToKubelets: Promise<object>) {
   const verification = { "kubelet-certificate-authority": join(lab.directory, name, "ca.crt") };
   const apiServerFlags = { ...verification, ...(name === "team-a" && (await aggregationFlags(lab))) };
   const cluster = await lab.addCluster(name, { kind: "virtual", apiServerFlags });
   const tenant = { name, namespace: name };
   await lab.addVCluster(host, cluster, tenant);
   const port = await lab.port();
-  const options = await installSyncer(host, cluster, name, { kubeletProxy: { port, upstream } });
+  const options = await installSyncer(host, cluster, name, { kubeletProxy: { port, ...(await wayToKubelets) } });
   const [proxy] = await Promise.all([
     lab.startKubeletProxy({ ...options, port }),
     lab.startService("node-syncer", options),
@@ -48,17 +48,39 @@ async function addTenant(lab: Lab, host: Cluster, name: string, upstream: string
     ...(await clientCertificate(cluster.authority, "admin", "system:masters")),
   };
   const read = (path: string) => callKubelet(port, "node.nodes.nodeyard.internal", path, identity);
-  return { name, cluster, proxy, pods, hostPods, identity, read };
+  return { name, cluster, options, proxy, pods, hostPods, identity, read };
+}
+
+/** What the node has in /var/lib/kubelet/pki/kubelet.crt: a certificate for its name, and the CA that it made for that. */
+async function readKubeletCertificate(lab: Lab, host: Cluster): Promise<string> {
+  const metadata = { namespace: "default", name: "read-certificate" };
+  const volumeMounts = [{ name: "pki", mountPath: "/pki" }];
+  await host.client.create(Pods, {
+    metadata,
+    spec: {
+      restartPolicy: "Never",
+      containers: [{ name: "cat", image: BUSYBOX_IMAGE, command: ["cat", "/pki/kubelet.crt"], volumeMounts }],
+      volumes: [{ name: "pki", hostPath: { path: "/var/lib/kubelet/pki" } }],
+    },
+  });
+  const hasEnded = async () => (await host.client.get(Pods, metadata))?.status?.phase === "Succeeded";
+  await until("the kubelet's certificate", hasEnded, { signal: lab.signal, timeoutMs: 120_000 });
+  return host.kubectl(["logs", metadata.name]);
 }
 
 async function setUp() {
   const lab = await Lab.start("real");
   afterAll(() => lab.close());
   const host = await lab.addCluster("host");
+  const kubeletCA = lab.addNode(host, "node").then(() => readKubeletCertificate(lab, host));
   const [a, b] = await Promise.all([
-    addTenant(lab, host, "team-a", "Kubelet"),
-    addTenant(lab, host, "team-b", "APIServer"),
-    lab.addNode(host, "node"),
+    addTenant(
+      lab,
+      host,
+      "team-a",
+      kubeletCA.then((pem) => ({ kubeletCA: pem })),
+    ),
+    addTenant(lab, host, "team-b", Promise.resolve({ verifyKubelets: false })),
   ]);
   await startMetricsServer(lab, a.cluster);
   return { lab, host, a, b };
@@ -137,7 +159,27 @@ describe("two tenants on one real kubelet", () => {
     const top = async (kind: string) =>
       (await a.cluster.kubectl(["top", kind, "--no-headers"])).match(/^\S+(?= +\d+m )/gm);
     await expect.poll(() => top("pods"), { interval: 1000, timeout: 100_000 }).toEqual(["secret-of-team-a", "web"]);
-    expect(await top("nodes")).toEqual(["node"]);
+    await expect.poll(() => top("nodes"), { interval: 1000, timeout: 60_000 }).toEqual(["node"]);
+  });
+
+  it("see in kubectl top nodes their own pods' memory, and not the whole node's", async () => {
+    const get = (path: string) =>
+      a.cluster.client.json({ method: "GET", path: `/apis/metrics.k8s.io/v1beta1/${path}` });
+    const { usage } = (await get("nodes/node")) as { usage: { memory: string } };
+    const whole = await host.client.text({ method: "GET", path: "/api/v1/nodes/node/proxy/metrics/resource" });
+    const sumOf = (samples: RegExp) => [...whole.matchAll(samples)].reduce((sum, [, value]) => sum + Number(value), 0);
+    const own = sumOf(/^pod_memory_working_set_bytes\{namespace="team-a".*} (\S+)/gm);
+    // The two readings are some seconds apart.
+    expect(toNumber(parseQuantity(usage.memory)) / own).toBeGreaterThan(1 / 3);
+    expect(toNumber(parseQuantity(usage.memory)) / own).toBeLessThan(3);
+    expect(sumOf(/^node_memory_working_set_bytes (\S+)/gm) / own).toBeGreaterThan(9);
+  });
+
+  it("are told the fix when the kubelet has signed its own certificate", async () => {
+    const proxy = await lab.startKubeletProxy({ ...a.options, config: {} });
+    onTestFinished(async () => void (await proxy.stop("SIGKILL")));
+    const { status, text } = await callKubelet(proxy.port, "node.nodes.nodeyard.internal", "/metrics", a.identity);
+    expect([status, text]).toEqual([502, expect.stringContaining("kubeletProxy.kubeletCA")]);
   });
 
   it.each([

@@ -1,8 +1,8 @@
 import type { IncomingMessage, RequestListener } from "node:http";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { clientCertificate, hostPodRef, installSyncer, serveKubeletReplies } from "@nodeyard/lab";
-import { PersistentVolumeClaims } from "@nodeyard/types";
-import { describe, expect, it } from "vitest";
+import { Leases, PersistentVolumeClaims } from "@nodeyard/types";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { callKubelet, SharedClusters } from "../support/shared-nodes.ts";
 
@@ -33,8 +33,9 @@ const { metadata: claim } = await host.client.create(PersistentVolumeClaims, {
   spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
 });
 
-const values = { mode: "all", kubeletProxy: { nodeTotals: false, verifyKubelets: true } };
-const proxy = await lab.startKubeletProxy(await installSyncer(host, tenant, "team-a", values));
+const values = { mode: "all", kubeletProxy: { nodeTotals: false } };
+const options = await installSyncer(host, tenant, "team-a", values);
+const proxy = await lab.startKubeletProxy(options);
 const identity = {
   ca: tenant.authority.cert,
   ...(await clientCertificate(tenant.authority, "admin", "system:masters")),
@@ -91,8 +92,53 @@ describe("kubelet-proxy, before a stand-in for a kubelet,", () => {
     expect([status, text + proxy.log()]).toEqual([502, expect.not.stringContaining("of-another-tenant")]);
   });
 
-  it("can demand that the host's CA signed the kubelet's certificate", async () => {
+  it("sends nothing to a kubelet that it cannot verify, and names the fix", async () => {
+    let requests = 0;
+    reply = (_, response) => (requests++, response.end(SAMPLES));
+    const { status, text } = await call("/metrics", {}, "unsigned");
+    expect([status, requests]).toEqual([502, 0]);
+    expect(text).toMatch(/serverTLSBootstrap.*kubeletCA.*upstream: APIServer/);
+    expect(text).not.toContain("127.0.0.1");
+    await expect.poll(() => proxy.log()).toMatch(/"node":"unsigned".*kubeletCA/);
+  });
+});
+
+describe("replicas of kubelet-proxy", () => {
+  async function startReplica() {
+    const config = { mode: "all", kubeletProxy: { kubeletCA: tenant.authority.cert } };
+    const replica = await lab.startKubeletProxy({ ...options, config });
+    onTestFinished(async () => void (await replica.stop("SIGKILL")));
+    return async (path: string, node = "signed") =>
+      (await callKubelet(replica.port, `${node}.nodes.nodeyard.internal`, path, identity)).text;
+  }
+
+  it("trust the kubeletCA besides the host's", async () => {
+    const read = await startReplica();
     reply = (_, response) => response.end(SAMPLES);
-    expect([(await call("/metrics")).status, (await call("/metrics", {}, "unsigned")).status]).toEqual([200, 502]);
+    for (const node of ["signed", "unsigned"]) expect(await read("/metrics", node)).toContain('pod="web"');
+  });
+
+  it("agree on a node's CPU counter, which holds only the tenant's use and does not fall when a pod ends", async () => {
+    await tenant.client.create(Leases, { metadata: { namespace: "kube-node-lease", name: "signed" } });
+    const { metadata: job } = await clusters.addHostPod("signed", metadataFor("job"));
+    const [first, second] = await Promise.all([startReplica(), startReplica()]);
+    const scrape = async (read: typeof first, second: number, seconds: Record<string, number>) => {
+      const samples = Object.entries({ ...seconds, neighbour: 5000 }).map(
+        ([name, value]) => `pod_cpu_usage_seconds_total{namespace="team-a",pod="${name}"} ${value} ${second}000\n`,
+      );
+      reply = (_, response) => response.end(`node_cpu_usage_seconds_total 9000 ${second}000\n${samples.join("")}`);
+      return (await read("/metrics/resource")).match(/^node_cpu.*/gm);
+    };
+    expect(await scrape(first, 10, { [pod.name]: 1, [job.name]: 50 })).toEqual([
+      "node_cpu_usage_seconds_total 51 10000",
+    ]);
+    // This one has never seen the job.
+    expect(await scrape(second, 20, { [pod.name]: 3 })).toEqual(["node_cpu_usage_seconds_total 53 20000"]);
+    expect(await scrape(first, 30, { [pod.name]: 4 })).toEqual(["node_cpu_usage_seconds_total 54 30000"]);
+
+    const cpu = { time: "1970-01-01T00:00:40Z", usageCoreNanoSeconds: 6e9 };
+    const pods = [{ podRef: { namespace: "team-a", name: pod.name }, cpu }];
+    reply = (_, response) => response.end(JSON.stringify({ node: { cpu: { usageCoreNanoSeconds: 9e12 } }, pods }));
+    expect(JSON.parse(await second("/stats/summary")).node.cpu.usageCoreNanoSeconds).toBe(56e9);
   });
 });

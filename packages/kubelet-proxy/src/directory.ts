@@ -158,6 +158,13 @@ export class Directory implements Names {
     });
     return isShown || this.podsOn(node.metadata.name).length > 0 ? node : undefined;
   }
+
+  /** Whether the tenant's Node has this one's true size. */
+  isShownAsReal({ metadata }: HostNode): boolean {
+    const { mode, nodeSelector } = this.settings;
+    const node = { isUsed: true, matchesSelector: matchesSelector(nodeSelector, metadata.labels) };
+    return mode !== "fake" && isVisible(mode, node);
+  }
 }
 
 function trimNode(node: Node): HostNode {

@@ -10,16 +10,14 @@ import {
   sharedNodesOf,
   sharedNodesSchema,
 } from "@nodeyard/service";
-import { ConfigMaps } from "@nodeyard/types";
 import express from "express";
 import { Gatekeeper } from "./access/gatekeeper.ts";
 import { Directory } from "./directory.ts";
+import { CpuCounters } from "./node-usage/cpu-counters.ts";
 import { KubeletProxy } from "./proxy.ts";
 import { TenantCertificate } from "./tenant-certificate.ts";
+import { TenantIdentity } from "./tenant-identity.ts";
 import { Kubelets } from "./upstream/kubelets.ts";
-
-/** Where an API server publishes the CA of its clients. */
-const AUTHENTICATION = { namespace: "kube-system", name: "extension-apiserver-authentication" };
 
 function wire(service: Service, config: SharedNodesConfig): void {
   const { host, tenant, flags, log, metrics } = service;
@@ -27,30 +25,29 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const { domain, nodeTotals } = settings.kubeletProxy;
   const directory = new Directory(service, settings);
   const kubelets = new Kubelets(host, settings.kubeletProxy);
+  const identity = new TenantIdentity(service);
   const proxy = new KubeletProxy({
     host,
     tenant,
     directory,
     kubelets,
-    nodeTotals,
-    gatekeeper: new Gatekeeper(tenant),
+    cpuCounters: nodeTotals ? new CpuCounters(tenant, directory, log) : undefined,
+    gatekeeper: new Gatekeeper(tenant, identity),
     log,
     metrics,
   });
 
-  const authentication = service.cache(tenant, ConfigMaps, {
-    namespace: AUTHENTICATION.namespace,
-    fieldSelector: `metadata.name=${AUTHENTICATION.name}`,
-  });
   const names = (): string[] => [`*.${domain}`, ...directory.serviceAddresses()];
   const app = express()
     .disable("x-powered-by")
     .use((request, response) => proxy.answer(request, response));
   const server = serveHttps(service, app, {
-    certificate: flags.tlsFiles ? certificateFiles(flags.tlsFiles) : new TenantCertificate(tenant, names, log),
-    clientAuthorities: () => authentication.list()[0]?.data?.["client-ca-file"],
+    certificate: flags.tlsFiles
+      ? certificateFiles(flags.tlsFiles)
+      : new TenantCertificate(tenant, identity, names, log),
+    clientAuthorities: () => identity.clientAuthorities,
     // A connection made before the CA is known would stay anonymous for as long as it lasts.
-    after: (signal) => authentication.synced(signal),
+    after: (signal) => identity.authentication.synced(signal),
   });
   server.on("upgrade", (request, socket, head) => void proxy.tunnel(request, socket as Socket, head));
   service.start((signal) => whenAborted(signal).then(() => proxy.closeTunnels()));

@@ -7,6 +7,8 @@ import type { Client } from "@nodeyard/kube";
 import type { Directory, HostNode } from "./directory.ts";
 import { metricsStream } from "./filters/metrics.ts";
 import { type Summary, tenantSummary } from "./filters/summary.ts";
+import type { CpuCounters } from "./node-usage/cpu-counters.ts";
+import { buildNodeFamilies, buildNodeStats, type CountCpu } from "./node-usage/totals.ts";
 import { Refusal } from "./refusal.ts";
 import type { NodeRoute } from "./routes.ts";
 import { podList } from "./tenant-pods.ts";
@@ -16,7 +18,8 @@ export interface NodeSources {
   tenant: Client;
   directory: Directory;
   kubelets: Kubelets;
-  nodeTotals: boolean;
+  /** Absent if replies hold no figures of the node. */
+  cpuCounters?: CpuCounters;
 }
 
 export interface Call {
@@ -30,40 +33,38 @@ const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 const JSON_TYPE = "application/json";
 
 export async function answerForNode(sources: NodeSources, node: HostNode, route: NodeRoute, call: Call): Promise<void> {
-  const { tenant, directory, kubelets, nodeTotals } = sources;
-  const rules = { names: directory, nodeTotals };
+  const { tenant, directory, kubelets, cpuCounters } = sources;
   const { name } = node.metadata;
+  const countCpu: CountCpu | undefined = cpuCounters && ((samples) => cpuCounters.advance(name, samples));
+  const running = directory.podsOn(name).filter(({ isRunning }) => isRunning);
   const sendJson = (value: object): Promise<void> => send(call, JSON_TYPE, Readable.from([JSON.stringify(value)]));
   if (route.kind !== "healthz") checkAccept(call.request, route.kind === "metrics" ? "text/plain" : JSON_TYPE);
 
   switch (route.kind) {
-    case "metrics":
-      return send(
-        call,
-        METRICS_TYPE,
-        await kubelets.read(node, route.path, METRICS_TYPE, call.callerGone),
-        metricsStream(rules),
-      );
+    case "metrics": {
+      const facts = countCpu && { isReal: directory.isShownAsReal(node), runningPods: running.length };
+      const filter = metricsStream({ names: directory, node: facts });
+      const body = await kubelets.read(node, route.path, METRICS_TYPE, call.callerGone);
+      if (route.path !== "/metrics/resource" || !countCpu) return send(call, METRICS_TYPE, body, filter);
+      // Some ten lines for each of the tenant's pods.
+      const own = await pipeline(body, filter, text);
+      return send(call, METRICS_TYPE, Readable.from([own, await buildNodeFamilies(own, countCpu, Date.now())]));
+    }
     case "summary": {
       const query = route.query.get("only_cpu_and_memory") === "true" ? "?only_cpu_and_memory=true" : "";
-      return sendJson(
-        tenantSummary(
-          await readSummary(await kubelets.read(node, route.path + query, JSON_TYPE, call.callerGone)),
-          rules,
-        ),
-      );
+      const whole = await readSummary(await kubelets.read(node, route.path + query, JSON_TYPE, call.callerGone));
+      const own = tenantSummary(whole, directory);
+      const totals = countCpu && {
+        startTime: whole.node.startTime,
+        ...(await buildNodeStats(own.pods, countCpu, Date.now())),
+      };
+      return sendJson({ ...own, node: { ...own.node, ...totals } });
     }
     // A kubelet gives these only for nodes/proxy, which would also let the proxy run commands in every pod.
     case "pods":
       return sendJson(await podList(tenant, name, directory.podsOn(name)));
     case "runningpods":
-      return sendJson(
-        await podList(
-          tenant,
-          name,
-          directory.podsOn(name).filter(({ isRunning }) => isRunning),
-        ),
-      );
+      return sendJson(await podList(tenant, name, running));
     case "healthz":
       if (!node.isReady) throw new Refusal(500, "The node is not ready.");
       return send(call, "text/plain", Readable.from(["ok"]));

@@ -11,6 +11,7 @@ import { answerForNode, type NodeSources } from "./node-replies.ts";
 import { Refusal } from "./refusal.ts";
 import { type NodeRoute, type PodRoute, type Route, routeOf } from "./routes.ts";
 import { isTarget } from "./tenant-pods.ts";
+import { UnverifiedKubelet } from "./upstream/kubelets.ts";
 import { HANDSHAKE_HEADER, openStream, type StreamOrder } from "./upstream/pod-streams.ts";
 
 export interface ProxyOptions extends NodeSources {
@@ -100,6 +101,7 @@ export class KubeletProxy {
       if (!directory.hasSynced) throw new Refusal(503, "The proxy is starting.");
       await work(caller, route);
     } catch (error) {
+      if (error instanceof UnverifiedKubelet) log.error({ path, ...error.details }, error.message);
       if (error instanceof Refusal) refusal = error;
       else if (!callerGone.aborted) {
         // The URL is left out: a command's arguments can hold a secret.

@@ -9,6 +9,7 @@ import {
   signingRequest,
 } from "@nodeyard/service";
 import { CertificateSigningRequests, messageOf } from "@nodeyard/types";
+import type { TenantIdentity } from "./tenant-identity.ts";
 
 const LIFETIME_SECONDS = 30 * 24 * 3600;
 const SIGNING_TIMEOUT_MS = 3000;
@@ -24,14 +25,21 @@ export class TenantCertificate implements CertificateSource {
   private current?: KeyPair;
   private signed = { names: new Set<string>(), renewAt: 0 };
   private retryAt = 0;
+  private generation = 0;
 
   constructor(
     private readonly tenant: Client,
+    private readonly identity: TenantIdentity,
     private readonly names: () => string[],
     private readonly log: Log,
   ) {}
 
   async load(): Promise<KeyPair> {
+    const generation = await this.identity.getGeneration();
+    if (generation !== this.generation) {
+      this.generation = generation;
+      this.retryAt = this.signed.renewAt = 0;
+    }
     const names = this.names();
     const isDue = Date.now() > this.signed.renewAt || names.some((name) => !this.signed.names.has(name));
     if (isDue && Date.now() >= this.retryAt) await this.renew(names);

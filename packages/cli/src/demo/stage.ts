@@ -64,7 +64,8 @@ async function startSharedNodes({ lab, host, sharedTenant, proxyPort: port }: St
     kubeconfig: host.kubeconfig,
     tenantKubeconfig: sharedTenant.kubeconfig,
     namespace: SHARED_TENANT.namespace,
-    config: `${example("node-syncer.yaml")}kubeletProxy: {byIP: true, port: ${port}}`,
+    // The lab's kubelets sign their own certificates, as kubeadm's do.
+    config: `${example("node-syncer.yaml")}kubeletProxy: {byIP: true, port: ${port}, upstream: APIServer}`,
   };
   return Promise.all([
     release.start(),

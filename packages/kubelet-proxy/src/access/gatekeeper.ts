@@ -3,6 +3,7 @@ import type { TLSSocket } from "node:tls";
 import { type Client, reviewAccess, reviewToken, type User } from "@nodeyard/kube";
 import { Refusal } from "../refusal.ts";
 import type { Route } from "../routes.ts";
+import type { TenantIdentity } from "../tenant-identity.ts";
 import { Memo } from "./memo.ts";
 
 /**
@@ -28,25 +29,31 @@ export class Gatekeeper {
   private readonly callers = new Memo<User | undefined>();
   private readonly verdicts = new Memo<boolean>();
 
-  constructor(private readonly tenant: Client) {}
+  constructor(
+    private readonly tenant: Client,
+    private readonly identity: TenantIdentity,
+  ) {}
 
   async identify({ socket, headers }: IncomingMessage): Promise<User> {
     const [, token] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "") ?? [];
+    const generation = await this.identity.getGeneration();
     const caller =
       holderOf(socket as TLSSocket) ??
-      (token && (await this.callers.get(token, () => reviewToken(this.tenant, token, REVIEW))));
+      (token && (await this.callers.get(`${generation} ${token}`, () => reviewToken(this.tenant, token, REVIEW))));
     if (!caller) throw new Refusal(401, "Unauthorized: send a token or a client certificate of the tenant cluster.");
     return caller;
   }
 
   async authorise(user: User, kind: Route["kind"], nodeName: string): Promise<void> {
     const { verb, subresources } = RIGHTS[kind];
+    const generation = await this.identity.getGeneration();
     for (const subresource of subresources) {
       const access = {
         user,
         resourceAttributes: { verb, version: "v1", resource: "nodes", subresource, name: nodeName },
       };
-      if (await this.verdicts.get(JSON.stringify(access), () => reviewAccess(this.tenant, access, REVIEW))) return;
+      const question = JSON.stringify([generation, access]);
+      if (await this.verdicts.get(question, () => reviewAccess(this.tenant, access, REVIEW))) return;
     }
     throw new Refusal(
       403,

@@ -14,9 +14,11 @@ const twin = (host: string, name: string) => (asked: string) =>
     : undefined;
 const names: Names = { hostNamespace: "team-a", pod: twin(POD, "web"), claim: twin(CLAIM, "data") };
 
-function filtered(input: string | Buffer[], nodeTotals = true) {
+const REAL = { isReal: true, runningPods: 2 };
+
+function filtered(input: string | Buffer[], node: { isReal: boolean; runningPods: number } | null = REAL) {
   const chunks = typeof input === "string" ? [Buffer.from(input)] : input;
-  return text(Readable.from(chunks).pipe(metricsStream({ names, nodeTotals })));
+  return text(Readable.from(chunks).pipe(metricsStream({ names, node: node ?? undefined })));
 }
 
 const OURS = `namespace="team-a",pod="${POD}"`;
@@ -42,7 +44,8 @@ describe("Prometheus text", () => {
       `used{namespace="dev",persistentvolumeclaim="data"} 1`,
     ],
     [`cpu{image="é \\"}\\\\",${OURS}} 1`, `cpu{image="é \\"}\\\\",namespace="dev",pod="web"} 1`],
-    [`cores{boot_id="b",machine_id="m"} 8`, `cores{boot_id="",machine_id=""} 8`],
+    [`machine_cpu_cores{boot_id="b",machine_id="m"} 8`, `machine_cpu_cores{boot_id="",machine_id=""} 8`],
+    ["kubelet_running_pods 57", "kubelet_running_pods 2"],
   ])("turns %s into the tenant's names", async (line, expected) => expect(await filtered(line)).toBe(`${expected}\n`));
 
   it.each([
@@ -55,6 +58,10 @@ describe("Prometheus text", () => {
     ["a mount path on the whole node", `fs{device="/var/lib/kubelet/pods/x",id="/"} 1`],
     ["a label that it does not know", `pulls{image_name="secret-project"} 1`],
     ["a value that poses as labels", `cpu{image="x\\",${OURS.replaceAll('"', '\\"')}",namespace="team-b",pod="p"} 1`],
+    ["the whole node's CPU", "node_cpu_usage_seconds_total 6.8 1700000000000"],
+    ["the root cgroup", `container_memory_rss{container="",id="/",namespace="",pod=""} 1`],
+    ["everyone's containers", `kubelet_running_containers{container_state="running"} 9`],
+    ["what everyone has had the kubelet do", "kubelet_started_pods_total 9"],
     ["a repeated label", `cpu{${OURS},pod="other"} 1`],
     ["an exemplar", `cpu{${OURS}} 1 # {pod="other"} 1`],
     ["a comment", "# other-tenant"],
@@ -63,16 +70,19 @@ describe("Prometheus text", () => {
   const REPLY = [
     ["# HELP foreign Only theirs.", "# TYPE foreign gauge", `foreign{namespace="team-b",pod="p"} 1`],
     ["# HELP cpu Time in µs.", "# TYPE cpu counter", `cpu{namespace="team-b",pod="p"} 1`, `cpu{${OURS}} 2`],
-    [`cpu{id="/",namespace="",pod=""} 3`, "# TYPE up gauge", "up 1", ""],
+    [`cpu{id="/",namespace="",pod=""} 3`, "# TYPE scrape_error gauge", "scrape_error 0", ""],
   ]
     .flat()
     .join("\n");
   const OWN = `# HELP cpu Time in µs.\n# TYPE cpu counter\ncpu{namespace="dev",pod="web"} 2\n`;
-  const WHOLE = `${OWN}cpu{id="/",namespace="",pod=""} 3\n# TYPE up gauge\nup 1\n`;
+  const WHOLE = `${OWN}# TYPE scrape_error gauge\nscrape_error 0\n`;
 
   it("keeps only the headings of families that have a sample", async () => expect(await filtered(REPLY)).toBe(WHOLE));
 
-  it("can leave out the node's totals", async () => expect(await filtered(REPLY, false)).toBe(OWN));
+  it("can leave out the node's totals", async () => expect(await filtered(REPLY, null)).toBe(OWN));
+
+  it("does not give a fake node's true size", async () =>
+    expect(await filtered("machine_memory_bytes 8", { ...REAL, isReal: false })).toBe(""));
 
   it("gives the same however the bytes are cut", async () => {
     const bytes = Buffer.from(REPLY);
@@ -137,9 +147,9 @@ describe("a summary", () => {
     ],
   };
 
-  it("has the tenant's pods and claims under its own names, and the node's totals", () => {
-    expect(tenantSummary(summary, { names, nodeTotals: true })).toEqual({
-      node: { nodeName: "n1", cpu: { usageNanoCores: 5 }, network: { name: "eth0", rxBytes: 1 } },
+  it("has the tenant's pods and claims under its own names, and none of the whole node's figures", () => {
+    expect(tenantSummary(summary, names)).toEqual({
+      node: { nodeName: "n1" },
       pods: [
         {
           podRef: { namespace: "dev", name: "web", uid: TENANT_UID },
@@ -148,9 +158,5 @@ describe("a summary", () => {
         },
       ],
     });
-  });
-
-  it("can leave out the node's totals", () => {
-    expect(tenantSummary(summary, { names, nodeTotals: false }).node).toEqual({ nodeName: "n1" });
   });
 });

@@ -1,5 +1,5 @@
 import { Transform } from "node:stream";
-import { type SampleRules, tenantLabels } from "./sample-labels.ts";
+import { findNodeValue, type SampleRules, tenantLabels } from "./sample-labels.ts";
 
 const MAX_LINE_LENGTH = 1024 * 1024;
 /** A reply repeats each set of labels in dozens of families. */
@@ -12,6 +12,8 @@ interface Verdict {
   written: string;
   /** Undefined if the sample is not for the tenant. */
   labels?: string;
+  /** Whether it is of a pod or a claim, and not of the whole node. */
+  hasOwner: boolean;
   /** What came after it the last time. */
   next?: Verdict;
 }
@@ -64,10 +66,11 @@ class MetricsFilter {
     const name = line.slice(0, open < 0 ? line.indexOf(" ") : open);
     const value = line.slice(open < 0 ? name.length : close + 1);
     if (!METRIC_NAME.test(name) || !VALUE.test(value)) return undefined;
-    if (open < 0) return this.rules.nodeTotals ? line : undefined;
 
-    const { labels } = this.verdictOn(line.slice(open + 1, close));
-    return labels === undefined ? undefined : `${name}{${labels}}${value}`;
+    const { labels, hasOwner } = this.verdictOn(open < 0 ? "" : line.slice(open + 1, close));
+    if (labels === undefined) return undefined;
+    const shown = hasOwner ? value : findNodeValue(name, value, this.rules);
+    return shown && (labels ? `${name}{${labels}}${shown}` : name + shown);
   }
 
   private verdictOn(written: string): Verdict {
@@ -77,7 +80,8 @@ class MetricsFilter {
       if (this.remembered.size >= MAX_REMEMBERED) this.remembered.clear();
       // Copied, because a slice would keep its whole chunk alive.
       const copy = Buffer.from(written, "latin1").toString("latin1");
-      verdict = { written: copy, labels: tenantLabels(copy, this.rules) };
+      const labels = tenantLabels(copy, this.rules);
+      verdict = { written: copy, labels, hasOwner: /(^|,)namespace="[^"]/.test(labels ?? "") };
       this.remembered.set(copy, verdict);
     }
     if (this.last) this.last.next = verdict;

@@ -3,17 +3,19 @@ import type { Names, Twin } from "../directory.ts";
 
 export interface SampleRules {
   names: Names;
-  nodeTotals: boolean;
+  /** Without it, no sample of the whole node passes. */
+  node?: { isReal: boolean; runningPods: number };
 }
 
 /**
  * The labels that a figure of the whole node may have. With any other it is dropped, so that a label which a future
  * kubelet adds cannot tell of another tenant.
  */
-const NODE_LABELS = new Set(
-  `code config container_state container_type cpu failure_type le lifecycle long_running method mode node operation
-   operation_name operation_type path quantile result scope server_type state static status verb`.split(/\s+/),
-);
+const NODE_LABELS = new Set(["mode", "node"]);
+
+/** All other families of the whole node count what every tenant does there. */
+const WITHOUT_LOAD = /^((resource_|container_|machine_)?scrape_error|kubelet_node_name)$/;
+const MACHINE_SIZE = /^machine_(cpu_(physical_)?cores|cpu_sockets|memory_bytes|swap_bytes)$/;
 
 /** They identify the host's hardware, and are emptied so that the machine's size can still be shown. */
 const IDENTITY_LABELS = new Set(["boot_id", "machine_id", "system_uuid"]);
@@ -32,7 +34,7 @@ function parseLabels(text: string): Map<string, string> | undefined {
 }
 
 /** The text between a sample's braces as the tenant should see it, or undefined if the sample is not for the tenant. */
-export function tenantLabels(text: string, { names, nodeTotals }: SampleRules): string | undefined {
+export function tenantLabels(text: string, { names }: SampleRules): string | undefined {
   const labels = parseLabels(text);
   if (!labels) return undefined;
   const [namespace, pod, claim] = ["namespace", "pod", "persistentvolumeclaim"].map((name) => labels.get(name));
@@ -43,10 +45,17 @@ export function tenantLabels(text: string, { names, nodeTotals }: SampleRules): 
     if (podTwin) rename(labels, podTwin, namespace);
     if (claimTwin) labels.set("persistentvolumeclaim", claimTwin.tenant.name);
     labels.set("namespace", owner.tenant.namespace);
-  } else if (!nodeTotals || !anonymise(labels)) {
+  } else if (!anonymise(labels)) {
     return undefined;
   }
   return [...labels].map(([name, value]) => `${name}="${value}"`).join(",");
+}
+
+/** What follows the labels in a sample of the whole node, or undefined if the sample is not for the tenant. */
+export function findNodeValue(family: string, value: string, { node }: SampleRules): string | undefined {
+  if (!node) return undefined;
+  if (family === "kubelet_running_pods") return ` ${node.runningPods}`;
+  return WITHOUT_LOAD.test(family) || (node.isReal && MACHINE_SIZE.test(family)) ? value : undefined;
 }
 
 /** The host's name and UID also turn up in cgroup paths, mount paths and the runtime's container names. */

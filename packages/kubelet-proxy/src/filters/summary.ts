@@ -1,4 +1,4 @@
-import type { SampleRules } from "./sample-labels.ts";
+import type { Names } from "../directory.ts";
 
 interface Reference {
   name: string;
@@ -6,18 +6,23 @@ interface Reference {
 }
 
 type Figures = Record<string, unknown>;
-type PodStats = Figures & { podRef: Reference; volume?: (Figures & { pvcRef?: Reference })[] };
+export interface PodStats extends Figures {
+  podRef: Reference;
+  volume?: (Figures & { pvcRef?: Reference })[];
+  cpu?: Figures & { time?: string };
+  memory?: Figures;
+  swap?: Figures;
+  "ephemeral-storage"?: Figures;
+}
 
 /** The kubelet's `/stats/summary`. */
 export interface Summary {
-  node: Figures & { nodeName: string; network?: Figures };
+  node: Figures;
   pods?: PodStats[] | null;
 }
 
-/** Without the node's system containers, and without whatever a future kubelet adds. */
-const NODE_TOTALS = ["startTime", "cpu", "memory", "io", "fs", "runtime", "rlimit", "swap"];
-
-export function tenantSummary({ node, pods }: Summary, { names, nodeTotals }: SampleRules): Summary {
+/** The tenant's pods, and none of the node's figures: they include everyone's load. */
+export function tenantSummary({ node, pods }: Summary, names: Names): Summary & { pods: PodStats[] } {
   const isOurs = ({ namespace }: Reference): boolean => namespace === names.hostNamespace;
   const ownPods = (pods ?? []).flatMap((pod): PodStats[] => {
     const twin = isOurs(pod.podRef) ? names.pod(pod.podRef.name) : undefined;
@@ -29,9 +34,5 @@ export function tenantSummary({ node, pods }: Summary, { names, nodeTotals }: Sa
     });
     return [{ ...pod, podRef: twin.tenant, volume }];
   });
-
-  // The list of interfaces has one for each pod on the node.
-  const network = node.network && { ...node.network, interfaces: undefined };
-  const totals = { ...Object.fromEntries(NODE_TOTALS.map((key) => [key, node[key]])), network };
-  return { node: { nodeName: node.nodeName, ...(nodeTotals && totals) }, pods: ownPods };
+  return { node: { nodeName: node.nodeName }, pods: ownPods };
 }

@@ -1,11 +1,26 @@
-import { Agent } from "node:https";
+import { Agent, type RequestOptions } from "node:https";
 import { pipeline, type Readable } from "node:stream";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { createGunzip } from "node:zlib";
 import { type Client, objectPath } from "@nodeyard/kube";
 import type { SharedNodes } from "@nodeyard/service";
-import { Nodes } from "@nodeyard/types";
+import { messageOf, Nodes } from "@nodeyard/types";
 import type { HostNode } from "../directory.ts";
+import { Refusal } from "../refusal.ts";
 import { exchange } from "./exchange.ts";
+
+/** Node's codes for a server's certificate that fails verification. */
+const UNVERIFIED = /^(CERT_|UNABLE_TO_(VERIFY|GET_ISSUER)|INVALID_(CA|PURPOSE))|SELF_SIGNED|ALTNAME/;
+
+const FIX =
+  "On the host, have the cluster's CA sign the kubelets' certificates (serverTLSBootstrap: true), or give their CA in " +
+  "kubeletProxy.kubeletCA, or set kubeletProxy.upstream: APIServer.";
+
+export class UnverifiedKubelet extends Refusal {
+  constructor(readonly details: { node: string; error: string }) {
+    super(502, `kubelet-proxy cannot verify the certificate of this node's kubelet. ${FIX}`);
+  }
+}
 
 /** Reads figures from the host's kubelets, with the proxy's own credentials and none of the caller's headers. */
 export class Kubelets {
@@ -13,7 +28,7 @@ export class Kubelets {
 
   constructor(
     private readonly host: Client,
-    private readonly settings: Pick<SharedNodes["kubeletProxy"], "upstream" | "verifyKubelets">,
+    private readonly settings: Pick<SharedNodes["kubeletProxy"], "upstream" | "kubeletCA">,
   ) {}
 
   async read(node: HostNode, path: string, accept: string, callerGone: AbortSignal): Promise<Readable> {
@@ -26,12 +41,11 @@ export class Kubelets {
     const url = isDirect
       ? `https://${address?.includes(":") ? `[${address}]` : address}:${port}`
       : `${server}${objectPath(Nodes, node.metadata)}/proxy`;
-    const direct = { servername: undefined, rejectUnauthorized: this.settings.verifyKubelets, agent: this.agent };
-    const { response } = await exchange(
-      url + path,
-      { ...tls, headers, ...(isDirect ? direct : { agent: watches }) },
-      callerGone,
-    );
+    const way = isDirect ? this.buildDirectOptions(node, tls.ca) : { agent: watches };
+    const { response } = await exchange(url + path, { ...tls, headers, ...way }, callerGone).catch((error: unknown) => {
+      if (!isDirect || !UNVERIFIED.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
+      throw new UnverifiedKubelet({ node: node.metadata.name, error: messageOf(error) });
+    });
     if (response.statusCode !== 200) {
       response.resume();
       const right = isDirect ? "nodes/stats and nodes/metrics" : "nodes/proxy";
@@ -43,5 +57,19 @@ export class Kubelets {
     return response.headers["content-encoding"] === "gzip"
       ? pipeline(response, createGunzip(), () => undefined)
       : response;
+  }
+
+  /** Whatever the kubeconfig says of the API server, a kubelet is verified before it sees the token. */
+  private buildDirectOptions({ metadata }: HostNode, hostCA: RequestOptions["ca"]): RequestOptions {
+    return {
+      agent: this.agent,
+      servername: undefined,
+      rejectUnauthorized: true,
+      // Always a list, because without one Node would trust every public CA.
+      ca: [hostCA ?? [], this.settings.kubeletCA ?? []].flat(),
+      // A kubelet that signs its own certificate puts in only its node's name.
+      checkServerIdentity: (address: string, certificate: PeerCertificate) =>
+        checkServerIdentity(metadata.name, certificate) && checkServerIdentity(address, certificate),
+    };
   }
 }

@@ -1,3 +1,4 @@
+import { rootCertificates } from "node:tls";
 import { formatSelector } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../config/load.ts";
@@ -92,3 +93,20 @@ it.each([
   ["subtractOtherPods: true", /needs real nodes/],
   ["gracePeriod: 10", /values.yaml:1: gracePeriod: /],
 ])("refuses %j", (text, message) => expect(() => read(text)).toThrow(message));
+
+describe("the way to the kubelets", () => {
+  it("is verified, or else goes through the API server", () => {
+    expect(read("").kubeletProxy).toMatchObject({ upstream: "Kubelet", verifyKubelets: true });
+    expect(read("kubeletProxy: {verifyKubelets: false}").kubeletProxy.upstream).toBe("APIServer");
+  });
+
+  it.each([
+    [{ upstream: "Kubelet", verifyKubelets: false }, /verifyKubelets: .*sends its token to no kubelet/],
+    [{ upstream: "APIServer", verifyKubelets: true }, /verifyKubelets: has no effect/],
+    [{ upstream: "APIServer", kubeletCA: rootCertificates[0] }, /kubeletCA: has no effect/],
+    [{ kubeletCA: "/etc/kubernetes/pki/ca.crt" }, /kubeletCA: .*is not a PEM certificate/],
+    [{ kubeletCA: `${rootCertificates[0]}\n-----BEGIN CERTIFICATE-----\ncut` }, /is not a PEM certificate/],
+  ])("is refused by name where a setting would not hold (%#)", (kubeletProxy, message) => {
+    expect(() => read(JSON.stringify({ kubeletProxy }))).toThrow(message);
+  });
+});

@@ -1,4 +1,5 @@
 // node-syncer and kubelet-proxy run in one pod and read one file, and neither may import the other.
+import { X509Certificate } from "node:crypto";
 import {
   field,
   formatSelector,
@@ -13,7 +14,7 @@ import * as z from "zod";
 import { chartValues } from "../config/chart-values.ts";
 import type { Problem } from "../config/problems.ts";
 import { serviceConfig, type Tenant, tenantOf, tenantSchema } from "../config/schema.ts";
-import { findAmbiguousPlacement } from "../config/vcluster-keys.ts";
+import { findAmbiguousPlacement, valueAt } from "../config/vcluster-keys.ts";
 import { checkPodNamespaces } from "./pod-namespaces.ts";
 import { type Mode, MODES, vclusterShape, wishesOf } from "./vcluster-values.ts";
 
@@ -44,10 +45,30 @@ const kubeletProxy = z.strictObject({
     )
     .default("nodes.nodeyard.internal"),
   port: z.int().min(1).max(65_535).default(10_250).describe("The port that nodes publish."),
-  nodeTotals: z.boolean().default(true).describe("Whether replies hold the figures of the whole node."),
+  nodeTotals: z
+    .boolean()
+    .default(true)
+    .describe("Whether replies hold a node's figures, summed over the tenant's pods."),
   upstream: z.enum(["Kubelet", "APIServer"]).default("Kubelet").describe("APIServer needs nodes/proxy on the host."),
-  verifyKubelets: z.boolean().default(false).describe("Demands that the host's CA signed each kubelet's certificate."),
+  verifyKubelets: z
+    .boolean()
+    .default(true)
+    .describe("The proxy dials only kubelets that it has verified, so false means upstream: APIServer."),
+  kubeletCA: z
+    .string()
+    .refine(isCertificateBundle, "is not a PEM certificate. Give the file's text, as with Helm's --set-file.")
+    .optional()
+    .describe("PEM certificates that are trusted for kubelets, besides the host's CA."),
 });
+
+function isCertificateBundle(text: string): boolean {
+  try {
+    const blocks = text.split(/(?=-----BEGIN )/).filter((block) => block.startsWith("-----BEGIN "));
+    return blocks.map((block) => new X509Certificate(block)).length > 0;
+  } catch {
+    return false;
+  }
+}
 
 const podMapping = z.strictObject({
   selector: field.selector
@@ -111,7 +132,7 @@ export function sharedNodesOf(config: SharedNodesConfig, serviceNamespace: strin
     gracePeriodMs: config.gracePeriod,
     copy: { ...config.copy, images: config.copy.images ?? wishes.showsImages ?? false },
     subtractOtherPods: config.subtractOtherPods,
-    kubeletProxy: config.kubeletProxy,
+    kubeletProxy: { ...config.kubeletProxy, ...(!config.kubeletProxy.verifyKubelets && { upstream: "APIServer" }) },
     podMapping: {
       ...config.podMapping,
       selector: config.podMapping.selector ?? selectorOf({ [VClusterLabel.managedBy]: tenant.name }),
@@ -128,7 +149,7 @@ export function checkSharedNodes(
   const { tenant, mode, nodeSelector } = sharedNodesOf(config, namespace);
   const needsSelector = !!config.mode?.startsWith("selector") && wishes.selectors.length === 0;
   const ambiguous = findAmbiguousPlacement(written, { hasOwnKey: !!config.mode, needsSelector });
-  const problems = [...ambiguous, ...checkPodNamespaces(config, tenant.namespace)];
+  const problems = [...ambiguous, ...checkPodNamespaces(config, tenant.namespace), ...checkUpstream(config, written)];
   // What follows takes those keys for ours.
   if (ambiguous.length > 0) return problems;
   const add = (key: string, message: string): number => problems.push({ path: [key], message });
@@ -152,6 +173,26 @@ export function checkSharedNodes(
   if (mode === "fake" && config.subtractOtherPods) {
     add("subtractOtherPods", "needs real nodes, because a fake one has no true size. Choose another mode.");
   }
+  return problems;
+}
+
+/** Only the proxy's own connections to kubelets can be verified, and all of those are. */
+function checkUpstream({ kubeletProxy }: SharedNodesConfig, written: unknown): Problem[] {
+  const { upstream, verifyKubelets, kubeletCA } = kubeletProxy;
+  const problems: Problem[] = [];
+  const add = (key: string, message: string): number => problems.push({ path: ["kubeletProxy", key], message });
+  const unused = "has no effect when the host's API server dials the kubelets. Remove it, or";
+  if (!verifyKubelets && valueAt(written, "kubeletProxy.upstream") === "Kubelet") {
+    add(
+      "verifyKubelets",
+      "is false, but the proxy sends its token to no kubelet that it has not verified. Remove it and give the " +
+        "kubelets' CA in kubeletCA, or write upstream: APIServer.",
+    );
+  }
+  if (upstream === "APIServer" && valueAt(written, "kubeletProxy.verifyKubelets") === true)
+    add("verifyKubelets", `${unused} write upstream: Kubelet.`);
+  if (kubeletCA && (upstream === "APIServer" || !verifyKubelets))
+    add("kubeletCA", `${unused} remove ${verifyKubelets ? "upstream" : "verifyKubelets"}.`);
   return problems;
 }
 

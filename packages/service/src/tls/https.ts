@@ -1,4 +1,5 @@
 import { createServer, type Server } from "node:https";
+import type { Duplex } from "node:stream";
 import { isConflict, pause } from "@nodeyard/kube";
 import { messageOf } from "@nodeyard/types";
 import type { Express } from "express";
@@ -27,12 +28,18 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
   let trusted: string | undefined;
   let current: ServingCertificate | undefined;
 
+  const sockets = new Set<Duplex>();
+  if (options.clientAuthorities)
+    server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+
   const refresh = async (): Promise<void> => {
     const next = await options.certificate.load();
     const ca = options.clientAuthorities?.();
     if (next.cert !== current?.cert || ca !== trusted) {
       // An empty list, because without one Node would trust every public CA.
       server.setSecureContext({ cert: next.cert, key: next.key, ca: ca ? [ca] : [] });
+      // A connection keeps the verdict of its handshake, so the clients of a CA that has gone must make another.
+      if (trusted && !ca?.includes(trusted)) for (const socket of sockets) socket.destroy();
       trusted = ca;
       log.info({}, "serving a new certificate");
     }

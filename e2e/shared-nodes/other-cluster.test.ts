@@ -1,0 +1,135 @@
+// The tenant's kubeconfig leads to another cluster: by mistake, or because the tenant was made again.
+import { copyFileSync } from "node:fs";
+import { Agent } from "node:https";
+import { join } from "node:path";
+import { clientCertificate, type Cluster } from "@nodeyard/lab";
+import { ClusterRoleBindings, Nodes, Pods, ServiceAccounts } from "@nodeyard/types";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { folderWith, obstacleToUninstall } from "../support/cli.ts";
+import { labForFile, uniqueName } from "../support/lab.ts";
+import { callKubelet, SharedClusters } from "../support/shared-nodes.ts";
+
+const lab = await labForFile();
+const [clusters, other] = await Promise.all([SharedClusters.start(lab), lab.addCluster("other", { kind: "virtual" })]);
+const { host, tenant } = clusters;
+const others = new SharedClusters(lab, host, other);
+beforeEach(async () => {
+  await clusters.clear();
+  await others.clear();
+  await Promise.all(["a", "b"].map((pool) => clusters.addHostNode(`node-${pool}`, { pool })));
+});
+
+const POOL_A = { mode: "selector", nodeSelector: "pool=a" };
+const REFUSAL = "this cluster is not the tenant's";
+const snapshotOf = ({ client }: Cluster) => client.list(Nodes);
+
+/** As the kubelet replaces the file of a Secret. */
+function mountKubeconfig(first: Cluster) {
+  const path = join(lab.directory, uniqueName("kubeconfig"));
+  const switchTo = ({ kubeconfig }: Cluster) => copyFileSync(kubeconfig, path);
+  switchTo(first);
+  return { path, switchTo };
+}
+
+async function launchSyncer(tenantKubeconfig: string) {
+  const syncer = await lab.launchService("node-syncer", {
+    kubeconfig: host.kubeconfig,
+    tenantKubeconfig,
+    namespace: "team-a",
+    flags: ["--no-leader-elect"],
+    config: { ...POOL_A, gracePeriod: "1ms" },
+  });
+  onTestFinished(async () => void (await syncer.stop("SIGKILL")));
+  return syncer;
+}
+
+/** A pod that runs in the cluster, with its copy on the host as team-a's. */
+async function addSharedPod(cluster: SharedClusters) {
+  const { metadata } = await cluster.addTenantPod("node-a");
+  const marks = { name: metadata.name, namespace: metadata.namespace!, uid: metadata.uid! };
+  const annotations = Object.entries(marks).map(([key, value]) => [`vcluster.loft.sh/object-${key}`, value]);
+  await cluster.addHostPod("node-a", { annotations: Object.fromEntries(annotations) });
+}
+
+async function syncOtherTenant() {
+  const syncer = await others.startSyncer({ mode: "selector", nodeSelector: "pool=b" }, { namespace: "team-b" });
+  await expect.poll(async () => (await others.node("node-b"))?.spec).toEqual({});
+  await syncer.stop();
+  return snapshotOf(other);
+}
+
+describe("node-syncer with a wrong kubeconfig", () => {
+  it("leaves another tenant's Nodes alone, also in an uninstall, until the host runs a pod of that cluster for it", async () => {
+    const before = await syncOtherTenant();
+    const syncer = await launchSyncer(other.kubeconfig);
+    await expect.poll(() => syncer.log()).toContain(REFUSAL);
+    expect(syncer.log()).toMatch(/node-b belongs to the tenant .*team-b\/team-b.*Check tenant.kubeconfigSecret/);
+    expect((await syncer.get("/readyz")).status).toBe(503);
+    const values = join(folderWith({ values: JSON.stringify(POOL_A) }), "values");
+    const flags = [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${other.kubeconfig}`, "--namespace=team-a"];
+    expect(await obstacleToUninstall("node-syncer", [`--config=${values}`, ...flags])).toBe("");
+    expect(await snapshotOf(other)).toEqual(before);
+
+    await addSharedPod(others);
+    await expect.poll(others.nodeNames).toEqual(["node-a"]);
+    await syncer.ready();
+  });
+
+  it("writes no Node in a cluster that runs pods of its own", async () => {
+    await other.client.create(Nodes, {
+      metadata: { name: "node-a", labels: { "vcluster.loft.sh/fake-node": "true" } },
+    });
+    const { metadata } = await others.addTenantPod("node-a");
+    await other.client.patch(Pods, metadata, { status: { phase: "Running" } }, { subresource: "status" });
+    const before = await snapshotOf(other);
+    const syncer = await launchSyncer(other.kubeconfig);
+    await expect.poll(() => syncer.log()).toContain("it runs pods");
+    await syncer.stop();
+    expect(await snapshotOf(other)).toEqual(before);
+  });
+
+  it("stops when its kubeconfig changes to another tenant's, whatever its caches hold, and goes on when that is undone", async () => {
+    const before = await syncOtherTenant();
+    await addSharedPod(clusters);
+    const kubeconfig = mountKubeconfig(tenant);
+    const syncer = await launchSyncer(kubeconfig.path);
+    await expect.poll(clusters.nodeNames).toEqual(["node-a"]);
+    kubeconfig.switchTo(other);
+    await expect.poll(() => syncer.log()).toContain(REFUSAL);
+    await clusters.addHostNode("new", { pool: "a" });
+
+    kubeconfig.switchTo(tenant);
+    await expect.poll(clusters.nodeNames, { timeout: 30_000 }).toEqual(["new", "node-a"]);
+    expect(await snapshotOf(other)).toEqual(before);
+  });
+});
+
+it("kubelet-proxy serves a tenant that was made again under its new CA, and forgets the callers of the old one", async () => {
+  const kubeconfig = mountKubeconfig(tenant);
+  const options = { kubeconfig: host.kubeconfig, tenantKubeconfig: kubeconfig.path, namespace: "team-a" };
+  const proxy = await lab.startKubeletProxy({ ...options, config: POOL_A });
+  const statusOf = async ({ authority }: Cluster, caller: object) =>
+    (await callKubelet(proxy.port, "node-a.nodes.nodeyard.internal", "/healthz", { ca: authority.cert, ...caller }))
+      .status;
+  const adminOf = ({ authority }: Cluster) => clientCertificate(authority, "admin", "system:masters");
+
+  const metadata = { namespace: "default", name: "scraper" };
+  await tenant.client.create(ServiceAccounts, { metadata });
+  await tenant.client.create(ClusterRoleBindings, {
+    metadata,
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
+    subjects: [{ kind: "ServiceAccount", ...metadata }],
+  });
+  const token = { headers: { Authorization: `Bearer ${await tenant.tokenOf(metadata)}` } };
+  const agent = new Agent({ keepAlive: true, rejectUnauthorized: false });
+  onTestFinished(() => agent.destroy());
+  const connected = { ...(await adminOf(tenant)), agent };
+  await expect.poll(() => statusOf(tenant, token)).toBe(200);
+  expect(await statusOf(tenant, connected)).toBe(200);
+
+  kubeconfig.switchTo(other);
+  const newAdmin = await adminOf(other);
+  await expect.poll(() => statusOf(other, newAdmin), { timeout: 20_000 }).toBe(200);
+  expect(await statusOf(other, token)).toBe(401);
+  await expect.poll(() => statusOf(tenant, connected)).toBe(401);
+});

@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { type Client, hasCode, KeyedLock, type Log } from "@nodeyard/kube";
+import { GROUP, keyOf, type Labels, Leases, messageOf } from "@nodeyard/types";
+import type { Directory } from "../directory.ts";
+import { advanceCounter, type CpuCounter, cpuCounterSchema, type CpuSample } from "./cpu-counter.ts";
+
+const ANNOTATION = `${GROUP}/cpu-counter`;
+/** Two calls fit well into a scrape's usual 10 s. */
+const CALL = { timeoutMs: 2000 };
+const MAX_REMEMBERED_NODES = 1000;
+
+/**
+ * Keeps each node's counter on its Lease in the tenant, so that replicas agree and a restart loses nothing. The figures
+ * are the tenant's own, so it can mislead only itself, and its scrapes cost the host no write.
+ */
+export class CpuCounters {
+  /** For while there is no Lease, or no answer. The oldest comes first. */
+  private readonly remembered = new Map<string, CpuCounter>();
+  private readonly lock = new KeyedLock();
+
+  constructor(
+    private readonly tenant: Client,
+    private readonly directory: Pick<Directory, "podsOn">,
+    private readonly log: Log,
+  ) {}
+
+  /** A sample's `pod` is the tenant's namespace/name. Resolves with the counter in seconds. */
+  advance(nodeName: string, samples: CpuSample[]): Promise<number> {
+    return this.lock.hold(nodeName, async () => {
+      // An empty patch reads the Lease with the right that the heartbeats need anyway.
+      const annotations = await this.patchLease(nodeName, undefined);
+      const [stored, own] = [parseCounter(annotations?.[ANNOTATION]), this.remembered.get(nodeName)];
+      // Each counter is whole in itself, so writers need no order: the one that is further on has seen more.
+      const before = own && own.reported > (stored?.reported ?? -1) ? own : stored;
+      const existing = this.directory.podsOn(nodeName).flatMap(({ twin }) => (twin ? hash(keyOf(twin.tenant)) : []));
+      const hashed = samples.map((sample) => ({ ...sample, pod: hash(sample.pod) }));
+      const counter = advanceCounter(before, hashed, existing);
+
+      this.remembered.delete(nodeName);
+      this.remembered.set(nodeName, counter);
+      const [oldest = ""] = this.remembered.keys();
+      if (this.remembered.size > MAX_REMEMBERED_NODES) this.remembered.delete(oldest);
+      if (annotations && !isDeepStrictEqual(counter, stored))
+        await this.patchLease(nodeName, { [ANNOTATION]: JSON.stringify(counter) });
+      return counter.reported;
+    });
+  }
+
+  /** Resolves with its annotations, or with nothing if it cannot be reached. */
+  private async patchLease(name: string, annotations: Labels | undefined): Promise<Labels | undefined> {
+    try {
+      const ref = { namespace: "kube-node-lease", name };
+      const { metadata } = await this.tenant.patch(Leases, ref, { metadata: { annotations } }, CALL);
+      return metadata.annotations ?? {};
+    } catch (error) {
+      if (!hasCode(error, 404))
+        this.log.warn({ node: name, error: messageOf(error) }, "cannot share a node's CPU counter through its Lease");
+      return undefined;
+    }
+  }
+}
+
+/** Shorter than most names. */
+function hash(pod: string): string {
+  return createHash("sha256").update(pod).digest("base64").slice(0, 12);
+}
+
+function parseCounter(text: string | undefined): CpuCounter | undefined {
+  try {
+    return text ? cpuCounterSchema.parse(JSON.parse(text)) : undefined;
+  } catch {
+    // The tenant can write anything there.
+    return undefined;
+  }
+}
