@@ -72,7 +72,7 @@ controlPlane: {distro: {k8s: {enabled: true}}}`);
 it.each([
   ["mode: all", false],
   ["sync: {fromHost: {nodes: {clearImageStatus: false}}}", true],
-  ["copy: {images: true}", true],
+  ["mode: used\ncopy: {images: true}", true],
 ])("with %j, showing images is %s", (text, isShown) => expect(read(text).copy.images).toBe(isShown));
 
 it.each([
@@ -109,4 +109,9 @@ describe("the way to the kubelets", () => {
   ])("is refused by name where a setting would not hold (%#)", (kubeletProxy, message) => {
     expect(() => read(JSON.stringify({ kubeletProxy }))).toThrow(message);
   });
+});
+
+it.each(["images", "hostAddress"])("copy.%s is refused for fake nodes, which would ignore it", (key) => {
+  expect(() => read(`copy: {${key}: true}`)).toThrow(`copy.${key}: needs real nodes`);
+  expect(read(`mode: used\ncopy: {${key}: true}`).copy).toMatchObject({ [key]: true });
 });

@@ -173,6 +173,10 @@ export function checkSharedNodes(
   if (mode === "fake" && config.subtractOtherPods) {
     add("subtractOtherPods", "needs real nodes, because a fake one has no true size. Choose another mode.");
   }
+  for (const key of ["images", "hostAddress"] as const) {
+    const message = "needs real nodes, because nothing is copied to a fake one. Remove it, or choose another mode.";
+    if (mode === "fake" && config.copy[key]) problems.push({ path: ["copy", key], message });
+  }
   return problems;
 }
 
