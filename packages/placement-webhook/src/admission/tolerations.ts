@@ -26,14 +26,12 @@ const FOR_DAEMONS = exists(
 /** Whether the pod asks for any of each extended resource that it names. A request stands before a limit. */
 function findDevices({ spec }: Pod): Map<string, boolean> {
   const devices = new Map<string, boolean>();
-  for (const containers of [spec?.containers, spec?.initContainers]) {
-    for (const { resources } of containers ?? []) {
-      const { limits, requests } = resources ?? {};
-      for (const amounts of [limits, requests]) {
-        for (const name in amounts) {
-          if (!name.includes("/") || name.includes("kubernetes.io/") || devices.get(name)) continue;
-          devices.set(name, isPositive(requests?.[name] ?? limits?.[name]));
-        }
+  for (const { resources } of [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])]) {
+    const { limits, requests } = resources ?? {};
+    for (const amounts of [limits, requests]) {
+      for (const name in amounts) {
+        if (!name.includes("/") || name.includes("kubernetes.io/") || devices.get(name)) continue;
+        devices.set(name, isPositive(requests?.[name] ?? limits?.[name]));
       }
     }
   }
