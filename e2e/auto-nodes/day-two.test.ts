@@ -29,6 +29,7 @@ await Promise.all([
   stage.offer("swapped", [{ ...small, maxCapacity: 9 }]),
   stage.offer("shrinks", [small, large]),
 ]);
+const startupTaints = [{ key: "example.org/cold", effect: "NoSchedule" }];
 const pools = {
   rolls: {},
   sized: {},
@@ -43,6 +44,7 @@ const pools = {
   forced: { expireAfter: "20s", terminationGracePeriod: "5s" },
   shrinks: { disruption: { consolidateAfter: "0s" } },
   sick: {},
+  warm: { provider: "sick", startupTaints },
 };
 const settings = { repair: { after: "5s" }, join: { upgradeDelay: "2s" } };
 await stage.startShim(poolsConfig(pools, settings));
@@ -164,6 +166,16 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     expect(await stage.nodes("shrinks")).toMatchObject([
       { metadata: { labels: { "karpenter.sh/capacity-type": "on-demand" } } },
     ]);
+  });
+
+  it("leaves a node that has never worked to initTimeout, though repair.after is shorter", async ({ expect }) => {
+    const holds = async () =>
+      (await stage.nodes("warm")).map(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-repair"]);
+    await stage.deploy("warm");
+    await expect.poll(holds).toEqual(["true"]);
+    const [node] = await stage.nodes("warm");
+    await tenant.client.patch(Nodes, node!.metadata, { spec: { taints: [] } });
+    await expect.poll(holds).toEqual([undefined]);
   });
 
   it("repairs a node that has stopped answering", async ({ expect }) => {

@@ -33,8 +33,12 @@ const patient = { ...plain, terminationGracePeriod: "1h" };
 const doing = (job: string, pool = {}) => ({ ...plain, nodeLabels: { job }, ...pool });
 const deleted = { drained: patient, skipped: patient, failing: patient, orphan: patient, held: plain, nodeless: plain };
 const down = { deleteFirst: true, limits: { nodes: 1 } };
+const undone = { ...plain, quantity: 1 };
+const alwaysFrozen = { budgets: [{ nodes: 0, schedule: "* * * * *", duration: "1h" }] };
 const before = {
   down,
+  undone: { ...undone, disruption: alwaysFrozen },
+  restoring: plain,
   unattended: plain,
   web: doing("web"),
   base: doing("base", { quantity: 1 }),
@@ -45,7 +49,7 @@ const drain = { timeout: "5s", replacementWait: "15s" };
 await stage.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
 await Promise.all([
   ...[...Object.keys(deleted), "down"].map((name) => stage.deploy(name)),
-  stage.deploy("unattended"),
+  ...["unattended", "restoring"].map((name) => stage.deploy(name)),
   stage.deploy("web", { replicas: 2, nodeSelector: { job: "web" } }),
   ...["base", "last"].map((job) => stage.deploy(job, { nodeSelector: { job } })),
 ]);
@@ -119,7 +123,14 @@ describe("while the shim is down", () => {
     const [unattended, orphan, nodeless] = await Promise.all(["unattended", "orphan", "nodeless"].map(workingClaimOf));
     await Promise.all([protect("orphan"), ...["down", "web", "base", "last"].map(workingClaimOf)]);
     await expect.poll(() => stage.running("web")).toHaveLength(2);
+    await expect
+      .poll(async () => (await stage.claims("undone"))[0]?.metadata.annotations)
+      .toHaveProperty([ClaimAnnotation.budgets]);
+    const restoring = await workingClaimOf("restoring");
     await stage.shim!.stop();
+    // Its machine runs on without a claim, as between the restores of the shim's ledger and of the claims.
+    cloud.machines.delete(restoring.name);
+    await host.client.delete(MachineClaims, restoring);
     await loseNodeClaim("orphan", orphan!.name, { withNode: false });
     await loseNodeClaim("nodeless", nodeless!.name, { withNode: true });
     // As on a claim from a shim that asked for no drain.
@@ -160,7 +171,7 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
       { subresource: "status" },
     );
     await tenant.client.patch(NodePools, { name: "web" }, { spec: { disruption: { budgets: [{ nodes: "0" }] } } });
-    const pools = { ...deleted, ...renamed, down: { ...down, nodeLabels: { new: "label" } } };
+    const pools = { ...deleted, ...renamed, restoring: plain, down: { ...down, nodeLabels: { new: "label" } } };
     await stage.startShim(poolsConfig(pools, { drain }));
   }
   const restarted = () => (restart ??= restartOnce());
@@ -215,6 +226,26 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   });
 });
 
+it("a working node stays while its claim may yet be restored", async () => {
+  const [nodeClaim] = await nodeClaimsOf(stage, "restoring");
+  expect([await stage.running("restoring"), stage.asked("restoring").length]).toEqual([
+    [nodeClaim?.status?.nodeName],
+    1,
+  ]);
+  await stage.deploy("restoring", { replicas: 0 });
+  await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
+  await expect.poll(() => stage.nodes("restoring")).toEqual([]);
+});
+
+it("a removed pool keeps to a scheduled budget, and keeps its nodes when it is put back", async () => {
+  const drift = async () => (await nodeClaimsOf(stage, "undone")).map((each) => isTrue(each, "Drifted"));
+  expect([await drift(), (await stage.classStatus("undone"))?.reason]).toEqual([[true], "Draining"]);
+  await stage.startShim(poolsConfig({ ...deleted, ...renamed, down, undone }, { drain }));
+  await expect.poll(async () => (await tenant.client.get(NodePools, { name: "undone" }))?.spec.replicas).toBe(1);
+  await expect.poll(drift).toEqual([false]);
+  expect(namesOf(await stage.nodes("undone"))).toEqual(namesOf(stage.asked("undone")));
+});
+
 it("with no pool left, every node goes within its pool's budgets, also one that the tenant holds", async () => {
   let mostAtOnce = 0;
   await protect("web");
@@ -226,4 +257,14 @@ it("with no pool left, every node goes within its pool's budgets, also one that 
   await expect.poll(left).toEqual([]);
   expect([mostAtOnce, cloud.machines.size]).toEqual([1, 0]);
   await expect.poll(() => tenant.client.list(NodePools)).toEqual([]);
+});
+
+it("a provider that is stopped withdraws its heartbeat", async () => {
+  const metadata = { name: "racks" };
+  await host.client.create(NodeProviders, { metadata, spec: { ssh: { nodeTypes: [] } } });
+  const provider = await lab.startService("metal-provider", { kubeconfig: host.kubeconfig, namespace: "default" });
+  const heartbeat = async () => (await host.client.get(NodeProviders, metadata))?.status?.heartbeatTime;
+  await expect.poll(heartbeat).toBeDefined();
+  await provider.stop();
+  expect(await heartbeat()).toBeUndefined();
 });

@@ -35,6 +35,7 @@ import type { Pool } from "./config/pool.ts";
 import type { Instruments } from "./instruments.ts";
 import type { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";
+import { REPAIR_ANNOTATIONS } from "./machines/repair-hold.ts";
 import type { Settings } from "./settings.ts";
 
 export interface HostCaches {
@@ -132,9 +133,11 @@ export function tenantCaches({ tenant, log }: Pick<Service, "tenant" | "log">, s
 
 const KEPT_LABELS = [NODE_POOL_LABEL, CAPACITY_TYPE_LABEL, RESERVATION_LABEL, VClusterLabel.nodeProvider];
 
-function essenceOf({ name, uid, resourceVersion, deletionTimestamp, labels = {} }: ObjectMeta): ObjectMeta {
-  const kept = Object.entries(labels).filter(([key]) => KEPT_LABELS.includes(key));
-  return { name, uid, resourceVersion, deletionTimestamp, labels: Object.fromEntries(kept) };
+function essenceOf({ name, uid, resourceVersion, deletionTimestamp, labels, annotations }: ObjectMeta): ObjectMeta {
+  const only = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>
+    Object.fromEntries(Object.entries(all).filter(([key]) => keys.includes(key)));
+  const kept = { labels: only(KEPT_LABELS, labels), annotations: only(REPAIR_ANNOTATIONS, annotations) };
+  return { name, uid, resourceVersion, deletionTimestamp, ...kept };
 }
 
 /** The room that a pool has by the cached ledger. */

@@ -41,6 +41,8 @@ export class MachineController {
   /** Claims whose token is known to be gone, and those that have worked, so that each is acted on only once. */
   private readonly joined = new Set<string>();
   private readonly working = new Set<string>();
+  /** Claims that this process has seen exist. */
+  private readonly seen = new Set<string>();
   private readonly orphans: Orphans;
   private readonly deadlines: Deadlines;
 
@@ -80,15 +82,28 @@ export class MachineController {
     const claim = claims.get(keyOf(ref));
     if (claim) {
       if (!isReserved) await this.restoreReservation(claim).catch(ignoreLedgerError);
+      this.seen.add(name);
       return this.tend(claim);
     }
     this.joined.delete(name);
     this.working.delete(name);
     this.orphans.forget(name);
     this.deadlines.forget(name);
+    if (this.isAwaitingRestore(name)) return undefined;
     // The reservation shows that the claim was made here, and a claim goes only after its machine.
     if (isReserved && !(await host.get(MachineClaims, ref))) await clearAway(this.context, ref);
+    this.seen.delete(name);
     return undefined;
+  }
+
+  /** A backup tool may restore the ledger before the claims. A working node shows that its machine has not gone. */
+  private isAwaitingRestore(name: string): boolean {
+    const { nodes, nodeClaims } = this.context;
+    return (
+      !this.seen.has(name) &&
+      nodes.lookUp("claim", name).some((node) => isTrue(node, "Ready")) &&
+      nodeClaims.lookUp("claim", name).some((nodeClaim) => !isDeleting(nodeClaim))
+    );
   }
 
   private async tend(claim: MachineClaim): Promise<Outcome | void> {
@@ -109,7 +124,7 @@ export class MachineController {
     // The pools' controller retires the nodes of a removed pool.
     if (!pool) return undefined;
     if (verdict !== "working") return this.deadlines.keep(claim, nodeClaim, pool);
-    this.deadlines.noteWorking(claim);
+    await this.deadlines.end(claim);
     await this.relabel(claim, nodeClaim, pool);
     return this.tellOddities(claim, nodeClaim, pool);
   }
@@ -150,7 +165,7 @@ export class MachineController {
       this.joined.add(name);
     }
     if (isTrue(nodeClaim, "Initialized") && !this.working.has(name)) {
-      resting.succeeded(offeringOf(claim), Date.parse(claim.metadata.creationTimestamp ?? ""));
+      resting.succeeded(offeringOf(claim), this.deadlines.clock.earliestOf(claim));
       this.working.add(name);
     }
   }

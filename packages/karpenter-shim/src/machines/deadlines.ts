@@ -5,11 +5,13 @@ import type { Context } from "../context.ts";
 import { annotateClaim } from "./drain.ts";
 import { giveUp } from "./failure.ts";
 import { extendPatience, SLOW_AFTER_MS } from "./patience.ts";
+import { holdRepair, releaseRepair } from "./repair-hold.ts";
 import { StageClock } from "./stage-clock.ts";
 import { deadlineOf } from "./verdict.ts";
 
 /** Only Karpenter marks a node as registered, so it must have had this long to do so before a timeout counts. */
 const CATCH_UP_MS = 60_000;
+const SOONEST_MS = 250;
 
 /** Gives up the machines that do not join or initialise in time. */
 export class Deadlines {
@@ -19,8 +21,10 @@ export class Deadlines {
 
   constructor(private readonly context: Context) {}
 
-  noteWorking({ metadata }: MachineClaim): void {
-    this.restartedAt.set(metadata.name, "working");
+  /** For a machine that works. */
+  async end({ metadata: { name } }: MachineClaim): Promise<void> {
+    this.restartedAt.set(name, "working");
+    await releaseRepair(this.context.tenant, this.context.nodes.lookUp("claim", name));
   }
 
   forget(name: string): void {
@@ -30,7 +34,7 @@ export class Deadlines {
 
   async keep(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
     const { context, clock } = this;
-    const { tenant } = context;
+    const { tenant, nodes, settings } = context;
     const deadline = deadlineOf(claim, nodeClaim, pool, clock);
     if (!deadline) return undefined;
     const { at, timeoutMs, reason } = deadline;
@@ -40,13 +44,17 @@ export class Deadlines {
       if (live && deadlineOf(claim, live, pool, clock)?.reason === reason) await giveUp(context, claim, live, deadline);
       return undefined;
     }
-    const slowMs = Math.min(SLOW_AFTER_MS, timeoutMs / 4);
+    // A machine that starts soon costs no write.
+    const { repair } = settings;
+    const slowMs = Math.max(SOONEST_MS, Math.min(SLOW_AFTER_MS, timeoutMs / 4, repair.after / 2));
+    const start = at - timeoutMs;
+    const isSlow = Date.now() - start >= slowMs;
     if (reason === "JoinTimeout") {
-      // So that a restart does not start the timeout again. A machine that joins soon costs no write.
-      const start = at - timeoutMs;
-      if (Date.now() - start >= slowMs)
-        await annotateClaim(context, claim, { joiningSince: new Date(start).toISOString() });
+      // So that a restart does not start the timeout again.
+      if (isSlow) await annotateClaim(context, claim, { joiningSince: new Date(start).toISOString() });
       await extendPatience(tenant, nodeClaim, deadline);
+    } else if (isSlow && repair.enabled) {
+      await holdRepair(tenant, nodes.lookUp("claim", claim.metadata.name));
     }
     return { afterMs: Math.min(leftMs, slowMs) };
   }

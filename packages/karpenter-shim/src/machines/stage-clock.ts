@@ -20,6 +20,14 @@ export class StageClock {
     return start;
   }
 
+  /** The nearest that this clock has to when a registered machine was claimed. */
+  earliestOf(claim: MachineClaim): number {
+    return Math.min(
+      this.starts.get(claim.metadata.name)?.joiningSince ?? Infinity,
+      this.startOf(claim, "registeredSince"),
+    );
+  }
+
   forget(name: string): void {
     this.starts.delete(name);
   }
