@@ -201,18 +201,10 @@ it("a static NodePool of the tenant's own turns its gate on", async () => {
 
 it("Karpenter starts again when the tenant is restored from a snapshot", async () => {
   await tenant.saveSnapshot();
-  for (let n = 0; n < 300; n++) {
-    await tenant.client.apply(ConfigMaps, { metadata: { namespace: "default", name: "later" }, data: { n: `${n}` } });
-  }
-  // The shim has seen the later revision once it has undone this.
-  await tenant.client.patch(MachineClasses, { name: "refused" }, { spec: { providerRef: "edited" } });
-  await expect
-    .poll(async () => (await tenant.client.get(MachineClasses, { name: "refused" }))?.spec.providerRef)
-    .toBe("refused");
   const before = starts(shim);
   await tenant.restoreSnapshot();
   await expect.poll(() => starts(shim)).toBeGreaterThan(before);
-  expect(shim.log()).toContain("the tenant was restored from a snapshot");
+  expect(shim.log()).toContain("may have been restored from a snapshot");
 });
 
 describe("a deleted CRD", () => {

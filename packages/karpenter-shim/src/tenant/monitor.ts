@@ -1,13 +1,5 @@
 import { clusterIdOf, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
-import {
-  CustomResourceDefinitions,
-  GROUP,
-  isDeleting,
-  type KubeObject,
-  MachineClasses,
-  messageOf,
-  NodeClaims,
-} from "@nodeyard/types";
+import { CustomResourceDefinitions, GROUP, isDeleting, type KubeObject, messageOf, NodeClaims } from "@nodeyard/types";
 import type { TenantConnection } from "./connection.ts";
 import { MARKED_CRD } from "./owner.ts";
 import { readMark } from "./ownership.ts";
@@ -17,12 +9,12 @@ const TICK_MS = 500;
 const NODE_CLAIM_CRD = "nodeclaims.karpenter.sh";
 const KARPENTER_FINALIZER = "karpenter.sh/termination";
 
-type Cache = Pick<Informer<KubeObject>, "failure" | "onChange" | "resource">;
+type Cache = Pick<Informer<KubeObject>, "failure" | "onOutageEnd" | "resource">;
 
 /** Notices the changes to a tenant after which the shim and Karpenter must start again. It may not watch CRDs, so it polls. */
 export class TenantMonitor {
   private readonly uids = new Map<string, string | undefined>();
-  private highestRevision = 0;
+  private hadOutage = false;
 
   /** `caches` are those of the CRDs' kinds. */
   constructor(
@@ -31,7 +23,7 @@ export class TenantMonitor {
     private readonly caches: Cache[],
     private readonly log: Log,
   ) {
-    for (const cache of caches) cache.onChange(({ after }) => this.noteRevision(after?.metadata.resourceVersion));
+    for (const cache of caches) cache.onOutageEnd(() => (this.hadOutage = true));
   }
 
   /** Resolves with the change, or with nothing when the signal aborts. */
@@ -39,6 +31,8 @@ export class TenantMonitor {
     let dueAt = 0;
     while (!signal.aborted) {
       if (this.connection.hasMoved) return "the kubeconfig leads to another cluster";
+      // Karpenter would resume its watches at revisions of a history that is gone.
+      if (this.hadOutage) return "the tenant was away, and may have been restored from a snapshot";
       if (performance.now() >= dueAt || this.caches.some(({ failure }) => failure)) {
         const change = await this.findChange(signal).catch((error: unknown) => {
           this.log.debug({ error: messageOf(error) }, "cannot check the tenant's CRDs, retrying");
@@ -69,13 +63,6 @@ export class TenantMonitor {
       );
       if (name === NODE_CLAIM_CRD) await this.releaseNodeClaims();
     }
-    // Karpenter's watches would wait in silence for the revision that they had reached.
-    const highest = this.highestRevision;
-    for await (const { resourceVersion } of client.pages(MachineClasses, { pageSize: 1, signal })) {
-      if (Number(resourceVersion) < highest) return "the tenant was restored from a snapshot";
-      this.noteRevision(resourceVersion);
-      break;
-    }
     return undefined;
   }
 
@@ -91,9 +78,5 @@ export class TenantMonitor {
         (error: unknown) => this.log.debug({ error: messageOf(error) }, "cannot release a NodeClaim, retrying"),
       );
     }
-  }
-
-  private noteRevision(resourceVersion: string | undefined): void {
-    this.highestRevision = Math.max(this.highestRevision, Number(resourceVersion) || 0);
   }
 }
