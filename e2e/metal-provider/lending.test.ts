@@ -12,12 +12,11 @@ import { AS_LENT_BY_FIRST_RELEASE, giveOwnFiles, readHostFiles, scriptToWrite } 
 import { describeLostRecords } from "./lost-records.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
-const containing = (text: string) => expect.stringContaining(text);
-
 const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
 const { lab, host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
 beforeEach((context) => needRealMachines(context));
 
+const containing = (text: string) => expect.stringContaining(text);
 const sh = (script: string) => machine.exec("sh", "-ec", script);
 
 describe("a host", { sequential: true }, () => {
@@ -46,11 +45,24 @@ describe("a host", { sequential: true }, () => {
 
   it("serves two tenants in turn, and the second only once the operator allows it", { timeout: 240_000 }, async () => {
     const [first, second] = rack.tenants.map((tenant) => new AutoNodesStage(lab, host, tenant));
+    const registry = {
+      configPath: "/etc/containerd/hosts.d",
+      mirrors: { "images.example": { hosts: [{ server: "https://near.example" }] } },
+      auth: { "near.example": { username: "robot", password: "registry-password" } },
+    };
     const config = (name: string, claimNamespace: string) => ({
       tenant: { name },
       claimNamespace,
-      privateNodes: { autoNodes: [{ provider: "rack", dynamic: [{ name: "metal" }] }] },
+      privateNodes: {
+        autoNodes: [{ provider: "rack", dynamic: [{ name: "metal" }] }],
+        joinNode: { containerd: { registry } },
+      },
     });
+    const containerdState = () => sh("cat /etc/containerd/config.toml; find /etc/containerd -type f | sort");
+    const containerdPid = () => sh("systemctl show -p MainPID containerd");
+    const before = await containerdState();
+    const podmanRule = "CNI-FORWARD -s 10.88.0.2/32 -j ACCEPT";
+    await sh(`iptables -N CNI-FORWARD; iptables -A ${podmanRule}`);
     // kubeadm's reset empties the first two's directories.
     const own = {
       "/etc/kubernetes/manifests/.notes": "own",
@@ -63,11 +75,16 @@ describe("a host", { sequential: true }, () => {
     await first!.deploy("metal", { requests: { cpu: "1" } });
     await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
     await expect.poll(type, POLL).toMatchObject({ available: 0, full: true, reason: "AllHostsLent" });
+    expect(await sh("containerd config dump")).toContain("registry-password");
+    const withPassword = await containerdPid();
 
     await first!.deploy("metal", { replicas: 0 });
     await first!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await first!.shim!.stop();
     expect([await readHostFiles(machine), await sh("pgrep -l 'kubelet|shim|sleep' || true")]).toEqual([own, ""]);
+    expect([await containerdState(), (await containerdPid()) === withPassword]).toEqual([before, false]);
+    expect(await sh("grep -rls registry-password /etc /var/lib/nodeyard /var/log /run/log || true")).toBe("");
+    expect(await sh("iptables-save")).toContain(podmanRule);
 
     await isFree();
     const stranger = await desk.claim("rack", "t", { namespace: "other" });
@@ -85,6 +102,7 @@ describe("a host", { sequential: true }, () => {
     await second!.shim!.stop();
     await Promise.all(rack.tenants.map((tenant) => tenant.killApiServer()));
     expect([await host.client.list(MachineClaims), await readHostFiles(machine)]).toEqual([[], own]);
+    expect(await containerdState()).toBe(before);
   });
 
   it.each([
@@ -207,24 +225,6 @@ esac`;
     await expect.poll(type, POLL).toMatchObject({ available: 0, message: containing("NotClean") });
     await machine.exec("sh", "-c", 'kill "$(pgrep -f "^/run/kubelet")"');
     await isFree();
-  });
-
-  it("remembers its tenant when it is taken off the list or moves, until the operator says that it was re-imaged", async () => {
-    await offer({}, { hosts: [] });
-    await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
-    await offer({}, { hosts: [{ ...rack.entry, port: 2222 }] });
-    const moved = await until("its new record", async () =>
-      (await rack.records()).find(({ access }) => access.port === 2222),
-    );
-    expect(moved.lastTenant).toBe("claims");
-    await offer();
-    await expect.poll(type, POLL).toMatchObject({ available: 1 });
-    await host.client.delete(ConfigMaps, moved.metadata);
-    await isFree();
-    expect(await record()).toMatchObject({ lastTenant: "claims" });
-    await rack.order("reimaged");
-    await expect.poll(async () => (await record())?.lastTenant, POLL).toBeUndefined();
-    await giveBack(await lend({ namespace: "other" }));
   });
 
   describeLostRecords(rack);

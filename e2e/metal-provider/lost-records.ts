@@ -6,13 +6,31 @@ import { POLL, type setUpRack } from "./rack.ts";
 
 /** They run in lending.test.ts, to spare a machine. */
 export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
-  const { host, machine, desk, offer, record, type, lend, giveBack } = rack;
+  const { host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
   const sh = (script: string) => machine.exec("sh", "-ec", script);
 
   async function deleteUsedMarks() {
     for (const { metadata } of await host.client.list(Secrets, { namespace: "nodeyard" }))
       if (metadata.name.startsWith("used-")) await host.client.delete(Secrets, metadata);
   }
+
+  it("remembers its tenant when it is taken off the list or moves, until the operator says that it was re-imaged", async () => {
+    await offer({}, { hosts: [] });
+    await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
+    await offer({}, { hosts: [{ ...rack.entry, port: 2222 }] });
+    const moved = await until("its new record", async () =>
+      (await rack.records()).find(({ access }) => access.port === 2222),
+    );
+    expect(moved.lastTenant).toBe("claims");
+    await offer();
+    await expect.poll(type, POLL).toMatchObject({ available: 1 });
+    await host.client.delete(ConfigMaps, moved.metadata);
+    await isFree();
+    expect(await record()).toMatchObject({ lastTenant: "claims" });
+    await rack.order("reimaged");
+    await expect.poll(async () => (await record())?.lastTenant, POLL).toBeUndefined();
+    await giveBack(await lend({ namespace: "other" }));
+  });
 
   describe("whose record is lost goes to nobody else", () => {
     const hideTraces = () => sh("rm -f /var/lib/nodeyard-seal");

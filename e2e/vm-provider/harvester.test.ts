@@ -20,9 +20,9 @@ import {
 import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { linkTo } from "../support/link.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { describeSilentCluster } from "./silent-cluster.ts";
 
 const lab = await labForFile();
 const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
@@ -59,6 +59,8 @@ async function account(reach: "cluster" | "local") {
   await renew();
   return { name, subjects, renew, expire: () => client.delete(ServiceAccounts, metadata) };
 }
+
+describeSilentCluster({ lab, site, host, offer });
 
 describe.concurrent("a Harvester worker", () => {
   it("is written as Harvester wants it, and does not drift when Harvester rewrites it", async ({ expect }) => {
@@ -260,23 +262,6 @@ describe.concurrent("a Harvester worker", () => {
     await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`));
     const machine = await (await offer({}, "silent")).claim();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
-  });
-
-  it("is built while another cluster is silent, however many claims wait for that one", async ({ expect }) => {
-    const link = await linkTo(cluster, lab);
-    await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));
-    const silent = await offer({}, "silent");
-    const machine = await silent.running();
-    link.cut();
-    // More than there are workers, each of which would wait for its request's 30 s.
-    const claims = await Promise.all(Array.from({ length: 50 }, () => silent.claim()));
-    await machine.release();
-    await (await offer()).running();
-    await expect
-      .poll(async () => new Set(await Promise.all(claims.map(async ({ status }) => (await status())?.message))), POLL)
-      .toEqual(new Set([containing("requests to the cluster's API server time out")]));
-    link.restore();
-    await expect.poll(machine.read, POLL).toBeUndefined();
   });
 
   it.for([
