@@ -1,6 +1,7 @@
 import { chartArchive } from "@nodeyard/release";
 import {
   formatPath,
+  limitLines,
   locate,
   parseYamlSource,
   quoteNumbers,
@@ -98,7 +99,7 @@ function valuesOf({ chart, namespace, files, settings }: Release): Values {
   const registry = `${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry`;
   if (!at(values, registry))
     lines.push(`${registry}: is missing. No image is published: pass --set ${registry}=REGISTRY.`);
-  if (lines.length > 0) throw new UsageError(lines.join("\n"));
+  if (lines.length > 0) throw new UsageError(limitLines(lines).join("\n"));
   return values;
 }
 
