@@ -26,6 +26,7 @@ import {
 import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
 import type { Inventory } from "./hosts/inventory.ts";
 import { hostIn, hostsOf, recordNameOf, type StoredHost } from "./hosts/record.ts";
+import { JOIN_FILES } from "./ssh/host-files.ts";
 
 /** It only writes and reads the hosts' records. The controller does the work over SSH. */
 export class MetalBackEnd implements BackEnd {
@@ -149,6 +150,20 @@ export class MetalBackEnd implements BackEnd {
       const spec = { providerRef, typeRef: type?.name ?? "", tenant: "", pool: "", joinSecretRef: { name: ref.name } };
       return { claim: { metadata: { ...ref, uid: loan.claimUid }, spec }, location: this.place() };
     });
+  }
+
+  /** A host whose NodeProvider was restored before its record has a new one, which knows only the mark on the host. */
+  async recover({ claim, location }: Machine): Promise<void> {
+    if ((await this.hostsOf({ claim, location })).length > 0) return;
+    const { uid: claimUid = "", namespace: tenant = "" } = claim.metadata;
+    const host = (await this.inventory.list()).find(
+      ({ state, access, markedFor }) =>
+        state === "Checking" && markedFor === claimUid && access.provider === claim.spec.providerRef,
+    );
+    // Which files were its own is known only from its copy of them. Without that, a reset keeps them all.
+    const loan = { claimUid, claimKey: keyOf(claim.metadata), tenant, ownFiles: JOIN_FILES };
+    const lent = { state: "Lent", loan, lastTenant: tenant, markedFor: undefined, quarantine: undefined } as const;
+    if (host) await this.inventory.save(host, lent);
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
