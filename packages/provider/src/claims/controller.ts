@@ -8,7 +8,7 @@ import {
   MachineClaims,
   type NodeProvider,
 } from "@nodeyard/types";
-import { builderFor, type Context } from "../context.ts";
+import { type Builder, builderFor, type Context } from "../context.ts";
 import { admit } from "./admit.ts";
 import { adopt, canAdopt } from "./adopt.ts";
 import { build } from "./build.ts";
@@ -46,8 +46,15 @@ async function reconcile(context: Context, key: string): Promise<Outcome> {
 
   const builder = findOwner(context, cached) ?? (provider && servedBy ? builderFor(context, provider) : undefined);
   const claim = builder && canAdopt(cached) ? await adopt(context, cached, builder) : cached;
-  if (!claim) return { afterMs: RESTORE_POLL_MS };
+  return claim ? advance(context, claim, provider, builder) : { afterMs: RESTORE_POLL_MS };
+}
 
+async function advance(
+  context: Context,
+  claim: MachineClaim,
+  provider: NodeProvider | undefined,
+  builder: Builder | undefined,
+): Promise<Outcome> {
   const owner = builder && hasFinalizer(claim, finalizerOf(builder)) ? builder : undefined;
   if (owner) await restoreEntry(context, claim, owner);
   if (isDeleting(claim)) return owner && destroy(context, claim, owner);
