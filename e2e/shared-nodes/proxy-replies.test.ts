@@ -104,8 +104,8 @@ describe("kubelet-proxy, before a stand-in for a kubelet,", () => {
 });
 
 describe("replicas of kubelet-proxy", () => {
-  async function startReplica() {
-    const config = { mode: "all", kubeletProxy: { kubeletCA: tenant.authority.cert } };
+  async function startReplica(kubeletProxy = {}) {
+    const config = { mode: "all", kubeletProxy };
     const replica = await lab.startKubeletProxy({ ...options, config });
     onTestFinished(async () => void (await replica.stop("SIGKILL")));
     return async (path: string, node = "signed") =>
@@ -113,7 +113,7 @@ describe("replicas of kubelet-proxy", () => {
   }
 
   it("trust the kubeletCA besides the host's", async () => {
-    const read = await startReplica();
+    const read = await startReplica({ kubeletCA: tenant.authority.cert });
     reply = (_, response) => response.end(SAMPLES);
     for (const node of ["signed", "unsigned"]) expect(await read("/metrics", node)).toContain('pod="web"');
   });

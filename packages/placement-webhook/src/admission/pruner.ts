@@ -32,9 +32,7 @@ export class JsonPruner {
   /** How deep it is inside a value that is kept or dropped whole. */
   private depth = 0;
   private memberStart = 0;
-  /** Where the last kept string starts and ends, without its quotes. */
-  private stringStart = 0;
-  private stringEnd = 0;
+  /** Of the string that is being read, or -1 outside one. */
   private stringLength = -1;
   private isEscaped = false;
 
@@ -50,8 +48,8 @@ export class JsonPruner {
     if (this.size + length >= this.kept.length)
       this.kept = Buffer.concat([this.kept.subarray(0, this.size)], 2 * this.size + length + 1);
     for (let at = 0; at < length;) {
-      if (this.stringLength >= 0) at = this.readString(piece, at, length);
-      else this.readByte(piece[at++] ?? 0);
+      at = this.readValue(piece, at, length);
+      if (at < length) this.readPunctuation(piece[at++] ?? 0);
     }
   }
 
@@ -59,51 +57,67 @@ export class JsonPruner {
     return this.kept.toString("utf8", 0, this.size);
   }
 
-  /** Returns where the string or the piece ends. */
-  private readString(piece: Buffer, from: number, length: number): number {
-    let { isEscaped, stringLength } = this;
+  /** Keeps or drops all up to the next punctuation of a shaped object or list. Returns where that is, or the piece ends. */
+  private readValue(piece: Buffer, from: number, length: number): number {
+    // Nearly every byte passes here, and local variables are faster than members.
+    const { kept, next } = this;
+    const opener = typeof next === "object" ? (isMembers(next) ? OPEN_OBJECT : OPEN_LIST) : -1;
+    let { depth, stringLength, isEscaped, longestString } = this;
+    let weight = 0;
     let at = from;
-    for (; at < length && (isEscaped || piece[at] !== QUOTE); at++) {
-      // An escape is up to six bytes for one character.
-      stringLength += isEscaped ? -4 : 1;
-      isEscaped = !isEscaped && piece[at] === BACKSLASH;
+    for (; at < length; at++) {
+      const byte = piece[at];
+      if (stringLength >= 0) {
+        if (isEscaped) {
+          // An escape is up to six bytes for one character.
+          stringLength = Math.max(0, stringLength - 4);
+          isEscaped = false;
+        } else if (byte === QUOTE) {
+          if (stringLength > longestString) longestString = stringLength;
+          stringLength = -1;
+        } else {
+          isEscaped = byte === BACKSLASH;
+          const end = isEscaped ? at + 1 : findQuoteOrEscape(piece, at, length);
+          stringLength += end - at;
+          at = end - 1;
+        }
+      } else if (byte === QUOTE) stringLength = 0;
+      else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
+        // A value of the wrong kind is kept whole, for the check that follows to name it.
+        if (depth === 0 && byte === opener) break;
+        depth++;
+        weight += 2;
+      } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
+        if (depth === 0) break;
+        depth--;
+      } else if (byte === COMMA) {
+        if (depth === 0) break;
+        weight++;
+      } else if (byte === COLON && depth === 0) break;
     }
-    const isClosed = at < length;
-    if (isClosed) at++;
-    if (this.next) {
-      const { kept } = this;
+    this.depth = depth;
+    this.stringLength = stringLength;
+    this.isEscaped = isEscaped;
+    this.longestString = longestString;
+    if (next) {
       let { size } = this;
       for (let index = from; index < at; index++) kept[size++] = piece[index] ?? 0;
       this.size = size;
-      this.stringEnd = size - 1;
+      this.weight += weight;
     }
-    if (stringLength > this.longestString) this.longestString = stringLength;
-    this.stringLength = isClosed ? -1 : Math.max(0, stringLength);
-    this.isEscaped = isEscaped;
     return at;
   }
 
-  private readByte(byte: number): void {
-    if (this.next) this.kept[this.size++] = byte;
-    if (byte === QUOTE) {
-      this.stringLength = 0;
-      this.stringStart = this.size;
-    } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) this.open(byte);
-    else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
-      if (this.depth > 0) this.depth--;
-      else this.close(byte);
-    } else if (byte === COMMA) {
-      if (this.next) this.weight++;
-      if (this.depth === 0) this.beginMember();
-    } else if (byte === COLON && this.depth === 0) this.beginValue();
-  }
-
-  private open(byte: number): void {
+  private readPunctuation(byte: number): void {
     const { next } = this;
-    if (next) this.weight += 2;
-    // A value of the wrong kind is kept, for the check that follows to name it.
-    if (this.depth > 0 || typeof next !== "object" || isMembers(next) !== (byte === OPEN_OBJECT)) this.depth++;
-    else {
+    if (next) this.kept[this.size++] = byte;
+    if (byte === COLON) this.beginValue();
+    else if (byte === COMMA) {
+      if (next) this.weight++;
+      this.beginMember();
+    } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) this.close(byte);
+    else if (typeof next === "object") {
+      this.weight += 2;
       this.shapes.push((this.parent = next));
       this.beginMember();
     }
@@ -134,19 +148,31 @@ export class JsonPruner {
     const { parent } = this;
     if (!parent || !isMembers(parent) || !this.next) return;
     const key = this.findKey(parent);
+    // With this, no run of colons has the same text searched again.
+    const { memberStart } = this;
+    this.memberStart = this.size;
     this.next = key === undefined ? undefined : (this.override?.(key, this.shapes.length) ?? parent[key]);
-    if (!this.next) this.size = this.memberStart;
+    if (!this.next) this.size = memberStart;
   }
 
   /** By its bytes, because making a string of each key would be most of the work. */
   private findKey(members: Members): string | undefined {
-    const { kept, stringStart, stringEnd } = this;
+    const { kept, size } = this;
+    let start = this.memberStart;
+    while (start < size && kept[start++] !== QUOTE);
     for (const key in members) {
-      if (key.length !== stringEnd - stringStart) continue;
+      if (kept[start + key.length] !== QUOTE) continue;
       let index = 0;
-      while (index < key.length && key.charCodeAt(index) === kept[stringStart + index]) index++;
+      while (index < key.length && key.charCodeAt(index) === kept[start + index]) index++;
       if (index === key.length) return key;
     }
     return undefined;
   }
+}
+
+function findQuoteOrEscape(piece: Buffer, from: number, length: number): number {
+  let at = from;
+  // Literals, because a bundle turns constants into variables.
+  while (at < length && piece[at] !== 0x22 && piece[at] !== 0x5c) at++;
+  return at;
 }
