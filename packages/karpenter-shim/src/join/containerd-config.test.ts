@@ -77,7 +77,8 @@ it("does the same for containerd 2, and carries the image's registry hosts over"
 it("keeps the image's imports, and its config_path when there are no mirrors", () => {
   const imports = 'imports = ["/etc/containerd/conf.d/*.toml"]\n';
   const { config } = apply(imports + V2, { pauseImage: "near.example/pause:3" });
-  expect([config.startsWith(imports), config.includes("own.d")]).toEqual([true, true]);
+  expect(config.startsWith(imports)).toBe(true);
+  expect(config).toMatch(/sandbox = "near\.example.*own\.d/s);
 });
 
 it("leaves the config alone when nothing is set", () => {
