@@ -88,6 +88,16 @@ describe("node-syncer with a wrong kubeconfig", () => {
     expect(await snapshotOf(other)).toEqual(before);
   });
 
+  it("shows no Node to a cluster that gets machines of its own, while it has none", async () => {
+    const auto = await lab.addCluster("auto", { kind: "api-only" });
+    await auto.installChartDefinitions("vm-provider");
+    await expect.poll(() => auto.client.text({ method: "GET", path: "/apis" })).toContain("nodeyard.dev");
+    const syncer = await launchSyncer(auto.kubeconfig);
+    await expect.poll(() => syncer.log()).toMatch(/node shown|it serves nodeyard.dev/);
+    await syncer.stop();
+    expect(await snapshotOf(auto)).toEqual([]);
+  });
+
   it("stops when its kubeconfig changes to another tenant's, whatever its caches hold, and goes on when that is undone", async () => {
     const before = await syncOtherTenant();
     await addSharedPod(clusters);

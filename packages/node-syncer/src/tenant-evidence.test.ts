@@ -16,6 +16,7 @@ function judge(metadata: object | undefined, ...facts: string[]) {
     hasSharedPod: () => facts.includes("shared"),
     hasHostPods: () => facts.includes("on host"),
     hasRunningPods: () => facts.includes("running"),
+    findOwnNodesGroup: () => facts.find((fact) => fact === "karpenter.sh"),
     findNode: (mark) => nodes.find((node) => findMark(node, TENANT) === mark),
   });
 }
@@ -27,6 +28,7 @@ it.each([
   ["an idle tenant of version 0.1", judge(UNMARKED)],
   ["a tenant whose Nodes name another, once it shares a pod", judge(THEIRS, "shared", "on host")],
   ["a tenant whose last pods the host has lost", judge(OURS, "running")],
+  ["a tenant that has installed Karpenter", judge(OURS, "karpenter.sh", "shared", "on host")],
   ["a new vCluster with real nodes", judge(managedBy("vc"))],
 ])("%s is synced", (_, mismatch) => expect(mismatch).toBeUndefined());
 
@@ -34,6 +36,7 @@ it.each([
   ["another syncer's tenant", judge(THEIRS), 'n1 belongs to the tenant "team-b/vc"'],
   ["another vCluster with real nodes", judge(managedBy("other")), 'belongs to the tenant "other"'],
   ["a real cluster, or the host", judge({}, "running"), "it runs pods"],
+  ["a cluster with auto nodes, while it has none", judge(undefined, "karpenter.sh"), "it serves karpenter.sh"],
   ["an idle cluster with Nodes", judge(UNMARKED, "on host"), "none of the tenant's pods"],
   ["a tenant of the same name on another host", judge(OURS, "on host", "running"), "none of the tenant's pods"],
 ])("%s is left alone", (_, mismatch, reason) => expect(mismatch).toContain(reason));

@@ -1,6 +1,7 @@
 // Whether the cluster behind the tenant's kubeconfig is the tenant. A wrong one would lose its Nodes, and so its pods.
+import type { Client } from "@nodeyard/kube";
 import type { Clusters, SharedNodes, Tenant } from "@nodeyard/service";
-import { keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
+import { GROUP, keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
 import { isOwned, recordOn } from "./ownership.ts";
 import { findOriginOfHostPod, isOriginOf, type Origin, scopeOfHostPods } from "./usage.ts";
 
@@ -11,6 +12,8 @@ export interface Evidence {
   /** The tenant has pods on the host that name their origin. */
   hasHostPods(): boolean;
   hasRunningPods(): boolean;
+  /** An API group of a host, or of a cluster that gets machines of its own. Such a cluster may well have no Node. */
+  findOwnNodesGroup(): string | undefined;
   findNode(mark: Mark): Node | undefined;
 }
 
@@ -26,7 +29,7 @@ export function findMark(node: Node, tenant: Tenant): Mark {
 
 /**
  * The reason to take the cluster for another, if there is one. A shared pod settles it, so a tenant that is renamed or
- * made again needs no step by hand. A cluster with nothing in it has nothing to lose.
+ * made again needs no step by hand.
  */
 export function findMismatch(evidence: Evidence): string | undefined {
   if (evidence.hasSharedPod()) return undefined;
@@ -35,6 +38,8 @@ export function findMismatch(evidence: Evidence): string | undefined {
     const owner = recordOn(foreign).tenant ?? foreign.metadata.labels?.[VClusterLabel.managedBy];
     return `its Node ${foreign.metadata.name} belongs to the tenant ${JSON.stringify(owner?.slice(0, 130))}`;
   }
+  const group = evidence.findOwnNodesGroup();
+  if (group) return `it serves ${group}, as a cluster with nodes of its own does`;
   if (evidence.hasHostPods() && (evidence.hasRunningPods() || evidence.findNode("none")))
     return "none of the tenant's pods on the host comes from it";
   // With its mark, the host may just have lost the tenant's last pods.
@@ -48,6 +53,12 @@ export function describeMismatch(mismatch: string, tenant: Tenant): string {
     `The kubeconfig does not lead to the tenant ${keyOf(tenant)}: ${mismatch}. Check tenant.kubeconfigSecret, ` +
     "tenant.name, tenant.namespace and podMapping. Syncing starts once the host runs one of its pods for this tenant."
   );
+}
+
+/** Every user may read an API server's groups. */
+export async function fetchOwnNodesGroup(tenant: Client, call: { signal?: AbortSignal }): Promise<string | undefined> {
+  const { groups } = await tenant.json<{ groups: { name: string }[] }>({ ...call, method: "GET", path: "/apis" });
+  return groups.find(({ name }) => name === GROUP || name === "karpenter.sh")?.name;
 }
 
 /** Asks both API servers, whatever the caches say. */
@@ -67,7 +78,9 @@ export async function fetchEvidence(
     hasRunningPods ||= items.some(({ status }) => status?.phase === "Running");
   }
   const nodes = await tenant.list(Nodes, call);
+  const group = await fetchOwnNodesGroup(tenant, call);
   return {
+    findOwnNodesGroup: () => group,
     hasSharedPod: () => hasSharedPod,
     hasHostPods: () => origins.size > 0,
     hasRunningPods: () => hasRunningPods,

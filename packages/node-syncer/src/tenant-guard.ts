@@ -1,10 +1,18 @@
 import { type Informer, pause } from "@nodeyard/kube";
 import type { Service, SharedNodes } from "@nodeyard/service";
 import { messageOf, type Node } from "@nodeyard/types";
-import { describeMismatch, type Evidence, fetchEvidence, findMark, findMismatch } from "./tenant-evidence.ts";
+import {
+  describeMismatch,
+  type Evidence,
+  fetchEvidence,
+  fetchOwnNodesGroup,
+  findMark,
+  findMismatch,
+} from "./tenant-evidence.ts";
 import type { Usage } from "./usage.ts";
 
 const CHECK_MS = 250;
+const RETRY_MS = 1000;
 const FETCH_AGAIN_MS = 5000;
 
 /** Lets the syncer write only to its tenant. It runs in every replica, which is not ready while it is another cluster. */
@@ -12,6 +20,7 @@ export class TenantGuard {
   private readonly cached: Evidence;
   /** The server and CA whose objects are in the caches, or that a live check has passed. */
   private checkedEndpoint?: string;
+  private ownNodesGroup?: string;
   private mismatch?: string;
 
   constructor(
@@ -24,11 +33,12 @@ export class TenantGuard {
       hasSharedPod: () => usage.hasSharedPod(),
       hasHostPods: () => usage.hasPodsWithOrigin(),
       hasRunningPods: () => usage.hasRunningPods(),
+      findOwnNodesGroup: () => this.ownNodesGroup,
       findNode: (mark) => nodes.lookUp("mark", mark)[0],
     };
     service.readyWhen(
       "a kubeconfig that leads to the tenant (see the log)",
-      () => !this.mismatch && !this.findCachedMismatch(),
+      () => !!this.checkedEndpoint && !this.mismatch && !this.findCachedMismatch(),
     );
     service.start((signal) => this.run(signal));
   }
@@ -53,29 +63,36 @@ export class TenantGuard {
 
   private async getEndpoint(): Promise<string> {
     const { server, tls } = await this.service.tenant.route();
-    const endpoint = `${server} ${tls.ca?.toString()}`;
-    this.checkedEndpoint ??= endpoint;
-    return endpoint;
+    return `${server} ${tls.ca?.toString()}`;
   }
 
   private async run(signal: AbortSignal): Promise<void> {
+    let first: string | undefined;
     while (!signal.aborted) {
       let waitMs = CHECK_MS;
       try {
         const endpoint = await this.getEndpoint();
+        first ??= endpoint;
         if (endpoint === this.checkedEndpoint) this.report(this.findCachedMismatch());
-        else {
-          // After a kubeconfig has changed, the caches may still describe the cluster from before.
-          this.report(findMismatch(await fetchEvidence(this.service, this.settings, { signal })));
-          if (this.mismatch) waitMs = FETCH_AGAIN_MS;
-          else if (endpoint === (await this.getEndpoint())) this.checkedEndpoint = endpoint;
-        }
+        else if (!(await this.check(endpoint, endpoint === first && !this.checkedEndpoint, signal)))
+          waitMs = FETCH_AGAIN_MS;
       } catch (error) {
         if (!signal.aborted) this.service.log.warn({ error: messageOf(error) }, "cannot check the tenant, retrying");
-        waitMs = FETCH_AGAIN_MS;
+        waitMs = RETRY_MS;
       }
       await pause(waitMs, signal);
     }
+  }
+
+  /** After a kubeconfig has changed, the caches may still describe the cluster from before. Resolves with whether it passed. */
+  private async check(endpoint: string, isFirst: boolean, signal: AbortSignal): Promise<boolean> {
+    const live = isFirst ? undefined : await fetchEvidence(this.service, this.settings, { signal });
+    const group = live ? live.findOwnNodesGroup() : await fetchOwnNodesGroup(this.service.tenant, { signal });
+    this.report(live && findMismatch(live));
+    if (this.mismatch || endpoint !== (await this.getEndpoint())) return false;
+    this.ownNodesGroup = group;
+    this.checkedEndpoint = endpoint;
+    return true;
   }
 
   private report(mismatch: string | undefined): void {
