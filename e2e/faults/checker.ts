@@ -9,8 +9,10 @@ import {
   MachineClaims,
   NodeClaims,
   NodeEnvironments,
+  NodePools,
   Nodes,
   PersistentVolumeClaims,
+  type Pod,
   Pods,
   type Resource,
   Secrets,
@@ -19,13 +21,22 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { stackTraces } from "../support/tofu.ts";
+import { ExpectedDrains } from "./drains.ts";
+
+/** A pod can land on an empty node in the moment in which Karpenter gives it back. */
+const SETTLED_MS = 10_000;
 
 /** Judges by what the hypervisor and the API servers see, and never by what a service says of itself. */
 export class Checker {
   /** What must not happen at any moment. */
   readonly violations = new Set<string>();
   readonly built = new Set<string>();
-  private readonly on = new Set<string>();
+  readonly on = new Set<string>();
+  /** Machines that a restored tenant may claim again under the same name, once they are gone. */
+  readonly repeatable = new Set<string>();
+  /** Tokens that a restore has brought back. The shim cannot list Secrets, so these only expire. */
+  readonly restoredTokens = new Set<string>();
+  readonly drains = new ExpectedDrains(this.on);
 
   constructor(
     private readonly estate: Estate,
@@ -44,16 +55,46 @@ export class Checker {
     watch(new Informer(clusters.shared.client, Nodes, { log })).onChange(
       ({ key, after }) => after ?? this.violations.add(`healthy node removed: ${key}`),
     );
-    for (const { tenant, kept } of churns) {
-      watch(new Informer(tenant.client, Pods, { log })).onChange(({ before, after }) => {
+    for (const { tenant, kept, wanted } of churns) {
+      const pods = watch(new Informer(tenant.client, Pods, { log }));
+      pods.onChange(({ before, after }) => {
         const name = kept.get((after ?? before)?.metadata.uid ?? "");
-        if (name && (!after || isDeleting(after))) this.violations.add(`pod lost: ${tenant.name}/${name}`);
+        if (!name || (after && !isDeleting(after)) || this.isOnRestoredNode(before)) return;
+        this.violations.add(`pod lost: ${tenant.name}/${name}`);
       });
+      if (tenant === clusters.shared) continue;
+
+      for (const resource of [NodePools, Nodes]) {
+        watch(new Informer(tenant.client, resource, { log, optionalOn: [404] })).onChange(({ key }) => {
+          if (!key.startsWith(`${tenant.name}-`)) this.violations.add(`another tenant's: ${tenant.name}/${key}`);
+        });
+      }
+      // Karpenter may not evict the anchor, so a needless drain would show in no other way.
+      watch(new Informer(tenant.client, NodeClaims, { log, optionalOn: [404] })).onChange(({ before, after }) => {
+        const { spec, status } = pods.get("default/anchor") ?? {};
+        const isSettled = Date.now() - Date.parse(status?.startTime ?? "") > SETTLED_MS;
+        if (!before || isDeleting(before) || (after && !isDeleting(after))) return;
+        if (isSettled && before.status?.nodeName === spec?.nodeName && !this.drains.has(tenant, spec?.nodeName))
+          this.violations.add(`busy node drained: ${tenant.name}`);
+      });
+      watch(new Informer(clusters.host.client, Services, { log, namespace: tenant.name })).onChange(
+        ({ before, after }) => {
+          if (!after && wanted.has("anchor") && JSON.stringify(before).includes("anchor"))
+            this.violations.add(`load balancer lost: ${tenant.name}`);
+        },
+      );
     }
   }
 
+  /** A restore brings back the Nodes of machines that are gone, and the scheduler uses them until they are noticed. */
+  private isOnRestoredNode(pod: Pod | undefined): boolean {
+    const name = pod?.spec?.nodeName ?? "";
+    return pod?.status?.phase === "Pending" && this.built.has(name) && !this.on.has(name);
+  }
+
   private switchedOn(name: string): void {
-    if (this.built.has(name)) this.violations.add(`built twice: ${name}`);
+    const isRepeat = !this.on.has(name) && this.repeatable.delete(name);
+    if (this.built.has(name) && !isRepeat) this.violations.add(`built twice: ${name}`);
     this.built.add(name);
     this.on.add(name);
     for (const [account, limit] of Object.entries(ESTATE_LIMITS)) {
@@ -67,6 +108,7 @@ export class Checker {
     const { host } = this.estate.clusters;
     const lacks = this.churns.map(async (churn) => {
       const { name, client } = churn.tenant;
+      await this.drains.movePods(churn);
       const pending = (await churn.settle()).map((pod) => `pending: ${name}/${pod}`);
       if (name === "shared") return pending;
       const [pods, mirrors] = await Promise.all([client.list(Pods), host.client.list(Services, { namespace: name })]);
@@ -108,6 +150,7 @@ export class Checker {
     const reserved = ledgers.flatMap((ledger) =>
       [...reservationsIn(ledger).keys()].map((id) => `reservation ${id} in ${ledger.metadata.name}`),
     );
-    return [...[...this.on].map((name) => `machine ${name}`), ...cloud.things.keys(), ...reserved, ...lists.flat()];
+    const objects = lists.flat().filter((name) => !this.restoredTokens.has(name.replace("Secret ", "")));
+    return [...[...this.on].map((name) => `machine ${name}`), ...cloud.things.keys(), ...reserved, ...objects];
   }
 }

@@ -1,16 +1,18 @@
 // NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
 import { pause } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, Churn, seeded } from "@nodeyard/lab";
-import { Nodes, PersistentVolumeClaims, Pods, Secrets, Services } from "@nodeyard/types";
+import { NodeClaims, Nodes, PersistentVolumeClaims, Pods, Secrets, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { SEED } from "../support/seed.ts";
 import { Checker } from "./checker.ts";
 import { injectAll, schedule, startFragileEstate } from "./faults.ts";
+import { deletedDefinitions, deletedLedgers, wrongKubeconfigs } from "./mistakes.ts";
+import { restoreHost, tenantRestore } from "./restores.ts";
 
-const COUNT = Number(process.env.NODEYARD_FAULTS ?? 24);
+const COUNT = Number(process.env.NODEYARD_FAULTS ?? 36);
 /** Under faults without a break hardly a machine is finished. A calm between waves lets each meet new builds and removals. */
-const WAVE = 25;
+const WAVE = 50;
 const lab = await labForFile();
 const { estate, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
 const { host, shared, one, two } = estate.clusters;
@@ -18,13 +20,22 @@ const churns = [shared, one, two].map(
   (tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1)), tenant === shared ? "pods" : "machines"),
 );
 const checker = new Checker(estate, churns);
-/** A type that has failed often rests for up to ten minutes. */
+faults.push(
+  ...churns.map((churn) => tenantRestore(churn, checker)),
+  ...[one, two].flatMap((tenant) => deletedDefinitions(tenant, checker)),
+  ...deletedLedgers(estate),
+  ...wrongKubeconfigs(estate),
+);
+/** A type that has failed often is in back-off for up to ten minutes. */
 const PATIENTLY = { interval: 1000, timeout: 720_000 };
 
 async function storm(wave: ReturnType<typeof schedule>) {
   const stop = new AbortController();
   const churning = churns.map(async (churn) => {
-    for (; !stop.signal.aborted; await pause(4000, stop.signal)) await churn.step();
+    for (; !stop.signal.aborted; await pause(4000, stop.signal)) {
+      await checker.drains.movePods(churn).catch(() => undefined);
+      await churn.step();
+    }
   });
   backEnds.areFlaky = true;
   await injectAll(wave, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
@@ -32,11 +43,28 @@ async function storm(wave: ReturnType<typeof schedule>) {
   await Promise.all(churning);
 }
 
+/** Gives the tenant `two` a pod that has long run on a node, and deletes that node's NodeClaim. */
+async function drainAnchor() {
+  const [nodeName, subresource] = ["two-vms-x", "status"];
+  const pod = await two.client.create(Pods, {
+    metadata: { namespace: "default", name: "anchor" },
+    spec: { nodeName, containers: [{ name: "a", image: BUSYBOX_IMAGE }] },
+  });
+  await two.client.patch(Pods, pod.metadata, { status: { startTime: "2020-01-01T00:00:00Z" } }, { subresource });
+  const { metadata } = await two.client.create(NodeClaims, {
+    metadata: { name: nodeName },
+    spec: { nodeClassRef: { group: "nodeyard.dev", kind: "MachineClass", name: "two-vms" }, requirements: [] },
+  });
+  await two.client.patch(NodeClaims, metadata, { status: { nodeName } }, { subresource });
+  await two.client.delete(NodeClaims, metadata);
+}
+
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT * 10_000 }, () => {
   it(`${COUNT} faults break no promise, and after each wave all that is wanted runs`, async () => {
     await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
     const plan = schedule(faults, COUNT, seeded(SEED));
     for (let first = 0; first < plan.length; first += WAVE) {
+      await restoreHost(estate, checker);
       await storm(plan.slice(first, first + WAVE));
       await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
       expect([...checker.violations]).toEqual([]);
@@ -73,6 +101,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
     churns[1]!.wanted.add("anchor");
     await churns[1]!.settle();
     await one.client.delete(Pods, { namespace: "default", name: "anchor" });
+    await two.client.create(Nodes, { metadata: { name: "one-vms-x" } });
     await shared.client.delete(Nodes, { name: "host-a" });
     // Without vCluster's label, no policy governs it.
     await host.client.create(Pods, {
@@ -90,12 +119,19 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
       spec: { ports: [{ port: 80 }] },
     });
 
+    const mirror = { metadata: { namespace: "one", name: "anchor" }, spec: { ports: [{ port: 80 }] } };
+    await host.client.delete(Services, (await host.client.create(Services, mirror)).metadata);
+    await drainAnchor();
+
     await expect
       .poll(() => [...checker.violations].sort())
       .toEqual([
+        "another tenant's: two/one-vms-x",
         "built twice: two-cloud-y",
+        "busy node drained: two",
         "healthy node removed: host-a",
         "limit passed: two-cloud",
+        "load balancer lost: one",
         "outside its pool: shared/stray",
         "pod lost: one/anchor",
       ]);

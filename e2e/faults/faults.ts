@@ -14,7 +14,7 @@ export interface Fault {
 
 const DOUBLED = ["karpenter-shim/one", "vm-provider", "cloud-controller/two"];
 
-function replace(file: string, text: string): void {
+export function replace(file: string, text: string): void {
   writeFileSync(`${file}.new`, text);
   renameSync(`${file}.new`, file);
 }

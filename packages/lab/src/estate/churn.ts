@@ -1,3 +1,4 @@
+import { KeyedLock } from "@nodeyard/kube";
 import { isDeleting, isTrue, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
@@ -24,6 +25,7 @@ export class Churn {
   changes = 0;
   private readonly used = new Set<string>();
   private readonly slots: string[];
+  private readonly lock = new KeyedLock();
 
   constructor(
     readonly tenant: Cluster,
@@ -42,7 +44,16 @@ export class Churn {
   }
 
   /** Resolves with the names of the wanted pods that do not run yet. */
-  async settle(): Promise<string[]> {
+  settle(): Promise<string[]> {
+    return this.whilePaused(() => this.applyWanted());
+  }
+
+  /** No pod is made or deleted here while `work` runs. */
+  whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    return this.lock.hold("pods", work);
+  }
+
+  private async applyWanted(): Promise<string[]> {
     const { client } = this.tenant;
     const call = { timeoutMs: 5000 };
     const [pods, services] = await Promise.all([

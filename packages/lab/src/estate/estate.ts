@@ -50,10 +50,10 @@ export class Estate {
   ) {}
 
   static async start(lab: Lab, options: EstateOptions = {}): Promise<Estate> {
-    // A simulated kubelet never says that it is Ready again.
-    const controllerManagerFlags = { "node-monitor-grace-period": "1h" };
+    // Half the default, so that the Node of a machine that is gone is noticed sooner.
+    const controllerManagerFlags = { "node-monitor-grace-period": "25s" };
     const add = (name: string, kind?: "virtual"): Promise<Cluster> =>
-      lab.addCluster(name, { kind, controllerManagerFlags });
+      lab.addCluster(name, { kind, controllerManagerFlags, hasOwnEtcd: true });
     const [host, shared, one, two, cloud] = await Promise.all([
       add("host"),
       add("shared", "virtual"),

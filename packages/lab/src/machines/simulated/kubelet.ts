@@ -1,5 +1,6 @@
 import { type Client, Controller, Informer, type Log, pause, runTogether } from "@nodeyard/kube";
 import {
+  conditionOf,
   isDeleting,
   type Labels,
   Leases,
@@ -8,6 +9,7 @@ import {
   type Node,
   NodeLabel,
   Nodes,
+  type NodeStatus,
   ownerReference,
   type Pod,
   Pods,
@@ -54,12 +56,25 @@ export async function runKubelet(
       const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: microTimestamp(new Date()) };
       await client
         .apply(Leases, { metadata, spec })
+        .then(() => reportReadyAgain(client, node))
         .catch((error) => log.warn({ name, error: messageOf(error) }, "no heartbeat"));
       await pause(10_000, stop);
     }
   };
   const controller = new Controller({ name: "kubelet", log, reconcile }).watch(pods);
   await runTogether(signal, [heartbeat, (stop) => pods.run(stop), (stop) => controller.run(stop)]);
+}
+
+/** The node controller sets the status to Unknown when it has missed heartbeats, and only the kubelet sets it back. */
+async function reportReadyAgain(client: Client, { metadata }: Node): Promise<void> {
+  const node = await client.get(Nodes, metadata);
+  if (!node || conditionOf(node, "Ready")?.reason !== "NodeStatusUnknown") return;
+  await client.patch(Nodes, metadata, { status: { conditions: [buildReadyCondition()] } }, { subresource: "status" });
+}
+
+function buildReadyCondition(): NonNullable<NodeStatus["conditions"]>[number] {
+  const now = timestamp(new Date());
+  return { type: "Ready", status: "True", reason: "KubeletReady", lastHeartbeatTime: now, lastTransitionTime: now };
 }
 
 function pairsIn(flag = ""): Labels {
@@ -80,7 +95,6 @@ function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
   );
   const reserved = sumResources([pairsIn(flags["kube-reserved"]), { memory: "100Mi" }, ...hugePages]);
   const uninitialised = { key: "node.cloudprovider.kubernetes.io/uninitialized", value: "true", effect: "NoSchedule" };
-  const now = timestamp(new Date());
   return {
     metadata: {
       name,
@@ -99,9 +113,7 @@ function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
       capacity,
       allocatable: subtractResources(capacity, reserved),
       addresses: [{ type: "InternalIP", address }],
-      conditions: [
-        { type: "Ready", status: "True", reason: "KubeletReady", lastHeartbeatTime: now, lastTransitionTime: now },
-      ],
+      conditions: [buildReadyCondition()],
       nodeInfo: {
         architecture: ARCH,
         operatingSystem: "linux",
