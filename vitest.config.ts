@@ -7,7 +7,7 @@ const ALONE = under("cloud-controller/traffic", "placement/certificates");
 
 /** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */
 const LONG = under(
-  "auto-nodes/{day-two,join,joinable,shim}",
+  "auto-nodes/{day-two,draining,join,joinable,shim,shim-tenant}",
   "charts/life",
   "cli/install",
   "lab/*",
