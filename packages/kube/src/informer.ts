@@ -197,7 +197,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   private receive({ type, object }: WatchEvent<T>): void {
-    const { resourceVersion } = object.metadata;
+    const { resourceVersion = this.resourceVersion } = object.metadata;
     if (type !== "BOOKMARK") {
       const key = keyOf(object.metadata);
       const after = type === "DELETED" ? undefined : this.trim(object);
