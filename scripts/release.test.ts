@@ -50,7 +50,7 @@ esac`;
 
 it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {
   // Add a line for each revision, and never change one.
-  const digests: Record<number, string> = { 1: "f99b1d17d2c05e60", 2: "c4657680bd74da82" };
+  const digests: Record<number, string> = { 1: "f99b1d17d2c05e60", 2: "c4657680bd74da82", 3: "9b109cd6e9c0cea9" };
   const specs = [...HOST_DEFINITIONS, machineClassDefinition].map(
     (definition) => customResourceDefinition(definition).spec,
   );

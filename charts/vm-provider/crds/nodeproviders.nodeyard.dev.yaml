@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: nodeproviders.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "2"
+    nodeyard.dev/revision: "3"
 spec:
   group: nodeyard.dev
   names:
