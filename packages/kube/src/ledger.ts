@@ -90,7 +90,10 @@ export class Ledger {
   }
 
   async release(id: string): Promise<void> {
-    await this.submit((draft) => void draft.remove(id), id);
+    await this.submit((draft) => {
+      draft.remove(id);
+      return undefined;
+    }, id);
   }
 
   onProblemChange(listener: () => void): void {
