@@ -196,8 +196,15 @@ describe("a worker that has stopped being migratable", () => {
     const machine = await runUnmigratable("forced");
     const halt = (user: string) =>
       cluster.kubectl([
-        ...["patch", "virtualmachine", machine.name, "--namespace=vms", "--type=merge", "--dry-run=server"],
-        ...[`--as=${user}`, "--as-group=system:masters", '--patch={"spec":{"runStrategy":"Halted"}}'],
+        "patch",
+        "virtualmachine",
+        machine.name,
+        "--namespace=vms",
+        "--type=merge",
+        "--dry-run=server",
+        `--as=${user}`,
+        "--as-group=system:masters",
+        '--patch={"spec":{"runStrategy":"Halted"}}',
       ]);
     // What Harvester's API and then its node drain controller do.
     const annotations = { "harvesterhci.io/drain-requested": "true", "harvesterhci.io/drain-forced": "true" };
@@ -213,7 +220,9 @@ describe("a worker that has stopped being migratable", () => {
         .map((document) => document.toJS())
         .find((object) => object?.metadata.name.startsWith("drain-first") && object.spec.validations)?.spec;
     const chart = await cluster.helm([
-      ...["template", inRepository("charts", "vm-provider"), "--api-versions=harvesterhci.io/v1beta1"],
+      "template",
+      inRepository("charts", "vm-provider"),
+      "--api-versions=harvesterhci.io/v1beta1",
       "--set=vmNamespaces={vms},image.registry=registry.example",
     ]);
     const { spec } = buildMaintenancePolicy("vms")[0]!.object;

@@ -16,8 +16,8 @@ export function describeSilentCluster({ lab, site, host, offer }: Parts) {
   describe.concurrent("a worker", () => {
     it("is built while another cluster is silent, however many claims wait for that one", async ({ expect }) => {
       const link = await linkTo(cluster, lab);
-      await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));
-      const silent = await offer({}, "silent");
+      await storeKubeconfig(host, "cut-off", site.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));
+      const silent = await offer({}, "cut-off");
       const machine = await silent.running();
       link.cut();
       // More than there are workers, each of which would wait for its request's 30 s.

@@ -12,12 +12,19 @@ import {
 
 const PodDisruptionBudgets = namespaced("policy/v1", "PodDisruptionBudget");
 
-export function needsEvictionGuard({ spec: { evictionStrategy } }: VirtualMachineInstance): boolean {
-  return evictionStrategy !== "External" && evictionStrategy !== "LiveMigrate";
+/** Gives whether a drain will wait for the instance. None is made to wait that cannot be seen, because it would never end. */
+export async function guardInstance(
+  client: Client,
+  vm: VirtualMachine,
+  { spec: { evictionStrategy } }: VirtualMachineInstance,
+  canSeeDrains: boolean,
+): Promise<boolean> {
+  if (evictionStrategy === "External" || evictionStrategy === "LiveMigrate") return true;
+  return canSeeDrains && ensureEvictionGuard(client, vm);
 }
 
 /** A PodDisruptionBudget, which goes with the VM. Migrations do not evict, so it never holds one up. False if forbidden. */
-export async function ensureEvictionGuard(client: Client, vm: VirtualMachine): Promise<boolean> {
+async function ensureEvictionGuard(client: Client, vm: VirtualMachine): Promise<boolean> {
   const { namespace, name } = vm.metadata;
   const ref = { namespace, name: `${name}-drain-first` };
   const matchLabels = { ...LAUNCHER_LABELS, [NodeyardLabel.claim]: name };

@@ -19,7 +19,7 @@ import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
 import type { Survey } from "../site/survey.ts";
 import { delayOf } from "./delay.ts";
 import { findEvacuationBlocker } from "./evacuation.ts";
-import { ensureEvictionGuard, needsEvictionGuard } from "./eviction-guard.ts";
+import { guardInstance } from "./eviction-guard.ts";
 import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
 import { findHostDrainBlocker } from "./host-drain.ts";
@@ -48,7 +48,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number,
     const { evacuationNodeName, nodeName: host } = instance.status;
     const isEvicted = !!host && evacuationNodeName === host;
     const hosts = (await survey.read(Hosts, ALL_HOSTS))?.list();
-    const isGuarded = !needsEvictionGuard(instance) || (!!hosts && (await ensureEvictionGuard(client, vm)));
+    const isGuarded = await guardInstance(client, vm, instance, hosts !== undefined);
     const blocker =
       findHostDrainBlocker(instance, hosts ?? []) ??
       (isEvicted ? findEvacuationBlocker(instance, await launcherOf(client, machine), isOverdue) : undefined);
