@@ -43,7 +43,10 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     }
     async function declareReimaged() {
       await rack.order("reimaged");
-      await until("the record", async () => (await record())?.state === "Free" && !(await record())?.lastTenant);
+      await until("the order to be carried out", async () => {
+        const { state, metadata } = (await record())!;
+        return state === "Free" && !metadata.annotations?.["nodeyard.dev/action"];
+      });
     }
 
     it("when it is deleted during a loan, and the tenant hides its traces", async () => {
