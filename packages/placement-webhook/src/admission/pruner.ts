@@ -60,8 +60,7 @@ export class JsonPruner {
   /** Keeps or drops all up to the next punctuation of a shaped object or list. Returns where that is, or the piece ends. */
   private readValue(piece: Buffer, from: number, length: number): number {
     // Nearly every byte passes here, and local variables are faster than members.
-    const { kept, next } = this;
-    const opener = typeof next === "object" ? (isMembers(next) ? OPEN_OBJECT : OPEN_LIST) : -1;
+    const opener = findOpener(this.next);
     let { depth, stringLength, isEscaped, longestString } = this;
     let weight = 0;
     let at = from;
@@ -99,13 +98,17 @@ export class JsonPruner {
     this.stringLength = stringLength;
     this.isEscaped = isEscaped;
     this.longestString = longestString;
-    if (next) {
-      let { size } = this;
-      for (let index = from; index < at; index++) kept[size++] = piece[index] ?? 0;
-      this.size = size;
-      this.weight += weight;
-    }
+    this.keep(piece, from, at, weight);
     return at;
+  }
+
+  private keep(piece: Buffer, from: number, to: number, weight: number): void {
+    if (!this.next) return;
+    const { kept } = this;
+    let { size } = this;
+    for (let index = from; index < to; index++) kept[size++] = piece[index] ?? 0;
+    this.size = size;
+    this.weight += weight;
   }
 
   private readPunctuation(byte: number): void {
@@ -175,4 +178,10 @@ function findQuoteOrEscape(piece: Buffer, from: number, length: number): number 
   // Literals, because a bundle turns constants into variables.
   while (at < length && piece[at] !== 0x22 && piece[at] !== 0x5c) at++;
   return at;
+}
+
+/** The byte that starts a value of this shape, if its inside has a shape too. */
+function findOpener(shape: Shape | undefined): number {
+  if (typeof shape !== "object") return -1;
+  return isMembers(shape) ? OPEN_OBJECT : OPEN_LIST;
 }
