@@ -80,7 +80,7 @@ async function setUp() {
       "team-a",
       kubeletCA.then((pem) => ({ kubeletCA: pem })),
     ),
-    addTenant(lab, host, "team-b", Promise.resolve({ verifyKubelets: false })),
+    addTenant(lab, host, "team-b", Promise.resolve({ upstream: "APIServer" })),
   ]);
   await startMetricsServer(lab, a.cluster);
   return { lab, host, a, b };

@@ -118,6 +118,12 @@ describe("replicas of kubelet-proxy", () => {
     for (const node of ["signed", "unsigned"]) expect(await read("/metrics", node)).toContain('pod="web"');
   });
 
+  it("read an unverified kubelet when told to", async () => {
+    const read = await startReplica({ verifyKubelets: false });
+    reply = (_, response) => response.end(SAMPLES);
+    expect(await read("/metrics", "unsigned")).toContain('pod="web"');
+  });
+
   it("agree on a node's CPU counter, which holds only the tenant's use and does not fall when a pod ends", async () => {
     await tenant.client.create(Leases, { metadata: { namespace: "kube-node-lease", name: "signed" } });
     const { metadata: job } = await clusters.addHostPod("signed", metadataFor("job"));

@@ -20,7 +20,7 @@
 {{- if include "syncer.subtractsOtherPods" . }}
 - { apiGroups: [""], resources: [pods], verbs: [list, watch] }
 {{- end }}
-{{- if and $proxy.enabled (or (eq (toString $proxy.upstream) "APIServer") (eq (toString $proxy.verifyKubelets) "false")) }}
+{{- if and $proxy.enabled (eq ($proxy.upstream | default "Kubelet") "APIServer") }}
 - { apiGroups: [""], resources: [nodes/proxy], verbs: [get] }
 {{- else if $proxy.enabled }}
 - { apiGroups: [""], resources: [nodes/stats, nodes/metrics], verbs: [get] }

@@ -28,7 +28,7 @@ export class Kubelets {
 
   constructor(
     private readonly host: Client,
-    private readonly settings: Pick<SharedNodes["kubeletProxy"], "upstream" | "kubeletCA">,
+    private readonly settings: Pick<SharedNodes["kubeletProxy"], "upstream" | "kubeletCA" | "verifyKubelets">,
   ) {}
 
   async read(node: HostNode, path: string, accept: string, callerGone: AbortSignal): Promise<Readable> {
@@ -59,12 +59,12 @@ export class Kubelets {
       : response;
   }
 
-  /** Whatever the kubeconfig says of the API server, a kubelet is verified before it sees the token. */
+  /** What the kubeconfig says of verifying the API server does not hold for a kubelet. */
   private buildDirectOptions({ metadata }: HostNode, hostCA: RequestOptions["ca"]): RequestOptions {
     return {
       agent: this.agent,
       servername: undefined,
-      rejectUnauthorized: true,
+      rejectUnauthorized: this.settings.verifyKubelets,
       // Always a list, because without one Node would trust every public CA.
       ca: [hostCA ?? [], this.settings.kubeletCA ?? []].flat(),
       // A kubelet that signs its own certificate puts in only its node's name.

@@ -95,13 +95,12 @@ it.each([
 ])("refuses %j", (text, message) => expect(() => read(text)).toThrow(message));
 
 describe("the way to the kubelets", () => {
-  it("is verified, or else goes through the API server", () => {
+  it("is verified by default", () => {
     expect(read("").kubeletProxy).toMatchObject({ upstream: "Kubelet", verifyKubelets: true });
-    expect(read("kubeletProxy: {verifyKubelets: false}").kubeletProxy.upstream).toBe("APIServer");
   });
 
   it.each([
-    [{ upstream: "Kubelet", verifyKubelets: false }, /verifyKubelets: .*sends its token to no kubelet/],
+    [{ verifyKubelets: false, kubeletCA: rootCertificates[0] }, /kubeletCA: has no effect/],
     [{ upstream: "APIServer", verifyKubelets: true }, /verifyKubelets: has no effect/],
     [{ upstream: "APIServer", kubeletCA: rootCertificates[0] }, /kubeletCA: has no effect/],
     [{ kubeletCA: "/etc/kubernetes/pki/ca.crt" }, /kubeletCA: .*is not a PEM certificate/],

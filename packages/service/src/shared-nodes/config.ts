@@ -53,7 +53,7 @@ const kubeletProxy = z.strictObject({
   verifyKubelets: z
     .boolean()
     .default(true)
-    .describe("The proxy dials only kubelets that it has verified, so false means upstream: APIServer."),
+    .describe("False sends the proxy's token to whatever answers at a node's address."),
   kubeletCA: z
     .string()
     .refine(isCertificateBundle, "is not a PEM certificate. Give the file's text, as with Helm's --set-file.")
@@ -132,7 +132,7 @@ export function sharedNodesOf(config: SharedNodesConfig, serviceNamespace: strin
     gracePeriodMs: config.gracePeriod,
     copy: { ...config.copy, images: config.copy.images ?? wishes.showsImages ?? false },
     subtractOtherPods: config.subtractOtherPods,
-    kubeletProxy: { ...config.kubeletProxy, ...(!config.kubeletProxy.verifyKubelets && { upstream: "APIServer" }) },
+    kubeletProxy: config.kubeletProxy,
     podMapping: {
       ...config.podMapping,
       selector: config.podMapping.selector ?? selectorOf({ [VClusterLabel.managedBy]: tenant.name }),
@@ -180,23 +180,17 @@ export function checkSharedNodes(
   return problems;
 }
 
-/** Only the proxy's own connections to kubelets can be verified, and all of those are. */
+/** Only the proxy's own connections to kubelets can be verified. */
 function checkUpstream({ kubeletProxy }: SharedNodesConfig, written: unknown): Problem[] {
   const { upstream, verifyKubelets, kubeletCA } = kubeletProxy;
   const problems: Problem[] = [];
   const add = (key: string, message: string): number => problems.push({ path: ["kubeletProxy", key], message });
   const unused = "has no effect when the host's API server dials the kubelets. Remove it, or";
-  if (!verifyKubelets && valueAt(written, "kubeletProxy.upstream") === "Kubelet") {
-    add(
-      "verifyKubelets",
-      "is false, but the proxy sends its token to no kubelet that it has not verified. Remove it and give the " +
-        "kubelets' CA in kubeletCA, or write upstream: APIServer.",
-    );
-  }
   if (upstream === "APIServer" && valueAt(written, "kubeletProxy.verifyKubelets") === true)
     add("verifyKubelets", `${unused} write upstream: Kubelet.`);
-  if (kubeletCA && (upstream === "APIServer" || !verifyKubelets))
-    add("kubeletCA", `${unused} remove ${verifyKubelets ? "upstream" : "verifyKubelets"}.`);
+  if (kubeletCA && upstream === "APIServer") add("kubeletCA", `${unused} remove upstream.`);
+  else if (kubeletCA && !verifyKubelets)
+    add("kubeletCA", "has no effect with verifyKubelets: false. Remove one of them.");
   return problems;
 }
 
