@@ -3,6 +3,7 @@ import { pause } from "@nodeyard/kube";
 import { seeded, until } from "@nodeyard/lab";
 import { ConfigMaps, MachineClaims, Secrets } from "@nodeyard/types";
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { RESET } from "../../packages/metal-provider/src/ssh/scripts.ts";
 import { type Fault, faultsOfCluster, faultsOfConnection, injectAll, schedule } from "../faults/faults.ts";
 import { uniqueName } from "../support/lab.ts";
 import { SEED } from "../support/seed.ts";
@@ -70,6 +71,15 @@ describe("a command that reaches the host late", { sequential: true }, () => {
     await giveBack(next);
     expect(found).toBe("next");
   });
+});
+
+it("a reset that has lost its connection leaves nothing of the tenant", async () => {
+  const claim = await lend({ join: joinAs("cut-off") });
+  // The loop ends when nothing reads the output any more.
+  const unread = '{ (while echo; do :; done); echo "$1" | sh -c "$0"; } 2>&1 | true';
+  await machine.exec("sh", "-c", unread, RESET, claim.uid);
+  await giveBack(claim);
+  expect(await read(OWNER)).toBe("");
 });
 
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT * 20_000 }, () => {

@@ -67,11 +67,13 @@ const NODE_LINKS = [
  * did not have. It goes on after errors, because the inspection that follows is the judge. Nothing is removed while a
  * volume is still mounted, which would empty the volume. The runtime is restarted, because it has the tenant's
  * passwords in memory. The agents' killall scripts are not used, because they remove Podman's iptables rules too.
+ * It prints nothing, because a command that writes to a lost connection is killed halfway.
  */
 export const RESET = `${PATH}
 ${RESET_FUNCTIONS}
 ${FIREWALL_FUNCTIONS}
 read -r claim && absent=$(cat) || exit
+exec >/dev/null 2>&1
 mkdir -p -m 700 ${RUN} && touch ${ENDED}
 for process in /proc/[0-9]*; do
   [ "$(tr '\\0' ' ' <"$process/cmdline" 2>/dev/null)" != "sh ${JOIN_FILE} " ] || kill -9 $(cat "$process"/task/*/children) "\${process#/proc/}"
