@@ -170,7 +170,7 @@ esac`;
       (await Promise.all(claims.map(({ status }) => status()))).map((status) => status?.reason).sort();
     await expect.poll(reasons, POLL).toEqual(["AllHostsLent", "AllHostsLent", "Lent"]);
     for (const claim of claims) await giveBack(claim);
-    expect(await machine.exec("ls", "/etc/containerd")).toBe("config.toml\npod-network.json\n");
+    expect(await sh("find /etc/containerd -type f -printf '%P\\n' | sort")).toBe("config.toml\npod-network.json\n");
   });
 
   it("whose join fails or hangs is reset, and keeps the join's words to itself", async () => {
