@@ -1,5 +1,5 @@
 import { Informer, reservationsIn } from "@nodeyard/kube";
-import { type Churn, type Estate, ESTATE_LIMITS } from "@nodeyard/lab";
+import { type Churn, type Cluster, type Estate, ESTATE_LIMITS } from "@nodeyard/lab";
 import {
   ConfigMaps,
   DataVolumes,
@@ -12,7 +12,6 @@ import {
   NodePools,
   Nodes,
   PersistentVolumeClaims,
-  type Pod,
   Pods,
   type Resource,
   Secrets,
@@ -37,6 +36,8 @@ export class Checker {
   /** Tokens that a restore has brought back. The shim cannot list Secrets, so these only expire. */
   readonly restoredTokens = new Set<string>();
   readonly drains = new ExpectedDrains(this.on);
+  private readonly givenBack = new Set<string>();
+  private readonly restoredNodes = new Set<string>();
 
   constructor(
     private readonly estate: Estate,
@@ -59,7 +60,7 @@ export class Checker {
       const pods = watch(new Informer(tenant.client, Pods, { log }));
       pods.onChange(({ before, after }) => {
         const name = kept.get((after ?? before)?.metadata.uid ?? "");
-        if (!name || (after && !isDeleting(after)) || this.isOnRestoredNode(before)) return;
+        if (!name || (after && !isDeleting(after)) || this.restoredNodes.has(before?.spec?.nodeName ?? "")) return;
         this.violations.add(`pod lost: ${tenant.name}/${name}`);
       });
       if (tenant === clusters.shared) continue;
@@ -74,7 +75,9 @@ export class Checker {
         const { spec, status } = pods.get("default/anchor") ?? {};
         const isSettled = Date.now() - Date.parse(status?.startTime ?? "") > SETTLED_MS;
         if (!before || isDeleting(before) || (after && !isDeleting(after))) return;
-        if (isSettled && before.status?.nodeName === spec?.nodeName && !this.drains.has(tenant, spec?.nodeName))
+        const node = before.status?.nodeName ?? "";
+        this.givenBack.add(node);
+        if (isSettled && node === spec?.nodeName && !this.drains.has(tenant, node) && !this.restoredNodes.has(node))
           this.violations.add(`busy node drained: ${tenant.name}`);
       });
       watch(new Informer(clusters.host.client, Services, { log, namespace: tenant.name })).onChange(
@@ -86,10 +89,9 @@ export class Checker {
     }
   }
 
-  /** A restore brings back the Nodes of machines that are gone, and the scheduler uses them until they are noticed. */
-  private isOnRestoredNode(pod: Pod | undefined): boolean {
-    const name = pod?.spec?.nodeName ?? "";
-    return pod?.status?.phase === "Pending" && this.built.has(name) && !this.on.has(name);
+  /** A restore makes the Nodes of machines that were given back schedulable again, until that is noticed. */
+  noteRestore(tenant: Cluster): void {
+    for (const name of this.givenBack) if (name.startsWith(`${tenant.name}-`)) this.restoredNodes.add(name);
   }
 
   private switchedOn(name: string): void {

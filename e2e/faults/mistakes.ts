@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
 import { type Cluster, type Estate, until } from "@nodeyard/lab";
-import { ConfigMaps, CustomResourceDefinitions } from "@nodeyard/types";
+import { ConfigMaps, CustomResourceDefinitions, isTrue } from "@nodeyard/types";
 import type { Checker } from "./checker.ts";
 import { type Fault, replace } from "./faults.ts";
 
@@ -34,7 +34,11 @@ export function deletedDefinitions(tenant: Cluster, { drains }: Checker): Fault[
   const remove = async (name: string) => {
     const { metadata } = await until(`the CRD ${name}`, () => read(name), { timeoutMs: 600_000 });
     await tenant.client.delete(CustomResourceDefinitions, metadata);
-    await insist(`a new CRD ${name}`, async () => ((await read(name))?.metadata ?? metadata).uid !== metadata.uid);
+    // An API server that is killed before it has established a CRD does so only after five minutes.
+    await insist(`a new CRD ${name}`, async () => {
+      const crd = await read(name);
+      return crd && crd.metadata.uid !== metadata.uid && isTrue(crd, "Established");
+    });
   };
   return ["machineclasses.nodeyard.dev", "nodepools.karpenter.sh", "nodeclaims.karpenter.sh"].map((name) => ({
     kind: `delete the CRD ${name}`,

@@ -15,6 +15,7 @@ export function tenantRestore(churn: Churn, checker: Checker): Fault {
     await churn.whilePaused(async () => {
       for (const uid of kept.keys()) if (!pods.has(uid)) kept.delete(uid);
       await tenant.restoreSnapshot();
+      checker.noteRestore(tenant);
     });
     for (const name of checker.built) if (!machines.has(name)) checker.repeatable.add(name);
     for (const { metadata, data } of await tenant.client.list(Secrets)) {
