@@ -2,6 +2,7 @@
 import { copyFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { join } from "node:path";
+import { installDefinition } from "@nodeyard/kube";
 import { clientCertificate, type Cluster } from "@nodeyard/lab";
 import { ClusterRoleBindings, Nodes, Pods, ServiceAccounts } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
@@ -90,10 +91,14 @@ describe("node-syncer with a wrong kubeconfig", () => {
 
   it("shows no Node to a cluster that gets machines of its own, while it has none", async () => {
     const auto = await lab.addCluster("auto", { kind: "api-only" });
-    await auto.installChartDefinitions("vm-provider");
-    await expect.poll(() => auto.client.text({ method: "GET", path: "/apis" })).toContain("nodeyard.dev");
+    const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }];
+    await installDefinition(auto.client, {
+      metadata: { name: "nodepools.karpenter.sh" },
+      spec: { group: "karpenter.sh", names: { kind: "NodePool", plural: "nodepools" }, scope: "Cluster", versions },
+    });
+    await expect.poll(() => auto.client.text({ method: "GET", path: "/apis" })).toContain("karpenter.sh");
     const syncer = await launchSyncer(auto.kubeconfig);
-    await expect.poll(() => syncer.log()).toMatch(/node shown|it serves nodeyard.dev/);
+    await expect.poll(() => syncer.log()).toMatch(/node shown|it serves karpenter.sh/);
     await syncer.stop();
     expect(await snapshotOf(auto)).toEqual([]);
   });

@@ -16,7 +16,7 @@ function judge(metadata: object | undefined, ...facts: string[]) {
     hasSharedPod: () => facts.includes("shared"),
     hasHostPods: () => facts.includes("on host"),
     hasRunningPods: () => facts.includes("running"),
-    findOwnNodesGroup: () => facts.find((fact) => fact === "karpenter.sh"),
+    hasKarpenter: () => facts.includes("karpenter.sh"),
     findNode: (mark) => nodes.find((node) => findMark(node, TENANT) === mark),
   });
 }

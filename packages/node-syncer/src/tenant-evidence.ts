@@ -1,7 +1,7 @@
 // Whether the cluster behind the tenant's kubeconfig is the tenant. A wrong one would lose its Nodes, and so its pods.
 import type { Client } from "@nodeyard/kube";
 import type { Clusters, SharedNodes, Tenant } from "@nodeyard/service";
-import { GROUP, keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
+import { keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
 import { isOwned, recordOn } from "./ownership.ts";
 import { findOriginOfHostPod, isOriginOf, type Origin, scopeOfHostPods } from "./usage.ts";
 
@@ -12,8 +12,8 @@ export interface Evidence {
   /** The tenant has pods on the host that name their origin. */
   hasHostPods(): boolean;
   hasRunningPods(): boolean;
-  /** An API group of a host, or of a cluster that gets machines of its own. Such a cluster may well have no Node. */
-  findOwnNodesGroup(): string | undefined;
+  /** Such a cluster gets machines of its own, and may well have no Node. */
+  hasKarpenter(): boolean;
   findNode(mark: Mark): Node | undefined;
 }
 
@@ -38,8 +38,7 @@ export function findMismatch(evidence: Evidence): string | undefined {
     const owner = recordOn(foreign).tenant ?? foreign.metadata.labels?.[VClusterLabel.managedBy];
     return `its Node ${foreign.metadata.name} belongs to the tenant ${JSON.stringify(owner?.slice(0, 130))}`;
   }
-  const group = evidence.findOwnNodesGroup();
-  if (group) return `it serves ${group}, as a cluster with nodes of its own does`;
+  if (evidence.hasKarpenter()) return "it serves karpenter.sh, as a cluster with nodes of its own does";
   if (evidence.hasHostPods() && (evidence.hasRunningPods() || evidence.findNode("none")))
     return "none of the tenant's pods on the host comes from it";
   // With its mark, the host may just have lost the tenant's last pods.
@@ -56,9 +55,9 @@ export function describeMismatch(mismatch: string, tenant: Tenant): string {
 }
 
 /** Every user may read an API server's groups. */
-export async function fetchOwnNodesGroup(tenant: Client, call: { signal?: AbortSignal }): Promise<string | undefined> {
+export async function isServingKarpenter(tenant: Client, call: { signal?: AbortSignal }): Promise<boolean> {
   const { groups } = await tenant.json<{ groups: { name: string }[] }>({ ...call, method: "GET", path: "/apis" });
-  return groups.find(({ name }) => name === GROUP || name === "karpenter.sh")?.name;
+  return groups.some(({ name }) => name === "karpenter.sh");
 }
 
 /** Asks both API servers, whatever the caches say. */
@@ -78,9 +77,9 @@ export async function fetchEvidence(
     hasRunningPods ||= items.some(({ status }) => status?.phase === "Running");
   }
   const nodes = await tenant.list(Nodes, call);
-  const group = await fetchOwnNodesGroup(tenant, call);
+  const hasKarpenter = await isServingKarpenter(tenant, call);
   return {
-    findOwnNodesGroup: () => group,
+    hasKarpenter: () => hasKarpenter,
     hasSharedPod: () => hasSharedPod,
     hasHostPods: () => origins.size > 0,
     hasRunningPods: () => hasRunningPods,

@@ -5,9 +5,9 @@ import {
   describeMismatch,
   type Evidence,
   fetchEvidence,
-  fetchOwnNodesGroup,
   findMark,
   findMismatch,
+  isServingKarpenter,
 } from "./tenant-evidence.ts";
 import type { Usage } from "./usage.ts";
 
@@ -20,7 +20,7 @@ export class TenantGuard {
   private readonly cached: Evidence;
   /** The server and CA whose objects are in the caches, or that a live check has passed. */
   private checkedEndpoint?: string;
-  private ownNodesGroup?: string;
+  private hasKarpenter = false;
   private mismatch?: string;
 
   constructor(
@@ -33,7 +33,8 @@ export class TenantGuard {
       hasSharedPod: () => usage.hasSharedPod(),
       hasHostPods: () => usage.hasPodsWithOrigin(),
       hasRunningPods: () => usage.hasRunningPods(),
-      findOwnNodesGroup: () => this.ownNodesGroup,
+      // Without a kubeconfig of its own, the tenant is the host by choice.
+      hasKarpenter: () => this.hasKarpenter && service.flags.tenantKubeconfig !== undefined,
       findNode: (mark) => nodes.lookUp("mark", mark)[0],
     };
     service.readyWhen(
@@ -87,10 +88,10 @@ export class TenantGuard {
   /** After a kubeconfig has changed, the caches may still describe the cluster from before. Resolves with whether it passed. */
   private async check(endpoint: string, isFirst: boolean, signal: AbortSignal): Promise<boolean> {
     const live = isFirst ? undefined : await fetchEvidence(this.service, this.settings, { signal });
-    const group = live ? live.findOwnNodesGroup() : await fetchOwnNodesGroup(this.service.tenant, { signal });
+    const hasKarpenter = live ? live.hasKarpenter() : await isServingKarpenter(this.service.tenant, { signal });
     this.report(live && findMismatch(live));
     if (this.mismatch || endpoint !== (await this.getEndpoint())) return false;
-    this.ownNodesGroup = group;
+    this.hasKarpenter = hasKarpenter;
     this.checkedEndpoint = endpoint;
     return true;
   }
