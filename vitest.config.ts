@@ -7,9 +7,10 @@ const ALONE = under("cloud-controller/traffic", "placement/certificates");
 
 /** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */
 const LONG = under(
-  "auto-nodes/{day-two,draining,join,joinable,provider-restore-tofu,shim,shim-tenant}",
+  "auto-nodes/{day-two,draining,join,joinable,provider-restore*,shim,shim-tenant}",
   "charts/life",
   "cli/install",
+  "faults/faults",
   "lab/*",
   "main-job/failure",
   "manifests/servers",

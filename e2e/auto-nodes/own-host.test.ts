@@ -36,7 +36,8 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
     expect(shim.log()).not.toMatch(/forbidden/i);
     const renamed = { ...values, tenant: { isHost: true, name } };
     const account = { ...release, name: `karpenter-shim-${name}` };
-    shim = await lab.startService("karpenter-shim", await installRelease(cluster, "karpenter-shim", account, renamed));
+    // One that refuses the name is not ready once it leads.
+    shim = await lab.launchService("karpenter-shim", await installRelease(cluster, "karpenter-shim", account, renamed));
   };
   await upgradeTo("renamed");
   await expect.poll(() => shim.log()).toContain("has machines under the name yard");

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
-import { Secrets } from "@nodeyard/types";
+import { Deployments, LONGHORN_NAMESPACE, Secrets } from "@nodeyard/types";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { Lab } from "./lab.ts";
 import { inRepository } from "./repository.ts";
 import type { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
+import { until } from "./until.ts";
 
 export interface HarvesterSite {
   cluster: Cluster;
@@ -28,6 +29,12 @@ export async function startHarvester(lab: Lab): Promise<HarvesterSite> {
     harvester.addImage("default/ubuntu-24.04", { displayName: "Ubuntu 24.04 LTS" }),
     harvester.addNetwork("default/vlan10"),
   ]);
+  // Until then, the preflight says that no disk can be made.
+  const provisioner = { namespace: LONGHORN_NAMESPACE, name: "csi-provisioner" };
+  await until(
+    "Longhorn",
+    async () => !!(await cluster.client.get(Deployments, provisioner))?.status?.availableReplicas,
+  );
   return { cluster, harvester, kubeconfig: await kubeconfigOf(cluster, "nodeyard") };
 }
 
