@@ -219,6 +219,19 @@ describe("karpenter-shim", () => {
     shim = await start();
   });
 
+  it("keeps trying when it leads and cannot read its ledger", async () => {
+    const kubeconfig = host.writeKubeconfig({ token: "expired" });
+    await shim.stop();
+    const refused = await lab.launchService("karpenter-shim", {
+      kubeconfig,
+      tenantKubeconfig: tenant.kubeconfig,
+      flags: ["--no-leader-elect"],
+    });
+    await expect.poll(() => refused.log()).toMatch(/cannot read the ledger, retrying|stopped by an error/);
+    expect(await refused.stop()).toBe(0);
+    shim = await start();
+  });
+
   it("leads itself and Karpenter to the tenant's Service when the kubeconfig says localhost", async () => {
     const credentials = await clientCertificate(tenant.authority, "admin", "system:masters");
     await shim.stop();

@@ -19,8 +19,7 @@ const RETRY = { initialMs: 500, maxMs: 10_000 };
 /** One term as the leader. The tenant may not be up yet, or be another shim's, so this keeps trying. */
 export async function lead(shim: Shim, term: Term): Promise<void> {
   const { service, settings, caches, blockage } = shim;
-  const stranded = await strandedMachines(term.host, settings);
-  if (stranded) throw new Error(stranded);
+  await checkClaimNamespace(shim, term);
   const definitions = listTenantDefinitions(await karpenterDefinitions(shim.bridge));
   const ownership = new Ownership(settings, caches.claims, service.log);
 
@@ -37,6 +36,22 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
     await pause(backoffMs(RETRY, failures), term.signal);
   }
   blockage.set(undefined);
+}
+
+/** Rejects only if the ledger has machines in another namespace, and not when it cannot be read. */
+async function checkClaimNamespace({ settings, service }: Shim, { host, signal }: Term): Promise<void> {
+  for (let failures = 1; !signal.aborted; failures++) {
+    let stranded: string | undefined;
+    try {
+      stranded = await strandedMachines(host, settings);
+    } catch (error) {
+      service.log.warn({ error: messageOf(error) }, "cannot read the ledger, retrying");
+      await pause(backoffMs(RETRY, failures), signal);
+      continue;
+    }
+    if (stranded) throw new Error(stranded);
+    return;
+  }
 }
 
 /** Resolves with nothing if the shim may not serve the tenant. It writes there only once the tenant is its own. */
