@@ -103,6 +103,16 @@ export class Cluster extends ClusterHandle {
     await this.plan.etcd.restoreSnapshot();
     await this.startApiServer();
     await this.startComponents();
+    // A controller manager exits if its API server is away just after its start. Its log goes on from run to run.
+    const [manager] = this.components;
+    const hasStarted = (): boolean => {
+      const ownLines = manager
+        ?.log()
+        .split("\n")
+        .filter((line) => line.includes(` ${manager.pid} `));
+      return ownLines?.some((line) => line.includes("Caches are synced")) ?? true;
+    };
+    await until(`the controller manager of ${this.name}`, hasStarted, { signal: this.facilities.keeper.signal });
   }
 
   /** SIGSTOP pauses it, and SIGCONT lets it go on. */
