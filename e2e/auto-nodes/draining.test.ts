@@ -31,7 +31,15 @@ const plain = { provider: "plain" };
 /** Its grace period puts the drain's deadline beyond the test's. */
 const patient = { ...plain, terminationGracePeriod: "1h" };
 const doing = (job: string, pool = {}) => ({ ...plain, nodeLabels: { job }, ...pool });
-const deleted = { drained: patient, skipped: patient, failing: patient, orphan: patient, held: plain, nodeless: plain };
+const deleted = {
+  drained: patient,
+  skipped: patient,
+  failing: patient,
+  orphan: patient,
+  held: plain,
+  nodeless: plain,
+  unregistered: plain,
+};
 const down = { deleteFirst: true, limits: { nodes: 1 } };
 const undone = { ...plain, quantity: 1 };
 const alwaysFrozen = { budgets: [{ nodes: 0, schedule: "* * * * *", duration: "1h" }] };
@@ -94,6 +102,14 @@ async function loseNodeClaim(pool: string, node: string, { withNode }: { withNod
   await tenant.client.patch(NodeClaims, nodeClaim!.metadata, { metadata: { finalizers: null } });
 }
 
+/** As when a restore has taken the NodeClaim back to before its node joined. Karpenter then skips the drain. */
+async function deleteAsUnregistered(pool: string) {
+  const [{ metadata, status }] = await nodeClaimsOf(stage, pool);
+  const conditions = status.conditions.filter(({ type }) => type === "Launched");
+  await tenant.client.patch(NodeClaims, metadata, { status: { conditions } }, { subresource: "status" });
+  await tenant.client.delete(NodeClaims, metadata);
+}
+
 describe.concurrent("the machine of a deleted claim", () => {
   it("runs until its node is drained", async ({ expect }) => {
     await expectDrained(expect, "drained", (await deleteProtected(expect, "drained")).name);
@@ -121,7 +137,11 @@ describe.concurrent("the machine of a deleted claim", () => {
 describe("while the shim is down", () => {
   it("a deleted claim goes at its deadline, and nothing else is lost", async () => {
     const [unattended, orphan, nodeless] = await Promise.all(["unattended", "orphan", "nodeless"].map(workingClaimOf));
-    await Promise.all([protect("orphan"), ...["down", "web", "base", "last"].map(workingClaimOf)]);
+    await Promise.all([
+      protect("orphan"),
+      protect("unregistered"),
+      ...["unregistered", "down", "web", "base", "last"].map(workingClaimOf),
+    ]);
     await expect.poll(() => stage.running("web")).toHaveLength(2);
     await expect
       .poll(async () => (await stage.claims("undone"))[0]?.metadata.annotations)
@@ -133,6 +153,7 @@ describe("while the shim is down", () => {
     await host.client.delete(MachineClaims, restoring);
     await loseNodeClaim("orphan", orphan!.name, { withNode: false });
     await loseNodeClaim("nodeless", nodeless!.name, { withNode: true });
+    await deleteAsUnregistered("unregistered");
     // As on a claim from a shim that asked for no drain.
     await host.client.patch(MachineClaims, orphan!, {
       metadata: { annotations: { [ClaimAnnotation.drainTimeout]: null } },
@@ -154,7 +175,8 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   let restart: Promise<unknown> | undefined;
 
   async function restartOnce() {
-    for (const pool of ["orphan", "nodeless", "down"]) lost[pool] = namesOf(await stage.claims(pool))[0]!;
+    for (const pool of ["orphan", "nodeless", "down", "unregistered"])
+      lost[pool] = namesOf(await stage.claims(pool))[0]!;
     nodeClaims.onChange(({ before: was, after }) => {
       if (!was || !after || isDeleting(was) || !isDeleting(after)) return;
       const pool = after.spec.nodeClassRef.name;
@@ -187,6 +209,13 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   it("a machine whose NodeClaim is gone runs until its node is drained", async ({ expect }) => {
     await restarted();
     await expectDrained(expect, "orphan", lost.orphan!);
+  });
+
+  it("a machine whose NodeClaim is deleted before it is marked Registered runs until its node is drained", async ({
+    expect,
+  }) => {
+    await restarted();
+    await expectDrained(expect, "unregistered", lost.unregistered!);
   });
 
   it("a machine whose Node is gone too is given time to stop its pods", async ({ expect }) => {

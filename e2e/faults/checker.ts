@@ -61,6 +61,10 @@ export class Checker {
       pods.onChange(({ before, after }) => {
         const name = kept.get((after ?? before)?.metadata.uid ?? "");
         if (!name || (after && !isDeleting(after)) || this.restoredNodes.has(before?.spec?.nodeName ?? "")) return;
+        lab.log.error(
+          { tenant: tenant.name, pod: before, isOn: this.on.has(before?.spec?.nodeName ?? "") },
+          "pod lost",
+        );
         this.violations.add(`pod lost: ${tenant.name}/${name}`);
       });
       if (tenant === clusters.shared) continue;

@@ -17,9 +17,9 @@ import type { Stock } from "./catalogue/catalogue.ts";
 import { instanceTypesOf, revisionOf, unavailableTypesOf } from "./catalogue/instance-types.ts";
 import { claimNameIn, type Context, isRemovedPool, roomsOf } from "./context.ts";
 import { nodeLabelsOf } from "./machines/claim.ts";
-import { deleteDrained } from "./machines/drain.ts";
 import { driftOf, typeOf } from "./machines/drift.ts";
 import { launch } from "./machines/launch.ts";
+import { deleteOnceDrained } from "./machines/node-drain.ts";
 import { STARTUP_TAINT_PREFIXES } from "./pools/taints.ts";
 
 /** Karpenter's questions, answered from the host. */
@@ -56,8 +56,7 @@ export function cloudProvider(context: Context): CloudProvider {
       }
       return instances;
     },
-    // Karpenter asks only once the node is drained.
-    Delete: async (machine) => deleteDrained(context, await findMachine(context, machine)),
+    Delete: async (machine) => deleteOnceDrained(context, await findMachine(context, machine)),
     IsDrifted: ({ providerID }) => {
       const claim = claims.get(`${settings.claimNamespace}/${claimNameIn(providerID, settings)}`);
       return (claim && driftOf(context, claim)) ?? "";

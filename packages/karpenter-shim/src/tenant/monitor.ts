@@ -1,5 +1,13 @@
 import { clusterIdOf, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
-import { CustomResourceDefinitions, GROUP, isDeleting, type KubeObject, messageOf, NodeClaims } from "@nodeyard/types";
+import {
+  CustomResourceDefinitions,
+  GROUP,
+  isDeleting,
+  type KubeObject,
+  messageOf,
+  NodeClaims,
+  TERMINATION_FINALIZER,
+} from "@nodeyard/types";
 import type { TenantConnection } from "./connection.ts";
 import { MARKED_CRD } from "./owner.ts";
 import { readMark } from "./ownership.ts";
@@ -7,7 +15,6 @@ import { readMark } from "./ownership.ts";
 const POLL_MS = 5000;
 const TICK_MS = 500;
 const NODE_CLAIM_CRD = "nodeclaims.karpenter.sh";
-const KARPENTER_FINALIZER = "karpenter.sh/termination";
 
 type Cache = Pick<Informer<KubeObject>, "failure" | "onOutageEnd" | "resource">;
 
@@ -74,7 +81,7 @@ export class TenantMonitor {
     const { client } = this.connection;
     for (const nodeClaim of await client.list(NodeClaims)) {
       if (nodeClaim.spec.nodeClassRef.group !== GROUP || !isDeleting(nodeClaim)) continue;
-      await setFinalizer(client, NodeClaims, nodeClaim, { finalizer: KARPENTER_FINALIZER, isPresent: false }).catch(
+      await setFinalizer(client, NodeClaims, nodeClaim, { finalizer: TERMINATION_FINALIZER, isPresent: false }).catch(
         (error: unknown) => this.log.debug({ error: messageOf(error) }, "cannot release a NodeClaim, retrying"),
       );
     }

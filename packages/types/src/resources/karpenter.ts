@@ -13,6 +13,8 @@ export const RESERVATION_LABEL = `${GROUP}/reservation`;
 
 /** Keeps pods off a new node until Karpenter has given it the claim's labels and taints. */
 export const UNREGISTERED_TAINT: Taint = { key: "karpenter.sh/unregistered", effect: "NoExecute" };
+export const DISRUPTED_TAINT: Taint = { key: "karpenter.sh/disrupted", effect: "NoSchedule" };
+export const TERMINATION_FINALIZER = "karpenter.sh/termination";
 
 export interface NodeClassRef {
   group: string;
