@@ -12,11 +12,11 @@ import {
   NodeClaims,
   NodePools,
   NodeProviders,
-  Nodes,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { namesOf, nodeClaimsOf, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
+import { deleteAsUnregistered, loseNodeClaim } from "./restored-claims.ts";
 
 const lab = await labForFile();
 const stage = await AutoNodesStage.start(lab);
@@ -92,24 +92,6 @@ async function expectDrained(check: typeof expect, pool: string, name: string) {
   check(await stage.running(pool)).not.toContain(name);
 }
 
-/** As a restore of an older snapshot does, with no finalizer run. */
-async function loseNodeClaim(pool: string, node: string, { withNode }: { withNode: boolean }) {
-  await until("an initialised node", async () => isTrue((await nodeClaimsOf(stage, pool))[0]!, "Initialized"));
-  const [nodeClaim] = await nodeClaimsOf(stage, pool);
-  await tenant.client.patch(Nodes, { name: node }, { metadata: { finalizers: null, ownerReferences: null } });
-  if (withNode) await tenant.client.delete(Nodes, { name: node });
-  await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
-  await tenant.client.patch(NodeClaims, nodeClaim!.metadata, { metadata: { finalizers: null } });
-}
-
-/** As when a restore has taken the NodeClaim back to before its node joined. Karpenter then skips the drain. */
-async function deleteAsUnregistered(pool: string) {
-  const [{ metadata, status }] = await nodeClaimsOf(stage, pool);
-  const conditions = status.conditions.filter(({ type }) => type === "Launched");
-  await tenant.client.patch(NodeClaims, metadata, { status: { conditions } }, { subresource: "status" });
-  await tenant.client.delete(NodeClaims, metadata);
-}
-
 describe.concurrent("the machine of a deleted claim", () => {
   it("runs until its node is drained", async ({ expect }) => {
     await expectDrained(expect, "drained", (await deleteProtected(expect, "drained")).name);
@@ -151,9 +133,9 @@ describe("while the shim is down", () => {
     // Its machine runs on without a claim, as between the restores of the shim's ledger and of the claims.
     cloud.machines.delete(restoring.name);
     await host.client.delete(MachineClaims, restoring);
-    await loseNodeClaim("orphan", orphan!.name, { withNode: false });
-    await loseNodeClaim("nodeless", nodeless!.name, { withNode: true });
-    await deleteAsUnregistered("unregistered");
+    await loseNodeClaim(stage, "orphan", orphan!.name, { withNode: false });
+    await loseNodeClaim(stage, "nodeless", nodeless!.name, { withNode: true });
+    await deleteAsUnregistered(stage, "unregistered");
     // As on a claim from a shim that asked for no drain.
     await host.client.patch(MachineClaims, orphan!, {
       metadata: { annotations: { [ClaimAnnotation.drainTimeout]: null } },
