@@ -1,8 +1,16 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import type { ClientRequest } from "node:http";
 import { request } from "node:https";
 import { join } from "node:path";
-import { Client, DeadlineError, inCluster, isConflict, kubeconfigFile } from "@nodeyard/kube";
+import {
+  Client,
+  clusterIdOf,
+  DeadlineError,
+  inCluster,
+  isConflict,
+  kubeconfigFile,
+  pinToCluster,
+} from "@nodeyard/kube";
 import { auditLog, clientCertificate } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, namespaced, ServiceAccounts } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -188,4 +196,23 @@ describe("rotated credentials", () => {
     await expect.poll(() => whoAmI(client)).toBe("after");
     expect(link.connections).toBe(1);
   });
+});
+
+it("a pinned client sends nothing to another cluster, and follows new credentials for its own", async () => {
+  const other = await lab.addCluster("other", { kind: "api-only" });
+  const mounted = join(lab.directory, "mounted");
+  copyFileSync(cluster.kubeconfig, mounted);
+  const following = await clientForTest(lab, mounted);
+  const pinned = pinToCluster(following, await clusterIdOf(admin));
+  await pinned.create(ConfigMaps, { metadata: ref("before") });
+
+  copyFileSync(other.kubeconfig, mounted);
+  await expect.poll(() => clusterIdOf(following)).toBe(await clusterIdOf(other.client));
+  const metadata = ref("stray");
+  await expect(pinned.create(ConfigMaps, { metadata })).rejects.toThrow("leads to another cluster");
+  await expect(pinned.get(ConfigMaps, metadata)).rejects.toThrow("leads to another cluster");
+  expect(await other.client.get(ConfigMaps, metadata)).toBeUndefined();
+
+  renameSync(cluster.writeKubeconfig(await clientCertificate(cluster.authority, "renewed", "system:masters")), mounted);
+  await expect.poll(() => whoAmI(pinned)).toBe("renewed");
 });

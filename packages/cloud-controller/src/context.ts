@@ -1,4 +1,4 @@
-import type { EventRecorder, Informer, Log, Reconcile } from "@nodeyard/kube";
+import type { EventRecorder, Informer, Log } from "@nodeyard/kube";
 import type { Clusters, Metrics, Service as Process } from "@nodeyard/service";
 import {
   claimOfProviderId,
@@ -33,13 +33,8 @@ export interface Context extends Clusters, Caches {
   events: EventRecorder;
   log: Log;
   metrics: Metrics;
-  /** Rejects if the kubeconfig has been replaced with that of another cluster. */
-  checkCluster: () => Promise<void>;
-}
-
-/** For every reconcile, because the caches follow the kubeconfig, and may hold the other cluster's objects. */
-export function checked({ checkCluster }: Context, reconcile: Reconcile): Reconcile {
-  return (key) => checkCluster().then(() => reconcile(key));
+  /** The tenant's ID. `tenant` and the caches reach no other cluster. */
+  cluster: string;
 }
 
 export interface Loop {

@@ -1,4 +1,4 @@
-import { EventRecorder, runTogether, whenAborted } from "@nodeyard/kube";
+import { type Client, EventRecorder, pinToCluster, runTogether, whenAborted } from "@nodeyard/kube";
 import { Service, tenantOf } from "@nodeyard/service";
 import { keyOf } from "@nodeyard/types";
 import { balancerController } from "./balancers/controller.ts";
@@ -9,27 +9,29 @@ import { NginxBalancers } from "./nginx/back-end.ts";
 import { certificateApprover } from "./nodes/certificates.ts";
 import { nodeController } from "./nodes/controller.ts";
 import { MARKED_SERVICE } from "./ownership/marks.ts";
-import { Ownership, pinCluster } from "./ownership/ownership.ts";
+import { Ownership } from "./ownership/ownership.ts";
 import { serveWhileOwner, type Work } from "./ownership/serve.ts";
 
 export function wireController(service: Service, config: Config): void {
   const { log, metrics, flags } = service;
   const tenantName = tenantOf(config.tenant, flags.namespace).name;
-  const createPart = (): Service => new Service(flags, service, log, metrics);
+  const createPart = (tenant: Client): Service => new Service(flags, { host: service.host, tenant }, log, metrics);
   let current: { caching: Service; shared: Omit<Context, "host" | "tenant" | "events"> } | undefined;
 
-  const leading = createPart();
-  leading.lead(`cloud-controller-${tenantName}`, async ({ host, tenant, signal }) => {
+  const leading = createPart(service.tenant);
+  leading.lead(`cloud-controller-${tenantName}`, async (term) => {
+    if (!current) return;
+    const tenant = pinToCluster(term.tenant, current.shared.cluster);
     const events = new EventRecorder(tenant, "cloud-controller", log);
-    if (current) await runControllers({ ...current.shared, host, tenant, events }, signal);
+    await runControllers({ ...current.shared, host: term.host, tenant, events }, term.signal);
   });
 
-  // New caches each time, because the last ones may have followed the kubeconfig to another cluster.
+  // New caches each time, because the last ones may be of a tenant that has since been made again.
   const startWork = (cluster: string): Work => {
-    const caching = createPart();
+    const caching = createPart(pinToCluster(service.tenant, cluster));
     const caches = cachesOf(caching, config, tenantName);
-    const checkCluster = pinCluster(service.tenant, cluster);
-    const shared = { ...caches, tenantName, namespace: flags.namespace, config, log, metrics, checkCluster };
+
+    const shared = { ...caches, tenantName, namespace: flags.namespace, config, log, metrics, cluster };
     current = { caching, shared };
     caching.start((signal) => leading.run(signal));
     return {
@@ -37,7 +39,9 @@ export function wireController(service: Service, config: Config): void {
       readMarked: () => caches.services.get(keyOf(MARKED_SERVICE)),
     };
   };
-  service.start((signal) => serveWhileOwner(service, new Ownership(service, config), startWork, signal));
+  const createOwnership = (cluster: string): Ownership =>
+    new Ownership({ host: service.host, tenant: pinToCluster(service.tenant, cluster), flags }, config);
+  service.start((signal) => serveWhileOwner(service, createOwnership, startWork, signal));
   service.readyWhen("the cache of its tenant's objects", () => current?.caching.waitingFor().length === 0);
   service.readyWhen("the ownership of its tenant (see the log)", () => current !== undefined);
 }

@@ -62,6 +62,27 @@ export class Client {
     return new Client(other.transport, other.manager, this.fence);
   }
 
+  /**
+   * A client on the same sockets that asks `check` about the route of each request and watch, and sends nothing if it throws.
+   * A check before the call would not do: the kubeconfig can change in between. `probe` is a client on that very route.
+   */
+  guarded(check: (route: Route, probe: Client, signal?: AbortSignal) => Promise<void> | void): Client {
+    const { transport, manager, fence } = this;
+    const checked = transport.via(async (signal) => {
+      const route = await transport.connections.current(signal);
+      await check(
+        route,
+        new Client(
+          transport.via(() => Promise.resolve(route)),
+          manager,
+        ),
+        signal,
+      );
+      return route;
+    });
+    return new Client(checked, manager, fence);
+  }
+
   /** The current address, credentials and sockets, for a request that is no plain API call, such as an upgrade. */
   route(): Promise<Route> {
     return this.transport.connections.current();

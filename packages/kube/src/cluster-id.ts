@@ -7,3 +7,13 @@ export async function clusterIdOf(client: Client, call?: CallOptions): Promise<s
   if (!uid) throw new Error("the cluster has no kube-system namespace");
   return uid;
 }
+
+/** A client that talks to that cluster alone, wherever its kubeconfig comes to lead. It asks once for each change of credentials. */
+export function pinToCluster(client: Client, cluster: string): Client {
+  let verified: unknown;
+  return client.guarded(async (route, probe, signal) => {
+    if (route === verified) return;
+    if ((await clusterIdOf(probe, { signal })) !== cluster) throw new Error("the kubeconfig leads to another cluster");
+    verified = route;
+  });
+}

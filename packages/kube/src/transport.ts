@@ -25,6 +25,11 @@ export interface ApiRequest {
   closesConnection?: boolean;
 }
 
+/** Where a transport gets the route for each request. */
+export interface Routes extends Pick<Connections, "reload" | "dropIdle" | "close"> {
+  current(signal?: AbortSignal): Promise<Route>;
+}
+
 export class DeadlineError extends Error {
   override readonly name = "DeadlineError";
 }
@@ -35,10 +40,22 @@ const MAX_ATTEMPTS = 10;
 /** HTTP to the API server: deadlines, and the retries that are safe whatever the request is. */
 export class Transport {
   constructor(
-    readonly connections: Connections,
+    readonly connections: Routes,
     private readonly userAgent: string,
     private readonly timeoutMs = DEFAULT_TIMEOUT_MS,
   ) {}
+
+  /** On the same sockets, but `current` chooses the route of each request. */
+  via(current: Routes["current"]): Transport {
+    const { connections } = this;
+    const routes: Routes = {
+      current,
+      reload: () => connections.reload(),
+      dropIdle: () => connections.dropIdle(),
+      close: () => connections.close(),
+    };
+    return new Transport(routes, this.userAgent, this.timeoutMs);
+  }
 
   /** One deadline covers connecting, any retries and reading the whole reply. */
   async send(request: ApiRequest): Promise<string> {
@@ -62,7 +79,7 @@ export class Transport {
   /** Resolves with a successful response, whose body the caller reads. The request's signal ends both. */
   async open(request: ApiRequest, deadline = Infinity): Promise<IncomingMessage> {
     for (let attempt = 1; ; attempt++) {
-      const route = await this.connections.current();
+      const route = await this.connections.current(request.signal);
       const response = await this.exchange(route, request, deadline);
       const code = response?.statusCode ?? 0;
       if (response && code >= 200 && code < 300) return response;

@@ -46,8 +46,10 @@ function wire(service: Service, config: SharedNodesConfig): void {
 
   service.lead(leaseNameOf(settings), (term) => {
     const services = serviceCache && new KubeletServices(term.host, serviceCache, { ...settings, namespace });
+    const tenantClient = guard.restrict(term.tenant);
     const controller = new NodeController({
       ...term,
+      tenant: tenantClient,
       settings,
       hostNodes,
       tenantNodes,
@@ -61,7 +63,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
       (signal) => controller.run(signal),
       async (signal) => {
         await Promise.all([tenantNodes, ...usage.caches].map((cache) => cache.synced(signal)));
-        await runHeartbeats({ tenant: term.tenant, nodes: tenantNodes, guard, expectedCount, log, metrics }, signal);
+        await runHeartbeats({ tenant: tenantClient, nodes: tenantNodes, guard, expectedCount, log, metrics }, signal);
       },
     ]);
   });

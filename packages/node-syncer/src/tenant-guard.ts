@@ -1,4 +1,4 @@
-import { type Informer, pause } from "@nodeyard/kube";
+import { type Client, type Identity, type Informer, pause } from "@nodeyard/kube";
 import type { Service, SharedNodes } from "@nodeyard/service";
 import { messageOf, type Node } from "@nodeyard/types";
 import {
@@ -14,6 +14,10 @@ import type { Usage } from "./usage.ts";
 const CHECK_MS = 250;
 const RETRY_MS = 1000;
 const FETCH_AGAIN_MS = 5000;
+
+function formatEndpoint({ server, tls }: Identity): string {
+  return `${server} ${tls.ca?.toString()}`;
+}
 
 /** Lets the syncer write only to its tenant. It runs in every replica, which is not ready while it is another cluster. */
 export class TenantGuard {
@@ -44,6 +48,14 @@ export class TenantGuard {
     service.start((signal) => this.run(signal));
   }
 
+  /** For the writers, since the kubeconfig can change between `canWrite` and the write. */
+  restrict(tenant: Client): Client {
+    return tenant.guarded((route) => {
+      if (formatEndpoint(route) !== this.checkedEndpoint)
+        throw new Error("the tenant's new kubeconfig is not checked yet");
+    });
+  }
+
   async canWrite(): Promise<boolean> {
     return (await this.getEndpoint()) === this.checkedEndpoint && this.hasSynced && !this.findCachedMismatch();
   }
@@ -63,8 +75,7 @@ export class TenantGuard {
   }
 
   private async getEndpoint(): Promise<string> {
-    const { server, tls } = await this.service.tenant.route();
-    return `${server} ${tls.ca?.toString()}`;
+    return formatEndpoint(await this.service.tenant.route());
   }
 
   private async run(signal: AbortSignal): Promise<void> {

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Controller, hasFinalizer, isConflict, type Notice, type Outcome, runTogether } from "@nodeyard/kube";
 import { keyOf, type Service, Services } from "@nodeyard/types";
-import { checked, type Context, type Loop } from "../context.ts";
+import type { Context, Loop } from "../context.ts";
 import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
 import { rivalFor } from "./rivals.ts";
 import { REPEAT_MS, Warnings } from "./warnings.ts";
@@ -22,7 +22,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
     log,
     metrics,
     workers: 32,
-    reconcile: checked(context, (key) => reconciler.reconcile(key)),
+    reconcile: (key) => reconciler.reconcile(key),
   })
     .watch(services, (service) => (isOfInterest(service) ? [keyOf(service.metadata)] : []))
     .watch(nodes, () => [])

@@ -25,7 +25,7 @@ import { type BackEnd, type Balancer, type Standing, wantsBalancer } from "../ba
 import { LocalTargets } from "../balancers/local-targets.ts";
 import { buildClosingPatch, hasNodePorts } from "../balancers/node-ports.ts";
 import { requireTargets } from "../balancers/reachability.ts";
-import { checked, type Context, serviceKeyOf } from "../context.ts";
+import { type Context, serviceKeyOf } from "../context.ts";
 import { buildReservation, findLimit, findRefusal, keepMirroredPorts } from "./admission.ts";
 import { MIRROR_LABEL, MirrorAnnotation, mirrorNameOf, mirrorOf, type Place, sliceOf } from "./objects.ts";
 import { readMirrorStatus } from "./status.ts";
@@ -83,9 +83,9 @@ export class Mirrors implements BackEnd {
   }
 
   private async serve(service: Service, balancer: Balancer, known: Service | undefined): Promise<Standing> {
-    const { host, tenant, config } = this.context;
+    const { host, config } = this.context;
     const { patience } = config.loadBalancer.host;
-    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? (await clusterIdOf(tenant));
+    const cluster = known?.metadata.annotations?.[MirrorAnnotation.cluster] ?? this.context.cluster;
     const { mirror: wanted, warnings } = mirrorOf(service, balancer, config.loadBalancer, { ...this.place, cluster });
     const { name } = wanted.metadata;
     let mirror = await this.apply(this.mirrors, Services, wanted);
@@ -126,9 +126,7 @@ export class Mirrors implements BackEnd {
       log,
       metrics,
       resyncMs: 60_000,
-      reconcile: checked(this.context, (name) =>
-        name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name),
-      ),
+      reconcile: (name) => (name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name)),
     })
       .watch(this.mirrors, (mirror) => [mirror.metadata.name, ...tell(keyIn(mirror))])
       .watch(this.slices, ({ metadata }) => tell(keyIn(this.mirrors.get(keyOf(metadata)))))

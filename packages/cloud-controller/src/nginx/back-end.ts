@@ -22,7 +22,7 @@ import {
 import { LocalTargets } from "../balancers/local-targets.ts";
 import { requireTargets, type Route } from "../balancers/reachability.ts";
 import { addressOf, eligibleOf } from "../balancers/targets.ts";
-import { checked, type Context, serviceKeyOf } from "../context.ts";
+import { type Context, serviceKeyOf } from "../context.ts";
 import { allot, type Ground, isProxyNode, publicAddressOf } from "./allotment.ts";
 import { fitPlan } from "./limits.ts";
 import { closeNodePorts, routeBalancer } from "./node-ports.ts";
@@ -90,7 +90,7 @@ export class NginxBalancers implements BackEnd {
       firstChange = Infinity;
       return this.replan(onChange);
     };
-    const controller = new Controller({ name: "plan", log, metrics, reconcile: checked(this.context, reconcile) });
+    const controller = new Controller({ name: "plan", log, metrics, reconcile });
     const soon = (isRelevant: unknown = true): [] => {
       if (!isRelevant) return [];
       lastChange = performance.now();

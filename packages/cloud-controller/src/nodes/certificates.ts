@@ -9,7 +9,7 @@ import {
   type MachineClaim,
   NAME_ADDRESS_TYPES,
 } from "@nodeyard/types";
-import { checked, type Context, type Loop } from "../context.ts";
+import type { Context, Loop } from "../context.ts";
 import { normalised, Oid, parseRequest } from "./signing-request.ts";
 
 const NODE_PREFIX = "system:node:";
@@ -55,7 +55,7 @@ export function certificateApprover(context: Context): Loop {
     name: "certificates",
     log,
     metrics,
-    reconcile: checked(context, reconcile),
+    reconcile,
   }).watch(requests);
   if (claims)
     controller.watch(claims, ({ metadata }) =>

@@ -11,7 +11,7 @@ import {
   Nodes,
   refOf,
 } from "@nodeyard/types";
-import { checked, claimKeyOf, type Context } from "../context.ts";
+import { claimKeyOf, type Context } from "../context.ts";
 import { addressesFor, labelsFor } from "./initialisation.ts";
 
 const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
@@ -26,7 +26,7 @@ export function nodeController(context: Context): Controller {
     name: "nodes",
     log,
     metrics,
-    reconcile: checked(context, (name) => reconcile(context, name)),
+    reconcile: (name) => reconcile(context, name),
   }).watch(nodes);
   return claims ? controller.watch(claims, ({ metadata }) => [metadata.name]) : controller;
 }

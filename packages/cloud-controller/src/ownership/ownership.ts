@@ -1,6 +1,6 @@
 // An install serves one cluster, and a cluster's Services and Nodes have one install. Each side records the other.
 import { isDeepStrictEqual } from "node:util";
-import { type Client, clusterIdOf, reservationsIn } from "@nodeyard/kube";
+import { type Client, reservationsIn } from "@nodeyard/kube";
 import { firstFew, type Install, tenantOf } from "@nodeyard/service";
 import { type ConfigMap, ConfigMaps, Namespaces, type ObjectRef, refOf, type Service, Services } from "@nodeyard/types";
 import type { Config } from "../config.ts";
@@ -151,15 +151,4 @@ export class Ownership {
     if (stored) await this.host.update(ConfigMaps, { ...stored, data });
     else await this.host.create(ConfigMaps, { metadata: this.ref, data });
   }
-}
-
-/** Rejects unless the client still leads to that cluster. It asks only after the credentials have changed. */
-export function pinCluster(client: Client, cluster: string): () => Promise<void> {
-  let checked: unknown;
-  return async () => {
-    const route = await client.route();
-    if (route === checked) return;
-    if ((await clusterIdOf(client)) !== cluster) throw new Error("the kubeconfig leads to another cluster");
-    checked = route;
-  };
 }

@@ -19,7 +19,7 @@ export interface Work {
  */
 export async function serveWhileOwner(
   process: Process,
-  ownership: Ownership,
+  createOwnership: (cluster: string) => Ownership,
   startWork: (cluster: string) => Work,
   signal: AbortSignal,
 ): Promise<void> {
@@ -28,7 +28,7 @@ export async function serveWhileOwner(
   const acquire = async (): Promise<{ cluster: string; identity: string } | undefined> => {
     try {
       const cluster = await clusterIdOf(tenant);
-      const result = await ownership.acquire(cluster);
+      const result = await createOwnership(cluster).acquire(cluster);
       const reason = "obstacle" in result ? result.obstacle : undefined;
       if (reason && reason !== logged) log.error({ reason }, "not serving this cluster");
       logged = reason;
@@ -51,7 +51,7 @@ export async function serveWhileOwner(
   while (!signal.aborted) {
     const owned = await Promise.race([waitForOwnership(), whenAborted(signal)]);
     if (!owned) return;
-    const work = startWork(owned.cluster);
+    const [work, ownership] = [startWork(owned.cluster), createOwnership(owned.cluster)];
     const stop = new AbortController();
     const watch = async (until: AbortSignal): Promise<void> => {
       for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
