@@ -30,7 +30,6 @@ export function wireController(service: Service, config: Config): void {
   const startWork = (cluster: string): Work => {
     const caching = createPart(pinToCluster(service.tenant, cluster));
     const caches = cachesOf(caching, config, tenantName);
-
     const shared = { ...caches, tenantName, namespace: flags.namespace, config, log, metrics, cluster };
     current = { caching, shared };
     caching.start((signal) => leading.run(signal));

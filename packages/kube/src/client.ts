@@ -70,14 +70,8 @@ export class Client {
     const { transport, manager, fence } = this;
     const checked = transport.via(async (signal) => {
       const route = await transport.connections.current(signal);
-      await check(
-        route,
-        new Client(
-          transport.via(() => Promise.resolve(route)),
-          manager,
-        ),
-        signal,
-      );
+      const onRoute = transport.via(() => Promise.resolve(route));
+      await check(route, new Client(onRoute, manager), signal);
       return route;
     });
     return new Client(checked, manager, fence);

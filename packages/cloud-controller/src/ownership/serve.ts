@@ -25,14 +25,15 @@ export async function serveWhileOwner(
 ): Promise<void> {
   const { tenant, log } = process;
   let logged: string | undefined;
-  const acquire = async (): Promise<{ cluster: string; identity: string } | undefined> => {
+  const acquire = async (): Promise<{ cluster: string; identity: string; ownership: Ownership } | undefined> => {
     try {
       const cluster = await clusterIdOf(tenant);
-      const result = await createOwnership(cluster).acquire(cluster);
+      const ownership = createOwnership(cluster);
+      const result = await ownership.acquire(cluster);
       const reason = "obstacle" in result ? result.obstacle : undefined;
       if (reason && reason !== logged) log.error({ reason }, "not serving this cluster");
       logged = reason;
-      return "identity" in result ? { cluster, ...result } : undefined;
+      return "identity" in result ? { cluster, ownership, ...result } : undefined;
     } catch (error) {
       log[isConflict(error) ? "debug" : "warn"]({ error: messageOf(error) }, "cannot check who owns this cluster");
       return undefined;
@@ -51,14 +52,14 @@ export async function serveWhileOwner(
   while (!signal.aborted) {
     const owned = await Promise.race([waitForOwnership(), whenAborted(signal)]);
     if (!owned) return;
-    const [work, ownership] = [startWork(owned.cluster), createOwnership(owned.cluster)];
+    const work = startWork(owned.cluster);
     const stop = new AbortController();
     const watch = async (until: AbortSignal): Promise<void> => {
       for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
         // An outage changes nothing.
         const cluster = await clusterIdOf(tenant).catch(() => owned.cluster);
         const marked = work.readMarked();
-        const state = marked ? ownership.checkMarks(marked, owned.identity) : "held";
+        const state = marked ? owned.ownership.checkMarks(marked, owned.identity) : "held";
         if (state === "held") heldAt = performance.now();
         const isOverdue = performance.now() - heldAt > MARK_AGAIN_MS;
         if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();

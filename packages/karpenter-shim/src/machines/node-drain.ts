@@ -3,6 +3,7 @@ import {
   DISRUPTED_TAINT,
   GROUP,
   isDeleting,
+  isFinished,
   type MachineClaim,
   MachineClasses,
   type Node,
@@ -23,12 +24,12 @@ const CLASS_LABEL = `${GROUP}/${MachineClasses.kind.toLowerCase()}`;
 const STUCK_TERMINATING_MS = 60_000;
 
 /** Karpenter's `IsWaitingEviction`. To wait for any other pod would be to wait for ever. */
-export function isWaitingEviction({ metadata, spec, status }: Pod, now: number): boolean {
-  const isFinished = status?.phase === "Succeeded" || status?.phase === "Failed";
+export function isWaitingEviction(pod: Pod, now: number): boolean {
+  const { metadata, spec } = pod;
   const isStuck = now - Date.parse(metadata.deletionTimestamp ?? "") > STUCK_TERMINATING_MS;
   const isStatic = metadata.ownerReferences?.some(({ apiVersion, kind }) => apiVersion === "v1" && kind === "Node");
   const isTolerant = spec?.tolerations?.some((toleration) => tolerates(toleration, DISRUPTED_TAINT));
-  return !isFinished && !isStuck && !isStatic && !isTolerant;
+  return !isFinished(pod) && !isStuck && !isStatic && !isTolerant;
 }
 
 export async function findNodes(
