@@ -207,6 +207,22 @@ it("Karpenter starts again when the tenant is restored from a snapshot", async (
   expect(shim.log()).toContain("may have been restored from a snapshot");
 });
 
+it("a restored NodeClaim whose machine never joined and has gone is deleted", async () => {
+  const [node] = await stage.running("workers");
+  const { metadata, spec, status } = (await tenant.client.list(NodeClaims)).find(
+    (each) => each.status?.nodeName === node,
+  )!;
+  const name = "restored";
+  await shim.stop();
+  await tenant.client.create(NodeClaims, { metadata: { name, labels: metadata.labels }, spec });
+  const conditions = status!.conditions!.filter(({ type }) => type === "Launched");
+  const launched = { providerID: `${status!.providerID}-gone`, conditions };
+  await tenant.client.patch(NodeClaims, { name }, { status: launched }, { subresource: "status" });
+  await restart();
+  await expect.poll(() => tenant.client.get(NodeClaims, { name })).toBeUndefined();
+  expect(await stage.running("workers")).toEqual([node]);
+});
+
 describe("a deleted CRD", () => {
   it("is installed again, with its mark and pools, and costs no node", async () => {
     const [mark, nodes] = [await markOf(tenant), await stage.running("workers")];

@@ -29,7 +29,7 @@ import { Deadlines } from "./deadlines.ts";
 import { annotateClaim, drainTimeoutOf } from "./drain.ts";
 import { typeOf } from "./drift.ts";
 import { evacuate, giveUp } from "./failure.ts";
-import { clearAway } from "./leftovers.ts";
+import { clearAway, deleteStaleNodeClaims } from "./leftovers.ts";
 import { ignoreLedgerError } from "./ledger-repair.ts";
 import { addressNotice, deviceNotice } from "./oddities.ts";
 import { Orphans } from "./orphans.ts";
@@ -90,6 +90,7 @@ export class MachineController {
     this.orphans.forget(name);
     this.deadlines.forget(name);
     if (this.isAwaitingRestore(name)) return undefined;
+    if (!isReserved) await deleteStaleNodeClaims(this.context, ref);
     // The reservation shows that the claim was made here, and a claim goes only after its machine.
     if (isReserved && !(await host.get(MachineClaims, ref))) await clearAway(this.context, ref);
     this.seen.delete(name);

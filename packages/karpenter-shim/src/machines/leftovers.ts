@@ -1,5 +1,5 @@
 // What is left of machines that have gone.
-import { isDeleting, NodeClaims, Nodes, type ObjectRef } from "@nodeyard/types";
+import { isDeleting, isTrue, MachineClaims, NodeClaims, Nodes, type ObjectRef } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { releaseBelongings } from "./belongings.ts";
 
@@ -13,4 +13,22 @@ export async function clearAway(context: Context, claim: ObjectRef): Promise<voi
   await releaseBelongings(context, claim);
   karpenter.wake();
   log.info({ claim: claim.name }, "machine gone");
+}
+
+/**
+ * A restore of the tenant can bring back the NodeClaim of a machine that never joined and has gone. Karpenter collects only
+ * registered ones, so its pods would wait a quarter of an hour. With no Node, deleting it costs no pod.
+ */
+export async function deleteStaleNodeClaims(context: Context, claim: ObjectRef): Promise<void> {
+  const { host, tenant, nodeClaims, nodes, karpenter, log } = context;
+  const stale = nodeClaims
+    .lookUp("claim", claim.name)
+    .filter((each) => !isDeleting(each) && !isTrue(each, "Registered"));
+  if (stale.length === 0 || nodes.lookUp("claim", claim.name).length > 0) return;
+  if (await host.get(MachineClaims, claim)) return;
+  // Only the version that was checked: a node may be registering at this moment.
+  for (const { metadata } of stale)
+    await tenant.delete(NodeClaims, metadata, { resourceVersion: metadata.resourceVersion });
+  karpenter.wake();
+  log.info({ claim: claim.name }, "deleted a NodeClaim whose machine has gone");
 }
