@@ -34,8 +34,9 @@ writeFileSync(`${folder}/empty`, "{}");
 writeFileSync(`${folder}/renamed`, "tenant: {name: renamed}");
 const swapped = `${folder}/swapped.kubeconfig`;
 copyFileSync(tenant.kubeconfig, swapped);
-const start = (namespace: string, options: Partial<ServiceOptions> = {}) =>
-  lab.startService("karpenter-shim", {
+/** Does not wait until it is ready, which a shim that cannot serve is only for a moment, if at all. */
+const launch = (namespace: string, options: Partial<ServiceOptions> = {}) =>
+  lab.launchService("karpenter-shim", {
     kubeconfig: host.kubeconfig,
     tenantKubeconfig: swapped,
     namespace,
@@ -44,6 +45,11 @@ const start = (namespace: string, options: Partial<ServiceOptions> = {}) =>
     env: { BATCH_IDLE_DURATION: "300ms" },
     ...options,
   });
+async function start(namespace: string, options?: Partial<ServiceOptions>) {
+  const service = await launch(namespace, options);
+  await service.ready();
+  return service;
+}
 let shim = await start("team");
 async function restart(options?: Partial<ServiceOptions>) {
   await shim.stop();
@@ -117,7 +123,7 @@ describe("a tenant belongs to one shim", () => {
 
   it("also when two start at once, until the other takes over as it is told", async () => {
     const both = await Promise.all(
-      ["second", "third"].map((namespace) => start(namespace, { tenantKubeconfig: spare.kubeconfig })),
+      ["second", "third"].map((namespace) => launch(namespace, { tenantKubeconfig: spare.kubeconfig })),
     );
     const commandOf = (service: RunningService) => /kubectl (annotate [^"]+)/.exec(service.log())?.[1];
     await expect.poll(() => [both.filter(starts).length, both.filter(commandOf).length]).toEqual([1, 1]);
@@ -131,7 +137,8 @@ describe("a tenant belongs to one shim", () => {
 });
 
 it("a changed tenant.name is refused, also by the uninstall hook, while the old one has machines", async () => {
-  await restart({ config: { ...config, tenant: { name: "renamed" } } });
+  await shim.stop();
+  shim = await launch("team", { config: { ...config, tenant: { name: "renamed" } } });
   const cause = "tenant.name is renamed, and the tenant has machines under the name team";
   await expect.poll(() => shim.log()).toContain(cause);
   expect(await uninstall("team", "renamed")).toContain(cause);
