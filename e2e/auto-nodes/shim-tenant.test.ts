@@ -82,7 +82,7 @@ describe("a tenant belongs to one shim", () => {
   it("and a second changes nothing, says whose it is, and can be uninstalled", async () => {
     await expect.poll(() => stage.running("workers")).toHaveLength(1);
     const before = await tenantState();
-    const second = await start("second", { config: poolsConfig({ other: {} }) });
+    const second = await launch("second", { config: poolsConfig({ other: {} }) });
     const owner = "belongs to the shim with tenant.name team in the namespace team of this host";
     await expect
       .poll(() => reported("second"))
@@ -100,7 +100,7 @@ describe("a tenant belongs to one shim", () => {
     await shim.stop();
     await removeMark();
     await host.client.delete(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-identity" });
-    const second = await start("second");
+    const second = await launch("second");
     await expect.poll(() => second.log()).toContain("the shim whose claims are in the namespace team");
     expect([await markOf(tenant), await uninstall("second")]).toEqual([undefined, ""]);
     await second.stop();
@@ -109,7 +109,8 @@ describe("a tenant belongs to one shim", () => {
   });
 
   it("which keeps its machines, and leaves the other cluster alone, when its kubeconfig is swapped", async () => {
-    await expect.poll(() => starts(shim)).toBe(1);
+    // A Karpenter that has not read the file yet would get the other cluster's CA, exit, and be started again.
+    await expect.poll(() => shim.log()).toContain("Starting workers");
     const claims = await stage.claims("workers");
     copyFileSync(spare.kubeconfig, swapped);
     await expect.poll(() => shim.log()).toContain("belong to another cluster");
@@ -188,7 +189,8 @@ it("a Karpenter that keeps crashing is reported until it runs", async () => {
   writeFileSync(program, `#!/bin/sh\n[ $# = 0 ] && [ -e '${broken}' ] && exit 3\nexec '${bridgePath()}' "$@"\n`);
   chmodSync(program, 0o755);
   writeFileSync(broken, "");
-  await restart({ env: { NODEYARD_BRIDGE: program, BATCH_IDLE_DURATION: "300ms" } });
+  await shim.stop();
+  shim = await launch("team", { env: { NODEYARD_BRIDGE: program, BATCH_IDLE_DURATION: "300ms" } });
   const message = expect.stringContaining("Karpenter keeps exiting (status 3)");
   await expect.poll(() => stage.events("workers", "KarpenterCrashing")).toEqual([message]);
   expect(await stage.classStatus("workers")).toMatchObject({ phase: "Failed", message });
