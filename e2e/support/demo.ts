@@ -35,7 +35,9 @@ export function startDemoWith(wrapper: string[], ...args: string[]) {
     output: () => output,
     /** Waits for the narration to get there. */
     async says(pattern: RegExp): Promise<RegExpExecArray> {
-      await expect.poll(() => pattern.test(output) || child.exitCode !== null, { timeout: 200_000 }).toBe(true);
+      // A failure shows the narration, which says how far the demo got.
+      const isOver = () => pattern.test(output) || child.exitCode !== null;
+      await expect.poll(() => isOver() || output, { timeout: 200_000 }).toBe(true);
       expect(output).toMatch(pattern);
       return pattern.exec(output)!;
     },

@@ -9,6 +9,8 @@ import {
   storeKubeconfig,
 } from "@nodeyard/lab";
 import {
+  type Deployment,
+  Deployments,
   hostLabelOf,
   MachineClasses,
   NodeLabel,
@@ -26,6 +28,7 @@ import { CLAIM_NAMESPACE, type Stage } from "./stage.ts";
 
 const GPU_HOST = "gpu-1";
 const GPU = "nvidia.com/gpu";
+const APP = "cuda";
 
 /** The fourth host has the GPU and the label, and the VM network does not reach it. */
 export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
@@ -37,7 +40,7 @@ export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
 export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterSite): Promise<void> {
   const [host, tenant, harvester] = [stage.host.client, stage.autoTenant.client, site.cluster.client];
   narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
-  const { provider, pod } = await addPool(stage, site);
+  const provider = await addPool(stage, site);
   narrator.say("team-b gets a GPU pool on it, and a pod asks for a GPU");
 
   const type = await narrator.sees(
@@ -59,8 +62,8 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   await harvester.patch(Nodes, { name: GPU_HOST }, { metadata: { labels: { [hostLabelOf("data")]: "true" } } });
   narrator.say(`the network is extended to ${GPU_HOST}`);
   const runningOn = async (): Promise<string | undefined> => {
-    const { spec, status } = (await tenant.get(Pods, pod.metadata)) ?? {};
-    return status?.phase === "Running" ? spec?.nodeName : undefined;
+    const pods = await tenant.list(Pods, { labelSelector: `app=${APP}` });
+    return pods.find(({ status }) => status?.phase === "Running")?.spec?.nodeName;
   };
   const name = await narrator.sees("the GPU pod to run", runningOn, 180);
   const instance = await harvester.get(VirtualMachineInstances, { namespace: "vms", name });
@@ -68,17 +71,24 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
 }
 
-async function addPool(
-  { host, autoTenant }: Stage,
-  site: HarvesterSite,
-): Promise<{ provider: NodeProvider; pod: Pod }> {
+async function addPool({ host, autoTenant }: Stage, site: HarvesterSite): Promise<NodeProvider> {
   await storeKubeconfig(host, "harvester", site.kubeconfig);
   const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
   provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];
   provider.spec.properties = { [NodeLabel.arch]: ARCH };
-  const pod = parse(gpuExample("cuda-pod.yaml")) as Pod;
+  await Promise.all([
+    host.client.create(NodeProviders, provider),
+    autoTenant.client.create(Deployments, buildGpuDeployment()),
+  ]);
+  return provider;
+}
+
+/** Not a bare pod: a kubelet that has not yet seen the CNI's NoExecute taint go rejects it, and nothing would replace it. */
+function buildGpuDeployment(): Deployment {
+  const { metadata, spec } = parse(gpuExample("cuda-pod.yaml")) as Pod;
   // The lab has no GPU, and one image.
-  for (const container of pod.spec?.containers ?? []) container.image = BUSYBOX_IMAGE;
-  await Promise.all([host.client.create(NodeProviders, provider), autoTenant.client.create(Pods, pod)]);
-  return { provider, pod };
+  const containers = (spec?.containers ?? []).map((container) => ({ ...container, image: BUSYBOX_IMAGE }));
+  const labels = { app: APP };
+  const template = { metadata: { labels }, spec: { containers, tolerations: spec?.tolerations } };
+  return { metadata, spec: { replicas: 1, selector: { matchLabels: labels }, template } };
 }
