@@ -3,7 +3,6 @@ import { BUSYBOX_IMAGE } from "@nodeyard/lab";
 import {
   CertificateSigningRequests,
   conditionOf,
-  type Deployment,
   Deployments,
   fits,
   isTrue,
@@ -25,17 +24,16 @@ import {
 import { awaitCni } from "./cni.ts";
 import { type Narrator, verify } from "./narrator.ts";
 import { CLAIM_NAMESPACE, PROVIDER, type Stage, VM_NAMESPACE } from "./stage.ts";
+import { buildDeployment } from "./workload.ts";
 
 const WORKLOAD = { namespace: "default", name: "worker" };
 const REQUESTS = { cpu: "1500m", memory: "2Gi" };
 const GREETING = "hello from a machine that did not exist a moment ago";
 
-function deployment(): Deployment {
-  const labels = { app: WORKLOAD.name };
+function buildWorkerPod(): Pod {
   const command = ["sh", "-c", `echo ${GREETING}; exec sleep 2147483647`];
   const containers = [{ name: "worker", image: BUSYBOX_IMAGE, command, resources: { requests: REQUESTS } }];
-  const template = { metadata: { labels }, spec: { containers, terminationGracePeriodSeconds: 1 } };
-  return { metadata: WORKLOAD, spec: { replicas: 1, selector: { matchLabels: labels }, template } };
+  return { metadata: WORKLOAD, spec: { containers, terminationGracePeriodSeconds: 1 } };
 }
 
 export async function launchMachine(stage: Stage, narrator: Narrator): Promise<void> {
@@ -45,7 +43,7 @@ export async function launchMachine(stage: Stage, narrator: Narrator): Promise<v
     (await tenant.list(Pods, { namespace: WORKLOAD.namespace })).find(isSo);
 
   verify((await tenant.list(Nodes)).length === 0, "team-b to start with no nodes");
-  await tenant.create(Deployments, deployment());
+  await tenant.create(Deployments, buildDeployment(buildWorkerPod()));
   await narrator.sees(
     "a pending pod",
     podWhere((pod) => conditionOf(pod, "PodScheduled")?.reason === "Unschedulable"),

@@ -9,7 +9,6 @@ import {
   storeKubeconfig,
 } from "@nodeyard/lab";
 import {
-  type Deployment,
   Deployments,
   hostLabelOf,
   MachineClasses,
@@ -25,10 +24,10 @@ import {
 import { parse } from "yaml";
 import { type Narrator, verify } from "./narrator.ts";
 import { CLAIM_NAMESPACE, type Stage } from "./stage.ts";
+import { buildDeployment } from "./workload.ts";
 
 const GPU_HOST = "gpu-1";
 const GPU = "nvidia.com/gpu";
-const APP = "cuda";
 
 /** The fourth host has the GPU and the label, and the VM network does not reach it. */
 export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
@@ -40,7 +39,8 @@ export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
 export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterSite): Promise<void> {
   const [host, tenant, harvester] = [stage.host.client, stage.autoTenant.client, site.cluster.client];
   narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
-  const provider = await addPool(stage, site);
+  const pod = buildGpuPod();
+  const provider = await addPool(stage, site, pod);
   narrator.say("team-b gets a GPU pool on it, and a pod asks for a GPU");
 
   const type = await narrator.sees(
@@ -62,7 +62,7 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   await harvester.patch(Nodes, { name: GPU_HOST }, { metadata: { labels: { [hostLabelOf("data")]: "true" } } });
   narrator.say(`the network is extended to ${GPU_HOST}`);
   const runningOn = async (): Promise<string | undefined> => {
-    const pods = await tenant.list(Pods, { labelSelector: `app=${APP}` });
+    const pods = await tenant.list(Pods, { labelSelector: `app=${pod.metadata.name}` });
     return pods.find(({ status }) => status?.phase === "Running")?.spec?.nodeName;
   };
   const name = await narrator.sees("the GPU pod to run", runningOn, 180);
@@ -71,24 +71,21 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
 }
 
-async function addPool({ host, autoTenant }: Stage, site: HarvesterSite): Promise<NodeProvider> {
+async function addPool({ host, autoTenant }: Stage, site: HarvesterSite, pod: Pod): Promise<NodeProvider> {
   await storeKubeconfig(host, "harvester", site.kubeconfig);
   const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
   provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];
   provider.spec.properties = { [NodeLabel.arch]: ARCH };
   await Promise.all([
     host.client.create(NodeProviders, provider),
-    autoTenant.client.create(Deployments, buildGpuDeployment()),
+    autoTenant.client.create(Deployments, buildDeployment(pod)),
   ]);
   return provider;
 }
 
-/** Not a bare pod: a kubelet that has not yet seen the CNI's NoExecute taint go rejects it, and nothing would replace it. */
-function buildGpuDeployment(): Deployment {
+function buildGpuPod(): Pod {
   const { metadata, spec } = parse(gpuExample("cuda-pod.yaml")) as Pod;
   // The lab has no GPU, and one image.
   const containers = (spec?.containers ?? []).map((container) => ({ ...container, image: BUSYBOX_IMAGE }));
-  const labels = { app: APP };
-  const template = { metadata: { labels }, spec: { containers, tolerations: spec?.tolerations } };
-  return { metadata, spec: { replicas: 1, selector: { matchLabels: labels }, template } };
+  return { metadata, spec: { containers, tolerations: spec?.tolerations } };
 }
