@@ -2,8 +2,24 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Informer, installDefinition } from "@nodeyard/kube";
-import { AutoNodesStage, BRIDGE_SOURCE, BUSYBOX_IMAGE, type Cluster, Lab, runGo, SMALL, until } from "@nodeyard/lab";
-import { clusterScoped, type CustomResourceDefinition, isTrue, NodeClaims, NodePools, Pods } from "@nodeyard/types";
+import {
+  AutoNodesEnvironment,
+  BRIDGE_SOURCE,
+  BUSYBOX_IMAGE,
+  type Cluster,
+  Lab,
+  runGo,
+  SMALL,
+  until,
+} from "@nodeyard/lab";
+import {
+  clusterScoped,
+  type CustomResourceDefinition,
+  isConditionTrue,
+  NodeClaims,
+  NodePools,
+  Pods,
+} from "@nodeyard/types";
 import { parse } from "yaml";
 import { inParallel, median, medianRatio } from "./contest.ts";
 import type { Figure } from "./runner.ts";
@@ -18,7 +34,9 @@ interface Times {
 }
 
 async function timeBurst(lab: Lab, { client }: Cluster): Promise<Times> {
-  await until("the NodePool", async () => isTrue((await client.get(NodePools, { name: "burst" })) ?? {}, "Ready"));
+  await until("the NodePool", async () =>
+    isConditionTrue((await client.get(NodePools, { name: "burst" })) ?? {}, "Ready"),
+  );
   const claims = new Informer(client, NodeClaims, { log: lab.log });
   const launched = new Set<string>();
   let [firstClaim, lastLaunch] = [Infinity, 0];
@@ -41,11 +59,11 @@ async function timeBurst(lab: Lab, { client }: Cluster): Promise<Times> {
 }
 
 async function throughNodeyard(lab: Lab): Promise<Times> {
-  const stage = await AutoNodesStage.start(lab);
-  await stage.offer("burst", [{ name: "small", resources: SMALL }]);
-  stage.cloud.conducts.set("burst", () => ({ staysOff: true }));
-  await stage.startShim({ privateNodes: { autoNodes: [{ provider: "burst", dynamic: [{ name: "burst" }] }] } }, {});
-  return timeBurst(lab, stage.tenant);
+  const env = await AutoNodesEnvironment.start(lab);
+  await env.offer("burst", [{ name: "small", resources: SMALL }]);
+  env.cloud.conducts.set("burst", () => ({ staysOff: true }));
+  await env.startShim({ privateNodes: { autoNodes: [{ provider: "burst", dynamic: [{ name: "burst" }] }] } }, {});
+  return timeBurst(lab, env.tenant);
 }
 
 async function throughKwok(lab: Lab): Promise<Times> {

@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { AutoNodesStage, chooseTier, Lab, SMALL, until } from "@nodeyard/lab";
-import { GROUP, isTrue, NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
+import { AutoNodesEnvironment, chooseTier, Lab, SMALL, until } from "@nodeyard/lab";
+import { GROUP, isConditionTrue, NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
 import { burstFigures } from "./auto-nodes-burst.ts";
 import { inParallel, median, peakMemoryMiB } from "./contest.ts";
 import type { Figure } from "./runner.ts";
@@ -12,41 +12,41 @@ const TRIALS = ["0", "1", "2", "3", "4"];
 const SCENARIOS = ["type", "pool", "next", "later"];
 const small = { name: "small", resources: SMALL };
 
-function claimDirectly({ tenant }: AutoNodesStage, name: string): Promise<unknown> {
+function claimDirectly({ tenant }: AutoNodesEnvironment, name: string): Promise<unknown> {
   const spec = { nodeClassRef: { group: GROUP, kind: "MachineClass", name: "plain" }, requirements: [] };
   return tenant.client.create(NodeClaims, { metadata: { name, labels: { [NODE_POOL_LABEL]: "plain" } }, spec });
 }
 
 /** From the API server's answer that the NodeClaim exists. */
-async function firstCallMs(stage: AutoNodesStage): Promise<number> {
+async function firstCallMs(env: AutoNodesEnvironment): Promise<number> {
   const delays: number[] = [];
   for (let count = 0; count < 60; count++) {
-    const [name, index] = [`single-${count}`, stage.cloud.asked.length];
-    await claimDirectly(stage, name);
+    const [name, index] = [`single-${count}`, env.cloud.asked.length];
+    await claimDirectly(env, name);
     const created = performance.now();
-    const { at } = await until("the back end", () => stage.cloud.asked[index]);
-    await until("the launch", async () => (await stage.tenant.client.get(NodeClaims, { name }))?.status?.providerID);
+    const { at } = await until("the back end", () => env.cloud.asked[index]);
+    await until("the launch", async () => (await env.tenant.client.get(NodeClaims, { name }))?.status?.providerID);
     if (count >= 10) delays.push(at - created);
   }
   return median(delays);
 }
 
 /** From a failure until the back end is asked for the next machine. A failed type rests, so each trial has its own. */
-async function fallbackSeconds(stage: AutoNodesStage, scenario: string): Promise<number> {
+async function fallbackSeconds(env: AutoNodesEnvironment, scenario: string): Promise<number> {
   const seconds: number[] = [];
   for (const trial of TRIALS) {
-    const [name, index] = [`${scenario}-${trial}`, stage.cloud.asked.length];
-    await stage.deploy(name, { nodeSelector: { job: name } });
-    const first = await until("the first claim", () => stage.cloud.asked[index]);
+    const [name, index] = [`${scenario}-${trial}`, env.cloud.asked.length];
+    await env.deploy(name, { nodeSelector: { job: name } });
+    const first = await until("the first claim", () => env.cloud.asked[index]);
     let failedAt = first.at;
     if (scenario === "later") {
       const scope = { labelSelector: `${NODE_POOL_LABEL}=${name}` };
-      await until("the launch", async () => (await stage.tenant.client.list(NodeClaims, scope))[0]?.status?.providerID);
-      stage.cloud.fail(first.claim.metadata.name, "Broken");
+      await until("the launch", async () => (await env.tenant.client.list(NodeClaims, scope))[0]?.status?.providerID);
+      env.cloud.fail(first.claim.metadata.name, "Broken");
       failedAt = performance.now();
     }
     const second = await until("the next claim", () =>
-      stage.cloud.asked.slice(index).find(({ claim }) => claim.spec.typeRef === "small"),
+      env.cloud.asked.slice(index).find(({ claim }) => claim.spec.typeRef === "small"),
     );
     seconds.push((second.at - failedAt) / 1000);
   }
@@ -86,11 +86,11 @@ async function catalogueMs(lab: Lab): Promise<{ warm: number; whole: number }> {
   return { warm: await time(revision), whole: await time("") };
 }
 
-async function start(stage: AutoNodesStage, pools: Record<string, object>): Promise<number> {
+async function start(env: AutoNodesEnvironment, pools: Record<string, object>): Promise<number> {
   const dynamic = Object.entries(pools).map(([name, pool]) => ({ name, provider: name, ...pool }));
-  const { pid } = await stage.startShim({ privateNodes: { autoNodes: { dynamic } } }, {});
+  const { pid } = await env.startShim({ privateNodes: { autoNodes: { dynamic } } }, {});
   const areReady = async (): Promise<boolean> => {
-    const ready = (await stage.tenant.client.list(NodePools)).filter((pool) => isTrue(pool, "Ready"));
+    const ready = (await env.tenant.client.list(NodePools)).filter((pool) => isConditionTrue(pool, "Ready"));
     return dynamic.every(({ name }) => ready.some(({ metadata }) => metadata.name === name));
   };
   await until("the NodePools", areReady);
@@ -98,7 +98,7 @@ async function start(stage: AutoNodesStage, pools: Record<string, object>): Prom
 }
 
 async function fallbackFigures(lab: Lab): Promise<Figure[]> {
-  const stage = await AutoNodesStage.start(lab);
+  const env = await AutoNodesEnvironment.start(lab);
   const pools: Record<string, object> = {
     many: { limits: { cpu: 1000, memory: "4Ti", nodes: 100 }, nodeLabels: { job: "none" } },
   };
@@ -106,8 +106,8 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
   for (const scenario of SCENARIOS) {
     for (const trial of TRIALS) {
       const name = `${scenario}-${trial}`;
-      await stage.offer(name, { pool: [cheap], next: [small] }[scenario] ?? [cheap, small]);
-      stage.cloud.conducts.set(name, ({ spec }) => ({
+      await env.offer(name, { pool: [cheap], next: [small] }[scenario] ?? [cheap, small]);
+      env.cloud.conducts.set(name, ({ spec }) => ({
         staysOff: true,
         refuses: spec.typeRef === "cheap" && scenario !== "later",
       }));
@@ -120,22 +120,22 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
     resources: { cpu: 1 + (index % 64), memory: `${2 + index}Gi` },
     properties: { zone: `zone-${index % 3}`, family: `family-${index % 20}` },
   }));
-  await stage.offer("many", sizes);
-  await start(stage, pools);
+  await env.offer("many", sizes);
+  await start(env, pools);
   const { warm, whole } = await catalogueMs(lab);
   return [
     {
       name: "auto-nodes: seconds from a refusal to the next type, worst of 5",
-      value: await fallbackSeconds(stage, "type"),
+      value: await fallbackSeconds(env, "type"),
       atMost: 2,
     },
     {
       name: "auto-nodes: seconds from a refusal to the next pool, worst of 5",
-      value: await fallbackSeconds(stage, "pool"),
+      value: await fallbackSeconds(env, "pool"),
     },
     {
       name: "auto-nodes: seconds from a later failure to the next type, worst of 5",
-      value: await fallbackSeconds(stage, "later"),
+      value: await fallbackSeconds(env, "later"),
       atMost: 5,
     },
     { name: "auto-nodes: ms to answer for 600 types, p50", value: warm, atMost: 10 },
@@ -144,17 +144,17 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
 }
 
 async function claimFigures(lab: Lab): Promise<Figure[]> {
-  const stage = await AutoNodesStage.start(lab);
-  await stage.offer("plain", [small]);
-  stage.cloud.conducts.set("plain", () => ({ staysOff: true }));
-  const pid = await start(stage, { plain: { limits: { nodes: 1000 } } });
-  const firstCall = await firstCallMs(stage);
-  await inParallel(Array.from({ length: 1000 - stage.cloud.machines.size }), (_, index) =>
-    claimDirectly(stage, `bulk-${index}`),
+  const env = await AutoNodesEnvironment.start(lab);
+  await env.offer("plain", [small]);
+  env.cloud.conducts.set("plain", () => ({ staysOff: true }));
+  const pid = await start(env, { plain: { limits: { nodes: 1000 } } });
+  const firstCall = await firstCallMs(env);
+  await inParallel(Array.from({ length: 1000 - env.cloud.machines.size }), (_, index) =>
+    claimDirectly(env, `bulk-${index}`),
   );
-  await until("1,000 machines", () => stage.cloud.machines.size === 1000, { timeoutMs: 300_000 });
+  await until("1,000 machines", () => env.cloud.machines.size === 1000, { timeoutMs: 300_000 });
   const areLaunched = async (): Promise<boolean> =>
-    (await stage.tenant.client.list(NodeClaims)).every(({ status }) => status?.providerID);
+    (await env.tenant.client.list(NodeClaims)).every(({ status }) => status?.providerID);
   await until("1,000 launches", areLaunched, { timeoutMs: 300_000 });
   return [
     { name: "auto-nodes: ms from a NodeClaim to the back end's first call, p50", value: firstCall, atMost: 100 },

@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inRepository, type Lab, labExpiry, run } from "@nodeyard/lab";
+import { type Lab, labExpiry, resolveInRepository, run } from "@nodeyard/lab";
 import { issueCertificate, type KeyPair } from "@nodeyard/service";
 
 /** Starts bench/NAME.ts, a baseline's HTTPS server. Its arguments are a port, a certificate, a key, and then `args`. */
 export async function startBaseline(lab: Lab, name: string, signer: KeyPair, ...args: string[]): Promise<number> {
   const file = (suffix: string): string => join(lab.directory, `${name}.${suffix}`);
-  const source = inRepository("bench", `${name}.ts`);
-  await run(inRepository("node_modules/.bin/esbuild"), [
+  const source = resolveInRepository("bench", `${name}.ts`);
+  await run(resolveInRepository("node_modules/.bin/esbuild"), [
     source,
     "--bundle",
     "--platform=node",

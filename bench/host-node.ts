@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type Node, timestamp } from "@nodeyard/types";
+import { formatTimestamp, type Node } from "@nodeyard/types";
 
 const BOOTED = new Date(0);
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex");
@@ -21,8 +21,8 @@ export function hostNode(index: number, heartbeat = BOOTED): Node {
     status: type === "Ready" ? "True" : "False",
     reason: `Kubelet${type}`,
     message: `the kubelet has checked ${type}`,
-    lastTransitionTime: timestamp(BOOTED),
-    lastHeartbeatTime: timestamp(heartbeat),
+    lastTransitionTime: formatTimestamp(BOOTED),
+    lastHeartbeatTime: formatTimestamp(heartbeat),
   }));
   const images = Array.from({ length: 40 }, (_, image) => {
     const repository = `registry.example/team/service-${image}`;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { Agent, get } from "node:https";
 import { Readable } from "node:stream";
-import { clientCertificate, type Cluster, hostPodRef, Lab, serveKubeletReplies, until } from "@nodeyard/lab";
+import { type Cluster, getHostPodRef, issueClientCertificate, Lab, serveKubeletReplies, until } from "@nodeyard/lab";
 import { Nodes, Pods, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
 import { startBaseline } from "./baseline.ts";
 import { contest, median, medianRatio, peakMemoryMiB } from "./contest.ts";
@@ -14,7 +14,7 @@ const POD_COUNT = 110;
 const REPLY_BYTES = 10_000_000;
 
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex");
-const podName = (index: number): string => hostPodRef({ namespace: "dev", name: `web-${index}` }, TENANT).name;
+const podName = (index: number): string => getHostPodRef({ namespace: "dev", name: `web-${index}` }, TENANT).name;
 
 /** As cAdvisor writes it: in every family, a sample for each pod's cgroup, its sandbox and its container. */
 function cadvisorReply(tenantPods: number): Buffer[] {
@@ -86,7 +86,7 @@ export async function kubeletProxy(): Promise<Figure[]> {
       host.authority,
       String(status.daemonEndpoints?.kubeletEndpoint?.Port),
     );
-    const identity = await clientCertificate(tenant.authority, "admin", "system:masters");
+    const identity = await issueClientCertificate(tenant.authority, "admin", "system:masters");
     const agent = new Agent({ keepAlive: true, rejectUnauthorized: false, ...identity });
     await until("the plain pipe", async () => (await scrape(agent, pipePort)) === 0);
 

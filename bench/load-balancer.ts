@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Client, EventRecorder, Informer } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, type Cluster, installBalancer, Lab, obtainNginx, type RealMachine, until } from "@nodeyard/lab";
-import { isTrue, keyOf, Nodes, Pods, type Service, Services } from "@nodeyard/types";
+import { isConditionTrue, Nodes, Pods, type Service, Services, toKey } from "@nodeyard/types";
 import { contest, inParallel, medianRatio } from "./contest.ts";
 import type { Figure } from "./runner.ts";
 
@@ -60,7 +60,7 @@ async function firstAnswer(lab: Lab): Promise<Figure> {
   const metadata = { namespace: "default", name: "web", labels: { app: "web" } };
   const command = ["sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"];
   await client.create(Pods, { metadata, spec: { containers: [{ name: "web", image: BUSYBOX_IMAGE, command }] } });
-  await until("the pod", async () => isTrue((await client.get(Pods, metadata)) ?? {}, "Ready"));
+  await until("the pod", async () => isConditionTrue((await client.get(Pods, metadata)) ?? {}, "Ready"));
 
   const seconds: number[] = [];
   for (let port = 8000; port < 8010; port++) {
@@ -96,7 +96,7 @@ async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
     let next = 11_000;
     return async () => {
       const batch = Array.from({ length: BURST }, () => serviceOn(next++));
-      const addressed = batch.map(({ metadata }) => whenAddressed(services, keyOf(metadata)));
+      const addressed = batch.map(({ metadata }) => whenAddressed(services, toKey(metadata)));
       await inParallel(batch, (service) => client.create(Services, service).then(serve));
       await Promise.all(addressed);
     };

@@ -111,20 +111,20 @@ export async function nodeSyncer(): Promise<Figure[]> {
       lab.addCluster("large-host", { kind: "api-only" }),
       lab.addCluster("tenant", { kind: "api-only", apiServerFlags: audit.apiServerFlags }),
     ]);
-    const stage = new Stage(lab, host, tenant, audit);
+    const env = new Stage(lab, host, tenant, audit);
     const largeStage = new Stage(lab, largeHost, tenant, audit);
     const nodes = Array.from({ length: 5000 }, (_, index) => hostNode(index));
     const thousand = nodes.slice(0, 1000);
     await createAndUntaint(host.client, thousand);
     await createAndUntaint(largeHost.client, nodes);
 
-    await stage.timePlainClient(thousand);
+    await env.timePlainClient(thousand);
     const [plain, largePlain]: [number[], number[]] = [[], []];
     const [ours, withImages, large]: [Run[], Run[], Run[]] = [[], [], []];
     const turns = [
-      async () => withImages.push(await stage.timeSyncer(1000, true)),
-      async () => plain.push(await stage.timePlainClient(thousand)),
-      async () => ours.push(await stage.timeSyncer(1000)),
+      async () => withImages.push(await env.timeSyncer(1000, true)),
+      async () => plain.push(await env.timePlainClient(thousand)),
+      async () => ours.push(await env.timeSyncer(1000)),
       async () => large.push(await largeStage.timeSyncer(5000)),
       async () => largePlain.push(await largeStage.timePlainClient(nodes)),
     ];
@@ -133,13 +133,13 @@ export async function nodeSyncer(): Promise<Figure[]> {
     }
     const seconds = secondsOf(ours);
 
-    await stage.timeSyncer(1000);
-    const syncer = await stage.startSyncer();
+    await env.timeSyncer(1000);
+    const syncer = await env.startSyncer();
     audit.clear();
     await inParallel(thousand.slice(0, 200), ({ metadata }, index) =>
       host.client.patch(Nodes, metadata, { status: hostNode(index, new Date()).status }, STATUS),
     );
-    const delays = await labelDelaysMs(lab, stage, hostNode(999).metadata.name);
+    const delays = await labelDelaysMs(lab, env, hostNode(999).metadata.name);
     const heartbeatWrites = audit
       .of("nodeyard-node-syncer")
       .filter(({ requestURI }) => !requestURI.includes("node-999"));

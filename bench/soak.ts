@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
-import { Churn, Estate, Lab, seeded } from "@nodeyard/lab";
+import { Churn, Lab, seeded, TestEnvironment } from "@nodeyard/lab";
 import { median } from "./contest.ts";
 import type { Figure } from "./runner.ts";
 
@@ -29,7 +29,7 @@ async function replaceMachines(churn: Churn, signal: AbortSignal): Promise<void>
 export async function soak(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
-    const { replicas, clusters } = await Estate.start(lab);
+    const { replicas, clusters } = await TestEnvironment.start(lab);
     const pids = new Map(replicas.map(({ release, process }) => [release, process.pid]));
     let machines = 0;
     lab.onPower = (_, isOn) => (machines += Number(isOn));

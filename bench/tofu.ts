@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Informer } from "@nodeyard/kube";
 import { type Cluster, Lab, run, until } from "@nodeyard/lab";
-import { keyOf, MachineClaims, NodeProviders, Secrets } from "@nodeyard/types";
+import { MachineClaims, NodeProviders, Secrets, toKey } from "@nodeyard/types";
 import { contest, median, medianRatio } from "./contest.ts";
 import type { Figure } from "./runner.ts";
 
@@ -63,8 +63,8 @@ async function race(lab: Lab, { client }: Cluster, seconds: number): Promise<{ r
   const claim = async (): Promise<void> => {
     const metadata = { namespace: "default", name: `${name}-${count++}` };
     const built = new Promise<void>((resolve, reject) =>
-      claims.onKey(keyOf(metadata), () => {
-        const { phase, message } = claims.get(keyOf(metadata))?.status ?? {};
+      claims.onKey(toKey(metadata), () => {
+        const { phase, message } = claims.get(toKey(metadata))?.status ?? {};
         if (phase === "Available") resolve();
         if (phase === "Failed") reject(new Error(message));
       }),

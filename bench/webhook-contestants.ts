@@ -2,7 +2,7 @@
 import { type Cluster, installWebhook, type Lab, until } from "@nodeyard/lab";
 import {
   clusterScoped,
-  isTrue,
+  isConditionTrue,
   MutatingWebhookConfigurations,
   PlacementPolicies,
   type Resource,
@@ -63,7 +63,7 @@ export async function addPlacementWebhook(lab: Lab, cluster: Cluster, policyCoun
   }
   const { pid } = await release.start();
   const hasSettled = async (): Promise<boolean> =>
-    (await cluster.client.list(PlacementPolicies)).every((policy) => isTrue(policy, "Registered"));
+    (await cluster.client.list(PlacementPolicies)).every((policy) => isConditionTrue(policy, "Registered"));
   await until("every policy's status", hasSettled, { timeoutMs: 180_000 });
   return pid;
 }

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { buildBridge, BUILT_BRIDGE, type Chore, inRepository, run } from "@nodeyard/lab";
+import { buildBridge, BUILT_BRIDGE, resolveInRepository, run, type SetupTask } from "@nodeyard/lab";
 
 export function npmProgram(name: string): string {
-  return inRepository("node_modules/.bin", name);
+  return resolveInRepository("node_modules/.bin", name);
 }
 
-export function bundleChore(): Chore {
+export function createBundleTask(): SetupTask {
   const turbo = ["run", "build", "--output-logs=errors-only", "--cache-dir=.turbo/cache"];
   return {
     title: "the bundles",
@@ -14,12 +14,12 @@ export function bundleChore(): Chore {
   };
 }
 
-export function buildChores(): Chore[] {
+export function listBuildTasks(): SetupTask[] {
   // Go's own cache knows best what is out of date, so turbo is left out of it.
   const bridge = {
     title: "Karpenter",
     cpuSeconds: existsSync(BUILT_BRIDGE) ? 5 : 260,
     run: () => buildBridge(BUILT_BRIDGE),
   };
-  return [bundleChore(), bridge];
+  return [createBundleTask(), bridge];
 }

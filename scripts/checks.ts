@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { BRIDGE_SOURCE, inRepository, run, runGo } from "@nodeyard/lab";
-import { messageOf } from "@nodeyard/types";
+import { BRIDGE_SOURCE, resolveInRepository, run, runGo } from "@nodeyard/lab";
+import { getErrorMessage } from "@nodeyard/types";
 import { npmProgram } from "./build.ts";
 import { staleFiles } from "./generated-files.ts";
 
@@ -15,7 +15,7 @@ const CHECKS: Record<string, () => Promise<unknown>> = {
     if (unformatted) throw new Error(`Run gofmt -w on:\n${unformatted}`);
   },
   "generated files"() {
-    const stale = staleFiles(inRepository());
+    const stale = staleFiles(resolveInRepository());
     const problem = `These are out of date. Run \`npm run generate\`.\n${stale.join("\n")}`;
     return stale.length === 0 ? Promise.resolve() : Promise.reject(new Error(problem));
   },
@@ -30,7 +30,7 @@ export async function check(): Promise<void> {
       process.stderr.write(`  passed: ${name}\n`);
       return [];
     } catch (error) {
-      return [`Failed: ${name}\n${messageOf(error)}`];
+      return [`Failed: ${name}\n${getErrorMessage(error)}`];
     }
   });
   const failures = (await Promise.all(outcomes)).flat();

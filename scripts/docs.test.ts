@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { inRepository } from "@nodeyard/lab";
+import { resolveInRepository } from "@nodeyard/lab";
 import { expect, it } from "vitest";
 
 const pagesIn = (folder: string) =>
-  readdirSync(inRepository(folder), { recursive: true, encoding: "utf8" }).flatMap((path) =>
+  readdirSync(resolveInRepository(folder), { recursive: true, encoding: "utf8" }).flatMap((path) =>
     path.endsWith(".md") ? join(folder, path) : [],
   );
-const read = (page: string) => readFileSync(inRepository(page), "utf8");
+const read = (page: string) => readFileSync(resolveInRepository(page), "utf8");
 const anchorsOf = (page: string) =>
   [...read(page).matchAll(/^#+ (.*)$/gm)].map(([, title = ""]) =>
     title
@@ -21,10 +21,10 @@ it("every link and every path of a chart or example in the docs leads somewhere,
     (page) => {
       const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
         const target = path ? join(dirname(page), path) : page;
-        return !existsSync(inRepository(target)) || (anchor && !anchorsOf(target).includes(anchor));
+        return !existsSync(resolveInRepository(target)) || (anchor && !anchorsOf(target).includes(anchor));
       });
       const paths = [...read(page).matchAll(/(?<=[ `])(?:charts|examples|e2e)\/[\w./-]*\w/g)].filter(
-        ([path]) => !existsSync(inRepository(path)),
+        ([path]) => !existsSync(resolveInRepository(path)),
       );
       return [...links, ...paths].map(([text]) => `${page}: ${text}`);
     },

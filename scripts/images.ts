@@ -1,9 +1,18 @@
 import { chmod, copyFile, mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { ARCH, buildBridge, download, findProgram, inRepository, obtainTool, OPENTOFU, run } from "@nodeyard/lab";
-import { releaseVersion } from "@nodeyard/release";
-import { closestTo, describeOptions, parseOptions, UsageError } from "@nodeyard/service";
+import {
+  ARCH,
+  buildBridge,
+  download,
+  findProgram,
+  obtainTool,
+  OPENTOFU,
+  resolveInRepository,
+  run,
+} from "@nodeyard/lab";
+import { readReleaseVersion } from "@nodeyard/release";
+import { describeOptions, findClosest, parseOptions, UsageError } from "@nodeyard/service";
 
 export const SERVICES = [
   "placement-webhook",
@@ -45,10 +54,10 @@ export async function planImages(args: string[]): Promise<ImagePlan | undefined>
   if (options.help) return void process.stdout.write(`npm run images -- [SERVICE...]\n\n${describeOptions(OPTIONS)}`);
   for (const name of operands.filter((operand) => !SERVICES.includes(operand))) {
     throw new UsageError(
-      `"${name}" is not a service. Write ${closestTo(name, SERVICES) ?? `one of ${SERVICES.join(", ")}`}.`,
+      `"${name}" is not a service. Write ${findClosest(name, SERVICES) ?? `one of ${SERVICES.join(", ")}`}.`,
     );
   }
-  const { push, tag = releaseVersion(), "build-arg": buildArgs = [] } = options;
+  const { push, tag = readReleaseVersion(), "build-arg": buildArgs = [] } = options;
   if (push?.includes("://"))
     throw new UsageError("--push takes no scheme. Write a name such as registry.example/nodeyard.");
   const engine = options.engine ?? (await workingEngine());
@@ -102,7 +111,7 @@ export function callsFor(plan: ImagePlan, service: string): string[][] {
 /** The bundles must have been built. Resolves with the images' names. */
 export async function buildImages(plan: ImagePlan, say: (line: string) => unknown): Promise<string[]> {
   for (const arch of plan.push ? PUBLISHED : [ARCH]) {
-    const directory = inRepository("dist", `linux-${arch}`);
+    const directory = resolveInRepository("dist", `linux-${arch}`);
     await mkdir(directory, { recursive: true });
     say(`Preparing the programs for linux/${arch}. The first Karpenter for an architecture takes minutes.`);
     if (plan.services.includes("karpenter-shim"))
@@ -119,10 +128,10 @@ export async function buildImages(plan: ImagePlan, say: (line: string) => unknow
       "dist",
       ...plan.services.flatMap((name) => [`packages/${name}/dist`, `packages/${name}/package.json`]),
     ],
-    { cwd: inRepository() },
+    { cwd: resolveInRepository() },
   );
   for (const service of plan.services) {
-    for (const call of callsFor(plan, service)) await run(plan.engine, call, { cwd: inRepository() });
+    for (const call of callsFor(plan, service)) await run(plan.engine, call, { cwd: resolveInRepository() });
     say(`${plan.push ? "pushed" : "built"} ${imageOf(plan, service)}`);
   }
   return plan.services.map((service) => imageOf(plan, service));

@@ -1,9 +1,9 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BUSYBOX_IMAGE, inRepository, KIND, obtainTool, run } from "@nodeyard/lab";
+import { BUSYBOX_IMAGE, KIND, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
+import { readReleaseVersion } from "@nodeyard/release";
 import { buildImages, LOCAL_REGISTRY, SERVICES } from "./images.ts";
-import { releaseVersion } from "@nodeyard/release";
 
 /** Runs `suites` with the variables that point e2e/charts at a new kind cluster, and then removes the cluster. */
 export async function onKind(
@@ -17,7 +17,10 @@ export async function onKind(
     Promise.reject(new Error("e2e:kind needs Docker. Install it, or start its daemon.")),
   );
   const kind = await obtainTool(KIND);
-  const images = await buildImages({ engine: "docker", services: SERVICES, tag: releaseVersion(), buildArgs: [] }, say);
+  const images = await buildImages(
+    { engine: "docker", services: SERVICES, tag: readReleaseVersion(), buildArgs: [] },
+    say,
+  );
   const busybox = 'FROM busybox:1.37\nCMD ["sleep", "2147483647"]\n';
   await run("docker", ["build", `--tag=${BUSYBOX_IMAGE}`, "-"], { input: busybox });
 
@@ -31,7 +34,7 @@ export async function onKind(
       "create",
       "cluster",
       name,
-      `--config=${inRepository("kind-config.yaml")}`,
+      `--config=${resolveInRepository("kind-config.yaml")}`,
       `--kubeconfig=${kubeconfig}`,
       "--wait=5m",
     ]);

@@ -4,42 +4,42 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import {
   ACTIONLINT,
-  bundleOf,
-  type Chore,
   chooseTier,
-  doChores,
-  goToolChores,
+  findBundle,
   GOOGLE_PLUGIN,
   HELM_3,
-  inRepository,
   KIND,
+  listGoToolTasks,
+  listToolTasks,
   METRICS_SERVER,
   obtainBuildah,
   obtainNginx,
   obtainTool,
   PROMTOOL,
+  resolveInRepository,
+  runSetupTasks,
+  type SetupTask,
   type Tier,
-  toolChores,
 } from "@nodeyard/lab";
 import { UsageError } from "@nodeyard/service";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { BENCHMARKS } from "../bench/benchmarks.ts";
 import { runBenchmarks } from "../bench/runner.ts";
-import { buildChores, bundleChore, npmProgram } from "./build.ts";
+import { createBundleTask, listBuildTasks, npmProgram } from "./build.ts";
 import { check } from "./checks.ts";
 import { generate } from "./generated-files.ts";
 import { buildImages, planImages } from "./images.ts";
 import { onKind } from "./kind.ts";
-import { gapsIn, type TestReport } from "./test-report.ts";
+import { findGaps, type TestReport } from "./test-report.ts";
 
 const KUBELET_SUITE = "./e2e/shared-nodes/kubelets.test.ts";
 
-async function prepare(tier: Tier, extra: Chore[] = []): Promise<void> {
-  await doChores([...buildChores(), ...(await toolChores(tier)), ...extra]);
+async function prepare(tier: Tier, extra: SetupTask[] = []): Promise<void> {
+  await runSetupTasks([...listBuildTasks(), ...(await listToolTasks(tier)), ...extra]);
 }
 
 /** A suite that runs alone fetches its own. */
-function suiteTools(tier: Tier): Chore {
+function suiteTools(tier: Tier): SetupTask {
   const fetchAll = async (): Promise<void> => {
     for (const tool of [HELM_3, ACTIONLINT, PROMTOOL, KIND, GOOGLE_PLUGIN]) await obtainTool(tool);
     if (tier === "real") await Promise.all([obtainNginx(), obtainBuildah()]);
@@ -57,16 +57,16 @@ async function vitest(args: string[], env: NodeJS.ProcessEnv = {}): Promise<void
 }
 
 const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
-  build: () => doChores(buildChores()),
+  build: () => runSetupTasks(listBuildTasks()),
   /** For the package, which then needs no Go to install. */
-  bundles: () => doChores([bundleChore()]),
+  bundles: () => runSetupTasks([createBundleTask()]),
   check,
-  generate: () => generate(inRepository()),
+  generate: () => generate(resolveInRepository()),
 
   async start(args) {
     await prepare(args.includes("--simulated") ? "simulated" : (await chooseTier()).tier);
     // In this process, so that whatever ends it ends the demo.
-    const command = bundleOf("cli");
+    const command = findBundle("cli");
     process.argv = [process.execPath, command, "demo", ...args];
     await import(pathToFileURL(command).href);
   },
@@ -78,7 +78,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     const isAll = args.includes("--all");
     // It takes minutes to build, so only a run with the one suite that uses it waits.
     const needsMetricsServer = isAll || paths.some((path) => KUBELET_SUITE.includes(path));
-    const extras = tier === "real" && needsMetricsServer ? goToolChores(METRICS_SERVER) : [];
+    const extras = tier === "real" && needsMetricsServer ? listGoToolTasks(METRICS_SERVER) : [];
     await prepare(tier, [...extras, ...(paths.length === 0 ? [suiteTools(tier)] : [])]);
     if (paths.length === 0) await check();
     const isUsual = paths.length === 0 && !isAll;
@@ -89,7 +89,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
   async images(args) {
     const plan = await planImages(args);
     if (!plan) return;
-    await doChores([bundleChore()]);
+    await runSetupTasks([createBundleTask()]);
     await buildImages(plan, say);
   },
 
@@ -99,7 +99,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
   },
 
   "audit-report"([file = ""]) {
-    const gaps = gapsIn(JSON.parse(readFileSync(file, "utf8")) as TestReport);
+    const gaps = findGaps(JSON.parse(readFileSync(file, "utf8")) as TestReport);
     if (gaps.length > 0) throw new Error(`CI must run every test, on real machines.\n${gaps.join("\n")}`);
   },
 
@@ -114,7 +114,7 @@ export async function main([name = "", ...args]: string[]): Promise<void> {
     if (!command) throw new UsageError(`The commands are ${Object.keys(COMMANDS).join(", ")}.`);
     await command(args);
   } catch (error) {
-    process.stderr.write(`\n${messageOf(error)}\n`);
+    process.stderr.write(`\n${getErrorMessage(error)}\n`);
     process.exit(error instanceof UsageError ? 2 : 1);
   }
 }

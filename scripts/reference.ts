@@ -1,6 +1,6 @@
 // The reference pages, from the schemas that check what users write.
 import { chartValues } from "@nodeyard/service";
-import { machineClassDefinition, structuralSchema } from "@nodeyard/types";
+import { machineClassDefinition, toStructuralSchema } from "@nodeyard/types";
 import * as z from "zod";
 import { CHARTS, HOST_DEFINITIONS } from "../packages/cli/src/charts.ts";
 
@@ -82,7 +82,7 @@ export function resourceReference(): string {
   const sections = [...HOST_DEFINITIONS, machineClassDefinition].map(({ resource, description, spec, status }) =>
     section(
       resource.kind,
-      structuralSchema(z.object({ spec, status: status.optional() }).describe(description)) as Schema,
+      toStructuralSchema(z.object({ spec, status: status.optional() }).describe(description)) as Schema,
     ),
   );
   return `# Resources\n\nAll are in \`nodeyard.dev/v1alpha1\`. MachineClasses are in the tenant, and the others on the host.\n${sections.join("")}`;

@@ -1,29 +1,34 @@
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ACTIONLINT, inRepository, KIND, KUBERNETES, obtainTool, run } from "@nodeyard/lab";
-import { releaseVersion } from "@nodeyard/release";
-import { customResourceDefinition, DEFINITIONS_REVISION, digestOf, machineClassDefinition } from "@nodeyard/types";
+import { ACTIONLINT, KIND, KUBERNETES, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
+import { readReleaseVersion } from "@nodeyard/release";
+import {
+  buildCustomResourceDefinition,
+  computeDigest,
+  DEFINITIONS_REVISION,
+  machineClassDefinition,
+} from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
-import { folderWith } from "../e2e/support/cli.ts";
+import { createFolder } from "../e2e/support/cli.ts";
 import { HOST_DEFINITIONS } from "../packages/cli/src/charts.ts";
 import { callsFor, planImages, SERVICES } from "./images.ts";
 
-const read = (...path: string[]) => readFileSync(inRepository(...path), "utf8");
+const read = (...path: string[]) => readFileSync(resolveInRepository(...path), "utf8");
 
 it("the workflows pass actionlint, which does find mistakes", async () => {
   const actionlint = await obtainTool(ACTIONLINT);
-  const files = readdirSync(inRepository(".github/workflows")).map((name) => `.github/workflows/${name}`);
-  expect([files.length, await run(actionlint, files, { cwd: inRepository() })]).toEqual([2, ""]);
+  const files = readdirSync(resolveInRepository(".github/workflows")).map((name) => `.github/workflows/${name}`);
+  expect([files.length, await run(actionlint, files, { cwd: resolveInRepository() })]).toEqual([2, ""]);
   const input = read(files[0]!).replace("runs-on", "run-on");
   await expect(run(actionlint, ["-"], { input })).rejects.toThrow("run-on");
 });
 
 it("every chart has the package's version, and kind has the lab's Kubernetes", () => {
-  for (const chart of readdirSync(inRepository("charts"))) {
+  for (const chart of readdirSync(resolveInRepository("charts"))) {
     const { version, appVersion = version, dependencies = [] } = parse(read("charts", chart, "Chart.yaml"));
     const versions = [version, appVersion, ...dependencies.map((each: { version: string }) => each.version)];
-    expect([chart, ...new Set(versions)]).toEqual([chart, releaseVersion()]);
+    expect([chart, ...new Set(versions)]).toEqual([chart, readReleaseVersion()]);
   }
   for (const { image } of parse(read("kind-config.yaml")).nodes)
     expect(image).toMatch(new RegExp(`:v${KUBERNETES.version}@sha256:[0-9a-f]{64}$`));
@@ -38,7 +43,7 @@ case $1 in
   ps | inspect) ;;
   *) echo "asked for $1" >&2 && exit 1 ;;
 esac`;
-  const folder = folderWith({ docker });
+  const folder = createFolder({ docker });
   chmodSync(join(folder, "docker"), 0o755);
   const kind = await obtainTool(KIND);
   const env = { PATH: folder, KIND_EXPERIMENTAL_PROVIDER: "docker" };
@@ -52,9 +57,9 @@ it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {
   // Add a line for each revision, and never change one.
   const digests: Record<number, string> = { 1: "f99b1d17d2c05e60", 2: "c4657680bd74da82", 3: "9b109cd6e9c0cea9" };
   const specs = [...HOST_DEFINITIONS, machineClassDefinition].map(
-    (definition) => customResourceDefinition(definition).spec,
+    (definition) => buildCustomResourceDefinition(definition).spec,
   );
-  expect(digestOf(specs)).toBe(digests[DEFINITIONS_REVISION]);
+  expect(computeDigest(specs)).toBe(digests[DEFINITIONS_REVISION]);
 });
 
 it("the Dockerfile has a target for each service", () => {

@@ -1,6 +1,6 @@
 import { chooseTier } from "@nodeyard/lab";
 import { afterEach, expect, it, vi } from "vitest";
-import { gapsIn } from "./test-report.ts";
+import { findGaps } from "./test-report.ts";
 
 const REAL = "the charts uninstall in the manual's order, and never block a pod";
 const report = (tests: Record<string, string>) => ({
@@ -10,9 +10,9 @@ const report = (tests: Record<string, string>) => ({
 afterEach(() => void vi.unstubAllEnvs());
 
 it("finds a skipped test, and a run without real machines", () => {
-  expect(gapsIn(report({ [REAL]: "passed", other: "passed" }))).toEqual([]);
-  expect(gapsIn(report({ [REAL]: "passed", other: "skipped" }))).toEqual(["skipped: other"]);
-  expect(gapsIn(report({ other: "passed" }))).toEqual([`not run: ${REAL}`]);
+  expect(findGaps(report({ [REAL]: "passed", other: "passed" }))).toEqual([]);
+  expect(findGaps(report({ [REAL]: "passed", other: "skipped" }))).toEqual(["skipped: other"]);
+  expect(findGaps(report({ other: "passed" }))).toEqual([`not run: ${REAL}`]);
 });
 
 it("falls back to simulated machines, unless real ones are demanded", async () => {

@@ -7,7 +7,7 @@ export interface TestReport {
 const REAL_TIER_TEST = "the charts uninstall in the manual's order, and never block a pod";
 
 /** A run in which nothing failed can still have proved too little. */
-export function gapsIn({ testResults }: TestReport): string[] {
+export function findGaps({ testResults }: TestReport): string[] {
   const tests = testResults.flatMap(({ assertionResults }) => assertionResults);
   const gaps = tests
     .filter(({ status }) => status !== "passed")

@@ -1,33 +1,33 @@
-import { AutoNodesStage, KUBERNETES } from "@nodeyard/lab";
-import { conditionOf, isTrue, namespaced, Nodes, type NodeStatus } from "@nodeyard/types";
+import { AutoNodesEnvironment, KUBERNETES } from "@nodeyard/lab";
+import { findCondition, isConditionTrue, namespaced, Nodes, type NodeStatus } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import {
+  countCreatedNodeClaims,
+  getInstanceType,
+  getNames,
   GPU,
   gpu,
-  namesOf,
-  nodeClaimsMade,
-  nodeClaimsOf,
+  listNodeClaims,
   poolsConfig,
   SLOWLY,
   small,
-  typeOf,
 } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
-const stage = await AutoNodesStage.start(await labForFile(), {
+const env = await AutoNodesEnvironment.start(await labForFile(), {
   // Simulated kubelets report every 10 s.
   controllerManagerFlags: { "node-monitor-grace-period": "25s" },
 });
-const { tenant, cloud } = stage;
+const { tenant, cloud } = env;
 const oneGpu = [{ ...gpu, maxCapacity: 1 }];
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 await Promise.all([
   ...["rolls", "sized", "full", "fixed", "roomy", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
-    stage.offer(name, [small]),
+    env.offer(name, [small]),
   ),
-  stage.offer("lone", oneGpu),
-  stage.offer("swapped", [{ ...small, maxCapacity: 9 }]),
-  stage.offer("shrinks", [small, large]),
+  env.offer("lone", oneGpu),
+  env.offer("swapped", [{ ...small, maxCapacity: 9 }]),
+  env.offer("shrinks", [small, large]),
 ]);
 const startupTaints = [{ key: "example.org/cold", effect: "NoSchedule" }];
 const pools = {
@@ -47,7 +47,7 @@ const pools = {
   warm: { provider: "sick", startupTaints },
 };
 const settings = { repair: { after: "5s" }, join: { upgradeDelay: "2s" } };
-await stage.startShim(poolsConfig(pools, settings));
+await env.startShim(poolsConfig(pools, settings));
 
 const Budgets = namespaced("policy/v1", "PodDisruptionBudget");
 const protect = (app: string) =>
@@ -56,9 +56,9 @@ const protect = (app: string) =>
     spec: { maxUnavailable: 0, selector: { matchLabels: { app } } },
   });
 const driftOf = async (pool: string) =>
-  (await nodeClaimsOf(stage, pool)).map((claim) => conditionOf(claim, "Drifted")?.reason);
+  (await listNodeClaims(env, pool)).map((claim) => findCondition(claim, "Drifted")?.reason);
 const replaceable = async (pool: string) =>
-  (await stage.classStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
+  (await env.classStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
 const machinesOf = (pool: string) => [...cloud.machines.values()].filter(({ claim }) => claim.spec.pool === pool);
 
 /** From now on, how many machines the pool already has at each claim for another. */
@@ -73,23 +73,23 @@ function watchBuilds(pool: string): number[] {
 }
 
 /** Deploys, and resolves with the nodes once the pods run. */
-async function settle(check: typeof expect, pool: string, workload: Parameters<typeof stage.deploy>[1] = {}) {
-  await stage.deploy(pool, workload);
-  await check.poll(() => stage.running(pool), SLOWLY).toHaveLength(workload.replicas ?? 1);
-  return stage.running(pool);
+async function settle(check: typeof expect, pool: string, workload: Parameters<typeof env.deploy>[1] = {}) {
+  await env.deploy(pool, workload);
+  await check.poll(() => env.running(pool), SLOWLY).toHaveLength(workload.replicas ?? 1);
+  return env.running(pool);
 }
 
 async function expectReplaced(check: typeof expect, pool: string, old: string[]) {
   const isNew = (names: string[]) => names.length === old.length && names.every((name) => !old.includes(name));
-  await check.poll(() => stage.running(pool), SLOWLY).toSatisfy(isNew);
-  await check.poll(async () => namesOf(await stage.claims(pool)), SLOWLY).toSatisfy(isNew);
+  await check.poll(() => env.running(pool), SLOWLY).toSatisfy(isNew);
+  await check.poll(async () => getNames(await env.claims(pool)), SLOWLY).toSatisfy(isNew);
 }
 
 async function upgradeStatic(check: typeof expect, pool: string): Promise<number[]> {
-  await check.poll(() => stage.nodes(pool)).toHaveLength(1);
+  await check.poll(() => env.nodes(pool)).toHaveLength(1);
   const old = await settle(check, pool);
   const othersAtBuild = watchBuilds(pool);
-  await stage.offer(pool, [small], "second");
+  await env.offer(pool, [small], "second");
   await expectReplaced(check, pool, old);
   return othersAtBuild;
 }
@@ -98,7 +98,7 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("replaces a node when its template changes, once, and the new one comes first", async ({ expect }) => {
     const old = await settle(expect, "rolls");
     const othersAtBuild = watchBuilds("rolls");
-    await stage.offer("rolls", [small], "second");
+    await env.offer("rolls", [small], "second");
     await expectReplaced(expect, "rolls", old);
     await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
     expect(othersAtBuild).toEqual([1]);
@@ -106,21 +106,21 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
 
   it("replaces a node when its type changes size", async ({ expect }) => {
     const old = await settle(expect, "sized");
-    await stage.offer("sized", [{ name: "small", resources: { cpu: 3, memory: "2Gi" } }]);
+    await env.offer("sized", [{ name: "small", resources: { cpu: 3, memory: "2Gi" } }]);
     await expectReplaced(expect, "sized", old);
-    await expect.poll(() => stage.nodes("sized")).toMatchObject([{ status: { capacity: { cpu: "3" } } }]);
+    await expect.poll(() => env.nodes("sized")).toMatchObject([{ status: { capacity: { cpu: "3" } } }]);
   });
 
   it("upgrades the only GPU machine by deleting it first", async ({ expect }) => {
     const old = await settle(expect, "lone", { requests: { [GPU]: 1 } });
-    await stage.offer("lone", oneGpu, "second");
+    await env.offer("lone", oneGpu, "second");
     await expectReplaced(expect, "lone", old);
-    expect(stage.asked("lone")).toHaveLength(2);
+    expect(env.listRequestedClaims("lone")).toHaveLength(2);
   });
 
   it("moves a full pool to another counted type by deleting first", async ({ expect }) => {
     const old = await settle(expect, "swapped");
-    await stage.offer("swapped", [{ ...large, maxCapacity: 9 }]);
+    await env.offer("swapped", [{ ...large, maxCapacity: 9 }]);
     await expectReplaced(expect, "swapped", old);
   });
 
@@ -135,14 +135,14 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     "says that the pool %s has no room for a replacement, and claims none",
     async ([pool, replicas], { expect }) => {
       await settle(expect, pool, { replicas });
-      await stage.offer(pool, [small], "second");
+      await env.offer(pool, [small], "second");
       await expect
         .poll(() => replaceable(pool), SLOWLY)
         .toMatchObject({
           status: "False",
           message: expect.stringMatching(/limit on nodes is reached.*set deleteFirst/),
         });
-      await expect.poll(async () => (await stage.events(pool, "DisruptionBlocked")).length, SLOWLY).toBeGreaterThan(0);
+      await expect.poll(async () => (await env.events(pool, "DisruptionBlocked")).length, SLOWLY).toBeGreaterThan(0);
       await expect.poll(() => driftOf(pool), SLOWLY).toEqual(Array(replicas).fill("TemplateChanged"));
     },
   );
@@ -151,41 +151,41 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     await Promise.all([protect("guarded"), protect("forced")]);
     const [[guarded], [forced]] = await Promise.all([settle(expect, "guarded"), settle(expect, "forced")]);
     await expect.poll(() => cloud.machines.has(forced!), SLOWLY).toBe(false);
-    await expect.poll(async () => (await stage.events(guarded!, "FailedDraining")).length, SLOWLY).toBeGreaterThan(0);
-    expect(await stage.running("guarded")).toEqual([guarded]);
-    await Promise.all(["guarded", "forced"].map((name) => stage.deploy(name, { replicas: 0 })));
+    await expect.poll(async () => (await env.events(guarded!, "FailedDraining")).length, SLOWLY).toBeGreaterThan(0);
+    expect(await env.running("guarded")).toEqual([guarded]);
+    await Promise.all(["guarded", "forced"].map((name) => env.deploy(name, { replicas: 0 })));
     await expect.poll(() => cloud.machines.has(guarded!), SLOWLY).toBe(false);
   });
 
   it("consolidates onto a cheaper type", async ({ expect }) => {
     await settle(expect, "shrinks", { replicas: 4, requests: { cpu: 1 } });
-    expect((await stage.nodes("shrinks")).map(typeOf)).toContain("large");
-    await stage.deploy("shrinks", { requests: { cpu: 1 } });
-    await expect.poll(async () => (await stage.nodes("shrinks")).map(typeOf), SLOWLY).toEqual(["small"]);
-    expect(await stage.events("shrinks", "InsufficientCapacityError")).toEqual([]);
-    expect(await stage.nodes("shrinks")).toMatchObject([
+    expect((await env.nodes("shrinks")).map(getInstanceType)).toContain("large");
+    await env.deploy("shrinks", { requests: { cpu: 1 } });
+    await expect.poll(async () => (await env.nodes("shrinks")).map(getInstanceType), SLOWLY).toEqual(["small"]);
+    expect(await env.events("shrinks", "InsufficientCapacityError")).toEqual([]);
+    expect(await env.nodes("shrinks")).toMatchObject([
       { metadata: { labels: { "karpenter.sh/capacity-type": "on-demand" } } },
     ]);
   });
 
   it("leaves a node that has never worked to initTimeout, though repair.after is shorter", async ({ expect }) => {
     const holds = async () =>
-      (await stage.nodes("warm")).map(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-repair"]);
-    await stage.deploy("warm");
+      (await env.nodes("warm")).map(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-repair"]);
+    await env.deploy("warm");
     await expect.poll(holds).toEqual(["true"]);
-    const [node] = await stage.nodes("warm");
+    const [node] = await env.nodes("warm");
     await tenant.client.patch(Nodes, node!.metadata, { spec: { taints: [] } });
     await expect.poll(holds).toEqual([undefined]);
   });
 
   it("repairs a node that has stopped answering", async ({ expect }) => {
     const [old] = await settle(expect, "sick");
-    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "sick"))[0]!, "Initialized")).toBe(true);
+    await expect.poll(async () => isConditionTrue((await listNodeClaims(env, "sick"))[0]!, "Initialized")).toBe(true);
     await cloud.switchOff(old!);
     await expect
-      .poll(async () => namesOf(await stage.nodes("sick")), SLOWLY)
+      .poll(async () => getNames(await env.nodes("sick")), SLOWLY)
       .toContainEqual(expect.not.stringContaining(old!));
-    await expect.poll(() => stage.running("sick"), SLOWLY).toContainEqual(expect.not.stringContaining(old!));
+    await expect.poll(() => env.running("sick"), SLOWLY).toContainEqual(expect.not.stringContaining(old!));
   });
 });
 
@@ -196,17 +196,17 @@ describe("afterwards", { timeout: 300_000 }, () => {
   });
 
   it("a blocked pool has made no doomed claim, and is upgraded once deleteFirst is set", async () => {
-    expect([nodeClaimsMade(stage, "full"), nodeClaimsMade(stage, "stuck")]).toEqual([2, 1]);
-    const old = await stage.running("full");
-    await stage.startShim(
+    expect([countCreatedNodeClaims(env, "full"), countCreatedNodeClaims(env, "stuck")]).toEqual([2, 1]);
+    const old = await env.running("full");
+    await env.startShim(
       poolsConfig({ ...pools, full: { ...pools.full, deleteFirst: true }, rolls: pools.kept }, settings),
     );
     await expectReplaced(expect, "full", old);
-    expect(stage.asked("full")).toHaveLength(4);
+    expect(env.listRequestedClaims("full")).toHaveLength(4);
   });
 
   it("nodes get the oldest server's version, and drift only when that has risen", async () => {
-    const revision = async () => (await stage.classStatus("kept"))?.revision;
+    const revision = async () => (await env.classStatus("kept"))?.revision;
     const [before, metadata] = [
       await revision(),
       { name: "server", labels: { "node-role.kubernetes.io/control-plane": "" } },
@@ -224,9 +224,7 @@ describe("afterwards", { timeout: 300_000 }, () => {
 
     await tenant.client.patch(Nodes, metadata, { status: at(`v${KUBERNETES.version}`) }, { subresource: "status" });
     await expect.poll(() => driftOf("kept")).toEqual(["KubernetesVersionChanged"]);
-    await expect
-      .poll(async () => (await stage.events("kept", "DisruptionBlocked")).join())
-      .toContain("blocking budget");
+    await expect.poll(async () => (await env.events("kept", "DisruptionBlocked")).join()).toContain("blocking budget");
     await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
   });
 });

@@ -1,11 +1,11 @@
 // Machines that are taken away on the host: by deleting a claim, or by removing a pool.
 import { Informer } from "@nodeyard/kube";
-import { AutoNodesStage, until } from "@nodeyard/lab";
+import { AutoNodesEnvironment, until } from "@nodeyard/lab";
 import {
   ClaimAnnotation,
-  conditionOf,
+  findCondition,
+  isConditionTrue,
   isDeleting,
-  isTrue,
   MachineClaims,
   MachineClasses,
   namespaced,
@@ -14,17 +14,17 @@ import {
   NodeProviders,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { namesOf, nodeClaimsOf, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
+import { getNames, listNodeClaims, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { deleteAsUnregistered, loseNodeClaim } from "./restored-claims.ts";
 
 const lab = await labForFile();
-const stage = await AutoNodesStage.start(lab);
-const { host, tenant, cloud } = stage;
+const env = await AutoNodesEnvironment.start(lab);
+const { host, tenant, cloud } = env;
 await Promise.all([
-  stage.offer("plain", [small]),
-  stage.offer("down", [small]),
-  stage.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+  env.offer("plain", [small]),
+  env.offer("down", [small]),
+  env.offer("scarce", [{ ...small, maxCapacity: 1 }]),
 ]);
 
 const plain = { provider: "plain" };
@@ -54,12 +54,12 @@ const before = {
 };
 const renamed = { web2: doing("web"), base2: doing("base"), last2: doing("last", { provider: "scarce" }) };
 const drain = { timeout: "5s", replacementWait: "15s" };
-await stage.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
+await env.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
 await Promise.all([
-  ...[...Object.keys(deleted), "down"].map((name) => stage.deploy(name)),
-  ...["unattended", "restoring"].map((name) => stage.deploy(name)),
-  stage.deploy("web", { replicas: 2, nodeSelector: { job: "web" } }),
-  ...["base", "last"].map((job) => stage.deploy(job, { nodeSelector: { job } })),
+  ...[...Object.keys(deleted), "down"].map((name) => env.deploy(name)),
+  ...["unattended", "restoring"].map((name) => env.deploy(name)),
+  env.deploy("web", { replicas: 2, nodeSelector: { job: "web" } }),
+  ...["base", "last"].map((job) => env.deploy(job, { nodeSelector: { job } })),
 ]);
 
 const Budgets = namespaced("policy/v1", "PodDisruptionBudget");
@@ -73,7 +73,7 @@ const statusOf = async (name: string) => (await host.client.get(MachineClaims, {
 /** The claim of a pool's one node, once its pod runs. */
 const workingClaimOf = (pool: string) =>
   until(`a working node of ${pool}`, async () => {
-    const [[claim], [node]] = await Promise.all([stage.claims(pool), stage.running(pool)]);
+    const [[claim], [node]] = await Promise.all([env.claims(pool), env.running(pool)]);
     return !!node && !!claim?.metadata.annotations?.[ClaimAnnotation.drainTimeout] && claim.metadata;
   });
 
@@ -85,17 +85,17 @@ async function deleteProtected(check: typeof expect, pool: string) {
 }
 
 async function expectDrained(check: typeof expect, pool: string, name: string) {
-  await check.poll(async () => (await stage.events(name, "FailedDraining")).length).toBeGreaterThan(0);
-  check([cloud.machines.has(name), await stage.running(pool)]).toEqual([true, [name]]);
+  await check.poll(async () => (await env.events(name, "FailedDraining")).length).toBeGreaterThan(0);
+  check([cloud.machines.has(name), await env.running(pool)]).toEqual([true, [name]]);
   await tenant.client.delete(Budgets, { namespace: "default", name: pool });
   await check.poll(() => cloud.machines.has(name)).toBe(false);
-  check(await stage.running(pool)).not.toContain(name);
+  check(await env.running(pool)).not.toContain(name);
 }
 
 describe.concurrent("the machine of a deleted claim", () => {
   it("runs until its node is drained", async ({ expect }) => {
     await expectDrained(expect, "drained", (await deleteProtected(expect, "drained")).name);
-    expect(await stage.events("drained", "MachineDeleted")).toHaveLength(1);
+    expect(await env.events("drained", "MachineDeleted")).toHaveLength(1);
   });
 
   it("goes at the deadline, whatever the tenant holds", async ({ expect }) => {
@@ -124,18 +124,18 @@ describe("while the shim is down", () => {
       protect("unregistered"),
       ...["unregistered", "down", "web", "base", "last"].map(workingClaimOf),
     ]);
-    await expect.poll(() => stage.running("web")).toHaveLength(2);
+    await expect.poll(() => env.running("web")).toHaveLength(2);
     await expect
-      .poll(async () => (await stage.claims("undone"))[0]?.metadata.annotations)
+      .poll(async () => (await env.claims("undone"))[0]?.metadata.annotations)
       .toHaveProperty([ClaimAnnotation.budgets]);
     const restoring = await workingClaimOf("restoring");
-    await stage.shim!.stop();
+    await env.shim!.stop();
     // Its machine runs on without a claim, as between the restores of the shim's ledger and of the claims.
     cloud.machines.delete(restoring.name);
     await host.client.delete(MachineClaims, restoring);
-    await loseNodeClaim(stage, "orphan", orphan!.name, { withNode: false });
-    await loseNodeClaim(stage, "nodeless", nodeless!.name, { withNode: true });
-    await deleteAsUnregistered(stage, "unregistered");
+    await loseNodeClaim(env, "orphan", orphan!.name, { withNode: false });
+    await loseNodeClaim(env, "nodeless", nodeless!.name, { withNode: true });
+    await deleteAsUnregistered(env, "unregistered");
     // As on a claim from a shim that asked for no drain.
     await host.client.patch(MachineClaims, orphan!, {
       metadata: { annotations: { [ClaimAnnotation.drainTimeout]: null } },
@@ -143,7 +143,7 @@ describe("while the shim is down", () => {
 
     await host.client.delete(MachineClaims, unattended!);
     await expect.poll(() => statusOf(unattended!.name)).toMatchObject({ reason: "Draining" });
-    await expect.poll(() => stage.claims("unattended")).toEqual([]);
+    await expect.poll(() => env.claims("unattended")).toEqual([]);
     expect([unattended, orphan, nodeless].map((claim) => cloud.machines.has(claim!.name))).toEqual([false, true, true]);
   });
 });
@@ -158,12 +158,12 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
 
   async function restartOnce() {
     for (const pool of ["orphan", "nodeless", "down", "unregistered"])
-      lost[pool] = namesOf(await stage.claims(pool))[0]!;
+      lost[pool] = getNames(await env.claims(pool))[0]!;
     nodeClaims.onChange(({ before: was, after }) => {
       if (!was || !after || isDeleting(was) || !isDeleting(after)) return;
       const pool = after.spec.nodeClassRef.name;
-      const ready = ofPool(`${pool}2`).filter((each) => isTrue(each, "Initialized"));
-      const draining = ofPool(pool).filter((each) => isDeleting(each) && !isTrue(each, "InstanceTerminating"));
+      const ready = ofPool(`${pool}2`).filter((each) => isConditionTrue(each, "Initialized"));
+      const draining = ofPool(pool).filter((each) => isDeleting(each) && !isConditionTrue(each, "InstanceTerminating"));
       (drains[pool] ??= []).push([draining.length, ready.length]);
     });
     void nodeClaims.run(lab.closed);
@@ -176,16 +176,16 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
     );
     await tenant.client.patch(NodePools, { name: "web" }, { spec: { disruption: { budgets: [{ nodes: "0" }] } } });
     const pools = { ...deleted, ...renamed, restoring: plain, down: { ...down, nodeLabels: { new: "label" } } };
-    await stage.startShim(poolsConfig(pools, { drain }));
+    await env.startShim(poolsConfig(pools, { drain }));
   }
   const restarted = () => (restart ??= restartOnce());
 
   async function expectRenamed(check: typeof expect, pool: string, replicas: number) {
     await restarted();
     await check.poll(() => tenant.client.get(MachineClasses, { name: pool }), SLOWLY).toBeUndefined();
-    await check.poll(() => stage.running(pool)).toEqual(Array(replicas).fill(check.stringContaining(`${pool}2-`)));
-    check([await stage.claims(pool), await tenant.client.get(NodePools, { name: pool })]).toEqual([[], undefined]);
-    check(stage.asked(pool)).toHaveLength(replicas);
+    await check.poll(() => env.running(pool)).toEqual(Array(replicas).fill(check.stringContaining(`${pool}2-`)));
+    check([await env.claims(pool), await tenant.client.get(NodePools, { name: pool })]).toEqual([[], undefined]);
+    check(env.listRequestedClaims(pool)).toHaveLength(replicas);
   }
 
   it("a machine whose NodeClaim is gone runs until its node is drained", async ({ expect }) => {
@@ -224,46 +224,46 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   }) => {
     await restarted();
     await expect
-      .poll(async () => conditionOf({ status: await stage.classStatus("down") }, "Replaceable"))
+      .poll(async () => findCondition({ status: await env.classStatus("down") }, "Replaceable"))
       .toMatchObject({ status: "False", message: expect.stringContaining("ProviderNotResponding") });
     await expect
-      .poll(async () => (await stage.events("down", "DisruptionBlocked")).join(), SLOWLY)
+      .poll(async () => (await env.events("down", "DisruptionBlocked")).join(), SLOWLY)
       .toContain("default/down-");
-    expect([drains.down, drains.last, await stage.running("down")]).toEqual([undefined, undefined, [lost.down]]);
+    expect([drains.down, drains.last, await env.running("down")]).toEqual([undefined, undefined, [lost.down]]);
 
     await host.client.patch(NodeProviders, { name: "down" }, { status: { servedBy: null } }, { subresource: "status" });
-    await expect.poll(() => stage.running("down"), SLOWLY).toEqual([expect.not.stringContaining(lost.down!)]);
+    await expect.poll(() => env.running("down"), SLOWLY).toEqual([expect.not.stringContaining(lost.down!)]);
     await expectRenamed(expect, "last", 1);
   });
 });
 
 it("a working node stays while its claim may yet be restored", async () => {
-  const [nodeClaim] = await nodeClaimsOf(stage, "restoring");
-  expect([await stage.running("restoring"), stage.asked("restoring").length]).toEqual([
+  const [nodeClaim] = await listNodeClaims(env, "restoring");
+  expect([await env.running("restoring"), env.listRequestedClaims("restoring").length]).toEqual([
     [nodeClaim?.status?.nodeName],
     1,
   ]);
-  await stage.deploy("restoring", { replicas: 0 });
+  await env.deploy("restoring", { replicas: 0 });
   await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
-  await expect.poll(() => stage.nodes("restoring")).toEqual([]);
+  await expect.poll(() => env.nodes("restoring")).toEqual([]);
 });
 
 it("a removed pool keeps to a scheduled budget, and keeps its nodes when it is put back", async () => {
-  const drift = async () => (await nodeClaimsOf(stage, "undone")).map((each) => isTrue(each, "Drifted"));
-  expect([await drift(), (await stage.classStatus("undone"))?.reason]).toEqual([[true], "Draining"]);
-  await stage.startShim(poolsConfig({ ...deleted, ...renamed, down, undone }, { drain }));
+  const drift = async () => (await listNodeClaims(env, "undone")).map((each) => isConditionTrue(each, "Drifted"));
+  expect([await drift(), (await env.classStatus("undone"))?.reason]).toEqual([[true], "Draining"]);
+  await env.startShim(poolsConfig({ ...deleted, ...renamed, down, undone }, { drain }));
   await expect.poll(async () => (await tenant.client.get(NodePools, { name: "undone" }))?.spec.replicas).toBe(1);
   await expect.poll(drift).toEqual([false]);
-  expect(namesOf(await stage.nodes("undone"))).toEqual(namesOf(stage.asked("undone")));
+  expect(getNames(await env.nodes("undone"))).toEqual(getNames(env.listRequestedClaims("undone")));
 });
 
 it("with no pool left, every node goes within its pool's budgets, also one that the tenant holds", async () => {
   let mostAtOnce = 0;
   await protect("web");
-  await stage.startShim({ drain: { removedPoolTimeout: "4s" }, privateNodes: { autoNodes: [] } });
+  await env.startShim({ drain: { removedPoolTimeout: "4s" }, privateNodes: { autoNodes: [] } });
   const left = async () => {
-    mostAtOnce = Math.max(mostAtOnce, (await stage.claims("web2")).filter(isDeleting).length);
-    return namesOf(await host.client.list(MachineClaims));
+    mostAtOnce = Math.max(mostAtOnce, (await env.claims("web2")).filter(isDeleting).length);
+    return getNames(await host.client.list(MachineClaims));
   };
   await expect.poll(left).toEqual([]);
   expect([mostAtOnce, cloud.machines.size]).toEqual([1, 0]);

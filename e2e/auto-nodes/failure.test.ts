@@ -1,29 +1,38 @@
-import { AutoNodesStage, SMALL, until } from "@nodeyard/lab";
+import { AutoNodesEnvironment, SMALL, until } from "@nodeyard/lab";
 import {
-  conditionOf,
   ConfigMaps,
+  findCondition,
+  formatTimestamp,
   MachineClaims,
   namespaced,
   NodeClaims,
   NodeProviders,
+  readSecretText,
   Secrets,
-  secretText,
-  timestamp,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { allEvents, GPU, gpu, namesOf, nodeClaimsOf, poolsConfig, small, typeOf } from "../support/auto-nodes.ts";
+import {
+  getInstanceType,
+  getNames,
+  GPU,
+  gpu,
+  listNodeClaims,
+  poolsConfig,
+  readAllEvents,
+  small,
+} from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
-const stage = await AutoNodesStage.start(lab);
-const { host, tenant, cloud } = stage;
+const env = await AutoNodesEnvironment.start(lab);
+const { host, tenant, cloud } = env;
 const pair = [{ name: "cheap", resources: SMALL, cost: 1 }, small];
 await Promise.all([
-  ...["refused", "dies", "mute"].map((name) => stage.offer(name, pair)),
-  ...["first", "second", "slow", "lost", "quota"].map((name) => stage.offer(name, [small])),
-  stage.offer("zonal", [{ ...small, properties: { zone: "a,b" } }]),
-  stage.offer("bare", [gpu]),
-  stage.offer("driverless", [{ ...gpu, name: "cheap", cost: 1 }, gpu]),
+  ...["refused", "dies", "mute"].map((name) => env.offer(name, pair)),
+  ...["first", "second", "slow", "lost", "quota"].map((name) => env.offer(name, [small])),
+  env.offer("zonal", [{ ...small, properties: { zone: "a,b" } }]),
+  env.offer("bare", [gpu]),
+  env.offer("driverless", [{ ...gpu, name: "cheap", cost: 1 }, gpu]),
 ]);
 // No install serves this one, so nothing ever answers its claims.
 const silent = await host.client.create(NodeProviders, {
@@ -56,117 +65,113 @@ const config = poolsConfig({
   lost: {},
   quota: {},
 });
-await stage.startShim(config);
+await env.startShim(config);
 
-const typesAsked = (pool: string) => stage.asked(pool).map(({ spec }) => spec.typeRef);
+const typesAsked = (pool: string) => env.listRequestedClaims(pool).map(({ spec }) => spec.typeRef);
 const machineOf = (pool: string) =>
   until(
     "a machine",
     async () =>
-      (await nodeClaimsOf(stage, pool))[0]?.status?.providerID &&
+      (await listNodeClaims(env, pool))[0]?.status?.providerID &&
       [...cloud.machines.values()].find(({ claim }) => claim.spec.pool === pool),
   );
 
 describe.concurrent("a machine that", () => {
   it("is refused gives way to the next type within the same NodeClaim, and its type rests", async ({ expect }) => {
-    await stage.deploy("refused");
-    await expect.poll(() => stage.running("refused")).toHaveLength(1);
-    await stage.deploy("refused", { replicas: 2 });
-    await expect.poll(() => stage.running("refused")).toHaveLength(2);
+    await env.deploy("refused");
+    await expect.poll(() => env.running("refused")).toHaveLength(1);
+    await env.deploy("refused", { replicas: 2 });
+    await expect.poll(() => env.running("refused")).toHaveLength(2);
     expect(typesAsked("refused")).toEqual(["cheap", "small", "small"]);
-    expect(await stage.events("refused", "MachineRefused")).toEqual([
+    expect(await env.events("refused", "MachineRefused")).toEqual([
       "The provider refused a machine of type cheap (OutOfStock).",
     ]);
-    expect(await stage.events("refused", "InsufficientCapacityError")).toEqual([]);
-    await expect.poll(() => stage.claims("refused")).toHaveLength(2);
+    expect(await env.events("refused", "InsufficientCapacityError")).toEqual([]);
+    await expect.poll(() => env.claims("refused")).toHaveLength(2);
   });
 
   it("is refused in one zone is had in another", async ({ expect }) => {
-    await stage.deploy("zonal");
-    await expect.poll(() => stage.nodes("zonal")).toMatchObject([{ metadata: { labels: { zone: "b" } } }]);
+    await env.deploy("zonal");
+    await expect.poll(() => env.nodes("zonal")).toMatchObject([{ metadata: { labels: { zone: "b" } } }]);
   });
 
   it("no type of its pool can give comes from the next pool", async ({ expect }) => {
-    await expect.poll(() => stage.classStatus("first")).toMatchObject({ phase: "Available" });
-    await stage.deploy("either", { nodeSelector: { job: "either" } });
-    await expect.poll(() => stage.running("either")).toHaveLength(1);
+    await expect.poll(() => env.classStatus("first")).toMatchObject({ phase: "Available" });
+    await env.deploy("either", { nodeSelector: { job: "either" } });
+    await expect.poll(() => env.running("either")).toHaveLength(1);
     expect([typesAsked("first"), typesAsked("second")]).toEqual([["small"], ["small"]]);
   });
 
   it("fails while it starts is replaced by another type, also in a pool at its limit", async ({ expect }) => {
-    await stage.deploy("dies");
+    await env.deploy("dies");
     cloud.fail((await machineOf("dies")).claim.metadata.name, "SubnetFull");
-    await expect.poll(async () => (await stage.nodes("dies")).map(typeOf)).toEqual(["small"]);
-    expect(await stage.events("dies", "MachineFailed")).toEqual([
+    await expect.poll(async () => (await env.nodes("dies")).map(getInstanceType)).toEqual(["small"]);
+    expect(await env.events("dies", "MachineFailed")).toEqual([
       "The machine of type cheap failed (SubnetFull). Karpenter will claim another.",
     ]);
   });
 
   it("never joins is removed after joinTimeout, with its token", async ({ expect }) => {
-    await stage.deploy("mute");
+    await env.deploy("mute");
     const { name } = (await machineOf("mute")).claim.metadata;
     const tokens = () => tenant.client.list(Secrets, { labelSelector: `nodeyard.dev/claim=${name}` });
     expect(await tokens()).toHaveLength(1);
-    await expect.poll(() => stage.running("mute")).toHaveLength(1);
+    await expect.poll(() => env.running("mute")).toHaveLength(1);
     await expect.poll(tokens).toEqual([]);
     expect([typesAsked("mute"), cloud.machines.has(name)]).toEqual([["cheap", "small"], false]);
-    expect(await stage.events("mute", "JoinTimeout")).toEqual([
-      expect.stringContaining("cheap did not join within 15s"),
-    ]);
+    expect(await env.events("mute", "JoinTimeout")).toEqual([expect.stringContaining("cheap did not join within 15s")]);
   });
 
   it("never shows its GPU is removed after initTimeout", async ({ expect }) => {
-    await stage.deploy("driverless", { requests: { [GPU]: 1 } });
-    await expect.poll(() => stage.running("driverless")).toHaveLength(1);
-    await expect.poll(async () => (await stage.nodes("driverless")).map(typeOf)).toEqual(["gpu"]);
-    expect(await stage.events("driverless", "InitTimeout")).toEqual([
+    await env.deploy("driverless", { requests: { [GPU]: 1 } });
+    await expect.poll(() => env.running("driverless")).toHaveLength(1);
+    await expect.poll(async () => (await env.nodes("driverless")).map(getInstanceType)).toEqual(["gpu"]);
+    expect(await env.events("driverless", "InitTimeout")).toEqual([
       expect.stringContaining("has not advertised nvidia.com/gpu within 10s. It lacks the driver or the device plugin"),
     ]);
   });
 
   it("never shows a GPU that no pod has asked for is reported, and stays", async ({ expect }) => {
-    await expect
-      .poll(() => stage.events("bare", "DeviceMissing"))
-      .toEqual([expect.stringContaining("lacks the driver")]);
-    expect([typesAsked("bare"), (await stage.nodes("bare")).length]).toEqual([["gpu"], 1]);
+    await expect.poll(() => env.events("bare", "DeviceMissing")).toEqual([expect.stringContaining("lacks the driver")]);
+    expect([typesAsked("bare"), (await env.nodes("bare")).length]).toEqual([["gpu"], 1]);
   });
 
   it("is slow outlasts Karpenter's own 15 minutes under a longer joinTimeout", async ({ expect }) => {
-    await stage.deploy("slow");
+    await env.deploy("slow");
     const { name } = (await machineOf("slow")).claim.metadata;
     const [stored] = await tenant.client.list(Secrets, { labelSelector: `nodeyard.dev/claim=${name}` });
-    expect((Date.parse(secretText(stored!, "expiration")!) - Date.now()) / 60_000).toBeCloseTo(64.5, -0.5);
+    expect((Date.parse(readSecretText(stored!, "expiration")!) - Date.now()) / 60_000).toBeCloseTo(64.5, -0.5);
     const karpentersDeadline = Date.now() + 8000;
-    const lastTransitionTime = timestamp(new Date(karpentersDeadline - 15 * 60_000));
+    const lastTransitionTime = formatTimestamp(new Date(karpentersDeadline - 15 * 60_000));
     await until("an aged claim", async () => {
-      const [claim] = await nodeClaimsOf(stage, "slow");
-      Object.assign(conditionOf(claim!, "Registered")!, { lastTransitionTime });
+      const [claim] = await listNodeClaims(env, "slow");
+      Object.assign(findCondition(claim!, "Registered")!, { lastTransitionTime });
       return tenant.client.update(NodeClaims, claim!, { subresource: "status" });
     });
     await until("Karpenter's deadline to be well past", () => Date.now() > karpentersDeadline + 4000);
     await cloud.switchOn(name);
-    await expect.poll(() => stage.running("slow")).toEqual([name]);
+    await expect.poll(() => env.running("slow")).toEqual([name]);
     const [token] = /(?<=token: "?)\w{6}\.\w{16}/.exec(cloud.machines.get(name)!.join.userdata)!;
-    expect(stage.shim!.log() + (await allEvents(stage))).not.toContain(token.split(".")[1]);
+    expect(env.shim!.log() + (await readAllEvents(env))).not.toContain(token.split(".")[1]);
   });
 
   it("gets no answer from its provider holds up nothing", async ({ expect }) => {
-    await stage.deploy("silent");
+    await env.deploy("silent");
     await expect
-      .poll(() => nodeClaimsOf(stage, "silent"))
+      .poll(() => listNodeClaims(env, "silent"))
       .toMatchObject([{ status: { providerID: expect.stringMatching(/^nodeyard:/) } }]);
-    expect((await stage.claims("silent"))[0]?.status).toBeUndefined();
+    expect((await env.claims("silent"))[0]?.status).toBeUndefined();
   });
 
   it("loses its claim and finalizer is destroyed, and its node goes", async ({ expect }) => {
-    await stage.deploy("lost");
-    await expect.poll(() => stage.running("lost")).toHaveLength(1);
-    const [{ metadata }] = (await stage.claims("lost")) as unknown as [{ metadata: { name: string } }];
+    await env.deploy("lost");
+    await expect.poll(() => env.running("lost")).toHaveLength(1);
+    const [{ metadata }] = (await env.claims("lost")) as unknown as [{ metadata: { name: string } }];
     await host.client.patch(MachineClaims, metadata, { metadata: { finalizers: null } });
     await host.client.delete(MachineClaims, metadata);
     await expect.poll(() => cloud.machines.has(metadata.name)).toBe(false);
     await expect
-      .poll(async () => namesOf(await stage.nodes("lost")))
+      .poll(async () => getNames(await env.nodes("lost")))
       .toEqual([expect.not.stringContaining(metadata.name)]);
   });
 });
@@ -176,12 +181,12 @@ describe("the shim", () => {
     const ResourceQuotas = namespaced("v1", "ResourceQuota");
     const metadata = { namespace: "team", name: "machines" };
     await host.client.create(ResourceQuotas, { metadata, spec: { hard: { "count/machineclaims.nodeyard.dev": "0" } } });
-    await stage.deploy("quota");
+    await env.deploy("quota");
     await expect
-      .poll(async () => (await stage.events("quota", "InsufficientCapacityError")).join())
+      .poll(async () => (await env.events("quota", "InsufficientCapacityError")).join())
       .toContain("small: QuotaExceeded");
     const ledger = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-ledger" });
-    const names = [...Object.keys(ledger!.data!), ...namesOf(await host.client.list(Secrets))];
+    const names = [...Object.keys(ledger!.data!), ...getNames(await host.client.list(Secrets))];
     expect(names.filter((name) => name.startsWith("quota-"))).toEqual([]);
   });
 
@@ -189,11 +194,11 @@ describe("the shim", () => {
     const ref = { namespace: "team", name: "karpenter-shim-team-ledger" };
     await host.client.delete(ConfigMaps, ref);
     const entries = async () => Object.keys((await host.client.get(ConfigMaps, ref))?.data ?? {}).sort();
-    await expect.poll(entries).toEqual(namesOf(await host.client.list(MachineClaims)));
+    await expect.poll(entries).toEqual(getNames(await host.client.list(MachineClaims)));
   });
 
   it("has told the tenant nothing of where machines are", async () => {
-    expect(stage.shim!.log()).toContain("secret-rack-7");
-    expect(await allEvents(stage)).not.toContain("secret-rack-7");
+    expect(env.shim!.log()).toContain("secret-rack-7");
+    expect(await readAllEvents(env)).not.toContain("secret-rack-7");
   });
 });

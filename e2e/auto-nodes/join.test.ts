@@ -1,15 +1,24 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ARCH, AutoNodesStage, BUSYBOX_IMAGE, KUBERNETES, type RealMachine, run, SMALL, until } from "@nodeyard/lab";
+import {
+  ARCH,
+  AutoNodesEnvironment,
+  BUSYBOX_IMAGE,
+  KUBERNETES,
+  type RealMachine,
+  run,
+  SMALL,
+  until,
+} from "@nodeyard/lab";
 import { ConfigMaps, Secrets } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { nodeClaimsOf, poolsConfig, small } from "../support/auto-nodes.ts";
+import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { best, needRealMachines } from "../support/tier.ts";
 
 const lab = await labForFile(best.tier);
-const stage = await AutoNodesStage.start(lab);
-const { cloud, tenant } = stage;
+const env = await AutoNodesEnvironment.start(lab);
+const { cloud, tenant } = env;
 const mirror = best.tier === "real" ? await lab.addMirror() : undefined;
 const versions = { containerd: "1.6.20", runc: "1.1.5", cniPlugins: "1.1.1" };
 await mirror?.publishNodePrograms(versions);
@@ -54,7 +63,7 @@ function filesWithToken(guest: RealMachine) {
 
 describe("kubeadm on real machines", () => {
   it("joins a stock image from the mirror, and a prepared one with no download", { timeout: 240_000 }, async () => {
-    await stage.offer("images", [{ ...small, overhead: { kubeReserved: { cpu: "250m" } } }]);
+    await env.offer("images", [{ ...small, overhead: { kubeReserved: { cpu: "250m" } } }]);
     cloud.conducts.set("images", ({ spec }) => ({ isStock: spec.pool === "stock" }));
     const cloudInit = {
       write_files: [{ path: "/root/mine", content: "no" }],
@@ -76,10 +85,10 @@ describe("kubeadm on real machines", () => {
       containerd: { pauseImage: BUSYBOX_IMAGE, registry },
     };
     const kubelet = { config: { maxPods: 42, systemReserved: { memory: "64Mi" } } };
-    await stage.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode, kubelet } });
-    await Promise.all([stage.deploy("stock"), stage.deploy("prepared")]);
+    await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode, kubelet } });
+    await Promise.all([env.deploy("stock"), env.deploy("prepared")]);
     for (const pool of ["stock", "prepared"])
-      await expect.poll(() => stage.running(pool), { timeout: 150_000 }).toHaveLength(1);
+      await expect.poll(() => env.running(pool), { timeout: 150_000 }).toHaveLength(1);
 
     const [stock, prepared] = [await guestOf("stock"), await guestOf("prepared")];
     await expect.poll(() => text(stock, "/root/steps")).toContain("post-join");
@@ -105,7 +114,7 @@ describe("kubeadm on real machines", () => {
     );
 
     // The kubelet keeps back what Karpenter was told, less the kernel's share, which a lab machine does not lose.
-    const [node] = await stage.nodes("stock");
+    const [node] = await env.nodes("stock");
     expect(node).toMatchObject({
       metadata: { labels: nodeLabels },
       status: {
@@ -113,7 +122,7 @@ describe("kubeadm on real machines", () => {
         allocatable: { cpu: "1750m", memory: "1884Mi", pods: "42" },
       },
     });
-    expect((await nodeClaimsOf(stage, "stock"))[0]).toMatchObject({
+    expect((await listNodeClaims(env, "stock"))[0]).toMatchObject({
       status: { allocatable: { cpu: "1750m", pods: "42" } },
     });
     const { userdata, script } = cloud.machines.get(stock.name)!.join;
@@ -152,10 +161,10 @@ exec /usr/local/bin/kubeadm "$@"`;
       preJoinCommands: ["echo pre-join >>/root/steps"],
       postJoinCommands: [hangOnce("post-join"), "echo post-join >>/root/steps"],
     };
-    await stage.offer("reboots", [small]);
+    await env.offer("reboots", [small]);
     const config = poolsConfig({ reboots: {} }, { join: { cloudInit } });
-    await stage.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
-    await stage.deploy("reboots");
+    await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
+    await env.deploy("reboots");
     const guest = await guestOf("reboots");
     for (const step of ["runcmd", "kubeadm", "post-join"]) {
       await until(step, () => guest.exec("ls", `/root/${step}`), { timeoutMs: 90_000 });
@@ -163,7 +172,7 @@ exec /usr/local/bin/kubeadm "$@"`;
       await guest.exec("sh", "-c", REBOOT);
     }
     await expect.poll(() => filesWithToken(guest), { timeout: 90_000 }).toBe("");
-    await expect.poll(() => stage.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
+    await expect.poll(() => env.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
     expect(await text(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
     expect(await text(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
     expect(await text(guest, "/var/lib/kubelet/config.json")).toBe("{}");
@@ -174,11 +183,11 @@ exec /usr/local/bin/kubeadm "$@"`;
 
 /** Has a stock machine claimed that ignores its cloud-init data, and returns a way to run its script there. */
 async function machineForScript(pool: string, rest: object, joinNode = {}) {
-  await stage.offer(pool, [{ name: "small", resources: SMALL }]);
+  await env.offer(pool, [{ name: "small", resources: SMALL }]);
   cloud.conducts.set(pool, () => ({ isStock: true, userdata: "#cloud-config\n{}" }));
   const config = poolsConfig({ [pool]: {} }, rest);
-  await stage.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
-  await stage.deploy(pool);
+  await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
+  await env.deploy(pool);
   const guest = await guestOf(pool);
   await until("the boot", () => guest.exec("test", "-e", "/var/lib/cloud/instance/boot-finished").then(() => true));
   const { script } = cloud.machines.get(guest.name)!.join;
@@ -200,7 +209,7 @@ describe("the plain script", () => {
     await expect(runScript()).rejects.toThrow("a command of yours failed with status 7");
     await runScript();
     await runScript();
-    await expect.poll(() => stage.running("script")).toEqual([guest.name]);
+    await expect.poll(() => env.running("script")).toEqual([guest.name]);
     expect([mirror!.requestsOf(guest.address).length, (await text(guest, "/root/steps")).match(/post-join/g)]).toEqual([
       10,
       ["post-join"],

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
-import { AutoNodesStage } from "@nodeyard/lab";
-import { ClusterRoleBindings, ConfigMaps, Secrets, secretText } from "@nodeyard/types";
+import { AutoNodesEnvironment } from "@nodeyard/lab";
+import { ClusterRoleBindings, ConfigMaps, readSecretText, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
-const stage = await AutoNodesStage.start(lab);
-const { tenant, cloud } = stage;
-await stage.offer("workers", [small]);
+const env = await AutoNodesEnvironment.start(lab);
+const { tenant, cloud } = env;
+await env.offer("workers", [small]);
 cloud.conducts.set("workers", () => ({ staysOff: true }));
-const message = async () => (await stage.classStatus("workers"))?.message;
+const message = async () => (await env.classStatus("workers"))?.message;
 
 it("claims no machine while the tenant lacks what kubeadm needs, and says what", async () => {
   const [config, binding] = [
@@ -22,26 +22,26 @@ it("claims no machine while the tenant lacks what kubeadm needs, and says what",
     tenant.client.get(ClusterRoleBindings, binding),
   ]);
   await Promise.all([tenant.client.delete(ConfigMaps, config), tenant.client.delete(ClusterRoleBindings, binding)]);
-  await stage.deploy("workers");
-  await stage.startShim(poolsConfig({ workers: {} }));
+  await env.deploy("workers");
+  await env.startShim(poolsConfig({ workers: {} }));
   await expect.poll(message).toContain("kube-system/kubelet-config does not exist");
   await tenant.client.create(ConfigMaps, { ...storedConfig, metadata: config });
   await expect.poll(message).toContain("tokens may not request certificates");
-  expect(stage.asked("workers")).toEqual([]);
+  expect(env.listRequestedClaims("workers")).toEqual([]);
   await tenant.client.create(ClusterRoleBindings, { ...storedBinding, metadata: binding });
-  await expect.poll(() => stage.asked("workers")).toHaveLength(1);
+  await expect.poll(() => env.listRequestedClaims("workers")).toHaveLength(1);
 });
 
 it("gives a k3s agent a token of its group, with the hash of the tenant's CA", async () => {
-  await stage.startShim(poolsConfig({ workers: {} }, { join: { method: "k3s" } }));
+  await env.startShim(poolsConfig({ workers: {} }, { join: { method: "k3s" } }));
   await expect.poll(message).toContain("join.method is k3s. Set that to kubeadm");
-  await stage.startShim(poolsConfig({ workers: {} }, { join: { method: "k3s", endpoint: "k3s.example:6443" } }));
-  await stage.deploy("workers", { replicas: 2 });
+  await env.startShim(poolsConfig({ workers: {} }, { join: { method: "k3s", endpoint: "k3s.example:6443" } }));
+  await env.deploy("workers", { replicas: 2 });
   await expect.poll(() => cloud.machines.size).toBe(2);
   const [, hash, id] = /K10(\w+)::(\w{6})\./.exec([...cloud.machines.values()][1]!.join.userdata)!;
   expect(hash).toBe(createHash("sha256").update(tenant.authority.cert).digest("hex"));
   const token = await tenant.client.get(Secrets, { namespace: "kube-system", name: `bootstrap-token-${id}` });
-  expect(secretText(token!, "auth-extra-groups")).toBe("system:bootstrappers:k3s:default-node-token");
+  expect(readSecretText(token!, "auth-extra-groups")).toBe("system:bootstrappers:k3s:default-node-token");
 });
 
 it.each([
@@ -50,7 +50,7 @@ it.each([
 ])("finds out that a tenant %s", async (cause, options) => {
   const other = await lab.addCluster(cause.split(" ")[0]!, options);
   const shim = await lab.startService("karpenter-shim", {
-    kubeconfig: stage.host.kubeconfig,
+    kubeconfig: env.host.kubeconfig,
     tenantKubeconfig: other.kubeconfig,
     flags: ["--no-leader-elect"],
     config: poolsConfig({ workers: {} }),

@@ -1,32 +1,32 @@
 // A launch that the host refuses or cuts off, and a ledger that is refused or restored.
-import { AutoNodesStage, SMALL } from "@nodeyard/lab";
+import { AutoNodesEnvironment, SMALL } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, MachineClaims, NodeClaims, NodeProviders, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { configSchema } from "../../packages/karpenter-shim/src/config/schema.ts";
 import { openLedger } from "../../packages/karpenter-shim/src/machines/ledger-repair.ts";
 import { settingsOf } from "../../packages/karpenter-shim/src/settings.ts";
 import { refuseWrites } from "../support/admission-policy.ts";
-import { allEvents, namesOf, poolsConfig, small } from "../support/auto-nodes.ts";
+import { getNames, poolsConfig, readAllEvents, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
-const stage = await AutoNodesStage.start(lab);
-const { host, tenant, cloud } = stage;
+const env = await AutoNodesEnvironment.start(lab);
+const { host, tenant, cloud } = env;
 const ref = { namespace: "team", name: "karpenter-shim-team-ledger" };
 const types = ["first", "second", "third"].map((name, cost) => ({ name, cost: cost + 1, resources: SMALL }));
-await Promise.all([stage.offer("plain", [small]), stage.offer("retried", types)]);
+await Promise.all([env.offer("plain", [small]), env.offer("retried", types)]);
 const ssh = { privateKeySecretRef: { name: "login" }, nodeTypes: [{ ...small, hosts: [] }] };
 const rack = await host.client.create(NodeProviders, { metadata: { name: "rack" }, spec: { ssh } });
 await host.client.update(NodeProviders, { ...rack, status: { nodeTypes: [small] } }, { subresource: "status" });
 const plain = { provider: "plain" };
 const pools = { refused: plain, limited: { ...plain, limits: { nodes: 1 } }, retried: {}, rack: {} };
-await stage.startShim(poolsConfig(pools, { join: { cloudInit: { packages: ["nfs-common"] } } }));
+await env.startShim(poolsConfig(pools, { join: { cloudInit: { packages: ["nfs-common"] } } }));
 
 const entries = async () => Object.keys((await host.client.get(ConfigMaps, ref))?.data ?? {}).sort();
 
 it("refuses a pool that is joined over SSH while join.cloudInit is set", async () => {
   await expect
-    .poll(() => stage.classStatus("rack"))
+    .poll(() => env.classStatus("rack"))
     .toMatchObject({
       phase: "Failed",
       reason: "CloudInitUnsupported",
@@ -36,15 +36,13 @@ it("refuses a pool that is joined over SSH while join.cloudInit is set", async (
 
 it("names a refused ledger in the pool's status and an event, and recovers by itself", async () => {
   const allow = await refuseWrites(host.client, ConfigMaps, `object.metadata.name == '${ref.name}'`, { metadata: ref });
-  await stage.deploy("refused");
-  await expect.poll(() => stage.classStatus("refused")).toMatchObject({ phase: "Failed", reason: "LedgerRefused" });
-  await expect
-    .poll(async () => (await stage.events("refused", "LedgerRefused")).join())
-    .toContain("admission policies");
-  expect(await allEvents(stage)).not.toMatch(/team-ledger|host-policy|not on this host/);
-  expect(stage.shim!.log()).toContain("not on this host");
+  await env.deploy("refused");
+  await expect.poll(() => env.classStatus("refused")).toMatchObject({ phase: "Failed", reason: "LedgerRefused" });
+  await expect.poll(async () => (await env.events("refused", "LedgerRefused")).join()).toContain("admission policies");
+  expect(await readAllEvents(env)).not.toMatch(/team-ledger|host-policy|not on this host/);
+  expect(env.shim!.log()).toContain("not on this host");
   await allow();
-  await expect.poll(() => stage.running("refused")).toHaveLength(1);
+  await expect.poll(() => env.running("refused")).toHaveLength(1);
 });
 
 it("gives the next type its turn when Create is retried after a refusal", async () => {
@@ -64,20 +62,20 @@ it("gives the next type its turn when Create is retried after a refusal", async 
   };
   const { metadata } = await host.client.create(Webhooks, { metadata: { name: "broken" }, webhooks: [webhook] });
   await expect.poll(() => host.client.create(MachineClaims, example, { dryRun: true }).catch(String)).toMatch(/500/);
-  await stage.deploy("retried");
-  await expect.poll(() => stage.shim!.log()).toContain("broken.example.org");
+  await env.deploy("retried");
+  await expect.poll(() => env.shim!.log()).toContain("broken.example.org");
   await host.client.delete(Webhooks, metadata);
-  await expect.poll(() => stage.running("retried")).toHaveLength(1);
-  expect(stage.asked("retried").map((claim) => claim.spec.typeRef)).toEqual(["first", "second"]);
-  await expect.poll(() => stage.claims("retried")).toHaveLength(1);
+  await expect.poll(() => env.running("retried")).toHaveLength(1);
+  expect(env.listRequestedClaims("retried").map((claim) => claim.spec.typeRef)).toEqual(["first", "second"]);
+  await expect.poll(() => env.claims("retried")).toHaveLength(1);
 });
 
 it("puts entries back into a restored ledger at once, and gives a token and a Secret their owners", async () => {
   const { data } = (await host.client.get(ConfigMaps, ref))!;
   cloud.conducts.set("plain", () => ({ staysOff: true }));
-  await stage.deploy("limited");
-  await expect.poll(() => stage.asked("limited")).toHaveLength(1);
-  const { name, uid } = stage.asked("limited")[0]!.metadata;
+  await env.deploy("limited");
+  await expect.poll(() => env.listRequestedClaims("limited")).toHaveLength(1);
+  const { name, uid } = env.listRequestedClaims("limited")[0]!.metadata;
   await expect
     .poll(() => host.client.get(Secrets, { namespace: "team", name }))
     .toMatchObject({ metadata: { ownerReferences: [{ uid }] } });
@@ -86,11 +84,11 @@ it("puts entries back into a restored ledger at once, and gives a token and a Se
   ]);
 
   await host.client.update(ConfigMaps, { metadata: ref, data });
-  await expect.poll(entries, { timeout: 15_000 }).toEqual(namesOf(await host.client.list(MachineClaims)));
+  await expect.poll(entries, { timeout: 15_000 }).toEqual(getNames(await host.client.list(MachineClaims)));
 });
 
 it("holds a pool's limit in the very first reservation after the ledger was deleted", async () => {
-  await stage.shim!.stop();
+  await env.shim!.stop();
   await host.client.delete(ConfigMaps, ref);
   const ledger = openLedger(host.client, settingsOf(configSchema.parse({}), "team"));
   expect(await ledger.reserve("one-more", { account: "limited", resources: { nodes: 1 } }, { nodes: 1 })).toBe("nodes");

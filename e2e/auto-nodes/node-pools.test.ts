@@ -1,20 +1,20 @@
 // What Karpenter is told of a pool, and what it makes of that.
 import { configSchema } from "@nodeyard/karpenter-shim/config";
-import { AutoNodesStage } from "@nodeyard/lab";
-import { ConfigMaps, Events, isTrue, type KubeObject, type Node, NodePools, Nodes } from "@nodeyard/types";
+import { AutoNodesEnvironment } from "@nodeyard/lab";
+import { ConfigMaps, Events, isConditionTrue, type KubeObject, type Node, NodePools, Nodes } from "@nodeyard/types";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { namesOf, nodeClaimsMade, nodeClaimsOf, poolsConfig, small } from "../support/auto-nodes.ts";
+import { countCreatedNodeClaims, getNames, listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { writtenPool } from "../support/written-pool.ts";
 
-const stage = await AutoNodesStage.start(await labForFile());
-const { tenant } = stage;
+const env = await AutoNodesEnvironment.start(await labForFile());
+const { tenant } = env;
 const PROVIDER = "vcluster.loft.sh/node-provider";
 const plain = { provider: "plain" };
 const base = { ...plain, quantity: 1 };
-await stage.offer("plain", [small]);
-await stage.startShim(poolsConfig({ grows: plain, edited: plain, base }));
+await env.offer("plain", [small]);
+await env.startShim(poolsConfig({ grows: plain, edited: plain, base }));
 
 describe("with taints in the join", () => {
   const cilium = { key: "node.cilium.io/agent-not-ready", value: "true", effect: "NoExecute" };
@@ -29,15 +29,15 @@ describe("with taints in the join", () => {
       .join();
 
   it("running nodes stay, and one that does not name its provider gets that label", async () => {
-    await Promise.all([stage.deploy("grows"), stage.deploy("edited")]);
+    await Promise.all([env.deploy("grows"), env.deploy("edited")]);
     for (const name of ["grows", "edited", "base"]) {
       await expect
-        .poll(async () => (await nodeClaimsOf(stage, name)).map((claim) => isTrue(claim, "Initialized")))
+        .poll(async () => (await listNodeClaims(env, name)).map((claim) => isConditionTrue(claim, "Initialized")))
         .toEqual([true]);
     }
     const before = { grows: await poolHash("grows"), base: await poolHash("base") };
-    const [{ metadata }] = (await stage.nodes("grows")) as [Node];
-    await stage.shim!.stop();
+    const [{ metadata }] = (await env.nodes("grows")) as [Node];
+    await env.shim!.stop();
     await tenant.client.patch(Nodes, metadata, { metadata: { labels: { [PROVIDER]: null } } });
     const pools = {
       base,
@@ -51,12 +51,15 @@ describe("with taints in the join", () => {
       warm: { ...plain, startupTaints: [warming] },
       stuck: { ...plain, initTimeout: "2s" },
     };
-    await stage.startShim(poolsConfig(pools, {}, { joinNode: { nodeRegistration: { taints: [cilium, dedicated] } } }));
+    await env.startShim(poolsConfig(pools, {}, { joinNode: { nodeRegistration: { taints: [cilium, dedicated] } } }));
 
-    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "edited"))[0]!, "Drifted")).toBe(true);
+    await expect.poll(async () => isConditionTrue((await listNodeClaims(env, "edited"))[0]!, "Drifted")).toBe(true);
     for (const name of ["grows", "base"] as const) {
       await expect.poll(() => poolHash(name)).not.toBe(before[name]);
-      const states = (await nodeClaimsOf(stage, name)).map((claim) => [hashOf(claim), isTrue(claim, "Drifted")]);
+      const states = (await listNodeClaims(env, name)).map((claim) => [
+        hashOf(claim),
+        isConditionTrue(claim, "Drifted"),
+      ]);
       expect(states).toEqual([[await poolHash(name), false]]);
     }
     await expect
@@ -68,33 +71,33 @@ describe("with taints in the join", () => {
     ["cilium", [cilium.key, dedicated.key]],
     ["warm", [cilium.key, dedicated.key, warming.key]],
   ] as const)("one pod gets one machine in the pool %s", async ([pool, keys], { expect }) => {
-    await stage.deploy(pool, { tolerations: [dedicated] });
-    const taintKeys = async () => (await stage.nodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
+    await env.deploy(pool, { tolerations: [dedicated] });
+    const taintKeys = async () => (await env.nodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
     await expect.poll(taintKeys).toEqual(keys.toSorted());
-    const [{ metadata }] = (await stage.nodes(pool)) as [Node];
+    const [{ metadata }] = (await env.nodes(pool)) as [Node];
 
     // Another pod makes Karpenter look at the tainted node, and its event tells what Karpenter made of that.
     const nodeSelector = { "karpenter.sh/nodepool": pool };
-    await stage.deploy(`second-${pool}`, { nodeSelector, tolerations: [dedicated], requests: { cpu: "100m" } });
+    await env.deploy(`second-${pool}`, { nodeSelector, tolerations: [dedicated], requests: { cpu: "100m" } });
     await expect.poll(() => eventsOf(`second-${pool}`, "Nominated")).not.toBe("");
-    expect(nodeClaimsMade(stage, pool)).toBe(1);
+    expect(countCreatedNodeClaims(env, pool)).toBe(1);
 
     await tenant.client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
-    await expect.poll(() => stage.running(pool)).toEqual([metadata.name]);
-    expect(stage.asked(pool)).toHaveLength(1);
+    await expect.poll(() => env.running(pool)).toEqual([metadata.name]);
+    expect(env.listRequestedClaims(pool)).toHaveLength(1);
   });
 
   it.concurrent("a pod that does not tolerate one that stays gets no machine", async ({ expect }) => {
-    await stage.deploy("intolerant", { nodeSelector: { "karpenter.sh/nodepool": "cilium" } });
+    await env.deploy("intolerant", { nodeSelector: { "karpenter.sh/nodepool": "cilium" } });
     await expect
       .poll(() => eventsOf("intolerant", "FailedScheduling"))
       .toContain(`did not tolerate taint (taint=${dedicated.key}`);
   });
 
   it.concurrent("a start-up taint that nothing removes is named", async ({ expect }) => {
-    await stage.deploy("stuck", { tolerations: [dedicated] });
+    await env.deploy("stuck", { tolerations: [dedicated] });
     await expect
-      .poll(async () => (await stage.events("stuck", "InitTimeout")).join())
+      .poll(async () => (await env.events("stuck", "InitTimeout")).join())
       .toContain(`still had the start-up taint ${cilium.key}=true:NoExecute after 2s`);
   });
 });
@@ -106,14 +109,14 @@ it("Karpenter takes every pool that the shim's config does, and expects what the
   const accepted = samples.filter((pool) => configSchema.safeParse(poolsConfig({ a: pool })).success).slice(0, 60);
   expect(accepted).toHaveLength(60);
   const written = Object.fromEntries(accepted.map((pool, index) => [`sample-${index}`, pool]));
-  await stage.startShim(poolsConfig({ ...written, reserving: { ...base, properties: { unmeasured: "yes" } } }));
+  await env.startShim(poolsConfig({ ...written, reserving: { ...base, properties: { unmeasured: "yes" } } }));
 
   const refused = async () => {
-    const valid = (await tenant.client.list(NodePools)).filter((pool) => isTrue(pool, "ValidationSucceeded"));
-    return Object.entries(written).filter(([name]) => !namesOf(valid).includes(name));
+    const valid = (await tenant.client.list(NodePools)).filter((pool) => isConditionTrue(pool, "ValidationSucceeded"));
+    return Object.entries(written).filter(([name]) => !getNames(valid).includes(name));
   };
   await expect.poll(refused).toEqual([]);
   await expect
-    .poll(() => nodeClaimsOf(stage, "reserving"))
+    .poll(() => listNodeClaims(env, "reserving"))
     .toMatchObject([{ status: { allocatable: { cpu: "1750m" } } }]);
 });

@@ -1,8 +1,8 @@
 // One cluster is both host and tenant, and the shim has only the account and config of its chart.
-import { AutoNodesStage, installRelease } from "@nodeyard/lab";
+import { AutoNodesEnvironment, installRelease } from "@nodeyard/lab";
 import { ConfigMaps, Deployments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { namesOf, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
+import { getNames, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 300_000 }, async () => {
@@ -11,15 +11,15 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
   const values = poolsConfig({ own: { disruption: { consolidateAfter: "0s" } } }, { tenant: { isHost: true } });
   const release = { namespace: "yard", name: "karpenter-shim-yard" };
   const options = await installRelease(cluster, "karpenter-shim", release, values);
-  const stage = new AutoNodesStage(lab, cluster, cluster);
+  const env = new AutoNodesEnvironment(lab, cluster, cluster);
   lab.addCloud(cluster);
-  await stage.offer("own", [small]);
+  await env.offer("own", [small]);
   let shim = await lab.startService("karpenter-shim", options);
 
-  await stage.deploy("own");
-  await expect.poll(() => stage.running("own")).toHaveLength(1);
-  const claims = await stage.claims("own");
-  expect(await stage.running("own")).toEqual(namesOf(claims));
+  await env.deploy("own");
+  await expect.poll(() => env.running("own")).toHaveLength(1);
+  const claims = await env.claims("own");
+  expect(await env.running("own")).toEqual(getNames(claims));
   const readJoinAs = (account: string) =>
     cluster.kubectl([
       "get",
@@ -45,11 +45,11 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
 
   await cluster.client.delete(Deployments, { namespace: "default", name: "own" });
   const remains = async () => [
-    ...(await stage.nodes("own")),
-    ...(await stage.claims("own")),
+    ...(await env.nodes("own")),
+    ...(await env.claims("own")),
     ...(await cluster.client.list(Secrets, { namespace: "yard-machines" })),
   ];
-  await expect.poll(async () => namesOf(await remains()), SLOWLY).toEqual([]);
+  await expect.poll(async () => getNames(await remains()), SLOWLY).toEqual([]);
 
   const ledger = { namespace: "yard", name: "karpenter-shim-yard-ledger" };
   await expect.poll(async () => (await cluster.client.get(ConfigMaps, ledger))?.data).toBeUndefined();

@@ -1,26 +1,43 @@
-import { AutoNodesStage, BUSYBOX_IMAGE, SMALL } from "@nodeyard/lab";
-import { ConfigMaps, isTrue, MachineClasses, namespaced, NodeLabel, NodePools, NodeProviders } from "@nodeyard/types";
+import { AutoNodesEnvironment, BUSYBOX_IMAGE, SMALL } from "@nodeyard/lab";
+import {
+  ConfigMaps,
+  isConditionTrue,
+  MachineClasses,
+  namespaced,
+  NodeLabel,
+  NodePools,
+  NodeProviders,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { GPU, gpu, namesOf, nodeClaimsMade, nodeClaimsOf, poolsConfig, small, typeOf } from "../support/auto-nodes.ts";
+import {
+  countCreatedNodeClaims,
+  getInstanceType,
+  getNames,
+  GPU,
+  gpu,
+  listNodeClaims,
+  poolsConfig,
+  small,
+} from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
-const stage = await AutoNodesStage.start(await labForFile());
-const { host, tenant, cloud } = stage;
+const env = await AutoNodesEnvironment.start(await labForFile());
+const { host, tenant, cloud } = env;
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 const t4 = { accelerator: "t4" };
 const PROVIDER = "vcluster.loft.sh/node-provider";
 await Promise.all([
-  stage.offer("plain", [small, large]),
-  stage.offer("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
-  stage.offer("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
-  stage.offer("tight", [small, large]),
-  stage.offer("scarce", [{ ...small, maxCapacity: 1 }]),
-  stage.offer("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
-  stage.offer(
+  env.offer("plain", [small, large]),
+  env.offer("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
+  env.offer("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
+  env.offer("tight", [small, large]),
+  env.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+  env.offer("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
+  env.offer(
     "short",
     [2, 4].map((count) => ({ name: `gpu-${count}`, cost: count, resources: { ...SMALL, [GPU]: count } })),
   ),
-  stage.offer("daemons", [small, large, { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 }]),
+  env.offer("daemons", [small, large, { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 }]),
 ]);
 const selector = [
   { property: "zone", operator: "NotIn", values: ["d"] },
@@ -47,46 +64,46 @@ const pools = {
   base: { ...onlySmall, quantity: 2 },
   scarce: { quantity: 2 },
 };
-await stage.startShim(poolsConfig(pools));
+await env.startShim(poolsConfig(pools));
 
 describe.concurrent("pools", () => {
   it("give 50 pods at once exactly the 6 nodes of their limit", async ({ expect }) => {
-    await stage.deploy("burst", { replicas: 50 });
-    await expect.poll(() => stage.running("burst")).toHaveLength(6);
-    expect(stage.asked("burst")).toHaveLength(6);
+    await env.deploy("burst", { replicas: 50 });
+    await expect.poll(() => env.running("burst")).toHaveLength(6);
+    expect(env.listRequestedClaims("burst")).toHaveLength(6);
   });
 
   it.for(["memory", "cpu"])("stop below a limit on %s", async (pool, { expect }) => {
-    await stage.deploy(pool, { replicas: 4 });
-    await expect.poll(() => stage.running(pool)).toHaveLength(2);
-    expect(stage.asked(pool)).toHaveLength(2);
+    await env.deploy(pool, { replicas: 4 });
+    await expect.poll(() => env.running(pool)).toHaveLength(2);
+    expect(env.listRequestedClaims(pool)).toHaveLength(2);
   });
 
   it("spread pods over the zones that a type lists and the pool allows", async ({ expect }) => {
     const spread = { topologyKey: NodeLabel.zone, maxSkew: 1, minDomains: 3, whenUnsatisfiable: "DoNotSchedule" };
-    await stage.deploy("zones", {
+    await env.deploy("zones", {
       replicas: 3,
       requests: { cpu: "100m" },
       nodeSelector: { "instance-type": "n2" },
       topologySpreadConstraints: [{ ...spread, labelSelector: { matchLabels: { app: "zones" } } }],
     });
-    await expect.poll(() => stage.running("zones")).toHaveLength(3);
-    const labels = (await stage.nodes("zones")).map(({ metadata }) => metadata.labels!);
+    await expect.poll(() => env.running("zones")).toHaveLength(3);
+    const labels = (await env.nodes("zones")).map(({ metadata }) => metadata.labels!);
     const keys = ["zone", NodeLabel.zone, NodeLabel.region, NodeLabel.instanceType, "project"];
     expect(labels.map((each) => keys.map((key) => each[key]).join(" ")).sort()).toEqual(
       ["a", "b", "c"].map((zone) => `${zone} ${zone} north small p-1`),
     );
-    expect(stage.asked("zones").map(({ spec }) => spec.properties)).toEqual(
+    expect(env.listRequestedClaims("zones").map(({ spec }) => spec.properties)).toEqual(
       expect.arrayContaining(["a", "b", "c"].map((zone) => ({ zone, region: "north", project: "p-1" }))),
     );
   });
 
   it("take the cheapest type that is left, counted or not, and no GPU unasked", async ({ expect }) => {
-    await stage.deploy("mixed");
-    await expect.poll(() => stage.running("mixed")).toHaveLength(1);
-    await stage.deploy("mixed", { replicas: 2 });
-    await expect.poll(() => stage.running("mixed")).toHaveLength(2);
-    expect(stage.asked("mixed").map(({ spec }) => spec.typeRef)).toEqual(["small", "dear"]);
+    await env.deploy("mixed");
+    await expect.poll(() => env.running("mixed")).toHaveLength(1);
+    await env.deploy("mixed", { replicas: 2 });
+    await expect.poll(() => env.running("mixed")).toHaveLength(2);
+    expect(env.listRequestedClaims("mixed").map(({ spec }) => spec.typeRef)).toEqual(["small", "dear"]);
   });
 
   it("run a GPU pod, and hold a limit on GPUs against a NodePool that has none", async ({ expect }) => {
@@ -95,15 +112,18 @@ describe.concurrent("pools", () => {
     const [labels, taints] = [{ note: "tenants-label" }, [{ key: "tenants-taint", effect: "PreferNoSchedule" }]];
     const own = { metadata: { labels }, spec: { ...template.spec, taints } };
     await tenant.client.create(NodePools, { metadata: { name: "own" }, spec: { template: own } });
-    await stage.deploy("own", { replicas: 3, requests: { [GPU]: 1 } });
-    await expect.poll(() => stage.running("own")).toHaveLength(1);
+    await env.deploy("own", { replicas: 3, requests: { [GPU]: 1 } });
+    await expect.poll(() => env.running("own")).toHaveLength(1);
     await expect
-      .poll(async () => (await stage.events("own", "InsufficientCapacityError")).join())
+      .poll(async () => (await env.events("own", "InsufficientCapacityError")).join())
       .toContain(`limit on ${GPU}`);
-    expect([(await stage.nodes("own")).map(typeOf), stage.asked("gpus").length]).toEqual([["gpu"], 1]);
+    expect([(await env.nodes("own")).map(getInstanceType), env.listRequestedClaims("gpus").length]).toEqual([
+      ["gpu"],
+      1,
+    ]);
 
     // What the tenant wrote is on the Node, and in nothing that the host or the machine reads.
-    const [node] = await stage.nodes("own");
+    const [node] = await env.nodes("own");
     expect(node).toMatchObject({ metadata: { labels }, spec: { taints } });
     const { claim, join } = cloud.machines.get(node!.metadata.name)!;
     expect(JSON.stringify([claim, join])).not.toContain("tenants-");
@@ -113,26 +133,26 @@ describe.concurrent("pools", () => {
     cloud.conducts.set("tight", ({ spec }) =>
       spec.typeRef === "small" ? { resources: { cpu: 2, memory: "1700Mi" } } : {},
     );
-    await stage.deploy("tight", { requests: { memory: "1750Mi" } });
-    await expect.poll(() => stage.running("tight")).toHaveLength(1);
-    expect(stage.asked("tight").map(({ spec }) => spec.typeRef)).toEqual(["small", "large"]);
+    await env.deploy("tight", { requests: { memory: "1750Mi" } });
+    await expect.poll(() => env.running("tight")).toHaveLength(1);
+    expect(env.listRequestedClaims("tight").map(({ spec }) => spec.typeRef)).toEqual(["small", "large"]);
     const stored = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-allocatable" });
     expect(Object.values(stored!.data!).join()).toContain('"memory":"1600Mi"');
   });
 
   it("learn that a type has fewer devices than it declares", async ({ expect }) => {
     cloud.conducts.set("short", ({ spec }) => (spec.typeRef === "gpu-2" ? { resources: { ...SMALL, [GPU]: 1 } } : {}));
-    await stage.deploy("short", { requests: { [GPU]: 2 } });
-    await expect.poll(() => stage.running("short")).toHaveLength(1);
-    expect(stage.asked("short").map(({ spec }) => spec.typeRef)).toEqual(["gpu-2", "gpu-4"]);
+    await env.deploy("short", { requests: { [GPU]: 2 } });
+    await expect.poll(() => env.running("short")).toHaveLength(1);
+    expect(env.listRequestedClaims("short").map(({ spec }) => spec.typeRef)).toEqual(["gpu-2", "gpu-4"]);
   });
 
   it("take huge pages off the memory once, also after a node has reported", async ({ expect }) => {
     for (const replicas of [1, 2]) {
-      await stage.deploy("huge", { replicas, requests: { memory: "1300Mi" } });
-      await expect.poll(() => stage.running("huge")).toHaveLength(replicas);
+      await env.deploy("huge", { replicas, requests: { memory: "1300Mi" } });
+      await expect.poll(() => env.running("huge")).toHaveLength(replicas);
     }
-    expect(stage.asked("huge")).toHaveLength(2);
+    expect(env.listRequestedClaims("huge")).toHaveLength(2);
   });
 
   it("give a plain pod that selects its provider the small type, beside a DaemonSet for GPU nodes", async ({
@@ -147,43 +167,45 @@ describe.concurrent("pools", () => {
         template: { metadata: { labels }, spec: { containers, nodeSelector: t4 } },
       },
     });
-    await stage.deploy("daemons", { nodeSelector: { [PROVIDER]: "daemons" } });
-    await expect.poll(() => stage.running("daemons")).toHaveLength(1);
-    expect(stage.asked("daemons").map(({ spec }) => spec.typeRef)).toEqual(["small"]);
-    expect(nodeClaimsMade(stage, "daemons")).toBe(1);
-    await expect.poll(async () => isTrue((await nodeClaimsOf(stage, "daemons"))[0]!, "Initialized")).toBe(true);
+    await env.deploy("daemons", { nodeSelector: { [PROVIDER]: "daemons" } });
+    await expect.poll(() => env.running("daemons")).toHaveLength(1);
+    expect(env.listRequestedClaims("daemons").map(({ spec }) => spec.typeRef)).toEqual(["small"]);
+    expect(countCreatedNodeClaims(env, "daemons")).toBe(1);
+    await expect
+      .poll(async () => isConditionTrue((await listNodeClaims(env, "daemons"))[0]!, "Initialized"))
+      .toBe(true);
   });
 
   it("give their nodes labels and taints, and are tried by weight", async ({ expect }) => {
     await expect
       .poll(async () => (await tenant.client.get(NodePools, { name: "heavy" }))?.status?.conditions)
       .toContainEqual(expect.objectContaining({ type: "Ready", status: "True" }));
-    await stage.deploy("weights", { nodeSelector: { tier: "any" }, tolerations: [batch] });
-    await expect.poll(() => stage.running("weights")).toHaveLength(1);
-    expect(await stage.nodes("heavy")).toMatchObject([
+    await env.deploy("weights", { nodeSelector: { tier: "any" }, tolerations: [batch] });
+    await expect.poll(() => env.running("weights")).toHaveLength(1);
+    expect(await env.nodes("heavy")).toMatchObject([
       { metadata: { labels: { project: "own" } }, spec: { taints: [batch] } },
     ]);
   });
 
   it("keep a static quantity, and wait quietly for capacity that is missing", async ({ expect }) => {
-    await expect.poll(() => stage.nodes("base")).toHaveLength(2);
+    await expect.poll(() => env.nodes("base")).toHaveLength(2);
     await expect
-      .poll(() => stage.classStatus("scarce"))
+      .poll(() => env.classStatus("scarce"))
       .toMatchObject({
         phase: "Pending",
         message: "Waiting for room for 1 more of the static nodes (small: MaxCapacityReached).",
       });
-    await expect.poll(() => stage.nodes("scarce")).toHaveLength(1);
-    await stage.offer("scarce", [{ ...small, maxCapacity: 2 }]);
-    await expect.poll(() => stage.nodes("scarce")).toHaveLength(2);
-    expect(nodeClaimsMade(stage, "scarce")).toBeGreaterThan(1);
-    expect(nodeClaimsMade(stage, "scarce")).toBeLessThan(8);
+    await expect.poll(() => env.nodes("scarce")).toHaveLength(1);
+    await env.offer("scarce", [{ ...small, maxCapacity: 2 }]);
+    await expect.poll(() => env.nodes("scarce")).toHaveLength(2);
+    expect(countCreatedNodeClaims(env, "scarce")).toBeGreaterThan(1);
+    expect(countCreatedNodeClaims(env, "scarce")).toBeLessThan(8);
   });
 });
 
 describe("a pool", () => {
   it("has its user data merged into each machine's", () => {
-    const [claim] = stage.asked("cpu");
+    const [claim] = env.listRequestedClaims("cpu");
     expect(cloud.machines.get(claim!.metadata.name)?.join.userdata).toContain("packages:\n- nfs-common\n");
   });
 
@@ -193,35 +215,33 @@ describe("a pool", () => {
     await tenant.client.patch(NodePools, { name: "base" }, { spec: { replicas: 5 } });
     await expect.poll(() => spec("burst")).toMatchObject({ limits: { nodes: "6" } });
     await expect.poll(() => spec("base")).toMatchObject({ replicas: 2 });
-    expect([stage.asked("burst").length, stage.asked("base").length]).toEqual([6, 2]);
+    expect([env.listRequestedClaims("burst").length, env.listRequestedClaims("base").length]).toEqual([6, 2]);
   });
 
   it("keeps its nodes when auto nodes are switched off", async () => {
-    const before = namesOf(await stage.claims("zones"));
-    await stage.startShim({ privateNodes: { autoNodes: { enabled: false } } });
-    await expect.poll(() => stage.classStatus("zones")).toMatchObject({ reason: "NotConfigured" });
+    const before = getNames(await env.claims("zones"));
+    await env.startShim({ privateNodes: { autoNodes: { enabled: false } } });
+    await expect.poll(() => env.classStatus("zones")).toMatchObject({ reason: "NotConfigured" });
     expect(await tenant.client.get(NodePools, { name: "zones" })).toBeDefined();
-    expect(namesOf((await stage.claims("zones")).filter(({ metadata }) => !metadata.deletionTimestamp))).toEqual(
-      before,
-    );
+    expect(getNames((await env.claims("zones")).filter(({ metadata }) => !metadata.deletionTimestamp))).toEqual(before);
   });
 
   it("follows edits, and is drained when it is removed", async () => {
     const { zones: _zones, gpus: _gpus, ...kept } = pools;
-    const untouched = namesOf(await stage.claims("mixed"));
-    await stage.startShim(
+    const untouched = getNames(await env.claims("mixed"));
+    await env.startShim(
       poolsConfig(
         { ...kept, burst: { ...pools.burst, limits: { nodes: 7 } }, base: { ...pools.base, quantity: 3 } },
         { drain: { replacementWait: "1s" } },
       ),
     );
-    await expect.poll(() => stage.running("burst")).toHaveLength(7);
-    await expect.poll(() => stage.nodes("base")).toHaveLength(3);
+    await expect.poll(() => env.running("burst")).toHaveLength(7);
+    await expect.poll(() => env.nodes("base")).toHaveLength(3);
     for (const name of ["zones", "gpus"]) {
       await expect.poll(() => tenant.client.get(MachineClasses, { name })).toBeUndefined();
-      expect([await stage.claims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
+      expect([await env.claims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
     }
-    expect([stage.asked("burst").length, namesOf(await stage.claims("mixed"))]).toEqual([7, untouched]);
+    expect([env.listRequestedClaims("burst").length, getNames(await env.claims("mixed"))]).toEqual([7, untouched]);
   });
 });
 

@@ -2,7 +2,7 @@
 import { ConfigMaps, Jobs, MachineClaims, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { backUpAndLose, lose } from "../support/backup.ts";
-import { fileModule, stackTraces } from "../support/tofu.ts";
+import { fileModule, listStackObjects } from "../support/tofu.ts";
 import { gone, POLL, tofuStage } from "../tofu-provider/stage.ts";
 
 const { host, offer, restart, logs } = await tofuStage();
@@ -56,6 +56,6 @@ it("adopts a machine and its environment in any order, applies neither again, an
   await expectAdopted();
 
   await gone(machine);
-  await expect.poll(() => stackTraces(host), POLL).toEqual([]);
+  await expect.poll(() => listStackObjects(host), POLL).toEqual([]);
   expect(cloud.files()).toEqual([`${machine.name}.runs`, "net.runs"]);
 });

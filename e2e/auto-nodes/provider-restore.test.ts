@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { auditLog, until } from "@nodeyard/lab";
 import {
-  conditionOf,
   ConfigMaps,
+  findCondition,
   MachineClaims,
   namespaced,
   NodeProviders,
@@ -15,8 +15,8 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
 import { backUpAndLose, lose } from "../support/backup.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { installProvider, providerDesk } from "../support/provider.ts";
-import { vmDesk } from "../support/vm-provider.ts";
+import { createProviderFixture, installProvider } from "../support/provider.ts";
+import { createVmFixture } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const creations = { verbs: ["create"], resources: [{ group: "kubevirt.io", resources: ["virtualmachines"] }] };
@@ -52,22 +52,22 @@ const countBuilds = (names: string[]) =>
   }).length;
 
 async function offer(maxCapacity: number, on = host, clusterRef = {}) {
-  const desk = vmDesk(on, host);
+  const fixture = createVmFixture(on, host);
   const name = uniqueName("vms");
   const nodeTypes = [{ name: "t", resources: { cpu: "100m", memory: "128Mi" }, maxCapacity }];
   const disk = { image: "https://images.example/node.img", diskSize: "1Gi", storageClassName: "local" };
-  await desk.offer(name, { kubeVirt: { clusterRef: { namespace: "vms", ...clusterRef }, nodeTypes, ...disk } });
-  const available = async () => (await desk.typeOf(name, "t"))?.available;
+  await fixture.offer(name, { kubeVirt: { clusterRef: { namespace: "vms", ...clusterRef }, nodeTypes, ...disk } });
+  const available = async () => (await fixture.typeOf(name, "t"))?.available;
   await until("the catalogue", available);
   const claim = async () => {
-    const machine = await desk.claim(name, "t");
+    const machine = await fixture.claim(name, "t");
     return { ...machine, key: { namespace: "claims", name: machine.name } };
   };
   return {
     name,
     claim,
     available,
-    unclaimed: async () => conditionOf({ status: await desk.statusOf(name) }, "MachinesClaimed"),
+    unclaimed: async () => findCondition({ status: await fixture.statusOf(name) }, "MachinesClaimed"),
     running: async () => {
       const machine = await claim();
       await expect.poll(machine.status).toMatchObject(RUNNING);
@@ -127,7 +127,7 @@ describe("a ledger", { sequential: true }, () => {
     const refusal = { reason: "LedgerQuotaExceeded", message: expect.stringContaining(LEDGER.name) };
     await expect.poll(machine.status).toMatchObject({ phase: "Failed", ...refusal });
     const writable = async () =>
-      conditionOf({ status: await providerDesk(host).statusOf(cloud.name) }, "LedgerWritable");
+      findCondition({ status: await createProviderFixture(host).statusOf(cloud.name) }, "LedgerWritable");
     await expect.poll(writable).toMatchObject({ status: "False", ...refusal });
     await client.delete(ResourceQuotas, quota.metadata);
     await expect.poll(writable).toMatchObject({ status: "True" });
@@ -277,7 +277,7 @@ describe("a builder", { sequential: true }, () => {
   it("that is killed in a race of two tenants, and followed by two at once, builds each VM once", async () => {
     const cloud = await offer(3);
     const claimsIn = (namespace: string) =>
-      Array.from({ length: 10 }, () => providerDesk(host).claim(cloud.name, "t", { namespace }));
+      Array.from({ length: 10 }, () => createProviderFixture(host).claim(cloud.name, "t", { namespace }));
     const racing = [...claimsIn("claims"), ...claimsIn("other")];
     await until("an admission", async () => (await entries()).length > 0);
     await service.stop("SIGKILL");

@@ -1,8 +1,8 @@
 import {
   ClusterRoleBindings,
   ClusterRoles,
-  conditionOf,
   Events,
+  findCondition,
   type MachineClaim,
   MachineClaims,
   NodeProviders,
@@ -36,7 +36,7 @@ await client.create(ClusterRoleBindings, {
   roleRef: { kind: "ClusterRole", name: "provider" },
   subjects: [{ kind: "ServiceAccount", namespace: "default", name: "default" }],
 });
-const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf({ namespace: "default", name: "default" }) });
+const kubeconfig = host.writeKubeconfig({ token: await host.createToken({ namespace: "default", name: "default" }) });
 const start = (namespace = "default") =>
   lab.startService("vm-provider", { kubeconfig, namespace, flags: ["--no-leader-elect"] });
 let provider = await start();
@@ -119,7 +119,7 @@ describe("vm-provider", { sequential: true }, () => {
       [await claim("private"), "NamespaceNotAllowed"],
     ] as const) {
       await expect.poll(stateOf(machine.read)).toBe(`Failed ${reason}`);
-      expect([conditionOf((await machine.read())!, "Admitted")?.status, await machine.vm()]).toEqual([
+      expect([findCondition((await machine.read())!, "Admitted")?.status, await machine.vm()]).toEqual([
         "False",
         undefined,
       ]);

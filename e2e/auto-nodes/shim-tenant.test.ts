@@ -1,29 +1,35 @@
 // What the shim does when its tenant is not, or does not stay, the one that it knows.
 import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs";
-import { AutoNodesStage, bridgePath, type Cluster, type RunningService, type ServiceOptions } from "@nodeyard/lab";
+import {
+  AutoNodesEnvironment,
+  bridgePath,
+  type Cluster,
+  type RunningService,
+  type ServiceOptions,
+} from "@nodeyard/lab";
 import {
   ConfigMaps,
   CustomResourceDefinitions,
+  getRevision,
   type KubeObject,
   MachineClasses,
   NodeClaims,
   NodePools,
   type Resource,
-  revisionOf,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { namesOf, poolsConfig, small } from "../support/auto-nodes.ts";
-import { nodeyardJson, obstacleToUninstall } from "../support/cli.ts";
+import { getNames, poolsConfig, small } from "../support/auto-nodes.ts";
+import { nodeyardJson, runUninstallCheck } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
-const [stage, spare] = await Promise.all([
-  AutoNodesStage.start(lab, { hasOwnEtcd: true }),
+const [env, spare] = await Promise.all([
+  AutoNodesEnvironment.start(lab, { hasOwnEtcd: true }),
   lab.addCluster("spare", { kind: "api-only" }),
 ]);
-const { host, tenant, cloud } = stage;
+const { host, tenant, cloud } = env;
 await Promise.all([
-  ...["workers", "refused"].map((name) => stage.offer(name, [small])),
+  ...["workers", "refused"].map((name) => env.offer(name, [small])),
   ...["second", "third"].map((name) => host.addNamespace(name)),
 ]);
 cloud.conducts.set("refused", () => ({ refuses: true }));
@@ -55,7 +61,7 @@ async function restart(options?: Partial<ServiceOptions>) {
   await shim.stop();
   shim = await start("team", options);
 }
-await stage.deploy("workers");
+await env.deploy("workers");
 
 const MARKED = "machineclasses.nodeyard.dev";
 const crdOf = (cluster: Cluster, name: string) => cluster.client.get(CustomResourceDefinitions, { name });
@@ -66,7 +72,7 @@ const metricsOf = async (service: RunningService) => (await service.get("/metric
 const reported = async (namespace: string) =>
   (await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`, `--namespace=${namespace}`])).pools;
 const uninstall = (namespace: string, file = "empty") =>
-  obstacleToUninstall("karpenter-shim", [
+  runUninstallCheck("karpenter-shim", [
     `--kubeconfig=${host.kubeconfig}`,
     `--tenant-kubeconfig=${tenant.kubeconfig}`,
     `--namespace=${namespace}`,
@@ -80,7 +86,7 @@ async function tenantState() {
 
 describe("a tenant belongs to one shim", () => {
   it("and a second changes nothing, says whose it is, and can be uninstalled", async () => {
-    await expect.poll(() => stage.running("workers")).toHaveLength(1);
+    await expect.poll(() => env.running("workers")).toHaveLength(1);
     const before = await tenantState();
     const second = await launch("second", { config: poolsConfig({ other: {} }) });
     const owner = "belongs to the shim with tenant.name team in the namespace team of this host";
@@ -111,13 +117,13 @@ describe("a tenant belongs to one shim", () => {
   it("which keeps its machines, and leaves the other cluster alone, when its kubeconfig is swapped", async () => {
     // A Karpenter that has not read the file yet would get the other cluster's CA, exit, and be started again.
     await expect.poll(() => shim.log()).toContain("Starting workers");
-    const claims = await stage.claims("workers");
+    const claims = await env.claims("workers");
     copyFileSync(spare.kubeconfig, swapped);
     await expect.poll(() => shim.log()).toContain("belong to another cluster");
     expect([await spare.client.list(CustomResourceDefinitions), starts(shim)]).toEqual([[], 1]);
     copyFileSync(tenant.kubeconfig, swapped);
     await expect.poll(() => starts(shim)).toBe(2);
-    expect((await stage.claims("workers")).map(({ metadata }) => metadata)).toEqual(
+    expect((await env.claims("workers")).map(({ metadata }) => metadata)).toEqual(
       claims.map(({ metadata }) => metadata),
     );
   });
@@ -156,7 +162,7 @@ it("newer CRDs of Karpenter stay", async () => {
     "/metadata/annotations/nodeyard.dev~1revision",
     "/spec/versions/0/schema/openAPIV3Schema",
   ];
-  const next = String(revisionOf((await crdOf(tenant, pools))!) + 1);
+  const next = String(getRevision((await crdOf(tenant, pools))!) + 1);
   await patch(
     pools,
     { op: "add", path: revision, value: next },
@@ -174,7 +180,7 @@ it("a back-off outlasts a restart", async () => {
     const reports = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-pools" });
     return JSON.parse(reports?.data?.refused ?? "{}").types?.map(({ cause }: { cause?: string }) => typeof cause);
   };
-  await stage.deploy("refused");
+  await env.deploy("refused");
   await expect.poll(causes).toEqual(["string"]);
   await tenant.kubectl(["delete", "deployment", "refused"]);
   await shim.stop();
@@ -192,19 +198,19 @@ it("a Karpenter that keeps crashing is reported until it runs", async () => {
   await shim.stop();
   shim = await launch("team", { env: { NODEYARD_BRIDGE: program, BATCH_IDLE_DURATION: "300ms" } });
   const message = expect.stringContaining("Karpenter keeps exiting (status 3)");
-  await expect.poll(() => stage.events("workers", "KarpenterCrashing")).toEqual([message]);
-  expect(await stage.classStatus("workers")).toMatchObject({ phase: "Failed", message });
+  await expect.poll(() => env.events("workers", "KarpenterCrashing")).toEqual([message]);
+  expect(await env.classStatus("workers")).toMatchObject({ phase: "Failed", message });
   expect(await metricsOf(shim)).toMatch(/nodeyard_karpenter_exits_total [3-9][^]*{reason="KarpenterCrashing"} 1/);
   await expect.poll(() => reported("team")).toMatchObject([{ message }, { message }]);
   rmSync(broken);
-  await expect.poll(() => stage.classStatus("workers")).toMatchObject({ phase: "Available" });
+  await expect.poll(() => env.classStatus("workers")).toMatchObject({ phase: "Available" });
 });
 
 it("a static NodePool of the tenant's own turns its gate on", async () => {
   expect(shim.log()).toContain('"gates":["ReservedCapacity","NodeRepair"]');
   const { template } = (await tenant.client.get(NodePools, { name: "workers" }))!.spec;
   await tenant.client.create(NodePools, { metadata: { name: "own" }, spec: { template, replicas: 1 } });
-  await expect.poll(() => stage.nodes("own")).toHaveLength(1);
+  await expect.poll(() => env.nodes("own")).toHaveLength(1);
   await tenant.client.patch(NodePools, { name: "own" }, { spec: { replicas: 0 } });
 });
 
@@ -217,7 +223,7 @@ it("Karpenter starts again when the tenant is restored from a snapshot", async (
 });
 
 it("a restored NodeClaim whose machine never joined and has gone is deleted", async () => {
-  const [node] = await stage.running("workers");
+  const [node] = await env.running("workers");
   const { metadata, spec, status } = (await tenant.client.list(NodeClaims)).find(
     (each) => each.status?.nodeName === node,
   )!;
@@ -229,32 +235,32 @@ it("a restored NodeClaim whose machine never joined and has gone is deleted", as
   await tenant.client.patch(NodeClaims, { name }, { status: launched }, { subresource: "status" });
   await restart();
   await expect.poll(() => tenant.client.get(NodeClaims, { name })).toBeUndefined();
-  expect(await stage.running("workers")).toEqual([node]);
+  expect(await env.running("workers")).toEqual([node]);
 });
 
 describe("a deleted CRD", () => {
   it("is installed again, with its mark and pools, and costs no node", async () => {
-    const [mark, nodes] = [await markOf(tenant), await stage.running("workers")];
+    const [mark, nodes] = [await markOf(tenant), await env.running("workers")];
     const { uid } = (await crdOf(tenant, MARKED))!.metadata;
     await tenant.client.delete(CustomResourceDefinitions, { name: MARKED });
     await expect.poll(async () => (await crdOf(tenant, MARKED))?.metadata.uid ?? uid).not.toBe(uid);
-    await expect.poll(() => stage.classStatus("workers")).toMatchObject({ phase: "Available" });
-    expect([await markOf(tenant), await stage.running("workers")]).toEqual([mark, nodes]);
+    await expect.poll(() => env.classStatus("workers")).toMatchObject({ phase: "Available" });
+    expect([await markOf(tenant), await env.running("workers")]).toEqual([mark, nodes]);
   });
 
   it("of NodeClaims does not stay Terminating behind a drain that needs a new node", async () => {
-    const [old] = await stage.running("workers");
+    const [old] = await env.running("workers");
     await tenant.kubectl(["create", "pdb", "workers", "--selector=app=workers", "--min-available=1"]);
     await shim.stop();
     await tenant.client.delete(CustomResourceDefinitions, { name: "nodeclaims.karpenter.sh" });
     await restart();
-    await expect.poll(async () => (await stage.nodes("workers")).length).toBe(2);
-    expect(await stage.running("workers")).toEqual([old]);
+    await expect.poll(async () => (await env.nodes("workers")).length).toBe(2);
+    expect(await env.running("workers")).toEqual([old]);
     expect(cloud.machines.size).toBeGreaterThanOrEqual(2);
-    expect((await stage.claims("workers")).find(({ metadata }) => metadata.name === old)).toBeDefined();
+    expect((await env.claims("workers")).find(({ metadata }) => metadata.name === old)).toBeDefined();
     await tenant.kubectl(["delete", "pdb", "workers"]);
-    await expect.poll(async () => namesOf(await stage.claims("workers"))).not.toContain(old);
-    await expect.poll(() => stage.running("workers")).toHaveLength(1);
+    await expect.poll(async () => getNames(await env.claims("workers"))).not.toContain(old);
+    await expect.poll(() => env.running("workers")).toHaveLength(1);
   });
 });
 

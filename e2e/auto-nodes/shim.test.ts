@@ -1,5 +1,13 @@
-import { reservationsIn } from "@nodeyard/kube";
-import { ARCH, bundleOf, BUSYBOX_IMAGE, clientCertificate, isAlive, run, type RunningService } from "@nodeyard/lab";
+import { readReservations } from "@nodeyard/kube";
+import {
+  ARCH,
+  BUSYBOX_IMAGE,
+  findBundle,
+  isAlive,
+  issueClientCertificate,
+  run,
+  type RunningService,
+} from "@nodeyard/lab";
 import {
   ConfigMaps,
   Deployments,
@@ -15,7 +23,7 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { afterEach, describe, expect, it } from "vitest";
-import { folderWith, obstacleToUninstall } from "../support/cli.ts";
+import { createFolder, runUninstallCheck } from "../support/cli.ts";
 import { kubeVirtProvider } from "../support/kubevirt.ts";
 import { labForFile } from "../support/lab.ts";
 
@@ -101,7 +109,7 @@ afterEach(async () => {
     const objects = [...nodeClaims, ...(await Promise.all(lists)).flat()];
     return [
       ...objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`),
-      ...reservationsIn(ledgers[0]).keys(),
+      ...readReservations(ledgers[0]).keys(),
       ...kubeVirt.running,
     ];
   };
@@ -189,9 +197,9 @@ describe("karpenter-shim", () => {
       `--kubeconfig=${host.kubeconfig}`,
       `--tenant-kubeconfig=${tenant.kubeconfig}`,
       "--namespace=team",
-      `--config=${folderWith({ config: "{}" })}/config`,
+      `--config=${createFolder({ config: "{}" })}/config`,
     ];
-    const obstacle = () => obstacleToUninstall("karpenter-shim", flags);
+    const obstacle = () => runUninstallCheck("karpenter-shim", flags);
     expect(await obstacle()).toBe("");
     await deploy("plain", 1);
     await expect.poll(running).toHaveLength(1);
@@ -210,12 +218,12 @@ describe("karpenter-shim", () => {
       `--kubeconfig=${host.kubeconfig}`,
       `--tenant-kubeconfig=${tenant.kubeconfig}`,
       "--namespace=team",
-      `--config=${folderWith({ config: "claimNamespace: vms" })}/config`,
+      `--config=${createFolder({ config: "claimNamespace: vms" })}/config`,
     ];
     const cause = "has machines in team. Set it back";
     const ownFlags = ["--no-leader-elect", `--health-port=${await lab.port()}`];
-    await expect(run(process.execPath, [bundleOf("karpenter-shim"), ...moved, ...ownFlags])).rejects.toThrow(cause);
-    expect(await obstacleToUninstall("karpenter-shim", moved)).toContain(cause);
+    await expect(run(process.execPath, [findBundle("karpenter-shim"), ...moved, ...ownFlags])).rejects.toThrow(cause);
+    expect(await runUninstallCheck("karpenter-shim", moved)).toContain(cause);
     shim = await start();
   });
 
@@ -233,7 +241,7 @@ describe("karpenter-shim", () => {
   });
 
   it("leads itself and Karpenter to the tenant's Service when the kubeconfig says localhost", async () => {
-    const credentials = await clientCertificate(tenant.authority, "admin", "system:masters");
+    const credentials = await issueClientCertificate(tenant.authority, "admin", "system:masters");
     await shim.stop();
     shim = await start(
       tenant.writeKubeconfig(credentials, await lab.port()),

@@ -1,5 +1,5 @@
-import { HELM_3, inRepository, obtainTool } from "@nodeyard/lab";
-import { CustomResourceDefinitions, revisionOf } from "@nodeyard/types";
+import { HELM_3, obtainTool, resolveInRepository } from "@nodeyard/lab";
+import { CustomResourceDefinitions, getRevision } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 
@@ -9,7 +9,7 @@ const install = (helm: string, chart: string, ...flags: string[]) =>
   host.runClient(helm, [
     "install",
     chart,
-    inRepository("charts", chart),
+    resolveInRepository("charts", chart),
     "--no-hooks",
     "--set=image.registry=r",
     ...flags,
@@ -28,5 +28,5 @@ it("Helm 4 installs beside Helm 3's CRDs, and does not replace newer ones", asyn
     expect(error.message).toContain("conflict");
     return install("helm", "metal-provider", "--skip-crds");
   });
-  expect(revisionOf((await host.client.get(CustomResourceDefinitions, ref))!)).toBe(999);
+  expect(getRevision((await host.client.get(CustomResourceDefinitions, ref))!)).toBe(999);
 });

@@ -1,11 +1,11 @@
 // The charts' admission policies, on an API server with a namespace controller. No service runs: a guard needs none.
 import { Ledger } from "@nodeyard/kube";
-import { HELM_3, inRepository, obtainTool } from "@nodeyard/lab";
+import { HELM_3, obtainTool, resolveInRepository } from "@nodeyard/lab";
 import {
   ConfigMaps,
   CustomResourceDefinitions,
+  getErrorMessage,
   MachineClaims,
-  messageOf,
   Namespaces,
   NodeyardLabel,
   Secrets,
@@ -35,7 +35,7 @@ await Promise.all([
 
 const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const tryToDelete = (path: string) =>
-  client.text({ method: "DELETE", path, body: { dryRun: ["All"] } }).then(() => "allowed", messageOf);
+  client.text({ method: "DELETE", path, body: { dryRun: ["All"] } }).then(() => "allowed", getErrorMessage);
 const namespace = (name: string) => () => tryToDelete(`/api/v1/namespaces/${name}`);
 const crd = (plural: string) => () => tryToDelete(`${CRDS}/${plural}.nodeyard.dev`);
 const SOON = { timeout: 45_000, interval: 100 };
@@ -145,7 +145,12 @@ describe("deleting", { sequential: true }, () => {
     expect(await namespace("team-a-machines")()).toContain("still has machines");
 
     const flags = ["--namespace=vm", "--no-hooks", "--set=image.registry=r,replicas=0"];
-    await host.runClient(await obtainTool(HELM_3), ["install", "new", inRepository("charts/vm-provider"), ...flags]);
+    await host.runClient(await obtainTool(HELM_3), [
+      "install",
+      "new",
+      resolveInRepository("charts/vm-provider"),
+      ...flags,
+    ]);
     await ledgerOf("vm").reserve("uid", entry, {});
     await expect.poll(namespace("vm"), SOON).toContain("still has machines");
   });

@@ -1,10 +1,10 @@
 // The keys that most charts have. Helm, `nodeyard validate` and the services get the same values.
-import { HELM, HELM_3, inRepository, obtainTool, run } from "@nodeyard/lab";
+import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
 import { formatPath, parseConfig } from "@nodeyard/service";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { chartNamed, CHARTS } from "../../packages/cli/src/charts.ts";
+import { CHARTS, getChart } from "../../packages/cli/src/charts.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
 const SERVICES = Object.keys(CHARTS).filter((name) => name !== "nodeyard");
@@ -13,7 +13,9 @@ function runHelm(command: string[], chart: string, values: object, helm = helm4)
   const prefix = chart === "nodeyard" ? "global.nodeyard." : "";
   const tenant = ["karpenter-shim", "nodeyard"].includes(chart) ? [`--set=${prefix}tenant.isHost=true`] : [];
   const flags = ["--values=-", `--set=${prefix}image.registry=r`, ...tenant];
-  return run(helm, [...command, "r", inRepository("charts", chart), ...flags], { input: JSON.stringify(values) });
+  return run(helm, [...command, "r", resolveInRepository("charts", chart), ...flags], {
+    input: JSON.stringify(values),
+  });
 }
 
 async function render(chart: string, values: object, helm = helm4) {
@@ -27,8 +29,8 @@ async function render(chart: string, values: object, helm = helm4) {
 }
 
 const listProblems = (chart: string, values: object) =>
-  chartNamed(chart)
-    .problemsIn(values, "ns")
+  getChart(chart)
+    .validate(values, "ns")
     .map(({ path, message }) => `${formatPath(path)}: ${message}`);
 
 const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "zone" }] };
@@ -127,7 +129,7 @@ describe.concurrent("Helm and nodeyard", () => {
   it("refuse the other keys of `helm create` by name", async ({ expect }) => {
     const keys = ["replicaCount", "imagePullSecrets", "resources", "autoscaling", "volumeMounts", "livenessProbe"];
     const values = Object.fromEntries([...keys, "extraEnv", "topologySpreadConstraints"].map((key) => [key, 1]));
-    const message = await render("vm-provider", values).then(() => "", messageOf);
+    const message = await render("vm-provider", values).then(() => "", getErrorMessage);
     expect(Object.keys(values).filter((key) => !message.includes(key))).toEqual([]);
     expect(listProblems("vm-provider", values).map((line) => line.split(":")[0])).toEqual(Object.keys(values));
   });
@@ -145,7 +147,7 @@ describe.concurrent("Helm and nodeyard", () => {
       isOurs ? ["high", "a"] : [undefined, undefined],
     );
     for (const text of [JSON.stringify(values), configs[0] ?? ""])
-      expect(() => parseConfig("f", text, chartNamed("node-syncer"))).not.toThrow();
+      expect(() => parseConfig("f", text, getChart("node-syncer"))).not.toThrow();
   });
 });
 

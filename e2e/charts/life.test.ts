@@ -1,26 +1,26 @@
 // Real Helm, the real images and real pods, from the first install to the last uninstall.
 import { pause } from "@nodeyard/kube";
-import { BUSYBOX_IMAGE, clientCertificate, type Cluster } from "@nodeyard/lab";
+import { BUSYBOX_IMAGE, type Cluster, issueClientCertificate } from "@nodeyard/lab";
 import {
   ClusterRoles,
   CustomResourceDefinitions,
   DEFINITIONS_REVISION,
   Deployments,
+  getErrorMessage,
+  getRevision,
   Jobs,
   MachineClaims,
-  messageOf,
   NodeClaims,
   NodeEnvironments,
   Nodes,
   type Pod,
   Pods,
-  revisionOf,
   Secrets,
   Services,
 } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { nodeyardJson } from "../support/cli.ts";
-import { providerDesk } from "../support/provider.ts";
+import { createProviderFixture } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
 import { offerVms, prepareReleases } from "./releases.ts";
 import { type Install, isOwnHost, openSite, type Site } from "./site.ts";
@@ -56,7 +56,7 @@ async function admittingDuring(work: () => Promise<unknown>): Promise<unknown[]>
       outcomes.add(
         await host.client
           .create(Pods, podOf("team-b", "load"), { dryRun: true })
-          .then(({ spec }) => spec?.nodeSelector?.pool, messageOf),
+          .then(({ spec }) => spec?.nodeSelector?.pool, getErrorMessage),
       );
     }
   })();
@@ -119,7 +119,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
         port: 10_250,
         path: "/pods",
         ca: teamB.authority.cert,
-        ...(await clientCertificate(teamB.authority, "admin", "system:masters")),
+        ...(await issueClientCertificate(teamB.authority, "admin", "system:masters")),
       };
       const script = `require("https").get(${JSON.stringify(options)}, (reply) => reply.pipe(process.stdout))`;
       const seen = async () =>
@@ -141,9 +141,9 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     });
 
     it("apply and destroy a module in Jobs", async ({ expect }) => {
-      const desk = providerDesk(host);
+      const fixture = createProviderFixture(host);
       const nodeTemplate = { inline: 'variable "vcluster" { type = any }\nresource "terraform_data" "machine" {}' };
-      await desk.offer("modules", {
+      await fixture.offer("modules", {
         terraform: { nodeTemplate, nodeTypes: [{ name: "t", resources: { cpu: 1, memory: "1Gi" } }] },
       });
       await host.addNamespace("other-machines");
@@ -155,7 +155,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
         "--clusterrole=edit",
         "--serviceaccount=nodeyard:tofu-provider",
       ]);
-      const claim = await desk.claim("modules", "t", { namespace: "other-machines" });
+      const claim = await fixture.claim("modules", "t", { namespace: "other-machines" });
       await expect.poll(claim.status, POLL).toMatchObject({ phase: "Available" });
       expect(await host.client.list(Jobs, { namespace: "nodeyard" })).not.toEqual([]);
       await claim.release();
@@ -210,7 +210,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     const stored = await Promise.all(
       [older, newer].map(async (name) => (await host.client.get(CustomResourceDefinitions, { name }))!),
     );
-    expect(stored.map((each) => [revisionOf(each), each.spec.names])).toMatchObject([
+    expect(stored.map((each) => [getRevision(each), each.spec.names])).toMatchObject([
       [DEFINITIONS_REVISION, { categories: ["nodeyard"] }],
       [999, { categories: ["other"] }],
     ]);

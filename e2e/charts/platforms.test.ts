@@ -1,12 +1,12 @@
 // The charts as Flux builds them, and as OpenShift sees them.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildAsFlux, HELM, HELM_3, inRepository, obtainTool, run } from "@nodeyard/lab";
-import { chartArchive } from "@nodeyard/release";
+import { buildAsFlux, HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
+import { packChart } from "@nodeyard/release";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { CHARTS } from "../../packages/cli/src/charts.ts";
-import { folderWith } from "../support/cli.ts";
+import { createFolder } from "../support/cli.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
 const image = { registry: "registry.example" };
@@ -18,7 +18,10 @@ const VALUES: Record<string, object> = {
   nodeyard: { global, sharedNodes: { host: true }, autoNodes: { host: true, tenant: true, cloudController: true } },
 };
 
-async function render(chart: string, { path = inRepository("charts", chart), helm = helm4, flags = [] as string[] }) {
+async function render(
+  chart: string,
+  { path = resolveInRepository("charts", chart), helm = helm4, flags = [] as string[] },
+) {
   const input = JSON.stringify(VALUES[chart] ?? { image });
   const text = await run(helm, ["template", "r", path, "--include-crds", "--values=-", ...flags], { input });
   return text
@@ -39,9 +42,9 @@ async function renderPods(chart: string, ...flags: string[]) {
 
 describe.each(Object.keys(CHARTS))("%s", (chart) => {
   it("is the same from a clone, from its archive, and as Flux builds it", async () => {
-    const archive = join(folderWith({}), "chart.tgz");
-    writeFileSync(archive, chartArchive(chart));
-    const built = buildAsFlux(chart, folderWith({}));
+    const archive = join(createFolder({}), "chart.tgz");
+    writeFileSync(archive, packChart(chart));
+    const built = buildAsFlux(chart, createFolder({}));
     const [clone, ...others] = await Promise.all(
       [{}, { path: archive }, { path: built }].map((options) => render(chart, options)),
     );

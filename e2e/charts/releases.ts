@@ -1,6 +1,6 @@
 // Every chart, in the set-ups of the manual, side by side on one host.
 import { readFileSync } from "node:fs";
-import { ARCH, type Cluster, inRepository } from "@nodeyard/lab";
+import { ARCH, type Cluster, resolveInRepository } from "@nodeyard/lab";
 import { EndpointSlices, NodeProviders, Secrets, Services } from "@nodeyard/types";
 import { nodeyard } from "../support/cli.ts";
 import type { Install, Site } from "./site.ts";
@@ -82,6 +82,6 @@ export async function prepareReleases(site: Site) {
 }
 
 export async function offerVms({ host }: Site): Promise<void> {
-  await host.kubectl(["apply", `--filename=${inRepository("examples/node-provider-kubevirt.yaml")}`]);
+  await host.kubectl(["apply", `--filename=${resolveInRepository("examples/node-provider-kubevirt.yaml")}`]);
   await host.client.patch(NodeProviders, { name: "vms" }, { spec: { properties: { "kubernetes.io/arch": ARCH } } });
 }

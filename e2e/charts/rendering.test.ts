@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { bundleOf, HELM, HELM_3, inRepository, obtainTool, PROMTOOL, run } from "@nodeyard/lab";
+import { findBundle, HELM, HELM_3, obtainTool, PROMTOOL, resolveInRepository, run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { CHARTS } from "../../packages/cli/src/charts.ts";
-import { folderWith } from "../support/cli.ts";
+import { createFolder } from "../support/cli.ts";
 
 const [helm3, helm4, promtool] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM), obtainTool(PROMTOOL)]);
 const SERVICES = Object.keys(CHARTS).filter((name) => name !== "nodeyard");
@@ -21,7 +21,7 @@ const valuesFor = (chart: string, more = {}) => ({
 });
 
 const render = (chart: string, values: object, { helm = helm4, namespace = "ns" } = {}) =>
-  run(helm, ["template", "r", inRepository("charts", chart), `--namespace=${namespace}`, "--values=-"], {
+  run(helm, ["template", "r", resolveInRepository("charts", chart), `--namespace=${namespace}`, "--values=-"], {
     input: JSON.stringify(values),
   });
 const objectsIn = (text: string) =>
@@ -75,9 +75,9 @@ describe.each(SERVICES)("%s", (chart) => {
   it("has alerts that Prometheus accepts, on metrics that the service has", async () => {
     const [{ spec }] = ofKind(await objectsOf(chart, valuesFor(chart)), "PrometheusRule");
     expect(
-      await run(promtool, ["check", "rules", join(folderWith({ "rules.json": JSON.stringify(spec) }), "rules.json")]),
+      await run(promtool, ["check", "rules", join(createFolder({ "rules.json": JSON.stringify(spec) }), "rules.json")]),
     ).toContain("SUCCESS");
-    const bundle = readFileSync(bundleOf(chart), "utf8");
+    const bundle = readFileSync(findBundle(chart), "utf8");
     expect(
       JSON.stringify(spec)
         .match(/(?<=nodeyard_)\w+/g)
@@ -105,7 +105,7 @@ it("alerts fire when a service is down or has no leader, and not otherwise", asy
       promql_expr_test: [firing(10), firing(19, "NodeyardHasNoLeader"), firing(35, "NodeyardDown")],
     },
   ];
-  const cwd = folderWith({
+  const cwd = createFolder({
     "rules.json": JSON.stringify(spec),
     "test.json": JSON.stringify({ rule_files: ["rules.json"], tests }),
   });
@@ -121,10 +121,10 @@ it("the dashboard's queries are PromQL, on metrics that exist", async () => {
     groups: [{ name: "panels", rules: queries.map((expr, index) => ({ record: `panel${index}`, expr })) }],
   };
   expect(
-    await run(promtool, ["check", "rules", join(folderWith({ "rules.json": JSON.stringify(rules) }), "rules.json")]),
+    await run(promtool, ["check", "rules", join(createFolder({ "rules.json": JSON.stringify(rules) }), "rules.json")]),
   ).toContain("8 rules found");
   const bundles = ["placement-webhook", "karpenter-shim", "kubelet-proxy"]
-    .map((name) => readFileSync(bundleOf(name), "utf8"))
+    .map((name) => readFileSync(findBundle(name), "utf8"))
     .join();
   expect(
     queries

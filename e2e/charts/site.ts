@@ -6,7 +6,6 @@ import {
   type ClusterHandle,
   type ClusterOptions,
   HELM_3,
-  inRepository,
   type Lab,
   LAB_STREAM_MODULE,
   makeBaseImages,
@@ -14,6 +13,7 @@ import {
   obtainTool,
   privateBuildah,
   type RealMachine,
+  resolveInRepository,
   run,
 } from "@nodeyard/lab";
 import { Nodes } from "@nodeyard/types";
@@ -92,12 +92,12 @@ export async function openSite() {
     /** Installs or upgrades a release of the chart's name, and waits for its pods. */
     install(chart: string, { namespace, values = {}, file, helm = 4 }: Install) {
       const registry = `--set=${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry=${NODEYARD_E2E_REGISTRY}`;
-      const files = [...(file ? [inRepository("examples", file)] : []), "-"].map((path) => `--values=${path}`);
+      const files = [...(file ? [resolveInRepository("examples", file)] : []), "-"].map((path) => `--values=${path}`);
       const args = [
         "upgrade",
         "--install",
         chart,
-        inRepository("charts", chart),
+        resolveInRepository("charts", chart),
         `--namespace=${namespace}`,
         ...files,
         registry,

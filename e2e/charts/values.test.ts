@@ -1,6 +1,6 @@
 // The charts' templates and the services each read the values. These tests give both the same files.
-import { HELM, HELM_3, inRepository, obtainTool, run } from "@nodeyard/lab";
-import { checkSharedNodes, parseConfig, sharedNodesOf, sharedNodesSchema } from "@nodeyard/service";
+import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
+import { checkSharedNodes, parseConfig, resolveSharedNodes, sharedNodesSchema } from "@nodeyard/service";
 import { formatSelector, formatToleration } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
@@ -12,7 +12,14 @@ const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)])
 function template(chart: string, values: string, flags: string[] = [], helm = helm4) {
   const needed = chart === "karpenter-shim" ? ["--set=tenant.isHost=true"] : [];
   const registry = `--set=${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry=r`;
-  const args = [inRepository("charts", chart), "--namespace=team-a", "--values=-", registry, ...needed, ...flags];
+  const args = [
+    resolveInRepository("charts", chart),
+    "--namespace=team-a",
+    "--values=-",
+    registry,
+    ...needed,
+    ...flags,
+  ];
   return run(helm, ["template", "x", ...args], { input: values });
 }
 
@@ -24,7 +31,7 @@ async function render(...args: Parameters<typeof template>) {
 }
 
 const read = (text: string) =>
-  sharedNodesOf(
+  resolveSharedNodes(
     parseConfig("values.yaml", text, {
       schema: sharedNodesSchema,
       check: (config, written) => checkSharedNodes(config, { namespace: "team-a" }, written),
@@ -142,7 +149,7 @@ describe("vCluster's values", () => {
     "are taken by %s, and their token is only in a Secret",
     async (chart) => {
       for (const values of [LEGACY, CURRENT]) {
-        expect(CHARTS[chart]?.problemsIn(parse((await render(chart, values)).config), "team-a")).toEqual([]);
+        expect(CHARTS[chart]?.validate(parse((await render(chart, values)).config), "team-a")).toEqual([]);
       }
       expect(await template(chart, LEGACY)).not.toContain("hunter2");
     },
@@ -156,7 +163,7 @@ describe("vCluster's values", () => {
       "has no effect in this chart. To place its pods, write pod.nodeSelector",
     ],
   ])("do not place pods through %s with %j", async (chart, values, message) => {
-    expect(CHARTS[chart]?.problemsIn(parse(values), "team-a")).toEqual([
+    expect(CHARTS[chart]?.validate(parse(values), "team-a")).toEqual([
       { path: ["nodeSelector"], message: expect.stringContaining(message) },
     ]);
     await expect(template(chart, values)).rejects.toThrow(`nodeSelector: ${message}`);
@@ -212,7 +219,7 @@ describe("a value that Helm would change", () => {
     const args = [
       "install",
       "x",
-      inRepository("charts/node-syncer"),
+      resolveInRepository("charts/node-syncer"),
       "--dry-run=client",
       "--set=image.registry=r",
       "--values=-",

@@ -5,23 +5,23 @@ import { readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { Client, kubeconfigText } from "@nodeyard/kube";
+import { Client, fromKubeconfigText } from "@nodeyard/kube";
 import {
   ARCH,
-  AutoNodesStage,
-  bundleOf,
+  AutoNodesEnvironment,
   BUSYBOX_IMAGE,
-  clientCertificate,
   type Cluster,
-  inRepository,
+  findBundle,
   installWebhook,
+  issueClientCertificate,
+  resolveInRepository,
   run,
 } from "@nodeyard/lab";
 import { Deployments, NodeProviders, Nodes, PlacementPolicies, Pods, type PodSpec, Secrets } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { GPU, gpu, poolsConfig, small } from "../support/auto-nodes.ts";
-import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
@@ -43,7 +43,7 @@ await Promise.all([
     values: { controlPlane: { coredns: { enabled: false } }, sync: { "fake-nodes": { enabled: false } } },
   }),
 ]);
-const stage = new AutoNodesStage(lab, host, tenant);
+const env = new AutoNodesEnvironment(lab, host, tenant);
 const cloud = lab.addCloud(host);
 cloud.conducts.set("silent", () => ({ staysOff: true }));
 cloud.conducts.set("refusing", () => ({ refuses: true }));
@@ -53,7 +53,7 @@ const onHost = `--kubeconfig=${host.kubeconfig}`;
 // vm-provider works only through the account that the command makes.
 const granted = await nodeyard(["access", "infrastructure", "-n", "vms", onHost]);
 await host.kubectl(["create", "--namespace=nodeyard", "--filename=-"], granted.out);
-const { spec: vms } = parse(readFileSync(inRepository("examples/node-provider-kubevirt.yaml"), "utf8"));
+const { spec: vms } = parse(readFileSync(resolveInRepository("examples/node-provider-kubevirt.yaml"), "utf8"));
 vms.kubeVirt.clusterRef.kubeconfigSecretRef = { name: "nodeyard-infrastructure" };
 vms.kubeVirt.nodeTypes = [small, { name: "huge", resources: { cpu: 64, memory: "512Gi" } }];
 await Promise.all([
@@ -63,10 +63,10 @@ await Promise.all([
   }),
   lab.startService("vm-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard" }),
   installWebhook(lab, host, {}).then((release) => release.start()),
-  ...["full", "silent", "tainted", "refusing", "fixed"].map((name) => stage.offer(name, [small])),
-  stage.offer("driverless", [gpu]),
+  ...["full", "silent", "tainted", "refusing", "fixed"].map((name) => env.offer(name, [small])),
+  env.offer("driverless", [gpu]),
 ]);
-await stage.startShim(
+await env.startShim(
   poolsConfig({
     vms: {},
     full: { limits: { nodes: 1, cpu: 8 } },
@@ -171,19 +171,19 @@ describe("explain", { concurrent: true }, () => {
 });
 
 it("status --watch prints each change", async () => {
-  const child = spawn(process.execPath, [bundleOf("cli"), "status", "-w", "-o", "json", onHost]);
+  const child = spawn(process.execPath, [findBundle("cli"), "status", "-w", "-o", "json", onHost]);
   onTestFinished(() => void child.kill());
   let output = "";
   child.stdout.on("data", (text) => (output += text));
   await expect.poll(() => output).toContain('"name":"full"');
-  await stage.offer("later", [small]);
+  await env.offer("later", [small]);
   await expect.poll(() => output).toContain('"name":"later","phase":"Available"');
   expect(output.split("\n")[0]).not.toContain("later");
 });
 
 it("runs under kubectl, and finds clusters as kubectl does", async () => {
-  const folder = folderWith();
-  await run("ln", ["-s", bundleOf("cli"), join(folder, "kubectl-nodeyard")]);
+  const folder = createFolder();
+  await run("ln", ["-s", findBundle("cli"), join(folder, "kubectl-nodeyard")]);
   const env = {
     PATH: `${folder}:${process.env.PATH}`,
     KUBECONFIG: [tenant.kubeconfig, join(folder, "absent"), host.kubeconfig].join(":"),
@@ -198,7 +198,7 @@ it("runs under kubectl, and finds clusters as kubectl does", async () => {
 it("access grants what a use needs and no more, narrows when run again, and can be revoked", async () => {
   const grant = async (...flags: string[]) => {
     const { data } = await nodeyardJson(["access", "tenant", `--kubeconfig=${tenant.kubeconfig}`, ...flags]);
-    return join(folderWith({ config: atob(data.config) }), "config");
+    return join(createFolder({ config: atob(data.config) }), "config");
   };
   const kubeconfig = await grant();
   const may = (...questions: string[]) =>
@@ -246,7 +246,7 @@ it("access names the server as its certificate does, where that lacks the host o
   onTestFinished(() => void relay.close());
   await once(relay.listen(0, "127.0.0.2"), "listening");
   const far = await grant(`https://127.0.0.2:${(relay.address() as AddressInfo).port}`);
-  const client = await Client.connect(kubeconfigText(far.text), { name: "test", log: lab.log });
+  const client = await Client.connect(fromKubeconfigText(far.text), { name: "test", log: lab.log });
   onTestFinished(() => client.close());
   expect([far.name, await client.get(Nodes, { name: "absent" })]).toEqual(["localhost", undefined]);
 
@@ -255,8 +255,8 @@ it("access names the server as its certificate does, where that lacks the host o
 });
 
 it("takes kubectl's options for credentials, trust, impersonation and time", async () => {
-  const { cert, key } = await clientCertificate(host.authority, "visitor");
-  const folder = folderWith({ cert, key, ca: host.authority.cert });
+  const { cert, key } = await issueClientCertificate(host.authority, "visitor");
+  const folder = createFolder({ cert, key, ca: host.authority.cert });
   const errorOf = async (...flags: string[]) => (await nodeyard(["status", ...flags])).err;
   const elsewhere = [`--kubeconfig=${tenant.kubeconfig}`, `--server=https://127.0.0.1:${host.port}`];
   const visitor = [`--client-certificate=${folder}/cert`, `--client-key=${folder}/key`];

@@ -1,9 +1,9 @@
 // The package, installed outside the clone in both ways.
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { inRepository, run } from "@nodeyard/lab";
+import { resolveInRepository, run } from "@nodeyard/lab";
 import { expect, it } from "vitest";
-import { folderWith, nodeyard } from "../support/cli.ts";
+import { createFolder, nodeyard } from "../support/cli.ts";
 
 /** npm passes its own settings down to the scripts that it runs, and they would steer these installs. */
 const env = Object.fromEntries(
@@ -15,7 +15,7 @@ const npm = (cwd: string, ...args: string[]) =>
   run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env });
 
 it("is the same from `npm pack` and from a git URL, and its demo passes", { timeout: 900_000 }, async () => {
-  const folder = folderWith({ "packed/package.json": "{}", "cloned/package.json": "{}", "source/": "" });
+  const folder = createFolder({ "packed/package.json": "{}", "cloned/package.json": "{}", "source/": "" });
   const [packed, cloned, source] = ["packed", "cloned", "source"].map((name) => join(folder, name)) as [
     string,
     string,
@@ -23,10 +23,10 @@ it("is the same from `npm pack` and from a git URL, and its demo passes", { time
   ];
   // What is being tested may not be committed yet.
   const files = (
-    await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: inRepository() })
+    await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: resolveInRepository() })
   ).split("\0");
-  for (const file of files.filter((path) => path && existsSync(inRepository(path))))
-    cpSync(inRepository(file), join(source, file), { verbatimSymlinks: true });
+  for (const file of files.filter((path) => path && existsSync(resolveInRepository(path))))
+    cpSync(resolveInRepository(file), join(source, file), { verbatimSymlinks: true });
   await run(
     "sh",
     [
@@ -37,7 +37,7 @@ it("is the same from `npm pack` and from a git URL, and its demo passes", { time
   );
 
   // Other suites are running the clone's bundles, so they must not be built again.
-  await npm(inRepository(), "pack", "--ignore-scripts", `--pack-destination=${folder}`);
+  await npm(resolveInRepository(), "pack", "--ignore-scripts", `--pack-destination=${folder}`);
   await npm(
     packed,
     "install",

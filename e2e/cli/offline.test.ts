@@ -1,21 +1,21 @@
 import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { bundleOf, inRepository, run } from "@nodeyard/lab";
+import { findBundle, resolveInRepository, run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
-import { folderWith, nodeyard } from "../support/cli.ts";
+import { createFolder, nodeyard } from "../support/cli.ts";
 
 const validate = (text: string | Buffer, ...flags: string[]) =>
-  nodeyard(["validate", "f.yaml", ...flags], { cwd: folderWith({ "f.yaml": text }) });
+  nodeyard(["validate", "f.yaml", ...flags], { cwd: createFolder({ "f.yaml": text }) });
 const provider = (spec: string) =>
   `apiVersion: nodeyard.dev/v1alpha1\nkind: NodeProvider\nmetadata: {name: p}\nspec:\n${spec}`;
 const TOFU = "  terraform:\n    nodeTemplate: {inline: x}\n    nodeTypes:\n";
 
 describe("validate", () => {
   it("passes every example that is nodeyard's, as what it is", async () => {
-    const files = readdirSync(inRepository("examples"), { recursive: true, encoding: "utf8" }).filter(
+    const files = readdirSync(resolveInRepository("examples"), { recursive: true, encoding: "utf8" }).filter(
       (path) => path.endsWith(".yaml") && !path.includes("gpu-operator"),
     );
-    const { code, out } = await nodeyard(["validate", ...files], { cwd: inRepository("examples") });
+    const { code, out } = await nodeyard(["validate", ...files], { cwd: resolveInRepository("examples") });
     expect([code, out.match(/: ok: /g)?.length]).toEqual([0, files.length]);
     for (const chart of ["placement-webhook", "node-syncer", "karpenter-shim"])
       expect(out).toContain(`${chart}.yaml: ok: values for ${chart}\n`);
@@ -150,9 +150,9 @@ describe("the command line", () => {
   });
 
   it("has colour on a terminal only, and not against NO_COLOR", async () => {
-    const file = inRepository("examples/node-syncer.yaml");
+    const file = resolveInRepository("examples/node-syncer.yaml");
     const onTerminal = (NO_COLOR: string) =>
-      run("script", ["-qec", `'${process.execPath}' '${bundleOf("cli")}' validate '${file}'`, "/dev/null"], {
+      run("script", ["-qec", `'${process.execPath}' '${findBundle("cli")}' validate '${file}'`, "/dev/null"], {
         env: { NO_COLOR, FORCE_COLOR: "", TERM: "xterm" },
       });
     const outputs = [await onTerminal(""), await onTerminal("1"), (await nodeyard(["validate", file])).out];
@@ -160,8 +160,8 @@ describe("the command line", () => {
   });
 
   it("calls itself a plugin under kubectl's name for one", async () => {
-    const link = join(folderWith(), "kubectl-nodeyard");
-    symlinkSync(bundleOf("cli"), link);
+    const link = join(createFolder(), "kubectl-nodeyard");
+    symlinkSync(findBundle("cli"), link);
     expect(await run(process.execPath, [link, "help", "explain"])).toContain("Usage: kubectl nodeyard explain POD");
   });
 });

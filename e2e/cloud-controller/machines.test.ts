@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { inRepository } from "@nodeyard/lab";
-import { generateKeys, signingRequest } from "@nodeyard/service";
+import { resolveInRepository } from "@nodeyard/lab";
+import { createSigningRequest, generateKeys } from "@nodeyard/service";
 import { CertificateSigningRequests, EndpointSlices, MachineClaims, Nodes, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { setObjectsStage } from "./objects-stage.ts";
@@ -173,7 +173,7 @@ describe.concurrent("a Node", () => {
     await addMachine("serves", { addresses: [ip("10.0.0.10"), ip("serves.example", "InternalDNS")] });
     const { privateKey } = await generateKeys();
     const submit = async (name: string, names: string[], commonName = "system:node:serves") => {
-      const request = btoa(signingRequest(privateKey, { commonName, organization: "system:nodes", names }));
+      const request = btoa(createSigningRequest(privateKey, { commonName, organization: "system:nodes", names }));
       const object = {
         apiVersion: "certificates.k8s.io/v1",
         kind: "CertificateSigningRequest",
@@ -202,9 +202,9 @@ describe.concurrent("a Node", () => {
 });
 
 it.each(["k3s", "rke2"])("the values for rented servers on %s give a DaemonSet on the servers", async (name) => {
-  const file = readFileSync(inRepository("examples/rented-servers", `${name}.yaml`), "utf8");
+  const file = readFileSync(resolveInRepository("examples/rented-servers", `${name}.yaml`), "utf8");
   const rendered = await host!.helm(
-    ["template", inRepository("charts/cloud-controller"), "--set=image.registry=r", "--values=-"],
+    ["template", resolveInRepository("charts/cloud-controller"), "--set=image.registry=r", "--values=-"],
     file,
   );
   expect(rendered).toMatch(/kind: DaemonSet[^]*nodeSelector:\n +"node-role.kubernetes.io\/control-plane": "true"/);

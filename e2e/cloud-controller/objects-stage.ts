@@ -1,7 +1,16 @@
 // The contracts, against real API servers. Nodes are only objects here, and the test renews the proxies' Leases.
 import { Ledger } from "@nodeyard/kube";
 import { installBalancer, installRelease } from "@nodeyard/lab";
-import { ConfigMaps, Events, Leases, microTimestamp, type Node, Nodes, type Service, Services } from "@nodeyard/types";
+import {
+  ConfigMaps,
+  Events,
+  formatMicroTimestamp,
+  Leases,
+  type Node,
+  Nodes,
+  type Service,
+  Services,
+} from "@nodeyard/types";
 import { afterAll } from "vitest";
 import { planIn, socketOf } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { labForFile } from "../support/lab.ts";
@@ -70,7 +79,10 @@ export async function setObjectsStage() {
     const annotations = { "nodeyard.dev/serving": (await plan())?.listeners.map(socketOf).join(" ") ?? "" };
     for (const name of proxies) {
       const metadata = { namespace: "cloud", name, labels: { "nodeyard.dev/proxy-of": "cloud" }, annotations };
-      await client.apply(Leases, { metadata, spec: { holderIdentity: name, renewTime: microTimestamp(new Date()) } });
+      await client.apply(Leases, {
+        metadata,
+        spec: { holderIdentity: name, renewTime: formatMicroTimestamp(new Date()) },
+      });
     }
   };
   const timer = setInterval(() => void renew().catch(() => undefined), 500);

@@ -2,11 +2,11 @@
 import {
   BUSYBOX_IMAGE,
   type Cluster,
-  inRepository,
   installBalancer,
   installRelease,
   type NodeOptions,
   type RealMachine,
+  resolveInRepository,
   until,
 } from "@nodeyard/lab";
 import {
@@ -155,7 +155,7 @@ describe("load balancers", { sequential: true }, () => {
     );
     const client = await lab.spawn("client", [
       process.execPath,
-      inRepository("e2e/cloud-controller/client.js"),
+      resolveInRepository("e2e/cloud-controller/client.js"),
       ...addresses,
     ]);
     const allAnswer = async (node: string) => {

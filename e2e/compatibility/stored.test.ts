@@ -1,29 +1,29 @@
 // Each folder holds what one release stored, and what its users wrote. Add a folder for a release, and never edit one.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { installDefinition, reservationsIn, usageOf } from "@nodeyard/kube";
-import { inRepository } from "@nodeyard/lab";
-import { customResourceDefinition, machineClassDefinition, MachineClaims, Secrets } from "@nodeyard/types";
+import { installDefinition, readReservations, sumUsage } from "@nodeyard/kube";
+import { resolveInRepository } from "@nodeyard/lab";
+import { buildCustomResourceDefinition, MachineClaims, machineClassDefinition, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { HOST_DEFINITIONS } from "../../packages/cli/src/charts.ts";
 import { planIn } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { hostIn, hostKeyOf } from "../../packages/metal-provider/src/hosts/record.ts";
-import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
-import { stackTraces } from "../support/tofu.ts";
+import { listStackObjects } from "../support/tofu.ts";
 
 const lab = await labForFile();
 const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
-const releases = readdirSync(inRepository("e2e/compatibility")).filter((name) => /^\d/.test(name));
+const releases = readdirSync(resolveInRepository("e2e/compatibility")).filter((name) => /^\d/.test(name));
 
 describe.each(releases)("what release %s left", async (release) => {
-  const pathOf = (...path: string[]) => inRepository("e2e/compatibility", release, ...path);
+  const pathOf = (...path: string[]) => resolveInRepository("e2e/compatibility", release, ...path);
   const objectsIn = (file: string) =>
     parseAllDocuments(readFileSync(pathOf(file), "utf8")).map((document) => document.toJS());
   const host = await lab.addCluster(`host-${release}`, { kind: "api-only" });
   await Promise.all([
-    ...DEFINITIONS.map((each) => installDefinition(host.client, customResourceDefinition(each))),
+    ...DEFINITIONS.map((each) => installDefinition(host.client, buildCustomResourceDefinition(each))),
     ...["claims", "team", "nodeyard"].map((name) => host.addNamespace(name)),
   ]);
   const restore = async (file: string) => {
@@ -51,7 +51,7 @@ describe.each(releases)("what release %s left", async (release) => {
 
   it("in ConfigMaps is understood", async () => {
     const [ledger, , record, plan] = (await restore("records.yaml")).stored;
-    expect(usageOf(reservationsIn(ledger).values(), "workers")).toEqual({ cpu: "2", memory: "4Gi", nodes: "1" });
+    expect(sumUsage(readReservations(ledger).values(), "workers")).toEqual({ cpu: "2", memory: "4Gi", nodes: "1" });
     expect([hostIn(record).loan?.claimKey, hostKeyOf(hostIn(record))]).toEqual(["claims/metal-1", "SHA256:new"]);
     expect(planIn(plan.data)?.listeners).toMatchObject([{ port: 80, nodePort: 30_080 }]);
     expect((await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`])).pools).toMatchObject([
@@ -60,7 +60,7 @@ describe.each(releases)("what release %s left", async (release) => {
   });
 
   it("in OpenTofu's state is destroyed when its claim goes", async () => {
-    const CLOUD = folderWith({ machine: "", network: "" });
+    const CLOUD = createFolder({ machine: "", network: "" });
     const claim = (await restore("opentofu.yaml")).objects.find(({ kind }) => kind === "MachineClaim");
     await host.client.create(Secrets, {
       metadata: { namespace: "nodeyard", name: "account", labels: { "terraform.vcluster.com/provider": "cloud" } },
@@ -73,13 +73,15 @@ describe.each(releases)("what release %s left", async (release) => {
     };
     await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard", config });
     await host.client.delete(MachineClaims, claim.metadata);
-    await expect.poll(async () => [...readdirSync(CLOUD), ...(await stackTraces(host))], { interval: 300 }).toEqual([]);
+    await expect
+      .poll(async () => [...readdirSync(CLOUD), ...(await listStackObjects(host))], { interval: 300 })
+      .toEqual([]);
   });
 
   it.each(readdirSync(pathOf("values")))("in %s is taken by the chart and by the service", async (file) => {
     const chart = file.replace(".yaml", "");
     expect(
-      await host.helm(["template", inRepository("charts", chart), `--values=${pathOf("values", file)}`]),
+      await host.helm(["template", resolveInRepository("charts", chart), `--values=${pathOf("values", file)}`]),
     ).toContain("kind: Deployment");
     expect(await nodeyard(["validate", `--chart=${chart}`, pathOf("values", file)])).toMatchObject({ code: 0 });
   });

@@ -1,8 +1,8 @@
 // Our readings of Kubernetes' own formats, held against the API server's.
 import { installDefinition } from "@nodeyard/kube";
 import {
+  buildCustomResourceDefinition,
   ConfigMaps,
-  customResourceDefinition,
   formatSelector,
   MachineClaims,
   machineClassDefinition,
@@ -58,7 +58,7 @@ it("a selector selects what the API server selects", async () => {
 describe("the generated CRDs", async () => {
   await cluster.installChartDefinitions("vm-provider");
   await cluster.installChartDefinitions("karpenter-shim");
-  await installDefinition(client, customResourceDefinition(machineClassDefinition));
+  await installDefinition(client, buildCustomResourceDefinition(machineClassDefinition));
 
   it("take a vCluster Platform provider for Terraform whole", async () => {
     const nodeTypes = [

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { auditLog, bundleOf, inRepository } from "@nodeyard/lab";
+import { auditLog, findBundle, resolveInRepository } from "@nodeyard/lab";
 import { Leases } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
@@ -22,7 +22,7 @@ describe.each([
   "cloud-controller",
 ])("%s", (name) => {
   const runWith = (...args: string[]) =>
-    spawnSync(process.execPath, [bundleOf(name), ...args], { encoding: "utf8", env: {} });
+    spawnSync(process.execPath, [findBundle(name), ...args], { encoding: "utf8", env: {} });
 
   it("exits with status 2 on a bad config, before it touches the cluster", () => {
     const file = join(lab.directory, "bad.yaml");
@@ -61,7 +61,8 @@ describe.each([
   });
 
   it("has a values schema by which Helm refuses a misspelt key", async () => {
-    const render = (values: string) => cluster.helm(["template", inRepository("charts", name), "--values=-"], values);
+    const render = (values: string) =>
+      cluster.helm(["template", resolveInRepository("charts", name), "--values=-"], values);
     const base = `image: {registry: registry.example}\n${name === "karpenter-shim" ? "tenant: {kubeconfigSecret: s}\n" : ""}`;
     await render(`${base}logLevel: debug\ncontrolPlane: {}`);
     await expect(render(`${base}logLevle: debug`)).rejects.toThrow("logLevle");

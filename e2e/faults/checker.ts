@@ -1,5 +1,5 @@
-import { Informer, reservationsIn } from "@nodeyard/kube";
-import { type Churn, type Cluster, type Estate, ESTATE_LIMITS } from "@nodeyard/lab";
+import { Informer, readReservations } from "@nodeyard/kube";
+import { type Churn, type Cluster, ENVIRONMENT_LIMITS, type TestEnvironment } from "@nodeyard/lab";
 import {
   ConfigMaps,
   DataVolumes,
@@ -19,7 +19,7 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import { stackTraces } from "../support/tofu.ts";
+import { listStackObjects } from "../support/tofu.ts";
 import { ExpectedDrains } from "./drains.ts";
 
 /** A pod can land on an empty node in the moment in which Karpenter gives it back. */
@@ -40,7 +40,7 @@ export class Checker {
   private readonly restoredNodes = new Set<string>();
 
   constructor(
-    private readonly estate: Estate,
+    private readonly estate: TestEnvironment,
     private readonly churns: Churn[],
   ) {
     const { lab, clusters } = estate;
@@ -103,7 +103,7 @@ export class Checker {
     if (this.built.has(name) && !isRepeat) this.violations.add(`built twice: ${name}`);
     this.built.add(name);
     this.on.add(name);
-    for (const [account, limit] of Object.entries(ESTATE_LIMITS)) {
+    for (const [account, limit] of Object.entries(ENVIRONMENT_LIMITS)) {
       if ([...this.on].filter((machine) => machine.includes(`${account}-`)).length > limit)
         this.violations.add(`limit passed: ${account}`);
     }
@@ -145,7 +145,7 @@ export class Checker {
         namespace: "vms",
       }),
       names(host, [Pods], { namespace: "shared" }),
-      stackTraces(host).then((traces) => traces.filter((trace) => !trace.includes("sh.helm"))),
+      listStackObjects(host).then((traces) => traces.filter((trace) => !trace.includes("sh.helm"))),
       ...[one, two].flatMap((tenant) => [
         names(host, [Secrets], { namespace: `${tenant.name}-machines` }),
         names(host, [Services, EndpointSlices], { namespace: tenant.name }),
@@ -154,7 +154,7 @@ export class Checker {
       ]),
     ]);
     const reserved = ledgers.flatMap((ledger) =>
-      [...reservationsIn(ledger).keys()].map((id) => `reservation ${id} in ${ledger.metadata.name}`),
+      [...readReservations(ledger).keys()].map((id) => `reservation ${id} in ${ledger.metadata.name}`),
     );
     const objects = lists.flat().filter((name) => !this.restoredTokens.has(name.replace("Secret ", "")));
     return [...[...this.on].map((name) => `machine ${name}`), ...cloud.things.keys(), ...reserved, ...objects];

@@ -14,17 +14,17 @@ const COUNT = Number(process.env.NODEYARD_FAULTS ?? 36);
 /** Under faults without a break hardly a machine is finished. A calm between waves lets each meet new builds and removals. */
 const WAVE = 50;
 const lab = await labForFile();
-const { estate, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
-const { host, shared, one, two } = estate.clusters;
+const { estate: env, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
+const { host, shared, one, two } = env.clusters;
 const churns = [shared, one, two].map(
   (tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1)), tenant === shared ? "pods" : "machines"),
 );
-const checker = new Checker(estate, churns);
+const checker = new Checker(env, churns);
 faults.push(
   ...churns.map((churn) => tenantRestore(churn, checker)),
   ...[one, two].flatMap((tenant) => deletedDefinitions(tenant, checker)),
-  ...deletedLedgers(estate),
-  ...wrongKubeconfigs(estate),
+  ...deletedLedgers(env),
+  ...wrongKubeconfigs(env),
 );
 /** A type that has failed often is in back-off for up to ten minutes. */
 const PATIENTLY = { interval: 1000, timeout: 720_000 };
@@ -64,7 +64,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
     await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
     const plan = schedule(faults, COUNT, seeded(SEED));
     for (let first = 0; first < plan.length; first += WAVE) {
-      await restoreHost(estate, checker);
+      await restoreHost(env, checker);
       await storm(plan.slice(first, first + WAVE));
       await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
       expect([...checker.violations]).toEqual([]);
@@ -92,7 +92,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
 
   it("the checker finds each kind of damage when it is done on purpose", async () => {
     await Promise.all(
-      estate.replicas
+      env.replicas
         .filter(({ service }) => service !== "placement-webhook")
         .map(({ process }) => process.stop("SIGKILL")),
     );

@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
-import { type Cluster, Estate, type Lab, type Replica, until } from "@nodeyard/lab";
+import { type Cluster, type Lab, type Replica, TestEnvironment, until } from "@nodeyard/lab";
 import { type Link, linkTo } from "../support/link.ts";
 import { flakyWayTo } from "./flaky-server.ts";
 
@@ -81,11 +81,11 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
       "--clusterrole=cluster-admin",
       "--serviceaccount=default:infrastructure",
     ]);
-    const token = await host.tokenOf({ namespace: "default", name: "infrastructure" });
+    const token = await host.createToken({ namespace: "default", name: "infrastructure" });
     return flakyWayTo(host, token, () => (fails() ? (random() < 0.5 ? "before" : "after") : undefined), lab.closed);
   };
-  const estate = await Estate.start(lab, { doubled: DOUBLED, route, infrastructure });
-  estate.cloud.before = () => (fails() ? "injected" : undefined);
+  const env = await TestEnvironment.start(lab, { doubled: DOUBLED, route, infrastructure });
+  env.cloud.before = () => (fails() ? "injected" : undefined);
 
   const ofReplica = (replica: Replica): Fault[] => {
     const { release: target, options } = replica;
@@ -104,7 +104,7 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
 
   /** The old leader wakes up in the middle of whatever it was doing, after its standby has taken over. */
   const leaderChange = (release: string): Fault => {
-    const pair = estate.replicas.filter((replica) => replica.release === release);
+    const pair = env.replicas.filter((replica) => replica.release === release);
     const leaderAmong = (some: Replica[]) =>
       until(
         `a leader of ${release}`,
@@ -122,11 +122,11 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
   };
 
   const faults = [
-    ...estate.replicas.flatMap(ofReplica),
-    ...Object.values(estate.clusters).flatMap(faultsOfCluster),
+    ...env.replicas.flatMap(ofReplica),
+    ...Object.values(env.clusters).flatMap(faultsOfCluster),
     ...DOUBLED.map(leaderChange),
   ];
-  return { estate, faults, backEnds };
+  return { estate: env, faults, backEnds };
 }
 
 /** Every kind comes once before any comes again, so that a short run has them all. */

@@ -1,15 +1,15 @@
 // The faults that an operator or a tenant's administrator causes.
 import { readFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
-import { type Cluster, type Estate, until } from "@nodeyard/lab";
-import { ConfigMaps, CustomResourceDefinitions, isTrue } from "@nodeyard/types";
+import { type Cluster, type TestEnvironment, until } from "@nodeyard/lab";
+import { ConfigMaps, CustomResourceDefinitions, isConditionTrue } from "@nodeyard/types";
 import type { Checker } from "./checker.ts";
 import { type Fault, replace } from "./faults.ts";
 
 /** Another fault may have taken the API server away. */
 const insist = (what: string, work: () => Promise<unknown>) => until(what, work, { timeoutMs: 600_000 });
 
-export function deletedLedgers({ clusters: { host } }: Estate): Fault[] {
+export function deletedLedgers({ clusters: { host } }: TestEnvironment): Fault[] {
   const ledgers = [
     { service: "karpenter-shim", namespace: "one", name: "karpenter-shim-one-ledger" },
     { service: "karpenter-shim", namespace: "two", name: "karpenter-shim-two-ledger" },
@@ -37,7 +37,7 @@ export function deletedDefinitions(tenant: Cluster, { drains }: Checker): Fault[
     // An API server that is killed before it has established a CRD does so only after five minutes.
     await insist(`a new CRD ${name}`, async () => {
       const crd = await read(name);
-      return crd && crd.metadata.uid !== metadata.uid && isTrue(crd, "Established");
+      return crd && crd.metadata.uid !== metadata.uid && isConditionTrue(crd, "Established");
     });
   };
   return ["machineclasses.nodeyard.dev", "nodepools.karpenter.sh", "nodeclaims.karpenter.sh"].map((name) => ({
@@ -48,7 +48,7 @@ export function deletedDefinitions(tenant: Cluster, { drains }: Checker): Fault[
 }
 
 /** Every replica of a release gets another tenant's kubeconfig: while it runs, or from its start. */
-export function wrongKubeconfigs({ replicas, clusters: { one, two } }: Estate): Fault[] {
+export function wrongKubeconfigs({ replicas, clusters: { one, two } }: TestEnvironment): Fault[] {
   const writers = replicas.filter(({ service, options }) => options.tenantKubeconfig && service !== "kubelet-proxy");
   return [...new Set(writers.map(({ release }) => release))].flatMap((target) => {
     const group = writers.filter(({ release }) => release === target);

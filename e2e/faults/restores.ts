@@ -1,6 +1,6 @@
 // etcd goes back to an older snapshot, and its revisions with it.
 import { pause } from "@nodeyard/kube";
-import { type Churn, type Estate, until } from "@nodeyard/lab";
+import { type Churn, type TestEnvironment, until } from "@nodeyard/lab";
 import { ConfigMaps, isDeleting, MachineClaims, NodeEnvironments, Pods, Secrets } from "@nodeyard/types";
 import type { Checker } from "./checker.ts";
 import type { Fault } from "./faults.ts";
@@ -29,7 +29,7 @@ export function tenantRestore(churn: Churn, checker: Checker): Fault {
  * The host also holds the VMs and OpenTofu's state, so no service can know of a machine that is newer than its snapshot.
  * It is therefore restored between waves, while every machine has a pod.
  */
-export async function restoreHost({ clusters: { host, one, two } }: Estate, checker: Checker): Promise<void> {
+export async function restoreHost({ clusters: { host, one, two } }: TestEnvironment, checker: Checker): Promise<void> {
   const isAtRest = async () => {
     const lacks = await checker.lacking();
     const [claims, environments, ...pods] = await Promise.all([

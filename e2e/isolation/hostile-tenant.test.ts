@@ -3,15 +3,15 @@ import { Informer } from "@nodeyard/kube";
 import {
   BUSYBOX_IMAGE,
   Churn,
-  clientCertificate,
   type Cluster,
-  Estate,
-  ESTATE_LIMITS,
+  ENVIRONMENT_LIMITS,
   installBalancer,
+  issueClientCertificate,
   seeded,
+  TestEnvironment,
   until,
 } from "@nodeyard/lab";
-import { generateKeys, signingRequest } from "@nodeyard/service";
+import { createSigningRequest, generateKeys } from "@nodeyard/service";
 import {
   CertificateSigningRequests,
   ConfigMaps,
@@ -31,8 +31,8 @@ import { callKubelet } from "../support/shared-nodes.ts";
 import { classRef, eventsIn, MARK, ownPool, POLL, runPod, SHELL, STATUS } from "./means.ts";
 
 const lab = await labForFile();
-const estate = await Estate.start(lab);
-const { host, shared, one, two } = estate.clusters;
+const env = await TestEnvironment.start(lab);
+const { host, shared, one, two } = env.clusters;
 const claimsOf = ({ name }: Cluster) => host.client.list(MachineClaims, { namespace: `${name}-machines` });
 const mirrorsOf = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
 
@@ -107,10 +107,10 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       spec: { nodeName: "host-a", containers: [{ name: "app", image: BUSYBOX_IMAGE }] },
     });
     await runPod(shared, "neighbour", { nodeName: "host-a", nodeSelector: { pool: "b" } });
-    const { port } = estate.replicas.find(({ service }) => service === "kubelet-proxy")!.process;
+    const { port } = env.replicas.find(({ service }) => service === "kubelet-proxy")!.process;
     const admin = {
       ca: shared.authority.cert,
-      ...(await clientCertificate(shared.authority, "admin", "system:masters")),
+      ...(await issueClientCertificate(shared.authority, "admin", "system:masters")),
     };
     const ask = (path: string) => callKubelet(port, "host-a.nodes.nodeyard.internal", path, admin);
     await expect
@@ -150,8 +150,8 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       .poll(async () => (await one.client.get(MachineClasses, { name: "two-cloud" }))?.status?.reason, POLL)
       .toBe("NotConfigured");
     const providers = async () => (await claimsOf(one)).map(({ spec }) => spec.providerRef);
-    await expect.poll(providers, POLL).toEqual(Array(ESTATE_LIMITS["one-vms"]).fill("vms"));
-    expect(Math.max(...claimCounts)).toBe(ESTATE_LIMITS["one-vms"]);
+    await expect.poll(providers, POLL).toEqual(Array(ENVIRONMENT_LIMITS["one-vms"]).fill("vms"));
+    expect(Math.max(...claimCounts)).toBe(ENVIRONMENT_LIMITS["one-vms"]);
   });
 
   it("take or delete another's machine", async ({ expect }) => {
@@ -190,7 +190,7 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
     expect((await host.client.get(MachineClaims, victim.metadata))?.metadata).toEqual(
       expect.not.objectContaining({ deletionTimestamp: expect.anything() }),
     );
-    expect(estate.cloud.things.has(`machines/${victim.metadata.name}`)).toBe(true);
+    expect(env.cloud.things.has(`machines/${victim.metadata.name}`)).toBe(true);
   });
 
   it("take or delete another's load balancer, or put text into the host's NGINX", async ({ expect }) => {
@@ -252,7 +252,7 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
     const { privateKey } = await generateKeys();
     const user = `system:node:${attacker.metadata.name}`;
     const request = btoa(
-      signingRequest(privateKey, {
+      createSigningRequest(privateKey, {
         commonName: user,
         organization: "system:nodes",
         names: [attacker.metadata.name, victimAddress],
@@ -290,7 +290,7 @@ it("a join address that is code stops the tenant's own launches, and nothing els
   await two.client.patch(ConfigMaps, ref, {
     data: { kubeconfig: kubeconfig.replace(/server: .*/, () => `server: "https://a;touch$IFS.${MARK}:6443"`) },
   });
-  const shim = estate.replicas.find(({ release }) => release === "karpenter-shim/two")!;
+  const shim = env.replicas.find(({ release }) => release === "karpenter-shim/two")!;
   await shim.process.stop();
   await shim.start();
   await expect

@@ -4,14 +4,14 @@ import { request } from "node:https";
 import { join } from "node:path";
 import {
   Client,
-  clusterIdOf,
   DeadlineError,
-  inCluster,
+  fetchClusterId,
+  fromKubeconfigFile,
+  fromServiceAccount,
   isConflict,
-  kubeconfigFile,
   pinToCluster,
 } from "@nodeyard/kube";
-import { auditLog, clientCertificate } from "@nodeyard/lab";
+import { auditLog, issueClientCertificate } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, namespaced, ServiceAccounts } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { clientForTest, labForFile, uniqueName } from "../support/lab.ts";
@@ -35,7 +35,9 @@ async function whoAmI(client: Client): Promise<string> {
 }
 
 async function tokenFor(name: string): Promise<string> {
-  return cluster.tokenOf((await admin.create(ServiceAccounts, { metadata: { namespace: "default", name } })).metadata);
+  return cluster.createToken(
+    (await admin.create(ServiceAccounts, { metadata: { namespace: "default", name } })).metadata,
+  );
 }
 
 describe("connections", () => {
@@ -124,7 +126,7 @@ describe("objects", () => {
 
 it("waits out a 429 for as long as Retry-After says, unless that would pass the deadline", async () => {
   const flowControl = (kind: string) => clusterScoped("flowcontrol.apiserver.k8s.io/v1", kind);
-  const user = await clientCertificate(cluster.authority, "throttled");
+  const user = await issueClientCertificate(cluster.authority, "throttled");
   const kubeconfig = cluster.writeKubeconfig(user);
   const metadata = { name: "one-seat" };
   const limited = { nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: { type: "Reject" } };
@@ -173,7 +175,7 @@ describe("rotated credentials", () => {
     writeFileSync(join(directory, "ca.crt"), cluster.authority.cert);
     writeFileSync(join(directory, "token"), await tokenFor("first"));
     const environment = { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(cluster.port) };
-    const client = await Client.connect(inCluster(directory, environment), { name: "pod", log: lab.log });
+    const client = await Client.connect(fromServiceAccount(directory, environment), { name: "pod", log: lab.log });
     onTestFinished(() => client.close());
     expect(await whoAmI(client)).toBe("first");
     writeFileSync(join(directory, "token"), await tokenFor("second"));
@@ -182,17 +184,20 @@ describe("rotated credentials", () => {
 
   it("in a kubeconfig replace the connections, and a half-written one changes nothing", async () => {
     const link = await linkTo(cluster);
-    const kubeconfig = cluster.writeKubeconfig(await clientCertificate(cluster.authority, "before"));
+    const kubeconfig = cluster.writeKubeconfig(await issueClientCertificate(cluster.authority, "before"));
     const warnings: string[] = [];
     const log = { ...lab.log, info() {}, warn: (fields: object) => void warnings.push(JSON.stringify(fields)) };
-    const client = await Client.connect(kubeconfigFile(kubeconfig), { name: "rotating", log });
+    const client = await Client.connect(fromKubeconfigFile(kubeconfig), { name: "rotating", log });
     onTestFinished(() => client.close());
 
     writeFileSync(kubeconfig, 'users: [{user: {token: "s3cret');
     await expect.poll(async () => [await whoAmI(client), warnings.length > 0]).toEqual(["before", true]);
     expect(warnings.join()).not.toContain("s3cret");
 
-    renameSync(cluster.writeKubeconfig(await clientCertificate(cluster.authority, "after"), link.port), kubeconfig);
+    renameSync(
+      cluster.writeKubeconfig(await issueClientCertificate(cluster.authority, "after"), link.port),
+      kubeconfig,
+    );
     await expect.poll(() => whoAmI(client)).toBe("after");
     expect(link.connections).toBe(1);
   });
@@ -203,16 +208,19 @@ it("a pinned client sends nothing to another cluster, and follows new credential
   const mounted = join(lab.directory, "mounted");
   copyFileSync(cluster.kubeconfig, mounted);
   const following = await clientForTest(lab, mounted);
-  const pinned = pinToCluster(following, await clusterIdOf(admin));
+  const pinned = pinToCluster(following, await fetchClusterId(admin));
   await pinned.create(ConfigMaps, { metadata: ref("before") });
 
   copyFileSync(other.kubeconfig, mounted);
-  await expect.poll(() => clusterIdOf(following)).toBe(await clusterIdOf(other.client));
+  await expect.poll(() => fetchClusterId(following)).toBe(await fetchClusterId(other.client));
   const metadata = ref("stray");
   await expect(pinned.create(ConfigMaps, { metadata })).rejects.toThrow("leads to another cluster");
   await expect(pinned.get(ConfigMaps, metadata)).rejects.toThrow("leads to another cluster");
   expect(await other.client.get(ConfigMaps, metadata)).toBeUndefined();
 
-  renameSync(cluster.writeKubeconfig(await clientCertificate(cluster.authority, "renewed", "system:masters")), mounted);
+  renameSync(
+    cluster.writeKubeconfig(await issueClientCertificate(cluster.authority, "renewed", "system:masters")),
+    mounted,
+  );
   await expect.poll(() => whoAmI(pinned)).toBe("renewed");
 });

@@ -2,9 +2,9 @@ import { copyFileSync } from "node:fs";
 import { Controller, Informer, type InformerOptions, installDefinition } from "@nodeyard/kube";
 import { auditLog } from "@nodeyard/lab";
 import {
+  buildCustomResourceDefinition,
   type ConfigMap,
   ConfigMaps,
-  customResourceDefinition,
   machineClassDefinition,
   MachineClasses,
 } from "@nodeyard/types";
@@ -183,7 +183,7 @@ describe("an informer", () => {
     const informer = new Informer(admin, MachineClasses, { log: lab.log, optionalOn: [404] });
     runForTest((signal) => informer.run(signal));
     await expect.poll(() => informer.hasSynced).toBe(true);
-    await installDefinition(admin, customResourceDefinition(machineClassDefinition));
+    await installDefinition(admin, buildCustomResourceDefinition(machineClassDefinition));
     await admin.create(MachineClasses, { metadata: { name: "late" }, spec: { providerRef: "p" } });
     await expect.poll(() => informer.get("late")).toBeDefined();
   });

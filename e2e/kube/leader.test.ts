@@ -1,4 +1,12 @@
-import { type Client, Election, type Fence, LeadershipLost, Ledger, reservationsIn, whenAborted } from "@nodeyard/kube";
+import {
+  type Client,
+  Election,
+  type Fence,
+  LeadershipLost,
+  Ledger,
+  readReservations,
+  whenAborted,
+} from "@nodeyard/kube";
 import { ConfigMaps, Leases } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { clientForTest, labForFile, runForTest, uniqueName } from "../support/lab.ts";
@@ -82,7 +90,7 @@ describe("a ledger", () => {
       Array.from({ length: 60 }, (_, n) => ledgers[n % 4]!.reserve(`m${n}`, machine, { cpu: 30 })),
     );
     expect(refusals.filter((refusal) => refusal === undefined)).toHaveLength(7);
-    expect(reservationsIn(await admin.get(ConfigMaps, name)).size).toBe(7);
+    expect(readReservations(await admin.get(ConfigMaps, name)).size).toBe(7);
   });
 
   it("counts a repeated reservation once, keeps accounts apart, and frees what is released", async () => {

@@ -1,4 +1,4 @@
-import { Ledger, LedgerError, type Reservation, reservationsIn } from "@nodeyard/kube";
+import { Ledger, LedgerError, readReservations, type Reservation } from "@nodeyard/kube";
 import { ConfigMaps, namespaced } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { refuseWrites } from "../support/admission-policy.ts";
@@ -9,7 +9,7 @@ const admin = cluster.client;
 const newRef = () => ({ namespace: "default", name: uniqueName("ledger") });
 const machine = { account: "pool", resources: { nodes: 1 } };
 const large = { ...machine, note: "x".repeat(400_000) };
-const idsIn = async ({ ref }: Ledger) => [...reservationsIn(await admin.get(ConfigMaps, ref)).keys()].sort();
+const idsIn = async ({ ref }: Ledger) => [...readReservations(await admin.get(ConfigMaps, ref)).keys()].sort();
 const outcomesOf = async (changes: Promise<unknown>[]) =>
   (await Promise.allSettled(changes)).map((each) => (each.status === "rejected" ? each.reason.reason : "done"));
 

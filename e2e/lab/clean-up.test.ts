@@ -1,13 +1,13 @@
 import { Lab } from "@nodeyard/lab";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { descendantsOf, footprintOf, NOTHING, startDemo } from "../support/demo.ts";
+import { listDescendants, NOTHING, recordFootprint, startDemo } from "../support/demo.ts";
 import { best } from "../support/tier.ts";
 
 /** A lab in full swing: control planes, services, Karpenter, and nodes that run a pod. */
 async function busyLab() {
   const demo = startDemo();
   await demo.says(/claim medium/);
-  const remains = await footprintOf(demo);
+  const remains = await recordFootprint(demo);
   const { processes, cgroups, files } = await remains();
   expect(processes.join("\n")).toMatch(/dist\/bridge/);
   expect([cgroups.length > 0, files.length]).toEqual([best.tier === "real", 1]);
@@ -31,7 +31,7 @@ describe(`a lab with ${best.tier} machines leaves nothing behind`, { timeout: 30
   it("but files and cgroups after its keeper was killed too, and the next lab removes those", async ({ skip }) => {
     skip(process.platform !== "linux", "only Linux kills a process when its parent dies");
     const { demo, remains } = await busyLab();
-    const [keeper] = await descendantsOf(demo.pid);
+    const [keeper] = await listDescendants(demo.pid);
     process.kill(keeper!.pid, "SIGKILL");
     process.kill(demo.pid, "SIGKILL");
     await expect.poll(async () => (await remains()).processes).toEqual([]);

@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
-import { Lab, operatorJoinData, type RealMachine, type Tier } from "@nodeyard/lab";
+import { createOperatorJoinData, Lab, type RealMachine, type Tier } from "@nodeyard/lab";
 import { Nodes } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { needRealMachines } from "../support/tier.ts";
@@ -48,7 +48,7 @@ describe("a machine", { timeout: 300_000 }, () => {
 
   it("that is simulated does not join a cluster whose CA is not the pinned one", async () => {
     const { lab, cluster } = await labWithCluster("simulated");
-    const userdata = await operatorJoinData(cluster.client, cluster.joinPoint, {});
+    const userdata = await createOperatorJoinData(cluster.client, cluster.joinPoint, {});
     await lab.boot({ name: "node", resources: {}, userdata: userdata.replace(/sha256:\w{4}/, "sha256:") });
     await expect.poll(() => readFileSync(`${lab.directory}/logs/lab.log`, "utf8")).toContain("not the pinned one");
     expect(await cluster.client.list(Nodes)).toEqual([]);

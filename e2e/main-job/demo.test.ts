@@ -1,6 +1,6 @@
 import { run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
-import { footprintOf, NOTHING, startDemo } from "../support/demo.ts";
+import { NOTHING, recordFootprint, startDemo } from "../support/demo.ts";
 import { needRealMachines } from "../support/tier.ts";
 
 describe("the demo", { timeout: 300_000 }, () => {
@@ -8,7 +8,7 @@ describe("the demo", { timeout: 300_000 }, () => {
     needRealMachines(context);
     const demo = startDemo("--once");
     await demo.says(/its log says: hello/);
-    const remains = await footprintOf(demo);
+    const remains = await recordFootprint(demo);
     await demo.says(/Every step passed/);
     expect(await demo.exited).toBe(0);
     expect(demo.output()).toMatch(
@@ -32,7 +32,7 @@ describe("the demo", { timeout: 300_000 }, () => {
       .poll(() => anotherTerminal(looking.join("\n")), { interval: 1000 })
       .toMatch(/(pod\/worker-\S+ +1\/1 +Running[^]*){2}/);
 
-    const remains = await footprintOf(demo);
+    const remains = await recordFootprint(demo);
     process.kill(-demo.pid, "SIGINT");
     expect(await demo.exited).toBe(0);
     expect(await remains()).toEqual({ ...NOTHING, files: ["home"] });

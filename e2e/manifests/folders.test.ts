@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { folderWith, nodeyard } from "../support/cli.ts";
+import { createFolder, nodeyard } from "../support/cli.ts";
 
 const map = (name: string, data = "a") =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\ndata: {k: ${data}}\n`;
@@ -20,7 +20,7 @@ const contentsOf = (folder: string) =>
 
 describe("check", () => {
   const check = (files: Record<string, string>, ...flags: string[]) =>
-    nodeyard(["manifests", "check", "a", "b", ...flags], { cwd: folderWith({ "a/": "", "b/": "", ...files }) });
+    nodeyard(["manifests", "check", "a", "b", ...flags], { cwd: createFolder({ "a/": "", "b/": "", ...files }) });
 
   it("passes servers that agree in all that the controller reads", async () => {
     const same = {
@@ -86,7 +86,7 @@ describe("push", () => {
 
   it("shows the difference, writes the same files everywhere, and leaves the rest", async () => {
     const wanted = { "x.yaml": map("x", "new"), "it's $(odd)/y.yaml": map("y") };
-    const cwd = folderWith({
+    const cwd = createFolder({
       "new/x.yaml": wanted["x.yaml"],
       "new/it's $(odd)/y.yaml": map("y"),
       "a/x.yaml": `${map("x")}---\n${map("old")}`,
@@ -109,13 +109,13 @@ describe("push", () => {
     ["one server cannot take a file", 2, { "b/x.yaml/": "" }],
     ["the files would collide", 1, onBoth({ "x.old.yaml": map("y") })],
   ])("changes no server if %s", async (_, code, files) => {
-    const cwd = folderWith({ "new/w.yaml": map("w"), "new/x.yaml": map("x"), "a/": "", ...files });
+    const cwd = createFolder({ "new/w.yaml": map("w"), "new/x.yaml": map("x"), "a/": "", ...files });
     const before = contentsOf(cwd);
     expect([(await push(cwd, "--yes")).code, contentsOf(cwd)]).toEqual([code, before]);
   });
 
   it("writes nothing without a terminal, unless it gets --yes", async () => {
-    const cwd = folderWith({ "new/x.yaml": map("x"), "a/": "", "b/": "" });
+    const cwd = createFolder({ "new/x.yaml": map("x"), "a/": "", "b/": "" });
     const before = contentsOf(cwd);
     expect(await push(cwd)).toMatchObject({ code: 2, err: expect.stringContaining("Pass --yes") });
     expect(contentsOf(cwd)).toEqual(before);
@@ -138,7 +138,7 @@ describe("push", () => {
       "kube-system/traefik: spec.values.token.",
     ],
   ])("names only the keys that change in %s, and lets no other user read its file", async (_, textWith, line) => {
-    const cwd = folderWith({ "new/s.yaml": textWith("hunter2"), "a/s.yaml": textWith("hunter1"), "b/": "" });
+    const cwd = createFolder({ "new/s.yaml": textWith("hunter2"), "a/s.yaml": textWith("hunter1"), "b/": "" });
     chmodSync(join(cwd, "a/s.yaml"), 0o644);
     const { code, out, err } = await push(cwd, "--yes");
     expect([code, out + err]).toEqual([0, expect.not.stringContaining("hunter")]);

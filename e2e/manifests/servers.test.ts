@@ -2,11 +2,11 @@
 import { createHash } from "node:crypto";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inRepository, installUpstream, type RealMachine, run, until } from "@nodeyard/lab";
+import { installUpstream, type RealMachine, resolveInRepository, run, until } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { Addons, HelmCharts } from "../../packages/cli/src/manifests/live.ts";
-import { folderWith, nodeyard, nodeyardJson } from "../support/cli.ts";
+import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { best, needRealMachines } from "../support/tier.ts";
 
@@ -33,7 +33,7 @@ describe("render", () => {
       containerd: { registry: { auth: { "registry.example": { username: "u", password: "hunter2" } } } },
     };
     const values = { tenant: { kubeconfigSecret: "s" }, image: { registry: "r" }, privateNodes: { joinNode } };
-    const cwd = folderWith({ "v.json": JSON.stringify(values) });
+    const cwd = createFolder({ "v.json": JSON.stringify(values) });
     const { err } = await nodeyard(["manifests", "render", "karpenter-shim", "-f", "v.json", "--output-dir=."], {
       cwd,
     });
@@ -49,7 +49,7 @@ describe("render", () => {
   ])(
     "gives a HelmChart that the API server takes, with a %s that Helm reads as its own",
     async (chart, example, key, bootstrap) => {
-      const values = [`--values=${inRepository("examples", example)}`, `--set=${key}.registry=r`];
+      const values = [`--values=${resolveInRepository("examples", example)}`, `--set=${key}.registry=r`];
       const { out } = await nodeyard(["manifests", "render", chart, "-n", "ny", ...values]);
       await cluster.kubectl(["create", "--validate=strict", "--filename=-"], out);
       const { metadata, spec, valuesText } = readRendered(out);
@@ -57,9 +57,9 @@ describe("render", () => {
       expect([spec.failurePolicy, spec.bootstrap, spec.targetNamespace]).toEqual(["abort", bootstrap, "ny"]);
       expect(spec.chartContent.length).toBeLessThan(700_000);
 
-      const archive = join(folderWith({ "c.tgz": Buffer.from(spec.chartContent, "base64") }), "c.tgz");
+      const archive = join(createFolder({ "c.tgz": Buffer.from(spec.chartContent, "base64") }), "c.tgz");
       expect(await cluster.helm(["template", "r", archive, "--include-crds", "--values=-"], valuesText)).toBe(
-        await cluster.helm(["template", "r", inRepository("charts", chart), "--include-crds", ...values]),
+        await cluster.helm(["template", "r", resolveInRepository("charts", chart), "--include-crds", ...values]),
       );
     },
   );
@@ -72,7 +72,7 @@ describe("render", () => {
   });
 
   it("quotes each label value, so that Helm leaves it as it was written", async () => {
-    const cwd = folderWith({ "v.yaml": "mode: selector\nnodeSelector: {a: 4, b: True}\nreplicas: 3" });
+    const cwd = createFolder({ "v.yaml": "mode: selector\nnodeSelector: {a: 4, b: True}\nreplicas: 3" });
     const args = ["manifests", "render", "node-syncer", "-f", "v.yaml", "--set=image.registry=r,image.tag=123"];
     expect(parse(readRendered((await nodeyard(args, { cwd })).out).valuesText)).toMatchObject({
       nodeSelector: { a: "4", b: "True" },
@@ -82,7 +82,7 @@ describe("render", () => {
   });
 
   it("gives the same bytes in any time zone and for any spelling of the values, and none for bad ones", async () => {
-    const cwd = folderWith({
+    const cwd = createFolder({
       "1.yaml": "mode: all\nimage: {registry: r, tag: 1.10}",
       "2.json": '{"image": {"tag": "1.10", "registry": "r"},\r\n "mode": "all"}',
       "3.yaml": "\nmode: al",
@@ -107,7 +107,7 @@ describe("render", () => {
 it("check says whose version is live, and knows the cluster's own HelmCharts", async () => {
   const config =
     "apiVersion: helm.cattle.io/v1\nkind: HelmChartConfig\nmetadata: {name: other, namespace: kube-system}\n";
-  const folder = folderWith({ "a/x.yaml": map("a"), "b/x.yaml": map("b"), "a/c.yaml": config, "b/c.yaml": config });
+  const folder = createFolder({ "a/x.yaml": map("a"), "b/x.yaml": map("b"), "a/c.yaml": config, "b/c.yaml": config });
   const [a, b] = [join(folder, "a"), join(folder, "b")];
   await cluster.client.create(HelmCharts, { metadata: { namespace: "kube-system", name: "other" }, spec: {} });
   await cluster.client.create(Addons, {
@@ -123,7 +123,7 @@ it("check says whose version is live, and knows the cluster's own HelmCharts", a
 });
 
 it("check finds a HelmChart that abort has left stuck, and its fix uninstalls nothing", async () => {
-  const folder = folderWith({
+  const folder = createFolder({
     "server/": "",
     "chart/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}",
     "chart/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata:\n  {{ .Values.key }}: v",
@@ -158,7 +158,7 @@ it("check finds a HelmChart that abort has left stuck, and its fix uninstalls no
 
 it("check and push work over SSH, in the folder that the server has", async (context) => {
   needRealMachines(context);
-  const folder = folderWith({ "local/x.yaml": map("new") });
+  const folder = createFolder({ "local/x.yaml": map("new") });
   const [key, config, local] = ["key", "config", "local"].map((name) => join(folder, name)) as [string, string, string];
   await run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
   const file = "/var/lib/rancher/k3s/server/manifests/x.yaml";

@@ -15,7 +15,7 @@ const OWNER = "/var/lib/kubelet/owner";
 const TRESPASSES = "/root/trespasses";
 
 const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
-const { host, machine, desk, isFree, lend, giveBack } = rack;
+const { host, machine, desk: fixture, isFree, lend, giveBack } = rack;
 beforeAll(() => best.tier === "real" && rack.offer({ allowReuse: true }));
 beforeEach((context) => needRealMachines(context));
 
@@ -49,7 +49,7 @@ describe("a command that reaches the host late", { sequential: true }, () => {
   it("does not join it for a claim that has ended", async () => {
     await isFree();
     const late = await stall("read -r claim size");
-    const ended = await desk.claim("rack", "t", { join: joinAs("ended") });
+    const ended = await fixture.claim("rack", "t", { join: joinAs("ended") });
     await late.arrived();
     await giveBack(ended);
     const next = await lend({ namespace: "other", join: joinAs("next") });
@@ -90,7 +90,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
     while (!signal.aborted) {
       const name = uniqueName(namespace);
       const deadline = performance.now() + (random() < 0.25 ? random() * 1000 : 60_000);
-      const claim = await desk.claim("rack", "t", { namespace, join: joinAs(name) }).catch(() => undefined);
+      const claim = await fixture.claim("rack", "t", { namespace, join: joinAs(name) }).catch(() => undefined);
       const outcome = async () => {
         const { phase = "Pending" } = (await claim?.status()) ?? {};
         if (!claim || signal.aborted || performance.now() > deadline) return "GivenUp";

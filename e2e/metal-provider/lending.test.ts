@@ -1,6 +1,6 @@
 // One real machine with a real sshd, lent again and again.
 import { json } from "node:stream/consumers";
-import { AutoNodesStage, until } from "@nodeyard/lab";
+import { AutoNodesEnvironment, until } from "@nodeyard/lab";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
 import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
@@ -13,7 +13,7 @@ import { describeLostRecords } from "./lost-records.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
-const { lab, host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
+const { lab, host, machine, desk: fixture, offer, record, type, isFree, lend, giveBack } = rack;
 beforeEach((context) => needRealMachines(context));
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -44,7 +44,7 @@ describe("a host", { sequential: true }, () => {
   });
 
   it("serves two tenants in turn, and the second only once the operator allows it", { timeout: 240_000 }, async () => {
-    const [first, second] = rack.tenants.map((tenant) => new AutoNodesStage(lab, host, tenant));
+    const [first, second] = rack.tenants.map((tenant) => new AutoNodesEnvironment(lab, host, tenant));
     const registry = {
       configPath: "/etc/containerd/hosts.d",
       mirrors: { "images.example": { hosts: [{ server: "https://near.example" }] } },
@@ -87,7 +87,7 @@ describe("a host", { sequential: true }, () => {
     expect(await sh("iptables-save")).toContain(podmanRule);
 
     await isFree();
-    const stranger = await desk.claim("rack", "t", { namespace: "other" });
+    const stranger = await fixture.claim("rack", "t", { namespace: "other" });
     await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
     await giveBack(stranger);
     await offer({ allowReuse: true });
@@ -164,7 +164,7 @@ esac`;
     await isFree();
     const script = "mkdir -p /etc/containerd/certs.d && echo password >/etc/containerd/certs.d/hosts.toml";
     const claims = await Promise.all(
-      ["claims", "team", "other"].map((namespace) => desk.claim("rack", "t", { namespace, join: { script } })),
+      ["claims", "team", "other"].map((namespace) => fixture.claim("rack", "t", { namespace, join: { script } })),
     );
     const reasons = async () =>
       (await Promise.all(claims.map(({ status }) => status()))).map((status) => status?.reason).sort();
@@ -175,7 +175,7 @@ esac`;
 
   it("whose join fails or hangs is reset, and keeps the join's words to itself", async () => {
     await isFree();
-    const failing = await desk.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
+    const failing = await fixture.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
     await expect
       .poll(failing.status, POLL)
       .toMatchObject({ phase: "Failed", reason: "JoinFailed", message: containing("status 7") });
@@ -183,7 +183,7 @@ esac`;
     expect(await machine.exec("cat", "/var/log/nodeyard-join.log")).toContain(JOIN_SECRET);
 
     await isFree();
-    const hanging = await desk.claim("rack", "t", { join: { script: "sleep 4000; true" } });
+    const hanging = await fixture.claim("rack", "t", { join: { script: "sleep 4000; true" } });
     await until("the join", () => machine.exec("pgrep", "-f", "^sleep 4000"));
     await giveBack(hanging);
     await expect(machine.exec("pgrep", "-f", "^sleep 4000")).rejects.toThrow("failed (1)");
@@ -192,7 +192,7 @@ esac`;
   it("is joined, by one script at a time, although the provider was killed in the middle", async () => {
     await isFree();
     const script = "mkdir /run/turn && until [ -e /run/go ]; do sleep 0.1; done && rmdir /run/turn";
-    const claim = await desk.claim("rack", "t", { join: { script } });
+    const claim = await fixture.claim("rack", "t", { join: { script } });
     await until("the join", () => machine.exec("ls", "-d", "/run/turn"));
     await rack.restart();
     await until("the second join to wait", () => machine.exec("pgrep", "-x", "flock"));

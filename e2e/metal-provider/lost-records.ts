@@ -6,7 +6,7 @@ import { POLL, type setUpRack } from "./rack.ts";
 
 /** They run in lending.test.ts, to spare a machine. */
 export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
-  const { host, machine, desk, offer, record, type, isFree, lend, giveBack } = rack;
+  const { host, machine, desk: fixture, offer, record, type, isFree, lend, giveBack } = rack;
   const sh = (script: string) => machine.exec("sh", "-ec", script);
 
   async function deleteUsedMarks() {
@@ -37,7 +37,7 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     const deleteRecord = async () => host.client.delete(ConfigMaps, (await record())!.metadata);
     async function expectRefusal() {
       await expect.poll(record, POLL).toMatchObject({ state: "Free", lastTenant: "(unknown)" });
-      const stranger = await desk.claim("rack", "t", { namespace: "team" });
+      const stranger = await fixture.claim("rack", "t", { namespace: "team" });
       await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
       await giveBack(stranger);
     }

@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
 import { throughLink } from "../faults/faults.ts";
 import { labForFile } from "../support/lab.ts";
-import { type ClaimOptions, installProvider, providerDesk } from "../support/provider.ts";
+import { type ClaimOptions, createProviderFixture, installProvider } from "../support/provider.ts";
 
 export const POLL = { interval: 200, timeout: 100_000 };
 
@@ -38,26 +38,26 @@ export async function setUpRack(...tenantNames: string[]) {
   await until("sshd", () => machine.exec("sh", "-c", "cloud-init status --wait; systemctl is-active ssh"));
   const hostKey = () => machine.exec("cat", "/etc/ssh/ssh_host_ed25519_key.pub");
   const entry = { name: "rack-1", address: machine.address, hostKey: await hostKey() };
-  const desk = providerDesk(host);
+  const fixture = createProviderFixture(host);
   const inventory = new Inventory(host.client, "nodeyard");
   const offer = (ssh: Partial<SshSpec> = {}, type: Partial<SshSpec["nodeTypes"][number]> = {}) => {
     const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" }, hosts: [entry], ...type }];
-    return desk.offer("rack", {
+    return fixture.offer("rack", {
       properties: { "kubernetes.io/arch": ARCH },
       ssh: { privateKeySecretRef: { name: "login" }, nodeTypes, ...ssh },
     });
   };
   const record = async () => (await inventory.list())[0];
-  const type = () => desk.typeOf("rack", "t");
+  const type = () => fixture.typeOf("rack", "t");
   const isFree = () =>
     expect.poll(() => Promise.all([type(), record()]), POLL).toMatchObject([{ available: 1 }, { state: "Free" }]);
   const lend = async (claimOptions?: ClaimOptions) => {
     await isFree();
-    const claim = await desk.claim("rack", "t", claimOptions);
+    const claim = await fixture.claim("rack", "t", claimOptions);
     await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
     return claim;
   };
-  const giveBack = async (claim: Awaited<ReturnType<typeof desk.claim>>) => {
+  const giveBack = async (claim: Awaited<ReturnType<typeof fixture.claim>>) => {
     await claim.release();
     await expect.poll(claim.read, POLL).toBeUndefined();
   };
@@ -74,7 +74,7 @@ export async function setUpRack(...tenantNames: string[]) {
     logs: () => services.map((service) => service.log()).join(""),
     hostKey,
     entry,
-    desk,
+    desk: fixture,
     offer,
     record,
     records: () => inventory.list(),

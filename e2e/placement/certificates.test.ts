@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
-import { inRepository, installWebhook, labExpiry, type RunningService } from "@nodeyard/lab";
+import { installWebhook, labExpiry, resolveInRepository, type RunningService } from "@nodeyard/lab";
 import { issueAuthority, issueCertificate } from "@nodeyard/service";
 import { MutatingWebhookConfigurations, Secrets } from "@nodeyard/types";
 import { expect, it, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { labForFile } from "../support/lab.ts";
-import { addPolicy, admit, podIn, post, reviewOf } from "../support/placement.ts";
+import { addPolicy, admit, buildPod, buildReview, post } from "../support/placement.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", { kind: "api-only" });
@@ -45,9 +45,9 @@ it("replicas share a certificate, and rotate it and its CA with no failed reques
     if (bundleSizes.at(-1) !== size) bundleSizes.push(size);
     // The API server keeps its connection, so each replica is also called on a new one with the API server's trust.
     const calls = [
-      admit(host, podIn("team-a")),
-      admit(host, podIn("team-b")),
-      ...replicas.map((replica) => post(replica, bundle, "/mutate", reviewOf(podIn("team-a")))),
+      admit(host, buildPod("team-a")),
+      admit(host, buildPod("team-b")),
+      ...replicas.map((replica) => post(replica, bundle, "/mutate", buildReview(buildPod("team-a")))),
     ];
     for (const result of await Promise.allSettled(calls))
       if (result.status === "rejected") failures.push(result.reason.message);
@@ -87,7 +87,7 @@ it("the chart hands the certificate to cert-manager when it is given an issuer",
     certificate: { certManager: { issuerRef: { name: "ca", kind: "ClusterIssuer" } } },
   };
   const rendered = await host.helm(
-    ["template", inRepository("charts/placement-webhook"), "--namespace=ny", "--no-hooks", "--values=-"],
+    ["template", resolveInRepository("charts/placement-webhook"), "--namespace=ny", "--no-hooks", "--values=-"],
     JSON.stringify(own),
   );
   const byKind = Object.fromEntries(

@@ -1,9 +1,16 @@
-import { objectPath } from "@nodeyard/kube";
+import { getObjectPath } from "@nodeyard/kube";
 import { installWebhook } from "@nodeyard/lab";
 import { Nodes, parseToleration, type Pod, Pods, RuntimeClasses } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { addLaterWebhook, addNodeObjects, addPolicy, admit, governedBy, podIn } from "../support/placement.ts";
+import {
+  addLaterWebhook,
+  addNodeObjects,
+  addPolicy,
+  admit,
+  buildPod,
+  createGovernedNamespace,
+} from "../support/placement.ts";
 
 const lab = await labForFile();
 const apiServerFlags = { "enable-admission-plugins": "ExtendedResourceToleration,PodTolerationRestriction" };
@@ -21,25 +28,25 @@ await (await installWebhook(lab, host, values)).start();
 
 describe("spec.nodeName", () => {
   it("passes inside the pool, and the pod still gets the selector", async () => {
-    expect((await admit(host, podIn("team-a", { nodeName: "inside" }))).spec?.nodeSelector).toEqual({ pool: "a" });
+    expect((await admit(host, buildPod("team-a", { nodeName: "inside" }))).spec?.nodeSelector).toEqual({ pool: "a" });
   });
 
   it.each(["outside", "unknown", "..", "a/b"])("is denied for the node %s", async (nodeName) => {
-    await expect(admit(host, podIn("team-a", { nodeName }))).rejects.toThrow(
+    await expect(admit(host, buildPod("team-a", { nodeName }))).rejects.toThrow(
       `spec.nodeName names "${nodeName}", which is outside the pool pool=a or does not exist. Name a node in the pool`,
     );
   });
 
   it("follows a node into and out of the pool at once", async () => {
     await addNodeObjects(host, { moving: { pool: "a" } });
-    await admit(host, podIn("team-a", { nodeName: "moving" }));
+    await admit(host, buildPod("team-a", { nodeName: "moving" }));
     await client.patch(Nodes, { name: "moving" }, { metadata: { labels: { pool: "b" } } });
-    await expect(admit(host, podIn("team-a", { nodeName: "moving" }))).rejects.toMatchObject({ code: 403 });
+    await expect(admit(host, buildPod("team-a", { nodeName: "moving" }))).rejects.toMatchObject({ code: 403 });
   });
 });
 
 describe.each([
-  ["pods/binding", (pod: Pod) => `${objectPath(Pods, pod.metadata)}/binding`],
+  ["pods/binding", (pod: Pod) => `${getObjectPath(Pods, pod.metadata)}/binding`],
   ["bindings", (pod: Pod) => `/api/v1/namespaces/${pod.metadata.namespace}/bindings`],
 ])("a binding through %s", (_, pathOf) => {
   const bind = (pod: Pod, name: string, labels?: object) =>
@@ -50,7 +57,7 @@ describe.each([
     });
 
   it("is denied outside the pool, and passes inside it", async () => {
-    const pod = await client.create(Pods, podIn("team-a"));
+    const pod = await client.create(Pods, buildPod("team-a"));
     for (const name of ["outside", "unknown"])
       await expect(bind(pod, name)).rejects.toThrow(`the binding names "${name}"`);
     await bind(pod, "inside");
@@ -58,15 +65,15 @@ describe.each([
   });
 
   it("is judged by the labels of its pod, not by its own", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a", vclusterName: "vc" });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a", vclusterName: "vc" });
     const workload = await client.create(
       Pods,
-      podIn(namespace, {}, { labels: { "vcluster.loft.sh/managed-by": "vc" } }),
+      buildPod(namespace, {}, { labels: { "vcluster.loft.sh/managed-by": "vc" } }),
     );
-    const controlPlane = await client.create(Pods, podIn(namespace));
+    const controlPlane = await client.create(Pods, buildPod(namespace));
     await expect(bind(workload, "outside", { app: "other" })).rejects.toMatchObject({ code: 403 });
     await bind(controlPlane, "outside", workload.metadata.labels);
-    await expect(bind(podIn(namespace), "outside")).rejects.toMatchObject({ code: 403 });
+    await expect(bind(buildPod(namespace), "outside")).rejects.toMatchObject({ code: 403 });
   });
 });
 
@@ -91,31 +98,31 @@ describe("a later webhook", () => {
     ["pins the pod", (pod) => (pod.spec!.nodeName = "outside"), 'spec.nodeName names "outside"'],
     ["adds a toleration", (pod) => pod.spec!.tolerations!.push({ operator: "Exists" }), "the pod tolerates *"],
   ])("that %s gets the pod denied", async (_, edit, message) => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a,!spot", allowedTolerations: [] });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a,!spot", allowedTolerations: [] });
     await addLaterWebhook(host, namespace, edit);
-    await expect(admit(host, podIn(namespace))).rejects.toThrow(message);
+    await expect(admit(host, buildPod(namespace))).rejects.toThrow(message);
   });
 
   it("that adds a toleration only when ours cannot be called again gets it denied too", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a", allowedTolerations: [] });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a", allowedTolerations: [] });
     let calls = 0;
     await addLaterWebhook(host, namespace, (pod) =>
       ++calls === 1 ? delete pod.spec!.nodeSelector : pod.spec!.tolerations!.push({ operator: "Exists" }),
     );
-    await expect(admit(host, podIn(namespace))).rejects.toThrow("the pod tolerates *");
+    await expect(admit(host, buildPod(namespace))).rejects.toThrow("the pod tolerates *");
     expect(calls).toBe(2);
   });
 
   it("is not helped by a record that the pod brings along", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a" });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a" });
     await addLaterWebhook(host, namespace, (pod) => (pod.spec!.nodeSelector = { disk: "ssd" }));
     const annotations = { "nodeyard.dev/placement": "disk=ssd" };
-    await expect(admit(host, podIn(namespace, {}, { annotations }))).rejects.toThrow("does not select pool=a");
+    await expect(admit(host, buildPod(namespace, {}, { annotations }))).rejects.toThrow("does not select pool=a");
   });
 });
 
 describe("with allowedTolerations", () => {
-  const tolerating = (...texts: string[]) => podIn("team-a", { tolerations: texts.map(parseToleration) });
+  const tolerating = (...texts: string[]) => buildPod("team-a", { tolerations: texts.map(parseToleration) });
 
   it.each([
     "*",
@@ -151,7 +158,7 @@ describe("with allowedTolerations", () => {
   it.each(["0", "0m", "0e3"])("a request for %s of a device allows no toleration of its taint", async (amount) => {
     const device = { name: "init", image: "init", resources: { limits: { "example.org/fpga": amount } } };
     for (const spec of [{ containers: [device] }, { initContainers: [device] }])
-      await expect(admit(host, podIn("team-a", spec))).rejects.toThrow("Its request for example.org/fpga is zero");
+      await expect(admit(host, buildPod("team-a", spec))).rejects.toThrow("Its request for example.org/fpga is zero");
   });
 
   it("an update may add only what is allowed", async () => {
@@ -168,7 +175,7 @@ it("a pod from before the policy can be updated, and can lose its finalizer", as
   const spec = { nodeName: "outside", nodeSelector: { pool: "b" }, tolerations: [parseToleration("old:NoSchedule")] };
   const { metadata, spec: stored } = await client.create(
     Pods,
-    podIn("older", spec, { finalizers: ["example.org/hold"] }),
+    buildPod("older", spec, { finalizers: ["example.org/hold"] }),
   );
   await addPolicy(host, { namespaces: ["older"], nodeSelector: "pool=a", allowedTolerations: ["gpu:NoSchedule"] });
 

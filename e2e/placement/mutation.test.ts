@@ -1,15 +1,15 @@
 import { installWebhook } from "@nodeyard/lab";
-import { conditionOf, namespaced, type Pod, Pods } from "@nodeyard/types";
+import { findCondition, namespaced, type Pod, Pods } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import {
   addLaterWebhook,
   addNodeObjects,
   admit,
-  callsTo,
-  governedBy,
+  buildPod,
+  countCalls,
+  createGovernedNamespace,
   kubectlCreate,
-  podIn,
   WITHOUT_KUBELETS,
 } from "../support/placement.ts";
 
@@ -33,8 +33,8 @@ describe("a governed pod", () => {
     const spec = { nodeSelector: { disk: "ssd" }, tolerations: [{ key: "own", operator: "Exists" }], hostname: "h" };
     const metadata = { name: "same", labels: { "a/b": "c" }, annotations: { "example.org/note": "é\n" } };
     const [confined, free] = await Promise.all([
-      admit(host, podIn("team-a", spec, metadata)),
-      admit(host, podIn("free", spec, metadata)),
+      admit(host, buildPod("team-a", spec, metadata)),
+      admit(host, buildPod("free", spec, metadata)),
     ]);
 
     expect(confined.spec).toEqual({
@@ -51,7 +51,7 @@ describe("a governed pod", () => {
   });
 
   it("is scheduled in the pool", async () => {
-    const pods = await Promise.all(Array.from({ length: 6 }, () => host.client.create(Pods, podIn("team-a"))));
+    const pods = await Promise.all(Array.from({ length: 6 }, () => host.client.create(Pods, buildPod("team-a"))));
     const nodes = async () =>
       [...new Set((await host.client.list(Pods, { namespace: "team-a" })).map(({ spec }) => spec?.nodeName))].sort();
     await expect.poll(nodes).toEqual(["a-1", "a-2"]);
@@ -59,7 +59,7 @@ describe("a governed pod", () => {
   });
 
   it("gets what is no equality as node affinity, in every term that it has", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool in (a,c),!spot,cores>4,os=linux" });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool in (a,c),!spot,cores>4,os=linux" });
     const required = [
       { key: "pool", operator: "In", values: ["a", "c"] },
       { key: "spot", operator: "DoesNotExist" },
@@ -70,32 +70,32 @@ describe("a governed pod", () => {
     const nodeSelectorTerms = [{ matchExpressions: [own] }, { matchFields }];
     const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
 
-    expect(terms(await admit(host, podIn(namespace)))).toEqual([{ matchExpressions: required }]);
-    const pod = await admit(host, podIn(namespace, { affinity }));
+    expect(terms(await admit(host, buildPod(namespace)))).toEqual([{ matchExpressions: required }]);
+    const pod = await admit(host, buildPod(namespace, { affinity }));
     expect(terms(pod)).toEqual([{ matchExpressions: [own, ...required] }, { matchFields, matchExpressions: required }]);
     expect(pod.spec?.nodeSelector).toEqual({ os: "linux" });
 
-    const again = await admit(host, podIn(namespace, pod.spec, { annotations: pod.metadata.annotations }));
+    const again = await admit(host, buildPod(namespace, pod.spec, { annotations: pod.metadata.annotations }));
     expect([again.spec, again.metadata.annotations]).toEqual([pod.spec, pod.metadata.annotations]);
   });
 
   it("takes one call, also with affinity and restricted tolerations", async () => {
-    const namespace = await governedBy(host, {
+    const namespace = await createGovernedNamespace(host, {
       nodeSelector: "pool in (a,c),!spot,os=linux,blank=",
       allowedTolerations: ["own"],
     });
-    const counts = () => Promise.all([callsTo(webhook, "mutate"), callsTo(webhook, "validate")]);
+    const counts = () => Promise.all([countCalls(webhook, "mutate"), countCalls(webhook, "validate")]);
     const [mutations, validations] = await counts();
-    await admit(host, podIn("team-a"));
-    await admit(host, podIn(namespace, { tolerations: [{ key: "own" }] }));
-    await admit(host, podIn("free"));
+    await admit(host, buildPod("team-a"));
+    await admit(host, buildPod(namespace, { tolerations: [{ key: "own" }] }));
+    await admit(host, buildPod("free"));
     expect(await counts()).toEqual([mutations + 2, validations]);
   });
 
   it("is mended when the API server calls again after another webhook", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a,!spot", tolerations: [TEAM] });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a,!spot", tolerations: [TEAM] });
     await addLaterWebhook(host, namespace, (pod) => (pod.spec!.nodeSelector = { disk: "ssd" }), { isReinvoked: false });
-    const pod = await admit(host, podIn(namespace));
+    const pod = await admit(host, buildPod(namespace));
     expect(pod.spec?.nodeSelector).toEqual({ disk: "ssd", pool: "a" });
     expect([
       terms(pod)?.[0]?.matchExpressions,
@@ -106,25 +106,28 @@ describe("a governed pod", () => {
 
 describe("a conflicting selector", () => {
   it("is denied, with the policy, the cause and the mend", async () => {
-    await expect(admit(host, podIn("team-a", { nodeSelector: { pool: "b" } }))).rejects.toThrow(
+    await expect(admit(host, buildPod("team-a", { nodeSelector: { pool: "b" } }))).rejects.toThrow(
       "the policy in placement-webhook's values: the pod's nodeSelector has pool=b, but its pool is pool=a. Remove pool=b from the pod.",
     );
   });
 
   it("is denied against what is no equality, too", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool!=b" });
-    await expect(admit(host, podIn(namespace, { nodeSelector: { pool: "b" } }))).rejects.toThrow(
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool!=b" });
+    await expect(admit(host, buildPod(namespace, { nodeSelector: { pool: "b" } }))).rejects.toThrow(
       `PlacementPolicy "${namespace}": the pod's`,
     );
-    expect((await admit(host, podIn(namespace, { nodeSelector: { pool: "c" } }))).spec?.nodeSelector).toEqual({
+    expect((await admit(host, buildPod(namespace, { nodeSelector: { pool: "c" } }))).spec?.nodeSelector).toEqual({
       pool: "c",
     });
   });
 
   it("is replaced under Override, with a warning", async () => {
-    const pod = podIn(await governedBy(host, { nodeSelector: "pool=a,!spot", onConflict: "Override" }), {
-      nodeSelector: { pool: "b", spot: "yes", disk: "ssd" },
-    });
+    const pod = buildPod(
+      await createGovernedNamespace(host, { nodeSelector: "pool=a,!spot", onConflict: "Override" }),
+      {
+        nodeSelector: { pool: "b", spot: "yes", disk: "ssd" },
+      },
+    );
     expect((await admit(host, pod)).spec?.nodeSelector).toEqual({ pool: "a", disk: "ssd" });
     expect(await kubectlCreate(host, pod)).toMatch(
       /Warning: PlacementPolicy .* has pool=b, .* That entry was replaced/,
@@ -135,16 +138,16 @@ describe("a conflicting selector", () => {
 describe("a DaemonSet", () => {
   const DaemonSets = namespaced("apps/v1", "DaemonSet");
   const daemonSet = (namespace: string, nodeSelector?: object) => {
-    const template = { metadata: { labels: { app: "agent" } }, spec: { ...podIn(namespace).spec, nodeSelector } };
+    const template = { metadata: { labels: { app: "agent" } }, spec: { ...buildPod(namespace).spec, nodeSelector } };
     return { metadata: { namespace, name: "agent" }, spec: { selector: { matchLabels: { app: "agent" } }, template } };
   };
   const podsOf = (namespace: string) => async () =>
     (await host.client.list(Pods, { namespace }))
-      .map((pod) => pod.spec?.nodeName ?? conditionOf(pod, "PodScheduled")?.reason)
+      .map((pod) => pod.spec?.nodeName ?? findCondition(pod, "PodScheduled")?.reason)
       .sort();
 
   it("runs on the pool's nodes alone, with the tolerations that its controller adds", async () => {
-    const namespace = await governedBy(host, { nodeSelector: "pool=a", allowedTolerations: [] });
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a", allowedTolerations: [] });
     const { metadata } = await host.client.create(DaemonSets, daemonSet(namespace));
     await expect.poll(podsOf(namespace)).toEqual(["a-1", "a-2"]);
     await expect
@@ -162,7 +165,7 @@ describe("a DaemonSet", () => {
     await host.addNamespace("older");
     const { metadata } = await host.client.create(DaemonSets, daemonSet("older"));
     await expect.poll(podsOf("older")).toEqual(["a-1", "a-2", "b-1"]);
-    await governedBy(host, { namespaces: ["older"], nodeSelector: "pool=a" });
+    await createGovernedNamespace(host, { namespaces: ["older"], nodeSelector: "pool=a" });
     expect(
       (await host.client.patch(DaemonSets, metadata, { metadata: { labels: { a: "b" } } })).metadata.generation,
     ).toBe(1);

@@ -10,12 +10,12 @@ import { labForFile } from "../support/lab.ts";
 import {
   addNodeObjects,
   addPolicy,
-  governedBy,
   admit,
+  buildPod,
+  buildReview,
+  createGovernedNamespace,
   issuedAuthority,
-  podIn,
   post,
-  reviewOf,
   WITHOUT_KUBELETS,
 } from "../support/placement.ts";
 
@@ -34,7 +34,7 @@ const release = await installWebhook(lab, host, values);
 let webhook = await release.start();
 
 const outcome = (namespace: string, labels?: Record<string, string>) =>
-  admit(host, podIn(namespace, {}, { labels })).then(
+  admit(host, buildPod(namespace, {}, { labels })).then(
     ({ spec }) => spec?.nodeSelector?.pool ?? "untouched",
     (error) => (error.message.includes("failed calling webhook") ? "blocked" : error.message),
   );
@@ -45,7 +45,7 @@ const configurations = () =>
 
 describe("a review", () => {
   const send = async (path: string, body: string) => post(webhook, await issuedAuthority(host), path, body);
-  const spoilt = (spec: unknown) => reviewOf({ ...podIn("team-a"), spec } as never);
+  const spoilt = (spec: unknown) => buildReview({ ...buildPod("team-a"), spec } as never);
 
   it.each([
     "",
@@ -63,7 +63,7 @@ describe("a review", () => {
   });
 
   it("that is oversized gets 413, and a large pod passes", async () => {
-    const sized = (bytes: number) => reviewOf(podIn("team-a", { hostname: "x".repeat(bytes) }));
+    const sized = (bytes: number) => buildReview(buildPod("team-a", { hostname: "x".repeat(bytes) }));
     expect((await send("/mutate", sized(8_000_000))).status).toBe(413);
     expect(JSON.parse((await send("/mutate", sized(3_000_000))).text).response).toMatchObject({
       uid: "1",
@@ -73,19 +73,19 @@ describe("a review", () => {
 
   it("is answered when the API server makes it six times the size of the pod", async () => {
     const containers = [{ name: "app", image: "app", args: ["<".repeat(2_500_000)] }];
-    expect((await admit(host, podIn("team-a", { containers }))).spec?.nodeSelector).toEqual({ pool: "a" });
+    expect((await admit(host, buildPod("team-a", { containers }))).spec?.nodeSelector).toEqual({ pool: "a" });
   });
 
   it("is made for a pod with more rules than the API server can compare", async () => {
     const nodeSelector = Object.fromEntries(Array.from({ length: 30_000 }, (_, index) => [`key-${index}`, ""]));
-    const namespace = await governedBy(host, { nodeSelector: "pool=a,zone=b,rack=c,disk=d" });
-    expect((await admit(host, podIn(namespace, { nodeSelector }))).spec?.nodeSelector?.pool).toBe("a");
+    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a,zone=b,rack=c,disk=d" });
+    expect((await admit(host, buildPod(namespace, { nodeSelector }))).spec?.nodeSelector?.pool).toBe("a");
   });
 
   it("of an update is denied a toleration for a device of which the pod has none", async () => {
-    const namespace = await governedBy(host, { allowedTolerations: [] });
+    const namespace = await createGovernedNamespace(host, { allowedTolerations: [] });
     const containers = [{ name: "app", image: "app", resources: { limits: { "example.org/fpga": "0" } } }];
-    const { metadata, spec } = await client.create(Pods, podIn(namespace, { containers }));
+    const { metadata, spec } = await client.create(Pods, buildPod(namespace, { containers }));
     const tolerations = [...spec!.tolerations!, { key: "example.org/fpga", operator: "Exists", effect: "NoSchedule" }];
     await expect(client.patch(Pods, metadata, { spec: { tolerations } })).rejects.toThrow("example.org/fpga is zero");
   });
@@ -97,7 +97,7 @@ describe("a review", () => {
 
   it.each(["kube-system", "nodeyard"])("for %s is answered without a patch, whoever sends it", async (namespace) => {
     await addPolicy(host, { namespaceSelector: {}, nodeSelector: "pool=a" });
-    expect(JSON.parse((await send("/mutate", reviewOf(podIn(namespace)))).text).response).toEqual({
+    expect(JSON.parse((await send("/mutate", buildReview(buildPod(namespace)))).text).response).toEqual({
       uid: "1",
       allowed: true,
     });
@@ -111,7 +111,7 @@ describe("the release", { sequential: true }, () => {
     await addPolicy(host, { namespaces: ["vc-home"], vclusterName: "vc", nodeSelector: "pool=a" });
     const gated = await client.create(
       Pods,
-      podIn("team-a", { schedulingGates: [{ name: "wait" }] }, { finalizers: ["example.org/hold"] }),
+      buildPod("team-a", { schedulingGates: [{ name: "wait" }] }, { finalizers: ["example.org/hold"] }),
     );
     await webhook.stop();
 
@@ -213,8 +213,8 @@ describe("the release", { sequential: true }, () => {
 
     expect(await configurations()).toEqual([[], []]);
     await expect.poll(() => outcome("team-a")).toBe("untouched");
-    expect((await post(webhook, await issuedAuthority(host), "/mutate", reviewOf(podIn("team-b")))).text).toContain(
-      "JSONPatch",
-    );
+    expect(
+      (await post(webhook, await issuedAuthority(host), "/mutate", buildReview(buildPod("team-b")))).text,
+    ).toContain("JSONPatch");
   });
 });

@@ -1,8 +1,15 @@
 import { installWebhook } from "@nodeyard/lab";
-import { conditionOf, Events, Namespaces, Nodes, PlacementPolicies, type Pod, Pods } from "@nodeyard/types";
+import { Events, findCondition, Namespaces, Nodes, PlacementPolicies, type Pod, Pods } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { addNodeObjects, addPolicy, admit, governedBy, kubectlCreate, podIn } from "../support/placement.ts";
+import {
+  addNodeObjects,
+  addPolicy,
+  admit,
+  buildPod,
+  createGovernedNamespace,
+  kubectlCreate,
+} from "../support/placement.ts";
 
 const lab = await labForFile();
 const [host, tenant] = await Promise.all([
@@ -30,10 +37,10 @@ describe("policies", () => {
       { namespaces: ["team-a"], podSelector: { matchLabels: { app: "ml" } }, nodeSelector: { gpu: true } },
       "ml",
     );
-    const pod = await admit(host, podIn("team-a", {}, { labels: { app: "ml" } }));
+    const pod = await admit(host, buildPod("team-a", {}, { labels: { app: "ml" } }));
     expect(pod.spec?.nodeSelector).toEqual({ pool: "a", disk: "ssd", gpu: "true" });
     expect(pod.metadata.annotations?.["nodeyard.dev/placement-policy"]).toBe("gold,ml,values");
-    expect(await selectorOf(podIn("team-a"))).toEqual({ pool: "a", disk: "ssd" });
+    expect(await selectorOf(buildPod("team-a"))).toEqual({ pool: "a", disk: "ssd" });
   });
 
   it("govern the first pod of a new namespace that their selector matches", async () => {
@@ -41,33 +48,33 @@ describe("policies", () => {
     for (let n = 0; n < 20; n++) {
       const namespace = uniqueName("fresh");
       await host.addNamespace(namespace, { tier: "bronze" });
-      expect(await selectorOf(podIn(namespace))).toEqual({ pool: "b" });
+      expect(await selectorOf(buildPod(namespace))).toEqual({ pool: "b" });
     }
   });
 
   it("follow an edit, and end with their deletion", async () => {
-    const name = await governedBy(host, { nodeSelector: "pool=a" });
+    const name = await createGovernedNamespace(host, { nodeSelector: "pool=a" });
     await client.patch(PlacementPolicies, { name }, { spec: { nodeSelector: "pool=b" } });
-    await expect.poll(() => selectorOf(podIn(name))).toEqual({ pool: "b" });
+    await expect.poll(() => selectorOf(buildPod(name))).toEqual({ pool: "b" });
     await client.delete(PlacementPolicies, { name });
-    await expect.poll(() => selectorOf(podIn(name))).toBeUndefined();
+    await expect.poll(() => selectorOf(buildPod(name))).toBeUndefined();
   });
 
   it("that contradict each other deny the pod and name both, whatever onConflict says", async () => {
     await addPolicy(host, { namespaces: ["team-a"], nodeSelector: "pool=b", onConflict: "Override" }, "rival");
-    await expect(admit(host, podIn("team-a"))).rejects.toThrow(
+    await expect(admit(host, buildPod("team-a"))).rejects.toThrow(
       /values: it asks, with PlacementPolicy "rival", for pool=a,pool=b, which no node can have/,
     );
   });
 
   it("in Warn mode change and deny nothing", async () => {
-    const namespace = await governedBy(host, {
+    const namespace = await createGovernedNamespace(host, {
       nodeSelector: "pool=a",
       tolerations: ["t"],
       allowedTolerations: [],
       mode: "Warn",
     });
-    const stray = podIn(namespace, {
+    const stray = buildPod(namespace, {
       nodeName: "b-1",
       nodeSelector: { pool: "b" },
       tolerations: [{ operator: "Exists" }],
@@ -75,7 +82,7 @@ describe("policies", () => {
     expect(await admit(host, stray)).toMatchObject({ spec: stray.spec });
     expect((await admit(host, stray)).metadata.annotations).toBeUndefined();
     expect((await kubectlCreate(host, stray)).match(/^Warning: PlacementPolicy .* would deny this/gm)).toHaveLength(3);
-    expect(await kubectlCreate(host, podIn(namespace))).toContain(
+    expect(await kubectlCreate(host, buildPod(namespace))).toContain(
       "once enforced, it will confine this pod to nodes with pool=a",
     );
   });
@@ -84,11 +91,11 @@ describe("policies", () => {
 it("vclusterName takes a vCluster's workloads, whatever the tenant labels them, and spares its control plane", async () => {
   await lab.addVCluster(host, tenant, { name: "vc", namespace: "vc-home" });
   await addPolicy(host, { namespaces: ["vc-home"], vclusterName: "vc", nodeSelector: "pool=a" });
-  expect(await selectorOf(podIn("vc-home", {}, { labels: { app: "vcluster", release: "vc" } }))).toBeUndefined();
+  expect(await selectorOf(buildPod("vc-home", {}, { labels: { app: "vcluster", release: "vc" } }))).toBeUndefined();
 
   const labels = { "vcluster.loft.sh/managed-by": "not-me", app: "vcluster", release: "vc" };
-  await tenant.client.create(Pods, podIn("default", {}, { labels }));
-  await tenant.client.create(Pods, podIn("default", { nodeName: "b-1" }, { labels }));
+  await tenant.client.create(Pods, buildPod("default", {}, { labels }));
+  await tenant.client.create(Pods, buildPod("default", { nodeName: "b-1" }, { labels }));
   await expect
     .poll(async () => (await tenant.client.list(Events, { fieldSelector: "reason=SyncError" }))[0]?.message)
     .toContain("outside the pool");
@@ -106,7 +113,7 @@ it("PodNodeSelector's annotation merges, conflicts, blocks when it is unreadable
       { metadata: { annotations: { "scheduler.alpha.kubernetes.io/node-selector": value } } },
     );
   const outcome = (nodeSelector?: Record<string, string>) => () =>
-    selectorOf(podIn("annotated", { nodeSelector })).catch((error) => error.message);
+    selectorOf(buildPod("annotated", { nodeSelector })).catch((error) => error.message);
 
   await annotate("pool=b, env=test");
   await expect.poll(outcome({ disk: "ssd" })).toEqual({ pool: "b", env: "test", disk: "ssd" });
@@ -123,7 +130,7 @@ describe("a policy's status", () => {
   it("counts the pool's nodes and the pods outside it, and follows both", async () => {
     await host.addNamespace("counted");
     const [stray, finished] = await Promise.all(
-      ["b-1", "b-1", "a-1"].map((nodeName) => client.create(Pods, podIn("counted", { nodeName }))),
+      ["b-1", "b-1", "a-1"].map((nodeName) => client.create(Pods, buildPod("counted", { nodeName }))),
     );
     await client.patch(Pods, finished!.metadata, { status: { phase: "Succeeded" } }, { subresource: "status" });
     const name = await addPolicy(host, { namespaces: ["counted"], nodeSelector: "pool=a" });
@@ -144,13 +151,13 @@ describe("a policy's status", () => {
   });
 
   it("warns when no node matches", async () => {
-    const name = await governedBy(host, { nodeSelector: "pool=typo" });
+    const name = await createGovernedNamespace(host, { nodeSelector: "pool=typo" });
     const policy = (await client.get(PlacementPolicies, { name }))!;
     expect(policy.status).toMatchObject({
       matchingNodes: 0,
       message: expect.stringContaining("No node matches pool=typo"),
     });
-    expect(conditionOf(policy, "PoolHasNodes")?.status).toBe("False");
+    expect(findCondition(policy, "PoolHasNodes")?.status).toBe("False");
     await expect
       .poll(() => client.list(Events, { fieldSelector: `involvedObject.name=${name}` }))
       .toMatchObject([{ type: "Warning", reason: "NoMatchingNodes" }]);
@@ -188,7 +195,7 @@ describe("a bad policy", () => {
       .poll(statusOf("own"))
       .toMatchObject({ phase: "Failed", message: expect.stringContaining("own namespace") });
     await expect.poll(statusOf("broken")).toMatchObject({ phase: "Failed", reason: "Invalid" });
-    await expect.poll(() => selectorOf(podIn("beside"))).toEqual({ pool: "a" });
-    await expect(admit(host, podIn("broken"))).rejects.toThrow('PlacementPolicy "broken": it is invalid');
+    await expect.poll(() => selectorOf(buildPod("beside"))).toEqual({ pool: "a" });
+    await expect(admit(host, buildPod("broken"))).rejects.toThrow('PlacementPolicy "broken": it is invalid');
   });
 });

@@ -1,7 +1,7 @@
 import { installWebhook, until } from "@nodeyard/lab";
 import {
   formatSelector,
-  isTrue,
+  isConditionTrue,
   type Labels,
   Nodes,
   PlacementPolicies,
@@ -14,7 +14,14 @@ import jsonpatch from "jsonpatch";
 import { expect, it } from "vitest";
 import { labels, requirement } from "../support/arbitraries.ts";
 import { labForFile } from "../support/lab.ts";
-import { addNodeObjects, issuedAuthority, podIn, post, reviewOf, WITHOUT_KUBELETS } from "../support/placement.ts";
+import {
+  addNodeObjects,
+  buildPod,
+  buildReview,
+  issuedAuthority,
+  post,
+  WITHOUT_KUBELETS,
+} from "../support/placement.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", WITHOUT_KUBELETS);
@@ -90,18 +97,18 @@ function canRunOn({ spec }: Pod, name: string, set: Labels): boolean {
 const nodesFor = (pod: Pod) => labelSets.flatMap((set, n) => (canRunOn(pod, `node-${n}`, set) ? `node-${n}` : []));
 
 await until("the policies", async () =>
-  (await client.list(PlacementPolicies)).every((policy) => isTrue(policy, "Registered")),
+  (await client.list(PlacementPolicies)).every((policy) => isConditionTrue(policy, "Registered")),
 );
 
 it("a patched pod can run only in its pool, and on every node there that it could run on before", async () => {
   const ca = await issuedAuthority(host);
   const ask = async (path: string, pod: Pod) =>
-    JSON.parse((await post(webhook, ca, path, reviewOf(pod))).text).response;
+    JSON.parse((await post(webhook, ca, path, buildReview(pod))).text).response;
   let runnable = 0;
 
   await fc.assert(
     fc.asyncProperty(cases, async ([{ namespace, nodes, onConflict }, spec]) => {
-      const pod = podIn(namespace, spec);
+      const pod = buildPod(namespace, spec);
       const wanted = nodesFor(pod).filter((name) => nodes.includes(name));
       const { allowed, patch } = await ask("/mutate", pod);
       if (!allowed) return void expect([onConflict, wanted]).toEqual(["Deny", []]);
@@ -124,7 +131,7 @@ it("the real scheduler agrees", async () => {
   const attempts = fc
     .sample(cases, 150)
     .map(([pool, spec]) =>
-      client.create(Pods, podIn(pool.namespace, spec)).catch((error) => expect(error.code).toBe(403)),
+      client.create(Pods, buildPod(pool.namespace, spec)).catch((error) => expect(error.code).toBe(403)),
     );
   await Promise.all(attempts);
   const judged = async () => {

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { installWebhook } from "@nodeyard/lab";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { admit, podIn } from "../support/placement.ts";
+import { admit, buildPod } from "../support/placement.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", { kind: "api-only" });
@@ -26,7 +26,7 @@ it("a replica that stops fails no call on the connections that the API server st
   const start = async () => release.start({ port: await lab.port() });
   let current = await start();
   await forward((await release.options()).port!, () => current.port);
-  const outcome = () => admit(host, podIn("team-a")).then(({ spec }) => spec?.nodeSelector?.pool, messageOf);
+  const outcome = () => admit(host, buildPod("team-a")).then(({ spec }) => spec?.nodeSelector?.pool, getErrorMessage);
   await expect.poll(outcome).toBe("a");
 
   const outcomes = new Set();

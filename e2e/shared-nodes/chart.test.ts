@@ -1,9 +1,9 @@
-import { inRepository, installSyncer, installWebhook } from "@nodeyard/lab";
+import { installSyncer, installWebhook, resolveInRepository } from "@nodeyard/lab";
 import { ClusterRoles, Deployments, PlacementPolicies } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { labForFile } from "../support/lab.ts";
-import { admit, podIn } from "../support/placement.ts";
+import { admit, buildPod } from "../support/placement.ts";
 import { SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
@@ -20,7 +20,7 @@ async function render(values: string) {
   const args = [
     "template",
     "x",
-    inRepository("charts/node-syncer"),
+    resolveInRepository("charts/node-syncer"),
     "-n",
     "team-a",
     "--values=-",
@@ -72,7 +72,7 @@ describe("node-syncer's chart", () => {
     // The namespace admits only restricted pods, so this also proves that of the chart's.
     const { spec } = (await host.client.get(Deployments, { namespace: "team-a", name: "node-syncer-team-a" }))!;
     const selectorFor = async (labels = {}) =>
-      (await admit(host, podIn("team-a", spec?.template.spec, { labels }))).spec?.nodeSelector;
+      (await admit(host, buildPod("team-a", spec?.template.spec, { labels }))).spec?.nodeSelector;
     await expect
       .poll(() => selectorFor({ "vcluster.loft.sh/managed-by": "team-a" }))
       .toEqual({ pool: "a", gpu: "true" });
@@ -83,7 +83,7 @@ describe("node-syncer's chart", () => {
     await host.addNamespace("team-c");
     const syncer = { extraArgs: ["--node-selector=pool=c", "--enforce-toleration=pool=c:NoSchedule"] };
     await installSyncer(host, tenant, "team-c", { syncer });
-    const pod = () => podIn("team-c", {}, { labels: { "vcluster.loft.sh/managed-by": "team-c" } });
+    const pod = () => buildPod("team-c", {}, { labels: { "vcluster.loft.sh/managed-by": "team-c" } });
     await expect
       .poll(async () => (await admit(host, pod())).spec)
       .toMatchObject({

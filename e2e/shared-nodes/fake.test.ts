@@ -1,4 +1,4 @@
-import { conditionOf, isTrue, Leases, Nodes, Pods } from "@nodeyard/types";
+import { findCondition, isConditionTrue, Leases, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { readiness, SharedClusters } from "../support/shared-nodes.ts";
@@ -17,13 +17,15 @@ const clusters = new SharedClusters(lab, host, tenant);
 const { node } = clusters;
 beforeEach(() => clusters.clear());
 
-const readyOf = async (name: string) => conditionOf((await node(name))!, "Ready")?.status;
+const readyOf = async (name: string) => findCondition((await node(name))!, "Ready")?.status;
 
 describe("a fake node", () => {
   it("stays Ready and untainted for longer than the tenant's node controller waits for a heartbeat", async () => {
     await clusters.startSyncer();
     await clusters.addHostPod("used");
-    await expect.poll(() => node("used")).toSatisfy((shown) => !!shown && isTrue(shown, "Ready") && !shown.spec.taints);
+    await expect
+      .poll(() => node("used"))
+      .toSatisfy((shown) => !!shown && isConditionTrue(shown, "Ready") && !shown.spec.taints);
     const first = (await node("used"))!;
 
     await tenant.client.create(Nodes, { metadata: { name: "silent" }, status: readiness("True") });

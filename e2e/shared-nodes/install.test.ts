@@ -3,21 +3,21 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { reviewAccess } from "@nodeyard/kube";
 import {
-  hostPodRef,
-  inRepository,
+  getHostPodRef,
   installSyncer,
   installWebhook,
+  resolveInRepository,
   type ServiceOptions,
   type VClusterValues,
 } from "@nodeyard/lab";
 import { Nodes, Pods, Services } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { folderWith, obstacleToUninstall } from "../support/cli.ts";
+import { createFolder, runUninstallCheck } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { SharedClusters } from "../support/shared-nodes.ts";
 
-const read = (path: string) => readFileSync(inRepository(path), "utf8");
+const read = (path: string) => readFileSync(resolveInRepository(path), "utf8");
 const SCHEDULER = { distro: { k8s: { scheduler: { enabled: true } } } };
 
 const lab = await labForFile();
@@ -43,8 +43,8 @@ const services = () => host.client.list(Services, { namespace: "team-a" });
 /** What the chart's hook runs, with its account. */
 async function uninstall(tenantKubeconfig: string) {
   const release = await install();
-  return obstacleToUninstall("node-syncer", [
-    `--config=${join(folderWith({ values: release.config as string }), "values")}`,
+  return runUninstallCheck("node-syncer", [
+    `--config=${join(createFolder({ values: release.config as string }), "values")}`,
     `--kubeconfig=${release.kubeconfig}`,
     `--tenant-kubeconfig=${tenantKubeconfig}`,
     "--namespace=team-a",
@@ -67,7 +67,13 @@ describe("as the manual has it", () => {
     [{ controlPlane: SCHEDULER }, true],
     [{ controlPlane: SCHEDULER, subtractOtherPods: false }, false],
   ])("given those values and %j, the chart sets subtractOtherPods to %s, with its rights", async (more, isOn) => {
-    const args = ["template", inRepository("charts/node-syncer"), "--values=-", "--set=image.registry=r", "--no-hooks"];
+    const args = [
+      "template",
+      resolveInRepository("charts/node-syncer"),
+      "--values=-",
+      "--set=image.registry=r",
+      "--no-hooks",
+    ];
     const objects = parseAllDocuments(await host.helm(args, JSON.stringify({ ...values, ...more }))).map((each) =>
       each.toJS(),
     );
@@ -87,7 +93,7 @@ describe("as the manual has it", () => {
     for (const line of script!.split("\n"))
       await Object.entries(steps).find(([words]) => line.includes(words))?.[1](line);
 
-    const copy = hostPodRef({ namespace: "kube-system", name: "coredns" }, { name: "team-a", namespace: "team-a" });
+    const copy = getHostPodRef({ namespace: "kube-system", name: "coredns" }, { name: "team-a", namespace: "team-a" });
     await expect.poll(() => host.client.get(Pods, copy), { timeout: 20_000 }).toBeDefined();
     expect((await host.client.get(Pods, copy))?.spec?.nodeSelector).toEqual({ pool: "a" });
   });
@@ -116,7 +122,7 @@ describe("as the manual has it", () => {
   });
 
   it.each([
-    ["its Secret is gone", () => join(folderWith(), "absent")],
+    ["its Secret is gone", () => join(createFolder(), "absent")],
     ["nothing listens at its address", async () => tenant.writeKubeconfig({ token: "x" }, await lab.port())],
     ["it refuses the credentials", () => tenant.writeKubeconfig({ token: "revoked" })],
   ])("an uninstall finishes without the tenant when %s", async (_, kubeconfig) => {

@@ -1,6 +1,14 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import { BUSYBOX_IMAGE, clientCertificate, type Cluster, hostPodRef, installSyncer, Lab, until } from "@nodeyard/lab";
+import {
+  BUSYBOX_IMAGE,
+  type Cluster,
+  getHostPodRef,
+  installSyncer,
+  issueClientCertificate,
+  Lab,
+  until,
+} from "@nodeyard/lab";
 import { parseQuantity, Pods, toNumber } from "@nodeyard/types";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
@@ -40,12 +48,12 @@ async function addTenant(lab: Lab, host: Cluster, name: string, wayToKubelets: P
     refs.map(async (ref) => {
       const isReady = async () => (await cluster.client.get(Pods, ref))?.status?.containerStatuses?.[0]?.ready;
       await until(`${ref.name} of ${name} to run`, isReady, { signal: lab.signal, timeoutMs: 180_000 });
-      return (await host.client.get(Pods, hostPodRef(ref, tenant)))!;
+      return (await host.client.get(Pods, getHostPodRef(ref, tenant)))!;
     }),
   );
   const identity = {
     ca: cluster.authority.cert,
-    ...(await clientCertificate(cluster.authority, "admin", "system:masters")),
+    ...(await issueClientCertificate(cluster.authority, "admin", "system:masters")),
   };
   const read = (path: string) => callKubelet(port, "node.nodes.nodeyard.internal", path, identity);
   return { name, cluster, options, proxy, pods, hostPods, identity, read };

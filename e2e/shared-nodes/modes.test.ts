@@ -159,7 +159,9 @@ describe("the syncer deletes", () => {
 
   it("nothing while it may not read the host's nodes", async () => {
     await addStaleNode();
-    const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf({ namespace: "team-a", name: "default" }) });
+    const kubeconfig = host.writeKubeconfig({
+      token: await host.createToken({ namespace: "team-a", name: "default" }),
+    });
     const options = { kubeconfig, tenantKubeconfig: tenant.kubeconfig, flags: ["--no-leader-elect"] };
     const syncer = await lab.launchService("node-syncer", { ...options, config: { mode: "all" } });
     await expect.poll(() => syncer.log().match(/forbidden/g)?.length).toBeGreaterThan(3);

@@ -3,10 +3,10 @@ import { copyFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { join } from "node:path";
 import { installDefinition } from "@nodeyard/kube";
-import { clientCertificate, type Cluster } from "@nodeyard/lab";
+import { type Cluster, issueClientCertificate } from "@nodeyard/lab";
 import { ClusterRoleBindings, Nodes, Pods, ServiceAccounts } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { folderWith, obstacleToUninstall } from "../support/cli.ts";
+import { createFolder, runUninstallCheck } from "../support/cli.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
 import { callKubelet, SharedClusters } from "../support/shared-nodes.ts";
 
@@ -66,9 +66,9 @@ describe("node-syncer with a wrong kubeconfig", () => {
     await expect.poll(() => syncer.log()).toContain(REFUSAL);
     expect(syncer.log()).toMatch(/node-b belongs to the tenant .*team-b\/team-b.*Check tenant.kubeconfigSecret/);
     expect((await syncer.get("/readyz")).status).toBe(503);
-    const values = join(folderWith({ values: JSON.stringify(POOL_A) }), "values");
+    const values = join(createFolder({ values: JSON.stringify(POOL_A) }), "values");
     const flags = [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${other.kubeconfig}`, "--namespace=team-a"];
-    expect(await obstacleToUninstall("node-syncer", [`--config=${values}`, ...flags])).toBe("");
+    expect(await runUninstallCheck("node-syncer", [`--config=${values}`, ...flags])).toBe("");
     expect(await snapshotOf(other)).toEqual(before);
 
     await addSharedPod(others);
@@ -126,7 +126,7 @@ it("kubelet-proxy serves a tenant that was made again under its new CA, and forg
   const statusOf = async ({ authority }: Cluster, caller: object) =>
     (await callKubelet(proxy.port, "node-a.nodes.nodeyard.internal", "/healthz", { ca: authority.cert, ...caller }))
       .status;
-  const adminOf = ({ authority }: Cluster) => clientCertificate(authority, "admin", "system:masters");
+  const adminOf = ({ authority }: Cluster) => issueClientCertificate(authority, "admin", "system:masters");
 
   const metadata = { namespace: "default", name: "scraper" };
   await tenant.client.create(ServiceAccounts, { metadata });
@@ -135,7 +135,7 @@ it("kubelet-proxy serves a tenant that was made again under its new CA, and forg
     roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
     subjects: [{ kind: "ServiceAccount", ...metadata }],
   });
-  const token = { headers: { Authorization: `Bearer ${await tenant.tokenOf(metadata)}` } };
+  const token = { headers: { Authorization: `Bearer ${await tenant.createToken(metadata)}` } };
   const agent = new Agent({ keepAlive: true, rejectUnauthorized: false });
   onTestFinished(() => agent.destroy());
   const connected = { ...(await adminOf(tenant)), agent };

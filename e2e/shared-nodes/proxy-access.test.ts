@@ -1,5 +1,5 @@
 import { checkServerIdentity as verify } from "node:tls";
-import { clientCertificate, installSyncer } from "@nodeyard/lab";
+import { installSyncer, issueClientCertificate } from "@nodeyard/lab";
 import {
   CertificateSigningRequests,
   ClusterRoleBindings,
@@ -47,7 +47,7 @@ await addPod("n2", "elsewhere");
 await addPod("n1.example.org", "neighbours", "team-b");
 
 const ca = tenant.authority.cert;
-const admin = await clientCertificate(tenant.authority, "admin", "system:masters");
+const admin = await issueClientCertificate(tenant.authority, "admin", "system:masters");
 const addressOf = async (name: string, type = "Hostname") =>
   (await clusters.node(name))!.status!.addresses!.find((address) => address.type === type)!.address;
 
@@ -66,7 +66,7 @@ async function accountWith(rule: object) {
     roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: metadata.name },
     subjects: [{ kind: "ServiceAccount", ...metadata }],
   });
-  return { headers: { Authorization: `Bearer ${await tenant.tokenOf(metadata)}` } };
+  return { headers: { Authorization: `Bearer ${await tenant.createToken(metadata)}` } };
 }
 
 describe("kubelet-proxy", () => {
@@ -106,12 +106,12 @@ describe("kubelet-proxy", () => {
   });
 
   it("takes no caller whom the tenant does not know", async () => {
-    const hostToken = await host.tokenOf({ namespace: "team-a", name: "node-syncer-team-a" });
+    const hostToken = await host.createToken({ namespace: "team-a", name: "node-syncer-team-a" });
     const strangers = [
       {},
       { headers: { Authorization: "Bearer nonsense" } },
       { headers: { Authorization: `Bearer ${hostToken}` } },
-      await clientCertificate(host.authority, "admin", "system:masters"),
+      await issueClientCertificate(host.authority, "admin", "system:masters"),
     ];
     for (const stranger of strangers) expect(await statusOf("/healthz", stranger)).toBe(401);
     expect(proxy.log()).not.toContain(hostToken);
@@ -122,7 +122,7 @@ describe("kubelet-proxy", () => {
     await expect.poll(() => statusOf("/healthz", caller)).toBe(200);
     expect(await statusOf("/healthz", caller, "n2")).toBe(403);
     expect((await call("/stats/summary", caller)).text).toMatch(/needs the right to get nodes\/stats/);
-    expect(await statusOf("/healthz", await clientCertificate(tenant.authority, "nobody"))).toBe(403);
+    expect(await statusOf("/healthz", await issueClientCertificate(tenant.authority, "nobody"))).toBe(403);
   });
 
   it("opens no shell for one who may only read", async () => {

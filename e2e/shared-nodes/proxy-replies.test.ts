@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestListener } from "node:http";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { clientCertificate, hostPodRef, installSyncer, serveKubeletReplies } from "@nodeyard/lab";
+import { getHostPodRef, installSyncer, issueClientCertificate, serveKubeletReplies } from "@nodeyard/lab";
 import { Leases, PersistentVolumeClaims } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
@@ -19,7 +19,7 @@ for (const [name, signer] of Object.entries({ signed: host.authority, unsigned: 
 function metadataFor(name: string) {
   const marks = { "object-name": name, "object-namespace": "dev", "object-uid": `uid-of-${name}` };
   return {
-    ...hostPodRef({ namespace: "dev", name }, { name: "team-a", namespace: "team-a" }),
+    ...getHostPodRef({ namespace: "dev", name }, { name: "team-a", namespace: "team-a" }),
     labels: { "vcluster.loft.sh/managed-by": "team-a" },
     // A tenant can preset `name`, but not the others.
     annotations: Object.fromEntries(
@@ -38,7 +38,7 @@ const options = await installSyncer(host, tenant, "team-a", values);
 const proxy = await lab.startKubeletProxy(options);
 const identity = {
   ca: tenant.authority.cert,
-  ...(await clientCertificate(tenant.authority, "admin", "system:masters")),
+  ...(await issueClientCertificate(tenant.authority, "admin", "system:masters")),
 };
 const call = (path: string, headers = {}, node = "signed") =>
   callKubelet(proxy.port, `${node}.nodes.nodeyard.internal`, path, { ...identity, headers });

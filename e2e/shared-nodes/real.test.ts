@@ -1,5 +1,5 @@
 import { auditLog, NODE_WRITES } from "@nodeyard/lab";
-import { conditionOf, Nodes, Pods } from "@nodeyard/types";
+import { findCondition, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { readiness, SharedClusters } from "../support/shared-nodes.ts";
@@ -108,7 +108,7 @@ describe("a real node", () => {
   it("turns NotReady when the host's dies, and Ready when that is back", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all" });
-    const state = async () => [conditionOf(await shown(), "Ready")?.status, await taintsShown()];
+    const state = async () => [findCondition(await shown(), "Ready")?.status, await taintsShown()];
     for (const [status, taints] of [
       ["Unknown", [taint("node.kubernetes.io/unreachable")]],
       ["True", []],

@@ -1,6 +1,6 @@
 // node-syncer beside the stand-in for vCluster's own node syncers, in a tenant that has no node controller.
-import { hostPodRef, type VClusterValues } from "@nodeyard/lab";
-import { conditionOf, type Node, Nodes, Pods } from "@nodeyard/types";
+import { getHostPodRef, type VClusterValues } from "@nodeyard/lab";
+import { findCondition, type Node, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { readiness, SharedClusters } from "../support/shared-nodes.ts";
@@ -28,7 +28,7 @@ function summarize(shown: Node | undefined) {
   return {
     owner: shown?.metadata.labels?.[OWNER],
     cpu: shown?.status?.capacity?.cpu,
-    ready: shown && conditionOf(shown, "Ready")?.status,
+    ready: shown && findCondition(shown, "Ready")?.status,
     taints: (shown?.spec?.taints ?? []).map(({ key, effect }) => `${key.replace("node.kubernetes.io/", "")}:${effect}`),
   };
 }
@@ -40,7 +40,7 @@ const LOST = { owner: "nodeyard", ready: "Unknown", taints: ["unreachable:NoSche
 /** A pod of the tenant's, once vCluster has copied it to the host. */
 async function runPod(nodeName: string) {
   const { metadata } = await clusters.addTenantPod(nodeName);
-  const copy = hostPodRef(metadata, TEAM_A);
+  const copy = getHostPodRef(metadata, TEAM_A);
   await expect.poll(() => host.client.get(Pods, copy)).toBeDefined();
   return { pod: metadata, copy };
 }

@@ -1,5 +1,5 @@
-import { type AutoNodesStage, SMALL } from "@nodeyard/lab";
-import { Events, NodeClaims, NodeLabel, type Node } from "@nodeyard/types";
+import { type AutoNodesEnvironment, SMALL } from "@nodeyard/lab";
+import { Events, type Node, NodeClaims, NodeLabel } from "@nodeyard/types";
 
 export const small = { name: "small", resources: SMALL };
 export const GPU = "nvidia.com/gpu";
@@ -20,21 +20,21 @@ export function poolsConfig(pools: Record<string, Pool>, rest: object = {}, priv
   return { ...rest, privateNodes: { ...privateNodes, autoNodes } };
 }
 
-export const typeOf = ({ metadata }: Node) => metadata.labels?.[NodeLabel.instanceType];
-export const namesOf = (objects: { metadata: { name: string } }[]) =>
+export const getInstanceType = ({ metadata }: Node) => metadata.labels?.[NodeLabel.instanceType];
+export const getNames = (objects: { metadata: { name: string } }[]) =>
   objects.map(({ metadata }) => metadata.name).sort();
 
-export function nodeClaimsOf({ tenant }: AutoNodesStage, pool: string) {
+export function listNodeClaims({ tenant }: AutoNodesEnvironment, pool: string) {
   return tenant.client.list(NodeClaims, { labelSelector: `karpenter.sh/nodepool=${pool}` });
 }
 
 /** How many NodeClaims Karpenter has ever made for a NodePool, by its log. */
-export function nodeClaimsMade({ shim }: AutoNodesStage, pool: string): number {
+export function countCreatedNodeClaims({ shim }: AutoNodesEnvironment, pool: string): number {
   const lines = shim!.log().split("\n");
   return lines.filter((line) => line.includes('"created nodeclaim"') && line.includes(`"NodePool":{"name":"${pool}"}`))
     .length;
 }
 
-export async function allEvents({ tenant }: AutoNodesStage): Promise<string> {
+export async function readAllEvents({ tenant }: AutoNodesEnvironment): Promise<string> {
   return JSON.stringify(await tenant.client.list(Events));
 }

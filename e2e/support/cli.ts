@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { bundleOf, run } from "@nodeyard/lab";
-import { messageOf } from "@nodeyard/types";
+import { findBundle, run } from "@nodeyard/lab";
+import { getErrorMessage } from "@nodeyard/types";
 import { onTestFinished } from "vitest";
 
 export interface Result {
@@ -19,7 +19,7 @@ export function nodeyard(
 ): Promise<Result> {
   const options = { cwd, env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env }, maxBuffer: 1e8 };
   return new Promise((resolve) => {
-    execFile(process.execPath, [bundleOf("cli"), ...args], options, (error, out, err) =>
+    execFile(process.execPath, [findBundle("cli"), ...args], options, (error, out, err) =>
       resolve({ code: error ? Number(error.code ?? -1) : 0, out, err }),
     );
   });
@@ -32,7 +32,7 @@ export async function nodeyardJson(args: string[]) {
 }
 
 /** A folder with these files, until the test ends. A path that ends in a slash is an empty folder. */
-export function folderWith(files: Record<string, string | Buffer> = {}): string {
+export function createFolder(files: Record<string, string | Buffer> = {}): string {
   const folder = mkdtempSync(join(tmpdir(), "files-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   for (const [path, content] of Object.entries(files)) {
@@ -43,6 +43,6 @@ export function folderWith(files: Record<string, string | Buffer> = {}): string 
 }
 
 /** What a chart's Job would print. Empty if it lets the uninstall go on. */
-export function obstacleToUninstall(service: string, flags: string[]): Promise<string> {
-  return run(process.execPath, [bundleOf(service), "before-uninstall", ...flags]).then(() => "", messageOf);
+export function runUninstallCheck(service: string, flags: string[]): Promise<string> {
+  return run(process.execPath, [findBundle(service), "before-uninstall", ...flags]).then(() => "", getErrorMessage);
 }

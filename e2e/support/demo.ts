@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bundleOf, run } from "@nodeyard/lab";
+import { findBundle, run } from "@nodeyard/lab";
 import { expect, onTestFinished } from "vitest";
 
 /** The demo in a process group and a temporary directory of its own, as in a terminal of its own. */
@@ -14,7 +14,7 @@ export function startDemo(...args: string[]) {
 /** `wrapper` is a command that ends by running its arguments. */
 export function startDemoWith(wrapper: string[], ...args: string[]) {
   const directory = mkdtempSync(join(tmpdir(), "demo-"));
-  const [program, ...programArgs] = [...wrapper, process.execPath, bundleOf("cli"), "demo", ...args];
+  const [program, ...programArgs] = [...wrapper, process.execPath, findBundle("cli"), "demo", ...args];
   const child = spawn(program!, programArgs, {
     detached: true,
     env: { ...process.env, TMPDIR: directory },
@@ -59,7 +59,7 @@ export async function processes(): Promise<Process[]> {
   });
 }
 
-export async function descendantsOf(pid: number): Promise<Process[]> {
+export async function listDescendants(pid: number): Promise<Process[]> {
   const all = await processes();
   const below = (parent: number): Process[] =>
     all.filter((p) => p.parent === parent).flatMap((p) => [p, ...below(p.pid)]);
@@ -67,8 +67,8 @@ export async function descendantsOf(pid: number): Promise<Process[]> {
 }
 
 /** Notes all that a running demo has made. The result says what of it is still there. */
-export async function footprintOf(demo: { pid: number; directory: string }) {
-  const started = await descendantsOf(demo.pid);
+export async function recordFootprint(demo: { pid: number; directory: string }) {
+  const started = await listDescendants(demo.pid);
   const [lab] = readdirSync(demo.directory).filter((name) => name.startsWith("nodeyard-lab-"));
   const isLinux = process.platform === "linux";
   const cgroups = async () => {

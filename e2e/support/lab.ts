@@ -1,4 +1,4 @@
-import { Client, kubeconfigFile } from "@nodeyard/kube";
+import { Client, fromKubeconfigFile } from "@nodeyard/kube";
 import { Lab, type Tier } from "@nodeyard/lab";
 import { afterAll, onTestFinished } from "vitest";
 
@@ -11,7 +11,7 @@ export async function labForFile(tier: Tier = "simulated"): Promise<Lab> {
 
 /** A client that closes with the test. Its name shows in the audit log. */
 export async function clientForTest(lab: Lab, kubeconfig: string, name = "test"): Promise<Client> {
-  const client = await Client.connect(kubeconfigFile(kubeconfig), { name, log: lab.log });
+  const client = await Client.connect(fromKubeconfigFile(kubeconfig), { name, log: lab.log });
   onTestFinished(() => client.close());
   return client;
 }

@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   buildGoTool,
-  clientCertificate,
   type Cluster,
+  issueClientCertificate,
   type Lab,
   labExpiry,
   type LabProcess,
@@ -15,7 +15,7 @@ import { ClusterRoleBindings, clusterScoped, ServiceAccounts, Services } from "@
 /** What an API server needs to pass requests on to metrics-server. */
 export async function aggregationFlags(lab: Lab): Promise<Record<string, string>> {
   const authority = await issueAuthority({ commonName: "front proxy CA", expires: labExpiry() });
-  const { cert, key } = await clientCertificate(authority, "front-proxy");
+  const { cert, key } = await issueClientCertificate(authority, "front-proxy");
   const file = (name: string, content: string) => {
     writeFileSync(join(lab.directory, name), content);
     return join(lab.directory, name);
@@ -41,7 +41,7 @@ export async function startMetricsServer(lab: Lab, cluster: Cluster): Promise<La
     roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
     subjects: [{ kind: "ServiceAccount", ...metadata }],
   });
-  const kubeconfig = cluster.writeKubeconfig({ token: await cluster.tokenOf(metadata) });
+  const kubeconfig = cluster.writeKubeconfig({ token: await cluster.createToken(metadata) });
   const port = await lab.port();
   const server = await lab.spawn(`${cluster.name}-metrics-server`, [
     await buildGoTool(METRICS_SERVER),

@@ -5,7 +5,7 @@ import { json, text } from "node:stream/consumers";
 import { BUSYBOX_IMAGE, type Cluster, labExpiry, type RunningService } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 import {
-  isTrue,
+  isConditionTrue,
   type Labels,
   MutatingWebhookConfigurations,
   Nodes,
@@ -14,14 +14,14 @@ import {
   type Pod,
   Pods,
   type PodSpec,
+  readSecretText,
   Secrets,
-  secretText,
 } from "@nodeyard/types";
 import jsonPatch from "fast-json-patch";
 import { expect, onTestFinished } from "vitest";
 import { uniqueName } from "./lab.ts";
 
-export function podIn(namespace: string, spec: Partial<PodSpec> = {}, metadata: Partial<Pod["metadata"]> = {}): Pod {
+export function buildPod(namespace: string, spec: Partial<PodSpec> = {}, metadata: Partial<Pod["metadata"]> = {}): Pod {
   const containers = [{ name: "app", image: BUSYBOX_IMAGE }];
   return {
     metadata: { namespace, name: uniqueName("pod"), ...metadata },
@@ -63,13 +63,13 @@ export async function addPolicy(
   await cluster.client.create(PlacementPolicies, { metadata: { name }, spec });
   onTestFinished(() => cluster.client.delete(PlacementPolicies, { name }));
   await expect
-    .poll(async () => isTrue((await cluster.client.get(PlacementPolicies, { name }))!, "Registered"))
+    .poll(async () => isConditionTrue((await cluster.client.get(PlacementPolicies, { name }))!, "Registered"))
     .toBe(true);
   return name;
 }
 
 /** A namespace of its own under one new policy. */
-export async function governedBy(cluster: Cluster, spec: PlacementPolicy["spec"]): Promise<string> {
+export async function createGovernedNamespace(cluster: Cluster, spec: PlacementPolicy["spec"]): Promise<string> {
   const namespace = uniqueName("team");
   await cluster.addNamespace(namespace);
   await addPolicy(cluster, { namespaces: [namespace], ...spec }, namespace);
@@ -77,14 +77,14 @@ export async function governedBy(cluster: Cluster, spec: PlacementPolicy["spec"]
 }
 
 /** How many reviews the webhook has answered on that route. */
-export async function callsTo(webhook: RunningService, hook: "mutate" | "validate"): Promise<number> {
+export async function countCalls(webhook: RunningService, hook: "mutate" | "validate"): Promise<number> {
   const lines = (await (await webhook.get("/metrics")).text()).split("\n");
   const counts = lines.filter((line) => line.startsWith(`nodeyard_admission_seconds_count{hook="${hook}"`));
   return counts.reduce((sum, line) => sum + Number(line.split(" ")[1]), 0);
 }
 
 export async function issuedAuthority(cluster: Cluster, namespace = "nodeyard"): Promise<string> {
-  return secretText((await cluster.client.get(Secrets, { namespace, name: "placement-webhook-tls" }))!, "ca.crt")!;
+  return readSecretText((await cluster.client.get(Secrets, { namespace, name: "placement-webhook-tls" }))!, "ca.crt")!;
 }
 
 /** Calls the webhook directly, on a new connection. */
@@ -95,7 +95,7 @@ export async function post({ port }: RunningService, ca: string, path: string, b
   return { status: response.statusCode as number, text: await text(response) };
 }
 
-export function reviewOf(pod: Pod): string {
+export function buildReview(pod: Pod): string {
   const kind = { group: "", version: "v1", kind: "Pod" };
   const admission = {
     uid: "1",
@@ -154,5 +154,7 @@ export async function addLaterWebhook(
     await cluster.client.delete(MutatingWebhookConfigurations, metadata);
     server.close().closeAllConnections();
   });
-  await expect.poll(() => admit(cluster, podIn(namespace, {}, { name: "probe" })).then(() => calls)).toBeGreaterThan(0);
+  await expect
+    .poll(() => admit(cluster, buildPod(namespace, {}, { name: "probe" })).then(() => calls))
+    .toBeGreaterThan(0);
 }

@@ -34,7 +34,7 @@ export interface ClaimOptions {
   join?: Partial<JoinData>;
 }
 
-export function providerDesk({ client }: Pick<Cluster, "client">) {
+export function createProviderFixture({ client }: Pick<Cluster, "client">) {
   const statusOf = async (name: string) => (await client.get(NodeProviders, { name }))?.status;
   return {
     statusOf,

@@ -26,7 +26,7 @@ export async function gitRepository(lab: Lab) {
 }
 
 /** The records, states and locks in the provider's namespace whose names hold `part`. */
-export async function stackTraces({ client }: Cluster, part = "tofu-"): Promise<string[]> {
+export async function listStackObjects({ client }: Cluster, part = "tofu-"): Promise<string[]> {
   const objects = [
     ...(await client.list(Secrets, { namespace: "nodeyard" })),
     ...(await client.list(Leases, { namespace: "nodeyard" })),

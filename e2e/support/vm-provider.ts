@@ -1,4 +1,4 @@
-import { type ApiError, objectPath } from "@nodeyard/kube";
+import { type ApiError, getObjectPath } from "@nodeyard/kube";
 import { type Cluster, type Lab, until } from "@nodeyard/lab";
 import {
   DataVolumes,
@@ -13,7 +13,7 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { uniqueName } from "./lab.ts";
-import { installProvider, providerDesk } from "./provider.ts";
+import { createProviderFixture, installProvider } from "./provider.ts";
 
 export const SMALL_VM = { cpu: 1, memory: "1Gi" };
 
@@ -37,17 +37,17 @@ export function harvesterSpec(nodeTypes: HarvesterSpec["nodeTypes"], rest: Parti
 }
 
 /** NodeProviders and claims on the host, and what they make in the namespace `vms` of the site. */
-export function vmDesk(host: Cluster, site: Cluster) {
-  const desk = providerDesk(host);
+export function createVmFixture(host: Cluster, site: Cluster) {
+  const fixture = createProviderFixture(host);
   const claim = async (providerRef: string, typeRef: string, properties?: Labels) => {
-    const machine = await desk.claim(providerRef, typeRef, { properties });
+    const machine = await fixture.claim(providerRef, typeRef, { properties });
     const ref = { namespace: "vms", name: machine.name };
     const launchers = () => site.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
     /** As a drain of its host does. Gives the answer. */
     const evict = async () => {
       const { name, namespace } = (await launchers())[0]!.metadata;
       const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
-      return site.client.json({ method: "POST", path: `${objectPath(Pods, body.metadata)}/eviction`, body }).then(
+      return site.client.json({ method: "POST", path: `${getObjectPath(Pods, body.metadata)}/eviction`, body }).then(
         () => "evicted",
         ({ code, status }: ApiError) => `${code} ${status.message}`,
       );
@@ -57,30 +57,30 @@ export function vmDesk(host: Cluster, site: Cluster) {
       ref,
       vm: () => site.client.get(VirtualMachines, ref),
       instance: () => site.client.get(VirtualMachineInstances, ref),
-      traces: () => tracesOf(site, machine.uid),
+      traces: () => listLeftovers(site, machine.uid),
       launchers,
       evict,
     };
   };
-  return { ...desk, claim };
+  return { ...fixture, claim };
 }
 
 /** A NodeProvider of its own, whose only type is called `t`. */
-export async function offerOne(desk: ReturnType<typeof vmDesk>, spec: object) {
+export async function offerOne(fixture: ReturnType<typeof createVmFixture>, spec: object) {
   const name = uniqueName("vms");
-  await desk.offer(name, spec);
-  const published = () => desk.typeOf(name, "t");
-  const claim = (properties?: Labels) => desk.claim(name, "t", properties);
+  await fixture.offer(name, spec);
+  const published = () => fixture.typeOf(name, "t");
+  const claim = (properties?: Labels) => fixture.claim(name, "t", properties);
   const running = async (properties?: Labels) => {
     await until(`${name} to be available`, async () => ((await published()) ?? { available: 0 }).available !== 0);
     const machine = await claim(properties);
     await until(`${machine.name} to run`, async () => (await machine.status())?.reason === "Running");
     return machine;
   };
-  return { status: () => desk.statusOf(name), published, claim, running };
+  return { status: () => fixture.statusOf(name), published, claim, running };
 }
 
-export async function tracesOf({ client }: Cluster, claimUid: string): Promise<string[]> {
+export async function listLeftovers({ client }: Cluster, claimUid: string): Promise<string[]> {
   const kinds: Resource<KubeObject>[] = [
     Secrets,
     VirtualMachines,

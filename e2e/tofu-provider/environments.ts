@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Install } from "@nodeyard/service";
-import { conditionOf, NodeEnvironments, Secrets } from "@nodeyard/types";
+import { findCondition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
 import { environmentsInCare } from "../../packages/tofu-provider/src/uninstall.ts";
 import { fileModule } from "../support/tofu.ts";
@@ -15,8 +15,8 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       client.get(NodeEnvironments, { namespace, name: `team.${provider}` });
 
   describe.concurrent("an environment", () => {
-    const counted = (stage: string, content = '"on"') => ({
-      inline: fileModule({ name: `"${stage}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
+    const counted = (env: string, content = '"on"') => ({
+      inline: fileModule({ name: `"${env}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
     });
 
     it("is applied once for each tenant, before its first machine, and destroyed after its last", async ({
@@ -75,7 +75,7 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       const cloud = await offer(terraform);
       const machine = await cloud.running();
       expect([
-        conditionOf((await environmentOf(cloud.name)())!, "KubernetesProvisioned")?.reason,
+        findCondition((await environmentOf(cloud.name)())!, "KubernetesProvisioned")?.reason,
         cloud.files(),
       ]).toEqual(["NotGranted", [machine.name]]);
 

@@ -4,8 +4,8 @@ import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
-import { ARCH, GOOGLE_PLUGIN, inRepository, obtainTool } from "@nodeyard/lab";
-import { keyOf, type NodeProvider, Secrets } from "@nodeyard/types";
+import { ARCH, GOOGLE_PLUGIN, obtainTool, resolveInRepository } from "@nodeyard/lab";
+import { type NodeProvider, Secrets, toKey } from "@nodeyard/types";
 import { beforeAll, describe, it } from "vitest";
 import { parse } from "yaml";
 import { TofuBackEnd } from "../../packages/tofu-provider/src/back-end.ts";
@@ -74,7 +74,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofu
       mkdirSync(versionFolder, { recursive: true });
       symlinkSync(dirname(await obtainTool(GOOGLE_PLUGIN)), join(versionFolder, `${process.platform}_${ARCH}`));
 
-      const read = (path: string) => readFileSync(inRepository(path), "utf8");
+      const read = (path: string) => readFileSync(resolveInRepository(path), "utf8");
       const repository = await gitRepository(lab);
       const files = ["environment", "node"].map((part) => `examples/tofu-gce/${part}/main.tf`);
       await repository.commit(Object.fromEntries(files.map((path) => [path, read(path)])));
@@ -108,7 +108,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofu
       const { metadata, spec } = (await draftMachine("first")).subject.environment!;
       const draft = await draftOf(parts, {
         stage: "infrastructure",
-        owner: keyOf(metadata),
+        owner: toKey(metadata),
         provider,
         template: templatesOf(provider).infrastructure!,
         tenant: spec.tenant,

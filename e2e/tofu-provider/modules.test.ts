@@ -16,15 +16,15 @@ import {
 import { describe, expect, it } from "vitest";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
-import { fileModule, gitRepository, stackTraces } from "../support/tofu.ts";
+import { fileModule, gitRepository, listStackObjects } from "../support/tofu.ts";
 import { describeEnvironments } from "./environments.ts";
 import { describeGceExample } from "./gce.ts";
 import { describeGitLogins } from "./git-logins.ts";
 import { describeSensitiveValues } from "./sensitive-values.ts";
 import { gone, POLL, tofuStage } from "./stage.ts";
 
-const stage = await tofuStage();
-const { lab, host, offer, logs } = stage;
+const env = await tofuStage();
+const { lab, host, offer, logs } = env;
 const { client } = host;
 const containing = (text: string) => expect.stringContaining(text);
 const CLOUD_KEY = "s3cret-cloud-key";
@@ -126,7 +126,7 @@ describe.concurrent("a module", () => {
     rmSync(repository.path, { recursive: true });
     await client.delete(NodeProviders, { name: cloud.name });
     await gone(machine);
-    expect([cloud.files(), await stackTraces(host, `${machine.name}-`)]).toEqual([[`${machine.name}.by`], []]);
+    expect([cloud.files(), await listStackObjects(host, `${machine.name}-`)]).toEqual([[`${machine.name}.by`], []]);
   });
 
   it("is not taken from an earlier process's clone while git is down, unless its commit is given", async ({
@@ -233,7 +233,7 @@ describe.concurrent("a module", () => {
     const cloud = await offer({ nodeTemplate: { inline } });
     const [first, second] = await Promise.all([cloud.running(), cloud.running()]);
     expect(readFileSync(join(states, `${first.name}.claims.node`, "terraform.tfstate"), "utf8")).toContain(first.name);
-    expect(await stackTraces(host, `tfstate-default-tofu-${first.name}-`)).toEqual([]);
+    expect(await listStackObjects(host, `tfstate-default-tofu-${first.name}-`)).toEqual([]);
     await gone(first);
     expect(cloud.files()).toEqual([second.name]);
   });
@@ -265,10 +265,10 @@ describe.concurrent("a module", () => {
   });
 });
 
-describeEnvironments(stage);
-describeGitLogins(stage);
-describeSensitiveValues(stage);
-describeGceExample(stage);
+describeEnvironments(env);
+describeGitLogins(env);
+describeSensitiveValues(env);
+describeGceExample(env);
 
 it("no secret has reached a log, a status, an event or a Job", async () => {
   const objects = await Promise.all([

@@ -1,9 +1,9 @@
 // From a pending pod to a joined machine and back, with the real OpenTofu as a child process, and examples/tofu-lab.
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { ARCH, AutoNodesStage, inRepository, until } from "@nodeyard/lab";
+import { ARCH, AutoNodesEnvironment, resolveInRepository, until } from "@nodeyard/lab";
 import {
-  isTrue,
+  isConditionTrue,
   MachineClaims,
   NODE_POOL_LABEL,
   NodeClaims,
@@ -13,10 +13,10 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { typeOf } from "../support/auto-nodes.ts";
-import { descendantsOf } from "../support/demo.ts";
+import { getInstanceType } from "../support/auto-nodes.ts";
+import { listDescendants } from "../support/demo.ts";
 import { labForFile } from "../support/lab.ts";
-import { gitRepository, stackTraces } from "../support/tofu.ts";
+import { gitRepository, listStackObjects } from "../support/tofu.ts";
 
 const lab = await labForFile();
 const [host, tenant, api, repository] = await Promise.all([
@@ -25,7 +25,7 @@ const [host, tenant, api, repository] = await Promise.all([
   lab.addMachineApi(),
   gitRepository(lab),
 ]);
-const example = (path: string) => readFileSync(inRepository("examples", path), "utf8");
+const example = (path: string) => readFileSync(resolveInRepository("examples", path), "utf8");
 await Promise.all([
   host.addNamespace("nodeyard"),
   host.addNamespace("team"),
@@ -76,7 +76,7 @@ const start = () =>
   });
 let provider = await start();
 
-const stage = new AutoNodesStage(lab, host, tenant);
+const env = new AutoNodesEnvironment(lab, host, tenant);
 const requirements = [
   { property: "project", operator: "In", values: ["demo"] },
   { property: "instance-type", operator: "In", values: ["standard-4", "standard-8"] },
@@ -89,7 +89,7 @@ const pool = {
   // With the default policy, Karpenter swaps large-c for small-b as soon as that type's back-off ends.
   disruption: { consolidationPolicy: "WhenEmpty", consolidateAfter: "0s", budgets: [{ nodes: "100%" }] },
 };
-await stage.startShim(
+await env.startShim(
   { privateNodes: { enabled: true, autoNodes: { dynamic: [pool] } } },
   { BATCH_IDLE_DURATION: "300ms", BATCH_MAX_DURATION: "2s" },
 );
@@ -110,11 +110,11 @@ function holdCall(method: string, pathPrefix = "machines/") {
 
 /** The process ID of the OpenTofu that applies or destroys a machine. */
 async function findOpenTofu(machine: string): Promise<number> {
-  const runners = (await descendantsOf(provider.pid)).filter(({ command }) =>
+  const runners = (await listDescendants(provider.pid)).filter(({ command }) =>
     command.includes(`--stack=tofu-${machine}-`),
   );
   expect(runners).toHaveLength(1);
-  const runs = (await descendantsOf(runners[0]!.pid)).filter(({ command }) => command.includes("-auto-approve"));
+  const runs = (await listDescendants(runners[0]!.pid)).filter(({ command }) => command.includes("-auto-approve"));
   expect(runs).toHaveLength(1);
   return runs[0]!.pid;
 }
@@ -123,42 +123,40 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
   it("gives a pod the next type when an apply is killed, and destroys what that had made", async () => {
     // A lab machine joins within a second, and could take the pod before the kill. The next test has that order.
     api.staysOff = true;
-    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), stage.deploy("workers")]);
+    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), env.deploy("workers")]);
     api.staysOff = false;
     expect(machines()).toEqual([machine]);
     process.kill(await findOpenTofu(machine), "SIGKILL");
     answer();
-    await expect.poll(() => stage.running("workers"), POLL).toHaveLength(1);
-    expect((await stage.nodes("workers")).map(typeOf)).toEqual(["large-c"]);
-    await expect.poll(machines, POLL).toEqual(await stage.running("workers"));
-    expect(await stage.events("workers", "MachineFailed")).toEqual([
-      expect.stringContaining("small-b failed (Killed)"),
-    ]);
+    await expect.poll(() => env.running("workers"), POLL).toHaveLength(1);
+    expect((await env.nodes("workers")).map(getInstanceType)).toEqual(["large-c"]);
+    await expect.poll(machines, POLL).toEqual(await env.running("workers"));
+    expect(await env.events("workers", "MachineFailed")).toEqual([expect.stringContaining("small-b failed (Killed)")]);
     expect(api.calls.filter(({ path }) => path.startsWith("networks/"))).toHaveLength(1);
   });
 
   it("moves a pod off a machine that had joined when its apply was killed, and destroys that machine", async () => {
     const workload = { requests: { cpu: "7" }, nodeSelector: { [NODE_POOL_LABEL]: "workers" } };
-    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), stage.deploy("large", workload)]);
-    await expect.poll(() => stage.running("large"), POLL).toEqual([machine]);
+    const [{ machine, answer }] = await Promise.all([holdCall("PUT"), env.deploy("large", workload)]);
+    await expect.poll(() => env.running("large"), POLL).toEqual([machine]);
     // Before that, its failure would put its type into back-off.
     const isInitialized = async () =>
       (await tenant.client.list(NodeClaims)).some(
-        (each) => each.status?.nodeName === machine && isTrue(each, "Initialized"),
+        (each) => each.status?.nodeName === machine && isConditionTrue(each, "Initialized"),
       );
     await until("Karpenter to see the node work", isInitialized);
     process.kill(await findOpenTofu(machine), "SIGKILL");
     answer();
-    await expect.poll(() => stage.running("large"), POLL).toEqual([expect.not.stringContaining(machine)]);
+    await expect.poll(() => env.running("large"), POLL).toEqual([expect.not.stringContaining(machine)]);
     await expect
       .poll(machines, POLL)
-      .toEqual([...(await stage.running("workers")), ...(await stage.running("large"))].sort());
+      .toEqual([...(await env.running("workers")), ...(await env.running("large"))].sort());
   });
 
   it("takes a quota error for no capacity, and shows its words only on the host", async () => {
     api.before = ({ method }) => (method === "PUT" ? "Quota 'CPUS' exceeded. Limit: 8.0 in region west." : undefined);
-    await stage.deploy("workers", { replicas: 2, requests: { cpu: "5" } });
-    const events = async () => (await stage.events("workers", "MachineFailed")).join();
+    await env.deploy("workers", { replicas: 2, requests: { cpu: "5" } });
+    const events = async () => (await env.events("workers", "MachineFailed")).join();
     await expect.poll(events, POLL).toContain("large-c failed (NoCapacity)");
     expect([await events(), provider.log()]).toEqual([
       expect.not.stringContaining("CPUS"),
@@ -170,8 +168,8 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     // By name, because the claims that the quota refuses are destroyed too.
     const [{ machine, answer }] = await Promise.all([
       holdCall("DELETE", `machines/${machines()[0]}`),
-      stage.deploy("workers", { replicas: 0 }),
-      stage.deploy("large", { replicas: 0 }),
+      env.deploy("workers", { replicas: 0 }),
+      env.deploy("large", { replicas: 0 }),
     ]);
     const openTofu = await findOpenTofu(machine);
     await provider.stop("SIGKILL");
@@ -180,7 +178,7 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     provider = await start();
     const left = async () => [
       ...api.things.keys(),
-      ...(await stackTraces(host)),
+      ...(await listStackObjects(host)),
       ...(
         await Promise.all([
           host.client.list(MachineClaims),

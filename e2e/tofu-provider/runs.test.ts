@@ -10,7 +10,7 @@ import { TofuBackEnd } from "../../packages/tofu-provider/src/back-end.ts";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
 import { failingAfter } from "../support/provider.ts";
-import { fileModule, stackTraces } from "../support/tofu.ts";
+import { fileModule, listStackObjects } from "../support/tofu.ts";
 import { gone, POLL, tofuStage } from "./stage.ts";
 
 const { lab, host, jobs, offer, restart } = await tofuStage();
@@ -49,7 +49,7 @@ const subject: Subject = {
   },
   traces: async ({ claim, location }) => [
     ...conforming.files().filter((file) => file === claim.metadata.uid),
-    ...(await stackTraces(host, location.stack)),
+    ...(await listStackObjects(host, location.stack)),
   ],
   /** As `tofu destroy` by hand would leave it. */
   async remove({ claim, location }) {
@@ -77,7 +77,7 @@ describe.concurrent("tofu-provider", () => {
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Killed" });
     await expect.poll(cloud.files, POLL).toEqual([]);
     await gone(machine);
-    expect(await stackTraces(host, stack)).toEqual([]);
+    expect(await listStackObjects(host, stack)).toEqual([]);
   });
 
   it("keeps the claim while a killed apply has left something that OpenTofu cannot take over", async ({ expect }) => {
@@ -177,7 +177,7 @@ describe.concurrent("tofu-provider", () => {
       .toMatchObject({ reason: "DestroyFailed", message: containing("is missing. Restore it") });
     await vouchFor(stack);
     await expect.poll(machine.read, POLL).toBeUndefined();
-    expect(await stackTraces(host, stack)).toEqual([]);
+    expect(await listStackObjects(host, stack)).toEqual([]);
   });
 
   it.for(CONFORMANCE.map((each) => [each.name, each] as const))("conforms: %s", async ([, each], { expect }) => {

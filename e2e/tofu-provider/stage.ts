@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { until } from "@nodeyard/lab";
 import type { Labels, TerraformSpec } from "@nodeyard/types";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { type ClaimOptions, installProvider, providerDesk } from "../support/provider.ts";
+import { type ClaimOptions, createProviderFixture, installProvider } from "../support/provider.ts";
 
 export const POLL = { interval: 250, timeout: 100_000 };
 
@@ -24,7 +24,7 @@ export async function tofuStage() {
   );
   const jobs = await lab.addJobs(host, "tofu-provider", { namespace: "nodeyard", name: "tofu-run" });
   const services = [await lab.startService("tofu-provider", options)];
-  const desk = providerDesk(host);
+  const fixture = createProviderFixture(host);
 
   /** A NodeProvider with a cloud of its own, and the one type `t`. */
   const offer = async (terraform: Partial<TerraformSpec>, properties: Labels = {}) => {
@@ -33,15 +33,15 @@ export async function tofuStage() {
     mkdirSync(cloud);
     const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" } }];
     const change = (next: Partial<TerraformSpec>) =>
-      desk.offer(name, { properties: { cloud, ...properties }, terraform: { nodeTypes, ...next } });
+      fixture.offer(name, { properties: { cloud, ...properties }, terraform: { nodeTypes, ...next } });
     await change(terraform);
-    const claim = (claimOptions?: ClaimOptions) => desk.claim(name, "t", claimOptions);
+    const claim = (claimOptions?: ClaimOptions) => fixture.claim(name, "t", claimOptions);
     return {
       name,
       cloud,
       change,
       claim,
-      published: () => desk.typeOf(name, "t"),
+      published: () => fixture.typeOf(name, "t"),
       files: () => readdirSync(cloud).sort(),
       read: (file: string) => (existsSync(join(cloud, file)) ? readFileSync(join(cloud, file), "utf8") : undefined),
       running: async (claimOptions?: ClaimOptions) => {

@@ -1,5 +1,5 @@
 // Each way in which a GPU pool on Harvester fails, with its mend. A case has a GPU host, an image and a network of its own.
-import type { HarvesterHost, HarvesterSite, ImageOptions } from "@nodeyard/lab";
+import type { HarvesterCluster, HarvesterHost, ImageOptions } from "@nodeyard/lab";
 import {
   BackingImages,
   CsiNodes,
@@ -16,7 +16,7 @@ import {
   StorageClasses,
 } from "@nodeyard/types";
 
-export interface Scene extends HarvesterSite {
+export interface Scene extends HarvesterCluster {
   /** Of the GPU host. */
   name: string;
   label: string;

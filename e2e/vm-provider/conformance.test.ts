@@ -6,7 +6,7 @@ import { describe, expect, it } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
 import { labForFile } from "../support/lab.ts";
 import { failingAfter } from "../support/provider.ts";
-import { harvesterSpec, tracesOf } from "../support/vm-provider.ts";
+import { harvesterSpec, listLeftovers } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const [{ cluster }, plain] = await Promise.all([startHarvester(lab), lab.addCluster("kubevirt")]);
@@ -24,7 +24,7 @@ function subjectOn(site: Cluster, spec: NodeProvider["spec"]): Subject {
     typeName: "small",
     open: (calls = Infinity) =>
       Promise.resolve(new VmBackEnd({ ...surroundings, host: failingAfter(site.client, calls) }, 60_000)),
-    traces: ({ claim }) => tracesOf(site, claim.metadata.uid!),
+    traces: ({ claim }) => listLeftovers(site, claim.metadata.uid!),
     remove: ({ claim }) => site.client.delete(VirtualMachines, { namespace: "vms", name: claim.metadata.name }),
   };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { A10, gpuExample, installRelease, runGo, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   Events,
-  isTrue,
+  isConditionTrue,
   MachineClaims,
   namespaced,
   NodeProviders,
@@ -95,7 +95,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
 
     await expect.poll(events, POLL).toMatch(/HostDraining[^]*FailedDraining|FailedDraining[^]*HostDraining/);
     expect([await vms(), (await pod())?.metadata.deletionTimestamp]).toEqual([[name], undefined]);
-    expect(isTrue((await host.client.list(MachineClaims))[0]!, "Evacuating")).toBe(true);
+    expect(isConditionTrue((await host.client.list(MachineClaims))[0]!, "Evacuating")).toBe(true);
 
     await guest.client.delete(Budgets, metadata);
     expect(await drained).toContain("drained");

@@ -1,7 +1,7 @@
 // Harvester as another cluster, reached with the account of examples/harvester-gpu.
 import { readFileSync } from "node:fs";
 import { setFinalizer } from "@nodeyard/kube";
-import { installUpstream, kubeconfigOf, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
+import { createKubeconfig, installUpstream, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   ClusterRoleBindings,
   DataVolumes,
@@ -21,7 +21,7 @@ import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
-import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { createVmFixture, harvesterSpec, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 import { describeSilentCluster } from "./silent-cluster.ts";
 
 const lab = await labForFile();
@@ -30,13 +30,13 @@ const provider = await startVmProvider(lab, host);
 await storeKubeconfig(host, "harvester", site.kubeconfig);
 const { cluster, harvester } = site;
 const { client } = cluster;
-const desk = vmDesk(host, cluster);
+const fixture = createVmFixture(host, cluster);
 const POLL = { interval: 200 };
 const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Partial<HarvesterSpec["nodeTypes"][number]> = {}, secret = "harvester") {
   const clusterRef = { namespace: "vms", kubeconfigSecretRef: { name: secret } };
-  return offerOne(desk, { harvester: harvesterSpec([{ name: "t", resources: SMALL_VM, ...type }], { clusterRef }) });
+  return offerOne(fixture, { harvester: harvesterSpec([{ name: "t", resources: SMALL_VM, ...type }], { clusterRef }) });
 }
 
 /** An account with the example's Role, and its ClusterRole too unless it is `local`. Its kubeconfig is in a Secret of its name. */
@@ -54,7 +54,7 @@ async function account(reach: "cluster" | "local") {
   }
   const renew = async () => {
     await client.create(ServiceAccounts, { metadata });
-    await storeKubeconfig(host, name, await kubeconfigOf(cluster, name));
+    await storeKubeconfig(host, name, await createKubeconfig(cluster, name));
   };
   await renew();
   return { name, subjects, renew, expire: () => client.delete(ServiceAccounts, metadata) };
@@ -253,7 +253,7 @@ describe.concurrent("a Harvester worker", () => {
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ reason: "DestroyFailed", message: containing("now leads to another cluster") });
-    await storeKubeconfig(host, name, await kubeconfigOf(cluster, name));
+    await storeKubeconfig(host, name, await createKubeconfig(cluster, name));
     await expect.poll(machine.read, POLL).toBeUndefined();
     expect(await machine.traces()).toEqual([]);
   });

@@ -2,9 +2,9 @@
 import { until } from "@nodeyard/lab";
 import {
   ClusterInstancetypes,
-  conditionOf,
   DataSources,
   DataVolumes,
+  findCondition,
   KubeVirtInstalls,
   type KubeVirtSpec,
   NetworkAttachments,
@@ -18,7 +18,7 @@ import {
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
-import { offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 import { DISK, type Type, UNUSABLE } from "./unusable-types.ts";
 
 const lab = await labForFile();
@@ -34,14 +34,14 @@ const [provider] = await Promise.all([
   client.create(StorageClasses, { metadata: { name: "local" }, provisioner: "lab.invalid/local" }),
 ]);
 await client.create(NetworkAttachments, { metadata: { namespace: "vms", name: "lan" } });
-const desk = vmDesk(host, host);
+const fixture = createVmFixture(host, host);
 const POLL = { interval: 200 };
 const INTERCEPTOR = 'admission webhook "virt-launcher-eviction-interceptor.kubevirt.io" denied the request:';
 const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Type, rest: Partial<KubeVirtSpec> = { image: "lab.invalid/node:1" }) {
   const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
-  return offerOne(desk, { kubeVirt: { clusterRef: { namespace: "vms" }, nodeTypes, ...rest } });
+  return offerOne(fixture, { kubeVirt: { clusterRef: { namespace: "vms" }, nodeTypes, ...rest } });
 }
 
 describe.concurrent("a KubeVirt VM", () => {
@@ -173,8 +173,10 @@ describe.concurrent("a KubeVirt VM", () => {
   });
 
   it("is not offered in a namespace that the chart was not given", async ({ expect }) => {
-    await desk.offer("elsewhere", { kubeVirt: { clusterRef: { namespace: "default" }, nodeTypes: [] } });
-    await expect.poll(() => desk.statusOf("elsewhere"), POLL).toMatchObject({ phase: "Failed", reason: "Forbidden" });
+    await fixture.offer("elsewhere", { kubeVirt: { clusterRef: { namespace: "default" }, nodeTypes: [] } });
+    await expect
+      .poll(() => fixture.statusOf("elsewhere"), POLL)
+      .toMatchObject({ phase: "Failed", reason: "Forbidden" });
   });
 
   it("that fits no host is waited for, and then given up", async ({ expect }) => {
@@ -241,8 +243,8 @@ describe("with the hosts to themselves", { sequential: true }, () => {
     await expect.poll(free.status).toMatchObject({ reason: "Running", message: containing(`on ${other}.`) });
     await expect.poll(pinned.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
     expect([
-      conditionOf((await free.read())!, "Evacuating"),
-      conditionOf((await pinned.read())!, "Evacuating")?.status,
+      findCondition((await free.read())!, "Evacuating"),
+      findCondition((await pinned.read())!, "Evacuating")?.status,
     ]).toEqual([undefined, "True"]);
   });
 

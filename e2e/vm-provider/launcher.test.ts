@@ -5,7 +5,7 @@ import {
   KubeVirtInstalls,
   type Labels,
   type NodeProvider,
-  podRequests,
+  sumPodRequests,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { overcommit } from "../../packages/lab/src/stand-ins/harvester/rewrite.ts";
@@ -65,7 +65,7 @@ describe.each(Object.entries(RECORDED))("the launcher pod of a VM with %s", (_, 
     instance.metadata.uid = "instance";
     const pod = launcherFor(instance, { configuration: { ...configuration, ...ratio }, quotaKeys: [] }).spec!;
 
-    expect(amountsOf(podRequests(pod))).toEqual(requests);
+    expect(amountsOf(sumPodRequests(pod))).toEqual(requests);
     expect(pod.nodeSelector).toEqual(selector);
     expect(pod.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms).toEqual(
       hasNamedModel ? undefined : [{ matchExpressions: [{ key: OBSOLETE_MODEL, operator: "DoesNotExist" }] }],

@@ -1,5 +1,5 @@
 // Harvester on the host itself, with no rights but those of vm-provider's chart. Each quota has a namespace of its own.
-import { gpuExample, inRepository, startHarvester, until } from "@nodeyard/lab";
+import { gpuExample, resolveInRepository, startHarvester, until } from "@nodeyard/lab";
 import {
   buildMaintenancePolicy,
   HarvesterImages,
@@ -18,7 +18,7 @@ import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { ClusterPreferences } from "../../packages/lab/src/stand-ins/kubevirt/instance.ts";
 import { labForFile } from "../support/lab.ts";
-import { harvesterSpec, offerOne, SMALL_VM, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { createVmFixture, harvesterSpec, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const { cluster, harvester } = await startHarvester(lab);
@@ -26,12 +26,12 @@ const { client } = cluster;
 const LIMITED = ["memory", "cpu", "storage"];
 await Promise.all(LIMITED.map((name) => cluster.addNamespace(name)));
 await startVmProvider(lab, cluster, { vmNamespaces: ["vms", ...LIMITED], gracePeriod: "8s" });
-const desk = vmDesk(cluster, cluster);
+const fixture = createVmFixture(cluster, cluster);
 const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Partial<HarvesterSpec["nodeTypes"][number]> = {}, namespace = "vms") {
   const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
-  return offerOne(desk, { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace } }) });
+  return offerOne(fixture, { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace } }) });
 }
 
 async function limit(namespace: string, hard: Labels, labels?: Labels) {
@@ -86,12 +86,12 @@ describe.concurrent("a quota", () => {
       { name: "small", resources: SMALL_VM },
       { name: "big", resources: SMALL_VM, diskSize: "30Gi" },
     ];
-    await desk.offer("disks", { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace: "storage" } }) });
+    await fixture.offer("disks", { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace: "storage" } }) });
     const refusal = { reason: "QuotaExceeded", message: containing("denied the request: storage insufficient") };
     await expect
-      .poll(() => desk.statusOf("disks"))
+      .poll(() => fixture.statusOf("disks"))
       .toMatchObject({ phase: "Available", nodeTypes: [{ available: 2 }, { available: 0, ...refusal }] });
-    await expect.poll((await desk.claim("disks", "big")).status).toMatchObject({ phase: "Failed", ...refusal });
+    await expect.poll((await fixture.claim("disks", "big")).status).toMatchObject({ phase: "Failed", ...refusal });
   });
 });
 
@@ -221,7 +221,7 @@ describe("a worker that has stopped being migratable", () => {
         .find((object) => object?.metadata.name.startsWith("drain-first") && object.spec.validations)?.spec;
     const chart = await cluster.helm([
       "template",
-      inRepository("charts", "vm-provider"),
+      resolveInRepository("charts", "vm-provider"),
       "--api-versions=harvesterhci.io/v1beta1",
       "--set=vmNamespaces={vms},image.registry=registry.example",
     ]);

@@ -1,9 +1,9 @@
 // Three plain hosts, one with a GPU, and a pool that needs it.
 import { startHarvester, storeKubeconfig } from "@nodeyard/lab";
 import {
-  conditionOf,
   CsiDrivers,
   Deployments,
+  findCondition,
   HarvesterSettings,
   LONGHORN_DRIVER,
   LONGHORN_NAMESPACE,
@@ -12,7 +12,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { harvesterSpec, startVmProvider, vmDesk } from "../support/vm-provider.ts";
+import { createVmFixture, harvesterSpec, startVmProvider } from "../support/vm-provider.ts";
 import { type Cause, CAUSES } from "./causes.ts";
 
 const lab = await labForFile();
@@ -20,7 +20,7 @@ const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("hos
 await startVmProvider(lab, host);
 await storeKubeconfig(host, "harvester", site.kubeconfig);
 const { harvester, cluster } = site;
-const desk = vmDesk(host, cluster);
+const fixture = createVmFixture(host, cluster);
 const POLL = { interval: 250 };
 const STALE = "pod has unbound immediate PersistentVolumeClaims";
 
@@ -39,10 +39,10 @@ async function setScene(cause: Partial<Cause> = {}) {
   };
   const offer = (own = {}) => {
     const forced = { ...type, ...own, name: "forced", ignore: cause.reason && [cause.reason] };
-    return desk.offer(name, { harvester: harvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
+    return fixture.offer(name, { harvester: harvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
   };
   await offer(cause.type);
-  return { ...scene, offer, type: () => desk.typeOf(name, "gpu") };
+  return { ...scene, offer, type: () => fixture.typeOf(name, "gpu") };
 }
 
 describe.concurrent("a GPU pool is told the true cause before any VM exists, when", () => {
@@ -54,18 +54,20 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
     };
     await expect.poll(scene.type, POLL).toMatchObject({ ...verdict, available: 0 });
     expect(await scene.type()).not.toHaveProperty("full");
-    const refused = await desk.claim(scene.name, "gpu");
+    const refused = await fixture.claim(scene.name, "gpu");
     await expect.poll(refused.status, POLL).toMatchObject({ ...verdict, phase: "Failed", inCatalogue: true });
     expect(await refused.traces()).toEqual([]);
 
     if (cause.symptom) {
       // The real scheduler agrees, while the VM still shows its first complaint.
-      const forced = await desk.claim(scene.name, "forced");
+      const forced = await fixture.claim(scene.name, "forced");
       const { reason, message } = cause.symptom;
       await expect
         .poll(forced.status, POLL)
         .toMatchObject({ phase: "Pending", reason, message: expect.stringMatching(message) });
-      await expect.poll(async () => conditionOf((await forced.vm())!, "PodScheduled")?.message, POLL).toContain(STALE);
+      await expect
+        .poll(async () => findCondition((await forced.vm())!, "PodScheduled")?.message, POLL)
+        .toContain(STALE);
       await forced.release();
       await expect.poll(forced.read, POLL).toBeUndefined();
       expect(await forced.traces()).toEqual([]);
@@ -73,7 +75,7 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
 
     await (cause.mend?.(scene) ?? scene.offer({ image: "Ubuntu 24.04 LTS" }));
     await expect.poll(scene.type, POLL).toMatchObject({ available: 1 });
-    const machine = await desk.claim(scene.name, "gpu");
+    const machine = await fixture.claim(scene.name, "gpu");
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ reason: "Running", message: expect.stringContaining(`on ${scene.name}.`) });
@@ -127,11 +129,13 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
 
   it("three claims for the one GPU make one VM, whichever of two types they name", async () => {
     const twin = { name: "gpu", resources: { cpu: 1, memory: "1Gi" }, devices: [{ deviceName: scene.device }] };
-    await desk.offer("twin", { harvester: harvesterSpec([twin]) });
+    await fixture.offer("twin", { harvester: harvesterSpec([twin]) });
     await expect
-      .poll(() => Promise.all([scene.type(), desk.typeOf("twin", "gpu")]))
+      .poll(() => Promise.all([scene.type(), fixture.typeOf("twin", "gpu")]))
       .toMatchObject([{ available: 1 }, { available: 1 }]);
-    const machines = await Promise.all([scene.name, "twin", scene.name].map((provider) => desk.claim(provider, "gpu")));
+    const machines = await Promise.all(
+      [scene.name, "twin", scene.name].map((provider) => fixture.claim(provider, "gpu")),
+    );
     const reasons = async () =>
       (await Promise.all(machines.map(({ status }) => status()))).map((status) => status?.reason);
     await expect
@@ -144,7 +148,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     const providers = [scene.name, "twin"];
     const winning = (await winner.read())!.spec.providerRef;
     const types = () =>
-      Promise.all(providers.map(async (name) => ((await desk.typeOf(name, "gpu"))?.full ? name : undefined)));
+      Promise.all(providers.map(async (name) => ((await fixture.typeOf(name, "gpu"))?.full ? name : undefined)));
     await expect.poll(async () => (await types()).filter(Boolean)).toEqual([winning]);
     await winner.release();
     await expect.poll(scene.type).toMatchObject({ available: 1 });
@@ -158,17 +162,17 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
       resources: { cpu: 2, memory: "4Gi" },
       hostSelector: [{ key: "tight", operator: "Exists" as const }],
     };
-    await desk.offer("tight", {
+    await fixture.offer("tight", {
       harvester: harvesterSpec([type, { ...type, name: "forced", ignore: ["InsufficientResources"] }]),
     });
-    await expect.poll(() => desk.typeOf("tight", "small")).toMatchObject({ available: 3 });
+    await expect.poll(() => fixture.typeOf("tight", "small")).toMatchObject({ available: 3 });
     await cluster.client.create(HarvesterSettings, {
       metadata: { name: "overcommit-config" },
       value: '{"cpu":1000,"memory":200}',
     });
-    await expect.poll(() => desk.typeOf("tight", "small")).toMatchObject({ available: 4 });
+    await expect.poll(() => fixture.typeOf("tight", "small")).toMatchObject({ available: 4 });
 
-    const machines = await Promise.all(Array.from({ length: 5 }, () => desk.claim("tight", "forced")));
+    const machines = await Promise.all(Array.from({ length: 5 }, () => fixture.claim("tight", "forced")));
     const reasons = async () =>
       (await Promise.all(machines.map(({ status }) => status()))).map((status) => status?.reason).sort();
     await expect.poll(reasons).toEqual([...Array(4).fill("Running"), "Unschedulable"]);

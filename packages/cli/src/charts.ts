@@ -6,15 +6,15 @@ import {
   chartValues,
   checkPodSettings,
   checkSharedNodes,
-  closestTo,
+  findClosest,
+  getValueAt,
   isEmpty,
-  judgeConfig,
   POD_ALIASES,
   type Problem,
   sharedNodesSchema,
   tenantSchema,
   UsageError,
-  valueAt,
+  validateConfig,
 } from "@nodeyard/service";
 import { configSchema as tofuProvider } from "@nodeyard/tofu-provider/config";
 import {
@@ -33,7 +33,7 @@ export interface Chart {
   /** The host's CRDs that it ships. */
   definitions: Definition[];
   /** What its service would say of these values, when installed in that namespace. */
-  problemsIn(values: unknown, namespace: string): Problem[];
+  validate(values: unknown, namespace: string): Problem[];
 }
 
 function chart<Config>(
@@ -44,8 +44,9 @@ function chart<Config>(
   return {
     schema,
     definitions,
-    problemsIn: (values, namespace) =>
-      judgeConfig<Config>(values, { schema, check: (config) => check?.(config, { namespace }, values) ?? [] }).problems,
+    validate: (values, namespace) =>
+      validateConfig<Config>(values, { schema, check: (config) => check?.(config, { namespace }, values) ?? [] })
+        .problems,
   };
 }
 
@@ -122,17 +123,17 @@ const umbrellaSchema = z.strictObject({
 
 const umbrella: Chart = {
   ...chart(umbrellaSchema, []),
-  problemsIn(values, namespace) {
-    const own = judgeConfig(values, { schema: umbrellaSchema }).problems;
+  validate(values, namespace) {
+    const own = validateConfig(values, { schema: umbrellaSchema }).problems;
     const parts = Object.entries(field.anyMap.safeParse(values).data ?? {}).filter(
       ([name, part]) => part && Object.hasOwn(SERVICE_CHARTS, name),
     );
     const nested = parts.flatMap(([name, part]) =>
-      chartNamed(name)
-        .problemsIn(part, namespace)
+      getChart(name)
+        .validate(part, namespace)
         .map(({ path, message }) => ({ path: [name, ...path], message })),
     );
-    const shared = valueAt(values, "global.nodeyard");
+    const shared = getValueAt(values, "global.nodeyard");
     const global = (isMap(shared) ? checkPodSettings(shared) : []).map(({ path, message }) => ({
       path: ["global", "nodeyard", ...path],
       message,
@@ -145,10 +146,12 @@ export const CHARTS: Record<string, Chart> = { ...SERVICE_CHARTS, nodeyard: umbr
 
 export const HOST_DEFINITIONS = [...new Set(Object.values(CHARTS).flatMap(({ definitions }) => definitions))];
 
-export function chartNamed(name: string): Chart {
+export function getChart(name: string): Chart {
   const names = Object.keys(CHARTS);
   const found = names.includes(name) ? CHARTS[name] : undefined;
   if (!found)
-    throw new UsageError(`"${name}" is not a chart. Write ${closestTo(name, names) ?? `one of ${names.join(", ")}`}.`);
+    throw new UsageError(
+      `"${name}" is not a chart. Write ${findClosest(name, names) ?? `one of ${names.join(", ")}`}.`,
+    );
   return found;
 }

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { Identity } from "@nodeyard/kube";
 import { type OptionValues, UsageError } from "@nodeyard/service";
-import { messageOf, parseDuration } from "@nodeyard/types";
+import { getErrorMessage, parseDuration } from "@nodeyard/types";
 
 export const CLUSTER_OPTIONS = {
   kubeconfig: { value: "FILE", help: "default: $KUBECONFIG, else ~/.kube/config" },
@@ -61,6 +61,6 @@ export function timeoutOf({ "request-timeout": text = "0" }: ClusterFlags): numb
   try {
     return parseDuration(/^\d+$/.test(text) ? `${text}s` : text) || undefined;
   } catch (error) {
-    throw new UsageError(`--request-timeout: ${messageOf(error)}`);
+    throw new UsageError(`--request-timeout: ${getErrorMessage(error)}`);
   }
 }

@@ -1,6 +1,6 @@
 import {
-  closestTo,
   describeOptions,
+  findClosest,
   type OptionTable,
   type OptionValues,
   parseOptions,
@@ -73,7 +73,7 @@ export function group(summary: string, commands: Record<string, Command>): Comma
       }
       const [, member] = entries.find(([word]) => word === name) ?? [];
       if (member) return member.run(args.toSpliced(index, 1), `${path} ${name}`);
-      const near = closestTo(name, Object.keys(commands));
+      const near = findClosest(name, Object.keys(commands));
       throw new UsageError(`"${name}" is not a command. ${near ? `Did you mean ${near}?` : `See ${path} --help.`}`);
     },
   };

@@ -2,9 +2,16 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { Client, hasCode, type Identity, type IdentitySource, kubeconfigText, type ListOptions } from "@nodeyard/kube";
+import {
+  Client,
+  fromKubeconfigText,
+  hasCode,
+  type Identity,
+  type IdentitySource,
+  type ListOptions,
+} from "@nodeyard/kube";
 import { createLogger, parseYamlSource, readText, UsageError } from "@nodeyard/service";
-import { type KubeObject, messageOf, type Resource } from "@nodeyard/types";
+import { getErrorMessage, type KubeObject, type Resource } from "@nodeyard/types";
 import {
   type ClusterFlags,
   credentialsIn,
@@ -67,7 +74,7 @@ export async function connect(flags: ClusterFlags): Promise<Connection> {
   try {
     return { client: await Client.connect(identityOf(cluster, user, headers), options), namespace };
   } catch (error) {
-    throw new UsageError(`Cannot use the kubeconfig: ${messageOf(error)}`);
+    throw new UsageError(`Cannot use the kubeconfig: ${getErrorMessage(error)}`);
   }
 }
 
@@ -91,7 +98,7 @@ function rooted(fields: Fields, directory: string): Fields {
 function identityOf(cluster: Fields, user: Fields, headers: Identity["headers"]): IdentitySource {
   const name = "chosen";
   const contexts = [{ name, context: { cluster: name, user: name } }];
-  const source = kubeconfigText(
+  const source = fromKubeconfigText(
     JSON.stringify({ clusters: [{ name, cluster }], users: [{ name, user }], contexts, "current-context": name }),
   );
   return async () => {

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { KubeconfigError } from "@nodeyard/kube";
-import { releaseVersion } from "@nodeyard/release";
+import { readReleaseVersion } from "@nodeyard/release";
 import { UsageError } from "@nodeyard/service";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { access } from "./access/command.ts";
 import { command, group } from "./command.ts";
 import { demo } from "./demo/command.ts";
@@ -12,7 +12,7 @@ import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { validate } from "./validate/command.ts";
 
-const version = command({ summary: "Print the version.", options: {}, run: () => print(releaseVersion()) });
+const version = command({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
 const nodeyard = group("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
@@ -31,7 +31,7 @@ try {
   const code = await nodeyard.run(args.join() === "--version" ? ["version"] : args, name);
   if (code) process.exitCode = code;
 } catch (error) {
-  process.stderr.write(`${messageOf(error)}\n`);
+  process.stderr.write(`${getErrorMessage(error)}\n`);
   process.exitCode = error instanceof UsageError || error instanceof KubeconfigError ? 2 : 1;
 }
 // Exiting drops what a pipe has not taken yet.

@@ -1,17 +1,17 @@
 import type { EventRecorder, Informer, Log } from "@nodeyard/kube";
 import type { Clusters, Metrics, Service as Process } from "@nodeyard/service";
 import {
-  claimOfProviderId,
   type EndpointSlice,
   EndpointSlices,
-  keyOf,
   type MachineClaim,
   MachineClaims,
   type Node,
   Nodes,
   NodeyardLabel,
+  parseProviderId,
   type Service,
   Services,
+  toKey,
 } from "@nodeyard/types";
 import type { Config } from "./config.ts";
 
@@ -43,7 +43,7 @@ export interface Loop {
 
 export function serviceKeyOf({ metadata: { namespace, labels } }: EndpointSlice): string | undefined {
   const name = labels?.[SERVICE_NAME_LABEL];
-  return name && keyOf({ namespace, name });
+  return name && toKey({ namespace, name });
 }
 
 export function cachesOf(process: Process, { claimNamespace: namespace }: Config, tenantName: string): Caches {
@@ -76,6 +76,6 @@ export function cachesOf(process: Process, { claimNamespace: namespace }: Config
 
 /** The key of a Node's claim. The tenant can write any provider ID, and one outside its own namespace is not its machine. */
 export function claimKeyOf({ config }: Pick<Context, "config">, node: Node): string | undefined {
-  const ref = claimOfProviderId(node.spec?.providerID ?? "");
-  return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? keyOf(ref) : undefined;
+  const ref = parseProviderId(node.spec?.providerID ?? "");
+  return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? toKey(ref) : undefined;
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { clusterIdOf } from "@nodeyard/kube";
-import { firstFew, type Install } from "@nodeyard/service";
-import { keyOf, messageOf, Services } from "@nodeyard/types";
+import { fetchClusterId } from "@nodeyard/kube";
+import { formatShortList, type Install } from "@nodeyard/service";
+import { getErrorMessage, Services, toKey } from "@nodeyard/types";
 import { MARK } from "./balancers/balancer.ts";
 import type { Config } from "./config.ts";
 import { MirrorAnnotation } from "./mirror/objects.ts";
@@ -24,18 +24,18 @@ export async function checkUninstall(install: Install, config: Config): Promise<
 
 async function findServed({ tenant }: Install, config: Config, ownership: Ownership): Promise<string | undefined> {
   const { backEnd, class: ownClass } = config.loadBalancer;
-  const cluster = await clusterIdOf(tenant);
+  const cluster = await fetchClusterId(tenant);
   if (await ownership.isForeign(cluster)) return ownership.findOldName(cluster);
   const names = (await tenant.list(Services))
     .filter(({ metadata, spec }) => metadata.annotations?.[MARK] === backEnd && spec?.loadBalancerClass === ownClass)
-    .map(({ metadata }) => keyOf(metadata));
+    .map(({ metadata }) => toKey(metadata));
   return names.length > 0
-    ? `cloud-controller still serves ${firstFew(names)}. Delete those Services, or change their type.`
+    ? `cloud-controller still serves ${formatShortList(names)}. Delete those Services, or change their type.`
     : undefined;
 }
 
 function describeFailure(error: unknown): string {
-  return `Cannot see whether cloud-controller still serves a Service: ${messageOf(error)}. If the tenant is gone for good, delete the Secret that tenant.kubeconfigSecret names, and uninstall again.`;
+  return `Cannot see whether cloud-controller still serves a Service: ${getErrorMessage(error)}. If the tenant is gone for good, delete the Secret that tenant.kubeconfigSecret names, and uninstall again.`;
 }
 
 async function findMirrors(ownership: Ownership): Promise<string | undefined> {
@@ -43,6 +43,6 @@ async function findMirrors(ownership: Ownership): Promise<string | undefined> {
     ({ metadata }) => metadata.annotations?.[MirrorAnnotation.service] ?? metadata.name,
   );
   return names.length > 0
-    ? `The host still has load balancers for ${firstFew(names)}. If their cluster is gone for good, delete them: ${ownership.describeDeletion()}`
+    ? `The host still has load balancers for ${formatShortList(names)}. If their cluster is gone for good, delete them: ${ownership.describeDeletion()}`
     : undefined;
 }

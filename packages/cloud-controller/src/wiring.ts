@@ -1,6 +1,6 @@
 import { type Client, EventRecorder, pinToCluster, runTogether, whenAborted } from "@nodeyard/kube";
-import { Service, tenantOf } from "@nodeyard/service";
-import { keyOf } from "@nodeyard/types";
+import { resolveTenant, Service } from "@nodeyard/service";
+import { toKey } from "@nodeyard/types";
 import { balancerController } from "./balancers/controller.ts";
 import type { Config } from "./config.ts";
 import { cachesOf, type Context } from "./context.ts";
@@ -14,7 +14,7 @@ import { serveWhileOwner, type Work } from "./ownership/serve.ts";
 
 export function wireController(service: Service, config: Config): void {
   const { log, metrics, flags } = service;
-  const tenantName = tenantOf(config.tenant, flags.namespace).name;
+  const tenantName = resolveTenant(config.tenant, flags.namespace).name;
   const createPart = (tenant: Client): Service => new Service(flags, { host: service.host, tenant }, log, metrics);
   let current: { caching: Service; shared: Omit<Context, "host" | "tenant" | "events"> } | undefined;
 
@@ -35,7 +35,7 @@ export function wireController(service: Service, config: Config): void {
     caching.start((signal) => leading.run(signal));
     return {
       run: (signal) => caching.run(signal).finally(() => (current = undefined)),
-      readMarked: () => caches.services.get(keyOf(MARKED_SERVICE)),
+      readMarked: () => caches.services.get(toKey(MARKED_SERVICE)),
     };
   };
   const createOwnership = (cluster: string): Ownership =>

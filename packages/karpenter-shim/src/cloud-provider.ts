@@ -1,9 +1,9 @@
 import {
-  digestOf,
+  computeDigest,
+  formatProviderId,
   type MachineClaim,
   MachineClaims,
   NodeyardLabel,
-  providerIdOf,
   RESERVATION_LABEL,
 } from "@nodeyard/types";
 import {
@@ -35,7 +35,7 @@ export function cloudProvider(context: Context): CloudProvider {
     GetInstanceTypes: (query) => {
       if (isRemovedPool(settings, query.nodeClass)) {
         const names = [...new Set(claims.lookUp("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
-        if (names.length > 0) return { revision: digestOf(names), types: unavailableTypesOf(names) };
+        if (names.length > 0) return { revision: computeDigest(names), types: unavailableTypesOf(names) };
       }
       const stock = stockOf(context, query.nodeClass);
       const rooms = roomsOf(context, stock.pool);
@@ -99,6 +99,6 @@ function instanceOf(context: Context, claim: MachineClaim): Instance {
   const type = typeOf(context, claim);
   return {
     metadata: { name, labels: nodeLabelsOf(claim), deletionTimestamp },
-    status: { providerID: providerIdOf(claim.metadata), capacity: type?.capacity, allocatable: type?.allocatable },
+    status: { providerID: formatProviderId(claim.metadata), capacity: type?.capacity, allocatable: type?.allocatable },
   };
 }

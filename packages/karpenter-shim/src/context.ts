@@ -2,10 +2,8 @@ import { type EventRecorder, Informer, type KeyedLock, type Ledger, type Log } f
 import type { Clusters, Metrics, Service } from "@nodeyard/service";
 import {
   CAPACITY_TYPE_LABEL,
-  claimOfProviderId,
   type ConfigMap,
   ConfigMaps,
-  keyOf,
   type MachineClaim,
   MachineClaims,
   type MachineClass,
@@ -23,7 +21,9 @@ import {
   NodeyardLabel,
   type ObjectMeta,
   type ObjectRef,
+  parseProviderId,
   RESERVATION_LABEL,
+  toKey,
   VClusterLabel,
 } from "@nodeyard/types";
 import type { KarpenterHandle } from "./bridge/process.ts";
@@ -145,7 +145,7 @@ export function roomsOf({ ledgers, settings, resting, catalogue, ledger: { probl
   // Nothing is deleted first while no successor could be reserved.
   if (problem) return () => ({ count: 0, isSound: false, cause: problem.reason });
   const isLimited = Object.keys(pool.limits).length > 0;
-  const ledger = isLimited ? ledgers.get(keyOf(settings.ledger)) : undefined;
+  const ledger = isLimited ? ledgers.get(toKey(settings.ledger)) : undefined;
   const rooms = roomsIn(pool, ledger ? usageIn(ledger, pool.name) : {}, resting);
   return pool.deleteFirst && catalogue.heartbeats.remainingMs(pool.provider) === 0 ? withoutEvidence(rooms) : rooms;
 }
@@ -156,6 +156,6 @@ export function isRemovedPool({ pools, drainsOtherPools }: Settings, name: strin
 
 /** The tenant can write any provider ID. One outside its own namespace is not its machine. */
 export function claimNameIn(providerId: string | undefined, { claimNamespace }: Settings): string | undefined {
-  const ref = claimOfProviderId(providerId ?? "");
+  const ref = parseProviderId(providerId ?? "");
   return ref?.namespace === claimNamespace ? ref.name : undefined;
 }

@@ -1,6 +1,6 @@
-import { backoffMs, pause } from "@nodeyard/kube";
+import { computeBackoffMs, pause } from "@nodeyard/kube";
 import type { Term } from "@nodeyard/service";
-import { type CustomResourceDefinition, messageOf } from "@nodeyard/types";
+import { type CustomResourceDefinition, getErrorMessage } from "@nodeyard/types";
 import { karpenterDefinitions } from "./bridge/process.ts";
 import { BackoffStore } from "./catalogue/backoff-store.ts";
 import { RestingOfferings } from "./catalogue/resting.ts";
@@ -26,14 +26,14 @@ export async function lead(shim: Shim, term: Term): Promise<void> {
   for (let failures = 1; !term.signal.aborted; failures++) {
     const session = await openSession(shim, term, ownership, definitions).catch((error: unknown) => {
       if (term.signal.aborted) return;
-      service.log.warn({ error: messageOf(error) }, "cannot install the tenant's CRDs and NodePools, retrying");
+      service.log.warn({ error: getErrorMessage(error) }, "cannot install the tenant's CRDs and NodePools, retrying");
     });
     if (session) {
       blockage.set(undefined);
       await serveTenant(shim, term, session).finally(() => session.connection.client.close());
       failures = 1;
     }
-    await pause(backoffMs(RETRY, failures), term.signal);
+    await pause(computeBackoffMs(RETRY, failures), term.signal);
   }
   blockage.set(undefined);
 }
@@ -45,8 +45,8 @@ async function checkClaimNamespace({ settings, service }: Shim, { host, signal }
     try {
       stranded = await strandedMachines(host, settings);
     } catch (error) {
-      service.log.warn({ error: messageOf(error) }, "cannot read the ledger, retrying");
-      await pause(backoffMs(RETRY, failures), signal);
+      service.log.warn({ error: getErrorMessage(error) }, "cannot read the ledger, retrying");
+      await pause(computeBackoffMs(RETRY, failures), signal);
       continue;
     }
     if (stranded) throw new Error(stranded);

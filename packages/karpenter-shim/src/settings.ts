@@ -1,4 +1,4 @@
-import { tenantOf } from "@nodeyard/service";
+import { resolveTenant } from "@nodeyard/service";
 import type { ObjectRef } from "@nodeyard/types";
 import type { KubeletConfig } from "./config/join-node.ts";
 import type { Pool } from "./config/pool.ts";
@@ -22,7 +22,7 @@ export interface Settings extends Pick<Config, "join" | "repair" | "drain"> {
 }
 
 export function settingsOf(config: Config, namespace: string): Settings {
-  const { name } = tenantOf(config.tenant, namespace);
+  const { name } = resolveTenant(config.tenant, namespace);
   const { enabled, autoNodes, joinNode, kubelet } = config.privateNodes;
   const pools = enabled ? autoNodes : undefined;
   return {

@@ -1,5 +1,5 @@
-import { type Client, clusterIdOf, hasCode } from "@nodeyard/kube";
-import { type Clusters, firstFew } from "@nodeyard/service";
+import { type Client, fetchClusterId, hasCode } from "@nodeyard/kube";
+import { type Clusters, formatShortList } from "@nodeyard/service";
 import {
   CustomResourceDefinitions,
   GROUP,
@@ -43,7 +43,7 @@ export async function machinesInUse(
       ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`
       : undefined;
   }
-  return `The tenant ${tenant} still has machines: ${firstFew(names)}.
+  return `The tenant ${tenant} still has machines: ${formatShortList(names)}.
 Upgrade with privateNodes.autoNodes set to [], which drains them, and wait until they are gone.
 If the tenant itself is gone, no node can be drained. Run:
   ${formatClaimRemoval(claimNamespace, tenant).join("\n  ")}`;
@@ -54,7 +54,7 @@ async function inspectTenant(
 ): Promise<{ cluster: string; mark?: string; nodeClaims: NodeClaim[]; providerIds: string[] }> {
   const call = { timeoutMs: 10_000 };
   const [cluster, crd, nodeClaims] = await Promise.all([
-    clusterIdOf(tenant, call),
+    fetchClusterId(tenant, call),
     tenant.get(CustomResourceDefinitions, { name: MARKED_CRD }, call),
     tenant.list(NodeClaims, call).catch((error: unknown) => (hasCode(error, 404) ? [] : Promise.reject(error))),
   ]);

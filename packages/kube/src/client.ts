@@ -98,7 +98,7 @@ export class Client {
   /** Undefined only when the API server says that the object does not exist. Any doubt is an error. */
   async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: CallOptions): Promise<T | undefined> {
     try {
-      return await this.json<T>({ ...call, method: "GET", path: objectPath(resource, ref) });
+      return await this.json<T>({ ...call, method: "GET", path: getObjectPath(resource, ref) });
     } catch (error) {
       if (isAbsent(error, ref.name)) return undefined;
       throw error;
@@ -147,7 +147,7 @@ export class Client {
 
   /** Replaces the object, provided that its resource version is still the current one. */
   update<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
-    const path = objectPath(resource, object.metadata);
+    const path = getObjectPath(resource, object.metadata);
     return this.write({ method: "PUT", path, body: withKind(resource, object) }, options);
   }
 
@@ -159,12 +159,12 @@ export class Client {
     options?: WriteOptions,
   ): Promise<T> {
     const contentType = "application/merge-patch+json";
-    return this.write({ method: "PATCH", path: objectPath(resource, ref), body: patch, contentType }, options);
+    return this.write({ method: "PATCH", path: getObjectPath(resource, ref), body: patch, contentType }, options);
   }
 
   /** Server-side apply. It takes over the fields that it sets. */
   apply<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
-    const request = { path: objectPath(resource, object.metadata), body: withKind(resource, object) };
+    const request = { path: getObjectPath(resource, object.metadata), body: withKind(resource, object) };
     const contentType = "application/apply-patch+yaml";
     return this.write({ ...request, method: "PATCH", contentType, query: { force: true } }, options);
   }
@@ -179,7 +179,7 @@ export class Client {
     const preconditions = { uid: ref.uid, resourceVersion };
     const body = { propagationPolicy: "Background", gracePeriodSeconds, preconditions };
     try {
-      await this.text({ ...call, method: "DELETE", path: objectPath(resource, ref), body });
+      await this.text({ ...call, method: "DELETE", path: getObjectPath(resource, ref), body });
     } catch (error) {
       if (!isAbsent(error, ref.name)) throw error;
     }
@@ -211,7 +211,7 @@ function collection(resource: Resource<KubeObject>, scope: Scope): Pick<ApiReque
   };
 }
 
-export function objectPath(resource: Resource<KubeObject>, { namespace, name }: ObjectRef): string {
+export function getObjectPath(resource: Resource<KubeObject>, { namespace, name }: ObjectRef): string {
   if (resource.namespaced && !namespace) throw new Error(`${resource.kind} ${name} needs a namespace`);
   return `${collection(resource, { namespace }).path}/${segment(name)}`;
 }

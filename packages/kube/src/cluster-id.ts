@@ -2,7 +2,7 @@ import { Namespaces } from "@nodeyard/types";
 import type { CallOptions, Client } from "./client.ts";
 
 /** The UID of kube-system tells one cluster from another. */
-export async function clusterIdOf(client: Client, call?: CallOptions): Promise<string> {
+export async function fetchClusterId(client: Client, call?: CallOptions): Promise<string> {
   const uid = (await client.get(Namespaces, { name: "kube-system" }, call))?.metadata.uid;
   if (!uid) throw new Error("the cluster has no kube-system namespace");
   return uid;
@@ -13,7 +13,8 @@ export function pinToCluster(client: Client, cluster: string): Client {
   let verified: unknown;
   return client.guarded(async (route, probe, signal) => {
     if (route === verified) return;
-    if ((await clusterIdOf(probe, { signal })) !== cluster) throw new Error("the kubeconfig leads to another cluster");
+    if ((await fetchClusterId(probe, { signal })) !== cluster)
+      throw new Error("the kubeconfig leads to another cluster");
     verified = route;
   });
 }

@@ -1,7 +1,7 @@
 import { Agent } from "node:https";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { HttpsProxyAgent } from "hpagent";
 import { type Identity, type IdentitySource, KubeconfigError } from "./credentials.ts";
 import type { Log } from "./log.ts";
@@ -61,7 +61,7 @@ export class Connections {
     } catch (error) {
       if (!this.route) throw error;
       // A file may be caught half-written, and the old credentials may well still work.
-      this.log.warn({ error: messageOf(error) }, "keeping the previous credentials");
+      this.log.warn({ error: getErrorMessage(error) }, "keeping the previous credentials");
     }
     return this.route;
   }
@@ -93,7 +93,7 @@ function parseTls({ server, tls: { ca, cert, key, ...rest } }: Identity): Route[
     return { ...rest, secureContext: createSecureContext({ ca, cert, key }) };
   } catch (error) {
     throw new KubeconfigError(
-      `The certificate or key for ${server} cannot be used. Mend the kubeconfig: ${messageOf(error)}`,
+      `The certificate or key for ${server} cannot be used. Mend the kubeconfig: ${getErrorMessage(error)}`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import { keyOf, type KubeObject, messageOf, refOf } from "@nodeyard/types";
+import { getErrorMessage, type KubeObject, parseKey, toKey } from "@nodeyard/types";
 import { isAbsent, isConflict } from "./errors.ts";
 import type { Informer } from "./informer.ts";
 import type { Log } from "./log.ts";
@@ -6,10 +6,10 @@ import { Queue } from "./queue.ts";
 import { whenAborted } from "./timing.ts";
 
 /** Nothing when the key is settled, else when to look again. */
-export type Outcome = { afterMs: number } | undefined;
+export type ReconcileResult = { afterMs: number } | undefined;
 
 /** Makes the world match what is wanted for one key. It gets no event: it must work from any state. */
-export type Reconcile = (key: string) => Promise<Outcome | void>;
+export type Reconcile = (key: string) => Promise<ReconcileResult | void>;
 
 export interface ControllerMetrics {
   reconciled(sample: { controller: string; result: "success" | "error"; seconds: number; queueDepth: number }): void;
@@ -40,7 +40,7 @@ export class Controller {
   /** Reconciles the keys that an object maps to, both before and after each change. Default: its own key. */
   watch<T extends KubeObject, Index extends string>(
     informer: Informer<T, Index>,
-    keysOf: (object: T) => (string | undefined)[] = (object) => [keyOf(object.metadata)],
+    keysOf: (object: T) => (string | undefined)[] = (object) => [toKey(object.metadata)],
   ): this {
     const enqueue = (objects: (T | undefined)[]): void => {
       const keys = new Set(objects.flatMap((object) => (object ? keysOf(object) : [])));
@@ -95,8 +95,8 @@ export class Controller {
       return "success";
     } catch (error) {
       // These only mean that the cache was a moment behind.
-      const isStale = isConflict(error) || isAbsent(error, refOf(key).name);
-      log[isStale ? "debug" : "error"]({ controller, key, error: messageOf(error) }, "reconcile failed");
+      const isStale = isConflict(error) || isAbsent(error, parseKey(key).name);
+      log[isStale ? "debug" : "error"]({ controller, key, error: getErrorMessage(error) }, "reconcile failed");
       this.queue.failed(key);
       return "error";
     }

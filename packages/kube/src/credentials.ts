@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { parseDocument } from "yaml";
 
 /** Where the API server is, and how to prove who we are. */
@@ -22,22 +22,22 @@ export class KubeconfigError extends Error {
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** Reads the kubeconfig, and every file that it names, anew on each call. */
-export function kubeconfigFile(path: string): IdentitySource {
+export function fromKubeconfigFile(path: string): IdentitySource {
   let loaded: { text: string; identity: IdentitySource } | undefined;
   return async () => {
     try {
       const text = readFileSync(path, "utf8");
       // An unchanged kubeconfig keeps its parsed form, which holds the answer of an exec plugin.
-      if (loaded?.text !== text) loaded = { text, identity: kubeconfigText(text, { directory: dirname(path) }) };
+      if (loaded?.text !== text) loaded = { text, identity: fromKubeconfigText(text, { directory: dirname(path) }) };
       return await loaded.identity();
     } catch (error) {
-      throw new KubeconfigError(`cannot use the kubeconfig ${path}: ${messageOf(error)}`);
+      throw new KubeconfigError(`cannot use the kubeconfig ${path}: ${getErrorMessage(error)}`);
     }
   };
 }
 
 /** A kubeconfig that was written for a port-forward says localhost. Its server's certificate is still checked for that name. */
-export function inPlaceOfLoopback(source: IdentitySource, server: string | undefined): IdentitySource {
+export function replaceLoopback(source: IdentitySource, server: string | undefined): IdentitySource {
   return async () => {
     const identity = await source();
     if (!server || !isLoopback(identity.server)) return identity;
@@ -56,7 +56,7 @@ export interface KubeconfigOptions {
   isSelfContained?: boolean;
 }
 
-export function kubeconfigText(
+export function fromKubeconfigText(
   text: string,
   { directory = ".", isSelfContained }: KubeconfigOptions = {},
 ): IdentitySource {
@@ -92,7 +92,7 @@ function checkSelfContained({ users, clusters }: Written): void {
 }
 
 /** The pod's own ServiceAccount. The kubelet replaces its token from time to time. */
-export function inCluster(directory = SERVICE_ACCOUNT, environment = process.env): IdentitySource {
+export function fromServiceAccount(directory = SERVICE_ACCOUNT, environment = process.env): IdentitySource {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = environment;
   return () => {
     if (!host) return Promise.reject(new KubeconfigError("this is not a pod in a cluster. Pass --kubeconfig FILE."));
@@ -106,7 +106,7 @@ export function inCluster(directory = SERVICE_ACCOUNT, environment = process.env
   };
 }
 
-export function podNamespace(): string | undefined {
+export function readPodNamespace(): string | undefined {
   try {
     return readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8").trim();
   } catch {

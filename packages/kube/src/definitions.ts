@@ -1,4 +1,9 @@
-import { type CustomResourceDefinition, CustomResourceDefinitions, isTrue, revisionOf } from "@nodeyard/types";
+import {
+  type CustomResourceDefinition,
+  CustomResourceDefinitions,
+  getRevision,
+  isConditionTrue,
+} from "@nodeyard/types";
 import type { Client } from "./client.ts";
 import { isConflict } from "./errors.ts";
 import { poll } from "./timing.ts";
@@ -16,7 +21,7 @@ export async function installDefinition(
     const stored = await client.get(CustomResourceDefinitions, definition.metadata);
     // It was being deleted.
     if (!stored) await applyUnlessNewer(client, definition);
-    return isTrue(stored ?? {}, "Established");
+    return isConditionTrue(stored ?? {}, "Established");
   };
   if (await poll(isServed, ESTABLISH_TIMEOUT_MS)) return outcome;
   throw new Error(`the CRD ${definition.metadata.name} is not being served`);
@@ -25,7 +30,7 @@ export async function installDefinition(
 async function applyUnlessNewer(client: Client, definition: CustomResourceDefinition): Promise<"applied" | "newer"> {
   for (let conflicts = 0; ; conflicts++) {
     const stored = await client.get(CustomResourceDefinitions, definition.metadata);
-    if (stored && revisionOf(stored) > revisionOf(definition)) return "newer";
+    if (stored && getRevision(stored) > getRevision(definition)) return "newer";
     const metadata = { ...definition.metadata, resourceVersion: stored?.metadata.resourceVersion };
     try {
       await client.apply(CustomResourceDefinitions, { ...definition, metadata });

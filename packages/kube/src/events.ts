@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { type Event, Events, type KubeObject, messageOf, type Resource, timestamp } from "@nodeyard/types";
+import { type Event, Events, formatTimestamp, getErrorMessage, type KubeObject, type Resource } from "@nodeyard/types";
 import type { Client } from "./client.ts";
 import { isConflict } from "./errors.ts";
 import type { Log } from "./log.ts";
 
-export interface Notice {
+export interface EventDetails {
   type: "Normal" | "Warning";
   reason: string;
   message: string;
@@ -21,14 +21,14 @@ export class EventRecorder {
   ) {}
 
   /** Never rejects: a lost Event must not stop the work that it describes. */
-  async record<T extends KubeObject>(resource: Resource<T>, object: T, notice: Notice): Promise<void> {
+  async record<T extends KubeObject>(resource: Resource<T>, object: T, notice: EventDetails): Promise<void> {
     const { name, namespace, uid } = object.metadata;
     const digest = createHash("sha256").update([uid, notice.reason, notice.message].join("\n")).digest("hex");
     const metadata = {
       namespace: namespace ?? "default",
       name: `${name.slice(0, 200).replace(/[^a-z0-9]+$/, "")}.${digest.slice(0, 16)}`,
     };
-    const now = timestamp(new Date());
+    const now = formatTimestamp(new Date());
     const event: Event = {
       ...notice,
       metadata,
@@ -46,7 +46,7 @@ export class EventRecorder {
       const earlier = stored ? undefined : await this.client.get(Events, metadata);
       if (earlier) await this.client.patch(Events, metadata, { count: (earlier.count ?? 1) + 1, lastTimestamp: now });
     } catch (error) {
-      this.log.warn({ object: name, reason: notice.reason, error: messageOf(error) }, "cannot record an event");
+      this.log.warn({ object: name, reason: notice.reason, error: getErrorMessage(error) }, "cannot record an event");
     }
   }
 }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { keyOf, type KubeObject, messageOf, type Resource } from "@nodeyard/types";
+import { getErrorMessage, type KubeObject, type Resource, toKey } from "@nodeyard/types";
 import type { Client, Scope } from "./client.ts";
 import { ApiError, hasCode, isOutOfRange } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { type Indexer, Store } from "./store.ts";
-import { type Backoff, backoffMs, jitter, pause, whenAborted } from "./timing.ts";
+import { type Backoff, computeBackoffMs, jitter, pause, whenAborted } from "./timing.ts";
 import type { WatchEvent } from "./watch.ts";
 
 export interface InformerOptions<T, Index extends string> extends Scope {
@@ -126,7 +126,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
         this.recover(error);
       }
       failures = performance.now() - watchedFrom >= HEALTHY_WATCH_MS ? 0 : failures + 1;
-      if (failures > 0) await pause(backoffMs(RETRY, failures), signal);
+      if (failures > 0) await pause(computeBackoffMs(RETRY, failures), signal);
     }
     this.watching = false;
   }
@@ -139,7 +139,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     this.hasMissedList = this.hasSynced && this.listedFrom === undefined;
     this.listedFrom = undefined;
     const { log, optionalOn = [] } = this.options;
-    const fields = { kind: this.resource.kind, error: messageOf(error) };
+    const fields = { kind: this.resource.kind, error: getErrorMessage(error) };
     const isWithheld = hasCode(error, ...optionalOn);
     if (isWithheld) this.firstList.abort();
     if (!isOutOfRange(error)) this.setFailure(error);
@@ -161,7 +161,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     const listed = new Map<string, T | undefined>();
     let resourceVersion = "";
     for await (const page of this.client.pages(this.resource, { ...this.options, signal })) {
-      for (const item of page.items) listed.set(keyOf(item.metadata), this.trim(item));
+      for (const item of page.items) listed.set(toKey(item.metadata), this.trim(item));
       resourceVersion = page.resourceVersion;
     }
     // The cache changes only once the list is whole, and handlers run only once the cache is.
@@ -199,7 +199,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   private receive({ type, object }: WatchEvent<T>): void {
     const { resourceVersion = this.resourceVersion } = object.metadata;
     if (type !== "BOOKMARK") {
-      const key = keyOf(object.metadata);
+      const key = toKey(object.metadata);
       const after = type === "DELETED" ? undefined : this.trim(object);
       this.notify({ key, before: this.store.set(key, after), after });
     }
@@ -213,7 +213,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
       return this.options.trim ? this.options.trim(object) : object;
     } catch (error) {
       // Leaving it out would say that it is gone.
-      this.logFailure("trimming", keyOf(object.metadata), error);
+      this.logFailure("trimming", toKey(object.metadata), error);
       return object;
     }
   }
@@ -229,6 +229,6 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   private logFailure(step: string, key: string, error: unknown): void {
-    this.options.log.error({ kind: this.resource.kind, key, error: messageOf(error) }, `${step} failed`);
+    this.options.log.error({ kind: this.resource.kind, key, error: getErrorMessage(error) }, `${step} failed`);
   }
 }

@@ -1,4 +1,4 @@
-import { type Lease, Leases, messageOf, microTimestamp, type ObjectRef } from "@nodeyard/types";
+import { formatMicroTimestamp, getErrorMessage, type Lease, Leases, type ObjectRef } from "@nodeyard/types";
 import type { CallOptions, Client } from "./client.ts";
 import { isConflict } from "./errors.ts";
 import type { Log } from "./log.ts";
@@ -110,7 +110,7 @@ export class Election {
       term.extendTo(sentAt + this.timing.renewDeadlineMs);
       return "held";
     } catch (error) {
-      if (!signal.aborted && !isConflict(error)) log.warn({ error: messageOf(error) }, "cannot reach the Lease");
+      if (!signal.aborted && !isConflict(error)) log.warn({ error: getErrorMessage(error) }, "cannot reach the Lease");
       return "unknown";
     }
   }
@@ -136,13 +136,13 @@ export class Election {
       if (lease?.spec?.holderIdentity !== identity) return;
       await this.client.update(Leases, { ...lease, spec: { ...lease.spec, holderIdentity: "" } }, call);
     } catch (error) {
-      log.warn({ error: messageOf(error) }, "cannot hand the Lease over, so it will run out instead");
+      log.warn({ error: getErrorMessage(error) }, "cannot hand the Lease over, so it will run out instead");
     }
   }
 }
 
 /** Takes the Lease from whoever holds it, and resolves when that process can write no more. Nothing renews it. */
-export async function seizeLease(
+export async function takeOverLease(
   client: Client,
   ref: Required<ObjectRef>,
   { identity, leaseSeconds }: { identity: string; leaseSeconds: number },
@@ -152,7 +152,7 @@ export async function seizeLease(
   try {
     await (lease ? client.update(Leases, next) : client.create(Leases, next));
   } catch (error) {
-    if (isConflict(error)) return seizeLease(client, ref, { identity, leaseSeconds });
+    if (isConflict(error)) return takeOverLease(client, ref, { identity, leaseSeconds });
     throw error;
   }
   const holder = lease?.spec?.holderIdentity;
@@ -160,7 +160,7 @@ export async function seizeLease(
 }
 
 function renewed(lease: Lease, holderIdentity: string, leaseDurationSeconds: number): Lease {
-  const renewTime = microTimestamp(new Date());
+  const renewTime = formatMicroTimestamp(new Date());
   const { spec } = lease;
   const takeover =
     spec?.holderIdentity === holderIdentity

@@ -1,4 +1,4 @@
-import { keyOf, type ObjectRef } from "@nodeyard/types";
+import { type ObjectRef, toKey } from "@nodeyard/types";
 import { ApiError, hasCode } from "./errors.ts";
 
 const CAUSES = {
@@ -19,7 +19,7 @@ export class LedgerError extends Error {
     ref: ObjectRef,
     cause?: ApiError,
   ) {
-    super(`The ledger, ConfigMap ${keyOf(ref)}, ${CAUSES[reason]}${cause ? ` (${cause.message})` : ""}`, { cause });
+    super(`The ledger, ConfigMap ${toKey(ref)}, ${CAUSES[reason]}${cause ? ` (${cause.message})` : ""}`, { cause });
     this.publicMessage = `The ledger, a ConfigMap on the host, ${CAUSES[reason]}`;
   }
 }

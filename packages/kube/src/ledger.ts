@@ -1,7 +1,7 @@
 import {
   type ConfigMap,
   ConfigMaps,
-  exceededLimit,
+  findExceededLimit,
   type ObjectRef,
   type ResourceList,
   sumResources,
@@ -22,9 +22,9 @@ export interface Reservation<Note = unknown> {
 }
 
 /** The name of the limit that has no room left, or undefined if the room is now reserved. */
-export type Objection = string | undefined;
+export type ExceededLimit = string | undefined;
 
-export type Judge = (others: Map<string, Reservation>) => Objection;
+export type CapacityCheck = (others: Map<string, Reservation>) => ExceededLimit;
 
 export interface LedgerOptions {
   /**
@@ -38,8 +38,8 @@ export interface LedgerOptions {
 interface Change {
   /** Set for a release. */
   released?: string;
-  apply(draft: Draft): Objection | LedgerError;
-  resolve(objection: Objection): void;
+  apply(draft: Draft): ExceededLimit | LedgerError;
+  resolve(objection: ExceededLimit): void;
   reject(error: unknown): void;
 }
 
@@ -73,15 +73,15 @@ export class Ledger {
    * Reserving the same again under one ID changes nothing, and succeeds even if the limits have since been lowered.
    * In place of limits, a function can judge by all the other entries. It runs again after each conflict.
    */
-  reserve(id: string, reservation: Reservation, limits: ResourceList | Judge): Promise<Objection> {
+  reserve(id: string, reservation: Reservation, limits: ResourceList | CapacityCheck): Promise<ExceededLimit> {
     return this.submit((draft) => {
       const { entries } = draft;
       if (JSON.stringify(entries.get(id)) === JSON.stringify(reservation)) return undefined;
       const others = (): Map<string, Reservation> => new Map([...entries].filter(([other]) => other !== id));
-      let objection: Objection;
+      let objection: ExceededLimit;
       if (typeof limits === "function") objection = limits(others());
       else if (Object.keys(limits).length > 0) {
-        objection = exceededLimit(usageOf([...others().values(), reservation], reservation.account), limits);
+        objection = findExceededLimit(sumUsage([...others().values(), reservation], reservation.account), limits);
       }
       if (objection) return objection;
       this.lastAsked = [id, reservation];
@@ -121,7 +121,7 @@ export class Ledger {
     }
   }
 
-  private submit(apply: Change["apply"], released?: string): Promise<Objection> {
+  private submit(apply: Change["apply"], released?: string): Promise<ExceededLimit> {
     return new Promise((resolve, reject) => {
       this.pending.push({ apply, released, resolve, reject });
       if (!this.isWriting) void this.flush();
@@ -151,7 +151,7 @@ export class Ledger {
     }
   }
 
-  private async commit(changes: Change[]): Promise<(Objection | LedgerError)[]> {
+  private async commit(changes: Change[]): Promise<(ExceededLimit | LedgerError)[]> {
     const { findEntries } = this.options;
     for (let conflicts = 0; ; conflicts++) {
       const stored = await this.client.get(ConfigMaps, this.ref);
@@ -201,10 +201,10 @@ function versionOf({ metadata }: ConfigMap): string {
   return `${metadata.uid}/${metadata.resourceVersion}`;
 }
 
-export function reservationsIn(ledger: ConfigMap | undefined): Map<string, Reservation> {
+export function readReservations(ledger: ConfigMap | undefined): Map<string, Reservation> {
   return new Map(Object.entries(ledger?.data ?? {}).map(([id, entry]) => [id, JSON.parse(entry) as Reservation]));
 }
 
-export function usageOf(reservations: Iterable<Reservation>, account: string): ResourceList {
+export function sumUsage(reservations: Iterable<Reservation>, account: string): ResourceList {
   return sumResources([...reservations].filter((entry) => entry.account === account).map((entry) => entry.resources));
 }

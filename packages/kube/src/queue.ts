@@ -1,4 +1,4 @@
-import { type Backoff, backoffMs } from "./timing.ts";
+import { type Backoff, computeBackoffMs } from "./timing.ts";
 
 /** The longest delay that a timer can hold. Beyond it, Node fires at once. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
@@ -60,7 +60,7 @@ export class Queue {
   failed(key: string): void {
     const failures = (this.failures.get(key) ?? 0) + 1;
     this.failures.set(key, failures);
-    this.addAfter(key, backoffMs(this.backoff, failures));
+    this.addAfter(key, computeBackoffMs(this.backoff, failures));
     this.release(key);
   }
 

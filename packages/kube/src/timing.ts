@@ -7,7 +7,7 @@ export interface Backoff {
 }
 
 /** Doubles with each failure, and is jittered so that many clients do not return at the same moment. */
-export function backoffMs({ initialMs, maxMs }: Backoff, failures: number): number {
+export function computeBackoffMs({ initialMs, maxMs }: Backoff, failures: number): number {
   return jitter(Math.min(maxMs, initialMs * 2 ** (failures - 1)));
 }
 
@@ -41,7 +41,7 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
 }
 
 /** Aborts `target` when any of the signals does. Call the result to let go: long-lived signals must not collect listeners. */
-export function follow(target: AbortController, ...signals: (AbortSignal | undefined)[]): () => void {
+export function forwardAbort(target: AbortController, ...signals: (AbortSignal | undefined)[]): () => void {
   const releases = signals
     .filter((signal) => signal !== undefined)
     .map((signal) => {
@@ -62,7 +62,7 @@ export async function runTogether(
 ): Promise<void> {
   const group = new AbortController();
   setMaxListeners(0, group.signal);
-  const release = follow(group, signal);
+  const release = forwardAbort(group, signal);
   const failures: unknown[] = [];
   await Promise.all(
     loops.map(async (loop) => {

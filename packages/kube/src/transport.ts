@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { finished } from "node:stream";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import type { Connections, Route } from "./connections.ts";
 import { ApiError, type Status } from "./errors.ts";
-import { follow, pause } from "./timing.ts";
+import { forwardAbort, pause } from "./timing.ts";
 
 /** The right to write, which runs out unless it is renewed. */
 export interface Fence {
@@ -61,7 +61,7 @@ export class Transport {
   async send(request: ApiRequest): Promise<string> {
     const timeoutMs = request.timeoutMs ?? this.timeoutMs;
     const call = new AbortController();
-    const release = follow(call, request.signal, request.fence?.signal);
+    const release = forwardAbort(call, request.signal, request.fence?.signal);
     const timer = setTimeout(() => {
       this.connections.dropIdle();
       call.abort(new DeadlineError(`${describe(request)}: no answer within ${timeoutMs} ms`));
@@ -126,7 +126,7 @@ export class Transport {
       outgoing.once("close", () => signal?.removeEventListener("abort", abort));
       outgoing.on("error", (error: NodeJS.ErrnoException) => {
         if (method === "GET" && outgoing.reusedSocket && error.code === "ECONNRESET") resolve(undefined);
-        else reject(new Error(`${describe(request)}: ${messageOf(error) || error.code}`, { cause: error }));
+        else reject(new Error(`${describe(request)}: ${getErrorMessage(error) || error.code}`, { cause: error }));
       });
       // The fence is read at the last moment: the process may have been paused, or have waited for a socket.
       outgoing.once("socket", () => {

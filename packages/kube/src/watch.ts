@@ -1,6 +1,6 @@
 import type { KubeObject } from "@nodeyard/types";
 import { ApiError, type Status } from "./errors.ts";
-import { follow } from "./timing.ts";
+import { forwardAbort } from "./timing.ts";
 import { type ApiRequest, DeadlineError, type Transport } from "./transport.ts";
 
 export interface WatchEvent<T> {
@@ -27,7 +27,7 @@ export async function watch<T extends KubeObject>(
   const { resourceVersion, timeoutSeconds } = options;
   const name = `WATCH ${list.path}`;
   const call = new AbortController();
-  const release = follow(call, options.signal);
+  const release = forwardAbort(call, options.signal);
   const silenceMs = timeoutSeconds * 1000 + options.graceMs;
   const watchdog = setTimeout(() => {
     transport.connections.dropIdle();

@@ -3,11 +3,10 @@ import type { Informer } from "@nodeyard/kube";
 import { isVisible, type Service as Process, type SharedNodes } from "@nodeyard/service";
 import {
   formatSelector,
-  isTrue,
-  keyOf,
+  getKubeletHostname,
+  isConditionTrue,
   KUBELET_SERVICE_ANNOTATION,
   KUBELET_SERVICE_LABEL,
-  kubeletHostname,
   type KubeObject,
   matchesSelector,
   type Node,
@@ -20,6 +19,7 @@ import {
   type Resource,
   type Service,
   Services,
+  toKey,
 } from "@nodeyard/types";
 
 /** One object under its two identities. */
@@ -102,7 +102,7 @@ export class Directory implements Names {
     this.pods = service.cache<HostPod, "node" | "tenantKey">(service.host, Pods, {
       ...scope,
       trim,
-      indexes: { node: ({ spec }) => [spec?.nodeName], tenantKey: ({ twin }) => [twin && keyOf(twin.tenant)] },
+      indexes: { node: ({ spec }) => [spec?.nodeName], tenantKey: ({ twin }) => [twin && toKey(twin.tenant)] },
     });
     // They carry the same marks as pods, and are trimmed alike.
     const claims = PersistentVolumeClaims as Resource<KubeObject> as Resource<HostPod>;
@@ -110,7 +110,7 @@ export class Directory implements Names {
     this.nodes = service.cache<HostNode, "hostname">(service.host, Nodes, {
       pageSize: 100,
       trim: trimNode,
-      indexes: { hostname: ({ metadata }) => [kubeletHostname(metadata.name, kubeletProxy.domain)] },
+      indexes: { hostname: ({ metadata }) => [getKubeletHostname(metadata.name, kubeletProxy.domain)] },
     });
     if (!kubeletProxy.byIP) return;
     this.services = service.cache(service.host, Services, {
@@ -137,7 +137,7 @@ export class Directory implements Names {
   }
 
   hostPodsOf(tenantPod: ObjectRef): HostPod[] {
-    return this.pods.lookUp("tenantKey", keyOf(tenantPod));
+    return this.pods.lookUp("tenantKey", toKey(tenantPod));
   }
 
   serviceAddresses(): string[] {
@@ -178,6 +178,6 @@ function trimNode(node: Node): HostNode {
     metadata: { name, uid, resourceVersion, labels },
     address: reachable?.address,
     port,
-    isReady: isTrue(node, "Ready"),
+    isReady: isConditionTrue(node, "Ready"),
   };
 }

@@ -3,11 +3,11 @@ import { whenAborted } from "@nodeyard/kube";
 import {
   certificateFiles,
   checkSharedNodes,
+  resolveSharedNodes,
   runService,
   serveHttps,
   type Service,
   type SharedNodesConfig,
-  sharedNodesOf,
   sharedNodesSchema,
 } from "@nodeyard/service";
 import express from "express";
@@ -21,7 +21,7 @@ import { Kubelets } from "./upstream/kubelets.ts";
 
 function wire(service: Service, config: SharedNodesConfig): void {
   const { host, tenant, flags, log, metrics } = service;
-  const settings = sharedNodesOf(config, flags.namespace);
+  const settings = resolveSharedNodes(config, flags.namespace);
   const { domain, nodeTotals } = settings.kubeletProxy;
   const directory = new Directory(service, settings);
   const kubelets = new Kubelets(host, settings.kubeletProxy);

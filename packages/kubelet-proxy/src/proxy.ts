@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import type { TLSSocket } from "node:tls";
 import type { Client, Log, User } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { messageOf, Pods } from "@nodeyard/types";
+import { getErrorMessage, Pods } from "@nodeyard/types";
 import type { Gatekeeper } from "./access/gatekeeper.ts";
 import type { HostNode } from "./directory.ts";
 import { answerForNode, type NodeSources } from "./node-replies.ts";
@@ -105,7 +105,7 @@ export class KubeletProxy {
       if (error instanceof Refusal) refusal = error;
       else if (!callerGone.aborted) {
         // The URL is left out: a command's arguments can hold a secret.
-        log.warn({ path, error: messageOf(error) }, "cannot answer a request");
+        log.warn({ path, error: getErrorMessage(error) }, "cannot answer a request");
         refusal = new Refusal(502, "The host did not answer. The cause is in kubelet-proxy's log.");
       }
     }

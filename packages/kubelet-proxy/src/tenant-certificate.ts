@@ -2,13 +2,13 @@ import { randomUUID, X509Certificate } from "node:crypto";
 import { type Client, type Log, poll } from "@nodeyard/kube";
 import {
   type CertificateSource,
+  createSigningRequest,
   generateKeys,
   issueAuthority,
   issueCertificate,
   type KeyPair,
-  signingRequest,
 } from "@nodeyard/service";
-import { CertificateSigningRequests, messageOf } from "@nodeyard/types";
+import { CertificateSigningRequests, getErrorMessage } from "@nodeyard/types";
 import type { TenantIdentity } from "./tenant-identity.ts";
 
 const LIFETIME_SECONDS = 30 * 24 * 3600;
@@ -56,7 +56,7 @@ export class TenantCertificate implements CertificateSource {
       this.signed = { names: new Set(names), renewAt: Date.now() + Math.max(RETRY_MS, (lifeLeftMs * 2) / 3) };
     } catch (error) {
       this.retryAt = Date.now() + RETRY_MS;
-      this.log.warn({ error: messageOf(error) }, "the tenant has not signed a serving certificate, retrying");
+      this.log.warn({ error: getErrorMessage(error) }, "the tenant has not signed a serving certificate, retrying");
     }
   }
 
@@ -70,7 +70,7 @@ export class TenantCertificate implements CertificateSource {
         signerName: "kubernetes.io/kubelet-serving",
         usages: ["digital signature", "key encipherment", "server auth"],
         expirationSeconds: LIFETIME_SECONDS,
-        request: btoa(signingRequest(key, subject)),
+        request: btoa(createSigningRequest(key, subject)),
       },
     });
     try {

@@ -1,6 +1,6 @@
 // The tenant's own Pod objects, which stand in every reply for the host's: those carry tokens.
 import type { Client } from "@nodeyard/kube";
-import { keyOf, type Pod, Pods } from "@nodeyard/types";
+import { type Pod, Pods, toKey } from "@nodeyard/types";
 import type { HostPod } from "./directory.ts";
 import type { PodRoute } from "./routes.ts";
 
@@ -10,12 +10,12 @@ function isTwinOf({ twin }: HostPod, pod: Pod | undefined): pod is Pod {
 
 export async function podList(tenant: Client, nodeName: string, hostPods: HostPod[]): Promise<object> {
   const bound = await tenant.list(Pods, { fieldSelector: `spec.nodeName=${nodeName}` });
-  const byKey = new Map(bound.map((pod) => [keyOf(pod.metadata), pod]));
+  const byKey = new Map(bound.map((pod) => [toKey(pod.metadata), pod]));
   const items: Pod[] = [];
   for (const hostPod of hostPods) {
     const ref = hostPod.twin?.tenant;
     // The tenant hears of a binding a moment after the host.
-    const pod = ref && (byKey.get(keyOf(ref)) ?? (await tenant.get(Pods, ref)));
+    const pod = ref && (byKey.get(toKey(ref)) ?? (await tenant.get(Pods, ref)));
     if (isTwinOf(hostPod, pod)) items.push(pod);
   }
   return { kind: "PodList", apiVersion: "v1", metadata: {}, items };

@@ -1,7 +1,7 @@
 import {
   Deployments,
-  devicesIn,
   Events,
+  getDevices,
   type MachineClaim,
   MachineClaims,
   type MachineClass,
@@ -33,7 +33,7 @@ export interface Workload extends Partial<PodSpec> {
 export const SMALL = { cpu: 2, memory: "2Gi" };
 
 /** A host and a tenant. A provider, a pool and a workload that belong together share a name. */
-export class AutoNodesStage {
+export class AutoNodesEnvironment {
   shim?: RunningService;
   private standIn?: CloudStandIn;
 
@@ -51,13 +51,13 @@ export class AutoNodesStage {
   }
 
   /** With new clusters, and a stand-in cloud. */
-  static async start(lab: Lab, tenantOptions?: ClusterOptions): Promise<AutoNodesStage> {
+  static async start(lab: Lab, tenantOptions?: ClusterOptions): Promise<AutoNodesEnvironment> {
     const [host, tenant] = await Promise.all([
       lab.addCluster("host", { kind: "virtual" }),
       lab.addCluster("tenant", tenantOptions),
     ]);
     await Promise.all([host.addNamespace("team"), host.installChartDefinitions("karpenter-shim")]);
-    const stage = new AutoNodesStage(lab, host, tenant);
+    const stage = new AutoNodesEnvironment(lab, host, tenant);
     stage.standIn = lab.addCloud(host);
     return stage;
   }
@@ -91,7 +91,7 @@ export class AutoNodesStage {
 
   async deploy(name: string, { replicas = 1, requests = { cpu: "1500m" }, ...pod }: Workload = {}): Promise<void> {
     const labels = { app: name };
-    const resources = { requests: requests as Record<string, string>, limits: devicesIn(requests) };
+    const resources = { requests: requests as Record<string, string>, limits: getDevices(requests) };
     const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources }];
     const spec = { containers, nodeSelector: { [NODE_POOL_LABEL]: name }, terminationGracePeriodSeconds: 0, ...pod };
     await this.tenant.client.apply(Deployments, {
@@ -118,7 +118,7 @@ export class AutoNodesStage {
   }
 
   /** Every claim of a pool that the cloud has been asked for. */
-  asked(pool: string): MachineClaim[] {
+  listRequestedClaims(pool: string): MachineClaim[] {
     const claims = this.cloud.asked.map(({ claim }) => claim).filter(({ spec }) => spec.pool === pool);
     return [...new Map(claims.map((claim) => [claim.metadata.uid, claim])).values()];
   }

@@ -12,6 +12,8 @@ export async function installBalancer(
   const [namespace, name] = ["cloud", "cloud-controller-cloud"];
   const options = await installRelease(cluster, "cloud-controller", { namespace, name }, values);
   await lab.startService("cloud-controller", options);
-  const kubeconfig = cluster.writeKubeconfig({ token: await cluster.tokenOf({ namespace, name: `${name}-proxy` }) });
+  const kubeconfig = cluster.writeKubeconfig({
+    token: await cluster.createToken({ namespace, name: `${name}-proxy` }),
+  });
   return (node) => lab.traffic.startProxy(node, { ...options, kubeconfig });
 }

@@ -1,4 +1,4 @@
-import { type ObjectRef, Secrets, secretText } from "@nodeyard/types";
+import { type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { ServiceOptions } from "./services.ts";
 
@@ -13,11 +13,11 @@ export async function installRelease(
   values: object | string,
 ): Promise<ServiceOptions> {
   await host.installChart(chart, namespace, values);
-  const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf({ namespace, name }) });
-  return { namespace, kubeconfig, config: await configOf(host, { namespace, name }) };
+  const kubeconfig = host.writeKubeconfig({ token: await host.createToken({ namespace, name }) });
+  return { namespace, kubeconfig, config: await readReleaseConfig(host, { namespace, name }) };
 }
 
-export async function configOf(host: Cluster, release: ObjectRef): Promise<string | undefined> {
+export async function readReleaseConfig(host: Cluster, release: ObjectRef): Promise<string | undefined> {
   const secret = await host.client.get(Secrets, release);
-  return secret && secretText(secret, "values.yaml");
+  return secret && readSecretText(secret, "values.yaml");
 }

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { Deployments, LONGHORN_NAMESPACE, Secrets } from "@nodeyard/types";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { Lab } from "./lab.ts";
-import { inRepository } from "./repository.ts";
+import { resolveInRepository } from "./repository.ts";
 import type { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
 import { until } from "./until.ts";
 
-export interface HarvesterSite {
+export interface HarvesterCluster {
   cluster: Cluster;
   harvester: HarvesterStandIn;
   /** A kubeconfig's text, for the account of the example. */
@@ -16,11 +16,11 @@ export interface HarvesterSite {
 export const A10 = "nvidia.com/GA102GL_A10";
 
 export function gpuExample(file: string): string {
-  return readFileSync(inRepository("examples", "harvester-gpu", file), "utf8");
+  return readFileSync(resolveInRepository("examples", "harvester-gpu", file), "utf8");
 }
 
 /** The cluster that examples/harvester-gpu expects, with three hosts and as yet none that has a GPU. */
-export async function startHarvester(lab: Lab): Promise<HarvesterSite> {
+export async function startHarvester(lab: Lab): Promise<HarvesterCluster> {
   const cluster = await lab.addCluster("harvester");
   const [harvester] = await Promise.all([lab.addHarvester(cluster), cluster.addNamespace("vms")]);
   await Promise.all([
@@ -35,12 +35,15 @@ export async function startHarvester(lab: Lab): Promise<HarvesterSite> {
     "Longhorn",
     async () => !!(await cluster.client.get(Deployments, provisioner))?.status?.availableReplicas,
   );
-  return { cluster, harvester, kubeconfig: await kubeconfigOf(cluster, "nodeyard") };
+  return { cluster, harvester, kubeconfig: await createKubeconfig(cluster, "nodeyard") };
 }
 
 /** For a ServiceAccount in `vms`. */
-export async function kubeconfigOf(cluster: Cluster, name: string): Promise<string> {
-  return readFileSync(cluster.writeKubeconfig({ token: await cluster.tokenOf({ namespace: "vms", name }) }), "utf8");
+export async function createKubeconfig(cluster: Cluster, name: string): Promise<string> {
+  return readFileSync(
+    cluster.writeKubeconfig({ token: await cluster.createToken({ namespace: "vms", name }) }),
+    "utf8",
+  );
 }
 
 /** Into the namespace in which the examples install vm-provider. */

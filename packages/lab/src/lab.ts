@@ -2,14 +2,22 @@ import { cp } from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
 import type { Server } from "node:net";
 import { basename, join } from "node:path";
-import { Client, kubeconfigFile, type Log } from "@nodeyard/kube";
+import { Client, fromKubeconfigFile, type Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
 import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
-import { devicesIn, isTrue, type Labels, messageOf, Nodes, type ObjectRef, type ResourceList } from "@nodeyard/types";
+import {
+  getDevices,
+  getErrorMessage,
+  isConditionTrue,
+  type Labels,
+  Nodes,
+  type ObjectRef,
+  type ResourceList,
+} from "@nodeyard/types";
 import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { Etcd } from "./clusters/etcd.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
-import { operatorJoinData } from "./clusters/joining.ts";
+import { createOperatorJoinData } from "./clusters/joining.ts";
 import { Keeper, type LabProcess } from "./keeper/keeper.ts";
 import type { Hypervisor, Machine, MachineSpec } from "./machines/machine.ts";
 import { RealHypervisor } from "./machines/real/hypervisor.ts";
@@ -34,7 +42,7 @@ import { runProvisioner } from "./stand-ins/provisioner.ts";
 import type { VClusterValues } from "./stand-ins/vcluster-config.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster.ts";
 import type { Tier } from "./tier.ts";
-import { openToolbox, type Toolbox } from "./tools/toolbox.ts";
+import { loadTools, type Tools } from "./tools/toolbox.ts";
 import { Traffic } from "./traffic.ts";
 import { until } from "./until.ts";
 
@@ -59,7 +67,7 @@ export class Lab implements Hypervisor {
 
   private constructor(
     readonly tier: Tier,
-    readonly toolbox: Toolbox,
+    readonly toolbox: Tools,
     private readonly keeper: Keeper,
   ) {
     this.log = createLogger("lab", "info", join(keeper.directory, "logs/lab.log"));
@@ -69,7 +77,7 @@ export class Lab implements Hypervisor {
   }
 
   static async start(tier: Tier): Promise<Lab> {
-    const toolbox = await openToolbox(tier);
+    const toolbox = await loadTools(tier);
     const keeper = await Keeper.start({ hasOwnNetwork: tier === "real" });
     if (tier === "real") await setUpNetwork(keeper);
     return new Lab(tier, toolbox, keeper);
@@ -119,14 +127,14 @@ export class Lab implements Hypervisor {
   /** A cluster that runs already, and that the lab does not own. */
   async adopt(kubeconfig: string): Promise<ClusterHandle> {
     const { keeper, toolbox, log } = this;
-    const client = await Client.connect(kubeconfigFile(kubeconfig), { name: "lab", log });
+    const client = await Client.connect(fromKubeconfigFile(kubeconfig), { name: "lab", log });
     this.closed.addEventListener("abort", () => client.close());
     return new ClusterHandle({ keeper, toolbox, log }, kubeconfig, client);
   }
 
   async boot(spec: MachineSpec): Promise<Machine> {
     const machine = await this.hypervisor.boot(spec);
-    if (this.tier === "real" && Object.keys(devicesIn(spec.resources)).length > 0)
+    if (this.tier === "real" && Object.keys(getDevices(spec.resources)).length > 0)
       this.run((signal) => plugDevices(this.clusters, spec, signal));
     this.onPower?.(spec.name, true);
     const destroy = (): Promise<void> => {
@@ -142,11 +150,11 @@ export class Lab implements Hypervisor {
     const machine = await this.boot({
       name,
       resources,
-      userdata: await operatorJoinData(cluster.client, cluster.joinPoint, labels, options.kubeletFlags),
+      userdata: await createOperatorJoinData(cluster.client, cluster.joinPoint, labels, options.kubeletFlags),
     });
     const isUsable = async (): Promise<boolean> => {
       const node = await cluster.client.get(Nodes, { name });
-      return !!node && isTrue(node, "Ready") && !node.spec?.taints?.length;
+      return !!node && isConditionTrue(node, "Ready") && !node.spec?.taints?.length;
     };
     await until(`node ${name} to be Ready`, isUsable, { signal: this.signal, timeoutMs: 120_000 });
     return machine;
@@ -230,7 +238,7 @@ export class Lab implements Hypervisor {
     const server = createServer((request, response) => {
       answer(request).then(
         ({ status, body }) => response.writeHead(status).end(body),
-        (error) => response.writeHead(500).end(messageOf(error)),
+        (error) => response.writeHead(500).end(getErrorMessage(error)),
       );
     });
     return `http://${LOOPBACK}:${await this.keeper.expose(server)}`;
@@ -238,7 +246,7 @@ export class Lab implements Hypervisor {
 
   /** Runs the Jobs of the account's namespace as processes of that service. */
   async addJobs(cluster: Cluster, service: string, account: Required<ObjectRef>): Promise<JobStandIn> {
-    const kubeconfig = cluster.writeKubeconfig({ token: await cluster.tokenOf(account) });
+    const kubeconfig = cluster.writeKubeconfig({ token: await cluster.createToken(account) });
     const env = { PATH: process.env.PATH, HOME: this.directory, TMPDIR: this.directory };
     const options = {
       namespace: account.namespace,
@@ -273,7 +281,7 @@ export class Lab implements Hypervisor {
     const kept = process.env.NODEYARD_LAB_LOGS;
     if (kept)
       await cp(join(this.directory, "logs"), join(kept, basename(this.directory)), { recursive: true }).catch(
-        messageOf,
+        getErrorMessage,
       );
     await this.keeper.close();
     for (const { client } of this.clusters) client.close();
@@ -281,6 +289,8 @@ export class Lab implements Hypervisor {
 
   private run(loop: (signal: AbortSignal) => Promise<unknown>): void {
     const { signal } = this.closing;
-    loop(signal).catch((error) => signal.aborted || this.log.error({ error: messageOf(error) }, "a stand-in failed"));
+    loop(signal).catch(
+      (error) => signal.aborted || this.log.error({ error: getErrorMessage(error) }, "a stand-in failed"),
+    );
   }
 }

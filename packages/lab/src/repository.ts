@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { inRepository } from "@nodeyard/release";
+import { resolveInRepository } from "@nodeyard/release";
 
-export { inRepository };
+export { resolveInRepository };
 
-export function bundleOf(packageName: string): string {
-  const bundle = inRepository("packages", packageName, "dist/main.js");
+export function findBundle(packageName: string): string {
+  const bundle = resolveInRepository("packages", packageName, "dist/main.js");
   if (!existsSync(bundle)) throw new Error(`${bundle} is missing. Run \`npm run build\`.`);
   return bundle;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import type { Keeper, LabProcess } from "./keeper/keeper.ts";
 import { LOOPBACK } from "./ports.ts";
-import { bundleOf } from "./repository.ts";
+import { findBundle } from "./repository.ts";
 import { bridgePath } from "./tools/bridge.ts";
 import { until } from "./until.ts";
 
@@ -47,7 +47,7 @@ export async function launchService(
     "health-port": healthPort,
   };
   const args = Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}=${value}`]));
-  const child = await keeper.spawn(instance, [process.execPath, bundleOf(name), ...args, ...flags], {
+  const child = await keeper.spawn(instance, [process.execPath, findBundle(name), ...args, ...flags], {
     NODEYARD_BRIDGE: bridgePath(),
     ...env,
   });

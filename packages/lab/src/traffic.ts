@@ -3,23 +3,23 @@ import { join } from "node:path";
 import { Nodes } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Cluster } from "./clusters/cluster.ts";
-import { clientCertificate } from "./clusters/credentials.ts";
+import { issueClientCertificate } from "./clusters/credentials.ts";
 import type { Keeper, LabProcess } from "./keeper/keeper.ts";
 import type { RealMachine } from "./machines/real/hypervisor.ts";
 import { GATEWAY } from "./machines/real/network.ts";
 import { LOOPBACK } from "./ports.ts";
-import { bundleOf } from "./repository.ts";
+import { findBundle } from "./repository.ts";
 import type { ServiceOptions } from "./services.ts";
 import { obtainNginx } from "./tools/debian.ts";
 import { run } from "./tools/run.ts";
-import type { Toolbox } from "./tools/toolbox.ts";
+import type { Tools } from "./tools/toolbox.ts";
 import { until } from "./until.ts";
 
 /** Services and load balancers on real machines. The gateway, which is in no cluster, is the outside. */
 export class Traffic {
   constructor(
     private readonly keeper: Keeper,
-    private readonly toolbox: Toolbox,
+    private readonly toolbox: Tools,
   ) {}
 
   /** Starts the real kube-proxy on a node, and makes its pods reachable from the other machines. */
@@ -31,7 +31,7 @@ export class Traffic {
       `echo 1 >/proc/sys/net/ipv4/ip_forward && ip route replace ${range} via ${machine.address}`,
     );
     const kubeconfig = this.forMachines(
-      cluster.writeKubeconfig(await clientCertificate(cluster.authority, "system:kube-proxy")),
+      cluster.writeKubeconfig(await issueClientCertificate(cluster.authority, "system:kube-proxy")),
     );
     await machine.put(kubeconfig, "/etc/kube-proxy.conf");
     await machine.put(this.toolbox.pathOf("kube-proxy"), "/usr/local/bin/kube-proxy");
@@ -65,7 +65,7 @@ export class Traffic {
       `--target=${node.pid ?? keeper.pid}`,
       "--net",
       process.execPath,
-      bundleOf("cloud-controller"),
+      findBundle("cloud-controller"),
       "proxy",
       ...flags,
     ];

@@ -1,5 +1,5 @@
 import { pause } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 
 export interface UntilOptions {
   timeoutMs?: number;
@@ -23,7 +23,7 @@ export async function until<T>(
       if (answer) return answer;
       lastError = "";
     } catch (error) {
-      lastError = ` Last error: ${messageOf(error)}`;
+      lastError = ` Last error: ${getErrorMessage(error)}`;
     }
     await pause(delayMs, signal);
   }

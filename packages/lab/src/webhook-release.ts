@@ -1,5 +1,5 @@
 import { Services } from "@nodeyard/types";
-import { configOf } from "./chart-release.ts";
+import { readReleaseConfig } from "./chart-release.ts";
 import type { Cluster } from "./clusters/cluster.ts";
 import type { Lab } from "./lab.ts";
 import type { RunningService, ServiceOptions } from "./services.ts";
@@ -39,12 +39,12 @@ export async function installWebhook(
       ipFamilyPolicy: null,
     },
   });
-  const kubeconfig = host.writeKubeconfig({ token: await host.tokenOf(ref) });
+  const kubeconfig = host.writeKubeconfig({ token: await host.createToken(ref) });
   const options = async (): Promise<ServiceOptions> => ({
     kubeconfig,
     namespace,
     port,
-    config: await configOf(host, ref),
+    config: await readReleaseConfig(host, ref),
   });
 
   return {

@@ -15,13 +15,13 @@ import {
 } from "@nodeyard/provider";
 import {
   type ConfigMap,
-  isTrue,
+  isConditionTrue,
   type JoinData,
-  keyOf,
   MACHINE_LOST,
   type NodeProvider,
   type NodeTypeSpec,
-  refOf,
+  parseKey,
+  toKey,
 } from "@nodeyard/types";
 import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
 import type { Inventory } from "./hosts/inventory.ts";
@@ -87,7 +87,7 @@ export class MetalBackEnd implements BackEnd {
 
     const type = typeOf(provider, machine.claim.spec.typeRef);
     const standings = standingsOf(provider, type, await this.inventory.list());
-    const loan = { claimUid, claimKey: keyOf(machine.claim.metadata), tenant };
+    const loan = { claimUid, claimKey: toKey(machine.claim.metadata), tenant };
     let conflict: unknown;
     for (const host of lendableTo(tenant, freeOf(standings), provider.spec.ssh?.allowReuse)) {
       try {
@@ -107,7 +107,7 @@ export class MetalBackEnd implements BackEnd {
   async observe(machine: Machine): Promise<Observation> {
     const [host] = await this.hostsOf(machine);
     if (!host) {
-      if (isTrue(machine.claim, "Provisioned"))
+      if (isConditionTrue(machine.claim, "Provisioned"))
         throw new Error("no host's record shows this claim. Restore the record, or delete the claim.");
       return { state: "absent", reason: "NotBuilt", message: "No host has been lent." };
     }
@@ -146,7 +146,7 @@ export class MetalBackEnd implements BackEnd {
       const type = provider.spec.ssh?.nodeTypes.find(({ name }) =>
         hostsOf(provider, name).some((host) => recordNameOf(host) === metadata.name),
       );
-      const ref = refOf(loan.claimKey);
+      const ref = parseKey(loan.claimKey);
       const spec = { providerRef, typeRef: type?.name ?? "", tenant: "", pool: "", joinSecretRef: { name: ref.name } };
       return { claim: { metadata: { ...ref, uid: loan.claimUid }, spec }, location: this.place() };
     });
@@ -161,7 +161,7 @@ export class MetalBackEnd implements BackEnd {
         state === "Checking" && markedFor === claimUid && access.provider === claim.spec.providerRef,
     );
     // Which files were its own is known only from its copy of them. Without that, a reset keeps them all.
-    const loan = { claimUid, claimKey: keyOf(claim.metadata), tenant, ownFiles: JOIN_FILES };
+    const loan = { claimUid, claimKey: toKey(claim.metadata), tenant, ownFiles: JOIN_FILES };
     const lent = { state: "Lent", loan, lastTenant: tenant, markedFor: undefined, quarantine: undefined } as const;
     if (host) await this.inventory.save(host, lent);
   }
@@ -179,7 +179,7 @@ export class MetalBackEnd implements BackEnd {
   private async hostsOf({ claim, location }: Machine): Promise<StoredHost[]> {
     if (location.namespace === this.inventory.namespace) {
       const hosts = await this.inventory.list(claim.metadata.uid ?? "");
-      return hosts.filter(({ loan }) => loan?.claimKey === keyOf(claim.metadata));
+      return hosts.filter(({ loan }) => loan?.claimKey === toKey(claim.metadata));
     }
     throw new Error(
       `the host's record is in the namespace ${location.namespace}. Only a metal-provider there can serve it.`,

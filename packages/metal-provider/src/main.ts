@@ -1,4 +1,4 @@
-import { machinesInCare, serveClaims } from "@nodeyard/provider";
+import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, ConfigMaps } from "@nodeyard/types";
 import { MetalBackEnd } from "./back-end.ts";
@@ -12,7 +12,7 @@ await runService({
   summary: "lends existing machines to MachineClaims, over SSH",
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
-  beforeUninstall: (install) => machinesInCare(install, "metal-provider", ["ssh"]),
+  beforeUninstall: (install) => describeRemainingMachines(install, "metal-provider", ["ssh"]),
   wire(service, { checkInterval }) {
     const { log, metrics } = service;
     const { namespace } = service.flags;

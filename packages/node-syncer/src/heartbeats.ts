@@ -1,6 +1,6 @@
-import { type Client, Controller, type Informer, jitter, type Log, type Outcome } from "@nodeyard/kube";
+import { type Client, Controller, type Informer, jitter, type Log, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { Leases, microTimestamp, type Node, Nodes, ownerReference } from "@nodeyard/types";
+import { buildOwnerReference, formatMicroTimestamp, Leases, type Node, Nodes } from "@nodeyard/types";
 import { isOwned } from "./ownership.ts";
 import type { TenantGuard } from "./tenant-guard.ts";
 
@@ -28,11 +28,11 @@ export async function runHeartbeats(
   signal: AbortSignal,
 ): Promise<void> {
   const spreadMs = (): number => Math.min(SLOWEST_MS, expectedCount() * MS_PER_NODE);
-  const reconcile = async (name: string): Promise<Outcome> => {
+  const reconcile = async (name: string): Promise<ReconcileResult> => {
     const node = nodes.get(name);
     if (!node || !isOwned(node)) return undefined;
-    const metadata = { namespace: "kube-node-lease", name, ownerReferences: [ownerReference(Nodes, node)] };
-    const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: microTimestamp(new Date()) };
+    const metadata = { namespace: "kube-node-lease", name, ownerReferences: [buildOwnerReference(Nodes, node)] };
+    const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: formatMicroTimestamp(new Date()) };
     // Set before the write, so that failures never slow the pace.
     controller.enqueue(name, jitter(Math.max(FASTEST_MS, spreadMs())));
     if (await guard.canRenewLease(node)) await tenant.apply(Leases, { metadata, spec }, { timeoutMs: FASTEST_MS });

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import type { Client, Informer } from "@nodeyard/kube";
 import type { SharedNodes } from "@nodeyard/service";
 import {
-  keyOf,
   KUBELET_SERVICE_ANNOTATION,
   KUBELET_SERVICE_LABEL,
   NodeyardLabel,
   type ObjectRef,
   type Service,
   Services,
+  toKey,
 } from "@nodeyard/types";
 
 /** One Service on the host for each node. All lead to the proxy, which tells the node by the address that was dialled. */
@@ -31,13 +31,13 @@ export class KubeletServices {
     };
     const selector = { "app.kubernetes.io/name": "node-syncer", [NodeyardLabel.tenant]: tenant.name };
     const service =
-      this.cache.get(keyOf(ref)) ?? (await this.host.ensure(Services, { metadata, spec: { selector, ports } }));
+      this.cache.get(toKey(ref)) ?? (await this.host.ensure(Services, { metadata, spec: { selector, ports } }));
     if (service.spec?.ports?.[0]?.port !== kubeletProxy.port) await this.host.patch(Services, ref, { spec: { ports } });
     return service.spec?.clusterIP;
   }
 
   async remove(nodeName: string): Promise<void> {
-    const service = this.cache.get(keyOf(this.refOf(nodeName)));
+    const service = this.cache.get(toKey(this.refOf(nodeName)));
     if (service) await this.host.delete(Services, service.metadata);
   }
 

@@ -1,10 +1,10 @@
 import { runTogether } from "@nodeyard/kube";
 import {
   checkSharedNodes,
+  resolveSharedNodes,
   runService,
   type Service,
   type SharedNodesConfig,
-  sharedNodesOf,
   sharedNodesSchema,
 } from "@nodeyard/service";
 import { KUBELET_SERVICE_LABEL, Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
@@ -21,7 +21,7 @@ import { Usage } from "./usage.ts";
 function wire(service: Service, config: SharedNodesConfig): void {
   const { log, metrics } = service;
   const { namespace } = service.flags;
-  const settings = sharedNodesOf(config, namespace);
+  const settings = resolveSharedNodes(config, namespace);
   const { mode, tenant, kubeletProxy } = settings;
 
   const usage = new Usage(service, settings);
@@ -75,6 +75,6 @@ await runService({
   schema: sharedNodesSchema,
   check: checkSharedNodes,
   definitions: [placementPolicyDefinition],
-  beforeUninstall: (install, config) => cleanUp(install, sharedNodesOf(config, install.flags.namespace)),
+  beforeUninstall: (install, config) => cleanUp(install, resolveSharedNodes(config, install.flags.namespace)),
   wire,
 });

@@ -1,6 +1,6 @@
-import { Controller, type Informer, type Outcome } from "@nodeyard/kube";
+import { Controller, type Informer, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { KUBELET_SERVICE_ANNOTATION, matchesSelector, messageOf, type Node, Nodes } from "@nodeyard/types";
+import { getErrorMessage, KUBELET_SERVICE_ANNOTATION, matchesSelector, type Node, Nodes } from "@nodeyard/types";
 import { type Action, decideAction, type NodeFacts } from "./decision.ts";
 import { NodeWriter, type NodeWriterOptions } from "./node-writer.ts";
 import { ECHO_TIMEOUT_MS } from "./own-writes.ts";
@@ -17,8 +17,8 @@ export interface NodeControllerOptions extends NodeWriterOptions {
 }
 
 const CHECK_TIMEOUT_MS = 5000;
-const RETRY: Outcome = { afterMs: 5000 };
-const ASK_GUARD_AGAIN: Outcome = { afterMs: 1000 };
+const RETRY: ReconcileResult = { afterMs: 5000 };
+const ASK_GUARD_AGAIN: ReconcileResult = { afterMs: 1000 };
 
 /** Shows the tenant the nodes that its mode allows, and withdraws the others. */
 export class NodeController {
@@ -46,7 +46,7 @@ export class NodeController {
     await controller.watch(hostNodes).watch(tenantNodes).run(signal).finally(unsubscribe);
   }
 
-  private async reconcile(name: string): Promise<Outcome> {
+  private async reconcile(name: string): Promise<ReconcileResult> {
     const { settings, hostNodes, tenantNodes, usage, guard, services } = this.options;
     if (!(await guard.canWrite())) return ASK_GUARD_AGAIN;
     const [shown, host] = [tenantNodes.get(name), hostNodes.get(name)];
@@ -85,7 +85,7 @@ export class NodeController {
       }
       return decideAction(settings.mode, facts) === action;
     } catch (error) {
-      log.warn({ node: name, error: messageOf(error) }, "keeping a node that cannot be checked");
+      log.warn({ node: name, error: getErrorMessage(error) }, "keeping a node that cannot be checked");
       return false;
     }
   }

@@ -1,6 +1,6 @@
 import type { Log } from "@nodeyard/kube";
 import type { Clusters, SharedNodes } from "@nodeyard/service";
-import { keyOf, kubeletHostname, messageOf, type Node, Nodes } from "@nodeyard/types";
+import { getErrorMessage, getKubeletHostname, type Node, Nodes, toKey } from "@nodeyard/types";
 import { isSameStatus, newNode, patchFor } from "./changes.ts";
 import type { Action } from "./decision.ts";
 import type { KubeletServices } from "./kubelet-services.ts";
@@ -47,14 +47,14 @@ export class NodeWriter {
     const hasKubelet = form !== "blank" && form !== "lost";
     // vCluster binds no pod until its node is there, so a node does not wait for a Service that cannot be made.
     const ip = await (hasKubelet ? services?.addressOf(name) : services?.remove(name))?.catch((error: unknown) => {
-      log.warn({ node: name, error: messageOf(error) }, "cannot update the node's Service");
+      log.warn({ node: name, error: getErrorMessage(error) }, "cannot update the node's Service");
       isComplete = false;
     });
     const picture = withReadinessTaint(await this.buildPicture(name, form, { shown, host }), settings.tolerations);
-    const endpoint = { hostname: kubeletHostname(name, domain), ip: ip ?? undefined, port };
+    const endpoint = { hostname: getKubeletHostname(name, domain), ip: ip ?? undefined, port };
     if (enabled) picture.status = withEndpoint(picture.status, endpoint);
 
-    await this.write(name, shown, { ...picture, tenant: keyOf(settings.tenant) });
+    await this.write(name, shown, { ...picture, tenant: toKey(settings.tenant) });
     if (!shown || !isOwned(shown)) log.info({ node: name }, shown ? "node adopted" : "node shown");
     if (form === "lost" && !isLost(shown)) log.info({ node: name }, "node lost");
     return isComplete;

@@ -1,7 +1,7 @@
 // Whether the cluster behind the tenant's kubeconfig is the tenant. A wrong one would lose its Nodes, and so its pods.
 import type { Client } from "@nodeyard/kube";
 import type { Clusters, SharedNodes, Tenant } from "@nodeyard/service";
-import { keyOf, type Node, Nodes, Pods, VClusterLabel } from "@nodeyard/types";
+import { type Node, Nodes, Pods, toKey, VClusterLabel } from "@nodeyard/types";
 import { isOwned, recordOn } from "./ownership.ts";
 import { findOriginOfHostPod, isOriginOf, type Origin, scopeOfHostPods } from "./usage.ts";
 
@@ -22,7 +22,7 @@ export type Mark = "tenant" | "other" | "none";
 
 export function findMark(node: Node, tenant: Tenant): Mark {
   const syncedFor = recordOn(node).tenant;
-  if (syncedFor) return syncedFor === keyOf(tenant) ? "tenant" : "other";
+  if (syncedFor) return syncedFor === toKey(tenant) ? "tenant" : "other";
   const managedBy = isOwned(node) ? undefined : node.metadata.labels?.[VClusterLabel.managedBy];
   return managedBy && managedBy !== tenant.name ? "other" : "none";
 }
@@ -49,7 +49,7 @@ export function findMismatch(evidence: Evidence): string | undefined {
 
 export function describeMismatch(mismatch: string, tenant: Tenant): string {
   return (
-    `The kubeconfig does not lead to the tenant ${keyOf(tenant)}: ${mismatch}. Check tenant.kubeconfigSecret, ` +
+    `The kubeconfig does not lead to the tenant ${toKey(tenant)}: ${mismatch}. Check tenant.kubeconfigSecret, ` +
     "tenant.name, tenant.namespace and podMapping. Syncing starts once the host runs one of its pods for this tenant."
   );
 }
@@ -73,7 +73,7 @@ export async function fetchEvidence(
   }
   let [hasSharedPod, hasRunningPods] = [false, false];
   for await (const { items } of tenant.pages(Pods, call)) {
-    hasSharedPod ||= items.some((pod) => isOriginOf(origins.get(keyOf(pod.metadata)), pod));
+    hasSharedPod ||= items.some((pod) => isOriginOf(origins.get(toKey(pod.metadata)), pod));
     hasRunningPods ||= items.some(({ status }) => status?.phase === "Running");
   }
   const nodes = await tenant.list(Nodes, call);

@@ -1,6 +1,6 @@
 import { type Client, type Identity, type Informer, pause } from "@nodeyard/kube";
 import type { Service, SharedNodes } from "@nodeyard/service";
-import { messageOf, type Node } from "@nodeyard/types";
+import { getErrorMessage, type Node } from "@nodeyard/types";
 import {
   describeMismatch,
   type Evidence,
@@ -89,7 +89,8 @@ export class TenantGuard {
         else if (!(await this.check(endpoint, endpoint === first && !this.checkedEndpoint, signal)))
           waitMs = FETCH_AGAIN_MS;
       } catch (error) {
-        if (!signal.aborted) this.service.log.warn({ error: messageOf(error) }, "cannot check the tenant, retrying");
+        if (!signal.aborted)
+          this.service.log.warn({ error: getErrorMessage(error) }, "cannot check the tenant, retrying");
         waitMs = RETRY_MS;
       }
       await pause(waitMs, signal);

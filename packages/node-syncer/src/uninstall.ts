@@ -1,7 +1,7 @@
 // Helm knows nothing of the nodes' Services and the tenant's Nodes, so the chart's hook removes them.
-import { type Client, seizeLease } from "@nodeyard/kube";
+import { type Client, takeOverLease } from "@nodeyard/kube";
 import type { Install, SharedNodes } from "@nodeyard/service";
-import { KUBELET_SERVICE_LABEL, messageOf, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
+import { getErrorMessage, KUBELET_SERVICE_LABEL, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
 import { buildHandBackPatch } from "./hand-back.ts";
 import { OWNER_LABELS } from "./ownership.ts";
 import { describeMismatch, fetchEvidence, findMismatch } from "./tenant-evidence.ts";
@@ -22,18 +22,18 @@ export async function cleanUp(install: Install, settings: SharedNodes): Promise<
   const { host, flags } = install;
   const lease = { namespace: flags.namespace, name: leaseNameOf(settings) };
   // The syncer still runs, and would make again whatever is removed.
-  await seizeLease(host, lease, { identity: "uninstall", leaseSeconds: HOOK_SECONDS });
+  await takeOverLease(host, lease, { identity: "uninstall", leaseSeconds: HOOK_SECONDS });
   try {
     // A tenant that is gone, or that refuses, holds nothing up.
     await releaseNodes(install, settings).catch((error: unknown) => {
       const label = VClusterLabel.controlledBy;
-      process.stdout.write(`The tenant's Nodes were not all handed back to vCluster: ${messageOf(error)}
+      process.stdout.write(`The tenant's Nodes were not all handed back to vCluster: ${getErrorMessage(error)}
 If the tenant still exists, run there: kubectl label nodes --selector ${label}=${OWNER_LABELS[label]} ${label}-\n`);
     });
     const { enabled, byIP } = settings.kubeletProxy;
     if (enabled && byIP) await deleteServices(host, flags.namespace, settings);
   } finally {
-    await seizeLease(host, lease, { identity: "uninstall", leaseSeconds: AFTER_HOOK_SECONDS });
+    await takeOverLease(host, lease, { identity: "uninstall", leaseSeconds: AFTER_HOOK_SECONDS });
   }
 }
 

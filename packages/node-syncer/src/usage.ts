@@ -2,13 +2,13 @@ import type { Client, Informer, Scope } from "@nodeyard/kube";
 import type { Service, SharedNodes } from "@nodeyard/service";
 import {
   formatSelector,
-  keyOf,
   matchesSelector,
   type Pod,
-  podRequests,
   Pods,
   type ResourceList,
+  sumPodRequests,
   sumResources,
+  toKey,
   VClusterAnnotation,
 } from "@nodeyard/types";
 
@@ -120,7 +120,7 @@ export class Usage {
     this.others = cache(service.host, { fieldSelector }, (pod) => {
       const isOurs =
         pod.metadata.namespace === tenant.namespace && matchesSelector(podMapping.selector, pod.metadata.labels);
-      return isOurs || !pod.spec ? slim(pod) : slim(pod, pod.spec.nodeName, podRequests(pod.spec));
+      return isOurs || !pod.spec ? slim(pod) : slim(pod, pod.spec.nodeName, sumPodRequests(pod.spec));
     });
   }
 
@@ -137,7 +137,7 @@ export class Usage {
   hasSharedPod(): boolean {
     const isShared = (pod: CachedPod | undefined): boolean =>
       !!pod?.origin && isOriginOf(pod.origin, this.inTenant.cache.get(pod.origin.key));
-    if (this.shared && isShared(this.onHost.cache.get(keyOf(this.shared.metadata)))) return true;
+    if (this.shared && isShared(this.onHost.cache.get(toKey(this.shared.metadata)))) return true;
     this.shared = this.onHost.cache.lookUp("trait", "origin").find(isShared);
     return !!this.shared;
   }

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import { Controller, type Outcome, reservationsIn, saveStatus } from "@nodeyard/kube";
+import { Controller, readReservations, type ReconcileResult, saveStatus } from "@nodeyard/kube";
 import {
-  defaultCost,
-  keyOf,
-  messageOf,
+  buildStatus,
+  computeDefaultCost,
+  findUnitMistake,
+  getErrorMessage,
   type NodeProvider,
   NodeProviders,
   PROVIDER_HEARTBEAT_MS,
   type PublishedType,
-  slipIn,
-  summarise,
-  type Summary,
+  type StatusUpdate,
+  toKey,
 } from "@nodeyard/types";
 import { type Offer, PermanentFailure, type Refusal } from "./back-end.ts";
 import { admittedIn } from "./claims/reservation.ts";
@@ -39,11 +39,11 @@ export async function withdrawHeartbeats(context: Context): Promise<void> {
     const own = all.filter((each) => each.status?.servedBy === install && builderFor(context, each));
     await Promise.all(own.map((each) => saveStatus(host, NodeProviders, each, { heartbeatTime: undefined })));
   } catch (error) {
-    log.warn({ error: messageOf(error) }, "cannot withdraw the heartbeat, so it will run out instead");
+    log.warn({ error: getErrorMessage(error) }, "cannot withdraw the heartbeat, so it will run out instead");
   }
 }
 
-async function reconcile(context: Context, name: string, renewedAt: Map<string, number>): Promise<Outcome> {
+async function reconcile(context: Context, name: string, renewedAt: Map<string, number>): Promise<ReconcileResult> {
   const { host, install, providers, ledgers, ledger, events } = context;
   const provider = providers.get(name);
   const builder = provider && builderFor(context, provider);
@@ -58,9 +58,9 @@ async function reconcile(context: Context, name: string, renewedAt: Map<string, 
 
   // After a failure the last catalogue stays: Karpenter replaces the nodes of a type that goes missing.
   let nodeTypes = provider.status?.nodeTypes;
-  let summary: Summary;
+  let summary: StatusUpdate;
   try {
-    const admitted = admittedIn(context, reservationsIn(ledgers.get(keyOf(ledger.ref))));
+    const admitted = admittedIn(context, readReservations(ledgers.get(toKey(ledger.ref))));
     const offers = await builder.backEnd.offers(provider, admitted);
     const machines = new Map<string, number>();
     for (const { spec } of admitted.map(({ claim }) => claim)) {
@@ -70,9 +70,9 @@ async function reconcile(context: Context, name: string, renewedAt: Map<string, 
     summary = summaryOf(nodeTypes);
   } catch (error) {
     const reason = error instanceof PermanentFailure ? error.reason : "Unreachable";
-    summary = { phase: "Failed", reason, message: messageOf(error) };
+    summary = { phase: "Failed", reason, message: getErrorMessage(error) };
   }
-  const status = { ...summarise(provider, summary), servedBy, nodeTypes };
+  const status = { ...buildStatus(provider, summary), servedBy, nodeTypes };
   // Every shim is sent each write, so the heartbeat goes with other changes, and alone only when it is due.
   const ageMs = (): number => performance.now() - (renewedAt.get(name) ?? -Infinity);
   const isChanged = !isDeepStrictEqual(JSON.parse(JSON.stringify({ ...provider.status, ...status })), provider.status);
@@ -90,8 +90,8 @@ async function reconcile(context: Context, name: string, renewedAt: Map<string, 
 
 export function publish(provider: NodeProvider, { maxCapacity, ...offer }: Offer, machines: number): PublishedType {
   const properties = { ...provider.spec.properties, ...offer.properties };
-  const type = { ...offer, properties, cost: offer.cost ?? defaultCost(offer.resources) };
-  const [slip] = Object.entries(offer.resources).flatMap(([name, amount]) => slipIn(name, amount) ?? []);
+  const type = { ...offer, properties, cost: offer.cost ?? computeDefaultCost(offer.resources) };
+  const [slip] = Object.entries(offer.resources).flatMap(([name, amount]) => findUnitMistake(name, amount) ?? []);
   if (slip)
     return {
       ...type,
@@ -112,7 +112,7 @@ export function atCapacity(typeName: string, maxCapacity: number): Refusal {
   return { reason: "MaxCapacityReached", message };
 }
 
-function summaryOf(types: PublishedType[]): Summary {
+function summaryOf(types: PublishedType[]): StatusUpdate {
   if (types.length === 0) return { phase: "Failed", reason: "NoNodeTypes", message: "Add at least one of nodeTypes." };
   const blocked = types.filter(({ available }) => available === 0);
   const message = `${types.length - blocked.length} of ${types.length} node types can be built. ${blocked[0]?.message ?? ""}`;

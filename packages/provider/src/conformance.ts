@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { poll } from "@nodeyard/kube";
-import { type JoinData, messageOf, type NodeProvider } from "@nodeyard/types";
+import { getErrorMessage, type JoinData, type NodeProvider } from "@nodeyard/types";
 import type { BackEnd, Machine } from "./back-end.ts";
 
 /** A back end, and a way to see and disturb the infrastructure behind it. */
@@ -77,7 +77,7 @@ async function buildWithin(subject: Subject, machine: Machine, calls: number): P
   } catch (error) {
     if (error instanceof assert.AssertionError) throw error;
     assert.notEqual((error as Error).name, "PermanentFailure", "an outage was taken for a permanent failure");
-    assert.ok(!messageOf(error).includes(SECRET), "an error holds the join data");
+    assert.ok(!getErrorMessage(error).includes(SECRET), "an error holds the join data");
     return false;
   }
 }

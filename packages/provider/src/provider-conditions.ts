@@ -1,6 +1,13 @@
 // What a NodeProvider's status says beside its catalogue: machines without a claim, and a ledger that cannot be written.
-import { Controller, type Outcome, saveStatus } from "@nodeyard/kube";
-import { type Condition, conditionOf, keyOf, type NodeProvider, NodeProviders, timestamp } from "@nodeyard/types";
+import { Controller, type ReconcileResult, saveStatus } from "@nodeyard/kube";
+import {
+  type Condition,
+  findCondition,
+  formatTimestamp,
+  type NodeProvider,
+  NodeProviders,
+  toKey,
+} from "@nodeyard/types";
 import type { Machine } from "./back-end.ts";
 import { getCachedLedger, isStamped, machineOf, readEntry } from "./claims/reservation.ts";
 import { builderFor, type Context } from "./context.ts";
@@ -13,11 +20,11 @@ const MOST_NAMED = 50;
 
 export function providerConditionsController(context: Context): Controller {
   const { providers, log, metrics } = context;
-  const reconcile = (name: string): Promise<Outcome> => updateConditions(context, name);
+  const reconcile = (name: string): Promise<ReconcileResult> => updateConditions(context, name);
   return new Controller({ name: "provider-conditions", log, metrics, reconcile }).watch(providers);
 }
 
-async function updateConditions(context: Context, name: string): Promise<Outcome> {
+async function updateConditions(context: Context, name: string): Promise<ReconcileResult> {
   const { providers, ledger, install } = context;
   const provider = providers.get(name);
   if (!provider || !builderFor(context, provider) || provider.status?.servedBy !== install) return;
@@ -52,7 +59,7 @@ function listUnclaimed(context: Context, providerName: string): Machine[] {
 function describeUnclaimed(providerName: string, machines: Machine[]): Condition {
   const type = "MachinesClaimed";
   if (machines.length === 0) return { type, status: "True", reason: "AllClaimed" };
-  const names = machines.map(({ claim: { metadata } }) => `${keyOf(metadata)} (${metadata.uid})`).sort();
+  const names = machines.map(({ claim: { metadata } }) => `${toKey(metadata)} (${metadata.uid})`).sort();
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   const fix = `kubectl annotate --overwrite nodeprovider ${providerName} ${DESTROY_ANNOTATION}=ID,ID`;
   const message = `Machines without a claim are left running, and count against maxCapacity. Restore their claims, or drain their nodes and run: ${fix}. With their IDs, they are ${names.slice(0, MOST_NAMED).join(", ")}${more}.`;
@@ -66,9 +73,9 @@ async function setCondition(
   condition: Condition,
 ): Promise<NodeProvider> {
   const { type, status, reason = "", message = "" } = condition;
-  const previous = conditionOf(provider, type);
+  const previous = findCondition(provider, type);
   if (status === (previous?.status ?? "True") && message === (previous?.message ?? "")) return provider;
-  const lastTransitionTime = previous?.status === status ? previous.lastTransitionTime : timestamp(new Date());
+  const lastTransitionTime = previous?.status === status ? previous.lastTransitionTime : formatTimestamp(new Date());
   const next = { ...condition, message, lastTransitionTime, observedGeneration: provider.metadata.generation };
   const conditions = [...(provider.status?.conditions ?? []).filter((each) => each !== previous), next];
   const saved = await saveStatus(host, NodeProviders, provider, { conditions });

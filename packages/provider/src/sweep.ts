@@ -1,14 +1,14 @@
-import { Controller, type Outcome } from "@nodeyard/kube";
+import { Controller, type ReconcileResult } from "@nodeyard/kube";
 import {
   type ConfigMap,
   ConfigMaps,
   GROUP,
   isDeleting,
   isRefused,
-  keyOf,
   type MachineClaim,
   MachineClaims,
   type NodeProvider,
+  toKey,
 } from "@nodeyard/types";
 import { getMachineId, readRecord } from "./claims/record.ts";
 import { getCachedLedger, isStamped, machineOf, readEntry } from "./claims/reservation.ts";
@@ -36,7 +36,8 @@ export function sweepController(context: Context, term: AbortSignal): Controller
   });
   term.addEventListener("abort", unsubscribe);
   const isUnclaimed = (id: string): boolean => claims.lookUp("machine", id).length === 0;
-  const reconcile = async (id: string): Promise<Outcome> => (isUnclaimed(id) ? sweep(context, id, deleted) : undefined);
+  const reconcile = async (id: string): Promise<ReconcileResult> =>
+    isUnclaimed(id) ? sweep(context, id, deleted) : undefined;
   const unclaimedIn = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
   // A claim that goes may have protected a machine with another ID, so all entries are looked at.
   return new Controller({ name: "sweep", log, metrics, reconcile, resyncMs: 60_000 })
@@ -45,7 +46,7 @@ export function sweepController(context: Context, term: AbortSignal): Controller
     .watch(providers, listOrderedIds);
 }
 
-async function sweep(context: Context, id: string, deleted: Set<string>): Promise<Outcome> {
+async function sweep(context: Context, id: string, deleted: Set<string>): Promise<ReconcileResult> {
   const { host, providers, ledger, backEnds, log } = context;
   const entry = readEntry(getCachedLedger(context), id);
   if (!entry) return;
@@ -54,7 +55,7 @@ async function sweep(context: Context, id: string, deleted: Set<string>): Promis
   if (!backEnd) return;
 
   const machine = machineOf(id, entry, entry.note);
-  const key = keyOf(machine.claim.metadata);
+  const key = toKey(machine.claim.metadata);
   if (isProtectedBy(await host.get(MachineClaims, machine.claim.metadata), id)) return { afterMs: 5000 };
   const isUnwanted =
     deleted.has(`${key}/${id}`) ||

@@ -1,10 +1,10 @@
-import { hasFinalizer, reservationsIn } from "@nodeyard/kube";
-import { firstFew, type Install } from "@nodeyard/service";
-import { type BackEndKind, ConfigMaps, keyOf, MachineClaims, NodeProviders } from "@nodeyard/types";
+import { hasFinalizer, readReservations } from "@nodeyard/kube";
+import { formatShortList, type Install } from "@nodeyard/service";
+import { type BackEndKind, ConfigMaps, MachineClaims, NodeProviders, toKey } from "@nodeyard/types";
 import { finalizerOf } from "./claims/destroy.ts";
 
 /** Says which machines only this install can destroy, if there are any. */
-export async function machinesInCare(
+export async function describeRemainingMachines(
   { host, flags }: Install,
   name: string,
   kinds: BackEndKind[],
@@ -20,9 +20,9 @@ export async function machinesInCare(
     .filter(({ spec }) => (servers.get(spec.providerRef) ?? namespace) === namespace)
     .filter((claim) => kinds.some((kind) => hasFinalizer(claim, finalizerOf({ kind }))));
   if (own.length > 0) {
-    return `${name} still has machines: ${firstFew(own.map(({ metadata }) => keyOf(metadata)))}.
+    return `${name} still has machines: ${formatShortList(own.map(({ metadata }) => toKey(metadata)))}.
 Remove the pools that use it from their tenants, and wait until the MachineClaims are gone.`;
   }
-  if (reservationsIn(ledger).size === 0) return undefined;
+  if (readReservations(ledger).size === 0) return undefined;
   return `${name} still has machines whose claims have gone. Wait while it destroys them, or see the condition MachinesClaimed of its NodeProviders, and its log.`;
 }

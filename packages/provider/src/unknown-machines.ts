@@ -1,5 +1,5 @@
 // Machines that a back end has built, and that neither a claim nor the ledger accounts for, as after a restore of etcd.
-import { isTrue, keyOf, type NodeProvider } from "@nodeyard/types";
+import { isConditionTrue, type NodeProvider, toKey } from "@nodeyard/types";
 import type { Known, Machine } from "./back-end.ts";
 import { hasOwnRecord } from "./claims/record.ts";
 import { buildEntry, getCachedLedger } from "./claims/reservation.ts";
@@ -13,11 +13,11 @@ export async function recordUnknownMachines(context: Context, provider: NodeProv
   const known: Known = {
     hasMachine: (id) =>
       getCachedLedger(context)?.data?.[id]?.includes('"note":') ||
-      claims.lookUp("machine", id).some((claim) => hasOwnRecord(claim) && isTrue(claim, "Admitted")),
+      claims.lookUp("machine", id).some((claim) => hasOwnRecord(claim) && isConditionTrue(claim, "Admitted")),
     hasClaim: (key) => claims.get(key)?.spec.providerRef === provider.metadata.name,
   };
   const record = async ({ claim, location }: Machine): Promise<Machine> => {
-    const key = keyOf(claim.metadata);
+    const key = toKey(claim.metadata);
     const typeRef = claim.spec.typeRef || (claims.get(key)?.spec.typeRef ?? "");
     const machine = { claim: { ...claim, spec: { ...claim.spec, typeRef } }, location };
     await ledger.reserve(claim.metadata.uid ?? "", buildEntry(machine, builder.kind), {});

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** A path in the clone or the installed package. This code runs from its source and from several bundles, so the root is searched for. */
-export function inRepository(...path: string[]): string {
+export function resolveInRepository(...path: string[]): string {
   let directory = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(directory, "charts/library/Chart.yaml"))) {
     if (directory === dirname(directory))
@@ -13,6 +13,6 @@ export function inRepository(...path: string[]): string {
   return join(directory, ...path);
 }
 
-export function releaseVersion(): string {
-  return (JSON.parse(readFileSync(inRepository("package.json"), "utf8")) as { version: string }).version;
+export function readReleaseVersion(): string {
+  return (JSON.parse(readFileSync(resolveInRepository("package.json"), "utf8")) as { version: string }).version;
 }

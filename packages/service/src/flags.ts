@@ -1,4 +1,4 @@
-import { podNamespace } from "@nodeyard/kube";
+import { readPodNamespace } from "@nodeyard/kube";
 import { DNS_LABEL } from "@nodeyard/types";
 import { parseOptions } from "./options.ts";
 import { UsageError } from "./usage-error.ts";
@@ -39,7 +39,7 @@ export function parseFlags(args: string[]): Flags {
   const { options, operands } = parseOptions(args, SERVICE_OPTIONS);
   if (operands.length > 0) throw new UsageError(`"${operands[0]}" is not an option. For a file, write --config FILE.`);
 
-  const { "tls-cert-file": cert, "tls-key-file": key, namespace = podNamespace() ?? "default" } = options;
+  const { "tls-cert-file": cert, "tls-key-file": key, namespace = readPodNamespace() ?? "default" } = options;
   if (!cert !== !key) throw new UsageError("--tls-cert-file and --tls-key-file go together. Pass both or neither.");
   if (!DNS_LABEL.test(namespace) || namespace.length > 63) {
     throw new UsageError(`--namespace "${namespace}" is not a namespace. Use lower-case letters, digits and "-".`);

@@ -3,7 +3,7 @@ import express from "express";
 import type { Metrics } from "./metrics.ts";
 
 /** `waitingFor` names what keeps the service from being ready. */
-export function healthServer(metrics: Metrics, waitingFor: () => string[]): Server {
+export function createHealthServer(metrics: Metrics, waitingFor: () => string[]): Server {
   const app = express().disable("x-powered-by").disable("etag");
   app.get("/healthz", (_, response) => response.type("text").send("ok\n"));
   app.get("/readyz", (_, response) => {

@@ -1,6 +1,6 @@
 // What a chart's Jobs ask of a service: `main.js upgrade-crds` and `main.js before-uninstall`.
 import { installDefinition } from "@nodeyard/kube";
-import { customResourceDefinition, type Definition } from "@nodeyard/types";
+import { buildCustomResourceDefinition, type Definition } from "@nodeyard/types";
 import type { Flags } from "./flags.ts";
 import type { Clusters } from "./leadership.ts";
 
@@ -32,7 +32,7 @@ export async function runHook<Config>(
   readConfig: () => Config,
 ): Promise<number> {
   if (hook === "upgrade-crds") {
-    for (const definition of definitions.map(customResourceDefinition)) {
+    for (const definition of definitions.map(buildCustomResourceDefinition)) {
       const outcome = await installDefinition(install.host, definition);
       process.stdout.write(
         `${definition.metadata.name}: ${outcome === "newer" ? "is newer, and stays" : "is up to date"}\n`,
@@ -46,7 +46,7 @@ export async function runHook<Config>(
 }
 
 /** Such as "a, b, c and 4 more". */
-export function firstFew(names: string[]): string {
+export function formatShortList(names: string[]): string {
   const shown = names.toSorted().slice(0, 3).join(", ");
   return names.length > 3 ? `${shown} and ${names.length - 3} more` : shown;
 }

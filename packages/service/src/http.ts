@@ -14,7 +14,7 @@ const QUIET_MS = 3000;
  * Server options under which requests are born with the app's prototypes. Otherwise express swaps them on each request,
  * which costs V8 its fast paths and keeps every request alive until a full collection.
  */
-export function messageClassesOf(app: Express): Pick<ServerOptions, "IncomingMessage" | "ServerResponse"> {
+export function getMessageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "ServerResponse"> {
   class Request extends IncomingMessage {}
   class Response<Incoming extends IncomingMessage> extends ServerResponse<Incoming> {}
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express["request"];
@@ -39,7 +39,7 @@ export async function listen(server: Server, address: ListenOptions, flag: strin
  * Closing an idle connection races with the client's next request on it, and an API server does not repeat a webhook
  * call. So the result, called before `drain`, has each reply end its connection, and resolves once no one calls.
  */
-export function dismissalOfClients(server: Server): () => Promise<void> {
+export function prepareToCloseClients(server: Server): () => Promise<void> {
   let lastRequest = -Infinity;
   let isDismissing = false;
   server.prependListener("request", (_, response) => {

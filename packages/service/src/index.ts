@@ -1,15 +1,15 @@
 export * from "./config/load.ts";
-export { formatPath, type Problem, problemsOf } from "./config/problems.ts";
+export { formatPath, type Problem, toProblems } from "./config/problems.ts";
 export * from "./config/chart-values.ts";
 export * from "./config/helm-keys.ts";
 export * from "./config/memoize.ts";
-export { mendForUnknownKey } from "./config/known-keys.ts";
+export { describeUnknownKey } from "./config/known-keys.ts";
 export * from "./config/yaml-source.ts";
 export * from "./config/schema.ts";
 export * from "./config/text-paths.ts";
 export * from "./config/vcluster-keys.ts";
 export type { Flags } from "./flags.ts";
-export { firstFew, type Install } from "./hooks.ts";
+export { formatShortList, type Install } from "./hooks.ts";
 export * from "./http.ts";
 export type { Clusters, Term } from "./leadership.ts";
 export * from "./logger.ts";

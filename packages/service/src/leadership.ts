@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { type Client, Election, type Fence, follow, LeadershipLost, type Log } from "@nodeyard/kube";
+import { type Client, Election, type Fence, forwardAbort, LeadershipLost, type Log } from "@nodeyard/kube";
 import type { ObjectRef } from "@nodeyard/types";
 
 export interface Clusters {
@@ -14,7 +14,7 @@ export interface Term extends Clusters {
   remainingMs(): number;
 }
 
-export interface Campaign extends Clusters {
+export interface LeaderElectionOptions extends Clusters {
   /** Without one, the process leads at once and for ever. */
   lease?: Required<ObjectRef>;
   log: Log;
@@ -22,13 +22,16 @@ export interface Campaign extends Clusters {
 }
 
 /** Runs `work` once for each term. A lost Lease, as in an outage of the API server, is campaigned for again. */
-export async function campaign(options: Campaign, work: (term: Term) => Promise<void>): Promise<void> {
+export async function runLeaderElection(
+  options: LeaderElectionOptions,
+  work: (term: Term) => Promise<void>,
+): Promise<void> {
   const { host, tenant, lease, log, signal } = options;
   if (!lease) return work({ host, tenant, signal, remainingMs: () => Infinity });
 
   const serveTerm = async (fence: Fence): Promise<void> => {
     const stop = new AbortController();
-    const release = follow(stop, signal, fence.signal);
+    const release = forwardAbort(stop, signal, fence.signal);
     const clusters = { host: host.fenced(fence), tenant: tenant.fenced(fence) };
     await work({ ...clusters, signal: stop.signal, remainingMs: () => fence.remainingMs() }).finally(release);
   };

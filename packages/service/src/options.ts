@@ -1,5 +1,5 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
-import { closestTo } from "./suggestion.ts";
+import { findClosest } from "./suggestion.ts";
 import { UsageError } from "./usage-error.ts";
 
 /** An option with a `value` takes one, and `value` names it in the help. Any other is a switch. */
@@ -29,7 +29,7 @@ export function parseOptions<Table extends OptionTable>(
     if (token.kind !== "option") continue;
     const option = Object.hasOwn(table, token.name) ? table[token.name] : undefined;
     if (!option) {
-      const near = closestTo(token.name, Object.keys(table));
+      const near = findClosest(token.name, Object.keys(table));
       throw new UsageError(`${token.rawName} is not an option. ${near ? `Did you mean --${near}?` : "See --help."}`);
     }
     const hasValue = token.value !== undefined && (token.inlineValue || !token.value.startsWith("--"));

@@ -1,11 +1,18 @@
-import { Client, inCluster, inPlaceOfLoopback, KubeconfigError, kubeconfigFile, type Log } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import {
+  Client,
+  fromKubeconfigFile,
+  fromServiceAccount,
+  KubeconfigError,
+  type Log,
+  replaceLoopback,
+} from "@nodeyard/kube";
+import { getErrorMessage } from "@nodeyard/types";
 import type * as z from "zod";
 import { loadConfig } from "./config/load.ts";
 import type { Problem } from "./config/problems.ts";
 import type { CommonConfig } from "./config/schema.ts";
 import { type Flags, parseFlags, SERVICE_OPTIONS } from "./flags.ts";
-import { healthServer } from "./health.ts";
+import { createHealthServer } from "./health.ts";
 import { type ChartHooks, isHook, runHook } from "./hooks.ts";
 import { drain, listen } from "./http.ts";
 import type { Clusters } from "./leadership.ts";
@@ -55,7 +62,7 @@ export async function runService<Config extends CommonConfig>(definition: Servic
   } catch (error) {
     const isMistake = error instanceof UsageError || error instanceof KubeconfigError;
     if (isMistake) process.stderr.write(`${error.message}\n`);
-    else log.error({ error: messageOf(error) }, "stopped by an error");
+    else log.error({ error: getErrorMessage(error) }, "stopped by an error");
     process.exit(isMistake ? 2 : 1);
   }
 }
@@ -67,11 +74,11 @@ async function connect(
   log: Log,
 ): Promise<Clusters> {
   const options = { name: `nodeyard-${name}`, log };
-  const host = await Client.connect(kubeconfig ? kubeconfigFile(kubeconfig) : inCluster(), options);
+  const host = await Client.connect(kubeconfig ? fromKubeconfigFile(kubeconfig) : fromServiceAccount(), options);
   if (!tenantKubeconfig) return { host, tenant: host };
   return {
     host,
-    tenant: Client.open(inPlaceOfLoopback(kubeconfigFile(tenantKubeconfig), tenantService), options),
+    tenant: Client.open(replaceLoopback(fromKubeconfigFile(tenantKubeconfig), tenantService), options),
   };
 }
 
@@ -87,7 +94,7 @@ async function serve(service: Service): Promise<void> {
   }
   service.readyWhen("a restart, because this process is stopping", () => !stop.signal.aborted);
 
-  const health = healthServer(metrics, () => service.waitingFor());
+  const health = createHealthServer(metrics, () => service.waitingFor());
   await listen(health, { host: flags.bind, port: flags.healthPort }, "--health-port or --bind");
   log.info({ namespace: flags.namespace, health: health.address() }, "started");
   await service.run(stop.signal);

@@ -1,7 +1,7 @@
 import { type Client, Informer, type InformerOptions, type Log, runTogether } from "@nodeyard/kube";
 import type { KubeObject, Resource } from "@nodeyard/types";
 import type { Flags } from "./flags.ts";
-import { campaign, type Clusters, type Term } from "./leadership.ts";
+import { type Clusters, runLeaderElection, type Term } from "./leadership.ts";
 import type { Metrics } from "./metrics.ts";
 
 type Loop = (signal: AbortSignal) => Promise<unknown>;
@@ -54,7 +54,7 @@ export class Service {
       leading.set(1);
       return work(term).finally(() => leading.set(0));
     };
-    this.start((signal) => campaign({ host, tenant, lease, log, signal }, counted));
+    this.start((signal) => runLeaderElection({ host, tenant, lease, log, signal }, counted));
   }
 
   waitingFor(): string[] {

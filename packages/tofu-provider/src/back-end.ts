@@ -11,16 +11,16 @@ import {
 } from "@nodeyard/provider";
 import {
   ClaimAnnotation,
-  digestOf,
+  computeDigest,
+  isConditionTrue,
   isLabelValue,
-  isTrue,
   type JoinData,
-  keyOf,
   MACHINE_LOST,
   type MachineClaim,
   type ModuleTemplate,
   type NodeProvider,
   type TerraformSpec,
+  toKey,
 } from "@nodeyard/types";
 import type { Context } from "./context.ts";
 import { environmentFor, templatesOf } from "./environments/templates.ts";
@@ -46,7 +46,7 @@ export class TofuBackEnd implements BackEnd {
 
   place(_: NodeProvider, { metadata: { name, uid } }: MachineClaim): Location {
     return {
-      stack: `tofu-${name.slice(0, 28).replace(/[^a-z0-9]+$/, "")}-${digestOf(uid)}`,
+      stack: `tofu-${name.slice(0, 28).replace(/[^a-z0-9]+$/, "")}-${computeDigest(uid)}`,
       namespace: this.parts.namespace,
     };
   }
@@ -79,7 +79,7 @@ export class TofuBackEnd implements BackEnd {
     const environment = environmentFor(provider, machine.claim, properties);
     const use = {
       stage: "node",
-      owner: keyOf(metadata),
+      owner: toKey(metadata),
       environment,
       provider,
       tenant: spec.tenant,
@@ -93,9 +93,9 @@ export class TofuBackEnd implements BackEnd {
   async observe(machine: Machine): Promise<Observation> {
     const name = this.stackOf(machine);
     const stack = await this.parts.stacks.get(name);
-    if (stack?.subject.stage !== "node" || stack.subject.owner !== keyOf(machine.claim.metadata)) {
+    if (stack?.subject.stage !== "node" || stack.subject.owner !== toKey(machine.claim.metadata)) {
       // Nothing but the cloud knows whether the machine is still there.
-      if (isTrue(machine.claim, "Provisioned"))
+      if (isConditionTrue(machine.claim, "Provisioned"))
         throw new Error(`the Secret ${name}, which records the machine, is missing. Restore it.`);
       return { state: "absent", reason: "NotBuilt", message: "The machine has not been built." };
     }
@@ -175,7 +175,7 @@ export class TofuBackEnd implements BackEnd {
       const doubts = [...new Set(templates.flatMap((template) => modules.doubtAbout(template) ?? []))];
       return {
         ...offer,
-        templateHash: digestOf([node?.revision, settingsOf(provider, type)]),
+        templateHash: computeDigest([node?.revision, settingsOf(provider, type)]),
         warnings: doubts.length > 0 ? doubts : undefined,
       };
     } catch (error) {

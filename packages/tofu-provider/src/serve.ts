@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { KeyedLock } from "@nodeyard/kube";
-import { machinesInCare, serveClaims } from "@nodeyard/provider";
+import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { type Flags, runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { TofuBackEnd } from "./back-end.ts";
@@ -36,7 +36,7 @@ await runService({
       : [],
   definitions: [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition],
   beforeUninstall: async (install) =>
-    (await machinesInCare(install, "tofu-provider", ["terraform"])) ?? environmentsInCare(install),
+    (await describeRemainingMachines(install, "tofu-provider", ["terraform"])) ?? environmentsInCare(install),
   wire(service, config) {
     const { log, metrics, flags } = service;
     const { namespace } = flags;

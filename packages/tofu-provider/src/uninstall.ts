@@ -1,11 +1,11 @@
-import { firstFew, type Install } from "@nodeyard/service";
-import { keyOf, NodeEnvironments } from "@nodeyard/types";
+import { formatShortList, type Install } from "@nodeyard/service";
+import { NodeEnvironments, toKey } from "@nodeyard/types";
 import { INSTALL_LABEL } from "./context.ts";
 
 /** An environment outlasts its last machine, and nothing else would destroy it. */
 export async function environmentsInCare({ host, flags }: Install): Promise<string | undefined> {
   const environments = await host.list(NodeEnvironments, { labelSelector: `${INSTALL_LABEL}=${flags.namespace}` });
   if (environments.length === 0) return undefined;
-  const names = firstFew(environments.map(({ metadata }) => keyOf(metadata)));
+  const names = formatShortList(environments.map(({ metadata }) => toKey(metadata)));
   return `tofu-provider still has NodeEnvironments: ${names}. Delete them, and wait until they are gone.`;
 }

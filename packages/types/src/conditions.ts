@@ -28,15 +28,15 @@ interface HasConditions<C> {
   status?: { conditions?: C[] };
 }
 
-export function conditionOf<C extends { type: string }>(object: HasConditions<C>, type: string): C | undefined {
+export function findCondition<C extends { type: string }>(object: HasConditions<C>, type: string): C | undefined {
   return object.status?.conditions?.find((condition) => condition.type === type);
 }
 
-export function isTrue(object: HasConditions<{ type: string; status: string }>, type: string): boolean {
-  return conditionOf(object, type)?.status === "True";
+export function isConditionTrue(object: HasConditions<{ type: string; status: string }>, type: string): boolean {
+  return findCondition(object, type)?.status === "True";
 }
 
-export interface Summary {
+export interface StatusUpdate {
   phase: Phase;
   reason: string;
   message: string;
@@ -45,9 +45,9 @@ export interface Summary {
 }
 
 /** The next status of a resource. A condition's transition time moves only when its status does. */
-export function summarise(
+export function buildStatus(
   object: { metadata: { generation?: number }; status?: CommonStatus },
-  { phase, reason, message, conditions = [] }: Summary,
+  { phase, reason, message, conditions = [] }: StatusUpdate,
   now = new Date(),
 ): CommonStatus {
   const observedGeneration = object.metadata.generation;
@@ -56,18 +56,18 @@ export function summarise(
   for (const condition of [...conditions, ready]) {
     const previous = merged.get(condition.type);
     const since = previous?.status === condition.status ? previous.lastTransitionTime : undefined;
-    const lastTransitionTime = since ?? timestamp(now);
+    const lastTransitionTime = since ?? formatTimestamp(now);
     merged.set(condition.type, { message: "", ...condition, observedGeneration, lastTransitionTime });
   }
   return { phase, reason, message, observedGeneration, conditions: [...merged.values()] };
 }
 
 /** RFC 3339 in whole seconds, as the API server stores it. */
-export function timestamp(date: Date): string {
+export function formatTimestamp(date: Date): string {
   return date.toISOString().replace(/\.\d+Z$/, "Z");
 }
 
 /** Lease times are refused without six fractional digits. */
-export function microTimestamp(date: Date): string {
+export function formatMicroTimestamp(date: Date): string {
   return date.toISOString().replace("Z", "000Z");
 }

@@ -1,5 +1,5 @@
 import { toNumber } from "./quantity.ts";
-import { amountOf, type ResourceList } from "./resource-list.ts";
+import { getAmount, type ResourceList } from "./resource-list.ts";
 
 const GIB = 2 ** 30;
 
@@ -7,9 +7,9 @@ const GIB = 2 ** 30;
 const FREE = new Set(["pods", "ephemeral-storage"]);
 
 /** vCluster's default, which keeps a machine with devices for the pods that ask for them. */
-export function defaultCost(resources: ResourceList): number {
+export function computeDefaultCost(resources: ResourceList): number {
   const costs = Object.keys(resources).map((name) => {
-    const amount = toNumber(amountOf(resources, name));
+    const amount = toNumber(getAmount(resources, name));
     if (name === "cpu") return 10 * amount;
     if (name === "memory") return (2 * amount) / GIB;
     return FREE.has(name) || amount === 0 ? 0 : 10_000;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 
 /** A short fingerprint of a JSON value. The order of a map's keys does not count. */
-export function digestOf(value: unknown): string {
+export function computeDigest(value: unknown): string {
   const text = JSON.stringify(value, (_, part: unknown) =>
     part && typeof part === "object" && !Array.isArray(part)
       ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,20 +1,20 @@
 // Schemas for the values that users write in config files. Each turns what is written into one normal form.
 import * as z from "zod";
 import { parseDuration } from "./duration.ts";
-import { messageOf } from "./error-message.ts";
+import { getErrorMessage } from "./error-message.ts";
 import { checkLabelKey, checkLabelValue, DNS_LABEL } from "./names.ts";
 import type { Labels } from "./objects.ts";
-import { parseQuantity, slipIn } from "./quantity.ts";
-import { checkRequirement, parseSelector, type Selector, selectorOf } from "./selector.ts";
+import { findUnitMistake, parseQuantity } from "./quantity.ts";
+import { checkRequirement, parseSelector, type Selector, toSelector } from "./selector.ts";
 import { parseToleration, TAINT_EFFECTS } from "./toleration.ts";
 
 /** Turns a function that throws into a zod transform that reports. */
-export function reading<In, Out>(read: (input: In) => Out): (input: In, context: z.RefinementCtx) => Out {
+export function toTransform<In, Out>(read: (input: In) => Out): (input: In, context: z.RefinementCtx) => Out {
   return (input, context) => {
     try {
       return read(input);
     } catch (error) {
-      context.addIssue({ code: "custom", message: messageOf(error) });
+      context.addIssue({ code: "custom", message: getErrorMessage(error) });
       return z.NEVER;
     }
   };
@@ -35,17 +35,17 @@ export const text = z.union([z.string(), z.number(), z.boolean()]).transform(Str
 
 export const anyMap = z.record(z.string(), z.unknown());
 
-export const labelKey = z.string().transform(reading(checkLabelKey));
-export const labelValue = text.transform(reading(checkLabelValue));
+export const labelKey = z.string().transform(toTransform(checkLabelKey));
+export const labelValue = text.transform(toTransform(checkLabelValue));
 export const labels = z.record(labelKey, labelValue);
-export const quantity = z.union([z.string(), z.number()]).transform(reading(checkAmount));
+export const quantity = z.union([z.string(), z.number()]).transform(toTransform(checkAmount));
 export const resources = z.record(z.string(), quantity).superRefine((list, context) => {
   for (const [name, amount] of Object.entries(list)) {
-    const message = slipIn(name, amount);
+    const message = findUnitMistake(name, amount);
     if (message) context.addIssue({ code: "custom", path: [name], message });
   }
 });
-export const milliseconds = z.union([z.string(), z.number()]).transform(String).transform(reading(parseDuration));
+export const milliseconds = z.union([z.string(), z.number()]).transform(String).transform(toTransform(parseDuration));
 
 export const expression = z
   .strictObject({
@@ -53,7 +53,7 @@ export const expression = z
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]),
     values: z.array(labelValue).optional(),
   })
-  .transform(reading(checkRequirement));
+  .transform(toTransform(checkRequirement));
 
 /** Each form requires a key, so that a plain map with a bad value is not mistaken for one of them. */
 const withExpressions = z.strictObject({ matchLabels: labels.optional(), matchExpressions: z.array(expression) });
@@ -61,11 +61,11 @@ const withLabels = z.strictObject({ matchLabels: labels });
 
 /** A kubectl selector string, a map of labels, or a Kubernetes label selector. */
 export const selector = z.union([z.string(), withExpressions, withLabels, labels]).transform(
-  reading((written): Selector => {
+  toTransform((written): Selector => {
     if (typeof written === "string") return parseSelector(written);
-    if (Object.values(written).every((value) => typeof value === "string")) return selectorOf(written as Labels);
+    if (Object.values(written).every((value) => typeof value === "string")) return toSelector(written as Labels);
     const { matchLabels = {}, matchExpressions = [] } = written as Partial<z.infer<typeof withExpressions>>;
-    return [...selectorOf(matchLabels), ...matchExpressions];
+    return [...toSelector(matchLabels), ...matchExpressions];
   }),
 );
 
@@ -88,4 +88,4 @@ const tolerationObject = z
 
 export const toleration = z
   .union([z.string(), tolerationObject])
-  .transform(reading((written) => (typeof written === "string" ? parseToleration(written) : written)));
+  .transform(toTransform((written) => (typeof written === "string" ? parseToleration(written) : written)));

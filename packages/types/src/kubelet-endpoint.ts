@@ -9,13 +9,13 @@ export const KUBELET_SERVICE_LABEL = `${GROUP}/kubelet-proxy`;
 export const KUBELET_SERVICE_ANNOTATION = `${GROUP}/node`;
 
 /** The name itself if it is one DNS label, and else one that no other name gives. */
-export function nodeNameAsLabel(nodeName: string): string {
+export function toDnsLabel(nodeName: string): string {
   if (nodeName.length <= 63 && DNS_LABEL.test(nodeName)) return nodeName;
   const digest = createHash("sha256").update(nodeName).digest("hex");
   return `${nodeName.replaceAll(".", "-").slice(0, 52)}-${digest.slice(0, 10)}`;
 }
 
 /** One label under the domain, so that one wildcard certificate covers every node. */
-export function kubeletHostname(nodeName: string, domain: string): string {
-  return `${nodeNameAsLabel(nodeName)}.${domain}`;
+export function getKubeletHostname(nodeName: string, domain: string): string {
+  return `${toDnsLabel(nodeName)}.${domain}`;
 }

@@ -60,11 +60,11 @@ export interface ObjectRef {
 }
 
 /** `namespace/name`, or the name alone for a cluster-scoped object. */
-export function keyOf({ namespace, name }: ObjectRef): string {
+export function toKey({ namespace, name }: ObjectRef): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
-export function refOf(key: string): ObjectRef {
+export function parseKey(key: string): ObjectRef {
   const slash = key.indexOf("/");
   return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
@@ -87,16 +87,16 @@ export function isDaemonPod({ metadata }: Pod): boolean {
   return isOwned || metadata.annotations?.[VClusterAnnotation.ownerSetKind] === "DaemonSet";
 }
 
-export function secretText(secret: Secret, key: string): string | undefined {
+export function readSecretText(secret: Secret, key: string): string | undefined {
   const encoded = secret.data?.[key];
   return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
 }
 
 /** Without a key, it takes Rancher's, vCluster's or Cluster API's, or the only one. */
-export function kubeconfigTextIn(secret: Secret, given?: string): string {
+export function readKubeconfigText(secret: Secret, given?: string): string {
   const keys = Object.keys(secret.data ?? {});
   const usual = ["kubeconfig", "config", "value"].find((key) => keys.includes(key));
-  const text = secretText(secret, given ?? usual ?? keys.join());
+  const text = readSecretText(secret, given ?? usual ?? keys.join());
   if (text) return text;
   throw new Error(`its keys are [${keys.join(", ")}]. Name the right one as its key.`);
 }

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { podRequests } from "./pod-requests.ts";
-import { amountOf } from "./resource-list.ts";
+import { sumPodRequests } from "./pod-requests.ts";
+import { getAmount } from "./resource-list.ts";
 
 const container = (cpu: string, restartPolicy?: string) => ({
   name: "c",
@@ -31,7 +31,7 @@ it.each([
   ],
   ["its overhead on top", { containers: [container("1")], overhead: { cpu: "250m" } }, "1.25"],
 ])("a pod takes %s", (_, spec, cpu) => {
-  const requests = podRequests(spec);
-  expect(amountOf(requests, "cpu")).toBe(amountOf({ cpu }, "cpu"));
-  expect(amountOf(requests, "pods")).toBe(amountOf({ pods: 1 }, "pods"));
+  const requests = sumPodRequests(spec);
+  expect(getAmount(requests, "cpu")).toBe(getAmount({ cpu }, "cpu"));
+  expect(getAmount(requests, "pods")).toBe(getAmount({ pods: 1 }, "pods"));
 });

@@ -1,8 +1,8 @@
 import type { PodSpec } from "./objects.ts";
-import { amountOf, type ResourceList, sumResources } from "./resource-list.ts";
+import { getAmount, type ResourceList, sumResources } from "./resource-list.ts";
 
 /** What a pod takes from its node's allocatable, as the scheduler counts it. */
-export function podRequests({ containers, initContainers = [], overhead = {}, resources }: PodSpec): ResourceList {
+export function sumPodRequests({ containers, initContainers = [], overhead = {}, resources }: PodSpec): ResourceList {
   let sidecars: ResourceList = {};
   let startUp: ResourceList = {};
   for (const { resources: own, restartPolicy } of initContainers) {
@@ -16,5 +16,5 @@ export function podRequests({ containers, initContainers = [], overhead = {}, re
 }
 
 function larger(a: ResourceList, b: ResourceList): ResourceList {
-  return { ...a, ...Object.fromEntries(Object.entries(b).filter(([name]) => amountOf(b, name) > amountOf(a, name))) };
+  return { ...a, ...Object.fromEntries(Object.entries(b).filter(([name]) => getAmount(b, name) > getAmount(a, name))) };
 }

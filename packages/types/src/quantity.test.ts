@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { defaultCost } from "./cost.ts";
+import { computeDefaultCost } from "./cost.ts";
 import { formatQuantity, ONE, parseQuantity } from "./quantity.ts";
-import { exceededLimit, fits, subtractResources, sumResources } from "./resource-list.ts";
+import { findExceededLimit, fits, subtractResources, sumResources } from "./resource-list.ts";
 
 const amount = fc
   .bigInt({ min: -(2n ** 62n), max: 2n ** 62n })
@@ -77,12 +77,12 @@ describe("a resource list", () => {
 
   it("lacks a resource that it does not name, but has no limit on one", () => {
     expect(fits({ "nvidia.com/gpu": 1 }, { cpu: 4 })).toBe(false);
-    expect(exceededLimit({ "nvidia.com/gpu": 1, cpu: 4 }, { cpu: 4 })).toBeUndefined();
-    expect(exceededLimit({ cpu: "4001m" }, { cpu: 4 })).toBe("cpu");
+    expect(findExceededLimit({ "nvidia.com/gpu": 1, cpu: 4 }, { cpu: 4 })).toBeUndefined();
+    expect(findExceededLimit({ cpu: "4001m" }, { cpu: 4 })).toBe("cpu");
   });
 
   it("costs 10 per CPU, 2 per GiB and 10,000 for a device", () => {
-    expect(defaultCost({ cpu: 2, memory: "4Gi", pods: 110 })).toBe(28);
-    expect(defaultCost({ cpu: "8", memory: "32Gi", "nvidia.com/gpu": "1" })).toBe(10_144);
+    expect(computeDefaultCost({ cpu: 2, memory: "4Gi", pods: 110 })).toBe(28);
+    expect(computeDefaultCost({ cpu: "8", memory: "32Gi", "nvidia.com/gpu": "1" })).toBe(10_144);
   });
 });

@@ -34,7 +34,7 @@ function explain(text: string): string {
 }
 
 /** Kubernetes reads `memory: 16m` as 16 thousandths of a byte, which nobody means. */
-export function slipIn(resource: string, quantity: Quantity): string | undefined {
+export function findUnitMistake(resource: string, quantity: Quantity): string | undefined {
   if (!/^(memory|ephemeral-storage|hugepages-.+)$/.test(resource)) return undefined;
   const [, number, isMilli] = /^([1-9]\d{0,3}(?:\.\d+)?)(m?)$/.exec(String(quantity)) ?? [];
   if (!number) return undefined;

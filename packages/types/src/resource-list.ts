@@ -2,7 +2,7 @@ import { type Amount, formatQuantity, parseQuantity, type Quantity } from "./qua
 
 export type ResourceList = Record<string, Quantity>;
 
-export function amountOf(list: ResourceList, name: string): Amount {
+export function getAmount(list: ResourceList, name: string): Amount {
   return parseQuantity(Object.hasOwn(list, name) ? (list[name] ?? 0) : 0);
 }
 
@@ -20,7 +20,7 @@ export function sumResources(lists: Iterable<ResourceList>): Record<string, stri
 export function subtractResources(from: ResourceList, taken: ResourceList): Record<string, string> {
   return Object.fromEntries(
     Object.keys(from).map((name) => {
-      const rest = amountOf(from, name) - amountOf(taken, name);
+      const rest = getAmount(from, name) - getAmount(taken, name);
       return [name, formatQuantity(rest > 0n ? rest : 0n)];
     }),
   );
@@ -28,15 +28,15 @@ export function subtractResources(from: ResourceList, taken: ResourceList): Reco
 
 /** Whether there is enough of everything requested. A resource that is not offered counts as zero. */
 export function fits(requests: ResourceList, offered: ResourceList): boolean {
-  return Object.keys(requests).every((name) => amountOf(requests, name) <= amountOf(offered, name));
+  return Object.keys(requests).every((name) => getAmount(requests, name) <= getAmount(offered, name));
 }
 
 /** The first limit that the usage passes. A resource without a limit is unlimited. */
-export function exceededLimit(usage: ResourceList, limits: ResourceList): string | undefined {
-  return Object.keys(limits).find((name) => amountOf(usage, name) > amountOf(limits, name));
+export function findExceededLimit(usage: ResourceList, limits: ResourceList): string | undefined {
+  return Object.keys(limits).find((name) => getAmount(usage, name) > getAmount(limits, name));
 }
 
 /** The extended resources, such as GPUs. */
-export function devicesIn(resources: ResourceList): Record<string, string> {
+export function getDevices(resources: ResourceList): Record<string, string> {
   return sumResources([Object.fromEntries(Object.entries(resources).filter(([name]) => name.includes("/")))]);
 }

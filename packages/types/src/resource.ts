@@ -27,7 +27,7 @@ export function clusterScoped<T extends KubeObject = Unstructured>(
   return { ...namespaced<T>(apiVersion, kind, plural), namespaced: false };
 }
 
-export function ownerReference<T extends KubeObject>(resource: Resource<T>, owner: T): OwnerReference {
+export function buildOwnerReference<T extends KubeObject>(resource: Resource<T>, owner: T): OwnerReference {
   const { name, uid } = owner.metadata;
   if (!uid) throw new Error(`${resource.kind} ${name} cannot own anything before it is stored`);
   return { apiVersion: resource.apiVersion, kind: resource.kind, name, uid };

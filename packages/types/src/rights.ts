@@ -2,7 +2,7 @@
 import { GROUP } from "./label-keys.ts";
 import { clusterScoped, namespaced } from "./resource.ts";
 
-export interface Rule {
+export interface PolicyRule {
   apiGroups: string[];
   resources: string[];
   verbs: string[];
@@ -16,7 +16,7 @@ export const ClusterRoles = clusterScoped(`${RBAC}/v1`, "ClusterRole");
 export const ClusterRoleBindings = clusterScoped(`${RBAC}/v1`, "ClusterRoleBinding");
 
 /** Lists are words with spaces between them. */
-function may(verbs: string, group: string, resources: string, names?: string): Rule {
+function may(verbs: string, group: string, resources: string, names?: string): PolicyRule {
   const rule = { apiGroups: [group], resources: resources.split(" "), verbs: verbs.split(" ") };
   return names ? { ...rule, resourceNames: names.split(" ") } : rule;
 }
@@ -29,7 +29,7 @@ const reviews = [
 ];
 const events = may("get create patch", "", "events");
 
-export const RIGHTS = {
+export const RBAC_RULES = {
   syncedNodes: [
     may("get list watch create patch delete", "", "nodes"),
     may("update", "", "nodes/status"),
@@ -117,4 +117,4 @@ export const RIGHTS = {
     may("list watch", "devices.harvesterhci.io", "pcidevices pcideviceclaims vgpudevices"),
     may("list watch", "longhorn.io", "nodes settings backingimages"),
   ],
-} satisfies Record<string, Rule[]>;
+} satisfies Record<string, PolicyRule[]>;

@@ -64,7 +64,7 @@ export function checkRequirement(requirement: Requirement): Requirement {
   return requirement;
 }
 
-export function selectorOf(labels: Labels): Selector {
+export function toSelector(labels: Labels): Selector {
   return Object.entries(labels).map(([key, value]) => ({ key, operator: "In", values: [value] }));
 }
 

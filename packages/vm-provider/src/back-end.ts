@@ -14,11 +14,11 @@ import {
 } from "@nodeyard/provider";
 import {
   DNS_LABEL,
+  getErrorMessage,
   HarvesterImages,
   type JoinData,
   type KubeObject,
   type MachineClaim,
-  messageOf,
   type NodeProvider,
   NodeyardLabel,
   Pods,
@@ -154,7 +154,10 @@ export class VmBackEnd implements BackEnd {
       if (error instanceof CredentialsError) throw new PermanentFailure(error.reason, error.message);
       // An outage of the host cluster, or the end of this term, is no other provider's chance.
       if (error instanceof PermanentFailure || !site?.server || this.surroundings.signal.aborted) throw error;
-      throw new PermanentFailure("Unreachable", `The cluster at ${site.server} gives no answer: ${messageOf(error)}`);
+      throw new PermanentFailure(
+        "Unreachable",
+        `The cluster at ${site.server} gives no answer: ${getErrorMessage(error)}`,
+      );
     }
   }
 

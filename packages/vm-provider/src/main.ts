@@ -1,4 +1,4 @@
-import { machinesInCare, serveClaims } from "@nodeyard/provider";
+import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { VmBackEnd } from "./back-end.ts";
@@ -9,7 +9,7 @@ await runService({
   summary: "builds the machines of MachineClaims as VMs on KubeVirt or Harvester",
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
-  beforeUninstall: (install) => machinesInCare(install, "vm-provider", ["kubeVirt", "harvester"]),
+  beforeUninstall: (install) => describeRemainingMachines(install, "vm-provider", ["kubeVirt", "harvester"]),
   wire(service, { gracePeriod }) {
     serveClaims(service, "vm-provider", (host, signal) => {
       const { log, flags } = service;

@@ -1,16 +1,16 @@
-import { type Client, objectPath, poll } from "@nodeyard/kube";
+import { type Client, getObjectPath, poll } from "@nodeyard/kube";
 import {
   ClusterRoleBindings,
   ClusterRoles,
   GROUP,
   type KubeObject,
+  type PolicyRule,
   RBAC,
+  readSecretText,
   type Resource,
   RoleBindings,
   Roles,
-  type Rule,
   Secrets,
-  secretText,
   ServiceAccounts,
   type Unstructured,
 } from "@nodeyard/types";
@@ -19,7 +19,7 @@ export interface Account {
   namespace: string;
   name: string;
   /** By namespace, with "" for the whole cluster. No rules take an earlier grant away. */
-  grants: Record<string, Rule[]>;
+  grants: Record<string, PolicyRule[]>;
   /** Admission policies that come with the account, and their bindings. */
   policies?: Omit<Part, "isWanted">[];
 }
@@ -68,7 +68,7 @@ export async function lastingToken(client: Client, { namespace, name }: Account)
   };
   await client.apply(Secrets, { metadata, type: "kubernetes.io/service-account-token" });
   const token = await poll(
-    async () => secretText((await client.get(Secrets, metadata)) ?? { metadata }, "token"),
+    async () => readSecretText((await client.get(Secrets, metadata)) ?? { metadata }, "token"),
     20_000,
   );
   if (!token)
@@ -84,7 +84,7 @@ export async function expiringToken(
   ms: number,
 ): Promise<{ token: string; expirationTimestamp: string }> {
   const request = {
-    path: `${objectPath(ServiceAccounts, account)}/token`,
+    path: `${getObjectPath(ServiceAccounts, account)}/token`,
     body: { spec: { expirationSeconds: Math.ceil(ms / 1000) } },
   };
   return (await client.json<{ status: { token: string; expirationTimestamp: string } }>({ ...request, method: "POST" }))

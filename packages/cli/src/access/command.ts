@@ -1,9 +1,16 @@
 import { type Client, type Identity, isLoopback } from "@nodeyard/kube";
 import { type OptionValues, UsageError } from "@nodeyard/service";
-import { buildMaintenancePolicy, messageOf, Namespaces, parseDuration, RIGHTS, type Rule } from "@nodeyard/types";
+import {
+  buildMaintenancePolicy,
+  getErrorMessage,
+  Namespaces,
+  parseDuration,
+  type PolicyRule,
+  RBAC_RULES,
+} from "@nodeyard/types";
 import { stringify } from "yaml";
-import { command, group } from "../command.ts";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { command, group } from "../command.ts";
 import { connect } from "../connection.ts";
 import { OUTPUT_OPTION, printJson, wantsJson, warn } from "../terminal.ts";
 import { type Account, createAccount, expiringToken, lastingToken, partsOf } from "./account.ts";
@@ -20,9 +27,12 @@ const OPTIONS = {
 } as const;
 
 const USES: Record<string, Account["grants"]> = {
-  "shared-nodes": { "": [...RIGHTS.syncedNodes, ...RIGHTS.kubeletProxy], "kube-node-lease": RIGHTS.heartbeats },
-  "auto-nodes": { "": RIGHTS.karpenter, "kube-system": RIGHTS.joinTokens },
-  "cloud-controller": { "": [...RIGHTS.balancers, ...RIGHTS.nodeLifeCycle] },
+  "shared-nodes": {
+    "": [...RBAC_RULES.syncedNodes, ...RBAC_RULES.kubeletProxy],
+    "kube-node-lease": RBAC_RULES.heartbeats,
+  },
+  "auto-nodes": { "": RBAC_RULES.karpenter, "kube-system": RBAC_RULES.joinTokens },
+  "cloud-controller": { "": [...RBAC_RULES.balancers, ...RBAC_RULES.nodeLifeCycle] },
 };
 
 const tenant = command({
@@ -39,7 +49,7 @@ const tenant = command({
     for (const use of uses.filter((name) => !Object.hasOwn(USES, name))) {
       throw new UsageError(`--for "${use}" is not known. Write some of ${Object.keys(USES).join(", ")}.`);
     }
-    const rulesIn = (namespace: string): [string, Rule[]] => [
+    const rulesIn = (namespace: string): [string, PolicyRule[]] => [
       namespace,
       uses.flatMap((use) => USES[use]?.[namespace] ?? []),
     ];
@@ -60,7 +70,7 @@ const infrastructure = command({
   run(_, options) {
     const { namespace } = options;
     if (!namespace) throw new UsageError("--namespace is missing. Name the one in which VMs may be made.");
-    const grants = { "": RIGHTS.preflight, [namespace]: RIGHTS.vms };
+    const grants = { "": RBAC_RULES.preflight, [namespace]: RBAC_RULES.vms };
     const policies = buildMaintenancePolicy(namespace);
     return grant({ namespace, grants, policies }, { secret: "nodeyard-infrastructure", ...options }, "kubeconfig");
   },
@@ -118,7 +128,7 @@ function lifetimeOf(duration: string | undefined): number | undefined {
     if (ms !== undefined && ms < 600_000) throw new Error("is too short. Write 10m or more.");
     return ms;
   } catch (error) {
-    throw new UsageError(`--duration: ${messageOf(error)}`);
+    throw new UsageError(`--duration: ${getErrorMessage(error)}`);
   }
 }
 

@@ -1,11 +1,12 @@
-import { objectPath } from "@nodeyard/kube";
+import { getObjectPath } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE } from "@nodeyard/lab";
 import {
   CertificateSigningRequests,
-  conditionOf,
   Deployments,
+  findCondition,
   fits,
-  isTrue,
+  formatProviderId,
+  isConditionTrue,
   type KubeObject,
   type MachineClaim,
   MachineClaims,
@@ -14,10 +15,9 @@ import {
   Nodes,
   type Pod,
   Pods,
-  providerIdOf,
+  readSecretText,
   type Resource,
   Secrets,
-  secretText,
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
@@ -46,7 +46,7 @@ export async function launchMachine(stage: Stage, narrator: Narrator): Promise<v
   await tenant.create(Deployments, buildDeployment(buildWorkerPod()));
   await narrator.sees(
     "a pending pod",
-    podWhere((pod) => conditionOf(pod, "PodScheduled")?.reason === "Unschedulable"),
+    podWhere((pod) => findCondition(pod, "PodScheduled")?.reason === "Unschedulable"),
   );
   narrator.say(`team-b has no nodes, so a pod that asks for ${REQUESTS.cpu} CPU and ${REQUESTS.memory} is Pending`);
 
@@ -58,7 +58,9 @@ export async function launchMachine(stage: Stage, narrator: Narrator): Promise<v
 
   const readyNode = async (): Promise<KubeObject | false> => {
     const node = await tenant.get(Nodes, { name });
-    return !!node && isTrue(node, "Ready") && node.spec?.providerID === providerIdOf(claim.metadata) && node;
+    return (
+      !!node && isConditionTrue(node, "Ready") && node.spec?.providerID === formatProviderId(claim.metadata) && node
+    );
   };
   await narrator.sees("the machine to join", readyNode, 120);
   await verifyOwnToken(stage, claim);
@@ -74,7 +76,7 @@ export async function launchMachine(stage: Stage, narrator: Narrator): Promise<v
   narrator.say(`the pod is Running on ${name}`);
   if (lab.tier === "simulated") return;
   const log = await narrator.sees("its log", () =>
-    tenant.text({ method: "GET", path: `${objectPath(Pods, pod.metadata)}/log` }),
+    tenant.text({ method: "GET", path: `${getObjectPath(Pods, pod.metadata)}/log` }),
   );
   verify(log.includes(GREETING), `its log to hold "${GREETING}"`);
   narrator.say(`its log says: ${log.trim()}`);
@@ -92,7 +94,7 @@ async function verifyCheapest({ host }: Stage, narrator: Narrator, claim: Machin
 /** The API server records who asked for the node's certificate. */
 async function verifyOwnToken({ host, autoTenant }: Stage, { metadata, spec }: MachineClaim): Promise<void> {
   const secret = await host.client.get(Secrets, { namespace: metadata.namespace, name: spec.joinSecretRef.name });
-  const [, tokenId] = /token: "?([a-z0-9]{6})\./.exec((secret && secretText(secret, "userdata")) ?? "") ?? [];
+  const [, tokenId] = /token: "?([a-z0-9]{6})\./.exec((secret && readSecretText(secret, "userdata")) ?? "") ?? [];
   const requests = await autoTenant.client.list(CertificateSigningRequests);
   verify(
     requests.some((request) => request.spec.username === `system:bootstrap:${tokenId}`),

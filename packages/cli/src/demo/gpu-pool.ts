@@ -3,14 +3,14 @@ import {
   ARCH,
   BUSYBOX_IMAGE,
   gpuExample,
-  type HarvesterSite,
+  type HarvesterCluster,
   type Lab,
   startHarvester,
   storeKubeconfig,
 } from "@nodeyard/lab";
 import {
   Deployments,
-  hostLabelOf,
+  getClusterNetworkLabel,
   MachineClasses,
   NodeLabel,
   type NodeProvider,
@@ -30,13 +30,13 @@ const GPU_HOST = "gpu-1";
 const GPU = "nvidia.com/gpu";
 
 /** The fourth host has the GPU and the label, and the VM network does not reach it. */
-export async function prepareHarvester(lab: Lab): Promise<HarvesterSite> {
+export async function prepareHarvester(lab: Lab): Promise<HarvesterCluster> {
   const site = await startHarvester(lab);
   await site.harvester.addHost(GPU_HOST, { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
   return site;
 }
 
-export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterSite): Promise<void> {
+export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterCluster): Promise<void> {
   const [host, tenant, harvester] = [stage.host.client, stage.autoTenant.client, site.cluster.client];
   narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
   const pod = buildGpuPod();
@@ -59,7 +59,11 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   verify((await harvester.list(VirtualMachines)).length === 0, "no VM");
   narrator.say(`no VM is made, and team-b's pool says: ${told}`);
 
-  await harvester.patch(Nodes, { name: GPU_HOST }, { metadata: { labels: { [hostLabelOf("data")]: "true" } } });
+  await harvester.patch(
+    Nodes,
+    { name: GPU_HOST },
+    { metadata: { labels: { [getClusterNetworkLabel("data")]: "true" } } },
+  );
   narrator.say(`the network is extended to ${GPU_HOST}`);
   const runningOn = async (): Promise<string | undefined> => {
     const pods = await tenant.list(Pods, { labelSelector: `app=${pod.metadata.name}` });
@@ -71,7 +75,7 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
   narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
 }
 
-async function addPool({ host, autoTenant }: Stage, site: HarvesterSite, pod: Pod): Promise<NodeProvider> {
+async function addPool({ host, autoTenant }: Stage, site: HarvesterCluster, pod: Pod): Promise<NodeProvider> {
   await storeKubeconfig(host, "harvester", site.kubeconfig);
   const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
   provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];

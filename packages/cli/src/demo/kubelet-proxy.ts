@@ -1,6 +1,6 @@
 import { Client } from "@nodeyard/kube";
-import { BUSYBOX_IMAGE, clientCertificate } from "@nodeyard/lab";
-import { keyOf, Nodes, type Pod, Pods } from "@nodeyard/types";
+import { BUSYBOX_IMAGE, issueClientCertificate } from "@nodeyard/lab";
+import { Nodes, type Pod, Pods, toKey } from "@nodeyard/types";
 import { type Narrator, verify } from "./narrator.ts";
 import type { Stage } from "./stage.ts";
 
@@ -20,7 +20,7 @@ export async function showOwnPod(stage: Stage, narrator: Narrator, nodeName: str
   const kubelet = await dialKubelet(stage, nodeName);
   try {
     const { items } = await kubelet.json<{ items: Pod[] }>({ method: "GET", path: "/pods" });
-    const listed = items.map(({ metadata }) => keyOf(metadata)).join(", ");
+    const listed = items.map(({ metadata }) => toKey(metadata)).join(", ");
     verify(listed === "default/web", `the kubelet to list only default/web, not ${listed}`);
     narrator.say(`team-a asks the node's kubelet, whose certificate its own CA signed, and is shown only ${listed}`);
     if (lab.tier === "simulated") return narrator.say("a simulated machine has no metrics to show");
@@ -40,7 +40,11 @@ async function dialKubelet({ lab, sharedTenant, proxyPort }: Stage, name: string
   const servername = (await client.get(Nodes, { name }))?.status?.addresses?.find(
     ({ type }) => type === "Hostname",
   )?.address;
-  const tls = { ...(await clientCertificate(authority, "admin", "system:masters")), ca: authority.cert, servername };
+  const tls = {
+    ...(await issueClientCertificate(authority, "admin", "system:masters")),
+    ca: authority.cert,
+    servername,
+  };
   const identity = { server: `https://127.0.0.1:${proxyPort}`, tls, headers: {} };
   return Client.connect(() => Promise.resolve(identity), { name: "demo", log: lab.log });
 }

@@ -1,5 +1,5 @@
 import { until } from "@nodeyard/lab";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 
 /** Tells what happens, and when. Times count from the start of the step. */
 export class Narrator {
@@ -14,7 +14,7 @@ export class Narrator {
     try {
       return await work();
     } catch (error) {
-      throw new Error(`FAILED: ${title}\n${messageOf(error)}`, { cause: error });
+      throw new Error(`FAILED: ${title}\n${getErrorMessage(error)}`, { cause: error });
     }
   }
 

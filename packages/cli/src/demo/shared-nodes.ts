@@ -1,5 +1,5 @@
-import { BUSYBOX_IMAGE, hostPodRef } from "@nodeyard/lab";
-import { isTrue, Nodes, Pods } from "@nodeyard/types";
+import { BUSYBOX_IMAGE, getHostPodRef } from "@nodeyard/lab";
+import { isConditionTrue, Nodes, Pods } from "@nodeyard/types";
 import { type Narrator, verify } from "./narrator.ts";
 import { SHARED_TENANT, type Stage } from "./stage.ts";
 
@@ -11,7 +11,7 @@ export async function confinePod({ host, sharedTenant }: Stage, narrator: Narrat
   await sharedTenant.client.create(Pods, { metadata: POD, spec: { containers, terminationGracePeriodSeconds: 1 } });
   narrator.say("team-a applies the pod web, with no node selector");
 
-  const ref = hostPodRef(POD, SHARED_TENANT);
+  const ref = getHostPodRef(POD, SHARED_TENANT);
   const { spec } = await narrator.sees("the pod on the host", () => host.client.get(Pods, ref));
   verify(spec?.nodeSelector?.pool === "a", `the selector pool=a, not ${JSON.stringify(spec?.nodeSelector)}`);
   narrator.say(
@@ -44,7 +44,7 @@ export async function confinePod({ host, sharedTenant }: Stage, narrator: Narrat
 export async function showNode({ sharedTenant: { client } }: Stage, narrator: Narrator, name: string): Promise<void> {
   await narrator.sees(`a Ready node ${name} in team-a`, async () => {
     const node = await client.get(Nodes, { name });
-    return node && isTrue(node, "Ready");
+    return node && isConditionTrue(node, "Ready");
   });
   const nodes = await client.list(Nodes);
   verify(nodes.length === 1, `team-a to see one node, not ${nodes.length}`);

@@ -4,10 +4,10 @@ import {
   CILIUM_TAINT,
   type Cluster,
   gpuExample,
-  inRepository,
   installWebhook,
   type Lab,
   type Machine,
+  resolveInRepository,
   type RunningService,
 } from "@nodeyard/lab";
 import { NodeLabel, NodeProviders } from "@nodeyard/types";
@@ -33,7 +33,7 @@ export const PROVIDER = "vms";
 
 /** The demo runs on the files in examples/, so they cannot go stale. */
 export function example(name: string): string {
-  return readFileSync(inRepository("examples", name), "utf8");
+  return readFileSync(resolveInRepository("examples", name), "utf8");
 }
 
 export async function setStage(lab: Lab, narrator: Narrator): Promise<Stage> {

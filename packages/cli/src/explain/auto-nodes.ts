@@ -1,12 +1,11 @@
 import {
   ClaimAnnotation,
-  conditionOf,
   ConfigMaps,
   type Event,
+  findCondition,
+  isConditionTrue,
   isDeleting,
   isRefused,
-  isTrue,
-  keyOf,
   type MachineClaim,
   MachineClaims,
   MachineClasses,
@@ -17,6 +16,7 @@ import {
   NodeProviders,
   type PodSpec,
   POOL_REPORTS_LABEL,
+  toKey,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { reportsIn } from "../status/overview.ts";
@@ -87,7 +87,7 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
     (each) => each.metadata.annotations?.[ClaimAnnotation.nodeClaimUid] === uid && !isRefused(each),
   );
   if (!claim) {
-    const cause = conditionOf(nodeClaim, "Launched")?.message ?? "";
+    const cause = findCondition(nodeClaim, "Launched")?.message ?? "";
     return {
       reason: "NoClaim",
       cause: `The host has no MachineClaim for it. ${cause}`.trim(),
@@ -101,14 +101,14 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
       cause: "No provider has answered the claim.",
       mend: "Check that its provider runs, and see its log.",
     };
-  if (!isTrue(claim, "Ready"))
+  if (!isConditionTrue(claim, "Ready"))
     return verdictFrom(claim.status, "Wait. The claim is given up after the pool's joinTimeout.");
-  if (!isTrue(nodeClaim, "Registered")) {
+  if (!isConditionTrue(nodeClaim, "Registered")) {
     const mend =
       "A join takes minutes. If it lasts, see cloud-init's output on the machine, and check that it reaches the tenant's API server.";
     return { reason: "NotJoined", cause: "The machine runs, and has not joined yet.", mend };
   }
-  const initialized = conditionOf(nodeClaim, "Initialized");
+  const initialized = findCondition(nodeClaim, "Initialized");
   return initialized?.status === "True"
     ? {
         reason: "NodeReady",
@@ -124,8 +124,8 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
 
 function noteMachine(trail: Trail, { metadata, spec, status }: MachineClaim): void {
   trail.note("type", spec.typeRef, `of the provider ${spec.providerRef} was chosen`);
-  trail.note("claim", keyOf(metadata), `is ${status?.phase ?? "Pending"}`);
+  trail.note("claim", toKey(metadata), `is ${status?.phase ?? "Pending"}`);
   const { namespace, name } = status?.location ?? {};
   const isVm = metadata.finalizers?.some((finalizer) => /\/(kubevirt|harvester)-/.test(finalizer));
-  if (isVm && name) trail.note("VM", keyOf({ namespace, name }), `is in the state ${status?.reason}`);
+  if (isVm && name) trail.note("VM", toKey({ namespace, name }), `is in the state ${status?.reason}`);
 }

@@ -3,16 +3,16 @@ import {
   Events,
   isDeleting,
   isFinished,
-  keyOf,
   NodePools,
   type ObjectRef,
+  parseKey,
   type Pod,
-  podRequests,
   Pods,
-  refOf,
+  sumPodRequests,
+  toKey,
 } from "@nodeyard/types";
-import { command } from "../command.ts";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { command } from "../command.ts";
 import { connect, listIfServed } from "../connection.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
 import { followKarpenter } from "./auto-nodes.ts";
@@ -40,10 +40,10 @@ Example:
     const host = await connect(options);
     const tenant =
       kubeconfig || context ? await connect({ kubeconfig: kubeconfig ?? options.kubeconfig, context }) : host;
-    const ref = { namespace: options.namespace ?? tenant.namespace, ...refOf(pod.replace(/^(pods?|po)\//, "")) };
+    const ref = { namespace: options.namespace ?? tenant.namespace, ...parseKey(pod.replace(/^(pods?|po)\//, "")) };
     const trail = new Trail(host.client, tenant.client);
     const verdict = await follow(trail, ref);
-    if (isJson) return printJson({ pod: keyOf(ref), steps: trail.steps, ...verdict });
+    if (isJson) return printJson({ pod: toKey(ref), steps: trail.steps, ...verdict });
 
     for (const { kind, name, finding } of trail.steps)
       print(`${kind} ${styled("bold", plain(name))} ${plain(finding)}`);
@@ -57,8 +57,8 @@ async function follow(trail: Trail, ref: ObjectRef): Promise<Verdict> {
   const spec = pod.spec ?? { containers: [] };
   trail.note(
     "pod",
-    keyOf(ref),
-    `is ${pod.status?.phase ?? "Pending"}, and asks for ${describeResources(podRequests(spec))}`,
+    toKey(ref),
+    `is ${pod.status?.phase ?? "Pending"}, and asks for ${describeResources(sumPodRequests(spec))}`,
   );
   const plainly = withoutLooking(pod);
   if (plainly) return plainly;

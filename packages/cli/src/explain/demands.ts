@@ -4,16 +4,16 @@ import {
   type Requirement,
   satisfies,
   type Selector,
-  selectorOf,
   type Taint,
   tolerates,
+  toSelector,
 } from "@nodeyard/types";
 
 /** A node must match one of these. */
 export function selectorsOf({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
   return terms.map(({ matchExpressions = [] }) => [
-    ...selectorOf(nodeSelector),
+    ...toSelector(nodeSelector),
     ...(matchExpressions as Requirement[]),
   ]);
 }

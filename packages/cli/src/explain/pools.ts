@@ -8,12 +8,12 @@ import {
   NodeLabel,
   type NodePool,
   type NodeProvider,
-  podRequests,
   type PodSpec,
   type PoolReport,
   type ReportedType,
   type ResourceList,
   satisfies,
+  sumPodRequests,
 } from "@nodeyard/types";
 import { canMatch, describeSelectors, untolerated } from "./demands.ts";
 import { type Step, type Verdict, verdictFrom } from "./trail.ts";
@@ -58,7 +58,7 @@ export function judgePool(spec: PodSpec, facts: PoolFacts): PoolOutcome {
       },
     };
   }
-  const requests = podRequests(spec);
+  const requests = sumPodRequests(spec);
   const fitting = matching?.filter(({ allocatable }) => fits(requests, allocatable));
   if (fitting?.length === 0) {
     const cause = `No node type of the pool ${name} has room for ${describeResources(requests)}.`;

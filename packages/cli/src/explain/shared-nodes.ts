@@ -1,10 +1,10 @@
 import {
-  conditionOf,
-  keyOf,
+  findCondition,
   Nodes,
   type Pod,
   Pods,
   POLICY_ANNOTATION,
+  toKey,
   VClusterAnnotation,
   VClusterLabel,
 } from "@nodeyard/types";
@@ -25,7 +25,7 @@ export async function hostCopyOf({ host, tenant }: Trail, pod: Pod): Promise<Pod
 
 export async function followCopy(trail: Trail, copy: Pod): Promise<Verdict | undefined> {
   const nodeName = copy.spec?.nodeName;
-  trail.note("host pod", keyOf(copy.metadata), nodeName ? `is on the node ${nodeName}` : "has no node either");
+  trail.note("host pod", toKey(copy.metadata), nodeName ? `is on the node ${nodeName}` : "has no node either");
   if (!nodeName) return undefined;
   if (await trail.tenant.get(Nodes, { name: nodeName })) {
     return {
@@ -87,7 +87,7 @@ export async function followPolicy(trail: Trail, pod: Pod, policies: string): Pr
 }
 
 export function bySchedulerOf(pod: Pod, mend: string): Verdict {
-  const message = conditionOf(pod, "PodScheduled")?.message;
+  const message = findCondition(pod, "PodScheduled")?.message;
   if (message)
     return {
       reason: "Unschedulable",

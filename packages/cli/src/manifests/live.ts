@@ -1,6 +1,6 @@
 import { type Client, hasCode } from "@nodeyard/kube";
 import { UsageError } from "@nodeyard/service";
-import { type KubeObject, messageOf, namespaced } from "@nodeyard/types";
+import { getErrorMessage, type KubeObject, namespaced } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { identityOf, type ManifestObject } from "./addons.ts";
 import { type Finding, placedIn, serversOf, type Snapshot } from "./findings.ts";
@@ -32,7 +32,7 @@ export async function readLive(client: Client, snapshots: Snapshot[]): Promise<L
     client.list(Addons, { namespace: "kube-system" }),
     listIfServed(client, HelmCharts),
   ]).catch((error: unknown) => {
-    const cause = hasCode(error, 404) ? "it has no Addons, so it is neither RKE2 nor k3s" : messageOf(error);
+    const cause = hasCode(error, 404) ? "it has no Addons, so it is neither RKE2 nor k3s" : getErrorMessage(error);
     throw new UsageError(`Cannot ask the cluster: ${cause}. Check --kubeconfig.`);
   });
   const live: Live = { versions: [], findings: [], charts: charts.map((chart) => identityOf(chart as ManifestObject)) };

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname } from "node:path/posix";
 import { UsageError } from "@nodeyard/service";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { plain, type Style, styled } from "../terminal.ts";
 import { checksumOf, identityOf, objectsIn } from "./addons.ts";
@@ -78,7 +78,7 @@ export async function writeChanges(servers: Server[], changes: Change[]): Promis
       if (script) await server.run(script);
     });
     return (await Promise.allSettled(runs)).flatMap((result) =>
-      result.status === "rejected" ? messageOf(result.reason) : [],
+      result.status === "rejected" ? getErrorMessage(result.reason) : [],
     );
   };
   const discard = (): Promise<unknown> => onEach((change) => `rm -f ${staged(change)}`);

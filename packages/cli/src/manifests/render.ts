@@ -1,8 +1,8 @@
-import { chartArchive } from "@nodeyard/release";
+import { packChart } from "@nodeyard/release";
 import {
   formatPath,
   limitLines,
-  locate,
+  locateProblems,
   parseYamlSource,
   quoteNumbers,
   readText,
@@ -11,7 +11,7 @@ import {
 } from "@nodeyard/service";
 import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
-import { chartNamed } from "../charts.ts";
+import { getChart } from "../charts.ts";
 import { textPathsOfChart } from "../validate/spellings.ts";
 import { INJECT_ANNOTATION } from "./rewriting.ts";
 import { VALUES_KEY } from "./secrets.ts";
@@ -58,7 +58,7 @@ export function renderHelmChart(release: Release): string {
     failurePolicy,
     bootstrap: isCloudProvider(chart, values) || undefined,
     valuesSecrets: [{ name: secret.metadata.name, keys: [VALUES_KEY] }],
-    chartContent: chartArchive(chart).toString("base64"),
+    chartContent: packChart(chart).toString("base64"),
   };
   const object = {
     apiVersion: "helm.cattle.io/v1",
@@ -80,7 +80,7 @@ function isCloudProvider(chart: string, values: Values): boolean {
 
 /** A mistake would otherwise show only in the log of a Job that is tried a thousand times. */
 function valuesOf({ chart, namespace, files, settings }: Release): Values {
-  const rules = chartNamed(chart);
+  const rules = getChart(chart);
   const sources = files.map((file) => ({ file, source: parseYamlSource(file, readText(file)) }));
   for (const { file } of sources.filter(({ source }) => !isMap(source.value)))
     throw new UsageError(`${file}:1: the file: is not a map. Write keys and their values.`);
@@ -91,9 +91,9 @@ function valuesOf({ chart, namespace, files, settings }: Release): Values {
     ...settings.flatMap((list) => list.split(",")).map(settingOf),
   ].reduce(merged, {}) as Values;
   quoteNumbers(textPaths, values);
-  const lines = rules.problemsIn(values, namespace).map((problem) => {
+  const lines = rules.validate(values, namespace).map((problem) => {
     const origin = sources.findLast(({ source }) => at(source.value, problem.path.map(String)) !== undefined);
-    const place = origin ? `${origin.file}:${locate(origin.source, [problem])[0]?.line}: ` : "";
+    const place = origin ? `${origin.file}:${locateProblems(origin.source, [problem])[0]?.line}: ` : "";
     return `${place}${formatPath(problem.path)}: ${problem.message}`;
   });
   const registry = `${chart === "nodeyard" ? "global.nodeyard." : ""}image.registry`;

@@ -1,6 +1,6 @@
 // With `failurePolicy: abort`, a HelmChart's Job leaves a failed release alone, even after its file has been fixed.
 import { type Client, hasCode } from "@nodeyard/kube";
-import { ConfigMaps, keyOf, type KubeObject, namespaced, Secrets } from "@nodeyard/types";
+import { ConfigMaps, type KubeObject, namespaced, Secrets, toKey } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { warn } from "../terminal.ts";
 import { identityOf, type ManifestObject } from "./addons.ts";
@@ -12,9 +12,9 @@ const HelmChartConfigs = namespaced<HelmChart>("helm.cattle.io/v1", "HelmChartCo
 
 export async function findStuckCharts(client: Client, charts: HelmChart[]): Promise<Finding[]> {
   try {
-    const configs = new Map((await listIfServed(client, HelmChartConfigs)).map((each) => [keyOf(each.metadata), each]));
+    const configs = new Map((await listIfServed(client, HelmChartConfigs)).map((each) => [toKey(each.metadata), each]));
     const aborting = charts.filter(
-      ({ metadata, spec }) => (configs.get(keyOf(metadata))?.spec?.failurePolicy ?? spec?.failurePolicy) === "abort",
+      ({ metadata, spec }) => (configs.get(toKey(metadata))?.spec?.failurePolicy ?? spec?.failurePolicy) === "abort",
     );
     return (await Promise.all(aborting.map((chart) => checkRelease(client, chart)))).flat();
   } catch (error) {

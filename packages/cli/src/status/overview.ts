@@ -1,6 +1,6 @@
 import {
-  chargeOf,
   type ConfigMap,
+  getChargedResources,
   isDeleting,
   isRefused,
   type MachineClaim,
@@ -83,7 +83,7 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
       .filter(
         ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
       );
-    const used = sumResources(own.map(chargeOf));
+    const used = sumResources(own.map(getChargedResources));
     return { tenant, name, provider, phase, message, quantity, machines: own.length, used, limits, cost: totalOf(own) };
   };
   const machineRow = (claim: MachineClaim): MachineRow => {

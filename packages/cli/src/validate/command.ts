@@ -1,6 +1,6 @@
-import { locate, parseYamlSources, readText, UsageError } from "@nodeyard/service";
+import { locateProblems, parseYamlSources, readText, UsageError } from "@nodeyard/service";
 import * as z from "zod";
-import { chartNamed } from "../charts.ts";
+import { getChart } from "../charts.ts";
 import { command } from "../command.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
 import { isOurs, problemsOfResource, textPathsOfResource } from "./resources.ts";
@@ -36,7 +36,7 @@ export const validate = command({
   },
   run(files, options) {
     const isJson = wantsJson(options);
-    if (options.chart) chartNamed(options.chart);
+    if (options.chart) getChart(options.chart);
     const reports = files.map((file) => reportOn(file, readText(file), options));
     if (isJson) printJson(reports);
     else for (const report of reports) print(describe(report));
@@ -61,7 +61,7 @@ function reportOn(file: string, text: string, hints: Hints): Report {
     const judged = parseYamlSources(file, text).map((source) => ({ source, ...judge(source.value, hints) }));
     const notes = judged.flatMap((document) => document.notes ?? []);
     const problems = judged.flatMap(({ source, problems: known, textPaths }) =>
-      locate(source, [...known, ...checkSpellings(source, textPaths, known)]),
+      locateProblems(source, [...known, ...checkSpellings(source, textPaths, known)]),
     );
     const hidden = problems.splice(MAX_PROBLEMS).length;
     return {

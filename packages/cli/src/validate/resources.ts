@@ -2,14 +2,14 @@
 import { evaluate } from "@marcbachmann/cel-js";
 import { policyRules } from "@nodeyard/placement-webhook/config";
 import {
-  closestTo,
-  judgeConfig,
+  describeUnknownKey,
+  findClosest,
+  getTextPaths,
   type KeyPath,
   memoize,
-  mendForUnknownKey,
   type Problem,
   type TextPath,
-  textPathsOf,
+  validateConfig,
 } from "@nodeyard/service";
 import {
   API_VERSION,
@@ -19,7 +19,7 @@ import {
   type JsonSchema,
   machineClassDefinition,
   PlacementPolicies,
-  structuralSchema,
+  toStructuralSchema,
 } from "@nodeyard/types";
 import * as z from "zod";
 import { HOST_DEFINITIONS } from "../charts.ts";
@@ -46,10 +46,10 @@ const buildSchemas = memoize(({ resource, spec }: Definition) => {
     spec,
     status: z.looseObject({}).optional(),
   });
-  const textPaths = textPathsOf(
+  const textPaths = getTextPaths(
     z.object({ metadata, spec: resource === PlacementPolicies ? policyRules.schema : spec }),
   );
-  return { schema, structure: structuralSchema(schema), textPaths };
+  return { schema, structure: toStructuralSchema(schema), textPaths };
 });
 
 export function isOurs({ apiVersion, kind }: Record<string, unknown>): boolean {
@@ -62,14 +62,14 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
     return [
       {
         path: ["kind"],
-        message: `is not one of nodeyard's. Write ${closestTo(String(object.kind), KINDS) ?? `one of ${KINDS.join(", ")}`}.`,
+        message: `is not one of nodeyard's. Write ${findClosest(String(object.kind), KINDS) ?? `one of ${KINDS.join(", ")}`}.`,
       },
     ];
   }
   const { schema, structure } = buildSchemas(definition);
-  const problems = [...judgeConfig(object, { schema }).problems, ...inspect(schema, structure, object, [])];
+  const problems = [...validateConfig(object, { schema }).problems, ...inspect(schema, structure, object, [])];
   if (problems.length > 0 || definition.resource !== PlacementPolicies) return problems;
-  return judgeConfig(object.spec, policyRules).problems.map(({ path, message }) => ({
+  return validateConfig(object.spec, policyRules).problems.map(({ path, message }) => ({
     path: ["spec", ...path],
     message,
   }));
@@ -99,13 +99,13 @@ function inspect(root: z.ZodType, schema: JsonSchema, value: unknown, path: KeyP
       properties && Object.hasOwn(properties, key) ? properties[key] : (additionalProperties as JsonSchema | undefined);
     if (known) return inspect(root, known, member, [...path, key]);
     if (!properties || schema["x-kubernetes-preserve-unknown-fields"]) return [];
-    return [{ path: [...path, key], message: `is not a known key. ${mendForUnknownKey(root, path, key)}` }];
+    return [{ path: [...path, key], message: `is not a known key. ${describeUnknownKey(root, path, key)}` }];
   });
   return [...broken, ...within];
 }
 
 function problemsOfAmount(value: unknown, path: KeyPath): Problem[] {
-  const { problems } = judgeConfig({ [String(path.at(-1))]: value }, { schema: field.resources });
+  const { problems } = validateConfig({ [String(path.at(-1))]: value }, { schema: field.resources });
   return problems.map(({ message }) => ({ path, message }));
 }
 

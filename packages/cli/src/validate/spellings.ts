@@ -2,13 +2,13 @@
 import {
   findTextPath,
   formatPath,
+  getTextPaths,
   LOST_SPELLING,
   type Problem,
   type TextPath,
-  textPathsOf,
   type YamlSource,
 } from "@nodeyard/service";
-import { chartNamed, CHARTS } from "../charts.ts";
+import { CHARTS, getChart } from "../charts.ts";
 
 /** It leaves out the values that have a `known` problem. */
 export function checkSpellings(source: YamlSource, textPaths: TextPath[], known: Problem[]): Problem[] {
@@ -23,9 +23,9 @@ export function checkSpellings(source: YamlSource, textPaths: TextPath[], known:
 
 /** With those of the charts that it includes. */
 export function textPathsOfChart(name: string): TextPath[] {
-  const { schema } = chartNamed(name);
+  const { schema } = getChart(name);
   const included = Object.keys(CHARTS).filter((key) => key in schema.shape);
-  return [...textPathsOf(schema), ...included.flatMap((key) => nestTextPaths([key], textPathsOfChart(key)))];
+  return [...getTextPaths(schema), ...included.flatMap((key) => nestTextPaths([key], textPathsOfChart(key)))];
 }
 
 export function nestTextPaths(parents: string[], paths: TextPath[]): TextPath[] {

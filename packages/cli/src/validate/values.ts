@@ -2,17 +2,17 @@ import {
   chartValues,
   findVClusterVersion,
   formatPath,
+  getValueAt,
   POD_ALIASES,
   type Problem,
-  sharedNodesOf,
+  resolveSharedNodes,
   sharedNodesSchema,
   type TextPath,
-  valueAt,
   VCLUSTER_KEYS,
 } from "@nodeyard/service";
 import { field, formatSelector, formatToleration } from "@nodeyard/types";
 import * as z from "zod";
-import { chartNamed, CHARTS } from "../charts.ts";
+import { CHARTS, getChart } from "../charts.ts";
 import { textPathsOfChart } from "./spellings.ts";
 
 export interface Judgement {
@@ -29,7 +29,7 @@ const SHIM = "karpenter-shim";
 export function judgeValues(value: unknown, chart: string | undefined, namespace: string): Judgement {
   const values = field.anyMap.safeParse(value).data ?? {};
   const charts = chart ? [chart] : chartsFor(values);
-  const problems = charts.flatMap((name) => chartNamed(name).problemsIn(value, namespace));
+  const problems = charts.flatMap((name) => getChart(name).validate(value, namespace));
   const version = findVClusterVersion(values);
   const theirs = version === "none" ? [] : Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
   const unread = theirs.filter(
@@ -50,14 +50,14 @@ export function judgeValues(value: unknown, chart: string | undefined, namespace
 }
 
 function describeSharedNodes(value: unknown, namespace: string): string {
-  const { mode, isConfined, nodeSelector, tolerations } = sharedNodesOf(sharedNodesSchema.parse(value), namespace);
+  const { mode, isConfined, nodeSelector, tolerations } = resolveSharedNodes(sharedNodesSchema.parse(value), namespace);
   const pool = isConfined ? `confined to ${formatSelector(nodeSelector)}` : "not confined";
   const added = tolerations.length > 0 ? `, and tolerate ${tolerations.map(formatToleration).join(", ")}` : "";
   return `The mode is ${mode}. Pods are ${pool}${added}.`;
 }
 
 function isRead(chart: string, key: string): boolean {
-  const member: unknown = chartNamed(chart).schema.shape[key];
+  const member: unknown = getChart(chart).schema.shape[key];
   return member instanceof z.ZodType && !(member instanceof z.ZodOptional && member.unwrap() instanceof z.ZodUnknown);
 }
 
@@ -75,5 +75,5 @@ function chartsFor(values: Record<string, unknown>): string[] {
   const isVClusters = findVClusterVersion(values) !== "none";
   // A chart that passes over vCluster's keys has no problem with them, and is not the one that is meant.
   if (!isVClusters || !names.includes(SYNCER)) return names.slice(0, 1);
-  return valueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];
+  return getValueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];
 }

@@ -1,7 +1,7 @@
 // What a Service asks for, as checked values. Nothing else of it reaches NGINX or the host.
 import { isIPv4 } from "node:net";
-import type { Notice } from "@nodeyard/kube";
-import { GROUP, keyOf, type Service } from "@nodeyard/types";
+import type { EventDetails } from "@nodeyard/kube";
+import { GROUP, type Service, toKey } from "@nodeyard/types";
 import { isCidr } from "../addresses.ts";
 
 export type Ingress = NonNullable<NonNullable<NonNullable<Service["status"]>["loadBalancer"]>["ingress"]>;
@@ -36,12 +36,12 @@ export interface Balancer {
   isSticky: boolean;
   usesProxyProtocol: boolean;
   /** What it asks for and cannot have. */
-  warnings: Notice[];
+  warnings: EventDetails[];
 }
 
 export interface Standing {
   ingress: Ingress;
-  warnings: Notice[];
+  warnings: EventDetails[];
   /** Nothing is wrong, and there is no address yet. */
   isWaiting?: boolean;
   afterMs?: number;
@@ -62,7 +62,7 @@ export const MARK = `${GROUP}/load-balancer`;
 export const PROXY_PROTOCOL = `${GROUP}/proxy-protocol`;
 export const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
-export function warning(reason: string, message: string): Notice {
+export function warning(reason: string, message: string): EventDetails {
   return { type: "Warning", reason, message };
 }
 
@@ -76,7 +76,7 @@ export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
   const { ports, warnings } = portsOf(spec);
   const obstacle = findObstacle(spec, sourceRanges);
   return {
-    key: keyOf(metadata),
+    key: toKey(metadata),
     uid,
     createdAt,
     ports: obstacle ? [] : ports,
@@ -101,7 +101,7 @@ function readSourceRanges({ loadBalancerSourceRanges: ranges }: Spec, annotation
 }
 
 /** None of its ports is served. */
-export function refuse(balancer: Balancer, notice: Notice): Balancer {
+export function refuse(balancer: Balancer, notice: EventDetails): Balancer {
   return { ...balancer, ports: [], hasAllPorts: false, warnings: [notice] };
 }
 
@@ -117,7 +117,7 @@ function findObstacle({ ipFamilies }: Spec, sourceRanges: string[]): string | un
 }
 
 /** Settings that have no effect, although the rest is served. */
-function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, string>): Notice[] {
+function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, string>): EventDetails[] {
   const messages = [
     ipFamilies?.includes("IPv6") && "Its ipFamilies has IPv6, and only IPv4 is balanced, so it gets no IPv6 address.",
     !["true", "false"].includes(annotations[PROXY_PROTOCOL] ?? "false") &&
@@ -127,7 +127,7 @@ function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, strin
 }
 
 function portsOf(spec: Spec): Pick<Balancer, "ports" | "warnings"> {
-  const [ports, warnings]: [Port[], Notice[]] = [[], []];
+  const [ports, warnings]: [Port[], EventDetails[]] = [[], []];
   for (const { protocol = "TCP", port, nodePort = 0 } of spec.ports ?? []) {
     if (protocol === "TCP" || protocol === "UDP") ports.push({ protocol, port, nodePort });
     else {

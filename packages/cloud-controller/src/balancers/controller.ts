@@ -1,7 +1,14 @@
 // Upstream's contract for a service controller: the finalizer before anything is made, its events, and the status.
 import { isDeepStrictEqual } from "node:util";
-import { Controller, hasFinalizer, isConflict, type Notice, type Outcome, runTogether } from "@nodeyard/kube";
-import { keyOf, type Service, Services } from "@nodeyard/types";
+import {
+  Controller,
+  type EventDetails,
+  hasFinalizer,
+  isConflict,
+  type ReconcileResult,
+  runTogether,
+} from "@nodeyard/kube";
+import { type Service, Services, toKey } from "@nodeyard/types";
 import type { Context, Loop } from "../context.ts";
 import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
 import { rivalFor } from "./rivals.ts";
@@ -24,7 +31,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
     workers: 32,
     reconcile: (key) => reconciler.reconcile(key),
   })
-    .watch(services, (service) => (isOfInterest(service) ? [keyOf(service.metadata)] : []))
+    .watch(services, (service) => (isOfInterest(service) ? [toKey(service.metadata)] : []))
     .watch(nodes, () => [])
     .watch(slices, () => []);
   return {
@@ -44,7 +51,7 @@ class Reconciler {
     private readonly backEnd: BackEnd,
   ) {}
 
-  async reconcile(key: string): Promise<Outcome | void> {
+  async reconcile(key: string): Promise<ReconcileResult | void> {
     const { services, nodes, config } = this.context;
     const { backEnd: name, class: ownClass } = config.loadBalancer;
     const service = services.get(key);
@@ -82,7 +89,7 @@ class Reconciler {
     await this.record(service, "EnsuringLoadBalancer", "Ensuring load balancer");
   }
 
-  private async ensure(service: Service): Promise<Outcome> {
+  private async ensure(service: Service): Promise<ReconcileResult> {
     const balancer = balancerOf(service);
     const { ingress, warnings, isWaiting, afterMs } = await this.backEnd.ensure(service, balancer);
     const hadAddress = !!service.status?.loadBalancer?.ingress?.length;
@@ -105,7 +112,7 @@ class Reconciler {
     return true;
   }
 
-  private async remove(service: Service): Promise<Outcome> {
+  private async remove(service: Service): Promise<ReconcileResult> {
     const { resourceVersion, finalizers = [] } = service.metadata;
     await this.record(service, "DeletingLoadBalancer", "Deleting load balancer");
     if (!(await this.backEnd.remove(service))) return { afterMs: 5000 };
@@ -123,8 +130,8 @@ class Reconciler {
     return this.context.events.record(Services, service, { type: "Normal", reason, message });
   }
 
-  private async tell(service: Service, warnings: Notice[]): Promise<void> {
-    for (const notice of this.warnings.update(keyOf(service.metadata), warnings.slice(0, MAX_WARNINGS)))
+  private async tell(service: Service, warnings: EventDetails[]): Promise<void> {
+    for (const notice of this.warnings.update(toKey(service.metadata), warnings.slice(0, MAX_WARNINGS)))
       await this.context.events.record(Services, service, notice);
   }
 }

@@ -1,5 +1,5 @@
 // What both back ends count, so that no Service can use up what the others need.
-import type { Notice } from "@nodeyard/kube";
+import type { EventDetails } from "@nodeyard/kube";
 import { warning } from "./balancer.ts";
 
 export interface Usage {
@@ -30,7 +30,7 @@ export interface Limit {
 }
 
 /** Only growth is refused, so a Service that is served keeps what it holds, also under a limit that is lower than that. */
-export function findExceeded(limit: Limit, wanted: Usage, held: Usage, others = NO_USAGE): Notice | undefined {
+export function findExceeded(limit: Limit, wanted: Usage, held: Usage, others = NO_USAGE): EventDetails | undefined {
   const { scope, max, settings } = limit;
   const name = (["ports", "sourceRanges"] as const).find(
     (each) => wanted[each] > held[each] && wanted[each] + others[each] > max[each],
@@ -43,7 +43,7 @@ export function findExceeded(limit: Limit, wanted: Usage, held: Usage, others = 
   );
 }
 
-export function warnOfTargets(max: number): Notice {
+export function warnOfTargets(max: number): EventDetails {
   return warning(
     "LimitReached",
     `Its traffic goes to only ${max} of the nodes that could take it, which is its limit.`,

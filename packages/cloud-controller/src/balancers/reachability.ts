@@ -1,6 +1,6 @@
 // Whether traffic to a Service's address gets to a node that can answer it.
-import type { Notice } from "@nodeyard/kube";
-import { type EndpointSlice, isTrue, type Node } from "@nodeyard/types";
+import type { EventDetails } from "@nodeyard/kube";
+import { type EndpointSlice, isConditionTrue, type Node } from "@nodeyard/types";
 import { type Standing, warning } from "./balancer.ts";
 import { isServing } from "./local-targets.ts";
 import { eligibleOf, EXCLUDED, isExcluded, isLeaving } from "./targets.ts";
@@ -21,7 +21,7 @@ export interface Route {
  */
 export function requireTargets(standing: Standing, route: Route): Standing {
   if (route.targets.length > 0) return standing;
-  const warn = (notice: Notice): Standing => ({ ...standing, warnings: [...standing.warnings, notice] });
+  const warn = (notice: EventDetails): Standing => ({ ...standing, warnings: [...standing.warnings, notice] });
   const cause = findClusterCause(route) ?? findLocalCause(route);
   if (cause) return { ...warn(warning("UnAvailableLoadBalancer", cause)), ingress: [], isWaiting: false };
   return warn(
@@ -52,5 +52,5 @@ function findLocalCause({ nodes, hasAddress, slices = [] }: Route): string | und
 
 function describeProblem(node: Node): string {
   if (isExcluded(node) && !isLeaving(node)) return `has the label ${EXCLUDED}`;
-  return isTrue(node, "Ready") ? "has no usable IPv4 address" : "is not Ready";
+  return isConditionTrue(node, "Ready") ? "has no usable IPv4 address" : "is not Ready";
 }

@@ -1,6 +1,6 @@
 // The nodes that a balancer sends traffic to.
 import { isIPv4 } from "node:net";
-import { isDeleting, isTrue, type Node } from "@nodeyard/types";
+import { isConditionTrue, isDeleting, type Node } from "@nodeyard/types";
 
 export const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 
@@ -16,7 +16,7 @@ export function isExcluded({ metadata }: Node): boolean {
 /** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
 export function eligibleOf(nodes: Node[]): Node[] {
   const eligible = nodes.filter((node) => !isExcluded(node) && !isLeaving(node));
-  const ready = eligible.filter((node) => isTrue(node, "Ready"));
+  const ready = eligible.filter((node) => isConditionTrue(node, "Ready"));
   // When no node is Ready, it is more likely the control plane that has lost touch.
   return ready.length > 0 ? ready : eligible;
 }

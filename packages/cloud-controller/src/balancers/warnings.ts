@@ -1,4 +1,4 @@
-import type { Notice } from "@nodeyard/kube";
+import type { EventDetails } from "@nodeyard/kube";
 
 /** An API server drops an event after an hour, and a Service that is still pending must still show why. */
 export const REPEAT_MS = 30 * 60_000;
@@ -8,9 +8,9 @@ export class Warnings {
   private readonly recordedAt = new Map<string, Map<string, number>>();
 
   /** Replaces a Service's warnings, and returns those to record now. */
-  update(key: string, warnings: Notice[], now = performance.now()): Notice[] {
+  update(key: string, warnings: EventDetails[], now = performance.now()): EventDetails[] {
     const known = this.recordedAt.get(key);
-    const isDue = ({ message }: Notice): boolean => now - (known?.get(message) ?? -Infinity) >= REPEAT_MS;
+    const isDue = ({ message }: EventDetails): boolean => now - (known?.get(message) ?? -Infinity) >= REPEAT_MS;
     const times = warnings.map(
       (notice) => [notice.message, isDue(notice) ? now : (known?.get(notice.message) ?? now)] as const,
     );

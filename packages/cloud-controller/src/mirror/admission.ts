@@ -1,5 +1,5 @@
 // Whether the host serves a Service: with all that it asks for, and within the tenant's limits.
-import type { Notice, Reservation } from "@nodeyard/kube";
+import type { EventDetails, Reservation } from "@nodeyard/kube";
 import type { Node, Service } from "@nodeyard/types";
 import { isPublic, within } from "../addresses.ts";
 import { type Balancer, warning } from "../balancers/balancer.ts";
@@ -7,7 +7,11 @@ import { addUsage, findExceeded, type Limit, measureUsage, NO_USAGE, type Usage 
 import type { Config, HostConfig } from "../config.ts";
 
 /** A setting of the Service that cannot take effect. */
-export function findRefusal(balancer: Balancer, nodes: Node[], config: Config["loadBalancer"]): Notice | undefined {
+export function findRefusal(
+  balancer: Balancer,
+  nodes: Node[],
+  config: Config["loadBalancer"],
+): EventDetails | undefined {
   const { ports, wantedAddress, isRestricted } = balancer;
   const closed = ports.find(({ nodePort }) => !nodePort);
   if (closed) {
@@ -43,7 +47,12 @@ interface Tenancy {
 }
 
 /** `name` is that of the Service's mirror. */
-export function findLimit(name: string, balancer: Balancer, tenancy: Tenancy, config: HostConfig): Notice | undefined {
+export function findLimit(
+  name: string,
+  balancer: Balancer,
+  tenancy: Tenancy,
+  config: HostConfig,
+): EventDetails | undefined {
   const { maxServices, maxPorts, maxPortsPerService, maxSourceRanges } = config;
   const usages = new Map(tenancy.mirrors.map((mirror) => [mirror.metadata.name, measureMirror(mirror)]));
   const held = usages.get(name);

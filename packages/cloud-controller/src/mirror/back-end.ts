@@ -1,25 +1,25 @@
 import {
-  clusterIdOf,
   Controller,
+  type EventDetails,
+  fetchClusterId,
   Informer,
   Ledger,
-  type Notice,
+  readReservations,
   type Reservation,
-  reservationsIn,
   runTogether,
 } from "@nodeyard/kube";
 import {
+  computeDigest,
   ConfigMaps,
-  digestOf,
-  EndpointSlices,
   type EndpointSlice,
+  EndpointSlices,
   isDeleting,
-  keyOf,
   type KubeObject,
-  refOf,
+  parseKey,
   type Resource,
   type Service,
   Services,
+  toKey,
 } from "@nodeyard/types";
 import { type BackEnd, type Balancer, type Standing, wantsBalancer } from "../balancers/balancer.ts";
 import { LocalTargets } from "../balancers/local-targets.ts";
@@ -59,7 +59,7 @@ export class Mirrors implements BackEnd {
     if (!this.mirrors.hasSynced) return { ingress: [], warnings: [], isWaiting: true, afterMs: 100 };
     if (balancer.ports.length === 0) return this.remove(service).then(() => ({ ingress: [], warnings: [] }));
     const name = mirrorNameOf(this.place, balancer.uid);
-    const known = this.mirrors.get(keyOf({ ...this.place, name }));
+    const known = this.mirrors.get(toKey({ ...this.place, name }));
     const refusal = findRefusal(balancer, nodes.list(), config.loadBalancer);
     const limit = refusal ? undefined : await this.reserve(name, balancer);
     const notice = refusal ?? limit;
@@ -72,8 +72,8 @@ export class Mirrors implements BackEnd {
     return { ingress: [], warnings: [notice], afterMs: 5000 };
   }
 
-  private async reserve(name: string, balancer: Balancer): Promise<Notice | undefined> {
-    let limit: Notice | undefined;
+  private async reserve(name: string, balancer: Balancer): Promise<EventDetails | undefined> {
+    let limit: EventDetails | undefined;
     const objection = await this.ledger.reserve(name, buildReservation(balancer), (reserved) => {
       const tenancy = { reserved, mirrors: this.mirrors.list() };
       limit = findLimit(name, balancer, tenancy, this.context.config.loadBalancer.host);
@@ -129,7 +129,7 @@ export class Mirrors implements BackEnd {
       reconcile: (name) => (name === LEDGER_KEY ? this.sweepReserved(controller) : this.sweep(name)),
     })
       .watch(this.mirrors, (mirror) => [mirror.metadata.name, ...tell(keyIn(mirror))])
-      .watch(this.slices, ({ metadata }) => tell(keyIn(this.mirrors.get(keyOf(metadata)))))
+      .watch(this.slices, ({ metadata }) => tell(keyIn(this.mirrors.get(toKey(metadata)))))
       .watch(services, (service) => (service.spec?.type === "LoadBalancer" ? mirrorsOf(service) : []))
       .watch(slices, (slice) =>
         tell(
@@ -148,10 +148,10 @@ export class Mirrors implements BackEnd {
   }
 
   private async apply<T extends KubeObject>(cache: Informer<T>, resource: Resource<T>, wanted: T): Promise<T> {
-    const [key, cached] = [`${resource.kind}/${wanted.metadata.name}`, cache.get(keyOf(wanted.metadata))];
-    if (cached && this.applied.get(key) === digestOf([wanted, cached.metadata.resourceVersion])) return cached;
+    const [key, cached] = [`${resource.kind}/${wanted.metadata.name}`, cache.get(toKey(wanted.metadata))];
+    if (cached && this.applied.get(key) === computeDigest([wanted, cached.metadata.resourceVersion])) return cached;
     const stored = await this.context.host.apply(resource, wanted);
-    this.applied.set(key, digestOf([wanted, stored.metadata.resourceVersion]));
+    this.applied.set(key, computeDigest([wanted, stored.metadata.resourceVersion]));
     return stored;
   }
 
@@ -175,12 +175,12 @@ export class Mirrors implements BackEnd {
       !!service &&
       mirrorNameOf(this.place, service.metadata.uid ?? "") === name &&
       (wantsBalancer(service, config.loadBalancer.class) || isDeleting(service));
-    const annotations = this.mirrors.get(keyOf({ ...this.place, name }))?.metadata.annotations;
+    const annotations = this.mirrors.get(toKey({ ...this.place, name }))?.metadata.annotations;
     const key =
       annotations?.[MirrorAnnotation.service] ?? ((await this.reservations()).get(name)?.note as string | undefined);
-    if (!key || isServed(services.get(key)) || isServed(await tenant.get(Services, refOf(key)))) return undefined;
+    if (!key || isServed(services.get(key)) || isServed(await tenant.get(Services, parseKey(key)))) return undefined;
     const live = await host.get(Services, { ...this.place, name });
-    if (live && live.metadata.annotations?.[MirrorAnnotation.cluster] !== (await clusterIdOf(this.context.tenant)))
+    if (live && live.metadata.annotations?.[MirrorAnnotation.cluster] !== (await fetchClusterId(this.context.tenant)))
       return undefined;
     return (await this.removeMirror(name)) ? undefined : { afterMs: 5000 };
   }
@@ -192,6 +192,6 @@ export class Mirrors implements BackEnd {
   }
 
   private async reservations(): Promise<Map<string, Reservation>> {
-    return reservationsIn(await this.context.host.get(ConfigMaps, this.ledger.ref));
+    return readReservations(await this.context.host.get(ConfigMaps, this.ledger.ref));
   }
 }

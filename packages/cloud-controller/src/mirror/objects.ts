@@ -1,7 +1,7 @@
 // What a tenant's Service becomes on the host. The tenant chooses only among what the operator allows.
-import type { Notice } from "@nodeyard/kube";
-import { firstFew } from "@nodeyard/service";
-import { digestOf, type EndpointSlice, GROUP, ownerReference, type Service, Services } from "@nodeyard/types";
+import type { EventDetails } from "@nodeyard/kube";
+import { formatShortList } from "@nodeyard/service";
+import { buildOwnerReference, computeDigest, type EndpointSlice, GROUP, type Service, Services } from "@nodeyard/types";
 import { type Balancer, MARK, type Port, PROXY_PROTOCOL, SOURCE_RANGES, warning } from "../balancers/balancer.ts";
 import type { Config } from "../config.ts";
 import { SERVICE_NAME_LABEL } from "../context.ts";
@@ -22,7 +22,7 @@ export interface Place {
 
 /** With the tenant in it, because a tenant that owns its etcd can choose a UID. */
 export function mirrorNameOf({ tenantName }: Place, uid: string): string {
-  return `lb-${digestOf([tenantName, uid])}`;
+  return `lb-${computeDigest([tenantName, uid])}`;
 }
 
 function portNameOf({ protocol, port }: Port): string {
@@ -34,7 +34,7 @@ export function mirrorOf(
   balancer: Balancer,
   { host: config, nodePortsFirewalled }: Config["loadBalancer"],
   place: Place & { cluster: string },
-): { mirror: Service; warnings: Notice[] } {
+): { mirror: Service; warnings: EventDetails[] } {
   const isAllowed = (key: string): boolean =>
     config.allowedAnnotations.some((pattern) =>
       pattern.endsWith("*") ? key.startsWith(pattern.slice(0, -1)) : key === pattern,
@@ -71,12 +71,12 @@ export function mirrorOf(
       })),
     },
   };
-  const warnings: Notice[] = [];
+  const warnings: EventDetails[] = [];
   const dropped = Object.keys(metadata.annotations ?? {}).filter(
     (key) => BALANCER_SETTING.test(key) && !isAllowed(key) && !isOwn(key) && key !== SOURCE_RANGES,
   );
   if (dropped.length > 0) {
-    const message = `Its annotations ${firstFew(dropped)} are not passed to the host, so they have no effect. Remove them, or ask the host's operator to add them to allowedAnnotations.`;
+    const message = `Its annotations ${formatShortList(dropped)} are not passed to the host, so they have no effect. Remove them, or ask the host's operator to add them to allowedAnnotations.`;
     warnings.push(warning("UnsupportedSetting", message));
   }
   if (balancer.usesProxyProtocol && !isAllowed(PROXY_PROTOCOL)) {
@@ -94,7 +94,7 @@ export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[
       namespace,
       name,
       labels: { [MIRROR_LABEL]: labels?.[MIRROR_LABEL] ?? "", ...own },
-      ownerReferences: [ownerReference(Services, mirror)],
+      ownerReferences: [buildOwnerReference(Services, mirror)],
     },
     addressType: "IPv4",
     ports: ports.map((port) => ({ name: portNameOf(port), protocol: port.protocol, port: port.nodePort })),

@@ -1,5 +1,5 @@
 // The addresses that the host sends a Service's traffic to.
-import type { Notice } from "@nodeyard/kube";
+import type { EventDetails } from "@nodeyard/kube";
 import type { Node } from "@nodeyard/types";
 import { within } from "../addresses.ts";
 import { type Balancer, warning } from "../balancers/balancer.ts";
@@ -16,7 +16,7 @@ export function chooseTargets(
   context: Context,
   { key, isLocal }: Balancer,
   local: LocalTargets,
-): { route: Route; warnings: Notice[]; afterMs?: number } {
+): { route: Route; warnings: EventDetails[]; afterMs?: number } {
   const { nodes, slices, claims, config } = context;
   const { machineCidrs, trustNodes } = config.loadBalancer.host;
   const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));

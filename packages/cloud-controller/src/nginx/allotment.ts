@@ -1,7 +1,7 @@
 // Which Service gets which port on which proxy.
 import { isIPv4 } from "node:net";
-import type { Notice } from "@nodeyard/kube";
-import { GROUP, type Labels, matchesSelector, type Node, NODE_POOL_LABEL, selectorOf } from "@nodeyard/types";
+import type { EventDetails } from "@nodeyard/kube";
+import { GROUP, type Labels, matchesSelector, type Node, NODE_POOL_LABEL, toSelector } from "@nodeyard/types";
 import { type Balancer, type Port, warning } from "../balancers/balancer.ts";
 import { addressOf } from "../balancers/targets.ts";
 import { Budget, findServiceLimit } from "./limits.ts";
@@ -26,7 +26,7 @@ export interface Allotment {
   listeners: Listener[];
   /** Whether some proxy node can have all of the Service's ports. */
   isComplete: boolean;
-  warnings: Notice[];
+  warnings: EventDetails[];
 }
 
 /** A Service, and the nodes that have its loadBalancerIP if it names one. */
@@ -40,7 +40,7 @@ type Owners = Map<string, Applicant[]>;
 /** Karpenter's nodes come and go, and a Service's address would go with them. */
 export function isProxyNode({ metadata: { labels = {} } }: Node, selector: Labels): boolean {
   return Object.keys(selector).length > 0
-    ? matchesSelector(selectorOf(selector), labels)
+    ? matchesSelector(toSelector(selector), labels)
     : !Object.hasOwn(labels, NODE_POOL_LABEL);
 }
 
@@ -96,7 +96,7 @@ function allotTo(applicant: Applicant, owners: Owners, ground: Ground, budget: B
   const tooLarge = findServiceLimit(balancer, budget.usedBy(uid));
   const ports = tooLarge ? balancer.ports.filter(isHeld) : balancer.ports;
   const nodes = only ?? [...ground.nodes.keys()];
-  const warnings: Notice[] = [];
+  const warnings: EventDetails[] = [];
   const clash = (port: Port, holder: string): [] => {
     warnings.push(warning("PortUnavailable", `Port ${socketOf(port)} ${holder}`));
     return [];
@@ -137,7 +137,7 @@ function allotTo(applicant: Applicant, owners: Owners, ground: Ground, budget: B
   };
 }
 
-function refuseAddress({ nodes }: Ground): Notice {
+function refuseAddress({ nodes }: Ground): EventDetails {
   const addresses = [...new Set(nodes.values())].filter(Boolean).slice(0, 10);
   const fix = addresses.length > 0 ? `Remove it, or write one of ${addresses.join(", ")}.` : "Remove it.";
   return warning("AddressNotAllowed", `Its loadBalancerIP is not the address of a proxy node. ${fix}`);

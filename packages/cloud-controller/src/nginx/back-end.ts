@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { Controller, hasFinalizer, Informer, type Outcome, runTogether } from "@nodeyard/kube";
+import { Controller, hasFinalizer, Informer, type ReconcileResult, runTogether } from "@nodeyard/kube";
 import {
   type ConfigMap,
   ConfigMaps,
-  keyOf,
   type Node,
   type ObjectRef,
   type Pod,
   Pods,
   type Service,
+  toKey,
 } from "@nodeyard/types";
 import {
   type BackEnd,
@@ -77,14 +77,14 @@ export class NginxBalancers implements BackEnd {
   }
 
   remove({ metadata }: Service): Promise<boolean> {
-    if (!this.planned) this.awaited.add(keyOf(metadata));
-    return Promise.resolve(this.planned !== undefined && !this.planned.has(keyOf(metadata)));
+    if (!this.planned) this.awaited.add(toKey(metadata));
+    return Promise.resolve(this.planned !== undefined && !this.planned.has(toKey(metadata)));
   }
 
   run(onChange: (key: string) => void, signal: AbortSignal): Promise<void> {
     const { services, nodes, slices, log, metrics } = this.context;
     let [firstChange, lastChange] = [Infinity, 0];
-    const reconcile = async (): Promise<Outcome | void> => {
+    const reconcile = async (): Promise<ReconcileResult | void> => {
       const now = performance.now();
       if (now - lastChange < SETTLE_MS / 2 && now - firstChange < LONGEST_WAIT_MS) return { afterMs: SETTLE_MS };
       firstChange = Infinity;
@@ -120,7 +120,7 @@ export class NginxBalancers implements BackEnd {
     return isAdopted && wantsBalancer(service, this.context.config.loadBalancer.class);
   }
 
-  private async replan(onChange: (key: string) => void): Promise<Outcome> {
+  private async replan(onChange: (key: string) => void): Promise<ReconcileResult> {
     const { tenant, services, nodes, slices, config } = this.context;
     const stored = await tenant.get(ConfigMaps, this.ref);
     const balancers = services
@@ -177,7 +177,7 @@ export class NginxBalancers implements BackEnd {
   private groundFor(balancers: Balancer[], proxyNodes: Node[], previous: Plan | undefined): Ground {
     const podsOn = (socket: string): Map<string, string> =>
       new Map(
-        this.pods.lookUp("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", keyOf(metadata)]),
+        this.pods.lookUp("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", toKey(metadata)]),
       );
     return {
       nodes: new Map(proxyNodes.map((node) => [node.metadata.name, publicAddressOf(node)])),

@@ -1,5 +1,5 @@
 // All Services share one ConfigMap of at most 1 MiB, and one NGINX that reloads them together. These limits keep both working.
-import type { Notice } from "@nodeyard/kube";
+import type { EventDetails } from "@nodeyard/kube";
 import { warning } from "../balancers/balancer.ts";
 import {
   addUsage,
@@ -25,7 +25,7 @@ interface Request {
   sourceRanges: string[];
 }
 
-export function findServiceLimit(request: Request, held: Usage): Notice | undefined {
+export function findServiceLimit(request: Request, held: Usage): EventDetails | undefined {
   return findExceeded(PER_SERVICE, measureUsage(request), held);
 }
 
@@ -44,7 +44,7 @@ export class Budget {
   }
 
   /** Replaces what the Service uses, or returns the limit that prevents it. */
-  reserve(request: Request): Notice | undefined {
+  reserve(request: Request): EventDetails | undefined {
     const [wanted, held] = [measureUsage(request), this.usedBy(request.uid)];
     const refusal =
       findServiceLimit(request, held) ?? findExceeded(PER_CLUSTER, wanted, held, addUsage(this.total, held, -1));

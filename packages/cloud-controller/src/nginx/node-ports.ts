@@ -1,5 +1,5 @@
 // kube-proxy applies no source range to a node port. So a Service with ranges has none, and NGINX dials its cluster IP.
-import type { Client, EventRecorder, Notice } from "@nodeyard/kube";
+import type { Client, EventDetails, EventRecorder } from "@nodeyard/kube";
 import { type Service, Services } from "@nodeyard/types";
 import { type Balancer, refuse, warning } from "../balancers/balancer.ts";
 import { buildClosingPatch, hasNodePorts } from "../balancers/node-ports.ts";
@@ -26,7 +26,7 @@ export async function closeNodePorts(
   tenant: Client,
   events: EventRecorder,
   cached: Service,
-): Promise<Notice | undefined> {
+): Promise<EventDetails | undefined> {
   if (!hasNodePorts(cached)) return undefined;
   // The cache has no managed fields.
   const service = await tenant.get(Services, cached.metadata);

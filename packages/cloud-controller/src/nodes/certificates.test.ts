@@ -1,4 +1,4 @@
-import { generateKeys, signingRequest } from "@nodeyard/service";
+import { createSigningRequest, generateKeys } from "@nodeyard/service";
 import type { MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { doubtAbout } from "./certificates.ts";
@@ -17,7 +17,7 @@ const addresses = [
 const claim = { metadata: { name: "node" }, status: { addresses } } as MachineClaim;
 
 function doubt(...names: string[]) {
-  const pem = signingRequest(privateKey, { commonName: "system:node:node", organization: "system:nodes", names });
+  const pem = createSigningRequest(privateKey, { commonName: "system:node:node", organization: "system:nodes", names });
   const spec = { request: btoa(pem), signerName: "", usages: ["server auth"], groups: ["system:nodes"] };
   return doubtAbout({ metadata: { name: "r" }, spec }, claim);
 }

@@ -2,14 +2,14 @@ import { isDeepStrictEqual } from "node:util";
 import { Controller } from "@nodeyard/kube";
 import {
   GROUP,
+  isConditionTrue,
   isDeleting,
-  isTrue,
   MACHINE_LOST,
   type MachineClaim,
   MachineClaims,
   type Node,
   Nodes,
-  refOf,
+  parseKey,
 } from "@nodeyard/types";
 import { claimKeyOf, type Context } from "../context.ts";
 import { addressesFor, labelsFor } from "./initialisation.ts";
@@ -49,7 +49,7 @@ function hasTaint({ spec }: Node, key: string): boolean {
 
 async function writeTaints({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<void> {
   const [isNew, wasShutDown] = [hasTaint(node, UNINITIALIZED), hasTaint(node, SHUTDOWN.key)];
-  const isShutDown = !isTrue(node, "Ready") && (wasShutDown || claim.status?.power === "Off");
+  const isShutDown = !isConditionTrue(node, "Ready") && (wasShutDown || claim.status?.power === "Off");
   if (!isNew && isShutDown === wasShutDown) return;
 
   const kept = (node.spec?.taints ?? []).filter(({ key }) => key !== UNINITIALIZED && key !== SHUTDOWN.key);
@@ -83,8 +83,8 @@ function isGone({ status }: MachineClaim): boolean {
 
 /** A claim goes only after its machine. A Node that still answers shows that something else is wrong. */
 async function removeIfGone({ host, tenant, events }: Context, node: Node, key: string): Promise<void> {
-  if (isTrue(node, "Ready") || isDeleting(node)) return;
-  const claim = await host.get(MachineClaims, refOf(key));
+  if (isConditionTrue(node, "Ready") || isDeleting(node)) return;
+  const claim = await host.get(MachineClaims, parseKey(key));
   if (claim && !isGone(claim)) return;
   await events.record(Nodes, node, {
     type: "Normal",

@@ -1,5 +1,5 @@
 // Which install serves a tenant. It says so on the one Service that every cluster has, and that it may already patch.
-import { digestOf, GROUP, type Service } from "@nodeyard/types";
+import { computeDigest, GROUP, type Service } from "@nodeyard/types";
 import type { Config } from "../config.ts";
 
 export const MARKED_SERVICE = { namespace: "default", name: "kubernetes" };
@@ -7,7 +7,7 @@ const PREFIX = `${GROUP}/owner-of-`;
 
 /** One for each job, because one install may serve a tenant's Nodes, and others each a class of its Services. */
 export function listMarkKeys({ claimNamespace, loadBalancer }: Config): string[] {
-  const suffix = loadBalancer.class ? `-${digestOf(loadBalancer.class)}` : "";
+  const suffix = loadBalancer.class ? `-${computeDigest(loadBalancer.class)}` : "";
   return [
     ...(loadBalancer.backEnd === "none" ? [] : [`${PREFIX}load-balancers${suffix}`]),
     ...(claimNamespace ? [`${PREFIX}nodes`] : []),

@@ -1,8 +1,16 @@
 // An install serves one cluster, and a cluster's Services and Nodes have one install. Each side records the other.
 import { isDeepStrictEqual } from "node:util";
-import { type Client, reservationsIn } from "@nodeyard/kube";
-import { firstFew, type Install, tenantOf } from "@nodeyard/service";
-import { type ConfigMap, ConfigMaps, Namespaces, type ObjectRef, refOf, type Service, Services } from "@nodeyard/types";
+import { type Client, readReservations } from "@nodeyard/kube";
+import { formatShortList, type Install, resolveTenant } from "@nodeyard/service";
+import {
+  type ConfigMap,
+  ConfigMaps,
+  Namespaces,
+  type ObjectRef,
+  parseKey,
+  type Service,
+  Services,
+} from "@nodeyard/types";
 import type { Config } from "../config.ts";
 import { MIRROR_LABEL, MirrorAnnotation } from "../mirror/objects.ts";
 import { diffMarks, findOtherOwner, listMarkKeys, MARKED_SERVICE } from "./marks.ts";
@@ -32,7 +40,7 @@ export class Ownership {
   ) {
     const { backEnd, host: mirroring } = config.loadBalancer;
     [this.host, this.tenant] = [host, tenant];
-    this.tenantName = tenantOf(config.tenant, flags.namespace).name;
+    this.tenantName = resolveTenant(config.tenant, flags.namespace).name;
     this.mirrorNamespace = backEnd === "host" ? (mirroring.namespace ?? flags.namespace) : undefined;
     this.ref = { namespace: flags.namespace, name: `cloud-controller-${this.tenantName}-tenant` };
     this.isInTenant = !flags.tenantKubeconfig;
@@ -89,7 +97,7 @@ export class Ownership {
       const { annotations = {}, labels = {} } = metadata;
       const [key, name] = [annotations[MirrorAnnotation.service], labels[MIRROR_LABEL]];
       if (!key || annotations[MirrorAnnotation.cluster] !== cluster) continue;
-      const service = await this.tenant.get(Services, refOf(key));
+      const service = await this.tenant.get(Services, parseKey(key));
       if (!service || service.spec?.loadBalancerClass === this.config.loadBalancer.class)
         return `This cluster's Services have mirrors under the tenant.name "${name}". Set that name again. Or give up their addresses, on the host: ${this.describeDeletion(name)}`;
     }
@@ -127,9 +135,9 @@ export class Ownership {
   private async findOldSettings({ mirrors }: Binding): Promise<string | undefined> {
     if (!mirrors || mirrors === this.describeMirrors()) return undefined;
     const ref = { ...this.ref, name: `cloud-controller-${this.tenantName}-ledger` };
-    const names = [...reservationsIn(await this.host.get(ConfigMaps, ref)).values()].map(({ note }) => String(note));
+    const names = [...readReservations(await this.host.get(ConfigMaps, ref)).values()].map(({ note }) => String(note));
     if (names.length === 0) return undefined;
-    return `${firstFew(names)} still have mirrors, which were made with ${mirrors}. Set that again, and delete those Services before you change it.`;
+    return `${formatShortList(names)} still have mirrors, which were made with ${mirrors}. Set that again, and delete those Services before you change it.`;
   }
 
   private describeMirrors(): string | undefined {

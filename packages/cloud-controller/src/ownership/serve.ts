@@ -1,6 +1,6 @@
-import { clusterIdOf, follow, isConflict, pause, runTogether, whenAborted } from "@nodeyard/kube";
+import { fetchClusterId, forwardAbort, isConflict, pause, runTogether, whenAborted } from "@nodeyard/kube";
 import type { Service as Process } from "@nodeyard/service";
-import { messageOf, type Service } from "@nodeyard/types";
+import { getErrorMessage, type Service } from "@nodeyard/types";
 import type { Ownership } from "./ownership.ts";
 
 const CHECK_MS = 2000;
@@ -27,7 +27,7 @@ export async function serveWhileOwner(
   let logged: string | undefined;
   const acquire = async (): Promise<{ cluster: string; identity: string; ownership: Ownership } | undefined> => {
     try {
-      const cluster = await clusterIdOf(tenant);
+      const cluster = await fetchClusterId(tenant);
       const ownership = createOwnership(cluster);
       const result = await ownership.acquire(cluster);
       const reason = "obstacle" in result ? result.obstacle : undefined;
@@ -35,7 +35,10 @@ export async function serveWhileOwner(
       logged = reason;
       return "identity" in result ? { cluster, ownership, ...result } : undefined;
     } catch (error) {
-      log[isConflict(error) ? "debug" : "warn"]({ error: messageOf(error) }, "cannot check who owns this cluster");
+      log[isConflict(error) ? "debug" : "warn"](
+        { error: getErrorMessage(error) },
+        "cannot check who owns this cluster",
+      );
       return undefined;
     }
   };
@@ -57,7 +60,7 @@ export async function serveWhileOwner(
     const watch = async (until: AbortSignal): Promise<void> => {
       for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
         // An outage changes nothing.
-        const cluster = await clusterIdOf(tenant).catch(() => owned.cluster);
+        const cluster = await fetchClusterId(tenant).catch(() => owned.cluster);
         const marked = work.readMarked();
         const state = marked ? owned.ownership.checkMarks(marked, owned.identity) : "held";
         if (state === "held") heldAt = performance.now();
@@ -65,7 +68,7 @@ export async function serveWhileOwner(
         if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();
       }
     };
-    const release = follow(stop, signal);
+    const release = forwardAbort(stop, signal);
     await runTogether(stop.signal, [
       (until) => work.run(until),
       (until) => Promise.race([watch(until), whenAborted(until)]),

@@ -2,8 +2,15 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Client, Controller, type Informer, type Log, pause, runTogether, whenAborted } from "@nodeyard/kube";
-import { type Service, tenantOf, UsageError } from "@nodeyard/service";
-import { type ConfigMap, ConfigMaps, digestOf, Leases, messageOf, microTimestamp } from "@nodeyard/types";
+import { resolveTenant, type Service, UsageError } from "@nodeyard/service";
+import {
+  computeDigest,
+  type ConfigMap,
+  ConfigMaps,
+  formatMicroTimestamp,
+  getErrorMessage,
+  Leases,
+} from "@nodeyard/types";
 import type { Config } from "../config.ts";
 import {
   isPlannedOn,
@@ -37,7 +44,7 @@ export function wireProxy(service: Service, config: Config): void {
   } = service;
   const node = process.env.NODE_NAME;
   if (!node) throw new UsageError("NODE_NAME is not set. Set it to the name of this node.");
-  const tenantName = tenantOf(config.tenant, namespace).name;
+  const tenantName = resolveTenant(config.tenant, namespace).name;
   const plans = service.cache(client, ConfigMaps, {
     namespace,
     fieldSelector: `metadata.name=${planNameOf(tenantName)}`,
@@ -113,18 +120,18 @@ class Agent {
     };
     const metadata = {
       namespace,
-      name: `cloud-proxy-${digestOf([tenantName, node])}`,
+      name: `cloud-proxy-${computeDigest([tenantName, node])}`,
       labels: { [PROXY_LABEL]: tenantName },
       annotations,
     };
     const spec = {
       holderIdentity: node,
       leaseDurationSeconds: PROXY_LEASE_SECONDS,
-      renewTime: microTimestamp(new Date()),
+      renewTime: formatMicroTimestamp(new Date()),
     };
     const call = { timeoutMs: RENEW_MS };
     await (isAlive ? client.apply(Leases, { metadata, spec }, call) : client.delete(Leases, metadata, call)).catch(
-      (error: unknown) => log.warn({ error: messageOf(error) }, "cannot reach the Lease"),
+      (error: unknown) => log.warn({ error: getErrorMessage(error) }, "cannot reach the Lease"),
     );
   }
 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { pause, poll } from "@nodeyard/kube";
-import { digestOf } from "@nodeyard/types";
+import { computeDigest } from "@nodeyard/types";
 import type { Listener } from "../nginx/plan.ts";
 import { configurationOf, type Frame } from "./configuration.ts";
 
@@ -31,7 +31,7 @@ export class Nginx {
   /** Resolves when new connections get the new servers. Those that are open go on with the old ones. */
   async serve(servers: string): Promise<void> {
     const { directory } = this.frame;
-    const version = digestOf(servers);
+    const version = computeDigest(servers);
     if (version === this.version) return;
     const [draft, file] = [join(directory, "draft.conf"), join(directory, "nginx.conf")];
     await writeFile(draft, configurationOf(this.frame, servers, version));

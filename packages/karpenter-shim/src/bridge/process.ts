@@ -4,7 +4,7 @@ import { accessSync, constants, readFileSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { backoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
+import { computeBackoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
 import { type Term, UsageError } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
 import { type KarpenterFailure, KarpenterHealth } from "./health.ts";
@@ -93,7 +93,7 @@ export async function superviseBridge(
     const started = performance.now();
     if ((await runBridge(options, term)) === "stopped") continue;
     failures = performance.now() - started > HEALTHY_RUN_MS ? 1 : failures + 1;
-    await pause(backoffMs({ initialMs: 500, maxMs: 15_000 }, failures), term.signal);
+    await pause(computeBackoffMs({ initialMs: 500, maxMs: 15_000 }, failures), term.signal);
   }
 }
 

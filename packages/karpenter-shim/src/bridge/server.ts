@@ -1,6 +1,6 @@
 import { createServer, type Server } from "node:http";
 import type { Log } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import express from "express";
 import type { Instruments } from "../instruments.ts";
 import type { KarpenterHandle } from "./process.ts";
@@ -25,7 +25,7 @@ export function bridgeServer(
           return;
         }
         // Karpenter shows the tenant what it is told, and the real error may name the host.
-        log.error({ method, error: messageOf(error) }, "a call from Karpenter failed");
+        log.error({ method, error: getErrorMessage(error) }, "a call from Karpenter failed");
         response.status(500).json({ message: "the host could not be asked; the cause is in karpenter-shim's log" });
       }
     });

@@ -1,6 +1,6 @@
 import { type Client, Controller, type Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { ConfigMaps, digestOf } from "@nodeyard/types";
+import { computeDigest, ConfigMaps } from "@nodeyard/types";
 import * as z from "zod";
 import type { Settings } from "../settings.ts";
 import type { RestingOfferings } from "./resting.ts";
@@ -43,6 +43,8 @@ export class BackoffStore {
 
 /** A change to these may be the fix, so it ends the back-offs. They can hold passwords, which 16 bits do not give away. */
 export function digestMachineSettings({ join, joinNode, kubelet, pools }: Settings): string {
-  const ofPools = [...pools.values()].map((pool) => digestOf([pool.joinTimeout, pool.initTimeout, pool.properties]));
-  return digestOf([join, joinNode, kubelet, [...new Set(ofPools)].sort()]).slice(0, 4);
+  const ofPools = [...pools.values()].map((pool) =>
+    computeDigest([pool.joinTimeout, pool.initTimeout, pool.properties]),
+  );
+  return computeDigest([join, joinNode, kubelet, [...new Set(ofPools)].sort()]).slice(0, 4);
 }

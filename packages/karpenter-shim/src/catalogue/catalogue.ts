@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "@nodeyard/kube";
 import {
   allowsNamespace,
-  digestOf,
+  computeDigest,
   formatSelector,
   isLabelValue,
   NodeLabel,
@@ -108,7 +108,7 @@ export class Catalogue {
       const unusable = findUnusableCloudInit(this.settings.join, pool.name, provider, types);
       if (unusable) return unusable;
       const builds = types.map(({ templateHash, shape, choices }) => [templateHash, shape, choices]);
-      return { pool, types, id: randomUUID(), digest: digestOf([pool.provider, builds]) };
+      return { pool, types, id: randomUUID(), digest: computeDigest([pool.provider, builds]) };
     }
     return { reason: "NoMatchingType", message: `No node type of ${subject} has ${explainMismatch(pool, offered)}` };
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Client, type Log, pause } from "@nodeyard/kube";
-import { ConfigMaps, messageOf } from "@nodeyard/types";
+import { ConfigMaps, getErrorMessage } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Settings } from "../settings.ts";
 import { allocatableFields, type KubeletSettings, kubeletSettingsOf } from "./kubelet-settings.ts";
@@ -32,7 +32,7 @@ export class ClusterKubelet {
       const fresh = kubeletSettingsOf(this.settings, allocatableFields.parse(parse(text, { logLevel: "error" }) ?? {}));
       if (!isDeepStrictEqual(fresh, this.current)) this.current = fresh;
     } catch (error) {
-      this.log.warn({ error: messageOf(error) }, "cannot read the tenant's kubelet-config, retrying");
+      this.log.warn({ error: getErrorMessage(error) }, "cannot read the tenant's kubelet-config, retrying");
     }
   }
 

@@ -1,4 +1,4 @@
-import { CAPACITY_TYPE_LABEL, digestOf, NodeLabel, type Requirement, RESERVATION_LABEL } from "@nodeyard/types";
+import { CAPACITY_TYPE_LABEL, computeDigest, NodeLabel, type Requirement, RESERVATION_LABEL } from "@nodeyard/types";
 import type { InstanceType } from "../bridge/protocol.ts";
 import type { Stock } from "./catalogue.ts";
 import type { MachineType } from "./machine-type.ts";
@@ -75,5 +75,5 @@ export function unavailableTypesOf(names: string[]): InstanceType[] {
 export function revisionOf({ id, pool, types }: Stock, rooms: Rooms, labelKeys: string[]): string {
   const mark = ({ count, isSound }: Room): string => (pool.deleteFirst ? `${count}${+isSound}` : String(+(count > 0)));
   const marks = types.flatMap((type) => type.zones.map((zone) => mark(rooms(type, zone))));
-  return digestOf([id, labelKeys, marks.join()]);
+  return computeDigest([id, labelKeys, marks.join()]);
 }

@@ -1,4 +1,11 @@
-import { defaultCost, digestOf, NodeLabel, type PublishedType, type ResourceList, sumResources } from "@nodeyard/types";
+import {
+  computeDefaultCost,
+  computeDigest,
+  NodeLabel,
+  type PublishedType,
+  type ResourceList,
+  sumResources,
+} from "@nodeyard/types";
 import type { KubeletConfig } from "../config/join-node.ts";
 import type { Pool } from "../config/pool.ts";
 import type { KubeletSettings } from "./kubelet-settings.ts";
@@ -34,13 +41,13 @@ export function machineTypeOf(
   // Karpenter cannot use an offering that has no zone.
   const zones = labels.get(NodeLabel.zone) ?? ["global"];
   labels.set(NodeLabel.zone, zones);
-  const shape = digestOf({
+  const shape = computeDigest({
     resources: normalised(resources),
     reserved: normalised(overhead?.kubeReserved),
     kubelet: kubelet.written,
   });
   const size = sizeOf(published, kubelet.effective, measuredOn({ name, templateHash, shape }));
-  const cost = published.cost ?? defaultCost(resources);
+  const cost = published.cost ?? computeDefaultCost(resources);
   const problem = sizeProblemOf(size);
   const state = problem ? { available: 0, full: false, reason: problem } : { available, full, reason };
   return { ...size, ...state, name, cost, templateHash, choices, labels, zones, shape };

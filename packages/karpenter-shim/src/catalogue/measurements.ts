@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client, Informer } from "@nodeyard/kube";
 import {
-  amountOf,
+  computeDigest,
   type ConfigMap,
   ConfigMaps,
-  digestOf,
-  keyOf,
+  getAmount,
   type ObjectRef,
   type ResourceList,
+  toKey,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { Build, MachineType } from "./machine-type.ts";
@@ -61,7 +61,7 @@ export class Measurements {
   }
 
   private get stored(): ConfigMap | undefined {
-    return this.cache.get(keyOf(this.ref));
+    return this.cache.get(toKey(this.ref));
   }
 }
 
@@ -75,7 +75,7 @@ export function withReport(known: ResourceList, reported: ResourceList, declared
   const late = Object.keys(declared).filter((name) => name.includes("/") || name.startsWith("hugepages-"));
   const result = { ...known };
   for (const name of [...FROM_THE_START, ...late]) {
-    const [before, now] = [amountOf(known, name), amountOf(reported, name)];
+    const [before, now] = [getAmount(known, name), getAmount(reported, name)];
     const counts = late.includes(name) ? now > before : now > 0n && (before === 0n || now < before);
     if (counts) result[name] = reported[name] ?? 0;
   }
@@ -84,5 +84,5 @@ export function withReport(known: ResourceList, reported: ResourceList, declared
 
 /** A pool's properties can choose another image, so pools share a measurement only if theirs are the same. */
 function keyFor({ provider, properties }: Pool, { name }: Build): string {
-  return `${name}.${digestOf([provider, properties])}`;
+  return `${name}.${computeDigest([provider, properties])}`;
 }

@@ -1,6 +1,13 @@
 // Karpenter deletes a node before its replacement exists only if the node holds a slot of a full reservation. So a
 // dynamic pool with deleteFirst is offered as reservations, whose counts are the room that it has left.
-import { CAPACITY_TYPE_LABEL, devicesIn, digestOf, fits, RESERVATION_LABEL, type ResourceList } from "@nodeyard/types";
+import {
+  CAPACITY_TYPE_LABEL,
+  computeDigest,
+  fits,
+  getDevices,
+  RESERVATION_LABEL,
+  type ResourceList,
+} from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { Stock } from "./catalogue.ts";
 import type { MachineType } from "./machine-type.ts";
@@ -16,11 +23,11 @@ export const ON_DEMAND: CapacityLabels = { [CAPACITY_TYPE_LABEL]: "on-demand" };
 export function capacityLabelsOf(pool: Pool, type: MachineType | undefined): CapacityLabels {
   if (!pool.deleteFirst || pool.quantity !== undefined) return ON_DEMAND;
   const id =
-    type?.available === undefined ? pool.name : `${pool.name.slice(0, 40)}.${digestOf([pool.name, type.name])}`;
+    type?.available === undefined ? pool.name : `${pool.name.slice(0, 40)}.${computeDigest([pool.name, type.name])}`;
   return { [CAPACITY_TYPE_LABEL]: "reserved", [RESERVATION_LABEL]: id };
 }
 
 /** A node whose type has left the pool holds a slot of the type that would replace it, if the pool is all that limits that. */
 export function successorIn({ types }: Stock, size: ResourceList): MachineType | undefined {
-  return types.find(({ available, capacity }) => available !== 0 && fits(devicesIn(size), capacity));
+  return types.find(({ available, capacity }) => available !== 0 && fits(getDevices(size), capacity));
 }

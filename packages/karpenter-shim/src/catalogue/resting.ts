@@ -1,4 +1,4 @@
-import { type Backoff, backoffMs } from "@nodeyard/kube";
+import { type Backoff, computeBackoffMs } from "@nodeyard/kube";
 
 /** One type in one zone. Without a type it stands for all, as a quota on claims does. */
 export interface Offering {
@@ -47,7 +47,7 @@ export class RestingOfferings {
   failed(offering: Offering, reason: string, inCatalogue = false): void {
     if (this.reasonOf(offering)) return;
     const failures = (this.rests.get(keyOf(offering))?.failures ?? 0) + (inCatalogue ? 0 : 1);
-    const restMs = inCatalogue ? BRIEF_REST_MS : backoffMs(REST, failures);
+    const restMs = inCatalogue ? BRIEF_REST_MS : computeBackoffMs(REST, failures);
     const failedAt = this.now();
     this.rests.set(keyOf(offering), { failures, reason, failedAt, until: Math.ceil(failedAt + restMs) });
     this.onChange();

@@ -1,12 +1,12 @@
 // How many more machines of a type a pool could have. It only advises Karpenter: the ledger decides.
-import { reservationsIn, usageOf } from "@nodeyard/kube";
+import { readReservations, sumUsage } from "@nodeyard/kube";
 import {
-  amountOf,
   type ConfigMap,
-  exceededLimit,
+  findExceededLimit,
+  getAmount,
+  limitReached,
   type ResourceList,
   subtractResources,
-  limitReached,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { MachineType } from "./machine-type.ts";
@@ -27,14 +27,14 @@ const usages = new WeakMap<ConfigMap, Map<string, ResourceList>>();
 /** Added up once for each version of the ledger. */
 export function usageIn(ledger: ConfigMap, poolName: string): ResourceList {
   const ofLedger = usages.get(ledger) ?? new Map<string, ResourceList>();
-  const usage = ofLedger.get(poolName) ?? usageOf(reservationsIn(ledger).values(), poolName);
+  const usage = ofLedger.get(poolName) ?? sumUsage(readReservations(ledger).values(), poolName);
   usages.set(ledger, ofLedger.set(poolName, usage));
   return usage;
 }
 
 export function roomsIn(pool: Pool, usage: ResourceList, resting: Pick<RestingOfferings, "reasonOf">): Rooms {
   const left = subtractResources(pool.limits, usage);
-  const limits = Object.keys(left).map((name) => ({ name, left: amountOf(left, name) }));
+  const limits = Object.keys(left).map((name) => ({ name, left: getAmount(left, name) }));
   return (type, zone) => {
     if (type.available === 0 && !type.full)
       return { count: 0, isSound: false, cause: wordOf(type.reason, "Unavailable") };
@@ -42,14 +42,14 @@ export function roomsIn(pool: Pool, usage: ResourceList, resting: Pick<RestingOf
     if (rest) return { count: 0, isSound: false, cause: rest };
 
     const counts = limits.map((limit) => {
-      const each = amountOf(type.charge, limit.name);
+      const each = getAmount(type.charge, limit.name);
       return each === 0n ? Infinity : Number(limit.left / each);
     });
     const count = Math.min(type.available ?? Infinity, ...counts);
     if (count > 0) return { count, isSound: true };
     const limit = limits[counts.indexOf(0)]?.name;
     const cause = limit ? limitReached(limit) : wordOf(type.reason, "NoCapacity");
-    return { count, isSound: !exceededLimit(type.charge, pool.limits), cause };
+    return { count, isSound: !findExceededLimit(type.charge, pool.limits), cause };
   };
 }
 

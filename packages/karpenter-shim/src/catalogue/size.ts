@@ -1,8 +1,8 @@
 // The one source of what the kubelet is told to keep back, and of what Karpenter is told that pods can use.
 import {
   type Amount,
-  amountOf,
   formatQuantity,
+  getAmount,
   ONE,
   parseQuantity,
   type PublishedType,
@@ -43,11 +43,11 @@ export function sizeOf(
 
   const seen = { ...capacity };
   for (const name of ["memory", DISK].filter((each) => each in resources && each in capacity)) {
-    seen[name] = formatQuantity(((amountOf(capacity, name) * (100n - UNSEEN_PERCENT)) / (100n * ONE)) * ONE);
+    seen[name] = formatQuantity(((getAmount(capacity, name) * (100n - UNSEEN_PERCENT)) / (100n * ONE)) * ONE);
   }
   const allocatable = allocatableOf(seen, { ...kubelet, kubeReserved });
   for (const [name, amount] of Object.entries(measured).filter(([each]) => each in capacity)) {
-    const isLarger = parseQuantity(amount) > amountOf(capacity, name);
+    const isLarger = parseQuantity(amount) > getAmount(capacity, name);
     if (isLarger && name === DISK && !(DISK in resources)) capacity[name] = allocatable[name] = amount;
     // What is kept back stays so on a machine that is larger than its type.
     else if (!isLarger) allocatable[name] = amount;
@@ -59,7 +59,7 @@ export function sizeOf(
 export function allocatableOf(capacity: ResourceList, kubelet: KubeletSettings): ResourceList {
   const { kubeReserved, clusterKubeReserved, systemReserved, reservedCpus, evictionHard, podsPerCore } = kubelet;
   const threshold = (name: string, signal: string): ResourceList => ({
-    [name]: formatQuantity(thresholdOf(amountOf(capacity, name), evictionHard[signal])),
+    [name]: formatQuantity(thresholdOf(getAmount(capacity, name), evictionHard[signal])),
   });
   const kept = sumResources([
     Object.keys(kubeReserved).length > 0 ? kubeReserved : clusterKubeReserved,
@@ -71,8 +71,8 @@ export function allocatableOf(capacity: ResourceList, kubelet: KubeletSettings):
   if (reservedCpus > 0) kept.cpu = String(reservedCpus);
 
   const allocatable = subtractResources(capacity, kept);
-  const byCores = podsPerCore * Math.ceil(toNumber(amountOf(capacity, "cpu")));
-  if (byCores > 0 && byCores < toNumber(amountOf(capacity, "pods"))) allocatable.pods = String(byCores);
+  const byCores = podsPerCore * Math.ceil(toNumber(getAmount(capacity, "cpu")));
+  if (byCores > 0 && byCores < toNumber(getAmount(capacity, "pods"))) allocatable.pods = String(byCores);
   return allocatable;
 }
 
@@ -83,12 +83,12 @@ export function overheadOf({ capacity, allocatable }: Size): ResourceList {
 
 /** Why no node of this size could run a pod, in one word. */
 export function sizeProblemOf({ charge, allocatable, kubeReserved }: Size): string | undefined {
-  const hasNegative = (list: ResourceList): boolean => Object.keys(list).some((name) => amountOf(list, name) < 0n);
+  const hasNegative = (list: ResourceList): boolean => Object.keys(list).some((name) => getAmount(list, name) < 0n);
   if (hasNegative(charge)) return "NegativeResources";
   // The kubelet would not start.
   const isReservable = Object.keys(kubeReserved).every((name) => RESERVABLE.includes(name));
   if (!isReservable || hasNegative(kubeReserved)) return "InvalidKubeReserved";
-  const isUsedUp = (name: string): boolean => amountOf(charge, name) > 0n && amountOf(allocatable, name) === 0n;
+  const isUsedUp = (name: string): boolean => getAmount(charge, name) > 0n && getAmount(allocatable, name) === 0n;
   return ["cpu", "memory"].some(isUsedUp) ? "NothingAllocatable" : undefined;
 }
 

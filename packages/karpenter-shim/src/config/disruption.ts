@@ -16,7 +16,7 @@ function millisecondsIn(text: string): number {
 
 /** Karpenter's schema takes whole hours, minutes and seconds only. */
 export const duration = field.text.transform(
-  field.reading((text) => (text === "Never" ? text : `${Math.ceil(millisecondsIn(text) / 1000)}s`)),
+  field.toTransform((text) => (text === "Never" ? text : `${Math.ceil(millisecondsIn(text) / 1000)}s`)),
 );
 
 function wholeMinutes(text: string): string {
@@ -32,8 +32,8 @@ const budget = z
       (text) => /^(100|\d{1,2})%$/.test(text) || (/^\d+$/.test(text) && Number(text) <= MOST_NODES),
       "is no budget. Write a count, or 0% to 100%.",
     ),
-    schedule: z.string().transform(field.reading(checkSchedule)).optional(),
-    duration: z.string().transform(field.reading(wholeMinutes)).optional(),
+    schedule: z.string().transform(field.toTransform(checkSchedule)).optional(),
+    duration: z.string().transform(field.toTransform(wholeMinutes)).optional(),
     reasons: z
       .array(z.enum(["Underutilized", "Empty", "Drifted", "Unhealthy"]))
       .refine(

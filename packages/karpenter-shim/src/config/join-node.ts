@@ -59,7 +59,7 @@ const flag = z
     value: field.text,
   })
   .transform(
-    field.reading((written) => {
+    field.toTransform((written) => {
       if (Object.hasOwn(OWNED_FLAGS, written.name))
         throw new Error(`cannot set ${written.name}. ${OWNED_FLAGS[written.name]}`);
       return written;
@@ -86,7 +86,7 @@ export const joinNodeSchema = z.strictObject({
 });
 
 const threshold = field.text.transform(
-  field.reading((text) => {
+  field.toTransform((text) => {
     if (!/^(100|\d{1,2}(\.\d+)?)%$/.test(text)) parseQuantity(text);
     return text;
   }),

@@ -64,7 +64,7 @@ export const joinSchema = z.strictObject({
     .optional(),
   cloudInit: z
     .union([z.string(), z.record(z.string(), z.unknown())])
-    .transform(field.reading(cloudConfigOf))
+    .transform(field.toTransform(cloudConfigOf))
     .optional()
     .describe("Your own cloud-config, which is merged into each machine's."),
   skipCloudInitFor: z

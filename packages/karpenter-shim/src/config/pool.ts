@@ -1,4 +1,4 @@
-import { amountOf, checkRequirement, field, toNumber } from "@nodeyard/types";
+import { checkRequirement, field, getAmount, toNumber } from "@nodeyard/types";
 import * as z from "zod";
 import { budgets, duration } from "./disruption.ts";
 import { checkTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
@@ -12,7 +12,7 @@ const requirement = z
     values: z.array(field.text).optional(),
   })
   .transform(
-    field.reading(({ property, operator, value, values }) => {
+    field.toTransform(({ property, operator, value, values }) => {
       if (value !== undefined && values) throw new Error("has both value and values. Keep one.");
       return checkRequirement({
         key: property,
@@ -108,5 +108,5 @@ export function poolOf(written: WrittenPool, provider: string, shared: Record<st
 }
 
 export function isLimitedBelowQuantity({ quantity = 0, limits }: Pool): boolean {
-  return "nodes" in limits && toNumber(amountOf(limits, "nodes")) < quantity;
+  return "nodes" in limits && toNumber(getAmount(limits, "nodes")) < quantity;
 }

@@ -1,4 +1,4 @@
-import { digestOf, isMap } from "@nodeyard/types";
+import { computeDigest, isMap } from "@nodeyard/types";
 import { parseDocument, stringify } from "yaml";
 
 /** The property by which a type or a pool adds cloud-init data of its own. */
@@ -15,7 +15,7 @@ export function toYaml(value: object): string {
 export function cloudConfigOf(written: string | Record<string, unknown>): CloudConfig {
   if (typeof written === "string" && written.startsWith("#!")) {
     // Not under /run, which many images mount noexec. The config and a type may each bring a script.
-    const path = `/var/lib/nodeyard/user-data-${digestOf(written)}`;
+    const path = `/var/lib/nodeyard/user-data-${computeDigest(written)}`;
     return { write_files: [{ path, permissions: "0700", content: written }], runcmd: [path] };
   }
   const config = typeof written === "string" ? parseText(written) : written;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Client, clusterIdOf, type Log, pause } from "@nodeyard/kube";
-import { ConfigMaps, EndpointSlices, messageOf, Nodes } from "@nodeyard/types";
+import { type Client, fetchClusterId, type Log, pause } from "@nodeyard/kube";
+import { ConfigMaps, EndpointSlices, getErrorMessage, Nodes } from "@nodeyard/types";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
 import { agentJoinPoint, type JoinPoint, kubeadmJoinPoint, notJoinable } from "./endpoint.ts";
@@ -49,7 +49,7 @@ export class JoinCheck {
         this.result = after;
         if (!isDeepStrictEqual(before, after)) this.onChange();
       } catch (error) {
-        const fields = { error: messageOf(error) };
+        const fields = { error: getErrorMessage(error) };
         if (!signal.aborted) this.log.warn(fields, "cannot check whether the tenant can be joined, retrying");
       }
       await pause(this.target ? pollMs : RETRY_MS, signal);
@@ -59,7 +59,7 @@ export class JoinCheck {
   private async inspect(): Promise<JoinTarget | Obstacle> {
     const { tenant, settings } = this;
     const [cluster, version, point] = await Promise.all([
-      clusterIdOf(tenant),
+      fetchClusterId(tenant),
       this.version(),
       settings.join.method === "kubeadm" ? this.kubeadmPoint() : this.agentPoint(),
     ]);

@@ -1,19 +1,19 @@
 import { createHash, randomInt } from "node:crypto";
 import type { Client } from "@nodeyard/kube";
 import {
-  keyOf,
+  formatTimestamp,
   NodeyardLabel,
   type ObjectRef,
   type OwnerReference,
+  readSecretText,
   type Secret,
   Secrets,
-  secretText,
-  timestamp,
+  toKey,
 } from "@nodeyard/types";
 
 /** The ID follows from the claim, so that the token can be found again after a crash without listing Secrets. */
 function tokenIdOf(claim: ObjectRef): string {
-  const digest = createHash("sha256").update(keyOf(claim)).digest();
+  const digest = createHash("sha256").update(toKey(claim)).digest();
   return (digest.readUIntBE(0, 6) % 36 ** 6).toString(36).padStart(6, "0");
 }
 
@@ -43,14 +43,14 @@ export async function issueToken(
       description: `Lets the machine ${claim.name} join. nodeyard deletes it afterwards.`,
       "token-id": id,
       "token-secret": Array.from({ length: 16 }, () => randomInt(36).toString(36)).join(""),
-      expiration: timestamp(new Date(Date.now() + lifetimeMs)),
+      expiration: formatTimestamp(new Date(Date.now() + lifetimeMs)),
       "usage-bootstrap-authentication": "true",
       "usage-bootstrap-signing": "true",
       "auth-extra-groups": `system:bootstrappers:${method}:default-node-token`,
     },
   });
   // What comes back is the tenant's word, and it goes into a script.
-  const secret = secretText(stored, "token-secret") ?? "";
+  const secret = readSecretText(stored, "token-secret") ?? "";
   return belongsTo(stored, claim) && /^[a-z0-9]{16}$/.test(secret) ? `${id}.${secret}` : undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { Informer } from "@nodeyard/kube";
-import { conditionOf, keyOf, type MachineClaim } from "@nodeyard/types";
+import { findCondition, type MachineClaim, toKey } from "@nodeyard/types";
 
 /** The claim once its provider has answered, or as it is when time runs out. */
 export function admission(
@@ -7,13 +7,13 @@ export function admission(
   claim: MachineClaim,
   waitMs: number,
 ): Promise<MachineClaim> {
-  const key = keyOf(claim.metadata);
+  const key = toKey(claim.metadata);
   const answered = (): MachineClaim | undefined =>
     [claim, claims.get(key)].find(
       (seen) =>
         seen &&
         seen.metadata.uid === claim.metadata.uid &&
-        (conditionOf(seen, "Admitted")?.status ?? "Unknown") !== "Unknown",
+        (findCondition(seen, "Admitted")?.status ?? "Unknown") !== "Unknown",
     );
   const known = answered();
   if (known) return Promise.resolve(known);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import {
   ClaimAnnotation,
-  conditionOf,
+  findCondition,
   isRefused,
   type Labels,
   type MachineClaim,
@@ -74,5 +74,5 @@ export function offeringOf(claim: MachineClaim): Offering {
 
 /** The provider's one word for what went wrong. Its message may name hosts, and stays on the claim. */
 export function failureOf(claim: MachineClaim): string {
-  return wordOf(isRefused(claim) ? conditionOf(claim, "Admitted")?.reason : claim.status?.reason, "Failed");
+  return wordOf(isRefused(claim) ? findCondition(claim, "Admitted")?.reason : claim.status?.reason, "Failed");
 }

@@ -1,22 +1,22 @@
-import { Controller, type Outcome } from "@nodeyard/kube";
+import { Controller, type ReconcileResult } from "@nodeyard/kube";
 import {
+  buildOwnerReference,
   CAPACITY_TYPE_LABEL,
-  chargeOf,
   EVACUATING,
+  getChargedResources,
+  isConditionTrue,
   isDeleting,
   isRefused,
-  isTrue,
-  keyOf,
   type KubeObject,
   type MachineClaim,
   MachineClaims,
   type NodeClaim,
   NodeClaims,
   Nodes,
-  ownerReference,
   RESERVATION_LABEL,
   type Resource,
   Secrets,
+  toKey,
   VClusterLabel,
 } from "@nodeyard/types";
 import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
@@ -29,8 +29,8 @@ import { Deadlines } from "./deadlines.ts";
 import { annotateClaim, drainTimeoutOf } from "./drain.ts";
 import { typeOf } from "./drift.ts";
 import { evacuate, giveUp } from "./failure.ts";
-import { clearAway, deleteStaleNodeClaims } from "./leftovers.ts";
 import { ignoreLedgerError } from "./ledger-repair.ts";
+import { clearAway, deleteStaleNodeClaims } from "./leftovers.ts";
 import { addressNotice, deviceNotice } from "./oddities.ts";
 import { Orphans } from "./orphans.ts";
 import { reservationOf } from "./reservation.ts";
@@ -53,7 +53,7 @@ export class MachineController {
 
   async run(signal: AbortSignal): Promise<void> {
     const { claims, ledgers, nodeClaims, nodes, providers, measured, locks, settings, log, metrics } = this.context;
-    const reconcile = (name: string): Promise<Outcome | void> => locks.hold(name, () => this.reconcile(name));
+    const reconcile = (name: string): Promise<ReconcileResult | void> => locks.hold(name, () => this.reconcile(name));
     const claimsOf = (nodeClaim: NodeClaim): (string | undefined)[] => [
       claimNameIn(nodeClaim.status?.providerID, settings),
       ...claims.lookUp("nodeClaimUid", nodeClaim.metadata.uid ?? "").map(({ metadata }) => metadata.name),
@@ -75,11 +75,11 @@ export class MachineController {
       .run(signal);
   }
 
-  private async reconcile(name: string): Promise<Outcome | void> {
+  private async reconcile(name: string): Promise<ReconcileResult | void> {
     const { host, claims, ledgers, settings } = this.context;
     const ref = { namespace: settings.claimNamespace, name };
-    const isReserved = Object.hasOwn(ledgers.get(keyOf(settings.ledger))?.data ?? {}, name);
-    const claim = claims.get(keyOf(ref));
+    const isReserved = Object.hasOwn(ledgers.get(toKey(settings.ledger))?.data ?? {}, name);
+    const claim = claims.get(toKey(ref));
     if (claim) {
       if (!isReserved) await this.restoreReservation(claim).catch(ignoreLedgerError);
       this.seen.add(name);
@@ -102,12 +102,12 @@ export class MachineController {
     const { nodes, nodeClaims } = this.context;
     return (
       !this.seen.has(name) &&
-      nodes.lookUp("claim", name).some((node) => isTrue(node, "Ready")) &&
+      nodes.lookUp("claim", name).some((node) => isConditionTrue(node, "Ready")) &&
       nodeClaims.lookUp("claim", name).some((nodeClaim) => !isDeleting(nodeClaim))
     );
   }
 
-  private async tend(claim: MachineClaim): Promise<Outcome | void> {
+  private async tend(claim: MachineClaim): Promise<ReconcileResult | void> {
     const { context } = this;
     const nodeClaim = context.nodeClaims.get(annotationOf(claim, "nodeClaim") ?? "");
     const verdict = verdictOn(claim, nodeClaim);
@@ -121,7 +121,7 @@ export class MachineController {
     if (verdict !== "joining") await this.welcome(claim, nodeClaim);
 
     if (isDeleting(nodeClaim)) return undefined;
-    if (isTrue(claim, EVACUATING)) return evacuate(context, claim, nodeClaim);
+    if (isConditionTrue(claim, EVACUATING)) return evacuate(context, claim, nodeClaim);
     // The pools' controller retires the nodes of a removed pool.
     if (!pool) return undefined;
     if (verdict !== "working") return this.deadlines.keep(claim, nodeClaim, pool);
@@ -140,7 +140,7 @@ export class MachineController {
     });
   }
 
-  private async tellOddities(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
+  private async tellOddities(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<ReconcileResult> {
     const { nodes, tenantEvents } = this.context;
     const [node] = nodes.lookUp("claim", claim.metadata.name);
     if (!node) return undefined;
@@ -160,12 +160,12 @@ export class MachineController {
       await revokeToken(tenant, claim.metadata);
       // For when the shim is no longer there to delete it.
       const secret = await host.get(Secrets, claim.metadata);
-      const ownerReferences = [ownerReference(MachineClaims, claim)];
+      const ownerReferences = [buildOwnerReference(MachineClaims, claim)];
       if (secret && !secret.metadata.ownerReferences)
         await host.patch(Secrets, claim.metadata, { metadata: { ownerReferences } });
       this.joined.add(name);
     }
-    if (isTrue(nodeClaim, "Initialized") && !this.working.has(name)) {
+    if (isConditionTrue(nodeClaim, "Initialized") && !this.working.has(name)) {
       resting.succeeded(offeringOf(claim), this.deadlines.clock.earliestOf(claim));
       this.working.add(name);
     }
@@ -186,7 +186,7 @@ export class MachineController {
     const stock = catalogue.forPool(pool);
     if ("reason" in stock) return;
     const type = typeOf(this.context, claim);
-    const wanted = capacityLabelsOf(pool, type ?? successorIn(stock, chargeOf(claim)));
+    const wanted = capacityLabelsOf(pool, type ?? successorIn(stock, getChargedResources(claim)));
     const provider = type?.labels.get(VClusterLabel.nodeProvider)?.[0];
     const labels = { ...wanted, [RESERVATION_LABEL]: wanted[RESERVATION_LABEL] ?? null };
     const mend = async (resource: Resource<KubeObject>, { metadata }: KubeObject): Promise<void> => {
@@ -208,6 +208,6 @@ export class MachineController {
     const isOurs = annotationOf(cached, "capacity") && !isRefused(cached);
     const claim = isOurs ? await host.get(MachineClaims, cached.metadata) : undefined;
     if (!claim || isRefused(claim)) return;
-    await ledger.reserve(claim.metadata.name, reservationOf(settings, claim.spec.pool, chargeOf(claim)), {});
+    await ledger.reserve(claim.metadata.name, reservationOf(settings, claim.spec.pool, getChargedResources(claim)), {});
   }
 }

@@ -1,4 +1,4 @@
-import type { Outcome } from "@nodeyard/kube";
+import type { ReconcileResult } from "@nodeyard/kube";
 import { type MachineClaim, type NodeClaim, NodeClaims } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
@@ -32,7 +32,7 @@ export class Deadlines {
     this.restartedAt.delete(name);
   }
 
-  async keep(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<Outcome> {
+  async keep(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<ReconcileResult> {
     const { context, clock } = this;
     const { tenant, nodes, settings } = context;
     const deadline = deadlineOf(claim, nodeClaim, pool, clock);

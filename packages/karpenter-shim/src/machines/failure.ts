@@ -1,4 +1,11 @@
-import { conditionOf, isDeleting, isTrue, type MachineClaim, type NodeClaim, NodeClaims } from "@nodeyard/types";
+import {
+  findCondition,
+  isConditionTrue,
+  isDeleting,
+  type MachineClaim,
+  type NodeClaim,
+  NodeClaims,
+} from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { failureOf, offeringOf } from "./claim.ts";
 import { deleteAfterDrain, deleteDrained, drainTimeoutOf } from "./drain.ts";
@@ -13,7 +20,7 @@ const TIMEOUTS = {
 
 /** Only Karpenter's condition knows which of the node's taints it is waiting for. */
 function remainingStartupTaint(nodeClaim: NodeClaim): string | undefined {
-  return /Taint "([\w./=:-]+)" still exists/.exec(conditionOf(nodeClaim, "Initialized")?.message ?? "")?.[1];
+  return /Taint "([\w./=:-]+)" still exists/.exec(findCondition(nodeClaim, "Initialized")?.message ?? "")?.[1];
 }
 
 function fateOf(context: Context, claim: MachineClaim, nodeClaim: NodeClaim, missed: Deadline): string {
@@ -56,7 +63,7 @@ export async function giveUp(
     log.warn({ claim: claim.metadata.name, type, reason, detail: claim.status?.message }, "machine failed");
     instruments.machines.inc({ pool, outcome: missed?.reason ?? "Failed" });
     // A machine that has worked is no evidence against its type.
-    if (!isTrue(nodeClaim, "Initialized")) resting.failed(offeringOf(claim), reason);
+    if (!isConditionTrue(nodeClaim, "Initialized")) resting.failed(offeringOf(claim), reason);
     const fate = missed ? fateOf(context, claim, nodeClaim, missed) : `failed (${reason})`;
     const message = `The machine of type ${type} ${fate}. Karpenter will claim another.`;
     await tenantEvents.record(NodeClaims, nodeClaim, {
@@ -72,7 +79,8 @@ export async function giveUp(
   const resourceVersion = missed && nodeClaim.metadata.resourceVersion;
   await tenant.delete(NodeClaims, nodeClaim.metadata, { resourceVersion });
   // With no node there is nothing to drain, and the pool may need the room.
-  if (!isTrue(nodeClaim, "Registered") && claim.status?.phase === "Failed") await deleteDrained(context, claim);
+  if (!isConditionTrue(nodeClaim, "Registered") && claim.status?.phase === "Failed")
+    await deleteDrained(context, claim);
   // The tenant can hold up its NodeClaim's deletion, and not the claim's.
   else if (missed)
     await deleteAfterDrain(context, claim, drainTimeoutOf(settings.drain.timeout, settings.pools.get(claim.spec.pool)));

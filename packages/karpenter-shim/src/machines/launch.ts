@@ -1,14 +1,14 @@
 import {
-  amountOf,
+  getAmount,
   isDeleting,
   isRefused,
-  keyOf,
   limitReached,
   type MachineClaim,
   MachineClaims,
   type NodeClaim,
   NodeClaims,
   type ResourceList,
+  toKey,
 } from "@nodeyard/types";
 import { ProviderError } from "../bridge/protocol.ts";
 import { type Candidate, candidatesFor } from "../catalogue/candidates.ts";
@@ -79,7 +79,7 @@ function knownCause(
   tooLarge: ResourceList,
 ): string | undefined {
   if (type.available === 0) return wordOf(type.reason, "NoCapacity");
-  const limit = Object.keys(tooLarge).find((name) => amountOf(type.charge, name) >= amountOf(tooLarge, name));
+  const limit = Object.keys(tooLarge).find((name) => getAmount(type.charge, name) >= getAmount(tooLarge, name));
   return limit ? limitReached(limit) : resting.reasonOf({ provider: pool.provider, type: type.name, zone });
 }
 
@@ -92,7 +92,7 @@ interface FailedAttempt extends Refusal {
 async function tryOrder(context: Context, order: Order): Promise<MachineClaim | FailedAttempt> {
   const { host, claims, settings } = context;
   const ref = { namespace: settings.claimNamespace, name: claimNameOf(order) };
-  const earlier = claims.get(keyOf(ref)) ?? (await host.get(MachineClaims, ref));
+  const earlier = claims.get(toKey(ref)) ?? (await host.get(MachineClaims, ref));
   const made = earlier ?? (await makeClaim(context, order));
   if (!("metadata" in made)) return { ...made, isNameTaken: made.cause === TOKEN_TAKEN };
   const result = isDeleting(made) ? { cause: "Terminating" } : await awaitProvider(context, order, made);

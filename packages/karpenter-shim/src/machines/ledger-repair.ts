@@ -1,6 +1,6 @@
 // Keeps the shim's ledger complete after a deletion or a restore, and tells when it cannot be written.
-import { type Client, Controller, Ledger, LedgerError, type Outcome, type Reservation } from "@nodeyard/kube";
-import { chargeOf, isRefused, keyOf, MachineClaims, NodeyardLabel } from "@nodeyard/types";
+import { type Client, Controller, Ledger, LedgerError, type ReconcileResult, type Reservation } from "@nodeyard/kube";
+import { getChargedResources, isRefused, MachineClaims, NodeyardLabel, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
@@ -16,7 +16,7 @@ export function openLedger(host: Client, settings: Settings): Ledger {
     const entries = new Map(known);
     for await (const { items } of host.pages(MachineClaims, { ...scope, pageSize: 200 })) {
       for (const claim of items.filter((each) => annotationOf(each, "capacity") && !isRefused(each))) {
-        entries.set(claim.metadata.name, reservationOf(settings, claim.spec.pool, chargeOf(claim)));
+        entries.set(claim.metadata.name, reservationOf(settings, claim.spec.pool, getChargedResources(claim)));
       }
     }
     return entries;
@@ -27,9 +27,9 @@ export function openLedger(host: Client, settings: Settings): Ledger {
 /** While the ledger is refused or full, it tries again, so that the pools recover by themselves. */
 export function repairLedger({ ledger, ledgers, log, metrics }: Context, signal: AbortSignal): Promise<void> {
   let logged: string | undefined;
-  const reconcile = async (): Promise<Outcome> => {
+  const reconcile = async (): Promise<ReconcileResult> => {
     try {
-      if (ledger.problem || !ledger.isComplete(ledgers.get(keyOf(ledger.ref)))) await ledger.check();
+      if (ledger.problem || !ledger.isComplete(ledgers.get(toKey(ledger.ref)))) await ledger.check();
     } catch (error) {
       if (!(error instanceof LedgerError)) throw error;
     }

@@ -1,5 +1,5 @@
 // What is left of machines that have gone.
-import { isDeleting, isTrue, MachineClaims, NodeClaims, Nodes, type ObjectRef } from "@nodeyard/types";
+import { isConditionTrue, isDeleting, MachineClaims, NodeClaims, Nodes, type ObjectRef } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { releaseBelongings } from "./belongings.ts";
 
@@ -23,7 +23,7 @@ export async function deleteStaleNodeClaims(context: Context, claim: ObjectRef):
   const { host, tenant, nodeClaims, nodes, karpenter, log } = context;
   const stale = nodeClaims
     .lookUp("claim", claim.name)
-    .filter((each) => !isDeleting(each) && !isTrue(each, "Registered"));
+    .filter((each) => !isDeleting(each) && !isConditionTrue(each, "Registered"));
   if (stale.length === 0 || nodes.lookUp("claim", claim.name).length > 0) return;
   if (await host.get(MachineClaims, claim)) return;
   // Only the version that was checked: a node may be registering at this moment.

@@ -1,13 +1,13 @@
 import { hasCode, isConflict, LedgerError } from "@nodeyard/kube";
 import {
+  buildOwnerReference,
+  formatProviderId,
+  getErrorMessage,
   type JoinData,
   limitReached,
   type MachineClaim,
   MachineClaims,
-  messageOf,
   NodeClaims,
-  ownerReference,
-  providerIdOf,
   Secrets,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
@@ -38,7 +38,7 @@ export async function makeClaim(context: Context, order: Order): Promise<Machine
   const { name } = claim.metadata;
 
   const refuse = async (cause: string, error: unknown, offering = offeringOf(claim)): Promise<Refusal> => {
-    log.warn({ claim: name, type: type.name, reason: cause, detail: messageOf(error) }, "machine not claimed");
+    log.warn({ claim: name, type: type.name, reason: cause, detail: getErrorMessage(error) }, "machine not claimed");
     resting.failed(offering, cause);
     await releaseBelongings(context, claim.metadata).catch(ignoreLedgerError);
     return { cause };
@@ -47,7 +47,7 @@ export async function makeClaim(context: Context, order: Order): Promise<Machine
   try {
     userData = cloudConfigOf(type.choices.find(({ keys }) => keys.includes(USER_DATA))?.values[0] ?? {});
   } catch (error) {
-    return refuse("InvalidUserData", `the property ${USER_DATA} ${messageOf(error)}`);
+    return refuse("InvalidUserData", `the property ${USER_DATA} ${getErrorMessage(error)}`);
   }
 
   try {
@@ -75,7 +75,7 @@ async function write(
   const { name, namespace, labels } = claim.metadata;
   const lifetimeMs = order.pool.joinTimeout + TOKEN_MARGIN_MS;
   // The token and the Secret have owners, so that they go even if the ledger is lost while no shim runs.
-  const owner = ownerReference(NodeClaims, order.nodeClaim);
+  const owner = buildOwnerReference(NodeClaims, order.nodeClaim);
   const token = await issueToken(tenant, claim.metadata, { method: settings.join.method, lifetimeMs, owner });
   if (!token) return undefined;
 
@@ -86,7 +86,7 @@ async function write(
     token,
     size: order.type,
     nodeName: name,
-    providerId: providerIdOf(claim.metadata),
+    providerId: formatProviderId(claim.metadata),
   };
   // The Secret comes first, because providers cannot watch for it.
   const secret = { metadata: { name, namespace, labels }, data: encode(joinDataFor(join, userData)) };
@@ -95,9 +95,9 @@ async function write(
     .catch((error: unknown) => (isConflict(error) ? host.update(Secrets, secret) : Promise.reject(error)));
   const made = await host.create(MachineClaims, claim);
   await host
-    .patch(Secrets, made.metadata, { metadata: { ownerReferences: [ownerReference(MachineClaims, made)] } })
+    .patch(Secrets, made.metadata, { metadata: { ownerReferences: [buildOwnerReference(MachineClaims, made)] } })
     .catch((error: unknown) =>
-      log.warn({ claim: name, error: messageOf(error) }, "cannot set the join Secret's owner"),
+      log.warn({ claim: name, error: getErrorMessage(error) }, "cannot set the join Secret's owner"),
     );
   return made;
 }

@@ -1,6 +1,7 @@
 // The tenant's side of a drain. Everything here is read live, because a machine is destroyed on its word.
 import {
   DISRUPTED_TAINT,
+  formatProviderId,
   GROUP,
   isDeleting,
   isFinished,
@@ -10,7 +11,6 @@ import {
   Nodes,
   type Pod,
   Pods,
-  providerIdOf,
   TERMINATION_FINALIZER,
   tolerates,
 } from "@nodeyard/types";
@@ -39,7 +39,7 @@ export async function findNodes(
   const cached = nodes.lookUp("claim", claim.metadata.name);
   const names = new Set([claim, ...cached].map(({ metadata }) => metadata.name));
   const live = await Promise.all([...names].map((name) => tenant.get(Nodes, { name })));
-  return live.flatMap((node) => (node?.spec?.providerID === providerIdOf(claim.metadata) ? node : []));
+  return live.flatMap((node) => (node?.spec?.providerID === formatProviderId(claim.metadata) ? node : []));
 }
 
 export async function startDrain({ tenant }: Pick<Context, "tenant">, node: Node, claim: MachineClaim): Promise<void> {

@@ -1,5 +1,5 @@
 // Machines that Karpenter has no NodeClaim for, as after a restore of the tenant's etcd or a stripped finalizer.
-import { clusterIdOf, type Outcome } from "@nodeyard/kube";
+import { fetchClusterId, type ReconcileResult } from "@nodeyard/kube";
 import { isDeleting, type MachineClaim, NodeClaims } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { annotationOf } from "./claim.ts";
@@ -21,14 +21,14 @@ export class Orphans {
   }
 
   /** A cache may be behind, and a kubeconfig may point at the wrong cluster. Neither may cost a machine. */
-  async collect(claim: MachineClaim): Promise<Outcome> {
+  async collect(claim: MachineClaim): Promise<ReconcileResult> {
     const { context } = this;
     const { tenant, settings, log } = context;
     const { name } = claim.metadata;
     const nodeClaim = annotationOf(claim, "nodeClaim");
     if (!nodeClaim || (isDeleting(claim) && annotationOf(claim, "skipDrain") === "true")) return undefined;
     if (verdictOn(claim, await tenant.get(NodeClaims, { name: nodeClaim })) !== "orphaned") return undefined;
-    if ((await clusterIdOf(tenant)) !== annotationOf(claim, "cluster")) {
+    if ((await fetchClusterId(tenant)) !== annotationOf(claim, "cluster")) {
       log.warn({ claim: name }, "keeping a machine that was claimed for another cluster");
       return undefined;
     }

@@ -1,4 +1,4 @@
-import { type NodeClaim, timestamp } from "@nodeyard/types";
+import { formatTimestamp, type NodeClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { dynamicPool } from "../config/pool.ts";
 import { laterTime } from "./patience.ts";
@@ -9,7 +9,7 @@ const START = Date.parse("2026-01-01T12:00:00Z");
 /** The first minute of a join in which Karpenter's time is moved, and how long Karpenter then waits in all. */
 function firstMove(written: { joinTimeout?: string }, tenantBehindMs: number) {
   const timeoutMs = dynamicPool.parse({ name: "a", ...written }).joinTimeout;
-  const lastTransitionTime = timestamp(new Date(START - tenantBehindMs));
+  const lastTransitionTime = formatTimestamp(new Date(START - tenantBehindMs));
   const nodeClaim = { status: { conditions: [{ type: "Registered", status: "Unknown", lastTransitionTime }] } };
   for (let minute = 0; minute * MINUTE <= timeoutMs; minute++) {
     const deadline = { at: START + timeoutMs, timeoutMs, reason: "JoinTimeout" } as const;

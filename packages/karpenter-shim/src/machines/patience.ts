@@ -1,7 +1,7 @@
 // Karpenter deletes a NodeClaim 15 minutes after its Registered condition last changed, and has no setting for that.
 // Moving that time forward is the only way to wait longer. e2e/auto-nodes/failure.test.ts shows that it still works.
 import type { Client } from "@nodeyard/kube";
-import { conditionOf, type NodeClaim, NodeClaims, timestamp } from "@nodeyard/types";
+import { findCondition, formatTimestamp, type NodeClaim, NodeClaims } from "@nodeyard/types";
 import type { Deadline } from "./verdict.ts";
 
 const KARPENTERS_PATIENCE_MS = 15 * 60_000;
@@ -12,14 +12,14 @@ export const SLOW_AFTER_MS = 60_000;
 
 /** The time that Registered needs for Karpenter to outwait `deadline`, if it needs another now. */
 export function laterTime(nodeClaim: NodeClaim, { at, timeoutMs }: Deadline, now = Date.now()): string | undefined {
-  const registered = conditionOf(nodeClaim, "Registered");
+  const registered = findCondition(nodeClaim, "Registered");
   const since = Date.parse(registered?.lastTransitionTime ?? "");
   const karpentersDeadline = since + KARPENTERS_PATIENCE_MS;
   if (registered?.status !== "Unknown" || karpentersDeadline > at + SLOW_AFTER_MS / 4) return undefined;
   // Karpenter counts from the NodeClaim's creation, by the tenant's clock. If that clock is behind, even a shorter
   // timeout would be cut short, which is put right only for a machine that is about to meet it.
   const dueAt = timeoutMs < KARPENTERS_PATIENCE_MS ? karpentersDeadline - MARGIN_MS : since + SLOW_AFTER_MS;
-  return now >= dueAt ? timestamp(new Date(at + MARGIN_MS - KARPENTERS_PATIENCE_MS)) : undefined;
+  return now >= dueAt ? formatTimestamp(new Date(at + MARGIN_MS - KARPENTERS_PATIENCE_MS)) : undefined;
 }
 
 /** Keeps Karpenter from giving up on a slow machine before `deadline`. */

@@ -1,5 +1,5 @@
 // A machine's entry in the ledger. Its note is the namespace of its claim.
-import { type Client, type Reservation, reservationsIn } from "@nodeyard/kube";
+import { type Client, readReservations, type Reservation } from "@nodeyard/kube";
 import { ConfigMaps, type ResourceList } from "@nodeyard/types";
 import type { Settings } from "../settings.ts";
 
@@ -12,7 +12,7 @@ export async function strandedMachines(
   host: Client,
   { ledger, claimNamespace }: Settings,
 ): Promise<string | undefined> {
-  const namespaces = [...reservationsIn(await host.get(ConfigMaps, ledger)).values()].map(({ note }) => note);
+  const namespaces = [...readReservations(await host.get(ConfigMaps, ledger)).values()].map(({ note }) => note);
   const former = namespaces.find((namespace) => typeof namespace === "string" && namespace !== claimNamespace);
   return typeof former === "string"
     ? `claimNamespace is ${claimNamespace}, and the tenant has machines in ${former}. Set it back until they are gone.`

@@ -1,4 +1,4 @@
-import { isDeleting, isTrue, type MachineClaim, type NodeClaim, providerIdOf } from "@nodeyard/types";
+import { formatProviderId, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import { annotationOf } from "./claim.ts";
 import type { StageClock } from "./stage-clock.ts";
@@ -14,10 +14,10 @@ export function verdictOn(claim: MachineClaim, nodeClaim: NodeClaim | undefined)
   if (!nodeClaim || nodeClaim.metadata.uid !== annotationOf(claim, "nodeClaimUid")) return "orphaned";
   const providerId = nodeClaim.status?.providerID;
   if (!providerId) return "launching";
-  if (providerId !== providerIdOf(claim.metadata)) return "orphaned";
+  if (providerId !== formatProviderId(claim.metadata)) return "orphaned";
   if (claim.status?.phase === "Failed" || isDeleting(claim)) return "lost";
-  if (!isTrue(nodeClaim, "Registered")) return "joining";
-  return isTrue(nodeClaim, "Initialized") ? "working" : "initialising";
+  if (!isConditionTrue(nodeClaim, "Registered")) return "joining";
+  return isConditionTrue(nodeClaim, "Initialized") ? "working" : "initialising";
 }
 
 export interface Deadline {

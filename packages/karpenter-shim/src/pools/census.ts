@@ -1,10 +1,10 @@
 // What a pool's nodes need, by the caches.
 import {
-  chargeOf,
-  conditionOf,
+  findCondition,
+  getChargedResources,
+  isConditionTrue,
   isDeleting,
   isRefused,
-  isTrue,
   NODE_POOL_LABEL,
   type NodeClaim,
   type ResourceList,
@@ -31,13 +31,14 @@ export function missingStaticNodes({ nodePools, nodeClaims, claims }: Context, c
 /** The sizes of the nodes that wait to be replaced. None while a machine comes or goes, which is what fills a pool briefly. */
 export function nodesDue({ nodeClaims, claims, nodes, settings }: Context, className: string): ResourceList[] {
   const all = nodeClaims.lookUp("class", className);
-  if (all.some((nodeClaim) => isDeleting(nodeClaim) || !isTrue(nodeClaim, "Initialized"))) return [];
+  if (all.some((nodeClaim) => isDeleting(nodeClaim) || !isConditionTrue(nodeClaim, "Initialized"))) return [];
   return all.flatMap((nodeClaim) => {
     const name = claimNameIn(nodeClaim.status?.providerID, settings) ?? "";
-    const ready = conditionOf(nodes.lookUp("claim", name)[0] ?? {}, "Ready");
+    const ready = findCondition(nodes.lookUp("claim", name)[0] ?? {}, "Ready");
     const unreadyMs = ready?.status === "True" ? 0 : Date.now() - Date.parse(ready?.lastTransitionTime ?? "");
-    const isDue = isTrue(nodeClaim, "Drifted") || (settings.repair.enabled && unreadyMs > settings.repair.after);
+    const isDue =
+      isConditionTrue(nodeClaim, "Drifted") || (settings.repair.enabled && unreadyMs > settings.repair.after);
     const claim = claims.get(`${settings.claimNamespace}/${name}`);
-    return isDue && claim && !isTrue(nodeClaim, "DisruptionReason") ? [chargeOf(claim)] : [];
+    return isDue && claim && !isConditionTrue(nodeClaim, "DisruptionReason") ? [getChargedResources(claim)] : [];
   });
 }

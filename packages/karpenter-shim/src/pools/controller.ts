@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { Controller, hasCode, type Informer, type Outcome, saveStatus } from "@nodeyard/kube";
+import { Controller, hasCode, type Informer, type ReconcileResult, saveStatus } from "@nodeyard/kube";
 import {
-  digestOf,
+  buildStatus,
+  computeDigest,
   type KubeObject,
   type MachineClaim,
   type MachineClass,
@@ -9,8 +10,7 @@ import {
   type NodePool,
   NodePools,
   NodeyardLabel,
-  summarise,
-  type Summary,
+  type StatusUpdate,
 } from "@nodeyard/types";
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { Rooms } from "../catalogue/room.ts";
@@ -73,7 +73,7 @@ export class PoolController {
       .finally(stopNoting);
   }
 
-  private async reconcile(name: string): Promise<Outcome | void> {
+  private async reconcile(name: string): Promise<ReconcileResult | void> {
     const { settings, classes, catalogue, joinCheck, resting } = this.context;
     const pool = settings.pools.get(name);
     if (!pool) return this.retire(name);
@@ -100,20 +100,23 @@ export class PoolController {
     stock: Stock | Obstacle,
     target: JoinTarget | Obstacle,
     rooms: Rooms,
-  ): { summary: Summary; revision?: string } {
+  ): { summary: StatusUpdate; revision?: string } {
     if ("reason" in stock) return { summary: { phase: "Failed", ...stock } };
     if ("reason" in target) return { summary: { phase: "Failed", ...target } };
     const { name } = stock.pool;
     const short = shortage(stock, rooms, missingStaticNodes(this.context, name));
     const replaceable = replaceability(stock, rooms, nodesDue(this.context, name));
-    const summary: Summary = short
+    const summary: StatusUpdate = short
       ? { phase: "Pending", ...short }
       : { phase: "Available", reason: "Ready", message: replaceable.message ?? readiness(stock, rooms) };
-    return { summary: { ...summary, conditions: [replaceable] }, revision: digestOf([stock.digest, target.version]) };
+    return {
+      summary: { ...summary, conditions: [replaceable] },
+      revision: computeDigest([stock.digest, target.version]),
+    };
   }
 
   /** The class and the NodePool of a removed pool stay until its machines are gone. */
-  private async retire(name: string): Promise<Outcome | void> {
+  private async retire(name: string): Promise<ReconcileResult | void> {
     const { tenant, settings, classes, nodePools, claims } = this.context;
     const left = claims.lookUp("pool", name);
     if (isRemovedPool(settings, name) && left.length > 0) return this.drainPool(name, left);
@@ -129,7 +132,7 @@ export class PoolController {
     return tenant.delete(MachineClasses, machineClass.metadata);
   }
 
-  private async drainPool(name: string, left: MachineClaim[]): Promise<Outcome> {
+  private async drainPool(name: string, left: MachineClaim[]): Promise<ReconcileResult> {
     const { context } = this;
     const removal = this.removals.get(name) ?? new PoolRemoval(context, name);
     this.removals.set(name, removal);
@@ -174,9 +177,9 @@ export class PoolController {
     return stored;
   }
 
-  private async report(machineClass: MachineClass, summary: Summary, revision?: string): Promise<void> {
+  private async report(machineClass: MachineClass, summary: StatusUpdate, revision?: string): Promise<void> {
     const { tenant, tenantEvents, log } = this.context;
-    await saveStatus(tenant, MachineClasses, machineClass, { ...summarise(machineClass, summary), revision });
+    await saveStatus(tenant, MachineClasses, machineClass, { ...buildStatus(machineClass, summary), revision });
     const { reason, message } = summary.conditions?.find(({ status }) => status === "False") ?? summary;
     if (reason === "Ready" || message === machineClass.status?.message) return;
     log.warn({ pool: machineClass.metadata.name, reason, detail: message }, "pool is held up");

@@ -1,5 +1,5 @@
 // Whether a pool can get the machines that it needs, and if not, what the tenant is told.
-import { type Condition, devicesIn, fits, type ResourceList } from "@nodeyard/types";
+import { type Condition, fits, getDevices, type ResourceList } from "@nodeyard/types";
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import { describeCauses, type Rooms } from "../catalogue/room.ts";
@@ -43,7 +43,7 @@ export function shortage({ types }: Stock, rooms: Rooms, missing: number): Obsta
 export function replaceability({ pool, types }: Stock, rooms: Rooms, due: ResourceList[]): Condition {
   const type = "Replaceable";
   for (const size of due) {
-    const successors = types.filter(({ capacity }) => fits(devicesIn(size), capacity));
+    const successors = types.filter(({ capacity }) => fits(getDevices(size), capacity));
     const vacancy = vacancyOf(successors, rooms);
     if (vacancy === "open" || (vacancy === "full" && pool.deleteFirst)) continue;
     const mend =

@@ -2,9 +2,9 @@
 // count as drifted. So Karpenter replaces them from the other pools, within the budgets and replacement first.
 import {
   GROUP,
+  isConditionTrue,
   isDeleting,
   isRefused,
-  isTrue,
   type MachineClaim,
   MachineClasses,
   NODE_POOL_LABEL,
@@ -13,7 +13,7 @@ import {
   type NodePool,
   NodePools,
   NodeyardLabel,
-  type Summary,
+  type StatusUpdate,
 } from "@nodeyard/types";
 import type { Pool } from "../config/pool.ts";
 import { type Context, roomsOf } from "../context.ts";
@@ -74,7 +74,7 @@ export class PoolRemoval {
   }
 
   /** Returns the status of the pool's class. */
-  async advance(claims: MachineClaim[]): Promise<Summary> {
+  async advance(claims: MachineClaim[]): Promise<StatusUpdate> {
     const { context, name } = this;
     const { nodeClaims, settings } = context;
     const members = claims
@@ -112,9 +112,9 @@ export class PoolRemoval {
   /** First those that Karpenter has chosen, and then those that do no work. */
   private inDrainOrder(members: Member[]): Member[] {
     const rankOf = ({ claim, nodeClaim, verdict }: Member): number => {
-      if (nodeClaim && isTrue(nodeClaim, "DisruptionReason")) return 0;
+      if (nodeClaim && isConditionTrue(nodeClaim, "DisruptionReason")) return 0;
       const [node] = this.context.nodes.lookUp("claim", claim.metadata.name);
-      return verdict === "working" && node && isTrue(node, "Ready") ? 2 : 1;
+      return verdict === "working" && node && isConditionTrue(node, "Ready") ? 2 : 1;
     };
     return members.filter(({ verdict }) => verdict !== "orphaned").sort((a, b) => rankOf(a) - rankOf(b));
   }
@@ -125,7 +125,8 @@ export class PoolRemoval {
     const isUnsettled = (pool: Pool): boolean => {
       const stock = catalogue.forPool(pool);
       if ("reason" in stock || catalogue.heartbeats.remainingMs(pool.provider) === 0) return true;
-      const isStarting = (nodeClaim: NodeClaim): boolean => !isTrue(nodeClaim, "Initialized") && !isDeleting(nodeClaim);
+      const isStarting = (nodeClaim: NodeClaim): boolean =>
+        !isConditionTrue(nodeClaim, "Initialized") && !isDeleting(nodeClaim);
       const vacancy = vacancyOf(stock.types, roomsOf(context, pool));
       return (
         vacancy === "closed" ||
@@ -135,7 +136,7 @@ export class PoolRemoval {
     };
     const isReplacing = nodeClaims
       .lookUp("class", this.name)
-      .some((nodeClaim) => isTrue(nodeClaim, "DisruptionReason") && !isDeleting(nodeClaim));
+      .some((nodeClaim) => isConditionTrue(nodeClaim, "DisruptionReason") && !isDeleting(nodeClaim));
     return (
       isReplacing || !joinCheck.target || karpenter.uptimeMs === 0 || [...settings.pools.values()].some(isUnsettled)
     );

@@ -1,5 +1,5 @@
 import { type Client, Controller } from "@nodeyard/kube";
-import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type Summary } from "@nodeyard/types";
+import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type StatusUpdate } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Rooms } from "../catalogue/room.ts";
 import type { Pool } from "../config/pool.ts";
@@ -20,7 +20,7 @@ export class PoolReports {
     this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile });
   }
 
-  note(pool: Pool, { phase, message }: Summary, types: MachineType[], rooms: Rooms): void {
+  note(pool: Pool, { phase, message }: StatusUpdate, types: MachineType[], rooms: Rooms): void {
     const { tenant, claimNamespace } = this.context.settings;
     const target = this.context.joinCheck.result;
     const cluster = target && "cluster" in target ? target.cluster : undefined;

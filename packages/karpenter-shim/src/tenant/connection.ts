@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Client, clusterIdOf, type Identity, type Log } from "@nodeyard/kube";
+import { Client, fetchClusterId, type Identity, type Log } from "@nodeyard/kube";
 
 const NAME = "nodeyard-karpenter-shim";
 const PROBE_TIMEOUT_MS = 5000;
@@ -44,7 +44,7 @@ async function readIdentity(client: Client): Promise<Identity> {
 async function probeCluster(identity: Identity, log: Log): Promise<string> {
   const client = Client.open(() => Promise.resolve(identity), { name: NAME, log, timeoutMs: PROBE_TIMEOUT_MS });
   try {
-    return await clusterIdOf(client);
+    return await fetchClusterId(client);
   } finally {
     client.close();
   }

@@ -1,12 +1,12 @@
 // The CRDs that the shim keeps in the tenant.
 import { type Client, installDefinition } from "@nodeyard/kube";
 import {
+  buildCustomResourceDefinition,
   type CustomResourceDefinition,
-  customResourceDefinition,
   CustomResourceDefinitions,
+  getRevision,
   GROUP,
   machineClassDefinition,
-  revisionOf,
 } from "@nodeyard/types";
 
 /** The one in the bridge's go.mod. Karpenter's CRDs do not say which version they are of. */
@@ -20,7 +20,7 @@ export function listTenantDefinitions(ofKarpenter: CustomResourceDefinition[]): 
     const annotations = { ...definition.metadata.annotations, [`${GROUP}/revision`]: String(revision) };
     return { ...definition, metadata: { ...definition.metadata, annotations } };
   });
-  return [...stamped, customResourceDefinition(machineClassDefinition)];
+  return [...stamped, buildCustomResourceDefinition(machineClassDefinition)];
 }
 
 export async function installTenantDefinition(tenant: Client, definition: CustomResourceDefinition): Promise<void> {
@@ -30,7 +30,7 @@ export async function installTenantDefinition(tenant: Client, definition: Custom
 
 /** For a CRD that something else has upgraded, whose revision says nothing: it has all of our fields, and more. */
 export function isNewerBySchema(stored: CustomResourceDefinition, ours: CustomResourceDefinition): boolean {
-  if (![0, revisionOf(ours)].includes(revisionOf(stored))) return false;
+  if (![0, getRevision(ours)].includes(getRevision(stored))) return false;
   const [theirFields, ourFields] = [new Set(listFields(stored)), listFields(ours)];
   return theirFields.size > ourFields.length && ourFields.every((field) => theirFields.has(field));
 }

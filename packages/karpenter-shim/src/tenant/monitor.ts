@@ -1,10 +1,10 @@
-import { clusterIdOf, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
+import { fetchClusterId, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
 import {
   CustomResourceDefinitions,
+  getErrorMessage,
   GROUP,
   isDeleting,
   type KubeObject,
-  messageOf,
   NodeClaims,
   TERMINATION_FINALIZER,
 } from "@nodeyard/types";
@@ -42,7 +42,7 @@ export class TenantMonitor {
       if (this.hadOutage) return "the tenant was away, and may have been restored from a snapshot";
       if (performance.now() >= dueAt || this.caches.some(({ failure }) => failure)) {
         const change = await this.findChange(signal).catch((error: unknown) => {
-          this.log.debug({ error: messageOf(error) }, "cannot check the tenant's CRDs, retrying");
+          this.log.debug({ error: getErrorMessage(error) }, "cannot check the tenant's CRDs, retrying");
         });
         if (change) return change;
         dueAt = performance.now() + POLL_MS;
@@ -56,7 +56,7 @@ export class TenantMonitor {
 
   private async findChange(signal: AbortSignal): Promise<string | undefined> {
     const { client, cluster } = this.connection;
-    if ((await clusterIdOf(client, { signal })) !== cluster) return "the tenant is another cluster";
+    if ((await fetchClusterId(client, { signal })) !== cluster) return "the tenant is another cluster";
     for (const { resource } of this.caches) {
       const name = `${resource.plural}.${resource.apiVersion.split("/")[0]}`;
       const crd = await client.get(CustomResourceDefinitions, { name }, { signal });
@@ -82,7 +82,7 @@ export class TenantMonitor {
     for (const nodeClaim of await client.list(NodeClaims)) {
       if (nodeClaim.spec.nodeClassRef.group !== GROUP || !isDeleting(nodeClaim)) continue;
       await setFinalizer(client, NodeClaims, nodeClaim, { finalizer: TERMINATION_FINALIZER, isPresent: false }).catch(
-        (error: unknown) => this.log.debug({ error: messageOf(error) }, "cannot release a NodeClaim, retrying"),
+        (error: unknown) => this.log.debug({ error: getErrorMessage(error) }, "cannot release a NodeClaim, retrying"),
       );
     }
   }

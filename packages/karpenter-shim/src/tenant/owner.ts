@@ -1,15 +1,15 @@
 // Which shim a tenant belongs to. The tenant's administrator can write the mark, so it can only ever stop a shim, or
 // let in one that was given this tenant's kubeconfig.
-import { firstFew } from "@nodeyard/service";
+import { formatShortList } from "@nodeyard/service";
 import {
   ClaimAnnotation,
-  claimOfProviderId,
+  formatProviderId,
   GROUP,
   isDeleting,
   isRefused,
   type MachineClaim,
   NodeyardLabel,
-  providerIdOf,
+  parseProviderId,
 } from "@nodeyard/types";
 import { annotationOf } from "../machines/claim.ts";
 
@@ -61,7 +61,7 @@ export function findRefusal(evidence: OwnerEvidence): Refusal | undefined {
   const providerIds = new Set(evidence.providerIds);
   const claims = evidence.claims.filter((claim) => annotationOf(claim, "cluster") && !isRefused(claim));
   const hasMachinesHere = claims.some(
-    (claim) => annotationOf(claim, "cluster") === cluster || providerIds.has(providerIdOf(claim.metadata)),
+    (claim) => annotationOf(claim, "cluster") === cluster || providerIds.has(formatProviderId(claim.metadata)),
   );
   const owner = findOtherOwner(evidence, hasMachinesHere);
   if (owner) {
@@ -70,7 +70,7 @@ export function findRefusal(evidence: OwnerEvidence): Refusal | undefined {
   }
   const elsewhere = hasMachinesHere ? [] : claims.filter((claim) => !isDeleting(claim));
   if (!elsewhere[0]) return undefined;
-  const names = firstFew(elsewhere.map(({ metadata }) => metadata.name));
+  const names = formatShortList(elsewhere.map(({ metadata }) => metadata.name));
   const commands = formatClaimRemoval(elsewhere[0].metadata.namespace ?? "", self.tenant);
   const message = `This shim's machines (${names}) belong to another cluster than the one in its kubeconfig, so nothing is changed. Fix the kubeconfig. If their cluster is gone or was made again, run on the host: ${commands.join(" && ")}`;
   return { reason: "OtherCluster", message };
@@ -93,7 +93,7 @@ function findOtherOwner(evidence: OwnerEvidence, hasMachinesHere: boolean): stri
   if (!owner) return `an unknown shim (its ${OWNER_ANNOTATION} annotation is not valid)`;
   if (owner.namespace === self.namespace) {
     // An empty ledger alone does not show that the former name has no machines: it may have been deleted.
-    const isRenamed = formerNames.includes(owner.tenant) && !evidence.providerIds.some(claimOfProviderId);
+    const isRenamed = formerNames.includes(owner.tenant) && !evidence.providerIds.some(parseProviderId);
     if (owner.host === self.host && (owner.tenant === self.tenant || isRenamed)) return undefined;
     // The host was restored with the claims, and without the ConfigMap that has its ID.
     if (owner.tenant === self.tenant && hasMachinesHere) return undefined;
@@ -104,7 +104,7 @@ function findOtherOwner(evidence: OwnerEvidence, hasMachinesHere: boolean): stri
 
 /** Release 0.1 left no mark. */
 function describeUnmarkedOwner({ providerIds, hasPools }: OwnerEvidence): string | undefined {
-  const [claim] = providerIds.flatMap((id) => claimOfProviderId(id) ?? []);
+  const [claim] = providerIds.flatMap((id) => parseProviderId(id) ?? []);
   if (claim) return `the shim whose claims are in the namespace ${claim.namespace.slice(0, 63)}`;
   return hasPools ? "the shim that wrote its pools" : undefined;
 }

@@ -1,15 +1,15 @@
 import { type Client, hasCode, type Informer, installDefinition, type Log } from "@nodeyard/kube";
 import type { Clusters } from "@nodeyard/service";
 import {
+  buildCustomResourceDefinition,
   ConfigMaps,
   type CustomResourceDefinition,
-  customResourceDefinition,
   CustomResourceDefinitions,
+  getErrorMessage,
   type KubeObject,
   type MachineClaim,
   machineClassDefinition,
   MachineClasses,
-  messageOf,
   NODE_POOL_LABEL,
   NodeClaims,
   NodePools,
@@ -64,7 +64,7 @@ export class Ownership {
 
     // A POST cannot be allowed by name, and an apply has no precondition of absence. So the mark is a second write.
     if (!crd) {
-      await installDefinition(tenant, customResourceDefinition(machineClassDefinition));
+      await installDefinition(tenant, buildCustomResourceDefinition(machineClassDefinition));
       return this.acquire(clusters, cluster, records);
     }
     if (mark !== formatMark(self)) {
@@ -84,7 +84,7 @@ export class Ownership {
       await host.apply(ConfigMaps, { metadata: this.settings.identity, data: record });
     } catch (error) {
       if (!hasCode(error, 403, 422)) throw error;
-      this.log.warn({ error: messageOf(error) }, "cannot store the shim's identity");
+      this.log.warn({ error: getErrorMessage(error) }, "cannot store the shim's identity");
     }
   }
 }

@@ -1,8 +1,8 @@
 // What the shims of one namespace have stored on the host. A shim's ConfigMaps are named after its tenant.name, so
 // those of an earlier name can only be found by a list.
-import { type Client, clusterIdOf } from "@nodeyard/kube";
-import { firstFew } from "@nodeyard/service";
-import { claimOfProviderId, type ConfigMap, ConfigMaps, type PoolReport } from "@nodeyard/types";
+import { type Client, fetchClusterId } from "@nodeyard/kube";
+import { formatShortList } from "@nodeyard/service";
+import { type ConfigMap, ConfigMaps, parseProviderId, type PoolReport } from "@nodeyard/types";
 import type { Settings } from "../settings.ts";
 import type { Refusal, ShimId } from "./owner.ts";
 
@@ -61,7 +61,7 @@ function findReportedCluster(pools: ConfigMap | undefined): string | undefined {
 export async function identifyShim(host: Client, settings: Settings, records: ShimRecords): Promise<ShimId> {
   const { tenant, identity } = settings;
   const [stored] = [tenant, ...findFormerNames(records, tenant)].flatMap((name) => records.get(name)?.host ?? []);
-  return { namespace: identity.namespace, tenant, host: stored ?? (await clusterIdOf(host)) };
+  return { namespace: identity.namespace, tenant, host: stored ?? (await fetchClusterId(host)) };
 }
 
 export function findFormerNames(records: ShimRecords, tenant: string): string[] {
@@ -81,7 +81,7 @@ export function findRenamed(
   tenant: { cluster?: string; providerIds: string[] } = { providerIds: [] },
 ): Refusal | undefined {
   const release = records.get(name)?.release;
-  const inTenant = new Set(tenant.providerIds.map((id) => claimOfProviderId(id)?.name));
+  const inTenant = new Set(tenant.providerIds.map((id) => parseProviderId(id)?.name));
   for (const [former, record] of records) {
     if (former === name || record.machines.length === 0) continue;
     const isSameShim =
@@ -89,7 +89,7 @@ export function findRenamed(
         ? release === record.release
         : (tenant.cluster && record.cluster === tenant.cluster) || record.machines.some((each) => inTenant.has(each));
     if (!isSameShim) continue;
-    const message = `tenant.name is ${name}, and the tenant has machines under the name ${former}: ${firstFew(record.machines)}. Set it back until they are gone. If their claims were deleted by hand, delete the ConfigMap karpenter-shim-${former}-ledger.`;
+    const message = `tenant.name is ${name}, and the tenant has machines under the name ${former}: ${formatShortList(record.machines)}. Set it back until they are gone. If their claims were deleted by hand, delete the ConfigMap karpenter-shim-${former}-ledger.`;
     return { reason: "TenantRenamed", message };
   }
   return undefined;

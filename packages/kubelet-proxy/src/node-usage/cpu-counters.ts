@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Client, hasCode, KeyedLock, type Log } from "@nodeyard/kube";
-import { GROUP, keyOf, type Labels, Leases, messageOf } from "@nodeyard/types";
+import { getErrorMessage, GROUP, type Labels, Leases, toKey } from "@nodeyard/types";
 import type { Directory } from "../directory.ts";
 import { advanceCounter, type CpuCounter, cpuCounterSchema, type CpuSample } from "./cpu-counter.ts";
 
@@ -33,7 +33,7 @@ export class CpuCounters {
       const [stored, own] = [parseCounter(annotations?.[ANNOTATION]), this.remembered.get(nodeName)];
       // Each counter is whole in itself, so writers need no order: the one that is further on has seen more.
       const before = own && own.reported > (stored?.reported ?? -1) ? own : stored;
-      const existing = this.directory.podsOn(nodeName).flatMap(({ twin }) => (twin ? hash(keyOf(twin.tenant)) : []));
+      const existing = this.directory.podsOn(nodeName).flatMap(({ twin }) => (twin ? hash(toKey(twin.tenant)) : []));
       const hashed = samples.map((sample) => ({ ...sample, pod: hash(sample.pod) }));
       const counter = advanceCounter(before, hashed, existing);
 
@@ -55,7 +55,10 @@ export class CpuCounters {
       return metadata.annotations ?? {};
     } catch (error) {
       if (!hasCode(error, 404))
-        this.log.warn({ node: name, error: messageOf(error) }, "cannot share a node's CPU counter through its Lease");
+        this.log.warn(
+          { node: name, error: getErrorMessage(error) },
+          "cannot share a node's CPU counter through its Lease",
+        );
       return undefined;
     }
   }

@@ -1,5 +1,5 @@
 // A node's figures as sums over the tenant's pods, in the two replies that report them.
-import { keyOf } from "@nodeyard/types";
+import { toKey } from "@nodeyard/types";
 import type { PodStats, Summary } from "../filters/summary.ts";
 import type { CpuSample } from "./cpu-counter.ts";
 
@@ -39,7 +39,7 @@ export async function buildNodeStats(pods: PodStats[], countCpu: CountCpu, nowMs
   const samples = pods.flatMap(({ podRef, cpu }): CpuSample[] => {
     if (typeof cpu?.usageCoreNanoSeconds !== "number") return [];
     return [
-      { pod: keyOf(podRef), seconds: cpu.usageCoreNanoSeconds / 1e9, timeMs: Date.parse(cpu.time ?? "") || nowMs },
+      { pod: toKey(podRef), seconds: cpu.usageCoreNanoSeconds / 1e9, timeMs: Date.parse(cpu.time ?? "") || nowMs },
     ];
   });
   const time = new Date(findNewest(samples, nowMs)).toISOString().replace(/\.\d+/, "");

@@ -2,9 +2,9 @@ import { Agent, type RequestOptions } from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { type Client, objectPath } from "@nodeyard/kube";
+import { type Client, getObjectPath } from "@nodeyard/kube";
 import type { SharedNodes } from "@nodeyard/service";
-import { messageOf, Nodes } from "@nodeyard/types";
+import { getErrorMessage, Nodes } from "@nodeyard/types";
 import type { HostNode } from "../directory.ts";
 import { Refusal } from "../refusal.ts";
 import { exchange } from "./exchange.ts";
@@ -40,11 +40,11 @@ export class Kubelets {
 
     const url = isDirect
       ? `https://${address?.includes(":") ? `[${address}]` : address}:${port}`
-      : `${server}${objectPath(Nodes, node.metadata)}/proxy`;
+      : `${server}${getObjectPath(Nodes, node.metadata)}/proxy`;
     const way = isDirect ? this.buildDirectOptions(node, tls.ca) : { agent: watches };
     const { response } = await exchange(url + path, { ...tls, headers, ...way }, callerGone).catch((error: unknown) => {
       if (!isDirect || !UNVERIFIED.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
-      throw new UnverifiedKubelet({ node: node.metadata.name, error: messageOf(error) });
+      throw new UnverifiedKubelet({ node: node.metadata.name, error: getErrorMessage(error) });
     });
     if (response.statusCode !== 200) {
       response.resume();

@@ -1,7 +1,7 @@
 // Logs, exec, attach and port-forward go through the host's pod subresources, so they need rights in one namespace only.
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import { type Client, objectPath } from "@nodeyard/kube";
+import { type Client, getObjectPath } from "@nodeyard/kube";
 import { Pods } from "@nodeyard/types";
 import type { Twin } from "../directory.ts";
 import { Refusal } from "../refusal.ts";
@@ -47,7 +47,7 @@ export async function openStream(host: Client, order: StreamOrder, callerGone: A
     for (const value of route.query.getAll(from)) query.append(to, value);
 
   const { server, tls, headers, watches: agent } = await host.route();
-  const url = `${server}${objectPath(Pods, { namespace: hostNamespace, name: pod.host.name })}/${subresource}?${query.toString()}`;
+  const url = `${server}${getObjectPath(Pods, { namespace: hostNamespace, name: pod.host.name })}/${subresource}?${query.toString()}`;
   const handshake: IncomingHttpHeaders = Object.fromEntries(
     Object.entries(upgrade?.headersDistinct ?? {}).filter(([name]) => HANDSHAKE_HEADER.test(name)),
   );

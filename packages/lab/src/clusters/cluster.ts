@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Client, kubeconfigFile } from "@nodeyard/kube";
+import { Client, fromKubeconfigFile } from "@nodeyard/kube";
 import type { KeyPair } from "@nodeyard/service";
 import type { LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
@@ -14,7 +14,7 @@ import {
   startScheduler,
   writeCredentials,
 } from "./control-plane.ts";
-import { kubeconfigFor, type User } from "./credentials.ts";
+import { buildKubeconfig, type User } from "./credentials.ts";
 import { ClusterHandle, type Facilities } from "./handle.ts";
 import { type JoinPoint, makeJoinable } from "./joining.ts";
 
@@ -55,7 +55,7 @@ export class Cluster extends ClusterHandle {
     const { log } = facilities;
     const { kind = "complete" } = plan;
     const authority = await writeCredentials(plan);
-    const client = await Client.connect(kubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
+    const client = await Client.connect(fromKubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
     const cluster = new Cluster(facilities, plan, authority, client);
     await cluster.startApiServer();
     await cluster.startComponents();
@@ -127,7 +127,7 @@ export class Cluster extends ClusterHandle {
   /** Writes a kubeconfig for another user, and returns its path. `port` is for a way through a proxy. */
   writeKubeconfig(user: User, port = this.port): string {
     const path = join(this.plan.directory, `${randomUUID()}.kubeconfig`);
-    writeFileSync(path, kubeconfigFor(this.name, `https://${LOOPBACK}:${port}`, this.authority.cert, user), {
+    writeFileSync(path, buildKubeconfig(this.name, `https://${LOOPBACK}:${port}`, this.authority.cert, user), {
       mode: 0o600,
     });
     return path;

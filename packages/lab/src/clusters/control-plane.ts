@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { issueAuthority, issueCertificate, type KeyPair } from "@nodeyard/service";
 import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
-import { clientCertificate, keysFor, kubeconfigFor, labExpiry } from "./credentials.ts";
+import type { Tools } from "../tools/toolbox.ts";
+import { buildKubeconfig, getKeys, issueClientCertificate, labExpiry } from "./credentials.ts";
 import type { Etcd } from "./etcd.ts";
 
 /** Everything that the programs of one control plane are started with. */
@@ -34,20 +34,20 @@ export async function writeCredentials({ name, index, directory, port, address }
   const authority = await issueAuthority({
     commonName: `${name} CA`,
     expires: labExpiry(),
-    keys: keysFor(`CA ${index}`),
+    keys: getKeys(`CA ${index}`),
   });
   const names = [LOOPBACK, address, `10.${96 + index}.0.1`, "localhost", "kubernetes.default.svc"];
   const [server, admin, scheduler] = await Promise.all([
-    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: labExpiry(), keys: keysFor() }),
-    clientCertificate(authority, "admin", "system:masters"),
-    clientCertificate(authority, "system:kube-scheduler"),
+    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: labExpiry(), keys: getKeys() }),
+    issueClientCertificate(authority, "admin", "system:masters"),
+    issueClientCertificate(authority, "system:kube-scheduler"),
   ]);
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const url = `https://${LOOPBACK}:${port}`;
   const files: Record<string, string | Buffer> = {
     "service-account.key": privateKey.export({ type: "sec1", format: "pem" }),
-    kubeconfig: kubeconfigFor(name, url, authority.cert, admin),
-    "scheduler.kubeconfig": kubeconfigFor(name, url, authority.cert, scheduler),
+    kubeconfig: buildKubeconfig(name, url, authority.cert, admin),
+    "scheduler.kubeconfig": buildKubeconfig(name, url, authority.cert, scheduler),
   };
   for (const [file, { cert, key }] of Object.entries({ ca: authority, server, admin })) {
     Object.assign(files, { [`${file}.crt`]: cert, [`${file}.key`]: key });
@@ -57,7 +57,7 @@ export async function writeCredentials({ name, index, directory, port, address }
   return authority;
 }
 
-export function startApiServer(keeper: Keeper, toolbox: Toolbox, plan: Plan, extra: Flags = {}): Promise<LabProcess> {
+export function startApiServer(keeper: Keeper, toolbox: Tools, plan: Plan, extra: Flags = {}): Promise<LabProcess> {
   const { name, index, etcd, port, address } = plan;
   const file = (fileName: string): string => join(plan.directory, fileName);
   const isOnLoopback = address === LOOPBACK;
@@ -92,7 +92,7 @@ const COMPONENT_FLAGS = { "secure-port": 0, "leader-elect": false, "kube-api-qps
 
 export function startControllerManager(
   keeper: Keeper,
-  toolbox: Toolbox,
+  toolbox: Tools,
   plan: Plan,
   extra: Flags = {},
 ): Promise<LabProcess> {
@@ -118,7 +118,7 @@ export function startControllerManager(
   );
 }
 
-export function startScheduler(keeper: Keeper, toolbox: Toolbox, { name, directory }: Plan): Promise<LabProcess> {
+export function startScheduler(keeper: Keeper, toolbox: Tools, { name, directory }: Plan): Promise<LabProcess> {
   const flags = { ...COMPONENT_FLAGS, kubeconfig: join(directory, "scheduler.kubeconfig") };
   return keeper.spawn(`${name}-kube-scheduler`, command(toolbox.pathOf("kube-scheduler"), flags));
 }

@@ -11,14 +11,14 @@ export function labExpiry(): Date {
 const keys = new Map<string, ReturnType<typeof generateKeys>>();
 
 /** Making a key takes longer than starting etcd, so a process makes one for each purpose, and uses it in every lab. */
-export function keysFor(purpose = "holder"): ReturnType<typeof generateKeys> {
+export function getKeys(purpose = "holder"): ReturnType<typeof generateKeys> {
   const pair = keys.get(purpose) ?? generateKeys();
   keys.set(purpose, pair);
   return pair;
 }
 
-export function clientCertificate(authority: KeyPair, user: string, group?: string): Promise<KeyPair> {
-  return issueCertificate(authority, { commonName: user, organization: group, expires: labExpiry(), keys: keysFor() });
+export function issueClientCertificate(authority: KeyPair, user: string, group?: string): Promise<KeyPair> {
+  return issueCertificate(authority, { commonName: user, organization: group, expires: labExpiry(), keys: getKeys() });
 }
 
 /** The hash by which kubeadm knows a cluster's CA. */
@@ -29,7 +29,7 @@ export function publicKeyPin(certificate: string): string {
 
 export type User = KeyPair | { token: string } | { tokenFile: string };
 
-export function kubeconfigFor(name: string, server: string, ca: string, user?: User): string {
+export function buildKubeconfig(name: string, server: string, ca: string, user?: User): string {
   const base64 = (text: string): string => Buffer.from(text).toString("base64");
   const clusters = [{ name, cluster: { server, "certificate-authority-data": base64(ca) } }];
   const credentials =

@@ -1,7 +1,7 @@
 import { cp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Keeper, LabProcess } from "../keeper/keeper.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import type { Tools } from "../tools/toolbox.ts";
 import { command, THRIFTY_GO } from "./control-plane.ts";
 
 /** An etcd of one member. On a socket in the lab's directory, no other user reaches it. */
@@ -12,7 +12,7 @@ export class Etcd {
 
   constructor(
     private readonly keeper: Keeper,
-    private readonly toolbox: Toolbox,
+    private readonly toolbox: Tools,
     private readonly name: string,
   ) {
     this.data = join(keeper.directory, name);

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Client, installDefinition, type Log, objectPath } from "@nodeyard/kube";
-import { chartArchive } from "@nodeyard/release";
+import { Client, getObjectPath, installDefinition, type Log } from "@nodeyard/kube";
+import { packChart } from "@nodeyard/release";
 import {
   type CustomResourceDefinition,
   type Labels,
@@ -12,15 +12,15 @@ import {
 } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Keeper } from "../keeper/keeper.ts";
-import { inRepository } from "../repository.ts";
+import { resolveInRepository } from "../repository.ts";
 import { run } from "../tools/run.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import type { Tools } from "../tools/toolbox.ts";
 import { until } from "../until.ts";
 import { THRIFTY_GO } from "./control-plane.ts";
 
 export interface Facilities {
   keeper: Keeper;
-  toolbox: Toolbox;
+  toolbox: Tools;
   log: Log;
 }
 
@@ -45,7 +45,7 @@ export class ClusterHandle {
 
   /** Installs the CRDs that a chart ships. */
   async installChartDefinitions(chart: string): Promise<void> {
-    const directory = inRepository("charts", chart, "crds");
+    const directory = resolveInRepository("charts", chart, "crds");
     const definitions = readdirSync(directory).map(
       (file) => parse(readFileSync(join(directory, file), "utf8")) as CustomResourceDefinition,
     );
@@ -55,7 +55,7 @@ export class ClusterHandle {
   /** Installs or upgrades a chart with real Helm. Its images are not there, so it gets no replicas and runs no hooks. */
   async installChart(chart: string, namespace: string, values: object | string, ...settings: string[]): Promise<void> {
     const archive = join(this.facilities.keeper.directory, `${chart}-${randomUUID()}.tgz`);
-    writeFileSync(archive, chartArchive(chart));
+    writeFileSync(archive, packChart(chart));
     const release = [
       chart,
       archive,
@@ -70,8 +70,8 @@ export class ClusterHandle {
     await this.helm(["upgrade", "--install", ...release, "--values=-", `--set=${set}`], text);
   }
 
-  async tokenOf(account: ObjectRef): Promise<string> {
-    const path = `${objectPath(ServiceAccounts, account)}/token`;
+  async createToken(account: ObjectRef): Promise<string> {
+    const path = `${getObjectPath(ServiceAccounts, account)}/token`;
     const body = { spec: { expirationSeconds: 30 * 24 * 3600 } };
     return (await this.client.json<{ status: { token: string } }>({ method: "POST", path, body })).status.token;
   }

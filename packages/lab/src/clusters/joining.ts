@@ -5,15 +5,15 @@ import {
   ClusterRoleBindings,
   ClusterRoles,
   ConfigMaps,
+  type Labels,
   RBAC,
   RoleBindings,
   Roles,
-  type Labels,
   Secrets,
 } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { KUBERNETES } from "../tools/pins.ts";
-import { kubeconfigFor, publicKeyPin } from "./credentials.ts";
+import { buildKubeconfig, publicKeyPin } from "./credentials.ts";
 
 export interface JoinPoint {
   /** host:port, as machines reach it. */
@@ -69,7 +69,7 @@ export async function makeJoinable(client: Client, { endpoint, ca }: JoinPoint):
 
   const members = [JOINERS, "system:nodes"];
   await Promise.all([
-    ...publish("kube-public", "cluster-info", { kubeconfig: kubeconfigFor("", `https://${endpoint}`, ca) }, [
+    ...publish("kube-public", "cluster-info", { kubeconfig: buildKubeconfig("", `https://${endpoint}`, ca) }, [
       "system:unauthenticated",
     ]),
     ...publish("kube-system", "kubeadm-config", { ClusterConfiguration: stringify(clusterConfiguration) }, members),
@@ -85,7 +85,7 @@ export async function makeJoinable(client: Client, { endpoint, ca }: JoinPoint):
 }
 
 /** cloud-init data for a node that the lab adds itself, as a cluster's operator would. It owes nothing to the shim. */
-export async function operatorJoinData(
+export async function createOperatorJoinData(
   client: Client,
   { endpoint, ca }: JoinPoint,
   labels: Labels,

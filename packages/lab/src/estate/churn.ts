@@ -1,5 +1,5 @@
 import { KeyedLock } from "@nodeyard/kube";
-import { isDeleting, isTrue, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
+import { isConditionTrue, isDeleting, NodeClaims, type Pod, Pods, Services } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
 
@@ -89,7 +89,7 @@ export class Churn {
     const { client } = this.tenant;
     const home = (await client.get(Pods, { namespace, name: "anchor" }))?.spec?.nodeName;
     const claim = (await client.list(NodeClaims)).find(
-      (each) => isTrue(each, "Initialized") && !isDeleting(each) && each.status?.nodeName !== home,
+      (each) => isConditionTrue(each, "Initialized") && !isDeleting(each) && each.status?.nodeName !== home,
     );
     if (home && claim) await client.delete(NodeClaims, claim.metadata);
   }

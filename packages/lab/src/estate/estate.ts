@@ -4,7 +4,7 @@ import { NodeProviders, Secrets, StorageClasses } from "@nodeyard/types";
 import { installRelease } from "../chart-release.ts";
 import type { Cluster } from "../clusters/cluster.ts";
 import type { Lab } from "../lab.ts";
-import { inRepository } from "../repository.ts";
+import { resolveInRepository } from "../repository.ts";
 import type { RunningService, ServiceOptions } from "../services.ts";
 import type { MachineApiStandIn } from "../stand-ins/machine-api.ts";
 import { installSyncer } from "../syncer-release.ts";
@@ -22,7 +22,7 @@ export interface Replica {
   start(): Promise<void>;
 }
 
-export interface EstateOptions {
+export interface TestEnvironmentOptions {
   /** The releases that get a standby, such as `karpenter-shim/one`. */
   doubled?: string[];
   /** Gives the kubeconfig that a replica is to use in place of this one. */
@@ -32,24 +32,24 @@ export interface EstateOptions {
 }
 
 /** The most machines: of each pool, and of the one VM type, which both tenants share. */
-export const ESTATE_LIMITS = { "one-vms": 3, "two-vms": 3, "two-cloud": 1, vms: 5 };
+export const ENVIRONMENT_LIMITS = { "one-vms": 3, "two-vms": 3, "two-cloud": 1, vms: 5 };
 const SIZE = { cpu: 2, memory: "2Gi" };
 
 /**
  * Every service but metal-provider, at work together, with its chart's rights on the host. The tenant `shared` borrows
  * the host's pool a. `one` gets VMs, and `two` gets VMs and machines from OpenTofu.
  */
-export class Estate {
+export class TestEnvironment {
   readonly replicas: Replica[] = [];
 
   private constructor(
     readonly lab: Lab,
     readonly clusters: Record<"host" | "shared" | "one" | "two", Cluster>,
     readonly cloud: MachineApiStandIn,
-    private readonly options: EstateOptions,
+    private readonly options: TestEnvironmentOptions,
   ) {}
 
-  static async start(lab: Lab, options: EstateOptions = {}): Promise<Estate> {
+  static async start(lab: Lab, options: TestEnvironmentOptions = {}): Promise<TestEnvironment> {
     // Half the default, so that the Node of a machine that is gone is noticed sooner.
     const controllerManagerFlags = { "node-monitor-grace-period": "25s" };
     const add = (name: string, kind?: "virtual"): Promise<Cluster> =>
@@ -61,7 +61,7 @@ export class Estate {
       add("two"),
       lab.addMachineApi(),
     ]);
-    const estate = new Estate(lab, { host, shared, one, two }, cloud, options);
+    const estate = new TestEnvironment(lab, { host, shared, one, two }, cloud, options);
     await Promise.all([
       ...["nodeyard", "vms"].map((name) => host.addNamespace(name)),
       ...["a", "b", "c"].map((pool) => lab.addNode(host, `host-${pool}`, { labels: { pool } })),
@@ -134,10 +134,10 @@ export class Estate {
       image: "https://images.invalid/node.qcow2",
       diskSize: "10Gi",
       storageClassName: "local",
-      nodeTypes: [{ name: "vm", resources: SIZE, maxCapacity: ESTATE_LIMITS.vms }],
+      nodeTypes: [{ name: "vm", resources: SIZE, maxCapacity: ENVIRONMENT_LIMITS.vms }],
     };
     const module = (part: string): { inline: string } => ({
-      inline: readFileSync(inRepository("examples/tofu-lab", part, "main.tf"), "utf8"),
+      inline: readFileSync(resolveInRepository("examples/tofu-lab", part, "main.tf"), "utf8"),
     });
     const terraform = {
       nodeTemplate: module("node"),
@@ -170,11 +170,11 @@ export class Estate {
 
   private async startTenant(name: "one" | "two"): Promise<void> {
     const { host, [name]: cluster } = this.clusters;
-    const poolOf = (pool: keyof typeof ESTATE_LIMITS, provider: string, weight: number): object => {
+    const poolOf = (pool: keyof typeof ENVIRONMENT_LIMITS, provider: string, weight: number): object => {
       const disruption = { consolidationPolicy: "WhenEmpty", consolidateAfter: "0s", budgets: [{ nodes: "100%" }] };
       return {
         provider,
-        dynamic: [{ name: pool, weight, disruption, joinTimeout: "90s", limits: { nodes: ESTATE_LIMITS[pool] } }],
+        dynamic: [{ name: pool, weight, disruption, joinTimeout: "90s", limits: { nodes: ENVIRONMENT_LIMITS[pool] } }],
       };
     };
     const autoNodes = [poolOf(`${name}-vms`, "vms", 1), ...(name === "two" ? [poolOf("two-cloud", "cloud", 2)] : [])];

@@ -5,7 +5,7 @@ import { Server as HttpServer } from "node:http";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { reservePort } from "../ports.ts";
-import { bundleOf } from "../repository.ts";
+import { findBundle } from "../repository.ts";
 import { lastLines } from "../tools/run.ts";
 import type { Order, Report } from "./protocol.ts";
 
@@ -44,7 +44,7 @@ export class Keeper {
   }
 
   static async start({ hasOwnNetwork }: { hasOwnNetwork: boolean }): Promise<Keeper> {
-    const [program, ...args] = [...(hasOwnNetwork ? ["unshare", "--net"] : []), process.execPath, bundleOf("lab")];
+    const [program, ...args] = [...(hasOwnNetwork ? ["unshare", "--net"] : []), process.execPath, findBundle("lab")];
     // Detached, so that Ctrl-C reaches only the owner.
     const child = spawn(program, args, { detached: true, stdio: ["ignore", "ignore", "inherit", "ipc"] });
     const [ready] = (await Promise.race([once(child, "message"), once(child, "exit")])) as [Report | number | null];

@@ -2,9 +2,9 @@ import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import type { Client } from "@nodeyard/kube";
 import { issueCertificate } from "@nodeyard/service";
-import { clusterScoped, type KubeObject, messageOf, MutatingWebhookConfigurations } from "@nodeyard/types";
+import { clusterScoped, getErrorMessage, type KubeObject, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
-import { keysFor, labExpiry } from "../clusters/credentials.ts";
+import { getKeys, labExpiry } from "../clusters/credentials.ts";
 import type { Keeper } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
 
@@ -32,7 +32,7 @@ export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: C
     commonName: hook.name,
     names: [LOOPBACK],
     expires: labExpiry(),
-    keys: keysFor(),
+    keys: getKeys(),
   });
   const server = createServer(pair, (request, response) => {
     json(request)
@@ -67,7 +67,7 @@ async function answer<T extends KubeObject>(
     return {
       uid,
       allowed: false,
-      status: { code: (error as { code?: number }).code ?? 422, message: messageOf(error) },
+      status: { code: (error as { code?: number }).code ?? 422, message: getErrorMessage(error) },
     };
   }
 }

@@ -1,5 +1,5 @@
 // A stand-in for AKS's admissions enforcer, whose source is closed. It follows AKS's documentation and its users' reports.
-import { type Client, Controller, Informer, type Log, type Outcome, runTogether } from "@nodeyard/kube";
+import { type Client, Controller, Informer, type Log, type ReconcileResult, runTogether } from "@nodeyard/kube";
 import { MutatingWebhookConfigurations, ValidatingWebhookConfigurations } from "@nodeyard/types";
 
 export const ENFORCER_OPT_OUT = "admissions.enforcer/disabled";
@@ -12,7 +12,7 @@ const TERMS = [
 export function runEnforcer(client: Client, log: Log, signal: AbortSignal): Promise<void> {
   const loops = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations].flatMap((resource) => {
     const cache = new Informer(client, resource, { log });
-    const reconcile = async (name: string): Promise<Outcome> => {
+    const reconcile = async (name: string): Promise<ReconcileResult> => {
       const configuration = structuredClone(cache.get(name));
       if (
         !configuration ||

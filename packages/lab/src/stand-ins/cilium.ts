@@ -1,5 +1,5 @@
-import { type Client, Controller, Informer, type Log, type Outcome, runTogether } from "@nodeyard/kube";
-import { isTrue, Nodes, type Taint } from "@nodeyard/types";
+import { type Client, Controller, Informer, type Log, type ReconcileResult, runTogether } from "@nodeyard/kube";
+import { isConditionTrue, Nodes, type Taint } from "@nodeyard/types";
 
 /** As Cilium's manual has new nodes register. */
 export const CILIUM_TAINT: Taint = { key: "node.cilium.io/agent-not-ready", value: "true", effect: "NoExecute" };
@@ -7,9 +7,9 @@ export const CILIUM_TAINT: Taint = { key: "node.cilium.io/agent-not-ready", valu
 /** A stand-in for Cilium's operator, which removes the taint once a node's agent is ready. Here that is when the node is. */
 export function runCilium(client: Client, log: Log, signal: AbortSignal): Promise<void> {
   const nodes = new Informer(client, Nodes, { log });
-  const reconcile = async (key: string): Promise<Outcome> => {
+  const reconcile = async (key: string): Promise<ReconcileResult> => {
     const node = nodes.get(key);
-    if (!node || !isTrue(node, "Ready") || !node.spec?.taints?.some(isCiliums)) return undefined;
+    if (!node || !isConditionTrue(node, "Ready") || !node.spec?.taints?.some(isCiliums)) return undefined;
     const { resourceVersion } = node.metadata;
     const taints = node.spec.taints.filter((taint) => !isCiliums(taint));
     await client.patch(Nodes, node.metadata, { metadata: { resourceVersion }, spec: { taints } });

@@ -9,11 +9,18 @@ import {
   type Offer,
   PermanentFailure,
 } from "@nodeyard/provider";
-import { digestOf, type JoinData, keyOf, MACHINE_LOST, type MachineClaim, type NodeProvider } from "@nodeyard/types";
+import {
+  computeDigest,
+  type JoinData,
+  MACHINE_LOST,
+  type MachineClaim,
+  type NodeProvider,
+  toKey,
+} from "@nodeyard/types";
 import type { Hypervisor, Machine as LabMachine, MachineSpec } from "../machines/machine.ts";
 
 /** How the cloud treats a claim. By default it boots a machine of the type at once. */
-export interface Conduct extends Partial<MachineSpec> {
+export interface CloudBehaviour extends Partial<MachineSpec> {
   refuses?: boolean;
   /** The machine exists, and stays off until `switchOn`. */
   staysOff?: boolean;
@@ -30,7 +37,7 @@ export interface CloudMachine {
 /** A stand-in for a cloud, as a back end of the real claim life cycle. It serves the types under `spec.terraform`. */
 export class CloudStandIn implements BackEnd {
   /** By the name of the NodeProvider. */
-  readonly conducts = new Map<string, (claim: MachineClaim) => Conduct>();
+  readonly conducts = new Map<string, (claim: MachineClaim) => CloudBehaviour>();
   /** By the name of the claim. */
   readonly machines = new Map<string, CloudMachine>();
   /** Every claim that has reached this back end, in order. */
@@ -40,7 +47,7 @@ export class CloudStandIn implements BackEnd {
   constructor(private readonly hypervisor: Hypervisor) {}
 
   offers({ spec }: NodeProvider): Promise<Offer[]> {
-    const templateHash = digestOf(spec.terraform?.nodeTemplate ?? "");
+    const templateHash = computeDigest(spec.terraform?.nodeTemplate ?? "");
     const types = spec.terraform?.nodeTypes ?? [];
     return Promise.resolve(
       types.map(({ name, resources = {}, properties, overhead, cost, maxCapacity }) => {
@@ -102,7 +109,7 @@ export class CloudStandIn implements BackEnd {
   fail(name: string, reason: string): void {
     const machine = this.getMachine(name);
     machine.failure = reason;
-    this.changes.emit("change", keyOf(machine.claim.metadata));
+    this.changes.emit("change", toKey(machine.claim.metadata));
   }
 
   private getMachine(name: string): CloudMachine {
@@ -111,7 +118,7 @@ export class CloudStandIn implements BackEnd {
     return machine;
   }
 
-  private conductFor(claim: MachineClaim): Conduct {
+  private conductFor(claim: MachineClaim): CloudBehaviour {
     return this.conducts.get(claim.spec.providerRef)?.(claim) ?? {};
   }
 }

@@ -1,4 +1,4 @@
-import { devicesIn, Nodes } from "@nodeyard/types";
+import { getDevices, Nodes } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { joinRequestIn } from "../machines/join-request.ts";
 import type { MachineSpec } from "../machines/machine.ts";
@@ -13,7 +13,7 @@ export async function plugDevices(
   const endpoint = joinRequestIn(userdata)?.endpoint;
   const cluster = clusters.find(({ joinPoint }) => joinPoint.endpoint === endpoint);
   if (!cluster) return;
-  const status = { capacity: devicesIn(resources), allocatable: devicesIn(resources) };
+  const status = { capacity: getDevices(resources), allocatable: getDevices(resources) };
   const advertise = (): Promise<unknown> =>
     cluster.client.patch(Nodes, { name }, { status }, { subresource: "status" });
   await until(`node ${name}`, advertise, { signal, timeoutMs: 300_000 });

@@ -2,13 +2,16 @@
 import { cpSync, existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { inRepository } from "../repository.ts";
+import { resolveInRepository } from "../repository.ts";
 
 /** Works in the empty folder `root`, and gives the folder of the built chart. */
 export function buildAsFlux(chart: string, root: string): string {
   const [artifact, built] = [join(root, "artifact"), join(root, chart)];
   // A repository's artifact has no symbolic links.
-  cpSync(inRepository("charts"), artifact, { recursive: true, filter: (path) => !lstatSync(path).isSymbolicLink() });
+  cpSync(resolveInRepository("charts"), artifact, {
+    recursive: true,
+    filter: (path) => !lstatSync(path).isSymbolicLink(),
+  });
   cpSync(join(artifact, chart), built, { recursive: true });
   // It adds the chart's own missing dependencies, and not theirs.
   const { dependencies } = parse(readFileSync(join(built, "Chart.yaml"), "utf8")) as {

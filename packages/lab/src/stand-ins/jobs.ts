@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
-import { type Client, follow, Informer, type Log } from "@nodeyard/kube";
-import { type Job, Jobs, messageOf, timestamp } from "@nodeyard/types";
-import { bundleOf } from "../repository.ts";
+import { type Client, forwardAbort, Informer, type Log } from "@nodeyard/kube";
+import { formatTimestamp, getErrorMessage, type Job, Jobs } from "@nodeyard/types";
+import { findBundle } from "../repository.ts";
 
 export interface JobOptions {
   namespace: string;
@@ -33,7 +33,7 @@ export class JobStandIn {
     jobs.onChange(({ before, after }) => {
       if (before || !after) return;
       this.play(after, signal).catch(
-        (error) => signal.aborted || this.log.error({ error: messageOf(error) }, "a Job failed"),
+        (error) => signal.aborted || this.log.error({ error: getErrorMessage(error) }, "a Job failed"),
       );
     });
     return jobs.run(signal);
@@ -41,12 +41,16 @@ export class JobStandIn {
 
   private async play({ metadata, spec }: Job, signal: AbortSignal): Promise<void> {
     const { service, kubeconfig, logFile, env } = this.options;
-    const args = [bundleOf(service), ...(spec?.template.spec?.containers[0]?.args ?? []), `--kubeconfig=${kubeconfig}`];
-    const [pod, output, startTime] = [new AbortController(), openSync(logFile, "a"), timestamp(new Date())];
+    const args = [
+      findBundle(service),
+      ...(spec?.template.spec?.containers[0]?.args ?? []),
+      `--kubeconfig=${kubeconfig}`,
+    ];
+    const [pod, output, startTime] = [new AbortController(), openSync(logFile, "a"), formatTimestamp(new Date())];
     const child = spawn(process.execPath, args, { detached: true, env, stdio: ["ignore", output, output] });
     closeSync(output);
     await once(child, "spawn");
-    const release = follow(pod, signal);
+    const release = forwardAbort(pod, signal);
     const kill = (): boolean => process.kill(-(child.pid ?? NaN), "SIGKILL");
     pod.signal.addEventListener("abort", kill);
     this.peak = Math.max(this.peak, this.pods.set(metadata.name, pod).size);
@@ -60,7 +64,7 @@ export class JobStandIn {
       type,
       status: "True",
     }));
-    const status = { startTime, conditions, completionTime: isComplete ? timestamp(new Date()) : undefined };
+    const status = { startTime, conditions, completionTime: isComplete ? formatTimestamp(new Date()) : undefined };
     await this.client.patch(Jobs, metadata, { status }, { subresource: "status" });
   }
 }

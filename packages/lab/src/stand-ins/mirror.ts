@@ -4,7 +4,7 @@ import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { GATEWAY } from "../machines/real/network.ts";
 import { ARCH, KUBERNETES, NODE_PROGRAMS } from "../tools/pins.ts";
 import { run } from "../tools/run.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import type { Tools } from "../tools/toolbox.ts";
 
 /** A stand-in for the sites that machines download from. It serves each file under its original host and path. */
 export class MirrorStandIn {
@@ -12,10 +12,10 @@ export class MirrorStandIn {
     readonly url: string,
     private readonly directory: string,
     private readonly server: LabProcess,
-    private readonly toolbox: Toolbox,
+    private readonly toolbox: Tools,
   ) {}
 
-  static async start(keeper: Keeper, toolbox: Toolbox): Promise<MirrorStandIn> {
+  static async start(keeper: Keeper, toolbox: Tools): Promise<MirrorStandIn> {
     if (!toolbox.machineRoot) throw new Error("Only real machines download anything.");
     const directory = join(keeper.directory, "mirror");
     await mkdir(directory);

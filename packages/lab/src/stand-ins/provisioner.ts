@@ -1,10 +1,18 @@
-import { type Client, Controller, EventRecorder, Informer, type Log, type Outcome, runTogether } from "@nodeyard/kube";
 import {
-  amountOf,
+  type Client,
+  Controller,
+  EventRecorder,
+  Informer,
+  type Log,
+  type ReconcileResult,
+  runTogether,
+} from "@nodeyard/kube";
+import {
   BackingImages,
   clusterScoped,
-  conditionOf,
   Deployments,
+  findCondition,
+  getAmount,
   HarvesterAnnotation,
   isDeleting,
   LONGHORN_DRIVER,
@@ -34,9 +42,11 @@ export function runProvisioner(client: Client, log: Log, signal: AbortSignal): P
     instances
       .list()
       .filter(({ status }) => status?.phase === "Scheduling")
-      .some((instance) => claimNamesOf(instance.spec).includes(metadata.name) && conditionOf(instance, "PodScheduled"));
+      .some(
+        (instance) => claimNamesOf(instance.spec).includes(metadata.name) && findCondition(instance, "PodScheduled"),
+      );
 
-  const reconcile = async (key: string): Promise<Outcome> => {
+  const reconcile = async (key: string): Promise<ReconcileResult> => {
     const claim = claims.get(key);
     const name = claim?.spec?.storageClassName;
     if (!claim || !name || claim.spec?.volumeName || isDeleting(claim) || !hasBeenMissed(claim)) return undefined;
@@ -71,7 +81,7 @@ async function longhornsRefusal(
   const namespace = LONGHORN_NAMESPACE;
   const image = backingImage ? await client.get(BackingImages, { namespace, name: backingImage }) : undefined;
   if (backingImage && !image) return `backing image ${backingImage} not found`;
-  if (amountOf(claim.spec?.resources?.requests ?? {}, "storage") < parseQuantity(image?.status?.virtualSize ?? 0)) {
+  if (getAmount(claim.spec?.resources?.requests ?? {}, "storage") < parseQuantity(image?.status?.virtualSize ?? 0)) {
     return "the volume is smaller than its backing image";
   }
   if (dataLocality === "strict-local" && numberOfReplicas !== "1") return "a strict-local volume must have one replica";

@@ -1,5 +1,5 @@
 // How vCluster reads its values: the defaults, the checks at start and the chart's ClusterRole.
-import type { Labels, Rule } from "@nodeyard/types";
+import type { Labels, PolicyRule } from "@nodeyard/types";
 
 interface Switch {
   enabled?: boolean;
@@ -57,7 +57,7 @@ function isSchedulerEnabled({ distro, advanced }: NonNullable<VClusterValues["co
 }
 
 /** vCluster answers a tenant's `/nodes/NAME/proxy` by asking the host, so these rules decide whether that works. */
-export function buildNodeRules({ nodes, byHostname, byIP }: VClusterConfig): Rule[] {
+export function buildNodeRules({ nodes, byHostname, byIP }: VClusterConfig): PolicyRule[] {
   if (nodes !== "real") return [];
   const reads = { apiGroups: [""], resources: ["pods", "nodes", "nodes/status"], verbs: ["get", "watch", "list"] };
   const kubelets = { apiGroups: [""], resources: ["nodes/metrics", "nodes/stats", "nodes/proxy"], verbs: ["get"] };

@@ -1,7 +1,7 @@
 // The Nodes that vCluster writes.
 import { randomUUID } from "node:crypto";
 import type { Patch } from "@nodeyard/kube";
-import { type Labels, type Node, type NodeStatus, timestamp } from "@nodeyard/types";
+import { formatTimestamp, type Labels, type Node, type NodeStatus } from "@nodeyard/types";
 import { ARCH } from "../tools/pins.ts";
 import type { VClusterConfig } from "./vcluster-config.ts";
 
@@ -17,7 +17,7 @@ export function hostnameAddress(name: string): { type: string; address: string }
 
 export function buildFakeNode(name: string, version: string, { byHostname }: VClusterConfig): Node {
   const capacity = { cpu: "16", memory: "32Gi", "ephemeral-storage": "100Gi", pods: "110" };
-  const times = { lastHeartbeatTime: timestamp(new Date()), lastTransitionTime: timestamp(new Date()) };
+  const times = { lastHeartbeatTime: formatTimestamp(new Date()), lastTransitionTime: formatTimestamp(new Date()) };
   const conditions = [
     { type: "MemoryPressure", status: "False", reason: "KubeletHasSufficientMemory" },
     { type: "DiskPressure", status: "False", reason: "KubeletHasNoDiskPressure" },

@@ -4,7 +4,7 @@ import { type ObjectRef, type Pod, VClusterAnnotation, VClusterLabel } from "@no
 import type { VClusterConfig } from "./vcluster-config.ts";
 
 /** vCluster's name for a tenant's pod on the host. */
-export function hostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): Required<ObjectRef> {
+export function getHostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): Required<ObjectRef> {
   const whole = `${name}-x-${namespace}-x-${tenant.name}`;
   const digest = createHash("sha256").update(whole).digest("hex");
   const shortened = `${whole.slice(0, 52)}-${digest.slice(0, 10)}`.replaceAll(".-", "-");
@@ -18,7 +18,7 @@ export function hostPodFor({ metadata, spec }: Pod, tenant: Tenant, config: VClu
   const { nodeName, nodeSelector, affinity, tolerations, restartPolicy, terminationGracePeriodSeconds } = spec ?? {};
   return {
     metadata: {
-      ...hostPodRef(metadata, tenant),
+      ...getHostPodRef(metadata, tenant),
       labels: { ...labels, [VClusterLabel.managedBy]: tenant.name, "vcluster.loft.sh/namespace": namespace },
       annotations: {
         ...annotations,

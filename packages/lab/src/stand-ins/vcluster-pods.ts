@@ -2,16 +2,16 @@ import {
   type Client,
   Controller,
   EventRecorder,
+  getObjectPath,
   hasCode,
   type Informer,
   type Log,
-  objectPath,
-  type Outcome,
+  type ReconcileResult,
 } from "@nodeyard/kube";
 import type { Tenant } from "@nodeyard/service";
-import { isDeleting, keyOf, type Node, type Pod, Pods, refOf, VClusterAnnotation } from "@nodeyard/types";
+import { isDeleting, type Node, parseKey, type Pod, Pods, toKey, VClusterAnnotation } from "@nodeyard/types";
 import type { VClusterConfig } from "./vcluster-config.ts";
-import { hostPodFor, hostPodRef } from "./vcluster-pod.ts";
+import { getHostPodRef, hostPodFor } from "./vcluster-pod.ts";
 
 export interface PodSyncerOptions {
   vcluster: Tenant;
@@ -43,10 +43,10 @@ export class VClusterPodSyncer {
       .run(signal);
   }
 
-  private async reconcile(key: string): Promise<Outcome | void> {
+  private async reconcile(key: string): Promise<ReconcileResult | void> {
     const { host, tenant, tenantPods, hostPods, vcluster } = this.options;
     const pod = tenantPods.get(key);
-    const copy = hostPods.get(keyOf(hostPodRef(refOf(key), vcluster)));
+    const copy = hostPods.get(toKey(getHostPodRef(parseKey(key), vcluster)));
     const isWanted = !!pod && !isDeleting(pod);
     if (copy && (!isWanted || copy.metadata.annotations?.[VClusterAnnotation.objectUid] !== pod.metadata.uid)) {
       if (!isDeleting(copy)) await host.delete(Pods, copy.metadata);
@@ -57,7 +57,7 @@ export class VClusterPodSyncer {
   }
 
   /** A pod that the host refuses stays Pending in the tenant, with an event. */
-  private async copyToHost(pod: Pod): Promise<Outcome> {
+  private async copyToHost(pod: Pod): Promise<ReconcileResult> {
     const { host, tenant, nodes, vcluster, config, log } = this.options;
     const warn = (reason: string, message: string): Promise<unknown> =>
       new EventRecorder(tenant, "vcluster-stand-in", log).record(Pods, pod, { type: "Warning", reason, message });
@@ -84,7 +84,7 @@ export class VClusterPodSyncer {
     if (!nodeName || !nodes.get(nodeName)) return;
     if (!pod.spec?.nodeName) {
       const body = { metadata: { name: pod.metadata.name }, target: { kind: "Node", name: nodeName } };
-      await tenant.text({ method: "POST", path: `${objectPath(Pods, pod.metadata)}/binding`, body });
+      await tenant.text({ method: "POST", path: `${getObjectPath(Pods, pod.metadata)}/binding`, body });
     }
     await tenant.patch(Pods, pod.metadata, { status }, { subresource: "status" });
   }

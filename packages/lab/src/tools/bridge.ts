@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { inRepository } from "../repository.ts";
+import { resolveInRepository } from "../repository.ts";
 import { cached, entryPath, isCached } from "./cache.ts";
-import type { Chore } from "./chores.ts";
+import type { SetupTask } from "./chores.ts";
 import { runGoWith } from "./go.ts";
 
-export const BRIDGE_SOURCE = inRepository("packages/karpenter-shim/bridge");
+export const BRIDGE_SOURCE = resolveInRepository("packages/karpenter-shim/bridge");
 /** Where `npm run build` puts it, and the shim looks. */
-export const BUILT_BRIDGE = inRepository("packages/karpenter-shim/dist/bridge");
+export const BUILT_BRIDGE = resolveInRepository("packages/karpenter-shim/dist/bridge");
 
 export function buildBridge(target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
   return runGoWith(platform, BRIDGE_SOURCE, "build", "-ldflags=-s -w", "-o", target, ".");
@@ -25,7 +25,7 @@ export function bridgePath(): string {
   return existsSync(BUILT_BRIDGE) ? BUILT_BRIDGE : join(entryPath(entryName()), "bridge");
 }
 
-export function bridgeChores(): Chore[] {
+export function listBridgeTasks(): SetupTask[] {
   if (existsSync(BUILT_BRIDGE) || isCached(entryName())) return [];
   const fill = (directory: string): Promise<unknown> => buildBridge(join(directory, "bridge"));
   return [{ title: "Karpenter", cpuSeconds: 260, run: () => cached(entryName(), fill) }];

@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 
 /** Something to fetch or build before the lab can start. */
-export interface Chore {
+export interface SetupTask {
   title: string;
   /** Roughly the processor time that it takes. Small for what is only brought up to date. */
   cpuSeconds: number;
@@ -12,8 +12,8 @@ export interface Chore {
 const REMINDER_MS = 30_000;
 
 /** Does the chores side by side, and tells of progress. It rejects when all have ended, with each cause once. */
-export async function doChores(
-  chores: Chore[],
+export async function runSetupTasks(
+  chores: SetupTask[],
   say = (line: string): unknown => process.stderr.write(`${line}\n`),
 ): Promise<void> {
   const started = performance.now();
@@ -32,7 +32,7 @@ export async function doChores(
         await chore.run();
         say(`  ready after ${elapsed()}: ${chore.title}`);
       } catch (error) {
-        failures.add(messageOf(error));
+        failures.add(getErrorMessage(error));
       }
       pending.delete(chore);
     }),
@@ -42,7 +42,7 @@ export async function doChores(
 }
 
 /** No chore keeps more than about four cores busy. */
-function estimateMinutes(chores: Chore[], cores: number): number {
+function estimateMinutes(chores: SetupTask[], cores: number): number {
   const total = chores.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
   return total < 30 ? 0 : Math.ceil(total / Math.min(cores, 4) / 60);
 }

@@ -1,6 +1,6 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { cached } from "./cache.ts";
 import { lastLines, run } from "./run.ts";
 
@@ -29,7 +29,7 @@ export async function unpackPackages(
       await fetch(...privately);
     });
   } catch (error) {
-    throw new Error(`${names[0]} cannot be had from apt.\n${lastLines(messageOf(error), 1)}`);
+    throw new Error(`${names[0]} cannot be had from apt.\n${lastLines(getErrorMessage(error), 1)}`);
   }
   for (const archive of (await readdir(cwd)).filter((name) => name.endsWith(".deb"))) {
     await run("dpkg-deb", ["--extract", archive, target], { cwd });

@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { chmod, rename } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import type { Release } from "./pins.ts";
 import { run } from "./run.ts";
 
@@ -36,7 +36,7 @@ async function get(original: string): Promise<Response> {
   const mirror = process.env.NODEYARD_DOWNLOAD_MIRROR;
   const url = mirror ? original.replace("https:/", mirror.replace(/\/$/, "")) : original;
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch((error: Error) => {
-    throw new Error(`${new URL(url).host} cannot be reached (${messageOf(error.cause ?? error)})`);
+    throw new Error(`${new URL(url).host} cannot be reached (${getErrorMessage(error.cause ?? error)})`);
   });
   if (!response.ok) throw new Error(`${basename(url)} is not to be had (HTTP ${response.status})`);
   return response;

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "@nodeyard/types";
-import { inRepository } from "../repository.ts";
+import { getErrorMessage } from "@nodeyard/types";
+import { resolveInRepository } from "../repository.ts";
 import { cached, isCached } from "./cache.ts";
-import type { Chore } from "./chores.ts";
+import type { SetupTask } from "./chores.ts";
 import { findProgram, run } from "./run.ts";
 
 /** Karpenter needs a newer Go than most machines have. Any Go from 1.21 on fetches this one by itself. */
@@ -26,7 +26,7 @@ export async function runGoWith(env: NodeJS.ProcessEnv, directory: string, ...ar
 
 async function fetchToolchain(): Promise<void> {
   if (!findProgram("go")) throw new Error("Go cannot be found. Install Go 1.21 or later, and put it on PATH.");
-  const version = await run("go", ["env", "GOVERSION"], { env: ENVIRONMENT }).catch(messageOf);
+  const version = await run("go", ["env", "GOVERSION"], { env: ENVIRONMENT }).catch(getErrorMessage);
   if (version.trim() === TOOLCHAIN) return;
   throw new Error(`${TOOLCHAIN} cannot be had. It takes Go 1.21 or later, and a GOPROXY that answers.\n${version}`);
 }
@@ -47,19 +47,26 @@ export const METRICS_SERVER: GoTool = {
 };
 
 function entryOf({ name }: GoTool): string {
-  const pins = readFileSync(inRepository("packages/lab/tools", name, "go.mod"));
+  const pins = readFileSync(resolveInRepository("packages/lab/tools", name, "go.mod"));
   return `${name}-${createHash("sha256").update(pins).digest("hex").slice(0, 8)}`;
 }
 
 export async function buildGoTool(tool: GoTool): Promise<string> {
   const { name, main } = tool;
   const directory = await cached(entryOf(tool), async (target) => {
-    await runGo(inRepository("packages/lab/tools", name), "build", "-ldflags=-s -w", "-o", join(target, name), main);
+    await runGo(
+      resolveInRepository("packages/lab/tools", name),
+      "build",
+      "-ldflags=-s -w",
+      "-o",
+      join(target, name),
+      main,
+    );
   });
   return join(directory, name);
 }
 
-export function goToolChores(tool: GoTool): Chore[] {
+export function listGoToolTasks(tool: GoTool): SetupTask[] {
   return isCached(entryOf(tool))
     ? []
     : [{ title: tool.name, cpuSeconds: tool.cpuSeconds, run: () => buildGoTool(tool) }];

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { cached } from "./cache.ts";
 import { unpackPackages } from "./debian.ts";
 import { BUSYBOX_IMAGE, packBusybox } from "./image.ts";
@@ -39,7 +39,7 @@ export async function buildMachineRoot(): Promise<string> {
     await run("unshare", ["--mount", "--uts", "--pid", "--fork", "--kill-child", program, ...args], { env }).catch(
       (error) => {
         const mend = "Check that a Debian mirror answers, or name one in NODEYARD_DEBIAN_MIRROR.";
-        throw new Error(`The machines' Debian cannot be had. ${mend}\n${lastLines(messageOf(error), 3)}`);
+        throw new Error(`The machines' Debian cannot be had. ${mend}\n${lastLines(getErrorMessage(error), 3)}`);
       },
     );
     await rm(join(root, "var/cache/apt/archives"), { recursive: true });
@@ -58,7 +58,7 @@ async function obtainDebootstrap(scratch: string): Promise<{ program: string; en
 
   const cwd = join(scratch, "debootstrap");
   await unpackPackages(["debootstrap"], cwd, scratch).catch((error: unknown) => {
-    throw new Error(`Install debootstrap. ${messageOf(error)}`);
+    throw new Error(`Install debootstrap. ${getErrorMessage(error)}`);
   });
   return { program: join(cwd, "usr/sbin/debootstrap"), env: { DEBOOTSTRAP_DIR: join(cwd, "usr/share/debootstrap") } };
 }

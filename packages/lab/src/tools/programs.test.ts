@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { doChores } from "./chores.ts";
+import { runSetupTasks } from "./chores.ts";
 import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
 import { fetchPrograms, presentPrograms } from "./programs.ts";
 import { findProgram, run } from "./run.ts";
@@ -110,6 +110,8 @@ it("runs chores side by side, says how long a first run takes, and gives a share
       throw new Error("Go cannot be found.");
     },
   });
-  await expect(doChores([chore("a"), chore("b")], (line) => lines.push(line))).rejects.toThrow(/^Go cannot be found.$/);
+  await expect(runSetupTasks([chore("a"), chore("b")], (line) => lines.push(line))).rejects.toThrow(
+    /^Go cannot be found.$/,
+  );
   expect(lines).toEqual(["Preparing a, b.", expect.stringMatching(/^This first run takes about \d+ min/)]);
 });

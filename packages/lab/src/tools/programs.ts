@@ -1,6 +1,6 @@
 import { copyFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { cached, entryPath, isCached } from "./cache.ts";
 import { unpackPackages } from "./debian.ts";
 import { download } from "./download.ts";
@@ -54,7 +54,7 @@ export async function fetchPrograms(tool: Tool): Promise<Programs> {
       try {
         return await fetch(tool, target, scratch);
       } catch (error) {
-        attempts.push(`  ${source}: ${lastLines(messageOf(error), 1).trim()}`);
+        attempts.push(`  ${source}: ${lastLines(getErrorMessage(error), 1).trim()}`);
       }
     }
     const mend = tool.fitting

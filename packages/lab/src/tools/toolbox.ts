@@ -1,14 +1,14 @@
 import type { Tier } from "../tier.ts";
-import { bridgeChores } from "./bridge.ts";
+import { listBridgeTasks } from "./bridge.ts";
 import { isCached } from "./cache.ts";
-import { type Chore, doChores } from "./chores.ts";
-import { buildGoTool, ETCD, goToolChores } from "./go.ts";
+import { runSetupTasks, type SetupTask } from "./chores.ts";
+import { buildGoTool, ETCD, listGoToolTasks } from "./go.ts";
 import { buildMachineRoot, machineRootEntry } from "./machine-root.ts";
 import { HELM, KUBE_PROXY, KUBERNETES, NODE_PROGRAMS, OPENTOFU, type Tool } from "./pins.ts";
 import { fetchPrograms, presentPrograms, type Programs } from "./programs.ts";
 
 /** The outside programs that a lab runs. */
-export interface Toolbox {
+export interface Tools {
   pathOf(program: string): string;
   /** Only in the real tier. */
   machineRoot?: string;
@@ -23,21 +23,21 @@ function neededOf(tool: Tool, tier: Tier): string[] {
 }
 
 /** What is still to be fetched or built for this tier. */
-export async function toolChores(tier: Tier): Promise<Chore[]> {
-  const chores: Chore[] = [];
+export async function listToolTasks(tier: Tier): Promise<SetupTask[]> {
+  const chores: SetupTask[] = [];
   for (const tool of toolsOf(tier)) {
     if (await presentPrograms(tool, neededOf(tool, tier))) continue;
     chores.push({ title: `${tool.name} ${tool.version}`, cpuSeconds: 15, run: () => fetchPrograms(tool) });
   }
-  chores.push(...goToolChores(ETCD));
+  chores.push(...listGoToolTasks(ETCD));
   if (tier === "real" && !isCached(machineRootEntry())) {
     chores.push({ title: "the machines' Debian", cpuSeconds: 130, run: buildMachineRoot });
   }
   return chores;
 }
 
-export async function openToolbox(tier: Tier): Promise<Toolbox> {
-  await doChores([...(await toolChores(tier)), ...bridgeChores()]);
+export async function loadTools(tier: Tier): Promise<Tools> {
+  await runSetupTasks([...(await listToolTasks(tier)), ...listBridgeTasks()]);
   const programs: Programs = { etcd: await buildGoTool(ETCD) };
   for (const tool of toolsOf(tier)) Object.assign(programs, await presentPrograms(tool, neededOf(tool, tier)));
   return {

@@ -1,4 +1,4 @@
-import { type Client, Controller, follow, type Informer, type Log, type Outcome } from "@nodeyard/kube";
+import { type Client, Controller, forwardAbort, type Informer, type Log, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import type { ConfigMap, NodeProvider } from "@nodeyard/types";
 import { HostTrouble, pinOf } from "../ssh/session.ts";
@@ -41,7 +41,7 @@ async function reconcile(
   context: Context,
   name: string,
   lastVisits: Map<string, { sight: string; at: number }>,
-): Promise<Outcome> {
+): Promise<ReconcileResult> {
   const { inventory, records, namespace, checkInterval } = context;
   const cached = records.get(`${namespace}/${name}`);
   const listed = listingOf(context, name, cached && hostIn(cached).access.provider);
@@ -106,7 +106,7 @@ async function tend(context: Context, host: StoredHost, listed: Access | undefin
   const { inventory, records, namespace, log } = context;
   const key = `${namespace}/${host.metadata.name}`;
   const stop = new AbortController();
-  const release = follow(stop, context.signal);
+  const release = forwardAbort(stop, context.signal);
   const visit = new Visit(host, inventory, context.host, stop.signal);
   // A join that hangs must not hold up the end of its claim.
   const unsubscribe = records.onKey(key, () => {

@@ -1,7 +1,7 @@
 // Which hosts a type can lend, and to whom.
 import {
-  amountOf,
-  devicesIn,
+  getAmount,
+  getDevices,
   type Labels,
   NodeLabel,
   type NodeProvider,
@@ -53,9 +53,9 @@ export function mismatchOf(
   { resources = {} }: NodeTypeSpec,
   properties: Labels,
 ): Trouble | undefined {
-  const wanted = (name: string): number => toNumber(amountOf(resources, name));
+  const wanted = (name: string): number => toNumber(getAmount(resources, name));
   const architecture = properties[NodeLabel.arch] ?? "amd64";
-  const gpus = GPU_RESOURCES.filter((name) => Object.hasOwn(devicesIn(resources), name));
+  const gpus = GPU_RESOURCES.filter((name) => Object.hasOwn(getDevices(resources), name));
   const lacks = [
     hardware.cpu < wanted("cpu") && `${hardware.cpu} CPUs, and not ${wanted("cpu")}`,
     hardware.memory < wanted("memory") * VISIBLE_MEMORY &&

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "@nodeyard/kube";
-import { ConfigMaps, digestOf, NodeyardLabel, type ObjectRef, Secrets, secretText } from "@nodeyard/types";
+import { computeDigest, ConfigMaps, NodeyardLabel, type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
 import { pinOf } from "../ssh/session.ts";
 import { type Host, hostIn, hostKeyOf, HostLabel, recordOf, type StoredHost } from "./record.ts";
 
@@ -49,7 +49,7 @@ export class Inventory {
 
   /** By address and by key, because a host can change either. They are Secrets, so that they outlast all ConfigMaps. */
   private usedRefs(host: StoredHost): ObjectRef[] {
-    const names = [host.metadata.name, `key-${digestOf([pinOf(hostKeyOf(host))?.fingerprint])}`];
+    const names = [host.metadata.name, `key-${computeDigest([pinOf(hostKeyOf(host))?.fingerprint])}`];
     return names.map((name) => ({ namespace: this.namespace, name: `used-${name}` }));
   }
 
@@ -64,7 +64,7 @@ export class Inventory {
 
   async scriptOf(claimUid: string): Promise<string | undefined> {
     const secret = await this.client.get(Secrets, this.scriptRef(claimUid));
-    return secret && secretText(secret, "script");
+    return secret && readSecretText(secret, "script");
   }
 
   dropScript(claimUid: string): Promise<void> {
@@ -72,6 +72,6 @@ export class Inventory {
   }
 
   private scriptRef(claimUid: string): ObjectRef {
-    return { namespace: this.namespace, name: `join-${digestOf(claimUid)}` };
+    return { namespace: this.namespace, name: `join-${computeDigest(claimUid)}` };
   }
 }

@@ -1,7 +1,7 @@
 // What is known of one host. It is kept in a ConfigMap, and every change to it is a compare-and-swap.
 import {
+  computeDigest,
   type ConfigMap,
-  digestOf,
   GROUP,
   type NodeProvider,
   NodeyardLabel,
@@ -109,7 +109,7 @@ export function recordNameOf({ address, port }: Pick<Access, "address" | "port">
     .replace(/[^a-z0-9]+/g, "-")
     .slice(0, 40)
     .replace(/^-|-$/g, "");
-  return `host-${readable}-${digestOf([address.toLowerCase(), port]).slice(0, 8)}`;
+  return `host-${readable}-${computeDigest([address.toLowerCase(), port]).slice(0, 8)}`;
 }
 
 /** The hosts of one of the provider's types, or of all. */

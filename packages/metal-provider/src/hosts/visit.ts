@@ -1,5 +1,5 @@
 import { type Client, pause } from "@nodeyard/kube";
-import { Secrets, secretText } from "@nodeyard/types";
+import { readSecretText, Secrets } from "@nodeyard/types";
 import { HostTrouble, Session } from "../ssh/session.ts";
 import { type Action, callHook, timeoutOf } from "./hooks.ts";
 import type { Inventory } from "./inventory.ts";
@@ -66,7 +66,7 @@ export class Visit {
   private async secret({ name, key }: { name: string; key?: string }, usualKey: string): Promise<string> {
     const { namespace } = this.inventory;
     const secret = await this.client.get(Secrets, { namespace, name });
-    const text = secret && secretText(secret, key ?? usualKey);
+    const text = secret && readSecretText(secret, key ?? usualKey);
     if (text) return text;
     throw new HostTrouble(
       "CredentialsMissing",

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import ssh2 from "ssh2";
 
 export interface Target {
@@ -133,7 +133,7 @@ function connect(
         reject(
           new HostTrouble(
             "Unreachable",
-            `SSH to ${host}:${port} fails (${messageOf(error)}). Check its power and network.`,
+            `SSH to ${host}:${port} fails (${getErrorMessage(error)}). Check its power and network.`,
           ),
         );
     };

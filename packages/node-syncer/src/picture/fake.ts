@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import {
-  conditionOf,
+  findCondition,
+  formatTimestamp,
   isLabelValue,
   type Node,
   NodeLabel,
-  nodeNameAsLabel,
   type NodeStatus,
-  timestamp,
+  toDnsLabel,
 } from "@nodeyard/types";
 import { BETA_ARCH_LABEL, BETA_OS_LABEL } from "../vcluster-marks.ts";
 import { LOST_REASON } from "./lost.ts";
@@ -35,12 +35,19 @@ export function fakePicture(facts: FakeFacts): Picture {
   const { name, shown, host, wasOnHost, now } = facts;
   const states = { MemoryPressure: "False", DiskPressure: "False", PIDPressure: "False", Ready: readinessOf(facts) };
   const conditions = Object.entries(states).map(([type, status]) => {
-    const before = shown && conditionOf(shown, type);
-    const since = (before?.status === status && before.lastTransitionTime) || timestamp(now);
+    const before = shown && findCondition(shown, type);
+    const since = (before?.status === status && before.lastTransitionTime) || formatTimestamp(now);
     const message = "This node stands for one of the host's.";
-    return { type, status, reason: "FakeNode", message, lastHeartbeatTime: timestamp(now), lastTransitionTime: since };
+    return {
+      type,
+      status,
+      reason: "FakeNode",
+      message,
+      lastHeartbeatTime: formatTimestamp(now),
+      lastTransitionTime: since,
+    };
   });
-  const hostname = isLabelValue(name) ? name : nodeNameAsLabel(name);
+  const hostname = isLabelValue(name) ? name : toDnsLabel(name);
   const nodeInfo = buildNodeInfo(facts);
   const { architecture: arch, operatingSystem: os } = nodeInfo;
   return {
@@ -79,8 +86,8 @@ function buildNodeInfo({ name, shown, host, wasOnHost, version }: FakeFacts): No
 }
 
 function readinessOf({ shown, host, wasOnHost }: FakeFacts): string {
-  if (host) return conditionOf(host, "Ready")?.status ?? "True";
+  if (host) return findCondition(host, "Ready")?.status ?? "True";
   // Without news the last word stands, unless it is the tenant's node controller's.
-  const before = wasOnHost && shown ? conditionOf(shown, "Ready") : undefined;
+  const before = wasOnHost && shown ? findCondition(shown, "Ready") : undefined;
   return before?.reason === "FakeNode" || before?.reason === LOST_REASON ? before.status : "True";
 }

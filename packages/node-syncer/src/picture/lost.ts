@@ -1,11 +1,11 @@
-import { conditionOf, type Labels, type Node, timestamp } from "@nodeyard/types";
+import { findCondition, formatTimestamp, type Labels, type Node } from "@nodeyard/types";
 import { recordOn, taintId } from "../ownership.ts";
 import { isReadinessTaint, type Picture, UNREACHABLE } from "./picture.ts";
 
 export const LOST_REASON = "NodeLost";
 
 export function isLost(node: Node | undefined): boolean {
-  return !!node && conditionOf(node, "Ready")?.reason === LOST_REASON;
+  return !!node && findCondition(node, "Ready")?.reason === LOST_REASON;
 }
 
 /** What the syncer last showed, from the tenant's Node alone. */
@@ -25,14 +25,14 @@ export function readPicture(shown: Node): Picture {
 
 /** As a node controller marks a node that has gone silent. NoExecute evicts the pods that the host does not remove. */
 export function markAsLost(picture: Picture, now: Date): Picture {
-  const before = conditionOf(picture, "Ready");
+  const before = findCondition(picture, "Ready");
   const ready = {
     type: "Ready",
     status: "Unknown",
     reason: LOST_REASON,
     message: "The host has no such node for this cluster. It goes with its last pod.",
     lastHeartbeatTime: before?.lastHeartbeatTime,
-    lastTransitionTime: (before?.status === "Unknown" && before.lastTransitionTime) || timestamp(now),
+    lastTransitionTime: (before?.status === "Unknown" && before.lastTransitionTime) || formatTimestamp(now),
   };
   const others = (picture.status.conditions ?? []).filter(({ type }) => type !== "Ready");
   const unreachable = ["NoSchedule", "NoExecute"].map((effect) => ({ key: UNREACHABLE, effect }));

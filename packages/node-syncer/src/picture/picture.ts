@@ -1,4 +1,4 @@
-import { conditionOf, type Labels, type NodeStatus, type Taint, tolerates, type Toleration } from "@nodeyard/types";
+import { findCondition, type Labels, type NodeStatus, type Taint, tolerates, type Toleration } from "@nodeyard/types";
 
 /** How a node should look to the tenant, before whatever the tenant adds. */
 export interface Picture {
@@ -22,7 +22,7 @@ export function isReadinessTaint({ key }: Taint): boolean {
 }
 
 export function findReadinessTaint(picture: Picture): Taint | undefined {
-  const ready = conditionOf(picture, "Ready")?.status;
+  const ready = findCondition(picture, "Ready")?.status;
   return ready === "True" ? undefined : { key: ready === "Unknown" ? UNREACHABLE : NOT_READY, effect: "NoSchedule" };
 }
 

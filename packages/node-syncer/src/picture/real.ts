@@ -1,6 +1,6 @@
 import type { KeyFilter, SharedNodes } from "@nodeyard/service";
 import {
-  isTrue,
+  isConditionTrue,
   type Labels,
   type Node,
   type NodeStatus,
@@ -65,7 +65,7 @@ export function realPainter({ copy, tolerations }: Pick<SharedNodes, "copy" | "t
     // The tenant's scheduler and DaemonSets do not know that its pods will be given these tolerations.
     const taints = (spec.taints ?? [])
       .filter((taint) => hasTaint(taint.key) && !tolerations.some((toleration) => tolerates(toleration, taint)))
-      .filter((taint) => !(isReadinessTaint(taint) && isTrue(host, "Ready")));
+      .filter((taint) => !(isReadinessTaint(taint) && isConditionTrue(host, "Ready")));
     return {
       labels: pick(metadata.labels, hasLabel),
       annotations: pick(metadata.annotations, hasAnnotation),

@@ -1,6 +1,6 @@
 import type { Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import express, { type Express, type NextFunction, type Request, type Response } from "express";
 import type { Admitter } from "./admitter.ts";
 import { shorten } from "./finding.ts";
@@ -42,7 +42,7 @@ export function admissionRoutes({ admitter, hasSynced, log, metrics }: RouteOpti
     if (error instanceof MalformedReview) return refuse(response, 400, error.message);
     if (error instanceof OversizedReview)
       return refuse(response, 413, "the review is larger than that of any pod which an API server accepts");
-    log.error({ error: messageOf(error) }, "cannot answer a review");
+    log.error({ error: getErrorMessage(error) }, "cannot answer a review");
     refuse(response, 500, "the request could not be checked; the cause is in placement-webhook's log");
   });
   return app;

@@ -1,6 +1,6 @@
 // The three places that a policy can come from.
-import { findNumbers, formatPath, LOST_SPELLING, type Problem, problemsOf, textPathsOf } from "@nodeyard/service";
-import { messageOf, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
+import { findNumbers, formatPath, getTextPaths, LOST_SPELLING, type Problem, toProblems } from "@nodeyard/service";
+import { getErrorMessage, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
 import * as z from "zod";
 import { checkPolicy, hasScope, type Policy, policyOf, policyShape, scopeShape, type WrittenPolicy } from "./policy.ts";
 
@@ -16,7 +16,7 @@ export interface ReadPolicy {
 
 const specSchema = z.object(policyShape);
 const scopeSchema = z.object(scopeShape);
-const textPaths = textPathsOf(specSchema);
+const textPaths = getTextPaths(specSchema);
 
 function describe(problems: Problem[]): string {
   return problems.map(({ path, message }) => `${formatPath(["spec", ...path])}: ${message}`).join(" ");
@@ -40,7 +40,7 @@ export function policyOfObject({ metadata: { name }, spec }: PlacementPolicy, ow
       problem: describe(checkPolicy(result.data, ownNamespace)) || undefined,
     };
   }
-  const problem = describe(problemsOf(specSchema, result.error.issues));
+  const problem = describe(toProblems(specSchema, result.error.issues));
   return { policy: { ...policyOf(name, title, scopeSchema.safeParse(spec).data ?? {}), defect: problem }, problem };
 }
 
@@ -53,7 +53,7 @@ export function policyOfAnnotation({ metadata: { name, annotations } }: Namespac
   try {
     return { ...policy, pool: parseSelector(selector) };
   } catch (error) {
-    return { ...policy, defect: messageOf(error) };
+    return { ...policy, defect: getErrorMessage(error) };
   }
 }
 

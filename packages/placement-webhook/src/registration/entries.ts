@@ -3,7 +3,7 @@
 import {
   NAMESPACE_NAME_LABEL,
   type Selector,
-  selectorOf,
+  toSelector,
   VClusterLabel,
   type WebhookConfiguration,
 } from "@nodeyard/types";
@@ -51,7 +51,7 @@ export function isForNamespaces({ rules }: Entry): boolean {
 
 export function namespaceSelectorOf({ namespaceSelector }: Partial<Entry>): Selector {
   return [
-    ...selectorOf(namespaceSelector?.matchLabels ?? {}),
+    ...toSelector(namespaceSelector?.matchLabels ?? {}),
     ...((namespaceSelector?.matchExpressions ?? []) as Selector),
   ];
 }

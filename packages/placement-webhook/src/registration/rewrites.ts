@@ -1,5 +1,11 @@
 // Another controller may rewrite a configuration's namespace selectors, as AKS's admissions enforcer does unless it is told not to.
-import { digestOf, formatSelector, matchesSelector, type Namespace, type WebhookConfiguration } from "@nodeyard/types";
+import {
+  computeDigest,
+  formatSelector,
+  matchesSelector,
+  type Namespace,
+  type WebhookConfiguration,
+} from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
 import { COPY, type Entry, isForNamespaces, namespaceSelectorOf, selectsOnlyByName } from "./entries.ts";
 
@@ -30,7 +36,7 @@ export class Restores {
     if (!hasRewrittenCopy(configuration, owned)) return true;
     const { metadata, webhooks = [] } = configuration;
     const rest = webhooks.map((entry) => ({ ...entry, namespaceSelector: undefined }));
-    const subject = digestOf([metadata.uid, metadata.annotations, rest, owned]);
+    const subject = computeDigest([metadata.uid, metadata.annotations, rest, owned]);
     if (subject !== this.subject) this.versions.clear();
     this.subject = subject;
     if (this.versions.size < MAX_RESTORES) this.versions.add(metadata.resourceVersion);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Client, Controller, EventRecorder, Informer, type Log, runTogether, saveStatus } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import {
+  buildStatus,
   formatSelector,
   type KubeObject,
   matchesSelector,
@@ -12,7 +13,6 @@ import {
   type PlacementPolicy,
   type Pod,
   Pods,
-  summarise,
 } from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
 import type { Rulebook } from "../policy/rulebook.ts";
@@ -101,7 +101,7 @@ export class StatusController {
 
     const census = this.census(read.policy);
     const summary = summaryOf(read, census, registrar.stateOf(read.policy));
-    await saveStatus(this.host, PlacementPolicies, object, { ...summarise(object, summary), ...census });
+    await saveStatus(this.host, PlacementPolicies, object, { ...buildStatus(object, summary), ...census });
     const { reason, message } = summary;
     if (reason !== object.status?.reason && (reason === "Invalid" || reason === "NoMatchingNodes")) {
       const events = new EventRecorder(this.host, "placement-webhook", log);

@@ -1,4 +1,4 @@
-import { type Condition, formatSelector, type Summary } from "@nodeyard/types";
+import { type Condition, formatSelector, type StatusUpdate } from "@nodeyard/types";
 import type { ReadPolicy } from "../policy/sources.ts";
 import type { RegistrationState } from "../registration/registrar.ts";
 
@@ -7,7 +7,11 @@ export interface Census {
   podsOutsidePool: number;
 }
 
-export function summaryOf({ policy, problem }: ReadPolicy, census: Census, registration: RegistrationState): Summary {
+export function summaryOf(
+  { policy, problem }: ReadPolicy,
+  census: Census,
+  registration: RegistrationState,
+): StatusUpdate {
   const { matchingNodes, podsOutsidePool } = census;
   const pool = formatSelector(policy.pool);
   const isEmpty = matchingNodes === 0;

@@ -1,4 +1,4 @@
-import { type Judge, LedgerError, reservationsIn, usageOf } from "@nodeyard/kube";
+import { type CapacityCheck, LedgerError, readReservations, sumUsage } from "@nodeyard/kube";
 import { allowsNamespace, fits, type MachineClaim, type NodeProvider } from "@nodeyard/types";
 import { type Admitted, type Location, type Machine, type Offer, PermanentFailure, type Refusal } from "../back-end.ts";
 import { atCapacity } from "../catalogue.ts";
@@ -73,14 +73,14 @@ async function takeRoom(
   { name, maxCapacity }: Listing,
   { kind, backEnd }: Builder,
 ): Promise<Refusal | undefined> {
-  const known = (): Admitted[] => admittedIn(context, reservationsIn(getCachedLedger(context)));
+  const known = (): Admitted[] => admittedIn(context, readReservations(getCachedLedger(context)));
   const hasRoom = await backEnd.roomFor?.(machine.provider, machine, known());
 
   const account = accountOf(machine.claim.spec.providerRef, name);
   let refusal: Refusal | undefined;
-  const judge: Judge = (others) => {
+  const judge: CapacityCheck = (others) => {
     const isAtCapacity =
-      maxCapacity !== undefined && fits({ machines: maxCapacity }, usageOf(others.values(), account));
+      maxCapacity !== undefined && fits({ machines: maxCapacity }, sumUsage(others.values(), account));
     refusal = isAtCapacity
       ? { ...atCapacity(name, maxCapacity), inCatalogue: true }
       : hasRoom?.(admittedIn(context, others));

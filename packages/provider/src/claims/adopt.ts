@@ -1,7 +1,7 @@
 // Gives a claim the machine that was built for it before a restore, whatever became of its UID, its status and the ledger.
 import { isDeepStrictEqual } from "node:util";
 import { hasFinalizer, LedgerError } from "@nodeyard/kube";
-import { isDeleting, isRefused, isTrue, keyOf, type MachineClaim, messageOf } from "@nodeyard/types";
+import { getErrorMessage, isConditionTrue, isDeleting, isRefused, type MachineClaim, toKey } from "@nodeyard/types";
 import { type Machine, PermanentFailure } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
 import { recordUnknownMachines } from "../unknown-machines.ts";
@@ -14,7 +14,7 @@ import { buildCountingEntry, findNamesakes, getCachedLedger, readEntry, reserve 
 /** Also true for a new claim, since a backup that was taken before its admission looks the same. */
 export function canAdopt(claim: MachineClaim): boolean {
   if (isRefused(claim)) return false;
-  return !hasOwnRecord(claim) || !isTrue(claim, isBuiltForIt(claim) ? "Admitted" : "Provisioned");
+  return !hasOwnRecord(claim) || !isConditionTrue(claim, isBuiltForIt(claim) ? "Admitted" : "Provisioned");
 }
 
 function isBuiltForIt(claim: MachineClaim): boolean {
@@ -37,11 +37,11 @@ export async function adopt(
   const { uid: id = "" } = known.claim.metadata;
   const machine = toMachine(claim, known.location, id);
   const isOwn = id === claim.metadata.uid;
-  if (isOwn && isTrue(claim, "Admitted"))
+  if (isOwn && isConditionTrue(claim, "Admitted"))
     return saveRecord(context.host, claim, finalizerOf(builder), { id, kind: builder.kind, location: known.location });
   if (isOwn) return (await isPresent(machine, builder)) ? takeOver(context, claim, machine, builder) : claim;
   if (!isSameRequest(known.claim.spec, claim.spec))
-    return isDeleting(claim) || isTrue(claim, "Admitted") ? claim : refuseName(context, claim);
+    return isDeleting(claim) || isConditionTrue(claim, "Admitted") ? claim : refuseName(context, claim);
   if (isDeleting(claim) || (await isConfirmed(context, claim, machine, builder)))
     return takeOver(context, claim, machine, builder);
   return isRestored(claim, builder) ? wait(context, claim, NOT_FOUND) : refuseName(context, claim);
@@ -61,7 +61,7 @@ async function findMachine(context: Context, claim: MachineClaim, builder: Build
     error instanceof PermanentFailure || error instanceof LedgerError ? [] : Promise.reject(error),
   );
   const namesakes = [
-    ...(listed ?? []).filter((machine) => keyOf(machine.claim.metadata) === keyOf(claim.metadata)),
+    ...(listed ?? []).filter((machine) => toKey(machine.claim.metadata) === toKey(claim.metadata)),
     ...findNamesakes(getCachedLedger(context), claim),
   ];
   return namesakes.find(isMeant) ?? (isBuiltForIt(claim) ? namesakes[0] : undefined);
@@ -74,7 +74,7 @@ async function adoptByRecord(
 ): Promise<MachineClaim | undefined> {
   const record = readRecord(claim);
   if (!record) {
-    const isWaiting = isRestored(claim, builder) && !isDeleting(claim) && !isTrue(claim, "Admitted");
+    const isWaiting = isRestored(claim, builder) && !isDeleting(claim) && !isConditionTrue(claim, "Admitted");
     return isWaiting ? wait(context, claim, NO_RECORD) : claim;
   }
   if (isBuiltForIt(claim)) return claim;
@@ -101,7 +101,11 @@ async function isConfirmed(
   try {
     return await isPresent(machine, builder);
   } catch (error) {
-    await wait(context, claim, `It was restored, and its machine cannot be checked. Trying again: ${messageOf(error)}`);
+    await wait(
+      context,
+      claim,
+      `It was restored, and its machine cannot be checked. Trying again: ${getErrorMessage(error)}`,
+    );
     throw error;
   }
 }

@@ -1,5 +1,5 @@
-import type { Outcome } from "@nodeyard/kube";
-import { messageOf, type NodeProvider, Secrets, secretText } from "@nodeyard/types";
+import type { ReconcileResult } from "@nodeyard/kube";
+import { getErrorMessage, type NodeProvider, readSecretText, Secrets } from "@nodeyard/types";
 import { type BackEnd, type Machine, type Observation, PermanentFailure } from "../back-end.ts";
 import type { Context } from "../context.ts";
 import { reportObservation } from "./observe.ts";
@@ -12,12 +12,12 @@ export async function build(
   machine: Machine,
   provider: NodeProvider,
   backEnd: BackEnd,
-): Promise<Outcome> {
+): Promise<ReconcileResult> {
   const { claim } = machine;
   const { name } = claim.spec.joinSecretRef;
   try {
     const secret = await context.host.get(Secrets, { namespace: claim.metadata.namespace, name });
-    const [userdata = "", script = ""] = ["userdata", "script"].map((key) => secret && secretText(secret, key));
+    const [userdata = "", script = ""] = ["userdata", "script"].map((key) => secret && readSecretText(secret, key));
     if (!userdata && !script) throw new Error(`the Secret ${name} is missing, or has no key userdata or script`);
     await backEnd.build(provider, machine, { userdata, script });
   } catch (error) {
@@ -30,7 +30,7 @@ export async function build(
     await report(context, claim, {
       phase: "Pending",
       reason: "Retrying",
-      message: `Trying again: ${messageOf(error)}`,
+      message: `Trying again: ${getErrorMessage(error)}`,
     });
     throw error;
   }

@@ -1,12 +1,12 @@
-import { Controller, hasFinalizer, type Outcome } from "@nodeyard/kube";
+import { Controller, hasFinalizer, type ReconcileResult } from "@nodeyard/kube";
 import {
   BACK_END_KINDS,
+  isConditionTrue,
   isDeleting,
-  isTrue,
-  keyOf,
   type MachineClaim,
   MachineClaims,
   type NodeProvider,
+  toKey,
 } from "@nodeyard/types";
 import { type Builder, builderFor, type Context } from "../context.ts";
 import { admit } from "./admit.ts";
@@ -25,19 +25,19 @@ export function claimController(context: Context): Controller {
   const unbuiltClaimsOf = ({ metadata }: NodeProvider): string[] =>
     claims
       .lookUp("provider", metadata.name)
-      .flatMap((claim) => (isTrue(claim, "Provisioned") ? [] : keyOf(claim.metadata)));
+      .flatMap((claim) => (isConditionTrue(claim, "Provisioned") ? [] : toKey(claim.metadata)));
   const unreservedClaims = (): string[] =>
     claims
       .list()
       .filter((claim) => !isDeleting(claim) && lacksEntry(context, claim) && findOwner(context, claim))
-      .map(({ metadata }) => keyOf(metadata));
+      .map(({ metadata }) => toKey(metadata));
   return new Controller({ name: "claims", log, metrics, workers: 16, reconcile: (key) => reconcile(context, key) })
     .watch(claims)
     .watch(providers, unbuiltClaimsOf)
     .watch(ledgers, unreservedClaims);
 }
 
-async function reconcile(context: Context, key: string): Promise<Outcome> {
+async function reconcile(context: Context, key: string): Promise<ReconcileResult> {
   const cached = context.claims.get(key);
   if (!cached) return;
   const provider = context.providers.get(cached.spec.providerRef);
@@ -54,12 +54,12 @@ async function advance(
   claim: MachineClaim,
   provider: NodeProvider | undefined,
   builder: Builder | undefined,
-): Promise<Outcome> {
+): Promise<ReconcileResult> {
   const owner = builder && hasFinalizer(claim, finalizerOf(builder)) ? builder : undefined;
   if (owner) await restoreEntry(context, claim, owner);
   if (isDeleting(claim)) return owner && destroy(context, claim, owner);
   if (claim.status?.phase === "Failed") return;
-  if (isTrue(claim, "Provisioned")) return owner && observe(context, claim, owner);
+  if (isConditionTrue(claim, "Provisioned")) return owner && observe(context, claim, owner);
   if (provider) return provision(context, claim, provider);
   // Every kind of provider sees this claim, and one of the others may be adopting it.
   if (!builder && claim.metadata.finalizers?.some(isMachineFinalizer)) return;
@@ -73,7 +73,7 @@ function isMachineFinalizer(finalizer: string): boolean {
   return BACK_END_KINDS.some((kind) => finalizerOf({ kind }) === finalizer);
 }
 
-async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<Outcome> {
+async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<ReconcileResult> {
   const builder = builderFor(context, provider);
   if (!builder || provider.status?.servedBy !== context.install) return;
   // The cache may not show yet that this machine was built, or even destroyed. Adding the finalizer would find that out.
@@ -81,9 +81,9 @@ async function provision(context: Context, cached: MachineClaim, provider: NodeP
     ? await context.host.get(MachineClaims, cached.metadata)
     : cached;
   if (!claim || claim.metadata.uid !== cached.metadata.uid) return;
-  if (isDeleting(claim) || claim.status?.phase === "Failed" || isTrue(claim, "Provisioned")) return;
+  if (isDeleting(claim) || claim.status?.phase === "Failed" || isConditionTrue(claim, "Provisioned")) return;
 
-  if (!isTrue(claim, "Admitted")) claim = await admit(context, claim, provider, builder);
+  if (!isConditionTrue(claim, "Admitted")) claim = await admit(context, claim, provider, builder);
   const location = claim.status?.location;
   if (!location || !hasFinalizer(claim, finalizerOf(builder))) return undefined;
   return build(context, { claim, location }, provider, builder.backEnd);

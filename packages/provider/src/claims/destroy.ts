@@ -1,5 +1,5 @@
-import { type Outcome, setFinalizer } from "@nodeyard/kube";
-import { GROUP, type MachineClaim, MachineClaims, messageOf } from "@nodeyard/types";
+import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
+import { getErrorMessage, GROUP, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
 import { describeDrain, drainDeadlineOf } from "./drain.ts";
@@ -15,7 +15,7 @@ export function finalizerOf({ kind }: Pick<Builder, "kind">): string {
 }
 
 /** When to look again, or nothing if the machine may be destroyed now. */
-async function awaitDrain(context: Context, machine: Machine, { backEnd }: Builder): Promise<Outcome> {
+async function awaitDrain(context: Context, machine: Machine, { backEnd }: Builder): Promise<ReconcileResult> {
   const { claim } = machine;
   const deadline = drainDeadlineOf(claim);
   if (deadline === undefined || deadline <= Date.now()) return undefined;
@@ -26,7 +26,7 @@ async function awaitDrain(context: Context, machine: Machine, { backEnd }: Build
   return { afterMs: Math.min(Math.max(0, deadline - Date.now()), DRAIN_POLL_MS) };
 }
 
-export async function destroy(context: Context, claim: MachineClaim, builder: Builder): Promise<Outcome> {
+export async function destroy(context: Context, claim: MachineClaim, builder: Builder): Promise<ReconcileResult> {
   const { host, ledger, log } = context;
   // The location is saved before the build starts, so without one there is nothing to destroy.
   const location = claim.status?.location;
@@ -42,7 +42,7 @@ export async function destroy(context: Context, claim: MachineClaim, builder: Bu
       return { afterMs: 2000 };
     }
   } catch (error) {
-    const message = `The claim stays until its machine is known to be gone. Trying again: ${messageOf(error)}`;
+    const message = `The claim stays until its machine is known to be gone. Trying again: ${getErrorMessage(error)}`;
     await report(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
     throw error;
   }

@@ -1,6 +1,6 @@
 // A deleted claim's machine runs on while the shim drains its node. The provider keeps the deadline, so that it holds
 // whatever the tenant does, and also when the shim is gone for good.
-import { ClaimAnnotation, type MachineClaim, parseDuration, timestamp } from "@nodeyard/types";
+import { ClaimAnnotation, formatTimestamp, type MachineClaim, parseDuration } from "@nodeyard/types";
 
 /** The reasons of a claim whose machine is already being destroyed. */
 const DESTROYING = ["Destroying", "DestroyFailed"];
@@ -28,5 +28,5 @@ function millisecondsIn(timeout: string): number {
 
 export function describeDrain({ metadata: { namespace, name }, spec }: MachineClaim, deadline: number): string {
   const skip = `kubectl annotate machineclaim --namespace ${namespace} ${name} --overwrite ${ClaimAnnotation.skipDrain}=true`;
-  return `Waiting until ${timestamp(new Date(deadline))} for the shim of tenant ${spec.tenant} to drain the node. To destroy the machine now, run: ${skip}`;
+  return `Waiting until ${formatTimestamp(new Date(deadline))} for the shim of tenant ${spec.tenant} to drain the node. To destroy the machine now, run: ${skip}`;
 }

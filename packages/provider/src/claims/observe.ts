@@ -1,5 +1,5 @@
-import type { Outcome } from "@nodeyard/kube";
-import { type Condition, conditionOf, EVACUATING, type MachineClaim, type Phase } from "@nodeyard/types";
+import type { ReconcileResult } from "@nodeyard/kube";
+import { type Condition, EVACUATING, findCondition, type MachineClaim, type Phase } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Builder, Context } from "../context.ts";
 import { toMachine } from "./record.ts";
@@ -14,7 +14,7 @@ const PHASES: Record<Observation["state"], Phase> = {
   absent: "Failed",
 };
 
-export async function observe(context: Context, claim: MachineClaim, { backEnd }: Builder): Promise<Outcome> {
+export async function observe(context: Context, claim: MachineClaim, { backEnd }: Builder): Promise<ReconcileResult> {
   const location = claim.status?.location;
   if (!location) return undefined;
   return reportObservation(context, claim, await backEnd.observe(toMachine(claim, location)));
@@ -24,10 +24,10 @@ export async function reportObservation(
   context: Context,
   claim: MachineClaim,
   observation: Observation,
-): Promise<Outcome> {
+): Promise<ReconcileResult> {
   const { state, reason, message, addresses, power, bootId = claim.status?.bootId, isEvacuating } = observation;
   const conditions: Condition[] = [{ type: "Provisioned", status: "True", reason: "Built" }];
-  if (isEvacuating || conditionOf(claim, EVACUATING)) {
+  if (isEvacuating || findCondition(claim, EVACUATING)) {
     conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
   }
   await report(context, claim, { phase: PHASES[state], reason, message, conditions }, { addresses, power, bootId });

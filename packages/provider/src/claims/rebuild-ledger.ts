@@ -1,6 +1,6 @@
 // Puts back the entries that a deleted or older ledger lacks.
 import { hasFinalizer, type Reservation } from "@nodeyard/kube";
-import { isRefused, isTrue, keyOf, type MachineClaim, MachineClaims, messageOf } from "@nodeyard/types";
+import { getErrorMessage, isConditionTrue, isRefused, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
 import { type Builder, buildersOf, type Context } from "../context.ts";
 import { finalizerOf } from "./destroy.ts";
 import { getMachineId, hasOwnRecord, readRecord, toMachine } from "./record.ts";
@@ -36,7 +36,11 @@ function rebuildEntry(claim: MachineClaim, { kind }: Builder): Reservation | und
 }
 
 export function lacksEntry(context: Context, claim: MachineClaim): boolean {
-  return hasOwnRecord(claim) && isTrue(claim, "Admitted") && !isStamped(getCachedLedger(context), getMachineId(claim));
+  return (
+    hasOwnRecord(claim) &&
+    isConditionTrue(claim, "Admitted") &&
+    !isStamped(getCachedLedger(context), getMachineId(claim))
+  );
 }
 
 /** Never rejects: a ledger that is full or refused must not keep a machine from being observed or destroyed. */
@@ -48,6 +52,6 @@ export async function restoreEntry(context: Context, cached: MachineClaim, { kin
     const location = claim?.status?.location;
     if (location && hasOwnRecord(claim)) await reserve(context, toMachine(claim, location), kind);
   } catch (error) {
-    context.log.warn({ claim: keyOf(cached.metadata), error: messageOf(error) }, "cannot restore a ledger entry");
+    context.log.warn({ claim: toKey(cached.metadata), error: getErrorMessage(error) }, "cannot restore a ledger entry");
   }
 }

@@ -1,6 +1,6 @@
 // What a claim says of its machine in an annotation. A backup tool keeps that, but not the UID, and often not the status.
 import { type Client, hasFinalizer } from "@nodeyard/kube";
-import { BACK_END_KINDS, GROUP, isDeleting, keyOf, type MachineClaim, MachineClaims } from "@nodeyard/types";
+import { BACK_END_KINDS, GROUP, isDeleting, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
 import * as z from "zod";
 import type { Location, Machine } from "../back-end.ts";
 
@@ -30,7 +30,7 @@ function parseRecord({ metadata }: MachineClaim): MachineRecord | undefined {
   if (text === undefined) return undefined;
   try {
     const record = recordSchema.parse(JSON.parse(text));
-    return record.claimKey === keyOf(metadata) ? record : undefined;
+    return record.claimKey === toKey(metadata) ? record : undefined;
   } catch {
     return undefined;
   }
@@ -58,7 +58,7 @@ export async function saveRecord(
   { id, kind, location }: Pick<MachineRecord, "id" | "kind" | "location">,
 ): Promise<MachineClaim> {
   const { uid: claimUid = "", resourceVersion, finalizers: current = [], annotations } = claim.metadata;
-  const text = JSON.stringify({ id, claimUid, claimKey: keyOf(claim.metadata), kind, location });
+  const text = JSON.stringify({ id, claimUid, claimKey: toKey(claim.metadata), kind, location });
   const isGuarded = hasFinalizer(claim, finalizer) || isDeleting(claim);
   if (isGuarded && annotations?.[MACHINE_ANNOTATION] === text) return claim;
   const finalizers = isGuarded ? current : [...current, finalizer];

@@ -1,5 +1,5 @@
 import { saveStatus } from "@nodeyard/kube";
-import { type CommonStatus, type MachineClaim, MachineClaims, summarise, type Summary } from "@nodeyard/types";
+import { buildStatus, type CommonStatus, type MachineClaim, MachineClaims, type StatusUpdate } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 
 type Details = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
@@ -8,10 +8,10 @@ type Details = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
 export async function report(
   { host, events, log }: Context,
   claim: MachineClaim,
-  summary: Summary,
+  summary: StatusUpdate,
   details: Details = {},
 ): Promise<MachineClaim> {
-  const saved = await saveStatus(host, MachineClaims, claim, { ...summarise(claim, summary), ...details });
+  const saved = await saveStatus(host, MachineClaims, claim, { ...buildStatus(claim, summary), ...details });
   const { phase, reason, message } = summary;
   if (reason !== claim.status?.reason) {
     const { namespace, name } = claim.metadata;

@@ -1,6 +1,6 @@
 // A machine's entry in the ledger. It is made before the machine and removed after it, and says where the machine is.
-import type { Judge, Objection, Reservation } from "@nodeyard/kube";
-import { type BackEndKind, type ConfigMap, keyOf, type MachineClaim } from "@nodeyard/types";
+import type { CapacityCheck, ExceededLimit, Reservation } from "@nodeyard/kube";
+import { type BackEndKind, type ConfigMap, type MachineClaim, toKey } from "@nodeyard/types";
 import type { Admitted, Location, Machine } from "../back-end.ts";
 import { accountOf, type Context } from "../context.ts";
 import { toMachine } from "./record.ts";
@@ -18,7 +18,7 @@ export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool
 export type Entry = Reservation<MachineNote>;
 
 export function getCachedLedger({ ledgers, ledger }: Context): ConfigMap | undefined {
-  return ledgers.get(keyOf(ledger.ref));
+  return ledgers.get(toKey(ledger.ref));
 }
 
 export function getStamp(ledger: ConfigMap | undefined): string | undefined {
@@ -46,7 +46,12 @@ export function buildEntry({ claim, location }: Machine, kind: BackEndKind, seen
 }
 
 /** Every machine is counted, so that a maxCapacity that is set later starts from the truth. */
-export function reserve(context: Context, machine: Machine, kind: BackEndKind, judge?: Judge): Promise<Objection> {
+export function reserve(
+  context: Context,
+  machine: Machine,
+  kind: BackEndKind,
+  judge?: CapacityCheck,
+): Promise<ExceededLimit> {
   const entry = buildEntry(machine, kind, getStamp(getCachedLedger(context)));
   return context.ledger.reserve(machine.claim.metadata.uid ?? "", entry, judge ?? {});
 }
@@ -63,7 +68,7 @@ export function machineOf(uid: string, { account }: Reservation, note: MachineNo
 export function findNamesakes(ledger: ConfigMap | undefined, { metadata }: MachineClaim): Machine[] {
   return Object.entries(ledger?.data ?? {}).flatMap(([id, text]) => {
     const entry = text.includes(metadata.name) ? (JSON.parse(text) as Entry) : undefined;
-    return entry?.note && keyOf(entry.note) === keyOf(metadata) ? machineOf(id, entry, entry.note) : [];
+    return entry?.note && toKey(entry.note) === toKey(metadata) ? machineOf(id, entry, entry.note) : [];
   });
 }
 

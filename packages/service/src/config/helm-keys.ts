@@ -2,7 +2,7 @@
 // says whose they are. `nodeyard.readHelmKeys` in the library chart has the same rules, and a test holds the two together.
 import { isMap } from "@nodeyard/types";
 import type { Problem } from "./problems.ts";
-import { findVClusterVersion, valueAt, type VClusterVersion } from "./vcluster-keys.ts";
+import { findVClusterVersion, getValueAt, type VClusterVersion } from "./vcluster-keys.ts";
 
 /** Each is another name for a key of `pod`. */
 export const POD_ALIASES = {
@@ -108,7 +108,7 @@ export function checkPodSettings(values: Record<string, unknown>): Problem[] {
   const readsAliases = findVClusterVersion(values) !== "legacy";
   return KEY_RULES.flatMap(({ alias, isRefused, message }) =>
     [...(readsAliases ? [alias] : []), `pod.${POD_ALIASES[alias]}`].flatMap((path) => {
-      const map = valueAt(values, path);
+      const map = getValueAt(values, path);
       const keys = isMap(map) ? Object.keys(map).filter((key) => isRefused(key, map)) : [];
       return keys.map((key) => ({ path: [...path.split("."), key], message }));
     }),

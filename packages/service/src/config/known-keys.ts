@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { closestTo } from "../suggestion.ts";
+import { findClosest } from "../suggestion.ts";
 import { memoize } from "./memoize.ts";
 import type { KeyPath } from "./yaml-source.ts";
 
@@ -30,7 +30,7 @@ const listKnownKeys = memoize((schema: z.ZodType) =>
 );
 
 /** What to tell a user who wrote a key that the schema does not have. */
-export function mendForUnknownKey(schema: z.ZodType, path: KeyPath, key: string): string {
+export function describeUnknownKey(schema: z.ZodType, path: KeyPath, key: string): string {
   const known = listKnownKeys(schema);
   const here = path.map((step) => (typeof step === "number" ? "[]" : `.${String(step)}`)).join("");
   const siblings = known.filter(({ parent }) => parent === here);
@@ -41,7 +41,7 @@ export function mendForUnknownKey(schema: z.ZodType, path: KeyPath, key: string)
   const homes = known.filter(({ name, isForeign }) => name === key && !isForeign).map(({ parent }) => parent);
   const isInSection = (parent: string): number => Number(parent.split(".")[1] === path[0]);
   const [home] = homes.sort((a, b) => isInSection(b) - isInSection(a) || a.length - b.length);
-  const near = closestTo(key, names, home === undefined ? undefined : 1);
+  const near = findClosest(key, names, home === undefined ? undefined : 1);
   if (near) return `Did you mean ${near}?`;
   if (home !== undefined) return `Did you mean ${`${home}.${key}`.slice(1)}? Check the indentation.`;
   const own = new Set(siblings.filter(({ isForeign }) => !isForeign).map(({ name }) => name));

@@ -1,9 +1,9 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import type * as z from "zod";
 import { UsageError } from "../usage-error.ts";
-import { formatPath, type Problem, problemsOf } from "./problems.ts";
+import { formatPath, type Problem, toProblems } from "./problems.ts";
 import { checkChartKeys } from "./schema.ts";
-import { restoreSpellings, textPathsOf } from "./text-paths.ts";
+import { getTextPaths, restoreSpellings } from "./text-paths.ts";
 import { parseYamlSource, type YamlSource } from "./yaml-source.ts";
 
 /** The most that a ConfigMap can hold. */
@@ -23,11 +23,11 @@ export function loadConfig<Config>(file: string | undefined, rules: ConfigRules<
 
 export function parseConfig<Config>(file: string, text: string, rules: ConfigRules<Config>): Config {
   const source = parseYamlSource(file, text);
-  restoreSpellings(source, () => textPathsOf(rules.schema));
-  const { config, problems } = judgeConfig(source.value, rules);
+  restoreSpellings(source, () => getTextPaths(rules.schema));
+  const { config, problems } = validateConfig(source.value, rules);
   if (config !== undefined && problems.length === 0) return config;
 
-  const lines = locate(source, problems).map(({ line, key, message }) => `${file}:${line}: ${key}: ${message}`);
+  const lines = locateProblems(source, problems).map(({ line, key, message }) => `${file}:${line}: ${key}: ${message}`);
   throw new UsageError(limitLines(lines).join("\n"));
 }
 
@@ -36,7 +36,7 @@ export function limitLines(lines: string[]): string[] {
   return hidden > 0 ? [...lines.slice(0, MAX_PROBLEMS), `... and ${hidden} more.`] : lines;
 }
 
-export function judgeConfig<Config>(
+export function validateConfig<Config>(
   value: unknown,
   { schema, check }: ConfigRules<Config>,
 ): { config?: Config; problems: Problem[] } {
@@ -44,11 +44,14 @@ export function judgeConfig<Config>(
   const ignored = checkChartKeys(schema, value);
   return result.success
     ? { config: result.data, problems: [...ignored, ...(check?.(result.data, value) ?? [])] }
-    : { problems: [...ignored, ...problemsOf(schema, result.error.issues)] };
+    : { problems: [...ignored, ...toProblems(schema, result.error.issues)] };
 }
 
 /** In the order of the file. */
-export function locate(source: YamlSource, problems: Problem[]): { line: number; key: string; message: string }[] {
+export function locateProblems(
+  source: YamlSource,
+  problems: Problem[],
+): { line: number; key: string; message: string }[] {
   return problems
     .map(({ path, message }) => ({ line: source.lineOf(path), key: formatPath(path) || "the file", message }))
     .sort((a, b) => a.line - b.line);

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { mendForUnknownKey } from "./known-keys.ts";
+import { describeUnknownKey } from "./known-keys.ts";
 import type { KeyPath } from "./yaml-source.ts";
 
 export interface Problem {
@@ -21,22 +21,22 @@ const KINDS: Record<string, string> = {
 };
 
 /** Puts zod's findings into a user's words. They must have been made with `reportInput`. */
-export function problemsOf(schema: z.ZodType, issues: Issue[], within: KeyPath = []): Problem[] {
+export function toProblems(schema: z.ZodType, issues: Issue[], within: KeyPath = []): Problem[] {
   return issues.flatMap((issue) => {
     const path = [...within, ...issue.path];
     switch (issue.code) {
       case "unrecognized_keys":
         return issue.keys.map((key) => ({
           path: [...path, key],
-          message: `is not a known key. ${mendForUnknownKey(schema, path, key)}`,
+          message: `is not a known key. ${describeUnknownKey(schema, path, key)}`,
         }));
       case "invalid_key":
-        return problemsOf(schema, issue.issues, path);
+        return toProblems(schema, issue.issues, path);
       case "invalid_union": {
         // The user meant the choice that is of the same kind as the value, and nearest to it.
         const choices = issue.errors.filter((choice) => expectedKinds(choice).length === 0);
         const [meant] = choices.sort((a, b) => +hasUnknownKeys(a) - +hasUnknownKeys(b) || a.length - b.length);
-        if (meant) return problemsOf(schema, meant, path);
+        if (meant) return toProblems(schema, meant, path);
         return [{ path, message: wrongKind(issue.input, issue.errors.flatMap(expectedKinds)) }];
       }
       default:

@@ -49,7 +49,7 @@ export interface Tenant {
   namespace: string;
 }
 
-export function tenantOf(written: z.infer<typeof tenantSchema>, serviceNamespace: string): Tenant {
+export function resolveTenant(written: z.infer<typeof tenantSchema>, serviceNamespace: string): Tenant {
   const namespace = written.namespace ?? serviceNamespace;
   return { name: written.name ?? namespace, namespace };
 }

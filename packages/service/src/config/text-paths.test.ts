@@ -1,7 +1,7 @@
 import { field } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import * as z from "zod";
-import { quoteNumbers, textPathsOf } from "./text-paths.ts";
+import { getTextPaths, quoteNumbers } from "./text-paths.ts";
 import { parseYamlSource } from "./yaml-source.ts";
 
 const schema = z.object({
@@ -16,7 +16,7 @@ const schema = z.object({
 it("quotes the numbers that are text, and no amount", () => {
   const amounts = { limits: { cpu: 4 }, port: 22, count: 2 };
   const values = { name: 1, labels: { a: 4 }, taints: [{ key: "a", value: 0 }], ...amounts };
-  quoteNumbers(textPathsOf(schema), values);
+  quoteNumbers(getTextPaths(schema), values);
   expect(values).toEqual({ name: "1", labels: { a: "4" }, taints: [{ key: "a", value: "0" }], ...amounts });
 });
 

@@ -22,7 +22,7 @@ export interface TextPath {
 export const LOST_SPELLING =
   "is a number, and Helm and kubectl do not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes.";
 
-export const textPathsOf = memoize((schema: z.ZodType): TextPath[] => {
+export const getTextPaths = memoize((schema: z.ZodType): TextPath[] => {
   const json = z.toJSONSchema(schema, {
     io: "input",
     unrepresentable: "any",

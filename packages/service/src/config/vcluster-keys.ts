@@ -29,15 +29,15 @@ export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS,
 export type VClusterVersion = "current" | "legacy" | "unclear" | "none";
 
 export function findVClusterVersion(values: unknown): VClusterVersion {
-  const has = (path: string): boolean => (valueAt(values, path) ?? undefined) !== undefined;
+  const has = (path: string): boolean => (getValueAt(values, path) ?? undefined) !== undefined;
   if ([...CURRENT_VCLUSTER_KEYS, "sync.fromHost", "sync.toHost"].some(has)) return "current";
-  const sync = valueAt(values, "sync");
+  const sync = getValueAt(values, "sync");
   const syncsMore = isMap(sync) && Object.keys(sync).some((key) => !["nodes", "fake-nodes"].includes(key));
   if (syncsMore || LEGACY_VCLUSTER_KEYS.some(has)) return "legacy";
   return has("sync") || has("syncer") ? "unclear" : "none";
 }
 
-export function valueAt(values: unknown, path: string): unknown {
+export function getValueAt(values: unknown, path: string): unknown {
   return path.split(".").reduce((parent, key) => (isMap(parent) ? parent[key] : undefined), values);
 }
 
@@ -67,8 +67,8 @@ export function findAmbiguousPlacement(written: unknown, { hasOwnKey, needsSelec
   if (version === "current" || (hasOwnKey && version === "none")) return [];
 
   // Kubernetes takes a pod's selector only as labels, and its tolerations only as objects.
-  const labels = z.record(z.string(), field.text).safeParse(valueAt(written, "nodeSelector")).data ?? {};
-  const objects = z.array(field.anyMap).safeParse(valueAt(written, "tolerations")).data ?? [];
+  const labels = z.record(z.string(), field.text).safeParse(getValueAt(written, "nodeSelector")).data ?? {};
+  const objects = z.array(field.anyMap).safeParse(getValueAt(written, "tolerations")).data ?? [];
   const problem = (key: string, example: string): Problem => ({
     path: [key],
     message:

@@ -1,4 +1,4 @@
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
 import { UsageError } from "../usage-error.ts";
 import { findUnquoted, type Unquoted } from "./unquoted.ts";
@@ -71,7 +71,7 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
       }));
   } catch (cause) {
     if (cause instanceof YamlProblem) throw new UsageError(`${file}:${lineAt(cause.offset)}: ${cause.message}`);
-    throw new UsageError(`${file}: not valid YAML: ${messageOf(cause)}. Check its tags.`);
+    throw new UsageError(`${file}: not valid YAML: ${getErrorMessage(cause)}. Check its tags.`);
   }
 }
 

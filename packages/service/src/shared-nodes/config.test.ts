@@ -2,12 +2,12 @@ import { rootCertificates } from "node:tls";
 import { formatSelector } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../config/load.ts";
-import { checkSharedNodes, isVisible, sharedNodesOf, sharedNodesSchema } from "./config.ts";
+import { checkSharedNodes, isVisible, resolveSharedNodes, sharedNodesSchema } from "./config.ts";
 import { MODES } from "./vcluster-values.ts";
 
 function read(text: string) {
   const check = (config: never, written: unknown) => checkSharedNodes(config, { namespace: "team-a" }, written);
-  return sharedNodesOf(
+  return resolveSharedNodes(
     parseConfig("values.yaml", text, { schema: sharedNodesSchema, check: check as never }),
     "team-a",
   );

@@ -5,18 +5,18 @@ import {
   formatSelector,
   isLabelKey,
   type Selector,
-  selectorOf,
   type Toleration,
+  toSelector,
   VClusterAnnotation,
   VClusterLabel,
 } from "@nodeyard/types";
 import * as z from "zod";
 import { chartValues } from "../config/chart-values.ts";
 import type { Problem } from "../config/problems.ts";
-import { serviceConfig, type Tenant, tenantOf, tenantSchema } from "../config/schema.ts";
-import { findAmbiguousPlacement, valueAt } from "../config/vcluster-keys.ts";
+import { resolveTenant, serviceConfig, type Tenant, tenantSchema } from "../config/schema.ts";
+import { findAmbiguousPlacement, getValueAt } from "../config/vcluster-keys.ts";
 import { checkPodNamespaces } from "./pod-namespaces.ts";
-import { type Mode, MODES, vclusterShape, wishesOf } from "./vcluster-values.ts";
+import { type Mode, MODES, readVClusterOptions, vclusterShape } from "./vcluster-values.ts";
 
 const keyFilter = z
   .strictObject({
@@ -116,26 +116,26 @@ export interface SharedNodes extends Pick<SharedNodesConfig, "copy" | "kubeletPr
   podMapping: Required<SharedNodesConfig["podMapping"]>;
 }
 
-export function sharedNodesOf(config: SharedNodesConfig, serviceNamespace: string): SharedNodes {
-  const wishes = wishesOf(config, config.nodeSelector);
-  const tenant = tenantOf(config.tenant, serviceNamespace);
-  const mode = config.mode ?? wishes.mode ?? "fake";
-  const nodeSelector = wishes.selectors[0] ?? config.nodeSelector ?? [];
+export function resolveSharedNodes(config: SharedNodesConfig, serviceNamespace: string): SharedNodes {
+  const vcluster = readVClusterOptions(config, config.nodeSelector);
+  const tenant = resolveTenant(config.tenant, serviceNamespace);
+  const mode = config.mode ?? vcluster.mode ?? "fake";
+  const nodeSelector = vcluster.selectors[0] ?? config.nodeSelector ?? [];
   // vCluster enforces its selector whichever nodes it shows, so no mode of ours lifts that.
-  const isEnforced = wishes.enforcesSelector && (wishes.selectors.length > 0 || mode !== "selector-and-used");
+  const isEnforced = vcluster.enforcesSelector && (vcluster.selectors.length > 0 || mode !== "selector-and-used");
   return {
     tenant,
     mode,
     nodeSelector,
     isConfined: nodeSelector.length > 0 && (mode === "selector" || isEnforced),
-    tolerations: [...config.tolerations, ...wishes.tolerations],
+    tolerations: [...config.tolerations, ...vcluster.tolerations],
     gracePeriodMs: config.gracePeriod,
-    copy: { ...config.copy, images: config.copy.images ?? wishes.showsImages ?? false },
+    copy: { ...config.copy, images: config.copy.images ?? vcluster.showsImages ?? false },
     subtractOtherPods: config.subtractOtherPods,
     kubeletProxy: config.kubeletProxy,
     podMapping: {
       ...config.podMapping,
-      selector: config.podMapping.selector ?? selectorOf({ [VClusterLabel.managedBy]: tenant.name }),
+      selector: config.podMapping.selector ?? toSelector({ [VClusterLabel.managedBy]: tenant.name }),
     },
   };
 }
@@ -145,9 +145,9 @@ export function checkSharedNodes(
   { namespace }: { namespace: string },
   written: unknown,
 ): Problem[] {
-  const wishes = wishesOf(config, config.nodeSelector);
-  const { tenant, mode, nodeSelector } = sharedNodesOf(config, namespace);
-  const needsSelector = !!config.mode?.startsWith("selector") && wishes.selectors.length === 0;
+  const vcluster = readVClusterOptions(config, config.nodeSelector);
+  const { tenant, mode, nodeSelector } = resolveSharedNodes(config, namespace);
+  const needsSelector = !!config.mode?.startsWith("selector") && vcluster.selectors.length === 0;
   const ambiguous = findAmbiguousPlacement(written, { hasOwnKey: !!config.mode, needsSelector });
   const problems = [...ambiguous, ...checkPodNamespaces(config, tenant.namespace), ...checkUpstream(config, written)];
   // What follows takes those keys for ours.
@@ -155,12 +155,12 @@ export function checkSharedNodes(
   const add = (key: string, message: string): number => problems.push({ path: [key], message });
 
   // Beside nodeyard, vCluster itself may be left on fake nodes, so "fake" under sync contradicts nothing.
-  if (wishes.mode && wishes.mode !== "fake" && wishes.mode !== mode) {
-    add("mode", `is ${mode}, but the values under sync mean ${wishes.mode}. Keep one of them.`);
+  if (vcluster.mode && vcluster.mode !== "fake" && vcluster.mode !== mode) {
+    add("mode", `is ${mode}, but the values under sync mean ${vcluster.mode}. Keep one of them.`);
   }
   const termsOf = (selector: Selector): string =>
     formatSelector(selector.toSorted((a, b) => a.key.localeCompare(b.key)));
-  for (const [key, other] of Object.entries({ nodeSelector: config.nodeSelector, sync: wishes.selectors[1] })) {
+  for (const [key, other] of Object.entries({ nodeSelector: config.nodeSelector, sync: vcluster.selectors[1] })) {
     if (!other?.length || termsOf(other) === termsOf(nodeSelector)) continue;
     add(
       key,
@@ -186,7 +186,7 @@ function checkUpstream({ kubeletProxy }: SharedNodesConfig, written: unknown): P
   const problems: Problem[] = [];
   const add = (key: string, message: string): number => problems.push({ path: ["kubeletProxy", key], message });
   const unused = "has no effect when the host's API server dials the kubelets. Remove it, or";
-  if (upstream === "APIServer" && valueAt(written, "kubeletProxy.verifyKubelets") === true)
+  if (upstream === "APIServer" && getValueAt(written, "kubeletProxy.verifyKubelets") === true)
     add("verifyKubelets", `${unused} write upstream: Kubelet.`);
   if (kubeletCA && upstream === "APIServer") add("kubeletCA", `${unused} remove upstream.`);
   else if (kubeletCA && !verifyKubelets)

@@ -1,6 +1,6 @@
 // The services and the policy know a tenant's pods in one host namespace. Pods elsewhere would be unconfined.
 import type { Problem } from "../config/problems.ts";
-import { valueAt } from "../config/vcluster-keys.ts";
+import { getValueAt } from "../config/vcluster-keys.ts";
 import type { VClusterValues } from "./vcluster-values.ts";
 
 /** Up to v0.19, up to v0.25, and since. */
@@ -18,14 +18,14 @@ const MULTI_NAMESPACE =
 export function checkPodNamespaces(values: VClusterValues, tenantNamespace: string): Problem[] {
   const { isMultiNamespace, targetNamespace } = values.syncer?.extraArgs ?? {};
   const isOn = (value: unknown): boolean => !!value && !(typeof value === "string" && /^(no?|off)$/i.test(value));
-  const switches = SWITCHES.filter((path) => isOn(valueAt(values, path)));
+  const switches = SWITCHES.filter((path) => isOn(getValueAt(values, path)));
   const problems = [...switches, ...(isMultiNamespace ? ["syncer.extraArgs"] : [])].map((path) => ({
     path: path.split("."),
     message: MULTI_NAMESPACE,
   }));
 
   for (const [path, target] of Object.entries({
-    [TARGET]: valueAt(values, TARGET),
+    [TARGET]: getValueAt(values, TARGET),
     "syncer.extraArgs": targetNamespace,
   })) {
     if (typeof target !== "string" || ["", tenantNamespace].includes(target)) continue;

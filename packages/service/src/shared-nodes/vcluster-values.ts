@@ -1,8 +1,8 @@
 // vCluster's own ways of saying which nodes a tenant sees: up to v0.19, and since.
 import { field, type Selector, type Toleration } from "@nodeyard/types";
 import * as z from "zod";
-import { valueAt } from "../config/vcluster-keys.ts";
-import { closestTo } from "../suggestion.ts";
+import { getValueAt } from "../config/vcluster-keys.ts";
+import { findClosest } from "../suggestion.ts";
 import { NEVER_ON_HOST, parseSyncerFlags, type SyncerFlags } from "./syncer-flags.ts";
 
 export const MODES = ["fake", "used", "all", "selector", "selector-and-used"] as const;
@@ -33,7 +33,7 @@ const current = z.strictObject({
     .optional(),
 });
 
-const extraArgs = z.array(z.string()).transform(field.reading(parseSyncerFlags));
+const extraArgs = z.array(z.string()).transform(field.toTransform(parseSyncerFlags));
 
 /** Keys of a `nodes` section. Anywhere else, they have lost their indentation. */
 const NODE_KEYS = Object.keys({ ...older.shape, ...current.shape });
@@ -46,7 +46,7 @@ function sharedSection<Shape extends z.ZodRawShape>(
   const own = Object.keys(shape);
   return z.looseObject(shape).check(({ value, issues }) => {
     const keys = Object.keys(value).filter(
-      (key) => !own.includes(key) && (strays.includes(key) || closestTo(key, own, 1)),
+      (key) => !own.includes(key) && (strays.includes(key) || findClosest(key, own, 1)),
     );
     if (keys.length > 0) issues.push({ code: "unrecognized_keys", keys, input: value });
   });
@@ -63,7 +63,7 @@ export const vclusterShape = {
   syncer: sharedSection({ extraArgs: extraArgs.optional() }, []).optional(),
 };
 
-export interface VClusterWishes {
+export interface VClusterOptions {
   /** Undefined when the values do not say whether nodes are real. */
   mode?: Mode;
   /** One for each generation of values that has one. */
@@ -91,13 +91,13 @@ function flagsOf({ sync, syncer }: VClusterValues): SyncerFlags {
 }
 
 /** `ownSelector` is nodeyard's `nodeSelector`, which may stand in for vCluster's. */
-export function wishesOf(values: VClusterValues, ownSelector: Selector | undefined): VClusterWishes {
+export function readVClusterOptions(values: VClusterValues, ownSelector: Selector | undefined): VClusterOptions {
   const { fromHost, toHost } = values.sync ?? {};
   const now = fromHost?.nodes ?? {};
   const { hasRealNodes, syncsAllNodes, selector, enforcesSelector = true, tolerations } = flagsOf(values);
   const selectors = [now.selector?.labels, selector].filter((written): written is Selector => !!written?.length);
   const hasSelector = selectors.length > 0 || !!ownSelector?.length;
-  const hasScheduler = SCHEDULERS.some((path) => valueAt(values, path) === true);
+  const hasScheduler = SCHEDULERS.some((path) => getValueAt(values, path) === true);
   return {
     mode: modeOf(now.enabled ?? hasRealNodes, {
       showsAll: !!now.selector?.all || !!syncsAllNodes || (hasScheduler && !hasSelector),

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
 import type { Client } from "@nodeyard/kube";
-import { messageOf, type ObjectRef, type Secret, Secrets, secretText } from "@nodeyard/types";
+import { getErrorMessage, type ObjectRef, readSecretText, type Secret, Secrets } from "@nodeyard/types";
 import { UsageError } from "../usage-error.ts";
 import type { KeyPair } from "./issue.ts";
 import { type Keyring, rotate, type RotationPolicy } from "./rotation.ts";
@@ -27,7 +27,7 @@ export function certificateFiles(files: KeyPair): CertificateSource {
       return pair;
     } catch (error) {
       throw new UsageError(
-        `cannot use ${files.cert} with ${files.key}: ${messageOf(error)}. ` +
+        `cannot use ${files.cert} with ${files.key}: ${getErrorMessage(error)}. ` +
           "Point --tls-cert-file and --tls-key-file at a PEM certificate and its key.",
       );
     }
@@ -55,10 +55,10 @@ export function issuedCertificate(client: Client, ref: Required<ObjectRef>, poli
 }
 
 function keyringIn(secret: Secret): Keyring {
-  const blocks = (key: string): string[] => secretText(secret, key)?.match(/-+BEGIN[^]*?-+END [A-Z ]+-+\n/g) ?? [];
+  const blocks = (key: string): string[] => readSecretText(secret, key)?.match(/-+BEGIN[^]*?-+END [A-Z ]+-+\n/g) ?? [];
   const keys = blocks("ca.key");
   return {
     authorities: blocks("ca.crt").map((cert, index) => ({ cert, key: keys[index] ?? "" })),
-    serving: { cert: secretText(secret, "tls.crt") ?? "", key: secretText(secret, "tls.key") ?? "" },
+    serving: { cert: readSecretText(secret, "tls.crt") ?? "", key: readSecretText(secret, "tls.key") ?? "" },
   };
 }

@@ -1,9 +1,9 @@
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
 import { isConflict, pause } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import type { Express } from "express";
-import { dismissalOfClients, drain, listen, messageClassesOf } from "../http.ts";
+import { drain, getMessageClasses, listen, prepareToCloseClients } from "../http.ts";
 import type { Service } from "../service.ts";
 import { UsageError } from "../usage-error.ts";
 import type { CertificateSource, ServingCertificate } from "./certificate-source.ts";
@@ -23,8 +23,8 @@ const RETRY_MS = 500;
 export function serveHttps(service: Service, app: Express, options: HttpsOptions): Server {
   const { flags, log } = service;
   const clients = { requestCert: !!options.clientAuthorities, rejectUnauthorized: false };
-  const server = createServer({ ...messageClassesOf(app), ...clients }, app);
-  const dismissClients = dismissalOfClients(server);
+  const server = createServer({ ...getMessageClasses(app), ...clients }, app);
+  const dismissClients = prepareToCloseClients(server);
   let trusted: string | undefined;
   let current: ServingCertificate | undefined;
 
@@ -59,7 +59,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
         await pause(options.certificate.reloadMs, signal);
       } catch (error) {
         if (error instanceof UsageError && !server.listening) throw error;
-        if (!isConflict(error)) log.warn({ error: messageOf(error) }, "cannot load the certificate, retrying");
+        if (!isConflict(error)) log.warn({ error: getErrorMessage(error) }, "cannot load the certificate, retrying");
         await pause(RETRY_MS, signal);
       }
     }

@@ -45,7 +45,10 @@ export function issueCertificate(authority: KeyPair, request: CertificateRequest
 }
 
 /** A request, as PEM, for someone else's CA to sign. */
-export function signingRequest(key: string, subject: Omit<CertificateRequest, "expires" | "now" | "keys">): string {
+export function createSigningRequest(
+  key: string,
+  subject: Omit<CertificateRequest, "expires" | "now" | "keys">,
+): string {
   const privateKey = forge.pki.privateKeyFromPem(key);
   const request = forge.pki.createCertificationRequest();
   request.publicKey = forge.pki.setRsaPublicKey(privateKey.n, privateKey.e);

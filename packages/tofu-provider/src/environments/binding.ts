@@ -1,12 +1,12 @@
 import {
-  digestOf,
+  computeDigest,
   GROUP,
   isDeleting,
-  keyOf,
   type Labels,
   type NodeEnvironment,
   NodeEnvironments,
   Secrets,
+  toKey,
 } from "@nodeyard/types";
 import { type Context, INSTALL_LABEL } from "../context.ts";
 import { encode, type Fields, type Stack, StackLabel } from "../stacks/record.ts";
@@ -20,7 +20,7 @@ export async function bind(context: Context, stack: Stack): Promise<void> {
   const { stacks, locks } = context;
   const wanted = stack.subject.environment;
   if (!wanted) return;
-  await locks.hold(keyOf(wanted.metadata), async () => {
+  await locks.hold(toKey(wanted.metadata), async () => {
     const name = await chooseName(context, stack, wanted);
     const environment = await ensureEnvironment(context, { ...wanted, metadata: { ...wanted.metadata, name } });
     if (name !== wanted.metadata.name) return redirect(context, stack, wanted, name);
@@ -48,7 +48,7 @@ async function chooseName(
   if (await host.get(NodeEnvironments, { ...metadata, name })) return name;
   const [environment, infrastructure] = await Promise.all([
     host.get(NodeEnvironments, metadata),
-    stacks.get(stackNameOf(keyOf(metadata), "infrastructure")),
+    stacks.get(stackNameOf(toKey(metadata), "infrastructure")),
   ]);
   if (!environment && !infrastructure) return metadata.name;
   // A new environment of this name would take over the stack that a deleted one has left.
@@ -66,7 +66,7 @@ async function ensureEnvironment({ host, namespace }: Context, wanted: NodeEnvir
 /** Has a machine that is not ordered yet wait for another environment. */
 async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment, name: string): Promise<void> {
   const environment = { ...wanted, metadata: { ...wanted.metadata, name } };
-  const labels = { [StackLabel.environment]: digestOf(keyOf(environment.metadata)) };
+  const labels = { [StackLabel.environment]: computeDigest(toKey(environment.metadata)) };
   await host.patch(Secrets, stack.metadata, {
     metadata: { resourceVersion: stack.metadata.resourceVersion, labels },
     data: encode({ subject: { ...stack.subject, environment } }),
@@ -76,7 +76,7 @@ async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment
 /** What a module is told of its environment. The outputs are in no status, because they may be secret. */
 export async function valuesOf({ stacks }: Context, environment: NodeEnvironment): Promise<Fields["environment"]> {
   const { namespace, name } = environment.metadata;
-  const infrastructure = await stacks.get(stackNameOf(keyOf(environment.metadata), "infrastructure"));
+  const infrastructure = await stacks.get(stackNameOf(toKey(environment.metadata), "infrastructure"));
   const spec = { ...environment.spec, vClusterRef: environment.spec.tenant };
   return { object: { metadata: { namespace, name }, spec }, outputs: infrastructure?.outputs ?? {} };
 }

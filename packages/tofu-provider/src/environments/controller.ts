@@ -1,16 +1,16 @@
-import { Controller, isConflict, type Outcome, saveStatus, setFinalizer } from "@nodeyard/kube";
+import { Controller, isConflict, type ReconcileResult, saveStatus, setFinalizer } from "@nodeyard/kube";
 import {
+  buildStatus,
   type Condition,
+  formatTimestamp,
+  getErrorMessage,
   isDeleting,
-  keyOf,
-  messageOf,
   type NodeEnvironment,
   NodeEnvironments,
-  refOf,
+  parseKey,
   Secrets,
-  summarise,
-  type Summary,
-  timestamp,
+  type StatusUpdate,
+  toKey,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { describeMissingStack, isAwaitingEnvironment, pairStacks } from "../stacks/pairing.ts";
@@ -24,9 +24,9 @@ const CONDITIONS = { infrastructure: "Provisioned", kubernetes: "KubernetesProvi
 /** Applies each NodeEnvironment once, and destroys it a while after its last machine. */
 export function environmentController(context: Context): Controller {
   const { host, environments, records, providers, locks, log, metrics } = context;
-  const reconcile = (key: string): Promise<Outcome> =>
+  const reconcile = (key: string): Promise<ReconcileResult> =>
     locks.hold(key, async () => {
-      const environment = await host.get(NodeEnvironments, refOf(key));
+      const environment = await host.get(NodeEnvironments, parseKey(key));
       if (environment && !isDeleting(environment)) return keep(context, await pairStacks(context, environment));
       if (!environment && (await isAwaitingEnvironment(context, key))) return undefined;
       return dismantle(context, key, environment);
@@ -37,21 +37,21 @@ export function environmentController(context: Context): Controller {
     .watch(providers, (provider) =>
       environments
         .list()
-        .flatMap(({ metadata, spec }) => (spec.providerRef === provider.metadata.name ? keyOf(metadata) : [])),
+        .flatMap(({ metadata, spec }) => (spec.providerRef === provider.metadata.name ? toKey(metadata) : [])),
     );
 }
 
-async function keep(context: Context, environment: NodeEnvironment): Promise<Outcome> {
+async function keep(context: Context, environment: NodeEnvironment): Promise<ReconcileResult> {
   const { host, records, stacks, config } = context;
-  const key = keyOf(environment.metadata);
+  const key = toKey(environment.metadata);
   const missing = await describeMissingStack(context, environment);
   if (missing) {
-    const status = summarise(environment, { phase: "Pending", reason: "Restored", message: missing });
+    const status = buildStatus(environment, { phase: "Pending", reason: "Restored", message: missing });
     await saveStatus(host, NodeEnvironments, environment, { ...status, idleSince: undefined });
     return undefined;
   }
   const isUsed = records.lookUp("environment", key).some((record) => stackIn(record).subject.stage === "node");
-  const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? timestamp(new Date()));
+  const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? formatTimestamp(new Date()));
   const idleMs = idleSince ? Date.parse(idleSince) + config.environmentIdleDelay - Date.now() : Infinity;
   if (idleMs <= 0 && (await stacks.usersOf(key)).length === 0) {
     await host.delete(NodeEnvironments, environment.metadata);
@@ -73,16 +73,20 @@ async function keep(context: Context, environment: NodeEnvironment): Promise<Out
   }
   const { phase, reason, message, afterMs = 300_000 } = progress;
   const summary = { phase, reason, message: message || "Machines can be built in it.", conditions };
-  await saveStatus(host, NodeEnvironments, environment, { ...summarise(environment, summary), idleSince });
+  await saveStatus(host, NodeEnvironments, environment, { ...buildStatus(environment, summary), idleSince });
   return { afterMs: Math.max(100, Math.min(afterMs, idleMs)) };
 }
 
 /** Also for the stacks of an environment that went without its finalizer. */
-async function dismantle(context: Context, key: string, environment: NodeEnvironment | undefined): Promise<Outcome> {
+async function dismantle(
+  context: Context,
+  key: string,
+  environment: NodeEnvironment | undefined,
+): Promise<ReconcileResult> {
   const { host, stacks } = context;
-  const say = async (summary: Omit<Summary, "phase">): Promise<undefined> => {
+  const say = async (summary: Omit<StatusUpdate, "phase">): Promise<undefined> => {
     if (environment)
-      await saveStatus(host, NodeEnvironments, environment, summarise(environment, { ...summary, phase: "Pending" }));
+      await saveStatus(host, NodeEnvironments, environment, buildStatus(environment, { ...summary, phase: "Pending" }));
   };
   // A machine that only waits gets a new environment, which takes over whatever is left.
   const users = (await stacks.usersOf(key)).filter(({ order }) => order ?? !environment);
@@ -96,7 +100,8 @@ async function dismantle(context: Context, key: string, environment: NodeEnviron
         return await say({ reason: "Destroying", message: `OpenTofu destroys the ${stage} stage.` });
       }
     } catch (error) {
-      if (!isConflict(error)) await say({ reason: "DestroyFailed", message: `Trying again: ${messageOf(error)}` });
+      if (!isConflict(error))
+        await say({ reason: "DestroyFailed", message: `Trying again: ${getErrorMessage(error)}` });
       throw error;
     }
   }

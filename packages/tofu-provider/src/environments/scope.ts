@@ -1,5 +1,5 @@
 // Machines can share an environment only within one region of one cloud account.
-import { digestOf, DNS_LABEL, type Labels, NodeLabel } from "@nodeyard/types";
+import { computeDigest, DNS_LABEL, type Labels, NodeLabel } from "@nodeyard/types";
 import { CREDENTIALS_PROPERTY } from "../stacks/draft.ts";
 
 /** The names that the clouds' modules use. */
@@ -19,7 +19,7 @@ function findRegion(properties: Labels): string | undefined {
 }
 
 function digestPlace(properties: Labels = {}): string {
-  return digestOf([findRegion(properties), ...ACCOUNT_PROPERTIES.map((key) => properties[key])]);
+  return computeDigest([findRegion(properties), ...ACCOUNT_PROPERTIES.map((key) => properties[key])]);
 }
 
 function listCredentials(properties: Labels = {}): string[] {
@@ -35,6 +35,6 @@ export function isSameScope(a: Scope, b: Scope): boolean {
 
 export function nameWithScope(name: string, properties: Labels = {}): string {
   const region = findRegion(properties)?.slice(0, 30) ?? "";
-  const digest = digestOf([digestPlace(properties), listCredentials(properties).sort()]).slice(0, 8);
+  const digest = computeDigest([digestPlace(properties), listCredentials(properties).sort()]).slice(0, 8);
   return `${name}.${DNS_LABEL.test(region) ? `${region}-` : ""}${digest}`;
 }

@@ -1,5 +1,5 @@
 import { PermanentFailure } from "@nodeyard/provider";
-import { GROUP, keyOf, messageOf, type NodeEnvironment, type NodeProvider, type Phase } from "@nodeyard/types";
+import { getErrorMessage, GROUP, type NodeEnvironment, type NodeProvider, type Phase, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { draftOf } from "../stacks/draft.ts";
 import { resultOf, retryInMs, type Stack } from "../stacks/record.ts";
@@ -24,7 +24,7 @@ export async function applyStage(
   stage: EnvironmentStage,
 ): Promise<Progress | undefined> {
   const { stacks } = context;
-  const name = stackNameOf(keyOf(environment.metadata), stage);
+  const name = stackNameOf(toKey(environment.metadata), stage);
   const applying: Progress = { phase: "Pending", reason: "Applying", message: `OpenTofu applies the ${stage} stage.` };
   try {
     const stack = await stacks.get(name);
@@ -39,7 +39,7 @@ export async function applyStage(
     return applying;
   } catch (error) {
     if (!(error instanceof PermanentFailure)) throw error;
-    return { phase: "Failed", reason: error.reason, message: messageOf(error), afterMs: 5000 };
+    return { phase: "Failed", reason: error.reason, message: getErrorMessage(error), afterMs: 5000 };
   }
 }
 
@@ -89,7 +89,7 @@ async function draftFor(
   }
   const use = {
     stage,
-    owner: keyOf(metadata),
+    owner: toKey(metadata),
     reapply: metadata.annotations?.[REAPPLY],
     provider,
     template,

@@ -1,5 +1,5 @@
 import {
-  digestOf,
+  computeDigest,
   DNS_LABEL,
   type Labels,
   type MachineClaim,
@@ -30,11 +30,11 @@ export function environmentFor(
 ): NodeEnvironment | undefined {
   if (!Object.values(templatesOf(provider)).some(Boolean)) return undefined;
   const { tenant, providerRef } = claim.spec;
-  const name = `${DNS_LABEL.test(tenant) ? tenant : digestOf(tenant)}.${providerRef}`;
+  const name = `${DNS_LABEL.test(tenant) ? tenant : computeDigest(tenant)}.${providerRef}`;
   return { metadata: { namespace: claim.metadata.namespace, name }, spec: { providerRef, tenant, properties } };
 }
 
 /** By key and not by UID, so that an environment that is made again finds what the last one left. */
 export function stackNameOf(environmentKey: string, stage: EnvironmentStage): string {
-  return `tofu-${stage}-${digestOf(environmentKey)}`;
+  return `tofu-${stage}-${computeDigest(environmentKey)}`;
 }

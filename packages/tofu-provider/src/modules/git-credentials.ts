@@ -1,4 +1,4 @@
-import { type GitSource, type Secret, secretText } from "@nodeyard/types";
+import { type GitSource, readSecretText, type Secret } from "@nodeyard/types";
 
 export type GitLogin = { privateKey: string; knownHosts: string } | { username: string; password: string };
 
@@ -73,5 +73,5 @@ function loginIn(secret: Secret, key: string | undefined): GitLogin {
 
 /** A Secret that was made from a file ends in a newline. */
 function textIn(secret: Secret, key: string): string | undefined {
-  return secretText(secret, key)?.trim();
+  return readSecretText(secret, key)?.trim();
 }

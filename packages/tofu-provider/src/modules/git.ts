@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type GitSource, messageOf } from "@nodeyard/types";
+import { getErrorMessage, type GitSource } from "@nodeyard/types";
 import { redactor } from "../runner/redaction.ts";
 import type { GitCredentials, GitLogin } from "./git-credentials.ts";
 
@@ -35,7 +35,7 @@ export class Clone {
       const refusal = login
         ? "the server refused the credentials. Check the Secret, and that it may read this repository."
         : "the server asks for credentials. Set git.credentials, or git.username and git.password.";
-      const cause = UNAUTHORIZED.test(messageOf(error)) ? refusal : messageOf(error);
+      const cause = UNAUTHORIZED.test(getErrorMessage(error)) ? refusal : getErrorMessage(error);
       throw new Error(redact(`git cannot fetch ${repository}: ${cause}`));
     }
   }

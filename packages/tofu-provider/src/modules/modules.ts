@@ -2,9 +2,9 @@ import { join } from "node:path";
 import type { Client, Log } from "@nodeyard/kube";
 import { PermanentFailure } from "@nodeyard/provider";
 import {
-  digestOf,
+  computeDigest,
+  getErrorMessage,
   type GitSource,
-  messageOf,
   type ModuleTemplate,
   parseDuration,
   type Secret,
@@ -48,7 +48,7 @@ export class Modules {
   ) {}
 
   async of({ inline, git }: ModuleTemplate): Promise<Snapshot> {
-    if (inline !== undefined) return { inline, revision: digestOf(inline) };
+    if (inline !== undefined) return { inline, revision: computeDigest(inline) };
     if (!git) throw new PermanentFailure("InvalidTemplate", "A template has neither inline nor git. Add one.");
     const repository = this.repositoryOf(git);
     const intervalMs = repository.error ? SOON_MS : parseDuration(git.fetchInterval ?? DEFAULT_INTERVAL);
@@ -63,7 +63,7 @@ export class Modules {
     } catch (error) {
       this.options.signal.throwIfAborted();
       setTimeout(this.onFetch, SOON_MS).unref();
-      throw new PermanentFailure("ModuleUnavailable", repository.error ?? messageOf(error));
+      throw new PermanentFailure("ModuleUnavailable", repository.error ?? getErrorMessage(error));
     }
   }
 
@@ -74,7 +74,7 @@ export class Modules {
 
   private repositoryOf({ repository: url, credentials, username, password, extraEnv }: GitSource): Repository {
     const { directory, signal } = this.options;
-    const key = digestOf([url, credentials ?? ((username ?? password) && { username, password }), extraEnv]);
+    const key = computeDigest([url, credentials ?? ((username ?? password) && { username, password }), extraEnv]);
     const repository = this.repositories.get(key) ?? {
       clone: new Clone(join(directory, key), signal),
       fetchedAt: -Infinity,
@@ -97,10 +97,10 @@ export class Modules {
       repository.hasFetched = true;
     };
     const finish = (error?: unknown): void => {
-      if (error) log.warn({ error: messageOf(error) }, "cannot fetch a module");
+      if (error) log.warn({ error: getErrorMessage(error) }, "cannot fetch a module");
       else repository.snapshots.clear();
       Object.assign(repository, {
-        error: error && messageOf(error),
+        error: error && getErrorMessage(error),
         fetchedAt: performance.now(),
         fetching: undefined,
       });

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { digestOf } from "@nodeyard/types";
+import { computeDigest } from "@nodeyard/types";
 import type { Clone } from "./git.ts";
 
 export interface Snapshot {
@@ -40,7 +40,7 @@ export async function snapshotOf(clone: Clone, commit: string, given = ""): Prom
       `The module has ${Math.ceil(archive.length / 1024)} KiB packed, and may have 700. Give it a subPath of its own.`,
     );
   }
-  return { archive: archive.toString("base64"), subPath, revision: digestOf([...trees.values()]) };
+  return { archive: archive.toString("base64"), subPath, revision: computeDigest([...trees.values()]) };
 }
 
 function inside(path: string): string {

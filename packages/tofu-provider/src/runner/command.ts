@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { Client, Election, inCluster, kubeconfigFile } from "@nodeyard/kube";
+import { Client, Election, fromKubeconfigFile, fromServiceAccount } from "@nodeyard/kube";
 import { createLogger, parseOptions } from "@nodeyard/service";
-import { Leases, messageOf } from "@nodeyard/types";
+import { getErrorMessage, Leases } from "@nodeyard/types";
 import { isDue } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";
 import { carryOut } from "./run.ts";
@@ -27,7 +27,7 @@ export async function runCommand(args: string[]): Promise<never> {
       cacheDirectory: options["cache-directory"] ?? "",
       pluginMirror: options["plugin-mirror"],
     };
-    const host = await Client.connect(kubeconfig ? kubeconfigFile(kubeconfig) : inCluster(), {
+    const host = await Client.connect(kubeconfig ? fromKubeconfigFile(kubeconfig) : fromServiceAccount(), {
       name: "nodeyard-tofu-run",
       log,
     });
@@ -48,7 +48,7 @@ export async function runCommand(args: string[]): Promise<never> {
     if (isOver && !(await stacks.get(name))) await host.delete(Leases, lease);
     process.exit(0);
   } catch (error) {
-    log.error({ error: messageOf(error) }, "stopped by an error");
+    log.error({ error: getErrorMessage(error) }, "stopped by an error");
     process.exit(1);
   }
 }

@@ -1,5 +1,5 @@
-import { type Client, kubeconfigText } from "@nodeyard/kube";
-import { kubeconfigTextIn, messageOf, Secrets, secretText } from "@nodeyard/types";
+import { type Client, fromKubeconfigText } from "@nodeyard/kube";
+import { getErrorMessage, readKubeconfigText, readSecretText, Secrets } from "@nodeyard/types";
 import type { Inputs } from "../stacks/record.ts";
 import { RunFailed } from "./tofu.ts";
 
@@ -26,7 +26,7 @@ export async function environmentOf(
       );
     }
     const prefix = secret.metadata.annotations?.[TYPE_ANNOTATION] === "vars" ? "TF_VAR_" : "";
-    for (const key of Object.keys(secret.data ?? {})) env[`${prefix}${key}`] = secretText(secret, key) ?? "";
+    for (const key of Object.keys(secret.data ?? {})) env[`${prefix}${key}`] = readSecretText(secret, key) ?? "";
   }
   return env;
 }
@@ -41,10 +41,10 @@ export async function tenantKubeconfigOf(
   const secret = await host.get(Secrets, { namespace, name: kubeconfig.name });
   if (!secret) throw missing(`${subject}, which is to hold the tenant's kubeconfig, does not exist. Create it.`);
   try {
-    const text = kubeconfigTextIn(secret, kubeconfig.key);
-    kubeconfigText(text, { isSelfContained: true });
+    const text = readKubeconfigText(secret, kubeconfig.key);
+    fromKubeconfigText(text, { isSelfContained: true });
     return text;
   } catch (error) {
-    throw missing(`${subject} holds no usable kubeconfig: ${messageOf(error)}`);
+    throw missing(`${subject} holds no usable kubeconfig: ${getErrorMessage(error)}`);
   }
 }

@@ -1,4 +1,4 @@
-import { type Client, follow } from "@nodeyard/kube";
+import { type Client, forwardAbort } from "@nodeyard/kube";
 import { Leases } from "@nodeyard/types";
 import {
   CLEANED_UP,
@@ -78,7 +78,7 @@ async function settle(operation: Operation): Promise<number> {
  */
 async function recover(operation: Operation): Promise<void> {
   const limit = new AbortController();
-  const release = follow(
+  const release = forwardAbort(
     limit,
     operation.signal,
     AbortSignal.timeout(Math.min(RECOVERY_MS, (operation.stack.inputs?.timeoutMs ?? 0) / 2)),

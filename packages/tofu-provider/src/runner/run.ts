@@ -1,5 +1,5 @@
-import { type Client, follow, hasCode, type Log, pause } from "@nodeyard/kube";
-import { messageOf, Secrets } from "@nodeyard/types";
+import { type Client, forwardAbort, hasCode, type Log, pause } from "@nodeyard/kube";
+import { getErrorMessage, Secrets } from "@nodeyard/types";
 import {
   encode,
   type Failure,
@@ -41,7 +41,7 @@ export async function carryOut(stack: Stack, runner: Runner): Promise<void> {
     try {
       achieved = await execute(stack, runner, { journal, begin });
     } catch (error) {
-      failure = error instanceof RunFailed ? error.failure : { reason: "RunFailed", message: messageOf(error) };
+      failure = error instanceof RunFailed ? error.failure : { reason: "RunFailed", message: getErrorMessage(error) };
     }
   }
 
@@ -66,7 +66,7 @@ async function execute(
 ): ReturnType<typeof apply> {
   const { host, signals } = runner;
   const interrupt = new AbortController();
-  const release = follow(interrupt, ...signals);
+  const release = forwardAbort(interrupt, ...signals);
   const timeoutMs = stack.inputs?.timeoutMs ?? 0;
   const late = {
     reason: "Timeout",

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Log } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import type { Failure, Outputs } from "../stacks/record.ts";
 import { type Diagnostic, failureOf } from "./diagnosis.ts";
 
@@ -77,7 +77,7 @@ export class Tofu {
     } catch (error) {
       throw new RunFailed({
         reason: "RunFailed",
-        message: `OpenTofu cannot be started. Mend the config's key tofu: ${messageOf(error)}`,
+        message: `OpenTofu cannot be started. Mend the config's key tofu: ${getErrorMessage(error)}`,
       });
     } finally {
       clearTimeout(timer);
@@ -122,5 +122,5 @@ function eventIn(line: string): Event {
 function interruption({ reason }: AbortSignal): Failure {
   return reason instanceof RunFailed
     ? reason.failure
-    : { reason: "Interrupted", message: `OpenTofu was interrupted: ${messageOf(reason)}.` };
+    : { reason: "Interrupted", message: `OpenTofu was interrupted: ${getErrorMessage(reason)}.` };
 }

@@ -1,5 +1,5 @@
-import { backoffMs, Controller, type Outcome, runTogether } from "@nodeyard/kube";
-import { keyOf, type Secret } from "@nodeyard/types";
+import { computeBackoffMs, Controller, type ReconcileResult, runTogether } from "@nodeyard/kube";
+import { type Secret, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { bind } from "../environments/binding.ts";
 import { isDue, resultOf, retryInMs, stackIn } from "./record.ts";
@@ -14,7 +14,7 @@ export function stackController(context: Context): { run(signal: AbortSignal): P
   const orders = new Controller({ name: "stacks", log, metrics, workers: 8, reconcile: (key) => advance(context, key) })
     .watch(records)
     .watch(environments, ({ metadata }) =>
-      records.lookUp("environment", keyOf(metadata)).map((record) => keyOf(record.metadata)),
+      records.lookUp("environment", toKey(metadata)).map((record) => toKey(record.metadata)),
     );
   const launches = new Map<string, Launch>();
   const runs = new Controller({ name: "runs", log, metrics, reconcile: () => launchDue(context, launches) }).watch(
@@ -26,7 +26,7 @@ export function stackController(context: Context): { run(signal: AbortSignal): P
   return { run: (signal) => runTogether(signal, [(stop) => orders.run(stop), launching]) };
 }
 
-async function advance(context: Context, key: string): Promise<Outcome | void> {
+async function advance(context: Context, key: string): Promise<ReconcileResult | void> {
   const record = context.records.get(key);
   const stack = record && stackIn(record);
   if (!stack) return;
@@ -47,7 +47,10 @@ interface Launch {
 }
 
 /** One key and so one worker, which makes the count of runners exact. */
-async function launchDue({ records, launcher, config }: Context, launches: Map<string, Launch>): Promise<Outcome> {
+async function launchDue(
+  { records, launcher, config }: Context,
+  launches: Map<string, Launch>,
+): Promise<ReconcileResult> {
   const due = records.list().flatMap((record) => {
     const stack = stackIn(record);
     return isDue(stack) ? [{ record, id: `${record.metadata.uid}/${stack.order?.run}`, goal: stack.order?.goal }] : [];
@@ -68,7 +71,7 @@ async function launchDue({ records, launcher, config }: Context, launches: Map<s
       continue;
     }
     await launcher.launch(record);
-    launches.set(id, { count: count + 1, notBefore: performance.now() + backoffMs(RELAUNCH, count + 1) });
+    launches.set(id, { count: count + 1, notBefore: performance.now() + computeBackoffMs(RELAUNCH, count + 1) });
     active.add(record.metadata.name);
   }
   return afterMs === Infinity ? undefined : { afterMs };

@@ -1,7 +1,7 @@
 // What a module is run with.
 import type { Client } from "@nodeyard/kube";
 import { PermanentFailure } from "@nodeyard/provider";
-import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, refOf, Secrets } from "@nodeyard/types";
+import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, parseKey, Secrets } from "@nodeyard/types";
 import type { Modules } from "../modules/modules.ts";
 import { CREDENTIALS_LABEL } from "../runner/credentials.ts";
 import type { Subject } from "./record.ts";
@@ -31,7 +31,7 @@ export async function draftOf(
     modules.of(template),
     credentialsFor(host, namespace, provider.metadata.name, properties[CREDENTIALS_PROPERTY]),
   ]);
-  const owner = refOf(subject.owner);
+  const owner = parseKey(subject.owner);
   const identity = { name: tenant, namespace: owner.namespace };
   const vcluster = {
     ...identity,
@@ -52,7 +52,7 @@ export async function draftOf(
 async function credentialsFor(host: Client, namespace: string, provider: string, choice = "*"): Promise<string[]> {
   const secrets = await host.list(Secrets, { namespace, labelSelector: `${CREDENTIALS_LABEL}=${provider}` });
   const known = secrets.map(({ metadata }) => metadata.name);
-  const names = choice === "*" ? known : choice.split(",").map((name) => refOf(name.trim()).name);
+  const names = choice === "*" ? known : choice.split(",").map((name) => parseKey(name.trim()).name);
   const missing = names.find((name) => !known.includes(name));
   if (missing !== undefined) {
     const message = `The Secret ${namespace}/${missing} does not exist, or lacks the label ${CREDENTIALS_LABEL}=${provider}. Mend that, or the property ${CREDENTIALS_PROPERTY}.`;

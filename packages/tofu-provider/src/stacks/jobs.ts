@@ -1,5 +1,14 @@
 import { type Client, Informer, type Log } from "@nodeyard/kube";
-import { GROUP, isTrue, type Job, Jobs, NodeLabel, ownerReference, type Secret, Secrets } from "@nodeyard/types";
+import {
+  buildOwnerReference,
+  GROUP,
+  isConditionTrue,
+  type Job,
+  Jobs,
+  NodeLabel,
+  type Secret,
+  Secrets,
+} from "@nodeyard/types";
 import type { Launcher } from "../context.ts";
 
 const STACK_LABEL = `${GROUP}/tofu-stack`;
@@ -55,7 +64,7 @@ export class JobLauncher implements Launcher {
       namespace,
       name: `${stack}-${Date.now().toString(36)}`,
       labels,
-      ownerReferences: [ownerReference(Secrets, record)],
+      ownerReferences: [buildOwnerReference(Secrets, record)],
     };
     const pod = podFor(template, labels, [...args, `--stack=${stack}`]);
     // The provider decides what follows a failure.
@@ -77,7 +86,7 @@ export class JobLauncher implements Launcher {
 }
 
 function hasEnded(job: Job): boolean {
-  return isTrue(job, "Complete") || isTrue(job, "Failed");
+  return isConditionTrue(job, "Complete") || isConditionTrue(job, "Failed");
 }
 
 function podFor({ metadata, spec }: PodTemplate, labels: Record<string, string>, args: string[]): PodTemplate {

@@ -1,6 +1,6 @@
 // An environment and its stacks each note that the other exists. A backup may bring either back first, and the one
 // that is still missing must then be neither made again nor taken for deleted.
-import { GROUP, keyOf, type NodeEnvironment, NodeEnvironments, Secrets } from "@nodeyard/types";
+import { GROUP, type NodeEnvironment, NodeEnvironments, Secrets, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { stackNameOf, STAGES } from "../environments/templates.ts";
 import { stackIn } from "./record.ts";
@@ -21,7 +21,7 @@ export async function pairStacks(context: Context, environment: NodeEnvironment)
   const { host, records, namespace } = context;
   const stages = new Set(listStages(environment));
   for (const stage of STAGES) {
-    const record = records.get(keyOf({ namespace, name: stackNameOf(keyOf(environment.metadata), stage) }));
+    const record = records.get(toKey({ namespace, name: stackNameOf(toKey(environment.metadata), stage) }));
     if (!record || stackIn(record).order?.goal !== "apply") continue;
     const { uid = "", annotations } = record.metadata;
     if (annotations?.[SEEN_AS] !== uid)
@@ -43,7 +43,7 @@ export async function describeMissingStack(
   environment: NodeEnvironment,
 ): Promise<string | undefined> {
   for (const stage of STAGES.filter((each) => listStages(environment).includes(each))) {
-    const name = stackNameOf(keyOf(environment.metadata), stage);
+    const name = stackNameOf(toKey(environment.metadata), stage);
     if (!(await stacks.get(name)))
       return `The Secret ${stacks.namespace}/${name}, which records its ${stage} stage, is missing. Restore it and its state. Or clean up by hand, and delete this NodeEnvironment.`;
   }
@@ -59,7 +59,7 @@ export async function isAwaitingEnvironment({ stacks, log }: Context, key: strin
       order?.goal === "destroy" || annotations[SEEN_AS] === uid || annotations[DESTROY] === "true",
   );
   if (isUnwanted || !found[0]) return false;
-  const fix = `Restore the NodeEnvironment, or annotate the Secret ${keyOf(found[0].metadata)} with ${DESTROY}=true.`;
+  const fix = `Restore the NodeEnvironment, or annotate the Secret ${toKey(found[0].metadata)} with ${DESTROY}=true.`;
   log.warn({ environment: key, fix }, "keeping the stacks of an environment that is missing");
   return true;
 }

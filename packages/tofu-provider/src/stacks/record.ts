@@ -1,7 +1,7 @@
 // A stack is one use of a module: a machine, or a stage of an environment. Its record is a Secret that holds all that is
 // needed to destroy it again. The provider writes the order, and a runner the rest.
-import { type Backoff, backoffMs } from "@nodeyard/kube";
-import { GROUP, type MachineAddress, type NodeEnvironment, type Secret, secretText } from "@nodeyard/types";
+import { type Backoff, computeBackoffMs } from "@nodeyard/kube";
+import { GROUP, type MachineAddress, type NodeEnvironment, readSecretText, type Secret } from "@nodeyard/types";
 
 export type Stage = "node" | "infrastructure" | "kubernetes";
 
@@ -95,7 +95,10 @@ export interface Stack extends Fields {
 
 export function stackIn(record: Secret): Stack {
   const { archive, ...data } = record.data ?? {};
-  const fields = Object.keys(data).map((key): [string, unknown] => [key, JSON.parse(secretText(record, key) ?? "")]);
+  const fields = Object.keys(data).map((key): [string, unknown] => [
+    key,
+    JSON.parse(readSecretText(record, key) ?? ""),
+  ]);
   return { ...(Object.fromEntries(fields) as unknown as Fields), metadata: record.metadata, archive };
 }
 
@@ -137,7 +140,7 @@ const RETRY: Backoff = { initialMs: 5000, maxMs: 300_000 };
 
 /** Until a failed run is to be tried again. */
 export function retryInMs({ at, failures }: Result): number {
-  return Date.parse(at) + backoffMs(RETRY, failures) - Date.now();
+  return Date.parse(at) + computeBackoffMs(RETRY, failures) - Date.now();
 }
 
 /** The names that OpenTofu's kubernetes backend gives them. */

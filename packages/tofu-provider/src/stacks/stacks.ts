@@ -1,6 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import { type Client, setFinalizer } from "@nodeyard/kube";
-import { digestOf, GROUP, Leases, Secrets } from "@nodeyard/types";
+import { computeDigest, GROUP, Leases, Secrets } from "@nodeyard/types";
 import {
   CLEANED_UP,
   encode,
@@ -34,7 +34,7 @@ export class Stacks {
 
   /** The stacks of the machines that use an environment, or wait for it. */
   async usersOf(environmentKey: string): Promise<Stack[]> {
-    const labelSelector = `${StackLabel.stage}=node,${StackLabel.environment}=${digestOf(environmentKey)}`;
+    const labelSelector = `${StackLabel.stage}=node,${StackLabel.environment}=${computeDigest(environmentKey)}`;
     return (await this.host.list(Secrets, { namespace: this.namespace, labelSelector })).map(stackIn);
   }
 
@@ -43,7 +43,7 @@ export class Stacks {
     const environment = environmentKeyOf({ ...fields, metadata });
     const labels = {
       [StackLabel.stage]: fields.subject.stage,
-      ...(environment && { [StackLabel.environment]: digestOf(environment) }),
+      ...(environment && { [StackLabel.environment]: computeDigest(environment) }),
     };
     await this.host.ensure(Secrets, {
       metadata: { ...metadata, labels, finalizers: [FINALIZER] },

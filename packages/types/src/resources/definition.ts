@@ -19,11 +19,11 @@ export interface Definition {
 export const DEFINITIONS_REVISION = 3;
 const REVISION = `${GROUP}/revision`;
 
-export function revisionOf({ metadata }: CustomResourceDefinition): number {
+export function getRevision({ metadata }: CustomResourceDefinition): number {
   return Number(metadata.annotations?.[REVISION]) || 0;
 }
 
-export function customResourceDefinition(definition: Definition): CustomResourceDefinition {
+export function buildCustomResourceDefinition(definition: Definition): CustomResourceDefinition {
   const { resource, description, spec, initialStatus, columns } = definition;
   const { kind, plural } = resource;
   const status = initialStatus ? definition.status.prefault(initialStatus) : definition.status.optional();
@@ -38,7 +38,7 @@ export function customResourceDefinition(definition: Definition): CustomResource
       { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
       column(["Message", ".status.message"]),
     ],
-    schema: { openAPIV3Schema: structuralSchema(z.object({ spec, status }).describe(description)) },
+    schema: { openAPIV3Schema: toStructuralSchema(z.object({ spec, status }).describe(description)) },
   };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
@@ -54,7 +54,7 @@ export function customResourceDefinition(definition: Definition): CustomResource
 }
 
 /** Converts a zod schema to the subset of OpenAPI that the API server accepts. */
-export function structuralSchema(schema: z.ZodType): JsonSchema {
+export function toStructuralSchema(schema: z.ZodType): JsonSchema {
   return restrict(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as JsonSchema);
 }
 

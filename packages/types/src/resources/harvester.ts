@@ -17,7 +17,7 @@ export const HarvesterAnnotation = {
 export const CLUSTER_NETWORK_LABEL = "network.harvesterhci.io/clusternetwork";
 
 /** It is `true` on the hosts that a cluster network reaches. */
-export function hostLabelOf(clusterNetwork: string): string {
+export function getClusterNetworkLabel(clusterNetwork: string): string {
   return `network.harvesterhci.io/${clusterNetwork}`;
 }
 

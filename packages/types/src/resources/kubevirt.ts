@@ -167,12 +167,12 @@ export const NetworkAttachments = namespaced<NetworkAttachment>(
 );
 
 /** What the guest sees. */
-export function guestSizeOf({ cpu, memory, resources }: Domain = {}): { cpu: number; memory?: Quantity } {
+export function getGuestSize({ cpu, memory, resources }: Domain = {}): { cpu: number; memory?: Quantity } {
   const { sockets = 1, cores = 1, threads = 1 } = cpu ?? {};
   const { requests, limits } = resources ?? {};
   return { cpu: sockets * cores * threads, memory: memory?.guest ?? requests?.memory ?? limits?.memory };
 }
 
-export function passedDevicesOf({ devices }: Domain = {}): Device[] {
+export function getPassthroughDevices({ devices }: Domain = {}): Device[] {
   return [...(devices?.gpus ?? []), ...(devices?.hostDevices ?? [])];
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { commonStatus, conditionOf } from "../conditions.ts";
+import { commonStatus, findCondition } from "../conditions.ts";
 import { API_VERSION, GROUP } from "../label-keys.ts";
 import type { KubeObject, ObjectRef } from "../objects.ts";
 import type { ResourceList } from "../resource-list.ts";
@@ -96,20 +96,20 @@ export interface JoinData {
   script: string;
 }
 
-export function chargeOf(claim: MachineClaim): ResourceList {
+export function getChargedResources(claim: MachineClaim): ResourceList {
   return JSON.parse(claim.metadata.annotations?.[ClaimAnnotation.capacity] ?? "{}") as ResourceList;
 }
 
 /** A refusal is final, and means that nothing was built. */
 export function isRefused(claim: MachineClaim): boolean {
-  return conditionOf(claim, "Admitted")?.status === "False";
+  return findCondition(claim, "Admitted")?.status === "False";
 }
 
-export function providerIdOf(claim: ObjectRef): string {
+export function formatProviderId(claim: ObjectRef): string {
   return `nodeyard://${claim.namespace}/${claim.name}`;
 }
 
-export function claimOfProviderId(providerId: string): Required<ObjectRef> | undefined {
+export function parseProviderId(providerId: string): Required<ObjectRef> | undefined {
   const [, namespace, name] = /^nodeyard:\/\/([a-z0-9-]+)\/([a-z0-9][a-z0-9.-]*)$/.exec(providerId) ?? [];
   return namespace && name ? { namespace, name } : undefined;
 }

@@ -1,4 +1,4 @@
-import { type InstanceSpec, NodeLabel, type Selector, selectorOf } from "@nodeyard/types";
+import { type InstanceSpec, NodeLabel, type Selector, toSelector } from "@nodeyard/types";
 import { type Design, invalid } from "./design.ts";
 import { requiredTermsOf } from "./placement.ts";
 
@@ -11,7 +11,7 @@ export function findArchitecture(instance: InstanceSpec, { architecture: propert
   const sources: [string, string[] | undefined][] = [
     [`the property ${NodeLabel.arch}`, property === "*" ? undefined : property?.split(",").map((each) => each.trim())],
     ["the template's architecture", instance.architecture ? [instance.architecture] : undefined],
-    ["the template's nodeSelector", allowedBy(selectorOf(instance.nodeSelector ?? {}))],
+    ["the template's nodeSelector", allowedBy(toSelector(instance.nodeSelector ?? {}))],
     ["hostSelector or the node affinity", terms.length > 0 ? [...new Set(terms.flatMap(allowedBy))] : undefined],
   ];
   const stated = sources.filter(([, values]) => values && !KNOWN.every((each) => values.includes(each)));

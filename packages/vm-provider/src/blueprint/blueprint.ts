@@ -1,12 +1,12 @@
 import { PermanentFailure } from "@nodeyard/provider";
 import {
-  digestOf,
+  computeDigest,
+  getErrorMessage,
   type InstanceSpec,
-  keyOf,
-  messageOf,
+  parseKey,
   type PreflightReason,
   type Quantity,
-  refOf,
+  toKey,
   type VirtualMachine,
 } from "@nodeyard/types";
 import { findArchitecture } from "./architecture.ts";
@@ -43,7 +43,7 @@ export function blueprintOf(design: Design): Blueprint {
   } catch (error) {
     if (error instanceof PermanentFailure) throw error;
     // The CRD lets any shape through as a template.
-    throw invalid(`The virtualMachineTemplate is not shaped like a VirtualMachine. Mend it: ${messageOf(error)}`);
+    throw invalid(`The virtualMachineTemplate is not shaped like a VirtualMachine. Mend it: ${getErrorMessage(error)}`);
   }
 }
 
@@ -63,7 +63,7 @@ function draw(design: Design): Blueprint {
   passDevices(instance, design);
   confine(instance, design);
   checkMaintenanceStrategy(template);
-  const [architecture, hash] = [findArchitecture(instance, design), digestOf([template, imageDisk])];
+  const [architecture, hash] = [findArchitecture(instance, design), computeDigest([template, imageDisk])];
   return { platform, namespace, template, imageDisk, hash, architecture, declared, ignored };
 }
 
@@ -101,7 +101,7 @@ function connect(instance: InstanceSpec, { network, namespace }: Design): void {
   }
   // Harvester's two webhooks look for a bare name in different namespaces.
   for (const { multus } of instance.networks) {
-    if (multus) multus.networkName = keyOf({ namespace, ...refOf(multus.networkName) });
+    if (multus) multus.networkName = toKey({ namespace, ...parseKey(multus.networkName) });
   }
 }
 

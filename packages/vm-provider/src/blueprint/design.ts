@@ -1,6 +1,6 @@
 // What the operator wrote for one node type, gathered from the provider, the type and their properties.
 import { PermanentFailure } from "@nodeyard/provider";
-import { formatPath, problemsOf } from "@nodeyard/service";
+import { formatPath, toProblems } from "@nodeyard/service";
 import {
   field,
   isMap,
@@ -81,7 +81,7 @@ export function designOf(provider: NodeProvider, type: VmType, ofClaim: Labels =
   const form = layers.reduce<ShortForm>(overlay, {});
   const checked = written.safeParse(form, { reportInput: true });
   if (!checked.success) {
-    const [problem] = problemsOf(written, checked.error.issues);
+    const [problem] = toProblems(written, checked.error.issues);
     throw invalid(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
   }
   const base = type.virtualMachineTemplate ?? spec.virtualMachineTemplate ?? {};

@@ -1,5 +1,13 @@
 import { PermanentFailure } from "@nodeyard/provider";
-import { conditionOf, type HarvesterImage, HarvesterImages, isDeleting, isTrue, keyOf, refOf } from "@nodeyard/types";
+import {
+  findCondition,
+  type HarvesterImage,
+  HarvesterImages,
+  isConditionTrue,
+  isDeleting,
+  parseKey,
+  toKey,
+} from "@nodeyard/types";
 import type { Survey } from "../site/survey.ts";
 
 export interface ReadyImage {
@@ -22,7 +30,7 @@ function notReady(message: string): PermanentFailure {
 
 /** Finds a Harvester image by its name or its display name. Either may follow a namespace. */
 export async function findImage(written: string, vmNamespace: string, survey: Survey): Promise<ReadyImage> {
-  const ref = refOf(written);
+  const ref = parseKey(written);
   const isQualified = /^[a-z0-9-]+$/.test(ref.namespace ?? "");
   const name = isQualified ? ref.name : written;
   const namespaces = isQualified ? [ref.namespace] : [...new Set([vmNamespace, ...SHARED_NAMESPACES])];
@@ -44,14 +52,15 @@ export async function findImage(written: string, vmNamespace: string, survey: Su
 }
 
 function checkReady(image: HarvesterImage): ReadyImage {
-  const id = keyOf(image.metadata);
+  const id = toKey(image.metadata);
   const { storageClassName, virtualSize, progress = 0 } = image.status ?? {};
   if (isDeleting(image)) throw notReady(`The image ${id} is being deleted. Name another.`);
-  if (isTrue(image, "BackingImageMissing")) throw notReady(`The image ${id} has lost its data. Import it again.`);
-  if (isTrue(image, "Imported") && storageClassName)
+  if (isConditionTrue(image, "BackingImageMissing"))
+    throw notReady(`The image ${id} has lost its data. Import it again.`);
+  if (isConditionTrue(image, "Imported") && storageClassName)
     return { id, storageClassName, virtualSize, isCdiBacked: image.spec.backend === "cdi" };
-  const imported = conditionOf(image, "Imported");
-  if (isTrue(image, "RetryLimitExceeded") || imported?.status === "False") {
+  const imported = findCondition(image, "Imported");
+  if (isConditionTrue(image, "RetryLimitExceeded") || imported?.status === "False") {
     throw notReady(
       `The import of the image ${id} failed (${imported?.reason ?? "RetryLimitExceeded"}). Import it again.`,
     );

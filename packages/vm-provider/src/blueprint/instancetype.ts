@@ -1,7 +1,7 @@
 import {
-  amountOf,
   ClusterInstancetypes,
   formatQuantity,
+  getAmount,
   type InstanceSpec,
   type Instancetype,
   Instancetypes,
@@ -29,7 +29,7 @@ export async function instanceOf({ template, namespace, declared }: Blueprint, s
   if (!spec)
     throw invalid(`${subject} does not exist${isNamespaced ? ` in ${namespace}` : ""}. Create it, or name another.`);
   const isOtherCpu = declared.cpu !== undefined && wholeCpus(declared) !== spec.cpu.guest;
-  if (isOtherCpu || (declared.memory && amountOf(declared, "memory") !== parseQuantity(spec.memory.guest))) {
+  if (isOtherCpu || (declared.memory && getAmount(declared, "memory") !== parseQuantity(spec.memory.guest))) {
     throw invalid(
       `${subject} has ${spec.cpu.guest} CPUs and ${spec.memory.guest}. Remove the other size from resources.`,
     );

@@ -1,6 +1,6 @@
 // The names and labels by which a machine's objects are found again.
 import type { Machine } from "@nodeyard/provider";
-import { GROUP, keyOf, type KubeObject, type Labels, NodeyardLabel, type ObjectRef } from "@nodeyard/types";
+import { GROUP, type KubeObject, type Labels, NodeyardLabel, type ObjectRef, toKey } from "@nodeyard/types";
 
 const CLAIM_NAMESPACE_LABEL = `${GROUP}/claim-namespace`;
 
@@ -34,13 +34,13 @@ export function scopeOf({ claim, location }: Machine): { namespace?: string; lab
 
 export function claimKeyOf({ metadata: { labels = {} } }: KubeObject): string | undefined {
   const name = labels[NodeyardLabel.claim];
-  return name && keyOf({ namespace: labels[CLAIM_NAMESPACE_LABEL], name });
+  return name && toKey({ namespace: labels[CLAIM_NAMESPACE_LABEL], name });
 }
 
 /** A name alone proves nothing: someone else may have used it. Nor does a UID, which a restored claim states itself. */
 export function isOwned(object: KubeObject, { claim }: Machine): boolean {
   const { labels = {} } = object.metadata;
-  return labels[NodeyardLabel.claimUid] === claim.metadata.uid && claimKeyOf(object) === keyOf(claim.metadata);
+  return labels[NodeyardLabel.claimUid] === claim.metadata.uid && claimKeyOf(object) === toKey(claim.metadata);
 }
 
 /** A label alone proves nothing either: a clone or a restored backup of a disk has its labels. */

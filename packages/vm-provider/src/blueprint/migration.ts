@@ -1,4 +1,11 @@
-import { type InstanceSpec, type Labels, type Node, Nodes, passedDevicesOf, StorageProfiles } from "@nodeyard/types";
+import {
+  getPassthroughDevices,
+  type InstanceSpec,
+  type Labels,
+  type Node,
+  Nodes,
+  StorageProfiles,
+} from "@nodeyard/types";
 import type { Selection, Survey } from "../site/survey.ts";
 import type { Blueprint, Template } from "./blueprint.ts";
 import { invalid } from "./design.ts";
@@ -37,7 +44,7 @@ export async function chooseEvictionStrategy(
   // KubeVirt refuses a misspelt one by name.
   if (own && !["None", "LiveMigrate", "LiveMigrateIfPossible"].includes(own)) return own;
   const isWanted = own
-    ? own !== "None" && passedDevicesOf(instance.domain).length === 0
+    ? own !== "None" && getPassthroughDevices(instance.domain).length === 0
     : await canMigrate(blueprint, instance, image, survey);
   // If it stops being migratable, only its host shows a drain. Unseen, that would wait for ever.
   const canSeeDrains = isWanted && (await survey.read(Nodes, CORDONED));
@@ -76,5 +83,5 @@ function isTiedToHost({ domain = {}, networks = [] }: InstanceSpec): boolean {
     ({ name, pod }) => pod && !devices?.interfaces?.find((nic) => nic.name === name)?.masquerade,
   );
   const usesHostFeature = launchSecurity !== undefined || features?.hypervPassthrough?.enabled === true;
-  return hasPodAddress || usesHostFeature || passedDevicesOf(domain).length > 0;
+  return hasPodAddress || usesHostFeature || getPassthroughDevices(domain).length > 0;
 }

@@ -1,4 +1,4 @@
-import { type DataVolume, type InstanceSpec, refOf, type Volume } from "@nodeyard/types";
+import { type DataVolume, type InstanceSpec, parseKey, type Volume } from "@nodeyard/types";
 import type { Blueprint, Template } from "./blueprint.ts";
 import { type Design, invalid } from "./design.ts";
 
@@ -32,7 +32,7 @@ export function addRootDisk(template: Template, design: Design): Blueprint["imag
 }
 
 function sourceOf({ image = "", dataSource, namespace }: Design): DataVolume["spec"] {
-  if (dataSource !== undefined) return { sourceRef: { kind: "DataSource", namespace, ...refOf(dataSource) } };
+  if (dataSource !== undefined) return { sourceRef: { kind: "DataSource", namespace, ...parseKey(dataSource) } };
   if (/^https?:\/\//.test(image)) return { source: { http: { url: image } } };
   return { source: { registry: { url: image.startsWith("docker://") ? image : `docker://${image}` } } };
 }

@@ -1,10 +1,10 @@
-import { amountOf, type Domain, guestSizeOf, ONE, type Quantity, type ResourceList } from "@nodeyard/types";
+import { type Domain, getAmount, getGuestSize, ONE, type Quantity, type ResourceList } from "@nodeyard/types";
 import type { Template } from "./blueprint.ts";
 import { type Design, invalid } from "./design.ts";
 
 /** A guest cannot have a part of a CPU. */
 export function wholeCpus(resources: ResourceList): number {
-  return Math.max(1, Number((amountOf(resources, "cpu") + ONE - 1n) / ONE));
+  return Math.max(1, Number((getAmount(resources, "cpu") + ONE - 1n) / ONE));
 }
 
 /** A type's resources win over its template's, and come from the template where they are left out. */
@@ -26,7 +26,7 @@ export function resize({ spec }: Template, { resources, instancetype, platform }
     domain.memory = { ...domain.memory, guest: resources.memory };
     follow("memory", resources.memory);
   }
-  const { cpu, memory } = guestSizeOf(domain);
+  const { cpu, memory } = getGuestSize(domain);
   if (memory === undefined) throw invalid("The type has no memory. Set resources.memory.");
   if (platform === "harvester") {
     // Harvester works out the requests and the guest's memory from the limits, and allows one socket.

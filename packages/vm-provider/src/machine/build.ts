@@ -1,6 +1,6 @@
 import { ApiError, type Client, hasCode } from "@nodeyard/kube";
 import { type Machine, PermanentFailure } from "@nodeyard/provider";
-import { keyOf, type KubeObject, type Labels, type Resource, Secrets, VirtualMachines } from "@nodeyard/types";
+import { type KubeObject, type Labels, type Resource, Secrets, toKey, VirtualMachines } from "@nodeyard/types";
 import type { Blueprint } from "../blueprint/blueprint.ts";
 import { isOwned, labelsOf, secretRefOf, vmRefOf } from "../blueprint/marks.ts";
 import { virtualMachineFor } from "../blueprint/virtual-machine.ts";
@@ -41,7 +41,7 @@ function checkOwner(resource: Resource<KubeObject>, object: KubeObject, machine:
   if (isOwned(object, machine)) return;
   throw new PermanentFailure(
     "NameTaken",
-    `${resource.kind} ${keyOf(object.metadata)} exists, and is not this claim's.`,
+    `${resource.kind} ${toKey(object.metadata)} exists, and is not this claim's.`,
   );
 }
 

@@ -1,6 +1,6 @@
 // Why a VM is not running yet. KubeVirt copies the scheduler's first complaint to the VM and never refreshes it, so the
 // VM's own PodScheduled condition is never read.
-import { type Condition, conditionOf, type Pod, type VirtualMachine } from "@nodeyard/types";
+import { type Condition, findCondition, type Pod, type VirtualMachine } from "@nodeyard/types";
 import type { DiskState, Evidence } from "./evidence.ts";
 
 export interface Delay {
@@ -32,7 +32,7 @@ export function delayOf(evidence: Evidence): Delay {
 
 /** The scheduler stops at an unbound disk before it looks at any host, so that complaint says nothing about hosts. */
 export function unschedulable(launcher: Pod | undefined): Delay | undefined {
-  const { status, reason, message = "" } = (launcher && conditionOf(launcher, "PodScheduled")) ?? {};
+  const { status, reason, message = "" } = (launcher && findCondition(launcher, "PodScheduled")) ?? {};
   const isAboutDisk = /unbound immediate PersistentVolumeClaims|persistentvolumeclaim "\S+" not found/.test(message);
   if (status !== "False" || reason !== "Unschedulable" || isAboutDisk) return undefined;
   const cause = message.replace(/ (no new claims to deallocate, )?preemption: .*/s, "");
@@ -44,7 +44,7 @@ function diskDelay(
   stuckSince: string | undefined,
 ): Delay | undefined {
   const [reason, waits] = ["WaitingForDisk", `waits for its disk ${name}`];
-  const work = dataVolume && conditionOf(dataVolume, "Running");
+  const work = dataVolume && findCondition(dataVolume, "Running");
   const { phase, progress } = dataVolume?.status ?? {};
   if (phase === "Failed" || (work?.status === "False" && /Error|Failed/.test(work.reason ?? ""))) {
     // CDI tries again, so a stumble late in a long import gets the whole grace period.
@@ -60,13 +60,13 @@ function diskDelay(
 
 /** KubeVirt could not make the VM's DataVolumes or its instance, so no disk is on its way. */
 function vmFailure({ vm }: Evidence): Delay | undefined {
-  const failure = conditionOf(vm, "Failure");
+  const failure = findCondition(vm, "Failure");
   return failure?.status === "True" ? refusal(vm, failure) : undefined;
 }
 
 /** KubeVirt could not make the pod, or QEMU does not start in it. */
 function instanceFailure({ vm, instance, launcher }: Evidence): Delay | undefined {
-  const sync = instance && conditionOf(instance, "Synchronized");
+  const sync = instance && findCondition(instance, "Synchronized");
   const isPast = sync?.reason === "FailedPvcNotFound" || (launcher && sync?.reason === "FailedCreate");
   return sync?.status === "False" && !isPast ? refusal(vm, sync) : undefined;
 }

@@ -3,11 +3,11 @@ import type { Machine } from "@nodeyard/provider";
 import {
   DataVolumes,
   isDeleting,
-  keyOf,
   type KubeObject,
   PersistentVolumeClaims,
   type Resource,
   Secrets,
+  toKey,
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
@@ -79,6 +79,6 @@ function checkProgress({ kind }: Resource<KubeObject>, { metadata }: KubeObject,
   if (now - Date.parse(metadata.deletionTimestamp ?? "") < STUCK_AFTER_MS) return;
   const holders = metadata.finalizers?.join(", ");
   throw new Error(
-    `${kind} ${keyOf(metadata)} has been terminating since ${metadata.deletionTimestamp}, held by ${holders}. See its events, and whether its host is up.`,
+    `${kind} ${toKey(metadata)} has been terminating since ${metadata.deletionTimestamp}, held by ${holders}. See its events, and whether its host is up.`,
   );
 }

@@ -1,8 +1,8 @@
-import { conditionOf, type Pod, type VirtualMachineInstance } from "@nodeyard/types";
+import { findCondition, type Pod, type VirtualMachineInstance } from "@nodeyard/types";
 import { unschedulable } from "./delay.ts";
 
 export function isUnmigratable(instance: VirtualMachineInstance): boolean {
-  return conditionOf(instance, "LiveMigratable")?.status === "False";
+  return findCondition(instance, "LiveMigratable")?.status === "False";
 }
 
 /**
@@ -19,7 +19,7 @@ export function findEvacuationBlocker(
   // KubeVirt has deadlines of its own for a migration that is copying.
   if (startTimestamp && !completed && !failed) return undefined;
   const noTarget = unschedulable(launcher);
-  if (!isOverdue(conditionOf(instance, "EvictionRequested")?.lastTransitionTime ?? noTarget?.stuckSince))
+  if (!isOverdue(findCondition(instance, "EvictionRequested")?.lastTransitionTime ?? noTarget?.stuckSince))
     return undefined;
   if (noTarget) return "cannot migrate, because no other host can take it";
   return failed

@@ -1,10 +1,10 @@
 // Release 0.1 made VMs that KubeVirt lets a drain shut down, and an instance's strategy cannot be changed.
 import { type Client, hasCode } from "@nodeyard/kube";
 import {
+  buildOwnerReference,
   LAUNCHER_LABELS,
   namespaced,
   NodeyardLabel,
-  ownerReference,
   type VirtualMachine,
   type VirtualMachineInstance,
   VirtualMachines,
@@ -31,7 +31,7 @@ async function ensureEvictionGuard(client: Client, vm: VirtualMachine): Promise<
   try {
     if (await client.get(PodDisruptionBudgets, ref)) return true;
     await client.ensure(PodDisruptionBudgets, {
-      metadata: { ...ref, ownerReferences: [ownerReference(VirtualMachines, vm)] },
+      metadata: { ...ref, ownerReferences: [buildOwnerReference(VirtualMachines, vm)] },
       spec: { minAvailable: 1, selector: { matchLabels } },
     });
     return true;

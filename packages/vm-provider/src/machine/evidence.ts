@@ -13,7 +13,7 @@ import {
   type Pod,
   Pods,
   type Resource,
-  selectorOf,
+  toSelector,
   type VirtualMachine,
   type VirtualMachineInstance,
 } from "@nodeyard/types";
@@ -70,7 +70,7 @@ export async function launcherOf(client: Client, machine: Machine): Promise<Pod 
   const { namespace, labelSelector } = scopeOf(machine);
   const pods = await liveSurvey(client).read(Pods, {
     namespace,
-    labelSelector: `${labelSelector},${formatSelector(selectorOf(LAUNCHER_LABELS))}`,
+    labelSelector: `${labelSelector},${formatSelector(toSelector(LAUNCHER_LABELS))}`,
   });
   const live = pods?.list().filter((pod) => !isFinished(pod)) ?? [];
   return live.find(({ spec }) => !spec?.nodeName) ?? latest(live, ({ metadata }) => metadata.creationTimestamp);

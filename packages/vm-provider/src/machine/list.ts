@@ -8,7 +8,7 @@ import {
   type Labels,
   type NodeProvider,
   NodeyardLabel,
-  refOf,
+  parseKey,
   type VirtualMachine,
   VirtualMachines,
 } from "@nodeyard/types";
@@ -58,7 +58,7 @@ export async function readMachines(
 function describeMachine(vm: VirtualMachine, provider: NodeProvider, site: Location): Machine {
   const { namespace = "", name, labels = {}, annotations = {} } = vm.metadata;
   const claim = {
-    metadata: { ...refOf(claimKeyOf(vm) ?? ""), uid: labels[NodeyardLabel.claimUid] },
+    metadata: { ...parseKey(claimKeyOf(vm) ?? ""), uid: labels[NodeyardLabel.claimUid] },
     spec: {
       providerRef: provider.metadata.name,
       typeRef: annotations[NODE_TYPE] ?? "",

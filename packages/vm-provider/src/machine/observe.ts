@@ -3,11 +3,11 @@ import type { Client } from "@nodeyard/kube";
 import type { Machine, Observation } from "@nodeyard/provider";
 import {
   HarvesterAnnotation,
+  isConditionTrue,
   isDeleting,
-  isTrue,
-  keyOf,
   MACHINE_LOST,
   type MachineAddress,
+  toKey,
   type VirtualMachine,
   type VirtualMachineInstance,
   VirtualMachineInstances,
@@ -29,7 +29,7 @@ export async function observe(client: Client, machine: Machine, graceMs: number,
     find(client, VirtualMachines, machine),
     find(client, VirtualMachineInstances, machine),
   ]);
-  const subject = `The VM ${keyOf(vmRefOf(machine))}`;
+  const subject = `The VM ${toKey(vmRefOf(machine))}`;
   if (!vm) {
     return {
       state: "absent",
@@ -85,7 +85,7 @@ export function running(subject: string, instance: VirtualMachineInstance, isGua
   const { nodeName, migrationState: migration } = instance.status ?? {};
   const addresses = addressesOf(instance);
   const facts = { power: "On", bootId: instance.metadata.uid, addresses } as const;
-  if (isTrue(instance, "Paused")) {
+  if (isConditionTrue(instance, "Paused")) {
     return {
       ...facts,
       state: "stopped",

@@ -1,7 +1,7 @@
 import {
-  amountOf,
+  getAmount,
+  getPassthroughDevices,
   type KubeVirtConfiguration,
-  passedDevicesOf,
   type PciDevice,
   type PciDeviceClaim,
   PciDeviceClaims,
@@ -26,11 +26,11 @@ export async function checkDevices(
 ): Promise<((host: Host) => boolean) | undefined> {
   const { instance, blueprint, rules } = inspection;
   const wanted: Amounts = {};
-  for (const { deviceName } of passedDevicesOf(instance.domain)) add(wanted, { [deviceName]: 1 });
+  for (const { deviceName } of getPassthroughDevices(instance.domain)) add(wanted, { [deviceName]: 1 });
   const names = Object.keys(wanted);
   if (names.length === 0) {
     const gpu = Object.keys(blueprint.declared).find(
-      (name) => /\/(gpu|mig-)/.test(name) && amountOf(blueprint.declared, name) > 0n,
+      (name) => /\/(gpu|mig-)/.test(name) && getAmount(blueprint.declared, name) > 0n,
     );
     const message = `The type declares ${gpu}, and passes no device to its VM. A host's label attaches none: list it under devices.`;
     if (gpu) inspection.fail(reason, message);
@@ -92,7 +92,7 @@ async function readPciDevices(inspection: Inspection): Promise<PciInventory> {
 
 async function dormantDevices(inspection: Inspection, { devices, claims }: PciInventory): Promise<Dormant> {
   const vgpus = await inspection.read(VgpuDevices);
-  const wanted = new Set(passedDevicesOf(inspection.instance.domain).map(({ deviceName }) => deviceName));
+  const wanted = new Set(getPassthroughDevices(inspection.instance.domain).map(({ deviceName }) => deviceName));
   const dormant: Dormant = new Map();
   const note = (host: string | undefined, resource: string | undefined, mend: () => string): void => {
     if (!host || !resource || !wanted.has(resource)) return;

@@ -1,14 +1,14 @@
 import {
-  conditionOf,
   DataSources,
   type DataVolume,
   DataVolumes,
-  isTrue,
-  keyOf,
+  findCondition,
+  isConditionTrue,
   NodeyardLabel,
   type ObjectRef,
   PersistentVolumeClaims,
   type Quantity,
+  toKey,
 } from "@nodeyard/types";
 import { findImage } from "../blueprint/image.ts";
 import { bytesOf, formatBytes } from "./amounts.ts";
@@ -56,11 +56,11 @@ async function behind(inspection: Inspection, ref: ObjectRef): Promise<ObjectRef
   const sources = await inspection.read(DataSources, { namespace: ref.namespace });
   if (!sources) return undefined;
   const source = sources.get(ref.name);
-  if (source && isTrue(source, "Ready")) return source.spec.source.pvc;
+  if (source && isConditionTrue(source, "Ready")) return source.spec.source.pvc;
   const state = source
-    ? `is not ready (${conditionOf(source, "Ready")?.reason ?? "no status"}). Wait for its import, or mend its source.`
+    ? `is not ready (${findCondition(source, "Ready")?.reason ?? "no status"}). Wait for its import, or mend its source.`
     : "does not exist. Create it, or name another.";
-  inspection.fail("ImageNotReady", `The DataSource ${keyOf(ref)} ${state}`);
+  inspection.fail("ImageNotReady", `The DataSource ${toKey(ref)} ${state}`);
   return undefined;
 }
 
@@ -72,8 +72,8 @@ async function checkOriginal(inspection: Inspection, ref: ObjectRef, size: Quant
   if (!claims) return;
   const original = claims.get(ref.name);
   if (!original)
-    return inspection.fail("ImageNotReady", `The PVC ${keyOf(ref)}, which is to be cloned, does not exist. Create it.`);
+    return inspection.fail("ImageNotReady", `The PVC ${toKey(ref)}, which is to be cloned, does not exist. Create it.`);
   // On a file system, CDI adds an overhead to both sizes that cannot be seen here.
   if (size === undefined || original.spec?.volumeMode !== "Block") return;
-  checkSize(inspection, size, `the clone of ${keyOf(ref)}`, bytesOf(original.spec.resources?.requests?.storage));
+  checkSize(inspection, size, `the clone of ${toKey(ref)}`, bytesOf(original.spec.resources?.requests?.storage));
 }

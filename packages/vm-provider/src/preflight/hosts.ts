@@ -1,21 +1,21 @@
 // The hosts, and the pods that take their room, cut down to what the scheduler looks at.
 import {
-  isTrue,
+  clusterScoped,
+  isConditionTrue,
   type Labels,
   LAUNCHER_LABELS,
   matchesSelector,
   namespaced,
   type Node,
-  clusterScoped,
   NodeyardLabel,
   type ObjectMeta,
   type Pod,
-  podRequests,
   type PodSpec,
   type Selector,
-  selectorOf,
+  sumPodRequests,
   type Taint,
   tolerates,
+  toSelector,
 } from "@nodeyard/types";
 import { requiredTermsOf } from "../blueprint/placement.ts";
 import type { Selection } from "../site/survey.ts";
@@ -59,7 +59,7 @@ export const ALL_HOSTS: Selection<Host> = {
     labels: node.metadata.labels ?? {},
     taints: node.spec?.taints ?? [],
     isCordoned: node.spec?.unschedulable ?? false,
-    isReady: isTrue(node, "Ready"),
+    isReady: isConditionTrue(node, "Ready"),
     isInMaintenance: node.metadata.annotations?.["harvesterhci.io/maintain-status"] !== undefined,
     maintenanceRequest: findMaintenanceRequest(node.metadata),
     allocatable: amountsOf(node.status?.allocatable),
@@ -77,12 +77,12 @@ export const ALL_OCCUPANTS: Selection<Occupant> = {
   fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
   trim({ metadata, spec = { containers: [] } }: Pod) {
     const { nodeName: host, nodeSelector, affinity, tolerations } = spec;
-    const isLauncher = matchesSelector(selectorOf(LAUNCHER_LABELS), metadata.labels);
+    const isLauncher = matchesSelector(toSelector(LAUNCHER_LABELS), metadata.labels);
     const claimUid = isLauncher ? metadata.labels?.[NodeyardLabel.claimUid] : undefined;
     return {
       metadata: essenceOf(metadata),
       host,
-      requests: amountsOf(podRequests(spec)),
+      requests: amountsOf(sumPodRequests(spec)),
       claimUid,
       limits: claimUid ? limitsOf(spec) : undefined,
       wishes: isLauncher && !host ? { nodeSelector, affinity, tolerations } : undefined,
@@ -99,7 +99,7 @@ function limitsOf({ containers, initContainers = [] }: PodSpec): Amounts {
 export function selectorsOf(wishes: Wishes): { labels: Selector; fields: Selector }[] {
   const terms = requiredTermsOf(wishes);
   return (terms.length > 0 ? terms : [{}]).map(({ matchExpressions = [], matchFields = [] }) => ({
-    labels: [...selectorOf(wishes.nodeSelector ?? {}), ...(matchExpressions as Selector)],
+    labels: [...toSelector(wishes.nodeSelector ?? {}), ...(matchExpressions as Selector)],
     fields: matchFields as Selector,
   }));
 }

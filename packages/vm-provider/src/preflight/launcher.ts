@@ -1,11 +1,11 @@
 // What a VM's launcher pod will ask for, by the rules of KubeVirt 1.9.
 import {
-  guestSizeOf,
+  getGuestSize,
+  getPassthroughDevices,
   HarvesterSettings,
   type InstanceSpec,
   type KubeVirtConfiguration,
   KVM,
-  passedDevicesOf,
   TUN,
   VHOST_NET,
 } from "@nodeyard/types";
@@ -61,7 +61,7 @@ export async function harvesterSizing(
 /** Without a sizing, CPU and memory are unknown and left out. */
 export function launcherRequests(instance: InstanceSpec, sizing: Sizing | undefined, needsKvm: boolean): Amounts {
   const requests = add({ pods: 1 }, virtualizationDevicesOf(instance, needsKvm));
-  for (const { deviceName } of passedDevicesOf(instance.domain)) add(requests, { [deviceName]: 1 });
+  for (const { deviceName } of getPassthroughDevices(instance.domain)) add(requests, { [deviceName]: 1 });
   return sizing ? add(requests, launcherResources(instance, sizing).requests) : requests;
 }
 
@@ -96,7 +96,7 @@ export function launcherResources(instance: InstanceSpec, sizing: Sizing): Launc
     bindings: sizing.configuration?.network?.binding,
   });
 
-  const guest = bytesOf(guestSizeOf(domain).memory);
+  const guest = bytesOf(getGuestSize(domain).memory);
   const memory = own.requests.memory ?? own.limits.memory ?? Math.floor((guest * 100) / sizing.overcommit.memory);
   const pageSize = domain.memory?.hugepages?.pageSize;
   const hugePages = pageSize ? Math.min(memory, guest) : 0;
@@ -128,12 +128,12 @@ function ownResources({ domain = {} }: InstanceSpec, sizing: Sizing): LauncherRe
     const cpu = limits.cpu ?? (ofCluster === 100 ? undefined : ofCluster);
     return { requests: { ...(cpu && { cpu }), ...amountsOf(domain.resources?.requests) }, limits };
   }
-  const size = guestSizeOf(domain);
+  const size = getGuestSize(domain);
   const limits = { cpu: size.cpu * 1000, memory: bytesOf(size.memory) };
   if (domain.cpu?.dedicatedCpuPlacement) return { requests: limits, limits };
   const shared = Math.floor((limits.memory * 100) / overcommit.memory / MIB) * MIB;
   // A device can reach all of the guest's memory, which Harvester therefore does not overcommit.
-  const memory = passedDevicesOf(domain).length > 0 ? limits.memory : shared;
+  const memory = getPassthroughDevices(domain).length > 0 ? limits.memory : shared;
   return { requests: { cpu: Math.floor((limits.cpu * 100) / overcommit.cpu), memory }, limits };
 }
 
@@ -142,7 +142,7 @@ function cpuOf(
   own: LauncherResources,
   { overcommit }: Sizing,
 ): { request: number; limit: number } {
-  const threads = 1000 * (guestSizeOf(domain).cpu + (domain.ioThreads?.supplementalPoolThreadCount ?? 0));
+  const threads = 1000 * (getGuestSize(domain).cpu + (domain.ioThreads?.supplementalPoolThreadCount ?? 0));
   if (domain.cpu?.dedicatedCpuPlacement) {
     const pinned = threads + (domain.cpu.isolateEmulatorThread ? 1000 : 0);
     return { request: pinned, limit: pinned };

@@ -1,11 +1,11 @@
 // Whether Longhorn can make a disk, and attach it on a host. The host needs no Longhorn disk of its own for that.
 import {
   BackingImages,
-  conditionOf,
   CsiDrivers,
   CsiNodes,
   Deployments,
-  isTrue,
+  findCondition,
+  isConditionTrue,
   LONGHORN_DRIVER,
   LONGHORN_NAMESPACE,
   type LonghornNode,
@@ -67,7 +67,7 @@ async function checkProvisioner(inspection: Inspection, nodes: Shelf<LonghornNod
   if (drivers && !drivers.get(LONGHORN_DRIVER)) fail(`the CSIDriver ${LONGHORN_DRIVER} is missing`);
   else if (deployments && !deployments.get(PROVISIONER)?.status?.availableReplicas) {
     fail(`no pod of ${LONGHORN_NAMESPACE}/${PROVISIONER} is available`);
-  } else if (nodes && !nodes.list().some((node) => isTrue(node, "Ready")))
+  } else if (nodes && !nodes.list().some((node) => isConditionTrue(node, "Ready")))
     fail("no host has a Longhorn manager that is ready");
 }
 
@@ -121,8 +121,8 @@ async function checkAttachment(inspection: Inspection, nodes: Shelf<LonghornNode
   const plugins = await inspection.read(CsiNodes);
   const lackOf = (host: string): string | undefined => {
     const node = nodes?.get(host);
-    if (nodes && !(node && isTrue(node, "Ready")))
-      return `manager (${(node && conditionOf(node, "Ready")?.reason) ?? "no Longhorn node"})`;
+    if (nodes && !(node && isConditionTrue(node, "Ready")))
+      return `manager (${(node && findCondition(node, "Ready")?.reason) ?? "no Longhorn node"})`;
     const plugin = plugins?.get(host);
     return plugin && !plugin.spec.drivers?.some(({ name }) => name === LONGHORN_DRIVER) ? "CSI plugin" : undefined;
   };

@@ -1,4 +1,4 @@
-import { CLUSTER_NETWORK_LABEL, hostLabelOf, NetworkAttachments, refOf } from "@nodeyard/types";
+import { CLUSTER_NETWORK_LABEL, getClusterNetworkLabel, NetworkAttachments, parseKey } from "@nodeyard/types";
 import { add, type Amounts } from "./amounts.ts";
 import type { Inspection } from "./inspection.ts";
 
@@ -21,7 +21,7 @@ export async function checkNetworks(inspection: Inspection): Promise<Amounts> {
 
 async function checkNetwork(inspection: Inspection, name: string): Promise<string | undefined> {
   const reason = "NetworkUnreachable";
-  const ref = refOf(name);
+  const ref = parseKey(name);
   const shelf = await inspection.read(NetworkAttachments, { namespace: ref.namespace });
   if (!shelf) return undefined;
   const network = shelf.get(ref.name);
@@ -35,7 +35,7 @@ async function checkNetwork(inspection: Inspection, name: string): Promise<strin
 
   const carrier = network.metadata.labels?.[CLUSTER_NETWORK_LABEL];
   if (carrier) {
-    const label = hostLabelOf(carrier);
+    const label = getClusterNetworkLabel(carrier);
     const fault = `network ${name} does not reach it. Add a network config for the cluster network ${carrier} that covers this host and names its NICs.`;
     inspection.rules.push({ reason, faultOf: ({ labels }) => (labels[label] === "true" ? undefined : fault) });
   }

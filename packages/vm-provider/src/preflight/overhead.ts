@@ -1,5 +1,5 @@
 // The memory that a launcher needs beside its guest's, by the rules of KubeVirt 1.9.
-import { guestSizeOf, type InstanceSpec, type KubeVirtConfiguration, passedDevicesOf } from "@nodeyard/types";
+import { getGuestSize, getPassthroughDevices, type InstanceSpec, type KubeVirtConfiguration } from "@nodeyard/types";
 import { bytesOf, MIB } from "./amounts.ts";
 
 export interface OverheadInputs {
@@ -23,11 +23,11 @@ export function memoryOverheadOf(instance: InstanceSpec, inputs: OverheadInputs)
 function fixedMebibytesOf(instance: InstanceSpec, isGuaranteed: boolean): number {
   const { domain = {}, architecture, livenessProbe, readinessProbe } = instance;
   const { devices = {}, launchSecurity } = domain;
-  const hasVfio = passedDevicesOf(domain).length > 0 || devices.interfaces?.some(({ sriov }) => sriov);
+  const hasVfio = getPassthroughDevices(domain).length > 0 || devices.interfaces?.some(({ sriov }) => sriov);
   const probes = [livenessProbe, readinessProbe].filter((probe) => probe?.exec).length;
   const parts = {
     processes: 220,
-    vcpus: 8 * guestSizeOf(domain).cpu,
+    vcpus: 8 * getGuestSize(domain).cpu,
     ioThread: 8,
     video: devices.autoattachGraphicsDevice === false ? 0 : 32,
     vfio: hasVfio ? 1024 : 0,

@@ -6,7 +6,7 @@ import {
   type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import { digestOf, isTrue, type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
+import { computeDigest, isConditionTrue, type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
 import { blueprintOf } from "../blueprint/blueprint.ts";
 import { designOf, specOf, typeOf, type VmType } from "../blueprint/design.ts";
 import type { Survey } from "../site/survey.ts";
@@ -126,7 +126,7 @@ export class Preflight {
     return admitted.flatMap((machine) => {
       const demand = this.prospects.get(kindOfMachine(machine))?.demand;
       if (!demand || !this.isHere(machine) || machine.location.namespace !== blueprint.namespace) return [];
-      const isBuilt = isTrue(machine.claim, "Provisioned");
+      const isBuilt = isConditionTrue(machine.claim, "Provisioned");
       if (occupants ? withPod.has(uidOf(machine)) : isBuilt) return [];
       return isBuilt ? { ...demand, ofObjects: {} } : demand;
     });
@@ -156,7 +156,7 @@ function uidOf({ claim }: Machine): string {
 }
 
 function kindOf(providerName: string, typeName: string, properties?: Labels): string {
-  return `${providerName}/${typeName}/${properties ? digestOf(properties) : ""}`;
+  return `${providerName}/${typeName}/${properties ? computeDigest(properties) : ""}`;
 }
 
 function kindOfMachine({ claim: { spec } }: Machine): string {

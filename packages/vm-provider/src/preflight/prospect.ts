@@ -1,6 +1,6 @@
 import { PermanentFailure, type Refusal } from "@nodeyard/provider";
 import {
-  guestSizeOf,
+  getGuestSize,
   type KubeVirtInstall,
   KubeVirtInstalls,
   type ResourceList,
@@ -79,7 +79,7 @@ export async function prospectOf(blueprint: Blueprint, survey: Survey, architect
   });
   const hosts = all && narrow(inspection, all.list(), hasDevices);
 
-  const { cpu, memory = 0 } = guestSizeOf(instance.domain);
+  const { cpu, memory = 0 } = getGuestSize(instance.domain);
   const { obstacle, warnings, notChecked, disks } = inspection;
   const requests = add(launcherRequests(instance, sizing, needsKvm), ofNetworks);
   const launcher = launcherResources(instance, sizing ?? { ...LEAST, isImposed: isHarvester });

@@ -1,6 +1,6 @@
 // Longhorn's rule for where a replica can go.
 import {
-  isTrue,
+  isConditionTrue,
   type LonghornDiskStatus,
   type LonghornNode,
   type LonghornSetting,
@@ -89,7 +89,11 @@ function isOpen(holder: ReplicaHolder, status: LonghornDiskStatus, wanted: strin
   const { allowScheduling = false, evictionRequested, tags = [] } = holder;
   const hasTags = wanted.length > 0 ? wanted.every((tag) => tags.includes(tag)) : usesTagged || tags.length === 0;
   return (
-    allowScheduling && !evictionRequested && hasTags && isTrue({ status }, "Ready") && isTrue({ status }, "Schedulable")
+    allowScheduling &&
+    !evictionRequested &&
+    hasTags &&
+    isConditionTrue({ status }, "Ready") &&
+    isConditionTrue({ status }, "Schedulable")
   );
 }
 

@@ -1,5 +1,5 @@
-import { type Client, follow, Informer, type Log, whenAborted } from "@nodeyard/kube";
-import { keyOf, type KubeObject, type Resource } from "@nodeyard/types";
+import { type Client, forwardAbort, Informer, type Log, whenAborted } from "@nodeyard/kube";
+import { type KubeObject, type Resource, toKey } from "@nodeyard/types";
 import { type Selection, type Shelf, type Survey, withheld } from "./survey.ts";
 
 export interface Change {
@@ -35,7 +35,7 @@ export class CachedSurvey implements Survey {
     // What a cache still holds after a failure may be out of date.
     if (informer.failure) return withheld(informer.failure);
     const namespace = resource.namespaced ? selection.namespace : undefined;
-    return { isServed: true, list: () => informer.list(), get: (name) => informer.get(keyOf({ namespace, name })) };
+    return { isServed: true, list: () => informer.list(), get: (name) => informer.get(toKey({ namespace, name })) };
   }
 
   /** Starts the watch if need be, and does not wait for it. */
@@ -58,7 +58,7 @@ export class CachedSurvey implements Survey {
     const { log, signal, onChange } = this.options;
     const informer = new Informer(this.client, resource, { ...selection, log, optionalOn: [403, 404] });
     const stop = new AbortController();
-    const release = follow(stop, signal);
+    const release = forwardAbort(stop, signal);
     const answered = Promise.race([
       new Promise<void>((resolve) => informer.onState(resolve)),
       whenAborted(stop.signal),

@@ -1,5 +1,5 @@
-import { type Client, hasCode, type IdentitySource, kubeconfigText } from "@nodeyard/kube";
-import { keyOf, kubeconfigTextIn, messageOf, type ObjectRef, Secrets } from "@nodeyard/types";
+import { type Client, fromKubeconfigText, hasCode, type IdentitySource } from "@nodeyard/kube";
+import { getErrorMessage, type ObjectRef, readKubeconfigText, Secrets, toKey } from "@nodeyard/types";
 
 export type SecretRef = Required<ObjectRef> & { key?: string };
 
@@ -17,7 +17,7 @@ export class CredentialsError extends Error {
 
 /** Reads the Secret anew on each call, so renewed credentials need no restart. */
 export function kubeconfigIn(host: Client, ref: SecretRef): IdentitySource {
-  const subject = `The Secret ${keyOf(ref)}`;
+  const subject = `The Secret ${toKey(ref)}`;
   return async () => {
     const secret = await host.get(Secrets, ref).catch((error: unknown) => {
       if (!hasCode(error, 403)) throw error;
@@ -28,9 +28,12 @@ export function kubeconfigIn(host: Client, ref: SecretRef): IdentitySource {
     });
     if (!secret) throw new CredentialsError("CredentialsMissing", `${subject} does not exist. Create it.`);
     try {
-      return await kubeconfigText(kubeconfigTextIn(secret, ref.key), { isSelfContained: true })();
+      return await fromKubeconfigText(readKubeconfigText(secret, ref.key), { isSelfContained: true })();
     } catch (error) {
-      throw new CredentialsError("CredentialsInvalid", `${subject} holds no usable kubeconfig: ${messageOf(error)}`);
+      throw new CredentialsError(
+        "CredentialsInvalid",
+        `${subject} holds no usable kubeconfig: ${getErrorMessage(error)}`,
+      );
     }
   };
 }

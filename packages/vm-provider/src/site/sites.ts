@@ -1,6 +1,6 @@
-import { Client, follow, hasCode, type Log } from "@nodeyard/kube";
+import { Client, forwardAbort, hasCode, type Log } from "@nodeyard/kube";
 import type { Location } from "@nodeyard/provider";
-import { type ClusterRef, keyOf, Namespaces } from "@nodeyard/types";
+import { type ClusterRef, Namespaces, toKey } from "@nodeyard/types";
 import { CachedSurvey, type Change } from "./cached-survey.ts";
 import { CredentialsError, kubeconfigIn, type SecretRef } from "./kubeconfig.ts";
 import { Reachability } from "./reachability.ts";
@@ -44,7 +44,7 @@ export class Sites {
 
   private async open(secret: SecretRef | undefined): Promise<Site> {
     const { host, log, signal } = this.surroundings;
-    const key = secret ? `${keyOf(secret)}/${secret.key}` : "";
+    const key = secret ? `${toKey(secret)}/${secret.key}` : "";
     const client = secret ? await this.connect(key, secret) : host;
     const server = secret && (await client.route()).server;
     const known = this.sites.get(key);
@@ -53,7 +53,7 @@ export class Sites {
     // Caches of another address may be those of another cluster.
     known?.close();
     const stop = new AbortController();
-    const release = follow(stop, signal);
+    const release = forwardAbort(stop, signal);
     const close = (): void => {
       release();
       stop.abort();
@@ -98,7 +98,7 @@ export async function confirmCluster({ client, secret }: Site, location: Locatio
   if (!secret) return;
   const cluster = location.cluster && (await clusterIdOf(client));
   if (cluster ? cluster === location.cluster : (await client.route()).server === location.server) return;
-  const message = `The Secret ${keyOf(secret)} now leads to another cluster than the VM's, which was at ${location.server}. Put that cluster's kubeconfig back.`;
+  const message = `The Secret ${toKey(secret)} now leads to another cluster than the VM's, which was at ${location.server}. Put that cluster's kubeconfig back.`;
   throw new CredentialsError("ClusterChanged", message);
 }
 
@@ -114,6 +114,6 @@ async function clusterIdOf(client: Client): Promise<string | undefined> {
 /** Puts a 401 into words that say which credentials to renew. */
 export function explained(error: unknown, { secret }: Site): unknown {
   if (!secret || !hasCode(error, 401)) return error;
-  const message = `The cluster rejects the kubeconfig in the Secret ${keyOf(secret)} (401). It may have expired: renew it there, and it is used at once.`;
+  const message = `The cluster rejects the kubeconfig in the Secret ${toKey(secret)} (401). It may have expired: renew it there, and it is used at once.`;
   return new CredentialsError("CredentialsRejected", message);
 }

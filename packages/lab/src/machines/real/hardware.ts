@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
-import { amountOf, ONE, type ResourceList, toNumber } from "@nodeyard/types";
+import { getAmount, ONE, type ResourceList, toNumber } from "@nodeyard/types";
 
 /** Where the files below are mounted in a machine. */
 export const HARDWARE_MOUNTS = { meminfo: "proc/meminfo", node: "sys/devices/system/node" };
 
 /** The files from which a kubelet learns the size of its machine. They change what it reports, and reserve nothing. */
 export function hardwareFiles(resources: ResourceList): Record<string, string> {
-  const cores = Math.ceil(toNumber(amountOf(resources, "cpu")));
-  const kibibytes = amountOf(resources, "memory") / ONE / 1024n;
+  const cores = Math.ceil(toNumber(getAmount(resources, "cpu")));
+  const kibibytes = getAmount(resources, "memory") / ONE / 1024n;
   const files: Record<string, string> = {
     meminfo: readFileSync("/proc/meminfo", "utf8").replace(/^(Mem(?:Total|Free|Available):\s+)\d+/gm, `$1${kibibytes}`),
     "node/online": "0\n",

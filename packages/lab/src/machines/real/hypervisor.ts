@@ -4,7 +4,7 @@ import type { Keeper } from "../../keeper/keeper.ts";
 import { CGROUPS_FILE, removeMachineDirectory } from "../../keeper/leftovers.ts";
 import { NODE_PROGRAMS } from "../../tools/pins.ts";
 import { run } from "../../tools/run.ts";
-import type { Toolbox } from "../../tools/toolbox.ts";
+import type { Tools } from "../../tools/toolbox.ts";
 import type { Hypervisor, Machine, MachineSpec } from "../machine.ts";
 import { type BootPlan, bootScript, connectScript, DISKS, joinCgroupsScript, MACHINE_PATH } from "./boot-scripts.ts";
 import { cgroupsFor, makeCgroups } from "./cgroups.ts";
@@ -27,7 +27,7 @@ export class RealHypervisor implements Hypervisor {
 
   constructor(
     private readonly keeper: Keeper,
-    private readonly toolbox: Toolbox,
+    private readonly toolbox: Tools,
   ) {}
 
   async boot(spec: MachineSpec): Promise<RealMachine> {

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { messageOf } from "@nodeyard/types";
+import { getErrorMessage } from "@nodeyard/types";
 import { findProgram, lastLines, run } from "../../tools/run.ts";
 import { cgroupMounts, joinCgroupsScript } from "./boot-scripts.ts";
 import {
@@ -27,7 +27,7 @@ export async function probeKernel(): Promise<string | undefined> {
   };
   try {
     for (const [need, probe] of Object.entries(probes)) {
-      const failure = await probe(cwd).catch(messageOf);
+      const failure = await probe(cwd).catch(getErrorMessage);
       if (failure) return `real ones need ${need} (${lastLines(failure, 1)})`;
     }
     return undefined;

@@ -1,10 +1,10 @@
 // How a simulated machine gets its node's credentials: by the same steps as kubeadm, against the same API server.
 import { createHmac, randomUUID } from "node:crypto";
 import { Client, type Identity, type Log } from "@nodeyard/kube";
-import { signingRequest } from "@nodeyard/service";
+import { createSigningRequest } from "@nodeyard/service";
 import { CertificateSigningRequests, ConfigMaps } from "@nodeyard/types";
 import { parse } from "yaml";
-import { keysFor, publicKeyPin } from "../../clusters/credentials.ts";
+import { getKeys, publicKeyPin } from "../../clusters/credentials.ts";
 import { until } from "../../until.ts";
 import type { JoinRequest } from "../join-request.ts";
 
@@ -28,7 +28,7 @@ export async function joinAsNode(
   );
   if (!request.caCertHashes.includes(publicKeyPin(ca))) throw new Error("the cluster's CA is not the pinned one");
 
-  const { privateKey: key } = await keysFor();
+  const { privateKey: key } = await getKeys();
   const bootstrap = await connect({ headers: { Authorization: `Bearer ${request.token}` }, tls: { ca } });
   try {
     const { metadata } = await bootstrap.create(CertificateSigningRequests, {
@@ -37,7 +37,7 @@ export async function joinAsNode(
         signerName: "kubernetes.io/kube-apiserver-client-kubelet",
         usages: ["digital signature", "key encipherment", "client auth"],
         request: Buffer.from(
-          signingRequest(key, { commonName: `system:node:${nodeName}`, organization: "system:nodes" }),
+          createSigningRequest(key, { commonName: `system:node:${nodeName}`, organization: "system:nodes" }),
         ).toString("base64"),
       },
     });

@@ -1,5 +1,5 @@
-import { follow, type Log } from "@nodeyard/kube";
-import { messageOf } from "@nodeyard/types";
+import { forwardAbort, type Log } from "@nodeyard/kube";
+import { getErrorMessage } from "@nodeyard/types";
 import { joinRequestIn } from "../join-request.ts";
 import type { Hypervisor, Machine, MachineSpec } from "../machine.ts";
 import { addressOf } from "../real/network.ts";
@@ -19,10 +19,11 @@ export class SimulatedHypervisor implements Hypervisor {
     const { name } = spec;
     const address = addressOf(this.count++);
     const power = new AbortController();
-    const release = follow(power, this.signal);
+    const release = forwardAbort(power, this.signal);
     // As with a real machine, nobody is told that the join failed. The node just does not appear.
     const running = this.run(spec, address, power.signal).catch((error) => {
-      if (!power.signal.aborted) this.log.warn({ machine: name, error: messageOf(error) }, "the machine did not join");
+      if (!power.signal.aborted)
+        this.log.warn({ machine: name, error: getErrorMessage(error) }, "the machine did not join");
     });
     const destroy = (): Promise<void> => {
       release();

@@ -1,22 +1,22 @@
 import { type Client, Controller, Informer, type Log, pause, runTogether } from "@nodeyard/kube";
 import {
-  conditionOf,
+  buildOwnerReference,
+  findCondition,
+  formatMicroTimestamp,
+  formatTimestamp,
+  getErrorMessage,
   isDeleting,
   type Labels,
   Leases,
-  messageOf,
-  microTimestamp,
   type Node,
   NodeLabel,
   Nodes,
   type NodeStatus,
-  ownerReference,
   type Pod,
   Pods,
   type ResourceList,
   subtractResources,
   sumResources,
-  timestamp,
 } from "@nodeyard/types";
 import { ARCH, KUBERNETES } from "../../tools/pins.ts";
 import type { JoinRequest } from "../join-request.ts";
@@ -51,13 +51,13 @@ export async function runKubelet(
     }
   };
   const heartbeat = async (stop: AbortSignal): Promise<void> => {
-    const metadata = { namespace: "kube-node-lease", name, ownerReferences: [ownerReference(Nodes, node)] };
+    const metadata = { namespace: "kube-node-lease", name, ownerReferences: [buildOwnerReference(Nodes, node)] };
     while (!stop.aborted) {
-      const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: microTimestamp(new Date()) };
+      const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: formatMicroTimestamp(new Date()) };
       await client
         .apply(Leases, { metadata, spec })
         .then(() => reportReadyAgain(client, node))
-        .catch((error) => log.warn({ name, error: messageOf(error) }, "no heartbeat"));
+        .catch((error) => log.warn({ name, error: getErrorMessage(error) }, "no heartbeat"));
       await pause(10_000, stop);
     }
   };
@@ -68,12 +68,12 @@ export async function runKubelet(
 /** The node controller sets the status to Unknown when it has missed heartbeats, and only the kubelet sets it back. */
 async function reportReadyAgain(client: Client, { metadata }: Node): Promise<void> {
   const node = await client.get(Nodes, metadata);
-  if (!node || conditionOf(node, "Ready")?.reason !== "NodeStatusUnknown") return;
+  if (!node || findCondition(node, "Ready")?.reason !== "NodeStatusUnknown") return;
   await client.patch(Nodes, metadata, { status: { conditions: [buildReadyCondition()] } }, { subresource: "status" });
 }
 
 function buildReadyCondition(): NonNullable<NodeStatus["conditions"]>[number] {
-  const now = timestamp(new Date());
+  const now = formatTimestamp(new Date());
   return { type: "Ready", status: "True", reason: "KubeletReady", lastHeartbeatTime: now, lastTransitionTime: now };
 }
 
@@ -131,7 +131,7 @@ function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
 }
 
 function runningStatus({ spec }: Pod, hostIP: string): NonNullable<Pod["status"]> {
-  const now = timestamp(new Date());
+  const now = formatTimestamp(new Date());
   const types = ["PodScheduled", "Initialized", "ContainersReady", "Ready"];
   const running = { imageID: "", ready: true, started: true, restartCount: 0, state: { running: { startedAt: now } } };
   return {

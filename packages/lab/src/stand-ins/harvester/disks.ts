@@ -1,12 +1,12 @@
 import { type Client, hasFinalizer, setFinalizer } from "@nodeyard/kube";
 import {
-  amountOf,
+  getAmount,
   HarvesterAnnotation,
   HarvesterImages,
   isDeleting,
+  parseKey,
   type PersistentVolumeClaim,
   PersistentVolumeClaims,
-  refOf,
   ResourceQuotas,
   type VirtualMachine,
   VirtualMachines,
@@ -27,15 +27,20 @@ function disksOf({ metadata }: VirtualMachine): PersistentVolumeClaim[] {
 export async function checkDisks(client: Client, vm: VirtualMachine, user: User): Promise<void> {
   let size = 0n;
   for (const { metadata, spec } of disksOf(vm)) {
-    size += amountOf(spec?.resources?.requests ?? {}, "storage");
+    size += getAmount(spec?.resources?.requests ?? {}, "storage");
     const image = metadata.annotations?.[HarvesterAnnotation.image];
-    const right = image && { ...refOf(image), verb: "get", group: "harvesterhci.io", resource: HarvesterImages.plural };
+    const right = image && {
+      ...parseKey(image),
+      verb: "get",
+      group: "harvesterhci.io",
+      resource: HarvesterImages.plural,
+    };
     if (right && !(await isAllowed(client, user, right)))
       throw denial(422, `user "${user.username}" is not allowed to access image ${image}`);
   }
   const [quota] = await client.list(ResourceQuotas, { namespace: vm.metadata.namespace, labelSelector: RANCHER_QUOTA });
   const [hard = 0n, used = 0n] = [quota?.spec?.hard, quota?.status?.used].map((list) =>
-    amountOf(list ?? {}, "requests.storage"),
+    getAmount(list ?? {}, "requests.storage"),
   );
   if (hard > 0n && used + size > hard) throw denial(500, "storage insufficient resources due to resource quota");
 }
@@ -54,7 +59,7 @@ export async function tendDisks(client: Client, vm: VirtualMachine): Promise<voi
   await setFinalizer(client, VirtualMachines, vm, { finalizer, isPresent: true });
   for (const disk of disksOf(vm)) {
     const id = disk.metadata.annotations?.[HarvesterAnnotation.image];
-    const image = id ? await client.get(HarvesterImages, refOf(id)) : undefined;
+    const image = id ? await client.get(HarvesterImages, parseKey(id)) : undefined;
     // A disk of an unknown image is skipped without a word.
     if (id && !image) continue;
     if (id && image?.spec.backend === "cdi") {
@@ -62,7 +67,7 @@ export async function tendDisks(client: Client, vm: VirtualMachine): Promise<voi
       const storage = { storageClassName: disk.spec?.storageClassName, resources: disk.spec?.resources };
       await fillDataVolume(client, {
         metadata: { namespace, name: disk.metadata.name },
-        spec: { source: { pvc: refOf(id) }, storage },
+        spec: { source: { pvc: parseKey(id) }, storage },
       });
     } else await client.ensure(PersistentVolumeClaims, { ...disk, metadata: { ...disk.metadata, namespace } });
   }

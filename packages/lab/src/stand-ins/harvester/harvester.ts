@@ -6,9 +6,9 @@ import {
   CsiDrivers,
   CsiNodes,
   Deployments,
+  getClusterNetworkLabel,
   HarvesterImages,
   HarvesterSettings,
-  hostLabelOf,
   type KubeObject,
   type Labels,
   LONGHORN_DRIVER,
@@ -17,10 +17,10 @@ import {
   LonghornSettings,
   NetworkAttachments,
   Nodes,
+  parseKey,
   parseQuantity,
   PciDeviceClaims,
   PciDevices,
-  refOf,
   type Resource,
   type ResourceList,
   SCHEDULABLE_LABEL,
@@ -87,7 +87,7 @@ export class HarvesterStandIn {
     const { client, log } = this;
     const vms = new Informer(client, VirtualMachines, { log });
     const reconcile = async (key: string): Promise<void> => {
-      const vm = vms.get(key) && (await client.get(VirtualMachines, refOf(key)));
+      const vm = vms.get(key) && (await client.get(VirtualMachines, parseKey(key)));
       if (vm) await tendDisks(client, vm);
     };
     const controller = new Controller({ name: "harvester", log, reconcile }).watch(vms);
@@ -111,7 +111,7 @@ export class HarvesterStandIn {
       const node = await client.get(Nodes, { name });
       return node?.metadata.labels?.[SCHEDULABLE_LABEL] && !node.spec?.taints?.length;
     });
-    const reach = Object.fromEntries(clusterNetworks.map((network) => [hostLabelOf(network), "true"]));
+    const reach = Object.fromEntries(clusterNetworks.map((network) => [getClusterNetworkLabel(network), "true"]));
     await client.patch(Nodes, { name }, { metadata: { labels: { ...reach, ...host.labels } } });
     await client.create(CsiNodes, { metadata: { name }, spec: { drivers: [{ name: LONGHORN_DRIVER, nodeID: name }] } });
 
@@ -136,7 +136,7 @@ export class HarvesterStandIn {
     { displayName, virtualSize = "3500Mi", parameters, allowedTopologies }: ImageOptions = {},
   ): Promise<string> {
     const { client } = this;
-    const metadata = refOf(key);
+    const metadata = parseKey(key);
     const image = await client.create(HarvesterImages, {
       metadata,
       spec: { displayName: displayName ?? metadata.name, sourceType: "upload" },
@@ -158,7 +158,7 @@ export class HarvesterStandIn {
   /** A VM network, as `namespace/name`. */
   async addNetwork(key: string, clusterNetwork = "data"): Promise<void> {
     await this.client.create(NetworkAttachments, {
-      metadata: { ...refOf(key), labels: { [CLUSTER_NETWORK_LABEL]: clusterNetwork } },
+      metadata: { ...parseKey(key), labels: { [CLUSTER_NETWORK_LABEL]: clusterNetwork } },
     });
   }
 

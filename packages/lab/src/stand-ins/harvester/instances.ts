@@ -1,11 +1,11 @@
 // What Harvester and its hosts do to a VM's instance.
 import type { Client } from "@nodeyard/kube";
 import {
-  conditionOf,
+  findCondition,
+  getPassthroughDevices,
   HarvesterAnnotation,
   NodeLabel,
   Nodes,
-  passedDevicesOf,
   PciDeviceClaims,
   PciDevices,
   type VirtualMachineInstance,
@@ -15,7 +15,7 @@ import {
 
 export async function reconcileInstance(client: Client, instance: VirtualMachineInstance): Promise<void> {
   const { metadata, status } = instance;
-  const { message } = conditionOf(instance, "Synchronized") ?? {};
+  const { message } = findCondition(instance, "Synchronized") ?? {};
   if (message?.includes("exceeded quota")) {
     const annotations = { [HarvesterAnnotation.exceededQuota]: message };
     await client.patch(VirtualMachines, metadata, { metadata: { annotations }, spec: { runStrategy: "Halted" } });
@@ -35,7 +35,7 @@ export async function findVfioFailure(
   { spec }: VirtualMachineInstance,
   host: string,
 ): Promise<string | undefined> {
-  const wanted = new Set(passedDevicesOf(spec.domain).map(({ deviceName }) => deviceName));
+  const wanted = new Set(getPassthroughDevices(spec.domain).map(({ deviceName }) => deviceName));
   if (wanted.size === 0) return undefined;
   const devices = (await client.list(PciDevices)).filter(({ status }) => status?.nodeName === host);
   const group = devices.find(({ status }) => wanted.has(status?.resourceName ?? ""))?.status?.iommuGroup;

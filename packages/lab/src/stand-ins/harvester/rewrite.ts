@@ -1,17 +1,17 @@
 // What Harvester's webhooks do to a new VM. An error that they do not classify has the code 500.
 import type { Client } from "@nodeyard/kube";
 import {
-  amountOf,
   CLUSTER_NETWORK_LABEL,
   type Domain,
   formatQuantity,
+  getAmount,
+  getClusterNetworkLabel,
   HarvesterSettings,
-  hostLabelOf,
   type InstanceSpec,
   NetworkAttachments,
+  parseKey,
   parseQuantity,
   PciDevices,
-  refOf,
   VgpuDevices,
   type VirtualMachine,
 } from "@nodeyard/types";
@@ -50,7 +50,7 @@ export function overcommit(domain: Domain, setting?: string): void {
   if (!limits.memory) throw new Error("a VM needs a memory limit");
   const percent = JSON.parse(setting || '{"cpu":1000,"memory":150}') as { cpu: number; memory: number };
   const share = (name: "cpu" | "memory", step: string): string => {
-    const amount = (amountOf(limits, name) * 100n) / BigInt(percent[name]);
+    const amount = (getAmount(limits, name) * 100n) / BigInt(percent[name]);
     return formatQuantity(amount - (amount % parseQuantity(step)));
   };
   const memory = domain.devices?.hostDevices?.length ? limits.memory : share("memory", "1Mi");
@@ -61,7 +61,7 @@ export function overcommit(domain: Domain, setting?: string): void {
 
 async function followNetworks(client: Client, instance: InstanceSpec): Promise<void> {
   for (const name of (instance.networks ?? []).flatMap(({ multus }) => multus?.networkName ?? [])) {
-    const network = await client.get(NetworkAttachments, { namespace: "default", ...refOf(name) });
+    const network = await client.get(NetworkAttachments, { namespace: "default", ...parseKey(name) });
     if (!network) throw denial(500, `the network ${name} does not exist`);
     const carrier = network.metadata.labels?.[CLUSTER_NETWORK_LABEL];
     if (!carrier) continue;
@@ -70,6 +70,6 @@ async function followNetworks(client: Client, instance: InstanceSpec): Promise<v
       nodeSelectorTerms: [{}],
     });
     for (const term of nodeSelectorTerms)
-      (term.matchExpressions ??= []).push({ key: hostLabelOf(carrier), operator: "In", values: ["true"] });
+      (term.matchExpressions ??= []).push({ key: getClusterNetworkLabel(carrier), operator: "In", values: ["true"] });
   }
 }

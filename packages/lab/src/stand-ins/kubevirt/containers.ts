@@ -1,7 +1,7 @@
 // The resources of a launcher pod's containers. It follows KubeVirt's renderer, and is tested against recorded pods.
 import {
-  amountOf,
   formatQuantity,
+  getAmount,
   type InstanceSpec,
   type KubeVirtConfiguration,
   KVM,
@@ -39,7 +39,7 @@ function devicesOf({ domain }: InstanceSpec): ResourceList[] {
 
 function wantsGuaranteed({ domain }: InstanceSpec): boolean {
   const { requests = {}, limits = {} } = domain?.resources ?? {};
-  const isAtLimit = (name: string): boolean => name in limits && amountOf(requests, name) === amountOf(limits, name);
+  const isAtLimit = (name: string): boolean => name in limits && getAmount(requests, name) === getAmount(limits, name);
   return isAtLimit("cpu") && (isAtLimit("memory") || ("memory" in limits && !("memory" in requests)));
 }
 
@@ -48,7 +48,7 @@ function overheadOf(spec: InstanceSpec, ratio: number): bigint {
   if (devicesOf(spec).length > 0) parts.push("1Gi");
   if (spec.architecture === "arm64") parts.push("128Mi");
   if (wantsGuaranteed(spec)) parts.push("100Mi");
-  const pageTables = inWholeBytes((inKilo(amountOf(spec.domain?.resources?.requests ?? {}, "memory")) * KILO) / 512n);
+  const pageTables = inWholeBytes((inKilo(getAmount(spec.domain?.resources?.requests ?? {}, "memory")) * KILO) / 512n);
   const sum = parts.reduce((total, part) => total + parseQuantity(part), pageTables);
   return sum + BigInt(Math.trunc(Number(inKilo(sum)) * (ratio - 1))) * KILO;
 }
@@ -70,7 +70,7 @@ function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: Surr
 
   const automatic = {
     ...(quotaKeys.includes("limits.cpu") && { cpu: String(vcpusOf(spec)) }),
-    ...(quotaKeys.includes("limits.memory") && { memory: formatQuantity(amountOf(requests, "memory") * 2n) }),
+    ...(quotaKeys.includes("limits.memory") && { memory: formatQuantity(getAmount(requests, "memory") * 2n) }),
   };
   return { requests, limits: { ...automatic, ...sumResources([capped, capped.memory ? overhead : {}, devices]) } };
 }

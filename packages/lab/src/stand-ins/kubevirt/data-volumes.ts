@@ -1,8 +1,8 @@
 import type { Client } from "@nodeyard/kube";
 import {
+  buildOwnerReference,
   type DataVolume,
   DataVolumes,
-  ownerReference,
   PersistentVolumeClaims,
   StorageProfiles,
   type VirtualMachine,
@@ -42,7 +42,7 @@ export async function fillDataVolumes(client: Client, vm: VirtualMachine): Promi
       name,
       labels,
       namespace: vm.metadata.namespace,
-      ownerReferences: [ownerReference(VirtualMachines, vm)],
+      ownerReferences: [buildOwnerReference(VirtualMachines, vm)],
     };
     if (!(await fillDataVolume(client, { metadata, spec }))) areReady = false;
   }
@@ -57,7 +57,7 @@ export async function fillDataVolume(client: Client, wanted: DataVolume): Promis
   const { storageClassName, accessModes, resources } = wanted.spec.storage ?? wanted.spec.pvc ?? {};
   const profile = storageClassName ? await client.get(StorageProfiles, { name: storageClassName }) : undefined;
   const claim = await client.ensure(PersistentVolumeClaims, {
-    metadata: { namespace, name, labels, ownerReferences: [ownerReference(DataVolumes, volume)] },
+    metadata: { namespace, name, labels, ownerReferences: [buildOwnerReference(DataVolumes, volume)] },
     spec: {
       storageClassName,
       accessModes: accessModes ?? profile?.status?.claimPropertySets?.[0]?.accessModes ?? ["ReadWriteOnce"],

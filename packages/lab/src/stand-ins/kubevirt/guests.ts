@@ -1,5 +1,5 @@
 import type { Client } from "@nodeyard/kube";
-import { keyOf, type ObjectRef, Secrets, secretText, type VirtualMachineInstance } from "@nodeyard/types";
+import { type ObjectRef, readSecretText, Secrets, toKey, type VirtualMachineInstance } from "@nodeyard/types";
 import type { Hypervisor, Machine } from "../../machines/machine.ts";
 import { claimNamesOf, guestResources } from "./instance.ts";
 
@@ -19,13 +19,13 @@ export class Guests {
   }
 
   has(ref: ObjectRef): boolean {
-    return this.machines.has(keyOf(ref));
+    return this.machines.has(toKey(ref));
   }
 
   /** Gives its address. It has none if its MAC address is not that of its disk's first boot. */
   async boot(instance: VirtualMachineInstance): Promise<string | undefined> {
     const { metadata, spec } = instance;
-    const { address } = this.machines.get(keyOf(metadata)) ?? (await this.start(instance));
+    const { address } = this.machines.get(toKey(metadata)) ?? (await this.start(instance));
     const [disk] = claimNamesOf({ volumes: spec.volumes?.slice(0, 1) });
     if (!disk) return address;
     // Without a fixed address, each instance has another.
@@ -35,18 +35,18 @@ export class Guests {
   }
 
   async switchOff(ref: ObjectRef): Promise<void> {
-    await this.machines.get(keyOf(ref))?.destroy();
-    this.machines.delete(keyOf(ref));
+    await this.machines.get(toKey(ref))?.destroy();
+    this.machines.delete(toKey(ref));
   }
 
   private async start({ metadata, spec }: VirtualMachineInstance): Promise<Machine> {
     const ref = spec.volumes?.find(({ cloudInitNoCloud }) => cloudInitNoCloud)?.cloudInitNoCloud?.secretRef;
     const secret = ref && (await this.client.get(Secrets, { ...ref, namespace: metadata.namespace }));
     if (ref && !secret) throw new Error(`the Secret ${ref.name} is missing`);
-    const userdata = (secret && secretText(secret, "userdata")) ?? "";
+    const userdata = (secret && readSecretText(secret, "userdata")) ?? "";
     const name = spec.hostname ?? metadata.name;
     const machine = await this.hypervisor.boot({ name, resources: guestResources(spec), userdata });
-    this.machines.set(keyOf(metadata), machine);
+    this.machines.set(toKey(metadata), machine);
     return machine;
   }
 }

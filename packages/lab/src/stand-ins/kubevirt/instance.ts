@@ -1,15 +1,15 @@
 // The instance that KubeVirt derives from a VirtualMachine.
 import type { Client } from "@nodeyard/kube";
 import {
+  buildOwnerReference,
   clusterScoped,
-  guestSizeOf,
+  getGuestSize,
+  getPassthroughDevices,
   type InstanceSpec,
   type Instancetype,
   type KubeObject,
   type KubeVirtInstall,
   KubeVirtInstalls,
-  ownerReference,
-  passedDevicesOf,
   type ResourceList,
   type VirtualMachine,
   type VirtualMachineInstance,
@@ -51,13 +51,16 @@ export function instanceFor(vm: VirtualMachine, install: Install, type?: Instanc
   (domain.cpu ??= {}).model ??= spec.architecture === "arm64" ? "host-passthrough" : cpuModel;
   const { limits, requests } = domain.resources ?? {};
   if (limits?.cpu) domain.resources = { ...domain.resources, requests: { cpu: limits.cpu, ...requests } };
-  return { metadata: { ...metadata, name, namespace, ownerReferences: [ownerReference(VirtualMachines, vm)] }, spec };
+  return {
+    metadata: { ...metadata, name, namespace, ownerReferences: [buildOwnerReference(VirtualMachines, vm)] },
+    spec,
+  };
 }
 
 /** Each of NVIDIA's devices appears as its device plugin in the guest would report it. */
 export function guestResources({ domain = {} }: InstanceSpec): ResourceList {
-  const { cpu, memory = 0 } = guestSizeOf(domain);
-  const gpus = passedDevicesOf(domain).filter(({ deviceName }) => deviceName.startsWith("nvidia.com/")).length;
+  const { cpu, memory = 0 } = getGuestSize(domain);
+  const gpus = getPassthroughDevices(domain).filter(({ deviceName }) => deviceName.startsWith("nvidia.com/")).length;
   return { cpu, memory, ...(gpus > 0 && { "nvidia.com/gpu": gpus }) };
 }
 

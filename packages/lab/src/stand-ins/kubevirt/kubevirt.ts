@@ -6,7 +6,7 @@ import {
   hasCode,
   Informer,
   type Log,
-  type Outcome,
+  type ReconcileResult,
   runTogether,
   saveStatus,
   setFinalizer,
@@ -16,9 +16,9 @@ import {
   DataSources,
   DataVolumes,
   formatSelector,
+  formatTimestamp,
+  isConditionTrue,
   isDeleting,
-  isTrue,
-  keyOf,
   KubeVirtInstalls,
   LAUNCHER_LABELS,
   NetworkAttachments,
@@ -27,9 +27,9 @@ import {
   type Pod,
   Pods,
   ResourceQuotas,
-  selectorOf,
   StorageProfiles,
-  timestamp,
+  toKey,
+  toSelector,
   type VirtualMachine,
   type VirtualMachineInstance,
   VirtualMachineInstances,
@@ -97,7 +97,7 @@ export class KubeVirtStandIn {
 
   run(signal: AbortSignal): Promise<void> {
     const { client, log, vms } = this;
-    const launchers = new Informer(client, Pods, { log, labelSelector: formatSelector(selectorOf(LAUNCHER_LABELS)) });
+    const launchers = new Informer(client, Pods, { log, labelSelector: formatSelector(toSelector(LAUNCHER_LABELS)) });
     const instances = new Informer(client, VirtualMachineInstances, { log });
     const nodes = new Informer(client, Nodes, { log });
     const controller = new Controller({ name: "kubevirt", log, workers: 8, reconcile: (key) => this.reconcile(key) })
@@ -106,7 +106,7 @@ export class KubeVirtStandIn {
       .watch(launchers, ({ metadata }) => [`${metadata.namespace}/${metadata.ownerReferences?.[0]?.name}`]);
     const mark = async (name: string): Promise<void> => {
       const node = nodes.get(name);
-      if (node && isTrue(node, "Ready")) await markHost(client, node);
+      if (node && isConditionTrue(node, "Ready")) await markHost(client, node);
     };
     const handler = new Controller({ name: "virt-handler", log, reconcile: mark }).watch(nodes);
     const parts = [vms, instances, launchers, nodes, controller, handler];
@@ -116,7 +116,7 @@ export class KubeVirtStandIn {
     );
   }
 
-  private async reconcile(key: string): Promise<Outcome> {
+  private async reconcile(key: string): Promise<ReconcileResult> {
     const { client } = this;
     const cached = this.vms.get(key);
     // Read live, so that a VM that has just gone is not started again.
@@ -164,7 +164,7 @@ export class KubeVirtStandIn {
     const claims = [];
     for (const name of claimNamesOf(spec)) {
       const claim = await this.client.get(PersistentVolumeClaims, { namespace: metadata.namespace, name });
-      if (!claim) return missingClaimStatus(keyOf({ ...metadata, name }));
+      if (!claim) return missingClaimStatus(toKey({ ...metadata, name }));
       claims.push(claim);
     }
     const launcher = await this.ensureLauncher(instance);
@@ -208,7 +208,7 @@ export class KubeVirtStandIn {
     return {
       ...rest,
       nodeName: targetNode,
-      migrationState: { targetNode, startTimestamp: timestamp(new Date()), completed: true },
+      migrationState: { targetNode, startTimestamp: formatTimestamp(new Date()), completed: true },
     };
   }
 

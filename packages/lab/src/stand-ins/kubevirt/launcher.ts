@@ -1,8 +1,8 @@
 import {
+  buildOwnerReference,
   type InstanceSpec,
   LAUNCHER_LABELS,
   NodeLabel,
-  ownerReference,
   type Pod,
   type PodSpec,
   SCHEDULABLE_LABEL,
@@ -53,7 +53,7 @@ export function launcherFor(instance: VirtualMachineInstance, surroundings: Surr
       namespace,
       labels: { ...labels, ...LAUNCHER_LABELS, ...own },
       annotations,
-      ownerReferences: [ownerReference(VirtualMachineInstances, instance)],
+      ownerReferences: [buildOwnerReference(VirtualMachineInstances, instance)],
     },
     spec: {
       nodeSelector,

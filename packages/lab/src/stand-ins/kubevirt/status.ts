@@ -1,11 +1,11 @@
 import {
   type Condition,
-  conditionOf,
+  findCondition,
+  formatTimestamp,
+  getPassthroughDevices,
   type InstanceSpec,
-  passedDevicesOf,
   type PersistentVolumeClaim,
   type Pod,
-  timestamp,
   type VirtualMachine,
   type VirtualMachineInstance,
 } from "@nodeyard/types";
@@ -21,9 +21,9 @@ const NO_GUEST = notReady("GuestNotRunning", "Guest VM is not reported as runnin
 /** A condition keeps its time for as long as its status and reason stay. */
 export function stamped<S extends { conditions?: Condition[] }>(before: { status?: S }, status: S): S {
   const conditions = status.conditions?.map((condition) => {
-    const old = conditionOf<Condition>(before, condition.type);
+    const old = findCondition<Condition>(before, condition.type);
     const isSame = old?.status === condition.status && old.reason === condition.reason;
-    return { ...condition, lastTransitionTime: (isSame && old.lastTransitionTime) || timestamp(new Date()) };
+    return { ...condition, lastTransitionTime: (isSame && old.lastTransitionTime) || formatTimestamp(new Date()) };
   });
   return { ...status, conditions };
 }
@@ -31,7 +31,9 @@ export function stamped<S extends { conditions?: Condition[] }>(before: { status
 export function isMigratable({ domain, networks = [] }: InstanceSpec, claims: PersistentVolumeClaim[]): boolean {
   const isBridged = (name: string): boolean => !!domain?.devices?.interfaces?.find((nic) => nic.name === name)?.bridge;
   const areShared = claims.every(({ spec }) => spec?.accessModes?.includes("ReadWriteMany"));
-  return areShared && passedDevicesOf(domain).length === 0 && !networks.some(({ name, pod }) => pod && isBridged(name));
+  return (
+    areShared && getPassthroughDevices(domain).length === 0 && !networks.some(({ name, pod }) => pod && isBridged(name))
+  );
 }
 
 export function missingClaimStatus(key: string): InstanceStatus {
@@ -49,8 +51,8 @@ export function refusedStatus(reason: string, message: string): InstanceStatus {
 
 /** Like KubeVirt, it copies the scheduler's first complaint and never refreshes it. */
 export function schedulingStatus(instance: VirtualMachineInstance, launcher: Pod): InstanceStatus {
-  const first = instance.status?.phase === "Scheduling" ? conditionOf(instance, "PodScheduled") : undefined;
-  const { status, reason, message } = first ?? conditionOf(launcher, "PodScheduled") ?? {};
+  const first = instance.status?.phase === "Scheduling" ? findCondition(instance, "PodScheduled") : undefined;
+  const { status, reason, message } = first ?? findCondition(launcher, "PodScheduled") ?? {};
   const isWaiting = status === "False" && !launcher.spec?.nodeName;
   const waiting: Condition[] = isWaiting ? [{ type: "PodScheduled", status, reason, message }] : [];
   return { phase: "Scheduling", conditions: [NO_GUEST, ...waiting] };
@@ -91,8 +93,8 @@ export function vmStatus(instance: VirtualMachineInstance): VmStatus {
   const { phase, conditions } = instance.status ?? {};
   const states = {
     Running: phase === "Running",
-    ErrorPvcNotFound: conditionOf(instance, "Synchronized")?.reason === "FailedPvcNotFound",
-    ErrorUnschedulable: conditionOf(instance, "PodScheduled"),
+    ErrorPvcNotFound: findCondition(instance, "Synchronized")?.reason === "FailedPvcNotFound",
+    ErrorUnschedulable: findCondition(instance, "PodScheduled"),
   };
   const printableStatus = Object.entries(states).find(([, holds]) => holds)?.[0] ?? "Starting";
   return { created: true, ready: phase === "Running" || undefined, printableStatus, conditions };

@@ -1,5 +1,12 @@
 import type { Client } from "@nodeyard/kube";
-import { isTrue, keyOf, type KubeObject, Pods, type VirtualMachine, VirtualMachineInstances } from "@nodeyard/types";
+import {
+  isConditionTrue,
+  type KubeObject,
+  Pods,
+  toKey,
+  type VirtualMachine,
+  VirtualMachineInstances,
+} from "@nodeyard/types";
 import { denial, type Hook, type User } from "../admission.ts";
 import { ClusterPreferences, installOf, setMachineDefaults } from "./instance.ts";
 
@@ -59,7 +66,7 @@ export function evictionHook(client: Client): Hook<KubeObject> {
       const instance = owner && (await client.get(VirtualMachineInstances, { ...metadata, name: owner.name }));
       const { evictionStrategy = "None" } = instance?.spec ?? {};
       if (!instance || evictionStrategy === "None") return;
-      if (evictionStrategy !== "External" && !isTrue(instance, "LiveMigratable")) {
+      if (evictionStrategy !== "External" && !isConditionTrue(instance, "LiveMigratable")) {
         if (evictionStrategy === "LiveMigrateIfPossible") return;
         throw denial(
           429,
@@ -67,7 +74,7 @@ export function evictionHook(client: Client): Hook<KubeObject> {
         );
       }
       const { nodeName, evacuationNodeName } = instance.status ?? {};
-      const answer = `Eviction triggered evacuation of VMI "${keyOf(instance.metadata)}"`;
+      const answer = `Eviction triggered evacuation of VMI "${toKey(instance.metadata)}"`;
       if (evacuationNodeName) throw denial(429, `Evacuation in progress: ${answer}`);
       if (nodeName !== pod?.spec?.nodeName) throw denial(429, "Eviction request for target Pod");
       await client.patch(VirtualMachineInstances, instance.metadata, { status: { evacuationNodeName: nodeName } });
