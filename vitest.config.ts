@@ -33,14 +33,9 @@ export default defineConfig({
     expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 200 } },
     setupFiles: ["e2e/support/seed.ts"],
     projects: [
-      {
-        extends: true,
-        test: {
-          name: "usual",
-          include: ["{packages/*/src,scripts,bench,e2e}/**/*.test.ts"],
-          exclude: [...LONG, ...ALONE],
-        },
-      },
+      // `npm run test:unit` runs these straight after `npm ci`: they need no Go, root, download or cluster.
+      { extends: true, test: { name: "unit", include: ["{packages/*/src,scripts,bench}/**/*.test.ts"] } },
+      { extends: true, test: { name: "usual", include: ["e2e/**/*.test.ts"], exclude: [...LONG, ...ALONE] } },
       { extends: true, test: { name: "long", include: LONG } },
       { extends: true, test: { name: "alone", include: ALONE, maxWorkers: 1, sequence: { groupOrder: 1 } } },
     ],

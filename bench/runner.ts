@@ -1,4 +1,4 @@
-import { parseOptions, UsageError } from "@nodeyard/service";
+import { parseOptions, UsageError } from "@nodeyard/config";
 
 /** Without `atLeast` or `atMost`, a figure is only shown. */
 export interface Figure {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import { staleFiles } from "@nodeyard/config/generate";
 import { BRIDGE_SOURCE, resolveInRepository, run, runGo } from "@nodeyard/lab";
 import { getErrorMessage } from "@nodeyard/types";
 import { npmProgram } from "./build.ts";
-import { staleFiles } from "./generated-files.ts";
 
 const CHECKS: Record<string, () => Promise<unknown>> = {
   formatting: () => run(npmProgram("prettier"), ["--check", "--log-level=warn", "."]),

@@ -1,6 +1,8 @@
 import { chmod, copyFile, mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { describeOptions, findClosest, parseOptions, UsageError } from "@nodeyard/config";
+import { readReleaseVersion } from "@nodeyard/config/release";
 import {
   ARCH,
   buildBridge,
@@ -11,8 +13,6 @@ import {
   resolveInRepository,
   run,
 } from "@nodeyard/lab";
-import { readReleaseVersion } from "@nodeyard/release";
-import { describeOptions, findClosest, parseOptions, UsageError } from "@nodeyard/service";
 
 export const SERVICES = [
   "placement-webhook",

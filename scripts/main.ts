@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
+import { UsageError } from "@nodeyard/config";
+import { generate } from "@nodeyard/config/generate";
 import {
   ACTIONLINT,
   chooseTier,
@@ -21,13 +23,11 @@ import {
   type SetupTask,
   type Tier,
 } from "@nodeyard/lab";
-import { UsageError } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import { BENCHMARKS } from "../bench/benchmarks.ts";
 import { runBenchmarks } from "../bench/runner.ts";
 import { createBundleTask, listBuildTasks, npmProgram } from "./build.ts";
 import { check } from "./checks.ts";
-import { generate } from "./generated-files.ts";
 import { buildImages, planImages } from "./images.ts";
 import { onKind } from "./kind.ts";
 import { findGaps, type TestReport } from "./test-report.ts";
@@ -82,7 +82,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     await prepare(tier, [...extras, ...(paths.length === 0 ? [suiteTools(tier)] : [])]);
     if (paths.length === 0) await check();
     const isUsual = paths.length === 0 && !isAll;
-    await vitest([...(isUsual ? ["--project=usual"] : []), ...args.filter((arg) => arg !== "--all")]);
+    await vitest([...(isUsual ? ["--project=unit", "--project=usual"] : []), ...args.filter((arg) => arg !== "--all")]);
     if (isUsual) say("The long suites were left out. `npm test -- --all` runs them too.");
   },
 

@@ -1,7 +1,8 @@
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { HOST_DEFINITIONS } from "@nodeyard/config/charts";
+import { readReleaseVersion } from "@nodeyard/config/release";
 import { ACTIONLINT, KIND, KUBERNETES, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { readReleaseVersion } from "@nodeyard/release";
 import {
   buildCustomResourceDefinition,
   computeDigest,
@@ -11,7 +12,6 @@ import {
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { createFolder } from "../e2e/support/cli.ts";
-import { HOST_DEFINITIONS } from "../packages/cli/src/charts.ts";
 import { callsFor, planImages, SERVICES } from "./images.ts";
 
 const read = (...path: string[]) => readFileSync(resolveInRepository(...path), "utf8");

@@ -1,8 +1,8 @@
 // A launch that the host refuses or cuts off, and a ledger that is refused or restored.
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { AutoNodesEnvironment, SMALL } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, MachineClaims, NodeClaims, NodeProviders, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { configSchema } from "../../packages/karpenter-shim/src/config/schema.ts";
 import { openLedger } from "../../packages/karpenter-shim/src/machines/ledger-repair.ts";
 import { settingsOf } from "../../packages/karpenter-shim/src/settings.ts";
 import { refuseWrites } from "../support/admission-policy.ts";

@@ -1,5 +1,5 @@
 // What Karpenter is told of a pool, and what it makes of that.
-import { configSchema } from "@nodeyard/karpenter-shim/config";
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { AutoNodesEnvironment } from "@nodeyard/lab";
 import { ConfigMaps, Events, isConditionTrue, type KubeObject, type Node, NodePools, Nodes } from "@nodeyard/types";
 import fc from "fast-check";

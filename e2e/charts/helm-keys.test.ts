@@ -1,10 +1,10 @@
 // The keys that most charts have. Helm, `nodeyard validate` and the services get the same values.
+import { formatPath, parseConfig } from "@nodeyard/config";
+import { CHARTS, getChart } from "@nodeyard/config/charts";
 import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { formatPath, parseConfig } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { CHARTS, getChart } from "../../packages/cli/src/charts.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
 const SERVICES = Object.keys(CHARTS).filter((name) => name !== "nodeyard");

@@ -1,11 +1,10 @@
 // The charts as Flux builds them, and as OpenShift sees them.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { CHARTS, packChart } from "@nodeyard/config/charts";
 import { buildAsFlux, HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { packChart } from "@nodeyard/release";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { CHARTS } from "../../packages/cli/src/charts.ts";
 import { createFolder } from "../support/cli.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { CHARTS } from "@nodeyard/config/charts";
 import { findBundle, HELM, HELM_3, obtainTool, PROMTOOL, resolveInRepository, run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { CHARTS } from "../../packages/cli/src/charts.ts";
 import { createFolder } from "../support/cli.ts";
 
 const [helm3, helm4, promtool] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM), obtainTool(PROMTOOL)]);

@@ -1,10 +1,11 @@
 // The charts' templates and the services each read the values. These tests give both the same files.
+import { parseConfig } from "@nodeyard/config";
+import { CHARTS } from "@nodeyard/config/charts";
+import { checkSharedNodes, resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { checkSharedNodes, parseConfig, resolveSharedNodes, sharedNodesSchema } from "@nodeyard/service";
 import { formatSelector, formatToleration } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { CHARTS } from "../../packages/cli/src/charts.ts";
 import { policyOfObject } from "../../packages/placement-webhook/src/policy/sources.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);

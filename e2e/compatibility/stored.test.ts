@@ -1,12 +1,12 @@
 // Each folder holds what one release stored, and what its users wrote. Add a folder for a release, and never edit one.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { HOST_DEFINITIONS } from "@nodeyard/config/charts";
 import { installDefinition, readReservations, sumUsage } from "@nodeyard/kube";
 import { resolveInRepository } from "@nodeyard/lab";
 import { buildCustomResourceDefinition, MachineClaims, machineClassDefinition, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { HOST_DEFINITIONS } from "../../packages/cli/src/charts.ts";
 import { planIn } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { hostIn, hostKeyOf } from "../../packages/metal-provider/src/hosts/record.ts";
 import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";

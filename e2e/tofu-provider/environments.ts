@@ -15,8 +15,8 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       client.get(NodeEnvironments, { namespace, name: `team.${provider}` });
 
   describe.concurrent("an environment", () => {
-    const counted = (env: string, content = '"on"') => ({
-      inline: fileModule({ name: `"${env}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
+    const counted = (stage: string, content = '"on"') => ({
+      inline: fileModule({ name: `"${stage}-\${var.vcluster.namespace}"`, content, create: 'echo >>"$FILE.runs"' }),
     });
 
     it("is applied once for each tenant, before its first machine, and destroyed after its last", async ({

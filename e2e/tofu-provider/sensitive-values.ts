@@ -8,7 +8,7 @@ import { gone, POLL, type tofuStage } from "./stage.ts";
 export function describeSensitiveValues({ host, offer, logs }: Awaited<ReturnType<typeof tofuStage>>) {
   describe.concurrent("var.vcluster", () => {
     // As vCluster's published modules do: some unwrap a property before for_each meets it, and some do not.
-    const optionalParts = (env: string) => ({
+    const optionalParts = (stage: string) => ({
       inline: `
 locals {
   wanted = {
@@ -17,7 +17,7 @@ locals {
     gpu = tobool(var.vcluster.properties["gpu"])
   }
 }
-${fileModule({ name: `"${env}-\${each.key}"` }).replace("{", "{\n  for_each = { for part, isOn in local.wanted : part => true if isOn }")}`,
+${fileModule({ name: `"${stage}-\${each.key}"` }).replace("{", "{\n  for_each = { for part, isOn in local.wanted : part => true if isOn }")}`,
     });
 
     it("has properties that for_each can use, in every stage", async ({ expect }) => {

@@ -1,7 +1,7 @@
 // kubectl's options, and what they put in place of a kubeconfig's entries.
 import { resolve } from "node:path";
+import { type OptionValues, UsageError } from "@nodeyard/config";
 import type { Identity } from "@nodeyard/kube";
-import { type OptionValues, UsageError } from "@nodeyard/service";
 import { getErrorMessage, parseDuration } from "@nodeyard/types";
 
 export const CLUSTER_OPTIONS = {

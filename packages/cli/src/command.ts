@@ -5,7 +5,7 @@ import {
   type OptionValues,
   parseOptions,
   UsageError,
-} from "@nodeyard/service";
+} from "@nodeyard/config";
 
 export interface Command {
   summary: string;

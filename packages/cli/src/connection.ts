@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { parseYamlSource, readText, UsageError } from "@nodeyard/config";
 import {
   Client,
   fromKubeconfigText,
@@ -9,8 +10,8 @@ import {
   type Identity,
   type IdentitySource,
   type ListOptions,
+  type Log,
 } from "@nodeyard/kube";
-import { createLogger, parseYamlSource, readText, UsageError } from "@nodeyard/service";
 import { getErrorMessage, type KubeObject, type Resource } from "@nodeyard/types";
 import {
   type ClusterFlags,
@@ -34,7 +35,10 @@ type Written = { "current-context"?: string } & {
 
 const PATH_KEYS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
-export const quietLog = createLogger("nodeyard", "warn", 2);
+const warn = (fields: object, message: string): void =>
+  void process.stderr.write(`${message} ${JSON.stringify(fields)}\n`);
+const ignore = (): void => undefined;
+export const quietLog: Log = { debug: ignore, info: ignore, warn, error: warn };
 
 export async function connect(flags: ClusterFlags): Promise<Connection> {
   const files = kubeconfigsOf(flags).map((path) => ({

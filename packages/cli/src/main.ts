@@ -1,11 +1,11 @@
 import { basename } from "node:path";
+import { UsageError } from "@nodeyard/config";
+import { readReleaseVersion } from "@nodeyard/config/release";
 import { KubeconfigError } from "@nodeyard/kube";
-import { readReleaseVersion } from "@nodeyard/release";
-import { UsageError } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import { access } from "./access/command.ts";
 import { command, group } from "./command.ts";
-import { demo } from "./demo/command.ts";
+import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
 import { status } from "./status/command.ts";

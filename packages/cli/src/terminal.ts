@@ -1,4 +1,4 @@
-import { UsageError } from "@nodeyard/service";
+import { UsageError } from "@nodeyard/config";
 
 export const OUTPUT_OPTION = { output: { value: "json", short: "o", help: "print JSON" } } as const;
 

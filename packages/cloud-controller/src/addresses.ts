@@ -1,10 +1,5 @@
 import { BlockList, isIPv4, isIPv6 } from "node:net";
 
-export function isCidr(text: string): boolean {
-  const [, address = "", length] = /^([0-9a-fA-F:.]+)\/(\d{1,3})$/.exec(text) ?? [];
-  return (isIPv4(address) && Number(length) <= 32) || (isIPv6(address) && Number(length) <= 128);
-}
-
 const isPrivate = within([
   "10.0.0.0/8",
   "172.16.0.0/12",

@@ -1,3 +1,4 @@
+import type { Config } from "@nodeyard/config/cloud-controller";
 import type { EventRecorder, Informer, Log } from "@nodeyard/kube";
 import type { Clusters, Metrics, Service as Process } from "@nodeyard/service";
 import {
@@ -13,7 +14,6 @@ import {
   Services,
   toKey,
 } from "@nodeyard/types";
-import type { Config } from "./config.ts";
 
 export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 

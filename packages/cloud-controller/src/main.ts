@@ -1,5 +1,5 @@
+import { configSchema } from "@nodeyard/config/cloud-controller";
 import { runService } from "@nodeyard/service";
-import { configSchema } from "./config.ts";
 import { wireProxy } from "./proxy/agent.ts";
 import { checkUninstall } from "./uninstall.ts";
 import { wireController } from "./wiring.ts";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
+import type { Config } from "@nodeyard/config/cloud-controller";
 import { fetchClusterId } from "@nodeyard/kube";
 import { formatShortList, type Install } from "@nodeyard/service";
 import { getErrorMessage, Services, toKey } from "@nodeyard/types";
 import { MARK } from "./balancers/balancer.ts";
-import type { Config } from "./config.ts";
 import { MirrorAnnotation } from "./mirror/objects.ts";
 import { Ownership } from "./ownership/ownership.ts";
 

@@ -1,8 +1,9 @@
+import { resolveTenant } from "@nodeyard/config";
+import type { Config } from "@nodeyard/config/cloud-controller";
 import { type Client, EventRecorder, pinToCluster, runTogether, whenAborted } from "@nodeyard/kube";
-import { resolveTenant, Service } from "@nodeyard/service";
+import { Service } from "@nodeyard/service";
 import { toKey } from "@nodeyard/types";
 import { balancerController } from "./balancers/controller.ts";
-import type { Config } from "./config.ts";
 import { cachesOf, type Context } from "./context.ts";
 import { Mirrors } from "./mirror/back-end.ts";
 import { NginxBalancers } from "./nginx/back-end.ts";

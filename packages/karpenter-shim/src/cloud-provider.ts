@@ -1,3 +1,4 @@
+import { STARTUP_TAINT_PREFIXES } from "@nodeyard/config/karpenter-shim";
 import {
   computeDigest,
   formatProviderId,
@@ -20,7 +21,6 @@ import { nodeLabelsOf } from "./machines/claim.ts";
 import { driftOf, typeOf } from "./machines/drift.ts";
 import { launch } from "./machines/launch.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
-import { STARTUP_TAINT_PREFIXES } from "./pools/taints.ts";
 
 /** Karpenter's questions, answered from the host. */
 export function cloudProvider(context: Context): CloudProvider {

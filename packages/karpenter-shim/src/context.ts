@@ -1,3 +1,4 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type EventRecorder, Informer, type KeyedLock, type Ledger, type Log } from "@nodeyard/kube";
 import type { Clusters, Metrics, Service } from "@nodeyard/service";
 import {
@@ -31,7 +32,6 @@ import type { Catalogue } from "./catalogue/catalogue.ts";
 import type { Measurements } from "./catalogue/measurements.ts";
 import type { RestingOfferings } from "./catalogue/resting.ts";
 import { type Rooms, roomsIn, usageIn, withoutEvidence } from "./catalogue/room.ts";
-import type { Pool } from "./config/pool.ts";
 import type { Instruments } from "./instruments.ts";
 import type { JoinCheck } from "./join/target.ts";
 import { annotationOf } from "./machines/claim.ts";

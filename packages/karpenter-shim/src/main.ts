@@ -1,8 +1,8 @@
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { Blockage } from "./blockage.ts";
 import { findBridge } from "./bridge/process.ts";
-import { configSchema } from "./config/schema.ts";
 import { hostCaches } from "./context.ts";
 import { instrumentsOf } from "./instruments.ts";
 import { lead } from "./lead.ts";

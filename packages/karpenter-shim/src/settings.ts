@@ -1,8 +1,6 @@
-import { resolveTenant } from "@nodeyard/service";
+import { resolveTenant } from "@nodeyard/config";
+import type { Config, KubeletConfig, Pool } from "@nodeyard/config/karpenter-shim";
 import type { ObjectRef } from "@nodeyard/types";
-import type { KubeletConfig } from "./config/join-node.ts";
-import type { Pool } from "./config/pool.ts";
-import type { Config } from "./config/schema.ts";
 
 /** The config with its defaults filled in. All of it comes from the host, and none from the tenant. */
 export interface Settings extends Pick<Config, "join" | "repair" | "drain"> {

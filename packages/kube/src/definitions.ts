@@ -6,7 +6,7 @@ import {
 } from "@nodeyard/types";
 import type { Client } from "./client.ts";
 import { isConflict } from "./errors.ts";
-import { poll } from "./timing.ts";
+import { poll } from "./loops.ts";
 
 const ESTABLISH_TIMEOUT_MS = 60_000;
 const MAX_CONFLICTS = 10;
@@ -23,7 +23,7 @@ export async function installDefinition(
     if (!stored) await applyUnlessNewer(client, definition);
     return isConditionTrue(stored ?? {}, "Established");
   };
-  if (await poll(isServed, ESTABLISH_TIMEOUT_MS)) return outcome;
+  if (await poll(isServed, { timeoutMs: ESTABLISH_TIMEOUT_MS })) return outcome;
   throw new Error(`the CRD ${definition.metadata.name} is not being served`);
 }
 

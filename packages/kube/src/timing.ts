@@ -21,20 +21,6 @@ export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
   await delay(ms, undefined, { signal }).catch(() => undefined);
 }
 
-/** Asks until there is an answer or time is up, and returns the last one. An error ends it. */
-export async function poll<T>(
-  probe: () => Promise<T>,
-  timeoutMs: number,
-  { initialMs, maxMs }: Backoff = { initialMs: 50, maxMs: 50 },
-): Promise<T> {
-  const deadline = performance.now() + timeoutMs;
-  for (let delayMs = initialMs; ; delayMs = Math.min(2 * delayMs, maxMs)) {
-    const answer = await probe();
-    if (answer || performance.now() > deadline) return answer;
-    await pause(delayMs);
-  }
-}
-
 export function whenAborted(signal: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));

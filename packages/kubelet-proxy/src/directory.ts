@@ -1,12 +1,16 @@
 import { isIP } from "node:net";
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import type { Informer } from "@nodeyard/kube";
-import { isVisible, type Service as Process, type SharedNodes } from "@nodeyard/service";
+import type { Service as Process } from "@nodeyard/service";
 import {
-  formatSelector,
   getKubeletHostname,
-  isConditionTrue,
+  isVisible,
   KUBELET_SERVICE_ANNOTATION,
   KUBELET_SERVICE_LABEL,
+} from "@nodeyard/shared-nodes";
+import {
+  formatSelector,
+  isConditionTrue,
   type KubeObject,
   matchesSelector,
   type Node,

@@ -1,15 +1,12 @@
 import type { Socket } from "node:net";
-import { whenAborted } from "@nodeyard/kube";
 import {
-  certificateFiles,
   checkSharedNodes,
   resolveSharedNodes,
-  runService,
-  serveHttps,
-  type Service,
   type SharedNodesConfig,
   sharedNodesSchema,
-} from "@nodeyard/service";
+} from "@nodeyard/config/shared-nodes";
+import { whenAborted } from "@nodeyard/kube";
+import { certificateFiles, runService, serveHttps, type Service } from "@nodeyard/service";
 import express from "express";
 import { Gatekeeper } from "./access/gatekeeper.ts";
 import { Directory } from "./directory.ts";

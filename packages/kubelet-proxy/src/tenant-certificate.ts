@@ -78,7 +78,7 @@ export class TenantCertificate implements CertificateSource {
       await tenant.patch(CertificateSigningRequests, request.metadata, { status }, { subresource: "approval" });
       const certificate = async (): Promise<string | undefined> =>
         (await tenant.get(CertificateSigningRequests, request.metadata))?.status?.certificate;
-      const issued = await poll(certificate, SIGNING_TIMEOUT_MS);
+      const issued = await poll(certificate, { timeoutMs: SIGNING_TIMEOUT_MS });
       if (issued) return atob(issued);
       throw new Error(
         "nothing signs for kubernetes.io/kubelet-serving. Give the tenant's controller manager its CA, or pass --tls-cert-file",

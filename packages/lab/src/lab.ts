@@ -2,9 +2,10 @@ import { cp } from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
 import type { Server } from "node:net";
 import { basename, join } from "node:path";
+import type { Tenant } from "@nodeyard/config";
 import { Client, fromKubeconfigFile, type Log } from "@nodeyard/kube";
 import { serveClaims } from "@nodeyard/provider";
-import { createLogger, Metrics, Service, type Tenant } from "@nodeyard/service";
+import { createLogger, Metrics, Service } from "@nodeyard/service";
 import {
   getDevices,
   getErrorMessage,

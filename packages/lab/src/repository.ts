@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolveInRepository } from "@nodeyard/release";
+import { resolveInRepository } from "@nodeyard/config/release";
 
 export { resolveInRepository };
 

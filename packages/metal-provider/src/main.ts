@@ -1,8 +1,8 @@
+import { configSchema } from "@nodeyard/config/metal-provider";
 import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, ConfigMaps } from "@nodeyard/types";
 import { MetalBackEnd } from "./back-end.ts";
-import { configSchema } from "./config.ts";
 import { hostController } from "./hosts/controller.ts";
 import { Inventory } from "./hosts/inventory.ts";
 import { HostLabel } from "./hosts/record.ts";

@@ -1,4 +1,5 @@
-import { isVisible, type SharedNodes } from "@nodeyard/service";
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
+import { isVisible } from "@nodeyard/shared-nodes";
 import type { Owner } from "./ownership.ts";
 import type { NodeUse } from "./usage.ts";
 

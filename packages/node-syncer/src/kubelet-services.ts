@@ -1,15 +1,8 @@
 import { createHash } from "node:crypto";
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import type { Client, Informer } from "@nodeyard/kube";
-import type { SharedNodes } from "@nodeyard/service";
-import {
-  KUBELET_SERVICE_ANNOTATION,
-  KUBELET_SERVICE_LABEL,
-  NodeyardLabel,
-  type ObjectRef,
-  type Service,
-  Services,
-  toKey,
-} from "@nodeyard/types";
+import { KUBELET_SERVICE_ANNOTATION, KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
+import { NodeyardLabel, type ObjectRef, type Service, Services, toKey } from "@nodeyard/types";
 
 /** One Service on the host for each node. All lead to the proxy, which tells the node by the address that was dialled. */
 export class KubeletServices {

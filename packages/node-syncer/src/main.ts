@@ -1,13 +1,13 @@
-import { runTogether } from "@nodeyard/kube";
 import {
   checkSharedNodes,
   resolveSharedNodes,
-  runService,
-  type Service,
   type SharedNodesConfig,
   sharedNodesSchema,
-} from "@nodeyard/service";
-import { KUBELET_SERVICE_LABEL, Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
+} from "@nodeyard/config/shared-nodes";
+import { runTogether } from "@nodeyard/kube";
+import { runService, type Service } from "@nodeyard/service";
+import { KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
+import { Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
 import { sharingImages } from "./changes.ts";
 import { runHeartbeats } from "./heartbeats.ts";
 import { KubeletServices } from "./kubelet-services.ts";

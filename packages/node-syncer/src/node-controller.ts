@@ -1,6 +1,7 @@
 import { Controller, type Informer, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { getErrorMessage, KUBELET_SERVICE_ANNOTATION, matchesSelector, type Node, Nodes } from "@nodeyard/types";
+import { KUBELET_SERVICE_ANNOTATION } from "@nodeyard/shared-nodes";
+import { getErrorMessage, matchesSelector, type Node, Nodes } from "@nodeyard/types";
 import { type Action, decideAction, type NodeFacts } from "./decision.ts";
 import { NodeWriter, type NodeWriterOptions } from "./node-writer.ts";
 import { ECHO_TIMEOUT_MS } from "./own-writes.ts";

@@ -1,6 +1,8 @@
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import type { Log } from "@nodeyard/kube";
-import type { Clusters, SharedNodes } from "@nodeyard/service";
-import { getErrorMessage, getKubeletHostname, type Node, Nodes, toKey } from "@nodeyard/types";
+import type { Clusters } from "@nodeyard/service";
+import { getKubeletHostname } from "@nodeyard/shared-nodes";
+import { getErrorMessage, type Node, Nodes, toKey } from "@nodeyard/types";
 import { isSameStatus, newNode, patchFor } from "./changes.ts";
 import type { Action } from "./decision.ts";
 import type { KubeletServices } from "./kubelet-services.ts";

@@ -1,4 +1,5 @@
-import { isVisible, type SharedNodes } from "@nodeyard/service";
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
+import { isVisible } from "@nodeyard/shared-nodes";
 import { type Action, decideAction, type NodeFacts } from "./decision.ts";
 
 export interface Plan {

@@ -1,6 +1,8 @@
 // Whether the cluster behind the tenant's kubeconfig is the tenant. A wrong one would lose its Nodes, and so its pods.
+import type { Tenant } from "@nodeyard/config";
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import type { Client } from "@nodeyard/kube";
-import type { Clusters, SharedNodes, Tenant } from "@nodeyard/service";
+import type { Clusters } from "@nodeyard/service";
 import { type Node, Nodes, Pods, toKey, VClusterLabel } from "@nodeyard/types";
 import { isOwned, recordOn } from "./ownership.ts";
 import { findOriginOfHostPod, isOriginOf, type Origin, scopeOfHostPods } from "./usage.ts";

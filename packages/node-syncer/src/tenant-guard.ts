@@ -1,5 +1,6 @@
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import { type Client, type Identity, type Informer, pause } from "@nodeyard/kube";
-import type { Service, SharedNodes } from "@nodeyard/service";
+import type { Service } from "@nodeyard/service";
 import { getErrorMessage, type Node } from "@nodeyard/types";
 import {
   describeMismatch,

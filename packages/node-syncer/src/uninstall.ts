@@ -1,7 +1,9 @@
 // Helm knows nothing of the nodes' Services and the tenant's Nodes, so the chart's hook removes them.
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import { type Client, takeOverLease } from "@nodeyard/kube";
-import type { Install, SharedNodes } from "@nodeyard/service";
-import { getErrorMessage, KUBELET_SERVICE_LABEL, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
+import type { Install } from "@nodeyard/service";
+import { KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
+import { getErrorMessage, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
 import { buildHandBackPatch } from "./hand-back.ts";
 import { OWNER_LABELS } from "./ownership.ts";
 import { describeMismatch, fetchEvidence, findMismatch } from "./tenant-evidence.ts";

@@ -1,5 +1,6 @@
+import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import type { Client, Informer, Scope } from "@nodeyard/kube";
-import type { Service, SharedNodes } from "@nodeyard/service";
+import type { Service } from "@nodeyard/service";
 import {
   formatSelector,
   matchesSelector,

@@ -1,3 +1,4 @@
+import { checkConfig, type Config, configSchema } from "@nodeyard/config/placement-webhook";
 import { runTogether } from "@nodeyard/kube";
 import {
   certificateFiles,
@@ -10,7 +11,6 @@ import {
 import { Namespaces, PlacementPolicies, placementPolicyDefinition } from "@nodeyard/types";
 import { Admitter } from "./admission/admitter.ts";
 import { admissionRoutes } from "./admission/routes.ts";
-import { checkConfig, type Config, configSchema } from "./config.ts";
 import { Rulebook } from "./policy/rulebook.ts";
 import { policyOfValues, trimNamespace } from "./policy/sources.ts";
 import { configurationNameOf, CONFIGURATIONS } from "./registration/names.ts";

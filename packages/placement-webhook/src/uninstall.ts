@@ -1,5 +1,5 @@
+import type { Config } from "@nodeyard/config/placement-webhook";
 import type { Install } from "@nodeyard/service";
-import type { Config } from "./config.ts";
 import { configurationNameOf, CONFIGURATIONS } from "./registration/names.ts";
 
 /** Helm would remove the Service first, and no pod could be created meanwhile. */

@@ -43,7 +43,7 @@ async function eventually(
   what: string,
   isMet: () => Promise<boolean>,
 ): Promise<void> {
-  assert.ok(await poll(isMet, patienceMs), `waited in vain for ${what}`);
+  assert.ok(await poll(isMet, { timeoutMs: patienceMs }), `waited in vain for ${what}`);
 }
 
 async function start(subject: Subject, machine: Machine): Promise<void> {

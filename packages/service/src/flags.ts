@@ -1,7 +1,6 @@
+import { parseOptions, UsageError } from "@nodeyard/config";
 import { readPodNamespace } from "@nodeyard/kube";
 import { DNS_LABEL } from "@nodeyard/types";
-import { parseOptions } from "./options.ts";
-import { UsageError } from "./usage-error.ts";
 
 export const SERVICE_OPTIONS = {
   config: { value: "FILE", help: "YAML or JSON, with the same keys as the chart's values" },

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from "node:http";
 import type { ListenOptions } from "node:net";
+import { UsageError } from "@nodeyard/config";
 import { pause } from "@nodeyard/kube";
 import type { Express } from "express";
-import { UsageError } from "./usage-error.ts";
 
 /** Longer than the 90 s of Go's clients, so that they close an idle connection first and never write to a closed one. */
 const KEEP_ALIVE_MS = 120_000;

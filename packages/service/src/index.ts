@@ -1,25 +1,13 @@
-export * from "./config/load.ts";
-export { formatPath, type Problem, toProblems } from "./config/problems.ts";
-export * from "./config/chart-values.ts";
-export * from "./config/helm-keys.ts";
-export * from "./config/memoize.ts";
-export { describeUnknownKey } from "./config/known-keys.ts";
-export * from "./config/yaml-source.ts";
-export * from "./config/schema.ts";
-export * from "./config/text-paths.ts";
-export * from "./config/vcluster-keys.ts";
+// A service declares its config with this, beside `runService`.
+export { serviceConfig } from "@nodeyard/config";
 export type { Flags } from "./flags.ts";
 export { formatShortList, type Install } from "./hooks.ts";
 export * from "./http.ts";
 export type { Clusters, Term } from "./leadership.ts";
 export * from "./logger.ts";
 export * from "./metrics.ts";
-export * from "./options.ts";
 export * from "./run-service.ts";
 export * from "./service.ts";
-export * from "./shared-nodes/config.ts";
-export * from "./suggestion.ts";
 export * from "./tls/certificate-source.ts";
 export * from "./tls/https.ts";
 export * from "./tls/issue.ts";
-export * from "./usage-error.ts";

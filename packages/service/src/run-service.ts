@@ -1,3 +1,4 @@
+import { type CommonConfig, describeOptions, loadConfig, type Problem, UsageError } from "@nodeyard/config";
 import {
   Client,
   fromKubeconfigFile,
@@ -8,9 +9,6 @@ import {
 } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import type * as z from "zod";
-import { loadConfig } from "./config/load.ts";
-import type { Problem } from "./config/problems.ts";
-import type { CommonConfig } from "./config/schema.ts";
 import { type Flags, parseFlags, SERVICE_OPTIONS } from "./flags.ts";
 import { createHealthServer } from "./health.ts";
 import { type ChartHooks, isHook, runHook } from "./hooks.ts";
@@ -18,9 +16,7 @@ import { drain, listen } from "./http.ts";
 import type { Clusters } from "./leadership.ts";
 import { createLogger } from "./logger.ts";
 import { Metrics } from "./metrics.ts";
-import { describeOptions } from "./options.ts";
 import { Service } from "./service.ts";
-import { UsageError } from "./usage-error.ts";
 
 export interface ServiceDefinition<Config> extends ChartHooks<Config> {
   name: string;

@@ -1,7 +1,7 @@
+import type { Config } from "@nodeyard/config/tofu-provider";
 import type { Client, Informer, KeyedLock, Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import { GROUP, type NodeEnvironment, type NodeProvider, type Secret } from "@nodeyard/types";
-import type { Config } from "./config.ts";
 import type { Modules } from "./modules/modules.ts";
 import type { Stacks } from "./stacks/stacks.ts";
 

@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { type Config, configSchema } from "@nodeyard/config/tofu-provider";
 import { KeyedLock } from "@nodeyard/kube";
 import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { type Flags, runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { TofuBackEnd } from "./back-end.ts";
-import { type Config, configSchema } from "./config.ts";
 import { type Context, INSTALL_LABEL } from "./context.ts";
 import { environmentController } from "./environments/controller.ts";
 import { Modules } from "./modules/modules.ts";

@@ -10,8 +10,10 @@ export interface ReportedType {
   allocatable: ResourceList;
   /** The values that each label of its nodes can have. */
   labels: Record<string, string[]>;
-  /** Why the pool cannot have one now. */
+  /** Why the type is unavailable to the pool now. For display only. */
   cause?: string;
+  /** The resource whose limit the pool has reached, if that is the cause. */
+  limit?: string;
 }
 
 /** A pool as its shim sees it, so that the host can be asked without the shim's config, which may hold passwords. */

@@ -1,8 +1,8 @@
+import { configSchema } from "@nodeyard/config/vm-provider";
 import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS } from "@nodeyard/types";
 import { VmBackEnd } from "./back-end.ts";
-import { configSchema } from "./config.ts";
 
 await runService({
   name: "vm-provider",

@@ -67,10 +67,9 @@ export async function lastingToken(client: Client, { namespace, name }: Account)
     annotations: { "kubernetes.io/service-account.name": name },
   };
   await client.apply(Secrets, { metadata, type: "kubernetes.io/service-account-token" });
-  const token = await poll(
-    async () => readSecretText((await client.get(Secrets, metadata)) ?? { metadata }, "token"),
-    20_000,
-  );
+  const token = await poll(async () => readSecretText((await client.get(Secrets, metadata)) ?? { metadata }, "token"), {
+    timeoutMs: 20_000,
+  });
   if (!token)
     throw new Error(
       "Nothing in this cluster fills in the Secrets of ServiceAccounts. Pass --duration for a token that expires.",

@@ -1,5 +1,5 @@
+import { type OptionValues, UsageError } from "@nodeyard/config";
 import { type Client, type Identity, isLoopback } from "@nodeyard/kube";
-import { type OptionValues, UsageError } from "@nodeyard/service";
 import {
   buildMaintenancePolicy,
   getErrorMessage,

@@ -1,4 +1,4 @@
-import { UsageError } from "@nodeyard/service";
+import { UsageError } from "@nodeyard/config";
 import {
   Events,
   isDeleting,

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline/promises";
-import { UsageError } from "@nodeyard/service";
-import { command, group } from "../command.ts";
+import { UsageError } from "@nodeyard/config";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { command, group } from "../command.ts";
 import { connect } from "../connection.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson, warn } from "../terminal.ts";
 import { type Finding, findingsIn, type Snapshot } from "./findings.ts";

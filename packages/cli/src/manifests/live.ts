@@ -1,5 +1,5 @@
+import { UsageError } from "@nodeyard/config";
 import { type Client, hasCode } from "@nodeyard/kube";
-import { UsageError } from "@nodeyard/service";
 import { getErrorMessage, type KubeObject, namespaced } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { identityOf, type ManifestObject } from "./addons.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname } from "node:path/posix";
-import { UsageError } from "@nodeyard/service";
+import { UsageError } from "@nodeyard/config";
 import { getErrorMessage } from "@nodeyard/types";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { plain, type Style, styled } from "../terminal.ts";

@@ -1,4 +1,3 @@
-import { packChart } from "@nodeyard/release";
 import {
   formatPath,
   limitLines,
@@ -8,10 +7,10 @@ import {
   readText,
   restoreSpellings,
   UsageError,
-} from "@nodeyard/service";
+} from "@nodeyard/config";
+import { getChart, packChart } from "@nodeyard/config/charts";
 import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
-import { getChart } from "../charts.ts";
 import { textPathsOfChart } from "../validate/spellings.ts";
 import { INJECT_ANNOTATION } from "./rewriting.ts";
 import { VALUES_KEY } from "./secrets.ts";

@@ -1,6 +1,6 @@
 // A manifests directory, here or over SSH. Both get the same shell scripts, on standard input.
 import { execFile } from "node:child_process";
-import { UsageError } from "@nodeyard/service";
+import { UsageError } from "@nodeyard/config";
 
 /** By path within the directory. */
 export type Files = Map<string, Buffer>;

@@ -8,8 +8,8 @@ import {
   POOL_REPORTS_LABEL,
   type Resource,
 } from "@nodeyard/types";
-import { command } from "../command.ts";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
+import { command } from "../command.ts";
 import { connect, listIfServed, quietLog } from "../connection.ts";
 import { OUTPUT_OPTION, print, printJson, table, wantsJson } from "../terminal.ts";
 import { type HostObjects, type Overview, overviewOf, type PoolRow } from "./overview.ts";

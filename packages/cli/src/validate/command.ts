@@ -1,6 +1,6 @@
-import { locateProblems, parseYamlSources, readText, UsageError } from "@nodeyard/service";
+import { locateProblems, parseYamlSources, readText, UsageError } from "@nodeyard/config";
+import { getChart } from "@nodeyard/config/charts";
 import * as z from "zod";
-import { getChart } from "../charts.ts";
 import { command } from "../command.ts";
 import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
 import { isOurs, problemsOfResource, textPathsOfResource } from "./resources.ts";

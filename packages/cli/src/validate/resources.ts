@@ -1,6 +1,5 @@
 // What the API server would say of one of nodeyard's resources, and for a policy what the webhook would.
 import { evaluate } from "@marcbachmann/cel-js";
-import { policyRules } from "@nodeyard/placement-webhook/config";
 import {
   describeUnknownKey,
   findClosest,
@@ -10,7 +9,9 @@ import {
   type Problem,
   type TextPath,
   validateConfig,
-} from "@nodeyard/service";
+} from "@nodeyard/config";
+import { HOST_DEFINITIONS } from "@nodeyard/config/charts";
+import { policyRules } from "@nodeyard/config/placement-webhook";
 import {
   API_VERSION,
   type Definition,
@@ -22,7 +23,6 @@ import {
   toStructuralSchema,
 } from "@nodeyard/types";
 import * as z from "zod";
-import { HOST_DEFINITIONS } from "../charts.ts";
 
 const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
 const KINDS = DEFINITIONS.map(({ resource }) => resource.kind);

@@ -7,8 +7,8 @@ import {
   type Problem,
   type TextPath,
   type YamlSource,
-} from "@nodeyard/service";
-import { CHARTS, getChart } from "../charts.ts";
+} from "@nodeyard/config";
+import { CHARTS, getChart } from "@nodeyard/config/charts";
 
 /** It leaves out the values that have a `known` problem. */
 export function checkSpellings(source: YamlSource, textPaths: TextPath[], known: Problem[]): Problem[] {

@@ -5,14 +5,13 @@ import {
   getValueAt,
   POD_ALIASES,
   type Problem,
-  resolveSharedNodes,
-  sharedNodesSchema,
   type TextPath,
   VCLUSTER_KEYS,
-} from "@nodeyard/service";
+} from "@nodeyard/config";
+import { CHARTS, getChart } from "@nodeyard/config/charts";
+import { resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import { field, formatSelector, formatToleration } from "@nodeyard/types";
 import * as z from "zod";
-import { CHARTS, getChart } from "../charts.ts";
 import { textPathsOfChart } from "./spellings.ts";
 
 export interface Judgement {

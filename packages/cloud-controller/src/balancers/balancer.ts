@@ -1,8 +1,7 @@
 // What a Service asks for, as checked values. Nothing else of it reaches NGINX or the host.
 import { isIPv4 } from "node:net";
 import type { EventDetails } from "@nodeyard/kube";
-import { GROUP, type Service, toKey } from "@nodeyard/types";
-import { isCidr } from "../addresses.ts";
+import { GROUP, isCidr, type Service, toKey } from "@nodeyard/types";
 
 export type Ingress = NonNullable<NonNullable<NonNullable<Service["status"]>["loadBalancer"]>["ingress"]>;
 

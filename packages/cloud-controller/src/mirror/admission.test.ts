@@ -1,7 +1,7 @@
+import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { balancerOf } from "../balancers/balancer.ts";
-import { configSchema } from "../config.ts";
 import { buildReservation, findLimit, findRefusal } from "./admission.ts";
 
 const defaults = configSchema.parse({}).loadBalancer;

@@ -1,10 +1,10 @@
 // Whether the host serves a Service: with all that it asks for, and within the tenant's limits.
+import type { Config, HostConfig } from "@nodeyard/config/cloud-controller";
 import type { EventDetails, Reservation } from "@nodeyard/kube";
 import type { Node, Service } from "@nodeyard/types";
 import { isPublic, within } from "../addresses.ts";
 import { type Balancer, warning } from "../balancers/balancer.ts";
 import { addUsage, findExceeded, type Limit, measureUsage, NO_USAGE, type Usage } from "../balancers/limits.ts";
-import type { Config, HostConfig } from "../config.ts";
 
 /** A setting of the Service that cannot take effect. */
 export function findRefusal(

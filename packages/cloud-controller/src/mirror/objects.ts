@@ -1,9 +1,9 @@
 // What a tenant's Service becomes on the host. The tenant chooses only among what the operator allows.
+import type { Config } from "@nodeyard/config/cloud-controller";
 import type { EventDetails } from "@nodeyard/kube";
 import { formatShortList } from "@nodeyard/service";
 import { buildOwnerReference, computeDigest, type EndpointSlice, GROUP, type Service, Services } from "@nodeyard/types";
 import { type Balancer, MARK, type Port, PROXY_PROTOCOL, SOURCE_RANGES, warning } from "../balancers/balancer.ts";
-import type { Config } from "../config.ts";
 import { SERVICE_NAME_LABEL } from "../context.ts";
 
 export const MirrorAnnotation = {

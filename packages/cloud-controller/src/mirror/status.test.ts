@@ -1,7 +1,7 @@
+import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { balancerOf, type Ingress, PROXY_PROTOCOL } from "../balancers/balancer.ts";
-import { configSchema } from "../config.ts";
 import { mirrorOf } from "./objects.ts";
 import { readMirrorStatus } from "./status.ts";
 

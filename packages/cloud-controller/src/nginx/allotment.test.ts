@@ -1,7 +1,7 @@
+import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { balancerOf } from "../balancers/balancer.ts";
-import { configSchema } from "../config.ts";
 import { allot, type Ground } from "./allotment.ts";
 import { isPlannedOn, socketOf } from "./plan.ts";
 import { standingOf } from "./status.ts";

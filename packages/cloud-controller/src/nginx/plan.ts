@@ -1,7 +1,6 @@
 // What the controller tells the proxies, and what they answer. Both sides check it, so only such values reach NGINX.
-import { GROUP } from "@nodeyard/types";
+import { GROUP, isCidr } from "@nodeyard/types";
 import * as z from "zod";
-import { isCidr } from "../addresses.ts";
 
 const port = z.int().min(1).max(65_535);
 

@@ -1,6 +1,6 @@
 // Which install serves a tenant. It says so on the one Service that every cluster has, and that it may already patch.
+import type { Config } from "@nodeyard/config/cloud-controller";
 import { computeDigest, GROUP, type Service } from "@nodeyard/types";
-import type { Config } from "../config.ts";
 
 export const MARKED_SERVICE = { namespace: "default", name: "kubernetes" };
 const PREFIX = `${GROUP}/owner-of-`;

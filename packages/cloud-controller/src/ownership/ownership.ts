@@ -1,7 +1,9 @@
 // An install serves one cluster, and a cluster's Services and Nodes have one install. Each side records the other.
 import { isDeepStrictEqual } from "node:util";
+import { resolveTenant } from "@nodeyard/config";
+import type { Config } from "@nodeyard/config/cloud-controller";
 import { type Client, readReservations } from "@nodeyard/kube";
-import { formatShortList, type Install, resolveTenant } from "@nodeyard/service";
+import { formatShortList, type Install } from "@nodeyard/service";
 import {
   type ConfigMap,
   ConfigMaps,
@@ -11,7 +13,6 @@ import {
   type Service,
   Services,
 } from "@nodeyard/types";
-import type { Config } from "../config.ts";
 import { MIRROR_LABEL, MirrorAnnotation } from "../mirror/objects.ts";
 import { diffMarks, findOtherOwner, listMarkKeys, MARKED_SERVICE } from "./marks.ts";
 

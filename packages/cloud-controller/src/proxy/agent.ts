@@ -1,8 +1,10 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { resolveTenant, UsageError } from "@nodeyard/config";
+import type { Config } from "@nodeyard/config/cloud-controller";
 import { type Client, Controller, type Informer, type Log, pause, runTogether, whenAborted } from "@nodeyard/kube";
-import { resolveTenant, type Service, UsageError } from "@nodeyard/service";
+import type { Service } from "@nodeyard/service";
 import {
   computeDigest,
   type ConfigMap,
@@ -11,7 +13,6 @@ import {
   getErrorMessage,
   Leases,
 } from "@nodeyard/types";
-import type { Config } from "../config.ts";
 import {
   isPlannedOn,
   planIn,

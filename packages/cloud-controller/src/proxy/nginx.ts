@@ -42,7 +42,7 @@ export class Nginx {
     else this.start(file);
     const isLoaded = async (): Promise<boolean> =>
       this.signal.aborted || (await text(connect(join(directory, "version"))).catch(() => "")) === version;
-    if (!(await poll(isLoaded, RELOAD_MS, { initialMs: 10, maxMs: 50 })))
+    if (!(await poll(isLoaded, { timeoutMs: RELOAD_MS, backoff: { initialMs: 10, maxMs: 50 } })))
       throw new Error("NGINX has not taken its new configuration");
     this.signal.throwIfAborted();
     this.version = version;

@@ -1,5 +1,5 @@
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { configSchema } from "../config/schema.ts";
 import { nodePoolFor } from "../pools/node-pool.ts";
 import { settingsOf } from "../settings.ts";
 import { findNeededGates } from "./gates.ts";

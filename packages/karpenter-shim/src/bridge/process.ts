@@ -4,8 +4,9 @@ import { accessSync, constants, readFileSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { UsageError } from "@nodeyard/config";
 import { computeBackoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
-import { type Term, UsageError } from "@nodeyard/service";
+import type { Term } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
 import { type KarpenterFailure, KarpenterHealth } from "./health.ts";
 

@@ -1,3 +1,4 @@
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import {
   type NodeClaim,
   type NodeProvider,
@@ -6,7 +7,6 @@ import {
   type ResourceList,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { configSchema } from "../config/schema.ts";
 import { claimFor, type Order } from "../machines/claim.ts";
 import { typeDrift } from "../machines/drift.ts";
 import { settingsOf } from "../settings.ts";

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { Informer } from "@nodeyard/kube";
 import {
   allowsNamespace,
@@ -12,7 +13,6 @@ import {
   RESERVATION_LABEL,
   type ResourceList,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import { findUnusableCloudInit } from "../join/cloud-init-support.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";

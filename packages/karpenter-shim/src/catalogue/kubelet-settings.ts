@@ -1,45 +1,8 @@
 // The settings that decide a kubelet's allocatable, put together in the order in which the kubelet reads them: the
 // cluster's or the distribution's file, then kubelet.config, then the flags.
-import { field, type ResourceList } from "@nodeyard/types";
-import * as z from "zod";
+import { ALLOCATABLE_FLAGS, allocatableFields, type AllocatableFields } from "@nodeyard/config/karpenter-shim";
+import type { ResourceList } from "@nodeyard/types";
 import type { Settings } from "../settings.ts";
-
-export const RESERVABLE = ["cpu", "memory", "ephemeral-storage", "pid"];
-
-const PERCENTAGE = /^(100|\d{1,2})(\.\d+)?%$/;
-const CPU_LIST = /^(\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?){0,1023})?$/;
-const WHOLE_NUMBER = "is not a whole number. Write 0 or more.";
-const toggle = z.boolean("is not a boolean. Write true or false.");
-const cpuList = 'is not a list of CPUs. Write one in quotes, such as "0-1,4".';
-const reserved = z.record(z.string(), field.quantity);
-
-/** Of a KubeletConfiguration. `ignoresEviction` exists only as a flag. */
-export const allocatableFields = z
-  .object({
-    kubeReserved: reserved,
-    systemReserved: reserved,
-    evictionHard: z.record(z.string(), z.union([z.string().regex(PERCENTAGE), field.quantity])),
-    mergeDefaultEvictionSettings: toggle,
-    maxPods: z.int32(WHOLE_NUMBER).min(0, WHOLE_NUMBER),
-    podsPerCore: z.int(WHOLE_NUMBER).min(0, WHOLE_NUMBER),
-    reservedSystemCPUs: z.string(cpuList).regex(CPU_LIST, cpuList),
-    localStorageCapacityIsolation: toggle,
-    ignoresEviction: toggle,
-  })
-  .partial();
-export type AllocatableFields = z.infer<typeof allocatableFields>;
-
-/** As Go reads one. */
-const booleanIn = (text: string): unknown =>
-  /^(1|t|true)$/i.test(text) ? true : /^(0|f|false)$/i.test(text) ? false : text;
-
-/** The flags that a join may be given, with the fields that they stand for. */
-export const ALLOCATABLE_FLAGS = new Map<string, (value: string) => object>([
-  ["pods-per-core", (value) => ({ podsPerCore: Number(value || NaN) })],
-  ["reserved-cpus", (value) => ({ reservedSystemCPUs: value })],
-  ["local-storage-capacity-isolation", (value) => ({ localStorageCapacityIsolation: booleanIn(value) })],
-  ["experimental-allocatable-ignore-eviction", (value) => ({ ignoresEviction: booleanIn(value) })],
-]);
 
 export interface KubeletSettings {
   maxPods: number;

@@ -1,5 +1,5 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { CAPACITY_TYPE_LABEL } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { MachineType } from "./machine-type.ts";
 import { DEPRECATED_LABELS } from "./properties.ts";
 

@@ -1,3 +1,4 @@
+import type { KubeletConfig, Pool } from "@nodeyard/config/karpenter-shim";
 import {
   computeDefaultCost,
   computeDigest,
@@ -6,8 +7,6 @@ import {
   type ResourceList,
   sumResources,
 } from "@nodeyard/types";
-import type { KubeletConfig } from "../config/join-node.ts";
-import type { Pool } from "../config/pool.ts";
 import type { KubeletSettings } from "./kubelet-settings.ts";
 import { type Choice, choicesOf, labelKeysOf, narrow, requirementsOf } from "./properties.ts";
 import { type Size, sizeOf, sizeProblemOf } from "./size.ts";

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { Client, Informer } from "@nodeyard/kube";
 import {
   computeDigest,
@@ -9,7 +10,6 @@ import {
   type ResourceList,
   toKey,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { Build, MachineType } from "./machine-type.ts";
 
 interface Measurement extends Build {

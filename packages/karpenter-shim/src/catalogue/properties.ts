@@ -1,4 +1,5 @@
 // What a type's properties allow, and which of that a pool leaves open. Every value comes from the host.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   CAPACITY_TYPE_LABEL,
   isLabelKey,
@@ -10,7 +11,6 @@ import {
   satisfies,
   VClusterLabel,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 
 /** One property, under all its names. A machine has exactly one of the values. */
 export interface Choice {

@@ -1,5 +1,6 @@
 // Karpenter deletes a node before its replacement exists only if the node holds a slot of a full reservation. So a
 // dynamic pool with deleteFirst is offered as reservations, whose counts are the room that it has left.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   CAPACITY_TYPE_LABEL,
   computeDigest,
@@ -8,7 +9,6 @@ import {
   RESERVATION_LABEL,
   type ResourceList,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { Stock } from "./catalogue.ts";
 import type { MachineType } from "./machine-type.ts";
 

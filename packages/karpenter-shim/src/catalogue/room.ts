@@ -1,4 +1,5 @@
 // How many more machines of a type a pool could have. It only advises Karpenter: the ledger decides.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { readReservations, sumUsage } from "@nodeyard/kube";
 import {
   type ConfigMap,
@@ -8,7 +9,6 @@ import {
   type ResourceList,
   subtractResources,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { MachineType } from "./machine-type.ts";
 import type { RestingOfferings } from "./resting.ts";
 

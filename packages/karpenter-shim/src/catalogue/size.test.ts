@@ -1,8 +1,8 @@
+import { type AllocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { type ResourceList, sumResources } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { configSchema } from "../config/schema.ts";
 import { settingsOf } from "../settings.ts";
-import { type AllocatableFields, kubeletSettingsOf } from "./kubelet-settings.ts";
+import { kubeletSettingsOf } from "./kubelet-settings.ts";
 import { withReport } from "./measurements.ts";
 import { allocatableOf, overheadOf, sizeOf } from "./size.ts";
 

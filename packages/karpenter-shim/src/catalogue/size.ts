@@ -1,4 +1,5 @@
 // The one source of what the kubelet is told to keep back, and of what Karpenter is told that pods can use.
+import { RESERVABLE } from "@nodeyard/config/karpenter-shim";
 import {
   type Amount,
   formatQuantity,
@@ -11,7 +12,7 @@ import {
   sumResources,
   toNumber,
 } from "@nodeyard/types";
-import { type KubeletSettings, RESERVABLE } from "./kubelet-settings.ts";
+import type { KubeletSettings } from "./kubelet-settings.ts";
 
 export interface Size {
   /** What a machine counts as against its pool's limits. Nothing that a machine reports changes it. */

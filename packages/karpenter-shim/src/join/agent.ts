@@ -1,12 +1,10 @@
 // The agents of k3s and RKE2, which share their files' formats.
+import { type Mirror, runtimeOf, toYaml } from "@nodeyard/config/karpenter-shim";
 import { NodeLabel } from "@nodeyard/types";
-import type { Mirror } from "../config/join-node.ts";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
-import { toYaml } from "./cloud-config.ts";
 import { definePasswords } from "./containerd-config.ts";
 import { registryFiles, startContainerd } from "./containerd.ts";
 import { type Join, kubeletConfigFile, kubeletFlagsOf, type MachineFile, type Plan, taintsOf } from "./plan.ts";
-import { runtimeOf } from "./runtime.ts";
 import { lacks, lacksUnit, placeProgram, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
 import { minorOf } from "./version.ts";
 

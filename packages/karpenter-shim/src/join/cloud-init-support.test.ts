@@ -1,6 +1,6 @@
+import { joinSchema } from "@nodeyard/config/karpenter-shim";
 import type { NodeProvider } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { joinSchema } from "../config/join.ts";
 import { findUnusableCloudInit } from "./cloud-init-support.ts";
 
 const providerOf = (kind: string) => ({ metadata: { name: "p" }, spec: { [kind]: {} } }) as NodeProvider;

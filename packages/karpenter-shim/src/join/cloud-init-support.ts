@@ -1,8 +1,8 @@
+import { type CloudConfig, USER_DATA } from "@nodeyard/config/karpenter-shim";
 import type { NodeProvider } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
-import { type CloudConfig, USER_DATA } from "./cloud-config.ts";
 
 /** What `join.cloudInit` gives the machines of a pool. */
 export function cloudInitOf({ cloudInit = {}, skipCloudInitFor }: Settings["join"], pool: string): CloudConfig {

@@ -1,5 +1,5 @@
 // The user's containerd settings: in a new config, and in whatever config the machine has.
-import { DEFAULT_CONFIG_PATH } from "../config/join-node.ts";
+import { DEFAULT_CONFIG_PATH } from "@nodeyard/config/karpenter-shim";
 import type { Join } from "./plan.ts";
 import { keep, quote, when } from "./shell.ts";
 

@@ -1,4 +1,4 @@
-import type { Mirror } from "../config/join-node.ts";
+import type { Mirror } from "@nodeyard/config/karpenter-shim";
 import { applyContainerdSettings, CONFIG_FILE, definePasswords, newConfigOf, table } from "./containerd-config.ts";
 import type { Join, MachineFile } from "./plan.ts";
 import { lacksUnit, quote, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";

@@ -2,9 +2,9 @@
 // only checked values come out.
 import { createHash, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
+import { ENDPOINT } from "@nodeyard/config/karpenter-shim";
 import type { ConfigMap, EndpointSlice } from "@nodeyard/types";
 import { parse } from "yaml";
-import { ENDPOINT } from "../config/join.ts";
 import type { Obstacle } from "../obstacle.ts";
 
 export interface JoinPoint {

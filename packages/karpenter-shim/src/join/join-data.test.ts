@@ -2,12 +2,11 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { cloudConfigOf, configSchema } from "@nodeyard/config/karpenter-shim";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { configSchema } from "../config/schema.ts";
 import { settingsOf } from "../settings.ts";
-import { cloudConfigOf } from "./cloud-config.ts";
 import { joinDataFor } from "./join-data.ts";
 import { FUNCTIONS, write } from "./shell.ts";
 

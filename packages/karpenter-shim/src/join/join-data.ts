@@ -1,10 +1,9 @@
+import { type CloudConfig, mergeCloudConfigs, pullerOf, runtimeOf, toYaml } from "@nodeyard/config/karpenter-shim";
 import type { JoinData } from "@nodeyard/types";
 import { agentPlan } from "./agent.ts";
-import { type CloudConfig, mergeCloudConfigs, toYaml } from "./cloud-config.ts";
 import { cloudInitOf } from "./cloud-init-support.ts";
 import { kubeadmPlan } from "./kubeadm.ts";
 import { type Join, JOIN_DIRECTORY, type Plan } from "./plan.ts";
-import { pullerOf, runtimeOf } from "./runtime.ts";
 import { downloadFunctions, FUNCTIONS, keep, once, quote, when, write } from "./shell.ts";
 
 const SCRIPT_FILE = `${JOIN_DIRECTORY}/join.sh`;

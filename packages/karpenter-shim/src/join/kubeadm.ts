@@ -1,8 +1,7 @@
+import { runtimeOf, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
-import { toYaml } from "./cloud-config.ts";
 import { installContainerd, registryFiles, startContainerd } from "./containerd.ts";
 import { type Join, JOIN_DIRECTORY, kubeletConfigFile, kubeletFlagsOf, type Plan, taintsOf } from "./plan.ts";
-import { runtimeOf } from "./runtime.ts";
 import { lacks, lacksUnit, placeProgram, unitFile, when, write } from "./shell.ts";
 import { minorOf } from "./version.ts";
 

@@ -1,7 +1,7 @@
+import { allocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { allocatableFields, kubeletSettingsOf } from "../catalogue/kubelet-settings.ts";
+import { kubeletSettingsOf } from "../catalogue/kubelet-settings.ts";
 import { machineTypeOf } from "../catalogue/machine-type.ts";
-import { configSchema } from "../config/schema.ts";
 import { settingsOf } from "../settings.ts";
 
 function typeWith(ofCluster: object, config = {}) {

@@ -37,5 +37,5 @@ export async function rehearseJoin(tenant: Client, { join, claimNamespace }: Set
 }
 
 function soon<T>(probe: () => Promise<T>): Promise<T> {
-  return poll(probe, PATIENCE_MS, { initialMs: 20, maxMs: 1000 });
+  return poll(probe, { timeoutMs: PATIENCE_MS, backoff: { initialMs: 20, maxMs: 1000 } });
 }

@@ -1,5 +1,5 @@
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { configSchema } from "../config/schema.ts";
 import { isOutdated } from "../machines/drift.ts";
 import { settingsOf } from "../settings.ts";
 import { nodeVersionFor } from "./target.ts";

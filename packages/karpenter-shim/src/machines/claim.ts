@@ -1,5 +1,6 @@
 // The MachineClaim that the shim writes for one of Karpenter's NodeClaims.
 import { createHash } from "node:crypto";
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   ClaimAnnotation,
   findCondition,
@@ -13,7 +14,6 @@ import {
 import type { Candidate } from "../catalogue/candidates.ts";
 import type { Offering } from "../catalogue/resting.ts";
 import { wordOf } from "../catalogue/room.ts";
-import type { Pool } from "../config/pool.ts";
 import type { JoinTarget } from "../join/target.ts";
 import type { Settings } from "../settings.ts";
 

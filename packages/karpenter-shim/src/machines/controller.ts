@@ -1,3 +1,4 @@
+import { DEFAULT_BUDGETS, type Pool } from "@nodeyard/config/karpenter-shim";
 import { Controller, type ReconcileResult } from "@nodeyard/kube";
 import {
   buildOwnerReference,
@@ -20,8 +21,6 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import { capacityLabelsOf, successorIn } from "../catalogue/reservations.ts";
-import { DEFAULT_BUDGETS } from "../config/disruption.ts";
-import type { Pool } from "../config/pool.ts";
 import { claimNameIn, type Context } from "../context.ts";
 import { revokeToken } from "../join/token.ts";
 import { annotationOf, offeringOf } from "./claim.ts";

@@ -1,6 +1,6 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { ReconcileResult } from "@nodeyard/kube";
 import { type MachineClaim, type NodeClaim, NodeClaims } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import { annotateClaim } from "./drain.ts";
 import { giveUp } from "./failure.ts";

@@ -1,6 +1,6 @@
 // The shim's side of a deleted claim. Its provider keeps the machine until the drain's timeout, or until skipDrain is set.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, isDeleting, type MachineClaim, MachineClaims, parseDuration } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import { annotationOf } from "./claim.ts";
 

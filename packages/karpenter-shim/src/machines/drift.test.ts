@@ -1,6 +1,6 @@
+import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { configSchema } from "../config/schema.ts";
 import type { Context } from "../context.ts";
 import { settingsOf } from "../settings.ts";
 import { driftOf } from "./drift.ts";

@@ -1,3 +1,4 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   getAmount,
   isDeleting,
@@ -14,7 +15,6 @@ import { ProviderError } from "../bridge/protocol.ts";
 import { type Candidate, candidatesFor } from "../catalogue/candidates.ts";
 import type { Stock } from "../catalogue/catalogue.ts";
 import { describeCauses, wordOf } from "../catalogue/room.ts";
-import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import { admission } from "./admission.ts";
 import { releaseBelongings } from "./belongings.ts";

@@ -1,3 +1,4 @@
+import { type CloudConfig, cloudConfigOf, USER_DATA } from "@nodeyard/config/karpenter-shim";
 import { hasCode, isConflict, LedgerError } from "@nodeyard/kube";
 import {
   buildOwnerReference,
@@ -11,7 +12,6 @@ import {
   Secrets,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { type CloudConfig, cloudConfigOf, USER_DATA } from "../join/cloud-config.ts";
 import { joinDataFor } from "../join/join-data.ts";
 import { issueToken } from "../join/token.ts";
 import { releaseBelongings } from "./belongings.ts";

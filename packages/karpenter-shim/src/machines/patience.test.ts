@@ -1,6 +1,6 @@
+import { dynamicPool } from "@nodeyard/config/karpenter-shim";
 import { formatTimestamp, type NodeClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { dynamicPool } from "../config/pool.ts";
 import { laterTime } from "./patience.ts";
 
 const MINUTE = 60_000;

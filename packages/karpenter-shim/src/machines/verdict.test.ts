@@ -1,7 +1,6 @@
-import type { MachineClaim, NodeClaim } from "@nodeyard/types";
+import { dynamicPool, poolOf } from "@nodeyard/config/karpenter-shim";
+import { ClaimAnnotation, type MachineClaim, type NodeClaim } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { ClaimAnnotation } from "@nodeyard/types";
-import { dynamicPool, poolOf } from "../config/pool.ts";
 import { StageClock } from "./stage-clock.ts";
 import { deadlineOf, verdictOn } from "./verdict.ts";
 

@@ -1,5 +1,5 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { formatProviderId, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import { annotationOf } from "./claim.ts";
 import type { StageClock } from "./stage-clock.ts";
 

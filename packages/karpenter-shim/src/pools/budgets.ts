@@ -1,8 +1,7 @@
 // A removed pool's disruption budgets. They are kept on its claims, because the config has lost them and the tenant can
 // edit the NodePool.
+import { type Budget, budgets as schema, DEFAULT_BUDGETS, hasStartBetween } from "@nodeyard/config/karpenter-shim";
 import { type MachineClaim, parseDuration } from "@nodeyard/types";
-import { hasStartBetween } from "../config/cron.ts";
-import { type Budget, budgets as schema, DEFAULT_BUDGETS } from "../config/disruption.ts";
 import { annotationOf } from "../machines/claim.ts";
 
 /** Those that hold for drift. A lasting budget of zero would keep the pool for ever, so it lets one node go. */

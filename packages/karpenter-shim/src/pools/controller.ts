@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { Controller, hasCode, type Informer, type ReconcileResult, saveStatus } from "@nodeyard/kube";
 import {
   buildStatus,
@@ -14,7 +15,6 @@ import {
 } from "@nodeyard/types";
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { Rooms } from "../catalogue/room.ts";
-import type { Pool } from "../config/pool.ts";
 import { type Context, isRemovedPool, roomsOf } from "../context.ts";
 import type { JoinTarget } from "../join/target.ts";
 import { ledgerObstacleOf } from "../machines/ledger-repair.ts";

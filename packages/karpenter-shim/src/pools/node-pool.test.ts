@@ -1,6 +1,6 @@
+import { dynamicPool, poolOf } from "@nodeyard/config/karpenter-shim";
 import type { Taint } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { dynamicPool, poolOf } from "../config/pool.ts";
 import { nodePoolFor } from "./node-pool.ts";
 import { concernsOnlyNewNodes } from "./rehash.ts";
 

@@ -1,7 +1,6 @@
+import { lastingJoinTaints, type Pool } from "@nodeyard/config/karpenter-shim";
 import { GROUP, MachineClasses, type NodePool, NodeyardLabel, type Taint } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import type { Vacancy } from "./health.ts";
-import { lastingJoinTaints } from "./taints.ts";
 
 /** Which of a NodePool's taints are the join's, as `key:effect` with commas between. */
 export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;

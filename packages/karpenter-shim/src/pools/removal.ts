@@ -1,5 +1,6 @@
 // Retires the nodes of a pool that the config no longer has. Its NodePool stays, with nothing to launch, and its nodes
 // count as drifted. So Karpenter replaces them from the other pools, within the budgets and replacement first.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   GROUP,
   isConditionTrue,
@@ -15,7 +16,6 @@ import {
   NodeyardLabel,
   type StatusUpdate,
 } from "@nodeyard/types";
-import type { Pool } from "../config/pool.ts";
 import { type Context, roomsOf } from "../context.ts";
 import { annotationOf } from "../machines/claim.ts";
 import { deleteAfterDrain, durationOf } from "../machines/drain.ts";

@@ -1,8 +1,8 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type Client, Controller } from "@nodeyard/kube";
 import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type StatusUpdate } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Rooms } from "../catalogue/room.ts";
-import type { Pool } from "../config/pool.ts";
 import type { Context } from "../context.ts";
 import type { Settings } from "../settings.ts";
 

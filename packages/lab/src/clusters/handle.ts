@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { packChart } from "@nodeyard/config/charts";
 import { Client, getObjectPath, installDefinition, type Log } from "@nodeyard/kube";
-import { packChart } from "@nodeyard/release";
 import {
   type CustomResourceDefinition,
   type Labels,

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Tenant } from "@nodeyard/service";
+import type { Tenant } from "@nodeyard/config";
 import { type ObjectRef, type Pod, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
 import type { VClusterConfig } from "./vcluster-config.ts";
 

@@ -1,3 +1,4 @@
+import type { Tenant } from "@nodeyard/config";
 import {
   type Client,
   Controller,
@@ -8,7 +9,6 @@ import {
   type Log,
   type ReconcileResult,
 } from "@nodeyard/kube";
-import type { Tenant } from "@nodeyard/service";
 import { isDeleting, type Node, parseKey, type Pod, Pods, toKey, VClusterAnnotation } from "@nodeyard/types";
 import type { VClusterConfig } from "./vcluster-config.ts";
 import { getHostPodRef, hostPodFor } from "./vcluster-pod.ts";

@@ -1,5 +1,5 @@
+import type { Tenant } from "@nodeyard/config";
 import { type Client, Informer, type Log, runTogether } from "@nodeyard/kube";
-import type { Tenant } from "@nodeyard/service";
 import { ClusterRoleBindings, ClusterRoles, Nodes, type Pod, Pods, RBAC } from "@nodeyard/types";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
 import { buildNodeRules, readVClusterValues, type VClusterConfig, type VClusterValues } from "./vcluster-config.ts";

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { resolveInRepository } from "../repository.ts";
 import { cached, entryPath, isCached } from "./cache.ts";
-import type { SetupTask } from "./chores.ts";
 import { runGoWith } from "./go.ts";
+import type { SetupTask } from "./setup-tasks.ts";
 
 export const BRIDGE_SOURCE = resolveInRepository("packages/karpenter-shim/bridge");
 /** Where `npm run build` puts it, and the shim looks. */

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
 import { resolveInRepository } from "../repository.ts";
 import { cached, isCached } from "./cache.ts";
-import type { SetupTask } from "./chores.ts";
 import { findProgram, run } from "./run.ts";
+import type { SetupTask } from "./setup-tasks.ts";
 
 /** Karpenter needs a newer Go than most machines have. Any Go from 1.21 on fetches this one by itself. */
 const TOOLCHAIN = "go1.27.3";

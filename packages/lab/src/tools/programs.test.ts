@@ -6,10 +6,10 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { runSetupTasks } from "./chores.ts";
 import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
 import { fetchPrograms, presentPrograms } from "./programs.ts";
 import { findProgram, run } from "./run.ts";
+import { runSetupTasks } from "./setup-tasks.ts";
 
 const files = new Map<string, Buffer | string>();
 const mirror = createServer(({ url = "" }, response) => {

@@ -1,11 +1,11 @@
 import type { Tier } from "../tier.ts";
 import { listBridgeTasks } from "./bridge.ts";
 import { isCached } from "./cache.ts";
-import { runSetupTasks, type SetupTask } from "./chores.ts";
 import { buildGoTool, ETCD, listGoToolTasks } from "./go.ts";
 import { buildMachineRoot, machineRootEntry } from "./machine-root.ts";
 import { HELM, KUBE_PROXY, KUBERNETES, NODE_PROGRAMS, OPENTOFU, type Tool } from "./pins.ts";
 import { fetchPrograms, presentPrograms, type Programs } from "./programs.ts";
+import { runSetupTasks, type SetupTask } from "./setup-tasks.ts";
 
 /** The outside programs that a lab runs. */
 export interface Tools {

@@ -1,13 +1,6 @@
 import { createHash } from "node:crypto";
-import {
-  findCondition,
-  formatTimestamp,
-  isLabelValue,
-  type Node,
-  NodeLabel,
-  type NodeStatus,
-  toDnsLabel,
-} from "@nodeyard/types";
+import { toDnsLabel } from "@nodeyard/shared-nodes";
+import { findCondition, formatTimestamp, isLabelValue, type Node, NodeLabel, type NodeStatus } from "@nodeyard/types";
 import { BETA_ARCH_LABEL, BETA_OS_LABEL } from "../vcluster-marks.ts";
 import { LOST_REASON } from "./lost.ts";
 import type { Picture } from "./picture.ts";

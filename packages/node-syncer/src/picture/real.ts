@@ -1,4 +1,4 @@
-import type { KeyFilter, SharedNodes } from "@nodeyard/service";
+import type { KeyFilter, SharedNodes } from "@nodeyard/config/shared-nodes";
 import {
   isConditionTrue,
   type Labels,

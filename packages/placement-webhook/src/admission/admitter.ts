@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import type { Client, Informer } from "@nodeyard/kube";
 import {
   type KubeObject,
-  NAMESPACE_NAME_LABEL,
   type Namespace,
+  NAMESPACE_NAME_LABEL,
   Namespaces,
   Nodes,
   type ObjectRef,
@@ -15,7 +16,6 @@ import {
   RuntimeClasses,
   type Toleration,
 } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { governing, type Rulebook } from "../policy/rulebook.ts";
 import { checkSpelling, policyOfObject } from "../policy/sources.ts";
 import { checkConfined, confine } from "./confinement.ts";

@@ -1,4 +1,5 @@
 // Putting a pod into its pool, and telling whether it is there.
+import { contradictionIn, type Policy } from "@nodeyard/config/placement-webhook";
 import {
   formatSelector,
   isSameToleration,
@@ -10,7 +11,6 @@ import {
   type Selector,
   type Toleration,
 } from "@nodeyard/types";
-import { contradictionIn, type Policy } from "../policy/policy.ts";
 import { type Finding, shorten } from "./finding.ts";
 
 /** An API server takes no larger object. */

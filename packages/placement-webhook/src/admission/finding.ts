@@ -1,4 +1,4 @@
-import type { Policy } from "../policy/policy.ts";
+import type { Policy } from "@nodeyard/config/placement-webhook";
 
 /** Something that a policy has to say about a request: the cause, then the mend. */
 export interface Finding {

@@ -1,5 +1,5 @@
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatSelector, matchesSelector, type Node } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { type Finding, shorten } from "./finding.ts";
 
 /** A node that was chosen without the scheduler, which is all that reads a selector before the pod is there. */

@@ -1,5 +1,5 @@
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { GROUP, type Labels, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { isEquality } from "./confinement.ts";
 
 /**

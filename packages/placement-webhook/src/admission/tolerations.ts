@@ -1,5 +1,5 @@
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatToleration, isDaemonPod, type Pod, type Quantity, type Toleration } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { type Finding, shorten } from "./finding.ts";
 import { TolerationSet } from "./toleration-set.ts";
 

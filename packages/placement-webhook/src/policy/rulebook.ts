@@ -1,6 +1,6 @@
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import type { Informer } from "@nodeyard/kube";
 import { type Labels, matchesSelector, type Namespace, type PlacementPolicy } from "@nodeyard/types";
-import type { Policy } from "./policy.ts";
 import { policyOfAnnotation, policyOfObject, type ReadPolicy } from "./sources.ts";
 
 export interface RulebookOptions {

@@ -1,8 +1,16 @@
 // The three places that a policy can come from.
-import { findNumbers, formatPath, getTextPaths, LOST_SPELLING, type Problem, toProblems } from "@nodeyard/service";
+import { findNumbers, formatPath, getTextPaths, LOST_SPELLING, type Problem, toProblems } from "@nodeyard/config";
+import {
+  checkPolicy,
+  hasScope,
+  type Policy,
+  policyOf,
+  policyShape,
+  scopeShape,
+  type WrittenPolicy,
+} from "@nodeyard/config/placement-webhook";
 import { getErrorMessage, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
 import * as z from "zod";
-import { checkPolicy, hasScope, type Policy, policyOf, policyShape, scopeShape, type WrittenPolicy } from "./policy.ts";
 
 /** The one that Kubernetes' PodNodeSelector plugin reads. */
 export const NODE_SELECTOR_ANNOTATION = "scheduler.alpha.kubernetes.io/node-selector";

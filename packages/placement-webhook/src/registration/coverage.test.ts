@@ -1,8 +1,8 @@
+import { policyOf } from "@nodeyard/config/placement-webhook";
 import { matchesSelector, parseSelector, type Selector } from "@nodeyard/types";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { labels, setRequirement } from "../../../../e2e/support/arbitraries.ts";
-import { policyOf } from "../policy/policy.ts";
 import { coveragesOf } from "./coverage.ts";
 
 const selecting = (namespaceSelector: Selector) => policyOf("p", "p", { namespaceSelector });

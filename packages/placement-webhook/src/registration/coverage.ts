@@ -1,6 +1,6 @@
 // Which namespaces the API server must call the webhook for.
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatSelector, NAMESPACE_NAME_LABEL, type Selector } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 
 /** What one webhook entry can select. An entry has one selector and a selector has no "or", so each needs its own. */
 export interface Coverage {

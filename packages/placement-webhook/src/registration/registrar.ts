@@ -1,7 +1,7 @@
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { type Client, Controller, type Informer, type Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import type { Namespace, PlacementPolicy, WebhookConfiguration } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { hasSpecChanged, type Rulebook } from "../policy/rulebook.ts";
 import { NODE_SELECTOR_ANNOTATION } from "../policy/sources.ts";
 import { coveragesOf } from "./coverage.ts";

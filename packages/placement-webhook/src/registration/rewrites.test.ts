@@ -1,6 +1,6 @@
+import { policyOf } from "@nodeyard/config/placement-webhook";
 import type { WebhookConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { policyOf } from "../policy/policy.ts";
 import { type Entry, ownedEntries } from "./entries.ts";
 import { isRewritten, isSkipped, MAX_RESTORES, Restores } from "./rewrites.ts";
 

@@ -1,4 +1,5 @@
 // Another controller may rewrite a configuration's namespace selectors, as AKS's admissions enforcer does unless it is told not to.
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import {
   computeDigest,
   formatSelector,
@@ -6,7 +7,6 @@ import {
   type Namespace,
   type WebhookConfiguration,
 } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import { COPY, type Entry, isForNamespaces, namespaceSelectorOf, selectsOnlyByName } from "./entries.ts";
 
 /** Enough to undo a person's mistakes. Whoever goes on after that is a controller, and would never stop. */

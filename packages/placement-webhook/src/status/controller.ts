@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Policy } from "@nodeyard/config/placement-webhook";
 import { type Client, Controller, EventRecorder, Informer, type Log, runTogether, saveStatus } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import {
@@ -14,7 +15,6 @@ import {
   type Pod,
   Pods,
 } from "@nodeyard/types";
-import type { Policy } from "../policy/policy.ts";
 import type { Rulebook } from "../policy/rulebook.ts";
 import type { Registrar } from "../registration/registrar.ts";
 import { type Census, summaryOf } from "./summary.ts";

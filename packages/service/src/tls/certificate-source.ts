@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
+import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import { getErrorMessage, type ObjectRef, readSecretText, type Secret, Secrets } from "@nodeyard/types";
-import { UsageError } from "../usage-error.ts";
 import type { KeyPair } from "./issue.ts";
 import { type Keyring, rotate, type RotationPolicy } from "./rotation.ts";
 

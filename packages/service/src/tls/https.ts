@@ -1,11 +1,11 @@
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
+import { UsageError } from "@nodeyard/config";
 import { isConflict, pause } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import type { Express } from "express";
 import { drain, getMessageClasses, listen, prepareToCloseClients } from "../http.ts";
 import type { Service } from "../service.ts";
-import { UsageError } from "../usage-error.ts";
 import type { CertificateSource, ServingCertificate } from "./certificate-source.ts";
 
 export interface HttpsOptions {

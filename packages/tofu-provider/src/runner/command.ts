@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { parseOptions } from "@nodeyard/config";
 import { Client, Election, fromKubeconfigFile, fromServiceAccount } from "@nodeyard/kube";
-import { createLogger, parseOptions } from "@nodeyard/service";
+import { createLogger } from "@nodeyard/service";
 import { getErrorMessage, Leases } from "@nodeyard/types";
 import { isDue } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";

@@ -1,6 +1,6 @@
 // What the operator wrote for one node type, gathered from the provider, the type and their properties.
+import { formatPath, toProblems } from "@nodeyard/config";
 import { PermanentFailure } from "@nodeyard/provider";
-import { formatPath, toProblems } from "@nodeyard/service";
 import {
   field,
   isMap,

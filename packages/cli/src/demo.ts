@@ -1,0 +1,24 @@
+import { pathToFileURL } from "node:url";
+import type { OptionValues } from "@nodeyard/config";
+import { resolveInRepository } from "@nodeyard/config/release";
+import { command } from "./command.ts";
+
+const OPTIONS = {
+  once: { help: "exit after the last step, with a status other than 0 if one failed" },
+  simulated: { help: "simulate the machines, also where real ones could run" },
+} as const;
+
+interface DemoBundle {
+  runDemo(options: OptionValues<typeof OPTIONS>): Promise<void>;
+}
+
+export const demo = command({
+  summary: "Show both ways of getting nodes, on local Kubernetes components.",
+  details: "It needs Go. The first run fetches and builds its tools, which takes minutes.",
+  options: OPTIONS,
+  async run(_, options) {
+    // A bundle of its own keeps the lab out of this one. It runs in this process, so it gets the command's signals.
+    const bundle = (await import(pathToFileURL(resolveInRepository("packages/demo/dist/main.js")).href)) as DemoBundle;
+    await bundle.runDemo(options);
+  },
+});

@@ -1,0 +1,13 @@
+export * from "./loader/chart-values.ts";
+export * from "./loader/helm-keys.ts";
+export { describeUnknownKey } from "./loader/known-keys.ts";
+export * from "./loader/load.ts";
+export * from "./loader/memoize.ts";
+export { formatPath, type Problem, toProblems } from "./loader/problems.ts";
+export * from "./loader/schema.ts";
+export * from "./loader/text-paths.ts";
+export * from "./loader/vcluster-keys.ts";
+export * from "./loader/yaml-source.ts";
+export * from "./options.ts";
+export * from "./suggestion.ts";
+export * from "./usage-error.ts";

@@ -1,0 +1,12 @@
+export * from "./allocatable.ts";
+export * from "./auto-nodes.ts";
+export * from "./cloud-config.ts";
+export { hasStartBetween } from "./cron.ts";
+export * from "./disruption.ts";
+export * from "./join-node.ts";
+export * from "./join.ts";
+export * from "./node-template.ts";
+export * from "./pool.ts";
+export * from "./runtime.ts";
+export * from "./schema.ts";
+export * from "./taints.ts";

@@ -1,0 +1,62 @@
+// A pool's labels and taints, held to what Karpenter can use.
+import { CAPACITY_TYPE_LABEL, field, type Labels, NodeLabel, RESERVATION_LABEL, type Taint } from "@nodeyard/types";
+import * as z from "zod";
+import { isKnownStartupTaint, isSameTaint, withoutEmptyValue } from "./taints.ts";
+
+/** Each becomes one of a NodeClaim's 100 requirements, among which Karpenter's own and the pods' must fit too. */
+const MOST_LABELS = 90;
+const SET_FOR_EACH_NODE = [NodeLabel.hostname, RESERVATION_LABEL, "nodeyard.dev/machineclass"];
+
+/** Karpenter's CRD refuses every prefix that ends in its domain, with a dot before it or not. */
+function isRestricted(key: string): boolean {
+  return SET_FOR_EACH_NODE.includes(key) || (/^[^/]*karpenter\.sh(\/|$)/.test(key) && key !== CAPACITY_TYPE_LABEL);
+}
+
+export const nodeLabels = field.labels.superRefine((labels, context) => {
+  const keys = Object.keys(labels);
+  for (const key of keys.filter(isRestricted)) {
+    context.addIssue({ code: "custom", path: [key], message: "is reserved for Karpenter. Use another key." });
+  }
+  if (keys.length > MOST_LABELS) {
+    context.addIssue({ code: "custom", message: `has more than Karpenter can use. Keep at most ${MOST_LABELS}.` });
+  }
+});
+
+const taint = field.taint.transform(withoutEmptyValue);
+
+export const startupTaints = z.array(
+  taint.refine(({ key }) => !key.startsWith("karpenter.sh/"), "is Karpenter's own taint. Remove it."),
+);
+
+export const taints = z.array(
+  startupTaints.element.refine(
+    (each) => each.key.startsWith("karpenter.sh/") || !isKnownStartupTaint(each),
+    "is a start-up taint, which Karpenter waits for a node to lose. Move it to startupTaints.",
+  ),
+);
+
+interface Template {
+  nodeLabels: Labels;
+  taints: Taint[];
+  startupTaints: Taint[];
+  deleteFirst: boolean;
+  quantity?: number;
+}
+
+/** What no single key shows. */
+export function checkTemplate(pool: Template, context: z.RefinementCtx): void {
+  const seen: Taint[] = [];
+  for (const list of ["taints", "startupTaints"] as const) {
+    pool[list].forEach((each, index) => {
+      const message = `repeats ${each.key}:${each.effect}, which a node can have only once. Remove one.`;
+      if (seen.some((other) => isSameTaint(each, other)))
+        context.addIssue({ code: "custom", path: [list, index], message });
+      seen.push(each);
+    });
+  }
+  const actual = pool.deleteFirst && pool.quantity === undefined ? "reserved" : "on-demand";
+  if ((pool.nodeLabels[CAPACITY_TYPE_LABEL] ?? actual) !== actual) {
+    const message = `matches no machine, because this pool's are all ${actual}. Remove it.`;
+    context.addIssue({ code: "custom", path: ["nodeLabels", CAPACITY_TYPE_LABEL], message });
+  }
+}

@@ -1,0 +1,11 @@
+import { field } from "@nodeyard/types";
+import { chartValues } from "./loader/chart-values.ts";
+import { serviceConfig } from "./loader/schema.ts";
+
+/** The hosts are in the NodeProviders. */
+export const configSchema = serviceConfig({
+  ...chartValues,
+  checkInterval: field.milliseconds
+    .prefault("1m")
+    .describe("How often each host is looked at, and a quarantined one tried again."),
+});

@@ -1,0 +1,123 @@
+import {
+  field,
+  formatSelector,
+  NAMESPACE_NAME_LABEL,
+  type Requirement,
+  satisfies,
+  type Selector,
+  type Toleration,
+  VClusterLabel,
+} from "@nodeyard/types";
+import * as z from "zod";
+import type { Problem } from "../loader/problems.ts";
+
+/** Kubernetes selects namespaces and pods without `>` and `<`. */
+const labelSelector = field.selector.refine(
+  (selector) => selector.every(({ operator }) => operator !== "Gt" && operator !== "Lt"),
+  "compares numbers, which only a nodeSelector can. List the values: key in (1,2).",
+);
+
+export const scopeShape = {
+  namespaces: z.array(field.text.pipe(field.dnsLabel)).optional().describe("The namespaces whose pods are governed."),
+  namespaceSelector: labelSelector.optional().describe("In place of namespaces. The empty selector means all."),
+  podSelector: labelSelector.optional().describe("Governs only the pods with these labels."),
+  vclusterName: field.dnsLabel.optional().describe("Governs only this vCluster's workloads, not its control plane."),
+  mode: z.enum(["Enforce", "Warn"]).default("Enforce"),
+};
+
+export const policyShape = {
+  ...scopeShape,
+  nodeSelector: field.selector.optional().describe("The pool: a kubectl selector, or a map of labels."),
+  tolerations: z.array(field.toleration).default([]).describe("Added to each pod."),
+  allowedTolerations: z.array(field.toleration).optional().describe("If set, all that a pod may tolerate besides."),
+  onConflict: z.enum(["Deny", "Override"]).default("Deny"),
+};
+
+export type WrittenPolicy = z.infer<z.ZodObject<typeof policyShape>>;
+
+export interface Policy {
+  /** What the pod's annotation records. */
+  name: string;
+  /** What messages call it. */
+  title: string;
+  mode: "Enforce" | "Warn";
+  namespaces: string[];
+  namespaceSelector?: Selector;
+  podSelector: Selector;
+  isForVCluster: boolean;
+  pool: Selector;
+  tolerations: Toleration[];
+  allowedTolerations?: Toleration[];
+  onConflict: "Deny" | "Override";
+  /** Set when its rules cannot be read. Its pods are then denied, because nobody can tell where they may run. */
+  defect?: string;
+}
+
+export function policyOf(name: string, title: string, written: Partial<WrittenPolicy>): Policy {
+  const { namespaces = [], namespaceSelector, podSelector = [], vclusterName, mode = "Enforce" } = written;
+  const { nodeSelector: pool = [], tolerations = [], allowedTolerations, onConflict = "Deny" } = written;
+  // vCluster sets this label on each pod that it writes, and renames a tenant's label of the same name.
+  const workloads: Selector = vclusterName
+    ? [{ key: VClusterLabel.managedBy, operator: "In", values: [vclusterName] }]
+    : [];
+  const scope = {
+    namespaces,
+    namespaceSelector,
+    podSelector: [...podSelector, ...workloads],
+    isForVCluster: !!vclusterName,
+  };
+  return { name, title, mode, ...scope, pool, tolerations, allowedTolerations, onConflict };
+}
+
+export function hasScope({ namespaces, namespaceSelector }: WrittenPolicy): boolean {
+  return !!namespaces?.length || !!namespaceSelector;
+}
+
+export function hasRules({ nodeSelector, tolerations, allowedTolerations }: WrittenPolicy): boolean {
+  return !!nodeSelector?.length || tolerations.length > 0 || !!allowedTolerations;
+}
+
+/** The ways in which a well-formed policy would silently do less than it says. */
+export function checkPolicy(written: WrittenPolicy, ownNamespace: string): Problem[] {
+  const { namespaces = [], namespaceSelector, nodeSelector = [] } = written;
+  const problems: Problem[] = [];
+  const add = (message: string, ...path: (string | number)[]): number => problems.push({ path, message });
+
+  if (!hasScope(written)) add("is missing. List the namespaces to govern, or set namespaceSelector.", "namespaces");
+  if (!hasRules(written)) add("is missing, so nothing is enforced. Name the pool, such as pool=a.", "nodeSelector");
+  if (namespaces.length > 0 && namespaceSelector) add("cannot stand beside namespaces. Keep one.", "namespaceSelector");
+  const selectedNames = namespaceSelector?.flatMap((r) =>
+    r.key === NAMESPACE_NAME_LABEL && r.operator === "In" ? (r.values ?? []) : [],
+  );
+  const named = [
+    ...namespaces.map((name, index) => ({ name, path: ["namespaces", index] })),
+    ...(selectedNames ?? []).map((name) => ({ name, path: ["namespaceSelector"] })),
+  ];
+  for (const { name, path } of named) {
+    if (name === "kube-system")
+      add("kube-system is never governed, so that the cluster can start. Remove it.", ...path);
+    else if (name === ownNamespace)
+      add(
+        `${name} is the webhook's own namespace, which is never governed. Remove it, or install the webhook in another.`,
+        ...path,
+      );
+  }
+  const clash = contradictionIn(nodeSelector);
+  if (clash)
+    add(
+      `no node can have ${formatSelector(clash)}. Terms must all hold; for either, write key in (a,b).`,
+      "nodeSelector",
+    );
+  return problems;
+}
+
+/** The requirements on one key that no value meets together, if there are any. */
+export function contradictionIn(selector: Selector): Requirement[] | undefined {
+  for (const { key, operator, values } of selector) {
+    if (operator !== "In" && operator !== "DoesNotExist") continue;
+    const related = selector.filter((other) => other.key === key);
+    const candidates = operator === "In" ? (values ?? []) : [undefined];
+    if (!candidates.some((value) => related.every((requirement) => satisfies(requirement, value)))) return related;
+  }
+  return undefined;
+}

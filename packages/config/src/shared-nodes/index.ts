@@ -1,0 +1,2 @@
+export * from "./config.ts";
+export { type Mode, MODES } from "./vcluster-values.ts";

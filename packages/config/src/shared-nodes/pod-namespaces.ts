@@ -1,0 +1,36 @@
+// The services and the policy know a tenant's pods in one host namespace. Pods elsewhere would be unconfined.
+import type { Problem } from "../loader/problems.ts";
+import { getValueAt } from "../loader/vcluster-keys.ts";
+import type { VClusterValues } from "./vcluster-values.ts";
+
+/** Up to v0.19, up to v0.25, and since. */
+const SWITCHES = [
+  "multiNamespaceMode.enabled",
+  "experimental.multiNamespaceMode.enabled",
+  "sync.toHost.namespaces.enabled",
+];
+const TARGET = "experimental.syncSettings.targetNamespace";
+
+const MULTI_NAMESPACE =
+  "turns on multi-namespace mode, which is not supported: nodeyard finds and confines a tenant's pods in one " +
+  "host namespace. Turn it off in the vCluster, or keep vCluster's own node syncing.";
+
+export function checkPodNamespaces(values: VClusterValues, tenantNamespace: string): Problem[] {
+  const { isMultiNamespace, targetNamespace } = values.syncer?.extraArgs ?? {};
+  const isOn = (value: unknown): boolean => !!value && !(typeof value === "string" && /^(no?|off)$/i.test(value));
+  const switches = SWITCHES.filter((path) => isOn(getValueAt(values, path)));
+  const problems = [...switches, ...(isMultiNamespace ? ["syncer.extraArgs"] : [])].map((path) => ({
+    path: path.split("."),
+    message: MULTI_NAMESPACE,
+  }));
+
+  for (const [path, target] of Object.entries({
+    [TARGET]: getValueAt(values, TARGET),
+    "syncer.extraArgs": targetNamespace,
+  })) {
+    if (typeof target !== "string" || ["", tenantNamespace].includes(target)) continue;
+    const message = `puts the tenant's pods in ${target}, not in ${tenantNamespace}. Set tenant.namespace to ${target}.`;
+    problems.push({ path: path.split("."), message });
+  }
+  return problems;
+}

@@ -1,0 +1,16 @@
+import { field } from "@nodeyard/types";
+import * as z from "zod";
+import { chartValues } from "./loader/chart-values.ts";
+import { serviceConfig } from "./loader/schema.ts";
+
+/** What to build, and where, is in the NodeProviders. */
+export const configSchema = serviceConfig({
+  ...chartValues,
+  gracePeriod: field.milliseconds
+    .prefault("3m")
+    .describe("How long a VM may be unable to start, or to migrate, before it is given up."),
+  vmNamespaces: z
+    .array(field.dnsLabel)
+    .optional()
+    .describe("For the chart: the host's namespaces in which VMs may be made. None, if all are in other clusters."),
+});

@@ -1,2 +1,0 @@
-export * from "./chart-archive.ts";
-export * from "./files.ts";

@@ -1,0 +1,2 @@
+export * from "./kubelet-endpoint.ts";
+export * from "./visibility.ts";
