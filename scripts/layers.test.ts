@@ -1,38 +1,92 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { resolveInRepository } from "@nodeyard/lab";
-import { expect, it } from "vitest";
+// The import rules are in .oxlintrc.json. A pattern that matches nothing fails no lint run, so these try the rules.
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { resolveInRepository } from "@nodeyard/config/release";
+import { expect, it, onTestFinished } from "vitest";
 
-const LAYERS = ["types", "kube", "service", "provider"];
+const PACKAGES = readdirSync(resolveInRepository("packages"));
+const IMPORTED_PACKAGE = /(?<=(?: from|^import) ")(?:@[\w-]+\/)?[\w-]+(?=(?:\/[^"]*)?";$)/gm;
 
-function allowedFor(name: string): string[] {
-  if (LAYERS.includes(name)) return LAYERS.slice(0, LAYERS.indexOf(name));
-  if (name === "release") return [];
-  return [...LAYERS, ...({ lab: ["release"], cli: ["lab", "release"] }[name] ?? [])];
+/** The files, of those given, that break the rule. */
+function lint(rule: string, files: Record<string, string>): string[] {
+  const root = mkdtempSync(join(tmpdir(), "layers-"));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  cpSync(resolveInRepository(".oxlintrc.json"), join(root, ".oxlintrc.json"));
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text);
+  }
+  const oxlint = resolveInRepository("node_modules/.bin/oxlint");
+  const { diagnostics } = JSON.parse(spawnSync(oxlint, ["--format=json"], { cwd: root, encoding: "utf8" }).stdout);
+  return (diagnostics as { code: string; filename: string }[])
+    .filter(({ code }) => code.includes(rule))
+    .map(({ filename }) => filename)
+    .sort();
 }
 
-it.each(readdirSync(resolveInRepository("packages")))(
-  "%s imports only the layers below it, and declares them",
-  (name) => {
-    const root = resolveInRepository("packages", name);
-    const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-    const files = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" }).filter((file) =>
-      /(?<!\.test)\.ts$/.test(file),
-    );
-    const offences = files.flatMap((file) => {
-      const path = join(root, "src", file);
-      const imports = [...readFileSync(path, "utf8").matchAll(/ from "([^"]+)";$/gm)].map((match) => match[1]!);
-      const isAllowed = (target: string) => {
-        if (target.startsWith(".")) return resolve(dirname(path), target).startsWith(`${root}/`);
-        // The command checks values with the services' own schemas.
-        const isSchema = name === "cli" && target.endsWith("/config");
-        const isBelow =
-          isSchema || !target.startsWith("@nodeyard/") || allowedFor(name).includes(target.split("/")[1]!);
-        return target.startsWith("node:") || (/^(@[^/]+\/)?[^/]+/.exec(target)![0] in dependencies && isBelow);
-      };
-      return imports.filter((target) => !isAllowed(target)).map((target) => `${file}: ${target}`);
-    });
-    expect(files.length).toBeGreaterThan(0);
-    expect(offences).toEqual([]);
-  },
-);
+const importFrom = (target: string) => `import { a } from "${target}";\nexport const b = a;\n`;
+
+it("lint lets each package import only the layers below it", () => {
+  const pairs = [...PACKAGES, "new"].flatMap((from) => PACKAGES.map((to) => [from, to] as const));
+  const toPath = ([from, to]: readonly [string, string]) => `packages/${from}/src/${to}.ts`;
+  const files = Object.fromEntries(pairs.map((pair) => [toPath(pair), importFrom(`@nodeyard/${pair[1]}`)]));
+  const refused = lint("no-restricted-imports", files);
+  const allowed: Record<string, string[]> = {};
+  for (const [from, to] of pairs.filter((pair) => !refused.includes(toPath(pair)))) (allowed[from] ??= []).push(to);
+
+  const service = ["config", "kube", "service", "types"];
+  const plus = (name: string) => [...service, name].sort();
+  expect(allowed).toEqual({
+    kube: ["types"],
+    config: ["types"],
+    service: ["config", "kube", "types"],
+    "shared-nodes": ["config", "kube", "types"],
+    cli: ["config", "kube", "types"],
+    provider: service,
+    "placement-webhook": service,
+    "karpenter-shim": service,
+    "cloud-controller": service,
+    "node-syncer": plus("shared-nodes"),
+    "kubelet-proxy": plus("shared-nodes"),
+    "vm-provider": plus("provider"),
+    "tofu-provider": plus("provider"),
+    "metal-provider": plus("provider"),
+    lab: plus("provider"),
+    demo: plus("lab"),
+  });
+});
+
+it("lint refuses another service's schema, and a path that leaves the package", () => {
+  const files = {
+    "packages/vm-provider/src/own-schema.ts": importFrom("@nodeyard/config/vm-provider"),
+    "packages/vm-provider/src/other-schema.ts": importFrom("@nodeyard/config/tofu-provider"),
+    "packages/vm-provider/src/a/inside.ts": importFrom("../b/c.ts"),
+    "packages/vm-provider/src/a/outside.ts": importFrom("../../../lab/src/lab.ts"),
+    "packages/vm-provider/src/suite.test.ts": importFrom("../../../e2e/support/lab.ts"),
+  };
+  expect(lint("no-restricted-imports", files)).toEqual([
+    "packages/vm-provider/src/a/outside.ts",
+    "packages/vm-provider/src/other-schema.ts",
+    "packages/vm-provider/src/suite.test.ts",
+  ]);
+});
+
+it("lint refuses an import cycle, also of types alone", () => {
+  const files = {
+    "a.ts": 'import type { B } from "./b.ts";\nexport type A = B[];\n',
+    "b.ts": 'import type { A } from "./a.ts";\nexport interface B { a: A }\n',
+  };
+  expect(lint("no-cycle", files)).toEqual(["a.ts", "b.ts"]);
+});
+
+// turbo rebuilds a bundle only when a declared dependency changes.
+it.each(PACKAGES)("%s declares exactly the packages that it imports", (name) => {
+  const root = resolveInRepository("packages", name);
+  const imported = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" })
+    .filter((file) => /(?<!\.test)\.ts$/.test(file))
+    .flatMap((file) => readFileSync(join(root, "src", file), "utf8").match(IMPORTED_PACKAGE) ?? []);
+  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  expect(Object.keys(dependencies).sort()).toEqual([...new Set(imported)].sort());
+});
