@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { buildBridge, BUILT_BRIDGE, resolveInRepository, run, type SetupTask } from "@nodeyard/lab";
 
-export function npmProgram(name: string): string {
+export function getNpmProgram(name: string): string {
   return resolveInRepository("node_modules/.bin", name);
 }
 
@@ -10,7 +10,7 @@ export function createBundleTask(): SetupTask {
   return {
     title: "the bundles",
     cpuSeconds: 5,
-    run: () => run(npmProgram("turbo"), turbo, { env: { TURBO_TELEMETRY_DISABLED: "1" } }),
+    run: () => run(getNpmProgram("turbo"), turbo, { env: { TURBO_TELEMETRY_DISABLED: "1" } }),
   };
 }
 

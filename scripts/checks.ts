@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { staleFiles } from "@nodeyard/config/generate";
 import { BRIDGE_SOURCE, resolveInRepository, run, runGo } from "@nodeyard/lab";
 import { getErrorMessage } from "@nodeyard/types";
-import { npmProgram } from "./build.ts";
+import { getNpmProgram } from "./build.ts";
 
 const CHECKS: Record<string, () => Promise<unknown>> = {
-  formatting: () => run(npmProgram("prettier"), ["--check", "--log-level=warn", "."]),
-  lint: () => run(npmProgram("oxlint"), ["--type-aware", "--deny-warnings"]),
-  types: () => run(npmProgram("tsc"), ["--project", "tsconfig.source.json"]),
+  formatting: () => run(getNpmProgram("prettier"), ["--check", "--log-level=warn", "."]),
+  lint: () => run(getNpmProgram("oxlint"), ["--type-aware", "--deny-warnings"]),
+  types: () => run(getNpmProgram("tsc"), ["--project", "tsconfig.source.json"]),
   "go vet": () => runGo(BRIDGE_SOURCE, "vet", "./..."),
   async "Go formatting"() {
     const gofmt = join((await runGo(BRIDGE_SOURCE, "env", "GOROOT")).trim(), "bin/gofmt");

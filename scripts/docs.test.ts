@@ -3,12 +3,12 @@ import { dirname, join } from "node:path";
 import { resolveInRepository } from "@nodeyard/lab";
 import { expect, it } from "vitest";
 
-const pagesIn = (folder: string) =>
+const listPages = (folder: string) =>
   readdirSync(resolveInRepository(folder), { recursive: true, encoding: "utf8" }).flatMap((path) =>
     path.endsWith(".md") ? join(folder, path) : [],
   );
 const read = (page: string) => readFileSync(resolveInRepository(page), "utf8");
-const anchorsOf = (page: string) =>
+const listAnchors = (page: string) =>
   [...read(page).matchAll(/^#+ (.*)$/gm)].map(([, title = ""]) =>
     title
       .toLowerCase()
@@ -17,17 +17,21 @@ const anchorsOf = (page: string) =>
   );
 
 it("every link and every path of a chart or example in the docs leads somewhere, and the README lists every page", () => {
-  const broken = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", ...pagesIn("docs"), ...pagesIn("examples")].flatMap(
-    (page) => {
-      const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
-        const target = path ? join(dirname(page), path) : page;
-        return !existsSync(resolveInRepository(target)) || (anchor && !anchorsOf(target).includes(anchor));
-      });
-      const paths = [...read(page).matchAll(/(?<=[ `])(?:charts|examples|e2e)\/[\w./-]*\w/g)].filter(
-        ([path]) => !existsSync(resolveInRepository(path)),
-      );
-      return [...links, ...paths].map(([text]) => `${page}: ${text}`);
-    },
-  );
-  expect([...broken, ...pagesIn("docs").filter((page) => !read("README.md").includes(page))]).toEqual([]);
+  const broken = [
+    "README.md",
+    "CHANGELOG.md",
+    "CONTRIBUTING.md",
+    ...listPages("docs"),
+    ...listPages("examples"),
+  ].flatMap((page) => {
+    const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(resolveInRepository(target)) || (anchor && !listAnchors(target).includes(anchor));
+    });
+    const paths = [...read(page).matchAll(/(?<=[ `])(?:charts|examples|e2e)\/[\w./-]*\w/g)].filter(
+      ([path]) => !existsSync(resolveInRepository(path)),
+    );
+    return [...links, ...paths].map(([text]) => `${page}: ${text}`);
+  });
+  expect([...broken, ...listPages("docs").filter((page) => !read("README.md").includes(page))]).toEqual([]);
 });

@@ -60,7 +60,7 @@ export async function planImages(args: string[]): Promise<ImagePlan | undefined>
   const { push, tag = readReleaseVersion(), "build-arg": buildArgs = [] } = options;
   if (push?.includes("://"))
     throw new UsageError("--push takes no scheme. Write a name such as registry.example/nodeyard.");
-  const engine = options.engine ?? (await workingEngine());
+  const engine = options.engine ?? (await findWorkingEngine());
   return {
     engine,
     services: operands.length > 0 ? operands : SERVICES,
@@ -71,7 +71,7 @@ export async function planImages(args: string[]): Promise<ImagePlan | undefined>
 }
 
 /** Docker's client is often there without its daemon. */
-async function workingEngine(): Promise<string> {
+async function findWorkingEngine(): Promise<string> {
   for (const engine of ENGINES.filter((name) => findProgram(name))) {
     if (
       await run(engine, ["info"]).then(
@@ -84,13 +84,13 @@ async function workingEngine(): Promise<string> {
   throw new Error(`None of ${ENGINES.join(", ")} works here. Install one, or start its daemon.`);
 }
 
-function imageOf({ push = LOCAL_REGISTRY, tag }: ImagePlan, service: string): string {
+function getImageName({ push = LOCAL_REGISTRY, tag }: ImagePlan, service: string): string {
   return `${push}/${service}:${tag}`;
 }
 
 /** The engine's arguments, call by call. */
-export function callsFor(plan: ImagePlan, service: string): string[][] {
-  const image = imageOf(plan, service);
+export function listEngineCalls(plan: ImagePlan, service: string): string[][] {
+  const image = getImageName(plan, service);
   const platforms = (plan.push ? PUBLISHED : [ARCH]).map((arch) => `linux/${arch}`).join();
   const what = [
     `--target=${service}`,
@@ -131,10 +131,10 @@ export async function buildImages(plan: ImagePlan, say: (line: string) => unknow
     { cwd: resolveInRepository() },
   );
   for (const service of plan.services) {
-    for (const call of callsFor(plan, service)) await run(plan.engine, call, { cwd: resolveInRepository() });
-    say(`${plan.push ? "pushed" : "built"} ${imageOf(plan, service)}`);
+    for (const call of listEngineCalls(plan, service)) await run(plan.engine, call, { cwd: resolveInRepository() });
+    say(`${plan.push ? "pushed" : "built"} ${getImageName(plan, service)}`);
   }
-  return plan.services.map((service) => imageOf(plan, service));
+  return plan.services.map((service) => getImageName(plan, service));
 }
 
 async function placeTofu(target: string, arch: string): Promise<void> {

@@ -6,7 +6,7 @@ import { BUSYBOX_IMAGE, KIND, obtainTool, resolveInRepository, run } from "@node
 import { buildImages, LOCAL_REGISTRY, SERVICES } from "./images.ts";
 
 /** Runs `suites` with the variables that point e2e/charts at a new kind cluster, and then removes the cluster. */
-export async function onKind(
+export async function runOnKind(
   suites: (env: NodeJS.ProcessEnv) => Promise<void>,
   say: (line: string) => unknown,
 ): Promise<void> {

@@ -17,7 +17,7 @@ function fail(message) {
  * @param {string} file
  * @returns {number}
  */
-function modified(file) {
+function getModifiedTime(file) {
   return statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
@@ -25,7 +25,7 @@ const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
 if (major * 1000 + minor < 20_019) fail(`This is Node ${process.versions.node}. Install Node 20.19 or later.`);
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
+if (getModifiedTime("node_modules/.package-lock.json") < getModifiedTime("package-lock.json")) {
   process.stderr.write("Installing the npm packages.\n");
   // Standard output is kept for results.
   const args = [

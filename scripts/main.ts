@@ -26,10 +26,10 @@ import {
 import { getErrorMessage } from "@nodeyard/types";
 import { BENCHMARKS } from "../bench/benchmarks.ts";
 import { runBenchmarks } from "../bench/runner.ts";
-import { createBundleTask, listBuildTasks, npmProgram } from "./build.ts";
+import { createBundleTask, getNpmProgram, listBuildTasks } from "./build.ts";
 import { check } from "./checks.ts";
 import { buildImages, planImages } from "./images.ts";
-import { onKind } from "./kind.ts";
+import { runOnKind } from "./kind.ts";
 import { findGaps, type TestReport } from "./test-report.ts";
 
 const KUBELET_SUITE = "./e2e/shared-nodes/kubelets.test.ts";
@@ -39,7 +39,7 @@ async function prepare(tier: Tier, extra: SetupTask[] = []): Promise<void> {
 }
 
 /** A suite that runs alone fetches its own. */
-function suiteTools(tier: Tier): SetupTask {
+function createSuiteToolsTask(tier: Tier): SetupTask {
   const fetchAll = async (): Promise<void> => {
     for (const tool of [HELM_3, ACTIONLINT, PROMTOOL, KIND, GOOGLE_PLUGIN]) await obtainTool(tool);
     if (tier === "real") await Promise.all([obtainNginx(), obtainBuildah()]);
@@ -50,7 +50,7 @@ function suiteTools(tier: Tier): SetupTask {
 const say = (line: string): unknown => process.stderr.write(`${line}\n`);
 
 async function vitest(args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
-  const child = spawn(npmProgram("vitest"), ["run", ...args], { stdio: "inherit", env: { ...process.env, ...env } });
+  const child = spawn(getNpmProgram("vitest"), ["run", ...args], { stdio: "inherit", env: { ...process.env, ...env } });
   process.on("SIGTERM", () => child.kill("SIGINT"));
   await once(child, "exit");
   process.exitCode = child.exitCode ?? 1;
@@ -79,7 +79,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     // It takes minutes to build, so only a run with the one suite that uses it waits.
     const needsMetricsServer = isAll || paths.some((path) => KUBELET_SUITE.includes(path));
     const extras = tier === "real" && needsMetricsServer ? listGoToolTasks(METRICS_SERVER) : [];
-    await prepare(tier, [...extras, ...(paths.length === 0 ? [suiteTools(tier)] : [])]);
+    await prepare(tier, [...extras, ...(paths.length === 0 ? [createSuiteToolsTask(tier)] : [])]);
     if (paths.length === 0) await check();
     const isUsual = paths.length === 0 && !isAll;
     await vitest([...(isUsual ? ["--project=unit", "--project=usual"] : []), ...args.filter((arg) => arg !== "--all")]);
@@ -95,7 +95,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
 
   async "e2e:kind"(args) {
     await prepare("simulated");
-    await onKind((env) => vitest(["e2e/charts", ...args], { ...env, NODEYARD_LAB_TIER: "simulated" }), say);
+    await runOnKind((env) => vitest(["e2e/charts", ...args], { ...env, NODEYARD_LAB_TIER: "simulated" }), say);
   },
 
   "audit-report"([file = ""]) {

@@ -12,7 +12,7 @@ import {
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { createFolder } from "../e2e/support/cli.ts";
-import { callsFor, planImages, SERVICES } from "./images.ts";
+import { listEngineCalls, planImages, SERVICES } from "./images.ts";
 
 const read = (...path: string[]) => readFileSync(resolveInRepository(...path), "utf8");
 
@@ -89,7 +89,7 @@ it.each([
   ],
 ])("%s is asked to publish both architectures", async (engine, pattern) => {
   const plan = await planImages(["--push", "r.example/n/", "--tag=7", `--engine=${engine}`]);
-  const calls = callsFor(plan!, "vm-provider")
+  const calls = listEngineCalls(plan!, "vm-provider")
     .map((call) => call.join(" "))
     .join("\n");
   expect(calls).toMatch(pattern);

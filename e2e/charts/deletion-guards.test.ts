@@ -42,7 +42,7 @@ const SOON = { timeout: 45_000, interval: 100 };
 
 const spec = { providerRef: "p", typeRef: "t", tenant: "team-a", pool: "a", joinSecretRef: { name: "m" } };
 const addClaim = (name: string) => client.create(MachineClaims, { metadata: { namespace: name, name: "m" }, spec });
-const ledgerOf = (kind: string) => new Ledger(client, { namespace: kind, name: `${kind}-provider-ledger` });
+const buildLedger = (kind: string) => new Ledger(client, { namespace: kind, name: `${kind}-provider-ledger` });
 const entry = { account: "p/t", resources: { machines: 1 } };
 
 async function deleteForGood(name: string) {
@@ -87,13 +87,13 @@ describe("deleting", { sequential: true }, () => {
   it.each(["vm", "tofu", "metal"])(
     "%s-provider's namespace is refused while its ledger has a machine",
     async (kind) => {
-      await ledgerOf(kind).reserve("uid", entry, {});
+      await buildLedger(kind).reserve("uid", entry, {});
       for (const attempt of [namespace(kind), crd("machineclaims"), crd("nodeproviders")])
         await expect
           .poll(attempt, SOON)
           .toMatch(new RegExp(`${kind}-provider .* still has machines.*Remove the pools`));
       expect(await namespace("other")()).toBe("allowed");
-      await ledgerOf(kind).release("uid");
+      await buildLedger(kind).release("uid");
       await expect.poll(namespace(kind), SOON).toBe("allowed");
     },
   );
@@ -151,7 +151,7 @@ describe("deleting", { sequential: true }, () => {
       resolveInRepository("charts/vm-provider"),
       ...flags,
     ]);
-    await ledgerOf("vm").reserve("uid", entry, {});
+    await buildLedger("vm").reserve("uid", entry, {});
     await expect.poll(namespace("vm"), SOON).toContain("still has machines");
   });
 
@@ -171,7 +171,7 @@ describe("deleting", { sequential: true }, () => {
 
     await host.killApiServer();
     await host.startApiServer();
-    await ledgerOf("metal").reserve("uid", entry, {});
+    await buildLedger("metal").reserve("uid", entry, {});
     await expect.poll(namespace("metal"), SOON).toContain("still has machines");
     expect([await namespace("team-b")(), await namespace("other")()]).toEqual(["allowed", "allowed"]);
     await client.create(ConfigMaps, { metadata: { namespace: "team-b-machines", name: "written" } });

@@ -24,8 +24,8 @@ async function render(chart: string, values: object, helm = helm4) {
   const ofKind = (...kinds: string[]) => objects.filter(({ kind }) => kinds.includes(kind));
   const configs = ofKind("Secret").map(({ data }) => atob(data["values.yaml"]));
   const runPods = configs.flatMap((config) => parse(config).runs?.podTemplate ?? []);
-  const podsOf = (...kinds: string[]) => ofKind(...kinds).map(({ spec }) => spec.template);
-  return { text, ofKind, configs, podsOf, pods: [...podsOf("Deployment", "Job"), ...runPods] };
+  const getPods = (...kinds: string[]) => ofKind(...kinds).map(({ spec }) => spec.template);
+  return { text, ofKind, configs, podsOf: getPods, pods: [...getPods("Deployment", "Job"), ...runPods] };
 }
 
 const listProblems = (chart: string, values: object) =>
@@ -45,9 +45,9 @@ const POD = { metadata, spec: { priorityClassName: "high", affinity: { podAntiAf
 
 it.each(SERVICES)("%s gives them to all its pods, and binds its roles to the named account", async (chart) => {
   const values = { ...USUAL, serviceAccount: { name: "mine", annotations: { role: "arn" }, automount: false } };
-  const { ofKind, configs, pods, podsOf } = await render(chart, values);
+  const { ofKind, configs, pods, podsOf: getPods } = await render(chart, values);
   for (const pod of pods) expect(pod).toMatchObject(POD);
-  for (const pod of podsOf("DaemonSet"))
+  for (const pod of getPods("DaemonSet"))
     expect(pod).toMatchObject({ metadata, spec: { priorityClassName: "system-node-critical" } });
 
   const [{ spec }] = ofKind("Deployment");
@@ -62,7 +62,7 @@ it.each(SERVICES)("%s gives them to all its pods, and binds its roles to the nam
   const subjects = ofKind("RoleBinding", "ClusterRoleBinding").flatMap((binding) => binding.subjects);
   const names = new Set(accounts.map((account) => account.metadata.name));
   expect(new Set(subjects.flatMap(({ kind, name }) => (kind === "ServiceAccount" ? name : [])))).toEqual(names);
-  expect(new Set([...pods, ...podsOf("DaemonSet")].map((pod) => pod.spec.serviceAccountName))).toEqual(names);
+  expect(new Set([...pods, ...getPods("DaemonSet")].map((pod) => pod.spec.serviceAccountName))).toEqual(names);
   expect([...listProblems(chart, values), ...listProblems(chart, parse(configs[0] ?? ""))]).toEqual([]);
 });
 

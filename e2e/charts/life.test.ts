@@ -22,29 +22,29 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { nodeyardJson } from "../support/cli.ts";
 import { createProviderFixture } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
+import { type ChartEnvironment, type Install, isOwnHost, startChartEnvironment } from "./environment.ts";
 import { offerVms, prepareReleases } from "./releases.ts";
-import { type Install, isOwnHost, openSite, type Site } from "./site.ts";
 
 const canRun = !isOwnHost || best.tier === "real";
-const site = (canRun ? await openSite() : {}) as Site;
-const { teamA, teamB, teamC, releases } = (canRun ? await prepareReleases(site) : {}) as Awaited<
+const environment = (canRun ? await startChartEnvironment() : {}) as ChartEnvironment;
+const { teamA, teamB, teamC, releases } = (canRun ? await prepareReleases(environment) : {}) as Awaited<
   ReturnType<typeof prepareReleases>
 >;
-const { host, pools } = site;
+const { host, pools } = environment;
 beforeEach((context) => void (isOwnHost && needRealMachines(context)));
 
 const POLL = { interval: 500, timeout: 150_000 };
 const OURS = { labelSelector: "app.kubernetes.io/part-of=nodeyard" };
-const podOf = (namespace: string, name: string, more = {}): Pod => ({
+const getPod = (namespace: string, name: string, more = {}): Pod => ({
   metadata: { namespace, name, labels: { app: name, "vcluster.loft.sh/managed-by": namespace } },
   spec: { containers: [{ name: "app", image: BUSYBOX_IMAGE, ...more }], terminationGracePeriodSeconds: 0 },
 });
-const placeOf = (tenant: Cluster, name: string) => async () => {
+const getLocation = (tenant: Cluster, name: string) => async () => {
   const pod = await tenant.client.get(Pods, { namespace: "default", name });
   return pod?.status?.phase === "Running" && pod.spec?.nodeName;
 };
 const change = ([chart, install]: [string, Install], values: object) =>
-  site.install(chart, { ...install, values: { ...install.values, ...values } });
+  environment.install(chart, { ...install, values: { ...install.values, ...values } });
 const machines = async () =>
   (await host.client.list(MachineClaims, { namespace: "team-c-machines" })).map(({ metadata }) => metadata.name);
 
@@ -55,7 +55,7 @@ async function admittingDuring(work: () => Promise<unknown>): Promise<unknown[]>
     for (; !stop.signal.aborted; await pause(50)) {
       outcomes.add(
         await host.client
-          .create(Pods, podOf("team-b", "load"), { dryRun: true })
+          .create(Pods, getPod("team-b", "load"), { dryRun: true })
           .then(({ spec }) => spec?.nodeSelector?.pool, getErrorMessage),
       );
     }
@@ -82,7 +82,7 @@ async function refusalsInLogs(): Promise<string[]> {
 describe("the charts", { sequential: true, timeout: 400_000 }, () => {
   it("install with Helm 3 and 4, alone and under the umbrella, for three tenants side by side", async () => {
     await Promise.all(
-      Object.values<[string, Install]>(releases).map(([chart, install]) => site.install(chart, install)),
+      Object.values<[string, Install]>(releases).map(([chart, install]) => environment.install(chart, install)),
     );
     const ready = async () =>
       Object.fromEntries(
@@ -106,9 +106,9 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
 
   describe("then", { concurrent: true }, () => {
     it("confine two vClusters, and show each its own node and pods", async ({ expect }) => {
-      await Promise.all([teamA, teamB].map(({ client }) => client.create(Pods, podOf("default", "web"))));
+      await Promise.all([teamA, teamB].map(({ client }) => client.create(Pods, getPod("default", "web"))));
       await expect
-        .poll(() => Promise.all([placeOf(teamA, "web")(), placeOf(teamB, "web")()]), POLL)
+        .poll(() => Promise.all([getLocation(teamA, "web")(), getLocation(teamB, "web")()]), POLL)
         .toEqual([pools.a, pools.b]);
       const nodes = await teamB.client.list(Nodes);
       expect(nodes.map(({ metadata }) => metadata.name)).toEqual([pools.b]);
@@ -133,9 +133,9 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     });
 
     it("give a pending pod a machine, which status shows", async ({ expect }) => {
-      await offerVms(site);
-      await teamC.client.create(Pods, podOf("default", "job", { resources: { requests: { cpu: "1500m" } } }));
-      await expect.poll(placeOf(teamC, "job"), POLL).toMatch(/^workers-/);
+      await offerVms(environment);
+      await teamC.client.create(Pods, getPod("default", "job", { resources: { requests: { cpu: "1500m" } } }));
+      await expect.poll(getLocation(teamC, "job"), POLL).toMatch(/^workers-/);
       const { pools: shown } = await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`]);
       expect(shown).toMatchObject([{ tenant: "team-c", name: "workers", machines: 1, used: { nodes: "1" }, cost: 28 }]);
     });
@@ -164,7 +164,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
 
     it("serve a LoadBalancer through the image's NGINX", async ({ expect }) => {
       const command = ["sh", "-c", "echo hello >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"];
-      const { metadata } = await host.client.create(Pods, podOf("default", "page", { command }));
+      const { metadata } = await host.client.create(Pods, getPod("default", "page", { command }));
       const ref = { namespace: "default", name: "page" };
       await host.client.create(Services, {
         metadata: ref,
@@ -218,7 +218,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
 
   it("refuse an uninstall that would strand a machine or a Service", async () => {
     const refusal = async ([chart, install]: [string, Install], service: string) => {
-      await expect(site.uninstall(chart, install)).rejects.toThrow(`${service}-uninstall`);
+      await expect(environment.uninstall(chart, install)).rejects.toThrow(`${service}-uninstall`);
       return host.kubectl(["logs", `--namespace=${install.namespace}`, `job/${service}-uninstall`]);
     };
     const [machine] = await machines();
@@ -253,10 +253,16 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
     expect([(await kubeletServices()).length, (await syncedNodes()).length]).toEqual([2, 1]);
 
     const outcomes = await admittingDuring(() =>
-      Promise.all(Object.values<[string, Install]>(releases).map(([chart, install]) => site.uninstall(chart, install))),
+      Promise.all(
+        Object.values<[string, Install]>(releases).map(([chart, install]) => environment.uninstall(chart, install)),
+      ),
     );
     expect(outcomes).toEqual(["b", undefined]);
-    expect([await kubeletServices(), await syncedNodes(), await placeOf(teamB, "web")()]).toEqual([[], [], pools.b]);
+    expect([await kubeletServices(), await syncedNodes(), await getLocation(teamB, "web")()]).toEqual([
+      [],
+      [],
+      pools.b,
+    ]);
     expect([await host.client.list(Deployments, OURS), await host.client.list(ClusterRoles, OURS)]).toEqual([[], []]);
   });
 });

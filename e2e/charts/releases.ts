@@ -3,13 +3,13 @@ import { readFileSync } from "node:fs";
 import { ARCH, type Cluster, resolveInRepository } from "@nodeyard/lab";
 import { EndpointSlices, NodeProviders, Secrets, Services } from "@nodeyard/types";
 import { nodeyard } from "../support/cli.ts";
-import type { Install, Site } from "./site.ts";
+import type { ChartEnvironment, Install } from "./environment.ts";
 
 const RESTRICTED = { "pod-security.kubernetes.io/enforce": "restricted" };
 const one = { replicas: 1 };
 
 /** What vCluster leaves on the host: a Service of its name, and a kubeconfig for a port-forward. */
-async function actAsVCluster({ lab, host }: Site, tenant: Cluster): Promise<string> {
+async function actAsVCluster({ lab, host }: ChartEnvironment, tenant: Cluster): Promise<string> {
   const { name } = tenant;
   await lab.addVCluster(host, tenant, { name, namespace: name });
   const metadata = { namespace: name, name };
@@ -24,7 +24,7 @@ async function actAsVCluster({ lab, host }: Site, tenant: Cluster): Promise<stri
   return (await host.client.create(Services, { metadata, spec: { ports: [{ port: 443 }] } })).spec!.clusterIP!;
 }
 
-async function grantAccess({ host }: Site, tenant: Cluster, uses: string): Promise<void> {
+async function grantAccess({ host }: ChartEnvironment, tenant: Cluster, uses: string): Promise<void> {
   const address = `--address=https://${tenant.joinPoint.endpoint}`;
   const { code, out, err } = await nodeyard([
     "access",
@@ -37,22 +37,22 @@ async function grantAccess({ host }: Site, tenant: Cluster, uses: string): Promi
   await host.kubectl(["apply", `--namespace=${tenant.name}`, "--filename=-"], out);
 }
 
-export async function prepareReleases(site: Site) {
-  const { lab, host } = site;
+export async function prepareReleases(environment: ChartEnvironment) {
+  const { lab, host } = environment;
   const [teamA, teamB, teamC] = await Promise.all([
-    site.addTenant("team-a", { kind: "virtual" }),
-    site.addTenant("team-b", { kind: "virtual" }),
-    site.addTenant("team-c"),
+    environment.addTenant("team-a", { kind: "virtual" }),
+    environment.addTenant("team-b", { kind: "virtual" }),
+    environment.addTenant("team-c"),
   ]);
   await Promise.all([
     ...["nodeyard", "placement", "team-c"].map((name) => host.addNamespace(name, RESTRICTED)),
     ...["vms", "cloud", "team-a", "team-b"].map((name) => host.addNamespace(name)),
   ]);
   const [ip] = await Promise.all([
-    actAsVCluster(site, teamA),
+    actAsVCluster(environment, teamA),
     lab.addVCluster(host, teamB, { name: "team-b", namespace: "team-b" }),
-    grantAccess(site, teamB, "shared-nodes"),
-    grantAccess(site, teamC, "auto-nodes,cloud-controller"),
+    grantAccess(environment, teamB, "shared-nodes"),
+    grantAccess(environment, teamC, "auto-nodes,cloud-controller"),
     lab.addKubeVirt(host),
   ]);
   // The lab has no cluster DNS.
@@ -68,7 +68,10 @@ export async function prepareReleases(site: Site) {
       {
         namespace: "cloud",
         helm: 3,
-        values: { ...one, loadBalancer: { nginx: { streamModule: site.streamModule, nodeSelector: { pool: "a" } } } },
+        values: {
+          ...one,
+          loadBalancer: { nginx: { streamModule: environment.streamModule, nodeSelector: { pool: "a" } } },
+        },
       },
     ],
     teamA: [
@@ -81,7 +84,7 @@ export async function prepareReleases(site: Site) {
   return { teamA, teamB, teamC, releases };
 }
 
-export async function offerVms({ host }: Site): Promise<void> {
+export async function offerVms({ host }: ChartEnvironment): Promise<void> {
   await host.kubectl(["apply", `--filename=${resolveInRepository("examples/node-provider-kubevirt.yaml")}`]);
   await host.client.patch(NodeProviders, { name: "vms" }, { spec: { properties: { "kubernetes.io/arch": ARCH } } });
 }

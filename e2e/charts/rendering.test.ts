@@ -13,7 +13,7 @@ const extras = {
   metrics: { serviceMonitor: true, alerts: true, labels: { release: "prometheus" } },
   networkPolicy: { enabled: true },
 };
-const valuesFor = (chart: string, more = {}) => ({
+const getValues = (chart: string, more = {}) => ({
   image,
   ...extras,
   ...(chart === "karpenter-shim" && { tenant: { kubeconfigSecret: "s" } }),
@@ -24,34 +24,34 @@ const render = (chart: string, values: object, { helm = helm4, namespace = "ns" 
   run(helm, ["template", "r", resolveInRepository("charts", chart), `--namespace=${namespace}`, "--values=-"], {
     input: JSON.stringify(values),
   });
-const objectsIn = (text: string) =>
+const parseObjects = (text: string) =>
   parseAllDocuments(text)
     .map((document) => document.toJS())
     .filter(Boolean);
-const objectsOf = async (...args: Parameters<typeof render>) => objectsIn(await render(...args));
+const renderObjects = async (...args: Parameters<typeof render>) => parseObjects(await render(...args));
 const umbrella = (values: object, shared = {}) =>
-  objectsOf("nodeyard", { ...values, global: { nodeyard: { image, ...shared } } });
-const ofKind = (objects: ReturnType<typeof objectsIn>, ...kinds: string[]) =>
+  renderObjects("nodeyard", { ...values, global: { nodeyard: { image, ...shared } } });
+const ofKind = (objects: ReturnType<typeof parseObjects>, ...kinds: string[]) =>
   objects.filter(({ kind }) => kinds.includes(kind));
-const keyOf = ({ kind, metadata }: ReturnType<typeof objectsIn>[number]) =>
+const getObjectKey = ({ kind, metadata }: ReturnType<typeof parseObjects>[number]) =>
   `${kind} ${metadata.namespace} ${metadata.name}`;
 
 describe.each(SERVICES)("%s", (chart) => {
   it("renders the same each time, with Helm 3 and 4, and wants a registry", async () => {
     const [first, second, third] = await Promise.all(
-      [helm4, helm4, helm3].map((helm) => render(chart, valuesFor(chart), { helm })),
+      [helm4, helm4, helm3].map((helm) => render(chart, getValues(chart), { helm })),
     );
     expect(second).toBe(first);
-    const byKey = (text = "") => Object.fromEntries(objectsIn(text).map((object) => [keyOf(object), object]));
+    const byKey = (text = "") => Object.fromEntries(parseObjects(text).map((object) => [getObjectKey(object), object]));
     expect(byKey(third)).toEqual(byKey(first));
-    await expect(render(chart, valuesFor(chart, { image: {} }))).rejects.toThrow("image.registry: is missing");
+    await expect(render(chart, getValues(chart, { image: {} }))).rejects.toThrow("image.registry: is missing");
   });
 
   it("has two probed replicas with a budget, off Karpenter's nodes, and no wildcard rights", async () => {
     const nodeSelectorTerms = ["a", "b"].map((key) => ({ matchExpressions: [{ key, operator: "Exists" }] }));
-    const objects = await objectsOf(
+    const objects = await renderObjects(
       chart,
-      valuesFor(chart, {
+      getValues(chart, {
         pod: { affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } } },
       }),
     );
@@ -73,7 +73,7 @@ describe.each(SERVICES)("%s", (chart) => {
   });
 
   it("has alerts that Prometheus accepts, on metrics that the service has", async () => {
-    const [{ spec }] = ofKind(await objectsOf(chart, valuesFor(chart)), "PrometheusRule");
+    const [{ spec }] = ofKind(await renderObjects(chart, getValues(chart)), "PrometheusRule");
     expect(
       await run(promtool, ["check", "rules", join(createFolder({ "rules.json": JSON.stringify(spec) }), "rules.json")]),
     ).toContain("SUCCESS");
@@ -87,7 +87,7 @@ describe.each(SERVICES)("%s", (chart) => {
 });
 
 it("alerts fire when a service is down or has no leader, and not otherwise", async () => {
-  const [{ spec }] = ofKind(await objectsOf("vm-provider", valuesFor("vm-provider")), "PrometheusRule");
+  const [{ spec }] = ofKind(await renderObjects("vm-provider", getValues("vm-provider")), "PrometheusRule");
   const series = (name: string, values: string) => ({
     series: `${name}{namespace="ns", service="vm-provider-metrics", pod="a"}`,
     values,
@@ -152,7 +152,7 @@ describe("the umbrella", () => {
         .sort(),
     ).toEqual(names);
     expect(ofKind(objects, "ServiceMonitor")).toHaveLength(names.length);
-    expect(new Set(objects.map(keyOf)).size).toBe(objects.length);
+    expect(new Set(objects.map(getObjectKey)).size).toBe(objects.length);
   });
 
   it("gives the shim and cloud-controller the same claims, and one cluster both halves", async () => {
@@ -183,12 +183,12 @@ describe("the umbrella", () => {
       await Promise.all(
         namespaces.flatMap((namespace) =>
           [{ autoNodes: { tenant: true, cloudController: true } }, { sharedNodes: { tenant: true } }].map((values) =>
-            objectsOf("nodeyard", { ...values, global }, { namespace }),
+            renderObjects("nodeyard", { ...values, global }, { namespace }),
           ),
         ),
       )
     ).flat();
-    expect(new Set(all.map(keyOf)).size).toBe(all.length);
+    expect(new Set(all.map(getObjectKey)).size).toBe(all.length);
     expect(ofKind(all, "Job", "Service").filter(({ metadata }) => metadata.name.length > 63)).toEqual([]);
   });
 });
@@ -196,7 +196,7 @@ describe("the umbrella", () => {
 it("tofu-provider gives the cloud's identity and the plugin cache to its Jobs alone", async () => {
   const annotations = { "eks.amazonaws.com/role-arn": "arn" };
   const runs = { serviceAccountAnnotations: annotations, projectedToken: { audience: "sts" }, cacheClaim: "plugins" };
-  const objects = await objectsOf("tofu-provider", { image, runs });
+  const objects = await renderObjects("tofu-provider", { image, runs });
   const annotated = ofKind(objects, "ServiceAccount").filter(
     ({ metadata }) => metadata.annotations?.["eks.amazonaws.com/role-arn"],
   );

@@ -173,16 +173,16 @@ describe("vCluster's values", () => {
 
 describe("a value that Helm would change", () => {
   const SPELLINGS = ["1.10", "2.0", "1e3", "010", "0x1F", "1_000", "12345678901234567890"];
-  const labelsOf = (quote: string) => SPELLINGS.map((text, index) => `k${index}: ${quote}${text}${quote}`).join(", ");
+  const getLabels = (quote: string) => SPELLINGS.map((text, index) => `k${index}: ${quote}${text}${quote}`).join(", ");
 
   it.each([
     ["3", helm3],
     ["4", helm4],
   ])("is refused by Helm %s, and arrives as written once it is quoted or set by a flag", async (_, helm) => {
-    await expect(template("node-syncer", `mode: selector\nnodeSelector: {${labelsOf("")}}`, [], helm)).rejects.toThrow(
+    await expect(template("node-syncer", `mode: selector\nnodeSelector: {${getLabels("")}}`, [], helm)).rejects.toThrow(
       `${SPELLINGS.map((_text, index) => `nodeSelector.k${index}`).join(", ")}: is a number, and Helm does not keep`,
     );
-    const values = `mode: selector\nnodeSelector: {${labelsOf('"')}, a: "yes", b: "True"}`;
+    const values = `mode: selector\nnodeSelector: {${getLabels('"')}, a: "yes", b: "True"}`;
     const { find, config } = await render("node-syncer", values, ["--set=nodeSelector.c=9007199254740993"], helm);
     const wanted = { ...parse(values).nodeSelector, c: "9007199254740993" };
     expect(find("PlacementPolicy").spec.nodeSelector).toEqual(wanted);

@@ -70,7 +70,7 @@ export interface Install {
   helm?: 3 | 4;
 }
 
-export async function openSite() {
+export async function startChartEnvironment() {
   const lab = await labForFile(isOwnHost ? "real" : "simulated");
   // From here on, a kubeconfig is all that is known of the host.
   const host: ClusterHandle = await lab.adopt(NODEYARD_E2E_KUBECONFIG ?? (await startHost(lab)));
@@ -111,4 +111,4 @@ export async function openSite() {
   };
 }
 
-export type Site = Awaited<ReturnType<typeof openSite>>;
+export type ChartEnvironment = Awaited<ReturnType<typeof startChartEnvironment>>;
