@@ -9,7 +9,7 @@ import type { Figure } from "./runner.ts";
 /** Far less than any cloud needs for a machine. */
 const CLOUD_SECONDS = 5;
 
-function moduleOf(seconds: number): string {
+function buildModule(seconds: number): string {
   return `resource "terraform_data" "machine" {
   provisioner "local-exec" {
     command = "sleep ${seconds}"
@@ -29,7 +29,7 @@ export async function tofu(): Promise<Figure[]> {
     });
     const config = { tofu: lab.toolbox.pathOf("tofu"), cacheDirectory: join(lab.directory, "cache") };
     await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, config });
-    const [slow, instant] = [await race(lab, host, CLOUD_SECONDS), await race(lab, host, 0)];
+    const [slow, instant] = [await compare(lab, host, CLOUD_SECONDS), await compare(lab, host, 0)];
     return [
       {
         name: `tofu: a claim's time over a bare apply's, with a module that takes ${CLOUD_SECONDS} s`,
@@ -44,8 +44,8 @@ export async function tofu(): Promise<Figure[]> {
   }
 }
 
-async function race(lab: Lab, { client }: Cluster, seconds: number): Promise<{ ratio: number; addedMs: number }> {
-  const [name, inline, program] = [`cloud-${seconds}`, moduleOf(seconds), lab.toolbox.pathOf("tofu")];
+async function compare(lab: Lab, { client }: Cluster, seconds: number): Promise<{ ratio: number; addedMs: number }> {
+  const [name, inline, program] = [`cloud-${seconds}`, buildModule(seconds), lab.toolbox.pathOf("tofu")];
   const nodeTypes = [{ name: "t", resources: { cpu: 1, memory: "1Gi" } }];
   await client.create(NodeProviders, {
     metadata: { name },

@@ -2,15 +2,15 @@
 import { ConfigMaps, Jobs, MachineClaims, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { backUpAndLose, lose } from "../support/backup.ts";
-import { fileModule, listStackObjects } from "../support/tofu.ts";
-import { gone, POLL, tofuStage } from "../tofu-provider/stage.ts";
+import { buildFileModule, listStackObjects } from "../support/tofu.ts";
+import { deleteAndWait, POLL, setUpTofuProvider } from "../tofu-provider/setup.ts";
 
-const { host, offer, restart, logs } = await tofuStage();
+const { host, offer, restart, logs } = await setUpTofuProvider();
 const { client } = host;
 const LEDGER = { namespace: "nodeyard", name: "tofu-provider-ledger" };
 
 it("adopts a machine and its environment in any order, applies neither again, and destroys both", async () => {
-  const counted = (name?: string) => ({ inline: fileModule({ name, create: 'echo >>"$FILE.runs"' }) });
+  const counted = (name?: string) => ({ inline: buildFileModule({ name, create: 'echo >>"$FILE.runs"' }) });
   const cloud = await offer({ nodeTemplate: counted(), nodeEnvironmentTemplate: counted('"net"') });
   const machine = await cloud.running();
   const files = cloud.files();
@@ -55,7 +55,7 @@ it("adopts a machine and its environment in any order, applies neither again, an
   await backup.environmentStack();
   await expectAdopted();
 
-  await gone(machine);
+  await deleteAndWait(machine);
   await expect.poll(() => listStackObjects(host), POLL).toEqual([]);
   expect(cloud.files()).toEqual([`${machine.name}.runs`, "net.runs"]);
 });

@@ -57,7 +57,7 @@ async function offer(maxCapacity: number, on = host, clusterRef = {}) {
   const nodeTypes = [{ name: "t", resources: { cpu: "100m", memory: "128Mi" }, maxCapacity }];
   const disk = { image: "https://images.example/node.img", diskSize: "1Gi", storageClassName: "local" };
   await fixture.offer(name, { kubeVirt: { clusterRef: { namespace: "vms", ...clusterRef }, nodeTypes, ...disk } });
-  const available = async () => (await fixture.typeOf(name, "t"))?.available;
+  const available = async () => (await fixture.getNodeType(name, "t"))?.available;
   await until("the catalogue", available);
   const claim = async () => {
     const machine = await fixture.claim(name, "t");
@@ -67,7 +67,7 @@ async function offer(maxCapacity: number, on = host, clusterRef = {}) {
     name,
     claim,
     available,
-    unclaimed: async () => findCondition({ status: await fixture.statusOf(name) }, "MachinesClaimed"),
+    unclaimed: async () => findCondition({ status: await fixture.getStatus(name) }, "MachinesClaimed"),
     running: async () => {
       const machine = await claim();
       await expect.poll(machine.status).toMatchObject(RUNNING);
@@ -127,7 +127,7 @@ describe("a ledger", { sequential: true }, () => {
     const refusal = { reason: "LedgerQuotaExceeded", message: expect.stringContaining(LEDGER.name) };
     await expect.poll(machine.status).toMatchObject({ phase: "Failed", ...refusal });
     const writable = async () =>
-      findCondition({ status: await createProviderFixture(host).statusOf(cloud.name) }, "LedgerWritable");
+      findCondition({ status: await createProviderFixture(host).getStatus(cloud.name) }, "LedgerWritable");
     await expect.poll(writable).toMatchObject({ status: "False", ...refusal });
     await client.delete(ResourceQuotas, quota.metadata);
     await expect.poll(writable).toMatchObject({ status: "True" });

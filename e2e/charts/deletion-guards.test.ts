@@ -11,7 +11,7 @@ import {
   Secrets,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { type Host, recordOf } from "../../packages/metal-provider/src/hosts/record.ts";
+import { type Host, toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
 import { labelsOf } from "../../packages/vm-provider/src/blueprint/marks.ts";
 import { labForFile } from "../support/lab.ts";
@@ -111,9 +111,9 @@ describe("deleting", { sequential: true }, () => {
     const metadata = { namespace: "metal", name: "host-1" };
     const free = { access: { name: "h" }, state: "Free" } as Host;
     const loan = { claimUid: "uid", claimKey: "a/m", tenant: "a" };
-    await client.create(ConfigMaps, recordOf({ ...free, metadata, state: "Lent", loan }));
+    await client.create(ConfigMaps, toConfigMap({ ...free, metadata, state: "Lent", loan }));
     await expect.poll(namespace("metal"), SOON).toContain("still has allocated hosts, such as host-1");
-    await client.update(ConfigMaps, recordOf({ ...free, metadata }));
+    await client.update(ConfigMaps, toConfigMap({ ...free, metadata }));
     await expect.poll(namespace("metal"), SOON).toBe("allowed");
   });
 

@@ -12,10 +12,10 @@ import { POLL, setUpRack } from "./rack.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 12);
 const OWNER = "/var/lib/kubelet/owner";
-const TRESPASSES = "/root/trespasses";
+const CONFLICTS = "/root/trespasses";
 
 const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
-const { host, machine, desk: fixture, isFree, lend, giveBack } = rack;
+const { host, machine, fixture, waitUntilFree, allocate, deleteAndWait } = rack;
 beforeAll(() => best.tier === "real" && rack.offer({ allowReuse: true }));
 beforeEach((context) => needRealMachines(context));
 
@@ -23,9 +23,9 @@ const sh = (script: string) => machine.exec("sh", "-c", script);
 const read = (file: string) => sh(`cat ${file} 2>/dev/null || true`);
 
 /** It signs the host where a reset wipes, and tells on itself elsewhere if it finds another's name there. */
-const joinAs = (name: string) => ({
+const buildJoinData = (name: string) => ({
   script: `mkdir -p /var/lib/kubelet
-[ ! -e ${OWNER} ] || grep -qx ${name} ${OWNER} || echo "${name} found $(cat ${OWNER})" >>${TRESPASSES}
+[ ! -e ${OWNER} ] || grep -qx ${name} ${OWNER} || echo "${name} found $(cat ${OWNER})" >>${CONFLICTS}
 printf ${name} >${OWNER}.new && mv ${OWNER}.new ${OWNER} && sleep 0.5`,
 });
 
@@ -47,59 +47,59 @@ echo $$ >/run/stalled; while [ -e /run/stalled ]; do sleep 0.1; done; fi`;
 
 describe("a command that reaches the host late", { sequential: true }, () => {
   it("does not join it for a claim that has ended", async () => {
-    await isFree();
+    await waitUntilFree();
     const late = await stall("read -r claim size");
-    const ended = await fixture.claim("rack", "t", { join: joinAs("ended") });
+    const ended = await fixture.claim("rack", "t", { join: buildJoinData("ended") });
     await late.arrived();
-    await giveBack(ended);
-    const next = await lend({ namespace: "other", join: joinAs("next") });
+    await deleteAndWait(ended);
+    const next = await allocate({ namespace: "other", join: buildJoinData("next") });
     await late.finish();
     const found = await read(OWNER);
-    await giveBack(next);
-    expect([found, await read(TRESPASSES)]).toEqual(["next", ""]);
+    await deleteAndWait(next);
+    expect([found, await read(CONFLICTS)]).toEqual(["next", ""]);
   });
 
   it("does not reset the node of the next claim", async () => {
-    const ended = await lend({ join: joinAs("ended") });
+    const ended = await allocate({ join: buildJoinData("ended") });
     const late = await stall("kubeadm reset");
     await ended.release();
     await late.arrived();
     await rack.restart();
-    const next = await lend({ namespace: "other", join: joinAs("next") });
+    const next = await allocate({ namespace: "other", join: buildJoinData("next") });
     await late.finish();
     const found = await read(OWNER);
-    await giveBack(next);
+    await deleteAndWait(next);
     expect(found).toBe("next");
   });
 });
 
 it("a reset that has lost its connection leaves nothing of the tenant", async () => {
-  const claim = await lend({ join: joinAs("cut-off") });
+  const claim = await allocate({ join: buildJoinData("cut-off") });
   // The loop ends when nothing reads the output any more.
   const unread = '{ (while echo; do :; done); echo "$1" | sh -c "$0"; } 2>&1 | true';
   await machine.exec("sh", "-c", unread, RESET, claim.uid);
-  await giveBack(claim);
+  await deleteAndWait(claim);
   expect(await read(OWNER)).toBe("");
 });
 
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT * 20_000 }, () => {
-  const loans = { served: 0, wiped: [] as string[] };
+  const allocations = { served: 0, wiped: [] as string[] };
 
   /** One claim after another, of which every fourth is given up early. */
-  async function borrow(namespace: string, random: () => number, signal: AbortSignal) {
+  async function claimRepeatedly(namespace: string, random: () => number, signal: AbortSignal) {
     while (!signal.aborted) {
       const name = uniqueName(namespace);
       const deadline = performance.now() + (random() < 0.25 ? random() * 1000 : 60_000);
-      const claim = await fixture.claim("rack", "t", { namespace, join: joinAs(name) }).catch(() => undefined);
+      const claim = await fixture.claim("rack", "t", { namespace, join: buildJoinData(name) }).catch(() => undefined);
       const outcome = async () => {
         const { phase = "Pending" } = (await claim?.status()) ?? {};
         if (!claim || signal.aborted || performance.now() > deadline) return "GivenUp";
         return phase !== "Pending" && phase;
       };
-      const isLent = (await until("an outcome", outcome, { timeoutMs: 120_000 })) === "Available";
+      const isAllocated = (await until("an outcome", outcome, { timeoutMs: 120_000 })) === "Available";
       await pause(random() * 1500);
-      if (isLent && (await read(OWNER)) === name) loans.served++;
-      else if (isLent) loans.wiped.push(name);
+      if (isAllocated && (await read(OWNER)) === name) allocations.served++;
+      else if (isAllocated) allocations.wiped.push(name);
       // All of them, because a create that seemed to fail may have worked.
       const areGone = async () => {
         const claims = await host.client.list(MachineClaims, { namespace });
@@ -117,8 +117,8 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
   }
 
   it(`three tenants race for the host through ${COUNT} faults, and each has it alone`, async () => {
-    await isFree();
-    await sh(`rm -f ${TRESPASSES}`);
+    await waitUntilFree();
+    await sh(`rm -f ${CONFLICTS}`);
     const faults: Fault[] = [
       { kind: "kill metal-provider", target: "provider", inject: () => rack.restart() },
       { kind: "kill sshd", target: "machine", inject: killSshd },
@@ -127,24 +127,26 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
     ];
     const plan = schedule(faults, COUNT, seeded(SEED));
     const stop = new AbortController();
-    const storm = async () => {
+    const injectFaults = async () => {
       for (let first = 0; first < plan.length; first += 3) {
         await pause(plan[first]!.ms / 2);
         await injectAll(plan.slice(first, first + 3), ({ kind }) => rack.lab.log.info({ kind }, "fault"));
-        const before = loans.served;
-        await expect.poll(() => loans.served, { ...POLL, timeout: 240_000 }).toBeGreaterThan(before);
+        const before = allocations.served;
+        await expect.poll(() => allocations.served, { ...POLL, timeout: 240_000 }).toBeGreaterThan(before);
       }
     };
     await Promise.all([
-      storm().finally(() => stop.abort()),
-      ...["claims", "team", "other"].map((name, index) => borrow(name, seeded(SEED + 1000 * index), stop.signal)),
+      injectFaults().finally(() => stop.abort()),
+      ...["claims", "team", "other"].map((name, index) =>
+        claimRepeatedly(name, seeded(SEED + 1000 * index), stop.signal),
+      ),
     ]);
-    rack.lab.log.info({ faults: COUNT, loans: loans.served }, "survived");
-    expect([loans.wiped, await read(TRESPASSES)]).toEqual([[], ""]);
+    rack.lab.log.info({ faults: COUNT, loans: allocations.served }, "survived");
+    expect([allocations.wiped, await read(CONFLICTS)]).toEqual([[], ""]);
   });
 
   it("nothing of theirs is left", async () => {
-    await isFree();
+    await waitUntilFree();
     const inInstall = { namespace: "nodeyard" };
     const ledgers = (await host.client.list(ConfigMaps, inInstall)).filter(({ metadata }) =>
       metadata.name.includes("ledger"),

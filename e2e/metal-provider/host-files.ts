@@ -7,9 +7,9 @@ const PLACES = `/etc/rancher /etc/kubernetes /etc/cni /etc/containerd/certs.d /e
   /var/lib/kubelet /var/lib/rancher /var/lib/nodeyard`.split(/\s+/);
 
 /** Leaves a lent host as release 0.1 did: with its mark, and no copy of its own files. */
-export const AS_LENT_BY_FIRST_RELEASE = "rm -r /var/lib/nodeyard/own /var/lib/nodeyard/changed";
+export const AS_ALLOCATED_BY_FIRST_RELEASE = "rm -r /var/lib/nodeyard/own /var/lib/nodeyard/changed";
 
-export function scriptToWrite(files: Files): string {
+export function buildWriteScript(files: Files): string {
   return Object.entries(files)
     .map(([path, text]) => `mkdir -p '${path.replace(/\/[^/]*$/, "")}' && echo '${text}' >'${path}'`)
     .join("\n");
@@ -28,8 +28,8 @@ export async function readHostFiles(machine: RealMachine): Promise<Files> {
 }
 
 /** Gives the host files of its own, for the length of the test. */
-export async function giveOwnFiles(machine: RealMachine, files: Files): Promise<void> {
-  await machine.exec("sh", "-ec", scriptToWrite(files));
+export async function writeOwnFiles(machine: RealMachine, files: Files): Promise<void> {
+  await machine.exec("sh", "-ec", buildWriteScript(files));
   const paths = ["/etc/rancher", "/etc/containerd/certs.d", ...Object.keys(files)];
   onTestFinished(async () => void (await machine.exec("rm", "-rf", ...paths)));
 }

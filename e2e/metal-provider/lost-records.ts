@@ -1,12 +1,12 @@
 import { until } from "@nodeyard/lab";
 import { ConfigMaps, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { recordOf } from "../../packages/metal-provider/src/hosts/record.ts";
+import { toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
 import { POLL, type setUpRack } from "./rack.ts";
 
-/** They run in lending.test.ts, to spare a machine. */
+/** They run in allocation.test.ts, to spare a machine. */
 export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
-  const { host, machine, desk: fixture, offer, record, type, isFree, lend, giveBack } = rack;
+  const { host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
   const sh = (script: string) => machine.exec("sh", "-ec", script);
 
   async function deleteUsedMarks() {
@@ -25,11 +25,11 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     await offer();
     await expect.poll(type, POLL).toMatchObject({ available: 1 });
     await host.client.delete(ConfigMaps, moved.metadata);
-    await isFree();
+    await waitUntilFree();
     expect(await record()).toMatchObject({ lastTenant: "claims" });
-    await rack.order("reimaged");
+    await rack.requestAction("reimaged");
     await expect.poll(async () => (await record())?.lastTenant, POLL).toBeUndefined();
-    await giveBack(await lend({ namespace: "other" }));
+    await deleteAndWait(await allocate({ namespace: "other" }));
   });
 
   describe("whose record is lost goes to nobody else", () => {
@@ -37,12 +37,12 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     const deleteRecord = async () => host.client.delete(ConfigMaps, (await record())!.metadata);
     async function expectRefusal() {
       await expect.poll(record, POLL).toMatchObject({ state: "Free", lastTenant: "(unknown)" });
-      const stranger = await fixture.claim("rack", "t", { namespace: "team" });
-      await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
-      await giveBack(stranger);
+      const otherTenant = await fixture.claim("rack", "t", { namespace: "team" });
+      await expect.poll(otherTenant.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
+      await deleteAndWait(otherTenant);
     }
     async function declareReimaged() {
-      await rack.order("reimaged");
+      await rack.requestAction("reimaged");
       await until("the order to be carried out", async () => {
         const { state, metadata } = (await record())!;
         return state === "Free" && !metadata.annotations?.["nodeyard.dev/action"];
@@ -50,21 +50,21 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     }
 
     it("when it is deleted during a loan, and the tenant hides its traces", async () => {
-      const claim = await lend({
+      const claim = await allocate({
         namespace: "other",
         join: { script: "install -D /dev/null /var/lib/kubelet/joined" },
       });
       await deleteRecord();
       await hideTraces();
-      await giveBack(claim);
+      await deleteAndWait(claim);
       await expectRefusal();
       expect(await sh("ls /var/lib/kubelet || true")).not.toContain("joined");
     });
 
     it("when it is restored from before the loan with all else, and the tenant hides its traces", async () => {
       await declareReimaged();
-      const { data } = recordOf((await record())!);
-      await giveBack(await lend({ namespace: "other" }));
+      const { data } = toConfigMap((await record())!);
+      await deleteAndWait(await allocate({ namespace: "other" }));
       await hideTraces();
       await deleteUsedMarks();
       await host.client.patch(ConfigMaps, (await record())!.metadata, { data });
@@ -73,7 +73,7 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
 
     it("when the provider is installed anew", async () => {
       await declareReimaged();
-      await giveBack(await lend({ namespace: "other" }));
+      await deleteAndWait(await allocate({ namespace: "other" }));
       await offer({}, { hosts: [] });
       await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
       await deleteRecord();

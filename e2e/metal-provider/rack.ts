@@ -48,20 +48,20 @@ export async function setUpRack(...tenantNames: string[]) {
     });
   };
   const record = async () => (await inventory.list())[0];
-  const type = () => fixture.typeOf("rack", "t");
-  const isFree = () =>
+  const type = () => fixture.getNodeType("rack", "t");
+  const waitUntilFree = () =>
     expect.poll(() => Promise.all([type(), record()]), POLL).toMatchObject([{ available: 1 }, { state: "Free" }]);
-  const lend = async (claimOptions?: ClaimOptions) => {
-    await isFree();
+  const allocate = async (claimOptions?: ClaimOptions) => {
+    await waitUntilFree();
     const claim = await fixture.claim("rack", "t", claimOptions);
     await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
     return claim;
   };
-  const giveBack = async (claim: Awaited<ReturnType<typeof fixture.claim>>) => {
+  const deleteAndWait = async (claim: Awaited<ReturnType<typeof fixture.claim>>) => {
     await claim.release();
     await expect.poll(claim.read, POLL).toBeUndefined();
   };
-  const order = async (action: string) =>
+  const requestAction = async (action: string) =>
     host.client.patch(ConfigMaps, (await record())!.metadata, {
       metadata: { annotations: { "nodeyard.dev/action": action } },
     });
@@ -74,15 +74,15 @@ export async function setUpRack(...tenantNames: string[]) {
     logs: () => services.map((service) => service.log()).join(""),
     hostKey,
     entry,
-    desk: fixture,
+    fixture,
     offer,
     record,
     records: () => inventory.list(),
-    order,
+    requestAction,
     type,
-    isFree,
-    lend,
-    giveBack,
+    waitUntilFree,
+    allocate,
+    deleteAndWait,
     kubeconfig,
     link,
   };

@@ -10,7 +10,7 @@ const LEDGER = { namespace: "nodeyard", name: "metal-provider-ledger" };
 
 it("a restored claim gets its host back, with or without the host's record, and resets it in the end", async () => {
   await rack.offer();
-  const claim = await rack.lend({ join: { script: "echo joined >>/root/joins" } });
+  const claim = await rack.allocate({ join: { script: "echo joined >>/root/joins" } });
   for (const isRecordRestored of [true, false]) {
     const restoreClaim = await rack.restart(async () => {
       await lose(client, ConfigMaps, LEDGER);
@@ -25,7 +25,7 @@ it("a restored claim gets its host back, with or without the host's record, and 
     expect(await entries()).toEqual([claim.uid]);
   }
   expect((await rack.machine.exec("cat", "/root/joins")).trim()).toBe("joined");
-  await rack.giveBack(claim);
-  await rack.isFree();
+  await rack.deleteAndWait(claim);
+  await rack.waitUntilFree();
   expect(await rack.machine.exec("sh", "-c", "cat /var/lib/nodeyard/loan 2>/dev/null || true")).toBe("");
 });

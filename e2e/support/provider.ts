@@ -35,11 +35,12 @@ export interface ClaimOptions {
 }
 
 export function createProviderFixture({ client }: Pick<Cluster, "client">) {
-  const statusOf = async (name: string) => (await client.get(NodeProviders, { name }))?.status;
+  const getStatus = async (name: string) => (await client.get(NodeProviders, { name }))?.status;
   return {
-    statusOf,
+    getStatus,
     offer: (name: string, spec: object) => client.apply(NodeProviders, { metadata: { name }, spec }),
-    typeOf: async (name: string, type: string) => (await statusOf(name))?.nodeTypes?.find((each) => each.name === type),
+    getNodeType: async (name: string, type: string) =>
+      (await getStatus(name))?.nodeTypes?.find((each) => each.name === type),
     claim: async (
       providerRef: string,
       typeRef: string,
@@ -65,7 +66,7 @@ export function createProviderFixture({ client }: Pick<Cluster, "client">) {
 }
 
 /** The real client, until its requests stop getting through. */
-export function failingAfter(client: Client, calls: number): Client {
+export function failAfterCalls(client: Client, calls: number): Client {
   const text: Client["text"] = (request) =>
     calls-- > 0 ? client.text(request) : Promise.reject(new Error("no route"));
   return Object.assign(Object.create(client), { text });

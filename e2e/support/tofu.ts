@@ -4,7 +4,7 @@ import { type Cluster, type Lab, run } from "@nodeyard/lab";
 import { Leases, Secrets } from "@nodeyard/types";
 import { uniqueName } from "./lab.ts";
 
-export async function gitRepository(lab: Lab) {
+export async function createGitRepository(lab: Lab) {
   const path = join(lab.directory, uniqueName("repository"));
   mkdirSync(path);
   const identity = ["-c", "user.name=lab", "-c", "user.email=lab@lab.invalid", "-c", "commit.gpgsign=false"];
@@ -39,7 +39,7 @@ export async function listStackObjects({ client }: Cluster, part = "tofu-"): Pro
  * A module whose one resource is the file NAME in the folder of the property `cloud`. It holds `content`, an expression.
  * `create` and `destroy` are further shell commands, which see the file as $FILE.
  */
-export function fileModule({
+export function buildFileModule({
   name = "var.vcluster.nodeClaim.metadata.name",
   content = '"on"',
   create = "true",

@@ -69,7 +69,7 @@ export function createVmFixture(host: Cluster, site: Cluster) {
 export async function offerOne(fixture: ReturnType<typeof createVmFixture>, spec: object) {
   const name = uniqueName("vms");
   await fixture.offer(name, spec);
-  const published = () => fixture.typeOf(name, "t");
+  const published = () => fixture.getNodeType(name, "t");
   const claim = (properties?: Labels) => fixture.claim(name, "t", properties);
   const running = async (properties?: Labels) => {
     await until(`${name} to be available`, async () => ((await published()) ?? { available: 0 }).available !== 0);
@@ -77,7 +77,7 @@ export async function offerOne(fixture: ReturnType<typeof createVmFixture>, spec
     await until(`${machine.name} to run`, async () => (await machine.status())?.reason === "Running");
     return machine;
   };
-  return { status: () => fixture.statusOf(name), published, claim, running };
+  return { status: () => fixture.getStatus(name), published, claim, running };
 }
 
 export async function listLeftovers({ client }: Cluster, claimUid: string): Promise<string[]> {

@@ -9,14 +9,14 @@ import { type NodeProvider, Secrets, toKey } from "@nodeyard/types";
 import { beforeAll, describe, it } from "vitest";
 import { parse } from "yaml";
 import { TofuBackEnd } from "../../packages/tofu-provider/src/back-end.ts";
-import { templatesOf } from "../../packages/tofu-provider/src/environments/templates.ts";
+import { getStageTemplates } from "../../packages/tofu-provider/src/environments/templates.ts";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { openWorkspace } from "../../packages/tofu-provider/src/runner/workspace.ts";
-import { draftOf } from "../../packages/tofu-provider/src/stacks/draft.ts";
+import { buildDraft } from "../../packages/tofu-provider/src/stacks/draft.ts";
 import type { Stack } from "../../packages/tofu-provider/src/stacks/record.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
-import { gitRepository } from "../support/tofu.ts";
-import type { tofuStage } from "./stage.ts";
+import { createGitRepository } from "../support/tofu.ts";
+import type { setUpTofuProvider } from "./setup.ts";
 
 /** No provider serves it, so no record in it is applied. */
 const namespace = "plans";
@@ -25,7 +25,7 @@ const USER_DATA = "#cloud-config\nruncmd: []\n";
 const [TENANT, CLAIM] = ["1".padEnd(63, "t"), `${"2".padEnd(40, "p")}-0123456789ab`];
 
 /** They run in modules.test.ts, to spare a cluster. */
-export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofuStage>>) {
+export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   const { client } = host;
   const directory = join(lab.directory, "gce");
   const modules = new Modules(client, { namespace, directory, log: lab.log, signal: lab.closed });
@@ -75,7 +75,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofu
       symlinkSync(dirname(await obtainTool(GOOGLE_PLUGIN)), join(versionFolder, `${process.platform}_${ARCH}`));
 
       const read = (path: string) => readFileSync(resolveInRepository(path), "utf8");
-      const repository = await gitRepository(lab);
+      const repository = await createGitRepository(lab);
       const files = ["environment", "node"].map((part) => `examples/tofu-gce/${part}/main.tf`);
       await repository.commit(Object.fromEntries(files.map((path) => [path, read(path)])));
       provider = parse(read("examples/tofu-gce/node-provider.yaml").replaceAll(/https:\S+\.git/g, repository.path));
@@ -106,11 +106,11 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof tofu
 
     it("plans a tenant's network", async ({ expect }) => {
       const { metadata, spec } = (await draftMachine("first")).subject.environment!;
-      const draft = await draftOf(parts, {
+      const draft = await buildDraft(parts, {
         stage: "infrastructure",
         owner: toKey(metadata),
         provider,
-        template: templatesOf(provider).infrastructure!,
+        template: getStageTemplates(provider).infrastructure!,
         tenant: spec.tenant,
         properties: spec.properties!,
         values: {},

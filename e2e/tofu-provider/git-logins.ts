@@ -3,24 +3,24 @@ import { join } from "node:path";
 import { type GitSource, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
 import { processes } from "../support/demo.ts";
-import { fileModule, gitRepository } from "../support/tofu.ts";
+import { buildFileModule, createGitRepository } from "../support/tofu.ts";
 import { serveGit } from "./git-server.ts";
-import { POLL, type tofuStage } from "./stage.ts";
+import { POLL, type setUpTofuProvider } from "./setup.ts";
 
 const PASSWORD = "s3cret-git:p@ss/wörd $(x)";
 const LOGIN = `robot:${PASSWORD}`;
 const FORMS = ["s3cret-git", Buffer.from(LOGIN).toString("base64")];
 
 /** They run in modules.test.ts, to spare a cluster. */
-export function describeGitLogins({ lab, host, offer, logs }: Awaited<ReturnType<typeof tofuStage>>) {
+export function describeGitLogins({ lab, host, offer, logs }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   const { client } = host;
   const secretRef = (key: string) => ({ secretName: "git-login", secretNamespace: "vcluster-platform", key });
   const [username, password] = [secretRef("user"), secretRef("pat")];
 
   describe.concurrent("git.username and git.password", () => {
     it("fetch a private module, and show in no command line, file, record or log", async ({ expect }) => {
-      const repository = await gitRepository(lab);
-      await repository.commit({ "main.tf": fileModule() });
+      const repository = await createGitRepository(lab);
+      await repository.commit({ "main.tf": buildFileModule() });
       const [commands, projects] = [new Set<string>(), new Set<unknown>()];
       const url = await serveGit(lab, repository.path, async (login, headers) => {
         projects.add(headers["x-project"]);

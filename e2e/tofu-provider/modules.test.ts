@@ -16,19 +16,19 @@ import {
 import { describe, expect, it } from "vitest";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
-import { fileModule, gitRepository, listStackObjects } from "../support/tofu.ts";
+import { buildFileModule, createGitRepository, listStackObjects } from "../support/tofu.ts";
 import { describeEnvironments } from "./environments.ts";
 import { describeGceExample } from "./gce.ts";
 import { describeGitLogins } from "./git-logins.ts";
 import { describeSensitiveValues } from "./sensitive-values.ts";
-import { gone, POLL, tofuStage } from "./stage.ts";
+import { deleteAndWait, POLL, setUpTofuProvider } from "./setup.ts";
 
-const env = await tofuStage();
+const env = await setUpTofuProvider();
 const { lab, host, offer, logs } = env;
 const { client } = host;
 const containing = (text: string) => expect.stringContaining(text);
 const CLOUD_KEY = "s3cret-cloud-key";
-const credentials = (provider: string, name: string, stringData: Record<string, string>, rest = {}) =>
+const createCredentials = (provider: string, name: string, stringData: Record<string, string>, rest = {}) =>
   client.create(Secrets, {
     metadata: { namespace: "nodeyard", name, labels: { "terraform.vcluster.com/provider": provider }, ...rest },
     stringData,
@@ -41,7 +41,7 @@ describe.concurrent("a module", () => {
       inline: 'output "subnets" { value = ["a", "b"] }\noutput "version" { value = var.vcluster.kubeVersion }',
     };
     const nodeTemplate = {
-      inline: `${fileModule({ content: "jsonencode(var.vcluster)" })}\noutput "addresses" { value = ["10.1.2.3", "none"] }`,
+      inline: `${buildFileModule({ content: "jsonencode(var.vcluster)" })}\noutput "addresses" { value = ["10.1.2.3", "none"] }`,
     };
     const cloud = await offer(
       { nodeTemplate, nodeEnvironmentTemplate: { infrastructure } },
@@ -79,10 +79,10 @@ describe.concurrent("a module", () => {
   });
 
   it("comes from a branch, a tag or a commit, and drifts only with its own folders", async ({ expect }) => {
-    const repository = await gitRepository(lab);
+    const repository = await createGitRepository(lab);
     const root = 'module "file" {\n  source = "../shared"\n  vcluster = var.vcluster\n}\n';
     const shared = (content: string) => ({
-      "shared/main.tf": `variable "vcluster" {}\n${fileModule({ content: `"${content}"` })}`,
+      "shared/main.tf": `variable "vcluster" {}\n${buildFileModule({ content: `"${content}"` })}`,
     });
     // So large that only the module's folders are kept.
     const commit = await repository.commit({
@@ -100,7 +100,7 @@ describe.concurrent("a module", () => {
     expect(contents).toEqual(["first", "second", "third"]);
 
     const { published, change } = clouds[2]!;
-    const hashOf = async (revision: object) => {
+    const readHash = async (revision: object) => {
       const { metadata } = await change({ nodeTemplate: { git: { ...git, ...revision } } });
       await until(
         "the catalogue",
@@ -108,9 +108,9 @@ describe.concurrent("a module", () => {
       );
       return until("the module", async () => (await published())?.templateHash);
     };
-    const hash = await hashOf({});
-    expect(await hashOf({ commit: await repository.commit({ "README.md": "words" }) })).toBe(hash);
-    await hashOf({ branch: "main" });
+    const hash = await readHash({});
+    expect(await readHash({ commit: await repository.commit({ "README.md": "words" }) })).toBe(hash);
+    await readHash({ branch: "main" });
     await repository.commit(shared("fourth"));
     await expect.poll(async () => (await published())?.templateHash, POLL).toSatisfy((next) => next && next !== hash);
     await expect
@@ -119,21 +119,21 @@ describe.concurrent("a module", () => {
   });
 
   it("destroys its machine as it was, after its repository and its NodeProvider have gone", async ({ expect }) => {
-    const repository = await gitRepository(lab);
-    await repository.commit({ "main.tf": fileModule({ destroy: 'echo first >"$FILE.by"' }) });
+    const repository = await createGitRepository(lab);
+    await repository.commit({ "main.tf": buildFileModule({ destroy: 'echo first >"$FILE.by"' }) });
     const cloud = await offer({ nodeTemplate: { git: { repository: repository.path } } });
     const machine = await cloud.running();
     rmSync(repository.path, { recursive: true });
     await client.delete(NodeProviders, { name: cloud.name });
-    await gone(machine);
+    await deleteAndWait(machine);
     expect([cloud.files(), await listStackObjects(host, `${machine.name}-`)]).toEqual([[`${machine.name}.by`], []]);
   });
 
   it("is not taken from an earlier process's clone while git is down, unless its commit is given", async ({
     expect,
   }) => {
-    const repository = await gitRepository(lab);
-    const commit = await repository.commit({ "main.tf": fileModule() });
+    const repository = await createGitRepository(lab);
+    const commit = await repository.commit({ "main.tf": buildFileModule() });
     const options = {
       namespace: "nodeyard",
       directory: join(lab.directory, "clones"),
@@ -141,7 +141,7 @@ describe.concurrent("a module", () => {
       signal: lab.closed,
     };
     const afterRestart = (revision = {}) =>
-      new Modules(client, options).of({ git: { repository: repository.path, ...revision } });
+      new Modules(client, options).resolve({ git: { repository: repository.path, ...revision } });
     const { revision } = await afterRestart();
     rmSync(repository.path, { recursive: true });
     await expect(afterRestart()).rejects.toMatchObject({
@@ -152,7 +152,7 @@ describe.concurrent("a module", () => {
   });
 
   it("of a type replaces that of its provider", async ({ expect }) => {
-    const template = (content: string) => ({ inline: fileModule({ content: `"${content}"` }) });
+    const template = (content: string) => ({ inline: buildFileModule({ content: `"${content}"` }) });
     const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" }, nodeTemplate: template("own") }];
     const cloud = await offer({ nodeTemplate: template("base"), nodeTypes });
     expect(cloud.read((await cloud.running()).name)).toBe("own");
@@ -168,8 +168,8 @@ describe.concurrent("a module", () => {
   });
 
   it("is fetched with a token that shows in no message", async ({ expect, onTestFinished }) => {
-    const repository = await gitRepository(lab);
-    await repository.commit({ "main.tf": fileModule() });
+    const repository = await createGitRepository(lab);
+    await repository.commit({ "main.tf": buildFileModule() });
     await repository.git("update-server-info");
     const server = createServer(({ headers, url = "" }, response) => {
       if (headers.authorization !== `Basic ${btoa(`git:${CLOUD_KEY}`)}`) return void response.writeHead(403).end();
@@ -201,16 +201,16 @@ describe.concurrent("a module", () => {
     expect,
   }) => {
     const create = 'echo "$KEY/$PLANTED" >>"$FILE" && echo "denied for $KEY, $CONTENT" && false';
-    const inline = `variable "account" {}\n${fileModule({ content: '"${var.account} ${var.vcluster.userData}"', create, destroy: 'cp "$FILE" "$FILE.was"' })}`;
+    const inline = `variable "account" {}\n${buildFileModule({ content: '"${var.account} ${var.vcluster.userData}"', create, destroy: 'cp "$FILE" "$FILE.was"' })}`;
     const cloud = await offer({ nodeTemplate: { inline } });
-    await credentials(cloud.name, "key", { KEY: CLOUD_KEY });
-    await credentials(
+    await createCredentials(cloud.name, "key", { KEY: CLOUD_KEY });
+    await createCredentials(
       cloud.name,
       "account",
       { account: "s3cret-account" },
       { annotations: { "terraform.vcluster.com/type": "vars" } },
     );
-    await credentials(cloud.name, "planted", { PLANTED: "yes" }, { namespace: "other" });
+    await createCredentials(cloud.name, "planted", { PLANTED: "yes" }, { namespace: "other" });
     const machine = await cloud.claim();
     await expect.poll(machine.status, POLL).toMatchObject({
       phase: "Failed",
@@ -221,7 +221,7 @@ describe.concurrent("a module", () => {
     await expect.poll(cloud.files, POLL).toEqual([`${machine.name}.was`]);
     expect(cloud.read(`${machine.name}.was`)).toMatch(new RegExp(`^s3cret-account [^]*${CLOUD_KEY}/\n$`));
 
-    await credentials(cloud.name, "second-key", { KEY: "another" });
+    await createCredentials(cloud.name, "second-key", { KEY: "another" });
     await expect.poll((await cloud.claim()).status, POLL).toMatchObject({ reason: "CredentialsAmbiguous" });
     const planted = await cloud.claim({ properties: { "terraform.vcluster.com/credentials": "other/planted" } });
     await expect.poll(planted.status, POLL).toMatchObject({ reason: "CredentialsMissing" });
@@ -229,12 +229,12 @@ describe.concurrent("a module", () => {
 
   it("with a backend of its own gets a workspace for each machine", async ({ expect }) => {
     const states = join(lab.directory, "states");
-    const inline = `terraform {\n  backend "local" {\n    workspace_dir = "${states}"\n  }\n}\nvariable "vcluster" {\n  sensitive = true\n}\n${fileModule()}`;
+    const inline = `terraform {\n  backend "local" {\n    workspace_dir = "${states}"\n  }\n}\nvariable "vcluster" {\n  sensitive = true\n}\n${buildFileModule()}`;
     const cloud = await offer({ nodeTemplate: { inline } });
     const [first, second] = await Promise.all([cloud.running(), cloud.running()]);
     expect(readFileSync(join(states, `${first.name}.claims.node`, "terraform.tfstate"), "utf8")).toContain(first.name);
     expect(await listStackObjects(host, `tfstate-default-tofu-${first.name}-`)).toEqual([]);
-    await gone(first);
+    await deleteAndWait(first);
     expect(cloud.files()).toEqual([second.name]);
   });
 
@@ -246,14 +246,14 @@ describe.concurrent("a module", () => {
       const machine = await cloud.claim();
       await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed" });
       const { reason, message } = (await machine.status())!;
-      await gone(machine);
+      await deleteAndWait(machine);
       return `${reason} ${message}`;
     };
     const folder = join(lab.directory, "mirror/registry.opentofu.org/hashicorp/inert");
     expect(await outcome()).toMatch(/^InitFailed .*\/mirror/);
     mkdirSync(folder, { recursive: true });
     const zip = join(folder, `terraform-provider-inert_1.0.0_${process.platform}_${ARCH}.zip`);
-    const repository = await gitRepository(lab);
+    const repository = await createGitRepository(lab);
     await repository.git(
       "archive",
       `--output=${zip}`,

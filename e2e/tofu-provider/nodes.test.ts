@@ -16,14 +16,14 @@ import { parse } from "yaml";
 import { getInstanceType } from "../support/auto-nodes.ts";
 import { listDescendants } from "../support/demo.ts";
 import { labForFile } from "../support/lab.ts";
-import { gitRepository, listStackObjects } from "../support/tofu.ts";
+import { createGitRepository, listStackObjects } from "../support/tofu.ts";
 
 const lab = await labForFile();
 const [host, tenant, api, repository] = await Promise.all([
   lab.addCluster("host", { kind: "api-only" }),
   lab.addCluster("tenant"),
   lab.addMachineApi(),
-  gitRepository(lab),
+  createGitRepository(lab),
 ]);
 const example = (path: string) => readFileSync(resolveInRepository("examples", path), "utf8");
 await Promise.all([

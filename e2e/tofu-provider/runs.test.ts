@@ -9,41 +9,41 @@ import { describe, expect, it } from "vitest";
 import { TofuBackEnd } from "../../packages/tofu-provider/src/back-end.ts";
 import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
-import { failingAfter } from "../support/provider.ts";
-import { fileModule, listStackObjects } from "../support/tofu.ts";
-import { gone, POLL, tofuStage } from "./stage.ts";
+import { failAfterCalls } from "../support/provider.ts";
+import { buildFileModule, listStackObjects } from "../support/tofu.ts";
+import { deleteAndWait, POLL, setUpTofuProvider } from "./setup.ts";
 
-const { lab, host, jobs, offer, restart } = await tofuStage();
+const { lab, host, jobs, offer, restart } = await setUpTofuProvider();
 const { client } = host;
 const containing = (text: string) => expect.stringContaining(text);
 /** Waits for as long as the cloud has the file `gate`. */
 const GATE = 'while [ -e "$(dirname "$FILE")/gate" ]; do sleep 0.2; done';
 
-async function gated(module: Parameters<typeof fileModule>[0], timeout?: string) {
-  const cloud = await offer({ nodeTemplate: { inline: fileModule(module), timeout } });
+async function createGatedProvider(module: Parameters<typeof buildFileModule>[0], timeout?: string) {
+  const cloud = await offer({ nodeTemplate: { inline: buildFileModule(module), timeout } });
   const gate = join(cloud.cloud, "gate");
   writeFileSync(gate, "");
   return { ...cloud, open: () => rmSync(gate) };
 }
 
-const losePod = (name: string) => [...jobs.pods].find(([job]) => job.startsWith(`tofu-${name}-`))![1].abort();
-const vouchFor = (name: string) =>
+const killRunnerPod = (name: string) => [...jobs.pods].find(([job]) => job.startsWith(`tofu-${name}-`))![1].abort();
+const markCleanedUp = (name: string) =>
   client.patch(
     Secrets,
     { namespace: "nodeyard", name },
     { metadata: { annotations: { "nodeyard.dev/cleaned-up": "true" } } },
   );
-const lockOf = (stack: string) => ({ namespace: "nodeyard", name: `lock-tfstate-default-${stack}` });
+const getLockRef = (stack: string) => ({ namespace: "nodeyard", name: `lock-tfstate-default-${stack}` });
 
 const conforming = await offer({
-  nodeTemplate: { inline: fileModule({ name: "var.vcluster.nodeClaim.metadata.uid" }) },
+  nodeTemplate: { inline: buildFileModule({ name: "var.vcluster.nodeClaim.metadata.uid" }) },
 });
 const subject: Subject = {
   provider: (await client.get(NodeProviders, conforming))!,
   typeName: "t",
   patienceMs: POLL.timeout,
   open(calls = Infinity) {
-    const [cut, namespace] = [failingAfter(client, calls), "nodeyard"];
+    const [cut, namespace] = [failAfterCalls(client, calls), "nodeyard"];
     const modules = new Modules(cut, { namespace, directory: lab.directory, log: lab.log, signal: lab.closed });
     return Promise.resolve(new TofuBackEnd({ host: cut, namespace, stacks: new Stacks(cut, namespace), modules }));
   },
@@ -67,25 +67,25 @@ const subject: Subject = {
 
 describe.concurrent("tofu-provider", () => {
   it("destroys what an apply had made when its pod was lost, past the lock that it left", async ({ expect }) => {
-    const cloud = await gated({ create: GATE });
+    const cloud = await createGatedProvider({ create: GATE });
     const machine = await cloud.claim();
     await expect.poll(cloud.files, POLL).toContain(machine.name);
-    losePod(machine.name);
+    killRunnerPod(machine.name);
     cloud.open();
     const { stack = "" } = (await machine.status())!.location!;
-    expect((await client.get(Leases, lockOf(stack)))?.spec?.holderIdentity).toBeTruthy();
+    expect((await client.get(Leases, getLockRef(stack)))?.spec?.holderIdentity).toBeTruthy();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Killed" });
     await expect.poll(cloud.files, POLL).toEqual([]);
-    await gone(machine);
+    await deleteAndWait(machine);
     expect(await listStackObjects(host, stack)).toEqual([]);
   });
 
   it("keeps the claim while a killed apply has left something that OpenTofu cannot take over", async ({ expect }) => {
     const create = `if [ -e "$FILE.made" ]; then echo it already exists; false; else touch "$FILE.made"; ${GATE}; fi`;
-    const cloud = await gated({ create });
+    const cloud = await createGatedProvider({ create });
     const machine = await cloud.claim();
     await expect.poll(cloud.files, POLL).toContain(`${machine.name}.made`);
-    losePod(machine.name);
+    killRunnerPod(machine.name);
     cloud.open();
     await machine.release();
     await expect
@@ -100,33 +100,36 @@ describe.concurrent("tofu-provider", () => {
     expect,
   }) => {
     const create = `if [ -e "$FILE.made" ]; then echo quota exceeded; false; else touch "$FILE.made"; ${GATE}; fi`;
-    const cloud = await gated({ create });
+    const cloud = await createGatedProvider({ create });
     const machine = await cloud.claim();
     await expect.poll(cloud.files, POLL).toContain(`${machine.name}.made`);
-    losePod(machine.name);
+    killRunnerPod(machine.name);
     cloud.open();
     await machine.release();
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ reason: "DestroyFailed", message: expect.stringMatching(/cleaned-up=true.*quota exceeded/) });
-    await vouchFor((await machine.status())!.location!.stack!);
+    await markCleanedUp((await machine.status())!.location!.stack!);
     await expect.poll(machine.read, POLL).toBeUndefined();
     expect(cloud.files()).not.toContain(machine.name);
   });
 
   it("interrupts an apply that takes too long, or whose claim goes, and destroys what it made", async ({ expect }) => {
-    const [slow, unwanted] = await Promise.all([gated({ create: GATE }, "15s"), gated({ create: GATE })]);
+    const [slow, unwanted] = await Promise.all([
+      createGatedProvider({ create: GATE }, "15s"),
+      createGatedProvider({ create: GATE }),
+    ]);
     const [late, deleted] = await Promise.all([slow.claim(), unwanted.claim()]);
     await expect.poll(unwanted.files, POLL).toContain(deleted.name);
-    await gone(deleted);
+    await deleteAndWait(deleted);
     await expect.poll(late.status, POLL).toMatchObject({ reason: "Timeout", message: containing("more than 15s") });
-    await gone(late);
+    await deleteAndWait(late);
     expect([slow.files(), unwanted.files()]).toEqual([["gate"], ["gate"]]);
     for (const { open } of [slow, unwanted]) open();
   });
 
   it("keeps a claim whose destroy fails, says why, and tries again", async ({ expect }) => {
-    const cloud = await gated({
+    const cloud = await createGatedProvider({
       destroy: '{ [ ! -e "$(dirname "$FILE")/gate" ] || { echo deletion protection is on; false; }; }',
     });
     const machine = await cloud.running();
@@ -140,9 +143,9 @@ describe.concurrent("tofu-provider", () => {
   });
 
   it("waits for a person's lock on the state, unless it is older than any run", async ({ expect }) => {
-    const cloud = await offer({ nodeTemplate: { inline: fileModule() } });
+    const cloud = await offer({ nodeTemplate: { inline: buildFileModule() } });
     const machine = await cloud.running();
-    const lock = lockOf((await machine.status())!.location!.stack!);
+    const lock = getLockRef((await machine.status())!.location!.stack!);
     const lockSince = (Created: Date) =>
       client.patch(Leases, lock, {
         metadata: { annotations: { "app.terraform.io/lock-info": JSON.stringify({ ID: "person", Created }) } },
@@ -158,7 +161,7 @@ describe.concurrent("tofu-provider", () => {
   });
 
   it("never takes a lost record for a machine that is gone", async ({ expect }) => {
-    const machine = await (await offer({ nodeTemplate: { inline: fileModule() } })).running();
+    const machine = await (await offer({ nodeTemplate: { inline: buildFileModule() } })).running();
     const record = { namespace: "nodeyard", name: (await machine.status())!.location!.stack! };
     await client.patch(Secrets, record, { metadata: { finalizers: null } });
     await client.delete(Secrets, record);
@@ -167,7 +170,7 @@ describe.concurrent("tofu-provider", () => {
   });
 
   it("never takes a machine for gone when its record and its state are both deleted", async ({ expect }) => {
-    const machine = await (await offer({ nodeTemplate: { inline: fileModule() } })).running();
+    const machine = await (await offer({ nodeTemplate: { inline: buildFileModule() } })).running();
     const { stack = "" } = (await machine.status())!.location!;
     for (const name of [stack, `tfstate-default-${stack}`])
       await client.delete(Secrets, { namespace: "nodeyard", name });
@@ -175,7 +178,7 @@ describe.concurrent("tofu-provider", () => {
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ reason: "DestroyFailed", message: containing("is missing. Restore it") });
-    await vouchFor(stack);
+    await markCleanedUp(stack);
     await expect.poll(machine.read, POLL).toBeUndefined();
     expect(await listStackObjects(host, stack)).toEqual([]);
   });
@@ -186,7 +189,7 @@ describe.concurrent("tofu-provider", () => {
 });
 
 it("a run outlives the provider, and no more than runs.max have ever run at once", async () => {
-  const cloud = await gated({ create: GATE });
+  const cloud = await createGatedProvider({ create: GATE });
   const machine = await cloud.claim();
   await until("the apply", () => cloud.files().includes(machine.name));
   await restart();

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
-import { fileModule } from "../support/tofu.ts";
-import { gone, POLL, type tofuStage } from "./stage.ts";
+import { buildFileModule } from "../support/tofu.ts";
+import { deleteAndWait, POLL, type setUpTofuProvider } from "./setup.ts";
 
 /** They run in modules.test.ts, whose last test looks for the secrets in every log, event and status. */
-export function describeSensitiveValues({ host, offer, logs }: Awaited<ReturnType<typeof tofuStage>>) {
+export function describeSensitiveValues({ host, offer, logs }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   describe.concurrent("var.vcluster", () => {
     // As vCluster's published modules do: some unwrap a property before for_each meets it, and some do not.
-    const optionalParts = (stage: string) => ({
+    const buildOptionalParts = (stage: string) => ({
       inline: `
 locals {
   wanted = {
@@ -17,13 +17,13 @@ locals {
     gpu = tobool(var.vcluster.properties["gpu"])
   }
 }
-${fileModule({ name: `"${stage}-\${each.key}"` }).replace("{", "{\n  for_each = { for part, isOn in local.wanted : part => true if isOn }")}`,
+${buildFileModule({ name: `"${stage}-\${each.key}"` }).replace("{", "{\n  for_each = { for part, isOn in local.wanted : part => true if isOn }")}`,
     });
 
     it("has properties that for_each can use, in every stage", async ({ expect }) => {
       const config = readFileSync(host.writeKubeconfig({ token: "s3cret-tenant-token" }), "utf8");
       await host.client.create(Secrets, { metadata: { namespace: "nodeyard", name: "parts" }, stringData: { config } });
-      const [infrastructure, kubernetes, nodeTemplate] = ["net", "addons", "node"].map(optionalParts);
+      const [infrastructure, kubernetes, nodeTemplate] = ["net", "addons", "node"].map(buildOptionalParts);
       const cloud = await offer(
         {
           nodeTemplate,
@@ -65,7 +65,7 @@ resource "terraform_data" "checked" {
         message: expect.stringContaining("Got [redacted], [redacted], [redacted], [redacted]."),
       });
       expect(logs()).toContain(String.raw`terraform_data.keyed[\"[redacted]\"]: Creating`);
-      await gone(machine);
+      await deleteAndWait(machine);
     });
   });
 }

@@ -5,7 +5,7 @@ import { type NodeProvider, StorageClasses, VirtualMachines } from "@nodeyard/ty
 import { describe, expect, it } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
 import { labForFile } from "../support/lab.ts";
-import { failingAfter } from "../support/provider.ts";
+import { failAfterCalls } from "../support/provider.ts";
 import { harvesterSpec, listLeftovers } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
@@ -23,7 +23,7 @@ function subjectOn(site: Cluster, spec: NodeProvider["spec"]): Subject {
     provider: { metadata: { name: "vms" }, spec },
     typeName: "small",
     open: (calls = Infinity) =>
-      Promise.resolve(new VmBackEnd({ ...surroundings, host: failingAfter(site.client, calls) }, 60_000)),
+      Promise.resolve(new VmBackEnd({ ...surroundings, host: failAfterCalls(site.client, calls) }, 60_000)),
     traces: ({ claim }) => listLeftovers(site, claim.metadata.uid!),
     remove: ({ claim }) => site.client.delete(VirtualMachines, { namespace: "vms", name: claim.metadata.name }),
   };

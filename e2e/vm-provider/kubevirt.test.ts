@@ -175,7 +175,7 @@ describe.concurrent("a KubeVirt VM", () => {
   it("is not offered in a namespace that the chart was not given", async ({ expect }) => {
     await fixture.offer("elsewhere", { kubeVirt: { clusterRef: { namespace: "default" }, nodeTypes: [] } });
     await expect
-      .poll(() => fixture.statusOf("elsewhere"), POLL)
+      .poll(() => fixture.getStatus("elsewhere"), POLL)
       .toMatchObject({ phase: "Failed", reason: "Forbidden" });
   });
 

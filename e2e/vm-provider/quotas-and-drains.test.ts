@@ -89,7 +89,7 @@ describe.concurrent("a quota", () => {
     await fixture.offer("disks", { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace: "storage" } }) });
     const refusal = { reason: "QuotaExceeded", message: containing("denied the request: storage insufficient") };
     await expect
-      .poll(() => fixture.statusOf("disks"))
+      .poll(() => fixture.getStatus("disks"))
       .toMatchObject({ phase: "Available", nodeTypes: [{ available: 2 }, { available: 0, ...refusal }] });
     await expect.poll((await fixture.claim("disks", "big")).status).toMatchObject({ phase: "Failed", ...refusal });
   });

@@ -42,7 +42,7 @@ async function setScene(cause: Partial<Cause> = {}) {
     return fixture.offer(name, { harvester: harvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
   };
   await offer(cause.type);
-  return { ...scene, offer, type: () => fixture.typeOf(name, "gpu") };
+  return { ...scene, offer, type: () => fixture.getNodeType(name, "gpu") };
 }
 
 describe.concurrent("a GPU pool is told the true cause before any VM exists, when", () => {
@@ -131,7 +131,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     const twin = { name: "gpu", resources: { cpu: 1, memory: "1Gi" }, devices: [{ deviceName: scene.device }] };
     await fixture.offer("twin", { harvester: harvesterSpec([twin]) });
     await expect
-      .poll(() => Promise.all([scene.type(), fixture.typeOf("twin", "gpu")]))
+      .poll(() => Promise.all([scene.type(), fixture.getNodeType("twin", "gpu")]))
       .toMatchObject([{ available: 1 }, { available: 1 }]);
     const machines = await Promise.all(
       [scene.name, "twin", scene.name].map((provider) => fixture.claim(provider, "gpu")),
@@ -148,7 +148,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     const providers = [scene.name, "twin"];
     const winning = (await winner.read())!.spec.providerRef;
     const types = () =>
-      Promise.all(providers.map(async (name) => ((await fixture.typeOf(name, "gpu"))?.full ? name : undefined)));
+      Promise.all(providers.map(async (name) => ((await fixture.getNodeType(name, "gpu"))?.full ? name : undefined)));
     await expect.poll(async () => (await types()).filter(Boolean)).toEqual([winning]);
     await winner.release();
     await expect.poll(scene.type).toMatchObject({ available: 1 });
@@ -165,12 +165,12 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     await fixture.offer("tight", {
       harvester: harvesterSpec([type, { ...type, name: "forced", ignore: ["InsufficientResources"] }]),
     });
-    await expect.poll(() => fixture.typeOf("tight", "small")).toMatchObject({ available: 3 });
+    await expect.poll(() => fixture.getNodeType("tight", "small")).toMatchObject({ available: 3 });
     await cluster.client.create(HarvesterSettings, {
       metadata: { name: "overcommit-config" },
       value: '{"cpu":1000,"memory":200}',
     });
-    await expect.poll(() => fixture.typeOf("tight", "small")).toMatchObject({ available: 4 });
+    await expect.poll(() => fixture.getNodeType("tight", "small")).toMatchObject({ available: 4 });
 
     const machines = await Promise.all(Array.from({ length: 5 }, () => fixture.claim("tight", "forced")));
     const reasons = async () =>

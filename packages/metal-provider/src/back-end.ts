@@ -23,9 +23,9 @@ import {
   parseKey,
   toKey,
 } from "@nodeyard/types";
-import { freeOf, lendableTo, type Standing, standingsOf } from "./hosts/fitness.ts";
+import { evaluateHosts, type HostEligibility, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
 import type { Inventory } from "./hosts/inventory.ts";
-import { hostIn, hostsOf, recordNameOf, type StoredHost } from "./hosts/record.ts";
+import { getRecordName, listHosts, parseHost, type StoredHost } from "./hosts/record.ts";
 import { JOIN_FILES } from "./ssh/host-files.ts";
 
 /** It only writes and reads the hosts' records. The controller does the work over SSH. */
@@ -39,13 +39,17 @@ export class MetalBackEnd implements BackEnd {
     const records = await this.inventory.list();
     return (provider.spec.ssh?.nodeTypes ?? []).map((type) => {
       const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
-      const standings = standingsOf(provider, type, records);
-      const available = sizeless(type)
+      const candidates = evaluateHosts(provider, type, records);
+      const available = isMissingSize(type)
         ? 0
-        : Math.max(0, freeOf(standings).length - unseated(provider, type, admitted, records));
-      const warnings = standings.flatMap(({ fault }) => fault?.message ?? []).slice(0, 20);
-      const lent = standings.filter(({ host }) => host?.loan);
-      const isFull = available === 0 && !sizeless(type) && lent.length > 0 && lent.every(({ fault }) => !fault);
+        : Math.max(0, listFreeHosts(candidates).length - countAwaitingHost(provider, type, admitted, records));
+      const warnings = candidates.flatMap(({ problem: fault }) => fault?.message ?? []).slice(0, 20);
+      const allocated = candidates.filter(({ host }) => host?.loan);
+      const isFull =
+        available === 0 &&
+        !isMissingSize(type) &&
+        allocated.length > 0 &&
+        allocated.every(({ problem: fault }) => !fault);
       const offer = {
         name,
         resources,
@@ -56,20 +60,20 @@ export class MetalBackEnd implements BackEnd {
         available,
         ...(warnings.length > 0 && { warnings }),
       };
-      return { ...offer, ...(available === 0 && shortageOf(type, standings)), ...(isFull && { full: true }) };
+      return { ...offer, ...(available === 0 && explainUnavailable(type, candidates)), ...(isFull && { full: true }) };
     });
   }
 
   async roomFor(provider: NodeProvider, { claim }: Machine): Promise<RoomCheck> {
-    const [type, records] = [typeOf(provider, claim.spec.typeRef), await this.inventory.list()];
-    const standings = standingsOf(provider, type, records);
-    const free = sizeless(type) ? [] : freeOf(standings);
-    const lendable = lendableTo(claim.metadata.namespace ?? "", free, provider.spec.ssh?.allowReuse);
+    const [type, records] = [getNodeType(provider, claim.spec.typeRef), await this.inventory.list()];
+    const candidates = evaluateHosts(provider, type, records);
+    const free = isMissingSize(type) ? [] : listFreeHosts(candidates);
+    const allocatable = listAllocatable(claim.metadata.namespace ?? "", free, provider.spec.ssh?.allowReuse);
     return (others) => {
-      const promised = unseated(provider, type, others, records);
-      if (free.length <= promised) return { ...shortageOf(type, standings), inCatalogue: true };
+      const awaiting = countAwaitingHost(provider, type, others, records);
+      if (free.length <= awaiting) return { ...explainUnavailable(type, candidates), inCatalogue: true };
       // If others take the hosts that it may have, its build fails, and the next type is tried.
-      return lendable.length > 0 ? undefined : reserved(free);
+      return allocatable.length > 0 ? undefined : explainNeedsReimage(free);
     };
   }
 
@@ -80,16 +84,16 @@ export class MetalBackEnd implements BackEnd {
   /** The script comes first, so that a host which has a loan can always be joined. */
   async build(provider: NodeProvider, machine: Machine, { script }: JoinData): Promise<void> {
     const { uid: claimUid = "", namespace: tenant = "" } = machine.claim.metadata;
-    if ((await this.hostsOf(machine)).length > 0) return;
+    if ((await this.findAllocatedHosts(machine)).length > 0) return;
     if (!script)
       throw new PermanentFailure("NoScript", "The join Secret has no key script, which an existing machine needs.");
-    await this.inventory.keepScript(claimUid, script);
+    await this.inventory.saveScript(claimUid, script);
 
-    const type = typeOf(provider, machine.claim.spec.typeRef);
-    const standings = standingsOf(provider, type, await this.inventory.list());
+    const type = getNodeType(provider, machine.claim.spec.typeRef);
+    const candidates = evaluateHosts(provider, type, await this.inventory.list());
     const loan = { claimUid, claimKey: toKey(machine.claim.metadata), tenant };
     let conflict: unknown;
-    for (const host of lendableTo(tenant, freeOf(standings), provider.spec.ssh?.allowReuse)) {
+    for (const host of listAllocatable(tenant, listFreeHosts(candidates), provider.spec.ssh?.allowReuse)) {
       try {
         await this.inventory.save(host, { state: "Joining", loan });
         return;
@@ -100,12 +104,14 @@ export class MetalBackEnd implements BackEnd {
     }
     if (conflict) throw conflict;
     const { reason, message } =
-      freeOf(standings).length > 0 ? reserved(freeOf(standings)) : shortageOf(type, standings);
+      listFreeHosts(candidates).length > 0
+        ? explainNeedsReimage(listFreeHosts(candidates))
+        : explainUnavailable(type, candidates);
     throw new PermanentFailure(reason, message);
   }
 
   async observe(machine: Machine): Promise<Observation> {
-    const [host] = await this.hostsOf(machine);
+    const [host] = await this.findAllocatedHosts(machine);
     if (!host) {
       if (isConditionTrue(machine.claim, "Provisioned"))
         throw new Error("no host's record shows this claim. Restore the record, or delete the claim.");
@@ -119,13 +125,13 @@ export class MetalBackEnd implements BackEnd {
     }
     if (state === "Joining") return { state: "starting", reason: "Joining", message: `${subject} is being joined.` };
     // A tenant may well have closed the SSH port, and the node is the better judge of its health.
-    const doubt = quarantine ? ` It cannot be checked: ${quarantine.message}` : "";
+    const caveat = quarantine ? ` It cannot be checked: ${quarantine.message}` : "";
     const addresses = isIP(access.address) ? [{ type: "InternalIP", address: access.address }] : undefined;
-    return { state: "running", reason: "Lent", message: `${subject} has joined.${doubt}`, addresses };
+    return { state: "running", reason: "Lent", message: `${subject} has joined.${caveat}`, addresses };
   }
 
   async destroy(machine: Machine): Promise<"going" | "gone"> {
-    const hosts = await this.hostsOf(machine);
+    const hosts = await this.findAllocatedHosts(machine);
     for (const host of hosts) {
       if (["Joining", "Lent"].includes(host.state))
         await this.inventory.save(host, { state: "Resetting", quarantine: undefined });
@@ -135,7 +141,7 @@ export class MetalBackEnd implements BackEnd {
         );
     }
     if (hosts.length > 0) return "going";
-    await this.inventory.dropScript(machine.claim.metadata.uid ?? "");
+    await this.inventory.deleteScript(machine.claim.metadata.uid ?? "");
     return "gone";
   }
 
@@ -144,7 +150,7 @@ export class MetalBackEnd implements BackEnd {
     return (await this.inventory.list()).flatMap(({ metadata, access, loan }) => {
       if (!loan || access.provider !== providerRef || known.hasMachine(loan.claimUid)) return [];
       const type = provider.spec.ssh?.nodeTypes.find(({ name }) =>
-        hostsOf(provider, name).some((host) => recordNameOf(host) === metadata.name),
+        listHosts(provider, name).some((host) => getRecordName(host) === metadata.name),
       );
       const ref = parseKey(loan.claimKey);
       const spec = { providerRef, typeRef: type?.name ?? "", tenant: "", pool: "", joinSecretRef: { name: ref.name } };
@@ -154,7 +160,7 @@ export class MetalBackEnd implements BackEnd {
 
   /** A host whose NodeProvider was restored before its record has a new one, which knows only the mark on the host. */
   async recover({ claim, location }: Machine): Promise<void> {
-    if ((await this.hostsOf({ claim, location })).length > 0) return;
+    if ((await this.findAllocatedHosts({ claim, location })).length > 0) return;
     const { uid: claimUid = "", namespace: tenant = "" } = claim.metadata;
     const host = (await this.inventory.list()).find(
       ({ state, access, markedFor }) =>
@@ -162,21 +168,21 @@ export class MetalBackEnd implements BackEnd {
     );
     // Which files were its own is known only from its copy of them. Without that, a reset keeps them all.
     const loan = { claimUid, claimKey: toKey(claim.metadata), tenant, ownFiles: JOIN_FILES };
-    const lent = { state: "Lent", loan, lastTenant: tenant, markedFor: undefined, quarantine: undefined } as const;
-    if (host) await this.inventory.save(host, lent);
+    const allocated = { state: "Lent", loan, lastTenant: tenant, markedFor: undefined, quarantine: undefined } as const;
+    if (host) await this.inventory.save(host, allocated);
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
     const unsubscribe = this.worker?.records.onChange(({ before, after }) => {
       changes.offers();
-      for (const loan of [before, after].map((record) => record && hostIn(record).loan))
+      for (const loan of [before, after].map((record) => record && parseHost(record).loan))
         if (loan) changes.machine(loan.claimKey);
     });
     await this.worker?.controller.run(signal).finally(unsubscribe);
   }
 
   /** More than one only if a leader that was paused has lent another. */
-  private async hostsOf({ claim, location }: Machine): Promise<StoredHost[]> {
+  private async findAllocatedHosts({ claim, location }: Machine): Promise<StoredHost[]> {
     if (location.namespace === this.inventory.namespace) {
       const hosts = await this.inventory.list(claim.metadata.uid ?? "");
       return hosts.filter(({ loan }) => loan?.claimKey === toKey(claim.metadata));
@@ -187,34 +193,34 @@ export class MetalBackEnd implements BackEnd {
   }
 }
 
-function typeOf(provider: NodeProvider, typeName: string): NodeTypeSpec {
+function getNodeType(provider: NodeProvider, typeName: string): NodeTypeSpec {
   const type = provider.spec.ssh?.nodeTypes.find(({ name }) => name === typeName);
   if (type) return type;
   throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before a host was lent.`);
 }
 
-function sizeless({ resources }: NodeTypeSpec): boolean {
+function isMissingSize({ resources }: NodeTypeSpec): boolean {
   return resources?.cpu === undefined || resources.memory === undefined;
 }
 
 /** How many machines of the type have been admitted, and are still to be given a host. */
-function unseated(
+function countAwaitingHost(
   { metadata }: NodeProvider,
   { name }: NodeTypeSpec,
   admitted: Admitted[],
   records: StoredHost[],
 ): number {
-  const seated = new Set(records.map(({ loan }) => loan?.claimUid));
-  const isComing = ({ claim }: Admitted): boolean =>
-    !claim.metadata.deletionTimestamp && claim.status?.phase !== "Failed" && !seated.has(claim.metadata.uid);
+  const allocatedUids = new Set(records.map(({ loan }) => loan?.claimUid));
+  const isAwaitingHost = ({ claim }: Admitted): boolean =>
+    !claim.metadata.deletionTimestamp && claim.status?.phase !== "Failed" && !allocatedUids.has(claim.metadata.uid);
   return admitted
     .filter(({ claim: { spec } }) => spec.providerRef === metadata.name && spec.typeRef === name)
-    .filter(isComing).length;
+    .filter(isAwaitingHost).length;
 }
 
-function shortageOf(type: NodeTypeSpec, standings: Standing[]): Refusal {
-  if (sizeless(type)) {
-    const hardware = standings.find(({ host }) => host?.hardware)?.host?.hardware;
+function explainUnavailable(type: NodeTypeSpec, candidates: HostEligibility[]): Refusal {
+  if (isMissingSize(type)) {
+    const hardware = candidates.find(({ host }) => host?.hardware)?.host?.hardware;
     const found = hardware
       ? ` Its first host has ${hardware.cpu} CPUs and ${Math.floor(hardware.memory / 2 ** 20)}Mi.`
       : "";
@@ -223,16 +229,16 @@ function shortageOf(type: NodeTypeSpec, standings: Standing[]): Refusal {
       message: `Node type ${type.name} has no size. Set cpu and memory under resources.${found}`,
     };
   }
-  if (standings.length === 0)
+  if (candidates.length === 0)
     return { reason: "NoHosts", message: `Node type ${type.name} has no hosts. List them under hosts.` };
   const busy = {
     reason: "AllHostsLent",
     message: `Every host of node type ${type.name} is lent or being cleaned. Add one, or wait.`,
   };
-  return standings.find(({ fault }) => fault)?.fault ?? busy;
+  return candidates.find(({ problem: fault }) => fault)?.problem ?? busy;
 }
 
-function reserved([host]: StoredHost[]): Refusal {
+function explainNeedsReimage([host]: StoredHost[]): Refusal {
   const message = `The free hosts, such as ${host?.access.name}, have served another tenant since their last re-image. Re-image one, add a reimage hook, or set allowReuse.`;
   return { reason: "HostsNeedReimage", message };
 }

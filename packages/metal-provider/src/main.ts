@@ -3,7 +3,7 @@ import { describeRemainingMachines, serveClaims } from "@nodeyard/provider";
 import { runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, ConfigMaps } from "@nodeyard/types";
 import { MetalBackEnd } from "./back-end.ts";
-import { hostController } from "./hosts/controller.ts";
+import { createHostController } from "./hosts/controller.ts";
 import { Inventory } from "./hosts/inventory.ts";
 import { HostLabel } from "./hosts/record.ts";
 
@@ -19,7 +19,7 @@ await runService({
     const records = service.cache(service.host, ConfigMaps, { namespace, labelSelector: HostLabel.state });
     serveClaims(service, "metal-provider", (host, signal, providers) => {
       const inventory = new Inventory(host, namespace);
-      const controller = hostController({
+      const controller = createHostController({
         host,
         namespace,
         inventory,

@@ -27,9 +27,9 @@ export interface ConformanceCase {
 
 const SECRET = "conformance-token";
 const JOIN: JoinData = { userdata: `#cloud-config\n# ${SECRET}\n`, script: `#!/bin/sh\n# ${SECRET}\n` };
-const MOST_CALLS = 100;
+const MAX_CALLS = 100;
 
-async function newMachine(subject: Subject, name = `machine-${randomUUID().slice(0, 8)}`): Promise<Machine> {
+async function placeNewMachine(subject: Subject, name = `machine-${randomUUID().slice(0, 8)}`): Promise<Machine> {
   const { provider, typeName: typeRef } = subject;
   const claim = {
     metadata: { namespace: "conformance", name, uid: randomUUID() },
@@ -38,18 +38,14 @@ async function newMachine(subject: Subject, name = `machine-${randomUUID().slice
   return { claim, location: await (await subject.open()).place(provider, claim) };
 }
 
-async function eventually(
-  { patienceMs = 60_000 }: Subject,
-  what: string,
-  isMet: () => Promise<boolean>,
-): Promise<void> {
+async function waitUntil({ patienceMs = 60_000 }: Subject, what: string, isMet: () => Promise<boolean>): Promise<void> {
   assert.ok(await poll(isMet, { timeoutMs: patienceMs }), `waited in vain for ${what}`);
 }
 
 async function start(subject: Subject, machine: Machine): Promise<void> {
   await (await subject.open()).build(subject.provider, machine, JOIN);
   const backEnd = await subject.open();
-  await eventually(subject, "the machine to run", async () => {
+  await waitUntil(subject, "the machine to run", async () => {
     const observation = await backEnd.observe(machine);
     assert.ok(["starting", "running"].includes(observation.state), `a machine just built is ${observation.state}`);
     assert.ok(!JSON.stringify(observation).includes(SECRET), "an observation holds the join data");
@@ -59,17 +55,17 @@ async function start(subject: Subject, machine: Machine): Promise<void> {
 
 async function destroy(subject: Subject, machine: Machine): Promise<void> {
   const backEnd = await subject.open();
-  await eventually(subject, "the machine to go", async () => (await backEnd.destroy(machine)) === "gone");
+  await waitUntil(subject, "the machine to go", async () => (await backEnd.destroy(machine)) === "gone");
 }
 
-async function destroyWhole(subject: Subject, machine: Machine): Promise<void> {
+async function destroyAndVerify(subject: Subject, machine: Machine): Promise<void> {
   await destroy(subject, machine);
   assert.deepEqual(await subject.traces(machine), [], "destroy said gone, and left something behind");
 }
 
 /** Whether the build got through before it was cut off. */
-async function buildWithin(subject: Subject, machine: Machine, calls: number): Promise<boolean> {
-  assert.ok(calls < MOST_CALLS, "build never succeeds");
+async function tryBuild(subject: Subject, machine: Machine, calls: number): Promise<boolean> {
+  assert.ok(calls < MAX_CALLS, "build never succeeds");
   try {
     await (await subject.open(calls)).build(subject.provider, machine, JOIN);
     assert.ok(calls > 0, "build succeeded without the infrastructure");
@@ -83,10 +79,10 @@ async function buildWithin(subject: Subject, machine: Machine, calls: number): P
 }
 
 /** Yields a new machine for each step at which its build can be cut off, and last one whose build got through. */
-async function* interruptedBuilds(subject: Subject): AsyncGenerator<Machine> {
-  for (let calls = 0, isWhole = false; !isWhole; calls++) {
-    const machine = await newMachine(subject);
-    isWhole = await buildWithin(subject, machine, calls);
+async function* generateInterruptedBuilds(subject: Subject): AsyncGenerator<Machine> {
+  for (let calls = 0, isComplete = false; !isComplete; calls++) {
+    const machine = await placeNewMachine(subject);
+    isComplete = await tryBuild(subject, machine, calls);
     yield machine;
   }
 }
@@ -103,63 +99,63 @@ const CASES: Record<string, ConformanceCase["run"]> = {
   },
 
   async "places a machine without making anything"(subject) {
-    const machine = await newMachine(subject);
+    const machine = await placeNewMachine(subject);
     const backEnd = await subject.open();
     assert.deepEqual(await backEnd.place(subject.provider, machine.claim), machine.location, "a second place differs");
     assert.deepEqual(await subject.traces(machine), [], "place made something");
     assert.equal((await backEnd.observe(machine)).state, "absent");
-    await destroyWhole(subject, machine);
+    await destroyAndVerify(subject, machine);
   },
 
   async "builds one machine however often it is asked, and leaves nothing of it"(subject) {
-    const machine = await newMachine(subject);
+    const machine = await placeNewMachine(subject);
     await start(subject, machine);
     const traces = await subject.traces(machine);
     assert.notDeepEqual(traces, [], "a running machine has no traces");
     await start(subject, machine);
     assert.deepEqual(await subject.traces(machine), traces, "a second build made more");
-    await destroyWhole(subject, machine);
-    await destroyWhole(subject, machine);
+    await destroyAndVerify(subject, machine);
+    await destroyAndVerify(subject, machine);
   },
 
   async "finishes a build that was cut off at any step"(subject) {
-    for await (const machine of interruptedBuilds(subject)) {
+    for await (const machine of generateInterruptedBuilds(subject)) {
       await start(subject, machine);
-      await destroyWhole(subject, machine);
+      await destroyAndVerify(subject, machine);
     }
   },
 
   async "destroys a build that was cut off at any step"(subject) {
-    for await (const machine of interruptedBuilds(subject)) await destroyWhole(subject, machine);
+    for await (const machine of generateInterruptedBuilds(subject)) await destroyAndVerify(subject, machine);
   },
 
   async "never takes an outage to mean that a machine is gone"(subject) {
-    const machine = await newMachine(subject);
+    const machine = await placeNewMachine(subject);
     await start(subject, machine);
     await assert.rejects((await subject.open(0)).observe(machine), "observe answered during an outage");
-    for (let calls = 0; calls < MOST_CALLS; calls++) {
+    for (let calls = 0; calls < MAX_CALLS; calls++) {
       const answer = await (await subject.open(calls)).destroy(machine).catch(() => undefined);
       if (answer === "gone") assert.deepEqual(await subject.traces(machine), [], "destroy said gone during an outage");
       if (answer) break;
     }
-    await destroyWhole(subject, machine);
+    await destroyAndVerify(subject, machine);
   },
 
   async "leaves the machine of another claim of the same name alone"(subject) {
-    const machine = await newMachine(subject);
+    const machine = await placeNewMachine(subject);
     await start(subject, machine);
-    await destroy(subject, await newMachine(subject, machine.claim.metadata.name));
+    await destroy(subject, await placeNewMachine(subject, machine.claim.metadata.name));
     assert.equal((await (await subject.open()).observe(machine)).state, "running", "another claim destroyed it");
-    await destroyWhole(subject, machine);
+    await destroyAndVerify(subject, machine);
   },
 
   async "notices a machine that someone deleted, and clears away the rest"(subject) {
-    const machine = await newMachine(subject);
+    const machine = await placeNewMachine(subject);
     await start(subject, machine);
     await subject.remove(machine);
     const backEnd = await subject.open();
-    await eventually(subject, "the loss to show", async () => (await backEnd.observe(machine)).state === "absent");
-    await destroyWhole(subject, machine);
+    await waitUntil(subject, "the loss to show", async () => (await backEnd.observe(machine)).state === "absent");
+    await destroyAndVerify(subject, machine);
   },
 };
 

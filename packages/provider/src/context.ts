@@ -24,20 +24,20 @@ export interface Context {
   metrics: Metrics;
 }
 
-export interface Builder {
+export interface NamedBackEnd {
   kind: BackEndKind;
   backEnd: BackEnd;
 }
 
-export function buildersOf({ backEnds }: Pick<Context, "backEnds">): Builder[] {
+export function listBackEnds({ backEnds }: Pick<Context, "backEnds">): NamedBackEnd[] {
   return BACK_END_KINDS.flatMap((kind) => (backEnds[kind] ? [{ kind, backEnd: backEnds[kind] }] : []));
 }
 
-export function builderFor(context: Pick<Context, "backEnds">, provider: NodeProvider): Builder | undefined {
-  return buildersOf(context).find(({ kind }) => provider.spec[kind]);
+export function findBackEnd(context: Pick<Context, "backEnds">, provider: NodeProvider): NamedBackEnd | undefined {
+  return listBackEnds(context).find(({ kind }) => provider.spec[kind]);
 }
 
 /** The ledger's account for the machines of one node type, across all tenants. */
-export function accountOf(providerName: string, typeName: string): string {
+export function formatAccount(providerName: string, typeName: string): string {
   return `${providerName}/${typeName}`;
 }

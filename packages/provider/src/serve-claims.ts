@@ -2,22 +2,22 @@ import { type Client, type Controller, EventRecorder, type Informer, Ledger, run
 import type { Service } from "@nodeyard/service";
 import { ConfigMaps, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import type { BackEnds, Changes } from "./back-end.ts";
-import { catalogueController, withdrawHeartbeats } from "./catalogue.ts";
-import { claimController } from "./claims/controller.ts";
+import { createClaimController } from "./claims/controller.ts";
 import { findEntries } from "./claims/rebuild-ledger.ts";
 import { getMachineId } from "./claims/record.ts";
-import { buildersOf, type Context } from "./context.ts";
-import { providerConditionsController } from "./provider-conditions.ts";
-import { sweepController } from "./sweep.ts";
+import { createConditionsController } from "./conditions/controller.ts";
+import { type Context, listBackEnds } from "./context.ts";
+import { createGarbageCollector } from "./garbage-collection/controller.ts";
+import { createNodeTypesController, withdrawHeartbeats } from "./node-types/controller.ts";
 
 /** On a busy cluster, what can be offered changes all the time. */
-const SETTLE_MS = 500;
+const DEBOUNCE_MS = 500;
 
 /** Makes a service a provider. `backEndsFor` is called for each term, with a client that writes only during it. */
 export function serveClaims(
   service: Service,
   name: string,
-  backEndsFor: (host: Client, signal: AbortSignal, providers: Informer<NodeProvider>) => BackEnds,
+  createBackEnds: (host: Client, signal: AbortSignal, providers: Informer<NodeProvider>) => BackEnds,
 ): void {
   const { log, metrics } = service;
   const install = service.flags.namespace;
@@ -45,16 +45,16 @@ export function serveClaims(
       ...caches,
       host,
       install,
-      backEnds: backEndsFor(host, signal, caches.providers),
+      backEnds: createBackEnds(host, signal, caches.providers),
       ledger,
       events,
       log,
       metrics,
     };
-    const [claims, catalogue] = [claimController(context), catalogueController(context)];
-    const conditions = providerConditionsController(context);
+    const [claims, catalogue] = [createClaimController(context), createNodeTypesController(context)];
+    const conditions = createConditionsController(context);
     const enqueueProviders = (controller: Controller): void =>
-      caches.providers.list().forEach(({ metadata }) => controller.enqueue(metadata.name, SETTLE_MS));
+      caches.providers.list().forEach(({ metadata }) => controller.enqueue(metadata.name, DEBOUNCE_MS));
     const changes: Changes = {
       machine: (key) => (caches.claims.get(key) ? claims.enqueue(key) : enqueueProviders(conditions)),
       offers: () => enqueueProviders(catalogue),
@@ -62,9 +62,9 @@ export function serveClaims(
     ledger.onProblemChange(() => enqueueProviders(conditions));
     const unsubscribe = caches.ledgers.onChange(() => enqueueProviders(conditions));
     // One back end may serve several kinds.
-    const backEnds = new Set(buildersOf(context).map(({ backEnd }) => backEnd));
+    const backEnds = new Set(listBackEnds(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      ...[catalogue, claims, conditions, sweepController(context, signal)].map(
+      ...[catalogue, claims, conditions, createGarbageCollector(context, signal)].map(
         (controller) => (stop: AbortSignal) => controller.run(stop),
       ),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),

@@ -1,7 +1,7 @@
 import { hasFinalizer, readReservations } from "@nodeyard/kube";
 import { formatShortList, type Install } from "@nodeyard/service";
 import { type BackEndKind, ConfigMaps, MachineClaims, NodeProviders, toKey } from "@nodeyard/types";
-import { finalizerOf } from "./claims/destroy.ts";
+import { getFinalizerName } from "./claims/destroy.ts";
 
 /** Says which machines only this install can destroy, if there are any. */
 export async function describeRemainingMachines(
@@ -18,7 +18,7 @@ export async function describeRemainingMachines(
   const servers = new Map(providers.map(({ metadata, status }) => [metadata.name, status?.servedBy]));
   const own = claims
     .filter(({ spec }) => (servers.get(spec.providerRef) ?? namespace) === namespace)
-    .filter((claim) => kinds.some((kind) => hasFinalizer(claim, finalizerOf({ kind }))));
+    .filter((claim) => kinds.some((kind) => hasFinalizer(claim, getFinalizerName({ kind }))));
   if (own.length > 0) {
     return `${name} still has machines: ${formatShortList(own.map(({ metadata }) => toKey(metadata)))}.
 Remove the pools that use it from their tenants, and wait until the MachineClaims are gone.`;

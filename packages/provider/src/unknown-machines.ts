@@ -3,13 +3,13 @@ import { isConditionTrue, type NodeProvider, toKey } from "@nodeyard/types";
 import type { Known, Machine } from "./back-end.ts";
 import { hasOwnRecord } from "./claims/record.ts";
 import { buildEntry, getCachedLedger } from "./claims/reservation.ts";
-import { builderFor, type Context } from "./context.ts";
+import { type Context, findBackEnd } from "./context.ts";
 
 /** Enters them in the ledger, so that they count. The entries have no stamp, so nothing is destroyed for them. */
 export async function recordUnknownMachines(context: Context, provider: NodeProvider): Promise<Machine[]> {
   const { claims, ledger, log } = context;
-  const builder = builderFor(context, provider);
-  if (!builder?.backEnd.list) return [];
+  const owner = findBackEnd(context, provider);
+  if (!owner?.backEnd.list) return [];
   const known: Known = {
     hasMachine: (id) =>
       getCachedLedger(context)?.data?.[id]?.includes('"note":') ||
@@ -20,9 +20,9 @@ export async function recordUnknownMachines(context: Context, provider: NodeProv
     const key = toKey(claim.metadata);
     const typeRef = claim.spec.typeRef || (claims.get(key)?.spec.typeRef ?? "");
     const machine = { claim: { ...claim, spec: { ...claim.spec, typeRef } }, location };
-    await ledger.reserve(claim.metadata.uid ?? "", buildEntry(machine, builder.kind), {});
+    await ledger.reserve(claim.metadata.uid ?? "", buildEntry(machine, owner.kind), {});
     log.warn({ claim: key, id: claim.metadata.uid }, "found a machine that the ledger lacked");
     return machine;
   };
-  return Promise.all((await builder.backEnd.list(provider, known)).map(record));
+  return Promise.all((await owner.backEnd.list(provider, known)).map(record));
 }

@@ -23,43 +23,43 @@ import {
   toKey,
 } from "@nodeyard/types";
 import type { Context } from "./context.ts";
-import { environmentFor, templatesOf } from "./environments/templates.ts";
-import { CREDENTIALS_PROPERTY, draftOf } from "./stacks/draft.ts";
+import { buildEnvironment, getStageTemplates } from "./environments/templates.ts";
+import { buildDraft, CREDENTIALS_PROPERTY } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
-import { stackIn } from "./stacks/record.ts";
+import { parseStack } from "./stacks/record.ts";
 
 type NodeType = TerraformSpec["nodeTypes"][number];
-type Parts = Pick<Context, "host" | "namespace" | "stacks" | "modules"> & Partial<Pick<Context, "records">>;
+type Dependencies = Pick<Context, "host" | "namespace" | "stacks" | "modules"> & Partial<Pick<Context, "records">>;
 
 /** It only writes and reads stacks' records. The `loops` have OpenTofu act on them. */
 export class TofuBackEnd implements BackEnd {
   private readonly lister = new StackLister();
 
   constructor(
-    private readonly parts: Parts,
+    private readonly dependencies: Dependencies,
     private readonly loops: { run(signal: AbortSignal): Promise<void> }[] = [],
   ) {}
 
   offers(provider: NodeProvider): Promise<Offer[]> {
-    return Promise.all((provider.spec.terraform?.nodeTypes ?? []).map((type) => this.offer(provider, type)));
+    return Promise.all((provider.spec.terraform?.nodeTypes ?? []).map((type) => this.buildOffer(provider, type)));
   }
 
   place(_: NodeProvider, { metadata: { name, uid } }: MachineClaim): Location {
     return {
       stack: `tofu-${name.slice(0, 28).replace(/[^a-z0-9]+$/, "")}-${computeDigest(uid)}`,
-      namespace: this.parts.namespace,
+      namespace: this.dependencies.namespace,
     };
   }
 
   async build(provider: NodeProvider, machine: Machine, { userdata: userData }: JoinData): Promise<void> {
     const { metadata, spec } = machine.claim;
-    const name = this.stackOf(machine);
-    if (await this.parts.stacks.get(name)) return;
+    const name = this.getStackName(machine);
+    if (await this.dependencies.stacks.get(name)) return;
     const type = provider.spec.terraform?.nodeTypes.find((each) => each.name === spec.typeRef);
     if (!type)
       throw new PermanentFailure("UnknownType", `Node type ${spec.typeRef} was removed before the machine was built.`);
 
-    const properties = propertiesOf(provider, type, machine.claim);
+    const properties = mergeProperties(provider, type, machine.claim);
     const resources = Object.fromEntries(
       Object.entries({ pods: 110, ...type.resources }).map(([key, amount]) => [key, String(amount)]),
     );
@@ -76,7 +76,7 @@ export class TofuBackEnd implements BackEnd {
         spec: { providerRef: spec.providerRef, resources, properties },
       },
     };
-    const environment = environmentFor(provider, machine.claim, properties);
+    const environment = buildEnvironment(provider, machine.claim, properties);
     const use = {
       stage: "node",
       owner: toKey(metadata),
@@ -86,13 +86,16 @@ export class TofuBackEnd implements BackEnd {
       properties,
       values,
     } as const;
-    const draft = await draftOf(this.parts, { ...use, template: templateOf(provider, type) });
-    await this.parts.stacks.create(name, { ...draft, order: environment ? undefined : { run: 1, goal: "apply" } });
+    const draft = await buildDraft(this.dependencies, { ...use, template: getNodeTemplate(provider, type) });
+    await this.dependencies.stacks.create(name, {
+      ...draft,
+      order: environment ? undefined : { run: 1, goal: "apply" },
+    });
   }
 
   async observe(machine: Machine): Promise<Observation> {
-    const name = this.stackOf(machine);
-    const stack = await this.parts.stacks.get(name);
+    const name = this.getStackName(machine);
+    const stack = await this.dependencies.stacks.get(name);
     if (stack?.subject.stage !== "node" || stack.subject.owner !== toKey(machine.claim.metadata)) {
       // Nothing but the cloud knows whether the machine is still there.
       if (isConditionTrue(machine.claim, "Provisioned"))
@@ -101,7 +104,7 @@ export class TofuBackEnd implements BackEnd {
     }
     const { applied, order, journal, subject } = stack;
     if (applied?.failure) return { state: "failed", ...applied.failure };
-    if (applied?.isTracked && (await this.parts.stacks.holdsResources(name)) === false) {
+    if (applied?.isTracked && (await this.dependencies.stacks.hasResources(name)) === false) {
       return {
         state: "absent",
         reason: MACHINE_LOST,
@@ -131,17 +134,17 @@ export class TofuBackEnd implements BackEnd {
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
-    return this.parts.stacks.tearDown(this.stackOf(machine));
+    return this.dependencies.stacks.tearDown(this.getStackName(machine));
   }
 
   list(provider: NodeProvider, known: Known): Promise<Machine[]> {
-    return this.lister.listUnknown(this.parts.stacks, this.parts.records?.list() ?? [], provider, known);
+    return this.lister.listUnknown(this.dependencies.stacks, this.dependencies.records?.list() ?? [], provider, known);
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
-    this.parts.modules.onFetch = () => changes.offers();
-    const unsubscribe = this.parts.records?.onChange(({ after }) => {
-      const subject = after && stackIn(after).subject;
+    this.dependencies.modules.onFetch = () => changes.offers();
+    const unsubscribe = this.dependencies.records?.onChange(({ after }) => {
+      const subject = after && parseStack(after).subject;
       if (subject?.stage === "node") changes.machine(subject.owner);
     });
     await runTogether(
@@ -151,15 +154,15 @@ export class TofuBackEnd implements BackEnd {
   }
 
   /** After a handover the state is still in the first install's namespace, and its absence here proves nothing. */
-  private stackOf({ location: { stack = "", namespace } }: Machine): string {
-    if (namespace === this.parts.namespace) return stack;
+  private getStackName({ location: { stack = "", namespace } }: Machine): string {
+    if (namespace === this.dependencies.namespace) return stack;
     throw new Error(`the machine's state is in the namespace ${namespace}. Only a tofu-provider there can serve it.`);
   }
 
-  private async offer(provider: NodeProvider, type: NodeType): Promise<Offer> {
+  private async buildOffer(provider: NodeProvider, type: NodeType): Promise<Offer> {
     const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
     const offer = { name, resources, properties, overhead, cost, maxCapacity };
-    const { modules } = this.parts;
+    const { modules } = this.dependencies;
     try {
       if (resources.cpu === undefined || resources.memory === undefined) {
         throw new PermanentFailure(
@@ -168,15 +171,15 @@ export class TofuBackEnd implements BackEnd {
         );
       }
       const templates = [
-        templateOf(provider, type),
-        ...Object.values(templatesOf(provider)).filter((template) => template !== undefined),
+        getNodeTemplate(provider, type),
+        ...Object.values(getStageTemplates(provider)).filter((template) => template !== undefined),
       ];
-      const [node] = await Promise.all(templates.map((template) => modules.of(template)));
-      const doubts = [...new Set(templates.flatMap((template) => modules.doubtAbout(template) ?? []))];
+      const [node] = await Promise.all(templates.map((template) => modules.resolve(template)));
+      const fetchErrors = [...new Set(templates.flatMap((template) => modules.getFetchError(template) ?? []))];
       return {
         ...offer,
-        templateHash: computeDigest([node?.revision, settingsOf(provider, type)]),
-        warnings: doubts.length > 0 ? doubts : undefined,
+        templateHash: computeDigest([node?.revision, getNonLabelProperties(provider, type)]),
+        warnings: fetchErrors.length > 0 ? fetchErrors : undefined,
       };
     } catch (error) {
       if (!(error instanceof PermanentFailure)) throw error;
@@ -185,7 +188,7 @@ export class TofuBackEnd implements BackEnd {
   }
 }
 
-function templateOf(provider: NodeProvider, type: NodeType): ModuleTemplate {
+function getNodeTemplate(provider: NodeProvider, type: NodeType): ModuleTemplate {
   const base = provider.spec.terraform?.nodeTemplate;
   const { inline, git, timeout = base?.timeout } = type.nodeTemplate ?? {};
   if ((inline ?? git ?? base) === undefined)
@@ -194,7 +197,7 @@ function templateOf(provider: NodeProvider, type: NodeType): ModuleTemplate {
 }
 
 /** The claim's win over the type's, and those over the provider's. A `*` that no pool has narrowed is no value. */
-function propertiesOf(provider: NodeProvider, type: NodeType, claim: MachineClaim): Record<string, string> {
+function mergeProperties(provider: NodeProvider, type: NodeType, claim: MachineClaim): Record<string, string> {
   const builtIn = { "vcluster.com/node-type": type.name, "node.kubernetes.io/instance-type": type.name };
   const all = Object.entries({ ...builtIn, ...provider.spec.properties, ...type.properties, ...claim.spec.properties });
   const properties = Object.fromEntries(all.filter(([, value]) => value !== "*"));
@@ -208,7 +211,7 @@ function propertiesOf(provider: NodeProvider, type: NodeType, claim: MachineClai
 }
 
 /** The properties that are no labels, such as an image's URL. The shim itself notices a change of the others. */
-function settingsOf(provider: NodeProvider, type: NodeType): Record<string, string> {
+function getNonLabelProperties(provider: NodeProvider, type: NodeType): Record<string, string> {
   const isSetting = ([key, value]: [string, string]): boolean =>
     key !== CREDENTIALS_PROPERTY && value !== "*" && !value.split(",").every((part) => isLabelValue(part.trim()));
   return Object.fromEntries(Object.entries({ ...provider.spec.properties, ...type.properties }).filter(isSetting));

@@ -11,10 +11,10 @@ export const INSTALL_LABEL = `${GROUP}/install`;
 /** Starts runners. A second runner for one stack does no harm: it waits for the first one's Lease. */
 export interface Launcher {
   /** The stacks that have a runner, as far as is known. */
-  active(): Set<string>;
+  listActive(): Set<string>;
   launch(record: Secret): Promise<void>;
   onEnd: () => void;
-  synced(signal: AbortSignal): Promise<void>;
+  waitForSync(signal: AbortSignal): Promise<void>;
   run(signal: AbortSignal): Promise<void>;
 }
 

@@ -7,14 +7,14 @@ import { type Flags, runService } from "@nodeyard/service";
 import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { TofuBackEnd } from "./back-end.ts";
 import { type Context, INSTALL_LABEL } from "./context.ts";
-import { environmentController } from "./environments/controller.ts";
+import { createEnvironmentController } from "./environments/controller.ts";
+import { JobLauncher } from "./launchers/jobs.ts";
+import { ProcessLauncher } from "./launchers/processes.ts";
 import { Modules } from "./modules/modules.ts";
-import { stackController } from "./stacks/controller.ts";
-import { JobLauncher } from "./stacks/jobs.ts";
-import { ProcessLauncher } from "./stacks/processes.ts";
+import { createStackController } from "./stacks/controller.ts";
 import { STACK_CACHE } from "./stacks/record.ts";
 import { Stacks } from "./stacks/stacks.ts";
-import { environmentsInCare } from "./uninstall.ts";
+import { describeRemainingEnvironments } from "./uninstall.ts";
 
 function usesJobs({ runs }: Config, { kubeconfig }: Flags): boolean {
   return runs.as ? runs.as === "jobs" : kubeconfig === undefined;
@@ -36,7 +36,8 @@ await runService({
       : [],
   definitions: [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition],
   beforeUninstall: async (install) =>
-    (await describeRemainingMachines(install, "tofu-provider", ["terraform"])) ?? environmentsInCare(install),
+    (await describeRemainingMachines(install, "tofu-provider", ["terraform"])) ??
+    describeRemainingEnvironments(install),
   wire(service, config) {
     const { log, metrics, flags } = service;
     const { namespace } = flags;
@@ -77,7 +78,7 @@ await runService({
         log,
         metrics,
       };
-      const loops = [launcher, stackController(context), environmentController(context)];
+      const loops = [launcher, createStackController(context), createEnvironmentController(context)];
       return { terraform: new TofuBackEnd(context, loops) };
     });
   },

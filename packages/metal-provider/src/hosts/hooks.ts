@@ -1,22 +1,22 @@
 import { pause } from "@nodeyard/kube";
 import { type Hook, parseDuration } from "@nodeyard/types";
-import { HostTrouble } from "../ssh/session.ts";
-import type { Access } from "./record.ts";
+import { HostError } from "../ssh/session.ts";
+import type { HostAccess } from "./record.ts";
 
-export type Action = "powerOn" | "powerOff" | "reimage";
+export type HookAction = "powerOn" | "powerOff" | "reimage";
 
 export interface HookCall {
-  action: Action;
+  action: HookAction;
   hook: Hook;
-  access: Access;
+  access: HostAccess;
   token?: string;
   /** The same for every call about one re-image. */
   id?: string;
 }
 
-const CALL_MS = 60_000;
+const REQUEST_TIMEOUT_MS = 60_000;
 
-export function timeoutOf(action: Action, hook: Hook | undefined): number {
+export function getHookTimeout(action: HookAction, hook: Hook | undefined): number {
   return parseDuration(hook?.timeout ?? (action === "reimage" ? "60m" : "10m"));
 }
 
@@ -25,10 +25,10 @@ export async function callHook(
   { action, hook, access, token, id }: HookCall,
   signal: AbortSignal,
 ): Promise<{ hostKey?: string }> {
-  const deadline = performance.now() + timeoutOf(action, hook);
+  const deadline = performance.now() + getHookTimeout(action, hook);
   // Neither the URL nor the reply is repeated, because either may hold a secret.
-  const trouble = (cause: string): HostTrouble =>
-    new HostTrouble("HookFailed", `the ${action} hook ${cause}. See the log of its server.`);
+  const trouble = (cause: string): HostError =>
+    new HostError("HookFailed", `the ${action} hook ${cause}. See the log of its server.`);
   const body = JSON.stringify({
     action,
     id,
@@ -42,7 +42,7 @@ export async function callHook(
       headers,
       body,
       redirect: "error",
-      signal: AbortSignal.any([signal, AbortSignal.timeout(CALL_MS)]),
+      signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
     } as const;
     const response = await fetch(hook.url, call).catch((error: unknown) => {
       signal.throwIfAborted();

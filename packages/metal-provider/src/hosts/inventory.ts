@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "@nodeyard/kube";
 import { computeDigest, ConfigMaps, NodeyardLabel, type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
-import { pinOf } from "../ssh/session.ts";
-import { type Host, hostIn, hostKeyOf, HostLabel, recordOf, type StoredHost } from "./record.ts";
+import { parseHostKey } from "../ssh/session.ts";
+import { getHostKey, type Host, HostLabel, parseHost, type StoredHost, toConfigMap } from "./record.ts";
 
 /** The records of hosts, and the join scripts that wait for them. Every read is live. */
 export class Inventory {
@@ -13,43 +13,43 @@ export class Inventory {
 
   async get(name: string): Promise<StoredHost | undefined> {
     const record = await this.client.get(ConfigMaps, { namespace: this.namespace, name });
-    return record && hostIn(record);
+    return record && parseHost(record);
   }
 
   /** All of them, or those that are lent to one claim. */
   async list(claimUid?: string): Promise<StoredHost[]> {
     const labelSelector =
       claimUid === undefined ? HostLabel.state : `${HostLabel.state},${NodeyardLabel.claimUid}=${claimUid}`;
-    return (await this.client.list(ConfigMaps, { namespace: this.namespace, labelSelector })).map(hostIn);
+    return (await this.client.list(ConfigMaps, { namespace: this.namespace, labelSelector })).map(parseHost);
   }
 
   async add(name: string, host: Host): Promise<void> {
-    await this.client.ensure(ConfigMaps, recordOf({ ...host, metadata: { namespace: this.namespace, name } }));
+    await this.client.ensure(ConfigMaps, toConfigMap({ ...host, metadata: { namespace: this.namespace, name } }));
   }
 
   /** Fails with a conflict if anyone has changed the record since it was read. */
   async save(host: StoredHost, changes: Partial<StoredHost>): Promise<StoredHost> {
-    const record = recordOf({ ...host, ...changes });
+    const record = toConfigMap({ ...host, ...changes });
     const isSame = isDeepStrictEqual(record.metadata.finalizers, host.metadata.finalizers ?? []);
-    return isSame && JSON.stringify(record) === JSON.stringify(recordOf(host))
+    return isSame && JSON.stringify(record) === JSON.stringify(toConfigMap(host))
       ? host
-      : hostIn(await this.client.update(ConfigMaps, record));
+      : parseHost(await this.client.update(ConfigMaps, record));
   }
 
   /** Notes that the host has been lent, apart from its record and for good. */
   async markUsed(host: StoredHost): Promise<void> {
-    for (const ref of this.usedRefs(host)) {
+    for (const ref of this.getUsedRefs(host)) {
       if (!(await this.client.get(Secrets, ref))) await this.client.ensure(Secrets, { metadata: ref });
     }
   }
 
   async wasUsed(host: StoredHost): Promise<boolean> {
-    return (await Promise.all(this.usedRefs(host).map((ref) => this.client.get(Secrets, ref)))).some(Boolean);
+    return (await Promise.all(this.getUsedRefs(host).map((ref) => this.client.get(Secrets, ref)))).some(Boolean);
   }
 
   /** By address and by key, because a host can change either. They are Secrets, so that they outlast all ConfigMaps. */
-  private usedRefs(host: StoredHost): ObjectRef[] {
-    const names = [host.metadata.name, `key-${computeDigest([pinOf(hostKeyOf(host))?.fingerprint])}`];
+  private getUsedRefs(host: StoredHost): ObjectRef[] {
+    const names = [host.metadata.name, `key-${computeDigest([parseHostKey(getHostKey(host))?.fingerprint])}`];
     return names.map((name) => ({ namespace: this.namespace, name: `used-${name}` }));
   }
 
@@ -57,21 +57,21 @@ export class Inventory {
     await this.client.delete(ConfigMaps, metadata, { resourceVersion: metadata.resourceVersion });
   }
 
-  async keepScript(claimUid: string, script: string): Promise<void> {
-    const metadata = { ...this.scriptRef(claimUid), labels: { [NodeyardLabel.claimUid]: claimUid } };
+  async saveScript(claimUid: string, script: string): Promise<void> {
+    const metadata = { ...this.getScriptRef(claimUid), labels: { [NodeyardLabel.claimUid]: claimUid } };
     await this.client.ensure(Secrets, { metadata, stringData: { script } });
   }
 
-  async scriptOf(claimUid: string): Promise<string | undefined> {
-    const secret = await this.client.get(Secrets, this.scriptRef(claimUid));
+  async getScript(claimUid: string): Promise<string | undefined> {
+    const secret = await this.client.get(Secrets, this.getScriptRef(claimUid));
     return secret && readSecretText(secret, "script");
   }
 
-  dropScript(claimUid: string): Promise<void> {
-    return this.client.delete(Secrets, this.scriptRef(claimUid));
+  deleteScript(claimUid: string): Promise<void> {
+    return this.client.delete(Secrets, this.getScriptRef(claimUid));
   }
 
-  private scriptRef(claimUid: string): ObjectRef {
+  private getScriptRef(claimUid: string): ObjectRef {
     return { namespace: this.namespace, name: `join-${computeDigest(claimUid)}` };
   }
 }

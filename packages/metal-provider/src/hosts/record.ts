@@ -15,7 +15,7 @@ export const HostLabel = { state: `${GROUP}/host-state` } as const;
 export const UNKNOWN_TENANT = "(unknown)";
 
 /** Without its record, a lent host would never be reset. */
-const LOAN_FINALIZER = `${GROUP}/loan`;
+const ALLOCATION_FINALIZER = `${GROUP}/loan`;
 
 /** The operator's word, on a record: `reimaged` or `abandon`. */
 export const ACTION_ANNOTATION = `${GROUP}/action`;
@@ -27,17 +27,17 @@ export const ACTION_ANNOTATION = `${GROUP}/action`;
  * - `Resetting`: its loan ends once it is clean.
  * - `Reimaging`: the hook is at work.
  */
-export type State = "Checking" | "Free" | "Joining" | "Lent" | "Resetting" | "Reimaging";
+export type HostState = "Checking" | "Free" | "Joining" | "Lent" | "Resetting" | "Reimaging";
 
 /** A copy of the NodeProvider's entry, so that a host can be reset after that has gone. */
-export interface Access extends SshHost, Pick<SshSpec, "hooks" | "allowReuse"> {
+export interface HostAccess extends SshHost, Pick<SshSpec, "hooks" | "allowReuse"> {
   name: string;
   port: number;
   user: string;
   provider: string;
 }
 
-export interface Loan {
+export interface Allocation {
   claimUid: string;
   claimKey: string;
   /** The namespace of the claim, which only one tenant writes to. */
@@ -45,7 +45,7 @@ export interface Loan {
   /** Set before the join starts: those of the files that a join may write which the host had already. */
   ownFiles?: string[];
   /** Why the machine is of no use. */
-  failure?: Trouble;
+  failure?: Failure;
 }
 
 export interface Hardware {
@@ -55,17 +55,17 @@ export interface Hardware {
   gpus: Record<string, number>;
 }
 
-export interface Trouble {
+export interface Failure {
   reason: string;
   message: string;
 }
 
 export interface Host {
-  access: Access;
-  state: State;
+  access: HostAccess;
+  state: HostState;
   /** It is lent to nobody while this is set. What failed is tried again. */
-  quarantine?: Trouble;
-  loan?: Loan;
+  quarantine?: Failure;
+  loan?: Allocation;
   /** Who has had root on it since it was last imaged. */
   lastTenant?: string;
   /** Digests of what the host's seal may be. Empty for a host that has just been imaged, and absent if nothing is known. */
@@ -84,18 +84,18 @@ export interface StoredHost extends Host {
   metadata: ConfigMap["metadata"];
 }
 
-export function hostIn({ metadata, data }: ConfigMap): StoredHost {
+export function parseHost({ metadata, data }: ConfigMap): StoredHost {
   return { ...(JSON.parse(data?.["host.json"] ?? "") as Host), metadata };
 }
 
-export function recordOf({ metadata, ...host }: StoredHost): ConfigMap {
+export function toConfigMap({ metadata, ...host }: StoredHost): ConfigMap {
   const { [NodeyardLabel.claimUid]: _, ...labels } = metadata.labels ?? {};
   const own = {
     [HostLabel.state]: host.quarantine ? "Quarantined" : host.state,
     ...(host.loan && { [NodeyardLabel.claimUid]: host.loan.claimUid }),
   };
-  const others = metadata.finalizers?.filter((name) => name !== LOAN_FINALIZER) ?? [];
-  const finalizers = host.loan ? [...others, LOAN_FINALIZER] : others;
+  const others = metadata.finalizers?.filter((name) => name !== ALLOCATION_FINALIZER) ?? [];
+  const finalizers = host.loan ? [...others, ALLOCATION_FINALIZER] : others;
   return {
     metadata: { ...metadata, labels: { ...labels, ...own }, finalizers },
     data: { "host.json": JSON.stringify(host, undefined, 2) },
@@ -103,7 +103,7 @@ export function recordOf({ metadata, ...host }: StoredHost): ConfigMap {
 }
 
 /** By address, so that two types or providers that list one host cannot both lend it. */
-export function recordNameOf({ address, port }: Pick<Access, "address" | "port">): string {
+export function getRecordName({ address, port }: Pick<HostAccess, "address" | "port">): string {
   const readable = address
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
@@ -113,7 +113,7 @@ export function recordNameOf({ address, port }: Pick<Access, "address" | "port">
 }
 
 /** The hosts of one of the provider's types, or of all. */
-export function hostsOf({ metadata, spec: { ssh } }: NodeProvider, typeName?: string): Access[] {
+export function listHosts({ metadata, spec: { ssh } }: NodeProvider, typeName?: string): HostAccess[] {
   const { user = "root", port = 22, privateKeySecretRef, hooks, allowReuse, nodeTypes = [] } = ssh ?? {};
   const hosts = nodeTypes.flatMap((type) =>
     typeName === undefined || type.name === typeName ? (type.hosts ?? []) : [],
@@ -130,6 +130,6 @@ export function hostsOf({ metadata, spec: { ssh } }: NodeProvider, typeName?: st
   }));
 }
 
-export function hostKeyOf({ access, newKey }: Host): string {
+export function getHostKey({ access, newKey }: Host): string {
   return newKey?.replaces === access.hostKey ? newKey.key : access.hostKey;
 }

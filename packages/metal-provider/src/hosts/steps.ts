@@ -4,161 +4,157 @@ import { MACHINE_LOST } from "@nodeyard/types";
 import { JOIN_FILES } from "../ssh/host-files.ts";
 import { inspect } from "../ssh/inspection.ts";
 import { JOIN, JOIN_LOG, RESET, SHUTTING_DOWN } from "../ssh/scripts.ts";
-import { HostTrouble, KILLED, type Outcome, pinOf } from "../ssh/session.ts";
-import { canServe } from "./fitness.ts";
-import type { Access, Loan, State } from "./record.ts";
+import { type CommandResult, HostError, KILLED, parseHostKey } from "../ssh/session.ts";
+import { canServe } from "./eligibility.ts";
+import type { Allocation, HostAccess, HostState } from "./record.ts";
+import type { HostScope } from "./scope.ts";
 import { checkSeal, renewSeal } from "./seal.ts";
-import type { Visit } from "./visit.ts";
 
-const JOIN_MS = 3_600_000;
-const RESET_MS = 600_000;
-const REBOOT_MS = 900_000;
+const JOIN_TIMEOUT_MS = 3_600_000;
+const RESET_TIMEOUT_MS = 600_000;
+const REBOOT_TIMEOUT_MS = 900_000;
 
-export const STEPS: Record<State, (visit: Visit) => Promise<void>> = {
+export const STEPS: Record<HostState, (scope: HostScope) => Promise<void>> = {
   Checking: check,
-  Free: keepFree,
+  Free: checkFree,
   Joining: join,
-  Lent: keepLent,
+  Lent: checkAllocated,
   Resetting: reset,
   Reimaging: reimage,
 };
 
 /** A machine that is someone's node is never wiped for being listed. */
-async function check(visit: Visit): Promise<void> {
-  await visit.overSsh(async (session) => {
-    const { hardware, remnants, loan: markedFor } = await inspect(session);
-    await visit.save({ markedFor });
+async function check(scope: HostScope): Promise<void> {
+  await scope.withSession(async (session) => {
+    const { hardware, leftovers: remnants, loan: markedFor } = await inspect(session);
+    await scope.save({ markedFor });
     if (remnants.length > 0) {
-      throw new HostTrouble(
+      throw new HostError(
         "NotClean",
         `it is or was a node, and has ${remnants.join(", ")}. Reset or re-image it by hand.`,
       );
     }
-    const seal = await checkSeal(visit, session);
-    if (!visit.host.seals?.length) await renewSeal(visit, session, seal);
-    await visit.save({ state: "Free", hardware, quarantine: undefined });
+    const seal = await checkSeal(scope, session);
+    if (!scope.host.seals?.length) await renewSeal(scope, session, seal);
+    await scope.save({ state: "Free", hardware, quarantine: undefined });
   });
 }
 
-async function keepFree(visit: Visit): Promise<void> {
-  const { isOff, quarantine, access, lastTenant } = visit.host;
+async function checkFree(scope: HostScope): Promise<void> {
+  const { isOff, quarantine, access, lastTenant } = scope.host;
   // The hook has been added, or allowReuse taken away, since its last loan.
-  if (lastTenant !== undefined && needsImage(access))
-    return visit.save({ state: "Reimaging", reimageId: randomUUID() });
+  if (lastTenant !== undefined && needsReimage(access))
+    return scope.save({ state: "Reimaging", reimageId: randomUUID() });
   if (isOff && !quarantine) return;
-  await check(visit);
+  await check(scope);
   if (!access.hooks?.powerOff || !access.hooks.powerOn) return;
   // Saved first: switching on a host that is on does no harm.
-  await visit.save({ isOff: true });
-  await visit.call("powerOff");
+  await scope.save({ isOff: true });
+  await scope.callHook("powerOff");
 }
 
-async function join(visit: Visit): Promise<void> {
-  const { loan } = visit.host;
+async function join(scope: HostScope): Promise<void> {
+  const { loan } = scope.host;
   if (!loan || loan.failure) return;
-  const script = await visit.inventory.scriptOf(loan.claimUid);
+  const script = await scope.inventory.getScript(loan.claimUid);
   if (!script)
-    return visit.save({
+    return scope.save({
       loan: { ...loan, failure: { reason: "NoScript", message: "the Secret with its join script was deleted." } },
     });
 
   // An earlier run was cut off, perhaps by a reboot that still lasts.
-  if (loan.ownFiles) visit.expectBoot(REBOOT_MS);
-  const outcome = await runJoin(visit, loan, script);
+  if (loan.ownFiles) scope.expectBoot(REBOOT_TIMEOUT_MS);
+  const result = await runJoin(scope, loan, script);
   // The host stays in this state, so its next visit runs the script again.
-  if (!outcome) return;
-  const { status } = outcome;
+  if (!result) return;
+  const { status } = result;
   // What the script printed stays on the host, because it may hold the tenant's secrets.
   if (status !== 0)
-    throw new HostTrouble("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
-  await visit.save({ state: "Lent", quarantine: undefined });
+    throw new HostError("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
+  await scope.save({ state: "Lent", quarantine: undefined });
 }
 
 /** Undefined if the script was cut off. */
-async function runJoin(visit: Visit, loan: Loan, script: string): Promise<Outcome | undefined> {
-  return visit.overSsh(async (session) => {
+async function runJoin(scope: HostScope, loan: Allocation, script: string): Promise<CommandResult | undefined> {
+  return scope.withSession(async (session) => {
     if (!loan.ownFiles) {
-      const { files: ownFiles, remnants } = await inspect(session);
-      if (remnants.length > 0)
-        throw new HostTrouble("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
-      const seal = await checkSeal(visit, session);
-      if (!canServe(visit.host, loan.tenant, visit.host.access.allowReuse))
-        throw new HostTrouble("HostsNeedReimage", "it may have served another tenant since its last re-image.");
-      await visit.inventory.markUsed(visit.host);
-      await renewSeal(visit, session, seal, loan.tenant);
-      await visit.save({ loan: { ...loan, ownFiles } });
+      const { files: ownFiles, leftovers: remnants } = await inspect(session);
+      if (remnants.length > 0) throw new HostError("NotClean", `it has become a node, and has ${remnants.join(", ")}.`);
+      const seal = await checkSeal(scope, session);
+      if (!canServe(scope.host, loan.tenant, scope.host.access.allowReuse))
+        throw new HostError("HostsNeedReimage", "it may have served another tenant since its last re-image.");
+      await scope.inventory.markUsed(scope.host);
+      await renewSeal(scope, session, seal, loan.tenant);
+      await scope.save({ loan: { ...loan, ownFiles } });
     }
     const input = `${loan.claimUid} ${Buffer.byteLength(script)}\n${script}`;
     try {
-      const outcome = await session.run(JOIN, { input, timeoutMs: JOIN_MS });
-      return outcome.status === KILLED || outcome.output.includes(SHUTTING_DOWN) ? undefined : outcome;
+      const result = await session.run(JOIN, { input, timeoutMs: JOIN_TIMEOUT_MS });
+      return result.status === KILLED || result.output.includes(SHUTTING_DOWN) ? undefined : result;
     } catch (error) {
-      if (error instanceof HostTrouble && error.reason === "Unreachable") return undefined;
+      if (error instanceof HostError && error.reason === "Unreachable") return undefined;
       throw error;
     }
   });
 }
 
-async function keepLent(visit: Visit): Promise<void> {
-  const { loan } = visit.host;
+async function checkAllocated(scope: HostScope): Promise<void> {
+  const { loan } = scope.host;
   if (!loan || loan.failure) return;
-  const found = await visit.overSsh(inspect);
-  const isWiped = found.loan !== loan.claimUid && found.remnants.length === 0;
+  const found = await scope.withSession(inspect);
+  const isWiped = found.loan !== loan.claimUid && found.leftovers.length === 0;
   const failure = isWiped ? { reason: MACHINE_LOST, message: "someone has wiped it. Delete this claim." } : undefined;
-  await visit.save({ loan: { ...loan, failure }, quarantine: undefined });
+  await scope.save({ loan: { ...loan, failure }, quarantine: undefined });
 }
 
-async function reset(visit: Visit): Promise<void> {
-  const { loan, access } = visit.host;
+async function reset(scope: HostScope): Promise<void> {
+  const { loan, access } = scope.host;
   const ownFiles = loan?.ownFiles;
   // Nothing was run on it.
-  if (!ownFiles) return visit.save({ state: loan?.failure ? "Checking" : "Free", loan: undefined });
+  if (!ownFiles) return scope.save({ state: loan?.failure ? "Checking" : "Free", loan: undefined });
 
   try {
-    const { remnants } = await visit.overSsh(async (session) => {
+    const { leftovers: remnants } = await scope.withSession(async (session) => {
       await session.run(RESET, {
         input: `${loan.claimUid}\n${JOIN_FILES.filter((path) => !ownFiles.includes(path)).join("\n")}`,
-        timeoutMs: RESET_MS,
+        timeoutMs: RESET_TIMEOUT_MS,
       });
       return inspect(session);
     });
     if (remnants.length > 0)
-      throw new HostTrouble(
-        "ResetFailed",
-        `after its reset it still has ${remnants.join(", ")}. Clean or re-image it.`,
-      );
+      throw new HostError("ResetFailed", `after its reset it still has ${remnants.join(", ")}. Clean or re-image it.`);
   } catch (error) {
-    if (!(error instanceof HostTrouble) || !access.hooks?.reimage) throw error;
+    if (!(error instanceof HostError) || !access.hooks?.reimage) throw error;
     // The loan stays until the re-image has made sure that the node is gone.
-    return visit.save({ state: "Reimaging", reimageId: randomUUID(), quarantine: undefined });
+    return scope.save({ state: "Reimaging", reimageId: randomUUID(), quarantine: undefined });
   }
-  await visit.save({
-    state: needsImage(access) ? "Reimaging" : "Free",
-    reimageId: needsImage(access) ? randomUUID() : undefined,
+  await scope.save({
+    state: needsReimage(access) ? "Reimaging" : "Free",
+    reimageId: needsReimage(access) ? randomUUID() : undefined,
     loan: undefined,
     quarantine: undefined,
   });
 }
 
-function needsImage({ hooks, allowReuse }: Access): boolean {
+function needsReimage({ hooks, allowReuse }: HostAccess): boolean {
   return hooks?.reimage !== undefined && !allowReuse;
 }
 
-async function reimage(visit: Visit): Promise<void> {
-  const { access, loan, newKey } = visit.host;
-  const reply = await visit.call("reimage");
+async function reimage(scope: HostScope): Promise<void> {
+  const { access, loan, newKey } = scope.host;
+  const reply = await scope.callHook("reimage");
   // The hook has been taken away since.
-  if (!reply) return visit.save({ state: loan ? "Resetting" : "Checking", reimageId: undefined });
-  if (reply.hostKey !== undefined && !pinOf(reply.hostKey))
-    throw new HostTrouble("HookFailed", "the reimage hook gives a hostKey that is none.");
+  if (!reply) return scope.save({ state: loan ? "Resetting" : "Checking", reimageId: undefined });
+  if (reply.hostKey !== undefined && !parseHostKey(reply.hostKey))
+    throw new HostError("HookFailed", "the reimage hook gives a hostKey that is none.");
   const key = reply.hostKey === undefined ? newKey : { key: reply.hostKey, replaces: access.hostKey };
-  await visit.save({ ...AS_NEW, newKey: key });
+  await scope.save({ ...REIMAGED, newKey: key });
   // In this visit, which knows that the host may still be booting.
-  await check(visit);
+  await check(scope);
 }
 
 /** A host that has just been imaged. */
-export const AS_NEW = {
+export const REIMAGED = {
   state: "Checking",
   loan: undefined,
   lastTenant: undefined,

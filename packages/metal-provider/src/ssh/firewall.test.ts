@@ -6,7 +6,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { FIREWALL_FUNCTIONS } from "./firewall.ts";
 
 /** As the plugins bridge, portmap and firewall write them, and iptables-save prints them. */
-function rulesOf(network: string, id: string, address: string): string[] {
+function buildRules(network: string, id: string, address: string): string[] {
   const comment = `name: \\"${network}\\" id: \\"${id}\\"`;
   return [
     `:CNI-${id} - [0:0]`,
@@ -20,7 +20,7 @@ function rulesOf(network: string, id: string, address: string): string[] {
   ];
 }
 const SHARED = ["*nat", ":CNI-HOSTPORT-DNAT - [0:0]", "-A PREROUTING -j CNI-HOSTPORT-DNAT", "-A INPUT -j ACCEPT"];
-const PODMAN = rulesOf("podman", "bb22", "10.88.0.2");
+const PODMAN = buildRules("podman", "bb22", "10.88.0.2");
 
 function filter(rules: string[], results: Record<string, [argument: string, address: string]>): string[] {
   const cwd = mkdtempSync(join(tmpdir(), "rules-"));
@@ -43,7 +43,7 @@ function filter(rules: string[], results: Record<string, [argument: string, addr
 }
 
 it("removes the rules of the node and its pods, and keeps Podman's", () => {
-  const pods = [...rulesOf("pods", "aa11", "10.244.0.2"), ...rulesOf("pods", "cc33", "10.244.0.3")];
+  const pods = [...buildRules("pods", "aa11", "10.244.0.2"), ...buildRules("pods", "cc33", "10.244.0.3")];
   const kept = filter([...SHARED, ...pods, ":KUBE-SERVICES - [0:0]", ...PODMAN], {
     aa11: ["K8S_POD_UID", "10.244.0.2/24"],
     bb22: ["IgnoreUnknown", "10.88.0.2/16"],

@@ -1,15 +1,15 @@
 // Shell functions that tell a host's own files from those of its node, so that a reset removes only the second.
 
-export const STATE = "/var/lib/nodeyard";
+export const STATE_DIRECTORY = "/var/lib/nodeyard";
 /** It names the claim that the host is lent to. A host that has lost it has been wiped. */
-export const MARK = `${STATE}/loan`;
+export const ALLOCATION_FILE = `${STATE_DIRECTORY}/loan`;
 /** A copy of the host's own files, from before the join. */
-const OWN = `${STATE}/own`;
+const BACKUP = `${STATE_DIRECTORY}/own`;
 /** Lists the settings that the join has written or removed. */
-const CHANGED = `${STATE}/changed`;
+const CHANGED = `${STATE_DIRECTORY}/changed`;
 
 /** The join lists here the files that it replaces, with a copy beside each, and those that it writes in unusual places. */
-const WRITTEN = `${STATE}/written`;
+const WRITTEN = `${STATE_DIRECTORY}/written`;
 
 const CONTAINERD_CONFIG = "/etc/containerd/config.toml";
 const PROXY_FILES = ["containerd", "k3s-agent", "rke2-agent"].map(
@@ -30,10 +30,10 @@ export const NODE_FILES = [
 ];
 
 /** The functions work in `/` and in the copy alike. A final slash follows a link to a directory. */
-const relative = (paths: string[]): string => paths.map((path) => path.slice(1)).join(" ");
+const toRelative = (paths: string[]): string => paths.map((path) => path.slice(1)).join(" ");
 
 /** Only the join writes here for the node, so what changes later is the operator's. */
-const SETTINGS = relative([
+const SETTINGS = toRelative([
   CONTAINERD_CONFIG,
   ...PROXY_FILES,
   "/etc/containerd/certs.d/",
@@ -41,7 +41,7 @@ const SETTINGS = relative([
   "/etc/rancher/rke2/",
 ]);
 /** The node writes here for as long as it runs, and kubeadm's reset empties some of them. */
-const SHARED = relative([
+const SHARED = toRelative([
   "/etc/kubernetes/",
   "/etc/rancher/node/",
   "/etc/cni/net.d/",
@@ -50,20 +50,20 @@ const SHARED = relative([
 ]);
 /** Never the host's own, whatever their dates. Pods' volumes are among them. */
 const NODE_ONLY = [...NODE_FILES, "/var/lib/kubelet/pods", "/var/lib/kubelet/plugins"];
-const IS_NODE_ONLY = NODE_ONLY.map((path) => `-path ${relative([path])}`).join(" -o ");
+const IS_NODE_ONLY = NODE_ONLY.map((path) => `-path ${toRelative([path])}`).join(" -o ");
 
 /** `copy_files PATHS [TEST...]` adds the files that pass those tests of find's to a new copy. */
 const COPY = `copy_files() (
   cd / && paths=$1 && shift
   for path in $paths; do
-    [ ! -e $path ] || find $path -xdev \\( ${IS_NODE_ONLY} \\) -prune -o \\( -type f -o -type l -o -type d -empty \\) "$@" -exec cp -a --parents -t ${OWN}.new {} + || exit
+    [ ! -e $path ] || find $path -xdev \\( ${IS_NODE_ONLY} \\) -prune -o \\( -type f -o -type l -o -type d -empty \\) "$@" -exec cp -a --parents -t ${BACKUP}.new {} + || exit
   done
 )
-begin_copy() { rm -rf ${OWN} ${OWN}.new ${CHANGED} && mkdir -p ${STATE} && mkdir -m 700 ${OWN}.new; }
-finish_copy() { sync && mv ${OWN}.new ${OWN}; }
+begin_copy() { rm -rf ${BACKUP} ${BACKUP}.new ${CHANGED} && mkdir -p ${STATE_DIRECTORY} && mkdir -m 700 ${BACKUP}.new; }
+finish_copy() { sync && mv ${BACKUP}.new ${BACKUP}; }
 list_changes() {
-  for root in / ${OWN}; do (cd $root && find ${SETTINGS} -type f -o -type l 2>/dev/null); done | sort -u | while IFS= read -r file; do
-    [ "$(cksum 2>/dev/null <"/$file")" = "$(cksum 2>/dev/null <"${OWN}/$file")" ] || printf '%s\\n' "$file"
+  for root in / ${BACKUP}; do (cd $root && find ${SETTINGS} -type f -o -type l 2>/dev/null); done | sort -u | while IFS= read -r file; do
+    [ "$(cksum 2>/dev/null <"/$file")" = "$(cksum 2>/dev/null <"${BACKUP}/$file")" ] || printf '%s\\n' "$file"
   done >${CHANGED}.new && sync && mv ${CHANGED}.new ${CHANGED}
 }`;
 
@@ -71,23 +71,23 @@ list_changes() {
 export const JOIN_FUNCTIONS = `${COPY}
 before_join() {
   rm -f ${CHANGED}
-  [ -s ${MARK} ] || { begin_copy && copy_files '${SETTINGS} ${SHARED}' && finish_copy && echo "$claim" >${MARK} && sync; }
+  [ -s ${ALLOCATION_FILE} ] || { begin_copy && copy_files '${SETTINGS} ${SHARED}' && finish_copy && echo "$claim" >${ALLOCATION_FILE} && sync; }
 }
-after_join() { [ ! -d ${OWN} ] || list_changes; }`;
+after_join() { [ ! -d ${BACKUP} ] || list_changes; }`;
 
 /**
  * For a host with no copy: it was lent by release 0.1, or its tenant has removed the copy. Its own files are those from
  * before the join's first trace, and the settings from after the join's end. containerd's config has been put back by then.
  */
 const COPY_BY_DATE = `copy_by_date() {
-  traces="${MARK} ${NODE_FILES.join(" ")} $(grep -ls provider-id=nodeyard:// /etc/rancher/*/config.yaml)"
+  traces="${ALLOCATION_FILE} ${NODE_FILES.join(" ")} $(grep -ls provider-id=nodeyard:// /etc/rancher/*/config.yaml)"
   [ ! -e /etc/kubernetes/kubelet.conf ] || traces="$traces /etc/kubernetes/pki/ca.crt"
   start=$(LC_ALL=C stat --printf '%.9W\\n%.9Y\\n' $traces 2>/dev/null | grep '^[1-9]' | sort -n | head -n 1)
   begin_copy || return
-  [ -z "$start" ] || { touch -d "@$start" ${STATE}/start && touch -r ${STATE}/start -d '-0.001 seconds' ${STATE}/start; } || return
-  copy_files '${SETTINGS} ${SHARED}' \${start:+! -newer ${STATE}/start} && copy_files ${relative([CONTAINERD_CONFIG])} || return
-  for end in ${STATE}/*.done; do [ ! -e "$end" ] || copy_files '${SETTINGS}' -newer "$end" || return; done
-  for path; do rm -rf "${OWN}.new$path"; done
+  [ -z "$start" ] || { touch -d "@$start" ${STATE_DIRECTORY}/start && touch -r ${STATE_DIRECTORY}/start -d '-0.001 seconds' ${STATE_DIRECTORY}/start; } || return
+  copy_files '${SETTINGS} ${SHARED}' \${start:+! -newer ${STATE_DIRECTORY}/start} && copy_files ${toRelative([CONTAINERD_CONFIG])} || return
+  for end in ${STATE_DIRECTORY}/*.done; do [ ! -e "$end" ] || copy_files '${SETTINGS}' -newer "$end" || return; done
+  for path; do rm -rf "${BACKUP}.new$path"; done
   finish_copy
 }`;
 
@@ -108,20 +108,20 @@ undo_writes() {
 }
 before_reset() {
   undo_writes || return
-  { [ -s ${MARK} ] && [ -d ${OWN} ]; } || copy_by_date "$@" || return
+  { [ -s ${ALLOCATION_FILE} ] && [ -d ${BACKUP} ]; } || copy_by_date "$@" || return
   [ -e ${CHANGED} ] || list_changes
 }
 restore_files() (
   cd / || exit
   rm -rf --one-file-system ${NODE_ONLY.join(" ")} /var/log/pods/* /var/log/containers/* /run/nodeyard
-  find ${SHARED} -xdev -mindepth 1 -depth ! -exec test -e '${OWN}/{}' -o -L '${OWN}/{}' \\; -delete
+  find ${SHARED} -xdev -mindepth 1 -depth ! -exec test -e '${BACKUP}/{}' -o -L '${BACKUP}/{}' \\; -delete
   while IFS= read -r file; do rm -f "./$file"; done <${CHANGED}
-  find ${SETTINGS} -xdev -depth -type d -empty ! -exec test -d '${OWN}/{}' \\; -delete
-  cd ${OWN} || exit
+  find ${SETTINGS} -xdev -depth -type d -empty ! -exec test -d '${BACKUP}/{}' \\; -delete
+  cd ${BACKUP} || exit
   { find ${SHARED}; cat ${CHANGED}; } | while IFS= read -r file; do
     file=\${file%/}
     if [ -e "/$file" ] || [ -L "/$file" ] || { [ ! -e "$file" ] && [ ! -L "$file" ]; }; then continue; fi
     mkdir -p "/\${file%/*}" && cp -aT "$file" "/$file.nodeyard" && mv "/$file.nodeyard" "/$file" || exit
   done || exit
-  sync && rm -f ${MARK} && find ${STATE} -xdev -mindepth 1 -delete
+  sync && rm -f ${ALLOCATION_FILE} && find ${STATE_DIRECTORY} -xdev -mindepth 1 -delete
 )`;

@@ -1,7 +1,7 @@
 import type { Hardware } from "../hosts/record.ts";
 import { JOIN_FILES } from "./host-files.ts";
 import { INSPECT } from "./scripts.ts";
-import { HostTrouble, type Session } from "./session.ts";
+import { HostError, type Session } from "./session.ts";
 
 export interface Inspection {
   hardware: Hardware;
@@ -10,18 +10,18 @@ export interface Inspection {
   /** Those of JOIN_FILES that exist. */
   files: string[];
   /** What shows that it is, or was, a node. */
-  remnants: string[];
+  leftovers: string[];
 }
 
 const GPU_VENDORS = { "0x10de": "nvidia.com/gpu", "0x1002": "amd.com/gpu" };
 const ARCHITECTURES: Record<string, string> = { x86_64: "amd64", aarch64: "arm64" };
 
 export async function inspect(session: Session): Promise<Inspection> {
-  return inspectionIn((await session.run(INSPECT, { timeoutMs: 60_000 })).output);
+  return parseInspection((await session.run(INSPECT, { timeoutMs: 60_000 })).output);
 }
 
 /** Only checked values come out, because they go into records and messages. */
-export function inspectionIn(output: string): Inspection {
+export function parseInspection(output: string): Inspection {
   const all = (name: string): string[] =>
     [...output.matchAll(new RegExp(`^${name} ([\\w./ -]{1,80})$`, "gm"))].map(([, value = ""]) => value);
   const [[user], [machine = ""], [cpu], [memory], [loan]] = [
@@ -32,12 +32,12 @@ export function inspectionIn(output: string): Inspection {
     all("loan"),
   ];
   if (user !== "0")
-    throw new HostTrouble(
+    throw new HostError(
       "AccessDenied",
       "commands do not run as root there. Log in as root, or allow sudo with no password.",
     );
   if (!/^end$/m.test(output) || !(Number(cpu) > 0 && Number(memory) > 0)) {
-    throw new HostTrouble(
+    throw new HostError(
       "InspectionFailed",
       "it does not show its CPUs and memory. It needs Linux, with getconf and awk.",
     );
@@ -56,6 +56,6 @@ export function inspectionIn(output: string): Inspection {
     hardware,
     loan,
     files: JOIN_FILES.filter((path) => all("file").includes(path)),
-    remnants: all("remnant").slice(0, 5),
+    leftovers: all("remnant").slice(0, 5),
   };
 }

@@ -1,7 +1,7 @@
 // What runs on a host, in any POSIX shell. A command may start long after its connection was lost and the host was
 // lent again, so those that change the host name their claim, and the host refuses them for any other.
 import { FIREWALL_FUNCTIONS } from "./firewall.ts";
-import { JOIN_FILES, JOIN_FUNCTIONS, MARK, NODE_FILES, RESET_FUNCTIONS } from "./host-files.ts";
+import { ALLOCATION_FILE, JOIN_FILES, JOIN_FUNCTIONS, NODE_FILES, RESET_FUNCTIONS } from "./host-files.ts";
 
 /** What is here need not outlast a reboot, because no command does. */
 const RUN = "/run/nodeyard-metal";
@@ -10,7 +10,7 @@ const LOCK = `${RUN}/lock`;
 const JOIN_FILE = `${RUN}/$claim.sh`;
 /** A reset leaves it, so that a join of the same claim that arrives later does nothing. */
 const ENDED = `${RUN}/$claim.ended`;
-const IS_ANOTHERS = `{ [ -s ${MARK} ] && ! grep -qxF "$claim" ${MARK}; }`;
+const IS_OTHER_CLAIM = `{ [ -s ${ALLOCATION_FILE} ] && ! grep -qxF "$claim" ${ALLOCATION_FILE}; }`;
 /** It is kept only after a failure, and then outlasts the reset. */
 export const JOIN_LOG = "/var/log/nodeyard-join.log";
 
@@ -29,9 +29,9 @@ echo "memory $(awk '/^MemTotal:/ { print $2 }' /proc/meminfo)"
 for device in /sys/bus/pci/devices/*; do
   case $(cat "$device/class" 2>/dev/null) in 0x030[02]* | 0x0380* | 0x1200*) echo "gpu $(cat "$device/vendor")" ;; esac
 done
-[ ! -e ${MARK} ] || echo "loan $(head -c 64 ${MARK})"
+[ ! -e ${ALLOCATION_FILE} ] || echo "loan $(head -c 64 ${ALLOCATION_FILE})"
 for path in ${JOIN_FILES.join(" ")}; do [ ! -e "$path" ] || echo "file $path"; done
-for path in ${NODE_FILES.join(" ")} ${MARK}; do [ ! -e "$path" ] || echo "remnant $path"; done
+for path in ${NODE_FILES.join(" ")} ${ALLOCATION_FILE}; do [ ! -e "$path" ] || echo "remnant $path"; done
 ! grep -qsx kubelet /proc/[0-9]*/comm || echo "remnant a running kubelet"
 ! grep -qs '/var/lib/kubelet/pods/\\|/io.containerd.runtime.v2.task/k8s.io/' /proc/self/mounts || echo "remnant the mounts of pods"
 echo end`;
@@ -47,7 +47,7 @@ mkdir -p ${RUN} && read -r claim size || exit
 trap 'rm -f ${JOIN_FILE}.$$' EXIT
 cat >${JOIN_FILE}.$$ && [ $(wc -c <${JOIN_FILE}.$$) = "$size" ] || exit
 exec 9>${LOCK} && flock 9 || exit
-if [ -e ${ENDED} ] || ${IS_ANOTHERS}; then exit 1; fi
+if [ -e ${ENDED} ] || ${IS_OTHER_CLAIM}; then exit 1; fi
 ${EXIT_IF_SHUTTING_DOWN}
 before_join >${JOIN_LOG} 2>&1 && mv ${JOIN_FILE}.$$ ${JOIN_FILE} || exit
 sh ${JOIN_FILE} >${JOIN_LOG} 2>&1 </dev/null 9>&-
@@ -80,7 +80,7 @@ for process in /proc/[0-9]*; do
 done
 exec 9>${LOCK} && flock -w 60 9 || exit
 rm -f ${JOIN_FILE} ${JOIN_FILE}.*
-if ${IS_ANOTHERS}; then exit 1; fi
+if ${IS_OTHER_CLAIM}; then exit 1; fi
 for unit in kubelet k3s-agent rke2-agent; do systemctl disable --now $unit 9>&-; done
 before_reset $absent || exit
 if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ]; then timeout 120 kubeadm reset --force 9>&-; fi

@@ -1,38 +1,38 @@
 import { type CapacityCheck, LedgerError, readReservations, sumUsage } from "@nodeyard/kube";
 import { allowsNamespace, fits, type MachineClaim, type NodeProvider } from "@nodeyard/types";
 import { type Admitted, type Location, type Machine, type Offer, PermanentFailure, type Refusal } from "../back-end.ts";
-import { atCapacity } from "../catalogue.ts";
-import { accountOf, type Builder, type Context } from "../context.ts";
-import { finalizerOf } from "./destroy.ts";
+import { type Context, formatAccount, type NamedBackEnd } from "../context.ts";
+import { buildMaxCapacityRefusal } from "../node-types/controller.ts";
+import { getFinalizerName } from "./destroy.ts";
 import { saveRecord } from "./record.ts";
-import { report } from "./report.ts";
-import { admittedIn, getCachedLedger, reserve } from "./reservation.ts";
+import { getCachedLedger, listAdmitted, reserve } from "./reservation.ts";
+import { updateStatus } from "./status.ts";
 
-type Listing = Pick<Offer, "name" | "maxCapacity" | "available" | "reason" | "message">;
+type TypeLimits = Pick<Offer, "name" | "maxCapacity" | "available" | "reason" | "message">;
 
 /** Says yes or no, for good. Yes comes with reserved room, a finalizer and a location, all before anything is built. */
 export async function admit(
   context: Context,
-  unguarded: MachineClaim,
+  unadmitted: MachineClaim,
   provider: NodeProvider,
-  builder: Builder,
+  owner: NamedBackEnd,
 ): Promise<MachineClaim> {
-  const placed = await findPlace(unguarded, provider, builder).catch(toRefusal);
-  if (!("location" in placed)) return refuse(context, unguarded, placed);
+  const placed = await findLocation(unadmitted, provider, owner).catch(toRefusal);
+  if (!("location" in placed)) return refuse(context, unadmitted, placed);
   const { offer, location } = placed;
-  const record = { id: unguarded.metadata.uid ?? "", kind: builder.kind, location };
-  const claim = await saveRecord(context.host, unguarded, finalizerOf(builder), record);
-  const refusal = await takeRoom(context, { claim, location, provider }, offer, builder).catch(toRefusal);
+  const record = { id: unadmitted.metadata.uid ?? "", kind: owner.kind, location };
+  const claim = await saveRecord(context.host, unadmitted, getFinalizerName(owner), record);
+  const refusal = await reserveCapacity(context, { claim, location, provider }, offer, owner).catch(toRefusal);
   if (refusal) return refuse(context, claim, refusal);
-  const verdict = { reason: "Admitted", message: "The machine is being built." };
+  const summary = { reason: "Admitted", message: "The machine is being built." };
   const conditions = [{ type: "Admitted", status: "True" as const, reason: "Admitted" }];
-  return report(context, claim, { ...verdict, phase: "Pending", conditions }, { location });
+  return updateStatus(context, claim, { ...summary, phase: "Pending", conditions }, { location });
 }
 
 export function refuse(context: Context, claim: MachineClaim, refusal: Refusal): Promise<MachineClaim> {
   const { reason, message, inCatalogue } = refusal;
   const conditions = [{ type: "Admitted", status: "False" as const, reason, message }];
-  return report(context, claim, { reason, message, phase: "Failed", conditions }, { inCatalogue });
+  return updateStatus(context, claim, { reason, message, phase: "Failed", conditions }, { inCatalogue });
 }
 
 function toRefusal(error: unknown): Refusal {
@@ -40,12 +40,12 @@ function toRefusal(error: unknown): Refusal {
   throw error;
 }
 
-async function findPlace(
+async function findLocation(
   claim: MachineClaim,
   provider: NodeProvider,
-  builder: Builder,
-): Promise<{ offer: Listing; location: Location } | Refusal> {
-  const { kind, backEnd } = builder;
+  owner: NamedBackEnd,
+): Promise<{ offer: TypeLimits; location: Location } | Refusal> {
+  const { kind, backEnd } = owner;
   const { namespace = "" } = claim.metadata;
   const { providerRef, typeRef } = claim.spec;
   if (!allowsNamespace(provider, namespace)) {
@@ -53,7 +53,7 @@ async function findPlace(
     return { reason: "NamespaceNotAllowed", message };
   }
   // A back end that checks for room judges this very claim, so its whole catalogue need not be worked out.
-  const offers: Listing[] = backEnd.roomFor
+  const offers: TypeLimits[] = backEnd.roomFor
     ? (provider.spec[kind]?.nodeTypes ?? [])
     : await backEnd.offers(provider, []);
   const offer = offers.find(({ name }) => name === typeRef);
@@ -67,25 +67,25 @@ async function findPlace(
   return { offer, location: await backEnd.place(provider, claim) };
 }
 
-async function takeRoom(
+async function reserveCapacity(
   context: Context,
   machine: Machine & { provider: NodeProvider },
-  { name, maxCapacity }: Listing,
-  { kind, backEnd }: Builder,
+  { name, maxCapacity }: TypeLimits,
+  { kind, backEnd }: NamedBackEnd,
 ): Promise<Refusal | undefined> {
-  const known = (): Admitted[] => admittedIn(context, readReservations(getCachedLedger(context)));
-  const hasRoom = await backEnd.roomFor?.(machine.provider, machine, known());
+  const getAdmitted = (): Admitted[] => listAdmitted(context, readReservations(getCachedLedger(context)));
+  const checkCapacity = await backEnd.roomFor?.(machine.provider, machine, getAdmitted());
 
-  const account = accountOf(machine.claim.spec.providerRef, name);
+  const account = formatAccount(machine.claim.spec.providerRef, name);
   let refusal: Refusal | undefined;
-  const judge: CapacityCheck = (others) => {
+  const check: CapacityCheck = (others) => {
     const isAtCapacity =
       maxCapacity !== undefined && fits({ machines: maxCapacity }, sumUsage(others.values(), account));
     refusal = isAtCapacity
-      ? { ...atCapacity(name, maxCapacity), inCatalogue: true }
-      : hasRoom?.(admittedIn(context, others));
+      ? { ...buildMaxCapacityRefusal(name, maxCapacity), inCatalogue: true }
+      : checkCapacity?.(listAdmitted(context, others));
     return refusal?.reason;
   };
-  const isLimited = hasRoom !== undefined || maxCapacity !== undefined;
-  return (await reserve(context, machine, kind, isLimited ? judge : undefined)) ? refusal : undefined;
+  const isLimited = checkCapacity !== undefined || maxCapacity !== undefined;
+  return (await reserve(context, machine, kind, isLimited ? check : undefined)) ? refusal : undefined;
 }

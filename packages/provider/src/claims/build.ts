@@ -3,7 +3,7 @@ import { getErrorMessage, type NodeProvider, readSecretText, Secrets } from "@no
 import { type BackEnd, type Machine, type Observation, PermanentFailure } from "../back-end.ts";
 import type { Context } from "../context.ts";
 import { reportObservation } from "./observe.ts";
-import { report } from "./report.ts";
+import { updateStatus } from "./status.ts";
 
 const STARTING: Observation = { state: "starting", reason: "Built", message: "The machine is starting." };
 
@@ -22,12 +22,12 @@ export async function build(
     await backEnd.build(provider, machine, { userdata, script });
   } catch (error) {
     if (error instanceof PermanentFailure) {
-      const verdict = { reason: error.reason, message: error.message };
-      const conditions = [{ type: "Provisioned", status: "False" as const, ...verdict }];
-      await report(context, claim, { ...verdict, phase: "Failed", conditions });
+      const summary = { reason: error.reason, message: error.message };
+      const conditions = [{ type: "Provisioned", status: "False" as const, ...summary }];
+      await updateStatus(context, claim, { ...summary, phase: "Failed", conditions });
       return undefined;
     }
-    await report(context, claim, {
+    await updateStatus(context, claim, {
       phase: "Pending",
       reason: "Retrying",
       message: `Trying again: ${getErrorMessage(error)}`,

@@ -8,33 +8,33 @@ import {
   type NodeProvider,
   toKey,
 } from "@nodeyard/types";
-import { type Builder, builderFor, type Context } from "../context.ts";
+import { type Context, findBackEnd, type NamedBackEnd } from "../context.ts";
 import { admit } from "./admit.ts";
 import { adopt, canAdopt } from "./adopt.ts";
 import { build } from "./build.ts";
-import { destroy, finalizerOf } from "./destroy.ts";
+import { destroy, getFinalizerName } from "./destroy.ts";
 import { observe } from "./observe.ts";
-import { findOwner, lacksEntry, restoreEntry } from "./rebuild-ledger.ts";
-import { report } from "./report.ts";
+import { findOwner, isMissingEntry, restoreEntry } from "./rebuild-ledger.ts";
+import { updateStatus } from "./status.ts";
 
 const RESTORE_POLL_MS = 5000;
 
 /** Takes each claim through admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
-export function claimController(context: Context): Controller {
+export function createClaimController(context: Context): Controller {
   const { claims, providers, ledgers, log, metrics } = context;
-  const unbuiltClaimsOf = ({ metadata }: NodeProvider): string[] =>
+  const listUnbuiltClaims = ({ metadata }: NodeProvider): string[] =>
     claims
       .lookUp("provider", metadata.name)
       .flatMap((claim) => (isConditionTrue(claim, "Provisioned") ? [] : toKey(claim.metadata)));
-  const unreservedClaims = (): string[] =>
+  const listUnreservedClaims = (): string[] =>
     claims
       .list()
-      .filter((claim) => !isDeleting(claim) && lacksEntry(context, claim) && findOwner(context, claim))
+      .filter((claim) => !isDeleting(claim) && isMissingEntry(context, claim) && findOwner(context, claim))
       .map(({ metadata }) => toKey(metadata));
   return new Controller({ name: "claims", log, metrics, workers: 16, reconcile: (key) => reconcile(context, key) })
     .watch(claims)
-    .watch(providers, unbuiltClaimsOf)
-    .watch(ledgers, unreservedClaims);
+    .watch(providers, listUnbuiltClaims)
+    .watch(ledgers, listUnreservedClaims);
 }
 
 async function reconcile(context: Context, key: string): Promise<ReconcileResult> {
@@ -44,7 +44,7 @@ async function reconcile(context: Context, key: string): Promise<ReconcileResult
   const servedBy = provider?.status?.servedBy;
   if (servedBy !== undefined && servedBy !== context.install) return;
 
-  const builder = findOwner(context, cached) ?? (provider && servedBy ? builderFor(context, provider) : undefined);
+  const builder = findOwner(context, cached) ?? (provider && servedBy ? findBackEnd(context, provider) : undefined);
   const claim = builder && canAdopt(cached) ? await adopt(context, cached, builder) : cached;
   return claim ? advance(context, claim, provider, builder) : { afterMs: RESTORE_POLL_MS };
 }
@@ -53,9 +53,9 @@ async function advance(
   context: Context,
   claim: MachineClaim,
   provider: NodeProvider | undefined,
-  builder: Builder | undefined,
+  builder: NamedBackEnd | undefined,
 ): Promise<ReconcileResult> {
-  const owner = builder && hasFinalizer(claim, finalizerOf(builder)) ? builder : undefined;
+  const owner = builder && hasFinalizer(claim, getFinalizerName(builder)) ? builder : undefined;
   if (owner) await restoreEntry(context, claim, owner);
   if (isDeleting(claim)) return owner && destroy(context, claim, owner);
   if (claim.status?.phase === "Failed") return;
@@ -65,19 +65,19 @@ async function advance(
   if (!builder && claim.metadata.finalizers?.some(isMachineFinalizer)) return;
 
   const message = `NodeProvider ${claim.spec.providerRef} does not exist. Create it, or delete this claim.`;
-  await report(context, claim, { phase: "Pending", reason: "ProviderNotFound", message });
+  await updateStatus(context, claim, { phase: "Pending", reason: "ProviderNotFound", message });
   return undefined;
 }
 
 function isMachineFinalizer(finalizer: string): boolean {
-  return BACK_END_KINDS.some((kind) => finalizerOf({ kind }) === finalizer);
+  return BACK_END_KINDS.some((kind) => getFinalizerName({ kind }) === finalizer);
 }
 
 async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<ReconcileResult> {
-  const builder = builderFor(context, provider);
+  const builder = findBackEnd(context, provider);
   if (!builder || provider.status?.servedBy !== context.install) return;
   // The cache may not show yet that this machine was built, or even destroyed. Adding the finalizer would find that out.
-  let claim = hasFinalizer(cached, finalizerOf(builder))
+  let claim = hasFinalizer(cached, getFinalizerName(builder))
     ? await context.host.get(MachineClaims, cached.metadata)
     : cached;
   if (!claim || claim.metadata.uid !== cached.metadata.uid) return;
@@ -85,6 +85,6 @@ async function provision(context: Context, cached: MachineClaim, provider: NodeP
 
   if (!isConditionTrue(claim, "Admitted")) claim = await admit(context, claim, provider, builder);
   const location = claim.status?.location;
-  if (!location || !hasFinalizer(claim, finalizerOf(builder))) return undefined;
+  if (!location || !hasFinalizer(claim, getFinalizerName(builder))) return undefined;
   return build(context, { claim, location }, provider, builder.backEnd);
 }

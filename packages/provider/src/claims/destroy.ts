@@ -1,40 +1,40 @@
 import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
 import { getErrorMessage, GROUP, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
-import type { Builder, Context } from "../context.ts";
-import { describeDrain, drainDeadlineOf } from "./drain.ts";
+import type { Context, NamedBackEnd } from "../context.ts";
+import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getMachineId, toMachine } from "./record.ts";
-import { report } from "./report.ts";
+import { updateStatus } from "./status.ts";
 
 /** A machine that fails during its drain is noticed this soon. */
 const DRAIN_POLL_MS = 15_000;
 
 /** It names the back end, so that a machine can be destroyed after its NodeProvider has gone. */
-export function finalizerOf({ kind }: Pick<Builder, "kind">): string {
+export function getFinalizerName({ kind }: Pick<NamedBackEnd, "kind">): string {
   return `${GROUP}/${kind.toLowerCase()}-machine`;
 }
 
 /** When to look again, or nothing if the machine may be destroyed now. */
-async function awaitDrain(context: Context, machine: Machine, { backEnd }: Builder): Promise<ReconcileResult> {
+async function checkDrain(context: Context, machine: Machine, { backEnd }: NamedBackEnd): Promise<ReconcileResult> {
   const { claim } = machine;
-  const deadline = drainDeadlineOf(claim);
+  const deadline = getDrainDeadline(claim);
   if (deadline === undefined || deadline <= Date.now()) return undefined;
   // A machine that cannot be seen may well be working.
   const state = (await backEnd.observe(toMachine(claim, machine.location)).catch(() => undefined))?.state;
   if (state === "failed" || state === "absent") return undefined;
-  await report(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });
+  await updateStatus(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });
   return { afterMs: Math.min(Math.max(0, deadline - Date.now()), DRAIN_POLL_MS) };
 }
 
-export async function destroy(context: Context, claim: MachineClaim, builder: Builder): Promise<ReconcileResult> {
+export async function destroy(context: Context, claim: MachineClaim, owner: NamedBackEnd): Promise<ReconcileResult> {
   const { host, ledger, log } = context;
   // The location is saved before the build starts, so without one there is nothing to destroy.
   const location = claim.status?.location;
-  const draining = location && (await awaitDrain(context, { claim, location }, builder));
+  const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
   try {
-    if (location && (await builder.backEnd.destroy(toMachine(claim, location))) === "going") {
-      await report(context, claim, {
+    if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
+      await updateStatus(context, claim, {
         phase: "Pending",
         reason: "Destroying",
         message: "The machine is shutting down.",
@@ -43,11 +43,11 @@ export async function destroy(context: Context, claim: MachineClaim, builder: Bu
     }
   } catch (error) {
     const message = `The claim stays until its machine is known to be gone. Trying again: ${getErrorMessage(error)}`;
-    await report(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
+    await updateStatus(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
     throw error;
   }
   await ledger.release(getMachineId(claim));
-  await setFinalizer(host, MachineClaims, claim, { finalizer: finalizerOf(builder), isPresent: false });
+  await setFinalizer(host, MachineClaims, claim, { finalizer: getFinalizerName(owner), isPresent: false });
   log.info({ namespace: claim.metadata.namespace, claim: claim.metadata.name }, "machine gone");
   return undefined;
 }

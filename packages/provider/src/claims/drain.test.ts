@@ -1,6 +1,6 @@
 import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { drainDeadlineOf } from "./drain.ts";
+import { getDrainDeadline } from "./drain.ts";
 
 const deletionTimestamp = "2026-01-01T00:00:00Z";
 const { drainTimeout, skipDrain, nodeClaim } = ClaimAnnotation;
@@ -18,5 +18,5 @@ it.each([
   ["has a mistyped timeout", { [drainTimeout]: "soon" }, {}, 600_000],
 ])("keeps the machine of a deleted claim that %s for the right time", (_, annotations, status, waitMs) => {
   const claim = { metadata: { name: "m", annotations, deletionTimestamp }, status } as MachineClaim;
-  expect(drainDeadlineOf(claim)).toBe(waitMs && Date.parse(deletionTimestamp) + waitMs);
+  expect(getDrainDeadline(claim)).toBe(waitMs && Date.parse(deletionTimestamp) + waitMs);
 });

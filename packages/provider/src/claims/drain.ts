@@ -6,21 +6,21 @@ import { ClaimAnnotation, formatTimestamp, type MachineClaim, parseDuration } fr
 const DESTROYING = ["Destroying", "DestroyFailed"];
 /** For an annotation that was mistyped by hand. */
 const FALLBACK_TIMEOUT_MS = 10 * 60_000;
-const LONGEST_TIMEOUT_MS = 365 * 86_400_000;
+const MAX_TIMEOUT_MS = 365 * 86_400_000;
 
 /** Until when the machine is kept. Only a shim that reports the end of a drain asks for one. */
-export function drainDeadlineOf({ metadata, status }: MachineClaim): number | undefined {
+export function getDrainDeadline({ metadata, status }: MachineClaim): number | undefined {
   const { annotations = {}, deletionTimestamp } = metadata;
   const timeout = annotations[ClaimAnnotation.drainTimeout];
   if (timeout === undefined || !deletionTimestamp || annotations[ClaimAnnotation.skipDrain] === "true")
     return undefined;
   if (status?.phase === "Failed" || DESTROYING.includes(status?.reason ?? "")) return undefined;
-  return Date.parse(deletionTimestamp) + millisecondsIn(timeout);
+  return Date.parse(deletionTimestamp) + parseDrainTimeout(timeout);
 }
 
-function millisecondsIn(timeout: string): number {
+function parseDrainTimeout(timeout: string): number {
   try {
-    return Math.min(parseDuration(timeout), LONGEST_TIMEOUT_MS);
+    return Math.min(parseDuration(timeout), MAX_TIMEOUT_MS);
   } catch {
     return FALLBACK_TIMEOUT_MS;
   }

@@ -1,9 +1,9 @@
 import type { ReconcileResult } from "@nodeyard/kube";
 import { type Condition, EVACUATING, findCondition, type MachineClaim, type Phase } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
-import type { Builder, Context } from "../context.ts";
+import type { Context, NamedBackEnd } from "../context.ts";
 import { toMachine } from "./record.ts";
-import { report } from "./report.ts";
+import { updateStatus } from "./status.ts";
 
 /** A machine that has vanished is not built again: its token is spent, and its node belongs to the old one. */
 const PHASES: Record<Observation["state"], Phase> = {
@@ -14,7 +14,11 @@ const PHASES: Record<Observation["state"], Phase> = {
   absent: "Failed",
 };
 
-export async function observe(context: Context, claim: MachineClaim, { backEnd }: Builder): Promise<ReconcileResult> {
+export async function observe(
+  context: Context,
+  claim: MachineClaim,
+  { backEnd }: NamedBackEnd,
+): Promise<ReconcileResult> {
   const location = claim.status?.location;
   if (!location) return undefined;
   return reportObservation(context, claim, await backEnd.observe(toMachine(claim, location)));
@@ -30,6 +34,11 @@ export async function reportObservation(
   if (isEvacuating || findCondition(claim, EVACUATING)) {
     conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
   }
-  await report(context, claim, { phase: PHASES[state], reason, message, conditions }, { addresses, power, bootId });
+  await updateStatus(
+    context,
+    claim,
+    { phase: PHASES[state], reason, message, conditions },
+    { addresses, power, bootId },
+  );
   return { afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000 };
 }

@@ -1,17 +1,17 @@
 // Puts back the entries that a deleted or older ledger lacks.
 import { hasFinalizer, type Reservation } from "@nodeyard/kube";
 import { getErrorMessage, isConditionTrue, isRefused, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
-import { type Builder, buildersOf, type Context } from "../context.ts";
-import { finalizerOf } from "./destroy.ts";
+import { type Context, listBackEnds, type NamedBackEnd } from "../context.ts";
+import { getFinalizerName } from "./destroy.ts";
 import { getMachineId, hasOwnRecord, readRecord, toMachine } from "./record.ts";
 import { buildCountingEntry, buildEntry, getCachedLedger, isStamped, reserve } from "./reservation.ts";
 
 /** The back end whose finalizer or record is on the claim, unless another install serves it. */
-export function findOwner(context: Context, claim: MachineClaim): Builder | undefined {
+export function findOwner(context: Context, claim: MachineClaim): NamedBackEnd | undefined {
   const { servedBy = context.install } = context.providers.get(claim.spec.providerRef)?.status ?? {};
   if (servedBy !== context.install) return undefined;
-  return buildersOf(context).find(
-    (builder) => hasFinalizer(claim, finalizerOf(builder)) || builder.kind === readRecord(claim)?.kind,
+  return listBackEnds(context).find(
+    (builder) => hasFinalizer(claim, getFinalizerName(builder)) || builder.kind === readRecord(claim)?.kind,
   );
 }
 
@@ -29,13 +29,13 @@ export async function findEntries(
   });
 }
 
-function rebuildEntry(claim: MachineClaim, { kind }: Builder): Reservation | undefined {
+function rebuildEntry(claim: MachineClaim, { kind }: NamedBackEnd): Reservation | undefined {
   const location = claim.status?.location;
   if (hasOwnRecord(claim)) return location && buildEntry(toMachine(claim, location), kind);
   return (location ?? readRecord(claim)) ? buildCountingEntry(claim) : undefined;
 }
 
-export function lacksEntry(context: Context, claim: MachineClaim): boolean {
+export function isMissingEntry(context: Context, claim: MachineClaim): boolean {
   return (
     hasOwnRecord(claim) &&
     isConditionTrue(claim, "Admitted") &&
@@ -44,8 +44,8 @@ export function lacksEntry(context: Context, claim: MachineClaim): boolean {
 }
 
 /** Never rejects: a ledger that is full or refused must not keep a machine from being observed or destroyed. */
-export async function restoreEntry(context: Context, cached: MachineClaim, { kind }: Builder): Promise<void> {
-  if (!lacksEntry(context, cached)) return;
+export async function restoreEntry(context: Context, cached: MachineClaim, { kind }: NamedBackEnd): Promise<void> {
+  if (!isMissingEntry(context, cached)) return;
   try {
     // The cache may hold a claim that has gone since, with its machine or with a restore of etcd.
     const claim = await context.host.get(MachineClaims, cached.metadata);

@@ -59,9 +59,9 @@ export async function saveRecord(
 ): Promise<MachineClaim> {
   const { uid: claimUid = "", resourceVersion, finalizers: current = [], annotations } = claim.metadata;
   const text = JSON.stringify({ id, claimUid, claimKey: toKey(claim.metadata), kind, location });
-  const isGuarded = hasFinalizer(claim, finalizer) || isDeleting(claim);
-  if (isGuarded && annotations?.[MACHINE_ANNOTATION] === text) return claim;
-  const finalizers = isGuarded ? current : [...current, finalizer];
+  const keepsFinalizers = hasFinalizer(claim, finalizer) || isDeleting(claim);
+  if (keepsFinalizers && annotations?.[MACHINE_ANNOTATION] === text) return claim;
+  const finalizers = keepsFinalizers ? current : [...current, finalizer];
   return host.patch(MachineClaims, claim.metadata, {
     metadata: { resourceVersion, finalizers, annotations: { [MACHINE_ANNOTATION]: text } },
   });

@@ -2,7 +2,7 @@
 import type { CapacityCheck, ExceededLimit, Reservation } from "@nodeyard/kube";
 import { type BackEndKind, type ConfigMap, type MachineClaim, toKey } from "@nodeyard/types";
 import type { Admitted, Location, Machine } from "../back-end.ts";
-import { accountOf, type Context } from "../context.ts";
+import { type Context, formatAccount } from "../context.ts";
 import { toMachine } from "./record.ts";
 
 export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool"> {
@@ -36,7 +36,7 @@ export function isStamped(ledger: ConfigMap | undefined, id: string): boolean {
 }
 
 export function buildCountingEntry({ spec }: MachineClaim): Entry {
-  return { account: accountOf(spec.providerRef, spec.typeRef), resources: { machines: 1 } };
+  return { account: formatAccount(spec.providerRef, spec.typeRef), resources: { machines: 1 } };
 }
 
 export function buildEntry({ claim, location }: Machine, kind: BackEndKind, seenIn?: string): Entry {
@@ -50,14 +50,14 @@ export function reserve(
   context: Context,
   machine: Machine,
   kind: BackEndKind,
-  judge?: CapacityCheck,
+  check?: CapacityCheck,
 ): Promise<ExceededLimit> {
   const entry = buildEntry(machine, kind, getStamp(getCachedLedger(context)));
-  return context.ledger.reserve(machine.claim.metadata.uid ?? "", entry, judge ?? {});
+  return context.ledger.reserve(machine.claim.metadata.uid ?? "", entry, check ?? {});
 }
 
 /** As much of a machine as outlives its claim. */
-export function machineOf(uid: string, { account }: Reservation, note: MachineNote): Machine {
+export function restoreMachine(uid: string, { account }: Reservation, note: MachineNote): Machine {
   const { namespace, name, tenant, pool, location } = note;
   const [providerRef = "", typeRef = ""] = account.split("/");
   const spec = { providerRef, typeRef, tenant, pool, joinSecretRef: { name } };
@@ -65,18 +65,18 @@ export function machineOf(uid: string, { account }: Reservation, note: MachineNo
 }
 
 /** The ledger's machines that were built for a claim of this namespace and name. */
-export function findNamesakes(ledger: ConfigMap | undefined, { metadata }: MachineClaim): Machine[] {
+export function findMachinesByName(ledger: ConfigMap | undefined, { metadata }: MachineClaim): Machine[] {
   return Object.entries(ledger?.data ?? {}).flatMap(([id, text]) => {
     const entry = text.includes(metadata.name) ? (JSON.parse(text) as Entry) : undefined;
-    return entry?.note && toKey(entry.note) === toKey(metadata) ? machineOf(id, entry, entry.note) : [];
+    return entry?.note && toKey(entry.note) === toKey(metadata) ? restoreMachine(id, entry, entry.note) : [];
   });
 }
 
-export function admittedIn({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {
+export function listAdmitted({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {
   return [...entries].flatMap(([id, entry]) => {
     const note = entry.note as MachineNote | undefined;
     const [claim] = claims.lookUp("machine", id);
-    const machine = claim ? toMachine(claim, note?.location ?? {}) : note && machineOf(id, entry, note);
+    const machine = claim ? toMachine(claim, note?.location ?? {}) : note && restoreMachine(id, entry, note);
     return machine ? { ...machine, provider: providers.get(machine.claim.spec.providerRef) } : [];
   });
 }

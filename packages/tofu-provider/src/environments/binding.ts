@@ -9,14 +9,14 @@ import {
   toKey,
 } from "@nodeyard/types";
 import { type Context, INSTALL_LABEL } from "../context.ts";
-import { encode, type Fields, type Stack, StackLabel } from "../stacks/record.ts";
-import { isSameScope, nameWithScope } from "./scope.ts";
-import { stackNameOf } from "./templates.ts";
+import { encodeFields, type Stack, type StackFields, StackLabel } from "../stacks/record.ts";
+import { buildScopedName, isSameScope } from "./scope.ts";
+import { getStageStackName } from "./templates.ts";
 
 export const FINALIZER = `${GROUP}/environment`;
 
 /** Makes the environment that a machine waits for, and orders the machine once that is there. */
-export async function bind(context: Context, stack: Stack): Promise<void> {
+export async function bindToEnvironment(context: Context, stack: Stack): Promise<void> {
   const { stacks, locks } = context;
   const wanted = stack.subject.environment;
   if (!wanted) return;
@@ -27,13 +27,13 @@ export async function bind(context: Context, stack: Stack): Promise<void> {
     if (isDeleting(environment)) return;
     const { phase, reason, message } = environment.status ?? {};
     if (phase === "Available")
-      await stacks.order(stack, "apply", { environment: await valuesOf(context, environment) });
+      await stacks.order(stack, "apply", { environment: await readEnvironmentValues(context, environment) });
     if (phase !== "Failed") return;
     const failure = {
       reason: reason === "NoCapacity" ? reason : "EnvironmentFailed",
       message: `NodeEnvironment ${name}: ${message}`,
     };
-    await stacks.change(stack, { applied: { run: 0, at: new Date().toISOString(), failures: 1, failure } });
+    await stacks.update(stack, { applied: { run: 0, at: new Date().toISOString(), failures: 1, failure } });
   });
 }
 
@@ -44,11 +44,11 @@ async function chooseName(
   { metadata, spec }: NodeEnvironment,
 ): Promise<string> {
   const own = { properties: spec.properties, credentials: stack.inputs?.credentials };
-  const name = nameWithScope(metadata.name, spec.properties);
+  const name = buildScopedName(metadata.name, spec.properties);
   if (await host.get(NodeEnvironments, { ...metadata, name })) return name;
   const [environment, infrastructure] = await Promise.all([
     host.get(NodeEnvironments, metadata),
-    stacks.get(stackNameOf(toKey(metadata), "infrastructure")),
+    stacks.get(getStageStackName(toKey(metadata), "infrastructure")),
   ]);
   if (!environment && !infrastructure) return metadata.name;
   // A new environment of this name would take over the stack that a deleted one has left.
@@ -69,14 +69,17 @@ async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment
   const labels = { [StackLabel.environment]: computeDigest(toKey(environment.metadata)) };
   await host.patch(Secrets, stack.metadata, {
     metadata: { resourceVersion: stack.metadata.resourceVersion, labels },
-    data: encode({ subject: { ...stack.subject, environment } }),
+    data: encodeFields({ subject: { ...stack.subject, environment } }),
   });
 }
 
 /** What a module is told of its environment. The outputs are in no status, because they may be secret. */
-export async function valuesOf({ stacks }: Context, environment: NodeEnvironment): Promise<Fields["environment"]> {
+export async function readEnvironmentValues(
+  { stacks }: Context,
+  environment: NodeEnvironment,
+): Promise<StackFields["environment"]> {
   const { namespace, name } = environment.metadata;
-  const infrastructure = await stacks.get(stackNameOf(toKey(environment.metadata), "infrastructure"));
+  const infrastructure = await stacks.get(getStageStackName(toKey(environment.metadata), "infrastructure"));
   const spec = { ...environment.spec, vClusterRef: environment.spec.tenant };
   return { object: { metadata: { namespace, name }, spec }, outputs: infrastructure?.outputs ?? {} };
 }

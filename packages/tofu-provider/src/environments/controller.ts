@@ -13,27 +13,28 @@ import {
   toKey,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { describeMissingStack, isAwaitingEnvironment, pairStacks } from "../stacks/pairing.ts";
-import { environmentKeyOf, isDue, stackIn } from "../stacks/record.ts";
+import { getEnvironmentKey, hasPendingOrder, parseStack } from "../stacks/record.ts";
 import { FINALIZER } from "./binding.ts";
-import { applyStage, type Progress } from "./stages.ts";
-import { stackNameOf, STAGES } from "./templates.ts";
+import { describeMissingStack, isAwaitingEnvironment, pairStacks } from "./pairing.ts";
+import { applyStage, type StageStatus } from "./stages.ts";
+import { getStageStackName, STAGES } from "./templates.ts";
 
 const CONDITIONS = { infrastructure: "Provisioned", kubernetes: "KubernetesProvisioned" };
 
 /** Applies each NodeEnvironment once, and destroys it a while after its last machine. */
-export function environmentController(context: Context): Controller {
+export function createEnvironmentController(context: Context): Controller {
   const { host, environments, records, providers, locks, log, metrics } = context;
   const reconcile = (key: string): Promise<ReconcileResult> =>
     locks.hold(key, async () => {
       const environment = await host.get(NodeEnvironments, parseKey(key));
-      if (environment && !isDeleting(environment)) return keep(context, await pairStacks(context, environment));
+      if (environment && !isDeleting(environment))
+        return reconcileNormal(context, await pairStacks(context, environment));
       if (!environment && (await isAwaitingEnvironment(context, key))) return undefined;
-      return dismantle(context, key, environment);
+      return reconcileDeletion(context, key, environment);
     });
   return new Controller({ name: "environments", log, metrics, reconcile })
     .watch(environments)
-    .watch(records, (record) => [environmentKeyOf(stackIn(record))])
+    .watch(records, (record) => [getEnvironmentKey(parseStack(record))])
     .watch(providers, (provider) =>
       environments
         .list()
@@ -41,7 +42,7 @@ export function environmentController(context: Context): Controller {
     );
 }
 
-async function keep(context: Context, environment: NodeEnvironment): Promise<ReconcileResult> {
+async function reconcileNormal(context: Context, environment: NodeEnvironment): Promise<ReconcileResult> {
   const { host, records, stacks, config } = context;
   const key = toKey(environment.metadata);
   const missing = await describeMissingStack(context, environment);
@@ -50,16 +51,16 @@ async function keep(context: Context, environment: NodeEnvironment): Promise<Rec
     await saveStatus(host, NodeEnvironments, environment, { ...status, idleSince: undefined });
     return undefined;
   }
-  const isUsed = records.lookUp("environment", key).some((record) => stackIn(record).subject.stage === "node");
+  const isUsed = records.lookUp("environment", key).some((record) => parseStack(record).subject.stage === "node");
   const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? formatTimestamp(new Date()));
   const idleMs = idleSince ? Date.parse(idleSince) + config.environmentIdleDelay - Date.now() : Infinity;
-  if (idleMs <= 0 && (await stacks.usersOf(key)).length === 0) {
+  if (idleMs <= 0 && (await stacks.listMachineStacks(key)).length === 0) {
     await host.delete(NodeEnvironments, environment.metadata);
     return undefined;
   }
 
   const conditions: Condition[] = [];
-  let progress: Progress = { phase: "Available", reason: "Applied", message: "" };
+  let progress: StageStatus = { phase: "Available", reason: "Applied", message: "" };
   for (const stage of STAGES) {
     const step = await applyStage(context, environment, stage);
     if (!step) continue;
@@ -78,30 +79,30 @@ async function keep(context: Context, environment: NodeEnvironment): Promise<Rec
 }
 
 /** Also for the stacks of an environment that went without its finalizer. */
-async function dismantle(
+async function reconcileDeletion(
   context: Context,
   key: string,
   environment: NodeEnvironment | undefined,
 ): Promise<ReconcileResult> {
   const { host, stacks } = context;
-  const say = async (summary: Omit<StatusUpdate, "phase">): Promise<undefined> => {
+  const reportPending = async (summary: Omit<StatusUpdate, "phase">): Promise<undefined> => {
     if (environment)
       await saveStatus(host, NodeEnvironments, environment, buildStatus(environment, { ...summary, phase: "Pending" }));
   };
   // A machine that only waits gets a new environment, which takes over whatever is left.
-  const users = (await stacks.usersOf(key)).filter(({ order }) => order ?? !environment);
+  const users = (await stacks.listMachineStacks(key)).filter(({ order }) => order ?? !environment);
   if (users.length > 0)
-    return say({ reason: "InUse", message: `It is destroyed when its ${users.length} machines have gone.` });
+    return reportPending({ reason: "InUse", message: `It is destroyed when its ${users.length} machines have gone.` });
 
-  await dropUnreachable(context, key);
+  await forgetUnreachableStage(context, key);
   for (const stage of STAGES.toReversed()) {
     try {
-      if ((await stacks.tearDown(stackNameOf(key, stage))) === "going") {
-        return await say({ reason: "Destroying", message: `OpenTofu destroys the ${stage} stage.` });
+      if ((await stacks.tearDown(getStageStackName(key, stage))) === "going") {
+        return await reportPending({ reason: "Destroying", message: `OpenTofu destroys the ${stage} stage.` });
       }
     } catch (error) {
       if (!isConflict(error))
-        await say({ reason: "DestroyFailed", message: `Trying again: ${getErrorMessage(error)}` });
+        await reportPending({ reason: "DestroyFailed", message: `Trying again: ${getErrorMessage(error)}` });
       throw error;
     }
   }
@@ -110,8 +111,9 @@ async function dismantle(
 }
 
 /** Deleting a tenant's kubeconfig is the operator's word that the tenant is gone. Its network must still be destroyed. */
-async function dropUnreachable({ host, stacks, namespace }: Context, key: string): Promise<void> {
-  const stack = await stacks.get(stackNameOf(key, "kubernetes"));
+async function forgetUnreachableStage({ host, stacks, namespace }: Context, key: string): Promise<void> {
+  const stack = await stacks.get(getStageStackName(key, "kubernetes"));
   const name = stack?.inputs?.kubeconfig?.name;
-  if (stack && name && !isDue(stack) && !(await host.get(Secrets, { namespace, name }))) await stacks.forget(stack);
+  if (stack && name && !hasPendingOrder(stack) && !(await host.get(Secrets, { namespace, name })))
+    await stacks.forget(stack);
 }

@@ -1,6 +1,6 @@
 import type { Labels } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { isSameScope, nameWithScope } from "./scope.ts";
+import { buildScopedName, isSameScope } from "./scope.ts";
 
 const CREDENTIALS = "terraform.vcluster.com/credentials";
 
@@ -17,7 +17,7 @@ it.each<[Labels, Labels, boolean]>([
   [{ [CREDENTIALS]: "a" }, { [CREDENTIALS]: "b" }, false],
 ])("machines with %j and %j share an environment: %s", (a, b, expected) => {
   expect(isSameScope({ properties: a }, { properties: b })).toBe(expected);
-  expect(nameWithScope("team.cloud", a) === nameWithScope("team.cloud", b)).toBe(expected);
+  expect(buildScopedName("team.cloud", a) === buildScopedName("team.cloud", b)).toBe(expected);
 });
 
 it("naming the Secret that was used anyway makes no second environment", () => {

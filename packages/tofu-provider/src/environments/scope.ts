@@ -18,7 +18,7 @@ function findRegion(properties: Labels): string | undefined {
   return region ?? properties[NodeLabel.region] ?? location ?? ZONE.exec(zone ?? "")?.[1];
 }
 
-function digestPlace(properties: Labels = {}): string {
+function hashRegionAndAccount(properties: Labels = {}): string {
   return computeDigest([findRegion(properties), ...ACCOUNT_PROPERTIES.map((key) => properties[key])]);
 }
 
@@ -30,11 +30,11 @@ export function isSameScope(a: Scope, b: Scope): boolean {
   const isSame = (x?: string[], y?: string[]): boolean => !!x && !!y && x.toSorted().join() === y.toSorted().join();
   const isSameAccount =
     isSame(listCredentials(a.properties), listCredentials(b.properties)) || isSame(a.credentials, b.credentials);
-  return isSameAccount && digestPlace(a.properties) === digestPlace(b.properties);
+  return isSameAccount && hashRegionAndAccount(a.properties) === hashRegionAndAccount(b.properties);
 }
 
-export function nameWithScope(name: string, properties: Labels = {}): string {
+export function buildScopedName(name: string, properties: Labels = {}): string {
   const region = findRegion(properties)?.slice(0, 30) ?? "";
-  const digest = computeDigest([digestPlace(properties), listCredentials(properties).sort()]).slice(0, 8);
+  const digest = computeDigest([hashRegionAndAccount(properties), listCredentials(properties).sort()]).slice(0, 8);
   return `${name}.${DNS_LABEL.test(region) ? `${region}-` : ""}${digest}`;
 }

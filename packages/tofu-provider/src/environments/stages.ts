@@ -1,16 +1,16 @@
 import { PermanentFailure } from "@nodeyard/provider";
 import { getErrorMessage, GROUP, type NodeEnvironment, type NodeProvider, type Phase, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { draftOf } from "../stacks/draft.ts";
-import { resultOf, retryInMs, type Stack } from "../stacks/record.ts";
-import type { Draft } from "../stacks/stacks.ts";
-import { valuesOf } from "./binding.ts";
-import { type EnvironmentStage, stackNameOf, templatesOf } from "./templates.ts";
+import { buildDraft } from "../stacks/draft.ts";
+import { getCurrentResult, getRetryDelayMs, type Stack } from "../stacks/record.ts";
+import type { StackDraft } from "../stacks/stacks.ts";
+import { readEnvironmentValues } from "./binding.ts";
+import { type EnvironmentStage, getStageStackName, getStageTemplates } from "./templates.ts";
 
 /** A new value has both stages applied again, from their current templates. */
 const REAPPLY = `${GROUP}/reapply`;
 
-export interface Progress {
+export interface StageStatus {
   phase: Phase;
   reason: string;
   message: string;
@@ -22,18 +22,22 @@ export async function applyStage(
   context: Context,
   environment: NodeEnvironment,
   stage: EnvironmentStage,
-): Promise<Progress | undefined> {
+): Promise<StageStatus | undefined> {
   const { stacks } = context;
-  const name = stackNameOf(toKey(environment.metadata), stage);
-  const applying: Progress = { phase: "Pending", reason: "Applying", message: `OpenTofu applies the ${stage} stage.` };
+  const name = getStageStackName(toKey(environment.metadata), stage);
+  const applying: StageStatus = {
+    phase: "Pending",
+    reason: "Applying",
+    message: `OpenTofu applies the ${stage} stage.`,
+  };
   try {
     const stack = await stacks.get(name);
     // An earlier environment of this name was on its way out.
     if (stack?.order?.goal === "destroy")
       return await stacks.tearDown(name).then(() => ({ ...applying, afterMs: 1000 }));
-    if (stack) return (await follow(context, environment, stack)) ?? applying;
+    if (stack) return (await reconcileStack(context, environment, stack)) ?? applying;
 
-    const draft = await draftFor(context, environment, stage);
+    const draft = await buildStageDraft(context, environment, stage);
     if (!draft || "phase" in draft) return draft;
     await stacks.create(name, { ...draft, order: { run: 1, goal: "apply" } });
     return applying;
@@ -44,25 +48,29 @@ export async function applyStage(
 }
 
 /** Undefined while a run is due. A failed stage keeps its state, so the next try goes on from there. */
-async function follow(context: Context, environment: NodeEnvironment, stack: Stack): Promise<Progress | undefined> {
-  const result = resultOf(stack);
+async function reconcileStack(
+  context: Context,
+  environment: NodeEnvironment,
+  stack: Stack,
+): Promise<StageStatus | undefined> {
+  const result = getCurrentResult(stack);
   if (!result) return undefined;
   const { failure } = result;
-  const isAsked = environment.metadata.annotations?.[REAPPLY] !== stack.subject.reapply;
-  const applied: Progress = { phase: "Available", reason: "Applied", message: "" };
-  if (!failure && !isAsked) return applied;
+  const isReapplyRequested = environment.metadata.annotations?.[REAPPLY] !== stack.subject.reapply;
+  const applied: StageStatus = { phase: "Available", reason: "Applied", message: "" };
+  if (!failure && !isReapplyRequested) return applied;
 
-  const draft = await draftFor(context, environment, stack.subject.stage as EnvironmentStage);
+  const draft = await buildStageDraft(context, environment, stack.subject.stage as EnvironmentStage);
   if (!draft || "phase" in draft) return draft ?? applied;
-  const afterMs = retryInMs(result);
-  if (failure && afterMs > 0 && !isAsked && draft.subject.revision === stack.subject.revision)
+  const afterMs = getRetryDelayMs(result);
+  if (failure && afterMs > 0 && !isReapplyRequested && draft.subject.revision === stack.subject.revision)
     return { phase: "Failed", ...failure, afterMs };
   // The new module may want other plugins.
   await context.stacks.order(stack, "apply", { ...draft, journal: { ...stack.journal, lockFile: undefined } });
   return undefined;
 }
 
-function grantFor(
+function findTenantKubeconfig(
   provider: NodeProvider | undefined,
   namespace: string | undefined,
 ): { name: string; key?: string } | undefined {
@@ -70,18 +78,18 @@ function grantFor(
   return grant && { name: grant.secretName, key: grant.key };
 }
 
-async function draftFor(
+async function buildStageDraft(
   context: Context,
   environment: NodeEnvironment,
   stage: EnvironmentStage,
-): Promise<Draft | Progress | undefined> {
+): Promise<StackDraft | StageStatus | undefined> {
   const { metadata, spec } = environment;
   const provider = context.providers.get(spec.providerRef);
   if (!provider)
     throw new PermanentFailure("ProviderNotFound", `NodeProvider ${spec.providerRef} does not exist. Create it.`);
-  const template = templatesOf(provider)[stage];
+  const template = getStageTemplates(provider)[stage];
   if (!template) return undefined;
-  const kubeconfig = stage === "kubernetes" ? grantFor(provider, metadata.namespace) : undefined;
+  const kubeconfig = stage === "kubernetes" ? findTenantKubeconfig(provider, metadata.namespace) : undefined;
   if (stage === "kubernetes" && !kubeconfig) {
     // Without one, a kubernetes plugin would take the cluster that it runs in, which is the host.
     const message = `The kubernetes stage is left out. To run it, add ${metadata.namespace} to the provider's tenantKubeconfigs.`;
@@ -96,18 +104,18 @@ async function draftFor(
     tenant: spec.tenant,
   };
   const values = { kubeVersion: await findKubeVersion(context, use.owner, stage) };
-  const draft = await draftOf(context, { ...use, properties: spec.properties ?? {}, values });
+  const draft = await buildDraft(context, { ...use, properties: spec.properties ?? {}, values });
   return {
     ...draft,
     inputs: draft.inputs && { ...draft.inputs, kubeconfig },
-    environment: await valuesOf(context, environment),
+    environment: await readEnvironmentValues(context, environment),
   };
 }
 
 /** That of the environment's newest machine. While it has none, that of the stage's last apply. */
 async function findKubeVersion({ stacks }: Context, key: string, stage: EnvironmentStage): Promise<unknown> {
   const createdAt = ({ metadata }: Stack): number => new Date(metadata.creationTimestamp ?? 0).getTime();
-  const newestFirst = (await stacks.usersOf(key)).sort((a, b) => createdAt(b) - createdAt(a));
-  const candidates = [...newestFirst, await stacks.get(stackNameOf(key, stage))];
+  const newestFirst = (await stacks.listMachineStacks(key)).sort((a, b) => createdAt(b) - createdAt(a));
+  const candidates = [...newestFirst, await stacks.get(getStageStackName(key, stage))];
   return candidates.map((stack) => stack?.inputs?.vcluster.kubeVersion).find(Boolean);
 }

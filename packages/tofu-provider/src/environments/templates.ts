@@ -15,7 +15,9 @@ export type EnvironmentStage = Exclude<Stage, "node">;
 export const STAGES: EnvironmentStage[] = ["infrastructure", "kubernetes"];
 
 /** The older, flat form is the infrastructure stage. */
-export function templatesOf(provider: NodeProvider | undefined): Partial<Record<EnvironmentStage, ModuleTemplate>> {
+export function getStageTemplates(
+  provider: NodeProvider | undefined,
+): Partial<Record<EnvironmentStage, ModuleTemplate>> {
   const { infrastructure, kubernetes, ...flat } = provider?.spec.terraform?.nodeEnvironmentTemplate ?? {};
   const given = (template: ModuleTemplate | undefined): ModuleTemplate | undefined =>
     (template?.inline ?? template?.git) === undefined ? undefined : template;
@@ -23,18 +25,18 @@ export function templatesOf(provider: NodeProvider | undefined): Partial<Record<
 }
 
 /** The same for every claim of one tenant and provider, so that racing claims make one. `bind` tells regions apart. */
-export function environmentFor(
+export function buildEnvironment(
   provider: NodeProvider,
   claim: MachineClaim,
   properties: Labels,
 ): NodeEnvironment | undefined {
-  if (!Object.values(templatesOf(provider)).some(Boolean)) return undefined;
+  if (!Object.values(getStageTemplates(provider)).some(Boolean)) return undefined;
   const { tenant, providerRef } = claim.spec;
   const name = `${DNS_LABEL.test(tenant) ? tenant : computeDigest(tenant)}.${providerRef}`;
   return { metadata: { namespace: claim.metadata.namespace, name }, spec: { providerRef, tenant, properties } };
 }
 
 /** By key and not by UID, so that an environment that is made again finds what the last one left. */
-export function stackNameOf(environmentKey: string, stage: EnvironmentStage): string {
+export function getStageStackName(environmentKey: string, stage: EnvironmentStage): string {
   return `tofu-${stage}-${computeDigest(environmentKey)}`;
 }

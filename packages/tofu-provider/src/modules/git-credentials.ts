@@ -22,8 +22,8 @@ export async function readGitCredentials(source: GitSource, getSecret: GetSecret
   }
   if (!source.credentials) return { secrets: [] };
   const secret = await getSecret(source.credentials.secretName);
-  const login = loginIn(secret, source.credentials.key);
-  const values = Object.keys(secret.data ?? {}).map((key) => textIn(secret, key) ?? "");
+  const login = parseLogin(secret, source.credentials.key);
+  const values = Object.keys(secret.data ?? {}).map((key) => readTrimmed(secret, key) ?? "");
   const sent = "password" in login ? [login.password, `${login.username}:${login.password}`] : [];
   return { login, secrets: [...values, ...sent] };
 }
@@ -38,9 +38,9 @@ async function readUsernameAndPassword(
       "git.username and git.password need an https:// repository. For SSH, put a key in git.credentials instead.",
     );
   }
-  const read = async (field: string, { secretName, key }: SecretKeyRef, usualKeys: string[]): Promise<string> => {
-    const [secret, keys] = [await getSecret(secretName), key ? [key] : usualKeys];
-    const value = keys.map((each) => textIn(secret, each)).find(Boolean);
+  const read = async (field: string, { secretName, key }: SecretKeyRef, defaultKeys: string[]): Promise<string> => {
+    const [secret, keys] = [await getSecret(secretName), key ? [key] : defaultKeys];
+    const value = keys.map((each) => readTrimmed(secret, each)).find(Boolean);
     if (value) return value;
     throw new Error(`The Secret ${secretName} has no key ${keys.join(" or ")}. Add it, or fix git.${field}.key.`);
   };
@@ -54,24 +54,24 @@ async function readUsernameAndPassword(
   return { username, password: refs.password ? await read("password", refs.password, ["password", "token"]) : "" };
 }
 
-function loginIn(secret: Secret, key: string | undefined): GitLogin {
+function parseLogin(secret: Secret, key: string | undefined): GitLogin {
   const { name } = secret.metadata;
-  const privateKey = textIn(secret, key ?? "ssh-privatekey");
+  const privateKey = readTrimmed(secret, key ?? "ssh-privatekey");
   if (privateKey?.includes("PRIVATE KEY-----")) {
-    const knownHosts = textIn(secret, "known_hosts");
+    const knownHosts = readTrimmed(secret, "known_hosts");
     if (!knownHosts) throw new Error(`The Secret ${name} has an SSH key, and no key known_hosts. Add it.`);
     return { privateKey, knownHosts };
   }
-  const value = key ? textIn(secret, key) : (textIn(secret, "password") ?? textIn(secret, "token"));
+  const value = key ? readTrimmed(secret, key) : (readTrimmed(secret, "password") ?? readTrimmed(secret, "token"));
   if (!value) {
     throw new Error(`The Secret ${name} has no key ${key ?? "password or token"}. Add it, or fix credentials.key.`);
   }
-  const [username, colon] = [textIn(secret, "username"), value.indexOf(":")];
+  const [username, colon] = [readTrimmed(secret, "username"), value.indexOf(":")];
   if (username || colon < 0) return { username: username || DEFAULT_USERNAME, password: value };
   return { username: value.slice(0, colon), password: value.slice(colon + 1) };
 }
 
 /** A Secret that was made from a file ends in a newline. */
-function textIn(secret: Secret, key: string): string | undefined {
+function readTrimmed(secret: Secret, key: string): string | undefined {
   return readSecretText(secret, key)?.trim();
 }

@@ -3,7 +3,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { getErrorMessage, type GitSource } from "@nodeyard/types";
-import { redactor } from "../runner/redaction.ts";
+import { createRedactor } from "../redaction.ts";
 import type { GitCredentials, GitLogin } from "./git-credentials.ts";
 
 const TIMEOUT_MS = 120_000;
@@ -24,9 +24,9 @@ export class Clone {
     await mkdir(this.directory, { recursive: true, mode: 0o700 });
     await this.git(["init", "--bare", "--quiet"]);
     const extra = Object.fromEntries(extraEnv.map((pair) => [pair.replace(/=.*/s, ""), pair.replace(/^[^=]*=?/, "")]));
-    const env = { ...extra, ...(login && (await this.authentication(login, extra))) };
+    const env = { ...extra, ...(login && (await this.buildAuthEnv(login, extra))) };
     const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-    const redact = redactor([...secrets, /\/\/([^/@]+)@/.exec(repository)?.[1] ?? ""]);
+    const redact = createRedactor([...secrets, /\/\/([^/@]+)@/.exec(repository)?.[1] ?? ""]);
     try {
       await this.git(["fetch", "--quiet", "--prune", "--", repository, ...refs], env);
       // A repository's HEAD may name a branch that it lacks. Then only a source that relies on it fails.
@@ -49,7 +49,7 @@ export class Clone {
   }
 
   /** The relative `source` of each module call in a folder and below, with the file that makes it. */
-  async localCalls(commit: string, folder: string): Promise<{ file: string; source: string }[]> {
+  async listLocalModuleCalls(commit: string, folder: string): Promise<{ file: string; source: string }[]> {
     const pattern = String.raw`^\s*source\s*=\s*"\.\./`;
     const lines = await this.git([
       "grep",
@@ -71,7 +71,7 @@ export class Clone {
     return this.git(["archive", "--format=tar.gz", commit, "--", ...folders]);
   }
 
-  private async authentication(login: GitLogin, extra: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  private async buildAuthEnv(login: GitLogin, extra: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
     if ("privateKey" in login) {
       await writeFile(join(this.directory, "identity"), `${login.privateKey}\n`, { mode: 0o600 });
       await writeFile(join(this.directory, "known_hosts"), `${login.knownHosts}\n`);

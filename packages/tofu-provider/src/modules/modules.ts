@@ -12,7 +12,7 @@ import {
 } from "@nodeyard/types";
 import { readGitCredentials } from "./git-credentials.ts";
 import { Clone } from "./git.ts";
-import { type Snapshot, snapshotOf } from "./snapshot.ts";
+import { type Snapshot, takeSnapshot } from "./snapshot.ts";
 
 interface Repository {
   clone: Clone;
@@ -34,7 +34,7 @@ interface Options {
 
 const DEFAULT_INTERVAL = "5m";
 /** After a failure, or for a revision that the clone lacks. */
-const SOON_MS = 5000;
+const RETRY_MS = 5000;
 
 /** Turns templates into modules. Only the first use of a repository waits for git. */
 export class Modules {
@@ -47,32 +47,32 @@ export class Modules {
     private readonly options: Options,
   ) {}
 
-  async of({ inline, git }: ModuleTemplate): Promise<Snapshot> {
+  async resolve({ inline, git }: ModuleTemplate): Promise<Snapshot> {
     if (inline !== undefined) return { inline, revision: computeDigest(inline) };
     if (!git) throw new PermanentFailure("InvalidTemplate", "A template has neither inline nor git. Add one.");
-    const repository = this.repositoryOf(git);
-    const intervalMs = repository.error ? SOON_MS : parseDuration(git.fetchInterval ?? DEFAULT_INTERVAL);
+    const repository = this.getRepository(git);
+    const intervalMs = repository.error ? RETRY_MS : parseDuration(git.fetchInterval ?? DEFAULT_INTERVAL);
     const isFirst = repository.fetchedAt === -Infinity;
     const fetching = this.refresh(repository, git, intervalMs);
     if (isFirst) await fetching;
     try {
-      return await this.snapshot(repository, git).catch(async () => {
-        await this.refresh(repository, git, SOON_MS);
-        return this.snapshot(repository, git);
+      return await this.getSnapshot(repository, git).catch(async () => {
+        await this.refresh(repository, git, RETRY_MS);
+        return this.getSnapshot(repository, git);
       });
     } catch (error) {
       this.options.signal.throwIfAborted();
-      setTimeout(this.onFetch, SOON_MS).unref();
+      setTimeout(this.onFetch, RETRY_MS).unref();
       throw new PermanentFailure("ModuleUnavailable", repository.error ?? getErrorMessage(error));
     }
   }
 
   /** Why a module that can be had may be out of date. */
-  doubtAbout({ git }: ModuleTemplate): string | undefined {
-    return git && this.repositoryOf(git).error;
+  getFetchError({ git }: ModuleTemplate): string | undefined {
+    return git && this.getRepository(git).error;
   }
 
-  private repositoryOf({ repository: url, credentials, username, password, extraEnv }: GitSource): Repository {
+  private getRepository({ repository: url, credentials, username, password, extraEnv }: GitSource): Repository {
     const { directory, signal } = this.options;
     const key = computeDigest([url, credentials ?? ((username ?? password) && { username, password }), extraEnv]);
     const repository = this.repositories.get(key) ?? {
@@ -112,7 +112,7 @@ export class Modules {
     await repository.fetching;
   }
 
-  private snapshot(repository: Repository, { commit, tag, branch, subPath }: GitSource): Promise<Snapshot> {
+  private getSnapshot(repository: Repository, { commit, tag, branch, subPath }: GitSource): Promise<Snapshot> {
     const { clone, snapshots, hasFetched } = repository;
     // An earlier process's clone may be behind what another replica has published, and would roll every node back.
     if (!hasFetched && !commit) return Promise.reject(new Error("The repository has not been fetched."));
@@ -120,7 +120,7 @@ export class Modules {
     const key = `${wanted}:${subPath}`;
     const take = async (): Promise<Snapshot> => {
       const id = await clone.resolve(`${wanted}^{commit}`);
-      if (id) return snapshotOf(clone, id, subPath);
+      if (id) return takeSnapshot(clone, id, subPath);
       throw new Error(
         `The repository has no ${commit || tag || branch || "default branch"}. Mend git.commit, tag or branch.`,
       );

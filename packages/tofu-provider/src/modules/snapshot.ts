@@ -12,12 +12,12 @@ export interface Snapshot {
 }
 
 /** Each machine keeps a copy. */
-const WHOLE_BYTES = 128 * 1024;
+const MAX_WHOLE_REPOSITORY_BYTES = 128 * 1024;
 /** A Secret holds 1 MiB, and the inputs need room too. */
-const MOST_BYTES = 700 * 1024;
+const MAX_ARCHIVE_BYTES = 700 * 1024;
 
-export async function snapshotOf(clone: Clone, commit: string, given = ""): Promise<Snapshot> {
-  const subPath = inside(given);
+export async function takeSnapshot(clone: Clone, commit: string, given = ""): Promise<Snapshot> {
+  const subPath = normalizeFolder(given);
   const trees = new Map<string, string>();
   const folders = new Set([subPath]);
   for (const folder of folders) {
@@ -27,15 +27,17 @@ export async function snapshotOf(clone: Clone, commit: string, given = ""): Prom
         `The commit ${commit.slice(0, 12)} has no folder ${folder}. Mend subPath, or the module's source.`,
       );
     trees.set(folder, tree);
-    for (const { file, source } of await clone.localCalls(commit, folder))
-      folders.add(inside(posix.join(posix.dirname(file), source)));
+    for (const { file, source } of await clone.listLocalModuleCalls(commit, folder))
+      folders.add(normalizeFolder(posix.join(posix.dirname(file), source)));
   }
 
   // A module may read any file of its repository, so all of it goes along while that is cheap.
   const whole = await clone.archive(commit).catch(() => undefined);
   const archive =
-    whole && (whole.length <= WHOLE_BYTES || folders.has("")) ? whole : await clone.archive(commit, [...folders]);
-  if (archive.length > MOST_BYTES) {
+    whole && (whole.length <= MAX_WHOLE_REPOSITORY_BYTES || folders.has(""))
+      ? whole
+      : await clone.archive(commit, [...folders]);
+  if (archive.length > MAX_ARCHIVE_BYTES) {
     throw new Error(
       `The module has ${Math.ceil(archive.length / 1024)} KiB packed, and may have 700. Give it a subPath of its own.`,
     );
@@ -43,7 +45,7 @@ export async function snapshotOf(clone: Clone, commit: string, given = ""): Prom
   return { archive: archive.toString("base64"), subPath, revision: computeDigest([...trees.values()]) };
 }
 
-function inside(path: string): string {
+function normalizeFolder(path: string): string {
   const normal = posix.normalize(`./${path}/`).replace(/^\.\/|\/$/g, "");
   if (normal.split("/")[0] === "..") throw new Error(`The folder ${path} is outside the repository. Mend subPath.`);
   return normal;

@@ -3,9 +3,9 @@ import { parseOptions } from "@nodeyard/config";
 import { Client, Election, fromKubeconfigFile, fromServiceAccount } from "@nodeyard/kube";
 import { createLogger } from "@nodeyard/service";
 import { getErrorMessage, Leases } from "@nodeyard/types";
-import { isDue } from "../stacks/record.ts";
+import { hasPendingOrder } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";
-import { carryOut } from "./run.ts";
+import { executeOrder } from "./run.ts";
 
 const OPTIONS = {
   stack: { value: "NAME", help: "the record whose order is carried out" },
@@ -42,8 +42,8 @@ export async function runCommand(args: string[]): Promise<never> {
     let isOver = false;
     await new Election(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
       const stack = await stacks.get(name);
-      if (stack && isDue(stack))
-        await carryOut(stack, { host: host.fenced(fence), settings, log, signals: [stop.signal, fence.signal] });
+      if (stack && hasPendingOrder(stack))
+        await executeOrder(stack, { host: host.fenced(fence), settings, log, signals: [stop.signal, fence.signal] });
       isOver = !stack || stack.order?.goal === "destroy";
     });
     if (isOver && !(await stacks.get(name))) await host.delete(Leases, lease);

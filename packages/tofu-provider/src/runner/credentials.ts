@@ -1,17 +1,17 @@
 import { type Client, fromKubeconfigText } from "@nodeyard/kube";
 import { getErrorMessage, readKubeconfigText, readSecretText, Secrets } from "@nodeyard/types";
 import type { Inputs } from "../stacks/record.ts";
-import { RunFailed } from "./tofu.ts";
+import { RunError } from "./tofu.ts";
 
 export const CREDENTIALS_LABEL = "terraform.vcluster.com/provider";
 const TYPE_ANNOTATION = "terraform.vcluster.com/type";
 
-function missing(message: string): RunFailed {
-  return new RunFailed({ reason: "CredentialsMissing", message });
+function createMissingError(message: string): RunError {
+  return new RunError({ reason: "CredentialsMissing", message });
 }
 
 /** Variables too go through the environment, so that they are in no command line. */
-export async function environmentOf(
+export async function readCredentials(
   host: Client,
   namespace: string,
   { credentials, provider }: Inputs,
@@ -21,7 +21,7 @@ export async function environmentOf(
     const secret = await host.get(Secrets, { namespace, name });
     // Other credentials may be those of another account, in which the machine would seem to be gone.
     if (secret?.metadata.labels?.[CREDENTIALS_LABEL] !== provider) {
-      throw missing(
+      throw createMissingError(
         `The Secret ${namespace}/${name} is gone, or has lost its label ${CREDENTIALS_LABEL}. Put it back.`,
       );
     }
@@ -31,7 +31,7 @@ export async function environmentOf(
   return env;
 }
 
-export async function tenantKubeconfigOf(
+export async function readTenantKubeconfig(
   host: Client,
   namespace: string,
   { kubeconfig }: Inputs,
@@ -39,12 +39,13 @@ export async function tenantKubeconfigOf(
   if (!kubeconfig) return undefined;
   const subject = `The Secret ${namespace}/${kubeconfig.name}`;
   const secret = await host.get(Secrets, { namespace, name: kubeconfig.name });
-  if (!secret) throw missing(`${subject}, which is to hold the tenant's kubeconfig, does not exist. Create it.`);
+  if (!secret)
+    throw createMissingError(`${subject}, which is to hold the tenant's kubeconfig, does not exist. Create it.`);
   try {
     const text = readKubeconfigText(secret, kubeconfig.key);
     fromKubeconfigText(text, { isSelfContained: true });
     return text;
   } catch (error) {
-    throw missing(`${subject} holds no usable kubeconfig: ${getErrorMessage(error)}`);
+    throw createMissingError(`${subject} holds no usable kubeconfig: ${getErrorMessage(error)}`);
   }
 }

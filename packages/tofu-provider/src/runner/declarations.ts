@@ -8,9 +8,9 @@ export interface Declarations {
 /** Heredocs, comments, strings and braces. A string's own `${"…"}` splits it in two, which keeps the braces balanced. */
 const TOKENS = /<<-?(\w+)\r?\n[^]*?^\s*\1\s*$|\/\*[^]*?\*\/|(?:#|\/\/).*|"(?:[^"\\\n]|\\.)*"|[{}=\n]|[\w-]+/gm;
 
-export function declarationsIn(files: Record<string, string>): Declarations {
+export function findDeclarations(files: Record<string, string>): Declarations {
   const blocks = Object.entries(files).flatMap(([name, text]) =>
-    name.endsWith(".json") ? jsonBlocks(text) : hclBlocks(text),
+    name.endsWith(".json") ? listJsonBlocks(text) : listHclBlocks(text),
   );
   return {
     hasVariable: blocks.includes("variable vcluster"),
@@ -19,7 +19,7 @@ export function declarationsIn(files: Record<string, string>): Declarations {
 }
 
 /** Each block's header, after those of the blocks around it. */
-function hclBlocks(text: string): string[] {
+function listHclBlocks(text: string): string[] {
   const [blocks, around]: [string[], string[]] = [[], []];
   let header: string[] = [];
   for (const [token] of text.matchAll(TOKENS)) {
@@ -34,13 +34,13 @@ function hclBlocks(text: string): string[] {
   return blocks;
 }
 
-function jsonBlocks(text: string): string[] {
-  const keysOf = (part: unknown): string[] => [part ?? []].flat().flatMap((each) => Object.keys(each as object));
+function listJsonBlocks(text: string): string[] {
+  const listKeys = (part: unknown): string[] => [part ?? []].flat().flatMap((each) => Object.keys(each as object));
   try {
     const { variable, terraform } = JSON.parse(text) as Record<string, unknown>;
     return [
-      ...keysOf(variable).map((name) => `variable ${name}`),
-      ...keysOf(terraform).map((name) => `terraform / ${name}`),
+      ...listKeys(variable).map((name) => `variable ${name}`),
+      ...listKeys(terraform).map((name) => `terraform / ${name}`),
     ];
   } catch {
     // OpenTofu will say what is wrong with it.

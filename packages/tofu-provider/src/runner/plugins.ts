@@ -5,7 +5,7 @@ import type { Stack } from "../stacks/record.ts";
 
 export interface Plugins {
   env: NodeJS.ProcessEnv;
-  keep(): Promise<string | undefined>;
+  cacheLockFile(): Promise<string | undefined>;
 }
 
 /**
@@ -27,11 +27,11 @@ export async function preparePlugins(
   const read = (path: string): Promise<string | undefined> => readFile(path, "utf8").catch(() => undefined);
   const given = journal?.lockFile ?? (await read(own)) ?? (await read(cached));
   if (given) await writeFile(own, given);
-  if (pluginMirror) await writeFile(settings, mirrorSettings(pluginMirror));
+  if (pluginMirror) await writeFile(settings, buildMirrorConfig(pluginMirror));
 
   return {
     env: { TF_PLUGIN_CACHE_DIR: plugins, ...(pluginMirror && { TF_CLI_CONFIG_FILE: settings }) },
-    async keep() {
+    async cacheLockFile() {
       const text = await read(own);
       if (!text || text === given) return text;
       // Other runs may be reading it.
@@ -43,7 +43,7 @@ export async function preparePlugins(
   };
 }
 
-function mirrorSettings(mirror: string): string {
+function buildMirrorConfig(mirror: string): string {
   const method = mirror.startsWith("/")
     ? `filesystem_mirror {\npath = ${JSON.stringify(mirror)}`
     : `network_mirror {\nurl = ${JSON.stringify(mirror.replace(/\/*$/, "/"))}`;

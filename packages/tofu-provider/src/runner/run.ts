@@ -1,17 +1,17 @@
 import { type Client, forwardAbort, hasCode, type Log, pause } from "@nodeyard/kube";
 import { getErrorMessage, Secrets } from "@nodeyard/types";
 import {
-  encode,
+  encodeFields,
   type Failure,
-  type Fields,
   type Journal,
   type Order,
   type Result,
   type Stack,
+  type StackFields,
 } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";
 import { apply, destroy, type Operation } from "./operations.ts";
-import { RunFailed } from "./tofu.ts";
+import { RunError } from "./tofu.ts";
 import { openWorkspace, type Settings } from "./workspace.ts";
 
 export interface Runner {
@@ -26,14 +26,14 @@ const POLL_MS = 2000;
 const SAVE_ATTEMPTS = 30;
 
 /** Runs the stack's order, and saves the result. If this process dies first, the journal tells the next one. */
-export async function carryOut(stack: Stack, runner: Runner): Promise<void> {
+export async function executeOrder(stack: Stack, runner: Runner): Promise<void> {
   const { order, subject, metadata } = stack;
   if (!order) return;
   const { running: died, ...journal }: Journal = stack.journal ?? {};
   if (died) Object.assign(journal, { mayHoldLock: true, isDirty: journal.isDirty || died.goal === "apply" });
-  const save = (fields: Partial<Fields>): Promise<void> => saveWithPatience(runner.host, stack, fields);
+  const save = (fields: Partial<StackFields>): Promise<void> => saveWithRetry(runner.host, stack, fields);
 
-  let [achieved, failure]: [Partial<Result> & Pick<Fields, "outputs">, Failure | undefined] = [{}, undefined];
+  let [achieved, failure]: [Partial<Result> & Pick<StackFields, "outputs">, Failure | undefined] = [{}, undefined];
   if (died?.run === order.run && order.goal === "apply" && subject.stage === "node") {
     failure = { reason: "Killed", message: "OpenTofu's runner was killed in the middle of the apply." };
   } else if (order.goal === "apply" || journal.hasApplied) {
@@ -41,7 +41,7 @@ export async function carryOut(stack: Stack, runner: Runner): Promise<void> {
     try {
       achieved = await execute(stack, runner, { journal, begin });
     } catch (error) {
-      failure = error instanceof RunFailed ? error.failure : { reason: "RunFailed", message: getErrorMessage(error) };
+      failure = error instanceof RunError ? error.failure : { reason: "RunFailed", message: getErrorMessage(error) };
     }
   }
 
@@ -68,11 +68,11 @@ async function execute(
   const interrupt = new AbortController();
   const release = forwardAbort(interrupt, ...signals);
   const timeoutMs = stack.inputs?.timeoutMs ?? 0;
-  const late = {
+  const timeout = {
     reason: "Timeout",
     message: `OpenTofu took more than ${timeoutMs / 1000}s to ${stack.order?.goal}. Raise the template's timeout.`,
   };
-  const timer = setTimeout(() => interrupt.abort(new RunFailed(late)), timeoutMs);
+  const timer = setTimeout(() => interrupt.abort(new RunError(timeout)), timeoutMs);
   // Half a network is harder to mend than half a machine, so an environment's apply is left to end.
   if (stack.order?.goal === "apply" && stack.subject.stage === "node") void interruptOnNewOrder(host, stack, interrupt);
   const workspace = await openWorkspace(stack, runner);
@@ -100,10 +100,10 @@ async function interruptOnNewOrder(
 }
 
 /** Losing a result would cost a sound machine, so a short outage is waited out. The UID keeps it off a later record. */
-async function saveWithPatience(host: Client, { metadata }: Stack, fields: Partial<Fields>): Promise<void> {
+async function saveWithRetry(host: Client, { metadata }: Stack, fields: Partial<StackFields>): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
-      await host.patch(Secrets, metadata, { metadata: { uid: metadata.uid }, data: encode(fields) });
+      await host.patch(Secrets, metadata, { metadata: { uid: metadata.uid }, data: encodeFields(fields) });
       return;
     } catch (error) {
       if (attempt >= SAVE_ATTEMPTS || hasCode(error, 403, 404, 409, 422)) throw error;

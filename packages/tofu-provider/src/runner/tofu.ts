@@ -4,9 +4,9 @@ import { createInterface } from "node:readline";
 import type { Log } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import type { Failure, Outputs } from "../stacks/record.ts";
-import { type Diagnostic, failureOf } from "./diagnosis.ts";
+import { buildFailure, type Diagnostic } from "./diagnostics.ts";
 
-export class RunFailed extends Error {
+export class RunError extends Error {
   override readonly name = "RunFailed";
 
   constructor(readonly failure: Failure) {
@@ -14,7 +14,7 @@ export class RunFailed extends Error {
   }
 }
 
-export interface Reply {
+export interface CommandResult {
   failure?: Failure;
   /** It had no chance to save its state or to give up its lock. */
   wasKilled: boolean;
@@ -45,23 +45,23 @@ interface Options {
 }
 
 /** Within the grace period of a Job's pod. */
-const STOP_MS = 60_000;
-const LOGGED = ["apply_start", "apply_complete", "apply_errored"];
+const KILL_AFTER_MS = 60_000;
+const LOGGED_EVENTS = ["apply_start", "apply_complete", "apply_errored"];
 
 /** The OpenTofu program, in one working directory. */
 export class Tofu {
   constructor(private readonly options: Options) {}
 
   /** The signal interrupts it as Ctrl-C would, so that it saves its state. */
-  async run(args: string[], signal: AbortSignal): Promise<Reply> {
+  async run(args: string[], signal: AbortSignal): Promise<CommandResult> {
     const { program, cwd, env, redact } = this.options;
-    const reply: Reply = { wasKilled: false, text: "", unfinished: [], created: 0, outputs: {} };
-    if (signal.aborted) return { ...reply, failure: interruption(signal) };
+    const reply: CommandResult = { wasKilled: false, text: "", unfinished: [], created: 0, outputs: {} };
+    if (signal.aborted) return { ...reply, failure: buildInterruption(signal) };
     const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
     let timer: NodeJS.Timeout | undefined;
     const interrupt = (): void => {
       child.kill("SIGINT");
-      timer = setTimeout(() => child.kill("SIGKILL"), STOP_MS);
+      timer = setTimeout(() => child.kill("SIGKILL"), KILL_AFTER_MS);
     };
     signal.addEventListener("abort", interrupt);
 
@@ -69,13 +69,13 @@ export class Tofu {
     let stderr = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr += text));
     createInterface(child.stdout).on("line", (line) => {
-      if (args.includes("-auto-approve")) this.note(line, reply, diagnostics);
+      if (args.includes("-auto-approve")) this.handleEvent(line, reply, diagnostics);
       else reply.text += `${line}\n`;
     });
     try {
       await once(child, "close");
     } catch (error) {
-      throw new RunFailed({
+      throw new RunError({
         reason: "RunFailed",
         message: `OpenTofu cannot be started. Mend the config's key tofu: ${getErrorMessage(error)}`,
       });
@@ -91,13 +91,13 @@ export class Tofu {
       reason: "Killed",
       message: `OpenTofu ended with ${child.signalCode ?? child.exitCode} in its ${args[0]}.`,
     };
-    const own = reply.wasKilled ? killed : failureOf(args[0] ?? "", diagnostics, stderr, redact);
-    return { ...reply, failure: signal.aborted ? interruption(signal) : own };
+    const own = reply.wasKilled ? killed : buildFailure(args[0] ?? "", diagnostics, stderr, redact);
+    return { ...reply, failure: signal.aborted ? buildInterruption(signal) : own };
   }
 
   /** Only progress is logged. What provisioners print could be anything. */
-  private note(line: string, reply: Reply, diagnostics: Diagnostic[]): void {
-    const { type = "", diagnostic, hook, outputs, "@message": message = "" } = eventIn(line);
+  private handleEvent(line: string, reply: CommandResult, diagnostics: Diagnostic[]): void {
+    const { type = "", diagnostic, hook, outputs, "@message": message = "" } = parseEvent(line);
     const { log, redact, stack } = this.options;
     const address = hook?.resource?.addr ?? "";
     if (diagnostic?.severity === "error") diagnostics.push(diagnostic);
@@ -107,11 +107,11 @@ export class Tofu {
       reply.unfinished = reply.unfinished.filter((each) => each !== address);
       reply.created++;
     }
-    if (LOGGED.includes(type)) log.info({ stack, progress: redact(message) }, "OpenTofu");
+    if (LOGGED_EVENTS.includes(type)) log.info({ stack, progress: redact(message) }, "OpenTofu");
   }
 }
 
-function eventIn(line: string): Event {
+function parseEvent(line: string): Event {
   try {
     return (JSON.parse(line) as Event | null) ?? {};
   } catch {
@@ -119,8 +119,8 @@ function eventIn(line: string): Event {
   }
 }
 
-function interruption({ reason }: AbortSignal): Failure {
-  return reason instanceof RunFailed
+function buildInterruption({ reason }: AbortSignal): Failure {
+  return reason instanceof RunError
     ? reason.failure
     : { reason: "Interrupted", message: `OpenTofu was interrupted: ${getErrorMessage(reason)}.` };
 }

@@ -3,11 +3,11 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promis
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client, Log } from "@nodeyard/kube";
+import { collectStrings, createRedactor } from "../redaction.ts";
 import type { Inputs, Stack } from "../stacks/record.ts";
-import { environmentOf, tenantKubeconfigOf } from "./credentials.ts";
-import { declarationsIn } from "./declarations.ts";
+import { readCredentials, readTenantKubeconfig } from "./credentials.ts";
+import { findDeclarations } from "./declarations.ts";
 import { preparePlugins } from "./plugins.ts";
-import { redactor, textsIn } from "./redaction.ts";
 import { Tofu } from "./tofu.ts";
 
 export interface Settings {
@@ -23,7 +23,7 @@ export interface Workspace {
   tofu: Tofu;
   hasOwnBackend: boolean;
   /** After `init`. Gives the versions and checksums of its plugins, if it has any. */
-  keepLockFile(): Promise<string | undefined>;
+  cacheLockFile(): Promise<string | undefined>;
   close(): Promise<void>;
 }
 
@@ -37,16 +37,16 @@ export async function openWorkspace(
   } = stack;
   if (!inputs) throw new Error(`the Secret ${name} has lost its inputs`);
   const [credentials, kubeconfig] = await Promise.all([
-    environmentOf(host, namespace, inputs),
-    tenantKubeconfigOf(host, namespace, inputs),
+    readCredentials(host, namespace, inputs),
+    readTenantKubeconfig(host, namespace, inputs),
   ]);
 
-  const root = await freshDirectory(name);
+  const root = await createWorkDirectory(name);
   const cwd = await unpack(stack, inputs, join(root, "module"));
   const names = (await readdir(cwd)).filter((file) => /\.(tf|tofu)(\.json)?$/.test(file));
   if (names.length === 0) throw new Error(`the folder "${inputs.subPath}" holds no .tf file. Mend subPath.`);
   const texts = await Promise.all(names.map(async (file) => [file, await readFile(join(cwd, file), "utf8")] as const));
-  const { hasVariable, hasBackend } = declarationsIn(Object.fromEntries(texts));
+  const { hasVariable, hasBackend } = findDeclarations(Object.fromEntries(texts));
 
   const access = settings.kubeconfig ? { config_path: settings.kubeconfig } : { in_cluster_config: true };
   const kubeConfig = kubeconfig && join(root, "kubeconfig");
@@ -58,7 +58,7 @@ export async function openWorkspace(
     }),
     // In a variables file in JSON, no text is ever read as an expression.
     [join(cwd, "nodeyard.auto.tfvars.json")]: JSON.stringify({
-      vcluster: { ...inputs.vcluster, ...environmentValues(stack), kubeConfig },
+      vcluster: { ...inputs.vcluster, ...buildEnvironmentVariables(stack), kubeConfig },
     }),
     [join(root, "kubeconfig")]: kubeconfig,
   };
@@ -66,20 +66,20 @@ export async function openWorkspace(
 
   const sensitive = Object.values(stack.environment?.outputs ?? {}).filter((output) => output.sensitive);
   const secrets = [credentials, kubeconfig, inputs.vcluster.userData, sensitive.map(({ value }) => value)].flatMap(
-    textsIn,
+    collectStrings,
   );
   const plugins = await preparePlugins(stack, settings, cwd);
-  const env = { ...inherited(), ...credentials, ...plugins.env, TF_IN_AUTOMATION: "1" };
+  const env = { ...inheritEnv(), ...credentials, ...plugins.env, TF_IN_AUTOMATION: "1" };
   return {
-    tofu: new Tofu({ program: settings.program, cwd, env, redact: redactor(secrets), log, stack: name }),
+    tofu: new Tofu({ program: settings.program, cwd, env, redact: createRedactor(secrets), log, stack: name }),
     hasOwnBackend: hasBackend,
-    keepLockFile: () => plugins.keep(),
+    cacheLockFile: () => plugins.cacheLockFile(),
     close: () => rm(root, { recursive: true, force: true }),
   };
 }
 
 /** What a killed runner of this stack has left holds its secrets, so it goes first. */
-async function freshDirectory(stackName: string): Promise<string> {
+async function createWorkDirectory(stackName: string): Promise<string> {
   const prefix = `nodeyard-${stackName}-`;
   const left = (await readdir(tmpdir())).filter((name) => name.startsWith(prefix));
   for (const name of left) await rm(join(tmpdir(), name), { recursive: true, force: true });
@@ -95,7 +95,7 @@ async function unpack({ archive = "" }: Stack, { inline, subPath = "" }: Inputs,
 }
 
 /** The outputs in the older flat form and the newer one, under the older name and the newer one. */
-function environmentValues({ environment }: Stack): object {
+function buildEnvironmentVariables({ environment }: Stack): object {
   const values = Object.fromEntries(
     Object.entries(environment?.outputs ?? {}).map(([name, { value }]) => [name, value]),
   );
@@ -104,7 +104,7 @@ function environmentValues({ environment }: Stack): object {
 }
 
 /** Workload identity and proxies come this way. What would change OpenTofu's commands, or log secrets, does not. */
-function inherited(): NodeJS.ProcessEnv {
+function inheritEnv(): NodeJS.ProcessEnv {
   return Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^TF_(CLI_ARGS|LOG|WORKSPACE|DATA_DIR)/.test(name)),
   );

@@ -1,43 +1,49 @@
 import { computeBackoffMs, Controller, type ReconcileResult, runTogether } from "@nodeyard/kube";
 import { type Secret, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { bind } from "../environments/binding.ts";
-import { isDue, resultOf, retryInMs, stackIn } from "./record.ts";
+import { bindToEnvironment } from "../environments/binding.ts";
+import { getCurrentResult, getRetryDelayMs, hasPendingOrder, parseStack } from "./record.ts";
 
 const QUEUE = "queue";
 /** For a runner that ends without a result, again and again. */
 const RELAUNCH = { initialMs: 500, maxMs: 60_000 };
 
 /** Gives each stack its next order, and each order a runner. */
-export function stackController(context: Context): { run(signal: AbortSignal): Promise<void> } {
+export function createStackController(context: Context): { run(signal: AbortSignal): Promise<void> } {
   const { records, environments, launcher, log, metrics } = context;
-  const orders = new Controller({ name: "stacks", log, metrics, workers: 8, reconcile: (key) => advance(context, key) })
+  const orders = new Controller({
+    name: "stacks",
+    log,
+    metrics,
+    workers: 8,
+    reconcile: (key) => reconcileOrder(context, key),
+  })
     .watch(records)
     .watch(environments, ({ metadata }) =>
       records.lookUp("environment", toKey(metadata)).map((record) => toKey(record.metadata)),
     );
   const launches = new Map<string, Launch>();
-  const runs = new Controller({ name: "runs", log, metrics, reconcile: () => launchDue(context, launches) }).watch(
+  const runs = new Controller({ name: "runs", log, metrics, reconcile: () => launchRunners(context, launches) }).watch(
     records,
     () => [QUEUE],
   );
   launcher.onEnd = () => runs.enqueue(QUEUE);
-  const launching = (signal: AbortSignal): Promise<void> => launcher.synced(signal).then(() => runs.run(signal));
+  const launching = (signal: AbortSignal): Promise<void> => launcher.waitForSync(signal).then(() => runs.run(signal));
   return { run: (signal) => runTogether(signal, [(stop) => orders.run(stop), launching]) };
 }
 
-async function advance(context: Context, key: string): Promise<ReconcileResult | void> {
+async function reconcileOrder(context: Context, key: string): Promise<ReconcileResult | void> {
   const record = context.records.get(key);
-  const stack = record && stackIn(record);
+  const stack = record && parseStack(record);
   if (!stack) return;
-  if (!stack.order) return stack.applied ? undefined : bind(context, stack);
-  const result = resultOf(stack);
+  if (!stack.order) return stack.applied ? undefined : bindToEnvironment(context, stack);
+  const result = getCurrentResult(stack);
   if (!result?.failure) return;
   if (stack.order.goal === "apply") {
     // Whatever a failed machine has made costs money. An environment is applied again instead.
     return stack.subject.stage === "node" ? context.stacks.order(stack, "destroy") : undefined;
   }
-  const afterMs = retryInMs(result);
+  const afterMs = getRetryDelayMs(result);
   return afterMs > 0 ? { afterMs } : context.stacks.order(stack, "destroy");
 }
 
@@ -47,23 +53,25 @@ interface Launch {
 }
 
 /** One key and so one worker, which makes the count of runners exact. */
-async function launchDue(
+async function launchRunners(
   { records, launcher, config }: Context,
   launches: Map<string, Launch>,
 ): Promise<ReconcileResult> {
   const due = records.list().flatMap((record) => {
-    const stack = stackIn(record);
-    return isDue(stack) ? [{ record, id: `${record.metadata.uid}/${stack.order?.run}`, goal: stack.order?.goal }] : [];
+    const stack = parseStack(record);
+    return hasPendingOrder(stack)
+      ? [{ record, id: `${record.metadata.uid}/${stack.order?.run}`, goal: stack.order?.goal }]
+      : [];
   });
   const ids = new Set(due.map(({ id }) => id));
   for (const id of launches.keys()) if (!ids.has(id)) launches.delete(id);
 
   // Destroying ends a bill, and may free the quota that an apply needs.
-  const rankOf = ({ goal, record }: { goal?: string; record: Secret }): string =>
+  const getSortKey = ({ goal, record }: { goal?: string; record: Secret }): string =>
     `${+(goal === "apply")} ${record.metadata.creationTimestamp}`;
-  const active = launcher.active();
+  const active = launcher.listActive();
   let afterMs = Infinity;
-  for (const { record, id } of due.sort((a, b) => rankOf(a).localeCompare(rankOf(b)))) {
+  for (const { record, id } of due.sort((a, b) => getSortKey(a).localeCompare(getSortKey(b)))) {
     const { count = 0, notBefore = 0 } = launches.get(id) ?? {};
     if (active.has(record.metadata.name) || active.size >= config.runs.max) continue;
     if (notBefore > performance.now()) {

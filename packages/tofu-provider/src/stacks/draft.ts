@@ -5,14 +5,14 @@ import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, par
 import type { Modules } from "../modules/modules.ts";
 import { CREDENTIALS_LABEL } from "../runner/credentials.ts";
 import type { Subject } from "./record.ts";
-import type { Draft } from "./stacks.ts";
+import type { StackDraft } from "./stacks.ts";
 
 export const CREDENTIALS_PROPERTY = "terraform.vcluster.com/credentials";
 
 /** A cloud's own controller does not understand our provider IDs, and would delete the nodes. */
 const DEFAULT_PROPERTIES = { "vcluster.com/ccm-enabled": "false" };
 
-export interface Use extends Omit<Subject, "revision"> {
+export interface StackRequest extends Omit<Subject, "revision"> {
   provider: NodeProvider;
   template: ModuleTemplate;
   tenant: string;
@@ -21,15 +21,15 @@ export interface Use extends Omit<Subject, "revision"> {
   values: object;
 }
 
-export async function draftOf(
+export async function buildDraft(
   { host, modules, namespace }: { host: Client; modules: Modules; namespace: string },
-  use: Use,
-): Promise<Draft> {
+  use: StackRequest,
+): Promise<StackDraft> {
   const { provider, template, tenant, properties: given, values, ...subject } = use;
   const properties: Labels = { ...DEFAULT_PROPERTIES, ...given };
   const [{ archive, inline, subPath, revision }, credentials] = await Promise.all([
-    modules.of(template),
-    credentialsFor(host, namespace, provider.metadata.name, properties[CREDENTIALS_PROPERTY]),
+    modules.resolve(template),
+    findCredentials(host, namespace, provider.metadata.name, properties[CREDENTIALS_PROPERTY]),
   ]);
   const owner = parseKey(subject.owner);
   const identity = { name: tenant, namespace: owner.namespace };
@@ -49,7 +49,7 @@ export async function draftOf(
 }
 
 /** Only from the provider's own namespace, because vCluster copies tenants' Secrets to the host with their labels. */
-async function credentialsFor(host: Client, namespace: string, provider: string, choice = "*"): Promise<string[]> {
+async function findCredentials(host: Client, namespace: string, provider: string, choice = "*"): Promise<string[]> {
   const secrets = await host.list(Secrets, { namespace, labelSelector: `${CREDENTIALS_LABEL}=${provider}` });
   const known = secrets.map(({ metadata }) => metadata.name);
   const names = choice === "*" ? known : choice.split(",").map((name) => parseKey(name.trim()).name);
@@ -59,8 +59,8 @@ async function credentialsFor(host: Client, namespace: string, provider: string,
     throw new PermanentFailure("CredentialsMissing", message);
   }
   const keys = secrets.flatMap(({ metadata, data = {} }) => (names.includes(metadata.name) ? Object.keys(data) : []));
-  const twice = keys.find((key, index) => keys.indexOf(key) < index);
-  if (!twice) return names;
-  const message = `Several of the Secrets ${names.join(", ")} have the key ${twice}. Name one in the property ${CREDENTIALS_PROPERTY}.`;
+  const duplicate = keys.find((key, index) => keys.indexOf(key) < index);
+  if (!duplicate) return names;
+  const message = `Several of the Secrets ${names.join(", ")} have the key ${duplicate}. Name one in the property ${CREDENTIALS_PROPERTY}.`;
   throw new PermanentFailure("CredentialsAmbiguous", message);
 }

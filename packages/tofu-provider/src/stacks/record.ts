@@ -74,7 +74,7 @@ export interface Journal {
 
 export type Outputs = Record<string, { value: unknown; sensitive: boolean }>;
 
-export interface Fields {
+export interface StackFields {
   subject: Subject;
   inputs?: Inputs;
   /** The NodeEnvironment that it was bound to. */
@@ -87,27 +87,27 @@ export interface Fields {
   outputs?: Outputs;
 }
 
-export interface Stack extends Fields {
+export interface Stack extends StackFields {
   metadata: Secret["metadata"];
   /** A gzipped tar file, in base64. */
   archive?: string;
 }
 
-export function stackIn(record: Secret): Stack {
+export function parseStack(record: Secret): Stack {
   const { archive, ...data } = record.data ?? {};
   const fields = Object.keys(data).map((key): [string, unknown] => [
     key,
     JSON.parse(readSecretText(record, key) ?? ""),
   ]);
-  return { ...(Object.fromEntries(fields) as unknown as Fields), metadata: record.metadata, archive };
+  return { ...(Object.fromEntries(fields) as unknown as StackFields), metadata: record.metadata, archive };
 }
 
-export function encode(fields: Partial<Fields>): Record<string, string> {
+export function encodeFields(fields: Partial<StackFields>): Record<string, string> {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   return Object.fromEntries(given.map(([key, value]) => [key, Buffer.from(JSON.stringify(value)).toString("base64")]));
 }
 
-export function environmentKeyOf({ subject }: Stack): string | undefined {
+export function getEnvironmentKey({ subject }: Stack): string | undefined {
   const { namespace, name } = subject.environment?.metadata ?? {};
   return subject.stage === "node" ? name && `${namespace}/${name}` : subject.owner;
 }
@@ -119,11 +119,11 @@ export const STACK_CACHE = {
     const kept = Object.entries(data).filter(([key]) => ["subject", "order", "applied", "destroyed"].includes(key));
     return { metadata, data: Object.fromEntries(kept) };
   },
-  indexes: { environment: (record: Secret) => [environmentKeyOf(stackIn(record))] },
+  indexes: { environment: (record: Secret) => [getEnvironmentKey(parseStack(record))] },
 };
 
 /** The result of its current order. */
-export function resultOf({ order, applied, destroyed }: Fields): Result | undefined {
+export function getCurrentResult({ order, applied, destroyed }: StackFields): Result | undefined {
   const result = order?.goal === "apply" ? applied : destroyed;
   return result?.run === order?.run ? result : undefined;
 }
@@ -132,18 +132,18 @@ export function isCleanedUp({ metadata }: Stack): boolean {
   return metadata.annotations?.[CLEANED_UP] === "true";
 }
 
-export function isDue(stack: Fields): boolean {
-  return stack.order !== undefined && !resultOf(stack);
+export function hasPendingOrder(stack: StackFields): boolean {
+  return stack.order !== undefined && !getCurrentResult(stack);
 }
 
 const RETRY: Backoff = { initialMs: 5000, maxMs: 300_000 };
 
 /** Until a failed run is to be tried again. */
-export function retryInMs({ at, failures }: Result): number {
+export function getRetryDelayMs({ at, failures }: Result): number {
   return Date.parse(at) + computeBackoffMs(RETRY, failures) - Date.now();
 }
 
 /** The names that OpenTofu's kubernetes backend gives them. */
-export function stateNamesOf(stackName: string): { secret: string; lock: string } {
+export function getStateNames(stackName: string): { secret: string; lock: string } {
   return { secret: `tfstate-default-${stackName}`, lock: `lock-tfstate-default-${stackName}` };
 }

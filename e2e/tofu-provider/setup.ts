@@ -8,7 +8,7 @@ import { type ClaimOptions, createProviderFixture, installProvider } from "../su
 
 export const POLL = { interval: 250, timeout: 100_000 };
 
-export async function tofuStage() {
+export async function setUpTofuProvider() {
   const lab = await labForFile();
   const host = await lab.addCluster("host", { kind: "api-only" });
   const own = {
@@ -41,7 +41,7 @@ export async function tofuStage() {
       cloud,
       change,
       claim,
-      published: () => fixture.typeOf(name, "t"),
+      published: () => fixture.getNodeType(name, "t"),
       files: () => readdirSync(cloud).sort(),
       read: (file: string) => (existsSync(join(cloud, file)) ? readFileSync(join(cloud, file), "utf8") : undefined),
       running: async (claimOptions?: ClaimOptions) => {
@@ -69,7 +69,7 @@ export async function tofuStage() {
   return { lab, host, jobs, offer, restart, logs };
 }
 
-export async function gone({
+export async function deleteAndWait({
   release,
   read,
 }: {

@@ -1,10 +1,10 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { declarationsIn } from "./declarations.ts";
-import { failureOf } from "./diagnosis.ts";
-import { redactor } from "./redaction.ts";
+import { createRedactor } from "../redaction.ts";
+import { findDeclarations } from "./declarations.ts";
+import { buildFailure } from "./diagnostics.ts";
 
-const reasonOf = (detail: string) => failureOf("apply", [{ summary: "Error", detail }], "", (text) => text).reason;
+const classify = (detail: string) => buildFailure("apply", [{ summary: "Error", detail }], "", (text) => text).reason;
 
 describe("an apply's error", () => {
   it.each([
@@ -16,7 +16,7 @@ describe("an apply's error", () => {
     'Code="ZonalAllocationFailed"',
     "500-InternalError, Out of host capacity.",
   ])("is no capacity: %s", (detail) => {
-    expect(reasonOf(detail)).toBe("NoCapacity");
+    expect(classify(detail)).toBe("NoCapacity");
   });
 
   it.each([
@@ -24,14 +24,14 @@ describe("an apply's error", () => {
     "api error RequestLimitExceeded",
     "Error running command 'test -e full && echo out of stock; false': exit status 1. Output: ",
   ])("is another failure: %s", (detail) => {
-    expect(reasonOf(detail)).toBe("ApplyFailed");
+    expect(classify(detail)).toBe("ApplyFailed");
   });
 });
 
 describe("redaction", () => {
   const userData =
     '#cloud-config\nwrite_files:\n- content: |\n    password = "hunter2hunter2"\n    token: abcdef.0123456789abcdef\n';
-  const redact = redactor([
+  const redact = createRedactor([
     userData,
     JSON.stringify({ type: "sa", private_key: "BEGIN\nMIIEvQIBADANBg\nEND" }),
     "a/b+c=d",
@@ -82,10 +82,10 @@ it.each([
     false,
   ],
 ])("a module that declares %s", (_, text, hasVariable, hasBackend) => {
-  expect(declarationsIn({ "main.tf": text })).toEqual({ hasVariable, hasBackend });
+  expect(findDeclarations({ "main.tf": text })).toEqual({ hasVariable, hasBackend });
 });
 
 it("a module in JSON declares them too", () => {
   const text = JSON.stringify({ variable: { vcluster: {} }, terraform: { backend: { s3: {} } } });
-  expect(declarationsIn({ "main.tf.json": text })).toEqual({ hasVariable: true, hasBackend: true });
+  expect(findDeclarations({ "main.tf.json": text })).toEqual({ hasVariable: true, hasBackend: true });
 });

@@ -14,7 +14,7 @@ import type { Launcher } from "../context.ts";
 const STACK_LABEL = `${GROUP}/tofu-stack`;
 const RUN_LABELS = { "app.kubernetes.io/name": "tofu-run" };
 /** For a Job that went before the cache had seen it. */
-const UNSEEN_MS = 30_000;
+const EXPECTATION_TIMEOUT_MS = 30_000;
 
 type PodTemplate = NonNullable<Job["spec"]>["template"];
 
@@ -29,7 +29,7 @@ interface Options {
 export class JobLauncher implements Launcher {
   onEnd = (): void => undefined;
   private readonly jobs: Informer<Job>;
-  private readonly unseen = new Map<string, string>();
+  private readonly expected = new Map<string, string>();
 
   constructor(
     private readonly host: Client,
@@ -43,15 +43,15 @@ export class JobLauncher implements Launcher {
       trim: ({ metadata, status }) => ({ metadata, status }),
     });
     this.jobs.onChange(({ key, after }) => {
-      this.unseen.delete(key);
+      this.expected.delete(key);
       if (!after || hasEnded(after)) this.onEnd();
     });
   }
 
-  active(): Set<string> {
+  listActive(): Set<string> {
     const unfinished = this.jobs.list().filter((job) => !hasEnded(job));
     return new Set([
-      ...this.unseen.values(),
+      ...this.expected.values(),
       ...unfinished.map(({ metadata }) => metadata.labels?.[STACK_LABEL] ?? ""),
     ]);
   }
@@ -66,17 +66,17 @@ export class JobLauncher implements Launcher {
       labels,
       ownerReferences: [buildOwnerReference(Secrets, record)],
     };
-    const pod = podFor(template, labels, [...args, `--stack=${stack}`]);
+    const pod = buildPodTemplate(template, labels, [...args, `--stack=${stack}`]);
     // The provider decides what follows a failure.
     await this.host.create(Jobs, { metadata, spec: { backoffLimit: 0, ttlSecondsAfterFinished: 3600, template: pod } });
 
     const key = `${namespace}/${metadata.name}`;
     if (this.jobs.get(key)) return;
-    this.unseen.set(key, stack);
-    setTimeout(() => this.unseen.delete(key) && this.onEnd(), UNSEEN_MS).unref();
+    this.expected.set(key, stack);
+    setTimeout(() => this.expected.delete(key) && this.onEnd(), EXPECTATION_TIMEOUT_MS).unref();
   }
 
-  synced(signal: AbortSignal): Promise<void> {
+  waitForSync(signal: AbortSignal): Promise<void> {
     return this.jobs.synced(signal);
   }
 
@@ -89,7 +89,11 @@ function hasEnded(job: Job): boolean {
   return isConditionTrue(job, "Complete") || isConditionTrue(job, "Failed");
 }
 
-function podFor({ metadata, spec }: PodTemplate, labels: Record<string, string>, args: string[]): PodTemplate {
+function buildPodTemplate(
+  { metadata, spec }: PodTemplate,
+  labels: Record<string, string>,
+  args: string[],
+): PodTemplate {
   const [first = { name: "tofu" }, ...others] = spec?.containers ?? [];
   const spread = {
     maxSkew: 1,
@@ -97,9 +101,12 @@ function podFor({ metadata, spec }: PodTemplate, labels: Record<string, string>,
     whenUnsatisfiable: "ScheduleAnyway",
     labelSelector: { matchLabels: RUN_LABELS },
   };
-  const stays = { "karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" };
+  const doNotEvict = {
+    "karpenter.sh/do-not-disrupt": "true",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+  };
   return {
-    metadata: { labels: { ...metadata?.labels, ...labels }, annotations: { ...stays, ...metadata?.annotations } },
+    metadata: { labels: { ...metadata?.labels, ...labels }, annotations: { ...doNotEvict, ...metadata?.annotations } },
     spec: {
       // Time for OpenTofu to stop in good order, and for the result to be saved.
       terminationGracePeriodSeconds: 90,

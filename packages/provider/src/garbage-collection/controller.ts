@@ -10,16 +10,16 @@ import {
   type NodeProvider,
   toKey,
 } from "@nodeyard/types";
-import { getMachineId, readRecord } from "./claims/record.ts";
-import { getCachedLedger, isStamped, machineOf, readEntry } from "./claims/reservation.ts";
-import type { Context } from "./context.ts";
+import { getMachineId, readRecord } from "../claims/record.ts";
+import { getCachedLedger, isStamped, readEntry, restoreMachine } from "../claims/reservation.ts";
+import type { Context } from "../context.ts";
 
 /** On a NodeProvider: the IDs of machines without a claim that the operator wants destroyed. */
 export const DESTROY_ANNOTATION = `${GROUP}/destroy`;
 
-const REMEMBERED_DELETIONS = 5000;
+const MAX_REMEMBERED_DELETIONS = 5000;
 
-function listOrderedIds(provider: NodeProvider | undefined): string[] {
+function listIdsToDestroy(provider: NodeProvider | undefined): string[] {
   return provider?.metadata.annotations?.[DESTROY_ANNOTATION]?.split(/[\s,]+/) ?? [];
 }
 
@@ -27,26 +27,26 @@ function listOrderedIds(provider: NodeProvider | undefined): string[] {
  * Destroys the machines of claims that are known to have been deleted: someone removed the finalizer, or a former
  * leader's build landed after the destroy. A claim that is merely missing may yet be restored.
  */
-export function sweepController(context: Context, term: AbortSignal): Controller {
+export function createGarbageCollector(context: Context, term: AbortSignal): Controller {
   const { claims, providers, ledgers, log, metrics } = context;
   const deleted = new Set<string>();
   const unsubscribe = claims.onChange(({ key, before, after }) => {
     if (before && !after && isDeleting(before)) deleted.add(`${key}/${getMachineId(before)}`);
-    if (deleted.size > REMEMBERED_DELETIONS) deleted.delete(deleted.values().next().value ?? "");
+    if (deleted.size > MAX_REMEMBERED_DELETIONS) deleted.delete(deleted.values().next().value ?? "");
   });
   term.addEventListener("abort", unsubscribe);
   const isUnclaimed = (id: string): boolean => claims.lookUp("machine", id).length === 0;
   const reconcile = async (id: string): Promise<ReconcileResult> =>
-    isUnclaimed(id) ? sweep(context, id, deleted) : undefined;
-  const unclaimedIn = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
+    isUnclaimed(id) ? collectMachine(context, id, deleted) : undefined;
+  const listUnclaimedIds = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);
   // A claim that goes may have protected a machine with another ID, so all entries are looked at.
   return new Controller({ name: "sweep", log, metrics, reconcile, resyncMs: 60_000 })
-    .watch(claims, (claim) => (isUnclaimed(getMachineId(claim)) ? ledgers.list().flatMap(unclaimedIn) : []))
-    .watch(ledgers, unclaimedIn)
-    .watch(providers, listOrderedIds);
+    .watch(claims, (claim) => (isUnclaimed(getMachineId(claim)) ? ledgers.list().flatMap(listUnclaimedIds) : []))
+    .watch(ledgers, listUnclaimedIds)
+    .watch(providers, listIdsToDestroy);
 }
 
-async function sweep(context: Context, id: string, deleted: Set<string>): Promise<ReconcileResult> {
+async function collectMachine(context: Context, id: string, deleted: Set<string>): Promise<ReconcileResult> {
   const { host, providers, ledger, backEnds, log } = context;
   const entry = readEntry(getCachedLedger(context), id);
   if (!entry) return;
@@ -54,12 +54,12 @@ async function sweep(context: Context, id: string, deleted: Set<string>): Promis
   const backEnd = backEnds[entry.note.kind];
   if (!backEnd) return;
 
-  const machine = machineOf(id, entry, entry.note);
+  const machine = restoreMachine(id, entry, entry.note);
   const key = toKey(machine.claim.metadata);
   if (isProtectedBy(await host.get(MachineClaims, machine.claim.metadata), id)) return { afterMs: 5000 };
   const isUnwanted =
     deleted.has(`${key}/${id}`) ||
-    listOrderedIds(providers.get(machine.claim.spec.providerRef)).includes(id) ||
+    listIdsToDestroy(providers.get(machine.claim.spec.providerRef)).includes(id) ||
     // Read live, and after the claim: once etcd has been restored, the cache has entries whose claims nobody deleted.
     (isStamped(getCachedLedger(context), id) && isStamped(await host.get(ConfigMaps, ledger.ref), id));
   if (!isUnwanted && (await backEnd.observe(machine)).state !== "absent") return;

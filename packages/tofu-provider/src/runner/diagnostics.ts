@@ -17,24 +17,24 @@ const NO_CAPACITY = [
   /out of (host )?capacity|insufficient capacity|resource_unavailable|resource_limit_exceeded|No valid host was found/i,
 ];
 
-const MOST_CHARACTERS = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
 
 /** `stderr` is all that there is for commands that give no events. */
-export function failureOf(
+export function buildFailure(
   command: string,
   diagnostics: Diagnostic[],
   stderr: string,
   redact: (text: string) => string,
 ): Failure {
-  const raw = diagnostics.length > 0 ? diagnostics.map(describe).join("\n") : stderr;
+  const raw = diagnostics.length > 0 ? diagnostics.map(formatDiagnostic).join("\n") : stderr;
   // Redacted before it is reshaped or cut, which could leave a part of a secret that no longer matches.
   const text = redact(raw).replace(/\s+/g, " ").trim();
   const isFull = command === "apply" && NO_CAPACITY.some((pattern) => pattern.test(raw));
   const reason = isFull ? "NoCapacity" : ({ init: "InitFailed", apply: "ApplyFailed" }[command] ?? "RunFailed");
-  return { reason, message: `OpenTofu's ${command} failed: ${text.slice(0, MOST_CHARACTERS)}` };
+  return { reason, message: `OpenTofu's ${command} failed: ${text.slice(0, MAX_MESSAGE_LENGTH)}` };
 }
 
-function describe({ summary, detail = "", address, range }: Diagnostic): string {
+function formatDiagnostic({ summary, detail = "", address, range }: Diagnostic): string {
   // A provisioner's error quotes its whole command, sensitive values and all.
   const cause = detail.replace(/^Error running command '[^]*?': (?=exit status|signal: |fork\/exec|exec: )/, "");
   const place = [address, range && `${range.filename}:${range.start.line}`].filter(Boolean).join(", ");
@@ -45,7 +45,7 @@ export function isNameTaken(message: string): boolean {
   return /already ?exists|already (in use|used)|\.Duplicate\b|uniqueness_error/i.test(message);
 }
 
-export function lockIn(message: string): { id: string; createdAt: number } | undefined {
+export function parseLockError(message: string): { id: string; createdAt: number } | undefined {
   const [, id, day, time] = /Lock Info: ID: (\S+) .*?Created: (\S+) (\S+) \+0000/.exec(message) ?? [];
   return id ? { id, createdAt: Date.parse(`${day}T${time}Z`) } : undefined;
 }

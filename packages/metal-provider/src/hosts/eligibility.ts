@@ -8,32 +8,33 @@ import {
   type NodeTypeSpec,
   toNumber,
 } from "@nodeyard/types";
-import { type Hardware, hostsOf, recordNameOf, type StoredHost, type Trouble } from "./record.ts";
+import { type Failure, getRecordName, type Hardware, listHosts, type StoredHost } from "./record.ts";
 
 /** Firmware and the kernel keep a part of what is installed. */
 const VISIBLE_MEMORY = 0.9;
 const GPU_RESOURCES = ["nvidia.com/gpu", "amd.com/gpu"];
 
-export interface Standing {
+export interface HostEligibility {
   name: string;
   host?: StoredHost;
   /** Why it cannot be lent as this type, now or after its loan. */
-  fault?: Trouble;
+  problem?: Failure;
 }
 
-export function standingsOf(provider: NodeProvider, type: NodeTypeSpec, records: StoredHost[]): Standing[] {
+export function evaluateHosts(provider: NodeProvider, type: NodeTypeSpec, records: StoredHost[]): HostEligibility[] {
   const byName = new Map(records.map((host) => [host.metadata.name, host]));
-  const listed = new Map(hostsOf(provider, type.name).map((access) => [recordNameOf(access), access.name]));
+  const listed = new Map(listHosts(provider, type.name).map((access) => [getRecordName(access), access.name]));
   return [...listed].map(([recordName, name]) => {
     const host = byName.get(recordName);
     const properties = { ...provider.spec.properties, ...type.properties };
-    const fault =
-      faultOf(host, provider.metadata.name) ?? (host?.hardware && mismatchOf(host.hardware, type, properties));
-    return { name, host, fault: fault && { reason: fault.reason, message: `Host ${name} ${fault.message}` } };
+    const problem =
+      findRecordProblem(host, provider.metadata.name) ??
+      (host?.hardware && findHardwareMismatch(host.hardware, type, properties));
+    return { name, host, fault: problem && { reason: problem.reason, message: `Host ${name} ${problem.message}` } };
   });
 }
 
-function faultOf(host: StoredHost | undefined, provider: string): Trouble | undefined {
+function findRecordProblem(host: StoredHost | undefined, provider: string): Failure | undefined {
   if (host && host.access.provider !== provider) {
     return {
       reason: "HostListedTwice",
@@ -48,15 +49,15 @@ function faultOf(host: StoredHost | undefined, provider: string): Trouble | unde
   return host?.hardware ? undefined : { reason: "HostNotChecked", message: "is being checked. Wait for that." };
 }
 
-export function mismatchOf(
+export function findHardwareMismatch(
   hardware: Hardware,
   { resources = {} }: NodeTypeSpec,
   properties: Labels,
-): Trouble | undefined {
+): Failure | undefined {
   const wanted = (name: string): number => toNumber(getAmount(resources, name));
   const architecture = properties[NodeLabel.arch] ?? "amd64";
   const gpus = GPU_RESOURCES.filter((name) => Object.hasOwn(getDevices(resources), name));
-  const lacks = [
+  const mismatches = [
     hardware.cpu < wanted("cpu") && `${hardware.cpu} CPUs, and not ${wanted("cpu")}`,
     hardware.memory < wanted("memory") * VISIBLE_MEMORY &&
       `${(hardware.memory / 2 ** 30).toFixed(1)}Gi of memory, and not ${resources.memory}`,
@@ -67,17 +68,20 @@ export function mismatchOf(
         (hardware.gpus[name] ?? 0) < wanted(name) && `${hardware.gpus[name] ?? 0} of ${name}, and not ${wanted(name)}`,
     ),
   ].filter(Boolean);
-  return lacks.length > 0
-    ? { reason: "HardwareMismatch", message: `has ${lacks.join("; ")}. Mend the type, or move the host to another.` }
+  return mismatches.length > 0
+    ? {
+        reason: "HardwareMismatch",
+        message: `has ${mismatches.join("; ")}. Mend the type, or move the host to another.`,
+      }
     : undefined;
 }
 
-export function freeOf(standings: Standing[]): StoredHost[] {
-  return standings.flatMap(({ host, fault }) => (host?.state === "Free" && !fault ? [host] : []));
+export function listFreeHosts(candidates: HostEligibility[]): StoredHost[] {
+  return candidates.flatMap(({ host, problem: fault }) => (host?.state === "Free" && !fault ? [host] : []));
 }
 
 /** Root can fake a reset, so a host that was not re-imaged stays with its tenant. Those come first, which spares the rest. */
-export function lendableTo(tenant: string, free: StoredHost[], allowReuse = false): StoredHost[] {
+export function listAllocatable(tenant: string, free: StoredHost[], allowReuse = false): StoredHost[] {
   const own = free.filter(({ lastTenant }) => lastTenant === tenant);
   return [...own, ...free.filter((host) => host.lastTenant !== tenant && canServe(host, tenant, allowReuse))];
 }

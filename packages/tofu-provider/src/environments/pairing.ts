@@ -2,8 +2,8 @@
 // that is still missing must then be neither made again nor taken for deleted.
 import { GROUP, type NodeEnvironment, NodeEnvironments, Secrets, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { stackNameOf, STAGES } from "../environments/templates.ts";
-import { stackIn } from "./record.ts";
+import { parseStack } from "../stacks/record.ts";
+import { getStageStackName, STAGES } from "./templates.ts";
 
 /** On an environment: the stages that have a stack. */
 const STAGES_ANNOTATION = `${GROUP}/stages`;
@@ -21,8 +21,8 @@ export async function pairStacks(context: Context, environment: NodeEnvironment)
   const { host, records, namespace } = context;
   const stages = new Set(listStages(environment));
   for (const stage of STAGES) {
-    const record = records.get(toKey({ namespace, name: stackNameOf(toKey(environment.metadata), stage) }));
-    if (!record || stackIn(record).order?.goal !== "apply") continue;
+    const record = records.get(toKey({ namespace, name: getStageStackName(toKey(environment.metadata), stage) }));
+    if (!record || parseStack(record).order?.goal !== "apply") continue;
     const { uid = "", annotations } = record.metadata;
     if (annotations?.[SEEN_AS] !== uid)
       await host.patch(Secrets, record.metadata, { metadata: { uid, annotations: { [SEEN_AS]: uid } } });
@@ -43,7 +43,7 @@ export async function describeMissingStack(
   environment: NodeEnvironment,
 ): Promise<string | undefined> {
   for (const stage of STAGES.filter((each) => listStages(environment).includes(each))) {
-    const name = stackNameOf(toKey(environment.metadata), stage);
+    const name = getStageStackName(toKey(environment.metadata), stage);
     if (!(await stacks.get(name)))
       return `The Secret ${stacks.namespace}/${name}, which records its ${stage} stage, is missing. Restore it and its state. Or clean up by hand, and delete this NodeEnvironment.`;
   }
@@ -52,7 +52,7 @@ export async function describeMissingStack(
 
 /** For an environment that does not exist: whether its stacks were restored before it. */
 export async function isAwaitingEnvironment({ stacks, log }: Context, key: string): Promise<boolean> {
-  const all = await Promise.all(STAGES.map((stage) => stacks.get(stackNameOf(key, stage))));
+  const all = await Promise.all(STAGES.map((stage) => stacks.get(getStageStackName(key, stage))));
   const found = all.filter((stack) => stack !== undefined);
   const isUnwanted = found.some(
     ({ order, metadata: { uid, annotations = {} } }) =>

@@ -1,15 +1,15 @@
 import { constants, gunzipSync } from "node:zlib";
 
-const MARK = "[redacted]";
+const REDACTED = "[redacted]";
 const BOOTSTRAP_TOKEN = /\b[a-z0-9]{6}\.([a-z0-9]{16})\b/g;
 const BASE64 = /[A-Za-z0-9+/]{16,}={0,2}/g;
 /** Shorter values, such as `1` or `true`, would blot out half of a message. */
-const LEAST_WHOLE = 5;
-const LEAST_PART = 12;
+const MIN_SECRET_LENGTH = 5;
+const MIN_PART_LENGTH = 12;
 
 /** Every text in a value. */
-export function textsIn(value: unknown): string[] {
-  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(textsIn);
+export function collectStrings(value: unknown): string[] {
+  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(collectStrings);
   return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
 }
 
@@ -17,24 +17,26 @@ export function textsIn(value: unknown): string[] {
  * Removes the secrets from a text, also in the forms in which modules and plugins quote them: escaped, in another case,
  * line by line, as one field of a key file, or anywhere inside base64, gzipped or not.
  */
-export function redactor(secrets: string[]): (text: string) => string {
-  const wholes = secrets.flatMap((secret) => [secret, secret.trim()]).filter(({ length }) => length >= LEAST_WHOLE);
+export function createRedactor(secrets: string[]): (text: string) => string {
+  const wholes = secrets
+    .flatMap((secret) => [secret, secret.trim()])
+    .filter(({ length }) => length >= MIN_SECRET_LENGTH);
   const parts = wholes
-    .flatMap((whole) => [whole, ...fieldsOf(whole), ...tokensIn(whole)])
+    .flatMap((whole) => [whole, ...findFieldValues(whole), ...findBootstrapTokens(whole)])
     .flatMap((text) => [text, ...text.split("\n").map((line) => line.trim())])
-    .filter(({ length }) => length >= LEAST_PART);
-  const forms = [...new Set([...wholes, ...parts])].flatMap(formsOf);
+    .filter(({ length }) => length >= MIN_PART_LENGTH);
+  const forms = [...new Set([...wholes, ...parts])].flatMap(listEncodings);
   const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
   const redactPlain = (text: string): string =>
-    longestFirst.reduce((rest, form) => rest.replaceAll(form, MARK), text).replace(BOOTSTRAP_TOKEN, MARK);
+    longestFirst.reduce((rest, form) => rest.replaceAll(form, REDACTED), text).replace(BOOTSTRAP_TOKEN, REDACTED);
   const redactEncoded = (encoded: string): string => {
     const decoded = decode(encoded);
-    return redactPlain(decoded) === decoded ? encoded : MARK;
+    return redactPlain(decoded) === decoded ? encoded : REDACTED;
   };
   return (text) => redactPlain(text.replace(BASE64, redactEncoded));
 }
 
-function formsOf(text: string): string[] {
+function listEncodings(text: string): string[] {
   const escape = (plain: string): string => JSON.stringify(plain).slice(1, -1);
   // As jsonencode writes it. An error that quotes the result escapes it again.
   const json = escape(text).replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`);
@@ -61,13 +63,13 @@ function decode(base64: string): string {
 }
 
 /** Each whole, and its secret half. */
-function tokensIn(text: string): string[] {
+function findBootstrapTokens(text: string): string[] {
   return [...text.matchAll(BOOTSTRAP_TOKEN)].flat();
 }
 
-function fieldsOf(text: string): string[] {
+function findFieldValues(text: string): string[] {
   try {
-    return textsIn(JSON.parse(text));
+    return collectStrings(JSON.parse(text));
   } catch {
     // In YAML or TOML, a value may be quoted apart from its key.
     return [...text.matchAll(/^\s*[\w-]*(?:token|password|secret|key|auth)[\w-]*\s*[:=]\s*"?([^"\s]+)/gim)].map(

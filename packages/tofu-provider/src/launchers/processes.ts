@@ -14,7 +14,7 @@ export class ProcessLauncher implements Launcher {
 
   constructor(private readonly args: string[]) {}
 
-  active(): Set<string> {
+  listActive(): Set<string> {
     return new Set(running);
   }
 
@@ -31,15 +31,15 @@ export class ProcessLauncher implements Launcher {
     });
   }
 
-  synced(): Promise<void> {
+  waitForSync(): Promise<void> {
     return Promise.resolve();
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const tell = (): void => this.onEnd();
-    ends.on("end", tell);
+    const notify = (): void => this.onEnd();
+    ends.on("end", notify);
     await whenAborted(signal);
-    ends.off("end", tell);
+    ends.off("end", notify);
   }
 }
 

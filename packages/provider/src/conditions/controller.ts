@@ -8,17 +8,17 @@ import {
   NodeProviders,
   toKey,
 } from "@nodeyard/types";
-import type { Machine } from "./back-end.ts";
-import { getCachedLedger, isStamped, machineOf, readEntry } from "./claims/reservation.ts";
-import { builderFor, type Context } from "./context.ts";
-import { DESTROY_ANNOTATION } from "./sweep.ts";
-import { recordUnknownMachines } from "./unknown-machines.ts";
+import type { Machine } from "../back-end.ts";
+import { getCachedLedger, isStamped, readEntry, restoreMachine } from "../claims/reservation.ts";
+import { type Context, findBackEnd } from "../context.ts";
+import { DESTROY_ANNOTATION } from "../garbage-collection/controller.ts";
+import { recordUnknownMachines } from "../unknown-machines.ts";
 
 const REFRESH_MS = 30_000;
 const RETRY_MS = 5000;
-const MOST_NAMED = 50;
+const MAX_LISTED_MACHINES = 50;
 
-export function providerConditionsController(context: Context): Controller {
+export function createConditionsController(context: Context): Controller {
   const { providers, log, metrics } = context;
   const reconcile = (name: string): Promise<ReconcileResult> => updateConditions(context, name);
   return new Controller({ name: "provider-conditions", log, metrics, reconcile }).watch(providers);
@@ -27,7 +27,7 @@ export function providerConditionsController(context: Context): Controller {
 async function updateConditions(context: Context, name: string): Promise<ReconcileResult> {
   const { providers, ledger, install } = context;
   const provider = providers.get(name);
-  if (!provider || !builderFor(context, provider) || provider.status?.servedBy !== install) return;
+  if (!provider || !findBackEnd(context, provider) || provider.status?.servedBy !== install) return;
   // The catalogue reports an infrastructure that cannot be reached, and `ledger.problem` a refusal.
   const results = await Promise.allSettled([
     recordUnknownMachines(context, provider),
@@ -51,7 +51,7 @@ function listUnclaimed(context: Context, providerName: string): Machine[] {
   return Object.keys(ledger?.data ?? {}).flatMap((id) => {
     const isAccountedFor = isStamped(ledger, id) || context.claims.lookUp("machine", id).length > 0;
     const entry = isAccountedFor ? undefined : readEntry(ledger, id);
-    const machine = entry?.note && machineOf(id, entry, entry.note);
+    const machine = entry?.note && restoreMachine(id, entry, entry.note);
     return machine?.claim.spec.providerRef === providerName ? machine : [];
   });
 }
@@ -60,9 +60,9 @@ function describeUnclaimed(providerName: string, machines: Machine[]): Condition
   const type = "MachinesClaimed";
   if (machines.length === 0) return { type, status: "True", reason: "AllClaimed" };
   const names = machines.map(({ claim: { metadata } }) => `${toKey(metadata)} (${metadata.uid})`).sort();
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  const more = names.length > MAX_LISTED_MACHINES ? ` and ${names.length - MAX_LISTED_MACHINES} more` : "";
   const fix = `kubectl annotate --overwrite nodeprovider ${providerName} ${DESTROY_ANNOTATION}=ID,ID`;
-  const message = `Machines without a claim are left running, and count against maxCapacity. Restore their claims, or drain their nodes and run: ${fix}. With their IDs, they are ${names.slice(0, MOST_NAMED).join(", ")}${more}.`;
+  const message = `Machines without a claim are left running, and count against maxCapacity. Restore their claims, or drain their nodes and run: ${fix}. With their IDs, they are ${names.slice(0, MAX_LISTED_MACHINES).join(", ")}${more}.`;
   return { type, status: "False", reason: "UnclaimedMachines", message };
 }
 

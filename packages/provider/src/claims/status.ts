@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 type Details = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
 
 /** Saves where a claim stands. A new reason is also logged, and a failure is also an Event. */
-export async function report(
+export async function updateStatus(
   { host, events, log }: Context,
   claim: MachineClaim,
   summary: StatusUpdate,

@@ -6,14 +6,14 @@ import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodey
 import { beforeEach, describe, expect, it } from "vitest";
 import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
-import { failingAfter, JOIN_SECRET } from "../support/provider.ts";
+import { failAfterCalls, JOIN_SECRET } from "../support/provider.ts";
 import { best, needRealMachines } from "../support/tier.ts";
-import { AS_LENT_BY_FIRST_RELEASE, giveOwnFiles, readHostFiles, scriptToWrite } from "./host-files.ts";
+import { AS_ALLOCATED_BY_FIRST_RELEASE, buildWriteScript, readHostFiles, writeOwnFiles } from "./host-files.ts";
 import { describeLostRecords } from "./lost-records.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
-const { lab, host, machine, desk: fixture, offer, record, type, isFree, lend, giveBack } = rack;
+const { lab, host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
 beforeEach((context) => needRealMachines(context));
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -40,7 +40,7 @@ describe("a host", { sequential: true }, () => {
       ),
     });
     await offer();
-    await isFree();
+    await waitUntilFree();
   });
 
   it("serves two tenants in turn, and the second only once the operator allows it", { timeout: 240_000 }, async () => {
@@ -70,7 +70,7 @@ describe("a host", { sequential: true }, () => {
       "/etc/kubernetes/credential-provider.yaml": "own",
       "/etc/cni/net.d/87-podman.disabled": "own",
     };
-    await giveOwnFiles(machine, own);
+    await writeOwnFiles(machine, own);
     await Promise.all([first!.startShim(config("first", "team")), second!.startShim(config("second", "other"))]);
     await first!.deploy("metal", { requests: { cpu: "1" } });
     await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
@@ -86,17 +86,17 @@ describe("a host", { sequential: true }, () => {
     expect(await sh("grep -rls registry-password /etc /var/lib/nodeyard /var/log /run/log || true")).toBe("");
     expect(await sh("iptables-save")).toContain(podmanRule);
 
-    await isFree();
-    const stranger = await fixture.claim("rack", "t", { namespace: "other" });
-    await expect.poll(stranger.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
-    await giveBack(stranger);
+    await waitUntilFree();
+    const otherTenant = await fixture.claim("rack", "t", { namespace: "other" });
+    await expect.poll(otherTenant.status, POLL).toMatchObject({ phase: "Failed", reason: "HostsNeedReimage" });
+    await deleteAndWait(otherTenant);
     await offer({ allowReuse: true });
     await second!.deploy("metal", { requests: { cpu: "1" } });
     await expect.poll(() => second!.running("metal"), POLL).toHaveLength(1);
     expect(await first!.tenant.client.list(Nodes)).toEqual([]);
 
     await expect.poll(record, POLL).toMatchObject({ state: "Lent" });
-    await sh(AS_LENT_BY_FIRST_RELEASE);
+    await sh(AS_ALLOCATED_BY_FIRST_RELEASE);
     await second!.deploy("metal", { replicas: 0 });
     await second!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await second!.shim!.stop();
@@ -107,7 +107,7 @@ describe("a host", { sequential: true }, () => {
 
   it.each([
     ["this release", "true"],
-    ["release 0.1", AS_LENT_BY_FIRST_RELEASE],
+    ["release 0.1", AS_ALLOCATED_BY_FIRST_RELEASE],
   ])("that %s has lent keeps its own settings, and loses those of the join", async (release, adapt) => {
     const untouched = {
       "/etc/rancher/rke2/config.yaml.d/50 my rack.yaml": "own",
@@ -118,12 +118,12 @@ describe("a host", { sequential: true }, () => {
       "/etc/rancher/rke2/config.yaml": "own",
       "/etc/systemd/system/rke2-agent.service.d/proxy.conf": "own",
     };
-    await giveOwnFiles(machine, {
+    await writeOwnFiles(machine, {
       ...untouched,
       ...overwritten,
       "/etc/rancher/rke2/config.yaml.d/edited.yaml": "before",
     });
-    const script = scriptToWrite({
+    const script = buildWriteScript({
       "/etc/rancher/rke2/config.yaml": "token",
       "/etc/rancher/rke2/config.yaml.d/zz-nodeyard.yaml": "lists",
       "/etc/rancher/rke2/registries.yaml": "password",
@@ -131,7 +131,7 @@ describe("a host", { sequential: true }, () => {
       "/etc/containerd/certs.d/tenant.example/hosts.toml": "mirror",
       "/var/lib/nodeyard/node.done": "",
     });
-    const claim = await lend({ join: { script } });
+    const claim = await allocate({ join: { script } });
     const operators = {
       "/etc/rancher/rke2/config.yaml.d/edited.yaml": "after",
       "/etc/rancher/rke2/config.yaml.d/added.yaml": "after",
@@ -139,9 +139,9 @@ describe("a host", { sequential: true }, () => {
     const dated = { "/var/lib/kubelet/pods/a/volumes/file": "pod", "/var/lib/rancher/rke2/agent/layer": "image" };
     const nodes = { ...dated, "/etc/rancher/node/password": "node", "/etc/cni/net.d/10-canal.conflist": "node" };
     await sh(
-      `${scriptToWrite({ ...operators, ...nodes })}\ntouch -d 2001-01-01 ${Object.keys(dated).join(" ")}\n${adapt}`,
+      `${buildWriteScript({ ...operators, ...nodes })}\ntouch -d 2001-01-01 ${Object.keys(dated).join(" ")}\n${adapt}`,
     );
-    await giveBack(claim);
+    await deleteAndWait(claim);
     // Release 0.1 kept no copy of what its join overwrote.
     const restored = release === "this release" ? overwritten : {};
     expect(await readHostFiles(machine)).toEqual({ ...untouched, ...operators, ...restored });
@@ -153,15 +153,15 @@ describe("a host", { sequential: true }, () => {
     // First a command fails during a shutdown. Then the host's processes die, and its sshd stays away.
     const script = `echo run >>/root/runs
 case $(wc -l </root/runs) in
-1) ${scriptToWrite({ "/usr/local/sbin/systemctl": systemctl })} && chmod +x /usr/local/sbin/systemctl; exit 1 ;;
+1) ${buildWriteScript({ "/usr/local/sbin/systemctl": systemctl })} && chmod +x /usr/local/sbin/systemctl; exit 1 ;;
 2) systemctl stop ssh; systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl start ssh; kill -9 $PPID ;;
 esac`;
-    await giveBack(await lend({ join: { script } }));
+    await deleteAndWait(await allocate({ join: { script } }));
     expect(await sh("cat /root/runs")).toBe("run\nrun\nrun\n");
   });
 
   it("goes to one of several claims that race for it, and takes the passwords of a join away again", async () => {
-    await isFree();
+    await waitUntilFree();
     const script = "mkdir -p /etc/containerd/certs.d && echo password >/etc/containerd/certs.d/hosts.toml";
     const claims = await Promise.all(
       ["claims", "team", "other"].map((namespace) => fixture.claim("rack", "t", { namespace, join: { script } })),
@@ -169,28 +169,28 @@ esac`;
     const reasons = async () =>
       (await Promise.all(claims.map(({ status }) => status()))).map((status) => status?.reason).sort();
     await expect.poll(reasons, POLL).toEqual(["AllHostsLent", "AllHostsLent", "Lent"]);
-    for (const claim of claims) await giveBack(claim);
+    for (const claim of claims) await deleteAndWait(claim);
     expect(await sh("find /etc/containerd -type f -printf '%P\\n' | sort")).toBe("config.toml\npod-network.json\n");
   });
 
   it("whose join fails or hangs is reset, and keeps the join's words to itself", async () => {
-    await isFree();
+    await waitUntilFree();
     const failing = await fixture.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
     await expect
       .poll(failing.status, POLL)
       .toMatchObject({ phase: "Failed", reason: "JoinFailed", message: containing("status 7") });
-    await giveBack(failing);
+    await deleteAndWait(failing);
     expect(await machine.exec("cat", "/var/log/nodeyard-join.log")).toContain(JOIN_SECRET);
 
-    await isFree();
+    await waitUntilFree();
     const hanging = await fixture.claim("rack", "t", { join: { script: "sleep 4000; true" } });
     await until("the join", () => machine.exec("pgrep", "-f", "^sleep 4000"));
-    await giveBack(hanging);
+    await deleteAndWait(hanging);
     await expect(machine.exec("pgrep", "-f", "^sleep 4000")).rejects.toThrow("failed (1)");
   });
 
   it("is joined, by one script at a time, although the provider was killed in the middle", async () => {
-    await isFree();
+    await waitUntilFree();
     const script = "mkdir /run/turn && until [ -e /run/go ]; do sleep 0.1; done && rmdir /run/turn";
     const claim = await fixture.claim("rack", "t", { join: { script } });
     await until("the join", () => machine.exec("ls", "-d", "/run/turn"));
@@ -199,11 +199,11 @@ esac`;
     await machine.exec("touch", "/run/go");
     await expect.poll(claim.status, POLL).toMatchObject({ reason: "Lent" });
     expect(await machine.exec("find", "/run/nodeyard-metal", "-name", "*.sh*")).toBe("");
-    await giveBack(claim);
+    await deleteAndWait(claim);
   });
 
   it("that is unreachable or fails its reset is quarantined, and keeps its claim until it is clean", async () => {
-    const claim = await lend({
+    const claim = await allocate({
       join: { script: "cp /bin/sleep /run/kubelet && (setsid /run/kubelet 4000 >/dev/null 2>&1 &)" },
     });
     await machine.exec("systemctl", "stop", "ssh");
@@ -220,11 +220,11 @@ esac`;
       message: containing("(ResetFailed): after its reset it still has a running kubelet"),
     });
 
-    await rack.order("abandon");
+    await rack.requestAction("abandon");
     await expect.poll(claim.read, POLL).toBeUndefined();
     await expect.poll(type, POLL).toMatchObject({ available: 0, message: containing("NotClean") });
     await machine.exec("sh", "-c", 'kill "$(pgrep -f "^/run/kubelet")"');
-    await isFree();
+    await waitUntilFree();
   });
 
   describeLostRecords(rack);
@@ -258,15 +258,15 @@ esac`;
     // Its last loan was before there was a hook.
     await expect.poll(() => calls, POLL).toEqual(["reimage rack-1", "reimage rack-1", "powerOff rack-1"]);
     calls.length = 0;
-    await giveBack(await lend({ namespace: "other" }));
+    await deleteAndWait(await allocate({ namespace: "other" }));
     await expect
       .poll(() => calls.map((call) => call.split(" ")[0]), POLL)
       .toEqual(["powerOn", "reimage", "reimage", "powerOff"]);
 
-    const next = await lend({ namespace: "team" });
+    const next = await allocate({ namespace: "team" });
     await offer({ allowReuse: true });
     await expect.poll(record, POLL).toMatchObject({ access: { allowReuse: true } });
-    await giveBack(next);
+    await deleteAndWait(next);
   });
 
   it("has put no secret into a log or a record", async () => {
@@ -281,12 +281,12 @@ esac`;
 
 describe("the SSH back end", { sequential: true }, () => {
   it.for(CONFORMANCE.map((each) => [each.name, each] as const))("%s", async ([, each]) => {
-    await isFree();
+    await waitUntilFree();
     const subject: Subject = {
       provider: (await host.client.get(NodeProviders, { name: "rack" }))!,
       typeName: "t",
       open: (calls = Infinity) =>
-        Promise.resolve(new MetalBackEnd(new Inventory(failingAfter(host.client, calls), "nodeyard"))),
+        Promise.resolve(new MetalBackEnd(new Inventory(failAfterCalls(host.client, calls), "nodeyard"))),
       async traces({ claim: { metadata } }) {
         const scope = { labelSelector: `nodeyard.dev/claim-uid=${metadata.uid}` };
         const objects = [...(await host.client.list(ConfigMaps, scope)), ...(await host.client.list(Secrets, scope))];
