@@ -1,4 +1,4 @@
-# Two machines that are lent over SSH. `ssh-keyscan -t ed25519 ADDRESS` shows a host's key: check it at the console.
+# Two machines that are allocated over SSH. `ssh-keyscan -t ed25519 ADDRESS` shows a host's key: check it at the console.
 apiVersion: nodeyard.dev/v1alpha1
 kind: NodeProvider
 metadata:

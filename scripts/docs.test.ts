@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { resolveInRepository } from "@nodeyard/lab";
+import { resolveInRepository } from "@nodeyard/config/release";
 import { expect, it } from "vitest";
 
 const listPages = (folder: string) =>

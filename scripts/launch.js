@@ -1,4 +1,4 @@
-// The way into every npm script. It is plain JavaScript, because on a fresh clone nothing can run TypeScript yet.
+// The entry point of the npm scripts. It is plain JavaScript, because on a fresh clone nothing can run TypeScript yet.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -39,10 +39,10 @@ if (getModifiedTime("node_modules/.package-lock.json") < getModifiedTime("packag
     "--loglevel=error",
   ];
   const { status } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
-  if (status !== 0) fail("The npm packages cannot be had. Check that npm reaches its registry.");
+  if (status !== 0) fail("The npm packages could not be installed. Check that npm reaches its registry.");
 }
 
-// If npm is killed, it passes nothing on, and a lab would stay up with nobody to end it.
+// If npm is killed, it passes nothing on, and a lab would keep running.
 const parent = process.ppid;
 setInterval(() => process.ppid !== parent && process.kill(process.pid, "SIGTERM"), 500).unref();
 

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: metal-provider
-description: Lends existing machines over SSH
+description: Allocates existing machines over SSH
 type: application
 version: 0.1.0
 appVersion: 0.1.0

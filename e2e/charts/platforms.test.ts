@@ -66,7 +66,7 @@ describe.each(Object.keys(CHARTS))("%s", (chart) => {
   });
 });
 
-it("elsewhere, OpenTofu's Jobs can write to their cache volume, and the proxies get no right to OpenShift's API", async () => {
+it("elsewhere, OpenTofu's Jobs can write to their cache volume, and the proxies get no access to OpenShift's API", async () => {
   const [tofu, cloud] = await Promise.all([renderPods("tofu-provider"), renderPods("cloud-controller")]);
   const job = tofu.pods.find((pod) => pod.serviceAccountName === "tofu-run");
   expect(job.securityContext).toMatchObject({ runAsNonRoot: true, fsGroup: 65_534 });

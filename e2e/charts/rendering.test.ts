@@ -47,7 +47,7 @@ describe.each(SERVICES)("%s", (chart) => {
     await expect(render(chart, getValues(chart, { image: {} }))).rejects.toThrow("image.registry: is missing");
   });
 
-  it("has two probed replicas with a budget, off Karpenter's nodes, and no wildcard rights", async () => {
+  it("has two probed replicas with a budget, off Karpenter's nodes, and no wildcard RBAC rules", async () => {
     const nodeSelectorTerms = ["a", "b"].map((key) => ({ matchExpressions: [{ key, operator: "Exists" }] }));
     const objects = await renderObjects(
       chart,

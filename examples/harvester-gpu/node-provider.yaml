@@ -12,7 +12,7 @@ spec:
       kubeconfigSecretRef: { name: harvester }
     image: default/ubuntu-24.04
     network: default/vlan10
-    # The driver's build and CUDA's images need room.
+    # The driver's build and CUDA's images need disk space.
     diskSize: 80Gi
     nodeTypes:
       - name: gpu

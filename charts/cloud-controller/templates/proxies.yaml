@@ -54,7 +54,7 @@ spec:
             failureThreshold: 6
           resources: {{- toYaml .Values.pod.resources | nindent 12 }}
           securityContext:
-            # On a node's own network, only root keeps the right to low ports. NGINX's workers run as nobody.
+            # On a node's own network, only root may bind low ports. NGINX's workers run as nobody.
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -77,7 +77,7 @@ spec:
 
 {{/*
 A guard of a provider's, for machines that may outlive it. Those on ConfigMaps must stay in any case: an API server stops
-its cache of them with the last such policy, and a later policy would judge by what that cache held then.
+its cache of them with the last such policy, and a later policy would use what that cache held then.
 */}}
 {{- define "nodeyard.machineGuard" -}}
 {{- $fix := "Remove the pools that use it from their tenants, and wait until the MachineClaims are gone." }}

@@ -31,7 +31,7 @@ labels: {{- include "nodeyard.labels" . | nindent 2 }}
 {{- dig "serviceAccount" "name" "" .root.Values.pod | default .name }}
 {{- end }}
 
-{{/* The ServiceAccount, and its right to its Lease, which has the name `name`, to the ConfigMaps in `configMaps`, and `rules`. */}}
+{{/* The ServiceAccount, and its RBAC rules: access to its Lease, which has the name `name`, to the ConfigMaps in `configMaps`, and `rules`. */}}
 {{- define "nodeyard.account" -}}
 {{- $name := include "nodeyard.accountName" . }}
 {{- $account := .root.Values.pod.serviceAccount | default dict }}

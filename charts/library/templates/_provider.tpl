@@ -5,7 +5,7 @@
 - { apiGroups: [""], resources: [events], verbs: [get, create, patch] }
 {{- end }}
 
-{{/* The account that every provider has. A shim's chart adds the right to its join Secrets. */}}
+{{/* The account that every provider has. A shim's chart adds access to its join Secrets. */}}
 {{- define "nodeyard.provider" -}}
 {{ include "nodeyard.account" (merge (dict "configMaps" (list (printf "%s-ledger" .name))) .) }}
 ---

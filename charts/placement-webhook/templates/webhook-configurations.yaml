@@ -22,7 +22,7 @@ webhooks:
     {{- include "placement.call" (dict "root" . "path" "/mutate") | nindent 4 }}
     {{- include "placement.namespaceSelector" . | nindent 4 }}
     {{- include "placement.objectSelector" . | nindent 4 }}
-    # A DaemonSet that slips past only gets pods that stay Pending.
+    # A DaemonSet that is not checked only gets pods that stay Pending.
     failurePolicy: Ignore
     rules:
       - { apiGroups: [apps], apiVersions: [v1], resources: [daemonsets], operations: [CREATE, UPDATE], scope: Namespaced }
@@ -38,7 +38,7 @@ webhooks:
     failurePolicy: Fail
     rules:
       - { apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE], scope: Namespaced }
-    # /mutate has judged a new pod, and has listed in an annotation what the pod then had. Only a pod that has
+    # /mutate has checked a new pod, and has listed in an annotation what the pod then had. Only a pod that has
     # since lost some of that, or that names its node, needs a second call. An update can widen only tolerations.
     # A pod with many rules gets that call too, because comparing them here would take seconds and then fail.
     matchConditions:
@@ -68,7 +68,7 @@ webhooks:
         expression: request.userInfo.username != 'system:kube-scheduler'
   - name: policies.placement.nodeyard.dev
     {{- include "placement.call" (dict "root" . "path" "/validate") | nindent 4 }}
-    # A policy that slips past says in its status what is wrong.
+    # A policy that is not checked says in its status what is wrong.
     failurePolicy: Ignore
     rules:
       - apiGroups: [nodeyard.dev]
