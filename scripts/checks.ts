@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { staleFiles } from "@nodeyard/config/generate";
+import { findStaleFiles } from "@nodeyard/config/generate";
 import { BRIDGE_SOURCE, resolveInRepository, run, runGo } from "@nodeyard/lab";
 import { getErrorMessage } from "@nodeyard/types";
 import { getNpmProgram } from "./build.ts";
@@ -15,7 +15,7 @@ const CHECKS: Record<string, () => Promise<unknown>> = {
     if (unformatted) throw new Error(`Run gofmt -w on:\n${unformatted}`);
   },
   "generated files"() {
-    const stale = staleFiles(resolveInRepository());
+    const stale = findStaleFiles(resolveInRepository());
     const problem = `These are out of date. Run \`npm run generate\`.\n${stale.join("\n")}`;
     return stale.length === 0 ? Promise.resolve() : Promise.reject(new Error(problem));
   },

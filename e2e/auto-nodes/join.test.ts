@@ -24,12 +24,12 @@ const versions = { containerd: "1.6.20", runc: "1.1.5", cniPlugins: "1.1.1" };
 await mirror?.publishNodePrograms(versions);
 beforeEach(needRealMachines);
 
-const guestOf = (pool: string) =>
+const waitForGuest = (pool: string) =>
   until(
     "a machine",
     () => [...cloud.machines.values()].find(({ claim }) => claim.spec.pool === pool)?.guest as RealMachine,
   );
-const text = (guest: RealMachine, path: string) => guest.exec("cat", path);
+const readFile = (guest: RealMachine, path: string) => guest.exec("cat", path);
 
 // What containerd needs inside a lab machine, and nowhere else.
 const CRI = 'plugins."io.containerd.grpc.v1.cri"';
@@ -45,7 +45,7 @@ const asGpuImage = `[ ! -e /usr/bin/containerd ] || {
   sed -i '/^sandbox_image/s/=.*/= "image.invalid\\/pause:1"/' /etc/containerd/config.toml
   printf '[${CRI}.containerd.runtimes.%s]\\nruntime_type = "io.containerd.runc.v2"\\n' runc nvidia >>/etc/containerd/config.toml
 }`;
-const note = (step: string) =>
+const recordStep = (step: string) =>
   `echo "${step} $(command -v kubeadm) $(ls /etc/kubernetes/kubelet.conf 2>/dev/null)" >>/root/steps`;
 
 /** Stands in for a reboot: the services die, and those of a boot start again. cloud-init is the real one. */
@@ -55,7 +55,7 @@ rm -rf /run/nodeyard /run/cloud-init/status.json /run/cloud-init/result.json
 systemctl start --no-block $units`;
 
 /** Other than cloud-init's own copy of its data. */
-function filesWithToken(guest: RealMachine) {
+function findFilesWithToken(guest: RealMachine) {
   const [, token] = /token: (\S+)/.exec(cloud.machines.get(guest.name)!.join.userdata)!;
   const places = "/etc/kubernetes /var/lib/kubelet/*.* /var/lib/nodeyard /var/lib/cloud/scripts /run/nodeyard";
   return guest.exec("sh", "-c", `grep -rlsF ${token} ${places} || true`);
@@ -79,9 +79,9 @@ describe("kubeadm on real machines", () => {
       { join: { install: { mirror: mirror!.url, versions }, cloudInit } },
     );
     const joinNode = {
-      preInstallCommands: [asVm, asGpuImage, note("pre-install")],
-      preJoinCommands: [labSettings, note("pre-join")],
-      postJoinCommands: [note("post-join")],
+      preInstallCommands: [asVm, asGpuImage, recordStep("pre-install")],
+      preJoinCommands: [labSettings, recordStep("pre-join")],
+      postJoinCommands: [recordStep("post-join")],
       containerd: { pauseImage: BUSYBOX_IMAGE, registry },
     };
     const kubelet = { config: { maxPods: 42, systemReserved: { memory: "64Mi" } } };
@@ -90,16 +90,16 @@ describe("kubeadm on real machines", () => {
     for (const pool of ["stock", "prepared"])
       await expect.poll(() => env.running(pool), { timeout: 150_000 }).toHaveLength(1);
 
-    const [stock, prepared] = [await guestOf("stock"), await guestOf("prepared")];
-    await expect.poll(() => text(stock, "/root/steps")).toContain("post-join");
-    expect((await text(stock, "/root/steps")).trim().split(/ *\n/)).toEqual([
+    const [stock, prepared] = [await waitForGuest("stock"), await waitForGuest("prepared")];
+    await expect.poll(() => readFile(stock, "/root/steps")).toContain("post-join");
+    expect((await readFile(stock, "/root/steps")).trim().split(/ *\n/)).toEqual([
       "cloud-init",
       "pre-install",
       "pre-join /usr/local/bin/kubeadm",
       "post-join /usr/local/bin/kubeadm /etc/kubernetes/kubelet.conf",
     ]);
     expect([mirror!.requestsOf(stock.address).length, mirror!.requestsOf(prepared.address)]).toEqual([10, []]);
-    expect([await text(stock, "/root/mine"), await text(stock, "/root/packages")]).toEqual([
+    expect([await readFile(stock, "/root/mine"), await readFile(stock, "/root/packages")]).toEqual([
       "no",
       expect.stringContaining("install qemu-guest-agent"),
     ]);
@@ -109,7 +109,7 @@ describe("kubeadm on real machines", () => {
       expect(dump).toContain('config_path = "/etc/containerd/certs.d"');
       expect(dump.includes("runtimes.nvidia]")).toBe(guest === prepared);
     }
-    expect(await text(stock, "/etc/containerd/certs.d/images.example/hosts.toml")).toContain(
+    expect(await readFile(stock, "/etc/containerd/certs.d/images.example/hosts.toml")).toContain(
       '[host."https://near.example"]',
     );
 
@@ -128,7 +128,7 @@ describe("kubeadm on real machines", () => {
     const { userdata, script } = cloud.machines.get(stock.name)!.join;
     expect(userdata + script).not.toContain("example.org/note");
     await expect.poll(() => tenant.client.list(Secrets, { namespace: "kube-system" })).toEqual([]);
-    await expect.poll(() => filesWithToken(stock)).toBe("");
+    await expect.poll(() => findFilesWithToken(stock)).toBe("");
     await Promise.all([stock, prepared].map(({ name }) => cloud.switchOff(name)));
   });
 
@@ -165,30 +165,30 @@ exec /usr/local/bin/kubeadm "$@"`;
     const config = poolsConfig({ reboots: {} }, { join: { cloudInit } });
     await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
     await env.deploy("reboots");
-    const guest = await guestOf("reboots");
+    const guest = await waitForGuest("reboots");
     for (const step of ["runcmd", "kubeadm", "post-join"]) {
       await until(step, () => guest.exec("ls", `/root/${step}`), { timeoutMs: 90_000 });
-      expect(await filesWithToken(guest)).toContain("/var/lib/nodeyard/join/join.yaml");
+      expect(await findFilesWithToken(guest)).toContain("/var/lib/nodeyard/join/join.yaml");
       await guest.exec("sh", "-c", REBOOT);
     }
-    await expect.poll(() => filesWithToken(guest), { timeout: 90_000 }).toBe("");
+    await expect.poll(() => findFilesWithToken(guest), { timeout: 90_000 }).toBe("");
     await expect.poll(() => env.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
-    expect(await text(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
-    expect(await text(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
-    expect(await text(guest, "/var/lib/kubelet/config.json")).toBe("{}");
+    expect(await readFile(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
+    expect(await readFile(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
+    expect(await readFile(guest, "/var/lib/kubelet/config.json")).toBe("{}");
     expect(await guest.exec("ls", "/var/lib/cloud/scripts/per-boot")).toBe("");
     await cloud.switchOff(guest.name);
   });
 });
 
 /** Has a stock machine claimed that ignores its cloud-init data, and returns a way to run its script there. */
-async function machineForScript(pool: string, rest: object, joinNode = {}) {
+async function startMachineForScript(pool: string, rest: object, joinNode = {}) {
   await env.offer(pool, [{ name: "small", resources: SMALL }]);
   cloud.conducts.set(pool, () => ({ isStock: true, userdata: "#cloud-config\n{}" }));
   const config = poolsConfig({ [pool]: {} }, rest);
   await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
   await env.deploy(pool);
-  const guest = await guestOf(pool);
+  const guest = await waitForGuest(pool);
   await until("the boot", () => guest.exec("test", "-e", "/var/lib/cloud/instance/boot-finished").then(() => true));
   const { script } = cloud.machines.get(guest.name)!.join;
   return { guest, runScript: () => guest.exec("sh", "-c", script) };
@@ -197,12 +197,12 @@ async function machineForScript(pool: string, rest: object, joinNode = {}) {
 describe("the plain script", () => {
   it("carries on after it was cut off, and then does nothing", { timeout: 240_000 }, async () => {
     const failOnce = "[ -e /root/tried ] || { touch /root/tried; exit 7; }";
-    const { guest, runScript } = await machineForScript(
+    const { guest, runScript } = await startMachineForScript(
       "script",
       { join: { install: { mirror: mirror!.url, versions } } },
       {
         preJoinCommands: [failOnce, labSettings],
-        postJoinCommands: [note("post-join")],
+        postJoinCommands: [recordStep("post-join")],
         containerd: { pauseImage: BUSYBOX_IMAGE },
       },
     );
@@ -210,17 +210,17 @@ describe("the plain script", () => {
     await runScript();
     await runScript();
     await expect.poll(() => env.running("script")).toEqual([guest.name]);
-    expect([mirror!.requestsOf(guest.address).length, (await text(guest, "/root/steps")).match(/post-join/g)]).toEqual([
-      10,
-      ["post-join"],
-    ]);
+    expect([
+      mirror!.requestsOf(guest.address).length,
+      (await readFile(guest, "/root/steps")).match(/post-join/g),
+    ]).toEqual([10, ["post-join"]]);
     await cloud.switchOff(guest.name);
   });
 
   it("installs nothing that does not match its checksum", async () => {
     const url = `https://github.com/opencontainers/runc/releases/download/v${versions.runc}/runc.${ARCH}`;
     const install = { mirror: mirror!.url, versions, checksums: { [url]: "0".repeat(64) } };
-    const { guest, runScript } = await machineForScript("tampered", { join: { install } });
+    const { guest, runScript } = await startMachineForScript("tampered", { join: { install } });
     await expect(runScript()).rejects.toThrow(`${url} does not match its checksum`);
     expect(await guest.exec("ls", "/usr/local/sbin")).toBe("");
     await cloud.switchOff(guest.name);
@@ -244,11 +244,11 @@ describe("the plain script", () => {
     const direct = new URL(mirror!.url).hostname;
     const proxy = { https: "http://user:p%40ss@proxy.invalid:3128", noProxy: [direct] };
     const options = { method, endpoint: "server.invalid:9345", proxy, install: { mirror: mirror!.url } };
-    const { guest, runScript } = await machineForScript(method, { join: options });
+    const { guest, runScript } = await startMachineForScript(method, { join: options });
     await guest.exec("sh", "-c", `${asVm} && rm -r /dev/virtio-ports /usr/sbin/iptables && touch /root/packages`);
     await runScript();
-    expect((await text(guest, "/root/packages")).includes("install iptables")).toBe(method === "rke2");
-    expect(await text(guest, "/root/agent")).toBe(
+    expect((await readFile(guest, "/root/packages")).includes("install iptables")).toBe(method === "rke2");
+    expect(await readFile(guest, "/root/agent")).toBe(
       `agent ${proxy.https} localhost,127.0.0.1,server.invalid,${direct}\n`,
     );
     expect(await guest.exec("systemctl", "is-enabled", `${method}-agent`)).toBe("enabled\n");

@@ -8,12 +8,12 @@ cloud-controller-{{ include "nodeyard.tenant" . }}
 {{- end }}
 
 {{- define "cloud.tenantRules" }}
-{{ include "nodeyard.rights.balancers" . }}
+{{ include "nodeyard.rbac.balancers" . }}
 {{- if eq .Values.loadBalancer.backEnd "nginx" }}
-{{ include "nodeyard.rights.hostPorts" . }}
+{{ include "nodeyard.rbac.hostPorts" . }}
 {{- end }}
 {{- if include "cloud.claimNamespace" . }}
-{{ include "nodeyard.rights.nodeLifeCycle" . }}
+{{ include "nodeyard.rbac.nodeLifeCycle" . }}
 {{- end }}
 {{- end }}
 

@@ -21,7 +21,7 @@
 {{- end }}
 {{- if .Values.tenant.isHost }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "nodeyard.rights.karpenter" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "nodeyard.rbac.karpenter" .)) $own) }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "tokens" "namespace" "kube-system" "rules" (include "nodeyard.rights.joinTokens" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "tokens" "namespace" "kube-system" "rules" (include "nodeyard.rbac.joinTokens" .)) $own) }}
 {{- end }}

@@ -8,9 +8,9 @@
 {{ include "nodeyard.grant" (merge (dict "role" "kubeconfigs" "namespace" .Release.Namespace "rules" (include "provider.kubeconfigRules" .)) $own) }}
 {{- range .Values.vmNamespaces }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "vms" "namespace" . "rules" (include "nodeyard.rights.vms" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "vms" "namespace" . "rules" (include "nodeyard.rbac.vms" .)) $own) }}
 {{- end }}
 {{- if .Values.vmNamespaces }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "preflight" "rules" (include "nodeyard.rights.preflight" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "preflight" "rules" (include "nodeyard.rbac.preflight" .)) $own) }}
 {{- end }}

@@ -1,7 +1,7 @@
 import { field, isCidr } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "./loader/chart-values.ts";
-import { serviceConfig, tenantSchema } from "./loader/schema.ts";
+import { chartValues } from "./common/chart-values.ts";
+import { serviceConfig, tenantSchema } from "./common/schema.ts";
 
 const cidrs = z.array(z.string().refine(isCidr, "is not a CIDR. Write an address and a length, such as 10.0.0.0/16."));
 const portRange = field.text.pipe(

@@ -1,6 +1,6 @@
 import { field } from "@nodeyard/types";
-import { chartValues } from "./loader/chart-values.ts";
-import { serviceConfig } from "./loader/schema.ts";
+import { chartValues } from "./common/chart-values.ts";
+import { serviceConfig } from "./common/schema.ts";
 
 /** The hosts are in the NodeProviders. */
 export const configSchema = serviceConfig({

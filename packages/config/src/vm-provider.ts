@@ -1,7 +1,7 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "./loader/chart-values.ts";
-import { serviceConfig } from "./loader/schema.ts";
+import { chartValues } from "./common/chart-values.ts";
+import { serviceConfig } from "./common/schema.ts";
 
 /** What to build, and where, is in the NodeProviders. */
 export const configSchema = serviceConfig({

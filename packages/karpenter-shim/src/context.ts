@@ -33,7 +33,7 @@ import type { Measurements } from "./catalogue/measurements.ts";
 import type { RestingOfferings } from "./catalogue/resting.ts";
 import { type Rooms, roomsIn, usageIn, withoutEvidence } from "./catalogue/room.ts";
 import type { Instruments } from "./instruments.ts";
-import type { JoinCheck } from "./join/target.ts";
+import type { JoinCheck } from "./join/join-check.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { REPAIR_ANNOTATIONS } from "./machines/repair-hold.ts";
 import type { Settings } from "./settings.ts";

@@ -16,7 +16,7 @@ import type { RestingOfferings } from "./catalogue/resting.ts";
 import { cloudProvider } from "./cloud-provider.ts";
 import { type Context, type HostCaches, tenantCaches } from "./context.ts";
 import type { Instruments } from "./instruments.ts";
-import { JoinCheck } from "./join/target.ts";
+import { JoinCheck } from "./join/join-check.ts";
 import { annotationOf } from "./machines/claim.ts";
 import { MachineController } from "./machines/controller.ts";
 import { openLedger, repairLedger } from "./machines/ledger-repair.ts";

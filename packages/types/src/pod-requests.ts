@@ -9,12 +9,12 @@ export function sumPodRequests({ containers, initContainers = [], overhead = {},
     // An init container runs beside the sidecars that came before it.
     const together = sumResources([sidecars, own?.requests ?? {}]);
     if (restartPolicy === "Always") sidecars = together;
-    startUp = larger(startUp, together);
+    startUp = maxResources(startUp, together);
   }
   const running = sumResources([sidecars, ...containers.map((container) => container.resources?.requests ?? {})]);
-  return sumResources([{ ...larger(running, startUp), ...resources?.requests }, overhead, { pods: 1 }]);
+  return sumResources([{ ...maxResources(running, startUp), ...resources?.requests }, overhead, { pods: 1 }]);
 }
 
-function larger(a: ResourceList, b: ResourceList): ResourceList {
+function maxResources(a: ResourceList, b: ResourceList): ResourceList {
   return { ...a, ...Object.fromEntries(Object.entries(b).filter(([name]) => getAmount(b, name) > getAmount(a, name))) };
 }

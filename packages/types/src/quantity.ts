@@ -16,7 +16,7 @@ export function parseQuantity(quantity: Quantity): Amount {
   const text = String(quantity);
   const match = text.length <= MAX_LENGTH ? SYNTAX.exec(text) : null;
   const [, sign, whole = "", fraction = "", binary = "", exponent, decimal = ""] = match ?? [];
-  if (whole + fraction === "") throw new Error(explain(text.slice(0, MAX_LENGTH)));
+  if (whole + fraction === "") throw new Error(describeInvalidQuantity(text.slice(0, MAX_LENGTH)));
 
   const scale = exponent === undefined ? DECIMAL_SUFFIXES.indexOf(decimal) * 3 : Number(exponent) + 9;
   const power = BigInt(scale - fraction.length);
@@ -25,12 +25,12 @@ export function parseQuantity(quantity: Quantity): Amount {
   return sign === "-" ? -magnitude : magnitude;
 }
 
-function explain(text: string): string {
+function describeInvalidQuantity(text: string): string {
   const [, number, unit] = /^([\d.]+)\s*([KMGTP])(?:i?B|i)?$/i.exec(text) ?? [];
-  const mend = unit
+  const fix = unit
     ? `Did you mean ${number}${unit.toUpperCase()}i?`
     : "Write a number with an optional suffix, such as 4, 500m or 16Gi.";
-  return `"${text}" is not a quantity. ${mend}`;
+  return `"${text}" is not a quantity. ${fix}`;
 }
 
 /** Kubernetes reads `memory: 16m` as 16 thousandths of a byte, which nobody means. */
@@ -45,13 +45,13 @@ export function findUnitMistake(resource: string, quantity: Quantity): string | 
 /** The shortest exact text for an amount, with a binary suffix where that is no longer. */
 export function formatQuantity(amount: Amount): string {
   if (amount === 0n) return "0";
-  const decimal = withLargestSuffix(amount, 1000n, DECIMAL_SUFFIXES);
+  const decimal = formatWithLargestSuffix(amount, 1000n, DECIMAL_SUFFIXES);
   if (amount % (1024n * ONE) !== 0n) return decimal;
-  const binary = withLargestSuffix(amount / ONE, 1024n, BINARY_SUFFIXES);
+  const binary = formatWithLargestSuffix(amount / ONE, 1024n, BINARY_SUFFIXES);
   return binary.length <= decimal.length ? binary : decimal;
 }
 
-function withLargestSuffix(value: bigint, step: bigint, suffixes: string[]): string {
+function formatWithLargestSuffix(value: bigint, step: bigint, suffixes: string[]): string {
   let index = 0;
   for (; index < suffixes.length - 1 && value % step === 0n; index++) value /= step;
   return `${value}${suffixes[index]}`;

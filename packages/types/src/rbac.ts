@@ -16,105 +16,109 @@ export const ClusterRoles = clusterScoped(`${RBAC}/v1`, "ClusterRole");
 export const ClusterRoleBindings = clusterScoped(`${RBAC}/v1`, "ClusterRoleBinding");
 
 /** Lists are words with spaces between them. */
-function may(verbs: string, group: string, resources: string, names?: string): PolicyRule {
+function allow(verbs: string, group: string, resources: string, names?: string): PolicyRule {
   const rule = { apiGroups: [group], resources: resources.split(" "), verbs: verbs.split(" ") };
   return names ? { ...rule, resourceNames: names.split(" ") } : rule;
 }
 
 const CERTIFICATES = "certificates.k8s.io";
-const approvesKubelets = may("approve", CERTIFICATES, "signers", "kubernetes.io/kubelet-serving");
+const approveKubeletCertificates = allow("approve", CERTIFICATES, "signers", "kubernetes.io/kubelet-serving");
 const reviews = [
-  may("create", "authentication.k8s.io", "tokenreviews"),
-  may("create", "authorization.k8s.io", "subjectaccessreviews"),
+  allow("create", "authentication.k8s.io", "tokenreviews"),
+  allow("create", "authorization.k8s.io", "subjectaccessreviews"),
 ];
-const events = may("get create patch", "", "events");
+const events = allow("get create patch", "", "events");
 
 export const RBAC_RULES = {
   syncedNodes: [
-    may("get list watch create patch delete", "", "nodes"),
-    may("update", "", "nodes/status"),
-    may("list watch", "", "pods"),
+    allow("get list watch create patch delete", "", "nodes"),
+    allow("update", "", "nodes/status"),
+    allow("list watch", "", "pods"),
   ],
   /** In kube-node-lease. */
-  heartbeats: [may("create patch", "coordination.k8s.io", "leases")],
+  heartbeats: [allow("create patch", "coordination.k8s.io", "leases")],
   kubeletProxy: [
-    may("get list", "", "pods"),
-    may("list watch", "", "configmaps", "extension-apiserver-authentication"),
-    may("get create delete", CERTIFICATES, "certificatesigningrequests"),
-    may("patch", CERTIFICATES, "certificatesigningrequests/approval"),
-    approvesKubelets,
+    allow("get list", "", "pods"),
+    allow("list watch", "", "configmaps", "extension-apiserver-authentication"),
+    allow("get create delete", CERTIFICATES, "certificatesigningrequests"),
+    allow("patch", CERTIFICATES, "certificatesigningrequests/approval"),
+    approveKubeletCertificates,
     ...reviews,
   ],
   karpenter: [
-    may("get list watch", "", "pods nodes namespaces persistentvolumes persistentvolumeclaims replicationcontrollers"),
-    may("get list watch", "storage.k8s.io", "storageclasses csinodes volumeattachments"),
-    may("get list watch", "apps", "daemonsets deployments replicasets statefulsets"),
-    may("get list watch", "policy", "poddisruptionbudgets"),
-    may("patch update delete", "", "nodes"),
-    may("patch", "", "nodes/status"),
-    may("delete", "", "pods"),
-    may("create", "", "pods/eviction"),
-    may("get list watch create update patch delete", "karpenter.sh", "nodepools nodeclaims"),
-    may(
+    allow(
+      "get list watch",
+      "",
+      "pods nodes namespaces persistentvolumes persistentvolumeclaims replicationcontrollers",
+    ),
+    allow("get list watch", "storage.k8s.io", "storageclasses csinodes volumeattachments"),
+    allow("get list watch", "apps", "daemonsets deployments replicasets statefulsets"),
+    allow("get list watch", "policy", "poddisruptionbudgets"),
+    allow("patch update delete", "", "nodes"),
+    allow("patch", "", "nodes/status"),
+    allow("delete", "", "pods"),
+    allow("create", "", "pods/eviction"),
+    allow("get list watch create update patch delete", "karpenter.sh", "nodepools nodeclaims"),
+    allow(
       "update patch",
       "karpenter.sh",
       "nodepools/status nodeclaims/status nodepools/finalizers nodeclaims/finalizers",
     ),
-    may("get list watch create patch delete", GROUP, "machineclasses"),
-    may("update", GROUP, "machineclasses/status"),
-    may(
+    allow("get list watch create patch delete", GROUP, "machineclasses"),
+    allow("update", GROUP, "machineclasses/status"),
+    allow(
       "get create patch",
       "apiextensions.k8s.io",
       "customresourcedefinitions",
       `nodepools.karpenter.sh nodeclaims.karpenter.sh machineclasses.${GROUP}`,
     ),
-    may("get", "", "configmaps", "cluster-info kubeadm-config kubelet-config kube-root-ca.crt"),
-    may("get", "discovery.k8s.io", "endpointslices", "kubernetes"),
+    allow("get", "", "configmaps", "cluster-info kubeadm-config kubelet-config kube-root-ca.crt"),
+    allow("get", "discovery.k8s.io", "endpointslices", "kubernetes"),
     events,
     ...reviews,
   ],
   /** In kube-system. A token's name is not known beforehand. */
-  joinTokens: [may("get create delete", "", "secrets")],
+  joinTokens: [allow("get create delete", "", "secrets")],
   balancers: [
-    may("get list watch", "", "services nodes"),
-    may("patch", "", "services services/status"),
-    may("list watch", "discovery.k8s.io", "endpointslices"),
-    may("get", "", "namespaces", "kube-system"),
+    allow("get list watch", "", "services nodes"),
+    allow("patch", "", "services services/status"),
+    allow("list watch", "discovery.k8s.io", "endpointslices"),
+    allow("get", "", "namespaces", "kube-system"),
     events,
   ],
-  hostPorts: [may("list watch", "", "pods")],
+  hostPorts: [allow("list watch", "", "pods")],
   nodeLifeCycle: [
-    may("patch delete", "", "nodes"),
-    may("patch", "", "nodes/status"),
-    may("list watch", CERTIFICATES, "certificatesigningrequests"),
-    may("update", CERTIFICATES, "certificatesigningrequests/approval"),
-    approvesKubelets,
+    allow("patch delete", "", "nodes"),
+    allow("patch", "", "nodes/status"),
+    allow("list watch", CERTIFICATES, "certificatesigningrequests"),
+    allow("update", CERTIFICATES, "certificatesigningrequests/approval"),
+    approveKubeletCertificates,
   ],
   /** In the VMs' namespace. */
   vms: [
-    may("get list watch create delete", "kubevirt.io", "virtualmachines"),
-    may("get list watch delete", "kubevirt.io", "virtualmachineinstances"),
-    may("list watch delete", "cdi.kubevirt.io", "datavolumes"),
-    may("get list delete", "", "persistentvolumeclaims"),
-    may("get create delete", "", "secrets"),
-    may("list", "", "events"),
-    may("list watch", "", "resourcequotas"),
-    may("get create", "policy", "poddisruptionbudgets"),
+    allow("get list watch create delete", "kubevirt.io", "virtualmachines"),
+    allow("get list watch delete", "kubevirt.io", "virtualmachineinstances"),
+    allow("list watch delete", "cdi.kubevirt.io", "datavolumes"),
+    allow("get list delete", "", "persistentvolumeclaims"),
+    allow("get create delete", "", "secrets"),
+    allow("list", "", "events"),
+    allow("list watch", "", "resourcequotas"),
+    allow("get create", "policy", "poddisruptionbudgets"),
   ],
   preflight: [
-    may("get", "", "namespaces", "kube-system"),
-    may("list watch", "", "nodes pods persistentvolumeclaims"),
-    may("list watch", "apps", "deployments", "csi-provisioner"),
-    may("list watch", "storage.k8s.io", "storageclasses csidrivers csinodes"),
-    may("list watch", "kubevirt.io", "kubevirts"),
-    may("list watch", "instancetype.kubevirt.io", "virtualmachineinstancetypes virtualmachineclusterinstancetypes"),
-    may("list watch", "cdi.kubevirt.io", "datasources storageprofiles"),
-    may("list watch", "k8s.cni.cncf.io", "network-attachment-definitions"),
+    allow("get", "", "namespaces", "kube-system"),
+    allow("list watch", "", "nodes pods persistentvolumeclaims"),
+    allow("list watch", "apps", "deployments", "csi-provisioner"),
+    allow("list watch", "storage.k8s.io", "storageclasses csidrivers csinodes"),
+    allow("list watch", "kubevirt.io", "kubevirts"),
+    allow("list watch", "instancetype.kubevirt.io", "virtualmachineinstancetypes virtualmachineclusterinstancetypes"),
+    allow("list watch", "cdi.kubevirt.io", "datasources storageprofiles"),
+    allow("list watch", "k8s.cni.cncf.io", "network-attachment-definitions"),
     // Harvester refuses a VM whose creator may not get its image.
-    may("get list watch", "harvesterhci.io", "virtualmachineimages"),
+    allow("get list watch", "harvesterhci.io", "virtualmachineimages"),
     // Other Settings hold keys and passwords.
-    may("list watch", "harvesterhci.io", "settings", "overcommit-config additional-guest-memory-overhead-ratio"),
-    may("list watch", "devices.harvesterhci.io", "pcidevices pcideviceclaims vgpudevices"),
-    may("list watch", "longhorn.io", "nodes settings backingimages"),
+    allow("list watch", "harvesterhci.io", "settings", "overcommit-config additional-guest-memory-overhead-ratio"),
+    allow("list watch", "devices.harvesterhci.io", "pcidevices pcideviceclaims vgpudevices"),
+    allow("list watch", "longhorn.io", "nodes settings backingimages"),
   ],
 } satisfies Record<string, PolicyRule[]>;

@@ -31,18 +31,18 @@ export function satisfies({ operator, values = [] }: Requirement, value: string 
     case "DoesNotExist":
       return value === undefined;
     case "Gt":
-      return difference(value, values[0]) > 0;
+      return compareIntegers(value, values[0]) > 0;
     case "Gte":
-      return difference(value, values[0]) >= 0;
+      return compareIntegers(value, values[0]) >= 0;
     case "Lt":
-      return difference(value, values[0]) < 0;
+      return compareIntegers(value, values[0]) < 0;
     case "Lte":
-      return difference(value, values[0]) <= 0;
+      return compareIntegers(value, values[0]) <= 0;
   }
 }
 
 /** NaN, which fails every comparison, unless both are integers. */
-function difference(left = "", right = ""): number {
+function compareIntegers(left = "", right = ""): number {
   return isInteger(left) && isInteger(right) ? Number(BigInt(left) - BigInt(right)) : NaN;
 }
 

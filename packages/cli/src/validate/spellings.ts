@@ -3,9 +3,9 @@ import {
   findTextPath,
   formatPath,
   getTextPaths,
-  LOST_SPELLING,
   type Problem,
   type TextPath,
+  UNQUOTED_NUMBER_MESSAGE,
   type YamlSource,
 } from "@nodeyard/config";
 import { CHARTS, getChart } from "@nodeyard/config/charts";
@@ -17,7 +17,7 @@ export function checkSpellings(source: YamlSource, textPaths: TextPath[], known:
     if (["true", "false"].includes(spelling) || !findTextPath(textPaths, path) || reported.has(formatPath(path)))
       return [];
     const changed = `is ${spelling}, which Helm and kubectl read as ${/^(y|t|on)/i.test(spelling)}. Put it in quotes.`;
-    return { path, message: kind === "number" ? LOST_SPELLING : changed };
+    return { path, message: kind === "number" ? UNQUOTED_NUMBER_MESSAGE : changed };
   });
 }
 

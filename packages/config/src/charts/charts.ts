@@ -8,13 +8,13 @@ import {
 } from "@nodeyard/types";
 import * as z from "zod";
 import { configSchema as cloudController } from "../cloud-controller.ts";
+import { chartValues } from "../common/chart-values.ts";
+import { checkPodSettings, isEmpty, POD_ALIASES } from "../common/helm-keys.ts";
+import { tenantSchema } from "../common/schema.ts";
+import { getValueAt } from "../common/vcluster-keys.ts";
 import { configSchema as shim } from "../karpenter-shim/schema.ts";
-import { chartValues } from "../loader/chart-values.ts";
-import { checkPodSettings, isEmpty, POD_ALIASES } from "../loader/helm-keys.ts";
 import { validateConfig } from "../loader/load.ts";
-import type { Problem } from "../loader/problems.ts";
-import { tenantSchema } from "../loader/schema.ts";
-import { getValueAt } from "../loader/vcluster-keys.ts";
+import type { Problem } from "../loader/zod-issues.ts";
 import { configSchema as metalProvider } from "../metal-provider.ts";
 import { checkConfig, configSchema as webhook } from "../placement-webhook/schema.ts";
 import { checkSharedNodes, sharedNodesSchema } from "../shared-nodes/config.ts";
@@ -31,7 +31,7 @@ export interface Chart {
   validate(values: unknown, namespace: string): Problem[];
 }
 
-function chart<Config>(
+function defineChart<Config>(
   schema: z.ZodObject & z.ZodType<Config>,
   definitions: Definition[],
   check?: (config: Config, flags: { namespace: string }, written: unknown) => Problem[],
@@ -46,13 +46,13 @@ function chart<Config>(
 }
 
 const SERVICE_CHARTS: Record<string, Chart> = {
-  "placement-webhook": chart(webhook, [placementPolicyDefinition], checkConfig),
-  "node-syncer": chart(sharedNodesSchema, [placementPolicyDefinition], checkSharedNodes),
-  "karpenter-shim": chart(shim, CLAIM_DEFINITIONS),
-  "vm-provider": chart(vmProvider, CLAIM_DEFINITIONS),
-  "tofu-provider": chart(tofuProvider, [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition]),
-  "metal-provider": chart(metalProvider, CLAIM_DEFINITIONS),
-  "cloud-controller": chart(cloudController, []),
+  "placement-webhook": defineChart(webhook, [placementPolicyDefinition], checkConfig),
+  "node-syncer": defineChart(sharedNodesSchema, [placementPolicyDefinition], checkSharedNodes),
+  "karpenter-shim": defineChart(shim, CLAIM_DEFINITIONS),
+  "vm-provider": defineChart(vmProvider, CLAIM_DEFINITIONS),
+  "tofu-provider": defineChart(tofuProvider, [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition]),
+  "metal-provider": defineChart(metalProvider, CLAIM_DEFINITIONS),
+  "cloud-controller": defineChart(cloudController, []),
 };
 
 const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
@@ -117,7 +117,7 @@ const umbrellaSchema = z.strictObject({
 });
 
 const umbrella: Chart = {
-  ...chart(umbrellaSchema, []),
+  ...defineChart(umbrellaSchema, []),
   validate(values, namespace) {
     const own = validateConfig(values, { schema: umbrellaSchema }).problems;
     const parts = Object.entries(field.anyMap.safeParse(values).data ?? {}).filter(

@@ -2,7 +2,7 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
 
-export const RESERVABLE = ["cpu", "memory", "ephemeral-storage", "pid"];
+export const RESERVABLE_RESOURCES = ["cpu", "memory", "ephemeral-storage", "pid"];
 
 const PERCENTAGE = /^(100|\d{1,2})(\.\d+)?%$/;
 const CPU_LIST = /^(\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?){0,1023})?$/;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { dynamicPool, isLimitedBelowQuantity, type Pool, poolOf, properties, staticPool } from "./pool.ts";
+import { dynamicPool, isLimitedBelowQuantity, normalizePool, type Pool, properties, staticPool } from "./pool.ts";
 
 const KINDS = ["static", "dynamic"] as const;
 const provider = z.string().min(1).describe("The name of a NodeProvider.");
@@ -24,11 +24,11 @@ const poolsWithProviders = z.strictObject({
 
 const written = z.union([poolsWithProviders, providersWithPools]);
 
-function poolsIn(shape: z.infer<typeof written>): { pool: Pool; path: (string | number)[] }[] {
+function listPools(shape: z.infer<typeof written>): { pool: Pool; path: (string | number)[] }[] {
   if (!Array.isArray(shape)) {
     return KINDS.flatMap((kind) =>
       (shape[kind] ?? []).map((pool, index) => ({
-        pool: poolOf(pool, pool.provider ?? shape.provider ?? "", shape.properties),
+        pool: normalizePool(pool, pool.provider ?? shape.provider ?? "", shape.properties),
         path: [kind, index],
       })),
     );
@@ -36,7 +36,7 @@ function poolsIn(shape: z.infer<typeof written>): { pool: Pool; path: (string | 
   return shape.flatMap((entry, at) =>
     KINDS.flatMap((kind) =>
       entry[kind].map((pool, index) => ({
-        pool: poolOf(pool, entry.provider, entry.properties),
+        pool: normalizePool(pool, entry.provider, entry.properties),
         path: [at, kind, index],
       })),
     ),
@@ -45,7 +45,7 @@ function poolsIn(shape: z.infer<typeof written>): { pool: Pool; path: (string | 
 
 /** The pools, or undefined when they are switched off or there is no list of them. */
 export const autoNodes = written.transform((shape, context): Pool[] | undefined => {
-  const pools = poolsIn(shape);
+  const pools = listPools(shape);
   pools.forEach(({ pool, path }, index) => {
     const refuse = (key: string, message: string): void =>
       context.addIssue({ code: "custom", path: [...path, key], message });

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { DEFAULT_BUDGETS } from "./disruption.ts";
 import type { Pool } from "./pool.ts";
-import { asksForSomething } from "./unsupported.ts";
+import { isInUse } from "./unsupported.ts";
 
 const IN_PLACE = "Nodes are upgraded by replacing them, so remove it.";
 const ALTERNATIVES = {
@@ -27,13 +27,13 @@ export const autoUpgrade = z
   })
   .superRefine((upgrade, context) => {
     for (const [key, alternative] of Object.entries(ALTERNATIVES)) {
-      if (upgrade.enabled && asksForSomething(Reflect.get(upgrade, key)))
+      if (upgrade.enabled && isInUse(Reflect.get(upgrade, key)))
         context.addIssue({ code: "custom", path: [key], message: `is not supported. ${alternative}` });
     }
   });
 
 /** Of a pool's budgets, the strictest holds. */
-export function limitUpgrades(written: Pool, upgrade: z.infer<typeof autoUpgrade> | undefined): Pool {
+export function applyAutoUpgrade(written: Pool, upgrade: z.infer<typeof autoUpgrade> | undefined): Pool {
   const pool = upgrade?.enabled === false ? { ...written, keepsVersion: true } : written;
   if (!upgrade?.concurrency) return pool;
   const { budgets = DEFAULT_BUDGETS } = pool.disruption;

@@ -2,7 +2,7 @@ import { computeDigest, isMap } from "@nodeyard/types";
 import { parseDocument, stringify } from "yaml";
 
 /** The property by which a type or a pool adds cloud-init data of its own. */
-export const USER_DATA = "vcluster.com/user-data";
+export const USER_DATA_PROPERTY = "vcluster.com/user-data";
 
 export type CloudConfig = Record<string, unknown> & { write_files?: unknown[]; runcmd?: unknown[] };
 
@@ -12,15 +12,15 @@ export function toYaml(value: object): string {
 }
 
 /** Reads a user's cloud-init data. It may hold secrets, so an error quotes none of it. */
-export function cloudConfigOf(written: string | Record<string, unknown>): CloudConfig {
+export function parseCloudConfig(written: string | Record<string, unknown>): CloudConfig {
   if (typeof written === "string" && written.startsWith("#!")) {
     // Not under /run, which many images mount noexec. The config and a type may each bring a script.
     const path = `/var/lib/nodeyard/user-data-${computeDigest(written)}`;
     return { write_files: [{ path, permissions: "0700", content: written }], runcmd: [path] };
   }
   const config = typeof written === "string" ? parseText(written) : written;
-  const misshapen = ["write_files", "runcmd"].find((key) => !Array.isArray(config[key] ?? []));
-  if (misshapen) throw new Error(`has a ${misshapen} that is not a list. Start each entry with "- ".`);
+  const invalidKey = ["write_files", "runcmd"].find((key) => !Array.isArray(config[key] ?? []));
+  if (invalidKey) throw new Error(`has a ${invalidKey} that is not a list. Start each entry with "- ".`);
   return config;
 }
 

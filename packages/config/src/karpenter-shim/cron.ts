@@ -36,10 +36,10 @@ export function checkSchedule(text: string): string {
   if (parts.length !== 5) {
     throw new Error(`"${text}" is not a cron schedule. Write five fields, such as "0 9 * * mon-fri", or @daily.`);
   }
-  const [, , days = [], months = []] = fieldsIn(parts);
+  const [, , days = [], months = []] = parseFields(parts);
   // Where days of the week are named, either kind of day counts. A schedule that never starts is always active.
   const longest = Math.max(...months.map((month) => DAYS_IN_MONTH[month - 1] ?? 0));
-  if (isAny(parts[4]) && Math.min(...days) > longest)
+  if (isWildcard(parts[4]) && Math.min(...days) > longest)
     throw new Error(`"${text}" names no day that exists. Fix the date.`);
   return schedule;
 }
@@ -47,34 +47,34 @@ export function checkSchedule(text: string): string {
 /** Whether a checked schedule starts after `from` and no later than `to`. */
 export function hasStartBetween(schedule: string, from: number, to: number): boolean {
   const parts = (MACROS.get(schedule) ?? schedule).split(" ");
-  const [minutes = [], hours = [], days = [], months = [], weekdays = []] = fieldsIn(parts);
+  const [minutes = [], hours = [], days = [], months = [], weekdays = []] = parseFields(parts);
   const offsets = hours.flatMap((hour) => minutes.map((minute) => (hour * 60 + minute) * MINUTE_MS));
   for (let midnight = to - (to % DAY_MS); midnight + DAY_MS > from; midnight -= DAY_MS) {
     const date = new Date(midnight);
     const [isDay, isWeekday] = [days.includes(date.getUTCDate()), weekdays.includes(date.getUTCDay())];
-    const isDate = isAny(parts[2]) || isAny(parts[4]) ? isDay && isWeekday : isDay || isWeekday;
+    const isDate = isWildcard(parts[2]) || isWildcard(parts[4]) ? isDay && isWeekday : isDay || isWeekday;
     if (!isDate || !months.includes(date.getUTCMonth() + 1)) continue;
     if (offsets.some((offset) => from < midnight + offset && midnight + offset <= to)) return true;
   }
   return false;
 }
 
-function fieldsIn(parts: string[]): number[][] {
+function parseFields(parts: string[]): number[][] {
   return [MINUTE, HOUR, DAY, MONTH, WEEKDAY].map((field, index) =>
-    (parts[index] ?? "").split(",").flatMap((range) => valuesIn(range, field)),
+    (parts[index] ?? "").split(",").flatMap((range) => parseRange(range, field)),
   );
 }
 
-function isAny(part = ""): boolean {
+function isWildcard(part = ""): boolean {
   return part.split(",").some((range) => /^[*?](\/0*1)?$/.test(range));
 }
 
-function valuesIn(range: string, { name, min, max, words = [] }: Field): number[] {
+function parseRange(range: string, { name, min, max, words = [] }: Field): number[] {
   const [match, first, last, step] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/(\d{1,9}))?$/.exec(range.toLowerCase()) ?? [];
-  const numberOf = (text: string): number =>
+  const parseValue = (text: string): number =>
     words.includes(text) ? min + words.indexOf(text) : /^\d+$/.test(text) ? Number(text) : NaN;
-  const start = first ? numberOf(first) : min;
-  const end = last ? numberOf(last) : first && !step ? start : max;
+  const start = first ? parseValue(first) : min;
+  const end = last ? parseValue(last) : first && !step ? start : max;
   const stride = Number(step ?? 1);
   if (!match || !(min <= start && start <= end && end <= max && stride > 0)) {
     const names = words.length > 0 ? ` or ${words[0]} to ${words.at(-1)}` : "";

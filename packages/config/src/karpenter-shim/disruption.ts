@@ -4,23 +4,23 @@ import * as z from "zod";
 import { checkSchedule } from "./cron.ts";
 
 /** Go's durations end at 292 years. One NodePool with more keeps Karpenter from reading any. */
-export const LONGEST_MS = 2_500_000 * 3_600_000;
-export const MOST_BUDGETS = 50;
-export const MOST_NODES = 2 ** 31 - 1;
+export const MAX_DURATION_MS = 2_500_000 * 3_600_000;
+export const MAX_BUDGETS = 50;
+export const MAX_NODES = 2 ** 31 - 1;
 
-function millisecondsIn(text: string): number {
+function parseBoundedDuration(text: string): number {
   const milliseconds = parseDuration(text);
-  if (milliseconds > LONGEST_MS) throw new Error("is longer than Karpenter can count. Write at most 2500000h.");
+  if (milliseconds > MAX_DURATION_MS) throw new Error("is longer than Karpenter can count. Write at most 2500000h.");
   return milliseconds;
 }
 
 /** Karpenter's schema takes whole hours, minutes and seconds only. */
 export const duration = field.text.transform(
-  field.toTransform((text) => (text === "Never" ? text : `${Math.ceil(millisecondsIn(text) / 1000)}s`)),
+  field.toTransform((text) => (text === "Never" ? text : `${Math.ceil(parseBoundedDuration(text) / 1000)}s`)),
 );
 
-function wholeMinutes(text: string): string {
-  const minutes = millisecondsIn(text) / 60_000;
+function toWholeMinutes(text: string): string {
+  const minutes = parseBoundedDuration(text) / 60_000;
   if (minutes < 1 || !Number.isInteger(minutes))
     throw new Error("must be whole minutes. Write 30m or 8h, for example.");
   return `${minutes}m`;
@@ -29,11 +29,11 @@ function wholeMinutes(text: string): string {
 const budget = z
   .strictObject({
     nodes: field.text.refine(
-      (text) => /^(100|\d{1,2})%$/.test(text) || (/^\d+$/.test(text) && Number(text) <= MOST_NODES),
+      (text) => /^(100|\d{1,2})%$/.test(text) || (/^\d+$/.test(text) && Number(text) <= MAX_NODES),
       "is no budget. Write a count, or 0% to 100%.",
     ),
     schedule: z.string().transform(field.toTransform(checkSchedule)).optional(),
-    duration: z.string().transform(field.toTransform(wholeMinutes)).optional(),
+    duration: z.string().transform(field.toTransform(toWholeMinutes)).optional(),
     reasons: z
       .array(z.enum(["Underutilized", "Empty", "Drifted", "Unhealthy"]))
       .refine(
@@ -52,5 +52,5 @@ export const DEFAULT_BUDGETS: Budget[] = [{ nodes: "10%" }];
 
 export const budgets = z
   .array(budget)
-  .refine(({ length }) => length <= MOST_BUDGETS, `has more than Karpenter takes. Keep at most ${MOST_BUDGETS}.`)
+  .refine(({ length }) => length <= MAX_BUDGETS, `has more than Karpenter takes. Keep at most ${MAX_BUDGETS}.`)
   .optional();

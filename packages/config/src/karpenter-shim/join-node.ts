@@ -2,13 +2,13 @@
 import { field, parseQuantity } from "@nodeyard/types";
 import * as z from "zod";
 import { url } from "./join.ts";
-import { unsupported } from "./unsupported.ts";
+import { rejectIfSet } from "./unsupported.ts";
 
 const commands = z.array(z.string()).default([]);
 const path = z.string().regex(/^\/[\w./-]*$/, "is not a path. Write an absolute one, with no spaces.");
 const registryName = z.string().regex(/^\w[\w.:-]*$/, "is not a registry. Write its host, and any port.");
 
-export const DEFAULT_CONFIG_PATH = "/etc/containerd/certs.d";
+export const DEFAULT_REGISTRY_CONFIG_PATH = "/etc/containerd/certs.d";
 
 const access = {
   caCert: z.array(path).default([]),
@@ -35,7 +35,7 @@ const containerd = z.strictObject({
     .optional(),
   registry: z
     .strictObject({
-      configPath: path.default(DEFAULT_CONFIG_PATH),
+      configPath: path.default(DEFAULT_REGISTRY_CONFIG_PATH),
       mirrors: z.record(registryName, mirror).default({}),
       auth: z.record(registryName, credentials).default({}),
     })
@@ -99,8 +99,8 @@ const kubeletConfig = z.looseObject({
   systemReserved: field.resources.optional(),
   evictionHard: z.record(z.string(), threshold).optional(),
   cgroupDriver: z.enum(["systemd", "cgroupfs"]).optional(),
-  providerID: unsupported("It ties the node to its claim, so remove it."),
-  registerWithTaints: unsupported("Use joinNode.nodeRegistration.taints."),
+  providerID: rejectIfSet("It ties the node to its claim, so remove it."),
+  registerWithTaints: rejectIfSet("Use joinNode.nodeRegistration.taints."),
 });
 export type KubeletConfig = z.infer<typeof kubeletConfig>;
 

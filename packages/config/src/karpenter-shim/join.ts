@@ -1,8 +1,8 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-import { cloudConfigOf } from "./cloud-config.ts";
+import { parseCloudConfig } from "./cloud-config.ts";
 
-export const ENDPOINT = /^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}$/;
+export const ENDPOINT_PATTERN = /^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}$/;
 
 export const url = z.string().regex(/^https?:\/\/[^\s"'\\]+$/, "is not a URL. Start it with https:// or http://.");
 const release = z.string().regex(/^\d+\.\d+\.\d+$/, "is not a version. Write three numbers, such as 1.2.3.");
@@ -45,7 +45,7 @@ export const joinSchema = z.strictObject({
   method: z.enum(["kubeadm", "k3s", "rke2"]).default("kubeadm"),
   endpoint: z
     .string()
-    .regex(ENDPOINT, "is not an endpoint. Write host:port, with no https:// before it.")
+    .regex(ENDPOINT_PATTERN, "is not an endpoint. Write host:port, with no https:// before it.")
     .optional()
     .describe("Where machines reach the tenant. Default: the address that the tenant publishes."),
   externalCloudProvider: z.boolean().default(false).describe("Nodes wait for a cloud controller to initialise them."),
@@ -64,7 +64,7 @@ export const joinSchema = z.strictObject({
     .optional(),
   cloudInit: z
     .union([z.string(), z.record(z.string(), z.unknown())])
-    .transform(field.toTransform(cloudConfigOf))
+    .transform(field.toTransform(parseCloudConfig))
     .optional()
     .describe("Your own cloud-config, which is merged into each machine's."),
   skipCloudInitFor: z

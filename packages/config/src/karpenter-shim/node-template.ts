@@ -1,10 +1,10 @@
 // A pool's labels and taints, held to what Karpenter can use.
 import { CAPACITY_TYPE_LABEL, field, type Labels, NodeLabel, RESERVATION_LABEL, type Taint } from "@nodeyard/types";
 import * as z from "zod";
-import { isKnownStartupTaint, isSameTaint, withoutEmptyValue } from "./taints.ts";
+import { isKnownStartupTaint, isSameTaint, omitEmptyValue } from "./taints.ts";
 
 /** Each becomes one of a NodeClaim's 100 requirements, among which Karpenter's own and the pods' must fit too. */
-const MOST_LABELS = 90;
+const MAX_LABELS = 90;
 const SET_FOR_EACH_NODE = [NodeLabel.hostname, RESERVATION_LABEL, "nodeyard.dev/machineclass"];
 
 /** Karpenter's CRD refuses every prefix that ends in its domain, with a dot before it or not. */
@@ -17,12 +17,12 @@ export const nodeLabels = field.labels.superRefine((labels, context) => {
   for (const key of keys.filter(isRestricted)) {
     context.addIssue({ code: "custom", path: [key], message: "is reserved for Karpenter. Use another key." });
   }
-  if (keys.length > MOST_LABELS) {
-    context.addIssue({ code: "custom", message: `has more than Karpenter can use. Keep at most ${MOST_LABELS}.` });
+  if (keys.length > MAX_LABELS) {
+    context.addIssue({ code: "custom", message: `has more than Karpenter can use. Keep at most ${MAX_LABELS}.` });
   }
 });
 
-const taint = field.taint.transform(withoutEmptyValue);
+const taint = field.taint.transform(omitEmptyValue);
 
 export const startupTaints = z.array(
   taint.refine(({ key }) => !key.startsWith("karpenter.sh/"), "is Karpenter's own taint. Remove it."),
@@ -35,7 +35,7 @@ export const taints = z.array(
   ),
 );
 
-interface Template {
+interface NodeTemplate {
   nodeLabels: Labels;
   taints: Taint[];
   startupTaints: Taint[];
@@ -44,7 +44,7 @@ interface Template {
 }
 
 /** What no single key shows. */
-export function checkTemplate(pool: Template, context: z.RefinementCtx): void {
+export function checkNodeTemplate(pool: NodeTemplate, context: z.RefinementCtx): void {
   const seen: Taint[] = [];
   for (const list of ["taints", "startupTaints"] as const) {
     pool[list].forEach((each, index) => {

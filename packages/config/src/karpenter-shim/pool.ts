@@ -1,8 +1,8 @@
 import { checkRequirement, field, getAmount, toNumber } from "@nodeyard/types";
 import * as z from "zod";
 import { budgets, duration } from "./disruption.ts";
-import { checkTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
-import { unsupported } from "./unsupported.ts";
+import { checkNodeTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
+import { rejectIfSet } from "./unsupported.ts";
 
 const requirement = z
   .strictObject({
@@ -58,7 +58,7 @@ const common = {
     .boolean()
     .default(false)
     .describe("With no room for a replacement, drain and delete the old node first."),
-  profile: unsupported("Use nodeLabels and taints."),
+  profile: rejectIfSet("Use nodeLabels and taints."),
 };
 
 export const dynamicPool = z
@@ -73,7 +73,7 @@ export const dynamicPool = z
       })
       .prefault({}),
   })
-  .superRefine(checkTemplate);
+  .superRefine(checkNodeTemplate);
 
 export const staticPool = z
   .strictObject({
@@ -81,9 +81,9 @@ export const staticPool = z
     quantity: z.int().min(0).describe("How many nodes it keeps."),
     disruption: z.strictObject({ budgets }).prefault({}),
   })
-  .superRefine(checkTemplate);
+  .superRefine(checkNodeTemplate);
 
-export type WrittenPool = z.infer<typeof dynamicPool> | z.infer<typeof staticPool>;
+export type PoolSpec = z.infer<typeof dynamicPool> | z.infer<typeof staticPool>;
 
 /** One pool, whichever of vCluster's shapes it was written in. With a `quantity`, it is static. */
 export type Pool = Omit<z.infer<z.ZodObject<typeof common>>, "nodeTypeSelector"> & {
@@ -95,7 +95,7 @@ export type Pool = Omit<z.infer<z.ZodObject<typeof common>>, "nodeTypeSelector">
   disruption: Partial<z.infer<typeof dynamicPool>["disruption"]>;
 };
 
-export function poolOf(written: WrittenPool, provider: string, shared: Record<string, string> = {}): Pool {
+export function normalizePool(written: PoolSpec, provider: string, shared: Record<string, string> = {}): Pool {
   const { requirements, nodeTypeSelector, ...pool } = written;
   return {
     ...pool,

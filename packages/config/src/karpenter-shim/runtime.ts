@@ -5,14 +5,14 @@ import type { Config } from "./schema.ts";
  * - `built-in`: the one in the agent of k3s or RKE2.
  * - `other`: one that the join leaves alone.
  */
-export type Runtime = "containerd" | "built-in" | "other";
+export type ContainerRuntime = "containerd" | "built-in" | "other";
 
-interface Sources {
+interface RuntimeSettings {
   join: Config["join"];
   joinNode: Config["privateNodes"]["joinNode"];
 }
 
-export function runtimeOf({ join, joinNode }: Sources): Runtime {
+export function getContainerRuntime({ join, joinNode }: RuntimeSettings): ContainerRuntime {
   const { criSocket } = joinNode.nodeRegistration;
   const isAgent = join.method !== "kubeadm";
   if (isAgent && !criSocket) return "built-in";
@@ -21,7 +21,7 @@ export function runtimeOf({ join, joinNode }: Sources): Runtime {
 }
 
 /** The systemd unit that pulls images, if it is known. */
-export function pullerOf(settings: Sources): string | undefined {
-  if (runtimeOf(settings) === "built-in") return `${settings.join.method}-agent`;
+export function getRuntimeUnit(settings: RuntimeSettings): string | undefined {
+  if (getContainerRuntime(settings) === "built-in") return `${settings.join.method}-agent`;
   return /containerd|crio/.exec(settings.joinNode.nodeRegistration.criSocket ?? "containerd")?.[0];
 }

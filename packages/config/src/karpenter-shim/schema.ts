@@ -1,14 +1,14 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "../loader/chart-values.ts";
-import { serviceConfig, tenantSchema } from "../loader/schema.ts";
+import { chartValues } from "../common/chart-values.ts";
+import { serviceConfig, tenantSchema } from "../common/schema.ts";
 import { autoNodes } from "./auto-nodes.ts";
-import { autoUpgrade, limitUpgrades } from "./auto-upgrade.ts";
+import { applyAutoUpgrade, autoUpgrade } from "./auto-upgrade.ts";
+import { checkJoinSettings } from "./join-checks.ts";
 import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
-import { checkJoinSettings } from "./join-settings.ts";
 import { joinSchema } from "./join.ts";
-import { checkNodeSettings } from "./node-settings.ts";
-import { unsupported } from "./unsupported.ts";
+import { checkNodeSettings } from "./node-checks.ts";
+import { rejectIfSet } from "./unsupported.ts";
 
 const fields = serviceConfig({
   ...chartValues,
@@ -44,13 +44,13 @@ const fields = serviceConfig({
       autoUpgrade: autoUpgrade.optional(),
       // vCluster v0.26 copies programs into its own control plane by it.
       importNodeBinaries: z.unknown().optional(),
-      daemon: unsupported("Run a DaemonSet in the tenant."),
-      defaultProfile: unsupported("Use nodeLabels and taints on each pool."),
-      vpn: unsupported("Put the machines on a network that reaches the tenant's API server."),
+      daemon: rejectIfSet("Run a DaemonSet in the tenant."),
+      defaultProfile: rejectIfSet("Use nodeLabels and taints on each pool."),
+      vpn: rejectIfSet("Put the machines on a network that reaches the tenant's API server."),
     })
     .transform((nodes) => ({
       ...nodes,
-      autoNodes: nodes.autoNodes?.map((pool) => limitUpgrades(pool, nodes.autoUpgrade)),
+      autoNodes: nodes.autoNodes?.map((pool) => applyAutoUpgrade(pool, nodes.autoUpgrade)),
     }))
     .prefault({}),
 });

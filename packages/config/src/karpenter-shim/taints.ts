@@ -37,13 +37,13 @@ export function isSameTaint(a: Taint, b: Taint): boolean {
 }
 
 /** The taints of the join that stay on a pool's nodes, other than those that the pool has `listed` itself. */
-export function lastingJoinTaints(listed: Taint[], joinTaints: Taint[]): Taint[] {
+export function getPermanentJoinTaints(listed: Taint[], joinTaints: Taint[]): Taint[] {
   return joinTaints
     .filter((taint) => !isKnownStartupTaint(taint) && !listed.some((other) => isSameTaint(taint, other)))
-    .map(withoutEmptyValue);
+    .map(omitEmptyValue);
 }
 
 /** Karpenter's schema refuses an empty value, which Kubernetes takes for none. */
-export function withoutEmptyValue({ key, value, effect }: Taint): Taint {
+export function omitEmptyValue({ key, value, effect }: Taint): Taint {
   return value ? { key, value, effect } : { key, effect };
 }

@@ -2,14 +2,14 @@
 import * as z from "zod";
 
 /** It may be written as long as it is empty or switched off, as in a copy of vCluster's defaults. */
-export function unsupported(alternative: string): z.ZodOptional<z.ZodUnknown> {
+export function rejectIfSet(alternative: string): z.ZodOptional<z.ZodUnknown> {
   return z
     .unknown()
-    .refine((value) => !asksForSomething(value), `is not supported. ${alternative}`)
+    .refine((value) => !isInUse(value), `is not supported. ${alternative}`)
     .optional();
 }
 
-export function asksForSomething(value: unknown): boolean {
+export function isInUse(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return !!value;
-  return !("enabled" in value && value.enabled === false) && Object.values(value).some(asksForSomething);
+  return !("enabled" in value && value.enabled === false) && Object.values(value).some(isInUse);
 }

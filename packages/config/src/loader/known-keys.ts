@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { memoize } from "../memoize.ts";
 import { findClosest } from "../suggestion.ts";
-import { memoize } from "./memoize.ts";
-import type { KeyPath } from "./yaml-source.ts";
+import type { KeyPath } from "../yaml/source.ts";
 
 interface JsonSchema {
   properties?: Record<string, JsonSchema>;
@@ -26,7 +26,7 @@ const SYNONYMS = new Map([
 ]);
 
 const listKnownKeys = memoize((schema: z.ZodType) =>
-  keysOf(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonSchema, ""),
+  collectKeys(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }) as JsonSchema, ""),
 );
 
 /** What to tell a user who wrote a key that the schema does not have. */
@@ -38,23 +38,23 @@ export function describeUnknownKey(schema: z.ZodType, path: KeyPath, key: string
   const synonym = SYNONYMS.get(key);
   if (synonym && names.includes(synonym.replace(/\..*/, ""))) return `Did you mean ${synonym}?`;
 
-  const homes = known.filter(({ name, isForeign }) => name === key && !isForeign).map(({ parent }) => parent);
+  const parents = known.filter(({ name, isForeign }) => name === key && !isForeign).map(({ parent }) => parent);
   const isInSection = (parent: string): number => Number(parent.split(".")[1] === path[0]);
-  const [home] = homes.sort((a, b) => isInSection(b) - isInSection(a) || a.length - b.length);
-  const near = findClosest(key, names, home === undefined ? undefined : 1);
+  const [nearestParent] = parents.sort((a, b) => isInSection(b) - isInSection(a) || a.length - b.length);
+  const near = findClosest(key, names, nearestParent === undefined ? undefined : 1);
   if (near) return `Did you mean ${near}?`;
-  if (home !== undefined) return `Did you mean ${`${home}.${key}`.slice(1)}? Check the indentation.`;
+  if (nearestParent !== undefined) return `Did you mean ${`${nearestParent}.${key}`.slice(1)}? Check the indentation.`;
   const own = new Set(siblings.filter(({ isForeign }) => !isForeign).map(({ name }) => name));
   return `Remove it, or use one of ${[...own].join(", ")}.`;
 }
 
-function keysOf({ properties = {}, items, anyOf = [] }: JsonSchema, parent: string): KnownKey[] {
+function collectKeys({ properties = {}, items, anyOf = [] }: JsonSchema, parent: string): KnownKey[] {
   return [
     ...Object.entries(properties).flatMap(([name, field]) => [
       { parent, name, isForeign: Object.keys(field).length === 0 || !!field.not },
-      ...keysOf(field, `${parent}.${name}`),
+      ...collectKeys(field, `${parent}.${name}`),
     ]),
-    ...(items ? keysOf(items, `${parent}[]`) : []),
-    ...anyOf.flatMap((choice) => keysOf(choice, parent)),
+    ...(items ? collectKeys(items, `${parent}[]`) : []),
+    ...anyOf.flatMap((choice) => collectKeys(choice, parent)),
   ];
 }

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { field } from "@nodeyard/types";
 import { afterAll, describe, expect, it } from "vitest";
 import * as z from "zod";
-import { chartValues } from "./chart-values.ts";
-import { REFUSED_HELM_KEYS } from "./helm-keys.ts";
+import { chartValues } from "../common/chart-values.ts";
+import { REFUSED_HELM_KEYS } from "../common/helm-keys.ts";
+import { serviceConfig } from "../common/schema.ts";
 import { loadConfig, parseConfig } from "./load.ts";
-import { serviceConfig } from "./schema.ts";
 
 const schema = serviceConfig({
   labels: field.labels.optional(),

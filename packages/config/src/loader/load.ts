@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import type * as z from "zod";
+import { checkChartKeys } from "../common/schema.ts";
 import { UsageError } from "../usage-error.ts";
-import { formatPath, type Problem, toProblems } from "./problems.ts";
-import { checkChartKeys } from "./schema.ts";
+import { parseYamlSource, type YamlSource } from "../yaml/source.ts";
 import { getTextPaths, restoreSpellings } from "./text-paths.ts";
-import { parseYamlSource, type YamlSource } from "./yaml-source.ts";
+import { formatPath, type Problem, toProblems } from "./zod-issues.ts";
 
 /** The most that a ConfigMap can hold. */
 const MAX_BYTES = 1024 * 1024;
@@ -53,7 +53,7 @@ export function locateProblems(
   problems: Problem[],
 ): { line: number; key: string; message: string }[] {
   return problems
-    .map(({ path, message }) => ({ line: source.lineOf(path), key: formatPath(path) || "the file", message }))
+    .map(({ path, message }) => ({ line: source.findLine(path), key: formatPath(path) || "the file", message }))
     .sort((a, b) => a.line - b.line);
 }
 

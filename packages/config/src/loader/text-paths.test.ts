@@ -1,8 +1,8 @@
 import { field } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import * as z from "zod";
+import { parseYamlSource } from "../yaml/source.ts";
 import { getTextPaths, quoteNumbers } from "./text-paths.ts";
-import { parseYamlSource } from "./yaml-source.ts";
 
 const schema = z.object({
   name: z.string(),

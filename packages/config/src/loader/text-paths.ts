@@ -1,7 +1,7 @@
 // Where a schema expects text. Helm and kubectl read an unquoted 1.10 there as 1.1, and 010 as 8.
 import * as z from "zod";
-import { memoize } from "./memoize.ts";
-import type { KeyPath, YamlSource } from "./yaml-source.ts";
+import { memoize } from "../memoize.ts";
+import type { KeyPath, YamlSource } from "../yaml/source.ts";
 
 interface JsonSchema {
   type?: string | string[];
@@ -19,7 +19,7 @@ export interface TextPath {
   takesNumbers: boolean;
 }
 
-export const LOST_SPELLING =
+export const UNQUOTED_NUMBER_MESSAGE =
   "is a number, and Helm and kubectl do not keep how it is spelt: 1.10 becomes 1.1, 2.0 becomes 2, and 010 becomes 8. Put it in quotes.";
 
 export const getTextPaths = memoize((schema: z.ZodType): TextPath[] => {
@@ -28,11 +28,11 @@ export const getTextPaths = memoize((schema: z.ZodType): TextPath[] => {
     unrepresentable: "any",
     // A port or a budget may be written as text too, but its spelling does not matter.
     override({ zodSchema, jsonSchema }) {
-      if (typesOf(jsonSchema as JsonSchema).includes("number"))
+      if (listTypes(jsonSchema as JsonSchema).includes("number"))
         jsonSchema.takesWords = z.safeParse(zodSchema, "word").success;
     },
   });
-  const paths = pathsIn(json as JsonSchema, []);
+  const paths = collectPaths(json as JsonSchema, []);
   return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
 });
 
@@ -68,23 +68,23 @@ function replaceAt(root: unknown, path: KeyPath, replace: (value: unknown) => st
   for (const key of path.slice(-1)) Reflect.set(parent, key, replace(Reflect.get(parent, key)));
 }
 
-function typesOf({ type = [], anyOf = [] }: JsonSchema): string[] {
-  return [type, ...anyOf.map(typesOf)].flat();
+function listTypes({ type = [], anyOf = [] }: JsonSchema): string[] {
+  return [type, ...anyOf.map(listTypes)].flat();
 }
 
-function pathsIn(schema: JsonSchema, steps: string[]): TextPath[] {
-  const types = typesOf(schema);
+function collectPaths(schema: JsonSchema, steps: string[]): TextPath[] {
+  const types = listTypes(schema);
   const takesNumbers = types.includes("number") || types.includes("integer");
   const isText = types.includes("string") && (!takesNumbers || schema.takesWords);
-  return [...(isText ? [{ steps, takesNumbers }] : []), ...pathsBelow(schema, steps)];
+  return [...(isText ? [{ steps, takesNumbers }] : []), ...collectChildPaths(schema, steps)];
 }
 
-function pathsBelow(schema: JsonSchema, steps: string[]): TextPath[] {
+function collectChildPaths(schema: JsonSchema, steps: string[]): TextPath[] {
   const { properties = {}, additionalProperties: rest, items, anyOf = [] } = schema;
   return [
-    ...Object.entries(properties).flatMap(([key, member]) => pathsIn(member, [...steps, key])),
-    ...(typeof rest === "object" ? pathsIn(rest, [...steps, "*"]) : []),
-    ...(items ? pathsIn(items, [...steps, "[]"]) : []),
-    ...anyOf.flatMap((choice) => pathsBelow(choice, steps)),
+    ...Object.entries(properties).flatMap(([key, member]) => collectPaths(member, [...steps, key])),
+    ...(typeof rest === "object" ? collectPaths(rest, [...steps, "*"]) : []),
+    ...(items ? collectPaths(items, [...steps, "[]"]) : []),
+    ...anyOf.flatMap((choice) => collectChildPaths(choice, steps)),
   ];
 }

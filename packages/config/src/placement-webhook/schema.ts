@@ -1,9 +1,9 @@
 import { field } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "../loader/chart-values.ts";
-import type { Problem } from "../loader/problems.ts";
-import { serviceConfig } from "../loader/schema.ts";
-import { findAmbiguousPlacement } from "../loader/vcluster-keys.ts";
+import { chartValues } from "../common/chart-values.ts";
+import { serviceConfig } from "../common/schema.ts";
+import { findAmbiguousPlacement } from "../common/vcluster-keys.ts";
+import type { Problem } from "../loader/zod-issues.ts";
 import { checkPolicy, hasRules, hasScope, policyShape, type WrittenPolicy } from "./policy.ts";
 
 const certificate = z.strictObject({

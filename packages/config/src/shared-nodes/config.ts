@@ -11,10 +11,10 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "../loader/chart-values.ts";
-import type { Problem } from "../loader/problems.ts";
-import { resolveTenant, serviceConfig, type Tenant, tenantSchema } from "../loader/schema.ts";
-import { findAmbiguousPlacement, getValueAt } from "../loader/vcluster-keys.ts";
+import { chartValues } from "../common/chart-values.ts";
+import { resolveTenant, serviceConfig, type Tenant, tenantSchema } from "../common/schema.ts";
+import { findAmbiguousPlacement, getValueAt } from "../common/vcluster-keys.ts";
+import type { Problem } from "../loader/zod-issues.ts";
 import { checkPodNamespaces } from "./pod-namespaces.ts";
 import { type Mode, MODES, readVClusterOptions, vclusterShape } from "./vcluster-values.ts";
 

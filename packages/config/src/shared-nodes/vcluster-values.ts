@@ -1,7 +1,7 @@
 // vCluster's own ways of saying which nodes a tenant sees: up to v0.19, and since.
 import { field, type Selector, type Toleration } from "@nodeyard/types";
 import * as z from "zod";
-import { getValueAt } from "../loader/vcluster-keys.ts";
+import { getValueAt } from "../common/vcluster-keys.ts";
 import { findClosest } from "../suggestion.ts";
 import { NEVER_ON_HOST, parseSyncerFlags, type SyncerFlags } from "./syncer-flags.ts";
 

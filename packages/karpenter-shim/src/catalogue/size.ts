@@ -1,5 +1,5 @@
 // The one source of what the kubelet is told to keep back, and of what Karpenter is told that pods can use.
-import { RESERVABLE } from "@nodeyard/config/karpenter-shim";
+import { RESERVABLE_RESOURCES } from "@nodeyard/config/karpenter-shim";
 import {
   type Amount,
   formatQuantity,
@@ -87,7 +87,7 @@ export function sizeProblemOf({ charge, allocatable, kubeReserved }: Size): stri
   const hasNegative = (list: ResourceList): boolean => Object.keys(list).some((name) => getAmount(list, name) < 0n);
   if (hasNegative(charge)) return "NegativeResources";
   // The kubelet would not start.
-  const isReservable = Object.keys(kubeReserved).every((name) => RESERVABLE.includes(name));
+  const isReservable = Object.keys(kubeReserved).every((name) => RESERVABLE_RESOURCES.includes(name));
   if (!isReservable || hasNegative(kubeReserved)) return "InvalidKubeReserved";
   const isUsedUp = (name: string): boolean => getAmount(charge, name) > 0n && getAmount(allocatable, name) === 0n;
   return ["cpu", "memory"].some(isUsedUp) ? "NothingAllocatable" : undefined;

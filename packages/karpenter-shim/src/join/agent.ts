@@ -1,16 +1,31 @@
 // The agents of k3s and RKE2, which share their files' formats.
-import { type Mirror, runtimeOf, toYaml } from "@nodeyard/config/karpenter-shim";
+import { getContainerRuntime, type Mirror, toYaml } from "@nodeyard/config/karpenter-shim";
 import { NodeLabel } from "@nodeyard/types";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
-import { definePasswords } from "./containerd-config.ts";
-import { registryFiles, startContainerd } from "./containerd.ts";
-import { type Join, kubeletConfigFile, kubeletFlagsOf, type MachineFile, type Plan, taintsOf } from "./plan.ts";
-import { lacks, lacksUnit, placeProgram, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
-import { minorOf } from "./version.ts";
+import { defineRegistryAuth } from "./containerd-config.ts";
+import { buildRegistryFiles, startContainerd } from "./containerd.ts";
+import {
+  buildKubeletConfigFile,
+  buildKubeletFlags,
+  getRegistrationTaints,
+  type JoinOptions,
+  type JoinPlan,
+  type MachineFile,
+} from "./plan.ts";
+import {
+  buildUnitFile,
+  installProgram,
+  runIf,
+  RUNTIME_SERVICE,
+  testUnitMissing,
+  testVersionMissing,
+  writeFile,
+} from "./shell.ts";
+import { getMinorVersion } from "./version.ts";
 
 type Distribution = "k3s" | "rke2";
 
-export function agentPlan(name: Distribution, join: Join): Plan {
+export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan {
   const unit = `${name}-agent`;
   const service = [
     ...RUNTIME_SERVICE,
@@ -21,22 +36,22 @@ export function agentPlan(name: Distribution, join: Join): Plan {
   const kubeletDropIns = `/var/lib/rancher/${name}/agent/etc/kubelet.conf.d`;
   // The agent configures its built-in containerd and its kubelet alike.
   const usesImageContainerd = /\/run\/containerd\//.test(join.settings.joinNode.nodeRegistration.criSocket ?? "");
-  const runtime = runtimeOf(join.settings);
+  const runtime = getContainerRuntime(join.settings);
   return {
     files: [
-      { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(configOf(name, join)) },
+      { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(buildAgentConfig(name, join)) },
       { path: `/etc/rancher/${name}/config.yaml.d/zz-nodeyard.yaml`, content: toYaml(buildOverrides(join)) },
-      ...kubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
-      ...(runtime === "built-in" ? registriesFile(name, join) : registryFiles(join)),
+      ...buildKubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
+      ...(runtime === "built-in" ? buildRegistriesFile(name, join) : buildRegistryFiles(join)),
     ],
     install: [
       // k3s brings its own. RKE2's CNI plugins call the machine's.
       ...(name === "rke2" ? ["need iptables"] : []),
-      when(lacks(`${name} --version`, minorOf(join.version)), download(name, join.version)),
-      when(lacksUnit(unit), [write(unitFile(unit, service))]),
+      runIf(testVersionMissing(`${name} --version`, getMinorVersion(join.version)), downloadAgent(name, join.version)),
+      runIf(testUnitMissing(unit), [writeFile(buildUnitFile(unit, service))]),
     ],
     join: [
-      ...(runtime === "containerd" ? [...definePasswords(join), ...startContainerd(join)] : []),
+      ...(runtime === "containerd" ? [...defineRegistryAuth(join), ...startContainerd(join)] : []),
       ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
       `systemctl enable ${unit}`,
       // The unit reports that it has started once the agent has joined.
@@ -45,16 +60,16 @@ export function agentPlan(name: Distribution, join: Join): Plan {
   };
 }
 
-function download(name: Distribution, version: string): string[] {
+function downloadAgent(name: Distribution, version: string): string[] {
   const project = name === "k3s" ? "k3s-io/k3s" : "rancher/rke2";
   const release = `https://github.com/${project}/releases/download/${encodeURIComponent(version)}`;
   const fetch = (file: string): string => `fetch ${release}/${file} ${release}/sha256sum-$arch.txt`;
   return name === "k3s"
-    ? ['[ "$arch" = amd64 ] && program=k3s || program=k3s-$arch', fetch("$program"), placeProgram('"$file"', name)]
-    : [fetch("rke2.linux-$arch.tar.gz"), 'tar -xzf "$file"', placeProgram("bin/rke2", name)];
+    ? ['[ "$arch" = amd64 ] && program=k3s || program=k3s-$arch', fetch("$program"), installProgram('"$file"', name)]
+    : [fetch("rke2.linux-$arch.tar.gz"), 'tar -xzf "$file"', installProgram("bin/rke2", name)];
 }
 
-function configOf(name: Distribution, join: Join): object {
+function buildAgentConfig(name: Distribution, join: JoinOptions): object {
   const { join: options } = join.settings;
   return {
     server: `https://${join.endpoint}`,
@@ -66,30 +81,35 @@ function configOf(name: Distribution, join: Join): object {
 }
 
 /** A later file replaces an earlier one's value, or appends to it if the key ends in `+`. So these come after an image's own. */
-function buildOverrides(join: Join): object {
+function buildOverrides(join: JoinOptions): object {
   const { joinNode } = join.settings;
-  const flags = kubeletFlagsOf(join);
+  const flags = buildKubeletFlags(join);
   // As a kubelet flag, they would replace the agent's labels.
   const labels = flags.filter(({ name }) => name === "node-labels");
   return {
     "container-runtime-endpoint": joinNode.nodeRegistration.criSocket,
     "pause-image": joinNode.containerd.pauseImage,
     // The servers' cloud controller keeps this label if a node registers with it, and otherwise enforces "k3s" or "rke2".
-    "node-label+": [...labels.flatMap(({ value }) => value.split(",")), `${NodeLabel.instanceType}=${join.size.name}`],
-    "node-taint+": taintsOf(join).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
+    "node-label+": [
+      ...labels.flatMap(({ value }) => value.split(",")),
+      `${NodeLabel.instanceType}=${join.instanceType.name}`,
+    ],
+    "node-taint+": getRegistrationTaints(join).map(
+      ({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`,
+    ),
     "kubelet-arg+": flags.filter((flag) => !labels.includes(flag)).map(({ name, value }) => `${name}=${value}`),
   };
 }
 
-function registriesFile(name: Distribution, { settings }: Join): MachineFile[] {
+function buildRegistriesFile(name: Distribution, { settings }: JoinOptions): MachineFile[] {
   const { mirrors, auth } = settings.joinNode.containerd.registry;
-  const hostsOf = (mirror: Mirror): Mirror["hosts"] =>
+  const listHosts = (mirror: Mirror): Mirror["hosts"] =>
     mirror.server ? [...mirror.hosts, { ...mirror, server: mirror.server }] : mirror.hosts;
-  const nameOf = (registry: string): string => (registry === "_default" ? "*" : registry);
+  const toAgentRegistryName = (registry: string): string => (registry === "_default" ? "*" : registry);
   const configs: Record<string, object> = {};
   // With no server, a mirror's own settings are for the registry itself.
   const servers = Object.entries(mirrors).flatMap(([registry, mirror]) => [
-    { ...mirror, server: mirror.server ?? `https://${nameOf(registry)}` },
+    { ...mirror, server: mirror.server ?? `https://${toAgentRegistryName(registry)}` },
     ...mirror.hosts,
   ]);
   for (const { server, caCert, skipVerify } of servers) {
@@ -100,7 +120,8 @@ function registriesFile(name: Distribution, { settings }: Join): MachineFile[] {
     configs[host] = { ...configs[host], auth: { ...rest, identity_token: identityToken } };
   }
   const endpoints = Object.entries(mirrors).map(
-    ([registry, mirror]) => [nameOf(registry), { endpoint: hostsOf(mirror).map(({ server }) => server) }] as const,
+    ([registry, mirror]) =>
+      [toAgentRegistryName(registry), { endpoint: listHosts(mirror).map(({ server }) => server) }] as const,
   );
   if (endpoints.length + Object.keys(configs).length === 0) return [];
   const content = toYaml({ mirrors: Object.fromEntries(endpoints), configs });

@@ -6,28 +6,28 @@ import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it, onTestFinished } from "vitest";
 import { settingsOf } from "../settings.ts";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
-import { FUNCTIONS } from "./shell.ts";
+import { SHELL_FUNCTIONS } from "./shell.ts";
 
 /** In the layout of `containerd config dump`. */
-function dumpOf(plugin: string, runtime: string, options: Record<string, string>) {
-  const table = `plugins.${plugin}.containerd`;
+function buildDump(plugin: string, runtime: string, options: Record<string, string>) {
+  const formatTomlTable = `plugins.${plugin}.containerd`;
   const mark = plugin.charAt(0);
   const runtimes = Object.entries(options).map(
-    ([name, line]) => `      [${table}.runtimes.${name}.options]\n        ${line}\n`,
+    ([name, line]) => `      [${formatTomlTable}.runtimes.${name}.options]\n        ${line}\n`,
   );
-  return `  [${table}]\n    default_runtime_name = ${mark}${runtime}${mark}\n${runtimes.join("")}`;
+  return `  [${formatTomlTable}]\n    default_runtime_name = ${mark}${runtime}${mark}\n${runtimes.join("")}`;
 }
 const [V1, V2] = ['"io.containerd.grpc.v1.cri"', "'io.containerd.cri.v1.runtime'"];
 const [ON, OFF] = ["SystemdCgroup = true", "SystemdCgroup = false"];
 
 /** The driver that the kubelet gets, or why the join stops. */
-function outcomeOf(dump: string | undefined, privateNodes = {}) {
+function runDriverCheck(dump: string | undefined, privateNodes = {}) {
   const directory = mkdtempSync(join(tmpdir(), "join-"));
   onTestFinished(() => rmSync(directory, { recursive: true }));
   const path = join(directory, "kubelet.json");
   const commands = matchCgroupDriver({ settings: settingsOf(configSchema.parse({ privateNodes }), "team") }, path);
   const { status, stderr } = spawnSync("sh", ["-eu"], {
-    input: [FUNCTIONS, "containerd() { printenv DUMP; }", ...commands].join("\n"),
+    input: [SHELL_FUNCTIONS, "containerd() { printenv DUMP; }", ...commands].join("\n"),
     env: { PATH: process.env.PATH, DUMP: dump },
     encoding: "utf8",
   });
@@ -35,14 +35,14 @@ function outcomeOf(dump: string | undefined, privateNodes = {}) {
 }
 
 it.each([
-  ["cgroupfs", dumpOf(V1, "runc", { runc: OFF })],
-  ["cgroupfs", dumpOf(V1, "runc", { runc: "" })],
-  ["cgroupfs", dumpOf(V1, "runc", { nvidia: ON, runc: OFF })],
-  ["systemd", dumpOf(V1, "runc", { runc: ON })],
-  ["systemd", dumpOf(V1, "nvidia", { nvidia: ON, runc: OFF })],
-  ["systemd", dumpOf(V2, "runc", { runc: ON })],
+  ["cgroupfs", buildDump(V1, "runc", { runc: OFF })],
+  ["cgroupfs", buildDump(V1, "runc", { runc: "" })],
+  ["cgroupfs", buildDump(V1, "runc", { nvidia: ON, runc: OFF })],
+  ["systemd", buildDump(V1, "runc", { runc: ON })],
+  ["systemd", buildDump(V1, "nvidia", { nvidia: ON, runc: OFF })],
+  ["systemd", buildDump(V2, "runc", { runc: ON })],
 ])("gives the kubelet %s, as containerd's default runtime has it (%#)", (driver, dump) => {
-  expect(outcomeOf(dump)).toBe(driver);
+  expect(runDriverCheck(dump)).toBe(driver);
 });
 
 it.each([
@@ -52,10 +52,12 @@ it.each([
     { joinNode: { nodeRegistration: { kubeletExtraArgs: [{ name: "cgroup-driver", value: "systemd" }] } } },
   ],
 ])("stops the join if %s asks for the other driver", (setting, privateNodes) => {
-  expect(outcomeOf(dumpOf(V1, "runc", { runc: OFF }), privateNodes)).toContain(`cgroupfs, and ${setting} names`);
-  expect(outcomeOf(dumpOf(V1, "runc", { runc: ON }), privateNodes)).toBe("systemd");
+  expect(runDriverCheck(buildDump(V1, "runc", { runc: OFF }), privateNodes)).toContain(
+    `cgroupfs, and ${setting} names`,
+  );
+  expect(runDriverCheck(buildDump(V1, "runc", { runc: ON }), privateNodes)).toBe("systemd");
 });
 
 it("does not guess when containerd cannot read its config", () => {
-  expect(outcomeOf(undefined)).toBe("nodeyard: containerd cannot read its config\n");
+  expect(runDriverCheck(undefined)).toBe("nodeyard: containerd cannot read its config\n");
 });

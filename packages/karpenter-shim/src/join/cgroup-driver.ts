@@ -1,5 +1,5 @@
 // The kubelet and containerd must use one cgroup driver. The kubelet asks containerd 2 for its own, but not containerd 1.
-import { type Join, KUBELET_CONFIG_TYPE } from "./plan.ts";
+import { type JoinOptions, KUBELET_CONFIG_TYPE } from "./plan.ts";
 import { quote } from "./shell.ts";
 
 /** Prints the driver of the default runtime in containerd's merged config, whose keys have no case. */
@@ -10,7 +10,7 @@ $0 == "systemdcgroup=true" && index(table, ".runtimes." runtime ".options]") { f
 END { print found ? "systemd" : "cgroupfs" }`;
 
 /** Commands that write a kubelet config with containerd's driver, or stop the join if the user has asked for the other. */
-export function matchCgroupDriver({ settings }: Pick<Join, "settings">, path: string): string[] {
+export function matchCgroupDriver({ settings }: Pick<JoinOptions, "settings">, path: string): string[] {
   const flag = settings.joinNode.nodeRegistration.kubeletExtraArgs.findLast(({ name }) => name === "cgroup-driver");
   const [wanted, setting] = flag
     ? [flag.value, "cgroup-driver in kubeletExtraArgs"]

@@ -3,10 +3,10 @@ import type { NodeProvider } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { findUnusableCloudInit } from "./cloud-init-support.ts";
 
-const providerOf = (kind: string) => ({ metadata: { name: "p" }, spec: { [kind]: {} } }) as NodeProvider;
+const buildProvider = (kind: string) => ({ metadata: { name: "p" }, spec: { [kind]: {} } }) as NodeProvider;
 const plain = { name: "t", choices: [] };
 const find = (kind: string, join: object, types: Parameters<typeof findUnusableCloudInit>[3] = [plain]) =>
-  findUnusableCloudInit(joinSchema.parse(join), "metal", providerOf(kind), types)?.message;
+  findUnusableCloudInit(joinSchema.parse(join), "metal", buildProvider(kind), types)?.message;
 const cloudInit = { packages: ["nfs-common"] };
 
 it("refuses cloud-init data by name, for a pool that is joined over SSH", () => {

@@ -1,11 +1,11 @@
-import { type CloudConfig, USER_DATA } from "@nodeyard/config/karpenter-shim";
+import { type CloudConfig, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
 import type { NodeProvider } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
 
 /** What `join.cloudInit` gives the machines of a pool. */
-export function cloudInitOf({ cloudInit = {}, skipCloudInitFor }: Settings["join"], pool: string): CloudConfig {
+export function getPoolCloudInit({ cloudInit = {}, skipCloudInitFor }: Settings["join"], pool: string): CloudConfig {
   return skipCloudInitFor.includes(pool) ? {} : cloudInit;
 }
 
@@ -21,9 +21,11 @@ export function findUnusableCloudInit(
     reason: "CloudInitUnsupported",
     message: `${setting} cannot take effect, because this pool's machines are joined over SSH. Use privateNodes.joinNode.preInstallCommands on the host, ${fix}.`,
   });
-  if (Object.keys(cloudInitOf(join, pool)).length > 0) {
+  if (Object.keys(getPoolCloudInit(join, pool)).length > 0) {
     return refuse("join.cloudInit", `or add ${pool} to join.skipCloudInitFor`);
   }
-  const type = types.find(({ choices }) => choices.some(({ keys, values }) => keys.includes(USER_DATA) && values[0]));
-  return type && refuse(`The property ${USER_DATA} of the type ${type.name}`, "and remove the property");
+  const type = types.find(({ choices }) =>
+    choices.some(({ keys, values }) => keys.includes(USER_DATA_PROPERTY) && values[0]),
+  );
+  return type && refuse(`The property ${USER_DATA_PROPERTY} of the type ${type.name}`, "and remove the property");
 }

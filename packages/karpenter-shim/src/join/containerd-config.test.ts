@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it, onTestFinished } from "vitest";
 import { settingsOf } from "../settings.ts";
-import { applyContainerdSettings, definePasswords } from "./containerd-config.ts";
-import { FUNCTIONS } from "./shell.ts";
+import { applyContainerdSettings, defineRegistryAuth } from "./containerd-config.ts";
+import { SHELL_FUNCTIONS } from "./shell.ts";
 
 // In the layouts of `containerd config dump`, so that `cat` can stand in for it.
 const V1 = `version = 2
@@ -49,7 +49,7 @@ function apply(config: string, containerd: object, execStart = "/usr/bin/contain
   const standIns = `containerd() { if [ $1 = -c ]; then cat $2; else cat ${root}/config.toml; fi; }
 systemctl() { echo "ExecStart={ argv[]=${execStart} ; }"; }`;
   const input = move(
-    [FUNCTIONS, standIns, ...definePasswords(machine), ...applyContainerdSettings(machine)].join("\n"),
+    [SHELL_FUNCTIONS, standIns, ...defineRegistryAuth(machine), ...applyContainerdSettings(machine)].join("\n"),
   );
   const { stderr } = spawnSync("sh", ["-eu"], { input, cwd: root, encoding: "utf8" });
   const read = (name: string) => readFileSync(`${root}/${name}`, "utf8").replaceAll(root, "/etc/containerd");

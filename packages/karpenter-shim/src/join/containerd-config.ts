@@ -1,15 +1,15 @@
 // The user's containerd settings: in a new config, and in whatever config the machine has.
-import { DEFAULT_CONFIG_PATH } from "@nodeyard/config/karpenter-shim";
-import type { Join } from "./plan.ts";
-import { keep, quote, when } from "./shell.ts";
+import { DEFAULT_REGISTRY_CONFIG_PATH } from "@nodeyard/config/karpenter-shim";
+import type { JoinOptions } from "./plan.ts";
+import { backUpFile, quote, runIf } from "./shell.ts";
 
 export const CONFIG_FILE = "/etc/containerd/config.toml";
 const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 
-type Containerd = Join["settings"]["joinNode"]["containerd"];
+type Containerd = JoinOptions["settings"]["joinNode"]["containerd"];
 
 /** JSON's strings, booleans and lists are TOML's too. */
-export function table(name: string, values: Record<string, unknown>): string {
+export function formatTomlTable(name: string, values: Record<string, unknown>): string {
   const lines = Object.entries(values).flatMap(([key, value]) =>
     value === undefined ? [] : `${key} = ${JSON.stringify(value)}\n`,
   );
@@ -17,7 +17,7 @@ export function table(name: string, values: Record<string, unknown>): string {
 }
 
 /** containerd looks for a password by the host that it connects to. */
-function passwordsOf({ registry }: Containerd): Map<string, Record<string, unknown>> {
+function getRegistryAuth({ registry }: Containerd): Map<string, Record<string, unknown>> {
   return new Map(
     Object.entries(registry.auth).map(([name, { identityToken, ...rest }]) => [
       name === "docker.io" ? "registry-1.docker.io" : name,
@@ -27,34 +27,34 @@ function passwordsOf({ registry }: Containerd): Map<string, Record<string, unkno
 }
 
 /** A command that sets `$auth` to the passwords' tables, in version 2 of the format. A password may be kilobytes long, so the script has it once. */
-export function definePasswords({ settings }: Pick<Join, "settings">): string[] {
-  const passwords = [...passwordsOf(settings.joinNode.containerd)];
-  const tables = passwords.map(([host, values]) => table(`${CRI}.registry.configs."${host}".auth`, values));
+export function defineRegistryAuth({ settings }: Pick<JoinOptions, "settings">): string[] {
+  const passwords = [...getRegistryAuth(settings.joinNode.containerd)];
+  const tables = passwords.map(([host, values]) => formatTomlTable(`${CRI}.registry.configs."${host}".auth`, values));
   return [`auth=${quote(tables.join(""))}`];
 }
 
 /** All but the passwords. Version 2 of the format is the one that containerd 1 and 2 both read. */
-export function newConfigOf({ settings: { joinNode, kubelet }, usesCgroupfs }: Join): string {
+export function renderNewConfig({ settings: { joinNode, kubelet }, usesCgroupfs }: JoinOptions): string {
   const { pauseImage, registry } = joinNode.containerd;
   const driver = kubelet.cgroupDriver ?? (usesCgroupfs ? "cgroupfs" : "systemd");
   return [
-    table("", { version: 2 }),
-    table(CRI, { sandbox_image: pauseImage }),
-    table(`${CRI}.containerd.runtimes.runc`, { runtime_type: "io.containerd.runc.v2" }),
-    table(`${CRI}.containerd.runtimes.runc.options`, { SystemdCgroup: driver === "systemd" }),
-    table(`${CRI}.registry`, { config_path: registry.configPath }),
+    formatTomlTable("", { version: 2 }),
+    formatTomlTable(CRI, { sandbox_image: pauseImage }),
+    formatTomlTable(`${CRI}.containerd.runtimes.runc`, { runtime_type: "io.containerd.runc.v2" }),
+    formatTomlTable(`${CRI}.containerd.runtimes.runc.options`, { SystemdCgroup: driver === "systemd" }),
+    formatTomlTable(`${CRI}.registry`, { config_path: registry.configPath }),
   ].join("");
 }
 
 function needsConfigPath({ registry }: Containerd): boolean {
-  return Object.keys(registry.mirrors).length > 0 || registry.configPath !== DEFAULT_CONFIG_PATH;
+  return Object.keys(registry.mirrors).length > 0 || registry.configPath !== DEFAULT_REGISTRY_CONFIG_PATH;
 }
 
 /** An awk program that edits `containerd config dump`, which has every table spelt out and one key on each line. */
-function editorOf(containerd: Containerd): string {
+function renderConfigEditor(containerd: Containerd): string {
   const { pauseImage, registry } = containerd;
   const assign = (value: string): string => String.raw`{ $0 = $1 " = \"${value}\"" }`;
-  const replaced = [...passwordsOf(containerd).keys()].map((host) => `index(t, ".configs.${host}.auth]")`);
+  const replaced = [...getRegistryAuth(containerd).keys()].map((host) => `index(t, ".configs.${host}.auth]")`);
   return [
     String.raw`/^ *\[/ { t = $1; gsub(/["\047]/, "", t) }`,
     ...(replaced.length > 0 ? [`${replaced.join(" || ")} { next }`] : []),
@@ -68,7 +68,7 @@ function editorOf(containerd: Containerd): string {
  * Commands that put the settings into the machine's config, unless it has them. A drop-in would not do: containerd 1
  * replaces a plugin's whole section by an imported one, and with it a GPU runtime or the like.
  */
-export function applyContainerdSettings({ settings }: Pick<Join, "settings">): string[] {
+export function applyContainerdSettings({ settings }: Pick<JoinOptions, "settings">): string[] {
   const { containerd } = settings.joinNode;
   const { pauseImage, registry } = containerd;
   if (!pauseImage && !needsConfigPath(containerd) && Object.keys(registry.auth).length === 0) return [];
@@ -86,10 +86,10 @@ export function applyContainerdSettings({ settings }: Pick<Join, "settings">): s
           String.raw`for own in $(printf %s "$old" | sed -n '/registry]/,/config_path/s/.*config_path = //p' | tr ":\"'" ' '); do [ ! -d $own ] || cp -Rn $own/. ${registry.configPath} || true; done`,
         ]
       : []),
-    `printf '%s\\n' "$(printf %s "$old" | awk '${editorOf(containerd)}')" "$auth" | save ./new.toml`,
+    `printf '%s\\n' "$(printf %s "$old" | awk '${renderConfigEditor(containerd)}')" "$auth" | save ./new.toml`,
     "new=$(dump -c new.toml)",
-    when('[ "$new" != "$old" ]', [
-      keep(CONFIG_FILE),
+    runIf('[ "$new" != "$old" ]', [
+      backUpFile(CONFIG_FILE),
       `{ awk '/^ *imports *=/, /]/' ${CONFIG_FILE} || true; cat new.toml; } | save ${CONFIG_FILE}`,
       // An import that overrides a setting is left out. What it holds is in the new config.
       `[ "$(dump)" = "$new" ] || save ${CONFIG_FILE} <new.toml`,

@@ -1,38 +1,48 @@
 import type { Mirror } from "@nodeyard/config/karpenter-shim";
-import { applyContainerdSettings, CONFIG_FILE, definePasswords, newConfigOf, table } from "./containerd-config.ts";
-import type { Join, MachineFile } from "./plan.ts";
-import { lacksUnit, quote, RUNTIME_SERVICE, unitFile, when, write } from "./shell.ts";
+import {
+  applyContainerdSettings,
+  CONFIG_FILE,
+  defineRegistryAuth,
+  formatTomlTable,
+  renderNewConfig,
+} from "./containerd-config.ts";
+import type { JoinOptions, MachineFile } from "./plan.ts";
+import { buildUnitFile, quote, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
 
 /** A config that the image brings is kept, because it may hold a GPU runtime or the like. */
-export function installContainerd(join: Join): string[] {
+export function installContainerd(join: JoinOptions): string[] {
   const { containerd, runc } = join.settings.join.install.versions;
   const archive = `https://github.com/containerd/containerd/releases/download/v${containerd}/containerd-static-${containerd}-linux-$arch.tar.gz`;
   const runcRelease = `https://github.com/opencontainers/runc/releases/download/v${runc}`;
-  const unit = unitFile("containerd", [...RUNTIME_SERVICE, "OOMScoreAdjust=-999", "ExecStart=/usr/bin/env containerd"]);
+  const unit = buildUnitFile("containerd", [
+    ...RUNTIME_SERVICE,
+    "OOMScoreAdjust=-999",
+    "ExecStart=/usr/bin/env containerd",
+  ]);
   return [
-    when("! has runc", [
+    runIf("! has runc", [
       `fetch ${runcRelease}/runc.$arch ${runcRelease}/runc.sha256sum`,
       'place "$file" /usr/local/sbin/runc',
     ]),
-    when("! has containerd", [
+    runIf("! has containerd", [
       `url=${archive}`,
       'fetch "$url" "$url.sha256sum"',
       'tar -xzf "$file"',
       // The daemon comes last, because it is what a second run looks for.
       'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
     ]),
-    ...definePasswords(join),
-    when(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quote(newConfigOf(join))} "$auth" | save ${CONFIG_FILE}`]),
-    when(lacksUnit("containerd"), [write(unit)]),
+    ...defineRegistryAuth(join),
+    runIf(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quote(renderNewConfig(join))} "$auth" | save ${CONFIG_FILE}`]),
+    runIf(testUnitMissing("containerd"), [writeFile(unit)]),
   ];
 }
 
 /** It comes after the user's commands, which may have replaced the config. */
-export function startContainerd(join: Join): string[] {
+export function startContainerd(join: JoinOptions): string[] {
   return [...applyContainerdSettings(join), "systemctl enable containerd", "systemctl restart containerd"];
 }
 
-export function registryFiles({ settings }: Join): MachineFile[] {
+export function buildRegistryFiles({ settings }: JoinOptions): MachineFile[] {
   const { configPath, mirrors } = settings.joinNode.containerd.registry;
   const access = ({
     capabilities,
@@ -48,8 +58,8 @@ export function registryFiles({ settings }: Join): MachineFile[] {
   return Object.entries(mirrors).map(([name, mirror]) => ({
     path: `${configPath}/${name}/hosts.toml`,
     content: [
-      table("", { server: mirror.server, ...access(mirror) }),
-      ...mirror.hosts.map((host) => table(`host."${host.server}"`, access(host))),
+      formatTomlTable("", { server: mirror.server, ...access(mirror) }),
+      ...mirror.hosts.map((host) => formatTomlTable(`host."${host.server}"`, access(host))),
     ].join(""),
   }));
 }

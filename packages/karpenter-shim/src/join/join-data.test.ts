@@ -2,21 +2,21 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { cloudConfigOf, configSchema } from "@nodeyard/config/karpenter-shim";
+import { configSchema, parseCloudConfig } from "@nodeyard/config/karpenter-shim";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { settingsOf } from "../settings.ts";
-import { joinDataFor } from "./join-data.ts";
-import { FUNCTIONS, write } from "./shell.ts";
+import { buildJoinData } from "./join-data.ts";
+import { SHELL_FUNCTIONS, writeFile } from "./shell.ts";
 
-function dataFor(config: object, version = "v1.34.3", ofType = {}) {
+function buildData(config: object, version = "v1.34.3", typeUserData = {}) {
   const settings = settingsOf(configSchema.parse(config), "team");
   const target = { endpoint: "10.0.0.1:9345", caHashes: ["ab12"], cluster: "uid", version };
   const machine = { pool: "w", nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
-  const data = joinDataFor(
-    { ...target, ...machine, settings, size: { name: "large", maxPods: 50, kubeReserved: { cpu: "100m" } } },
-    ofType,
+  const data = buildJoinData(
+    { ...target, ...machine, settings, instanceType: { name: "large", maxPods: 50, kubeReserved: { cpu: "100m" } } },
+    typeUserData,
   );
   const cloudConfig = parse(data.userdata, { version: "1.1" });
   const file = (path: string): string =>
@@ -45,8 +45,8 @@ const privateNodes = {
 describe.each([
   ["k3s", "v1.34.3+k3s1", "k3s-io/k3s/releases/download/v1.34.3%2Bk3s1/$program"],
   ["rke2", "v1.34.3+rke2r1", "rancher/rke2/releases/download/v1.34.3%2Brke2r1/rke2.linux-$arch.tar.gz"],
-])("the data for %s", (method, version, download) => {
-  const { file, script } = dataFor({ join: { method, externalCloudProvider: true }, privateNodes }, version);
+])("the data for %s", (method, version, downloadAgent) => {
+  const { file, script } = buildData({ join: { method, externalCloudProvider: true }, privateNodes }, version);
 
   it("has the agent's config, with the CA in the token", () => {
     expect(parse(file(`/etc/rancher/${method}/config.yaml`))).toEqual({
@@ -69,21 +69,21 @@ describe.each([
 
   it("looks at the cgroup driver only of a containerd that is not the agent's own", () => {
     const scriptWith = (criSocket: string) =>
-      dataFor({ join: { method }, privateNodes: { joinNode: { nodeRegistration: { criSocket } } } }, version).script;
+      buildData({ join: { method }, privateNodes: { joinNode: { nodeRegistration: { criSocket } } } }, version).script;
     expect(scriptWith("unix:///run/containerd/containerd.sock")).toContain("kubelet.conf.d/40-nodeyard-cgroups.conf");
     expect(scriptWith("/run/k3s/containerd/containerd.sock") + script).not.toContain("containerd config dump");
   });
 
   it("configures the image's containerd when the agent uses that, with the proxy", () => {
     const joinNode = { ...privateNodes.joinNode, nodeRegistration: { criSocket: "/run/containerd/containerd.sock" } };
-    const data = dataFor({ join: { method, proxy: { http: "http://p" } }, privateNodes: { joinNode } }, version);
+    const data = buildData({ join: { method, proxy: { http: "http://p" } }, privateNodes: { joinNode } }, version);
     expect(data.file("/etc/containerd/certs.d/images.example/hosts.toml")).toContain("near.example:5000");
     expect(data.script).toMatch(/containerd\.service\.d\/proxy\.conf.*sandbox_image.*restart containerd/s);
   });
 
   it("has a mirror's own TLS settings, and the agent's name for every registry", () => {
     const mirrors = { "own.example": { skipVerify: true }, _default: { hosts: [{ server: "https://near.example" }] } };
-    const data = dataFor({ join: { method }, privateNodes: { joinNode: { containerd: { registry: { mirrors } } } } });
+    const data = buildData({ join: { method }, privateNodes: { joinNode: { containerd: { registry: { mirrors } } } } });
     expect(parse(data.file(`/etc/rancher/${method}/registries.yaml`))).toMatchObject({
       mirrors: { "*": { endpoint: ["https://near.example"] } },
       configs: { "own.example": { tls: { insecure_skip_verify: true } } },
@@ -105,14 +105,14 @@ describe.each([
       kind: "KubeletConfiguration",
       imageMinimumGCAge: "5m",
     });
-    expect(script).toContain(download);
+    expect(script).toContain(downloadAgent);
   });
 });
 
 it.each(["kubeadm", "k3s", "rke2"])(
   "makes a valid script for %s, in data that leaves a fifth of 16 kB free",
   (method) => {
-    const { script, userdata, file } = dataFor({
+    const { script, userdata, file } = buildData({
       join: { method, proxy: { http: "http://proxy.example:3128" } },
       privateNodes,
     });
@@ -123,7 +123,7 @@ it.each(["kubeadm", "k3s", "rke2"])(
 );
 
 it.each(["kubeadm", "k3s", "rke2"])("keeps nothing under /run for %s, which a reboot empties", (method) => {
-  expect(dataFor({ join: { method }, privateNodes }).userdata).not.toContain("/run/");
+  expect(buildData({ join: { method }, privateNodes }).userdata).not.toContain("/run/");
 });
 
 it("refuses checksums that pin only another version than the one that machines install", () => {
@@ -139,7 +139,7 @@ it("refuses checksums that pin only another version than the one that machines i
 });
 
 it("installs containerd's long-term release by default, with the runc and CNI plugins that go with it", () => {
-  expect(dataFor({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+(?=\/(runc\.\$|c))/g)).toEqual([
+  expect(buildData({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+(?=\/(runc\.\$|c))/g)).toEqual([
     "com/opencontainers/runc/releases/download/v1.5.4",
     "com/containerd/containerd/releases/download/v2.3.9",
     "com/containernetworking/plugins/releases/download/v1.9.1",
@@ -148,7 +148,7 @@ it("installs containerd's long-term release by default, with the runc and CNI pl
 
 it("gives kubeadm the node's registration, and has it wait for a cloud controller", () => {
   const joinNode = { ...privateNodes.joinNode, skipPhases: ["preflight"] };
-  const { file } = dataFor({ join: { externalCloudProvider: true }, privateNodes: { joinNode } });
+  const { file } = buildData({ join: { externalCloudProvider: true }, privateNodes: { joinNode } });
   const { skipPhases, nodeRegistration } = parse(file("/var/lib/nodeyard/join/join.yaml"));
   expect([skipPhases, nodeRegistration.taints]).toMatchObject([
     ["preflight"],
@@ -166,7 +166,7 @@ it("gives kubeadm the node's registration, and has it wait for a cloud controlle
 it("merges the user's and the type's cloud-init in before the join", () => {
   const cloudInit =
     "#cloud-config\npackages: [nfs-common]\nruncmd:\n  - first\nwrite_files:\n  - {path: /a, permissions: '0644'}";
-  const { cloudConfig, userdata } = dataFor({ join: { cloudInit } }, "v1.34.3", {
+  const { cloudConfig, userdata } = buildData({ join: { cloudInit } }, "v1.34.3", {
     packages: ["nvme-cli"],
     runcmd: ["second"],
   });
@@ -180,27 +180,27 @@ it("merges the user's and the type's cloud-init in before the join", () => {
 });
 
 it("leaves the user's cloud-init out for a pool that skips it", () => {
-  const { cloudConfig } = dataFor({ join: { cloudInit: { packages: ["nfs-common"] }, skipCloudInitFor: ["w"] } });
+  const { cloudConfig } = buildData({ join: { cloudInit: { packages: ["nfs-common"] }, skipCloudInitFor: ["w"] } });
   expect(cloudConfig.packages).toBeUndefined();
 });
 
 it("gives CRI-O the proxy, and does not take containerd's cgroup driver for its", () => {
   const joinNode = { nodeRegistration: { criSocket: "unix:///var/run/crio/crio.sock" } };
-  const { script } = dataFor({ join: { proxy: { http: "http://p" } }, privateNodes: { joinNode } });
+  const { script } = buildData({ join: { proxy: { http: "http://p" } }, privateNodes: { joinNode } });
   expect(script).toMatch(/save \/etc\/systemd\/system\/crio\.service\.d\/proxy\.conf.*try-restart crio/s);
   expect(script).not.toContain("config dump");
 });
 
 it("runs the user's script and the type's, each from a file of its own outside /run", () => {
   const scripts = ["#!/bin/sh\necho first\n", "#!/bin/sh\necho second\n"] as const;
-  const { cloudConfig, file } = dataFor({ join: { cloudInit: scripts[0] } }, "v1.34.3", cloudConfigOf(scripts[1]));
+  const { cloudConfig, file } = buildData({ join: { cloudInit: scripts[0] } }, "v1.34.3", parseCloudConfig(scripts[1]));
   const paths: string[] = cloudConfig.runcmd.slice(0, 2);
   expect([paths.map(file), paths.filter((path) => path.startsWith("/run/"))]).toEqual([scripts, []]);
 });
 
 it("refuses cloud-init that is broken, and quotes none of it", () => {
-  expect(() => cloudConfigOf("password: s3cret\n  x: [")).toThrow(/^is not valid YAML at its line \d\. [\w ]+\.$/);
-  expect(() => cloudConfigOf("s3cret")).toThrow("is neither cloud-config nor a script");
+  expect(() => parseCloudConfig("password: s3cret\n  x: [")).toThrow(/^is not valid YAML at its line \d\. [\w ]+\.$/);
+  expect(() => parseCloudConfig("s3cret")).toThrow("is neither cloud-config nor a script");
 });
 
 it("writes any text to a file as it is", () => {
@@ -210,7 +210,7 @@ it("writes any text to a file as it is", () => {
   const pieces = fc.constantFrom("'", '"', "\n", "\\", "$(echo x)", "`echo x`", "%s", "-n", "EOF", " ", "é", "*");
   fc.assert(
     fc.property(fc.string({ unit: pieces }), (content) => {
-      execFileSync("sh", ["-eu"], { input: `${FUNCTIONS}\n${write({ path, content })}\n` });
+      execFileSync("sh", ["-eu"], { input: `${SHELL_FUNCTIONS}\n${writeFile({ path, content })}\n` });
       expect(readFileSync(path, "utf8")).toBe(content);
     }),
     { numRuns: 50 },

@@ -1,25 +1,32 @@
-import { runtimeOf, toYaml } from "@nodeyard/config/karpenter-shim";
+import { getContainerRuntime, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
-import { installContainerd, registryFiles, startContainerd } from "./containerd.ts";
-import { type Join, JOIN_DIRECTORY, kubeletConfigFile, kubeletFlagsOf, type Plan, taintsOf } from "./plan.ts";
-import { lacks, lacksUnit, placeProgram, unitFile, when, write } from "./shell.ts";
-import { minorOf } from "./version.ts";
+import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
+import {
+  buildKubeletConfigFile,
+  buildKubeletFlags,
+  getRegistrationTaints,
+  JOIN_DIRECTORY,
+  type JoinOptions,
+  type JoinPlan,
+} from "./plan.ts";
+import { buildUnitFile, installProgram, runIf, testUnitMissing, testVersionMissing, writeFile } from "./shell.ts";
+import { getMinorVersion } from "./version.ts";
 
 const CONFIG_FILE = `${JOIN_DIRECTORY}/join.yaml`;
 const PATCHES = "/etc/kubernetes/nodeyard-patches";
 
 /** The paths are those that kubeadm writes to. */
-const KUBELET_UNIT = unitFile("kubelet", [
+const KUBELET_UNIT = buildUnitFile("kubelet", [
   "EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env",
   "ExecStart=/usr/bin/env kubelet $KUBELET_KUBEADM_ARGS --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf",
 ]);
 
-export function kubeadmPlan(join: Join): Plan {
+export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
   const hasContainerd = join.settings.joinNode.containerd.enabled;
-  const usesContainerd = runtimeOf(join.settings) === "containerd";
-  const patches = kubeletConfigFile(join, `${PATCHES}/kubeletconfiguration+merge.json`);
+  const usesContainerd = getContainerRuntime(join.settings) === "containerd";
+  const patches = buildKubeletConfigFile(join, `${PATCHES}/kubeletconfiguration+merge.json`);
   const hasPatches = usesContainerd || patches.length > 0;
-  const configuration = { ...joinConfiguration(join), ...(hasPatches && { patches: { directory: PATCHES } }) };
+  const configuration = { ...buildJoinConfiguration(join), ...(hasPatches && { patches: { directory: PATCHES } }) };
   // `kubeadm reset` would also remove the image's static pods and registry passwords.
   const credentials = [
     "/etc/kubernetes/kubelet.conf",
@@ -28,11 +35,11 @@ export function kubeadmPlan(join: Join): Plan {
     join.settings.joinNode.caCertPath ?? "/etc/kubernetes/pki/ca.crt",
   ];
   return {
-    files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...registryFiles(join)],
+    files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...buildRegistryFiles(join)],
     install: [
       "need iptables",
       // kubeadm insists on it up to 1.31.
-      ...(minorOf(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
+      ...(getMinorVersion(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
       ...(hasContainerd ? installContainerd(join) : []),
       ...installKubernetes(join),
     ],
@@ -43,7 +50,7 @@ export function kubeadmPlan(join: Join): Plan {
       // After a reboot it carries on by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.
-      when('[ ! -e "$state.joining" ] || [ ! -s /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
+      runIf('[ ! -e "$state.joining" ] || [ ! -s /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
         // Only what this very join left half done is removed. A machine of another cluster fails kubeadm's checks.
         `[ ! -e "$state.joining" ] || rm -f ${credentials.join(" ")}`,
         "[ -e /etc/kubernetes/kubelet.conf ] || mark joining",
@@ -56,16 +63,16 @@ export function kubeadmPlan(join: Join): Plan {
   };
 }
 
-function installKubernetes({ settings, version }: Join): string[] {
+function installKubernetes({ settings, version }: JoinOptions): string[] {
   const { cniPlugins } = settings.join.install.versions;
   const program = (name: string, versionFlag: string): string =>
-    when(lacks(`${name} ${versionFlag}`, minorOf(version)), [
+    runIf(testVersionMissing(`${name} ${versionFlag}`, getMinorVersion(version)), [
       `url=https://dl.k8s.io/release/${version}/bin/linux/$arch/${name}`,
       'fetch "$url" "$url.sha256"',
-      placeProgram(name, name),
+      installProgram(name, name),
     ]);
   return [
-    when("[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]", [
+    runIf("[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]", [
       `url=https://github.com/containernetworking/plugins/releases/download/v${cniPlugins}/cni-plugins-linux-$arch-v${cniPlugins}.tgz`,
       'fetch "$url" "$url.sha256"',
       'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
@@ -73,11 +80,11 @@ function installKubernetes({ settings, version }: Join): string[] {
     ]),
     program("kubeadm", "version"),
     program("kubelet", "--version"),
-    when(lacksUnit("kubelet"), [write(KUBELET_UNIT)]),
+    runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),
   ];
 }
 
-function joinConfiguration(join: Join): object {
+function buildJoinConfiguration(join: JoinOptions): object {
   const { endpoint: apiServerEndpoint, token, caHashes: caCertHashes } = join;
   const { caCertPath, skipPhases, nodeRegistration } = join.settings.joinNode;
   return {
@@ -89,8 +96,8 @@ function joinConfiguration(join: Join): object {
     nodeRegistration: {
       ...nodeRegistration,
       name: join.nodeName,
-      taints: taintsOf(join),
-      kubeletExtraArgs: kubeletFlagsOf(join),
+      taints: getRegistrationTaints(join),
+      kubeletExtraArgs: buildKubeletFlags(join),
     },
   };
 }

@@ -4,7 +4,7 @@ import { kubeletSettingsOf } from "../catalogue/kubelet-settings.ts";
 import { machineTypeOf } from "../catalogue/machine-type.ts";
 import { settingsOf } from "../settings.ts";
 
-function typeWith(ofCluster: object, config = {}) {
+function buildType(ofCluster: object, config = {}) {
   const autoNodes = [{ provider: "p", dynamic: [{ name: "a" }] }];
   const settings = settingsOf(configSchema.parse({ privateNodes: { autoNodes, kubelet: { config } } }), "team");
   const effective = kubeletSettingsOf(settings, allocatableFields.parse(ofCluster));
@@ -13,10 +13,10 @@ function typeWith(ofCluster: object, config = {}) {
 }
 
 it("takes maxPods from the cluster's kubelet-config unless kubelet.config has it", () => {
-  const types = [typeWith({ maxPods: 250 }), typeWith({ maxPods: 250 }, { maxPods: 42 }), typeWith({ maxPods: 0 })];
+  const types = [buildType({ maxPods: 250 }), buildType({ maxPods: 250 }, { maxPods: 42 }), buildType({ maxPods: 0 })];
   expect(types.map(({ maxPods }) => maxPods)).toEqual([250, 42, 110]);
 });
 
 it("replaces no node for the cluster's maxPods", () => {
-  expect(typeWith({ maxPods: 250 }).shape).toBe(typeWith({}).shape);
+  expect(buildType({ maxPods: 250 }).shape).toBe(buildType({}).shape);
 });

@@ -1,16 +1,16 @@
 import { type Taint, UNREGISTERED_TAINT } from "@nodeyard/types";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import type { Settings } from "../settings.ts";
-import type { JoinTarget } from "./target.ts";
+import type { JoinTarget } from "./join-check.ts";
 
 /** One machine's join. It holds no label or taint of the tenant's: Karpenter puts those on the Node. */
-export interface Join extends JoinTarget {
+export interface JoinOptions extends JoinTarget {
   settings: Pick<Settings, "join" | "joinNode" | "kubelet">;
   pool: string;
   nodeName: string;
   providerId: string;
   token: string;
-  size: Pick<MachineType, "name" | "maxPods" | "kubeReserved">;
+  instanceType: Pick<MachineType, "name" | "maxPods" | "kubeReserved">;
 }
 
 /** For what holds the token. It outlasts a reboot, and is removed when the join has finished. */
@@ -24,14 +24,18 @@ export interface MachineFile {
 }
 
 /** What one join method asks of a machine. The commands are lines of a POSIX shell script. */
-export interface Plan {
+export interface JoinPlan {
   /** Written first, and only for root to read. */
   files: MachineFile[];
   install: string[];
   join: string[];
 }
 
-export function kubeletFlagsOf({ settings, providerId, size }: Join): { name: string; value: string }[] {
+export function buildKubeletFlags({
+  settings,
+  providerId,
+  instanceType: size,
+}: JoinOptions): { name: string; value: string }[] {
   const reserved = Object.entries(size.kubeReserved).map(([name, amount]) => `${name}=${amount}`);
   const own = {
     "provider-id": providerId,
@@ -50,11 +54,11 @@ export function kubeletFlagsOf({ settings, providerId, size }: Join): { name: st
   return [...given, ...flags.map(([name, value]) => ({ name, value }))];
 }
 
-export function taintsOf({ settings }: Join): Taint[] {
+export function getRegistrationTaints({ settings }: JoinOptions): Taint[] {
   return [UNREGISTERED_TAINT, ...settings.joinNode.nodeRegistration.taints];
 }
 
-export function kubeletConfigFile({ settings }: Join, path: string): MachineFile[] {
+export function buildKubeletConfigFile({ settings }: JoinOptions, path: string): MachineFile[] {
   const config = { ...KUBELET_CONFIG_TYPE, ...settings.kubelet };
   return Object.keys(settings.kubelet).length > 0 ? [{ path, content: `${JSON.stringify(config)}\n` }] : [];
 }

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { FUNCTIONS } from "./shell.ts";
+import { SHELL_FUNCTIONS } from "./shell.ts";
 
 const BUSY = "E: Could not get lock /var/lib/apt/lists/lock. It is held by process 7 (apt-get)";
 const UNKNOWN = "E: Unable to locate package tool";
@@ -12,7 +12,7 @@ const UNKNOWN = "E: Unable to locate package tool";
 function install(manager: string, failures: number, message: string, isThere = false) {
   const cwd = mkdtempSync(join(tmpdir(), "join-"));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
-  const input = `${FUNCTIONS.replaceAll("apt-get", "apt_get")}
+  const input = `${SHELL_FUNCTIONS.replaceAll("apt-get", "apt_get")}
 has() { [ $1 = ${manager} ] || [ -e $1 ]; }
 sleep() { :; }
 dpkg() { :; }

@@ -1,29 +1,29 @@
 // The parts that every join script has. It must run in any POSIX shell, and fit the 16 kB that clouds allow.
-import type { Join, MachineFile } from "./plan.ts";
+import type { JoinOptions, MachineFile } from "./plan.ts";
 
 export function quote(text: string): string {
   return /^[\w./:=,-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 /** Commands that write a file, whatever it holds. */
-export function write({ path, content }: MachineFile): string {
+export function writeFile({ path, content }: MachineFile): string {
   return `printf %s ${quote(content)} | save ${quote(path)}`;
 }
 
-export function when(condition: string, commands: string[]): string {
+export function runIf(condition: string, commands: string[]): string {
   return `if ${condition}; then\n${commands.join("\n")}\nfi`;
 }
 
 /** Commands that a later run skips once they have all succeeded. */
-export function once(step: string, commands: string[]): string {
-  return when(`[ ! -e "$state.${step}" ]`, [...commands, `mark ${step}`]);
+export function runOnce(step: string, commands: string[]): string {
+  return runIf(`[ ! -e "$state.${step}" ]`, [...commands, `mark ${step}`]);
 }
 
 /**
  * A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails.
  * `need PACKAGE [RPM [PROGRAM]]` goes by whether the program is there. It tries three times, or for five minutes while a lock is busy.
  */
-export const FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
+export const SHELL_FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
 die() { say "$@"; exit 1; }
 has() { command -v "$1" >/dev/null; }
 save() { mkdir -p "\${1%/*}" && (umask 077 && cat >"$1.new") && sync "$1.new" && mv "$1.new" "$1"; }
@@ -49,12 +49,12 @@ need() {
 const WRITTEN = "/var/lib/nodeyard/written";
 
 /** A command that lets a reset undo the writing of a file. */
-export function keep(path: string): string {
+export function backUpFile(path: string): string {
   return `f=${quote(path)}; grep -qsxF "$f" ${WRITTEN} || { [ ! -e "$f" ] || cp -a "$f" "$f.before-nodeyard"; echo "$f" >>${WRITTEN}; }`;
 }
 
 /** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. A download gets its place by a rename. */
-export function downloadFunctions({ mirror, checksums }: Join["settings"]["join"]["install"]): string {
+export function renderDownloadFunctions({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
   const pins = Object.entries(checksums).map(([url, sum]) => `${quote(url)}) sum=${sum} ;; `);
   return `download() {
   need curl
@@ -75,16 +75,16 @@ place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && sync "$2.new" &
 }
 
 /** Replaces a program unless it is of the tenant's minor version. An image decides its own patch level. */
-export function lacks(versionCommand: string, minor: string): string {
+export function testVersionMissing(versionCommand: string, minor: string): string {
   return `! ${versionCommand} 2>/dev/null | grep -qF ${minor}.`;
 }
 
 /** In the place of an image's own, which its unit may name. */
-export function placeProgram(file: string, name: string): string {
+export function installProgram(file: string, name: string): string {
   return `place ${file} "$(command -v ${name} || echo /usr/local/bin/${name})"`;
 }
 
-export function unitFile(name: string, service: string[]): MachineFile {
+export function buildUnitFile(name: string, service: string[]): MachineFile {
   const content = [
     ["[Unit]", "Wants=network-online.target", "After=network-online.target", "StartLimitIntervalSec=0"],
     ["[Service]", "Restart=always", "RestartSec=2", ...service],
@@ -96,6 +96,6 @@ export function unitFile(name: string, service: string[]): MachineFile {
 /** A container runtime's children must outlive it, and it manages their cgroups itself. */
 export const RUNTIME_SERVICE = ["Type=notify", "Delegate=yes", "KillMode=process", "TasksMax=infinity"];
 
-export function lacksUnit(name: string): string {
+export function testUnitMissing(name: string): string {
   return `! systemctl cat ${name} >/dev/null 2>&1`;
 }

@@ -12,16 +12,16 @@ import {
 } from "@nodeyard/types";
 
 /** The ID follows from the claim, so that the token can be found again after a crash without listing Secrets. */
-function tokenIdOf(claim: ObjectRef): string {
+function computeTokenId(claim: ObjectRef): string {
   const digest = createHash("sha256").update(toKey(claim)).digest();
   return (digest.readUIntBE(0, 6) % 36 ** 6).toString(36).padStart(6, "0");
 }
 
-function secretRefOf(claim: ObjectRef): ObjectRef {
-  return { namespace: "kube-system", name: `bootstrap-token-${tokenIdOf(claim)}` };
+function getTokenSecretRef(claim: ObjectRef): ObjectRef {
+  return { namespace: "kube-system", name: `bootstrap-token-${computeTokenId(claim)}` };
 }
 
-function belongsTo(secret: Secret, claim: ObjectRef): boolean {
+function isOwnedBy(secret: Secret, claim: ObjectRef): boolean {
   return secret.metadata.labels?.[NodeyardLabel.claim] === claim.name;
 }
 
@@ -31,10 +31,10 @@ export async function issueToken(
   claim: ObjectRef,
   { method, lifetimeMs, owner }: { method: string; lifetimeMs: number; owner?: OwnerReference },
 ): Promise<string | undefined> {
-  const id = tokenIdOf(claim);
+  const id = computeTokenId(claim);
   const stored = await tenant.ensure(Secrets, {
     metadata: {
-      ...secretRefOf(claim),
+      ...getTokenSecretRef(claim),
       labels: { [NodeyardLabel.claim]: claim.name },
       ownerReferences: owner && [owner],
     },
@@ -51,10 +51,10 @@ export async function issueToken(
   });
   // What comes back is the tenant's word, and it goes into a script.
   const secret = readSecretText(stored, "token-secret") ?? "";
-  return belongsTo(stored, claim) && /^[a-z0-9]{16}$/.test(secret) ? `${id}.${secret}` : undefined;
+  return isOwnedBy(stored, claim) && /^[a-z0-9]{16}$/.test(secret) ? `${id}.${secret}` : undefined;
 }
 
 export async function revokeToken(tenant: Client, claim: ObjectRef): Promise<void> {
-  const stored = await tenant.get(Secrets, secretRefOf(claim));
-  if (stored && belongsTo(stored, claim)) await tenant.delete(Secrets, stored.metadata);
+  const stored = await tenant.get(Secrets, getTokenSecretRef(claim));
+  if (stored && isOwnedBy(stored, claim)) await tenant.delete(Secrets, stored.metadata);
 }

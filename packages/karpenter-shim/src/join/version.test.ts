@@ -2,8 +2,8 @@ import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
 import { isOutdated } from "../machines/drift.ts";
 import { settingsOf } from "../settings.ts";
-import { nodeVersionFor } from "./target.ts";
-import { releaseOf, VersionWindow } from "./version.ts";
+import { selectNodeVersion } from "./join-check.ts";
+import { parseRelease, VersionWindow } from "./version.ts";
 
 it.each([
   ["v1.34.3", "v1.34.3"],
@@ -11,14 +11,14 @@ it.each([
   ["v1.33.5-eks-113cf36", "v1.33.5"],
   ["v1.34.3+rke2r1; reboot", "v1.34.3"],
   ["$(reboot)", undefined],
-])("reads %s as %s", (text, release) => expect(releaseOf(text)).toBe(release));
+])("reads %s as %s", (text, release) => expect(parseRelease(text)).toBe(release));
 
 it("follows a rolling upgrade only when the old version has not been seen for the delay", () => {
   let now = 0;
   const window = new VersionWindow(100, () => now);
   const seen = ["v1.33.9", "v1.33.10", "v1.33.9", "v1.33.10", "v1.33.10", "v1.32.0"].map((release) => {
     now += 60;
-    return window.see([release]);
+    return window.observe([release]);
   });
   expect(seen).toEqual(["v1.33.9", "v1.33.9", "v1.33.9", "v1.33.9", "v1.33.10", "v1.32.0"]);
 });
@@ -41,5 +41,5 @@ it.each([
   ["v1.30.9", {}, /Upgrade it to 1.31/],
   ["v1.34.3+rke2r2", { method: "rke2" }, /^"v1.34.3\+rke2r2"$/],
 ])("for a server at %s and %j", (server, join, expected) => {
-  expect(JSON.stringify(nodeVersionFor(server, settingsOf(configSchema.parse({ join }), "team")))).toMatch(expected);
+  expect(JSON.stringify(selectNodeVersion(server, settingsOf(configSchema.parse({ join }), "team")))).toMatch(expected);
 });

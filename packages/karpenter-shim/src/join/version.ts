@@ -2,26 +2,26 @@
 const SYNTAX = /^v(\d{1,3})\.(\d{1,3})\.(\d{1,4})(?:\+(k3s|rke2r)(\d{1,3})$)?/;
 
 /** `v1.34.3` or `v1.34.3+k3s1`, without any other vendor's suffix. */
-export function releaseOf(text: string | undefined): string | undefined {
+export function parseRelease(text: string | undefined): string | undefined {
   return SYNTAX.exec(text ?? "")?.[0];
 }
 
-function numbersOf(release: string): number[] {
+function parseNumbers(release: string): number[] {
   const [, major, minor, patch, , build] = SYNTAX.exec(release) ?? [];
   return [major, minor, patch, build ?? 0].map(Number);
 }
 
 export function compareReleases(a: string, b: string): number {
-  const right = numbersOf(b);
+  const right = parseNumbers(b);
   return (
-    numbersOf(a)
+    parseNumbers(a)
       .map((part, index) => part - (right[index] ?? 0))
       .find(Boolean) ?? 0
   );
 }
 
 /** Such as `v1.34`. */
-export function minorOf(release: string): string {
+export function getMinorVersion(release: string): string {
   return release.split(".", 2).join(".");
 }
 
@@ -37,7 +37,7 @@ export class VersionWindow {
     private readonly now: () => number = () => performance.now(),
   ) {}
 
-  see(releases: string[]): string | undefined {
+  observe(releases: string[]): string | undefined {
     for (const [release, at] of this.lastSeen) if (this.now() - at >= this.delayMs) this.lastSeen.delete(release);
     for (const release of releases) this.lastSeen.set(release, this.now());
     return [...this.lastSeen.keys()].sort(compareReleases)[0];

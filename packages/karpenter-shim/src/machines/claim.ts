@@ -14,7 +14,7 @@ import {
 import type { Candidate } from "../catalogue/candidates.ts";
 import type { Offering } from "../catalogue/resting.ts";
 import { wordOf } from "../catalogue/room.ts";
-import type { JoinTarget } from "../join/target.ts";
+import type { JoinTarget } from "../join/join-check.ts";
 import type { Settings } from "../settings.ts";
 
 export interface Order extends Candidate {

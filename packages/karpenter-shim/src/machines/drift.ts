@@ -3,7 +3,7 @@ import { CAPACITY_TYPE_LABEL, type MachineClaim, NODE_POOL_LABEL } from "@nodeya
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { MachineType } from "../catalogue/machine-type.ts";
 import { type Context, isRemovedPool } from "../context.ts";
-import { minorOf, releaseOf } from "../join/version.ts";
+import { getMinorVersion, parseRelease } from "../join/version.ts";
 import { annotationOf, nodeLabelsOf } from "./claim.ts";
 
 type Sources = Pick<Context, "settings" | "catalogue">;
@@ -30,7 +30,7 @@ export function driftOf(context: Context, claim: MachineClaim): string | undefin
   const { target } = context.joinCheck;
   // While nothing can be launched, nothing is marked for replacement.
   if (!stock || !target) return undefined;
-  const actual = releaseOf(context.nodes.lookUp("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
+  const actual = parseRelease(context.nodes.lookUp("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
   const versions = { asked: annotationOf(claim, "version"), actual, wanted: target.version };
   const isUpgradeDue = !stock.pool.keepsVersion && isOutdated(versions);
   return typeDrift(claim, stock) ?? (isUpgradeDue ? "KubernetesVersionChanged" : undefined);
@@ -70,5 +70,5 @@ function hasOtherProperties(claim: MachineClaim, { pool }: Stock, type: MachineT
 export function isOutdated({ asked, actual, wanted }: { asked?: string; actual?: string; wanted: string }): boolean {
   if (!asked || asked === wanted || actual === wanted) return false;
   // An image that brings its own kubelet would bring the same again.
-  return !actual || actual === asked || minorOf(actual) !== minorOf(wanted);
+  return !actual || actual === asked || getMinorVersion(actual) !== getMinorVersion(wanted);
 }

@@ -1,4 +1,4 @@
-import { type CloudConfig, cloudConfigOf, USER_DATA } from "@nodeyard/config/karpenter-shim";
+import { type CloudConfig, parseCloudConfig, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
 import { hasCode, isConflict, LedgerError } from "@nodeyard/kube";
 import {
   buildOwnerReference,
@@ -12,7 +12,7 @@ import {
   Secrets,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { joinDataFor } from "../join/join-data.ts";
+import { buildJoinData } from "../join/join-data.ts";
 import { issueToken } from "../join/token.ts";
 import { releaseBelongings } from "./belongings.ts";
 import { claimFor, offeringOf, type Order } from "./claim.ts";
@@ -45,9 +45,9 @@ export async function makeClaim(context: Context, order: Order): Promise<Machine
   };
   let userData: CloudConfig;
   try {
-    userData = cloudConfigOf(type.choices.find(({ keys }) => keys.includes(USER_DATA))?.values[0] ?? {});
+    userData = parseCloudConfig(type.choices.find(({ keys }) => keys.includes(USER_DATA_PROPERTY))?.values[0] ?? {});
   } catch (error) {
-    return refuse("InvalidUserData", `the property ${USER_DATA} ${getErrorMessage(error)}`);
+    return refuse("InvalidUserData", `the property ${USER_DATA_PROPERTY} ${getErrorMessage(error)}`);
   }
 
   try {
@@ -84,12 +84,12 @@ async function write(
     settings,
     pool: order.pool.name,
     token,
-    size: order.type,
+    instanceType: order.type,
     nodeName: name,
     providerId: formatProviderId(claim.metadata),
   };
   // The Secret comes first, because providers cannot watch for it.
-  const secret = { metadata: { name, namespace, labels }, data: encode(joinDataFor(join, userData)) };
+  const secret = { metadata: { name, namespace, labels }, data: encode(buildJoinData(join, userData)) };
   await host
     .create(Secrets, secret)
     .catch((error: unknown) => (isConflict(error) ? host.update(Secrets, secret) : Promise.reject(error)));

@@ -1,4 +1,4 @@
-import { dynamicPool, poolOf } from "@nodeyard/config/karpenter-shim";
+import { dynamicPool, normalizePool } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, type MachineClaim, type NodeClaim } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { StageClock } from "./stage-clock.ts";
@@ -25,7 +25,7 @@ it.each([
 describe("a deadline", () => {
   const NOW = Date.parse("2026-01-01T12:00:00Z");
   const MINUTE = 60_000;
-  const pool = poolOf(dynamicPool.parse({ name: "a", joinTimeout: "10m", initTimeout: "5m" }), "vms");
+  const pool = normalizePool(dynamicPool.parse({ name: "a", joinTimeout: "10m", initTimeout: "5m" }), "vms");
   const timeAt = (minutes: number) => new Date(NOW + minutes * MINUTE).toISOString();
 
   /** In minutes from NOW. The API servers' stamps are `skew` minutes off. */

@@ -16,7 +16,7 @@ import {
 import type { Stock } from "../catalogue/catalogue.ts";
 import type { Rooms } from "../catalogue/room.ts";
 import { type Context, isRemovedPool, roomsOf } from "../context.ts";
-import type { JoinTarget } from "../join/target.ts";
+import type { JoinTarget } from "../join/join-check.ts";
 import { ledgerObstacleOf } from "../machines/ledger-repair.ts";
 import type { Obstacle } from "../obstacle.ts";
 import { missingStaticNodes, nodesDue } from "./census.ts";

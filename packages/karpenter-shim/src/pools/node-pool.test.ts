@@ -1,4 +1,4 @@
-import { dynamicPool, poolOf } from "@nodeyard/config/karpenter-shim";
+import { dynamicPool, normalizePool } from "@nodeyard/config/karpenter-shim";
 import type { Taint } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { nodePoolFor } from "./node-pool.ts";
@@ -8,7 +8,7 @@ const taint = (key: string): Taint => ({ key, effect: "NoSchedule" });
 const [own, warming, dedicated] = [taint("own"), taint("warming"), taint("dedicated")];
 
 function nodePool(pool: object, ...joinTaints: Taint[]) {
-  return nodePoolFor(poolOf(dynamicPool.parse({ name: "a", ...pool }), "vms"), joinTaints, "open");
+  return nodePoolFor(normalizePool(dynamicPool.parse({ name: "a", ...pool }), "vms"), joinTaints, "open");
 }
 
 describe("a NodePool", () => {

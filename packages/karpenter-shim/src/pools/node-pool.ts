@@ -1,4 +1,4 @@
-import { lastingJoinTaints, type Pool } from "@nodeyard/config/karpenter-shim";
+import { getPermanentJoinTaints, type Pool } from "@nodeyard/config/karpenter-shim";
 import { GROUP, MachineClasses, type NodePool, NodeyardLabel, type Taint } from "@nodeyard/types";
 import type { Vacancy } from "./health.ts";
 
@@ -12,7 +12,7 @@ export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;
 export function nodePoolFor(pool: Pool, joinTaints: Taint[], vacancy: Vacancy): NodePool {
   const { name, nodeLabels, taints, startupTaints, expireAfter, terminationGracePeriod, disruption, limits, weight } =
     pool;
-  const fromJoin = lastingJoinTaints([...taints, ...startupTaints], joinTaints);
+  const fromJoin = getPermanentJoinTaints([...taints, ...startupTaints], joinTaints);
   const annotations = { [JOIN_TAINTS_ANNOTATION]: fromJoin.map(({ key, effect }) => `${key}:${effect}`).join() };
   return {
     metadata: { name, labels: { [NodeyardLabel.pool]: name }, ...(fromJoin.length > 0 && { annotations }) },

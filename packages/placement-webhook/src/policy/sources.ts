@@ -1,5 +1,12 @@
 // The three places that a policy can come from.
-import { findNumbers, formatPath, getTextPaths, LOST_SPELLING, type Problem, toProblems } from "@nodeyard/config";
+import {
+  findNumbers,
+  formatPath,
+  getTextPaths,
+  type Problem,
+  toProblems,
+  UNQUOTED_NUMBER_MESSAGE,
+} from "@nodeyard/config";
 import {
   checkPolicy,
   hasScope,
@@ -32,7 +39,9 @@ function describe(problems: Problem[]): string {
 
 /** For a policy that is being written. One that is stored with a number stays in force. */
 export function checkSpelling({ spec }: PlacementPolicy): string | undefined {
-  return describe(findNumbers(textPaths, spec).map((path) => ({ path, message: LOST_SPELLING }))) || undefined;
+  return (
+    describe(findNumbers(textPaths, spec).map((path) => ({ path, message: UNQUOTED_NUMBER_MESSAGE }))) || undefined
+  );
 }
 
 export function policyOfValues(values: WrittenPolicy): Policy | undefined {

@@ -55,10 +55,10 @@ export function buildCustomResourceDefinition(definition: Definition): CustomRes
 
 /** Converts a zod schema to the subset of OpenAPI that the API server accepts. */
 export function toStructuralSchema(schema: z.ZodType): JsonSchema {
-  return restrict(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as JsonSchema);
+  return restrictToStructural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as JsonSchema);
 }
 
-function restrict(schema: JsonSchema): JsonSchema {
+function restrictToStructural(schema: JsonSchema): JsonSchema {
   const { additionalProperties: rest, properties, items, anyOf, oneOf, ...result } = schema;
   if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
   if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
@@ -67,12 +67,14 @@ function restrict(schema: JsonSchema): JsonSchema {
   }
   // The API server drops an empty map, and Helm 4 would take that for a conflict.
   if (properties && Object.keys(properties).length > 0) {
-    result.properties = Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, restrict(field)]));
+    result.properties = Object.fromEntries(
+      Object.entries(properties).map(([name, field]) => [name, restrictToStructural(field)]),
+    );
   }
-  if (items) result.items = restrict(items as JsonSchema);
+  if (items) result.items = restrictToStructural(items as JsonSchema);
   if (rest) {
     if (Object.keys(rest).length === 0) result["x-kubernetes-preserve-unknown-fields"] = true;
-    else result.additionalProperties = restrict(rest as JsonSchema);
+    else result.additionalProperties = restrictToStructural(rest as JsonSchema);
   }
   return result;
 }

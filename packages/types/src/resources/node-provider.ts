@@ -11,7 +11,7 @@ import { terraformSchema } from "./tofu-provider.ts";
 import { harvesterSchema, kubeVirtSchema } from "./vm-provider.ts";
 
 /** One of vCluster Platform's kinds. It is in the schema so that its refusal can name the alternative. */
-function notOffered(kind: string, alternative: string): z.ZodOptional<z.ZodObject> {
+function rejectKind(kind: string, alternative: string): z.ZodOptional<z.ZodObject> {
   return z
     .looseObject({})
     .meta(celRule("false", `${kind} is not supported. ${alternative}`))
@@ -30,9 +30,9 @@ const spec = z
     harvester: harvesterSchema.optional(),
     terraform: terraformSchema.optional(),
     ssh: sshSchema.optional(),
-    bcm: notOffered("bcm", "List the machines under ssh, or drive BCM from a module under terraform."),
-    clusterAPI: notOffered("clusterAPI", "Use terraform, with a module for the same infrastructure."),
-    metal3: notOffered("metal3", "List the machines under ssh, or drive Metal3 from a module under terraform."),
+    bcm: rejectKind("bcm", "List the machines under ssh, or drive BCM from a module under terraform."),
+    clusterAPI: rejectKind("clusterAPI", "Use terraform, with a module for the same infrastructure."),
+    metal3: rejectKind("metal3", "List the machines under ssh, or drive Metal3 from a module under terraform."),
   })
   .meta(
     celRule(

@@ -4,7 +4,7 @@ import {
   type LonghornDiskStatus,
   type LonghornNode,
   type LonghornSetting,
-  type ReplicaHolder,
+  type ReplicaScheduling,
   type StorageClass,
 } from "@nodeyard/types";
 import type { Shelf } from "../site/survey.ts";
@@ -85,7 +85,7 @@ export function holdersOf(nodes: LonghornNode[], replicas: Replicas, policy: Pol
   return new Set(nodes.filter(canHold).map(({ metadata }) => metadata.name));
 }
 
-function isOpen(holder: ReplicaHolder, status: LonghornDiskStatus, wanted: string[], usesTagged: boolean): boolean {
+function isOpen(holder: ReplicaScheduling, status: LonghornDiskStatus, wanted: string[], usesTagged: boolean): boolean {
   const { allowScheduling = false, evictionRequested, tags = [] } = holder;
   const hasTags = wanted.length > 0 ? wanted.every((tag) => tags.includes(tag)) : usesTagged || tags.length === 0;
   return (

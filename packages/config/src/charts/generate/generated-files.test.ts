@@ -2,7 +2,7 @@ import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { generate, staleFiles } from "./generated-files.ts";
+import { findStaleFiles, generate } from "./generated-files.ts";
 
 it("finds generated files that are edited, missing or left over, and mends them", () => {
   const root = mkdtempSync(join(tmpdir(), "generated-"));
@@ -17,7 +17,7 @@ it("finds generated files that are edited, missing or left over, and mends them"
   rmSync(join(root, missing!));
   writeFileSync(join(root, extra!), "");
 
-  expect(staleFiles(root)).toEqual([edited, missing, extra]);
+  expect(findStaleFiles(root)).toEqual([edited, missing, extra]);
   generate(root);
-  expect(staleFiles(root)).toEqual([]);
+  expect(findStaleFiles(root)).toEqual([]);
 });

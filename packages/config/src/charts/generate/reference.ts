@@ -1,7 +1,7 @@
 // The reference pages, from the schemas that check what users write.
 import { machineClassDefinition, toStructuralSchema } from "@nodeyard/types";
 import * as z from "zod";
-import { chartValues } from "../../loader/chart-values.ts";
+import { chartValues } from "../../common/chart-values.ts";
 import { CHARTS, HOST_DEFINITIONS } from "../charts.ts";
 
 interface Schema {
@@ -19,7 +19,7 @@ interface Schema {
   "x-kubernetes-int-or-string"?: boolean;
 }
 
-const WORDS: Record<string, string> = {
+const TYPE_NAMES: Record<string, string> = {
   string: "text",
   integer: "number",
   boolean: "true or false",
@@ -27,19 +27,19 @@ const WORDS: Record<string, string> = {
   object: "map",
 };
 
-function kindOf(schema: Schema): string {
+function describeType(schema: Schema): string {
   if (schema["x-kubernetes-int-or-string"]) return "quantity";
   if (schema.enum) return schema.enum.map((value) => `\`${String(value)}\``).join(", ");
   const kinds = new Set(
-    schema.anyOf?.flatMap((choice) => kindOf(choice).split(", ")) ??
-      [schema.type ?? "any"].flat().map((type) => WORDS[type] ?? type),
+    schema.anyOf?.flatMap((choice) => describeType(choice).split(", ")) ??
+      [schema.type ?? "any"].flat().map((type) => TYPE_NAMES[type] ?? type),
   );
   // Such a value is read as text, however it is written.
   if (kinds.has("text")) for (const kind of ["number", "true or false"]) kinds.delete(kind);
   return [...kinds].join(", ");
 }
 
-function rowsOf(schema: Schema, path: string, rows = new Map<string, string>()): Map<string, string> {
+function collectRows(schema: Schema, path: string, rows = new Map<string, string>()): Map<string, string> {
   for (const [name, field] of Object.entries(schema.properties ?? {})) {
     // Another program's key, or one that is only there to be refused.
     if (Object.keys(field).length === 0 || field.not) continue;
@@ -50,37 +50,37 @@ function rowsOf(schema: Schema, path: string, rows = new Map<string, string>()):
       : ["{}", "[]", undefined].includes(written)
         ? ""
         : `\`${written}\``;
-    const cells = [`\`${key}\``, kindOf(field), fallback, field.description ?? ""];
+    const cells = [`\`${key}\``, describeType(field), fallback, field.description ?? ""];
     if (!rows.has(key)) rows.set(key, `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |\n`);
     // A selector's forms are the same everywhere, and the manual has them once.
-    if (!field.anyOf?.some((choice) => choice.properties?.matchLabels)) rowsOf(field, key, rows);
+    if (!field.anyOf?.some((choice) => choice.properties?.matchLabels)) collectRows(field, key, rows);
   }
-  if (schema.items) rowsOf(schema.items, `${path}[]`, rows);
-  for (const choice of schema.anyOf ?? []) rowsOf(choice, path, rows);
+  if (schema.items) collectRows(schema.items, `${path}[]`, rows);
+  for (const choice of schema.anyOf ?? []) collectRows(choice, path, rows);
   return rows;
 }
 
-function section(title: string, schema: Schema, leftOut: string[] = []): string {
+function renderSection(title: string, schema: Schema, omitted: string[] = []): string {
   const properties = Object.fromEntries(
-    Object.entries(schema.properties ?? {}).filter(([name]) => !leftOut.includes(name)),
+    Object.entries(schema.properties ?? {}).filter(([name]) => !omitted.includes(name)),
   );
-  const rows = [...rowsOf({ ...schema, properties }, "").values()].join("");
+  const rows = [...collectRows({ ...schema, properties }, "").values()].join("");
   return `\n## ${title}\n\n${schema.description ? `${schema.description}\n\n` : ""}| Key | Kind | Default | Meaning |\n| --- | --- | --- | --- |\n${rows}`;
 }
 
-export function valuesReference(): string {
-  const jsonOf = (schema: z.ZodType): Schema => z.toJSONSchema(schema, { io: "input" }) as Schema;
+export function renderValuesReference(): string {
+  const toJsonSchema = (schema: z.ZodType): Schema => z.toJSONSchema(schema, { io: "input" }) as Schema;
   const common = Object.keys(chartValues);
   return [
     "# Values\n\nThe defaults are those of a service's config file. A chart's `values.yaml` has the few that differ. [Running a service](../services.md#config-files) has the forms of selectors, tolerations and durations.\n",
-    section("Every service's chart", jsonOf(z.object(chartValues)), ["library"]),
-    ...Object.entries(CHARTS).map(([name, { schema }]) => section(name, jsonOf(schema), common)),
+    renderSection("Every service's chart", toJsonSchema(z.object(chartValues)), ["library"]),
+    ...Object.entries(CHARTS).map(([name, { schema }]) => renderSection(name, toJsonSchema(schema), common)),
   ].join("");
 }
 
-export function resourceReference(): string {
+export function renderResourceReference(): string {
   const sections = [...HOST_DEFINITIONS, machineClassDefinition].map(({ resource, description, spec, status }) =>
-    section(
+    renderSection(
       resource.kind,
       toStructuralSchema(z.object({ spec, status: status.optional() }).describe(description)) as Schema,
     ),

@@ -1,8 +1,8 @@
 import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
+import type { Problem } from "../loader/zod-issues.ts";
 import { checkHelmKeys, checkPodSettings } from "./helm-keys.ts";
-import type { Problem } from "./problems.ts";
-import { onlyEmpty, VCLUSTER_KEYS } from "./vcluster-keys.ts";
+import { allowOnlyEmpty, VCLUSTER_KEYS } from "./vcluster-keys.ts";
 
 const common = { logLevel: z.enum(["debug", "info", "warn", "error"]).default("info") };
 export type CommonConfig = z.infer<z.ZodObject<typeof common>>;
@@ -20,7 +20,7 @@ export function serviceConfig<Shape extends z.ZodRawShape>(shape: Shape): z.ZodO
         .sort()
         .map((name) => [name, foreignKey]),
     ),
-    ...Object.fromEntries(placement.map((name) => [name, onlyEmpty(name)])),
+    ...Object.fromEntries(placement.map((name) => [name, allowOnlyEmpty(name)])),
   };
   return z.strictObject({ ...foreign, ...common, ...shape });
 }

@@ -1,8 +1,8 @@
 // Settings outside the pools with which Karpenter would get no node, or another node than it was told of.
 import { parseQuantity, type Taint } from "@nodeyard/types";
 import type * as z from "zod";
-import { ALLOCATABLE_FLAGS, allocatableFields, RESERVABLE } from "./allocatable.ts";
-import { LONGEST_MS, MOST_BUDGETS, MOST_NODES } from "./disruption.ts";
+import { ALLOCATABLE_FLAGS, allocatableFields, RESERVABLE_RESOURCES } from "./allocatable.ts";
+import { MAX_BUDGETS, MAX_DURATION_MS, MAX_NODES } from "./disruption.ts";
 import type { KubeletConfig } from "./join-node.ts";
 import type { Pool } from "./pool.ts";
 import type { Config } from "./schema.ts";
@@ -21,29 +21,30 @@ export function checkNodeSettings({ privateNodes, repair }: Config, context: z.R
       context.addIssue({ code: "custom", path: [...parent.split("."), ...path], message });
     }
   };
-  refuse("privateNodes.kubelet.config", kubeletProblems(privateNodes.kubelet.config));
-  refuse("privateNodes.joinNode.nodeRegistration.kubeletExtraArgs", flagProblems(kubeletExtraArgs));
-  refuse("privateNodes.joinNode.nodeRegistration.taints", taintProblems(taints, privateNodes.autoNodes ?? []));
-  refuse("privateNodes.autoUpgrade", addedBudgetProblems(privateNodes.autoNodes ?? []));
-  if (repair.after > LONGEST_MS)
+  refuse("privateNodes.kubelet.config", findKubeletProblems(privateNodes.kubelet.config));
+  refuse("privateNodes.joinNode.nodeRegistration.kubeletExtraArgs", findFlagProblems(kubeletExtraArgs));
+  refuse("privateNodes.joinNode.nodeRegistration.taints", findTaintProblems(taints, privateNodes.autoNodes ?? []));
+  refuse("privateNodes.autoUpgrade", findUpgradeBudgetProblems(privateNodes.autoNodes ?? []));
+  if (repair.after > MAX_DURATION_MS)
     refuse("repair", [[["after"], "is longer than Karpenter can count. Set enabled: false."]]);
 }
 
 /** A pool's own budgets have been checked, so these come from the one that concurrency adds. */
-function* addedBudgetProblems(pools: Pool[]): Generator<Problem> {
-  const full = pools.find(({ disruption: { budgets = [] } }) => budgets.length > MOST_BUDGETS);
-  if (full) yield [["concurrency"], `adds a budget, and the pool ${full.name} has ${MOST_BUDGETS}. Remove one.`];
-  if (pools.some(({ disruption }) => disruption.budgets?.some(({ nodes }) => Number(nodes) > MOST_NODES))) {
+function* findUpgradeBudgetProblems(pools: Pool[]): Generator<Problem> {
+  const full = pools.find(({ disruption: { budgets = [] } }) => budgets.length > MAX_BUDGETS);
+  if (full) yield [["concurrency"], `adds a budget, and the pool ${full.name} has ${MAX_BUDGETS}. Remove one.`];
+  if (pools.some(({ disruption }) => disruption.budgets?.some(({ nodes }) => Number(nodes) > MAX_NODES))) {
     yield [["concurrency"], "is more than Karpenter can count. Write 0 for no limit."];
   }
 }
 
 /** With each of these, the kubelet does not start. */
-function* kubeletProblems(config: KubeletConfig): Generator<Problem> {
+function* findKubeletProblems(config: KubeletConfig): Generator<Problem> {
   for (const { path, message } of allocatableFields.safeParse(config).error?.issues ?? []) yield [path, message];
   for (const list of ["kubeReserved", "systemReserved"] as const) {
     for (const name of Object.keys(config[list] ?? {})) {
-      if (!RESERVABLE.includes(name)) yield [[list, name], `cannot be reserved. Use ${RESERVABLE.join(", ")}.`];
+      if (!RESERVABLE_RESOURCES.includes(name))
+        yield [[list, name], `cannot be reserved. Use ${RESERVABLE_RESOURCES.join(", ")}.`];
     }
   }
   for (const [signal, threshold] of Object.entries(config.evictionHard ?? {})) {
@@ -55,7 +56,7 @@ function* kubeletProblems(config: KubeletConfig): Generator<Problem> {
   }
 }
 
-function* flagProblems(flags: { name: string; value: string }[]): Generator<Problem> {
+function* findFlagProblems(flags: { name: string; value: string }[]): Generator<Problem> {
   for (const [index, { name, value }] of flags.entries()) {
     const read = ALLOCATABLE_FLAGS.get(name);
     const issue = read && allocatableFields.safeParse(read(value)).error?.issues[0];
@@ -63,7 +64,7 @@ function* flagProblems(flags: { name: string; value: string }[]): Generator<Prob
   }
 }
 
-function* taintProblems(joinTaints: Taint[], pools: Pool[]): Generator<Problem> {
+function* findTaintProblems(joinTaints: Taint[], pools: Pool[]): Generator<Problem> {
   for (const [index, taint] of joinTaints.entries()) {
     if (taint.key.startsWith("karpenter.sh/")) yield [[index], "is Karpenter's own taint. Remove it."];
     if (joinTaints.findIndex((other) => isSameTaint(taint, other)) < index) {

@@ -1,8 +1,8 @@
 // Settings of the join that could not take effect with the chosen method and container runtime.
 import type * as z from "zod";
-import { DEFAULT_CONFIG_PATH } from "./join-node.ts";
+import { DEFAULT_REGISTRY_CONFIG_PATH } from "./join-node.ts";
 import { DEFAULT_VERSIONS } from "./join.ts";
-import { pullerOf, runtimeOf } from "./runtime.ts";
+import { getContainerRuntime, getRuntimeUnit } from "./runtime.ts";
 import type { Config } from "./schema.ts";
 
 type Problem = [path: PropertyKey[], message: string];
@@ -18,10 +18,10 @@ export function checkJoinSettings(config: Config, context: z.RefinementCtx): voi
 function* findProblems(config: Config): Generator<Problem> {
   const { join, privateNodes } = config;
   const settings = { join, joinNode: privateNodes.joinNode };
-  const runtime = runtimeOf(settings);
+  const runtime = getContainerRuntime(settings);
   if (runtime === "other") yield* findUnusedContainerdSettings(config);
   if (runtime === "built-in") yield* findUnusedAgentSettings(config);
-  if (join.proxy && !pullerOf(settings)) {
+  if (join.proxy && !getRuntimeUnit(settings)) {
     yield [["join", "proxy"], "cannot reach the runtime at criSocket. Set the proxy in the image, and remove this."];
   }
   for (const name of ["containerd", "runc", "cniPlugins"] as const) {
@@ -42,7 +42,7 @@ function* findUnusedContainerdSettings({ privateNodes }: Config): Generator<Prob
   const cause = enabled ? "nodeRegistration.criSocket names another runtime" : "containerd.enabled is false";
   const isSet = {
     pauseImage: pauseImage !== undefined,
-    "registry.configPath": registry.configPath !== DEFAULT_CONFIG_PATH,
+    "registry.configPath": registry.configPath !== DEFAULT_REGISTRY_CONFIG_PATH,
     "registry.mirrors": Object.keys(registry.mirrors).length > 0,
     "registry.auth": Object.keys(registry.auth).length > 0,
   };
@@ -65,7 +65,8 @@ function* findUnusedAgentSettings({ join, privateNodes }: Config): Generator<Pro
       `does not switch off ${subject}. Name the other runtime in nodeRegistration.criSocket.`,
     ];
   }
-  if (registry.configPath !== DEFAULT_CONFIG_PATH) yield [[...CONTAINERD, "registry", "configPath"], unsupported];
+  if (registry.configPath !== DEFAULT_REGISTRY_CONFIG_PATH)
+    yield [[...CONTAINERD, "registry", "configPath"], unsupported];
   for (const [name, mirror] of Object.entries(registry.mirrors)) {
     for (const [index, { capabilities, overridePath, caCert }] of [mirror, ...mirror.hosts].entries()) {
       const path = [...CONTAINERD, "registry", "mirrors", name, ...(index > 0 ? ["hosts", index - 1] : [])];

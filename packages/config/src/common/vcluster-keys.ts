@@ -1,29 +1,29 @@
 // The top level of a vcluster.yaml. The charts get these lists through `npm run generate`.
 import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
-import type { Problem } from "./problems.ts";
+import type { Problem } from "../loader/zod-issues.ts";
 
-const words = (text: string): string[] => text.trim().split(/\s+/);
+const splitWords = (text: string): string[] => text.trim().split(/\s+/);
 
 /** Only vCluster v0.20 and later has these. */
-export const CURRENT_VCLUSTER_KEYS = words(`
+export const CURRENT_VCLUSTER_KEYS = splitWords(`
   controlPlane deletion deploy experimental exportKubeConfig external integrations logging networking platform plugins
   policies privateNodes sleep sleepMode snapshots`);
 
 /** Those of the k3s, k0s, k8s and eks charts up to v0.19, except the ones that nodeyard or most charts have too. */
-export const LEGACY_VCLUSTER_KEYS = words(`
+export const LEGACY_VCLUSTER_KEYS = splitWords(`
   admission api autoDeletePersistentVolumeClaims centralAdmission coredns defaultImageRegistry embeddedEtcd enableHA etcd
   fallbackHostDns globalAnnotations headless hostpathMapper init isolation job k3sToken mapServices multiNamespaceMode
   noopSyncer openshift plugin pro proLicenseSecret scheduler serverToken serviceCIDR storage telemetry vcluster
   volumeClaimTemplates workloadServiceAccount`);
 
 /** Those that most charts have. See helm-keys.ts. */
-const USUAL_KEYS = words(`
+const COMMON_HELM_KEYS = splitWords(`
   affinity annotations config controller fsGroup fullnameOverride ingress labels monitoring nameOverride podAnnotations
   podDisruptionBudget podLabels podSecurityContext priorityClassName proxy rbac securityContext service serviceAccount
   volumes`);
 
-export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS, ...USUAL_KEYS, "sync", "syncer"];
+export const VCLUSTER_KEYS = [...CURRENT_VCLUSTER_KEYS, ...LEGACY_VCLUSTER_KEYS, ...COMMON_HELM_KEYS, "sync", "syncer"];
 
 /** `unclear`: its only keys of v0.19 are those that nodeyard reads, so it may have been written for either. */
 export type VClusterVersion = "current" | "legacy" | "unclear" | "none";
@@ -42,7 +42,7 @@ export function getValueAt(values: unknown, path: string): unknown {
 }
 
 /** For a service that has no such key. vCluster's defaults have it empty. */
-export function onlyEmpty(key: string): z.ZodOptional<z.ZodUnknown> {
+export function allowOnlyEmpty(key: string): z.ZodOptional<z.ZodUnknown> {
   const message = `has no effect in this chart. To place its pods, write pod.${key}.`;
   return z
     .unknown()

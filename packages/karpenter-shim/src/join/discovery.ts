@@ -2,12 +2,12 @@
 // only checked values come out.
 import { createHash, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
-import { ENDPOINT } from "@nodeyard/config/karpenter-shim";
+import { ENDPOINT_PATTERN } from "@nodeyard/config/karpenter-shim";
 import type { ConfigMap, EndpointSlice } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Obstacle } from "../obstacle.ts";
 
-export interface JoinPoint {
+export interface Discovery {
   endpoint: string;
   /** In the form that the join method takes. */
   caHashes: string[];
@@ -20,7 +20,10 @@ export function notJoinable(message: string): Obstacle {
 }
 
 /** Reads `kube-public/cluster-info`. */
-export function kubeadmJoinPoint(clusterInfo: ConfigMap | undefined, givenEndpoint?: string): JoinPoint | Obstacle {
+export function parseKubeadmDiscovery(
+  clusterInfo: ConfigMap | undefined,
+  givenEndpoint?: string,
+): Discovery | Obstacle {
   const obstacle = (cause: string): Obstacle =>
     notJoinable(
       `the ConfigMap kube-public/cluster-info ${cause}. Make it with \`kubeadm init phase bootstrap-token\`.`,
@@ -31,11 +34,11 @@ export function kubeadmJoinPoint(clusterInfo: ConfigMap | undefined, givenEndpoi
       clusters: [{ cluster: Record<string, string> }];
     };
     const { server = "", "certificate-authority-data": authority = "" } = clusters[0].cluster;
-    const endpoint = givenEndpoint ?? endpointOf(server);
-    const certificates = certificatesIn(Buffer.from(authority, "base64").toString());
-    if (!ENDPOINT.test(endpoint)) return obstacle("has no valid server address");
+    const endpoint = givenEndpoint ?? parseEndpoint(server);
+    const certificates = parseCertificates(Buffer.from(authority, "base64").toString());
+    if (!ENDPOINT_PATTERN.test(endpoint)) return obstacle("has no valid server address");
     return certificates.length > 0
-      ? { endpoint, caHashes: certificates.map(pinOf) }
+      ? { endpoint, caHashes: certificates.map(hashPublicKey) }
       : obstacle("has no CA certificate");
   } catch {
     return obstacle("holds no valid kubeconfig");
@@ -43,26 +46,26 @@ export function kubeadmJoinPoint(clusterInfo: ConfigMap | undefined, givenEndpoi
 }
 
 /** Reads `kube-root-ca.crt`, and the EndpointSlice of the Service `kubernetes`. */
-export function agentJoinPoint(
+export function parseAgentDiscovery(
   { method, endpoint: givenEndpoint }: { method: string; endpoint?: string },
   rootCa: ConfigMap | undefined,
   servers: EndpointSlice | undefined,
-): JoinPoint | Obstacle {
-  const hash = bundleHashOf(rootCa?.data?.["ca.crt"] ?? "");
+): Discovery | Obstacle {
+  const hash = hashCaBundle(rootCa?.data?.["ca.crt"] ?? "");
   if (!hash) return notJoinable("the ConfigMap kube-system/kube-root-ca.crt has no CA. Check the controller manager.");
   const address = servers?.endpoints?.[0]?.addresses[0] ?? "";
   const port = method === "rke2" ? RKE2_SUPERVISOR_PORT : servers?.ports?.[0]?.port;
   const endpoint = givenEndpoint ?? `${isIP(address) === 6 ? `[${address}]` : address}:${port}`;
-  if (ENDPOINT.test(endpoint)) return { endpoint, caHashes: [hash] };
+  if (ENDPOINT_PATTERN.test(endpoint)) return { endpoint, caHashes: [hash] };
   return notJoinable("the Service default/kubernetes shows no server's address. Set join.endpoint.");
 }
 
-function endpointOf(server: string): string {
+function parseEndpoint(server: string): string {
   const { hostname, port } = new URL(server);
   return `${hostname}:${port || 443}`;
 }
 
-function certificatesIn(bundle: string): X509Certificate[] {
+function parseCertificates(bundle: string): X509Certificate[] {
   return (bundle.match(/-----BEGIN CERTIFICATE[^]*?END CERTIFICATE-----/g) ?? []).map(
     (pem) => new X509Certificate(pem),
   );
@@ -73,14 +76,14 @@ function sha256(content: string | Buffer): string {
 }
 
 /** kubeadm pins the public key, so that a renewed CA certificate still matches. */
-function pinOf({ publicKey }: X509Certificate): string {
+function hashPublicKey({ publicKey }: X509Certificate): string {
   return `sha256:${sha256(publicKey.export({ type: "spki", format: "der" }))}`;
 }
 
 /** k3s and RKE2 hash a lone CA as the bytes of its file, and a chain as the DER of its root. */
-function bundleHashOf(bundle: string): string | undefined {
+function hashCaBundle(bundle: string): string | undefined {
   try {
-    const certificates = certificatesIn(bundle);
+    const certificates = parseCertificates(bundle);
     if (certificates.length === 1) return sha256(bundle);
     const root = certificates.find(({ subject, issuer }) => subject === issuer);
     return root && sha256(root.raw);

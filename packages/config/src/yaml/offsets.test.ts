@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { parseDocument, type YAMLMap } from "yaml";
-import { findOffset } from "./yaml-offsets.ts";
+import { findOffset } from "./offsets.ts";
 
 it("reads each pair once, however many keys are looked up", () => {
   const keys = Array.from({ length: 500 }, (_, index) => `k${String(index).padStart(3, "0")}`);

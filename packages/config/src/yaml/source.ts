@@ -1,9 +1,9 @@
 import { getErrorMessage } from "@nodeyard/types";
 import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
 import { UsageError } from "../usage-error.ts";
+import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlNodeError } from "./aliases.ts";
+import { findOffset } from "./offsets.ts";
 import { findUnquoted, type Unquoted } from "./unquoted.ts";
-import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlProblem } from "./yaml-aliases.ts";
-import { findOffset } from "./yaml-offsets.ts";
 
 export type KeyPath = PropertyKey[];
 
@@ -13,7 +13,7 @@ export interface YamlSource {
   /** Where the document starts. */
   line: number;
   /** The line of that key, or of its nearest parent that is there. */
-  lineOf(path: KeyPath): number;
+  findLine(path: KeyPath): number;
   findUnquoted(): Unquoted[];
 }
 
@@ -21,18 +21,18 @@ export interface YamlSource {
 const MAX_TOKENS = 200_000;
 
 /** What comes along when a file is copied from a web page. */
-const PASTED: [RegExp, string][] = [
+const PASTE_ERRORS: [RegExp, string][] = [
   [/\u00a0/, "The file has no-break spaces. Replace them with plain ones."],
   [/^```/, "Remove the lines of backticks around the text."],
 ];
 
-const MENDS: Record<string, string> = {
+const FIXES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BAD_INDENT: "Line the keys of one map up under each other, and close every bracket.",
 };
 
 export function parseYamlSource(file: string, text: string): YamlSource {
-  const [source = { value: {}, line: 1, lineOf: () => 1, findUnquoted: () => [] }, second] = parseYamlSources(
+  const [source = { value: {}, line: 1, findLine: () => 1, findUnquoted: () => [] }, second] = parseYamlSources(
     file,
     text,
   );
@@ -44,18 +44,18 @@ export function parseYamlSource(file: string, text: string): YamlSource {
 /** Every document that is not empty. */
 export function parseYamlSources(file: string, text: string): YamlSource[] {
   const lineCounter = new LineCounter();
-  const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
+  const getLineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
   checkSize(file, text);
   // Pretty errors quote the line, which may hold a password. The search for a repeated key compares every pair.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${lineAt(error.pos[0])}: ${TOO_DEEP}`);
+  if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${getLineAt(error.pos[0])}: ${TOO_DEEP}`);
   if (error) {
-    const mend =
-      PASTED.find(([mark]) => mark.test(text))?.[1] ??
-      MENDS[error.code] ??
+    const fix =
+      PASTE_ERRORS.find(([mark]) => mark.test(text))?.[1] ??
+      FIXES[error.code] ??
       "Check the indentation, and quote text that holds : # * & { or [.";
-    throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}. ${mend}`);
+    throw new UsageError(`${file}:${getLineAt(error.pos[0])}: not valid YAML: ${error.message}. ${fix}`);
   }
 
   try {
@@ -64,13 +64,13 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
     return documents
       .filter(({ contents }) => !isScalar(contents) || contents.value !== null)
       .map((document) => ({
-        value: valueOf(document),
-        line: lineAt(document.range[0]),
-        lineOf: (path) => lineAt(findOffset(document.contents, path)),
+        value: toValue(document),
+        line: getLineAt(document.range[0]),
+        findLine: (path) => getLineAt(findOffset(document.contents, path)),
         findUnquoted: () => findUnquoted(document.contents),
       }));
   } catch (cause) {
-    if (cause instanceof YamlProblem) throw new UsageError(`${file}:${lineAt(cause.offset)}: ${cause.message}`);
+    if (cause instanceof YamlNodeError) throw new UsageError(`${file}:${getLineAt(cause.offset)}: ${cause.message}`);
     throw new UsageError(`${file}: not valid YAML: ${getErrorMessage(cause)}. Check its tags.`);
   }
 }
@@ -87,7 +87,7 @@ function checkSize(file: string, text: string): void {
   }
 }
 
-function valueOf(document: Document): unknown {
+function toValue(document: Document): unknown {
   visit(document, {
     Scalar(place, scalar) {
       // As a label value, 1.10 is not 1.1 and 007 is not 7.

@@ -1,6 +1,6 @@
 import type * as z from "zod";
+import type { KeyPath } from "../yaml/source.ts";
 import { describeUnknownKey } from "./known-keys.ts";
-import type { KeyPath } from "./yaml-source.ts";
 
 export interface Problem {
   path: KeyPath;
@@ -10,7 +10,7 @@ export interface Problem {
 
 type Issue = z.core.$ZodIssue;
 
-const KINDS: Record<string, string> = {
+const TYPE_NAMES: Record<string, string> = {
   array: "a list",
   boolean: "true or false",
   int: "a whole number",
@@ -34,13 +34,13 @@ export function toProblems(schema: z.ZodType, issues: Issue[], within: KeyPath =
         return toProblems(schema, issue.issues, path);
       case "invalid_union": {
         // The user meant the choice that is of the same kind as the value, and nearest to it.
-        const choices = issue.errors.filter((choice) => expectedKinds(choice).length === 0);
+        const choices = issue.errors.filter((choice) => getExpectedTypes(choice).length === 0);
         const [meant] = choices.sort((a, b) => +hasUnknownKeys(a) - +hasUnknownKeys(b) || a.length - b.length);
         if (meant) return toProblems(schema, meant, path);
-        return [{ path, message: wrongKind(issue.input, issue.errors.flatMap(expectedKinds)) }];
+        return [{ path, message: describeWrongType(issue.input, issue.errors.flatMap(getExpectedTypes)) }];
       }
       default:
-        return [{ path, message: messageFor(issue) }];
+        return [{ path, message: describeIssue(issue) }];
     }
   });
 }
@@ -50,19 +50,19 @@ function hasUnknownKeys(choice: Issue[]): boolean {
 }
 
 /** The kinds that a choice wanted in place of the value. None if the value is of the right kind. */
-function expectedKinds(choice: Issue[]): string[] {
+function getExpectedTypes(choice: Issue[]): string[] {
   return choice.flatMap((issue) => {
     if (issue.path.length > 0) return [];
     if (issue.code === "invalid_type") return [issue.expected];
-    const nested = issue.code === "invalid_union" ? issue.errors.map(expectedKinds) : [];
+    const nested = issue.code === "invalid_union" ? issue.errors.map(getExpectedTypes) : [];
     return nested.every((kinds) => kinds.length > 0) ? nested.flat() : [];
   });
 }
 
-function messageFor(issue: Issue): string {
+function describeIssue(issue: Issue): string {
   switch (issue.code) {
     case "invalid_type":
-      return wrongKind(issue.input, [issue.expected]);
+      return describeWrongType(issue.input, [issue.expected]);
     case "invalid_value": {
       const found = issue.input === undefined ? "is missing" : `cannot be ${JSON.stringify(issue.input)}`;
       return `${found}. Write ${issue.values.length > 1 ? "one of " : ""}${issue.values.map(String).join(", ")}.`;
@@ -78,10 +78,10 @@ function messageFor(issue: Issue): string {
   }
 }
 
-function wrongKind(input: unknown, expected: string[]): string {
-  const wanted = [...new Set(expected.map((kind) => KINDS[kind] ?? kind))].join(" or ");
+function describeWrongType(input: unknown, expected: string[]): string {
+  const wanted = [...new Set(expected.map((kind) => TYPE_NAMES[kind] ?? kind))].join(" or ");
   if (input === undefined || input === null) return `is missing. Set it to ${wanted}.`;
-  const found = typeof input === "boolean" ? String(input) : KINDS[Array.isArray(input) ? "array" : typeof input];
+  const found = typeof input === "boolean" ? String(input) : TYPE_NAMES[Array.isArray(input) ? "array" : typeof input];
   const needsQuotes = expected.includes("string") && typeof input !== "object";
   return `is ${found}. ${needsQuotes ? "Put it in quotes" : `Write ${wanted}`}.`;
 }

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { parse } from "yaml";
-import { parseYamlSource } from "./yaml-source.ts";
+import { parseYamlSource } from "./source.ts";
 
 const keys = (count: number) => Array.from({ length: count }, (_, index) => `k${index}: v`).join("\n");
 const indented = (depth: number) => Array.from({ length: depth }, (_, index) => `${" ".repeat(index)}a:`).join("\n");
@@ -47,5 +47,5 @@ it.each([
 it("takes thousands of aliases, and finds the line of a merged key", () => {
   const users = Array.from({ length: 3000 }, (_, index) => `u${index}: {<<: *a}`).join("\n");
   const source = parseYamlSource("f", `a: &a\n  k: v\n${users}`);
-  expect([(source.value as Record<string, unknown>).u2999, source.lineOf(["u2999", "k"])]).toEqual([{ k: "v" }, 2]);
+  expect([(source.value as Record<string, unknown>).u2999, source.findLine(["u2999", "k"])]).toEqual([{ k: "v" }, 2]);
 });

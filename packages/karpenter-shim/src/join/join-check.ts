@@ -3,12 +3,12 @@ import { type Client, fetchClusterId, type Log, pause } from "@nodeyard/kube";
 import { ConfigMaps, EndpointSlices, getErrorMessage, Nodes } from "@nodeyard/types";
 import type { Obstacle } from "../obstacle.ts";
 import type { Settings } from "../settings.ts";
-import { agentJoinPoint, type JoinPoint, kubeadmJoinPoint, notJoinable } from "./endpoint.ts";
-import { CLUSTER_INFO, rehearseJoin } from "./rehearsal.ts";
-import { compareReleases, releaseOf, VersionWindow } from "./version.ts";
+import { type Discovery, notJoinable, parseAgentDiscovery, parseKubeadmDiscovery } from "./discovery.ts";
+import { CLUSTER_INFO, dryRunJoin } from "./dry-run.ts";
+import { compareReleases, parseRelease, VersionWindow } from "./version.ts";
 
 /** All that a join takes from the tenant. */
-export interface JoinTarget extends JoinPoint {
+export interface JoinTarget extends Discovery {
   cluster: string;
   version: string;
   usesCgroupfs?: boolean;
@@ -16,7 +16,7 @@ export interface JoinTarget extends JoinPoint {
 
 const POLL_MS = 10_000;
 const RETRY_MS = 2000;
-const REHEARSAL_LASTS_MS = 600_000;
+const DRY_RUN_INTERVAL_MS = 600_000;
 const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
 
 /** Keeps asking whether, where and at which version machines can join. No watch shows a server's version or flags. */
@@ -25,7 +25,7 @@ export class JoinCheck {
   result?: JoinTarget | Obstacle;
   onChange = (): void => undefined;
   private readonly versions: VersionWindow;
-  private rehearsedAt = -Infinity;
+  private dryRunPassedAt = -Infinity;
 
   constructor(
     private readonly tenant: Client,
@@ -41,7 +41,7 @@ export class JoinCheck {
 
   /** `given` are the versions of the machines that exist. A restart must not cut the upgrade delay short. */
   async run(given: string[], signal: AbortSignal): Promise<void> {
-    this.versions.see(given.sort(compareReleases).slice(-1));
+    this.versions.observe(given.sort(compareReleases).slice(-1));
     const pollMs = Math.min(POLL_MS, Math.max(500, this.settings.join.upgradeDelay / 4));
     while (!signal.aborted) {
       try {
@@ -58,19 +58,19 @@ export class JoinCheck {
 
   private async inspect(): Promise<JoinTarget | Obstacle> {
     const { tenant, settings } = this;
-    const [cluster, version, point] = await Promise.all([
+    const [cluster, version, discovery] = await Promise.all([
       fetchClusterId(tenant),
       this.version(),
-      settings.join.method === "kubeadm" ? this.kubeadmPoint() : this.agentPoint(),
+      settings.join.method === "kubeadm" ? this.fetchKubeadmDiscovery() : this.fetchAgentDiscovery(),
     ]);
     if (typeof version !== "string") return version;
-    if ("reason" in point) return point;
-    if (performance.now() - this.rehearsedAt > REHEARSAL_LASTS_MS) {
-      const obstacle = await rehearseJoin(tenant, settings);
+    if ("reason" in discovery) return discovery;
+    if (performance.now() - this.dryRunPassedAt > DRY_RUN_INTERVAL_MS) {
+      const obstacle = await dryRunJoin(tenant, settings);
       if (obstacle) return obstacle;
-      this.rehearsedAt = performance.now();
+      this.dryRunPassedAt = performance.now();
     }
-    return { ...point, cluster, version };
+    return { ...discovery, cluster, version };
   }
 
   /** A server is upgraded before the kubelet beside it, so the control plane's Nodes cover the servers that did not answer. */
@@ -80,36 +80,38 @@ export class JoinCheck {
       this.tenant.list(Nodes, { labelSelector: "node-role.kubernetes.io/control-plane" }),
     ]);
     const seen = [gitVersion, ...servers.map(({ status }) => status?.nodeInfo?.kubeletVersion)];
-    const oldest = this.versions.see(seen.flatMap((text) => releaseOf(text) ?? []));
-    return oldest ? nodeVersionFor(oldest, this.settings) : notJoinable("it reports no version. Check its /version.");
+    const oldest = this.versions.observe(seen.flatMap((text) => parseRelease(text) ?? []));
+    return oldest
+      ? selectNodeVersion(oldest, this.settings)
+      : notJoinable("it reports no version. Check its /version.");
   }
 
-  private async kubeadmPoint(): Promise<(JoinPoint & Pick<JoinTarget, "usesCgroupfs">) | Obstacle> {
+  private async fetchKubeadmDiscovery(): Promise<(Discovery & Pick<JoinTarget, "usesCgroupfs">) | Obstacle> {
     const [clusterInfo, kubeadm, kubelet] = await Promise.all([
       this.tenant.get(ConfigMaps, CLUSTER_INFO),
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kubeadm-config" }),
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kubelet-config" }),
     ]);
-    const point = kubeadmJoinPoint(clusterInfo, this.settings.join.endpoint);
-    if ("reason" in point) return point;
+    const discovery = parseKubeadmDiscovery(clusterInfo, this.settings.join.endpoint);
+    if ("reason" in discovery) return discovery;
     if (kubeadm && kubelet) {
-      return { ...point, usesCgroupfs: /cgroupDriver"?: *"?cgroupfs/.test(kubelet.data?.kubelet ?? "") };
+      return { ...discovery, usesCgroupfs: /cgroupDriver"?: *"?cgroupfs/.test(kubelet.data?.kubelet ?? "") };
     }
     const missing = `the ConfigMap kube-system/${kubeadm ? "kubelet" : "kubeadm"}-config does not exist`;
     return notJoinable(`${missing}. Make it with \`kubeadm init phase upload-config all\`.`);
   }
 
-  private async agentPoint(): Promise<JoinPoint | Obstacle> {
+  private async fetchAgentDiscovery(): Promise<Discovery | Obstacle> {
     const [rootCa, servers] = await Promise.all([
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kube-root-ca.crt" }),
       this.tenant.get(EndpointSlices, { namespace: "default", name: "kubernetes" }),
     ]);
-    return agentJoinPoint(this.settings.join, rootCa, servers);
+    return parseAgentDiscovery(this.settings.join, rootCa, servers);
   }
 }
 
 /** The release to install for a server's version, if the join method suits it. */
-export function nodeVersionFor(
+export function selectNodeVersion(
   server: string,
   { join, kubelet }: Pick<Settings, "join" | "kubelet">,
 ): string | Obstacle {

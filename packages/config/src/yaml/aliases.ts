@@ -8,7 +8,7 @@ export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep. Check tha
 const MAX_REPEATED_VALUES = 40_000;
 const CHARACTERS_PER_VALUE = 50;
 
-export class YamlProblem extends Error {
+export class YamlNodeError extends Error {
   readonly offset?: number;
 
   constructor(node: unknown, message: string) {
@@ -49,7 +49,7 @@ export class AliasExpander {
   }
 
   private expandItems(node: Node, items: unknown[], level: number): Expanded {
-    if (level >= MAX_DEPTH) throw new YamlProblem(node, TOO_DEEP);
+    if (level >= MAX_DEPTH) throw new YamlNodeError(node, TOO_DEEP);
     const whole = { node, values: 1, depth: 1 };
     const add = (member: unknown): unknown => {
       const part = this.expand(member, level + 1);
@@ -68,12 +68,15 @@ export class AliasExpander {
     const target = this.anchors.get(name);
     if (!target) {
       const cause = this.anchors.has(name) ? "is inside its own anchor" : "has no anchor before it";
-      throw new YamlProblem(alias, `not valid YAML: an alias ${cause}. If it is text, put it in quotes.`);
+      throw new YamlNodeError(alias, `not valid YAML: an alias ${cause}. If it is text, put it in quotes.`);
     }
-    if (level + target.depth > MAX_DEPTH) throw new YamlProblem(alias, TOO_DEEP);
+    if (level + target.depth > MAX_DEPTH) throw new YamlNodeError(alias, TOO_DEEP);
     this.repeated += target.values;
     if (this.repeated > MAX_REPEATED_VALUES)
-      throw new YamlProblem(alias, "its aliases repeat more than about 20,000 entries. Check its anchors and aliases.");
+      throw new YamlNodeError(
+        alias,
+        "its aliases repeat more than about 20,000 entries. Check its anchors and aliases.",
+      );
     return target;
   }
 }
@@ -86,11 +89,11 @@ function mergeKeys(pairs: Pair[]): Pair[] {
 
   const own = pairs.filter((pair) => !isMerge(pair));
   const repeated = own.find((pair) => !isNew(pair));
-  if (repeated) throw new YamlProblem(repeated.key, "not valid YAML: Map keys must be unique. Keep one of the two.");
+  if (repeated) throw new YamlNodeError(repeated.key, "not valid YAML: Map keys must be unique. Keep one of the two.");
   const merged = pairs.filter(isMerge).flatMap(({ key, value }) =>
     (isSeq(value) ? value.items : [value]).flatMap((source) => {
       if (!isMap(source))
-        throw new YamlProblem(key, "not valid YAML: << takes only maps. Check its anchors and aliases.");
+        throw new YamlNodeError(key, "not valid YAML: << takes only maps. Check its anchors and aliases.");
       return source.items;
     }),
   );

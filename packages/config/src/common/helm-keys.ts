@@ -1,7 +1,7 @@
 // Top-level keys that most charts have. vCluster's had them too up to v0.19, for its control plane, so the rest of a file
 // says whose they are. `nodeyard.readHelmKeys` in the library chart has the same rules, and a test holds the two together.
 import { isMap } from "@nodeyard/types";
-import type { Problem } from "./problems.ts";
+import type { Problem } from "../loader/zod-issues.ts";
 import { findVClusterVersion, getValueAt, type VClusterVersion } from "./vcluster-keys.ts";
 
 /** Each is another name for a key of `pod`. */
