@@ -34,13 +34,13 @@ import type { Figure } from "./runner.ts";
 
 const TYPES = 50;
 const PODS_PER_HOST = 20;
-const SOUND = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" as const }));
+const HEALTHY = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" as const }));
 
 /** A whole Harvester catalogue from vm-provider's own caches, on a cluster and on one a fifth of its size. */
 export async function preflight(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
-    const [small, large] = [await catalogueOf(lab, 100), await catalogueOf(lab, 500)];
+    const [small, large] = [await setUpCluster(lab, 100), await setUpCluster(lab, 500)];
     const rates = await contest({ small, large }, { rounds: 10, callsPerRound: 5, concurrency: 1 });
     return [
       {
@@ -57,7 +57,7 @@ export async function preflight(): Promise<Figure[]> {
   }
 }
 
-async function catalogueOf(lab: Lab, hosts: number): Promise<() => Promise<void>> {
+async function setUpCluster(lab: Lab, hosts: number): Promise<() => Promise<void>> {
   // Without controllers, nothing takes away the taint that new nodes get.
   const apiServerFlags = { "disable-admission-plugins": "TaintNodesByCondition" };
   const cluster = await lab.addCluster(`hosts-${hosts}`, { kind: "api-only", apiServerFlags });
@@ -75,8 +75,8 @@ async function catalogueOf(lab: Lab, hosts: number): Promise<() => Promise<void>
   const backEnd = new VmBackEnd({ host: cluster.client, namespace: "default", log: lab.log, signal: lab.closed }, 0);
   return async () => {
     // A type that fails an early check, or skips one, would cost less.
-    const odd = (await backEnd.offers(provider, [])).find(({ available, message }) => !available || message);
-    if (odd) throw new Error(`${odd.name} was not counted in full: ${odd.message}`);
+    const incomplete = (await backEnd.offers(provider, [])).find(({ available, message }) => !available || message);
+    if (incomplete) throw new Error(`${incomplete.name} was not counted in full: ${incomplete.message}`);
   };
 }
 
@@ -150,11 +150,11 @@ async function addHost({ client }: Cluster, index: number): Promise<void> {
     metadata,
     spec: { allowScheduling: true, disks: { main: { allowScheduling: true } } },
   });
-  const main = { conditions: SOUND, storageMaximum: 2 ** 40, storageAvailable: 2 ** 40 };
+  const main = { conditions: HEALTHY, storageMaximum: 2 ** 40, storageAvailable: 2 ** 40 };
   await client.patch(
     LonghornNodes,
     metadata,
-    { status: { conditions: SOUND, diskStatus: { main } } },
+    { status: { conditions: HEALTHY, diskStatus: { main } } },
     { subresource: "status" },
   );
   for (let pod = 0; pod < PODS_PER_HOST; pod++) {

@@ -10,7 +10,7 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { kubeVirtProvider } from "../support/kubevirt.ts";
+import { buildKubeVirtProvider } from "../support/kubevirt.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -64,7 +64,7 @@ const statusOf = (name: string) => async () => (await client.get(NodeProviders, 
 
 describe("vm-provider", { sequential: true }, () => {
   it("says when KubeVirt is missing, and publishes its catalogue once it is there", async () => {
-    await client.create(NodeProviders, kubeVirtProvider("plain", [small], { properties: { zone: "z" } }));
+    await client.create(NodeProviders, buildKubeVirtProvider("plain", [small], { properties: { zone: "z" } }));
     await expect.poll(statusOf("plain")).toMatchObject({ phase: "Failed", reason: "KubeVirtNotInstalled" });
     await lab.addKubeVirt(host);
     await expect
@@ -73,7 +73,7 @@ describe("vm-provider", { sequential: true }, () => {
   });
 
   it("keeps a claim while it may not look at the VM, and destroys the VM after its NodeProvider has gone", async () => {
-    await client.create(NodeProviders, kubeVirtProvider("brief", [small]));
+    await client.create(NodeProviders, buildKubeVirtProvider("brief", [small]));
     const machine = await claim("brief");
     await expect.poll(stateOf(machine.read)).toBe("Available Running");
     expect((await machine.read())?.status?.addresses).toEqual([
@@ -96,7 +96,7 @@ describe("vm-provider", { sequential: true }, () => {
   });
 
   it("holds maxCapacity across two tenants, through a burst and a kill", async () => {
-    await client.create(NodeProviders, kubeVirtProvider("scarce", [{ ...small, maxCapacity: 3 }]));
+    await client.create(NodeProviders, buildKubeVirtProvider("scarce", [{ ...small, maxCapacity: 3 }]));
     const machines = await Promise.all(Array.from({ length: 6 }, () => claim("scarce")));
     await provider.stop("SIGKILL");
     machines.push(...(await Promise.all(Array.from({ length: 6 }, () => claim("scarce", "small", "second")))));
@@ -113,7 +113,7 @@ describe("vm-provider", { sequential: true }, () => {
   });
 
   it("refuses an unknown type and a namespace that is not allowed, and builds nothing", async () => {
-    await client.create(NodeProviders, kubeVirtProvider("private", [small], { allowedNamespaces: ["other"] }));
+    await client.create(NodeProviders, buildKubeVirtProvider("private", [small], { allowedNamespaces: ["other"] }));
     for (const [machine, reason] of [
       [await claim("plain", "huge"), "UnknownType"],
       [await claim("private"), "NamespaceNotAllowed"],

@@ -24,7 +24,7 @@ import {
 } from "@nodeyard/types";
 import { afterEach, describe, expect, it } from "vitest";
 import { createFolder, runUninstallCheck } from "../support/cli.ts";
-import { kubeVirtProvider } from "../support/kubevirt.ts";
+import { buildKubeVirtProvider } from "../support/kubevirt.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -45,7 +45,10 @@ const types = [
   { name: "rare", resources: size, cost: 1, maxCapacity: 1, properties: { shelf: "mixed" } },
   { name: "common", resources: size, cost: 2, properties: { shelf: "mixed" } },
 ];
-await host.client.create(NodeProviders, kubeVirtProvider("vms", types, { properties: { "kubernetes.io/arch": ARCH } }));
+await host.client.create(
+  NodeProviders,
+  buildKubeVirtProvider("vms", types, { properties: { "kubernetes.io/arch": ARCH } }),
+);
 await lab.startService("vm-provider", { kubeconfig: host.kubeconfig });
 
 const pool = (name: string, shelf: string, rest = {}) => ({

@@ -13,7 +13,7 @@ import {
 import { describe, expect, it } from "vitest";
 import { type Host, toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
-import { labelsOf } from "../../packages/vm-provider/src/blueprint/marks.ts";
+import { getOwnerLabels } from "../../packages/vm-provider/src/template/ownership.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -118,7 +118,10 @@ describe("deleting", { sequential: true }, () => {
   });
 
   it("the VMs' namespace is refused while it has one, and a tenant's copy of the labels holds nothing", async () => {
-    const labels = labelsOf({ claim: { metadata: { namespace: "a", name: "m", uid: "uid" }, spec }, location: {} });
+    const labels = getOwnerLabels({
+      claim: { metadata: { namespace: "a", name: "m", uid: "uid" }, spec },
+      location: {},
+    });
     expect(labels).toHaveProperty([NodeyardLabel.claim]);
     for (const name of ["other", "vms"]) await client.create(Secrets, { metadata: { namespace: name, name, labels } });
     await expect

@@ -1,6 +1,6 @@
 import type { KubeVirtSpec, NodeProvider } from "@nodeyard/types";
 
-export function kubeVirtProvider(
+export function buildKubeVirtProvider(
   name: string,
   nodeTypes: KubeVirtSpec["nodeTypes"],
   spec: NodeProvider["spec"] = {},

@@ -31,33 +31,39 @@ export async function startVmProvider(lab: Lab, host: Cluster, values: object = 
   return provider;
 }
 
-export function harvesterSpec(nodeTypes: HarvesterSpec["nodeTypes"], rest: Partial<HarvesterSpec> = {}): HarvesterSpec {
+export function buildHarvesterSpec(
+  nodeTypes: HarvesterSpec["nodeTypes"],
+  rest: Partial<HarvesterSpec> = {},
+): HarvesterSpec {
   const clusterRef = { namespace: "vms", kubeconfigSecretRef: { name: "harvester" } };
   return { clusterRef, image: "default/ubuntu-24.04", network: "default/vlan10", diskSize: "10Gi", nodeTypes, ...rest };
 }
 
 /** NodeProviders and claims on the host, and what they make in the namespace `vms` of the site. */
-export function createVmFixture(host: Cluster, site: Cluster) {
+export function createVmFixture(host: Cluster, infrastructure: Cluster) {
   const fixture = createProviderFixture(host);
   const claim = async (providerRef: string, typeRef: string, properties?: Labels) => {
     const machine = await fixture.claim(providerRef, typeRef, { properties });
     const ref = { namespace: "vms", name: machine.name };
-    const launchers = () => site.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
+    const launchers = () =>
+      infrastructure.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
     /** As a drain of its host does. Gives the answer. */
     const evict = async () => {
       const { name, namespace } = (await launchers())[0]!.metadata;
       const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
-      return site.client.json({ method: "POST", path: `${getObjectPath(Pods, body.metadata)}/eviction`, body }).then(
-        () => "evicted",
-        ({ code, status }: ApiError) => `${code} ${status.message}`,
-      );
+      return infrastructure.client
+        .json({ method: "POST", path: `${getObjectPath(Pods, body.metadata)}/eviction`, body })
+        .then(
+          () => "evicted",
+          ({ code, status }: ApiError) => `${code} ${status.message}`,
+        );
     };
     return {
       ...machine,
       ref,
-      vm: () => site.client.get(VirtualMachines, ref),
-      instance: () => site.client.get(VirtualMachineInstances, ref),
-      traces: () => listLeftovers(site, machine.uid),
+      vm: () => infrastructure.client.get(VirtualMachines, ref),
+      instance: () => infrastructure.client.get(VirtualMachineInstances, ref),
+      traces: () => listLeftovers(infrastructure, machine.uid),
       launchers,
       evict,
     };

@@ -6,7 +6,7 @@ import { describe, expect, it } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
 import { labForFile } from "../support/lab.ts";
 import { failAfterCalls } from "../support/provider.ts";
-import { harvesterSpec, listLeftovers } from "../support/vm-provider.ts";
+import { buildHarvesterSpec, listLeftovers } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const [{ cluster }, plain] = await Promise.all([startHarvester(lab), lab.addCluster("kubevirt")]);
@@ -17,23 +17,24 @@ await Promise.all([
   plain.client.create(StorageClasses, { metadata: { name: "local" }, provisioner: "lab.invalid/local" }),
 ]);
 
-function subjectOn(site: Cluster, spec: NodeProvider["spec"]): Subject {
-  const surroundings = { namespace: "default", log: lab.log, signal: lab.closed };
+function createSubject(infrastructure: Cluster, spec: NodeProvider["spec"]): Subject {
+  const dependencies = { namespace: "default", log: lab.log, signal: lab.closed };
   return {
     provider: { metadata: { name: "vms" }, spec },
     typeName: "small",
     open: (calls = Infinity) =>
-      Promise.resolve(new VmBackEnd({ ...surroundings, host: failAfterCalls(site.client, calls) }, 60_000)),
-    traces: ({ claim }) => listLeftovers(site, claim.metadata.uid!),
-    remove: ({ claim }) => site.client.delete(VirtualMachines, { namespace: "vms", name: claim.metadata.name }),
+      Promise.resolve(new VmBackEnd({ ...dependencies, host: failAfterCalls(infrastructure.client, calls) }, 60_000)),
+    traces: ({ claim }) => listLeftovers(infrastructure, claim.metadata.uid!),
+    remove: ({ claim }) =>
+      infrastructure.client.delete(VirtualMachines, { namespace: "vms", name: claim.metadata.name }),
   };
 }
 
 const clusterRef = { namespace: "vms" };
 const nodeTypes = [{ name: "small", resources: { cpu: "100m", memory: "128Mi" } }];
 const disk = { image: "https://images.example/node.img", diskSize: "10Gi", storageClassName: "local" };
-const kubeVirt = subjectOn(plain, { kubeVirt: { clusterRef, nodeTypes, ...disk } });
-const harvester = subjectOn(cluster, { harvester: harvesterSpec(nodeTypes, { clusterRef }) });
+const kubeVirt = createSubject(plain, { kubeVirt: { clusterRef, nodeTypes, ...disk } });
+const harvester = createSubject(cluster, { harvester: buildHarvesterSpec(nodeTypes, { clusterRef }) });
 
 describe.concurrent.for([
   ["KubeVirt", kubeVirt],
@@ -44,27 +45,27 @@ describe.concurrent.for([
   });
 });
 
-it.each<[string, string, (sound: BackEnd) => Partial<BackEnd>]>([
+it.each<[string, string, (backEnd: BackEnd) => Partial<BackEnd>]>([
   [
     "says gone in an outage",
     "outage",
-    (sound) => ({ destroy: (machine) => sound.destroy(machine).catch(() => "gone") }),
+    (backEnd) => ({ destroy: (machine) => backEnd.destroy(machine).catch(() => "gone") }),
   ],
   [
     "says gone too early",
     "leaves nothing",
-    (sound) => ({ destroy: (machine) => sound.destroy(machine).then(() => "gone") }),
+    (backEnd) => ({ destroy: (machine) => backEnd.destroy(machine).then(() => "gone") }),
   ],
   [
     "hides a failed build",
     "finishes a build",
-    (sound) => ({ build: (...args) => sound.build(...args).catch(() => undefined) }),
+    (backEnd) => ({ build: (...args) => backEnd.build(...args).catch(() => undefined) }),
   ],
-])("the suite fails a back end that %s", async (_, caseName, flaw) => {
+])("the suite fails a back end that %s", async (_, caseName, injectBug) => {
   const open = async (calls?: number) => {
-    const sound = await kubeVirt.open(calls);
-    return Object.assign(Object.create(sound), flaw(sound));
+    const backEnd = await kubeVirt.open(calls);
+    return Object.assign(Object.create(backEnd), injectBug(backEnd));
   };
-  const revealing = CONFORMANCE.find(({ name }) => name.includes(caseName))!;
-  await expect(revealing.run({ ...kubeVirt, open })).rejects.toMatchObject({ name: "AssertionError" });
+  const detecting = CONFORMANCE.find(({ name }) => name.includes(caseName))!;
+  await expect(detecting.run({ ...kubeVirt, open })).rejects.toMatchObject({ name: "AssertionError" });
 });

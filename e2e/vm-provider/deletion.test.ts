@@ -2,8 +2,8 @@ import { installUpstream } from "@nodeyard/lab";
 import type { Machine } from "@nodeyard/provider";
 import { VirtualMachineInstances, VirtualMachines } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { labelsOf } from "../../packages/vm-provider/src/blueprint/marks.ts";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
+import { getOwnerLabels } from "../../packages/vm-provider/src/template/ownership.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -15,7 +15,10 @@ async function losesFinalizer(name: string): Promise<boolean> {
   const ref = { namespace: "default", name };
   const machine = { claim: { metadata: { ...ref, uid: name } }, location: ref } as unknown as Machine;
   const spec = { template: { spec: { domain: { devices: {} } } } };
-  const { metadata } = await client.create(VirtualMachines, { metadata: { ...ref, labels: labelsOf(machine) }, spec });
+  const { metadata } = await client.create(VirtualMachines, {
+    metadata: { ...ref, labels: getOwnerLabels(machine) },
+    spec,
+  });
   const guard = { metadata: { resourceVersion: metadata.resourceVersion, finalizers: ["example.org/controller"] } };
   const [isGuarded] = await Promise.all([
     client.patch(VirtualMachines, ref, guard).then(Boolean, () => false),

@@ -19,12 +19,12 @@ import { labForFile } from "../support/lab.ts";
 const GPU_OPERATOR = "github.com/NVIDIA/gpu-operator@v1.8.3-0.20261012213100-5a9c8a8b3f5b";
 
 const lab = await labForFile();
-const [site, host, guest] = await Promise.all([
+const [infrastructure, host, guest] = await Promise.all([
   startHarvester(lab),
   lab.addCluster("host", { kind: "api-only" }),
   lab.addCluster("guest"),
 ]);
-await site.harvester.addHost("gpu-1", { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
+await infrastructure.harvester.addHost("gpu-1", { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
 
 const values = parse(gpuExample("shim-values.yaml"));
 const provider = await installRelease(host, "vm-provider", { namespace: "nodeyard" }, {});
@@ -35,7 +35,7 @@ const shim = await installRelease(
   { namespace: "gpu-team", name: "karpenter-shim-gpu-team" },
   { ...values, join: {} },
 );
-await storeKubeconfig(host, "harvester", site.kubeconfig);
+await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
 await host.kubectl(["create", "--filename=-"], gpuExample("node-provider.yaml"));
 const services = await Promise.all([
   lab.startService("vm-provider", provider),
@@ -48,7 +48,8 @@ const services = await Promise.all([
 
 const POLL = { interval: 250 };
 const pod = () => guest.client.get(Pods, { namespace: "default", name: "cuda" });
-const vms = async () => (await site.cluster.client.list(VirtualMachines)).map(({ metadata }) => metadata.name);
+const vms = async () =>
+  (await infrastructure.cluster.client.list(VirtualMachines)).map(({ metadata }) => metadata.name);
 const events = async () => JSON.stringify(await guest.client.list(Events));
 
 describe("the Harvester GPU example", { sequential: true }, () => {
@@ -63,7 +64,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
   });
 
   it("runs the pod once that is mended, on a node that has its VM's name", async () => {
-    await site.cluster.client.patch(
+    await infrastructure.cluster.client.patch(
       Nodes,
       { name: "gpu-1" },
       { metadata: { labels: { "network.harvesterhci.io/data": "true" } } },
@@ -91,7 +92,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     const metadata = { namespace: "default", name: "keep" };
     await guest.client.create(Budgets, { metadata, spec: { minAvailable: 1, selector: {} } });
     const [name = ""] = await vms();
-    const drained = site.cluster.kubectl(["drain", "gpu-1", "--force", "--timeout=100s"]);
+    const drained = infrastructure.cluster.kubectl(["drain", "gpu-1", "--force", "--timeout=100s"]);
 
     await expect.poll(events, POLL).toMatch(/HostDraining[^]*FailedDraining|FailedDraining[^]*HostDraining/);
     expect([await vms(), (await pod())?.metadata.deletionTimestamp]).toEqual([[name], undefined]);
@@ -107,9 +108,9 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     const { Dir } = JSON.parse(await runGo(lab.directory, "mod", "download", "-json", GPU_OPERATOR));
     const chart = join(Dir, "deployments/gpu-operator");
     await guest.helm(["install", "gpu", chart, "--no-hooks", "--values=-"], gpuExample("gpu-operator-values.yaml"));
-    const specOf = async (name: string) => JSON.parse(await guest.kubectl(["get", name, "--output=json"])).spec;
+    const readSpec = async (name: string) => JSON.parse(await guest.kubectl(["get", name, "--output=json"])).spec;
     const [policy, worker] = await Promise.all(
-      ["clusterpolicy/cluster-policy", "daemonset/gpu-node-feature-discovery-worker"].map(specOf),
+      ["clusterpolicy/cluster-policy", "daemonset/gpu-node-feature-discovery-worker"].map(readSpec),
     );
     const [{ key, effect }] = values.privateNodes.autoNodes[0].dynamic[0].taints;
     for (const { tolerations } of [policy.daemonsets, worker.template.spec])

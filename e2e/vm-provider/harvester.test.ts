@@ -21,14 +21,14 @@ import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { labForFile, uniqueName } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
-import { createVmFixture, harvesterSpec, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
-import { describeSilentCluster } from "./silent-cluster.ts";
+import { buildHarvesterSpec, createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
+import { describeSilentCluster } from "./unresponsive-cluster.ts";
 
 const lab = await labForFile();
-const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
+const [infrastructure, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
 const provider = await startVmProvider(lab, host);
-await storeKubeconfig(host, "harvester", site.kubeconfig);
-const { cluster, harvester } = site;
+await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
+const { cluster, harvester } = infrastructure;
 const { client } = cluster;
 const fixture = createVmFixture(host, cluster);
 const POLL = { interval: 200 };
@@ -36,16 +36,18 @@ const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Partial<HarvesterSpec["nodeTypes"][number]> = {}, secret = "harvester") {
   const clusterRef = { namespace: "vms", kubeconfigSecretRef: { name: secret } };
-  return offerOne(fixture, { harvester: harvesterSpec([{ name: "t", resources: SMALL_VM, ...type }], { clusterRef }) });
+  return offerOne(fixture, {
+    harvester: buildHarvesterSpec([{ name: "t", resources: SMALL_VM, ...type }], { clusterRef }),
+  });
 }
 
 /** An account with the example's Role, and its ClusterRole too unless it is `local`. Its kubeconfig is in a Secret of its name. */
-async function account(reach: "cluster" | "local") {
+async function createAccount(scope: "cluster" | "local") {
   const name = uniqueName("account");
   const metadata = { namespace: "vms", name };
   const subjects = [{ kind: "ServiceAccount", ...metadata }];
   await client.create(RoleBindings, { metadata, subjects, roleRef: { kind: "Role", name: "nodeyard" } });
-  if (reach === "cluster") {
+  if (scope === "cluster") {
     await client.create(ClusterRoleBindings, {
       metadata: { name },
       subjects,
@@ -60,7 +62,7 @@ async function account(reach: "cluster" | "local") {
   return { name, subjects, renew, expire: () => client.delete(ServiceAccounts, metadata) };
 }
 
-describeSilentCluster({ lab, site, host, offer });
+describeSilentCluster({ lab, infrastructure, host, offer });
 
 describe.concurrent("a Harvester worker", () => {
   it("is written as Harvester wants it, and does not drift when Harvester rewrites it", async ({ expect }) => {
@@ -131,9 +133,9 @@ describe.concurrent("a Harvester worker", () => {
       status: { availableTypes: { "NVIDIA A2-4Q": "nvidia-745" } },
     });
     const type = await offer({ devices: [{ deviceName }] });
-    const mend =
+    const fix =
       "Host host-2 matches, but it does not offer its nvidia.com/NVIDIA_A2-4Q. Enable the vGPU device host-2-000008004 with the type NVIDIA A2-4Q.";
-    await expect.poll(type.published, POLL).toMatchObject({ reason: "DeviceUnavailable", message: mend });
+    await expect.poll(type.published, POLL).toMatchObject({ reason: "DeviceUnavailable", message: fix });
     await client.patch(VgpuDevices, metadata, { spec: { enabled: true, vGPUTypeName: "NVIDIA A2-4Q" } });
     await client.patch(
       Nodes,
@@ -194,7 +196,7 @@ describe.concurrent("a Harvester worker", () => {
   });
 
   it("is built with credentials that see one namespace, and the rest is said to be not checked", async ({ expect }) => {
-    const { name, subjects } = await account("local");
+    const { name, subjects } = await createAccount("local");
     const type = await offer({ hostSelector: [{ key: "kubernetes.io/os", operator: "Exists" }] }, name);
     await expect
       .poll(type.published, POLL)
@@ -223,7 +225,7 @@ describe.concurrent("a Harvester worker", () => {
   });
 
   it("outlasts credentials that expire, and is destroyed once they are renewed", async ({ expect }) => {
-    const { name, expire, renew } = await account("cluster");
+    const { name, expire, renew } = await createAccount("cluster");
     const type = await offer({}, name);
     const machine = await type.running();
     await expire();
@@ -243,7 +245,7 @@ describe.concurrent("a Harvester worker", () => {
   });
 
   it("is not taken for gone when its kubeconfig comes to lead to another cluster", async ({ expect }) => {
-    const { name } = await account("cluster");
+    const { name } = await createAccount("cluster");
     const type = await offer({}, name);
     const machine = await type.running();
     await installUpstream(host.client, { withStatus: [VirtualMachines], without: [VirtualMachineInstances] });
@@ -259,7 +261,11 @@ describe.concurrent("a Harvester worker", () => {
   });
 
   it("is refused while the cluster gives no answer, so that another provider gets its turn", async ({ expect }) => {
-    await storeKubeconfig(host, "silent", site.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`));
+    await storeKubeconfig(
+      host,
+      "silent",
+      infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`),
+    );
     const machine = await (await offer({}, "silent")).claim();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
   });

@@ -46,7 +46,7 @@ function offer(type: Type, rest: Partial<KubeVirtSpec> = { image: "lab.invalid/n
 
 describe.concurrent("a KubeVirt VM", () => {
   it("comes from a vCluster Platform provider, with the base template merged or replaced", async ({ expect }) => {
-    const templateOf = (image: string) => ({
+    const buildTemplate = (image: string) => ({
       metadata: { labels: { from: image } },
       spec: {
         template: {
@@ -60,13 +60,13 @@ describe.concurrent("a KubeVirt VM", () => {
     const base = {
       clusterRef: { cluster: "loft-cluster", namespace: "vms" },
       deploy: { kubevirt: { enabled: false } },
-      virtualMachineTemplate: templateOf("base"),
+      virtualMachineTemplate: buildTemplate("base"),
     };
     const merging = await offer(
       { resources: { memory: "2Gi" }, mergeVirtualMachineTemplate: { metadata: { labels: { tier: "gold" } } } },
       base,
     );
-    const replacing = await offer({ resources: undefined, virtualMachineTemplate: templateOf("own") }, base);
+    const replacing = await offer({ resources: undefined, virtualMachineTemplate: buildTemplate("own") }, base);
     const vms = await Promise.all([merging, replacing].map(async ({ running }) => (await running()).vm()));
     expect(vms.map((vm) => vm?.metadata.labels)).toMatchObject([{ from: "base", tier: "gold" }, { from: "own" }]);
     expect([await merging.published(), await replacing.published()]).toMatchObject([

@@ -18,7 +18,7 @@ import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { ClusterPreferences } from "../../packages/lab/src/stand-ins/kubevirt/instance.ts";
 import { labForFile } from "../support/lab.ts";
-import { createVmFixture, harvesterSpec, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
+import { buildHarvesterSpec, createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const { cluster, harvester } = await startHarvester(lab);
@@ -31,10 +31,10 @@ const containing = (text: string) => expect.stringContaining(text);
 
 function offer(type: Partial<HarvesterSpec["nodeTypes"][number]> = {}, namespace = "vms") {
   const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
-  return offerOne(fixture, { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace } }) });
+  return offerOne(fixture, { harvester: buildHarvesterSpec(nodeTypes, { clusterRef: { namespace } }) });
 }
 
-async function limit(namespace: string, hard: Labels, labels?: Labels) {
+async function createQuota(namespace: string, hard: Labels, labels?: Labels) {
   const { metadata } = await client.create(ResourceQuotas, {
     metadata: { namespace, name: "q", labels },
     spec: { hard },
@@ -44,7 +44,7 @@ async function limit(namespace: string, hard: Labels, labels?: Labels) {
 
 describe.concurrent("a quota", () => {
   it("admits as many claims as fit, and a VM that it keeps from migrating makes way", async ({ expect }) => {
-    await limit("memory", { "requests.memory": "3Gi" });
+    await createQuota("memory", { "requests.memory": "3Gi" });
     const type = await offer({}, "memory");
     await expect.poll(type.published).toMatchObject({ available: 2 });
     const machines = await Promise.all([type.claim(), type.claim(), type.claim()]);
@@ -68,7 +68,7 @@ describe.concurrent("a quota", () => {
   });
 
   it("is named before any VM exists, and when Harvester halts a VM for it", async ({ expect }) => {
-    await limit("cpu", { "limits.cpu": "1" });
+    await createQuota("cpu", { "limits.cpu": "1" });
     const type = { resources: { cpu: 4, memory: "4Gi" } };
     await expect
       .poll((await offer(type, "cpu")).published)
@@ -80,13 +80,15 @@ describe.concurrent("a quota", () => {
   });
 
   it("that Harvester reports as HTTP 500 stops one type, and not the provider", async ({ expect }) => {
-    const ofRancher = { "resourcequota.management.cattle.io/default-resource-quota": "true" };
-    await limit("storage", { "requests.storage": "25Gi" }, ofRancher);
+    const rancherLabels = { "resourcequota.management.cattle.io/default-resource-quota": "true" };
+    await createQuota("storage", { "requests.storage": "25Gi" }, rancherLabels);
     const nodeTypes = [
       { name: "small", resources: SMALL_VM },
       { name: "big", resources: SMALL_VM, diskSize: "30Gi" },
     ];
-    await fixture.offer("disks", { harvester: harvesterSpec(nodeTypes, { clusterRef: { namespace: "storage" } }) });
+    await fixture.offer("disks", {
+      harvester: buildHarvesterSpec(nodeTypes, { clusterRef: { namespace: "storage" } }),
+    });
     const refusal = { reason: "QuotaExceeded", message: containing("denied the request: storage insufficient") };
     await expect
       .poll(() => fixture.getStatus("disks"))
@@ -215,7 +217,7 @@ describe("a worker that has stopped being migratable", () => {
   });
 
   it.concurrent("has the same policy for that from the example, the chart and the command", async ({ expect }) => {
-    const specIn = (text: string) =>
+    const findPolicySpec = (text: string) =>
       parseAllDocuments(text)
         .map((document) => document.toJS())
         .find((object) => object?.metadata.name.startsWith("drain-first") && object.spec.validations)?.spec;
@@ -226,6 +228,6 @@ describe("a worker that has stopped being migratable", () => {
       "--set=vmNamespaces={vms},image.registry=registry.example",
     ]);
     const { spec } = buildMaintenancePolicy("vms")[0]!.object;
-    expect([specIn(gpuExample("access.yaml")), specIn(chart)]).toEqual([spec, spec]);
+    expect([findPolicySpec(gpuExample("access.yaml")), findPolicySpec(chart)]).toEqual([spec, spec]);
   });
 });

@@ -12,25 +12,32 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile, uniqueName } from "../support/lab.ts";
-import { createVmFixture, harvesterSpec, startVmProvider } from "../support/vm-provider.ts";
-import { type Cause, CAUSES } from "./causes.ts";
+import { buildHarvesterSpec, createVmFixture, startVmProvider } from "../support/vm-provider.ts";
+import { FAILURE_CASES, type FailureCase } from "./failure-cases.ts";
 
 const lab = await labForFile();
-const [site, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
+const [infrastructure, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
 await startVmProvider(lab, host);
-await storeKubeconfig(host, "harvester", site.kubeconfig);
-const { harvester, cluster } = site;
+await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
+const { harvester, cluster } = infrastructure;
 const fixture = createVmFixture(host, cluster);
 const POLL = { interval: 250 };
 const STALE = "pod has unbound immediate PersistentVolumeClaims";
 
 /** The type `gpu` is checked, and `forced` is the same with the cause ignored. */
-async function setScene(cause: Partial<Cause> = {}) {
+async function setUpScenario(cause: Partial<FailureCase> = {}) {
   const name = uniqueName("gpu");
   const [label, device, image] = [`${name}.gpu.present`, `nvidia.com/${name}`, `default/${name}`];
   await harvester.addHost(name, { gpu: device, ...cause.host, labels: { [label]: "true", ...cause.host?.labels } });
-  const scene = { ...site, name, label, device, image, storageClass: await harvester.addImage(image, cause.image) };
-  await cause.spoil?.(scene);
+  const scenario = {
+    ...infrastructure,
+    name,
+    label,
+    device,
+    image,
+    storageClass: await harvester.addImage(image, cause.image),
+  };
+  await cause.inject?.(scenario);
   const type = {
     image,
     resources: { cpu: 8, memory: "32Gi", "nvidia.com/gpu": 1 },
@@ -39,28 +46,28 @@ async function setScene(cause: Partial<Cause> = {}) {
   };
   const offer = (own = {}) => {
     const forced = { ...type, ...own, name: "forced", ignore: cause.reason && [cause.reason] };
-    return fixture.offer(name, { harvester: harvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
+    return fixture.offer(name, { harvester: buildHarvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
   };
   await offer(cause.type);
-  return { ...scene, offer, type: () => fixture.getNodeType(name, "gpu") };
+  return { ...scenario, offer, type: () => fixture.getNodeType(name, "gpu") };
 }
 
 describe.concurrent("a GPU pool is told the true cause before any VM exists, when", () => {
-  it.for(Object.entries(CAUSES))("%s", async ([, cause], { expect }) => {
-    const scene = await setScene(cause);
-    const verdict = {
+  it.for(Object.entries(FAILURE_CASES))("%s", async ([, cause], { expect }) => {
+    const scenario = await setUpScenario(cause);
+    const refusal = {
       reason: cause.reason,
-      message: expect.stringContaining(cause.message.replaceAll("HOST", scene.name)),
+      message: expect.stringContaining(cause.message.replaceAll("HOST", scenario.name)),
     };
-    await expect.poll(scene.type, POLL).toMatchObject({ ...verdict, available: 0 });
-    expect(await scene.type()).not.toHaveProperty("full");
-    const refused = await fixture.claim(scene.name, "gpu");
-    await expect.poll(refused.status, POLL).toMatchObject({ ...verdict, phase: "Failed", inCatalogue: true });
+    await expect.poll(scenario.type, POLL).toMatchObject({ ...refusal, available: 0 });
+    expect(await scenario.type()).not.toHaveProperty("full");
+    const refused = await fixture.claim(scenario.name, "gpu");
+    await expect.poll(refused.status, POLL).toMatchObject({ ...refusal, phase: "Failed", inCatalogue: true });
     expect(await refused.traces()).toEqual([]);
 
     if (cause.symptom) {
       // The real scheduler agrees, while the VM still shows its first complaint.
-      const forced = await fixture.claim(scene.name, "forced");
+      const forced = await fixture.claim(scenario.name, "forced");
       const { reason, message } = cause.symptom;
       await expect
         .poll(forced.status, POLL)
@@ -73,17 +80,17 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
       expect(await forced.traces()).toEqual([]);
     }
 
-    await (cause.mend?.(scene) ?? scene.offer({ image: "Ubuntu 24.04 LTS" }));
-    await expect.poll(scene.type, POLL).toMatchObject({ available: 1 });
-    const machine = await fixture.claim(scene.name, "gpu");
+    await (cause.fix?.(scenario) ?? scenario.offer({ image: "Ubuntu 24.04 LTS" }));
+    await expect.poll(scenario.type, POLL).toMatchObject({ available: 1 });
+    const machine = await fixture.claim(scenario.name, "gpu");
     await expect
       .poll(machine.status, POLL)
-      .toMatchObject({ reason: "Running", message: expect.stringContaining(`on ${scene.name}.`) });
+      .toMatchObject({ reason: "Running", message: expect.stringContaining(`on ${scenario.name}.`) });
   });
 });
 
 describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere", { sequential: true }, async () => {
-  const scene = await setScene();
+  const scenario = await setUpScenario();
   const broken = (message: string) => ({
     available: 0,
     reason: "StorageUnavailable",
@@ -91,7 +98,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
   });
 
   it("the type is available, with nothing to remark", async () => {
-    await expect.poll(scene.type).toEqual({
+    await expect.poll(scenario.type).toEqual({
       name: "gpu",
       resources: { cpu: "8", memory: "32Gi", "nvidia.com/gpu": 1 },
       properties: {},
@@ -104,37 +111,41 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
   it("a provisioner that is down holds up every type", async () => {
     const provisioner = { namespace: LONGHORN_NAMESPACE, name: "csi-provisioner" };
     await cluster.client.patch(Deployments, provisioner, { spec: { replicas: 0 } });
-    await expect.poll(scene.type).toMatchObject(broken("no pod of longhorn-system/csi-provisioner is available"));
-    const gone = await scene.type();
+    await expect.poll(scenario.type).toMatchObject(broken("no pod of longhorn-system/csi-provisioner is available"));
+    const gone = await scenario.type();
     await cluster.client.delete(CsiDrivers, { name: LONGHORN_DRIVER });
-    await expect.poll(scene.type).toMatchObject(broken("the CSIDriver driver.longhorn.io is missing"));
+    await expect.poll(scenario.type).toMatchObject(broken("the CSIDriver driver.longhorn.io is missing"));
     await cluster.client.create(CsiDrivers, { metadata: { name: LONGHORN_DRIVER }, spec: {} });
     await cluster.client.patch(Deployments, provisioner, { spec: { replicas: 1 } });
-    await expect.poll(scene.type).toMatchObject({ available: 1, templateHash: gone?.templateHash });
+    await expect.poll(scenario.type).toMatchObject({ available: 1, templateHash: gone?.templateHash });
   });
 
   it("too few hosts for the replicas is a warning, unless Longhorn refuses degraded disks", async () => {
     await harvester.addImage("default/five", { parameters: { numberOfReplicas: "5" } });
-    await scene.offer({ image: "five" });
+    await scenario.offer({ image: "five" });
     await expect
-      .poll(scene.type)
+      .poll(scenario.type)
       .toMatchObject({ available: 1, warnings: [expect.stringContaining("will run degraded")] });
     const metadata = { namespace: LONGHORN_NAMESPACE, name: "allow-volume-creation-with-degraded-availability" };
     await cluster.client.create(LonghornSettings, { metadata, value: "false" });
     await expect
-      .poll(scene.type)
+      .poll(scenario.type)
       .toMatchObject(broken("keeps 5 replicas, and only host-1, host-2, host-3 can take one"));
-    await scene.offer();
+    await scenario.offer();
   });
 
   it("three claims for the one GPU make one VM, whichever of two types they name", async () => {
-    const twin = { name: "gpu", resources: { cpu: 1, memory: "1Gi" }, devices: [{ deviceName: scene.device }] };
-    await fixture.offer("twin", { harvester: harvesterSpec([twin]) });
+    const secondType = {
+      name: "gpu",
+      resources: { cpu: 1, memory: "1Gi" },
+      devices: [{ deviceName: scenario.device }],
+    };
+    await fixture.offer("twin", { harvester: buildHarvesterSpec([secondType]) });
     await expect
-      .poll(() => Promise.all([scene.type(), fixture.getNodeType("twin", "gpu")]))
+      .poll(() => Promise.all([scenario.type(), fixture.getNodeType("twin", "gpu")]))
       .toMatchObject([{ available: 1 }, { available: 1 }]);
     const machines = await Promise.all(
-      [scene.name, "twin", scene.name].map((provider) => fixture.claim(provider, "gpu")),
+      [scenario.name, "twin", scenario.name].map((provider) => fixture.claim(provider, "gpu")),
     );
     const reasons = async () =>
       (await Promise.all(machines.map(({ status }) => status()))).map((status) => status?.reason);
@@ -145,13 +156,13 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
 
     // Only the winner's type is full: giving back a machine of the other would free nothing.
     const winner = machines[(await reasons()).indexOf("Running")]!;
-    const providers = [scene.name, "twin"];
+    const providers = [scenario.name, "twin"];
     const winning = (await winner.read())!.spec.providerRef;
     const types = () =>
       Promise.all(providers.map(async (name) => ((await fixture.getNodeType(name, "gpu"))?.full ? name : undefined)));
     await expect.poll(async () => (await types()).filter(Boolean)).toEqual([winning]);
     await winner.release();
-    await expect.poll(scene.type).toMatchObject({ available: 1 });
+    await expect.poll(scenario.type).toMatchObject({ available: 1 });
   });
 
   it("what is available is what the scheduler then places, with the overcommit that is set", async () => {
@@ -163,7 +174,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
       hostSelector: [{ key: "tight", operator: "Exists" as const }],
     };
     await fixture.offer("tight", {
-      harvester: harvesterSpec([type, { ...type, name: "forced", ignore: ["InsufficientResources"] }]),
+      harvester: buildHarvesterSpec([type, { ...type, name: "forced", ignore: ["InsufficientResources"] }]),
     });
     await expect.poll(() => fixture.getNodeType("tight", "small")).toMatchObject({ available: 3 });
     await cluster.client.create(HarvesterSettings, {

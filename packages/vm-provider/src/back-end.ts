@@ -26,46 +26,53 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import { type Blueprint, blueprintOf } from "./blueprint/blueprint.ts";
-import { designOf, specOf, typeOf } from "./blueprint/design.ts";
-import { claimKeyOf } from "./blueprint/marks.ts";
+import type { Change } from "./cluster/cached-reader.ts";
+import {
+  type Dependencies,
+  explainUnauthorized,
+  type InfrastructureCluster,
+  InfrastructureClusters,
+  readClusterLocation,
+  verifySameCluster,
+} from "./cluster/clusters.ts";
+import { CredentialsError } from "./cluster/kubeconfig.ts";
+import type { ListOptions } from "./cluster/reader.ts";
 import { build } from "./machine/build.ts";
-import { destroy, diskKindsOf } from "./machine/destroy.ts";
+import { destroy, formatDiskKinds } from "./machine/destroy.ts";
 import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/list.ts";
 import { observe } from "./machine/observe.ts";
+import { DryRunCache } from "./preflight/dry-run.ts";
 import { Preflight } from "./preflight/preflight.ts";
-import { Rehearsals } from "./preflight/rehearsals.ts";
-import type { Change } from "./site/cached-survey.ts";
-import { CredentialsError } from "./site/kubeconfig.ts";
-import { confirmCluster, explained, locationOf, type Site, Sites, type Surroundings } from "./site/sites.ts";
-import type { Selection } from "./site/survey.ts";
+import { buildVmTemplate, type VmTemplate } from "./template/build-template.ts";
+import { getNodeType, getProviderSpec, resolveVmOptions } from "./template/options.ts";
+import { getClaimKey } from "./template/ownership.ts";
 
 /** The objects whose changes are a machine's. */
-const FOLLOWED: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];
+const MACHINE_RESOURCES: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];
 
-function oursIn(namespace: string | undefined): Selection<KubeObject> {
+function selectManaged(namespace: string | undefined): ListOptions<KubeObject> {
   return { namespace, labelSelector: NodeyardLabel.claimUid, trim: ({ metadata }) => ({ metadata }) };
 }
 
 /** KubeVirt and Harvester. They differ in a VM's blueprint, and may well share hosts, so one back end serves both. */
 export class VmBackEnd implements BackEnd {
-  private readonly sites: Sites;
-  private readonly preflights = new WeakMap<Site, Preflight>();
+  private readonly clusters: InfrastructureClusters;
+  private readonly preflights = new WeakMap<InfrastructureCluster, Preflight>();
   private changes?: Changes;
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly dependencies: Dependencies,
     private readonly graceMs: number,
   ) {
-    this.sites = new Sites(surroundings, (change) => this.tell(change));
+    this.clusters = new InfrastructureClusters(dependencies, (change) => this.notify(change));
   }
 
   offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
-    return this.withProvider(provider, (site) => this.preflightOf(site).offers(provider, admitted));
+    return this.withProvider(provider, (cluster) => this.getPreflight(cluster).offers(provider, admitted));
   }
 
   roomFor(provider: NodeProvider, machine: Machine, admitted: Admitted[]): Promise<RoomCheck> {
-    return this.withProvider(provider, (site) => this.preflightOf(site).roomFor(provider, machine, admitted));
+    return this.withProvider(provider, (cluster) => this.getPreflight(cluster).roomFor(provider, machine, admitted));
   }
 
   /** The VM's name is the claim's, like the node's, and becomes the guest's host name. */
@@ -77,45 +84,53 @@ export class VmBackEnd implements BackEnd {
         "A VM's name has no dots, and at most 63 characters. Rename the claim.",
       );
     }
-    const blueprint = blueprintFor(provider, claim);
-    const disks = diskKindsOf(blueprint);
+    const vmTemplate = buildTemplateForClaim(provider, claim);
+    const disks = formatDiskKinds(vmTemplate);
     return {
-      namespace: blueprint.namespace,
+      namespace: vmTemplate.namespace,
       name,
       ...(disks && { disks }),
-      ...(await this.withProvider(provider, locationOf)),
+      ...(await this.withProvider(provider, readClusterLocation)),
     };
   }
 
   build(provider: NodeProvider, machine: Machine, { userdata }: JoinData): Promise<void> {
-    return this.withMachine(machine, async (site) => {
-      await confirmCluster(site, machine.location);
+    return this.withMachine(machine, async (cluster) => {
+      await verifySameCluster(cluster, machine.location);
       const annotations = buildOriginAnnotations(provider, machine);
-      await build(site.client, machine, () => blueprintFor(provider, machine.claim), { userdata, annotations });
+      await build(cluster.client, machine, () => buildTemplateForClaim(provider, machine.claim), {
+        userdata,
+        annotations,
+      });
     });
   }
 
   observe(machine: Machine): Promise<Observation> {
-    return this.withMachine(machine, async (site) => {
-      const observation = await observe(site.client, machine, this.graceMs, site.survey);
-      if (observation.state === "absent") await confirmCluster(site, machine.location);
+    return this.withMachine(machine, async (cluster) => {
+      const observation = await observe(cluster.client, machine, this.graceMs, cluster.reader);
+      if (observation.state === "absent") await verifySameCluster(cluster, machine.location);
       return observation;
     });
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
-    return this.withMachine(machine, async (site) => {
-      const state = await destroy(site.client, machine);
-      if (state === "gone") await confirmCluster(site, machine.location);
+    return this.withMachine(machine, async (cluster) => {
+      const state = await destroy(cluster.client, machine);
+      if (state === "gone") await verifySameCluster(cluster, machine.location);
       return state;
     });
   }
 
   list(provider: NodeProvider, known: Known): Promise<Machine[]> {
-    return this.withProvider(provider, async (site) => {
-      const vms = await site.survey.read(VirtualMachines, oursIn(specOf(provider).clusterRef.namespace));
+    return this.withProvider(provider, async (cluster) => {
+      const vms = await cluster.reader.read(
+        VirtualMachines,
+        selectManaged(getProviderSpec(provider).clusterRef.namespace),
+      );
       const unknown = selectUnknown(vms?.list() ?? [], provider, known);
-      return unknown.length > 0 ? readMachines(site.client, unknown, provider, await locationOf(site)) : [];
+      return unknown.length > 0
+        ? readMachines(cluster.client, unknown, provider, await readClusterLocation(cluster))
+        : [];
     });
   }
 
@@ -124,79 +139,86 @@ export class VmBackEnd implements BackEnd {
     return whenAborted(signal);
   }
 
-  private tell({ selection, before, after }: Change): void {
+  private notify({ listOptions, before, after }: Change): void {
     const object = after ?? before;
-    const claimKey = selection.labelSelector && object && claimKeyOf(object);
+    const claimKey = listOptions.labelSelector && object && getClaimKey(object);
     if (claimKey) this.changes?.machine(claimKey);
-    else if (!before || !after || !isDeepStrictEqual(withoutVersion(before), withoutVersion(after)))
+    else if (!before || !after || !isDeepStrictEqual(omitResourceVersion(before), omitResourceVersion(after)))
       this.changes?.offers();
   }
 
-  private preflightOf(site: Site): Preflight {
-    const { client, survey, server } = site;
-    const isHere = ({ location }: Machine): boolean => location.server === server;
+  private getPreflight(cluster: InfrastructureCluster): Preflight {
+    const { client, reader, server } = cluster;
+    const isInCluster = ({ location }: Machine): boolean => location.server === server;
     const preflight =
-      this.preflights.get(site) ??
-      new Preflight(survey, new Rehearsals(client, survey, () => this.changes?.offers()), isHere);
-    this.preflights.set(site, preflight);
+      this.preflights.get(cluster) ??
+      new Preflight(reader, new DryRunCache(client, reader, () => this.changes?.offers()), isInCluster);
+    this.preflights.set(cluster, preflight);
     return preflight;
   }
 
   /** Before anything is built, a cluster that cannot be used is a reason to refuse, so that another provider gets its turn. */
-  private async withProvider<T>(provider: NodeProvider, work: (site: Site) => Promise<T>): Promise<T> {
-    let site: Site | undefined;
+  private async withProvider<T>(
+    provider: NodeProvider,
+    work: (cluster: InfrastructureCluster) => Promise<T>,
+  ): Promise<T> {
+    let cluster: InfrastructureCluster | undefined;
     try {
-      site = await this.sites.named(specOf(provider).clusterRef);
-      const opened = site;
+      cluster = await this.clusters.openByRef(getProviderSpec(provider).clusterRef);
+      const opened = cluster;
       return await opened.guard(() => checkInstalled(opened, provider).then(() => work(opened)));
     } catch (thrown) {
-      const error = site ? explained(thrown, site) : thrown;
+      const error = cluster ? explainUnauthorized(thrown, cluster) : thrown;
       if (error instanceof CredentialsError) throw new PermanentFailure(error.reason, error.message);
       // An outage of the host cluster, or the end of this term, is no other provider's chance.
-      if (error instanceof PermanentFailure || !site?.server || this.surroundings.signal.aborted) throw error;
+      if (error instanceof PermanentFailure || !cluster?.server || this.dependencies.signal.aborted) throw error;
       throw new PermanentFailure(
         "Unreachable",
-        `The cluster at ${site.server} gives no answer: ${getErrorMessage(error)}`,
+        `The cluster at ${cluster.server} gives no answer: ${getErrorMessage(error)}`,
       );
     }
   }
 
-  private async withMachine<T>({ location }: Machine, work: (site: Site) => Promise<T>): Promise<T> {
-    const site = await this.sites.at(location);
-    if (this.changes) for (const resource of FOLLOWED) site.survey.keep(resource, oursIn(location.namespace));
-    return site
-      .guard(() => work(site), `${location.namespace}/${location.name}`)
-      .catch((error: unknown) => Promise.reject(explained(error, site)));
+  private async withMachine<T>(
+    { location }: Machine,
+    work: (cluster: InfrastructureCluster) => Promise<T>,
+  ): Promise<T> {
+    const cluster = await this.clusters.openByLocation(location);
+    if (this.changes)
+      for (const resource of MACHINE_RESOURCES) cluster.reader.watch(resource, selectManaged(location.namespace));
+    return cluster
+      .guard(() => work(cluster), `${location.namespace}/${location.name}`)
+      .catch((error: unknown) => Promise.reject(explainUnauthorized(error, cluster)));
   }
 }
 
-function blueprintFor(provider: NodeProvider, { spec }: MachineClaim): Blueprint {
-  return blueprintOf(designOf(provider, typeOf(provider, spec.typeRef), spec.properties));
+function buildTemplateForClaim(provider: NodeProvider, { spec }: MachineClaim): VmTemplate {
+  return buildVmTemplate(resolveVmOptions(provider, getNodeType(provider, spec.typeRef), spec.properties));
 }
 
-function withoutVersion(object: KubeObject): KubeObject {
+function omitResourceVersion(object: KubeObject): KubeObject {
   return { ...object, metadata: { ...object.metadata, resourceVersion: undefined } };
 }
 
-async function checkInstalled({ survey }: Site, provider: NodeProvider): Promise<void> {
+async function checkInstalled({ reader }: InfrastructureCluster, provider: NodeProvider): Promise<void> {
   const {
     platform,
     clusterRef: { namespace },
-  } = specOf(provider);
-  const vms = await survey.read(VirtualMachines, oursIn(namespace));
+  } = getProviderSpec(provider);
+  const vms = await reader.read(VirtualMachines, selectManaged(namespace));
   if (!vms) {
     throw new PermanentFailure(
       "Forbidden",
       `The credentials may not list and watch virtualmachines in ${namespace}. Allow that.`,
     );
   }
-  const otherwise = "or name another cluster in clusterRef.kubeconfigSecretRef.";
+  const alternative = "or name another cluster in clusterRef.kubeconfigSecretRef.";
   if (!vms.isServed)
-    throw new PermanentFailure("KubeVirtNotInstalled", `The cluster has no KubeVirt. Install it, ${otherwise}`);
-  if (platform === "harvester" && (await survey.read(HarvesterImages, { namespace }))?.isServed === false) {
+    throw new PermanentFailure("KubeVirtNotInstalled", `The cluster has no KubeVirt. Install it, ${alternative}`);
+  if (platform === "harvester" && (await reader.read(HarvesterImages, { namespace }))?.isServed === false) {
     throw new PermanentFailure(
       "HarvesterNotInstalled",
-      `The cluster is not Harvester. Use spec.kubeVirt, ${otherwise}`,
+      `The cluster is not Harvester. Use spec.kubeVirt, ${alternative}`,
     );
   }
 }

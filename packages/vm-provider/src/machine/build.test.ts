@@ -1,7 +1,7 @@
 import { ApiError } from "@nodeyard/kube";
 import { VirtualMachines } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { refusalIn } from "./build.ts";
+import { classifyCreateError } from "./build.ts";
 
 const denied = (cause: string) => `admission webhook "validator.harvesterhci.io" denied the request: ${cause}`;
 
@@ -15,5 +15,5 @@ it.each([
   [500, "etcdserver: request timed out", undefined],
   [409, 'virtualmachines.kubevirt.io "m" already exists', undefined],
 ])("the reply %i, %s, is the refusal %s", (code, message, reason) => {
-  expect(refusalIn(new ApiError("POST", code, { message }), VirtualMachines, "vms")?.reason).toBe(reason);
+  expect(classifyCreateError(new ApiError("POST", code, { message }), VirtualMachines, "vms")?.reason).toBe(reason);
 });

@@ -1,38 +1,38 @@
 import { ApiError, type Client, hasCode } from "@nodeyard/kube";
 import { type Machine, PermanentFailure } from "@nodeyard/provider";
 import { type KubeObject, type Labels, type Resource, Secrets, toKey, VirtualMachines } from "@nodeyard/types";
-import type { Blueprint } from "../blueprint/blueprint.ts";
-import { isOwned, labelsOf, secretRefOf, vmRefOf } from "../blueprint/marks.ts";
-import { virtualMachineFor } from "../blueprint/virtual-machine.ts";
-import { liveSurvey } from "../site/survey.ts";
+import { createLiveReader } from "../cluster/reader.ts";
+import type { VmTemplate } from "../template/build-template.ts";
+import { getOwnerLabels, getSecretRef, getVmRef, isOwned } from "../template/ownership.ts";
+import { buildVirtualMachine } from "../template/virtual-machine.ts";
 
 /** The Secret comes first, so that the launcher pod never waits for it. */
 export async function build(
   client: Client,
   machine: Machine,
-  plan: () => Blueprint,
+  getTemplate: () => VmTemplate,
   { userdata, annotations }: { userdata: string; annotations: Labels },
 ): Promise<void> {
   // After a restart, the VM may be there already. Then it does not matter what has become of its type or its image.
-  const existing = await client.get(VirtualMachines, vmRefOf(machine));
+  const existing = await client.get(VirtualMachines, getVmRef(machine));
   if (existing) return checkOwner(VirtualMachines, existing, machine);
   if (!userdata) throw new PermanentFailure("NoUserData", "The join Secret has no key userdata, which a VM needs.");
 
-  const vm = await virtualMachineFor(machine, plan(), liveSurvey(client));
+  const vm = await buildVirtualMachine(machine, getTemplate(), createLiveReader(client));
   vm.metadata.annotations = { ...vm.metadata.annotations, ...annotations };
-  const metadata = { ...secretRefOf(machine), labels: labelsOf(machine) };
-  await make(client, Secrets, { metadata, stringData: { userdata } }, machine);
-  await make(client, VirtualMachines, vm, machine);
+  const metadata = { ...getSecretRef(machine), labels: getOwnerLabels(machine) };
+  await ensureOwned(client, Secrets, { metadata, stringData: { userdata } }, machine);
+  await ensureOwned(client, VirtualMachines, vm, machine);
 }
 
-async function make<T extends KubeObject>(
+async function ensureOwned<T extends KubeObject>(
   client: Client,
   resource: Resource<T>,
   object: T,
   machine: Machine,
 ): Promise<void> {
   const stored = await client.ensure(resource, object).catch((error: unknown) => {
-    throw refusalIn(error, resource, object.metadata.namespace) ?? error;
+    throw classifyCreateError(error, resource, object.metadata.namespace) ?? error;
   });
   checkOwner(resource, stored, machine);
 }
@@ -46,7 +46,7 @@ function checkOwner(resource: Resource<KubeObject>, object: KubeObject, machine:
 }
 
 /** The API server's or a webhook's definite no to a new object. */
-export function refusalIn(
+export function classifyCreateError(
   error: unknown,
   { kind, plural }: Resource<KubeObject>,
   namespace = "",

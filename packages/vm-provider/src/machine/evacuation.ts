@@ -1,5 +1,5 @@
 import { findCondition, type Pod, type VirtualMachineInstance } from "@nodeyard/types";
-import { unschedulable } from "./delay.ts";
+import { explainUnschedulable } from "./pending-reason.ts";
 
 export function isUnmigratable(instance: VirtualMachineInstance): boolean {
   return findCondition(instance, "LiveMigratable")?.status === "False";
@@ -18,7 +18,7 @@ export function findEvacuationBlocker(
   const { startTimestamp, completed, failed } = instance.status?.migrationState ?? {};
   // KubeVirt has deadlines of its own for a migration that is copying.
   if (startTimestamp && !completed && !failed) return undefined;
-  const noTarget = unschedulable(launcher);
+  const noTarget = explainUnschedulable(launcher);
   if (!isOverdue(findCondition(instance, "EvictionRequested")?.lastTransitionTime ?? noTarget?.stuckSince))
     return undefined;
   if (noTarget) return "cannot migrate, because no other host can take it";

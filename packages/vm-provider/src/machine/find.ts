@@ -1,14 +1,14 @@
 import type { Client } from "@nodeyard/kube";
 import type { Machine } from "@nodeyard/provider";
 import type { KubeObject, Resource } from "@nodeyard/types";
-import { isOwned, vmRefOf } from "../blueprint/marks.ts";
+import { getVmRef, isOwned } from "../template/ownership.ts";
 
 /** The machine's own object of this kind, by a live read. */
 export async function find<T extends KubeObject>(
   client: Client,
   resource: Resource<T>,
   machine: Machine,
-  ref = vmRefOf(machine),
+  ref = getVmRef(machine),
 ): Promise<T | undefined> {
   const object = await client.get(resource, ref);
   return object && isOwned(object, machine) ? object : undefined;

@@ -1,7 +1,7 @@
 // Drains of which KubeVirt leaves no mark on the instance, so that only its host shows them.
 import type { VirtualMachineInstance } from "@nodeyard/types";
-import { isShutDownForMaintenance } from "../blueprint/migration.ts";
-import { type Host, matching } from "../preflight/hosts.ts";
+import { type Host, selectHosts } from "../preflight/hosts.ts";
+import { isShutDownForMaintenance } from "../template/migration.ts";
 import { isUnmigratable } from "./evacuation.ts";
 
 /** Why the instance must make way, as what follows "The VM namespace/name". */
@@ -13,7 +13,7 @@ export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Ho
   if (host.maintenanceRequest === "forced") {
     if (isUnmigratable(instance)) return "cannot migrate";
     const others = hosts.filter((other) => other !== host && other.isReady && !other.isCordoned);
-    if (matching(others, spec).length === 0) return "cannot migrate, because no other host can take it";
+    if (selectHosts(others, spec).length === 0) return "cannot migrate, because no other host can take it";
   }
   if (isShutDownForMaintenance(metadata.labels) && host.maintenanceRequest) return "is labelled to be shut down";
   // With External, KubeVirt marks an eviction, so a host that is only cordoned keeps its VM.

@@ -1,6 +1,6 @@
 import type { Machine } from "@nodeyard/provider";
 import { expect, it } from "vitest";
-import { labelsOf } from "../blueprint/marks.ts";
+import { getOwnerLabels } from "../template/ownership.ts";
 import { buildOriginAnnotations, selectUnknown } from "./list.ts";
 
 const providerWith = (uid: string, name = "vms") => ({ metadata: { name, uid }, spec: {} });
@@ -8,7 +8,7 @@ const providerWith = (uid: string, name = "vms") => ({ metadata: { name, uid }, 
 function vm(name: string, provider?: ReturnType<typeof providerWith>, vmName = name) {
   const machine = { claim: { metadata: { namespace: "claims", name, uid: name }, spec: { typeRef: "t" } } } as Machine;
   const annotations = provider && buildOriginAnnotations(provider, machine);
-  return { metadata: { name: vmName, labels: labelsOf(machine), annotations } };
+  return { metadata: { name: vmName, labels: getOwnerLabels(machine), annotations } };
 }
 
 const [current, restored, foreign] = [providerWith("now"), providerWith("before"), providerWith("another host's")];

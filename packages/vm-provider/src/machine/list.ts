@@ -12,8 +12,8 @@ import {
   type VirtualMachine,
   VirtualMachines,
 } from "@nodeyard/types";
-import { claimKeyOf, diskNameOf } from "../blueprint/marks.ts";
-import { ROOT } from "../blueprint/root-disk.ts";
+import { getClaimKey, getDiskName } from "../template/ownership.ts";
+import { ROOT_DISK } from "../template/root-disk.ts";
 
 /** The name would not do: two hosts may share a namespace of VMs, and call their providers the same. */
 const PROVIDER_UID = `${GROUP}/provider-uid`;
@@ -27,7 +27,7 @@ export function buildOriginAnnotations({ metadata }: NodeProvider, { claim }: Ma
 /** A NodeProvider that was restored has a new UID. Its earlier ones are those on the VMs that it knows. */
 export function selectUnknown(vms: KubeObject[], { metadata }: NodeProvider, known: Known): KubeObject[] {
   const isKnown = (vm: KubeObject): boolean => known.hasMachine(vm.metadata.labels?.[NodeyardLabel.claimUid] ?? "");
-  const isClaimed = (vm: KubeObject): boolean => known.hasClaim(claimKeyOf(vm) ?? "");
+  const isClaimed = (vm: KubeObject): boolean => known.hasClaim(getClaimKey(vm) ?? "");
   const getProviderUid = (vm: KubeObject): string | undefined => vm.metadata.annotations?.[PROVIDER_UID];
   const candidates = vms.filter((vm) => (vm.metadata.annotations?.[PROVIDER] ?? metadata.name) === metadata.name);
   // A clone of a VM has its labels, but not its name.
@@ -45,20 +45,20 @@ export async function readMachines(
   client: Client,
   cached: KubeObject[],
   provider: NodeProvider,
-  site: Location,
+  clusterLocation: Location,
 ): Promise<Machine[]> {
   const machines: Machine[] = [];
   for (const { metadata } of cached) {
     const vm = await client.get(VirtualMachines, metadata);
-    if (vm && vm.metadata.uid === metadata.uid) machines.push(describeMachine(vm, provider, site));
+    if (vm && vm.metadata.uid === metadata.uid) machines.push(describeMachine(vm, provider, clusterLocation));
   }
   return machines;
 }
 
-function describeMachine(vm: VirtualMachine, provider: NodeProvider, site: Location): Machine {
+function describeMachine(vm: VirtualMachine, provider: NodeProvider, clusterLocation: Location): Machine {
   const { namespace = "", name, labels = {}, annotations = {} } = vm.metadata;
   const claim = {
-    metadata: { ...parseKey(claimKeyOf(vm) ?? ""), uid: labels[NodeyardLabel.claimUid] },
+    metadata: { ...parseKey(getClaimKey(vm) ?? ""), uid: labels[NodeyardLabel.claimUid] },
     spec: {
       providerRef: provider.metadata.name,
       typeRef: annotations[NODE_TYPE] ?? "",
@@ -67,8 +67,8 @@ function describeMachine(vm: VirtualMachine, provider: NodeProvider, site: Locat
       joinSecretRef: { name },
     },
   };
-  const root = diskNameOf({ claim, location: { name } }, ROOT);
+  const root = getDiskName({ claim, location: { name } }, ROOT_DISK);
   const hasImageDisk = annotations[HarvesterAnnotation.disks]?.includes(`"${root}"`);
   const disks = [hasImageDisk && "image", vm.spec.dataVolumeTemplates?.length && "dataVolume"].filter(Boolean).join();
-  return { claim, location: { namespace, name, ...(disks && { disks }), ...site } };
+  return { claim, location: { namespace, name, ...(disks && { disks }), ...clusterLocation } };
 }

@@ -1,6 +1,6 @@
 import { HarvesterAnnotation, type VirtualMachineInstance } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { addressesOf, running, switchedOff } from "./observe.ts";
+import { describeRunning, describeStopped, getAddresses } from "./observe.ts";
 
 it.each<[string, VirtualMachineInstance["status"], string]>([
   ["is paused", { conditions: [{ type: "Paused", status: "True" }] }, "stopped Paused"],
@@ -8,7 +8,7 @@ it.each<[string, VirtualMachineInstance["status"], string]>([
   ["has migrated", { migrationState: { completed: true } }, "running Running"],
   ["has failed to migrate", { migrationState: { failed: true } }, "running Running"],
 ])("an instance that %s says so", (_, status, expected) => {
-  const { state, reason } = running("The VM", { metadata: { name: "vm" }, spec: {}, status });
+  const { state, reason } = describeRunning("The VM", { metadata: { name: "vm" }, spec: {}, status });
   expect(`${state} ${reason}`).toBe(expected);
 });
 
@@ -23,14 +23,14 @@ it("a VM's addresses are the first of each family on each of its networks", () =
     spec: { networks: [{ name: "lan" }, { name: "storage" }] },
     status: { interfaces },
   };
-  expect(addressesOf(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
+  expect(getAddresses(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
 });
 
 it("an instance that the credentials cannot guard against a drain names the rights", () => {
-  const messageOf = (isGuarded: boolean) =>
-    running("The VM", { metadata: { name: "vm" }, spec: {} }, isGuarded).message;
-  expect(messageOf(false)).toContain("get and create poddisruptionbudgets");
-  expect(messageOf(true)).not.toContain("drain");
+  const getMessage = (isGuarded: boolean) =>
+    describeRunning("The VM", { metadata: { name: "vm" }, spec: {} }, isGuarded).message;
+  expect(getMessage(false)).toContain("get and create poddisruptionbudgets");
+  expect(getMessage(true)).not.toContain("drain");
 });
 
 it.each([
@@ -40,6 +40,6 @@ it.each([
 ])("a VM that was halted %s says so", (...[, cause, hasRun, expected]) => {
   const metadata = { name: "vm", annotations: cause ? { [HarvesterAnnotation.exceededQuota]: cause } : undefined };
   const spec = { runStrategy: "Halted", template: { spec: {} } };
-  const { state, reason, message } = switchedOff("The VM", { metadata, spec }, hasRun);
+  const { state, reason, message } = describeStopped("The VM", { metadata, spec }, hasRun);
   expect(`${state} ${reason}: ${message}`).toContain(expected);
 });

@@ -13,23 +13,28 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import { vmRefOf } from "../blueprint/marks.ts";
-import { hasEphemeralRoot } from "../blueprint/root-disk.ts";
+import type { ClusterReader } from "../cluster/reader.ts";
 import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
-import type { Survey } from "../site/survey.ts";
-import { delayOf } from "./delay.ts";
+import { getVmRef } from "../template/ownership.ts";
+import { hasEphemeralRoot } from "../template/root-disk.ts";
 import { findEvacuationBlocker } from "./evacuation.ts";
 import { guardInstance } from "./eviction-guard.ts";
-import { gatherEvidence, launcherOf } from "./evidence.ts";
 import { find } from "./find.ts";
 import { findHostDrainBlocker } from "./host-drain.ts";
+import { explainPending } from "./pending-reason.ts";
+import { findLauncherPod, readStartupState } from "./startup-state.ts";
 
-export async function observe(client: Client, machine: Machine, graceMs: number, survey: Survey): Promise<Observation> {
+export async function observe(
+  client: Client,
+  machine: Machine,
+  graceMs: number,
+  reader: ClusterReader,
+): Promise<Observation> {
   const [vm, instance] = await Promise.all([
     find(client, VirtualMachines, machine),
     find(client, VirtualMachineInstances, machine),
   ]);
-  const subject = `The VM ${toKey(vmRefOf(machine))}`;
+  const subject = `The VM ${toKey(getVmRef(machine))}`;
   if (!vm) {
     return {
       state: "absent",
@@ -47,24 +52,29 @@ export async function observe(client: Client, machine: Machine, graceMs: number,
     }
     const { evacuationNodeName, nodeName: host } = instance.status;
     const isEvicted = !!host && evacuationNodeName === host;
-    const hosts = (await survey.read(Hosts, ALL_HOSTS))?.list();
+    const hosts = (await reader.read(Hosts, ALL_HOSTS))?.list();
     const isGuarded = await guardInstance(client, vm, instance, hosts !== undefined);
     const blocker =
       findHostDrainBlocker(instance, hosts ?? []) ??
-      (isEvicted ? findEvacuationBlocker(instance, await launcherOf(client, machine), isOverdue) : undefined);
-    if (!blocker) return { ...running(subject, instance, isGuarded), isUnsettled: isEvicted };
+      (isEvicted ? findEvacuationBlocker(instance, await findLauncherPod(client, machine), isOverdue) : undefined);
+    if (!blocker) return { ...describeRunning(subject, instance, isGuarded), isUnsettled: isEvicted };
     const message = `${subject} ${blocker}, and its host ${host} is being drained. Its node is drained first.`;
-    return { ...running(subject, instance), reason: "HostDraining", message, isEvacuating: true };
+    return { ...describeRunning(subject, instance), reason: "HostDraining", message, isEvacuating: true };
   }
 
-  if (isSwitchedOff(vm, lastBoot !== undefined)) return switchedOff(subject, vm, lastBoot !== undefined);
-  const delay = delayOf(await gatherEvidence(client, machine, vm, instance));
+  if (isVmStopped(vm, lastBoot !== undefined)) return describeStopped(subject, vm, lastBoot !== undefined);
+  const pending = explainPending(await readStartupState(client, machine, vm, instance));
   // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
-  const state = !lastBoot && isOverdue(delay.stuckSince) ? "failed" : "starting";
-  return { state, reason: delay.reason, message: `${subject} ${delay.message}`, power: lastBoot ? "Off" : undefined };
+  const state = !lastBoot && isOverdue(pending.stuckSince) ? "failed" : "starting";
+  return {
+    state,
+    reason: pending.reason,
+    message: `${subject} ${pending.message}`,
+    power: lastBoot ? "Off" : undefined,
+  };
 }
 
-export function switchedOff(subject: string, { metadata, spec }: VirtualMachine, hasRun: boolean): Observation {
+export function describeStopped(subject: string, { metadata, spec }: VirtualMachine, hasRun: boolean): Observation {
   const power = hasRun ? "Off" : undefined;
   const quota = spec.runStrategy === "Halted" && metadata.annotations?.[HarvesterAnnotation.exceededQuota];
   if (!quota) {
@@ -81,13 +91,13 @@ export function switchedOff(subject: string, { metadata, spec }: VirtualMachine,
   return { state: hasRun ? "stopped" : "failed", reason: "QuotaExceeded", message, power };
 }
 
-export function running(subject: string, instance: VirtualMachineInstance, isGuarded = true): Observation {
+export function describeRunning(subject: string, instance: VirtualMachineInstance, isGuarded = true): Observation {
   const { nodeName, migrationState: migration } = instance.status ?? {};
-  const addresses = addressesOf(instance);
-  const facts = { power: "On", bootId: instance.metadata.uid, addresses } as const;
+  const addresses = getAddresses(instance);
+  const common = { power: "On", bootId: instance.metadata.uid, addresses } as const;
   if (isConditionTrue(instance, "Paused")) {
     return {
-      ...facts,
+      ...common,
       state: "stopped",
       reason: "Paused",
       message: `${subject} is paused on ${nodeName}. Unpause it.`,
@@ -95,17 +105,22 @@ export function running(subject: string, instance: VirtualMachineInstance, isGua
   }
   if (migration && !migration.completed && !migration.failed) {
     const message = `${subject} is migrating from ${nodeName} to ${migration.targetNode ?? "another host"}.`;
-    return { ...facts, state: "running", reason: "Migrating", message };
+    return { ...common, state: "running", reason: "Migrating", message };
   }
   const hint = addresses.length > 0 ? "" : " It shows no address yet, which on a VM network needs qemu-guest-agent.";
   const warning = isGuarded
     ? ""
     : " A drain of its host may shut it down. Let the credentials list nodes, and get and create poddisruptionbudgets.";
-  return { ...facts, state: "running", reason: "Running", message: `${subject} runs on ${nodeName}.${hint}${warning}` };
+  return {
+    ...common,
+    state: "running",
+    reason: "Running",
+    message: `${subject} runs on ${nodeName}.${hint}${warning}`,
+  };
 }
 
 /** By the names of the VM's networks. The guest agent also reports the guest's CNI devices, and its virtual IPs. */
-export function addressesOf({ spec, status }: VirtualMachineInstance): MachineAddress[] {
+export function getAddresses({ spec, status }: VirtualMachineInstance): MachineAddress[] {
   return (spec.networks ?? [{ name: "default" }]).flatMap((network) => {
     const { ipAddress, ipAddresses = [] } = status?.interfaces?.find(({ name }) => name === network.name) ?? {};
     const usable = [ipAddress ?? "", ...ipAddresses].filter((address) => !/^(fe80:|169\.254\.)/i.test(address));
@@ -115,7 +130,7 @@ export function addressesOf({ spec, status }: VirtualMachineInstance): MachineAd
 }
 
 /** `Stopped` also shows for a moment after a VM is made. */
-function isSwitchedOff(vm: VirtualMachine, hasRun: boolean): boolean {
+function isVmStopped(vm: VirtualMachine, hasRun: boolean): boolean {
   const isStopped = ["Stopping", "Stopped"].includes(vm.status?.printableStatus ?? "");
   return isDeleting(vm) || vm.spec.runStrategy === "Halted" || (isStopped && hasRun);
 }

@@ -5,7 +5,7 @@ export type Amounts = Record<string, number>;
 
 export const MIB = 2 ** 20;
 
-export function bytesOf(quantity: Quantity = 0): number {
+export function toBytes(quantity: Quantity = 0): number {
   return Number(parseQuantity(quantity) / ONE);
 }
 
@@ -14,10 +14,10 @@ function isCpu(name: string): boolean {
   return name === "cpu" || name === "requests.cpu" || name === "limits.cpu";
 }
 
-export function amountsOf(resources: ResourceList = {}): Amounts {
+export function toAmounts(resources: ResourceList = {}): Amounts {
   const read = ([name, quantity]: [string, Quantity]): [string, number] => [
     name,
-    isCpu(name) ? Number((parseQuantity(quantity) * 1000n) / ONE) : bytesOf(quantity),
+    isCpu(name) ? Number((parseQuantity(quantity) * 1000n) / ONE) : toBytes(quantity),
   ];
   return Object.fromEntries(Object.entries(resources).map(read));
 }
@@ -33,7 +33,7 @@ export function formatAmount(name: string, amount: number): string {
 }
 
 /** How often the requests fit. */
-export function timesIn(free: Amounts, requests: Amounts): number {
+export function countFits(free: Amounts, requests: Amounts): number {
   let times = Infinity;
   for (const name in requests) {
     if (requests[name]) times = Math.min(times, (free[name] ?? 0) / requests[name]);

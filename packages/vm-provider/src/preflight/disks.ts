@@ -10,70 +10,72 @@ import {
   type Quantity,
   toKey,
 } from "@nodeyard/types";
-import { findImage } from "../blueprint/image.ts";
-import { bytesOf, formatBytes } from "./amounts.ts";
-import type { Inspection } from "./inspection.ts";
+import { findImage } from "../template/image.ts";
+import { formatBytes, toBytes } from "./amounts.ts";
+import type { CheckContext } from "./check-context.ts";
 import { checkStorageClass } from "./storage-class.ts";
 
 /** Whether each disk that the VM brings has something to be filled from, and somewhere to be. */
-export async function checkDisks(inspection: Inspection): Promise<void> {
-  const { imageDisk, namespace, template } = inspection.blueprint;
+export async function checkDisks(context: CheckContext): Promise<void> {
+  const { imageDisk, namespace, template } = context.vmTemplate;
   if (imageDisk) {
-    const { id, storageClassName, virtualSize, isCdiBacked } = await findImage(imageDisk.image, namespace, inspection);
-    checkSize(inspection, imageDisk.size, `the image ${id}`, virtualSize);
+    const { id, storageClassName, virtualSize, isCdiBacked } = await findImage(imageDisk.image, namespace, context);
+    checkSize(context, imageDisk.size, `the image ${id}`, virtualSize);
     const accessModes = isCdiBacked ? undefined : ["ReadWriteMany"];
-    const disk = { storageClassName, accessModes, bytes: bytesOf(imageDisk.size) };
-    await checkStorageClass(inspection, { ...disk, image: id });
+    const disk = { storageClassName, accessModes, bytes: toBytes(imageDisk.size) };
+    await checkStorageClass(context, { ...disk, image: id });
   }
-  for (const { spec } of template.spec.dataVolumeTemplates ?? []) await checkDataVolume(inspection, spec);
+  for (const { spec } of template.spec.dataVolumeTemplates ?? []) await checkDataVolume(context, spec);
 }
 
-function checkSize(inspection: Inspection, size: Quantity, source: string, leastBytes = 0): void {
-  if (bytesOf(size) >= leastBytes) return;
-  const enough = `${Math.ceil(leastBytes / 2 ** 30)}Gi`;
-  const message = `The disk has ${formatBytes(bytesOf(size))}, and ${source} needs ${formatBytes(leastBytes)}. Set diskSize to ${enough} or more.`;
-  inspection.fail("DiskTooSmall", message);
+function checkSize(context: CheckContext, size: Quantity, source: string, minBytes = 0): void {
+  if (toBytes(size) >= minBytes) return;
+  const minSize = `${Math.ceil(minBytes / 2 ** 30)}Gi`;
+  const message = `The disk has ${formatBytes(toBytes(size))}, and ${source} needs ${formatBytes(minBytes)}. Set diskSize to ${minSize} or more.`;
+  context.fail("DiskTooSmall", message);
 }
 
-async function checkDataVolume(inspection: Inspection, spec: DataVolume["spec"]): Promise<void> {
-  const { namespace } = inspection.blueprint;
-  const dataVolumes = await inspection.read(DataVolumes, { namespace, labelSelector: NodeyardLabel.claimUid });
+async function checkDataVolume(context: CheckContext, spec: DataVolume["spec"]): Promise<void> {
+  const { namespace } = context.vmTemplate;
+  const dataVolumes = await context.read(DataVolumes, { namespace, labelSelector: NodeyardLabel.claimUid });
   if (dataVolumes?.isServed === false) {
-    return inspection.fail(
+    return context.fail(
       "StorageUnavailable",
       "CDI, which fills disks, is not installed. Install it, or use a container disk.",
     );
   }
   const { storageClassName, accessModes, resources } = spec.storage ?? spec.pvc ?? {};
   const size = resources?.requests?.storage;
-  const original = spec.sourceRef ? await behind(inspection, { namespace, ...spec.sourceRef }) : spec.source?.pvc;
-  if (original) await checkOriginal(inspection, { namespace, ...original }, size);
-  await checkStorageClass(inspection, { storageClassName, accessModes, bytes: bytesOf(size) });
+  const cloneSource = spec.sourceRef
+    ? await resolveDataSource(context, { namespace, ...spec.sourceRef })
+    : spec.source?.pvc;
+  if (cloneSource) await checkCloneSource(context, { namespace, ...cloneSource }, size);
+  await checkStorageClass(context, { storageClassName, accessModes, bytes: toBytes(size) });
 }
 
 /** The PVC that a DataSource stands for, if it is one. */
-async function behind(inspection: Inspection, ref: ObjectRef): Promise<ObjectRef | undefined> {
-  const sources = await inspection.read(DataSources, { namespace: ref.namespace });
+async function resolveDataSource(context: CheckContext, ref: ObjectRef): Promise<ObjectRef | undefined> {
+  const sources = await context.read(DataSources, { namespace: ref.namespace });
   if (!sources) return undefined;
   const source = sources.get(ref.name);
   if (source && isConditionTrue(source, "Ready")) return source.spec.source.pvc;
   const state = source
     ? `is not ready (${findCondition(source, "Ready")?.reason ?? "no status"}). Wait for its import, or mend its source.`
     : "does not exist. Create it, or name another.";
-  inspection.fail("ImageNotReady", `The DataSource ${toKey(ref)} ${state}`);
+  context.fail("ImageNotReady", `The DataSource ${toKey(ref)} ${state}`);
   return undefined;
 }
 
-async function checkOriginal(inspection: Inspection, ref: ObjectRef, size: Quantity | undefined): Promise<void> {
-  const claims = await inspection.read(PersistentVolumeClaims, {
+async function checkCloneSource(context: CheckContext, ref: ObjectRef, size: Quantity | undefined): Promise<void> {
+  const claims = await context.read(PersistentVolumeClaims, {
     namespace: ref.namespace,
     fieldSelector: `metadata.name=${ref.name}`,
   });
   if (!claims) return;
-  const original = claims.get(ref.name);
-  if (!original)
-    return inspection.fail("ImageNotReady", `The PVC ${toKey(ref)}, which is to be cloned, does not exist. Create it.`);
+  const cloneSource = claims.get(ref.name);
+  if (!cloneSource)
+    return context.fail("ImageNotReady", `The PVC ${toKey(ref)}, which is to be cloned, does not exist. Create it.`);
   // On a file system, CDI adds an overhead to both sizes that cannot be seen here.
-  if (size === undefined || original.spec?.volumeMode !== "Block") return;
-  checkSize(inspection, size, `the clone of ${toKey(ref)}`, bytesOf(original.spec.resources?.requests?.storage));
+  if (size === undefined || cloneSource.spec?.volumeMode !== "Block") return;
+  checkSize(context, size, `the clone of ${toKey(ref)}`, toBytes(cloneSource.spec.resources?.requests?.storage));
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { refusalOf } from "./host-state.ts";
+import { explainUnschedulableHost } from "./host-state.ts";
 import { ALL_HOSTS, type Host } from "./hosts.ts";
 
 const ready = (status: string) => ({ conditions: [{ type: "Ready", status }] });
@@ -15,5 +15,5 @@ it.each<[string, object, RegExp]>([
   ["has gone silent", { status: ready("Unknown") }, /not Ready/],
 ])("a host that %s is judged by its most telling state", (_, node, refusal) => {
   const host = ALL_HOSTS.trim!({ metadata: { name: "a" }, status: ready("True"), ...node } as unknown as Host);
-  expect(String(refusalOf(host, {}))).toMatch(refusal);
+  expect(String(explainUnschedulableHost(host, {}))).toMatch(refusal);
 });

@@ -17,9 +17,9 @@ import {
   tolerates,
   toSelector,
 } from "@nodeyard/types";
-import { requiredTermsOf } from "../blueprint/placement.ts";
-import type { Selection } from "../site/survey.ts";
-import { add, type Amounts, amountsOf } from "./amounts.ts";
+import type { ListOptions } from "../cluster/reader.ts";
+import { getRequiredTerms } from "../template/placement.ts";
+import { add, type Amounts, toAmounts } from "./amounts.ts";
 
 export interface Host extends Pick<Node, "metadata"> {
   name: string;
@@ -33,28 +33,28 @@ export interface Host extends Pick<Node, "metadata"> {
   allocatable: Amounts;
 }
 
-export type Wishes = Pick<PodSpec, "nodeSelector" | "affinity" | "tolerations">;
+export type SchedulingConstraints = Pick<PodSpec, "nodeSelector" | "affinity" | "tolerations">;
 
-export interface Occupant extends Pick<Pod, "metadata"> {
+export interface PodUsage extends Pick<Pod, "metadata"> {
   host?: string;
   requests: Amounts;
   claimUid?: string;
   /** Of a launcher pod of ours. */
   limits?: Amounts;
   /** Of a launcher pod that has no host yet. */
-  wishes?: Wishes;
+  constraints?: SchedulingConstraints;
 }
 
 export const Hosts = clusterScoped<Host>("v1", "Node");
-export const Occupants = namespaced<Occupant>("v1", "Pod");
+export const PodUsages = namespaced<PodUsage>("v1", "Pod");
 
-function essenceOf({ namespace, name, uid, resourceVersion }: ObjectMeta): ObjectMeta {
+function trimMetadata({ namespace, name, uid, resourceVersion }: ObjectMeta): ObjectMeta {
   return { namespace, name, uid, resourceVersion };
 }
 
-export const ALL_HOSTS: Selection<Host> = {
+export const ALL_HOSTS: ListOptions<Host> = {
   trim: (node: Node) => ({
-    metadata: essenceOf(node.metadata),
+    metadata: trimMetadata(node.metadata),
     name: node.metadata.name,
     labels: node.metadata.labels ?? {},
     taints: node.spec?.taints ?? [],
@@ -62,7 +62,7 @@ export const ALL_HOSTS: Selection<Host> = {
     isReady: isConditionTrue(node, "Ready"),
     isInMaintenance: node.metadata.annotations?.["harvesterhci.io/maintain-status"] !== undefined,
     maintenanceRequest: findMaintenanceRequest(node.metadata),
-    allocatable: amountsOf(node.status?.allocatable),
+    allocatable: toAmounts(node.status?.allocatable),
   }),
   affectsMachines: (before, after) =>
     before.isCordoned !== after.isCordoned || before.maintenanceRequest !== after.maintenanceRequest,
@@ -73,39 +73,39 @@ function findMaintenanceRequest({ annotations = {} }: ObjectMeta): Host["mainten
   return annotations["harvesterhci.io/drain-forced"] === undefined ? "plain" : "forced";
 }
 
-export const ALL_OCCUPANTS: Selection<Occupant> = {
+export const ACTIVE_PODS: ListOptions<PodUsage> = {
   fieldSelector: "status.phase!=Succeeded,status.phase!=Failed",
   trim({ metadata, spec = { containers: [] } }: Pod) {
     const { nodeName: host, nodeSelector, affinity, tolerations } = spec;
     const isLauncher = matchesSelector(toSelector(LAUNCHER_LABELS), metadata.labels);
     const claimUid = isLauncher ? metadata.labels?.[NodeyardLabel.claimUid] : undefined;
     return {
-      metadata: essenceOf(metadata),
+      metadata: trimMetadata(metadata),
       host,
-      requests: amountsOf(sumPodRequests(spec)),
+      requests: toAmounts(sumPodRequests(spec)),
       claimUid,
-      limits: claimUid ? limitsOf(spec) : undefined,
-      wishes: isLauncher && !host ? { nodeSelector, affinity, tolerations } : undefined,
+      limits: claimUid ? sumPodLimits(spec) : undefined,
+      constraints: isLauncher && !host ? { nodeSelector, affinity, tolerations } : undefined,
     };
   },
 };
 
-function limitsOf({ containers, initContainers = [] }: PodSpec): Amounts {
+function sumPodLimits({ containers, initContainers = [] }: PodSpec): Amounts {
   const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === "Always")];
-  return running.reduce<Amounts>((sum, { resources }) => add(sum, amountsOf(resources?.limits)), {});
+  return running.reduce<Amounts>((sum, { resources }) => add(sum, toAmounts(resources?.limits)), {});
 }
 
 /** A host must meet one of these whole. */
-export function selectorsOf(wishes: Wishes): { labels: Selector; fields: Selector }[] {
-  const terms = requiredTermsOf(wishes);
+export function getHostSelectors(constraints: SchedulingConstraints): { labels: Selector; fields: Selector }[] {
+  const terms = getRequiredTerms(constraints);
   return (terms.length > 0 ? terms : [{}]).map(({ matchExpressions = [], matchFields = [] }) => ({
-    labels: [...toSelector(wishes.nodeSelector ?? {}), ...(matchExpressions as Selector)],
+    labels: [...toSelector(constraints.nodeSelector ?? {}), ...(matchExpressions as Selector)],
     fields: matchFields as Selector,
   }));
 }
 
-export function matching(hosts: Host[], wishes: Wishes): Host[] {
-  const selectors = selectorsOf(wishes);
+export function selectHosts(hosts: Host[], constraints: SchedulingConstraints): Host[] {
+  const selectors = getHostSelectors(constraints);
   return hosts.filter((host) =>
     selectors.some(
       ({ labels, fields }) =>
@@ -114,7 +114,7 @@ export function matching(hosts: Host[], wishes: Wishes): Host[] {
   );
 }
 
-export function untoleratedTaint({ taints }: Host, { tolerations = [] }: Wishes): Taint | undefined {
+export function findUntoleratedTaint({ taints }: Host, { tolerations = [] }: SchedulingConstraints): Taint | undefined {
   return taints.find(
     (taint) => taint.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, taint)),
   );

@@ -10,7 +10,7 @@ const check = (other: ReturnType<typeof device>, count = 1) =>
   checkIommuGroups([gpu("on-gpu"), other], ({ metadata }) => metadata.name.startsWith("on-"), { "a.io/gpu": count });
 
 it("a device is unusable while the host holds another of its IOMMU group", () => {
-  expect(check(device("audio")).faults.get("h")).toContain(
+  expect(check(device("audio")).problems.get("h")).toContain(
     "group 7, which the host still uses. Enable passthrough for audio",
   );
 });
@@ -22,7 +22,7 @@ it.each([
   ["is in another group", device("audio", { iommuGroup: "8" })],
   ["is in another host", device("audio", { nodeName: "other" })],
 ])("a device is usable beside one that %s", (_, other) => {
-  expect(check(other)).toEqual({ faults: new Map(), warnings: [] });
+  expect(check(other)).toEqual({ problems: new Map(), warnings: [] });
 });
 
 it("two GPUs of one group get a warning, unless a VM takes both", () => {

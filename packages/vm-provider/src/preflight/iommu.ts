@@ -3,11 +3,11 @@
 import type { PciDevice } from "@nodeyard/types";
 
 /** The drivers that VFIO accepts in a group. */
-const HARMLESS_DRIVERS = ["", "vfio-pci", "pci-stub", "pcieport"];
+const VFIO_COMPATIBLE_DRIVERS = ["", "vfio-pci", "pci-stub", "pcieport"];
 
-export interface GroupFindings {
+export interface IommuResult {
   /** By host: what follows "Host NAME matches, but". */
-  faults: Map<string, string>;
+  problems: Map<string, string>;
   warnings: string[];
 }
 
@@ -16,15 +16,15 @@ export function checkIommuGroups(
   devices: PciDevice[],
   isEnabled: (device: PciDevice) => boolean,
   wanted: Record<string, number>,
-): GroupFindings {
-  const findings: GroupFindings = { faults: new Map(), warnings: [] };
+): IommuResult {
+  const result: IommuResult = { problems: new Map(), warnings: [] };
   const groups = new Map<string, PciDevice[]>();
   for (const device of devices) {
     const { nodeName, iommuGroup } = device.status ?? {};
     const key = `${nodeName}/${iommuGroup}`;
     if (iommuGroup) groups.set(key, [...(groups.get(key) ?? []), device]);
   }
-  const namesOf = (list: PciDevice[]): string =>
+  const formatNames = (list: PciDevice[]): string =>
     list
       .map(({ metadata }) => metadata.name)
       .sort()
@@ -33,20 +33,20 @@ export function checkIommuGroups(
     const offered = group.filter((device) => wanted[device.status?.resourceName ?? ""] && isEnabled(device));
     if (!offered[0]) continue;
     const { nodeName = "", iommuGroup, resourceName = "" } = offered[0].status ?? {};
-    const held = group.filter(
-      (device) => !isEnabled(device) && !HARMLESS_DRIVERS.includes(device.status?.kernelDriverInUse ?? ""),
+    const boundToHost = group.filter(
+      (device) => !isEnabled(device) && !VFIO_COMPATIBLE_DRIVERS.includes(device.status?.kernelDriverInUse ?? ""),
     );
-    if (held.length > 0) {
+    if (boundToHost.length > 0) {
       // The kubelet may hand out any device of the resource, so one such group rules out the host.
-      const fault = `its ${resourceName} is in the IOMMU group ${iommuGroup}, which the host still uses. Enable passthrough for ${namesOf(held)} too.`;
-      findings.faults.set(nodeName, fault);
+      const problem = `its ${resourceName} is in the IOMMU group ${iommuGroup}, which the host still uses. Enable passthrough for ${formatNames(boundToHost)} too.`;
+      result.problems.set(nodeName, problem);
     }
-    const alike = offered.filter(({ status }) => status?.resourceName === resourceName);
-    if (alike.length > (wanted[resourceName] ?? 0)) {
-      findings.warnings.push(
-        `${namesOf(alike)} share an IOMMU group, which only one VM can use. Set count to ${alike.length}.`,
+    const sameResource = offered.filter(({ status }) => status?.resourceName === resourceName);
+    if (sameResource.length > (wanted[resourceName] ?? 0)) {
+      result.warnings.push(
+        `${formatNames(sameResource)} share an IOMMU group, which only one VM can use. Set count to ${sameResource.length}.`,
       );
     }
   }
-  return { ...findings, warnings: findings.warnings.sort().slice(0, 3) };
+  return { ...result, warnings: result.warnings.sort().slice(0, 3) };
 }

@@ -1,19 +1,19 @@
 import type { InstanceSpec, KubeVirtInstall } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import type { Blueprint } from "../blueprint/blueprint.ts";
-import { shelfOf, type Survey } from "../site/survey.ts";
-import { Inspection } from "./inspection.ts";
-import { launcherLabelRules, withDefaults } from "./launcher-selectors.ts";
+import { type ClusterReader, createLister } from "../cluster/reader.ts";
+import type { VmTemplate } from "../template/build-template.ts";
+import { CheckContext } from "./check-context.ts";
+import { applyKubeVirtDefaults, getLauncherLabelRequirements } from "./launcher-selectors.ts";
 
 const source = { metadata: { name: "os", labels: { "template.kubevirt.io/architecture": "arm64" } } };
-const survey = { read: async () => shelfOf([source]) } as Survey;
+const reader = { read: async () => createLister([source]) } as ClusterReader;
 const features = [{ name: "avx" }, { name: "vmx", policy: "forbid" }, { name: "sse", policy: "optional" }];
 
 /** Each label without its domain's suffix. One that must be absent starts with "!". */
 async function labelsFor(spec: InstanceSpec, given: Partial<KubeVirtInstall> | undefined, rest = {}) {
   const install = given && { metadata: { name: "kubevirt" }, spec: {}, ...given };
-  const inspection = new Inspection(survey, { template: { spec: { ...rest, template: { spec } } } } as Blueprint);
-  return launcherLabelRules(await withDefaults(inspection, install), install)
+  const context = new CheckContext(reader, { template: { spec: { ...rest, template: { spec } } } } as VmTemplate);
+  return getLauncherLabelRequirements(await applyKubeVirtDefaults(context, install), install)
     .map(({ key, value }) => (value ? `${key}=${value}` : `!${key}`).replace(/(\.node)?\.?kube\w+\.io|=true/g, ""))
     .join(" ");
 }

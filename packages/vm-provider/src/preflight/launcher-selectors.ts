@@ -6,43 +6,43 @@ import {
   type KubeVirtInstall,
   NodeLabel,
 } from "@nodeyard/types";
+import type { CheckContext } from "./check-context.ts";
 import type { Host } from "./hosts.ts";
-import type { Inspection } from "./inspection.ts";
 
-export interface LabelRule {
+export interface LabelRequirement {
   key: string;
   /** Without one, the label must be absent. */
   value?: string;
   /** What follows "Host NAME matches, but". */
-  fault: string;
+  problem: string;
 }
 
 const MACHINE_TYPES: Record<string, string> = { amd64: "q35", arm64: "virt", s390x: "s390-ccw-virtio" };
 const CPU_FEATURE = "cpu-feature.node.kubevirt.io/";
 
 /** The instance with the architecture, machine type and CPU model that KubeVirt will give it, as far as they are known. */
-export async function withDefaults(
-  inspection: Inspection,
+export async function applyKubeVirtDefaults(
+  context: CheckContext,
   install: KubeVirtInstall | undefined,
   hosts: Host[] = [],
 ): Promise<InstanceSpec> {
-  const { instance, blueprint } = inspection;
+  const { instance, vmTemplate } = context;
   if (!install) return instance;
   const { architectureConfiguration: defaults, machineType, cpuModel } = install.spec.configuration ?? {};
   const architecture =
-    instance.architecture ?? (await architectureOfSource(inspection)) ?? defaultArchitectureOf(install, hosts);
+    instance.architecture ?? (await readSourceArchitecture(context)) ?? getDefaultArchitecture(install, hosts);
   const { cpu, machine } = instance.domain ?? {};
-  const ofCluster = machineType || defaults?.[architecture as "amd64"]?.machineType || MACHINE_TYPES[architecture];
+  const fromCluster = machineType || defaults?.[architecture as "amd64"]?.machineType || MACHINE_TYPES[architecture];
   // A preference may name another machine type.
-  const type = machine?.type || (blueprint.template.spec.preference ? undefined : ofCluster);
+  const type = machine?.type || (vmTemplate.template.spec.preference ? undefined : fromCluster);
   const model = cpu?.model || (architecture === "arm64" ? "host-passthrough" : cpuModel || "host-model");
   return { ...instance, architecture, domain: { ...instance.domain, machine: { type }, cpu: { ...cpu, model } } };
 }
 
-async function architectureOfSource(inspection: Inspection): Promise<string | undefined> {
-  const { template, namespace } = inspection.blueprint;
+async function readSourceArchitecture(context: CheckContext): Promise<string | undefined> {
+  const { template, namespace } = context.vmTemplate;
   for (const ref of template.spec.dataVolumeTemplates?.flatMap(({ spec }) => spec.sourceRef ?? []) ?? []) {
-    const source = (await inspection.read(DataSources, { namespace: ref.namespace ?? namespace }))?.get(ref.name);
+    const source = (await context.read(DataSources, { namespace: ref.namespace ?? namespace }))?.get(ref.name);
     const architecture = source?.metadata.labels?.["template.kubevirt.io/architecture"] ?? "";
     if (Object.hasOwn(MACHINE_TYPES, architecture)) return architecture;
   }
@@ -50,60 +50,69 @@ async function architectureOfSource(inspection: Inspection): Promise<string | un
 }
 
 /** Unless it is set, it is that of the host on which KubeVirt's operator runs. */
-function defaultArchitectureOf({ spec, status }: KubeVirtInstall, hosts: Host[]): string {
-  const stated = status?.defaultArchitecture ?? spec.configuration?.architectureConfiguration?.defaultArchitecture;
+function getDefaultArchitecture({ spec, status }: KubeVirtInstall, hosts: Host[]): string {
+  const configured = status?.defaultArchitecture ?? spec.configuration?.architectureConfiguration?.defaultArchitecture;
   const isPresent = (name: string): boolean => hosts.some(({ labels }) => labels[NodeLabel.arch] === name);
-  return stated ?? Object.keys(MACHINE_TYPES).find(isPresent) ?? "amd64";
+  return configured ?? Object.keys(MACHINE_TYPES).find(isPresent) ?? "amd64";
 }
 
-export function launcherLabelRules(instance: InstanceSpec, install: KubeVirtInstall | undefined): LabelRule[] {
+export function getLauncherLabelRequirements(
+  instance: InstanceSpec,
+  install: KubeVirtInstall | undefined,
+): LabelRequirement[] {
   const { domain = {}, nodeSelector = {} } = instance;
-  const ofCluster = clusterRules(instance, install?.spec.configuration).filter(
+  const fromCluster = getClusterRequirements(instance, install?.spec.configuration).filter(
     ({ key }) => !Object.hasOwn(nodeSelector, key),
   );
   const type = domain.machine?.type;
   const selectsMachineType = !/^v?(0|1\.[0-5])\./.test(install?.status?.observedKubeVirtVersion ?? "");
-  const fault = `it does not support the machine type ${type}. Set domain.machine.type in the template to one that it does.`;
-  const ofMachine =
-    type && selectsMachineType ? [{ key: `machine-type.node.kubevirt.io/${type}`, value: "true", fault }] : [];
-  return [...ofCluster, ...ofMachine, ...cpuRules(instance), ...capabilityRules(instance)];
+  const problem = `it does not support the machine type ${type}. Set domain.machine.type in the template to one that it does.`;
+  const fromMachineType =
+    type && selectsMachineType ? [{ key: `machine-type.node.kubevirt.io/${type}`, value: "true", problem }] : [];
+  return [...fromCluster, ...fromMachineType, ...getCpuRequirements(instance), ...getCapabilityRequirements(instance)];
 }
 
-function clusterRules({ architecture }: InstanceSpec, configuration: KubeVirtConfiguration = {}): LabelRule[] {
+function getClusterRequirements(
+  { architecture }: InstanceSpec,
+  configuration: KubeVirtConfiguration = {},
+): LabelRequirement[] {
   const { nodeSelectors = {}, featureGates = [] } = configuration.developerConfiguration ?? {};
-  const rules = Object.entries(nodeSelectors).map(([key, value]) => {
-    const fault = `it lacks the label ${key}=${value}, which KubeVirt's nodeSelectors demand of every VM. Label it, or select another host.`;
-    return { key, value, fault };
+  const requirements = Object.entries(nodeSelectors).map(([key, value]) => {
+    const problem = `it lacks the label ${key}=${value}, which KubeVirt's nodeSelectors demand of every VM. Label it, or select another host.`;
+    return { key, value, problem };
   });
-  const isFree =
+  const allowsAnyArchitecture =
     featureGates.includes("CrossArchitectureVirtualization") || Object.hasOwn(nodeSelectors, NodeLabel.arch);
-  if (!architecture || isFree) return rules;
-  const fault = `it is not ${architecture}, as the VM is. Set architecture in the template, or select another host.`;
-  return [{ key: NodeLabel.arch, value: architecture.toLowerCase(), fault }, ...rules];
+  if (!architecture || allowsAnyArchitecture) return requirements;
+  const problem = `it is not ${architecture}, as the VM is. Set architecture in the template, or select another host.`;
+  return [{ key: NodeLabel.arch, value: architecture.toLowerCase(), problem }, ...requirements];
 }
 
-function cpuRules({ domain }: InstanceSpec): LabelRule[] {
+function getCpuRequirements({ domain }: InstanceSpec): LabelRequirement[] {
   const { model, features = [] } = domain?.cpu ?? {};
-  const rules = features.flatMap(({ name, policy }): LabelRule[] => {
+  const requirements = features.flatMap(({ name, policy }): LabelRequirement[] => {
     const key = CPU_FEATURE + name;
     if (policy === "forbid")
       return [
-        { key, fault: `it has the CPU feature ${name}, which the template forbids. Allow it, or select another host.` },
+        {
+          key,
+          problem: `it has the CPU feature ${name}, which the template forbids. Allow it, or select another host.`,
+        },
       ];
-    const fault = `it lacks the CPU feature ${name}. Remove that from the template, or select another host.`;
-    return !policy || policy === "require" ? [{ key, value: "true", fault }] : [];
+    const problem = `it lacks the CPU feature ${name}. Remove that from the template, or select another host.`;
+    return !policy || policy === "require" ? [{ key, value: "true", problem }] : [];
   });
-  if (!model || model === "host-passthrough") return rules;
+  if (!model || model === "host-passthrough") return requirements;
   if (model === "host-model") {
-    const fault =
+    const problem =
       "KubeVirt takes its CPU model for obsolete. Set domain.cpu.model in the template, or select another host.";
-    return [{ key: "node-labeller.kubevirt.io/obsolete-host-model", fault }, ...rules];
+    return [{ key: "node-labeller.kubevirt.io/obsolete-host-model", problem }, ...requirements];
   }
-  const fault = `it does not support the CPU model ${model}. Set domain.cpu.model in the template to one that it does.`;
-  return [{ key: `cpu-model.node.kubevirt.io/${model}`, value: "true", fault }, ...rules];
+  const problem = `it does not support the CPU model ${model}. Set domain.cpu.model in the template to one that it does.`;
+  return [{ key: `cpu-model.node.kubevirt.io/${model}`, value: "true", problem }, ...requirements];
 }
 
-function capabilityRules({ domain = {} }: InstanceSpec): LabelRule[] {
+function getCapabilityRequirements({ domain = {} }: InstanceSpec): LabelRequirement[] {
   const { sev, snp, tdx } = domain.launchSecurity ?? {};
   const needed = {
     realtime: domain.cpu?.realtime,
@@ -113,7 +122,7 @@ function capabilityRules({ domain = {} }: InstanceSpec): LabelRule[] {
     tdx,
   };
   return Object.entries(needed).flatMap(([name, isNeeded]) => {
-    const fault = `it cannot run ${name} guests. Enable that on it, or select another host.`;
-    return isNeeded ? [{ key: `kubevirt.io/${name}`, value: "true", fault }] : [];
+    const problem = `it cannot run ${name} guests. Enable that on it, or select another host.`;
+    return isNeeded ? [{ key: `kubevirt.io/${name}`, value: "true", problem }] : [];
   });
 }

@@ -2,12 +2,12 @@
 import type { InstanceSpec, KubeVirtConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { MIB } from "./amounts.ts";
-import { kubeVirtSizing, launcherRequests } from "./launcher.ts";
+import { computeLauncherRequests, getKubeVirtSizing } from "./launcher.ts";
 
 const SIDECAR = { cpu: 5, memory: 35e6 };
 const requestsOf = ({ domain, ...rest }: InstanceSpec, configuration: KubeVirtConfiguration = {}) => {
   const instance = { ...rest, domain: { cpu: { cores: 4 }, memory: { guest: "8Gi" }, ...domain } };
-  return launcherRequests(instance, kubeVirtSizing(configuration), true);
+  return computeLauncherRequests(instance, getKubeVirtSizing(configuration), true);
 };
 const plugin = { network: { binding: { p: { computeResourceOverhead: { requests: { memory: "500Mi" } } } } } };
 const pinned = { cores: 4, dedicatedCpuPlacement: true, isolateEmulatorThread: true };

@@ -9,9 +9,9 @@ import {
   TUN,
   VHOST_NET,
 } from "@nodeyard/types";
-import type { Survey } from "../site/survey.ts";
-import { add, type Amounts, amountsOf, bytesOf, MIB } from "./amounts.ts";
-import { memoryOverheadOf } from "./overhead.ts";
+import type { ClusterReader } from "../cluster/reader.ts";
+import { add, type Amounts, MIB, toAmounts, toBytes } from "./amounts.ts";
+import { computeMemoryOverhead } from "./overhead.ts";
 
 /** How a cluster turns a guest's size into requests. */
 export interface Sizing {
@@ -19,7 +19,7 @@ export interface Sizing {
   overcommit: { cpu: number; memory: number };
   overheadRatio: number;
   /** Harvester overwrites a VM's own requests. */
-  isImposed: boolean;
+  overridesRequests: boolean;
   configuration?: KubeVirtConfiguration;
 }
 
@@ -33,40 +33,49 @@ const EPHEMERAL_STORAGE = 50e6;
 const AUTOMATIC_MEMORY_LIMIT_RATIO = 2;
 const CONSOLE_LOG = { requests: { cpu: 5, memory: 35e6 }, limits: { cpu: 15, memory: 60e6 } };
 
-export function kubeVirtSizing(configuration: KubeVirtConfiguration): Sizing {
+export function getKubeVirtSizing(configuration: KubeVirtConfiguration): Sizing {
   const { cpuAllocationRatio, memoryOvercommit } = configuration.developerConfiguration ?? {};
   const overcommit = { cpu: (cpuAllocationRatio || 10) * 100, memory: memoryOvercommit || 100 };
   const overheadRatio = Number(configuration.additionalGuestMemoryOverheadRatio) || 1;
-  return { overcommit, overheadRatio, isImposed: false, configuration };
+  return { overcommit, overheadRatio, overridesRequests: false, configuration };
 }
 
 /** A Setting that is missing or empty means its default. */
-export async function harvesterSizing(
-  survey: Survey,
+export async function readHarvesterSizing(
+  reader: ClusterReader,
   configuration?: KubeVirtConfiguration,
 ): Promise<Sizing | undefined> {
   const [overcommit, ratio] = await Promise.all(
     ["overcommit-config", "additional-guest-memory-overhead-ratio"].map(async (name) => {
       // One by one, so that the credentials need no right to the Settings that hold secrets.
-      const shelf = await survey.read(HarvesterSettings, { fieldSelector: `metadata.name=${name}` });
-      return shelf && (shelf.get(name)?.value || shelf.get(name)?.default || "");
+      const lister = await reader.read(HarvesterSettings, { fieldSelector: `metadata.name=${name}` });
+      return lister && (lister.get(name)?.value || lister.get(name)?.default || "");
     }),
   );
   if (overcommit === undefined || ratio === undefined) return undefined;
   const { cpu, memory } = JSON.parse(overcommit || "{}") as Partial<Sizing["overcommit"]>;
   const overheadRatio = Number(ratio || 1.5) || 1;
-  return { overcommit: { cpu: cpu || 1000, memory: memory || 150 }, overheadRatio, isImposed: true, configuration };
+  return {
+    overcommit: { cpu: cpu || 1000, memory: memory || 150 },
+    overheadRatio,
+    overridesRequests: true,
+    configuration,
+  };
 }
 
 /** Without a sizing, CPU and memory are unknown and left out. */
-export function launcherRequests(instance: InstanceSpec, sizing: Sizing | undefined, needsKvm: boolean): Amounts {
-  const requests = add({ pods: 1 }, virtualizationDevicesOf(instance, needsKvm));
+export function computeLauncherRequests(
+  instance: InstanceSpec,
+  sizing: Sizing | undefined,
+  needsKvm: boolean,
+): Amounts {
+  const requests = add({ pods: 1 }, getVirtualizationDevices(instance, needsKvm));
   for (const { deviceName } of getPassthroughDevices(instance.domain)) add(requests, { [deviceName]: 1 });
-  return sizing ? add(requests, launcherResources(instance, sizing).requests) : requests;
+  return sizing ? add(requests, computeLauncherResources(instance, sizing).requests) : requests;
 }
 
 /** What the pod needs of the devices that virt-handler offers. */
-export function virtualizationDevicesOf({ domain = {} }: InstanceSpec, needsKvm: boolean): Amounts {
+export function getVirtualizationDevices({ domain = {} }: InstanceSpec, needsKvm: boolean): Amounts {
   const { devices, launchSecurity } = domain;
   const hasVirtio = devices?.interfaces?.some(({ model }) => !model || model === "virtio");
   const needed = {
@@ -81,22 +90,22 @@ export function virtualizationDevicesOf({ domain = {} }: InstanceSpec, needsKvm:
 }
 
 /** All but the devices. */
-export function launcherResources(instance: InstanceSpec, sizing: Sizing): LauncherResources {
+export function computeLauncherResources(instance: InstanceSpec, sizing: Sizing): LauncherResources {
   const { domain = {} } = instance;
-  const own = ownResources(instance, sizing);
+  const own = getInstanceResources(instance, sizing);
   const isGuaranteed =
     !!domain.cpu?.dedicatedCpuPlacement ||
     ["cpu", "memory"].every(
       (name) => own.limits[name] && own.limits[name] === (own.requests[name] ?? own.limits[name]),
     );
-  const overhead = memoryOverheadOf(instance, {
+  const overhead = computeMemoryOverhead(instance, {
     memoryRequest: own.requests.memory ?? 0,
     isGuaranteed,
     ratio: sizing.overheadRatio,
     bindings: sizing.configuration?.network?.binding,
   });
 
-  const guest = bytesOf(getGuestSize(domain).memory);
+  const guest = toBytes(getGuestSize(domain).memory);
   const memory = own.requests.memory ?? own.limits.memory ?? Math.floor((guest * 100) / sizing.overcommit.memory);
   const pageSize = domain.memory?.hugepages?.pageSize;
   const hugePages = pageSize ? Math.min(memory, guest) : 0;
@@ -105,13 +114,13 @@ export function launcherResources(instance: InstanceSpec, sizing: Sizing): Launc
   const ownLimit = domain.cpu?.dedicatedCpuPlacement ? memory : own.limits.memory;
   const limit = ownLimit ? ownLimit - hugePages + overhead : request * AUTOMATIC_MEMORY_LIMIT_RATIO;
 
-  const cpu = cpuOf(instance, own, sizing);
+  const cpu = computeCpu(instance, own, sizing);
   const requests = add(
     { ...own.requests, cpu: cpu.request, memory: request },
     { "ephemeral-storage": EPHEMERAL_STORAGE },
   );
   if (pageSize) requests[`hugepages-${pageSize}`] = hugePages;
-  const sidecar = consoleLogOf(instance, sizing.configuration);
+  const sidecar = getConsoleLogResources(instance, sizing.configuration);
   return {
     requests: add(requests, isGuaranteed ? sidecar.limits : sidecar.requests),
     limits: add({ cpu: cpu.limit, memory: limit }, sidecar.limits),
@@ -119,17 +128,17 @@ export function launcherResources(instance: InstanceSpec, sizing: Sizing): Launc
 }
 
 /** The instance's own requests and limits, once the webhooks have seen it. */
-function ownResources({ domain = {} }: InstanceSpec, sizing: Sizing): LauncherResources {
-  const { overcommit, isImposed, configuration } = sizing;
-  if (!isImposed) {
-    const limits = amountsOf(domain.resources?.limits);
-    const { cpu: ofCluster = 100 } = amountsOf({ cpu: configuration?.cpuRequest ?? "100m" });
+function getInstanceResources({ domain = {} }: InstanceSpec, sizing: Sizing): LauncherResources {
+  const { overcommit, overridesRequests, configuration } = sizing;
+  if (!overridesRequests) {
+    const limits = toAmounts(domain.resources?.limits);
+    const { cpu: clusterCpuRequest = 100 } = toAmounts({ cpu: configuration?.cpuRequest ?? "100m" });
     // KubeVirt takes its default of 100m to mean that none is set.
-    const cpu = limits.cpu ?? (ofCluster === 100 ? undefined : ofCluster);
-    return { requests: { ...(cpu && { cpu }), ...amountsOf(domain.resources?.requests) }, limits };
+    const cpu = limits.cpu ?? (clusterCpuRequest === 100 ? undefined : clusterCpuRequest);
+    return { requests: { ...(cpu && { cpu }), ...toAmounts(domain.resources?.requests) }, limits };
   }
   const size = getGuestSize(domain);
-  const limits = { cpu: size.cpu * 1000, memory: bytesOf(size.memory) };
+  const limits = { cpu: size.cpu * 1000, memory: toBytes(size.memory) };
   if (domain.cpu?.dedicatedCpuPlacement) return { requests: limits, limits };
   const shared = Math.floor((limits.memory * 100) / overcommit.memory / MIB) * MIB;
   // A device can reach all of the guest's memory, which Harvester therefore does not overcommit.
@@ -137,7 +146,7 @@ function ownResources({ domain = {} }: InstanceSpec, sizing: Sizing): LauncherRe
   return { requests: { cpu: Math.floor((limits.cpu * 100) / overcommit.cpu), memory }, limits };
 }
 
-function cpuOf(
+function computeCpu(
   { domain = {} }: InstanceSpec,
   own: LauncherResources,
   { overcommit }: Sizing,
@@ -151,13 +160,18 @@ function cpuOf(
 }
 
 /** The sidecar that streams the serial console. */
-function consoleLogOf({ domain }: InstanceSpec, configuration: KubeVirtConfiguration = {}): LauncherResources {
+function getConsoleLogResources(
+  { domain }: InstanceSpec,
+  configuration: KubeVirtConfiguration = {},
+): LauncherResources {
   const isDefault = !configuration.virtualMachineOptions?.disableSerialConsoleLog;
   const { autoattachSerialConsole = true, logSerialConsole = isDefault } = domain?.devices ?? {};
   if (!autoattachSerialConsole || !logSerialConsole) return { requests: {}, limits: {} };
-  const set = configuration.supportContainerResources?.find(({ type }) => type === "guest-console-log")?.resources;
+  const configured = configuration.supportContainerResources?.find(
+    ({ type }) => type === "guest-console-log",
+  )?.resources;
   return {
-    requests: { ...CONSOLE_LOG.requests, ...amountsOf(set?.requests) },
-    limits: { ...CONSOLE_LOG.limits, ...amountsOf(set?.limits) },
+    requests: { ...CONSOLE_LOG.requests, ...toAmounts(configured?.requests) },
+    limits: { ...CONSOLE_LOG.limits, ...toAmounts(configured?.limits) },
   };
 }

@@ -1,6 +1,6 @@
 // The memory that a launcher needs beside its guest's, by the rules of KubeVirt 1.9.
 import { getGuestSize, getPassthroughDevices, type InstanceSpec, type KubeVirtConfiguration } from "@nodeyard/types";
-import { bytesOf, MIB } from "./amounts.ts";
+import { MIB, toBytes } from "./amounts.ts";
 
 export interface OverheadInputs {
   /** The VM's own. KubeVirt counts no page tables for a request that it works out itself. */
@@ -10,17 +10,17 @@ export interface OverheadInputs {
   bindings: NonNullable<KubeVirtConfiguration["network"]>["binding"];
 }
 
-export function memoryOverheadOf(instance: InstanceSpec, inputs: OverheadInputs): number {
+export function computeMemoryOverhead(instance: InstanceSpec, inputs: OverheadInputs): number {
   const { memoryRequest, isGuaranteed, ratio, bindings } = inputs;
   // KubeVirt rounds up to whole kB in both places.
-  const kilobytes = (bytes: number): number => Math.ceil(bytes / 1000);
-  const pageTables = Math.floor((kilobytes(memoryRequest) * 1000) / 512);
-  const reserved = bytesOf(instance.domain?.memory?.reservedOverhead?.addedOverhead);
-  const base = pageTables + reserved + MIB * fixedMebibytesOf(instance, isGuaranteed);
-  return base + 1000 * Math.trunc(kilobytes(base) * (ratio - 1)) + networkOverheadOf(instance, bindings);
+  const toKilobytes = (bytes: number): number => Math.ceil(bytes / 1000);
+  const pageTables = Math.floor((toKilobytes(memoryRequest) * 1000) / 512);
+  const reserved = toBytes(instance.domain?.memory?.reservedOverhead?.addedOverhead);
+  const base = pageTables + reserved + MIB * sumFixedMebibytes(instance, isGuaranteed);
+  return base + 1000 * Math.trunc(toKilobytes(base) * (ratio - 1)) + computeNetworkOverhead(instance, bindings);
 }
 
-function fixedMebibytesOf(instance: InstanceSpec, isGuaranteed: boolean): number {
+function sumFixedMebibytes(instance: InstanceSpec, isGuaranteed: boolean): number {
   const { domain = {}, architecture, livenessProbe, readinessProbe } = instance;
   const { devices = {}, launchSecurity } = domain;
   const hasVfio = getPassthroughDevices(domain).length > 0 || devices.interfaces?.some(({ sriov }) => sriov);
@@ -40,11 +40,11 @@ function fixedMebibytesOf(instance: InstanceSpec, isGuaranteed: boolean): number
   return Object.values(parts).reduce((sum, part) => sum + part);
 }
 
-function networkOverheadOf({ domain }: InstanceSpec, bindings: OverheadInputs["bindings"] = {}): number {
+function computeNetworkOverhead({ domain }: InstanceSpec, bindings: OverheadInputs["bindings"] = {}): number {
   const interfaces = domain?.devices?.interfaces ?? [];
   const plugins = new Set(interfaces.flatMap(({ binding }) => binding?.name ?? []));
   return [...plugins].reduce(
-    (sum, name) => sum + bytesOf(bindings[name]?.computeResourceOverhead?.requests?.memory),
+    (sum, name) => sum + toBytes(bindings[name]?.computeResourceOverhead?.requests?.memory),
     interfaces.some(({ passtBinding }) => passtBinding) ? 250 * MIB : 0,
   );
 }

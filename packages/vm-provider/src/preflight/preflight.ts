@@ -7,16 +7,16 @@ import {
   type RoomCheck,
 } from "@nodeyard/provider";
 import { computeDigest, isConditionTrue, type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
-import { blueprintOf } from "../blueprint/blueprint.ts";
-import { designOf, specOf, typeOf, type VmType } from "../blueprint/design.ts";
-import type { Survey } from "../site/survey.ts";
-import { ALL_HOSTS, ALL_OCCUPANTS, Hosts, Occupants } from "./hosts.ts";
-import { type Prospect, prospectOf } from "./prospect.ts";
-import { isQuotaFreedBy, quotaCapacity, type QuotaDemand } from "./quota.ts";
-import type { Rehearsals } from "./rehearsals.ts";
-import { Occupancy, Room } from "./room.ts";
+import type { ClusterReader } from "../cluster/reader.ts";
+import { buildVmTemplate } from "../template/build-template.ts";
+import { getNodeType, getProviderSpec, resolveVmOptions, type VmType } from "../template/options.ts";
+import { HostCapacity, HostUsage } from "./capacity.ts";
+import type { DryRunCache } from "./dry-run.ts";
+import { checkFeasibility, type Feasibility } from "./feasibility.ts";
+import { ACTIVE_PODS, ALL_HOSTS, Hosts, PodUsages } from "./hosts.ts";
+import { computeQuotaCapacity, isQuotaFreedBy, type QuotaDemand } from "./quota.ts";
 
-interface Verdict {
+interface PreflightResult {
   available?: number;
   refusal?: Refusal;
   warnings: string[];
@@ -25,43 +25,48 @@ interface Verdict {
 /** Tells, for one cluster and before any VM exists, how many of a type could start, and if none, why. */
 export class Preflight {
   /** The latest for each kind of machine. A room check cannot wait for one, and may meet a machine that is newer than itself. */
-  private readonly prospects = new Map<string, Prospect>();
+  private readonly feasibilityByVariant = new Map<string, Feasibility>();
 
   constructor(
-    private readonly survey: Survey,
-    private readonly rehearsals: Pick<Rehearsals, "refusalOf" | "findArchitecture">,
-    private readonly isHere: (machine: Machine) => boolean,
+    private readonly reader: ClusterReader,
+    private readonly dryRuns: Pick<DryRunCache, "findRefusal" | "findArchitecture">,
+    private readonly isInCluster: (machine: Machine) => boolean,
   ) {}
 
   async offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
-    const occupancy = await this.occupancy(admitted);
-    const room = this.roomBeside(admitted, occupancy);
-    const offer = async (type: VmType): Promise<Offer> => {
+    const usage = await this.readUsage(admitted);
+    const capacity = this.computeHostCapacity(admitted, usage);
+    const buildOffer = async (type: VmType): Promise<Offer> => {
       const { name, properties, overhead, cost, maxCapacity } = type;
       const own = admitted.filter(
         ({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === name,
       );
-      const given = { name, properties, overhead, cost, maxCapacity };
+      const common = { name, properties, overhead, cost, maxCapacity };
       try {
-        const prospect = await this.prospect(provider, type);
-        const rehearsed = await this.rehearse(prospect);
-        const pending = this.pendingDemands(prospect, admitted, occupancy);
-        const verdict = verdictOn(prospect, { room, pending }, rehearsed);
+        const feasibility = await this.refreshFeasibility(provider, type);
+        const dryRunRefusal = await this.dryRun(feasibility);
+        const pending = this.listPendingDemands(feasibility, admitted, usage);
+        const result = computeResult(feasibility, { capacity, pending }, dryRunRefusal);
         const freesQuota = (uid: string): boolean => {
-          const { requests = {}, limits = {} } = occupancy.seated.get(uid) ?? {};
-          const { quotas, demand } = prospect;
-          return ignores(prospect, "QuotaExceeded") || isQuotaFreedBy(quotas, demand, pending, { requests, limits });
+          const { requests = {}, limits = {} } = usage.scheduledLaunchers.get(uid) ?? {};
+          const { quotas, demand } = feasibility;
+          return (
+            isIgnored(feasibility, "QuotaExceeded") || isQuotaFreedBy(quotas, demand, pending, { requests, limits })
+          );
         };
-        const isMerelyTaken = verdict.available === 0 && !prospect.obstacle && !rehearsed;
-        const isFull = isMerelyTaken && room.isFreedBy(own.map(uidOf), prospect) && own.map(uidOf).every(freesQuota);
-        const offered = { ...given, properties: withArchitecture(provider, type, prospect) };
-        return { ...offered, ...describe(prospect, verdict, occupancy), ...(isFull && { full: true }) };
+        const isOutOfCapacity = result.available === 0 && !feasibility.failure && !dryRunRefusal;
+        const isFull =
+          isOutOfCapacity &&
+          capacity.isFreedBy(own.map(getClaimUid), feasibility) &&
+          own.map(getClaimUid).every(freesQuota);
+        const offered = { ...common, properties: addArchitecture(provider, type, feasibility) };
+        return { ...offered, ...toOfferFields(feasibility, result, usage), ...(isFull && { full: true }) };
       } catch (error) {
         if (!(error instanceof PermanentFailure)) throw error;
         // It stays in the catalogue, and has no hash, so that its running nodes are not replaced.
         return {
-          ...given,
-          properties: withArchitecture(provider, type),
+          ...common,
+          properties: addArchitecture(provider, type),
           resources: type.resources ?? {},
           available: 0,
           reason: error.reason,
@@ -69,136 +74,148 @@ export class Preflight {
         };
       }
     };
-    return Promise.all(specOf(provider).nodeTypes.map(offer));
+    return Promise.all(getProviderSpec(provider).nodeTypes.map(buildOffer));
   }
 
   async roomFor(provider: NodeProvider, { claim }: Machine, admitted: Admitted[]): Promise<RoomCheck> {
-    const type = typeOf(provider, claim.spec.typeRef);
-    const prospect = await this.prospect(provider, type, claim.spec.properties);
-    const [rehearsed, occupancy] = await Promise.all([this.rehearse(prospect), this.occupancy(admitted)]);
-    const inCatalogue = prospect.blueprint.hash === blueprintOf(designOf(provider, type)).hash;
+    const type = getNodeType(provider, claim.spec.typeRef);
+    const feasibility = await this.refreshFeasibility(provider, type, claim.spec.properties);
+    const [dryRunRefusal, usage] = await Promise.all([this.dryRun(feasibility), this.readUsage(admitted)]);
+    const inCatalogue = feasibility.vmTemplate.hash === buildVmTemplate(resolveVmOptions(provider, type)).hash;
     return (others) => {
-      const [room, pending] = [this.roomBeside(others, occupancy), this.pendingDemands(prospect, others, occupancy)];
-      const { refusal } = verdictOn(prospect, { room, pending }, rehearsed);
+      const [capacity, pending] = [
+        this.computeHostCapacity(others, usage),
+        this.listPendingDemands(feasibility, others, usage),
+      ];
+      const { refusal } = computeResult(feasibility, { capacity, pending }, dryRunRefusal);
       return refusal && { ...refusal, inCatalogue };
     };
   }
 
-  private async prospect(provider: NodeProvider, type: VmType, properties?: Labels): Promise<Prospect> {
-    const blueprint = blueprintOf(designOf(provider, type, properties));
-    const architecture = blueprint.architecture ?? (await this.rehearsals.findArchitecture(blueprint));
-    const prospect = await prospectOf(blueprint, this.survey, architecture);
-    this.prospects.set(kindOf(provider.metadata.name, type.name, properties), prospect);
-    return prospect;
+  private async refreshFeasibility(provider: NodeProvider, type: VmType, properties?: Labels): Promise<Feasibility> {
+    const vmTemplate = buildVmTemplate(resolveVmOptions(provider, type, properties));
+    const architecture = vmTemplate.architecture ?? (await this.dryRuns.findArchitecture(vmTemplate));
+    const feasibility = await checkFeasibility(vmTemplate, this.reader, architecture);
+    this.feasibilityByVariant.set(toVariantKey(provider.metadata.name, type.name, properties), feasibility);
+    return feasibility;
   }
 
   /** A webhook's words for a missing network or device are worse than ours, so it is asked last. */
-  private async rehearse({ obstacle, blueprint }: Prospect): Promise<Refusal | undefined> {
-    const refusal = obstacle ? undefined : await this.rehearsals.refusalOf(blueprint);
+  private async dryRun({ failure, vmTemplate }: Feasibility): Promise<Refusal | undefined> {
+    const refusal = failure ? undefined : await this.dryRuns.findRefusal(vmTemplate);
     if (refusal?.reason === "InvalidTemplate") throw new PermanentFailure(refusal.reason, refusal.message);
     return refusal;
   }
 
   /** It also brings up to date the prospects of the machines that have no host yet. */
-  private async occupancy(admitted: Admitted[]): Promise<Occupancy> {
-    const hosts = await this.survey.read(Hosts, ALL_HOSTS);
-    const occupants = hosts && (await this.survey.read(Occupants, ALL_OCCUPANTS));
-    const occupancy = new Occupancy(hosts?.list() ?? [], occupants?.list());
-    const coming = admitted.filter((machine) => this.isHere(machine) && !occupancy.seated.has(uidOf(machine)));
-    for (const { provider, claim } of new Map(coming.map((machine) => [kindOfMachine(machine), machine])).values()) {
+  private async readUsage(admitted: Admitted[]): Promise<HostUsage> {
+    const hosts = await this.reader.read(Hosts, ALL_HOSTS);
+    const pods = hosts && (await this.reader.read(PodUsages, ACTIVE_PODS));
+    const usage = new HostUsage(hosts?.list() ?? [], pods?.list());
+    const unscheduled = admitted.filter(
+      (machine) => this.isInCluster(machine) && !usage.scheduledLaunchers.has(getClaimUid(machine)),
+    );
+    for (const { provider, claim } of new Map(
+      unscheduled.map((machine) => [getVariantKey(machine), machine]),
+    ).values()) {
       try {
         if (provider?.spec.kubeVirt ?? provider?.spec.harvester) {
-          await this.prospect(provider, typeOf(provider, claim.spec.typeRef), claim.spec.properties);
+          await this.refreshFeasibility(provider, getNodeType(provider, claim.spec.typeRef), claim.spec.properties);
         }
       } catch (error) {
         // Its type has broken or gone since. What was last known of it stands.
         if (!(error instanceof PermanentFailure)) throw error;
       }
     }
-    return occupancy;
+    return usage;
   }
 
   /** What the machines of a prospect's namespace will take of its quotas, and have not yet. */
-  private pendingDemands({ blueprint, quotas }: Prospect, admitted: Admitted[], occupancy: Occupancy): QuotaDemand[] {
+  private listPendingDemands(
+    { vmTemplate, quotas }: Feasibility,
+    admitted: Admitted[],
+    usage: HostUsage,
+  ): QuotaDemand[] {
     if (quotas.length === 0) return [];
-    const { occupants, seated, waiting } = occupancy;
-    const withPod = new Set([...seated.keys(), ...waiting.map(({ claimUid }) => claimUid)]);
+    const { pods, scheduledLaunchers, pendingLaunchers } = usage;
+    const withPod = new Set([...scheduledLaunchers.keys(), ...pendingLaunchers.map(({ claimUid }) => claimUid)]);
     return admitted.flatMap((machine) => {
-      const demand = this.prospects.get(kindOfMachine(machine))?.demand;
-      if (!demand || !this.isHere(machine) || machine.location.namespace !== blueprint.namespace) return [];
+      const demand = this.feasibilityByVariant.get(getVariantKey(machine))?.demand;
+      if (!demand || !this.isInCluster(machine) || machine.location.namespace !== vmTemplate.namespace) return [];
       const isBuilt = isConditionTrue(machine.claim, "Provisioned");
-      if (occupants ? withPod.has(uidOf(machine)) : isBuilt) return [];
-      return isBuilt ? { ...demand, ofObjects: {} } : demand;
+      if (pods ? withPod.has(getClaimUid(machine)) : isBuilt) return [];
+      return isBuilt ? { ...demand, objectUsage: {} } : demand;
     });
   }
 
-  private roomBeside(admitted: Admitted[], occupancy: Occupancy): Room {
-    const here = admitted.filter(this.isHere);
-    return new Room(
-      occupancy,
-      new Map(here.map((machine) => [uidOf(machine), this.prospects.get(kindOfMachine(machine))])),
+  private computeHostCapacity(admitted: Admitted[], usage: HostUsage): HostCapacity {
+    const here = admitted.filter(this.isInCluster);
+    return new HostCapacity(
+      usage,
+      new Map(here.map((machine) => [getClaimUid(machine), this.feasibilityByVariant.get(getVariantKey(machine))])),
     );
   }
 }
 
 /** The type's properties, with its architecture unless that is amd64 by default. While it is unknown, the last one stays. */
-function withArchitecture({ spec, status }: NodeProvider, type: VmType, prospect?: Prospect): Labels | undefined {
-  const written = { ...spec.properties, ...type.properties }[NodeLabel.arch];
+function addArchitecture({ spec, status }: NodeProvider, type: VmType, feasibility?: Feasibility): Labels | undefined {
+  const configured = { ...spec.properties, ...type.properties }[NodeLabel.arch];
   const published = status?.nodeTypes?.find(({ name }) => name === type.name)?.properties?.[NodeLabel.arch];
-  const architecture = prospect?.blueprint.architecture ?? written ?? prospect?.architecture ?? published ?? "amd64";
-  return architecture === (written ?? "amd64")
+  const architecture =
+    feasibility?.vmTemplate.architecture ?? configured ?? feasibility?.architecture ?? published ?? "amd64";
+  return architecture === (configured ?? "amd64")
     ? type.properties
     : { ...type.properties, [NodeLabel.arch]: architecture };
 }
 
-function uidOf({ claim }: Machine): string {
+function getClaimUid({ claim }: Machine): string {
   return claim.metadata.uid ?? "";
 }
 
-function kindOf(providerName: string, typeName: string, properties?: Labels): string {
+function toVariantKey(providerName: string, typeName: string, properties?: Labels): string {
   return `${providerName}/${typeName}/${properties ? computeDigest(properties) : ""}`;
 }
 
-function kindOfMachine({ claim: { spec } }: Machine): string {
-  return kindOf(spec.providerRef, spec.typeRef, spec.properties);
+function getVariantKey({ claim: { spec } }: Machine): string {
+  return toVariantKey(spec.providerRef, spec.typeRef, spec.properties);
 }
 
-function ignores({ blueprint }: Prospect, reason: string): boolean {
-  return blueprint.ignored.some((ignored) => ignored === reason);
+function isIgnored({ vmTemplate }: Feasibility, reason: string): boolean {
+  return vmTemplate.ignoredReasons.some((ignoredReasons) => ignoredReasons === reason);
 }
 
-function verdictOn(
-  prospect: Prospect,
-  { room, pending }: { room: Room; pending: QuotaDemand[] },
-  rehearsed: Refusal | undefined,
-): Verdict {
-  const { obstacle = rehearsed, quotas, demand } = prospect;
-  const warnings = [...prospect.warnings];
-  if (obstacle) return { available: 0, refusal: obstacle, warnings };
-  const [onHosts, inQuota] = [room.vacancyFor(prospect), quotaCapacity(quotas, demand, pending)];
+function computeResult(
+  feasibility: Feasibility,
+  { capacity, pending }: { capacity: HostCapacity; pending: QuotaDemand[] },
+  dryRunRefusal: Refusal | undefined,
+): PreflightResult {
+  const { failure = dryRunRefusal, quotas, demand } = feasibility;
+  const warnings = [...feasibility.warnings];
+  if (failure) return { available: 0, refusal: failure, warnings };
+  const [onHosts, inQuota] = [capacity.check(feasibility), computeQuotaCapacity(quotas, demand, pending)];
   for (const { shortage } of [onHosts, inQuota]) {
     if (!shortage) continue;
-    if (!ignores(prospect, shortage.reason)) return { available: 0, refusal: shortage, warnings };
+    if (!isIgnored(feasibility, shortage.reason)) return { available: 0, refusal: shortage, warnings };
     warnings.push(shortage.message);
   }
-  const most = ignores(prospect, "QuotaExceeded") ? Infinity : inQuota.count;
-  return { available: onHosts.count ? Math.min(onHosts.count, most) : undefined, warnings };
+  const quotaLimit = isIgnored(feasibility, "QuotaExceeded") ? Infinity : inQuota.count;
+  return { available: onHosts.count ? Math.min(onHosts.count, quotaLimit) : undefined, warnings };
 }
 
-function describe(
-  prospect: Prospect,
-  { available, refusal, warnings }: Verdict,
-  { occupants }: Occupancy,
+function toOfferFields(
+  feasibility: Feasibility,
+  { available, refusal, warnings }: PreflightResult,
+  { pods }: HostUsage,
 ): Omit<Offer, "name"> {
-  const notChecked = [...prospect.notChecked, ...(prospect.hosts && !occupants ? ["pods"] : [])];
-  const doubt =
+  const notChecked = [...feasibility.notChecked, ...(feasibility.hosts && !pods ? ["pods"] : [])];
+  const notCheckedNote =
     notChecked.length > 0 ? [`These were not checked, because they may not be read: ${notChecked.join(", ")}.`] : [];
   return {
-    resources: prospect.resources,
-    templateHash: prospect.blueprint.hash,
+    resources: feasibility.resources,
+    templateHash: feasibility.vmTemplate.hash,
     available,
     reason: refusal?.reason,
-    message: refusal?.message ?? ([...warnings, ...doubt].join(" ") || undefined),
+    message: refusal?.message ?? ([...warnings, ...notCheckedNote].join(" ") || undefined),
     warnings: warnings.length > 0 ? warnings : undefined,
     notChecked: notChecked.length > 0 ? notChecked : undefined,
   };

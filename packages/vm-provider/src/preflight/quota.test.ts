@@ -1,10 +1,12 @@
 import type { ResourceQuota } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { demandOf, isQuotaFreedBy, quotaCapacity } from "./quota.ts";
+import { computeQuotaCapacity, computeQuotaDemand, isQuotaFreedBy } from "./quota.ts";
 
 const GIB = 2 ** 30;
 const launcher = { requests: { pods: 1, cpu: 200, memory: 4 * GIB, "a.io/gpu": 1 }, limits: { cpu: 2000 } };
-const demand = demandOf({ priorityClassName: "high" }, launcher, [{ storageClassName: "fast", bytes: 40 * GIB }]);
+const demand = computeQuotaDemand({ priorityClassName: "high" }, launcher, [
+  { storageClassName: "fast", bytes: 40 * GIB },
+]);
 const quota = (hard: object, used = {}, rest = {}) =>
   ({ metadata: { namespace: "vms", name: "q" }, spec: { hard, ...rest }, status: { used } }) as ResourceQuota;
 const ofClass = (name: string) => ({
@@ -26,11 +28,11 @@ it.each<[ResourceQuota, number]>([
   [quota({ pods: "1" }, {}, ofClass("high")), 1],
   [quota({ pods: "0" }, {}, ofClass("low")), Infinity],
 ])("a quota allows as many VMs as its scarcest resource (%#)", (given, count) => {
-  expect(quotaCapacity([given], demand, []).count).toBe(count);
+  expect(computeQuotaCapacity([given], demand, []).count).toBe(count);
 });
 
 it("machines that are on their way take their share, and the message names the quota", () => {
-  expect(quotaCapacity([quota({ "limits.cpu": "5" })], demand, [demand, demand]).shortage).toEqual({
+  expect(computeQuotaCapacity([quota({ "limits.cpu": "5" })], demand, [demand, demand]).shortage).toEqual({
     reason: "QuotaExceeded",
     message:
       "The ResourceQuota vms/q has 1 of its 5 limits.cpu left, and the VM needs 2. Raise it, or use a smaller type.",

@@ -1,7 +1,7 @@
 // How many more VMs the ResourceQuotas of their namespace allow. A dry run of a VM meets none that count its pod or its disks.
 import type { Refusal } from "@nodeyard/provider";
 import { type InstanceSpec, matchesSelector, type ResourceQuota, type Selector } from "@nodeyard/types";
-import { add, type Amounts, amountsOf, formatAmount } from "./amounts.ts";
+import { add, type Amounts, formatAmount, toAmounts } from "./amounts.ts";
 import type { LauncherResources } from "./launcher.ts";
 
 export interface DiskSize {
@@ -11,46 +11,46 @@ export interface DiskSize {
 
 /** What one VM takes, under the names that a quota uses. */
 export interface QuotaDemand {
-  ofLauncher: Amounts;
+  podUsage: Amounts;
   /** Of the VM itself, its Secret and its disks. */
-  ofObjects: Amounts;
+  objectUsage: Amounts;
   priorityClassName?: string;
 }
 
-export function launcherUsage({ requests, limits }: LauncherResources): Amounts {
+export function toQuotaUsage({ requests, limits }: LauncherResources): Amounts {
   const usage: Amounts = { "count/pods": 1, "count/virtualmachineinstances.kubevirt.io": 1 };
   for (const [name, amount] of Object.entries(requests)) usage[name] = usage[`requests.${name}`] = amount;
   for (const [name, amount] of Object.entries(limits)) usage[`limits.${name}`] = amount;
   return usage;
 }
 
-export function demandOf(
+export function computeQuotaDemand(
   { priorityClassName }: InstanceSpec,
   launcher: LauncherResources,
   disks: DiskSize[],
 ): QuotaDemand {
-  const ofObjects: Amounts = { "count/virtualmachines.kubevirt.io": 1, secrets: 1, "count/secrets": 1 };
+  const objectUsage: Amounts = { "count/virtualmachines.kubevirt.io": 1, secrets: 1, "count/secrets": 1 };
   for (const { storageClassName, bytes } of disks) {
-    add(ofObjects, { "count/persistentvolumeclaims": 1 });
+    add(objectUsage, { "count/persistentvolumeclaims": 1 });
     for (const prefix of ["", ...(storageClassName ? [`${storageClassName}.storageclass.storage.k8s.io/`] : [])]) {
-      add(ofObjects, { [`${prefix}requests.storage`]: bytes, [`${prefix}persistentvolumeclaims`]: 1 });
+      add(objectUsage, { [`${prefix}requests.storage`]: bytes, [`${prefix}persistentvolumeclaims`]: 1 });
     }
   }
-  return { ofLauncher: launcherUsage(launcher), ofObjects, priorityClassName };
+  return { podUsage: toQuotaUsage(launcher), objectUsage, priorityClassName };
 }
 
 /** `pending` holds what admitted machines will take, and the quotas do not show yet. */
-export function quotaCapacity(
+export function computeQuotaCapacity(
   quotas: ResourceQuota[],
   demand: QuotaDemand,
   pending: QuotaDemand[],
 ): { count: number; shortage?: Refusal } {
   let count = Infinity;
   for (const quota of quotas.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))) {
-    const [hard, needed] = [amountsOf(quota.spec?.hard), chargeOf(quota, demand)];
-    const left = leftOf(quota, pending);
+    const [hard, needed] = [toAmounts(quota.spec?.hard), computeCharge(quota, demand)];
+    const remaining = computeRemaining(quota, pending);
     for (const name of Object.keys(hard).filter((each) => needed[each])) {
-      const [free = 0, need = 0] = [left[name], needed[name]];
+      const [free = 0, need = 0] = [remaining[name], needed[name]];
       count = Math.min(count, Math.floor(free / need));
       if (count > 0) continue;
       const [has, of, needs] = [Math.max(0, free), hard[name] ?? 0, need].map((amount) => formatAmount(name, amount));
@@ -68,32 +68,35 @@ export function isQuotaFreedBy(
   pending: QuotaDemand[],
   launcher: LauncherResources,
 ): boolean {
-  const counts = Object.entries(demand.ofObjects).filter(([name]) => !name.endsWith("requests.storage"));
+  const counts = Object.entries(demand.objectUsage).filter(([name]) => !name.endsWith("requests.storage"));
   const refund = {
     ...demand,
-    ofLauncher: add({}, launcherUsage(launcher), -1),
-    ofObjects: add({}, Object.fromEntries(counts), -1),
+    podUsage: add({}, toQuotaUsage(launcher), -1),
+    objectUsage: add({}, Object.fromEntries(counts), -1),
   };
-  return quotaCapacity(quotas, demand, [...pending, refund]).count > 0;
+  return computeQuotaCapacity(quotas, demand, [...pending, refund]).count > 0;
 }
 
-function leftOf(quota: ResourceQuota, pending: QuotaDemand[]): Amounts {
-  const left = add(amountsOf(quota.spec?.hard), amountsOf(quota.status?.used), -1);
-  for (const demand of pending) add(left, chargeOf(quota, demand), -1);
-  return left;
+function computeRemaining(quota: ResourceQuota, pending: QuotaDemand[]): Amounts {
+  const remaining = add(toAmounts(quota.spec?.hard), toAmounts(quota.status?.used), -1);
+  for (const demand of pending) add(remaining, computeCharge(quota, demand), -1);
+  return remaining;
 }
 
 /** A quota with scopes counts only pods, and only those in all its scopes. */
-function chargeOf({ spec = {} }: ResourceQuota, { ofLauncher, ofObjects, priorityClassName }: QuotaDemand): Amounts {
+function computeCharge(
+  { spec = {} }: ResourceQuota,
+  { podUsage, objectUsage, priorityClassName }: QuotaDemand,
+): Amounts {
   const scopes = [
     ...(spec.scopes ?? []).map((key) => ({ key, operator: "Exists" })),
     ...(spec.scopeSelector?.matchExpressions ?? []).map(({ scopeName: key, ...rest }) => ({ key, ...rest })),
   ];
-  if (scopes.length === 0) return { ...ofLauncher, ...ofObjects };
-  const ofPod = {
+  if (scopes.length === 0) return { ...podUsage, ...objectUsage };
+  const podScopes = {
     NotTerminating: "",
     NotBestEffort: "",
     ...(priorityClassName && { PriorityClass: priorityClassName }),
   };
-  return matchesSelector(scopes as Selector, ofPod) ? ofLauncher : {};
+  return matchesSelector(scopes as Selector, podScopes) ? podUsage : {};
 }

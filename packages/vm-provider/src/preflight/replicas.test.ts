@@ -1,6 +1,6 @@
 import type { LonghornNode, StorageClass } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { holdersOf, policyOf, replicasOf } from "./replicas.ts";
+import { findReplicaHosts, getReplicaPolicy, getReplicaSpec } from "./replicas.ts";
 
 interface Case {
   node?: object;
@@ -44,6 +44,9 @@ it.each<[string, Case, boolean]>([
     status: { conditions, diskStatus: { d: { conditions, storageMaximum: 100, storageAvailable: 100, ...state } } },
   } as LonghornNode;
   const storageClass: StorageClass = { metadata: { name: "c" }, provisioner: "", parameters };
-  const policy = policyOf({ get: (name) => ({ metadata: { name }, value: settings[name] ?? "" }) }, storageClass);
-  expect(holdersOf([longhornNode], replicasOf(storageClass, 40), policy).has("h")).toBe(fits);
+  const policy = getReplicaPolicy(
+    { get: (name) => ({ metadata: { name }, value: settings[name] ?? "" }) },
+    storageClass,
+  );
+  expect(findReplicaHosts([longhornNode], getReplicaSpec(storageClass, 40), policy).has("h")).toBe(fits);
 });

@@ -7,10 +7,10 @@ import {
   type ReplicaScheduling,
   type StorageClass,
 } from "@nodeyard/types";
-import type { Shelf } from "../site/survey.ts";
+import type { Lister } from "../cluster/reader.ts";
 
 /** What a storage class asks for one disk. */
-export interface Replicas {
+export interface ReplicaSpec {
   className: string;
   count: number;
   bytes: number;
@@ -20,7 +20,7 @@ export interface Replicas {
   isStrictLocal: boolean;
 }
 
-export interface Policy {
+export interface ReplicaPolicy {
   minimalAvailablePercent: number;
   overProvisioningPercent: number;
   /** Whether a class with no tags may use tagged nodes, and tagged disks. */
@@ -30,8 +30,8 @@ export interface Policy {
   allowsDegraded: boolean;
 }
 
-export function replicasOf({ metadata, parameters = {} }: StorageClass, bytes: number): Replicas {
-  const tagsIn = (list = ""): string[] =>
+export function getReplicaSpec({ metadata, parameters = {} }: StorageClass, bytes: number): ReplicaSpec {
+  const parseTags = (list = ""): string[] =>
     list
       .split(",")
       .map((tag) => tag.trim())
@@ -40,52 +40,60 @@ export function replicasOf({ metadata, parameters = {} }: StorageClass, bytes: n
     className: metadata.name,
     count: Number(parameters.numberOfReplicas) || 3,
     bytes,
-    nodeTags: tagsIn(parameters.nodeSelector),
-    diskTags: tagsIn(parameters.diskSelector),
+    nodeTags: parseTags(parameters.nodeSelector),
+    diskTags: parseTags(parameters.diskSelector),
     isStrictLocal: parameters.dataLocality === "strict-local",
   };
 }
 
 /** A Setting that is missing means its default. Some hold a value for each data engine. */
-export function policyOf(settings: Pick<Shelf<LonghornSetting>, "get">, { parameters = {} }: StorageClass): Policy {
+export function getReplicaPolicy(
+  settings: Pick<Lister<LonghornSetting>, "get">,
+  { parameters = {} }: StorageClass,
+): ReplicaPolicy {
   const read = (name: string, fallback: string): string => {
     const text = settings.get(name)?.value || fallback;
     if (!text.startsWith("{")) return text;
     return (JSON.parse(text) as Record<string, string | undefined>)[parameters.dataEngine ?? "v1"] ?? fallback;
   };
-  const ofClass = { enabled: true, disabled: false }[parameters.replicaSoftAntiAffinity ?? ""];
+  const classSoftAntiAffinity = { enabled: true, disabled: false }[parameters.replicaSoftAntiAffinity ?? ""];
   return {
     minimalAvailablePercent: Number(read("storage-minimal-available-percentage", "25")),
     overProvisioningPercent: Number(read("storage-over-provisioning-percentage", "100")),
     usesTaggedNodes: read("allow-empty-node-selector-volume", "true") === "true",
     usesTaggedDisks: read("allow-empty-disk-selector-volume", "true") === "true",
-    sharesHosts: ofClass ?? read("replica-soft-anti-affinity", "false") === "true",
+    sharesHosts: classSoftAntiAffinity ?? read("replica-soft-anti-affinity", "false") === "true",
     allowsDegraded: read("allow-volume-creation-with-degraded-availability", "true") === "true",
   };
 }
 
-export function unknownTag(nodes: LonghornNode[], { nodeTags, diskTags }: Replicas): string | undefined {
-  const onDisks = ({ spec }: LonghornNode): string[] =>
+export function findUnknownTag(nodes: LonghornNode[], { nodeTags, diskTags }: ReplicaSpec): string | undefined {
+  const listDiskTags = ({ spec }: LonghornNode): string[] =>
     Object.values(spec?.disks ?? {}).flatMap(({ tags = [] }) => tags);
-  const ofNode = nodeTags.find((tag) => !nodes.some(({ spec }) => spec?.tags?.includes(tag)));
-  if (ofNode) return `node tag "${ofNode}"`;
-  const ofDisk = diskTags.find((tag) => !nodes.some((node) => onDisks(node).includes(tag)));
-  return ofDisk && `disk tag "${ofDisk}"`;
+  const nodeTag = nodeTags.find((tag) => !nodes.some(({ spec }) => spec?.tags?.includes(tag)));
+  if (nodeTag) return `node tag "${nodeTag}"`;
+  const diskTag = diskTags.find((tag) => !nodes.some((node) => listDiskTags(node).includes(tag)));
+  return diskTag && `disk tag "${diskTag}"`;
 }
 
 /** The hosts that can take a replica. */
-export function holdersOf(nodes: LonghornNode[], replicas: Replicas, policy: Policy): Set<string> {
+export function findReplicaHosts(nodes: LonghornNode[], replicas: ReplicaSpec, policy: ReplicaPolicy): Set<string> {
   const canHold = ({ spec = {}, status = {} }: LonghornNode): boolean =>
-    isOpen(spec, status, replicas.nodeTags, policy.usesTaggedNodes) &&
+    isSchedulable(spec, status, replicas.nodeTags, policy.usesTaggedNodes) &&
     Object.entries(spec.disks ?? {}).some(([name, disk]) => {
       const state = status.diskStatus?.[name] ?? {};
-      const isUsable = isOpen(disk, state, replicas.diskTags, policy.usesTaggedDisks);
-      return isUsable && hasRoom(state, disk.storageReserved ?? 0, replicas.bytes, policy);
+      const isUsable = isSchedulable(disk, state, replicas.diskTags, policy.usesTaggedDisks);
+      return isUsable && hasSpace(state, disk.storageReserved ?? 0, replicas.bytes, policy);
     });
   return new Set(nodes.filter(canHold).map(({ metadata }) => metadata.name));
 }
 
-function isOpen(holder: ReplicaScheduling, status: LonghornDiskStatus, wanted: string[], usesTagged: boolean): boolean {
+function isSchedulable(
+  holder: ReplicaScheduling,
+  status: LonghornDiskStatus,
+  wanted: string[],
+  usesTagged: boolean,
+): boolean {
   const { allowScheduling = false, evictionRequested, tags = [] } = holder;
   const hasTags = wanted.length > 0 ? wanted.every((tag) => tags.includes(tag)) : usesTagged || tags.length === 0;
   return (
@@ -97,7 +105,7 @@ function isOpen(holder: ReplicaScheduling, status: LonghornDiskStatus, wanted: s
   );
 }
 
-function hasRoom(disk: LonghornDiskStatus, reserved: number, bytes: number, policy: Policy): boolean {
+function hasSpace(disk: LonghornDiskStatus, reserved: number, bytes: number, policy: ReplicaPolicy): boolean {
   const { storageAvailable = 0, storageMaximum = 0, storageScheduled = 0 } = disk;
   return (
     storageAvailable > (storageMaximum * policy.minimalAvailablePercent) / 100 &&

@@ -1,0 +1,124 @@
+import { Client, forwardAbort, hasCode, type Log } from "@nodeyard/kube";
+import type { Location } from "@nodeyard/provider";
+import { type ClusterRef, Namespaces, toKey } from "@nodeyard/types";
+import { CachedReader, type Change } from "./cached-reader.ts";
+import { CredentialsError, fromKubeconfigSecret, type SecretRef } from "./kubeconfig.ts";
+import { Reachability } from "./reachability.ts";
+
+/** A cluster in which VMs run. */
+export interface InfrastructureCluster {
+  client: Client;
+  reader: CachedReader;
+  /** Runs work on the cluster, and gives it up if the cluster goes silent. The key names the machine that it is for. */
+  guard: Reachability["guard"];
+  /** Neither is set for the host. */
+  secret?: SecretRef;
+  server?: string;
+}
+
+export interface Dependencies {
+  host: Client;
+  /** The provider's own. */
+  namespace: string;
+  log: Log;
+  signal: AbortSignal;
+}
+
+/** One connection and one set of caches for each kubeconfig, however many NodeProviders name it. */
+export class InfrastructureClusters {
+  private readonly clients = new Map<string, Promise<Client>>();
+  private readonly clusters = new Map<string, InfrastructureCluster & { close: () => void }>();
+
+  constructor(
+    private readonly dependencies: Dependencies,
+    private readonly onChange: (change: Change) => void,
+  ) {}
+
+  openByRef({ kubeconfigSecretRef: ref }: ClusterRef): Promise<InfrastructureCluster> {
+    return this.open(ref && { ...ref, namespace: ref.namespace ?? this.dependencies.namespace });
+  }
+
+  openByLocation({
+    secretNamespace: namespace = "",
+    secretName: name,
+    secretKey: key,
+  }: Location): Promise<InfrastructureCluster> {
+    return this.open(name ? { namespace, name, key } : undefined);
+  }
+
+  private async open(secret: SecretRef | undefined): Promise<InfrastructureCluster> {
+    const { host, log, signal } = this.dependencies;
+    const key = secret ? `${toKey(secret)}/${secret.key}` : "";
+    const client = secret ? await this.connect(key, secret) : host;
+    const server = secret && (await client.route()).server;
+    const existing = this.clusters.get(key);
+    if (existing && existing.server === server) return existing;
+
+    // Caches of another address may be those of another cluster.
+    existing?.close();
+    const stop = new AbortController();
+    const release = forwardAbort(stop, signal);
+    const close = (): void => {
+      release();
+      stop.abort();
+    };
+    const reader = new CachedReader(client, { log, signal: stop.signal, onChange: this.onChange });
+    const onRecovery = (): void => {
+      this.onChange({ listOptions: {} });
+      reader.replay();
+    };
+    const reachability = new Reachability(client, { onRecovery });
+    // While the host is silent, there is no other work to make way for.
+    const guard: InfrastructureCluster["guard"] = (work, machine) =>
+      secret ? reachability.guard(work, machine) : work();
+    const cluster = { client, reader, guard, secret, server, close };
+    this.clusters.set(key, cluster);
+    return cluster;
+  }
+
+  private connect(key: string, secret: SecretRef): Promise<Client> {
+    const { host, log } = this.dependencies;
+    let client = this.clients.get(key);
+    if (!client) {
+      client = Client.connect(fromKubeconfigSecret(host, secret), { name: "vm-provider", log }).then((connected) =>
+        host.fencing(connected),
+      );
+      client.catch(() => this.clients.delete(key));
+      this.clients.set(key, client);
+    }
+    return client;
+  }
+}
+
+/** The part of a machine's location that leads back to the site, and tells it from any other. */
+export async function readClusterLocation({ client, secret, server = "" }: InfrastructureCluster): Promise<Location> {
+  if (!secret) return {};
+  const cluster = await readClusterId(client);
+  const { namespace: secretNamespace, name: secretName, key: secretKey } = secret;
+  return { secretNamespace, secretName, ...(secretKey && { secretKey }), server, ...(cluster && { cluster }) };
+}
+
+/** In another cluster, every VM would seem to be gone. */
+export async function verifySameCluster({ client, secret }: InfrastructureCluster, location: Location): Promise<void> {
+  if (!secret) return;
+  const cluster = location.cluster && (await readClusterId(client));
+  if (cluster ? cluster === location.cluster : (await client.route()).server === location.server) return;
+  const message = `The Secret ${toKey(secret)} now leads to another cluster than the VM's, which was at ${location.server}. Put that cluster's kubeconfig back.`;
+  throw new CredentialsError("ClusterChanged", message);
+}
+
+async function readClusterId(client: Client): Promise<string | undefined> {
+  try {
+    return (await client.get(Namespaces, { name: "kube-system" }))?.metadata.uid;
+  } catch (error) {
+    if (hasCode(error, 403)) return undefined;
+    throw error;
+  }
+}
+
+/** Puts a 401 into words that say which credentials to renew. */
+export function explainUnauthorized(error: unknown, { secret }: InfrastructureCluster): unknown {
+  if (!secret || !hasCode(error, 401)) return error;
+  const message = `The cluster rejects the kubeconfig in the Secret ${toKey(secret)} (401). It may have expired: renew it there, and it is used at once.`;
+  return new CredentialsError("CredentialsRejected", message);
+}

@@ -1,0 +1,130 @@
+import type { Refusal } from "@nodeyard/provider";
+import { add, type Amounts, countFits, formatAmount } from "./amounts.ts";
+import type { Feasibility } from "./feasibility.ts";
+import { explainUnschedulableHost } from "./host-state.ts";
+import { type Host, type PodUsage, selectHosts } from "./hosts.ts";
+
+/** What the pods have left of each host. */
+export class HostUsage {
+  readonly free = new Map<string, Amounts>();
+  /** The launcher pods that have a host, by the UID of their claim. */
+  readonly scheduledLaunchers = new Map<string, PodUsage>();
+  readonly pendingLaunchers: PodUsage[] = [];
+
+  /** Without `occupants`, pods may not be read. */
+  constructor(
+    readonly hosts: Host[],
+    readonly pods: PodUsage[] | undefined,
+  ) {
+    for (const { name, allocatable } of hosts) this.free.set(name, { ...allocatable });
+    for (const pod of pods ?? []) {
+      const { host, requests, claimUid, constraints } = pod;
+      const free = host && this.free.get(host);
+      if (free) add(free, requests, -1);
+      if (host && claimUid) this.scheduledLaunchers.set(claimUid, pod);
+      if (constraints) this.pendingLaunchers.push(pod);
+    }
+  }
+}
+
+export interface CapacityState {
+  /** Undefined unless it is known. */
+  count?: number;
+  shortage?: Refusal;
+}
+
+/** What is left once every VM that is on its way has a host too. */
+export class HostCapacity {
+  private readonly free: Map<string, Amounts>;
+
+  /** `admitted` holds the machines of this cluster, by the UID of their claim. */
+  constructor(
+    private readonly usage: HostUsage,
+    admitted: Map<string, Pick<Feasibility, "hosts" | "requests"> | undefined>,
+  ) {
+    const { hosts, free, scheduledLaunchers, pendingLaunchers } = usage;
+    this.free = new Map(free);
+    const unscheduled = [...admitted].flatMap(([uid, feasibility]) =>
+      feasibility && !scheduledLaunchers.has(uid) ? [feasibility] : [],
+    );
+    for (const { claimUid = "", requests, constraints = {} } of pendingLaunchers) {
+      if (admitted.get(claimUid)) continue;
+      unscheduled.push({
+        requests,
+        hosts: selectHosts(hosts, constraints).filter((host) => !explainUnschedulableHost(host, constraints)),
+      });
+    }
+    for (const vm of unscheduled) this.assume(vm.hosts ?? [], this.selectCountable(vm.requests));
+  }
+
+  check({ hosts, requests: all }: Feasibility): CapacityState {
+    if (!hosts) return {};
+    const requests = this.selectCountable(all);
+    const isPossible = hosts.some(({ allocatable }) => countFits(allocatable, all) > 0);
+    const count = hosts.reduce((sum, host) => sum + countFits(this.getFree(host), requests), 0);
+    if (!isPossible) return { count: 0, shortage: explainShortage(hosts, all, (host) => host.allocatable) };
+    if (count === 0) return { count, shortage: explainShortage(hosts, requests, (host) => this.getFree(host)) };
+    return this.usage.pods && "memory" in all ? { count } : {};
+  }
+
+  /** Whether the end of any one of these machines would make room for a new one. */
+  isFreedBy(claimUids: string[], { hosts = [], requests }: Feasibility): boolean {
+    const frees = (uid: string): boolean => {
+      const launcher = this.usage.scheduledLaunchers.get(uid);
+      const host = hosts.find(({ name }) => name === launcher?.host);
+      return !!launcher && !!host && countFits(add({ ...this.getFree(host) }, launcher.requests), requests) > 0;
+    };
+    return claimUids.length > 0 && claimUids.every(frees);
+  }
+
+  private getFree({ name }: Host): Amounts {
+    return this.free.get(name) ?? {};
+  }
+
+  /** Without the pods, only devices can be counted: our own machines take at least those. */
+  private selectCountable(requests: Amounts): Amounts {
+    if (this.usage.pods) return requests;
+    return Object.fromEntries(Object.entries(requests).filter(([name]) => isDevice(name)));
+  }
+
+  /** Like the scheduler, it prefers the emptiest host. */
+  private assume(hosts: Host[], requests: Amounts): void {
+    let [best, most] = [undefined as Host | undefined, 0];
+    for (const host of hosts) {
+      const fits = countFits(this.getFree(host), requests);
+      if (fits > most) [best, most] = [host, fits];
+    }
+    if (best) this.free.set(best.name, add({ ...this.getFree(best) }, requests, -1));
+  }
+}
+
+function isDevice(name: string): boolean {
+  return name.includes("/") && !name.startsWith("devices.kubevirt.io/");
+}
+
+/** Of the host that comes closest. One whose device is free comes closer than any whose device is taken. */
+function explainShortage(hosts: Host[], requests: Amounts, getFree: (host: Host) => Amounts): Refusal | undefined {
+  const names = Object.keys(requests);
+  const gaps = hosts.map((host) => {
+    const free = getFree(host);
+    const getFreeRatio = (name: string): number => (free[name] ?? 0) / (requests[name] || Number.MIN_VALUE);
+    const lacking = names.filter((name) => getFreeRatio(name) < 1).sort((a, b) => getFreeRatio(a) - getFreeRatio(b));
+    const name = lacking.find(isDevice) ?? lacking[0] ?? "";
+    return { host, name, closeness: getFreeRatio(name) + (isDevice(name) ? 0 : 1) };
+  });
+  const [gap] = gaps.sort((a, b) => b.closeness - a.closeness || (a.host.name < b.host.name ? -1 : 1));
+  if (!gap) return undefined;
+
+  const { host, name } = gap;
+  const subject = `Host ${host.name} matches, but`;
+  const [free, needed] = [Math.max(0, getFree(host)[name] ?? 0), requests[name] ?? 0].map((each) =>
+    formatAmount(name, each),
+  );
+  if (isDevice(name)) {
+    const message = `${subject} ${free} of its ${host.allocatable[name]} ${name} are free, counting VMs that are starting. Free one, or add a device.`;
+    return { reason: "DeviceUnavailable", message };
+  }
+  const has = getFree(host) === host.allocatable ? "in all" : "free";
+  const message = `${subject} it has ${free} of ${name} ${has}, and the VM needs ${needed} with its overhead. Use a smaller type, or make room.`;
+  return { reason: "InsufficientResources", message };
+}

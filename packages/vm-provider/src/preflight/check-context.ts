@@ -1,0 +1,53 @@
+import type { Refusal } from "@nodeyard/provider";
+import type { InstanceSpec, KubeObject, PreflightReason, Resource } from "@nodeyard/types";
+import type { ClusterReader, Lister, ListOptions } from "../cluster/reader.ts";
+import type { VmTemplate } from "../template/build-template.ts";
+import type { Host } from "./hosts.ts";
+import type { DiskSize } from "./quota.ts";
+
+export interface HostFilter {
+  reason: PreflightReason;
+  /** What follows "Host NAME matches, but". Undefined if the host passes. */
+  findProblem(host: Host): string | undefined;
+}
+
+/** What the checks of one node type read, and what they have found. */
+export class CheckContext implements ClusterReader {
+  /** The first cause that was found. */
+  failure?: Refusal;
+  readonly warnings: string[] = [];
+  readonly notChecked = new Set<string>();
+  /** In the order in which a user would have to mend them. */
+  readonly hostFilters: HostFilter[] = [];
+  /** Those that each VM brings. */
+  readonly disks: DiskSize[] = [];
+  /** With its instancetype applied. */
+  instance: InstanceSpec;
+
+  constructor(
+    private readonly reader: ClusterReader,
+    readonly vmTemplate: VmTemplate,
+  ) {
+    this.instance = vmTemplate.template.spec.template.spec;
+  }
+
+  async read<T extends KubeObject>(
+    resource: Resource<T>,
+    listOptions?: ListOptions<T>,
+  ): Promise<Lister<T> | undefined> {
+    const lister = await this.reader.read(resource, listOptions);
+    if (lister) return lister;
+    const group = resource.apiVersion.includes("/") ? `.${resource.apiVersion.split("/")[0]}` : "";
+    this.notChecked.add(`${resource.plural}${group}${listOptions?.namespace ? ` in ${listOptions.namespace}` : ""}`);
+    return undefined;
+  }
+
+  isIgnored(reason: string): boolean {
+    return this.vmTemplate.ignoredReasons.some((ignoredReasons) => ignoredReasons === reason);
+  }
+
+  fail(reason: PreflightReason, message: string): void {
+    if (this.isIgnored(reason)) this.warnings.push(message);
+    else this.failure ??= { reason, message };
+  }
+}

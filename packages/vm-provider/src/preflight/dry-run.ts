@@ -1,0 +1,83 @@
+import { type Client, isConflict } from "@nodeyard/kube";
+import { PermanentFailure, type Refusal } from "@nodeyard/provider";
+import { VirtualMachines } from "@nodeyard/types";
+import type { ClusterReader } from "../cluster/reader.ts";
+import { classifyCreateError } from "../machine/build.ts";
+import type { VmTemplate } from "../template/build-template.ts";
+import { buildVirtualMachine } from "../template/virtual-machine.ts";
+
+const ACCEPTED_TTL_MS = 600_000;
+const REFUSED_TTL_MS = 5000;
+const NIL_UID = "00000000-0000-0000-0000-000000000000";
+
+interface DryRunResult {
+  refusal?: Refusal;
+  architecture?: string;
+}
+
+/** Dry runs, in which the API server and its webhooks judge a blueprint's VM without storing it. */
+export class DryRunCache {
+  private readonly results = new Map<string, Promise<DryRunResult>>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly reader: ClusterReader,
+    private readonly onRefusalExpired: () => void,
+  ) {}
+
+  async findRefusal(vmTemplate: VmTemplate): Promise<Refusal | undefined> {
+    return (await this.getResult(vmTemplate)).refusal;
+  }
+
+  /** KubeVirt fills it in from the VM's preference, its DataSource or the cluster's default. Undefined if the VM is refused. */
+  async findArchitecture(vmTemplate: VmTemplate): Promise<string | undefined> {
+    try {
+      return (await this.getResult(vmTemplate)).architecture;
+    } catch (error) {
+      if (error instanceof PermanentFailure) return undefined;
+      throw error;
+    }
+  }
+
+  private getResult(vmTemplate: VmTemplate): Promise<DryRunResult> {
+    const key = `${vmTemplate.namespace}/${vmTemplate.hash}/${vmTemplate.architecture}`;
+    const cached = this.results.get(key);
+    if (cached) return cached;
+    const forget = (afterMs: number): void => {
+      setTimeout(() => {
+        this.results.delete(key);
+        // No watch shows that a namespace, a right or a quota has come.
+        if (afterMs === REFUSED_TTL_MS) this.onRefusalExpired();
+      }, afterMs).unref();
+    };
+    const result = this.run(vmTemplate);
+    this.results.set(key, result);
+    result.then(
+      ({ refusal }) => forget(refusal ? REFUSED_TTL_MS : ACCEPTED_TTL_MS),
+      () => this.results.delete(key),
+    );
+    return result;
+  }
+
+  private async run(vmTemplate: VmTemplate): Promise<DryRunResult> {
+    const [{ namespace }, name] = [vmTemplate, "nodeyard-preflight"];
+    const spec = { providerRef: "", typeRef: "", tenant: name, pool: name, joinSecretRef: { name } };
+    const machine = { claim: { metadata: { namespace, name, uid: NIL_UID }, spec }, location: { namespace, name } };
+    try {
+      const { spec: defaulted } = await this.client.create(
+        VirtualMachines,
+        await buildVirtualMachine(machine, vmTemplate, this.reader),
+        {
+          dryRun: true,
+        },
+      );
+      return { architecture: defaulted.template.spec.architecture };
+    } catch (error) {
+      const refusal = classifyCreateError(error, VirtualMachines, namespace);
+      if (refusal) return { refusal: { reason: refusal.reason, message: refusal.message } };
+      // A name is found taken only after every other check has passed.
+      if (isConflict(error)) return {};
+      throw error;
+    }
+  }
+}

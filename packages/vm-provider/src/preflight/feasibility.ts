@@ -1,0 +1,114 @@
+import { PermanentFailure, type Refusal } from "@nodeyard/provider";
+import {
+  getGuestSize,
+  type KubeVirtInstall,
+  KubeVirtInstalls,
+  type ResourceList,
+  type ResourceQuota,
+  ResourceQuotas,
+} from "@nodeyard/types";
+import type { ClusterReader } from "../cluster/reader.ts";
+import type { VmTemplate } from "../template/build-template.ts";
+import { expandInstancetype } from "../template/instancetype.ts";
+import { add, type Amounts } from "./amounts.ts";
+import { CheckContext } from "./check-context.ts";
+import { checkDevices } from "./devices.ts";
+import { checkDisks } from "./disks.ts";
+import { findFeasibleHosts } from "./feasible-hosts.ts";
+import { checkHostState } from "./host-state.ts";
+import { ALL_HOSTS, type Host, Hosts } from "./hosts.ts";
+import { applyKubeVirtDefaults, getLauncherLabelRequirements } from "./launcher-selectors.ts";
+import {
+  computeLauncherRequests,
+  computeLauncherResources,
+  getKubeVirtSizing,
+  readHarvesterSizing,
+  type Sizing,
+} from "./launcher.ts";
+import { checkNetworks } from "./networks.ts";
+import { computeQuotaDemand, type QuotaDemand } from "./quota.ts";
+
+/** All that can be said about a VM of one blueprint, apart from whether there is room for it now. */
+export interface Feasibility {
+  vmTemplate: VmTemplate;
+  resources: ResourceList;
+  /** Undefined if neither the type nor a dry run tells it. */
+  architecture?: string;
+  failure?: Refusal;
+  /** Where it could run. Undefined if that is not known. */
+  hosts?: Host[];
+  requests: Amounts;
+  /** Those of its namespace, and what it takes of them. */
+  quotas: ResourceQuota[];
+  demand: QuotaDemand;
+  warnings: string[];
+  notChecked: string[];
+}
+
+/** For settings that may not be read: it gives the least that a launcher can ask for. */
+const MINIMUM_SIZING: Omit<Sizing, "overridesRequests"> = {
+  overcommit: { cpu: Infinity, memory: Infinity },
+  overheadRatio: 1,
+  configuration: { virtualMachineOptions: { disableSerialConsoleLog: {} } },
+};
+
+/** Throws a PermanentFailure if not even the VM's size can be told. */
+export async function checkFeasibility(
+  vmTemplate: VmTemplate,
+  reader: ClusterReader,
+  architecture?: string,
+): Promise<Feasibility> {
+  const context = new CheckContext(reader, vmTemplate);
+  const isHarvester = vmTemplate.platform === "harvester";
+  context.instance = { architecture, ...(await expandInstancetype(vmTemplate, context)) };
+  const [install, all, quotas] = await Promise.all([
+    readKubeVirtInstall(context),
+    context.read(Hosts, ALL_HOSTS),
+    context.read(ResourceQuotas, { namespace: vmTemplate.namespace }),
+  ]);
+  const instance = (context.instance = await applyKubeVirtDefaults(context, install, all?.list()));
+  const configuration = install && (install.spec.configuration ?? {});
+  const sizing = isHarvester
+    ? await readHarvesterSizing(context, configuration)
+    : configuration && getKubeVirtSizing(configuration);
+  const needsKvm = !configuration?.developerConfiguration?.useEmulation;
+
+  checkHostState(context, needsKvm);
+  for (const { key, value, problem } of getLauncherLabelRequirements(instance, install)) {
+    context.hostFilters.push({
+      reason: "NoHostMatches",
+      findProblem: ({ labels }) => (labels[key] === value ? undefined : problem),
+    });
+  }
+  const networkRequests = await checkNetworks(context);
+  const hasDevices = await checkDevices(context, configuration);
+  await checkDisks(context).catch((error: unknown) => {
+    // Without its image no VM can even be written, so this is never ignored.
+    if (!(error instanceof PermanentFailure)) throw error;
+    context.failure ??= { reason: error.reason, message: error.message };
+  });
+  const hosts = all && findFeasibleHosts(context, all.list(), hasDevices);
+
+  const { cpu, memory = 0 } = getGuestSize(instance.domain);
+  const { failure, warnings, notChecked, disks } = context;
+  const requests = add(computeLauncherRequests(instance, sizing, needsKvm), networkRequests);
+  const launcher = computeLauncherResources(instance, sizing ?? { ...MINIMUM_SIZING, overridesRequests: isHarvester });
+  return {
+    vmTemplate,
+    resources: { ...vmTemplate.declaredResources, cpu: String(cpu), memory },
+    architecture,
+    failure,
+    hosts,
+    requests,
+    quotas: quotas?.list() ?? [],
+    demand: computeQuotaDemand(instance, { ...launcher, requests: { ...launcher.requests, ...requests } }, disks),
+    warnings,
+    notChecked: [...notChecked].sort(),
+  };
+}
+
+/** Undefined if it may not be read. Where there is none, KubeVirt's defaults hold. */
+async function readKubeVirtInstall(reader: ClusterReader): Promise<KubeVirtInstall | undefined> {
+  const installs = await reader.read(KubeVirtInstalls);
+  return installs && (installs.list()[0] ?? { metadata: { name: "kubevirt" }, spec: {} });
+}

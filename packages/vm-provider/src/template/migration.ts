@@ -1,0 +1,91 @@
+import {
+  getPassthroughDevices,
+  type InstanceSpec,
+  type Labels,
+  type Node,
+  Nodes,
+  StorageProfiles,
+} from "@nodeyard/types";
+import type { ClusterReader, ListOptions } from "../cluster/reader.ts";
+import type { VmManifest, VmTemplate } from "./build-template.ts";
+import type { ReadyImage } from "./image.ts";
+import { expandInstancetype } from "./instancetype.ts";
+import { invalidTemplateError } from "./options.ts";
+import { ROOT_DISK } from "./root-disk.ts";
+
+const CORDONED_NODES: ListOptions<Node> = {
+  fieldSelector: "spec.unschedulable=true",
+  trim: ({ metadata }) => ({ metadata }),
+};
+const MAINTENANCE_LABEL = "harvesterhci.io/maintain-mode-strategy";
+
+export function isShutDownForMaintenance(labels: Labels | undefined): boolean {
+  return String(labels?.[MAINTENANCE_LABEL]).startsWith("Shutdown");
+}
+
+export function checkMaintenanceStrategy({ metadata, spec }: VmManifest): void {
+  if (![metadata?.labels, spec.template.metadata?.labels].some(isShutDownForMaintenance)) return;
+  throw invalidTemplateError(
+    `The template's label ${MAINTENANCE_LABEL} has Harvester shut the VM down with its node undrained. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
+  );
+}
+
+/**
+ * Both strategies hold up a host's drain for a VM that cannot migrate, where None and LiveMigrateIfPossible cut its
+ * power. The template's own strategy says whether to try a migration.
+ */
+export async function chooseEvictionStrategy(
+  vmTemplate: VmTemplate,
+  image: ReadyImage | undefined,
+  reader: ClusterReader,
+): Promise<string> {
+  const instance = await expandInstancetype(vmTemplate, reader);
+  const { evictionStrategy: requested } = instance;
+  // KubeVirt refuses a misspelt one by name.
+  if (requested && !["None", "LiveMigrate", "LiveMigrateIfPossible"].includes(requested)) return requested;
+  const shouldMigrate = requested
+    ? requested !== "None" && getPassthroughDevices(instance.domain).length === 0
+    : await canMigrate(vmTemplate, instance, image, reader);
+  // If it stops being migratable, only its host shows a drain. Unseen, that would wait for ever.
+  const canSeeDrains = shouldMigrate && (await reader.read(Nodes, CORDONED_NODES));
+  return canSeeDrains ? "LiveMigrate" : "External";
+}
+
+/** Only where it is certain. Replacing a node that could have migrated does less harm than the reverse. */
+async function canMigrate(
+  vmTemplate: VmTemplate,
+  instance: InstanceSpec,
+  image: ReadyImage | undefined,
+  reader: ClusterReader,
+): Promise<boolean> {
+  const isSharedRoot = image !== undefined && (await isSharedImageDisk(image, reader));
+  const isShared = (name: string): boolean => {
+    const disk = vmTemplate.template.spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;
+    return (disk?.storage ?? disk?.pvc)?.accessModes?.includes("ReadWriteMany") ?? false;
+  };
+  const hasLocalDisk = instance.volumes?.some(
+    ({ name, dataVolume, persistentVolumeClaim, hostDisk }) =>
+      hostDisk ??
+      (dataVolume ? !isShared(dataVolume.name) : persistentVolumeClaim && !(isSharedRoot && name === ROOT_DISK)),
+  );
+  return !hasLocalDisk && !isTiedToHost(instance);
+}
+
+/** For a CDI image Harvester ignores the access mode that the VM asks for, and CDI takes the first of the class's profile. */
+async function isSharedImageDisk(
+  { isCdiBacked, storageClassName }: ReadyImage,
+  reader: ClusterReader,
+): Promise<boolean> {
+  if (!isCdiBacked) return true;
+  const profile = (await reader.read(StorageProfiles))?.get(storageClassName);
+  return profile?.status?.claimPropertySets?.[0]?.accessModes.includes("ReadWriteMany") ?? false;
+}
+
+function isTiedToHost({ domain = {}, networks = [] }: InstanceSpec): boolean {
+  const { devices, launchSecurity, features } = domain;
+  const hasPodAddress = networks.some(
+    ({ name, pod }) => pod && !devices?.interfaces?.find((nic) => nic.name === name)?.masquerade,
+  );
+  const usesHostFeature = launchSecurity !== undefined || features?.hypervPassthrough?.enabled === true;
+  return hasPodAddress || usesHostFeature || getPassthroughDevices(domain).length > 0;
+}

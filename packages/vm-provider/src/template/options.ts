@@ -1,0 +1,141 @@
+// What the operator wrote for one node type, gathered from the provider, the type and their properties.
+import { formatPath, toProblems } from "@nodeyard/config";
+import { PermanentFailure } from "@nodeyard/provider";
+import {
+  field,
+  isMap,
+  type KubeVirtSpec,
+  type Labels,
+  NodeLabel,
+  type NodeProvider,
+  type Selector,
+  type Toleration,
+} from "@nodeyard/types";
+import * as z from "zod";
+
+export type Platform = "kubeVirt" | "harvester";
+export type VmType = KubeVirtSpec["nodeTypes"][number];
+
+type ShortForm = Omit<KubeVirtSpec, "clusterRef" | "nodeTypes" | "deploy" | "virtualMachineTemplate">;
+
+export interface VmOptions extends Omit<ShortForm, "hostSelector" | "tolerations"> {
+  platform: Platform;
+  namespace: string;
+  resources: NonNullable<VmType["resources"]>;
+  template: unknown;
+  hostSelector: Selector;
+  tolerations: Toleration[];
+  /** The zone that the claim was made for. */
+  zone?: string;
+  maxCapacity?: number;
+  /** The property kubernetes.io/arch, which may be a list. */
+  architecture?: string;
+}
+
+/** What vCluster Platform calls the cluster in which it runs. */
+const LOCAL_CLUSTER_NAMES = ["loft-cluster", "local-cluster", "local"];
+
+const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
+
+/** vCluster's properties that have a field here. */
+const PROPERTY_FIELDS: Record<string, keyof ShortForm> = {
+  "image-url": "image",
+  "image-datasource": "dataSource",
+  "root-disk-size": "diskSize",
+  "network-attachment-definition": "network",
+};
+
+/** What the CRD cannot check. */
+const shortFormSchema = z.object({
+  diskSize: field.quantity.optional(),
+  hostSelector: z.array(field.expression).default([]),
+  tolerations: z.array(field.toleration).default([]),
+});
+
+export function invalidTemplateError(problem: string): PermanentFailure {
+  return new PermanentFailure("InvalidTemplate", problem);
+}
+
+export function getProviderSpec({ metadata, spec }: NodeProvider): KubeVirtSpec & { platform: Platform } {
+  if (spec.kubeVirt) return { ...spec.kubeVirt, platform: "kubeVirt" };
+  if (spec.harvester) return { ...spec.harvester, platform: "harvester" };
+  throw new Error(`NodeProvider ${metadata.name} has neither spec.kubeVirt nor spec.harvester`);
+}
+
+export function getNodeType(provider: NodeProvider, typeName: string): VmType {
+  const type = getProviderSpec(provider).nodeTypes.find(({ name }) => name === typeName);
+  if (type) return type;
+  throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before the VM was built.`);
+}
+
+/** A claim's properties win over its type, and the type over the provider. */
+export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProperties: Labels = {}): VmOptions {
+  const spec = getProviderSpec(provider);
+  const { cluster = "local", kubeconfigSecretRef } = spec.clusterRef;
+  if (!kubeconfigSecretRef && !LOCAL_CLUSTER_NAMES.includes(cluster)) {
+    throw invalidTemplateError(
+      `clusterRef.cluster names ${cluster}, and nothing leads there. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
+    );
+  }
+  const layers = [
+    parseProperties(provider.spec.properties),
+    spec,
+    parseProperties(type.properties),
+    type,
+    parseProperties(claimProperties),
+  ];
+  const form = layers.reduce<ShortForm>(overlay, {});
+  const parsed = shortFormSchema.safeParse(form, { reportInput: true });
+  if (!parsed.success) {
+    const [problem] = toProblems(shortFormSchema, parsed.error.issues);
+    throw invalidTemplateError(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
+  }
+  const base = type.virtualMachineTemplate ?? spec.virtualMachineTemplate ?? {};
+  const { image, dataSource, storageClassName, network, devices, instancetype, ignore } = form;
+  return {
+    ...parsed.data,
+    platform: spec.platform,
+    namespace: spec.clusterRef.namespace,
+    resources: type.resources ?? {},
+    template: applyMergePatch(base, type.mergeVirtualMachineTemplate ?? {}),
+    zone: claimProperties[NodeLabel.zone] ?? claimProperties.zone,
+    maxCapacity: type.maxCapacity,
+    architecture: { ...provider.spec.properties, ...type.properties, ...claimProperties }[NodeLabel.arch],
+    image,
+    dataSource,
+    storageClassName,
+    network,
+    devices,
+    instancetype,
+    ignore,
+  };
+}
+
+/** `image` and `dataSource` are two ways to say one thing, so either replaces both. */
+function overlay(lower: ShortForm, upper: ShortForm): ShortForm {
+  const hasSource = upper.image !== undefined || upper.dataSource !== undefined;
+  return { ...lower, ...(hasSource && { image: undefined, dataSource: undefined }), ...upper };
+}
+
+function parseProperties(properties: Labels = {}): ShortForm {
+  const prefixed = Object.entries(properties).filter(([key]) => key.startsWith(PROPERTY_PREFIX));
+  return Object.fromEntries(
+    prefixed.map(([key, value]) => {
+      const name = PROPERTY_FIELDS[key.slice(PROPERTY_PREFIX.length)];
+      if (!name)
+        throw invalidTemplateError(`The property ${key} is not supported. Say the same in virtualMachineTemplate.`);
+      return [name, value];
+    }),
+  );
+}
+
+/** As a JSON merge patch does it: maps merge, null removes a key, and anything else replaces. */
+function applyMergePatch(base: unknown, patch: unknown): unknown {
+  if (!isMap(patch)) return patch;
+  const entries = new Map(Object.entries(isMap(base) ? base : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) entries.delete(key);
+    else entries.set(key, applyMergePatch(entries.get(key), value));
+  }
+  return Object.fromEntries(entries);
+}
