@@ -30,7 +30,7 @@ export function evaluateHosts(provider: NodeProvider, type: NodeTypeSpec, record
     const problem =
       findRecordProblem(host, provider.metadata.name) ??
       (host?.hardware && findHardwareMismatch(host.hardware, type, properties));
-    return { name, host, fault: problem && { reason: problem.reason, message: `Host ${name} ${problem.message}` } };
+    return { name, host, problem: problem && { reason: problem.reason, message: `Host ${name} ${problem.message}` } };
   });
 }
 
