@@ -80,19 +80,19 @@ await env.startShim(
 );
 
 const POLL = { interval: 1000 };
-async function pend(cluster: Cluster, name: string, spec: Partial<PodSpec> = {}, cpu = "1500m") {
+async function createPendingPod(cluster: Cluster, name: string, spec: Partial<PodSpec> = {}, cpu = "1500m") {
   const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }];
   await cluster.client.create(Pods, { metadata: { namespace: "default", name }, spec: { containers, ...spec } });
   return () => nodeyardJson(["explain", `pod/${name}`, onHost, `--tenant-kubeconfig=${cluster.kubeconfig}`]);
 }
 const inPool = (name: string) => ({ nodeSelector: { "karpenter.sh/nodepool": name } });
 const WITH_GPU = { name: "app", image: BUSYBOX_IMAGE, resources: { limits: { [GPU]: "1" } } };
-const verdict = (reason: string, cause: string) => ({
+const diagnosis = (reason: string, cause: string) => ({
   reason,
   cause: expect.stringContaining(cause),
   mend: expect.stringMatching(/\w/),
 });
-const kindsOf = ({ steps }: { steps: { kind: string }[] }) => [...new Set(steps.map(({ kind }) => kind))];
+const listStepKinds = ({ steps }: { steps: { kind: string }[] }) => [...new Set(steps.map(({ kind }) => kind))];
 
 describe("explain", { concurrent: true }, () => {
   it.for<[string, Partial<PodSpec>, string, string, string]>([
@@ -106,14 +106,16 @@ describe("explain", { concurrent: true }, () => {
     ["refused", inPool("refusing"), "1", "OutOfStock", "so the type rests"],
     ["early", { ...inPool("driverless"), containers: [WITH_GPU] }, "1", "NodeNotReady", GPU],
   ])("the pod %s", async ([name, spec, cpu, reason, cause], { expect }) => {
-    await expect.poll(await pend(tenant, name, spec, cpu), POLL).toMatchObject(verdict(reason, cause));
+    await expect.poll(await createPendingPod(tenant, name, spec, cpu), POLL).toMatchObject(diagnosis(reason, cause));
   });
 
   it("a pool at its limit, which status shows", async ({ expect }) => {
-    await expect.poll(await pend(tenant, "first", inPool("full")), POLL).toMatchObject(verdict("HasNode", "full-"));
     await expect
-      .poll(await pend(tenant, "second", inPool("full")), POLL)
-      .toMatchObject(verdict("LimitReached", "limit on nodes"));
+      .poll(await createPendingPod(tenant, "first", inPool("full")), POLL)
+      .toMatchObject(diagnosis("HasNode", "full-"));
+    await expect
+      .poll(await createPendingPod(tenant, "second", inPool("full")), POLL)
+      .toMatchObject(diagnosis("LimitReached", "limit on nodes"));
     expect((await nodeyard(["-n", "team", "status", onHost])).out).toMatch(
       /\nteam +full +full +Available +1 +nodes 1\/1, cpu 2\/8 +24 [^]*\nteam +full-\w+ +small +Available/,
     );
@@ -121,18 +123,18 @@ describe("explain", { concurrent: true }, () => {
   });
 
   it("a type that no host can hold, and a VM that cannot start, in the provider's words", async ({ expect }) => {
-    const huge = await pend(tenant, "huge", inPool("vms"), "40");
+    const huge = await createPendingPod(tenant, "huge", inPool("vms"), "40");
     const published = async () =>
       (await host.client.get(NodeProviders, { name: "vms" }))?.status?.nodeTypes?.find(({ name }) => name === "huge");
-    await expect.poll(async () => kindsOf(await huge()), POLL).toEqual(["pod", "pool", "type"]);
+    await expect.poll(async () => listStepKinds(await huge()), POLL).toEqual(["pod", "pool", "type"]);
     const { reason, cause, mend } = await huge();
     expect(await published()).toMatchObject({ reason, message: `${cause} ${mend}` });
     expect((await published())?.notChecked).toBeUndefined();
 
     await host.kubectl(["label", "namespace", "vms", "pod-security.kubernetes.io/enforce=restricted"]);
-    const stuck = await pend(tenant, "stuck", inPool("vms"));
+    const stuck = await createPendingPod(tenant, "stuck", inPool("vms"));
     await expect.poll(async () => JSON.stringify(await stuck()), POLL).toMatch(/"kind":"VM".*violates PodSecurity/);
-    expect(kindsOf(await stuck())).toEqual(["pod", "pool", "type", "claim", "VM"]);
+    expect(listStepKinds(await stuck())).toEqual(["pod", "pool", "type", "claim", "VM"]);
   });
 
   it("a vCluster's pod, through its copy and the policy", async ({ expect }) => {
@@ -144,16 +146,16 @@ describe("explain", { concurrent: true }, () => {
       .poll(async () => (await host.client.get(PlacementPolicies, policy.metadata))?.status?.phase)
       .toBe("Available");
     const [denied, empty, crowded, unseen] = await Promise.all([
-      pend(virtual, "denied", { nodeSelector: { pool: "c" } }),
-      pend(virtual, "empty", { nodeSelector: { pool: "b" } }),
-      pend(virtual, "crowded", {}, "99"),
-      pend(virtual, "unseen", {}, "1m"),
+      createPendingPod(virtual, "denied", { nodeSelector: { pool: "c" } }),
+      createPendingPod(virtual, "empty", { nodeSelector: { pool: "b" } }),
+      createPendingPod(virtual, "crowded", {}, "99"),
+      createPendingPod(virtual, "unseen", {}, "1m"),
     ]);
-    await expect.poll(denied, POLL).toMatchObject(verdict("Denied", "pools"));
-    await expect.poll(empty, POLL).toMatchObject(verdict("EmptyPool", "pool=b"));
-    await expect.poll(crowded, POLL).toMatchObject(verdict("Unschedulable", "Insufficient cpu"));
-    await expect.poll(unseen, POLL).toMatchObject(verdict("NodeNotSynced", "node-a"));
-    expect(kindsOf(await empty())).toEqual(["pod", "host pod", "policy"]);
+    await expect.poll(denied, POLL).toMatchObject(diagnosis("Denied", "pools"));
+    await expect.poll(empty, POLL).toMatchObject(diagnosis("EmptyPool", "pool=b"));
+    await expect.poll(crowded, POLL).toMatchObject(diagnosis("Unschedulable", "Insufficient cpu"));
+    await expect.poll(unseen, POLL).toMatchObject(diagnosis("NodeNotSynced", "node-a"));
+    expect(listStepKinds(await empty())).toEqual(["pod", "host pod", "policy"]);
 
     const labels = { app: "web" };
     const template = {
@@ -201,7 +203,7 @@ it("access grants what a use needs and no more, narrows when run again, and can 
     return join(createFolder({ config: atob(data.config) }), "config");
   };
   const kubeconfig = await grant();
-  const may = (...questions: string[]) =>
+  const canI = (...questions: string[]) =>
     Promise.all(
       questions.map((question) =>
         tenant.kubectl([`--kubeconfig=${kubeconfig}`, "auth", "can-i", ...question.split(" ")]).then(
@@ -211,7 +213,7 @@ it("access grants what a use needs and no more, narrows when run again, and can 
       ),
     );
   expect(
-    await may(
+    await canI(
       "create secrets -n kube-system",
       "list secrets -n kube-system",
       "get secrets",
@@ -221,11 +223,11 @@ it("access grants what a use needs and no more, narrows when run again, and can 
   ).toEqual([true, false, false, false, false]);
   expect(readFileSync(await grant("--for=shared-nodes"), "utf8")).toBe(readFileSync(kubeconfig, "utf8"));
   await expect
-    .poll(() => may("create secrets -n kube-system", "delete pods", "create nodes", "watch pods -A"), POLL)
+    .poll(() => canI("create secrets -n kube-system", "delete pods", "create nodes", "watch pods -A"), POLL)
     .toEqual([false, false, true, true]);
 
   await tenant.client.delete(Secrets, { namespace: "kube-system", name: "nodeyard-token" });
-  await expect.poll(() => may("create nodes"), POLL).toEqual([false]);
+  await expect.poll(() => canI("create nodes"), POLL).toEqual([false]);
   const names = await tenant.kubectl([
     `--kubeconfig=${await grant("--duration=1h")}`,
     "get",

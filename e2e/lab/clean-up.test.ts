@@ -1,13 +1,13 @@
 import { Lab } from "@nodeyard/lab";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { listDescendants, NOTHING, recordFootprint, startDemo } from "../support/demo.ts";
+import { listDescendants, NO_LEFTOVERS, startDemo, trackLeftovers } from "../support/demo.ts";
 import { best } from "../support/tier.ts";
 
 /** A lab in full swing: control planes, services, Karpenter, and nodes that run a pod. */
 async function busyLab() {
   const demo = startDemo();
-  await demo.says(/claim medium/);
-  const remains = await recordFootprint(demo);
+  await demo.waitForOutput(/claim medium/);
+  const remains = await trackLeftovers(demo);
   const { processes, cgroups, files } = await remains();
   expect(processes.join("\n")).toMatch(/dist\/bridge/);
   expect([cgroups.length > 0, files.length]).toEqual([best.tier === "real", 1]);
@@ -19,13 +19,13 @@ describe(`a lab with ${best.tier} machines leaves nothing behind`, { timeout: 30
     const { demo, remains } = await busyLab();
     process.kill(-demo.pid, "SIGINT");
     expect(await demo.exited).toBe(130);
-    expect(await remains()).toEqual(NOTHING);
+    expect(await remains()).toEqual(NO_LEFTOVERS);
   });
 
   it("after its owner was killed", async () => {
     const { demo, remains } = await busyLab();
     process.kill(-demo.pid, "SIGKILL");
-    await expect.poll(remains).toEqual(NOTHING);
+    await expect.poll(remains).toEqual(NO_LEFTOVERS);
   });
 
   it("but files and cgroups after its keeper was killed too, and the next lab removes those", async ({ skip }) => {
@@ -39,6 +39,6 @@ describe(`a lab with ${best.tier} machines leaves nothing behind`, { timeout: 30
     vi.stubEnv("TMPDIR", demo.directory);
     onTestFinished(() => void vi.unstubAllEnvs());
     await (await Lab.start("simulated")).close();
-    expect(await remains()).toEqual(NOTHING);
+    expect(await remains()).toEqual(NO_LEFTOVERS);
   });
 });

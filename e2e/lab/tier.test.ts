@@ -24,7 +24,7 @@ describe.each(CONTAINERS)("in a container $kind", ({ setUp, reason }) => {
 
   it("the demo falls back to simulated machines, and says why", async (context) => {
     needRealMachines(context);
-    await startDemo("").says(new RegExp(`with simulated machines, because ${reason}`));
+    await startDemo("").waitForOutput(new RegExp(`with simulated machines, because ${reason}`));
   });
 
   it("a demand for real machines fails with the reason", async (context) => {

@@ -6,7 +6,7 @@ it.each([
   ["hangs", "SIGSTOP", /FAILED: 3\. .*\nWaited 30 s in vain for the VirtualMachine/],
 ] as const)("--once fails when a service %s", { timeout: 300_000 }, async (_, signal, message) => {
   const demo = startDemo("--once", "--simulated");
-  const [, pid] = await demo.says(/vm-provider is ready \(process (\d+)\)/);
+  const [, pid] = await demo.waitForOutput(/vm-provider is ready \(process (\d+)\)/);
   process.kill(Number(pid), signal);
   expect(await demo.exited).toBe(1);
   expect(demo.output()).toMatch(message);

@@ -11,7 +11,7 @@ const onBoth = (files: Record<string, string>) =>
   Object.fromEntries(
     Object.entries(files).flatMap(([path, text]) => ["a", "b"].map((server) => [`${server}/${path}`, text])),
   );
-const contentsOf = (folder: string) =>
+const readTree = (folder: string) =>
   Object.fromEntries(
     readdirSync(folder, { recursive: true, encoding: "utf8" }).flatMap((path) =>
       statSync(join(folder, path)).isFile() ? [[path, readFileSync(join(folder, path), "utf8")]] : [],
@@ -92,15 +92,15 @@ describe("push", () => {
       "a/x.yaml": `${map("x")}---\n${map("old")}`,
       ...onBoth({ "z.yaml": map("z") }),
     });
-    const before = contentsOf(cwd);
+    const before = readTree(cwd);
     expect((await push(cwd, "--dry-run")).out).toMatch(
       /y.yaml on a, b \(new\)[^]*x.yaml on a\n[^]*-data: \{k: a\}\n[^]*\+data: \{k: new\}\n[^]*This deletes ConfigMap old/,
     );
-    expect(contentsOf(cwd)).toEqual(before);
+    expect(readTree(cwd)).toEqual(before);
 
     const inode = statSync(join(cwd, "a/x.yaml")).ino;
     expect((await push(cwd, "--yes")).code).toBe(0);
-    for (const server of ["a", "b"]) expect(contentsOf(join(cwd, server))).toEqual({ ...wanted, "z.yaml": map("z") });
+    for (const server of ["a", "b"]) expect(readTree(join(cwd, server))).toEqual({ ...wanted, "z.yaml": map("z") });
     expect(statSync(join(cwd, "a/x.yaml")).ino).not.toBe(inode);
     expect((await push(cwd)).out).toContain("already");
   });
@@ -110,15 +110,15 @@ describe("push", () => {
     ["the files would collide", 1, onBoth({ "x.old.yaml": map("y") })],
   ])("changes no server if %s", async (_, code, files) => {
     const cwd = createFolder({ "new/w.yaml": map("w"), "new/x.yaml": map("x"), "a/": "", ...files });
-    const before = contentsOf(cwd);
-    expect([(await push(cwd, "--yes")).code, contentsOf(cwd)]).toEqual([code, before]);
+    const before = readTree(cwd);
+    expect([(await push(cwd, "--yes")).code, readTree(cwd)]).toEqual([code, before]);
   });
 
   it("writes nothing without a terminal, unless it gets --yes", async () => {
     const cwd = createFolder({ "new/x.yaml": map("x"), "a/": "", "b/": "" });
-    const before = contentsOf(cwd);
+    const before = readTree(cwd);
     expect(await push(cwd)).toMatchObject({ code: 2, err: expect.stringContaining("Pass --yes") });
-    expect(contentsOf(cwd)).toEqual(before);
+    expect(readTree(cwd)).toEqual(before);
   });
 
   it.each<[string, (password: string) => string, string]>([

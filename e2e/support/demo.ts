@@ -34,7 +34,7 @@ export function startDemoWith(wrapper: string[], ...args: string[]) {
     exited,
     output: () => output,
     /** Waits for the narration to get there. */
-    async says(pattern: RegExp): Promise<RegExpExecArray> {
+    async waitForOutput(pattern: RegExp): Promise<RegExpExecArray> {
       // A failure shows the narration, which says how far the demo got.
       const isOver = () => pattern.test(output) || child.exitCode !== null;
       await expect.poll(() => isOver() || output, { timeout: 200_000 }).toBe(true);
@@ -50,7 +50,7 @@ interface Process {
   command: string;
 }
 
-export async function processes(): Promise<Process[]> {
+export async function listProcesses(): Promise<Process[]> {
   // Without -ww, ps cuts each line to COLUMNS.
   const lines = (await run("ps", ["-A", "-ww", "-o", "pid=,ppid=,stat=,args="])).trim().split("\n");
   return lines.flatMap((line) => {
@@ -60,14 +60,14 @@ export async function processes(): Promise<Process[]> {
 }
 
 export async function listDescendants(pid: number): Promise<Process[]> {
-  const all = await processes();
+  const all = await listProcesses();
   const below = (parent: number): Process[] =>
     all.filter((p) => p.parent === parent).flatMap((p) => [p, ...below(p.pid)]);
   return below(pid);
 }
 
 /** Notes all that a running demo has made. The result says what of it is still there. */
-export async function recordFootprint(demo: { pid: number; directory: string }) {
+export async function trackLeftovers(demo: { pid: number; directory: string }) {
   const started = await listDescendants(demo.pid);
   const [lab] = readdirSync(demo.directory).filter((name) => name.startsWith("nodeyard-lab-"));
   const isLinux = process.platform === "linux";
@@ -77,7 +77,7 @@ export async function recordFootprint(demo: { pid: number; directory: string }) 
     return isLinux ? (await run("sh", ["-c", command])).split("\n").filter(Boolean) : [];
   };
   return async () => {
-    const alive = await processes();
+    const alive = await listProcesses();
     return {
       processes: started
         .filter((p) => alive.some((q) => q.pid === p.pid && q.command === p.command))
@@ -93,4 +93,4 @@ export async function recordFootprint(demo: { pid: number; directory: string }) 
   };
 }
 
-export const NOTHING = { processes: [], cgroups: [], mounts: [], files: [] };
+export const NO_LEFTOVERS = { processes: [], cgroups: [], mounts: [], files: [] };

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type GitSource, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
-import { processes } from "../support/demo.ts";
+import { listProcesses } from "../support/demo.ts";
 import { buildFileModule, createGitRepository } from "../support/tofu.ts";
 import { serveGit } from "./git-server.ts";
 import { POLL, type setUpTofuProvider } from "./setup.ts";
@@ -24,7 +24,7 @@ export function describeGitLogins({ lab, host, offer, logs }: Awaited<ReturnType
       const [commands, projects] = [new Set<string>(), new Set<unknown>()];
       const url = await serveGit(lab, repository.path, async (login, headers) => {
         projects.add(headers["x-project"]);
-        if (login === LOGIN) for (const { command } of await processes()) commands.add(command);
+        if (login === LOGIN) for (const { command } of await listProcesses()) commands.add(command);
         return login === LOGIN;
       });
       const extraEnv = ["GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=X-Project: a"];

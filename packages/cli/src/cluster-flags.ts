@@ -23,9 +23,9 @@ export const CLUSTER_OPTIONS = {
 
 export type ClusterFlags = OptionValues<typeof CLUSTER_OPTIONS>;
 
-export type Fields = Record<string, unknown>;
+export type KubeconfigEntry = Record<string, unknown>;
 
-export function overridden(cluster: Fields, flags: ClusterFlags): Fields {
+export function overrideCluster(cluster: KubeconfigEntry, flags: ClusterFlags): KubeconfigEntry {
   const authority = flags["certificate-authority"];
   return {
     ...cluster,
@@ -38,17 +38,17 @@ export function overridden(cluster: Fields, flags: ClusterFlags): Fields {
   };
 }
 
-export function credentialsIn({
+export function parseCredentialFlags({
   token,
   "client-certificate": cert,
   "client-key": key,
-}: ClusterFlags): Fields | undefined {
+}: ClusterFlags): KubeconfigEntry | undefined {
   if (!cert !== !key) throw new UsageError("--client-certificate and --client-key go together. Pass both.");
   if (cert && key) return { token, "client-certificate": resolve(cert), "client-key": resolve(key) };
   return token ? { token } : undefined;
 }
 
-export function impersonationOf(user: Fields, flags: ClusterFlags): Identity["headers"] {
+export function buildImpersonationHeaders(user: KubeconfigEntry, flags: ClusterFlags): Identity["headers"] {
   const name = flags.as ?? (typeof user.as === "string" ? user.as : undefined);
   const groups = flags["as-group"] ?? (flags.as ? [] : ((user["as-groups"] ?? []) as string[]));
   if (name) return { "Impersonate-User": name, "Impersonate-Group": groups };
@@ -57,7 +57,7 @@ export function impersonationOf(user: Fields, flags: ClusterFlags): Identity["he
 }
 
 /** As with kubectl, a bare number is seconds, and 0 sets no limit of its own. */
-export function timeoutOf({ "request-timeout": text = "0" }: ClusterFlags): number | undefined {
+export function parseRequestTimeout({ "request-timeout": text = "0" }: ClusterFlags): number | undefined {
   try {
     return parseDuration(/^\d+$/.test(text) ? `${text}s` : text) || undefined;
   } catch (error) {

@@ -14,7 +14,7 @@ export interface Command {
   run(args: string[], path: string): Promise<number | void>;
 }
 
-interface Definition<Table extends OptionTable> {
+interface CommandDefinition<Table extends OptionTable> {
   summary: string;
   /** As in the usage line. Each word is required, and a last one that ends in dots may repeat. */
   operands?: string;
@@ -26,16 +26,16 @@ interface Definition<Table extends OptionTable> {
 
 const HELP = { help: { short: "h", help: "show this" } };
 
-export function command<Table extends OptionTable>(definition: Definition<Table>): Command {
+export function defineCommand<Table extends OptionTable>(definition: CommandDefinition<Table>): Command {
   const { summary, operands: usage = "", details } = definition;
   const table = { ...definition.options, ...HELP };
-  const wanted = usage.split(" ").filter(Boolean);
+  const operandNames = usage.split(" ").filter(Boolean);
   return {
     summary,
     options: table,
     async run(args, path) {
       const { options, operands } = parseOptions(args, table);
-      const line = [path, ...wanted, "[options]"].join(" ");
+      const line = [path, ...operandNames, "[options]"].join(" ");
       if (options.help)
         return void process.stdout.write(
           [
@@ -44,7 +44,10 @@ export function command<Table extends OptionTable>(definition: Definition<Table>
             `Options:\n${describeOptions(table)}`,
           ].join("\n"),
         );
-      const [missing, extra] = [wanted[operands.length], usage.endsWith("...") ? undefined : operands[wanted.length]];
+      const [missing, extra] = [
+        operandNames[operands.length],
+        usage.endsWith("...") ? undefined : operands[operandNames.length],
+      ];
       if (missing) throw new UsageError(`${missing.replace("...", "")} is missing. Usage: ${line}`);
       if (extra !== undefined) throw new UsageError(`"${extra}" is not an option. Usage: ${line}`);
       return definition.run(operands, options as OptionValues<Table>);
@@ -53,7 +56,7 @@ export function command<Table extends OptionTable>(definition: Definition<Table>
 }
 
 /** As with kubectl, options may come before the command's name. */
-export function group(summary: string, commands: Record<string, Command>): Command {
+export function defineCommandGroup(summary: string, commands: Record<string, Command>): Command {
   const entries = Object.entries(commands);
   const options = Object.assign({}, ...entries.map(([, member]) => member.options)) as OptionTable;
   const takesValue = (word = ""): boolean =>
@@ -73,8 +76,10 @@ export function group(summary: string, commands: Record<string, Command>): Comma
       }
       const [, member] = entries.find(([word]) => word === name) ?? [];
       if (member) return member.run(args.toSpliced(index, 1), `${path} ${name}`);
-      const near = findClosest(name, Object.keys(commands));
-      throw new UsageError(`"${name}" is not a command. ${near ? `Did you mean ${near}?` : `See ${path} --help.`}`);
+      const suggestion = findClosest(name, Object.keys(commands));
+      throw new UsageError(
+        `"${name}" is not a command. ${suggestion ? `Did you mean ${suggestion}?` : `See ${path} --help.`}`,
+      );
     },
   };
 }

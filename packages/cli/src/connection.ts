@@ -14,12 +14,12 @@ import {
 } from "@nodeyard/kube";
 import { getErrorMessage, type KubeObject, type Resource } from "@nodeyard/types";
 import {
+  buildImpersonationHeaders,
   type ClusterFlags,
-  credentialsIn,
-  type Fields,
-  impersonationOf,
-  overridden,
-  timeoutOf,
+  type KubeconfigEntry,
+  overrideCluster,
+  parseCredentialFlags,
+  parseRequestTimeout,
 } from "./cluster-flags.ts";
 
 export interface Connection {
@@ -29,8 +29,8 @@ export interface Connection {
 }
 
 type Section = "cluster" | "user" | "context";
-type Written = { "current-context"?: string } & {
-  [Name in Section as `${Name}s`]?: ({ name: string } & Partial<Record<Section, Fields>>)[];
+type Kubeconfig = { "current-context"?: string } & {
+  [Name in Section as `${Name}s`]?: ({ name: string } & Partial<Record<Section, KubeconfigEntry>>)[];
 };
 
 const PATH_KEYS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
@@ -41,19 +41,19 @@ const ignore = (): void => undefined;
 export const quietLog: Log = { debug: ignore, info: ignore, warn, error: warn };
 
 export async function connect(flags: ClusterFlags): Promise<Connection> {
-  const files = kubeconfigsOf(flags).map((path) => ({
+  const files = findKubeconfigPaths(flags).map((path) => ({
     path,
-    written: parseYamlSource(path, readText(path)).value as Written,
+    written: parseYamlSource(path, readText(path)).value as Kubeconfig,
   }));
-  const entries = (section: Section): { name: string; fields: Fields }[] =>
+  const entries = (section: Section): { name: string; fields: KubeconfigEntry }[] =>
     files.flatMap(({ path, written }) =>
       (written[`${section}s`] ?? []).map((entry) => ({
         name: entry.name,
-        fields: rooted(entry[section] ?? {}, dirname(path)),
+        fields: resolvePaths(entry[section] ?? {}, dirname(path)),
       })),
     );
   // Among several files, the first to have a name wins.
-  const find = (section: Section, name: unknown): Fields => {
+  const find = (section: Section, name: unknown): KubeconfigEntry => {
     const all = entries(section);
     const found = all.find((entry) => entry.name === name);
     if (found) return found.fields;
@@ -70,19 +70,19 @@ export async function connect(flags: ClusterFlags): Promise<Connection> {
     "context",
     flags.context ?? files.map(({ written }) => written["current-context"]).find(Boolean),
   );
-  const cluster = overridden(find("cluster", flags.cluster ?? context.cluster), flags);
-  const user = credentialsIn(flags) ?? find("user", flags.user ?? context.user);
-  const options = { name: "nodeyard", log: quietLog, timeoutMs: timeoutOf(flags) };
-  const headers = impersonationOf(user, flags);
+  const cluster = overrideCluster(find("cluster", flags.cluster ?? context.cluster), flags);
+  const user = parseCredentialFlags(flags) ?? find("user", flags.user ?? context.user);
+  const options = { name: "nodeyard", log: quietLog, timeoutMs: parseRequestTimeout(flags) };
+  const headers = buildImpersonationHeaders(user, flags);
   const namespace = typeof context.namespace === "string" && context.namespace ? context.namespace : "default";
   try {
-    return { client: await Client.connect(identityOf(cluster, user, headers), options), namespace };
+    return { client: await Client.connect(createIdentitySource(cluster, user, headers), options), namespace };
   } catch (error) {
     throw new UsageError(`Cannot use the kubeconfig: ${getErrorMessage(error)}`);
   }
 }
 
-function kubeconfigsOf({ kubeconfig }: ClusterFlags): string[] {
+function findKubeconfigPaths({ kubeconfig }: ClusterFlags): string[] {
   if (kubeconfig) return [kubeconfig];
   const paths = process.env.KUBECONFIG ? process.env.KUBECONFIG.split(delimiter) : [join(homedir(), ".kube/config")];
   const present = paths.filter((path) => path && existsSync(path));
@@ -92,14 +92,18 @@ function kubeconfigsOf({ kubeconfig }: ClusterFlags): string[] {
 }
 
 /** A relative path starts from the file that holds it. */
-function rooted(fields: Fields, directory: string): Fields {
+function resolvePaths(fields: KubeconfigEntry, directory: string): KubeconfigEntry {
   const paths = PATH_KEYS.flatMap((key) =>
     typeof fields[key] === "string" ? [[key, resolve(directory, fields[key])] as const] : [],
   );
   return { ...fields, ...Object.fromEntries(paths) };
 }
 
-function identityOf(cluster: Fields, user: Fields, headers: Identity["headers"]): IdentitySource {
+function createIdentitySource(
+  cluster: KubeconfigEntry,
+  user: KubeconfigEntry,
+  headers: Identity["headers"],
+): IdentitySource {
   const name = "chosen";
   const contexts = [{ name, context: { cluster: name, user: name } }];
   const source = fromKubeconfigText(

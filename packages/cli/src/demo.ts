@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { OptionValues } from "@nodeyard/config";
 import { resolveInRepository } from "@nodeyard/config/release";
-import { command } from "./command.ts";
+import { defineCommand } from "./command.ts";
 
 const OPTIONS = {
   once: { help: "exit after the last step, with a status other than 0 if one failed" },
@@ -12,7 +12,7 @@ interface DemoBundle {
   runDemo(options: OptionValues<typeof OPTIONS>): Promise<void>;
 }
 
-export const demo = command({
+export const demo = defineCommand({
   summary: "Show both ways of getting nodes, on local Kubernetes components.",
   details: "It needs Go. The first run fetches and builds its tools, which takes minutes.",
   options: OPTIONS,

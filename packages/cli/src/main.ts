@@ -4,7 +4,7 @@ import { readReleaseVersion } from "@nodeyard/config/release";
 import { KubeconfigError } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import { access } from "./access/command.ts";
-import { command, group } from "./command.ts";
+import { defineCommand, defineCommandGroup } from "./command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
@@ -12,8 +12,8 @@ import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { validate } from "./validate/command.ts";
 
-const version = command({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
-const nodeyard = group("nodeyard gives a Kubernetes cluster its nodes.", {
+const version = defineCommand({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
+const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
   access,

@@ -21,9 +21,9 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import { awaitCni } from "./cni.ts";
+import { waitForCni } from "./cni.ts";
+import { CLAIM_NAMESPACE, type DemoEnvironment, PROVIDER, VM_NAMESPACE } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import { CLAIM_NAMESPACE, PROVIDER, type Stage, VM_NAMESPACE } from "./stage.ts";
 import { buildDeployment } from "./workload.ts";
 
 const WORKLOAD = { namespace: "default", name: "worker" };
@@ -36,53 +36,55 @@ function buildWorkerPod(): Pod {
   return { metadata: WORKLOAD, spec: { containers, terminationGracePeriodSeconds: 1 } };
 }
 
-export async function launchMachine(stage: Stage, narrator: Narrator): Promise<void> {
-  const { lab, host, autoTenant } = stage;
+export async function launchMachine(env: DemoEnvironment, narrator: Narrator): Promise<void> {
+  const { lab, host, autoTenant } = env;
   const tenant = autoTenant.client;
-  const podWhere = (isSo: (pod: Pod) => boolean) => async (): Promise<Pod | undefined> =>
-    (await tenant.list(Pods, { namespace: WORKLOAD.namespace })).find(isSo);
+  const findPod = (predicate: (pod: Pod) => boolean) => async (): Promise<Pod | undefined> =>
+    (await tenant.list(Pods, { namespace: WORKLOAD.namespace })).find(predicate);
 
   verify((await tenant.list(Nodes)).length === 0, "team-b to start with no nodes");
   await tenant.create(Deployments, buildDeployment(buildWorkerPod()));
-  await narrator.sees(
+  await narrator.waitFor(
     "a pending pod",
-    podWhere((pod) => findCondition(pod, "PodScheduled")?.reason === "Unschedulable"),
+    findPod((pod) => findCondition(pod, "PodScheduled")?.reason === "Unschedulable"),
   );
   narrator.say(`team-b has no nodes, so a pod that asks for ${REQUESTS.cpu} CPU and ${REQUESTS.memory} is Pending`);
 
-  const claim = await narrator.sees("a MachineClaim", async () => (await host.client.list(MachineClaims))[0], 60);
-  await verifyCheapest(stage, narrator, claim);
+  const claim = await narrator.waitFor("a MachineClaim", async () => (await host.client.list(MachineClaims))[0], 60);
+  await verifyCheapest(env, narrator, claim);
   const { name } = claim.metadata;
-  await narrator.sees("the VirtualMachine", () => host.client.get(VirtualMachines, { namespace: VM_NAMESPACE, name }));
+  await narrator.waitFor("the VirtualMachine", () =>
+    host.client.get(VirtualMachines, { namespace: VM_NAMESPACE, name }),
+  );
   narrator.say(`vm-provider creates the KubeVirt VM ${VM_NAMESPACE}/${name}`);
 
-  const readyNode = async (): Promise<KubeObject | false> => {
+  const getReadyNode = async (): Promise<KubeObject | false> => {
     const node = await tenant.get(Nodes, { name });
     return (
       !!node && isConditionTrue(node, "Ready") && node.spec?.providerID === formatProviderId(claim.metadata) && node
     );
   };
-  await narrator.sees("the machine to join", readyNode, 120);
-  await verifyOwnToken(stage, claim);
+  await narrator.waitFor("the machine to join", getReadyNode, 120);
+  await verifyOwnToken(env, claim);
   narrator.say(`the ${lab.tier} machine joins with its own token, and its node is Ready`);
-  await awaitCni(stage, narrator, name);
+  await waitForCni(env, narrator, name);
 
-  const pod = await narrator.sees(
+  const pod = await narrator.waitFor(
     "the pod to run",
-    podWhere(({ status }) => status?.phase === "Running"),
+    findPod(({ status }) => status?.phase === "Running"),
     60,
   );
   verify(pod.spec?.nodeName === name, `the pod to run on ${name}`);
   narrator.say(`the pod is Running on ${name}`);
   if (lab.tier === "simulated") return;
-  const log = await narrator.sees("its log", () =>
+  const log = await narrator.waitFor("its log", () =>
     tenant.text({ method: "GET", path: `${getObjectPath(Pods, pod.metadata)}/log` }),
   );
   verify(log.includes(GREETING), `its log to hold "${GREETING}"`);
   narrator.say(`its log says: ${log.trim()}`);
 }
 
-async function verifyCheapest({ host }: Stage, narrator: Narrator, claim: MachineClaim): Promise<void> {
+async function verifyCheapest({ host }: DemoEnvironment, narrator: Narrator, claim: MachineClaim): Promise<void> {
   const types = (await host.client.get(NodeProviders, { name: PROVIDER }))?.status?.nodeTypes ?? [];
   const byCost = types.toSorted((a, b) => (a.cost ?? 0) - (b.cost ?? 0));
   const cheapest = byCost.find(({ resources }) => fits(REQUESTS, resources));
@@ -92,7 +94,7 @@ async function verifyCheapest({ host }: Stage, narrator: Narrator, claim: Machin
 }
 
 /** The API server records who asked for the node's certificate. */
-async function verifyOwnToken({ host, autoTenant }: Stage, { metadata, spec }: MachineClaim): Promise<void> {
+async function verifyOwnToken({ host, autoTenant }: DemoEnvironment, { metadata, spec }: MachineClaim): Promise<void> {
   const secret = await host.client.get(Secrets, { namespace: metadata.namespace, name: spec.joinSecretRef.name });
   const [, tokenId] = /token: "?([a-z0-9]{6})\./.exec((secret && readSecretText(secret, "userdata")) ?? "") ?? [];
   const requests = await autoTenant.client.list(CertificateSigningRequests);
@@ -102,27 +104,29 @@ async function verifyOwnToken({ host, autoTenant }: Stage, { metadata, spec }: M
   );
 }
 
-export async function releaseMachine({ host, autoTenant }: Stage, narrator: Narrator): Promise<void> {
+export async function releaseMachine({ host, autoTenant }: DemoEnvironment, narrator: Narrator): Promise<void> {
   await autoTenant.client.patch(Deployments, WORKLOAD, { spec: { replicas: 0 } });
   narrator.say(
     "the Deployment is scaled to zero; Karpenter takes about half a minute to be sure that the node is idle",
   );
 
   const [onHost, inTenant] = [host.client, autoTenant.client];
-  const goes = async (what: string, lists: () => Promise<unknown[]>[]): Promise<void> => {
-    await narrator.sees(`${what} to go`, async () => (await Promise.all(lists())).flat().length === 0, 120);
+  const waitForDeletion = async (what: string, lists: () => Promise<unknown[]>[]): Promise<void> => {
+    await narrator.waitFor(`${what} to go`, async () => (await Promise.all(lists())).flat().length === 0, 120);
     narrator.say(`gone: ${what}`);
   };
-  const inVmNamespace = (resource: Resource<KubeObject>): Promise<KubeObject[]> =>
+  const listVmObjects = (resource: Resource<KubeObject>): Promise<KubeObject[]> =>
     onHost.list(resource, { namespace: VM_NAMESPACE });
   await Promise.all([
-    goes("the token", () => [inTenant.list(Secrets, { fieldSelector: "type=bootstrap.kubernetes.io/token" })]),
-    goes("the VM", () => [VirtualMachines, VirtualMachineInstances].map(inVmNamespace)),
-    goes("the Secrets with its join data", () => [
-      inVmNamespace(Secrets),
+    waitForDeletion("the token", () => [
+      inTenant.list(Secrets, { fieldSelector: "type=bootstrap.kubernetes.io/token" }),
+    ]),
+    waitForDeletion("the VM", () => [VirtualMachines, VirtualMachineInstances].map(listVmObjects)),
+    waitForDeletion("the Secrets with its join data", () => [
+      listVmObjects(Secrets),
       onHost.list(Secrets, { namespace: CLAIM_NAMESPACE }),
     ]),
-    goes("the node and its claims", () => [
+    waitForDeletion("the node and its claims", () => [
       inTenant.list(Nodes),
       inTenant.list(NodeClaims),
       onHost.list(MachineClaims),

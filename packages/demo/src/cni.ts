@@ -1,14 +1,18 @@
 import { BUSYBOX_IMAGE, CILIUM_TAINT } from "@nodeyard/lab";
 import { Events, NodeClaims, Nodes, Pods, UNREGISTERED_TAINT } from "@nodeyard/types";
+import type { DemoEnvironment } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import type { Stage } from "./stage.ts";
 
 const SECOND_POD = { namespace: "default", name: "second" };
 
 /** Leaves Cilium's taint on the new node until Karpenter has seen it there. */
-export async function awaitCni({ lab, autoTenant }: Stage, narrator: Narrator, name: string): Promise<void> {
+export async function waitForCni(
+  { lab, autoTenant }: DemoEnvironment,
+  narrator: Narrator,
+  name: string,
+): Promise<void> {
   const tenant = autoTenant.client;
-  await narrator.sees(`the node to register with the taint ${CILIUM_TAINT.key}`, async () => {
+  await narrator.waitFor(`the node to register with the taint ${CILIUM_TAINT.key}`, async () => {
     const keys = (await tenant.get(Nodes, { name }))?.spec?.taints?.map(({ key }) => key) ?? [];
     return keys.includes(CILIUM_TAINT.key) && !keys.includes(UNREGISTERED_TAINT.key);
   });
@@ -18,7 +22,7 @@ export async function awaitCni({ lab, autoTenant }: Stage, narrator: Narrator, n
   const containers = [{ name: "second", image: BUSYBOX_IMAGE }];
   await tenant.create(Pods, { metadata: SECOND_POD, spec: { containers } });
   const fieldSelector = `reason=Nominated,involvedObject.name=${SECOND_POD.name}`;
-  await narrator.sees("Karpenter to plan again", async () => (await tenant.list(Events, { fieldSelector }))[0]);
+  await narrator.waitFor("Karpenter to plan again", async () => (await tenant.list(Events, { fieldSelector }))[0]);
   await tenant.delete(Pods, SECOND_POD);
   verify((await tenant.list(NodeClaims)).length === 1, "one machine for the pod");
   narrator.say("Karpenter waits for the CNI, and asks for no second machine");

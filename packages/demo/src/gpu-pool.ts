@@ -22,8 +22,8 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { parse } from "yaml";
+import { CLAIM_NAMESPACE, type DemoEnvironment } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import { CLAIM_NAMESPACE, type Stage } from "./stage.ts";
 import { buildDeployment } from "./workload.ts";
 
 const GPU_HOST = "gpu-1";
@@ -31,19 +31,27 @@ const GPU = "nvidia.com/gpu";
 
 /** The fourth host has the GPU and the label, and the VM network does not reach it. */
 export async function prepareHarvester(lab: Lab): Promise<HarvesterCluster> {
-  const site = await startHarvester(lab);
-  await site.harvester.addHost(GPU_HOST, { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
-  return site;
+  const infrastructure = await startHarvester(lab);
+  await infrastructure.harvester.addHost(GPU_HOST, {
+    gpu: A10,
+    labels: { "gpu.present": "true" },
+    clusterNetworks: [],
+  });
+  return infrastructure;
 }
 
-export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: HarvesterCluster): Promise<void> {
-  const [host, tenant, harvester] = [stage.host.client, stage.autoTenant.client, site.cluster.client];
+export async function diagnoseGpuPool(
+  env: DemoEnvironment,
+  narrator: Narrator,
+  infrastructure: HarvesterCluster,
+): Promise<void> {
+  const [host, tenant, harvester] = [env.host.client, env.autoTenant.client, infrastructure.cluster.client];
   narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
   const pod = buildGpuPod();
-  const provider = await addPool(stage, site, pod);
+  const provider = await addPool(env, infrastructure, pod);
   narrator.say("team-b gets a GPU pool on it, and a pod asks for a GPU");
 
-  const type = await narrator.sees(
+  const type = await narrator.waitFor(
     "the preflight",
     async () => (await host.get(NodeProviders, provider.metadata))?.status?.nodeTypes?.[0],
   );
@@ -52,12 +60,12 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
     `the network to be blamed, not ${type.reason}`,
   );
   narrator.say(`the NodeProvider says: ${type.message}`);
-  const told = await narrator.sees("the tenant to be told", async () => {
+  const poolMessage = await narrator.waitFor("the tenant to be told", async () => {
     const message = (await tenant.get(MachineClasses, { name: "gpu" }))?.status?.message;
     return message?.includes("NetworkUnreachable") && message;
   });
   verify((await harvester.list(VirtualMachines)).length === 0, "no VM");
-  narrator.say(`no VM is made, and team-b's pool says: ${told}`);
+  narrator.say(`no VM is made, and team-b's pool says: ${poolMessage}`);
 
   await harvester.patch(
     Nodes,
@@ -65,18 +73,22 @@ export async function diagnoseGpuPool(stage: Stage, narrator: Narrator, site: Ha
     { metadata: { labels: { [getClusterNetworkLabel("data")]: "true" } } },
   );
   narrator.say(`the network is extended to ${GPU_HOST}`);
-  const runningOn = async (): Promise<string | undefined> => {
+  const getPodNodeName = async (): Promise<string | undefined> => {
     const pods = await tenant.list(Pods, { labelSelector: `app=${pod.metadata.name}` });
     return pods.find(({ status }) => status?.phase === "Running")?.spec?.nodeName;
   };
-  const name = await narrator.sees("the GPU pod to run", runningOn, 180);
+  const name = await narrator.waitFor("the GPU pod to run", getPodNodeName, 180);
   const instance = await harvester.get(VirtualMachineInstances, { namespace: "vms", name });
   verify(instance?.status?.nodeName === GPU_HOST, `the VM to run on ${GPU_HOST}`);
   narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
 }
 
-async function addPool({ host, autoTenant }: Stage, site: HarvesterCluster, pod: Pod): Promise<NodeProvider> {
-  await storeKubeconfig(host, "harvester", site.kubeconfig);
+async function addPool(
+  { host, autoTenant }: DemoEnvironment,
+  infrastructure: HarvesterCluster,
+  pod: Pod,
+): Promise<NodeProvider> {
+  await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
   const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
   provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];
   provider.spec.properties = { [NodeLabel.arch]: ARCH };

@@ -1,23 +1,23 @@
 import { Client } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, issueClientCertificate } from "@nodeyard/lab";
 import { Nodes, type Pod, Pods, toKey } from "@nodeyard/types";
+import type { DemoEnvironment } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import type { Stage } from "./stage.ts";
 
-export async function showOwnPod(stage: Stage, narrator: Narrator, nodeName: string): Promise<void> {
-  const { lab, host } = stage;
+export async function showOwnPod(env: DemoEnvironment, narrator: Narrator, nodeName: string): Promise<void> {
+  const { lab, host } = env;
   const neighbour = { namespace: "default", name: "neighbour" };
   await host.client.create(Pods, {
     metadata: neighbour,
     spec: { nodeName, containers: [{ name: "app", image: BUSYBOX_IMAGE }] },
   });
-  await narrator.sees(
+  await narrator.waitFor(
     "a neighbour to run",
     async () => (await host.client.get(Pods, neighbour))?.status?.phase === "Running",
   );
   narrator.say(`someone else's pod now runs on ${nodeName} too`);
 
-  const kubelet = await dialKubelet(stage, nodeName);
+  const kubelet = await connectToKubelet(env, nodeName);
   try {
     const { items } = await kubelet.json<{ items: Pod[] }>({ method: "GET", path: "/pods" });
     const listed = items.map(({ metadata }) => toKey(metadata)).join(", ");
@@ -35,7 +35,7 @@ export async function showOwnPod(stage: Stage, narrator: Narrator, nodeName: str
 }
 
 /** The lab has no DNS, so the node's hostname is sent to loopback. The certificate is still checked against it. */
-async function dialKubelet({ lab, sharedTenant, proxyPort }: Stage, name: string): Promise<Client> {
+async function connectToKubelet({ lab, sharedTenant, proxyPort }: DemoEnvironment, name: string): Promise<Client> {
   const { authority, client } = sharedTenant;
   const servername = (await client.get(Nodes, { name }))?.status?.addresses?.find(
     ({ type }) => type === "Hostname",

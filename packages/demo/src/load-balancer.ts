@@ -1,11 +1,11 @@
 import { BUSYBOX_IMAGE, installBalancer, type RealMachine } from "@nodeyard/lab";
 import { Pods, Services } from "@nodeyard/types";
+import type { DemoEnvironment } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import type { Stage } from "./stage.ts";
 
 const PAGE = "hello through a LoadBalancer";
 
-export async function fetchPage({ lab, host, hostMachines }: Stage, narrator: Narrator): Promise<void> {
+export async function fetchPage({ lab, host, hostMachines }: DemoEnvironment, narrator: Narrator): Promise<void> {
   if (lab.tier === "simulated") return narrator.say("left out: simulated machines carry no traffic");
   const machines = hostMachines as RealMachine[];
   const metadata = { namespace: "default", name: "page", labels: { app: "page" } };
@@ -21,12 +21,12 @@ export async function fetchPage({ lab, host, hostMachines }: Stage, narrator: Na
   ]);
   await Promise.all(machines.map(startProxy));
   narrator.say("cloud-controller is installed, and runs the real NGINX on both nodes");
-  const addresses = await narrator.sees("two addresses", async () => {
+  const addresses = await narrator.waitFor("two addresses", async () => {
     const ingress = (await host.client.get(Services, metadata))?.status?.loadBalancer?.ingress ?? [];
     return ingress.length === machines.length && ingress.map(({ ip }) => ip);
   });
   narrator.say(`the Service gets ${addresses.join(" and ")}`);
-  const page = await narrator.sees("the page", () => lab.traffic.get(`http://${addresses[0]}/`));
+  const page = await narrator.waitFor("the page", () => lab.traffic.get(`http://${addresses[0]}/`));
   verify(page.includes(PAGE), `the page to say "${PAGE}"`);
   narrator.say(`from outside the cluster, http://${addresses[0]}/ says: ${page.trim()}`);
 }

@@ -2,12 +2,12 @@ import { constants } from "node:os";
 import { whenAborted } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, chooseTier, Lab, type TierChoice } from "@nodeyard/lab";
 import { launchMachine, releaseMachine } from "./auto-nodes.ts";
+import { type DemoEnvironment, startEnvironment } from "./environment.ts";
 import { diagnoseGpuPool, prepareHarvester } from "./gpu-pool.ts";
 import { showOwnPod } from "./kubelet-proxy.ts";
 import { fetchPage } from "./load-balancer.ts";
 import { Narrator } from "./narrator.ts";
 import { confinePod, showNode } from "./shared-nodes.ts";
-import { setStage, type Stage } from "./stage.ts";
 
 /** What `nodeyard demo` runs. */
 export async function runDemo(options: { once?: boolean; simulated?: boolean }): Promise<void> {
@@ -27,10 +27,10 @@ export async function runDemo(options: { once?: boolean; simulated?: boolean }):
   }
 
   try {
-    const stage = await play(lab, narrator, choice);
+    const env = await runSteps(lab, narrator, choice);
     hasPassed = true;
     if (options.once) return;
-    invite(stage, narrator);
+    printNextSteps(env, narrator);
     // A user may well kill a service to see what happens, so only the end of the whole lab ends the demo.
     await whenAborted(lab.closed);
   } catch (error) {
@@ -40,32 +40,32 @@ export async function runDemo(options: { once?: boolean; simulated?: boolean }):
   }
 }
 
-async function play(lab: Lab, narrator: Narrator, { reason }: TierChoice): Promise<Stage> {
+async function runSteps(lab: Lab, narrator: Narrator, { reason }: TierChoice): Promise<DemoEnvironment> {
   const machines = reason
     ? `simulated machines, because ${reason}: they join with real tokens, and run no containers`
     : "real machines: systemd, cloud-init, kubeadm, kubelet and containerd, in namespaces";
-  const stage = await narrator.step(`Starting a lab with ${machines}`, () => setStage(lab, narrator));
+  const env = await narrator.step(`Starting a lab with ${machines}`, () => startEnvironment(lab, narrator));
   const nodeName = await narrator.step("1. placement-webhook confines a pod to its pool", () =>
-    confinePod(stage, narrator),
+    confinePod(env, narrator),
   );
-  await narrator.step("2. node-syncer shows the tenant that pod's node", () => showNode(stage, narrator, nodeName));
-  await narrator.step("3. A pending pod gets a machine", () => launchMachine(stage, narrator));
+  await narrator.step("2. node-syncer shows the tenant that pod's node", () => showNode(env, narrator, nodeName));
+  await narrator.step("3. A pending pod gets a machine", () => launchMachine(env, narrator));
   // The next step mostly waits, so another cluster can start meanwhile.
   const [, harvester] = await narrator.step("4. An idle machine is given back", () =>
-    Promise.all([releaseMachine(stage, narrator), prepareHarvester(lab)]),
+    Promise.all([releaseMachine(env, narrator), prepareHarvester(lab)]),
   );
   await narrator.step("5. kubelet-proxy shows the tenant its own pod, and no other", () =>
-    showOwnPod(stage, narrator, nodeName),
+    showOwnPod(env, narrator, nodeName),
   );
   await narrator.step("6. A GPU pool that cannot start says why, and recovers", () =>
-    diagnoseGpuPool(stage, narrator, harvester),
+    diagnoseGpuPool(env, narrator, harvester),
   );
-  await narrator.step("7. A pending LoadBalancer gets an address, and serves a page", () => fetchPage(stage, narrator));
+  await narrator.step("7. A pending LoadBalancer gets an address, and serves a page", () => fetchPage(env, narrator));
   narrator.print(`\nEvery step passed, in ${narrator.elapsed}.`);
-  return stage;
+  return env;
 }
 
-function invite({ lab, host, sharedTenant, autoTenant }: Stage, narrator: Narrator): void {
+function printNextSteps({ lab, host, sharedTenant, autoTenant }: DemoEnvironment, narrator: Narrator): void {
   const quote = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`);
   const kubectl = (variable: string): string => `${quote(lab.toolbox.pathOf("kubectl"))} --kubeconfig "$${variable}"`;
   narrator.print(`

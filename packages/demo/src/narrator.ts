@@ -19,16 +19,16 @@ export class Narrator {
   }
 
   say(line: string): void {
-    this.print(`${secondsSince(this.stepStarted).padStart(9)}  ${line}`);
+    this.print(`${formatElapsed(this.stepStarted).padStart(9)}  ${line}`);
   }
 
   /** Waits for an API server to show something. */
-  sees<T>(awaited: string, probe: () => Promise<T | undefined | false | "">, timeoutSeconds = 30): Promise<T> {
+  waitFor<T>(awaited: string, probe: () => Promise<T | undefined | false | "">, timeoutSeconds = 30): Promise<T> {
     return until(awaited, probe, { signal: this.signal, timeoutMs: timeoutSeconds * 1000 });
   }
 
   get elapsed(): string {
-    return secondsSince(this.started);
+    return formatElapsed(this.started);
   }
 
   print(line: string): void {
@@ -40,6 +40,6 @@ export function verify(isTrue: unknown, expectation: string): asserts isTrue {
   if (!isTrue) throw new Error(`Expected ${expectation}.`);
 }
 
-function secondsSince(time: number): string {
+function formatElapsed(time: number): string {
   return `${((performance.now() - time) / 1000).toFixed(1)} s`;
 }

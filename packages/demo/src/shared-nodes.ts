@@ -1,24 +1,24 @@
 import { BUSYBOX_IMAGE, getHostPodRef } from "@nodeyard/lab";
 import { isConditionTrue, Nodes, Pods } from "@nodeyard/types";
+import { type DemoEnvironment, SHARED_TENANT } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
-import { SHARED_TENANT, type Stage } from "./stage.ts";
 
 const POD = { namespace: "default", name: "web" };
 
 /** Returns the host node that the pod landed on. */
-export async function confinePod({ host, sharedTenant }: Stage, narrator: Narrator): Promise<string> {
+export async function confinePod({ host, sharedTenant }: DemoEnvironment, narrator: Narrator): Promise<string> {
   const containers = [{ name: "web", image: BUSYBOX_IMAGE }];
   await sharedTenant.client.create(Pods, { metadata: POD, spec: { containers, terminationGracePeriodSeconds: 1 } });
   narrator.say("team-a applies the pod web, with no node selector");
 
   const ref = getHostPodRef(POD, SHARED_TENANT);
-  const { spec } = await narrator.sees("the pod on the host", () => host.client.get(Pods, ref));
+  const { spec } = await narrator.waitFor("the pod on the host", () => host.client.get(Pods, ref));
   verify(spec?.nodeSelector?.pool === "a", `the selector pool=a, not ${JSON.stringify(spec?.nodeSelector)}`);
   narrator.say(
     `the host's API server stores it as ${ref.name}, with nodeSelector ${JSON.stringify(spec.nodeSelector)}`,
   );
 
-  const nodeName = await narrator.sees(
+  const nodeName = await narrator.waitFor(
     "the pod's node",
     async () => (await host.client.get(Pods, ref))?.spec?.nodeName,
   );
@@ -41,8 +41,12 @@ export async function confinePod({ host, sharedTenant }: Stage, narrator: Narrat
   return nodeName;
 }
 
-export async function showNode({ sharedTenant: { client } }: Stage, narrator: Narrator, name: string): Promise<void> {
-  await narrator.sees(`a Ready node ${name} in team-a`, async () => {
+export async function showNode(
+  { sharedTenant: { client } }: DemoEnvironment,
+  narrator: Narrator,
+  name: string,
+): Promise<void> {
+  await narrator.waitFor(`a Ready node ${name} in team-a`, async () => {
     const node = await client.get(Nodes, { name });
     return node && isConditionTrue(node, "Ready");
   });
@@ -51,6 +55,6 @@ export async function showNode({ sharedTenant: { client } }: Stage, narrator: Na
   narrator.say(`team-a sees ${name} as Ready, and does not see host-b`);
 
   const isRunning = async (): Promise<boolean> => (await client.get(Pods, POD))?.status?.phase === "Running";
-  await narrator.sees("the pod to run", isRunning, 60);
+  await narrator.waitFor("the pod to run", isRunning, 60);
   narrator.say(`its pod is Running on ${name}`);
 }

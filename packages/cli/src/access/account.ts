@@ -21,10 +21,10 @@ export interface Account {
   /** By namespace, with "" for the whole cluster. No rules take an earlier grant away. */
   grants: Record<string, PolicyRule[]>;
   /** Admission policies that come with the account, and their bindings. */
-  policies?: Omit<Part, "isWanted">[];
+  policies?: Omit<AccountObject, "isWanted">[];
 }
 
-interface Part {
+interface AccountObject {
   resource: Resource<KubeObject>;
   object: Unstructured;
   isWanted: boolean;
@@ -32,16 +32,16 @@ interface Part {
 
 const labels = { "app.kubernetes.io/part-of": "nodeyard" };
 
-export function partsOf({ namespace, name, grants, policies = [] }: Account): Part[] {
-  const part = (resource: Resource<KubeObject>, object: Unstructured, isWanted = true): Part => ({
+export function buildAccountObjects({ namespace, name, grants, policies = [] }: Account): AccountObject[] {
+  const part = (resource: Resource<KubeObject>, object: Unstructured, isWanted = true): AccountObject => ({
     resource,
     object: { apiVersion: resource.apiVersion, kind: resource.kind, ...object },
     isWanted,
   });
   const subjects = [{ kind: ServiceAccounts.kind, namespace, name }];
-  const roles = Object.entries(grants).flatMap(([within, rules]) => {
-    const [role, binding] = within ? [Roles, RoleBindings] : [ClusterRoles, ClusterRoleBindings];
-    const metadata = { name: `access.${name}.${namespace}.${GROUP}`, namespace: within || undefined, labels };
+  const roles = Object.entries(grants).flatMap(([roleNamespace, rules]) => {
+    const [role, binding] = roleNamespace ? [Roles, RoleBindings] : [ClusterRoles, ClusterRoleBindings];
+    const metadata = { name: `access.${name}.${namespace}.${GROUP}`, namespace: roleNamespace || undefined, labels };
     const roleRef = { apiGroup: RBAC, kind: role.kind, name: metadata.name };
     return [
       part(role, { metadata, rules }, rules.length > 0),
@@ -53,13 +53,13 @@ export function partsOf({ namespace, name, grants, policies = [] }: Account): Pa
 }
 
 export async function createAccount(client: Client, account: Account): Promise<void> {
-  for (const { resource, object, isWanted } of partsOf(account)) {
+  for (const { resource, object, isWanted } of buildAccountObjects(account)) {
     await (isWanted ? client.apply(resource, object) : client.delete(resource, object.metadata));
   }
 }
 
 /** It works until its Secret is deleted, so that machines are not stranded on the day that it would expire. */
-export async function lastingToken(client: Client, { namespace, name }: Account): Promise<string> {
+export async function createLongLivedToken(client: Client, { namespace, name }: Account): Promise<string> {
   const metadata = {
     namespace,
     name: `${name}-token`,
@@ -77,7 +77,7 @@ export async function lastingToken(client: Client, { namespace, name }: Account)
   return token;
 }
 
-export async function expiringToken(
+export async function requestExpiringToken(
   client: Client,
   account: Account,
   ms: number,

@@ -10,10 +10,16 @@ import {
 } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
-import { command, group } from "../command.ts";
+import { defineCommand, defineCommandGroup } from "../command.ts";
 import { connect } from "../connection.ts";
-import { OUTPUT_OPTION, printJson, wantsJson, warn } from "../terminal.ts";
-import { type Account, createAccount, expiringToken, lastingToken, partsOf } from "./account.ts";
+import { isJsonOutput, OUTPUT_OPTION, printJson, warn } from "../terminal.ts";
+import {
+  type Account,
+  buildAccountObjects,
+  createAccount,
+  createLongLivedToken,
+  requestExpiringToken,
+} from "./account.ts";
 import { findServerName } from "./server-name.ts";
 
 const OPTIONS = {
@@ -26,7 +32,7 @@ const OPTIONS = {
   ...CLUSTER_OPTIONS,
 } as const;
 
-const USES: Record<string, Account["grants"]> = {
+const GRANTS_BY_USE: Record<string, Account["grants"]> = {
   "shared-nodes": {
     "": [...RBAC_RULES.syncedNodes, ...RBAC_RULES.kubeletProxy],
     "kube-node-lease": RBAC_RULES.heartbeats,
@@ -35,26 +41,26 @@ const USES: Record<string, Account["grants"]> = {
   "cloud-controller": { "": [...RBAC_RULES.balancers, ...RBAC_RULES.nodeLifeCycle] },
 };
 
-const tenant = command({
+const tenant = defineCommand({
   summary: "For the cluster that gets the nodes. Name the Secret in tenant.kubeconfigSecret.",
   details: `Example:
   nodeyard access tenant --for auto-nodes --kubeconfig team-b.kubeconfig | kubectl apply -n team-b -f -`,
   options: {
-    for: { value: "USES", repeats: true, help: `some of ${Object.keys(USES).join(", ")} (default: all)` },
+    for: { value: "USES", repeats: true, help: `some of ${Object.keys(GRANTS_BY_USE).join(", ")} (default: all)` },
     namespace: { value: "NAME", short: "n", help: "of the account (default: kube-system)" },
     ...OPTIONS,
   },
   run(_, options) {
-    const uses = options.for?.flatMap((list) => list.split(",")) ?? Object.keys(USES);
-    for (const use of uses.filter((name) => !Object.hasOwn(USES, name))) {
-      throw new UsageError(`--for "${use}" is not known. Write some of ${Object.keys(USES).join(", ")}.`);
+    const uses = options.for?.flatMap((list) => list.split(",")) ?? Object.keys(GRANTS_BY_USE);
+    for (const use of uses.filter((name) => !Object.hasOwn(GRANTS_BY_USE, name))) {
+      throw new UsageError(`--for "${use}" is not known. Write some of ${Object.keys(GRANTS_BY_USE).join(", ")}.`);
     }
     const rulesIn = (namespace: string): [string, PolicyRule[]] => [
       namespace,
-      uses.flatMap((use) => USES[use]?.[namespace] ?? []),
+      uses.flatMap((use) => GRANTS_BY_USE[use]?.[namespace] ?? []),
     ];
-    const grants = Object.fromEntries(Object.values(USES).flatMap(Object.keys).map(rulesIn));
-    return grant(
+    const grants = Object.fromEntries(Object.values(GRANTS_BY_USE).flatMap(Object.keys).map(rulesIn));
+    return grantAccess(
       { namespace: options.namespace ?? "kube-system", grants },
       { secret: "nodeyard-tenant", ...options },
       "config",
@@ -62,7 +68,7 @@ const tenant = command({
   },
 });
 
-const infrastructure = command({
+const infrastructure = defineCommand({
   summary: "For a KubeVirt or Harvester cluster. Name the Secret in a NodeProvider's kubeconfigSecretRef.",
   details: `Example:
   nodeyard access infrastructure -n vms --kubeconfig harvester.kubeconfig | kubectl apply -n nodeyard -f -`,
@@ -72,30 +78,38 @@ const infrastructure = command({
     if (!namespace) throw new UsageError("--namespace is missing. Name the one in which VMs may be made.");
     const grants = { "": RBAC_RULES.preflight, [namespace]: RBAC_RULES.vms };
     const policies = buildMaintenancePolicy(namespace);
-    return grant({ namespace, grants, policies }, { secret: "nodeyard-infrastructure", ...options }, "kubeconfig");
+    return grantAccess(
+      { namespace, grants, policies },
+      { secret: "nodeyard-infrastructure", ...options },
+      "kubeconfig",
+    );
   },
 });
 
-export const access = group(
+export const access = defineCommandGroup(
   "Create a least-privilege account in a cluster, and print its kubeconfig as a Secret for the host.",
   { tenant, infrastructure },
 );
 
-async function grant(rights: Omit<Account, "name">, options: OptionValues<typeof OPTIONS>, key: string): Promise<void> {
+async function grantAccess(
+  rights: Omit<Account, "name">,
+  options: OptionValues<typeof OPTIONS>,
+  key: string,
+): Promise<void> {
   const account = { ...rights, name: options.name ?? "nodeyard" };
-  const isJson = wantsJson(options);
+  const isJson = isJsonOutput(options);
   const show = (object: object): void =>
     isJson
       ? printJson(object)
       : void process.stdout.write(stringify(object, { lineWidth: 0, aliasDuplicateObjects: false }));
   if (options.address && !(/^https:\/\/\S+$/.test(options.address) && URL.canParse(options.address)))
     throw new UsageError("--address is not an address. Write https://HOST:PORT.");
-  const lifetimeMs = lifetimeOf(options.duration);
+  const lifetimeMs = parseTokenLifetime(options.duration);
   if (options["dry-run"])
     return show({
       apiVersion: "v1",
       kind: "List",
-      items: partsOf(account).flatMap(({ object, isWanted }) => (isWanted ? object : [])),
+      items: buildAccountObjects(account).flatMap(({ object, isWanted }) => (isWanted ? object : [])),
     });
 
   const { client } = await connect(options);
@@ -107,7 +121,7 @@ async function grant(rights: Omit<Account, "name">, options: OptionValues<typeof
   const server = options.address ?? identity.server;
   const servername = options.address ? await findServerName(client, server) : identity.tls.servername;
   const tls = { ...identity.tls, servername };
-  const kubeconfig = kubeconfigFor({ ...identity, server, tls }, await tokenFor(client, account, lifetimeMs));
+  const kubeconfig = buildKubeconfig({ ...identity, server, tls }, await issueToken(client, account, lifetimeMs));
   warn(`The account ${account.namespace}/${account.name} is ready at ${identity.server}.`);
   if (isLoopback(server))
     warn("Pods of the host cannot reach that address, unless the cluster is a vCluster. Pass --address.");
@@ -122,7 +136,7 @@ async function grant(rights: Omit<Account, "name">, options: OptionValues<typeof
   });
 }
 
-function lifetimeOf(duration: string | undefined): number | undefined {
+function parseTokenLifetime(duration: string | undefined): number | undefined {
   try {
     const ms = duration === undefined ? undefined : parseDuration(duration);
     if (ms !== undefined && ms < 600_000) throw new Error("is too short. Write 10m or more.");
@@ -132,14 +146,14 @@ function lifetimeOf(duration: string | undefined): number | undefined {
   }
 }
 
-async function tokenFor(client: Client, account: Account, lifetimeMs: number | undefined): Promise<string> {
-  if (lifetimeMs === undefined) return lastingToken(client, account);
-  const { token, expirationTimestamp } = await expiringToken(client, account, lifetimeMs);
+async function issueToken(client: Client, account: Account, lifetimeMs: number | undefined): Promise<string> {
+  if (lifetimeMs === undefined) return createLongLivedToken(client, account);
+  const { token, expirationTimestamp } = await requestExpiringToken(client, account, lifetimeMs);
   warn(`The token expires at ${expirationTimestamp}. Run this again before then.`);
   return token;
 }
 
-function kubeconfigFor({ server, tls }: Identity, token: string): string {
+function buildKubeconfig({ server, tls }: Identity, token: string): string {
   const name = "nodeyard";
   const trust = tls.rejectUnauthorized
     ? { "certificate-authority-data": Buffer.isBuffer(tls.ca) ? tls.ca.toString("base64") : undefined }

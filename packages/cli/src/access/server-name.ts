@@ -13,7 +13,10 @@ import type { Client } from "@nodeyard/kube";
 export async function findServerName(client: Client, address: string): Promise<string | undefined> {
   const { server, tls } = await client.route();
   if (tls.servername || !tls.rejectUnauthorized) return tls.servername;
-  return chooseServerName(await fetchCertificate(client), { known: hostOf(server), wanted: hostOf(address) });
+  return chooseServerName(await fetchCertificate(client), {
+    known: parseHostname(server),
+    wanted: parseHostname(address),
+  });
 }
 
 export function chooseServerName(
@@ -27,7 +30,7 @@ export function chooseServerName(
   return certificate.checkHost("localhost") ?? first ?? known;
 }
 
-function hostOf(url: string): string {
+function parseHostname(url: string): string {
   return new URL(url).hostname.replace(/^\[|]$/g, "");
 }
 

@@ -19,23 +19,23 @@ import {
   toKey,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
-import { reportsIn } from "../status/overview.ts";
-import { judgePool } from "./pools.ts";
-import { type Trail, type Verdict, verdictFrom } from "./trail.ts";
+import { parsePoolReports } from "../status/overview.ts";
+import { checkPool } from "./pools.ts";
+import { diagnoseStatus, type Diagnosis, type Trace } from "./trace.ts";
 
 /** `events` are the pod's. Karpenter says in them which machine it has in mind. */
-export async function followKarpenter(
-  trail: Trail,
+export async function diagnoseAutoNodes(
+  trace: Trace,
   spec: PodSpec,
   events: Event[],
   nodePools: NodePool[],
-): Promise<Verdict> {
+): Promise<Diagnosis> {
   for (const { reason, message = "" } of events) {
     const name = reason === "Nominated" ? /nodeclaim\/([a-z0-9.-]+)/.exec(message)?.[1] : undefined;
-    const nodeClaim = name && (await trail.tenant.get(NodeClaims, { name }));
-    if (nodeClaim && !isDeleting(nodeClaim)) return followClaim(trail, nodeClaim);
+    const nodeClaim = name && (await trace.tenant.get(NodeClaims, { name }));
+    if (nodeClaim && !isDeleting(nodeClaim)) return diagnoseNodeClaim(trace, nodeClaim);
   }
-  const verdict = await followPools(trail, spec, nodePools);
+  const verdict = await diagnosePools(trace, spec, nodePools);
   if (verdict) return verdict;
   const refusal = events.find(
     ({ reason, source }) => reason === "FailedScheduling" && source?.component === "karpenter",
@@ -53,15 +53,15 @@ export async function followKarpenter(
       };
 }
 
-async function followPools(trail: Trail, spec: PodSpec, nodePools: NodePool[]): Promise<Verdict | undefined> {
-  const { host, tenant } = trail;
+async function diagnosePools(trace: Trace, spec: PodSpec, nodePools: NodePool[]): Promise<Diagnosis | undefined> {
+  const { host, tenant } = trace;
   const [classes, system, configMaps, providers] = await Promise.all([
     listIfServed(tenant, MachineClasses),
     tenant.get(Namespaces, { name: "kube-system" }),
     host.list(ConfigMaps, { labelSelector: POOL_REPORTS_LABEL }),
     listIfServed(host, NodeProviders),
   ]);
-  const reports = reportsIn(configMaps).filter(({ cluster }) => cluster === system?.metadata.uid);
+  const reports = parsePoolReports(configMaps).filter(({ cluster }) => cluster === system?.metadata.uid);
   const outcomes = nodePools.map((nodePool) => {
     const className = nodePool.spec.template.spec.nodeClassRef.name;
     const machineClass = classes.find(({ metadata }) => metadata.name === className);
@@ -69,20 +69,20 @@ async function followPools(trail: Trail, spec: PodSpec, nodePools: NodePool[]): 
     const provider = providers.find(
       ({ metadata }) => metadata.name === (report?.provider ?? machineClass?.spec.providerRef),
     );
-    return { name: nodePool.metadata.name, ...judgePool(spec, { nodePool, machineClass, report, provider }) };
+    return { name: nodePool.metadata.name, ...checkPool(spec, { nodePool, machineClass, report, provider }) };
   });
   const best = outcomes.sort((a, b) => a.passed - b.passed).pop();
   for (const { name, verdict } of outcomes)
-    trail.note("pool", name, verdict ? `is no choice: ${verdict.reason}` : "could take it");
-  if (best) trail.note("pool", best.name, best.passed >= 3 ? "suits it" : "comes nearest");
-  trail.steps.push(...(best?.steps ?? []));
+    trace.addStep("pool", name, verdict ? `is no choice: ${verdict.reason}` : "could take it");
+  if (best) trace.addStep("pool", best.name, best.passed >= 3 ? "suits it" : "comes nearest");
+  trace.steps.push(...(best?.steps ?? []));
   return best?.verdict;
 }
 
-async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict> {
+async function diagnoseNodeClaim(trace: Trace, nodeClaim: NodeClaim): Promise<Diagnosis> {
   const { name, uid } = nodeClaim.metadata;
-  trail.note("pool", nodeClaim.spec.nodeClassRef.name, `has claimed a node for it, as the NodeClaim ${name}`);
-  const claims = await listIfServed(trail.host, MachineClaims);
+  trace.addStep("pool", nodeClaim.spec.nodeClassRef.name, `has claimed a node for it, as the NodeClaim ${name}`);
+  const claims = await listIfServed(trace.host, MachineClaims);
   const claim = claims.find(
     (each) => each.metadata.annotations?.[ClaimAnnotation.nodeClaimUid] === uid && !isRefused(each),
   );
@@ -94,7 +94,7 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
       mend: "Check that --kubeconfig names the host, and see karpenter-shim's log.",
     };
   }
-  noteMachine(trail, claim);
+  traceMachine(trace, claim);
   if (!claim.status)
     return {
       reason: "NoProvider",
@@ -102,7 +102,7 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
       mend: "Check that its provider runs, and see its log.",
     };
   if (!isConditionTrue(claim, "Ready"))
-    return verdictFrom(claim.status, "Wait. The claim is given up after the pool's joinTimeout.");
+    return diagnoseStatus(claim.status, "Wait. The claim is given up after the pool's joinTimeout.");
   if (!isConditionTrue(nodeClaim, "Registered")) {
     const mend =
       "A join takes minutes. If it lasts, see cloud-init's output on the machine, and check that it reaches the tenant's API server.";
@@ -122,10 +122,10 @@ async function followClaim(trail: Trail, nodeClaim: NodeClaim): Promise<Verdict>
       };
 }
 
-function noteMachine(trail: Trail, { metadata, spec, status }: MachineClaim): void {
-  trail.note("type", spec.typeRef, `of the provider ${spec.providerRef} was chosen`);
-  trail.note("claim", toKey(metadata), `is ${status?.phase ?? "Pending"}`);
+function traceMachine(trace: Trace, { metadata, spec, status }: MachineClaim): void {
+  trace.addStep("type", spec.typeRef, `of the provider ${spec.providerRef} was chosen`);
+  trace.addStep("claim", toKey(metadata), `is ${status?.phase ?? "Pending"}`);
   const { namespace, name } = status?.location ?? {};
   const isVm = metadata.finalizers?.some((finalizer) => /\/(kubevirt|harvester)-/.test(finalizer));
-  if (isVm && name) trail.note("VM", toKey({ namespace, name }), `is in the state ${status?.reason}`);
+  if (isVm && name) trace.addStep("VM", toKey({ namespace, name }), `is in the state ${status?.reason}`);
 }

@@ -12,15 +12,22 @@ import {
   toKey,
 } from "@nodeyard/types";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
-import { command } from "../command.ts";
+import { defineCommand } from "../command.ts";
 import { connect, listIfServed } from "../connection.ts";
-import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
-import { followKarpenter } from "./auto-nodes.ts";
+import { applyStyle, isJsonOutput, OUTPUT_OPTION, print, printJson, sanitize } from "../terminal.ts";
+import { diagnoseAutoNodes } from "./auto-nodes.ts";
 import { describeResources } from "./pools.ts";
-import { bySchedulerOf, denial, followCopy, followPolicy, hostCopyOf, policiesOf } from "./shared-nodes.ts";
-import { eventsOf, Trail, type Verdict } from "./trail.ts";
+import {
+  diagnoseDenial,
+  diagnoseHostPod,
+  diagnosePolicy,
+  diagnoseUnschedulable,
+  findHostPod,
+  getPolicyNames,
+} from "./shared-nodes.ts";
+import { type Diagnosis, listEvents, Trace } from "./trace.ts";
 
-export const explain = command({
+export const explain = defineCommand({
   summary: "Say why a pod has no node, and what to do about it.",
   operands: "POD",
   details: `It follows the pod through policy, pool, type, claim and VM. kubectl's options name the host.
@@ -35,64 +42,66 @@ Example:
     ...CLUSTER_OPTIONS,
   },
   async run([pod = ""], options) {
-    const isJson = wantsJson(options);
+    const isJson = isJsonOutput(options);
     const { "tenant-kubeconfig": kubeconfig, "tenant-context": context } = options;
     const host = await connect(options);
     const tenant =
       kubeconfig || context ? await connect({ kubeconfig: kubeconfig ?? options.kubeconfig, context }) : host;
     const ref = { namespace: options.namespace ?? tenant.namespace, ...parseKey(pod.replace(/^(pods?|po)\//, "")) };
-    const trail = new Trail(host.client, tenant.client);
-    const verdict = await follow(trail, ref);
-    if (isJson) return printJson({ pod: toKey(ref), steps: trail.steps, ...verdict });
+    const trace = new Trace(host.client, tenant.client);
+    const verdict = await diagnosePod(trace, ref);
+    if (isJson) return printJson({ pod: toKey(ref), steps: trace.steps, ...verdict });
 
-    for (const { kind, name, finding } of trail.steps)
-      print(`${kind} ${styled("bold", plain(name))} ${plain(finding)}`);
-    print(`\n${styled("red", "Cause:")} ${plain(verdict.cause)}\n${styled("green", "Mend:")}  ${plain(verdict.mend)}`);
+    for (const { kind, name, finding } of trace.steps)
+      print(`${kind} ${applyStyle("bold", sanitize(name))} ${sanitize(finding)}`);
+    print(
+      `\n${applyStyle("red", "Cause:")} ${sanitize(verdict.cause)}\n${applyStyle("green", "Mend:")}  ${sanitize(verdict.mend)}`,
+    );
   },
 });
 
-async function follow(trail: Trail, ref: ObjectRef): Promise<Verdict> {
-  const pod = await trail.tenant.get(Pods, ref);
-  if (!pod) return neverMade(trail, ref);
+async function diagnosePod(trace: Trace, ref: ObjectRef): Promise<Diagnosis> {
+  const pod = await trace.tenant.get(Pods, ref);
+  if (!pod) return diagnoseMissingPod(trace, ref);
   const spec = pod.spec ?? { containers: [] };
-  trail.note(
+  trace.addStep(
     "pod",
     toKey(ref),
     `is ${pod.status?.phase ?? "Pending"}, and asks for ${describeResources(sumPodRequests(spec))}`,
   );
-  const plainly = withoutLooking(pod);
+  const plainly = diagnoseFromPod(pod);
   if (plainly) return plainly;
 
-  const [events, copy] = await Promise.all([eventsOf(trail.tenant, pod), hostCopyOf(trail, pod)]);
+  const [events, copy] = await Promise.all([listEvents(trace.tenant, pod), findHostPod(trace, pod)]);
   const refusal = events.find(({ reason }) => reason === "SyncError");
-  if (refusal && !copy) return denial(refusal.message);
-  const unbound = copy && (await followCopy(trail, copy));
+  if (refusal && !copy) return diagnoseDenial(refusal.message);
+  const unbound = copy && (await diagnoseHostPod(trace, copy));
   if (unbound) return unbound;
 
   // From here on, the cluster that schedules the pod is the one to ask.
   const [scheduled, within] = copy
-    ? [copy, new Trail(trail.host, trail.host)]
-    : [pod, new Trail(trail.host, trail.tenant)];
-  const verdict = await followScheduling(within, scheduled);
-  trail.steps.push(...within.steps);
+    ? [copy, new Trace(trace.host, trace.host)]
+    : [pod, new Trace(trace.host, trace.tenant)];
+  const verdict = await diagnoseScheduling(within, scheduled);
+  trace.steps.push(...within.steps);
   return verdict;
 }
 
-async function followScheduling(trail: Trail, pod: Pod): Promise<Verdict> {
-  const nodePools = await listIfServed(trail.tenant, NodePools);
-  const policies = policiesOf(pod);
+async function diagnoseScheduling(trace: Trace, pod: Pod): Promise<Diagnosis> {
+  const nodePools = await listIfServed(trace.tenant, NodePools);
+  const policies = getPolicyNames(pod);
   if (nodePools.length > 0 && pod.spec) {
-    if (policies) trail.note("policy", policies, "confines it");
-    return followKarpenter(trail, pod.spec, await eventsOf(trail.tenant, pod), nodePools);
+    if (policies) trace.addStep("policy", policies, "confines it");
+    return diagnoseAutoNodes(trace, pod.spec, await listEvents(trace.tenant, pod), nodePools);
   }
-  if (policies) return followPolicy(trail, pod, policies);
-  return bySchedulerOf(
+  if (policies) return diagnosePolicy(trace, pod, policies);
+  return diagnoseUnschedulable(
     pod,
     "This cluster has no pool that makes nodes. Add one to karpenter-shim's values, or add a node.",
   );
 }
 
-function withoutLooking(pod: Pod): Verdict | undefined {
+function diagnoseFromPod(pod: Pod): Diagnosis | undefined {
   const { nodeName, schedulingGates = [] } = pod.spec ?? {};
   if (nodeName)
     return {
@@ -111,8 +120,8 @@ function withoutLooking(pod: Pod): Verdict | undefined {
 }
 
 /** A pod that admission denies never exists. Its controller's name is all that a user has. */
-async function neverMade(trail: Trail, { namespace, name }: ObjectRef): Promise<Verdict> {
-  const failures = await trail.tenant.list(Events, { namespace, fieldSelector: "reason=FailedCreate" });
+async function diagnoseMissingPod(trace: Trace, { namespace, name }: ObjectRef): Promise<Diagnosis> {
+  const failures = await trace.tenant.list(Events, { namespace, fieldSelector: "reason=FailedCreate" });
   const isAbout = (owner = ""): boolean =>
     owner === name || owner.startsWith(`${name}-`) || name.startsWith(`${owner}-`);
   const failure = failures.findLast(({ involvedObject }) => isAbout(involvedObject.name));
@@ -120,6 +129,10 @@ async function neverMade(trail: Trail, { namespace, name }: ObjectRef): Promise<
     throw new UsageError(
       `There is no pod ${name} in the namespace ${namespace}. Check --namespace, and --tenant-kubeconfig.`,
     );
-  trail.note(failure.involvedObject.kind ?? "", `${namespace}/${failure.involvedObject.name}`, "cannot create its pod");
-  return denial(failure.message);
+  trace.addStep(
+    failure.involvedObject.kind ?? "",
+    `${namespace}/${failure.involvedObject.name}`,
+    "cannot create its pod",
+  );
+  return diagnoseDenial(failure.message);
 }

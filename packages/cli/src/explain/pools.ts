@@ -15,21 +15,21 @@ import {
   satisfies,
   sumPodRequests,
 } from "@nodeyard/types";
-import { canMatch, describeSelectors, untolerated } from "./demands.ts";
-import { type Step, type Verdict, verdictFrom } from "./trail.ts";
+import { canMatch, describeSelectors, findUntoleratedTaint } from "./constraints.ts";
+import { diagnoseStatus, type Diagnosis, type Step } from "./trace.ts";
 
-export interface PoolFacts {
+export interface PoolState {
   nodePool: NodePool;
   machineClass?: MachineClass;
   report?: PoolReport;
   provider?: NodeProvider;
 }
 
-export interface PoolOutcome {
+export interface PoolCheckResult {
   /** How many checks the pool has passed. The user most likely meant the pool that got furthest. */
   passed: number;
   /** Absent if nothing is known to be in the way. */
-  verdict?: Verdict;
+  verdict?: Diagnosis;
   steps?: Step[];
 }
 
@@ -42,12 +42,12 @@ export function describeResources(resources: ResourceList): string {
   );
 }
 
-export function judgePool(spec: PodSpec, facts: PoolFacts): PoolOutcome {
+export function checkPool(spec: PodSpec, facts: PoolState): PoolCheckResult {
   const { nodePool, machineClass, report } = facts;
   const { name } = nodePool.metadata;
   const types = report?.types;
-  const matching = types?.filter((type) => canMatch(spec, (key) => valuesOf(key, nodePool, type)));
-  if (matching ? matching.length === 0 : !canMatch(spec, (key) => valuesOf(key, nodePool))) {
+  const matching = types?.filter((type) => canMatch(spec, (key) => getLabelValues(key, nodePool, type)));
+  if (matching ? matching.length === 0 : !canMatch(spec, (key) => getLabelValues(key, nodePool))) {
     const mend = "Change the pod's selector, or the pool's nodeLabels or types.";
     return {
       passed: 0,
@@ -71,21 +71,27 @@ export function judgePool(spec: PodSpec, facts: PoolFacts): PoolOutcome {
       },
     };
   }
-  const taint = untolerated(spec, nodePool.spec.template.spec.taints);
+  const taint = findUntoleratedTaint(spec, nodePool.spec.template.spec.taints);
   if (taint) {
     const cause = `The pool ${name} has the taint ${taint}, which the pod does not tolerate.`;
     return { passed: 2, verdict: { reason: "NotTolerated", cause, mend: "Add that toleration to the pod." } };
   }
-  if (machineClass?.status?.phase !== "Available") return { passed: 3, verdict: notReady(facts) };
+  if (machineClass?.status?.phase !== "Available") return { passed: 3, verdict: diagnoseNotReady(facts) };
   if (nodePool.spec.replicas !== undefined) {
     const cause = `The pool ${name} is static, and does not grow for a pod.`;
     return { passed: 3, verdict: { reason: "StaticPool", cause, mend: "Raise its quantity, or add a dynamic pool." } };
   }
   const [cheapest] = fitting ?? [];
-  return cheapest && fitting?.every(({ cause }) => cause) ? { passed: 4, ...blocked(cheapest, facts) } : { passed: 5 };
+  return cheapest && fitting?.every(({ cause }) => cause)
+    ? { passed: 4, ...diagnoseUnavailableType(cheapest, facts) }
+    : { passed: 5 };
 }
 
-function valuesOf(key: string, { metadata, spec }: NodePool, type?: ReportedType): (string | undefined)[] | "any" {
+function getLabelValues(
+  key: string,
+  { metadata, spec }: NodePool,
+  type?: ReportedType,
+): (string | undefined)[] | "any" {
   const fixed = key === NODE_POOL_LABEL ? metadata.name : spec.template.metadata?.labels?.[key];
   if (fixed !== undefined) return [fixed];
   if (!type || key === CAPACITY_TYPE_LABEL) return "any";
@@ -96,21 +102,21 @@ function valuesOf(key: string, { metadata, spec }: NodePool, type?: ReportedType
   return values.filter((value) => narrowing.every((requirement) => satisfies(requirement, value)));
 }
 
-function notReady({ nodePool, machineClass, provider }: PoolFacts): Verdict {
+function diagnoseNotReady({ nodePool, machineClass, provider }: PoolState): Diagnosis {
   const status = machineClass?.status;
   if (status?.reason === "NoCatalogue" && provider) {
     const unseen = { reason: "NoProvider", message: `No provider serves the NodeProvider ${provider.metadata.name}.` };
-    return verdictFrom(
+    return diagnoseStatus(
       provider.status ?? unseen,
       "Install the chart for its kind of machine, or see that provider's log.",
     );
   }
   const unseen = { reason: "NoShim", message: `No shim has looked at the pool ${nodePool.metadata.name}.` };
-  return verdictFrom(status ?? unseen, "Check that karpenter-shim runs, and see its log.");
+  return diagnoseStatus(status ?? unseen, "Check that karpenter-shim runs, and see its log.");
 }
 
-const AFTER_A_REST = "It is tried again within 10 minutes.";
-const RESTS: Record<string, string> = {
+const RETRY_NOTE = "It is tried again within 10 minutes.";
+const BACKOFF_FIXES: Record<string, string> = {
   JoinTimeout: "Check that machines reach the tenant's API server, and see cloud-init's output on the next one.",
   InitTimeout: "Check the tenant's CNI, and the device plugin if the type has devices.",
   QuotaExceeded: "Raise the ResourceQuota in the namespace of the claims, or in that of the VMs.",
@@ -123,7 +129,10 @@ const SIZE_FIXES: Record<string, string> = {
   NothingAllocatable: "Make the type larger, or the kubelet's reservations smaller.",
 };
 
-function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: PoolFacts): Omit<PoolOutcome, "passed"> {
+function diagnoseUnavailableType(
+  { name, cause = "" }: ReportedType,
+  { nodePool, provider }: PoolState,
+): Omit<PoolCheckResult, "passed"> {
   const steps = [{ kind: "type", name, finding: `is the cheapest that fits, and cannot be had: ${cause}` }];
   if (isLimitReached(cause)) {
     const mend = "Raise the pool's limits in the shim's values, or free one of its nodes.";
@@ -137,14 +146,14 @@ function blocked({ name, cause = "" }: ReportedType, { nodePool, provider }: Poo
     return { steps, verdict: { reason: cause, cause: `No node of the type ${name} could run a pod.`, mend: fix } };
   const published = provider?.status?.nodeTypes?.find((type) => type.name === name);
   if (published?.available === 0)
-    return { steps, verdict: verdictFrom(published, "Make room for it, or add another type.") };
-  const mend = RESTS[cause] ?? "See the events of the MachineClaims on the host.";
+    return { steps, verdict: diagnoseStatus(published, "Make room for it, or add another type.") };
+  const mend = BACKOFF_FIXES[cause] ?? "See the events of the MachineClaims on the host.";
   return {
     steps,
     verdict: {
       reason: cause,
       cause: `The last machine of the type ${name} failed with ${cause}, so the type rests.`,
-      mend: `${mend} ${AFTER_A_REST}`,
+      mend: `${mend} ${RETRY_NOTE}`,
     },
   };
 }

@@ -8,11 +8,11 @@ import {
   VClusterAnnotation,
   VClusterLabel,
 } from "@nodeyard/types";
-import { canMatch, describeSelectors, untolerated } from "./demands.ts";
-import { type Trail, type Verdict, verdictFrom } from "./trail.ts";
+import { canMatch, describeSelectors, findUntoleratedTaint } from "./constraints.ts";
+import { diagnoseStatus, type Diagnosis, type Trace } from "./trace.ts";
 
 /** The pod that vCluster has written to the host for this one. */
-export async function hostCopyOf({ host, tenant }: Trail, pod: Pod): Promise<Pod | undefined> {
+export async function findHostPod({ host, tenant }: Trace, pod: Pod): Promise<Pod | undefined> {
   if (host === tenant) return undefined;
   for await (const { items } of host.pages(Pods, { labelSelector: VClusterLabel.managedBy })) {
     const copy = items.find(
@@ -23,11 +23,11 @@ export async function hostCopyOf({ host, tenant }: Trail, pod: Pod): Promise<Pod
   return undefined;
 }
 
-export async function followCopy(trail: Trail, copy: Pod): Promise<Verdict | undefined> {
+export async function diagnoseHostPod(trace: Trace, copy: Pod): Promise<Diagnosis | undefined> {
   const nodeName = copy.spec?.nodeName;
-  trail.note("host pod", toKey(copy.metadata), nodeName ? `is on the node ${nodeName}` : "has no node either");
+  trace.addStep("host pod", toKey(copy.metadata), nodeName ? `is on the node ${nodeName}` : "has no node either");
   if (!nodeName) return undefined;
-  if (await trail.tenant.get(Nodes, { name: nodeName })) {
+  if (await trace.tenant.get(Nodes, { name: nodeName })) {
     return {
       reason: "NotReportedBack",
       cause: "vCluster has not yet told the tenant of that.",
@@ -43,26 +43,26 @@ export async function followCopy(trail: Trail, copy: Pod): Promise<Verdict | und
 }
 
 /** The host refused vCluster's copy, or a controller's pod. */
-export function denial(message = ""): Verdict {
-  const verdict = verdictFrom(
+export function diagnoseDenial(message = ""): Diagnosis {
+  const verdict = diagnoseStatus(
     { reason: "Denied", message: message.replace(/^.*denied the request: /s, "") },
     "Change the pod so that the host admits it.",
   );
   return { ...verdict, cause: `The pod was refused: ${verdict.cause}` };
 }
 
-export function policiesOf({ metadata }: Pod): string | undefined {
+export function getPolicyNames({ metadata }: Pod): string | undefined {
   return metadata.annotations?.[POLICY_ANNOTATION];
 }
 
 /** For a pod of the host that only the existing nodes can take. */
-export async function followPolicy(trail: Trail, pod: Pod, policies: string): Promise<Verdict> {
+export async function diagnosePolicy(trace: Trace, pod: Pod, policies: string): Promise<Diagnosis> {
   const spec = pod.spec ?? { containers: [] };
   const wanted = describeSelectors(spec);
-  const pool = (await trail.host.list(Nodes)).filter(({ metadata }) =>
+  const pool = (await trace.host.list(Nodes)).filter(({ metadata }) =>
     canMatch(spec, (key) => [metadata.labels?.[key]]),
   );
-  trail.note(
+  trace.addStep(
     "policy",
     policies,
     `confines it. With that, it needs ${wanted}, which ${pool.length} of the host's nodes have`,
@@ -74,7 +74,7 @@ export async function followPolicy(trail: Trail, pod: Pod, policies: string): Pr
       mend: "Label a node so, or change the policy or the pod's own selector.",
     };
   }
-  const taints = pool.map((node) => untolerated(spec, node.spec?.taints));
+  const taints = pool.map((node) => findUntoleratedTaint(spec, node.spec?.taints));
   if (taints.every(Boolean)) {
     const mend = "Add a toleration to the policy, or remove the taint.";
     return {
@@ -83,10 +83,10 @@ export async function followPolicy(trail: Trail, pod: Pod, policies: string): Pr
       mend,
     };
   }
-  return bySchedulerOf(pod, "Add a node to the pool, or ask for less.");
+  return diagnoseUnschedulable(pod, "Add a node to the pool, or ask for less.");
 }
 
-export function bySchedulerOf(pod: Pod, mend: string): Verdict {
+export function diagnoseUnschedulable(pod: Pod, mend: string): Diagnosis {
   const message = findCondition(pod, "PodScheduled")?.message;
   if (message)
     return {

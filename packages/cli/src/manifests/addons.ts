@@ -19,59 +19,59 @@ export interface Manifest {
   checksum: string;
   objects: ManifestObject[];
   /** Why it cannot be applied. It never quotes the file, which may hold a Secret. */
-  defect?: string;
+  parseError?: string;
 }
 
-export function checksumOf(content: Buffer): string {
+export function computeChecksum(content: Buffer): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-export function isSkip(path: string): boolean {
+export function isSkipFile(path: string): boolean {
   return path.endsWith(".skip");
 }
 
 /** The names of the files that are ignored. A .skip in any folder holds for every folder. */
-export function skippedIn(files: Files): Set<string> {
-  return new Set([...files.keys()].filter(isSkip).map((path) => basename(path, ".skip")));
+export function listSkippedNames(files: Files): Set<string> {
+  return new Set([...files.keys()].filter(isSkipFile).map((path) => basename(path, ".skip")));
 }
 
 /** The files that the server applies. */
-export function manifestsIn(files: Files): Manifest[] {
-  const skipped = skippedIn(files);
+export function parseManifests(files: Files): Manifest[] {
+  const skipped = listSkippedNames(files);
   return [...files]
-    .filter(([path]) => !isSkip(path) && !skipped.has(basename(path)))
+    .filter(([path]) => !isSkipFile(path) && !skipped.has(basename(path)))
     .map(([path, content]) => ({
       path,
       addon: basename(path).split(".")[0] ?? "",
       content,
-      checksum: checksumOf(content),
-      ...objectsIn(content),
+      checksum: computeChecksum(content),
+      ...parseObjects(content),
     }));
 }
 
-export function objectsIn(
+export function parseObjects(
   content: Buffer,
   dialect?: DocumentOptions & SchemaOptions,
-): Pick<Manifest, "objects" | "defect"> {
+): Pick<Manifest, "objects" | "parseError"> {
   const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false, ...dialect });
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) return { objects: [], defect: `line ${error.linePos?.[0].line} is not valid YAML` };
+  if (error) return { objects: [], parseError: `line ${error.linePos?.[0].line} is not valid YAML` };
   try {
-    const values = documents.flatMap((document) => unlisted(document.toJS()));
+    const values = documents.flatMap((document) => flattenLists(document.toJS()));
     const objects = values.filter(isObject);
     return {
       objects,
-      defect: objects.length < values.length ? "a document lacks apiVersion, kind or metadata.name" : undefined,
+      parseError: objects.length < values.length ? "a document lacks apiVersion, kind or metadata.name" : undefined,
     };
   } catch {
-    return { objects: [], defect: "its anchors and aliases cannot be resolved" };
+    return { objects: [], parseError: "its anchors and aliases cannot be resolved" };
   }
 }
 
-function unlisted(value: unknown): unknown[] {
+function flattenLists(value: unknown): unknown[] {
   if (value === null) return [];
   const { kind, items } = value as { kind?: unknown; items?: unknown };
-  return String(kind).endsWith("List") && Array.isArray(items) ? items.flatMap(unlisted) : [value];
+  return String(kind).endsWith("List") && Array.isArray(items) ? items.flatMap(flattenLists) : [value];
 }
 
 function isObject(value: unknown): value is ManifestObject {
@@ -80,7 +80,7 @@ function isObject(value: unknown): value is ManifestObject {
 }
 
 /** The same for every version of an API. An object with no namespace goes to `default`, if it has one at all. */
-export function identityOf({ apiVersion, kind, metadata: { name, namespace } }: ManifestObject): string {
+export function formatObjectId({ apiVersion, kind, metadata: { name, namespace } }: ManifestObject): string {
   const group = apiVersion.includes("/") ? `.${apiVersion.split("/")[0]}` : "";
   return `${kind}${group} ${namespace && namespace !== "default" ? `${namespace}/` : ""}${name}`;
 }

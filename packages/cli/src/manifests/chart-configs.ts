@@ -1,5 +1,5 @@
-import { identityOf } from "./addons.ts";
-import type { Finding, Placed } from "./findings.ts";
+import { formatObjectId } from "./addons.ts";
+import type { Finding, ServerManifest } from "./findings.ts";
 import { groupBy } from "./group-by.ts";
 
 /** A server writes their files when it starts, so a source folder or a new server has none of them. */
@@ -11,17 +11,21 @@ const PACKAGED_CHARTS = new Set(
   traefik traefik-crd gateway-api-crd`
     .split(/\s+/)
     .map((name) =>
-      identityOf({ apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { name, namespace: "kube-system" } }),
+      formatObjectId({
+        apiVersion: "helm.cattle.io/v1",
+        kind: "HelmChart",
+        metadata: { name, namespace: "kube-system" },
+      }),
     ),
 );
 
 /** `otherCharts` are the identities of HelmCharts that the cluster has from elsewhere. */
-export function checkChartConfigs(placed: Placed[], otherCharts: string[]): Finding[] {
-  const objects = placed.flatMap(({ path, objects: own }) => own.map((object) => ({ path, object })));
+export function checkChartConfigs(manifests: ServerManifest[], otherCharts: string[]): Finding[] {
+  const objects = manifests.flatMap(({ path, objects: own }) => own.map((object) => ({ path, object })));
   const configs = objects.filter(({ object }) => object.kind === "HelmChartConfig");
-  return groupBy(configs, ({ object }) => identityOf(object)).flatMap(([subject, [first]]): Finding | [] => {
+  return groupBy(configs, ({ object }) => formatObjectId(object)).flatMap(([subject, [first]]): Finding | [] => {
     const wanted = subject.replace("HelmChartConfig", "HelmChart");
-    const chart = objects.find(({ object }) => identityOf(object) === wanted)?.object;
+    const chart = objects.find(({ object }) => formatObjectId(object) === wanted)?.object;
     const isPackaged = PACKAGED_CHARTS.has(wanted);
     if (!chart && !isPackaged && !otherCharts.includes(wanted)) {
       return {

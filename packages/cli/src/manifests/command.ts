@@ -3,14 +3,14 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { UsageError } from "@nodeyard/config";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
-import { command, group } from "../command.ts";
+import { defineCommand, defineCommandGroup } from "../command.ts";
 import { connect } from "../connection.ts";
-import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson, warn } from "../terminal.ts";
-import { type Finding, findingsIn, type Snapshot } from "./findings.ts";
-import { readLive } from "./live.ts";
-import { changesFor, describeChanges, writeChanges } from "./push.ts";
+import { applyStyle, isJsonOutput, OUTPUT_OPTION, print, printJson, sanitize, warn } from "../terminal.ts";
+import { checkSnapshots, type Finding, type Snapshot } from "./findings.ts";
+import { readLiveState } from "./live.ts";
+import { describeChanges, planChanges, writeChanges } from "./push.ts";
 import { renderHelmChart } from "./render.ts";
-import { type Access, type Files, Server } from "./server.ts";
+import { type Files, Server, type ServerAccess } from "./server.ts";
 
 const ACCESS_OPTIONS = {
   sudo: { help: "use sudo on the servers, which must ask for no password" },
@@ -20,7 +20,7 @@ const ACCESS_OPTIONS = {
 const SERVERS =
   "A SERVER is a folder, or ssh://[USER@]HOST[:PORT][/FOLDER]. The default folder is RKE2's, else that of k3s.";
 
-const render = command({
+const render = defineCommand({
   summary: "Write a HelmChart that has one of nodeyard's charts inside it, and a Secret with its values.",
   operands: "CHART",
   details: `Example:
@@ -50,7 +50,7 @@ const render = command({
   },
 });
 
-const check = command({
+const check = defineCommand({
   summary: "Find files over which the servers would fight.",
   operands: "SERVER...",
   details: `${SERVERS}
@@ -58,11 +58,13 @@ With --kubeconfig or --context, it also says whose version of each such file is 
 It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a server cannot be read.`,
   options: { ...ACCESS_OPTIONS, ...OUTPUT_OPTION, ...CLUSTER_OPTIONS },
   async run(names, options) {
-    const isJson = wantsJson(options);
-    const snapshots = await snapshotsOf(serversNamed(names, options));
+    const isJson = isJsonOutput(options);
+    const snapshots = await readSnapshots(parseServers(names, options));
     const live =
-      options.kubeconfig || options.context ? await readLive((await connect(options)).client, snapshots) : undefined;
-    const findings = [...findingsIn(snapshots, live?.charts), ...(live?.findings ?? [])];
+      options.kubeconfig || options.context
+        ? await readLiveState((await connect(options)).client, snapshots)
+        : undefined;
+    const findings = [...checkSnapshots(snapshots, live?.charts), ...(live?.findings ?? [])];
     const contested =
       live?.versions.filter(
         ({ path, servers }) => servers.length > 0 && findings.some(({ subject }) => subject === path),
@@ -71,19 +73,19 @@ It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a s
     else if (findings.length > 0)
       print(
         [
-          describe(findings),
-          ...contested.map(({ path, servers }) => plain(`${path} is live as on ${servers.join(", ")}.`)),
+          formatFindings(findings),
+          ...contested.map(({ path, servers }) => sanitize(`${path} is live as on ${servers.join(", ")}.`)),
         ].join("\n"),
       );
     else
       print(
-        `${styled("green", "The servers agree.")} Servers: ${names.length}. Files on each: ${snapshots[0]?.files.size}.`,
+        `${applyStyle("green", "The servers agree.")} Servers: ${names.length}. Files on each: ${snapshots[0]?.files.size}.`,
       );
     return findings.length > 0 ? 1 : 0;
   },
 });
 
-const push = command({
+const push = defineCommand({
   summary: "Show the difference, and then write the same files to every server.",
   operands: "SOURCE SERVER...",
   details: `SOURCE is a file or a folder. Other files on the servers stay. It asks first, so without a terminal it needs --yes.\n${SERVERS}`,
@@ -94,16 +96,18 @@ const push = command({
     ...ACCESS_OPTIONS,
   },
   async run([source = "", ...names], options) {
-    const servers = serversNamed(names, options);
-    const [wanted, snapshots] = await Promise.all([filesOf(source), snapshotsOf(servers)]);
-    const changes = changesFor(snapshots, wanted);
+    const servers = parseServers(names, options);
+    const [wanted, snapshots] = await Promise.all([readSource(source), readSnapshots(servers)]);
+    const changes = planChanges(snapshots, wanted);
     if (changes.length === 0) return print("Every server has these files already.");
     print(describeChanges(changes));
 
-    const known = new Set(findingsIn(snapshots).map(({ kind, subject }) => `${kind} ${subject}`));
-    const after = findingsIn(snapshots.map(({ server, files }) => ({ server, files: new Map([...files, ...wanted]) })));
+    const known = new Set(checkSnapshots(snapshots).map(({ kind, subject }) => `${kind} ${subject}`));
+    const after = checkSnapshots(
+      snapshots.map(({ server, files }) => ({ server, files: new Map([...files, ...wanted]) })),
+    );
     const added = after.filter(({ kind, subject }) => !known.has(`${kind} ${subject}`));
-    if (added.length > 0) print(`\n${describe(added)}`);
+    if (added.length > 0) print(`\n${formatFindings(added)}`);
     if (added.length > 0 && !options.force)
       throw new Error("Nothing was written, because of those findings. Mend them, or pass --force.");
     if (options["dry-run"]) return;
@@ -113,23 +117,23 @@ const push = command({
   },
 });
 
-export const manifests = group("Keep the manifests directories of RKE2 and k3s servers alike.", {
+export const manifests = defineCommandGroup("Keep the manifests directories of RKE2 and k3s servers alike.", {
   render,
   check,
   push,
 });
 
-function serversNamed(names: string[], access: Access): Server[] {
+function parseServers(names: string[], access: ServerAccess): Server[] {
   const repeated = names.find((name, index) => names.indexOf(name) < index);
   if (repeated) throw new UsageError(`${repeated} is named twice. Name each server once.`);
   return names.map((name) => new Server(name, access));
 }
 
-function snapshotsOf(servers: Server[]): Promise<Snapshot[]> {
+function readSnapshots(servers: Server[]): Promise<Snapshot[]> {
   return Promise.all(servers.map(async (server) => ({ server: server.name, files: await server.read() })));
 }
 
-async function filesOf(source: string): Promise<Files> {
+async function readSource(source: string): Promise<Files> {
   const isFile = statSync(source, { throwIfNoEntry: false })?.isFile();
   if (isFile && !/^[^.].*\.(ya?ml|json|skip)$/i.test(basename(source)))
     throw new UsageError(
@@ -140,8 +144,10 @@ async function filesOf(source: string): Promise<Files> {
   return files;
 }
 
-function describe(findings: Finding[]): string {
-  return findings.map(({ subject, message }) => `${styled("red", plain(subject))} ${plain(message)}`).join("\n");
+function formatFindings(findings: Finding[]): string {
+  return findings
+    .map(({ subject, message }) => `${applyStyle("red", sanitize(subject))} ${sanitize(message)}`)
+    .join("\n");
 }
 
 async function isConfirmed(): Promise<boolean> {

@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
-import { findingsIn, type Snapshot } from "./findings.ts";
-import { changesFor } from "./push.ts";
+import { checkSnapshots, type Snapshot } from "./findings.ts";
+import { planChanges } from "./push.ts";
 
 const filesOf = (files: Record<string, string>) =>
   new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)]));
 const serversWith = (...texts: string[]): Snapshot[] =>
   texts.map((text, index) => ({ server: `s${index}`, files: filesOf({ "app.yaml": text }) }));
-const kindsIn = (snapshots: Snapshot[]) => findingsIn(snapshots).map(({ kind }) => kind);
+const kindsIn = (snapshots: Snapshot[]) => checkSnapshots(snapshots).map(({ kind }) => kind);
 
 describe("a file that RKE2 has rewritten", () => {
   const ORIGINAL = `# My app.
@@ -43,7 +43,7 @@ kind: Namespace
 metadata:
   name: app
 `;
-  const pushed = (text: string) => changesFor(serversWith(REWRITTEN), filesOf({ "app.yaml": text }));
+  const pushed = (text: string) => planChanges(serversWith(REWRITTEN), filesOf({ "app.yaml": text }));
 
   it("agrees with the original on a server that has not restarted, and is not pushed again", () => {
     expect([kindsIn(serversWith(REWRITTEN, ORIGINAL, REWRITTEN)), pushed(ORIGINAL)]).toEqual([[], []]);
@@ -69,7 +69,7 @@ metadata:
     ["10.43.0.10", "10.44.0.10"],
     ["    replicas", "    global.systemDefaultRegistry: images.example\n    replicas"],
   ])("differs from one to which another server has added other values (%#)", (before, after) => {
-    expect(findingsIn(serversWith(ORIGINAL, REWRITTEN, REWRITTEN.replace(before, after)))).toMatchObject([
+    expect(checkSnapshots(serversWith(ORIGINAL, REWRITTEN, REWRITTEN.replace(before, after)))).toMatchObject([
       { kind: "Differs", message: expect.stringContaining("make the servers' configs alike") },
     ]);
   });

@@ -1,8 +1,15 @@
 import { DNS_LABEL } from "@nodeyard/types";
-import { checksumOf, identityOf, isSkip, type Manifest, manifestsIn, skippedIn } from "./addons.ts";
+import {
+  computeChecksum,
+  formatObjectId,
+  isSkipFile,
+  listSkippedNames,
+  type Manifest,
+  parseManifests,
+} from "./addons.ts";
 import { checkChartConfigs } from "./chart-configs.ts";
 import { groupBy } from "./group-by.ts";
-import { areAlike, isRewritten } from "./rewriting.ts";
+import { areEquivalent, isRewritten } from "./rewriting.ts";
 import type { Files } from "./server.ts";
 
 export interface Snapshot {
@@ -27,40 +34,40 @@ export interface Finding {
   message: string;
 }
 
-export type Placed = Manifest & { server: string };
+export type ServerManifest = Manifest & { server: string };
 
-export function placedIn(snapshots: Snapshot[]): Placed[] {
-  return snapshots.flatMap(({ server, files }) => manifestsIn(files).map((manifest) => ({ ...manifest, server })));
+export function listServerManifests(snapshots: Snapshot[]): ServerManifest[] {
+  return snapshots.flatMap(({ server, files }) => parseManifests(files).map((manifest) => ({ ...manifest, server })));
 }
 
-export function serversOf(items: { server: string }[]): string {
+export function formatServers(items: { server: string }[]): string {
   return [...new Set(items.map(({ server }) => server))].join(", ");
 }
 
 /** `otherCharts` are the identities of HelmCharts that the cluster has from elsewhere. */
-export function findingsIn(snapshots: Snapshot[], otherCharts: string[] = []): Finding[] {
-  const placed = placedIn(snapshots);
+export function checkSnapshots(snapshots: Snapshot[], otherCharts: string[] = []): Finding[] {
+  const manifests = listServerManifests(snapshots);
   return [
-    ...disagreements(snapshots),
-    ...skipDifferences(snapshots),
-    ...unusable(placed),
-    ...contests(placed),
-    ...checkChartConfigs(placed, otherCharts),
+    ...checkFilesMatch(snapshots),
+    ...checkSkipsMatch(snapshots),
+    ...checkUsable(manifests),
+    ...checkConflicts(manifests),
+    ...checkChartConfigs(manifests, otherCharts),
   ];
 }
 
-function disagreements(snapshots: Snapshot[]): Finding[] {
+function checkFilesMatch(snapshots: Snapshot[]): Finding[] {
   const copies = snapshots.flatMap(({ server, files }) =>
     [...files].flatMap(([path, content]) =>
-      isSkip(path) ? [] : { server, path, content, checksum: checksumOf(content) },
+      isSkipFile(path) ? [] : { server, path, content, checksum: computeChecksum(content) },
     ),
   );
   return groupBy(copies, ({ path }) => path).flatMap(([subject, found]) => {
     const findings: Finding[] = [];
     const versions = groupBy(found, ({ checksum }) => checksum).map(
-      ([checksum, same]) => `${checksum.slice(0, 8)} on ${serversOf(same)}`,
+      ([checksum, same]) => `${checksum.slice(0, 8)} on ${formatServers(same)}`,
     );
-    const differing = found.filter((one) => found.some((other) => !areAlike(one.content, other.content)));
+    const differing = found.filter((one) => found.some((other) => !areEquivalent(one.content, other.content)));
     if (differing.length > 0) {
       const hint = differing.every(({ content }) => isRewritten(content))
         ? " RKE2 writes the global values under spec.set: if those differ, make the servers' configs alike."
@@ -76,46 +83,48 @@ function disagreements(snapshots: Snapshot[]): Finding[] {
       findings.push({
         kind: "Partial",
         subject,
-        message: `is on ${serversOf(found)}, and not on ${serversOf(lacking)}. Push it to all, or remove it.`,
+        message: `is on ${formatServers(found)}, and not on ${formatServers(lacking)}. Push it to all, or remove it.`,
       });
     }
     return findings;
   });
 }
 
-function skipDifferences(snapshots: Snapshot[]): Finding[] {
-  const skips = snapshots.flatMap(({ server, files }) => [...skippedIn(files)].map((name) => ({ server, name })));
+function checkSkipsMatch(snapshots: Snapshot[]): Finding[] {
+  const skips = snapshots.flatMap(({ server, files }) =>
+    [...listSkippedNames(files)].map((name) => ({ server, name })),
+  );
   return groupBy(skips, ({ name }) => name).flatMap(([name, found]) => {
     const others = snapshots.filter(({ server }) => !found.some((skip) => skip.server === server));
-    const message = `is on ${serversOf(found)}, and not on ${serversOf(others)}, which still applies ${name}. Put it on all, or on none.`;
+    const message = `is on ${formatServers(found)}, and not on ${formatServers(others)}, which still applies ${name}. Put it on all, or on none.`;
     return others.length > 0 ? { kind: "SkipDiffers", subject: `${name}.skip`, message } : [];
   });
 }
 
-function unusable(placed: Placed[]): Finding[] {
-  const defects = placed.flatMap(({ server, path, addon, defect }) => {
-    const cause = defect ?? (DNS_LABEL.test(addon) ? undefined : `"${addon}" cannot name an Addon`);
+function checkUsable(manifests: ServerManifest[]): Finding[] {
+  const defects = manifests.flatMap(({ server, path, addon, parseError }) => {
+    const cause = parseError ?? (DNS_LABEL.test(addon) ? undefined : `"${addon}" cannot name an Addon`);
     return cause ? { server, path, cause } : [];
   });
   return groupBy(defects, ({ path }) => path).map(([subject, found]) => ({
     kind: "Unusable",
     subject,
-    message: `cannot be applied on ${serversOf(found)}: ${found[0]?.cause}. After a restart, that server applies all its files every 15 s. Mend or remove it.`,
+    message: `cannot be applied on ${formatServers(found)}: ${found[0]?.cause}. After a restart, that server applies all its files every 15 s. Mend or remove it.`,
   }));
 }
 
-function contests(placed: Placed[]): Finding[] {
-  const pathsOf = (some: { path: string }[]): string[] => [...new Set(some.map(({ path }) => path))].sort();
-  const collisions = groupBy(placed, ({ addon }) => addon).flatMap(([addon, found]): Finding | [] => {
-    const message = `is the Addon of both ${pathsOf(found).join(" and ")}, because a name ends at its first dot. Each deletes the other's objects. Rename one.`;
-    return pathsOf(found).length > 1 ? { kind: "AddonCollision", subject: addon, message } : [];
+function checkConflicts(manifests: ServerManifest[]): Finding[] {
+  const listPaths = (some: { path: string }[]): string[] => [...new Set(some.map(({ path }) => path))].sort();
+  const collisions = groupBy(manifests, ({ addon }) => addon).flatMap(([addon, found]): Finding | [] => {
+    const message = `is the Addon of both ${listPaths(found).join(" and ")}, because a name ends at its first dot. Each deletes the other's objects. Rename one.`;
+    return listPaths(found).length > 1 ? { kind: "AddonCollision", subject: addon, message } : [];
   });
-  const objects = placed.flatMap(({ path, objects: own }) =>
-    own.map((object) => ({ path, identity: identityOf(object) })),
+  const objects = manifests.flatMap(({ path, objects: own }) =>
+    own.map((object) => ({ path, identity: formatObjectId(object) })),
   );
   const shared = groupBy(objects, ({ identity }) => identity).flatMap(([subject, found]): Finding | [] =>
-    pathsOf(found).length > 1
-      ? { kind: "ObjectInTwoFiles", subject, message: `is in both ${pathsOf(found).join(" and ")}. Keep it in one.` }
+    listPaths(found).length > 1
+      ? { kind: "ObjectInTwoFiles", subject, message: `is in both ${listPaths(found).join(" and ")}. Keep it in one.` }
       : [],
   );
   return [...collisions, ...shared];

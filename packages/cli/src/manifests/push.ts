@@ -3,9 +3,9 @@ import { basename, dirname } from "node:path/posix";
 import { UsageError } from "@nodeyard/config";
 import { getErrorMessage } from "@nodeyard/types";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { plain, type Style, styled } from "../terminal.ts";
-import { checksumOf, identityOf, objectsIn } from "./addons.ts";
-import { serversOf, type Snapshot } from "./findings.ts";
+import { applyStyle, sanitize, type Style } from "../terminal.ts";
+import { computeChecksum, formatObjectId, parseObjects } from "./addons.ts";
+import { formatServers, type Snapshot } from "./findings.ts";
 import { groupBy } from "./group-by.ts";
 import { isCopyOf } from "./rewriting.ts";
 import { canHoldPasswords, listChangedKeys } from "./secrets.ts";
@@ -18,10 +18,10 @@ export interface Change {
   after: Buffer;
 }
 
-const LONGEST_LINE = 200;
+const MAX_LINE_LENGTH = 200;
 const STYLES: Record<string, Style> = { "+": "green", "-": "red" };
 
-export function changesFor(snapshots: Snapshot[], wanted: Files): Change[] {
+export function planChanges(snapshots: Snapshot[], wanted: Files): Change[] {
   return snapshots.flatMap(({ server, files }) =>
     [...wanted].flatMap(([path, after]) => {
       const before = files.get(path);
@@ -32,20 +32,24 @@ export function changesFor(snapshots: Snapshot[], wanted: Files): Change[] {
 
 /** Servers that get the same change share one diff. */
 export function describeChanges(changes: Change[]): string {
-  const alike = groupBy(changes, ({ path, before }) => `${path} ${before && checksumOf(before)}`);
-  return alike.flatMap(([, same]) => same.slice(0, 1).map((change) => diffOf(change, serversOf(same)))).join("\n\n");
+  const alike = groupBy(changes, ({ path, before }) => `${path} ${before && computeChecksum(before)}`);
+  return alike
+    .flatMap(([, same]) => same.slice(0, 1).map((change) => formatDiff(change, formatServers(same))))
+    .join("\n\n");
 }
 
-function diffOf({ path, before, after }: Change, servers: string): string {
+function formatDiff({ path, before, after }: Change, servers: string): string {
   const [old, wanted] = [before?.toString() ?? "", after.toString()];
-  const title = styled("bold", plain(`${path} on ${servers}${before ? "" : " (new)"}`));
-  const kept = new Set(objectsIn(after).objects.map(identityOf));
-  const deletions = objectsIn(before ?? Buffer.alloc(0))
-    .objects.map(identityOf)
+  const title = applyStyle("bold", sanitize(`${path} on ${servers}${before ? "" : " (new)"}`));
+  const kept = new Set(parseObjects(after).objects.map(formatObjectId));
+  const deletions = parseObjects(before ?? Buffer.alloc(0))
+    .objects.map(formatObjectId)
     .filter((identity) => !kept.has(identity));
-  const warnings = deletions.map((identity) => styled("yellow", plain(`This deletes ${identity} from the cluster.`)));
+  const warnings = deletions.map((identity) =>
+    applyStyle("yellow", sanitize(`This deletes ${identity} from the cluster.`)),
+  );
   if ([before, after].some((content) => content && canHoldPasswords(content))) {
-    const keys = listChangedKeys(before ?? Buffer.alloc(0), after).map(plain);
+    const keys = listChangedKeys(before ?? Buffer.alloc(0), after).map(sanitize);
     return [title, "It may hold passwords, so its lines are not shown.", ...keys, ...warnings].join("\n");
   }
   const patch = createTwoFilesPatch(path, path, old, wanted, undefined, undefined, {
@@ -55,13 +59,13 @@ function diffOf({ path, before, after }: Change, servers: string): string {
     .trimEnd()
     .split("\n")
     .slice(2)
-    .map((line) => styled(STYLES[line[0] ?? ""], plain(shortened(line))));
+    .map((line) => applyStyle(STYLES[line[0] ?? ""], sanitize(truncateLine(line))));
   return [title, ...lines, ...warnings].join("\n");
 }
 
-function shortened(line: string): string {
-  return line.length > LONGEST_LINE
-    ? `${line.slice(0, 60)}... (${line.length} characters, ${checksumOf(Buffer.from(line.slice(1))).slice(0, 8)})`
+function truncateLine(line: string): string {
+  return line.length > MAX_LINE_LENGTH
+    ? `${line.slice(0, 60)}... (${line.length} characters, ${computeChecksum(Buffer.from(line.slice(1))).slice(0, 8)})`
     : line;
 }
 
@@ -69,11 +73,11 @@ function shortened(line: string): string {
 export async function writeChanges(servers: Server[], changes: Change[]): Promise<void> {
   const suffix = `.nodeyard-${randomUUID()}`;
   const staged = ({ path }: Change): string => quote(`./${dirname(path)}/.${basename(path)}${suffix}`);
-  const onEach = async (scriptFor: (change: Change) => string): Promise<string[]> => {
+  const onEach = async (buildScript: (change: Change) => string): Promise<string[]> => {
     const runs = servers.map(async (server) => {
       const script = changes
         .filter((change) => change.server === server.name)
-        .map(scriptFor)
+        .map(buildScript)
         .join("\n");
       if (script) await server.run(script);
     });

@@ -11,7 +11,7 @@ import {
 import { getChart, packChart } from "@nodeyard/config/charts";
 import { DNS_LABEL, isMap } from "@nodeyard/types";
 import { stringify } from "yaml";
-import { textPathsOfChart } from "../validate/spellings.ts";
+import { getChartTextPaths } from "../validate/spellings.ts";
 import { INJECT_ANNOTATION } from "./rewriting.ts";
 import { VALUES_KEY } from "./secrets.ts";
 
@@ -27,23 +27,23 @@ export interface Release {
 }
 
 /** The controller's Job is named helm-install-NAME. */
-const LONGEST_NAME = 50;
+const MAX_NAME_LENGTH = 50;
 const STYLE = { version: "1.1", lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false } as const;
 
 /** The same input gives the same bytes, so that servers can be compared. */
 export function renderHelmChart(release: Release): string {
   const { chart, name, namespace, failurePolicy } = release;
   // An Addon is named by its file's name up to the first dot.
-  if (!DNS_LABEL.test(name) || name.length > LONGEST_NAME)
+  if (!DNS_LABEL.test(name) || name.length > MAX_NAME_LENGTH)
     throw new UsageError(
-      `--name "${name}" cannot be used. Write at most ${LONGEST_NAME} lower-case letters, digits and "-".`,
+      `--name "${name}" cannot be used. Write at most ${MAX_NAME_LENGTH} lower-case letters, digits and "-".`,
     );
   if (!DNS_LABEL.test(namespace))
     throw new UsageError(`--namespace "${namespace}" is not a namespace. Use lower-case letters, digits and "-".`);
   // The controller's default, reinstall, uninstalls a release whose upgrade has failed.
   if (!["abort", "retry"].includes(failurePolicy))
     throw new UsageError(`--failure-policy "${failurePolicy}" is not offered. Write abort or retry.`);
-  const values = valuesOf(release);
+  const values = loadValues(release);
   // Any value may hold a password, as a cloud-init or a URL can. The controller reads Secrets of the HelmChart's namespace.
   const secret = {
     apiVersion: "v1",
@@ -78,17 +78,17 @@ function isCloudProvider(chart: string, values: Values): boolean {
 }
 
 /** A mistake would otherwise show only in the log of a Job that is tried a thousand times. */
-function valuesOf({ chart, namespace, files, settings }: Release): Values {
+function loadValues({ chart, namespace, files, settings }: Release): Values {
   const rules = getChart(chart);
   const sources = files.map((file) => ({ file, source: parseYamlSource(file, readText(file)) }));
   for (const { file } of sources.filter(({ source }) => !isMap(source.value)))
     throw new UsageError(`${file}:1: the file: is not a map. Write keys and their values.`);
-  const textPaths = textPathsOfChart(chart);
+  const textPaths = getChartTextPaths(chart);
   for (const { source } of sources) restoreSpellings(source, () => textPaths);
   const values = [
     ...sources.map(({ source }) => source.value),
-    ...settings.flatMap((list) => list.split(",")).map(settingOf),
-  ].reduce(merged, {}) as Values;
+    ...settings.flatMap((list) => list.split(",")).map(parseSetting),
+  ].reduce(mergeValues, {}) as Values;
   quoteNumbers(textPaths, values);
   const lines = rules.validate(values, namespace).map((problem) => {
     const origin = sources.findLast(({ source }) => at(source.value, problem.path.map(String)) !== undefined);
@@ -102,7 +102,7 @@ function valuesOf({ chart, namespace, files, settings }: Release): Values {
   return values;
 }
 
-function settingOf(setting: string): unknown {
+function parseSetting(setting: string): unknown {
   const [, key, text = ""] = /^([\w.-]+)=([^{]*)$/.exec(setting) ?? [];
   if (!key)
     throw new UsageError(
@@ -113,11 +113,11 @@ function settingOf(setting: string): unknown {
 }
 
 /** As Helm merges: maps by key, and all else whole. */
-function merged(under: unknown, over: unknown): unknown {
+function mergeValues(under: unknown, over: unknown): unknown {
   if (!isMap(under) || !isMap(over)) return over;
   return {
     ...under,
-    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(under[key], value)])),
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, mergeValues(under[key], value)])),
   };
 }
 

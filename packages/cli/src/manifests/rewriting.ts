@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "@nodeyard/types";
 import type { SchemaOptions } from "yaml";
-import { type ManifestObject, objectsIn } from "./addons.ts";
+import { type ManifestObject, parseObjects } from "./addons.ts";
 
 /** With "false", RKE2 leaves a HelmChart alone. */
 export const INJECT_ANNOTATION = "rke2.cattle.io/inject-cluster-config";
@@ -15,7 +15,7 @@ const INJECTED_KEYS = new Set(
 );
 
 /** RKE2 reads YAML 1.1, in which `yes` is true. It takes dates and 1:30 for text. */
-const AS_RKE2_READS: SchemaOptions & { version: "1.1" } = {
+const RKE2_YAML_OPTIONS: SchemaOptions & { version: "1.1" } = {
   version: "1.1",
   customTags: (tags) =>
     tags.filter((tag) => typeof tag === "string" || (tag.format !== "TIME" && !tag.tag.endsWith(":timestamp"))),
@@ -23,27 +23,27 @@ const AS_RKE2_READS: SchemaOptions & { version: "1.1" } = {
 
 /** Whether RKE2 has written this copy of a file. */
 export function isRewritten(content: Buffer): boolean {
-  return objectsIn(content).objects.some((object) => injectedIn(object)["global.rke2DataDir"] !== undefined);
+  return parseObjects(content).objects.some((object) => getInjectedValues(object)["global.rke2DataDir"] !== undefined);
 }
 
 /** Whether a server that has `copy` has `original`: as it is, or as RKE2 rewrites it. */
 export function isCopyOf(copy: Buffer, original: Buffer): boolean {
   if (copy.equals(original)) return true;
   if (!isRewritten(copy)) return false;
-  const [actual, source] = [objectsIn(copy, AS_RKE2_READS), objectsIn(original, AS_RKE2_READS)];
-  if (actual.defect ?? source.defect) return false;
+  const [actual, source] = [parseObjects(copy, RKE2_YAML_OPTIONS), parseObjects(original, RKE2_YAML_OPTIONS)];
+  if (actual.parseError ?? source.parseError) return false;
   // Two servers that have each rewritten it must have added the same.
   const expected = isRewritten(original)
     ? source.objects
-    : source.objects.map((object, index) => inject(object, injectedIn(actual.objects[index])));
+    : source.objects.map((object, index) => inject(object, getInjectedValues(actual.objects[index])));
   return isDeepStrictEqual(actual.objects.map(trimAsExported), expected.map(trimAsExported));
 }
 
-export function areAlike(one: Buffer, other: Buffer): boolean {
+export function areEquivalent(one: Buffer, other: Buffer): boolean {
   return isCopyOf(one, other) || isCopyOf(other, one);
 }
 
-function injectedIn(object: ManifestObject | undefined): Record<string, unknown> {
+function getInjectedValues(object: ManifestObject | undefined): Record<string, unknown> {
   const set = object?.kind === "HelmChart" ? object.spec?.set : undefined;
   return Object.fromEntries(Object.entries(set ?? {}).filter(([key]) => INJECTED_KEYS.has(key)));
 }

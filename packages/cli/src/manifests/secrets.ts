@@ -2,16 +2,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "@nodeyard/types";
 import { parseDocument } from "yaml";
-import { identityOf, type ManifestObject, objectsIn } from "./addons.ts";
+import { formatObjectId, type ManifestObject, parseObjects } from "./addons.ts";
 
 export const VALUES_KEY = "values.yaml";
 const MAX_KEYS = 40;
 
 /** A Secret, or a chart's values. The text is searched too, for a file that cannot be parsed. */
 export function canHoldPasswords(content: Buffer): boolean {
-  const { objects, defect } = objectsIn(content);
+  const { objects, parseError } = parseObjects(content);
   return (
-    defect !== undefined ||
+    parseError !== undefined ||
     objects.some(({ kind }) => ["Secret", "HelmChart", "HelmChartConfig"].includes(kind)) ||
     /\bkind["']?\s*:\s*["']?Secret\b/.test(content.toString())
   );
@@ -19,9 +19,9 @@ export function canHoldPasswords(content: Buffer): boolean {
 
 /** One line for each object that is new or changed, with the names of the keys and none of their values. */
 export function listChangedKeys(before: Buffer, after: Buffer): string[] {
-  const old = new Map(objectsIn(before).objects.map((object) => [identityOf(object), object]));
-  return objectsIn(after).objects.flatMap((object) => {
-    const [identity, previous] = [identityOf(object), old.get(identityOf(object))];
+  const old = new Map(parseObjects(before).objects.map((object) => [formatObjectId(object), object]));
+  return parseObjects(after).objects.flatMap((object) => {
+    const [identity, previous] = [formatObjectId(object), old.get(formatObjectId(object))];
     if (!previous) return `Adds ${identity}.`;
     const keys = findChanges(expandValues(previous), expandValues(object), []);
     const rest = keys.length > MAX_KEYS ? ` and ${keys.length - MAX_KEYS} more` : "";

@@ -5,18 +5,18 @@ import { UsageError } from "@nodeyard/config";
 /** By path within the directory. */
 export type Files = Map<string, Buffer>;
 
-export interface Access {
+export interface ServerAccess {
   sudo?: boolean;
   "ssh-config"?: string;
 }
 
-const USUAL = ["rke2", "k3s"].map((name) => `/var/lib/rancher/${name}/server/manifests`);
+const DEFAULT_DIRECTORIES = ["rke2", "k3s"].map((name) => `/var/lib/rancher/${name}/server/manifests`);
 /** A login may print a greeting. */
-const START = "nodeyard-start\n";
+const START_MARKER = "nodeyard-start\n";
 const TIMEOUT_MS = 120_000;
 const MAX_BYTES = 256 * 1024 * 1024;
 
-const READ = String.raw`find -L . -type f ! -name '.*' \( -iname '*.yaml' -o -iname '*.yml' -o -iname '*.json' -o -name '*.skip' \) \
+const READ_SCRIPT = String.raw`find -L . -type f ! -name '.*' \( -iname '*.yaml' -o -iname '*.yml' -o -iname '*.json' -o -name '*.skip' \) \
   -exec sh -c 'for file; do printf "%s\000" "$file"; base64 <"$file" || exit 1; printf "\000"; done' sh {} +`;
 
 export function quote(text: string): string {
@@ -30,7 +30,7 @@ export class Server {
   /** `name` is a folder, or ssh://[USER@]HOST[:PORT][/FOLDER]. */
   constructor(
     readonly name: string,
-    access: Access = {},
+    access: ServerAccess = {},
   ) {
     const shell = access.sudo ? ["sudo", "-n", "sh"] : ["sh"];
     if (!name.includes("://")) {
@@ -55,12 +55,12 @@ export class Server {
       host.replace(/^\[|\]$/g, ""),
       ...shell,
     ];
-    this.directories = path && path !== "/" ? [path] : USUAL;
+    this.directories = path && path !== "/" ? [path] : DEFAULT_DIRECTORIES;
   }
 
   /** The files that the deploy controller looks at. */
   async read(): Promise<Files> {
-    const parts = (await this.run(READ)).split("\0").slice(0, -1);
+    const parts = (await this.run(READ_SCRIPT)).split("\0").slice(0, -1);
     const entries = parts.flatMap((path, index) =>
       index % 2 ? [] : [[path.slice(2), Buffer.from(parts[index + 1] ?? "", "base64")] as const],
     );
@@ -77,7 +77,8 @@ export class Server {
     const [program = "", ...args] = this.command;
     return new Promise((resolve, reject) => {
       const child = execFile(program, args, { timeout: TIMEOUT_MS, maxBuffer: MAX_BYTES }, (error, stdout, stderr) => {
-        if (!error && stdout.includes(START)) return resolve(stdout.slice(stdout.indexOf(START) + START.length));
+        if (!error && stdout.includes(START_MARKER))
+          return resolve(stdout.slice(stdout.indexOf(START_MARKER) + START_MARKER.length));
         const cause = stderr.trim().split("\n").at(-1) || error?.message || "its shell did not run";
         const mend =
           error?.code === 255
@@ -85,7 +86,9 @@ export class Server {
             : "Check the path, or pass --sudo.";
         reject(new UsageError(`${this.name}: ${cause.replace(/\.?\s*$/, "")}. ${mend}`));
       });
-      child.stdin?.on("error", () => undefined).end(`{\nset -e\n${enter}\nprintf ${quote(START)}\n${script}\n}\n`);
+      child.stdin
+        ?.on("error", () => undefined)
+        .end(`{\nset -e\n${enter}\nprintf ${quote(START_MARKER)}\n${script}\n}\n`);
     });
   }
 }

@@ -3,7 +3,7 @@ import { type Client, hasCode } from "@nodeyard/kube";
 import { ConfigMaps, type KubeObject, namespaced, Secrets, toKey } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { warn } from "../terminal.ts";
-import { identityOf, type ManifestObject } from "./addons.ts";
+import { formatObjectId, type ManifestObject } from "./addons.ts";
 import type { Finding } from "./findings.ts";
 
 export type HelmChart = KubeObject & { spec?: { failurePolicy?: string; targetNamespace?: string; driver?: string } };
@@ -40,7 +40,7 @@ async function checkRelease(client: Client, chart: HelmChart): Promise<Finding[]
   return [
     {
       kind: "ChartStuck",
-      subject: identityOf(chart as ManifestObject),
+      subject: formatObjectId(chart as ManifestObject),
       message: `failed in revision ${latest.version}, and with failurePolicy abort no change to it is installed. \`helm -n ${namespace} history ${name}\` gives the cause. Fix that, and then run \`${forget}\` and \`${rerun}\`.`,
     },
   ];

@@ -9,15 +9,15 @@ import {
   type Resource,
 } from "@nodeyard/types";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
-import { command } from "../command.ts";
+import { defineCommand } from "../command.ts";
 import { connect, listIfServed, quietLog } from "../connection.ts";
-import { OUTPUT_OPTION, print, printJson, table, wantsJson } from "../terminal.ts";
-import { type HostObjects, type Overview, overviewOf, type PoolRow } from "./overview.ts";
+import { formatTable, isJsonOutput, OUTPUT_OPTION, print, printJson } from "../terminal.ts";
+import { buildOverview, type HostObjects, type Overview, type PoolRow } from "./overview.ts";
 
 const REPORTS = { labelSelector: POOL_REPORTS_LABEL };
 const REDRAW_MS = 250;
 
-export const status = command({
+export const status = defineCommand({
   summary: "Show the host's providers, pools, limits, machines and cost.",
   details: "Cost is in the units of the node types' cost field. With --watch, JSON has one line for each change.",
   options: {
@@ -28,24 +28,24 @@ export const status = command({
     ...CLUSTER_OPTIONS,
   },
   async run(_, options) {
-    const isJson = wantsJson(options);
+    const isJson = isJsonOutput(options);
     const namespace = options["all-namespaces"] ? undefined : options.namespace;
     const { client } = await connect(options);
     // Also before a watch, which would wait in silence for rights that it lacks.
-    const overview = overviewOf(await read(client), namespace);
-    if (!options.watch) return isJson ? printJson(overview) : print(describe(overview));
+    const overview = buildOverview(await listHostObjects(client), namespace);
+    if (!options.watch) return isJson ? printJson(overview) : print(formatOverview(overview));
 
     let shown = "";
     return watch(client, (objects) => {
-      const now = overviewOf(objects, namespace);
+      const now = buildOverview(objects, namespace);
       if (JSON.stringify(now) === shown) return;
       shown = JSON.stringify(now);
-      print(isJson ? shown : `${process.stdout.isTTY ? "\u001b[H\u001b[2J" : ""}${describe(now)}\n`);
+      print(isJson ? shown : `${process.stdout.isTTY ? "\u001b[H\u001b[2J" : ""}${formatOverview(now)}\n`);
     });
   },
 });
 
-async function read(client: Client): Promise<HostObjects> {
+async function listHostObjects(client: Client): Promise<HostObjects> {
   const [providers, claims, reports, policies] = await Promise.all([
     listIfServed(client, NodeProviders),
     listIfServed(client, MachineClaims),
@@ -89,7 +89,7 @@ function watch(client: Client, show: (objects: HostObjects) => void): Promise<vo
   ]);
 }
 
-function describe({ providers, pools, machines, policies, cost }: Overview): string {
+function formatOverview({ providers, pools, machines, policies, cost }: Overview): string {
   const tables = [
     providers.map(({ name, phase, types, message }) => ({
       PROVIDER: name,
@@ -103,7 +103,7 @@ function describe({ providers, pools, machines, policies, cost }: Overview): str
       PROVIDER: pool.provider,
       PHASE: pool.phase,
       MACHINES: pool.machines,
-      LIMITS: limitsOf(pool),
+      LIMITS: formatLimits(pool),
       COST: pool.cost,
       MESSAGE: pool.message,
     })),
@@ -112,7 +112,7 @@ function describe({ providers, pools, machines, policies, cost }: Overview): str
       MACHINE: row.name,
       TYPE: row.type,
       PHASE: row.phase,
-      AGE: ageOf(row.created),
+      AGE: formatAge(row.created),
       COST: row.cost,
       MESSAGE: row.message,
     })),
@@ -124,13 +124,13 @@ function describe({ providers, pools, machines, policies, cost }: Overview): str
       MESSAGE: message,
     })),
   ];
-  const parts = tables.map(table).filter(Boolean);
+  const parts = tables.map(formatTable).filter(Boolean);
   if (parts.length === 0)
     return "This cluster has no NodeProvider, pool or PlacementPolicy. Check that it is the host.";
   return [...parts, ...(machines.length > 0 ? [`Cost of all machines: ${cost}`] : [])].join("\n\n");
 }
 
-function limitsOf({ limits, used }: PoolRow): string {
+function formatLimits({ limits, used }: PoolRow): string {
   return (
     Object.entries(limits)
       .map(([name, limit]) => `${name} ${used[name] ?? 0}/${limit}`)
@@ -138,7 +138,7 @@ function limitsOf({ limits, used }: PoolRow): string {
   );
 }
 
-function ageOf(created = ""): string {
+function formatAge(created = ""): string {
   const seconds = Math.max(0, (Date.now() - Date.parse(created)) / 1000);
   const units = [
     ["d", 86_400],

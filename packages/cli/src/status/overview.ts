@@ -18,13 +18,13 @@ export interface HostObjects {
   policies: PlacementPolicy[];
 }
 
-interface State {
+interface StatusRow {
   name: string;
   phase: string;
   message?: string;
 }
 
-export interface MachineRow extends State {
+export interface MachineRow extends StatusRow {
   namespace?: string;
   tenant: string;
   pool: string;
@@ -35,27 +35,27 @@ export interface MachineRow extends State {
   cost?: number;
 }
 
-export interface PoolRow extends State, Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits"> {
+export interface PoolRow extends StatusRow, Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits"> {
   machines: number;
   used: ResourceList;
   cost: number;
 }
 
 export interface Overview {
-  providers: (State & { types: number })[];
+  providers: (StatusRow & { types: number })[];
   pools: PoolRow[];
   machines: MachineRow[];
-  policies: (State & { nodes?: number; podsOutside?: number })[];
+  policies: (StatusRow & { nodes?: number; podsOutside?: number })[];
   cost: number;
 }
 
-export function reportsIn(configMaps: ConfigMap[]): PoolReport[] {
+export function parsePoolReports(configMaps: ConfigMap[]): PoolReport[] {
   return configMaps.flatMap(({ data = {} }) => Object.values(data).map((text) => JSON.parse(text) as PoolReport));
 }
 
 /** With a namespace: only the pools of the shims there, and the machines of those pools or of that namespace. */
-export function overviewOf({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
-  const pools = reportsIn(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
+export function buildOverview({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
+  const pools = parsePoolReports(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
   const namespaces = new Set([namespace, ...pools.map(({ claimNamespace }) => claimNamespace)]);
   const shown = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
   const prices = new Map(
@@ -64,11 +64,11 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
         status?.nodeTypes?.map(({ name, cost }) => [`${metadata.name}/${name}`, cost] as const) ?? [],
     ),
   );
-  const costOf = (claim: MachineClaim): number | undefined =>
+  const getCost = (claim: MachineClaim): number | undefined =>
     isRefused(claim) ? 0 : prices.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`);
-  const totalOf = (some: MachineClaim[]): number => some.reduce((sum, claim) => sum + (costOf(claim) ?? 0), 0);
+  const sumCosts = (some: MachineClaim[]): number => some.reduce((sum, claim) => sum + (getCost(claim) ?? 0), 0);
 
-  const poolRow = ({
+  const buildPoolRow = ({
     tenant,
     name,
     provider,
@@ -84,13 +84,24 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
         ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
       );
     const used = sumResources(own.map(getChargedResources));
-    return { tenant, name, provider, phase, message, quantity, machines: own.length, used, limits, cost: totalOf(own) };
+    return {
+      tenant,
+      name,
+      provider,
+      phase,
+      message,
+      quantity,
+      machines: own.length,
+      used,
+      limits,
+      cost: sumCosts(own),
+    };
   };
-  const machineRow = (claim: MachineClaim): MachineRow => {
+  const buildMachineRow = (claim: MachineClaim): MachineRow => {
     const { tenant, pool, providerRef: provider, typeRef: type } = claim.spec;
     const { namespace: within, creationTimestamp: created } = claim.metadata;
     return {
-      ...stateOf(claim),
+      ...summarizeStatus(claim),
       ...(isDeleting(claim) && { phase: "Deleting" }),
       namespace: within,
       tenant,
@@ -98,28 +109,28 @@ export function overviewOf({ providers, claims, reports, policies }: HostObjects
       provider,
       type,
       created,
-      cost: costOf(claim),
+      cost: getCost(claim),
     };
   };
   const governing = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
   return {
-    providers: sorted(
-      providers.map((provider) => ({ ...stateOf(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
+    providers: sortRows(
+      providers.map((provider) => ({ ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
     ),
-    pools: sorted(pools.map(poolRow)),
-    machines: sorted(shown.map(machineRow)),
-    policies: sorted(
+    pools: sortRows(pools.map(buildPoolRow)),
+    machines: sortRows(shown.map(buildMachineRow)),
+    policies: sortRows(
       governing.map((policy) => ({
-        ...stateOf(policy),
+        ...summarizeStatus(policy),
         nodes: policy.status?.matchingNodes,
         podsOutside: policy.status?.podsOutsidePool,
       })),
     ),
-    cost: totalOf(shown),
+    cost: sumCosts(shown),
   };
 }
 
-function stateOf({ metadata, status }: NodeProvider | MachineClaim | PlacementPolicy): State {
+function summarizeStatus({ metadata, status }: NodeProvider | MachineClaim | PlacementPolicy): StatusRow {
   return {
     name: metadata.name,
     phase: status?.phase ?? "Pending",
@@ -127,6 +138,6 @@ function stateOf({ metadata, status }: NodeProvider | MachineClaim | PlacementPo
   };
 }
 
-function sorted<Row extends { name: string; tenant?: string }>(rows: Row[]): Row[] {
+function sortRows<Row extends { name: string; tenant?: string }>(rows: Row[]): Row[] {
   return rows.sort((a, b) => `${a.tenant}/${a.name}`.localeCompare(`${b.tenant}/${b.name}`));
 }

@@ -1,13 +1,13 @@
 import { locateProblems, parseYamlSources, readText, UsageError } from "@nodeyard/config";
 import { getChart } from "@nodeyard/config/charts";
 import * as z from "zod";
-import { command } from "../command.ts";
-import { OUTPUT_OPTION, plain, print, printJson, styled, wantsJson } from "../terminal.ts";
-import { isOurs, problemsOfResource, textPathsOfResource } from "./resources.ts";
+import { defineCommand } from "../command.ts";
+import { applyStyle, isJsonOutput, OUTPUT_OPTION, print, printJson, sanitize } from "../terminal.ts";
+import { getResourceTextPaths, isNodeyardResource, validateResource } from "./resources.ts";
 import { checkSpellings, nestTextPaths } from "./spellings.ts";
-import { type Judgement, judgeValues } from "./values.ts";
+import { type DocumentResult, validateValues } from "./values.ts";
 
-interface Report {
+interface FileReport {
   file: string;
   /** What each of its documents was taken for. */
   documents: string[];
@@ -19,12 +19,12 @@ interface Report {
 /** For each file. */
 const MAX_PROBLEMS = 50;
 
-interface Hints {
+interface ValidateOptions {
   chart?: string;
   namespace?: string;
 }
 
-export const validate = command({
+export const validate = defineCommand({
   summary: "Check charts' values and nodeyard's resources, offline.",
   operands: "FILE...",
   details:
@@ -35,30 +35,33 @@ export const validate = command({
     ...OUTPUT_OPTION,
   },
   run(files, options) {
-    const isJson = wantsJson(options);
+    const isJson = isJsonOutput(options);
     if (options.chart) getChart(options.chart);
-    const reports = files.map((file) => reportOn(file, readText(file), options));
+    const reports = files.map((file) => validateFile(file, readText(file), options));
     if (isJson) printJson(reports);
-    else for (const report of reports) print(describe(report));
+    else for (const report of reports) print(formatReport(report));
     return reports.some(({ problems }) => problems.length > 0) ? 1 : 0;
   },
 });
 
-function describe({ file, documents, problems, notes = [] }: Report): string {
+function formatReport({ file, documents, problems, notes = [] }: FileReport): string {
   if (problems.length === 0) {
-    const verdict = `${file}: ${styled("green", "ok")}: ${plain(documents.join("; ")) || "empty"}`;
-    return [verdict, ...notes.map((note) => `  ${plain(note)}`)].join("\n");
+    const verdict = `${file}: ${applyStyle("green", "ok")}: ${sanitize(documents.join("; ")) || "empty"}`;
+    return [verdict, ...notes.map((note) => `  ${sanitize(note)}`)].join("\n");
   }
   const lines = problems.map(
     ({ line, key, message }) =>
-      `${styled("red", line ? `${file}:${line}:` : `${file}:`)} ${plain(key ? `${key}: ${message}` : message)}`,
+      `${applyStyle("red", line ? `${file}:${line}:` : `${file}:`)} ${sanitize(key ? `${key}: ${message}` : message)}`,
   );
   return lines.join("\n");
 }
 
-function reportOn(file: string, text: string, hints: Hints): Report {
+function validateFile(file: string, text: string, options: ValidateOptions): FileReport {
   try {
-    const judged = parseYamlSources(file, text).map((source) => ({ source, ...judge(source.value, hints) }));
+    const judged = parseYamlSources(file, text).map((source) => ({
+      source,
+      ...validateDocument(source.value, options),
+    }));
     const notes = judged.flatMap((document) => document.notes ?? []);
     const problems = judged.flatMap(({ source, problems: known, textPaths }) =>
       locateProblems(source, [...known, ...checkSpellings(source, textPaths, known)]),
@@ -66,7 +69,7 @@ function reportOn(file: string, text: string, hints: Hints): Report {
     const hidden = problems.splice(MAX_PROBLEMS).length;
     return {
       file,
-      documents: judged.map(({ taken }) => taken),
+      documents: judged.map(({ description: taken }) => taken),
       problems: hidden > 0 ? [...problems, { message: `... and ${hidden} more.` }] : problems,
       notes: notes.length > 0 ? notes : undefined,
     };
@@ -77,23 +80,27 @@ function reportOn(file: string, text: string, hints: Hints): Report {
   }
 }
 
-function judge(value: unknown, hints: Hints): Judgement {
+function validateDocument(value: unknown, options: ValidateOptions): DocumentResult {
   const object = z.record(z.string(), z.unknown()).safeParse(value).data ?? {};
   if (object.kind === "List" && Array.isArray(object.items)) {
-    const items = object.items.map((item) => judge(item, hints));
+    const items = object.items.map((item) => validateDocument(item, options));
     const problems = items.flatMap((item, index) =>
       item.problems.map(({ path, message }) => ({ path: ["items", index, ...path], message })),
     );
     const textPaths = nestTextPaths(["items", "[]"], [...new Set(items.flatMap((item) => item.textPaths))]);
-    return { taken: items.map(({ taken }) => taken).join("; "), problems, textPaths };
+    return { description: items.map(({ description: taken }) => taken).join("; "), problems, textPaths };
   }
-  if (isOurs(object))
-    return { taken: String(object.kind), problems: problemsOfResource(object), textPaths: textPathsOfResource(object) };
+  if (isNodeyardResource(object))
+    return {
+      description: String(object.kind),
+      problems: validateResource(object),
+      textPaths: getResourceTextPaths(object),
+    };
   if ("apiVersion" in object && "kind" in object)
     return {
-      taken: `${String(object.kind)}, which is not nodeyard's and was not checked`,
+      description: `${String(object.kind)}, which is not nodeyard's and was not checked`,
       problems: [],
       textPaths: [],
     };
-  return judgeValues(value, hints.chart, hints.namespace ?? "nodeyard");
+  return validateValues(value, options.chart, options.namespace ?? "nodeyard");
 }

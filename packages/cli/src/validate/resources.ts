@@ -52,11 +52,11 @@ const buildSchemas = memoize(({ resource, spec }: Definition) => {
   return { schema, structure: toStructuralSchema(schema), textPaths };
 });
 
-export function isOurs({ apiVersion, kind }: Record<string, unknown>): boolean {
+export function isNodeyardResource({ apiVersion, kind }: Record<string, unknown>): boolean {
   return String(apiVersion).startsWith(GROUP) || KINDS.includes(String(kind));
 }
 
-export function problemsOfResource(object: Record<string, unknown>): Problem[] {
+export function validateResource(object: Record<string, unknown>): Problem[] {
   const definition = DEFINITIONS.find(({ resource }) => resource.kind === object.kind);
   if (!definition) {
     return [
@@ -67,7 +67,7 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
     ];
   }
   const { schema, structure } = buildSchemas(definition);
-  const problems = [...validateConfig(object, { schema }).problems, ...inspect(schema, structure, object, [])];
+  const problems = [...validateConfig(object, { schema }).problems, ...checkCrdRules(schema, structure, object, [])];
   if (problems.length > 0 || definition.resource !== PlacementPolicies) return problems;
   return validateConfig(object.spec, policyRules).problems.map(({ path, message }) => ({
     path: ["spec", ...path],
@@ -75,41 +75,41 @@ export function problemsOfResource(object: Record<string, unknown>): Problem[] {
   }));
 }
 
-export function textPathsOfResource({ kind }: Record<string, unknown>): TextPath[] {
+export function getResourceTextPaths({ kind }: Record<string, unknown>): TextPath[] {
   const definition = DEFINITIONS.find(({ resource }) => resource.kind === kind);
   return definition ? buildSchemas(definition).textPaths : [];
 }
 
 /** What a CRD demands beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */
-function inspect(root: z.ZodType, schema: JsonSchema, value: unknown, path: KeyPath): Problem[] {
-  if (schema["x-kubernetes-int-or-string"]) return problemsOfAmount(value, path);
+function checkCrdRules(root: z.ZodType, schema: JsonSchema, value: unknown, path: KeyPath): Problem[] {
+  if (schema["x-kubernetes-int-or-string"]) return checkQuantity(value, path);
   if (!value || typeof value !== "object") return [];
-  const broken = brokenRules(schema, value).map((message) => ({ path, message }));
+  const broken = checkCelRules(schema, value).map((message) => ({ path, message }));
   if (Array.isArray(value)) {
     const items = (schema.items ?? {}) as JsonSchema;
     return [
       ...broken,
-      ...repeats(schema, value, path),
-      ...value.flatMap((item, index) => inspect(root, items, item, [...path, index])),
+      ...checkListMapKeys(schema, value, path),
+      ...value.flatMap((item, index) => checkCrdRules(root, items, item, [...path, index])),
     ];
   }
   const { properties, additionalProperties } = schema;
   const within = Object.entries(value).flatMap(([key, member]): Problem[] => {
     const known =
       properties && Object.hasOwn(properties, key) ? properties[key] : (additionalProperties as JsonSchema | undefined);
-    if (known) return inspect(root, known, member, [...path, key]);
+    if (known) return checkCrdRules(root, known, member, [...path, key]);
     if (!properties || schema["x-kubernetes-preserve-unknown-fields"]) return [];
     return [{ path: [...path, key], message: `is not a known key. ${describeUnknownKey(root, path, key)}` }];
   });
   return [...broken, ...within];
 }
 
-function problemsOfAmount(value: unknown, path: KeyPath): Problem[] {
+function checkQuantity(value: unknown, path: KeyPath): Problem[] {
   const { problems } = validateConfig({ [String(path.at(-1))]: value }, { schema: field.resources });
   return problems.map(({ message }) => ({ path, message }));
 }
 
-function brokenRules(schema: JsonSchema, value: object): string[] {
+function checkCelRules(schema: JsonSchema, value: object): string[] {
   const rules = (schema["x-kubernetes-validations"] ?? []) as { rule: string; message: string }[];
   const self: unknown = rules.length > 0 && JSON.parse(JSON.stringify(value));
   const holds = (rule: string): boolean => {
@@ -123,7 +123,7 @@ function brokenRules(schema: JsonSchema, value: object): string[] {
   return rules.flatMap(({ rule, message }) => (holds(rule) ? [] : message));
 }
 
-function repeats(schema: JsonSchema, items: unknown[], path: KeyPath): Problem[] {
+function checkListMapKeys(schema: JsonSchema, items: unknown[], path: KeyPath): Problem[] {
   const [key] = (schema["x-kubernetes-list-map-keys"] ?? []) as string[];
   if (!key) return [];
   const seen = new Set<unknown>();

@@ -22,10 +22,10 @@ export function checkSpellings(source: YamlSource, textPaths: TextPath[], known:
 }
 
 /** With those of the charts that it includes. */
-export function textPathsOfChart(name: string): TextPath[] {
+export function getChartTextPaths(name: string): TextPath[] {
   const { schema } = getChart(name);
   const included = Object.keys(CHARTS).filter((key) => key in schema.shape);
-  return [...getTextPaths(schema), ...included.flatMap((key) => nestTextPaths([key], textPathsOfChart(key)))];
+  return [...getTextPaths(schema), ...included.flatMap((key) => nestTextPaths([key], getChartTextPaths(key)))];
 }
 
 export function nestTextPaths(parents: string[], paths: TextPath[]): TextPath[] {

@@ -12,11 +12,11 @@ import { CHARTS, getChart } from "@nodeyard/config/charts";
 import { resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import { field, formatSelector, formatToleration } from "@nodeyard/types";
 import * as z from "zod";
-import { textPathsOfChart } from "./spellings.ts";
+import { getChartTextPaths } from "./spellings.ts";
 
-export interface Judgement {
+export interface DocumentResult {
   /** What the document was taken for. */
-  taken: string;
+  description: string;
   problems: Problem[];
   textPaths: TextPath[];
   notes?: string[];
@@ -25,22 +25,22 @@ export interface Judgement {
 const SYNCER = "node-syncer";
 const SHIM = "karpenter-shim";
 
-export function judgeValues(value: unknown, chart: string | undefined, namespace: string): Judgement {
+export function validateValues(value: unknown, chart: string | undefined, namespace: string): DocumentResult {
   const values = field.anyMap.safeParse(value).data ?? {};
-  const charts = chart ? [chart] : chartsFor(values);
+  const charts = chart ? [chart] : detectCharts(values);
   const problems = charts.flatMap((name) => getChart(name).validate(value, namespace));
   const version = findVClusterVersion(values);
-  const theirs = version === "none" ? [] : Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
-  const unread = theirs.filter(
+  const vClusterKeys = version === "none" ? [] : Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
+  const unread = vClusterKeys.filter(
     (key) => (version === "legacy" && key in POD_ALIASES) || !charts.some((name) => isRead(name, key)),
   );
-  const describesNodes = problems.length === 0 && theirs.length > 0 && charts.includes(SYNCER);
+  const describesNodes = problems.length === 0 && vClusterKeys.length > 0 && charts.includes(SYNCER);
   return {
-    taken: `values for ${charts.join(" and ")}`,
+    description: `values for ${charts.join(" and ")}`,
     problems: [
       ...new Map(problems.map((problem) => [`${formatPath(problem.path)} ${problem.message}`, problem])).values(),
     ],
-    textPaths: charts.flatMap(textPathsOfChart),
+    textPaths: charts.flatMap(getChartTextPaths),
     notes: [
       ...(describesNodes ? [describeSharedNodes(value, namespace)] : []),
       ...(unread.length > 0 ? [`Left to vCluster: ${unread.join(", ")}.`] : []),
@@ -61,7 +61,7 @@ function isRead(chart: string, key: string): boolean {
 }
 
 /** The chart that reads most of the keys, and among equals the one that they suit best. A vcluster.yaml can be for two. */
-function chartsFor(values: Record<string, unknown>): string[] {
+function detectCharts(values: Record<string, unknown>): string[] {
   const keys = Object.keys(values).filter((key) => !(key in chartValues));
   const ranked = Object.entries(CHARTS).map(([name, { schema }]) => ({
     name,
@@ -71,8 +71,8 @@ function chartsFor(values: Record<string, unknown>): string[] {
   const most = Math.max(...ranked.map(({ read }) => read));
   const best = ranked.filter(({ read }) => read === most).sort((a, b) => a.problems - b.problems);
   const names = best.map(({ name }) => name);
-  const isVClusters = findVClusterVersion(values) !== "none";
+  const isVClusterValues = findVClusterVersion(values) !== "none";
   // A chart that passes over vCluster's keys has no problem with them, and is not the one that is meant.
-  if (!isVClusters || !names.includes(SYNCER)) return names.slice(0, 1);
+  if (!isVClusterValues || !names.includes(SYNCER)) return names.slice(0, 1);
   return getValueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];
 }

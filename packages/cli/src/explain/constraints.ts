@@ -10,7 +10,7 @@ import {
 } from "@nodeyard/types";
 
 /** A node must match one of these. */
-export function selectorsOf({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
+export function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
   return terms.map(({ matchExpressions = [] }) => [
     ...toSelector(nodeSelector),
@@ -19,20 +19,20 @@ export function selectorsOf({ nodeSelector = {}, affinity }: PodSpec): Selector[
 }
 
 export function describeSelectors(spec: PodSpec): string {
-  return selectorsOf(spec).map(formatSelector).join(" or ");
+  return getNodeSelectors(spec).map(formatSelector).join(" or ");
 }
 
 /** `valuesOf` gives the values that a label can have, where undefined stands for its absence. */
-export function canMatch(spec: PodSpec, valuesOf: (key: string) => (string | undefined)[] | "any"): boolean {
-  return selectorsOf(spec).some((selector) =>
+export function canMatch(spec: PodSpec, getLabelValues: (key: string) => (string | undefined)[] | "any"): boolean {
+  return getNodeSelectors(spec).some((selector) =>
     selector.every((requirement) => {
-      const values = valuesOf(requirement.key);
+      const values = getLabelValues(requirement.key);
       return values === "any" || values.some((value) => satisfies(requirement, value));
     }),
   );
 }
 
-export function untolerated({ tolerations = [] }: PodSpec, taints: Taint[] = []): string | undefined {
+export function findUntoleratedTaint({ tolerations = [] }: PodSpec, taints: Taint[] = []): string | undefined {
   const taint = taints.find(
     (each) => each.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, each)),
   );
