@@ -3,8 +3,8 @@ import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { AutoNodesEnvironment, SMALL } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, MachineClaims, NodeClaims, NodeProviders, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { openLedger } from "../../packages/karpenter-shim/src/machines/ledger-repair.ts";
-import { settingsOf } from "../../packages/karpenter-shim/src/settings.ts";
+import { openLedger } from "../../packages/karpenter-shim/src/ledger/ledger.ts";
+import { resolveSettings } from "../../packages/karpenter-shim/src/settings.ts";
 import { refuseWrites } from "../support/admission-policy.ts";
 import { getNames, poolsConfig, readAllEvents, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
@@ -90,6 +90,6 @@ it("puts entries back into a restored ledger at once, and gives a token and a Se
 it("holds a pool's limit in the very first reservation after the ledger was deleted", async () => {
   await env.shim!.stop();
   await host.client.delete(ConfigMaps, ref);
-  const ledger = openLedger(host.client, settingsOf(configSchema.parse({}), "team"));
+  const ledger = openLedger(host.client, resolveSettings(configSchema.parse({}), "team"));
   expect(await ledger.reserve("one-more", { account: "limited", resources: { nodes: 1 } }, { nodes: 1 })).toBe("nodes");
 });

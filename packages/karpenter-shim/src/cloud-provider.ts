@@ -14,12 +14,12 @@ import {
   ProviderError,
   type RepairPolicy,
 } from "./bridge/protocol.ts";
-import type { Stock } from "./catalogue/catalogue.ts";
-import { instanceTypesOf, revisionOf, unavailableTypesOf } from "./catalogue/instance-types.ts";
-import { claimNameIn, type Context, isRemovedPool, roomsOf } from "./context.ts";
-import { nodeLabelsOf } from "./machines/claim.ts";
-import { driftOf, typeOf } from "./machines/drift.ts";
-import { launch } from "./machines/launch.ts";
+import { type Context, isRemovedPool, parseClaimName, roomsOf } from "./informers.ts";
+import { buildInstanceTypes, buildUnavailableTypes, computeRevision } from "./instance-types/offerings.ts";
+import type { PoolInstanceTypes } from "./instance-types/resolver.ts";
+import { getNodeLabels } from "./machines/claim.ts";
+import { findDrift, typeOf } from "./machines/drift.ts";
+import { launch } from "./machines/launch/launcher.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
 
 /** Karpenter's questions, answered from the host. */
@@ -27,7 +27,7 @@ export function cloudProvider(context: Context): CloudProvider {
   const { host, settings, catalogue, claims } = context;
   return {
     Settings: () => ({
-      labelKeys: [...catalogue.labelKeys()],
+      labelKeys: [...catalogue.getLabelKeys()],
       reservationLabel: RESERVATION_LABEL,
       startupTaintPrefixes: STARTUP_TAINT_PREFIXES,
       repairPolicies: repairPolicies(settings.repair.after),
@@ -35,14 +35,14 @@ export function cloudProvider(context: Context): CloudProvider {
     GetInstanceTypes: (query) => {
       if (isRemovedPool(settings, query.nodeClass)) {
         const names = [...new Set(claims.lookUp("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
-        if (names.length > 0) return { revision: computeDigest(names), types: unavailableTypesOf(names) };
+        if (names.length > 0) return { revision: computeDigest(names), types: buildUnavailableTypes(names) };
       }
       const stock = stockOf(context, query.nodeClass);
       const rooms = roomsOf(context, stock.pool);
       // A type must not deny a label that the NodePool gives its nodes.
-      const labelKeys = [...catalogue.labelKeys()].filter((key) => !query.labelKeys.includes(key));
-      const revision = revisionOf(stock, rooms, labelKeys);
-      return { revision, types: revision === query.revision ? undefined : instanceTypesOf(stock, rooms, labelKeys) };
+      const labelKeys = [...catalogue.getLabelKeys()].filter((key) => !query.labelKeys.includes(key));
+      const revision = computeRevision(stock, rooms, labelKeys);
+      return { revision, types: revision === query.revision ? undefined : buildInstanceTypes(stock, rooms, labelKeys) };
     },
     Create: async (nodeClaim) =>
       instanceOf(context, await launch(context, nodeClaim, stockOf(context, nodeClaim.spec.nodeClassRef.name))),
@@ -58,8 +58,8 @@ export function cloudProvider(context: Context): CloudProvider {
     },
     Delete: async (machine) => deleteOnceDrained(context, await findMachine(context, machine)),
     IsDrifted: ({ providerID }) => {
-      const claim = claims.get(`${settings.claimNamespace}/${claimNameIn(providerID, settings)}`);
-      return (claim && driftOf(context, claim)) ?? "";
+      const claim = claims.get(`${settings.claimNamespace}/${parseClaimName(providerID, settings)}`);
+      return (claim && findDrift(context, claim)) ?? "";
     },
   };
 }
@@ -78,17 +78,17 @@ function repairPolicies(afterMs: number): RepairPolicy[] {
 }
 
 /** Every NodePool on a class is that class's pool, whoever wrote it. */
-function stockOf({ settings, catalogue }: Context, className: string): Stock {
+function stockOf({ settings, catalogue }: Context, className: string): PoolInstanceTypes {
   const pool = settings.pools.get(className);
   if (!pool) throw new ProviderError("NodeClassNotReady", `the host has no pool named ${className} for this tenant`);
-  const stock = catalogue.forPool(pool);
+  const stock = catalogue.resolve(pool);
   if ("reason" in stock) throw new ProviderError("NodeClassNotReady", stock.message);
   return stock;
 }
 
 /** NotFound makes Karpenter skip the drain, so only the API server's own word counts. */
 async function findMachine({ host, settings }: Context, { providerID }: MachineRef): Promise<MachineClaim> {
-  const name = claimNameIn(providerID, settings);
+  const name = parseClaimName(providerID, settings);
   const claim = name ? await host.get(MachineClaims, { namespace: settings.claimNamespace, name }) : undefined;
   if (claim?.spec.tenant !== settings.tenant) throw new ProviderError("NotFound", "this tenant has no such machine");
   return claim;
@@ -98,7 +98,7 @@ function instanceOf(context: Context, claim: MachineClaim): Instance {
   const { name, deletionTimestamp } = claim.metadata;
   const type = typeOf(context, claim);
   return {
-    metadata: { name, labels: nodeLabelsOf(claim), deletionTimestamp },
+    metadata: { name, labels: getNodeLabels(claim), deletionTimestamp },
     status: { providerID: formatProviderId(claim.metadata), capacity: type?.capacity, allocatable: type?.allocatable },
   };
 }

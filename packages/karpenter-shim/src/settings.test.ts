@@ -1,9 +1,9 @@
 import { parseConfig } from "@nodeyard/config";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { describe, expect, it } from "vitest";
-import { settingsOf } from "./settings.ts";
+import { resolveSettings } from "./settings.ts";
 
-const read = (text: string) => settingsOf(parseConfig("values.yaml", text, { schema: configSchema }), "team-b");
+const read = (text: string) => resolveSettings(parseConfig("values.yaml", text, { schema: configSchema }), "team-b");
 
 describe("the shim's config", () => {
   it("gives the same pool in both of vCluster's shapes", () => {

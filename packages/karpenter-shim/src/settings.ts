@@ -19,7 +19,7 @@ export interface Settings extends Pick<Config, "join" | "repair" | "drain"> {
   drainsOtherPools: boolean;
 }
 
-export function settingsOf(config: Config, namespace: string): Settings {
+export function resolveSettings(config: Config, namespace: string): Settings {
   const { name } = resolveTenant(config.tenant, namespace);
   const { enabled, autoNodes, joinNode, kubelet } = config.privateNodes;
   const pools = enabled ? autoNodes : undefined;

@@ -9,19 +9,19 @@ import {
   NodeClaims,
   NodeyardLabel,
 } from "@nodeyard/types";
-import { claimNameIn } from "./context.ts";
-import { strandedMachines } from "./machines/reservation.ts";
+import { parseClaimName } from "./informers.ts";
+import { findClaimNamespaceMismatch } from "./ledger/reservation.ts";
 import type { Settings } from "./settings.ts";
 import { formatClaimRemoval, formatMark, MARKED_CRD } from "./tenant/owner.ts";
 import { readMark } from "./tenant/ownership.ts";
 import { findRenamed, identifyShim, readRecords } from "./tenant/records.ts";
 
 /** Without the shim, nothing would ever give these machines back. */
-export async function machinesInUse(
+export async function findUninstallBlocker(
   { host, tenant: cluster }: Clusters,
   settings: Settings,
 ): Promise<string | undefined> {
-  const stranded = await strandedMachines(host, settings);
+  const stranded = await findClaimNamespaceMismatch(host, settings);
   if (stranded) return stranded;
   const { tenant, claimNamespace } = settings;
   const records = await readRecords(host, settings);
@@ -37,7 +37,7 @@ export async function machinesInUse(
     // Nor does one that another shim serves.
     const isClearing =
       found?.mark === undefined
-        ? left.some(({ status }) => claimNameIn(status?.providerID, settings))
+        ? left.some(({ status }) => parseClaimName(status?.providerID, settings))
         : left.length > 0 && found.mark === formatMark(await identifyShim(host, settings, records));
     return isClearing
       ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`

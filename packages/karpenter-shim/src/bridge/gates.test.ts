@@ -1,11 +1,11 @@
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { nodePoolFor } from "../pools/node-pool.ts";
-import { settingsOf } from "../settings.ts";
+import { buildNodePool } from "../pools/node-pool.ts";
+import { resolveSettings } from "../settings.ts";
 import { findNeededGates } from "./gates.ts";
 
 const settingsWith = (pools: object, enabled = false) =>
-  settingsOf(
+  resolveSettings(
     configSchema.parse({ repair: { enabled }, privateNodes: { autoNodes: [{ provider: "p", ...pools }] } }),
     "a",
   );
@@ -25,6 +25,6 @@ it.each([
 });
 
 it("keeps StaticCapacity for a static NodePool that is not in the config", () => {
-  const nodePool = nodePoolFor(settingsWith(fixed).pools.get("b")!, [], "open");
+  const nodePool = buildNodePool(settingsWith(fixed).pools.get("b")!, [], "open");
   expect(findNeededGates(settingsWith(plain), [nodePool], [])).toEqual(["ReservedCapacity", "StaticCapacity"]);
 });

@@ -5,14 +5,14 @@ function setUp() {
   let now = 0;
   const health = new KarpenterHealth(() => now);
   const run = (ms: number) => {
-    health.noteStart();
-    health.noteCall();
+    health.recordStart();
+    health.recordCall();
     now += ms;
   };
   const crashAfter = (...runs: number[]) => {
     for (const ms of runs) {
       run(ms);
-      health.noteCrash("1");
+      health.recordCrash("1");
     }
   };
   return { health, run, crashAfter, wait: (ms: number) => (now += ms) };
@@ -45,11 +45,11 @@ it("takes rare crashes for no loop", () => {
 
 it("sees a Karpenter that runs and never starts its controllers", () => {
   const { health, wait } = setUp();
-  health.noteStart();
+  health.recordStart();
   wait(59_000);
   expect(health.failure).toBeUndefined();
   wait(2000);
   expect(health.failure?.reason).toBe("KarpenterNotStarted");
-  health.noteCall();
+  health.recordCall();
   expect(health.failure).toBeUndefined();
 });

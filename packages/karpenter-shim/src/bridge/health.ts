@@ -3,11 +3,11 @@ export interface KarpenterFailure {
   message: string;
 }
 
-const CRASHES_IN_A_LOOP = 3;
+const CRASH_LOOP_THRESHOLD = 3;
 const CRASH_WINDOW_MS = 600_000;
 const START_TIMEOUT_MS = 60_000;
-const SHORTEST_RECOVERY_MS = 5000;
-const LONGEST_RECOVERY_MS = 180_000;
+const MIN_RECOVERY_MS = 5000;
+const MAX_RECOVERY_MS = 180_000;
 const EFFECT = "so no node is added or removed. The cause is in karpenter-shim's log on the host.";
 
 /** Tells from Karpenter's starts, calls and exits whether it works. */
@@ -18,23 +18,23 @@ export class KarpenterHealth {
 
   constructor(private readonly now: () => number = () => performance.now()) {}
 
-  noteStart(): void {
+  recordStart(): void {
     this.run = { since: this.now(), hasCalled: false };
   }
 
   /** Its controllers make their first call once its caches are filled. Without a right that it needs, they never do. */
-  noteCall(): void {
+  recordCall(): void {
     if (this.run) this.run.hasCalled = true;
   }
 
-  noteCrash(status: string): void {
+  recordCrash(status: string): void {
     const now = this.now();
     const ranMs = now - (this.run?.since ?? now);
     this.run = undefined;
     this.crashes = [...this.crashes.filter((at) => now - at < CRASH_WINDOW_MS), now];
     // A watch that is refused ends it only after two minutes, so it has recovered once it outlasts its last run.
-    const recoveryMs = Math.min(SHORTEST_RECOVERY_MS + 1.25 * ranMs, LONGEST_RECOVERY_MS);
-    this.loop = this.crashes.length >= CRASHES_IN_A_LOOP ? { status, recoveryMs } : undefined;
+    const recoveryMs = Math.min(MIN_RECOVERY_MS + 1.25 * ranMs, MAX_RECOVERY_MS);
+    this.loop = this.crashes.length >= CRASH_LOOP_THRESHOLD ? { status, recoveryMs } : undefined;
   }
 
   get failure(): KarpenterFailure | undefined {

@@ -64,7 +64,7 @@ export interface BridgeOptions {
 
 const TICK_MS = 250;
 /** Also without a Lease, the bridge must not outlast a shim that hangs. */
-const LONGEST_TERM_MS = 30_000;
+const MAX_TERM_MS = 30_000;
 const STOP_GRACE_MS = 5000;
 const HEALTHY_RUN_MS = 30_000;
 
@@ -79,7 +79,7 @@ export function findBridge(): string {
   }
 }
 
-export async function karpenterDefinitions(program: string): Promise<CustomResourceDefinition[]> {
+export async function readKarpenterDefinitions(program: string): Promise<CustomResourceDefinition[]> {
   const { stdout } = await promisify(execFile)(program, ["crds"], { maxBuffer: 16 * 1024 * 1024 });
   return JSON.parse(stdout) as CustomResourceDefinition[];
 }
@@ -121,7 +121,7 @@ async function runBridge(
   // A broken pipe only means that it has exited.
   child.stdin.on("error", () => undefined);
   log.info({ gates, pid: child.pid }, "Karpenter started");
-  handle.health.noteStart();
+  handle.health.recordStart();
   const reportHealth = (): void => {
     handle.updateFailure();
     options.onFailure(handle.failure);
@@ -129,7 +129,7 @@ async function runBridge(
 
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   while (isRunning() && !term.signal.aborted && !isOutdated()) {
-    child.stdin.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), LONGEST_TERM_MS))}\n`);
+    child.stdin.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), MAX_TERM_MS))}\n`);
     handle.running ??= { since: performance.now(), input: child.stdin };
     reportHealth();
     await pause(TICK_MS, term.signal);
@@ -138,7 +138,7 @@ async function runBridge(
   if (!isRunning()) {
     const status = child.exitCode ?? child.signalCode;
     log.error({ status }, "Karpenter exited");
-    handle.health.noteCrash(String(status));
+    handle.health.recordCrash(String(status));
     options.onExit();
     reportHealth();
     return "crashed";

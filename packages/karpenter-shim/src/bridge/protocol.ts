@@ -9,7 +9,7 @@ export interface InstanceType {
   offerings: { requirements: Requirement[]; price: number; available: boolean; reservationCapacity?: number }[];
 }
 
-export interface CatalogueQuery {
+export interface InstanceTypesQuery {
   nodeClass: string;
   /** The labels that the NodePool itself gives its nodes. */
   labelKeys: string[];
@@ -44,7 +44,7 @@ export interface CloudProvider {
     repairPolicies: RepairPolicy[];
   };
   /** With no types if the revision is the same. */
-  GetInstanceTypes(query: CatalogueQuery): { revision: string; types?: InstanceType[] };
+  GetInstanceTypes(query: InstanceTypesQuery): { revision: string; types?: InstanceType[] };
   Create(nodeClaim: NodeClaim): Promise<Instance>;
   Get(machine: MachineRef): Promise<Instance>;
   List(): Promise<Instance[]>;

@@ -2,20 +2,20 @@ import { createServer, type Server } from "node:http";
 import type { Log } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import express from "express";
-import type { Instruments } from "../instruments.ts";
+import type { ShimMetrics } from "../metrics.ts";
 import type { KarpenterHandle } from "./process.ts";
 import { type CloudProvider, ProviderError } from "./protocol.ts";
 
-export function bridgeServer(
+export function createBridgeServer(
   provider: CloudProvider,
-  { log, instruments, karpenter }: { log: Log; instruments: Instruments; karpenter: KarpenterHandle },
+  { log, instruments, karpenter }: { log: Log; instruments: ShimMetrics; karpenter: KarpenterHandle },
 ): Server {
   const app = express()
     .disable("etag")
     .use(express.json({ limit: "4mb" }));
   for (const [method, answer] of Object.entries(provider) as [string, (input: unknown) => unknown][]) {
     app.post(`/${method}`, async (request, response) => {
-      if (method !== "Settings") karpenter.health.noteCall();
+      if (method !== "Settings") karpenter.health.recordCall();
       response.once("close", instruments.callSeconds.startTimer({ method }));
       try {
         response.json((await answer(request.body)) ?? {});

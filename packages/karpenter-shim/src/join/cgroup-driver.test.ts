@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it, onTestFinished } from "vitest";
-import { settingsOf } from "../settings.ts";
+import { resolveSettings } from "../settings.ts";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { SHELL_FUNCTIONS } from "./shell.ts";
 
@@ -25,7 +25,7 @@ function runDriverCheck(dump: string | undefined, privateNodes = {}) {
   const directory = mkdtempSync(join(tmpdir(), "join-"));
   onTestFinished(() => rmSync(directory, { recursive: true }));
   const path = join(directory, "kubelet.json");
-  const commands = matchCgroupDriver({ settings: settingsOf(configSchema.parse({ privateNodes }), "team") }, path);
+  const commands = matchCgroupDriver({ settings: resolveSettings(configSchema.parse({ privateNodes }), "team") }, path);
   const { status, stderr } = spawnSync("sh", ["-eu"], {
     input: [SHELL_FUNCTIONS, "containerd() { printenv DUMP; }", ...commands].join("\n"),
     env: { PATH: process.env.PATH, DUMP: dump },

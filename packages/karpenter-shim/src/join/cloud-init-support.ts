@@ -1,7 +1,7 @@
 import { type CloudConfig, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
 import type { NodeProvider } from "@nodeyard/types";
-import type { MachineType } from "../catalogue/machine-type.ts";
-import type { Obstacle } from "../obstacle.ts";
+import type { MachineType } from "../instance-types/machine-type.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 
 /** What `join.cloudInit` gives the machines of a pool. */
@@ -15,9 +15,9 @@ export function findUnusableCloudInit(
   pool: string,
   provider: NodeProvider,
   types: Pick<MachineType, "name" | "choices">[],
-): Obstacle | undefined {
+): NotReadyReason | undefined {
   if (!provider.spec.ssh) return undefined;
-  const refuse = (setting: string, fix: string): Obstacle => ({
+  const refuse = (setting: string, fix: string): NotReadyReason => ({
     reason: "CloudInitUnsupported",
     message: `${setting} cannot take effect, because this pool's machines are joined over SSH. Use privateNodes.joinNode.preInstallCommands on the host, ${fix}.`,
   });

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it, onTestFinished } from "vitest";
-import { settingsOf } from "../settings.ts";
+import { resolveSettings } from "../settings.ts";
 import { applyContainerdSettings, defineRegistryAuth } from "./containerd-config.ts";
 import { SHELL_FUNCTIONS } from "./shell.ts";
 
@@ -45,7 +45,9 @@ function apply(config: string, containerd: object, execStart = "/usr/bin/contain
   const move = (text: string) => text.replace(/\/etc\/containerd|\/var\/lib\/nodeyard/g, root);
   mkdirSync(`${root}/own.d/own.example`, { recursive: true });
   writeFileSync(`${root}/config.toml`, move(config));
-  const machine = { settings: settingsOf(configSchema.parse({ privateNodes: { joinNode: { containerd } } }), "team") };
+  const machine = {
+    settings: resolveSettings(configSchema.parse({ privateNodes: { joinNode: { containerd } } }), "team"),
+  };
   const standIns = `containerd() { if [ $1 = -c ]; then cat $2; else cat ${root}/config.toml; fi; }
 systemctl() { echo "ExecStart={ argv[]=${execStart} ; }"; }`;
   const input = move(

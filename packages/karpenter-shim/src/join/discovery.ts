@@ -5,7 +5,7 @@ import { isIP } from "node:net";
 import { ENDPOINT_PATTERN } from "@nodeyard/config/karpenter-shim";
 import type { ConfigMap, EndpointSlice } from "@nodeyard/types";
 import { parse } from "yaml";
-import type { Obstacle } from "../obstacle.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
 
 export interface Discovery {
   endpoint: string;
@@ -15,7 +15,7 @@ export interface Discovery {
 
 const RKE2_SUPERVISOR_PORT = 9345;
 
-export function notJoinable(message: string): Obstacle {
+export function notJoinable(message: string): NotReadyReason {
   return { reason: "NotJoinable", message: `Machines cannot join this cluster: ${message}` };
 }
 
@@ -23,8 +23,8 @@ export function notJoinable(message: string): Obstacle {
 export function parseKubeadmDiscovery(
   clusterInfo: ConfigMap | undefined,
   givenEndpoint?: string,
-): Discovery | Obstacle {
-  const obstacle = (cause: string): Obstacle =>
+): Discovery | NotReadyReason {
+  const obstacle = (cause: string): NotReadyReason =>
     notJoinable(
       `the ConfigMap kube-public/cluster-info ${cause}. Make it with \`kubeadm init phase bootstrap-token\`.`,
     );
@@ -50,7 +50,7 @@ export function parseAgentDiscovery(
   { method, endpoint: givenEndpoint }: { method: string; endpoint?: string },
   rootCa: ConfigMap | undefined,
   servers: EndpointSlice | undefined,
-): Discovery | Obstacle {
+): Discovery | NotReadyReason {
   const hash = hashCaBundle(rootCa?.data?.["ca.crt"] ?? "");
   if (!hash) return notJoinable("the ConfigMap kube-system/kube-root-ca.crt has no CA. Check the controller manager.");
   const address = servers?.endpoints?.[0]?.addresses[0] ?? "";

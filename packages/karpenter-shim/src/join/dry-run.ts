@@ -1,6 +1,6 @@
 import { type Client, poll, reviewAccess, reviewToken } from "@nodeyard/kube";
 import { ConfigMaps } from "@nodeyard/types";
-import type { Obstacle } from "../obstacle.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { notJoinable } from "./discovery.ts";
 import { issueToken, revokeToken } from "./token.ts";
@@ -15,7 +15,10 @@ const CREATE_CSR = {
 };
 
 /** Takes the first steps of a join with a token that no machine gets, so that no machine is paid for to find out. */
-export async function dryRunJoin(tenant: Client, { join, claimNamespace }: Settings): Promise<Obstacle | undefined> {
+export async function dryRunJoin(
+  tenant: Client,
+  { join, claimNamespace }: Settings,
+): Promise<NotReadyReason | undefined> {
   const holder = { namespace: claimNamespace, name: "join-rehearsal" };
   await revokeToken(tenant, holder);
   const token = await issueToken(tenant, holder, { method: join.method, lifetimeMs: 120_000 });

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Client, fetchClusterId, type Log, pause } from "@nodeyard/kube";
 import { ConfigMaps, EndpointSlices, getErrorMessage, Nodes } from "@nodeyard/types";
-import type { Obstacle } from "../obstacle.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { type Discovery, notJoinable, parseAgentDiscovery, parseKubeadmDiscovery } from "./discovery.ts";
 import { CLUSTER_INFO, dryRunJoin } from "./dry-run.ts";
@@ -22,7 +22,7 @@ const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
 /** Keeps asking whether, where and at which version machines can join. No watch shows a server's version or flags. */
 export class JoinCheck {
   /** Undefined until the tenant has answered once. After that, an outage leaves it as it was. */
-  result?: JoinTarget | Obstacle;
+  result?: JoinTarget | NotReadyReason;
   onChange = (): void => undefined;
   private readonly versions: VersionWindow;
   private dryRunPassedAt = -Infinity;
@@ -56,7 +56,7 @@ export class JoinCheck {
     }
   }
 
-  private async inspect(): Promise<JoinTarget | Obstacle> {
+  private async inspect(): Promise<JoinTarget | NotReadyReason> {
     const { tenant, settings } = this;
     const [cluster, version, discovery] = await Promise.all([
       fetchClusterId(tenant),
@@ -74,7 +74,7 @@ export class JoinCheck {
   }
 
   /** A server is upgraded before the kubelet beside it, so the control plane's Nodes cover the servers that did not answer. */
-  private async version(): Promise<string | Obstacle> {
+  private async version(): Promise<string | NotReadyReason> {
     const [{ gitVersion }, servers] = await Promise.all([
       this.tenant.json<{ gitVersion?: string }>({ method: "GET", path: "/version", closesConnection: true }),
       this.tenant.list(Nodes, { labelSelector: "node-role.kubernetes.io/control-plane" }),
@@ -86,7 +86,7 @@ export class JoinCheck {
       : notJoinable("it reports no version. Check its /version.");
   }
 
-  private async fetchKubeadmDiscovery(): Promise<(Discovery & Pick<JoinTarget, "usesCgroupfs">) | Obstacle> {
+  private async fetchKubeadmDiscovery(): Promise<(Discovery & Pick<JoinTarget, "usesCgroupfs">) | NotReadyReason> {
     const [clusterInfo, kubeadm, kubelet] = await Promise.all([
       this.tenant.get(ConfigMaps, CLUSTER_INFO),
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kubeadm-config" }),
@@ -101,7 +101,7 @@ export class JoinCheck {
     return notJoinable(`${missing}. Make it with \`kubeadm init phase upload-config all\`.`);
   }
 
-  private async fetchAgentDiscovery(): Promise<Discovery | Obstacle> {
+  private async fetchAgentDiscovery(): Promise<Discovery | NotReadyReason> {
     const [rootCa, servers] = await Promise.all([
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kube-root-ca.crt" }),
       this.tenant.get(EndpointSlices, { namespace: "default", name: "kubernetes" }),
@@ -114,7 +114,7 @@ export class JoinCheck {
 export function selectNodeVersion(
   server: string,
   { join, kubelet }: Pick<Settings, "join" | "kubelet">,
-): string | Obstacle {
+): string | NotReadyReason {
   const { method, endpoint } = join;
   const kind = /\+(k3s|rke2)/.exec(server)?.[1] ?? "kubeadm";
   // With an endpoint, the agents' supervisor need not be the server that answers here.

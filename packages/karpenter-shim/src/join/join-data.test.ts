@@ -6,12 +6,12 @@ import { configSchema, parseCloudConfig } from "@nodeyard/config/karpenter-shim"
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { settingsOf } from "../settings.ts";
+import { resolveSettings } from "../settings.ts";
 import { buildJoinData } from "./join-data.ts";
 import { SHELL_FUNCTIONS, writeFile } from "./shell.ts";
 
 function buildData(config: object, version = "v1.34.3", typeUserData = {}) {
-  const settings = settingsOf(configSchema.parse(config), "team");
+  const settings = resolveSettings(configSchema.parse(config), "team");
   const target = { endpoint: "10.0.0.1:9345", caHashes: ["ab12"], cluster: "uid", version };
   const machine = { pool: "w", nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
   const data = buildJoinData(

@@ -1,15 +1,20 @@
 import { allocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { kubeletSettingsOf } from "../catalogue/kubelet-settings.ts";
-import { machineTypeOf } from "../catalogue/machine-type.ts";
-import { settingsOf } from "../settings.ts";
+import { resolveKubeletSettings } from "../instance-types/kubelet-settings.ts";
+import { buildMachineType } from "../instance-types/machine-type.ts";
+import { resolveSettings } from "../settings.ts";
 
 function buildType(ofCluster: object, config = {}) {
   const autoNodes = [{ provider: "p", dynamic: [{ name: "a" }] }];
-  const settings = settingsOf(configSchema.parse({ privateNodes: { autoNodes, kubelet: { config } } }), "team");
-  const effective = kubeletSettingsOf(settings, allocatableFields.parse(ofCluster));
+  const settings = resolveSettings(configSchema.parse({ privateNodes: { autoNodes, kubelet: { config } } }), "team");
+  const effective = resolveKubeletSettings(settings, allocatableFields.parse(ofCluster));
   const published = { name: "t", resources: { cpu: 2, memory: "2Gi" } };
-  return machineTypeOf(published, settings.pools.get("a")!, { written: settings.kubelet, effective }, () => undefined)!;
+  return buildMachineType(
+    published,
+    settings.pools.get("a")!,
+    { written: settings.kubelet, effective },
+    () => undefined,
+  )!;
 }
 
 it("takes maxPods from the cluster's kubelet-config unless kubelet.config has it", () => {

@@ -1,5 +1,5 @@
 import { type Taint, UNREGISTERED_TAINT } from "@nodeyard/types";
-import type { MachineType } from "../catalogue/machine-type.ts";
+import type { MachineType } from "../instance-types/machine-type.ts";
 import type { Settings } from "../settings.ts";
 import type { JoinTarget } from "./join-check.ts";
 

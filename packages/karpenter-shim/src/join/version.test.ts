@@ -1,7 +1,7 @@
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
 import { isOutdated } from "../machines/drift.ts";
-import { settingsOf } from "../settings.ts";
+import { resolveSettings } from "../settings.ts";
 import { selectNodeVersion } from "./join-check.ts";
 import { parseRelease, VersionWindow } from "./version.ts";
 
@@ -41,5 +41,7 @@ it.each([
   ["v1.30.9", {}, /Upgrade it to 1.31/],
   ["v1.34.3+rke2r2", { method: "rke2" }, /^"v1.34.3\+rke2r2"$/],
 ])("for a server at %s and %j", (server, join, expected) => {
-  expect(JSON.stringify(selectNodeVersion(server, settingsOf(configSchema.parse({ join }), "team")))).toMatch(expected);
+  expect(JSON.stringify(selectNodeVersion(server, resolveSettings(configSchema.parse({ join }), "team")))).toMatch(
+    expected,
+  );
 });

@@ -11,13 +11,13 @@ import {
   NodeLabel,
   NodeyardLabel,
 } from "@nodeyard/types";
-import type { Candidate } from "../catalogue/candidates.ts";
-import type { Offering } from "../catalogue/resting.ts";
-import { wordOf } from "../catalogue/room.ts";
+import type { Offering } from "../instance-types/backoff.ts";
+import type { Candidate } from "../instance-types/candidates.ts";
+import { sanitizeReason } from "../instance-types/capacity.ts";
 import type { JoinTarget } from "../join/join-check.ts";
 import type { Settings } from "../settings.ts";
 
-export interface Order extends Candidate {
+export interface LaunchRequest extends Candidate {
   nodeClaim: NodeClaim;
   pool: Pool;
   target: JoinTarget;
@@ -25,14 +25,14 @@ export interface Order extends Candidate {
 }
 
 /** It leaves out the type, so that a repeated call finds the machine that it has claimed, whichever type it would now choose. It is also the node's name. */
-export function claimNameOf({ nodeClaim, pool, attempt }: Order): string {
+export function computeClaimName({ nodeClaim, pool, attempt }: LaunchRequest): string {
   const digest = createHash("sha256").update(`${nodeClaim.metadata.uid}/${attempt}`).digest("hex");
   return `${pool.name.slice(0, 40).replace(/-+$/, "")}-${digest.slice(0, 12)}`;
 }
 
-export function claimFor(order: Order, { tenant, claimNamespace }: Settings): MachineClaim {
-  const { nodeClaim, pool, type, target, labels, properties } = order;
-  const name = claimNameOf(order);
+export function buildClaim(request: LaunchRequest, { tenant, claimNamespace }: Settings): MachineClaim {
+  const { nodeClaim, pool, type, target, labels, properties } = request;
+  const name = computeClaimName(request);
   return {
     metadata: {
       name,
@@ -60,19 +60,19 @@ export function claimFor(order: Order, { tenant, claimNamespace }: Settings): Ma
   };
 }
 
-export function annotationOf(claim: MachineClaim, key: keyof typeof ClaimAnnotation): string | undefined {
+export function getAnnotation(claim: MachineClaim, key: keyof typeof ClaimAnnotation): string | undefined {
   return claim.metadata.annotations?.[ClaimAnnotation[key]];
 }
 
-export function nodeLabelsOf(claim: MachineClaim): Labels {
-  return JSON.parse(annotationOf(claim, "nodeLabels") ?? "{}") as Labels;
+export function getNodeLabels(claim: MachineClaim): Labels {
+  return JSON.parse(getAnnotation(claim, "nodeLabels") ?? "{}") as Labels;
 }
 
-export function offeringOf(claim: MachineClaim): Offering {
-  return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: nodeLabelsOf(claim)[NodeLabel.zone] };
+export function getOffering(claim: MachineClaim): Offering {
+  return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: getNodeLabels(claim)[NodeLabel.zone] };
 }
 
 /** The provider's one word for what went wrong. Its message may name hosts, and stays on the claim. */
-export function failureOf(claim: MachineClaim): string {
-  return wordOf(isRefused(claim) ? findCondition(claim, "Admitted")?.reason : claim.status?.reason, "Failed");
+export function getFailureReason(claim: MachineClaim): string {
+  return sanitizeReason(isRefused(claim) ? findCondition(claim, "Admitted")?.reason : claim.status?.reason, "Failed");
 }

@@ -1,8 +1,8 @@
 // The shim's side of a deleted claim. Its provider keeps the machine until the drain's timeout, or until skipDrain is set.
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, isDeleting, type MachineClaim, MachineClaims, parseDuration } from "@nodeyard/types";
-import type { Context } from "../context.ts";
-import { annotationOf } from "./claim.ts";
+import type { Context } from "../informers.ts";
+import { getAnnotation } from "./claim.ts";
 
 type Host = Pick<Context, "host">;
 export type Annotations = Partial<Record<keyof typeof ClaimAnnotation, string>>;
@@ -10,20 +10,20 @@ export type Annotations = Partial<Record<keyof typeof ClaimAnnotation, string>>;
 /** After a pool's grace period, Karpenter still has to remove the pods that are left. */
 const GRACE_MARGIN_MS = 60_000;
 
-export function durationOf(milliseconds: number): string {
+export function formatSeconds(milliseconds: number): string {
   return `${Math.ceil(milliseconds / 1000)}s`;
 }
 
 /** A pool that gives its pods longer is not cut short. */
-export function drainTimeoutOf(timeoutMs: number, pool?: Pick<Pool, "terminationGracePeriod">): string {
+export function computeDrainTimeout(timeoutMs: number, pool?: Pick<Pool, "terminationGracePeriod">): string {
   const grace = pool?.terminationGracePeriod ?? "Never";
-  return durationOf(Math.max(timeoutMs, grace === "Never" ? 0 : parseDuration(grace) + GRACE_MARGIN_MS));
+  return formatSeconds(Math.max(timeoutMs, grace === "Never" ? 0 : parseDuration(grace) + GRACE_MARGIN_MS));
 }
 
 /** Writes those that differ. */
 export async function annotateClaim({ host }: Host, claim: MachineClaim, wanted: Annotations): Promise<void> {
   const changed = (Object.entries(wanted) as [keyof Annotations, string | undefined][])
-    .filter(([key, value]) => value !== undefined && annotationOf(claim, key) !== value)
+    .filter(([key, value]) => value !== undefined && getAnnotation(claim, key) !== value)
     .map(([key, value]) => [ClaimAnnotation[key], value]);
   if (changed.length === 0) return;
   const annotations = Object.fromEntries(changed) as Record<string, string>;

@@ -14,8 +14,8 @@ import {
   TERMINATION_FINALIZER,
   tolerates,
 } from "@nodeyard/types";
-import type { Context } from "../context.ts";
-import { annotationOf } from "./claim.ts";
+import type { Context } from "../informers.ts";
+import { getAnnotation } from "./claim.ts";
 import { deleteDrained } from "./drain.ts";
 
 /** Karpenter drains a deleted Node that has this label and its finalizer, also one without a NodeClaim. */
@@ -62,7 +62,7 @@ export async function deleteOnceDrained(
   context: Pick<Context, "host" | "tenant" | "nodes" | "log">,
   claim: MachineClaim,
 ): Promise<void> {
-  const isDecided = annotationOf(claim, "skipDrain") === "true";
+  const isDecided = getAnnotation(claim, "skipDrain") === "true";
   for (const node of isDecided ? [] : await findNodes(context, claim)) {
     const pods = await context.tenant.list(Pods, { fieldSelector: `spec.nodeName=${node.metadata.name}` });
     const waiting = pods.filter((pod) => isWaitingEviction(pod, Date.now())).length;

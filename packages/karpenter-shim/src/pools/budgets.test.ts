@@ -1,6 +1,6 @@
 import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { allowedDisruptions, removalBudgetsOf } from "./budgets.ts";
+import { countAllowedDisruptions, getRemovalBudgets } from "./budgets.ts";
 
 /** A Monday. */
 const NOW = Date.parse("2026-01-05T10:00:00Z");
@@ -26,5 +26,5 @@ it.each([
 ])("lets the right number of a removed pool's 21 nodes leave, with %s", (_, budgets, expected) => {
   const annotations = budgets && { [ClaimAnnotation.budgets]: JSON.stringify(budgets) };
   const claims = [{ metadata: { name: "joining" } }, { metadata: { name: "m", annotations } }] as MachineClaim[];
-  expect(allowedDisruptions(removalBudgetsOf(claims), 21, NOW)).toBe(expected);
+  expect(countAllowedDisruptions(getRemovalBudgets(claims), 21, NOW)).toBe(expected);
 });

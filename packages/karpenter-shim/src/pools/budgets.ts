@@ -2,11 +2,11 @@
 // edit the NodePool.
 import { type Budget, budgets as schema, DEFAULT_BUDGETS, hasStartBetween } from "@nodeyard/config/karpenter-shim";
 import { type MachineClaim, parseDuration } from "@nodeyard/types";
-import { annotationOf } from "../machines/claim.ts";
+import { getAnnotation } from "../machines/claim.ts";
 
 /** Those that hold for drift. A lasting budget of zero would keep the pool for ever, so it lets one node go. */
-export function removalBudgetsOf(claims: MachineClaim[]): Budget[] {
-  const budgets = claims.map(savedBudgetsOf).find(Boolean) ?? DEFAULT_BUDGETS;
+export function getRemovalBudgets(claims: MachineClaim[]): Budget[] {
+  const budgets = claims.map(parseSavedBudgets).find(Boolean) ?? DEFAULT_BUDGETS;
   return budgets
     .filter(({ reasons }) => reasons?.includes("Drifted") ?? true)
     .map(({ nodes, schedule, duration }) =>
@@ -14,19 +14,19 @@ export function removalBudgetsOf(claims: MachineClaim[]): Budget[] {
     );
 }
 
-function savedBudgetsOf(claim: MachineClaim): Budget[] | undefined {
+function parseSavedBudgets(claim: MachineClaim): Budget[] | undefined {
   try {
-    return schema.parse(JSON.parse(annotationOf(claim, "budgets") ?? ""));
+    return schema.parse(JSON.parse(getAnnotation(claim, "budgets") ?? ""));
   } catch {
     return undefined;
   }
 }
 
 /** How many of `total` nodes may be leaving at once, as Karpenter counts it. */
-export function allowedDisruptions(budgets: Budget[], total: number, now: number): number {
+export function countAllowedDisruptions(budgets: Budget[], total: number, now: number): number {
   const isActive = ({ schedule, duration }: Budget): boolean =>
     !schedule || !duration || hasStartBetween(schedule, now - parseDuration(duration), now);
-  const countOf = ({ nodes }: Budget): number =>
+  const countNodes = ({ nodes }: Budget): number =>
     nodes.endsWith("%") ? Math.ceil((parseInt(nodes) * total) / 100) : parseInt(nodes);
-  return Math.min(total, ...budgets.filter(isActive).map(countOf));
+  return Math.min(total, ...budgets.filter(isActive).map(countNodes));
 }

@@ -13,26 +13,32 @@ import {
   NodeyardLabel,
   type StatusUpdate,
 } from "@nodeyard/types";
-import type { Stock } from "../catalogue/catalogue.ts";
-import type { Rooms } from "../catalogue/room.ts";
-import { type Context, isRemovedPool, roomsOf } from "../context.ts";
+import { type Context, isRemovedPool, roomsOf } from "../informers.ts";
+import type { CapacityLookup } from "../instance-types/capacity.ts";
+import type { PoolInstanceTypes } from "../instance-types/resolver.ts";
 import type { JoinTarget } from "../join/join-check.ts";
-import { ledgerObstacleOf } from "../machines/ledger-repair.ts";
-import type { Obstacle } from "../obstacle.ts";
-import { missingStaticNodes, nodesDue } from "./census.ts";
-import { readiness, replaceability, shortage, type Vacancy, vacancyOf } from "./health.ts";
-import { nodePoolFor } from "./node-pool.ts";
-import { deleteIfOtherMode, PoolRemoval, REMOVAL_POLL_MS, removedNodePoolFor } from "./removal.ts";
+import { getLedgerNotReadyReason } from "../ledger/ledger.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
+import { countMissingStaticNodes, listNodesToReplace } from "./counts.ts";
+import { buildNodePool } from "./node-pool.ts";
+import { buildRemovedNodePool, deleteIfOtherMode, PoolRemoval, REMOVAL_POLL_MS } from "./removal.ts";
 import type { PoolReports } from "./reports.ts";
+import {
+  buildReplaceableCondition,
+  type CapacityState,
+  findStaticShortage,
+  formatReadyMessage,
+  getCapacityState,
+} from "./status.ts";
 
 /** The changes of a burst share one look at the pool. */
-const SETTLE_MS = 100;
+const DEBOUNCE_MS = 100;
 
 /** Keeps a NodePool and a MachineClass in the tenant for each pool. Karpenter launches only on a class that is Ready. */
 export class PoolController {
   /** What was last applied, by kind and name, and the object that it made. */
   private readonly applied = new Map<string, unknown>();
-  private readonly vacancies = new Map<string, Vacancy>();
+  private readonly vacancies = new Map<string, CapacityState>();
   private readonly removals = new Map<string, PoolRemoval>();
 
   constructor(
@@ -51,7 +57,7 @@ export class PoolController {
       reconcile: (name) => this.reconcile(name),
     });
     const soon = (...names: string[]): [] => {
-      for (const name of names) controller.enqueue(name, SETTLE_MS);
+      for (const name of names) controller.enqueue(name, DEBOUNCE_MS);
       return [];
     };
     const all = (): [] => soon(...settings.pools.keys());
@@ -59,7 +65,7 @@ export class PoolController {
     this.context.ledger.onProblemChange(all);
     all();
     const { heartbeats } = this.context.catalogue;
-    const stopNoting = providers.onChange(({ key, after }) => heartbeats.note(key, after));
+    const stopNoting = providers.onChange(({ key, after }) => heartbeats.observe(key, after));
     await controller
       .watch(classes)
       .watch(nodePools, ({ metadata, spec }) => soon(metadata.name, spec.template.spec.nodeClassRef.name))
@@ -79,36 +85,36 @@ export class PoolController {
     if (!pool) return this.retire(name);
     const metadata = { name, labels: { [NodeyardLabel.pool]: name } };
     const machineClass = await this.apply(classes, { metadata, spec: { providerRef: pool.provider } });
-    const [stock, target] = [catalogue.forPool(pool), ledgerObstacleOf(this.context.ledger) ?? joinCheck.result];
+    const [stock, target] = [catalogue.resolve(pool), getLedgerNotReadyReason(this.context.ledger) ?? joinCheck.result];
     if (!target) return undefined;
 
     const rooms = roomsOf(this.context, pool);
-    const vacancy = "reason" in stock || "reason" in target ? "closed" : vacancyOf(stock.types, rooms);
-    const invalid = await this.applyNodePool(pool, vacancy);
+    const capacityState = "reason" in stock || "reason" in target ? "closed" : getCapacityState(stock.types, rooms);
+    const invalid = await this.applyNodePool(pool, capacityState);
     const { summary, revision } = this.assess(invalid ?? this.context.karpenter.failure ?? stock, target, rooms);
     this.reports.note(pool, summary, "types" in stock ? stock.types : [], rooms);
     await this.report(machineClass, summary, revision);
     // Left alone, Karpenter looks at its pending pods only every ten seconds.
-    if (vacancy === "open" && this.vacancies.get(name) === "closed") this.context.karpenter.wake();
-    this.vacancies.set(name, vacancy);
+    if (capacityState === "open" && this.vacancies.get(name) === "closed") this.context.karpenter.wake();
+    this.vacancies.set(name, capacityState);
     const evidenceMs = pool.deleteFirst ? catalogue.heartbeats.remainingMs(pool.provider) : 0;
     const afterMs = Math.min(resting.remainingMs ?? Infinity, evidenceMs || Infinity) + 1;
     return afterMs === Infinity ? undefined : { afterMs };
   }
 
   private assess(
-    stock: Stock | Obstacle,
-    target: JoinTarget | Obstacle,
-    rooms: Rooms,
+    stock: PoolInstanceTypes | NotReadyReason,
+    target: JoinTarget | NotReadyReason,
+    rooms: CapacityLookup,
   ): { summary: StatusUpdate; revision?: string } {
     if ("reason" in stock) return { summary: { phase: "Failed", ...stock } };
     if ("reason" in target) return { summary: { phase: "Failed", ...target } };
     const { name } = stock.pool;
-    const short = shortage(stock, rooms, missingStaticNodes(this.context, name));
-    const replaceable = replaceability(stock, rooms, nodesDue(this.context, name));
+    const short = findStaticShortage(stock, rooms, countMissingStaticNodes(this.context, name));
+    const replaceable = buildReplaceableCondition(stock, rooms, listNodesToReplace(this.context, name));
     const summary: StatusUpdate = short
       ? { phase: "Pending", ...short }
-      : { phase: "Available", reason: "Ready", message: replaceable.message ?? readiness(stock, rooms) };
+      : { phase: "Available", reason: "Ready", message: replaceable.message ?? formatReadyMessage(stock, rooms) };
     return {
       summary: { ...summary, conditions: [replaceable] },
       revision: computeDigest([stock.digest, target.version]),
@@ -141,7 +147,7 @@ export class PoolController {
     const [providerRef = ""] = left.map(({ spec }) => spec.providerRef).sort();
     const metadata = { name, labels: { [NodeyardLabel.pool]: name } };
     const machineClass = await this.apply(context.classes, { metadata, spec: { providerRef } });
-    await this.writeNodePool(removedNodePoolFor(name, left));
+    await this.writeNodePool(buildRemovedNodePool(name, left));
     // Karpenter looks for drift again once the NodePool that replaced a static one is known here.
     await this.report(machineClass, summary, context.nodePools.get(name)?.metadata.uid);
     return { afterMs: REMOVAL_POLL_MS };
@@ -152,10 +158,10 @@ export class PoolController {
     await this.apply(this.context.nodePools, wanted);
   }
 
-  private async applyNodePool(pool: Pool, vacancy: Vacancy): Promise<Obstacle | undefined> {
+  private async applyNodePool(pool: Pool, capacityState: CapacityState): Promise<NotReadyReason | undefined> {
     const { settings } = this.context;
     try {
-      await this.writeNodePool(nodePoolFor(pool, settings.joinNode.nodeRegistration.taints, vacancy));
+      await this.writeNodePool(buildNodePool(pool, settings.joinNode.nodeRegistration.taints, capacityState));
       return undefined;
     } catch (error) {
       if (!hasCode(error, 422)) throw error;

@@ -1,14 +1,14 @@
 import { dynamicPool, normalizePool } from "@nodeyard/config/karpenter-shim";
 import type { Taint } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { nodePoolFor } from "./node-pool.ts";
-import { concernsOnlyNewNodes } from "./rehash.ts";
+import { isChangeForNewNodesOnly } from "../workarounds/nodepool-hash.ts";
+import { buildNodePool } from "./node-pool.ts";
 
 const taint = (key: string): Taint => ({ key, effect: "NoSchedule" });
 const [own, warming, dedicated] = [taint("own"), taint("warming"), taint("dedicated")];
 
 function nodePool(pool: object, ...joinTaints: Taint[]) {
-  return nodePoolFor(normalizePool(dynamicPool.parse({ name: "a", ...pool }), "vms"), joinTaints, "open");
+  return buildNodePool(normalizePool(dynamicPool.parse({ name: "a", ...pool }), "vms"), joinTaints, "open");
 }
 
 describe("a NodePool", () => {
@@ -35,6 +35,6 @@ describe("a NodePool", () => {
     ["its labels too", nodePool({ taints: [own], nodeLabels: { a: "b" } }), false],
     ["its expiry too", nodePool({ taints: [own], expireAfter: "1h" }), false],
   ])("with a change to %s needs a new hash on its nodes: $2", (_, wanted, expected) => {
-    expect(concernsOnlyNewNodes(nodePool({ taints: [own] }, dedicated), wanted)).toBe(expected);
+    expect(isChangeForNewNodesOnly(nodePool({ taints: [own] }, dedicated), wanted)).toBe(expected);
   });
 });

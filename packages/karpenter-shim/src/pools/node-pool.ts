@@ -1,6 +1,6 @@
 import { getPermanentJoinTaints, type Pool } from "@nodeyard/config/karpenter-shim";
 import { GROUP, MachineClasses, type NodePool, NodeyardLabel, type Taint } from "@nodeyard/types";
-import type { Vacancy } from "./health.ts";
+import type { CapacityState } from "./status.ts";
 
 /** Which of a NodePool's taints are the join's, as `key:effect` with commas between. */
 export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;
@@ -9,7 +9,7 @@ export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;
  * The tenant's view of a pool. Its limits only spare Karpenter doomed claims, and it needs no requirements:
  * the host holds both, because the tenant can edit this object.
  */
-export function nodePoolFor(pool: Pool, joinTaints: Taint[], vacancy: Vacancy): NodePool {
+export function buildNodePool(pool: Pool, joinTaints: Taint[], capacityState: CapacityState): NodePool {
   const { name, nodeLabels, taints, startupTaints, expireAfter, terminationGracePeriod, disruption, limits, weight } =
     pool;
   const fromJoin = getPermanentJoinTaints([...taints, ...startupTaints], joinTaints);
@@ -29,7 +29,9 @@ export function nodePoolFor(pool: Pool, joinTaints: Taint[], vacancy: Vacancy): 
           terminationGracePeriod: terminationGracePeriod === "Never" ? undefined : terminationGracePeriod,
         },
       },
-      ...(pool.quantity === undefined ? { disruption, limits, weight } : staticFields(pool, pool.quantity, vacancy)),
+      ...(pool.quantity === undefined
+        ? { disruption, limits, weight }
+        : buildStaticFields(pool, pool.quantity, capacityState)),
     },
   };
 }
@@ -38,9 +40,13 @@ export function nodePoolFor(pool: Pool, joinTaints: Taint[], vacancy: Vacancy): 
  * A static NodePool ignores what is available. At its limit on nodes Karpenter deletes first, and below it Karpenter
  * claims a replacement whether or not one can be had. So only deleteFirst gets a limit, and otherwise a budget stops it.
  */
-function staticFields(pool: Pool, replicas: number, vacancy: Vacancy): Omit<NodePool["spec"], "template"> {
-  const deletesFirst = pool.deleteFirst && vacancy === "full";
-  const budgets = vacancy === "open" || deletesFirst ? pool.disruption.budgets : [{ nodes: "0" }];
+function buildStaticFields(
+  pool: Pool,
+  replicas: number,
+  capacityState: CapacityState,
+): Omit<NodePool["spec"], "template"> {
+  const deletesFirst = pool.deleteFirst && capacityState === "full";
+  const budgets = capacityState === "open" || deletesFirst ? pool.disruption.budgets : [{ nodes: "0" }];
   return {
     replicas,
     disruption: { consolidateAfter: "Never", budgets },

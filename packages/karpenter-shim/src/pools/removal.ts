@@ -16,27 +16,27 @@ import {
   NodeyardLabel,
   type StatusUpdate,
 } from "@nodeyard/types";
-import { type Context, roomsOf } from "../context.ts";
-import { annotationOf } from "../machines/claim.ts";
-import { deleteAfterDrain, durationOf } from "../machines/drain.ts";
-import { type Verdict, verdictOn } from "../machines/verdict.ts";
-import { allowedDisruptions, removalBudgetsOf } from "./budgets.ts";
-import { missingStaticNodes } from "./census.ts";
-import { vacancyOf } from "./health.ts";
-import { RemovalPace } from "./removal-pace.ts";
+import { type Context, roomsOf } from "../informers.ts";
+import { getAnnotation } from "../machines/claim.ts";
+import { deleteAfterDrain, formatSeconds } from "../machines/drain.ts";
+import { getMachinePhase, type MachinePhase } from "../machines/phase.ts";
+import { countAllowedDisruptions, getRemovalBudgets } from "./budgets.ts";
+import { countMissingStaticNodes } from "./counts.ts";
+import { RemovalTimer } from "./removal-timer.ts";
+import { getCapacityState } from "./status.ts";
 
 const REMOVED_ANNOTATION = `${GROUP}/removed`;
 /** No watch shows a provider's silence, or the end of a scheduled budget. */
 export const REMOVAL_POLL_MS = 1000;
 
 /** It is dynamic whatever the pool was, because Karpenter replaces a static node only within its own NodePool. */
-export function removedNodePoolFor(name: string, claims: MachineClaim[]): NodePool {
+export function buildRemovedNodePool(name: string, claims: MachineClaim[]): NodePool {
   const nodeClassRef = { group: GROUP, kind: MachineClasses.kind, name };
   return {
     metadata: { name, labels: { [NodeyardLabel.pool]: name }, annotations: { [REMOVED_ANNOTATION]: "true" } },
     spec: {
       template: { spec: { nodeClassRef, requirements: [] } },
-      disruption: { consolidateAfter: "Never", budgets: removalBudgetsOf(claims) },
+      disruption: { consolidateAfter: "Never", budgets: getRemovalBudgets(claims) },
     },
   };
 }
@@ -57,12 +57,12 @@ export async function deleteIfOtherMode({ tenant, nodePools }: Context, wanted: 
 interface Member {
   claim: MachineClaim;
   nodeClaim?: NodeClaim;
-  verdict: Verdict;
+  verdict: MachinePhase;
 }
 
 /** Drains what Karpenter leaves of one removed pool, within the budgets that the host has kept. */
 export class PoolRemoval {
-  private readonly pace: RemovalPace;
+  private readonly pace: RemovalTimer;
   /** The cache may not show these deletions yet. */
   private readonly deleted = new Set<string | undefined>();
 
@@ -70,7 +70,7 @@ export class PoolRemoval {
     private readonly context: Context,
     private readonly name: string,
   ) {
-    this.pace = new RemovalPace(context.settings.drain.replacementWait);
+    this.pace = new RemovalTimer(context.settings.drain.replacementWait);
   }
 
   /** Returns the status of the pool's class. */
@@ -80,8 +80,8 @@ export class PoolRemoval {
     const members = claims
       .filter((claim) => !isRefused(claim))
       .map((claim): Member => {
-        const nodeClaim = nodeClaims.get(annotationOf(claim, "nodeClaim") ?? "");
-        return { claim, nodeClaim, verdict: verdictOn(claim, nodeClaim) };
+        const nodeClaim = nodeClaims.get(getAnnotation(claim, "nodeClaim") ?? "");
+        return { claim, nodeClaim, verdict: getMachinePhase(claim, nodeClaim) };
       });
     const staying = members.filter(({ claim }) => !isDeleting(claim) && !this.deleted.has(claim.metadata.uid));
     const leaving = members.length - staying.length;
@@ -95,18 +95,18 @@ export class PoolRemoval {
       ({ nodeClaim, verdict }) => verdict === "joining" || (nodeClaim && isDeleting(nodeClaim)),
     );
     if (remainingMs === 0 && due.length === 0) {
-      const allowed = allowedDisruptions(removalBudgetsOf(claims), members.length, Date.now()) - leaving;
+      const allowed = countAllowedDisruptions(getRemovalBudgets(claims), members.length, Date.now()) - leaving;
       due.push(...this.inDrainOrder(staying).slice(0, Math.max(0, allowed)));
     }
     for (const { claim, verdict } of due) {
       if (verdict === "orphaned") continue;
-      await deleteAfterDrain(context, claim, durationOf(settings.drain.removedPoolTimeout));
+      await deleteAfterDrain(context, claim, formatSeconds(settings.drain.removedPoolTimeout));
       this.deleted.add(claim.metadata.uid);
     }
     const message =
       "The pool was removed on the host. Its nodes are drained within its budgets, after their replacements where there can be any.";
     // Karpenter plans a replacement only while some dynamic NodePool is ready, and refills a static one in a tight loop.
-    return { phase: missingStaticNodes(context, name) > 0 ? "Pending" : "Available", reason: "Draining", message };
+    return { phase: countMissingStaticNodes(context, name) > 0 ? "Pending" : "Available", reason: "Draining", message };
   }
 
   /** First those that Karpenter has chosen, and then those that do no work. */
@@ -123,14 +123,14 @@ export class PoolRemoval {
     const { context } = this;
     const { settings, nodeClaims, catalogue, joinCheck, karpenter } = context;
     const isUnsettled = (pool: Pool): boolean => {
-      const stock = catalogue.forPool(pool);
+      const stock = catalogue.resolve(pool);
       if ("reason" in stock || catalogue.heartbeats.remainingMs(pool.provider) === 0) return true;
       const isStarting = (nodeClaim: NodeClaim): boolean =>
         !isConditionTrue(nodeClaim, "Initialized") && !isDeleting(nodeClaim);
-      const vacancy = vacancyOf(stock.types, roomsOf(context, pool));
+      const capacityState = getCapacityState(stock.types, roomsOf(context, pool));
       return (
-        vacancy === "closed" ||
-        (vacancy === "open" && missingStaticNodes(context, pool.name) > 0) ||
+        capacityState === "closed" ||
+        (capacityState === "open" && countMissingStaticNodes(context, pool.name) > 0) ||
         nodeClaims.lookUp("class", pool.name).some(isStarting)
       );
     };

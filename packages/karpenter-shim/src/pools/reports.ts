@@ -1,13 +1,13 @@
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type Client, Controller } from "@nodeyard/kube";
 import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type StatusUpdate } from "@nodeyard/types";
-import type { MachineType } from "../catalogue/machine-type.ts";
-import type { Rooms } from "../catalogue/room.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../informers.ts";
+import type { CapacityLookup } from "../instance-types/capacity.ts";
+import type { MachineType } from "../instance-types/machine-type.ts";
 import type { Settings } from "../settings.ts";
 
-const MOST_TYPES = 100;
-const SETTLE_MS = 500;
+const MAX_TYPES = 100;
+const DEBOUNCE_MS = 500;
 
 /** Tells the host of each pool, for `nodeyard status` and `explain`. Nothing else depends on it, so it never holds up a pool. */
 export class PoolReports {
@@ -20,13 +20,13 @@ export class PoolReports {
     this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile });
   }
 
-  note(pool: Pool, { phase, message }: StatusUpdate, types: MachineType[], rooms: Rooms): void {
+  note(pool: Pool, { phase, message }: StatusUpdate, types: MachineType[], rooms: CapacityLookup): void {
     const { tenant, claimNamespace } = this.context.settings;
     const target = this.context.joinCheck.result;
     const cluster = target && "cluster" in target ? target.cluster : undefined;
     const { name, provider, quantity, limits } = pool;
     const report: PoolReport = { tenant, cluster, name, provider, claimNamespace, quantity, limits, phase, message };
-    if (types.length > 0 && types.length <= MOST_TYPES) {
+    if (types.length > 0 && types.length <= MAX_TYPES) {
       report.types = types.map((type) => {
         const causes = type.zones.map((zone) => rooms(type, zone).cause);
         const cause = causes.every(Boolean) ? causes[0] : undefined;
@@ -36,12 +36,12 @@ export class PoolReports {
     const text = JSON.stringify(report);
     if (this.data[name] === text) return;
     this.data[name] = text;
-    this.controller.enqueue("all", SETTLE_MS);
+    this.controller.enqueue("all", DEBOUNCE_MS);
   }
 
   run(signal: AbortSignal): Promise<void> {
     // Also with no pool, so that the reports of removed ones go.
-    this.controller.enqueue("all", SETTLE_MS);
+    this.controller.enqueue("all", DEBOUNCE_MS);
     return this.controller.run(signal);
   }
 }

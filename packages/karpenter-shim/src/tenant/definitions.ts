@@ -12,11 +12,11 @@ import {
 /** The one in the bridge's go.mod. Karpenter's CRDs do not say which version they are of. */
 export const KARPENTER_VERSION = "v1.15.2";
 
-export function listTenantDefinitions(ofKarpenter: CustomResourceDefinition[]): CustomResourceDefinition[] {
+export function listTenantDefinitions(karpenterCrds: CustomResourceDefinition[]): CustomResourceDefinition[] {
   const revision = KARPENTER_VERSION.slice(1)
     .split(".")
     .reduce((sum, part) => 1000 * sum + Number(part), 0);
-  const stamped = ofKarpenter.map((definition) => {
+  const stamped = karpenterCrds.map((definition) => {
     const annotations = { ...definition.metadata.annotations, [`${GROUP}/revision`]: String(revision) };
     return { ...definition, metadata: { ...definition.metadata, annotations } };
   });

@@ -1,6 +1,6 @@
 import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { findRefusal, type OwnerEvidence } from "./owner.ts";
+import { findOwnershipConflict, type OwnershipState } from "./owner.ts";
 
 const self = { namespace: "team", tenant: "a", host: "1111" };
 const claimFor = (cluster: string, metadata = {}) =>
@@ -8,10 +8,18 @@ const claimFor = (cluster: string, metadata = {}) =>
     metadata: { namespace: "a-machines", name: "m", annotations: { [ClaimAnnotation.cluster]: cluster }, ...metadata },
   }) as unknown as MachineClaim;
 const [here, elsewhere] = [claimFor("this"), claimFor("that")];
-const decide = (evidence: Partial<OwnerEvidence>) =>
-  findRefusal({ self, cluster: "this", providerIds: [], hasPools: false, claims: [], formerNames: [], ...evidence });
+const decide = (state: Partial<OwnershipState>) =>
+  findOwnershipConflict({
+    self,
+    cluster: "this",
+    providerIds: [],
+    hasPools: false,
+    claims: [],
+    formerNames: [],
+    ...state,
+  });
 
-it.each<[string, Partial<OwnerEvidence>]>([
+it.each<[string, Partial<OwnershipState>]>([
   ["a new tenant", {}],
   ["a tenant that was made again, with no machines left", { servedCluster: "that" }],
   ["that tenant once the old claims are being deleted", { claims: [claimFor("that", { deletionTimestamp: "now" })] }],
@@ -22,11 +30,11 @@ it.each<[string, Partial<OwnerEvidence>]>([
   ["its own, from a restored host that has lost its ID", { mark: "team/a@2222", claims: [here] }],
   ["its own, after a rename with no machines", { mark: "team/old@1111", formerNames: ["old"] }],
   ["its own, once a forged mark is removed", { earlierMark: "x", claims: [here] }],
-])("serves %s", (_, evidence) => {
-  expect(decide(evidence)).toBeUndefined();
+])("serves %s", (_, state) => {
+  expect(decide(state)).toBeUndefined();
 });
 
-it.each<[string, Partial<OwnerEvidence>, string]>([
+it.each<[string, Partial<OwnershipState>, string]>([
   ["another namespace's", { mark: "other/a@1111" }, "tenant.name a in the namespace other of this host"],
   ["a neighbour's", { mark: "team/b@1111" }, "tenant.name b in the namespace team"],
   ["that of a namesake on another host", { mark: "team/a@2222" }, "another host (ID 2222)"],
@@ -39,9 +47,9 @@ it.each<[string, Partial<OwnerEvidence>, string]>([
   ],
   ["an unmarked one with machines", { providerIds: ["nodeyard://b-machines/x"] }, "in the namespace b-machines"],
   ["an unmarked one with pools", { hasPools: true, servedCluster: "that" }, "the shim that wrote its pools"],
-])("refuses %s, and says how to take over", (_, evidence, owner) => {
-  expect(decide(evidence)?.message).toContain(owner);
-  expect(decide(evidence)?.message).toMatch(/crd machineclasses.nodeyard.dev nodeyard.dev\/owner=team\/a@1111$/);
+])("refuses %s, and says how to take over", (_, state, owner) => {
+  expect(decide(state)?.message).toContain(owner);
+  expect(decide(state)?.message).toMatch(/crd machineclasses.nodeyard.dev nodeyard.dev\/owner=team\/a@1111$/);
 });
 
 it.each([undefined, "team/a@1111"])("refuses a tenant with the mark %s while its machines are elsewhere", (mark) => {
@@ -49,7 +57,7 @@ it.each([undefined, "team/a@1111"])("refuses a tenant with the mark %s while its
 });
 
 it("does not repeat a tenant's text", () => {
-  const refusal = decide({ mark: "\u001b[2Jrun this" });
-  expect(refusal?.reason).toBe("OtherOwner");
-  expect(refusal?.message).not.toContain("run this");
+  const conflict = decide({ mark: "\u001b[2Jrun this" });
+  expect(conflict?.reason).toBe("OtherOwner");
+  expect(conflict?.message).not.toContain("run this");
 });

@@ -11,7 +11,7 @@ import {
   NodeyardLabel,
   parseProviderId,
 } from "@nodeyard/types";
-import { annotationOf } from "../machines/claim.ts";
+import { getAnnotation } from "../machines/claim.ts";
 
 /** The mark is on a CRD, which the shim may write already, and which is there before any pool. */
 export const OWNER_ANNOTATION = `${GROUP}/owner`;
@@ -24,7 +24,7 @@ export interface ShimId {
   host: string;
 }
 
-export interface OwnerEvidence {
+export interface OwnershipState {
   self: ShimId;
   /** The tenant's ID. */
   cluster: string;
@@ -41,7 +41,7 @@ export interface OwnerEvidence {
   formerNames: string[];
 }
 
-export interface Refusal {
+export interface OwnershipConflict {
   reason: "OtherOwner" | "OtherCluster" | "TenantRenamed";
   message: string;
 }
@@ -56,14 +56,14 @@ function parseMark(mark: string): ShimId | undefined {
 }
 
 /** Undefined if the shim may mark the tenant as its own, and serve it. */
-export function findRefusal(evidence: OwnerEvidence): Refusal | undefined {
-  const { self, cluster } = evidence;
-  const providerIds = new Set(evidence.providerIds);
-  const claims = evidence.claims.filter((claim) => annotationOf(claim, "cluster") && !isRefused(claim));
+export function findOwnershipConflict(state: OwnershipState): OwnershipConflict | undefined {
+  const { self, cluster } = state;
+  const providerIds = new Set(state.providerIds);
+  const claims = state.claims.filter((claim) => getAnnotation(claim, "cluster") && !isRefused(claim));
   const hasMachinesHere = claims.some(
-    (claim) => annotationOf(claim, "cluster") === cluster || providerIds.has(formatProviderId(claim.metadata)),
+    (claim) => getAnnotation(claim, "cluster") === cluster || providerIds.has(formatProviderId(claim.metadata)),
   );
-  const owner = findOtherOwner(evidence, hasMachinesHere);
+  const owner = findOtherOwner(state, hasMachinesHere);
   if (owner) {
     const message = `The cluster in this shim's kubeconfig belongs to ${owner}, so nothing in it is changed. Fix the kubeconfig. To take the cluster over, give back that shim's machines and uninstall it, then run in the tenant: kubectl annotate --overwrite crd ${MARKED_CRD} ${OWNER_ANNOTATION}=${formatMark(self)}`;
     return { reason: "OtherOwner", message };
@@ -82,18 +82,18 @@ export function formatClaimRemoval(claimNamespace: string, tenant: string): stri
   return [`kubectl annotate ${claims} ${ClaimAnnotation.skipDrain}=true`, `kubectl delete ${claims}`];
 }
 
-function findOtherOwner(evidence: OwnerEvidence, hasMachinesHere: boolean): string | undefined {
-  const { self, formerNames } = evidence;
-  const mark = evidence.mark ?? (hasMachinesHere ? undefined : evidence.earlierMark);
+function findOtherOwner(state: OwnershipState, hasMachinesHere: boolean): string | undefined {
+  const { self, formerNames } = state;
+  const mark = state.mark ?? (hasMachinesHere ? undefined : state.earlierMark);
   if (mark === undefined) {
-    return hasMachinesHere || evidence.servedCluster === evidence.cluster ? undefined : describeUnmarkedOwner(evidence);
+    return hasMachinesHere || state.servedCluster === state.cluster ? undefined : describeUnmarkedOwner(state);
   }
   const owner = parseMark(mark);
   // The text is the tenant's, and is not repeated.
   if (!owner) return `an unknown shim (its ${OWNER_ANNOTATION} annotation is not valid)`;
   if (owner.namespace === self.namespace) {
     // An empty ledger alone does not show that the former name has no machines: it may have been deleted.
-    const isRenamed = formerNames.includes(owner.tenant) && !evidence.providerIds.some(parseProviderId);
+    const isRenamed = formerNames.includes(owner.tenant) && !state.providerIds.some(parseProviderId);
     if (owner.host === self.host && (owner.tenant === self.tenant || isRenamed)) return undefined;
     // The host was restored with the claims, and without the ConfigMap that has its ID.
     if (owner.tenant === self.tenant && hasMachinesHere) return undefined;
@@ -103,7 +103,7 @@ function findOtherOwner(evidence: OwnerEvidence, hasMachinesHere: boolean): stri
 }
 
 /** Release 0.1 left no mark. */
-function describeUnmarkedOwner({ providerIds, hasPools }: OwnerEvidence): string | undefined {
+function describeUnmarkedOwner({ providerIds, hasPools }: OwnershipState): string | undefined {
   const [claim] = providerIds.flatMap((id) => parseProviderId(id) ?? []);
   if (claim) return `the shim whose claims are in the namespace ${claim.namespace.slice(0, 63)}`;
   return hasPools ? "the shim that wrote its pools" : undefined;

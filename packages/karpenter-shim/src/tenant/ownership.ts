@@ -18,7 +18,7 @@ import {
   type Resource,
 } from "@nodeyard/types";
 import type { Settings } from "../settings.ts";
-import { findRefusal, formatMark, MARKED_CRD, OWNER_ANNOTATION, type Refusal } from "./owner.ts";
+import { findOwnershipConflict, formatMark, MARKED_CRD, OWNER_ANNOTATION, type OwnershipConflict } from "./owner.ts";
 import { findFormerNames, findRenamed, identifyShim, type ShimRecord, type ShimRecords } from "./records.ts";
 
 /** Decides whether the shim may serve a cluster, and marks that as its own. */
@@ -34,7 +34,7 @@ export class Ownership {
   ) {}
 
   /** Resolves with the mark. A refusal leaves the tenant untouched. Of two shims at once, one meets a conflict. */
-  async acquire(clusters: Clusters, cluster: string, records: ShimRecords): Promise<string | Refusal> {
+  async acquire(clusters: Clusters, cluster: string, records: ShimRecords): Promise<string | OwnershipConflict> {
     const { host, tenant } = clusters;
     const { settings } = this;
     const stored = records.get(settings.tenant);
@@ -46,9 +46,9 @@ export class Ownership {
     const crd = await tenant.get(CustomResourceDefinitions, { name: MARKED_CRD });
     const mark = readMark(crd);
     const [providerIds, hasPools] = await Promise.all([listProviderIds(tenant), hasShimPools(tenant)]);
-    const refusal =
+    const conflict =
       findRenamed(records, settings.tenant, { cluster, providerIds }) ??
-      findRefusal({
+      findOwnershipConflict({
         self,
         cluster,
         mark,
@@ -59,8 +59,8 @@ export class Ownership {
         servedCluster: own.cluster,
         formerNames: findFormerNames(records, settings.tenant),
       });
-    if (refusal?.reason === "OtherOwner" && mark !== undefined) this.otherOwner = { cluster, mark };
-    if (refusal) return refusal;
+    if (conflict?.reason === "OtherOwner" && mark !== undefined) this.otherOwner = { cluster, mark };
+    if (conflict) return conflict;
 
     // A POST cannot be allowed by name, and an apply has no precondition of absence. So the mark is a second write.
     if (!crd) {

@@ -4,7 +4,7 @@ import { type Client, fetchClusterId } from "@nodeyard/kube";
 import { formatShortList } from "@nodeyard/service";
 import { type ConfigMap, ConfigMaps, parseProviderId, type PoolReport } from "@nodeyard/types";
 import type { Settings } from "../settings.ts";
-import type { Refusal, ShimId } from "./owner.ts";
+import type { OwnershipConflict, ShimId } from "./owner.ts";
 
 export interface ShimRecord {
   host?: string;
@@ -79,7 +79,7 @@ export function findRenamed(
   records: ShimRecords,
   name: string,
   tenant: { cluster?: string; providerIds: string[] } = { providerIds: [] },
-): Refusal | undefined {
+): OwnershipConflict | undefined {
   const release = records.get(name)?.release;
   const inTenant = new Set(tenant.providerIds.map((id) => parseProviderId(id)?.name));
   for (const [former, record] of records) {

@@ -1,0 +1,58 @@
+import type { KubeletConfig, Pool } from "@nodeyard/config/karpenter-shim";
+import {
+  computeDefaultCost,
+  computeDigest,
+  NodeLabel,
+  type PublishedType,
+  type ResourceList,
+  sumResources,
+} from "@nodeyard/types";
+import type { KubeletSettings } from "./kubelet-settings.ts";
+import { expandRequirements, listChoices, listLabelKeys, narrowChoices, type PropertyChoice } from "./properties.ts";
+import { computeSize, findSizeProblem, type Size } from "./size.ts";
+
+/** A provider's node type, as one pool may use it. */
+export interface MachineType
+  extends Size, Pick<PublishedType, "name" | "available" | "full" | "reason" | "templateHash"> {
+  cost: number;
+  choices: PropertyChoice[];
+  /** The values that each label of its nodes can have. */
+  labels: Map<string, string[]>;
+  zones: string[];
+  /** A fingerprint of its size and its kubelet's settings. */
+  shape: string;
+}
+
+/** What decides whether two machines have the same room for pods. */
+export type TypeVersion = Pick<MachineType, "name" | "templateHash" | "shape">;
+
+/** Undefined if the pool's requirements rule the type out. */
+export function buildMachineType(
+  published: PublishedType,
+  pool: Pool,
+  kubelet: { written: KubeletConfig; effective: KubeletSettings },
+  getMeasured: (build: TypeVersion) => ResourceList | undefined,
+): MachineType | undefined {
+  const choices = narrowChoices(listChoices(published, pool), expandRequirements(pool));
+  if (!choices) return undefined;
+  const { name, resources, overhead, templateHash, available, full, reason } = published;
+  const labels = new Map(choices.flatMap((choice) => listLabelKeys(choice).map((key) => [key, choice.values])));
+  // Karpenter cannot use an offering that has no zone.
+  const zones = labels.get(NodeLabel.zone) ?? ["global"];
+  labels.set(NodeLabel.zone, zones);
+  const shape = computeDigest({
+    resources: normalize(resources),
+    reserved: normalize(overhead?.kubeReserved),
+    kubelet: kubelet.written,
+  });
+  const size = computeSize(published, kubelet.effective, getMeasured({ name, templateHash, shape }));
+  const cost = published.cost ?? computeDefaultCost(resources);
+  const problem = findSizeProblem(size);
+  const state = problem ? { available: 0, full: false, reason: problem } : { available, full, reason };
+  return { ...size, ...state, name, cost, templateHash, choices, labels, zones, shape };
+}
+
+/** Writing 2048Mi for 2Gi must not replace any node. */
+function normalize(resources: ResourceList = {}): ResourceList {
+  return sumResources([resources]);
+}

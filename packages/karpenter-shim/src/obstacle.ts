@@ -1,5 +1,0 @@
-/** Why a pool cannot launch machines. The tenant reads it, so it names nothing on the host. */
-export interface Obstacle {
-  reason: string;
-  message: string;
-}

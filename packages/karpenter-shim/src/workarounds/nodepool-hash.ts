@@ -1,0 +1,46 @@
+// Karpenter replaces a pool's nodes after any change to its NodePool's template. A change to the start-up taints or to
+// the join's taints concerns only new nodes, so the running ones are given the new template's hash. Karpenter does that
+// itself, for the NodeClaims whose hash has no version, when their NodePool's has none.
+import { isDeepStrictEqual } from "node:util";
+import { type Client, hasCode } from "@nodeyard/kube";
+import { NODE_POOL_LABEL, NodeClaims, type NodePool, NodePools } from "@nodeyard/types";
+import { buildNodePool, JOIN_TAINTS_ANNOTATION } from "../pools/node-pool.ts";
+import type { Settings } from "../settings.ts";
+
+const HASH = "karpenter.sh/nodepool-hash";
+const WITHOUT_VERSION = { metadata: { annotations: { "karpenter.sh/nodepool-hash-version": null } } };
+
+/** Karpenter must not run meanwhile: it would hash the old template, or miss a NodeClaim that its cache shows late. */
+export async function applyTaintsWithoutDrift(tenant: Client, { pools, joinNode }: Settings): Promise<void> {
+  for (const stored of await tenant.list(NodePools)) {
+    const { name, annotations } = stored.metadata;
+    const pool = pools.get(name);
+    // The pools' controller opens a static pool's budget again once it knows that there is capacity.
+    const wanted = pool && buildNodePool(pool, joinNode.nodeRegistration.taints, "closed");
+    if (!wanted || !isChangeForNewNodesOnly(stored, wanted)) continue;
+
+    await tenant.patch(NodePools, { name }, WITHOUT_VERSION);
+    for (const { metadata } of await tenant.list(NodeClaims, { labelSelector: `${NODE_POOL_LABEL}=${name}` })) {
+      if (metadata.annotations?.[HASH] === annotations?.[HASH])
+        await tenant.patch(NodeClaims, metadata, WITHOUT_VERSION);
+    }
+    // The pools' controller reports a refusal.
+    await tenant.apply(NodePools, wanted).catch((error: unknown) => hasCode(error, 422) || Promise.reject(error));
+  }
+}
+
+/** Whether the templates differ, and only in start-up taints and the join's taints. */
+export function isChangeForNewNodesOnly(stored: NodePool, wanted: NodePool): boolean {
+  const [before, after] = [splitTemplate(stored), splitTemplate(wanted)];
+  return isDeepStrictEqual(before.running, after.running) && !isDeepStrictEqual(before.starting, after.starting);
+}
+
+function splitTemplate({ metadata, spec: { template } }: NodePool): { running: unknown; starting: unknown } {
+  const { taints = [], startupTaints = [], nodeClassRef, expireAfter, terminationGracePeriod } = template.spec;
+  const fromJoin = metadata.annotations?.[JOIN_TAINTS_ANNOTATION]?.split(",") ?? [];
+  const own = taints.filter(({ key, effect }) => !fromJoin.includes(`${key}:${effect}`));
+  return {
+    running: [template.metadata?.labels ?? {}, own, nodeClassRef, expireAfter, terminationGracePeriod],
+    starting: [taints, startupTaints],
+  };
+}
