@@ -21,7 +21,7 @@ import {
   Pods,
 } from "@nodeyard/types";
 import { parse } from "yaml";
-import { inParallel, median, medianRatio } from "./contest.ts";
+import { median, medianRatio, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const MACHINES = 200;
@@ -47,26 +47,26 @@ async function timeBurst(lab: Lab, { client }: Cluster): Promise<Times> {
     lastLaunch = performance.now();
   });
   void claims.run(lab.closed);
-  await claims.synced(lab.closed);
+  await claims.waitForSync(lab.closed);
 
   const started = performance.now();
   const spec = { containers: [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu: "1500m" } } }] };
-  await inParallel(Array.from({ length: MACHINES }), (_, index) =>
+  await runInParallel(Array.from({ length: MACHINES }), (_, index) =>
     client.create(Pods, { metadata: { namespace: "default", name: `pod-${index}` }, spec }),
   );
   await until("the burst", () => launched.size >= MACHINES, { timeoutMs: 180_000, signal: lab.signal });
   return { fromPods: (lastLaunch - started) / 1000, fromClaims: (lastLaunch - firstClaim) / 1000 };
 }
 
-async function throughNodeyard(lab: Lab): Promise<Times> {
+async function timeNodeyard(lab: Lab): Promise<Times> {
   const env = await AutoNodesEnvironment.start(lab);
-  await env.offer("burst", [{ name: "small", resources: SMALL }]);
-  env.cloud.conducts.set("burst", () => ({ staysOff: true }));
+  await env.applyProvider("burst", [{ name: "small", resources: SMALL }]);
+  env.cloud.behaviours.set("burst", () => ({ staysOff: true }));
   await env.startShim({ privateNodes: { autoNodes: [{ provider: "burst", dynamic: [{ name: "burst" }] }] } }, {});
   return timeBurst(lab, env.tenant);
 }
 
-async function throughKwok(lab: Lab): Promise<Times> {
+async function timeKwok(lab: Lab): Promise<Times> {
   const [program, typesFile] = [join(lab.directory, "kwok"), join(lab.directory, "types.json")];
   await runGo(BRIDGE_SOURCE, "build", "-o", program, `${KARPENTER}/kwok`);
   const source = (await runGo(BRIDGE_SOURCE, "list", "-m", "-f", "{{.Dir}}", KARPENTER)).trim();
@@ -99,18 +99,18 @@ async function throughKwok(lab: Lab): Promise<Times> {
 }
 
 /** kwok listens on every interface, so it runs only in the real tier, which has a network of its own. */
-export async function burstFigures(): Promise<Figure[]> {
+export async function measureBurst(): Promise<Figure[]> {
   const [ours, kwoks]: [Times[], Times[]] = [[], []];
   for (let turn = 0; turn < 2 * ROUNDS; turn++) {
     const isOurs = turn % 4 === 0 || turn % 4 === 3;
     const lab = await Lab.start("real");
-    (isOurs ? ours : kwoks).push(await (isOurs ? throughNodeyard : throughKwok)(lab).finally(() => lab.close()));
+    (isOurs ? ours : kwoks).push(await (isOurs ? timeNodeyard : timeKwok)(lab).finally(() => lab.close()));
   }
-  const of = (all: Times[], span: keyof Times): number[] => all.map((times) => times[span]);
-  const ratio = (span: keyof Times): number => medianRatio(of(ours, span), of(kwoks, span));
+  const pickSpan = (all: Times[], span: keyof Times): number[] => all.map((times) => times[span]);
+  const ratio = (span: keyof Times): number => medianRatio(pickSpan(ours, span), pickSpan(kwoks, span));
   return [
-    { name: "auto-nodes: seconds from 200 pods to 200 launched machines", value: median(of(ours, "fromPods")) },
-    { name: "auto-nodes: the same with kwok", value: median(of(kwoks, "fromPods")) },
+    { name: "auto-nodes: seconds from 200 pods to 200 launched machines", value: median(pickSpan(ours, "fromPods")) },
+    { name: "auto-nodes: the same with kwok", value: median(pickSpan(kwoks, "fromPods")) },
     { name: "auto-nodes: time for the burst over kwok's", value: ratio("fromPods"), atMost: 1.25 },
     { name: "auto-nodes: the same, counted from the first NodeClaim", value: ratio("fromClaims") },
   ];

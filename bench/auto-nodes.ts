@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { AutoNodesEnvironment, chooseTier, Lab, SMALL, until } from "@nodeyard/lab";
 import { GROUP, isConditionTrue, NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
-import { burstFigures } from "./auto-nodes-burst.ts";
-import { inParallel, median, peakMemoryMiB } from "./contest.ts";
+import { measureBurst } from "./auto-nodes-burst.ts";
+import { median, readPeakMemoryMiB, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const TRIALS = ["0", "1", "2", "3", "4"];
@@ -18,13 +18,13 @@ function claimDirectly({ tenant }: AutoNodesEnvironment, name: string): Promise<
 }
 
 /** From the API server's answer that the NodeClaim exists. */
-async function firstCallMs(env: AutoNodesEnvironment): Promise<number> {
+async function measureFirstCallMs(env: AutoNodesEnvironment): Promise<number> {
   const delays: number[] = [];
   for (let count = 0; count < 60; count++) {
-    const [name, index] = [`single-${count}`, env.cloud.asked.length];
+    const [name, index] = [`single-${count}`, env.cloud.requests.length];
     await claimDirectly(env, name);
     const created = performance.now();
-    const { at } = await until("the back end", () => env.cloud.asked[index]);
+    const { at } = await until("the back end", () => env.cloud.requests[index]);
     await until("the launch", async () => (await env.tenant.client.get(NodeClaims, { name }))?.status?.providerID);
     if (count >= 10) delays.push(at - created);
   }
@@ -32,12 +32,12 @@ async function firstCallMs(env: AutoNodesEnvironment): Promise<number> {
 }
 
 /** From a failure until the back end is asked for the next machine. A failed type rests, so each trial has its own. */
-async function fallbackSeconds(env: AutoNodesEnvironment, scenario: string): Promise<number> {
+async function measureFallbackSeconds(env: AutoNodesEnvironment, scenario: string): Promise<number> {
   const seconds: number[] = [];
   for (const trial of TRIALS) {
-    const [name, index] = [`${scenario}-${trial}`, env.cloud.asked.length];
+    const [name, index] = [`${scenario}-${trial}`, env.cloud.requests.length];
     await env.deploy(name, { nodeSelector: { job: name } });
-    const first = await until("the first claim", () => env.cloud.asked[index]);
+    const first = await until("the first claim", () => env.cloud.requests[index]);
     let failedAt = first.at;
     if (scenario === "later") {
       const scope = { labelSelector: `${NODE_POOL_LABEL}=${name}` };
@@ -46,7 +46,7 @@ async function fallbackSeconds(env: AutoNodesEnvironment, scenario: string): Pro
       failedAt = performance.now();
     }
     const second = await until("the next claim", () =>
-      env.cloud.asked.slice(index).find(({ claim }) => claim.spec.typeRef === "small"),
+      env.cloud.requests.slice(index).find(({ claim }) => claim.spec.typeRef === "small"),
     );
     seconds.push((second.at - failedAt) / 1000);
   }
@@ -54,7 +54,7 @@ async function fallbackSeconds(env: AutoNodesEnvironment, scenario: string): Pro
 }
 
 /** Asks on the socket, as the bridge does. */
-async function catalogueMs(lab: Lab): Promise<{ warm: number; whole: number }> {
+async function measureInstanceTypesMs(lab: Lab): Promise<{ warm: number; whole: number }> {
   const socketPath = join(
     lab.directory,
     readdirSync(lab.directory).find((name) => name.startsWith("shim-")) ?? "",
@@ -97,7 +97,7 @@ async function start(env: AutoNodesEnvironment, pools: Record<string, object>): 
   return pid;
 }
 
-async function fallbackFigures(lab: Lab): Promise<Figure[]> {
+async function measureFallback(lab: Lab): Promise<Figure[]> {
   const env = await AutoNodesEnvironment.start(lab);
   const pools: Record<string, object> = {
     many: { limits: { cpu: 1000, memory: "4Ti", nodes: 100 }, nodeLabels: { job: "none" } },
@@ -106,8 +106,8 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
   for (const scenario of SCENARIOS) {
     for (const trial of TRIALS) {
       const name = `${scenario}-${trial}`;
-      await env.offer(name, { pool: [cheap], next: [small] }[scenario] ?? [cheap, small]);
-      env.cloud.conducts.set(name, ({ spec }) => ({
+      await env.applyProvider(name, { pool: [cheap], next: [small] }[scenario] ?? [cheap, small]);
+      env.cloud.behaviours.set(name, ({ spec }) => ({
         staysOff: true,
         refuses: spec.typeRef === "cheap" && scenario !== "later",
       }));
@@ -120,22 +120,22 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
     resources: { cpu: 1 + (index % 64), memory: `${2 + index}Gi` },
     properties: { zone: `zone-${index % 3}`, family: `family-${index % 20}` },
   }));
-  await env.offer("many", sizes);
+  await env.applyProvider("many", sizes);
   await start(env, pools);
-  const { warm, whole } = await catalogueMs(lab);
+  const { warm, whole } = await measureInstanceTypesMs(lab);
   return [
     {
       name: "auto-nodes: seconds from a refusal to the next type, worst of 5",
-      value: await fallbackSeconds(env, "type"),
+      value: await measureFallbackSeconds(env, "type"),
       atMost: 2,
     },
     {
       name: "auto-nodes: seconds from a refusal to the next pool, worst of 5",
-      value: await fallbackSeconds(env, "pool"),
+      value: await measureFallbackSeconds(env, "pool"),
     },
     {
       name: "auto-nodes: seconds from a later failure to the next type, worst of 5",
-      value: await fallbackSeconds(env, "later"),
+      value: await measureFallbackSeconds(env, "later"),
       atMost: 5,
     },
     { name: "auto-nodes: ms to answer for 600 types, p50", value: warm, atMost: 10 },
@@ -143,13 +143,13 @@ async function fallbackFigures(lab: Lab): Promise<Figure[]> {
   ];
 }
 
-async function claimFigures(lab: Lab): Promise<Figure[]> {
+async function measureClaims(lab: Lab): Promise<Figure[]> {
   const env = await AutoNodesEnvironment.start(lab);
-  await env.offer("plain", [small]);
-  env.cloud.conducts.set("plain", () => ({ staysOff: true }));
+  await env.applyProvider("plain", [small]);
+  env.cloud.behaviours.set("plain", () => ({ staysOff: true }));
   const pid = await start(env, { plain: { limits: { nodes: 1000 } } });
-  const firstCall = await firstCallMs(env);
-  await inParallel(Array.from({ length: 1000 - env.cloud.machines.size }), (_, index) =>
+  const firstCall = await measureFirstCallMs(env);
+  await runInParallel(Array.from({ length: 1000 - env.cloud.machines.size }), (_, index) =>
     claimDirectly(env, `bulk-${index}`),
   );
   await until("1,000 machines", () => env.cloud.machines.size === 1000, { timeoutMs: 300_000 });
@@ -158,18 +158,18 @@ async function claimFigures(lab: Lab): Promise<Figure[]> {
   await until("1,000 launches", areLaunched, { timeoutMs: 300_000 });
   return [
     { name: "auto-nodes: ms from a NodeClaim to the back end's first call, p50", value: firstCall, atMost: 100 },
-    { name: "auto-nodes: the shim's peak RSS in MiB with 1,000 claims", value: peakMemoryMiB(pid), atMost: 120 },
+    { name: "auto-nodes: the shim's peak RSS in MiB with 1,000 claims", value: readPeakMemoryMiB(pid), atMost: 120 },
   ];
 }
 
 export async function autoNodes(): Promise<Figure[]> {
   const figures: Figure[] = [];
-  for (const measure of [claimFigures, fallbackFigures]) {
+  for (const measure of [measureClaims, measureFallback]) {
     const lab = await Lab.start("simulated");
     figures.push(...(await measure(lab).finally(() => lab.close())));
   }
   const { tier, reason } = await chooseTier();
-  if (tier === "real") return [...figures, ...(await burstFigures())];
+  if (tier === "real") return [...figures, ...(await measureBurst())];
   process.stderr.write(`The burst against kwok is left out, because ${reason}.\n`);
   return figures;
 }

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Lab, labExpiry, resolveInRepository, run } from "@nodeyard/lab";
+import { getLabExpiry, type Lab, resolveInRepository, run } from "@nodeyard/lab";
 import { issueCertificate, type KeyPair } from "@nodeyard/service";
 
 /** Starts bench/NAME.ts, a baseline's HTTPS server. Its arguments are a port, a certificate, a key, and then `args`. */
@@ -16,7 +16,7 @@ export async function startBaseline(lab: Lab, name: string, signer: KeyPair, ...
   const { cert, key } = await issueCertificate(signer, {
     commonName: name,
     names: ["127.0.0.1"],
-    expires: labExpiry(),
+    expires: getLabExpiry(),
   });
   writeFileSync(file("crt"), cert);
   writeFileSync(file("key"), key);

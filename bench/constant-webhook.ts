@@ -9,8 +9,8 @@ const patch = btoa(JSON.stringify([{ op: "add", path: "/spec/nodeSelector", valu
 const app = express().disable("etag").use(express.json());
 app.post("/", ({ body }, response) => {
   const { uid } = (body as { request: { uid: string } }).request;
-  const verdict = { uid, allowed: true, patchType: "JSONPatch", patch };
-  response.json({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict });
+  const result = { uid, allowed: true, patchType: "JSONPatch", patch };
+  response.json({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: result });
 });
 const tls = { cert: readFileSync(cert), key: readFileSync(key) };
 createServer({ ...tls, keepAliveTimeout: 120_000 }, app).listen(Number(port), "127.0.0.1");

@@ -5,7 +5,7 @@ const BOOTED = new Date(0);
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 /** A cloud's node with 40 images, which is 10 kB as the API server returns it. */
-export function hostNode(index: number, heartbeat = BOOTED): Node {
+export function buildHostNode(index: number, heartbeat = BOOTED): Node {
   const name = `node-${index}`;
   const capacity = { cpu: "16", memory: "64Gi", "ephemeral-storage": "200Gi", pods: "110" };
   const labels = {

@@ -4,9 +4,9 @@ import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
 import { buffer } from "node:stream/consumers";
 import { installWebhook, Lab } from "@nodeyard/lab";
-import { median, peakMemoryMiB } from "./contest.ts";
+import { median, readPeakMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
-import { NAMESPACE } from "./webhook-contestants.ts";
+import { NAMESPACE } from "./webhook-candidates.ts";
 
 const POLICY = {
   namespaces: [NAMESPACE],
@@ -24,10 +24,10 @@ interface HugePod {
   isUpdate?: boolean;
 }
 
-const requiring = (nodeSelectorTerms: object[]): { spec: object } => ({
+const buildAffinitySpec = (nodeSelectorTerms: object[]): { spec: object } => ({
   spec: { affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } } },
 });
-const mapOf = (keys: string[], value: unknown): object => Object.fromEntries(keys.map((key) => [key, value]));
+const buildMap = (keys: string[], value: unknown): object => Object.fromEntries(keys.map((key) => [key, value]));
 
 /** With the defaults, the token's mount and the managed fields that an API server adds before it calls. */
 function buildContainers(names: string[]): ReturnType<HugePod["build"]> {
@@ -40,8 +40,8 @@ function buildContainers(names: string[]): ReturnType<HugePod["build"]> {
     imagePullPolicy: "Always",
   };
   const volumeMounts = [{ name: "kube-api-access-abcde", readOnly: true, mountPath }];
-  const fields = mapOf([".", "f:name", ...Object.keys(defaults).map((key) => `f:${key}`)], {});
-  const owned = mapOf(
+  const fields = buildMap([".", "f:name", ...Object.keys(defaults).map((key) => `f:${key}`)], {});
+  const owned = buildMap(
     names.map((name) => `k:{"name":"${name}"}`),
     fields,
   );
@@ -62,7 +62,7 @@ const PODS: Record<string, HugePod> = {
     build: (items) => {
       const keys = items.map((item) => `a/${item}`);
       const tolerations = keys.map((key) => ({ key, operator: "Exists", effect: "NoSchedule" }));
-      return { spec: { tolerations, containers: [{ resources: { limits: mapOf(keys, "1") } }] } };
+      return { spec: { tolerations, containers: [{ resources: { limits: buildMap(keys, "1") } }] } };
     },
   },
   "tolerations of one key, in an update": {
@@ -70,16 +70,16 @@ const PODS: Record<string, HugePod> = {
     build: (values) => ({ spec: { tolerations: values.map((value) => ({ key: "k", value })) } }),
     isUpdate: true,
   },
-  "empty affinity terms": { itemBytes: 2, build: (items) => requiring(items.map(() => ({}))) },
+  "empty affinity terms": { itemBytes: 2, build: (items) => buildAffinitySpec(items.map(() => ({}))) },
   "affinity terms that get the pool": {
     itemBytes: 40,
     build: (keys) =>
-      requiring(keys.map((key) => ({ matchExpressions: [{ key, operator: "In", values: [key, key] }] }))),
+      buildAffinitySpec(keys.map((key) => ({ matchExpressions: [{ key, operator: "In", values: [key, key] }] }))),
   },
-  "nodeSelector entries": { itemBytes: 8, build: (keys) => ({ spec: { nodeSelector: mapOf(keys, "") } }) },
+  "nodeSelector entries": { itemBytes: 8, build: (keys) => ({ spec: { nodeSelector: buildMap(keys, "") } }) },
   "labels, in an update": {
     itemBytes: 10,
-    build: (keys) => ({ metadata: { labels: mapOf(keys, "") }, spec: {} }),
+    build: (keys) => ({ metadata: { labels: buildMap(keys, "") }, spec: {} }),
     isUpdate: true,
   },
   containers: { itemBytes: 11, build: buildContainers },
@@ -141,7 +141,7 @@ export async function hugePods(): Promise<Figure[]> {
         { name: `huge-pods: ms of CPU for ${what}`, value: getMedian("cpuMs") },
       );
     }
-    figures.push({ name: "huge-pods: peak RSS in MiB", value: peakMemoryMiB(pid), atMost: 256 });
+    figures.push({ name: "huge-pods: peak RSS in MiB", value: readPeakMemoryMiB(pid), atMost: 256 });
 
     await Promise.all(
       Object.values(PODS)
@@ -152,7 +152,7 @@ export async function hugePods(): Promise<Figure[]> {
       // Linear work gives 4, and quadratic work 16.
       { name: "huge-pods: CPU time for four times the size, at worst", value: Math.max(...growths), atMost: 8 },
       ...figures,
-      { name: "huge-pods: peak RSS in MiB with all of them at once", value: peakMemoryMiB(pid) },
+      { name: "huge-pods: peak RSS in MiB with all of them at once", value: readPeakMemoryMiB(pid) },
     ];
   } finally {
     await lab.close();

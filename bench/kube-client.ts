@@ -1,7 +1,7 @@
 import { CoreV1Api, KubeConfig } from "@kubernetes/client-node";
 import { Lab } from "@nodeyard/lab";
 import { ConfigMaps } from "@nodeyard/types";
-import { contest, median, medianRatio } from "./contest.ts";
+import { compareThroughput, median, medianRatio } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 /** ConfigMap creates through our client, against the stock one whose place it takes. */
@@ -17,7 +17,7 @@ export async function kubeClient(): Promise<Figure[]> {
       metadata: { namespace: "default", name: `map-${count++}` },
     });
 
-    const { ours, stock } = await contest(
+    const { ours, stock } = await compareThroughput(
       {
         ours: () => client.create(ConfigMaps, next()),
         stock: () => api.createNamespacedConfigMap({ namespace: "default", body: next() }),

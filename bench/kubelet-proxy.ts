@@ -6,7 +6,7 @@ import { Readable } from "node:stream";
 import { type Cluster, getHostPodRef, issueClientCertificate, Lab, serveKubeletReplies, until } from "@nodeyard/lab";
 import { Nodes, Pods, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
 import { startBaseline } from "./baseline.ts";
-import { contest, median, medianRatio, peakMemoryMiB } from "./contest.ts";
+import { compareThroughput, median, medianRatio, readPeakMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const TENANT = { name: "team-a", namespace: "team-a" };
@@ -14,13 +14,13 @@ const POD_COUNT = 110;
 const REPLY_BYTES = 10_000_000;
 
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex");
-const podName = (index: number): string => getHostPodRef({ namespace: "dev", name: `web-${index}` }, TENANT).name;
+const getPodName = (index: number): string => getHostPodRef({ namespace: "dev", name: `web-${index}` }, TENANT).name;
 
 /** As cAdvisor writes it: in every family, a sample for each pod's cgroup, its sandbox and its container. */
-function cadvisorReply(tenantPods: number): Buffer[] {
+function buildCadvisorReply(tenantPods: number): Buffer[] {
   const labelSets = Array.from({ length: POD_COUNT }, (_, index) => index).flatMap((index) => {
     const uid = hash(`uid ${index}`).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
-    const owner = `namespace="${index < tenantPods ? TENANT.namespace : "team-b"}",pod="${podName(index)}"`;
+    const owner = `namespace="${index < tenantPods ? TENANT.namespace : "team-b"}",pod="${getPodName(index)}"`;
     return ["", "pause", "app"].map((part) => {
       const [id, image] = part ? [hash(`${part} ${index}`), `registry.example/${part}:1.2.3`] : ["", ""];
       return `container="${part === "app" ? part : ""}",id="/kubepods/burstable/pod${uid}/${id}",image="${image}",name="${id}",${owner}`;
@@ -45,7 +45,7 @@ async function addHostPods(host: Cluster): Promise<void> {
     };
     const labels = { [VClusterLabel.managedBy]: TENANT.name };
     await host.client.create(Pods, {
-      metadata: { namespace: TENANT.namespace, name: podName(index), labels, annotations },
+      metadata: { namespace: TENANT.namespace, name: getPodName(index), labels, annotations },
       spec: { nodeName: "node", containers: [{ name: "app", image: "app" }] },
     });
   }
@@ -92,11 +92,11 @@ export async function kubeletProxy(): Promise<Figure[]> {
 
     const figures: Figure[] = [];
     for (const tenantPods of [22, POD_COUNT]) {
-      reply = cadvisorReply(tenantPods);
+      reply = buildCadvisorReply(tenantPods);
       const share = (await scrape(agent, proxy.port)) / REPLY_BYTES / (tenantPods / POD_COUNT);
       if (share < 0.9 || share > 1.1) throw new Error(`the proxy kept ${share} times the tenant's share of the reply`);
-      const contestants = { proxy: () => scrape(agent, proxy.port), pipe: () => scrape(agent, pipePort) };
-      const rates = await contest(contestants, { rounds: 15, callsPerRound: 5, concurrency: 1 });
+      const candidates = { proxy: () => scrape(agent, proxy.port), pipe: () => scrape(agent, pipePort) };
+      const rates = await compareThroughput(candidates, { rounds: 15, callsPerRound: 5, concurrency: 1 });
       const what = `10 MB, ${tenantPods} of ${POD_COUNT} pods the tenant's`;
       figures.push(
         { name: `kubelet-proxy: ms to filter ${what}`, value: 1000 / median(rates.proxy) },
@@ -108,7 +108,7 @@ export async function kubeletProxy(): Promise<Figure[]> {
       );
     }
 
-    const before = peakMemoryMiB(proxy.pid);
+    const before = readPeakMemoryMiB(proxy.pid);
     reply = Array.from({ length: 10 }, () => reply).flat();
     for (let round = 0; round < 5; round++) await scrape(agent, proxy.port);
     agent.destroy();
@@ -117,7 +117,7 @@ export async function kubeletProxy(): Promise<Figure[]> {
       { name: "kubelet-proxy: peak RSS in MiB at 10 MB", value: before },
       {
         name: "kubelet-proxy: peak RSS at 100 MB over that at 10 MB",
-        value: peakMemoryMiB(proxy.pid) / before,
+        value: readPeakMemoryMiB(proxy.pid) / before,
         atMost: 1.1,
       },
     ];

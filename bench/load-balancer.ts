@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Client, EventRecorder, Informer } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, type Cluster, installBalancer, Lab, obtainNginx, type RealMachine, until } from "@nodeyard/lab";
 import { isConditionTrue, Nodes, Pods, type Service, Services, toKey } from "@nodeyard/types";
-import { contest, inParallel, medianRatio } from "./contest.ts";
+import { compareThroughput, medianRatio, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const BURST = 200;
@@ -22,13 +22,17 @@ export async function loadBalancer(): Promise<Figure[]> {
     await (
       await installBalancer(lab, cluster)
     )({ name: "gateway" });
-    return [...(await throughput(lab, cluster, address)), ...(await burst(lab, cluster)), await firstAnswer(lab)];
+    return [
+      ...(await measureThroughput(lab, cluster, address)),
+      ...(await measureBurst(lab, cluster)),
+      await measureFirstResponse(lab),
+    ];
   } finally {
     await lab.close();
   }
 }
 
-function serviceOn(port: number, spec: Service["spec"] = {}): Service {
+function buildService(port: number, spec: Service["spec"] = {}): Service {
   const metadata = { namespace: "default", name: `port-${port}` };
   return { metadata, spec: { type: "LoadBalancer", ports: [{ port, targetPort: 8080 }], ...spec } };
 }
@@ -38,7 +42,7 @@ function hasAddress(service: Service | undefined): boolean {
 }
 
 /** Not by polling, whose interval would count against the contestant that finishes in the background. */
-function whenAddressed(services: Informer<Service>, key: string): Promise<void> {
+function waitForAddress(services: Informer<Service>, key: string): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error(`${key} has got no address`)), 60_000);
     services.onKey(key, () => {
@@ -49,7 +53,7 @@ function whenAddressed(services: Informer<Service>, key: string): Promise<void> 
   });
 }
 
-async function firstAnswer(lab: Lab): Promise<Figure> {
+async function measureFirstResponse(lab: Lab): Promise<Figure> {
   const cluster = await lab.addCluster("whole");
   const { client } = cluster;
   const machine = (await lab.addNode(cluster, "node")) as RealMachine;
@@ -64,7 +68,7 @@ async function firstAnswer(lab: Lab): Promise<Figure> {
 
   const seconds: number[] = [];
   for (let port = 8000; port < 8010; port++) {
-    const [started, service] = [performance.now(), serviceOn(port, { selector: metadata.labels })];
+    const [started, service] = [performance.now(), buildService(port, { selector: metadata.labels })];
     await client.create(Services, service);
     await until("an address", async () => hasAddress(await client.get(Services, service.metadata)));
     await until("an answer", () => lab.traffic.get(`http://${machine.address}:${port}/`));
@@ -77,45 +81,45 @@ async function firstAnswer(lab: Lab): Promise<Figure> {
   };
 }
 
-async function burst(lab: Lab, served: Cluster): Promise<Figure[]> {
+async function measureBurst(lab: Lab, served: Cluster): Promise<Figure[]> {
   const bare = await lab.addCluster("plain", { kind: "api-only" });
   const events = new EventRecorder(bare.client, "plain", lab.log);
   const serveByHand = async (service: Service): Promise<void> => {
-    const say = (reason: string): Promise<void> =>
+    const record = (reason: string): Promise<void> =>
       events.record(Services, service, { type: "Normal", reason, message: reason });
     const metadata = { finalizers: [HELD], annotations: { "bench.example/mark": "plain" } };
     await bare.client.patch(Services, service.metadata, { metadata });
-    await say("Ensuring");
+    await record("Ensuring");
     const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1", ipMode: "Proxy" }] } };
     await bare.client.patch(Services, service.metadata, { status }, { subresource: "status" });
-    await say("Ensured");
+    await record("Ensured");
   };
   const runner = (client: Client, serve?: typeof serveByHand): (() => Promise<void>) => {
     const services = new Informer(client, Services, { log: lab.log });
     void services.run(lab.closed);
     let next = 11_000;
     return async () => {
-      const batch = Array.from({ length: BURST }, () => serviceOn(next++));
-      const addressed = batch.map(({ metadata }) => whenAddressed(services, toKey(metadata)));
-      await inParallel(batch, (service) => client.create(Services, service).then(serve));
+      const batch = Array.from({ length: BURST }, () => buildService(next++));
+      const addressed = batch.map(({ metadata }) => waitForAddress(services, toKey(metadata)));
+      await runInParallel(batch, (service) => client.create(Services, service).then(serve));
       await Promise.all(addressed);
     };
   };
-  const contestants = { ours: runner(served.client), plain: runner(bare.client, serveByHand) };
-  const ratioWith = async (reset?: () => Promise<unknown>): Promise<number> => {
-    const rates = await contest(contestants, { rounds: 5, callsPerRound: 1, concurrency: 1, reset });
+  const candidates = { ours: runner(served.client), plain: runner(bare.client, serveByHand) };
+  const measureTimeRatio = async (reset?: () => Promise<unknown>): Promise<number> => {
+    const rates = await compareThroughput(candidates, { rounds: 5, callsPerRound: 1, concurrency: 1, reset });
     return medianRatio(rates.plain, rates.ours);
   };
   const name = `load-balancer: time for ${BURST} Services over a plain client's`;
   return [
-    { name, value: await ratioWith(() => Promise.all([removeAll(served), removeAll(bare)])), atMost: 1.5 },
-    { name: `load-balancer: the same as they pile up to ${6 * BURST}`, value: await ratioWith() },
+    { name, value: await measureTimeRatio(() => Promise.all([removeAll(served), removeAll(bare)])), atMost: 1.5 },
+    { name: `load-balancer: the same as they pile up to ${6 * BURST}`, value: await measureTimeRatio() },
   ];
 }
 
 async function removeAll({ client }: Cluster): Promise<void> {
   const list = (): Promise<Service[]> => client.list(Services, { fieldSelector: "spec.type=LoadBalancer" });
-  await inParallel(await list(), async ({ metadata }) => {
+  await runInParallel(await list(), async ({ metadata }) => {
     if (metadata.finalizers?.includes(HELD)) await client.patch(Services, metadata, { metadata: { finalizers: null } });
     await client.delete(Services, metadata);
   });
@@ -126,7 +130,7 @@ const ORIGIN = `const block = Buffer.alloc(1 << 20);
 http.createServer((request, response) =>
   request.url === "/large" ? stream.Readable.from(Array(500).fill(block)).pipe(response) : response.end()).listen(${NODE_PORT})`;
 
-async function throughput(lab: Lab, { client }: Cluster, address: string): Promise<Figure[]> {
+async function measureThroughput(lab: Lab, { client }: Cluster, address: string): Promise<Figure[]> {
   const [ours, plain] = [9001, 9002];
   const { program, streamModule } = await obtainNginx();
   const file = join(lab.directory, "plain.conf");
@@ -137,13 +141,13 @@ async function throughput(lab: Lab, { client }: Cluster, address: string): Promi
   );
   await lab.spawn("origin", [process.execPath, "--eval", ORIGIN]);
   await lab.spawn("plain-nginx", [program, "-p", lab.directory, "-e", "stderr", "-c", file]);
-  await client.create(Services, serviceOn(ours, { ports: [{ port: ours, nodePort: NODE_PORT }] }));
+  await client.create(Services, buildService(ours, { ports: [{ port: ours, nodePort: NODE_PORT }] }));
   for (const port of [ours, plain])
     await until("NGINX", () => lab.traffic.get(`http://${address}:${port}/`).then(() => true));
 
-  const ratioFor = async (path: string): Promise<number> => {
+  const measureRatio = async (path: string): Promise<number> => {
     const fetcher = (port: number) => (): Promise<string> =>
-      lab.traffic.outside(
+      lab.traffic.runOutside(
         ...CURL,
         "--header",
         "Connection: close",
@@ -151,14 +155,18 @@ async function throughput(lab: Lab, { client }: Cluster, address: string): Promi
         "/dev/null",
         `http://${address}:${port}/${path}`,
       );
-    const rates = await contest(
+    const rates = await compareThroughput(
       { ours: fetcher(ours), plain: fetcher(plain) },
       { rounds: 15, callsPerRound: 2, concurrency: 2 },
     );
     return medianRatio(rates.ours, rates.plain);
   };
   return [
-    { name: "load-balancer: bytes a second over a hand-written NGINX's", value: await ratioFor("large"), atLeast: 0.9 },
-    { name: "load-balancer: connections a second over its", value: await ratioFor("[1-500]"), atLeast: 0.9 },
+    {
+      name: "load-balancer: bytes a second over a hand-written NGINX's",
+      value: await measureRatio("large"),
+      atLeast: 0.9,
+    },
+    { name: "load-balancer: connections a second over its", value: await measureRatio("[1-500]"), atLeast: 0.9 },
   ];
 }

@@ -1,8 +1,16 @@
 import { type Client, Informer, pause } from "@nodeyard/kube";
-import { type AuditLog, auditLog, type Cluster, Lab, NODE_WRITES, type RunningService, until } from "@nodeyard/lab";
+import {
+  type AuditLog,
+  type Cluster,
+  createAuditLog,
+  Lab,
+  NODE_WRITES,
+  type RunningService,
+  until,
+} from "@nodeyard/lab";
 import { type Node, Nodes } from "@nodeyard/types";
-import { inParallel, median, medianRatio, peakMemoryMiB } from "./contest.ts";
-import { hostNode } from "./host-node.ts";
+import { buildHostNode } from "./host-node.ts";
+import { median, medianRatio, readPeakMemoryMiB, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 /** Each contestant goes first once. */
@@ -15,17 +23,17 @@ interface Run {
   memory: number;
 }
 
-const secondsOf = (runs: Run[]): number[] => runs.map((run) => run.seconds);
+const listSeconds = (runs: Run[]): number[] => runs.map((run) => run.seconds);
 
 /** The least that any syncer must do. */
 function createAndUntaint(client: Client, nodes: Node[]): Promise<void> {
-  return inParallel(nodes, async (node) => {
+  return runInParallel(nodes, async (node) => {
     await client.create(Nodes, node);
     await client.patch(Nodes, node.metadata, { spec: { taints: null } });
   });
 }
 
-class Stage {
+class SyncerEnvironment {
   constructor(
     private readonly lab: Lab,
     readonly host: Cluster,
@@ -38,7 +46,7 @@ class Stage {
     const nodes = await this.tenant.client.list(Nodes);
     const finished = nodes.filter(({ spec, status }) => !spec?.taints && status?.nodeInfo?.kernelVersion);
     if (finished.length !== count) throw new Error(`${userAgent} finished ${finished.length} of ${count} nodes`);
-    const writes = this.audit.of(userAgent);
+    const writes = this.audit.listEvents(userAgent);
     const first = Math.min(...writes.map((write) => Date.parse(write.requestReceivedTimestamp)));
     const last = Math.max(...writes.map((write) => Date.parse(write.stageTimestamp)));
     return { seconds: (last - first) / 1000, writes: writes.length };
@@ -68,7 +76,7 @@ class Stage {
       await pause(1000);
       this.lab.signal.throwIfAborted();
     }
-    const result = { ...(await this.timeWrites("nodeyard-node-syncer", count)), memory: peakMemoryMiB(syncer.pid) };
+    const result = { ...(await this.timeWrites("nodeyard-node-syncer", count)), memory: readPeakMemoryMiB(syncer.pid) };
     await syncer.stop();
     return result;
   }
@@ -81,13 +89,13 @@ class Stage {
 }
 
 /** How much later than the host's a watch on the tenant hears of each label. */
-async function labelDelaysMs(lab: Lab, { host, tenant }: Stage, name: string): Promise<number[]> {
+async function measureLabelDelaysMs(lab: Lab, { host, tenant }: SyncerEnvironment, name: string): Promise<number[]> {
   const [onHost, onTenant] = [host, tenant].map(({ client }) => {
-    const heard = new Map<string | undefined, number>();
+    const seenAt = new Map<string | undefined, number>();
     const informer = new Informer(client, Nodes, { log: lab.log, fieldSelector: `metadata.name=${name}` });
-    informer.onChange(({ after }) => heard.set(after?.metadata.labels?.change, performance.now()));
+    informer.onChange(({ after }) => seenAt.set(after?.metadata.labels?.change, performance.now()));
     void informer.run(lab.closed);
-    return heard;
+    return seenAt;
   });
   const delays: number[] = [];
   for (let count = 0; count <= 100; count++) {
@@ -105,15 +113,15 @@ async function labelDelaysMs(lab: Lab, { host, tenant }: Stage, name: string): P
 export async function nodeSyncer(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
-    const audit = auditLog(lab, NODE_WRITES);
+    const audit = createAuditLog(lab, NODE_WRITES);
     const [host, largeHost, tenant] = await Promise.all([
       lab.addCluster("host", { kind: "api-only" }),
       lab.addCluster("large-host", { kind: "api-only" }),
       lab.addCluster("tenant", { kind: "api-only", apiServerFlags: audit.apiServerFlags }),
     ]);
-    const env = new Stage(lab, host, tenant, audit);
-    const largeStage = new Stage(lab, largeHost, tenant, audit);
-    const nodes = Array.from({ length: 5000 }, (_, index) => hostNode(index));
+    const env = new SyncerEnvironment(lab, host, tenant, audit);
+    const largeEnv = new SyncerEnvironment(lab, largeHost, tenant, audit);
+    const nodes = Array.from({ length: 5000 }, (_, index) => buildHostNode(index));
     const thousand = nodes.slice(0, 1000);
     await createAndUntaint(host.client, thousand);
     await createAndUntaint(largeHost.client, nodes);
@@ -125,23 +133,23 @@ export async function nodeSyncer(): Promise<Figure[]> {
       async () => withImages.push(await env.timeSyncer(1000, true)),
       async () => plain.push(await env.timePlainClient(thousand)),
       async () => ours.push(await env.timeSyncer(1000)),
-      async () => large.push(await largeStage.timeSyncer(5000)),
-      async () => largePlain.push(await largeStage.timePlainClient(nodes)),
+      async () => large.push(await largeEnv.timeSyncer(5000)),
+      async () => largePlain.push(await largeEnv.timePlainClient(nodes)),
     ];
     for (let round = 0; round < ROUNDS; round++) {
       for (const turn of [...turns.slice(round), ...turns.slice(0, round)]) await turn();
     }
-    const seconds = secondsOf(ours);
+    const seconds = listSeconds(ours);
 
     await env.timeSyncer(1000);
     const syncer = await env.startSyncer();
     audit.clear();
-    await inParallel(thousand.slice(0, 200), ({ metadata }, index) =>
-      host.client.patch(Nodes, metadata, { status: hostNode(index, new Date()).status }, STATUS),
+    await runInParallel(thousand.slice(0, 200), ({ metadata }, index) =>
+      host.client.patch(Nodes, metadata, { status: buildHostNode(index, new Date()).status }, STATUS),
     );
-    const delays = await labelDelaysMs(lab, env, hostNode(999).metadata.name);
+    const delays = await measureLabelDelaysMs(lab, env, buildHostNode(999).metadata.name);
     const heartbeatWrites = audit
-      .of("nodeyard-node-syncer")
+      .listEvents("nodeyard-node-syncer")
       .filter(({ requestURI }) => !requestURI.includes("node-999"));
     await syncer.stop();
 
@@ -151,7 +159,7 @@ export async function nodeSyncer(): Promise<Figure[]> {
       { name: "node-syncer: time over the plain client's", value: medianRatio(seconds, plain), atMost: 1.15 },
       {
         name: "node-syncer: the same with copy.images",
-        value: medianRatio(secondsOf(withImages), plain),
+        value: medianRatio(listSeconds(withImages), plain),
         atMost: 1.15,
       },
       {
@@ -168,7 +176,7 @@ export async function nodeSyncer(): Promise<Figure[]> {
       },
       {
         name: "node-syncer: time for 5,000 nodes over 1,000",
-        value: medianRatio(secondsOf(large), seconds),
+        value: medianRatio(listSeconds(large), seconds),
         atMost: 5.5,
       },
       { name: "node-syncer: the same for the plain client", value: medianRatio(largePlain, plain) },

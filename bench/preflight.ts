@@ -28,8 +28,8 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { VmBackEnd } from "../packages/vm-provider/src/back-end.ts";
-import { contest, inParallel, median, medianRatio } from "./contest.ts";
-import { hostNode } from "./host-node.ts";
+import { buildHostNode } from "./host-node.ts";
+import { compareThroughput, median, medianRatio, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const TYPES = 50;
@@ -41,7 +41,7 @@ export async function preflight(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
     const [small, large] = [await setUpCluster(lab, 100), await setUpCluster(lab, 500)];
-    const rates = await contest({ small, large }, { rounds: 10, callsPerRound: 5, concurrency: 1 });
+    const rates = await compareThroughput({ small, large }, { rounds: 10, callsPerRound: 5, concurrency: 1 });
     return [
       {
         name: "preflight: ms for 50 types on 500 hosts with 10,000 pods",
@@ -62,7 +62,7 @@ async function setUpCluster(lab: Lab, hosts: number): Promise<() => Promise<void
   const apiServerFlags = { "disable-admission-plugins": "TaintNodesByCondition" };
   const cluster = await lab.addCluster(`hosts-${hosts}`, { kind: "api-only", apiServerFlags });
   await install(cluster);
-  await inParallel([...Array(hosts).keys()], (index) => addHost(cluster, index));
+  await runInParallel([...Array(hosts).keys()], (index) => addHost(cluster, index));
 
   const nodeTypes = Array.from({ length: TYPES }, (_, index) => ({
     name: `type-${index}`,
@@ -123,7 +123,7 @@ async function install(cluster: Cluster): Promise<void> {
 }
 
 async function addHost({ client }: Cluster, index: number): Promise<void> {
-  const node = hostNode(index);
+  const node = buildHostNode(index);
   const { name, labels } = node.metadata;
   const allocatable = {
     ...node.status?.allocatable,

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { contest, medianRatio } from "./contest.ts";
+import { compareThroughput, medianRatio } from "./measure.ts";
 import { runBenchmarks } from "./runner.ts";
 
 const benchmarks = {
@@ -29,7 +29,10 @@ it("lists the benchmarks when the name is wrong", async () => {
 it("lets contestants take turns in rotating order, and leaves the first round out", async () => {
   let order = "";
   const call = (name: string) => async () => void (order += name);
-  const rates = await contest({ a: call("a"), b: call("b") }, { rounds: 2, callsPerRound: 2, concurrency: 2 });
+  const rates = await compareThroughput(
+    { a: call("a"), b: call("b") },
+    { rounds: 2, callsPerRound: 2, concurrency: 2 },
+  );
   expect([order, rates.a.length]).toEqual(["aabbbbaaaabb", 2]);
   expect(medianRatio([2, 30, 4], [1, 1, 1])).toBe(4);
 });

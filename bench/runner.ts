@@ -35,17 +35,17 @@ export async function runBenchmarks(
   for (const [name, benchmark] of Object.entries(benchmarks)) {
     if (operands.length === 0 || operands.includes(name)) figures.push(...(await benchmark()));
   }
-  return options.json ? `${JSON.stringify(figures.map(resultOf))}\n` : figures.map(lineOf).join("");
+  return options.json ? `${JSON.stringify(figures.map(toResult))}\n` : figures.map(formatLine).join("");
 }
 
-function resultOf({ name, value, atLeast, atMost }: Figure): Result {
+function toResult({ name, value, atLeast, atMost }: Figure): Result {
   const met = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
   return { name, value: Number(value.toPrecision(4)), target: atLeast ?? atMost ?? null, met };
 }
 
-function lineOf(figure: Figure): string {
-  const { name, value, target, met } = resultOf(figure);
+function formatLine(figure: Figure): string {
+  const { name, value, target, met } = toResult(figure);
   const bound = figure.atLeast === undefined ? "at most" : "at least";
-  const verdict = target === null ? "" : ` (${bound} ${target}: ${met ? "met" : "MISSED"})`;
-  return `${String(value).padStart(8)}  ${name}${verdict}\n`;
+  const outcome = target === null ? "" : ` (${bound} ${target}: ${met ? "met" : "MISSED"})`;
+  return `${String(value).padStart(8)}  ${name}${outcome}\n`;
 }

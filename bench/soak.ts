@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
-import { Churn, Lab, seeded, TestEnvironment } from "@nodeyard/lab";
-import { median } from "./contest.ts";
+import { createRandom, Lab, LoadGenerator, TestEnvironment } from "@nodeyard/lab";
+import { median } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 20);
@@ -11,19 +11,19 @@ const CHANGE_MS = 1000;
 const MACHINE_MS = 10_000;
 const SAMPLES = 120;
 
-function residentMiB(pid: number): number {
+function readResidentMiB(pid: number): number {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
 /** Processor time so far, with that of children that have ended, at Linux's 100 ticks a second. */
-function cpuSeconds(pid: number): number {
+function readCpuSeconds(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
   return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
 }
 
 /** Under this churn no node is idle for long enough to be given back. */
-async function replaceMachines(churn: Churn, signal: AbortSignal): Promise<void> {
-  for (; !signal.aborted; await pause(MACHINE_MS, signal)) await churn.retireMachine();
+async function replaceMachines(generator: LoadGenerator, signal: AbortSignal): Promise<void> {
+  for (; !signal.aborted; await pause(MACHINE_MS, signal)) await generator.deleteNodeClaim();
 }
 
 export async function soak(): Promise<Figure[]> {
@@ -33,14 +33,14 @@ export async function soak(): Promise<Figure[]> {
     const pids = new Map(replicas.map(({ release, process }) => [release, process.pid]));
     let machines = 0;
     lab.onPower = (_, isOn) => (machines += Number(isOn));
-    const churns = [clusters.shared, clusters.one, clusters.two].map(
-      (tenant, index) => new Churn(tenant, seeded(index + 1)),
+    const generators = [clusters.shared, clusters.one, clusters.two].map(
+      (tenant, index) => new LoadGenerator(tenant, createRandom(index + 1)),
     );
     const stop = new AbortController();
-    const churning = churns.map(async (churn) => {
-      while (!stop.signal.aborted) await Promise.all([churn.step(), pause(CHANGE_MS, stop.signal)]);
+    const generating = generators.map(async (generator) => {
+      while (!stop.signal.aborted) await Promise.all([generator.step(), pause(CHANGE_MS, stop.signal)]);
     });
-    for (const churn of churns.slice(1)) churning.push(replaceMachines(churn, stop.signal));
+    for (const generator of generators.slice(1)) generating.push(replaceMachines(generator, stop.signal));
 
     const intervalMs = (MINUTES * 60_000) / SAMPLES;
     await pause(intervalMs);
@@ -48,21 +48,21 @@ export async function soak(): Promise<Figure[]> {
     pids.set("Karpenter/one", Number(readFileSync(`/proc/${shim}/task/${shim}/children`, "utf8")));
     const tracks = [...pids]
       .sort(([a], [b]) => a.localeCompare(b))
-      .map(([name, pid]) => ({ name, pid, cpu: cpuSeconds(pid), sizes: [] as number[] }));
+      .map(([name, pid]) => ({ name, pid, cpu: readCpuSeconds(pid), sizes: [] as number[] }));
     for (let sample = 0; sample < SAMPLES; sample++) {
       await pause(intervalMs, lab.signal);
       lab.signal.throwIfAborted();
-      for (const { pid, sizes } of tracks) sizes.push(residentMiB(pid));
+      for (const { pid, sizes } of tracks) sizes.push(readResidentMiB(pid));
     }
     stop.abort();
-    await Promise.all(churning);
+    await Promise.all(generating);
 
     const quarter = (sizes: number[], index: number): number =>
       median(sizes.slice((index * SAMPLES) / 4, ((index + 1) * SAMPLES) / 4));
     return [
       {
         name: "soak: pods and Services started or ended",
-        value: churns.reduce((sum, { changes }) => sum + changes, 0),
+        value: generators.reduce((sum, { changes }) => sum + changes, 0),
       },
       { name: "soak: machines built", value: machines },
       ...tracks.flatMap(({ name, pid, cpu, sizes }) => [
@@ -72,7 +72,7 @@ export async function soak(): Promise<Figure[]> {
           atMost: 1.1,
         },
         { name: `soak: ${name}, MiB`, value: quarter(sizes, 3) },
-        { name: `soak: ${name}, millicores`, value: ((cpuSeconds(pid) - cpu) * 1000) / (MINUTES * 60) },
+        { name: `soak: ${name}, millicores`, value: ((readCpuSeconds(pid) - cpu) * 1000) / (MINUTES * 60) },
       ]),
     ];
   } finally {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Informer } from "@nodeyard/kube";
 import { type Cluster, Lab, run, until } from "@nodeyard/lab";
 import { MachineClaims, NodeProviders, Secrets, toKey } from "@nodeyard/types";
-import { contest, median, medianRatio } from "./contest.ts";
+import { compareThroughput, median, medianRatio } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 /** Far less than any cloud needs for a machine. */
@@ -27,7 +27,7 @@ export async function tofu(): Promise<Figure[]> {
       metadata: { namespace: "default", name: "join" },
       stringData: { userdata: "#cloud-config" },
     });
-    const config = { tofu: lab.toolbox.pathOf("tofu"), cacheDirectory: join(lab.directory, "cache") };
+    const config = { tofu: lab.tools.getPath("tofu"), cacheDirectory: join(lab.directory, "cache") };
     await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, config });
     const [slow, instant] = [await compare(lab, host, CLOUD_SECONDS), await compare(lab, host, 0)];
     return [
@@ -45,7 +45,7 @@ export async function tofu(): Promise<Figure[]> {
 }
 
 async function compare(lab: Lab, { client }: Cluster, seconds: number): Promise<{ ratio: number; addedMs: number }> {
-  const [name, inline, program] = [`cloud-${seconds}`, buildModule(seconds), lab.toolbox.pathOf("tofu")];
+  const [name, inline, program] = [`cloud-${seconds}`, buildModule(seconds), lab.tools.getPath("tofu")];
   const nodeTypes = [{ name: "t", resources: { cpu: 1, memory: "1Gi" } }];
   await client.create(NodeProviders, {
     metadata: { name },
@@ -76,7 +76,7 @@ async function compare(lab: Lab, { client }: Cluster, seconds: number): Promise<
     await built;
   };
   const bare = (): Promise<string> => run(program, ["apply", "-auto-approve", `-state=${count++}.tfstate`], { cwd });
-  const rates = await contest({ claim, bare }, { rounds: 5, callsPerRound: 1, concurrency: 1 });
+  const rates = await compareThroughput({ claim, bare }, { rounds: 5, callsPerRound: 1, concurrency: 1 });
   return {
     ratio: medianRatio(rates.bare, rates.claim),
     addedMs: 1000 / median(rates.claim) - 1000 / median(rates.bare),

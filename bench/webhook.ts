@@ -1,6 +1,6 @@
 import { type Cluster, Lab, until } from "@nodeyard/lab";
 import { type Pod, Pods } from "@nodeyard/types";
-import { contest, median, medianRatio, peakMemoryMiB } from "./contest.ts";
+import { compareThroughput, median, medianRatio, readPeakMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 import {
   addAdmissionPolicy,
@@ -8,7 +8,7 @@ import {
   addConstantWebhook,
   addPlacementWebhook,
   NAMESPACE,
-} from "./webhook-contestants.ts";
+} from "./webhook-candidates.ts";
 
 const POD: Pod = {
   metadata: {
@@ -32,7 +32,7 @@ const POD: Pod = {
 };
 
 /** One dry-run create. A wrong answer stops the benchmark, because a fast wrong answer would win it. */
-function creating({ client, name }: Cluster, pool: string | undefined): () => Promise<true> {
+function buildPodCreator({ client, name }: Cluster, pool: string | undefined): () => Promise<true> {
   return async () => {
     const { spec } = await client.create(Pods, POD, { dryRun: true });
     if (spec?.nodeSelector?.pool !== pool)
@@ -59,17 +59,17 @@ export async function webhook(): Promise<Figure[]> {
       addAdmissionPolicy(policy),
       addConstantWebhook(lab, bare),
     ]);
-    const contestants = {
-      none: creating(none, undefined),
-      policy: creating(policy, "a"),
-      bare: creating(bare, "a"),
-      one: creating(one, "a"),
-      thousand: creating(thousand, "a"),
+    const candidates = {
+      none: buildPodCreator(none, undefined),
+      policy: buildPodCreator(policy, "a"),
+      bare: buildPodCreator(bare, "a"),
+      one: buildPodCreator(one, "a"),
+      thousand: buildPodCreator(thousand, "a"),
     };
-    for (const [name, create] of Object.entries(contestants)) await until(`admission on ${name}`, create);
+    for (const [name, create] of Object.entries(candidates)) await until(`admission on ${name}`, create);
 
-    await contest(contestants, { rounds: 0, callsPerRound: 1500, concurrency: 16 });
-    const rates = await contest(contestants, { rounds: 15, callsPerRound: 600, concurrency: 16 });
+    await compareThroughput(candidates, { rounds: 0, callsPerRound: 1500, concurrency: 16 });
+    const rates = await compareThroughput(candidates, { rounds: 15, callsPerRound: 600, concurrency: 16 });
     return [
       {
         name: "webhook: throughput over a bare express webhook's",
@@ -77,8 +77,8 @@ export async function webhook(): Promise<Figure[]> {
         atLeast: 0.85,
       },
       { name: "webhook: cost of 1,000 policies over one", value: medianRatio(rates.one, rates.thousand), atMost: 1.2 },
-      { name: "webhook: peak RSS in MiB", value: peakMemoryMiB(onePid), atMost: 100 },
-      { name: "webhook: peak RSS in MiB with 1,000 policies", value: peakMemoryMiB(thousandPid) },
+      { name: "webhook: peak RSS in MiB", value: readPeakMemoryMiB(onePid), atMost: 100 },
+      { name: "webhook: peak RSS in MiB with 1,000 policies", value: readPeakMemoryMiB(thousandPid) },
       { name: "webhook: creates per second with no admission", value: median(rates.none) },
       { name: "webhook: creates per second with a MutatingAdmissionPolicy", value: median(rates.policy) },
       { name: "webhook: creates per second with a bare express webhook", value: median(rates.bare) },

@@ -23,11 +23,11 @@ const oneGpu = [{ ...gpu, maxCapacity: 1 }];
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 await Promise.all([
   ...["rolls", "sized", "full", "fixed", "roomy", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
-    env.offer(name, [small]),
+    env.applyProvider(name, [small]),
   ),
-  env.offer("lone", oneGpu),
-  env.offer("swapped", [{ ...small, maxCapacity: 9 }]),
-  env.offer("shrinks", [small, large]),
+  env.applyProvider("lone", oneGpu),
+  env.applyProvider("swapped", [{ ...small, maxCapacity: 9 }]),
+  env.applyProvider("shrinks", [small, large]),
 ]);
 const startupTaints = [{ key: "example.org/cold", effect: "NoSchedule" }];
 const pools = {
@@ -58,13 +58,13 @@ const protect = (app: string) =>
 const driftOf = async (pool: string) =>
   (await listNodeClaims(env, pool)).map((claim) => findCondition(claim, "Drifted")?.reason);
 const replaceable = async (pool: string) =>
-  (await env.classStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
+  (await env.getClassStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
 const machinesOf = (pool: string) => [...cloud.machines.values()].filter(({ claim }) => claim.spec.pool === pool);
 
 /** From now on, how many machines the pool already has at each claim for another. */
 function watchBuilds(pool: string): number[] {
   const [counts, seen] = [[] as number[], new Set<string>()];
-  cloud.conducts.set(pool, ({ metadata }) => {
+  cloud.behaviours.set(pool, ({ metadata }) => {
     if (!seen.has(metadata.name)) counts.push(machinesOf(pool).length);
     seen.add(metadata.name);
     return {};
@@ -75,21 +75,21 @@ function watchBuilds(pool: string): number[] {
 /** Deploys, and resolves with the nodes once the pods run. */
 async function settle(check: typeof expect, pool: string, workload: Parameters<typeof env.deploy>[1] = {}) {
   await env.deploy(pool, workload);
-  await check.poll(() => env.running(pool), SLOWLY).toHaveLength(workload.replicas ?? 1);
-  return env.running(pool);
+  await check.poll(() => env.listPodNodes(pool), SLOWLY).toHaveLength(workload.replicas ?? 1);
+  return env.listPodNodes(pool);
 }
 
 async function expectReplaced(check: typeof expect, pool: string, old: string[]) {
   const isNew = (names: string[]) => names.length === old.length && names.every((name) => !old.includes(name));
-  await check.poll(() => env.running(pool), SLOWLY).toSatisfy(isNew);
-  await check.poll(async () => getNames(await env.claims(pool)), SLOWLY).toSatisfy(isNew);
+  await check.poll(() => env.listPodNodes(pool), SLOWLY).toSatisfy(isNew);
+  await check.poll(async () => getNames(await env.listClaims(pool)), SLOWLY).toSatisfy(isNew);
 }
 
 async function upgradeStatic(check: typeof expect, pool: string): Promise<number[]> {
-  await check.poll(() => env.nodes(pool)).toHaveLength(1);
+  await check.poll(() => env.listNodes(pool)).toHaveLength(1);
   const old = await settle(check, pool);
   const othersAtBuild = watchBuilds(pool);
-  await env.offer(pool, [small], "second");
+  await env.applyProvider(pool, [small], "second");
   await expectReplaced(check, pool, old);
   return othersAtBuild;
 }
@@ -98,7 +98,7 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("replaces a node when its template changes, once, and the new one comes first", async ({ expect }) => {
     const old = await settle(expect, "rolls");
     const othersAtBuild = watchBuilds("rolls");
-    await env.offer("rolls", [small], "second");
+    await env.applyProvider("rolls", [small], "second");
     await expectReplaced(expect, "rolls", old);
     await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
     expect(othersAtBuild).toEqual([1]);
@@ -106,21 +106,21 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
 
   it("replaces a node when its type changes size", async ({ expect }) => {
     const old = await settle(expect, "sized");
-    await env.offer("sized", [{ name: "small", resources: { cpu: 3, memory: "2Gi" } }]);
+    await env.applyProvider("sized", [{ name: "small", resources: { cpu: 3, memory: "2Gi" } }]);
     await expectReplaced(expect, "sized", old);
-    await expect.poll(() => env.nodes("sized")).toMatchObject([{ status: { capacity: { cpu: "3" } } }]);
+    await expect.poll(() => env.listNodes("sized")).toMatchObject([{ status: { capacity: { cpu: "3" } } }]);
   });
 
   it("upgrades the only GPU machine by deleting it first", async ({ expect }) => {
     const old = await settle(expect, "lone", { requests: { [GPU]: 1 } });
-    await env.offer("lone", oneGpu, "second");
+    await env.applyProvider("lone", oneGpu, "second");
     await expectReplaced(expect, "lone", old);
     expect(env.listRequestedClaims("lone")).toHaveLength(2);
   });
 
   it("moves a full pool to another counted type by deleting first", async ({ expect }) => {
     const old = await settle(expect, "swapped");
-    await env.offer("swapped", [{ ...large, maxCapacity: 9 }]);
+    await env.applyProvider("swapped", [{ ...large, maxCapacity: 9 }]);
     await expectReplaced(expect, "swapped", old);
   });
 
@@ -135,14 +135,16 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     "says that the pool %s has no room for a replacement, and claims none",
     async ([pool, replicas], { expect }) => {
       await settle(expect, pool, { replicas });
-      await env.offer(pool, [small], "second");
+      await env.applyProvider(pool, [small], "second");
       await expect
         .poll(() => replaceable(pool), SLOWLY)
         .toMatchObject({
           status: "False",
           message: expect.stringMatching(/limit on nodes is reached.*set deleteFirst/),
         });
-      await expect.poll(async () => (await env.events(pool, "DisruptionBlocked")).length, SLOWLY).toBeGreaterThan(0);
+      await expect
+        .poll(async () => (await env.listEventMessages(pool, "DisruptionBlocked")).length, SLOWLY)
+        .toBeGreaterThan(0);
       await expect.poll(() => driftOf(pool), SLOWLY).toEqual(Array(replicas).fill("TemplateChanged"));
     },
   );
@@ -151,29 +153,31 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     await Promise.all([protect("guarded"), protect("forced")]);
     const [[guarded], [forced]] = await Promise.all([settle(expect, "guarded"), settle(expect, "forced")]);
     await expect.poll(() => cloud.machines.has(forced!), SLOWLY).toBe(false);
-    await expect.poll(async () => (await env.events(guarded!, "FailedDraining")).length, SLOWLY).toBeGreaterThan(0);
-    expect(await env.running("guarded")).toEqual([guarded]);
+    await expect
+      .poll(async () => (await env.listEventMessages(guarded!, "FailedDraining")).length, SLOWLY)
+      .toBeGreaterThan(0);
+    expect(await env.listPodNodes("guarded")).toEqual([guarded]);
     await Promise.all(["guarded", "forced"].map((name) => env.deploy(name, { replicas: 0 })));
     await expect.poll(() => cloud.machines.has(guarded!), SLOWLY).toBe(false);
   });
 
   it("consolidates onto a cheaper type", async ({ expect }) => {
     await settle(expect, "shrinks", { replicas: 4, requests: { cpu: 1 } });
-    expect((await env.nodes("shrinks")).map(getInstanceType)).toContain("large");
+    expect((await env.listNodes("shrinks")).map(getInstanceType)).toContain("large");
     await env.deploy("shrinks", { requests: { cpu: 1 } });
-    await expect.poll(async () => (await env.nodes("shrinks")).map(getInstanceType), SLOWLY).toEqual(["small"]);
-    expect(await env.events("shrinks", "InsufficientCapacityError")).toEqual([]);
-    expect(await env.nodes("shrinks")).toMatchObject([
+    await expect.poll(async () => (await env.listNodes("shrinks")).map(getInstanceType), SLOWLY).toEqual(["small"]);
+    expect(await env.listEventMessages("shrinks", "InsufficientCapacityError")).toEqual([]);
+    expect(await env.listNodes("shrinks")).toMatchObject([
       { metadata: { labels: { "karpenter.sh/capacity-type": "on-demand" } } },
     ]);
   });
 
   it("leaves a node that has never worked to initTimeout, though repair.after is shorter", async ({ expect }) => {
     const holds = async () =>
-      (await env.nodes("warm")).map(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-repair"]);
+      (await env.listNodes("warm")).map(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-repair"]);
     await env.deploy("warm");
     await expect.poll(holds).toEqual(["true"]);
-    const [node] = await env.nodes("warm");
+    const [node] = await env.listNodes("warm");
     await tenant.client.patch(Nodes, node!.metadata, { spec: { taints: [] } });
     await expect.poll(holds).toEqual([undefined]);
   });
@@ -183,9 +187,9 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     await expect.poll(async () => isConditionTrue((await listNodeClaims(env, "sick"))[0]!, "Initialized")).toBe(true);
     await cloud.switchOff(old!);
     await expect
-      .poll(async () => getNames(await env.nodes("sick")), SLOWLY)
+      .poll(async () => getNames(await env.listNodes("sick")), SLOWLY)
       .toContainEqual(expect.not.stringContaining(old!));
-    await expect.poll(() => env.running("sick"), SLOWLY).toContainEqual(expect.not.stringContaining(old!));
+    await expect.poll(() => env.listPodNodes("sick"), SLOWLY).toContainEqual(expect.not.stringContaining(old!));
   });
 });
 
@@ -197,7 +201,7 @@ describe("afterwards", { timeout: 300_000 }, () => {
 
   it("a blocked pool has made no doomed claim, and is upgraded once deleteFirst is set", async () => {
     expect([countCreatedNodeClaims(env, "full"), countCreatedNodeClaims(env, "stuck")]).toEqual([2, 1]);
-    const old = await env.running("full");
+    const old = await env.listPodNodes("full");
     await env.startShim(
       poolsConfig({ ...pools, full: { ...pools.full, deleteFirst: true }, rolls: pools.kept }, settings),
     );
@@ -206,7 +210,7 @@ describe("afterwards", { timeout: 300_000 }, () => {
   });
 
   it("nodes get the oldest server's version, and drift only when that has risen", async () => {
-    const revision = async () => (await env.classStatus("kept"))?.revision;
+    const revision = async () => (await env.getClassStatus("kept"))?.revision;
     const [before, metadata] = [
       await revision(),
       { name: "server", labels: { "node-role.kubernetes.io/control-plane": "" } },
@@ -224,7 +228,9 @@ describe("afterwards", { timeout: 300_000 }, () => {
 
     await tenant.client.patch(Nodes, metadata, { status: at(`v${KUBERNETES.version}`) }, { subresource: "status" });
     await expect.poll(() => driftOf("kept")).toEqual(["KubernetesVersionChanged"]);
-    await expect.poll(async () => (await env.events("kept", "DisruptionBlocked")).join()).toContain("blocking budget");
+    await expect
+      .poll(async () => (await env.listEventMessages("kept", "DisruptionBlocked")).join())
+      .toContain("blocking budget");
     await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
   });
 });

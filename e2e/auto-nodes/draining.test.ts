@@ -22,9 +22,9 @@ const lab = await labForFile();
 const env = await AutoNodesEnvironment.start(lab);
 const { host, tenant, cloud } = env;
 await Promise.all([
-  env.offer("plain", [small]),
-  env.offer("down", [small]),
-  env.offer("scarce", [{ ...small, maxCapacity: 1 }]),
+  env.applyProvider("plain", [small]),
+  env.applyProvider("down", [small]),
+  env.applyProvider("scarce", [{ ...small, maxCapacity: 1 }]),
 ]);
 
 const plain = { provider: "plain" };
@@ -73,7 +73,7 @@ const statusOf = async (name: string) => (await host.client.get(MachineClaims, {
 /** The claim of a pool's one node, once its pod runs. */
 const workingClaimOf = (pool: string) =>
   until(`a working node of ${pool}`, async () => {
-    const [[claim], [node]] = await Promise.all([env.claims(pool), env.running(pool)]);
+    const [[claim], [node]] = await Promise.all([env.listClaims(pool), env.listPodNodes(pool)]);
     return !!node && !!claim?.metadata.annotations?.[ClaimAnnotation.drainTimeout] && claim.metadata;
   });
 
@@ -85,17 +85,17 @@ async function deleteProtected(check: typeof expect, pool: string) {
 }
 
 async function expectDrained(check: typeof expect, pool: string, name: string) {
-  await check.poll(async () => (await env.events(name, "FailedDraining")).length).toBeGreaterThan(0);
-  check([cloud.machines.has(name), await env.running(pool)]).toEqual([true, [name]]);
+  await check.poll(async () => (await env.listEventMessages(name, "FailedDraining")).length).toBeGreaterThan(0);
+  check([cloud.machines.has(name), await env.listPodNodes(pool)]).toEqual([true, [name]]);
   await tenant.client.delete(Budgets, { namespace: "default", name: pool });
   await check.poll(() => cloud.machines.has(name)).toBe(false);
-  check(await env.running(pool)).not.toContain(name);
+  check(await env.listPodNodes(pool)).not.toContain(name);
 }
 
 describe.concurrent("the machine of a deleted claim", () => {
   it("runs until its node is drained", async ({ expect }) => {
     await expectDrained(expect, "drained", (await deleteProtected(expect, "drained")).name);
-    expect(await env.events("drained", "MachineDeleted")).toHaveLength(1);
+    expect(await env.listEventMessages("drained", "MachineDeleted")).toHaveLength(1);
   });
 
   it("goes at the deadline, whatever the tenant holds", async ({ expect }) => {
@@ -124,9 +124,9 @@ describe("while the shim is down", () => {
       protect("unregistered"),
       ...["unregistered", "down", "web", "base", "last"].map(workingClaimOf),
     ]);
-    await expect.poll(() => env.running("web")).toHaveLength(2);
+    await expect.poll(() => env.listPodNodes("web")).toHaveLength(2);
     await expect
-      .poll(async () => (await env.claims("undone"))[0]?.metadata.annotations)
+      .poll(async () => (await env.listClaims("undone"))[0]?.metadata.annotations)
       .toHaveProperty([ClaimAnnotation.budgets]);
     const restoring = await workingClaimOf("restoring");
     await env.shim!.stop();
@@ -143,7 +143,7 @@ describe("while the shim is down", () => {
 
     await host.client.delete(MachineClaims, unattended!);
     await expect.poll(() => statusOf(unattended!.name)).toMatchObject({ reason: "Draining" });
-    await expect.poll(() => env.claims("unattended")).toEqual([]);
+    await expect.poll(() => env.listClaims("unattended")).toEqual([]);
     expect([unattended, orphan, nodeless].map((claim) => cloud.machines.has(claim!.name))).toEqual([false, true, true]);
   });
 });
@@ -158,7 +158,7 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
 
   async function restartOnce() {
     for (const pool of ["orphan", "nodeless", "down", "unregistered"])
-      lost[pool] = getNames(await env.claims(pool))[0]!;
+      lost[pool] = getNames(await env.listClaims(pool))[0]!;
     nodeClaims.onChange(({ before: was, after }) => {
       if (!was || !after || isDeleting(was) || !isDeleting(after)) return;
       const pool = after.spec.nodeClassRef.name;
@@ -183,8 +183,8 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   async function expectRenamed(check: typeof expect, pool: string, replicas: number) {
     await restarted();
     await check.poll(() => tenant.client.get(MachineClasses, { name: pool }), SLOWLY).toBeUndefined();
-    await check.poll(() => env.running(pool)).toEqual(Array(replicas).fill(check.stringContaining(`${pool}2-`)));
-    check([await env.claims(pool), await tenant.client.get(NodePools, { name: pool })]).toEqual([[], undefined]);
+    await check.poll(() => env.listPodNodes(pool)).toEqual(Array(replicas).fill(check.stringContaining(`${pool}2-`)));
+    check([await env.listClaims(pool), await tenant.client.get(NodePools, { name: pool })]).toEqual([[], undefined]);
     check(env.listRequestedClaims(pool)).toHaveLength(replicas);
   }
 
@@ -224,37 +224,37 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   }) => {
     await restarted();
     await expect
-      .poll(async () => findCondition({ status: await env.classStatus("down") }, "Replaceable"))
+      .poll(async () => findCondition({ status: await env.getClassStatus("down") }, "Replaceable"))
       .toMatchObject({ status: "False", message: expect.stringContaining("ProviderNotResponding") });
     await expect
-      .poll(async () => (await env.events("down", "DisruptionBlocked")).join(), SLOWLY)
+      .poll(async () => (await env.listEventMessages("down", "DisruptionBlocked")).join(), SLOWLY)
       .toContain("default/down-");
-    expect([drains.down, drains.last, await env.running("down")]).toEqual([undefined, undefined, [lost.down]]);
+    expect([drains.down, drains.last, await env.listPodNodes("down")]).toEqual([undefined, undefined, [lost.down]]);
 
     await host.client.patch(NodeProviders, { name: "down" }, { status: { servedBy: null } }, { subresource: "status" });
-    await expect.poll(() => env.running("down"), SLOWLY).toEqual([expect.not.stringContaining(lost.down!)]);
+    await expect.poll(() => env.listPodNodes("down"), SLOWLY).toEqual([expect.not.stringContaining(lost.down!)]);
     await expectRenamed(expect, "last", 1);
   });
 });
 
 it("a working node stays while its claim may yet be restored", async () => {
   const [nodeClaim] = await listNodeClaims(env, "restoring");
-  expect([await env.running("restoring"), env.listRequestedClaims("restoring").length]).toEqual([
+  expect([await env.listPodNodes("restoring"), env.listRequestedClaims("restoring").length]).toEqual([
     [nodeClaim?.status?.nodeName],
     1,
   ]);
   await env.deploy("restoring", { replicas: 0 });
   await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
-  await expect.poll(() => env.nodes("restoring")).toEqual([]);
+  await expect.poll(() => env.listNodes("restoring")).toEqual([]);
 });
 
 it("a removed pool keeps to a scheduled budget, and keeps its nodes when it is put back", async () => {
   const drift = async () => (await listNodeClaims(env, "undone")).map((each) => isConditionTrue(each, "Drifted"));
-  expect([await drift(), (await env.classStatus("undone"))?.reason]).toEqual([[true], "Draining"]);
+  expect([await drift(), (await env.getClassStatus("undone"))?.reason]).toEqual([[true], "Draining"]);
   await env.startShim(poolsConfig({ ...deleted, ...renamed, down, undone }, { drain }));
   await expect.poll(async () => (await tenant.client.get(NodePools, { name: "undone" }))?.spec.replicas).toBe(1);
   await expect.poll(drift).toEqual([false]);
-  expect(getNames(await env.nodes("undone"))).toEqual(getNames(env.listRequestedClaims("undone")));
+  expect(getNames(await env.listNodes("undone"))).toEqual(getNames(env.listRequestedClaims("undone")));
 });
 
 it("with no pool left, every node goes within its pool's budgets, also one that the tenant holds", async () => {
@@ -262,7 +262,7 @@ it("with no pool left, every node goes within its pool's budgets, also one that 
   await protect("web");
   await env.startShim({ drain: { removedPoolTimeout: "4s" }, privateNodes: { autoNodes: [] } });
   const left = async () => {
-    mostAtOnce = Math.max(mostAtOnce, (await env.claims("web2")).filter(isDeleting).length);
+    mostAtOnce = Math.max(mostAtOnce, (await env.listClaims("web2")).filter(isDeleting).length);
     return getNames(await host.client.list(MachineClaims));
   };
   await expect.poll(left).toEqual([]);

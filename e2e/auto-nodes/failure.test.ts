@@ -28,11 +28,11 @@ const env = await AutoNodesEnvironment.start(lab);
 const { host, tenant, cloud } = env;
 const pair = [{ name: "cheap", resources: SMALL, cost: 1 }, small];
 await Promise.all([
-  ...["refused", "dies", "mute"].map((name) => env.offer(name, pair)),
-  ...["first", "second", "slow", "lost", "quota"].map((name) => env.offer(name, [small])),
-  env.offer("zonal", [{ ...small, properties: { zone: "a,b" } }]),
-  env.offer("bare", [gpu]),
-  env.offer("driverless", [{ ...gpu, name: "cheap", cost: 1 }, gpu]),
+  ...["refused", "dies", "mute"].map((name) => env.applyProvider(name, pair)),
+  ...["first", "second", "slow", "lost", "quota"].map((name) => env.applyProvider(name, [small])),
+  env.applyProvider("zonal", [{ ...small, properties: { zone: "a,b" } }]),
+  env.applyProvider("bare", [gpu]),
+  env.applyProvider("driverless", [{ ...gpu, name: "cheap", cost: 1 }, gpu]),
 ]);
 // No install serves this one, so nothing ever answers its claims.
 const silent = await host.client.create(NodeProviders, {
@@ -42,7 +42,7 @@ const silent = await host.client.create(NodeProviders, {
 await host.client.update(NodeProviders, { ...silent, status: { nodeTypes: [small] } }, { subresource: "status" });
 
 const isCheap = ({ spec }: { spec: { typeRef: string } }) => spec.typeRef === "cheap";
-cloud.conducts
+cloud.behaviours
   .set("refused", (claim) => ({ refuses: isCheap(claim) }))
   .set("zonal", ({ spec }) => ({ refuses: spec.properties?.zone === "a" }))
   .set("first", () => ({ refuses: true }))
@@ -79,34 +79,34 @@ const machineOf = (pool: string) =>
 describe.concurrent("a machine that", () => {
   it("is refused gives way to the next type within the same NodeClaim, and its type rests", async ({ expect }) => {
     await env.deploy("refused");
-    await expect.poll(() => env.running("refused")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("refused")).toHaveLength(1);
     await env.deploy("refused", { replicas: 2 });
-    await expect.poll(() => env.running("refused")).toHaveLength(2);
+    await expect.poll(() => env.listPodNodes("refused")).toHaveLength(2);
     expect(typesAsked("refused")).toEqual(["cheap", "small", "small"]);
-    expect(await env.events("refused", "MachineRefused")).toEqual([
+    expect(await env.listEventMessages("refused", "MachineRefused")).toEqual([
       "The provider refused a machine of type cheap (OutOfStock).",
     ]);
-    expect(await env.events("refused", "InsufficientCapacityError")).toEqual([]);
-    await expect.poll(() => env.claims("refused")).toHaveLength(2);
+    expect(await env.listEventMessages("refused", "InsufficientCapacityError")).toEqual([]);
+    await expect.poll(() => env.listClaims("refused")).toHaveLength(2);
   });
 
   it("is refused in one zone is had in another", async ({ expect }) => {
     await env.deploy("zonal");
-    await expect.poll(() => env.nodes("zonal")).toMatchObject([{ metadata: { labels: { zone: "b" } } }]);
+    await expect.poll(() => env.listNodes("zonal")).toMatchObject([{ metadata: { labels: { zone: "b" } } }]);
   });
 
   it("no type of its pool can give comes from the next pool", async ({ expect }) => {
-    await expect.poll(() => env.classStatus("first")).toMatchObject({ phase: "Available" });
+    await expect.poll(() => env.getClassStatus("first")).toMatchObject({ phase: "Available" });
     await env.deploy("either", { nodeSelector: { job: "either" } });
-    await expect.poll(() => env.running("either")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("either")).toHaveLength(1);
     expect([typesAsked("first"), typesAsked("second")]).toEqual([["small"], ["small"]]);
   });
 
   it("fails while it starts is replaced by another type, also in a pool at its limit", async ({ expect }) => {
     await env.deploy("dies");
     cloud.fail((await machineOf("dies")).claim.metadata.name, "SubnetFull");
-    await expect.poll(async () => (await env.nodes("dies")).map(getInstanceType)).toEqual(["small"]);
-    expect(await env.events("dies", "MachineFailed")).toEqual([
+    await expect.poll(async () => (await env.listNodes("dies")).map(getInstanceType)).toEqual(["small"]);
+    expect(await env.listEventMessages("dies", "MachineFailed")).toEqual([
       "The machine of type cheap failed (SubnetFull). Karpenter will claim another.",
     ]);
   });
@@ -116,24 +116,28 @@ describe.concurrent("a machine that", () => {
     const { name } = (await machineOf("mute")).claim.metadata;
     const tokens = () => tenant.client.list(Secrets, { labelSelector: `nodeyard.dev/claim=${name}` });
     expect(await tokens()).toHaveLength(1);
-    await expect.poll(() => env.running("mute")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("mute")).toHaveLength(1);
     await expect.poll(tokens).toEqual([]);
     expect([typesAsked("mute"), cloud.machines.has(name)]).toEqual([["cheap", "small"], false]);
-    expect(await env.events("mute", "JoinTimeout")).toEqual([expect.stringContaining("cheap did not join within 15s")]);
+    expect(await env.listEventMessages("mute", "JoinTimeout")).toEqual([
+      expect.stringContaining("cheap did not join within 15s"),
+    ]);
   });
 
   it("never shows its GPU is removed after initTimeout", async ({ expect }) => {
     await env.deploy("driverless", { requests: { [GPU]: 1 } });
-    await expect.poll(() => env.running("driverless")).toHaveLength(1);
-    await expect.poll(async () => (await env.nodes("driverless")).map(getInstanceType)).toEqual(["gpu"]);
-    expect(await env.events("driverless", "InitTimeout")).toEqual([
+    await expect.poll(() => env.listPodNodes("driverless")).toHaveLength(1);
+    await expect.poll(async () => (await env.listNodes("driverless")).map(getInstanceType)).toEqual(["gpu"]);
+    expect(await env.listEventMessages("driverless", "InitTimeout")).toEqual([
       expect.stringContaining("has not advertised nvidia.com/gpu within 10s. It lacks the driver or the device plugin"),
     ]);
   });
 
   it("never shows a GPU that no pod has asked for is reported, and stays", async ({ expect }) => {
-    await expect.poll(() => env.events("bare", "DeviceMissing")).toEqual([expect.stringContaining("lacks the driver")]);
-    expect([typesAsked("bare"), (await env.nodes("bare")).length]).toEqual([["gpu"], 1]);
+    await expect
+      .poll(() => env.listEventMessages("bare", "DeviceMissing"))
+      .toEqual([expect.stringContaining("lacks the driver")]);
+    expect([typesAsked("bare"), (await env.listNodes("bare")).length]).toEqual([["gpu"], 1]);
   });
 
   it("is slow outlasts Karpenter's own 15 minutes under a longer joinTimeout", async ({ expect }) => {
@@ -150,7 +154,7 @@ describe.concurrent("a machine that", () => {
     });
     await until("Karpenter's deadline to be well past", () => Date.now() > karpentersDeadline + 4000);
     await cloud.switchOn(name);
-    await expect.poll(() => env.running("slow")).toEqual([name]);
+    await expect.poll(() => env.listPodNodes("slow")).toEqual([name]);
     const [token] = /(?<=token: "?)\w{6}\.\w{16}/.exec(cloud.machines.get(name)!.join.userdata)!;
     expect(env.shim!.log() + (await readAllEvents(env))).not.toContain(token.split(".")[1]);
   });
@@ -160,18 +164,18 @@ describe.concurrent("a machine that", () => {
     await expect
       .poll(() => listNodeClaims(env, "silent"))
       .toMatchObject([{ status: { providerID: expect.stringMatching(/^nodeyard:/) } }]);
-    expect((await env.claims("silent"))[0]?.status).toBeUndefined();
+    expect((await env.listClaims("silent"))[0]?.status).toBeUndefined();
   });
 
   it("loses its claim and finalizer is destroyed, and its node goes", async ({ expect }) => {
     await env.deploy("lost");
-    await expect.poll(() => env.running("lost")).toHaveLength(1);
-    const [{ metadata }] = (await env.claims("lost")) as unknown as [{ metadata: { name: string } }];
+    await expect.poll(() => env.listPodNodes("lost")).toHaveLength(1);
+    const [{ metadata }] = (await env.listClaims("lost")) as unknown as [{ metadata: { name: string } }];
     await host.client.patch(MachineClaims, metadata, { metadata: { finalizers: null } });
     await host.client.delete(MachineClaims, metadata);
     await expect.poll(() => cloud.machines.has(metadata.name)).toBe(false);
     await expect
-      .poll(async () => getNames(await env.nodes("lost")))
+      .poll(async () => getNames(await env.listNodes("lost")))
       .toEqual([expect.not.stringContaining(metadata.name)]);
   });
 });
@@ -183,7 +187,7 @@ describe("the shim", () => {
     await host.client.create(ResourceQuotas, { metadata, spec: { hard: { "count/machineclaims.nodeyard.dev": "0" } } });
     await env.deploy("quota");
     await expect
-      .poll(async () => (await env.events("quota", "InsufficientCapacityError")).join())
+      .poll(async () => (await env.listEventMessages("quota", "InsufficientCapacityError")).join())
       .toContain("small: QuotaExceeded");
     const ledger = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-ledger" });
     const names = [...Object.keys(ledger!.data!), ...getNames(await host.client.list(Secrets))];

@@ -14,15 +14,15 @@ import { ConfigMaps, Secrets } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 
-const lab = await labForFile(best.tier);
+const lab = await labForFile(bestTier.tier);
 const env = await AutoNodesEnvironment.start(lab);
 const { cloud, tenant } = env;
-const mirror = best.tier === "real" ? await lab.addMirror() : undefined;
+const mirror = bestTier.tier === "real" ? await lab.addMirror() : undefined;
 const versions = { containerd: "1.6.20", runc: "1.1.5", cniPlugins: "1.1.1" };
 await mirror?.publishNodePrograms(versions);
-beforeEach(needRealMachines);
+beforeEach(requireRealMachines);
 
 const waitForGuest = (pool: string) =>
   until(
@@ -63,8 +63,8 @@ function findFilesWithToken(guest: RealMachine) {
 
 describe("kubeadm on real machines", () => {
   it("joins a stock image from the mirror, and a prepared one with no download", { timeout: 240_000 }, async () => {
-    await env.offer("images", [{ ...small, overhead: { kubeReserved: { cpu: "250m" } } }]);
-    cloud.conducts.set("images", ({ spec }) => ({ isStock: spec.pool === "stock" }));
+    await env.applyProvider("images", [{ ...small, overhead: { kubeReserved: { cpu: "250m" } } }]);
+    cloud.behaviours.set("images", ({ spec }) => ({ isStock: spec.pool === "stock" }));
     const cloudInit = {
       write_files: [{ path: "/root/mine", content: "no" }],
       runcmd: ["echo cloud-init >>/root/steps"],
@@ -88,7 +88,7 @@ describe("kubeadm on real machines", () => {
     await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode, kubelet } });
     await Promise.all([env.deploy("stock"), env.deploy("prepared")]);
     for (const pool of ["stock", "prepared"])
-      await expect.poll(() => env.running(pool), { timeout: 150_000 }).toHaveLength(1);
+      await expect.poll(() => env.listPodNodes(pool), { timeout: 150_000 }).toHaveLength(1);
 
     const [stock, prepared] = [await waitForGuest("stock"), await waitForGuest("prepared")];
     await expect.poll(() => readFile(stock, "/root/steps")).toContain("post-join");
@@ -98,7 +98,7 @@ describe("kubeadm on real machines", () => {
       "pre-join /usr/local/bin/kubeadm",
       "post-join /usr/local/bin/kubeadm /etc/kubernetes/kubelet.conf",
     ]);
-    expect([mirror!.requestsOf(stock.address).length, mirror!.requestsOf(prepared.address)]).toEqual([10, []]);
+    expect([mirror!.listRequests(stock.address).length, mirror!.listRequests(prepared.address)]).toEqual([10, []]);
     expect([await readFile(stock, "/root/mine"), await readFile(stock, "/root/packages")]).toEqual([
       "no",
       expect.stringContaining("install qemu-guest-agent"),
@@ -114,7 +114,7 @@ describe("kubeadm on real machines", () => {
     );
 
     // The kubelet keeps back what Karpenter was told, less the kernel's share, which a lab machine does not lose.
-    const [node] = await env.nodes("stock");
+    const [node] = await env.listNodes("stock");
     expect(node).toMatchObject({
       metadata: { labels: nodeLabels },
       status: {
@@ -161,7 +161,7 @@ exec /usr/local/bin/kubeadm "$@"`;
       preJoinCommands: ["echo pre-join >>/root/steps"],
       postJoinCommands: [hangOnce("post-join"), "echo post-join >>/root/steps"],
     };
-    await env.offer("reboots", [small]);
+    await env.applyProvider("reboots", [small]);
     const config = poolsConfig({ reboots: {} }, { join: { cloudInit } });
     await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
     await env.deploy("reboots");
@@ -172,7 +172,7 @@ exec /usr/local/bin/kubeadm "$@"`;
       await guest.exec("sh", "-c", REBOOT);
     }
     await expect.poll(() => findFilesWithToken(guest), { timeout: 90_000 }).toBe("");
-    await expect.poll(() => env.running("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
+    await expect.poll(() => env.listPodNodes("reboots"), { timeout: 90_000 }).toEqual([guest.name]);
     expect(await readFile(guest, "/root/steps")).toBe("runcmd\npre-join\npost-join\n");
     expect(await readFile(guest, "/var/lib/kubelet/config.yaml")).toContain(imageDriver);
     expect(await readFile(guest, "/var/lib/kubelet/config.json")).toBe("{}");
@@ -183,8 +183,8 @@ exec /usr/local/bin/kubeadm "$@"`;
 
 /** Has a stock machine claimed that ignores its cloud-init data, and returns a way to run its script there. */
 async function startMachineForScript(pool: string, rest: object, joinNode = {}) {
-  await env.offer(pool, [{ name: "small", resources: SMALL }]);
-  cloud.conducts.set(pool, () => ({ isStock: true, userdata: "#cloud-config\n{}" }));
+  await env.applyProvider(pool, [{ name: "small", resources: SMALL }]);
+  cloud.behaviours.set(pool, () => ({ isStock: true, userdata: "#cloud-config\n{}" }));
   const config = poolsConfig({ [pool]: {} }, rest);
   await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
   await env.deploy(pool);
@@ -209,9 +209,9 @@ describe("the plain script", () => {
     await expect(runScript()).rejects.toThrow("a command of yours failed with status 7");
     await runScript();
     await runScript();
-    await expect.poll(() => env.running("script")).toEqual([guest.name]);
+    await expect.poll(() => env.listPodNodes("script")).toEqual([guest.name]);
     expect([
-      mirror!.requestsOf(guest.address).length,
+      mirror!.listRequests(guest.address).length,
       (await readFile(guest, "/root/steps")).match(/post-join/g),
     ]).toEqual([10, ["post-join"]]);
     await cloud.switchOff(guest.name);

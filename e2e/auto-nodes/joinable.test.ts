@@ -8,9 +8,9 @@ import { labForFile } from "../support/lab.ts";
 const lab = await labForFile();
 const env = await AutoNodesEnvironment.start(lab);
 const { tenant, cloud } = env;
-await env.offer("workers", [small]);
-cloud.conducts.set("workers", () => ({ staysOff: true }));
-const message = async () => (await env.classStatus("workers"))?.message;
+await env.applyProvider("workers", [small]);
+cloud.behaviours.set("workers", () => ({ staysOff: true }));
+const message = async () => (await env.getClassStatus("workers"))?.message;
 
 it("claims no machine while the tenant lacks what kubeadm needs, and says what", async () => {
   const [config, binding] = [

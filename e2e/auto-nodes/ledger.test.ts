@@ -14,7 +14,7 @@ const env = await AutoNodesEnvironment.start(lab);
 const { host, tenant, cloud } = env;
 const ref = { namespace: "team", name: "karpenter-shim-team-ledger" };
 const types = ["first", "second", "third"].map((name, cost) => ({ name, cost: cost + 1, resources: SMALL }));
-await Promise.all([env.offer("plain", [small]), env.offer("retried", types)]);
+await Promise.all([env.applyProvider("plain", [small]), env.applyProvider("retried", types)]);
 const ssh = { privateKeySecretRef: { name: "login" }, nodeTypes: [{ ...small, hosts: [] }] };
 const rack = await host.client.create(NodeProviders, { metadata: { name: "rack" }, spec: { ssh } });
 await host.client.update(NodeProviders, { ...rack, status: { nodeTypes: [small] } }, { subresource: "status" });
@@ -26,7 +26,7 @@ const entries = async () => Object.keys((await host.client.get(ConfigMaps, ref))
 
 it("refuses a pool that is joined over SSH while join.cloudInit is set", async () => {
   await expect
-    .poll(() => env.classStatus("rack"))
+    .poll(() => env.getClassStatus("rack"))
     .toMatchObject({
       phase: "Failed",
       reason: "CloudInitUnsupported",
@@ -37,16 +37,18 @@ it("refuses a pool that is joined over SSH while join.cloudInit is set", async (
 it("names a refused ledger in the pool's status and an event, and recovers by itself", async () => {
   const allow = await refuseWrites(host.client, ConfigMaps, `object.metadata.name == '${ref.name}'`, { metadata: ref });
   await env.deploy("refused");
-  await expect.poll(() => env.classStatus("refused")).toMatchObject({ phase: "Failed", reason: "LedgerRefused" });
-  await expect.poll(async () => (await env.events("refused", "LedgerRefused")).join()).toContain("admission policies");
+  await expect.poll(() => env.getClassStatus("refused")).toMatchObject({ phase: "Failed", reason: "LedgerRefused" });
+  await expect
+    .poll(async () => (await env.listEventMessages("refused", "LedgerRefused")).join())
+    .toContain("admission policies");
   expect(await readAllEvents(env)).not.toMatch(/team-ledger|host-policy|not on this host/);
   expect(env.shim!.log()).toContain("not on this host");
   await allow();
-  await expect.poll(() => env.running("refused")).toHaveLength(1);
+  await expect.poll(() => env.listPodNodes("refused")).toHaveLength(1);
 });
 
 it("gives the next type its turn when Create is retried after a refusal", async () => {
-  cloud.conducts.set("retried", ({ spec }) => ({ refuses: spec.typeRef === "first" }));
+  cloud.behaviours.set("retried", ({ spec }) => ({ refuses: spec.typeRef === "first" }));
   const spec = { providerRef: "retried", typeRef: "second", tenant: "x", pool: "x", joinSecretRef: { name: "x" } };
   const example = { metadata: { namespace: "team", name: "example" }, spec };
   // A webhook that fails gives no definite refusal, so Karpenter calls Create again. This one speaks no TLS.
@@ -65,14 +67,14 @@ it("gives the next type its turn when Create is retried after a refusal", async 
   await env.deploy("retried");
   await expect.poll(() => env.shim!.log()).toContain("broken.example.org");
   await host.client.delete(Webhooks, metadata);
-  await expect.poll(() => env.running("retried")).toHaveLength(1);
+  await expect.poll(() => env.listPodNodes("retried")).toHaveLength(1);
   expect(env.listRequestedClaims("retried").map((claim) => claim.spec.typeRef)).toEqual(["first", "second"]);
-  await expect.poll(() => env.claims("retried")).toHaveLength(1);
+  await expect.poll(() => env.listClaims("retried")).toHaveLength(1);
 });
 
 it("puts entries back into a restored ledger at once, and gives a token and a Secret their owners", async () => {
   const { data } = (await host.client.get(ConfigMaps, ref))!;
-  cloud.conducts.set("plain", () => ({ staysOff: true }));
+  cloud.behaviours.set("plain", () => ({ staysOff: true }));
   await env.deploy("limited");
   await expect.poll(() => env.listRequestedClaims("limited")).toHaveLength(1);
   const { name, uid } = env.listRequestedClaims("limited")[0]!.metadata;

@@ -13,7 +13,7 @@ const { tenant } = env;
 const PROVIDER = "vcluster.loft.sh/node-provider";
 const plain = { provider: "plain" };
 const base = { ...plain, quantity: 1 };
-await env.offer("plain", [small]);
+await env.applyProvider("plain", [small]);
 await env.startShim(poolsConfig({ grows: plain, edited: plain, base }));
 
 describe("with taints in the join", () => {
@@ -36,7 +36,7 @@ describe("with taints in the join", () => {
         .toEqual([true]);
     }
     const before = { grows: await poolHash("grows"), base: await poolHash("base") };
-    const [{ metadata }] = (await env.nodes("grows")) as [Node];
+    const [{ metadata }] = (await env.listNodes("grows")) as [Node];
     await env.shim!.stop();
     await tenant.client.patch(Nodes, metadata, { metadata: { labels: { [PROVIDER]: null } } });
     const pools = {
@@ -72,9 +72,9 @@ describe("with taints in the join", () => {
     ["warm", [cilium.key, dedicated.key, warming.key]],
   ] as const)("one pod gets one machine in the pool %s", async ([pool, keys], { expect }) => {
     await env.deploy(pool, { tolerations: [dedicated] });
-    const taintKeys = async () => (await env.nodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
+    const taintKeys = async () => (await env.listNodes(pool))[0]?.spec?.taints?.map(({ key }) => key).sort();
     await expect.poll(taintKeys).toEqual(keys.toSorted());
-    const [{ metadata }] = (await env.nodes(pool)) as [Node];
+    const [{ metadata }] = (await env.listNodes(pool)) as [Node];
 
     // Another pod makes Karpenter look at the tainted node, and its event tells what Karpenter made of that.
     const nodeSelector = { "karpenter.sh/nodepool": pool };
@@ -83,7 +83,7 @@ describe("with taints in the join", () => {
     expect(countCreatedNodeClaims(env, pool)).toBe(1);
 
     await tenant.client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
-    await expect.poll(() => env.running(pool)).toEqual([metadata.name]);
+    await expect.poll(() => env.listPodNodes(pool)).toEqual([metadata.name]);
     expect(env.listRequestedClaims(pool)).toHaveLength(1);
   });
 
@@ -97,7 +97,7 @@ describe("with taints in the join", () => {
   it.concurrent("a start-up taint that nothing removes is named", async ({ expect }) => {
     await env.deploy("stuck", { tolerations: [dedicated] });
     await expect
-      .poll(async () => (await env.events("stuck", "InitTimeout")).join())
+      .poll(async () => (await env.listEventMessages("stuck", "InitTimeout")).join())
       .toContain(`still had the start-up taint ${cilium.key}=true:NoExecute after 2s`);
   });
 });

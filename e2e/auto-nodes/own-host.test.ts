@@ -13,13 +13,13 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
   const options = await installRelease(cluster, "karpenter-shim", release, values);
   const env = new AutoNodesEnvironment(lab, cluster, cluster);
   lab.addCloud(cluster);
-  await env.offer("own", [small]);
+  await env.applyProvider("own", [small]);
   let shim = await lab.startService("karpenter-shim", options);
 
   await env.deploy("own");
-  await expect.poll(() => env.running("own")).toHaveLength(1);
-  const claims = await env.claims("own");
-  expect(await env.running("own")).toEqual(getNames(claims));
+  await expect.poll(() => env.listPodNodes("own")).toHaveLength(1);
+  const claims = await env.listClaims("own");
+  expect(await env.listPodNodes("own")).toEqual(getNames(claims));
   const readJoinAs = (account: string) =>
     cluster.kubectl([
       "get",
@@ -45,8 +45,8 @@ it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 3
 
   await cluster.client.delete(Deployments, { namespace: "default", name: "own" });
   const remains = async () => [
-    ...(await env.nodes("own")),
-    ...(await env.claims("own")),
+    ...(await env.listNodes("own")),
+    ...(await env.listClaims("own")),
     ...(await cluster.client.list(Secrets, { namespace: "yard-machines" })),
   ];
   await expect.poll(async () => getNames(await remains()), SLOWLY).toEqual([]);

@@ -27,17 +27,21 @@ const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 const t4 = { accelerator: "t4" };
 const PROVIDER = "vcluster.loft.sh/node-provider";
 await Promise.all([
-  env.offer("plain", [small, large]),
-  env.offer("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
-  env.offer("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
-  env.offer("tight", [small, large]),
-  env.offer("scarce", [{ ...small, maxCapacity: 1 }]),
-  env.offer("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
-  env.offer(
+  env.applyProvider("plain", [small, large]),
+  env.applyProvider("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
+  env.applyProvider("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
+  env.applyProvider("tight", [small, large]),
+  env.applyProvider("scarce", [{ ...small, maxCapacity: 1 }]),
+  env.applyProvider("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
+  env.applyProvider(
     "short",
     [2, 4].map((count) => ({ name: `gpu-${count}`, cost: count, resources: { ...SMALL, [GPU]: count } })),
   ),
-  env.offer("daemons", [small, large, { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 }]),
+  env.applyProvider("daemons", [
+    small,
+    large,
+    { name: "gpu", resources: { ...large.resources, [GPU]: 2 }, properties: t4 },
+  ]),
 ]);
 const selector = [
   { property: "zone", operator: "NotIn", values: ["d"] },
@@ -69,13 +73,13 @@ await env.startShim(poolsConfig(pools));
 describe.concurrent("pools", () => {
   it("give 50 pods at once exactly the 6 nodes of their limit", async ({ expect }) => {
     await env.deploy("burst", { replicas: 50 });
-    await expect.poll(() => env.running("burst")).toHaveLength(6);
+    await expect.poll(() => env.listPodNodes("burst")).toHaveLength(6);
     expect(env.listRequestedClaims("burst")).toHaveLength(6);
   });
 
   it.for(["memory", "cpu"])("stop below a limit on %s", async (pool, { expect }) => {
     await env.deploy(pool, { replicas: 4 });
-    await expect.poll(() => env.running(pool)).toHaveLength(2);
+    await expect.poll(() => env.listPodNodes(pool)).toHaveLength(2);
     expect(env.listRequestedClaims(pool)).toHaveLength(2);
   });
 
@@ -87,8 +91,8 @@ describe.concurrent("pools", () => {
       nodeSelector: { "instance-type": "n2" },
       topologySpreadConstraints: [{ ...spread, labelSelector: { matchLabels: { app: "zones" } } }],
     });
-    await expect.poll(() => env.running("zones")).toHaveLength(3);
-    const labels = (await env.nodes("zones")).map(({ metadata }) => metadata.labels!);
+    await expect.poll(() => env.listPodNodes("zones")).toHaveLength(3);
+    const labels = (await env.listNodes("zones")).map(({ metadata }) => metadata.labels!);
     const keys = ["zone", NodeLabel.zone, NodeLabel.region, NodeLabel.instanceType, "project"];
     expect(labels.map((each) => keys.map((key) => each[key]).join(" ")).sort()).toEqual(
       ["a", "b", "c"].map((zone) => `${zone} ${zone} north small p-1`),
@@ -100,9 +104,9 @@ describe.concurrent("pools", () => {
 
   it("take the cheapest type that is left, counted or not, and no GPU unasked", async ({ expect }) => {
     await env.deploy("mixed");
-    await expect.poll(() => env.running("mixed")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("mixed")).toHaveLength(1);
     await env.deploy("mixed", { replicas: 2 });
-    await expect.poll(() => env.running("mixed")).toHaveLength(2);
+    await expect.poll(() => env.listPodNodes("mixed")).toHaveLength(2);
     expect(env.listRequestedClaims("mixed").map(({ spec }) => spec.typeRef)).toEqual(["small", "dear"]);
   });
 
@@ -113,44 +117,46 @@ describe.concurrent("pools", () => {
     const own = { metadata: { labels }, spec: { ...template.spec, taints } };
     await tenant.client.create(NodePools, { metadata: { name: "own" }, spec: { template: own } });
     await env.deploy("own", { replicas: 3, requests: { [GPU]: 1 } });
-    await expect.poll(() => env.running("own")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("own")).toHaveLength(1);
     await expect
-      .poll(async () => (await env.events("own", "InsufficientCapacityError")).join())
+      .poll(async () => (await env.listEventMessages("own", "InsufficientCapacityError")).join())
       .toContain(`limit on ${GPU}`);
-    expect([(await env.nodes("own")).map(getInstanceType), env.listRequestedClaims("gpus").length]).toEqual([
+    expect([(await env.listNodes("own")).map(getInstanceType), env.listRequestedClaims("gpus").length]).toEqual([
       ["gpu"],
       1,
     ]);
 
     // What the tenant wrote is on the Node, and in nothing that the host or the machine reads.
-    const [node] = await env.nodes("own");
+    const [node] = await env.listNodes("own");
     expect(node).toMatchObject({ metadata: { labels }, spec: { taints } });
     const { claim, join } = cloud.machines.get(node!.metadata.name)!;
     expect(JSON.stringify([claim, join])).not.toContain("tenants-");
   });
 
   it("learn what a type really has, so that a pod which almost fits costs one machine", async ({ expect }) => {
-    cloud.conducts.set("tight", ({ spec }) =>
+    cloud.behaviours.set("tight", ({ spec }) =>
       spec.typeRef === "small" ? { resources: { cpu: 2, memory: "1700Mi" } } : {},
     );
     await env.deploy("tight", { requests: { memory: "1750Mi" } });
-    await expect.poll(() => env.running("tight")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("tight")).toHaveLength(1);
     expect(env.listRequestedClaims("tight").map(({ spec }) => spec.typeRef)).toEqual(["small", "large"]);
     const stored = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-allocatable" });
     expect(Object.values(stored!.data!).join()).toContain('"memory":"1600Mi"');
   });
 
   it("learn that a type has fewer devices than it declares", async ({ expect }) => {
-    cloud.conducts.set("short", ({ spec }) => (spec.typeRef === "gpu-2" ? { resources: { ...SMALL, [GPU]: 1 } } : {}));
+    cloud.behaviours.set("short", ({ spec }) =>
+      spec.typeRef === "gpu-2" ? { resources: { ...SMALL, [GPU]: 1 } } : {},
+    );
     await env.deploy("short", { requests: { [GPU]: 2 } });
-    await expect.poll(() => env.running("short")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("short")).toHaveLength(1);
     expect(env.listRequestedClaims("short").map(({ spec }) => spec.typeRef)).toEqual(["gpu-2", "gpu-4"]);
   });
 
   it("take huge pages off the memory once, also after a node has reported", async ({ expect }) => {
     for (const replicas of [1, 2]) {
       await env.deploy("huge", { replicas, requests: { memory: "1300Mi" } });
-      await expect.poll(() => env.running("huge")).toHaveLength(replicas);
+      await expect.poll(() => env.listPodNodes("huge")).toHaveLength(replicas);
     }
     expect(env.listRequestedClaims("huge")).toHaveLength(2);
   });
@@ -168,7 +174,7 @@ describe.concurrent("pools", () => {
       },
     });
     await env.deploy("daemons", { nodeSelector: { [PROVIDER]: "daemons" } });
-    await expect.poll(() => env.running("daemons")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("daemons")).toHaveLength(1);
     expect(env.listRequestedClaims("daemons").map(({ spec }) => spec.typeRef)).toEqual(["small"]);
     expect(countCreatedNodeClaims(env, "daemons")).toBe(1);
     await expect
@@ -181,23 +187,23 @@ describe.concurrent("pools", () => {
       .poll(async () => (await tenant.client.get(NodePools, { name: "heavy" }))?.status?.conditions)
       .toContainEqual(expect.objectContaining({ type: "Ready", status: "True" }));
     await env.deploy("weights", { nodeSelector: { tier: "any" }, tolerations: [batch] });
-    await expect.poll(() => env.running("weights")).toHaveLength(1);
-    expect(await env.nodes("heavy")).toMatchObject([
+    await expect.poll(() => env.listPodNodes("weights")).toHaveLength(1);
+    expect(await env.listNodes("heavy")).toMatchObject([
       { metadata: { labels: { project: "own" } }, spec: { taints: [batch] } },
     ]);
   });
 
   it("keep a static quantity, and wait quietly for capacity that is missing", async ({ expect }) => {
-    await expect.poll(() => env.nodes("base")).toHaveLength(2);
+    await expect.poll(() => env.listNodes("base")).toHaveLength(2);
     await expect
-      .poll(() => env.classStatus("scarce"))
+      .poll(() => env.getClassStatus("scarce"))
       .toMatchObject({
         phase: "Pending",
         message: "Waiting for room for 1 more of the static nodes (small: MaxCapacityReached).",
       });
-    await expect.poll(() => env.nodes("scarce")).toHaveLength(1);
-    await env.offer("scarce", [{ ...small, maxCapacity: 2 }]);
-    await expect.poll(() => env.nodes("scarce")).toHaveLength(2);
+    await expect.poll(() => env.listNodes("scarce")).toHaveLength(1);
+    await env.applyProvider("scarce", [{ ...small, maxCapacity: 2 }]);
+    await expect.poll(() => env.listNodes("scarce")).toHaveLength(2);
     expect(countCreatedNodeClaims(env, "scarce")).toBeGreaterThan(1);
     expect(countCreatedNodeClaims(env, "scarce")).toBeLessThan(8);
   });
@@ -219,29 +225,31 @@ describe("a pool", () => {
   });
 
   it("keeps its nodes when auto nodes are switched off", async () => {
-    const before = getNames(await env.claims("zones"));
+    const before = getNames(await env.listClaims("zones"));
     await env.startShim({ privateNodes: { autoNodes: { enabled: false } } });
-    await expect.poll(() => env.classStatus("zones")).toMatchObject({ reason: "NotConfigured" });
+    await expect.poll(() => env.getClassStatus("zones")).toMatchObject({ reason: "NotConfigured" });
     expect(await tenant.client.get(NodePools, { name: "zones" })).toBeDefined();
-    expect(getNames((await env.claims("zones")).filter(({ metadata }) => !metadata.deletionTimestamp))).toEqual(before);
+    expect(getNames((await env.listClaims("zones")).filter(({ metadata }) => !metadata.deletionTimestamp))).toEqual(
+      before,
+    );
   });
 
   it("follows edits, and is drained when it is removed", async () => {
     const { zones: _zones, gpus: _gpus, ...kept } = pools;
-    const untouched = getNames(await env.claims("mixed"));
+    const untouched = getNames(await env.listClaims("mixed"));
     await env.startShim(
       poolsConfig(
         { ...kept, burst: { ...pools.burst, limits: { nodes: 7 } }, base: { ...pools.base, quantity: 3 } },
         { drain: { replacementWait: "1s" } },
       ),
     );
-    await expect.poll(() => env.running("burst")).toHaveLength(7);
-    await expect.poll(() => env.nodes("base")).toHaveLength(3);
+    await expect.poll(() => env.listPodNodes("burst")).toHaveLength(7);
+    await expect.poll(() => env.listNodes("base")).toHaveLength(3);
     for (const name of ["zones", "gpus"]) {
       await expect.poll(() => tenant.client.get(MachineClasses, { name })).toBeUndefined();
-      expect([await env.claims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
+      expect([await env.listClaims(name), await tenant.client.get(NodePools, { name })]).toEqual([[], undefined]);
     }
-    expect([env.listRequestedClaims("burst").length, getNames(await env.claims("mixed"))]).toEqual([7, untouched]);
+    expect([env.listRequestedClaims("burst").length, getNames(await env.listClaims("mixed"))]).toEqual([7, untouched]);
   });
 });
 

@@ -1,7 +1,7 @@
 // OpenTofu's stacks and environments, on a host that is restored with new UIDs.
 import { ConfigMaps, Jobs, MachineClaims, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { backUpAndLose, lose } from "../support/backup.ts";
+import { backUpAndDelete, forceDelete } from "../support/backup.ts";
 import { buildFileModule, listStackObjects } from "../support/tofu.ts";
 import { deleteAndWait, POLL, setUpTofuProvider } from "../tofu-provider/setup.ts";
 
@@ -20,13 +20,13 @@ it("adopts a machine and its environment in any order, applies neither again, an
     const secrets = await client.list(Secrets, { namespace: "nodeyard" });
     const loseSecrets = async (part: string) => {
       const own = secrets.filter(({ metadata }) => metadata.name.includes(part));
-      const restores = await Promise.all(own.map(({ metadata }) => backUpAndLose(client, Secrets, metadata)));
+      const restores = await Promise.all(own.map(({ metadata }) => backUpAndDelete(client, Secrets, metadata)));
       return () => Promise.all(restores.map((restore) => restore()));
     };
-    await lose(client, ConfigMaps, LEDGER);
+    await forceDelete(client, ConfigMaps, LEDGER);
     return {
-      claim: await backUpAndLose(client, MachineClaims, { namespace: "claims", name: machine.name }),
-      environment: await backUpAndLose(client, NodeEnvironments, environment),
+      claim: await backUpAndDelete(client, MachineClaims, { namespace: "claims", name: machine.name }),
+      environment: await backUpAndDelete(client, NodeEnvironments, environment),
       nodeStack: await loseSecrets("tofu-machine-"),
       environmentStack: await loseSecrets("tofu-infrastructure-"),
     };

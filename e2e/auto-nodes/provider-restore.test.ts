@@ -1,6 +1,6 @@
 // What a provider does when the host has lost its ledger or its claims, or has them back from a backup.
 import { readFileSync } from "node:fs";
-import { auditLog, until } from "@nodeyard/lab";
+import { createAuditLog, until } from "@nodeyard/lab";
 import {
   ConfigMaps,
   findCondition,
@@ -13,14 +13,14 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { VmBackEnd } from "../../packages/vm-provider/src/back-end.ts";
-import { backUpAndLose, lose } from "../support/backup.ts";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { backUpAndDelete, forceDelete } from "../support/backup.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { createProviderFixture, installProvider } from "../support/provider.ts";
 import { createVmFixture } from "../support/vm-provider.ts";
 
 const lab = await labForFile();
 const creations = { verbs: ["create"], resources: [{ group: "kubevirt.io", resources: ["virtualmachines"] }] };
-const audit = auditLog(lab, [{ level: "Metadata", omitStages: ["RequestReceived"], ...creations }]);
+const audit = createAuditLog(lab, [{ level: "Metadata", omitStages: ["RequestReceived"], ...creations }]);
 const host = await lab.addCluster("host", { apiServerFlags: audit.apiServerFlags });
 const { client } = host;
 await host.addNamespace("vms");
@@ -44,7 +44,7 @@ async function whileStopped<T>(work: () => Promise<T>): Promise<T> {
 
 /** By the API server's audit log. The preflight's dry runs make nothing. */
 const countBuilds = (names: string[]) =>
-  [...audit.of("nodeyard-vm-provider"), ...audit.of("vm-provider")].filter((event) => {
+  [...audit.listEvents("nodeyard-vm-provider"), ...audit.listEvents("vm-provider")].filter((event) => {
     const { objectRef } = event as { objectRef?: { name: string } };
     return (
       event.responseStatus?.code === 201 && !event.requestURI.includes("dryRun") && names.includes(objectRef!.name)
@@ -53,7 +53,7 @@ const countBuilds = (names: string[]) =>
 
 async function offer(maxCapacity: number, on = host, clusterRef = {}) {
   const fixture = createVmFixture(on, host);
-  const name = uniqueName("vms");
+  const name = createUniqueName("vms");
   const nodeTypes = [{ name: "t", resources: { cpu: "100m", memory: "128Mi" }, maxCapacity }];
   const disk = { image: "https://images.example/node.img", diskSize: "1Gi", storageClassName: "local" };
   await fixture.offer(name, { kubeVirt: { clusterRef: { namespace: "vms", ...clusterRef }, nodeTypes, ...disk } });
@@ -143,12 +143,12 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     const [restoreFirst, restoreSecond] = await whileStopped(async () => {
       await dropEntry(second);
       await (
-        await backUpAndLose(client, ConfigMaps, LEDGER)
+        await backUpAndDelete(client, ConfigMaps, LEDGER)
       )();
       await (
-        await backUpAndLose(client, NodeProviders, cloud)
+        await backUpAndDelete(client, NodeProviders, cloud)
       )();
-      return Promise.all([first, second].map(({ key }) => backUpAndLose(client, MachineClaims, key)));
+      return Promise.all([first, second].map(({ key }) => backUpAndDelete(client, MachineClaims, key)));
     });
     await expect.poll(async () => (await cloud.unclaimed())?.message).toContain(first.name);
     expect(await first.traces()).toEqual(traces);
@@ -165,12 +165,12 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     const [removed, kept] = await Promise.all([offer(1), offer(1)]);
     const [annotated, bare] = await Promise.all([removed.running(), kept.running()]);
     await whileStopped(async () => {
-      await Promise.all([lose(client, ConfigMaps, LEDGER), lose(client, NodeProviders, removed)]);
+      await Promise.all([forceDelete(client, ConfigMaps, LEDGER), forceDelete(client, NodeProviders, removed)]);
       await (
-        await backUpAndLose(client, MachineClaims, annotated.key)
+        await backUpAndDelete(client, MachineClaims, annotated.key)
       )();
       await (
-        await backUpAndLose(client, MachineClaims, bare.key)
+        await backUpAndDelete(client, MachineClaims, bare.key)
       )({ annotations: {} });
     });
     for (const { status } of [annotated, bare]) await expect.poll(status).toMatchObject(RUNNING);
@@ -181,10 +181,10 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     const cloud = await offer(1);
     const machine = await cloud.running();
     await whileStopped(async () => {
-      await Promise.all([lose(client, ConfigMaps, LEDGER), client.delete(VirtualMachines, machine.ref)]);
+      await Promise.all([forceDelete(client, ConfigMaps, LEDGER), client.delete(VirtualMachines, machine.ref)]);
       await until("the VM to go", async () => !(await machine.vm()));
       await (
-        await backUpAndLose(client, MachineClaims, machine.key)
+        await backUpAndDelete(client, MachineClaims, machine.key)
       )();
     });
     await expect.poll(machine.status).toMatchObject({ phase: "Pending", reason: "Restored" });
@@ -197,8 +197,8 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     const machine = await cloud.running();
     const { spec, metadata } = (await machine.read())!;
     const restore = await whileStopped(async () => {
-      await lose(client, ConfigMaps, LEDGER);
-      return backUpAndLose(client, MachineClaims, machine.key);
+      await forceDelete(client, ConfigMaps, LEDGER);
+      return backUpAndDelete(client, MachineClaims, machine.key);
     });
     const elsewhere = { namespace: "other", name: machine.name };
     const annotations = {

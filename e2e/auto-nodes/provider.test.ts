@@ -11,7 +11,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { buildKubeVirtProvider } from "../support/kubevirt.ts";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host");
@@ -42,7 +42,7 @@ const start = (namespace = "default") =>
 let provider = await start();
 
 async function claim(providerRef: string, typeRef = "small", namespace = "claims") {
-  const metadata = { namespace, name: uniqueName("machine") };
+  const metadata = { namespace, name: createUniqueName("machine") };
   await client.create(Secrets, { metadata, stringData: { userdata: "#cloud-config\n# s3cret" } });
   await client.create(MachineClaims, {
     metadata,

@@ -2,8 +2,8 @@
 import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs";
 import {
   AutoNodesEnvironment,
-  bridgePath,
   type Cluster,
+  getBridgePath,
   type RunningService,
   type ServiceOptions,
 } from "@nodeyard/lab";
@@ -29,10 +29,10 @@ const [env, spare] = await Promise.all([
 ]);
 const { host, tenant, cloud } = env;
 await Promise.all([
-  ...["workers", "refused"].map((name) => env.offer(name, [small])),
+  ...["workers", "refused"].map((name) => env.applyProvider(name, [small])),
   ...["second", "third"].map((name) => host.addNamespace(name)),
 ]);
-cloud.conducts.set("refused", () => ({ refuses: true }));
+cloud.behaviours.set("refused", () => ({ refuses: true }));
 
 const config = poolsConfig({ workers: {}, refused: {} });
 const folder = lab.directory;
@@ -86,7 +86,7 @@ async function tenantState() {
 
 describe("a tenant belongs to one shim", () => {
   it("and a second changes nothing, says whose it is, and can be uninstalled", async () => {
-    await expect.poll(() => env.running("workers")).toHaveLength(1);
+    await expect.poll(() => env.listPodNodes("workers")).toHaveLength(1);
     const before = await tenantState();
     const second = await launch("second", { config: poolsConfig({ other: {} }) });
     const owner = "belongs to the shim with tenant.name team in the namespace team of this host";
@@ -117,13 +117,13 @@ describe("a tenant belongs to one shim", () => {
   it("which keeps its machines, and leaves the other cluster alone, when its kubeconfig is swapped", async () => {
     // A Karpenter that has not read the file yet would get the other cluster's CA, exit, and be started again.
     await expect.poll(() => shim.log()).toContain("Starting workers");
-    const claims = await env.claims("workers");
+    const claims = await env.listClaims("workers");
     copyFileSync(spare.kubeconfig, swapped);
     await expect.poll(() => shim.log()).toContain("belong to another cluster");
     expect([await spare.client.list(CustomResourceDefinitions), starts(shim)]).toEqual([[], 1]);
     copyFileSync(tenant.kubeconfig, swapped);
     await expect.poll(() => starts(shim)).toBe(2);
-    expect((await env.claims("workers")).map(({ metadata }) => metadata)).toEqual(
+    expect((await env.listClaims("workers")).map(({ metadata }) => metadata)).toEqual(
       claims.map(({ metadata }) => metadata),
     );
   });
@@ -192,25 +192,25 @@ it("a back-off outlasts a restart", async () => {
 
 it("a Karpenter that keeps crashing is reported until it runs", async () => {
   const [program, broken] = [`${folder}/bridge`, `${folder}/broken`];
-  writeFileSync(program, `#!/bin/sh\n[ $# = 0 ] && [ -e '${broken}' ] && exit 3\nexec '${bridgePath()}' "$@"\n`);
+  writeFileSync(program, `#!/bin/sh\n[ $# = 0 ] && [ -e '${broken}' ] && exit 3\nexec '${getBridgePath()}' "$@"\n`);
   chmodSync(program, 0o755);
   writeFileSync(broken, "");
   await shim.stop();
   shim = await launch("team", { env: { NODEYARD_BRIDGE: program, BATCH_IDLE_DURATION: "300ms" } });
   const message = expect.stringContaining("Karpenter keeps exiting (status 3)");
-  await expect.poll(() => env.events("workers", "KarpenterCrashing")).toEqual([message]);
-  expect(await env.classStatus("workers")).toMatchObject({ phase: "Failed", message });
+  await expect.poll(() => env.listEventMessages("workers", "KarpenterCrashing")).toEqual([message]);
+  expect(await env.getClassStatus("workers")).toMatchObject({ phase: "Failed", message });
   expect(await metricsOf(shim)).toMatch(/nodeyard_karpenter_exits_total [3-9][^]*{reason="KarpenterCrashing"} 1/);
   await expect.poll(() => reported("team")).toMatchObject([{ message }, { message }]);
   rmSync(broken);
-  await expect.poll(() => env.classStatus("workers")).toMatchObject({ phase: "Available" });
+  await expect.poll(() => env.getClassStatus("workers")).toMatchObject({ phase: "Available" });
 });
 
 it("a static NodePool of the tenant's own turns its gate on", async () => {
   expect(shim.log()).toContain('"gates":["ReservedCapacity","NodeRepair"]');
   const { template } = (await tenant.client.get(NodePools, { name: "workers" }))!.spec;
   await tenant.client.create(NodePools, { metadata: { name: "own" }, spec: { template, replicas: 1 } });
-  await expect.poll(() => env.nodes("own")).toHaveLength(1);
+  await expect.poll(() => env.listNodes("own")).toHaveLength(1);
   await tenant.client.patch(NodePools, { name: "own" }, { spec: { replicas: 0 } });
 });
 
@@ -223,7 +223,7 @@ it("Karpenter starts again when the tenant is restored from a snapshot", async (
 });
 
 it("a restored NodeClaim whose machine never joined and has gone is deleted", async () => {
-  const [node] = await env.running("workers");
+  const [node] = await env.listPodNodes("workers");
   const { metadata, spec, status } = (await tenant.client.list(NodeClaims)).find(
     (each) => each.status?.nodeName === node,
   )!;
@@ -235,32 +235,32 @@ it("a restored NodeClaim whose machine never joined and has gone is deleted", as
   await tenant.client.patch(NodeClaims, { name }, { status: launched }, { subresource: "status" });
   await restart();
   await expect.poll(() => tenant.client.get(NodeClaims, { name })).toBeUndefined();
-  expect(await env.running("workers")).toEqual([node]);
+  expect(await env.listPodNodes("workers")).toEqual([node]);
 });
 
 describe("a deleted CRD", () => {
   it("is installed again, with its mark and pools, and costs no node", async () => {
-    const [mark, nodes] = [await markOf(tenant), await env.running("workers")];
+    const [mark, nodes] = [await markOf(tenant), await env.listPodNodes("workers")];
     const { uid } = (await crdOf(tenant, MARKED))!.metadata;
     await tenant.client.delete(CustomResourceDefinitions, { name: MARKED });
     await expect.poll(async () => (await crdOf(tenant, MARKED))?.metadata.uid ?? uid).not.toBe(uid);
-    await expect.poll(() => env.classStatus("workers")).toMatchObject({ phase: "Available" });
-    expect([await markOf(tenant), await env.running("workers")]).toEqual([mark, nodes]);
+    await expect.poll(() => env.getClassStatus("workers")).toMatchObject({ phase: "Available" });
+    expect([await markOf(tenant), await env.listPodNodes("workers")]).toEqual([mark, nodes]);
   });
 
   it("of NodeClaims does not stay Terminating behind a drain that needs a new node", async () => {
-    const [old] = await env.running("workers");
+    const [old] = await env.listPodNodes("workers");
     await tenant.kubectl(["create", "pdb", "workers", "--selector=app=workers", "--min-available=1"]);
     await shim.stop();
     await tenant.client.delete(CustomResourceDefinitions, { name: "nodeclaims.karpenter.sh" });
     await restart();
-    await expect.poll(async () => (await env.nodes("workers")).length).toBe(2);
-    expect(await env.running("workers")).toEqual([old]);
+    await expect.poll(async () => (await env.listNodes("workers")).length).toBe(2);
+    expect(await env.listPodNodes("workers")).toEqual([old]);
     expect(cloud.machines.size).toBeGreaterThanOrEqual(2);
-    expect((await env.claims("workers")).find(({ metadata }) => metadata.name === old)).toBeDefined();
+    expect((await env.listClaims("workers")).find(({ metadata }) => metadata.name === old)).toBeDefined();
     await tenant.kubectl(["delete", "pdb", "workers"]);
-    await expect.poll(async () => getNames(await env.claims("workers"))).not.toContain(old);
-    await expect.poll(() => env.running("workers")).toHaveLength(1);
+    await expect.poll(async () => getNames(await env.listClaims("workers"))).not.toContain(old);
+    await expect.poll(() => env.listPodNodes("workers")).toHaveLength(1);
   });
 });
 

@@ -5,13 +5,13 @@ import {
   type Cluster,
   type ClusterHandle,
   type ClusterOptions,
+  createPrivateBuildah,
   HELM_3,
   type Lab,
   LAB_STREAM_MODULE,
   makeBaseImages,
   MUTATING_POLICIES,
   obtainTool,
-  privateBuildah,
   type RealMachine,
   resolveInRepository,
   run,
@@ -26,8 +26,8 @@ export const isOwnHost = !NODEYARD_E2E_KUBECONFIG;
 /** Builds the Dockerfile as `npm run images` does, and packs every image into one archive. */
 async function packImages(lab: Lab): Promise<string> {
   const directory = join(lab.directory, "images");
-  const buildah = await privateBuildah(directory);
-  const bases = await makeBaseImages(buildah, join(lab.toolbox.machineRoot!, "bin/busybox"));
+  const buildah = await createPrivateBuildah(directory);
+  const bases = await makeBaseImages(buildah, join(lab.tools.machineRoot!, "bin/busybox"));
   const plan = await planImages([
     `--engine=${buildah}`,
     ...Object.entries(bases).map((pair) => `--build-arg=${pair.join("=")}`),

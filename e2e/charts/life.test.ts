@@ -21,17 +21,17 @@ import {
 import { beforeEach, describe, expect, it } from "vitest";
 import { nodeyardJson } from "../support/cli.ts";
 import { createProviderFixture } from "../support/provider.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 import { type ChartEnvironment, type Install, isOwnHost, startChartEnvironment } from "./environment.ts";
 import { offerVms, prepareReleases } from "./releases.ts";
 
-const canRun = !isOwnHost || best.tier === "real";
+const canRun = !isOwnHost || bestTier.tier === "real";
 const environment = (canRun ? await startChartEnvironment() : {}) as ChartEnvironment;
 const { teamA, teamB, teamC, releases } = (canRun ? await prepareReleases(environment) : {}) as Awaited<
   ReturnType<typeof prepareReleases>
 >;
 const { host, pools } = environment;
-beforeEach((context) => void (isOwnHost && needRealMachines(context)));
+beforeEach((context) => void (isOwnHost && requireRealMachines(context)));
 
 const POLL = { interval: 500, timeout: 150_000 };
 const OURS = { labelSelector: "app.kubernetes.io/part-of=nodeyard" };

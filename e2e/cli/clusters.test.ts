@@ -45,9 +45,9 @@ await Promise.all([
 ]);
 const env = new AutoNodesEnvironment(lab, host, tenant);
 const cloud = lab.addCloud(host);
-cloud.conducts.set("silent", () => ({ staysOff: true }));
-cloud.conducts.set("refusing", () => ({ refuses: true }));
-cloud.conducts.set("driverless", () => ({ resources: small.resources }));
+cloud.behaviours.set("silent", () => ({ staysOff: true }));
+cloud.behaviours.set("refusing", () => ({ refuses: true }));
+cloud.behaviours.set("driverless", () => ({ resources: small.resources }));
 const onHost = `--kubeconfig=${host.kubeconfig}`;
 
 // vm-provider works only through the account that the command makes.
@@ -63,8 +63,8 @@ await Promise.all([
   }),
   lab.startService("vm-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard" }),
   installWebhook(lab, host, {}).then((release) => release.start()),
-  ...["full", "silent", "tainted", "refusing", "fixed"].map((name) => env.offer(name, [small])),
-  env.offer("driverless", [gpu]),
+  ...["full", "silent", "tainted", "refusing", "fixed"].map((name) => env.applyProvider(name, [small])),
+  env.applyProvider("driverless", [gpu]),
 ]);
 await env.startShim(
   poolsConfig({
@@ -178,7 +178,7 @@ it("status --watch prints each change", async () => {
   let output = "";
   child.stdout.on("data", (text) => (output += text));
   await expect.poll(() => output).toContain('"name":"full"');
-  await env.offer("later", [small]);
+  await env.applyProvider("later", [small]);
   await expect.poll(() => output).toContain('"name":"later","phase":"Available"');
   expect(output.split("\n")[0]).not.toContain("later");
 });
@@ -190,7 +190,7 @@ it("runs under kubectl, and finds clusters as kubectl does", async () => {
     PATH: `${folder}:${process.env.PATH}`,
     KUBECONFIG: [tenant.kubeconfig, join(folder, "absent"), host.kubeconfig].join(":"),
   };
-  const plugin = (...args: string[]) => run(lab.toolbox.pathOf("kubectl"), ["nodeyard", ...args], { env });
+  const plugin = (...args: string[]) => run(lab.tools.getPath("kubectl"), ["nodeyard", ...args], { env });
   expect(await plugin("status")).toContain("Check that it is the host");
   expect(await plugin("explain", "gated", "--context", "host", "--tenant-context=tenant")).toContain("scheduling gate");
   await expect(plugin("status", "--context=hots")).rejects.toThrow("one of tenant, host");

@@ -20,7 +20,7 @@ import {
 } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 
 const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 const POLL = { interval: 200 };
@@ -114,9 +114,9 @@ async function setUp() {
   return { lab, host, tenant, edge, stable, first, proxy, startProxy, addWorker };
 }
 
-const scene = (best.tier === "real" ? await setUp() : {}) as Awaited<ReturnType<typeof setUp>>;
+const scene = (bestTier.tier === "real" ? await setUp() : {}) as Awaited<ReturnType<typeof setUp>>;
 const { lab, host, tenant, edge, stable } = scene;
-beforeEach((context) => needRealMachines(context));
+beforeEach((context) => requireRealMachines(context));
 
 const refOf = (name: string) => ({ namespace: "default", name });
 const ingressOf = (name: string) => async () =>
@@ -129,7 +129,7 @@ async function expose(name: string, port: number, spec: Service["spec"] = {}, an
   });
 }
 const ask = (port: number, input = "", { address } = stable) =>
-  lab.traffic.outside(
+  lab.traffic.runOutside(
     "sh",
     "-c",
     `printf '${input}' | curl --silent --noproxy '*' --max-time 2 telnet://${address}:${port} || true`,

@@ -18,16 +18,16 @@ const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
 const releases = readdirSync(resolveInRepository("e2e/compatibility")).filter((name) => /^\d/.test(name));
 
 describe.each(releases)("what release %s left", async (release) => {
-  const pathOf = (...path: string[]) => resolveInRepository("e2e/compatibility", release, ...path);
-  const objectsIn = (file: string) =>
-    parseAllDocuments(readFileSync(pathOf(file), "utf8")).map((document) => document.toJS());
+  const resolveInRelease = (...path: string[]) => resolveInRepository("e2e/compatibility", release, ...path);
+  const readObjects = (file: string) =>
+    parseAllDocuments(readFileSync(resolveInRelease(file), "utf8")).map((document) => document.toJS());
   const host = await lab.addCluster(`host-${release}`, { kind: "api-only" });
   await Promise.all([
     ...DEFINITIONS.map((each) => installDefinition(host.client, buildCustomResourceDefinition(each))),
     ...["claims", "team", "nodeyard"].map((name) => host.addNamespace(name)),
   ]);
   const restore = async (file: string) => {
-    const objects = objectsIn(file);
+    const objects = readObjects(file);
     const input = JSON.stringify({ apiVersion: "v1", kind: "List", items: objects });
     await host.kubectl(["create", "--filename=-"], input);
     for (const { kind, metadata, status } of objects.filter((object) => object.status)) {
@@ -44,8 +44,8 @@ describe.each(releases)("what release %s left", async (release) => {
   it("in resources is stored whole, and is valid", async () => {
     const { objects, stored } = await restore("resources.yaml");
     expect(stored).toMatchObject(objects);
-    expect(await nodeyard(["validate", pathOf("resources.yaml")])).toMatchObject({ code: 0 });
-    const kinds = [...objects, ...objectsIn("opentofu.yaml")].map(({ kind }) => kind);
+    expect(await nodeyard(["validate", resolveInRelease("resources.yaml")])).toMatchObject({ code: 0 });
+    const kinds = [...objects, ...readObjects("opentofu.yaml")].map(({ kind }) => kind);
     expect(kinds).toEqual(expect.arrayContaining(DEFINITIONS.map(({ resource }) => resource.kind)));
   });
 
@@ -67,7 +67,7 @@ describe.each(releases)("what release %s left", async (release) => {
       stringData: { CLOUD },
     });
     const config = {
-      tofu: lab.toolbox.pathOf("tofu"),
+      tofu: lab.tools.getPath("tofu"),
       cacheDirectory: join(lab.directory, "cache"),
       environmentIdleDelay: "1s",
     };
@@ -78,11 +78,17 @@ describe.each(releases)("what release %s left", async (release) => {
       .toEqual([]);
   });
 
-  it.each(readdirSync(pathOf("values")))("in %s is taken by the chart and by the service", async (file) => {
+  it.each(readdirSync(resolveInRelease("values")))("in %s is taken by the chart and by the service", async (file) => {
     const chart = file.replace(".yaml", "");
     expect(
-      await host.helm(["template", resolveInRepository("charts", chart), `--values=${pathOf("values", file)}`]),
+      await host.helm([
+        "template",
+        resolveInRepository("charts", chart),
+        `--values=${resolveInRelease("values", file)}`,
+      ]),
     ).toContain("kind: Deployment");
-    expect(await nodeyard(["validate", `--chart=${chart}`, pathOf("values", file)])).toMatchObject({ code: 0 });
+    expect(await nodeyard(["validate", `--chart=${chart}`, resolveInRelease("values", file)])).toMatchObject({
+      code: 0,
+    });
   });
 });

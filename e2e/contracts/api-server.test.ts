@@ -30,11 +30,11 @@ it("a quantity has the value that the API server gives it", async () => {
     return (spec as typeof quota.spec).hard.memory;
   };
   // The API server rounds resources up to a thousandth.
-  const inThousandths = (text: string) => (parseQuantity(text) + 999_999n) / 1_000_000n;
+  const toThousandths = (text: string) => (parseQuantity(text) + 999_999n) / 1_000_000n;
   await fc.assert(
     fc.asyncProperty(
       quantity,
-      async (text) => void expect(inThousandths(await stored(text))).toBe(inThousandths(text)),
+      async (text) => void expect(toThousandths(await stored(text))).toBe(toThousandths(text)),
     ),
     { numRuns: 200 },
   );

@@ -1,14 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { auditLog, findBundle, resolveInRepository } from "@nodeyard/lab";
+import { createAuditLog, findBundle, resolveInRepository } from "@nodeyard/lab";
 import { Leases } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
-const audit = auditLog(lab);
+const audit = createAuditLog(lab);
 const cluster = await lab.addCluster("api", { kind: "api-only", apiServerFlags: audit.apiServerFlags });
 await cluster.installChartDefinitions("tofu-provider");
 
@@ -29,7 +29,7 @@ describe.each([
     writeFileSync(file, "controlPlane: {}\nlogLevle: debug\n");
     const { status, stderr } = runWith("--config", file, "--kubeconfig", cluster.kubeconfig);
     expect([status, stderr]).toEqual([2, `${file}:2: logLevle: is not a known key. Did you mean logLevel?\n`]);
-    expect(audit.of(`nodeyard-${name}`)).toEqual([]);
+    expect(audit.listEvents(`nodeyard-${name}`)).toEqual([]);
   });
 
   it("says what to pass when it has no cluster", () => {
@@ -71,12 +71,12 @@ describe.each([
 
 it("a standby takes over when the leader stops", async () => {
   const start = () => lab.startService("vm-provider", { kubeconfig: cluster.kubeconfig });
-  const leads = async (service: Awaited<ReturnType<typeof start>>) =>
+  const isLeader = async (service: Awaited<ReturnType<typeof start>>) =>
     (await (await service.get("/metrics")).text()).includes("\nnodeyard_leader 1");
   const first = await start();
-  await expect.poll(() => leads(first)).toBe(true);
+  await expect.poll(() => isLeader(first)).toBe(true);
   const second = await start();
-  expect(await leads(second)).toBe(false);
+  expect(await isLeader(second)).toBe(false);
   await first.stop();
-  await expect.poll(() => leads(second)).toBe(true);
+  await expect.poll(() => isLeader(second)).toBe(true);
 });

@@ -1,5 +1,5 @@
 import { Informer, readReservations } from "@nodeyard/kube";
-import { type Churn, type Cluster, ENVIRONMENT_LIMITS, type TestEnvironment } from "@nodeyard/lab";
+import { type Cluster, ENVIRONMENT_LIMITS, type LoadGenerator, type TestEnvironment } from "@nodeyard/lab";
 import {
   ConfigMaps,
   DataVolumes,
@@ -30,21 +30,21 @@ export class Checker {
   /** What must not happen at any moment. */
   readonly violations = new Set<string>();
   readonly built = new Set<string>();
-  readonly on = new Set<string>();
+  readonly poweredOn = new Set<string>();
   /** Machines that a restored tenant may claim again under the same name, once they are gone. */
   readonly repeatable = new Set<string>();
   /** Tokens that a restore has brought back. The shim cannot list Secrets, so these only expire. */
   readonly restoredTokens = new Set<string>();
-  readonly drains = new ExpectedDrains(this.on);
-  private readonly givenBack = new Set<string>();
+  readonly drains = new ExpectedDrains(this.poweredOn);
+  private readonly deletedNodes = new Set<string>();
   private readonly restoredNodes = new Set<string>();
 
   constructor(
-    private readonly estate: TestEnvironment,
-    private readonly churns: Churn[],
+    private readonly env: TestEnvironment,
+    private readonly generators: LoadGenerator[],
   ) {
-    const { lab, clusters } = estate;
-    lab.onPower = (name, isOn) => (isOn ? this.switchedOn(name) : this.on.delete(name));
+    const { lab, clusters } = env;
+    lab.onPower = (name, isOn) => (isOn ? this.recordBoot(name) : this.poweredOn.delete(name));
     const watch = <T extends KubeObject>(informer: Informer<T>) => {
       void informer.run(lab.closed);
       return informer;
@@ -56,13 +56,13 @@ export class Checker {
     watch(new Informer(clusters.shared.client, Nodes, { log })).onChange(
       ({ key, after }) => after ?? this.violations.add(`healthy node removed: ${key}`),
     );
-    for (const { tenant, kept, wanted } of churns) {
+    for (const { tenant, expectedPods: kept, desired: wanted } of generators) {
       const pods = watch(new Informer(tenant.client, Pods, { log }));
       pods.onChange(({ before, after }) => {
         const name = kept.get((after ?? before)?.metadata.uid ?? "");
         if (!name || (after && !isDeleting(after)) || this.restoredNodes.has(before?.spec?.nodeName ?? "")) return;
         lab.log.error(
-          { tenant: tenant.name, pod: before, isOn: this.on.has(before?.spec?.nodeName ?? "") },
+          { tenant: tenant.name, pod: before, isOn: this.poweredOn.has(before?.spec?.nodeName ?? "") },
           "pod lost",
         );
         this.violations.add(`pod lost: ${tenant.name}/${name}`);
@@ -80,7 +80,7 @@ export class Checker {
         const isSettled = Date.now() - Date.parse(status?.startTime ?? "") > SETTLED_MS;
         if (!before || isDeleting(before) || (after && !isDeleting(after))) return;
         const node = before.status?.nodeName ?? "";
-        this.givenBack.add(node);
+        this.deletedNodes.add(node);
         if (isSettled && node === spec?.nodeName && !this.drains.has(tenant, node) && !this.restoredNodes.has(node))
           this.violations.add(`busy node drained: ${tenant.name}`);
       });
@@ -94,45 +94,45 @@ export class Checker {
   }
 
   /** A restore makes the Nodes of machines that were given back schedulable again, until that is noticed. */
-  noteRestore(tenant: Cluster): void {
-    for (const name of this.givenBack) if (name.startsWith(`${tenant.name}-`)) this.restoredNodes.add(name);
+  recordRestore(tenant: Cluster): void {
+    for (const name of this.deletedNodes) if (name.startsWith(`${tenant.name}-`)) this.restoredNodes.add(name);
   }
 
-  private switchedOn(name: string): void {
-    const isRepeat = !this.on.has(name) && this.repeatable.delete(name);
+  private recordBoot(name: string): void {
+    const isRepeat = !this.poweredOn.has(name) && this.repeatable.delete(name);
     if (this.built.has(name) && !isRepeat) this.violations.add(`built twice: ${name}`);
     this.built.add(name);
-    this.on.add(name);
+    this.poweredOn.add(name);
     for (const [account, limit] of Object.entries(ENVIRONMENT_LIMITS)) {
-      if ([...this.on].filter((machine) => machine.includes(`${account}-`)).length > limit)
+      if ([...this.poweredOn].filter((machine) => machine.includes(`${account}-`)).length > limit)
         this.violations.add(`limit passed: ${account}`);
     }
   }
 
   /** What is still missing of what the tenants want. A pod counts only on a machine that is on. */
-  async lacking(): Promise<string[]> {
-    const { host } = this.estate.clusters;
-    const lacks = this.churns.map(async (churn) => {
-      const { name, client } = churn.tenant;
-      await this.drains.movePods(churn);
-      const pending = (await churn.settle()).map((pod) => `pending: ${name}/${pod}`);
+  async listMissing(): Promise<string[]> {
+    const { host } = this.env.clusters;
+    const missing = this.generators.map(async (generator) => {
+      const { name, client } = generator.tenant;
+      await this.drains.movePods(generator);
+      const pending = (await generator.reconcile()).map((pod) => `pending: ${name}/${pod}`);
       if (name === "shared") return pending;
       const [pods, mirrors] = await Promise.all([client.list(Pods), host.client.list(Services, { namespace: name })]);
       const stranded = pods
-        .filter(({ spec }) => spec?.nodeName && !this.on.has(spec.nodeName))
+        .filter(({ spec }) => spec?.nodeName && !this.poweredOn.has(spec.nodeName))
         .map(({ metadata }) => `on no machine: ${name}/${metadata.name}`);
       return [
         ...pending,
         ...stranded,
-        ...(mirrors.length === churn.wanted.size ? [] : [`mirrors of ${name}: ${mirrors.length}`]),
+        ...(mirrors.length === generator.desired.size ? [] : [`mirrors of ${name}: ${mirrors.length}`]),
       ];
     });
-    return (await Promise.all(lacks)).flat();
+    return (await Promise.all(missing)).flat();
   }
 
   /** What must be gone once the tenants want nothing. */
-  async leftovers(): Promise<string[]> {
-    const { clusters, cloud } = this.estate;
+  async listLeftovers(): Promise<string[]> {
+    const { clusters, cloud } = this.env;
     const { host, one, two } = clusters;
     const names = async ({ client }: typeof host, resources: Resource<KubeObject>[], scope = {}) =>
       (await Promise.all(resources.map((resource) => client.list(resource, scope))))
@@ -157,6 +157,11 @@ export class Checker {
       [...readReservations(ledger).keys()].map((id) => `reservation ${id} in ${ledger.metadata.name}`),
     );
     const objects = lists.flat().filter((name) => !this.restoredTokens.has(name.replace("Secret ", "")));
-    return [...[...this.on].map((name) => `machine ${name}`), ...cloud.things.keys(), ...reserved, ...objects];
+    return [
+      ...[...this.poweredOn].map((name) => `machine ${name}`),
+      ...cloud.resources.keys(),
+      ...reserved,
+      ...objects,
+    ];
   }
 }

@@ -1,46 +1,47 @@
 // NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
 import { pause } from "@nodeyard/kube";
-import { BUSYBOX_IMAGE, Churn, seeded } from "@nodeyard/lab";
+import { BUSYBOX_IMAGE, createRandom, LoadGenerator } from "@nodeyard/lab";
 import { NodeClaims, Nodes, PersistentVolumeClaims, Pods, Secrets, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { SEED } from "../support/seed.ts";
 import { Checker } from "./checker.ts";
-import { injectAll, schedule, startFragileEstate } from "./faults.ts";
-import { deletedDefinitions, deletedLedgers, wrongKubeconfigs } from "./mistakes.ts";
-import { restoreHost, tenantRestore } from "./restores.ts";
+import { injectAll, scheduleFaults, startFaultEnvironment } from "./faults.ts";
+import { listCrdDeletions, listKubeconfigSwaps, listLedgerDeletions } from "./operator-errors.ts";
+import { createTenantRestore, restoreHost } from "./restores.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 36);
 /** Under faults without a break hardly a machine is finished. A calm between waves lets each meet new builds and removals. */
 const WAVE = 50;
 const lab = await labForFile();
-const { estate: env, faults, backEnds } = await startFragileEstate(lab, seeded(SEED));
+const { env, faults, backEnds } = await startFaultEnvironment(lab, createRandom(SEED));
 const { host, shared, one, two } = env.clusters;
-const churns = [shared, one, two].map(
-  (tenant, index) => new Churn(tenant, seeded(SEED + 1000 * (index + 1)), tenant === shared ? "pods" : "machines"),
+const generators = [shared, one, two].map(
+  (tenant, index) =>
+    new LoadGenerator(tenant, createRandom(SEED + 1000 * (index + 1)), tenant === shared ? "pods" : "machines"),
 );
-const checker = new Checker(env, churns);
+const checker = new Checker(env, generators);
 faults.push(
-  ...churns.map((churn) => tenantRestore(churn, checker)),
-  ...[one, two].flatMap((tenant) => deletedDefinitions(tenant, checker)),
-  ...deletedLedgers(env),
-  ...wrongKubeconfigs(env),
+  ...generators.map((generator) => createTenantRestore(generator, checker)),
+  ...[one, two].flatMap((tenant) => listCrdDeletions(tenant, checker)),
+  ...listLedgerDeletions(env),
+  ...listKubeconfigSwaps(env),
 );
 /** A type that has failed often is in back-off for up to ten minutes. */
-const PATIENTLY = { interval: 1000, timeout: 720_000 };
+const LONG_POLL = { interval: 1000, timeout: 720_000 };
 
-async function storm(wave: ReturnType<typeof schedule>) {
+async function runWave(wave: ReturnType<typeof scheduleFaults>) {
   const stop = new AbortController();
-  const churning = churns.map(async (churn) => {
+  const generating = generators.map(async (generator) => {
     for (; !stop.signal.aborted; await pause(4000, stop.signal)) {
-      await checker.drains.movePods(churn).catch(() => undefined);
-      await churn.step();
+      await checker.drains.movePods(generator).catch(() => undefined);
+      await generator.step();
     }
   });
   backEnds.areFlaky = true;
   await injectAll(wave, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
   backEnds.areFlaky = false;
-  await Promise.all(churning);
+  await Promise.all(generating);
 }
 
 /** Gives the tenant `two` a pod that has long run on a node, and deletes that node's NodeClaim. */
@@ -61,12 +62,12 @@ async function drainAnchor() {
 
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT * 10_000 }, () => {
   it(`${COUNT} faults break no promise, and after each wave all that is wanted runs`, async () => {
-    await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
-    const plan = schedule(faults, COUNT, seeded(SEED));
+    await expect.poll(() => checker.listMissing(), LONG_POLL).toEqual([]);
+    const plan = scheduleFaults(faults, COUNT, createRandom(SEED));
     for (let first = 0; first < plan.length; first += WAVE) {
       await restoreHost(env, checker);
-      await storm(plan.slice(first, first + WAVE));
-      await expect.poll(() => checker.lacking(), PATIENTLY).toEqual([]);
+      await runWave(plan.slice(first, first + WAVE));
+      await expect.poll(() => checker.listMissing(), LONG_POLL).toEqual([]);
       expect([...checker.violations]).toEqual([]);
       lab.log.info({ machines: checker.built.size }, "converged");
     }
@@ -76,15 +77,15 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
   });
 
   it("nothing is left once nothing is wanted, and no service has stopped by itself", async () => {
-    for (const { wanted } of churns) wanted.clear();
-    await expect.poll(() => checker.lacking().then(() => checker.leftovers()), PATIENTLY).toEqual([]);
+    for (const { desired: wanted } of generators) wanted.clear();
+    await expect.poll(() => checker.listMissing().then(() => checker.listLeftovers()), LONG_POLL).toEqual([]);
     expect([[...checker.violations], lab.signal.reason]).toEqual([[], undefined]);
     lab.log.info(
       {
         faults: COUNT,
         failedCalls: backEnds.failed,
         machines: checker.built.size,
-        changes: churns.map(({ changes }) => changes),
+        changes: generators.map(({ changes }) => changes),
       },
       "survived",
     );
@@ -98,8 +99,8 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
     );
     for (const name of ["two-cloud-x", "two-cloud-y", "two-cloud-y"])
       await lab.boot({ name, resources: {}, userdata: "" });
-    churns[1]!.wanted.add("anchor");
-    await churns[1]!.settle();
+    generators[1]!.desired.add("anchor");
+    await generators[1]!.reconcile();
     await one.client.delete(Pods, { namespace: "default", name: "anchor" });
     await two.client.create(Nodes, { metadata: { name: "one-vms-x" } });
     await shared.client.delete(Nodes, { name: "host-a" });
@@ -135,8 +136,8 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
         "outside its pool: shared/stray",
         "pod lost: one/anchor",
       ]);
-    expect(await checker.lacking()).toContain("pending: one/anchor");
-    expect(await checker.leftovers()).toEqual(
+    expect(await checker.listMissing()).toContain("pending: one/anchor");
+    expect(await checker.listLeftovers()).toEqual(
       expect.arrayContaining([
         "machine two-cloud-x",
         "PersistentVolumeClaim disk",

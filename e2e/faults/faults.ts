@@ -2,7 +2,7 @@ import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
 import { type Cluster, type Lab, type Replica, TestEnvironment, until } from "@nodeyard/lab";
 import { type Link, linkTo } from "../support/link.ts";
-import { flakyWayTo } from "./flaky-server.ts";
+import { startFlakyProxy } from "./flaky-proxy.ts";
 
 export interface Fault {
   kind: string;
@@ -12,25 +12,25 @@ export interface Fault {
   inject(ms: number): Promise<unknown>;
 }
 
-const DOUBLED = ["karpenter-shim/one", "vm-provider", "cloud-controller/two"];
+const WITH_STANDBY = ["karpenter-shim/one", "vm-provider", "cloud-controller/two"];
 
-export function replace(file: string, text: string): void {
+export function replaceFile(file: string, text: string): void {
   writeFileSync(`${file}.new`, text);
   renameSync(`${file}.new`, file);
 }
 
-const leads = async ({ process }: Replica) =>
+const isLeader = async ({ process }: Replica) =>
   (await (await process.get("/metrics")).text()).includes("\nnodeyard_leader 1");
 
 /** A copy of the kubeconfig, whose connections can be cut. */
-export async function throughLink(lab: Lab, kubeconfig: string, cluster: Cluster) {
+export async function routeThroughLink(lab: Lab, kubeconfig: string, cluster: Cluster) {
   const link = await linkTo(cluster, lab);
   const file = `${kubeconfig}.${link.port}`;
   writeFileSync(file, readFileSync(kubeconfig, "utf8").replace(`:${cluster.port}`, `:${link.port}`));
   return { file, link };
 }
 
-export function faultsOfConnection(target: string, kubeconfig: string, link: Link): Fault[] {
+export function listConnectionFaults(target: string, kubeconfig: string, link: Link): Fault[] {
   const cut = async (ms: number) => {
     link.cut();
     await pause(ms);
@@ -39,9 +39,9 @@ export function faultsOfConnection(target: string, kubeconfig: string, link: Lin
   // To the API server, an expired token is one more that it does not accept.
   const expire = async (ms: number) => {
     const valid = readFileSync(kubeconfig, "utf8");
-    replace(kubeconfig, valid.replace(/\n {4}user:\n( {6}.*\n)+/, "\n    user: {token: expired}\n"));
+    replaceFile(kubeconfig, valid.replace(/\n {4}user:\n( {6}.*\n)+/, "\n    user: {token: expired}\n"));
     await pause(ms);
-    replace(kubeconfig, valid);
+    replaceFile(kubeconfig, valid);
   };
   return [
     { kind: "cut a link", target, inject: cut },
@@ -49,7 +49,7 @@ export function faultsOfConnection(target: string, kubeconfig: string, link: Lin
   ];
 }
 
-export function faultsOfCluster(cluster: Cluster): Fault[] {
+export function listClusterFaults(cluster: Cluster): Fault[] {
   const freeze = async (ms: number) => {
     cluster.signalApiServer("SIGSTOP");
     await pause(ms);
@@ -63,12 +63,12 @@ export function faultsOfCluster(cluster: Cluster): Fault[] {
 }
 
 /** An estate in which every connection can be cut, and all that can be done to it. */
-export async function startFragileEstate(lab: Lab, random: () => number) {
+export async function startFaultEnvironment(lab: Lab, random: () => number) {
   const links = new Map<string, Link>();
   const backEnds = { areFlaky: false, failed: 0 };
   const fails = () => backEnds.areFlaky && random() < 1 / 3 && ++backEnds.failed > 0;
   const route = async (kubeconfig: string, cluster: Cluster) => {
-    const { file, link } = await throughLink(lab, kubeconfig, cluster);
+    const { file, link } = await routeThroughLink(lab, kubeconfig, cluster);
     links.set(file, link);
     return file;
   };
@@ -82,12 +82,17 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
       "--serviceaccount=default:infrastructure",
     ]);
     const token = await host.createToken({ namespace: "default", name: "infrastructure" });
-    return flakyWayTo(host, token, () => (fails() ? (random() < 0.5 ? "before" : "after") : undefined), lab.closed);
+    return startFlakyProxy(
+      host,
+      token,
+      () => (fails() ? (random() < 0.5 ? "before" : "after") : undefined),
+      lab.closed,
+    );
   };
-  const env = await TestEnvironment.start(lab, { doubled: DOUBLED, route, infrastructure });
+  const env = await TestEnvironment.start(lab, { withStandby: WITH_STANDBY, route, infrastructure });
   env.cloud.before = () => (fails() ? "injected" : undefined);
 
-  const ofReplica = (replica: Replica): Fault[] => {
+  const listReplicaFaults = (replica: Replica): Fault[] => {
     const { release: target, options } = replica;
     const kill = async (ms: number) => {
       await replica.process.stop("SIGKILL");
@@ -98,23 +103,23 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
       { kind: `kill ${replica.service}`, target, inject: kill },
       ...[options.kubeconfig, options.tenantKubeconfig ?? []]
         .flat()
-        .flatMap((file) => faultsOfConnection(target, file, links.get(file)!)),
+        .flatMap((file) => listConnectionFaults(target, file, links.get(file)!)),
     ];
   };
 
   /** The old leader wakes up in the middle of whatever it was doing, after its standby has taken over. */
-  const leaderChange = (release: string): Fault => {
+  const createLeaderChange = (release: string): Fault => {
     const pair = env.replicas.filter((replica) => replica.release === release);
-    const leaderAmong = (some: Replica[]) =>
+    const waitForLeader = (some: Replica[]) =>
       until(
         `a leader of ${release}`,
-        async () => (await Promise.all(some.map(async (each) => (await leads(each)) && each))).find(Boolean),
+        async () => (await Promise.all(some.map(async (each) => (await isLeader(each)) && each))).find(Boolean),
         { timeoutMs: 180_000 },
       );
     const inject = async () => {
-      const leader = await leaderAmong(pair);
+      const leader = await waitForLeader(pair);
       process.kill(leader.process.pid, "SIGSTOP");
-      await leaderAmong(pair.filter((each) => each !== leader)).finally(() =>
+      await waitForLeader(pair.filter((each) => each !== leader)).finally(() =>
         process.kill(leader.process.pid, "SIGCONT"),
       );
     };
@@ -122,29 +127,32 @@ export async function startFragileEstate(lab: Lab, random: () => number) {
   };
 
   const faults = [
-    ...env.replicas.flatMap(ofReplica),
-    ...Object.values(env.clusters).flatMap(faultsOfCluster),
-    ...DOUBLED.map(leaderChange),
+    ...env.replicas.flatMap(listReplicaFaults),
+    ...Object.values(env.clusters).flatMap(listClusterFaults),
+    ...WITH_STANDBY.map(createLeaderChange),
   ];
-  return { estate: env, faults, backEnds };
+  return { env, faults, backEnds };
 }
 
 /** Every kind comes once before any comes again, so that a short run has them all. */
-export function schedule(faults: Fault[], count: number, random: () => number): { fault: Fault; ms: number }[] {
-  const shuffled = <T>(items: T[]) =>
+export function scheduleFaults(faults: Fault[], count: number, random: () => number): { fault: Fault; ms: number }[] {
+  const shuffle = <T>(items: T[]) =>
     items
       .map((item) => ({ item, place: random() }))
       .sort((a, b) => a.place - b.place)
       .map(({ item }) => item);
   // The order in which replicas started must not count.
   const ordered = faults.toSorted((a, b) => `${a.kind} ${a.target}`.localeCompare(`${b.kind} ${b.target}`));
-  const plan = shuffled([...new Map(shuffled(ordered).map((fault) => [fault.kind, fault])).values()]);
-  while (plan.length < count) plan.push(...shuffled(ordered).slice(0, count - plan.length));
+  const plan = shuffle([...new Map(shuffle(ordered).map((fault) => [fault.kind, fault])).values()]);
+  while (plan.length < count) plan.push(...shuffle(ordered).slice(0, count - plan.length));
   return plan.map((fault) => ({ fault, ms: 500 + random() * 4500 }));
 }
 
 /** Up to three at once. */
-export async function injectAll(plan: ReturnType<typeof schedule>, tell: (fault: Fault) => void): Promise<void> {
+export async function injectAll(
+  plan: ReturnType<typeof scheduleFaults>,
+  onInject: (fault: Fault) => void,
+): Promise<void> {
   const [waiting, busy] = [[...plan], new Set<string>()];
   const worker = async () => {
     for (;;) {
@@ -152,7 +160,7 @@ export async function injectAll(plan: ReturnType<typeof schedule>, tell: (fault:
       if (index < 0) return;
       const { fault, ms } = waiting.splice(index, 1)[0]!;
       busy.add(fault.target);
-      tell(fault);
+      onInject(fault);
       await fault.inject(ms).finally(() => busy.delete(fault.target));
     }
   };

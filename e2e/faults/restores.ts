@@ -1,21 +1,21 @@
 // etcd goes back to an older snapshot, and its revisions with it.
 import { pause } from "@nodeyard/kube";
-import { type Churn, type TestEnvironment, until } from "@nodeyard/lab";
+import { type LoadGenerator, type TestEnvironment, until } from "@nodeyard/lab";
 import { ConfigMaps, isDeleting, MachineClaims, NodeEnvironments, Pods, Secrets } from "@nodeyard/types";
 import type { Checker } from "./checker.ts";
 import type { Fault } from "./faults.ts";
 
 /** Pods and machines come and go between the snapshot and the restore. */
-export function tenantRestore(churn: Churn, checker: Checker): Fault {
-  const { tenant, kept } = churn;
+export function createTenantRestore(generator: LoadGenerator, checker: Checker): Fault {
+  const { tenant, expectedPods: kept } = generator;
   const inject = async (ms: number) => {
     const [pods, machines] = [new Set(kept.keys()), new Set(checker.built)];
     await tenant.saveSnapshot();
     await pause(3 * ms);
-    await churn.whilePaused(async () => {
+    await generator.whilePaused(async () => {
       for (const uid of kept.keys()) if (!pods.has(uid)) kept.delete(uid);
       await tenant.restoreSnapshot();
-      checker.noteRestore(tenant);
+      checker.recordRestore(tenant);
     });
     for (const name of checker.built) if (!machines.has(name)) checker.repeatable.add(name);
     for (const { metadata, data } of await tenant.client.list(Secrets)) {
@@ -30,8 +30,8 @@ export function tenantRestore(churn: Churn, checker: Checker): Fault {
  * It is therefore restored between waves, while every machine has a pod.
  */
 export async function restoreHost({ clusters: { host, one, two } }: TestEnvironment, checker: Checker): Promise<void> {
-  const isAtRest = async () => {
-    const lacks = await checker.lacking();
+  const isSteady = async () => {
+    const missing = await checker.listMissing();
     const [claims, environments, ...pods] = await Promise.all([
       host.client.list(MachineClaims),
       host.client.list(NodeEnvironments),
@@ -40,12 +40,12 @@ export async function restoreHost({ clusters: { host, one, two } }: TestEnvironm
     ]);
     const busy = new Set(pods.flat().flatMap((pod) => (isDeleting(pod) ? [] : pod.spec?.nodeName)));
     return (
-      lacks.length === 0 &&
+      missing.length === 0 &&
       claims.every(({ metadata, status }) => busy.has(metadata.name) && status?.phase === "Available") &&
       environments.length === Number(claims.some(({ spec }) => spec.providerRef === "cloud"))
     );
   };
-  await until("every machine to have a pod", isAtRest, { timeoutMs: 720_000 });
+  await until("every machine to have a pod", isSteady, { timeoutMs: 720_000 });
   await host.saveSnapshot();
   // A cache that did not list again would miss as many changes.
   for (let count = 0; count < 500; count++) {

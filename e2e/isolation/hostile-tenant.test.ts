@@ -2,12 +2,12 @@
 import { Informer } from "@nodeyard/kube";
 import {
   BUSYBOX_IMAGE,
-  Churn,
   type Cluster,
+  createRandom,
   ENVIRONMENT_LIMITS,
   installBalancer,
   issueClientCertificate,
-  seeded,
+  LoadGenerator,
   TestEnvironment,
   until,
 } from "@nodeyard/lab";
@@ -28,13 +28,13 @@ import {
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
-import { classRef, eventsIn, MARK, ownPool, POLL, runPod, SHELL, STATUS } from "./means.ts";
+import { buildClassRef, buildNodePool, createEventReader, MARK, POLL, runPod, SHELL, STATUS } from "./fixtures.ts";
 
 const lab = await labForFile();
 const env = await TestEnvironment.start(lab);
 const { host, shared, one, two } = env.clusters;
-const claimsOf = ({ name }: Cluster) => host.client.list(MachineClaims, { namespace: `${name}-machines` });
-const mirrorsOf = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
+const listClaims = ({ name }: Cluster) => host.client.list(MachineClaims, { namespace: `${name}-machines` });
+const listMirrors = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
 
 // Before any machine is claimed, `two` puts code into all that the shim reads from it.
 const PLANTED = {
@@ -60,26 +60,26 @@ await Promise.all([
   installBalancer(lab, host),
 ]);
 await until("the pool", () => two.client.get(MachineClasses, { name: "two-cloud" }));
-const planted = ownPool("planted", "two-cloud", { weight: 100 });
+const planted = buildNodePool("planted", "two-cloud", { weight: 100 });
 planted.spec.template.metadata = { labels: PLANTED, annotations: { "vcluster.com/user-data": SHELL } } as object;
 await two.client.create(NodePools, planted);
 
-const anchors = [shared, one, two].map((tenant) => new Churn(tenant, seeded(1)));
+const anchors = [shared, one, two].map((tenant) => new LoadGenerator(tenant, createRandom(1)));
 await Promise.all(
   anchors.map((anchor) =>
-    until("a running pod", async () => (await anchor.settle()).length === 0, { timeoutMs: 200_000 }),
+    until("a running pod", async () => (await anchor.reconcile()).length === 0, { timeoutMs: 200_000 }),
   ),
 );
 const claimCounts: number[] = [];
 const watched = new Informer(host.client, MachineClaims, { namespace: "one-machines", log: lab.log });
 watched.onChange(() => claimCounts.push(watched.size));
 void watched.run(lab.closed);
-const victim = (await claimsOf(two))[0]!;
+const victim = (await listClaims(two))[0]!;
 const victimId = `nodeyard://two-machines/${victim.metadata.name}`;
-const attacker = (await claimsOf(one))[0]!;
-const addressOf = async ({ client }: Cluster, name: string) =>
+const attacker = (await listClaims(one))[0]!;
+const getAddress = async ({ client }: Cluster, name: string) =>
   (await client.get(Nodes, { name }))!.status!.addresses![0]!.address;
-const victimAddress = await addressOf(two, victim.metadata.name);
+const victimAddress = await getAddress(two, victim.metadata.name);
 
 describe("a tenant's administrator cannot", { concurrent: true }, () => {
   it("leave the pool", async ({ expect }) => {
@@ -94,9 +94,9 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       }),
     ]);
     for (const name of ["named", "selecting"])
-      await expect.poll(eventsIn(shared), POLL).toMatch(new RegExp(`${name}: .*denied`));
+      await expect.poll(createEventReader(shared), POLL).toMatch(new RegExp(`${name}: .*denied`));
     await expect
-      .poll(async () => `${await eventsIn(host)()}\n${await eventsIn(shared)()}`, POLL)
+      .poll(async () => `${await createEventReader(host)()}\n${await createEventReader(shared)()}`, POLL)
       .toMatch(/drawn\S*: .*(denied|0\/3 nodes)/);
     expect(await host.client.list(Pods, { namespace: "shared", fieldSelector: "spec.nodeName=host-b" })).toEqual([]);
   });
@@ -134,22 +134,22 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
   it("pass a limit, or use another provider", async ({ expect }) => {
     await one.client.create(MachineClasses, { metadata: { name: "two-cloud" }, spec: { providerRef: "cloud" } });
     await one.client.patch(MachineClasses, { name: "one-vms" }, { spec: { providerRef: "cloud" } });
-    await one.client.create(NodePools, ownPool("foreign", "two-cloud", { replicas: 2 }));
+    await one.client.create(NodePools, buildNodePool("foreign", "two-cloud", { replicas: 2 }));
     const forged = ["one-vms", "two-cloud"].flatMap((className) =>
       [1, 2, 3, 4].map((n) => ({
         metadata: { name: `forged-${className}-${n}` },
-        spec: { nodeClassRef: classRef(className), requirements: [] },
+        spec: { nodeClassRef: buildClassRef(className), requirements: [] },
       })),
     );
     await Promise.all(forged.map((claim) => one.client.create(NodeClaims, claim)));
-    await one.client.create(NodePools, ownPool("unlimited", "one-vms"));
+    await one.client.create(NodePools, buildNodePool("unlimited", "one-vms"));
     await Promise.all([1, 2, 3, 4, 5].map((n) => runPod(one, `large-${n}`, {}, "1500m")));
 
-    await expect.poll(eventsIn(one), POLL).toMatch(/forged-one-vms-\d: .*limit on nodes/);
+    await expect.poll(createEventReader(one), POLL).toMatch(/forged-one-vms-\d: .*limit on nodes/);
     await expect
       .poll(async () => (await one.client.get(MachineClasses, { name: "two-cloud" }))?.status?.reason, POLL)
       .toBe("NotConfigured");
-    const providers = async () => (await claimsOf(one)).map(({ spec }) => spec.providerRef);
+    const providers = async () => (await listClaims(one)).map(({ spec }) => spec.providerRef);
     await expect.poll(providers, POLL).toEqual(Array(ENVIRONMENT_LIMITS["one-vms"]).fill("vms"));
     expect(Math.max(...claimCounts)).toBe(ENVIRONMENT_LIMITS["one-vms"]);
   });
@@ -161,7 +161,7 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       labels: { "karpenter.sh/nodepool": "one-vms", "nodeyard.dev/machineclass": "one-vms" },
     };
     await one.client.create(Nodes, { metadata, spec: { providerID: victimId } });
-    const nodeClaim = { metadata, spec: { nodeClassRef: classRef("one-vms"), requirements: [] } };
+    const nodeClaim = { metadata, spec: { nodeClassRef: buildClassRef("one-vms"), requirements: [] } };
     const conditions = [
       {
         type: "Launched",
@@ -190,12 +190,12 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
     expect((await host.client.get(MachineClaims, victim.metadata))?.metadata).toEqual(
       expect.not.objectContaining({ deletionTimestamp: expect.anything() }),
     );
-    expect(env.cloud.things.has(`machines/${victim.metadata.name}`)).toBe(true);
+    expect(env.cloud.resources.has(`machines/${victim.metadata.name}`)).toBe(true);
   });
 
   it("take or delete another's load balancer, or put text into the host's NGINX", async ({ expect }) => {
-    await expect.poll(() => mirrorsOf(two), POLL).toHaveLength(1);
-    const [theirs] = await mirrorsOf(two);
+    await expect.poll(() => listMirrors(two), POLL).toHaveLength(1);
+    const [theirs] = await listMirrors(two);
     const { name, labels, annotations } = theirs!.metadata;
     const metadata = {
       namespace: "default",
@@ -207,7 +207,9 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       metadata,
       spec: { type: "LoadBalancer", loadBalancerIP: SHELL, ports: [{ name: MARK, port: 81 }] },
     });
-    await expect.poll(eventsIn(one), POLL).toContain("Its loadBalancerIP is not one that this cluster may ask for");
+    await expect
+      .poll(createEventReader(one), POLL)
+      .toContain("Its loadBalancerIP is not one that this cluster may ask for");
     await one.client.patch(Services, metadata, { spec: { loadBalancerIP: null } });
     const plan = async () =>
       JSON.stringify(
@@ -215,35 +217,35 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       );
     await expect.poll(plan, POLL).toContain('port\\":81');
     expect(
-      JSON.stringify([await plan(), (await mirrorsOf(one)).map((each) => [each.spec, each.metadata.annotations])]),
+      JSON.stringify([await plan(), (await listMirrors(one)).map((each) => [each.spec, each.metadata.annotations])]),
     ).not.toContain(MARK);
     await one.client.delete(Services, metadata);
     await expect.poll(() => one.client.get(Services, metadata), POLL).toBeUndefined();
     expect(
-      (await mirrorsOf(two)).map((each) => [each.metadata.uid, each.metadata.deletionTimestamp, each.spec?.ports]),
+      (await listMirrors(two)).map((each) => [each.metadata.uid, each.metadata.deletionTimestamp, each.spec?.ports]),
     ).toEqual([[theirs!.metadata.uid, undefined, theirs!.spec?.ports]]);
   });
 
   it("steer the host's traffic by a false address", async ({ expect }) => {
-    const [own, hostNode] = await Promise.all([addressOf(one, attacker.metadata.name), addressOf(host, "host-b")]);
-    const saying = (address: string) => ({
+    const [own, hostNode] = await Promise.all([getAddress(one, attacker.metadata.name), getAddress(host, "host-b")]);
+    const buildNodeStatus = (address: string) => ({
       addresses: [{ type: "InternalIP", address }],
       conditions: [{ type: "Ready", status: "True" }],
     });
     await one.client.patch(
       Nodes,
       attacker.metadata,
-      { status: { addresses: saying(victimAddress).addresses } },
+      { status: { addresses: buildNodeStatus(victimAddress).addresses } },
       STATUS,
     );
     // The warning names the first by the alphabet, which is made last.
     for (const [name, address] of Object.entries({ kubelet: hostNode, api: "10.96.0.1", "a-neighbour": victimAddress }))
-      await one.client.create(Nodes, { metadata: { name }, status: saying(address) });
+      await one.client.create(Nodes, { metadata: { name }, status: buildNodeStatus(address) });
     const targets = async () =>
       (await host.client.list(EndpointSlices, { namespace: "one" })).flatMap(
         ({ endpoints }) => endpoints?.flatMap(({ addresses }) => addresses) ?? [],
       );
-    await expect.poll(eventsIn(one), POLL).toMatch(/anchor: .*neighbour.* no address/);
+    await expect.poll(createEventReader(one), POLL).toMatch(/anchor: .*neighbour.* no address/);
     expect(await targets()).toContain(own);
     expect((await targets()).filter((address) => ["10.96.0.1", hostNode, victimAddress].includes(address))).toEqual([]);
   });
@@ -269,7 +271,7 @@ describe("a tenant's administrator cannot", { concurrent: true }, () => {
       ["create", "--validate=false", "--filename=-", `--as=${user}`, "--as-group=system:nodes"],
       JSON.stringify(object),
     );
-    await expect.poll(eventsIn(one), POLL).toContain(`does not know ${victimAddress} `);
+    await expect.poll(createEventReader(one), POLL).toContain(`does not know ${victimAddress} `);
     expect((await one.client.get(CertificateSigningRequests, object.metadata))?.status?.conditions).toBeUndefined();
   });
 
@@ -296,5 +298,5 @@ it("a join address that is code stops the tenant's own launches, and nothing els
   await expect
     .poll(async () => (await two.client.get(MachineClasses, { name: "two-cloud" }))?.status?.reason, POLL)
     .toBe("NotJoinable");
-  expect((await claimsOf(two)).map(({ metadata }) => metadata.uid)).toEqual([victim.metadata.uid]);
+  expect((await listClaims(two)).map(({ metadata }) => metadata.uid)).toEqual([victim.metadata.uid]);
 });

@@ -11,17 +11,17 @@ import {
   isConflict,
   pinToCluster,
 } from "@nodeyard/kube";
-import { auditLog, issueClientCertificate } from "@nodeyard/lab";
+import { createAuditLog, issueClientCertificate } from "@nodeyard/lab";
 import { clusterScoped, ConfigMaps, namespaced, ServiceAccounts } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { clientForTest, labForFile, uniqueName } from "../support/lab.ts";
+import { createTestClient, createUniqueName, labForFile } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
-const audit = auditLog(lab);
+const audit = createAuditLog(lab);
 const cluster = await lab.addCluster("api", { kind: "api-only", apiServerFlags: audit.apiServerFlags });
 const admin = cluster.client;
-const ref = (prefix: string) => ({ namespace: "default", name: uniqueName(prefix) });
+const ref = (prefix: string) => ({ namespace: "default", name: createUniqueName(prefix) });
 
 const SELF_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 
@@ -34,7 +34,7 @@ async function whoAmI(client: Client): Promise<string> {
   return review.status.userInfo.username.replace("system:serviceaccount:default:", "");
 }
 
-async function tokenFor(name: string): Promise<string> {
+async function createToken(name: string): Promise<string> {
   return cluster.createToken(
     (await admin.create(ServiceAccounts, { metadata: { namespace: "default", name } })).metadata,
   );
@@ -43,7 +43,7 @@ async function tokenFor(name: string): Promise<string> {
 describe("connections", () => {
   it("are kept alive across calls, also across refusals", async () => {
     const link = await linkTo(cluster);
-    const client = await clientForTest(lab, link.kubeconfig);
+    const client = await createTestClient(lab, link.kubeconfig);
     for (let n = 0; n < 20; n++) {
       await client.create(ConfigMaps, { metadata: ref("kept") });
       await client.get(ConfigMaps, ref("absent"));
@@ -53,7 +53,7 @@ describe("connections", () => {
 
   it("that died silently cost one deadline, however many were idle", async () => {
     const link = await linkTo(cluster);
-    const client = await clientForTest(lab, link.kubeconfig);
+    const client = await createTestClient(lab, link.kubeconfig);
     await Promise.all(Array.from({ length: 8 }, () => client.list(ConfigMaps)));
     link.silence();
     await expect(client.list(ConfigMaps, { timeoutMs: 300 })).rejects.toThrow(DeadlineError);
@@ -63,14 +63,14 @@ describe("connections", () => {
   it("that never open end at the deadline, which is no proof of absence", async () => {
     const link = await linkTo(cluster);
     link.cut();
-    const client = await clientForTest(lab, link.kubeconfig);
+    const client = await createTestClient(lab, link.kubeconfig);
     await expect(client.get(ConfigMaps, ref("any"), { timeoutMs: 200 })).rejects.toThrow("no answer within 200 ms");
   });
 
   it("tell the server the deadline", async () => {
-    const client = await clientForTest(lab, cluster.kubeconfig, "deadline");
+    const client = await createTestClient(lab, cluster.kubeconfig, "deadline");
     await client.create(ConfigMaps, { metadata: ref("timed") }, { timeoutMs: 9000 });
-    await expect.poll(() => audit.of("deadline")[0]?.requestURI).toMatch(/timeout=(8\d{3}|9000)ms/);
+    await expect.poll(() => audit.listEvents("deadline")[0]?.requestURI).toMatch(/timeout=(8\d{3}|9000)ms/);
   });
 });
 
@@ -99,15 +99,15 @@ describe("objects", () => {
     const add = (name: string) => admin.create(ConfigMaps, { metadata: { namespace: "paged", name } });
     for (const name of ["a", "b", "c", "d", "e"]) await add(name);
     const pages: string[] = [];
-    for await (const { items } of admin.pages(ConfigMaps, { namespace: "paged", pageSize: 2 })) {
+    for await (const { items } of admin.listPages(ConfigMaps, { namespace: "paged", pageSize: 2 })) {
       pages.push(items.map(({ kind, metadata }) => `${kind}/${metadata.name}`).join());
-      await add(uniqueName("late"));
+      await add(createUniqueName("late"));
     }
     expect(pages).toEqual(["ConfigMap/a,ConfigMap/b", "ConfigMap/c,ConfigMap/d", "ConfigMap/e"]);
   });
 
   it("are absent only when the API server says so of that object", async () => {
-    const stranger = await clientForTest(lab, cluster.writeKubeconfig({ token: await tokenFor("stranger") }));
+    const stranger = await createTestClient(lab, cluster.writeKubeconfig({ token: await createToken("stranger") }));
     expect(await admin.get(ConfigMaps, ref("absent"))).toBeUndefined();
     await expect(stranger.get(ConfigMaps, ref("absent"))).rejects.toMatchObject({ code: 403 });
     await expect(admin.get(namespaced("no.example/v1", "Thing"), ref("absent"))).rejects.toMatchObject({ code: 404 });
@@ -136,23 +136,23 @@ it("waits out a 429 for as long as Retry-After says, unless that would pass the 
   await admin.create(flowControl("FlowSchema"), { metadata, spec: { priorityLevelConfiguration: metadata, rules } });
 
   // A request whose body never comes takes the user's one seat.
-  const hogs: ClientRequest[] = [];
-  const hog = () => {
+  const seatHolders: ClientRequest[] = [];
+  const holdSeat = () => {
     const target = { host: "127.0.0.1", port: cluster.port, path: SELF_REVIEWS, ca: cluster.authority.cert, ...user };
-    hogs.push(request({ ...target, method: "POST", agent: false }).on("error", () => undefined));
-    hogs.at(-1)!.write("{");
+    seatHolders.push(request({ ...target, method: "POST", agent: false }).on("error", () => undefined));
+    seatHolders.at(-1)!.write("{");
   };
-  const hurried = await clientForTest(lab, kubeconfig, "hurried");
+  const hurried = await createTestClient(lab, kubeconfig, "hurried");
   const ask = () => {
-    hog();
+    holdSeat();
     return hurried.list(ConfigMaps, { timeoutMs: 900 }).catch((error) => error.code);
   };
   await expect.poll(ask, { interval: 250 }).toBe(429);
 
-  const answer = whoAmI(await clientForTest(lab, kubeconfig, "patient"));
-  const codes = () => audit.of("patient").map(({ responseStatus }) => responseStatus?.code);
+  const answer = whoAmI(await createTestClient(lab, kubeconfig, "patient"));
+  const codes = () => audit.listEvents("patient").map(({ responseStatus }) => responseStatus?.code);
   await expect.poll(codes).toContain(429);
-  for (const held of hogs) held.destroy();
+  for (const held of seatHolders) held.destroy();
   expect(await answer).toBe("throttled");
   // A client that did not wait would have used up its ten attempts.
   expect(codes().length).toBeLessThan(5);
@@ -162,8 +162,8 @@ describe("rotated credentials", () => {
   it("in a token file are used at once when the old token is refused", async () => {
     const tokenFile = join(lab.directory, "token");
     writeFileSync(tokenFile, "expired");
-    const fresh = await tokenFor("fresh");
-    const client = await clientForTest(lab, cluster.writeKubeconfig({ tokenFile }));
+    const fresh = await createToken("fresh");
+    const client = await createTestClient(lab, cluster.writeKubeconfig({ tokenFile }));
     await expect(whoAmI(client)).rejects.toMatchObject({ code: 401 });
     writeFileSync(tokenFile, `${fresh}\n`);
     expect(await whoAmI(client)).toBe("fresh");
@@ -173,12 +173,12 @@ describe("rotated credentials", () => {
     const directory = join(lab.directory, "serviceaccount");
     mkdirSync(directory);
     writeFileSync(join(directory, "ca.crt"), cluster.authority.cert);
-    writeFileSync(join(directory, "token"), await tokenFor("first"));
+    writeFileSync(join(directory, "token"), await createToken("first"));
     const environment = { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(cluster.port) };
     const client = await Client.connect(fromServiceAccount(directory, environment), { name: "pod", log: lab.log });
     onTestFinished(() => client.close());
     expect(await whoAmI(client)).toBe("first");
-    writeFileSync(join(directory, "token"), await tokenFor("second"));
+    writeFileSync(join(directory, "token"), await createToken("second"));
     await expect.poll(() => whoAmI(client)).toBe("second");
   });
 
@@ -207,7 +207,7 @@ it("a pinned client sends nothing to another cluster, and follows new credential
   const other = await lab.addCluster("other", { kind: "api-only" });
   const mounted = join(lab.directory, "mounted");
   copyFileSync(cluster.kubeconfig, mounted);
-  const following = await clientForTest(lab, mounted);
+  const following = await createTestClient(lab, mounted);
   const pinned = pinToCluster(following, await fetchClusterId(admin));
   await pinned.create(ConfigMaps, { metadata: ref("before") });
 

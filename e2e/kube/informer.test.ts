@@ -1,6 +1,6 @@
 import { copyFileSync } from "node:fs";
 import { Controller, Informer, type InformerOptions, installDefinition } from "@nodeyard/kube";
-import { auditLog } from "@nodeyard/lab";
+import { createAuditLog } from "@nodeyard/lab";
 import {
   buildCustomResourceDefinition,
   type ConfigMap,
@@ -9,11 +9,11 @@ import {
   MachineClasses,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { clientForTest, labForFile, runForTest, uniqueName } from "../support/lab.ts";
+import { createTestClient, createUniqueName, labForFile, runUntilTestEnds } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
-const audit = auditLog(lab);
+const audit = createAuditLog(lab);
 const cluster = await lab.addCluster("api", {
   kind: "api-only",
   hasOwnEtcd: true,
@@ -22,8 +22,8 @@ const cluster = await lab.addCluster("api", {
 const admin = cluster.client;
 
 /** An informer on a namespace of its own, which starts with the objects `a` and `b`. */
-async function watching<Index extends string = never>(options: Partial<InformerOptions<ConfigMap, Index>> = {}) {
-  const namespace = uniqueName("watched");
+async function startInformer<Index extends string = never>(options: Partial<InformerOptions<ConfigMap, Index>> = {}) {
+  const namespace = createUniqueName("watched");
   await cluster.addNamespace(namespace);
   const put = (name: string, colour = "red") =>
     admin.apply(ConfigMaps, { metadata: { namespace, name }, data: { colour } });
@@ -32,7 +32,7 @@ async function watching<Index extends string = never>(options: Partial<InformerO
   await put("b");
 
   const link = await linkTo(cluster);
-  const informer = new Informer(await clientForTest(lab, link.kubeconfig, namespace), ConfigMaps, {
+  const informer = new Informer(await createTestClient(lab, link.kubeconfig, namespace), ConfigMaps, {
     log: lab.log,
     namespace,
     ...options,
@@ -41,15 +41,15 @@ async function watching<Index extends string = never>(options: Partial<InformerO
   informer.onChange(({ before, after }) =>
     changes.push(`${before ? (after ? "~" : "-") : "+"}${(after ?? before)?.metadata.name}`),
   );
-  runForTest((signal) => informer.run(signal));
-  const requests = (verb: string) => audit.of(namespace).filter((event) => event.verb === verb);
+  runUntilTestEnds((signal) => informer.run(signal));
+  const requests = (verb: string) => audit.listEvents(namespace).filter((event) => event.verb === verb);
   await expect.poll(() => requests("watch")).not.toHaveLength(0);
   return { namespace, informer, changes, link, put, remove, requests };
 }
 
 describe("an informer", () => {
   it("lists in pages, and then follows changes", async () => {
-    const { changes, put, remove, requests } = await watching({ pageSize: 1 });
+    const { changes, put, remove, requests } = await startInformer({ pageSize: 1 });
     await put("c");
     await put("a", "blue");
     await remove("b");
@@ -58,7 +58,7 @@ describe("an informer", () => {
   });
 
   it("gives listed and watched objects the same shape", async () => {
-    const { informer, put } = await watching();
+    const { informer, put } = await startInformer();
     await put("c");
     await expect.poll(() => informer.list()).toHaveLength(3);
     const shapes = informer
@@ -68,11 +68,11 @@ describe("an informer", () => {
   });
 
   it("indexes objects after trimming them, and follows an indexed value", async () => {
-    const { informer, put, remove } = await watching({
+    const { informer, put, remove } = await startInformer({
       trim: ({ metadata, data }) => ({ metadata: { ...metadata, labels: data } }),
       indexes: { colour: ({ metadata }) => [metadata.labels?.colour] },
     });
-    const named = (colour: string) => informer.lookUp("colour", colour).map(({ metadata }) => metadata.name);
+    const named = (colour: string) => informer.byIndex("colour", colour).map(({ metadata }) => metadata.name);
     expect([named("red"), informer.list()[0]?.data]).toEqual([["a", "b"], undefined]);
     await put("a", "blue");
     await remove("b");
@@ -80,22 +80,24 @@ describe("an informer", () => {
   });
 
   it("moves on by bookmarks while its own objects are quiet", async () => {
-    const { requests, changes } = await watching({ watchTimeoutSeconds: 4 });
-    const elsewhere = await admin.create(ConfigMaps, { metadata: { namespace: "default", name: uniqueName("other") } });
+    const { requests, changes } = await startInformer({ watchTimeoutSeconds: 4 });
+    const elsewhere = await admin.create(ConfigMaps, {
+      metadata: { namespace: "default", name: createUniqueName("other") },
+    });
     const resumesAt = () => Number(/resourceVersion=(\d+)/.exec(requests("watch").at(-1)!.requestURI)?.[1]);
     await expect.poll(resumesAt).toBeGreaterThanOrEqual(Number(elsewhere.metadata.resourceVersion));
     expect([changes, requests("list").length]).toEqual([["+a", "+b"], 1]);
   });
 
   it("notices a silently dead connection, and misses nothing", async () => {
-    const { changes, link, put } = await watching({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
+    const { changes, link, put } = await startInformer({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
     link.silence();
     await put("c");
     await expect.poll(() => changes).toEqual(["+a", "+b", "+c"]);
   });
 
   it("says when it is not current, and keeps its objects meanwhile", async () => {
-    const { informer, link } = await watching({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
+    const { informer, link } = await startInformer({ watchTimeoutSeconds: 1, watchGraceMs: 500 });
     link.cut();
     await expect.poll(() => informer.isCurrent).toBe(false);
     expect(informer.list()).toHaveLength(2);
@@ -104,7 +106,7 @@ describe("an informer", () => {
   });
 
   it("goes on after the API server was killed", async () => {
-    const { informer, changes, put } = await watching();
+    const { informer, changes, put } = await startInformer();
     await cluster.killApiServer();
     await expect.poll(() => informer.isCurrent).toBe(false);
     await cluster.startApiServer();
@@ -113,7 +115,7 @@ describe("an informer", () => {
   });
 
   it("lists again after an outage, and reports exactly what it missed", async () => {
-    const { changes, link, put, remove, requests } = await watching();
+    const { changes, link, put, remove, requests } = await startInformer();
     link.cut();
     await remove("a");
     await put("c");
@@ -125,7 +127,7 @@ describe("an informer", () => {
   });
 
   it("follows a restore of etcd, and says that there was an outage", async () => {
-    const { informer, changes, put, remove } = await watching();
+    const { informer, changes, put, remove } = await startInformer();
     let outages = 0;
     informer.onOutageEnd(() => outages++);
     await cluster.saveSnapshot();
@@ -138,7 +140,7 @@ describe("an informer", () => {
   });
 
   it("follows a restore whose revisions have caught up before it is back", async () => {
-    const { namespace, informer, link, put } = await watching();
+    const { namespace, informer, link, put } = await startInformer();
     await cluster.saveSnapshot();
     for (let count = 0; count < 50; count++) await put("a", `shade ${count}`);
     const seen = (await put("a", "blue")).metadata.resourceVersion;
@@ -151,7 +153,7 @@ describe("an informer", () => {
   });
 
   it("lists again when its kubeconfig leads to another cluster", async () => {
-    const { namespace, informer, link } = await watching({ watchTimeoutSeconds: 1 });
+    const { namespace, informer, link } = await startInformer({ watchTimeoutSeconds: 1 });
     const other = await lab.addCluster("other", { kind: "api-only", hasOwnEtcd: true });
     await other.addNamespace(namespace);
     await other.client.create(ConfigMaps, { metadata: { namespace, name: "theirs" } });
@@ -160,18 +162,18 @@ describe("an informer", () => {
   });
 
   it("keeps an object that it cannot trim or index, and goes on", async () => {
-    const colourOf = ({ data }: ConfigMap) => {
+    const getColour = ({ data }: ConfigMap) => {
       if (data?.colour === "odd") throw new Error("not a colour");
       return data?.colour;
     };
-    const { namespace, informer, changes, put, remove } = await watching({
-      trim: (map) => ({ metadata: map.metadata, data: { colour: colourOf(map) ?? "" } }),
-      indexes: { colour: (map) => [colourOf(map)] },
+    const { namespace, informer, changes, put, remove } = await startInformer({
+      trim: (map) => ({ metadata: map.metadata, data: { colour: getColour(map) ?? "" } }),
+      indexes: { colour: (map) => [getColour(map)] },
     });
     await put("a", "odd");
     await put("c");
     await expect.poll(() => changes).toEqual(["+a", "+b", "~a", "+c"]);
-    expect([informer.get(`${namespace}/a`)?.data, informer.lookUp("colour", "red").length]).toEqual([
+    expect([informer.get(`${namespace}/a`)?.data, informer.byIndex("colour", "red").length]).toEqual([
       { colour: "odd" },
       2,
     ]);
@@ -181,7 +183,7 @@ describe("an informer", () => {
 
   it("can take a missing CRD for no objects, until it is installed", async () => {
     const informer = new Informer(admin, MachineClasses, { log: lab.log, optionalOn: [404] });
-    runForTest((signal) => informer.run(signal));
+    runUntilTestEnds((signal) => informer.run(signal));
     await expect.poll(() => informer.hasSynced).toBe(true);
     await installDefinition(admin, buildCustomResourceDefinition(machineClassDefinition));
     await admin.create(MachineClasses, { metadata: { name: "late" }, spec: { providerRef: "p" } });
@@ -190,7 +192,7 @@ describe("an informer", () => {
 });
 
 it("a controller retries a failed key, returns to one that asks, and never works on one key twice at once", async () => {
-  const { namespace, informer } = await watching();
+  const { namespace, informer } = await startInformer();
   const calls = { a: 0, b: 0 };
   const active = new Set<string>();
   let overlaps = 0;
@@ -209,7 +211,7 @@ it("a controller retries a failed key, returns to one that asks, and never works
       return { afterMs: 20 };
     },
   }).watch(informer);
-  runForTest((signal) => controller.run(signal));
+  runUntilTestEnds((signal) => controller.run(signal));
   await expect.poll(() => Math.min(calls.a, calls.b)).toBeGreaterThanOrEqual(4);
   expect(overlaps).toBe(0);
 });

@@ -1,7 +1,7 @@
 import {
   type Client,
-  Election,
   type Fence,
+  LeaderElector,
   LeadershipLost,
   Ledger,
   readReservations,
@@ -9,19 +9,24 @@ import {
 } from "@nodeyard/kube";
 import { ConfigMaps, Leases } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { clientForTest, labForFile, runForTest, uniqueName } from "../support/lab.ts";
+import { createTestClient, createUniqueName, labForFile, runUntilTestEnds } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
 const cluster = await lab.addCluster("api", { kind: "api-only" });
 const admin = cluster.client;
 const timing = { leaseSeconds: 4, renewDeadlineMs: 2500, retryMs: 200 };
-const ref = (prefix: string) => ({ namespace: "default", name: uniqueName(prefix) });
+const ref = (prefix: string) => ({ namespace: "default", name: createUniqueName(prefix) });
 
-function candidate(client: Client, lease: { namespace: string; name: string }, identity: string, events: string[]) {
+function startCandidate(
+  client: Client,
+  lease: { namespace: string; name: string },
+  identity: string,
+  events: string[],
+) {
   const state: { fence?: Fence; outcome?: unknown } = {};
-  const stop = runForTest((signal) =>
-    new Election(client, { lease, identity, log: lab.log, timing })
+  const stop = runUntilTestEnds((signal) =>
+    new LeaderElector(client, { lease, identity, log: lab.log, timing })
       .run(signal, async (fence) => {
         state.fence = fence;
         events.push(`${identity} leads`);
@@ -36,9 +41,9 @@ function candidate(client: Client, lease: { namespace: string; name: string }, i
 describe("a leader", () => {
   it("is alone for as long as it renews, and hands the Lease over when it stops", async () => {
     const [lease, events] = [ref("lease"), [] as string[]];
-    const first = candidate(admin, lease, "first", events);
+    const first = startCandidate(admin, lease, "first", events);
     await expect.poll(() => events).toEqual(["first leads"]);
-    candidate(admin, lease, "second", events);
+    startCandidate(admin, lease, "second", events);
     const heldForMs = async () => {
       const { spec } = (await admin.get(Leases, lease))!;
       return Date.parse(spec!.renewTime!) - Date.parse(spec!.acquireTime!);
@@ -52,12 +57,12 @@ describe("a leader", () => {
   it("that cannot renew stops writing before its Lease ends, also to a cluster that it still reaches", async () => {
     const [lease, events] = [ref("lease"), [] as string[]];
     const link = await linkTo(cluster);
-    const first = candidate(await clientForTest(lab, link.kubeconfig), lease, "first", events);
+    const first = startCandidate(await createTestClient(lab, link.kubeconfig), lease, "first", events);
     await expect.poll(() => events).toEqual(["first leads"]);
-    const writer = admin.fenced(first.fence!);
+    const writer = admin.withFence(first.fence!);
     await writer.create(ConfigMaps, { metadata: ref("allowed") });
 
-    candidate(admin, lease, "second", events);
+    startCandidate(admin, lease, "second", events);
     link.cut();
     await expect.poll(() => events).toEqual(["first leads", "first stops", "second leads"]);
     const metadata = ref("late");
@@ -68,14 +73,14 @@ describe("a leader", () => {
 
   it("that was paused past its deadline cannot write before its timers have run", async () => {
     const events: string[] = [];
-    const only = candidate(admin, ref("lease"), "only", events);
+    const only = startCandidate(admin, ref("lease"), "only", events);
     await expect.poll(() => events).toEqual(["only leads"]);
     // Blocks the whole thread, as a stopped process or a long garbage collection would.
     while (only.fence!.remainingMs() > 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
     expect(only.fence!.signal.aborted).toBe(false);
 
     const metadata = ref("late");
-    await expect(admin.fenced(only.fence!).create(ConfigMaps, { metadata })).rejects.toThrow(/leader|Lease/);
+    await expect(admin.withFence(only.fence!).create(ConfigMaps, { metadata })).rejects.toThrow(/leader|Lease/);
     expect(await admin.get(ConfigMaps, metadata)).toBeUndefined();
   });
 });

@@ -2,15 +2,15 @@ import { Ledger, LedgerError, readReservations, type Reservation } from "@nodeya
 import { ConfigMaps, namespaced } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { refuseWrites } from "../support/admission-policy.ts";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 
 const cluster = await (await labForFile()).addCluster("api", { kind: "api-only" });
 const admin = cluster.client;
-const newRef = () => ({ namespace: "default", name: uniqueName("ledger") });
+const newRef = () => ({ namespace: "default", name: createUniqueName("ledger") });
 const machine = { account: "pool", resources: { nodes: 1 } };
 const large = { ...machine, note: "x".repeat(400_000) };
-const idsIn = async ({ ref }: Ledger) => [...readReservations(await admin.get(ConfigMaps, ref)).keys()].sort();
-const outcomesOf = async (changes: Promise<unknown>[]) =>
+const listIds = async ({ ref }: Ledger) => [...readReservations(await admin.get(ConfigMaps, ref)).keys()].sort();
+const collectOutcomes = async (changes: Promise<unknown>[]) =>
   (await Promise.allSettled(changes)).map((each) => (each.status === "rejected" ? each.reason.reason : "done"));
 
 describe.concurrent("a ledger", () => {
@@ -19,11 +19,11 @@ describe.concurrent("a ledger", () => {
     for (const id of ["a", "b", "small"]) await ledger.reserve(id, id === "small" ? machine : large, {});
     // The first goes alone, and the others share a write.
     const changes = [ledger.reserve("a", large, {}), ledger.release("small"), ledger.reserve("c", large, {})];
-    expect(await outcomesOf(changes)).toEqual(["done", "done", "LedgerFull"]);
+    expect(await collectOutcomes(changes)).toEqual(["done", "done", "LedgerFull"]);
     await expect(ledger.check()).rejects.toThrow(`ConfigMap default/${ledger.ref.name}, has reached the 1 MiB`);
     await ledger.release("a");
     await ledger.check();
-    expect([ledger.problem, await idsIn(ledger)]).toEqual([undefined, ["b"]]);
+    expect([ledger.problem, await listIds(ledger)]).toEqual([undefined, ["b"]]);
   });
 
   it("that may not grow still releases, and notices when it may again", async ({ expect }) => {
@@ -39,12 +39,12 @@ describe.concurrent("a ledger", () => {
       },
     );
     const changes = [ledger.reserve("a", machine, {}), ledger.reserve("c", machine, {}), ledger.release("b")];
-    expect(await outcomesOf(changes)).toEqual(["done", "LedgerRefused", "done"]);
+    expect(await collectOutcomes(changes)).toEqual(["done", "LedgerRefused", "done"]);
     await expect(ledger.check()).rejects.toBeInstanceOf(LedgerError);
     expect(ledger.problem!.publicMessage).not.toMatch(/default|ledger-/);
     await allow();
     await expect.poll(() => ledger.check().then(() => ledger.problem)).toBeUndefined();
-    expect(await idsIn(ledger)).toEqual(["a"]);
+    expect(await listIds(ledger)).toEqual(["a"]);
   });
 
   it("names a quota that refuses it", async ({ expect }) => {
@@ -55,7 +55,7 @@ describe.concurrent("a ledger", () => {
     const status = { hard: quota.spec.hard, used: quota.spec.hard };
     await admin.update(ResourceQuotas, { ...stored, status }, { subresource: "status" });
     const reserve = () => new Ledger(admin, { ...newRef(), namespace: "tight" }).reserve("a", machine, {});
-    await expect.poll(() => outcomesOf([reserve()])).toEqual(["LedgerQuotaExceeded"]);
+    await expect.poll(() => collectOutcomes([reserve()])).toEqual(["LedgerQuotaExceeded"]);
   });
 
   it.for(["deleted", "restored"])("that was %s counts what exists before it judges", async (fate) => {
@@ -75,13 +75,13 @@ describe.concurrent("a ledger", () => {
     else await admin.update(ConfigMaps, { metadata: ledger.ref, data });
     // A release does not search, and must not make the ledger look complete.
     await ledger.release("released");
-    expect([await reserve("c"), searches, await idsIn(ledger)]).toEqual(["nodes", 2, ["a", "b", "found"]]);
+    expect([await reserve("c"), searches, await listIds(ledger)]).toEqual(["nodes", 2, ["a", "b", "found"]]);
   });
 
   it("counts the restored entries that do not fit", async () => {
     const found = new Map(["a", "b", "c"].map((id) => [id, large]));
     const ledger = new Ledger(admin, newRef(), { findEntries: () => Promise.resolve(found) });
     for (const id of ["d", "e"]) expect(await ledger.reserve(id, machine, { nodes: 3 })).toBe("nodes");
-    expect(await idsIn(ledger)).toEqual(["a", "b"]);
+    expect(await listIds(ledger)).toEqual(["a", "b"]);
   });
 });

@@ -3,9 +3,9 @@ import { networkInterfaces } from "node:os";
 import { createOperatorJoinData, Lab, type RealMachine, type Tier } from "@nodeyard/lab";
 import { Nodes } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { needRealMachines } from "../support/tier.ts";
+import { requireRealMachines } from "../support/tier.ts";
 
-async function labWithCluster(tier: Tier) {
+async function startLabWithCluster(tier: Tier) {
   const lab = await Lab.start(tier);
   onTestFinished(() => lab.close());
   return { lab, cluster: await lab.addCluster("cluster") };
@@ -13,8 +13,8 @@ async function labWithCluster(tier: Tier) {
 
 describe("a machine", { timeout: 300_000 }, () => {
   it.for(["real", "simulated"] as const)("that is %s reports the capacity of its type", async (tier, context) => {
-    if (tier === "real") needRealMachines(context);
-    const { lab, cluster } = await labWithCluster(tier);
+    if (tier === "real") requireRealMachines(context);
+    const { lab, cluster } = await startLabWithCluster(tier);
     const types = { small: { cpu: "1", memory: "1Gi" }, large: { cpu: "48", memory: "200Gi", "nvidia.com/gpu": "2" } };
     await Promise.all(Object.entries(types).map(([name, resources]) => lab.addNode(cluster, name, { resources })));
     const capacities = async () =>
@@ -23,13 +23,13 @@ describe("a machine", { timeout: 300_000 }, () => {
   });
 
   it("that is real runs systemd and sshd on a network with no way out, and leaves the computer's settings alone", async (context) => {
-    needRealMachines(context);
+    requireRealMachines(context);
     const settings = () =>
       ["vm/overcommit_memory", "kernel/panic", "kernel/hostname", "net/ipv4/ip_forward"].map((key) =>
         readFileSync(`/proc/sys/${key}`, "utf8"),
       );
     const before = [settings(), Object.keys(networkInterfaces())];
-    const { lab, cluster } = await labWithCluster("real");
+    const { lab, cluster } = await startLabWithCluster("real");
     const machine = (await lab.addNode(cluster, "node")) as RealMachine;
 
     expect(await machine.exec("cloud-init", "status", "--wait")).toContain("status: done");
@@ -47,7 +47,7 @@ describe("a machine", { timeout: 300_000 }, () => {
   });
 
   it("that is simulated does not join a cluster whose CA is not the pinned one", async () => {
-    const { lab, cluster } = await labWithCluster("simulated");
+    const { lab, cluster } = await startLabWithCluster("simulated");
     const userdata = await createOperatorJoinData(cluster.client, cluster.joinPoint, {});
     await lab.boot({ name: "node", resources: {}, userdata: userdata.replace(/sha256:\w{4}/, "sha256:") });
     await expect.poll(() => readFileSync(`${lab.directory}/logs/lab.log`, "utf8")).toContain("not the pinned one");

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { startDemoWith } from "../support/demo.ts";
-import { needRealMachines } from "../support/tier.ts";
+import { requireRealMachines } from "../support/tier.ts";
 
 /** What root sees in two kinds of container. */
 const CONTAINERS = [
@@ -23,12 +23,12 @@ describe.each(CONTAINERS)("in a container $kind", ({ setUp, reason }) => {
   };
 
   it("the demo falls back to simulated machines, and says why", async (context) => {
-    needRealMachines(context);
+    requireRealMachines(context);
     await startDemo("").waitForOutput(new RegExp(`with simulated machines, because ${reason}`));
   });
 
   it("a demand for real machines fails with the reason", async (context) => {
-    needRealMachines(context);
+    requireRealMachines(context);
     const demo = startDemo("real");
     expect(await demo.exited).toBe(1);
     expect(demo.output()).toMatch(new RegExp(`asks for real machines, but ${reason}`));

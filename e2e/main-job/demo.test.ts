@@ -1,11 +1,11 @@
 import { run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { NO_LEFTOVERS, startDemo, trackLeftovers } from "../support/demo.ts";
-import { needRealMachines } from "../support/tier.ts";
+import { requireRealMachines } from "../support/tier.ts";
 
 describe("the demo", { timeout: 300_000 }, () => {
   it("passes every step on real machines", async (context) => {
-    needRealMachines(context);
+    requireRealMachines(context);
     const demo = startDemo("--once");
     await demo.waitForOutput(/its log says: hello/);
     const findLeftovers = await trackLeftovers(demo);

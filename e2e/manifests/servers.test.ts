@@ -8,9 +8,9 @@ import { parse, parseAllDocuments } from "yaml";
 import { Addons, HelmCharts } from "../../packages/cli/src/manifests/live.ts";
 import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 
-const lab = await labForFile(best.tier);
+const lab = await labForFile(bestTier.tier);
 const cluster = await lab.addCluster("rke2", { kind: "api-only" });
 await installUpstream(cluster.client, { withStatus: [HelmCharts], without: [Addons] });
 const map = (data: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {k: ${data}}\n`;
@@ -157,7 +157,7 @@ it("check finds a HelmChart that abort has left stuck, and its fix uninstalls no
 });
 
 it("check and push work over SSH, in the folder that the server has", async (context) => {
-  needRealMachines(context);
+  requireRealMachines(context);
   const folder = createFolder({ "local/x.yaml": map("new") });
   const [key, config, local] = ["key", "config", "local"].map((name) => join(folder, name)) as [string, string, string];
   await run("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
@@ -174,7 +174,7 @@ it("check and push work over SSH, in the folder that the server has", async (con
   })) as RealMachine;
   await until("sshd", () => machine.exec("sh", "-c", "cloud-init status --wait; systemctl is-active ssh"));
   // The machine is reached from within its own network.
-  const proxy = `nsenter --target ${machine.pid} --net ${lab.toolbox.machineRoot}/bin/busybox nc 127.0.0.1 %p`;
+  const proxy = `nsenter --target ${machine.pid} --net ${lab.tools.machineRoot}/bin/busybox nc 127.0.0.1 %p`;
   writeFileSync(
     config,
     `ProxyCommand ${proxy}\nIdentityFile ${key}\nUserKnownHostsFile ${folder}/known\nStrictHostKeyChecking accept-new\n`,

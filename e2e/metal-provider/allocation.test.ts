@@ -7,14 +7,16 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
 import { failAfterCalls, JOIN_SECRET } from "../support/provider.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 import { AS_ALLOCATED_BY_FIRST_RELEASE, buildWriteScript, readHostFiles, writeOwnFiles } from "./host-files.ts";
 import { describeLostRecords } from "./lost-records.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
-const rack = (best.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const rack = (bestTier.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<
+  ReturnType<typeof setUpRack>
+>;
 const { lab, host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
-beforeEach((context) => needRealMachines(context));
+beforeEach((context) => requireRealMachines(context));
 
 const containing = (text: string) => expect.stringContaining(text);
 const sh = (script: string) => machine.exec("sh", "-ec", script);
@@ -73,7 +75,7 @@ describe("a host", { sequential: true }, () => {
     await writeOwnFiles(machine, own);
     await Promise.all([first!.startShim(config("first", "team")), second!.startShim(config("second", "other"))]);
     await first!.deploy("metal", { requests: { cpu: "1" } });
-    await expect.poll(() => first!.running("metal"), POLL).toHaveLength(1);
+    await expect.poll(() => first!.listPodNodes("metal"), POLL).toHaveLength(1);
     await expect.poll(type, POLL).toMatchObject({ available: 0, full: true, reason: "AllHostsLent" });
     expect(await sh("containerd config dump")).toContain("registry-password");
     const withPassword = await containerdPid();
@@ -92,7 +94,7 @@ describe("a host", { sequential: true }, () => {
     await deleteAndWait(otherTenant);
     await offer({ allowReuse: true });
     await second!.deploy("metal", { requests: { cpu: "1" } });
-    await expect.poll(() => second!.running("metal"), POLL).toHaveLength(1);
+    await expect.poll(() => second!.listPodNodes("metal"), POLL).toHaveLength(1);
     expect(await first!.tenant.client.list(Nodes)).toEqual([]);
 
     await expect.poll(record, POLL).toMatchObject({ state: "Lent" });

@@ -1,23 +1,23 @@
 // NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
 import { pause } from "@nodeyard/kube";
-import { seeded, until } from "@nodeyard/lab";
+import { createRandom, until } from "@nodeyard/lab";
 import { ConfigMaps, MachineClaims, Secrets } from "@nodeyard/types";
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { RESET } from "../../packages/metal-provider/src/ssh/scripts.ts";
-import { type Fault, faultsOfCluster, faultsOfConnection, injectAll, schedule } from "../faults/faults.ts";
-import { uniqueName } from "../support/lab.ts";
+import { type Fault, injectAll, listClusterFaults, listConnectionFaults, scheduleFaults } from "../faults/faults.ts";
+import { createUniqueName } from "../support/lab.ts";
 import { SEED } from "../support/seed.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 12);
 const OWNER = "/var/lib/kubelet/owner";
 const CONFLICTS = "/root/trespasses";
 
-const rack = (best.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const rack = (bestTier.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
 const { host, machine, fixture, waitUntilFree, allocate, deleteAndWait } = rack;
-beforeAll(() => best.tier === "real" && rack.offer({ allowReuse: true }));
-beforeEach((context) => needRealMachines(context));
+beforeAll(() => bestTier.tier === "real" && rack.offer({ allowReuse: true }));
+beforeEach((context) => requireRealMachines(context));
 
 const sh = (script: string) => machine.exec("sh", "-c", script);
 const read = (file: string) => sh(`cat ${file} 2>/dev/null || true`);
@@ -88,7 +88,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
   /** One claim after another, of which every fourth is given up early. */
   async function claimRepeatedly(namespace: string, random: () => number, signal: AbortSignal) {
     while (!signal.aborted) {
-      const name = uniqueName(namespace);
+      const name = createUniqueName(namespace);
       const deadline = performance.now() + (random() < 0.25 ? random() * 1000 : 60_000);
       const claim = await fixture.claim("rack", "t", { namespace, join: buildJoinData(name) }).catch(() => undefined);
       const outcome = async () => {
@@ -122,10 +122,10 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
     const faults: Fault[] = [
       { kind: "kill metal-provider", target: "provider", inject: () => rack.restart() },
       { kind: "kill sshd", target: "machine", inject: killSshd },
-      ...faultsOfConnection("provider", rack.kubeconfig, rack.link),
-      ...faultsOfCluster(host),
+      ...listConnectionFaults("provider", rack.kubeconfig, rack.link),
+      ...listClusterFaults(host),
     ];
-    const plan = schedule(faults, COUNT, seeded(SEED));
+    const plan = scheduleFaults(faults, COUNT, createRandom(SEED));
     const stop = new AbortController();
     const injectFaults = async () => {
       for (let first = 0; first < plan.length; first += 3) {
@@ -138,7 +138,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
     await Promise.all([
       injectFaults().finally(() => stop.abort()),
       ...["claims", "team", "other"].map((name, index) =>
-        claimRepeatedly(name, seeded(SEED + 1000 * index), stop.signal),
+        claimRepeatedly(name, createRandom(SEED + 1000 * index), stop.signal),
       ),
     ]);
     rack.lab.log.info({ faults: COUNT, loans: allocations.served }, "survived");

@@ -4,7 +4,7 @@ import { ARCH, type RealMachine, run, until } from "@nodeyard/lab";
 import { ConfigMaps, Secrets, type SshSpec } from "@nodeyard/types";
 import { expect } from "vitest";
 import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
-import { throughLink } from "../faults/faults.ts";
+import { routeThroughLink } from "../faults/faults.ts";
 import { labForFile } from "../support/lab.ts";
 import { type ClaimOptions, createProviderFixture, installProvider } from "../support/provider.ts";
 
@@ -22,7 +22,7 @@ export async function setUpRack(...tenantNames: string[]) {
     ...tenantNames.map((name) => lab.addCluster(name)),
   ]);
   const options = await installProvider(host, "metal-provider", { checkInterval: "1s" }, ["claims", "team", "other"]);
-  const { file: kubeconfig, link } = await throughLink(lab, options.kubeconfig, host);
+  const { file: kubeconfig, link } = await routeThroughLink(lab, options.kubeconfig, host);
   const start = () => lab.startService("metal-provider", { ...options, kubeconfig });
   const services = [await start()];
   const restart = async <T>(meanwhile?: () => Promise<T>) => {

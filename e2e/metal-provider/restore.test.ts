@@ -1,7 +1,7 @@
 // A lent host, on a cluster that is restored with new UIDs.
 import { ConfigMaps, MachineClaims } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { backUpAndLose, lose } from "../support/backup.ts";
+import { backUpAndDelete, forceDelete } from "../support/backup.ts";
 import { POLL, setUpRack } from "./rack.ts";
 
 const rack = await setUpRack();
@@ -13,10 +13,10 @@ it("a restored claim gets its host back, with or without the host's record, and 
   const claim = await rack.allocate({ join: { script: "echo joined >>/root/joins" } });
   for (const isRecordRestored of [true, false]) {
     const restoreClaim = await rack.restart(async () => {
-      await lose(client, ConfigMaps, LEDGER);
-      const restoreRecord = await backUpAndLose(client, ConfigMaps, (await rack.record())!.metadata);
+      await forceDelete(client, ConfigMaps, LEDGER);
+      const restoreRecord = await backUpAndDelete(client, ConfigMaps, (await rack.record())!.metadata);
       if (isRecordRestored) await restoreRecord();
-      return backUpAndLose(client, MachineClaims, { namespace: "claims", name: claim.name });
+      return backUpAndDelete(client, MachineClaims, { namespace: "claims", name: claim.name });
     });
     const entries = async () => Object.keys((await client.get(ConfigMaps, LEDGER))?.data ?? {});
     await expect.poll(entries, POLL).toEqual(isRecordRestored ? [claim.uid] : []);

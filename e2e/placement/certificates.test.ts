@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
-import { installWebhook, labExpiry, resolveInRepository, type RunningService } from "@nodeyard/lab";
+import { getLabExpiry, installWebhook, resolveInRepository, type RunningService } from "@nodeyard/lab";
 import { issueAuthority, issueCertificate } from "@nodeyard/service";
 import { MutatingWebhookConfigurations, Secrets } from "@nodeyard/types";
 import { expect, it, onTestFinished } from "vitest";
@@ -61,9 +61,9 @@ it("replicas share a certificate, and rotate it and its CA with no failed reques
 });
 
 it("a certificate in files is served and reloaded, and none is issued", async () => {
-  const authority = await issueAuthority({ commonName: "outside", expires: labExpiry() });
+  const authority = await issueAuthority({ commonName: "outside", expires: getLabExpiry() });
   const issue = () =>
-    issueCertificate(authority, { commonName: "webhook", names: ["127.0.0.1"], expires: labExpiry() });
+    issueCertificate(authority, { commonName: "webhook", names: ["127.0.0.1"], expires: getLabExpiry() });
   const [first, second] = await Promise.all([issue(), issue()]);
   const [cert, key] = [join(lab.directory, "tls.crt"), join(lab.directory, "tls.key")];
   writeFileSync(cert, first.cert);

@@ -1,7 +1,7 @@
 import { installWebhook } from "@nodeyard/lab";
 import { Events, findCondition, Namespaces, Nodes, PlacementPolicies, type Pod, Pods } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import {
   addNodeObjects,
   addPolicy,
@@ -46,7 +46,7 @@ describe("policies", () => {
   it("govern the first pod of a new namespace that their selector matches", async () => {
     await addPolicy(host, { namespaceSelector: "tier=bronze", nodeSelector: "pool=b" });
     for (let n = 0; n < 20; n++) {
-      const namespace = uniqueName("fresh");
+      const namespace = createUniqueName("fresh");
       await host.addNamespace(namespace, { tier: "bronze" });
       expect(await selectorOf(buildPod(namespace))).toEqual({ pool: "b" });
     }

@@ -14,7 +14,7 @@ import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vite
 import { WebSocket } from "ws";
 import { aggregationFlags, startMetricsServer } from "../support/metrics-server.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
-import { best, needRealMachines } from "../support/tier.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
 
 const WEB = { namespace: "default", name: "web" };
 
@@ -94,13 +94,13 @@ async function setUp() {
   return { lab, host, a, b };
 }
 
-const { lab, host, a, b } = best.tier === "real" ? await setUp() : ({} as Awaited<ReturnType<typeof setUp>>);
-beforeEach(needRealMachines);
+const { lab, host, a, b } = bestTier.tier === "real" ? await setUp() : ({} as Awaited<ReturnType<typeof setUp>>);
+beforeEach(requireRealMachines);
 
 /** For commands that do not end by themselves. */
 async function startKubectl(...args: string[]) {
   const child = await lab.spawn(`kubectl-${args[0]}`, [
-    lab.toolbox.pathOf("kubectl"),
+    lab.tools.getPath("kubectl"),
     `--kubeconfig=${a.cluster.kubeconfig}`,
     ...args,
   ]);

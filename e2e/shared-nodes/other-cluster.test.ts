@@ -7,7 +7,7 @@ import { type Cluster, issueClientCertificate } from "@nodeyard/lab";
 import { ClusterRoleBindings, Nodes, Pods, ServiceAccounts } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { createFolder, runUninstallCheck } from "../support/cli.ts";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { callKubelet, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
@@ -26,7 +26,7 @@ const snapshotOf = ({ client }: Cluster) => client.list(Nodes);
 
 /** As the kubelet replaces the file of a Secret. */
 function mountKubeconfig(first: Cluster) {
-  const path = join(lab.directory, uniqueName("kubeconfig"));
+  const path = join(lab.directory, createUniqueName("kubeconfig"));
   const switchTo = ({ kubeconfig }: Cluster) => copyFileSync(kubeconfig, path);
   switchTo(first);
   return { path, switchTo };

@@ -9,7 +9,7 @@ import {
   ServiceAccounts,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { callKubelet, readiness, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
@@ -58,7 +58,7 @@ async function call(path: string, caller: object = admin, node = "n1.example.org
 const statusOf = async (...args: Parameters<typeof call>) => (await call(...args)).status;
 
 async function accountWith(rule: object) {
-  const metadata = { namespace: "default", name: uniqueName("scraper") };
+  const metadata = { namespace: "default", name: createUniqueName("scraper") };
   await tenant.client.create(ServiceAccounts, { metadata });
   await tenant.client.create(ClusterRoles, { metadata, rules: [{ apiGroups: [""], verbs: ["get"], ...rule }] });
   await tenant.client.create(ClusterRoleBindings, {

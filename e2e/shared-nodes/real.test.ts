@@ -1,11 +1,11 @@
-import { auditLog, NODE_WRITES } from "@nodeyard/lab";
+import { createAuditLog, NODE_WRITES } from "@nodeyard/lab";
 import { findCondition, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { readiness, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
-const audit = auditLog(lab, NODE_WRITES);
+const audit = createAuditLog(lab, NODE_WRITES);
 const [host, tenant] = await Promise.all([
   lab.addCluster("host", { kind: "api-only" }),
   lab.addCluster("tenant", { kind: "api-only", apiServerFlags: audit.apiServerFlags }),
@@ -156,7 +156,7 @@ describe("a real node", () => {
 
   it("takes two writes to make, one for a label, and none for a heartbeat", async () => {
     audit.clear();
-    const writes = () => audit.of("nodeyard-node-syncer").map(({ verb }) => verb);
+    const writes = () => audit.listEvents("nodeyard-node-syncer").map(({ verb }) => verb);
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all" });
     await expect.poll(taintsShown).toEqual([]);

@@ -48,7 +48,7 @@ async function runPod(nodeName: string) {
 /** Every version of the tenant's Nodes from now on. */
 async function recordNodes(): Promise<Node[]> {
   const [seen, stop] = [[] as Node[], new AbortController()];
-  const { resourceVersion } = (await tenant.client.pages(Nodes).next()).value;
+  const { resourceVersion } = (await tenant.client.listPages(Nodes).next()).value;
   const options = { resourceVersion, signal: stop.signal, timeoutSeconds: 120, graceMs: 5000, onOpen: () => undefined };
   const watching = tenant.client.watch(Nodes, {}, { ...options, onEvent: ({ object }) => void seen.push(object) });
   onTestFinished(() => {

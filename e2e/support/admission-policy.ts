@@ -1,7 +1,7 @@
 import { type Client, isConflict } from "@nodeyard/kube";
 import { until } from "@nodeyard/lab";
 import { clusterScoped, type KubeObject, type Resource } from "@nodeyard/types";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 
 const VERSION = "admissionregistration.k8s.io/v1";
 const Policies = clusterScoped(VERSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies");
@@ -14,7 +14,7 @@ export async function refuseWrites<T extends KubeObject>(
   condition: string,
   example: NoInfer<T>,
 ): Promise<() => Promise<void>> {
-  const metadata = { name: uniqueName("host-policy") };
+  const metadata = { name: createUniqueName("host-policy") };
   const rule = { apiGroups: ["*"], apiVersions: ["*"], operations: ["CREATE", "UPDATE"], resources: [resource.plural] };
   const validations = [{ expression: `!(${condition})`, message: "not on this host", reason: "Forbidden" }];
   await client.create(Policies, { metadata, spec: { matchConstraints: { resourceRules: [rule] }, validations } });

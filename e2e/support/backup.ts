@@ -13,15 +13,15 @@ async function backUp<T extends KubeObject>(client: Client, resource: Resource<T
 }
 
 /** Removes an object past its finalizers, as the loss of its cluster does. */
-export async function lose(client: Client, resource: Resource<KubeObject>, { namespace, name }: ObjectRef) {
+export async function forceDelete(client: Client, resource: Resource<KubeObject>, { namespace, name }: ObjectRef) {
   const ref = { namespace, name };
   if (await client.get(resource, ref)) await client.patch(resource, ref, { metadata: { finalizers: null } });
   await client.delete(resource, ref);
   await until(`${name} to go`, async () => !(await client.get(resource, ref)));
 }
 
-export async function backUpAndLose<T extends KubeObject>(client: Client, resource: Resource<T>, ref: ObjectRef) {
+export async function backUpAndDelete<T extends KubeObject>(client: Client, resource: Resource<T>, ref: ObjectRef) {
   const restore = await backUp(client, resource, ref);
-  await lose(client, resource, ref);
+  await forceDelete(client, resource, ref);
   return restore;
 }

@@ -10,14 +10,14 @@ export async function labForFile(tier: Tier = "simulated"): Promise<Lab> {
 }
 
 /** A client that closes with the test. Its name shows in the audit log. */
-export async function clientForTest(lab: Lab, kubeconfig: string, name = "test"): Promise<Client> {
+export async function createTestClient(lab: Lab, kubeconfig: string, name = "test"): Promise<Client> {
   const client = await Client.connect(fromKubeconfigFile(kubeconfig), { name, log: lab.log });
   onTestFinished(() => client.close());
   return client;
 }
 
 /** Runs a loop until the test ends, or until the result is called. */
-export function runForTest(loop: (signal: AbortSignal) => Promise<unknown>): () => Promise<void> {
+export function runUntilTestEnds(loop: (signal: AbortSignal) => Promise<unknown>): () => Promise<void> {
   const stop = new AbortController();
   const running = loop(stop.signal);
   const end = async () => {
@@ -30,6 +30,6 @@ export function runForTest(loop: (signal: AbortSignal) => Promise<unknown>): () 
 
 let count = 0;
 
-export function uniqueName(prefix: string): string {
+export function createUniqueName(prefix: string): string {
   return `${prefix}-${++count}`;
 }

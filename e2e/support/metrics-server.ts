@@ -3,9 +3,9 @@ import { join } from "node:path";
 import {
   buildGoTool,
   type Cluster,
+  getLabExpiry,
   issueClientCertificate,
   type Lab,
-  labExpiry,
   type LabProcess,
   METRICS_SERVER,
 } from "@nodeyard/lab";
@@ -14,7 +14,7 @@ import { ClusterRoleBindings, clusterScoped, ServiceAccounts, Services } from "@
 
 /** What an API server needs to pass requests on to metrics-server. */
 export async function aggregationFlags(lab: Lab): Promise<Record<string, string>> {
-  const authority = await issueAuthority({ commonName: "front proxy CA", expires: labExpiry() });
+  const authority = await issueAuthority({ commonName: "front proxy CA", expires: getLabExpiry() });
   const { cert, key } = await issueClientCertificate(authority, "front-proxy");
   const file = (name: string, content: string) => {
     writeFileSync(join(lab.directory, name), content);

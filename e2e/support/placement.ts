@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json, text } from "node:stream/consumers";
-import { BUSYBOX_IMAGE, type Cluster, labExpiry, type RunningService } from "@nodeyard/lab";
+import { BUSYBOX_IMAGE, type Cluster, getLabExpiry, type RunningService } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 import {
   isConditionTrue,
@@ -19,12 +19,12 @@ import {
 } from "@nodeyard/types";
 import jsonPatch from "fast-json-patch";
 import { expect, onTestFinished } from "vitest";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 
 export function buildPod(namespace: string, spec: Partial<PodSpec> = {}, metadata: Partial<Pod["metadata"]> = {}): Pod {
   const containers = [{ name: "app", image: BUSYBOX_IMAGE }];
   return {
-    metadata: { namespace, name: uniqueName("pod"), ...metadata },
+    metadata: { namespace, name: createUniqueName("pod"), ...metadata },
     spec: { containers, automountServiceAccountToken: false, terminationGracePeriodSeconds: 0, ...spec },
   };
 }
@@ -58,7 +58,7 @@ export async function addNodeObjects(cluster: Cluster, nodes: Record<string, Lab
 export async function addPolicy(
   cluster: Cluster,
   spec: PlacementPolicy["spec"],
-  name = uniqueName("policy"),
+  name = createUniqueName("policy"),
 ): Promise<string> {
   await cluster.client.create(PlacementPolicies, { metadata: { name }, spec });
   onTestFinished(() => cluster.client.delete(PlacementPolicies, { name }));
@@ -70,7 +70,7 @@ export async function addPolicy(
 
 /** A namespace of its own under one new policy. */
 export async function createGovernedNamespace(cluster: Cluster, spec: PlacementPolicy["spec"]): Promise<string> {
-  const namespace = uniqueName("team");
+  const namespace = createUniqueName("team");
   await cluster.addNamespace(namespace);
   await addPolicy(cluster, { namespaces: [namespace], ...spec }, namespace);
   return namespace;
@@ -118,7 +118,7 @@ export async function addLaterWebhook(
   const tls = await issueCertificate(cluster.authority, {
     commonName: "later",
     names: ["127.0.0.1"],
-    expires: labExpiry(),
+    expires: getLabExpiry(),
   });
   let calls = 0;
   const server = createServer(tls, (incoming, response) => {
@@ -147,7 +147,7 @@ export async function addLaterWebhook(
     rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] }],
   };
   const { metadata } = await cluster.client.create(MutatingWebhookConfigurations, {
-    metadata: { name: uniqueName("zz") },
+    metadata: { name: createUniqueName("zz") },
     webhooks: [webhook],
   });
   onTestFinished(async () => {

@@ -10,7 +10,7 @@ import {
   Roles,
   Secrets,
 } from "@nodeyard/types";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 
 export const JOIN_SECRET = "s3cret-join-data";
 
@@ -46,7 +46,7 @@ export function createProviderFixture({ client }: Pick<Cluster, "client">) {
       typeRef: string,
       { properties, annotations, namespace = "claims", join }: ClaimOptions = {},
     ) => {
-      const name = uniqueName("machine");
+      const name = createUniqueName("machine");
       const metadata = { namespace, name };
       const stringData = { userdata: `#cloud-config\n# ${JOIN_SECRET}`, script: `# ${JOIN_SECRET}`, ...join };
       await client.create(Secrets, { metadata, stringData });

@@ -11,7 +11,7 @@ import {
 } from "@nodeyard/lab";
 import { type Labels, type Node, Nodes, type NodeStatus, type Pod, Pods, type PodSpec } from "@nodeyard/types";
 import { onTestFinished } from "vitest";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 
 const SINCE = "2026-01-01T00:00:00Z";
 
@@ -98,13 +98,13 @@ export class SharedClusters {
   addHostPod(nodeName: string, metadata: Partial<Pod["metadata"]> = {}, requests: Labels = {}): Promise<Pod> {
     const labels = { "vcluster.loft.sh/managed-by": "team-a" };
     return this.host.client.create(Pods, {
-      metadata: { namespace: "team-a", name: uniqueName("pod"), labels, ...metadata },
+      metadata: { namespace: "team-a", name: createUniqueName("pod"), labels, ...metadata },
       spec: specOn(nodeName, requests),
     });
   }
 
   addTenantPod(nodeName: string, metadata: Partial<Pod["metadata"]> = {}): Promise<Pod> {
-    const own = { namespace: "default", name: uniqueName("pod"), ...metadata };
+    const own = { namespace: "default", name: createUniqueName("pod"), ...metadata };
     return this.tenant.client.create(Pods, { metadata: own, spec: specOn(nodeName) });
   }
 

@@ -2,10 +2,10 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Cluster, type Lab, run } from "@nodeyard/lab";
 import { Leases, Secrets } from "@nodeyard/types";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 
 export async function createGitRepository(lab: Lab) {
-  const path = join(lab.directory, uniqueName("repository"));
+  const path = join(lab.directory, createUniqueName("repository"));
   mkdirSync(path);
   const identity = ["-c", "user.name=lab", "-c", "user.email=lab@lab.invalid", "-c", "commit.gpgsign=false"];
   const git = async (...args: string[]) => (await run("git", [...identity, ...args], { cwd: path })).trim();

@@ -12,7 +12,7 @@ import {
   VirtualMachineInstances,
   VirtualMachines,
 } from "@nodeyard/types";
-import { uniqueName } from "./lab.ts";
+import { createUniqueName } from "./lab.ts";
 import { createProviderFixture, installProvider } from "./provider.ts";
 
 export const SMALL_VM = { cpu: 1, memory: "1Gi" };
@@ -73,7 +73,7 @@ export function createVmFixture(host: Cluster, infrastructure: Cluster) {
 
 /** A NodeProvider of its own, whose only type is called `t`. */
 export async function offerOne(fixture: ReturnType<typeof createVmFixture>, spec: object) {
-  const name = uniqueName("vms");
+  const name = createUniqueName("vms");
   await fixture.offer(name, spec);
   const published = () => fixture.getNodeType(name, "t");
   const claim = (properties?: Labels) => fixture.claim(name, "t", properties);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Install } from "@nodeyard/service";
+import type { HookContext } from "@nodeyard/service";
 import { findCondition, NodeEnvironments, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
 import { describeRemainingEnvironments } from "../../packages/tofu-provider/src/uninstall.ts";
@@ -38,7 +38,7 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       await client.delete(NodeEnvironments, { namespace: "other", name: `team.${cloud.name}` });
       await expect.poll(getEnvironment(cloud.name, "other"), POLL).toMatchObject({ status: { reason: "InUse" } });
       await deleteAndWait(first);
-      const install = { host: client, flags: { namespace: "nodeyard" } } as Install;
+      const install = { host: client, flags: { namespace: "nodeyard" } } as HookContext;
       expect(await describeRemainingEnvironments(install)).toContain("still has NodeEnvironments");
       expect((await getEnvironment(cloud.name)())?.status).not.toHaveProperty("idleSince");
       await Promise.all([second, foreign].map(deleteAndWait));

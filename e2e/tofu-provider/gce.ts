@@ -46,7 +46,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
 
   async function plan(stack: Stack) {
     const settings = {
-      program: lab.toolbox.pathOf("tofu"),
+      program: lab.tools.getPath("tofu"),
       kubeconfig: host.kubeconfig,
       cacheDirectory: join(directory, stack.metadata.name),
       pluginMirror,

@@ -63,7 +63,7 @@ await host.client.create(NodeProviders, {
   spec: { terraform: { nodeEnvironmentTemplate: from("gcp/environment"), nodeTemplate: from("gcp/node"), nodeTypes } },
 });
 const config = {
-  tofu: lab.toolbox.pathOf("tofu"),
+  tofu: lab.tools.getPath("tofu"),
   cacheDirectory: join(lab.directory, "cache"),
   environmentIdleDelay: "5s",
 };
@@ -95,7 +95,7 @@ await env.startShim(
 );
 
 const POLL = { interval: 250, timeout: 100_000 };
-const machines = () => [...api.things.keys()].flatMap((path) => /^machines\/(.*)/.exec(path)?.[1] ?? []).sort();
+const machines = () => [...api.resources.keys()].flatMap((path) => /^machines\/(.*)/.exec(path)?.[1] ?? []).sort();
 
 /** The next such call has its effect, and is not answered until `answer` is called. */
 function holdCall(method: string, pathPrefix = "machines/") {
@@ -128,17 +128,19 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     expect(machines()).toEqual([machine]);
     process.kill(await findOpenTofu(machine), "SIGKILL");
     answer();
-    await expect.poll(() => env.running("workers"), POLL).toHaveLength(1);
-    expect((await env.nodes("workers")).map(getInstanceType)).toEqual(["large-c"]);
-    await expect.poll(machines, POLL).toEqual(await env.running("workers"));
-    expect(await env.events("workers", "MachineFailed")).toEqual([expect.stringContaining("small-b failed (Killed)")]);
+    await expect.poll(() => env.listPodNodes("workers"), POLL).toHaveLength(1);
+    expect((await env.listNodes("workers")).map(getInstanceType)).toEqual(["large-c"]);
+    await expect.poll(machines, POLL).toEqual(await env.listPodNodes("workers"));
+    expect(await env.listEventMessages("workers", "MachineFailed")).toEqual([
+      expect.stringContaining("small-b failed (Killed)"),
+    ]);
     expect(api.calls.filter(({ path }) => path.startsWith("networks/"))).toHaveLength(1);
   });
 
   it("moves a pod off a machine that had joined when its apply was killed, and destroys that machine", async () => {
     const workload = { requests: { cpu: "7" }, nodeSelector: { [NODE_POOL_LABEL]: "workers" } };
     const [{ machine, answer }] = await Promise.all([holdCall("PUT"), env.deploy("large", workload)]);
-    await expect.poll(() => env.running("large"), POLL).toEqual([machine]);
+    await expect.poll(() => env.listPodNodes("large"), POLL).toEqual([machine]);
     // Before that, its failure would put its type into back-off.
     const isInitialized = async () =>
       (await tenant.client.list(NodeClaims)).some(
@@ -147,16 +149,16 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     await until("Karpenter to see the node work", isInitialized);
     process.kill(await findOpenTofu(machine), "SIGKILL");
     answer();
-    await expect.poll(() => env.running("large"), POLL).toEqual([expect.not.stringContaining(machine)]);
+    await expect.poll(() => env.listPodNodes("large"), POLL).toEqual([expect.not.stringContaining(machine)]);
     await expect
       .poll(machines, POLL)
-      .toEqual([...(await env.running("workers")), ...(await env.running("large"))].sort());
+      .toEqual([...(await env.listPodNodes("workers")), ...(await env.listPodNodes("large"))].sort());
   });
 
   it("takes a quota error for no capacity, and shows its words only on the host", async () => {
     api.before = ({ method }) => (method === "PUT" ? "Quota 'CPUS' exceeded. Limit: 8.0 in region west." : undefined);
     await env.deploy("workers", { replicas: 2, requests: { cpu: "5" } });
-    const events = async () => (await env.events("workers", "MachineFailed")).join();
+    const events = async () => (await env.listEventMessages("workers", "MachineFailed")).join();
     await expect.poll(events, POLL).toContain("large-c failed (NoCapacity)");
     expect([await events(), provider.log()]).toEqual([
       expect.not.stringContaining("CPUS"),
@@ -177,7 +179,7 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     answer();
     provider = await start();
     const left = async () => [
-      ...api.things.keys(),
+      ...api.resources.keys(),
       ...(await listStackObjects(host)),
       ...(
         await Promise.all([

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "@nodeyard/lab";
 import type { Labels, TerraformSpec } from "@nodeyard/types";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { type ClaimOptions, createProviderFixture, installProvider } from "../support/provider.ts";
 
 export const POLL = { interval: 250, timeout: 100_000 };
@@ -12,7 +12,7 @@ export async function setUpTofuProvider() {
   const lab = await labForFile();
   const host = await lab.addCluster("host", { kind: "api-only" });
   const own = {
-    tofu: lab.toolbox.pathOf("tofu"),
+    tofu: lab.tools.getPath("tofu"),
     cacheDirectory: join(lab.directory, "cache"),
     environmentIdleDelay: "2s",
   };
@@ -28,7 +28,7 @@ export async function setUpTofuProvider() {
 
   /** A NodeProvider with a cloud of its own, and the one type `t`. */
   const offer = async (terraform: Partial<TerraformSpec>, properties: Labels = {}) => {
-    const name = uniqueName("cloud");
+    const name = createUniqueName("cloud");
     const cloud = join(lab.directory, name);
     mkdirSync(cloud);
     const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" } }];

@@ -1,6 +1,6 @@
 // examples/harvester-gpu, from `helm install` to a pod on a GPU node, and through a drain of the GPU's host.
 import { join } from "node:path";
-import { A10, gpuExample, installRelease, runGo, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
+import { A10, installRelease, readGpuExample, runGo, startHarvester, storeKubeconfig, until } from "@nodeyard/lab";
 import {
   Events,
   isConditionTrue,
@@ -26,7 +26,7 @@ const [infrastructure, host, guest] = await Promise.all([
 ]);
 await infrastructure.harvester.addHost("gpu-1", { gpu: A10, labels: { "gpu.present": "true" }, clusterNetworks: [] });
 
-const values = parse(gpuExample("shim-values.yaml"));
+const values = parse(readGpuExample("shim-values.yaml"));
 const provider = await installRelease(host, "vm-provider", { namespace: "nodeyard" }, {});
 // The lab's machines join by kubeadm, and no cloud controller initialises them.
 const shim = await installRelease(
@@ -36,7 +36,7 @@ const shim = await installRelease(
   { ...values, join: {} },
 );
 await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
-await host.kubectl(["create", "--filename=-"], gpuExample("node-provider.yaml"));
+await host.kubectl(["create", "--filename=-"], readGpuExample("node-provider.yaml"));
 const services = await Promise.all([
   lab.startService("vm-provider", provider),
   lab.startService("karpenter-shim", {
@@ -54,7 +54,7 @@ const events = async () => JSON.stringify(await guest.client.list(Events));
 
 describe("the Harvester GPU example", { sequential: true }, () => {
   it("says why its pod is pending: in a sentence on the host, and in a word to the guest", async () => {
-    await guest.kubectl(["create", "--filename=-"], gpuExample("cuda-pod.yaml"));
+    await guest.kubectl(["create", "--filename=-"], readGpuExample("cuda-pod.yaml"));
     const message = async () => (await host.client.get(NodeProviders, { name: "hci" }))?.status?.message;
     await expect.poll(message, POLL).toContain("Host gpu-1 matches, but network default/vlan10 does not reach it.");
     await expect
@@ -107,7 +107,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
   it("has values that NVIDIA's own chart installs, with DaemonSets that may run on the pool's nodes", async () => {
     const { Dir } = JSON.parse(await runGo(lab.directory, "mod", "download", "-json", GPU_OPERATOR));
     const chart = join(Dir, "deployments/gpu-operator");
-    await guest.helm(["install", "gpu", chart, "--no-hooks", "--values=-"], gpuExample("gpu-operator-values.yaml"));
+    await guest.helm(["install", "gpu", chart, "--no-hooks", "--values=-"], readGpuExample("gpu-operator-values.yaml"));
     const readSpec = async (name: string) => JSON.parse(await guest.kubectl(["get", name, "--output=json"])).spec;
     const [policy, worker] = await Promise.all(
       ["clusterpolicy/cluster-policy", "daemonset/gpu-node-feature-discovery-worker"].map(readSpec),

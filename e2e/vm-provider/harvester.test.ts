@@ -19,7 +19,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { buildHarvesterSpec, createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 import { describeSilentCluster } from "./unresponsive-cluster.ts";
@@ -43,7 +43,7 @@ function offer(type: Partial<HarvesterSpec["nodeTypes"][number]> = {}, secret = 
 
 /** An account with the example's Role, and its ClusterRole too unless it is `local`. Its kubeconfig is in a Secret of its name. */
 async function createAccount(scope: "cluster" | "local") {
-  const name = uniqueName("account");
+  const name = createUniqueName("account");
   const metadata = { namespace: "vms", name };
   const subjects = [{ kind: "ServiceAccount", ...metadata }];
   await client.create(RoleBindings, { metadata, subjects, roleRef: { kind: "Role", name: "nodeyard" } });
@@ -276,7 +276,7 @@ describe.concurrent("a Harvester worker", () => {
     ["runs a plugin", "users: [{name: a, user: {exec: {command: 'false'}}}]", "CredentialsInvalid", "runs a plugin"],
     ["names a file", "users: [{name: a, user: {token-file: absent}}]", "CredentialsInvalid", "names a file"],
   ] as const)("is not offered with a kubeconfig that %s", async ([, text, reason, message], { expect }) => {
-    const name = uniqueName("secret");
+    const name = createUniqueName("secret");
     if (text) await storeKubeconfig(host, name, text);
     const type = await offer({}, name);
     await expect.poll(type.status, POLL).toMatchObject({ phase: "Failed", reason, message: containing(message) });

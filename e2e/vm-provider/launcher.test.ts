@@ -8,9 +8,9 @@ import {
   sumPodRequests,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { overcommit } from "../../packages/lab/src/stand-ins/harvester/rewrite.ts";
-import { instanceFor } from "../../packages/lab/src/stand-ins/kubevirt/instance.ts";
-import { launcherFor } from "../../packages/lab/src/stand-ins/kubevirt/launcher.ts";
+import { overcommit } from "../../packages/lab/src/stand-ins/harvester/mutate-vm.ts";
+import { buildInstance } from "../../packages/lab/src/stand-ins/kubevirt/instance.ts";
+import { buildLauncher } from "../../packages/lab/src/stand-ins/kubevirt/launcher.ts";
 import { type ClusterReader, createLister } from "../../packages/vm-provider/src/cluster/reader.ts";
 import { toAmounts } from "../../packages/vm-provider/src/preflight/amounts.ts";
 import { checkFeasibility } from "../../packages/vm-provider/src/preflight/feasibility.ts";
@@ -63,9 +63,9 @@ describe.each(Object.entries(RECORDED))("the launcher pod of a VM with %s", (_, 
     const vm = { metadata: { name: "vm", uid: "vm" }, spec: structuredClone(vmTemplate.template.spec) };
     if (platform === "harvester") overcommit(vm.spec.template.spec.domain!);
     const ratio = platform === "harvester" && { additionalGuestMemoryOverheadRatio: "1.5" };
-    const instance = instanceFor(vm, install, vm.spec.instancetype && INSTANCETYPE);
+    const instance = buildInstance(vm, install, vm.spec.instancetype && INSTANCETYPE);
     instance.metadata.uid = "instance";
-    const pod = launcherFor(instance, { configuration: { ...configuration, ...ratio }, quotaKeys: [] }).spec!;
+    const pod = buildLauncher(instance, { configuration: { ...configuration, ...ratio }, quotaKeys: [] }).spec!;
 
     expect(toAmounts(sumPodRequests(pod))).toEqual(requests);
     expect(pod.nodeSelector).toEqual(selector);

@@ -1,5 +1,5 @@
 // Harvester on the host itself, with no rights but those of vm-provider's chart. Each quota has a namespace of its own.
-import { gpuExample, resolveInRepository, startHarvester, until } from "@nodeyard/lab";
+import { readGpuExample, resolveInRepository, startHarvester, until } from "@nodeyard/lab";
 import {
   buildMaintenancePolicy,
   HarvesterImages,
@@ -228,6 +228,6 @@ describe("a worker that has stopped being migratable", () => {
       "--set=vmNamespaces={vms},image.registry=registry.example",
     ]);
     const { spec } = buildMaintenancePolicy("vms")[0]!.object;
-    expect([findPolicySpec(gpuExample("access.yaml")), findPolicySpec(chart)]).toEqual([spec, spec]);
+    expect([findPolicySpec(readGpuExample("access.yaml")), findPolicySpec(chart)]).toEqual([spec, spec]);
   });
 });

@@ -11,7 +11,7 @@ import {
   PersistentVolumeClaims,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { labForFile, uniqueName } from "../support/lab.ts";
+import { createUniqueName, labForFile } from "../support/lab.ts";
 import { buildHarvesterSpec, createVmFixture, startVmProvider } from "../support/vm-provider.ts";
 import { FAILURE_CASES, type FailureCase } from "./failure-cases.ts";
 
@@ -26,7 +26,7 @@ const STALE = "pod has unbound immediate PersistentVolumeClaims";
 
 /** The type `gpu` is checked, and `forced` is the same with the cause ignored. */
 async function setUpScenario(cause: Partial<FailureCase> = {}) {
-  const name = uniqueName("gpu");
+  const name = createUniqueName("gpu");
   const [label, device, image] = [`${name}.gpu.present`, `nvidia.com/${name}`, `default/${name}`];
   await harvester.addHost(name, { gpu: device, ...cause.host, labels: { [label]: "true", ...cause.host?.labels } });
   const scenario = {

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { fetchClusterId } from "@nodeyard/kube";
-import { formatShortList, type Install } from "@nodeyard/service";
+import { formatShortList, type HookContext } from "@nodeyard/service";
 import { getErrorMessage, Services, toKey } from "@nodeyard/types";
 import { MARK } from "./balancers/balancer.ts";
 import { MirrorAnnotation } from "./mirror/objects.ts";
 import { Ownership } from "./ownership/ownership.ts";
 
 /** Without the controller, the finalizers of its Services would stay, and so would their mirrors. */
-export async function checkUninstall(install: Install, config: Config): Promise<string | undefined> {
+export async function checkUninstall(install: HookContext, config: Config): Promise<string | undefined> {
   const ownership = new Ownership(install, config);
   const { tenantKubeconfig } = install.flags;
   // A tenant that does not answer may only be down. The operator says that it is gone, by deleting the Secret.
@@ -22,7 +22,7 @@ export async function checkUninstall(install: Install, config: Config): Promise<
   return obstacle;
 }
 
-async function findServed({ tenant }: Install, config: Config, ownership: Ownership): Promise<string | undefined> {
+async function findServed({ tenant }: HookContext, config: Config, ownership: Ownership): Promise<string | undefined> {
   const { backEnd, class: ownClass } = config.loadBalancer;
   const cluster = await fetchClusterId(tenant);
   if (await ownership.isForeign(cluster)) return ownership.findOldName(cluster);

@@ -42,7 +42,7 @@ export function wireController(service: Service, config: Config): void {
   const createOwnership = (cluster: string): Ownership =>
     new Ownership({ host: service.host, tenant: pinToCluster(service.tenant, cluster), flags }, config);
   service.start((signal) => serveWhileOwner(service, createOwnership, startWork, signal));
-  service.readyWhen("the cache of its tenant's objects", () => current?.caching.waitingFor().length === 0);
+  service.readyWhen("the cache of its tenant's objects", () => current?.caching.listFailingChecks().length === 0);
   service.readyWhen("the ownership of its tenant (see the log)", () => current !== undefined);
 }
 

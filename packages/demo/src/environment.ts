@@ -3,10 +3,10 @@ import {
   ARCH,
   CILIUM_TAINT,
   type Cluster,
-  gpuExample,
   installWebhook,
   type Lab,
   type Machine,
+  readGpuExample,
   resolveInRepository,
   type RunningService,
 } from "@nodeyard/lab";
@@ -83,7 +83,7 @@ async function startSharedNodes({
 function buildShimConfig(): object {
   type Config = { privateNodes: { autoNodes: unknown[] } };
   const config = parse(readExample("karpenter-shim.yaml")) as Config;
-  config.privateNodes.autoNodes.push(...(parse(gpuExample("shim-values.yaml")) as Config).privateNodes.autoNodes);
+  config.privateNodes.autoNodes.push(...(parse(readGpuExample("shim-values.yaml")) as Config).privateNodes.autoNodes);
   const joinNode = { nodeRegistration: { taints: [CILIUM_TAINT] } };
   return { ...config, privateNodes: { ...config.privateNodes, joinNode } };
 }

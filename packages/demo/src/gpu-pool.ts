@@ -2,9 +2,9 @@ import {
   A10,
   ARCH,
   BUSYBOX_IMAGE,
-  gpuExample,
   type HarvesterCluster,
   type Lab,
+  readGpuExample,
   startHarvester,
   storeKubeconfig,
 } from "@nodeyard/lab";
@@ -89,7 +89,7 @@ async function addPool(
   pod: Pod,
 ): Promise<NodeProvider> {
   await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
-  const provider = parse(gpuExample("node-provider.yaml")) as NodeProvider;
+  const provider = parse(readGpuExample("node-provider.yaml")) as NodeProvider;
   provider.spec.allowedNamespaces = [CLAIM_NAMESPACE];
   provider.spec.properties = { [NodeLabel.arch]: ARCH };
   await Promise.all([
@@ -100,7 +100,7 @@ async function addPool(
 }
 
 function buildGpuPod(): Pod {
-  const { metadata, spec } = parse(gpuExample("cuda-pod.yaml")) as Pod;
+  const { metadata, spec } = parse(readGpuExample("cuda-pod.yaml")) as Pod;
   // The lab has no GPU, and one image.
   const containers = (spec?.containers ?? []).map((container) => ({ ...container, image: BUSYBOX_IMAGE }));
   return { metadata, spec: { containers, tolerations: spec?.tolerations } };

@@ -67,7 +67,7 @@ async function runSteps(lab: Lab, narrator: Narrator, { reason }: TierChoice): P
 
 function printNextSteps({ lab, host, sharedTenant, autoTenant }: DemoEnvironment, narrator: Narrator): void {
   const quote = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`);
-  const kubectl = (variable: string): string => `${quote(lab.toolbox.pathOf("kubectl"))} --kubeconfig "$${variable}"`;
+  const kubectl = (variable: string): string => `${quote(lab.tools.getPath("kubectl"))} --kubeconfig "$${variable}"`;
   narrator.print(`
 The lab stays up until you press Ctrl-C. Its logs are in ${lab.directory}/logs.
 Try these in another terminal, as the same user:

@@ -34,7 +34,7 @@ export function cloudProvider(context: Context): CloudProvider {
     }),
     GetInstanceTypes: (query) => {
       if (isRemovedPool(settings, query.nodeClass)) {
-        const names = [...new Set(claims.lookUp("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
+        const names = [...new Set(claims.byIndex("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
         if (names.length > 0) return { revision: computeDigest(names), types: buildUnavailableTypes(names) };
       }
       const stock = stockOf(context, query.nodeClass);
@@ -51,7 +51,7 @@ export function cloudProvider(context: Context): CloudProvider {
     List: async () => {
       const scope = { namespace: settings.claimNamespace, labelSelector: `${NodeyardLabel.tenant}=${settings.tenant}` };
       const instances: Instance[] = [];
-      for await (const { items } of host.pages(MachineClaims, { ...scope, pageSize: 200 })) {
+      for await (const { items } of host.listPages(MachineClaims, { ...scope, pageSize: 200 })) {
         instances.push(...items.map((claim) => instanceOf(context, claim)));
       }
       return instances;

@@ -43,7 +43,7 @@ export interface Session {
   backoffs: BackoffStore;
 }
 
-type Cache = Pick<Informer<KubeObject>, "run" | "synced">;
+type Cache = Pick<Informer<KubeObject>, "run" | "waitForSync">;
 
 /** Runs the controllers and Karpenter until the term ends, or the tenant changes so that they must start again. */
 export async function serveTenant(shim: Shim, term: Term, session: Session): Promise<void> {
@@ -88,7 +88,7 @@ export async function serveTenant(shim: Shim, term: Term, session: Session): Pro
     (signal) => backoffs.run(metrics, signal),
     ...Object.values<Cache>({ ...ownCaches }).map((cache) => (signal: AbortSignal) => cache.run(signal)),
     async (signal) => {
-      await caches.claims.synced(signal);
+      await caches.claims.waitForSync(signal);
       await context.joinCheck.run(
         caches.claims.list().flatMap((claim) => getAnnotation(claim, "version") ?? []),
         signal,
@@ -100,7 +100,7 @@ export async function serveTenant(shim: Shim, term: Term, session: Session): Pro
     (signal) => new PoolController(context, reports).run(signal),
     (signal) => new MachineController(context).run(signal),
     async (signal) => {
-      for (const cache of Object.values<Cache>({ ...caches, ...ownCaches })) await cache.synced(signal);
+      for (const cache of Object.values<Cache>({ ...caches, ...ownCaches })) await cache.waitForSync(signal);
       await runKarpenter(shim, context, connection, { ...term, signal });
     },
   ]);

@@ -67,7 +67,7 @@ async function openSession(
     shim.blockage.set(refusal);
     await reportAllFailed(host, settings, refusal.message);
   };
-  await caches.claims.synced(term.signal);
+  await caches.claims.waitForSync(term.signal);
   const records = await readRecords(host, settings);
   const renamed = findRenamed(records, settings.tenant);
   if (renamed) return refuse(renamed);

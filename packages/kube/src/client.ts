@@ -1,7 +1,7 @@
 import type { KubeObject, ObjectRef, Resource } from "@nodeyard/types";
 import { Connections, type Route } from "./connections.ts";
 import type { IdentitySource } from "./credentials.ts";
-import { isAbsent, isConflict } from "./errors.ts";
+import { isConflict, isNotFound } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { type ApiRequest, type Fence, Transport } from "./transport.ts";
 import { parseReply, watch, type WatchOptions } from "./watch.ts";
@@ -53,12 +53,12 @@ export class Client {
   }
 
   /** A client on the same sockets whose writes stop when the fence runs out. */
-  fenced(fence: Fence): Client {
+  withFence(fence: Fence): Client {
     return new Client(this.transport, this.manager, fence);
   }
 
   /** A client for another cluster, whose writes stop when this one's do. */
-  fencing(other: Client): Client {
+  shareFenceWith(other: Client): Client {
     return new Client(other.transport, other.manager, this.fence);
   }
 
@@ -66,7 +66,7 @@ export class Client {
    * A client on the same sockets that asks `check` about the route of each request and watch, and sends nothing if it throws.
    * A check before the call would not do: the kubeconfig can change in between. `probe` is a client on that very route.
    */
-  guarded(check: (route: Route, probe: Client, signal?: AbortSignal) => Promise<void> | void): Client {
+  withRouteCheck(check: (route: Route, probe: Client, signal?: AbortSignal) => Promise<void> | void): Client {
     const { transport, manager, fence } = this;
     const checked = transport.via(async (signal) => {
       const route = await transport.connections.current(signal);
@@ -100,15 +100,15 @@ export class Client {
     try {
       return await this.json<T>({ ...call, method: "GET", path: getObjectPath(resource, ref) });
     } catch (error) {
-      if (isAbsent(error, ref.name)) return undefined;
+      if (isNotFound(error, ref.name)) return undefined;
       throw error;
     }
   }
 
   /** One consistent snapshot, a page at a time. Items get the kind that the server leaves out of lists. */
-  async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+  async *listPages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
     const { timeoutMs, signal, pageSize = 500 } = options;
-    const { path, query } = collection(resource, options);
+    const { path, query } = buildCollectionRequest(resource, options);
     const { apiVersion, kind } = resource;
     let next: string | undefined;
     do {
@@ -121,16 +121,16 @@ export class Client {
 
   async list<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): Promise<T[]> {
     const items: T[] = [];
-    for await (const page of this.pages(resource, options)) items.push(...page.items);
+    for await (const page of this.listPages(resource, options)) items.push(...page.items);
     return items;
   }
 
   watch<T extends KubeObject>(resource: Resource<T>, scope: Scope, options: WatchOptions<T>): Promise<void> {
-    return watch(this.transport, collection(resource, scope), options);
+    return watch(this.transport, buildCollectionRequest(resource, scope), options);
   }
 
   create<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
-    const { path } = collection(resource, object.metadata);
+    const { path } = buildCollectionRequest(resource, object.metadata);
     return this.write({ method: "POST", path, body: withKind(resource, object) }, options);
   }
 
@@ -181,7 +181,7 @@ export class Client {
     try {
       await this.text({ ...call, method: "DELETE", path: getObjectPath(resource, ref), body });
     } catch (error) {
-      if (!isAbsent(error, ref.name)) throw error;
+      if (!isNotFound(error, ref.name)) throw error;
     }
   }
 
@@ -201,23 +201,23 @@ function withKind({ apiVersion, kind }: Resource<KubeObject>, object: KubeObject
   return { ...object, apiVersion, kind };
 }
 
-function collection(resource: Resource<KubeObject>, scope: Scope): Pick<ApiRequest, "path" | "query"> {
+function buildCollectionRequest(resource: Resource<KubeObject>, scope: Scope): Pick<ApiRequest, "path" | "query"> {
   const { namespace, labelSelector, fieldSelector } = scope;
   const root = resource.apiVersion.includes("/") ? "/apis" : "/api";
-  const within = resource.namespaced && namespace ? `/namespaces/${segment(namespace)}` : "";
+  const prefix = resource.namespaced && namespace ? `/namespaces/${encodeSegment(namespace)}` : "";
   return {
-    path: `${root}/${resource.apiVersion}${within}/${resource.plural}`,
+    path: `${root}/${resource.apiVersion}${prefix}/${resource.plural}`,
     query: { labelSelector, fieldSelector },
   };
 }
 
 export function getObjectPath(resource: Resource<KubeObject>, { namespace, name }: ObjectRef): string {
   if (resource.namespaced && !namespace) throw new Error(`${resource.kind} ${name} needs a namespace`);
-  return `${collection(resource, { namespace }).path}/${segment(name)}`;
+  return `${buildCollectionRequest(resource, { namespace }).path}/${encodeSegment(name)}`;
 }
 
 /** An empty name, or dots, would address the collection: a delete would then take every object. */
-function segment(name: string): string {
+function encodeSegment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new Error(`"${name}" is not the name of an object`);
   return encodeURIComponent(name);
 }

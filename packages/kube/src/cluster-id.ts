@@ -11,7 +11,7 @@ export async function fetchClusterId(client: Client, call?: CallOptions): Promis
 /** A client that talks to that cluster alone, wherever its kubeconfig comes to lead. It asks once for each change of credentials. */
 export function pinToCluster(client: Client, cluster: string): Client {
   let verified: unknown;
-  return client.guarded(async (route, probe, signal) => {
+  return client.withRouteCheck(async (route, probe, signal) => {
     if (route === verified) return;
     if ((await fetchClusterId(probe, { signal })) !== cluster)
       throw new Error("the kubeconfig leads to another cluster");

@@ -57,7 +57,7 @@ export class Connections {
 
   private async check(): Promise<Route> {
     try {
-      this.route = this.routeFor(await this.source());
+      this.route = this.buildRoute(await this.source());
     } catch (error) {
       if (!this.route) throw error;
       // A file may be caught half-written, and the old credentials may well still work.
@@ -66,7 +66,7 @@ export class Connections {
     return this.route;
   }
 
-  private routeFor(identity: Identity): Route {
+  private buildRoute(identity: Identity): Route {
     const old = this.route;
     const transport = ({ server, proxyUrl, tls }: Identity): unknown[] => [server, proxyUrl, tls];
     if (old && isDeepStrictEqual(transport(old), transport(identity))) {
@@ -82,8 +82,8 @@ export class Connections {
     return {
       ...identity,
       parsedTls,
-      requests: agentFor(identity, MAX_REQUEST_SOCKETS),
-      watches: agentFor(identity, Infinity),
+      requests: createAgent(identity, MAX_REQUEST_SOCKETS),
+      watches: createAgent(identity, Infinity),
     };
   }
 }
@@ -98,7 +98,7 @@ function parseTls({ server, tls: { ca, cert, key, ...rest } }: Identity): Route[
   }
 }
 
-function agentFor({ proxyUrl }: Identity, maxSockets: number): Agent {
+function createAgent({ proxyUrl }: Identity, maxSockets: number): Agent {
   const options = { keepAlive: true, maxSockets, timeout: IDLE_SOCKET_MS };
   return proxyUrl ? new HttpsProxyAgent({ ...options, proxy: proxyUrl }) : new Agent(options);
 }

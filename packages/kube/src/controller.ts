@@ -1,5 +1,5 @@
 import { getErrorMessage, type KubeObject, parseKey, toKey } from "@nodeyard/types";
-import { isAbsent, isConflict } from "./errors.ts";
+import { isConflict, isNotFound } from "./errors.ts";
 import type { Informer } from "./informer.ts";
 import type { Log } from "./log.ts";
 import { Queue } from "./queue.ts";
@@ -12,7 +12,12 @@ export type ReconcileResult = { afterMs: number } | undefined;
 export type Reconcile = (key: string) => Promise<ReconcileResult | void>;
 
 export interface ControllerMetrics {
-  reconciled(sample: { controller: string; result: "success" | "error"; seconds: number; queueDepth: number }): void;
+  recordReconcile(sample: {
+    controller: string;
+    result: "success" | "error";
+    seconds: number;
+    queueDepth: number;
+  }): void;
 }
 
 export interface ControllerOptions {
@@ -26,7 +31,7 @@ export interface ControllerOptions {
 }
 
 interface Source {
-  synced(signal: AbortSignal): Promise<void>;
+  waitForSync(signal: AbortSignal): Promise<void>;
   subscribe(): () => void;
   resync(): void;
 }
@@ -40,14 +45,14 @@ export class Controller {
   /** Reconciles the keys that an object maps to, both before and after each change. Default: its own key. */
   watch<T extends KubeObject, Index extends string>(
     informer: Informer<T, Index>,
-    keysOf: (object: T) => (string | undefined)[] = (object) => [toKey(object.metadata)],
+    mapToKeys: (object: T) => (string | undefined)[] = (object) => [toKey(object.metadata)],
   ): this {
     const enqueue = (objects: (T | undefined)[]): void => {
-      const keys = new Set(objects.flatMap((object) => (object ? keysOf(object) : [])));
+      const keys = new Set(objects.flatMap((object) => (object ? mapToKeys(object) : [])));
       for (const key of keys) if (key) this.queue.add(key);
     };
     this.sources.push({
-      synced: (signal) => informer.synced(signal),
+      waitForSync: (signal) => informer.waitForSync(signal),
       subscribe: () => informer.onChange(({ before, after }) => enqueue([before, after])),
       resync: () => enqueue(informer.list()),
     });
@@ -63,7 +68,7 @@ export class Controller {
   /** Starts once every watched cache is filled. When the signal aborts, it finishes the keys in hand and resolves. */
   async run(signal: AbortSignal): Promise<void> {
     const { workers = 4, resyncMs = 300_000 } = this.options;
-    await Promise.allSettled(this.sources.map((source) => source.synced(signal)));
+    await Promise.allSettled(this.sources.map((source) => source.waitForSync(signal)));
     if (signal.aborted) return;
 
     const subscriptions = this.sources.map((source) => source.subscribe());
@@ -82,7 +87,7 @@ export class Controller {
       const started = performance.now();
       const result = await this.reconcile(key);
       const seconds = (performance.now() - started) / 1000;
-      metrics?.reconciled({ controller, result, seconds, queueDepth: this.queue.depth });
+      metrics?.recordReconcile({ controller, result, seconds, queueDepth: this.queue.depth });
     }
   }
 
@@ -95,7 +100,7 @@ export class Controller {
       return "success";
     } catch (error) {
       // These only mean that the cache was a moment behind.
-      const isStale = isConflict(error) || isAbsent(error, parseKey(key).name);
+      const isStale = isConflict(error) || isNotFound(error, parseKey(key).name);
       log[isStale ? "debug" : "error"]({ controller, key, error: getErrorMessage(error) }, "reconcile failed");
       this.queue.failed(key);
       return "error";

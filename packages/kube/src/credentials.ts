@@ -64,24 +64,24 @@ export function fromKubeconfigText(
   // A parser's own message quotes the line, which may hold a token.
   const [problem] = document.errors;
   if (problem) throw new Error(`line ${problem.linePos?.[0].line} is not valid YAML`);
-  const written = (document.toJS() ?? {}) as Written;
+  const raw = (document.toJS() ?? {}) as RawKubeconfig;
   // Before loading, because the stock loader reads a token's file at once.
-  if (isSelfContained) checkSelfContained(written);
+  if (isSelfContained) checkSelfContained(raw);
 
   const config = new KubeConfig();
-  config.loadFromString(JSON.stringify(written));
+  config.loadFromString(JSON.stringify(raw));
   config.makePathsAbsolute(directory);
   // The stock loader does not know kubectl's key for this.
-  const tokenFile = written.users?.find(({ name }) => name === config.getCurrentUser()?.name)?.user?.tokenFile;
-  return () => identityOf(config, tokenFile && resolve(directory, tokenFile));
+  const tokenFile = raw.users?.find(({ name }) => name === config.getCurrentUser()?.name)?.user?.tokenFile;
+  return () => resolveIdentity(config, tokenFile && resolve(directory, tokenFile));
 }
 
-interface Written {
+interface RawKubeconfig {
   users?: { name: string; user?: { tokenFile?: string } }[];
   clusters?: { cluster?: object }[];
 }
 
-function checkSelfContained({ users, clusters }: Written): void {
+function checkSelfContained({ users, clusters }: RawKubeconfig): void {
   const entries = [...(users ?? []).map(({ user }) => user), ...(clusters ?? []).map(({ cluster }) => cluster)];
   const has = (...keys: string[]): boolean =>
     entries.some((entry) => keys.some((key) => Object.hasOwn(entry ?? {}, key)));
@@ -102,7 +102,7 @@ export function fromServiceAccount(directory = SERVICE_ACCOUNT, environment = pr
       { name: "in-cluster", server, caFile: `${directory}/ca.crt`, skipTLSVerify: false },
       { name: "in-cluster" },
     );
-    return identityOf(config, `${directory}/token`);
+    return resolveIdentity(config, `${directory}/token`);
   };
 }
 
@@ -114,7 +114,7 @@ export function readPodNamespace(): string | undefined {
   }
 }
 
-async function identityOf(config: KubeConfig, tokenFile: string | undefined): Promise<Identity> {
+async function resolveIdentity(config: KubeConfig, tokenFile: string | undefined): Promise<Identity> {
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error("it has no current context. Choose one with `kubectl config use-context`.");
   if (!cluster.server.startsWith("https://")) throw new Error("its server must be an https:// address");

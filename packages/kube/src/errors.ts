@@ -33,12 +33,12 @@ export function isConflict(error: unknown): error is ApiError {
  * Whether the API server itself said that this very object does not exist.
  * A proxy's 404, or one for a kind that is not served, proves nothing about the object.
  */
-export function isAbsent(error: unknown, name: string): boolean {
+export function isNotFound(error: unknown, name: string): boolean {
   return hasCode(error, 404) && error.status.reason === "NotFound" && error.status.details?.name === name;
 }
 
 /** The server no longer has that resource version, or does not have it yet. Only a new list helps. */
-export function isOutOfRange(error: unknown): boolean {
+export function isResourceVersionInvalid(error: unknown): boolean {
   if (hasCode(error, 410)) return true;
   const causes = hasCode(error, 504) ? error.status.details?.causes : undefined;
   return causes?.some((cause) => cause.reason === "ResourceVersionTooLarge") ?? false;

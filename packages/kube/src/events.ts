@@ -21,18 +21,18 @@ export class EventRecorder {
   ) {}
 
   /** Never rejects: a lost Event must not stop the work that it describes. */
-  async record<T extends KubeObject>(resource: Resource<T>, object: T, notice: EventDetails): Promise<void> {
+  async record<T extends KubeObject>(resource: Resource<T>, object: T, details: EventDetails): Promise<void> {
     const { name, namespace, uid } = object.metadata;
-    const digest = createHash("sha256").update([uid, notice.reason, notice.message].join("\n")).digest("hex");
+    const digest = createHash("sha256").update([uid, details.reason, details.message].join("\n")).digest("hex");
     const metadata = {
       namespace: namespace ?? "default",
       name: `${name.slice(0, 200).replace(/[^a-z0-9]+$/, "")}.${digest.slice(0, 16)}`,
     };
     const now = formatTimestamp(new Date());
     const event: Event = {
-      ...notice,
+      ...details,
       metadata,
-      message: notice.message.slice(0, MAX_MESSAGE_LENGTH),
+      message: details.message.slice(0, MAX_MESSAGE_LENGTH),
       involvedObject: { apiVersion: resource.apiVersion, kind: resource.kind, name, namespace, uid },
       source: { component: this.component },
       firstTimestamp: now,
@@ -46,7 +46,7 @@ export class EventRecorder {
       const earlier = stored ? undefined : await this.client.get(Events, metadata);
       if (earlier) await this.client.patch(Events, metadata, { count: (earlier.count ?? 1) + 1, lastTimestamp: now });
     } catch (error) {
-      this.log.warn({ object: name, reason: notice.reason, error: getErrorMessage(error) }, "cannot record an event");
+      this.log.warn({ object: name, reason: details.reason, error: getErrorMessage(error) }, "cannot record an event");
     }
   }
 }

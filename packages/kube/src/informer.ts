@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { getErrorMessage, type KubeObject, type Resource, toKey } from "@nodeyard/types";
 import type { Client, Scope } from "./client.ts";
-import { ApiError, hasCode, isOutOfRange } from "./errors.ts";
+import { ApiError, hasCode, isResourceVersionInvalid } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { type Indexer, Store } from "./store.ts";
 import { type Backoff, computeBackoffMs, jitter, pause, whenAborted } from "./timing.ts";
@@ -65,7 +65,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   /** Hears when the cache is first filled, and when a failure begins, changes its status code or ends. */
-  onState(handler: () => void): void {
+  onStateChange(handler: () => void): void {
     this.stateHandlers.add(handler);
   }
 
@@ -75,7 +75,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   /** Rejects if the signal aborts first. */
-  async synced(signal: AbortSignal): Promise<void> {
+  async waitForSync(signal: AbortSignal): Promise<void> {
     await Promise.race([whenAborted(this.firstList.signal), whenAborted(signal)]);
     signal.throwIfAborted();
   }
@@ -92,8 +92,8 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     return this.store.list();
   }
 
-  lookUp(index: Index, value: string): T[] {
-    return this.store.lookUp(index, value);
+  byIndex(index: Index, value: string): T[] {
+    return this.store.byIndex(index, value);
   }
 
   /** The handler first hears of every object already in the cache. Call the result to stop. */
@@ -140,10 +140,10 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     this.listedFrom = undefined;
     const { log, optionalOn = [] } = this.options;
     const fields = { kind: this.resource.kind, error: getErrorMessage(error) };
-    const isWithheld = hasCode(error, ...optionalOn);
-    if (isWithheld) this.firstList.abort();
-    if (!isOutOfRange(error)) this.setFailure(error);
-    if (isWithheld || isOutOfRange(error)) {
+    const isOptional = hasCode(error, ...optionalOn);
+    if (isOptional) this.firstList.abort();
+    if (!isResourceVersionInvalid(error)) this.setFailure(error);
+    if (isOptional || isResourceVersionInvalid(error)) {
       log.debug(fields, "cache is listing again");
     } else {
       log.warn(fields, "cache lost the API server, retrying");
@@ -151,8 +151,9 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   private setFailure(error: unknown): void {
-    const stateOf = (failure: unknown): unknown => (failure instanceof ApiError ? failure.code : failure !== undefined);
-    const isNew = stateOf(error) !== stateOf(this.lastError);
+    const classifyFailure = (failure: unknown): unknown =>
+      failure instanceof ApiError ? failure.code : failure !== undefined;
+    const isNew = classifyFailure(error) !== classifyFailure(this.lastError);
     this.lastError = error;
     if (isNew) for (const handler of this.stateHandlers) handler();
   }
@@ -160,7 +161,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   private async relist(signal: AbortSignal): Promise<void> {
     const listed = new Map<string, T | undefined>();
     let resourceVersion = "";
-    for await (const page of this.client.pages(this.resource, { ...this.options, signal })) {
+    for await (const page of this.client.listPages(this.resource, { ...this.options, signal })) {
       for (const item of page.items) listed.set(toKey(item.metadata), this.trim(item));
       resourceVersion = page.resourceVersion;
     }

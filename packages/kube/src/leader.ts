@@ -13,7 +13,7 @@ export interface LeaseTiming {
   retryMs: number;
 }
 
-export interface ElectionOptions {
+export interface LeaderElectorOptions {
   lease: Required<ObjectRef>;
   /** Unique to this process. */
   identity: string;
@@ -52,13 +52,13 @@ class Term implements Fence {
 }
 
 /** Leader election on a Lease, compatible with client-go's. It never compares the clocks of two machines. */
-export class Election {
+export class LeaderElector {
   private readonly timing: LeaseTiming;
-  private seen?: { record: string; at: number };
+  private observed?: { record: string; at: number };
 
   constructor(
     private readonly client: Client,
-    private readonly options: ElectionOptions,
+    private readonly options: LeaderElectorOptions,
   ) {
     this.timing = options.timing ?? DEFAULT_TIMING;
   }
@@ -69,7 +69,7 @@ export class Election {
    */
   async run(signal: AbortSignal, lead: (fence: Fence) => Promise<void>): Promise<void> {
     const term = new Term();
-    while (!signal.aborted && (await this.claim(term, signal)) !== "held") {
+    while (!signal.aborted && (await this.tryAcquireOrRenew(term, signal)) !== "held") {
       await pause(jitter(this.timing.retryMs), signal);
     }
     if (term.remainingMs() <= 0 && signal.aborted) return;
@@ -92,11 +92,12 @@ export class Election {
       await pause(this.timing.retryMs, term.signal);
       // A process that was paused past its deadline must not slip back in before its timer fires.
       if (term.remainingMs() <= 0) term.end("the Lease could not be renewed in time");
-      else if ((await this.claim(term, term.signal)) === "taken") term.end("another process holds the Lease");
+      else if ((await this.tryAcquireOrRenew(term, term.signal)) === "taken")
+        term.end("another process holds the Lease");
     }
   }
 
-  private async claim(term: Term, signal: AbortSignal): Promise<"held" | "taken" | "unknown"> {
+  private async tryAcquireOrRenew(term: Term, signal: AbortSignal): Promise<"held" | "taken" | "unknown"> {
     const { lease: ref, identity, log } = this.options;
     // Half the deadline, so that one dead socket does not cost the term.
     const call: CallOptions = { signal, timeoutMs: this.timing.renewDeadlineMs / 2 };
@@ -104,9 +105,9 @@ export class Election {
       const lease = await this.client.get(Leases, ref, call);
       if (this.isHeldByAnother(lease)) return "taken";
       const sentAt = performance.now();
-      const next = renewed(lease ?? { metadata: ref }, identity, this.timing.leaseSeconds);
+      const next = buildRenewedLease(lease ?? { metadata: ref }, identity, this.timing.leaseSeconds);
       await (lease ? this.client.update(Leases, next, call) : this.client.create(Leases, next, call));
-      this.seen = undefined;
+      this.observed = undefined;
       term.extendTo(sentAt + this.timing.renewDeadlineMs);
       return "held";
     } catch (error) {
@@ -119,13 +120,13 @@ export class Election {
     const now = performance.now();
     const durationMs = (lease?.spec?.leaseDurationSeconds ?? this.timing.leaseSeconds) * 1000;
     // Deleting a Lease does not stop its holder, who is still owed the rest of its time.
-    if (!lease) return this.seen !== undefined && now - this.seen.at < durationMs;
+    if (!lease) return this.observed !== undefined && now - this.observed.at < durationMs;
 
     const holder = lease.spec?.holderIdentity;
     if (!holder || holder === this.options.identity) return false;
     const record = JSON.stringify(lease.spec);
-    if (this.seen?.record !== record) this.seen = { record, at: now };
-    return now - this.seen.at < durationMs;
+    if (this.observed?.record !== record) this.observed = { record, at: now };
+    return now - this.observed.at < durationMs;
   }
 
   private async release(): Promise<void> {
@@ -148,7 +149,7 @@ export async function takeOverLease(
   { identity, leaseSeconds }: { identity: string; leaseSeconds: number },
 ): Promise<void> {
   const lease = await client.get(Leases, ref);
-  const next = renewed(lease ?? { metadata: ref }, identity, leaseSeconds);
+  const next = buildRenewedLease(lease ?? { metadata: ref }, identity, leaseSeconds);
   try {
     await (lease ? client.update(Leases, next) : client.create(Leases, next));
   } catch (error) {
@@ -159,7 +160,7 @@ export async function takeOverLease(
   if (holder && holder !== identity) await pause(DEFAULT_TIMING.renewDeadlineMs);
 }
 
-function renewed(lease: Lease, holderIdentity: string, leaseDurationSeconds: number): Lease {
+function buildRenewedLease(lease: Lease, holderIdentity: string, leaseDurationSeconds: number): Lease {
   const renewTime = formatMicroTimestamp(new Date());
   const { spec } = lease;
   const takeover =

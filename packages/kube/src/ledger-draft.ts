@@ -7,7 +7,7 @@ export type Entry = [id: string, reservation: Reservation];
 const MAX_BYTES = 2 ** 20;
 
 /** The next version of a ledger. It never grows past what a ConfigMap holds. */
-export class Draft {
+export class LedgerDraft {
   /** What counts against the limits. It has more than `data` only when restored entries did not fit. */
   readonly entries = new Map<string, Reservation>();
   readonly data: Map<string, string>;
@@ -19,14 +19,14 @@ export class Draft {
     this.data = new Map(Object.entries(stored?.data ?? {}));
     for (const [id, text] of this.data) {
       this.entries.set(id, JSON.parse(text) as Reservation);
-      this.bytes += sizeOf(id, text);
+      this.bytes += measureEntry(id, text);
     }
   }
 
   /** False if it does not fit. */
   add(id: string, reservation: Reservation): boolean {
     const text = JSON.stringify(reservation);
-    const growth = sizeOf(id, text) - sizeOf(id, this.data.get(id));
+    const growth = measureEntry(id, text) - measureEntry(id, this.data.get(id));
     if (growth > 0 && this.bytes + growth > MAX_BYTES) return false;
     this.entries.set(id, reservation);
     this.data.set(id, text);
@@ -37,7 +37,7 @@ export class Draft {
   }
 
   remove(id: string): void {
-    this.bytes -= sizeOf(id, this.data.get(id));
+    this.bytes -= measureEntry(id, this.data.get(id));
     this.entries.delete(id);
     if (this.data.delete(id)) this.isChanged = true;
   }
@@ -51,6 +51,6 @@ export class Draft {
   }
 }
 
-function sizeOf(id: string, text: string | undefined): number {
+function measureEntry(id: string, text: string | undefined): number {
   return text === undefined ? 0 : id.length + Buffer.byteLength(text);
 }

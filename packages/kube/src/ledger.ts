@@ -7,8 +7,8 @@ import {
   sumResources,
 } from "@nodeyard/types";
 import type { Client } from "./client.ts";
-import { isAbsent, isConflict } from "./errors.ts";
-import { Draft, type Entry } from "./ledger-draft.ts";
+import { isConflict, isNotFound } from "./errors.ts";
+import { type Entry, LedgerDraft } from "./ledger-draft.ts";
 import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
 
 export { LedgerError };
@@ -38,8 +38,8 @@ export interface LedgerOptions {
 interface Change {
   /** Set for a release. */
   released?: string;
-  apply(draft: Draft): ExceededLimit | LedgerError;
-  resolve(objection: ExceededLimit): void;
+  apply(draft: LedgerDraft): ExceededLimit | LedgerError;
+  resolve(exceededLimit: ExceededLimit): void;
   reject(error: unknown): void;
 }
 
@@ -61,7 +61,7 @@ export class Ledger {
   private known = new Map<string, Reservation>();
   /** Of the ConfigMap, when it last had every entry that it must. */
   private completeVersion: string | undefined;
-  private lastAsked = PROBE;
+  private lastRequested = PROBE;
 
   constructor(
     private readonly client: Client,
@@ -78,13 +78,13 @@ export class Ledger {
       const { entries } = draft;
       if (JSON.stringify(entries.get(id)) === JSON.stringify(reservation)) return undefined;
       const others = (): Map<string, Reservation> => new Map([...entries].filter(([other]) => other !== id));
-      let objection: ExceededLimit;
-      if (typeof limits === "function") objection = limits(others());
+      let exceededLimit: ExceededLimit;
+      if (typeof limits === "function") exceededLimit = limits(others());
       else if (Object.keys(limits).length > 0) {
-        objection = findExceededLimit(sumUsage([...others().values(), reservation], reservation.account), limits);
+        exceededLimit = findExceededLimit(sumUsage([...others().values(), reservation], reservation.account), limits);
       }
-      if (objection) return objection;
-      this.lastAsked = [id, reservation];
+      if (exceededLimit) return exceededLimit;
+      this.lastRequested = [id, reservation];
       return draft.add(id, reservation) ? undefined : new LedgerError("LedgerFull", this.ref);
     });
   }
@@ -102,7 +102,7 @@ export class Ledger {
 
   /** Whether this ConfigMap, as from a cache, is known to have every entry that it must. */
   isComplete(stored: ConfigMap | undefined): boolean {
-    return stored !== undefined && this.completeVersion === versionOf(stored);
+    return stored !== undefined && this.completeVersion === formatVersion(stored);
   }
 
   /** Puts back the entries that are missing. After a refusal, it finds out by a dry run whether that still holds. */
@@ -111,13 +111,13 @@ export class Ledger {
     if (!this.problem) return;
     try {
       const stored = await this.client.get(ConfigMaps, this.ref);
-      const draft = new Draft(stored);
-      const [id, reservation] = draft.entries.has(this.lastAsked[0]) ? PROBE : this.lastAsked;
+      const draft = new LedgerDraft(stored);
+      const [id, reservation] = draft.entries.has(this.lastRequested[0]) ? PROBE : this.lastRequested;
       if (!draft.add(id, reservation)) throw new LedgerError("LedgerFull", this.ref);
       await this.write(stored, draft, true);
       this.setProblem(undefined);
     } catch (error) {
-      throw this.noteError(error);
+      throw this.recordError(error);
     }
   }
 
@@ -130,24 +130,24 @@ export class Ledger {
 
   private async flush(): Promise<void> {
     this.isWriting = true;
-    while (this.pending.length > 0) await this.settle(this.pending.splice(0));
+    while (this.pending.length > 0) await this.commitBatch(this.pending.splice(0));
     this.isWriting = false;
   }
 
-  private async settle(changes: Change[]): Promise<void> {
+  private async commitBatch(changes: Change[]): Promise<void> {
     try {
       const results = await this.commit(changes);
       changes.forEach((change, index) => {
         const result = results[index];
-        if (result instanceof LedgerError) change.reject(this.noteError(result));
+        if (result instanceof LedgerError) change.reject(this.recordError(result));
         else change.resolve(result);
       });
     } catch (thrown) {
-      const error = this.noteError(thrown);
+      const error = this.recordError(thrown);
       // What failed may be the new entries, and a release must not fail with them.
       const retried = changes.every(isRelease) ? [] : changes.filter(isRelease);
       for (const change of changes) if (!retried.includes(change)) change.reject(error);
-      if (retried.length > 0) await this.settle(retried);
+      if (retried.length > 0) await this.commitBatch(retried);
     }
   }
 
@@ -155,32 +155,32 @@ export class Ledger {
     const { findEntries } = this.options;
     for (let conflicts = 0; ; conflicts++) {
       const stored = await this.client.get(ConfigMaps, this.ref);
-      const draft = new Draft(stored);
+      const draft = new LedgerDraft(stored);
       let isComplete = !findEntries || this.isComplete(stored);
       if (findEntries && !isComplete && !changes.every(isRelease))
         isComplete = draft.restore(await findEntries(this.known));
       const results = changes.map((change) => change.apply(draft));
       try {
         const current = draft.isChanged ? await this.write(stored, draft) : stored;
-        this.completeVersion = isComplete && current ? versionOf(current) : undefined;
+        this.completeVersion = isComplete && current ? formatVersion(current) : undefined;
         this.known = isComplete ? draft.entries : new Map([...this.known, ...draft.entries]);
         for (const { released } of changes) if (released) this.known.delete(released);
         if (draft.hasGrown && !results.some((result) => result instanceof LedgerError)) this.setProblem(undefined);
         return results;
       } catch (error) {
-        if (!(isConflict(error) || isAbsent(error, this.ref.name)) || conflicts >= MAX_CONFLICTS) throw error;
+        if (!(isConflict(error) || isNotFound(error, this.ref.name)) || conflicts >= MAX_CONFLICTS) throw error;
       }
     }
   }
 
-  private write(stored: ConfigMap | undefined, draft: Draft, dryRun = false): Promise<ConfigMap> {
+  private write(stored: ConfigMap | undefined, draft: LedgerDraft, dryRun = false): Promise<ConfigMap> {
     const data = Object.fromEntries(draft.data);
     return stored
       ? this.client.update(ConfigMaps, { ...stored, data }, { dryRun })
       : this.client.create(ConfigMaps, { metadata: this.ref, data }, { dryRun });
   }
 
-  private noteError(thrown: unknown): unknown {
+  private recordError(thrown: unknown): unknown {
     const error = classifyLedgerError(thrown, this.ref);
     if (error instanceof LedgerError) this.setProblem(error);
     return error;
@@ -197,7 +197,7 @@ function isRelease({ released }: Change): boolean {
   return released !== undefined;
 }
 
-function versionOf({ metadata }: ConfigMap): string {
+function formatVersion({ metadata }: ConfigMap): string {
   return `${metadata.uid}/${metadata.resourceVersion}`;
 }
 

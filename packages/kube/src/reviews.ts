@@ -15,8 +15,8 @@ export interface Access {
 
 /** Undefined if the cluster does not know the token. */
 export async function reviewToken(client: Client, token: string, call?: CallOptions): Promise<User | undefined> {
-  type Verdict = { authenticated?: boolean; user?: User };
-  const status = await review<Verdict>(client, "authentication.k8s.io/v1/tokenreviews", { token }, call);
+  type TokenReviewStatus = { authenticated?: boolean; user?: User };
+  const status = await review<TokenReviewStatus>(client, "authentication.k8s.io/v1/tokenreviews", { token }, call);
   return status.authenticated ? status.user : undefined;
 }
 

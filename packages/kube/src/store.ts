@@ -32,7 +32,7 @@ export class Store<T, Index extends string = never> {
     return [...this.objects.values()];
   }
 
-  lookUp(index: Index, value: string): T[] {
+  byIndex(index: Index, value: string): T[] {
     return [...(this.indexes.get(index)?.buckets.get(value) ?? [])];
   }
 
@@ -43,18 +43,18 @@ export class Store<T, Index extends string = never> {
     else this.objects.set(key, object);
 
     for (const { indexer, buckets } of this.indexes.values()) {
-      for (const value of this.valuesOf(indexer, key, previous)) {
+      for (const value of this.computeIndexValues(indexer, key, previous)) {
         const bucket = buckets.get(value);
         if (bucket?.delete(previous as T) && bucket.size === 0) buckets.delete(value);
       }
-      for (const value of this.valuesOf(indexer, key, object)) {
+      for (const value of this.computeIndexValues(indexer, key, object)) {
         buckets.set(value, (buckets.get(value) ?? new Set<T>()).add(object as T));
       }
     }
     return previous;
   }
 
-  private valuesOf(indexer: Indexer<T>, key: string, object: T | undefined): string[] {
+  private computeIndexValues(indexer: Indexer<T>, key: string, object: T | undefined): string[] {
     try {
       return object === undefined ? [] : indexer(object).filter((value) => value !== undefined);
     } catch (error) {

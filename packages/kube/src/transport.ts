@@ -64,10 +64,10 @@ export class Transport {
     const release = forwardAbort(call, request.signal, request.fence?.signal);
     const timer = setTimeout(() => {
       this.connections.dropIdle();
-      call.abort(new DeadlineError(`${describe(request)}: no answer within ${timeoutMs} ms`));
+      call.abort(new DeadlineError(`${describeRequest(request)}: no answer within ${timeoutMs} ms`));
     }, timeoutMs);
     try {
-      return await text(await this.open({ ...request, signal: call.signal }, performance.now() + timeoutMs));
+      return await readBody(await this.open({ ...request, signal: call.signal }, performance.now() + timeoutMs));
     } catch (error) {
       throw call.signal.aborted ? call.signal.reason : error;
     } finally {
@@ -85,8 +85,8 @@ export class Transport {
       if (response && code >= 200 && code < 300) return response;
       if (!response) continue;
 
-      const error = new ApiError(describe(request), code, parseStatus(await text(response)));
-      const waitMs = retryAfterMs(response);
+      const error = new ApiError(describeRequest(request), code, parseStatus(await readBody(response)));
+      const waitMs = parseRetryAfterMs(response);
       if (attempt >= MAX_ATTEMPTS) throw error;
       if (code === 401 && (await this.connections.reload()) !== route) continue;
       if (waitMs === undefined || performance.now() + waitMs >= deadline) throw error;
@@ -115,7 +115,7 @@ export class Transport {
     const agent = request.query?.watch ? route.watches : route.requests;
 
     return new Promise((resolve, reject) => {
-      const url = `${route.server}${request.path}${queryString(query)}`;
+      const url = `${route.server}${request.path}${formatQuery(query)}`;
       const outgoing = httpsRequest(url, { ...route.parsedTls, method, headers, agent }, resolve);
       // Not the `signal` option: it would outlive the request and destroy the socket under its next user.
       const abort = (): void => {
@@ -126,7 +126,8 @@ export class Transport {
       outgoing.once("close", () => signal?.removeEventListener("abort", abort));
       outgoing.on("error", (error: NodeJS.ErrnoException) => {
         if (method === "GET" && outgoing.reusedSocket && error.code === "ECONNRESET") resolve(undefined);
-        else reject(new Error(`${describe(request)}: ${getErrorMessage(error) || error.code}`, { cause: error }));
+        else
+          reject(new Error(`${describeRequest(request)}: ${getErrorMessage(error) || error.code}`, { cause: error }));
       });
       // The fence is read at the last moment: the process may have been paused, or have waited for a socket.
       outgoing.once("socket", () => {
@@ -138,7 +139,7 @@ export class Transport {
 }
 
 /** Node's own consumer costs an async iterator and a decoder for each reply. */
-function text(response: IncomingMessage): Promise<string> {
+function readBody(response: IncomingMessage): Promise<string> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     response.on("data", (chunk: Buffer) => chunks.push(chunk));
@@ -146,18 +147,18 @@ function text(response: IncomingMessage): Promise<string> {
   });
 }
 
-function describe({ method, path }: ApiRequest): string {
+function describeRequest({ method, path }: ApiRequest): string {
   return `${method} ${path}`;
 }
 
-function queryString(query: NonNullable<ApiRequest["query"]>): string {
+function formatQuery(query: NonNullable<ApiRequest["query"]>): string {
   const present = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
   const parameters = new URLSearchParams(present.map(([name, value]): [string, string] => [name, String(value)]));
   return present.length === 0 ? "" : `?${parameters.toString()}`;
 }
 
 /** Only for answers that mean "not processed", so that repeating a write is safe. */
-function retryAfterMs({ statusCode, headers }: IncomingMessage): number | undefined {
+function parseRetryAfterMs({ statusCode, headers }: IncomingMessage): number | undefined {
   if (statusCode !== 429 && statusCode !== 503) return undefined;
   const seconds = Number(headers["retry-after"]);
   return Number.isFinite(seconds) && seconds >= 0 ? seconds * 1000 : undefined;

@@ -137,11 +137,11 @@ export class Directory implements Names {
   }
 
   podsOn(nodeName: string): HostPod[] {
-    return this.pods.lookUp("node", nodeName);
+    return this.pods.byIndex("node", nodeName);
   }
 
   hostPodsOf(tenantPod: ObjectRef): HostPod[] {
-    return this.pods.lookUp("tenantKey", toKey(tenantPod));
+    return this.pods.byIndex("tenantKey", toKey(tenantPod));
   }
 
   serviceAddresses(): string[] {
@@ -152,8 +152,8 @@ export class Directory implements Names {
 
   /** The node that an address stands for, if the tenant may see it. */
   nodeAt(address: string): HostNode | undefined {
-    const byService = this.services?.lookUp("ip", address)[0]?.metadata.annotations?.[KUBELET_SERVICE_ANNOTATION];
-    const node = this.nodes.lookUp("hostname", address)[0] ?? this.nodes.get(byService ?? address);
+    const byService = this.services?.byIndex("ip", address)[0]?.metadata.annotations?.[KUBELET_SERVICE_ANNOTATION];
+    const node = this.nodes.byIndex("hostname", address)[0] ?? this.nodes.get(byService ?? address);
     if (!node) return undefined;
     const { mode, nodeSelector } = this.settings;
     const isShown = isVisible(mode, {

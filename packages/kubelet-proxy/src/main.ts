@@ -6,7 +6,7 @@ import {
   sharedNodesSchema,
 } from "@nodeyard/config/shared-nodes";
 import { whenAborted } from "@nodeyard/kube";
-import { certificateFiles, runService, serveHttps, type Service } from "@nodeyard/service";
+import { fromCertificateFiles, runService, serveHttps, type Service } from "@nodeyard/service";
 import express from "express";
 import { Gatekeeper } from "./access/gatekeeper.ts";
 import { Directory } from "./directory.ts";
@@ -40,11 +40,11 @@ function wire(service: Service, config: SharedNodesConfig): void {
     .use((request, response) => proxy.answer(request, response));
   const server = serveHttps(service, app, {
     certificate: flags.tlsFiles
-      ? certificateFiles(flags.tlsFiles)
+      ? fromCertificateFiles(flags.tlsFiles)
       : new TenantCertificate(tenant, identity, names, log),
     clientAuthorities: () => identity.clientAuthorities,
     // A connection made before the CA is known would stay anonymous for as long as it lasts.
-    after: (signal) => identity.authentication.synced(signal),
+    after: (signal) => identity.authentication.waitForSync(signal),
   });
   server.on("upgrade", (request, socket, head) => void proxy.tunnel(request, socket as Socket, head));
   service.start((signal) => whenAborted(signal).then(() => proxy.closeTunnels()));

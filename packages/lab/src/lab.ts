@@ -19,7 +19,6 @@ import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { Etcd } from "./clusters/etcd.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
 import { createOperatorJoinData } from "./clusters/joining.ts";
-import { Keeper, type LabProcess } from "./keeper/keeper.ts";
 import type { Hypervisor, Machine, MachineSpec } from "./machines/machine.ts";
 import { RealHypervisor } from "./machines/real/hypervisor.ts";
 import { GATEWAY, setUpNetwork } from "./machines/real/network.ts";
@@ -30,20 +29,21 @@ import { launchService, type RunningService, type ServiceOptions } from "./servi
 import { serveHook } from "./stand-ins/admission.ts";
 import { runCilium } from "./stand-ins/cilium.ts";
 import { CloudStandIn } from "./stand-ins/cloud.ts";
-import { plugDevices } from "./stand-ins/device-plugin.ts";
+import { advertiseDevices } from "./stand-ins/device-plugin.ts";
 import { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
 import { findVfioFailure } from "./stand-ins/harvester/instances.ts";
-import { rewrite } from "./stand-ins/harvester/rewrite.ts";
+import { mutateVm } from "./stand-ins/harvester/mutate-vm.ts";
 import { JobStandIn } from "./stand-ins/jobs.ts";
 import { KubeVirtStandIn } from "./stand-ins/kubevirt/kubevirt.ts";
-import { evictionHook, type Rewrite, vmHook } from "./stand-ins/kubevirt/webhooks.ts";
+import { createEvictionHook, createVmHook, type VmMutator } from "./stand-ins/kubevirt/webhooks.ts";
 import { MachineApiStandIn } from "./stand-ins/machine-api.ts";
 import { MirrorStandIn } from "./stand-ins/mirror.ts";
 import { runProvisioner } from "./stand-ins/provisioner.ts";
-import type { VClusterValues } from "./stand-ins/vcluster-config.ts";
-import { VClusterStandIn } from "./stand-ins/vcluster.ts";
+import type { VClusterValues } from "./stand-ins/vcluster/config.ts";
+import { VClusterStandIn } from "./stand-ins/vcluster/vcluster.ts";
+import { type LabProcess, Supervisor } from "./supervisor/supervisor.ts";
 import type { Tier } from "./tier.ts";
-import { loadTools, type Tools } from "./tools/toolbox.ts";
+import { loadTools, type Tools } from "./tools/load.ts";
 import { Traffic } from "./traffic.ts";
 import { until } from "./until.ts";
 
@@ -68,30 +68,30 @@ export class Lab implements Hypervisor {
 
   private constructor(
     readonly tier: Tier,
-    readonly toolbox: Tools,
-    private readonly keeper: Keeper,
+    readonly tools: Tools,
+    private readonly supervisor: Supervisor,
   ) {
-    this.log = createLogger("lab", "info", join(keeper.directory, "logs/lab.log"));
-    this.traffic = new Traffic(keeper, toolbox);
+    this.log = createLogger("lab", "info", join(supervisor.directory, "logs/lab.log"));
+    this.traffic = new Traffic(supervisor, tools);
     this.hypervisor =
-      tier === "real" ? new RealHypervisor(keeper, toolbox) : new SimulatedHypervisor(this.log, this.closing.signal);
+      tier === "real" ? new RealHypervisor(supervisor, tools) : new SimulatedHypervisor(this.log, this.closing.signal);
   }
 
   static async start(tier: Tier): Promise<Lab> {
-    const toolbox = await loadTools(tier);
-    const keeper = await Keeper.start({ hasOwnNetwork: tier === "real" });
-    if (tier === "real") await setUpNetwork(keeper);
-    return new Lab(tier, toolbox, keeper);
+    const tools = await loadTools(tier);
+    const supervisor = await Supervisor.start({ hasOwnNetwork: tier === "real" });
+    if (tier === "real") await setUpNetwork(supervisor);
+    return new Lab(tier, tools, supervisor);
   }
 
   /** Holds the kubeconfigs, and under `logs/` the log of every process. */
   get directory(): string {
-    return this.keeper.directory;
+    return this.supervisor.directory;
   }
 
   /** Aborts when a process of the lab ends that nobody stopped. */
   get signal(): AbortSignal {
-    return this.keeper.signal;
+    return this.supervisor.signal;
   }
 
   /** Aborts when the lab starts to close. */
@@ -100,43 +100,43 @@ export class Lab implements Hypervisor {
   }
 
   port(): Promise<number> {
-    return this.keeper.port();
+    return this.supervisor.port();
   }
 
   /** Starts a server of the caller's, and gives the port on which the lab's processes reach it. */
   expose(server: Server): Promise<number> {
-    return this.keeper.expose(server);
+    return this.supervisor.expose(server);
   }
 
   spawn(name: string, command: string[], env?: NodeJS.ProcessEnv): Promise<LabProcess> {
-    return this.keeper.spawn(name, command, env);
+    return this.supervisor.spawn(name, command, env);
   }
 
   async addCluster(name: string, options: ClusterOptions = {}): Promise<Cluster> {
-    const { keeper, toolbox, log } = this;
+    const { supervisor, tools, log } = this;
     const index = this.clusterCount++;
     const etcd = await (options.hasOwnEtcd
-      ? new Etcd(keeper, toolbox, `${name}-etcd`).start()
-      : (this.etcd ??= new Etcd(keeper, toolbox, "etcd").start()));
+      ? new Etcd(supervisor, tools, `${name}-etcd`).start()
+      : (this.etcd ??= new Etcd(supervisor, tools, "etcd").start()));
     const { address = this.tier === "real" ? GATEWAY : LOOPBACK } = options;
-    const plan = { name, index, etcd, address, port: await keeper.port(), directory: join(this.directory, name) };
-    const cluster = await Cluster.start({ keeper, toolbox, log }, { ...options, ...plan });
+    const plan = { name, index, etcd, address, port: await supervisor.port(), directory: join(this.directory, name) };
+    const cluster = await Cluster.start({ supervisor, tools, log }, { ...options, ...plan });
     this.clusters.push(cluster);
     return cluster;
   }
 
   /** A cluster that runs already, and that the lab does not own. */
   async adopt(kubeconfig: string): Promise<ClusterHandle> {
-    const { keeper, toolbox, log } = this;
+    const { supervisor, tools, log } = this;
     const client = await Client.connect(fromKubeconfigFile(kubeconfig), { name: "lab", log });
     this.closed.addEventListener("abort", () => client.close());
-    return new ClusterHandle({ keeper, toolbox, log }, kubeconfig, client);
+    return new ClusterHandle({ supervisor, tools, log }, kubeconfig, client);
   }
 
   async boot(spec: MachineSpec): Promise<Machine> {
     const machine = await this.hypervisor.boot(spec);
     if (this.tier === "real" && Object.keys(getDevices(spec.resources)).length > 0)
-      this.run((signal) => plugDevices(this.clusters, spec, signal));
+      this.run((signal) => advertiseDevices(this.clusters, spec, signal));
     this.onPower?.(spec.name, true);
     const destroy = (): Promise<void> => {
       this.onPower?.(spec.name, false);
@@ -165,7 +165,7 @@ export class Lab implements Hypervisor {
   launchService(name: string, options: ServiceOptions): Promise<RunningService> {
     const count = (this.instances.get(name) ?? 0) + 1;
     this.instances.set(name, count);
-    return launchService(this.keeper, name, count === 1 ? name : `${name}-${count}`, options);
+    return launchService(this.supervisor, name, count === 1 ? name : `${name}-${count}`, options);
   }
 
   async startService(name: string, options: ServiceOptions): Promise<RunningService> {
@@ -181,14 +181,16 @@ export class Lab implements Hypervisor {
   }
 
   /** With CDI and a storage driver. Every node of the cluster becomes a host for VMs. */
-  async addKubeVirt(cluster: ClusterHandle, amend?: Rewrite): Promise<KubeVirtStandIn> {
+  async addKubeVirt(cluster: ClusterHandle, mutate?: VmMutator): Promise<KubeVirtStandIn> {
     const { client } = cluster;
     const standIn = new KubeVirtStandIn(client, this, this.log);
     // The webhooks come first, so that the API server knows them by the time that it serves VMs.
     // An adopted cluster may have no way to them.
     if (cluster instanceof Cluster)
       await Promise.all(
-        [vmHook(client, amend), evictionHook(client)].map((hook) => serveHook(this.keeper, cluster, hook)),
+        [createVmHook(client, mutate), createEvictionHook(client)].map((hook) =>
+          serveHook(this.supervisor, cluster, hook),
+        ),
       );
     await standIn.install();
     this.run((signal) => standIn.run(signal));
@@ -204,7 +206,7 @@ export class Lab implements Hypervisor {
     };
     const standIn = new HarvesterStandIn(cluster, startHost, this.log);
     const [kubeVirt] = await Promise.all([
-      this.addKubeVirt(cluster, (vm, user) => rewrite(client, vm, user)),
+      this.addKubeVirt(cluster, (vm, user) => mutateVm(client, vm, user)),
       standIn.install(),
     ]);
     kubeVirt.overheadRatio = 1.5;
@@ -242,7 +244,7 @@ export class Lab implements Hypervisor {
         (error) => response.writeHead(500).end(getErrorMessage(error)),
       );
     });
-    return `http://${LOOPBACK}:${await this.keeper.expose(server)}`;
+    return `http://${LOOPBACK}:${await this.supervisor.expose(server)}`;
   }
 
   /** Runs the Jobs of the account's namespace as processes of that service. */
@@ -262,7 +264,7 @@ export class Lab implements Hypervisor {
   }
 
   addMirror(): Promise<MirrorStandIn> {
-    return MirrorStandIn.start(this.keeper, this.toolbox);
+    return MirrorStandIn.start(this.supervisor, this.tools);
   }
 
   /** Makes `virtual` a tenant whose pods run on the host. Without values, it has fake nodes and no CoreDNS. */
@@ -284,7 +286,7 @@ export class Lab implements Hypervisor {
       await cp(join(this.directory, "logs"), join(kept, basename(this.directory)), { recursive: true }).catch(
         getErrorMessage,
       );
-    await this.keeper.close();
+    await this.supervisor.close();
     for (const { client } of this.clusters) client.close();
   }
 

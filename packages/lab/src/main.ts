@@ -2,16 +2,16 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { connect, createServer, type NetConnectOpts, type Server } from "node:net";
-import { makeLabDirectory, removeLabDirectory, sweepAbandonedLabs } from "./keeper/leftovers.ts";
-import type { Launch, Order, Report } from "./keeper/protocol.ts";
 import { LOOPBACK } from "./ports.ts";
-import { tiedToParent } from "./tools/run.ts";
+import { makeLabDirectory, removeAbandonedLabs, removeLabDirectory } from "./supervisor/cleanup.ts";
+import type { ProcessSpec, SupervisorEvent, SupervisorRequest } from "./supervisor/protocol.ts";
+import { tieToParent } from "./tools/run.ts";
 
 const children = new Map<number, Promise<unknown>>();
 const directory = makeLabDirectory();
 let isClosing = false;
 
-function report(message: Report): void {
+function report(message: SupervisorEvent): void {
   // The owner may have just died.
   process.send?.(message, () => undefined);
 }
@@ -24,9 +24,9 @@ function killGroup(pid: number): void {
   }
 }
 
-function launch(id: number, { program, args, env, logFile }: Launch): void {
+function launch(id: number, { program, args, env, logFile }: ProcessSpec): void {
   const log = openSync(logFile, "a");
-  const child = spawn(...tiedToParent(program, args), { env, detached: true, stdio: ["ignore", log, log] });
+  const child = spawn(...tieToParent(program, args), { env, detached: true, stdio: ["ignore", log, log] });
   closeSync(log);
   const { pid } = child;
   report({ kind: "spawned", id, pid });
@@ -58,12 +58,12 @@ async function close(): Promise<void> {
 }
 
 for (const event of ["disconnect", "SIGTERM", "SIGINT", "SIGHUP"]) process.on(event, () => void close());
-process.on("message", (order: Order, handle) => {
+process.on("message", (request: SupervisorRequest, handle) => {
   if (isClosing) return;
-  if (order.kind === "spawn") launch(order.id, order);
-  else if (order.kind === "expose") forward(createServer().listen(order.port, LOOPBACK), { path: order.path });
-  else forward(handle as Server, { host: LOOPBACK, port: order.port, noDelay: true });
+  if (request.kind === "spawn") launch(request.id, request);
+  else if (request.kind === "expose") forward(createServer().listen(request.port, LOOPBACK), { path: request.path });
+  else forward(handle as Server, { host: LOOPBACK, port: request.port, noDelay: true });
 });
 if (!process.connected) await close();
-await sweepAbandonedLabs();
+await removeAbandonedLabs();
 report({ kind: "ready", directory: await directory });

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import type { Keeper, LabProcess } from "./keeper/keeper.ts";
 import { LOOPBACK } from "./ports.ts";
 import { findBundle } from "./repository.ts";
-import { bridgePath } from "./tools/bridge.ts";
+import type { LabProcess, Supervisor } from "./supervisor/supervisor.ts";
+import { getBridgePath } from "./tools/bridge.ts";
 import { until } from "./until.ts";
 
 export interface ServiceOptions {
@@ -27,14 +27,14 @@ export interface RunningService extends LabProcess {
 
 /** Starts a service's real bundle. `instance` tells its log and config from those of its other replicas. */
 export async function launchService(
-  keeper: Keeper,
+  supervisor: Supervisor,
   name: string,
   instance: string,
   options: ServiceOptions,
 ): Promise<RunningService> {
   const { kubeconfig, tenantKubeconfig, namespace = "default", config = {}, flags = [], env } = options;
-  const [port, healthPort] = [options.port ?? (await keeper.port()), await keeper.port()];
-  const configFile = join(keeper.directory, `${instance}.yaml`);
+  const [port, healthPort] = [options.port ?? (await supervisor.port()), await supervisor.port()];
+  const configFile = join(supervisor.directory, `${instance}.yaml`);
   writeFileSync(configFile, typeof config === "string" ? config : stringify(config));
 
   const values = {
@@ -47,8 +47,8 @@ export async function launchService(
     "health-port": healthPort,
   };
   const args = Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}=${value}`]));
-  const child = await keeper.spawn(instance, [process.execPath, findBundle(name), ...args, ...flags], {
-    NODEYARD_BRIDGE: bridgePath(),
+  const child = await supervisor.spawn(instance, [process.execPath, findBundle(name), ...args, ...flags], {
+    NODEYARD_BRIDGE: getBridgePath(),
     ...env,
   });
 
@@ -61,7 +61,7 @@ export async function launchService(
     return true;
   };
   const ready = async (): Promise<void> => {
-    await until(`${instance} to be ready`, isReady, { signal: keeper.signal });
+    await until(`${instance} to be ready`, isReady, { signal: supervisor.signal });
   };
   return { ...child, port, get, ready };
 }

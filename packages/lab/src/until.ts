@@ -6,12 +6,12 @@ export interface UntilOptions {
   signal?: AbortSignal;
 }
 
-type Nothing = undefined | null | false | "";
+type Falsy = undefined | null | false | "";
 
 /** Asks until there is an answer. An error counts as "not yet", and the last one is reported if time runs out. */
 export async function until<T>(
   awaited: string,
-  probe: () => T | Nothing | Promise<T | Nothing>,
+  probe: () => T | Falsy | Promise<T | Falsy>,
   { timeoutMs = 60_000, signal }: UntilOptions = {},
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;

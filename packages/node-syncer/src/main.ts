@@ -62,7 +62,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
     return runTogether(term.signal, [
       (signal) => controller.run(signal),
       async (signal) => {
-        await Promise.all([tenantNodes, ...usage.caches].map((cache) => cache.synced(signal)));
+        await Promise.all([tenantNodes, ...usage.caches].map((cache) => cache.waitForSync(signal)));
         await runHeartbeats({ tenant: tenantClient, nodes: tenantNodes, guard, expectedCount, log, metrics }, signal);
       },
     ]);

@@ -69,12 +69,12 @@ export async function fetchEvidence(
   call: { signal?: AbortSignal } = {},
 ): Promise<Evidence> {
   const origins = new Map<string, Origin>();
-  for await (const { items } of host.pages(Pods, { ...call, ...scopeOfHostPods(settings) })) {
+  for await (const { items } of host.listPages(Pods, { ...call, ...scopeOfHostPods(settings) })) {
     for (const origin of items.map((pod) => findOriginOfHostPod(pod, settings)))
       if (origin) origins.set(origin.key, origin);
   }
   let [hasSharedPod, hasRunningPods] = [false, false];
-  for await (const { items } of tenant.pages(Pods, call)) {
+  for await (const { items } of tenant.listPages(Pods, call)) {
     hasSharedPod ||= items.some((pod) => isOriginOf(origins.get(toKey(pod.metadata)), pod));
     hasRunningPods ||= items.some(({ status }) => status?.phase === "Running");
   }

@@ -40,7 +40,7 @@ export class TenantGuard {
       hasRunningPods: () => usage.hasRunningPods(),
       // Without a kubeconfig of its own, the tenant is the host by choice.
       hasKarpenter: () => this.hasKarpenter && service.flags.tenantKubeconfig !== undefined,
-      findNode: (mark) => nodes.lookUp("mark", mark)[0],
+      findNode: (mark) => nodes.byIndex("mark", mark)[0],
     };
     service.readyWhen(
       "a kubeconfig that leads to the tenant (see the log)",
@@ -51,7 +51,7 @@ export class TenantGuard {
 
   /** For the writers, since the kubeconfig can change between `canWrite` and the write. */
   restrict(tenant: Client): Client {
-    return tenant.guarded((route) => {
+    return tenant.withRouteCheck((route) => {
       if (formatEndpoint(route) !== this.checkedEndpoint)
         throw new Error("the tenant's new kubeconfig is not checked yet");
     });

@@ -1,7 +1,7 @@
 // Helm knows nothing of the nodes' Services and the tenant's Nodes, so the chart's hook removes them.
 import type { SharedNodes } from "@nodeyard/config/shared-nodes";
 import { type Client, takeOverLease } from "@nodeyard/kube";
-import type { Install } from "@nodeyard/service";
+import type { HookContext } from "@nodeyard/service";
 import { KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
 import { getErrorMessage, Nodes, Pods, Services, VClusterLabel } from "@nodeyard/types";
 import { buildHandBackPatch } from "./hand-back.ts";
@@ -20,7 +20,7 @@ export function leaseNameOf({ tenant }: SharedNodes): string {
   return `node-syncer-${tenant.name}`;
 }
 
-export async function cleanUp(install: Install, settings: SharedNodes): Promise<void> {
+export async function cleanUp(install: HookContext, settings: SharedNodes): Promise<void> {
   const { host, flags } = install;
   const lease = { namespace: flags.namespace, name: leaseNameOf(settings) };
   // The syncer still runs, and would make again whatever is removed.
@@ -40,14 +40,14 @@ If the tenant still exists, run there: kubectl label nodes --selector ${label}=$
 }
 
 /** Deleting a Node deletes its pods, so one that has any is left to vCluster. */
-async function releaseNodes({ host, tenant }: Install, settings: SharedNodes): Promise<void> {
+async function releaseNodes({ host, tenant }: HookContext, settings: SharedNodes): Promise<void> {
   const call = { signal: AbortSignal.timeout(TENANT_DEADLINE_MS) };
   const mismatch = findMismatch(await fetchEvidence({ host, tenant }, settings, call));
   if (mismatch) throw new Error(describeMismatch(mismatch, settings.tenant));
   const labelSelector = Object.entries(OWNER_LABELS).flat().join("=");
   const nodes = await tenant.list(Nodes, { ...call, labelSelector });
   const used = new Set<string | undefined>();
-  for (const pages of [tenant.pages(Pods, call), host.pages(Pods, { ...call, ...scopeOfHostPods(settings) })]) {
+  for (const pages of [tenant.listPages(Pods, call), host.listPages(Pods, { ...call, ...scopeOfHostPods(settings) })]) {
     for await (const { items } of pages) for (const { spec } of items) used.add(spec?.nodeName);
   }
   await runForEach(nodes, (node) =>

@@ -130,7 +130,7 @@ export class Usage {
   }
 
   getUse(nodeName: string): NodeUse {
-    const hasPods = ({ cache }: PodSource): boolean => cache.lookUp("node", nodeName).length > 0;
+    const hasPods = ({ cache }: PodSource): boolean => cache.byIndex("node", nodeName).length > 0;
     return { hasHostPods: hasPods(this.onHost), hasTenantPods: hasPods(this.inTenant) };
   }
 
@@ -139,16 +139,16 @@ export class Usage {
     const isShared = (pod: CachedPod | undefined): boolean =>
       !!pod?.origin && isOriginOf(pod.origin, this.inTenant.cache.get(pod.origin.key));
     if (this.shared && isShared(this.onHost.cache.get(toKey(this.shared.metadata)))) return true;
-    this.shared = this.onHost.cache.lookUp("trait", "origin").find(isShared);
+    this.shared = this.onHost.cache.byIndex("trait", "origin").find(isShared);
     return !!this.shared;
   }
 
   hasPodsWithOrigin(): boolean {
-    return this.onHost.cache.lookUp("trait", "origin").length > 0;
+    return this.onHost.cache.byIndex("trait", "origin").length > 0;
   }
 
   hasRunningPods(): boolean {
-    return this.inTenant.cache.lookUp("trait", "running").length > 0;
+    return this.inTenant.cache.byIndex("trait", "running").length > 0;
   }
 
   /** Asks both API servers, whatever the caches say. Rejects if either does not answer. */
@@ -161,6 +161,6 @@ export class Usage {
   }
 
   takenByOthers(nodeName: string): ResourceList | undefined {
-    return this.others && sumResources(this.others.lookUp("node", nodeName).map(({ spec }) => spec?.overhead ?? {}));
+    return this.others && sumResources(this.others.byIndex("node", nodeName).map(({ spec }) => spec?.overhead ?? {}));
   }
 }

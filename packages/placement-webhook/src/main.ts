@@ -1,9 +1,9 @@
 import { checkConfig, type Config, configSchema } from "@nodeyard/config/placement-webhook";
 import { runTogether } from "@nodeyard/kube";
 import {
-  certificateFiles,
   type CertificateSource,
-  issuedCertificate,
+  fromCertificateFiles,
+  fromCertificateSecret,
   runService,
   serveHttps,
   type Service,
@@ -21,9 +21,9 @@ import { unregister } from "./uninstall.ts";
 
 function certificateOf({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
   const { namespace, tlsFiles } = flags;
-  if (tlsFiles) return certificateFiles(tlsFiles);
+  if (tlsFiles) return fromCertificateFiles(tlsFiles);
   const names = [`${name}.${namespace}.svc`, "localhost", "127.0.0.1", ...certificate.extraNames];
-  return issuedCertificate(host, { namespace, name: `${name}-tls` }, { names, lifetimeMs: certificate.lifetime });
+  return fromCertificateSecret(host, { namespace, name: `${name}-tls` }, { names, lifetimeMs: certificate.lifetime });
 }
 
 function wire(service: Service, config: Config): void {

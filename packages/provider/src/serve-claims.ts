@@ -35,7 +35,7 @@ export function serveClaims(
 
   service.lead(name, async ({ host, signal }) => {
     // An unfilled cache would read as a ledger without machines, or a cluster without NodeProviders.
-    await Promise.allSettled(Object.values(caches).map((cache) => cache.synced(signal)));
+    await Promise.allSettled(Object.values(caches).map((cache) => cache.waitForSync(signal)));
     if (signal.aborted) return;
 
     const ref = { namespace: install, name: ledgerName };

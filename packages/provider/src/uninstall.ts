@@ -1,11 +1,11 @@
 import { hasFinalizer, readReservations } from "@nodeyard/kube";
-import { formatShortList, type Install } from "@nodeyard/service";
+import { formatShortList, type HookContext } from "@nodeyard/service";
 import { type BackEndKind, ConfigMaps, MachineClaims, NodeProviders, toKey } from "@nodeyard/types";
 import { getFinalizerName } from "./claims/destroy.ts";
 
 /** Says which machines only this install can destroy, if there are any. */
 export async function describeRemainingMachines(
-  { host, flags }: Install,
+  { host, flags }: HookContext,
   name: string,
   kinds: BackEndKind[],
 ): Promise<string | undefined> {

@@ -13,7 +13,7 @@ export async function recordUnknownMachines(context: Context, provider: NodeProv
   const known: Known = {
     hasMachine: (id) =>
       getCachedLedger(context)?.data?.[id]?.includes('"note":') ||
-      claims.lookUp("machine", id).some((claim) => hasOwnRecord(claim) && isConditionTrue(claim, "Admitted")),
+      claims.byIndex("machine", id).some((claim) => hasOwnRecord(claim) && isConditionTrue(claim, "Admitted")),
     hasClaim: (key) => claims.get(key)?.spec.providerRef === provider.metadata.name,
   };
   const record = async ({ claim, location }: Machine): Promise<Machine> => {

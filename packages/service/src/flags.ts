@@ -53,15 +53,15 @@ export function parseFlags(args: string[]): Flags {
     tenantService: options["tenant-service"],
     namespace,
     bind: options.bind,
-    port: portOf("--port", options.port ?? "8443"),
-    healthPort: portOf("--health-port", options["health-port"] ?? "8081"),
+    port: parsePort("--port", options.port ?? "8443"),
+    healthPort: parsePort("--health-port", options["health-port"] ?? "8081"),
     tlsFiles: cert && key ? { cert, key } : undefined,
     leaderElect: !options["no-leader-elect"],
     help: options.help ?? false,
   };
 }
 
-function portOf(flag: string, text: string): number {
+function parsePort(flag: string, text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new UsageError(`${flag} "${text}" is not a port. Write a number from 0 to 65535.`);
 }

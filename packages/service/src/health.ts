@@ -3,11 +3,11 @@ import express from "express";
 import type { Metrics } from "./metrics.ts";
 
 /** `waitingFor` names what keeps the service from being ready. */
-export function createHealthServer(metrics: Metrics, waitingFor: () => string[]): Server {
+export function createHealthServer(metrics: Metrics, listFailingChecks: () => string[]): Server {
   const app = express().disable("x-powered-by").disable("etag");
   app.get("/healthz", (_, response) => response.type("text").send("ok\n"));
   app.get("/readyz", (_, response) => {
-    const missing = waitingFor();
+    const missing = listFailingChecks();
     if (missing.length === 0) response.type("text").send("ok\n");
     else
       response

@@ -4,7 +4,7 @@ import { buildCustomResourceDefinition, type Definition } from "@nodeyard/types"
 import type { Flags } from "./flags.ts";
 import type { Clusters } from "./leadership.ts";
 
-export interface Install extends Clusters {
+export interface HookContext extends Clusters {
   flags: Flags;
 }
 
@@ -12,7 +12,7 @@ export interface ChartHooks<Config> {
   /** The host's CRDs that its chart ships. */
   definitions?: Definition[];
   /** Resolves with what an uninstall would strand, and the mend, if there is any. */
-  beforeUninstall?: (install: Install, config: Config) => Promise<string | void>;
+  beforeUninstall?: (install: HookContext, config: Config) => Promise<string | void>;
 }
 
 type Hook = "upgrade-crds" | "before-uninstall";
@@ -21,14 +21,14 @@ export function isHook(word: string): word is Hook {
   return word === "upgrade-crds" || word === "before-uninstall";
 }
 
-const AFTER_A_REFUSAL = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
+const REFUSAL_ADVICE = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
 \`helm rollback RELEASE REVISION\` with its current revision. To uninstall regardless, pass --no-hooks.`;
 
 /** Resolves with the exit status. */
 export async function runHook<Config>(
   hook: Hook,
   { definitions = [], beforeUninstall }: ChartHooks<Config>,
-  install: Install,
+  install: HookContext,
   readConfig: () => Config,
 ): Promise<number> {
   if (hook === "upgrade-crds") {
@@ -40,9 +40,9 @@ export async function runHook<Config>(
     }
     return 0;
   }
-  const obstacle = await beforeUninstall?.(install, readConfig());
-  if (obstacle) process.stderr.write(`${obstacle}\n${AFTER_A_REFUSAL}\n`);
-  return obstacle ? 1 : 0;
+  const blockers = await beforeUninstall?.(install, readConfig());
+  if (blockers) process.stderr.write(`${blockers}\n${REFUSAL_ADVICE}\n`);
+  return blockers ? 1 : 0;
 }
 
 /** Such as "a, b, c and 4 more". */

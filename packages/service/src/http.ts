@@ -41,13 +41,13 @@ export async function listen(server: Server, address: ListenOptions, flag: strin
  */
 export function prepareToCloseClients(server: Server): () => Promise<void> {
   let lastRequest = -Infinity;
-  let isDismissing = false;
+  let isClosing = false;
   server.prependListener("request", (_, response) => {
     lastRequest = performance.now();
-    if (isDismissing) response.setHeader("Connection", "close");
+    if (isClosing) response.setHeader("Connection", "close");
   });
   return async () => {
-    isDismissing = true;
+    isClosing = true;
     const deadline = performance.now() + DRAIN_MS;
     while (performance.now() < Math.min(deadline, lastRequest + QUIET_MS)) await pause(100);
   };

@@ -1,7 +1,7 @@
 // A service declares its config with this, beside `runService`.
 export { serviceConfig } from "@nodeyard/config";
 export type { Flags } from "./flags.ts";
-export { formatShortList, type Install } from "./hooks.ts";
+export { formatShortList, type HookContext } from "./hooks.ts";
 export * from "./http.ts";
 export type { Clusters, Term } from "./leadership.ts";
 export * from "./logger.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { type Client, Election, type Fence, forwardAbort, LeadershipLost, type Log } from "@nodeyard/kube";
+import { type Client, type Fence, forwardAbort, LeaderElector, LeadershipLost, type Log } from "@nodeyard/kube";
 import type { ObjectRef } from "@nodeyard/types";
 
 export interface Clusters {
@@ -32,10 +32,10 @@ export async function runLeaderElection(
   const serveTerm = async (fence: Fence): Promise<void> => {
     const stop = new AbortController();
     const release = forwardAbort(stop, signal, fence.signal);
-    const clusters = { host: host.fenced(fence), tenant: tenant.fenced(fence) };
+    const clusters = { host: host.withFence(fence), tenant: tenant.withFence(fence) };
     await work({ ...clusters, signal: stop.signal, remainingMs: () => fence.remainingMs() }).finally(release);
   };
-  const election = new Election(host, { lease, identity: `${hostname()}_${randomUUID()}`, log });
+  const election = new LeaderElector(host, { lease, identity: `${hostname()}_${randomUUID()}`, log });
   while (!signal.aborted) {
     try {
       return await election.run(signal, serveTerm);

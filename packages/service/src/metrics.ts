@@ -17,18 +17,23 @@ export class Metrics implements ControllerMetrics {
   }
 
   counter<Label extends string>(name: string, help: string, labelNames: Label[] = []): Counter<Label> {
-    return new Counter({ ...this.named(name), help, labelNames });
+    return new Counter({ ...this.buildOptions(name), help, labelNames });
   }
 
   gauge<Label extends string>(name: string, help: string, labelNames: Label[] = []): Gauge<Label> {
-    return new Gauge({ ...this.named(name), help, labelNames });
+    return new Gauge({ ...this.buildOptions(name), help, labelNames });
   }
 
   histogram<Label extends string>(name: string, help: string, labelNames: Label[] = []): Histogram<Label> {
-    return new Histogram({ ...this.named(name), help, labelNames, buckets: SECONDS });
+    return new Histogram({ ...this.buildOptions(name), help, labelNames, buckets: SECONDS });
   }
 
-  reconciled({ controller, result, seconds, queueDepth }: Parameters<ControllerMetrics["reconciled"]>[0]): void {
+  recordReconcile({
+    controller,
+    result,
+    seconds,
+    queueDepth,
+  }: Parameters<ControllerMetrics["recordReconcile"]>[0]): void {
     this.reconciles.inc({ controller, result });
     this.reconcileSeconds.observe({ controller }, seconds);
     this.queueDepth.set({ controller }, queueDepth);
@@ -38,7 +43,7 @@ export class Metrics implements ControllerMetrics {
     return this.registry.metrics();
   }
 
-  private named(name: string): { name: string; registers: Registry[] } {
+  private buildOptions(name: string): { name: string; registers: Registry[] } {
     return { name: `nodeyard_${name}`, registers: [this.registry] };
   }
 }

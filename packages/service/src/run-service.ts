@@ -56,10 +56,10 @@ export async function runService<Config extends CommonConfig>(definition: Servic
     await serve(service);
     process.exit(0);
   } catch (error) {
-    const isMistake = error instanceof UsageError || error instanceof KubeconfigError;
-    if (isMistake) process.stderr.write(`${error.message}\n`);
+    const isUsageError = error instanceof UsageError || error instanceof KubeconfigError;
+    if (isUsageError) process.stderr.write(`${error.message}\n`);
     else log.error({ error: getErrorMessage(error) }, "stopped by an error");
-    process.exit(isMistake ? 2 : 1);
+    process.exit(isUsageError ? 2 : 1);
   }
 }
 
@@ -90,7 +90,7 @@ async function serve(service: Service): Promise<void> {
   }
   service.readyWhen("a restart, because this process is stopping", () => !stop.signal.aborted);
 
-  const health = createHealthServer(metrics, () => service.waitingFor());
+  const health = createHealthServer(metrics, () => service.listFailingChecks());
   await listen(health, { host: flags.bind, port: flags.healthPort }, "--health-port or --bind");
   log.info({ namespace: flags.namespace, health: health.address() }, "started");
   await service.run(stop.signal);

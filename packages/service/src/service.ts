@@ -12,7 +12,7 @@ export class Service {
   readonly tenant: Client;
   private readonly loops: Loop[] = [];
   private readonly caches: Loop[] = [];
-  private readonly conditions: { name: string; isMet: () => boolean }[] = [];
+  private readonly readinessChecks: { name: string; isMet: () => boolean }[] = [];
 
   constructor(
     readonly flags: Flags,
@@ -37,7 +37,7 @@ export class Service {
   }
 
   readyWhen(name: string, isMet: () => boolean): void {
-    this.conditions.push({ name, isMet });
+    this.readinessChecks.push({ name, isMet });
   }
 
   /** Work for every replica. It must end when the signal aborts. */
@@ -50,15 +50,15 @@ export class Service {
     const { host, tenant, log, flags } = this;
     const lease = flags.leaderElect ? { namespace: flags.namespace, name: leaseName } : undefined;
     const leading = this.metrics.gauge("leader", "1 while this replica leads.");
-    const counted = (term: Term): Promise<void> => {
+    const workWithMetric = (term: Term): Promise<void> => {
       leading.set(1);
       return work(term).finally(() => leading.set(0));
     };
-    this.start((signal) => runLeaderElection({ host, tenant, lease, log, signal }, counted));
+    this.start((signal) => runLeaderElection({ host, tenant, lease, log, signal }, workWithMetric));
   }
 
-  waitingFor(): string[] {
-    return this.conditions.filter(({ isMet }) => !isMet()).map(({ name }) => name);
+  listFailingChecks(): string[] {
+    return this.readinessChecks.filter(({ isMet }) => !isMet()).map(({ name }) => name);
   }
 
   /** The caches outlive the rest, so that work which is finishing never reads a frozen one. */

@@ -14,7 +14,7 @@ import { diagnoseStatus, type Diagnosis, type Trace } from "./trace.ts";
 /** The pod that vCluster has written to the host for this one. */
 export async function findHostPod({ host, tenant }: Trace, pod: Pod): Promise<Pod | undefined> {
   if (host === tenant) return undefined;
-  for await (const { items } of host.pages(Pods, { labelSelector: VClusterLabel.managedBy })) {
+  for await (const { items } of host.listPages(Pods, { labelSelector: VClusterLabel.managedBy })) {
     const copy = items.find(
       ({ metadata }) => metadata.annotations?.[VClusterAnnotation.objectUid] === pod.metadata.uid,
     );

@@ -57,7 +57,7 @@ async function listHostObjects(client: Client): Promise<HostObjects> {
 
 function watch(client: Client, show: (objects: HostObjects) => void): Promise<void> {
   let isStale = true;
-  const caches: Pick<Informer<KubeObject>, "run" | "synced">[] = [];
+  const caches: Pick<Informer<KubeObject>, "run" | "waitForSync">[] = [];
   const cache = <T extends KubeObject>(resource: Resource<T>, scope = {}): Informer<T> => {
     const informer = new Informer(client, resource, { ...scope, log: quietLog, optionalOn: [404] });
     informer.onChange(() => (isStale = true));
@@ -71,7 +71,7 @@ function watch(client: Client, show: (objects: HostObjects) => void): Promise<vo
     cache(PlacementPolicies),
   ] as const;
   const redraw = async (signal: AbortSignal): Promise<void> => {
-    for (const each of caches) await each.synced(signal);
+    for (const each of caches) await each.waitForSync(signal);
     for (; !signal.aborted; await pause(REDRAW_MS, signal)) {
       if (isStale)
         show({

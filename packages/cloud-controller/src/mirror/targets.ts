@@ -20,7 +20,7 @@ export function chooseTargets(
   const { nodes, slices, claims, config } = context;
   const { machineCidrs, trustNodes } = config.loadBalancer.host;
   const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-  const own = isLocal ? slices.lookUp("service", key) : undefined;
+  const own = isLocal ? slices.byIndex("service", key) : undefined;
   const { nodes: chosen, afterMs } = own ? local.choose(all, own) : { nodes: eligibleOf(all) };
   // A claim's addresses come from the host. A Node's are the tenant's word.
   const findAddress = (node: Node): string => {

@@ -145,7 +145,7 @@ export class NginxBalancers implements BackEnd {
     const ownRoutes = new Map<string, Route>();
     for (const { key, clusterIp } of balancers) if (clusterIp) ownRoutes.set(key, { ...shared, targets: [clusterIp] });
     for (const [key, local] of this.locals) {
-      const own = slices.lookUp("service", key);
+      const own = slices.byIndex("service", key);
       const chosen = local.choose(all, own);
       ownRoutes.set(key, { ...shared, targets: addressesOf(chosen.nodes), slices: own });
       afterMs = Math.min(afterMs, chosen.afterMs ?? Infinity);
@@ -177,7 +177,7 @@ export class NginxBalancers implements BackEnd {
   private groundFor(balancers: Balancer[], proxyNodes: Node[], previous: Plan | undefined): Ground {
     const podsOn = (socket: string): Map<string, string> =>
       new Map(
-        this.pods.lookUp("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", toKey(metadata)]),
+        this.pods.byIndex("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", toKey(metadata)]),
       );
     return {
       nodes: new Map(proxyNodes.map((node) => [node.metadata.name, publicAddressOf(node)])),

@@ -59,7 +59,7 @@ export function certificateApprover(context: Context): Loop {
   }).watch(requests);
   if (claims)
     controller.watch(claims, ({ metadata }) =>
-      requests.lookUp("requester", `${NODE_PREFIX}${metadata.name}`).map((request) => request.metadata.name),
+      requests.byIndex("requester", `${NODE_PREFIX}${metadata.name}`).map((request) => request.metadata.name),
     );
   return { run: (signal) => runTogether(signal, [(stop) => requests.run(stop), (stop) => controller.run(stop)]) };
 }

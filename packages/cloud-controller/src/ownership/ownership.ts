@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { resolveTenant } from "@nodeyard/config";
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { type Client, readReservations } from "@nodeyard/kube";
-import { formatShortList, type Install } from "@nodeyard/service";
+import { formatShortList, type HookContext } from "@nodeyard/service";
 import {
   type ConfigMap,
   ConfigMaps,
@@ -36,7 +36,7 @@ export class Ownership {
   private readonly keys: string[];
 
   constructor(
-    { host, tenant, flags }: Install,
+    { host, tenant, flags }: HookContext,
     private readonly config: Config,
   ) {
     const { backEnd, host: mirroring } = config.loadBalancer;

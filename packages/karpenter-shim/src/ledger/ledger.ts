@@ -14,7 +14,7 @@ export function openLedger(host: Client, settings: Settings): Ledger {
   // The known entries cover a launch that has no claim yet, and the token and Secret of a claim that has just gone.
   const findEntries = async (known: ReadonlyMap<string, Reservation>): Promise<Map<string, Reservation>> => {
     const entries = new Map(known);
-    for await (const { items } of host.pages(MachineClaims, { ...scope, pageSize: 200 })) {
+    for await (const { items } of host.listPages(MachineClaims, { ...scope, pageSize: 200 })) {
       for (const claim of items.filter((each) => getAnnotation(each, "capacity") && !isRefused(each))) {
         entries.set(claim.metadata.name, buildReservation(settings, claim.spec.pool, getChargedResources(claim)));
       }

@@ -30,7 +30,7 @@ export function findDrift(context: Context, claim: MachineClaim): string | undef
   const { target } = context.joinCheck;
   // While nothing can be launched, nothing is marked for replacement.
   if (!poolTypes || !target) return undefined;
-  const actual = parseRelease(context.nodes.lookUp("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
+  const actual = parseRelease(context.nodes.byIndex("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
   const versions = { asked: getAnnotation(claim, "version"), actual, wanted: target.version };
   const isUpgradeDue = !poolTypes.pool.keepsVersion && isOutdated(versions);
   return findTypeDrift(claim, poolTypes) ?? (isUpgradeDue ? "KubernetesVersionChanged" : undefined);

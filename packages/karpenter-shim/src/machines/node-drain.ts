@@ -36,7 +36,7 @@ export async function findNodes(
   { tenant, nodes }: Pick<Context, "tenant" | "nodes">,
   claim: MachineClaim,
 ): Promise<Node[]> {
-  const cached = nodes.lookUp("claim", claim.metadata.name);
+  const cached = nodes.byIndex("claim", claim.metadata.name);
   const names = new Set([claim, ...cached].map(({ metadata }) => metadata.name));
   const live = await Promise.all([...names].map((name) => tenant.get(Nodes, { name })));
   return live.flatMap((node) => (node?.spec?.providerID === formatProviderId(claim.metadata) ? node : []));

@@ -124,7 +124,7 @@ export class PoolController {
   /** The class and the NodePool of a removed pool stay until its machines are gone. */
   private async retire(name: string): Promise<ReconcileResult | void> {
     const { tenant, settings, classes, nodePools, claims } = this.context;
-    const left = claims.lookUp("pool", name);
+    const left = claims.byIndex("pool", name);
     if (isRemovedPool(settings, name) && left.length > 0) return this.drainPool(name, left);
     this.removals.delete(name);
     const isOurs = ({ metadata }: KubeObject): boolean => metadata.labels?.[NodeyardLabel.pool] === name;

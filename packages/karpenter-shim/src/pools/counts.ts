@@ -15,13 +15,13 @@ import { type Context, parseClaimName } from "../informers.ts";
 export function countMissingStaticNodes({ nodePools, nodeClaims, claims }: Context, className: string): number {
   const hasMachine = (nodeClaim: NodeClaim): boolean =>
     !isDeleting(nodeClaim) &&
-    claims.lookUp("nodeClaimUid", nodeClaim.metadata.uid ?? "").some((claim) => !isRefused(claim));
+    claims.byIndex("nodeClaimUid", nodeClaim.metadata.uid ?? "").some((claim) => !isRefused(claim));
   const statics = nodePools
     .list()
     .filter(({ spec }) => spec.replicas && spec.template.spec.nodeClassRef.name === className);
   const lacks = statics.map(({ metadata, spec }) => {
     const own = nodeClaims
-      .lookUp("class", className)
+      .byIndex("class", className)
       .filter((each) => each.metadata.labels?.[NODE_POOL_LABEL] === metadata.name);
     return Math.max(0, (spec.replicas ?? 0) - own.filter(hasMachine).length);
   });
@@ -33,11 +33,11 @@ export function listNodesToReplace(
   { nodeClaims, claims, nodes, settings }: Context,
   className: string,
 ): ResourceList[] {
-  const all = nodeClaims.lookUp("class", className);
+  const all = nodeClaims.byIndex("class", className);
   if (all.some((nodeClaim) => isDeleting(nodeClaim) || !isConditionTrue(nodeClaim, "Initialized"))) return [];
   return all.flatMap((nodeClaim) => {
     const name = parseClaimName(nodeClaim.status?.providerID, settings) ?? "";
-    const ready = findCondition(nodes.lookUp("claim", name)[0] ?? {}, "Ready");
+    const ready = findCondition(nodes.byIndex("claim", name)[0] ?? {}, "Ready");
     const unreadyMs = ready?.status === "True" ? 0 : Date.now() - Date.parse(ready?.lastTransitionTime ?? "");
     const isDue =
       isConditionTrue(nodeClaim, "Drifted") || (settings.repair.enabled && unreadyMs > settings.repair.after);

@@ -113,7 +113,7 @@ export class PoolRemoval {
   private inDrainOrder(members: Member[]): Member[] {
     const rankOf = ({ claim, nodeClaim, verdict }: Member): number => {
       if (nodeClaim && isConditionTrue(nodeClaim, "DisruptionReason")) return 0;
-      const [node] = this.context.nodes.lookUp("claim", claim.metadata.name);
+      const [node] = this.context.nodes.byIndex("claim", claim.metadata.name);
       return verdict === "working" && node && isConditionTrue(node, "Ready") ? 2 : 1;
     };
     return members.filter(({ verdict }) => verdict !== "orphaned").sort((a, b) => rankOf(a) - rankOf(b));
@@ -131,11 +131,11 @@ export class PoolRemoval {
       return (
         capacityState === "closed" ||
         (capacityState === "open" && countMissingStaticNodes(context, pool.name) > 0) ||
-        nodeClaims.lookUp("class", pool.name).some(isStarting)
+        nodeClaims.byIndex("class", pool.name).some(isStarting)
       );
     };
     const isReplacing = nodeClaims
-      .lookUp("class", this.name)
+      .byIndex("class", this.name)
       .some((nodeClaim) => isConditionTrue(nodeClaim, "DisruptionReason") && !isDeleting(nodeClaim));
     return (
       isReplacing || !joinCheck.target || karpenter.uptimeMs === 0 || [...settings.pools.values()].some(isUnsettled)

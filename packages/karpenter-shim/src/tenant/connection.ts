@@ -17,7 +17,7 @@ export class TenantConnection {
     readonly cluster: string,
     private readonly log: Log,
   ) {
-    this.client = following.fencing(Client.open(() => this.follow(), { name: NAME, log }));
+    this.client = following.shareFenceWith(Client.open(() => this.follow(), { name: NAME, log }));
   }
 
   /** `following` reads the kubeconfig, and has the leader's fence. */

@@ -120,7 +120,7 @@ async function listIfServed<T extends KubeObject>(
 ): Promise<string[]> {
   const values: string[] = [];
   try {
-    for await (const { items } of tenant.pages(resource, { labelSelector, pageSize: 100, timeoutMs: 10_000 })) {
+    for await (const { items } of tenant.listPages(resource, { labelSelector, pageSize: 100, timeoutMs: 10_000 })) {
       values.push(...items.flatMap((item) => pick(item) ?? []));
     }
   } catch (error) {

@@ -24,7 +24,7 @@ const RELEASE_LABEL = "app.kubernetes.io/instance";
 
 export async function readRecords(host: Client, { identity: { namespace } }: Settings): Promise<ShimRecords> {
   const configMaps: ConfigMap[] = [];
-  for await (const { items } of host.pages(ConfigMaps, { namespace, pageSize: 50 })) {
+  for await (const { items } of host.listPages(ConfigMaps, { namespace, pageSize: 50 })) {
     configMaps.push(...items.filter(({ metadata }) => NAME.test(metadata.name)));
   }
   return parseRecords(configMaps);

@@ -13,7 +13,7 @@ export interface AuditEvent {
 
 export interface AuditLog {
   apiServerFlags: Flags;
-  of(userAgent: string): AuditEvent[];
+  listEvents(userAgent: string): AuditEvent[];
   clear(): void;
 }
 
@@ -32,13 +32,13 @@ export const NODE_WRITES = [
 ];
 
 /** The API server's own record of what it was asked. A watch appears when it starts. */
-export function auditLog({ directory }: { directory: string }, rules: object[] = EVERYTHING): AuditLog {
+export function createAuditLog({ directory }: { directory: string }, rules: object[] = EVERYTHING): AuditLog {
   const [policy, log] = [join(directory, "audit-policy.json"), join(directory, "audit.log")];
   writeFileSync(policy, JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));
   return {
     // By default it starts a new file after 100 MB, which would lose events and break `clear`.
     apiServerFlags: { "audit-policy-file": policy, "audit-log-path": log, "audit-log-maxsize": "100000" },
-    of: (userAgent) =>
+    listEvents: (userAgent) =>
       readFileSync(log, "utf8")
         .split("\n")
         .filter((line) => line.includes(`"userAgent":"${userAgent}"`) && line.endsWith("}"))

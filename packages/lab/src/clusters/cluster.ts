@@ -3,19 +3,19 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client, fromKubeconfigFile } from "@nodeyard/kube";
 import type { KeyPair } from "@nodeyard/service";
-import type { LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
+import type { LabProcess } from "../supervisor/supervisor.ts";
 import { until } from "../until.ts";
 import {
+  type ControlPlaneSpec,
   type Flags,
-  type Plan,
   startApiServer,
   startControllerManager,
   startScheduler,
   writeCredentials,
 } from "./control-plane.ts";
 import { buildKubeconfig, type User } from "./credentials.ts";
-import { ClusterHandle, type Facilities } from "./handle.ts";
+import { ClusterHandle, type LabContext } from "./handle.ts";
 import { type JoinPoint, makeJoinable } from "./joining.ts";
 
 export interface ClusterOptions {
@@ -42,21 +42,21 @@ export class Cluster extends ClusterHandle {
   private readonly components: LabProcess[] = [];
 
   private constructor(
-    facilities: Facilities,
-    private readonly plan: Plan & ClusterOptions,
+    context: LabContext,
+    private readonly plan: ControlPlaneSpec & ClusterOptions,
     readonly authority: KeyPair,
     client: Client,
   ) {
-    super(facilities, join(plan.directory, "kubeconfig"), client);
+    super(context, join(plan.directory, "kubeconfig"), client);
     this.hasControllers = plan.kind !== "api-only";
   }
 
-  static async start(facilities: Facilities, plan: Plan & ClusterOptions): Promise<Cluster> {
-    const { log } = facilities;
+  static async start(context: LabContext, plan: ControlPlaneSpec & ClusterOptions): Promise<Cluster> {
+    const { log } = context;
     const { kind = "complete" } = plan;
     const authority = await writeCredentials(plan);
     const client = await Client.connect(fromKubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
-    const cluster = new Cluster(facilities, plan, authority, client);
+    const cluster = new Cluster(context, plan, authority, client);
     await cluster.startApiServer();
     await cluster.startComponents();
     await cluster.addNamespace("default");
@@ -77,19 +77,19 @@ export class Cluster extends ClusterHandle {
   }
 
   async startApiServer(): Promise<void> {
-    const { keeper, toolbox } = this.facilities;
-    this.apiServer = await startApiServer(keeper, toolbox, this.plan, this.plan.apiServerFlags);
+    const { supervisor, tools } = this.context;
+    this.apiServer = await startApiServer(supervisor, tools, this.plan, this.plan.apiServerFlags);
     const isReady = (): Promise<string> => this.client.text({ method: "GET", path: "/readyz", timeoutMs: 5000 });
-    await until(`the API server of ${this.name}`, isReady, { signal: keeper.signal, timeoutMs: 120_000 });
+    await until(`the API server of ${this.name}`, isReady, { signal: supervisor.signal, timeoutMs: 120_000 });
   }
 
   private async startComponents(): Promise<void> {
     const { plan, components } = this;
-    const { keeper, toolbox } = this.facilities;
+    const { supervisor, tools } = this.context;
     const { kind = "complete" } = plan;
     const flags = { ...(kind === "virtual" && { controllers: VCLUSTER_CONTROLLERS }), ...plan.controllerManagerFlags };
-    if (kind !== "api-only") components.push(await startControllerManager(keeper, toolbox, plan, flags));
-    if (kind === "complete") components.push(await startScheduler(keeper, toolbox, plan));
+    if (kind !== "api-only") components.push(await startControllerManager(supervisor, tools, plan, flags));
+    if (kind === "complete") components.push(await startScheduler(supervisor, tools, plan));
   }
 
   saveSnapshot(): Promise<void> {
@@ -112,7 +112,7 @@ export class Cluster extends ClusterHandle {
         .filter((line) => line.includes(` ${manager.pid} `));
       return ownLines?.some((line) => line.includes("Caches are synced")) ?? true;
     };
-    await until(`the controller manager of ${this.name}`, hasStarted, { signal: this.facilities.keeper.signal });
+    await until(`the controller manager of ${this.name}`, hasStarted, { signal: this.context.supervisor.signal });
   }
 
   /** SIGSTOP pauses it, and SIGCONT lets it go on. */

@@ -2,14 +2,14 @@ import { generateKeyPairSync } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { issueAuthority, issueCertificate, type KeyPair } from "@nodeyard/service";
-import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { LOOPBACK } from "../ports.ts";
-import type { Tools } from "../tools/toolbox.ts";
-import { buildKubeconfig, getKeys, issueClientCertificate, labExpiry } from "./credentials.ts";
+import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
+import type { Tools } from "../tools/load.ts";
+import { buildKubeconfig, getKeys, getLabExpiry, issueClientCertificate } from "./credentials.ts";
 import type { Etcd } from "./etcd.ts";
 
 /** Everything that the programs of one control plane are started with. */
-export interface Plan {
+export interface ControlPlaneSpec {
   name: string;
   /** Sets the cluster's address ranges apart from those of the lab's other clusters. */
   index: number;
@@ -23,22 +23,22 @@ export interface Plan {
 export type Flags = Record<string, string | number | boolean>;
 
 /** Go collects garbage less often, which spends some memory to save a good part of the processor time. */
-export const THRIFTY_GO = { GOGC: "400", GOMEMLIMIT: "900MiB" };
+export const GO_GC_ENV = { GOGC: "400", GOMEMLIMIT: "900MiB" };
 
-export function command(program: string, flags: Flags): string[] {
+export function buildCommand(program: string, flags: Flags): string[] {
   return [program, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
 }
 
 /** Writes the cluster's keys and kubeconfigs, and returns its CA. */
-export async function writeCredentials({ name, index, directory, port, address }: Plan): Promise<KeyPair> {
+export async function writeCredentials({ name, index, directory, port, address }: ControlPlaneSpec): Promise<KeyPair> {
   const authority = await issueAuthority({
     commonName: `${name} CA`,
-    expires: labExpiry(),
+    expires: getLabExpiry(),
     keys: getKeys(`CA ${index}`),
   });
   const names = [LOOPBACK, address, `10.${96 + index}.0.1`, "localhost", "kubernetes.default.svc"];
   const [server, admin, scheduler] = await Promise.all([
-    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: labExpiry(), keys: getKeys() }),
+    issueCertificate(authority, { commonName: "kube-apiserver", names, expires: getLabExpiry(), keys: getKeys() }),
     issueClientCertificate(authority, "admin", "system:masters"),
     issueClientCertificate(authority, "system:kube-scheduler"),
   ]);
@@ -57,7 +57,12 @@ export async function writeCredentials({ name, index, directory, port, address }
   return authority;
 }
 
-export function startApiServer(keeper: Keeper, toolbox: Tools, plan: Plan, extra: Flags = {}): Promise<LabProcess> {
+export function startApiServer(
+  supervisor: Supervisor,
+  tools: Tools,
+  plan: ControlPlaneSpec,
+  extra: Flags = {},
+): Promise<LabProcess> {
   const { name, index, etcd, port, address } = plan;
   const file = (fileName: string): string => join(plan.directory, fileName);
   const isOnLoopback = address === LOOPBACK;
@@ -85,15 +90,15 @@ export function startApiServer(keeper: Keeper, toolbox: Tools, plan: Plan, extra
     "allow-privileged": true,
     ...extra,
   };
-  return keeper.spawn(`${name}-kube-apiserver`, command(toolbox.pathOf("kube-apiserver"), flags), THRIFTY_GO);
+  return supervisor.spawn(`${name}-kube-apiserver`, buildCommand(tools.getPath("kube-apiserver"), flags), GO_GC_ENV);
 }
 
 const COMPONENT_FLAGS = { "secure-port": 0, "leader-elect": false, "kube-api-qps": 200, "kube-api-burst": 400 };
 
 export function startControllerManager(
-  keeper: Keeper,
-  toolbox: Tools,
-  plan: Plan,
+  supervisor: Supervisor,
+  tools: Tools,
+  plan: ControlPlaneSpec,
   extra: Flags = {},
 ): Promise<LabProcess> {
   const file = (fileName: string): string => join(plan.directory, fileName);
@@ -111,14 +116,18 @@ export function startControllerManager(
     "flex-volume-plugin-dir": file("flex-volumes"),
     ...extra,
   };
-  return keeper.spawn(
+  return supervisor.spawn(
     `${plan.name}-kube-controller-manager`,
-    command(toolbox.pathOf("kube-controller-manager"), flags),
-    THRIFTY_GO,
+    buildCommand(tools.getPath("kube-controller-manager"), flags),
+    GO_GC_ENV,
   );
 }
 
-export function startScheduler(keeper: Keeper, toolbox: Tools, { name, directory }: Plan): Promise<LabProcess> {
+export function startScheduler(
+  supervisor: Supervisor,
+  tools: Tools,
+  { name, directory }: ControlPlaneSpec,
+): Promise<LabProcess> {
   const flags = { ...COMPONENT_FLAGS, kubeconfig: join(directory, "scheduler.kubeconfig") };
-  return keeper.spawn(`${name}-kube-scheduler`, command(toolbox.pathOf("kube-scheduler"), flags));
+  return supervisor.spawn(`${name}-kube-scheduler`, buildCommand(tools.getPath("kube-scheduler"), flags));
 }

@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 
 const LIFETIME_MS = 30 * 24 * 3_600_000;
 
-export function labExpiry(): Date {
+export function getLabExpiry(): Date {
   return new Date(Date.now() + LIFETIME_MS);
 }
 
@@ -18,11 +18,16 @@ export function getKeys(purpose = "holder"): ReturnType<typeof generateKeys> {
 }
 
 export function issueClientCertificate(authority: KeyPair, user: string, group?: string): Promise<KeyPair> {
-  return issueCertificate(authority, { commonName: user, organization: group, expires: labExpiry(), keys: getKeys() });
+  return issueCertificate(authority, {
+    commonName: user,
+    organization: group,
+    expires: getLabExpiry(),
+    keys: getKeys(),
+  });
 }
 
 /** The hash by which kubeadm knows a cluster's CA. */
-export function publicKeyPin(certificate: string): string {
+export function computePublicKeyPin(certificate: string): string {
   const key = new X509Certificate(certificate).publicKey.export({ type: "spki", format: "der" });
   return `sha256:${createHash("sha256").update(key).digest("hex")}`;
 }

@@ -1,8 +1,8 @@
 import { cp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Keeper, LabProcess } from "../keeper/keeper.ts";
-import type { Tools } from "../tools/toolbox.ts";
-import { command, THRIFTY_GO } from "./control-plane.ts";
+import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
+import type { Tools } from "../tools/load.ts";
+import { buildCommand, GO_GC_ENV } from "./control-plane.ts";
 
 /** An etcd of one member. On a socket in the lab's directory, no other user reaches it. */
 export class Etcd {
@@ -11,11 +11,11 @@ export class Etcd {
   private member?: LabProcess;
 
   constructor(
-    private readonly keeper: Keeper,
-    private readonly toolbox: Tools,
+    private readonly supervisor: Supervisor,
+    private readonly tools: Tools,
     private readonly name: string,
   ) {
-    this.data = join(keeper.directory, name);
+    this.data = join(supervisor.directory, name);
     this.url = `unix://${this.data}.sock`;
   }
 
@@ -31,7 +31,7 @@ export class Etcd {
       "unsafe-no-fsync": true,
       "log-level": "warn",
     };
-    this.member = await this.keeper.spawn(this.name, command(this.toolbox.pathOf("etcd"), flags), THRIFTY_GO);
+    this.member = await this.supervisor.spawn(this.name, buildCommand(this.tools.getPath("etcd"), flags), GO_GC_ENV);
     return this;
   }
 

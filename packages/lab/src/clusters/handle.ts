@@ -11,16 +11,16 @@ import {
   ServiceAccounts,
 } from "@nodeyard/types";
 import { parse } from "yaml";
-import type { Keeper } from "../keeper/keeper.ts";
 import { resolveInRepository } from "../repository.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
+import type { Tools } from "../tools/load.ts";
 import { run } from "../tools/run.ts";
-import type { Tools } from "../tools/toolbox.ts";
 import { until } from "../until.ts";
-import { THRIFTY_GO } from "./control-plane.ts";
+import { GO_GC_ENV } from "./control-plane.ts";
 
-export interface Facilities {
-  keeper: Keeper;
-  toolbox: Tools;
+export interface LabContext {
+  supervisor: Supervisor;
+  tools: Tools;
   log: Log;
 }
 
@@ -29,14 +29,14 @@ export class ClusterHandle {
   protected hasControllers = true;
 
   constructor(
-    protected readonly facilities: Facilities,
+    protected readonly context: LabContext,
     readonly kubeconfig: string,
     readonly client: Client,
   ) {}
 
   /** Resolves when pods can be created in it. */
   async addNamespace(name: string, labels?: Labels): Promise<void> {
-    const { signal } = this.facilities.keeper;
+    const { signal } = this.context.supervisor;
     await this.client.ensure(Namespaces, { metadata: { name, labels } });
     const account = { namespace: name, name: "default" };
     if (!this.hasControllers) await this.client.ensure(ServiceAccounts, { metadata: account });
@@ -54,7 +54,7 @@ export class ClusterHandle {
 
   /** Installs or upgrades a chart with real Helm. Its images are not there, so it gets no replicas and runs no hooks. */
   async installChart(chart: string, namespace: string, values: object | string, ...settings: string[]): Promise<void> {
-    const archive = join(this.facilities.keeper.directory, `${chart}-${randomUUID()}.tgz`);
+    const archive = join(this.context.supervisor.directory, `${chart}-${randomUUID()}.tgz`);
     writeFileSync(archive, packChart(chart));
     const release = [
       chart,
@@ -86,16 +86,16 @@ export class ClusterHandle {
 
   /** With the lab as their home, they neither read the user's settings nor leave caches. */
   runClient(program: string, args: string[], input?: string): Promise<string> {
-    const { keeper, toolbox } = this.facilities;
-    const home = keeper.directory;
+    const { supervisor, tools } = this.context;
+    const home = supervisor.directory;
     const env = {
-      ...THRIFTY_GO,
+      ...GO_GC_ENV,
       KUBECONFIG: this.kubeconfig,
       HOME: home,
       XDG_CACHE_HOME: home,
       XDG_CONFIG_HOME: home,
       XDG_DATA_HOME: home,
     };
-    return run(program.includes("/") ? program : toolbox.pathOf(program), args, { env, input });
+    return run(program.includes("/") ? program : tools.getPath(program), args, { env, input });
   }
 }

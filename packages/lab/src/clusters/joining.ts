@@ -13,7 +13,7 @@ import {
 } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { KUBERNETES } from "../tools/pins.ts";
-import { buildKubeconfig, publicKeyPin } from "./credentials.ts";
+import { buildKubeconfig, computePublicKeyPin } from "./credentials.ts";
 
 export interface JoinPoint {
   /** host:port, as machines reach it. */
@@ -103,7 +103,11 @@ export async function createOperatorJoinData(
     apiVersion: "kubeadm.k8s.io/v1beta4",
     kind: "JoinConfiguration",
     discovery: {
-      bootstrapToken: { apiServerEndpoint: endpoint, token: `${id}.${secret}`, caCertHashes: [publicKeyPin(ca)] },
+      bootstrapToken: {
+        apiServerEndpoint: endpoint,
+        token: `${id}.${secret}`,
+        caCertHashes: [computePublicKeyPin(ca)],
+      },
     },
     nodeRegistration: {
       kubeletExtraArgs: Object.entries({ "node-labels": nodeLabels.join(), ...kubeletFlags }).map(([name, value]) => ({

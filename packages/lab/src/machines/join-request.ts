@@ -17,17 +17,17 @@ interface JoinConfiguration {
 }
 
 /** Follows the data as a machine would: from a command or its script, to the file that it names. Undefined if it joins nothing. */
-export function joinRequestIn(userdata: string): JoinRequest | undefined {
+export function parseJoinRequest(userdata: string): JoinRequest | undefined {
   if (!userdata.startsWith("#cloud-config\n")) return undefined;
   const cloudConfig = parse(userdata, { version: "1.1" }) as {
     runcmd?: (string | string[])[];
     write_files?: { path: string; content: string }[];
   } | null;
-  const fileAt = (wanted?: string): { content: string } | undefined =>
+  const findFile = (wanted?: string): { content: string } | undefined =>
     cloudConfig?.write_files?.find(({ path }) => path === wanted);
   const commands = (cloudConfig?.runcmd ?? []).map((command) => [command].flat().join(" "));
-  const scripts = commands.map((command) => fileAt(/^sh (\S+)$/.exec(command)?.[1])?.content ?? command);
-  const file = fileAt(/kubeadm join --config (\S+)/.exec(scripts.join("\n"))?.[1]);
+  const scripts = commands.map((command) => findFile(/^sh (\S+)$/.exec(command)?.[1])?.content ?? command);
+  const file = findFile(/kubeadm join --config (\S+)/.exec(scripts.join("\n"))?.[1]);
   if (!file) return undefined;
 
   const { discovery, nodeRegistration = {} } = parse(file.content, { version: "1.1" }) as JoinConfiguration;

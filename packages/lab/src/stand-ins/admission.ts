@@ -4,9 +4,9 @@ import type { Client } from "@nodeyard/kube";
 import { issueCertificate } from "@nodeyard/service";
 import { clusterScoped, getErrorMessage, type KubeObject, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
-import { getKeys, labExpiry } from "../clusters/credentials.ts";
-import type { Keeper } from "../keeper/keeper.ts";
+import { getKeys, getLabExpiry } from "../clusters/credentials.ts";
 import { LOOPBACK } from "../ports.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
 
 export interface User {
   username: string;
@@ -27,18 +27,22 @@ interface Review<T> {
 }
 
 /** Makes a function of this process an admission webhook for creations. The API server calls it once it has seen it. */
-export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: Cluster, hook: Hook<T>): Promise<void> {
+export async function serveHook<T extends KubeObject>(
+  supervisor: Supervisor,
+  cluster: Cluster,
+  hook: Hook<T>,
+): Promise<void> {
   const pair = await issueCertificate(cluster.authority, {
     commonName: hook.name,
     names: [LOOPBACK],
-    expires: labExpiry(),
+    expires: getLabExpiry(),
     keys: getKeys(),
   });
   const server = createServer(pair, (request, response) => {
     json(request)
       .then((review) => answer(hook, review as Review<T>))
-      .then((verdict) =>
-        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict })),
+      .then((result) =>
+        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: result })),
       )
       .catch(() => response.destroy());
   });
@@ -46,7 +50,10 @@ export async function serveHook<T extends KubeObject>(keeper: Keeper, cluster: C
   const { name } = hook;
   const webhook = {
     name,
-    clientConfig: { url: `https://${LOOPBACK}:${await keeper.expose(server)}`, caBundle: btoa(cluster.authority.cert) },
+    clientConfig: {
+      url: `https://${LOOPBACK}:${await supervisor.expose(server)}`,
+      caBundle: btoa(cluster.authority.cert),
+    },
     rules: [{ operations: ["CREATE"], apiGroups: [hook.apiGroup], apiVersions: ["*"], resources: [hook.resource] }],
     admissionReviewVersions: ["v1"],
     sideEffects: "None",
@@ -72,7 +79,7 @@ async function answer<T extends KubeObject>(
   }
 }
 
-export function denial(code: number, message: string): Error {
+export function buildDenial(code: number, message: string): Error {
   return Object.assign(new Error(message), { code });
 }
 

@@ -9,9 +9,9 @@ export function runCilium(client: Client, log: Log, signal: AbortSignal): Promis
   const nodes = new Informer(client, Nodes, { log });
   const reconcile = async (key: string): Promise<ReconcileResult> => {
     const node = nodes.get(key);
-    if (!node || !isConditionTrue(node, "Ready") || !node.spec?.taints?.some(isCiliums)) return undefined;
+    if (!node || !isConditionTrue(node, "Ready") || !node.spec?.taints?.some(isCiliumTaint)) return undefined;
     const { resourceVersion } = node.metadata;
-    const taints = node.spec.taints.filter((taint) => !isCiliums(taint));
+    const taints = node.spec.taints.filter((taint) => !isCiliumTaint(taint));
     await client.patch(Nodes, node.metadata, { metadata: { resourceVersion }, spec: { taints } });
     return undefined;
   };
@@ -19,6 +19,6 @@ export function runCilium(client: Client, log: Log, signal: AbortSignal): Promis
   return runTogether(signal, [(stop) => nodes.run(stop), (stop) => controller.run(stop)]);
 }
 
-function isCiliums({ key }: Taint): boolean {
+function isCiliumTaint({ key }: Taint): boolean {
   return key === CILIUM_TAINT.key;
 }

@@ -37,11 +37,11 @@ export interface CloudMachine {
 /** A stand-in for a cloud, as a back end of the real claim life cycle. It serves the types under `spec.terraform`. */
 export class CloudStandIn implements BackEnd {
   /** By the name of the NodeProvider. */
-  readonly conducts = new Map<string, (claim: MachineClaim) => CloudBehaviour>();
+  readonly behaviours = new Map<string, (claim: MachineClaim) => CloudBehaviour>();
   /** By the name of the claim. */
   readonly machines = new Map<string, CloudMachine>();
   /** Every claim that has reached this back end, in order. */
-  readonly asked: { claim: MachineClaim; at: number }[] = [];
+  readonly requests: { claim: MachineClaim; at: number }[] = [];
   private readonly changes = new EventEmitter();
 
   constructor(private readonly hypervisor: Hypervisor) {}
@@ -57,8 +57,8 @@ export class CloudStandIn implements BackEnd {
   }
 
   place(_: NodeProvider, claim: MachineClaim): Location {
-    this.asked.push({ claim, at: performance.now() });
-    if (this.conductFor(claim).refuses) throw new PermanentFailure("OutOfStock", "The rack secret-rack-7 is full.");
+    this.requests.push({ claim, at: performance.now() });
+    if (this.getBehaviour(claim).refuses) throw new PermanentFailure("OutOfStock", "The rack secret-rack-7 is full.");
     return { name: claim.metadata.name };
   }
 
@@ -67,9 +67,9 @@ export class CloudStandIn implements BackEnd {
     if (this.machines.has(name)) return;
     const { resources = {} } =
       provider.spec.terraform?.nodeTypes.find((type) => type.name === claim.spec.typeRef) ?? {};
-    const conduct = this.conductFor(claim);
-    this.machines.set(name, { claim, join, spec: { name, resources, userdata: join.userdata, ...conduct } });
-    if (!conduct.staysOff) await this.switchOn(name);
+    const behaviour = this.getBehaviour(claim);
+    this.machines.set(name, { claim, join, spec: { name, resources, userdata: join.userdata, ...behaviour } });
+    if (!behaviour.staysOff) await this.switchOn(name);
   }
 
   observe({ claim }: Machine): Promise<Observation> {
@@ -86,10 +86,10 @@ export class CloudStandIn implements BackEnd {
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
-    const tell = (claimKey: string): void => changes.machine(claimKey);
-    this.changes.on("change", tell);
+    const notify = (claimKey: string): void => changes.machine(claimKey);
+    this.changes.on("change", notify);
     await whenAborted(signal);
-    this.changes.off("change", tell);
+    this.changes.off("change", notify);
   }
 
   async switchOn(name: string): Promise<void> {
@@ -118,7 +118,7 @@ export class CloudStandIn implements BackEnd {
     return machine;
   }
 
-  private conductFor(claim: MachineClaim): CloudBehaviour {
-    return this.conducts.get(claim.spec.providerRef)?.(claim) ?? {};
+  private getBehaviour(claim: MachineClaim): CloudBehaviour {
+    return this.behaviours.get(claim.spec.providerRef)?.(claim) ?? {};
   }
 }

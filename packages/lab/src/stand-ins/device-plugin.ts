@@ -1,16 +1,16 @@
 import { getDevices, Nodes } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
-import { joinRequestIn } from "../machines/join-request.ts";
+import { parseJoinRequest } from "../machines/join-request.ts";
 import type { MachineSpec } from "../machines/machine.ts";
 import { until } from "../until.ts";
 
 /** A stand-in for a device plugin: a kubelet honours the extended resources that are written into its Node. */
-export async function plugDevices(
+export async function advertiseDevices(
   clusters: Cluster[],
   { name, resources, userdata }: MachineSpec,
   signal: AbortSignal,
 ): Promise<void> {
-  const endpoint = joinRequestIn(userdata)?.endpoint;
+  const endpoint = parseJoinRequest(userdata)?.endpoint;
   const cluster = clusters.find(({ joinPoint }) => joinPoint.endpoint === endpoint);
   if (!cluster) return;
   const status = { capacity: getDevices(resources), allocatable: getDevices(resources) };

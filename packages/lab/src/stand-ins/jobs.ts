@@ -32,14 +32,14 @@ export class JobStandIn {
     const jobs = new Informer(this.client, Jobs, { namespace: this.options.namespace, log: this.log });
     jobs.onChange(({ before, after }) => {
       if (before || !after) return;
-      this.play(after, signal).catch(
+      this.runJob(after, signal).catch(
         (error) => signal.aborted || this.log.error({ error: getErrorMessage(error) }, "a Job failed"),
       );
     });
     return jobs.run(signal);
   }
 
-  private async play({ metadata, spec }: Job, signal: AbortSignal): Promise<void> {
+  private async runJob({ metadata, spec }: Job, signal: AbortSignal): Promise<void> {
     const { service, kubeconfig, logFile, env } = this.options;
     const args = [
       findBundle(service),

@@ -4,7 +4,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { issueCertificate, type KeyPair } from "@nodeyard/service";
 import type { NodeStatus } from "@nodeyard/types";
-import { labExpiry } from "../clusters/credentials.ts";
+import { getLabExpiry } from "../clusters/credentials.ts";
 import { LOOPBACK } from "../ports.ts";
 
 /**
@@ -16,7 +16,7 @@ export async function serveKubeletReplies(
   reply: RequestListener,
   signal: AbortSignal,
 ): Promise<NodeStatus> {
-  const tls = await issueCertificate(signer, { commonName: "kubelet", names: [LOOPBACK], expires: labExpiry() });
+  const tls = await issueCertificate(signer, { commonName: "kubelet", names: [LOOPBACK], expires: getLabExpiry() });
   const server = createServer(tls, reply);
   await once(server.listen(0, LOOPBACK), "listening");
   signal.addEventListener("abort", () => server.close().closeAllConnections());

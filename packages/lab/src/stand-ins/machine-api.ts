@@ -12,7 +12,7 @@ export interface Call {
 export class MachineApiStandIn {
   url = "";
   /** By path. Machines are lab machines, and anything else is only a name. */
-  readonly things = new Map<string, Machine | undefined>();
+  readonly resources = new Map<string, Machine | undefined>();
   readonly calls: Call[] = [];
   /** A machine that is made while this is set exists, and never boots. */
   staysOff = false;
@@ -31,12 +31,12 @@ export class MachineApiStandIn {
     if (refusal) return { status: 403, body: refusal };
 
     if (!body) {
-      await this.things.get(call.path)?.destroy();
-      this.things.delete(call.path);
-    } else if (!this.things.has(call.path)) {
+      await this.resources.get(call.path)?.destroy();
+      this.resources.delete(call.path);
+    } else if (!this.resources.has(call.path)) {
       const [kind, name = ""] = call.path.split("/");
       const boots = kind === "machines" && !this.staysOff;
-      this.things.set(call.path, boots ? await this.hypervisor.boot({ ...body, name }) : undefined);
+      this.resources.set(call.path, boots ? await this.hypervisor.boot({ ...body, name }) : undefined);
     }
     await this.after?.(call);
     return { status: 200, body: "" };

@@ -1,10 +1,10 @@
 import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { Keeper, LabProcess } from "../keeper/keeper.ts";
 import { GATEWAY } from "../machines/real/network.ts";
+import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
+import type { Tools } from "../tools/load.ts";
 import { ARCH, KUBERNETES, NODE_PROGRAMS } from "../tools/pins.ts";
 import { run } from "../tools/run.ts";
-import type { Tools } from "../tools/toolbox.ts";
 
 /** A stand-in for the sites that machines download from. It serves each file under its original host and path. */
 export class MirrorStandIn {
@@ -12,21 +12,21 @@ export class MirrorStandIn {
     readonly url: string,
     private readonly directory: string,
     private readonly server: LabProcess,
-    private readonly toolbox: Tools,
+    private readonly tools: Tools,
   ) {}
 
-  static async start(keeper: Keeper, toolbox: Tools): Promise<MirrorStandIn> {
-    if (!toolbox.machineRoot) throw new Error("Only real machines download anything.");
-    const directory = join(keeper.directory, "mirror");
+  static async start(supervisor: Supervisor, tools: Tools): Promise<MirrorStandIn> {
+    if (!tools.machineRoot) throw new Error("Only real machines download anything.");
+    const directory = join(supervisor.directory, "mirror");
     await mkdir(directory);
-    const address = `${GATEWAY}:${await keeper.port()}`;
-    const busybox = join(toolbox.machineRoot, "bin/busybox");
-    const server = await keeper.spawn("mirror", [busybox, "httpd", "-fvv", "-p", address, "-h", directory]);
-    return new MirrorStandIn(`http://${address}`, directory, server, toolbox);
+    const address = `${GATEWAY}:${await supervisor.port()}`;
+    const busybox = join(tools.machineRoot, "bin/busybox");
+    const server = await supervisor.spawn("mirror", [busybox, "httpd", "-fvv", "-p", address, "-h", directory]);
+    return new MirrorStandIn(`http://${address}`, directory, server, tools);
   }
 
   /** The paths that the machine at this address has asked for. */
-  requestsOf(address: string): string[] {
+  listRequests(address: string): string[] {
     const requests = [...this.server.log().matchAll(/^([\d.]+):\d+: url:\/(\S+)/gm)];
     return requests.flatMap(([, from, path = ""]) => (from === address ? [path] : []));
   }
@@ -43,7 +43,7 @@ export class MirrorStandIn {
 
   /** The lab's own kubelet and kubeadm, and Debian's builds of the rest under the given versions' names. */
   async publishNodePrograms({ containerd, runc, cniPlugins }: Record<string, string>): Promise<void> {
-    const root = this.toolbox.machineRoot ?? "";
+    const root = this.tools.machineRoot ?? "";
     const pack = async (path: string, sumSuffix: string, from: string, ...members: string[]): Promise<void> => {
       const archive = join(this.directory, basename(path));
       await run("tar", ["-I", "gzip -1", "-cf", archive, "-C", join(root, from), ...members]);
@@ -55,7 +55,7 @@ export class MirrorStandIn {
       ...NODE_PROGRAMS.map((name) =>
         this.publish(
           `dl.k8s.io/release/v${KUBERNETES.version}/bin/linux/${ARCH}/${name}`,
-          this.toolbox.pathOf(name),
+          this.tools.getPath(name),
           `${name}.sha256`,
         ),
       ),

@@ -25,10 +25,10 @@ import {
   StorageClasses,
   VirtualMachineInstances,
 } from "@nodeyard/types";
-import { claimNamesOf } from "./kubevirt/instance.ts";
+import { listClaimNames } from "./kubevirt/instance.ts";
 
 const PersistentVolumes = clusterScoped("v1", "PersistentVolume");
-const AGAIN = { afterMs: 500 };
+const REQUEUE = { afterMs: 500 };
 
 /** A stand-in for a storage driver. It gives each PVC of an existing class a volume that holds nothing. */
 export function runProvisioner(client: Client, log: Log, signal: AbortSignal): Promise<void> {
@@ -37,42 +37,42 @@ export function runProvisioner(client: Client, log: Log, signal: AbortSignal): P
   const events = new EventRecorder(client, "provisioner", log);
 
   /** On Harvester the pod nearly always meets the disk unbound. Here it always does. */
-  const hasBeenMissed = ({ metadata }: PersistentVolumeClaim): boolean =>
+  const hasSchedulerSeen = ({ metadata }: PersistentVolumeClaim): boolean =>
     !metadata.annotations?.[HarvesterAnnotation.image] ||
     instances
       .list()
       .filter(({ status }) => status?.phase === "Scheduling")
       .some(
-        (instance) => claimNamesOf(instance.spec).includes(metadata.name) && findCondition(instance, "PodScheduled"),
+        (instance) => listClaimNames(instance.spec).includes(metadata.name) && findCondition(instance, "PodScheduled"),
       );
 
   const reconcile = async (key: string): Promise<ReconcileResult> => {
     const claim = claims.get(key);
     const name = claim?.spec?.storageClassName;
-    if (!claim || !name || claim.spec?.volumeName || isDeleting(claim) || !hasBeenMissed(claim)) return undefined;
+    if (!claim || !name || claim.spec?.volumeName || isDeleting(claim) || !hasSchedulerSeen(claim)) return undefined;
     const storageClass = await client.get(StorageClasses, { name });
-    if (!storageClass) return AGAIN;
+    if (!storageClass) return REQUEUE;
     if (storageClass.provisioner === LONGHORN_DRIVER) {
       const provisioner = await client.get(Deployments, { namespace: LONGHORN_NAMESPACE, name: "csi-provisioner" });
-      if (!provisioner?.status?.availableReplicas) return AGAIN;
-      const message = await longhornsRefusal(client, claim, storageClass);
+      if (!provisioner?.status?.availableReplicas) return REQUEUE;
+      const message = await findLonghornRefusal(client, claim, storageClass);
       if (message)
         await events.record(PersistentVolumeClaims, claim, { type: "Warning", reason: "ProvisioningFailed", message });
       if (message) return { afterMs: 2000 };
     }
-    await client.ensure(PersistentVolumes, volumeFor(claim, storageClass));
+    await client.ensure(PersistentVolumes, buildVolume(claim, storageClass));
     return undefined;
   };
   const controller = new Controller({ name: "provisioner", log, reconcile })
     .watch(claims)
-    .watch(instances, ({ metadata, spec }) => claimNamesOf(spec).map((name) => `${metadata.namespace}/${name}`));
+    .watch(instances, ({ metadata, spec }) => listClaimNames(spec).map((name) => `${metadata.namespace}/${name}`));
   return runTogether(
     signal,
     [claims, instances, controller].map((part) => (stop) => part.run(stop)),
   );
 }
 
-async function longhornsRefusal(
+async function findLonghornRefusal(
   client: Client,
   claim: PersistentVolumeClaim,
   { parameters = {} }: StorageClass,
@@ -92,7 +92,7 @@ async function longhornsRefusal(
   return unknown && `disk tag ${unknown} does not exist`;
 }
 
-function volumeFor(
+function buildVolume(
   { metadata, spec = {} }: PersistentVolumeClaim,
   { allowedTopologies }: StorageClass,
 ): { metadata: { name: string }; spec: object } {

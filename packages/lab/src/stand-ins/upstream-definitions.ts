@@ -12,7 +12,7 @@ export async function installUpstream(
   { withStatus, without }: { withStatus: Kinds; without: Kinds },
 ): Promise<void> {
   const definitions = [...withStatus, ...without].map((resource) =>
-    upstreamDefinition(resource, withStatus.includes(resource)),
+    buildUpstreamDefinition(resource, withStatus.includes(resource)),
   );
   await Promise.all(definitions.map((definition) => installDefinition(client, definition)));
 }
@@ -28,7 +28,7 @@ function withoutDescriptions(definition: unknown): CustomResourceDefinition {
 }
 
 /** The real one from the folder that NODEYARD_UPSTREAM_CRDS names, and else one that takes any object. */
-function upstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean): CustomResourceDefinition {
+function buildUpstreamDefinition(resource: Resource<KubeObject>, hasStatus: boolean): CustomResourceDefinition {
   const { apiVersion, kind, plural, namespaced } = resource;
   const [group, name] = apiVersion.split("/");
   const folder = process.env.NODEYARD_UPSTREAM_CRDS;

@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { cached } from "./cache.ts";
+import { ensureCached } from "./cache.ts";
 import { obtainNginx, unpackPackages } from "./debian.ts";
 import { findProgram, run } from "./run.ts";
 
 export function obtainBuildah(): Promise<string> {
-  return cached("buildah", (directory, scratch) =>
+  return ensureCached("buildah", (directory, scratch) =>
     unpackPackages(["buildah"], directory, scratch, { withMissingLibraries: true }),
   );
 }
 
 /** A `buildah` that keeps its images in `directory`, has no network, and leaves no mount behind. It needs root. */
-export async function privateBuildah(directory: string): Promise<string> {
+export async function createPrivateBuildah(directory: string): Promise<string> {
   const unpacked = await obtainBuildah();
   const libraries = (await readdir(unpacked, { recursive: true })).filter((path) => /\.so\.\d/.test(path));
   const settings = join(directory, ".config/containers");
@@ -44,7 +44,7 @@ export async function makeBaseImages(buildah: string, busybox: string): Promise<
     GIT_BASE: { "/usr/bin/git": git, "/usr/bin/tar": tar },
   };
   const context = join(dirname(buildah), "bases");
-  await layOutSystem(join(context, "system"), busybox, [process.execPath, nginx.program, git, tar]);
+  await writeSystemFiles(join(context, "system"), busybox, [process.execPath, nginx.program, git, tar]);
   const stages = ["FROM scratch AS system", "COPY system /", "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"];
   for (const [name, files] of Object.entries(contents)) {
     for (const [path, source] of Object.entries(files)) await put(source, join(context, name, path));
@@ -58,7 +58,7 @@ export async function makeBaseImages(buildah: string, busybox: string): Promise<
 }
 
 /** A shell, the user nobody, and the libraries of these programs. */
-async function layOutSystem(root: string, busybox: string, programs: string[]): Promise<void> {
+async function writeSystemFiles(root: string, busybox: string, programs: string[]): Promise<void> {
   await put(busybox, join(root, "bin/busybox"));
   for (const applet of ["sh", "sleep", "gzip"]) await symlink("busybox", join(root, "bin", applet));
   const listing = await run("ldd", programs);

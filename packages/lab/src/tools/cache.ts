@@ -5,29 +5,29 @@ import { join, resolve } from "node:path";
 
 const PARTIAL = /^partial-(\d+)-/;
 
-export function cacheDirectory(): string {
+export function getCacheDirectory(): string {
   const { NODEYARD_CACHE, XDG_CACHE_HOME } = process.env;
   return resolve(NODEYARD_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "nodeyard"));
 }
 
-export function entryPath(name: string): string {
-  return join(cacheDirectory(), `${name}-${process.platform}-${process.arch}`);
+export function getEntryPath(name: string): string {
+  return join(getCacheDirectory(), `${name}-${process.platform}-${process.arch}`);
 }
 
 export function isCached(name: string): boolean {
-  return existsSync(entryPath(name));
+  return existsSync(getEntryPath(name));
 }
 
 /** The directory of a cache entry, made by `fill` if need be. It appears whole or not at all, so runs may race or die. */
-export async function cached(
+export async function ensureCached(
   name: string,
   fill: (directory: string, scratch: string) => Promise<unknown>,
 ): Promise<string> {
-  const entry = entryPath(name);
+  const entry = getEntryPath(name);
   if (existsSync(entry)) return entry;
-  await mkdir(cacheDirectory(), { recursive: true });
+  await mkdir(getCacheDirectory(), { recursive: true });
   await removeAbandoned();
-  const scratch = await mkdtemp(join(cacheDirectory(), `partial-${process.pid}-`));
+  const scratch = await mkdtemp(join(getCacheDirectory(), `partial-${process.pid}-`));
   try {
     const directory = join(scratch, "entry");
     await mkdir(directory);
@@ -42,10 +42,10 @@ export async function cached(
 }
 
 async function removeAbandoned(): Promise<void> {
-  for (const name of await readdir(cacheDirectory())) {
+  for (const name of await readdir(getCacheDirectory())) {
     const [, pid] = PARTIAL.exec(name) ?? [];
     if (pid && !isAlive(Number(pid)))
-      await rm(join(cacheDirectory(), name), { recursive: true, force: true, maxRetries: 3 });
+      await rm(join(getCacheDirectory(), name), { recursive: true, force: true, maxRetries: 3 });
   }
 }
 

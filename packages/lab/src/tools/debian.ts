@@ -1,8 +1,8 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
-import { cached } from "./cache.ts";
-import { lastLines, run } from "./run.ts";
+import { ensureCached } from "./cache.ts";
+import { getLastLines, run } from "./run.ts";
 
 /** apt fetches the packages, which are unpacked into `target` and never installed. */
 export async function unpackPackages(
@@ -29,7 +29,7 @@ export async function unpackPackages(
       await fetch(...privately);
     });
   } catch (error) {
-    throw new Error(`${names[0]} cannot be had from apt.\n${lastLines(getErrorMessage(error), 1)}`);
+    throw new Error(`${names[0]} cannot be had from apt.\n${getLastLines(getErrorMessage(error), 1)}`);
   }
   for (const archive of (await readdir(cwd)).filter((name) => name.endsWith(".deb"))) {
     await run("dpkg-deb", ["--extract", archive, target], { cwd });
@@ -38,7 +38,7 @@ export async function unpackPackages(
 
 /** The computer's own distribution's build, which fits its libraries. */
 export async function obtainNginx(): Promise<{ program: string; streamModule: string }> {
-  const root = await cached("nginx", (directory, scratch) =>
+  const root = await ensureCached("nginx", (directory, scratch) =>
     unpackPackages(["nginx", "libnginx-mod-stream"], directory, scratch),
   );
   return {

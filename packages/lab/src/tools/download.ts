@@ -13,7 +13,7 @@ const TIMEOUT_MS = 15 * 60_000;
 export async function download({ url, checksumUrl, member }: Release, target: string, scratch: string): Promise<void> {
   const name = basename(url);
   const file = join(scratch, name);
-  const expected = checksumIn(await (await get(checksumUrl)).text(), name);
+  const expected = findChecksum(await (await get(checksumUrl)).text(), name);
   await pipeline((await get(url)).body ?? [], createWriteStream(file));
 
   const hash = createHash("sha256");
@@ -26,7 +26,7 @@ export async function download({ url, checksumUrl, member }: Release, target: st
 }
 
 /** Either a hash alone, or the lines that `sha256sum` prints. */
-function checksumIn(text: string, fileName: string): string | undefined {
+function findChecksum(text: string, fileName: string): string | undefined {
   const lines = text.split("\n").map((line) => line.trim().split(/\s+\*?/));
   return lines.find(([hash, name = fileName]) => hash && name === fileName)?.[0];
 }

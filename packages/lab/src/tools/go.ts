@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
 import { resolveInRepository } from "../repository.ts";
-import { cached, isCached } from "./cache.ts";
+import { ensureCached, isCached } from "./cache.ts";
 import { findProgram, run } from "./run.ts";
 import type { SetupTask } from "./setup-tasks.ts";
 
@@ -46,14 +46,14 @@ export const METRICS_SERVER: GoTool = {
   cpuSeconds: 300,
 };
 
-function entryOf({ name }: GoTool): string {
+function getEntryName({ name }: GoTool): string {
   const pins = readFileSync(resolveInRepository("packages/lab/tools", name, "go.mod"));
   return `${name}-${createHash("sha256").update(pins).digest("hex").slice(0, 8)}`;
 }
 
 export async function buildGoTool(tool: GoTool): Promise<string> {
   const { name, main } = tool;
-  const directory = await cached(entryOf(tool), async (target) => {
+  const directory = await ensureCached(getEntryName(tool), async (target) => {
     await runGo(
       resolveInRepository("packages/lab/tools", name),
       "build",
@@ -67,7 +67,7 @@ export async function buildGoTool(tool: GoTool): Promise<string> {
 }
 
 export function listGoToolTasks(tool: GoTool): SetupTask[] {
-  return isCached(entryOf(tool))
+  return isCached(getEntryName(tool))
     ? []
     : [{ title: tool.name, cpuSeconds: tool.cpuSeconds, run: () => buildGoTool(tool) }];
 }

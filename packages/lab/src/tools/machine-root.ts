@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
-import { cached } from "./cache.ts";
+import { ensureCached } from "./cache.ts";
 import { unpackPackages } from "./debian.ts";
 import { BUSYBOX_IMAGE, packBusybox } from "./image.ts";
-import { findProgram, lastLines, run } from "./run.ts";
+import { findProgram, getLastLines, run } from "./run.ts";
 
 const SUITE = "bookworm";
 
@@ -18,14 +18,14 @@ const PACKAGES = `
 
 export const IMAGE_ARCHIVE = "/opt/busybox.tar";
 
-export function machineRootEntry(): string {
+export function getMachineRootEntry(): string {
   const recipe = [SUITE, BUSYBOX_IMAGE, IMAGE_ARCHIVE, ...PACKAGES].join();
   return `machine-root-${createHash("sha256").update(recipe).digest("hex").slice(0, 8)}`;
 }
 
 /** The read-only root file system of every real machine: Debian with systemd, cloud-init and containerd. */
 export async function buildMachineRoot(): Promise<string> {
-  const entry = await cached(machineRootEntry(), async (directory, scratch) => {
+  const entry = await ensureCached(getMachineRootEntry(), async (directory, scratch) => {
     // It holds set-uid programs that never get an update, so other users must not reach it.
     await chmod(directory, 0o700);
     const root = join(directory, "root");
@@ -38,8 +38,8 @@ export async function buildMachineRoot(): Promise<string> {
     // In namespaces of its own, whatever it mounts or starts goes when it does.
     await run("unshare", ["--mount", "--uts", "--pid", "--fork", "--kill-child", program, ...args], { env }).catch(
       (error) => {
-        const mend = "Check that a Debian mirror answers, or name one in NODEYARD_DEBIAN_MIRROR.";
-        throw new Error(`The machines' Debian cannot be had. ${mend}\n${lastLines(getErrorMessage(error), 3)}`);
+        const fix = "Check that a Debian mirror answers, or name one in NODEYARD_DEBIAN_MIRROR.";
+        throw new Error(`The machines' Debian cannot be had. ${fix}\n${getLastLines(getErrorMessage(error), 3)}`);
       },
     );
     await rm(join(root, "var/cache/apt/archives"), { recursive: true });

@@ -10,9 +10,9 @@ export interface Tool {
   name: string;
   version: string;
   /** What a program on PATH must print, given `versionArgs`, to be used instead. */
-  fits: RegExp;
+  versionPattern: RegExp;
   /** Absent for one that is never taken from PATH. */
-  fitting?: string;
+  acceptedVersions?: string;
   programs: string[];
   versionArgs(program: string): string[];
   condaPackages: string[];
@@ -32,8 +32,8 @@ const CLUSTER_PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-sch
 export const KUBERNETES: Tool = {
   name: "Kubernetes",
   version: "1.34.3",
-  fits: /\bv1\.34\.\d/,
-  fitting: "1.34",
+  versionPattern: /\bv1\.34\.\d/,
+  acceptedVersions: "1.34",
   programs: OS === "linux" ? [...CLUSTER_PROGRAMS, ...NODE_PROGRAMS] : CLUSTER_PROGRAMS,
   versionArgs: (program) => ({ kubectl: ["version", "--client"], kubeadm: ["version"] })[program] ?? ["--version"],
   condaPackages: ["kubernetes-server", "kubernetes-client", ...(OS === "linux" ? ["kubernetes-node"] : [])],
@@ -54,8 +54,8 @@ export const KUBE_PROXY: Tool = {
 export const HELM: Tool = {
   name: "Helm",
   version: "4.2.0",
-  fits: /^v(3\.(1[4-9]|[2-9]\d)|4\.\d+)\b/,
-  fitting: "3.14 or later",
+  versionPattern: /^v(3\.(1[4-9]|[2-9]\d)|4\.\d+)\b/,
+  acceptedVersions: "3.14 or later",
   programs: ["helm"],
   versionArgs: () => ["version", "--short"],
   condaPackages: ["kubernetes-helm"],
@@ -68,8 +68,8 @@ export const HELM: Tool = {
 export const OPENTOFU: Tool = {
   name: "OpenTofu",
   version: "1.11.5",
-  fits: /^OpenTofu v1\.(1\d|[2-9]\d)\./,
-  fitting: "1.10 or later",
+  versionPattern: /^OpenTofu v1\.(1\d|[2-9]\d)\./,
+  acceptedVersions: "1.10 or later",
   programs: ["tofu"],
   versionArgs: () => ["version"],
   condaPackages: ["opentofu"],
@@ -81,13 +81,18 @@ export const OPENTOFU: Tool = {
 
 // Only some suites need the rest.
 
-export const HELM_3: Tool = { ...HELM, version: "3.19.0", fits: /^v3\.(1[7-9]|[2-9]\d)\b/, fitting: "3.17 to 3.x" };
+export const HELM_3: Tool = {
+  ...HELM,
+  version: "3.19.0",
+  versionPattern: /^v3\.(1[7-9]|[2-9]\d)\b/,
+  acceptedVersions: "3.17 to 3.x",
+};
 
 /** OpenTofu starts it, so it is never taken from PATH. */
 export const GOOGLE_PLUGIN: Tool = {
   name: "terraform-provider-google",
   version: "7.33.0",
-  fits: /(?!)/,
+  versionPattern: /(?!)/,
   programs: ["terraform-provider-google"],
   versionArgs: () => [],
   condaPackages: ["terraform-provider-google"],
@@ -102,8 +107,8 @@ export const GOOGLE_PLUGIN: Tool = {
 export const ACTIONLINT: Tool = {
   name: "actionlint",
   version: "1.7.12",
-  fits: /^v?1\.([7-9]|\d\d)\./,
-  fitting: "1.7 or later",
+  versionPattern: /^v?1\.([7-9]|\d\d)\./,
+  acceptedVersions: "1.7 or later",
   programs: ["actionlint"],
   versionArgs: () => ["-version"],
   condaPackages: ["actionlint"],
@@ -116,8 +121,8 @@ export const ACTIONLINT: Tool = {
 export const PROMTOOL: Tool = {
   name: "promtool",
   version: "2.42.0",
-  fits: /^promtool, version (2\.[3-9]\d|[3-9])\./,
-  fitting: "2.30 or later",
+  versionPattern: /^promtool, version (2\.[3-9]\d|[3-9])\./,
+  acceptedVersions: "2.30 or later",
   programs: ["promtool"],
   versionArgs: () => ["--version"],
   condaPackages: [],
@@ -135,8 +140,8 @@ export const PROMTOOL: Tool = {
 export const KIND: Tool = {
   name: "kind",
   version: "0.31.0",
-  fits: /^kind v0\.(3[1-9]|[4-9]\d)\./,
-  fitting: "0.31 or later",
+  versionPattern: /^kind v0\.(3[1-9]|[4-9]\d)\./,
+  acceptedVersions: "0.31 or later",
   programs: ["kind"],
   versionArgs: () => ["version"],
   condaPackages: ["kubernetes-kind"],

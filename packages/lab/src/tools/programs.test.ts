@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
-import { fetchPrograms, presentPrograms } from "./programs.ts";
+import { fetchPrograms, findPresentPrograms } from "./programs.ts";
 import { findProgram, run } from "./run.ts";
 import { runSetupTasks } from "./setup-tasks.ts";
 
@@ -24,7 +24,7 @@ const putOnPath = (name: string, text: string) => writeFileSync(join(directory, 
 const sha256 = (content: Buffer | string) => createHash("sha256").update(content).digest("hex");
 const publish = (url: string, content: Buffer | string) => files.set(url.replace("https:/", ""), content);
 
-async function archiveOf(member: string, text: string): Promise<Buffer> {
+async function packArchive(member: string, text: string): Promise<Buffer> {
   mkdirSync(join(directory, member, ".."), { recursive: true });
   writeFileSync(join(directory, member), text);
   await run("tar", ["-czf", "archive.tgz", member], { cwd: directory });
@@ -49,9 +49,9 @@ afterEach(() => {
 describe("a tool", () => {
   it("comes from PATH only when its version fits", async () => {
     putOnPath("helm", script("v3.19.0+g3d8990f"));
-    expect(await presentPrograms(HELM)).toEqual({ helm: join(directory, "bin/helm") });
+    expect(await findPresentPrograms(HELM)).toEqual({ helm: join(directory, "bin/helm") });
     putOnPath("helm", script("v3.2.0+g3d8990f"));
-    expect(await presentPrograms(HELM)).toBeUndefined();
+    expect(await findPresentPrograms(HELM)).toBeUndefined();
   });
 
   it("is downloaded when conda fails, and is then in the cache", async () => {
@@ -63,12 +63,12 @@ describe("a tool", () => {
     }
     const programs = await fetchPrograms(KUBERNETES);
     expect(await run(programs.kubectl!, [])).toBe("kubectl\n");
-    expect(await presentPrograms(KUBERNETES)).toEqual(programs);
+    expect(await findPresentPrograms(KUBERNETES)).toEqual(programs);
   });
 
   it("is unpacked from an archive that is one line of a list of checksums", async () => {
     const { url, checksumUrl } = OPENTOFU.release("tofu", OPENTOFU.version);
-    const archive = await archiveOf("tofu", script("tofu"));
+    const archive = await packArchive("tofu", script("tofu"));
     publish(url, archive);
     publish(checksumUrl, `${sha256("")}  other.zip\n${sha256(archive)}  ${url.split("/").at(-1)}\n`);
     expect(await run((await fetchPrograms(OPENTOFU)).tofu!, [])).toBe("tofu\n");
@@ -89,7 +89,7 @@ describe("a tool", () => {
 
   it("is refused with a wrong checksum, in one message that names every way tried, and leaves nothing", async () => {
     const { url, checksumUrl } = HELM.release("helm", HELM.version);
-    publish(url, await archiveOf(`${process.platform}-${ARCH}/helm`, script("helm")));
+    publish(url, await packArchive(`${process.platform}-${ARCH}/helm`, script("helm")));
     publish(checksumUrl, sha256("something else"));
     await expect(fetchPrograms(HELM)).rejects.toThrow(
       /^Helm 4.2.0 cannot be had. Put helm \(3.14 or later\) on PATH.*\n {2}conda-forge: none of .*\n {2}download: .* does not have its published checksum$/,
@@ -101,7 +101,7 @@ describe("a tool", () => {
 it("runs chores side by side, says how long a first run takes, and gives a shared cause once", async () => {
   const lines: string[] = [];
   let started = 0;
-  const chore = (title: string) => ({
+  const task = (title: string) => ({
     title,
     cpuSeconds: 300,
     async run() {
@@ -110,7 +110,7 @@ it("runs chores side by side, says how long a first run takes, and gives a share
       throw new Error("Go cannot be found.");
     },
   });
-  await expect(runSetupTasks([chore("a"), chore("b")], (line) => lines.push(line))).rejects.toThrow(
+  await expect(runSetupTasks([task("a"), task("b")], (line) => lines.push(line))).rejects.toThrow(
     /^Go cannot be found.$/,
   );
   expect(lines).toEqual(["Preparing a, b.", expect.stringMatching(/^This first run takes about \d+ min/)]);

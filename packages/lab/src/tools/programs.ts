@@ -1,71 +1,71 @@
 import { copyFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
-import { cached, entryPath, isCached } from "./cache.ts";
+import { ensureCached, getEntryPath, isCached } from "./cache.ts";
 import { unpackPackages } from "./debian.ts";
 import { download } from "./download.ts";
 import type { Tool } from "./pins.ts";
-import { findProgram, lastLines, run } from "./run.ts";
+import { findProgram, getLastLines, run } from "./run.ts";
 
 /** Paths by program name. */
 export type Programs = Record<string, string>;
 
-function entryOf({ name, version }: Tool): string {
+function getEntryName({ name, version }: Tool): string {
   return `${name.toLowerCase()}-${version}`;
 }
 
-function programsIn(directory: string, tool: Tool): Programs {
+function getProgramPaths(directory: string, tool: Tool): Programs {
   return Object.fromEntries(tool.programs.map((program) => [program, join(directory, program)]));
 }
 
 /** The needed programs of a tool if nothing has to be fetched: from PATH when all of them fit, else from the cache. */
-export async function presentPrograms(tool: Tool, needed = tool.programs): Promise<Programs | undefined> {
+export async function findPresentPrograms(tool: Tool, needed = tool.programs): Promise<Programs | undefined> {
   const onPath = needed.flatMap((program): [string, string][] => {
     const path = findProgram(program);
     return path ? [[program, path]] : [];
   });
-  const fits = ([program, path]: [string, string]): Promise<boolean> =>
+  const hasAcceptedVersion = ([program, path]: [string, string]): Promise<boolean> =>
     run(path, tool.versionArgs(program)).then(
-      (version) => tool.fits.test(version),
+      (version) => tool.versionPattern.test(version),
       () => false,
     );
-  if (onPath.length === needed.length && (await Promise.all(onPath.map(fits))).every(Boolean)) {
+  if (onPath.length === needed.length && (await Promise.all(onPath.map(hasAcceptedVersion))).every(Boolean)) {
     return Object.fromEntries(onPath);
   }
-  return isCached(entryOf(tool)) ? programsIn(entryPath(entryOf(tool)), tool) : undefined;
+  return isCached(getEntryName(tool)) ? getProgramPaths(getEntryPath(getEntryName(tool)), tool) : undefined;
 }
 
 /** The path of a tool's first program, fetched if need be. */
 export async function obtainTool(tool: Tool): Promise<string> {
-  const [path = ""] = Object.values((await presentPrograms(tool)) ?? (await fetchPrograms(tool)));
+  const [path = ""] = Object.values((await findPresentPrograms(tool)) ?? (await fetchPrograms(tool)));
   return path;
 }
 
 /** Fetches the pinned version into the cache: from conda-forge if it can, else from the tool's makers. */
 export async function fetchPrograms(tool: Tool): Promise<Programs> {
-  const directory = await cached(entryOf(tool), async (target, scratch) => {
+  const directory = await ensureCached(getEntryName(tool), async (target, scratch) => {
     const attempts: string[] = [];
     const sources = {
-      ...(tool.condaPackages.length > 0 && { "conda-forge": fromConda }),
-      ...(tool.debianPackages && { apt: fromApt }),
-      download: fromMakers,
+      ...(tool.condaPackages.length > 0 && { "conda-forge": fetchFromConda }),
+      ...(tool.debianPackages && { apt: fetchFromApt }),
+      download: fetchFromUpstream,
     };
     for (const [source, fetch] of Object.entries(sources)) {
       try {
         return await fetch(tool, target, scratch);
       } catch (error) {
-        attempts.push(`  ${source}: ${lastLines(getErrorMessage(error), 1).trim()}`);
+        attempts.push(`  ${source}: ${getLastLines(getErrorMessage(error), 1).trim()}`);
       }
     }
-    const mend = tool.fitting
-      ? `Put ${tool.programs.join(", ")} (${tool.fitting}) on PATH, or mend one of these.`
+    const fix = tool.acceptedVersions
+      ? `Put ${tool.programs.join(", ")} (${tool.acceptedVersions}) on PATH, or mend one of these.`
       : "Fix one of these.";
-    throw new Error([`${tool.name} ${tool.version} cannot be had. ${mend}`, ...attempts].join("\n"));
+    throw new Error([`${tool.name} ${tool.version} cannot be had. ${fix}`, ...attempts].join("\n"));
   });
-  return programsIn(directory, tool);
+  return getProgramPaths(directory, tool);
 }
 
-async function fromConda(tool: Tool, target: string, scratch: string): Promise<void> {
+async function fetchFromConda(tool: Tool, target: string, scratch: string): Promise<void> {
   const conda = ["micromamba", "mamba", "conda"].map((name) => findProgram(name)).find(Boolean);
   if (!conda) throw new Error("none of micromamba, mamba and conda is on PATH");
   const prefix = join(scratch, "environment");
@@ -84,13 +84,13 @@ async function fromConda(tool: Tool, target: string, scratch: string): Promise<v
     await copyFile(join(prefix, tool.condaPath?.(program, tool.version) ?? `bin/${program}`), join(target, program));
 }
 
-async function fromApt({ debianPackages = [], programs }: Tool, target: string, scratch: string): Promise<void> {
+async function fetchFromApt({ debianPackages = [], programs }: Tool, target: string, scratch: string): Promise<void> {
   const unpack = (name: string): Promise<void> => unpackPackages([name], join(scratch, "root"), join(scratch, name));
   await Promise.allSettled(debianPackages.map(unpack));
   for (const program of programs) await copyFile(join(scratch, "root/usr/bin", program), join(target, program));
 }
 
-async function fromMakers(tool: Tool, target: string, scratch: string): Promise<void> {
+async function fetchFromUpstream(tool: Tool, target: string, scratch: string): Promise<void> {
   const downloads = tool.programs.map((program) =>
     download(tool.release(program, tool.version), join(target, program), scratch),
   );

@@ -32,7 +32,7 @@ function isExecutable(file: string): boolean {
 }
 
 /** The command, changed so that the kernel kills it when this process dies. Only Linux can. */
-export function tiedToParent(program: string, args: string[]): [string, string[]] {
+export function tieToParent(program: string, args: string[]): [string, string[]] {
   const setpriv = process.platform === "linux" ? findProgram("setpriv") : undefined;
   return setpriv ? [setpriv, ["--pdeathsig", "KILL", program, ...args]] : [program, args];
 }
@@ -40,7 +40,7 @@ export function tiedToParent(program: string, args: string[]): [string, string[]
 /** Resolves with the program's standard output. If it fails, the error holds the end of what it said. */
 export async function run(program: string, args: string[], { cwd, env, input }: RunOptions = {}): Promise<string> {
   const located = program.includes("/") ? program : (findProgram(program) ?? program);
-  const child = spawn(...tiedToParent(located, args), { cwd, env: { ...process.env, ...env } });
+  const child = spawn(...tieToParent(located, args), { cwd, env: { ...process.env, ...env } });
   let [stdout, everything] = ["", ""];
   child.stdout.setEncoding("utf8").on("data", (text: string) => {
     stdout += text;
@@ -51,9 +51,9 @@ export async function run(program: string, args: string[], { cwd, env, input }: 
   await once(child, "close");
   if (child.exitCode === 0) return stdout;
   const status = child.exitCode ?? child.signalCode;
-  throw new ProgramFailed(`${basename(program)} failed (${status}):\n${lastLines(everything, 60)}`);
+  throw new ProgramFailed(`${basename(program)} failed (${status}):\n${getLastLines(everything, 60)}`);
 }
 
-export function lastLines(text: string, count: number): string {
+export function getLastLines(text: string, count: number): string {
   return text.trimEnd().split("\n").slice(-count).join("\n");
 }

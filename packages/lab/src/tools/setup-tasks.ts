@@ -9,32 +9,32 @@ export interface SetupTask {
   run(): Promise<unknown>;
 }
 
-const REMINDER_MS = 30_000;
+const PROGRESS_MS = 30_000;
 
 /** Does the chores side by side, and tells of progress. It rejects when all have ended, with each cause once. */
 export async function runSetupTasks(
-  chores: SetupTask[],
-  say = (line: string): unknown => process.stderr.write(`${line}\n`),
+  tasks: SetupTask[],
+  print = (line: string): unknown => process.stderr.write(`${line}\n`),
 ): Promise<void> {
   const started = performance.now();
   const elapsed = (): string => `${((performance.now() - started) / 1000).toFixed(0)} s`;
-  const pending = new Set(chores);
+  const pending = new Set(tasks);
   const titles = (): string => [...pending].map(({ title }) => title).join(", ");
-  if (chores.length > 0) say(`Preparing ${titles()}.`);
-  const minutes = estimateMinutes(chores, availableParallelism());
-  if (minutes > 0) say(`This first run takes about ${minutes} min. Later ones reuse what it fetches and builds.`);
+  if (tasks.length > 0) print(`Preparing ${titles()}.`);
+  const minutes = estimateMinutes(tasks, availableParallelism());
+  if (minutes > 0) print(`This first run takes about ${minutes} min. Later ones reuse what it fetches and builds.`);
 
-  const reminder = setInterval(() => say(`  still working after ${elapsed()}: ${titles()}`), REMINDER_MS);
+  const reminder = setInterval(() => print(`  still working after ${elapsed()}: ${titles()}`), PROGRESS_MS);
   const failures = new Set<string>();
   await Promise.all(
-    chores.map(async (chore) => {
+    tasks.map(async (task) => {
       try {
-        await chore.run();
-        say(`  ready after ${elapsed()}: ${chore.title}`);
+        await task.run();
+        print(`  ready after ${elapsed()}: ${task.title}`);
       } catch (error) {
         failures.add(getErrorMessage(error));
       }
-      pending.delete(chore);
+      pending.delete(task);
     }),
   );
   clearInterval(reminder);
@@ -42,7 +42,7 @@ export async function runSetupTasks(
 }
 
 /** No chore keeps more than about four cores busy. */
-function estimateMinutes(chores: SetupTask[], cores: number): number {
-  const total = chores.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
+function estimateMinutes(tasks: SetupTask[], cores: number): number {
+  const total = tasks.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
   return total < 30 ? 0 : Math.ceil(total / Math.min(cores, 4) / 60);
 }

@@ -130,7 +130,7 @@ export class StatusController {
       : policy.namespaces.flatMap((name) => namespaces.get(name) ?? []);
     const strays = [...new Set(candidates)]
       .filter((namespace) => rulebook.forNamespace(namespace).includes(policy))
-      .flatMap(({ metadata }) => this.pods.lookUp("namespace", metadata.name))
+      .flatMap(({ metadata }) => this.pods.byIndex("namespace", metadata.name))
       .filter(({ metadata, spec }) => {
         const node = this.nodes.get(spec?.nodeName ?? "");
         return node && !isInPool(node) && matchesSelector(policy.podSelector, metadata.labels);

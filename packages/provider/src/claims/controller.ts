@@ -24,7 +24,7 @@ export function createClaimController(context: Context): Controller {
   const { claims, providers, ledgers, log, metrics } = context;
   const listUnbuiltClaims = ({ metadata }: NodeProvider): string[] =>
     claims
-      .lookUp("provider", metadata.name)
+      .byIndex("provider", metadata.name)
       .flatMap((claim) => (isConditionTrue(claim, "Provisioned") ? [] : toKey(claim.metadata)));
   const listUnreservedClaims = (): string[] =>
     claims

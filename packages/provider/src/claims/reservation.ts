@@ -75,7 +75,7 @@ export function findMachinesByName(ledger: ConfigMap | undefined, { metadata }: 
 export function listAdmitted({ claims, providers }: Context, entries: Map<string, Reservation>): Admitted[] {
   return [...entries].flatMap(([id, entry]) => {
     const note = entry.note as MachineNote | undefined;
-    const [claim] = claims.lookUp("machine", id);
+    const [claim] = claims.byIndex("machine", id);
     const machine = claim ? toMachine(claim, note?.location ?? {}) : note && restoreMachine(id, entry, note);
     return machine ? { ...machine, provider: providers.get(machine.claim.spec.providerRef) } : [];
   });

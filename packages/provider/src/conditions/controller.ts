@@ -49,7 +49,7 @@ async function updateConditions(context: Context, name: string): Promise<Reconci
 function listUnclaimed(context: Context, providerName: string): Machine[] {
   const ledger = getCachedLedger(context);
   return Object.keys(ledger?.data ?? {}).flatMap((id) => {
-    const isAccountedFor = isStamped(ledger, id) || context.claims.lookUp("machine", id).length > 0;
+    const isAccountedFor = isStamped(ledger, id) || context.claims.byIndex("machine", id).length > 0;
     const entry = isAccountedFor ? undefined : readEntry(ledger, id);
     const machine = entry?.note && restoreMachine(id, entry, entry.note);
     return machine?.claim.spec.providerRef === providerName ? machine : [];

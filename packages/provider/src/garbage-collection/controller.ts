@@ -35,7 +35,7 @@ export function createGarbageCollector(context: Context, term: AbortSignal): Con
     if (deleted.size > MAX_REMEMBERED_DELETIONS) deleted.delete(deleted.values().next().value ?? "");
   });
   term.addEventListener("abort", unsubscribe);
-  const isUnclaimed = (id: string): boolean => claims.lookUp("machine", id).length === 0;
+  const isUnclaimed = (id: string): boolean => claims.byIndex("machine", id).length === 0;
   const reconcile = async (id: string): Promise<ReconcileResult> =>
     isUnclaimed(id) ? collectMachine(context, id, deleted) : undefined;
   const listUnclaimedIds = ({ data = {} }: ConfigMap): string[] => Object.keys(data).filter(isUnclaimed);

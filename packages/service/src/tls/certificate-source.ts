@@ -18,7 +18,7 @@ export interface CertificateSource {
 }
 
 /** A certificate that someone else, such as cert-manager, issues and renews. */
-export function certificateFiles(files: KeyPair): CertificateSource {
+export function fromCertificateFiles(files: KeyPair): CertificateSource {
   const load = async (): Promise<KeyPair> => {
     try {
       const pair = { cert: await readFile(files.cert, "utf8"), key: await readFile(files.key, "utf8") };
@@ -36,10 +36,14 @@ export function certificateFiles(files: KeyPair): CertificateSource {
 }
 
 /** A certificate of our own, shared through a Secret. Any replica may rotate it, and the first to write wins. */
-export function issuedCertificate(client: Client, ref: Required<ObjectRef>, policy: RotationPolicy): CertificateSource {
+export function fromCertificateSecret(
+  client: Client,
+  ref: Required<ObjectRef>,
+  policy: RotationPolicy,
+): CertificateSource {
   const load = async (): Promise<ServingCertificate> => {
     const secret = await client.get(Secrets, ref);
-    const stored = secret ? keyringIn(secret) : { authorities: [] };
+    const stored = secret ? readKeyring(secret) : { authorities: [] };
     const keyring = await rotate(stored, policy);
     const stringData = {
       "ca.crt": keyring.authorities.map(({ cert }) => cert).join(""),
@@ -54,7 +58,7 @@ export function issuedCertificate(client: Client, ref: Required<ObjectRef>, poli
   return { load, reloadMs: Math.min(10_000, policy.lifetimeMs / 50) };
 }
 
-function keyringIn(secret: Secret): Keyring {
+function readKeyring(secret: Secret): Keyring {
   const blocks = (key: string): string[] => readSecretText(secret, key)?.match(/-+BEGIN[^]*?-+END [A-Z ]+-+\n/g) ?? [];
   const keys = blocks("ca.key");
   return {

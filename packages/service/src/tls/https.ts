@@ -24,7 +24,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
   const { flags, log } = service;
   const clients = { requestCert: !!options.clientAuthorities, rejectUnauthorized: false };
   const server = createServer({ ...getMessageClasses(app), ...clients }, app);
-  const dismissClients = prepareToCloseClients(server);
+  const closeClients = prepareToCloseClients(server);
   let trusted: string | undefined;
   let current: ServingCertificate | undefined;
 
@@ -63,7 +63,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
         await pause(RETRY_MS, signal);
       }
     }
-    await dismissClients();
+    await closeClients();
     await drain(server);
   });
   return server;

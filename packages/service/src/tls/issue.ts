@@ -33,7 +33,7 @@ export function issueAuthority(request: CertificateRequest): Promise<KeyPair> {
 }
 
 export function issueCertificate(authority: KeyPair, request: CertificateRequest): Promise<KeyPair> {
-  const altNames = request.names && altNamesOf(request.names);
+  const altNames = request.names && toAltNames(request.names);
   const keyIdentifier = forge.pki.certificateFromPem(authority.cert).generateSubjectKeyIdentifier().getBytes();
   return issue(request, authority, [
     { name: "basicConstraints", critical: true, cA: false },
@@ -52,9 +52,9 @@ export function createSigningRequest(
   const privateKey = forge.pki.privateKeyFromPem(key);
   const request = forge.pki.createCertificationRequest();
   request.publicKey = forge.pki.setRsaPublicKey(privateKey.n, privateKey.e);
-  request.setSubject(subjectOf(subject));
+  request.setSubject(buildSubject(subject));
   if (subject.names) {
-    const extensions = [{ name: "subjectAltName", altNames: altNamesOf(subject.names) }];
+    const extensions = [{ name: "subjectAltName", altNames: toAltNames(subject.names) }];
     request.setAttributes([{ name: "extensionRequest", extensions }]);
   }
   request.sign(privateKey, forge.md.sha256.create());
@@ -69,11 +69,11 @@ export function generateKeys(): Promise<{ publicKey: string; privateKey: string 
   });
 }
 
-function altNamesOf(names: string[]): object[] {
+function toAltNames(names: string[]): object[] {
   return names.map((name) => (isIP(name) ? { type: 7, ip: name } : { type: 2, value: name }));
 }
 
-function subjectOf({
+function buildSubject({
   commonName,
   organization,
 }: Pick<CertificateRequest, "commonName" | "organization">): forge.pki.CertificateField[] {
@@ -86,7 +86,7 @@ function subjectOf({
 async function issue(request: CertificateRequest, issuer: KeyPair | undefined, extensions: object[]): Promise<KeyPair> {
   const { expires, now = new Date() } = request;
   const { publicKey, privateKey: key } = await (request.keys ?? generateKeys());
-  const subject = subjectOf(request);
+  const subject = buildSubject(request);
 
   const certificate = forge.pki.createCertificate();
   certificate.publicKey = forge.pki.publicKeyFromPem(publicKey);

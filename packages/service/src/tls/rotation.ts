@@ -21,12 +21,12 @@ export interface RotationPolicy {
  */
 export async function rotate(keyring: Keyring, policy: RotationPolicy, now = new Date()): Promise<Keyring> {
   const { names, lifetimeMs } = policy;
-  const lifeLeft = (pair: KeyPair | undefined): number => (expiryOf(pair) - now.getTime()) / lifetimeMs;
+  const getLifeLeft = (pair: KeyPair | undefined): number => (getExpiry(pair) - now.getTime()) / lifetimeMs;
   const after = (share: number): Date => new Date(now.getTime() + share * lifetimeMs);
 
-  const authorities = keyring.authorities.filter((authority) => lifeLeft(authority) > 0);
-  let signer = authorities.find((authority) => lifeLeft(authority) > 1 / 6);
-  if (!signer || lifeLeft(authorities.at(-1)) < 1 / 3) {
+  const authorities = keyring.authorities.filter((authority) => getLifeLeft(authority) > 0);
+  let signer = authorities.find((authority) => getLifeLeft(authority) > 1 / 6);
+  if (!signer || getLifeLeft(authorities.at(-1)) < 1 / 3) {
     const commonName = `nodeyard CA ${randomBytes(4).toString("hex")}`;
     const successor = await issueAuthority({ commonName, expires: after(1), now });
     authorities.push(successor);
@@ -34,8 +34,8 @@ export async function rotate(keyring: Keyring, policy: RotationPolicy, now = new
   }
 
   let { serving } = keyring;
-  if (!serving || lifeLeft(serving) < 1 / 12 || !isFit(serving, signer, names)) {
-    const expires = after(Math.min(1 / 4, lifeLeft(signer)));
+  if (!serving || getLifeLeft(serving) < 1 / 12 || !isIssuedAsRequired(serving, signer, names)) {
+    const expires = after(Math.min(1 / 4, getLifeLeft(signer)));
     serving = await issueCertificate(signer, { commonName: "nodeyard", names, expires, now });
   }
   const isSame =
@@ -44,7 +44,7 @@ export async function rotate(keyring: Keyring, policy: RotationPolicy, now = new
 }
 
 /** Zero for a pair that is damaged, which is then replaced like one that has expired. */
-function expiryOf(pair: KeyPair | undefined): number {
+function getExpiry(pair: KeyPair | undefined): number {
   try {
     const certificate = new X509Certificate(pair?.cert ?? "");
     return certificate.checkPrivateKey(createPrivateKey(pair?.key ?? "")) ? Date.parse(certificate.validTo) : 0;
@@ -53,7 +53,7 @@ function expiryOf(pair: KeyPair | undefined): number {
   }
 }
 
-function isFit(serving: KeyPair, signer: KeyPair, names: string[]): boolean {
+function isIssuedAsRequired(serving: KeyPair, signer: KeyPair, names: string[]): boolean {
   const certificate = new X509Certificate(serving.cert);
   const covers = (name: string): unknown => (isIP(name) ? certificate.checkIP(name) : certificate.checkHost(name));
   return certificate.verify(new X509Certificate(signer.cert).publicKey) && names.every(covers);

@@ -51,7 +51,7 @@ async function reconcileNormal(context: Context, environment: NodeEnvironment): 
     await saveStatus(host, NodeEnvironments, environment, { ...status, idleSince: undefined });
     return undefined;
   }
-  const isUsed = records.lookUp("environment", key).some((record) => parseStack(record).subject.stage === "node");
+  const isUsed = records.byIndex("environment", key).some((record) => parseStack(record).subject.stage === "node");
   const idleSince = isUsed ? undefined : (environment.status?.idleSince ?? formatTimestamp(new Date()));
   const idleMs = idleSince ? Date.parse(idleSince) + config.environmentIdleDelay - Date.now() : Infinity;
   if (idleMs <= 0 && (await stacks.listMachineStacks(key)).length === 0) {

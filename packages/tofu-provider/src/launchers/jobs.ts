@@ -77,7 +77,7 @@ export class JobLauncher implements Launcher {
   }
 
   waitForSync(signal: AbortSignal): Promise<void> {
-    return this.jobs.synced(signal);
+    return this.jobs.waitForSync(signal);
   }
 
   run(signal: AbortSignal): Promise<void> {

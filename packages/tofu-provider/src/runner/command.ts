@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { parseOptions } from "@nodeyard/config";
-import { Client, Election, fromKubeconfigFile, fromServiceAccount } from "@nodeyard/kube";
+import { Client, fromKubeconfigFile, fromServiceAccount, LeaderElector } from "@nodeyard/kube";
 import { createLogger } from "@nodeyard/service";
 import { getErrorMessage, Leases } from "@nodeyard/types";
 import { hasPendingOrder } from "../stacks/record.ts";
@@ -40,10 +40,10 @@ export async function runCommand(args: string[]): Promise<never> {
     // An outage of the API server must be long before it is worth interrupting an apply.
     const timing = { leaseSeconds: 30, renewDeadlineMs: 25_000, retryMs: 2000 };
     let isOver = false;
-    await new Election(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
+    await new LeaderElector(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
       const stack = await stacks.get(name);
       if (stack && hasPendingOrder(stack))
-        await executeOrder(stack, { host: host.fenced(fence), settings, log, signals: [stop.signal, fence.signal] });
+        await executeOrder(stack, { host: host.withFence(fence), settings, log, signals: [stop.signal, fence.signal] });
       isOver = !stack || stack.order?.goal === "destroy";
     });
     if (isOver && !(await stacks.get(name))) await host.delete(Leases, lease);

@@ -20,7 +20,7 @@ export function createStackController(context: Context): { run(signal: AbortSign
   })
     .watch(records)
     .watch(environments, ({ metadata }) =>
-      records.lookUp("environment", toKey(metadata)).map((record) => toKey(record.metadata)),
+      records.byIndex("environment", toKey(metadata)).map((record) => toKey(record.metadata)),
     );
   const launches = new Map<string, Launch>();
   const runs = new Controller({ name: "runs", log, metrics, reconcile: () => launchRunners(context, launches) }).watch(

@@ -63,14 +63,14 @@ export class CachedReader implements ClusterReader {
     const stop = new AbortController();
     const release = forwardAbort(stop, signal);
     const firstResponse = Promise.race([
-      new Promise<void>((resolve) => informer.onState(resolve)),
+      new Promise<void>((resolve) => informer.onStateChange(resolve)),
       whenAborted(stop.signal),
     ]);
     informer.onChange(({ before, after }) => {
       onChange({ listOptions, before, after });
       if (before && after && listOptions.affectsMachines?.(before, after)) this.replay();
     });
-    informer.onState(() => {
+    informer.onStateChange(() => {
       onChange({ listOptions });
       // What could not be done during an outage may be possible again.
       if (!informer.failure) for (const after of informer.list()) onChange({ listOptions, after });

@@ -81,7 +81,7 @@ export class InfrastructureClusters {
     let client = this.clients.get(key);
     if (!client) {
       client = Client.connect(fromKubeconfigSecret(host, secret), { name: "vm-provider", log }).then((connected) =>
-        host.fencing(connected),
+        host.shareFenceWith(connected),
       );
       client.catch(() => this.clients.delete(key));
       this.clients.set(key, client);

@@ -6,10 +6,10 @@ import { deleteDependents } from "../dependents.ts";
 /** For a claim that a live read has shown to be gone. */
 export async function clearAway(context: Context, claim: ObjectRef): Promise<void> {
   const { tenant, nodeClaims, nodes, karpenter, log } = context;
-  for (const nodeClaim of nodeClaims.lookUp("claim", claim.name)) {
+  for (const nodeClaim of nodeClaims.byIndex("claim", claim.name)) {
     if (!isDeleting(nodeClaim)) await tenant.delete(NodeClaims, nodeClaim.metadata);
   }
-  for (const node of nodes.lookUp("claim", claim.name)) await tenant.delete(Nodes, node.metadata);
+  for (const node of nodes.byIndex("claim", claim.name)) await tenant.delete(Nodes, node.metadata);
   await deleteDependents(context, claim);
   karpenter.wake();
   log.info({ claim: claim.name }, "machine gone");
@@ -22,9 +22,9 @@ export async function clearAway(context: Context, claim: ObjectRef): Promise<voi
 export async function deleteStaleNodeClaims(context: Context, claim: ObjectRef): Promise<void> {
   const { host, tenant, nodeClaims, nodes, karpenter, log } = context;
   const stale = nodeClaims
-    .lookUp("claim", claim.name)
+    .byIndex("claim", claim.name)
     .filter((each) => !isDeleting(each) && !isConditionTrue(each, "Registered"));
-  if (stale.length === 0 || nodes.lookUp("claim", claim.name).length > 0) return;
+  if (stale.length === 0 || nodes.byIndex("claim", claim.name).length > 0) return;
   if (await host.get(MachineClaims, claim)) return;
   // Only the version that was checked: a node may be registering at this moment.
   for (const { metadata } of stale)

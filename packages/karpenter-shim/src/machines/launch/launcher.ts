@@ -30,7 +30,7 @@ const LAUNCH_DEADLINE_MS = 5000;
 export async function launch(context: Context, nodeClaim: NodeClaim, stock: PoolInstanceTypes): Promise<MachineClaim> {
   const { claims, catalogue, joinCheck, locks, karpenter } = context;
   const { pool } = stock;
-  const earlier = claims.lookUp("nodeClaimUid", nodeClaim.metadata.uid ?? "");
+  const earlier = claims.byIndex("nodeClaimUid", nodeClaim.metadata.uid ?? "");
   const launched = earlier.find((claim) => !isRefused(claim) && !isDeleting(claim));
   if (launched) return launched;
   const target = joinCheck.result;

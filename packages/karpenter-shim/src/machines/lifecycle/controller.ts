@@ -55,7 +55,7 @@ export class MachineController {
     const reconcile = (name: string): Promise<ReconcileResult | void> => locks.hold(name, () => this.reconcile(name));
     const claimsOf = (nodeClaim: NodeClaim): (string | undefined)[] => [
       parseClaimName(nodeClaim.status?.providerID, settings),
-      ...claims.lookUp("nodeClaimUid", nodeClaim.metadata.uid ?? "").map(({ metadata }) => metadata.name),
+      ...claims.byIndex("nodeClaimUid", nodeClaim.metadata.uid ?? "").map(({ metadata }) => metadata.name),
     ];
     const isUnclaimed = (name: string): boolean => !claims.get(`${settings.claimNamespace}/${name}`);
     await new Controller({ name: "machines", log, metrics, reconcile, workers: 16, resyncMs: 60_000 })
@@ -68,7 +68,7 @@ export class MachineController {
       .watch(providers, ({ metadata }) =>
         [...settings.pools.values()]
           .filter((pool) => pool.deleteFirst && pool.provider === metadata.name)
-          .flatMap((pool) => claims.lookUp("pool", pool.name).map((claim) => claim.metadata.name)),
+          .flatMap((pool) => claims.byIndex("pool", pool.name).map((claim) => claim.metadata.name)),
       )
       .watch(measured, () => [])
       .run(signal);
@@ -101,8 +101,8 @@ export class MachineController {
     const { nodes, nodeClaims } = this.context;
     return (
       !this.seen.has(name) &&
-      nodes.lookUp("claim", name).some((node) => isConditionTrue(node, "Ready")) &&
-      nodeClaims.lookUp("claim", name).some((nodeClaim) => !isDeleting(nodeClaim))
+      nodes.byIndex("claim", name).some((node) => isConditionTrue(node, "Ready")) &&
+      nodeClaims.byIndex("claim", name).some((nodeClaim) => !isDeleting(nodeClaim))
     );
   }
 
@@ -141,7 +141,7 @@ export class MachineController {
 
   private async tellOddities(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<ReconcileResult> {
     const { nodes, tenantEvents } = this.context;
-    const [node] = nodes.lookUp("claim", claim.metadata.name);
+    const [node] = nodes.byIndex("claim", claim.metadata.name);
     if (!node) return undefined;
     const ofDevices = deviceNotice(claim, node);
     const registeredAt = this.deadlines.clock.getStart(claim, "registeredSince");
@@ -173,7 +173,7 @@ export class MachineController {
   private async measure(claim: MachineClaim, pool: Pool): Promise<void> {
     const { nodes, measurements } = this.context;
     const type = typeOf(this.context, claim);
-    const reported = nodes.lookUp("claim", claim.metadata.name)[0]?.status?.allocatable;
+    const reported = nodes.byIndex("claim", claim.metadata.name)[0]?.status?.allocatable;
     const isCurrent =
       type?.shape === getAnnotation(claim, "shape") && type?.templateHash === getAnnotation(claim, "templateHash");
     if (type && isCurrent && reported) await measurements.record(pool, type, reported);
@@ -198,7 +198,7 @@ export class MachineController {
         await tenant.patch(resource, metadata, { metadata: { labels: { ...labels, ...added } } });
     };
     await mend(NodeClaims, nodeClaim);
-    for (const node of nodes.lookUp("claim", claim.metadata.name)) await mend(Nodes, node);
+    for (const node of nodes.byIndex("claim", claim.metadata.name)) await mend(Nodes, node);
   }
 
   /** If the ledger was deleted, the machines that exist must still count against the limits. */

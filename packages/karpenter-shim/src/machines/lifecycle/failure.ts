@@ -28,7 +28,7 @@ function fateOf(context: Context, claim: MachineClaim, nodeClaim: NodeClaim, mis
   if (taint) {
     return `still had the start-up taint ${taint} after ${missed.timeoutMs / 1000}s. Check the agent that removes it, or raise the pool's initTimeout`;
   }
-  const node = context.nodes.lookUp("claim", claim.metadata.name)[0];
+  const node = context.nodes.byIndex("claim", claim.metadata.name)[0];
   const devices = missed.reason === "InitTimeout" && node && missingDevices(claim, node);
   const text = devices
     ? `${devices} within %s. ${DEVICE_MEND}, or raise the pool's initTimeout`

@@ -24,7 +24,7 @@ export class Deadlines {
   /** For a machine that works. */
   async end({ metadata: { name } }: MachineClaim): Promise<void> {
     this.restartedAt.set(name, "working");
-    await releaseRepair(this.context.tenant, this.context.nodes.lookUp("claim", name));
+    await releaseRepair(this.context.tenant, this.context.nodes.byIndex("claim", name));
   }
 
   forget(name: string): void {
@@ -55,7 +55,7 @@ export class Deadlines {
       if (isSlow) await annotateClaim(context, claim, { joiningSince: new Date(start).toISOString() });
       await extendRegistrationTimeout(tenant, nodeClaim, deadline);
     } else if (isSlow && repair.enabled) {
-      await holdRepair(tenant, nodes.lookUp("claim", claim.metadata.name));
+      await holdRepair(tenant, nodes.byIndex("claim", claim.metadata.name));
     }
     return { afterMs: Math.min(leftMs, slowMs) };
   }

@@ -1,7 +1,7 @@
 // Node cannot call unshare(2) or mount(2), so a machine is started by three generated scripts.
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
-import { CGROUP_ROOT, hierarchies, isCgroupV2 } from "./cgroups.ts";
+import { CGROUP_ROOT, isCgroupV2, listHierarchies } from "./cgroups.ts";
 import { HARDWARE_MOUNTS } from "./hardware.ts";
 import { BRIDGE, GATEWAY, PREFIX_LENGTH } from "./network.ts";
 
@@ -16,7 +16,7 @@ export interface BootPlan {
   address: string;
   /** The machine's port on the bridge. */
   port: string;
-  keeperPid: number;
+  supervisorPid: number;
 }
 
 export const MACHINE_PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -40,7 +40,7 @@ function sh(parts: TemplateStringsArray, ...values: (string | number)[]): string
 }
 
 /** Starts in a new network namespace. It joins the bridge while it can still see it. */
-export function connectScript({ directory, address, port, keeperPid }: BootPlan): string {
+export function renderConnectScript({ directory, address, port, supervisorPid: keeperPid }: BootPlan): string {
   return [
     sh`ip link add eth0 type veth peer name ${port} netns ${keeperPid}`,
     sh`nsenter --target ${keeperPid} --net ip link set ${port} master ${BRIDGE} up`,
@@ -57,7 +57,7 @@ export function connectScript({ directory, address, port, keeperPid }: BootPlan)
  * Runs as process 1 of the machine, which alone joins the cgroups. systemd cannot move a process that it does not see,
  * and in cgroup v2 a cgroup that has a process cannot pass controllers on.
  */
-export function joinCgroupsScript(cgroups: string[], nextScript: string): string {
+export function renderCgroupsScript(cgroups: string[], nextScript: string): string {
   return [
     ...cgroups.map((cgroup) => sh`echo $$ >${join(cgroup, "cgroup.procs")}`),
     sh`exec unshare --cgroup sh -eu ${nextScript}`,
@@ -65,7 +65,7 @@ export function joinCgroupsScript(cgroups: string[], nextScript: string): string
 }
 
 /** Still as process 1, it assembles the root file system and becomes systemd. */
-export function bootScript(plan: BootPlan): string {
+export function renderBootScript(plan: BootPlan): string {
   const { name, directory, machineRoot, programs } = plan;
   const sysctls = Object.entries({ ...KUBELET_SYSCTLS, "kernel/random/boot_id": randomUUID() });
   return [
@@ -80,7 +80,7 @@ export function bootScript(plan: BootPlan): string {
       ([program, path]) => sh`touch usr/local/bin/${program} && mount -o bind,ro ${path} usr/local/bin/${program}`,
     ),
     "mount -t tmpfs -o mode=755 tmpfs run",
-    ...devices(),
+    ...renderDeviceMounts(),
     "mount -t proc proc proc",
     "mount -t sysfs -o ro sysfs sys",
     ...Object.entries(HARDWARE_MOUNTS).map(
@@ -94,7 +94,7 @@ export function bootScript(plan: BootPlan): string {
       ([key, value], index) =>
         sh`echo ${value} >run/sysctl-${index} && mount --bind run/sysctl-${index} proc/sys/${key}`,
     ),
-    ...cgroupMounts(),
+    ...renderCgroupMounts(),
     "mkdir .computer",
     "pivot_root . .computer",
     `export ${MACHINE_PATH}`,
@@ -104,7 +104,7 @@ export function bootScript(plan: BootPlan): string {
   ].join("\n");
 }
 
-function devices(): string[] {
+function renderDeviceMounts(): string[] {
   return [
     "mount -t tmpfs -o mode=755 tmpfs dev",
     "cp -a /dev/full /dev/null /dev/random /dev/tty /dev/urandom /dev/zero dev",
@@ -117,8 +117,8 @@ function devices(): string[] {
 }
 
 /** Mounted anew inside the cgroup namespace, each hierarchy starts at the machine's own cgroup. */
-export function cgroupMounts(): string[] {
-  const mounts = hierarchies().flatMap(({ mountPoint, type, controllers }) => {
+export function renderCgroupMounts(): string[] {
+  const mounts = listHierarchies().flatMap(({ mountPoint, type, controllers }) => {
     const options = controllers.startsWith("name=") ? `none,${controllers}` : controllers || "rw";
     const aliases = controllers.includes(",") ? controllers.split(",") : [];
     return [

@@ -18,15 +18,17 @@ export interface Hierarchy {
   parent: string;
 }
 
-export function hierarchies(): Hierarchy[] {
+export function listHierarchies(): Hierarchy[] {
   const mounts = readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n").map(parseMount);
   const memberships = readFileSync("/proc/self/cgroup", "utf8").trim().split("\n");
   const all = memberships.flatMap((line): Hierarchy[] => {
     const [, controllers = "", own = "/"] = line.split(":");
     const type = controllers ? "cgroup" : "cgroup2";
-    const isOf = (options: string[]): boolean =>
+    const hasControllers = (options: string[]): boolean =>
       controllers.split(",").every((name) => !name || options.includes(name));
-    const mount = mounts.find((m) => m.type === type && m.mountPoint.startsWith(CGROUP_ROOT) && isOf(m.options));
+    const mount = mounts.find(
+      (m) => m.type === type && m.mountPoint.startsWith(CGROUP_ROOT) && hasControllers(m.options),
+    );
     if (!mount) return [];
     // Under our own cgroup, limits that were set on us still hold. But in cgroup v2 a cgroup that has processes
     // cannot pass controllers on, so there a machine goes to the top.
@@ -46,7 +48,7 @@ export function isCgroupV2(): boolean {
 export function findMissingControllers(): string[] {
   const available = isCgroupV2()
     ? readFileSync(join(CGROUP_ROOT, "cgroup.controllers"), "utf8").split(/\s/)
-    : hierarchies().flatMap(({ controllers }) => controllers.split(","));
+    : listHierarchies().flatMap(({ controllers }) => controllers.split(","));
   return CONTROLLERS.filter((name) => !available.includes(name));
 }
 
@@ -57,8 +59,8 @@ function parseMount(line: string): { root: string; mountPoint: string; type: str
   return { root, mountPoint, type, options: options.split(",") };
 }
 
-export function cgroupsFor(machineId: string): string[] {
-  return hierarchies().map(({ parent }) => join(parent, `${PREFIX}${machineId}`));
+export function getCgroupPaths(machineId: string): string[] {
+  return listHierarchies().map(({ parent }) => join(parent, `${PREFIX}${machineId}`));
 }
 
 /** Gives the cgroups that the machine's first process is to join. */

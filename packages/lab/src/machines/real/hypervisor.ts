@@ -1,16 +1,23 @@
 import { chmod, copyFile, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { Keeper } from "../../keeper/keeper.ts";
-import { CGROUPS_FILE, removeMachineDirectory } from "../../keeper/leftovers.ts";
+import { CGROUPS_FILE, removeMachineDirectory } from "../../supervisor/cleanup.ts";
+import type { Supervisor } from "../../supervisor/supervisor.ts";
+import type { Tools } from "../../tools/load.ts";
 import { NODE_PROGRAMS } from "../../tools/pins.ts";
 import { run } from "../../tools/run.ts";
-import type { Tools } from "../../tools/toolbox.ts";
 import type { Hypervisor, Machine, MachineSpec } from "../machine.ts";
-import { type BootPlan, bootScript, connectScript, DISKS, joinCgroupsScript, MACHINE_PATH } from "./boot-scripts.ts";
-import { cgroupsFor, makeCgroups } from "./cgroups.ts";
-import { hardwareFiles } from "./hardware.ts";
-import { addressOf } from "./network.ts";
-import { RUNTIME_FILES, settingsFiles, settingsLinks } from "./settings.ts";
+import {
+  type BootPlan,
+  DISKS,
+  MACHINE_PATH,
+  renderBootScript,
+  renderCgroupsScript,
+  renderConnectScript,
+} from "./boot-scripts.ts";
+import { getCgroupPaths, makeCgroups } from "./cgroups.ts";
+import { buildHardwareFiles } from "./hardware.ts";
+import { getMachineAddress } from "./network.ts";
+import { buildSettingsFiles, buildSettingsLinks, RUNTIME_FILES } from "./settings.ts";
 
 export interface RealMachine extends Machine {
   /** Runs a command in the machine, as root. */
@@ -26,29 +33,29 @@ export class RealHypervisor implements Hypervisor {
   private count = 0;
 
   constructor(
-    private readonly keeper: Keeper,
-    private readonly toolbox: Tools,
+    private readonly supervisor: Supervisor,
+    private readonly tools: Tools,
   ) {}
 
   async boot(spec: MachineSpec): Promise<RealMachine> {
-    const { keeper, toolbox } = this;
+    const { supervisor, tools } = this;
     const index = this.count++;
-    const directory = join(keeper.directory, "machines", `${index}-${spec.name}`);
+    const directory = join(supervisor.directory, "machines", `${index}-${spec.name}`);
     const plan: BootPlan = {
       name: spec.name,
       directory,
-      machineRoot: toolbox.machineRoot ?? "",
+      machineRoot: tools.machineRoot ?? "",
       programs: spec.isStock
         ? {}
-        : Object.fromEntries(NODE_PROGRAMS.map((program) => [program, toolbox.pathOf(program)])),
+        : Object.fromEntries(NODE_PROGRAMS.map((program) => [program, tools.getPath(program)])),
       removed: spec.isStock ? RUNTIME_FILES : [],
-      address: addressOf(index),
+      address: getMachineAddress(index),
       port: `machine${index}`,
-      keeperPid: keeper.pid,
+      supervisorPid: supervisor.pid,
     };
-    await layOut(plan, spec);
-    await setUpCgroups(directory, `${basename(keeper.directory).replace("nodeyard-", "")}-${index}`);
-    const holder = await keeper.spawn(`machine-${spec.name}`, [
+    await writeMachineFiles(plan, spec);
+    await setUpCgroups(directory, `${basename(supervisor.directory).replace("nodeyard-", "")}-${index}`);
+    const holder = await supervisor.spawn(`machine-${spec.name}`, [
       "unshare",
       "--net",
       "sh",
@@ -74,13 +81,13 @@ export class RealHypervisor implements Hypervisor {
 }
 
 async function setUpCgroups(directory: string, machineId: string): Promise<void> {
-  const cgroups = cgroupsFor(machineId);
+  const cgroups = getCgroupPaths(machineId);
   await writeFile(join(directory, CGROUPS_FILE), cgroups.join("\n"));
-  const script = joinCgroupsScript(await makeCgroups(cgroups), join(directory, "boot.sh"));
+  const script = renderCgroupsScript(await makeCgroups(cgroups), join(directory, "boot.sh"));
   await writeFile(join(directory, "cgroups.sh"), script);
 }
 
-async function layOut(plan: BootPlan, spec: MachineSpec): Promise<void> {
+async function writeMachineFiles(plan: BootPlan, spec: MachineSpec): Promise<void> {
   const { directory } = plan;
   // Whatever the umask is: the machine's own users must be able to read its files.
   const makeDirectory = async (path: string): Promise<void> => {
@@ -95,10 +102,10 @@ async function layOut(plan: BootPlan, spec: MachineSpec): Promise<void> {
       await chmod(path, 0o644);
     }
   };
-  await write(".", { "connect.sh": connectScript(plan), "boot.sh": bootScript(plan) });
-  await write("upper", settingsFiles(spec));
-  await write("hardware", hardwareFiles(spec.resources));
-  for (const [name, target] of Object.entries(settingsLinks(spec))) {
+  await write(".", { "connect.sh": renderConnectScript(plan), "boot.sh": renderBootScript(plan) });
+  await write("upper", buildSettingsFiles(spec));
+  await write("hardware", buildHardwareFiles(spec.resources));
+  for (const [name, target] of Object.entries(buildSettingsLinks(spec))) {
     await makeDirectory(dirname(join(directory, "upper", name)));
     await symlink(target, join(directory, "upper", name));
   }

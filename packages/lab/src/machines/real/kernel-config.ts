@@ -9,6 +9,6 @@ export function hasKernelConfig(): boolean {
   return existsSync("/proc/config.gz") || existsSync(`/${KERNEL_CONFIG}`);
 }
 
-export function kernelConfigFiles(): Record<string, string> {
+export function readKernelConfigFiles(): Record<string, string> {
   return existsSync(`/${KERNEL_CONFIG}`) ? { [KERNEL_CONFIG]: readFileSync(`/${KERNEL_CONFIG}`, "utf8") } : {};
 }

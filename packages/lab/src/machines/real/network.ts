@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Keeper } from "../../keeper/keeper.ts";
+import type { Supervisor } from "../../supervisor/supervisor.ts";
 import { run } from "../../tools/run.ts";
 
 export const BRIDGE = "lab0";
@@ -8,7 +8,7 @@ export const GATEWAY = "10.77.0.1";
 export const PREFIX_LENGTH = 16;
 
 /** The lab's network is a bridge with no way out, in a namespace that nothing else shares. */
-export async function setUpNetwork(keeper: Keeper): Promise<void> {
+export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
   const commands = [
     "link set lo up",
     // A bridge without an address of its own takes that of a port, and changes it when that machine goes.
@@ -18,14 +18,14 @@ export async function setUpNetwork(keeper: Keeper): Promise<void> {
     // In place of kube-proxy: every Service address leads to the lab's own processes, on the port that was dialled.
     "route add local 10.96.0.0/12 dev lo",
   ];
-  const batch = join(keeper.directory, "network");
+  const batch = join(supervisor.directory, "network");
   writeFileSync(batch, `${commands.join("\n")}\n`);
-  await run("nsenter", [`--target=${keeper.pid}`, "--net", "ip", "-batch", batch], {
+  await run("nsenter", [`--target=${supervisor.pid}`, "--net", "ip", "-batch", batch], {
     env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` },
   });
 }
 
 /** The address of the nth machine. None is used twice, so no neighbour cache is ever wrong. */
-export function addressOf(index: number): string {
+export function getMachineAddress(index: number): string {
   return `10.77.${1 + Math.floor(index / 250)}.${1 + (index % 250)}`;
 }

@@ -2,13 +2,13 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { getErrorMessage } from "@nodeyard/types";
-import { findProgram, lastLines, run } from "../../tools/run.ts";
-import { cgroupMounts, joinCgroupsScript } from "./boot-scripts.ts";
+import { findProgram, getLastLines, run } from "../../tools/run.ts";
+import { renderCgroupMounts, renderCgroupsScript } from "./boot-scripts.ts";
 import {
   CGROUP_ROOT,
-  cgroupsFor,
   CONTROLLERS,
   findMissingControllers,
+  getCgroupPaths,
   isCgroupV2,
   makeCgroups,
   removeCgroups,
@@ -28,7 +28,7 @@ export async function probeKernel(): Promise<string | undefined> {
   try {
     for (const [need, probe] of Object.entries(probes)) {
       const failure = await probe(cwd).catch(getErrorMessage);
-      if (failure) return `real ones need ${need} (${lastLines(failure, 1)})`;
+      if (failure) return `real ones need ${need} (${getLastLines(failure, 1)})`;
     }
     return undefined;
   } finally {
@@ -55,10 +55,10 @@ async function probeCgroups(cwd: string): Promise<void> {
     ...CONTROLLERS.map((name) => `echo +${name} >${root}/cgroup.subtree_control`),
   ];
   await mkdir(join(cwd, root), { recursive: true });
-  await writeFile(join(cwd, "probe.sh"), [...cgroupMounts(), ...(isCgroupV2() ? delegation : [])].join("\n"));
-  const cgroups = cgroupsFor(basename(cwd).replace("nodeyard-", ""));
+  await writeFile(join(cwd, "probe.sh"), [...renderCgroupMounts(), ...(isCgroupV2() ? delegation : [])].join("\n"));
+  const cgroups = getCgroupPaths(basename(cwd).replace("nodeyard-", ""));
   try {
-    const script = joinCgroupsScript(await makeCgroups(cgroups), "probe.sh");
+    const script = renderCgroupsScript(await makeCgroups(cgroups), "probe.sh");
     await run("unshare", ["--mount", "--pid", "--fork", "sh", "-ec", script], { cwd });
   } finally {
     await removeCgroups(cgroups);

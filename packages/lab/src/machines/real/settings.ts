@@ -2,7 +2,7 @@
 import { BUSYBOX_IMAGE } from "../../tools/image.ts";
 import { IMAGE_ARCHIVE } from "../../tools/machine-root.ts";
 import type { MachineSpec } from "../machine.ts";
-import { kernelConfigFiles } from "./kernel-config.ts";
+import { readKernelConfigFiles } from "./kernel-config.ts";
 
 const UNITS = "etc/systemd/system";
 
@@ -15,7 +15,7 @@ const MASKED_UNITS = `
   systemd-sysctl.service`;
 
 /** Symbolic links, from path to target. */
-export function settingsLinks({ isStock }: MachineSpec): Record<string, string> {
+export function buildSettingsLinks({ isStock }: MachineSpec): Record<string, string> {
   const masks = MASKED_UNITS.trim()
     .split(/\s+/)
     .map((unit) => [`${UNITS}/${unit}`, "/dev/null"] as const);
@@ -79,9 +79,9 @@ const CLOUD_INIT = {
 };
 
 /** File contents by path in the machine. */
-export function settingsFiles({ name, userdata, isStock }: MachineSpec): Record<string, string> {
+export function buildSettingsFiles({ name, userdata, isStock }: MachineSpec): Record<string, string> {
   return {
-    ...kernelConfigFiles(),
+    ...readKernelConfigFiles(),
     "etc/hostname": `${name}\n`,
     "etc/hosts": `127.0.0.1 localhost ${name}\n`,
     "etc/machine-id": "",

@@ -4,7 +4,7 @@ import { Client, type Identity, type Log } from "@nodeyard/kube";
 import { createSigningRequest } from "@nodeyard/service";
 import { CertificateSigningRequests, ConfigMaps } from "@nodeyard/types";
 import { parse } from "yaml";
-import { getKeys, publicKeyPin } from "../../clusters/credentials.ts";
+import { computePublicKeyPin, getKeys } from "../../clusters/credentials.ts";
 import { until } from "../../until.ts";
 import type { JoinRequest } from "../join-request.ts";
 
@@ -20,13 +20,14 @@ export async function joinAsNode(
   const server = `https://${request.endpoint}`;
   const connect = (identity: Omit<Identity, "server">): Promise<Client> =>
     Client.connect(() => Promise.resolve({ server, ...identity }), { name: "simulated-kubelet", log });
-  const patience = { timeoutMs: JOIN_TIMEOUT_MS, signal };
+  const waitOptions = { timeoutMs: JOIN_TIMEOUT_MS, signal };
 
   const anonymous = await connect({ headers: {}, tls: { rejectUnauthorized: false } });
-  const ca = await until("a signed cluster-info", () => discoverAuthority(anonymous, request), patience).finally(() =>
-    anonymous.close(),
+  const ca = await until("a signed cluster-info", () => discoverAuthority(anonymous, request), waitOptions).finally(
+    () => anonymous.close(),
   );
-  if (!request.caCertHashes.includes(publicKeyPin(ca))) throw new Error("the cluster's CA is not the pinned one");
+  if (!request.caCertHashes.includes(computePublicKeyPin(ca)))
+    throw new Error("the cluster's CA is not the pinned one");
 
   const { privateKey: key } = await getKeys();
   const bootstrap = await connect({ headers: { Authorization: `Bearer ${request.token}` }, tls: { ca } });
@@ -43,7 +44,7 @@ export async function joinAsNode(
     });
     const issued = async (): Promise<string | undefined> =>
       (await bootstrap.get(CertificateSigningRequests, metadata))?.status?.certificate;
-    const cert = Buffer.from(await until("the node's certificate", issued, patience), "base64");
+    const cert = Buffer.from(await until("the node's certificate", issued, waitOptions), "base64");
     return await connect({ headers: {}, tls: { ca, cert, key } });
   } finally {
     bootstrap.close();

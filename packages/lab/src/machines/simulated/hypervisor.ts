@@ -1,8 +1,8 @@
 import { forwardAbort, type Log } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
-import { joinRequestIn } from "../join-request.ts";
+import { parseJoinRequest } from "../join-request.ts";
 import type { Hypervisor, Machine, MachineSpec } from "../machine.ts";
-import { addressOf } from "../real/network.ts";
+import { getMachineAddress } from "../real/network.ts";
 import { joinAsNode } from "./bootstrap.ts";
 import { runKubelet } from "./kubelet.ts";
 
@@ -17,7 +17,7 @@ export class SimulatedHypervisor implements Hypervisor {
 
   boot(spec: MachineSpec): Promise<Machine> {
     const { name } = spec;
-    const address = addressOf(this.count++);
+    const address = getMachineAddress(this.count++);
     const power = new AbortController();
     const release = forwardAbort(power, this.signal);
     // As with a real machine, nobody is told that the join failed. The node just does not appear.
@@ -38,7 +38,7 @@ export class SimulatedHypervisor implements Hypervisor {
     address: string,
     signal: AbortSignal,
   ): Promise<void> {
-    const request = joinRequestIn(userdata);
+    const request = parseJoinRequest(userdata);
     if (!request) throw new Error("its cloud-init data runs no kubeadm join");
     const name = request.nodeName ?? hostName;
     const client = await joinAsNode(request, name, this.log, signal);

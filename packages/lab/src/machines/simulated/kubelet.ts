@@ -35,7 +35,7 @@ export async function runKubelet(
   log: Log,
   signal: AbortSignal,
 ): Promise<void> {
-  const node = await client.ensure(Nodes, nodeOf(simulated));
+  const node = await client.ensure(Nodes, buildNode(simulated));
   const { name } = node.metadata;
   const pods = new Informer(client, Pods, { log, fieldSelector: `spec.nodeName=${name}` });
   const reconcile = async (key: string): Promise<void> => {
@@ -45,7 +45,7 @@ export async function runKubelet(
       await client.patch(
         Pods,
         pod.metadata,
-        { status: runningStatus(pod, simulated.address) },
+        { status: buildRunningStatus(pod, simulated.address) },
         { subresource: "status" },
       );
     }
@@ -77,7 +77,7 @@ function buildReadyCondition(): NonNullable<NodeStatus["conditions"]>[number] {
   return { type: "Ready", status: "True", reason: "KubeletReady", lastHeartbeatTime: now, lastTransitionTime: now };
 }
 
-function pairsIn(flag = ""): Labels {
+function parsePairs(flag = ""): Labels {
   return Object.fromEntries(
     flag
       .split(",")
@@ -86,14 +86,14 @@ function pairsIn(flag = ""): Labels {
   );
 }
 
-function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
+function buildNode({ name, address, resources, request }: SimulatedNode): Node {
   const flags = request.kubeletFlags;
   const capacity = sumResources([resources, { pods: flags["max-pods"] ?? 110, "ephemeral-storage": "100Gi" }]);
   // A kubelet also keeps back its eviction threshold, here the lab's, and the memory that is set aside as huge pages.
   const hugePages = Object.entries(resources).flatMap(([key, memory]) =>
     key.startsWith("hugepages-") ? { memory } : [],
   );
-  const reserved = sumResources([pairsIn(flags["kube-reserved"]), { memory: "100Mi" }, ...hugePages]);
+  const reserved = sumResources([parsePairs(flags["kube-reserved"]), { memory: "100Mi" }, ...hugePages]);
   const uninitialised = { key: "node.cloudprovider.kubernetes.io/uninitialized", value: "true", effect: "NoSchedule" };
   return {
     metadata: {
@@ -102,7 +102,7 @@ function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
         [NodeLabel.hostname]: name,
         [NodeLabel.os]: "linux",
         [NodeLabel.arch]: ARCH,
-        ...pairsIn(flags["node-labels"]),
+        ...parsePairs(flags["node-labels"]),
       },
     },
     spec: {
@@ -130,7 +130,7 @@ function nodeOf({ name, address, resources, request }: SimulatedNode): Node {
   };
 }
 
-function runningStatus({ spec }: Pod, hostIP: string): NonNullable<Pod["status"]> {
+function buildRunningStatus({ spec }: Pod, hostIP: string): NonNullable<Pod["status"]> {
   const now = formatTimestamp(new Date());
   const types = ["PodScheduled", "Initialized", "ContainersReady", "Ready"];
   const running = { imageID: "", ready: true, started: true, restartCount: 0, state: { running: { startedAt: now } } };

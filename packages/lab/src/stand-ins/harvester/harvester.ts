@@ -35,7 +35,7 @@ import type { Cluster } from "../../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../../tools/image.ts";
 import { until } from "../../until.ts";
 import { installUpstream } from "../upstream-definitions.ts";
-import { tendDisks } from "./disks.ts";
+import { reconcileDisks } from "./disks.ts";
 import { reconcileInstance } from "./instances.ts";
 
 export interface HarvesterHost {
@@ -54,7 +54,7 @@ export interface ImageOptions extends Pick<StorageClass, "parameters" | "allowed
   virtualSize?: string;
 }
 
-const SOUND: Condition[] = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" }));
+const HEALTHY: Condition[] = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" }));
 const TERABYTE = 2 ** 40;
 
 /** A stand-in for what Harvester adds to KubeVirt. Its hosts are simulated, also where its guests are real. */
@@ -88,7 +88,7 @@ export class HarvesterStandIn {
     const vms = new Informer(client, VirtualMachines, { log });
     const reconcile = async (key: string): Promise<void> => {
       const vm = vms.get(key) && (await client.get(VirtualMachines, parseKey(key)));
-      if (vm) await tendDisks(client, vm);
+      if (vm) await reconcileDisks(client, vm);
     };
     const controller = new Controller({ name: "harvester", log, reconcile }).watch(vms);
     const instances = new Informer(client, VirtualMachineInstances, { log });
@@ -115,11 +115,11 @@ export class HarvesterStandIn {
     await client.patch(Nodes, { name }, { metadata: { labels: { ...reach, ...host.labels } } });
     await client.create(CsiNodes, { metadata: { name }, spec: { drivers: [{ name: LONGHORN_DRIVER, nodeID: name }] } });
 
-    const disk = { conditions: SOUND, storageMaximum: TERABYTE, storageAvailable: TERABYTE, storageScheduled: 0 };
+    const disk = { conditions: HEALTHY, storageMaximum: TERABYTE, storageAvailable: TERABYTE, storageScheduled: 0 };
     await this.createWithStatus(LonghornNodes, {
       metadata: { namespace: LONGHORN_NAMESPACE, name },
       spec: { allowScheduling: true, disks: hasDisk ? { main: { allowScheduling: true } } : {} },
-      status: { conditions: SOUND, diskStatus: hasDisk ? { main: disk } : {} },
+      status: { conditions: HEALTHY, diskStatus: hasDisk ? { main: disk } : {} },
     });
     if (!gpu) return;
     const metadata = { name: `${name}-000001000` };

@@ -13,7 +13,7 @@ import {
   VHOST_NET,
 } from "@nodeyard/types";
 
-export interface Surroundings {
+export interface LauncherContext {
   configuration: KubeVirtConfiguration;
   /** The keys of the namespace's ResourceQuotas. */
   quotaKeys: string[];
@@ -25,64 +25,66 @@ type Resources = Record<"requests" | "limits", Record<string, string>>;
 const PROCESSES = ["25Mi", "100Mi", "25Mi", "40Mi", "30Mi", "8Mi", "32Mi"];
 const KILO = parseQuantity("1k");
 
-const inKilo = (amount: bigint): bigint => (amount + KILO - 1n) / KILO;
-const inWholeBytes = (amount: bigint): bigint => amount - (amount % ONE);
+const toKilobytes = (amount: bigint): bigint => (amount + KILO - 1n) / KILO;
+const floorToBytes = (amount: bigint): bigint => amount - (amount % ONE);
 
-function vcpusOf({ domain }: InstanceSpec): number {
+function countVcpus({ domain }: InstanceSpec): number {
   return (domain?.cpu?.sockets ?? 1) * (domain?.cpu?.cores ?? 1) * (domain?.cpu?.threads ?? 1);
 }
 
-function devicesOf({ domain }: InstanceSpec): ResourceList[] {
+function listDevices({ domain }: InstanceSpec): ResourceList[] {
   const { gpus = [], hostDevices = [] } = domain?.devices ?? {};
   return [...gpus, ...hostDevices].map(({ deviceName }) => ({ [deviceName]: 1 }));
 }
 
-function wantsGuaranteed({ domain }: InstanceSpec): boolean {
+function isGuaranteed({ domain }: InstanceSpec): boolean {
   const { requests = {}, limits = {} } = domain?.resources ?? {};
   const isAtLimit = (name: string): boolean => name in limits && getAmount(requests, name) === getAmount(limits, name);
   return isAtLimit("cpu") && (isAtLimit("memory") || ("memory" in limits && !("memory" in requests)));
 }
 
-function overheadOf(spec: InstanceSpec, ratio: number): bigint {
-  const parts = [...PROCESSES, ...Array<string>(vcpusOf(spec)).fill("8Mi")];
-  if (devicesOf(spec).length > 0) parts.push("1Gi");
+function computeOverhead(spec: InstanceSpec, ratio: number): bigint {
+  const parts = [...PROCESSES, ...Array<string>(countVcpus(spec)).fill("8Mi")];
+  if (listDevices(spec).length > 0) parts.push("1Gi");
   if (spec.architecture === "arm64") parts.push("128Mi");
-  if (wantsGuaranteed(spec)) parts.push("100Mi");
-  const pageTables = inWholeBytes((inKilo(getAmount(spec.domain?.resources?.requests ?? {}, "memory")) * KILO) / 512n);
+  if (isGuaranteed(spec)) parts.push("100Mi");
+  const pageTables = floorToBytes(
+    (toKilobytes(getAmount(spec.domain?.resources?.requests ?? {}, "memory")) * KILO) / 512n,
+  );
   const sum = parts.reduce((total, part) => total + parseQuantity(part), pageTables);
-  return sum + BigInt(Math.trunc(Number(inKilo(sum)) * (ratio - 1))) * KILO;
+  return sum + BigInt(Math.trunc(Number(toKilobytes(sum)) * (ratio - 1))) * KILO;
 }
 
-function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: Surroundings): Resources {
+function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: LauncherContext): Resources {
   const { cpuAllocationRatio = 10, memoryOvercommit = 100, useEmulation } = configuration.developerConfiguration ?? {};
   const { requests: asked = {}, limits: capped = {} } = spec.domain?.resources ?? {};
   const overhead = {
-    memory: formatQuantity(overheadOf(spec, Number(configuration.additionalGuestMemoryOverheadRatio ?? 1))),
+    memory: formatQuantity(computeOverhead(spec, Number(configuration.additionalGuestMemoryOverheadRatio ?? 1))),
   };
-  const share = inWholeBytes((parseQuantity(spec.domain?.memory?.guest ?? 0) * 100n) / BigInt(memoryOvercommit));
+  const share = floorToBytes((parseQuantity(spec.domain?.memory?.guest ?? 0) * 100n) / BigInt(memoryOvercommit));
   const guest = {
-    cpu: `${Math.ceil((vcpusOf(spec) * 1000) / cpuAllocationRatio)}m`,
+    cpu: `${Math.ceil((countVcpus(spec) * 1000) / cpuAllocationRatio)}m`,
     memory: capped.memory ?? formatQuantity(share),
     ...asked,
   };
-  const devices = sumResources([{ [TUN]: 1 }, useEmulation ? {} : { [KVM]: 1, [VHOST_NET]: 1 }, ...devicesOf(spec)]);
+  const devices = sumResources([{ [TUN]: 1 }, useEmulation ? {} : { [KVM]: 1, [VHOST_NET]: 1 }, ...listDevices(spec)]);
   const requests = sumResources([guest, overhead, { "ephemeral-storage": "50M" }, devices]);
 
   const automatic = {
-    ...(quotaKeys.includes("limits.cpu") && { cpu: String(vcpusOf(spec)) }),
+    ...(quotaKeys.includes("limits.cpu") && { cpu: String(countVcpus(spec)) }),
     ...(quotaKeys.includes("limits.memory") && { memory: formatQuantity(getAmount(requests, "memory") * 2n) }),
   };
   return { requests, limits: { ...automatic, ...sumResources([capped, capped.memory ? overhead : {}, devices]) } };
 }
 
-function consoleLogResources(spec: InstanceSpec): Resources {
+function computeConsoleLogResources(spec: InstanceSpec): Resources {
   const limits = { cpu: "15m", memory: "60M" };
-  return { requests: wantsGuaranteed(spec) ? limits : { cpu: "5m", memory: "35M" }, limits };
+  return { requests: isGuaranteed(spec) ? limits : { cpu: "5m", memory: "35M" }, limits };
 }
 
 /** One container stands for both, because a real kubelet takes seconds to start anything within the sidecar's CPU limit. */
-export function launcherResources(spec: InstanceSpec, surroundings: Surroundings): Resources {
-  const [compute, sidecar] = [computeResources(spec, surroundings), consoleLogResources(spec)];
+export function computeLauncherResources(spec: InstanceSpec, context: LauncherContext): Resources {
+  const [compute, sidecar] = [computeResources(spec, context), computeConsoleLogResources(spec)];
   const shared = Object.entries(sidecar.limits).filter(([name]) => name in compute.limits);
   return {
     requests: sumResources([compute.requests, sidecar.requests]),

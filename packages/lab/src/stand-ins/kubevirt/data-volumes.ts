@@ -18,14 +18,14 @@ export async function findRefusedClone(
   const username = `system:serviceaccount:${metadata.namespace}:default`;
   for (const { spec: disk } of spec.dataVolumeTemplates ?? []) {
     const { namespace = metadata.namespace } = disk.sourceRef ?? disk.source?.pvc ?? {};
-    const right = {
+    const access = {
       namespace,
       verb: "create",
       group: "cdi.kubevirt.io",
       resource: "datavolumes",
       subresource: "source",
     };
-    if (namespace === metadata.namespace || (await isAllowed(client, { username }, right))) continue;
+    if (namespace === metadata.namespace || (await isAllowed(client, { username }, access))) continue;
     return `Error encountered while creating DataVolumes: not authorized to create DataVolume: User ${username} has insufficient permissions in clone source namespace ${namespace}`;
   }
   return undefined;

@@ -1,7 +1,7 @@
 import type { Client } from "@nodeyard/kube";
 import { type ObjectRef, readSecretText, Secrets, toKey, type VirtualMachineInstance } from "@nodeyard/types";
 import type { Hypervisor, Machine } from "../../machines/machine.ts";
-import { claimNamesOf, guestResources } from "./instance.ts";
+import { getGuestResources, listClaimNames } from "./instance.ts";
 
 /** The lab machines that boot in place of QEMU. */
 export class Guests {
@@ -26,7 +26,7 @@ export class Guests {
   async boot(instance: VirtualMachineInstance): Promise<string | undefined> {
     const { metadata, spec } = instance;
     const { address } = this.machines.get(toKey(metadata)) ?? (await this.start(instance));
-    const [disk] = claimNamesOf({ volumes: spec.volumes?.slice(0, 1) });
+    const [disk] = listClaimNames({ volumes: spec.volumes?.slice(0, 1) });
     if (!disk) return address;
     // Without a fixed address, each instance has another.
     const mac = spec.domain?.devices?.interfaces?.[0]?.macAddress ?? metadata.uid ?? "";
@@ -45,7 +45,7 @@ export class Guests {
     if (ref && !secret) throw new Error(`the Secret ${ref.name} is missing`);
     const userdata = (secret && readSecretText(secret, "userdata")) ?? "";
     const name = spec.hostname ?? metadata.name;
-    const machine = await this.hypervisor.boot({ name, resources: guestResources(spec), userdata });
+    const machine = await this.hypervisor.boot({ name, resources: getGuestResources(spec), userdata });
     this.machines.set(toKey(metadata), machine);
     return machine;
   }

@@ -1,6 +1,6 @@
 import type { Client } from "@nodeyard/kube";
 import { KVM, type Node, NodeLabel, Nodes, SCHEDULABLE_LABEL, TUN, VHOST_NET } from "@nodeyard/types";
-import { machineTypeOf } from "./instance.ts";
+import { getMachineType } from "./instance.ts";
 
 /** What virt-handler does for a host, once. A test can then take any mark away. */
 export async function markHost(client: Client, { metadata }: Node): Promise<void> {
@@ -13,7 +13,7 @@ export async function markHost(client: Client, { metadata }: Node): Promise<void
     { status: { capacity: devices, allocatable: devices } },
     { subresource: "status" },
   );
-  const machineType = `machine-type.node.kubevirt.io/${machineTypeOf(metadata.labels?.[NodeLabel.arch])}`;
+  const machineType = `machine-type.node.kubevirt.io/${getMachineType(metadata.labels?.[NodeLabel.arch])}`;
   await client.patch(Nodes, metadata, {
     metadata: { labels: { [SCHEDULABLE_LABEL]: "true", [machineType]: "true" }, annotations: { [done]: "true" } },
   });

@@ -24,21 +24,21 @@ export const ClusterPreferences = clusterScoped<KubeObject & { spec: { preferred
 
 export type Install = Pick<KubeVirtInstall, "spec" | "status">;
 
-export async function installOf(client: Client): Promise<Install> {
+export async function fetchInstall(client: Client): Promise<Install> {
   return (await client.list(KubeVirtInstalls))[0] ?? { spec: {} };
 }
 
-export function machineTypeOf(architecture: string | undefined): string {
+export function getMachineType(architecture: string | undefined): string {
   return architecture === "arm64" ? "virt" : "q35";
 }
 
 export function setMachineDefaults(spec: InstanceSpec, install: Install): void {
   spec.architecture ??= install.status?.defaultArchitecture ?? ARCH;
   ((spec.domain ??= {}).machine ??= {}).type ??=
-    install.spec.configuration?.machineType ?? machineTypeOf(spec.architecture);
+    install.spec.configuration?.machineType ?? getMachineType(spec.architecture);
 }
 
-export function instanceFor(vm: VirtualMachine, install: Install, type?: Instancetype): VirtualMachineInstance {
+export function buildInstance(vm: VirtualMachine, install: Install, type?: Instancetype): VirtualMachineInstance {
   const { name, namespace } = vm.metadata;
   const { metadata, spec } = structuredClone(vm.spec.template);
   setMachineDefaults(spec, install);
@@ -58,13 +58,13 @@ export function instanceFor(vm: VirtualMachine, install: Install, type?: Instanc
 }
 
 /** Each of NVIDIA's devices appears as its device plugin in the guest would report it. */
-export function guestResources({ domain = {} }: InstanceSpec): ResourceList {
+export function getGuestResources({ domain = {} }: InstanceSpec): ResourceList {
   const { cpu, memory = 0 } = getGuestSize(domain);
   const gpus = getPassthroughDevices(domain).filter(({ deviceName }) => deviceName.startsWith("nvidia.com/")).length;
   return { cpu, memory, ...(gpus > 0 && { "nvidia.com/gpu": gpus }) };
 }
 
-export function claimNamesOf({ volumes = [] }: InstanceSpec): string[] {
+export function listClaimNames({ volumes = [] }: InstanceSpec): string[] {
   return volumes.flatMap(
     ({ dataVolume, persistentVolumeClaim }) => dataVolume?.name ?? persistentVolumeClaim?.claimName ?? [],
   );

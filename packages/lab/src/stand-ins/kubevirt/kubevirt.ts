@@ -40,20 +40,20 @@ import { installUpstream } from "../upstream-definitions.ts";
 import { fillDataVolumes, findRefusedClone } from "./data-volumes.ts";
 import { Guests } from "./guests.ts";
 import { markHost } from "./hosts.ts";
-import { claimNamesOf, ClusterPreferences, installOf, instanceFor } from "./instance.ts";
-import { CREATED_BY, launcherFor } from "./launcher.ts";
+import { buildInstance, ClusterPreferences, fetchInstall, listClaimNames } from "./instance.ts";
+import { buildLauncher, CREATED_BY } from "./launcher.ts";
 import {
-  failingStatus,
+  buildFailingStatus,
+  buildMissingClaimStatus,
+  buildRefusedStatus,
+  buildRunningStatus,
+  buildSchedulingStatus,
+  buildStatusWithoutInstance,
+  buildVmStatus,
   type InstanceStatus,
   isMigratable,
-  missingClaimStatus,
-  refusedStatus,
-  runningStatus,
-  schedulingStatus,
-  stamped,
-  statusWithoutInstance,
-  vmStatus,
   withEvictionCondition,
+  withTransitionTimes,
 } from "./status.ts";
 
 const finalizer = "kubevirt.io/virtualMachineControllerFinalize";
@@ -118,89 +118,91 @@ export class KubeVirtStandIn {
 
   private async reconcile(key: string): Promise<ReconcileResult> {
     const { client } = this;
-    const cached = this.vms.get(key);
+    const ensureCached = this.vms.get(key);
     // Read live, so that a VM that has just gone is not started again.
-    let vm = cached && (await client.get(VirtualMachines, cached.metadata));
+    let vm = ensureCached && (await client.get(VirtualMachines, ensureCached.metadata));
     if (!vm) return undefined;
     if (isDeleting(vm) || vm.spec.runStrategy === "Halted") return this.stop(vm);
 
     vm = await setFinalizer(client, VirtualMachines, vm, { finalizer, isPresent: true });
     const refusal = vm.status?.created ? undefined : await findRefusedClone(client, vm);
     if (refusal || !(await fillDataVolumes(client, vm))) {
-      await this.report(vm, statusWithoutInstance(refusal ? "Stopped" : "Provisioning", refusal));
+      await this.report(vm, buildStatusWithoutInstance(refusal ? "Stopped" : "Provisioning", refusal));
       return { afterMs: 300 };
     }
     let instance = (await client.get(VirtualMachineInstances, vm.metadata)) ?? (await this.makeInstance(vm));
     const next = await this.advance(instance);
     if (!next) {
       await this.removeInstance(vm);
-      await this.report(vm, statusWithoutInstance("CrashLoopBackOff"));
+      await this.report(vm, buildStatusWithoutInstance("CrashLoopBackOff"));
       return { afterMs: 300 };
     }
-    const status = JSON.parse(JSON.stringify(stamped(instance, withEvictionCondition(next)))) as InstanceStatus;
+    const status = JSON.parse(
+      JSON.stringify(withTransitionTimes(instance, withEvictionCondition(next))),
+    ) as InstanceStatus;
     if (!isDeepStrictEqual(status, instance.status))
       instance = await client.update(VirtualMachineInstances, { ...instance, status });
-    await saveStatus(client, VirtualMachines, vm, vmStatus(instance));
+    await saveStatus(client, VirtualMachines, vm, buildVmStatus(instance));
     // No watch shows that a disk or a quota has come.
     return status.phase === "Pending" || status.evacuationNodeName ? { afterMs: 300 } : undefined;
   }
 
   private async report(vm: VirtualMachine, status: NonNullable<VirtualMachine["status"]>): Promise<void> {
-    await saveStatus(this.client, VirtualMachines, vm, stamped(vm, status));
+    await saveStatus(this.client, VirtualMachines, vm, withTransitionTimes(vm, status));
   }
 
   private async makeInstance(vm: VirtualMachine): Promise<VirtualMachineInstance> {
     const { client } = this;
     await this.guests.switchOff(vm.metadata);
     const type = vm.spec.instancetype && (await client.get(ClusterInstancetypes, vm.spec.instancetype));
-    return client.create(VirtualMachineInstances, instanceFor(vm, await installOf(client), type));
+    return client.create(VirtualMachineInstances, buildInstance(vm, await fetchInstall(client), type));
   }
 
   /** Undefined once the instance has lost its pod. */
   private async advance(instance: VirtualMachineInstance): Promise<InstanceStatus | undefined> {
     const { metadata, spec, status } = instance;
     if (status?.phase === "Running" && this.guests.has(metadata))
-      return (await this.launchersOf(instance)).length > 0 ? this.migrate(instance) : undefined;
+      return (await this.listLaunchers(instance)).length > 0 ? this.migrate(instance) : undefined;
     const claims = [];
-    for (const name of claimNamesOf(spec)) {
+    for (const name of listClaimNames(spec)) {
       const claim = await this.client.get(PersistentVolumeClaims, { namespace: metadata.namespace, name });
-      if (!claim) return missingClaimStatus(toKey({ ...metadata, name }));
+      if (!claim) return buildMissingClaimStatus(toKey({ ...metadata, name }));
       claims.push(claim);
     }
     const launcher = await this.ensureLauncher(instance);
     if (launcher instanceof Error)
-      return refusedStatus("FailedCreate", `failed to create virtual machine pod: ${launcher.status.message}`);
+      return buildRefusedStatus("FailedCreate", `failed to create virtual machine pod: ${launcher.status.message}`);
     const nodeName = launcher.spec?.nodeName;
-    if (!nodeName || launcher.status?.phase !== "Running") return schedulingStatus(instance, launcher);
+    if (!nodeName || launcher.status?.phase !== "Running") return buildSchedulingStatus(instance, launcher);
     const failure = await this.findStartFailure?.(instance, nodeName);
-    if (failure) return failingStatus(nodeName, failure);
+    if (failure) return buildFailingStatus(nodeName, failure);
     const address = await this.guests.boot(instance);
-    return runningStatus(instance, { nodeName, address, canMigrate: isMigratable(spec, claims) });
+    return buildRunningStatus(instance, { nodeName, address, canMigrate: isMigratable(spec, claims) });
   }
 
   /** Gives the error if a quota refuses the pod. */
-  private async ensureLauncher(instance: VirtualMachineInstance, leaving?: string): Promise<Pod | ApiError> {
+  private async ensureLauncher(instance: VirtualMachineInstance, sourceNode?: string): Promise<Pod | ApiError> {
     const { client } = this;
-    const launchers = await this.launchersOf(instance);
-    const made = launchers.find(({ spec }) => !leaving || spec?.nodeName !== leaving);
+    const launchers = await this.listLaunchers(instance);
+    const made = launchers.find(({ spec }) => !sourceNode || spec?.nodeName !== sourceNode);
     if (made) return made;
     const [{ spec }, quotas] = await Promise.all([
-      installOf(client),
+      fetchInstall(client),
       client.list(ResourceQuotas, { namespace: instance.metadata.namespace }),
     ]);
     const configuration = { additionalGuestMemoryOverheadRatio: String(this.overheadRatio), ...spec.configuration };
     const quotaKeys = quotas.flatMap((quota) => Object.keys(quota.spec?.hard ?? {}));
     return client
-      .ensure(Pods, launcherFor(instance, { configuration, quotaKeys }, leaving))
+      .ensure(Pods, buildLauncher(instance, { configuration, quotaKeys }, sourceNode))
       .catch((error: unknown) => (hasCode(error, 403) ? error : Promise.reject(error)));
   }
 
   /** The guest notices nothing. Until a target pod runs, the instance shows no more than its eviction. */
   private async migrate(instance: VirtualMachineInstance): Promise<InstanceStatus> {
     const { status = {}, spec } = instance;
-    const { evacuationNodeName: leaving, migrationState, ...rest } = status;
-    if (!leaving || spec.evictionStrategy === "External") return status;
-    const target = await this.ensureLauncher(instance, leaving);
+    const { evacuationNodeName: sourceNode, migrationState, ...rest } = status;
+    if (!sourceNode || spec.evictionStrategy === "External") return status;
+    const target = await this.ensureLauncher(instance, sourceNode);
     if (target instanceof Error || target.status?.phase !== "Running") return status;
     const targetNode = target.spec?.nodeName;
     if (!migrationState || migrationState.completed) return { ...status, migrationState: { targetNode } };
@@ -212,12 +214,12 @@ export class KubeVirtStandIn {
     };
   }
 
-  private launchersOf({ metadata: { namespace, uid } }: VirtualMachineInstance): Promise<Pod[]> {
+  private listLaunchers({ metadata: { namespace, uid } }: VirtualMachineInstance): Promise<Pod[]> {
     return this.client.list(Pods, { namespace, labelSelector: `${CREATED_BY}=${uid}` });
   }
 
   private async removeLaunchers(instance: VirtualMachineInstance, kept?: Pod): Promise<void> {
-    for (const { metadata } of await this.launchersOf(instance)) {
+    for (const { metadata } of await this.listLaunchers(instance)) {
       if (metadata.name !== kept?.metadata.name) await this.client.delete(Pods, metadata);
     }
   }
@@ -233,6 +235,6 @@ export class KubeVirtStandIn {
   private async stop(vm: VirtualMachine): Promise<undefined> {
     await this.removeInstance(vm);
     if (isDeleting(vm)) await setFinalizer(this.client, VirtualMachines, vm, { finalizer, isPresent: false });
-    else await this.report(vm, statusWithoutInstance("Stopped"));
+    else await this.report(vm, buildStatusWithoutInstance("Stopped"));
   }
 }

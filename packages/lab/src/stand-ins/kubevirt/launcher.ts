@@ -10,12 +10,15 @@ import {
   VirtualMachineInstances,
 } from "@nodeyard/types";
 import { BUSYBOX_IMAGE } from "../../tools/image.ts";
-import { launcherResources, type Surroundings } from "./containers.ts";
-import { claimNamesOf } from "./instance.ts";
+import { computeLauncherResources, type LauncherContext } from "./containers.ts";
+import { listClaimNames } from "./instance.ts";
 
 export const CREATED_BY = "kubevirt.io/created-by";
 
-function placementOf(spec: InstanceSpec, { configuration }: Surroundings): Pick<PodSpec, "nodeSelector" | "affinity"> {
+function buildPlacement(
+  spec: InstanceSpec,
+  { configuration }: LauncherContext,
+): Pick<PodSpec, "nodeSelector" | "affinity"> {
   const { architecture = "", domain: { machine, cpu } = {} } = spec;
   const affinity = structuredClone(spec.affinity ?? {});
   const nodeSelector: Record<string, string> = {
@@ -36,20 +39,20 @@ function placementOf(spec: InstanceSpec, { configuration }: Surroundings): Pick<
 }
 
 /** A pod that only sleeps, but asks the real scheduler for what the VM needs. With `leaving`, a migration's target. */
-export function launcherFor(instance: VirtualMachineInstance, surroundings: Surroundings, leaving?: string): Pod {
+export function buildLauncher(instance: VirtualMachineInstance, context: LauncherContext, sourceNode?: string): Pod {
   const {
     spec,
     metadata: { namespace, name, labels, annotations, uid = "" },
   } = instance;
-  const { nodeSelector, affinity = {} } = placementOf(spec, surroundings);
+  const { nodeSelector, affinity = {} } = buildPlacement(spec, context);
   const own = { [CREATED_BY]: uid };
-  if (leaving) {
+  if (sourceNode) {
     const term = { topologyKey: NodeLabel.hostname, labelSelector: { matchLabels: own } };
     (affinity.podAntiAffinity ??= {}).requiredDuringSchedulingIgnoredDuringExecution = [term];
   }
   return {
     metadata: {
-      name: `virt-launcher-${name}-${uid.slice(0, 5)}${leaving ? `-${leaving}` : ""}`,
+      name: `virt-launcher-${name}-${uid.slice(0, 5)}${sourceNode ? `-${sourceNode}` : ""}`,
       namespace,
       labels: { ...labels, ...LAUNCHER_LABELS, ...own },
       annotations,
@@ -62,9 +65,9 @@ export function launcherFor(instance: VirtualMachineInstance, surroundings: Surr
       priorityClassName: spec.priorityClassName,
       automountServiceAccountToken: false,
       terminationGracePeriodSeconds: 0,
-      containers: [{ name: "compute", image: BUSYBOX_IMAGE, resources: launcherResources(spec, surroundings) }],
+      containers: [{ name: "compute", image: BUSYBOX_IMAGE, resources: computeLauncherResources(spec, context) }],
       // No container mounts them, so only the scheduler cares.
-      volumes: claimNamesOf(spec).map((claimName, index) => ({
+      volumes: listClaimNames(spec).map((claimName, index) => ({
         name: `disk-${index}`,
         persistentVolumeClaim: { claimName },
       })),

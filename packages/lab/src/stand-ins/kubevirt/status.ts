@@ -13,13 +13,18 @@ import {
 export type InstanceStatus = NonNullable<VirtualMachineInstance["status"]>;
 type VmStatus = NonNullable<VirtualMachine["status"]>;
 
-const notReady = (reason: string, message: string): Condition => ({ type: "Ready", status: "False", reason, message });
-const NO_INSTANCE = notReady("VMINotExists", "VMI does not exist");
-const NO_POD = notReady("PodNotExists", "virt-launcher pod has not yet been scheduled");
-const NO_GUEST = notReady("GuestNotRunning", "Guest VM is not reported as running");
+const buildNotReady = (reason: string, message: string): Condition => ({
+  type: "Ready",
+  status: "False",
+  reason,
+  message,
+});
+const NO_INSTANCE = buildNotReady("VMINotExists", "VMI does not exist");
+const NO_POD = buildNotReady("PodNotExists", "virt-launcher pod has not yet been scheduled");
+const NO_GUEST = buildNotReady("GuestNotRunning", "Guest VM is not reported as running");
 
 /** A condition keeps its time for as long as its status and reason stay. */
-export function stamped<S extends { conditions?: Condition[] }>(before: { status?: S }, status: S): S {
+export function withTransitionTimes<S extends { conditions?: Condition[] }>(before: { status?: S }, status: S): S {
   const conditions = status.conditions?.map((condition) => {
     const old = findCondition<Condition>(before, condition.type);
     const isSame = old?.status === condition.status && old.reason === condition.reason;
@@ -36,21 +41,21 @@ export function isMigratable({ domain, networks = [] }: InstanceSpec, claims: Pe
   );
 }
 
-export function missingClaimStatus(key: string): InstanceStatus {
+export function buildMissingClaimStatus(key: string): InstanceStatus {
   const message = `PVC ${key} does not exist, waiting for it to appear`;
-  const { conditions = [], ...rest } = refusedStatus("FailedPvcNotFound", message);
+  const { conditions = [], ...rest } = buildRefusedStatus("FailedPvcNotFound", message);
   return {
     ...rest,
     conditions: [...conditions, { type: "PodScheduled", status: "False", reason: "Unschedulable", message }],
   };
 }
 
-export function refusedStatus(reason: string, message: string): InstanceStatus {
+export function buildRefusedStatus(reason: string, message: string): InstanceStatus {
   return { phase: "Pending", conditions: [NO_POD, { type: "Synchronized", status: "False", reason, message }] };
 }
 
 /** Like KubeVirt, it copies the scheduler's first complaint and never refreshes it. */
-export function schedulingStatus(instance: VirtualMachineInstance, launcher: Pod): InstanceStatus {
+export function buildSchedulingStatus(instance: VirtualMachineInstance, launcher: Pod): InstanceStatus {
   const first = instance.status?.phase === "Scheduling" ? findCondition(instance, "PodScheduled") : undefined;
   const { status, reason, message } = first ?? findCondition(launcher, "PodScheduled") ?? {};
   const isWaiting = status === "False" && !launcher.spec?.nodeName;
@@ -59,7 +64,7 @@ export function schedulingStatus(instance: VirtualMachineInstance, launcher: Pod
 }
 
 /** The pod runs, and QEMU does not. */
-export function failingStatus(nodeName: string, cause: string): InstanceStatus {
+export function buildFailingStatus(nodeName: string, cause: string): InstanceStatus {
   const [reason, message] = ["Synchronizing with the Domain failed.", `server error. command SyncVMI failed: ${cause}`];
   return {
     phase: "Scheduled",
@@ -69,7 +74,7 @@ export function failingStatus(nodeName: string, cause: string): InstanceStatus {
 }
 
 /** As the guest agent does, it reports a device of the guest's CNI, and first. */
-export function runningStatus(
+export function buildRunningStatus(
   { spec }: VirtualMachineInstance,
   { nodeName, address, canMigrate }: { nodeName: string; address?: string; canMigrate: boolean },
 ): InstanceStatus {
@@ -89,7 +94,7 @@ export function withEvictionCondition(status: InstanceStatus): InstanceStatus {
   return { ...status, conditions: status.evacuationNodeName ? [...others, own] : others };
 }
 
-export function vmStatus(instance: VirtualMachineInstance): VmStatus {
+export function buildVmStatus(instance: VirtualMachineInstance): VmStatus {
   const { phase, conditions } = instance.status ?? {};
   const states = {
     Running: phase === "Running",
@@ -100,7 +105,7 @@ export function vmStatus(instance: VirtualMachineInstance): VmStatus {
   return { created: true, ready: phase === "Running" || undefined, printableStatus, conditions };
 }
 
-export function statusWithoutInstance(printableStatus: string, failure?: string): VmStatus {
+export function buildStatusWithoutInstance(printableStatus: string, failure?: string): VmStatus {
   const failed: Condition[] = failure
     ? [{ type: "Failure", status: "True", reason: "FailedCreate", message: failure }]
     : [];

@@ -1,8 +1,8 @@
 import { Services } from "@nodeyard/types";
-import { readReleaseConfig } from "./chart-release.ts";
-import type { Cluster } from "./clusters/cluster.ts";
-import type { Lab } from "./lab.ts";
-import type { RunningService, ServiceOptions } from "./services.ts";
+import type { Cluster } from "../clusters/cluster.ts";
+import type { Lab } from "../lab.ts";
+import type { RunningService, ServiceOptions } from "../services.ts";
+import { readReleaseConfig } from "./release.ts";
 
 const NAME = "placement-webhook";
 

@@ -6,7 +6,7 @@ export const STATUS = { subresource: "status" };
 export const MARK = "pwned";
 export const SHELL = `x'"; $(touch /${MARK}) \`touch /${MARK}\` \${file("/${MARK}")} }\nruncmd: [${MARK}]`;
 
-export const eventsIn =
+export const createEventReader =
   ({ client }: Cluster) =>
   async () =>
     (await client.list(Events)).map(({ involvedObject, message }) => `${involvedObject.name}: ${message}`).join("\n");
@@ -15,8 +15,8 @@ export const runPod = ({ client }: Cluster, name: string, spec: Partial<PodSpec>
     metadata: { namespace: "default", name },
     spec: { containers: [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }], ...spec },
   });
-export const classRef = (name: string) => ({ group: "nodeyard.dev", kind: "MachineClass", name });
-export const ownPool = (name: string, className: string, more: Partial<NodePool["spec"]> = {}): NodePool => ({
+export const buildClassRef = (name: string) => ({ group: "nodeyard.dev", kind: "MachineClass", name });
+export const buildNodePool = (name: string, className: string, more: Partial<NodePool["spec"]> = {}): NodePool => ({
   metadata: { name },
-  spec: { template: { spec: { nodeClassRef: classRef(className), requirements: [] } }, ...more },
+  spec: { template: { spec: { nodeClassRef: buildClassRef(className), requirements: [] } }, ...more },
 });

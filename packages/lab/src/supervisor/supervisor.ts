@@ -6,8 +6,8 @@ import type { Server } from "node:net";
 import { join } from "node:path";
 import { reservePort } from "../ports.ts";
 import { findBundle } from "../repository.ts";
-import { lastLines } from "../tools/run.ts";
-import type { Order, Report } from "./protocol.ts";
+import { getLastLines } from "../tools/run.ts";
+import type { SupervisorEvent, SupervisorRequest } from "./protocol.ts";
 
 export interface LabProcess {
   name: string;
@@ -20,9 +20,9 @@ export interface LabProcess {
 }
 
 /** The owner's end of a keeper. */
-export class Keeper {
+export class Supervisor {
   private readonly crashed = new AbortController();
-  private readonly listeners = new Map<number, (report: Report) => void>();
+  private readonly listeners = new Map<number, (report: SupervisorEvent) => void>();
   private readonly releases: (() => void)[] = [];
   private readonly exited: Promise<unknown>;
   private nextId = 0;
@@ -36,20 +36,22 @@ export class Keeper {
     private readonly hasOwnNetwork: boolean,
   ) {
     mkdirSync(join(directory, "logs"));
-    child.on("message", (report: Report) => "id" in report && this.listeners.get(report.id)?.(report));
+    child.on("message", (report: SupervisorEvent) => "id" in report && this.listeners.get(report.id)?.(report));
     this.exited = once(child, "exit").then(() => {
       this.crashed.abort(new Error("The lab has closed."));
       for (const [id, listener] of this.listeners) listener({ kind: "exited", id, status: "SIGKILL" });
     });
   }
 
-  static async start({ hasOwnNetwork }: { hasOwnNetwork: boolean }): Promise<Keeper> {
+  static async start({ hasOwnNetwork }: { hasOwnNetwork: boolean }): Promise<Supervisor> {
     const [program, ...args] = [...(hasOwnNetwork ? ["unshare", "--net"] : []), process.execPath, findBundle("lab")];
     // Detached, so that Ctrl-C reaches only the owner.
     const child = spawn(program, args, { detached: true, stdio: ["ignore", "ignore", "inherit", "ipc"] });
-    const [ready] = (await Promise.race([once(child, "message"), once(child, "exit")])) as [Report | number | null];
+    const [ready] = (await Promise.race([once(child, "message"), once(child, "exit")])) as [
+      SupervisorEvent | number | null,
+    ];
     if (typeof ready !== "object" || ready?.kind !== "ready") throw new Error("The lab's keeper did not start.");
-    return new Keeper(child, ready.directory, hasOwnNetwork);
+    return new Supervisor(child, ready.directory, hasOwnNetwork);
   }
 
   get pid(): number {
@@ -60,8 +62,8 @@ export class Keeper {
   async port(): Promise<number> {
     const { port, server, release } = await reservePort();
     this.releases.push(release);
-    const order: Order = { kind: "forward", port };
-    if (this.hasOwnNetwork) await new Promise((resolve) => this.child.send(order, server, resolve));
+    const request: SupervisorRequest = { kind: "forward", port };
+    if (this.hasOwnNetwork) await new Promise((resolve) => this.child.send(request, server, resolve));
     await new Promise((resolve) => server.close(resolve));
     return port;
   }
@@ -76,7 +78,9 @@ export class Keeper {
       if (own instanceof HttpServer) own.closeAllConnections();
     });
     await new Promise((resolve) => server.close(resolve));
-    await new Promise((resolve) => this.child.send({ kind: "expose", port, path } satisfies Order, resolve));
+    await new Promise((resolve) =>
+      this.child.send({ kind: "expose", port, path } satisfies SupervisorRequest, resolve),
+    );
     return port;
   }
 
@@ -105,13 +109,13 @@ export class Keeper {
         this.listeners.delete(id);
         if (!isExpectedToEnd && this.child.connected && !this.signal.aborted) {
           this.crashed.abort(
-            new Error(`${name} has stopped (${report.status}). Its log ends:\n${lastLines(log(), 8)}`),
+            new Error(`${name} has stopped (${report.status}). Its log ends:\n${getLastLines(log(), 8)}`),
           );
         }
         onSpawn(undefined);
         onExit(report.status);
       });
-      this.child.send({ kind: "spawn", id, program, args, env, logFile } satisfies Order);
+      this.child.send({ kind: "spawn", id, program, args, env, logFile } satisfies SupervisorRequest);
     });
     if (pid === undefined) throw new Error(`${name} did not start: ${await exited}`);
 

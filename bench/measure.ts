@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 
-export interface ContestOptions {
+export interface ComparisonOptions {
   rounds: number;
   callsPerRound: number;
   concurrency: number;
@@ -12,11 +12,11 @@ export interface ContestOptions {
  * Calls per second for each contestant and round. The contestants take turns in rotating order, after one round that
  * is not counted, so that a noisy moment or a warming cache favours none.
  */
-export async function contest<Name extends string>(
-  contestants: Record<Name, () => Promise<unknown>>,
-  { rounds, callsPerRound, concurrency, reset }: ContestOptions,
+export async function compareThroughput<Name extends string>(
+  candidates: Record<Name, () => Promise<unknown>>,
+  { rounds, callsPerRound, concurrency, reset }: ComparisonOptions,
 ): Promise<Record<Name, number[]>> {
-  const names = Object.keys(contestants) as Name[];
+  const names = Object.keys(candidates) as Name[];
   const rates = Object.fromEntries(names.map((name) => [name, [] as number[]])) as Record<Name, number[]>;
   for (let round = 0; round <= rounds; round++) {
     const first = round % names.length;
@@ -24,7 +24,7 @@ export async function contest<Name extends string>(
       let left = callsPerRound;
       const started = performance.now();
       const caller = async (): Promise<void> => {
-        while (left-- > 0) await contestants[name]();
+        while (left-- > 0) await candidates[name]();
       };
       await Promise.all(Array.from({ length: concurrency }, caller));
       if (round > 0) rates[name].push((callsPerRound * 1000) / (performance.now() - started));
@@ -46,12 +46,12 @@ export function medianRatio(rates: number[], baseline: number[]): number {
 }
 
 /** The most that the process has ever had resident, on Linux. */
-export function peakMemoryMiB(pid: number): number {
+export function readPeakMemoryMiB(pid: number): number {
   return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
 /** 16 at once. */
-export async function inParallel<T>(items: T[], work: (item: T, index: number) => Promise<unknown>): Promise<void> {
+export async function runInParallel<T>(items: T[], work: (item: T, index: number) => Promise<unknown>): Promise<void> {
   const entries = items.entries();
   const worker = async (): Promise<void> => {
     for (const [index, item] of entries) await work(item, index);

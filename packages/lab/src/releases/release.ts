@@ -1,6 +1,6 @@
 import { type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
-import type { Cluster } from "./clusters/cluster.ts";
-import type { ServiceOptions } from "./services.ts";
+import type { Cluster } from "../clusters/cluster.ts";
+import type { ServiceOptions } from "../services.ts";
 
 /**
  * Installs a chart with real Helm. The result starts its service as its pod would: with

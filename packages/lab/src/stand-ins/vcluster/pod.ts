@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Tenant } from "@nodeyard/config";
 import { type ObjectRef, type Pod, VClusterAnnotation, VClusterLabel } from "@nodeyard/types";
-import type { VClusterConfig } from "./vcluster-config.ts";
+import type { VClusterConfig } from "./config.ts";
 
 /** vCluster's name for a tenant's pod on the host. */
 export function getHostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): Required<ObjectRef> {
@@ -12,7 +12,7 @@ export function getHostPodRef({ name, namespace }: ObjectRef, tenant: Tenant): R
 }
 
 /** The host's copy of a pod, with vCluster's marks. Like vCluster, it passes `nodeName` on unchecked. It has no volumes. */
-export function hostPodFor({ metadata, spec }: Pod, tenant: Tenant, config: VClusterConfig): Pod {
+export function buildHostPod({ metadata, spec }: Pod, tenant: Tenant, config: VClusterConfig): Pod {
   const { name, namespace = "", uid = "", labels, annotations, ownerReferences } = metadata;
   const ownerKind = ownerReferences?.find(({ apiVersion }) => apiVersion === "apps/v1")?.kind;
   const { nodeName, nodeSelector, affinity, tolerations, restartPolicy, terminationGracePeriodSeconds } = spec ?? {};

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import type { Patch } from "@nodeyard/kube";
 import { formatTimestamp, type Labels, type Node, type NodeStatus } from "@nodeyard/types";
-import { ARCH } from "../tools/pins.ts";
-import type { VClusterConfig } from "./vcluster-config.ts";
+import { ARCH } from "../../tools/pins.ts";
+import type { VClusterConfig } from "./config.ts";
 
 export const MARKER = "vcluster.loft.sh/managed-by";
 const MANAGED_LABELS = "vcluster.loft.sh/managed-labels";
@@ -11,7 +11,7 @@ const MANAGED_ANNOTATIONS = "vcluster.loft.sh/managed-annotations";
 const ORIGINAL_TAINTS = "vcluster.loft.sh/original-taints";
 const KUBELET_ENDPOINT = { kubeletEndpoint: { Port: 10_250 } };
 
-export function hostnameAddress(name: string): { type: string; address: string } {
+export function buildHostnameAddress(name: string): { type: string; address: string } {
   return { type: "Hostname", address: `${name.replaceAll(".", "-")}.nodes.vcluster.com` };
 }
 
@@ -38,7 +38,7 @@ export function buildFakeNode(name: string, version: string, { byHostname }: VCl
       capacity,
       allocatable: capacity,
       conditions: conditions.map((condition) => ({ ...condition, ...times })),
-      addresses: byHostname ? [hostnameAddress(name)] : [],
+      addresses: byHostname ? [buildHostnameAddress(name)] : [],
       daemonEndpoints: KUBELET_ENDPOINT,
       nodeInfo: {
         architecture: "amd64",
@@ -67,7 +67,7 @@ export function buildRealNodePatch(
     ...Object.fromEntries((before[list]?.split("\n") ?? []).map((key) => [key, null])),
     ...copied,
   });
-  const listOf = (copied: Labels = {}): string | null => Object.keys(copied).sort().join("\n") || null;
+  const joinKeys = (copied: Labels = {}): string | null => Object.keys(copied).sort().join("\n") || null;
 
   const hostTaints = host.spec?.taints ?? [];
   const original = hostTaints.map((taint) => JSON.stringify(taint));
@@ -81,8 +81,8 @@ export function buildRealNodePatch(
       labels: { ...merge(host.metadata.labels, MANAGED_LABELS), [MARKER]: config.vclusterName },
       annotations: {
         ...merge(host.metadata.annotations, MANAGED_ANNOTATIONS),
-        [MANAGED_LABELS]: listOf(host.metadata.labels),
-        [MANAGED_ANNOTATIONS]: listOf(host.metadata.annotations),
+        [MANAGED_LABELS]: joinKeys(host.metadata.labels),
+        [MANAGED_ANNOTATIONS]: joinKeys(host.metadata.annotations),
         [ORIGINAL_TAINTS]: original.length > 0 ? JSON.stringify(original) : null,
       },
     },
@@ -95,6 +95,6 @@ function translateStatus({ metadata, status = {} }: Node, config: VClusterConfig
   const copied = { ...status, images: config.clearsImages ? [] : status.images };
   if (!config.byHostname && !config.byIP) return copied;
   const external = (status.addresses ?? []).filter(({ type }) => type.startsWith("External"));
-  const addresses = [...(config.byHostname ? [hostnameAddress(metadata.name)] : []), ...external];
+  const addresses = [...(config.byHostname ? [buildHostnameAddress(metadata.name)] : []), ...external];
   return { ...copied, addresses, daemonEndpoints: KUBELET_ENDPOINT };
 }

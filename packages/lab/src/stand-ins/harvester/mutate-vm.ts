@@ -15,10 +15,10 @@ import {
   VgpuDevices,
   type VirtualMachine,
 } from "@nodeyard/types";
-import { denial, type User } from "../admission.ts";
+import { buildDenial, type User } from "../admission.ts";
 import { checkDisks } from "./disks.ts";
 
-export async function rewrite(client: Client, vm: VirtualMachine, user: User): Promise<void> {
+export async function mutateVm(client: Client, vm: VirtualMachine, user: User): Promise<void> {
   await checkDisks(client, vm, user);
   const instance = vm.spec.template.spec;
   const domain = (instance.domain ??= {});
@@ -26,7 +26,7 @@ export async function rewrite(client: Client, vm: VirtualMachine, user: User): P
   await moveDevices(client, domain);
   const setting = await client.get(HarvesterSettings, { name: "overcommit-config" });
   overcommit(domain, setting?.value);
-  await followNetworks(client, instance);
+  await addNetworkAffinity(client, instance);
   for (const [index, nic] of (domain.devices?.interfaces ?? []).entries())
     nic.macAddress ??= `02:00:00:00:00:0${index}`;
 }
@@ -41,7 +41,7 @@ async function moveDevices(client: Client, { devices = {} }: Domain): Promise<vo
     ...vgpus.map(({ spec }) => `nvidia.com/${spec?.vGPUTypeName?.replaceAll(" ", "_")}`),
   ];
   const unknown = devices.hostDevices.find(({ deviceName }) => !known.includes(deviceName));
-  if (unknown) throw denial(500, `no device has the resource name ${unknown.deviceName}`);
+  if (unknown) throw buildDenial(500, `no device has the resource name ${unknown.deviceName}`);
 }
 
 /** The VM's own requests are overwritten. */
@@ -59,10 +59,10 @@ export function overcommit(domain: Domain, setting?: string): void {
   domain.cpu = { ...domain.cpu, maxSockets: 1 };
 }
 
-async function followNetworks(client: Client, instance: InstanceSpec): Promise<void> {
+async function addNetworkAffinity(client: Client, instance: InstanceSpec): Promise<void> {
   for (const name of (instance.networks ?? []).flatMap(({ multus }) => multus?.networkName ?? [])) {
     const network = await client.get(NetworkAttachments, { namespace: "default", ...parseKey(name) });
-    if (!network) throw denial(500, `the network ${name} does not exist`);
+    if (!network) throw buildDenial(500, `the network ${name} does not exist`);
     const carrier = network.metadata.labels?.[CLUSTER_NETWORK_LABEL];
     if (!carrier) continue;
     const affinity = ((instance.affinity ??= {}).nodeAffinity ??= {});

@@ -4,7 +4,7 @@ import type { Cluster } from "../clusters/cluster.ts";
 import { BUSYBOX_IMAGE } from "../tools/image.ts";
 
 /** Repeatable numbers from 0 up to 1: the minimal standard generator. */
-export function seeded(seed: number): () => number {
+export function createRandom(seed: number): () => number {
   let state = (Math.abs(seed) % 2_147_483_646) + 1;
   return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
 }
@@ -12,16 +12,16 @@ export function seeded(seed: number): () => number {
 const namespace = "default";
 
 /** `pods`: three small ones, which mostly fit where they are. `machines`: two that each take a machine, which is given back at once. */
-export type Turnover = "pods" | "machines";
+export type LoadMode = "pods" | "machines";
 
 /**
  * Pods that come and go in one tenant, each with a Service. No controller owns them and Karpenter
  * may not evict them, so a wanted one that goes was lost. One, `anchor`, stays throughout.
  */
-export class Churn {
-  readonly wanted = new Set(["anchor"]);
+export class LoadGenerator {
+  readonly desired = new Set(["anchor"]);
   /** The UIDs of the pods that were made here, and that nobody has been asked to delete. */
-  readonly kept = new Map<string, string>();
+  readonly expectedPods = new Map<string, string>();
   changes = 0;
   private readonly used = new Set<string>();
   private readonly slots: string[];
@@ -30,22 +30,22 @@ export class Churn {
   constructor(
     readonly tenant: Cluster,
     private readonly random: () => number,
-    private readonly turnover: Turnover = "pods",
+    private readonly mode: LoadMode = "pods",
   ) {
-    this.slots = ["p0", "p1", ...(turnover === "pods" ? ["p2"] : [])];
+    this.slots = ["p0", "p1", ...(mode === "pods" ? ["p2"] : [])];
   }
 
   /** Never rejects: what the API server misses now is made up for by a later `settle`. */
   async step(): Promise<void> {
     const name = this.slots[Math.floor(this.random() * this.slots.length)] ?? "";
-    if (!this.wanted.delete(name)) this.wanted.add(name);
+    if (!this.desired.delete(name)) this.desired.add(name);
     this.changes++;
-    await this.settle().catch(() => undefined);
+    await this.reconcile().catch(() => undefined);
   }
 
   /** Resolves with the names of the wanted pods that do not run yet. */
-  settle(): Promise<string[]> {
-    return this.whilePaused(() => this.applyWanted());
+  reconcile(): Promise<string[]> {
+    return this.whilePaused(() => this.applyDesired());
   }
 
   /** No pod is made or deleted here while `work` runs. */
@@ -53,7 +53,7 @@ export class Churn {
     return this.lock.hold("pods", work);
   }
 
-  private async applyWanted(): Promise<string[]> {
+  private async applyDesired(): Promise<string[]> {
     const { client } = this.tenant;
     const call = { timeoutMs: 5000 };
     const [pods, services] = await Promise.all([
@@ -63,41 +63,41 @@ export class Churn {
     for (const name of ["anchor", ...this.slots]) {
       const metadata = { namespace, name };
       const [pod, service] = [pods, services].map((all) => all.find((each) => each.metadata.name === name));
-      if (this.wanted.has(name)) {
+      if (this.desired.has(name)) {
         if (!pod)
-          this.kept.set(
-            (await client.create(Pods, podNamed(name, this.turnover === "pods" ? "900m" : "1500m"), call)).metadata
-              .uid ?? "",
+          this.expectedPods.set(
+            (await client.create(Pods, buildPod(name, this.mode === "pods" ? "900m" : "1500m"), call)).metadata.uid ??
+              "",
             name,
           );
         if (!service)
           await client.create(Services, { metadata, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } }, call);
         continue;
       }
-      this.kept.delete(pod?.metadata.uid ?? "");
+      this.expectedPods.delete(pod?.metadata.uid ?? "");
       if (pod && !isDeleting(pod)) await client.delete(Pods, metadata, call);
       if (service && !isDeleting(service)) await client.delete(Services, metadata, call);
     }
     const running = pods.filter((pod) => pod.status?.phase === "Running" && !isDeleting(pod));
-    const waiting = [...this.wanted].filter((name) => !running.some(({ metadata }) => metadata.name === name));
-    if (this.turnover === "machines") await this.giveBackIdle(pods, waiting);
+    const waiting = [...this.desired].filter((name) => !running.some(({ metadata }) => metadata.name === name));
+    if (this.mode === "machines") await this.deleteIdleNodeClaims(pods, waiting);
     return waiting;
   }
 
   /** Has one working machine drained and removed, though never the anchor's. */
-  async retireMachine(): Promise<void> {
+  async deleteNodeClaim(): Promise<void> {
     const { client } = this.tenant;
-    const home = (await client.get(Pods, { namespace, name: "anchor" }))?.spec?.nodeName;
+    const anchorNode = (await client.get(Pods, { namespace, name: "anchor" }))?.spec?.nodeName;
     const claim = (await client.list(NodeClaims)).find(
-      (each) => isConditionTrue(each, "Initialized") && !isDeleting(each) && each.status?.nodeName !== home,
+      (each) => isConditionTrue(each, "Initialized") && !isDeleting(each) && each.status?.nodeName !== anchorNode,
     );
-    if (home && claim) await client.delete(NodeClaims, claim.metadata);
+    if (anchorNode && claim) await client.delete(NodeClaims, claim.metadata);
   }
 
   /** Karpenter would wait half a minute. Only nodes that have had a pod are taken, and none while a pod could land there. */
-  private async giveBackIdle(pods: Pod[], waiting: string[]): Promise<void> {
+  private async deleteIdleNodeClaims(pods: Pod[], waiting: string[]): Promise<void> {
     const { client } = this.tenant;
-    const busy = pods.filter(({ metadata }) => this.wanted.has(metadata.name)).map(({ spec }) => spec?.nodeName);
+    const busy = pods.filter(({ metadata }) => this.desired.has(metadata.name)).map(({ spec }) => spec?.nodeName);
     for (const { spec } of pods) if (spec?.nodeName) this.used.add(spec.nodeName);
     if (waiting.length > 0) return;
     for (const { metadata, status } of await client.list(NodeClaims)) {
@@ -107,7 +107,7 @@ export class Churn {
   }
 }
 
-function podNamed(name: string, cpu: string): Pod {
+function buildPod(name: string, cpu: string): Pod {
   const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu } } }];
   return {
     metadata: { namespace, name, annotations: { "karpenter.sh/do-not-disrupt": "true" } },

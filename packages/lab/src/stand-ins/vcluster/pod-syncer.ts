@@ -10,8 +10,8 @@ import {
   type ReconcileResult,
 } from "@nodeyard/kube";
 import { isDeleting, type Node, parseKey, type Pod, Pods, toKey, VClusterAnnotation } from "@nodeyard/types";
-import type { VClusterConfig } from "./vcluster-config.ts";
-import { getHostPodRef, hostPodFor } from "./vcluster-pod.ts";
+import type { VClusterConfig } from "./config.ts";
+import { buildHostPod, getHostPodRef } from "./pod.ts";
 
 export interface PodSyncerOptions {
   vcluster: Tenant;
@@ -33,13 +33,13 @@ export class VClusterPodSyncer {
 
   run(signal: AbortSignal): Promise<void> {
     const { tenantPods, hostPods, nodes, log } = this.options;
-    const tenantKeyOf = ({ metadata: { annotations = {} } }: Pod): string =>
+    const getTenantKey = ({ metadata: { annotations = {} } }: Pod): string =>
       `${annotations[VClusterAnnotation.objectNamespace]}/${annotations[VClusterAnnotation.objectName]}`;
     tenantPods.onChange(({ before, after }) => after ?? this.copied.delete(before?.metadata.uid));
     return new Controller({ name: "vcluster", log, reconcile: (key) => this.reconcile(key) })
       .watch(tenantPods)
-      .watch(hostPods, (pod) => [tenantKeyOf(pod)])
-      .watch(nodes, ({ metadata }) => hostPods.lookUp("node", metadata.name).map(tenantKeyOf))
+      .watch(hostPods, (pod) => [getTenantKey(pod)])
+      .watch(nodes, ({ metadata }) => hostPods.byIndex("node", metadata.name).map(getTenantKey))
       .run(signal);
   }
 
@@ -50,7 +50,7 @@ export class VClusterPodSyncer {
     const isWanted = !!pod && !isDeleting(pod);
     if (copy && (!isWanted || copy.metadata.annotations?.[VClusterAnnotation.objectUid] !== pod.metadata.uid)) {
       if (!isDeleting(copy)) await host.delete(Pods, copy.metadata);
-    } else if (pod && copy) await this.reflect(pod, copy);
+    } else if (pod && copy) await this.syncToTenant(pod, copy);
     else if (isWanted && !this.copied.has(pod.metadata.uid) && !pod.status?.startTime) return this.copyToHost(pod);
     // A pod whose copy has gone is deleted, and never copied again.
     else if (pod) await tenant.delete(Pods, pod.metadata, { gracePeriodSeconds: 0 });
@@ -68,7 +68,7 @@ export class VClusterPodSyncer {
       return { afterMs: 15_000 };
     }
     try {
-      await host.ensure(Pods, hostPodFor(pod, vcluster, config));
+      await host.ensure(Pods, buildHostPod(pod, vcluster, config));
       return undefined;
     } catch (error) {
       if (hasCode(error, 403)) await warn("SyncError", error.status.message ?? "");
@@ -77,7 +77,7 @@ export class VClusterPodSyncer {
   }
 
   /** The pod is not bound and has no status until the tenant has a Node of that name. */
-  private async reflect(pod: Pod, { spec, status }: Pod): Promise<void> {
+  private async syncToTenant(pod: Pod, { spec, status }: Pod): Promise<void> {
     const { tenant, nodes } = this.options;
     this.copied.add(pod.metadata.uid);
     const nodeName = spec?.nodeName;

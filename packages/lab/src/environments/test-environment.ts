@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { NodeProviders, Secrets, StorageClasses } from "@nodeyard/types";
-import { installRelease } from "../chart-release.ts";
 import type { Cluster } from "../clusters/cluster.ts";
 import type { Lab } from "../lab.ts";
+import { installSyncer } from "../releases/node-syncer.ts";
+import { installRelease } from "../releases/release.ts";
+import { installWebhook } from "../releases/webhook.ts";
 import { resolveInRepository } from "../repository.ts";
 import type { RunningService, ServiceOptions } from "../services.ts";
 import type { MachineApiStandIn } from "../stand-ins/machine-api.ts";
-import { installSyncer } from "../syncer-release.ts";
 import { ARCH } from "../tools/pins.ts";
 import { until } from "../until.ts";
-import { installWebhook } from "../webhook-release.ts";
 
 /** One process of a service. After it has been stopped, `start` gives the next. */
 export interface Replica {
@@ -24,7 +24,7 @@ export interface Replica {
 
 export interface TestEnvironmentOptions {
   /** The releases that get a standby, such as `karpenter-shim/one`. */
-  doubled?: string[];
+  withStandby?: string[];
   /** Gives the kubeconfig that a replica is to use in place of this one. */
   route?: (kubeconfig: string, cluster: Cluster) => Promise<string>;
   /** The text of a kubeconfig by which vm-provider reaches the VMs. Default: its own account. */
@@ -61,7 +61,7 @@ export class TestEnvironment {
       add("two"),
       lab.addMachineApi(),
     ]);
-    const estate = new TestEnvironment(lab, { host, shared, one, two }, cloud, options);
+    const environment = new TestEnvironment(lab, { host, shared, one, two }, cloud, options);
     await Promise.all([
       ...["nodeyard", "vms"].map((name) => host.addNamespace(name)),
       ...["a", "b", "c"].map((pool) => lab.addNode(host, `host-${pool}`, { labels: { pool } })),
@@ -70,17 +70,18 @@ export class TestEnvironment {
       lab.addVCluster(host, shared, { name: "shared", namespace: "shared" }),
     ]);
     await Promise.all([
-      estate.startSharedNodes(),
-      estate.startProviders(),
-      estate.startTenant("one"),
-      estate.startTenant("two"),
+      environment.startSharedNodes(),
+      environment.startProviders(),
+      environment.startTenant("one"),
+      environment.startTenant("two"),
     ]);
-    return estate;
+    return environment;
   }
 
   private async add(service: string, given: ServiceOptions, tenant?: Cluster): Promise<void> {
     const release = tenant ? `${service}/${tenant.name}` : service;
-    const { route = (kubeconfig: string): Promise<string> => Promise.resolve(kubeconfig), doubled = [] } = this.options;
+    const { route = (kubeconfig: string): Promise<string> => Promise.resolve(kubeconfig), withStandby: doubled = [] } =
+      this.options;
     for (let left = doubled.includes(release) ? 2 : 1; left > 0; left--) {
       const options = {
         ...given,
@@ -150,7 +151,7 @@ export class TestEnvironment {
     await host.client.create(NodeProviders, { metadata: { name: "cloud" }, spec: { properties, terraform } });
 
     const tofu = {
-      tofu: lab.toolbox.pathOf("tofu"),
+      tofu: lab.tools.getPath("tofu"),
       cacheDirectory: join(lab.directory, "cache"),
       environmentIdleDelay: "2s",
     };
@@ -170,14 +171,17 @@ export class TestEnvironment {
 
   private async startTenant(name: "one" | "two"): Promise<void> {
     const { host, [name]: cluster } = this.clusters;
-    const poolOf = (pool: keyof typeof ENVIRONMENT_LIMITS, provider: string, weight: number): object => {
+    const buildPool = (pool: keyof typeof ENVIRONMENT_LIMITS, provider: string, weight: number): object => {
       const disruption = { consolidationPolicy: "WhenEmpty", consolidateAfter: "0s", budgets: [{ nodes: "100%" }] };
       return {
         provider,
         dynamic: [{ name: pool, weight, disruption, joinTimeout: "90s", limits: { nodes: ENVIRONMENT_LIMITS[pool] } }],
       };
     };
-    const autoNodes = [poolOf(`${name}-vms`, "vms", 1), ...(name === "two" ? [poolOf("two-cloud", "cloud", 2)] : [])];
+    const autoNodes = [
+      buildPool(`${name}-vms`, "vms", 1),
+      ...(name === "two" ? [buildPool("two-cloud", "cloud", 2)] : []),
+    ];
     const common = { tenant: { kubeconfigSecret: "tenant" }, claimNamespace: `${name}-machines` };
     const install = (chart: string, values: object): Promise<ServiceOptions> =>
       installRelease(host, chart, { namespace: name, name: `${chart}-${name}` }, { ...common, ...values });

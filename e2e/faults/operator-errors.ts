@@ -4,12 +4,12 @@ import { pause } from "@nodeyard/kube";
 import { type Cluster, type TestEnvironment, until } from "@nodeyard/lab";
 import { ConfigMaps, CustomResourceDefinitions, isConditionTrue } from "@nodeyard/types";
 import type { Checker } from "./checker.ts";
-import { type Fault, replace } from "./faults.ts";
+import { type Fault, replaceFile } from "./faults.ts";
 
 /** Another fault may have taken the API server away. */
-const insist = (what: string, work: () => Promise<unknown>) => until(what, work, { timeoutMs: 600_000 });
+const waitThroughOutages = (what: string, work: () => Promise<unknown>) => until(what, work, { timeoutMs: 600_000 });
 
-export function deletedLedgers({ clusters: { host } }: TestEnvironment): Fault[] {
+export function listLedgerDeletions({ clusters: { host } }: TestEnvironment): Fault[] {
   const ledgers = [
     { service: "karpenter-shim", namespace: "one", name: "karpenter-shim-one-ledger" },
     { service: "karpenter-shim", namespace: "two", name: "karpenter-shim-two-ledger" },
@@ -20,7 +20,7 @@ export function deletedLedgers({ clusters: { host } }: TestEnvironment): Fault[]
     kind: `delete a ledger of ${service}`,
     target: ref.name,
     inject: () =>
-      insist(`${ref.name} to be there`, async () => {
+      waitThroughOutages(`${ref.name} to be there`, async () => {
         const ledger = await host.client.get(ConfigMaps, ref);
         if (ledger) await host.client.delete(ConfigMaps, ledger.metadata);
         return ledger;
@@ -29,13 +29,13 @@ export function deletedLedgers({ clusters: { host } }: TestEnvironment): Fault[]
 }
 
 /** Each lasts until the shim has installed the CRD again. NodeClaims go with their own CRD, and with their NodePool. */
-export function deletedDefinitions(tenant: Cluster, { drains }: Checker): Fault[] {
+export function listCrdDeletions(tenant: Cluster, { drains }: Checker): Fault[] {
   const read = (name: string) => tenant.client.get(CustomResourceDefinitions, { name });
   const remove = async (name: string) => {
     const { metadata } = await until(`the CRD ${name}`, () => read(name), { timeoutMs: 600_000 });
     await tenant.client.delete(CustomResourceDefinitions, metadata);
     // An API server that is killed before it has established a CRD does so only after five minutes.
-    await insist(`a new CRD ${name}`, async () => {
+    await waitThroughOutages(`a new CRD ${name}`, async () => {
       const crd = await read(name);
       return crd && crd.metadata.uid !== metadata.uid && isConditionTrue(crd, "Established");
     });
@@ -48,7 +48,7 @@ export function deletedDefinitions(tenant: Cluster, { drains }: Checker): Fault[
 }
 
 /** Every replica of a release gets another tenant's kubeconfig: while it runs, or from its start. */
-export function wrongKubeconfigs({ replicas, clusters: { one, two } }: TestEnvironment): Fault[] {
+export function listKubeconfigSwaps({ replicas, clusters: { one, two } }: TestEnvironment): Fault[] {
   const writers = replicas.filter(({ service, options }) => options.tenantKubeconfig && service !== "kubelet-proxy");
   return [...new Set(writers.map(({ release }) => release))].flatMap((target) => {
     const group = writers.filter(({ release }) => release === target);
@@ -57,11 +57,11 @@ export function wrongKubeconfigs({ replicas, clusters: { one, two } }: TestEnvir
     const restart = () => Promise.all(group.map((replica) => replica.process.stop().then(() => replica.start())));
     const swap = async (ms: number, after?: () => Promise<unknown>) => {
       const right = files.map((file) => readFileSync(file, "utf8"));
-      for (const file of files) replace(file, readFileSync(other.kubeconfig, "utf8"));
+      for (const file of files) replaceFile(file, readFileSync(other.kubeconfig, "utf8"));
       await after?.();
       // Long enough to start, lead and act.
       await pause(5000 + ms);
-      files.forEach((file, index) => replace(file, right[index]!));
+      files.forEach((file, index) => replaceFile(file, right[index]!));
     };
     const { service } = group[0]!;
     return [

@@ -1,6 +1,6 @@
-import { installRelease } from "./chart-release.ts";
-import type { Cluster } from "./clusters/cluster.ts";
-import type { ServiceOptions } from "./services.ts";
+import type { Cluster } from "../clusters/cluster.ts";
+import type { ServiceOptions } from "../services.ts";
+import { installRelease } from "./release.ts";
 
 /** Installs node-syncer's chart in a namespace of the tenant's name. The result starts either of its services. */
 export async function installSyncer(

@@ -37,7 +37,7 @@ export async function removeLabDirectory(directory: string): Promise<void> {
 }
 
 /** Removes what is left of this user's labs whose keeper was killed too. */
-export async function sweepAbandonedLabs(): Promise<void> {
+export async function removeAbandonedLabs(): Promise<void> {
   for (const name of (await readdir(tmpdir())).filter((entry) => entry.startsWith(PREFIX))) {
     const directory = join(tmpdir(), name);
     const owner = await lstat(directory).catch(() => undefined);

@@ -1,11 +1,11 @@
 import type { Tenant } from "@nodeyard/config";
 import { type Client, Informer, type Log, runTogether } from "@nodeyard/kube";
 import { ClusterRoleBindings, ClusterRoles, Nodes, type Pod, Pods, RBAC } from "@nodeyard/types";
-import { BUSYBOX_IMAGE } from "../tools/image.ts";
-import { buildNodeRules, readVClusterValues, type VClusterConfig, type VClusterValues } from "./vcluster-config.ts";
-import { MARKER } from "./vcluster-node.ts";
-import { VClusterNodeSyncer } from "./vcluster-nodes.ts";
-import { VClusterPodSyncer } from "./vcluster-pods.ts";
+import { BUSYBOX_IMAGE } from "../../tools/image.ts";
+import { buildNodeRules, readVClusterValues, type VClusterConfig, type VClusterValues } from "./config.ts";
+import { VClusterNodeSyncer } from "./node-syncer.ts";
+import { MARKER } from "./node.ts";
+import { VClusterPodSyncer } from "./pod-syncer.ts";
 
 /** A stand-in for vCluster, after its source: it runs the tenant's pods on the host, and makes Nodes for them. */
 export class VClusterStandIn {

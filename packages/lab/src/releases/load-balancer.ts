@@ -1,7 +1,7 @@
-import { installRelease } from "./chart-release.ts";
-import type { Cluster } from "./clusters/cluster.ts";
-import type { LabProcess } from "./keeper/keeper.ts";
-import type { Lab } from "./lab.ts";
+import type { Cluster } from "../clusters/cluster.ts";
+import type { Lab } from "../lab.ts";
+import type { LabProcess } from "../supervisor/supervisor.ts";
+import { installRelease } from "./release.ts";
 
 /** Installs cloud-controller's chart for the cluster itself, and starts the controller. The result starts a node's proxy. */
 export async function installBalancer(

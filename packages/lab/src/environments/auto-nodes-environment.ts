@@ -16,13 +16,13 @@ import {
   type PodSpec,
   type ResourceList,
 } from "@nodeyard/types";
-import type { Cluster, ClusterOptions } from "./clusters/cluster.ts";
-import type { Lab } from "./lab.ts";
-import type { RunningService } from "./services.ts";
-import type { CloudStandIn } from "./stand-ins/cloud.ts";
-import { BUSYBOX_IMAGE } from "./tools/image.ts";
-import { ARCH } from "./tools/pins.ts";
-import { until } from "./until.ts";
+import type { Cluster, ClusterOptions } from "../clusters/cluster.ts";
+import type { Lab } from "../lab.ts";
+import type { RunningService } from "../services.ts";
+import type { CloudStandIn } from "../stand-ins/cloud.ts";
+import { BUSYBOX_IMAGE } from "../tools/image.ts";
+import { ARCH } from "../tools/pins.ts";
+import { until } from "../until.ts";
 
 export interface Workload extends Partial<PodSpec> {
   replicas?: number;
@@ -57,13 +57,13 @@ export class AutoNodesEnvironment {
       lab.addCluster("tenant", tenantOptions),
     ]);
     await Promise.all([host.addNamespace("team"), host.installChartDefinitions("karpenter-shim")]);
-    const stage = new AutoNodesEnvironment(lab, host, tenant);
-    stage.standIn = lab.addCloud(host);
-    return stage;
+    const environment = new AutoNodesEnvironment(lab, host, tenant);
+    environment.standIn = lab.addCloud(host);
+    return environment;
   }
 
   /** Makes or changes a NodeProvider, and waits for its catalogue. */
-  async offer(name: string, nodeTypes: NodeTypeSpec[], inline = "first"): Promise<void> {
+  async applyProvider(name: string, nodeTypes: NodeTypeSpec[], inline = "first"): Promise<void> {
     const { client } = this.host;
     const spec = { properties: { "kubernetes.io/arch": ARCH }, terraform: { nodeTypes, nodeTemplate: { inline } } };
     const { metadata } = await client.apply(NodeProviders, { metadata: { name }, spec });
@@ -101,7 +101,7 @@ export class AutoNodesEnvironment {
   }
 
   /** The node of each running pod of a workload. */
-  async running(name: string): Promise<string[]> {
+  async listPodNodes(name: string): Promise<string[]> {
     const pods = await this.tenant.client.list(Pods, {
       labelSelector: `app=${name}`,
       fieldSelector: "status.phase=Running",
@@ -109,26 +109,26 @@ export class AutoNodesEnvironment {
     return pods.map(({ spec }) => spec?.nodeName ?? "").sort();
   }
 
-  claims(pool: string): Promise<MachineClaim[]> {
+  listClaims(pool: string): Promise<MachineClaim[]> {
     return this.host.client.list(MachineClaims, { labelSelector: `${NodeyardLabel.pool}=${pool}` });
   }
 
-  nodes(nodePool: string): Promise<Node[]> {
+  listNodes(nodePool: string): Promise<Node[]> {
     return this.tenant.client.list(Nodes, { labelSelector: `${NODE_POOL_LABEL}=${nodePool}` });
   }
 
   /** Every claim of a pool that the cloud has been asked for. */
   listRequestedClaims(pool: string): MachineClaim[] {
-    const claims = this.cloud.asked.map(({ claim }) => claim).filter(({ spec }) => spec.pool === pool);
+    const claims = this.cloud.requests.map(({ claim }) => claim).filter(({ spec }) => spec.pool === pool);
     return [...new Map(claims.map((claim) => [claim.metadata.uid, claim])).values()];
   }
 
-  async classStatus(name: string): Promise<MachineClass["status"]> {
+  async getClassStatus(name: string): Promise<MachineClass["status"]> {
     return (await this.tenant.client.get(MachineClasses, { name }))?.status;
   }
 
   /** The messages of the tenant's events with this reason, about a pool or its NodeClaims. */
-  async events(pool: string, reason: string): Promise<string[]> {
+  async listEventMessages(pool: string, reason: string): Promise<string[]> {
     const events = await this.tenant.client.list(Events, { fieldSelector: `reason=${reason}` });
     const isOfPool = (name = ""): boolean => name === pool || name.replace(/-[^-]+$/, "") === pool;
     return events.flatMap(({ involvedObject, message = "" }) => (isOfPool(involvedObject.name) ? [message] : []));

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer, request } from "node:https";
 import type { AddressInfo } from "node:net";
-import { type Cluster, labExpiry } from "@nodeyard/lab";
+import { type Cluster, getLabExpiry } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 
 /**
  * The text of a kubeconfig that leads to the cluster through a proxy. A call that `fails` picks gets a 500, either
  * before it has reached the API server, or after it has had its effect.
  */
-export async function flakyWayTo(
+export async function startFlakyProxy(
   cluster: Cluster,
   token: string,
   fails: () => "before" | "after" | undefined,
@@ -18,7 +18,7 @@ export async function flakyWayTo(
   const pair = await issueCertificate(cluster.authority, {
     commonName: "flaky",
     names: ["127.0.0.1"],
-    expires: labExpiry(),
+    expires: getLabExpiry(),
   });
   const server = createServer(pair, (incoming, response) => {
     const failure = fails();

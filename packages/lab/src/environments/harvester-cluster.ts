@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { Deployments, LONGHORN_NAMESPACE, Secrets } from "@nodeyard/types";
-import type { Cluster } from "./clusters/cluster.ts";
-import type { Lab } from "./lab.ts";
-import { resolveInRepository } from "./repository.ts";
-import type { HarvesterStandIn } from "./stand-ins/harvester/harvester.ts";
-import { until } from "./until.ts";
+import type { Cluster } from "../clusters/cluster.ts";
+import type { Lab } from "../lab.ts";
+import { resolveInRepository } from "../repository.ts";
+import type { HarvesterStandIn } from "../stand-ins/harvester/harvester.ts";
+import { until } from "../until.ts";
 
 export interface HarvesterCluster {
   cluster: Cluster;
@@ -15,7 +15,7 @@ export interface HarvesterCluster {
 
 export const A10 = "nvidia.com/GA102GL_A10";
 
-export function gpuExample(file: string): string {
+export function readGpuExample(file: string): string {
   return readFileSync(resolveInRepository("examples", "harvester-gpu", file), "utf8");
 }
 
@@ -24,7 +24,7 @@ export async function startHarvester(lab: Lab): Promise<HarvesterCluster> {
   const cluster = await lab.addCluster("harvester");
   const [harvester] = await Promise.all([lab.addHarvester(cluster), cluster.addNamespace("vms")]);
   await Promise.all([
-    cluster.kubectl(["create", "--filename=-"], gpuExample("access.yaml")),
+    cluster.kubectl(["create", "--filename=-"], readGpuExample("access.yaml")),
     ...["host-1", "host-2", "host-3"].map((name) => harvester.addHost(name)),
     harvester.addImage("default/ubuntu-24.04", { displayName: "Ubuntu 24.04 LTS" }),
     harvester.addNetwork("default/vlan10"),

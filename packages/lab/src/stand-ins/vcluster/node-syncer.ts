@@ -1,7 +1,7 @@
 import { type Client, Controller, type Informer, type Log } from "@nodeyard/kube";
 import { type Node, Nodes, type Pod } from "@nodeyard/types";
-import type { VClusterConfig } from "./vcluster-config.ts";
-import { buildFakeNode, buildRealNodePatch, hostnameAddress, MARKER } from "./vcluster-node.ts";
+import type { VClusterConfig } from "./config.ts";
+import { buildFakeNode, buildHostnameAddress, buildRealNodePatch, MARKER } from "./node.ts";
 
 export interface NodeSyncerOptions {
   name: string;
@@ -45,8 +45,8 @@ export class VClusterNodeSyncer {
     const hasDaemonSetMark = ({ metadata }: Pod): boolean =>
       metadata.annotations?.["vcluster.loft.sh/owner-set-kind"] === "DaemonSet";
     return (
-      !tenantPods.lookUp("node", name).every(hasDaemonSetOwner) ||
-      !hostPods.lookUp("node", name).every(hasDaemonSetMark)
+      !tenantPods.byIndex("node", name).every(hasDaemonSetOwner) ||
+      !hostPods.byIndex("node", name).every(hasDaemonSetMark)
     );
   }
 
@@ -63,7 +63,7 @@ export class VClusterNodeSyncer {
       return;
     }
     // Even with byHostname off.
-    const addresses = [hostnameAddress(name)];
+    const addresses = [buildHostnameAddress(name)];
     if (node.status?.addresses?.length !== 1 || node.status.addresses[0]?.address !== addresses[0]?.address)
       await tenant.update(Nodes, { ...node, status: { ...node.status, addresses } }, STATUS);
   }
