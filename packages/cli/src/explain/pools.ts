@@ -2,7 +2,6 @@
 import {
   CAPACITY_TYPE_LABEL,
   fits,
-  isLimitReached,
   type MachineClass,
   NODE_POOL_LABEL,
   NodeLabel,
@@ -130,11 +129,12 @@ const SIZE_FIXES: Record<string, string> = {
 };
 
 function diagnoseUnavailableType(
-  { name, cause = "" }: ReportedType,
+  { name, cause = "", limit }: ReportedType,
   { nodePool, provider }: PoolState,
 ): Omit<PoolCheckResult, "passed"> {
   const steps = [{ kind: "type", name, finding: `is the cheapest that fits, and cannot be had: ${cause}` }];
-  if (isLimitReached(cause)) {
+  // A report of version 0.1 has no `limit`. Its cause is a sentence for a limit, and one word for all else.
+  if (limit !== undefined || cause.includes(" ")) {
     const mend = "Raise the pool's limits in the shim's values, or free one of its nodes.";
     return {
       steps,
