@@ -6,7 +6,7 @@ import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/la
 import { formatSelector, formatToleration } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { policyOfObject } from "../../packages/placement-webhook/src/policy/sources.ts";
+import { parsePolicyObject } from "../../packages/placement-webhook/src/policy/sources.ts";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
 
@@ -105,7 +105,9 @@ describe("node-syncer's chart and its services", () => {
 
     const [mode, pool, tolerations] = expected;
     const object = find("PlacementPolicy");
-    const { policy, problem } = object ? policyOfObject(object, "nodeyard") : { policy: undefined, problem: undefined };
+    const { policy, problem } = object
+      ? parsePolicyObject(object, "nodeyard")
+      : { policy: undefined, problem: undefined };
     expect([policy && [sorted(policy.pool), policy.tolerations.map(formatToleration).join(" ")], problem]).toEqual([
       pool || tolerations ? [pool, tolerations] : undefined,
       undefined,

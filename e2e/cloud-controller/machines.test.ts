@@ -3,10 +3,10 @@ import { resolveInRepository } from "@nodeyard/lab";
 import { createSigningRequest, generateKeys } from "@nodeyard/service";
 import { CertificateSigningRequests, EndpointSlices, MachineClaims, Nodes, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { setObjectsStage } from "./objects-stage.ts";
+import { setUpEnvironment } from "./environment.ts";
 
-const { host, tenant, client, onHost, POLL, STATUS, ip, ready, addNode, worker, expose, eventsOf } =
-  await setObjectsStage();
+const { host, tenant, client, onHost, POLL, STATUS, ip, ready, addNode, worker, expose, readEvents } =
+  await setUpEnvironment();
 
 async function addMachine(name: string, status: object, node: Parameters<typeof addNode>[2] = {}) {
   const metadata = { namespace: "claims", name, labels: { "nodeyard.dev/tenant": "team" } };
@@ -77,7 +77,7 @@ describe("the host back end", { sequential: true }, () => {
     const ports = Array.from({ length: 21 }, (_, index) => ({ name: `p${index}`, port: 80 + index }));
     const [before] = await mirrors();
     await client.patch(Services, ref, { spec: { ports } });
-    await expect.poll(eventsOf("mirrored"), POLL).toMatch(/LimitReached: A Service may have 20 ports/);
+    await expect.poll(readEvents("mirrored"), POLL).toMatch(/LimitReached: A Service may have 20 ports/);
     expect(await mirrors()).toMatchObject([
       { metadata: { uid: before?.metadata.uid }, spec: { ports: [{ port: 80 }] } },
     ]);
@@ -90,7 +90,9 @@ describe("the host back end", { sequential: true }, () => {
     const nodePorts = async () => (await mirrors())[0]?.spec?.ports?.flatMap(({ nodePort }) => nodePort ?? []);
     const targets = async () => (await onHost.list(EndpointSlices, { namespace: "team" }))[0]?.endpoints ?? [];
     await client.patch(Services, ref, { spec: { loadBalancerSourceRanges: ["198.51.100.0/24"] } });
-    await expect.poll(eventsOf("mirrored"), POLL).toContain("SourceRangesNotEnforced: The node a has a public address");
+    await expect
+      .poll(readEvents("mirrored"), POLL)
+      .toContain("SourceRangesNotEnforced: The node a has a public address");
     expect(await targets()).toEqual([]);
 
     await client.patch(Nodes, { name: "a" }, { status: { addresses: [ip("10.0.0.1")] } }, STATUS);
@@ -129,7 +131,7 @@ describe.concurrent("a Node", () => {
 
   it("keeps its taint until it has an address that agrees with its kubelet's", async ({ expect }) => {
     const machine = await addMachine("new", {}, { spec });
-    await expect.poll(eventsOf("new"), POLL).toContain("Neither its machine nor its kubelet");
+    await expect.poll(readEvents("new"), POLL).toContain("Neither its machine nor its kubelet");
     await client.patch(
       Nodes,
       { name: "new" },
@@ -144,7 +146,7 @@ describe.concurrent("a Node", () => {
       { addresses: [ip("10.0.0.7")] },
       { spec, metadata: { annotations: { "alpha.kubernetes.io/provided-node-ip": "10.0.0.9" } } },
     );
-    await expect.poll(eventsOf("clash"), POLL).toContain("10.0.0.9, and its machine has 10.0.0.7");
+    await expect.poll(readEvents("clash"), POLL).toContain("10.0.0.9, and its machine has 10.0.0.7");
     expect(await clash.taints()).toEqual(["uninitialized"]);
     await clash.set({ addresses: [ip("10.0.0.7"), ip("10.0.0.9"), ip("192.0.2.9", "ExternalIP")] });
     await expect.poll(clash.taints, POLL).toEqual([]);
@@ -195,7 +197,7 @@ describe.concurrent("a Node", () => {
         status?.conditions ? metadata.name : [],
       );
     await expect
-      .poll(async () => [await eventsOf("other-ip")(), await eventsOf("other-name")()], POLL)
+      .poll(async () => [await readEvents("other-ip")(), await readEvents("other-name")()], POLL)
       .toEqual([expect.stringContaining("does not know 10.0.0.1 "), expect.stringContaining("DNS name")]);
     await expect.poll(approved, POLL).toEqual(["own"]);
   });

@@ -2,10 +2,10 @@ import { until } from "@nodeyard/lab";
 import { EndpointSlices, Nodes, Pods, type Service, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { WARM_UP_MS } from "../../packages/cloud-controller/src/balancers/local-targets.ts";
-import { EXCLUDED } from "../../packages/cloud-controller/src/balancers/targets.ts";
-import { setObjectsStage } from "./objects-stage.ts";
+import { EXCLUDE_LABEL } from "../../packages/cloud-controller/src/balancers/targets.ts";
+import { setUpEnvironment } from "./environment.ts";
 
-const { client, onHost, reserved, POLL, STATUS, plan, proxies, expose, BOTH } = await setObjectsStage();
+const { client, onHost, reserved, POLL, STATUS, plan, proxies, expose, BOTH } = await setUpEnvironment();
 
 const RESTRICTED = { loadBalancerSourceRanges: ["198.51.100.0/24"] };
 
@@ -185,14 +185,16 @@ it.each(["nginx", "host"] as const)(
     await expect.poll(hasAddress, POLL).toBe(true);
 
     await runOn(service.ref, { leaving: { ready: true } });
-    await expect.poll(service.events, POLL).toContain(`leaving has the label ${EXCLUDED}`);
+    await expect.poll(service.events, POLL).toContain(`leaving has the label ${EXCLUDE_LABEL}`);
     expect(await service.addresses()).toEqual([]);
     await client.patch(Services, service.ref, { spec: { externalTrafficPolicy: "Cluster" } });
     await expect.poll(hasAddress, POLL).toBe(true);
 
     const label = (value: string | null) =>
       Promise.all(
-        ["a", "b", "w"].map((name) => client.patch(Nodes, { name }, { metadata: { labels: { [EXCLUDED]: value } } })),
+        ["a", "b", "w"].map((name) =>
+          client.patch(Nodes, { name }, { metadata: { labels: { [EXCLUDE_LABEL]: value } } }),
+        ),
       );
     await label("true");
     await expect.poll(service.events, POLL).toContain("There is no node to send traffic to");

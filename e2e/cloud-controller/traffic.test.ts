@@ -114,17 +114,17 @@ async function setUp() {
   return { lab, host, tenant, edge, stable, first, proxy, startProxy, addWorker };
 }
 
-const scene = (bestTier.tier === "real" ? await setUp() : {}) as Awaited<ReturnType<typeof setUp>>;
-const { lab, host, tenant, edge, stable } = scene;
+const environment = (bestTier.tier === "real" ? await setUp() : {}) as Awaited<ReturnType<typeof setUp>>;
+const { lab, host, tenant, edge, stable } = environment;
 beforeEach((context) => requireRealMachines(context));
 
-const refOf = (name: string) => ({ namespace: "default", name });
-const ingressOf = (name: string) => async () =>
-  (await tenant.client.get(Services, refOf(name)))?.status?.loadBalancer?.ingress ?? [];
+const toRef = (name: string) => ({ namespace: "default", name });
+const readIngress = (name: string) => async () =>
+  (await tenant.client.get(Services, toRef(name)))?.status?.loadBalancer?.ingress ?? [];
 async function expose(name: string, port: number, spec: Service["spec"] = {}, annotations = {}) {
   const ports = ["TCP", "UDP"].map((protocol) => ({ name: protocol.toLowerCase(), protocol, port, targetPort: 7000 }));
   await tenant.client.create(Services, {
-    metadata: { ...refOf(name), annotations },
+    metadata: { ...toRef(name), annotations },
     spec: { type: "LoadBalancer", selector: { app: "web" }, ports, ...spec },
   });
 }
@@ -147,7 +147,7 @@ describe("load balancers", { sequential: true }, () => {
     ]);
     const [near, far] = [stable, edge].map(({ address: ip }) => [{ ip, ipMode: "Proxy" }]);
     await expect
-      .poll(() => Promise.all(["near", "near-local", "far", "far-local"].map((name) => ingressOf(name)())), POLL)
+      .poll(() => Promise.all(["near", "near-local", "far", "far-local"].map((name) => readIngress(name)())), POLL)
       .toEqual([near, near, far, far]);
 
     const addresses = [80, 81, 82, 83].flatMap((port) =>
@@ -178,7 +178,7 @@ describe("load balancers", { sequential: true }, () => {
       joinSecretRef: { name: "none" },
     };
     await host.client.create(MachineClaims, { metadata: claim, spec });
-    const second = await scene.addWorker("second", {
+    const second = await environment.addWorker("second", {
       "cloud-provider": "external",
       "node-ip": "0.0.0.0",
       "provider-id": "nodeyard://claims/second",
@@ -191,15 +191,15 @@ describe("load balancers", { sequential: true }, () => {
 
     // Karpenter marks a node that it drains with this label.
     await tenant.kubectl(["label", "node", "first", `${EXCLUDED}=karpenter`]);
-    await tenant.client.patch(Nodes, scene.first, { spec: { unschedulable: true } });
-    await tenant.client.patch(Deployments, refOf("web"), { spec: { replicas: 2 } });
+    await tenant.client.patch(Nodes, environment.first, { spec: { unschedulable: true } });
+    await tenant.client.patch(Deployments, toRef("web"), { spec: { replicas: 2 } });
     await until(
       "a second pod",
-      async () => (await tenant.client.get(Deployments, refOf("web")))?.status?.readyReplicas === 2,
+      async () => (await tenant.client.get(Deployments, toRef("web")))?.status?.readyReplicas === 2,
     );
     await tenant.kubectl(["drain", "first", "--force"]);
-    await tenant.client.delete(Nodes, scene.first);
-    await scene.first.destroy();
+    await tenant.client.delete(Nodes, environment.first);
+    await environment.first.destroy();
     await allAnswer("second");
     await client.stop();
     expect(
@@ -241,7 +241,7 @@ describe("load balancers", { sequential: true }, () => {
     const talk = `const s = net.connect(92, "${stable.address}"); s.pipe(process.stdout); s.write("before "); process.on("SIGUSR2", () => s.write("after"))`;
     const held = await lab.spawn("held", [process.execPath, "--eval", talk]);
     await expect.poll(() => held.log(), POLL).toBe("before ");
-    await tenant.client.patch(Services, refOf("open"), {
+    await tenant.client.patch(Services, toRef("open"), {
       spec: { loadBalancerSourceRanges: ["192.0.2.0/24", "2001:db8::/32"] },
     });
     await expect.poll(() => ask(90), POLL).toBe("");
@@ -261,9 +261,9 @@ describe("load balancers", { sequential: true }, () => {
     const answers = () => Promise.all([ask(95), ask(96, "", edge), ask(near), ask(far, "", edge)]);
     await expect.poll(answers, POLL).toEqual(["second", "second", "second", "second"]);
     for (const name of ["narrowed", "far-narrowed"])
-      await tenant.client.patch(Services, refOf(name), { spec: { loadBalancerSourceRanges: ["10.77.0.1/32"] } });
+      await tenant.client.patch(Services, toRef(name), { spec: { loadBalancerSourceRanges: ["10.77.0.1/32"] } });
     await expect.poll(answers, POLL).toEqual(["second", "second", "", ""]);
-    await tenant.client.delete(Services, refOf("far-narrowed"));
+    await tenant.client.delete(Services, toRef("far-narrowed"));
   });
 
   it("name a port that a process on the node holds, serve the others, and take it once it is free", async () => {
@@ -274,21 +274,21 @@ describe("load balancers", { sequential: true }, () => {
       .poll(async () => JSON.stringify(await tenant.client.list(Events)), POLL)
       .toContain("Port TCP/93 is held by a process on stable");
     await expect.poll(() => ask(94), POLL).toBe("second");
-    expect(await ingressOf("squatted")()).toEqual([]);
+    expect(await readIngress("squatted")()).toEqual([]);
     await stable.exec("systemctl", "stop", "squatter");
-    await expect.poll(ingressOf("squatted"), POLL).toHaveLength(1);
+    await expect.poll(readIngress("squatted"), POLL).toHaveLength(1);
   });
 
   it("close a port when its Service changes type, and withdraw an address while its proxy is down", async () => {
-    await tenant.client.patch(Services, refOf("beside"), { spec: { type: "NodePort" } });
+    await tenant.client.patch(Services, toRef("beside"), { spec: { type: "NodePort" } });
     await expect.poll(() => ask(94), POLL).toBe("");
-    await tenant.client.delete(Services, refOf("far"));
+    await tenant.client.delete(Services, toRef("far"));
     await expect.poll(async () => (await host.client.list(Services, { namespace: "team" })).length, POLL).toBe(1);
 
-    await tenant.client.delete(Services, refOf("echo"));
-    await Promise.all([scene.proxy.stop(), expect.poll(ingressOf("near"), POLL).toEqual([])]);
-    await scene.startProxy(stable);
-    await expect.poll(ingressOf("near"), POLL).toHaveLength(1);
+    await tenant.client.delete(Services, toRef("echo"));
+    await Promise.all([environment.proxy.stop(), expect.poll(readIngress("near"), POLL).toEqual([])]);
+    await environment.startProxy(stable);
+    await expect.poll(readIngress("near"), POLL).toHaveLength(1);
     expect(await ask(80)).toBe("second");
   });
 });

@@ -7,7 +7,7 @@ import { resolveInRepository } from "@nodeyard/lab";
 import { buildCustomResourceDefinition, MachineClaims, machineClassDefinition, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { planIn } from "../../packages/cloud-controller/src/nginx/plan.ts";
+import { parsePlan } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { getHostKey, parseHost } from "../../packages/metal-provider/src/hosts/record.ts";
 import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
@@ -53,7 +53,7 @@ describe.each(releases)("what release %s left", async (release) => {
     const [ledger, , record, plan] = (await restore("records.yaml")).stored;
     expect(sumUsage(readReservations(ledger).values(), "workers")).toEqual({ cpu: "2", memory: "4Gi", nodes: "1" });
     expect([parseHost(record).loan?.claimKey, getHostKey(parseHost(record))]).toEqual(["claims/metal-1", "SHA256:new"]);
-    expect(planIn(plan.data)?.listeners).toMatchObject([{ port: 80, nodePort: 30_080 }]);
+    expect(parsePlan(plan.data)?.listeners).toMatchObject([{ port: 80, nodePort: 30_080 }]);
     expect((await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`])).pools).toMatchObject([
       { name: "workers", used: { nodes: "1" }, cost: 7 },
     ]);

@@ -16,7 +16,7 @@ const host = await lab.addCluster("host", { kind: "api-only" });
 await Promise.all(["team-a", "team-b"].map((name) => host.addNamespace(name)));
 const values = { nodeSelector: "pool=a", namespaces: ["team-a"] };
 
-async function servedBy({ port }: RunningService): Promise<X509Certificate> {
+async function fetchCertificate({ port }: RunningService): Promise<X509Certificate> {
   const socket = connect({ host: "127.0.0.1", port, rejectUnauthorized: false });
   await once(socket, "secureConnect");
   const certificate = socket.getPeerX509Certificate()!;
@@ -33,7 +33,7 @@ it("replicas share a certificate, and rotate it and its CA with no failed reques
     await release.uninstall();
   });
   await addPolicy(host, { namespaces: ["team-b"], nodeSelector: "pool=b" });
-  const served = await Promise.all(replicas.map(servedBy));
+  const served = await Promise.all(replicas.map(fetchCertificate));
   expect(served[0]!.issuer).toBe(served[1]!.issuer);
 
   const [serials, bundleSizes] = [new Set<string>(), [] as number[]];
@@ -51,13 +51,13 @@ it("replicas share a certificate, and rotate it and its CA with no failed reques
     ];
     for (const result of await Promise.allSettled(calls))
       if (result.status === "rejected") failures.push(result.reason.message);
-    for (const replica of replicas) serials.add((await servedBy(replica)).serialNumber);
+    for (const replica of replicas) serials.add((await fetchCertificate(replica)).serialNumber);
     return bundleSizes;
   };
   await expect.poll(round, { timeout: 90_000, interval: 100 }).toEqual([1, 2, 1]);
   expect(failures).toEqual([]);
   expect(serials.size).toBeGreaterThan(3);
-  expect((await servedBy(replicas[1])).issuer).not.toBe(served[0]!.issuer);
+  expect((await fetchCertificate(replicas[1])).issuer).not.toBe(served[0]!.issuer);
 });
 
 it("a certificate in files is served and reloaded, and none is issued", async () => {
@@ -70,7 +70,7 @@ it("a certificate in files is served and reloaded, and none is issued", async ()
   writeFileSync(key, first.key);
   const flags = ["--tls-cert-file", cert, "--tls-key-file", key];
   const webhook = await lab.startService("placement-webhook", { kubeconfig: host.kubeconfig, config: values, flags });
-  const serving = async () => (await servedBy(webhook)).toString();
+  const serving = async () => (await fetchCertificate(webhook)).toString();
 
   writeFileSync(cert, second.cert);
   await expect.poll(() => webhook.log()).toContain("cannot load the certificate");

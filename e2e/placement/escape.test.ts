@@ -48,11 +48,11 @@ describe("spec.nodeName", () => {
 describe.each([
   ["pods/binding", (pod: Pod) => `${getObjectPath(Pods, pod.metadata)}/binding`],
   ["bindings", (pod: Pod) => `/api/v1/namespaces/${pod.metadata.namespace}/bindings`],
-])("a binding through %s", (_, pathOf) => {
+])("a binding through %s", (_, getPath) => {
   const bind = (pod: Pod, name: string, labels?: object) =>
     client.text({
       method: "POST",
-      path: pathOf(pod),
+      path: getPath(pod),
       body: { metadata: { name: pod.metadata.name, labels }, target: { kind: "Node", name } },
     });
 

@@ -141,7 +141,7 @@ describe("a DaemonSet", () => {
     const template = { metadata: { labels: { app: "agent" } }, spec: { ...buildPod(namespace).spec, nodeSelector } };
     return { metadata: { namespace, name: "agent" }, spec: { selector: { matchLabels: { app: "agent" } }, template } };
   };
-  const podsOf = (namespace: string) => async () =>
+  const listPlacements = (namespace: string) => async () =>
     (await host.client.list(Pods, { namespace }))
       .map((pod) => pod.spec?.nodeName ?? findCondition(pod, "PodScheduled")?.reason)
       .sort();
@@ -149,7 +149,7 @@ describe("a DaemonSet", () => {
   it("runs on the pool's nodes alone, with the tolerations that its controller adds", async () => {
     const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a", allowedTolerations: [] });
     const { metadata } = await host.client.create(DaemonSets, daemonSet(namespace));
-    await expect.poll(podsOf(namespace)).toEqual(["a-1", "a-2"]);
+    await expect.poll(listPlacements(namespace)).toEqual(["a-1", "a-2"]);
     await expect
       .poll(() => host.client.get(DaemonSets, metadata))
       .toMatchObject({ status: { desiredNumberScheduled: 2 } });
@@ -164,13 +164,13 @@ describe("a DaemonSet", () => {
   it("from before the policy is not restarted, and its new pods for other nodes stay Pending", async () => {
     await host.addNamespace("older");
     const { metadata } = await host.client.create(DaemonSets, daemonSet("older"));
-    await expect.poll(podsOf("older")).toEqual(["a-1", "a-2", "b-1"]);
+    await expect.poll(listPlacements("older")).toEqual(["a-1", "a-2", "b-1"]);
     await createGovernedNamespace(host, { namespaces: ["older"], nodeSelector: "pool=a" });
     expect(
       (await host.client.patch(DaemonSets, metadata, { metadata: { labels: { a: "b" } } })).metadata.generation,
     ).toBe(1);
     for (const pod of await host.client.list(Pods, { namespace: "older" }))
       await host.client.delete(Pods, pod.metadata);
-    await expect.poll(podsOf("older")).toEqual(["Unschedulable", "a-1", "a-2"]);
+    await expect.poll(listPlacements("older")).toEqual(["Unschedulable", "a-1", "a-2"]);
   });
 });

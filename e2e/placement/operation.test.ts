@@ -14,7 +14,7 @@ import {
   buildPod,
   buildReview,
   createGovernedNamespace,
-  issuedAuthority,
+  fetchIssuedCa,
   post,
   WITHOUT_KUBELETS,
 } from "../support/placement.ts";
@@ -44,8 +44,8 @@ const configurations = () =>
   );
 
 describe("a review", () => {
-  const send = async (path: string, body: string) => post(webhook, await issuedAuthority(host), path, body);
-  const spoilt = (spec: unknown) => buildReview({ ...buildPod("team-a"), spec } as never);
+  const send = async (path: string, body: string) => post(webhook, await fetchIssuedCa(host), path, body);
+  const withSpec = (spec: unknown) => buildReview({ ...buildPod("team-a"), spec } as never);
 
   it.each([
     "",
@@ -54,10 +54,10 @@ describe("a review", () => {
     "[]",
     "{}",
     '{"request":{"uid":1}}',
-    spoilt(7),
-    spoilt({ nodeSelector: "a" }),
-    spoilt({ tolerations: [null] }),
-    spoilt({ tolerations: [{ key: {} }] }),
+    withSpec(7),
+    withSpec({ nodeSelector: "a" }),
+    withSpec({ tolerations: [null] }),
+    withSpec({ tolerations: [{ key: {} }] }),
   ])("that is malformed gets 400 (%#)", async (body) => {
     expect([(await send("/mutate", body)).status, (await send("/validate", body)).status]).toEqual([400, 400]);
   });
@@ -213,8 +213,8 @@ describe("the release", { sequential: true }, () => {
 
     expect(await configurations()).toEqual([[], []]);
     await expect.poll(() => outcome("team-a")).toBe("untouched");
-    expect(
-      (await post(webhook, await issuedAuthority(host), "/mutate", buildReview(buildPod("team-b")))).text,
-    ).toContain("JSONPatch");
+    expect((await post(webhook, await fetchIssuedCa(host), "/mutate", buildReview(buildPod("team-b")))).text).toContain(
+      "JSONPatch",
+    );
   });
 });

@@ -26,8 +26,8 @@ const release = await installWebhook(lab, host, {
 });
 let webhook = await release.start();
 
-const selectorOf = async (pod: Pod) => (await admit(host, pod)).spec?.nodeSelector;
-const statusOf = (name: string) => async () => (await client.get(PlacementPolicies, { name }))?.status;
+const admitSelector = async (pod: Pod) => (await admit(host, pod)).spec?.nodeSelector;
+const readStatus = (name: string) => async () => (await client.get(PlacementPolicies, { name }))?.status;
 
 describe("policies", () => {
   it("all apply when they match, by namespace and by pod", async () => {
@@ -40,7 +40,7 @@ describe("policies", () => {
     const pod = await admit(host, buildPod("team-a", {}, { labels: { app: "ml" } }));
     expect(pod.spec?.nodeSelector).toEqual({ pool: "a", disk: "ssd", gpu: "true" });
     expect(pod.metadata.annotations?.["nodeyard.dev/placement-policy"]).toBe("gold,ml,values");
-    expect(await selectorOf(buildPod("team-a"))).toEqual({ pool: "a", disk: "ssd" });
+    expect(await admitSelector(buildPod("team-a"))).toEqual({ pool: "a", disk: "ssd" });
   });
 
   it("govern the first pod of a new namespace that their selector matches", async () => {
@@ -48,16 +48,16 @@ describe("policies", () => {
     for (let n = 0; n < 20; n++) {
       const namespace = createUniqueName("fresh");
       await host.addNamespace(namespace, { tier: "bronze" });
-      expect(await selectorOf(buildPod(namespace))).toEqual({ pool: "b" });
+      expect(await admitSelector(buildPod(namespace))).toEqual({ pool: "b" });
     }
   });
 
   it("follow an edit, and end with their deletion", async () => {
     const name = await createGovernedNamespace(host, { nodeSelector: "pool=a" });
     await client.patch(PlacementPolicies, { name }, { spec: { nodeSelector: "pool=b" } });
-    await expect.poll(() => selectorOf(buildPod(name))).toEqual({ pool: "b" });
+    await expect.poll(() => admitSelector(buildPod(name))).toEqual({ pool: "b" });
     await client.delete(PlacementPolicies, { name });
-    await expect.poll(() => selectorOf(buildPod(name))).toBeUndefined();
+    await expect.poll(() => admitSelector(buildPod(name))).toBeUndefined();
   });
 
   it("that contradict each other deny the pod and name both, whatever onConflict says", async () => {
@@ -74,14 +74,16 @@ describe("policies", () => {
       allowedTolerations: [],
       mode: "Warn",
     });
-    const stray = buildPod(namespace, {
+    const violating = buildPod(namespace, {
       nodeName: "b-1",
       nodeSelector: { pool: "b" },
       tolerations: [{ operator: "Exists" }],
     });
-    expect(await admit(host, stray)).toMatchObject({ spec: stray.spec });
-    expect((await admit(host, stray)).metadata.annotations).toBeUndefined();
-    expect((await kubectlCreate(host, stray)).match(/^Warning: PlacementPolicy .* would deny this/gm)).toHaveLength(3);
+    expect(await admit(host, violating)).toMatchObject({ spec: violating.spec });
+    expect((await admit(host, violating)).metadata.annotations).toBeUndefined();
+    expect((await kubectlCreate(host, violating)).match(/^Warning: PlacementPolicy .* would deny this/gm)).toHaveLength(
+      3,
+    );
     expect(await kubectlCreate(host, buildPod(namespace))).toContain(
       "once enforced, it will confine this pod to nodes with pool=a",
     );
@@ -91,7 +93,7 @@ describe("policies", () => {
 it("vclusterName takes a vCluster's workloads, whatever the tenant labels them, and spares its control plane", async () => {
   await lab.addVCluster(host, tenant, { name: "vc", namespace: "vc-home" });
   await addPolicy(host, { namespaces: ["vc-home"], vclusterName: "vc", nodeSelector: "pool=a" });
-  expect(await selectorOf(buildPod("vc-home", {}, { labels: { app: "vcluster", release: "vc" } }))).toBeUndefined();
+  expect(await admitSelector(buildPod("vc-home", {}, { labels: { app: "vcluster", release: "vc" } }))).toBeUndefined();
 
   const labels = { "vcluster.loft.sh/managed-by": "not-me", app: "vcluster", release: "vc" };
   await tenant.client.create(Pods, buildPod("default", {}, { labels }));
@@ -113,7 +115,7 @@ it("PodNodeSelector's annotation merges, conflicts, blocks when it is unreadable
       { metadata: { annotations: { "scheduler.alpha.kubernetes.io/node-selector": value } } },
     );
   const outcome = (nodeSelector?: Record<string, string>) => () =>
-    selectorOf(buildPod("annotated", { nodeSelector })).catch((error) => error.message);
+    admitSelector(buildPod("annotated", { nodeSelector })).catch((error) => error.message);
 
   await annotate("pool=b, env=test");
   await expect.poll(outcome({ disk: "ssd" })).toEqual({ pool: "b", env: "test", disk: "ssd" });
@@ -129,22 +131,22 @@ it("PodNodeSelector's annotation merges, conflicts, blocks when it is unreadable
 describe("a policy's status", () => {
   it("counts the pool's nodes and the pods outside it, and follows both", async () => {
     await host.addNamespace("counted");
-    const [stray, finished] = await Promise.all(
+    const [violating, finished] = await Promise.all(
       ["b-1", "b-1", "a-1"].map((nodeName) => client.create(Pods, buildPod("counted", { nodeName }))),
     );
     await client.patch(Pods, finished!.metadata, { status: { phase: "Succeeded" } }, { subresource: "status" });
     const name = await addPolicy(host, { namespaces: ["counted"], nodeSelector: "pool=a" });
     await expect
-      .poll(statusOf(name))
+      .poll(readStatus(name))
       .toMatchObject({ phase: "Available", observedGeneration: 1, matchingNodes: 2, podsOutsidePool: 1 });
     expect(await host.kubectl(["get", "placementpolicies", name])).toMatch(
       /pool=a +2 +1 +Available .* Pods running outside it: 1/,
     );
 
-    await client.delete(Pods, stray!.metadata);
-    await expect.poll(statusOf(name)).toMatchObject({ podsOutsidePool: 0 });
+    await client.delete(Pods, violating!.metadata);
+    await expect.poll(readStatus(name)).toMatchObject({ podsOutsidePool: 0 });
     await client.patch(Nodes, { name: "a-1" }, { metadata: { labels: { pool: "c" } } });
-    await expect.poll(statusOf(name)).toMatchObject({ matchingNodes: 1, podsOutsidePool: 1 });
+    await expect.poll(readStatus(name)).toMatchObject({ matchingNodes: 1, podsOutsidePool: 1 });
     await expect
       .poll(async () => (await webhook.get("/metrics")).text())
       .toContain('nodeyard_placement_matching_nodes{policy="values"} 1');
@@ -192,10 +194,10 @@ describe("a bad policy", () => {
     webhook = await release.start();
 
     await expect
-      .poll(statusOf("own"))
+      .poll(readStatus("own"))
       .toMatchObject({ phase: "Failed", message: expect.stringContaining("own namespace") });
-    await expect.poll(statusOf("broken")).toMatchObject({ phase: "Failed", reason: "Invalid" });
-    await expect.poll(() => selectorOf(buildPod("beside"))).toEqual({ pool: "a" });
+    await expect.poll(readStatus("broken")).toMatchObject({ phase: "Failed", reason: "Invalid" });
+    await expect.poll(() => admitSelector(buildPod("beside"))).toEqual({ pool: "a" });
     await expect(admit(host, buildPod("broken"))).rejects.toThrow('PlacementPolicy "broken": it is invalid');
   });
 });

@@ -14,14 +14,7 @@ import jsonpatch from "jsonpatch";
 import { expect, it } from "vitest";
 import { labels, requirement } from "../support/arbitraries.ts";
 import { labForFile } from "../support/lab.ts";
-import {
-  addNodeObjects,
-  buildPod,
-  buildReview,
-  issuedAuthority,
-  post,
-  WITHOUT_KUBELETS,
-} from "../support/placement.ts";
+import { addNodeObjects, buildPod, buildReview, fetchIssuedCa, post, WITHOUT_KUBELETS } from "../support/placement.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host", WITHOUT_KUBELETS);
@@ -94,14 +87,15 @@ function canRunOn({ spec }: Pod, name: string, set: Labels): boolean {
   const isSelected = Object.entries(spec?.nodeSelector ?? {}).every(([key, value]) => set[key] === value);
   return isSelected && (parts?.some((part) => part.length > 0 && part.every(holds)) ?? true);
 }
-const nodesFor = (pod: Pod) => labelSets.flatMap((set, n) => (canRunOn(pod, `node-${n}`, set) ? `node-${n}` : []));
+const listFeasibleNodes = (pod: Pod) =>
+  labelSets.flatMap((set, n) => (canRunOn(pod, `node-${n}`, set) ? `node-${n}` : []));
 
 await until("the policies", async () =>
   (await client.list(PlacementPolicies)).every((policy) => isConditionTrue(policy, "Registered")),
 );
 
 it("a patched pod can run only in its pool, and on every node there that it could run on before", async () => {
-  const ca = await issuedAuthority(host);
+  const ca = await fetchIssuedCa(host);
   const ask = async (path: string, pod: Pod) =>
     JSON.parse((await post(webhook, ca, path, buildReview(pod))).text).response;
   let runnable = 0;
@@ -109,12 +103,12 @@ it("a patched pod can run only in its pool, and on every node there that it coul
   await fc.assert(
     fc.asyncProperty(cases, async ([{ namespace, nodes, onConflict }, spec]) => {
       const pod = buildPod(namespace, spec);
-      const wanted = nodesFor(pod).filter((name) => nodes.includes(name));
+      const wanted = listFeasibleNodes(pod).filter((name) => nodes.includes(name));
       const { allowed, patch } = await ask("/mutate", pod);
       if (!allowed) return void expect([onConflict, wanted]).toEqual(["Deny", []]);
 
       const patched: Pod = jsonpatch.apply_patch(pod, JSON.parse(atob(patch)));
-      const possible = nodesFor(patched);
+      const possible = listFeasibleNodes(patched);
       expect(nodes).toEqual(expect.arrayContaining(possible));
       expect(possible).toEqual(expect.arrayContaining(wanted));
       expect([await ask("/mutate", patched), await ask("/validate", patched)]).toEqual(
@@ -134,14 +128,14 @@ it("the real scheduler agrees", async () => {
       client.create(Pods, buildPod(pool.namespace, spec)).catch((error) => expect(error.code).toBe(403)),
     );
   await Promise.all(attempts);
-  const judged = async () => {
+  const listAttempted = async () => {
     const pods = await client.list(Pods);
     return pods.every(({ status }) => status?.conditions?.length) && pods;
   };
-  const pods = await until("the scheduler", judged);
+  const pods = await until("the scheduler", listAttempted);
   for (const pod of pods) {
     const { nodes } = pools.find(({ namespace }) => namespace === pod.metadata.namespace)!;
-    expect(pod.spec?.nodeName ? nodes.includes(pod.spec.nodeName) : nodesFor(pod).length === 0).toBe(true);
+    expect(pod.spec?.nodeName ? nodes.includes(pod.spec.nodeName) : listFeasibleNodes(pod).length === 0).toBe(true);
   }
   expect(pods.filter(({ spec }) => spec?.nodeName).length).toBeGreaterThan(50);
 });

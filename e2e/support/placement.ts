@@ -83,7 +83,7 @@ export async function countCalls(webhook: RunningService, hook: "mutate" | "vali
   return counts.reduce((sum, line) => sum + Number(line.split(" ")[1]), 0);
 }
 
-export async function issuedAuthority(cluster: Cluster, namespace = "nodeyard"): Promise<string> {
+export async function fetchIssuedCa(cluster: Cluster, namespace = "nodeyard"): Promise<string> {
   return readSecretText((await cluster.client.get(Secrets, { namespace, name: "placement-webhook-tls" }))!, "ca.crt")!;
 }
 
@@ -128,9 +128,9 @@ export async function addLaterWebhook(
       if (object.metadata.name === "probe") calls++;
       else edit(edited);
       const patch = Buffer.from(JSON.stringify(jsonPatch.compare(object, edited))).toString("base64");
-      const verdict = { uid, allowed: true, patchType: "JSONPatch", patch };
+      const result = { uid, allowed: true, patchType: "JSONPatch", patch };
       response.setHeader("Content-Type", "application/json");
-      response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict }));
+      response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: result }));
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

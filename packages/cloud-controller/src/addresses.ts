@@ -1,6 +1,6 @@
 import { BlockList, isIPv4, isIPv6 } from "node:net";
 
-const isPrivate = within([
+const isPrivate = createCidrMatcher([
   "10.0.0.0/8",
   "172.16.0.0/12",
   "192.168.0.0/16",
@@ -15,7 +15,7 @@ export function isPublic(address: string): boolean {
 }
 
 /** A test for IPv4 addresses. */
-export function within(cidrs: string[]): (address: string) => boolean {
+export function createCidrMatcher(cidrs: string[]): (address: string) => boolean {
   const list = new BlockList();
   for (const [address = "", length] of cidrs.map((cidr) => cidr.split("/"))) {
     if (isIPv4(address)) list.addSubnet(address, Number(length));

@@ -37,16 +37,16 @@ export interface Context extends Clusters, Caches {
   cluster: string;
 }
 
-export interface Loop {
+export interface Runnable {
   run(signal: AbortSignal): Promise<void>;
 }
 
-export function serviceKeyOf({ metadata: { namespace, labels } }: EndpointSlice): string | undefined {
+export function getServiceKey({ metadata: { namespace, labels } }: EndpointSlice): string | undefined {
   const name = labels?.[SERVICE_NAME_LABEL];
   return name && toKey({ namespace, name });
 }
 
-export function cachesOf(process: Process, { claimNamespace: namespace }: Config, tenantName: string): Caches {
+export function createCaches(process: Process, { claimNamespace: namespace }: Config, tenantName: string): Caches {
   const { host, tenant } = process;
   return {
     services: process.cache(tenant, Services),
@@ -61,7 +61,7 @@ export function cachesOf(process: Process, { claimNamespace: namespace }: Config
       }),
     }),
     slices: process.cache(tenant, EndpointSlices, {
-      indexes: { service: (slice) => [serviceKeyOf(slice)] },
+      indexes: { service: (slice) => [getServiceKey(slice)] },
       trim: ({ metadata, addressType, endpoints }) => ({
         metadata: { ...metadata, annotations: undefined, ownerReferences: undefined },
         addressType,
@@ -75,7 +75,7 @@ export function cachesOf(process: Process, { claimNamespace: namespace }: Config
 }
 
 /** The key of a Node's claim. The tenant can write any provider ID, and one outside its own namespace is not its machine. */
-export function claimKeyOf({ config }: Pick<Context, "config">, node: Node): string | undefined {
+export function getClaimKey({ config }: Pick<Context, "config">, node: Node): string | undefined {
   const ref = parseProviderId(node.spec?.providerID ?? "");
   return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? toKey(ref) : undefined;
 }

@@ -3,7 +3,7 @@ import type { Config } from "@nodeyard/config/cloud-controller";
 import { fetchClusterId } from "@nodeyard/kube";
 import { formatShortList, type HookContext } from "@nodeyard/service";
 import { getErrorMessage, Services, toKey } from "@nodeyard/types";
-import { MARK } from "./balancers/balancer.ts";
+import { BACK_END_ANNOTATION } from "./balancers/load-balancer.ts";
 import { MirrorAnnotation } from "./mirror/objects.ts";
 import { Ownership } from "./ownership/ownership.ts";
 
@@ -13,21 +13,29 @@ export async function checkUninstall(install: HookContext, config: Config): Prom
   const { tenantKubeconfig } = install.flags;
   // A tenant that does not answer may only be down. The operator says that it is gone, by deleting the Secret.
   const isGone = tenantKubeconfig !== undefined && !existsSync(tenantKubeconfig);
-  const obstacle =
+  const reason =
     (isGone || config.loadBalancer.backEnd === "none"
       ? undefined
-      : await findServed(install, config, ownership).catch(describeFailure)) ?? (await findMirrors(ownership));
+      : await checkServedServices(install, config, ownership).catch(describeFailure)) ??
+    (await checkRemainingMirrors(ownership));
   // A mark that stays only makes the next install ask for a takeover, so it holds up no uninstall.
-  if (!obstacle) await ownership.release().catch(() => undefined);
-  return obstacle;
+  if (!reason) await ownership.release().catch(() => undefined);
+  return reason;
 }
 
-async function findServed({ tenant }: HookContext, config: Config, ownership: Ownership): Promise<string | undefined> {
+async function checkServedServices(
+  { tenant }: HookContext,
+  config: Config,
+  ownership: Ownership,
+): Promise<string | undefined> {
   const { backEnd, class: ownClass } = config.loadBalancer;
   const cluster = await fetchClusterId(tenant);
   if (await ownership.isForeign(cluster)) return ownership.findOldName(cluster);
   const names = (await tenant.list(Services))
-    .filter(({ metadata, spec }) => metadata.annotations?.[MARK] === backEnd && spec?.loadBalancerClass === ownClass)
+    .filter(
+      ({ metadata, spec }) =>
+        metadata.annotations?.[BACK_END_ANNOTATION] === backEnd && spec?.loadBalancerClass === ownClass,
+    )
     .map(({ metadata }) => toKey(metadata));
   return names.length > 0
     ? `cloud-controller still serves ${formatShortList(names)}. Delete those Services, or change their type.`
@@ -38,7 +46,7 @@ function describeFailure(error: unknown): string {
   return `Cannot see whether cloud-controller still serves a Service: ${getErrorMessage(error)}. If the tenant is gone for good, delete the Secret that tenant.kubeconfigSecret names, and uninstall again.`;
 }
 
-async function findMirrors(ownership: Ownership): Promise<string | undefined> {
+async function checkRemainingMirrors(ownership: Ownership): Promise<string | undefined> {
   const names = (await ownership.listMirrors()).map(
     ({ metadata }) => metadata.annotations?.[MirrorAnnotation.service] ?? metadata.name,
   );

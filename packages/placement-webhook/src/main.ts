@@ -9,17 +9,17 @@ import {
   type Service,
 } from "@nodeyard/service";
 import { Namespaces, PlacementPolicies, placementPolicyDefinition } from "@nodeyard/types";
-import { Admitter } from "./admission/admitter.ts";
-import { admissionRoutes } from "./admission/routes.ts";
-import { Rulebook } from "./policy/rulebook.ts";
-import { policyOfValues, trimNamespace } from "./policy/sources.ts";
-import { configurationNameOf, CONFIGURATIONS } from "./registration/names.ts";
-import { Registrar } from "./registration/registrar.ts";
+import { AdmissionHandler } from "./admission/handler.ts";
+import { createAdmissionApp } from "./admission/routes.ts";
+import { PolicyIndex } from "./policy/policy-index.ts";
+import { buildValuesPolicy, trimNamespace } from "./policy/sources.ts";
+import { RegistrationController } from "./registration/controller.ts";
+import { CONFIGURATIONS, getConfigurationName } from "./registration/names.ts";
 import { StatusController } from "./status/controller.ts";
-import type { Census } from "./status/summary.ts";
+import type { PolicyCounts } from "./status/policy-status.ts";
 import { unregister } from "./uninstall.ts";
 
-function certificateOf({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
+function createCertificateSource({ host, flags }: Service, { name, certificate }: Config): CertificateSource {
   const { namespace, tlsFiles } = flags;
   if (tlsFiles) return fromCertificateFiles(tlsFiles);
   const names = [`${name}.${namespace}.svc`, "localhost", "127.0.0.1", ...certificate.extraNames];
@@ -32,36 +32,38 @@ function wire(service: Service, config: Config): void {
   const policies = service.cache(host, PlacementPolicies, { optionalOn: [404] });
   const namespaces = service.cache(host, Namespaces, { trim: trimNamespace });
   const configurations = CONFIGURATIONS.map((resource) =>
-    service.cache(host, resource, { fieldSelector: `metadata.name=${configurationNameOf(config.name, ownNamespace)}` }),
+    service.cache(host, resource, {
+      fieldSelector: `metadata.name=${getConfigurationName(config.name, ownNamespace)}`,
+    }),
   );
-  const values = policyOfValues(config);
+  const values = buildValuesPolicy(config);
   const readsAnnotation = config.namespaceAnnotation;
-  const rulebook = new Rulebook({ ownNamespace, values, readsAnnotation, objects: policies, namespaces });
-  const shared = { policies, namespaces, rulebook, log, metrics };
+  const policyIndex = new PolicyIndex({ ownNamespace, values, readsAnnotation, objects: policies, namespaces });
+  const shared = { policies, namespaces, policyIndex, log, metrics };
 
-  const registrar = new Registrar({ ...shared, configurations });
-  service.readyWhen("the CA bundle to reach the webhook configurations", () => registrar.isTrusted());
-  const admitter = new Admitter({ host, ownNamespace, rulebook, namespaces });
-  const routes = admissionRoutes({
-    admitter,
+  const registration = new RegistrationController({ ...shared, configurations });
+  service.readyWhen("the CA bundle to reach the webhook configurations", () => registration.hasCaBundle());
+  const handler = new AdmissionHandler({ host, ownNamespace, policyIndex, namespaces });
+  const routes = createAdmissionApp({
+    handler,
     hasSynced: () => policies.hasSynced && namespaces.hasSynced,
     log,
     metrics,
   });
-  const certificate = certificateOf(service, config);
-  serveHttps(service, routes, { certificate, onCertificate: ({ caBundle }) => registrar.trust(caBundle) });
+  const certificate = createCertificateSource(service, config);
+  serveHttps(service, routes, { certificate, onCertificate: ({ caBundle }) => registration.setCaBundle(caBundle) });
 
   const nodes = metrics.gauge("placement_matching_nodes", "Nodes in the pool of the values' policy.", ["policy"]);
-  const strays = metrics.gauge("placement_pods_outside_pool", "Its pods that run on other nodes.", ["policy"]);
-  const onValuesCensus = (census: Census): void => {
-    nodes.set({ policy: "values" }, census.matchingNodes);
-    strays.set({ policy: "values" }, census.podsOutsidePool);
+  const outside = metrics.gauge("placement_pods_outside_pool", "Its pods that run on other nodes.", ["policy"]);
+  const onValuesCounts = (counts: PolicyCounts): void => {
+    nodes.set({ policy: "values" }, counts.matchingNodes);
+    outside.set({ policy: "values" }, counts.podsOutsidePool);
   };
   service.lead(config.name, (term) => {
-    const status = new StatusController(term.host, { ...shared, values, registrar, onValuesCensus });
+    const status = new StatusController(term.host, { ...shared, values, registration, onValuesCounts });
     return runTogether(term.signal, [
       (signal) => status.run(signal),
-      (signal) => registrar.run(term.host, signal, (policy) => status.refresh(policy)),
+      (signal) => registration.run(term.host, signal, (policy) => status.enqueue(policy)),
     ]);
   });
 }

@@ -9,21 +9,29 @@ import {
   runTogether,
 } from "@nodeyard/kube";
 import { type Service, Services, toKey } from "@nodeyard/types";
-import type { Context, Loop } from "../context.ts";
-import { type BackEnd, balancerOf, FINALIZER, type Ingress, MARK, wantsBalancer, warning } from "./balancer.ts";
-import { rivalFor } from "./rivals.ts";
-import { REPEAT_MS, Warnings } from "./warnings.ts";
+import type { Context, Runnable } from "../context.ts";
+import { findConflictingController } from "./conflicts.ts";
+import {
+  BACK_END_ANNOTATION,
+  type BackEnd,
+  buildWarning,
+  FINALIZER,
+  type Ingress,
+  parseLoadBalancer,
+  wantsLoadBalancer,
+} from "./load-balancer.ts";
+import { REPEAT_MS, WarningThrottle } from "./warning-throttle.ts";
 
 /** A rival can be switched off with no change to the Service. */
-const RIVAL_MS = 10_000;
+const CONFLICT_RECHECK_MS = 10_000;
 /** A Service can have a warning for each of thousands of ports, and each event is a write. */
 const MAX_WARNINGS = 10;
 
-export function balancerController(context: Context, backEnd: BackEnd): Loop {
+export function createServiceController(context: Context, backEnd: BackEnd): Runnable {
   const { services, nodes, slices, log, metrics } = context;
   const reconciler = new Reconciler(context, backEnd);
-  const isOfInterest = (service: Service): boolean =>
-    service.spec?.type === "LoadBalancer" || service.metadata.annotations?.[MARK] !== undefined;
+  const isRelevant = (service: Service): boolean =>
+    service.spec?.type === "LoadBalancer" || service.metadata.annotations?.[BACK_END_ANNOTATION] !== undefined;
   const controller = new Controller({
     name: "balancers",
     log,
@@ -31,7 +39,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
     workers: 32,
     reconcile: (key) => reconciler.reconcile(key),
   })
-    .watch(services, (service) => (isOfInterest(service) ? [toKey(service.metadata)] : []))
+    .watch(services, (service) => (isRelevant(service) ? [toKey(service.metadata)] : []))
     .watch(nodes, () => [])
     .watch(slices, () => []);
   return {
@@ -44,7 +52,7 @@ export function balancerController(context: Context, backEnd: BackEnd): Loop {
 }
 
 class Reconciler {
-  private readonly warnings = new Warnings();
+  private readonly warnings = new WarningThrottle();
 
   constructor(
     private readonly context: Context,
@@ -55,24 +63,27 @@ class Reconciler {
     const { services, nodes, config } = this.context;
     const { backEnd: name, class: ownClass } = config.loadBalancer;
     const service = services.get(key);
-    const isMarked = service?.metadata.annotations?.[MARK] === name;
-    if (!service || !wantsBalancer(service, ownClass)) {
+    const isAnnotated = service?.metadata.annotations?.[BACK_END_ANNOTATION] === name;
+    if (!service || !wantsLoadBalancer(service, ownClass)) {
       this.warnings.update(key, []);
       // A class cannot change, so a balancer of another class is another install's.
-      const isOthers = service?.spec?.type === "LoadBalancer" && service.spec.loadBalancerClass !== ownClass;
-      return service && isMarked && !isOthers ? this.remove(service) : undefined;
+      const hasOtherClass = service?.spec?.type === "LoadBalancer" && service.spec.loadBalancerClass !== ownClass;
+      return service && isAnnotated && !hasOtherClass ? this.remove(service) : undefined;
     }
-    const rival = isMarked ? undefined : rivalFor(service, nodes.list(), name);
-    if (rival) return this.tell(service, [warning("LeftToAnother", rival)]).then(() => ({ afterMs: RIVAL_MS }));
+    const conflict = isAnnotated ? undefined : findConflictingController(service, nodes.list(), name);
+    if (conflict)
+      return this.recordWarnings(service, [buildWarning("LeftToAnother", conflict)]).then(() => ({
+        afterMs: CONFLICT_RECHECK_MS,
+      }));
     // The cache brings it back here once it shows these.
-    if (!isMarked || !hasFinalizer(service, FINALIZER)) return this.adopt(service);
+    if (!isAnnotated || !hasFinalizer(service, FINALIZER)) return this.adopt(service);
     try {
       return await this.ensure(service);
     } catch (error) {
       // The cause may name things on the host, so it stays in the log.
       if (!isConflict(error))
-        await this.tell(service, [
-          warning("SyncLoadBalancerFailed", "It is tried again. The log of cloud-controller has the cause."),
+        await this.recordWarnings(service, [
+          buildWarning("SyncLoadBalancerFailed", "It is tried again. The log of cloud-controller has the cause."),
         ]);
       throw error;
     }
@@ -83,29 +94,29 @@ class Reconciler {
     const metadata = {
       resourceVersion,
       finalizers: [...new Set([...finalizers, FINALIZER])],
-      annotations: { [MARK]: this.context.config.loadBalancer.backEnd },
+      annotations: { [BACK_END_ANNOTATION]: this.context.config.loadBalancer.backEnd },
     };
     await this.context.tenant.patch(Services, service.metadata, { metadata });
     await this.record(service, "EnsuringLoadBalancer", "Ensuring load balancer");
   }
 
   private async ensure(service: Service): Promise<ReconcileResult> {
-    const balancer = balancerOf(service);
+    const balancer = parseLoadBalancer(service);
     const { ingress, warnings, isWaiting, afterMs } = await this.backEnd.ensure(service, balancer);
     const hadAddress = !!service.status?.loadBalancer?.ingress?.length;
-    if (!isWaiting && (await this.publish(service, ingress)) && ingress.length > 0) {
+    if (!isWaiting && (await this.updateStatus(service, ingress)) && ingress.length > 0) {
       await (hadAddress
         ? this.record(service, "UpdatedLoadBalancer", "Updated load balancer")
         : this.record(service, "EnsuredLoadBalancer", "Ensured load balancer"));
     }
     const all = [...balancer.warnings, ...warnings];
-    await this.tell(service, all);
+    await this.recordWarnings(service, all);
     if (afterMs !== undefined) return { afterMs };
     return all.length > 0 ? { afterMs: REPEAT_MS / 2 } : undefined;
   }
 
   /** Whether that changed anything. */
-  private async publish({ metadata, status }: Service, ingress: Ingress): Promise<boolean> {
+  private async updateStatus({ metadata, status }: Service, ingress: Ingress): Promise<boolean> {
     if (isDeepStrictEqual(JSON.parse(JSON.stringify(ingress)), status?.loadBalancer?.ingress ?? [])) return false;
     const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { loadBalancer: { ingress } } };
     await this.context.tenant.patch(Services, metadata, patch, { subresource: "status" });
@@ -119,7 +130,7 @@ class Reconciler {
     const metadata = {
       resourceVersion,
       finalizers: finalizers.filter((name) => name !== FINALIZER),
-      annotations: { [MARK]: null },
+      annotations: { [BACK_END_ANNOTATION]: null },
     };
     await this.context.tenant.patch(Services, service.metadata, { metadata });
     await this.record(service, "DeletedLoadBalancer", "Deleted load balancer");
@@ -130,8 +141,8 @@ class Reconciler {
     return this.context.events.record(Services, service, { type: "Normal", reason, message });
   }
 
-  private async tell(service: Service, warnings: EventDetails[]): Promise<void> {
-    for (const notice of this.warnings.update(toKey(service.metadata), warnings.slice(0, MAX_WARNINGS)))
-      await this.context.events.record(Services, service, notice);
+  private async recordWarnings(service: Service, warnings: EventDetails[]): Promise<void> {
+    for (const event of this.warnings.update(toKey(service.metadata), warnings.slice(0, MAX_WARNINGS)))
+      await this.context.events.record(Services, service, event);
   }
 }

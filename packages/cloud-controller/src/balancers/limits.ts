@@ -1,6 +1,6 @@
 // What both back ends count, so that no Service can use up what the others need.
 import type { EventDetails } from "@nodeyard/kube";
-import { warning } from "./balancer.ts";
+import { buildWarning } from "./load-balancer.ts";
 
 export interface Usage {
   ports: number;
@@ -30,21 +30,21 @@ export interface Limit {
 }
 
 /** Only growth is refused, so a Service that is served keeps what it holds, also under a limit that is lower than that. */
-export function findExceeded(limit: Limit, wanted: Usage, held: Usage, others = NO_USAGE): EventDetails | undefined {
+export function checkLimit(limit: Limit, wanted: Usage, held: Usage, others = NO_USAGE): EventDetails | undefined {
   const { scope, max, settings } = limit;
   const name = (["ports", "sourceRanges"] as const).find(
     (each) => wanted[each] > held[each] && wanted[each] + others[each] > max[each],
   );
   if (!name) return undefined;
   const raise = settings ? `, or ask the host's operator to raise ${settings[name]}` : "";
-  return warning(
+  return buildWarning(
     "LimitReached",
     `${scope} may have ${max[name]} ${NOUNS[name]}, and this one asks for ${wanted[name]}. Use fewer${raise}.`,
   );
 }
 
-export function warnOfTargets(max: number): EventDetails {
-  return warning(
+export function buildTargetLimitWarning(max: number): EventDetails {
+  return buildWarning(
     "LimitReached",
     `Its traffic goes to only ${max} of the nodes that could take it, which is its limit.`,
   );

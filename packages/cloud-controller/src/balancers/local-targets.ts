@@ -1,5 +1,5 @@
 import type { EndpointSlice, Node } from "@nodeyard/types";
-import { eligibleOf, isLeaving } from "./targets.ts";
+import { filterEligibleNodes, isDraining } from "./targets.ts";
 
 /** kube-proxy writes its rules at most once a second. Until then it drops what comes for a new pod, and meanwhile refuses it. */
 export const WARM_UP_MS = 3000;
@@ -21,8 +21,8 @@ export class LocalTargets {
     this.warmAt = new Map(endpoints.map(({ nodeName }) => [nodeName, this.warmAt.get(nodeName) ?? now + WARM_UP_MS]));
 
     const warm = endpoints.filter(({ nodeName }) => (this.warmAt.get(nodeName) ?? now) <= now);
-    const preferred = bestOf(nodes, warm);
-    const chosen = preferred.length > 0 ? preferred : bestOf(nodes, endpoints);
+    const preferred = selectBestNodes(nodes, warm);
+    const chosen = preferred.length > 0 ? preferred : selectBestNodes(nodes, endpoints);
     for (const { metadata } of chosen) this.warmAt.set(metadata.name, now);
     const waits = [...this.warmAt.values()].filter((time) => time > now).map((time) => time - now);
     return { nodes: chosen, afterMs: waits.length > 0 ? Math.min(...waits) : undefined };
@@ -30,13 +30,17 @@ export class LocalTargets {
 }
 
 /** A node that is on its way out is still used while no other has a pod, and so is a pod that is terminating. */
-function bestOf(nodes: Node[], serving: Endpoint[]): Node[] {
-  const having = (among: Node[], endpoints: Endpoint[]): Node[] => {
+function selectBestNodes(nodes: Node[], serving: Endpoint[]): Node[] {
+  const filterByEndpoints = (among: Node[], endpoints: Endpoint[]): Node[] => {
     const names = new Set(endpoints.map(({ nodeName }) => nodeName));
     return among.filter(({ metadata }) => names.has(metadata.name));
   };
   const ready = serving.filter(({ conditions }) => conditions?.ready !== false);
-  const [eligible, leaving] = [eligibleOf(nodes), nodes.filter(isLeaving)];
-  const choices = [having(eligible, ready), having(leaving, ready), having([...eligible, ...leaving], serving)];
+  const [eligible, leaving] = [filterEligibleNodes(nodes), nodes.filter(isDraining)];
+  const choices = [
+    filterByEndpoints(eligible, ready),
+    filterByEndpoints(leaving, ready),
+    filterByEndpoints([...eligible, ...leaving], serving),
+  ];
   return choices.find(({ length }) => length > 0) ?? [];
 }

@@ -6,7 +6,7 @@ export function hasNodePorts({ spec }: Service): boolean {
 }
 
 /** Switching the allocation off frees no port that a Service has. */
-export function buildClosingPatch({ metadata: { resourceVersion }, spec }: Service): Patch<Service> {
+export function buildNodePortRemovalPatch({ metadata: { resourceVersion }, spec }: Service): Patch<Service> {
   const ports = spec?.ports?.map((port) => ({ ...port, nodePort: undefined }));
   return { metadata: { resourceVersion }, spec: { allocateLoadBalancerNodePorts: false, ports } };
 }

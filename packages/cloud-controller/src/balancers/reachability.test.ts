@@ -2,14 +2,17 @@ import type { Node } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { LocalTargets } from "./local-targets.ts";
 import { requireTargets } from "./reachability.ts";
-import { eligibleOf, EXCLUDED } from "./targets.ts";
+import { EXCLUDE_LABEL, filterEligibleNodes } from "./targets.ts";
 
 const node = (name: string, labels = {}, status = "True"): Node => ({
   metadata: { name, labels },
   status: { conditions: [{ type: "Ready", status }] },
 });
 const [good, bare, silent] = [node("good"), node("bare"), node("silent", {}, "Unknown")];
-const [excluded, leaving] = [node("excluded", { [EXCLUDED]: "" }), node("leaving", { [EXCLUDED]: "karpenter" })];
+const [excluded, leaving] = [
+  node("excluded", { [EXCLUDE_LABEL]: "" }),
+  node("leaving", { [EXCLUDE_LABEL]: "karpenter" }),
+];
 const hasAddress = (each: Node) => each !== bare;
 const ingress = [{ ip: "192.0.2.1" }];
 
@@ -21,15 +24,15 @@ function check(nodes: Node[], pods?: Record<string, boolean>) {
     conditions: { ready },
   }));
   const slices = pods && [{ metadata: { name: "s" }, addressType: "IPv4", endpoints }];
-  const chosen = slices ? new LocalTargets().choose(nodes, slices).nodes : eligibleOf(nodes);
+  const chosen = slices ? new LocalTargets().choose(nodes, slices).nodes : filterEligibleNodes(nodes);
   const targets = chosen.filter(hasAddress).map(({ metadata }) => metadata.name);
-  const standing = requireTargets({ ingress, warnings: [] }, { targets, nodes, hasAddress, slices });
-  return [standing.ingress, standing.warnings.map(({ message }) => message).join()];
+  const lbStatus = requireTargets({ ingress, warnings: [] }, { targets, nodes, hasAddress, slices });
+  return [lbStatus.ingress, lbStatus.warnings.map(({ message }) => message).join()];
 }
 
 it.each<[string, Node[], string]>([
   ["there is no node", [], "There is no node"],
-  ["all nodes are excluded", [excluded, leaving], `has the label ${EXCLUDED}`],
+  ["all nodes are excluded", [excluded, leaving], `has the label ${EXCLUDE_LABEL}`],
   ["no node has an address", [bare, excluded], "none has a usable IPv4 address"],
 ])("a Service has no address when %s", (_, nodes, message) => {
   const expected = [[], expect.stringContaining(message)];
@@ -40,9 +43,9 @@ describe("under externalTrafficPolicy Local, a Service", () => {
   const all = [good, bare, silent, excluded, leaving];
 
   it.each<[Record<string, boolean>, string]>([
-    [{ excluded: true }, `excluded has the label ${EXCLUDED}`],
-    [{ excluded: false }, `excluded has the label ${EXCLUDED}`],
-    [{ excluded: true, good: false }, `excluded has the label ${EXCLUDED}`],
+    [{ excluded: true }, `excluded has the label ${EXCLUDE_LABEL}`],
+    [{ excluded: false }, `excluded has the label ${EXCLUDE_LABEL}`],
+    [{ excluded: true, good: false }, `excluded has the label ${EXCLUDE_LABEL}`],
     [{ silent: true }, "silent is not Ready"],
     [{ bare: true }, "bare has no usable IPv4 address"],
     [{ unknown: true }, "no known node"],

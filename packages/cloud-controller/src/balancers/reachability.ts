@@ -1,9 +1,9 @@
 // Whether traffic to a Service's address gets to a node that can answer it.
 import type { EventDetails } from "@nodeyard/kube";
 import { type EndpointSlice, isConditionTrue, type Node } from "@nodeyard/types";
-import { type Standing, warning } from "./balancer.ts";
+import { buildWarning, type LoadBalancerStatus } from "./load-balancer.ts";
 import { isServing } from "./local-targets.ts";
-import { eligibleOf, EXCLUDED, isExcluded, isLeaving } from "./targets.ts";
+import { EXCLUDE_LABEL, filterEligibleNodes, isDraining, isExcluded } from "./targets.ts";
 
 export interface Route {
   /** The addresses that the back end sends the Service's traffic to. */
@@ -19,30 +19,30 @@ export interface Route {
  * Takes the address from a Service that has nowhere to send traffic, and says why. One that only waits for its pods keeps it,
  * because some operators start them only once they know the address.
  */
-export function requireTargets(standing: Standing, route: Route): Standing {
-  if (route.targets.length > 0) return standing;
-  const warn = (notice: EventDetails): Standing => ({ ...standing, warnings: [...standing.warnings, notice] });
+export function requireTargets(lbStatus: LoadBalancerStatus, route: Route): LoadBalancerStatus {
+  if (route.targets.length > 0) return lbStatus;
+  const warn = (event: EventDetails): LoadBalancerStatus => ({ ...lbStatus, warnings: [...lbStatus.warnings, event] });
   const cause = findClusterCause(route) ?? findLocalCause(route);
-  if (cause) return { ...warn(warning("UnAvailableLoadBalancer", cause)), ingress: [], isWaiting: false };
+  if (cause) return { ...warn(buildWarning("UnAvailableLoadBalancer", cause)), ingress: [], isWaiting: false };
   return warn(
-    warning("NoReadyPod", "Its externalTrafficPolicy is Local and it has no ready pod, so nothing answers yet."),
+    buildWarning("NoReadyPod", "Its externalTrafficPolicy is Local and it has no ready pod, so nothing answers yet."),
   );
 }
 
 function findClusterCause({ nodes, hasAddress }: Route): string | undefined {
-  const eligible = eligibleOf(nodes);
+  const eligible = filterEligibleNodes(nodes);
   if (eligible.some(hasAddress)) return undefined;
   if (nodes.length === 0) return "There is no node to send traffic to.";
   return eligible.length > 0
     ? "There is no node to send traffic to, because none has a usable IPv4 address."
-    : `There is no node to send traffic to, because each is being removed or has the label ${EXCLUDED}. Take it off one, or add a node.`;
+    : `There is no node to send traffic to, because each is being removed or has the label ${EXCLUDE_LABEL}. Take it off one, or add a node.`;
 }
 
 function findLocalCause({ nodes, hasAddress, slices = [] }: Route): string | undefined {
   const endpoints = slices.flatMap((slice) => slice.endpoints ?? []);
   const serving = endpoints.filter(isServing);
   const names = new Set((serving.length > 0 ? serving : endpoints).map(({ nodeName }) => nodeName));
-  const usable = [...eligibleOf(nodes), ...nodes.filter(isLeaving)].filter(hasAddress);
+  const usable = [...filterEligibleNodes(nodes), ...nodes.filter(isDraining)].filter(hasAddress);
   if (names.size === 0 || (serving.length === 0 && usable.some(({ metadata }) => names.has(metadata.name))))
     return undefined;
   const node = nodes.find(({ metadata }) => names.has(metadata.name));
@@ -51,6 +51,6 @@ function findLocalCause({ nodes, hasAddress, slices = [] }: Route): string | und
 }
 
 function describeProblem(node: Node): string {
-  if (isExcluded(node) && !isLeaving(node)) return `has the label ${EXCLUDED}`;
+  if (isExcluded(node) && !isDraining(node)) return `has the label ${EXCLUDE_LABEL}`;
   return isConditionTrue(node, "Ready") ? "has no usable IPv4 address" : "is not Ready";
 }

@@ -2,26 +2,26 @@
 import { isIPv4 } from "node:net";
 import { isConditionTrue, isDeleting, type Node } from "@nodeyard/types";
 
-export const EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
+export const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-export function isLeaving(node: Node): boolean {
+export function isDraining(node: Node): boolean {
   const isMarked = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler") ?? false;
-  return isMarked || isDeleting(node) || node.metadata.labels?.[EXCLUDED] === "karpenter";
+  return isMarked || isDeleting(node) || node.metadata.labels?.[EXCLUDE_LABEL] === "karpenter";
 }
 
 export function isExcluded({ metadata }: Node): boolean {
-  return !/^(0|f|F|false|False|FALSE)$/.test(metadata.labels?.[EXCLUDED] ?? "false");
+  return !/^(0|f|F|false|False|FALSE)$/.test(metadata.labels?.[EXCLUDE_LABEL] ?? "false");
 }
 
 /** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
-export function eligibleOf(nodes: Node[]): Node[] {
-  const eligible = nodes.filter((node) => !isExcluded(node) && !isLeaving(node));
+export function filterEligibleNodes(nodes: Node[]): Node[] {
+  const eligible = nodes.filter((node) => !isExcluded(node) && !isDraining(node));
   const ready = eligible.filter((node) => isConditionTrue(node, "Ready"));
   // When no node is Ready, it is more likely the control plane that has lost touch.
   return ready.length > 0 ? ready : eligible;
 }
 
-export function addressOf({ status }: Node, ...types: string[]): string | undefined {
+export function findNodeAddress({ status }: Node, ...types: string[]): string | undefined {
   const addresses = types.flatMap((wanted) => status?.addresses?.filter(({ type }) => type === wanted) ?? []);
   return addresses.find(({ address }) => isIPv4(address))?.address;
 }

@@ -1,8 +1,8 @@
 import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { balancerOf } from "../balancers/balancer.ts";
-import { buildReservation, findLimit, findRefusal } from "./admission.ts";
+import { parseLoadBalancer } from "../balancers/load-balancer.ts";
+import { buildReservation, checkSettings, checkTenantLimits } from "./admission.ts";
 
 const defaults = configSchema.parse({}).loadBalancer;
 const service = (name: string, ports: number, ranges = 0, spec: Service["spec"] = {}): Service => ({
@@ -13,15 +13,22 @@ const service = (name: string, ports: number, ranges = 0, spec: Service["spec"] 
     ...spec,
   },
 });
-const limitFor = (wanted: Service, mirrors: Service[] = [], reserved: Service[] = []) => {
-  const entries = new Map(reserved.map((each) => [each.metadata.name, buildReservation(balancerOf(each))]));
-  return findLimit(wanted.metadata.name, balancerOf(wanted), { mirrors, reserved: entries }, defaults.host)?.message;
+const findLimitMessage = (wanted: Service, mirrors: Service[] = [], reserved: Service[] = []) => {
+  const entries = new Map(reserved.map((each) => [each.metadata.name, buildReservation(parseLoadBalancer(each))]));
+  return checkTenantLimits(
+    wanted.metadata.name,
+    parseLoadBalancer(wanted),
+    { mirrors, reserved: entries },
+    defaults.host,
+  )?.message;
 };
 
 it("names the limit that a Service passes alone", () => {
-  expect(limitFor(service("web", 20, 25))).toBeUndefined();
-  expect(limitFor(service("web", 21))).toMatch(/may have 20 ports, and this one asks for 21.*maxPortsPerService/);
-  expect(limitFor(service("web", 20, 26))).toMatch(/may have 500 source ranges.*maxSourceRanges/);
+  expect(findLimitMessage(service("web", 20, 25))).toBeUndefined();
+  expect(findLimitMessage(service("web", 21))).toMatch(
+    /may have 20 ports, and this one asks for 21.*maxPortsPerService/,
+  );
+  expect(findLimitMessage(service("web", 20, 26))).toMatch(/may have 500 source ranges.*maxSourceRanges/);
 });
 
 it("counts each other Service once, whether the ledger has it, or its mirror, or both", () => {
@@ -31,16 +38,16 @@ it("counts each other Service once, whether the ledger has it, or its mirror, or
     [[], [a, b]],
     [[a, b], [b]],
   ]) {
-    expect(limitFor(service("web", 10), mirrors, reserved)).toBeUndefined();
-    expect(limitFor(service("web", 11), mirrors, reserved)).toMatch(/may have 50 ports.*maxPorts\./);
+    expect(findLimitMessage(service("web", 10), mirrors, reserved)).toBeUndefined();
+    expect(findLimitMessage(service("web", 11), mirrors, reserved)).toMatch(/may have 50 ports.*maxPorts\./);
   }
   const ten = Array.from({ length: 10 }, (_, index) => service(`s${index}`, 1));
-  expect(limitFor(service("web", 1), ten)).toContain("maxServices");
+  expect(findLimitMessage(service("web", 1), ten)).toContain("maxServices");
 });
 
 it("lets a mirror that is over a limit stay and shrink, but not grow", () => {
   const mirrors = [service("old", 60)];
-  expect([59, 60, 61].map((ports) => !!limitFor(service("old", ports), mirrors))).toEqual([false, false, true]);
+  expect([59, 60, 61].map((ports) => !!findLimitMessage(service("old", ports), mirrors))).toEqual([false, false, true]);
 });
 
 it.each<[string, Service["spec"], string | undefined]>([
@@ -49,7 +56,7 @@ it.each<[string, Service["spec"], string | undefined]>([
   ["a loadBalancerIP that is granted", { loadBalancerIP: "203.0.113.7" }, undefined],
 ])("judges a Service with %s", (_, spec, text) => {
   const config = { ...defaults, host: { ...defaults.host, loadBalancerIpCidrs: ["203.0.113.0/24"] } };
-  expect(findRefusal(balancerOf(service("web", 1, 0, spec)), [], config)?.message).toEqual(
+  expect(checkSettings(parseLoadBalancer(service("web", 1, 0, spec)), [], config)?.message).toEqual(
     text && expect.stringContaining(text),
   );
 });
@@ -63,7 +70,7 @@ it.each([
   ["198.51.100.7", 1, true, false],
 ])("with a node at %s, %i source ranges and a firewall %s, a refusal is %s", (address, ranges, isClosed, isRefused) => {
   const nodes = [{ metadata: { name: "a" }, status: { addresses: [{ type: "InternalIP", address }] } }];
-  const refusal = findRefusal(balancerOf(service("web", 1, ranges)), nodes, {
+  const refusal = checkSettings(parseLoadBalancer(service("web", 1, ranges)), nodes, {
     ...defaults,
     nodePortsFirewalled: isClosed,
   });

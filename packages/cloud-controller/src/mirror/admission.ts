@@ -2,44 +2,44 @@
 import type { Config, HostConfig } from "@nodeyard/config/cloud-controller";
 import type { EventDetails, Reservation } from "@nodeyard/kube";
 import type { Node, Service } from "@nodeyard/types";
-import { isPublic, within } from "../addresses.ts";
-import { type Balancer, warning } from "../balancers/balancer.ts";
-import { addUsage, findExceeded, type Limit, measureUsage, NO_USAGE, type Usage } from "../balancers/limits.ts";
+import { createCidrMatcher, isPublic } from "../addresses.ts";
+import { addUsage, checkLimit, type Limit, measureUsage, NO_USAGE, type Usage } from "../balancers/limits.ts";
+import { buildWarning, type LoadBalancer } from "../balancers/load-balancer.ts";
 
 /** A setting of the Service that cannot take effect. */
-export function findRefusal(
-  balancer: Balancer,
+export function checkSettings(
+  balancer: LoadBalancer,
   nodes: Node[],
   config: Config["loadBalancer"],
 ): EventDetails | undefined {
-  const { ports, wantedAddress, isRestricted } = balancer;
+  const { ports, requestedIp: wantedAddress, isRestricted } = balancer;
   const closed = ports.find(({ nodePort }) => !nodePort);
   if (closed) {
     const message = `Port ${closed.port} has no node port to send traffic to. Set allocateLoadBalancerNodePorts to true.`;
-    return warning("SyncLoadBalancerFailed", message);
+    return buildWarning("SyncLoadBalancerFailed", message);
   }
-  if (wantedAddress && !within(config.host.loadBalancerIpCidrs)(wantedAddress)) {
+  if (wantedAddress && !createCidrMatcher(config.host.loadBalancerIpCidrs)(wantedAddress)) {
     const message =
       "Its loadBalancerIP is not one that this cluster may ask for. Remove it, or ask the host's operator to add it to loadBalancerIpCidrs.";
-    return warning("AddressNotAllowed", message);
+    return buildWarning("AddressNotAllowed", message);
   }
   if (!isRestricted || config.nodePortsFirewalled) return undefined;
   // The host sends its traffic to the tenant's node ports, so those cannot be closed.
   const exposed = nodes.find(({ status }) => status?.addresses?.some(({ address }) => isPublic(address)));
   return (
     exposed &&
-    warning(
+    buildWarning(
       "SourceRangesNotEnforced",
       `The node ${exposed.metadata.name} has a public address, where node ports answer clients outside its source ranges. Ask the host's operator to close them in a firewall, and to set loadBalancer.nodePortsFirewalled.`,
     )
   );
 }
 
-export function buildReservation(balancer: Balancer): Reservation {
+export function buildReservation(balancer: LoadBalancer): Reservation {
   return { account: "services", resources: { services: 1, ...measureUsage(balancer) }, note: balancer.key };
 }
 
-interface Tenancy {
+interface TenantUsage {
   /** The ledger's other entries. */
   reserved: Map<string, Reservation>;
   /** They count too, because a ledger can be deleted, or be older than they are. */
@@ -47,10 +47,10 @@ interface Tenancy {
 }
 
 /** `name` is that of the Service's mirror. */
-export function findLimit(
+export function checkTenantLimits(
   name: string,
-  balancer: Balancer,
-  tenancy: Tenancy,
+  balancer: LoadBalancer,
+  tenancy: TenantUsage,
   config: HostConfig,
 ): EventDetails | undefined {
   const { maxServices, maxPorts, maxPortsPerService, maxSourceRanges } = config;
@@ -63,7 +63,7 @@ export function findLimit(
   }
   if (!held && usages.size >= maxServices) {
     const message = `This cluster may have ${maxServices} load balancers. Delete another, or ask the host's operator to raise maxServices.`;
-    return warning("LimitReached", message);
+    return buildWarning("LimitReached", message);
   }
   const perService: Limit = {
     scope: "A Service",
@@ -77,11 +77,11 @@ export function findLimit(
   };
   const [wanted, own] = [measureUsage(balancer), held ?? NO_USAGE];
   const others = [...usages.values()].reduce((sum, usage) => addUsage(sum, usage), NO_USAGE);
-  return findExceeded(perService, wanted, own) ?? findExceeded(perCluster, wanted, own, others);
+  return checkLimit(perService, wanted, own) ?? checkLimit(perCluster, wanted, own, others);
 }
 
 /** The Service with only the ports that its mirror has. */
-export function keepMirroredPorts(balancer: Balancer, mirror: Service | undefined): Balancer {
+export function keepMirroredPorts(balancer: LoadBalancer, mirror: Service | undefined): LoadBalancer {
   const mirrored = new Set(mirror?.spec?.ports?.map(({ protocol, port }) => `${protocol}/${port}`));
   const ports = balancer.ports.filter(({ protocol, port }) => mirrored.has(`${protocol}/${port}`));
   return { ...balancer, ports, hasAllPorts: false };

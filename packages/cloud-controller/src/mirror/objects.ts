@@ -3,7 +3,14 @@ import type { Config } from "@nodeyard/config/cloud-controller";
 import type { EventDetails } from "@nodeyard/kube";
 import { formatShortList } from "@nodeyard/service";
 import { buildOwnerReference, computeDigest, type EndpointSlice, GROUP, type Service, Services } from "@nodeyard/types";
-import { type Balancer, MARK, type Port, PROXY_PROTOCOL, SOURCE_RANGES, warning } from "../balancers/balancer.ts";
+import {
+  BACK_END_ANNOTATION,
+  buildWarning,
+  type LoadBalancer,
+  type Port,
+  PROXY_PROTOCOL_ANNOTATION,
+  SOURCE_RANGES_ANNOTATION,
+} from "../balancers/load-balancer.ts";
 import { SERVICE_NAME_LABEL } from "../context.ts";
 
 export const MirrorAnnotation = {
@@ -15,56 +22,57 @@ export const MIRROR_LABEL = `${GROUP}/mirror-of`;
 /** Annotations by which the common load balancers are set up. */
 const BALANCER_SETTING = /load-?balancer|metallb|kube-vip|lbipam/i;
 
-export interface Place {
+export interface MirrorScope {
   namespace: string;
   tenantName: string;
 }
 
 /** With the tenant in it, because a tenant that owns its etcd can choose a UID. */
-export function mirrorNameOf({ tenantName }: Place, uid: string): string {
+export function getMirrorName({ tenantName }: MirrorScope, uid: string): string {
   return `lb-${computeDigest([tenantName, uid])}`;
 }
 
-function portNameOf({ protocol, port }: Port): string {
+function getPortName({ protocol, port }: Port): string {
   return `${protocol.toLowerCase()}-${port}`;
 }
 
-export function mirrorOf(
+export function buildMirror(
   { metadata, spec }: Service,
-  balancer: Balancer,
+  balancer: LoadBalancer,
   { host: config, nodePortsFirewalled }: Config["loadBalancer"],
-  place: Place & { cluster: string },
+  scope: MirrorScope & { cluster: string },
 ): { mirror: Service; warnings: EventDetails[] } {
   const isAllowed = (key: string): boolean =>
     config.allowedAnnotations.some((pattern) =>
       pattern.endsWith("*") ? key.startsWith(pattern.slice(0, -1)) : key === pattern,
     );
-  const isOwn = (key: string): boolean => key === MARK || Object.values<string>(MirrorAnnotation).includes(key);
+  const isOwn = (key: string): boolean =>
+    key === BACK_END_ANNOTATION || Object.values<string>(MirrorAnnotation).includes(key);
   const copied = Object.entries(metadata.annotations ?? {}).filter(([key]) => isAllowed(key) && !isOwn(key));
   const annotations = {
     ...Object.fromEntries(copied),
     [MirrorAnnotation.service]: balancer.key,
     [MirrorAnnotation.uid]: balancer.uid,
-    [MirrorAnnotation.cluster]: place.cluster,
+    [MirrorAnnotation.cluster]: scope.cluster,
   };
   const mirror: Service = {
     metadata: {
-      namespace: place.namespace,
-      name: mirrorNameOf(place, balancer.uid),
-      labels: { [MIRROR_LABEL]: place.tenantName },
+      namespace: scope.namespace,
+      name: getMirrorName(scope, balancer.uid),
+      labels: { [MIRROR_LABEL]: scope.tenantName },
       annotations,
     },
     spec: {
       type: "LoadBalancer",
       loadBalancerClass: config.class,
-      loadBalancerIP: balancer.wantedAddress,
+      loadBalancerIP: balancer.requestedIp,
       // kube-proxy applies no source range to a node port.
       allocateLoadBalancerNodePorts: balancer.isRestricted && !nodePortsFirewalled ? false : undefined,
       loadBalancerSourceRanges: balancer.sourceRanges,
       sessionAffinity: balancer.isSticky ? "ClientIP" : "None",
       sessionAffinityConfig: balancer.isSticky ? spec?.sessionAffinityConfig : undefined,
       ports: balancer.ports.map((port) => ({
-        name: portNameOf(port),
+        name: getPortName(port),
         protocol: port.protocol,
         port: port.port,
         targetPort: port.nodePort,
@@ -73,20 +81,20 @@ export function mirrorOf(
   };
   const warnings: EventDetails[] = [];
   const dropped = Object.keys(metadata.annotations ?? {}).filter(
-    (key) => BALANCER_SETTING.test(key) && !isAllowed(key) && !isOwn(key) && key !== SOURCE_RANGES,
+    (key) => BALANCER_SETTING.test(key) && !isAllowed(key) && !isOwn(key) && key !== SOURCE_RANGES_ANNOTATION,
   );
   if (dropped.length > 0) {
     const message = `Its annotations ${formatShortList(dropped)} are not passed to the host, so they have no effect. Remove them, or ask the host's operator to add them to allowedAnnotations.`;
-    warnings.push(warning("UnsupportedSetting", message));
+    warnings.push(buildWarning("UnsupportedSetting", message));
   }
-  if (balancer.usesProxyProtocol && !isAllowed(PROXY_PROTOCOL)) {
-    const message = `Its annotation ${PROXY_PROTOCOL} is not passed to the host, so no PROXY header is sent. Remove it, or ask the host's operator to allow it.`;
-    warnings.push(warning("UnsupportedSetting", message));
+  if (balancer.usesProxyProtocol && !isAllowed(PROXY_PROTOCOL_ANNOTATION)) {
+    const message = `Its annotation ${PROXY_PROTOCOL_ANNOTATION} is not passed to the host, so no PROXY header is sent. Remove it, or ask the host's operator to allow it.`;
+    warnings.push(buildWarning("UnsupportedSetting", message));
   }
   return { mirror, warnings };
 }
 
-export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[]): EndpointSlice {
+export function buildEndpointSlice(mirror: Service, { ports }: LoadBalancer, addresses: string[]): EndpointSlice {
   const { namespace, name, labels } = mirror.metadata;
   const own = { [SERVICE_NAME_LABEL]: name, "endpointslice.kubernetes.io/managed-by": `cloud-controller.${GROUP}` };
   return {
@@ -97,7 +105,7 @@ export function sliceOf(mirror: Service, { ports }: Balancer, addresses: string[
       ownerReferences: [buildOwnerReference(Services, mirror)],
     },
     addressType: "IPv4",
-    ports: ports.map((port) => ({ name: portNameOf(port), protocol: port.protocol, port: port.nodePort })),
+    ports: ports.map((port) => ({ name: getPortName(port), protocol: port.protocol, port: port.nodePort })),
     endpoints: addresses.map((address) => ({ addresses: [address], conditions: { ready: true } })),
   };
 }

@@ -1,8 +1,8 @@
 import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { balancerOf, type Ingress, PROXY_PROTOCOL } from "../balancers/balancer.ts";
-import { mirrorOf } from "./objects.ts";
+import { type Ingress, parseLoadBalancer, PROXY_PROTOCOL_ANNOTATION } from "../balancers/load-balancer.ts";
+import { buildMirror } from "./objects.ts";
 import { readMirrorStatus } from "./status.ts";
 
 const [ip, http] = ["203.0.113.1", { port: 80, nodePort: 31_000 }];
@@ -15,13 +15,13 @@ function mirror(
   const host = { loadBalancerIpCidrs: ["203.0.113.0/24"], allowedAnnotations };
   const config = configSchema.parse({ loadBalancer: { host } }).loadBalancer;
   const service = { metadata: { name: "web", annotations }, spec: { ports: [http], ...spec } };
-  const balancer = balancerOf(service);
-  const made = mirrorOf(service, balancer, config, { namespace: "n", tenantName: "t", cluster: "c" });
-  const standing = readMirrorStatus({ ...made.mirror, status: { loadBalancer: { ingress } } }, balancer, 0);
+  const balancer = parseLoadBalancer(service);
+  const made = buildMirror(service, balancer, config, { namespace: "n", tenantName: "t", cluster: "c" });
+  const lbStatus = readMirrorStatus({ ...made.mirror, status: { loadBalancer: { ingress } } }, balancer, 0);
   return {
     spec: made.mirror.spec,
-    addresses: standing.ingress.map((each) => each.ip),
-    said: [...made.warnings, ...standing.warnings].map(({ message }) => message).join("\n"),
+    addresses: lbStatus.ingress.map((each) => each.ip),
+    said: [...made.warnings, ...lbStatus.warnings].map(({ message }) => message).join("\n"),
   };
 }
 
@@ -70,7 +70,7 @@ it("the affinity's timeout is passed on", () => {
 });
 
 it("the PROXY protocol is refused by name, unless the operator passes its annotation on", () => {
-  const annotations = { [PROXY_PROTOCOL]: "true" };
-  expect(mirror({}, [{ ip }], { annotations }).said).toContain(PROXY_PROTOCOL);
-  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [PROXY_PROTOCOL] }).said).toBe("");
+  const annotations = { [PROXY_PROTOCOL_ANNOTATION]: "true" };
+  expect(mirror({}, [{ ip }], { annotations }).said).toContain(PROXY_PROTOCOL_ANNOTATION);
+  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [PROXY_PROTOCOL_ANNOTATION] }).said).toBe("");
 });

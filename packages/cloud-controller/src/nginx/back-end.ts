@@ -11,43 +11,43 @@ import {
   toKey,
 } from "@nodeyard/types";
 import {
+  BACK_END_ANNOTATION,
   type BackEnd,
-  type Balancer,
-  balancerOf,
   FINALIZER,
-  MARK,
-  type Standing,
-  wantsBalancer,
-} from "../balancers/balancer.ts";
+  type LoadBalancer,
+  type LoadBalancerStatus,
+  parseLoadBalancer,
+  wantsLoadBalancer,
+} from "../balancers/load-balancer.ts";
 import { LocalTargets } from "../balancers/local-targets.ts";
 import { requireTargets, type Route } from "../balancers/reachability.ts";
-import { addressOf, eligibleOf } from "../balancers/targets.ts";
-import { type Context, serviceKeyOf } from "../context.ts";
-import { allot, type Ground, isProxyNode, publicAddressOf } from "./allotment.ts";
-import { fitPlan } from "./limits.ts";
+import { filterEligibleNodes, findNodeAddress } from "../balancers/targets.ts";
+import { type Context, getServiceKey } from "../context.ts";
+import { buildPlan } from "./limits.ts";
 import { closeNodePorts, routeBalancer } from "./node-ports.ts";
-import { type Plan, PLAN_KEY, planIn, planNameOf, socketOf } from "./plan.ts";
+import { formatSocket, getPlanName, parsePlan, type Plan, PLAN_KEY } from "./plan.ts";
+import { allocatePorts, type AllocationInput, getPublicAddress, isProxyNode } from "./port-allocation.ts";
 import { ProxyReports } from "./proxies.ts";
-import { standingOf } from "./status.ts";
+import { buildNginxStatus } from "./status.ts";
 
-const PLAN = "plan";
+const QUEUE_KEY = "plan";
 /** The changes of a burst share one plan, and so one reload. A burst that goes on is cut at the second of these. */
-const SETTLE_MS = 50;
-const LONGEST_WAIT_MS = 750;
+const QUIET_MS = 50;
+const MAX_DELAY_MS = 750;
 
 /** One plan for all Services, because they compete for ports. A Service's standing is read from the last one written. */
-export class NginxBalancers implements BackEnd {
+export class NginxBackEnd implements BackEnd {
   private readonly ref: Required<ObjectRef>;
   private readonly reports: ProxyReports;
   private readonly pods: Informer<Pod, "hostPort">;
   private readonly plans: Informer<ConfigMap>;
-  private planned?: Map<string, { uid: string; standing: Standing }>;
-  private locals = new Map<string, LocalTargets>();
-  private readonly awaited = new Set<string>();
+  private planned?: Map<string, { uid: string; lbStatus: LoadBalancerStatus }>;
+  private localTargets = new Map<string, LocalTargets>();
+  private readonly pendingRemovals = new Set<string>();
 
   constructor(private readonly context: Context) {
     const { tenant, namespace, tenantName, log } = context;
-    this.ref = { namespace, name: planNameOf(tenantName) };
+    this.ref = { namespace, name: getPlanName(tenantName) };
     this.reports = new ProxyReports(tenant, context);
     this.plans = new Informer(tenant, ConfigMaps, { namespace, log, fieldSelector: `metadata.name=${this.ref.name}` });
     this.pods = new Informer(tenant, Pods, {
@@ -60,11 +60,11 @@ export class NginxBalancers implements BackEnd {
         const containers = [{ name: "", ports: ports.filter(({ hostPort }) => hostPort) }];
         return { metadata: { namespace, name, uid, resourceVersion }, spec: { nodeName: spec?.nodeName, containers } };
       },
-      indexes: { hostPort: (pod) => hostPortsOf(pod) },
+      indexes: { hostPort: (pod) => listHostPorts(pod) },
     });
   }
 
-  async ensure(service: Service, balancer: Balancer): Promise<Standing> {
+  async ensure(service: Service, balancer: LoadBalancer): Promise<LoadBalancerStatus> {
     const { key, uid, isRestricted } = balancer;
     const { tenant, config, events } = this.context;
     const entry = this.planned?.get(key);
@@ -73,11 +73,11 @@ export class NginxBalancers implements BackEnd {
     if (refusal) return { ingress: [], warnings: [refusal] };
     const routed = routeBalancer(balancer, config.loadBalancer.nodePortsFirewalled);
     if (routed.ports.length < balancer.ports.length) return { ingress: [], warnings: routed.warnings };
-    return entry?.uid === uid ? entry.standing : { ingress: [], warnings: [], isWaiting: true };
+    return entry?.uid === uid ? entry.lbStatus : { ingress: [], warnings: [], isWaiting: true };
   }
 
   remove({ metadata }: Service): Promise<boolean> {
-    if (!this.planned) this.awaited.add(toKey(metadata));
+    if (!this.planned) this.pendingRemovals.add(toKey(metadata));
     return Promise.resolve(this.planned !== undefined && !this.planned.has(toKey(metadata)));
   }
 
@@ -86,38 +86,39 @@ export class NginxBalancers implements BackEnd {
     let [firstChange, lastChange] = [Infinity, 0];
     const reconcile = async (): Promise<ReconcileResult | void> => {
       const now = performance.now();
-      if (now - lastChange < SETTLE_MS / 2 && now - firstChange < LONGEST_WAIT_MS) return { afterMs: SETTLE_MS };
+      if (now - lastChange < QUIET_MS / 2 && now - firstChange < MAX_DELAY_MS) return { afterMs: QUIET_MS };
       firstChange = Infinity;
       return this.replan(onChange);
     };
     const controller = new Controller({ name: "plan", log, metrics, reconcile });
-    const soon = (isRelevant: unknown = true): [] => {
+    const scheduleReplan = (isRelevant: unknown = true): [] => {
       if (!isRelevant) return [];
       lastChange = performance.now();
       firstChange = Math.min(firstChange, lastChange);
-      controller.enqueue(PLAN, SETTLE_MS);
+      controller.enqueue(QUEUE_KEY, QUIET_MS);
       return [];
     };
     const isLocal = (key: string | undefined): boolean =>
       services.get(key ?? "")?.spec?.externalTrafficPolicy === "Local";
     controller
-      .watch(services, (service) => soon(this.isOurs(service)))
-      .watch(nodes, () => soon())
-      .watch(slices, (slice) => soon(isLocal(serviceKeyOf(slice))))
-      .watch(this.pods, (pod) => soon(hostPortsOf(pod).length > 0))
-      .watch(this.plans, () => soon())
+      .watch(services, (service) => scheduleReplan(this.isManaged(service)))
+      .watch(nodes, () => scheduleReplan())
+      .watch(slices, (slice) => scheduleReplan(isLocal(getServiceKey(slice))))
+      .watch(this.pods, (pod) => scheduleReplan(listHostPorts(pod).length > 0))
+      .watch(this.plans, () => scheduleReplan())
       .watch(this.reports.leases, () => []);
-    soon();
+    scheduleReplan();
     const loops = [controller, this.pods, this.plans];
     return runTogether(signal, [
-      (stop) => this.reports.run(soon, stop),
+      (stop) => this.reports.run(scheduleReplan, stop),
       ...loops.map((loop) => (stop: AbortSignal) => loop.run(stop)),
     ]);
   }
 
-  private isOurs(service: Service): boolean {
-    const isAdopted = service.metadata.annotations?.[MARK] === "nginx" && hasFinalizer(service, FINALIZER);
-    return isAdopted && wantsBalancer(service, this.context.config.loadBalancer.class);
+  private isManaged(service: Service): boolean {
+    const isAdopted =
+      service.metadata.annotations?.[BACK_END_ANNOTATION] === "nginx" && hasFinalizer(service, FINALIZER);
+    return isAdopted && wantsLoadBalancer(service, this.context.config.loadBalancer.class);
   }
 
   private async replan(onChange: (key: string) => void): Promise<ReconcileResult> {
@@ -125,75 +126,82 @@ export class NginxBalancers implements BackEnd {
     const stored = await tenant.get(ConfigMaps, this.ref);
     const balancers = services
       .list()
-      .filter((service) => this.isOurs(service))
-      .map((service) => routeBalancer(balancerOf(service), config.loadBalancer.nodePortsFirewalled));
+      .filter((service) => this.isManaged(service))
+      .map((service) => routeBalancer(parseLoadBalancer(service), config.loadBalancer.nodePortsFirewalled));
     const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
     const [eligible, proxyNodes] = [
-      eligibleOf(all),
+      filterEligibleNodes(all),
       all.filter((node) => isProxyNode(node, config.loadBalancer.nginx.nodeSelector)),
     ];
-    const allotments = allot(balancers, this.groundFor(balancers, proxyNodes, planIn(stored?.data)));
+    const allocations = allocatePorts(
+      balancers,
+      this.buildAllocationInput(balancers, proxyNodes, parsePlan(stored?.data)),
+    );
 
-    const targets = addressesOf(eligible);
-    this.locals = new Map(
+    const targets = listAddresses(eligible);
+    this.localTargets = new Map(
       balancers.flatMap(({ key, isLocal, clusterIp }) =>
-        isLocal && !clusterIp ? [[key, this.locals.get(key) ?? new LocalTargets()]] : [],
+        isLocal && !clusterIp ? [[key, this.localTargets.get(key) ?? new LocalTargets()]] : [],
       ),
     );
     let afterMs = Infinity;
-    const shared: Route = { targets, nodes: all, hasAddress: (node) => addressesOf([node]).length > 0 };
+    const shared: Route = { targets, nodes: all, hasAddress: (node) => listAddresses([node]).length > 0 };
     const ownRoutes = new Map<string, Route>();
     for (const { key, clusterIp } of balancers) if (clusterIp) ownRoutes.set(key, { ...shared, targets: [clusterIp] });
-    for (const [key, local] of this.locals) {
+    for (const [key, local] of this.localTargets) {
       const own = slices.byIndex("service", key);
       const chosen = local.choose(all, own);
-      ownRoutes.set(key, { ...shared, targets: addressesOf(chosen.nodes), slices: own });
+      ownRoutes.set(key, { ...shared, targets: listAddresses(chosen.nodes), slices: own });
       afterMs = Math.min(afterMs, chosen.afterMs ?? Infinity);
     }
-    const plan = fitPlan(allotments, targets, (key) => ownRoutes.get(key)?.targets);
+    const plan = buildPlan(allocations, targets, (key) => ownRoutes.get(key)?.targets);
     const data = { [PLAN_KEY]: JSON.stringify(plan) };
     if (!stored) await tenant.create(ConfigMaps, { metadata: this.ref, data });
     else if (!isDeepStrictEqual(stored.data, data)) await tenant.update(ConfigMaps, { ...stored, data });
 
     const reports = this.reports.current();
     const proxies = proxyNodes.flatMap((node) => {
-      const [report, address] = [reports.get(node.metadata.name), publicAddressOf(node)];
+      const [report, address] = [reports.get(node.metadata.name), getPublicAddress(node)];
       return report && address ? [{ ...report, node: node.metadata.name, address }] : [];
     });
     const before = this.planned;
     this.planned = new Map(
-      balancers.map(({ key, uid, published }) => {
-        const allotment = allotments.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
-        const standing = requireTargets(standingOf(allotment, proxies, published), ownRoutes.get(key) ?? shared);
-        return [key, { uid, standing }];
+      balancers.map(({ key, uid, ingressIps: published }) => {
+        const allocation = allocations.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
+        const lbStatus = requireTargets(buildNginxStatus(allocation, proxies, published), ownRoutes.get(key) ?? shared);
+        return [key, { uid, lbStatus }];
       }),
     );
-    for (const key of new Set([...(before?.keys() ?? this.awaited), ...this.planned.keys()])) {
+    for (const key of new Set([...(before?.keys() ?? this.pendingRemovals), ...this.planned.keys()])) {
       if (!before || !isDeepStrictEqual(before.get(key), this.planned.get(key))) onChange(key);
     }
     return afterMs === Infinity ? undefined : { afterMs };
   }
 
-  private groundFor(balancers: Balancer[], proxyNodes: Node[], previous: Plan | undefined): Ground {
-    const podsOn = (socket: string): Map<string, string> =>
+  private buildAllocationInput(
+    balancers: LoadBalancer[],
+    proxyNodes: Node[],
+    previous: Plan | undefined,
+  ): AllocationInput {
+    const findPodsUsing = (socket: string): Map<string, string> =>
       new Map(
         this.pods.byIndex("hostPort", socket).map(({ metadata, spec }) => [spec?.nodeName ?? "", toKey(metadata)]),
       );
     return {
-      nodes: new Map(proxyNodes.map((node) => [node.metadata.name, publicAddressOf(node)])),
+      nodes: new Map(proxyNodes.map((node) => [node.metadata.name, getPublicAddress(node)])),
       reservedPorts: this.context.config.loadBalancer.nginx.reservedPorts,
       hostPorts: new Map(
-        balancers.flatMap(({ ports }) => ports.map(socketOf)).map((socket) => [socket, podsOn(socket)]),
+        balancers.flatMap(({ ports }) => ports.map(formatSocket)).map((socket) => [socket, findPodsUsing(socket)]),
       ),
       previous: previous?.listeners ?? [],
     };
   }
 }
 
-function addressesOf(nodes: Node[]): string[] {
-  return nodes.flatMap((node) => addressOf(node, "InternalIP", "ExternalIP") ?? []);
+function listAddresses(nodes: Node[]): string[] {
+  return nodes.flatMap((node) => findNodeAddress(node, "InternalIP", "ExternalIP") ?? []);
 }
 
-function hostPortsOf({ spec }: Pod): string[] {
+function listHostPorts({ spec }: Pod): string[] {
   return spec?.containers[0]?.ports?.map(({ protocol = "TCP", hostPort }) => `${protocol}/${hostPort}`) ?? [];
 }

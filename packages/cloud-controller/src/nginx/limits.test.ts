@@ -1,10 +1,10 @@
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { balancerOf } from "../balancers/balancer.ts";
-import { allot, type Ground } from "./allotment.ts";
-import { fitPlan } from "./limits.ts";
+import { parseLoadBalancer } from "../balancers/load-balancer.ts";
+import { buildPlan } from "./limits.ts";
 import { routeBalancer } from "./node-ports.ts";
 import type { Listener } from "./plan.ts";
+import { allocatePorts, type AllocationInput } from "./port-allocation.ts";
 
 const MIB = 1024 * 1024;
 const addresses = (count: number) =>
@@ -17,7 +17,7 @@ const service = (
   count = 1,
   { ranges = 0, ...spec }: Service["spec"] & { ranges?: number } = {},
 ) =>
-  balancerOf({
+  parseLoadBalancer({
     metadata: { name, uid: name.padEnd(36, "0") },
     spec: {
       ports: Array.from({ length: count }, (_, index) => ({ port: first + index, nodePort: 31_000 })),
@@ -28,16 +28,22 @@ const service = (
 
 function plan(
   balancers: ReturnType<typeof service>[],
-  { own = {}, ...ground }: Partial<Ground> & { own?: Record<string, string[]> } = {},
+  { own = {}, ...input }: Partial<AllocationInput> & { own?: Record<string, string[]> } = {},
 ) {
   const nodes = new Map([["a", "192.0.2.1"]]);
-  const allotments = allot(balancers, { nodes, reservedPorts: [], hostPorts: new Map(), previous: [], ...ground });
-  const made = fitPlan(allotments, addresses(5000), (key) => own[key]);
+  const allocations = allocatePorts(balancers, {
+    nodes,
+    reservedPorts: [],
+    hostPorts: new Map(),
+    previous: [],
+    ...input,
+  });
+  const made = buildPlan(allocations, addresses(5000), (key) => own[key]);
   return {
     ...made,
     bytes: JSON.stringify(made).length,
-    refused: [...allotments].flatMap(([key, { isComplete }]) => (isComplete ? [] : key)),
-    said: (key: string) => allotments.get(key)?.warnings.map(({ reason, message }) => `${reason}: ${message}`)[0],
+    refused: [...allocations].flatMap(([key, { isComplete }]) => (isComplete ? [] : key)),
+    said: (key: string) => allocations.get(key)?.warnings.map(({ reason, message }) => `${reason}: ${message}`)[0],
   };
 }
 

@@ -28,11 +28,11 @@ export type Listener = z.infer<typeof listener>;
 
 export const PLAN_KEY = "plan.json";
 
-export function planNameOf(tenantName: string): string {
+export function getPlanName(tenantName: string): string {
   return `cloud-controller-${tenantName}-plan`;
 }
 
-export function planIn(data: Record<string, string> | undefined): Plan | undefined {
+export function parsePlan(data: Record<string, string> | undefined): Plan | undefined {
   try {
     return planSchema.parse(JSON.parse(data?.[PLAN_KEY] ?? ""));
   } catch {
@@ -40,7 +40,7 @@ export function planIn(data: Record<string, string> | undefined): Plan | undefin
   }
 }
 
-export function socketOf({ protocol, port }: Pick<Listener, "protocol" | "port">): string {
+export function formatSocket({ protocol, port }: Pick<Listener, "protocol" | "port">): string {
   return `${protocol}/${port}`;
 }
 

@@ -2,7 +2,7 @@ import { type Client, Informer, type Log, pause, runTogether } from "@nodeyard/k
 import { type Lease, Leases } from "@nodeyard/types";
 import { PROXY_LABEL, PROXY_LEASE_SECONDS, ProxyAnnotation } from "./plan.ts";
 
-export interface Report {
+export interface ProxyReport {
   serving: Set<string>;
   busy: Set<string>;
 }
@@ -18,19 +18,19 @@ export class ProxyReports {
   }
 
   /** By node. */
-  current(): Map<string, Report> {
-    const socketsIn = ({ metadata }: Lease, key: string): Set<string> =>
+  current(): Map<string, ProxyReport> {
+    const readSockets = ({ metadata }: Lease, key: string): Set<string> =>
       new Set(metadata.annotations?.[key]?.split(" "));
-    const reportIn = (lease: Lease): Report => ({
-      serving: socketsIn(lease, ProxyAnnotation.serving),
-      busy: socketsIn(lease, ProxyAnnotation.busy),
+    const readReport = (lease: Lease): ProxyReport => ({
+      serving: readSockets(lease, ProxyAnnotation.serving),
+      busy: readSockets(lease, ProxyAnnotation.busy),
     });
-    return new Map(this.alive().map((lease) => [lease.spec?.holderIdentity ?? "", reportIn(lease)]));
+    return new Map(this.listLiveLeases().map((lease) => [lease.spec?.holderIdentity ?? "", readReport(lease)]));
   }
 
   run(onChange: () => void, signal: AbortSignal): Promise<void> {
     const compare = (): void => {
-      const now = JSON.stringify(this.alive().map(({ metadata }) => [metadata.name, metadata.annotations]));
+      const now = JSON.stringify(this.listLiveLeases().map(({ metadata }) => [metadata.name, metadata.annotations]));
       if (now !== this.last) onChange();
       this.last = now;
     };
@@ -44,14 +44,14 @@ export class ProxyReports {
       for (; !stop.aborted; await pause(1000, stop)) {
         // While the API server is away, no proxy can renew, and all may well be serving.
         if (!this.leases.isCurrent)
-          for (const { metadata } of this.alive()) this.seenAt.set(metadata.name, performance.now());
+          for (const { metadata } of this.listLiveLeases()) this.seenAt.set(metadata.name, performance.now());
         compare();
       }
     };
     return runTogether(signal, [(stop) => this.leases.run(stop), tick]);
   }
 
-  private alive(): Lease[] {
+  private listLiveLeases(): Lease[] {
     const isFresh = (name: string): boolean =>
       performance.now() - (this.seenAt.get(name) ?? Infinity) < PROXY_LEASE_SECONDS * 1000;
     return this.leases.list().filter(({ metadata, spec }) => spec?.holderIdentity && isFresh(metadata.name));

@@ -1,8 +1,8 @@
 import { createSigningRequest, generateKeys } from "@nodeyard/service";
 import type { MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { doubtAbout } from "./certificates.ts";
-import { addressesFor } from "./initialisation.ts";
+import { validateServingRequest } from "./certificates.ts";
+import { computeNodeAddresses } from "./initialization.ts";
 
 const { privateKey } = await generateKeys();
 const addresses = [
@@ -16,25 +16,27 @@ const addresses = [
 ];
 const claim = { metadata: { name: "node" }, status: { addresses } } as MachineClaim;
 
-function doubt(...names: string[]) {
+function problem(...names: string[]) {
   const pem = createSigningRequest(privateKey, { commonName: "system:node:node", organization: "system:nodes", names });
   const spec = { request: btoa(pem), signerName: "", usages: ["server auth"], groups: ["system:nodes"] };
-  return doubtAbout({ metadata: { name: "r" }, spec }, claim);
+  return validateServingRequest({ metadata: { name: "r" }, spec }, claim);
 }
 
 it("approves the node's name, and the names and addresses of its claim", () => {
-  expect(doubt("node", "ip-10-0-0-10.internal.example", "vm.example", "vm", "10.0.0.10")).toBeUndefined();
+  expect(problem("node", "ip-10-0-0-10.internal.example", "vm.example", "vm", "10.0.0.10")).toBeUndefined();
 });
 
 it.each(["other", "*.example", "a.vm.example", "node.example", "kubernetes.default.svc"])(
   "does not approve %s",
   (name) => {
-    expect(doubt("node", name)).toContain("DNS name");
+    expect(problem("node", name)).toContain("DNS name");
   },
 );
 
 it("a Node gets its claim's Hostname in place of its own, and only once", () => {
   const node = (own: typeof addresses) => ({ metadata: { name: "node" }, status: { addresses: own } });
-  const results = [[{ type: "Hostname", address: "node" }], addresses].map((own) => addressesFor(node(own), claim));
+  const results = [[{ type: "Hostname", address: "node" }], addresses].map((own) =>
+    computeNodeAddresses(node(own), claim),
+  );
   expect(results).toEqual([addresses, addresses]);
 });

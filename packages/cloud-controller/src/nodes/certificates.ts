@@ -9,14 +9,14 @@ import {
   type MachineClaim,
   NAME_ADDRESS_TYPES,
 } from "@nodeyard/types";
-import type { Context, Loop } from "../context.ts";
-import { normalised, Oid, parseRequest } from "./signing-request.ts";
+import type { Context, Runnable } from "../context.ts";
+import { normalizeIp, Oid, parseSigningRequest } from "./signing-request.ts";
 
 const NODE_PREFIX = "system:node:";
 const USAGES = ["server auth", "digital signature", "key encipherment"];
 
 /** Approves a kubelet's serving certificate when every name in it is its machine's. It denies none: another approver may know better. */
-export function certificateApprover(context: Context): Loop {
+export function createCertificateApprover(context: Context): Runnable {
   const { tenant, claims, config, events, log, metrics } = context;
   const requests = new Informer(tenant, CertificateSigningRequests, {
     log,
@@ -30,12 +30,12 @@ export function certificateApprover(context: Context): Loop {
       ? claims?.get(`${config.claimNamespace}/${username.slice(NODE_PREFIX.length)}`)
       : undefined;
     if (!request || request.status?.conditions?.length || !claim || isDeleting(claim)) return;
-    const doubt = doubtAbout(request, claim);
-    if (doubt)
+    const problem = validateServingRequest(request, claim);
+    if (problem)
       return events.record(CertificateSigningRequests, request, {
         type: "Warning",
         reason: "NotApproved",
-        message: doubt,
+        message: problem,
       });
     const conditions = [
       {
@@ -65,13 +65,15 @@ export function certificateApprover(context: Context): Loop {
 }
 
 /** The Node's own addresses prove nothing, because its kubelet can write them. */
-export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineClaim): string | undefined {
+export function validateServingRequest({ spec }: CertificateSigningRequest, claim: MachineClaim): string | undefined {
   const { name } = claim.metadata;
   if (!spec.groups?.includes("system:nodes")) return "It does not come from a node.";
   if (!spec.usages?.includes("server auth") || !spec.usages.every((usage) => USAGES.includes(usage)))
     return "It asks for more than a server needs.";
   try {
-    const { subject, dnsNames, addresses, hasOthers } = parseRequest(Buffer.from(spec.request, "base64").toString());
+    const { subject, dnsNames, addresses, hasOthers } = parseSigningRequest(
+      Buffer.from(spec.request, "base64").toString(),
+    );
     const wanted = [
       [Oid.organization, "system:nodes"],
       [Oid.commonName, `${NODE_PREFIX}${name}`],
@@ -88,13 +90,13 @@ export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineCl
     const known = (types: string[]): string[] =>
       claim.status?.addresses?.flatMap(({ type, address }) => (types.includes(type) ? address : [])) ?? [];
     // The type matters: a VM's guest agent can report any text as an IP address.
-    const ownNames = [name, ...known(NAME_ADDRESS_TYPES)].map(normaliseName);
-    if (dnsNames.some((each) => !ownNames.includes(normaliseName(each))))
+    const ownNames = [name, ...known(NAME_ADDRESS_TYPES)].map(normalizeDnsName);
+    if (dnsNames.some((each) => !ownNames.includes(normalizeDnsName(each))))
       return "It has a DNS name that is neither the node's nor one that the provider knows for this machine.";
     // A kubelet asks for a Hostname that is an IP address as an IP address.
     const own = known([...IP_ADDRESS_TYPES, "Hostname"])
       .filter((address) => isIP(address))
-      .map(normalised);
+      .map(normalizeIp);
     const foreign = addresses.find((address) => !own.includes(address));
     return foreign && `The provider does not know ${foreign} as an address of this machine.`;
   } catch {
@@ -102,6 +104,6 @@ export function doubtAbout({ spec }: CertificateSigningRequest, claim: MachineCl
   }
 }
 
-function normaliseName(name: string): string {
+function normalizeDnsName(name: string): string {
   return name.toLowerCase().replace(/\.$/, "");
 }

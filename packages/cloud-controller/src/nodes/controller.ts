@@ -11,8 +11,8 @@ import {
   Nodes,
   parseKey,
 } from "@nodeyard/types";
-import { claimKeyOf, type Context } from "../context.ts";
-import { addressesFor, labelsFor } from "./initialisation.ts";
+import { type Context, getClaimKey } from "../context.ts";
+import { buildNodeLabels, computeNodeAddresses } from "./initialization.ts";
 
 const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
 const SHUTDOWN = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" };
@@ -20,7 +20,7 @@ const SHUTDOWN = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "No
 const INITIALIZED = `${GROUP}/initialized`;
 
 /** Initialises the Nodes of nodeyard's machines, and follows their addresses, their power and their end. */
-export function nodeController(context: Context): Controller {
+export function createNodeController(context: Context): Controller {
   const { nodes, claims, log, metrics } = context;
   const controller = new Controller({
     name: "nodes",
@@ -33,7 +33,7 @@ export function nodeController(context: Context): Controller {
 
 async function reconcile(context: Context, name: string): Promise<void> {
   const node = context.nodes.get(name);
-  const key = node && claimKeyOf(context, node);
+  const key = node && getClaimKey(context, node);
   if (!node || !key) return;
   const claim = context.claims?.get(key);
   if (!claim || isGone(claim)) return removeIfGone(context, node, key);
@@ -53,8 +53,8 @@ async function writeTaints({ tenant, events }: Context, node: Node, claim: Machi
   if (!isNew && isShutDown === wasShutDown) return;
 
   const kept = (node.spec?.taints ?? []).filter(({ key }) => key !== UNINITIALIZED && key !== SHUTDOWN.key);
-  const marks = isNew && { labels: labelsFor(claim), annotations: { [INITIALIZED]: "true" } };
-  const metadata = { resourceVersion: node.metadata.resourceVersion, ...marks };
+  const initialized = isNew && { labels: buildNodeLabels(claim), annotations: { [INITIALIZED]: "true" } };
+  const metadata = { resourceVersion: node.metadata.resourceVersion, ...initialized };
   await tenant.patch(Nodes, node.metadata, { metadata, spec: { taints: isShutDown ? [...kept, SHUTDOWN] : kept } });
   if (isNew)
     await events.record(Nodes, node, { type: "Normal", reason: "Synced", message: "Node synced successfully" });
@@ -62,13 +62,13 @@ async function writeTaints({ tenant, events }: Context, node: Node, claim: Machi
 
 /** Before the taint goes, so that no pod starts on a node with no address. Undefined if a new Node cannot have any. */
 async function writeAddresses({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<Node | undefined> {
-  const addresses = addressesFor(node, claim);
+  const addresses = computeNodeAddresses(node, claim);
   if (typeof addresses === "string") {
     await events.record(Nodes, node, { type: "Warning", reason: "NoAddress", message: addresses });
     return hasTaint(node, UNINITIALIZED) ? undefined : node;
   }
-  const plain = (list: typeof addresses = []): string[] => list.map(({ type, address }) => `${type} ${address}`);
-  if (isDeepStrictEqual(plain(addresses), plain(node.status?.addresses))) return node;
+  const format = (list: typeof addresses = []): string[] => list.map(({ type, address }) => `${type} ${address}`);
+  if (isDeepStrictEqual(format(addresses), format(node.status?.addresses))) return node;
   return tenant.patch(
     Nodes,
     node.metadata,

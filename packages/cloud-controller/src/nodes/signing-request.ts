@@ -27,7 +27,7 @@ function bytesOf(part: Part): string {
 }
 
 /** node-forge reads only those with an RSA key, and a kubelet's is ECDSA. The API server has checked the signature. */
-export function parseRequest(pem: string): SigningRequest {
+export function parseSigningRequest(pem: string): SigningRequest {
   const [, name, , attributes] = partsOf(partsOf(forge.asn1.fromDer(forge.pem.decode(pem)[0]?.body ?? ""))[0]);
   const subject = partsOf(name)
     .flatMap(partsOf)
@@ -51,9 +51,9 @@ export function parseRequest(pem: string): SigningRequest {
 
 function addressIn(bytes: string): string {
   const buffer = Buffer.from(bytes, "binary");
-  return buffer.length === 4 ? buffer.join(".") : normalised(buffer.toString("hex").replace(/(.{4})(?!$)/g, "$1:"));
+  return buffer.length === 4 ? buffer.join(".") : normalizeIp(buffer.toString("hex").replace(/(.{4})(?!$)/g, "$1:"));
 }
 
-export function normalised(address: string): string {
+export function normalizeIp(address: string): string {
   return address.includes(":") ? new SocketAddress({ address, family: "ipv6" }).address : address;
 }

@@ -14,10 +14,10 @@ import {
   Services,
 } from "@nodeyard/types";
 import { MIRROR_LABEL, MirrorAnnotation } from "../mirror/objects.ts";
-import { diffMarks, findOtherOwner, listMarkKeys, MARKED_SERVICE } from "./marks.ts";
+import { diffOwnerAnnotations, findOtherOwner, KUBERNETES_SERVICE, listOwnerKeys } from "./annotations.ts";
 
 /** What the host records of an install that serves another cluster. */
-interface Binding {
+interface TenantRecord {
   /** Tells it from an install of the same name on another host. Recorded, so that it survives a restore with new UIDs. */
   id?: string;
   cluster?: string;
@@ -45,41 +45,41 @@ export class Ownership {
     this.mirrorNamespace = backEnd === "host" ? (mirroring.namespace ?? flags.namespace) : undefined;
     this.ref = { namespace: flags.namespace, name: `cloud-controller-${this.tenantName}-tenant` };
     this.isInTenant = !flags.tenantKubeconfig;
-    this.keys = listMarkKeys(config);
+    this.keys = listOwnerKeys(config);
   }
 
   /** Marks the cluster and records it, or writes nothing and returns the reason with the fix. */
-  async acquire(cluster: string): Promise<{ identity: string } | { obstacle: string }> {
-    const { stored, binding, identity, marked } = await this.read();
-    const obstacle =
-      (await this.findOtherCluster(cluster, binding)) ??
-      findOtherOwner(marked, this.keys, identity) ??
-      (await this.findOldSettings(binding)) ??
+  async acquire(cluster: string): Promise<{ identity: string } | { reason: string }> {
+    const { stored, record, identity, kubernetesService } = await this.read();
+    const reason =
+      (await this.findOtherCluster(cluster, record)) ??
+      findOtherOwner(kubernetesService, this.keys, identity) ??
+      (await this.findOldSettings(record)) ??
       (await this.findOldName(cluster));
-    if (obstacle) return { obstacle };
-    await this.mark(marked, this.keys, identity);
-    await this.record(stored, { id: binding.id, cluster, mirrors: this.describeMirrors() });
+    if (reason) return { reason };
+    await this.annotate(kubernetesService, this.keys, identity);
+    await this.saveRecord(stored, { id: record.id, cluster, mirrors: this.describeMirrors() });
     return { identity };
   }
 
   /** `missing` after a restore of the tenant, a takeover that has begun, or the uninstall hook. */
-  checkMarks(marked: Service, identity: string): "held" | "missing" | "taken" {
-    if (findOtherOwner(marked, this.keys, identity)) return "taken";
-    return Object.keys(diffMarks(marked, this.keys, identity)).length > 0 ? "missing" : "held";
+  checkOwnerAnnotations(kubernetesService: Service, identity: string): "held" | "missing" | "taken" {
+    if (findOtherOwner(kubernetesService, this.keys, identity)) return "taken";
+    return Object.keys(diffOwnerAnnotations(kubernetesService, this.keys, identity)).length > 0 ? "missing" : "held";
   }
 
   /** Whether the kubeconfig leads to a cluster that this install does not serve. */
   async isForeign(cluster: string): Promise<boolean> {
-    const { binding, identity, marked } = await this.read();
-    return !!((await this.findOtherCluster(cluster, binding)) ?? findOtherOwner(marked, this.keys, identity));
+    const { record, identity, kubernetesService } = await this.read();
+    return !!((await this.findOtherCluster(cluster, record)) ?? findOtherOwner(kubernetesService, this.keys, identity));
   }
 
   /** So that a later install needs no takeover. */
   async release(): Promise<void> {
     const stored = this.isInTenant ? undefined : await this.host.get(ConfigMaps, this.ref);
-    if (stored) await this.record(stored, { id: stored.data?.id });
-    const { identity, marked } = await this.read();
-    await this.mark(marked, [], identity);
+    if (stored) await this.saveRecord(stored, { id: stored.data?.id });
+    const { identity, kubernetesService } = await this.read();
+    await this.annotate(kubernetesService, [], identity);
   }
 
   /** Its own mirrors, or with `!=` those of the other installs that share their namespace. */
@@ -105,26 +105,31 @@ export class Ownership {
     return undefined;
   }
 
-  private async read(): Promise<{ stored?: ConfigMap; binding: Binding; identity: string; marked: Service }> {
+  private async read(): Promise<{
+    stored?: ConfigMap;
+    record: TenantRecord;
+    identity: string;
+    kubernetesService: Service;
+  }> {
     const { namespace } = this.ref;
-    const marked = await this.tenant.get(Services, MARKED_SERVICE);
-    if (!marked) throw new Error("the tenant has no Service default/kubernetes");
-    if (this.isInTenant) return { binding: {}, identity: `${namespace} in this cluster`, marked };
+    const kubernetesService = await this.tenant.get(Services, KUBERNETES_SERVICE);
+    if (!kubernetesService) throw new Error("the tenant has no Service default/kubernetes");
+    if (this.isInTenant) return { record: {}, identity: `${namespace} in this cluster`, kubernetesService };
     const stored = await this.host.get(ConfigMaps, this.ref);
     const id = stored?.data?.id ?? (await this.host.get(Namespaces, { name: namespace }))?.metadata.uid?.slice(0, 8);
     if (!id) throw new Error(`the host has no namespace ${namespace}`);
     const identity = `${namespace}/cloud-controller-${this.tenantName} on host ${id}`;
-    return { stored, binding: { ...stored?.data, id }, identity, marked };
+    return { stored, record: { ...stored?.data, id }, identity, kubernetesService };
   }
 
   /** The mirrors say which cluster it was, also without the record. */
-  private async findOtherCluster(cluster: string, binding: Binding): Promise<string | undefined> {
+  private async findOtherCluster(cluster: string, record: TenantRecord): Promise<string | undefined> {
     const hasOthers = (await this.listMirrors()).some(
       ({ metadata }) => metadata.annotations?.[MirrorAnnotation.cluster] !== cluster,
     );
     const steps = [
       ...(hasOthers ? [this.describeDeletion()] : []),
-      ...((binding.cluster ?? cluster) === cluster
+      ...((record.cluster ?? cluster) === cluster
         ? []
         : [`kubectl delete configmap ${this.ref.name} --namespace ${this.ref.namespace}`]),
     ];
@@ -133,7 +138,7 @@ export class Ownership {
   }
 
   /** The ledger still lists the mirrors that these settings no longer reach. */
-  private async findOldSettings({ mirrors }: Binding): Promise<string | undefined> {
+  private async findOldSettings({ mirrors }: TenantRecord): Promise<string | undefined> {
     if (!mirrors || mirrors === this.describeMirrors()) return undefined;
     const ref = { ...this.ref, name: `cloud-controller-${this.tenantName}-ledger` };
     const names = [...readReservations(await this.host.get(ConfigMaps, ref)).values()].map(({ note }) => String(note));
@@ -147,15 +152,15 @@ export class Ownership {
     return namespace && `loadBalancer: {backEnd: host, class: "${ownClass}", host: {namespace: ${namespace}}}`;
   }
 
-  private async mark(marked: Service, keys: string[], identity: string): Promise<void> {
-    const annotations = diffMarks(marked, keys, identity);
+  private async annotate(kubernetesService: Service, keys: string[], identity: string): Promise<void> {
+    const annotations = diffOwnerAnnotations(kubernetesService, keys, identity);
     if (Object.keys(annotations).length === 0) return;
-    const { resourceVersion } = marked.metadata;
-    await this.tenant.patch(Services, MARKED_SERVICE, { metadata: { resourceVersion, annotations } });
+    const { resourceVersion } = kubernetesService.metadata;
+    await this.tenant.patch(Services, KUBERNETES_SERVICE, { metadata: { resourceVersion, annotations } });
   }
 
-  private async record(stored: ConfigMap | undefined, binding: Binding): Promise<void> {
-    const data = JSON.parse(JSON.stringify(binding)) as Record<string, string>;
+  private async saveRecord(stored: ConfigMap | undefined, record: TenantRecord): Promise<void> {
+    const data = JSON.parse(JSON.stringify(record)) as Record<string, string>;
     if (this.isInTenant || isDeepStrictEqual(stored?.data, data)) return;
     if (stored) await this.host.update(ConfigMaps, { ...stored, data });
     else await this.host.create(ConfigMaps, { metadata: this.ref, data });

@@ -14,20 +14,20 @@ import {
   Leases,
 } from "@nodeyard/types";
 import {
+  formatSocket,
+  getPlanName,
   isPlannedOn,
-  planIn,
-  planNameOf,
+  parsePlan,
   PROXY_LABEL,
   PROXY_LEASE_SECONDS,
   ProxyAnnotation,
-  socketOf,
 } from "../nginx/plan.ts";
-import { serversOf } from "./configuration.ts";
-import { isFree, Nginx } from "./nginx.ts";
+import { renderServers } from "./configuration.ts";
+import { isPortFree, Nginx } from "./nginx.ts";
 
 const RENEW_MS = 2000;
 
-interface Post {
+interface AgentOptions {
   client: Client;
   namespace: string;
   tenantName: string;
@@ -48,7 +48,7 @@ export function wireProxy(service: Service, config: Config): void {
   const tenantName = resolveTenant(config.tenant, namespace).name;
   const plans = service.cache(client, ConfigMaps, {
     namespace,
-    fieldSelector: `metadata.name=${planNameOf(tenantName)}`,
+    fieldSelector: `metadata.name=${getPlanName(tenantName)}`,
   });
   service.start(async (signal) => {
     const { program, workers, streamModule } = config.loadBalancer.nginx;
@@ -66,19 +66,19 @@ class Agent {
   private busy: string[] = [];
 
   constructor(
-    private readonly post: Post,
+    private readonly options: AgentOptions,
     private readonly nginx: Nginx,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
-    const { plans, log } = this.post;
+    const { plans, log } = this.options;
     const reports = new Controller({
       name: "report",
       log,
       reconcile: () => this.report(true).then(() => ({ afterMs: RENEW_MS })),
     });
     const reconcile = async (): Promise<{ afterMs: number } | undefined> => {
-      await this.follow();
+      await this.applyPlan();
       reports.enqueue("lease");
       return this.busy.length > 0 ? { afterMs: RENEW_MS } : undefined;
     };
@@ -99,22 +99,24 @@ class Agent {
   }
 
   /** Without a valid plan, what is being served stays. */
-  private async follow(): Promise<void> {
-    const { plans, node } = this.post;
-    const plan = planIn(plans.list()[0]?.data);
+  private async applyPlan(): Promise<void> {
+    const { plans, node } = this.options;
+    const plan = parsePlan(plans.list()[0]?.data);
     if (!plan) return;
     const wanted = plan.listeners.filter((listener) => isPlannedOn(listener, node));
     const held = new Set(this.serving);
-    const free = await Promise.all(wanted.map(async (listener) => held.has(socketOf(listener)) || isFree(listener)));
+    const free = await Promise.all(
+      wanted.map(async (listener) => held.has(formatSocket(listener)) || isPortFree(listener)),
+    );
     const listeners = wanted.filter((_, index) => free[index]);
-    await this.nginx.serve(serversOf(listeners, plan.targets));
-    this.serving = listeners.map(socketOf);
-    this.busy = wanted.filter((_, index) => !free[index]).map(socketOf);
+    await this.nginx.serve(renderServers(listeners, plan.targets));
+    this.serving = listeners.map(formatSocket);
+    this.busy = wanted.filter((_, index) => !free[index]).map(formatSocket);
   }
 
   /** Never rejects: the next one is only two seconds away, and serving goes on without the API server. */
   private async report(isAlive: boolean): Promise<void> {
-    const { client, namespace, tenantName, node, log } = this.post;
+    const { client, namespace, tenantName, node, log } = this.options;
     const annotations = {
       [ProxyAnnotation.serving]: this.serving.join(" "),
       [ProxyAnnotation.busy]: this.busy.join(" "),

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { type Listener, PLAN_KEY, planIn } from "../nginx/plan.ts";
-import { serversOf } from "./configuration.ts";
+import { type Listener, parsePlan, PLAN_KEY } from "../nginx/plan.ts";
+import { renderServers } from "./configuration.ts";
 
 const listener: Listener = {
   uid: "u",
@@ -14,13 +14,13 @@ const listener: Listener = {
 };
 
 it("closes a port to everyone when all its source ranges are IPv6", () => {
-  const text = serversOf([{ ...listener, sourceRanges: ["2001:db8::/32"] }], ["10.0.0.1"]);
+  const text = renderServers([{ ...listener, sourceRanges: ["2001:db8::/32"] }], ["10.0.0.1"]);
   expect([text.includes("deny all;"), text.includes("allow")]).toEqual([true, false]);
 });
 
 it("writes only source ranges that NGINX takes without a warning", () => {
   const sourceRanges = ["10.1.2.3/8", "10.1.255.3/20", "10.1.2.3/32", "255.255.255.255/31", "255.255.255.255/32"];
-  expect(serversOf([{ ...listener, sourceRanges }], []).match(/(?<=allow ).*(?=;)/g)).toEqual([
+  expect(renderServers([{ ...listener, sourceRanges }], []).match(/(?<=allow ).*(?=;)/g)).toEqual([
     "10.0.0.0/8",
     "10.1.240.0/20",
     "10.1.2.3/32",
@@ -29,7 +29,7 @@ it("writes only source ranges that NGINX takes without a warning", () => {
 });
 
 it("sends a Local Service with no pod nowhere, and not to every node", () => {
-  expect(serversOf([{ ...listener, targets: [] }], ["10.0.0.1"])).not.toContain("10.0.0.1");
+  expect(renderServers([{ ...listener, targets: [] }], ["10.0.0.1"])).not.toContain("10.0.0.1");
 });
 
 it.each<[string, object]>([
@@ -40,6 +40,6 @@ it.each<[string, object]>([
   ["a protocol", { protocol: "TCP {" }],
 ])("takes no plan with text in %s", (_, change) => {
   const read = (own: object) =>
-    planIn({ [PLAN_KEY]: JSON.stringify({ targets: [], listeners: [{ ...listener, ...own }] }) });
+    parsePlan({ [PLAN_KEY]: JSON.stringify({ targets: [], listeners: [{ ...listener, ...own }] }) });
   expect([read({})?.listeners.length, read(change)]).toEqual([1, undefined]);
 });

@@ -1,18 +1,18 @@
 import { isIPv4 } from "node:net";
 import type { Listener } from "../nginx/plan.ts";
 
-export interface Frame {
+export interface NginxOptions {
   directory: string;
   workers: number;
   streamModule?: string;
 }
 
 /** The listeners, each with its targets, as NGINX's `stream` blocks. They must have passed the plan's schema. */
-export function serversOf(listeners: Listener[], everyNode: string[]): string {
-  return listeners.map((listener) => serverOf(listener, listener.targets ?? everyNode)).join("");
+export function renderServers(listeners: Listener[], defaultTargets: string[]): string {
+  return listeners.map((listener) => renderServer(listener, listener.targets ?? defaultTargets)).join("");
 }
 
-function serverOf(
+function renderServer(
   { protocol, port, nodePort, sourceRanges, isSticky, usesProxyProtocol }: Listener,
   targets: string[],
 ): string {
@@ -56,7 +56,11 @@ function buildAllowRule(range: string): string[] {
 }
 
 /** The socket `version` answers with `version`, which shows when a reload has taken effect. */
-export function configurationOf({ directory, workers, streamModule }: Frame, servers: string, version: string): string {
+export function renderConfiguration(
+  { directory, workers, streamModule }: NginxOptions,
+  servers: string,
+  version: string,
+): string {
   return `${streamModule ? `load_module ${JSON.stringify(streamModule)};\n` : ""}daemon off;
 worker_processes ${workers};
 pid nginx.pid;

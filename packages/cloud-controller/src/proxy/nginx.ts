@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { pause, poll } from "@nodeyard/kube";
 import { computeDigest } from "@nodeyard/types";
 import type { Listener } from "../nginx/plan.ts";
-import { configurationOf, type Frame } from "./configuration.ts";
+import { type NginxOptions, renderConfiguration } from "./configuration.ts";
 
 const RELOAD_MS = 10_000;
 /** Within the time that a service has to stop. */
@@ -25,17 +25,17 @@ export class Nginx {
 
   constructor(
     private readonly program: string,
-    private readonly frame: Frame,
+    private readonly options: NginxOptions,
   ) {}
 
   /** Resolves when new connections get the new servers. Those that are open go on with the old ones. */
   async serve(servers: string): Promise<void> {
-    const { directory } = this.frame;
+    const { directory } = this.options;
     const version = computeDigest(servers);
     if (version === this.version) return;
     const [draft, file] = [join(directory, "draft.conf"), join(directory, "nginx.conf")];
-    await writeFile(draft, configurationOf(this.frame, servers, version));
-    await promisify(execFile)(this.program, [...this.flags(draft), "-t", "-q"]);
+    await writeFile(draft, renderConfiguration(this.options, servers, version));
+    await promisify(execFile)(this.program, [...this.buildArgs(draft), "-t", "-q"]);
     await rename(draft, file);
     this.version = undefined;
     if (this.child) this.child.kill("SIGHUP");
@@ -56,18 +56,18 @@ export class Nginx {
   }
 
   private start(file: string): void {
-    this.child = spawn(this.program, this.flags(file), { stdio: ["ignore", "inherit", "inherit"] });
+    this.child = spawn(this.program, this.buildArgs(file), { stdio: ["ignore", "inherit", "inherit"] });
     this.child.once("exit", (code, signal) => this.ended.abort(new Error(`NGINX has ended (${code ?? signal})`)));
     this.child.once("error", (error) => this.ended.abort(error));
   }
 
-  private flags(file: string): string[] {
-    return ["-p", this.frame.directory, "-e", "stderr", "-c", file];
+  private buildArgs(file: string): string[] {
+    return ["-p", this.options.directory, "-e", "stderr", "-c", file];
   }
 }
 
 /** One port that cannot be had would make NGINX refuse a whole reload, so each is tried first. */
-export async function isFree({ protocol, port }: Listener): Promise<boolean> {
+export async function isPortFree({ protocol, port }: Listener): Promise<boolean> {
   const socket =
     protocol === "UDP"
       ? createSocket("udp4").bind(port)

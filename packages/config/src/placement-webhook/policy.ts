@@ -33,13 +33,13 @@ export const policyShape = {
   onConflict: z.enum(["Deny", "Override"]).default("Deny"),
 };
 
-export type WrittenPolicy = z.infer<z.ZodObject<typeof policyShape>>;
+export type PolicySpec = z.infer<z.ZodObject<typeof policyShape>>;
 
 export interface Policy {
   /** What the pod's annotation records. */
   name: string;
   /** What messages call it. */
-  title: string;
+  displayName: string;
   mode: "Enforce" | "Warn";
   namespaces: string[];
   namespaceSelector?: Selector;
@@ -50,12 +50,12 @@ export interface Policy {
   allowedTolerations?: Toleration[];
   onConflict: "Deny" | "Override";
   /** Set when its rules cannot be read. Its pods are then denied, because nobody can tell where they may run. */
-  defect?: string;
+  parseError?: string;
 }
 
-export function policyOf(name: string, title: string, written: Partial<WrittenPolicy>): Policy {
-  const { namespaces = [], namespaceSelector, podSelector = [], vclusterName, mode = "Enforce" } = written;
-  const { nodeSelector: pool = [], tolerations = [], allowedTolerations, onConflict = "Deny" } = written;
+export function buildPolicy(name: string, displayName: string, spec: Partial<PolicySpec>): Policy {
+  const { namespaces = [], namespaceSelector, podSelector = [], vclusterName, mode = "Enforce" } = spec;
+  const { nodeSelector: pool = [], tolerations = [], allowedTolerations, onConflict = "Deny" } = spec;
   // vCluster sets this label on each pod that it writes, and renames a tenant's label of the same name.
   const workloads: Selector = vclusterName
     ? [{ key: VClusterLabel.managedBy, operator: "In", values: [vclusterName] }]
@@ -66,25 +66,25 @@ export function policyOf(name: string, title: string, written: Partial<WrittenPo
     podSelector: [...podSelector, ...workloads],
     isForVCluster: !!vclusterName,
   };
-  return { name, title, mode, ...scope, pool, tolerations, allowedTolerations, onConflict };
+  return { name, displayName, mode, ...scope, pool, tolerations, allowedTolerations, onConflict };
 }
 
-export function hasScope({ namespaces, namespaceSelector }: WrittenPolicy): boolean {
+export function hasScope({ namespaces, namespaceSelector }: PolicySpec): boolean {
   return !!namespaces?.length || !!namespaceSelector;
 }
 
-export function hasRules({ nodeSelector, tolerations, allowedTolerations }: WrittenPolicy): boolean {
+export function hasRules({ nodeSelector, tolerations, allowedTolerations }: PolicySpec): boolean {
   return !!nodeSelector?.length || tolerations.length > 0 || !!allowedTolerations;
 }
 
 /** The ways in which a well-formed policy would silently do less than it says. */
-export function checkPolicy(written: WrittenPolicy, ownNamespace: string): Problem[] {
-  const { namespaces = [], namespaceSelector, nodeSelector = [] } = written;
+export function checkPolicy(spec: PolicySpec, ownNamespace: string): Problem[] {
+  const { namespaces = [], namespaceSelector, nodeSelector = [] } = spec;
   const problems: Problem[] = [];
   const add = (message: string, ...path: (string | number)[]): number => problems.push({ path, message });
 
-  if (!hasScope(written)) add("is missing. List the namespaces to govern, or set namespaceSelector.", "namespaces");
-  if (!hasRules(written)) add("is missing, so nothing is enforced. Name the pool, such as pool=a.", "nodeSelector");
+  if (!hasScope(spec)) add("is missing. List the namespaces to govern, or set namespaceSelector.", "namespaces");
+  if (!hasRules(spec)) add("is missing, so nothing is enforced. Name the pool, such as pool=a.", "nodeSelector");
   if (namespaces.length > 0 && namespaceSelector) add("cannot stand beside namespaces. Keep one.", "namespaceSelector");
   const selectedNames = namespaceSelector?.flatMap((r) =>
     r.key === NAMESPACE_NAME_LABEL && r.operator === "In" ? (r.values ?? []) : [],
@@ -102,17 +102,17 @@ export function checkPolicy(written: WrittenPolicy, ownNamespace: string): Probl
         ...path,
       );
   }
-  const clash = contradictionIn(nodeSelector);
-  if (clash)
+  const contradiction = findContradiction(nodeSelector);
+  if (contradiction)
     add(
-      `no node can have ${formatSelector(clash)}. Terms must all hold; for either, write key in (a,b).`,
+      `no node can have ${formatSelector(contradiction)}. Terms must all hold; for either, write key in (a,b).`,
       "nodeSelector",
     );
   return problems;
 }
 
 /** The requirements on one key that no value meets together, if there are any. */
-export function contradictionIn(selector: Selector): Requirement[] | undefined {
+export function findContradiction(selector: Selector): Requirement[] | undefined {
   for (const { key, operator, values } of selector) {
     if (operator !== "In" && operator !== "DoesNotExist") continue;
     const related = selector.filter((other) => other.key === key);

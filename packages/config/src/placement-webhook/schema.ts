@@ -4,7 +4,7 @@ import { chartValues } from "../common/chart-values.ts";
 import { serviceConfig } from "../common/schema.ts";
 import { findAmbiguousPlacement } from "../common/vcluster-keys.ts";
 import type { Problem } from "../loader/zod-issues.ts";
-import { checkPolicy, hasRules, hasScope, policyShape, type WrittenPolicy } from "./policy.ts";
+import { checkPolicy, hasRules, hasScope, policyShape, type PolicySpec } from "./policy.ts";
 
 const certificate = z.strictObject({
   lifetime: field.milliseconds
@@ -34,7 +34,7 @@ export type Config = z.infer<typeof configSchema>;
 /** For the `spec` of a PlacementPolicy, of which the API server checks only the outline. */
 export const policyRules = {
   schema: z.object(policyShape),
-  check: (policy: WrittenPolicy): Problem[] => checkPolicy(policy, ""),
+  check: (policy: PolicySpec): Problem[] => checkPolicy(policy, ""),
 };
 
 /** Values with no policy at all are fine: PlacementPolicy objects may be all there is. */

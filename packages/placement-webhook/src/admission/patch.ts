@@ -1,7 +1,7 @@
 // JSON patches that name only what changes. The object at hand is pruned, so nothing is written that was not read whole.
 import type { Labels, PodSpec } from "@nodeyard/types";
 import jsonPatch, { type Operation } from "fast-json-patch";
-import type { Additions } from "./confinement.ts";
+import type { Mutation } from "./mutation.ts";
 
 const TERMS = ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
 
@@ -9,7 +9,7 @@ const TERMS = ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDurin
 export function buildSpecPatch(
   path: string,
   spec: PodSpec,
-  { nodeSelector, terms, tolerations }: Additions,
+  { nodeSelector, terms, tolerations }: Mutation,
 ): Operation[] {
   const appended: Operation[] = spec.tolerations
     ? tolerations.map((value) => ({ op: "add", path: `${path}/tolerations/-`, value }))
@@ -17,7 +17,7 @@ export function buildSpecPatch(
   return [
     ...buildMapPatch(`${path}/nodeSelector`, spec.nodeSelector, nodeSelector),
     // All terms at once, because the path is longer than most terms.
-    ...(terms ? [buildAddition(path, spec, TERMS, terms)] : []),
+    ...(terms ? [buildNestedAdd(path, spec, TERMS, terms)] : []),
     ...(tolerations.length > 0 ? appended : []),
   ];
 }
@@ -36,8 +36,8 @@ export function buildMapPatch(path: string, map: Labels | undefined, changes: Pa
 }
 
 /** Sets a nested member, with those of its parents that are missing. */
-function buildAddition(path: string, parent: object, [key = "", ...rest]: string[], value: unknown): Operation {
+function buildNestedAdd(path: string, parent: object, [key = "", ...rest]: string[], value: unknown): Operation {
   const child = (parent as Record<string, object | undefined>)[key];
-  if (child && rest.length > 0) return buildAddition(`${path}/${key}`, child, rest, value);
+  if (child && rest.length > 0) return buildNestedAdd(`${path}/${key}`, child, rest, value);
   return { op: "add", path: `${path}/${key}`, value: rest.reduceRight((inner, name) => ({ [name]: inner }), value) };
 }

@@ -43,13 +43,13 @@ export class JsonPruner {
     this.next = shape;
   }
 
-  write(piece: Buffer): void {
-    const { length } = piece;
+  write(chunk: Buffer): void {
+    const { length } = chunk;
     if (this.size + length >= this.kept.length)
       this.kept = Buffer.concat([this.kept.subarray(0, this.size)], 2 * this.size + length + 1);
     for (let at = 0; at < length;) {
-      at = this.readValue(piece, at, length);
-      if (at < length) this.readPunctuation(piece[at++] ?? 0);
+      at = this.readValue(chunk, at, length);
+      if (at < length) this.readPunctuation(chunk[at++] ?? 0);
     }
   }
 
@@ -58,14 +58,14 @@ export class JsonPruner {
   }
 
   /** Keeps or drops all up to the next punctuation of a shaped object or list. Returns where that is, or the piece ends. */
-  private readValue(piece: Buffer, from: number, length: number): number {
+  private readValue(chunk: Buffer, from: number, length: number): number {
     // Nearly every byte passes here, and local variables are faster than members.
     const opener = findOpener(this.next);
     let { depth, stringLength, isEscaped, longestString } = this;
     let weight = 0;
     let at = from;
     for (; at < length; at++) {
-      const byte = piece[at];
+      const byte = chunk[at];
       if (stringLength >= 0) {
         if (isEscaped) {
           // An escape is up to six bytes for one character.
@@ -76,7 +76,7 @@ export class JsonPruner {
           stringLength = -1;
         } else {
           isEscaped = byte === BACKSLASH;
-          const end = isEscaped ? at + 1 : findQuoteOrEscape(piece, at, length);
+          const end = isEscaped ? at + 1 : findQuoteOrEscape(chunk, at, length);
           stringLength += end - at;
           at = end - 1;
         }
@@ -98,15 +98,15 @@ export class JsonPruner {
     this.stringLength = stringLength;
     this.isEscaped = isEscaped;
     this.longestString = longestString;
-    this.keep(piece, from, at, weight);
+    this.keep(chunk, from, at, weight);
     return at;
   }
 
-  private keep(piece: Buffer, from: number, to: number, weight: number): void {
+  private keep(chunk: Buffer, from: number, to: number, weight: number): void {
     if (!this.next) return;
     const { kept } = this;
     let { size } = this;
-    for (let index = from; index < to; index++) kept[size++] = piece[index] ?? 0;
+    for (let index = from; index < to; index++) kept[size++] = chunk[index] ?? 0;
     this.size = size;
     this.weight += weight;
   }
@@ -173,10 +173,10 @@ export class JsonPruner {
   }
 }
 
-function findQuoteOrEscape(piece: Buffer, from: number, length: number): number {
+function findQuoteOrEscape(chunk: Buffer, from: number, length: number): number {
   let at = from;
   // Literals, because a bundle turns constants into variables.
-  while (at < length && piece[at] !== 0x22 && piece[at] !== 0x5c) at++;
+  while (at < length && chunk[at] !== 0x22 && chunk[at] !== 0x5c) at++;
   return at;
 }
 

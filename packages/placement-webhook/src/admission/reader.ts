@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { KeyedLock } from "@nodeyard/kube";
 import { JsonPruner } from "./pruner.ts";
-import { type AdmissionRequest, findObjectShapes, MalformedReview, parseReview, REVIEW_SHAPE } from "./review.ts";
+import { type AdmissionRequest, findObjectShapes, MalformedReviewError, parseReview, REVIEW_SHAPE } from "./review.ts";
 
 const MIB = 2 ** 20;
 
@@ -15,28 +15,28 @@ const LIMITS = { bodyBytes: 256 * MIB, keptBytes: 16 * MIB, weight: 3_000_000, s
 /** Reviews of which more is kept take turns, so that the memory of several never adds up. */
 const LARGE_BYTES = MIB / 4;
 
-export class OversizedReview extends Error {
+export class OversizedReviewError extends Error {
   override readonly name = "OversizedReview";
 }
 
 export class ReviewReader {
-  private readonly turns = new KeyedLock();
+  private readonly lock = new KeyedLock();
   private collectGarbage?: () => void;
 
   /** `use` must keep nothing of the request. */
   async read<T>(body: AsyncIterable<Buffer>, use: (request: AdmissionRequest) => Promise<T>): Promise<T> {
-    const [pieces, pruner] = [body[Symbol.asyncIterator](), createPruner()];
+    const [chunks, pruner] = [body[Symbol.asyncIterator](), createPruner()];
     let bodyBytes = 0;
     /** Resolves with whether the body has ended. */
     const readUpTo = async (keptBytes: number): Promise<boolean> => {
       while (pruner.size <= keptBytes) {
-        const piece = await pieces.next();
-        if (piece.done) return true;
-        pruner.write(piece.value);
-        bodyBytes += piece.value.length;
+        const chunk = await chunks.next();
+        if (chunk.done) return true;
+        pruner.write(chunk.value);
+        bodyBytes += chunk.value.length;
         const { weight, longestString } = pruner;
         if (bodyBytes > LIMITS.bodyBytes || weight > LIMITS.weight || longestString > LIMITS.stringLength)
-          throw new OversizedReview();
+          throw new OversizedReviewError();
       }
       return false;
     };
@@ -44,15 +44,15 @@ export class ReviewReader {
 
     try {
       if (await readUpTo(LARGE_BYTES)) return await finish();
-      return await this.turns.hold("large", async () => {
+      return await this.lock.hold("large", async () => {
         // Left to itself, V8 would keep the last large review for as long as this one lives.
-        (this.collectGarbage ??= findCollector())();
-        if (!(await readUpTo(LIMITS.keptBytes))) throw new OversizedReview();
+        (this.collectGarbage ??= exposeGarbageCollector())();
+        if (!(await readUpTo(LIMITS.keptBytes))) throw new OversizedReviewError();
         return finish();
       });
     } catch (error) {
       // A caller reads no refusal while it still writes.
-      while (!(await pieces.next()).done);
+      while (!(await chunks.next()).done);
       throw error;
     }
   }
@@ -73,11 +73,11 @@ function parseJson(text: string): unknown {
     return JSON.parse(text);
   } catch {
     // The parser's own message quotes the body, which may hold a secret.
-    throw new MalformedReview("the body is not JSON");
+    throw new MalformedReviewError("the body is not JSON");
   }
 }
 
-function findCollector(): () => void {
+function exposeGarbageCollector(): () => void {
   setFlagsFromString("--expose-gc");
   return runInNewContext("gc") as () => void;
 }

@@ -1,17 +1,17 @@
 // The AdmissionReview protocol.
 import { POLICY_ANNOTATION, VClusterAnnotation } from "@nodeyard/types";
 import * as z from "zod";
-import type { Verdict } from "./finding.ts";
-import { RULES_ANNOTATION } from "./record.ts";
+import { RULES_ANNOTATION } from "./annotations.ts";
 import { checkShape, type Members, type Shape } from "./shape.ts";
+import type { AdmissionResult } from "./violation.ts";
 
 const API_VERSION = "admission.k8s.io/v1";
 
-const strings = (...keys: string[]): Members => Object.fromEntries(keys.map((key) => [key, "string"]));
+const buildStringMembers = (...keys: string[]): Members => Object.fromEntries(keys.map((key) => [key, "string"]));
 
 const labels = "map";
-const tolerations: Shape = [{ ...strings("key", "operator", "value", "effect"), tolerationSeconds: "any" }];
-const requirements: Shape = [{ ...strings("key", "operator"), values: ["string"] }];
+const tolerations: Shape = [{ ...buildStringMembers("key", "operator", "value", "effect"), tolerationSeconds: "any" }];
+const requirements: Shape = [{ ...buildStringMembers("key", "operator"), values: ["string"] }];
 /** Terms are written back, so every member of theirs is here. */
 const nodeSelectorTerms: Shape = [{ matchExpressions: requirements, matchFields: requirements }];
 const containers: Shape = [{ resources: { limits: "any", requests: "any" } }];
@@ -20,11 +20,11 @@ const containers: Shape = [{ resources: { limits: "any", requests: "any" } }];
 const POD: Shape = {
   metadata: {
     labels,
-    annotations: strings(POLICY_ANNOTATION, RULES_ANNOTATION, VClusterAnnotation.ownerSetKind),
-    ownerReferences: [strings("kind")],
+    annotations: buildStringMembers(POLICY_ANNOTATION, RULES_ANNOTATION, VClusterAnnotation.ownerSetKind),
+    ownerReferences: [buildStringMembers("kind")],
   },
   spec: {
-    ...strings("nodeName", "runtimeClassName"),
+    ...buildStringMembers("nodeName", "runtimeClassName"),
     nodeSelector: "map",
     affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
     tolerations,
@@ -49,8 +49,8 @@ const OBJECTS = new Map<string, [z.ZodType, Shape]>([
 
 export const REVIEW_SHAPE: Shape = {
   request: {
-    ...strings("uid", "operation", "subResource", "namespace", "name"),
-    kind: strings("kind"),
+    ...buildStringMembers("uid", "operation", "subResource", "namespace", "name"),
+    kind: buildStringMembers("kind"),
     object: "any",
     oldObject: "any",
   },
@@ -81,18 +81,18 @@ const envelope = z.object({
 
 export type AdmissionRequest = z.infer<typeof envelope>["request"];
 
-export interface Answer extends Partial<Verdict> {
+export interface AdmissionResponse extends Partial<AdmissionResult> {
   patch?: object[];
 }
 
-export class MalformedReview extends Error {
+export class MalformedReviewError extends Error {
   override readonly name = "MalformedReview";
 }
 
 export function parseReview(body: unknown): AdmissionRequest {
   const refuse = (path: PropertyKey[]): never => {
-    const place = path.join(".") || "the body";
-    throw new MalformedReview(`not an AdmissionReview: ${place} is missing or of the wrong kind`);
+    const field = path.join(".") || "the body";
+    throw new MalformedReviewError(`not an AdmissionReview: ${field} is missing or of the wrong kind`);
   };
   const { data, error } = envelope.safeParse(body);
   if (error) return refuse(error.issues[0]?.path ?? []);
@@ -108,7 +108,7 @@ export function parseReview(body: unknown): AdmissionRequest {
   return request;
 }
 
-export function reviewOf({ uid }: AdmissionRequest, { denial, warnings, patch }: Answer): object {
+export function buildReviewResponse({ uid }: AdmissionRequest, { denial, warnings, patch }: AdmissionResponse): object {
   const outcome = denial
     ? { allowed: false, status: { code: 403, reason: "Forbidden", message: denial } }
     : {

@@ -1,30 +1,30 @@
 import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatToleration, isDaemonPod, type Pod, type Quantity, type Toleration } from "@nodeyard/types";
-import { type Finding, shorten } from "./finding.ts";
 import { TolerationSet } from "./toleration-set.ts";
+import { truncate, type Violation } from "./violation.ts";
 
-const MAX_NAMED = 5;
+const MAX_LISTED = 5;
 
-function exists(effect: string, keys: string[]): Toleration[] {
+function buildExistsTolerations(effect: string, keys: string[]): Toleration[] {
   return keys.map((key) => ({ key, operator: "Exists", effect }));
 }
 
-const nodeConditions = (...names: string[]): string[] => names.map((name) => `node.kubernetes.io/${name}`);
+const toNodeTaintKeys = (...names: string[]): string[] => names.map((name) => `node.kubernetes.io/${name}`);
 
 /** From the admission plugins DefaultTolerationSeconds and PodTolerationRestriction. */
-const FOR_ANY_POD = [
-  ...exists("NoExecute", nodeConditions("not-ready", "unreachable")),
-  ...exists("NoSchedule", nodeConditions("memory-pressure")),
+const DEFAULT_TOLERATIONS = [
+  ...buildExistsTolerations("NoExecute", toNodeTaintKeys("not-ready", "unreachable")),
+  ...buildExistsTolerations("NoSchedule", toNodeTaintKeys("memory-pressure")),
 ];
 
 /** From the DaemonSet controller. */
-const FOR_DAEMONS = exists(
+const DAEMON_SET_TOLERATIONS = buildExistsTolerations(
   "NoSchedule",
-  nodeConditions("disk-pressure", "pid-pressure", "unschedulable", "network-unavailable"),
+  toNodeTaintKeys("disk-pressure", "pid-pressure", "unschedulable", "network-unavailable"),
 );
 
 /** Whether the pod asks for any of each extended resource that it names. A request stands before a limit. */
-function findDevices({ spec }: Pod): Map<string, boolean> {
+function findExtendedResources({ spec }: Pod): Map<string, boolean> {
   const devices = new Map<string, boolean>();
   for (const { resources } of [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])]) {
     const { limits, requests } = resources ?? {};
@@ -44,34 +44,41 @@ function isPositive(amount: Quantity | undefined): boolean {
 }
 
 /** `granted` is what the pod may have for other reasons: it had them before, or its RuntimeClass adds them. */
-export function checkTolerations(pod: Pod, policies: Policy[], granted: Toleration[]): Finding[] {
+export function checkTolerations(pod: Pod, policies: Policy[], granted: Toleration[]): Violation[] {
   if (!policies.some(({ allowedTolerations }) => allowedTolerations)) return [];
-  const devices = findDevices(pod);
+  const devices = findExtendedResources(pod);
   const common = new TolerationSet([
     ...granted,
     ...policies.flatMap(({ mode, tolerations }) => (mode === "Enforce" ? tolerations : [])),
-    ...FOR_ANY_POD,
-    ...(isDaemonPod(pod) ? FOR_DAEMONS : []),
+    ...DEFAULT_TOLERATIONS,
+    ...(isDaemonPod(pod) ? DAEMON_SET_TOLERATIONS : []),
   ]);
   // From the plugin ExtendedResourceToleration: a pod that asks for a device tolerates the taint of that name.
-  const isForDevice = ({ key = "", effect }: Toleration): boolean => effect === "NoSchedule" && !!devices.get(key);
+  const isExtendedResourceToleration = ({ key = "", effect }: Toleration): boolean =>
+    effect === "NoSchedule" && !!devices.get(key);
 
   return policies.flatMap((policy) => {
     if (!policy.allowedTolerations) return [];
     const allowed = new TolerationSet([...policy.allowedTolerations, ...policy.tolerations]);
     const refused: Toleration[] = [];
     for (const own of pod.spec?.tolerations ?? []) {
-      if (!allowed.covers(own) && !isForDevice(own) && !common.covers(own) && refused.push(own) > MAX_NAMED) break;
+      if (
+        !allowed.covers(own) &&
+        !isExtendedResourceToleration(own) &&
+        !common.covers(own) &&
+        refused.push(own) > MAX_LISTED
+      )
+        break;
     }
     if (refused.length === 0) return [];
-    const named = refused.slice(0, MAX_NAMED).map((own) => shorten(formatToleration(own)));
+    const named = refused.slice(0, MAX_LISTED).map((own) => truncate(formatToleration(own)));
     const cause =
-      `the pod tolerates ${named.join(", ")}${refused.length > MAX_NAMED ? " and more" : ""}, which is not among ` +
+      `the pod tolerates ${named.join(", ")}${refused.length > MAX_LISTED ? " and more" : ""}, which is not among ` +
       `the allowedTolerations (${policy.allowedTolerations.map(formatToleration).join(", ") || "none"}).`;
     // That plugin adds the toleration for a request of zero too, so the user may not have written it.
     const unused = refused.find(({ key = "" }) => devices.get(key) === false)?.key;
     const fix = unused
-      ? `Its request for ${shorten(unused)} is zero: remove the request and any such toleration, or have that allowed.`
+      ? `Its request for ${truncate(unused)} is zero: remove the request and any such toleration, or have that allowed.`
       : "Remove that from the pod, or have it allowed.";
     return [{ policy, message: `${cause} ${fix}` }];
   });

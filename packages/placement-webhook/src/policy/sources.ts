@@ -8,13 +8,13 @@ import {
   UNQUOTED_NUMBER_MESSAGE,
 } from "@nodeyard/config";
 import {
+  buildPolicy,
   checkPolicy,
   hasScope,
   type Policy,
-  policyOf,
   policyShape,
+  type PolicySpec,
   scopeShape,
-  type WrittenPolicy,
 } from "@nodeyard/config/placement-webhook";
 import { getErrorMessage, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
 import * as z from "zod";
@@ -22,7 +22,7 @@ import * as z from "zod";
 /** The one that Kubernetes' PodNodeSelector plugin reads. */
 export const NODE_SELECTOR_ANNOTATION = "scheduler.alpha.kubernetes.io/node-selector";
 
-export interface ReadPolicy {
+export interface ParsedPolicy {
   /** As much of it as can be applied. */
   policy: Policy;
   /** What is wrong with it, with the mend. */
@@ -33,44 +33,48 @@ const specSchema = z.object(policyShape);
 const scopeSchema = z.object(scopeShape);
 const textPaths = getTextPaths(specSchema);
 
-function describe(problems: Problem[]): string {
+function formatProblems(problems: Problem[]): string {
   return problems.map(({ path, message }) => `${formatPath(["spec", ...path])}: ${message}`).join(" ");
 }
 
 /** For a policy that is being written. One that is stored with a number stays in force. */
-export function checkSpelling({ spec }: PlacementPolicy): string | undefined {
+export function checkUnquotedNumbers({ spec }: PlacementPolicy): string | undefined {
   return (
-    describe(findNumbers(textPaths, spec).map((path) => ({ path, message: UNQUOTED_NUMBER_MESSAGE }))) || undefined
+    formatProblems(findNumbers(textPaths, spec).map((path) => ({ path, message: UNQUOTED_NUMBER_MESSAGE }))) ||
+    undefined
   );
 }
 
-export function policyOfValues(values: WrittenPolicy): Policy | undefined {
-  return hasScope(values) ? policyOf("values", "the policy in placement-webhook's values", values) : undefined;
+export function buildValuesPolicy(values: PolicySpec): Policy | undefined {
+  return hasScope(values) ? buildPolicy("values", "the policy in placement-webhook's values", values) : undefined;
 }
 
-export function policyOfObject({ metadata: { name }, spec }: PlacementPolicy, ownNamespace: string): ReadPolicy {
-  const title = `PlacementPolicy "${name}"`;
+export function parsePolicyObject({ metadata: { name }, spec }: PlacementPolicy, ownNamespace: string): ParsedPolicy {
+  const displayName = `PlacementPolicy "${name}"`;
   const result = specSchema.safeParse(spec, { reportInput: true });
   if (result.success) {
     return {
-      policy: policyOf(name, title, result.data),
-      problem: describe(checkPolicy(result.data, ownNamespace)) || undefined,
+      policy: buildPolicy(name, displayName, result.data),
+      problem: formatProblems(checkPolicy(result.data, ownNamespace)) || undefined,
     };
   }
-  const problem = describe(toProblems(specSchema, result.error.issues));
-  return { policy: { ...policyOf(name, title, scopeSchema.safeParse(spec).data ?? {}), defect: problem }, problem };
+  const problem = formatProblems(toProblems(specSchema, result.error.issues));
+  return {
+    policy: { ...buildPolicy(name, displayName, scopeSchema.safeParse(spec).data ?? {}), parseError: problem },
+    problem,
+  };
 }
 
-export function policyOfAnnotation({ metadata: { name, annotations } }: Namespace): Policy | undefined {
+export function parseAnnotationPolicy({ metadata: { name, annotations } }: Namespace): Policy | undefined {
   const selector = annotations?.[NODE_SELECTOR_ANNOTATION];
   if (!selector?.trim()) return undefined;
-  const policy = policyOf("namespace-annotation", `the node-selector annotation of namespace ${name}`, {
+  const policy = buildPolicy("namespace-annotation", `the node-selector annotation of namespace ${name}`, {
     namespaces: [name],
   });
   try {
     return { ...policy, pool: parseSelector(selector) };
   } catch (error) {
-    return { ...policy, defect: getErrorMessage(error) };
+    return { ...policy, parseError: getErrorMessage(error) };
   }
 }
 

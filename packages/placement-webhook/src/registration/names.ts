@@ -2,6 +2,6 @@ import { GROUP, MutatingWebhookConfigurations, ValidatingWebhookConfigurations }
 
 export const CONFIGURATIONS = [MutatingWebhookConfigurations, ValidatingWebhookConfigurations];
 
-export function configurationNameOf(name: string, namespace: string): string {
+export function getConfigurationName(name: string, namespace: string): string {
   return `${name}.${namespace}.${GROUP}`;
 }

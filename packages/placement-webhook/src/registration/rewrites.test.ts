@@ -1,12 +1,12 @@
-import { policyOf } from "@nodeyard/config/placement-webhook";
+import { buildPolicy } from "@nodeyard/config/placement-webhook";
 import type { WebhookConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { type Entry, ownedEntries } from "./entries.ts";
-import { isRewritten, isSkipped, MAX_RESTORES, Restores } from "./rewrites.ts";
+import { isRewritten, isSkipped, MAX_RESTORES, RestoreLimiter } from "./rewrites.ts";
+import { buildManagedWebhooks, type Webhook } from "./webhooks.ts";
 
 const NAME = "kubernetes.io/metadata.name";
-const policy = policyOf("p", "p", { namespaces: ["named", "copied"] });
-const original: Entry = {
+const policy = buildPolicy("p", "p", { namespaces: ["named", "copied"] });
+const original: Webhook = {
   name: "pods.example",
   admissionReviewVersions: ["v1"],
   sideEffects: "None",
@@ -14,7 +14,7 @@ const original: Entry = {
   rules: [{ resources: ["pods"], scope: "Namespaced" }],
   namespaceSelector: { matchExpressions: [{ key: NAME, operator: "In", values: ["named"] }] },
 };
-const narrow = (entry: Entry): Entry => ({
+const narrow = (entry: Webhook): Webhook => ({
   ...entry,
   namespaceSelector: {
     matchExpressions: [
@@ -23,36 +23,39 @@ const narrow = (entry: Entry): Entry => ({
     ],
   },
 });
-const configurationOf = (webhooks: Entry[], metadata = {}): WebhookConfiguration => ({
+const buildConfiguration = (webhooks: Webhook[], metadata = {}): WebhookConfiguration => ({
   metadata: { name: "c", ...metadata },
   webhooks,
 });
-const copiesOf = (entry: Entry) =>
-  ownedEntries(configurationOf([entry]), { policies: [policy], exemptNamespaces: ["kube-system"] }) as Entry[];
-const skippedBy = (webhooks: Entry[], labels: object = { "control-plane": "true" }) =>
+const buildCopies = (entry: Webhook) =>
+  buildManagedWebhooks(buildConfiguration([entry]), {
+    policies: [policy],
+    exemptNamespaces: ["kube-system"],
+  }) as Webhook[];
+const findSkipped = (webhooks: Webhook[], labels: object = { "control-plane": "true" }) =>
   policy.namespaces.filter((name) =>
-    isSkipped(configurationOf(webhooks), policy, { metadata: { name, labels: { [NAME]: name, ...labels } } }),
+    isSkipped(buildConfiguration(webhooks), policy, { metadata: { name, labels: { [NAME]: name, ...labels } } }),
   );
 
 it("an added term is noticed, and skips only the namespaces that have its label", () => {
-  const copies = copiesOf(original);
+  const copies = buildCopies(original);
   const [clean, narrowed] = [
     [original, ...copies],
     [original, ...copies.map(narrow)],
   ];
-  expect([clean, narrowed].map((webhooks) => isRewritten(configurationOf(webhooks), copies))).toEqual([false, true]);
-  expect([skippedBy(clean), skippedBy(narrowed), skippedBy(narrowed, {})]).toEqual([[], ["copied"], []]);
+  expect([clean, narrowed].map((webhooks) => isRewritten(buildConfiguration(webhooks), copies))).toEqual([false, true]);
+  expect([findSkipped(clean), findSkipped(narrowed), findSkipped(narrowed, {})]).toEqual([[], ["copied"], []]);
 });
 
 it("the copies take over the namespaces of a chart's entry that was narrowed", () => {
   const narrowed = narrow(original);
-  expect(skippedBy([narrowed, ...copiesOf(narrowed)])).toEqual([]);
+  expect(findSkipped([narrowed, ...buildCopies(narrowed)])).toEqual([]);
 });
 
 it("selectors are restored a few times, and again only when something else changes", () => {
-  const [restores, copies] = [new Restores(), copiesOf(original)];
-  const canApply = (version: number, webhooks: Entry[], annotations = {}) =>
-    restores.canApply(configurationOf(webhooks, { resourceVersion: `${version}`, annotations }), copies);
+  const [limiter, copies] = [new RestoreLimiter(), buildCopies(original)];
+  const canApply = (version: number, webhooks: Webhook[], annotations = {}) =>
+    limiter.canApply(buildConfiguration(webhooks, { resourceVersion: `${version}`, annotations }), copies);
   const narrowed = [original, ...copies.map(narrow)];
   for (let round = 0; round < MAX_RESTORES; round++)
     expect([canApply(2 * round, narrowed), canApply(2 * round + 1, [original, ...copies])]).toEqual([true, true]);

@@ -15,18 +15,18 @@ import {
   type Pod,
   Pods,
 } from "@nodeyard/types";
-import type { Rulebook } from "../policy/rulebook.ts";
-import type { Registrar } from "../registration/registrar.ts";
-import { type Census, summaryOf } from "./summary.ts";
+import type { PolicyIndex } from "../policy/policy-index.ts";
+import type { RegistrationController } from "../registration/controller.ts";
+import { buildPolicyStatus, type PolicyCounts } from "./policy-status.ts";
 
 export interface StatusOptions {
   values?: Policy;
   policies: Informer<PlacementPolicy>;
   namespaces: Informer<Namespace>;
-  rulebook: Rulebook;
-  registrar: Registrar;
+  policyIndex: PolicyIndex;
+  registration: RegistrationController;
   /** Gauges for the policy of the values, which has no object to hold a status. */
-  onValuesCensus: (census: Census) => void;
+  onValuesCounts: (counts: PolicyCounts) => void;
   log: Log;
   metrics: Metrics;
 }
@@ -36,7 +36,7 @@ const VALUES_KEY = "/values";
 /** Counts follow a busy cluster at this pace. */
 const RECOUNT_MS = 1000;
 
-function labelsOnly({ metadata: { name, namespace, uid, resourceVersion, labels } }: KubeObject): KubeObject {
+function trimToLabels({ metadata: { name, namespace, uid, resourceVersion, labels } }: KubeObject): KubeObject {
   return { metadata: { name, namespace, uid, resourceVersion, labels } };
 }
 
@@ -52,12 +52,12 @@ export class StatusController {
     private readonly options: StatusOptions,
   ) {
     const { policies, namespaces, log, metrics } = options;
-    this.nodes = new Informer(host, Nodes, { log, trim: labelsOnly, pageSize: 100 });
+    this.nodes = new Informer(host, Nodes, { log, trim: trimToLabels, pageSize: 100 });
     this.pods = new Informer(host, Pods, {
       log,
       pageSize: 100,
       fieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-      trim: (pod) => ({ ...labelsOnly(pod), spec: { nodeName: pod.spec?.nodeName, containers: [] } }),
+      trim: (pod) => ({ ...trimToLabels(pod), spec: { nodeName: pod.spec?.nodeName, containers: [] } }),
       indexes: { namespace: ({ metadata }) => [metadata.namespace] },
     });
     this.controller = new Controller({ name: "status", log, metrics, reconcile: (key) => this.reconcile(key) })
@@ -67,25 +67,25 @@ export class StatusController {
       .watch(this.pods, () => []);
   }
 
-  refresh(policy: Policy, delayMs?: number): void {
+  enqueue(policy: Policy, delayMs?: number): void {
     this.controller.enqueue(policy === this.options.values ? VALUES_KEY : policy.name, delayMs);
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { namespaces, rulebook } = this.options;
-    const recount = (policies: Policy[]): void => policies.forEach((policy) => this.refresh(policy, RECOUNT_MS));
+    const { namespaces, policyIndex } = this.options;
+    const recount = (policies: Policy[]): void => policies.forEach((policy) => this.enqueue(policy, RECOUNT_MS));
     let recountAll: NodeJS.Timeout | undefined;
     const onRelabel = ({ before, after }: { before?: KubeObject; after?: KubeObject }): void => {
       if (before && after && isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) return;
       recountAll ??= setTimeout(() => {
         recountAll = undefined;
-        for (const policy of rulebook.all()) this.refresh(policy);
+        for (const policy of policyIndex.list()) this.enqueue(policy);
       }, RECOUNT_MS);
     };
     this.nodes.onChange(onRelabel);
     this.pods.onChange(({ before, after }) => {
       const namespace = namespaces.get((after ?? before)?.metadata.namespace ?? "");
-      if (namespace) recount(rulebook.forNamespace(namespace));
+      if (namespace) recount(policyIndex.match(namespace));
     });
     const unsubscribe = namespaces.onChange(onRelabel);
     const loops = [this.nodes, this.pods, this.controller].map((part) => (stop: AbortSignal) => part.run(stop));
@@ -94,14 +94,14 @@ export class StatusController {
   }
 
   private async reconcile(key: string): Promise<void> {
-    const { values, policies, rulebook, registrar, log } = this.options;
+    const { values, policies, policyIndex, registration: registrar, log } = this.options;
     if (key === VALUES_KEY && values) return this.countValues(values);
-    const [object, read] = [policies.get(key), rulebook.get(key)];
-    if (!object || !read) return;
+    const [object, parsed] = [policies.get(key), policyIndex.get(key)];
+    if (!object || !parsed) return;
 
-    const census = this.census(read.policy);
-    const summary = summaryOf(read, census, registrar.stateOf(read.policy));
-    await saveStatus(this.host, PlacementPolicies, object, { ...buildStatus(object, summary), ...census });
+    const counts = this.count(parsed.policy);
+    const summary = buildPolicyStatus(parsed, counts, registrar.getState(parsed.policy));
+    await saveStatus(this.host, PlacementPolicies, object, { ...buildStatus(object, summary), ...counts });
     const { reason, message } = summary;
     if (reason !== object.status?.reason && (reason === "Invalid" || reason === "NoMatchingNodes")) {
       const events = new EventRecorder(this.host, "placement-webhook", log);
@@ -110,8 +110,8 @@ export class StatusController {
   }
 
   private countValues(values: Policy): void {
-    const census = this.census(values);
-    const isEmpty = census.matchingNodes === 0;
+    const counts = this.count(values);
+    const isEmpty = counts.matchingNodes === 0;
     if (isEmpty && !this.wasValuesPoolEmpty) {
       this.options.log.warn(
         { nodeSelector: formatSelector(values.pool) },
@@ -119,22 +119,22 @@ export class StatusController {
       );
     }
     this.wasValuesPoolEmpty = isEmpty;
-    this.options.onValuesCensus(census);
+    this.options.onValuesCounts(counts);
   }
 
-  private census(policy: Policy): Census {
-    const { namespaces, rulebook } = this.options;
+  private count(policy: Policy): PolicyCounts {
+    const { namespaces, policyIndex } = this.options;
     const isInPool = ({ metadata }: Node): boolean => matchesSelector(policy.pool, metadata.labels);
     const candidates = policy.namespaceSelector
       ? namespaces.list()
       : policy.namespaces.flatMap((name) => namespaces.get(name) ?? []);
-    const strays = [...new Set(candidates)]
-      .filter((namespace) => rulebook.forNamespace(namespace).includes(policy))
+    const outside = [...new Set(candidates)]
+      .filter((namespace) => policyIndex.match(namespace).includes(policy))
       .flatMap(({ metadata }) => this.pods.byIndex("namespace", metadata.name))
       .filter(({ metadata, spec }) => {
         const node = this.nodes.get(spec?.nodeName ?? "");
         return node && !isInPool(node) && matchesSelector(policy.podSelector, metadata.labels);
       });
-    return { matchingNodes: this.nodes.list().filter(isInPool).length, podsOutsidePool: strays.length };
+    return { matchingNodes: this.nodes.list().filter(isInPool).length, podsOutsidePool: outside.length };
   }
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { rivalFor } from "./rivals.ts";
+import { findConflictingController } from "./conflicts.ts";
 
 it.each<[string, string[], string | undefined]>([
   ["k3s", ["server"], "Add servicelb"],
@@ -10,7 +10,9 @@ it.each<[string, string[], string | undefined]>([
   ["rke2", ["server"], undefined],
   ["rke2", ["server", "--enable-servicelb", "true"], "Remove `enable-servicelb`"],
   ["rke2", ["server", "--enable-servicelb=false"], undefined],
-])("reads %s %j", (distribution, args, mend) => {
+])("reads %s %j", (distribution, args, fix) => {
   const node = { metadata: { name: "a", annotations: { [`${distribution}.io/node-args`]: JSON.stringify(args) } } };
-  expect(rivalFor({ metadata: { name: "web" } }, [node], "nginx")).toEqual(mend && expect.stringContaining(mend));
+  expect(findConflictingController({ metadata: { name: "web" } }, [node], "nginx")).toEqual(
+    fix && expect.stringContaining(fix),
+  );
 });

@@ -1,19 +1,19 @@
 import { Readable } from "node:stream";
-import { policyOf } from "@nodeyard/config/placement-webhook";
+import { buildPolicy } from "@nodeyard/config/placement-webhook";
 import { coversToleration, parseSelector, parseToleration } from "@nodeyard/types";
 import fc from "fast-check";
 import jsonPatch from "fast-json-patch";
 import { describe, expect, it } from "vitest";
-import { confine } from "./confinement.ts";
+import { computeMutation } from "./mutation.ts";
 import { buildSpecPatch } from "./patch.ts";
 import { JsonPruner } from "./pruner.ts";
-import { OversizedReview, ReviewReader } from "./reader.ts";
+import { OversizedReviewError, ReviewReader } from "./reader.ts";
 import { EMPTY_ITEM } from "./shape.ts";
 import { TolerationSet } from "./toleration-set.ts";
 import { checkTolerations } from "./tolerations.ts";
 
 const GPU = "nvidia.com/gpu";
-const strict = policyOf("p", "the policy", { allowedTolerations: [] });
+const strict = buildPolicy("p", "the policy", { allowedTolerations: [] });
 const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
 const podWith = (spec: object) => ({ metadata: { name: "web" }, spec: { containers: [], ...spec } });
 const requiring = (nodeSelectorTerms: object[]) => ({
@@ -23,7 +23,7 @@ const requiring = (nodeSelectorTerms: object[]) => ({
 describe("the toleration of a device", () => {
   const check = (spec: object) =>
     checkTolerations(podWith({ tolerations: [parseToleration(`${GPU}:NoSchedule`)], ...spec }), [strict], []);
-  const placesOf = (amount: unknown) =>
+  const buildSpecs = (amount: unknown) =>
     ["containers", "initContainers"].flatMap((list) =>
       ["limits", "requests"].map((kind) => ({ [list]: [{ resources: { [kind]: { [GPU]: amount } } }] })),
     );
@@ -31,12 +31,12 @@ describe("the toleration of a device", () => {
   it.each(["0", 0, "0m", "0e3", "0E9", "0Ki", "0.000", ".0", "+0", "-0", "00", "-1", "", null])(
     "is refused for a request of %j",
     (amount) => {
-      for (const spec of placesOf(amount)) expect(check(spec)[0]?.message).toContain(`request for ${GPU} is zero`);
+      for (const spec of buildSpecs(amount)) expect(check(spec)[0]?.message).toContain(`request for ${GPU} is zero`);
     },
   );
 
   it.each(["1", 2, "1000m", "1e3", "0.5e1", "01"])("passes for a request of %j", (amount) => {
-    for (const spec of placesOf(amount)) expect(check(spec)).toEqual([]);
+    for (const spec of buildSpecs(amount)) expect(check(spec)).toEqual([]);
   });
 
   it("follows the request, and any one container's", () => {
@@ -83,23 +83,23 @@ describe("the work for a large pod", () => {
   it("gives short messages", () => {
     const tolerations = times(1000, (index) => ({ key: `${index}`.padEnd(1000, "k") }));
     const { spec } = podWith({ nodeSelector: { pool: "b".repeat(100_000) } });
-    const findings = [
+    const violations = [
       ...checkTolerations(podWith({ tolerations }), [strict], []),
-      ...confine(spec, [{ ...strict, pool: parseSelector("pool=a") }]).findings,
+      ...computeMutation(spec, [{ ...strict, pool: parseSelector("pool=a") }]).violations,
     ];
-    expect(findings.map(({ message }) => message.length < 2500)).toEqual([true, true]);
+    expect(violations.map(({ message }) => message.length < 2500)).toEqual([true, true]);
   });
 
   const wide = { ...strict, pool: parseSelector(times(20, (index) => `!key-${index}`).join()) };
 
   it("denies terms that could not be stored with the pool in each", () => {
-    const { findings } = confine(podWith(requiring(times(10_000, () => ({})))).spec, [wide]);
-    expect(findings).toMatchObject([{ message: expect.stringContaining("the pod has 10000 nodeSelectorTerms") }]);
+    const { violations } = computeMutation(podWith(requiring(times(10_000, () => ({})))).spec, [wide]);
+    expect(violations).toMatchObject([{ message: expect.stringContaining("the pod has 10000 nodeSelectorTerms") }]);
   });
 
   it("gives a patch that is little more than what it adds", () => {
     const { spec } = podWith(requiring(times(1000, () => ({ matchExpressions: [{ key: "a", operator: "Exists" }] }))));
-    const patch = buildSpecPatch("", spec, confine(spec, [wide]).additions);
+    const patch = buildSpecPatch("", spec, computeMutation(spec, [wide]).mutation);
     const confined = jsonPatch.applyPatch(structuredClone(spec), patch).newDocument;
     expect(confined).toMatchObject(
       requiring(times(1000, () => ({ matchExpressions: [{ key: "a", operator: "Exists" }, ...wide.pool] }))),
@@ -155,32 +155,37 @@ it("the pruner keeps what the shape names, whatever the text holds and however i
 });
 
 describe("reading a review", () => {
-  const bodyOf = (object: object, oldObject = object) => {
+  const buildBody = (object: object, oldObject = object) => {
     const request = { uid: "1", kind: { kind: "Pod" }, operation: "UPDATE", object, oldObject };
     return Readable.from([Buffer.from(JSON.stringify({ request }))]);
   };
 
   it("keeps nothing of the 36 MB that two pods of 3 MB can be as JSON, but what it needs", async () => {
     const pod = podWith({ nodeName: "n1", containers: [{ name: "app", args: ["\u0001".repeat(3_000_000)] }] });
-    expect(await new ReviewReader().read(bodyOf(pod), async ({ object, oldObject }) => [object, oldObject])).toEqual([
-      { metadata: {}, spec: { containers: [{}], nodeName: "n1" } },
-      { metadata: {}, spec: {} },
-    ]);
+    expect(await new ReviewReader().read(buildBody(pod), async ({ object, oldObject }) => [object, oldObject])).toEqual(
+      [
+        { metadata: {}, spec: { containers: [{}], nodeName: "n1" } },
+        { metadata: {}, spec: {} },
+      ],
+    );
   });
 
   it("refuses more objects than 3 MiB of protobuf can hold", async () => {
     const pod = podWith({ tolerations: Array(1_600_000).fill({}) });
-    await expect(new ReviewReader().read(bodyOf(pod), async () => {})).rejects.toThrow(OversizedReview);
+    await expect(new ReviewReader().read(buildBody(pod), async () => {})).rejects.toThrow(OversizedReviewError);
   });
 
   it("holds one large pod at a time, and lets small ones pass", async () => {
     const [reader, seen] = [new ReviewReader(), [] as string[]];
     const large = podWith({ tolerations: Array(100_000).fill({}) });
     let release = () => {};
-    const first = reader.read(bodyOf(large), () => (seen.push("first"), new Promise<void>((end) => (release = end))));
-    const second = reader.read(bodyOf(large), async () => seen.push("second"));
+    const first = reader.read(
+      buildBody(large),
+      () => (seen.push("first"), new Promise<void>((end) => (release = end))),
+    );
+    const second = reader.read(buildBody(large), async () => seen.push("second"));
     await expect.poll(() => seen).toEqual(["first"]);
-    await reader.read(bodyOf(podWith({})), async () => seen.push("small"));
+    await reader.read(buildBody(podWith({})), async () => seen.push("small"));
     release();
     await Promise.all([first, second]);
     expect(seen).toEqual(["first", "small", "second"]);

@@ -8,11 +8,11 @@ import {
   VClusterLabel,
   type WebhookConfiguration,
 } from "@nodeyard/types";
-import { coveragesOf } from "./coverage.ts";
+import { computeScopes } from "./scopes.ts";
 
-export type Entry = NonNullable<WebhookConfiguration["webhooks"]>[number];
+export type Webhook = NonNullable<WebhookConfiguration["webhooks"]>[number];
 
-export const COPY = /^scope-\d+\./;
+export const COPY_PREFIX = /^scope-\d+\./;
 const VCLUSTER_PODS = { matchExpressions: [{ key: VClusterLabel.managedBy, operator: "Exists" }] };
 
 export interface Registration {
@@ -23,18 +23,21 @@ export interface Registration {
 }
 
 /** All that the webhook owns in this configuration, for server-side apply. */
-export function ownedEntries(configuration: WebhookConfiguration, registration: Registration): Partial<Entry>[] {
+export function buildManagedWebhooks(
+  configuration: WebhookConfiguration,
+  registration: Registration,
+): Partial<Webhook>[] {
   const { policies, exemptNamespaces, caBundle } = registration;
-  const originals = configuration.webhooks?.filter(({ name }) => !COPY.test(name)) ?? [];
+  const originals = configuration.webhooks?.filter(({ name }) => !COPY_PREFIX.test(name)) ?? [];
   const exemption: Selector = [{ key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: exemptNamespaces }];
 
-  const copies = originals.filter(isForNamespaces).flatMap((original) => {
+  const copies = originals.filter(isNamespaced).flatMap((original) => {
     // A binding has none of its pod's labels.
     const canSelectPods = !original.rules?.some(({ resources }) => resources?.includes("pods/binding"));
     const rest = policies.map((policy) =>
-      uncovered({ ...policy, isForVCluster: policy.isForVCluster && canSelectPods }, original),
+      omitCoveredNamespaces({ ...policy, isForVCluster: policy.isForVCluster && canSelectPods }, original),
     );
-    return coveragesOf(rest).coverages.map(({ namespaces, onlyVClusterPods }, index) => ({
+    return computeScopes(rest).scopes.map(({ namespaces, onlyVClusterPods }, index) => ({
       ...original,
       name: `scope-${index + 1}.${original.name}`,
       clientConfig: { ...original.clientConfig, ...(caBundle && { caBundle }) },
@@ -45,11 +48,11 @@ export function ownedEntries(configuration: WebhookConfiguration, registration: 
   return [...(caBundle ? originals.map(({ name }) => ({ name, clientConfig: { caBundle } })) : []), ...copies];
 }
 
-export function isForNamespaces({ rules }: Entry): boolean {
+export function isNamespaced({ rules }: Webhook): boolean {
   return rules?.some(({ scope }) => scope !== "Cluster") ?? false;
 }
 
-export function namespaceSelectorOf({ namespaceSelector }: Partial<Entry>): Selector {
+export function getNamespaceSelector({ namespaceSelector }: Partial<Webhook>): Selector {
   return [
     ...toSelector(namespaceSelector?.matchLabels ?? {}),
     ...((namespaceSelector?.matchExpressions ?? []) as Selector),
@@ -57,15 +60,15 @@ export function namespaceSelectorOf({ namespaceSelector }: Partial<Entry>): Sele
 }
 
 /** As the chart writes it. With a term that someone has added, an entry may skip a namespace that it names. */
-export function selectsOnlyByName(entry: Entry): boolean {
-  return namespaceSelectorOf(entry).every(({ key }) => key === NAMESPACE_NAME_LABEL);
+export function isSelectorByNameOnly(webhook: Webhook): boolean {
+  return getNamespaceSelector(webhook).every(({ key }) => key === NAMESPACE_NAME_LABEL);
 }
 
 /** The policy without the namespaces that the entry names already. A second entry for them would mean a second call. */
-function uncovered(policy: Policy, entry: Entry): Policy {
-  const selectsPods = !!entry.objectSelector?.matchExpressions?.length;
-  const isNarrower = (selectsPods && !policy.isForVCluster) || !selectsOnlyByName(entry);
-  const named = namespaceSelectorOf(entry).find((r) => r.key === NAMESPACE_NAME_LABEL && r.operator === "In");
+function omitCoveredNamespaces(policy: Policy, webhook: Webhook): Policy {
+  const selectsPods = !!webhook.objectSelector?.matchExpressions?.length;
+  const isNarrower = (selectsPods && !policy.isForVCluster) || !isSelectorByNameOnly(webhook);
+  const named = getNamespaceSelector(webhook).find((r) => r.key === NAMESPACE_NAME_LABEL && r.operator === "In");
   return isNarrower
     ? policy
     : { ...policy, namespaces: policy.namespaces.filter((name) => !named?.values?.includes(name)) };

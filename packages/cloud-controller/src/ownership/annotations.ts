@@ -2,11 +2,11 @@
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { computeDigest, GROUP, type Service } from "@nodeyard/types";
 
-export const MARKED_SERVICE = { namespace: "default", name: "kubernetes" };
+export const KUBERNETES_SERVICE = { namespace: "default", name: "kubernetes" };
 const PREFIX = `${GROUP}/owner-of-`;
 
 /** One for each job, because one install may serve a tenant's Nodes, and others each a class of its Services. */
-export function listMarkKeys({ claimNamespace, loadBalancer }: Config): string[] {
+export function listOwnerKeys({ claimNamespace, loadBalancer }: Config): string[] {
   const suffix = loadBalancer.class ? `-${computeDigest(loadBalancer.class)}` : "";
   return [
     ...(loadBalancer.backEnd === "none" ? [] : [`${PREFIX}load-balancers${suffix}`]),
@@ -24,7 +24,11 @@ export function findOtherOwner({ metadata }: Service, keys: string[], identity: 
 }
 
 /** The annotations to patch, so that this install has these jobs and no other. */
-export function diffMarks({ metadata }: Service, keys: string[], identity: string): Record<string, string | null> {
+export function diffOwnerAnnotations(
+  { metadata }: Service,
+  keys: string[],
+  identity: string,
+): Record<string, string | null> {
   const held = Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
     key.startsWith(PREFIX) && value === identity ? key : [],
   );

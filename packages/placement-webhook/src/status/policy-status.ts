@@ -1,24 +1,25 @@
 import { type Condition, formatSelector, type StatusUpdate } from "@nodeyard/types";
-import type { ReadPolicy } from "../policy/sources.ts";
-import type { RegistrationState } from "../registration/registrar.ts";
+import type { ParsedPolicy } from "../policy/sources.ts";
+import type { RegistrationState } from "../registration/controller.ts";
 
-export interface Census {
+export interface PolicyCounts {
   matchingNodes: number;
   podsOutsidePool: number;
 }
 
-export function summaryOf(
-  { policy, problem }: ReadPolicy,
-  census: Census,
+export function buildPolicyStatus(
+  { policy, problem }: ParsedPolicy,
+  counts: PolicyCounts,
   registration: RegistrationState,
 ): StatusUpdate {
-  const { matchingNodes, podsOutsidePool } = census;
+  const { matchingNodes, podsOutsidePool } = counts;
   const pool = formatSelector(policy.pool);
   const isEmpty = matchingNodes === 0;
   const nodes = isEmpty
     ? `No node matches ${pool || "the pool"}, so its pods would stay Pending. Label a node, or mend nodeSelector.`
     : `Nodes in the pool: ${matchingNodes}.`;
-  const strays = podsOutsidePool > 0 ? ` Pods running outside it: ${podsOutsidePool}. Recreate them to move them.` : "";
+  const outside =
+    podsOutsidePool > 0 ? ` Pods running outside it: ${podsOutsidePool}. Recreate them to move them.` : "";
   const conditions: Condition[] = [
     { type: "PoolHasNodes", status: isEmpty ? "False" : "True", reason: isEmpty ? "NoMatchingNodes" : "NodesMatch" },
     { type: "Registered", status: registration === "registered" ? "True" : "False", reason: REASONS[registration] },
@@ -44,7 +45,7 @@ export function summaryOf(
     registration === "no-configuration"
       ? " The chart's webhook configurations are absent, so it applies only where one of your own calls the webhook."
       : "";
-  return { phase: "Available", reason, message: `${nodes}${strays}${unregistered}`, conditions };
+  return { phase: "Available", reason, message: `${nodes}${outside}${unregistered}`, conditions };
 }
 
 const REASONS = {

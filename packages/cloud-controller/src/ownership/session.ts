@@ -5,22 +5,22 @@ import type { Ownership } from "./ownership.ts";
 
 const CHECK_MS = 2000;
 /** Long enough for a takeover, and for an uninstall to stop this process after its hook has removed the marks. */
-const MARK_AGAIN_MS = 60_000;
+const REACQUIRE_MS = 60_000;
 
-export interface Work {
+export interface Session {
   run(signal: AbortSignal): Promise<void>;
   /** The marked Service, from the cache. */
-  readMarked(): Service | undefined;
+  getKubernetesService(): Service | undefined;
 }
 
 /**
  * Runs new work each time that this install owns the cluster. Every replica does this before it asks for the Lease, so one
  * with a wrong kubeconfig cannot keep the others from leading.
  */
-export async function serveWhileOwner(
+export async function runWhileOwner(
   process: Process,
   createOwnership: (cluster: string) => Ownership,
-  startWork: (cluster: string) => Work,
+  startSession: (cluster: string) => Session,
   signal: AbortSignal,
 ): Promise<void> {
   const { tenant, log } = process;
@@ -30,7 +30,7 @@ export async function serveWhileOwner(
       const cluster = await fetchClusterId(tenant);
       const ownership = createOwnership(cluster);
       const result = await ownership.acquire(cluster);
-      const reason = "obstacle" in result ? result.obstacle : undefined;
+      const reason = "reason" in result ? result.reason : undefined;
       if (reason && reason !== logged) log.error({ reason }, "not serving this cluster");
       logged = reason;
       return "identity" in result ? { cluster, ownership, ...result } : undefined;
@@ -55,22 +55,24 @@ export async function serveWhileOwner(
   while (!signal.aborted) {
     const owned = await Promise.race([waitForOwnership(), whenAborted(signal)]);
     if (!owned) return;
-    const work = startWork(owned.cluster);
+    const session = startSession(owned.cluster);
     const stop = new AbortController();
     const watch = async (until: AbortSignal): Promise<void> => {
       for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
         // An outage changes nothing.
         const cluster = await fetchClusterId(tenant).catch(() => owned.cluster);
-        const marked = work.readMarked();
-        const state = marked ? owned.ownership.checkMarks(marked, owned.identity) : "held";
+        const kubernetesService = session.getKubernetesService();
+        const state = kubernetesService
+          ? owned.ownership.checkOwnerAnnotations(kubernetesService, owned.identity)
+          : "held";
         if (state === "held") heldAt = performance.now();
-        const isOverdue = performance.now() - heldAt > MARK_AGAIN_MS;
+        const isOverdue = performance.now() - heldAt > REACQUIRE_MS;
         if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();
       }
     };
     const release = forwardAbort(stop, signal);
     await runTogether(stop.signal, [
-      (until) => work.run(until),
+      (until) => session.run(until),
       (until) => Promise.race([watch(until), whenAborted(until)]),
     ]).finally(release);
   }

@@ -3,66 +3,66 @@ import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatSelector, NAMESPACE_NAME_LABEL, type Selector } from "@nodeyard/types";
 
 /** What one webhook entry can select. An entry has one selector and a selector has no "or", so each needs its own. */
-export interface Coverage {
+export interface Scope {
   namespaces: Selector;
   /** Then the control plane of a vCluster can start while the webhook is down. */
   onlyVClusterPods: boolean;
 }
 
 /** Each one repeats the CA bundle several times, and the configuration must fit in etcd. */
-const MAX_COVERAGES = 24;
+const MAX_SCOPES = 24;
 
 /** A few selectors that take in every policy's namespaces: exactly those, unless there would be too many. */
-export function coveragesOf(policies: Policy[]): { coverages: Coverage[]; isExact: boolean } {
+export function computeScopes(policies: Policy[]): { scopes: Scope[]; isExact: boolean } {
   const wanted = policies.flatMap(({ namespaces, namespaceSelector, isForVCluster: onlyVClusterPods }) => {
     const byName: Selector = [{ key: NAMESPACE_NAME_LABEL, operator: "In", values: namespaces }];
     const selectors = [...(namespaces.length > 0 ? [byName] : []), ...(namespaceSelector ? [namespaceSelector] : [])];
     return selectors.map((selector) => ({ namespaces: selector, onlyVClusterPods }));
   });
   const exact = merge(wanted);
-  if (exact.length <= MAX_COVERAGES) return { coverages: exact, isExact: true };
+  if (exact.length <= MAX_SCOPES) return { scopes: exact, isExact: true };
 
   // Being called for a namespace too many is safe, and for one too few is not.
   const firstTerms = merge(
-    wanted.map((coverage) => ({ ...coverage, namespaces: inOrder(coverage.namespaces).slice(0, 1) })),
+    wanted.map((scope) => ({ ...scope, namespaces: sortBySelectivity(scope.namespaces).slice(0, 1) })),
   );
   const everything = [{ namespaces: [], onlyVClusterPods: false }];
-  return { coverages: firstTerms.length <= MAX_COVERAGES ? firstTerms : everything, isExact: false };
+  return { scopes: firstTerms.length <= MAX_SCOPES ? firstTerms : everything, isExact: false };
 }
 
 /** `team=a,env=x` and `team=b,env=x` become `team in (a,b),env=x`. */
-function merge(coverages: Coverage[]): Coverage[] {
+function merge(scopes: Scope[]): Scope[] {
   const keys = new Set(
-    coverages.flatMap(({ namespaces }) => namespaces.flatMap((r) => (r.operator === "In" ? r.key : []))),
+    scopes.flatMap(({ namespaces }) => namespaces.flatMap((r) => (r.operator === "In" ? r.key : []))),
   );
   // With more keys than entries there is no gain to be had, only time to lose.
-  const passes = keys.size > MAX_COVERAGES ? [] : [...keys].sort();
-  const sorted = coverages.map((coverage) => ({ ...coverage, namespaces: inOrder(coverage.namespaces) }));
-  return ["", ...passes].reduce(mergeOn, sorted).sort((a, b) => (describe(a) < describe(b) ? -1 : 1));
+  const passes = keys.size > MAX_SCOPES ? [] : [...keys].sort();
+  const sorted = scopes.map((scope) => ({ ...scope, namespaces: sortBySelectivity(scope.namespaces) }));
+  return ["", ...passes].reduce(mergeOn, sorted).sort((a, b) => (formatScope(a) < formatScope(b) ? -1 : 1));
 }
 
-function mergeOn(coverages: Coverage[], key: string): Coverage[] {
-  const groups = new Map<string, { coverage: Coverage; at: number; values: Set<string> }>();
-  for (const coverage of coverages) {
-    const at = coverage.namespaces.findIndex((requirement) => requirement.key === key && requirement.operator === "In");
-    const others = describe({ ...coverage, namespaces: coverage.namespaces.filter((_, index) => index !== at) });
+function mergeOn(scopes: Scope[], key: string): Scope[] {
+  const groups = new Map<string, { coverage: Scope; at: number; values: Set<string> }>();
+  for (const scope of scopes) {
+    const at = scope.namespaces.findIndex((requirement) => requirement.key === key && requirement.operator === "In");
+    const others = formatScope({ ...scope, namespaces: scope.namespaces.filter((_, index) => index !== at) });
     const id = `${at < 0} ${others}`;
-    const group = groups.get(id) ?? { coverage, at, values: new Set<string>() };
-    for (const value of coverage.namespaces[at]?.values ?? []) group.values.add(value);
+    const group = groups.get(id) ?? { coverage: scope, at, values: new Set<string>() };
+    for (const value of scope.namespaces[at]?.values ?? []) group.values.add(value);
     groups.set(id, group);
   }
-  return [...groups.values()].map(({ coverage, at, values }) => ({
-    ...coverage,
-    namespaces: coverage.namespaces.map((r, index) => (index === at ? { ...r, values: [...values].sort() } : r)),
+  return [...groups.values()].map(({ coverage: scope, at, values }) => ({
+    ...scope,
+    namespaces: scope.namespaces.map((r, index) => (index === at ? { ...r, values: [...values].sort() } : r)),
   }));
 }
 
 /** Those that select the fewest namespaces first. */
-function inOrder(selector: Selector): Selector {
+function sortBySelectivity(selector: Selector): Selector {
   const rank = ({ key, operator }: Selector[number]): string => `${operator === "In" ? 0 : 1} ${key} ${operator}`;
   return selector.toSorted((a, b) => rank(a).localeCompare(rank(b)));
 }
 
-function describe({ namespaces, onlyVClusterPods }: Coverage): string {
+function formatScope({ namespaces, onlyVClusterPods }: Scope): string {
   return `${onlyVClusterPods} ${formatSelector(namespaces)}`;
 }

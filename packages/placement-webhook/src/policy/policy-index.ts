@@ -1,9 +1,9 @@
 import type { Policy } from "@nodeyard/config/placement-webhook";
 import type { Informer } from "@nodeyard/kube";
 import { type Labels, matchesSelector, type Namespace, type PlacementPolicy } from "@nodeyard/types";
-import { policyOfAnnotation, policyOfObject, type ReadPolicy } from "./sources.ts";
+import { parseAnnotationPolicy, type ParsedPolicy, parsePolicyObject } from "./sources.ts";
 
-export interface RulebookOptions {
+export interface PolicyIndexOptions {
   ownNamespace: string;
   values?: Policy;
   readsAnnotation: boolean;
@@ -19,62 +19,65 @@ interface Index {
 }
 
 /** All policies, arranged so that finding a namespace's costs the same however many there are. */
-export class Rulebook {
+export class PolicyIndex {
   /** If pods could not start here, neither could the webhook, and nothing would ever start again. */
   readonly exemptNamespaces: string[];
-  private readonly objects = new Map<string, ReadPolicy>();
+  private readonly objects = new Map<string, ParsedPolicy>();
   private index?: Index;
 
-  constructor(private readonly options: RulebookOptions) {
+  constructor(private readonly options: PolicyIndexOptions) {
     this.exemptNamespaces = [...new Set(["kube-system", options.ownNamespace])];
     options.objects.onChange(({ key, before, after }) => {
       if (!hasSpecChanged(before, after)) return;
-      if (after) this.objects.set(key, policyOfObject(after, options.ownNamespace));
+      if (after) this.objects.set(key, parsePolicyObject(after, options.ownNamespace));
       else this.objects.delete(key);
       this.index = undefined;
     });
   }
 
-  get(objectName: string): ReadPolicy | undefined {
+  get(objectName: string): ParsedPolicy | undefined {
     return this.objects.get(objectName);
   }
 
-  all(): Policy[] {
-    return [...this.written(), ...this.options.namespaces.list().flatMap((namespace) => this.annotated(namespace))];
+  list(): Policy[] {
+    return [
+      ...this.listConfigured(),
+      ...this.options.namespaces.list().flatMap((namespace) => this.readAnnotation(namespace)),
+    ];
   }
 
   /** Whether a namespace's labels or annotations can matter, and not only its name. */
   get needsNamespaces(): boolean {
-    return this.options.readsAnnotation || this.indexed().bySelector.length > 0;
+    return this.options.readsAnnotation || this.getIndex().bySelector.length > 0;
   }
 
   /** The policies of a namespace, in a fixed order. Each may still pass over a pod by its `podSelector`. */
-  forNamespace(namespace: Namespace): Policy[] {
+  match(namespace: Namespace): Policy[] {
     const { name, labels } = namespace.metadata;
     if (this.exemptNamespaces.includes(name)) return [];
-    const { byName, bySelector, known } = this.indexed();
+    const { byName, bySelector, known } = this.getIndex();
     let policies = known.get(namespace);
     if (!policies) {
       const selecting = bySelector.filter(({ namespaceSelector = [] }) => matchesSelector(namespaceSelector, labels));
-      policies = [...new Set([...(byName.get(name) ?? []), ...selecting, ...this.annotated(namespace)])];
+      policies = [...new Set([...(byName.get(name) ?? []), ...selecting, ...this.readAnnotation(namespace)])];
       known.set(namespace, policies);
     }
     return policies;
   }
 
-  private written(): Policy[] {
+  private listConfigured(): Policy[] {
     const objects = [...this.objects.values()].map(({ policy }) => policy).sort((a, b) => (a.name < b.name ? -1 : 1));
     return this.options.values ? [this.options.values, ...objects] : objects;
   }
 
-  private annotated(namespace: Namespace): Policy[] {
-    const policy = this.options.readsAnnotation ? policyOfAnnotation(namespace) : undefined;
+  private readAnnotation(namespace: Namespace): Policy[] {
+    const policy = this.options.readsAnnotation ? parseAnnotationPolicy(namespace) : undefined;
     return policy ? [policy] : [];
   }
 
-  private indexed(): Index {
+  private getIndex(): Index {
     if (this.index) return this.index;
-    const policies = this.written();
+    const policies = this.listConfigured();
     const byName = new Map<string, Policy[]>();
     for (const policy of policies) {
       for (const name of policy.namespaces) byName.set(name, [...(byName.get(name) ?? []), policy]);
@@ -88,6 +91,6 @@ export function hasSpecChanged(before: PlacementPolicy | undefined, after: Place
   return before?.metadata.uid !== after?.metadata.uid || before?.metadata.generation !== after?.metadata.generation;
 }
 
-export function governing(policies: Policy[], ...labelSets: (Labels | undefined)[]): Policy[] {
+export function filterByPodLabels(policies: Policy[], ...labelSets: (Labels | undefined)[]): Policy[] {
   return policies.filter(({ podSelector }) => labelSets.some((labels) => matchesSelector(podSelector, labels)));
 }

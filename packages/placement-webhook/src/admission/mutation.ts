@@ -1,5 +1,5 @@
 // Putting a pod into its pool, and telling whether it is there.
-import { contradictionIn, type Policy } from "@nodeyard/config/placement-webhook";
+import { findContradiction, type Policy } from "@nodeyard/config/placement-webhook";
 import {
   formatSelector,
   isSameToleration,
@@ -11,13 +11,13 @@ import {
   type Selector,
   type Toleration,
 } from "@nodeyard/types";
-import { type Finding, shorten } from "./finding.ts";
+import { truncate, type Violation } from "./violation.ts";
 
 /** An API server takes no larger object. */
 const MAX_ADDED_MIB = 3;
 
 /** What the policies change in a pod's spec. */
-export interface Additions {
+export interface Mutation {
   /** Undefined removes an entry. */
   nodeSelector: Partial<Labels>;
   /** All the terms of the required node affinity, if any of them changes. */
@@ -30,77 +30,84 @@ export function isEquality({ operator, values = [] }: Requirement): boolean {
 }
 
 /** The work is linear in the size of the spec. */
-export function confine(spec: PodSpec, policies: Policy[]): { additions: Additions; findings: Finding[] } {
+export function computeMutation(spec: PodSpec, policies: Policy[]): { mutation: Mutation; violations: Violation[] } {
   const enforced = policies.filter(({ mode }) => mode === "Enforce");
-  const findings = [...policies.flatMap(defectOf), ...clashesAmong(enforced)];
-  const additions: Additions = { nodeSelector: {}, tolerations: findMissingTolerations(spec, enforced) };
+  const violations = [...policies.flatMap(checkParseError), ...checkContradictions(enforced)];
+  const mutation: Mutation = { nodeSelector: {}, tolerations: findMissingTolerations(spec, enforced) };
   for (const policy of policies) {
-    const conflicts = conflictsWith(spec.nodeSelector, policy.pool);
-    findings.push(...conflicts.map((key) => conflictFinding(policy, shorten(`${key}=${spec.nodeSelector?.[key]}`))));
+    const conflicts = findConflictingKeys(spec.nodeSelector, policy.pool);
+    violations.push(
+      ...conflicts.map((key) => buildConflictViolation(policy, truncate(`${key}=${spec.nodeSelector?.[key]}`))),
+    );
     if (policy.mode === "Enforce") {
-      for (const key of conflicts) additions.nodeSelector[key] ??= undefined;
-      for (const { key, values = [] } of policy.pool.filter(isEquality)) additions.nodeSelector[key] = values.join();
-    } else if (conflicts.length === 0 && unenforced(spec, policy.pool).length > 0) {
+      for (const key of conflicts) mutation.nodeSelector[key] ??= undefined;
+      for (const { key, values = [] } of policy.pool.filter(isEquality)) mutation.nodeSelector[key] = values.join();
+    } else if (conflicts.length === 0 && findMissingRequirements(spec, policy.pool).length > 0) {
       const message = `once enforced, it will confine this pod to nodes with ${formatSelector(policy.pool)}.`;
-      findings.push({ policy, message, isNotice: true });
+      violations.push({ policy, message, isWarning: true });
     }
   }
 
-  const terms = termsOf(spec);
+  const terms = getRequiredTerms(spec);
   const wanted = enforced.flatMap(({ pool }) => pool.filter((requirement) => !isEquality(requirement)));
   const distinct = wanted.filter((one, index) => wanted.findIndex((other) => isSameRequirement(one, other)) === index);
-  const missing = unenforced(spec, distinct);
+  const missing = findMissingRequirements(spec, distinct);
   const policy = enforced.find(({ pool }) => pool.some((requirement) => missing.includes(requirement)));
-  if (policy && canAddToTerms(terms, missing)) additions.terms = terms.map((term) => addToTerm(term, missing));
+  if (policy && canAddToTerms(terms, missing)) mutation.terms = terms.map((term) => addToTerm(term, missing));
   else if (policy) {
     const message =
       `the pod has ${terms.length} nodeSelectorTerms. With ${formatSelector(missing)} in each, it would be larger ` +
       `than the ${MAX_ADDED_MIB} MiB that the API server takes. Write fewer terms, each with more values.`;
-    findings.push({ policy, message });
+    violations.push({ policy, message });
   }
-  return { additions, findings };
+  return { mutation, violations };
 }
 
 /** For a pod that has been through every mutating webhook. */
-export function checkConfined(spec: PodSpec, policy: Policy): Finding[] {
-  const missing = unenforced(spec, policy.pool);
-  if (missing.length === 0) return defectOf(policy);
+export function checkNodeSelection(spec: PodSpec, policy: Policy): Violation[] {
+  const missing = findMissingRequirements(spec, policy.pool);
+  if (missing.length === 0) return checkParseError(policy);
   const message =
     `the pod does not select ${formatSelector(missing)}, so it could run outside its pool. ` +
     "Another mutating webhook probably removed that: have it keep spec.nodeSelector and spec.affinity.";
   return [{ policy, message }];
 }
 
-function defectOf(policy: Policy): Finding[] {
-  return policy.defect
-    ? [{ policy, message: `it is invalid, and admits no pod until it is mended. ${policy.defect}` }]
+function checkParseError(policy: Policy): Violation[] {
+  return policy.parseError
+    ? [{ policy, message: `it is invalid, and admits no pod until it is mended. ${policy.parseError}` }]
     : [];
 }
 
-function clashesAmong(policies: Policy[]): Finding[] {
-  const clash = policies.length > 1 ? contradictionIn(policies.flatMap(({ pool }) => pool)) : undefined;
-  const [policy, ...others] = policies.filter(({ pool }) => pool.some((requirement) => clash?.includes(requirement)));
-  if (!clash || !policy) return [];
-  const allies = others.map(({ title }) => `, with ${title},`).join("");
+function checkContradictions(policies: Policy[]): Violation[] {
+  const contradiction = policies.length > 1 ? findContradiction(policies.flatMap(({ pool }) => pool)) : undefined;
+  const [policy, ...others] = policies.filter(({ pool }) =>
+    pool.some((requirement) => contradiction?.includes(requirement)),
+  );
+  if (!contradiction || !policy) return [];
+  const otherNames = others.map(({ displayName }) => `, with ${displayName},`).join("");
   return [
-    { policy, message: `it asks${allies} for ${formatSelector(clash)}, which no node can have. Change a policy.` },
+    {
+      policy,
+      message: `it asks${otherNames} for ${formatSelector(contradiction)}, which no node can have. Change a policy.`,
+    },
   ];
 }
 
-function conflictsWith(nodeSelector: Labels | undefined, pool: Selector): string[] {
+function findConflictingKeys(nodeSelector: Labels | undefined, pool: Selector): string[] {
   const unmet = pool.filter(
     (r) => nodeSelector && Object.hasOwn(nodeSelector, r.key) && !satisfies(r, nodeSelector[r.key]),
   );
   return [...new Set(unmet.map(({ key }) => key))];
 }
 
-function conflictFinding(policy: Policy, selected: string): Finding {
+function buildConflictViolation(policy: Policy, selected: string): Violation {
   const cause = `the pod's nodeSelector has ${selected}, but its pool is ${formatSelector(policy.pool)}.`;
   if (policy.onConflict === "Deny") return { policy, message: `${cause} Remove ${selected} from the pod.` };
   return {
     policy,
     message: `${cause} That entry ${policy.mode === "Warn" ? "would be" : "was"} replaced.`,
-    isNotice: true,
+    isWarning: true,
   };
 }
 
@@ -133,15 +140,15 @@ function findMissingTolerations({ tolerations }: PodSpec, policies: Policy[]): T
 }
 
 /** The requirements of the pool that nothing in the spec holds the scheduler to. */
-function unenforced(spec: PodSpec, pool: Selector): Selector {
+function findMissingRequirements(spec: PodSpec, pool: Selector): Selector {
   return pool.filter((requirement) => {
     if (isEquality(requirement)) return spec.nodeSelector?.[requirement.key] !== requirement.values?.[0];
-    return !termsOf(spec).every((term) => hasRequirement(term, requirement));
+    return !getRequiredTerms(spec).every((term) => hasRequirement(term, requirement));
   });
 }
 
 /** A pod without terms has one that asks for nothing. */
-function termsOf({ affinity }: PodSpec): NodeSelectorTerm[] {
+function getRequiredTerms({ affinity }: PodSpec): NodeSelectorTerm[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   return terms?.length ? terms : [{}];
 }

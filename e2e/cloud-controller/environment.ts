@@ -12,10 +12,10 @@ import {
   Services,
 } from "@nodeyard/types";
 import { afterAll } from "vitest";
-import { planIn, socketOf } from "../../packages/cloud-controller/src/nginx/plan.ts";
+import { formatSocket, parsePlan } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { labForFile } from "../support/lab.ts";
 
-export async function setObjectsStage() {
+export async function setUpEnvironment() {
   const lab = await labForFile();
   const [host, tenant] = await Promise.all(
     ["host", "tenant"].map((name) => lab.addCluster(name, { kind: "api-only" })),
@@ -73,10 +73,10 @@ export async function setObjectsStage() {
   ]);
 
   const plan = async () =>
-    planIn((await client.get(ConfigMaps, { namespace: "cloud", name: "cloud-controller-cloud-plan" }))?.data);
+    parsePlan((await client.get(ConfigMaps, { namespace: "cloud", name: "cloud-controller-cloud-plan" }))?.data);
   const proxies = new Set(["a", "b", "w"]);
   const renew = async () => {
-    const annotations = { "nodeyard.dev/serving": (await plan())?.listeners.map(socketOf).join(" ") ?? "" };
+    const annotations = { "nodeyard.dev/serving": (await plan())?.listeners.map(formatSocket).join(" ") ?? "" };
     for (const name of proxies) {
       const metadata = { namespace: "cloud", name, labels: { "nodeyard.dev/proxy-of": "cloud" }, annotations };
       await client.apply(Leases, {
@@ -98,11 +98,11 @@ export async function setObjectsStage() {
     return {
       ref,
       read,
-      events: eventsOf(name),
+      events: readEvents(name),
       addresses: async () => (await read())?.status?.loadBalancer?.ingress?.map((each) => each.ip) ?? [],
     };
   }
-  const eventsOf = (name: string) => async () =>
+  const readEvents = (name: string) => async () =>
     (await client.list(Events, { fieldSelector: `involvedObject.name=${name}` }))
       .map(({ reason, message }) => `${reason}: ${message}`)
       .join("\n");
@@ -123,7 +123,7 @@ export async function setObjectsStage() {
     plan,
     proxies,
     expose,
-    eventsOf,
+    readEvents,
     BOTH,
   };
 }

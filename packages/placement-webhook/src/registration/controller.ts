@@ -2,18 +2,18 @@ import type { Policy } from "@nodeyard/config/placement-webhook";
 import { type Client, Controller, type Informer, type Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import type { Namespace, PlacementPolicy, WebhookConfiguration } from "@nodeyard/types";
-import { hasSpecChanged, type Rulebook } from "../policy/rulebook.ts";
+import { hasSpecChanged, type PolicyIndex } from "../policy/policy-index.ts";
 import { NODE_SELECTOR_ANNOTATION } from "../policy/sources.ts";
-import { coveragesOf } from "./coverage.ts";
-import { ownedEntries } from "./entries.ts";
-import { isRewritten, isSkipped, Restores } from "./rewrites.ts";
+import { isRewritten, isSkipped, RestoreLimiter } from "./rewrites.ts";
+import { computeScopes } from "./scopes.ts";
+import { buildManagedWebhooks } from "./webhooks.ts";
 
-export interface RegistrarOptions {
+export interface RegistrationOptions {
   /** Each holds at most the one configuration that is the chart's. */
   configurations: Informer<WebhookConfiguration>[];
   policies: Informer<PlacementPolicy>;
   namespaces: Informer<Namespace>;
-  rulebook: Rulebook;
+  policyIndex: PolicyIndex;
   log: Log;
   metrics: Metrics;
 }
@@ -23,11 +23,11 @@ export type RegistrationState = "registered" | "pending" | "rewritten" | "no-con
 const KEY = "configurations";
 
 /** Keeps the chart's webhook configurations trusting our certificate and covering every policy. It creates none. */
-export class Registrar {
+export class RegistrationController {
   private caBundle?: string;
   private hasCertificate = false;
   private registered = new Set<Policy>();
-  private readonly restores = new Map<string, Restores>();
+  private readonly restoreLimiters = new Map<string, RestoreLimiter>();
   private hasRewrites = false;
   /** The policies with a namespace for which a rewritten selector leaves the webhook out. */
   private skipped = new Set<Policy>();
@@ -36,26 +36,26 @@ export class Registrar {
   private controller?: Controller;
   private onRegistered?: (policy: Policy) => void;
 
-  constructor(private readonly options: RegistrarOptions) {
+  constructor(private readonly options: RegistrationOptions) {
     const help = "Governed namespaces that a rewritten selector keeps from the webhook.";
     this.skippedGauge = options.metrics.gauge("placement_skipped_namespaces", help, []);
   }
 
-  trust(caBundle: string | undefined): void {
+  setCaBundle(caBundle: string | undefined): void {
     this.caBundle = caBundle && Buffer.from(caBundle).toString("base64");
     this.hasCertificate = true;
     this.controller?.enqueue(KEY);
   }
 
   /** Whether the API server has been told to call for this policy, as it is now. */
-  stateOf(policy: Policy): RegistrationState {
+  getState(policy: Policy): RegistrationState {
     if (this.options.configurations.some((cache) => cache.list().length === 0)) return "no-configuration";
     if (this.skipped.has(policy)) return "rewritten";
     return this.registered.has(policy) ? "registered" : "pending";
   }
 
   /** Whether every webhook entry has a CA bundle. Before that, a call could only fail. */
-  isTrusted(): boolean {
+  hasCaBundle(): boolean {
     const entries = this.options.configurations.flatMap((cache) =>
       cache.list().flatMap(({ webhooks }) => webhooks ?? []),
     );
@@ -80,38 +80,38 @@ export class Registrar {
   }
 
   private async reconcile(host: Client): Promise<void> {
-    const { configurations, rulebook, log } = this.options;
+    const { configurations, policyIndex, log } = this.options;
     // Applying without the bundle would take it away.
     if (!this.hasCertificate) return;
-    const policies = rulebook.all();
-    const registration = { policies, exemptNamespaces: rulebook.exemptNamespaces, caBundle: this.caBundle };
+    const policies = policyIndex.list();
+    const registration = { policies, exemptNamespaces: policyIndex.exemptNamespaces, caBundle: this.caBundle };
     const rewritten: WebhookConfiguration[] = [];
     for (const cache of configurations) {
-      const restores = this.restores.get(cache.resource.kind) ?? new Restores();
-      this.restores.set(cache.resource.kind, restores);
+      const limiter = this.restoreLimiters.get(cache.resource.kind) ?? new RestoreLimiter();
+      this.restoreLimiters.set(cache.resource.kind, limiter);
       for (const configuration of cache.list()) {
         // With the UID, applying to a configuration that has just been deleted fails instead of creating it.
         const { name, uid } = configuration.metadata;
-        const webhooks = ownedEntries(configuration, registration);
-        const live = restores.canApply(configuration, webhooks)
+        const webhooks = buildManagedWebhooks(configuration, registration);
+        const live = limiter.canApply(configuration, webhooks)
           ? await host.apply(cache.resource, { metadata: { name, uid }, webhooks } as WebhookConfiguration)
           : configuration;
         if (isRewritten(live, webhooks)) rewritten.push(live);
       }
     }
     this.reportSkipped(rewritten);
-    if (!coveragesOf(policies).isExact)
+    if (!computeScopes(policies).isExact)
       log.warn({}, "too many kinds of namespaceSelector, so other namespaces call too");
     this.registered = new Set(configurations.every((cache) => cache.list().length > 0) ? policies : []);
     for (const policy of policies) this.onRegistered?.(policy);
   }
 
   private reportSkipped(rewritten: WebhookConfiguration[]): void {
-    const { namespaces, rulebook, log } = this.options;
+    const { namespaces, policyIndex, log } = this.options;
     this.hasRewrites = rewritten.length > 0;
     const gaps = (this.hasRewrites ? namespaces.list() : []).flatMap((namespace) =>
-      rulebook
-        .forNamespace(namespace)
+      policyIndex
+        .match(namespace)
         .filter((policy) => rewritten.some((configuration) => isSkipped(configuration, policy, namespace)))
         .map((policy) => ({ policy, name: namespace.metadata.name })),
     );

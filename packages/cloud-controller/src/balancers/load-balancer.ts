@@ -14,7 +14,7 @@ export interface Port {
   nodePort: number;
 }
 
-export interface Balancer {
+export interface LoadBalancer {
   key: string;
   uid: string;
   createdAt: string;
@@ -22,9 +22,9 @@ export interface Balancer {
   /** Otherwise it gets no address, because traffic to one of its ports would be lost. */
   hasAllPorts: boolean;
   /** Its loadBalancerIP, as written. */
-  wantedAddress?: string;
+  requestedIp?: string;
   /** The addresses in its status. */
-  published: string[];
+  ingressIps: string[];
   /** Empty for everyone. */
   sourceRanges: string[];
   /** Its source ranges keep someone out. */
@@ -38,7 +38,7 @@ export interface Balancer {
   warnings: EventDetails[];
 }
 
-export interface Standing {
+export interface LoadBalancerStatus {
   ingress: Ingress;
   warnings: EventDetails[];
   /** Nothing is wrong, and there is no address yet. */
@@ -48,7 +48,7 @@ export interface Standing {
 
 /** One way to balance. Either call may be cut short and made again. */
 export interface BackEnd {
-  ensure(service: Service, balancer: Balancer): Promise<Standing>;
+  ensure(service: Service, balancer: LoadBalancer): Promise<LoadBalancerStatus>;
   /** Whether it is known to be gone. */
   remove(service: Service): Promise<boolean>;
   /** Tells of Services, by key, whose standing may have changed. */
@@ -57,55 +57,55 @@ export interface BackEnd {
 
 export const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 /** Names the back end that serves a Service. The finalizer proves nothing, because every cloud controller uses it. */
-export const MARK = `${GROUP}/load-balancer`;
-export const PROXY_PROTOCOL = `${GROUP}/proxy-protocol`;
-export const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
+export const BACK_END_ANNOTATION = `${GROUP}/load-balancer`;
+export const PROXY_PROTOCOL_ANNOTATION = `${GROUP}/proxy-protocol`;
+export const SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
-export function warning(reason: string, message: string): EventDetails {
+export function buildWarning(reason: string, message: string): EventDetails {
   return { type: "Warning", reason, message };
 }
 
-export function wantsBalancer({ metadata, spec }: Service, ownClass: string | undefined): boolean {
+export function wantsLoadBalancer({ metadata, spec }: Service, ownClass: string | undefined): boolean {
   return spec?.type === "LoadBalancer" && spec.loadBalancerClass === ownClass && !metadata.deletionTimestamp;
 }
 
-export function balancerOf({ metadata, spec = {}, status }: Service): Balancer {
+export function parseLoadBalancer({ metadata, spec = {}, status }: Service): LoadBalancer {
   const { annotations = {}, uid = "", creationTimestamp: createdAt = "" } = metadata;
   const sourceRanges = readSourceRanges(spec, annotations);
-  const { ports, warnings } = portsOf(spec);
-  const obstacle = findObstacle(spec, sourceRanges);
+  const { ports, warnings } = parsePorts(spec);
+  const error = validateAddressing(spec, sourceRanges);
   return {
     key: toKey(metadata),
     uid,
     createdAt,
-    ports: obstacle ? [] : ports,
-    hasAllPorts: !obstacle && warnings.length === 0,
-    wantedAddress: spec.loadBalancerIP?.trim() || undefined,
-    published: status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [],
-    sourceRanges: obstacle ? [] : sourceRanges,
+    ports: error ? [] : ports,
+    hasAllPorts: !error && warnings.length === 0,
+    requestedIp: spec.loadBalancerIP?.trim() || undefined,
+    ingressIps: status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [],
+    sourceRanges: error ? [] : sourceRanges,
     isRestricted: sourceRanges.length > 0 && !sourceRanges.some((range) => /^[\d.]+\/0+$/.test(range)),
     clusterIp: spec.internalTrafficPolicy === "Local" ? undefined : spec.clusterIPs?.find((ip) => isIPv4(ip)),
     isLocal: spec.externalTrafficPolicy === "Local",
     isSticky: spec.sessionAffinity === "ClientIP",
-    usesProxyProtocol: annotations[PROXY_PROTOCOL] === "true",
-    warnings: obstacle
-      ? [warning("SyncLoadBalancerFailed", obstacle)]
+    usesProxyProtocol: annotations[PROXY_PROTOCOL_ANNOTATION] === "true",
+    warnings: error
+      ? [buildWarning("SyncLoadBalancerFailed", error)]
       : [...warnings, ...findUnsupported(spec, annotations)],
   };
 }
 
 function readSourceRanges({ loadBalancerSourceRanges: ranges }: Spec, annotations: Record<string, string>): string[] {
-  const written = ranges?.length ? ranges : (annotations[SOURCE_RANGES]?.split(",") ?? []);
+  const written = ranges?.length ? ranges : (annotations[SOURCE_RANGES_ANNOTATION]?.split(",") ?? []);
   return written.map((range) => range.trim()).filter(Boolean);
 }
 
 /** None of its ports is served. */
-export function refuse(balancer: Balancer, notice: EventDetails): Balancer {
-  return { ...balancer, ports: [], hasAllPorts: false, warnings: [notice] };
+export function refuse(balancer: LoadBalancer, event: EventDetails): LoadBalancer {
+  return { ...balancer, ports: [], hasAllPorts: false, warnings: [event] };
 }
 
 /** Why no port can be served. Serving it without its ranges would open it to everyone. */
-function findObstacle({ ipFamilies }: Spec, sourceRanges: string[]): string | undefined {
+function validateAddressing({ ipFamilies }: Spec, sourceRanges: string[]): string | undefined {
   if (!sourceRanges.every(isCidr))
     return "One of its source ranges is no CIDR, so it is closed to everyone. Fix loadBalancerSourceRanges.";
   if (ipFamilies?.includes("IPv4") === false)
@@ -119,19 +119,19 @@ function findObstacle({ ipFamilies }: Spec, sourceRanges: string[]): string | un
 function findUnsupported({ ipFamilies }: Spec, annotations: Record<string, string>): EventDetails[] {
   const messages = [
     ipFamilies?.includes("IPv6") && "Its ipFamilies has IPv6, and only IPv4 is balanced, so it gets no IPv6 address.",
-    !["true", "false"].includes(annotations[PROXY_PROTOCOL] ?? "false") &&
-      `Its annotation ${PROXY_PROTOCOL} has an unknown value, so no PROXY header is sent. Write "true" or "false".`,
+    !["true", "false"].includes(annotations[PROXY_PROTOCOL_ANNOTATION] ?? "false") &&
+      `Its annotation ${PROXY_PROTOCOL_ANNOTATION} has an unknown value, so no PROXY header is sent. Write "true" or "false".`,
   ];
-  return messages.flatMap((message) => (message ? warning("UnsupportedSetting", message) : []));
+  return messages.flatMap((message) => (message ? buildWarning("UnsupportedSetting", message) : []));
 }
 
-function portsOf(spec: Spec): Pick<Balancer, "ports" | "warnings"> {
+function parsePorts(spec: Spec): Pick<LoadBalancer, "ports" | "warnings"> {
   const [ports, warnings]: [Port[], EventDetails[]] = [[], []];
   for (const { protocol = "TCP", port, nodePort = 0 } of spec.ports ?? []) {
     if (protocol === "TCP" || protocol === "UDP") ports.push({ protocol, port, nodePort });
     else {
       const message = `Port ${port} is neither TCP nor UDP, so the Service gets no address. Move that port to a NodePort Service.`;
-      warnings.push(warning("SyncLoadBalancerFailed", message));
+      warnings.push(buildWarning("SyncLoadBalancerFailed", message));
     }
   }
   return { ports, warnings };

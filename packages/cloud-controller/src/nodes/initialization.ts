@@ -11,7 +11,7 @@ import {
 const PROVIDED_IP = "alpha.kubernetes.io/provided-node-ip";
 
 /** Or why it cannot have any. The kubelet's own stay where the claim has none. */
-export function addressesFor(node: Node, claim: MachineClaim): MachineAddress[] | string {
+export function computeNodeAddresses(node: Node, claim: MachineClaim): MachineAddress[] | string {
   const [reported, known] = [node.status?.addresses ?? [], claim.status?.addresses ?? []];
   const provided =
     node.metadata.annotations?.[PROVIDED_IP]?.split(",").filter((ip) => !["0.0.0.0", "::"].includes(ip)) ?? [];
@@ -29,7 +29,7 @@ export function addressesFor(node: Node, claim: MachineClaim): MachineAddress[] 
   return [...chosen, ...others, ...(known.some(({ type }) => type === "Hostname") ? [] : hostname)];
 }
 
-export function labelsFor({ metadata, spec }: MachineClaim): Labels {
+export function buildNodeLabels({ metadata, spec }: MachineClaim): Labels {
   const given = {
     ...spec.properties,
     ...(JSON.parse(metadata.annotations?.[ClaimAnnotation.nodeLabels] ?? "{}") as Labels),

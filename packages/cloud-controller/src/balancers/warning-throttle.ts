@@ -4,7 +4,7 @@ import type { EventDetails } from "@nodeyard/kube";
 export const REPEAT_MS = 30 * 60_000;
 
 /** The warnings that each Service has, so that each is an event when it appears and then only rarely. */
-export class Warnings {
+export class WarningThrottle {
   private readonly recordedAt = new Map<string, Map<string, number>>();
 
   /** Replaces a Service's warnings, and returns those to record now. */
@@ -12,7 +12,7 @@ export class Warnings {
     const known = this.recordedAt.get(key);
     const isDue = ({ message }: EventDetails): boolean => now - (known?.get(message) ?? -Infinity) >= REPEAT_MS;
     const times = warnings.map(
-      (notice) => [notice.message, isDue(notice) ? now : (known?.get(notice.message) ?? now)] as const,
+      (event) => [event.message, isDue(event) ? now : (known?.get(event.message) ?? now)] as const,
     );
     if (times.length > 0) this.recordedAt.set(key, new Map(times));
     else this.recordedAt.delete(key);

@@ -1,25 +1,25 @@
 import type { Policy } from "@nodeyard/config/placement-webhook";
 
 /** Something that a policy has to say about a request: the cause, then the mend. */
-export interface Finding {
+export interface Violation {
   policy: Policy;
   message: string;
   /** The request passes all the same. */
-  isNotice?: boolean;
+  isWarning?: boolean;
 }
 
-export interface Verdict {
+export interface AdmissionResult {
   denial?: string;
   warnings: string[];
 }
 
-export function verdictOn(findings: Finding[]): Verdict {
+export function buildResult(violations: Violation[]): AdmissionResult {
   const denials = new Set<string>();
   const warnings = new Set<string>();
-  for (const { policy, message, isNotice } of findings) {
-    if (isNotice) warnings.add(`${policy.title}: ${message}`);
-    else if (policy.mode === "Warn") warnings.add(`${policy.title} would deny this: ${message}`);
-    else denials.add(`${policy.title}: ${message}`);
+  for (const { policy, message, isWarning } of violations) {
+    if (isWarning) warnings.add(`${policy.displayName}: ${message}`);
+    else if (policy.mode === "Warn") warnings.add(`${policy.displayName} would deny this: ${message}`);
+    else denials.add(`${policy.displayName}: ${message}`);
   }
   return { denial: [...denials].join(" ") || undefined, warnings: [...warnings] };
 }
@@ -28,6 +28,6 @@ export function verdictOn(findings: Finding[]): Verdict {
 const MAX_QUOTED_LENGTH = 400;
 
 /** For a pod's own text in a message. Admission comes before validation, so it may have any length. */
-export function shorten(text: string): string {
+export function truncate(text: string): string {
   return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text;
 }

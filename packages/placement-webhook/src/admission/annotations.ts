@@ -1,6 +1,6 @@
 import type { Policy } from "@nodeyard/config/placement-webhook";
 import { GROUP, type Labels, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
-import { isEquality } from "./confinement.ts";
+import { isEquality } from "./mutation.ts";
 
 /**
  * What the pod had when it was admitted. The chart's match condition compares it with the final pod, inside the API
@@ -9,9 +9,9 @@ import { isEquality } from "./confinement.ts";
 export const RULES_ANNOTATION = `${GROUP}/placement`;
 
 /** Always writes or removes both annotations, so that a pod cannot bring its own. */
-export function buildRecord(enforced: Policy[], tolerationCount: number): Partial<Labels> {
+export function buildAnnotations(enforced: Policy[], tolerationCount: number): Partial<Labels> {
   if (enforced.length === 0) return { [POLICY_ANNOTATION]: undefined, [RULES_ANNOTATION]: undefined };
-  const rules = new Set(enforced.flatMap(({ pool }) => pool.map(ruleOf)));
+  const rules = new Set(enforced.flatMap(({ pool }) => pool.map(formatRule)));
   const names = enforced.map(({ name }) => name).sort();
   return {
     [POLICY_ANNOTATION]: names.join(","),
@@ -19,7 +19,7 @@ export function buildRecord(enforced: Policy[], tolerationCount: number): Partia
   };
 }
 
-function ruleOf(requirement: Requirement): string {
+function formatRule(requirement: Requirement): string {
   const { key, operator, values = [] } = requirement;
   return isEquality(requirement) ? `${key}=${values.join()}` : `${key} ${operator} (${values.join()})`;
 }

@@ -1,10 +1,10 @@
 import { configSchema } from "@nodeyard/config/cloud-controller";
 import type { Service } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { balancerOf } from "../balancers/balancer.ts";
-import { allot, type Ground } from "./allotment.ts";
-import { isPlannedOn, socketOf } from "./plan.ts";
-import { standingOf } from "./status.ts";
+import { parseLoadBalancer } from "../balancers/load-balancer.ts";
+import { formatSocket, isPlannedOn } from "./plan.ts";
+import { allocatePorts, type AllocationInput } from "./port-allocation.ts";
+import { buildNginxStatus } from "./status.ts";
 
 const [A, B] = ["192.0.2.1", "192.0.2.2"];
 const NODES = new Map([
@@ -14,11 +14,11 @@ const NODES = new Map([
 const { reservedPorts } = configSchema.parse({}).loadBalancer.nginx;
 
 /** The earlier its name is in the alphabet, the older it counts. */
-const service = (name: string, ports: number[], spec: Service["spec"] = {}, published: string[] = []) =>
-  balancerOf({
+const service = (name: string, ports: number[], spec: Service["spec"] = {}, ingressIps: string[] = []) =>
+  parseLoadBalancer({
     metadata: { namespace: "default", name, uid: name },
     spec: { ports: ports.map((port) => ({ port, nodePort: 31_000 })), ...spec },
-    status: { loadBalancer: { ingress: published.map((ip) => ({ ip })) } },
+    status: { loadBalancer: { ingress: ingressIps.map((ip) => ({ ip })) } },
   });
 
 /** Each proxy serves its part of the plan, but for the ports in `busy` and `late`. */
@@ -28,25 +28,33 @@ function settle(
     busy = {},
     late = [],
     down = [],
-    ...ground
-  }: Partial<Ground> & { busy?: Record<string, string[]>; late?: string[]; down?: string[] } = {},
+    ...input
+  }: Partial<AllocationInput> & { busy?: Record<string, string[]>; late?: string[]; down?: string[] } = {},
 ) {
-  const allotments = allot(balancers, { nodes: NODES, reservedPorts, hostPorts: new Map(), previous: [], ...ground });
-  const listeners = [...allotments.values()].flatMap((allotment) => allotment.listeners);
+  const allocations = allocatePorts(balancers, {
+    nodes: NODES,
+    reservedPorts,
+    hostPorts: new Map(),
+    previous: [],
+    ...input,
+  });
+  const listeners = [...allocations.values()].flatMap((allocation) => allocation.listeners);
   const proxies = [...NODES]
     .filter(([node]) => !down.includes(node))
     .map(([node, address]) => {
-      const planned = listeners.filter((listener) => isPlannedOn(listener, node)).map(socketOf);
+      const planned = listeners.filter((listener) => isPlannedOn(listener, node)).map(formatSocket);
       const serving = planned.filter((socket) => !late.includes(socket) && !busy[node]?.includes(socket));
       return { node, address, serving: new Set(serving), busy: new Set(busy[node]) };
     });
-  const standings = balancers.map(({ key, published }) => standingOf(allotments.get(key)!, proxies, published));
+  const statuses = balancers.map(({ key, ingressIps: published }) =>
+    buildNginxStatus(allocations.get(key)!, proxies, published),
+  );
   return {
     listeners,
     served: proxies.map(({ serving }) => [...serving]),
-    addresses: standings.map(({ ingress }) => ingress.map(({ ip }) => ip)),
-    messages: standings.map(({ warnings }) => warnings.map(({ message }) => message).join("\n")),
-    isWaiting: standings.map(({ isWaiting }) => isWaiting),
+    addresses: statuses.map(({ ingress }) => ingress.map(({ ip }) => ip)),
+    messages: statuses.map(({ warnings }) => warnings.map(({ message }) => message).join("\n")),
+    isWaiting: statuses.map(({ isWaiting }) => isWaiting),
   };
 }
 
@@ -89,8 +97,8 @@ describe("a Service with several ports", () => {
       { hostPorts: new Map([["TCP/443", hostPortOn("a")]]), busy: { b: ["TCP/80"] } },
       "TCP/80 is held by a process on b",
     ],
-  ])("gets no address if one %s", (_, port, ground, message) => {
-    const result = settle([service("first", [8443]), service("web", [80, port], {}, [A, B])], ground);
+  ])("gets no address if one %s", (_, port, input, message) => {
+    const result = settle([service("first", [8443]), service("web", [80, port], {}, [A, B])], input);
     expect([result.addresses, result.isWaiting[1]]).toEqual([[[A, B], []], false]);
     expect(result.messages[1]).toContain(message);
   });

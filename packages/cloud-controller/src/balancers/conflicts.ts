@@ -1,23 +1,27 @@
 import type { Node, Service } from "@nodeyard/types";
-import { FINALIZER, MARK } from "./balancer.ts";
+import { BACK_END_ANNOTATION, FINALIZER } from "./load-balancer.ts";
 
 const OWN_CLASS = "or set loadBalancer.class, and give that class to new Services";
 
 /** Why a Service that is not ours yet must be left alone, and the setting to change. */
-export function rivalFor({ metadata, spec, status }: Service, nodes: Node[], backEnd: string): string | undefined {
-  const mark = metadata.annotations?.[MARK];
-  if (mark)
-    return `It is served by nodeyard's ${mark} back end. Change its type to ClusterIP and back while that runs, or remove the annotation ${MARK}.`;
+export function findConflictingController(
+  { metadata, spec, status }: Service,
+  nodes: Node[],
+  backEnd: string,
+): string | undefined {
+  const owner = metadata.annotations?.[BACK_END_ANNOTATION];
+  if (owner)
+    return `It is served by nodeyard's ${owner} back end. Change its type to ClusterIP and back while that runs, or remove the annotation ${BACK_END_ANNOTATION}.`;
   if (spec?.loadBalancerClass) return undefined;
-  const setting = nodes.map(serviceLbSettingOf).find(Boolean);
+  const setting = nodes.map(findServiceLbFix).find(Boolean);
   if (setting)
     return `ServiceLB serves the Services that have no class. ${setting} in config.yaml on every server, ${OWN_CLASS}.`;
   if (!status?.loadBalancer?.ingress?.length && !metadata.finalizers?.includes(FINALIZER)) return undefined;
-  return `Another load balancer serves it. Switch that off and annotate this Service with ${MARK}=${backEnd}, ${OWN_CLASS}.`;
+  return `Another load balancer serves it. Switch that off and annotate this Service with ${BACK_END_ANNOTATION}=${backEnd}, ${OWN_CLASS}.`;
 }
 
 /** k3s and RKE2 put a server's whole configuration on its Node. */
-function serviceLbSettingOf({ metadata: { annotations = {} } }: Node): string | undefined {
+function findServiceLbFix({ metadata: { annotations = {} } }: Node): string | undefined {
   const [k3s, rke2] = ["k3s", "rke2"].map((name) =>
     (annotations[`${name}.io/node-args`] ?? "").replace(/[[\]",=]+/g, " "),
   );

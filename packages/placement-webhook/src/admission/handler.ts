@@ -1,0 +1,170 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Policy } from "@nodeyard/config/placement-webhook";
+import type { Client, Informer } from "@nodeyard/kube";
+import {
+  type KubeObject,
+  type Namespace,
+  NAMESPACE_NAME_LABEL,
+  Namespaces,
+  Nodes,
+  type ObjectRef,
+  type PlacementPolicy,
+  type Pod,
+  Pods,
+  type PodSpec,
+  type Resource,
+  RuntimeClasses,
+  type Toleration,
+} from "@nodeyard/types";
+import { filterByPodLabels, type PolicyIndex } from "../policy/policy-index.ts";
+import { checkUnquotedNumbers, parsePolicyObject } from "../policy/sources.ts";
+import { buildAnnotations } from "./annotations.ts";
+import { checkNodeSelection, computeMutation } from "./mutation.ts";
+import { checkNodeAssignment, type NodeAssignment } from "./node-assignment.ts";
+import { buildMapPatch, buildSpecPatch } from "./patch.ts";
+import type { AdmissionRequest, AdmissionResponse } from "./review.ts";
+import { checkTolerations } from "./tolerations.ts";
+import { buildResult, type Violation } from "./violation.ts";
+
+type FullPod = Pod & { spec: PodSpec };
+type DaemonSet = KubeObject & { spec: { template: FullPod } };
+type Binding = KubeObject & { target: { name: string } };
+
+/** Well within the time that the API server gives the webhook. */
+const LOOKUP_TIMEOUT_MS = 3000;
+
+export interface AdmissionHandlerOptions {
+  host: Client;
+  ownNamespace: string;
+  policyIndex: PolicyIndex;
+  namespaces: Informer<Namespace>;
+}
+
+/** Gathers what a request's verdict depends on. Nothing is written, so a dry run needs no care. */
+export class AdmissionHandler {
+  constructor(private readonly options: AdmissionHandlerOptions) {}
+
+  /** It denies all that /validate would, so that a pod which passes needs no second call. */
+  async mutate(request: AdmissionRequest): Promise<AdmissionResponse> {
+    const { kind, operation, subResource } = request;
+    if (subResource) return {};
+    if (kind.kind === "Pod" && operation === "CREATE") return this.mutatePod(request);
+    if (kind.kind === "DaemonSet" && (operation === "CREATE" || operation === "UPDATE"))
+      return this.mutateDaemonSet(request);
+    return {};
+  }
+
+  async validate(request: AdmissionRequest): Promise<AdmissionResponse> {
+    const { kind, operation, subResource } = request;
+    if (operation !== "CREATE" && operation !== "UPDATE") return {};
+    if (kind.kind === "Binding") return this.validateBinding(request);
+    if (subResource) return {};
+    if (kind.kind === "Pod")
+      return operation === "CREATE" ? this.validatePod(request) : this.validatePodUpdate(request);
+    if (kind.kind === "PlacementPolicy") return this.validatePolicy(request);
+    return {};
+  }
+
+  private async mutatePod({ namespace, object }: AdmissionRequest): Promise<AdmissionResponse> {
+    const pod = object as FullPod;
+    const policies = filterByPodLabels(await this.getPolicies(namespace), pod.metadata.labels);
+    const { mutation, violations } = computeMutation(pod.spec, policies);
+    const result = buildResult([...violations, ...(await this.checkBypasses(pod, policies))]);
+    const annotations = buildAnnotations(
+      policies.filter(({ mode }) => mode === "Enforce"),
+      (pod.spec.tolerations?.length ?? 0) + mutation.tolerations.length,
+    );
+    const annotationPatch = buildMapPatch("/metadata/annotations", pod.metadata.annotations, annotations);
+    return { ...result, patch: [...buildSpecPatch("/spec", pod.spec, mutation), ...annotationPatch] };
+  }
+
+  /** With the pool in its template, a DaemonSet makes pods for the pool alone, and none that would stay Pending. */
+  private async mutateDaemonSet({ namespace, object, oldObject }: AdmissionRequest): Promise<AdmissionResponse> {
+    const daemonSet = object as DaemonSet;
+    const { template } = daemonSet.spec;
+    // Changing a template that the user left alone would restart its pods.
+    if (isDeepStrictEqual(template, (oldObject as DaemonSet | null)?.spec.template)) return {};
+    const { mutation, violations } = computeMutation(
+      template.spec,
+      filterByPodLabels(await this.getPolicies(namespace), template.metadata.labels),
+    );
+    return { ...buildResult(violations), patch: buildSpecPatch("/spec/template/spec", template.spec, mutation) };
+  }
+
+  private async validatePod({ namespace, object }: AdmissionRequest): Promise<AdmissionResponse> {
+    const pod = object as FullPod;
+    const policies = filterByPodLabels(await this.getPolicies(namespace), pod.metadata.labels);
+    const violations = policies.flatMap((policy) =>
+      policy.mode === "Enforce" ? checkNodeSelection(pod.spec, policy) : [],
+    );
+    return buildResult([...violations, ...(await this.checkBypasses(pod, policies))]);
+  }
+
+  /** Tolerations are all that an update can widen. What the pod had before may stay. */
+  private async validatePodUpdate({ namespace, object, oldObject }: AdmissionRequest): Promise<AdmissionResponse> {
+    const [pod, before] = [object as FullPod, oldObject as FullPod];
+    const policies = filterByPodLabels(await this.getPolicies(namespace), pod.metadata.labels, before.metadata.labels);
+    return buildResult(await this.checkPodTolerations(pod, policies, before.spec.tolerations ?? []));
+  }
+
+  /** A binding has no labels of its pod, so the pod is looked up. */
+  private async validateBinding({ namespace, name, object }: AdmissionRequest): Promise<AdmissionResponse> {
+    const { metadata, target } = object as Binding;
+    let policies = await this.getPolicies(namespace);
+    if (policies.length === 0) return {};
+    const podName = name || metadata.name;
+    const pod = podName ? await this.lookUp(Pods, { namespace, name: podName }) : undefined;
+    // A pod that is not there may be by the time that the binding is stored, with any labels.
+    if (pod) policies = filterByPodLabels(policies, pod.metadata.labels);
+    const parseErrors = policies.flatMap((policy) =>
+      policy.parseError && pod?.spec ? checkNodeSelection(pod.spec, policy) : [],
+    );
+    return buildResult([...parseErrors, ...(await this.checkAssignedNode("the binding", target.name, policies))]);
+  }
+
+  private validatePolicy({ object, oldObject }: AdmissionRequest): AdmissionResponse {
+    const policy = object as PlacementPolicy;
+    if (isDeepStrictEqual(policy.spec, (oldObject as PlacementPolicy | null)?.spec)) return {};
+    return { denial: parsePolicyObject(policy, this.options.ownNamespace).problem ?? checkUnquotedNumbers(policy) };
+  }
+
+  private async checkBypasses(pod: FullPod, policies: Policy[]): Promise<Violation[]> {
+    const { nodeName } = pod.spec;
+    const pinned = nodeName ? await this.checkAssignedNode("spec.nodeName", nodeName, policies) : [];
+    return [...pinned, ...(await this.checkPodTolerations(pod, policies, []))];
+  }
+
+  /** Asked live: a cache would refuse a node that has just joined, and pass one that has just left the pool. */
+  private async checkAssignedNode(
+    source: NodeAssignment["source"],
+    nodeName: string,
+    policies: Policy[],
+  ): Promise<Violation[]> {
+    if (!policies.some(({ pool }) => pool.length > 0)) return [];
+    return checkNodeAssignment({ source, nodeName, node: await this.lookUp(Nodes, { name: nodeName }) }, policies);
+  }
+
+  private async checkPodTolerations(pod: FullPod, policies: Policy[], granted: Toleration[]): Promise<Violation[]> {
+    const violations = checkTolerations(pod, policies, granted);
+    const { runtimeClassName: name } = pod.spec;
+    if (violations.length === 0 || !name) return violations;
+    const runtimeClass = await this.lookUp(RuntimeClasses, { name });
+    return checkTolerations(pod, policies, [...granted, ...(runtimeClass?.scheduling?.tolerations ?? [])]);
+  }
+
+  /** The API server calls for a namespace that it sees as governed. If the cache disagrees, the cache may be behind. */
+  private async getPolicies(name: string): Promise<Policy[]> {
+    const { policyIndex, namespaces } = this.options;
+    const cached = namespaces.get(name);
+    const policies = cached ? policyIndex.match(cached) : [];
+    if (policies.length > 0 || policyIndex.exemptNamespaces.includes(name)) return policies;
+    const live = policyIndex.needsNamespaces ? await this.lookUp(Namespaces, { name }) : undefined;
+    return policyIndex.match(live ?? { metadata: { name, labels: { [NAMESPACE_NAME_LABEL]: name } } });
+  }
+
+  private async lookUp<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {
+    // Admission comes before validation, so this may be any text. What cannot be a name names nothing.
+    if (!/^[a-z0-9][a-z0-9.-]{0,252}$/.test(ref.name)) return undefined;
+    return this.options.host.get(resource, ref, { timeoutMs: LOOKUP_TIMEOUT_MS });
+  }
+}
