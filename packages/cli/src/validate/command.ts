@@ -1,4 +1,4 @@
-import { locateProblems, parseYamlSources, readText, UsageError } from "@nodeyard/config";
+import { FileError, locateProblems, parseYamlSources, readText } from "@nodeyard/config";
 import { getChart } from "@nodeyard/config/charts";
 import * as z from "zod";
 import { defineCommand } from "../command.ts";
@@ -74,9 +74,8 @@ function validateFile(file: string, text: string, options: ValidateOptions): Fil
       notes: notes.length > 0 ? notes : undefined,
     };
   } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    const [, line, message = ""] = /^:(?:(\d+):)? (.*)/s.exec(error.message.slice(file.length)) ?? [];
-    return { file, documents: [], problems: [{ line: line ? Number(line) : undefined, message }] };
+    if (!(error instanceof FileError)) throw error;
+    return { file, documents: [], problems: [{ line: error.line, message: error.detail }] };
   }
 }
 

@@ -1,6 +1,6 @@
 import { getErrorMessage } from "@nodeyard/types";
 import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
-import { UsageError } from "../usage-error.ts";
+import { FileError } from "../usage-error.ts";
 import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlNodeError } from "./aliases.ts";
 import { findOffset } from "./offsets.ts";
 import { findUnquoted, type Unquoted } from "./unquoted.ts";
@@ -36,8 +36,7 @@ export function parseYamlSource(file: string, text: string): YamlSource {
     file,
     text,
   );
-  if (second)
-    throw new UsageError(`${file}:${second.line}: a second document starts here. Keep one document in each file.`);
+  if (second) throw new FileError(file, second.line, "a second document starts here. Keep one document in each file.");
   return source;
 }
 
@@ -49,13 +48,13 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
   // Pretty errors quote the line, which may hold a password. The search for a repeated key compares every pair.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error?.code === "RESOURCE_EXHAUSTION") throw new UsageError(`${file}:${getLineAt(error.pos[0])}: ${TOO_DEEP}`);
+  if (error?.code === "RESOURCE_EXHAUSTION") throw new FileError(file, getLineAt(error.pos[0]), TOO_DEEP);
   if (error) {
     const fix =
       PASTE_ERRORS.find(([mark]) => mark.test(text))?.[1] ??
       FIXES[error.code] ??
       "Check the indentation, and quote text that holds : # * & { or [.";
-    throw new UsageError(`${file}:${getLineAt(error.pos[0])}: not valid YAML: ${error.message}. ${fix}`);
+    throw new FileError(file, getLineAt(error.pos[0]), `not valid YAML: ${error.message}. ${fix}`);
   }
 
   try {
@@ -70,8 +69,8 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
         findUnquoted: () => findUnquoted(document.contents),
       }));
   } catch (cause) {
-    if (cause instanceof YamlNodeError) throw new UsageError(`${file}:${getLineAt(cause.offset)}: ${cause.message}`);
-    throw new UsageError(`${file}: not valid YAML: ${getErrorMessage(cause)}. Check its tags.`);
+    if (cause instanceof YamlNodeError) throw new FileError(file, getLineAt(cause.offset), cause.message);
+    throw new FileError(file, undefined, `not valid YAML: ${getErrorMessage(cause)}. Check its tags.`);
   }
 }
 
@@ -81,9 +80,9 @@ function checkSize(file: string, text: string): void {
   for (const token of new Lexer().lex(text)) {
     brackets += Number(token === "[" || token === "{") - Number(token === "]" || token === "}");
     dashes = token.includes("\n") ? 0 : dashes + Number(token === "-" || token === "?");
-    if (brackets + dashes > MAX_DEPTH) throw new UsageError(`${file}: ${TOO_DEEP}`);
+    if (brackets + dashes > MAX_DEPTH) throw new FileError(file, undefined, TOO_DEEP);
     if (++count > MAX_TOKENS)
-      throw new UsageError(`${file}: has more than about 20,000 entries. Check that it is the right file.`);
+      throw new FileError(file, undefined, "has more than about 20,000 entries. Check that it is the right file.");
   }
 }
 
