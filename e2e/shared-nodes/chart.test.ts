@@ -32,7 +32,7 @@ async function render(values: string) {
     .filter(Boolean);
 }
 
-async function rightsOnCluster(values: string): Promise<string[]> {
+async function listClusterResources(values: string): Promise<string[]> {
   const role = (await render(values)).find(({ kind }) => kind === "ClusterRole");
   return role?.rules.flatMap(({ resources }: { resources: string[] }) => resources) ?? [];
 }
@@ -43,7 +43,7 @@ describe("node-syncer's chart", () => {
     expect(await host.client.list(ClusterRoles, { labelSelector: "app.kubernetes.io/part-of=nodeyard" })).toEqual([]);
     const syncer = await clusters.startSyncer({}, { ...options, flags: [] });
     await clusters.addHostPod("n1", { namespace: "team-b", labels: { "vcluster.loft.sh/managed-by": "team-b" } });
-    await expect.poll(clusters.nodeNames).toEqual(["n1"]);
+    await expect.poll(clusters.listNodeNames).toEqual(["n1"]);
     expect(syncer.log()).not.toMatch(/"level":"(warn|error)"/);
   });
 
@@ -52,15 +52,15 @@ describe("node-syncer's chart", () => {
     ["kubeletProxy: {enabled: false}\nmode: all\nsubtractOtherPods: true", ["nodes", "pods"]],
     ["{}", ["nodes", "nodes/stats", "nodes/metrics"]],
     ["kubeletProxy: {upstream: APIServer}", ["nodes", "nodes/proxy"]],
-  ])("with %j grants %j on the whole host", async (values, rights) =>
-    expect(await rightsOnCluster(values)).toEqual(rights),
+  ])("with %j grants %j on the whole host", async (values, resources) =>
+    expect(await listClusterResources(values)).toEqual(resources),
   );
 
   it("in selector mode makes the policy that enforces it, which says so until a webhook serves it", async () => {
     await clusters.addHostNode("n1", { pool: "a", gpu: "true" });
     const values = { sync: { fromHost: { nodes: { enabled: true, selector: { labels: { pool: "a", gpu: true } } } } } };
     await clusters.startSyncer({}, { ...(await installSyncer(host, tenant, "team-a", values)), flags: [] });
-    await expect.poll(clusters.nodeNames).toEqual(["n1"]);
+    await expect.poll(clusters.listNodeNames).toEqual(["n1"]);
     const status = async () => (await host.client.get(PlacementPolicies, { name: "team-a.team-a" }))?.status;
     expect(await status()).toMatchObject({
       phase: "Pending",
@@ -71,12 +71,12 @@ describe("node-syncer's chart", () => {
     await expect.poll(status).toMatchObject({ phase: "Available", matchingNodes: 1 });
     // The namespace admits only restricted pods, so this also proves that of the chart's.
     const { spec } = (await host.client.get(Deployments, { namespace: "team-a", name: "node-syncer-team-a" }))!;
-    const selectorFor = async (labels = {}) =>
+    const admitAndGetSelector = async (labels = {}) =>
       (await admit(host, buildPod("team-a", spec?.template.spec, { labels }))).spec?.nodeSelector;
     await expect
-      .poll(() => selectorFor({ "vcluster.loft.sh/managed-by": "team-a" }))
+      .poll(() => admitAndGetSelector({ "vcluster.loft.sh/managed-by": "team-a" }))
       .toEqual({ pool: "a", gpu: "true" });
-    expect(await selectorFor(spec?.template.metadata?.labels)).toBeUndefined();
+    expect(await admitAndGetSelector(spec?.template.metadata?.labels)).toBeUndefined();
   });
 
   it("confines the pods of a tenant with fake nodes, as vCluster did", async () => {

@@ -1,7 +1,7 @@
 import { findCondition, isConditionTrue, Leases, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { readiness, SharedClusters } from "../support/shared-nodes.ts";
+import { buildReadyStatus, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
 const [host, tenant] = await Promise.all([
@@ -14,23 +14,23 @@ const [host, tenant] = await Promise.all([
 ]);
 await host.addNamespace("team-a");
 const clusters = new SharedClusters(lab, host, tenant);
-const { node } = clusters;
+const { getNode } = clusters;
 beforeEach(() => clusters.clear());
 
-const readyOf = async (name: string) => findCondition((await node(name))!, "Ready")?.status;
+const getReadyStatus = async (name: string) => findCondition((await getNode(name))!, "Ready")?.status;
 
 describe("a fake node", () => {
   it("stays Ready and untainted for longer than the tenant's node controller waits for a heartbeat", async () => {
     await clusters.startSyncer();
     await clusters.addHostPod("used");
     await expect
-      .poll(() => node("used"))
+      .poll(() => getNode("used"))
       .toSatisfy((shown) => !!shown && isConditionTrue(shown, "Ready") && !shown.spec.taints);
-    const first = (await node("used"))!;
+    const first = (await getNode("used"))!;
 
-    await tenant.client.create(Nodes, { metadata: { name: "silent" }, status: readiness("True") });
-    await expect.poll(() => readyOf("silent")).toBe("Unknown");
-    const last = (await node("used"))!;
+    await tenant.client.create(Nodes, { metadata: { name: "silent" }, status: buildReadyStatus("True") });
+    await expect.poll(() => getReadyStatus("silent")).toBe("Unknown");
+    const last = (await getNode("used"))!;
     expect([last.status, last.spec?.taints]).toEqual([first.status, undefined]);
     const lease = await tenant.client.get(Leases, { namespace: "kube-node-lease", name: "used" });
     expect(lease?.metadata.ownerReferences).toMatchObject([{ uid: first.metadata.uid }]);
@@ -44,31 +44,31 @@ describe("a fake node", () => {
     );
     await clusters.startSyncer();
     await Promise.all(["n1", "n2"].map((name) => clusters.addHostPod(name)));
-    await expect.poll(clusters.nodeNames).toEqual(["n1", "n2"]);
-    const [real, invented] = await tenant.client.list(Nodes);
+    await expect.poll(clusters.listNodeNames).toEqual(["n1", "n2"]);
+    const [real, withoutHostNode] = await tenant.client.list(Nodes);
     expect(JSON.stringify(real)).not.toMatch(/secret|192\.0\.2|6\.1\.0|other-tenant|nvidia/);
-    expect(real?.status?.capacity).toEqual(invented?.status?.capacity);
+    expect(real?.status?.capacity).toEqual(withoutHostNode?.status?.capacity);
     // A pod that copies this label into its selector must find the host's node.
     expect(real?.metadata.labels?.["kubernetes.io/hostname"]).toBe("n1");
     expect(real?.metadata.labels).toMatchObject({ "kubernetes.io/arch": "arm64", "beta.kubernetes.io/arch": "arm64" });
     const { gitVersion } = await tenant.client.json<{ gitVersion: string }>({ method: "GET", path: "/version" });
     expect(real?.status?.nodeInfo).toMatchObject({ architecture: "arm64", kubeletVersion: gitVersion });
-    expect(Object.values(invented!.status!.nodeInfo!)).not.toContain("");
+    expect(Object.values(withoutHostNode!.status!.nodeInfo!)).not.toContain("");
   });
 
   it("follows the host node's readiness and deletion, and goes with its last pod", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer();
     const pod = await clusters.addHostPod("n1");
-    await expect.poll(() => readyOf("n1")).toBe("True");
+    await expect.poll(() => getReadyStatus("n1")).toBe("True");
     for (const status of ["False", "True"]) {
-      await host.client.patch(Nodes, { name: "n1" }, { status: readiness(status) }, { subresource: "status" });
-      await expect.poll(() => readyOf("n1")).toBe(status);
+      await host.client.patch(Nodes, { name: "n1" }, { status: buildReadyStatus(status) }, { subresource: "status" });
+      await expect.poll(() => getReadyStatus("n1")).toBe(status);
     }
     await host.client.delete(Nodes, { name: "n1" });
-    await expect.poll(() => readyOf("n1")).toBe("Unknown");
+    await expect.poll(() => getReadyStatus("n1")).toBe("Unknown");
     await host.client.delete(Pods, pod.metadata);
-    await expect.poll(clusters.nodeNames).toEqual([]);
+    await expect.poll(clusters.listNodeNames).toEqual([]);
   });
 
   it("that vCluster made first is adopted, and keeps what the tenant added", async () => {
@@ -80,11 +80,11 @@ describe("a fake node", () => {
     await clusters.addTenantPod("raced");
     await clusters.startSyncer();
     await expect
-      .poll(() => node("raced"))
+      .poll(() => getNode("raced"))
       .toMatchObject({
         metadata: { uid: metadata.uid, labels: { "vcluster.loft.sh/controlled-by": "nodeyard" } },
         spec: { taints },
       });
-    expect((await node("raced"))?.metadata.labels).not.toHaveProperty(["vcluster.loft.sh/fake-node"]);
+    expect((await getNode("raced"))?.metadata.labels).not.toHaveProperty(["vcluster.loft.sh/fake-node"]);
   });
 });

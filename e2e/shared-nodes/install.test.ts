@@ -27,7 +27,7 @@ const [host, tenant] = await Promise.all([
 ]);
 await Promise.all([host.addNamespace("team-a"), tenant.addNamespace("kube-system")]);
 const clusters = new SharedClusters(lab, host, tenant);
-const { node } = clusters;
+const { getNode } = clusters;
 beforeEach(() => clusters.clear());
 
 let installed: Promise<ServiceOptions> | undefined;
@@ -102,23 +102,23 @@ describe("as the manual has it", () => {
     const spec = { taints: [{ key: "of-host", effect: "NoSchedule" }], unschedulable: true };
     await Promise.all(["idle", "used"].map((name) => clusters.addHostNode(name, { pool: "a" }, { spec })));
     const syncer = await clusters.startSyncer({}, { ...(await install()), flags: [] });
-    await expect.poll(clusters.nodeNames).toEqual(["idle", "used"]);
+    await expect.poll(clusters.listNodeNames).toEqual(["idle", "used"]);
     await clusters.startVCluster();
     const pod = await clusters.addTenantPod("used");
     await tenant.kubectl(["taint", "node", "used", "mine:NoSchedule"]);
-    const { uid } = (await node("used"))!.metadata;
+    const { uid } = (await getNode("used"))!.metadata;
     expect(await services()).toHaveLength(2);
 
     expect(await uninstall(tenant.kubeconfig)).toBe("");
     expect(syncer.log()).toContain("no longer leading");
-    await expect.poll(async () => (await node("used"))?.status?.addresses?.[0]?.address).toMatch(/vcluster\.com$/);
+    await expect.poll(async () => (await getNode("used"))?.status?.addresses?.[0]?.address).toMatch(/vcluster\.com$/);
     const nodes = await tenant.client.list(Nodes);
     expect(nodes).toMatchObject([{ metadata: { uid, labels: { pool: "a" } } }]);
     expect([nodes[0]?.spec, await services()]).toEqual([{ taints: [{ key: "mine", effect: "NoSchedule" }] }, []]);
     expect(JSON.stringify([nodes[0]?.metadata.labels, nodes[0]?.metadata.annotations])).not.toMatch(/nodeyard/);
 
     await tenant.client.delete(Pods, pod.metadata);
-    await expect.poll(clusters.nodeNames).toEqual([]);
+    await expect.poll(clusters.listNodeNames).toEqual([]);
   });
 
   it.each([

@@ -12,21 +12,21 @@ import {
 import { parseQuantity, Pods, toNumber } from "@nodeyard/types";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
-import { aggregationFlags, startMetricsServer } from "../support/metrics-server.ts";
+import { createAggregationFlags, startMetricsServer } from "../support/metrics-server.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 
 const WEB = { namespace: "default", name: "web" };
 
 /** Each has a pod `web`, so only the proxy keeps them apart, and one whose name is its secret. */
-async function addTenant(lab: Lab, host: Cluster, name: string, wayToKubelets: Promise<object>) {
+async function addTenant(lab: Lab, host: Cluster, name: string, upstreamValues: Promise<object>) {
   const verification = { "kubelet-certificate-authority": join(lab.directory, name, "ca.crt") };
-  const apiServerFlags = { ...verification, ...(name === "team-a" && (await aggregationFlags(lab))) };
+  const apiServerFlags = { ...verification, ...(name === "team-a" && (await createAggregationFlags(lab))) };
   const cluster = await lab.addCluster(name, { kind: "virtual", apiServerFlags });
   const tenant = { name, namespace: name };
   await lab.addVCluster(host, cluster, tenant);
   const port = await lab.port();
-  const options = await installSyncer(host, cluster, name, { kubeletProxy: { port, ...(await wayToKubelets) } });
+  const options = await installSyncer(host, cluster, name, { kubeletProxy: { port, ...(await upstreamValues) } });
   const [proxy] = await Promise.all([
     lab.startKubeletProxy({ ...options, port }),
     lab.startService("node-syncer", options),
@@ -175,12 +175,13 @@ describe("two tenants on one real kubelet", () => {
       a.cluster.client.json({ method: "GET", path: `/apis/metrics.k8s.io/v1beta1/${path}` });
     const { usage } = (await get("nodes/node")) as { usage: { memory: string } };
     const whole = await host.client.text({ method: "GET", path: "/api/v1/nodes/node/proxy/metrics/resource" });
-    const sumOf = (samples: RegExp) => [...whole.matchAll(samples)].reduce((sum, [, value]) => sum + Number(value), 0);
-    const own = sumOf(/^pod_memory_working_set_bytes\{namespace="team-a".*} (\S+)/gm);
+    const sumSamples = (samples: RegExp) =>
+      [...whole.matchAll(samples)].reduce((sum, [, value]) => sum + Number(value), 0);
+    const own = sumSamples(/^pod_memory_working_set_bytes\{namespace="team-a".*} (\S+)/gm);
     // The two readings are some seconds apart.
     expect(toNumber(parseQuantity(usage.memory)) / own).toBeGreaterThan(1 / 3);
     expect(toNumber(parseQuantity(usage.memory)) / own).toBeLessThan(3);
-    expect(sumOf(/^node_memory_working_set_bytes (\S+)/gm) / own).toBeGreaterThan(9);
+    expect(sumSamples(/^node_memory_working_set_bytes (\S+)/gm) / own).toBeGreaterThan(9);
   });
 
   it("are told the fix when the kubelet has signed its own certificate", async () => {

@@ -11,7 +11,7 @@ const [host, tenant] = await Promise.all([
 ]);
 await Promise.all(["team-a", "team-b"].map((name) => host.addNamespace(name)));
 const clusters = new SharedClusters(lab, host, tenant);
-const { node, nodeNames } = clusters;
+const { getNode, listNodeNames } = clusters;
 beforeEach(() => clusters.clear());
 
 const OURS = { "vcluster.loft.sh/controlled-by": "nodeyard" };
@@ -39,8 +39,8 @@ describe("the tenant's nodes", () => {
     await addThreeNodes();
     await addStaleNode();
     await clusters.startSyncer(mode === "fake" ? {} : `${values}\ngracePeriod: 200ms`);
-    await expect.poll(nodeNames).toEqual(names);
-    expect((await node(names[0]!))?.status?.capacity?.cpu).toBe(cpu);
+    await expect.poll(listNodeNames).toEqual(names);
+    expect((await getNode(names[0]!))?.status?.capacity?.cpu).toBe(cpu);
   });
 
   it("converge when the mode changes, and those that stay are not written to", async () => {
@@ -66,17 +66,17 @@ describe("the tenant's nodes", () => {
     await addThreeNodes();
     await clusters.startSyncer({ mode: "selector", nodeSelector: "pool=a", gracePeriod: "1h" });
     await host.client.patch(Nodes, { name: "neither" }, { metadata: { labels: { pool: "a" } } });
-    await expect.poll(nodeNames).toEqual(["matching", "neither"]);
+    await expect.poll(listNodeNames).toEqual(["matching", "neither"]);
     await host.client.patch(Nodes, { name: "matching" }, { metadata: { labels: { pool: null } } });
     await host.client.delete(Nodes, { name: "neither" });
-    await expect.poll(nodeNames).toEqual([]);
+    await expect.poll(listNodeNames).toEqual([]);
   });
 
   it("can have any legal name, and each has a Service for as long as it is shown", async () => {
     const names = ["1", "ip-10-0-0-1.eu-west-1.compute.internal", `${"long-name.".repeat(25)}abc`];
     await clusters.startSyncer({ kubeletProxy: { byIP: true } });
     const pods = await Promise.all(names.map((name) => clusters.addHostPod(name)));
-    await expect.poll(nodeNames).toEqual(names);
+    await expect.poll(listNodeNames).toEqual(names);
     const addresses = async () =>
       (await host.client.list(Services, { namespace: "team-a" })).map(({ spec }) => spec?.clusterIP);
     const shown = (await tenant.client.list(Nodes)).map(({ status }) => status?.addresses?.[0]?.address);
@@ -94,9 +94,9 @@ describe("a node is used", () => {
     await host.client.patch(Pods, pods[0]!.metadata, { status: { phase: "Succeeded" } }, { subresource: "status" });
     await tenant.client.patch(Pods, pods[1]!.metadata, { status: { phase: "Failed" } }, { subresource: "status" });
     await clusters.startSyncer();
-    await expect.poll(nodeNames).toEqual(["by-host", "by-tenant"]);
+    await expect.poll(listNodeNames).toEqual(["by-host", "by-tenant"]);
     await Promise.all([host.client.delete(Pods, pods[0]!.metadata), tenant.client.delete(Pods, pods[1]!.metadata)]);
-    await expect.poll(nodeNames).toEqual([]);
+    await expect.poll(listNodeNames).toEqual([]);
   });
 
   it("by a pod that only looks like a DaemonSet's, as vCluster has it", async () => {
@@ -104,7 +104,7 @@ describe("a node is used", () => {
     await clusters.addTenantPod("other-group", { ownerReferences: [owner] });
     await clusters.addTenantPod("preset", { annotations: { "vcluster.loft.sh/owner-set-kind": "DaemonSet" } });
     await clusters.startSyncer();
-    await expect.poll(nodeNames).toEqual(["other-group", "preset"]);
+    await expect.poll(listNodeNames).toEqual(["other-group", "preset"]);
   });
 
   it("by no DaemonSet's pod, and no pod of another vCluster", async () => {
@@ -115,17 +115,17 @@ describe("a node is used", () => {
     await clusters.addHostPod("other-namespace", { namespace: "team-b" });
     await addStaleNode();
     await clusters.startSyncer();
-    await expect.poll(() => node("zz-stale")).toBeUndefined();
-    expect(await nodeNames()).toEqual([]);
+    await expect.poll(() => getNode("zz-stale")).toBeUndefined();
+    expect(await listNodeNames()).toEqual([]);
   });
 
   it("for the grace period after its last pod", async () => {
     await clusters.startSyncer({ gracePeriod: "1h" });
     const pod = await clusters.addHostPod("idle");
-    await expect.poll(nodeNames).toEqual(["idle"]);
+    await expect.poll(listNodeNames).toEqual(["idle"]);
     await host.client.delete(Pods, pod.metadata);
     await clusters.addHostPod("later");
-    await expect.poll(nodeNames).toEqual(["idle", "later"]);
+    await expect.poll(listNodeNames).toEqual(["idle", "later"]);
   });
 });
 
@@ -148,13 +148,13 @@ describe("the syncer deletes", () => {
     const link = await linkTo(host);
     const syncer = await clusters.startSyncer({}, { kubeconfig: link.kubeconfig });
     const pod = await clusters.addTenantPod("cut-off");
-    await expect.poll(nodeNames).toEqual(["cut-off"]);
+    await expect.poll(listNodeNames).toEqual(["cut-off"]);
     link.cut();
     await tenant.client.delete(Pods, pod.metadata);
     await expect.poll(() => syncer.log()).toContain("keeping a node that cannot be checked");
-    expect(await nodeNames()).toEqual(["cut-off"]);
+    expect(await listNodeNames()).toEqual(["cut-off"]);
     link.restore();
-    await expect.poll(nodeNames).toEqual([]);
+    await expect.poll(listNodeNames).toEqual([]);
   });
 
   it("nothing while it may not read the host's nodes", async () => {
@@ -165,7 +165,7 @@ describe("the syncer deletes", () => {
     const options = { kubeconfig, tenantKubeconfig: tenant.kubeconfig, flags: ["--no-leader-elect"] };
     const syncer = await lab.launchService("node-syncer", { ...options, config: { mode: "all" } });
     await expect.poll(() => syncer.log().match(/forbidden/g)?.length).toBeGreaterThan(3);
-    expect([await nodeNames(), (await syncer.get("/readyz")).ok]).toEqual([["zz-stale"], false]);
+    expect([await listNodeNames(), (await syncer.get("/readyz")).ok]).toEqual([["zz-stale"], false]);
     await syncer.stop();
   });
 });

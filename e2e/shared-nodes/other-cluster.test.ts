@@ -21,8 +21,8 @@ beforeEach(async () => {
 });
 
 const POOL_A = { mode: "selector", nodeSelector: "pool=a" };
-const REFUSAL = "this cluster is not the tenant's";
-const snapshotOf = ({ client }: Cluster) => client.list(Nodes);
+const WRONG_CLUSTER = "this cluster is not the tenant's";
+const listNodes = ({ client }: Cluster) => client.list(Nodes);
 
 /** As the kubelet replaces the file of a Secret. */
 function mountKubeconfig(first: Cluster) {
@@ -54,25 +54,25 @@ async function addSharedPod(cluster: SharedClusters) {
 
 async function syncOtherTenant() {
   const syncer = await others.startSyncer({ mode: "selector", nodeSelector: "pool=b" }, { namespace: "team-b" });
-  await expect.poll(async () => (await others.node("node-b"))?.spec).toEqual({});
+  await expect.poll(async () => (await others.getNode("node-b"))?.spec).toEqual({});
   await syncer.stop();
-  return snapshotOf(other);
+  return listNodes(other);
 }
 
 describe("node-syncer with a wrong kubeconfig", () => {
   it("leaves another tenant's Nodes alone, also in an uninstall, until the host runs a pod of that cluster for it", async () => {
     const before = await syncOtherTenant();
     const syncer = await launchSyncer(other.kubeconfig);
-    await expect.poll(() => syncer.log()).toContain(REFUSAL);
+    await expect.poll(() => syncer.log()).toContain(WRONG_CLUSTER);
     expect(syncer.log()).toMatch(/node-b belongs to the tenant .*team-b\/team-b.*Check tenant.kubeconfigSecret/);
     expect((await syncer.get("/readyz")).status).toBe(503);
     const values = join(createFolder({ values: JSON.stringify(POOL_A) }), "values");
     const flags = [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${other.kubeconfig}`, "--namespace=team-a"];
     expect(await runUninstallCheck("node-syncer", [`--config=${values}`, ...flags])).toBe("");
-    expect(await snapshotOf(other)).toEqual(before);
+    expect(await listNodes(other)).toEqual(before);
 
     await addSharedPod(others);
-    await expect.poll(others.nodeNames).toEqual(["node-a"]);
+    await expect.poll(others.listNodeNames).toEqual(["node-a"]);
     await syncer.ready();
   });
 
@@ -82,11 +82,11 @@ describe("node-syncer with a wrong kubeconfig", () => {
     });
     const { metadata } = await others.addTenantPod("node-a");
     await other.client.patch(Pods, metadata, { status: { phase: "Running" } }, { subresource: "status" });
-    const before = await snapshotOf(other);
+    const before = await listNodes(other);
     const syncer = await launchSyncer(other.kubeconfig);
     await expect.poll(() => syncer.log()).toContain("it runs pods");
     await syncer.stop();
-    expect(await snapshotOf(other)).toEqual(before);
+    expect(await listNodes(other)).toEqual(before);
   });
 
   it("shows no Node to a cluster that gets machines of its own, while it has none", async () => {
@@ -100,7 +100,7 @@ describe("node-syncer with a wrong kubeconfig", () => {
     const syncer = await launchSyncer(auto.kubeconfig);
     await expect.poll(() => syncer.log()).toMatch(/node shown|it serves karpenter.sh/);
     await syncer.stop();
-    expect(await snapshotOf(auto)).toEqual([]);
+    expect(await listNodes(auto)).toEqual([]);
   });
 
   it("stops when its kubeconfig changes to another tenant's, whatever its caches hold, and goes on when that is undone", async () => {
@@ -108,14 +108,14 @@ describe("node-syncer with a wrong kubeconfig", () => {
     await addSharedPod(clusters);
     const kubeconfig = mountKubeconfig(tenant);
     const syncer = await launchSyncer(kubeconfig.path);
-    await expect.poll(clusters.nodeNames).toEqual(["node-a"]);
+    await expect.poll(clusters.listNodeNames).toEqual(["node-a"]);
     kubeconfig.switchTo(other);
-    await expect.poll(() => syncer.log()).toContain(REFUSAL);
+    await expect.poll(() => syncer.log()).toContain(WRONG_CLUSTER);
     await clusters.addHostNode("new", { pool: "a" });
 
     kubeconfig.switchTo(tenant);
-    await expect.poll(clusters.nodeNames, { timeout: 30_000 }).toEqual(["new", "node-a"]);
-    expect(await snapshotOf(other)).toEqual(before);
+    await expect.poll(clusters.listNodeNames, { timeout: 30_000 }).toEqual(["new", "node-a"]);
+    expect(await listNodes(other)).toEqual(before);
   });
 });
 
@@ -123,10 +123,10 @@ it("kubelet-proxy serves a tenant that was made again under its new CA, and forg
   const kubeconfig = mountKubeconfig(tenant);
   const options = { kubeconfig: host.kubeconfig, tenantKubeconfig: kubeconfig.path, namespace: "team-a" };
   const proxy = await lab.startKubeletProxy({ ...options, config: POOL_A });
-  const statusOf = async ({ authority }: Cluster, caller: object) =>
+  const getStatus = async ({ authority }: Cluster, caller: object) =>
     (await callKubelet(proxy.port, "node-a.nodes.nodeyard.internal", "/healthz", { ca: authority.cert, ...caller }))
       .status;
-  const adminOf = ({ authority }: Cluster) => issueClientCertificate(authority, "admin", "system:masters");
+  const issueAdmin = ({ authority }: Cluster) => issueClientCertificate(authority, "admin", "system:masters");
 
   const metadata = { namespace: "default", name: "scraper" };
   await tenant.client.create(ServiceAccounts, { metadata });
@@ -138,13 +138,13 @@ it("kubelet-proxy serves a tenant that was made again under its new CA, and forg
   const token = { headers: { Authorization: `Bearer ${await tenant.createToken(metadata)}` } };
   const agent = new Agent({ keepAlive: true, rejectUnauthorized: false });
   onTestFinished(() => agent.destroy());
-  const connected = { ...(await adminOf(tenant)), agent };
-  await expect.poll(() => statusOf(tenant, token)).toBe(200);
-  expect(await statusOf(tenant, connected)).toBe(200);
+  const connected = { ...(await issueAdmin(tenant)), agent };
+  await expect.poll(() => getStatus(tenant, token)).toBe(200);
+  expect(await getStatus(tenant, connected)).toBe(200);
 
   kubeconfig.switchTo(other);
-  const newAdmin = await adminOf(other);
-  await expect.poll(() => statusOf(other, newAdmin), { timeout: 20_000 }).toBe(200);
-  expect(await statusOf(other, token)).toBe(401);
-  await expect.poll(() => statusOf(tenant, connected)).toBe(401);
+  const newAdmin = await issueAdmin(other);
+  await expect.poll(() => getStatus(other, newAdmin), { timeout: 20_000 }).toBe(200);
+  expect(await getStatus(other, token)).toBe(401);
+  await expect.poll(() => getStatus(tenant, connected)).toBe(401);
 });

@@ -10,7 +10,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { createUniqueName, labForFile } from "../support/lab.ts";
-import { callKubelet, readiness, SharedClusters } from "../support/shared-nodes.ts";
+import { buildReadyStatus, callKubelet, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
 const clusters = await SharedClusters.start(lab);
@@ -33,7 +33,7 @@ const [proxy] = await Promise.all([lab.startKubeletProxy(options), lab.startServ
 const addresses = [{ type: "InternalIP", address: "127.0.0.1" }];
 const status = { addresses, daemonEndpoints: { kubeletEndpoint: { Port: await lab.port() } } };
 await clusters.addHostNode("n1.example.org", { pool: "a" }, { status });
-await clusters.addHostNode("n2", { pool: "a" }, { status: { ...status, ...readiness("False") } });
+await clusters.addHostNode("n2", { pool: "a" }, { status: { ...status, ...buildReadyStatus("False") } });
 await clusters.addHostNode("hidden", { pool: "b" }, { status });
 
 async function addPod(nodeName: string, name: string, cluster = "team-a"): Promise<Pod> {
@@ -48,16 +48,16 @@ await addPod("n1.example.org", "neighbours", "team-b");
 
 const ca = tenant.authority.cert;
 const admin = await issueClientCertificate(tenant.authority, "admin", "system:masters");
-const addressOf = async (name: string, type = "Hostname") =>
-  (await clusters.node(name))!.status!.addresses!.find((address) => address.type === type)!.address;
+const getAddress = async (name: string, type = "Hostname") =>
+  (await clusters.getNode(name))!.status!.addresses!.find((address) => address.type === type)!.address;
 
 async function call(path: string, caller: object = admin, node = "n1.example.org") {
-  return callKubelet(proxy.port, await addressOf(node), path, { ca, ...caller });
+  return callKubelet(proxy.port, await getAddress(node), path, { ca, ...caller });
 }
 
-const statusOf = async (...args: Parameters<typeof call>) => (await call(...args)).status;
+const getStatus = async (...args: Parameters<typeof call>) => (await call(...args)).status;
 
-async function accountWith(rule: object) {
+async function createAccount(rule: object) {
   const metadata = { namespace: "default", name: createUniqueName("scraper") };
   await tenant.client.create(ServiceAccounts, { metadata });
   await tenant.client.create(ClusterRoles, { metadata, rules: [{ apiGroups: [""], verbs: ["get"], ...rule }] });
@@ -73,7 +73,7 @@ describe("kubelet-proxy", () => {
   it("answers under each node's hostname and Service address, with a certificate from the tenant's CA", async () => {
     for (const type of ["Hostname", "InternalIP"]) {
       const health = async (name: string) => {
-        const address = await addressOf(name, type);
+        const address = await getAddress(name, type);
         const identity = {
           ca,
           ...admin,
@@ -93,8 +93,8 @@ describe("kubelet-proxy", () => {
   });
 
   it("opens no stream to a neighbour's pod, though the tenant has one of that name", async () => {
-    expect(await statusOf("/containerLogs/default/neighbours/app")).toBe(404);
-    expect(await statusOf("/containerLogs/default/web/injected")).toBe(404);
+    expect(await getStatus("/containerLogs/default/neighbours/app")).toBe(404);
+    expect(await getStatus("/containerLogs/default/web/injected")).toBe(404);
   });
 
   it("treats a node that the tenant may not see like one that does not exist, even if the tenant makes the Node", async () => {
@@ -107,27 +107,27 @@ describe("kubelet-proxy", () => {
 
   it("takes no caller whom the tenant does not know", async () => {
     const hostToken = await host.createToken({ namespace: "team-a", name: "node-syncer-team-a" });
-    const strangers = [
+    const unknownCallers = [
       {},
       { headers: { Authorization: "Bearer nonsense" } },
       { headers: { Authorization: `Bearer ${hostToken}` } },
       await issueClientCertificate(host.authority, "admin", "system:masters"),
     ];
-    for (const stranger of strangers) expect(await statusOf("/healthz", stranger)).toBe(401);
+    for (const caller of unknownCallers) expect(await getStatus("/healthz", caller)).toBe(401);
     expect(proxy.log()).not.toContain(hostToken);
   });
 
   it("grants what the tenant's RBAC grants, by subresource and node", async () => {
-    const caller = await accountWith({ resources: ["nodes/healthz"], resourceNames: ["n1.example.org"] });
-    await expect.poll(() => statusOf("/healthz", caller)).toBe(200);
-    expect(await statusOf("/healthz", caller, "n2")).toBe(403);
+    const caller = await createAccount({ resources: ["nodes/healthz"], resourceNames: ["n1.example.org"] });
+    await expect.poll(() => getStatus("/healthz", caller)).toBe(200);
+    expect(await getStatus("/healthz", caller, "n2")).toBe(403);
     expect((await call("/stats/summary", caller)).text).toMatch(/needs the right to get nodes\/stats/);
-    expect(await statusOf("/healthz", await issueClientCertificate(tenant.authority, "nobody"))).toBe(403);
+    expect(await getStatus("/healthz", await issueClientCertificate(tenant.authority, "nobody"))).toBe(403);
   });
 
   it("opens no shell for one who may only read", async () => {
-    const { headers } = await accountWith({ resources: ["nodes/proxy"] });
-    await expect.poll(() => statusOf("/pods", { headers })).toBe(200);
+    const { headers } = await createAccount({ resources: ["nodes/proxy"] });
+    await expect.poll(() => getStatus("/pods", { headers })).toBe(200);
     const upgrade = { headers: { ...headers, Connection: "Upgrade", Upgrade: "websocket" } };
     expect((await call("/exec/default/web/app?command=sh", upgrade)).text).toMatch(/right to create nodes\/proxy/);
   });
@@ -135,7 +135,7 @@ describe("kubelet-proxy", () => {
   it.each(["/configz", "/logs/", "/metrics/../configz", "/run/default/web/app"])(
     "refuses %s even to an administrator",
     async (path) => {
-      expect(await statusOf(path)).toBe(403);
+      expect(await getStatus(path)).toBe(403);
     },
   );
 

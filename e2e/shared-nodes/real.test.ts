@@ -2,7 +2,7 @@ import { createAuditLog, NODE_WRITES } from "@nodeyard/lab";
 import { findCondition, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { readiness, SharedClusters } from "../support/shared-nodes.ts";
+import { buildReadyStatus, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
 const audit = createAuditLog(lab, NODE_WRITES);
@@ -16,10 +16,10 @@ beforeEach(() => clusters.clear());
 
 const N1 = { name: "n1" };
 const STATUS = { subresource: "status" };
-const shown = async () => (await clusters.node("n1"))!;
+const shown = async () => (await clusters.getNode("n1"))!;
 const taint = (key: string, value?: string) => ({ key, value, effect: "NoSchedule" });
-const taintsShown = async () => (await shown()).spec?.taints ?? [];
-const labelsShown = async () => (await shown()).metadata.labels;
+const getTaints = async () => (await shown()).spec?.taints ?? [];
+const getLabels = async () => (await shown()).metadata.labels;
 
 describe("a real node", () => {
   it("has the host's labels, annotations, taints and status, and follows changes and removals", async () => {
@@ -37,8 +37,8 @@ describe("a real node", () => {
       metadata: { labels: { zone: "y", old: null }, annotations: { note: null } },
       spec: { taints: [taint("a", "2")] },
     });
-    await expect.poll(labelsShown).toEqual({ zone: "y", "vcluster.loft.sh/controlled-by": "nodeyard" });
-    expect(await taintsShown()).toEqual([taint("a", "2")]);
+    await expect.poll(getLabels).toEqual({ zone: "y", "vcluster.loft.sh/controlled-by": "nodeyard" });
+    expect(await getTaints()).toEqual([taint("a", "2")]);
     expect((await shown()).metadata.annotations).not.toHaveProperty("note");
   });
 
@@ -56,7 +56,7 @@ describe("a real node", () => {
         taints: { deny: ["internal"] },
       },
     });
-    await expect.poll(taintsShown).toEqual([taint("gpu")]);
+    await expect.poll(getTaints).toEqual([taint("gpu")]);
     expect(JSON.stringify(await shown())).toMatch(/example.org\/rack/);
     expect(JSON.stringify(await shown())).not.toMatch(/cost|"other|secret|team"|team:|"internal/);
   });
@@ -78,18 +78,18 @@ describe("a real node", () => {
   it("keeps the tenant's labels, taints and cordon, which never reach the host", async () => {
     await clusters.addHostNode("n1", { zone: "x" });
     await clusters.startSyncer({ mode: "all" });
-    await expect.poll(taintsShown).toEqual([]);
+    await expect.poll(getTaints).toEqual([]);
     const before = await host.client.get(Nodes, N1);
     await tenant.kubectl(["cordon", "n1"]);
     await tenant.kubectl(["taint", "node", "n1", "mine:NoSchedule"]);
     await tenant.kubectl(["label", "node", "n1", "--overwrite", "mine=1", "zone=forged"]);
-    await expect.poll(labelsShown).toMatchObject({ mine: "1", zone: "x" });
+    await expect.poll(getLabels).toMatchObject({ mine: "1", zone: "x" });
     expect(await host.client.get(Nodes, N1)).toEqual(before);
 
     for (const isCordoned of [true, false]) {
       const spec = { unschedulable: isCordoned, taints: isCordoned ? [taint("drain")] : null };
       await host.client.patch(Nodes, N1, { spec });
-      await expect.poll(taintsShown).toEqual([taint("mine"), ...(spec.taints ?? [])]);
+      await expect.poll(getTaints).toEqual([taint("mine"), ...(spec.taints ?? [])]);
     }
     expect((await shown()).spec?.unschedulable).toBe(true);
   });
@@ -108,12 +108,12 @@ describe("a real node", () => {
   it("turns NotReady when the host's dies, and Ready when that is back", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all" });
-    const state = async () => [findCondition(await shown(), "Ready")?.status, await taintsShown()];
+    const state = async () => [findCondition(await shown(), "Ready")?.status, await getTaints()];
     for (const [status, taints] of [
       ["Unknown", [taint("node.kubernetes.io/unreachable")]],
       ["True", []],
     ] as const) {
-      await host.client.patch(Nodes, N1, { status: readiness(status) }, STATUS);
+      await host.client.patch(Nodes, N1, { status: buildReadyStatus(status) }, STATUS);
       await host.client.patch(Nodes, N1, { spec: { taints: [...taints] } });
       await expect.poll(state).toEqual([status, taints]);
     }
@@ -159,12 +159,12 @@ describe("a real node", () => {
     const writes = () => audit.listEvents("nodeyard-node-syncer").map(({ verb }) => verb);
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all" });
-    await expect.poll(taintsShown).toEqual([]);
+    await expect.poll(getTaints).toEqual([]);
     for (let second = 10; second < 30; second++) {
-      await host.client.patch(Nodes, N1, { status: readiness("True", `2026-01-01T00:00:${second}Z`) }, STATUS);
+      await host.client.patch(Nodes, N1, { status: buildReadyStatus("True", `2026-01-01T00:00:${second}Z`) }, STATUS);
     }
     await host.client.patch(Nodes, N1, { metadata: { labels: { seen: "yes" } } });
-    await expect.poll(labelsShown).toHaveProperty("seen");
+    await expect.poll(getLabels).toHaveProperty("seen");
     await expect.poll(writes).toEqual(["create", "patch", "patch"]);
   });
 });

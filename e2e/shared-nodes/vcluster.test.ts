@@ -3,7 +3,7 @@ import { getHostPodRef, type VClusterValues } from "@nodeyard/lab";
 import { findCondition, type Node, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { labForFile } from "../support/lab.ts";
-import { readiness, SharedClusters } from "../support/shared-nodes.ts";
+import { buildReadyStatus, SharedClusters } from "../support/shared-nodes.ts";
 
 const lab = await labForFile();
 const [host, tenant] = await Promise.all([
@@ -12,7 +12,7 @@ const [host, tenant] = await Promise.all([
 ]);
 await host.addNamespace("team-a");
 const clusters = new SharedClusters(lab, host, tenant);
-const { node, nodeNames } = clusters;
+const { getNode, listNodeNames } = clusters;
 beforeEach(() => clusters.clear());
 
 const N1 = { name: "n1" };
@@ -32,7 +32,7 @@ function summarize(shown: Node | undefined) {
     taints: (shown?.spec?.taints ?? []).map(({ key, effect }) => `${key.replace("node.kubernetes.io/", "")}:${effect}`),
   };
 }
-const stateOf = (name: string) => async () => summarize(await node(name));
+const readState = (name: string) => async () => summarize(await getNode(name));
 const REAL = { owner: "nodeyard", cpu: "4", ready: "True", taints: [] };
 const FAKE = { ...REAL, cpu: "16" };
 const LOST = { owner: "nodeyard", ready: "Unknown", taints: ["unreachable:NoSchedule", "unreachable:NoExecute"] };
@@ -62,7 +62,7 @@ async function recordNodes(): Promise<Node[]> {
 async function waitForSyncer(): Promise<void> {
   await tenant.client.create(Nodes, { metadata: { name: "marker", labels: { [OWNER]: "nodeyard" } } });
   await clusters.addHostNode("marker");
-  await expect.poll(() => node("marker")).toBeUndefined();
+  await expect.poll(() => getNode("marker")).toBeUndefined();
 }
 
 describe("beside vCluster's fake nodes", () => {
@@ -70,15 +70,15 @@ describe("beside vCluster's fake nodes", () => {
     await clusters.addHostNode("n1");
     await Promise.all([clusters.startVCluster(), clusters.startSyncer({ mode: "used" })]);
     const { pod, copy } = await runPod("n1");
-    await expect.poll(stateOf("n1")).toEqual(REAL);
-    const { uid } = (await node("n1"))!.metadata;
+    await expect.poll(readState("n1")).toEqual(REAL);
+    const { uid } = (await getNode("n1"))!.metadata;
     await host.client.patch(Pods, copy, { status: { phase: "Succeeded" } }, STATUS);
     await expect.poll(async () => (await tenant.client.get(Pods, pod))?.status?.phase).toBe("Succeeded");
     await waitForSyncer();
-    expect([(await node("n1"))?.metadata.uid, await stateOf("n1")()]).toEqual([uid, REAL]);
+    expect([(await getNode("n1"))?.metadata.uid, await readState("n1")()]).toEqual([uid, REAL]);
 
     await tenant.client.delete(Pods, pod);
-    await expect.poll(nodeNames).toEqual([]);
+    await expect.poll(listNodeNames).toEqual([]);
   });
 
   it.each([{ mode: "fake" }, { mode: "used" }, { mode: "selector", nodeSelector: "pool=a" }])(
@@ -88,17 +88,17 @@ describe("beside vCluster's fake nodes", () => {
       await clusters.addHostNode("n1", { pool: "a" });
       await Promise.all([clusters.startVCluster(), clusters.startSyncer(config)]);
       const { copy } = await runPod("n1");
-      await expect.poll(stateOf("n1")).toEqual(healthy);
+      await expect.poll(readState("n1")).toEqual(healthy);
       await host.client.delete(Nodes, N1);
-      await expect.poll(stateOf("n1")).toEqual({ ...healthy, ...LOST });
+      await expect.poll(readState("n1")).toEqual({ ...healthy, ...LOST });
       await clusters.addHostNode("n1", { pool: "a" });
-      await expect.poll(stateOf("n1")).toEqual(healthy);
+      await expect.poll(readState("n1")).toEqual(healthy);
 
       await host.client.delete(Nodes, N1);
-      await expect.poll(stateOf("n1")).toMatchObject(LOST);
+      await expect.poll(readState("n1")).toMatchObject(LOST);
       // As the host's garbage collection of pods does.
       await host.client.delete(Pods, copy);
-      await expect.poll(nodeNames).toEqual([]);
+      await expect.poll(listNodeNames).toEqual([]);
     },
   );
 
@@ -111,8 +111,8 @@ describe("beside vCluster's fake nodes", () => {
       ["Unknown", "unreachable:NoSchedule"],
       ["True"],
     ]) {
-      await host.client.patch(Nodes, N1, { status: readiness(ready!) }, STATUS);
-      await expect.poll(stateOf("n1")).toEqual({ ...FAKE, ready, taints });
+      await host.client.patch(Nodes, N1, { status: buildReadyStatus(ready!) }, STATUS);
+      await expect.poll(readState("n1")).toEqual({ ...FAKE, ready, taints });
     }
   });
 
@@ -120,33 +120,34 @@ describe("beside vCluster's fake nodes", () => {
     await clusters.addHostNode("n1", { pool: "a" });
     await Promise.all([clusters.startVCluster(), clusters.startSyncer({ mode: "selector", nodeSelector: "pool=a" })]);
     await runPod("n1");
-    await expect.poll(stateOf("n1")).toEqual(REAL);
+    await expect.poll(readState("n1")).toEqual(REAL);
     await host.client.patch(Nodes, N1, { metadata: { labels: { pool: "b" } } });
-    await expect.poll(stateOf("n1")).toEqual(FAKE);
-    expect((await node("n1"))?.spec?.unschedulable).toBe(true);
+    await expect.poll(readState("n1")).toEqual(FAKE);
+    expect((await getNode("n1"))?.spec?.unschedulable).toBe(true);
     await host.client.delete(Nodes, N1);
-    await expect.poll(stateOf("n1")).toMatchObject(LOST);
+    await expect.poll(readState("n1")).toMatchObject(LOST);
   });
 
   it("a Node that vCluster rewrote, once its marks were removed, is adopted again", async () => {
     await clusters.addHostNode("n1");
     const [, first] = await Promise.all([clusters.startVCluster(), clusters.startSyncer({ mode: "used" })]);
     await runPod("n1");
-    await expect.poll(stateOf("n1")).toEqual(REAL);
+    await expect.poll(readState("n1")).toEqual(REAL);
     await first.stop();
     await tenant.client.patch(Nodes, N1, { metadata: { labels: { [OWNER]: null }, annotations: null } });
-    const addresses = async () => (await node("n1"))?.status?.addresses?.map(({ address }) => address);
+    const addresses = async () => (await getNode("n1"))?.status?.addresses?.map(({ address }) => address);
     await expect.poll(addresses).toEqual(["n1.nodes.vcluster.com"]);
     await clusters.startSyncer({ mode: "used" });
     await expect.poll(addresses).toEqual(["n1.nodes.nodeyard.internal"]);
-    expect(await stateOf("n1")()).toEqual(REAL);
+    expect(await readState("n1")()).toEqual(REAL);
   });
 });
 
 describe("a tenant learns nothing of a node on which the host runs none of its pods", () => {
   it.each(["fake", "used"])("in mode %s, by naming it in a pod or by forging a Node", async (mode) => {
     const names = ["forged", "forged-and-named", "named"];
-    for (const name of names) await clusters.addHostNode(name, { rack: "secret" }, { status: readiness("False") });
+    for (const name of names)
+      await clusters.addHostNode(name, { rack: "secret" }, { status: buildReadyStatus("False") });
     const seen = await recordNodes();
     const metadata = { labels: { [OWNER]: "nodeyard" }, annotations: { "nodeyard.dev/synced": '{"wasOnHost":true}' } };
     // With no vCluster, no pod reaches the host, as if the webhook had denied it.
@@ -157,11 +158,11 @@ describe("a tenant learns nothing of a node on which the host runs none of its p
     await Promise.all(["named", "absent"].map((name) => clusters.addTenantPod(name)));
     await tenant.client.create(Nodes, { metadata: { name: "forged", ...metadata } });
     await clusters.startSyncer({ mode, kubeletProxy: { byIP: true } });
-    await expect.poll(() => node("forged")).toBeUndefined();
-    await expect.poll(stateOf("forged-and-absent")).toMatchObject(LOST);
-    await expect.poll(stateOf("forged-and-named")).toEqual(await stateOf("forged-and-absent")());
-    await expect.poll(stateOf("named")).toEqual(mode === "fake" ? FAKE : summarize(undefined));
-    await expect.poll(stateOf("absent")).toEqual(await stateOf("named")());
+    await expect.poll(() => getNode("forged")).toBeUndefined();
+    await expect.poll(readState("forged-and-absent")).toMatchObject(LOST);
+    await expect.poll(readState("forged-and-named")).toEqual(await readState("forged-and-absent")());
+    await expect.poll(readState("named")).toEqual(mode === "fake" ? FAKE : summarize(undefined));
+    await expect.poll(readState("absent")).toEqual(await readState("named")());
 
     expect(JSON.stringify(seen)).not.toMatch(/secret|6\.1\.0|nvidia|InternalIP/);
     expect(seen.map((each) => summarize(each).ready)).not.toContain("False");
@@ -175,18 +176,18 @@ describe("beside vCluster's real nodes", () => {
     await clusters.addHostNode("n1", { pool: "a", cost: "secret" }, parts);
     await clusters.startVCluster(REAL_NODES);
     await expect
-      .poll(stateOf("n1"))
+      .poll(readState("n1"))
       .toMatchObject({ owner: undefined, taints: ["drain:NoSchedule", "team:NoSchedule"] });
     await tenant.client.patch(Nodes, N1, { metadata: { labels: { mine: "1" } } });
     const copy = { labels: { deny: ["cost"] }, annotations: { allow: [] } };
     await clusters.startSyncer({ mode: "selector", nodeSelector: "pool=a", tolerations: ["team:NoSchedule"], copy });
-    await expect.poll(stateOf("n1")).toEqual({ ...REAL, taints: ["drain:NoSchedule"] });
+    await expect.poll(readState("n1")).toEqual({ ...REAL, taints: ["drain:NoSchedule"] });
     await expect
-      .poll(async () => JSON.stringify(await node("n1")))
+      .poll(async () => JSON.stringify(await getNode("n1")))
       .not.toMatch(/secret|other-tenant|managed-|original-/);
 
     await host.client.patch(Nodes, N1, { spec: { taints: null, unschedulable: false } });
-    await expect.poll(async () => (await node("n1"))?.spec).toEqual({});
-    expect((await node("n1"))?.metadata.labels).toEqual({ pool: "a", mine: "1", [OWNER]: "nodeyard" });
+    await expect.poll(async () => (await getNode("n1"))?.spec).toEqual({});
+    expect((await getNode("n1"))?.metadata.labels).toEqual({ pool: "a", mine: "1", [OWNER]: "nodeyard" });
   });
 });

@@ -13,7 +13,7 @@ import { issueAuthority } from "@nodeyard/service";
 import { ClusterRoleBindings, clusterScoped, ServiceAccounts, Services } from "@nodeyard/types";
 
 /** What an API server needs to pass requests on to metrics-server. */
-export async function aggregationFlags(lab: Lab): Promise<Record<string, string>> {
+export async function createAggregationFlags(lab: Lab): Promise<Record<string, string>> {
   const authority = await issueAuthority({ commonName: "front proxy CA", expires: getLabExpiry() });
   const { cert, key } = await issueClientCertificate(authority, "front-proxy");
   const file = (name: string, content: string) => {

@@ -15,7 +15,7 @@ import { createUniqueName } from "./lab.ts";
 
 const SINCE = "2026-01-01T00:00:00Z";
 
-export function readiness(status: string, lastHeartbeatTime = SINCE): NodeStatus {
+export function buildReadyStatus(status: string, lastHeartbeatTime = SINCE): NodeStatus {
   return { conditions: [{ type: "Ready", status, reason: "Kubelet", lastTransitionTime: SINCE, lastHeartbeatTime }] };
 }
 
@@ -87,7 +87,7 @@ export class SharedClusters {
         addresses: [{ type: "InternalIP", address: "192.0.2.7" }],
         nodeInfo: { kernelVersion: "6.1.0-host", architecture: "arm64" } as NodeStatus["nodeInfo"],
         images: [{ names: ["registry.example/other-tenant:1"], sizeBytes: 1 }],
-        ...readiness("True"),
+        ...buildReadyStatus("True"),
         ...status,
       },
     });
@@ -99,24 +99,24 @@ export class SharedClusters {
     const labels = { "vcluster.loft.sh/managed-by": "team-a" };
     return this.host.client.create(Pods, {
       metadata: { namespace: "team-a", name: createUniqueName("pod"), labels, ...metadata },
-      spec: specOn(nodeName, requests),
+      spec: buildPodSpec(nodeName, requests),
     });
   }
 
   addTenantPod(nodeName: string, metadata: Partial<Pod["metadata"]> = {}): Promise<Pod> {
     const own = { namespace: "default", name: createUniqueName("pod"), ...metadata };
-    return this.tenant.client.create(Pods, { metadata: own, spec: specOn(nodeName) });
+    return this.tenant.client.create(Pods, { metadata: own, spec: buildPodSpec(nodeName) });
   }
 
-  readonly node = (name: string): Promise<Node | undefined> => this.tenant.client.get(Nodes, { name });
+  readonly getNode = (name: string): Promise<Node | undefined> => this.tenant.client.get(Nodes, { name });
 
-  readonly nodeNames = async (): Promise<string[]> =>
+  readonly listNodeNames = async (): Promise<string[]> =>
     (await this.tenant.client.list(Nodes)).map(({ metadata }) => metadata.name);
 }
 
 type HostNodeParts = Pick<Node, "spec" | "status"> & { annotations?: Labels };
 
-function specOn(nodeName: string, requests: Labels = {}): PodSpec {
+function buildPodSpec(nodeName: string, requests: Labels = {}): PodSpec {
   const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { limits: requests } }];
   return { nodeName, containers, terminationGracePeriodSeconds: 0 };
 }

@@ -8,8 +8,8 @@ import {
 import { whenAborted } from "@nodeyard/kube";
 import { fromCertificateFiles, runService, serveHttps, type Service } from "@nodeyard/service";
 import express from "express";
-import { Gatekeeper } from "./access/gatekeeper.ts";
-import { Directory } from "./directory.ts";
+import { Authorizer } from "./auth/authorizer.ts";
+import { HostCache } from "./host-cache.ts";
 import { CpuCounters } from "./node-usage/cpu-counters.ts";
 import { KubeletProxy } from "./proxy.ts";
 import { TenantCertificate } from "./tenant-certificate.ts";
@@ -20,24 +20,24 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const { host, tenant, flags, log, metrics } = service;
   const settings = resolveSharedNodes(config, flags.namespace);
   const { domain, nodeTotals } = settings.kubeletProxy;
-  const directory = new Directory(service, settings);
+  const hostCache = new HostCache(service, settings);
   const kubelets = new Kubelets(host, settings.kubeletProxy);
   const identity = new TenantIdentity(service);
   const proxy = new KubeletProxy({
     host,
     tenant,
-    directory,
+    hostCache,
     kubelets,
-    cpuCounters: nodeTotals ? new CpuCounters(tenant, directory, log) : undefined,
-    gatekeeper: new Gatekeeper(tenant, identity),
+    cpuCounters: nodeTotals ? new CpuCounters(tenant, hostCache, log) : undefined,
+    authorizer: new Authorizer(tenant, identity),
     log,
     metrics,
   });
 
-  const names = (): string[] => [`*.${domain}`, ...directory.serviceAddresses()];
+  const names = (): string[] => [`*.${domain}`, ...hostCache.listServiceAddresses()];
   const app = express()
     .disable("x-powered-by")
-    .use((request, response) => proxy.answer(request, response));
+    .use((request, response) => proxy.handleRequest(request, response));
   const server = serveHttps(service, app, {
     certificate: flags.tlsFiles
       ? fromCertificateFiles(flags.tlsFiles)
@@ -46,7 +46,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
     // A connection made before the CA is known would stay anonymous for as long as it lasts.
     after: (signal) => identity.authentication.waitForSync(signal),
   });
-  server.on("upgrade", (request, socket, head) => void proxy.tunnel(request, socket as Socket, head));
+  server.on("upgrade", (request, socket, head) => void proxy.handleUpgrade(request, socket as Socket, head));
   service.start((signal) => whenAborted(signal).then(() => proxy.closeTunnels()));
 }
 

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Refusal } from "./refusal.ts";
-import { routeOf } from "./routes.ts";
+import { HttpError } from "./http-error.ts";
+import { parseRoute } from "./routes.ts";
 
-function outcomeOf(url: string, method = "GET") {
+function tryParse(url: string, method = "GET") {
   try {
-    return routeOf(method, url);
+    return parseRoute(method, url);
   } catch (error) {
-    if (error instanceof Refusal) return error.status;
+    if (error instanceof HttpError) return error.status;
     throw error;
   }
 }
@@ -20,7 +20,7 @@ it.each([
   ["/exec/dev/web/app", { kind: "exec", container: "app", uid: undefined }],
   ["/attach/dev/web/1234/app", { kind: "attach", container: "app", uid: "1234" }],
   ["/portForward/dev/web/1234", { kind: "portForward", pod: "web", uid: "1234" }],
-])("reads %s", (url, route) => expect(outcomeOf(url)).toMatchObject(route));
+])("reads %s", (url, route) => expect(tryParse(url)).toMatchObject(route));
 
 it.each([
   "/",
@@ -41,11 +41,11 @@ it.each([
   "/exec/dev/web",
   "/constructor",
   "https://other/metrics",
-])("refuses %s", (url) => expect(outcomeOf(url)).toBe(403));
+])("refuses %s", (url) => expect(tryParse(url)).toBe(403));
 
 it("takes POST only for streams", () => {
-  expect(outcomeOf("/exec/dev/web/app", "POST")).toMatchObject({ kind: "exec" });
-  expect([outcomeOf("/pods", "POST"), outcomeOf("/exec/dev/web/app", "DELETE")]).toEqual([405, 405]);
+  expect(tryParse("/exec/dev/web/app", "POST")).toMatchObject({ kind: "exec" });
+  expect([tryParse("/pods", "POST"), tryParse("/exec/dev/web/app", "DELETE")]).toEqual([405, 405]);
 });
 
 it("lets nothing but plain names out of any path", () => {
@@ -56,7 +56,7 @@ it("lets nothing but plain names out of any path", () => {
   const start = fc.constantFrom("exec", "attach", "portForward", "containerLogs");
   fc.assert(
     fc.property(start, fc.array(fc.array(piece, { maxLength: 2 }), { maxLength: 5 }), (first, rest) => {
-      const route = outcomeOf(`/${first}/${rest.map((pieces) => pieces.join("")).join("/")}`);
+      const route = tryParse(`/${first}/${rest.map((pieces) => pieces.join("")).join("/")}`);
       const names =
         typeof route === "object" && "pod" in route ? [route.namespace, route.pod, route.container, route.uid] : [];
       expect(names.filter((name) => name !== undefined && !/^[a-z0-9][a-z0-9.-]*$/i.test(name))).toEqual([]);

@@ -1,4 +1,4 @@
-import { Refusal } from "./refusal.ts";
+import { HttpError } from "./http-error.ts";
 
 /** What a path asks of a whole node. Each is answered under exactly this path, and no other reaches a kubelet. */
 const NODE_PATHS = {
@@ -34,16 +34,16 @@ export type Route = NodeRoute | PodRoute;
 const SEGMENT = /^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$/;
 
 /** Only checked names come out. Nothing of the path as it was sent is ever passed on. */
-export function routeOf(method: string, url: string): Route {
+export function parseRoute(method: string, url: string): Route {
   const [, path = "", search] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];
   const segments = path.split("/").filter(Boolean).map(decode);
   const query = new URLSearchParams(search);
   const route = path.startsWith("/") && segments.every((s) => SEGMENT.test(s)) ? match(segments, query) : undefined;
-  if (!route) throw new Refusal(403, "A shared node's kubelet does not offer this path to tenants.");
+  if (!route) throw new HttpError(403, "A shared node's kubelet does not offer this path to tenants.");
 
   const isStream = "pod" in route && route.kind !== "containerLogs";
   if (method !== "GET" && !(isStream && method === "POST"))
-    throw new Refusal(405, `This path does not take ${method}.`);
+    throw new HttpError(405, `This path does not take ${method}.`);
   return route;
 }
 

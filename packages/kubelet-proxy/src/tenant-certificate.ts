@@ -44,7 +44,7 @@ export class TenantCertificate implements CertificateSource {
     const isDue = Date.now() > this.signed.renewAt || names.some((name) => !this.signed.names.has(name));
     if (isDue && Date.now() >= this.retryAt) await this.renew(names);
     // Until the tenant signs, clients that do not verify can be served.
-    return (this.current ??= await selfSigned(names));
+    return (this.current ??= await issueSelfSigned(names));
   }
 
   private async renew(names: string[]): Promise<void> {
@@ -89,7 +89,7 @@ export class TenantCertificate implements CertificateSource {
   }
 }
 
-async function selfSigned(names: string[]): Promise<KeyPair> {
+async function issueSelfSigned(names: string[]): Promise<KeyPair> {
   const request = { commonName: "nodeyard-kubelet-proxy", expires: new Date(Date.now() + LIFETIME_SECONDS * 1000) };
   return issueCertificate(await issueAuthority({ ...request, commonName: "nodeyard temporary CA" }), {
     ...request,

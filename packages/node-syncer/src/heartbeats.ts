@@ -2,16 +2,16 @@ import { type Client, Controller, type Informer, jitter, type Log, type Reconcil
 import type { Metrics } from "@nodeyard/service";
 import { buildOwnerReference, formatMicroTimestamp, Leases, type Node, Nodes } from "@nodeyard/types";
 import { isOwned } from "./ownership.ts";
-import type { TenantGuard } from "./tenant-guard.ts";
+import type { TenantGuard } from "./tenant-guard/guard.ts";
 
 /** A kubelet's pace, and the slowest that a node controller's 40 s or more of patience allow. */
-const [FASTEST_MS, SLOWEST_MS] = [10_000, 30_000];
+const [MIN_INTERVAL_MS, MAX_INTERVAL_MS] = [10_000, 30_000];
 /** Between those, some thirty renewals a second. */
 const MS_PER_NODE = 30;
 
 export interface HeartbeatOptions {
   tenant: Client;
-  nodes: Informer<Node, "mark">;
+  nodes: Informer<Node, "attribution">;
   guard: TenantGuard;
   /** How many nodes there will soon be, at most. */
   expectedCount: () => number;
@@ -27,15 +27,15 @@ export async function runHeartbeats(
   { tenant, nodes, guard, expectedCount, log, metrics }: HeartbeatOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const spreadMs = (): number => Math.min(SLOWEST_MS, expectedCount() * MS_PER_NODE);
+  const spreadMs = (): number => Math.min(MAX_INTERVAL_MS, expectedCount() * MS_PER_NODE);
   const reconcile = async (name: string): Promise<ReconcileResult> => {
     const node = nodes.get(name);
     if (!node || !isOwned(node)) return undefined;
     const metadata = { namespace: "kube-node-lease", name, ownerReferences: [buildOwnerReference(Nodes, node)] };
     const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: formatMicroTimestamp(new Date()) };
     // Set before the write, so that failures never slow the pace.
-    controller.enqueue(name, jitter(Math.max(FASTEST_MS, spreadMs())));
-    if (await guard.canRenewLease(node)) await tenant.apply(Leases, { metadata, spec }, { timeoutMs: FASTEST_MS });
+    controller.enqueue(name, jitter(Math.max(MIN_INTERVAL_MS, spreadMs())));
+    if (await guard.canRenewLease(node)) await tenant.apply(Leases, { metadata, spec }, { timeoutMs: MIN_INTERVAL_MS });
     return undefined;
   };
   const controller: Controller = new Controller({ name: "heartbeats", log, metrics, workers: 8, reconcile });

@@ -8,15 +8,15 @@ import { runTogether } from "@nodeyard/kube";
 import { runService, type Service } from "@nodeyard/service";
 import { KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
 import { Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
-import { sharingImages } from "./changes.ts";
+import { trimHostNode } from "./desired-node/real.ts";
 import { runHeartbeats } from "./heartbeats.ts";
-import { KubeletServices } from "./kubelet-services.ts";
-import { NodeController } from "./node-controller.ts";
-import { trimHostNode } from "./picture/real.ts";
-import { findMark } from "./tenant-evidence.ts";
-import { TenantGuard } from "./tenant-guard.ts";
-import { cleanUp, leaseNameOf } from "./uninstall.ts";
-import { Usage } from "./usage.ts";
+import { NodeController } from "./nodes/controller.ts";
+import { shareImages } from "./nodes/diff.ts";
+import { KubeletServices } from "./nodes/kubelet-services.ts";
+import { TenantGuard } from "./tenant-guard/guard.ts";
+import { attributeNode } from "./tenant-guard/mismatch.ts";
+import { cleanUp, getLeaseName } from "./uninstall/hook.ts";
+import { NodeUsage } from "./usage/node-usage.ts";
 
 function wire(service: Service, config: SharedNodesConfig): void {
   const { log, metrics } = service;
@@ -24,7 +24,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const settings = resolveSharedNodes(config, namespace);
   const { mode, tenant, kubeletProxy } = settings;
 
-  const usage = new Usage(service, settings);
+  const usage = new NodeUsage(service, settings);
   const hostNodes = service.cache(service.host, Nodes, {
     pageSize: 100,
     trim: (node) => trimHostNode(node, settings),
@@ -33,8 +33,8 @@ function wire(service: Service, config: SharedNodesConfig): void {
   });
   const tenantNodes = service.cache(service.tenant, Nodes, {
     pageSize: 100,
-    trim: (node) => sharingImages(node, hostNodes.get(node.metadata.name)),
-    indexes: { mark: (node) => [findMark(node, tenant)] },
+    trim: (node) => shareImages(node, hostNodes.get(node.metadata.name)),
+    indexes: { attribution: (node) => [attributeNode(node, tenant)] },
   });
   const guard = new TenantGuard(service, settings, usage, tenantNodes);
   const serviceCache =
@@ -44,7 +44,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const expectedCount = (): number =>
     Math.max(tenantNodes.size, mode === "fake" || mode === "used" ? 0 : hostNodes.size);
 
-  service.lead(leaseNameOf(settings), (term) => {
+  service.lead(getLeaseName(settings), (term) => {
     const services = serviceCache && new KubeletServices(term.host, serviceCache, { ...settings, namespace });
     const tenantClient = guard.restrict(term.tenant);
     const controller = new NodeController({

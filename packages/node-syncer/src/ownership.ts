@@ -1,7 +1,7 @@
 // Which tenant Nodes are the syncer's, and which parts of them.
 import { GROUP, type Node, type Taint, VClusterLabel } from "@nodeyard/types";
 import * as z from "zod";
-import { findVClusterParts, isWrittenByVCluster } from "./vcluster-marks.ts";
+import { findVClusterParts, isWrittenByVCluster } from "./vcluster-metadata.ts";
 
 /** vCluster leaves a Node with this label alone. */
 export const OWNER_LABELS = { [VClusterLabel.controlledBy]: "nodeyard" };
@@ -37,7 +37,7 @@ export function findOwner(node: Node | undefined, tenantName: string): Owner {
   return RECORD_ANNOTATION in annotations || isWrittenByVCluster(node, tenantName) ? "vcluster" : "other";
 }
 
-export function recordOn({ metadata: { annotations } }: Node): SyncRecord {
+export function readSyncRecord({ metadata: { annotations } }: Node): SyncRecord {
   try {
     return recordSchema.parse(JSON.parse(annotations?.[RECORD_ANNOTATION] ?? "{}"));
   } catch {
@@ -48,17 +48,17 @@ export function recordOn({ metadata: { annotations } }: Node): SyncRecord {
 
 /** All on a Node that is not the tenant's: what the syncer put there, and what vCluster did. */
 export function findSyncedParts(node: Node): SyncRecord {
-  const [record, vcluster] = [recordOn(node), findVClusterParts(node)];
+  const [record, vcluster] = [readSyncRecord(node), findVClusterParts(node)];
   return {
     labels: [...record.labels, ...vcluster.labels],
     annotations: [...record.annotations, ...vcluster.annotations],
-    taints: [...record.taints, ...vcluster.taints.map(taintId)],
+    taints: [...record.taints, ...vcluster.taints.map(getTaintId)],
     isCordoned: record.isCordoned || vcluster.hasHostSpec,
     wasOnHost: record.wasOnHost,
   };
 }
 
 /** A node has at most one taint for each key and effect. */
-export function taintId({ key, effect }: Taint): string {
+export function getTaintId({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }

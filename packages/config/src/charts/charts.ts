@@ -17,7 +17,7 @@ import { validateConfig } from "../loader/load.ts";
 import type { Problem } from "../loader/zod-issues.ts";
 import { configSchema as metalProvider } from "../metal-provider.ts";
 import { checkConfig, configSchema as webhook } from "../placement-webhook/schema.ts";
-import { checkSharedNodes, sharedNodesSchema } from "../shared-nodes/config.ts";
+import { checkSharedNodes, sharedNodesSchema } from "../shared-nodes/schema.ts";
 import { findClosest } from "../suggestion.ts";
 import { configSchema as tofuProvider } from "../tofu-provider.ts";
 import { UsageError } from "../usage-error.ts";

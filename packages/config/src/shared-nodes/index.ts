@@ -1,2 +1,2 @@
-export * from "./config.ts";
+export * from "./schema.ts";
 export { type Mode, MODES } from "./vcluster-values.ts";

@@ -4,28 +4,28 @@ import type { Problem } from "../loader/zod-issues.ts";
 import type { VClusterValues } from "./vcluster-values.ts";
 
 /** Up to v0.19, up to v0.25, and since. */
-const SWITCHES = [
+const MULTI_NAMESPACE_KEYS = [
   "multiNamespaceMode.enabled",
   "experimental.multiNamespaceMode.enabled",
   "sync.toHost.namespaces.enabled",
 ];
-const TARGET = "experimental.syncSettings.targetNamespace";
+const TARGET_NAMESPACE_KEY = "experimental.syncSettings.targetNamespace";
 
-const MULTI_NAMESPACE =
+const MULTI_NAMESPACE_MESSAGE =
   "turns on multi-namespace mode, which is not supported: nodeyard finds and confines a tenant's pods in one " +
   "host namespace. Turn it off in the vCluster, or keep vCluster's own node syncing.";
 
 export function checkPodNamespaces(values: VClusterValues, tenantNamespace: string): Problem[] {
   const { isMultiNamespace, targetNamespace } = values.syncer?.extraArgs ?? {};
   const isOn = (value: unknown): boolean => !!value && !(typeof value === "string" && /^(no?|off)$/i.test(value));
-  const switches = SWITCHES.filter((path) => isOn(getValueAt(values, path)));
-  const problems = [...switches, ...(isMultiNamespace ? ["syncer.extraArgs"] : [])].map((path) => ({
+  const enabledKeys = MULTI_NAMESPACE_KEYS.filter((path) => isOn(getValueAt(values, path)));
+  const problems = [...enabledKeys, ...(isMultiNamespace ? ["syncer.extraArgs"] : [])].map((path) => ({
     path: path.split("."),
-    message: MULTI_NAMESPACE,
+    message: MULTI_NAMESPACE_MESSAGE,
   }));
 
   for (const [path, target] of Object.entries({
-    [TARGET]: getValueAt(values, TARGET),
+    [TARGET_NAMESPACE_KEY]: getValueAt(values, TARGET_NAMESPACE_KEY),
     "syncer.extraArgs": targetNamespace,
   })) {
     if (typeof target !== "string" || ["", tenantNamespace].includes(target)) continue;

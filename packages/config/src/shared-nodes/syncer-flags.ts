@@ -12,43 +12,43 @@ export interface SyncerFlags {
   targetNamespace?: string;
 }
 
-export const NEVER_ON_HOST =
+export const SYNC_BACK_MESSAGE =
   "would write a tenant's changes to the host's nodes, which nodeyard never does. Remove it.";
 
 /** Reads the flags that concern nodes, and passes over the others. */
 export function parseSyncerFlags(args: string[]): SyncerFlags {
-  const valuesOf = (flag: string, bare: (next?: string) => string | undefined = (next) => next): string[] =>
+  const readValues = (flag: string, fallback: (next?: string) => string | undefined = (next) => next): string[] =>
     args.flatMap((arg, index) => {
-      const [match, value = bare(args[index + 1])] = new RegExp(`^--${flag}(?:[= ](.*))?$`, "s").exec(arg) ?? [];
+      const [match, value = fallback(args[index + 1])] = new RegExp(`^--${flag}(?:[= ](.*))?$`, "s").exec(arg) ?? [];
       if (!match) return [];
       if (value === undefined) throw new Error(`--${flag} has no value. Write --${flag}=VALUE.`);
       return [value];
     });
-  const listOf = (flag: string): string[] =>
-    valuesOf(flag).flatMap((list) =>
+  const readList = (flag: string): string[] =>
+    readValues(flag).flatMap((list) =>
       list
         .split(",")
         .map((item) => item.trim())
         .filter(Boolean),
     );
-  const switchOf = (flag: string): boolean | undefined => {
-    const value = valuesOf(flag, () => "true").at(-1);
+  const readBoolean = (flag: string): boolean | undefined => {
+    const value = readValues(flag, () => "true").at(-1);
     if (value === undefined) return undefined;
     if (!/^(1|t|true|0|f|false)$/i.test(value)) throw new Error(`--${flag} cannot be "${value}". Write true or false.`);
     return /^[1t]/i.test(value);
   };
 
-  if (switchOf("sync-node-changes")) throw new Error(`--sync-node-changes ${NEVER_ON_HOST}`);
-  const controllers = listOf("sync");
-  const asksForRealNodes = controllers.includes("nodes") || switchOf("fake-nodes") === false;
-  const selector = valuesOf("node-selector").at(-1);
+  if (readBoolean("sync-node-changes")) throw new Error(`--sync-node-changes ${SYNC_BACK_MESSAGE}`);
+  const controllers = readList("sync");
+  const asksForRealNodes = controllers.includes("nodes") || readBoolean("fake-nodes") === false;
+  const selector = readValues("node-selector").at(-1);
   return {
     hasRealNodes: controllers.includes("-nodes") ? false : asksForRealNodes || undefined,
-    syncsAllNodes: switchOf("sync-all-nodes"),
-    enforcesSelector: switchOf("enforce-node-selector"),
-    isMultiNamespace: switchOf("multi-namespace-mode"),
+    syncsAllNodes: readBoolean("sync-all-nodes"),
+    enforcesSelector: readBoolean("enforce-node-selector"),
+    isMultiNamespace: readBoolean("multi-namespace-mode"),
     selector: selector === undefined ? undefined : parseSelector(selector),
-    tolerations: listOf("enforce-toleration").map(parseToleration),
-    targetNamespace: valuesOf("target-namespace").at(-1),
+    tolerations: readList("enforce-toleration").map(parseToleration),
+    targetNamespace: readValues("target-namespace").at(-1),
   };
 }

@@ -1,8 +1,8 @@
 // Which Prometheus samples are the tenant's, judged by their labels, and what it sees of them.
-import type { Names, Twin } from "../directory.ts";
+import type { NameLookup, NameMapping } from "../host-cache.ts";
 
-export interface SampleRules {
-  names: Names;
+export interface FilterOptions {
+  names: NameLookup;
   /** Without it, no sample of the whole node passes. */
   node?: { isReal: boolean; runningPods: number };
 }
@@ -14,8 +14,8 @@ export interface SampleRules {
 const NODE_LABELS = new Set(["mode", "node"]);
 
 /** All other families of the whole node count what every tenant does there. */
-const WITHOUT_LOAD = /^((resource_|container_|machine_)?scrape_error|kubelet_node_name)$/;
-const MACHINE_SIZE = /^machine_(cpu_(physical_)?cores|cpu_sockets|memory_bytes|swap_bytes)$/;
+const LOAD_FREE_FAMILIES = /^((resource_|container_|machine_)?scrape_error|kubelet_node_name)$/;
+const MACHINE_SIZE_FAMILIES = /^machine_(cpu_(physical_)?cores|cpu_sockets|memory_bytes|swap_bytes)$/;
 
 /** They identify the host's hardware, and are emptied so that the machine's size can still be shown. */
 const IDENTITY_LABELS = new Set(["boot_id", "machine_id", "system_uuid"]);
@@ -34,32 +34,32 @@ function parseLabels(text: string): Map<string, string> | undefined {
 }
 
 /** The text between a sample's braces as the tenant should see it, or undefined if the sample is not for the tenant. */
-export function tenantLabels(text: string, { names }: SampleRules): string | undefined {
+export function filterLabels(text: string, { names }: FilterOptions): string | undefined {
   const labels = parseLabels(text);
   if (!labels) return undefined;
   const [namespace, pod, claim] = ["namespace", "pod", "persistentvolumeclaim"].map((name) => labels.get(name));
   if (namespace || pod || claim) {
-    const [podTwin, claimTwin] = [pod ? names.pod(pod) : undefined, claim ? names.claim(claim) : undefined];
-    const owner = podTwin ?? claimTwin;
-    if (namespace !== names.hostNamespace || !owner || (pod && !podTwin) || (claim && !claimTwin)) return undefined;
-    if (podTwin) rename(labels, podTwin, namespace);
-    if (claimTwin) labels.set("persistentvolumeclaim", claimTwin.tenant.name);
+    const [podNames, claimNames] = [pod ? names.findPod(pod) : undefined, claim ? names.findClaim(claim) : undefined];
+    const owner = podNames ?? claimNames;
+    if (namespace !== names.hostNamespace || !owner || (pod && !podNames) || (claim && !claimNames)) return undefined;
+    if (podNames) rename(labels, podNames, namespace);
+    if (claimNames) labels.set("persistentvolumeclaim", claimNames.tenant.name);
     labels.set("namespace", owner.tenant.namespace);
-  } else if (!anonymise(labels)) {
+  } else if (!redactNodeLabels(labels)) {
     return undefined;
   }
   return [...labels].map(([name, value]) => `${name}="${value}"`).join(",");
 }
 
 /** What follows the labels in a sample of the whole node, or undefined if the sample is not for the tenant. */
-export function findNodeValue(family: string, value: string, { node }: SampleRules): string | undefined {
+export function findNodeValue(family: string, value: string, { node }: FilterOptions): string | undefined {
   if (!node) return undefined;
   if (family === "kubelet_running_pods") return ` ${node.runningPods}`;
-  return WITHOUT_LOAD.test(family) || (node.isReal && MACHINE_SIZE.test(family)) ? value : undefined;
+  return LOAD_FREE_FAMILIES.test(family) || (node.isReal && MACHINE_SIZE_FAMILIES.test(family)) ? value : undefined;
 }
 
 /** The host's name and UID also turn up in cgroup paths, mount paths and the runtime's container names. */
-function rename(labels: Map<string, string>, { host, tenant }: Twin, hostNamespace: string): void {
+function rename(labels: Map<string, string>, { host, tenant }: NameMapping, hostNamespace: string): void {
   const uid = tenant.uid ?? "";
   for (const [name, value] of labels) {
     if (name === "container" || name === "image") continue;
@@ -76,7 +76,7 @@ function rename(labels: Map<string, string>, { host, tenant }: Twin, hostNamespa
 }
 
 /** Whether the sample is a figure of the whole node. */
-function anonymise(labels: Map<string, string>): boolean {
+function redactNodeLabels(labels: Map<string, string>): boolean {
   for (const [name, value] of labels) {
     if (IDENTITY_LABELS.has(name)) labels.set(name, "");
     else if (value && !NODE_LABELS.has(name) && !(name === "id" && value === "/")) return false;

@@ -1,38 +1,38 @@
-import type { Names } from "../directory.ts";
+import type { NameLookup } from "../host-cache.ts";
 
 interface Reference {
   name: string;
   namespace: string;
 }
 
-type Figures = Record<string, unknown>;
-export interface PodStats extends Figures {
+type Stats = Record<string, unknown>;
+export interface PodStats extends Stats {
   podRef: Reference;
-  volume?: (Figures & { pvcRef?: Reference })[];
-  cpu?: Figures & { time?: string };
-  memory?: Figures;
-  swap?: Figures;
-  "ephemeral-storage"?: Figures;
+  volume?: (Stats & { pvcRef?: Reference })[];
+  cpu?: Stats & { time?: string };
+  memory?: Stats;
+  swap?: Stats;
+  "ephemeral-storage"?: Stats;
 }
 
 /** The kubelet's `/stats/summary`. */
 export interface Summary {
-  node: Figures;
+  node: Stats;
   pods?: PodStats[] | null;
 }
 
 /** The tenant's pods, and none of the node's figures: they include everyone's load. */
-export function tenantSummary({ node, pods }: Summary, names: Names): Summary & { pods: PodStats[] } {
+export function filterSummary({ node, pods }: Summary, names: NameLookup): Summary & { pods: PodStats[] } {
   const isOurs = ({ namespace }: Reference): boolean => namespace === names.hostNamespace;
   const ownPods = (pods ?? []).flatMap((pod): PodStats[] => {
-    const twin = isOurs(pod.podRef) ? names.pod(pod.podRef.name) : undefined;
-    if (!twin) return [];
+    const mapping = isOurs(pod.podRef) ? names.findPod(pod.podRef.name) : undefined;
+    if (!mapping) return [];
     const volume = pod.volume?.flatMap((stats) => {
       if (!stats.pvcRef) return [stats];
-      const claim = isOurs(stats.pvcRef) ? names.claim(stats.pvcRef.name)?.tenant : undefined;
+      const claim = isOurs(stats.pvcRef) ? names.findClaim(stats.pvcRef.name)?.tenant : undefined;
       return claim ? [{ ...stats, pvcRef: { name: claim.name, namespace: claim.namespace } }] : [];
     });
-    return [{ ...pod, podRef: twin.tenant, volume }];
+    return [{ ...pod, podRef: mapping.tenant, volume }];
   });
   return { node: { nodeName: node.nodeName }, pods: ownPods };
 }

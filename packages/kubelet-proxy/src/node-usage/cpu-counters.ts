@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Client, hasCode, KeyedLock, type Log } from "@nodeyard/kube";
 import { getErrorMessage, GROUP, type Labels, Leases, toKey } from "@nodeyard/types";
-import type { Directory } from "../directory.ts";
+import type { HostCache } from "../host-cache.ts";
 import { advanceCounter, type CpuCounter, cpuCounterSchema, type CpuSample } from "./cpu-counter.ts";
 
 const ANNOTATION = `${GROUP}/cpu-counter`;
 /** Two calls fit well into a scrape's usual 10 s. */
 const CALL = { timeoutMs: 2000 };
-const MAX_REMEMBERED_NODES = 1000;
+const MAX_CACHED_NODES = 1000;
 
 /**
  * Keeps each node's counter on its Lease in the tenant, so that replicas agree and a restart loses nothing. The figures
@@ -16,12 +16,12 @@ const MAX_REMEMBERED_NODES = 1000;
  */
 export class CpuCounters {
   /** For while there is no Lease, or no answer. The oldest comes first. */
-  private readonly remembered = new Map<string, CpuCounter>();
+  private readonly cache = new Map<string, CpuCounter>();
   private readonly lock = new KeyedLock();
 
   constructor(
     private readonly tenant: Client,
-    private readonly directory: Pick<Directory, "podsOn">,
+    private readonly hostCache: Pick<HostCache, "listPodsOnNode">,
     private readonly log: Log,
   ) {}
 
@@ -30,17 +30,19 @@ export class CpuCounters {
     return this.lock.hold(nodeName, async () => {
       // An empty patch reads the Lease with the right that the heartbeats need anyway.
       const annotations = await this.patchLease(nodeName, undefined);
-      const [stored, own] = [parseCounter(annotations?.[ANNOTATION]), this.remembered.get(nodeName)];
+      const [stored, own] = [parseCounter(annotations?.[ANNOTATION]), this.cache.get(nodeName)];
       // Each counter is whole in itself, so writers need no order: the one that is further on has seen more.
       const before = own && own.reported > (stored?.reported ?? -1) ? own : stored;
-      const existing = this.directory.podsOn(nodeName).flatMap(({ twin }) => (twin ? hash(toKey(twin.tenant)) : []));
+      const existing = this.hostCache
+        .listPodsOnNode(nodeName)
+        .flatMap(({ names: twin }) => (twin ? hash(toKey(twin.tenant)) : []));
       const hashed = samples.map((sample) => ({ ...sample, pod: hash(sample.pod) }));
       const counter = advanceCounter(before, hashed, existing);
 
-      this.remembered.delete(nodeName);
-      this.remembered.set(nodeName, counter);
-      const [oldest = ""] = this.remembered.keys();
-      if (this.remembered.size > MAX_REMEMBERED_NODES) this.remembered.delete(oldest);
+      this.cache.delete(nodeName);
+      this.cache.set(nodeName, counter);
+      const [oldest = ""] = this.cache.keys();
+      if (this.cache.size > MAX_CACHED_NODES) this.cache.delete(oldest);
       if (annotations && !isDeepStrictEqual(counter, stored))
         await this.patchLease(nodeName, { [ANNOTATION]: JSON.stringify(counter) });
       return counter.reported;

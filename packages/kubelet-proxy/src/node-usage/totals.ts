@@ -7,7 +7,7 @@ import type { CpuSample } from "./cpu-counter.ts";
 export type CountCpu = (samples: CpuSample[]) => Promise<number>;
 
 /** metrics-server takes a zero for a missing figure, and would show a node without the tenant's pods as unknown. */
-const LEAST = { seconds: 1e-6, bytes: 1 };
+const MINIMUM = { seconds: 1e-6, bytes: 1 };
 
 const sum = (values: (number | undefined)[]): number => values.reduce<number>((all, one) => all + (one ?? 0), 0);
 
@@ -28,8 +28,8 @@ export async function buildNodeFamilies(filtered: string, countCpu: CountCpu, no
     `# HELP ${name} ${what} of this cluster's pods on the node\n# TYPE ${name} ${type}\n${name} ${value} ${timeMs}\n`;
   const [seconds, bytes] = [await countCpu(cpu), total("pod_memory_working_set_bytes")];
   return [
-    format("node_cpu_usage_seconds_total", "counter", "CPU time", Math.max(LEAST.seconds, seconds)),
-    format("node_memory_working_set_bytes", "gauge", "Working set", Math.max(LEAST.bytes, bytes)),
+    format("node_cpu_usage_seconds_total", "counter", "CPU time", Math.max(MINIMUM.seconds, seconds)),
+    format("node_memory_working_set_bytes", "gauge", "Working set", Math.max(MINIMUM.bytes, bytes)),
     format("node_swap_usage_bytes", "gauge", "Swap", total("pod_swap_usage_bytes")),
   ].join("");
 }

@@ -2,12 +2,12 @@ import { Agent, type RequestOptions } from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { createGunzip } from "node:zlib";
-import type { SharedNodes } from "@nodeyard/config/shared-nodes";
+import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
 import { type Client, getObjectPath } from "@nodeyard/kube";
 import { getErrorMessage, Nodes } from "@nodeyard/types";
-import type { HostNode } from "../directory.ts";
-import { Refusal } from "../refusal.ts";
-import { exchange } from "./exchange.ts";
+import type { HostNode } from "../host-cache.ts";
+import { HttpError } from "../http-error.ts";
+import { sendRequest } from "./request.ts";
 
 /** Node's codes for a server's certificate that fails verification. */
 const UNVERIFIED = /^(CERT_|UNABLE_TO_(VERIFY|GET_ISSUER)|INVALID_(CA|PURPOSE))|SELF_SIGNED|ALTNAME/;
@@ -16,7 +16,7 @@ const FIX =
   "On the host, have the cluster's CA sign the kubelets' certificates (serverTLSBootstrap: true), or give their CA in " +
   "kubeletProxy.kubeletCA, or set kubeletProxy.upstream: APIServer.";
 
-export class UnverifiedKubelet extends Refusal {
+export class UnverifiedKubeletError extends HttpError {
   constructor(readonly details: { node: string; error: string }) {
     super(502, `kubelet-proxy cannot verify the certificate of this node's kubelet. ${FIX}`);
   }
@@ -28,10 +28,10 @@ export class Kubelets {
 
   constructor(
     private readonly host: Client,
-    private readonly settings: Pick<SharedNodes["kubeletProxy"], "upstream" | "kubeletCA" | "verifyKubelets">,
+    private readonly settings: Pick<SharedNodesSettings["kubeletProxy"], "upstream" | "kubeletCA" | "verifyKubelets">,
   ) {}
 
-  async read(node: HostNode, path: string, accept: string, callerGone: AbortSignal): Promise<Readable> {
+  async read(node: HostNode, path: string, accept: string, signal: AbortSignal): Promise<Readable> {
     const { server, tls, headers: credentials, watches } = await this.host.route();
     const headers = { ...credentials, Accept: accept };
     const { address, port } = node;
@@ -41,11 +41,13 @@ export class Kubelets {
     const url = isDirect
       ? `https://${address?.includes(":") ? `[${address}]` : address}:${port}`
       : `${server}${getObjectPath(Nodes, node.metadata)}/proxy`;
-    const way = isDirect ? this.buildDirectOptions(node, tls.ca) : { agent: watches };
-    const { response } = await exchange(url + path, { ...tls, headers, ...way }, callerGone).catch((error: unknown) => {
-      if (!isDirect || !UNVERIFIED.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
-      throw new UnverifiedKubelet({ node: node.metadata.name, error: getErrorMessage(error) });
-    });
+    const connection = isDirect ? this.buildDirectOptions(node, tls.ca) : { agent: watches };
+    const { response } = await sendRequest(url + path, { ...tls, headers, ...connection }, signal).catch(
+      (error: unknown) => {
+        if (!isDirect || !UNVERIFIED.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
+        throw new UnverifiedKubeletError({ node: node.metadata.name, error: getErrorMessage(error) });
+      },
+    );
     if (response.statusCode !== 200) {
       response.resume();
       const right = isDirect ? "nodes/stats and nodes/metrics" : "nodes/proxy";

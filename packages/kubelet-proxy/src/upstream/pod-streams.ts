@@ -3,10 +3,10 @@ import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { type Client, getObjectPath } from "@nodeyard/kube";
 import { Pods } from "@nodeyard/types";
-import type { Twin } from "../directory.ts";
-import { Refusal } from "../refusal.ts";
+import type { NameMapping } from "../host-cache.ts";
+import { HttpError } from "../http-error.ts";
 import type { PodRoute } from "../routes.ts";
-import { exchange, type Reply } from "./exchange.ts";
+import { sendRequest, type UpstreamResponse } from "./request.ts";
 
 const STREAMS = { input: "stdin", output: "stdout", error: "stderr", tty: "tty" };
 const LOG_OPTIONS = [
@@ -31,16 +31,16 @@ const SUBRESOURCES: Record<PodRoute["kind"], [string, Record<string, string>]> =
 /** All that SPDY and WebSocket need, in either direction. Above all, no Authorization and no Impersonate-User. */
 export const HANDSHAKE_HEADER = /^(connection|upgrade|x-stream-protocol-version|sec-websocket-[a-z]+)$/i;
 
-export interface StreamOrder {
+export interface StreamRequest {
   route: PodRoute;
-  pod: Twin;
+  pod: NameMapping;
   hostNamespace: string;
   /** The caller's request, if it asks for an upgrade. */
   upgrade?: IncomingMessage;
 }
 
-export async function openStream(host: Client, order: StreamOrder, callerGone: AbortSignal): Promise<Reply> {
-  const { route, pod, hostNamespace, upgrade } = order;
+export async function openStream(host: Client, stream: StreamRequest, signal: AbortSignal): Promise<UpstreamResponse> {
+  const { route, pod, hostNamespace, upgrade } = stream;
   const [subresource, parameters] = SUBRESOURCES[route.kind];
   const query = new URLSearchParams(route.container ? { container: route.container } : {});
   for (const [from, to] of Object.entries(parameters))
@@ -51,17 +51,17 @@ export async function openStream(host: Client, order: StreamOrder, callerGone: A
   const handshake: IncomingHttpHeaders = Object.fromEntries(
     Object.entries(upgrade?.headersDistinct ?? {}).filter(([name]) => HANDSHAKE_HEADER.test(name)),
   );
-  const reply = await exchange(
+  const reply = await sendRequest(
     url,
     { ...tls, agent, method: upgrade?.method, headers: { ...handshake, ...headers } },
-    callerGone,
+    signal,
   );
   if (upgrade ? reply.upgraded : reply.response.statusCode === 200) return reply;
-  throw await refusalOf(reply.response, order);
+  throw await readError(reply.response, stream);
 }
 
 /** The host's reason is worth passing on when it is about the request or the pod, such as a container that has not started. */
-async function refusalOf(response: IncomingMessage, { pod, hostNamespace }: StreamOrder): Promise<Error> {
+async function readError(response: IncomingMessage, { pod, hostNamespace }: StreamRequest): Promise<Error> {
   const { statusCode = 502 } = response;
   const body = await text(response);
   let message = body;
@@ -76,5 +76,5 @@ async function refusalOf(response: IncomingMessage, { pod, hostNamespace }: Stre
     .replaceAll(`${host.name}_${hostNamespace}`, `${tenant.name}_${tenant.namespace}`)
     .replaceAll(host.name, tenant.name)
     .replaceAll(host.uid, tenant.uid ?? "");
-  return new Refusal(statusCode, renamed);
+  return new HttpError(statusCode, renamed);
 }

@@ -1,0 +1,90 @@
+import type { KeyFilter, SharedNodesSettings } from "@nodeyard/config/shared-nodes";
+import {
+  isConditionTrue,
+  type Labels,
+  type Node,
+  type NodeStatus,
+  type ResourceList,
+  subtractResources,
+  tolerates,
+} from "@nodeyard/types";
+import { type DesiredNode, isReadinessTaint } from "./desired-node.ts";
+
+const NEVER_COPIED = [
+  // They would speak for nodeyard or vCluster in the tenant.
+  "nodeyard.dev/synced",
+  "vcluster.loft.sh/*",
+  // The tenant's own controllers write or obey these.
+  "node.alpha.kubernetes.io/ttl",
+  "volumes.kubernetes.io/controller-managed-attach-detach",
+  // They tell of other tenants' pods, or repeat what may be denied.
+  "management.cattle.io/pod-*",
+  "kubectl.kubernetes.io/last-applied-configuration",
+];
+
+function compilePatterns(patterns: string[]): (key: string) => boolean {
+  const escaped = patterns.map((pattern) => pattern.replace(/[^\w*/-]/g, "\\$&").replaceAll("*", ".*"));
+  const any = new RegExp(`^(${escaped.join("|")})$`);
+  return (key) => any.test(key);
+}
+
+function compileKeyFilter({ allow = ["*"], deny }: KeyFilter): (key: string) => boolean {
+  const [isAllowed, isDenied] = [compilePatterns(allow), compilePatterns([...deny, ...NEVER_COPIED])];
+  return (key) => isAllowed(key) && !isDenied(key);
+}
+
+/** Keeps what the tenant may see or the selector needs. Images are most of a Node, and attached volumes are others'. */
+export function trimHostNode(
+  { metadata, spec = {}, status = {} }: Node,
+  { copy }: Pick<SharedNodesSettings, "copy">,
+): Node {
+  const { name, uid, resourceVersion, labels, annotations } = metadata;
+  const { capacity, allocatable, conditions, addresses, daemonEndpoints, nodeInfo } = status;
+  const images = copy.images ? status.images : undefined;
+  return {
+    metadata: { name, uid, resourceVersion, labels, annotations },
+    spec: { taints: spec.taints, unschedulable: spec.unschedulable },
+    status: { capacity, allocatable, conditions, addresses, daemonEndpoints, nodeInfo, images },
+  };
+}
+
+/** `taken` is what other tenants' pods request, if that is to be hidden. */
+export type RealNodeBuilder = (hostNode: Node, otherRequests?: ResourceList) => DesiredNode;
+
+export function createRealNodeBuilder({
+  copy,
+  tolerations,
+}: Pick<SharedNodesSettings, "copy" | "tolerations">): RealNodeBuilder {
+  const [hasLabel, hasAnnotation, hasTaint] = [
+    compileKeyFilter(copy.labels),
+    compileKeyFilter(copy.annotations),
+    compileKeyFilter(copy.taints),
+  ];
+  const pick = (map: Labels | undefined, isCopied: (key: string) => boolean): Labels =>
+    Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => isCopied(key)));
+
+  return (hostNode, otherRequests) => {
+    const { metadata, spec = {} } = hostNode;
+    const status: NodeStatus = { ...hostNode.status };
+    if (otherRequests) status.allocatable = subtractResources(status.allocatable ?? {}, otherRequests);
+    if (copy.hostAddress) status.addresses = withExternalAddress(status.addresses);
+    // The tenant's scheduler and DaemonSets do not know that its pods will be given these tolerations.
+    const taints = (spec.taints ?? [])
+      .filter((taint) => hasTaint(taint.key) && !tolerations.some((toleration) => tolerates(toleration, taint)))
+      .filter((taint) => !(isReadinessTaint(taint) && isConditionTrue(hostNode, "Ready")));
+    return {
+      labels: pick(metadata.labels, hasLabel),
+      annotations: pick(metadata.annotations, hasAnnotation),
+      taints,
+      isCordoned: spec.unschedulable ?? false,
+      status,
+      wasOnHost: true,
+    };
+  };
+}
+
+function withExternalAddress(addresses: NodeStatus["addresses"] = []): NodeStatus["addresses"] {
+  const internal = addresses.find(({ type }) => type === "InternalIP");
+  const hasExternal = addresses.some(({ type }) => type === "ExternalIP");
+  return internal && !hasExternal ? [...addresses, { ...internal, type: "ExternalIP" }] : addresses;
+}

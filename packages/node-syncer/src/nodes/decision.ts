@@ -1,0 +1,40 @@
+import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
+import { isVisible } from "@nodeyard/shared-nodes";
+import type { Owner } from "../ownership.ts";
+import type { PodPresence } from "../usage/node-usage.ts";
+
+export interface NodeState extends PodPresence {
+  /** `unknown` when the host's Nodes cannot be read, which only fake mode allows. */
+  hostNode: "present" | "absent" | "unknown";
+  matchesSelector: boolean;
+  /** Of the tenant's Node. */
+  owner: Owner;
+  wasOnHost: boolean;
+}
+
+/**
+ * - `real`, `fake`: show it, and follow the host's node.
+ * - `cordoned-fake`: a fake that takes no new pods, for those that run outside the pool.
+ * - `placeholder`: a fake with nothing of the host's, not even whether it exists.
+ * - `lost`: as it was last seen, but NotReady.
+ */
+export type Action = "real" | "fake" | "cordoned-fake" | "placeholder" | "lost" | "delete" | "ignore";
+
+/**
+ * Two rules shape this. The tenant can name any node in a pod or a Node, so only the host's pods and labels reveal one.
+ * And a Node is kept while any pod names it, because vCluster would replace it with a fake that is Ready for ever.
+ */
+export function decideAction(mode: SharedNodesSettings["mode"], state: NodeState): Action {
+  const { hostNode, matchesSelector, hasHostPods, hasTenantPods, owner, wasOnHost } = state;
+  if (owner === "other") return "ignore";
+  if (mode === "fake") {
+    // A name that the host never had looks like any other, so that a tenant cannot probe for names.
+    if (hasHostPods) return hostNode === "absent" && wasOnHost ? "lost" : "fake";
+    if (hasTenantPods && !wasOnHost) return "placeholder";
+  } else {
+    if (hostNode === "present" && isVisible(mode, { isUsed: hasHostPods, matchesSelector })) return "real";
+    if (hasHostPods && owner !== "none") return hostNode === "present" ? "cordoned-fake" : "lost";
+  }
+  if (owner !== "nodeyard") return "ignore";
+  return hasTenantPods ? "lost" : "delete";
+}

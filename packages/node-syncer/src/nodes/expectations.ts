@@ -1,0 +1,34 @@
+import type { Node } from "@nodeyard/types";
+
+/** A write that the cache has not shown by then is not coming: the Node was deleted while the watch was down. */
+export const EXPECTATION_TIMEOUT_MS = 10_000;
+
+/** Writes that the cache has yet to show. Acting on the older copy would only earn a conflict, at the cost of a write. */
+export class WriteExpectations {
+  private readonly pending = new Map<string, { uid?: string; version: number; until: number }>();
+
+  record(node: Node): Node {
+    const { name, uid, resourceVersion } = node.metadata;
+    this.pending.set(name, {
+      uid,
+      version: Number(resourceVersion),
+      until: performance.now() + EXPECTATION_TIMEOUT_MS,
+    });
+    return node;
+  }
+
+  isPending(name: string, cached: Node | undefined): boolean {
+    const expected = this.pending.get(name);
+    // In a tenant that was made again, versions start anew.
+    const write = !cached || cached.metadata.uid === expected?.uid ? expected : undefined;
+    // A version that is no number compares as false, and then nothing is awaited.
+    if (write && Number(cached?.metadata.resourceVersion ?? 0) < write.version && performance.now() < write.until)
+      return true;
+    this.pending.delete(name);
+    return false;
+  }
+
+  forget(name: string): void {
+    this.pending.delete(name);
+  }
+}
