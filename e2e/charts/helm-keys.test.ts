@@ -95,7 +95,7 @@ describe.concurrent("Helm and nodeyard", () => {
     [
       "vm-provider",
       { podLabels: { a: "b" }, pod: { labels: { c: "d" } } },
-      "podLabels: cannot stand beside pod.labels",
+      "podLabels: cannot be set together with pod.labels",
     ],
     [
       "vm-provider",

@@ -36,7 +36,7 @@ describe("validate", () => {
     ["experimental:\n  multiNamespaceMode:\n    enabled: true", "3: experimental.multiNamespaceMode.enabled: turns on"],
     [
       "privateNodes:\n  kubelet:\n    config: {evictionHard: {memory: 1Gi}}",
-      /3: .*evictionHard.memory: is no eviction/,
+      /3: .*evictionHard.memory: is not an eviction/,
     ],
     ["a: [", "1: not valid YAML"],
     [

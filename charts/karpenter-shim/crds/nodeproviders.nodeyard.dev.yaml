@@ -95,14 +95,14 @@ spec:
                       description: A container disk. With diskSize, it or an https:// URL is imported by CDI.
                       type: string
                     diskSize:
-                      description: Of the root disk.
+                      description: The size of the root disk.
                       x-kubernetes-int-or-string: true
                       pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     network:
                       description: A NetworkAttachmentDefinition, as namespace/name, or pod.
                       type: string
                     hostSelector:
-                      description: What the labels of a VM's host must meet.
+                      description: Requirements on the labels of a VM's host.
                       type: array
                       items:
                         type: object
@@ -126,7 +126,7 @@ spec:
                             items:
                               x-kubernetes-preserve-unknown-fields: true
                     tolerations:
-                      description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                      description: For the hosts' taints. Objects, or text such as k=v:NoSchedule.
                       type: array
                       items:
                         x-kubernetes-preserve-unknown-fields: true
@@ -147,7 +147,7 @@ spec:
                             minimum: 1
                             maximum: 64
                     ignore:
-                      description: Findings of the preflight that only warn.
+                      description: Reasons for which the preflight only warns.
                       type: array
                       items:
                         type: string
@@ -167,7 +167,7 @@ spec:
                       description: "In place of image: a CDI DataSource, as namespace/name."
                       type: string
                     storageClassName:
-                      description: "Of the root disk. Default: the cluster's."
+                      description: "The root disk's storage class. Default: the cluster's."
                       type: string
                     instancetype:
                       type: object
@@ -216,7 +216,7 @@ spec:
                                 additionalProperties:
                                   type: string
                           resources:
-                            description: What one machine has, such as cpu and memory.
+                            description: The capacity of one machine, such as cpu and memory.
                             type: object
                             additionalProperties:
                               x-kubernetes-int-or-string: true
@@ -227,7 +227,7 @@ spec:
                             additionalProperties:
                               type: string
                           overhead:
-                            description: What the kubelet keeps from pods.
+                            description: What the kubelet reserves, and pods cannot use.
                             type: object
                             properties:
                               kubeReserved:
@@ -255,14 +255,14 @@ spec:
                             description: A container disk. With diskSize, it or an https:// URL is imported by CDI.
                             type: string
                           diskSize:
-                            description: Of the root disk.
+                            description: The size of the root disk.
                             x-kubernetes-int-or-string: true
                             pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           network:
                             description: A NetworkAttachmentDefinition, as namespace/name, or pod.
                             type: string
                           hostSelector:
-                            description: What the labels of a VM's host must meet.
+                            description: Requirements on the labels of a VM's host.
                             type: array
                             items:
                               type: object
@@ -286,7 +286,7 @@ spec:
                                   items:
                                     x-kubernetes-preserve-unknown-fields: true
                           tolerations:
-                            description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                            description: For the hosts' taints. Objects, or text such as k=v:NoSchedule.
                             type: array
                             items:
                               x-kubernetes-preserve-unknown-fields: true
@@ -307,7 +307,7 @@ spec:
                                   minimum: 1
                                   maximum: 64
                           ignore:
-                            description: Findings of the preflight that only warn.
+                            description: Reasons for which the preflight only warns.
                             type: array
                             items:
                               type: string
@@ -327,7 +327,7 @@ spec:
                             description: "In place of image: a CDI DataSource, as namespace/name."
                             type: string
                           storageClassName:
-                            description: "Of the root disk. Default: the cluster's."
+                            description: "The root disk's storage class. Default: the cluster's."
                             type: string
                           instancetype:
                             type: object
@@ -380,14 +380,14 @@ spec:
                       description: "A Harvester image: namespace/name, or its display name."
                       type: string
                     diskSize:
-                      description: Of the root disk.
+                      description: The size of the root disk.
                       x-kubernetes-int-or-string: true
                       pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     network:
                       description: A NetworkAttachmentDefinition, as namespace/name, or pod.
                       type: string
                     hostSelector:
-                      description: What the labels of a VM's host must meet.
+                      description: Requirements on the labels of a VM's host.
                       type: array
                       items:
                         type: object
@@ -411,7 +411,7 @@ spec:
                             items:
                               x-kubernetes-preserve-unknown-fields: true
                     tolerations:
-                      description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                      description: For the hosts' taints. Objects, or text such as k=v:NoSchedule.
                       type: array
                       items:
                         x-kubernetes-preserve-unknown-fields: true
@@ -432,7 +432,7 @@ spec:
                             minimum: 1
                             maximum: 64
                     ignore:
-                      description: Findings of the preflight that only warn.
+                      description: Reasons for which the preflight only warns.
                       type: array
                       items:
                         type: string
@@ -479,7 +479,7 @@ spec:
                                 additionalProperties:
                                   type: string
                           resources:
-                            description: What one machine has, such as cpu and memory.
+                            description: The capacity of one machine, such as cpu and memory.
                             type: object
                             additionalProperties:
                               x-kubernetes-int-or-string: true
@@ -490,7 +490,7 @@ spec:
                             additionalProperties:
                               type: string
                           overhead:
-                            description: What the kubelet keeps from pods.
+                            description: What the kubelet reserves, and pods cannot use.
                             type: object
                             properties:
                               kubeReserved:
@@ -518,14 +518,14 @@ spec:
                             description: "A Harvester image: namespace/name, or its display name."
                             type: string
                           diskSize:
-                            description: Of the root disk.
+                            description: The size of the root disk.
                             x-kubernetes-int-or-string: true
                             pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           network:
                             description: A NetworkAttachmentDefinition, as namespace/name, or pod.
                             type: string
                           hostSelector:
-                            description: What the labels of a VM's host must meet.
+                            description: Requirements on the labels of a VM's host.
                             type: array
                             items:
                               type: object
@@ -549,7 +549,7 @@ spec:
                                   items:
                                     x-kubernetes-preserve-unknown-fields: true
                           tolerations:
-                            description: Of the hosts' taints. Objects, or text such as k=v:NoSchedule.
+                            description: For the hosts' taints. Objects, or text such as k=v:NoSchedule.
                             type: array
                             items:
                               x-kubernetes-preserve-unknown-fields: true
@@ -570,7 +570,7 @@ spec:
                                   minimum: 1
                                   maximum: 64
                           ignore:
-                            description: Findings of the preflight that only warn.
+                            description: Reasons for which the preflight only warns.
                             type: array
                             items:
                               type: string
@@ -673,7 +673,7 @@ spec:
                               items:
                                 type: string
                         timeout:
-                          description: "Of one apply or destroy. Default: 60m."
+                          description: "The timeout of one apply or destroy. Default: 60m."
                           type: string
                           pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     nodeEnvironmentTemplate:
@@ -757,7 +757,7 @@ spec:
                               items:
                                 type: string
                         timeout:
-                          description: "Of one apply or destroy. Default: 60m."
+                          description: "The timeout of one apply or destroy. Default: 60m."
                           type: string
                           pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                         infrastructure:
@@ -842,7 +842,7 @@ spec:
                                   items:
                                     type: string
                             timeout:
-                              description: "Of one apply or destroy. Default: 60m."
+                              description: "The timeout of one apply or destroy. Default: 60m."
                               type: string
                               pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                         kubernetes:
@@ -927,7 +927,7 @@ spec:
                                   items:
                                     type: string
                             timeout:
-                              description: "Of one apply or destroy. Default: 60m."
+                              description: "The timeout of one apply or destroy. Default: 60m."
                               type: string
                               pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     tenantKubeconfigs:
@@ -975,7 +975,7 @@ spec:
                                 additionalProperties:
                                   type: string
                           resources:
-                            description: What one machine has, such as cpu and memory.
+                            description: The capacity of one machine, such as cpu and memory.
                             type: object
                             additionalProperties:
                               x-kubernetes-int-or-string: true
@@ -986,7 +986,7 @@ spec:
                             additionalProperties:
                               type: string
                           overhead:
-                            description: What the kubelet keeps from pods.
+                            description: What the kubelet reserves, and pods cannot use.
                             type: object
                             properties:
                               kubeReserved:
@@ -1084,7 +1084,7 @@ spec:
                                     items:
                                       type: string
                               timeout:
-                                description: "Of one apply or destroy. Default: 60m."
+                                description: "The timeout of one apply or destroy. Default: 60m."
                                 type: string
                                 pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                 ssh:
@@ -1112,7 +1112,7 @@ spec:
                         key:
                           type: string
                     allowReuse:
-                      description: A host may pass to another tenant after a mere reset, which root can fake.
+                      description: Allows a host to go to another tenant after only a reset, which root can fake.
                       type: boolean
                     hooks:
                       type: object
@@ -1214,7 +1214,7 @@ spec:
                                 additionalProperties:
                                   type: string
                           resources:
-                            description: What one machine has, such as cpu and memory.
+                            description: The capacity of one machine, such as cpu and memory.
                             type: object
                             additionalProperties:
                               x-kubernetes-int-or-string: true
@@ -1225,7 +1225,7 @@ spec:
                             additionalProperties:
                               type: string
                           overhead:
-                            description: What the kubelet keeps from pods.
+                            description: What the kubelet reserves, and pods cannot use.
                             type: object
                             properties:
                               kubeReserved:
@@ -1350,7 +1350,7 @@ spec:
                   type: string
                   format: date-time
                 nodeTypes:
-                  description: The catalogue.
+                  description: The node types that it offers, and their availability.
                   type: array
                   items:
                     type: object
@@ -1389,14 +1389,14 @@ spec:
                         type: integer
                         minimum: 0
                       full:
-                        description: "With none available: giving back a machine of this type makes room for another."
+                        description: "With none available: deleting a machine of this type frees the capacity for another."
                         type: boolean
                       reason:
                         type: string
                       message:
                         type: string
                       warnings:
-                        description: What is amiss, and does not keep a machine from starting.
+                        description: Problems that do not stop a machine from starting.
                         type: array
                         items:
                           type: string

@@ -27,7 +27,7 @@ does. It takes `root`, `values`, and the `path` of those.
 {{- if eq $version "unclear" }}
 {{- fail (printf "%s: is ambiguous: up to v0.19 it is for vCluster's control plane. If it is, remove it from this file. If it is for this chart's pods, write pod.%s." $path $key) }}
 {{- else if get $pod $key }}
-{{- fail (printf "%s: cannot stand beside pod.%s. Keep one." $path $key) }}
+{{- fail (printf "%s: cannot be set together with pod.%s. Keep one." $path $key) }}
 {{- end }}
 {{- /* Before the move, so that a message has the key as it was written. */}}
 {{- include "nodeyard.checkTexts" $.root }}

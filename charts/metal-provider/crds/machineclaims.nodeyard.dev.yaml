@@ -48,7 +48,7 @@ spec:
           type: object
           required:
             - spec
-          description: One machine. The claim goes only when the machine is known to be gone.
+          description: One machine. The claim is removed only when the machine is known to be gone.
           properties:
             spec:
               type: object
@@ -81,7 +81,7 @@ spec:
                   type: object
                   required:
                     - name
-                  description: A Secret beside the claim. Its key userdata is cloud-init; script is the same join for a shell.
+                  description: A Secret in the claim's namespace. Its key userdata is cloud-init; script is the same join for a shell.
                   properties:
                     name:
                       type: string
@@ -154,7 +154,7 @@ spec:
                   description: Changes when the machine is switched on again.
                   type: string
                 inCatalogue:
-                  description: "Of a refusal: the provider's catalogue shows it for as long as it holds."
+                  description: "On a refused claim: the provider's status.nodeTypes shows the same reason for as long as it applies."
                   type: boolean
                 location:
                   description: Where the back end puts the machine. Kept so that it can be destroyed after its NodeProvider changed.

@@ -54,7 +54,7 @@ spec:
                   message: "kube-system cannot be governed: remove it from namespaces"
               properties:
                 namespaces:
-                  description: The namespaces whose pods it governs.
+                  description: The namespaces to whose pods it applies.
                   minItems: 1
                   type: array
                   items:
@@ -63,10 +63,10 @@ spec:
                   description: In place of namespaces. The empty selector means all of them.
                   x-kubernetes-preserve-unknown-fields: true
                 podSelector:
-                  description: Governs only the pods with these labels.
+                  description: Applies only to the pods with these labels.
                   x-kubernetes-preserve-unknown-fields: true
                 vclusterName:
-                  description: Governs only the workloads of this vCluster, not its control plane.
+                  description: Applies only to the workloads of this vCluster, not its control plane.
                   type: string
                 nodeSelector:
                   description: "The pool: a kubectl selector, a map of labels, or a label selector."
@@ -77,7 +77,7 @@ spec:
                   items:
                     x-kubernetes-preserve-unknown-fields: true
                 allowedTolerations:
-                  description: If set, all that a pod may tolerate besides.
+                  description: If set, the only other tolerations that a pod may have.
                   type: array
                   items:
                     x-kubernetes-preserve-unknown-fields: true
@@ -148,5 +148,5 @@ spec:
                   description: How many nodes are in the pool.
                   type: integer
                 podsOutsidePool:
-                  description: How many of its pods run on other nodes, having been there first.
+                  description: How many of its pods run outside the pool, because they were scheduled earlier.
                   type: integer

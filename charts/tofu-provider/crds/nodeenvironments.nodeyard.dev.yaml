@@ -42,7 +42,7 @@ spec:
           type: object
           required:
             - spec
-          description: What one tenant's machines of one provider share. It is made before the first, and goes after the last.
+          description: What one tenant's machines of one provider share. It is created before the first, and deleted after the last.
           properties:
             spec:
               type: object
@@ -55,7 +55,7 @@ spec:
                 tenant:
                   type: string
                 properties:
-                  description: Those of the claim that first needed it.
+                  description: The properties of the claim that first needed it.
                   type: object
                   additionalProperties:
                     type: string
@@ -107,6 +107,6 @@ spec:
                       observedGeneration:
                         type: integer
                 idleSince:
-                  description: When its last machine went.
+                  description: When its last machine was deleted.
                   type: string
                   format: date-time

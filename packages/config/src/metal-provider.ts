@@ -7,5 +7,5 @@ export const configSchema = serviceConfig({
   ...chartValues,
   checkInterval: field.milliseconds
     .prefault("1m")
-    .describe("How often each host is looked at, and a quarantined one tried again."),
+    .describe("How often each host is checked, and a quarantined one is retried."),
 });

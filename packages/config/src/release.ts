@@ -7,7 +7,7 @@ export function resolveInRepository(...path: string[]): string {
   let directory = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(directory, "charts/library/Chart.yaml"))) {
     if (directory === dirname(directory))
-      throw new Error("nodeyard's charts are not beside this program. Install its whole package.");
+      throw new Error("nodeyard's charts cannot be found. Install its whole package.");
     directory = dirname(directory);
   }
   return join(directory, ...path);

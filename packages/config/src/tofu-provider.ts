@@ -10,7 +10,7 @@ const runs = z.strictObject({
   max: z.int().min(1).default(8).describe("How many may run at once."),
   podTemplate: field.anyMap
     .optional()
-    .describe("Of each Job. Its first container runs tofu-provider. The chart writes it."),
+    .describe("The pod template of each Job. Its first container runs tofu-provider. The chart writes it."),
   serviceAccountAnnotations: strings.optional().describe("For the chart: workload identity."),
   podLabels: strings.optional().describe("For the chart."),
   env: strings.optional().describe("For the chart."),
@@ -34,7 +34,7 @@ export const configSchema = serviceConfig({
     .describe("Where all plugins come from, in place of their registries."),
   environmentIdleDelay: field.milliseconds
     .prefault("10m")
-    .describe("How long a NodeEnvironment outlasts its last machine."),
+    .describe("How long a NodeEnvironment is kept after its last machine is deleted."),
   runs: runs.prefault({}),
 });
 

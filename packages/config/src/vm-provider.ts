@@ -8,7 +8,7 @@ export const configSchema = serviceConfig({
   ...chartValues,
   gracePeriod: field.milliseconds
     .prefault("3m")
-    .describe("How long a VM may be unable to start, or to migrate, before it is given up."),
+    .describe("How long a VM may be unable to start, or to migrate, before the provider stops waiting."),
   vmNamespaces: z
     .array(field.dnsLabel)
     .optional()

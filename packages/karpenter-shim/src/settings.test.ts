@@ -105,7 +105,10 @@ privateNodes:
       "privateNodes: {joinNode: {nodeRegistration: {kubeletExtraArgs: [{name: max-pods, value: 9}]}}}",
       "Use kubelet.config.maxPods",
     ],
-    ["{join: {method: k3s}, privateNodes: {joinNode: {skipPhases: [preflight]}}}", "skipPhases: is kubeadm's"],
+    [
+      "{join: {method: k3s}, privateNodes: {joinNode: {skipPhases: [preflight]}}}",
+      "skipPhases: applies only to kubeadm",
+    ],
     ["join: {cloudInit: {runcmd: reboot}}", "cloudInit: has a runcmd that is not a list"],
     ["join: {install: {mirror: files.example}}", "is not a URL"],
     ["privateNodes: {vpn: {enabled: true}}", "privateNodes.vpn: is not supported. Put the machines"],

@@ -40,7 +40,7 @@ export interface StatusUpdate {
   phase: Phase;
   reason: string;
   message: string;
-  /** Conditions to set beside `Ready`, which follows from the phase. */
+  /** Conditions to set in addition to `Ready`, which follows from the phase. */
   conditions?: Condition[];
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A short fingerprint of a JSON value. The order of a map's keys does not count. */
+/** A short hash of a JSON value, in which the order of keys does not count. Digests are stored: never change the result. */
 export function computeDigest(value: unknown): string {
   const text = JSON.stringify(value, (_, part: unknown) =>
     part && typeof part === "object" && !Array.isArray(part)

@@ -80,7 +80,7 @@ const tolerationObject = z
     tolerationSeconds: z.int().optional(),
   })
   .refine((t) => t.key !== undefined || t.operator === "Exists", "has no key. Add one, or set operator: Exists.")
-  .refine((t) => t.operator !== "Exists" || !t.value, "has a value beside operator: Exists. Remove one of them.")
+  .refine((t) => t.operator !== "Exists" || !t.value, "has both a value and operator: Exists. Remove one of them.")
   .refine(
     (t) => t.tolerationSeconds === undefined || t.effect === "NoExecute",
     "has tolerationSeconds, which needs effect: NoExecute.",

@@ -1,7 +1,7 @@
 import type * as k8s from "@kubernetes/client-node";
 import { VClusterAnnotation } from "./label-keys.ts";
 
-/** The client's models rename reserved words and use Date. This is the JSON that really travels. */
+/** The client's models rename reserved words and use Date. This is the JSON on the wire. */
 export type Wire<T> = T extends Date
   ? string
   : T extends readonly (infer Item)[]

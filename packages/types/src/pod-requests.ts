@@ -6,7 +6,7 @@ export function sumPodRequests({ containers, initContainers = [], overhead = {},
   let sidecars: ResourceList = {};
   let startUp: ResourceList = {};
   for (const { resources: own, restartPolicy } of initContainers) {
-    // An init container runs beside the sidecars that came before it.
+    // An init container runs together with the sidecars that came before it.
     const together = sumResources([sidecars, own?.requests ?? {}]);
     if (restartPolicy === "Always") sidecars = together;
     startUp = maxResources(startUp, together);

@@ -1,4 +1,5 @@
-// What the services need in clusters other than the host. `nodeyard access` grants it, and so do the charts when that cluster is the host.
+// The RBAC rules that the services need in a tenant or an infrastructure cluster. `nodeyard access` grants them, and so do
+// the charts when that cluster is the host.
 import { GROUP } from "./label-keys.ts";
 import { clusterScoped, namespaced } from "./resource.ts";
 
@@ -15,7 +16,7 @@ export const RoleBindings = namespaced(`${RBAC}/v1`, "RoleBinding");
 export const ClusterRoles = clusterScoped(`${RBAC}/v1`, "ClusterRole");
 export const ClusterRoleBindings = clusterScoped(`${RBAC}/v1`, "ClusterRoleBinding");
 
-/** Lists are words with spaces between them. */
+/** `verbs`, `resources` and `names` are separated by spaces. */
 function allow(verbs: string, group: string, resources: string, names?: string): PolicyRule {
   const rule = { apiGroups: [group], resources: resources.split(" "), verbs: verbs.split(" ") };
   return names ? { ...rule, resourceNames: names.split(" ") } : rule;

@@ -20,8 +20,8 @@ export function sumResources(lists: Iterable<ResourceList>): Record<string, stri
 export function subtractResources(from: ResourceList, taken: ResourceList): Record<string, string> {
   return Object.fromEntries(
     Object.keys(from).map((name) => {
-      const rest = getAmount(from, name) - getAmount(taken, name);
-      return [name, formatQuantity(rest > 0n ? rest : 0n)];
+      const remaining = getAmount(from, name) - getAmount(taken, name);
+      return [name, formatQuantity(remaining > 0n ? remaining : 0n)];
     }),
   );
 }
@@ -31,7 +31,7 @@ export function fits(requests: ResourceList, offered: ResourceList): boolean {
   return Object.keys(requests).every((name) => getAmount(requests, name) <= getAmount(offered, name));
 }
 
-/** The first limit that the usage passes. A resource without a limit is unlimited. */
+/** The first limit that the usage exceeds. A resource without a limit is unlimited. */
 export function findExceededLimit(usage: ResourceList, limits: ResourceList): string | undefined {
   return Object.keys(limits).find((name) => getAmount(usage, name) > getAmount(limits, name));
 }

@@ -1,2 +1,3 @@
 export * from "./archive.ts";
+export type { Chart } from "./chart.ts";
 export * from "./charts.ts";

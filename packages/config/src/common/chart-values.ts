@@ -8,12 +8,12 @@ const image = z.strictObject({
   pullSecrets: z.array(z.string()).optional().describe("The names of Secrets in the release's namespace."),
 });
 
-const texts = z.record(z.string(), field.text);
+const stringMap = z.record(z.string(), field.text);
 
 const serviceAccount = z.strictObject({
   create: z.boolean().optional().describe("With false, it must exist already. It still gets its roles. Default: true."),
   name: z.string().optional().describe("Default: the name of the Deployment."),
-  annotations: texts.optional(),
+  annotations: stringMap.optional(),
   automount: z
     .boolean()
     .optional()
@@ -21,8 +21,8 @@ const serviceAccount = z.strictObject({
 });
 
 const pod = z.strictObject({
-  labels: texts.optional(),
-  annotations: texts.optional(),
+  labels: stringMap.optional(),
+  annotations: stringMap.optional(),
   serviceAccount: serviceAccount.optional(),
   nodeSelector: z.record(z.string(), z.string()).optional(),
   tolerations: z.array(field.anyMap).optional(),
@@ -33,13 +33,13 @@ const pod = z.strictObject({
     .describe("Allows nodes that a Karpenter owns, for a host that has no others."),
   priorityClassName: z.string().optional(),
   hostAliases: z.array(field.anyMap).optional(),
-  resources: field.anyMap.optional().describe("Of each container."),
+  resources: field.anyMap.optional().describe("The resources of each container."),
 });
 
 const metrics = z.strictObject({
   serviceMonitor: z.boolean().optional().describe("For the Prometheus Operator."),
   alerts: z.boolean().optional().describe("A PrometheusRule. It needs serviceMonitor."),
-  labels: z.record(z.string(), field.text).optional().describe("Put on both, for a Prometheus that selects by them."),
+  labels: stringMap.optional().describe("Put on both, for a Prometheus that selects by them."),
   dashboard: z
     .boolean()
     .optional()
@@ -52,7 +52,10 @@ const networkPolicy = z.strictObject({
     .array(field.anyMap)
     .optional()
     .describe("The peers that may scrape. Default: the release's namespace."),
-  egress: z.array(field.anyMap).optional().describe("If set, the only ways out. Include DNS and every API server."),
+  egress: z
+    .array(field.anyMap)
+    .optional()
+    .describe("If set, the only egress that is allowed. Include DNS and every API server."),
 });
 
 const hooks = z.strictObject({
@@ -61,7 +64,7 @@ const hooks = z.strictObject({
     .boolean()
     .optional()
     .describe(
-      "Runs a hook before an uninstall, which refuses to strand machines or balancers, unregisters the webhook, and hands shared nodes back. Default: true.",
+      "Runs a hook before an uninstall. It fails while machines or load balancers exist, unregisters the webhook, and returns shared nodes to vCluster. Default: true.",
     ),
 });
 
@@ -80,8 +83,8 @@ export const chartValues = {
   replicas: z.int().min(0).optional().describe("Default: 2."),
   pod: pod.optional().describe("The service's own pods."),
   affinity: alias(field.anyMap, "affinity"),
-  podAnnotations: alias(texts, "annotations"),
-  podLabels: alias(texts, "labels"),
+  podAnnotations: alias(stringMap, "annotations"),
+  podLabels: alias(stringMap, "labels"),
   priorityClassName: alias(z.string(), "priorityClassName"),
   serviceAccount: alias(serviceAccount.loose(), "serviceAccount"),
   metrics: metrics.optional(),

@@ -1,7 +1,7 @@
 // Top-level keys that most charts have. vCluster's had them too up to v0.19, for its control plane, so the rest of a file
-// says whose they are. `nodeyard.readHelmKeys` in the library chart has the same rules, and a test holds the two together.
+// says whose they are. `nodeyard.readHelmKeys` in the library chart has the same rules, and e2e/charts/helm-keys.test.ts compares the two.
 import { isMap } from "@nodeyard/types";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 import { findVClusterVersion, getValueAt, type VClusterVersion } from "./vcluster-keys.ts";
 
 /** Each is another name for a key of `pod`. */
@@ -14,9 +14,9 @@ export const POD_ALIASES = {
 } as const;
 
 const FIXED_NAMES = "The services find their objects by name, so the names are fixed. Remove it.";
-const FIXED_SECURITY = "Each pod has a fixed security context, with only the rights that it needs. Remove it.";
+const FIXED_SECURITY = "Each pod has a fixed security context, with only the privileges that it needs. Remove it.";
 
-/** With the fix for each. */
+/** Keys that would have no effect in our charts, each with its fix. */
 export const REFUSED_HELM_KEYS: Record<string, string> = {
   annotations: "Write podAnnotations, or remove it.",
   config: "Write the service's own keys at the top level.",
@@ -38,12 +38,12 @@ export const REFUSED_HELM_KEYS: Record<string, string> = {
 
 const ACCOUNT_KEYS = ["create", "name", "annotations", "automount"];
 
-/** As Helm's templates see it. */
+/** Like `empty` in Helm's templates. */
 export function isEmpty(value: unknown): boolean {
   return !value || (typeof value === "object" && Object.keys(value).length === 0);
 }
 
-/** Such keys in a service's values that would be accepted and have no effect. */
+/** Finds those of these keys that the schema accepts, but that would have no effect. */
 export function checkHelmKeys(values: Record<string, unknown>): Problem[] {
   const version = findVClusterVersion(values);
   const refused = Object.entries(REFUSED_HELM_KEYS)
@@ -67,7 +67,7 @@ function checkAliases(values: Record<string, unknown>, version: VClusterVersion)
       const message = `is ambiguous: up to v0.19 it is for vCluster's control plane. If it is, remove it from this file. If it is for this chart's pods, write pod.${key}.`;
       return [{ path: [alias], message }];
     }
-    if (!isEmpty(pod[key])) return [{ path: [alias], message: `cannot stand beside pod.${key}. Keep one.` }];
+    if (!isEmpty(pod[key])) return [{ path: [alias], message: `cannot be set together with pod.${key}. Keep one.` }];
     // The schema lets these through, because vCluster's has more keys.
     const unknown = alias === "serviceAccount" && isMap(value) ? Object.keys(value) : [];
     return unknown
@@ -103,7 +103,7 @@ const KEY_RULES: KeyRule[] = [
   },
 ];
 
-/** What the chart would refuse among the pods' settings, under either name. It takes `global.nodeyard` too. */
+/** Finds the pod settings that the chart would reject, under `pod` or an alias. It also works on `global.nodeyard`. */
 export function checkPodSettings(values: Record<string, unknown>): Problem[] {
   const readsAliases = findVClusterVersion(values) !== "legacy";
   return KEY_RULES.flatMap(({ alias, isRefused, message }) =>

@@ -1,6 +1,6 @@
 import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 import { checkHelmKeys, checkPodSettings } from "./helm-keys.ts";
 import { allowOnlyEmpty, VCLUSTER_KEYS } from "./vcluster-keys.ts";
 
@@ -25,7 +25,7 @@ export function serviceConfig<Shape extends z.ZodRawShape>(shape: Shape): z.ZodO
   return z.strictObject({ ...foreign, ...common, ...shape });
 }
 
-/** For the schemas of `serviceConfig`. It takes the values as written, because defaults would hide whose file it is. */
+/** Checks Helm's common keys, if the schema is a chart's. It reads the values as written: defaults would hide whose file it is. */
 export function checkChartKeys(schema: z.ZodType, written: unknown): Problem[] {
   const shape: Record<string, unknown> = schema instanceof z.ZodObject ? schema.shape : {};
   const isChartValues = shape.global === foreignKey && "pod" in shape;

@@ -1,7 +1,7 @@
 // The top level of a vcluster.yaml. The charts get these lists through `npm run generate`.
 import { field, isMap } from "@nodeyard/types";
 import * as z from "zod";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 
 const splitWords = (text: string): string[] => text.trim().split(/\s+/);
 
@@ -37,11 +37,12 @@ export function findVClusterVersion(values: unknown): VClusterVersion {
   return has("sync") || has("syncer") ? "unclear" : "none";
 }
 
+/** The value at a path such as `sync.nodes`, or undefined. */
 export function getValueAt(values: unknown, path: string): unknown {
   return path.split(".").reduce((parent, key) => (isMap(parent) ? parent[key] : undefined), values);
 }
 
-/** For a service that has no such key. vCluster's defaults have it empty. */
+/** For a service that does not read this key. vCluster's defaults have it empty. */
 export function allowOnlyEmpty(key: string): z.ZodOptional<z.ZodUnknown> {
   const message = `has no effect in this chart. To place its pods, write pod.${key}.`;
   return z
@@ -69,14 +70,14 @@ export function findAmbiguousPlacement(written: unknown, { hasOwnKey, needsSelec
   // Kubernetes takes a pod's selector only as labels, and its tolerations only as objects.
   const labels = z.record(z.string(), field.text).safeParse(getValueAt(written, "nodeSelector")).data ?? {};
   const objects = z.array(field.anyMap).safeParse(getValueAt(written, "tolerations")).data ?? [];
-  const problem = (key: string, example: string): Problem => ({
+  const buildProblem = (key: string, example: string): Problem => ({
     path: [key],
     message:
       "is ambiguous: up to v0.19 it places vCluster's control plane, and here it would place the tenant's pods. " +
       `If it is the control plane's, remove it from this file. If it is the tenant's, write it as text: ${example}.`,
   });
   return [
-    ...(Object.keys(labels).length > 0 && !needsSelector ? [problem("nodeSelector", "pool=a")] : []),
-    ...(objects.length > 0 ? [problem("tolerations", "[pool=a:NoSchedule]")] : []),
+    ...(Object.keys(labels).length > 0 && !needsSelector ? [buildProblem("nodeSelector", "pool=a")] : []),
+    ...(objects.length > 0 ? [buildProblem("tolerations", "[pool=a:NoSchedule]")] : []),
   ];
 }

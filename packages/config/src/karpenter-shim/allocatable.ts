@@ -11,7 +11,7 @@ const toggle = z.boolean("is not a boolean. Write true or false.");
 const cpuList = 'is not a list of CPUs. Write one in quotes, such as "0-1,4".';
 const reserved = z.record(z.string(), field.quantity);
 
-/** Of a KubeletConfiguration. `ignoresEviction` exists only as a flag. */
+/** Fields of a KubeletConfiguration. `ignoresEviction` exists only as a flag. */
 export const allocatableFields = z
   .object({
     kubeReserved: reserved,
@@ -30,7 +30,7 @@ export type AllocatableFields = z.infer<typeof allocatableFields>;
 const parseGoBoolean = (text: string): unknown =>
   /^(1|t|true)$/i.test(text) ? true : /^(0|f|false)$/i.test(text) ? false : text;
 
-/** The flags that a join may be given, with the fields that they stand for. */
+/** The flags that a join may be given, each with the field that it sets. */
 export const ALLOCATABLE_FLAGS = new Map<string, (value: string) => object>([
   ["pods-per-core", (value) => ({ podsPerCore: Number(value || NaN) })],
   ["reserved-cpus", (value) => ({ reservedSystemCPUs: value })],

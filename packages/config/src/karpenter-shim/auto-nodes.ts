@@ -4,6 +4,7 @@ import { dynamicPool, isLimitedBelowQuantity, normalizePool, type Pool, properti
 const KINDS = ["static", "dynamic"] as const;
 const provider = z.string().min(1).describe("The name of a NodeProvider.");
 
+/** vCluster's current shape. */
 const providersWithPools = z.array(
   z.strictObject({
     provider,
@@ -13,7 +14,7 @@ const providersWithPools = z.array(
   }),
 );
 
-/** vCluster up to v0.29 names the provider on each pool. Some of its docs name it once, beside the pools. */
+/** vCluster up to v0.29 names the provider on each pool. Some of its docs name it once, next to the pools. */
 const poolsWithProviders = z.strictObject({
   enabled: z.boolean().default(true),
   provider: provider.optional().describe("The NodeProvider of each pool that names none."),
@@ -22,9 +23,9 @@ const poolsWithProviders = z.strictObject({
   dynamic: z.array(dynamicPool.extend({ provider: provider.optional() })).optional(),
 });
 
-const written = z.union([poolsWithProviders, providersWithPools]);
+const eitherShape = z.union([poolsWithProviders, providersWithPools]);
 
-function listPools(shape: z.infer<typeof written>): { pool: Pool; path: (string | number)[] }[] {
+function listPools(shape: z.infer<typeof eitherShape>): { pool: Pool; path: (string | number)[] }[] {
   if (!Array.isArray(shape)) {
     return KINDS.flatMap((kind) =>
       (shape[kind] ?? []).map((pool, index) => ({
@@ -44,12 +45,12 @@ function listPools(shape: z.infer<typeof written>): { pool: Pool; path: (string 
 }
 
 /** The pools, or undefined when they are switched off or there is no list of them. */
-export const autoNodes = written.transform((shape, context): Pool[] | undefined => {
+export const autoNodes = eitherShape.transform((shape, context): Pool[] | undefined => {
   const pools = listPools(shape);
   pools.forEach(({ pool, path }, index) => {
     const refuse = (key: string, message: string): void =>
       context.addIssue({ code: "custom", path: [...path, key], message });
-    if (!pool.provider) refuse("provider", "is missing. Name a NodeProvider here, or once beside the lists of pools.");
+    if (!pool.provider) refuse("provider", "is missing. Name a NodeProvider here, or once next to the lists of pools.");
     if (pools.findIndex((other) => other.pool.name === pool.name) < index) {
       refuse("name", "is taken by another pool. Rename one.");
     }

@@ -32,7 +32,7 @@ export const autoUpgrade = z
     }
   });
 
-/** Of a pool's budgets, the strictest holds. */
+/** `concurrency` becomes one more budget, because Karpenter applies the strictest of a pool's budgets. */
 export function applyAutoUpgrade(written: Pool, upgrade: z.infer<typeof autoUpgrade> | undefined): Pool {
   const pool = upgrade?.enabled === false ? { ...written, keepsVersion: true } : written;
   if (!upgrade?.concurrency) return pool;

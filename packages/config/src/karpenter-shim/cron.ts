@@ -4,7 +4,7 @@ interface Field {
   name: string;
   min: number;
   max: number;
-  /** From `min` upwards. */
+  /** The names of the values, from `min` upwards. */
   words?: string[];
 }
 
@@ -26,7 +26,7 @@ const MACROS = new Map([
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
-/** Returns the schedule with single spaces. */
+/** Throws if the schedule is invalid, and otherwise returns it with single spaces. */
 export function checkSchedule(text: string): string {
   const parts = text.trim().split(/\s+/);
   const schedule = parts.join(" ");

@@ -1,16 +1,16 @@
-// A pool's durations and budgets, held to what Karpenter can use.
+// A pool's durations and budgets, limited to what Karpenter can use.
 import { field, parseDuration } from "@nodeyard/types";
 import * as z from "zod";
 import { checkSchedule } from "./cron.ts";
 
-/** Go's durations end at 292 years. One NodePool with more keeps Karpenter from reading any. */
+/** A Go duration overflows at 292 years. One NodePool with a longer one stops Karpenter from reading any NodePool. */
 export const MAX_DURATION_MS = 2_500_000 * 3_600_000;
 export const MAX_BUDGETS = 50;
 export const MAX_NODES = 2 ** 31 - 1;
 
 function parseBoundedDuration(text: string): number {
   const milliseconds = parseDuration(text);
-  if (milliseconds > MAX_DURATION_MS) throw new Error("is longer than Karpenter can count. Write at most 2500000h.");
+  if (milliseconds > MAX_DURATION_MS) throw new Error("is too long for Karpenter. Write at most 2500000h.");
   return milliseconds;
 }
 
@@ -30,7 +30,7 @@ const budget = z
   .strictObject({
     nodes: field.text.refine(
       (text) => /^(100|\d{1,2})%$/.test(text) || (/^\d+$/.test(text) && Number(text) <= MAX_NODES),
-      "is no budget. Write a count, or 0% to 100%.",
+      "is not a valid budget. Write a count, or 0% to 100%.",
     ),
     schedule: z.string().transform(field.toTransform(checkSchedule)).optional(),
     duration: z.string().transform(field.toTransform(toWholeMinutes)).optional(),

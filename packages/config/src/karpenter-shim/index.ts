@@ -3,6 +3,7 @@ export * from "./auto-nodes.ts";
 export * from "./cloud-config.ts";
 export { hasStartBetween } from "./cron.ts";
 export * from "./disruption.ts";
+export type { Config } from "./fields.ts";
 export * from "./join-node.ts";
 export * from "./join.ts";
 export * from "./node-template.ts";

@@ -42,7 +42,7 @@ const containerd = z.strictObject({
     .prefault({}),
 });
 
-/** The shim must know what these are, so each has one place to be set. */
+/** The shim must know these flags' values, so each has one place to be set. */
 const OWNED_FLAGS: Record<string, string> = {
   "provider-id": "It ties the node to its claim, so remove it.",
   "hostname-override": "A node has its claim's name, so remove it.",

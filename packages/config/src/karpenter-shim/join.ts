@@ -30,7 +30,7 @@ const PROJECTS = {
   cniPlugins: "containernetworking/plugins",
 } as const;
 
-/** A checksum for another version would leave the download with the mirror's own. */
+/** With checksums for only another version, the download would be checked against the mirror's own checksum. */
 function checkPinnedVersions({ versions, checksums }: z.infer<typeof install>, context: z.RefinementCtx): void {
   for (const name of Object.keys(PROJECTS) as (keyof typeof PROJECTS)[]) {
     const releases = `https://github.com/${PROJECTS[name]}/releases/download/`;

@@ -22,10 +22,10 @@ describe("a pool", () => {
     [`taints: [${taint("a")}], startupTaints: [${taint("a")}]`, "startupTaints[0]: repeats a:NoSchedule"],
     [`taints: [${taint("node.cilium.io/agent-not-ready")}]`, "Move it to startupTaints"],
     [`startupTaints: [${taint("karpenter.sh/disrupted")}]`, "is Karpenter's own taint"],
-    ["limits: {node: 3}", "limits.node: is no resource of a node"],
+    ["limits: {node: 3}", "limits.node: is not a node resource"],
     ["expireAfter: 0s", "would replace every node at once"],
-    ["expireAfter: 2600000h", "expireAfter: is longer than Karpenter can count"],
-    ["disruption: {budgets: [{nodes: 4294967296}]}", "is no budget"],
+    ["expireAfter: 2600000h", "expireAfter: is too long for Karpenter"],
+    ["disruption: {budgets: [{nodes: 4294967296}]}", "is not a valid budget"],
     [budget("reasons: []"), "the budget would never apply"],
     [budget("schedule: '@daily', duration: 90s"), "duration: must be whole minutes"],
     [budget("schedule: '@daily', duration: 0m"), "duration: must be whole minutes"],
@@ -74,7 +74,7 @@ describe("a schedule", () => {
 
 it.each([
   ["kubelet: {config: {kubeReserved: {pods: 1}}}", "kubeReserved.pods: cannot be reserved"],
-  ["kubelet: {config: {evictionHard: {memory: 1Gi}}}", "evictionHard.memory: is no eviction signal"],
+  ["kubelet: {config: {evictionHard: {memory: 1Gi}}}", "evictionHard.memory: is not an eviction signal"],
   ["kubelet: {config: {evictionHard: {pid.available: 0}}}", "0% switches it off"],
   ["autoUpgrade: {concurrency: 4294967296}, autoNodes: [{provider: p, dynamic: [{name: a}]}]", "0 for no limit"],
   [
@@ -96,5 +96,5 @@ it.each([
 ])("refuses privateNodes with %s", (text, message) => expect(() => read(`privateNodes: {${text}}`)).toThrow(message));
 
 it("refuses a wait for repair that Karpenter cannot count", () => {
-  expect(() => read("repair: {after: 2600000h}")).toThrow("repair.after: is longer than Karpenter can count");
+  expect(() => read("repair: {after: 2600000h}")).toThrow("repair.after: is too long for Karpenter");
 });

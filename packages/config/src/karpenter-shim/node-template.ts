@@ -1,4 +1,4 @@
-// A pool's labels and taints, held to what Karpenter can use.
+// A pool's labels and taints, limited to what Karpenter can use.
 import { CAPACITY_TYPE_LABEL, field, type Labels, NodeLabel, RESERVATION_LABEL, type Taint } from "@nodeyard/types";
 import * as z from "zod";
 import { isKnownStartupTaint, isSameTaint, omitEmptyValue } from "./taints.ts";
@@ -43,7 +43,7 @@ interface NodeTemplate {
   quantity?: number;
 }
 
-/** What no single key shows. */
+/** The rules that span several of a pool's keys. */
 export function checkNodeTemplate(pool: NodeTemplate, context: z.RefinementCtx): void {
   const seen: Taint[] = [];
   for (const list of ["taints", "startupTaints"] as const) {

@@ -29,7 +29,7 @@ export const properties = z.record(z.string(), field.text).default({}).describe(
 
 /** Karpenter ignores a limit on a resource that no node has. */
 const limits = field.resources.superRefine((list, context) => {
-  const message = "is no resource of a node. Write nodes, cpu, memory or a device, such as nvidia.com/gpu.";
+  const message = "is not a node resource. Write nodes, cpu, memory or a device, such as nvidia.com/gpu.";
   for (const name of Object.keys(list)) {
     const isKnown = /^(nodes|cpu|memory|pods|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name);
     if (!isKnown) context.addIssue({ code: "custom", path: [name], message });
@@ -57,7 +57,7 @@ const common = {
   deleteFirst: z
     .boolean()
     .default(false)
-    .describe("With no room for a replacement, drain and delete the old node first."),
+    .describe("With no capacity for a replacement, drain and delete the old node first."),
   profile: rejectIfSet("Use nodeLabels and taints."),
 };
 

@@ -1,4 +1,4 @@
-import type { Config } from "./schema.ts";
+import type { Config } from "./fields.ts";
 
 /**
  * - `containerd`: the machine's own, which the join configures.
@@ -20,7 +20,7 @@ export function getContainerRuntime({ join, joinNode }: RuntimeSettings): Contai
   return isContainerd && joinNode.containerd.enabled ? "containerd" : "other";
 }
 
-/** The systemd unit that pulls images, if it is known. */
+/** The systemd unit of the runtime, which pulls the images. Undefined for a runtime that we do not know. */
 export function getRuntimeUnit(settings: RuntimeSettings): string | undefined {
   if (getContainerRuntime(settings) === "built-in") return `${settings.join.method}-agent`;
   return /containerd|crio/.exec(settings.joinNode.nodeRegistration.criSocket ?? "containerd")?.[0];

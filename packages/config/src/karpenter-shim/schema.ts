@@ -1,79 +1,16 @@
-import { field } from "@nodeyard/types";
-import * as z from "zod";
-import { chartValues } from "../common/chart-values.ts";
-import { serviceConfig, tenantSchema } from "../common/schema.ts";
-import { autoNodes } from "./auto-nodes.ts";
-import { applyAutoUpgrade, autoUpgrade } from "./auto-upgrade.ts";
-import { checkJoinSettings } from "./join-checks.ts";
-import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
-import { joinSchema } from "./join.ts";
-import { checkNodeSettings } from "./node-checks.ts";
-import { rejectIfSet } from "./unsupported.ts";
+import type * as z from "zod";
+import type { Problem } from "../problem.ts";
+import { type Config, fields } from "./fields.ts";
+import { findJoinProblems, findKubeadmOnlySettings } from "./join-checks.ts";
+import { findNodeProblems } from "./node-checks.ts";
 
-const fields = serviceConfig({
-  ...chartValues,
-  tenant: tenantSchema,
-  providerNamespaces: z.array(field.dnsLabel).optional().describe("For the chart: who may read the join Secrets."),
-  claimNamespace: field.dnsLabel
-    .optional()
-    .describe("For MachineClaims and join Secrets. Default: TENANT-machines in the chart, else the service's own."),
-  join: joinSchema.prefault({}),
-  repair: z
-    .strictObject({
-      enabled: z.boolean().default(true),
-      after: field.milliseconds.prefault("20m").describe("How long a node may be not Ready before it is replaced."),
-    })
-    .prefault({}),
-  drain: z
-    .strictObject({
-      timeout: field.milliseconds
-        .prefault("10m")
-        .describe("How long the machine of a deleted MachineClaim waits for its node to be drained."),
-      removedPoolTimeout: field.milliseconds.prefault("24h").describe("The same, for each node of a removed pool."),
-      replacementWait: field.milliseconds
-        .prefault("2m")
-        .describe("How long Karpenter has to begin replacing a removed pool's next node, before it is drained anyway."),
-    })
-    .prefault({}),
-  privateNodes: z
-    .strictObject({
-      enabled: z.boolean().default(true),
-      autoNodes: autoNodes.optional(),
-      joinNode: joinNodeSchema.prefault({}),
-      kubelet: kubeletSchema.prefault({}),
-      autoUpgrade: autoUpgrade.optional(),
-      // vCluster v0.26 copies programs into its own control plane by it.
-      importNodeBinaries: z.unknown().optional(),
-      daemon: rejectIfSet("Run a DaemonSet in the tenant."),
-      defaultProfile: rejectIfSet("Use nodeLabels and taints on each pool."),
-      vpn: rejectIfSet("Put the machines on a network that reaches the tenant's API server."),
-    })
-    .transform((nodes) => ({
-      ...nodes,
-      autoNodes: nodes.autoNodes?.map((pool) => applyAutoUpgrade(pool, nodes.autoUpgrade)),
-    }))
-    .prefault({}),
-});
-
-export type Config = z.infer<typeof fields>;
-
-function checkJoinMethod({ join, privateNodes: { joinNode } }: Config, context: z.RefinementCtx): void {
-  if (join.method === "kubeadm") return;
-  const { caCertPath, skipPhases, nodeRegistration } = joinNode;
-  const { ignorePreflightErrors, imagePullPolicy } = nodeRegistration;
-  const kubeadmOnly = {
-    caCertPath,
-    skipPhases,
-    "nodeRegistration.ignorePreflightErrors": ignorePreflightErrors,
-    "nodeRegistration.imagePullPolicy": imagePullPolicy,
-  };
-  for (const [key] of Object.entries(kubeadmOnly).filter(([, value]) => value?.length)) {
-    const message = `is kubeadm's, and join.method is ${join.method}. Remove it.`;
-    context.addIssue({ code: "custom", path: ["privateNodes", "joinNode", ...key.split(".")], message });
-  }
+function addIssues(context: z.RefinementCtx, problems: Iterable<Problem>): void {
+  for (const { path, message } of problems) context.addIssue({ code: "custom", path, message });
 }
 
-export const configSchema = fields
-  .superRefine(checkJoinMethod)
-  .superRefine(checkNodeSettings)
-  .superRefine(checkJoinSettings);
+export const configSchema = fields.superRefine((config: Config, context) => {
+  addIssues(context, findKubeadmOnlySettings(config));
+  // After an invalid value, zod passes what was written in place of the parsed value, and these could not read it.
+  if (context.issues.length === 0) addIssues(context, findNodeProblems(config));
+  if (context.issues.length === 0) addIssues(context, findJoinProblems(config));
+});

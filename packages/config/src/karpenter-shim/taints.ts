@@ -1,9 +1,9 @@
-// Which of a new node's taints stay, and which go once it has started. If Karpenter takes a start-up taint for one that
-// stays, it claims another machine for the same pod every ten seconds. So it does if it does not know of one that stays.
+// Which of a new node's taints are permanent, and which are start-up taints. If Karpenter mistakes a start-up taint for a
+// permanent one, or does not know of a permanent one, it claims another machine for the same pod every ten seconds.
 import type { Taint } from "@nodeyard/types";
 
 /**
- * The beginnings of keys that are start-up taints wherever they occur. Karpenter only waits for these to go. Unlike a
+ * Prefixes of keys that are start-up taints wherever they occur. Karpenter only waits for these to go. Unlike a
  * NodePool's startupTaints, it puts them on no node, so they do no harm in a cluster that has nothing to remove them.
  */
 export const STARTUP_TAINT_PREFIXES = [

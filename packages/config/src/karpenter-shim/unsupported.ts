@@ -1,7 +1,7 @@
-// Keys of vCluster's that we do not honour. Ignoring one would give the user less than the file says.
+// vCluster's keys that we do not support. They are rejected, because a setting must not be ignored silently.
 import * as z from "zod";
 
-/** It may be written as long as it is empty or switched off, as in a copy of vCluster's defaults. */
+/** The key may be written as long as it is empty or switched off, as in a copy of vCluster's defaults. */
 export function rejectIfSet(alternative: string): z.ZodOptional<z.ZodUnknown> {
   return z
     .unknown()
@@ -9,6 +9,7 @@ export function rejectIfSet(alternative: string): z.ZodOptional<z.ZodUnknown> {
     .optional();
 }
 
+/** Whether a value sets anything, at any depth, outside a section with `enabled: false`. */
 export function isInUse(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return !!value;
   return !("enabled" in value && value.enabled === false) && Object.values(value).some(isInUse);

@@ -1,19 +1,13 @@
 import * as z from "zod";
+import { isForeignField, type JsonSchema } from "../json-schema.ts";
 import { memoize } from "../memoize.ts";
+import type { KeyPath } from "../problem.ts";
 import { findClosest } from "../suggestion.ts";
-import type { KeyPath } from "../yaml/source.ts";
-
-interface JsonSchema {
-  properties?: Record<string, JsonSchema>;
-  items?: JsonSchema;
-  anyOf?: JsonSchema[];
-  not?: JsonSchema;
-}
 
 interface KnownKey {
   parent: string;
   name: string;
-  /** Another program's: accepted with any value, or with none. */
+  /** Another program's key, which is never suggested. */
   isForeign: boolean;
 }
 
@@ -39,8 +33,10 @@ export function describeUnknownKey(schema: z.ZodType, path: KeyPath, key: string
   if (synonym && names.includes(synonym.replace(/\..*/, ""))) return `Did you mean ${synonym}?`;
 
   const parents = known.filter(({ name, isForeign }) => name === key && !isForeign).map(({ parent }) => parent);
-  const isInSection = (parent: string): number => Number(parent.split(".")[1] === path[0]);
-  const [nearestParent] = parents.sort((a, b) => isInSection(b) - isInSection(a) || a.length - b.length);
+  const isInSection = (parent: string): boolean => parent.split(".")[1] === path[0];
+  const [nearestParent] = parents.sort(
+    (a, b) => Number(isInSection(b)) - Number(isInSection(a)) || a.length - b.length,
+  );
   const near = findClosest(key, names, nearestParent === undefined ? undefined : 1);
   if (near) return `Did you mean ${near}?`;
   if (nearestParent !== undefined) return `Did you mean ${`${nearestParent}.${key}`.slice(1)}? Check the indentation.`;
@@ -51,7 +47,7 @@ export function describeUnknownKey(schema: z.ZodType, path: KeyPath, key: string
 function collectKeys({ properties = {}, items, anyOf = [] }: JsonSchema, parent: string): KnownKey[] {
   return [
     ...Object.entries(properties).flatMap(([name, field]) => [
-      { parent, name, isForeign: Object.keys(field).length === 0 || !!field.not },
+      { parent, name, isForeign: isForeignField(field) },
       ...collectKeys(field, `${parent}.${name}`),
     ]),
     ...(items ? collectKeys(items, `${parent}[]`) : []),

@@ -1,16 +1,9 @@
 // Where a schema expects text. Helm and kubectl read an unquoted 1.10 there as 1.1, and 010 as 8.
 import * as z from "zod";
+import type { JsonSchema } from "../json-schema.ts";
 import { memoize } from "../memoize.ts";
-import type { KeyPath, YamlSource } from "../yaml/source.ts";
-
-interface JsonSchema {
-  type?: string | string[];
-  properties?: Record<string, JsonSchema>;
-  additionalProperties?: JsonSchema | boolean;
-  items?: JsonSchema;
-  anyOf?: JsonSchema[];
-  takesWords?: boolean;
-}
+import type { KeyPath } from "../problem.ts";
+import type { YamlSource } from "../yaml/source.ts";
 
 export interface TextPath {
   /** `*` stands for each key of a map, and `[]` for each entry of a list. */
@@ -37,12 +30,14 @@ export const getTextPaths = memoize((schema: z.ZodType): TextPath[] => {
 });
 
 export function findTextPath(paths: TextPath[], path: KeyPath): TextPath | undefined {
-  const fits = (step: string, key: PropertyKey | undefined): boolean =>
+  const matchesStep = (step: string, key: PropertyKey | undefined): boolean =>
     typeof key === "number" ? step === "[]" : step === "*" || step === key;
-  return paths.find(({ steps }) => steps.length === path.length && steps.every((step, at) => fits(step, path[at])));
+  return paths.find(
+    ({ steps }) => steps.length === path.length && steps.every((step, at) => matchesStep(step, path[at])),
+  );
 }
 
-/** The numbers that stand where text is wanted. */
+/** The paths of the numbers that are where the schema expects text. */
 export function findNumbers(paths: TextPath[], value: unknown, path: KeyPath = []): KeyPath[] {
   if (typeof value === "number") return findTextPath(paths, path) ? [path] : [];
   if (typeof value !== "object" || value === null) return [];
@@ -50,7 +45,7 @@ export function findNumbers(paths: TextPath[], value: unknown, path: KeyPath = [
   return members.flatMap(([key, member]) => findNumbers(paths, member, [...path, key]));
 }
 
-/** `True` is a switch's true, but as a label value it is not `true`. Only the schema knows which is meant. */
+/** `True` is a valid boolean, but as a label value it is not `true`. Only the schema knows which is meant. */
 export function restoreSpellings(source: YamlSource, getPaths: () => TextPath[]): void {
   const booleans = source.findUnquoted().filter(({ spelling }) => /^(True|TRUE|False|FALSE)$/.test(spelling));
   const paths = booleans.length > 0 ? getPaths() : [];
@@ -80,10 +75,10 @@ function collectPaths(schema: JsonSchema, steps: string[]): TextPath[] {
 }
 
 function collectChildPaths(schema: JsonSchema, steps: string[]): TextPath[] {
-  const { properties = {}, additionalProperties: rest, items, anyOf = [] } = schema;
+  const { properties = {}, additionalProperties, items, anyOf = [] } = schema;
   return [
     ...Object.entries(properties).flatMap(([key, member]) => collectPaths(member, [...steps, key])),
-    ...(typeof rest === "object" ? collectPaths(rest, [...steps, "*"]) : []),
+    ...(typeof additionalProperties === "object" ? collectPaths(additionalProperties, [...steps, "*"]) : []),
     ...(items ? collectPaths(items, [...steps, "[]"]) : []),
     ...anyOf.flatMap((choice) => collectChildPaths(choice, steps)),
   ];

@@ -1,12 +1,6 @@
 import type * as z from "zod";
-import type { KeyPath } from "../yaml/source.ts";
+import type { KeyPath, Problem } from "../problem.ts";
 import { describeUnknownKey } from "./known-keys.ts";
-
-export interface Problem {
-  path: KeyPath;
-  /** The cause and the mend. */
-  message: string;
-}
 
 type Issue = z.core.$ZodIssue;
 
@@ -20,7 +14,7 @@ const TYPE_NAMES: Record<string, string> = {
   string: "text",
 };
 
-/** Puts zod's findings into a user's words. They must have been made with `reportInput`. */
+/** Rewrites zod's issues for a user. The parse must have used `reportInput`. */
 export function toProblems(schema: z.ZodType, issues: Issue[], within: KeyPath = []): Problem[] {
   return issues.flatMap((issue) => {
     const path = [...within, ...issue.path];
@@ -33,7 +27,7 @@ export function toProblems(schema: z.ZodType, issues: Issue[], within: KeyPath =
       case "invalid_key":
         return toProblems(schema, issue.issues, path);
       case "invalid_union": {
-        // The user meant the choice that is of the same kind as the value, and nearest to it.
+        // The user meant the choice that is of the value's type and has the fewest issues.
         const choices = issue.errors.filter((choice) => getExpectedTypes(choice).length === 0);
         const [meant] = choices.sort((a, b) => +hasUnknownKeys(a) - +hasUnknownKeys(b) || a.length - b.length);
         if (meant) return toProblems(schema, meant, path);
@@ -49,13 +43,13 @@ function hasUnknownKeys(choice: Issue[]): boolean {
   return choice.some(({ code, path }) => code === "unrecognized_keys" && path.length === 0);
 }
 
-/** The kinds that a choice wanted in place of the value. None if the value is of the right kind. */
+/** The types that a choice of a union expected. Empty if the value has the right type. */
 function getExpectedTypes(choice: Issue[]): string[] {
   return choice.flatMap((issue) => {
     if (issue.path.length > 0) return [];
     if (issue.code === "invalid_type") return [issue.expected];
     const nested = issue.code === "invalid_union" ? issue.errors.map(getExpectedTypes) : [];
-    return nested.every((kinds) => kinds.length > 0) ? nested.flat() : [];
+    return nested.every((types) => types.length > 0) ? nested.flat() : [];
   });
 }
 
@@ -79,14 +73,9 @@ function describeIssue(issue: Issue): string {
 }
 
 function describeWrongType(input: unknown, expected: string[]): string {
-  const wanted = [...new Set(expected.map((kind) => TYPE_NAMES[kind] ?? kind))].join(" or ");
+  const wanted = [...new Set(expected.map((type) => TYPE_NAMES[type] ?? type))].join(" or ");
   if (input === undefined || input === null) return `is missing. Set it to ${wanted}.`;
   const found = typeof input === "boolean" ? String(input) : TYPE_NAMES[Array.isArray(input) ? "array" : typeof input];
   const needsQuotes = expected.includes("string") && typeof input !== "object";
   return `is ${found}. ${needsQuotes ? "Put it in quotes" : `Write ${wanted}`}.`;
-}
-
-export function formatPath(path: KeyPath): string {
-  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`));
-  return steps.join("").replace(/^\./, "");
 }

@@ -9,7 +9,7 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import * as z from "zod";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 
 /** Kubernetes selects namespaces and pods without `>` and `<`. */
 const labelSelector = field.selector.refine(

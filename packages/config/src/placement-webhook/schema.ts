@@ -3,7 +3,7 @@ import * as z from "zod";
 import { chartValues } from "../common/chart-values.ts";
 import { serviceConfig } from "../common/schema.ts";
 import { findAmbiguousPlacement } from "../common/vcluster-keys.ts";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 import { checkPolicy, hasRules, hasScope, policyShape, type PolicySpec } from "./policy.ts";
 
 const certificate = z.strictObject({

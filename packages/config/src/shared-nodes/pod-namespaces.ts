@@ -1,6 +1,6 @@
 // The services and the policy know a tenant's pods in one host namespace. Pods elsewhere would be unconfined.
 import { getValueAt } from "../common/vcluster-keys.ts";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 import type { VClusterValues } from "./vcluster-values.ts";
 
 /** Up to v0.19, up to v0.25, and since. */

@@ -14,7 +14,7 @@ import * as z from "zod";
 import { chartValues } from "../common/chart-values.ts";
 import { resolveTenant, serviceConfig, type Tenant, tenantSchema } from "../common/schema.ts";
 import { findAmbiguousPlacement, getValueAt } from "../common/vcluster-keys.ts";
-import type { Problem } from "../loader/zod-issues.ts";
+import type { Problem } from "../problem.ts";
 import { checkPodNamespaces } from "./pod-namespaces.ts";
 import { type Mode, MODES, readVClusterOptions, vclusterShape } from "./vcluster-values.ts";
 

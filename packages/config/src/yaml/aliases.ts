@@ -8,6 +8,7 @@ export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep. Check tha
 const MAX_REPEATED_VALUES = 40_000;
 const CHARACTERS_PER_VALUE = 50;
 
+/** An error at a node. Its caller turns the offset into a line. */
 export class YamlNodeError extends Error {
   readonly offset?: number;
 

@@ -1,6 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, type Pair, type YAMLMap } from "yaml";
 import { memoize } from "../memoize.ts";
-import type { KeyPath } from "./source.ts";
+import type { KeyPath } from "../problem.ts";
 
 /** Each map is read once, however many of its keys are looked up. */
 const indexPairs = memoize(

@@ -1,11 +1,10 @@
 import { getErrorMessage } from "@nodeyard/types";
 import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
+import type { KeyPath } from "../problem.ts";
 import { FileError } from "../usage-error.ts";
 import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlNodeError } from "./aliases.ts";
 import { findOffset } from "./offsets.ts";
 import { findUnquoted, type Unquoted } from "./unquoted.ts";
-
-export type KeyPath = PropertyKey[];
 
 /** One YAML or JSON document, which still knows where each key was written. */
 export interface YamlSource {
@@ -20,7 +19,7 @@ export interface YamlSource {
 /** About 20,000 keys with their values. */
 const MAX_TOKENS = 200_000;
 
-/** What comes along when a file is copied from a web page. */
+/** Typical of a file that was copied from a web page. */
 const PASTE_ERRORS: [RegExp, string][] = [
   [/\u00a0/, "The file has no-break spaces. Replace them with plain ones."],
   [/^```/, "Remove the lines of backticks around the text."],
@@ -74,7 +73,7 @@ export function parseYamlSources(file: string, text: string): YamlSource[] {
   }
 }
 
-/** Before the parser, whose time and stack grow with both. */
+/** Runs before the parser, whose time and stack grow with a file's size and depth. */
 function checkSize(file: string, text: string): void {
   let [count, brackets, dashes] = [0, 0, 0];
   for (const token of new Lexer().lex(text)) {

@@ -1,6 +1,6 @@
 // Helm and kubectl read YAML 1.1, and keep only what a scalar means, not how it was spelt.
 import { isMap, isScalar, isSeq } from "yaml";
-import type { KeyPath } from "./source.ts";
+import type { KeyPath } from "../problem.ts";
 
 const BOOLEAN = /^(y|Y|yes|Yes|YES|n|N|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF)$/;
 const NUMBER = /^[-+]?(0x[\da-f]+|0o[0-7]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?|\.inf|\.nan)$/i;

@@ -59,7 +59,7 @@ export function toStructuralSchema(schema: z.ZodType): JsonSchema {
 }
 
 function restrictToStructural(schema: JsonSchema): JsonSchema {
-  const { additionalProperties: rest, properties, items, anyOf, oneOf, ...result } = schema;
+  const { additionalProperties, properties, items, anyOf, oneOf, ...result } = schema;
   if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
   if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
   if ((anyOf || oneOf) && !result["x-kubernetes-int-or-string"]) {
@@ -72,9 +72,9 @@ function restrictToStructural(schema: JsonSchema): JsonSchema {
     );
   }
   if (items) result.items = restrictToStructural(items as JsonSchema);
-  if (rest) {
-    if (Object.keys(rest).length === 0) result["x-kubernetes-preserve-unknown-fields"] = true;
-    else result.additionalProperties = restrictToStructural(rest as JsonSchema);
+  if (additionalProperties) {
+    if (Object.keys(additionalProperties).length === 0) result["x-kubernetes-preserve-unknown-fields"] = true;
+    else result.additionalProperties = restrictToStructural(additionalProperties as JsonSchema);
   }
   return result;
 }

@@ -20,7 +20,9 @@ const spec = z
       ),
     joinSecretRef: z
       .object({ name: z.string() })
-      .describe("A Secret beside the claim. Its key userdata is cloud-init; script is the same join for a shell."),
+      .describe(
+        "A Secret in the claim's namespace. Its key userdata is cloud-init; script is the same join for a shell.",
+      ),
   })
   .meta(celRule("self == oldSelf", "spec is immutable: delete the claim and make another"));
 
@@ -37,7 +39,7 @@ const status = commonStatus.extend({
   inCatalogue: z
     .boolean()
     .optional()
-    .describe("Of a refusal: the provider's catalogue shows it for as long as it holds."),
+    .describe("On a refused claim: the provider's status.nodeTypes shows the same reason for as long as it applies."),
   location: z
     .record(z.string(), z.string())
     .optional()
@@ -49,13 +51,13 @@ export interface MachineClaim extends KubeObject {
   status?: z.infer<typeof status>;
 }
 
-/** A condition of a claim: the machine must make way, and waits for its node to be drained. */
+/** A condition of a claim: the machine must leave its host, and waits for its node to be drained. */
 export const EVACUATING = "Evacuating";
 
 /** A claim's reason: its back end has seen that the machine is gone. Its Node may then be deleted. */
 export const MACHINE_LOST = "MachineLost";
 
-/** What the shim notes on the claims that it makes. */
+/** The annotations that the shim puts on the claims that it makes. */
 export const ClaimAnnotation = {
   nodeClaim: `${GROUP}/node-claim`,
   nodeClaimUid: `${GROUP}/node-claim-uid`,
@@ -84,7 +86,7 @@ export const MachineClaims = namespaced<MachineClaim>(API_VERSION, "MachineClaim
 
 export const machineClaimDefinition: Definition = {
   resource: MachineClaims,
-  description: "One machine. The claim goes only when the machine is known to be gone.",
+  description: "One machine. The claim is removed only when the machine is known to be gone.",
   spec,
   status,
   columns: { Provider: ".spec.providerRef", Type: ".spec.typeRef", Tenant: ".spec.tenant", Pool: ".spec.pool" },

@@ -13,7 +13,7 @@ const status = commonStatus.extend({
   revision: z
     .string()
     .optional()
-    .describe("Changes with what new machines are made of. Karpenter then looks for drift."),
+    .describe("Changes when new machines would be built differently. Karpenter then looks for drift."),
 });
 
 export interface MachineClass extends KubeObject {

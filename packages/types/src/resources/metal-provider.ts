@@ -33,7 +33,7 @@ export const sshSchema = z.object({
   allowReuse: z
     .boolean()
     .optional()
-    .describe("A host may pass to another tenant after a mere reset, which root can fake."),
+    .describe("Allows a host to go to another tenant after only a reset, which root can fake."),
   hooks: z.object({ powerOn: hook.optional(), powerOff: hook.optional(), reimage: hook.optional() }).optional(),
   nodeTypes: nodeTypes(nodeType.extend({ hosts: z.array(host).optional() })),
 });

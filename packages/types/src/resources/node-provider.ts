@@ -10,7 +10,7 @@ import { properties, publishedType } from "./node-type.ts";
 import { terraformSchema } from "./tofu-provider.ts";
 import { harvesterSchema, kubeVirtSchema } from "./vm-provider.ts";
 
-/** One of vCluster Platform's kinds. It is in the schema so that its refusal can name the alternative. */
+/** A kind of vCluster Platform's that we do not support. It is in the schema so that its refusal can name the alternative. */
 function rejectKind(kind: string, alternative: string): z.ZodOptional<z.ZodObject> {
   return z
     .looseObject({})
@@ -48,7 +48,7 @@ const status = commonStatus.extend({
     .meta({ format: "date-time" })
     .optional()
     .describe("Renewed every 20 s while that install runs, by its own clock. Absent once it has stopped."),
-  nodeTypes: z.array(publishedType).optional().describe("The catalogue."),
+  nodeTypes: z.array(publishedType).optional().describe("The node types that it offers, and their availability."),
 });
 
 export interface NodeProvider extends KubeObject {

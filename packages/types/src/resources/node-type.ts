@@ -15,9 +15,9 @@ export const nodeType = z.object({
   name: typeName,
   displayName: z.string().optional(),
   metadata: z.object({ labels: properties.optional(), annotations: properties.optional() }).optional(),
-  resources: resourceListSchema.optional().describe("What one machine has, such as cpu and memory."),
+  resources: resourceListSchema.optional().describe("The capacity of one machine, such as cpu and memory."),
   properties: properties.optional().describe("Pools select types by these, and nodes carry them as labels."),
-  overhead: overhead.optional().describe("What the kubelet keeps from pods."),
+  overhead: overhead.optional().describe("What the kubelet reserves, and pods cannot use."),
   cost: z.int().min(0).optional().describe("Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
   maxCapacity: z.int().min(0).optional().describe("The most machines of this type, across all tenants."),
 });
@@ -38,10 +38,10 @@ export const publishedType = z.object({
   full: z
     .boolean()
     .optional()
-    .describe("With none available: giving back a machine of this type makes room for another."),
+    .describe("With none available: deleting a machine of this type frees the capacity for another."),
   reason: z.string().optional(),
   message: z.string().optional(),
-  warnings: z.array(z.string()).optional().describe("What is amiss, and does not keep a machine from starting."),
+  warnings: z.array(z.string()).optional().describe("Problems that do not stop a machine from starting."),
   notChecked: z.array(z.string()).optional().describe("What the provider's credentials may not read."),
 });
 export type PublishedType = z.infer<typeof publishedType>;

@@ -7,13 +7,19 @@ import { anyValue, celRule, type Definition } from "./definition.ts";
 
 const spec = z
   .object({
-    namespaces: z.array(z.string()).min(1).optional().describe("The namespaces whose pods it governs."),
+    namespaces: z.array(z.string()).min(1).optional().describe("The namespaces to whose pods it applies."),
     namespaceSelector: anyValue.optional().describe("In place of namespaces. The empty selector means all of them."),
-    podSelector: anyValue.optional().describe("Governs only the pods with these labels."),
-    vclusterName: z.string().optional().describe("Governs only the workloads of this vCluster, not its control plane."),
+    podSelector: anyValue.optional().describe("Applies only to the pods with these labels."),
+    vclusterName: z
+      .string()
+      .optional()
+      .describe("Applies only to the workloads of this vCluster, not its control plane."),
     nodeSelector: anyValue.optional().describe("The pool: a kubectl selector, a map of labels, or a label selector."),
     tolerations: z.array(anyValue).optional().describe("Added to each pod. Objects, or text such as k=v:NoSchedule."),
-    allowedTolerations: z.array(anyValue).optional().describe("If set, all that a pod may tolerate besides."),
+    allowedTolerations: z
+      .array(anyValue)
+      .optional()
+      .describe("If set, the only other tolerations that a pod may have."),
     onConflict: z.enum(["Deny", "Override"]).optional().describe("For a pod that selects other nodes. Default: Deny."),
     mode: z.enum(["Enforce", "Warn"]).optional().describe("Warn changes and denies nothing. Default: Enforce."),
   })
@@ -26,7 +32,10 @@ const spec = z
 
 const status = commonStatus.extend({
   matchingNodes: z.int().optional().describe("How many nodes are in the pool."),
-  podsOutsidePool: z.int().optional().describe("How many of its pods run on other nodes, having been there first."),
+  podsOutsidePool: z
+    .int()
+    .optional()
+    .describe("How many of its pods run outside the pool, because they were scheduled earlier."),
 });
 
 /** The API server shows this until a webhook writes a status. */

@@ -37,7 +37,7 @@ const oneLogin = celRule(
 const template = z.object({
   inline: z.string().optional().describe("The text of a module."),
   git: gitSource.meta(oneLogin).optional(),
-  timeout: durationSchema.optional().describe("Of one apply or destroy. Default: 60m."),
+  timeout: durationSchema.optional().describe("The timeout of one apply or destroy. Default: 60m."),
 });
 export type ModuleTemplate = z.infer<typeof template>;
 
@@ -69,11 +69,11 @@ export type TerraformSpec = z.infer<typeof terraformSchema>;
 const spec = z.object({
   providerRef: z.string(),
   tenant: z.string(),
-  properties: properties.optional().describe("Those of the claim that first needed it."),
+  properties: properties.optional().describe("The properties of the claim that first needed it."),
 });
 
 const status = commonStatus.extend({
-  idleSince: z.string().meta({ format: "date-time" }).optional().describe("When its last machine went."),
+  idleSince: z.string().meta({ format: "date-time" }).optional().describe("When its last machine was deleted."),
 });
 
 export interface NodeEnvironment extends KubeObject {
@@ -86,7 +86,7 @@ export const NodeEnvironments = namespaced<NodeEnvironment>(API_VERSION, "NodeEn
 export const nodeEnvironmentDefinition: Definition = {
   resource: NodeEnvironments,
   description:
-    "What one tenant's machines of one provider share. It is made before the first, and goes after the last.",
+    "What one tenant's machines of one provider share. It is created before the first, and deleted after the last.",
   spec,
   status,
   columns: { Provider: ".spec.providerRef", Tenant: ".spec.tenant" },

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { anyValue, celRule, quantitySchema } from "./definition.ts";
 import { nodeType, nodeTypes } from "./node-type.ts";
 
-/** The causes that the preflight can be told to let pass. */
+/** The preflight's reasons that `ignore` can list. */
 const PREFLIGHT_REASONS = [
   "NoHostMatches",
   "NetworkUnreachable",
@@ -49,22 +49,22 @@ const device = z.object({
 
 const template = z.looseObject({});
 
-/** Each can stand on the provider, for all its types, and on a type, which wins. */
+/** Each can be set on the provider, for all its types, and on a type, which wins. */
 const shortForm = {
   image: z.string().optional(),
-  diskSize: quantitySchema.optional().describe("Of the root disk."),
+  diskSize: quantitySchema.optional().describe("The size of the root disk."),
   network: z.string().optional().describe("A NetworkAttachmentDefinition, as namespace/name, or pod."),
-  hostSelector: z.array(hostRequirement).optional().describe("What the labels of a VM's host must meet."),
-  tolerations: z.array(anyValue).optional().describe("Of the hosts' taints. Objects, or text such as k=v:NoSchedule."),
+  hostSelector: z.array(hostRequirement).optional().describe("Requirements on the labels of a VM's host."),
+  tolerations: z.array(anyValue).optional().describe("For the hosts' taints. Objects, or text such as k=v:NoSchedule."),
   devices: z.array(device).optional().describe("PCI devices and vGPUs that are passed through."),
-  ignore: z.array(z.enum(PREFLIGHT_REASONS)).optional().describe("Findings of the preflight that only warn."),
+  ignore: z.array(z.enum(PREFLIGHT_REASONS)).optional().describe("Reasons for which the preflight only warns."),
 };
 
 const kubeVirtShortForm = {
   ...shortForm,
   image: shortForm.image.describe("A container disk. With diskSize, it or an https:// URL is imported by CDI."),
   dataSource: z.string().optional().describe("In place of image: a CDI DataSource, as namespace/name."),
-  storageClassName: z.string().optional().describe("Of the root disk. Default: the cluster's."),
+  storageClassName: z.string().optional().describe("The root disk's storage class. Default: the cluster's."),
   instancetype: z
     .object({
       name: z.string(),

@@ -2,22 +2,8 @@
 import { machineClassDefinition, toStructuralSchema } from "@nodeyard/types";
 import * as z from "zod";
 import { chartValues } from "../../common/chart-values.ts";
+import { isForeignField, type JsonSchema } from "../../json-schema.ts";
 import { CHARTS, HOST_DEFINITIONS } from "../charts.ts";
-
-interface Schema {
-  type?: string | string[];
-  description?: string;
-  default?: unknown;
-  enum?: unknown[];
-  const?: unknown;
-  not?: Schema;
-  required?: string[];
-  properties?: Record<string, Schema>;
-  additionalProperties?: Schema | boolean;
-  items?: Schema;
-  anyOf?: Schema[];
-  "x-kubernetes-int-or-string"?: boolean;
-}
 
 const TYPE_NAMES: Record<string, string> = {
   string: "text",
@@ -27,22 +13,21 @@ const TYPE_NAMES: Record<string, string> = {
   object: "map",
 };
 
-function describeType(schema: Schema): string {
+function describeType(schema: JsonSchema): string {
   if (schema["x-kubernetes-int-or-string"]) return "quantity";
   if (schema.enum) return schema.enum.map((value) => `\`${String(value)}\``).join(", ");
-  const kinds = new Set(
+  const types = new Set(
     schema.anyOf?.flatMap((choice) => describeType(choice).split(", ")) ??
       [schema.type ?? "any"].flat().map((type) => TYPE_NAMES[type] ?? type),
   );
   // Such a value is read as text, however it is written.
-  if (kinds.has("text")) for (const kind of ["number", "true or false"]) kinds.delete(kind);
-  return [...kinds].join(", ");
+  if (types.has("text")) for (const type of ["number", "true or false"]) types.delete(type);
+  return [...types].join(", ");
 }
 
-function collectRows(schema: Schema, path: string, rows = new Map<string, string>()): Map<string, string> {
+function collectRows(schema: JsonSchema, path: string, rows = new Map<string, string>()): Map<string, string> {
   for (const [name, field] of Object.entries(schema.properties ?? {})) {
-    // Another program's key, or one that is only there to be refused.
-    if (Object.keys(field).length === 0 || field.not) continue;
+    if (isForeignField(field)) continue;
     const key = path ? `${path}.${name}` : name;
     const written = JSON.stringify(field.default);
     const fallback = schema.required?.includes(name)
@@ -60,7 +45,7 @@ function collectRows(schema: Schema, path: string, rows = new Map<string, string
   return rows;
 }
 
-function renderSection(title: string, schema: Schema, omitted: string[] = []): string {
+export function renderSection(title: string, schema: JsonSchema, omitted: string[] = []): string {
   const properties = Object.fromEntries(
     Object.entries(schema.properties ?? {}).filter(([name]) => !omitted.includes(name)),
   );
@@ -69,7 +54,7 @@ function renderSection(title: string, schema: Schema, omitted: string[] = []): s
 }
 
 export function renderValuesReference(): string {
-  const toJsonSchema = (schema: z.ZodType): Schema => z.toJSONSchema(schema, { io: "input" }) as Schema;
+  const toJsonSchema = (schema: z.ZodType): JsonSchema => z.toJSONSchema(schema, { io: "input" }) as JsonSchema;
   const common = Object.keys(chartValues);
   return [
     "# Values\n\nThe defaults are those of a service's config file. A chart's `values.yaml` has the few that differ. [Running a service](../services.md#config-files) has the forms of selectors, tolerations and durations.\n",
@@ -82,7 +67,7 @@ export function renderResourceReference(): string {
   const sections = [...HOST_DEFINITIONS, machineClassDefinition].map(({ resource, description, spec, status }) =>
     renderSection(
       resource.kind,
-      toStructuralSchema(z.object({ spec, status: status.optional() }).describe(description)) as Schema,
+      toStructuralSchema(z.object({ spec, status: status.optional() }).describe(description)) as JsonSchema,
     ),
   );
   return `# Resources\n\nAll are in \`nodeyard.dev/v1alpha1\`. MachineClasses are in the tenant, and the others on the host.\n${sections.join("")}`;
