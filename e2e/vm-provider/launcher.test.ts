@@ -54,13 +54,13 @@ describe.each(Object.entries(RECORDED))("the launcher pod of a VM with %s", (_, 
     } as ClusterReader);
 
     expect(feasibility.requests).toEqual(requests);
-    expect(feasibility.hosts?.map(({ name }) => name)).toEqual(hasNamedModel ? ["fit", "obsolete"] : ["fit"]);
+    expect(feasibility.feasibleHosts?.map(({ name }) => name)).toEqual(hasNamedModel ? ["fit", "obsolete"] : ["fit"]);
     const { podUsage } = feasibility.demand;
     expect(limits && [podUsage["limits.cpu"], podUsage["limits.memory"]]).toEqual(limits);
   });
 
   it("is what the stand-in makes", () => {
-    const vm = { metadata: { name: "vm", uid: "vm" }, spec: structuredClone(vmTemplate.template.spec) };
+    const vm = { metadata: { name: "vm", uid: "vm" }, spec: structuredClone(vmTemplate.manifest.spec) };
     if (platform === "harvester") overcommit(vm.spec.template.spec.domain!);
     const ratio = platform === "harvester" && { additionalGuestMemoryOverheadRatio: "1.5" };
     const instance = buildInstance(vm, install, vm.spec.instancetype && INSTANCETYPE);

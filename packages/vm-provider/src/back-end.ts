@@ -38,14 +38,16 @@ import {
 import { CredentialsError } from "./cluster/kubeconfig.ts";
 import type { ListOptions } from "./cluster/reader.ts";
 import { build } from "./machine/build.ts";
-import { destroy, formatDiskKinds } from "./machine/destroy.ts";
+import { destroy } from "./machine/destroy.ts";
+import { toDiskLocation } from "./machine/disk-kinds.ts";
 import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/list.ts";
 import { observe } from "./machine/observe.ts";
 import { DryRunCache } from "./preflight/dry-run.ts";
 import { Preflight } from "./preflight/preflight.ts";
-import { buildVmTemplate, type VmTemplate } from "./template/build-template.ts";
+import { buildVmTemplate } from "./template/build-template.ts";
 import { getNodeType, getProviderSpec, resolveVmOptions } from "./template/options.ts";
 import { getClaimKey } from "./template/ownership.ts";
+import type { VmTemplate } from "./template/vm-template.ts";
 
 /** The objects whose changes are a machine's. */
 const MACHINE_RESOURCES: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];
@@ -68,11 +70,13 @@ export class VmBackEnd implements BackEnd {
   }
 
   offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
-    return this.withProvider(provider, (cluster) => this.getPreflight(cluster).offers(provider, admitted));
+    return this.withProvider(provider, (cluster) => this.getPreflight(cluster).listOffers(provider, admitted));
   }
 
   roomFor(provider: NodeProvider, machine: Machine, admitted: Admitted[]): Promise<RoomCheck> {
-    return this.withProvider(provider, (cluster) => this.getPreflight(cluster).roomFor(provider, machine, admitted));
+    return this.withProvider(provider, (cluster) =>
+      this.getPreflight(cluster).buildCapacityCheck(provider, machine, admitted),
+    );
   }
 
   /** The VM's name is the claim's, like the node's, and becomes the guest's host name. */
@@ -84,12 +88,11 @@ export class VmBackEnd implements BackEnd {
         "A VM's name has no dots, and at most 63 characters. Rename the claim.",
       );
     }
-    const vmTemplate = buildTemplateForClaim(provider, claim);
-    const disks = formatDiskKinds(vmTemplate);
+    const { namespace, imageDisk, manifest } = buildClaimTemplate(provider, claim);
     return {
-      namespace: vmTemplate.namespace,
+      namespace,
       name,
-      ...(disks && { disks }),
+      ...toDiskLocation(imageDisk !== undefined, manifest.spec),
       ...(await this.withProvider(provider, readClusterLocation)),
     };
   }
@@ -98,7 +101,7 @@ export class VmBackEnd implements BackEnd {
     return this.withMachine(machine, async (cluster) => {
       await verifySameCluster(cluster, machine.location);
       const annotations = buildOriginAnnotations(provider, machine);
-      await build(cluster.client, machine, () => buildTemplateForClaim(provider, machine.claim), {
+      await build(cluster.client, machine, () => buildClaimTemplate(provider, machine.claim), {
         userdata,
         annotations,
       });
@@ -123,14 +126,11 @@ export class VmBackEnd implements BackEnd {
 
   list(provider: NodeProvider, known: Known): Promise<Machine[]> {
     return this.withProvider(provider, async (cluster) => {
-      const vms = await cluster.reader.read(
-        VirtualMachines,
-        selectManaged(getProviderSpec(provider).clusterRef.namespace),
-      );
+      const { namespace } = getProviderSpec(provider).clusterRef;
+      const vms = await cluster.reader.read(VirtualMachines, selectManaged(namespace));
       const unknown = selectUnknown(vms?.list() ?? [], provider, known);
-      return unknown.length > 0
-        ? readMachines(cluster.client, unknown, provider, await readClusterLocation(cluster))
-        : [];
+      if (unknown.length === 0) return [];
+      return readMachines(cluster.client, unknown, provider, await readClusterLocation(cluster));
     });
   }
 
@@ -192,7 +192,7 @@ export class VmBackEnd implements BackEnd {
   }
 }
 
-function buildTemplateForClaim(provider: NodeProvider, { spec }: MachineClaim): VmTemplate {
+function buildClaimTemplate(provider: NodeProvider, { spec }: MachineClaim): VmTemplate {
   return buildVmTemplate(resolveVmOptions(provider, getNodeType(provider, spec.typeRef), spec.properties));
 }
 

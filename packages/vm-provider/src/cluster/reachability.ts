@@ -1,4 +1,4 @@
-import { type Client, pause } from "@nodeyard/kube";
+import { type Client, pause, repeat } from "@nodeyard/kube";
 import { Namespaces } from "@nodeyard/types";
 
 export interface ReachabilityOptions {
@@ -26,24 +26,29 @@ export class Reachability {
   async guard<T>(work: () => Promise<T>, key?: string): Promise<T> {
     if (this.isUnresponsive) {
       void this.probe();
-      throw timeoutError();
+      throw createTimeoutError();
     }
     if (key !== undefined && this.abandoned.has(key))
       throw new Error("an earlier request for this machine still waits for the cluster's answer");
-    const done = new AbortController();
+    const { slowMs = 500 } = this.options;
+    const stop = new AbortController();
     const result = work();
-    const settled = Promise.allSettled([result]).then(() => done.abort());
-    for (;;) {
-      await pause(this.options.slowMs ?? 500, done.signal);
-      if (!done.signal.aborted) await Promise.race([settled, this.probe()]);
-      if (done.signal.aborted) return result;
-      if (this.isUnresponsive) break;
-    }
+    let isSettled = false;
+    const settled = Promise.allSettled([result]).then(() => {
+      isSettled = true;
+      stop.abort();
+    });
+    await pause(slowMs, stop.signal);
+    await repeat(stop.signal, slowMs, async () => {
+      await Promise.race([settled, this.probe()]);
+      if (this.isUnresponsive) stop.abort();
+    });
+    if (isSettled) return result;
     if (key !== undefined) {
       this.abandoned.add(key);
       void settled.then(() => this.abandoned.delete(key));
     }
-    throw timeoutError();
+    throw createTimeoutError();
   }
 
   /** A refusal is an answer too, and so is a closed port: neither keeps a worker waiting. */
@@ -62,6 +67,6 @@ export class Reachability {
   }
 }
 
-function timeoutError(): Error {
+function createTimeoutError(): Error {
   return new Error("requests to the cluster's API server time out. Check that it runs, and the network to it.");
 }

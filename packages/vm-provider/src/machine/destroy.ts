@@ -12,20 +12,15 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { createLiveReader } from "../cluster/reader.ts";
-import type { VmTemplate } from "../template/build-template.ts";
 import { getDiskName, getListScope, getSecretRef, isOwnedDisk } from "../template/ownership.ts";
 import { ROOT_DISK } from "../template/root-disk.ts";
-import { find } from "./find.ts";
+import { hasDiskKind } from "./disk-kinds.ts";
+import { findOwned } from "./find.ts";
 
 /** A guest gets two minutes to shut down on Harvester, and its pod half a minute more. */
 const STUCK_AFTER_MS = 200_000;
 
 type Dependent = [Resource<KubeObject>, () => Promise<(KubeObject | undefined)[]>];
-
-/** For the location, so that a VM without disks of a kind needs no rights on that kind. */
-export function formatDiskKinds({ imageDisk, template }: VmTemplate): string {
-  return [imageDisk && "image", template.spec.dataVolumeTemplates?.length && "dataVolume"].filter(Boolean).join();
-}
 
 /** Each part goes only when those before it have, and normally by itself. */
 export async function destroy(client: Client, machine: Machine, now = Date.now()): Promise<"going" | "gone"> {
@@ -37,7 +32,7 @@ export async function destroy(client: Client, machine: Machine, now = Date.now()
     }
     if (remaining.length > 0) return "going";
   }
-  const secret = await find(client, Secrets, machine, getSecretRef(machine));
+  const secret = await findOwned(client, Secrets, machine, getSecretRef(machine));
   if (secret) await client.delete(Secrets, secret.metadata);
   return "gone";
 }
@@ -59,7 +54,8 @@ async function deleteDependent(
 
 /** Disks are never taken from the VM's volumes, where the tenant's hot-plugged ones are too. */
 function listDependents(client: Client, machine: Machine): Dependent[] {
-  const { namespace, disks = "" } = machine.location;
+  const { location } = machine;
+  const { namespace } = location;
   const byLabel = (resource: Resource<KubeObject>): Dependent => [
     resource,
     async () => (await client.list(resource, getListScope(machine))).filter((disk) => isOwnedDisk(disk, machine)),
@@ -74,11 +70,11 @@ function listDependents(client: Client, machine: Machine): Dependent[] {
     async () => (await createLiveReader(client).read(DataVolumes, byName))?.list() ?? [],
   ];
   return [
-    [VirtualMachines, async () => [await find(client, VirtualMachines, machine)]],
+    [VirtualMachines, async () => [await findOwned(client, VirtualMachines, machine)]],
     // The guest runs for as long as its instance exists, which can be longer than the VM does.
-    [VirtualMachineInstances, async () => [await find(client, VirtualMachineInstances, machine)]],
-    ...(disks.includes("dataVolume") ? [byLabel(DataVolumes), byLabel(PersistentVolumeClaims)] : []),
-    ...(disks.includes("image") ? [clone, imageDisk] : []),
+    [VirtualMachineInstances, async () => [await findOwned(client, VirtualMachineInstances, machine)]],
+    ...(hasDiskKind(location, "dataVolume") ? [byLabel(DataVolumes), byLabel(PersistentVolumeClaims)] : []),
+    ...(hasDiskKind(location, "image") ? [clone, imageDisk] : []),
   ];
 }
 

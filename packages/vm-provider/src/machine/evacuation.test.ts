@@ -12,21 +12,26 @@ const target = (creationTimestamp: string) =>
 
 it.each<[string, object, Pod | undefined, string | undefined]>([
   ["has just been evicted", early, target("just now"), undefined],
-  ["has no target pod", late, undefined, "no target has started"],
-  ["has its third target pod that fits nowhere", late, target("just now"), "no other host can take it"],
-  ["has a target that fits nowhere, and no time of eviction", {}, target("long ago"), "no other host can take it"],
-  ["has a target that never gets ready", { ...late, migrationState: { targetNode: "b" } }, undefined, "no target"],
-  ["keeps failing", { ...late, migrationState: { startTimestamp: "t", failed: true } }, undefined, "has failed"],
+  ["has no target pod", late, undefined, "TargetNotStarted"],
+  ["has its third target pod that fits nowhere", late, target("just now"), "NoTargetHost"],
+  ["has a target that fits nowhere, and no time of eviction", {}, target("long ago"), "NoTargetHost"],
+  [
+    "has a target that never gets ready",
+    { ...late, migrationState: { targetNode: "b" } },
+    undefined,
+    "TargetNotStarted",
+  ],
+  ["keeps failing", { ...late, migrationState: { startTimestamp: "t", failed: true } }, undefined, "MigrationFailed"],
   [
     "migrated once before",
     { ...late, migrationState: { startTimestamp: "t", completed: true } },
     undefined,
-    "no target",
+    "TargetNotStarted",
   ],
   ["is still copying", { ...late, migrationState: { startTimestamp: "t" } }, undefined, undefined],
-  ["is not migratable", { conditions: [{ type: "LiveMigratable", status: "False" }] }, undefined, "cannot migrate"],
-])("what holds an instance on a draining host, when it %s", (...[, status, launcher, expected]) => {
+  ["is not migratable", { conditions: [{ type: "LiveMigratable", status: "False" }] }, undefined, "NotMigratable"],
+])("the drain blocker of an evicted instance that %s", (...[, status, launcher, expected]) => {
   const instance = { spec: { evictionStrategy: "LiveMigrateIfPossible" }, status } as VirtualMachineInstance;
   const blocker = findEvacuationBlocker(instance, launcher, (since) => since === "long ago");
-  expect(blocker).toEqual(expected && expect.stringContaining(expected));
+  expect(blocker).toBe(expected);
 });

@@ -13,18 +13,18 @@ import {
 const PodDisruptionBudgets = namespaced("policy/v1", "PodDisruptionBudget");
 
 /** Gives whether a drain will wait for the instance. None is made to wait that cannot be seen, because it would never end. */
-export async function guardInstance(
+export async function ensureDrainProtection(
   client: Client,
   vm: VirtualMachine,
   { spec: { evictionStrategy } }: VirtualMachineInstance,
   canSeeDrains: boolean,
 ): Promise<boolean> {
   if (evictionStrategy === "External" || evictionStrategy === "LiveMigrate") return true;
-  return canSeeDrains && ensureEvictionGuard(client, vm);
+  return canSeeDrains && ensureDisruptionBudget(client, vm);
 }
 
 /** A PodDisruptionBudget, which goes with the VM. Migrations do not evict, so it never holds one up. False if forbidden. */
-async function ensureEvictionGuard(client: Client, vm: VirtualMachine): Promise<boolean> {
+async function ensureDisruptionBudget(client: Client, vm: VirtualMachine): Promise<boolean> {
   const { namespace, name } = vm.metadata;
   const ref = { namespace, name: `${name}-drain-first` };
   const matchLabels = { ...LAUNCHER_LABELS, [NodeyardLabel.claim]: name };

@@ -4,7 +4,7 @@ import type { KubeObject, Resource } from "@nodeyard/types";
 import { getVmRef, isOwned } from "../template/ownership.ts";
 
 /** The machine's own object of this kind, by a live read. */
-export async function find<T extends KubeObject>(
+export async function findOwned<T extends KubeObject>(
   client: Client,
   resource: Resource<T>,
   machine: Machine,

@@ -2,22 +2,22 @@
 import type { VirtualMachineInstance } from "@nodeyard/types";
 import { type Host, selectHosts } from "../preflight/hosts.ts";
 import { isShutDownForMaintenance } from "../template/migration.ts";
-import { isUnmigratable } from "./evacuation.ts";
+import { type DrainBlocker, isUnmigratable } from "./evacuation.ts";
 
 /** Why the instance must make way, as what follows "The VM namespace/name". */
-export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Host[]): string | undefined {
+export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Host[]): DrainBlocker | undefined {
   const { metadata, spec, status } = instance;
   const host = hosts.find(({ name }) => name === status?.nodeName);
   if (!host) return undefined;
   // Harvester stops these VMs before it cordons the host.
   if (host.maintenanceRequest === "forced") {
-    if (isUnmigratable(instance)) return "cannot migrate";
+    if (isUnmigratable(instance)) return "NotMigratable";
     const others = hosts.filter((other) => other !== host && other.isReady && !other.isCordoned);
-    if (selectHosts(others, spec).length === 0) return "cannot migrate, because no other host can take it";
+    if (selectHosts(others, spec).length === 0) return "NoTargetHost";
   }
-  if (isShutDownForMaintenance(metadata.labels) && host.maintenanceRequest) return "is labelled to be shut down";
+  if (isShutDownForMaintenance(metadata.labels) && host.maintenanceRequest) return "ShutdownLabel";
   // With External, KubeVirt marks an eviction, so a host that is only cordoned keeps its VM.
   if (!host.isCordoned || spec.evictionStrategy === "External") return undefined;
   const willMigrate = spec.evictionStrategy?.startsWith("LiveMigrate") && !isUnmigratable(instance);
-  return willMigrate ? undefined : "cannot migrate";
+  return willMigrate ? undefined : "NotMigratable";
 }

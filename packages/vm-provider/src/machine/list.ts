@@ -14,6 +14,7 @@ import {
 } from "@nodeyard/types";
 import { getClaimKey, getDiskName } from "../template/ownership.ts";
 import { ROOT_DISK } from "../template/root-disk.ts";
+import { toDiskLocation } from "./disk-kinds.ts";
 
 /** The name would not do: two hosts may share a namespace of VMs, and call their providers the same. */
 const PROVIDER_UID = `${GROUP}/provider-uid`;
@@ -68,7 +69,6 @@ function describeMachine(vm: VirtualMachine, provider: NodeProvider, clusterLoca
     },
   };
   const root = getDiskName({ claim, location: { name } }, ROOT_DISK);
-  const hasImageDisk = annotations[HarvesterAnnotation.disks]?.includes(`"${root}"`);
-  const disks = [hasImageDisk && "image", vm.spec.dataVolumeTemplates?.length && "dataVolume"].filter(Boolean).join();
-  return { claim, location: { namespace, name, ...(disks && { disks }), ...clusterLocation } };
+  const hasImageDisk = annotations[HarvesterAnnotation.disks]?.includes(`"${root}"`) ?? false;
+  return { claim, location: { namespace, name, ...toDiskLocation(hasImageDisk, vm.spec), ...clusterLocation } };
 }

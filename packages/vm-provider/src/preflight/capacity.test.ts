@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { HostCapacity, HostUsage } from "./capacity.ts";
-import type { Feasibility } from "./feasibility.ts";
 import type { Host, PodUsage } from "./hosts.ts";
 
 const GPU = "nvidia.com/T4";
@@ -19,7 +18,7 @@ const hostOf = (name: string): Host => {
 };
 const hosts = ["a", "b"].map(hostOf);
 const requests = { memory: 30, [GPU]: 1 };
-const type = { hosts, requests } as unknown as Feasibility;
+const type = { feasibleHosts: hosts, requests };
 const pod = (rest: Partial<PodUsage>): PodUsage => ({ metadata: { name: "pod" }, requests, ...rest });
 const roomOf = (pods: PodUsage[] | undefined, ...claims: string[]) =>
   new HostCapacity(new HostUsage(hosts, pods), new Map(claims.map((uid) => [uid, type])));
@@ -46,7 +45,7 @@ describe("the room for a GPU type on two hosts", () => {
   it("is freed by a machine only if its host could take the successor", () => {
     const capacity = roomOf([pod({ host: "a", claimUid: "m" }), pod({ host: "b" })], "m");
     const others = [
-      { ...type, hosts: hosts.slice(1) },
+      { ...type, feasibleHosts: hosts.slice(1) },
       { ...type, requests: { ...requests, memory: 101 } },
     ];
     expect([type, ...others].map((each) => capacity.isFreedBy(["m"], each))).toEqual([true, false, false]);

@@ -27,6 +27,9 @@ export class HostUsage {
   }
 }
 
+/** What a VM requests, and where it can run. */
+export type VmDemand = Pick<Feasibility, "feasibleHosts" | "requests">;
+
 export interface CapacityState {
   /** Undefined unless it is known. */
   count?: number;
@@ -40,7 +43,7 @@ export class HostCapacity {
   /** `admitted` holds the machines of this cluster, by the UID of their claim. */
   constructor(
     private readonly usage: HostUsage,
-    admitted: Map<string, Pick<Feasibility, "hosts" | "requests"> | undefined>,
+    admitted: Map<string, VmDemand | undefined>,
   ) {
     const { hosts, free, scheduledLaunchers, pendingLaunchers } = usage;
     this.free = new Map(free);
@@ -51,30 +54,31 @@ export class HostCapacity {
       if (admitted.get(claimUid)) continue;
       unscheduled.push({
         requests,
-        hosts: selectHosts(hosts, constraints).filter((host) => !explainUnschedulableHost(host, constraints)),
+        feasibleHosts: selectHosts(hosts, constraints).filter((host) => !explainUnschedulableHost(host, constraints)),
       });
     }
-    for (const vm of unscheduled) this.assume(vm.hosts ?? [], this.selectCountable(vm.requests));
+    for (const vm of unscheduled) this.assume(vm.feasibleHosts ?? [], this.selectCountable(vm.requests));
   }
 
-  check({ hosts, requests: all }: Feasibility): CapacityState {
+  check({ feasibleHosts: hosts, requests: all }: VmDemand): CapacityState {
     if (!hosts) return {};
     const requests = this.selectCountable(all);
-    const isPossible = hosts.some(({ allocatable }) => countFits(allocatable, all) > 0);
+    const fitsEmptyHost = hosts.some(({ allocatable }) => countFits(allocatable, all) > 0);
     const count = hosts.reduce((sum, host) => sum + countFits(this.getFree(host), requests), 0);
-    if (!isPossible) return { count: 0, shortage: explainShortage(hosts, all, (host) => host.allocatable) };
-    if (count === 0) return { count, shortage: explainShortage(hosts, requests, (host) => this.getFree(host)) };
+    if (!fitsEmptyHost)
+      return { count: 0, shortage: explainShortage(hosts, all, "allocatable", (host) => host.allocatable) };
+    if (count === 0) return { count, shortage: explainShortage(hosts, requests, "free", (host) => this.getFree(host)) };
     return this.usage.pods && "memory" in all ? { count } : {};
   }
 
   /** Whether the end of any one of these machines would make room for a new one. */
-  isFreedBy(claimUids: string[], { hosts = [], requests }: Feasibility): boolean {
-    const frees = (uid: string): boolean => {
+  isFreedBy(claimUids: string[], { feasibleHosts = [], requests }: VmDemand): boolean {
+    const wouldFree = (uid: string): boolean => {
       const launcher = this.usage.scheduledLaunchers.get(uid);
-      const host = hosts.find(({ name }) => name === launcher?.host);
+      const host = feasibleHosts.find(({ name }) => name === launcher?.host);
       return !!launcher && !!host && countFits(add({ ...this.getFree(host) }, launcher.requests), requests) > 0;
     };
-    return claimUids.length > 0 && claimUids.every(frees);
+    return claimUids.length > 0 && claimUids.every(wouldFree);
   }
 
   private getFree({ name }: Host): Amounts {
@@ -103,7 +107,12 @@ function isDevice(name: string): boolean {
 }
 
 /** Of the host that comes closest. One whose device is free comes closer than any whose device is taken. */
-function explainShortage(hosts: Host[], requests: Amounts, getFree: (host: Host) => Amounts): Refusal | undefined {
+function explainShortage(
+  hosts: Host[],
+  requests: Amounts,
+  basis: "allocatable" | "free",
+  getFree: (host: Host) => Amounts,
+): Refusal | undefined {
   const names = Object.keys(requests);
   const gaps = hosts.map((host) => {
     const free = getFree(host);
@@ -124,7 +133,7 @@ function explainShortage(hosts: Host[], requests: Amounts, getFree: (host: Host)
     const message = `${subject} ${free} of its ${host.allocatable[name]} ${name} are free, counting VMs that are starting. Free one, or add a device.`;
     return { reason: "DeviceUnavailable", message };
   }
-  const has = getFree(host) === host.allocatable ? "in all" : "free";
+  const has = basis === "allocatable" ? "in all" : "free";
   const message = `${subject} it has ${free} of ${name} ${has}, and the VM needs ${needed} with its overhead. Use a smaller type, or make room.`;
   return { reason: "InsufficientResources", message };
 }

@@ -1,7 +1,7 @@
 import type { Refusal } from "@nodeyard/provider";
 import type { InstanceSpec, KubeObject, PreflightReason, Resource } from "@nodeyard/types";
 import type { ClusterReader, Lister, ListOptions } from "../cluster/reader.ts";
-import type { VmTemplate } from "../template/build-template.ts";
+import { isIgnored, type VmTemplate } from "../template/vm-template.ts";
 import type { Host } from "./hosts.ts";
 import type { DiskSize } from "./quota.ts";
 
@@ -28,7 +28,7 @@ export class CheckContext implements ClusterReader {
     private readonly reader: ClusterReader,
     readonly vmTemplate: VmTemplate,
   ) {
-    this.instance = vmTemplate.template.spec.template.spec;
+    this.instance = vmTemplate.manifest.spec.template.spec;
   }
 
   async read<T extends KubeObject>(
@@ -42,12 +42,8 @@ export class CheckContext implements ClusterReader {
     return undefined;
   }
 
-  isIgnored(reason: string): boolean {
-    return this.vmTemplate.ignoredReasons.some((ignoredReasons) => ignoredReasons === reason);
-  }
-
   fail(reason: PreflightReason, message: string): void {
-    if (this.isIgnored(reason)) this.warnings.push(message);
+    if (isIgnored(this.vmTemplate, reason)) this.warnings.push(message);
     else this.failure ??= { reason, message };
   }
 }

@@ -17,7 +17,7 @@ import { checkStorageClass } from "./storage-class.ts";
 
 /** Whether each disk that the VM brings has something to be filled from, and somewhere to be. */
 export async function checkDisks(context: CheckContext): Promise<void> {
-  const { imageDisk, namespace, template } = context.vmTemplate;
+  const { imageDisk, namespace, manifest } = context.vmTemplate;
   if (imageDisk) {
     const { id, storageClassName, virtualSize, isCdiBacked } = await findImage(imageDisk.image, namespace, context);
     checkSize(context, imageDisk.size, `the image ${id}`, virtualSize);
@@ -25,7 +25,7 @@ export async function checkDisks(context: CheckContext): Promise<void> {
     const disk = { storageClassName, accessModes, bytes: toBytes(imageDisk.size) };
     await checkStorageClass(context, { ...disk, image: id });
   }
-  for (const { spec } of template.spec.dataVolumeTemplates ?? []) await checkDataVolume(context, spec);
+  for (const { spec } of manifest.spec.dataVolumeTemplates ?? []) await checkDataVolume(context, spec);
 }
 
 function checkSize(context: CheckContext, size: Quantity, source: string, minBytes = 0): void {

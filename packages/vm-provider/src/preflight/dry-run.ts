@@ -1,10 +1,10 @@
 import { type Client, isConflict } from "@nodeyard/kube";
 import { PermanentFailure, type Refusal } from "@nodeyard/provider";
 import { VirtualMachines } from "@nodeyard/types";
+import { classifyCreateError } from "../cluster/create-error.ts";
 import type { ClusterReader } from "../cluster/reader.ts";
-import { classifyCreateError } from "../machine/build.ts";
-import type { VmTemplate } from "../template/build-template.ts";
 import { buildVirtualMachine } from "../template/virtual-machine.ts";
+import type { VmTemplate } from "../template/vm-template.ts";
 
 const ACCEPTED_TTL_MS = 600_000;
 const REFUSED_TTL_MS = 5000;
@@ -20,7 +20,7 @@ export class DryRunCache {
   private readonly results = new Map<string, Promise<DryRunResult>>();
 
   constructor(
-    private readonly client: Client,
+    private readonly client: Pick<Client, "create">,
     private readonly reader: ClusterReader,
     private readonly onRefusalExpired: () => void,
   ) {}
@@ -43,19 +43,19 @@ export class DryRunCache {
     const key = `${vmTemplate.namespace}/${vmTemplate.hash}/${vmTemplate.architecture}`;
     const cached = this.results.get(key);
     if (cached) return cached;
-    const forget = (afterMs: number): void => {
-      setTimeout(() => {
-        this.results.delete(key);
-        // No watch shows that a namespace, a right or a quota has come.
-        if (afterMs === REFUSED_TTL_MS) this.onRefusalExpired();
-      }, afterMs).unref();
+    const scheduleExpiry = ({ refusal }: DryRunResult): void => {
+      setTimeout(
+        () => {
+          this.results.delete(key);
+          // No watch shows that a namespace, a right or a quota has come.
+          if (refusal) this.onRefusalExpired();
+        },
+        refusal ? REFUSED_TTL_MS : ACCEPTED_TTL_MS,
+      ).unref();
     };
     const result = this.run(vmTemplate);
     this.results.set(key, result);
-    result.then(
-      ({ refusal }) => forget(refusal ? REFUSED_TTL_MS : ACCEPTED_TTL_MS),
-      () => this.results.delete(key),
-    );
+    result.then(scheduleExpiry, () => this.results.delete(key));
     return result;
   }
 
@@ -64,14 +64,9 @@ export class DryRunCache {
     const spec = { providerRef: "", typeRef: "", tenant: name, pool: name, joinSecretRef: { name } };
     const machine = { claim: { metadata: { namespace, name, uid: NIL_UID }, spec }, location: { namespace, name } };
     try {
-      const { spec: defaulted } = await this.client.create(
-        VirtualMachines,
-        await buildVirtualMachine(machine, vmTemplate, this.reader),
-        {
-          dryRun: true,
-        },
-      );
-      return { architecture: defaulted.template.spec.architecture };
+      const vm = await buildVirtualMachine(machine, vmTemplate, this.reader);
+      const defaulted = await this.client.create(VirtualMachines, vm, { dryRun: true });
+      return { architecture: defaulted.spec.template.spec.architecture };
     } catch (error) {
       const refusal = classifyCreateError(error, VirtualMachines, namespace);
       if (refusal) return { refusal: { reason: refusal.reason, message: refusal.message } };

@@ -8,8 +8,8 @@ import {
   ResourceQuotas,
 } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
-import type { VmTemplate } from "../template/build-template.ts";
 import { expandInstancetype } from "../template/instancetype.ts";
+import type { VmTemplate } from "../template/vm-template.ts";
 import { add, type Amounts } from "./amounts.ts";
 import { CheckContext } from "./check-context.ts";
 import { checkDevices } from "./devices.ts";
@@ -36,7 +36,7 @@ export interface Feasibility {
   architecture?: string;
   failure?: Refusal;
   /** Where it could run. Undefined if that is not known. */
-  hosts?: Host[];
+  feasibleHosts?: Host[];
   requests: Amounts;
   /** Those of its namespace, and what it takes of them. */
   quotas: ResourceQuota[];
@@ -61,12 +61,12 @@ export async function checkFeasibility(
   const context = new CheckContext(reader, vmTemplate);
   const isHarvester = vmTemplate.platform === "harvester";
   context.instance = { architecture, ...(await expandInstancetype(vmTemplate, context)) };
-  const [install, all, quotas] = await Promise.all([
+  const [install, hosts, quotas] = await Promise.all([
     readKubeVirtInstall(context),
     context.read(Hosts, ALL_HOSTS),
     context.read(ResourceQuotas, { namespace: vmTemplate.namespace }),
   ]);
-  const instance = (context.instance = await applyKubeVirtDefaults(context, install, all?.list()));
+  const instance = (context.instance = await applyKubeVirtDefaults(context, install, hosts?.list()));
   const configuration = install && (install.spec.configuration ?? {});
   const sizing = isHarvester
     ? await readHarvesterSizing(context, configuration)
@@ -87,7 +87,7 @@ export async function checkFeasibility(
     if (!(error instanceof PermanentFailure)) throw error;
     context.failure ??= { reason: error.reason, message: error.message };
   });
-  const hosts = all && findFeasibleHosts(context, all.list(), hasDevices);
+  const feasibleHosts = hosts && findFeasibleHosts(context, hosts.list(), hasDevices);
 
   const { cpu, memory = 0 } = getGuestSize(instance.domain);
   const { failure, warnings, notChecked, disks } = context;
@@ -98,7 +98,7 @@ export async function checkFeasibility(
     resources: { ...vmTemplate.declaredResources, cpu: String(cpu), memory },
     architecture,
     failure,
-    hosts,
+    feasibleHosts,
     requests,
     quotas: quotas?.list() ?? [],
     demand: computeQuotaDemand(instance, { ...launcher, requests: { ...launcher.requests, ...requests } }, disks),

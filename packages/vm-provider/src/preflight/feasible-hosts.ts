@@ -1,5 +1,6 @@
 // From all hosts down to those that a VM can run on. If none is left, the cause is that of the host which came closest.
 import { formatSelector, matchesSelector } from "@nodeyard/types";
+import { isIgnored } from "../template/vm-template.ts";
 import type { CheckContext } from "./check-context.ts";
 import { getHostSelectors, type Host, type SchedulingConstraints, selectHosts } from "./hosts.ts";
 
@@ -9,11 +10,11 @@ export function findFeasibleHosts(
   hosts: Host[],
   hasDevices?: (host: Host) => boolean,
 ): Host[] | undefined {
-  const { instance, hostFilters } = context;
+  const { instance, vmTemplate, hostFilters } = context;
   let feasible = selectHosts(hosts, instance);
   if (feasible.length === 0) {
     context.fail("NoHostMatches", explainMismatch(hosts, instance, hasDevices));
-    return context.isIgnored("NoHostMatches") ? undefined : [];
+    return isIgnored(vmTemplate, "NoHostMatches") ? undefined : [];
   }
   // Otherwise the blame would go to a healthy host, for lacking a GPU that nobody thought it had.
   if (hasDevices && feasible.some(hasDevices)) feasible = feasible.filter(hasDevices);
@@ -27,7 +28,7 @@ export function findFeasibleHosts(
     const host = findFirstByName(feasible);
     const more = feasible.length > 1 ? ` The other ${feasible.length - 1} that come as close have a like fault.` : "";
     context.fail(hostFilter.reason, `Host ${host?.name} matches, but ${host && hostFilter.findProblem(host)}${more}`);
-    return context.isIgnored(hostFilter.reason) ? undefined : [];
+    return isIgnored(vmTemplate, hostFilter.reason) ? undefined : [];
   }
   return feasible;
 }

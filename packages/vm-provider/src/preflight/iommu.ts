@@ -1,6 +1,6 @@
 // A VM gets a PCI device only if no host driver holds another of its IOMMU group, such as a GPU's audio function.
 // Harvester enables the others only for a VM that names one very device, and ours name a resource.
-import type { PciDevice } from "@nodeyard/types";
+import { groupBy, type PciDevice } from "@nodeyard/types";
 
 /** The drivers that VFIO accepts in a group. */
 const VFIO_COMPATIBLE_DRIVERS = ["", "vfio-pci", "pci-stub", "pcieport"];
@@ -18,12 +18,8 @@ export function checkIommuGroups(
   wanted: Record<string, number>,
 ): IommuResult {
   const result: IommuResult = { problems: new Map(), warnings: [] };
-  const groups = new Map<string, PciDevice[]>();
-  for (const device of devices) {
-    const { nodeName, iommuGroup } = device.status ?? {};
-    const key = `${nodeName}/${iommuGroup}`;
-    if (iommuGroup) groups.set(key, [...(groups.get(key) ?? []), device]);
-  }
+  const grouped = devices.filter(({ status }) => status?.iommuGroup);
+  const groups = groupBy(grouped, ({ status }) => `${status?.nodeName}/${status?.iommuGroup}`);
   const formatNames = (list: PciDevice[]): string =>
     list
       .map(({ metadata }) => metadata.name)

@@ -1,7 +1,7 @@
 import type { InstanceSpec, KubeVirtInstall } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { type ClusterReader, createLister } from "../cluster/reader.ts";
-import type { VmTemplate } from "../template/build-template.ts";
+import type { VmTemplate } from "../template/vm-template.ts";
 import { CheckContext } from "./check-context.ts";
 import { applyKubeVirtDefaults, getLauncherLabelRequirements } from "./launcher-selectors.ts";
 
@@ -12,7 +12,7 @@ const features = [{ name: "avx" }, { name: "vmx", policy: "forbid" }, { name: "s
 /** Each label without its domain's suffix. One that must be absent starts with "!". */
 async function labelsFor(spec: InstanceSpec, given: Partial<KubeVirtInstall> | undefined, rest = {}) {
   const install = given && { metadata: { name: "kubevirt" }, spec: {}, ...given };
-  const context = new CheckContext(reader, { template: { spec: { ...rest, template: { spec } } } } as VmTemplate);
+  const context = new CheckContext(reader, { manifest: { spec: { ...rest, template: { spec } } } } as VmTemplate);
   return getLauncherLabelRequirements(await applyKubeVirtDefaults(context, install), install)
     .map(({ key, value }) => (value ? `${key}=${value}` : `!${key}`).replace(/(\.node)?\.?kube\w+\.io|=true/g, ""))
     .join(" ");

@@ -34,14 +34,14 @@ export async function applyKubeVirtDefaults(
   const { cpu, machine } = instance.domain ?? {};
   const fromCluster = machineType || defaults?.[architecture as "amd64"]?.machineType || MACHINE_TYPES[architecture];
   // A preference may name another machine type.
-  const type = machine?.type || (vmTemplate.template.spec.preference ? undefined : fromCluster);
+  const type = machine?.type || (vmTemplate.manifest.spec.preference ? undefined : fromCluster);
   const model = cpu?.model || (architecture === "arm64" ? "host-passthrough" : cpuModel || "host-model");
   return { ...instance, architecture, domain: { ...instance.domain, machine: { type }, cpu: { ...cpu, model } } };
 }
 
 async function readSourceArchitecture(context: CheckContext): Promise<string | undefined> {
-  const { template, namespace } = context.vmTemplate;
-  for (const ref of template.spec.dataVolumeTemplates?.flatMap(({ spec }) => spec.sourceRef ?? []) ?? []) {
+  const { manifest, namespace } = context.vmTemplate;
+  for (const ref of manifest.spec.dataVolumeTemplates?.flatMap(({ spec }) => spec.sourceRef ?? []) ?? []) {
     const source = (await context.read(DataSources, { namespace: ref.namespace ?? namespace }))?.get(ref.name);
     const architecture = source?.metadata.labels?.["template.kubevirt.io/architecture"] ?? "";
     if (Object.hasOwn(MACHINE_TYPES, architecture)) return architecture;

@@ -103,7 +103,7 @@ function checkReplicas(
   if (tag)
     return context.fail(
       reason,
-      `${subject} needs the ${tag}, which nothing in Longhorn has. Add the tag there, or use another class.`,
+      `${subject} needs the ${tag.kind} tag "${tag.name}", which nothing in Longhorn has. Add the tag there, or use another class.`,
     );
   if (!policy) return;
 

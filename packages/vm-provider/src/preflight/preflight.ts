@@ -6,21 +6,17 @@ import {
   type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import { computeDigest, isConditionTrue, type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
+import { computeDigest, isConditionTrue, type Labels, type NodeProvider } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { buildVmTemplate } from "../template/build-template.ts";
 import { getNodeType, getProviderSpec, resolveVmOptions, type VmType } from "../template/options.ts";
+import { isIgnored } from "../template/vm-template.ts";
 import { HostCapacity, HostUsage } from "./capacity.ts";
 import type { DryRunCache } from "./dry-run.ts";
 import { checkFeasibility, type Feasibility } from "./feasibility.ts";
 import { ACTIVE_PODS, ALL_HOSTS, Hosts, PodUsages } from "./hosts.ts";
-import { computeQuotaCapacity, isQuotaFreedBy, type QuotaDemand } from "./quota.ts";
-
-interface PreflightResult {
-  available?: number;
-  refusal?: Refusal;
-  warnings: string[];
-}
+import { isQuotaFreedBy, type QuotaDemand } from "./quota.ts";
+import { addArchitecture, computeResult, toOfferFields } from "./result.ts";
 
 /** Tells, for one cluster and before any VM exists, how many of a type could start, and if none, why. */
 export class Preflight {
@@ -33,32 +29,29 @@ export class Preflight {
     private readonly isInCluster: (machine: Machine) => boolean,
   ) {}
 
-  async offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
+  async listOffers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
     const usage = await this.readUsage(admitted);
     const capacity = this.computeHostCapacity(admitted, usage);
     const buildOffer = async (type: VmType): Promise<Offer> => {
       const { name, properties, overhead, cost, maxCapacity } = type;
-      const own = admitted.filter(
-        ({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === name,
-      );
+      const claimUids = admitted
+        .filter(({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === name)
+        .map(getClaimUid);
       const common = { name, properties, overhead, cost, maxCapacity };
       try {
         const feasibility = await this.refreshFeasibility(provider, type);
         const dryRunRefusal = await this.dryRun(feasibility);
         const pending = this.listPendingDemands(feasibility, admitted, usage);
         const result = computeResult(feasibility, { capacity, pending }, dryRunRefusal);
-        const freesQuota = (uid: string): boolean => {
+        const wouldFreeQuota = (uid: string): boolean => {
           const { requests = {}, limits = {} } = usage.scheduledLaunchers.get(uid) ?? {};
-          const { quotas, demand } = feasibility;
+          const { vmTemplate, quotas, demand } = feasibility;
           return (
-            isIgnored(feasibility, "QuotaExceeded") || isQuotaFreedBy(quotas, demand, pending, { requests, limits })
+            isIgnored(vmTemplate, "QuotaExceeded") || isQuotaFreedBy(quotas, demand, pending, { requests, limits })
           );
         };
         const isOutOfCapacity = result.available === 0 && !feasibility.failure && !dryRunRefusal;
-        const isFull =
-          isOutOfCapacity &&
-          capacity.isFreedBy(own.map(getClaimUid), feasibility) &&
-          own.map(getClaimUid).every(freesQuota);
+        const isFull = isOutOfCapacity && capacity.isFreedBy(claimUids, feasibility) && claimUids.every(wouldFreeQuota);
         const offered = { ...common, properties: addArchitecture(provider, type, feasibility) };
         return { ...offered, ...toOfferFields(feasibility, result, usage), ...(isFull && { full: true }) };
       } catch (error) {
@@ -77,16 +70,14 @@ export class Preflight {
     return Promise.all(getProviderSpec(provider).nodeTypes.map(buildOffer));
   }
 
-  async roomFor(provider: NodeProvider, { claim }: Machine, admitted: Admitted[]): Promise<RoomCheck> {
+  async buildCapacityCheck(provider: NodeProvider, { claim }: Machine, admitted: Admitted[]): Promise<RoomCheck> {
     const type = getNodeType(provider, claim.spec.typeRef);
     const feasibility = await this.refreshFeasibility(provider, type, claim.spec.properties);
     const [dryRunRefusal, usage] = await Promise.all([this.dryRun(feasibility), this.readUsage(admitted)]);
     const inCatalogue = feasibility.vmTemplate.hash === buildVmTemplate(resolveVmOptions(provider, type)).hash;
     return (others) => {
-      const [capacity, pending] = [
-        this.computeHostCapacity(others, usage),
-        this.listPendingDemands(feasibility, others, usage),
-      ];
+      const capacity = this.computeHostCapacity(others, usage);
+      const pending = this.listPendingDemands(feasibility, others, usage);
       const { refusal } = computeResult(feasibility, { capacity, pending }, dryRunRefusal);
       return refusal && { ...refusal, inCatalogue };
     };
@@ -115,9 +106,8 @@ export class Preflight {
     const unscheduled = admitted.filter(
       (machine) => this.isInCluster(machine) && !usage.scheduledLaunchers.has(getClaimUid(machine)),
     );
-    for (const { provider, claim } of new Map(
-      unscheduled.map((machine) => [getVariantKey(machine), machine]),
-    ).values()) {
+    const variants = new Map(unscheduled.map((machine) => [getVariantKey(machine), machine]));
+    for (const { provider, claim } of variants.values()) {
       try {
         if (provider?.spec.kubeVirt ?? provider?.spec.harvester) {
           await this.refreshFeasibility(provider, getNodeType(provider, claim.spec.typeRef), claim.spec.properties);
@@ -149,74 +139,25 @@ export class Preflight {
   }
 
   private computeHostCapacity(admitted: Admitted[], usage: HostUsage): HostCapacity {
-    const here = admitted.filter(this.isInCluster);
+    const inCluster = admitted.filter(this.isInCluster);
     return new HostCapacity(
       usage,
-      new Map(here.map((machine) => [getClaimUid(machine), this.feasibilityByVariant.get(getVariantKey(machine))])),
+      new Map(
+        inCluster.map((machine) => [getClaimUid(machine), this.feasibilityByVariant.get(getVariantKey(machine))]),
+      ),
     );
   }
-}
-
-/** The type's properties, with its architecture unless that is amd64 by default. While it is unknown, the last one stays. */
-function addArchitecture({ spec, status }: NodeProvider, type: VmType, feasibility?: Feasibility): Labels | undefined {
-  const configured = { ...spec.properties, ...type.properties }[NodeLabel.arch];
-  const published = status?.nodeTypes?.find(({ name }) => name === type.name)?.properties?.[NodeLabel.arch];
-  const architecture =
-    feasibility?.vmTemplate.architecture ?? configured ?? feasibility?.architecture ?? published ?? "amd64";
-  return architecture === (configured ?? "amd64")
-    ? type.properties
-    : { ...type.properties, [NodeLabel.arch]: architecture };
 }
 
 function getClaimUid({ claim }: Machine): string {
   return claim.metadata.uid ?? "";
 }
 
+/** A variant is a node type with the properties of a claim, which can change its VM. */
 function toVariantKey(providerName: string, typeName: string, properties?: Labels): string {
   return `${providerName}/${typeName}/${properties ? computeDigest(properties) : ""}`;
 }
 
 function getVariantKey({ claim: { spec } }: Machine): string {
   return toVariantKey(spec.providerRef, spec.typeRef, spec.properties);
-}
-
-function isIgnored({ vmTemplate }: Feasibility, reason: string): boolean {
-  return vmTemplate.ignoredReasons.some((ignoredReasons) => ignoredReasons === reason);
-}
-
-function computeResult(
-  feasibility: Feasibility,
-  { capacity, pending }: { capacity: HostCapacity; pending: QuotaDemand[] },
-  dryRunRefusal: Refusal | undefined,
-): PreflightResult {
-  const { failure = dryRunRefusal, quotas, demand } = feasibility;
-  const warnings = [...feasibility.warnings];
-  if (failure) return { available: 0, refusal: failure, warnings };
-  const [onHosts, inQuota] = [capacity.check(feasibility), computeQuotaCapacity(quotas, demand, pending)];
-  for (const { shortage } of [onHosts, inQuota]) {
-    if (!shortage) continue;
-    if (!isIgnored(feasibility, shortage.reason)) return { available: 0, refusal: shortage, warnings };
-    warnings.push(shortage.message);
-  }
-  const quotaLimit = isIgnored(feasibility, "QuotaExceeded") ? Infinity : inQuota.count;
-  return { available: onHosts.count ? Math.min(onHosts.count, quotaLimit) : undefined, warnings };
-}
-
-function toOfferFields(
-  feasibility: Feasibility,
-  { available, refusal, warnings }: PreflightResult,
-  { pods }: HostUsage,
-): Omit<Offer, "name"> {
-  const notChecked = [...feasibility.notChecked, ...(feasibility.hosts && !pods ? ["pods"] : [])];
-  const notCheckedNote =
-    notChecked.length > 0 ? [`These were not checked, because they may not be read: ${notChecked.join(", ")}.`] : [];
-  return {
-    resources: feasibility.resources,
-    templateHash: feasibility.vmTemplate.hash,
-    available,
-    reason: refusal?.reason,
-    message: refusal?.message ?? ([...warnings, ...notCheckedNote].join(" ") || undefined),
-    warnings: warnings.length > 0 ? warnings : undefined,
-    notChecked: notChecked.length > 0 ? notChecked : undefined,
-  };
 }

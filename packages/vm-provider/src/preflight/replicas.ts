@@ -67,13 +67,17 @@ export function getReplicaPolicy(
   };
 }
 
-export function findUnknownTag(nodes: LonghornNode[], { nodeTags, diskTags }: ReplicaSpec): string | undefined {
+/** A tag that the class selects and that no Longhorn node or disk has. */
+export function findUnknownTag(
+  nodes: LonghornNode[],
+  { nodeTags, diskTags }: ReplicaSpec,
+): { kind: "node" | "disk"; name: string } | undefined {
   const listDiskTags = ({ spec }: LonghornNode): string[] =>
     Object.values(spec?.disks ?? {}).flatMap(({ tags = [] }) => tags);
   const nodeTag = nodeTags.find((tag) => !nodes.some(({ spec }) => spec?.tags?.includes(tag)));
-  if (nodeTag) return `node tag "${nodeTag}"`;
+  if (nodeTag) return { kind: "node", name: nodeTag };
   const diskTag = diskTags.find((tag) => !nodes.some((node) => listDiskTags(node).includes(tag)));
-  return diskTag && `disk tag "${diskTag}"`;
+  return diskTag ? { kind: "disk", name: diskTag } : undefined;
 }
 
 /** The hosts that can take a replica. */
@@ -89,12 +93,12 @@ export function findReplicaHosts(nodes: LonghornNode[], replicas: ReplicaSpec, p
 }
 
 function isSchedulable(
-  holder: ReplicaScheduling,
+  spec: ReplicaScheduling,
   status: LonghornDiskStatus,
   wanted: string[],
   usesTagged: boolean,
 ): boolean {
-  const { allowScheduling = false, evictionRequested, tags = [] } = holder;
+  const { allowScheduling = false, evictionRequested, tags = [] } = spec;
   const hasTags = wanted.length > 0 ? wanted.every((tag) => tags.includes(tag)) : usesTagged || tags.length === 0;
   return (
     allowScheduling &&

@@ -26,7 +26,7 @@ function providerWith(type: object, published?: object) {
 
 async function offer(provider: NodeProvider, dryRunArchitecture?: string) {
   const dryRuns = { findRefusal: async () => undefined, findArchitecture: async () => dryRunArchitecture };
-  return (await new Preflight(reader, dryRuns, () => true).offers(provider, []))[0]!;
+  return (await new Preflight(reader, dryRuns, () => true).listOffers(provider, []))[0]!;
 }
 
 async function build(provider: NodeProvider, properties?: Record<string, string>) {

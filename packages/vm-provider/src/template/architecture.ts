@@ -1,5 +1,5 @@
 import { type InstanceSpec, NodeLabel, type Selector, toSelector } from "@nodeyard/types";
-import { invalidTemplateError, type VmOptions } from "./options.ts";
+import { InvalidTemplateError, type VmOptions } from "./options.ts";
 import { getRequiredTerms } from "./placement.ts";
 
 const ARCH_LABELS = [NodeLabel.arch, "beta.kubernetes.io/arch"];
@@ -21,7 +21,7 @@ export function findArchitecture(instance: InstanceSpec, { architecture: propert
   const allowed = ARCHITECTURES.filter((each) => restrictions.every(([, values]) => values?.includes(each)));
   if (allowed.length > 0) return allowed.length === 1 ? allowed[0] : undefined;
   const descriptions = restrictions.map(([source, values]) => `${source} allows ${values?.join(" or ") || "none"}`);
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     `No architecture fits the type: ${descriptions.join(", and ")}. Name one of ${ARCHITECTURES.join(", ")} in all.`,
   );
 }

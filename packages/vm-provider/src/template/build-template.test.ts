@@ -18,7 +18,7 @@ function draw(type: object, provider: object = { image: "os:1" }, kind = "kubeVi
   const given = { name: "t", resources: { memory: "1Gi" }, ...type };
   return buildVmTemplate(resolveVmOptions({ metadata: { name: "p" }, spec } as NodeProvider, given));
 }
-const expandInstancetype = (...args: Parameters<typeof draw>) => draw(...args).template.spec.template.spec;
+const expandInstancetype = (...args: Parameters<typeof draw>) => draw(...args).manifest.spec.template.spec;
 
 describe("a node type", () => {
   const resources = { limits: { memory: "1Gi" }, requests: { memory: "1Gi" } };
@@ -107,7 +107,7 @@ describe("a node type", () => {
       { sourceRef: { namespace: "i" } },
     ],
   ])("imports its disk for %j", (type, spec) => {
-    expect(draw(type).template.spec.dataVolumeTemplates).toMatchObject([
+    expect(draw(type).manifest.spec.dataVolumeTemplates).toMatchObject([
       { spec: { ...spec, storage: { resources: { requests: { storage: "9Gi" } } } } },
     ]);
   });

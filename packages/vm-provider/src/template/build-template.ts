@@ -1,40 +1,12 @@
 import { PermanentFailure } from "@nodeyard/provider";
-import {
-  computeDigest,
-  getErrorMessage,
-  type InstanceSpec,
-  parseKey,
-  type PreflightReason,
-  type Quantity,
-  toKey,
-  type VirtualMachine,
-} from "@nodeyard/types";
+import { computeDigest, getErrorMessage, type InstanceSpec, parseKey, toKey } from "@nodeyard/types";
 import { findArchitecture } from "./architecture.ts";
 import { checkMaintenanceStrategy } from "./migration.ts";
-import { invalidTemplateError, type Platform, type VmOptions } from "./options.ts";
+import { InvalidTemplateError, type Platform, type VmOptions } from "./options.ts";
 import { applyPlacement } from "./placement.ts";
 import { addRootDisk } from "./root-disk.ts";
 import { applySize } from "./size.ts";
-
-export interface VmManifest {
-  metadata?: Partial<VirtualMachine["metadata"]>;
-  spec: VirtualMachine["spec"];
-}
-
-/** What all VMs of one node type have in common. */
-export interface VmTemplate {
-  platform: Platform;
-  namespace: string;
-  template: VmManifest;
-  /** Harvester's root disk, which is in no field of the VM. */
-  imageDisk?: { image: string; size: Quantity };
-  /** Of the inputs. Harvester rewrites a stored VM, so comparing with that would show drift for ever. */
-  hash: string;
-  /** If the type's fields settle it. It is in neither the template nor the hash, where it would make nodes drift. */
-  architecture?: string;
-  declaredResources: VmOptions["resources"];
-  ignoredReasons: PreflightReason[];
-}
+import type { VmManifest, VmTemplate } from "./vm-template.ts";
 
 /** The template, with the short form worked into it. */
 export function buildVmTemplate(options: VmOptions): VmTemplate {
@@ -43,7 +15,7 @@ export function buildVmTemplate(options: VmOptions): VmTemplate {
   } catch (error) {
     if (error instanceof PermanentFailure) throw error;
     // The CRD lets any shape through as a template.
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       `The virtualMachineTemplate is not shaped like a VirtualMachine. Mend it: ${getErrorMessage(error)}`,
     );
   }
@@ -54,19 +26,19 @@ function applyOptions(options: VmOptions): VmTemplate {
   const base = structuredClone(options.template) as Partial<VmManifest>;
   const instanceTemplate = base.spec?.template;
   const instance = { ...instanceTemplate?.spec };
-  const template = { ...base, spec: { ...base.spec, template: { ...instanceTemplate, spec: instance } } };
+  const manifest = { ...base, spec: { ...base.spec, template: { ...instanceTemplate, spec: instance } } };
 
-  setRunStrategy(template, platform);
+  setRunStrategy(manifest, platform);
   checkCloudInit(instance);
-  applySize(template, options);
-  const imageDisk = addRootDisk(template, options);
+  applySize(manifest, options);
+  const imageDisk = addRootDisk(manifest, options);
   applyNetwork(instance, options);
   checkMacAddresses(instance, options);
   addDevices(instance, options);
   applyPlacement(instance, options);
-  checkMaintenanceStrategy(template);
-  const [architecture, hash] = [findArchitecture(instance, options), computeDigest([template, imageDisk])];
-  return { platform, namespace, template, imageDisk, hash, architecture, declaredResources, ignoredReasons };
+  checkMaintenanceStrategy(manifest);
+  const [architecture, hash] = [findArchitecture(instance, options), computeDigest([manifest, imageDisk])];
+  return { platform, namespace, manifest, imageDisk, hash, architecture, declaredResources, ignoredReasons };
 }
 
 /** A worker must start by itself. On Harvester it stays off after a clean shutdown, like Harvester's own. */
@@ -83,7 +55,7 @@ function checkCloudInit({ volumes = [] }: InstanceSpec): void {
       cloudInitConfigDrive ?? noCloud?.userData ?? noCloud?.userDataBase64 ?? noCloud?.secretRef,
   );
   if (!hasUserData) return;
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     "The template has a cloud-init volume with user data, and a VM has only one. Move it to the shim's join.cloudInit, or to the property vcluster.com/user-data.",
   );
 }
@@ -111,7 +83,7 @@ function checkMacAddresses({ domain, networks = [] }: InstanceSpec, { maxCapacit
   const isOnMultus = (nic: string): boolean => networks.some(({ name, multus }) => name === nic && multus);
   const fixed = domain?.devices?.interfaces?.find(({ name, macAddress }) => macAddress && isOnMultus(name));
   if (!fixed || (maxCapacity ?? Infinity) <= 1) return;
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     `All VMs would have the template's macAddress on the network ${fixed.name}. Remove it, or set maxCapacity: 1.`,
   );
 }

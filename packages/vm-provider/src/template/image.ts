@@ -24,8 +24,10 @@ export interface ReadyImage {
 const SHARED_NAMESPACES = ["harvester-public", "default"];
 const MAX_LISTED_NAMES = 8;
 
-function imageNotReadyError(message: string): PermanentFailure {
-  return new PermanentFailure("ImageNotReady", message);
+class ImageNotReadyError extends PermanentFailure {
+  constructor(message: string) {
+    super("ImageNotReady", message);
+  }
 }
 
 /** Finds a Harvester image by its name or its display name. Either may follow a namespace. */
@@ -48,22 +50,24 @@ export async function findImage(reference: string, vmNamespace: string, reader: 
   }
   const known = listers.flatMap((lister) => lister.list()).map(({ spec }) => `"${spec.displayName}"`);
   const others = known.length > 0 ? ` There are ${known.slice(0, MAX_LISTED_NAMES).join(", ")}.` : "";
-  throw imageNotReadyError(`No image in ${where} is named "${name}". Import it, or write its namespace/name.${others}`);
+  throw new ImageNotReadyError(
+    `No image in ${where} is named "${name}". Import it, or write its namespace/name.${others}`,
+  );
 }
 
 function checkReady(image: HarvesterImage): ReadyImage {
   const id = toKey(image.metadata);
   const { storageClassName, virtualSize, progress = 0 } = image.status ?? {};
-  if (isDeleting(image)) throw imageNotReadyError(`The image ${id} is being deleted. Name another.`);
+  if (isDeleting(image)) throw new ImageNotReadyError(`The image ${id} is being deleted. Name another.`);
   if (isConditionTrue(image, "BackingImageMissing"))
-    throw imageNotReadyError(`The image ${id} has lost its data. Import it again.`);
+    throw new ImageNotReadyError(`The image ${id} has lost its data. Import it again.`);
   if (isConditionTrue(image, "Imported") && storageClassName)
     return { id, storageClassName, virtualSize, isCdiBacked: image.spec.backend === "cdi" };
   const imported = findCondition(image, "Imported");
   if (isConditionTrue(image, "RetryLimitExceeded") || imported?.status === "False") {
-    throw imageNotReadyError(
+    throw new ImageNotReadyError(
       `The import of the image ${id} failed (${imported?.reason ?? "RetryLimitExceeded"}). Import it again.`,
     );
   }
-  throw imageNotReadyError(`The image ${id} is still being imported (${progress}%). Wait for it.`);
+  throw new ImageNotReadyError(`The image ${id} is still being imported (${progress}%). Wait for it.`);
 }

@@ -8,23 +8,23 @@ import {
   parseQuantity,
 } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
-import type { VmTemplate } from "./build-template.ts";
-import { invalidTemplateError } from "./options.ts";
+import { InvalidTemplateError } from "./options.ts";
 import { roundUpCpus } from "./size.ts";
+import type { VmTemplate } from "./vm-template.ts";
 
 /** The instance as KubeVirt will make it, with its instancetype applied. */
 export async function expandInstancetype(
-  { template, namespace, declaredResources }: VmTemplate,
+  { manifest, namespace, declaredResources }: VmTemplate,
   reader: ClusterReader,
 ): Promise<InstanceSpec> {
-  const { instancetype: ref, template: instanceTemplate } = template.spec;
+  const { instancetype: ref, template: instanceTemplate } = manifest.spec;
   if (!ref) return instanceTemplate.spec;
   const isNamespaced = ref.kind?.toLowerCase().startsWith(Instancetypes.kind.toLowerCase());
   const lister = await (isNamespaced ? reader.read(Instancetypes, { namespace }) : reader.read(ClusterInstancetypes));
   const subject = `The instancetype ${ref.name}`;
   if (!lister) {
     if (declaredResources.cpu === undefined || declaredResources.memory === undefined) {
-      throw invalidTemplateError(
+      throw new InvalidTemplateError(
         `${subject} may not be read, so the type's size is unknown. Set cpu and memory under resources.`,
       );
     }
@@ -35,7 +35,7 @@ export async function expandInstancetype(
   }
   const spec = lister.get(ref.name)?.spec;
   if (!spec)
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       `${subject} does not exist${isNamespaced ? ` in ${namespace}` : ""}. Create it, or name another.`,
     );
   const hasOtherCpuCount = declaredResources.cpu !== undefined && roundUpCpus(declaredResources) !== spec.cpu.guest;
@@ -43,7 +43,7 @@ export async function expandInstancetype(
     hasOtherCpuCount ||
     (declaredResources.memory && getAmount(declaredResources, "memory") !== parseQuantity(spec.memory.guest))
   ) {
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       `${subject} has ${spec.cpu.guest} CPUs and ${spec.memory.guest}. Remove the other size from resources.`,
     );
   }
@@ -52,13 +52,13 @@ export async function expandInstancetype(
 
 function applyInstancetype(instance: InstanceSpec, spec: Instancetype["spec"]): InstanceSpec {
   const { cpu, memory, gpus, hostDevices, launchSecurity, nodeSelector = instance.nodeSelector } = spec;
-  const { guest: sockets, dedicatedCPUPlacement: dedicatedCpuPlacement, ...options } = cpu;
+  const { guest: sockets, dedicatedCPUPlacement: dedicatedCpuPlacement, ...cpuOptions } = cpu;
   const { guest, hugepages, overcommitPercent = 0 } = memory;
   const requested = formatQuantity((parseQuantity(guest) * BigInt(100 - overcommitPercent)) / 100n);
   const domain = {
     ...instance.domain,
     ...(launchSecurity && { launchSecurity }),
-    cpu: { ...instance.domain?.cpu, ...options, sockets, dedicatedCpuPlacement },
+    cpu: { ...instance.domain?.cpu, ...cpuOptions, sockets, dedicatedCpuPlacement },
     memory: { guest, hugepages },
     resources: overcommitPercent > 0 ? { requests: { memory: requested } } : undefined,
     devices: { ...instance.domain?.devices, ...(gpus && { gpus }), ...(hostDevices && { hostDevices }) },

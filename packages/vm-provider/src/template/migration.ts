@@ -7,11 +7,11 @@ import {
   StorageProfiles,
 } from "@nodeyard/types";
 import type { ClusterReader, ListOptions } from "../cluster/reader.ts";
-import type { VmManifest, VmTemplate } from "./build-template.ts";
 import type { ReadyImage } from "./image.ts";
 import { expandInstancetype } from "./instancetype.ts";
-import { invalidTemplateError } from "./options.ts";
+import { InvalidTemplateError } from "./options.ts";
 import { ROOT_DISK } from "./root-disk.ts";
+import type { VmManifest, VmTemplate } from "./vm-template.ts";
 
 const CORDONED_NODES: ListOptions<Node> = {
   fieldSelector: "spec.unschedulable=true",
@@ -25,7 +25,7 @@ export function isShutDownForMaintenance(labels: Labels | undefined): boolean {
 
 export function checkMaintenanceStrategy({ metadata, spec }: VmManifest): void {
   if (![metadata?.labels, spec.template.metadata?.labels].some(isShutDownForMaintenance)) return;
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     `The template's label ${MAINTENANCE_LABEL} has Harvester shut the VM down with its node undrained. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
   );
 }
@@ -60,7 +60,7 @@ async function canMigrate(
 ): Promise<boolean> {
   const isSharedRoot = image !== undefined && (await isSharedImageDisk(image, reader));
   const isShared = (name: string): boolean => {
-    const disk = vmTemplate.template.spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;
+    const disk = vmTemplate.manifest.spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;
     return (disk?.storage ?? disk?.pvc)?.accessModes?.includes("ReadWriteMany") ?? false;
   };
   const hasLocalDisk = instance.volumes?.some(

@@ -52,8 +52,10 @@ const shortFormSchema = z.object({
   tolerations: z.array(field.toleration).default([]),
 });
 
-export function invalidTemplateError(problem: string): PermanentFailure {
-  return new PermanentFailure("InvalidTemplate", problem);
+export class InvalidTemplateError extends PermanentFailure {
+  constructor(message: string) {
+    super("InvalidTemplate", message);
+  }
 }
 
 export function getProviderSpec({ metadata, spec }: NodeProvider): KubeVirtSpec & { platform: Platform } {
@@ -73,7 +75,7 @@ export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProp
   const spec = getProviderSpec(provider);
   const { cluster = "local", kubeconfigSecretRef } = spec.clusterRef;
   if (!kubeconfigSecretRef && !LOCAL_CLUSTER_NAMES.includes(cluster)) {
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       `clusterRef.cluster names ${cluster}, and nothing leads there. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
     );
   }
@@ -88,7 +90,7 @@ export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProp
   const parsed = shortFormSchema.safeParse(form, { reportInput: true });
   if (!parsed.success) {
     const [problem] = toProblems(shortFormSchema, parsed.error.issues);
-    throw invalidTemplateError(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
+    throw new InvalidTemplateError(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
   }
   const base = type.virtualMachineTemplate ?? spec.virtualMachineTemplate ?? {};
   const { image, dataSource, storageClassName, network, devices, instancetype, ignore } = form;
@@ -123,7 +125,7 @@ function parseProperties(properties: Labels = {}): ShortForm {
     prefixed.map(([key, value]) => {
       const name = PROPERTY_FIELDS[key.slice(PROPERTY_PREFIX.length)];
       if (!name)
-        throw invalidTemplateError(`The property ${key} is not supported. Say the same in virtualMachineTemplate.`);
+        throw new InvalidTemplateError(`The property ${key} is not supported. Say the same in virtualMachineTemplate.`);
       return [name, value];
     }),
   );

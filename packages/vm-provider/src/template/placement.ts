@@ -1,5 +1,5 @@
 import { field, type InstanceSpec, NodeLabel, type NodeSelectorTerm, type Selector } from "@nodeyard/types";
-import { invalidTemplateError, type VmOptions } from "./options.ts";
+import { InvalidTemplateError, type VmOptions } from "./options.ts";
 
 export function getRequiredTerms({ affinity }: Pick<InstanceSpec, "affinity">): NodeSelectorTerm[] {
   return affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
@@ -14,7 +14,7 @@ export function applyPlacement(instance: InstanceSpec, { hostSelector, toleratio
 
   const terms = getRequiredTerms(instance).map(parseTerm);
   if (platform === "harvester" && terms.some((term) => term.matchFields && !term.matchExpressions?.length)) {
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       `Harvester drops a term that has only matchFields. Select by ${NodeLabel.hostname} instead.`,
     );
   }
@@ -51,7 +51,7 @@ function parseTerm(term: NodeSelectorTerm): NodeSelectorTerm {
 /** YAML has made 1.1 of 1.10, and 1 of 1.0, before the value gets here. */
 function rejectNumber(subject: string, value: unknown): void {
   if (typeof value !== "number") return;
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     `The template's ${subject} has the number ${value}, which may not be what was typed. Put it in quotes.`,
   );
 }
@@ -61,6 +61,6 @@ function parseField<T>(subject: string, read: () => T): T {
     return read();
   } catch (error) {
     const [issue] = (error as { issues?: { message: string }[] }).issues ?? [];
-    throw invalidTemplateError(`The template's ${subject} is not valid. ${issue?.message}`);
+    throw new InvalidTemplateError(`The template's ${subject} is not valid. ${issue?.message}`);
   }
 }

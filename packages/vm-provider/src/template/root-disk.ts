@@ -1,6 +1,6 @@
 import { type DataVolume, type InstanceSpec, parseKey, type Volume } from "@nodeyard/types";
-import type { VmManifest, VmTemplate } from "./build-template.ts";
-import { invalidTemplateError, type VmOptions } from "./options.ts";
+import { InvalidTemplateError, type VmOptions } from "./options.ts";
+import type { VmManifest, VmTemplate } from "./vm-template.ts";
 
 /** The volume's name, and also that of its PVC until each VM gets one of its own. */
 export const ROOT_DISK = "root";
@@ -8,26 +8,26 @@ export const ROOT_DISK = "root";
 const DEFAULT_HARVESTER_DISK = "40Gi";
 
 /** Puts the short form's image in place of the disk that the template boots from. */
-export function addRootDisk(template: VmManifest, options: VmOptions): VmTemplate["imageDisk"] {
+export function addRootDisk(manifest: VmManifest, options: VmOptions): VmTemplate["imageDisk"] {
   const { platform, image, dataSource, diskSize, storageClassName } = options;
   if (image === undefined && dataSource === undefined) {
-    checkTemplateDisk(template);
-    adjustTemplateDisk(template, options);
+    checkTemplateDisk(manifest);
+    adjustTemplateDisk(manifest, options);
     return undefined;
   }
   if (platform === "harvester" && image !== undefined) {
-    setBootVolume(template, { persistentVolumeClaim: { claimName: ROOT_DISK } });
+    setBootVolume(manifest, { persistentVolumeClaim: { claimName: ROOT_DISK } });
     return { image, size: diskSize ?? DEFAULT_HARVESTER_DISK };
   }
 
   const source = getDataVolumeSource(options);
   if (diskSize !== undefined) {
-    setBootVolume(template, { dataVolume: { name: ROOT_DISK } });
+    setBootVolume(manifest, { dataVolume: { name: ROOT_DISK } });
     const storage = { storageClassName, resources: { requests: { storage: diskSize } } };
-    (template.spec.dataVolumeTemplates ??= []).unshift({ metadata: { name: ROOT_DISK }, spec: { ...source, storage } });
+    (manifest.spec.dataVolumeTemplates ??= []).unshift({ metadata: { name: ROOT_DISK }, spec: { ...source, storage } });
   } else if (source.source?.registry && storageClassName === undefined) {
-    setBootVolume(template, { containerDisk: { image: source.source.registry.url.replace("docker://", "") } });
-  } else throw invalidTemplateError("The image must be imported into a disk, which has no size. Set diskSize.");
+    setBootVolume(manifest, { containerDisk: { image: source.source.registry.url.replace("docker://", "") } });
+  } else throw new InvalidTemplateError("The image must be imported into a disk, which has no size. Set diskSize.");
   return undefined;
 }
 
@@ -78,10 +78,10 @@ function setBootVolume({ spec }: VmManifest, source: Omit<Volume, "name">): void
 /** On a shared one, a VM would find the last one's node, with its tenant's credentials and data. */
 function checkTemplateDisk({ spec }: VmManifest): void {
   const volume = findBootVolume(spec.template.spec);
-  if (!volume) throw invalidTemplateError("The VM has no disk to boot from. Set image.");
+  if (!volume) throw new InvalidTemplateError("The VM has no disk to boot from. Set image.");
   const isCreatedPerVm = spec.dataVolumeTemplates?.some(({ metadata }) => metadata.name === volume.dataVolume?.name);
   if (isCreatedPerVm || volume.containerDisk || volume.ephemeral) return;
-  throw invalidTemplateError(
+  throw new InvalidTemplateError(
     `All VMs would boot from one disk, the template's volume ${volume.name}. Set image, or clone it in dataVolumeTemplates.`,
   );
 }
@@ -92,7 +92,7 @@ function adjustTemplateDisk({ spec }: VmManifest, { diskSize, storageClassName }
   const disk = spec.dataVolumeTemplates?.find(({ metadata }) => metadata.name === name)?.spec;
   const request = disk?.storage ?? disk?.pvc;
   if (!request)
-    throw invalidTemplateError(
+    throw new InvalidTemplateError(
       "diskSize and storageClassName need an image, or a template that boots from a DataVolume.",
     );
   if (diskSize !== undefined) request.resources = { requests: { storage: diskSize } };

@@ -1,6 +1,6 @@
 import { type Domain, getAmount, getGuestSize, ONE, type Quantity, type ResourceList } from "@nodeyard/types";
-import type { VmManifest } from "./build-template.ts";
-import { invalidTemplateError, type VmOptions } from "./options.ts";
+import { InvalidTemplateError, type VmOptions } from "./options.ts";
+import type { VmManifest } from "./vm-template.ts";
 
 /** A guest cannot have a part of a CPU. */
 export function roundUpCpus(resources: ResourceList): number {
@@ -13,7 +13,7 @@ export function applySize({ spec }: VmManifest, { resources, instancetype, platf
   if (instancetype) spec.instancetype = instancetype;
   if (spec.instancetype) {
     if (platform === "harvester")
-      throw invalidTemplateError("Harvester takes no instancetype. Set cpu and memory under resources.");
+      throw new InvalidTemplateError("Harvester takes no instancetype. Set cpu and memory under resources.");
     return removeSize(domain);
   }
 
@@ -28,7 +28,7 @@ export function applySize({ spec }: VmManifest, { resources, instancetype, platf
     overwrite("memory", resources.memory);
   }
   const { cpu, memory } = getGuestSize(domain);
-  if (memory === undefined) throw invalidTemplateError("The type has no memory. Set resources.memory.");
+  if (memory === undefined) throw new InvalidTemplateError("The type has no memory. Set resources.memory.");
   if (platform === "harvester") {
     // Harvester works out the requests and the guest's memory from the limits, and allows one socket.
     domain.cpu = { ...domain.cpu, sockets: 1, cores: cpu, threads: 1 };

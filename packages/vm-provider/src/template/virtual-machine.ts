@@ -10,12 +10,12 @@ import {
   type VirtualMachine,
 } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
-import type { VmTemplate } from "./build-template.ts";
 import { findImage, type ReadyImage } from "./image.ts";
 import { assignMacAddresses } from "./mac-addresses.ts";
 import { chooseEvictionStrategy } from "./migration.ts";
 import { getDiskName, getOwnerLabels, getSecretRef, getVmRef } from "./ownership.ts";
 import { ROOT_DISK } from "./root-disk.ts";
+import type { VmTemplate } from "./vm-template.ts";
 
 const JOIN_DISK = "nodeyard-join";
 /** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */
@@ -27,9 +27,9 @@ export async function buildVirtualMachine(
   vmTemplate: VmTemplate,
   reader: ClusterReader,
 ): Promise<VirtualMachine> {
-  const { template, imageDisk, platform, namespace } = vmTemplate;
+  const { manifest, imageDisk, platform, namespace } = vmTemplate;
   const ref = getVmRef(machine);
-  const spec = structuredClone(template.spec);
+  const spec = structuredClone(manifest.spec);
   const { metadata: instanceMetadata, spec: instance } = spec.template;
   const harvester = { "harvesterhci.io/creator": GUEST_NODE_CREATOR, "harvesterhci.io/vmName": ref.name };
   const labels = { ...(platform === "harvester" && harvester), ...getPoolLabels(machine), ...getOwnerLabels(machine) };
@@ -45,12 +45,12 @@ export async function buildVirtualMachine(
   assignMacAddresses(spec.template, machine);
 
   const annotations = {
-    ...template.metadata?.annotations,
+    ...manifest.metadata?.annotations,
     ...(image && assignImageDisk(instance, machine, { ...image, size: String(imageDisk.size) })),
   };
-  const identity = { ...ref, labels: { ...template.metadata?.labels, ...labels }, annotations };
+  const identity = { ...ref, labels: { ...manifest.metadata?.labels, ...labels }, annotations };
   // The rest goes along, so that the API server names a misspelt field.
-  return { ...template, metadata: { ...template.metadata, ...identity }, spec };
+  return { ...manifest, metadata: { ...manifest.metadata, ...identity }, spec };
 }
 
 function getPoolLabels({ claim: { spec } }: Machine): Labels {

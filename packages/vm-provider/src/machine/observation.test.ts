@@ -1,6 +1,6 @@
 import { HarvesterAnnotation, type VirtualMachineInstance } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { describeRunning, describeStopped, getAddresses } from "./observe.ts";
+import { describeRunning, describeStopped, getAddresses } from "./observation.ts";
 
 it.each<[string, VirtualMachineInstance["status"], string]>([
   ["is paused", { conditions: [{ type: "Paused", status: "True" }] }, "stopped Paused"],
@@ -27,8 +27,8 @@ it("a VM's addresses are the first of each family on each of its networks", () =
 });
 
 it("an instance that the credentials cannot guard against a drain names the rights", () => {
-  const getMessage = (isGuarded: boolean) =>
-    describeRunning("The VM", { metadata: { name: "vm" }, spec: {} }, isGuarded).message;
+  const getMessage = (isProtected: boolean) =>
+    describeRunning("The VM", { metadata: { name: "vm" }, spec: {} }, isProtected).message;
   expect(getMessage(false)).toContain("get and create poddisruptionbudgets");
   expect(getMessage(true)).not.toContain("drain");
 });

@@ -1,7 +1,7 @@
 import { ApiError } from "@nodeyard/kube";
 import { VirtualMachines } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { classifyCreateError } from "./build.ts";
+import { classifyCreateError } from "./create-error.ts";
 
 const denied = (cause: string) => `admission webhook "validator.harvesterhci.io" denied the request: ${cause}`;
 
