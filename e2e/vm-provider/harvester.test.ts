@@ -254,7 +254,7 @@ describe.concurrent("a Harvester worker", () => {
     await machine.release();
     await expect
       .poll(machine.status, POLL)
-      .toMatchObject({ reason: "DestroyFailed", message: containing("now leads to another cluster") });
+      .toMatchObject({ reason: "DestroyFailed", message: containing("now points to a different cluster") });
     await storeKubeconfig(host, name, await createKubeconfig(cluster, name));
     await expect.poll(machine.read, POLL).toBeUndefined();
     expect(await machine.traces()).toEqual([]);

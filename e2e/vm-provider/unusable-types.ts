@@ -29,7 +29,7 @@ export const UNUSABLE: [string, Type, string, string][] = [
     "DeviceUnavailable",
     "set deviceName to one of nvidia.com/T4",
   ],
-  ["more memory than any host", { resources: { memory: "64Gi" } }, "InsufficientResources", "of memory in all"],
+  ["more memory than any host", { resources: { memory: "64Gi" } }, "InsufficientResources", "of memory in total"],
   [
     "a CPU model that no host has",
     { mergeVirtualMachineTemplate: { spec: { template: { spec: { domain: { cpu: { model: "EPYC" } } } } } } },

@@ -49,14 +49,14 @@ import { getNodeType, getProviderSpec, resolveVmOptions } from "./template/optio
 import { getClaimKey } from "./template/ownership.ts";
 import type { VmTemplate } from "./template/vm-template.ts";
 
-/** The objects whose changes are a machine's. */
+/** A change to one of these reconciles its machine. */
 const MACHINE_RESOURCES: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];
 
 function selectManaged(namespace: string | undefined): ListOptions<KubeObject> {
   return { namespace, labelSelector: NodeyardLabel.claimUid, trim: ({ metadata }) => ({ metadata }) };
 }
 
-/** KubeVirt and Harvester. They differ in a VM's blueprint, and may well share hosts, so one back end serves both. */
+/** Serves both KubeVirt and Harvester: they differ in a VM's template, and may share hosts. */
 export class VmBackEnd implements BackEnd {
   private readonly clusters: InfrastructureClusters;
   private readonly preflights = new WeakMap<InfrastructureCluster, Preflight>();
@@ -79,7 +79,7 @@ export class VmBackEnd implements BackEnd {
     );
   }
 
-  /** The VM's name is the claim's, like the node's, and becomes the guest's host name. */
+  /** The VM has the claim's name, as the node does. It becomes the guest's host name. */
   async place(provider: NodeProvider, claim: MachineClaim): Promise<Location> {
     const { name } = claim.metadata;
     if (name.length > 63 || !DNS_LABEL.test(name)) {
@@ -157,7 +157,7 @@ export class VmBackEnd implements BackEnd {
     return preflight;
   }
 
-  /** Before anything is built, a cluster that cannot be used is a reason to refuse, so that another provider gets its turn. */
+  /** Before anything is built, an unusable cluster fails the claim, so that the next provider is tried. */
   private async withProvider<T>(
     provider: NodeProvider,
     work: (cluster: InfrastructureCluster) => Promise<T>,
@@ -170,11 +170,11 @@ export class VmBackEnd implements BackEnd {
     } catch (thrown) {
       const error = cluster ? explainUnauthorized(thrown, cluster) : thrown;
       if (error instanceof CredentialsError) throw new PermanentFailure(error.reason, error.message);
-      // An outage of the host cluster, or the end of this term, is no other provider's chance.
+      // Another provider would not help with an outage of the host cluster, or with the loss of leadership.
       if (error instanceof PermanentFailure || !cluster?.server || this.dependencies.signal.aborted) throw error;
       throw new PermanentFailure(
         "Unreachable",
-        `The cluster at ${cluster.server} gives no answer: ${getErrorMessage(error)}`,
+        `The cluster at ${cluster.server} is unreachable: ${getErrorMessage(error)}`,
       );
     }
   }

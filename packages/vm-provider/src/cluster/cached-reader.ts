@@ -4,7 +4,7 @@ import { type ClusterReader, handleListError, type Lister, type ListOptions } fr
 
 export interface Change {
   listOptions: Pick<ListOptions<KubeObject>, "labelSelector">;
-  /** Without either, a cache has lost or regained the API server. */
+  /** Both are absent when an informer has lost or regained the API server. */
   before?: KubeObject;
   after?: KubeObject;
 }
@@ -16,10 +16,12 @@ interface Cache<T extends KubeObject> {
   idleTimer: NodeJS.Timeout;
 }
 
-/** Well above the intervals at which catalogues and machines are polled. */
+/** Well above the intervals at which node types and machines are polled. */
 const IDLE_MS = 300_000;
 
-/** Watches a kind from its first reading until nobody has asked for a while, so a cluster bears only the watches needed. */
+/**
+ * Reads from informers. Each starts at the first read and stops when idle, so a cluster serves only the watches in use.
+ */
 export class CachedReader implements ClusterReader {
   private readonly caches = new Map<string, Cache<KubeObject>>();
 
@@ -35,13 +37,13 @@ export class CachedReader implements ClusterReader {
     const { informer, firstResponse } = this.watch(resource, listOptions);
     await firstResponse;
     this.options.signal.throwIfAborted();
-    // What a cache still holds after a failure may be out of date.
+    // After a failure, the cache may be stale.
     if (informer.failure) return handleListError(informer.failure);
     const namespace = resource.namespaced ? listOptions.namespace : undefined;
     return { isServed: true, list: () => informer.list(), get: (name) => informer.get(toKey({ namespace, name })) };
   }
 
-  /** Starts the watch if need be, and does not wait for it. */
+  /** Starts the informer if it is not running, and does not wait for it to sync. */
   watch<T extends KubeObject>(resource: Resource<T>, listOptions: ListOptions<T>): Cache<T> {
     const { namespace, labelSelector, fieldSelector } = listOptions;
     const key = [resource.apiVersion, resource.plural, namespace, labelSelector, fieldSelector].join(" ");
@@ -50,7 +52,7 @@ export class CachedReader implements ClusterReader {
     return cache;
   }
 
-  /** Tells of every object that is selected by label, as if it had changed. Those are the machines'. */
+  /** Reports every object that is selected by label as changed, so that all machines are reconciled. */
   replay(): void {
     for (const { informer, listOptions } of this.caches.values()) {
       if (listOptions.labelSelector) for (const after of informer.list()) this.options.onChange({ listOptions, after });
@@ -72,7 +74,7 @@ export class CachedReader implements ClusterReader {
     });
     informer.onStateChange(() => {
       onChange({ listOptions });
-      // What could not be done during an outage may be possible again.
+      // Retry what failed during the outage.
       if (!informer.failure) for (const after of informer.list()) onChange({ listOptions, after });
     });
     const idleTimer = setTimeout(() => {

@@ -9,16 +9,16 @@ import { Reachability } from "./reachability.ts";
 export interface InfrastructureCluster {
   client: Client;
   reader: CachedReader;
-  /** Runs work on the cluster, and gives it up if the cluster goes silent. The key names the machine that it is for. */
+  /** Runs work, and fails it early if the cluster stops responding. The key names the machine that it is for. */
   guard: Reachability["guard"];
-  /** Neither is set for the host. */
+  /** Neither `secret` nor `server` is set for the host cluster. */
   secret?: SecretRef;
   server?: string;
 }
 
 export interface Dependencies {
   host: Client;
-  /** The provider's own. */
+  /** The namespace in which vm-provider runs. */
   namespace: string;
   log: Log;
   signal: AbortSignal;
@@ -54,7 +54,7 @@ export class InfrastructureClusters {
     const existing = this.clusters.get(key);
     if (existing && existing.server === server) return existing;
 
-    // Caches of another address may be those of another cluster.
+    // The server's address has changed, so the caches may hold another cluster's objects.
     existing?.close();
     const stop = new AbortController();
     const release = forwardAbort(stop, signal);
@@ -68,7 +68,7 @@ export class InfrastructureClusters {
       reader.replay();
     };
     const reachability = new Reachability(client, { onRecovery });
-    // While the host is silent, there is no other work to make way for.
+    // While the host cluster is unresponsive no other work can run, so failing early gains nothing.
     const guard: InfrastructureCluster["guard"] = (work, machine) =>
       secret ? reachability.guard(work, machine) : work();
     const cluster = { client, reader, guard, secret, server, close };
@@ -90,7 +90,7 @@ export class InfrastructureClusters {
   }
 }
 
-/** The part of a machine's location that leads back to the site, and tells it from any other. */
+/** The part of a machine's location that says how to reach its cluster, and identifies that cluster. */
 export async function readClusterLocation({ client, secret, server = "" }: InfrastructureCluster): Promise<Location> {
   if (!secret) return {};
   const cluster = await readClusterId(client);
@@ -98,12 +98,12 @@ export async function readClusterLocation({ client, secret, server = "" }: Infra
   return { secretNamespace, secretName, ...(secretKey && { secretKey }), server, ...(cluster && { cluster }) };
 }
 
-/** In another cluster, every VM would seem to be gone. */
+/** Throws if the kubeconfig now points to another cluster, where every VM would seem to be gone. */
 export async function verifySameCluster({ client, secret }: InfrastructureCluster, location: Location): Promise<void> {
   if (!secret) return;
   const cluster = location.cluster && (await readClusterId(client));
   if (cluster ? cluster === location.cluster : (await client.route()).server === location.server) return;
-  const message = `The Secret ${toKey(secret)} now leads to another cluster than the VM's, which was at ${location.server}. Put that cluster's kubeconfig back.`;
+  const message = `The Secret ${toKey(secret)} now points to a different cluster than the VM's, which was at ${location.server}. Put that cluster's kubeconfig back.`;
   throw new CredentialsError("ClusterChanged", message);
 }
 
@@ -116,7 +116,7 @@ async function readClusterId(client: Client): Promise<string | undefined> {
   }
 }
 
-/** Puts a 401 into words that say which credentials to renew. */
+/** Turns a 401 into an error that says which credentials to renew. */
 export function explainUnauthorized(error: unknown, { secret }: InfrastructureCluster): unknown {
   if (!secret || !hasCode(error, 401)) return error;
   const message = `The cluster rejects the kubeconfig in the Secret ${toKey(secret)} (401). It may have expired: renew it there, and it is used at once.`;

@@ -3,7 +3,7 @@ import { ApiError, hasCode } from "@nodeyard/kube";
 import { PermanentFailure } from "@nodeyard/provider";
 import type { KubeObject, Resource } from "@nodeyard/types";
 
-/** The API server's or a webhook's definite no to a new object. */
+/** The failure for a create that the API server or a webhook has rejected. Undefined if a retry may succeed. */
 export function classifyCreateError(
   error: unknown,
   { kind, plural }: Resource<KubeObject>,
@@ -17,7 +17,7 @@ export function classifyCreateError(
   }
   if (!(error instanceof ApiError)) return undefined;
   const { message = "" } = error.status;
-  // A webhook chooses its own code, and Harvester's is often 500. One that cannot be reached has other words.
+  // A webhook chooses its own code, and Harvester's is often 500. An unreachable webhook gives another message.
   const isDenied = /^admission webhook "[^"]*" denied the request/.test(message);
   if (!isDenied && ![400, 403, 422].includes(error.code)) return undefined;
   if (/quota/i.test(message))

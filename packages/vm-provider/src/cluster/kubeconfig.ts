@@ -3,7 +3,7 @@ import { getErrorMessage, type ObjectRef, readKubeconfigText, Secrets, toKey } f
 
 export type SecretRef = Required<ObjectRef> & { key?: string };
 
-/** The operator must act. It says nothing about any machine. */
+/** The operator must fix the credentials. This says nothing about whether a machine exists. */
 export class CredentialsError extends Error {
   override readonly name = "CredentialsError";
 
@@ -15,7 +15,7 @@ export class CredentialsError extends Error {
   }
 }
 
-/** Reads the Secret anew on each call, so renewed credentials need no restart. */
+/** Reads the Secret on each call, so renewed credentials need no restart. */
 export function fromKubeconfigSecret(host: Client, ref: SecretRef): IdentitySource {
   const subject = `The Secret ${toKey(ref)}`;
   return async () => {

@@ -21,7 +21,7 @@ it("gives up work on a silent cluster, and starts none until it answers", async 
   await expect(reachability.guard(next)).rejects.toThrow("time out");
   await expect.poll(() => onRecovery.mock.calls).toHaveLength(1);
 
-  await expect(reachability.guard(next, "vm")).rejects.toThrow("still waits");
+  await expect(reachability.guard(next, "vm")).rejects.toThrow("still in flight");
   expect(next).not.toHaveBeenCalled();
   expect(await reachability.guard(next, "other")).toBe("done");
   build.abort();

@@ -2,13 +2,16 @@ import { type Client, pause, repeat } from "@nodeyard/kube";
 import { Namespaces } from "@nodeyard/types";
 
 export interface ReachabilityOptions {
-  /** Work that takes longer than this has the cluster probed. */
+  /** The cluster is probed when work takes longer than this. */
   slowMs?: number;
   probeTimeoutMs?: number;
   onRecovery: () => void;
 }
 
-/** All clusters share the provider's workers, so work on one that has gone silent fails at once, and not at its timeout. */
+/**
+ * A circuit breaker. All clusters share the provider's workers, so work on an unresponsive one fails without waiting
+ * for its timeout.
+ */
 export class Reachability {
   private isUnresponsive = false;
   private probing?: Promise<void>;
@@ -20,8 +23,8 @@ export class Reachability {
   ) {}
 
   /**
-   * Work that is given up goes on until its requests time out. Until then no other with its key starts, so that a VM
-   * cannot be made after it was found gone.
+   * Abandoned work keeps running until its requests time out. Until then no other work with its key starts, so that a
+   * VM cannot be created after it was reported gone.
    */
   async guard<T>(work: () => Promise<T>, key?: string): Promise<T> {
     if (this.isUnresponsive) {
@@ -29,7 +32,7 @@ export class Reachability {
       throw createTimeoutError();
     }
     if (key !== undefined && this.abandoned.has(key))
-      throw new Error("an earlier request for this machine still waits for the cluster's answer");
+      throw new Error("an earlier request for this machine is still in flight");
     const { slowMs = 500 } = this.options;
     const stop = new AbortController();
     const result = work();
@@ -51,7 +54,7 @@ export class Reachability {
     throw createTimeoutError();
   }
 
-  /** A refusal is an answer too, and so is a closed port: neither keeps a worker waiting. */
+  /** Only a timeout counts as unresponsive. An error response or a closed port blocks no worker. */
   private probe(): Promise<void> {
     this.probing ??= (async () => {
       const signal = AbortSignal.timeout(this.options.probeTimeoutMs ?? 5000);

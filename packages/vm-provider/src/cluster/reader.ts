@@ -3,22 +3,22 @@ import type { KubeObject, Resource } from "@nodeyard/types";
 
 /** The objects of one kind in one scope. */
 export interface Lister<T> {
-  /** If not, its CRD is missing, and it is empty. */
+  /** False if the kind's CRD is missing. The lister is then empty. */
   isServed: boolean;
   get(name: string): T | undefined;
   list(): T[];
 }
 
 export interface ListOptions<T> extends Scope {
-  /** Keeps only what is read. All selections of one kind and scope must have the same. */
+  /** Drops unused fields. Reads of one kind and scope share a cache, so they must pass the same function. */
   trim?: (object: T) => T;
-  /** Whether a change has every machine of the cluster looked at again. */
+  /** Whether a change reconciles every machine of the cluster. */
   affectsMachines?: (before: T, after: T) => boolean;
 }
 
-/** A cluster, as far as the credentials may see it. */
+/** Reads a cluster with credentials that may lack some permissions. */
 export interface ClusterReader {
-  /** Undefined if they may not. Any other failure is thrown. */
+  /** Undefined if listing is forbidden. Any other failure is thrown. */
   read<T extends KubeObject>(resource: Resource<T>, listOptions?: ListOptions<T>): Promise<Lister<T> | undefined>;
 }
 
@@ -26,7 +26,7 @@ export function createLister<T extends KubeObject>(objects: T[], isServed = true
   return { isServed, list: () => objects, get: (name) => objects.find(({ metadata }) => metadata.name === name) };
 }
 
-/** Asks the API server each time. */
+/** Lists from the API server on each read. */
 export function createLiveReader(client: Client): ClusterReader {
   return {
     async read<T extends KubeObject>(resource: Resource<T>, { trim, ...scope }: ListOptions<T> = {}) {
@@ -40,7 +40,7 @@ export function createLiveReader(client: Client): ClusterReader {
   };
 }
 
-/** What a refusal to list means. */
+/** A 403 gives no lister, and a 404 an empty one. Any other error is thrown. */
 export function handleListError<T extends KubeObject>(error: unknown): Lister<T> | undefined {
   if (hasCode(error, 403)) return undefined;
   if (hasCode(error, 404)) return createLister<T>([], false);

@@ -14,7 +14,7 @@ export async function build(
   getTemplate: () => VmTemplate,
   { userdata, annotations }: { userdata: string; annotations: Labels },
 ): Promise<void> {
-  // After a restart, the VM may be there already. Then it does not matter what has become of its type or its image.
+  // After a restart the VM may already exist. Later changes to its type or image then do not matter.
   const existing = await client.get(VirtualMachines, getVmRef(machine));
   if (existing) return checkOwner(VirtualMachines, existing, machine);
   if (!userdata) throw new PermanentFailure("NoUserData", "The join Secret has no key userdata, which a VM needs.");

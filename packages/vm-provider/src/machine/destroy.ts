@@ -22,7 +22,7 @@ const STUCK_AFTER_MS = 200_000;
 
 type Dependent = [Resource<KubeObject>, () => Promise<(KubeObject | undefined)[]>];
 
-/** Each part goes only when those before it have, and normally by itself. */
+/** Deletes each kind of dependent only when the kinds before it are gone. Most are garbage-collected by then. */
 export async function destroy(client: Client, machine: Machine, now = Date.now()): Promise<"going" | "gone"> {
   for (const [resource, read] of listDependents(client, machine)) {
     const remaining = (await read()).filter((object) => object !== undefined);
@@ -39,7 +39,8 @@ export async function destroy(client: Client, machine: Machine, now = Date.now()
 
 /**
  * The API server ignores a first finalizer that arrives while it deletes an object, and the controller that set it goes
- * on to make an instance or a disk. So only the version that was seen without one is deleted, and the next call retries.
+ * on to create an instance or a disk. So only the version that was seen without one is deleted, and the next call
+ * retries.
  */
 async function deleteDependent(
   client: Client,
@@ -52,7 +53,9 @@ async function deleteDependent(
     .catch((error: unknown) => hasCode(error, 409) || Promise.reject(error));
 }
 
-/** Disks are never taken from the VM's volumes, where the tenant's hot-plugged ones are too. */
+/**
+ * In the order of deletion. Disks are never taken from the VM's volumes, which include the tenant's hot-plugged ones.
+ */
 function listDependents(client: Client, machine: Machine): Dependent[] {
   const { location } = machine;
   const { namespace } = location;
@@ -63,7 +66,7 @@ function listDependents(client: Client, machine: Machine): Dependent[] {
   // Harvester does not label the clone of a CDI image. Only this claim can have chosen the name.
   const root = { namespace, name: getDiskName(machine, ROOT_DISK) };
   const imageDisk: Dependent = [PersistentVolumeClaims, async () => [await client.get(PersistentVolumeClaims, root)]];
-  // For such an image it makes a DataVolume, which would bring the PVC back.
+  // For a CDI image Harvester creates a DataVolume, which would recreate the PVC.
   const byName = { namespace, fieldSelector: `metadata.name=${root.name}` };
   const clone: Dependent = [
     DataVolumes,

@@ -9,8 +9,8 @@ export function isUnmigratable(instance: VirtualMachineInstance): boolean {
 }
 
 /**
- * Why an instance whose host is being drained will not leave it, as what follows "The VM namespace/name".
- * The time counts from the eviction: KubeVirt retries with a new target pod, and past a quota it makes none.
+ * For an instance whose launcher pod was evicted. The timeout counts from the eviction, because KubeVirt retries with a
+ * new target pod, and creates none if that would exceed a quota.
  */
 export function findEvacuationBlocker(
   instance: VirtualMachineInstance,

@@ -1,4 +1,4 @@
-// Release 0.1 made VMs that KubeVirt lets a drain shut down, and an instance's strategy cannot be changed.
+// Release 0.1 built VMs whose eviction strategy lets a drain shut them down, and an instance's strategy is immutable.
 import { type Client, hasCode } from "@nodeyard/kube";
 import {
   buildOwnerReference,
@@ -12,7 +12,10 @@ import {
 
 const PodDisruptionBudgets = namespaced("policy/v1", "PodDisruptionBudget");
 
-/** Gives whether a drain will wait for the instance. None is made to wait that cannot be seen, because it would never end. */
+/**
+ * Returns whether a drain will wait for the instance. A drain that cannot be observed is not blocked, as it would never
+ * end.
+ */
 export async function ensureDrainProtection(
   client: Client,
   vm: VirtualMachine,
@@ -23,7 +26,7 @@ export async function ensureDrainProtection(
   return canSeeDrains && ensureDisruptionBudget(client, vm);
 }
 
-/** A PodDisruptionBudget, which goes with the VM. Migrations do not evict, so it never holds one up. False if forbidden. */
+/** The VM owns the budget. A migration evicts nothing, so the budget never blocks one. Returns false if forbidden. */
 async function ensureDisruptionBudget(client: Client, vm: VirtualMachine): Promise<boolean> {
   const { namespace, name } = vm.metadata;
   const ref = { namespace, name: `${name}-drain-first` };

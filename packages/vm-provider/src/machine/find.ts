@@ -3,7 +3,7 @@ import type { Machine } from "@nodeyard/provider";
 import type { KubeObject, Resource } from "@nodeyard/types";
 import { getVmRef, isOwned } from "../template/ownership.ts";
 
-/** The machine's own object of this kind, by a live read. */
+/** Reads the object live, and returns it only if the machine owns it. */
 export async function findOwned<T extends KubeObject>(
   client: Client,
   resource: Resource<T>,

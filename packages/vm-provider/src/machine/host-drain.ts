@@ -1,10 +1,10 @@
-// Drains of which KubeVirt leaves no mark on the instance, so that only its host shows them.
+// Drains that KubeVirt does not record on the instance, so that only the host's Node shows them.
 import type { VirtualMachineInstance } from "@nodeyard/types";
 import { type Host, selectHosts } from "../preflight/hosts.ts";
 import { isShutDownForMaintenance } from "../template/migration.ts";
 import { type DrainBlocker, isUnmigratable } from "./evacuation.ts";
 
-/** Why the instance must make way, as what follows "The VM namespace/name". */
+/** Undefined if the instance's host is not being drained, or if KubeVirt deals with the drain. */
 export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Host[]): DrainBlocker | undefined {
   const { metadata, spec, status } = instance;
   const host = hosts.find(({ name }) => name === status?.nodeName);
@@ -16,7 +16,7 @@ export function findHostDrainBlocker(instance: VirtualMachineInstance, hosts: Ho
     if (selectHosts(others, spec).length === 0) return "NoTargetHost";
   }
   if (isShutDownForMaintenance(metadata.labels) && host.maintenanceRequest) return "ShutdownLabel";
-  // With External, KubeVirt marks an eviction, so a host that is only cordoned keeps its VM.
+  // With External, KubeVirt records each eviction, so a host that is only cordoned keeps its VM.
   if (!host.isCordoned || spec.evictionStrategy === "External") return undefined;
   const willMigrate = spec.evictionStrategy?.startsWith("LiveMigrate") && !isUnmigratable(instance);
   return willMigrate ? undefined : "NotMigratable";

@@ -1,4 +1,4 @@
-// Finds VMs again by their own marks, when the host has lost their claims and its ledger.
+// Finds VMs by their labels and annotations, for when the host cluster has lost their claims and its ledger.
 import type { Client } from "@nodeyard/kube";
 import type { Known, Location, Machine } from "@nodeyard/provider";
 import {
@@ -16,7 +16,7 @@ import { getClaimKey, getDiskName } from "../template/ownership.ts";
 import { ROOT_DISK } from "../template/root-disk.ts";
 import { toDiskLocation } from "./disk-kinds.ts";
 
-/** The name would not do: two hosts may share a namespace of VMs, and call their providers the same. */
+/** The name is not enough: two host clusters may share a namespace of VMs, and give their providers the same name. */
 const PROVIDER_UID = `${GROUP}/provider-uid`;
 const PROVIDER = `${GROUP}/provider`;
 const NODE_TYPE = `${GROUP}/node-type`;
@@ -25,7 +25,10 @@ export function buildOriginAnnotations({ metadata }: NodeProvider, { claim }: Ma
   return { [PROVIDER_UID]: metadata.uid ?? "", [PROVIDER]: metadata.name, [NODE_TYPE]: claim.spec.typeRef };
 }
 
-/** A NodeProvider that was restored has a new UID. Its earlier ones are those on the VMs that it knows. */
+/**
+ * The provider's VMs that are not known. A restored NodeProvider has a new UID, and its known VMs carry its earlier
+ * ones.
+ */
 export function selectUnknown(vms: KubeObject[], { metadata }: NodeProvider, known: Known): KubeObject[] {
   const isKnown = (vm: KubeObject): boolean => known.hasMachine(vm.metadata.labels?.[NodeyardLabel.claimUid] ?? "");
   const isClaimed = (vm: KubeObject): boolean => known.hasClaim(getClaimKey(vm) ?? "");
@@ -41,7 +44,7 @@ export function selectUnknown(vms: KubeObject[], { metadata }: NodeProvider, kno
   return unknown.filter((vm) => isClaimed(vm) || uids.has(getProviderUid(vm)));
 }
 
-/** `site` is the part of the location that leads to the cluster. */
+/** Confirms each cached VM with a live read. */
 export async function readMachines(
   client: Client,
   cached: KubeObject[],

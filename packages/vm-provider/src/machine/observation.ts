@@ -73,7 +73,7 @@ export function describeEvacuating(
   return { ...describeRunning(subject, instance), reason: "HostDraining", message, isEvacuating: true };
 }
 
-/** By the names of the VM's networks. The guest agent also reports the guest's CNI devices, and its virtual IPs. */
+/** Only those of the VM's own networks: the guest agent also reports the guest's CNI devices and virtual IPs. */
 export function getAddresses({ spec, status }: VirtualMachineInstance): MachineAddress[] {
   return (spec.networks ?? [{ name: "default" }]).flatMap((network) => {
     const { ipAddress, ipAddresses = [] } = status?.interfaces?.find(({ name }) => name === network.name) ?? {};
@@ -83,7 +83,7 @@ export function getAddresses({ spec, status }: VirtualMachineInstance): MachineA
   });
 }
 
-/** `Stopped` also shows for a moment after a VM is made. */
+/** `Stopped` also shows for a moment after a VM is created. */
 export function isVmStopped(vm: VirtualMachine, hasRun: boolean): boolean {
   const isStopped = ["Stopping", "Stopped"].includes(vm.status?.printableStatus ?? "");
   return isDeleting(vm) || vm.spec.runStrategy === "Halted" || (isStopped && hasRun);

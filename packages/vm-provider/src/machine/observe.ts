@@ -52,7 +52,7 @@ export async function observe(
 
   if (isVmStopped(vm, lastBoot !== undefined)) return describeStopped(subject, vm, lastBoot !== undefined);
   const pending = explainPending(await readStartupState(client, machine, vm, instance));
-  // A VM that has run is a node, and only the tenant's side can tell whether to give that up.
+  // A VM that has run is a node, and only the shim can decide to replace that.
   const state = !lastBoot && isOverdue(pending.stuckSince) ? "failed" : "starting";
   return {
     state,

@@ -23,7 +23,7 @@ const CLONE = "User system:serviceaccount:vms:default has insufficient permissio
 
 describe("a VM that is not running, and shows a stale complaint", () => {
   it.each<[string, object, string, string, string | undefined]>([
-    ["has no disk yet", { disks: [{ name: "d" }] }, "WaitingForDisk", "to be made", "vm"],
+    ["has no disk yet", { disks: [{ name: "d" }] }, "WaitingForDisk", "to be created", "vm"],
     [
       "has an unbound disk",
       { launcher: pod(scheduling(STALE)), disks: disk("Pending") },

@@ -1,4 +1,4 @@
-// Why a VM is not running yet. KubeVirt copies the scheduler's first complaint to the VM and never refreshes it, so the
+// Why a VM is not running yet. KubeVirt copies the scheduler's first message to the VM and never refreshes it, so the
 // VM's own PodScheduled condition is never read.
 import { type Condition, findCondition, type Pod, type VirtualMachine } from "@nodeyard/types";
 import type { DiskState, StartupState } from "./startup-state.ts";
@@ -34,7 +34,7 @@ export function explainPending(startup: StartupState): PendingReason {
   return { reason: "Starting", message: isLauncherUnreadable ? `is not scheduled yet.${hint}` : "is starting." };
 }
 
-/** The scheduler stops at an unbound disk before it looks at any host, so that complaint says nothing about hosts. */
+/** The scheduler stops at an unbound disk before it looks at any host, so that message says nothing about hosts. */
 export function explainUnschedulable(launcher: Pod | undefined): PendingReason | undefined {
   const { status, reason, message = "" } = (launcher && findCondition(launcher, "PodScheduled")) ?? {};
   const isAboutDisk = /unbound immediate PersistentVolumeClaims|persistentvolumeclaim "\S+" not found/.test(message);
@@ -51,24 +51,24 @@ function explainDisk(
   const running = dataVolume && findCondition(dataVolume, "Running");
   const { phase, progress } = dataVolume?.status ?? {};
   if (phase === "Failed" || (running?.status === "False" && /Error|Failed/.test(running.reason ?? ""))) {
-    // CDI tries again, so a stumble late in a long import gets the whole grace period.
+    // CDI retries, so an error late in a long import gets the whole grace period.
     const message = `${waits}, whose import fails: ${running?.message}`;
     return { reason: "ImportFailed", message, stuckSince: running?.lastTransitionTime ?? stuckSince };
   }
   if (phase?.endsWith("InProgress"))
     return { reason, message: `${waits}, which is being filled (${progress ?? "0%"}).` };
   if (warning) return { reason: "ProvisioningFailed", message: `${waits}: ${warning}`, stuckSince };
-  if (!claim) return { reason, message: `${waits} to be made.`, stuckSince: dataVolume ? undefined : stuckSince };
+  if (!claim) return { reason, message: `${waits} to be created.`, stuckSince: dataVolume ? undefined : stuckSince };
   return claim.status?.phase === "Bound" ? undefined : { reason, message: `${waits} to be bound.` };
 }
 
-/** KubeVirt could not make the VM's DataVolumes or its instance, so no disk is on its way. */
+/** KubeVirt could not create the VM's DataVolumes or its instance, so no disk is being provisioned. */
 function explainVmFailure({ vm }: StartupState): PendingReason | undefined {
   const failure = findCondition(vm, "Failure");
   return failure?.status === "True" ? explainStartRefused(vm, failure) : undefined;
 }
 
-/** KubeVirt could not make the pod, or QEMU does not start in it. */
+/** KubeVirt could not create the pod, or QEMU does not start in it. */
 function explainInstanceFailure({ vm, instance, launcher }: StartupState): PendingReason | undefined {
   const sync = instance && findCondition(instance, "Synchronized");
   const isStale = sync?.reason === "FailedPvcNotFound" || (launcher && sync?.reason === "FailedCreate");
@@ -101,7 +101,7 @@ function explainLauncher({ launcher, warning }: StartupState): PendingReason | u
     const message = `cannot pull an image on ${host}: ${pull.message}`;
     return { reason: "ImagePullFailed", message, stuckSince: launcher.metadata.creationTimestamp };
   }
-  // Attaching fails for as long as Longhorn copies the image to the host, so no complaint here is final.
+  // Attaching fails for as long as Longhorn copies the image to the host, so no warning here is final.
   const detail = warning && launcher.status?.phase === "Pending" ? `: ${warning}` : ".";
   return { reason: "Starting", message: `is starting on ${host}${detail}` };
 }

@@ -24,16 +24,16 @@ export interface DiskState {
   name: string;
   claim?: PersistentVolumeClaim;
   dataVolume?: DataVolume;
-  /** The provisioner's latest, or CDI's while there is no PVC. */
+  /** The latest Warning event of the PVC, or of the DataVolume while there is no PVC. */
   warning?: string;
 }
 
-/** What there is to see of a VM that is not running. What may not be read is left out. */
+/** The objects that show why a VM is not running. Those that are forbidden to read are left out. */
 export interface StartupState {
   vm: VirtualMachine;
   instance?: VirtualMachineInstance;
   launcher?: Pod;
-  /** The kubelet's latest, about the launcher. */
+  /** The latest Warning event of the launcher pod. */
   warning?: string;
   disks: DiskState[];
 }
@@ -65,7 +65,7 @@ export async function readStartupState(
   return { vm, instance, launcher, warning, disks: states.flat() };
 }
 
-/** During a migration there are two, and this is the target. */
+/** During a migration there are two launcher pods, and this returns the target. */
 export async function findLauncherPod(client: Client, machine: Machine): Promise<Pod | undefined> {
   const { namespace, labelSelector } = getListScope(machine);
   const pods = await createLiveReader(client).read(Pods, {

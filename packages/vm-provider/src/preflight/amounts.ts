@@ -1,6 +1,6 @@
 import { formatQuantity, ONE, parseQuantity, type Quantity, type ResourceList } from "@nodeyard/types";
 
-/** Resources as plain numbers, because they are compared for every type on every host. CPU is in thousandths. */
+/** Resources as plain numbers, because they are compared for every type on every host. CPU is in millicores. */
 export type Amounts = Record<string, number>;
 
 export const MIB = 2 ** 20;
@@ -9,7 +9,7 @@ export function toBytes(quantity: Quantity = 0): number {
   return Number(parseQuantity(quantity) / ONE);
 }
 
-/** Also as a quota names it. */
+/** Includes the names that a quota uses. */
 function isCpu(name: string): boolean {
   return name === "cpu" || name === "requests.cpu" || name === "limits.cpu";
 }
@@ -32,7 +32,7 @@ export function formatAmount(name: string, amount: number): string {
   return /(^|[./])(memory$|(ephemeral-)?storage$|hugepages-)/.test(name) ? formatBytes(amount) : String(amount);
 }
 
-/** How often the requests fit. */
+/** How many times the requests fit into what is free. */
 export function countFits(free: Amounts, requests: Amounts): number {
   let times = Infinity;
   for (const name in requests) {

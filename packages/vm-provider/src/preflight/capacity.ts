@@ -4,14 +4,14 @@ import type { Feasibility } from "./feasibility.ts";
 import { explainUnschedulableHost } from "./host-state.ts";
 import { type Host, type PodUsage, selectHosts } from "./hosts.ts";
 
-/** What the pods have left of each host. */
+/** What is free on each host, after the requests of its pods. */
 export class HostUsage {
   readonly free = new Map<string, Amounts>();
-  /** The launcher pods that have a host, by the UID of their claim. */
+  /** By the UID of their claim. */
   readonly scheduledLaunchers = new Map<string, PodUsage>();
   readonly pendingLaunchers: PodUsage[] = [];
 
-  /** Without `occupants`, pods may not be read. */
+  /** `pods` is undefined if listing them is forbidden. */
   constructor(
     readonly hosts: Host[],
     readonly pods: PodUsage[] | undefined,
@@ -31,12 +31,12 @@ export class HostUsage {
 export type VmDemand = Pick<Feasibility, "feasibleHosts" | "requests">;
 
 export interface CapacityState {
-  /** Undefined unless it is known. */
+  /** How many more VMs fit. Undefined if that is unknown. */
   count?: number;
   shortage?: Refusal;
 }
 
-/** What is left once every VM that is on its way has a host too. */
+/** What is free once every admitted or pending VM has been scheduled too. */
 export class HostCapacity {
   private readonly free: Map<string, Amounts>;
 
@@ -71,7 +71,7 @@ export class HostCapacity {
     return this.usage.pods && "memory" in all ? { count } : {};
   }
 
-  /** Whether the end of any one of these machines would make room for a new one. */
+  /** Whether deleting any one of these machines would free enough for a new one. */
   isFreedBy(claimUids: string[], { feasibleHosts = [], requests }: VmDemand): boolean {
     const wouldFree = (uid: string): boolean => {
       const launcher = this.usage.scheduledLaunchers.get(uid);
@@ -91,7 +91,7 @@ export class HostCapacity {
     return Object.fromEntries(Object.entries(requests).filter(([name]) => isDevice(name)));
   }
 
-  /** Like the scheduler, it prefers the emptiest host. */
+  /** Reserves the requests on the emptiest host, as the scheduler does when it assumes a pod. */
   private assume(hosts: Host[], requests: Amounts): void {
     let [best, most] = [undefined as Host | undefined, 0];
     for (const host of hosts) {
@@ -106,7 +106,7 @@ function isDevice(name: string): boolean {
   return name.includes("/") && !name.startsWith("devices.kubevirt.io/");
 }
 
-/** Of the host that comes closest. One whose device is free comes closer than any whose device is taken. */
+/** Describes the host that is closest to fitting. One with a free device is closer than any without. */
 function explainShortage(
   hosts: Host[],
   requests: Amounts,
@@ -133,7 +133,7 @@ function explainShortage(
     const message = `${subject} ${free} of its ${host.allocatable[name]} ${name} are free, counting VMs that are starting. Free one, or add a device.`;
     return { reason: "DeviceUnavailable", message };
   }
-  const has = basis === "allocatable" ? "in all" : "free";
-  const message = `${subject} it has ${free} of ${name} ${has}, and the VM needs ${needed} with its overhead. Use a smaller type, or make room.`;
+  const has = basis === "allocatable" ? "in total" : "free";
+  const message = `${subject} it has ${free} of ${name} ${has}, and the VM needs ${needed} with its overhead. Use a smaller type, or free some capacity.`;
   return { reason: "InsufficientResources", message };
 }

@@ -11,15 +11,15 @@ export interface HostFilter {
   findProblem(host: Host): string | undefined;
 }
 
-/** What the checks of one node type read, and what they have found. */
+/** Shared by the checks of one node type: it reads the cluster for them, and collects their results. */
 export class CheckContext implements ClusterReader {
-  /** The first cause that was found. */
+  /** The first failure that is not ignored. */
   failure?: Refusal;
   readonly warnings: string[] = [];
   readonly notChecked = new Set<string>();
-  /** In the order in which a user would have to mend them. */
+  /** In the order in which a user would have to fix their problems. */
   readonly hostFilters: HostFilter[] = [];
-  /** Those that each VM brings. */
+  /** The disks that are created for each VM. */
   readonly disks: DiskSize[] = [];
   /** With its instancetype applied. */
   instance: InstanceSpec;

@@ -16,10 +16,10 @@ import { checkIommuGroups } from "./iommu.ts";
 
 const reason = "DeviceUnavailable";
 
-/** By host, then by resource: what to do about a device that is in the host and is not offered. */
+/** By host, then by resource: how to enable a device that the host has and does not advertise. */
 type DisabledDevices = Map<string, Map<string, string>>;
 
-/** Gives a test for the hosts that the user must have meant: those that have the devices, offered or not. */
+/** Returns a predicate for the hosts that the user must have meant: those that have the devices, enabled or not. */
 export async function checkDevices(
   context: CheckContext,
   configuration: KubeVirtConfiguration | undefined,

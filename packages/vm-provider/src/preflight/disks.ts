@@ -15,7 +15,7 @@ import { formatBytes, toBytes } from "./amounts.ts";
 import type { CheckContext } from "./check-context.ts";
 import { checkStorageClass } from "./storage-class.ts";
 
-/** Whether each disk that the VM brings has something to be filled from, and somewhere to be. */
+/** Checks that each of the VM's disks has a source and a usable storage class. */
 export async function checkDisks(context: CheckContext): Promise<void> {
   const { imageDisk, namespace, manifest } = context.vmTemplate;
   if (imageDisk) {
@@ -53,14 +53,14 @@ async function checkDataVolume(context: CheckContext, spec: DataVolume["spec"]):
   await checkStorageClass(context, { storageClassName, accessModes, bytes: toBytes(size) });
 }
 
-/** The PVC that a DataSource stands for, if it is one. */
+/** The PVC that a DataSource refers to, if it refers to one. */
 async function resolveDataSource(context: CheckContext, ref: ObjectRef): Promise<ObjectRef | undefined> {
   const sources = await context.read(DataSources, { namespace: ref.namespace });
   if (!sources) return undefined;
   const source = sources.get(ref.name);
   if (source && isConditionTrue(source, "Ready")) return source.spec.source.pvc;
   const state = source
-    ? `is not ready (${findCondition(source, "Ready")?.reason ?? "no status"}). Wait for its import, or mend its source.`
+    ? `is not ready (${findCondition(source, "Ready")?.reason ?? "no status"}). Wait for its import, or fix its source.`
     : "does not exist. Create it, or name another.";
   context.fail("ImageNotReady", `The DataSource ${toKey(ref)} ${state}`);
   return undefined;

@@ -15,7 +15,9 @@ interface DryRunResult {
   architecture?: string;
 }
 
-/** Dry runs, in which the API server and its webhooks judge a blueprint's VM without storing it. */
+/**
+ * Caches server-side dry runs, in which the API server and its webhooks validate a template's VM without storing it.
+ */
 export class DryRunCache {
   private readonly results = new Map<string, Promise<DryRunResult>>();
 
@@ -29,7 +31,7 @@ export class DryRunCache {
     return (await this.getResult(vmTemplate)).refusal;
   }
 
-  /** KubeVirt fills it in from the VM's preference, its DataSource or the cluster's default. Undefined if the VM is refused. */
+  /** KubeVirt defaults it from the VM's preference, its DataSource or the cluster. Undefined if the VM is refused. */
   async findArchitecture(vmTemplate: VmTemplate): Promise<string | undefined> {
     try {
       return (await this.getResult(vmTemplate)).architecture;
@@ -47,7 +49,7 @@ export class DryRunCache {
       setTimeout(
         () => {
           this.results.delete(key);
-          // No watch shows that a namespace, a right or a quota has come.
+          // No watch shows that a namespace, an RBAC rule or more quota has been added.
           if (refusal) this.onRefusalExpired();
         },
         refusal ? REFUSED_TTL_MS : ACCEPTED_TTL_MS,
@@ -70,7 +72,7 @@ export class DryRunCache {
     } catch (error) {
       const refusal = classifyCreateError(error, VirtualMachines, namespace);
       if (refusal) return { refusal: { reason: refusal.reason, message: refusal.message } };
-      // A name is found taken only after every other check has passed.
+      // The API server reports a name conflict only after every other check has passed.
       if (isConflict(error)) return {};
       throw error;
     }

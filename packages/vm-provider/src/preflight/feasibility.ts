@@ -28,31 +28,31 @@ import {
 import { checkNetworks } from "./networks.ts";
 import { computeQuotaDemand, type QuotaDemand } from "./quota.ts";
 
-/** All that can be said about a VM of one blueprint, apart from whether there is room for it now. */
+/** Whether and where a template's VM can run, leaving aside how much capacity is free now. */
 export interface Feasibility {
   vmTemplate: VmTemplate;
   resources: ResourceList;
-  /** Undefined if neither the type nor a dry run tells it. */
+  /** Undefined if neither the type nor a dry run gives it. */
   architecture?: string;
   failure?: Refusal;
-  /** Where it could run. Undefined if that is not known. */
+  /** Undefined if nodes are forbidden to list, or if an ignored reason rules out every host. */
   feasibleHosts?: Host[];
   requests: Amounts;
-  /** Those of its namespace, and what it takes of them. */
+  /** The quotas of its namespace, and what one VM uses of them. */
   quotas: ResourceQuota[];
   demand: QuotaDemand;
   warnings: string[];
   notChecked: string[];
 }
 
-/** For settings that may not be read: it gives the least that a launcher can ask for. */
+/** Used when the cluster's settings are forbidden to read: it gives the least that a launcher can request. */
 const MINIMUM_SIZING: Omit<Sizing, "overridesRequests"> = {
   overcommit: { cpu: Infinity, memory: Infinity },
   overheadRatio: 1,
   configuration: { virtualMachineOptions: { disableSerialConsoleLog: {} } },
 };
 
-/** Throws a PermanentFailure if not even the VM's size can be told. */
+/** Runs every check. Throws a PermanentFailure if not even the VM's size is known. */
 export async function checkFeasibility(
   vmTemplate: VmTemplate,
   reader: ClusterReader,
@@ -83,7 +83,7 @@ export async function checkFeasibility(
   const networkRequests = await checkNetworks(context);
   const hasDevices = await checkDevices(context, configuration);
   await checkDisks(context).catch((error: unknown) => {
-    // Without its image no VM can even be written, so this is never ignored.
+    // No VM can be created without its image, so this is never ignored.
     if (!(error instanceof PermanentFailure)) throw error;
     context.failure ??= { reason: error.reason, message: error.message };
   });
@@ -107,7 +107,7 @@ export async function checkFeasibility(
   };
 }
 
-/** Undefined if it may not be read. Where there is none, KubeVirt's defaults hold. */
+/** Undefined if it is forbidden to read. If there is none, KubeVirt's defaults apply. */
 async function readKubeVirtInstall(reader: ClusterReader): Promise<KubeVirtInstall | undefined> {
   const installs = await reader.read(KubeVirtInstalls);
   return installs && (installs.list()[0] ?? { metadata: { name: "kubevirt" }, spec: {} });

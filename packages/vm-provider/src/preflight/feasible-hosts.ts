@@ -1,10 +1,10 @@
-// From all hosts down to those that a VM can run on. If none is left, the cause is that of the host which came closest.
+// Filters the hosts as the scheduler does. If none is left, the first filter that left none gives the reason.
 import { formatSelector, matchesSelector } from "@nodeyard/types";
 import { isIgnored } from "../template/vm-template.ts";
 import type { CheckContext } from "./check-context.ts";
 import { getHostSelectors, type Host, type SchedulingConstraints, selectHosts } from "./hosts.ts";
 
-/** Undefined if the cause that leaves none is to be ignored. */
+/** Undefined if no host is left, and the type ignores the reason. */
 export function findFeasibleHosts(
   context: CheckContext,
   hosts: Host[],
@@ -16,7 +16,7 @@ export function findFeasibleHosts(
     context.fail("NoHostMatches", explainMismatch(hosts, instance, hasDevices));
     return isIgnored(vmTemplate, "NoHostMatches") ? undefined : [];
   }
-  // Otherwise the blame would go to a healthy host, for lacking a GPU that nobody thought it had.
+  // Otherwise the message would name a healthy host, for lacking a GPU that nobody thought it had.
   if (hasDevices && feasible.some(hasDevices)) feasible = feasible.filter(hasDevices);
 
   for (const hostFilter of hostFilters) {
@@ -26,7 +26,7 @@ export function findFeasibleHosts(
       continue;
     }
     const host = findFirstByName(feasible);
-    const more = feasible.length > 1 ? ` The other ${feasible.length - 1} that come as close have a like fault.` : "";
+    const more = feasible.length > 1 ? ` The same check fails on ${feasible.length - 1} more.` : "";
     context.fail(hostFilter.reason, `Host ${host?.name} matches, but ${host && hostFilter.findProblem(host)}${more}`);
     return isIgnored(vmTemplate, hostFilter.reason) ? undefined : [];
   }
@@ -43,7 +43,7 @@ function explainMismatch(
   constraints: SchedulingConstraints,
   hasDevices?: (host: Host) => boolean,
 ): string {
-  if (hosts.length === 0) return "The cluster has no hosts. Add one, or mend clusterRef.";
+  if (hosts.length === 0) return "The cluster has no hosts. Add one, or fix clusterRef.";
   const { labels: selector = [], fields = [] } = getHostSelectors(constraints)[0] ?? {};
   const wanted = `No host matches ${formatSelector([...selector, ...fields])}.`;
   const listUnmet = (host: Host): typeof selector => selector.filter((each) => !matchesSelector([each], host.labels));
@@ -63,8 +63,8 @@ function explainMismatch(
   const closest = withDevices ?? findFirstByName(hosts.filter((host) => listSimilarLabels(host).length > 0));
   if (!closest) {
     const names = hosts.map(({ name }) => name).sort();
-    return `${wanted} Label one of ${names.slice(0, 5).join(", ")}${names.length > 5 ? " or another host" : ""}, or mend hostSelector.`;
+    return `${wanted} Label one of ${names.slice(0, 5).join(", ")}${names.length > 5 ? " or another host" : ""}, or fix hostSelector.`;
   }
   const has = [...(withDevices ? ["the device"] : []), ...listSimilarLabels(closest)].join(" and ");
-  return `${wanted} Host ${closest.name} has ${has}. Label it ${formatSelector(listUnmet(closest))}, or mend hostSelector.`;
+  return `${wanted} Host ${closest.name} has ${has}. Label it ${formatSelector(listUnmet(closest))}, or fix hostSelector.`;
 }

@@ -5,7 +5,7 @@ import { getVirtualizationDevices } from "./launcher.ts";
 
 const WITNESS_LABEL = "node-role.harvesterhci.io/witness";
 
-/** Whether a host takes pods, and whether it can run VMs. */
+/** Adds the filters for whether a host accepts pods, and whether it can run VMs. */
 export function checkHostState({ hostFilters, instance }: CheckContext, needsKvm: boolean): void {
   const devices = Object.keys(getVirtualizationDevices(instance, needsKvm));
   hostFilters.push(

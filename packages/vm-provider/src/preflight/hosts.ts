@@ -1,4 +1,4 @@
-// The hosts, and the pods that take their room, cut down to what the scheduler looks at.
+// Nodes and pods, trimmed to what the scheduler looks at.
 import {
   clusterScoped,
   isConditionTrue,
@@ -39,9 +39,9 @@ export interface PodUsage extends Pick<Pod, "metadata"> {
   host?: string;
   requests: Amounts;
   claimUid?: string;
-  /** Of a launcher pod of ours. */
+  /** Set for the launcher pods of our machines. */
   limits?: Amounts;
-  /** Of a launcher pod that has no host yet. */
+  /** Set for a launcher pod that is not scheduled yet. */
   constraints?: SchedulingConstraints;
 }
 
@@ -95,7 +95,7 @@ function sumPodLimits({ containers, initContainers = [] }: PodSpec): Amounts {
   return running.reduce<Amounts>((sum, { resources }) => add(sum, toAmounts(resources?.limits)), {});
 }
 
-/** A host must meet one of these whole. */
+/** A host must match at least one of these selectors. */
 export function getHostSelectors(constraints: SchedulingConstraints): { labels: Selector; fields: Selector }[] {
   const terms = getRequiredTerms(constraints);
   return (terms.length > 0 ? terms : [{}]).map(({ matchExpressions = [], matchFields = [] }) => ({

@@ -1,5 +1,5 @@
 // A VM gets a PCI device only if no host driver holds another of its IOMMU group, such as a GPU's audio function.
-// Harvester enables the others only for a VM that names one very device, and ours name a resource.
+// Harvester enables the others only for a VM that names one specific device, and ours name a resource.
 import { groupBy, type PciDevice } from "@nodeyard/types";
 
 /** The drivers that VFIO accepts in a group. */

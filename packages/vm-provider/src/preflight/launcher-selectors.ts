@@ -1,4 +1,4 @@
-// What KubeVirt demands of a host's labels, beyond what the VM itself says.
+// The host labels that KubeVirt requires for a launcher pod, beyond the VM's own selectors.
 import {
   DataSources,
   type InstanceSpec,
@@ -49,7 +49,7 @@ async function readSourceArchitecture(context: CheckContext): Promise<string | u
   return undefined;
 }
 
-/** Unless it is set, it is that of the host on which KubeVirt's operator runs. */
+/** Unless it is configured, it is the architecture of the host on which KubeVirt's operator runs. */
 function getDefaultArchitecture({ spec, status }: KubeVirtInstall, hosts: Host[]): string {
   const configured = status?.defaultArchitecture ?? spec.configuration?.architectureConfiguration?.defaultArchitecture;
   const isPresent = (name: string): boolean => hosts.some(({ labels }) => labels[NodeLabel.arch] === name);
@@ -78,7 +78,7 @@ function getClusterRequirements(
 ): LabelRequirement[] {
   const { nodeSelectors = {}, featureGates = [] } = configuration.developerConfiguration ?? {};
   const requirements = Object.entries(nodeSelectors).map(([key, value]) => {
-    const problem = `it lacks the label ${key}=${value}, which KubeVirt's nodeSelectors demand of every VM. Label it, or select another host.`;
+    const problem = `it lacks the label ${key}=${value}, which KubeVirt's nodeSelectors require for every VM. Label it, or select another host.`;
     return { key, value, problem };
   });
   const allowsAnyArchitecture =
@@ -105,7 +105,7 @@ function getCpuRequirements({ domain }: InstanceSpec): LabelRequirement[] {
   if (!model || model === "host-passthrough") return requirements;
   if (model === "host-model") {
     const problem =
-      "KubeVirt takes its CPU model for obsolete. Set domain.cpu.model in the template, or select another host.";
+      "KubeVirt marks its CPU model as obsolete. Set domain.cpu.model in the template, or select another host.";
     return [{ key: "node-labeller.kubevirt.io/obsolete-host-model", problem }, ...requirements];
   }
   const problem = `it does not support the CPU model ${model}. Set domain.cpu.model in the template to one that it does.`;

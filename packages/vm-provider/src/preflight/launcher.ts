@@ -1,4 +1,4 @@
-// What a VM's launcher pod will ask for, by the rules of KubeVirt 1.9.
+// What a VM's launcher pod will request, by the rules of KubeVirt 1.9.
 import {
   getGuestSize,
   getPassthroughDevices,
@@ -25,7 +25,7 @@ export interface Sizing {
 
 export interface LauncherResources {
   requests: Amounts;
-  /** Of CPU and memory. Where the VM has none, those that KubeVirt sets under a quota on limits. */
+  /** CPU and memory. For a VM without limits, those that KubeVirt sets under a quota on limits. */
   limits: Amounts;
 }
 
@@ -47,7 +47,7 @@ export async function readHarvesterSizing(
 ): Promise<Sizing | undefined> {
   const [overcommit, ratio] = await Promise.all(
     ["overcommit-config", "additional-guest-memory-overhead-ratio"].map(async (name) => {
-      // One by one, so that the credentials need no right to the Settings that hold secrets.
+      // One by one, so that the credentials need no access to the Settings that hold secrets.
       const lister = await reader.read(HarvesterSettings, { fieldSelector: `metadata.name=${name}` });
       return lister && (lister.get(name)?.value || lister.get(name)?.default || "");
     }),
@@ -74,7 +74,7 @@ export function computeLauncherRequests(
   return sizing ? add(requests, computeLauncherResources(instance, sizing).requests) : requests;
 }
 
-/** What the pod needs of the devices that virt-handler offers. */
+/** The virt-handler devices that the pod requests. */
 export function getVirtualizationDevices({ domain = {} }: InstanceSpec, needsKvm: boolean): Amounts {
   const { devices, launchSecurity } = domain;
   const hasVirtio = devices?.interfaces?.some(({ model }) => !model || model === "virtio");
@@ -89,7 +89,7 @@ export function getVirtualizationDevices({ domain = {} }: InstanceSpec, needsKvm
   return Object.fromEntries(Object.entries(needed).flatMap(([name, isNeeded]) => (isNeeded ? [[name, 1]] : [])));
 }
 
-/** All but the devices. */
+/** The requests and limits, without devices. */
 export function computeLauncherResources(instance: InstanceSpec, sizing: Sizing): LauncherResources {
   const { domain = {} } = instance;
   const own = getInstanceResources(instance, sizing);

@@ -91,7 +91,7 @@ function checkLocality(context: CheckContext, storageClass: StorageClass, { acce
   );
 }
 
-/** Without a policy, Longhorn's settings may not be read, so only the tags can be checked. */
+/** `policy` is undefined if Longhorn's settings are forbidden to read. Only the tags are checked then. */
 function checkReplicas(
   context: CheckContext,
   nodes: LonghornNode[],

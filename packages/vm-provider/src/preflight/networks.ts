@@ -5,7 +5,7 @@ import type { CheckContext } from "./check-context.ts";
 /** On a network that needs a device of the host, such as an SR-IOV function. */
 const RESOURCE_ANNOTATION = "k8s.v1.cni.cncf.io/resourceName";
 
-/** Gives what the networks add to the launcher's requests. */
+/** Returns what the networks add to the launcher's requests. */
 export async function checkNetworks(context: CheckContext): Promise<Amounts> {
   const { networks = [], domain } = context.instance;
   if (domain?.devices?.interfaces?.[0]?.masquerade) {

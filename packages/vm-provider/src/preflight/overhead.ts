@@ -1,9 +1,9 @@
-// The memory that a launcher needs beside its guest's, by the rules of KubeVirt 1.9.
+// The memory that a launcher needs in addition to its guest's, by the rules of KubeVirt 1.9.
 import { getGuestSize, getPassthroughDevices, type InstanceSpec, type KubeVirtConfiguration } from "@nodeyard/types";
 import { MIB, toBytes } from "./amounts.ts";
 
 export interface OverheadInputs {
-  /** The VM's own. KubeVirt counts no page tables for a request that it works out itself. */
+  /** The VM's own request. KubeVirt counts no page tables for a request that it computes itself. */
   memoryRequest: number;
   isGuaranteed: boolean;
   ratio: number;

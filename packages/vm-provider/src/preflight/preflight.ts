@@ -18,9 +18,11 @@ import { ACTIVE_PODS, ALL_HOSTS, Hosts, PodUsages } from "./hosts.ts";
 import { isQuotaFreedBy, type QuotaDemand } from "./quota.ts";
 import { addArchitecture, computeResult, toOfferFields } from "./result.ts";
 
-/** Tells, for one cluster and before any VM exists, how many of a type could start, and if none, why. */
+/** Computes for one cluster, before any VM exists, how many VMs of a type could start, or why none can. */
 export class Preflight {
-  /** The latest for each kind of machine. A room check cannot wait for one, and may meet a machine that is newer than itself. */
+  /**
+   * A capacity check is synchronous, and may see a machine that was admitted after it was built. So it reads from here.
+   */
   private readonly feasibilityByVariant = new Map<string, Feasibility>();
 
   constructor(
@@ -56,7 +58,7 @@ export class Preflight {
         return { ...offered, ...toOfferFields(feasibility, result, usage), ...(isFull && { full: true }) };
       } catch (error) {
         if (!(error instanceof PermanentFailure)) throw error;
-        // It stays in the catalogue, and has no hash, so that its running nodes are not replaced.
+        // The type is still published, without a hash, so that its running nodes are not replaced.
         return {
           ...common,
           properties: addArchitecture(provider, type),
@@ -91,14 +93,16 @@ export class Preflight {
     return feasibility;
   }
 
-  /** A webhook's words for a missing network or device are worse than ours, so it is asked last. */
+  /**
+   * A webhook's message for a missing network or device is less helpful than ours, so the dry run's refusal comes last.
+   */
   private async dryRun({ failure, vmTemplate }: Feasibility): Promise<Refusal | undefined> {
     const refusal = failure ? undefined : await this.dryRuns.findRefusal(vmTemplate);
     if (refusal?.reason === "InvalidTemplate") throw new PermanentFailure(refusal.reason, refusal.message);
     return refusal;
   }
 
-  /** It also brings up to date the prospects of the machines that have no host yet. */
+  /** Also refreshes the feasibility of the machines that are not scheduled yet. */
   private async readUsage(admitted: Admitted[]): Promise<HostUsage> {
     const hosts = await this.reader.read(Hosts, ALL_HOSTS);
     const pods = hosts && (await this.reader.read(PodUsages, ACTIVE_PODS));
@@ -113,14 +117,14 @@ export class Preflight {
           await this.refreshFeasibility(provider, getNodeType(provider, claim.spec.typeRef), claim.spec.properties);
         }
       } catch (error) {
-        // Its type has broken or gone since. What was last known of it stands.
+        // Its type has since become invalid or been removed. The last result still applies.
         if (!(error instanceof PermanentFailure)) throw error;
       }
     }
     return usage;
   }
 
-  /** What the machines of a prospect's namespace will take of its quotas, and have not yet. */
+  /** What the admitted machines of this namespace will use of its quotas, and the quotas do not count yet. */
   private listPendingDemands(
     { vmTemplate, quotas }: Feasibility,
     admitted: Admitted[],

@@ -1,4 +1,5 @@
-// How many more VMs the ResourceQuotas of their namespace allow. A dry run of a VM meets none that count its pod or its disks.
+// How many more VMs the ResourceQuotas of their namespace allow. A dry run of a VM checks no quota on its pod or its
+// disks.
 import type { Refusal } from "@nodeyard/provider";
 import { type InstanceSpec, matchesSelector, type ResourceQuota, type Selector } from "@nodeyard/types";
 import { add, type Amounts, formatAmount, toAmounts } from "./amounts.ts";
@@ -9,10 +10,10 @@ export interface DiskSize {
   bytes: number;
 }
 
-/** What one VM takes, under the names that a quota uses. */
+/** What one VM uses, under the resource names of a quota. */
 export interface QuotaDemand {
   podUsage: Amounts;
-  /** Of the VM itself, its Secret and its disks. */
+  /** The VM itself, its Secret and its disks. */
   objectUsage: Amounts;
   priorityClassName?: string;
 }
@@ -61,7 +62,10 @@ export function computeQuotaCapacity(
   return { count };
 }
 
-/** Whether a VM would fit once the one with this launcher has gone. That one's disks may be smaller, so their size earns nothing. */
+/**
+ * Whether a VM would fit once the one with this launcher is deleted. That one's disks may be smaller, so their size is
+ * not counted as freed.
+ */
 export function isQuotaFreedBy(
   quotas: ResourceQuota[],
   demand: QuotaDemand,

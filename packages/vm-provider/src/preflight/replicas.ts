@@ -14,7 +14,7 @@ export interface ReplicaSpec {
   className: string;
   count: number;
   bytes: number;
-  /** These are Longhorn's tags, and no labels. */
+  /** Longhorn's tags, which are not Kubernetes labels. */
   nodeTags: string[];
   diskTags: string[];
   isStrictLocal: boolean;

@@ -51,7 +51,10 @@ export function toOfferFields(
   };
 }
 
-/** The type's properties, with its architecture unless that is amd64 by default. While it is unknown, the last one stays. */
+/**
+ * The type's properties, with its architecture unless that is the default amd64. While it is unknown, the published one
+ * stays.
+ */
 export function addArchitecture(
   { spec, status }: NodeProvider,
   type: VmType,

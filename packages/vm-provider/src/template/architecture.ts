@@ -5,7 +5,7 @@ import { getRequiredTerms } from "./placement.ts";
 const ARCH_LABELS = [NodeLabel.arch, "beta.kubernetes.io/arch"];
 const ARCHITECTURES = ["amd64", "arm64", "s390x"];
 
-/** The one architecture that a type's fields leave open. Undefined if they leave several, and KubeVirt chooses. */
+/** The one architecture that all of a type's fields allow. Undefined if they allow several, and KubeVirt chooses. */
 export function findArchitecture(instance: InstanceSpec, { architecture: property }: VmOptions): string | undefined {
   const terms = getRequiredTerms(instance).map(({ matchExpressions = [] }) => matchExpressions as Selector);
   const sources: [string, string[] | undefined][] = [
@@ -22,7 +22,7 @@ export function findArchitecture(instance: InstanceSpec, { architecture: propert
   if (allowed.length > 0) return allowed.length === 1 ? allowed[0] : undefined;
   const descriptions = restrictions.map(([source, values]) => `${source} allows ${values?.join(" or ") || "none"}`);
   throw new InvalidTemplateError(
-    `No architecture fits the type: ${descriptions.join(", and ")}. Name one of ${ARCHITECTURES.join(", ")} in all.`,
+    `No architecture fits the type: ${descriptions.join(", and ")}. Make them agree on one of ${ARCHITECTURES.join(", ")}.`,
   );
 }
 

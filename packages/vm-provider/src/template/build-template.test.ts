@@ -133,7 +133,7 @@ describe("a node type", () => {
     [term({ matchExpressions: [{ key: "v", operator: "In", values: [1] }] }), "affinity on v has the number 1"],
     [
       { virtualMachineTemplate: { metadata: { labels: { "harvesterhci.io/maintain-mode-strategy": "Shutdown" } } } },
-      "maintain-mode-strategy has Harvester shut the VM down",
+      "maintain-mode-strategy makes Harvester shut the VM down",
     ],
     [{ hostSelector: [{ key: "k", operator: "In" }] }, "hostSelector[0]: has nothing for In"],
     [{ properties: { "kubevirt.vcluster.com/network-cidr": "10.0.0.0/8" } }, "network-cidr is not supported"],

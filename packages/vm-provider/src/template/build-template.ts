@@ -8,15 +8,15 @@ import { addRootDisk } from "./root-disk.ts";
 import { applySize } from "./size.ts";
 import type { VmManifest, VmTemplate } from "./vm-template.ts";
 
-/** The template, with the short form worked into it. */
+/** Applies a node type's fields to its virtualMachineTemplate. */
 export function buildVmTemplate(options: VmOptions): VmTemplate {
   try {
     return applyOptions(options);
   } catch (error) {
     if (error instanceof PermanentFailure) throw error;
-    // The CRD lets any shape through as a template.
+    // The CRD accepts any object as a template.
     throw new InvalidTemplateError(
-      `The virtualMachineTemplate is not shaped like a VirtualMachine. Mend it: ${getErrorMessage(error)}`,
+      `The virtualMachineTemplate is not shaped like a VirtualMachine. Fix it: ${getErrorMessage(error)}`,
     );
   }
 }
@@ -48,7 +48,7 @@ function setRunStrategy({ spec }: VmManifest, platform: Platform): void {
   spec.runStrategy = platform === "harvester" ? "RerunOnFailure" : "Always";
 }
 
-/** A volume that has only network data gets the join data as well. */
+/** A cloud-init volume that has only network data is allowed: the join data is added to it. */
 function checkCloudInit({ volumes = [] }: InstanceSpec): void {
   const hasUserData = volumes.some(
     ({ cloudInitNoCloud: noCloud, cloudInitConfigDrive }) =>
@@ -67,11 +67,11 @@ function applyNetwork(instance: InstanceSpec, { network, namespace }: VmOptions)
     const replaced = instance.networks?.[0]?.name;
     // Bridged, because under masquerade all guests have the same address.
     const nic = { name: "default", model: "virtio", bridge: {} };
-    const withoutReplaced = <T extends { name: string }>(list: T[] = []): T[] =>
+    const omitReplaced = <T extends { name: string }>(list: T[] = []): T[] =>
       list.filter(({ name }) => name !== replaced && name !== nic.name);
     const source = isPod ? { pod: {} } : { multus: { networkName: network } };
-    instance.networks = [{ name: nic.name, ...source }, ...withoutReplaced(instance.networks)];
-    devices.interfaces = [nic, ...withoutReplaced(devices.interfaces)];
+    instance.networks = [{ name: nic.name, ...source }, ...omitReplaced(instance.networks)];
+    devices.interfaces = [nic, ...omitReplaced(devices.interfaces)];
   }
   // Harvester's two webhooks look for a bare name in different namespaces.
   for (const { multus } of instance.networks) {

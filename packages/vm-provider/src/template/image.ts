@@ -13,7 +13,7 @@ import type { ClusterReader } from "../cluster/reader.ts";
 export interface ReadyImage {
   /** `namespace/name`. */
   id: string;
-  /** The class supplies the disk's content, and its name cannot be worked out. */
+  /** The class supplies the disk's content, and its name cannot be derived from the image's. */
   storageClassName: string;
   virtualSize?: number;
   /** CDI clones it. Otherwise it is a Longhorn backing image. */

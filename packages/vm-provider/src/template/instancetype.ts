@@ -12,7 +12,7 @@ import { InvalidTemplateError } from "./options.ts";
 import { roundUpCpus } from "./size.ts";
 import type { VmTemplate } from "./vm-template.ts";
 
-/** The instance as KubeVirt will make it, with its instancetype applied. */
+/** The instance as KubeVirt will create it, with its instancetype applied. */
 export async function expandInstancetype(
   { manifest, namespace, declaredResources }: VmTemplate,
   reader: ClusterReader,

@@ -3,7 +3,10 @@ import type { Machine } from "@nodeyard/provider";
 import type { VirtualMachine } from "@nodeyard/types";
 import { hasEphemeralRoot } from "./root-disk.ts";
 
-/** KubeVirt tells Multus of an interface's address, and not the pod network's CNI. These ask Calico, Cilium and Kube-OVN. */
+/**
+ * KubeVirt passes an interface's MAC address to Multus, but not to the pod network's CNI. These pass it to Calico,
+ * Cilium and Kube-OVN.
+ */
 const POD_MAC_ANNOTATIONS = [
   "cni.projectcalico.org/hwAddr",
   "cni.cilium.io/mac-address",
@@ -15,7 +18,8 @@ export function assignMacAddresses(template: VirtualMachine["spec"]["template"],
   const { domain, networks = [] } = template.spec;
   for (const nic of domain?.devices?.interfaces ?? []) {
     const isPodBridge = !nic.masquerade && networks.some(({ name, pod }) => pod && name === nic.name);
-    // Some CNIs deliver only to the address that they chose. That risk buys nothing where no disk outlasts a restart.
+    // Some CNIs deliver only to the address that they chose. A fixed one is not worth that risk if the disk is
+    // ephemeral.
     if (isPodBridge && hasEphemeralRoot(template.spec)) continue;
     const address = (nic.macAddress ||= deriveMacAddress(machine, nic.name));
     if (!isPodBridge) continue;

@@ -26,13 +26,13 @@ export function isShutDownForMaintenance(labels: Labels | undefined): boolean {
 export function checkMaintenanceStrategy({ metadata, spec }: VmManifest): void {
   if (![metadata?.labels, spec.template.metadata?.labels].some(isShutDownForMaintenance)) return;
   throw new InvalidTemplateError(
-    `The template's label ${MAINTENANCE_LABEL} has Harvester shut the VM down with its node undrained. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
+    `The template's label ${MAINTENANCE_LABEL} makes Harvester shut the VM down without draining its node. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
   );
 }
 
 /**
- * Both strategies hold up a host's drain for a VM that cannot migrate, where None and LiveMigrateIfPossible cut its
- * power. The template's own strategy says whether to try a migration.
+ * LiveMigrate or External. Both block a host's drain for a VM that cannot migrate, where None and LiveMigrateIfPossible
+ * would power it off. The template's own strategy says whether to try a migration.
  */
 export async function chooseEvictionStrategy(
   vmTemplate: VmTemplate,
@@ -41,17 +41,18 @@ export async function chooseEvictionStrategy(
 ): Promise<string> {
   const instance = await expandInstancetype(vmTemplate, reader);
   const { evictionStrategy: requested } = instance;
-  // KubeVirt refuses a misspelt one by name.
+  // External is kept. So is a misspelt strategy, which KubeVirt refuses by name.
   if (requested && !["None", "LiveMigrate", "LiveMigrateIfPossible"].includes(requested)) return requested;
   const shouldMigrate = requested
     ? requested !== "None" && getPassthroughDevices(instance.domain).length === 0
     : await canMigrate(vmTemplate, instance, image, reader);
-  // If it stops being migratable, only its host shows a drain. Unseen, that would wait for ever.
+  // If the VM stops being migratable, only its host's Node shows a drain. Without access to Nodes, the drain would
+  // never end.
   const canSeeDrains = shouldMigrate && (await reader.read(Nodes, CORDONED_NODES));
   return canSeeDrains ? "LiveMigrate" : "External";
 }
 
-/** Only where it is certain. Replacing a node that could have migrated does less harm than the reverse. */
+/** True only when certain: replacing a node that could have migrated does less harm than the reverse. */
 async function canMigrate(
   vmTemplate: VmTemplate,
   instance: InstanceSpec,

@@ -1,4 +1,4 @@
-// What the operator wrote for one node type, gathered from the provider, the type and their properties.
+// The options of one node type, merged from the NodeProvider, the type and their properties.
 import { formatPath, toProblems } from "@nodeyard/config";
 import { PermanentFailure } from "@nodeyard/provider";
 import {
@@ -16,9 +16,9 @@ import * as z from "zod";
 export type Platform = "kubeVirt" | "harvester";
 export type VmType = KubeVirtSpec["nodeTypes"][number];
 
-type ShortForm = Omit<KubeVirtSpec, "clusterRef" | "nodeTypes" | "deploy" | "virtualMachineTemplate">;
+type TypeFields = Omit<KubeVirtSpec, "clusterRef" | "nodeTypes" | "deploy" | "virtualMachineTemplate">;
 
-export interface VmOptions extends Omit<ShortForm, "hostSelector" | "tolerations"> {
+export interface VmOptions extends Omit<TypeFields, "hostSelector" | "tolerations"> {
   platform: Platform;
   namespace: string;
   resources: NonNullable<VmType["resources"]>;
@@ -38,7 +38,7 @@ const LOCAL_CLUSTER_NAMES = ["loft-cluster", "local-cluster", "local"];
 const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
 
 /** vCluster's properties that have a field here. */
-const PROPERTY_FIELDS: Record<string, keyof ShortForm> = {
+const PROPERTY_FIELDS: Record<string, keyof TypeFields> = {
   "image-url": "image",
   "image-datasource": "dataSource",
   "root-disk-size": "diskSize",
@@ -46,7 +46,7 @@ const PROPERTY_FIELDS: Record<string, keyof ShortForm> = {
 };
 
 /** What the CRD cannot check. */
-const shortFormSchema = z.object({
+const fieldsSchema = z.object({
   diskSize: field.quantity.optional(),
   hostSelector: z.array(field.expression).default([]),
   tolerations: z.array(field.toleration).default([]),
@@ -76,7 +76,7 @@ export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProp
   const { cluster = "local", kubeconfigSecretRef } = spec.clusterRef;
   if (!kubeconfigSecretRef && !LOCAL_CLUSTER_NAMES.includes(cluster)) {
     throw new InvalidTemplateError(
-      `clusterRef.cluster names ${cluster}, and nothing leads there. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
+      `clusterRef.cluster names ${cluster}, but has no kubeconfig. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
     );
   }
   const layers = [
@@ -86,14 +86,14 @@ export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProp
     type,
     parseProperties(claimProperties),
   ];
-  const form = layers.reduce<ShortForm>(overlay, {});
-  const parsed = shortFormSchema.safeParse(form, { reportInput: true });
+  const fields = layers.reduce<TypeFields>(overlay, {});
+  const parsed = fieldsSchema.safeParse(fields, { reportInput: true });
   if (!parsed.success) {
-    const [problem] = toProblems(shortFormSchema, parsed.error.issues);
+    const [problem] = toProblems(fieldsSchema, parsed.error.issues);
     throw new InvalidTemplateError(`${formatPath(problem?.path ?? [])}: ${problem?.message}`);
   }
   const base = type.virtualMachineTemplate ?? spec.virtualMachineTemplate ?? {};
-  const { image, dataSource, storageClassName, network, devices, instancetype, ignore } = form;
+  const { image, dataSource, storageClassName, network, devices, instancetype, ignore } = fields;
   return {
     ...parsed.data,
     platform: spec.platform,
@@ -113,25 +113,25 @@ export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProp
   };
 }
 
-/** `image` and `dataSource` are two ways to say one thing, so either replaces both. */
-function overlay(lower: ShortForm, upper: ShortForm): ShortForm {
+/** `image` and `dataSource` are alternatives, so either replaces both. */
+function overlay(lower: TypeFields, upper: TypeFields): TypeFields {
   const hasSource = upper.image !== undefined || upper.dataSource !== undefined;
   return { ...lower, ...(hasSource && { image: undefined, dataSource: undefined }), ...upper };
 }
 
-function parseProperties(properties: Labels = {}): ShortForm {
+function parseProperties(properties: Labels = {}): TypeFields {
   const prefixed = Object.entries(properties).filter(([key]) => key.startsWith(PROPERTY_PREFIX));
   return Object.fromEntries(
     prefixed.map(([key, value]) => {
       const name = PROPERTY_FIELDS[key.slice(PROPERTY_PREFIX.length)];
       if (!name)
-        throw new InvalidTemplateError(`The property ${key} is not supported. Say the same in virtualMachineTemplate.`);
+        throw new InvalidTemplateError(`The property ${key} is not supported. Use virtualMachineTemplate instead.`);
       return [name, value];
     }),
   );
 }
 
-/** As a JSON merge patch does it: maps merge, null removes a key, and anything else replaces. */
+/** A JSON merge patch: maps merge, null removes a key, and anything else replaces. */
 function applyMergePatch(base: unknown, patch: unknown): unknown {
   if (!isMap(patch)) return patch;
   const entries = new Map(Object.entries(isMap(base) ? base : {}));

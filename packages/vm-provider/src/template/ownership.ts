@@ -1,4 +1,4 @@
-// The names and labels by which a machine's objects are found again.
+// The names and labels that tie objects to their machine.
 import type { Machine } from "@nodeyard/provider";
 import { GROUP, type KubeObject, type Labels, NodeyardLabel, type ObjectRef, toKey } from "@nodeyard/types";
 
@@ -37,13 +37,13 @@ export function getClaimKey({ metadata: { labels = {} } }: KubeObject): string |
   return name && toKey({ namespace: labels[CLAIM_NAMESPACE_LABEL], name });
 }
 
-/** A name alone proves nothing: someone else may have used it. Nor does a UID, which a restored claim states itself. */
+/** A name is not enough: someone else may have used it. Nor is a UID, which a restored claim supplies itself. */
 export function isOwned(object: KubeObject, { claim }: Machine): boolean {
   const { labels = {} } = object.metadata;
   return labels[NodeyardLabel.claimUid] === claim.metadata.uid && getClaimKey(object) === toKey(claim.metadata);
 }
 
-/** A label alone proves nothing either: a clone or a restored backup of a disk has its labels. */
+/** Labels are not enough for a disk: its clone or its restored backup has them too. */
 export function isOwnedDisk(disk: KubeObject, machine: Machine): boolean {
   const { name } = disk.metadata;
   return (

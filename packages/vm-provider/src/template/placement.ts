@@ -5,7 +5,7 @@ export function getRequiredTerms({ affinity }: Pick<InstanceSpec, "affinity">): 
   return affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
 }
 
-/** Narrows the hosts that the template allows, and adds the tolerations. */
+/** Adds hostSelector and the claim's zone to the template's node affinity, and adds the tolerations. */
 export function applyPlacement(instance: InstanceSpec, { hostSelector, tolerations, zone, platform }: VmOptions): void {
   if (tolerations.length > 0) instance.tolerations = [...(instance.tolerations ?? []), ...tolerations];
   for (const [key, value] of Object.entries(instance.nodeSelector ?? {})) rejectNumber(`nodeSelector ${key}`, value);
@@ -36,7 +36,7 @@ function getZoneSelectors(zone: string | undefined): Selector[] {
   return [[{ key, operator: "In", values: [zone] }], [{ key, operator: "DoesNotExist" }]];
 }
 
-/** A VM's schema takes any operator. Only its pod would be refused, and nothing would say so. */
+/** A VM's schema accepts any operator. Only its pod would be refused, and nothing would report that. */
 function parseTerm(term: NodeSelectorTerm): NodeSelectorTerm {
   for (const { key, operator, values = [] } of term.matchExpressions ?? []) {
     if (operator !== "Gt" && operator !== "Lt")
@@ -48,7 +48,7 @@ function parseTerm(term: NodeSelectorTerm): NodeSelectorTerm {
   return { ...term, matchExpressions };
 }
 
-/** YAML has made 1.1 of 1.10, and 1 of 1.0, before the value gets here. */
+/** YAML has already turned 1.10 into 1.1, and 1.0 into 1. */
 function rejectNumber(subject: string, value: unknown): void {
   if (typeof value !== "number") return;
   throw new InvalidTemplateError(

@@ -7,7 +7,10 @@ export const ROOT_DISK = "root";
 
 const DEFAULT_HARVESTER_DISK = "40Gi";
 
-/** Puts the short form's image in place of the disk that the template boots from. */
+/**
+ * Replaces the template's boot disk with the type's image or DataSource. Returns the disk that Harvester is to create,
+ * if any.
+ */
 export function addRootDisk(manifest: VmManifest, options: VmOptions): VmTemplate["imageDisk"] {
   const { platform, image, dataSource, diskSize, storageClassName } = options;
   if (image === undefined && dataSource === undefined) {
@@ -57,25 +60,25 @@ export function hasEphemeralRoot(instance: InstanceSpec): boolean {
   return (volume?.containerDisk ?? volume?.ephemeral) !== undefined;
 }
 
-/** It replaces a container disk, or one named `root`. Other disks of the template stay, as data disks. */
+/** Replaces a container disk, or a volume named `root`. The template's other disks stay, as data disks. */
 function setBootVolume({ spec }: VmManifest, source: Omit<Volume, "name">): void {
   const instance = spec.template.spec;
   const devices = ((instance.domain ??= {}).devices ??= {});
   const replaced = instance.volumes?.find(({ name, containerDisk }) => name === ROOT_DISK || containerDisk);
-  const withoutReplaced = <T extends { name: string }>(list: T[] = []): T[] =>
+  const omitReplaced = <T extends { name: string }>(list: T[] = []): T[] =>
     list.filter(({ name }) => name !== ROOT_DISK && name !== replaced?.name);
-  const disks = withoutReplaced(devices.disks).map((disk) => ({
+  const disks = omitReplaced(devices.disks).map((disk) => ({
     ...disk,
     bootOrder: disk.bootOrder && disk.bootOrder + 1,
   }));
   devices.disks = [{ name: ROOT_DISK, bootOrder: 1, disk: { bus: "virtio" } }, ...disks];
-  instance.volumes = [{ name: ROOT_DISK, ...source }, ...withoutReplaced(instance.volumes)];
+  instance.volumes = [{ name: ROOT_DISK, ...source }, ...omitReplaced(instance.volumes)];
   spec.dataVolumeTemplates &&= spec.dataVolumeTemplates.filter(
     ({ metadata }) => metadata.name !== replaced?.dataVolume?.name,
   );
 }
 
-/** On a shared one, a VM would find the last one's node, with its tenant's credentials and data. */
+/** Each VM needs its own boot disk. On a shared one it would find the previous node's credentials and data. */
 function checkTemplateDisk({ spec }: VmManifest): void {
   const volume = findBootVolume(spec.template.spec);
   if (!volume) throw new InvalidTemplateError("The VM has no disk to boot from. Set image.");

@@ -2,7 +2,7 @@ import { type Domain, getAmount, getGuestSize, ONE, type Quantity, type Resource
 import { InvalidTemplateError, type VmOptions } from "./options.ts";
 import type { VmManifest } from "./vm-template.ts";
 
-/** A guest cannot have a part of a CPU. */
+/** A guest cannot have a fraction of a CPU. */
 export function roundUpCpus(resources: ResourceList): number {
   return Math.max(1, Number((getAmount(resources, "cpu") + ONE - 1n) / ONE));
 }
@@ -30,7 +30,7 @@ export function applySize({ spec }: VmManifest, { resources, instancetype, platf
   const { cpu, memory } = getGuestSize(domain);
   if (memory === undefined) throw new InvalidTemplateError("The type has no memory. Set resources.memory.");
   if (platform === "harvester") {
-    // Harvester works out the requests and the guest's memory from the limits, and allows one socket.
+    // Harvester computes the requests and the guest's memory from the limits, and allows one socket.
     domain.cpu = { ...domain.cpu, sockets: 1, cores: cpu, threads: 1 };
     domain.resources = { limits: { ...domain.resources?.limits, cpu: String(cpu), memory } };
     delete domain.memory?.guest;

@@ -21,7 +21,7 @@ const JOIN_DISK = "nodeyard-join";
 /** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */
 const GUEST_NODE_CREATOR = "docker-machine-driver-harvester";
 
-/** One machine's VM. The survey supplies what the blueprint only names. */
+/** Builds one machine's VM. The reader resolves what the template only names, such as its image. */
 export async function buildVirtualMachine(
   machine: Machine,
   vmTemplate: VmTemplate,
@@ -49,7 +49,7 @@ export async function buildVirtualMachine(
     ...(image && assignImageDisk(instance, machine, { ...image, size: String(imageDisk.size) })),
   };
   const identity = { ...ref, labels: { ...manifest.metadata?.labels, ...labels }, annotations };
-  // The rest goes along, so that the API server names a misspelt field.
+  // Unknown fields are kept, so that the API server reports a misspelt one.
   return { ...manifest, metadata: { ...manifest.metadata, ...identity }, spec };
 }
 
@@ -86,7 +86,7 @@ function attachJoinData(instance: InstanceSpec, machine: Machine): void {
   (((instance.domain ??= {}).devices ??= {}).disks ??= []).push({ name: JOIN_DISK, disk: { bus: "virtio" } });
 }
 
-/** Gives the VM's annotations. The removal is asked for now, because Harvester may refuse an update later. */
+/** Returns the VM's annotations. The disk's removal is requested now, because Harvester may refuse an update later. */
 function assignImageDisk(instance: InstanceSpec, machine: Machine, image: ReadyImage & { size: string }): Labels {
   const name = getDiskName(machine, ROOT_DISK);
   for (const volume of instance.volumes ?? [])

@@ -14,9 +14,11 @@ export interface VmTemplate {
   manifest: VmManifest;
   /** Harvester's root disk, which is in no field of the VM. */
   imageDisk?: { image: string; size: Quantity };
-  /** Of the inputs. Harvester rewrites a stored VM, so comparing with that would show drift for ever. */
+  /** Hashes the inputs. Harvester rewrites a stored VM, so comparing with that would always show drift. */
   hash: string;
-  /** If the type's fields settle it. It is in neither the template nor the hash, where it would make nodes drift. */
+  /**
+   * Set if the type's fields determine it. It is in neither the manifest nor the hash, where it would make nodes drift.
+   */
   architecture?: string;
   declaredResources: VmOptions["resources"];
   ignoredReasons: PreflightReason[];
