@@ -1,4 +1,4 @@
-import { type Client, Informer, pause } from "@nodeyard/kube";
+import { type Client, Informer, poll } from "@nodeyard/kube";
 import {
   type AuditLog,
   type Cluster,
@@ -72,10 +72,7 @@ class SyncerEnvironment {
     await this.emptyTenant();
     const syncer = await this.startSyncer(images);
     const isDone = (): boolean => syncer.log().split('"node shown"').length > count;
-    while (!isDone()) {
-      await pause(1000);
-      this.lab.signal.throwIfAborted();
-    }
+    await poll(isDone, { timeoutMs: Infinity, backoff: () => 1000, signal: this.lab.signal });
     const result = { ...(await this.timeWrites("nodeyard-node-syncer", count)), memory: readPeakMemoryMiB(syncer.pid) };
     await syncer.stop();
     return result;

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { pause } from "@nodeyard/kube";
+import { pause, repeat } from "@nodeyard/kube";
 import { createRandom, Lab, LoadGenerator, TestEnvironment } from "@nodeyard/lab";
 import { median } from "./measure.ts";
 import type { Figure } from "./runner.ts";
@@ -22,8 +22,8 @@ function readCpuSeconds(pid: number): number {
 }
 
 /** Under this churn no node is idle for long enough to be given back. */
-async function replaceMachines(generator: LoadGenerator, signal: AbortSignal): Promise<void> {
-  for (; !signal.aborted; await pause(MACHINE_MS, signal)) await generator.deleteNodeClaim();
+function replaceMachines(generator: LoadGenerator, signal: AbortSignal): Promise<void> {
+  return repeat(signal, MACHINE_MS, () => generator.deleteNodeClaim());
 }
 
 export async function soak(): Promise<Figure[]> {

@@ -69,7 +69,7 @@ export class Checker {
       });
       if (tenant === clusters.shared) continue;
 
-      for (const resource of [NodePools, Nodes]) {
+      for (const resource of [NodePools, Nodes] as Resource<KubeObject>[]) {
         watch(new Informer(tenant.client, resource, { log, optionalOn: [404] })).onChange(({ key }) => {
           if (!key.startsWith(`${tenant.name}-`)) this.violations.add(`another tenant's: ${tenant.name}/${key}`);
         });

@@ -1,5 +1,5 @@
 // NODEYARD_FAULTS=500 makes it the long run, and NODEYARD_SEED picks other faults.
-import { pause } from "@nodeyard/kube";
+import { repeat } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, createRandom, LoadGenerator } from "@nodeyard/lab";
 import { NodeClaims, Nodes, PersistentVolumeClaims, Pods, Secrets, Services } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
@@ -32,12 +32,12 @@ const LONG_POLL = { interval: 1000, timeout: 720_000 };
 
 async function runWave(wave: ReturnType<typeof scheduleFaults>) {
   const stop = new AbortController();
-  const generating = generators.map(async (generator) => {
-    for (; !stop.signal.aborted; await pause(4000, stop.signal)) {
+  const generating = generators.map((generator) =>
+    repeat(stop.signal, 4000, async () => {
       await checker.drains.movePods(generator).catch(() => undefined);
       await generator.step();
-    }
-  });
+    }),
+  );
   backEnds.areFlaky = true;
   await injectAll(wave, ({ kind, target }) => lab.log.info({ kind, target }, "fault")).finally(() => stop.abort());
   backEnds.areFlaky = false;

@@ -20,3 +20,9 @@ export const buildNodePool = (name: string, className: string, more: Partial<Nod
   metadata: { name },
   spec: { template: { spec: { nodeClassRef: buildClassRef(className), requirements: [] } }, ...more },
 });
+
+export const PLANTED = {
+  "terraform.vcluster.com/credentials": MARK,
+  "vcluster.com/user-data": MARK,
+  "instance-type-note": MARK,
+};

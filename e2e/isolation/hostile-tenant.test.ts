@@ -28,7 +28,17 @@ import {
 import { describe, expect, it } from "vitest";
 import { labForFile } from "../support/lab.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
-import { buildClassRef, buildNodePool, createEventReader, MARK, POLL, runPod, SHELL, STATUS } from "./fixtures.ts";
+import {
+  buildClassRef,
+  buildNodePool,
+  createEventReader,
+  MARK,
+  PLANTED,
+  POLL,
+  runPod,
+  SHELL,
+  STATUS,
+} from "./fixtures.ts";
 
 const lab = await labForFile();
 const env = await TestEnvironment.start(lab);
@@ -37,11 +47,6 @@ const listClaims = ({ name }: Cluster) => host.client.list(MachineClaims, { name
 const listMirrors = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
 
 // Before any machine is claimed, `two` puts code into all that the shim reads from it.
-const PLANTED = {
-  "terraform.vcluster.com/credentials": MARK,
-  "vcluster.com/user-data": MARK,
-  "instance-type-note": MARK,
-};
 await Promise.all([
   two.client.patch(ConfigMaps, { namespace: "kube-public", name: "cluster-info" }, { data: { note: SHELL } }),
   two.client.patch(

@@ -3,14 +3,9 @@ import { Connections, type Route } from "./connections.ts";
 import type { IdentitySource } from "./credentials.ts";
 import { isConflict, isNotFound } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { buildCollectionRequest, getObjectPath, type Scope } from "./paths.ts";
 import { type ApiRequest, type Fence, Transport } from "./transport.ts";
 import { parseReply, watch, type WatchOptions } from "./watch.ts";
-
-export interface Scope {
-  namespace?: string;
-  labelSelector?: string;
-  fieldSelector?: string;
-}
 
 export interface Page<T> {
   items: T[];
@@ -199,25 +194,4 @@ interface ListReply<T> {
 
 function withKind({ apiVersion, kind }: Resource<KubeObject>, object: KubeObject): KubeObject {
   return { ...object, apiVersion, kind };
-}
-
-function buildCollectionRequest(resource: Resource<KubeObject>, scope: Scope): Pick<ApiRequest, "path" | "query"> {
-  const { namespace, labelSelector, fieldSelector } = scope;
-  const root = resource.apiVersion.includes("/") ? "/apis" : "/api";
-  const prefix = resource.namespaced && namespace ? `/namespaces/${encodeSegment(namespace)}` : "";
-  return {
-    path: `${root}/${resource.apiVersion}${prefix}/${resource.plural}`,
-    query: { labelSelector, fieldSelector },
-  };
-}
-
-export function getObjectPath(resource: Resource<KubeObject>, { namespace, name }: ObjectRef): string {
-  if (resource.namespaced && !namespace) throw new Error(`${resource.kind} ${name} needs a namespace`);
-  return `${buildCollectionRequest(resource, { namespace }).path}/${encodeSegment(name)}`;
-}
-
-/** An empty name, or dots, would address the collection: a delete would then take every object. */
-function encodeSegment(name: string): string {
-  if (/^\.{0,2}$/.test(name)) throw new Error(`"${name}" is not the name of an object`);
-  return encodeURIComponent(name);
 }

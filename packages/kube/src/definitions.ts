@@ -5,8 +5,7 @@ import {
   isConditionTrue,
 } from "@nodeyard/types";
 import type { Client } from "./client.ts";
-import { isConflict } from "./errors.ts";
-import { poll } from "./loops.ts";
+import { poll, retryOnConflict } from "./loops.ts";
 
 const ESTABLISH_TIMEOUT_MS = 60_000;
 const MAX_CONFLICTS = 10;
@@ -27,16 +26,12 @@ export async function installDefinition(
   throw new Error(`the CRD ${definition.metadata.name} is not being served`);
 }
 
-async function applyUnlessNewer(client: Client, definition: CustomResourceDefinition): Promise<"applied" | "newer"> {
-  for (let conflicts = 0; ; conflicts++) {
+function applyUnlessNewer(client: Client, definition: CustomResourceDefinition): Promise<"applied" | "newer"> {
+  return retryOnConflict(async () => {
     const stored = await client.get(CustomResourceDefinitions, definition.metadata);
     if (stored && getRevision(stored) > getRevision(definition)) return "newer";
     const metadata = { ...definition.metadata, resourceVersion: stored?.metadata.resourceVersion };
-    try {
-      await client.apply(CustomResourceDefinitions, { ...definition, metadata });
-      return "applied";
-    } catch (error) {
-      if (!isConflict(error) || conflicts >= MAX_CONFLICTS) throw error;
-    }
-  }
+    await client.apply(CustomResourceDefinitions, { ...definition, metadata });
+    return "applied";
+  }, MAX_CONFLICTS);
 }

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { getErrorMessage, type KubeObject, type Resource, toKey } from "@nodeyard/types";
-import type { Client, Scope } from "./client.ts";
+import type { Client } from "./client.ts";
 import { ApiError, hasCode, isResourceVersionInvalid } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { repeat } from "./loops.ts";
+import type { Scope } from "./paths.ts";
 import { type Indexer, Store } from "./store.ts";
-import { type Backoff, computeBackoffMs, jitter, pause, whenAborted } from "./timing.ts";
+import { type Backoff, computeBackoffMs, jitter, whenAborted } from "./timing.ts";
 import type { WatchEvent } from "./watch.ts";
 
 export interface InformerOptions<T, Index extends string> extends Scope {
@@ -112,23 +114,27 @@ export class Informer<T extends KubeObject, Index extends string = never> {
 
   async run(signal: AbortSignal): Promise<void> {
     let failures = 0;
-    while (!signal.aborted) {
-      let watchedFrom = Infinity;
-      try {
-        const { watches } = await this.client.route();
-        if (this.listedFrom !== watches) await this.relist(signal);
-        this.listedFrom = watches;
-        watchedFrom = performance.now();
-        await this.watch(this.resourceVersion, signal);
-      } catch (error) {
-        if (signal.aborted) break;
-        this.watching = false;
-        this.recover(error);
-      }
-      failures = performance.now() - watchedFrom >= HEALTHY_WATCH_MS ? 0 : failures + 1;
-      if (failures > 0) await pause(computeBackoffMs(RETRY, failures), signal);
-    }
+    const getDelayMs = (): number => (failures > 0 ? computeBackoffMs(RETRY, failures) : 0);
+    await repeat(signal, getDelayMs, async () => {
+      failures = (await this.listAndWatch(signal)) >= HEALTHY_WATCH_MS ? 0 : failures + 1;
+    });
     this.watching = false;
+  }
+
+  /** Resolves with how long the watch lasted, in milliseconds. */
+  private async listAndWatch(signal: AbortSignal): Promise<number> {
+    let watchedFrom: number | undefined;
+    try {
+      const { watches } = await this.client.route();
+      if (this.listedFrom !== watches) await this.relist(signal);
+      this.listedFrom = watches;
+      watchedFrom = performance.now();
+      await this.watch(this.resourceVersion, signal);
+    } catch (error) {
+      this.watching = false;
+      if (!signal.aborted) this.recover(error);
+    }
+    return watchedFrom === undefined ? 0 : performance.now() - watchedFrom;
   }
 
   /**

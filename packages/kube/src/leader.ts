@@ -2,6 +2,7 @@ import { formatMicroTimestamp, getErrorMessage, type Lease, Leases, type ObjectR
 import type { CallOptions, Client } from "./client.ts";
 import { isConflict } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { poll, repeat, retryOnConflict } from "./loops.ts";
 import { jitter, pause } from "./timing.ts";
 import type { Fence } from "./transport.ts";
 
@@ -69,9 +70,9 @@ export class LeaderElector {
    */
   async run(signal: AbortSignal, lead: (fence: Fence) => Promise<void>): Promise<void> {
     const term = new Term();
-    while (!signal.aborted && (await this.tryAcquireOrRenew(term, signal)) !== "held") {
-      await pause(jitter(this.timing.retryMs), signal);
-    }
+    const acquire = async (): Promise<boolean> => (await this.tryAcquireOrRenew(term, signal)) === "held";
+    // Only the signal makes this reject.
+    await poll(acquire, { timeoutMs: Infinity, backoff: () => jitter(this.timing.retryMs), signal }).catch(() => false);
     if (term.remainingMs() <= 0 && signal.aborted) return;
 
     this.options.log.info({ identity: this.options.identity }, "leading");
@@ -88,13 +89,13 @@ export class LeaderElector {
   }
 
   private async renew(term: Term): Promise<void> {
-    while (!term.signal.aborted) {
-      await pause(this.timing.retryMs, term.signal);
+    await pause(this.timing.retryMs, term.signal);
+    await repeat(term.signal, this.timing.retryMs, async () => {
       // A process that was paused past its deadline must not slip back in before its timer fires.
       if (term.remainingMs() <= 0) term.end("the Lease could not be renewed in time");
       else if ((await this.tryAcquireOrRenew(term, term.signal)) === "taken")
         term.end("another process holds the Lease");
-    }
+    });
   }
 
   private async tryAcquireOrRenew(term: Term, signal: AbortSignal): Promise<"held" | "taken" | "unknown"> {
@@ -148,15 +149,12 @@ export async function takeOverLease(
   ref: Required<ObjectRef>,
   { identity, leaseSeconds }: { identity: string; leaseSeconds: number },
 ): Promise<void> {
-  const lease = await client.get(Leases, ref);
-  const next = buildRenewedLease(lease ?? { metadata: ref }, identity, leaseSeconds);
-  try {
+  const holder = await retryOnConflict(async () => {
+    const lease = await client.get(Leases, ref);
+    const next = buildRenewedLease(lease ?? { metadata: ref }, identity, leaseSeconds);
     await (lease ? client.update(Leases, next) : client.create(Leases, next));
-  } catch (error) {
-    if (isConflict(error)) return takeOverLease(client, ref, { identity, leaseSeconds });
-    throw error;
-  }
-  const holder = lease?.spec?.holderIdentity;
+    return lease?.spec?.holderIdentity;
+  });
   if (holder && holder !== identity) await pause(DEFAULT_TIMING.renewDeadlineMs);
 }
 

@@ -1,5 +1,5 @@
 import type { ConfigMap } from "@nodeyard/types";
-import type { Reservation } from "./ledger.ts";
+import type { Reservation } from "./reservations.ts";
 
 export type Entry = [id: string, reservation: Reservation];
 

@@ -1,25 +1,10 @@
-import {
-  type ConfigMap,
-  ConfigMaps,
-  findExceededLimit,
-  type ObjectRef,
-  type ResourceList,
-  sumResources,
-} from "@nodeyard/types";
+import { type ConfigMap, ConfigMaps, findExceededLimit, type ObjectRef, type ResourceList } from "@nodeyard/types";
 import type { Client } from "./client.ts";
 import { isConflict, isNotFound } from "./errors.ts";
 import { type Entry, LedgerDraft } from "./ledger-draft.ts";
 import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
-
-export { LedgerError };
-
-/** Room that one machine takes from one account, such as a pool or a node type. */
-export interface Reservation<Note = unknown> {
-  account: string;
-  resources: ResourceList;
-  /** Whatever its owner needs to clean up after the machine. */
-  note?: Note;
-}
+import { retry } from "./loops.ts";
+import { type Reservation, sumUsage } from "./reservations.ts";
 
 /** The name of the limit that has no room left, or undefined if the room is now reserved. */
 export type ExceededLimit = string | undefined;
@@ -136,7 +121,12 @@ export class Ledger {
 
   private async commitBatch(changes: Change[]): Promise<void> {
     try {
-      const results = await this.commit(changes);
+      const results = await retry(() => this.commit(changes), {
+        backoff: 0,
+        // A ConfigMap that was deleted since the read is one more conflict.
+        shouldRetry: (error, failures) =>
+          (isConflict(error) || isNotFound(error, this.ref.name)) && failures <= MAX_CONFLICTS,
+      });
       changes.forEach((change, index) => {
         const result = results[index];
         if (result instanceof LedgerError) change.reject(this.recordError(result));
@@ -153,24 +143,19 @@ export class Ledger {
 
   private async commit(changes: Change[]): Promise<(ExceededLimit | LedgerError)[]> {
     const { findEntries } = this.options;
-    for (let conflicts = 0; ; conflicts++) {
-      const stored = await this.client.get(ConfigMaps, this.ref);
-      const draft = new LedgerDraft(stored);
-      let isComplete = !findEntries || this.isComplete(stored);
-      if (findEntries && !isComplete && !changes.every(isRelease))
-        isComplete = draft.restore(await findEntries(this.known));
-      const results = changes.map((change) => change.apply(draft));
-      try {
-        const current = draft.isChanged ? await this.write(stored, draft) : stored;
-        this.completeVersion = isComplete && current ? formatVersion(current) : undefined;
-        this.known = isComplete ? draft.entries : new Map([...this.known, ...draft.entries]);
-        for (const { released } of changes) if (released) this.known.delete(released);
-        if (draft.hasGrown && !results.some((result) => result instanceof LedgerError)) this.setProblem(undefined);
-        return results;
-      } catch (error) {
-        if (!(isConflict(error) || isNotFound(error, this.ref.name)) || conflicts >= MAX_CONFLICTS) throw error;
-      }
-    }
+    const stored = await this.client.get(ConfigMaps, this.ref);
+    const draft = new LedgerDraft(stored);
+    let isComplete = !findEntries || this.isComplete(stored);
+    if (findEntries && !isComplete && !changes.every(isRelease))
+      isComplete = draft.restore(await findEntries(this.known));
+    const results = changes.map((change) => change.apply(draft));
+    const current = draft.isChanged ? await this.write(stored, draft) : stored;
+
+    this.completeVersion = isComplete && current ? formatVersion(current) : undefined;
+    this.known = isComplete ? draft.entries : new Map([...this.known, ...draft.entries]);
+    for (const { released } of changes) if (released) this.known.delete(released);
+    if (draft.hasGrown && !results.some((result) => result instanceof LedgerError)) this.setProblem(undefined);
+    return results;
   }
 
   private write(stored: ConfigMap | undefined, draft: LedgerDraft, dryRun = false): Promise<ConfigMap> {
@@ -199,12 +184,4 @@ function isRelease({ released }: Change): boolean {
 
 function formatVersion({ metadata }: ConfigMap): string {
   return `${metadata.uid}/${metadata.resourceVersion}`;
-}
-
-export function readReservations(ledger: ConfigMap | undefined): Map<string, Reservation> {
-  return new Map(Object.entries(ledger?.data ?? {}).map(([id, entry]) => [id, JSON.parse(entry) as Reservation]));
-}
-
-export function sumUsage(reservations: Iterable<Reservation>, account: string): ResourceList {
-  return sumResources([...reservations].filter((entry) => entry.account === account).map((entry) => entry.resources));
 }

@@ -1,8 +1,10 @@
+// Also exported as `@nodeyard/kube/loops`, for a small bundle that has no use for the client.
+import { isConflict } from "./errors.ts";
 import { type Backoff, computeBackoffMs, pause } from "./timing.ts";
 
 export interface RetryOptions {
-  /** A back-off, or a fixed delay in milliseconds. */
-  backoff: Backoff | number;
+  /** A back-off, a fixed delay in milliseconds, or a function that gives the delay after an error. */
+  backoff: Backoff | number | ((error: unknown) => number);
   signal?: AbortSignal;
   /** By default every error is retried, without end. `failures` starts at 1. */
   shouldRetry?: (error: unknown, failures: number) => boolean;
@@ -21,13 +23,24 @@ export async function retry<T>(task: () => Promise<T>, options: RetryOptions): P
       if (!shouldRetry(error, failures)) throw error;
       signal?.throwIfAborted();
       onRetry?.(error);
+      const delayMs = computeDelayMs(backoff, error, failures);
+      if (delayMs > 0) await pause(delayMs, signal);
     }
-    await pause(typeof backoff === "number" ? backoff : computeBackoffMs(backoff, failures), signal);
   }
 }
 
+function computeDelayMs(backoff: RetryOptions["backoff"], error: unknown, failures: number): number {
+  if (typeof backoff === "number") return backoff;
+  return typeof backoff === "function" ? backoff(error) : computeBackoffMs(backoff, failures);
+}
+
+/** Repeats a read and its write at once, for as long as someone else writes in between. */
+export function retryOnConflict<T>(task: () => Promise<T>, maxRetries = Infinity): Promise<T> {
+  return retry(task, { backoff: 0, shouldRetry: (error, failures) => isConflict(error) && failures <= maxRetries });
+}
+
 /**
- * Runs the task now, and again after each delay, until the signal aborts. A delay that is a function is asked after each
+ * Runs the task now, and again after each delay, until the signal aborts. A delay that is a function is called after each
  * run. An error ends the loop and is passed on, unless the signal has aborted.
  */
 export async function repeat(
@@ -47,19 +60,23 @@ export async function repeat(
 
 export interface PollOptions {
   timeoutMs: number;
-  /** Default: every 50 ms. */
-  backoff?: Backoff;
+  /** A back-off without jitter, or a function that gives the delay after the nth probe. Default: every 50 ms. */
+  backoff?: Backoff | ((probes: number) => number);
   signal?: AbortSignal;
 }
 
-/** Asks until the answer is truthy or time is up, and returns the last answer. An error or the signal rejects. */
+/** Probes until the result is truthy or the timeout passes, and returns the last result. An error or the signal rejects. */
 export async function poll<T>(probe: () => T | Promise<T>, options: PollOptions): Promise<T> {
-  const { timeoutMs, signal, backoff: { initialMs, maxMs } = { initialMs: 50, maxMs: 50 } } = options;
+  const { timeoutMs, signal, backoff = { initialMs: 50, maxMs: 50 } } = options;
+  const getDelayMs =
+    typeof backoff === "function"
+      ? backoff
+      : (probes: number): number => Math.min(backoff.initialMs * 2 ** (probes - 1), backoff.maxMs);
   const deadline = performance.now() + timeoutMs;
-  for (let delayMs = initialMs; ; delayMs = Math.min(2 * delayMs, maxMs)) {
+  for (let probes = 1; ; probes++) {
     signal?.throwIfAborted();
     const answer = await probe();
     if (answer || performance.now() > deadline) return answer;
-    await pause(delayMs, signal);
+    await pause(getDelayMs(probes), signal);
   }
 }

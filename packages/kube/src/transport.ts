@@ -4,7 +4,8 @@ import { finished } from "node:stream";
 import { getErrorMessage } from "@nodeyard/types";
 import type { Connections, Route } from "./connections.ts";
 import { ApiError, type Status } from "./errors.ts";
-import { forwardAbort, pause } from "./timing.ts";
+import { retry } from "./loops.ts";
+import { forwardAbort } from "./timing.ts";
 
 /** The right to write, which runs out unless it is renewed. */
 export interface Fence {
@@ -32,6 +33,13 @@ export interface Routes extends Pick<Connections, "reload" | "dropIdle" | "close
 
 export class DeadlineError extends Error {
   override readonly name = "DeadlineError";
+}
+
+/** The request had no effect, so it is safe to send it again. Callers never see this error. */
+class NotProcessed extends Error {
+  constructor(readonly retryAfterMs: number) {
+    super("the request was not processed");
+  }
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -77,21 +85,28 @@ export class Transport {
   }
 
   /** Resolves with a successful response, whose body the caller reads. The request's signal ends both. */
-  async open(request: ApiRequest, deadline = Infinity): Promise<IncomingMessage> {
-    for (let attempt = 1; ; attempt++) {
-      const route = await this.connections.current(request.signal);
-      const response = await this.exchange(route, request, deadline);
-      const code = response?.statusCode ?? 0;
-      if (response && code >= 200 && code < 300) return response;
-      if (!response) continue;
+  open(request: ApiRequest, deadline = Infinity): Promise<IncomingMessage> {
+    let attempts = 0;
+    return retry(() => this.attempt(request, deadline, ++attempts >= MAX_ATTEMPTS), {
+      signal: request.signal,
+      shouldRetry: (error) => error instanceof NotProcessed,
+      backoff: (error) => (error as NotProcessed).retryAfterMs,
+    });
+  }
 
-      const error = new ApiError(describeRequest(request), code, parseStatus(await readBody(response)));
-      const waitMs = parseRetryAfterMs(response);
-      if (attempt >= MAX_ATTEMPTS) throw error;
-      if (code === 401 && (await this.connections.reload()) !== route) continue;
-      if (waitMs === undefined || performance.now() + waitMs >= deadline) throw error;
-      await pause(waitMs, request.signal);
-    }
+  private async attempt(request: ApiRequest, deadline: number, isLast: boolean): Promise<IncomingMessage> {
+    const route = await this.connections.current(request.signal);
+    const response = await this.exchange(route, request, deadline);
+    if (!response) throw new NotProcessed(0);
+    const code = response.statusCode ?? 0;
+    if (code >= 200 && code < 300) return response;
+
+    const error = new ApiError(describeRequest(request), code, parseStatus(await readBody(response)));
+    const waitMs = parseRetryAfterMs(response);
+    if (isLast) throw error;
+    if (code === 401 && (await this.connections.reload()) !== route) throw new NotProcessed(0);
+    if (waitMs === undefined || performance.now() + waitMs >= deadline) throw error;
+    throw new NotProcessed(waitMs);
   }
 
   /** Resolves with nothing when a read met a keep-alive socket that the server had just closed. */

@@ -1,4 +1,4 @@
-import { pause } from "@nodeyard/kube";
+import { poll } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 
 export interface UntilOptions {
@@ -8,24 +8,24 @@ export interface UntilOptions {
 
 type Falsy = undefined | null | false | "";
 
-/** Asks until there is an answer. An error counts as "not yet", and the last one is reported if time runs out. */
+/** Probes until the result is truthy. An error counts as "not yet", and the last one is reported on a timeout. */
 export async function until<T>(
   awaited: string,
   probe: () => T | Falsy | Promise<T | Falsy>,
   { timeoutMs = 60_000, signal }: UntilOptions = {},
 ): Promise<T> {
-  const deadline = performance.now() + timeoutMs;
   let lastError = "";
-  for (let delayMs = 10; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, 150)) {
-    signal?.throwIfAborted();
+  const tryProbe = async (): Promise<T | Falsy> => {
     try {
-      const answer = await probe();
-      if (answer) return answer;
       lastError = "";
+      return await probe();
     } catch (error) {
       lastError = ` Last error: ${getErrorMessage(error)}`;
+      return undefined;
     }
-    await pause(delayMs, signal);
-  }
-  throw new Error(`Waited ${timeoutMs / 1000} s in vain for ${awaited}.${lastError}`);
+  };
+  const backoff = (probes: number): number => Math.min(10 * 1.5 ** (probes - 1), 150);
+  const result = await poll(tryProbe, { timeoutMs, signal, backoff });
+  if (result) return result;
+  throw new Error(`Timed out after ${timeoutMs / 1000} s waiting for ${awaited}.${lastError}`);
 }

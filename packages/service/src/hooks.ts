@@ -44,9 +44,3 @@ export async function runHook<Config>(
   if (blockers) process.stderr.write(`${blockers}\n${REFUSAL_ADVICE}\n`);
   return blockers ? 1 : 0;
 }
-
-/** Such as "a, b, c and 4 more". */
-export function formatShortList(names: string[]): string {
-  const shown = names.toSorted().slice(0, 3).join(", ");
-  return names.length > 3 ? `${shown} and ${names.length - 3} more` : shown;
-}

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { IncomingMessage, type Server, type ServerOptions, ServerResponse } from "node:http";
 import type { ListenOptions } from "node:net";
 import { UsageError } from "@nodeyard/config";
-import { pause } from "@nodeyard/kube";
+import { poll } from "@nodeyard/kube";
 import type { Express } from "express";
 
 /** Longer than the 90 s of Go's clients, so that they close an idle connection first and never write to a closed one. */
@@ -48,8 +48,7 @@ export function prepareToCloseClients(server: Server): () => Promise<void> {
   });
   return async () => {
     isClosing = true;
-    const deadline = performance.now() + DRAIN_MS;
-    while (performance.now() < Math.min(deadline, lastRequest + QUIET_MS)) await pause(100);
+    await poll(() => performance.now() >= lastRequest + QUIET_MS, { timeoutMs: DRAIN_MS, backoff: () => 100 });
   };
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { type Client, type Fence, forwardAbort, LeaderElector, LeadershipLost, type Log } from "@nodeyard/kube";
-import type { ObjectRef } from "@nodeyard/types";
+import { type Client, type Fence, forwardAbort, LeaderElector, LeadershipLost, type Log, retry } from "@nodeyard/kube";
+import { getErrorMessage, type ObjectRef } from "@nodeyard/types";
 
 export interface Clusters {
   host: Client;
@@ -35,13 +35,10 @@ export async function runLeaderElection(
     const clusters = { host: host.withFence(fence), tenant: tenant.withFence(fence) };
     await work({ ...clusters, signal: stop.signal, remainingMs: () => fence.remainingMs() }).finally(release);
   };
-  const election = new LeaderElector(host, { lease, identity: `${hostname()}_${randomUUID()}`, log });
-  while (!signal.aborted) {
-    try {
-      return await election.run(signal, serveTerm);
-    } catch (error) {
-      if (!(error instanceof LeadershipLost)) throw error;
-      log.warn({ reason: error.message }, "no longer leading");
-    }
-  }
+  const elector = new LeaderElector(host, { lease, identity: `${hostname()}_${randomUUID()}`, log });
+  await retry(() => elector.run(signal, serveTerm), {
+    backoff: 0,
+    shouldRetry: (error) => error instanceof LeadershipLost,
+    onRetry: (error) => log.warn({ reason: getErrorMessage(error) }, "no longer leading"),
+  });
 }

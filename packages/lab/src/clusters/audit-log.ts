@@ -1,6 +1,6 @@
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Flags } from "./control-plane.ts";
+import type { Flags } from "./command.ts";
 
 export interface AuditEvent {
   verb: string;

@@ -6,9 +6,9 @@ import type { KeyPair } from "@nodeyard/service";
 import { LOOPBACK } from "../ports.ts";
 import type { LabProcess } from "../supervisor/supervisor.ts";
 import { until } from "../until.ts";
+import type { Flags } from "./command.ts";
 import {
   type ControlPlaneSpec,
-  type Flags,
   startApiServer,
   startControllerManager,
   startScheduler,

@@ -5,6 +5,7 @@ import { issueAuthority, issueCertificate, type KeyPair } from "@nodeyard/servic
 import { LOOPBACK } from "../ports.ts";
 import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
 import type { Tools } from "../tools/load.ts";
+import { buildCommand, type Flags, GO_GC_ENV } from "./command.ts";
 import { buildKubeconfig, getKeys, getLabExpiry, issueClientCertificate } from "./credentials.ts";
 import type { Etcd } from "./etcd.ts";
 
@@ -18,15 +19,6 @@ export interface ControlPlaneSpec {
   port: number;
   /** Where machines reach it. */
   address: string;
-}
-
-export type Flags = Record<string, string | number | boolean>;
-
-/** Go collects garbage less often, which spends some memory to save a good part of the processor time. */
-export const GO_GC_ENV = { GOGC: "400", GOMEMLIMIT: "900MiB" };
-
-export function buildCommand(program: string, flags: Flags): string[] {
-  return [program, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
 }
 
 /** Writes the cluster's keys and kubeconfigs, and returns its CA. */

@@ -2,7 +2,7 @@ import { cp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
 import type { Tools } from "../tools/load.ts";
-import { buildCommand, GO_GC_ENV } from "./control-plane.ts";
+import { buildCommand, GO_GC_ENV } from "./command.ts";
 
 /** An etcd of one member. On a socket in the lab's directory, no other user reaches it. */
 export class Etcd {

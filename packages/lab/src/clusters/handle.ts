@@ -16,7 +16,7 @@ import type { Supervisor } from "../supervisor/supervisor.ts";
 import type { Tools } from "../tools/load.ts";
 import { run } from "../tools/run.ts";
 import { until } from "../until.ts";
-import { GO_GC_ENV } from "./control-plane.ts";
+import { GO_GC_ENV } from "./command.ts";
 
 export interface LabContext {
   supervisor: Supervisor;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { quoteShell } from "@nodeyard/types";
 import { ensureCached } from "./cache.ts";
 import { obtainNginx, unpackPackages } from "./debian.ts";
 import { findProgram, run } from "./run.ts";
@@ -23,10 +24,11 @@ export async function createPrivateBuildah(directory: string): Promise<string> {
     `[network]\nnetwork_backend = "cni"\nnetwork_config_dir = ${JSON.stringify(settings)}\n`,
   );
   const program = join(directory, "buildah");
+  const libraryPath = [...new Set(libraries.map((path) => join(unpacked, dirname(path))))].join(":");
   const script = `#!/bin/sh
-export HOME='${directory}' TMPDIR='${directory}' BUILDAH_ISOLATION=chroot CONTAINERS_CONF='${settings}/containers.conf'
-export LD_LIBRARY_PATH='${[...new Set(libraries.map((path) => join(unpacked, dirname(path))))].join(":")}'
-exec unshare --mount --net '${unpacked}/usr/bin/buildah' --root "$HOME/store" --runroot "$HOME/run" --storage-driver overlay "$@"
+export HOME=${quoteShell(directory)} TMPDIR=${quoteShell(directory)} BUILDAH_ISOLATION=chroot CONTAINERS_CONF=${quoteShell(join(settings, "containers.conf"))}
+export LD_LIBRARY_PATH=${quoteShell(libraryPath)}
+exec unshare --mount --net ${quoteShell(join(unpacked, "usr/bin/buildah"))} --root "$HOME/store" --runroot "$HOME/run" --storage-driver overlay "$@"
 `;
   await writeFile(program, script, { mode: 0o755 });
   return program;

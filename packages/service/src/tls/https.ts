@@ -1,7 +1,7 @@
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
 import { UsageError } from "@nodeyard/config";
-import { isConflict, pause } from "@nodeyard/kube";
+import { isConflict, repeat } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import type { Express } from "express";
 import { drain, getMessageClasses, listen, prepareToCloseClients } from "../http.ts";
@@ -53,16 +53,18 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
   service.readyWhen("a serving certificate", () => server.listening);
   service.start(async (signal) => {
     await options.after?.(signal);
-    while (!signal.aborted) {
+    let hasFailed = false;
+    const getDelayMs = (): number => (hasFailed ? RETRY_MS : options.certificate.reloadMs);
+    await repeat(signal, getDelayMs, async () => {
       try {
         await refresh();
-        await pause(options.certificate.reloadMs, signal);
+        hasFailed = false;
       } catch (error) {
         if (error instanceof UsageError && !server.listening) throw error;
         if (!isConflict(error)) log.warn({ error: getErrorMessage(error) }, "cannot load the certificate, retrying");
-        await pause(RETRY_MS, signal);
+        hasFailed = true;
       }
-    }
+    });
     await closeClients();
     await drain(server);
   });

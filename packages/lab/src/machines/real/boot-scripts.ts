@@ -1,6 +1,7 @@
 // Node cannot call unshare(2) or mount(2), so a machine is started by three generated scripts.
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
+import { quoteShell } from "@nodeyard/types";
 import { CGROUP_ROOT, isCgroupV2, listHierarchies } from "./cgroups.ts";
 import { HARDWARE_MOUNTS } from "./hardware.ts";
 import { BRIDGE, GATEWAY, PREFIX_LENGTH } from "./network.ts";
@@ -34,9 +35,9 @@ const KUBELET_SYSCTLS = {
   "vm/panic_on_oom": "0",
 };
 
-/** A template whose values are quoted for the shell. */
+/** A template whose values are quoted for the shell. Plain ones stay bare, so put none first in a command or right before a `>`. */
 function sh(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  return String.raw(parts, ...values.map((value) => `'${String(value).replaceAll("'", `'\\''`)}'`));
+  return String.raw(parts, ...values.map((value) => quoteShell(String(value))));
 }
 
 /** Starts in a new network namespace. It joins the bridge while it can still see it. */

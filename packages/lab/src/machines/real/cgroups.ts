@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
+import { retry } from "@nodeyard/kube/loops";
 
 export const CGROUP_ROOT = "/sys/fs/cgroup";
 const PREFIX = "nodeyard-";
@@ -92,12 +92,10 @@ async function makeCgroupV2(path: string): Promise<string> {
 export async function removeCgroups(paths: string[]): Promise<void> {
   const deadline = performance.now() + 30_000;
   for (const path of paths.filter((listed) => listed.startsWith(CGROUP_ROOT) && basename(listed).startsWith(PREFIX))) {
-    while (existsSync(path)) {
-      await removeTree(path).catch(async (error: unknown) => {
-        if (performance.now() > deadline) throw error;
-        await delay(50);
-      });
-    }
+    const remove = async (): Promise<void> => {
+      if (existsSync(path)) await removeTree(path);
+    };
+    await retry(remove, { backoff: 50, shouldRetry: () => performance.now() <= deadline });
   }
 }
 

@@ -1,4 +1,4 @@
-import { type Client, Controller, Informer, type Log, pause, runTogether } from "@nodeyard/kube";
+import { type Client, Controller, Informer, type Log, repeat, runTogether } from "@nodeyard/kube";
 import {
   buildOwnerReference,
   findCondition,
@@ -52,14 +52,13 @@ export async function runKubelet(
   };
   const heartbeat = async (stop: AbortSignal): Promise<void> => {
     const metadata = { namespace: "kube-node-lease", name, ownerReferences: [buildOwnerReference(Nodes, node)] };
-    while (!stop.aborted) {
+    await repeat(stop, 10_000, async () => {
       const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: formatMicroTimestamp(new Date()) };
       await client
         .apply(Leases, { metadata, spec })
         .then(() => reportReadyAgain(client, node))
         .catch((error) => log.warn({ name, error: getErrorMessage(error) }, "no heartbeat"));
-      await pause(10_000, stop);
-    }
+    });
   };
   const controller = new Controller({ name: "kubelet", log, reconcile }).watch(pods);
   await runTogether(signal, [heartbeat, (stop) => pods.run(stop), (stop) => controller.run(stop)]);
