@@ -1,4 +1,4 @@
-/** The user can mend this by changing a flag or a file. The process prints it as it is and exits with status 2. */
+/** The user can fix this by changing a flag or a file. The process prints it as it is and exits with status 2. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
 }

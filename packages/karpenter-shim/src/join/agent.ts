@@ -4,14 +4,8 @@ import { NodeLabel } from "@nodeyard/types";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, startContainerd } from "./containerd.ts";
-import {
-  buildKubeletConfigFile,
-  buildKubeletFlags,
-  getRegistrationTaints,
-  type JoinOptions,
-  type JoinPlan,
-  type MachineFile,
-} from "./plan.ts";
+import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
+import type { JoinOptions, JoinPlan, MachineFile } from "./plan.ts";
 import {
   buildUnitFile,
   installProgram,
@@ -116,8 +110,8 @@ function buildRegistriesFile(name: Distribution, { settings }: JoinOptions): Mac
     const tls = { ca_file: caCert[0], insecure_skip_verify: skipVerify };
     if (caCert.length > 0 || skipVerify) configs[server.split("/")[2] ?? ""] = { tls };
   }
-  for (const [host, { identityToken, ...rest }] of Object.entries(auth)) {
-    configs[host] = { ...configs[host], auth: { ...rest, identity_token: identityToken } };
+  for (const [host, { identityToken, ...credentials }] of Object.entries(auth)) {
+    configs[host] = { ...configs[host], auth: { ...credentials, identity_token: identityToken } };
   }
   const endpoints = Object.entries(mirrors).map(
     ([registry, mirror]) =>

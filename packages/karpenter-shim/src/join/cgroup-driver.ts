@@ -1,6 +1,7 @@
 // The kubelet and containerd must use one cgroup driver. The kubelet asks containerd 2 for its own, but not containerd 1.
-import { type JoinOptions, KUBELET_CONFIG_TYPE } from "./plan.ts";
-import { quote } from "./shell.ts";
+import { quoteShell } from "@nodeyard/types";
+import { KUBELET_CONFIG_TYPE } from "./kubelet.ts";
+import type { JoinOptions } from "./plan.ts";
 
 /** Prints the driver of the default runtime in containerd's merged config, whose keys have no case. */
 const READ_DRIVER = String.raw`{ $0 = tolower($0); gsub(/[ "\047]/, "") }
@@ -19,7 +20,7 @@ export function matchCgroupDriver({ settings }: Pick<JoinOptions, "settings">, p
   return [
     'config=$(containerd config dump) || die "containerd cannot read its config"',
     `driver=$(printf '%s\\n' "$config" | awk -F= '${READ_DRIVER}')`,
-    ...(wanted ? [`[ "$driver" = ${quote(wanted)} ] || die "${mismatch}"`] : []),
-    `printf '${JSON.stringify({ ...KUBELET_CONFIG_TYPE, cgroupDriver: "%s" })}\\n' "$driver" | save ${quote(path)}`,
+    ...(wanted ? [`[ "$driver" = ${quoteShell(wanted)} ] || die "${mismatch}"`] : []),
+    `printf '${JSON.stringify({ ...KUBELET_CONFIG_TYPE, cgroupDriver: "%s" })}\\n' "$driver" | save ${quoteShell(path)}`,
   ];
 }

@@ -9,7 +9,7 @@ export function getPoolCloudInit({ cloudInit = {}, skipCloudInitFor }: Settings[
   return skipCloudInitFor.includes(pool) ? {} : cloudInit;
 }
 
-/** A host that is joined over SSH has booted long ago, and a reset could not undo what cloud-init would do to it. */
+/** A host that is joined over SSH has already booted, and a reset could not undo what cloud-init would do to it. */
 export function findUnusableCloudInit(
   join: Settings["join"],
   pool: string,

@@ -1,7 +1,8 @@
 // The user's containerd settings: in a new config, and in whatever config the machine has.
 import { DEFAULT_REGISTRY_CONFIG_PATH } from "@nodeyard/config/karpenter-shim";
+import { quoteShell } from "@nodeyard/types";
 import type { JoinOptions } from "./plan.ts";
-import { backUpFile, quote, runIf } from "./shell.ts";
+import { backUpFile, runIf } from "./shell.ts";
 
 export const CONFIG_FILE = "/etc/containerd/config.toml";
 const CRI = 'plugins."io.containerd.grpc.v1.cri"';
@@ -19,9 +20,9 @@ export function formatTomlTable(name: string, values: Record<string, unknown>): 
 /** containerd looks for a password by the host that it connects to. */
 function getRegistryAuth({ registry }: Containerd): Map<string, Record<string, unknown>> {
   return new Map(
-    Object.entries(registry.auth).map(([name, { identityToken, ...rest }]) => [
+    Object.entries(registry.auth).map(([name, { identityToken, ...credentials }]) => [
       name === "docker.io" ? "registry-1.docker.io" : name,
-      { ...rest, identitytoken: identityToken },
+      { ...credentials, identitytoken: identityToken },
     ]),
   );
 }
@@ -30,10 +31,10 @@ function getRegistryAuth({ registry }: Containerd): Map<string, Record<string, u
 export function defineRegistryAuth({ settings }: Pick<JoinOptions, "settings">): string[] {
   const passwords = [...getRegistryAuth(settings.joinNode.containerd)];
   const tables = passwords.map(([host, values]) => formatTomlTable(`${CRI}.registry.configs."${host}".auth`, values));
-  return [`auth=${quote(tables.join(""))}`];
+  return [`auth=${quoteShell(tables.join(""))}`];
 }
 
-/** All but the passwords. Version 2 of the format is the one that containerd 1 and 2 both read. */
+/** A whole config, except the passwords. Version 2 of the format is the one that containerd 1 and 2 both read. */
 export function renderNewConfig({ settings: { joinNode, kubelet }, usesCgroupfs }: JoinOptions): string {
   const { pauseImage, registry } = joinNode.containerd;
   const driver = kubelet.cgroupDriver ?? (usesCgroupfs ? "cgroupfs" : "systemd");
@@ -50,7 +51,7 @@ function needsConfigPath({ registry }: Containerd): boolean {
   return Object.keys(registry.mirrors).length > 0 || registry.configPath !== DEFAULT_REGISTRY_CONFIG_PATH;
 }
 
-/** An awk program that edits `containerd config dump`, which has every table spelt out and one key on each line. */
+/** An awk program that edits `containerd config dump`, which has every table written out and one key on each line. */
 function renderConfigEditor(containerd: Containerd): string {
   const { pauseImage, registry } = containerd;
   const assign = (value: string): string => String.raw`{ $0 = $1 " = \"${value}\"" }`;

@@ -1,4 +1,5 @@
 import type { Mirror } from "@nodeyard/config/karpenter-shim";
+import { quoteShell } from "@nodeyard/types";
 import {
   applyContainerdSettings,
   CONFIG_FILE,
@@ -7,7 +8,7 @@ import {
   renderNewConfig,
 } from "./containerd-config.ts";
 import type { JoinOptions, MachineFile } from "./plan.ts";
-import { buildUnitFile, quote, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
+import { buildUnitFile, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
 
 /** A config that the image brings is kept, because it may hold a GPU runtime or the like. */
 export function installContainerd(join: JoinOptions): string[] {
@@ -32,7 +33,7 @@ export function installContainerd(join: JoinOptions): string[] {
       'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
     ]),
     ...defineRegistryAuth(join),
-    runIf(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quote(renderNewConfig(join))} "$auth" | save ${CONFIG_FILE}`]),
+    runIf(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quoteShell(renderNewConfig(join))} "$auth" | save ${CONFIG_FILE}`]),
     runIf(testUnitMissing("containerd"), [writeFile(unit)]),
   ];
 }
@@ -44,7 +45,7 @@ export function startContainerd(join: JoinOptions): string[] {
 
 export function buildRegistryFiles({ settings }: JoinOptions): MachineFile[] {
   const { configPath, mirrors } = settings.joinNode.containerd.registry;
-  const access = ({
+  const toHostFields = ({
     capabilities,
     caCert,
     skipVerify,
@@ -58,8 +59,8 @@ export function buildRegistryFiles({ settings }: JoinOptions): MachineFile[] {
   return Object.entries(mirrors).map(([name, mirror]) => ({
     path: `${configPath}/${name}/hosts.toml`,
     content: [
-      formatTomlTable("", { server: mirror.server, ...access(mirror) }),
-      ...mirror.hosts.map((host) => formatTomlTable(`host."${host.server}"`, access(host))),
+      formatTomlTable("", { server: mirror.server, ...toHostFields(mirror) }),
+      ...mirror.hosts.map((host) => formatTomlTable(`host."${host.server}"`, toHostFields(host))),
     ].join(""),
   }));
 }

@@ -1,5 +1,5 @@
-// Where a machine joins, and how it knows that it reached the right cluster. The tenant writes what is read here, so
-// only checked values come out.
+// Discovery, in kubeadm's sense: where a machine joins, and which CA it trusts there. The tenant controls what is read
+// here, so only validated values are returned.
 import { createHash, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { ENDPOINT_PATTERN } from "@nodeyard/config/karpenter-shim";
@@ -24,11 +24,11 @@ export function parseKubeadmDiscovery(
   clusterInfo: ConfigMap | undefined,
   givenEndpoint?: string,
 ): Discovery | NotReadyReason {
-  const obstacle = (cause: string): NotReadyReason =>
+  const reject = (cause: string): NotReadyReason =>
     notJoinable(
       `the ConfigMap kube-public/cluster-info ${cause}. Make it with \`kubeadm init phase bootstrap-token\`.`,
     );
-  if (!clusterInfo) return obstacle("does not exist");
+  if (!clusterInfo) return reject("does not exist");
   try {
     const { clusters } = parse(clusterInfo.data?.kubeconfig ?? "") as {
       clusters: [{ cluster: Record<string, string> }];
@@ -36,12 +36,12 @@ export function parseKubeadmDiscovery(
     const { server = "", "certificate-authority-data": authority = "" } = clusters[0].cluster;
     const endpoint = givenEndpoint ?? parseEndpoint(server);
     const certificates = parseCertificates(Buffer.from(authority, "base64").toString());
-    if (!ENDPOINT_PATTERN.test(endpoint)) return obstacle("has no valid server address");
+    if (!ENDPOINT_PATTERN.test(endpoint)) return reject("has no valid server address");
     return certificates.length > 0
       ? { endpoint, caHashes: certificates.map(hashPublicKey) }
-      : obstacle("has no CA certificate");
+      : reject("has no CA certificate");
   } catch {
-    return obstacle("holds no valid kubeconfig");
+    return reject("holds no valid kubeconfig");
   }
 }
 
@@ -80,7 +80,7 @@ function hashPublicKey({ publicKey }: X509Certificate): string {
   return `sha256:${sha256(publicKey.export({ type: "spki", format: "der" }))}`;
 }
 
-/** k3s and RKE2 hash a lone CA as the bytes of its file, and a chain as the DER of its root. */
+/** k3s and RKE2 hash a single CA as the bytes of its file, and a chain as the DER of its root. */
 function hashCaBundle(bundle: string): string | undefined {
   try {
     const certificates = parseCertificates(bundle);

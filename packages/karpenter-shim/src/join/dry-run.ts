@@ -14,11 +14,12 @@ const CREATE_CSR = {
   resource: "certificatesigningrequests",
 };
 
-/** Takes the first steps of a join with a token that no machine gets, so that no machine is paid for to find out. */
+/** Runs the first steps of a join with a temporary token, so that a misconfigured tenant costs no machine. */
 export async function dryRunJoin(
   tenant: Client,
-  { join, claimNamespace }: Settings,
+  { join, claimNamespace }: Pick<Settings, "join" | "claimNamespace">,
 ): Promise<NotReadyReason | undefined> {
+  // The name is stored: it decides the token's ID, by which a token that a crash left behind is found.
   const holder = { namespace: claimNamespace, name: "join-rehearsal" };
   await revokeToken(tenant, holder);
   const token = await issueToken(tenant, holder, { method: join.method, lifetimeMs: 120_000 });

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Client, fetchClusterId, type Log, pause } from "@nodeyard/kube";
+import { type Client, fetchClusterId, type Log, repeat } from "@nodeyard/kube";
 import { ConfigMaps, EndpointSlices, getErrorMessage, Nodes } from "@nodeyard/types";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { type Discovery, notJoinable, parseAgentDiscovery, parseKubeadmDiscovery } from "./discovery.ts";
 import { CLUSTER_INFO, dryRunJoin } from "./dry-run.ts";
-import { compareReleases, parseRelease, VersionWindow } from "./version.ts";
+import { compareReleases, parseRelease, selectNodeVersion, VersionWindow } from "./version.ts";
 
 /** All that a join takes from the tenant. */
 export interface JoinTarget extends Discovery {
@@ -17,9 +17,8 @@ export interface JoinTarget extends Discovery {
 const POLL_MS = 10_000;
 const RETRY_MS = 2000;
 const DRY_RUN_INTERVAL_MS = 600_000;
-const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
 
-/** Keeps asking whether, where and at which version machines can join. No watch shows a server's version or flags. */
+/** Polls whether, where and at which version machines can join. No watch shows a server's version or flags. */
 export class JoinCheck {
   /** Undefined until the tenant has answered once. After that, an outage leaves it as it was. */
   result?: JoinTarget | NotReadyReason;
@@ -29,7 +28,7 @@ export class JoinCheck {
 
   constructor(
     private readonly tenant: Client,
-    private readonly settings: Settings,
+    private readonly settings: Pick<Settings, "join" | "kubelet" | "claimNamespace">,
     private readonly log: Log,
   ) {
     this.versions = new VersionWindow(settings.join.upgradeDelay);
@@ -39,42 +38,42 @@ export class JoinCheck {
     return this.result && "reason" in this.result ? undefined : this.result;
   }
 
-  /** `given` are the versions of the machines that exist. A restart must not cut the upgrade delay short. */
-  async run(given: string[], signal: AbortSignal): Promise<void> {
-    this.versions.observe(given.sort(compareReleases).slice(-1));
+  /** It starts from the versions of the existing machines, so that a restart does not shorten the upgrade delay. */
+  async run(machineVersions: string[], signal: AbortSignal): Promise<void> {
+    this.versions.observe(machineVersions.sort(compareReleases).slice(-1));
     const pollMs = Math.min(POLL_MS, Math.max(500, this.settings.join.upgradeDelay / 4));
-    while (!signal.aborted) {
+    const getDelayMs = (): number => (this.target ? pollMs : RETRY_MS);
+    await repeat(signal, getDelayMs, async () => {
       try {
-        const [before, after] = [this.result, await this.inspect()];
+        const [before, after] = [this.result, await this.check()];
         this.result = after;
         if (!isDeepStrictEqual(before, after)) this.onChange();
       } catch (error) {
         const fields = { error: getErrorMessage(error) };
         if (!signal.aborted) this.log.warn(fields, "cannot check whether the tenant can be joined, retrying");
       }
-      await pause(this.target ? pollMs : RETRY_MS, signal);
-    }
+    });
   }
 
-  private async inspect(): Promise<JoinTarget | NotReadyReason> {
+  private async check(): Promise<JoinTarget | NotReadyReason> {
     const { tenant, settings } = this;
     const [cluster, version, discovery] = await Promise.all([
       fetchClusterId(tenant),
-      this.version(),
+      this.fetchVersion(),
       settings.join.method === "kubeadm" ? this.fetchKubeadmDiscovery() : this.fetchAgentDiscovery(),
     ]);
     if (typeof version !== "string") return version;
     if ("reason" in discovery) return discovery;
     if (performance.now() - this.dryRunPassedAt > DRY_RUN_INTERVAL_MS) {
-      const obstacle = await dryRunJoin(tenant, settings);
-      if (obstacle) return obstacle;
+      const notReady = await dryRunJoin(tenant, settings);
+      if (notReady) return notReady;
       this.dryRunPassedAt = performance.now();
     }
     return { ...discovery, cluster, version };
   }
 
-  /** A server is upgraded before the kubelet beside it, so the control plane's Nodes cover the servers that did not answer. */
-  private async version(): Promise<string | NotReadyReason> {
+  /** A server is upgraded before its node's kubelet, so the control plane's Nodes cover the servers that did not answer. */
+  private async fetchVersion(): Promise<string | NotReadyReason> {
     const [{ gitVersion }, servers] = await Promise.all([
       this.tenant.json<{ gitVersion?: string }>({ method: "GET", path: "/version", closesConnection: true }),
       this.tenant.list(Nodes, { labelSelector: "node-role.kubernetes.io/control-plane" }),
@@ -108,24 +107,4 @@ export class JoinCheck {
     ]);
     return parseAgentDiscovery(this.settings.join, rootCa, servers);
   }
-}
-
-/** The release to install for a server's version, if the join method suits it. */
-export function selectNodeVersion(
-  server: string,
-  { join, kubelet }: Pick<Settings, "join" | "kubelet">,
-): string | NotReadyReason {
-  const { method, endpoint } = join;
-  const kind = /\+(k3s|rke2)/.exec(server)?.[1] ?? "kubeadm";
-  // With an endpoint, the agents' supervisor need not be the server that answers here.
-  if (kind !== method && !(kind === "kubeadm" && endpoint)) {
-    return notJoinable(`it runs ${server}, and join.method is ${method}. Set that to ${kind}.`);
-  }
-  if (method === "kubeadm") {
-    return compareReleases(server, "v1.31.0") < 0 ? notJoinable(`it runs ${server}. Upgrade it to 1.31.`) : server;
-  }
-  if (Object.keys(kubelet).length > 0 && compareReleases(server, "v1.32.0") < 0) {
-    return notJoinable(`${method} ${server} cannot take kubelet.config. Upgrade it to 1.32, or remove that.`);
-  }
-  return kind === method ? server : `${server}${FIRST_BUILD[method]}`;
 }

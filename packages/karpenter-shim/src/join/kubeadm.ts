@@ -1,14 +1,8 @@
 import { getContainerRuntime, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
-import {
-  buildKubeletConfigFile,
-  buildKubeletFlags,
-  getRegistrationTaints,
-  JOIN_DIRECTORY,
-  type JoinOptions,
-  type JoinPlan,
-} from "./plan.ts";
+import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
+import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
 import { buildUnitFile, installProgram, runIf, testUnitMissing, testVersionMissing, writeFile } from "./shell.ts";
 import { getMinorVersion } from "./version.ts";
 
@@ -38,7 +32,7 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
     files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...buildRegistryFiles(join)],
     install: [
       "need iptables",
-      // kubeadm insists on it up to 1.31.
+      // kubeadm requires it up to 1.31.
       ...(getMinorVersion(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
       ...(hasContainerd ? installContainerd(join) : []),
       ...installKubernetes(join),
@@ -47,17 +41,17 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
       ...(hasContainerd ? startContainerd(join) : []),
       ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
       "systemctl enable kubelet",
-      // After a reboot it carries on by itself, and must not get its certificate between the check and the removal.
+      // After a reboot the kubelet continues by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.
       runIf('[ ! -e "$state.joining" ] || [ ! -s /var/lib/kubelet/pki/kubelet-client-current.pem ]', [
-        // Only what this very join left half done is removed. A machine of another cluster fails kubeadm's checks.
+        // Only what this join left half done is removed. A machine of another cluster fails kubeadm's checks.
         `[ ! -e "$state.joining" ] || rm -f ${credentials.join(" ")}`,
         "[ -e /etc/kubernetes/kubelet.conf ] || mark joining",
         `kubeadm join --config ${CONFIG_FILE}`,
       ]),
       "systemctl start kubelet",
-      // It holds the token, and a kubeadm that was cut off has not removed it.
+      // It holds the token, and a kubeadm that was interrupted has not removed it.
       "[ ! -s /etc/kubernetes/kubelet.conf ] || rm -f /etc/kubernetes/bootstrap-kubelet.conf",
     ],
   };
@@ -65,7 +59,7 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
 
 function installKubernetes({ settings, version }: JoinOptions): string[] {
   const { cniPlugins } = settings.join.install.versions;
-  const program = (name: string, versionFlag: string): string =>
+  const installIfMissing = (name: string, versionFlag: string): string =>
     runIf(testVersionMissing(`${name} ${versionFlag}`, getMinorVersion(version)), [
       `url=https://dl.k8s.io/release/${version}/bin/linux/$arch/${name}`,
       'fetch "$url" "$url.sha256"',
@@ -78,8 +72,8 @@ function installKubernetes({ settings, version }: JoinOptions): string[] {
       'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
       'for program in cni/* loopback; do place "$program" "/opt/cni/bin/${program#cni/}"; done',
     ]),
-    program("kubeadm", "version"),
-    program("kubelet", "--version"),
+    installIfMissing("kubeadm", "version"),
+    installIfMissing("kubelet", "--version"),
     runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),
   ];
 }

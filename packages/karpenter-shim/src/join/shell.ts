@@ -1,13 +1,10 @@
 // The parts that every join script has. It must run in any POSIX shell, and fit the 16 kB that clouds allow.
+import { quoteShell } from "@nodeyard/types";
 import type { JoinOptions, MachineFile } from "./plan.ts";
-
-export function quote(text: string): string {
-  return /^[\w./:=,-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
 
 /** Commands that write a file, whatever it holds. */
 export function writeFile({ path, content }: MachineFile): string {
-  return `printf %s ${quote(content)} | save ${quote(path)}`;
+  return `printf %s ${quoteShell(content)} | save ${quoteShell(path)}`;
 }
 
 export function runIf(condition: string, commands: string[]): string {
@@ -21,7 +18,7 @@ export function runOnce(step: string, commands: string[]): string {
 
 /**
  * A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails.
- * `need PACKAGE [RPM [PROGRAM]]` goes by whether the program is there. It tries three times, or for five minutes while a lock is busy.
+ * `need PACKAGE [RPM [PROGRAM]]` succeeds once the program exists. It tries three times, or for five minutes while a lock is busy.
  */
 export const SHELL_FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
 die() { say "$@"; exit 1; }
@@ -45,21 +42,21 @@ need() {
   done
 }`;
 
-/** Lists the files that a join writes in places of the user's choice, and those that it replaces. A reset reads it. */
+/** Lists the files that a join writes at paths of the user's choice, and those that it replaces. A reset reads it. */
 const WRITTEN = "/var/lib/nodeyard/written";
 
 /** A command that lets a reset undo the writing of a file. */
 export function backUpFile(path: string): string {
-  return `f=${quote(path)}; grep -qsxF "$f" ${WRITTEN} || { [ ! -e "$f" ] || cp -a "$f" "$f.before-nodeyard"; echo "$f" >>${WRITTEN}; }`;
+  return `f=${quoteShell(path)}; grep -qsxF "$f" ${WRITTEN} || { [ ! -e "$f" ] || cp -a "$f" "$f.before-nodeyard"; echo "$f" >>${WRITTEN}; }`;
 }
 
-/** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. A download gets its place by a rename. */
+/** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. `place` installs one atomically. */
 export function renderDownloadFunctions({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
-  const pins = Object.entries(checksums).map(([url, sum]) => `${quote(url)}) sum=${sum} ;; `);
+  const pins = Object.entries(checksums).map(([url, sum]) => `${quoteShell(url)}) sum=${sum} ;; `);
   return `download() {
   need curl
   curl -fsSL --retry 5 --retry-connrefused --connect-timeout 20 --speed-time 60 ${
-    mirror ? `${quote(mirror.replace(/\/+$/, ""))}"/\${1#https://}"` : '"$1"'
+    mirror ? `${quoteShell(mirror.replace(/\/+$/, ""))}"/\${1#https://}"` : '"$1"'
   } -o "$2" || die "cannot download $1"
 }
 fetch() {
@@ -74,12 +71,12 @@ fetch() {
 place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && sync "$2.new" && mv "$2.new" "$2"; }`;
 }
 
-/** Replaces a program unless it is of the tenant's minor version. An image decides its own patch level. */
+/** A condition: the program is missing, or not of that minor version. An image may have any patch version. */
 export function testVersionMissing(versionCommand: string, minor: string): string {
   return `! ${versionCommand} 2>/dev/null | grep -qF ${minor}.`;
 }
 
-/** In the place of an image's own, which its unit may name. */
+/** It overwrites an image's own program, because the image's unit may name that path. */
 export function installProgram(file: string, name: string): string {
   return `place ${file} "$(command -v ${name} || echo /usr/local/bin/${name})"`;
 }
@@ -96,6 +93,7 @@ export function buildUnitFile(name: string, service: string[]): MachineFile {
 /** A container runtime's children must outlive it, and it manages their cgroups itself. */
 export const RUNTIME_SERVICE = ["Type=notify", "Delegate=yes", "KillMode=process", "TasksMax=infinity"];
 
+/** A condition: systemd has no such unit. */
 export function testUnitMissing(name: string): string {
   return `! systemctl cat ${name} >/dev/null 2>&1`;
 }

@@ -11,7 +11,7 @@ import {
   toKey,
 } from "@nodeyard/types";
 
-/** The ID follows from the claim, so that the token can be found again after a crash without listing Secrets. */
+/** The ID is derived from the claim's name, so that the token can be found again after a crash without listing Secrets. */
 function computeTokenId(claim: ObjectRef): string {
   const digest = createHash("sha256").update(toKey(claim)).digest();
   return (digest.readUIntBE(0, 6) % 36 ** 6).toString(36).padStart(6, "0");
@@ -49,7 +49,7 @@ export async function issueToken(
       "auth-extra-groups": `system:bootstrappers:${method}:default-node-token`,
     },
   });
-  // What comes back is the tenant's word, and it goes into a script.
+  // The tenant controls the response, and the token goes into a script.
   const secret = readSecretText(stored, "token-secret") ?? "";
   return isOwnedBy(stored, claim) && /^[a-z0-9]{16}$/.test(secret) ? `${id}.${secret}` : undefined;
 }

@@ -2,8 +2,7 @@ import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
 import { isOutdated } from "../machines/drift.ts";
 import { resolveSettings } from "../settings.ts";
-import { selectNodeVersion } from "./join-check.ts";
-import { parseRelease, VersionWindow } from "./version.ts";
+import { parseRelease, selectNodeVersion, VersionWindow } from "./version.ts";
 
 it.each([
   ["v1.34.3", "v1.34.3"],

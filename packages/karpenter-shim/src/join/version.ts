@@ -1,5 +1,10 @@
-// A version is the tenant's word, and it goes into a URL. So it is only ever rebuilt from its numbers.
+import type { NotReadyReason } from "../not-ready-reason.ts";
+import type { Settings } from "../settings.ts";
+import { notJoinable } from "./discovery.ts";
+
+/** The tenant controls its version, which goes into URLs and scripts. So only what this matches is kept. */
 const SYNTAX = /^v(\d{1,3})\.(\d{1,3})\.(\d{1,4})(?:\+(k3s|rke2r)(\d{1,3})$)?/;
+const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
 
 /** `v1.34.3` or `v1.34.3+k3s1`, without any other vendor's suffix. */
 export function parseRelease(text: string | undefined): string | undefined {
@@ -27,7 +32,7 @@ export function getMinorVersion(release: string): string {
 
 /**
  * The version that nodes should have. During an upgrade, servers of both versions answer in turn, so it is the oldest
- * that was seen lately: it falls at once, and rises only after the delay.
+ * that was seen recently: it falls at once, and rises only after the delay.
  */
 export class VersionWindow {
   private readonly lastSeen = new Map<string, number>();
@@ -42,4 +47,24 @@ export class VersionWindow {
     for (const release of releases) this.lastSeen.set(release, this.now());
     return [...this.lastSeen.keys()].sort(compareReleases)[0];
   }
+}
+
+/** The release to install for a server's version, if the join method suits it. */
+export function selectNodeVersion(
+  server: string,
+  { join, kubelet }: Pick<Settings, "join" | "kubelet">,
+): string | NotReadyReason {
+  const { method, endpoint } = join;
+  const distribution = /\+(k3s|rke2)/.exec(server)?.[1] ?? "kubeadm";
+  // With an endpoint, the agents' supervisor need not be the server that answers here.
+  if (distribution !== method && !(distribution === "kubeadm" && endpoint)) {
+    return notJoinable(`it runs ${server}, and join.method is ${method}. Set that to ${distribution}.`);
+  }
+  if (method === "kubeadm") {
+    return compareReleases(server, "v1.31.0") < 0 ? notJoinable(`it runs ${server}. Upgrade it to 1.31.`) : server;
+  }
+  if (Object.keys(kubelet).length > 0 && compareReleases(server, "v1.32.0") < 0) {
+    return notJoinable(`${method} ${server} cannot take kubelet.config. Upgrade it to 1.32, or remove that.`);
+  }
+  return distribution === method ? server : `${server}${FIRST_BUILD[method]}`;
 }
