@@ -1,5 +1,5 @@
 import { computeDigest, isMap } from "@nodeyard/types";
-import { parseDocument, stringify } from "yaml";
+import { type Document, parseDocument, stringify } from "yaml";
 
 /** The property by which a type or a pool adds cloud-init data of its own. */
 export const USER_DATA_PROPERTY = "vcluster.com/user-data";
@@ -30,9 +30,18 @@ function parseText(text: string): CloudConfig {
   const line = document.errors[0]?.linePos?.[0].line;
   if (document.errors.length > 0)
     throw new Error(`is not valid YAML at its line ${line}. Check the indentation there.`);
-  const config: unknown = document.toJS() ?? {};
+  const config = toValue(document) ?? {};
   if (typeof config === "object" && !Array.isArray(config)) return config as CloudConfig;
   throw new Error("is neither cloud-config nor a script. Write a map of cloud-init's keys, or start with #!.");
+}
+
+/** The parser's own message would quote an unquoted password that starts with `*`, as the name of an alias. */
+function toValue(document: Document): unknown {
+  try {
+    return document.toJS();
+  } catch {
+    throw new Error("has an invalid alias. Check its anchors, and quote text that starts with *.");
+  }
 }
 
 /** Lists are joined, maps are merged, and otherwise the later value wins. */
