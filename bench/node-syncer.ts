@@ -71,7 +71,7 @@ class SyncerEnvironment {
   async timeSyncer(count: number, images = false): Promise<Run> {
     await this.emptyTenant();
     const syncer = await this.startSyncer(images);
-    const isDone = (): boolean => syncer.log().split('"node shown"').length > count;
+    const isDone = (): boolean => syncer.log().split('"node created"').length > count;
     await poll(isDone, { timeoutMs: Infinity, backoff: () => 1000, signal: this.lab.signal });
     const result = { ...(await this.timeWrites("nodeyard-node-syncer", count)), memory: readPeakMemoryMiB(syncer.pid) };
     await syncer.stop();

@@ -98,7 +98,7 @@ describe("node-syncer with a wrong kubeconfig", () => {
     });
     await expect.poll(() => auto.client.text({ method: "GET", path: "/apis" })).toContain("karpenter.sh");
     const syncer = await launchSyncer(auto.kubeconfig);
-    await expect.poll(() => syncer.log()).toMatch(/node shown|it serves karpenter.sh/);
+    await expect.poll(() => syncer.log()).toMatch(/node created|it serves karpenter.sh/);
     await syncer.stop();
     expect(await listNodes(auto)).toEqual([]);
   });

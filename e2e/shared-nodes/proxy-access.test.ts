@@ -121,7 +121,7 @@ describe("kubelet-proxy", () => {
     const caller = await createAccount({ resources: ["nodes/healthz"], resourceNames: ["n1.example.org"] });
     await expect.poll(() => getStatus("/healthz", caller)).toBe(200);
     expect(await getStatus("/healthz", caller, "n2")).toBe(403);
-    expect((await call("/stats/summary", caller)).text).toMatch(/needs the right to get nodes\/stats/);
+    expect((await call("/stats/summary", caller)).text).toMatch(/needs permission to get nodes\/stats/);
     expect(await getStatus("/healthz", await issueClientCertificate(tenant.authority, "nobody"))).toBe(403);
   });
 
@@ -129,7 +129,7 @@ describe("kubelet-proxy", () => {
     const { headers } = await createAccount({ resources: ["nodes/proxy"] });
     await expect.poll(() => getStatus("/pods", { headers })).toBe(200);
     const upgrade = { headers: { ...headers, Connection: "Upgrade", Upgrade: "websocket" } };
-    expect((await call("/exec/default/web/app?command=sh", upgrade)).text).toMatch(/right to create nodes\/proxy/);
+    expect((await call("/exec/default/web/app?command=sh", upgrade)).text).toMatch(/permission to create nodes\/proxy/);
   });
 
   it.each(["/configz", "/logs/", "/metrics/../configz", "/run/default/web/app"])(

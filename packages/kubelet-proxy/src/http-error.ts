@@ -1,6 +1,6 @@
-/** An answer other than success. The tenant reads its message, so it names nothing of the host's. */
+/** An error response. The tenant reads its message, so it must not contain the host's names. */
 export class HttpError extends Error {
-  override readonly name = "Refusal";
+  override readonly name = "HttpError";
 
   constructor(
     readonly status: number,

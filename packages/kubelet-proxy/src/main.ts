@@ -9,7 +9,7 @@ import { whenAborted } from "@nodeyard/kube";
 import { fromCertificateFiles, runService, serveHttps, type Service } from "@nodeyard/service";
 import express from "express";
 import { Authorizer } from "./auth/authorizer.ts";
-import { HostCache } from "./host-cache.ts";
+import { HostCache } from "./host/cache.ts";
 import { CpuCounters } from "./node-usage/cpu-counters.ts";
 import { KubeletProxy } from "./proxy.ts";
 import { TenantCertificate } from "./tenant-certificate.ts";

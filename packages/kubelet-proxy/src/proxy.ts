@@ -6,7 +6,8 @@ import type { Client, Log, User } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import { getErrorMessage, Pods } from "@nodeyard/types";
 import type { Authorizer } from "./auth/authorizer.ts";
-import type { HostNode } from "./host-cache.ts";
+import { parseHostHeader } from "./headers.ts";
+import type { HostNode } from "./host/nodes.ts";
 import { HttpError } from "./http-error.ts";
 import { handleNodeRequest, type NodeHandlerOptions } from "./node-handler.ts";
 import { type NodeRoute, parseRoute, type PodRoute, type Route } from "./routes.ts";
@@ -21,7 +22,7 @@ export interface ProxyOptions extends NodeHandlerOptions {
   metrics: Metrics;
 }
 
-/** The tenant's way to every kubelet: who is calling, what for, whether they may, and then the answer. */
+/** Serves the kubelet API of every shared node: authenticates, routes, authorizes, and then responds. */
 export class KubeletProxy {
   private readonly tunnels = new Set<Socket>();
   private readonly requests;
@@ -34,11 +35,8 @@ export class KubeletProxy {
     const signal = abortOnClose(response);
     const failure = await this.serve(request, signal, 200, async (caller, route) => {
       if (!("pod" in route)) {
-        return handleNodeRequest(this.options, await this.authorizeNode(request, caller, route), route, {
-          request,
-          response,
-          signal,
-        });
+        const node = await this.authorizeNode(request, caller, route);
+        return handleNodeRequest(this.options, node, route, { request, response, signal });
       }
       const stream = await this.authorizeStream(caller, route);
       if (route.kind !== "containerLogs") throw new HttpError(400, "This path needs an upgrade to SPDY or WebSocket.");
@@ -60,8 +58,8 @@ export class KubeletProxy {
       const stream = { ...(await this.authorizeStream(caller, route)), upgrade: request };
       const { response, upgraded } = await openStream(this.options.host, stream, signal);
       if (!upgraded) return;
-      const agreed = Object.entries(response.headers).filter(([name]) => HANDSHAKE_HEADER.test(name));
-      socket.write(formatResponseHead(101, agreed));
+      const handshake = Object.entries(response.headers).filter(([name]) => HANDSHAKE_HEADER.test(name));
+      socket.write(formatResponseHead(101, handshake));
       socket.write(upgraded.head);
       upgraded.socket.write(head);
       socket.setNoDelay().setKeepAlive(true, 30_000);
@@ -88,8 +86,8 @@ export class KubeletProxy {
   private async serve(
     request: IncomingMessage,
     signal: AbortSignal,
-    success: number,
-    work: (caller: User, route: Route) => Promise<void>,
+    successCode: number,
+    handle: (caller: User, route: Route) => Promise<void>,
   ): Promise<HttpError | undefined> {
     const { authorizer, hostCache, log } = this.options;
     let path = "other";
@@ -99,30 +97,27 @@ export class KubeletProxy {
       const route = parseRoute(request.method ?? "", request.url ?? "");
       path = "pod" in route ? `/${route.kind}` : route.path;
       if (!hostCache.hasSynced) throw new HttpError(503, "The proxy is starting.");
-      await work(caller, route);
+      await handle(caller, route);
     } catch (error) {
       if (error instanceof UnverifiedKubeletError) log.error({ path, ...error.details }, error.message);
       if (error instanceof HttpError) failure = error;
       else if (!signal.aborted) {
         // The URL is left out: a command's arguments can hold a secret.
-        log.warn({ path, error: getErrorMessage(error) }, "cannot answer a request");
+        log.warn({ path, error: getErrorMessage(error) }, "request failed");
         failure = new HttpError(502, "The host did not answer. The cause is in kubelet-proxy's log.");
       }
     }
-    this.requests.inc({ path, code: failure?.status ?? success });
+    this.requests.inc({ path, code: failure?.status ?? successCode });
     return failure;
   }
 
-  /** A client names the node in TLS if it dials a name, and only in the Host header if it dials an address. */
+  /** The node is named by the Host header, or else by SNI, which a client sends only when it dials a hostname. */
   private async authorizeNode({ socket, headers }: IncomingMessage, caller: User, route: NodeRoute): Promise<HostNode> {
     const { hostCache, authorizer } = this.options;
     const { servername } = socket as TLSSocket & { servername?: string | false };
-    const dialed = (headers.host ?? "")
-      .toLowerCase()
-      .replace(/:\d+$/, "")
-      .replace(/^\[|]$|\.$/g, "");
+
     const node =
-      hostCache.findNodeByAddress(dialed) ??
+      hostCache.findNodeByAddress(parseHostHeader(headers.host)) ??
       (servername ? hostCache.findNodeByAddress(servername.toLowerCase()) : undefined);
     await authorizer.authorize(caller, route.kind, node?.metadata.name ?? "");
     if (!node)
@@ -130,7 +125,7 @@ export class KubeletProxy {
     return node;
   }
 
-  /** The pod tells the node. An API server that passes an upgrade on leaves its own name in the Host header. */
+  /** The node comes from the pod, because an API server that proxies an upgrade leaves its own name in the Host header. */
   private async authorizeStream(caller: User, route: PodRoute): Promise<StreamRequest> {
     const { tenant, hostCache, authorizer } = this.options;
     const ref = { namespace: route.namespace, name: route.pod };

@@ -1,6 +1,6 @@
 import { HttpError } from "./http-error.ts";
 
-/** What a path asks of a whole node. Each is answered under exactly this path, and no other reaches a kubelet. */
+/** The node-level paths that are served. Only these exact paths are ever sent to a kubelet. */
 const NODE_PATHS = {
   "/stats/summary": "summary",
   "/metrics": "metrics",
@@ -33,12 +33,13 @@ export type Route = NodeRoute | PodRoute;
 
 const SEGMENT = /^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$/;
 
-/** Only checked names come out. Nothing of the path as it was sent is ever passed on. */
+/** Returns only validated names. The raw path is never forwarded. */
 export function parseRoute(method: string, url: string): Route {
   const [, path = "", search] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];
   const segments = path.split("/").filter(Boolean).map(decode);
   const query = new URLSearchParams(search);
-  const route = path.startsWith("/") && segments.every((s) => SEGMENT.test(s)) ? match(segments, query) : undefined;
+  const route =
+    path.startsWith("/") && segments.every((s) => SEGMENT.test(s)) ? matchRoute(segments, query) : undefined;
   if (!route) throw new HttpError(403, "A shared node's kubelet does not offer this path to tenants.");
 
   const isStream = "pod" in route && route.kind !== "containerLogs";
@@ -55,7 +56,7 @@ function decode(segment: string): string {
   }
 }
 
-function match(segments: string[], query: URLSearchParams): Route | undefined {
+function matchRoute(segments: string[], query: URLSearchParams): Route | undefined {
   const path = `/${segments.join("/")}`;
   if (Object.hasOwn(NODE_PATHS, path)) return { kind: NODE_PATHS[path as NodePath], path: path as NodePath, query };
 

@@ -16,8 +16,8 @@ const SIGNING_TIMEOUT_MS = 3000;
 const RETRY_MS = 15_000;
 
 /**
- * A certificate from the tenant's own CA, got as a kubelet gets its own, so that the tenant's clients trust it as they
- * are. Each replica has its own key, which never leaves its memory.
+ * A serving certificate from the tenant's CA, requested as a kubelet does, so that the tenant's clients trust it without
+ * extra configuration. Each replica has its own key, which never leaves its memory.
  */
 export class TenantCertificate implements CertificateSource {
   readonly reloadMs = 250;
@@ -51,9 +51,9 @@ export class TenantCertificate implements CertificateSource {
     try {
       const { privateKey: key } = await this.keys;
       const cert = await this.requestSignature(key, names);
-      const lifeLeftMs = Date.parse(new X509Certificate(cert).validTo) - Date.now();
+      const remainingMs = Date.parse(new X509Certificate(cert).validTo) - Date.now();
       this.current = { cert, key };
-      this.signed = { names: new Set(names), renewAt: Date.now() + Math.max(RETRY_MS, (lifeLeftMs * 2) / 3) };
+      this.signed = { names: new Set(names), renewAt: Date.now() + Math.max(RETRY_MS, (remainingMs * 2) / 3) };
     } catch (error) {
       this.retryAt = Date.now() + RETRY_MS;
       this.log.warn({ error: getErrorMessage(error) }, "the tenant has not signed a serving certificate, retrying");
@@ -62,7 +62,7 @@ export class TenantCertificate implements CertificateSource {
 
   private async requestSignature(key: string, names: string[]): Promise<string> {
     const { tenant } = this;
-    // This signer takes no other kind of subject.
+    // This signer accepts no other kind of subject.
     const subject = { commonName: "system:node:nodeyard-kubelet-proxy", organization: "system:nodes", names };
     const request = await tenant.create(CertificateSigningRequests, {
       metadata: { name: `nodeyard-kubelet-proxy-${randomUUID()}` },

@@ -5,7 +5,7 @@ import { type ConfigMap, ConfigMaps } from "@nodeyard/types";
 /** Where an API server publishes the CA of its clients. */
 const AUTHENTICATION = { namespace: "kube-system", name: "extension-apiserver-authentication" };
 
-/** Tells the tenant from one that was made again in its place, and from itself under other CAs. */
+/** Detects when the tenant is recreated or its CAs change. */
 export class TenantIdentity {
   readonly authentication: Informer<ConfigMap>;
   private readonly tenant: Client;
@@ -23,7 +23,7 @@ export class TenantIdentity {
     return this.authentication.list()[0]?.data?.["client-ca-file"];
   }
 
-  /** What the tenant has signed or answered holds only for as long as this number stays. */
+  /** Certificates and reviews from the tenant are valid only while this number stays the same. */
   async getGeneration(): Promise<number> {
     const { tls } = await this.tenant.route();
     const parts = [tls.ca?.toString(), this.authentication.list()[0]?.metadata.uid, this.clientAuthorities];

@@ -6,10 +6,10 @@ import {
 } from "@nodeyard/config/shared-nodes";
 import { runTogether } from "@nodeyard/kube";
 import { runService, type Service } from "@nodeyard/service";
-import { KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
+import { getKubeletServiceScope } from "@nodeyard/shared-nodes";
 import { Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
 import { trimHostNode } from "./desired-node/real.ts";
-import { runHeartbeats } from "./heartbeats.ts";
+import { runHeartbeats } from "./heartbeats/controller.ts";
 import { NodeController } from "./nodes/controller.ts";
 import { shareImages } from "./nodes/diff.ts";
 import { KubeletServices } from "./nodes/kubelet-services.ts";
@@ -28,7 +28,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const hostNodes = service.cache(service.host, Nodes, {
     pageSize: 100,
     trim: (node) => trimHostNode(node, settings),
-    // Fake nodes need nothing from the host's, but follow their health where that is allowed.
+    // Fake nodes need nothing from the host's, but follow their readiness if RBAC allows it.
     optionalOn: mode === "fake" ? [403] : [],
   });
   const tenantNodes = service.cache(service.tenant, Nodes, {
@@ -39,7 +39,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
   const guard = new TenantGuard(service, settings, usage, tenantNodes);
   const serviceCache =
     kubeletProxy.enabled && kubeletProxy.byIP
-      ? service.cache(service.host, Services, { namespace, labelSelector: `${KUBELET_SERVICE_LABEL}=${tenant.name}` })
+      ? service.cache(service.host, Services, getKubeletServiceScope(tenant.name, namespace))
       : undefined;
   const expectedCount = (): number =>
     Math.max(tenantNodes.size, mode === "fake" || mode === "used" ? 0 : hostNodes.size);
@@ -75,6 +75,6 @@ await runService({
   schema: sharedNodesSchema,
   check: checkSharedNodes,
   definitions: [placementPolicyDefinition],
-  beforeUninstall: (install, config) => cleanUp(install, resolveSharedNodes(config, install.flags.namespace)),
+  beforeUninstall: (context, config) => cleanUp(context, resolveSharedNodes(config, context.flags.namespace)),
   wire,
 });

@@ -15,11 +15,11 @@ const recordSchema = z.object({
   taints: keys,
   isCordoned: z.boolean().default(false),
   wasOnHost: z.boolean().default(false),
-  /** Whom it was made for, as namespace/name. */
+  /** The tenant that it was synced for, as namespace/name. */
   tenant: z.string().optional(),
 });
 
-/** What the syncer last put on a Node. All else there is the tenant's, and stays. */
+/** What the syncer last wrote to a Node, stored in an annotation. Everything else is the tenant's, and stays. */
 export type SyncRecord = z.infer<typeof recordSchema>;
 
 export function isOwned({ metadata }: Node): boolean {
@@ -28,7 +28,7 @@ export function isOwned({ metadata }: Node): boolean {
 
 export type Owner = "none" | "nodeyard" | "vcluster" | "other";
 
-/** vCluster makes a Node of its own when it sees a pod's node first, and takes over one of ours that loses its label. */
+/** vCluster creates a Node if it sees a pod's node first, and takes over one of the syncer's that loses its label. */
 export function findOwner(node: Node | undefined, tenantName: string): Owner {
   if (!node) return "none";
   if (isOwned(node)) return "nodeyard";
@@ -41,12 +41,12 @@ export function readSyncRecord({ metadata: { annotations } }: Node): SyncRecord 
   try {
     return recordSchema.parse(JSON.parse(annotations?.[RECORD_ANNOTATION] ?? "{}"));
   } catch {
-    // The tenant can write anything there. It then keeps what would have been removed.
+    // The tenant can write anything there. Without a record, nothing is removed from its Node.
     return recordSchema.parse({});
   }
 }
 
-/** All on a Node that is not the tenant's: what the syncer put there, and what vCluster did. */
+/** The parts of a Node that the syncer or vCluster wrote, and not the tenant. */
 export function findSyncedParts(node: Node): SyncRecord {
   const [record, vcluster] = [readSyncRecord(node), findVClusterParts(node)];
   return {

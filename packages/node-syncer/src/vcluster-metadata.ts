@@ -1,8 +1,8 @@
-// What vCluster's two node syncers leave on a Node.
+// The labels and annotations that vCluster's real and fake node syncers write to a Node.
 import { type Node, NodeLabel, type Taint, VClusterLabel } from "@nodeyard/types";
 import * as z from "zod";
 
-/** Each lists, a line apiece, the keys that vCluster copied from the host. */
+/** Each lists, one per line, the keys that vCluster copied from the host. */
 export const MANAGED_LABELS = "vcluster.loft.sh/managed-labels";
 export const MANAGED_ANNOTATIONS = "vcluster.loft.sh/managed-annotations";
 /** The host's taints, as a JSON list of JSON texts. */
@@ -23,7 +23,7 @@ export interface VClusterParts {
   hasHostSpec: boolean;
 }
 
-/** A fake syncer that takes over a Node leaves no label on it, only its own hostname. */
+/** When vCluster's fake syncer takes over a Node, it adds no label, only its own hostname. */
 export function isWrittenByVCluster({ metadata, status }: Node, tenantName: string): boolean {
   const { labels = {}, annotations = {} } = metadata;
   return (

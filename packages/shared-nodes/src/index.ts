@@ -1,2 +1,6 @@
-export * from "./kubelet-endpoint.ts";
+export * from "./host-pods.ts";
+export * from "./kubelet-hostname.ts";
+export * from "./kubelet-service.ts";
+export * from "./node-lease.ts";
+export * from "./used-nodes.ts";
 export * from "./visibility.ts";

@@ -3,7 +3,7 @@ import { configSchema as cloudController } from "../cloud-controller.ts";
 import { configSchema as shim } from "../karpenter-shim/schema.ts";
 import { configSchema as metalProvider } from "../metal-provider.ts";
 import { checkConfig, configSchema as webhook } from "../placement-webhook/schema.ts";
-import { checkSharedNodes, sharedNodesSchema } from "../shared-nodes/schema.ts";
+import { checkSharedNodes, sharedNodesSchema } from "../shared-nodes/index.ts";
 import { configSchema as tofuProvider } from "../tofu-provider.ts";
 import { configSchema as vmProvider } from "../vm-provider.ts";
 import { type Chart, defineChart } from "./chart.ts";

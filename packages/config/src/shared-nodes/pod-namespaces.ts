@@ -1,9 +1,9 @@
-// The services and the policy know a tenant's pods in one host namespace. Pods elsewhere would be unconfined.
+// The services and the policy look for a tenant's pods in one host namespace. Pods elsewhere would be unconfined.
 import { getValueAt } from "../common/vcluster-keys.ts";
 import type { Problem } from "../problem.ts";
 import type { VClusterValues } from "./vcluster-values.ts";
 
-/** Up to v0.19, up to v0.25, and since. */
+/** In vCluster up to v0.19, up to v0.25, and later. */
 const MULTI_NAMESPACE_KEYS = [
   "multiNamespaceMode.enabled",
   "experimental.multiNamespaceMode.enabled",

@@ -2,7 +2,7 @@ import { rootCertificates } from "node:tls";
 import { formatSelector } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../loader/load.ts";
-import { checkSharedNodes, resolveSharedNodes, sharedNodesSchema } from "./schema.ts";
+import { checkSharedNodes, resolveSharedNodes, sharedNodesSchema } from "./index.ts";
 
 function read(text: string) {
   const check = (config: never, written: unknown) => checkSharedNodes(config, { namespace: "team-a" }, written);

@@ -1,7 +1,7 @@
 // The flags of vCluster's syncer up to v0.19, read as Go's pflag does. node-syncer's chart does the same.
 import { parseSelector, parseToleration, type Selector, type Toleration } from "@nodeyard/types";
 
-/** A switch is undefined when no flag mentions it. */
+/** A boolean is undefined when no flag sets it. */
 export interface SyncerFlags {
   hasRealNodes?: boolean;
   syncsAllNodes?: boolean;
@@ -15,7 +15,7 @@ export interface SyncerFlags {
 export const SYNC_BACK_MESSAGE =
   "would write a tenant's changes to the host's nodes, which nodeyard never does. Remove it.";
 
-/** Reads the flags that concern nodes, and passes over the others. */
+/** Reads the flags that concern nodes, and ignores the others. */
 export function parseSyncerFlags(args: string[]): SyncerFlags {
   const readValues = (flag: string, fallback: (next?: string) => string | undefined = (next) => next): string[] =>
     args.flatMap((arg, index) => {

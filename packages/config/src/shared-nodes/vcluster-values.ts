@@ -1,4 +1,4 @@
-// vCluster's own ways of saying which nodes a tenant sees: up to v0.19, and since.
+// The vCluster values that say which nodes a tenant sees: the legacy ones up to v0.19, and the current ones.
 import { field, type Selector, type Toleration } from "@nodeyard/types";
 import * as z from "zod";
 import { getValueAt } from "../common/vcluster-keys.ts";
@@ -38,7 +38,10 @@ const extraArgs = z.array(z.string()).transform(field.toTransform(parseSyncerFla
 /** Keys of a `nodes` section. Anywhere else, they have lost their indentation. */
 const NODE_KEYS = Object.keys({ ...legacyNodes.shape, ...currentNodes.shape });
 
-/** A section that is mostly vCluster's business. A slip in a key of ours must not pass as one of vCluster's, and mean fake mode. */
+/**
+ * A section of which nodeyard reads only some keys. Unknown keys are vCluster's, except a misspelled or misplaced one of
+ * those: ignoring that would silently select fake mode.
+ */
 function looseSection<Shape extends z.ZodRawShape>(
   shape: Shape,
   misplacedKeys = NODE_KEYS,
@@ -82,7 +85,7 @@ const SCHEDULER_KEYS = [
   "sync.toHost.pods.hybridScheduling.enabled",
 ];
 
-/** vCluster's chart turns the older keys into flags, and puts extraArgs after them. */
+/** vCluster's chart turns the legacy keys into flags, and puts extraArgs after them. */
 function mergeSyncerFlags({ sync, syncer }: VClusterValues): SyncerFlags {
   const legacy = sync?.nodes ?? {};
   const flags = syncer?.extraArgs ?? { tolerations: [] };
@@ -90,7 +93,7 @@ function mergeSyncerFlags({ sync, syncer }: VClusterValues): SyncerFlags {
   return { ...flags, hasRealNodes, syncsAllNodes, selector };
 }
 
-/** `ownSelector` is nodeyard's `nodeSelector`, which may stand in for vCluster's. */
+/** `ownSelector` is nodeyard's `nodeSelector`, which can be used instead of vCluster's. */
 export function readVClusterOptions(values: VClusterValues, ownSelector: Selector | undefined): VClusterOptions {
   const { fromHost, toHost } = values.sync ?? {};
   const nodes = fromHost?.nodes ?? {};

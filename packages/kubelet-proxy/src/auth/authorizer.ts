@@ -7,8 +7,8 @@ import type { TenantIdentity } from "../tenant-identity.ts";
 import { ReviewCache } from "./review-cache.ts";
 
 /**
- * The rights on `nodes` that a kubelet asks for; any one subresource is enough. A kubelet takes the verb from the HTTP
- * method, which lets whoever may only read open a shell over WebSocket. Here a stream always needs `create`.
+ * The permissions on `nodes` that a kubelet requires; any one subresource is enough. A kubelet takes the verb from the
+ * HTTP method, which lets a read-only user open a shell over WebSocket. Here a stream always needs `create`.
  */
 const REQUIRED_ACCESS: Record<Route["kind"], { verb: string; subresources: string[] }> = {
   summary: { verb: "get", subresources: ["stats"] },
@@ -22,9 +22,9 @@ const REQUIRED_ACCESS: Record<Route["kind"], { verb: string; subresources: strin
   portForward: { verb: "create", subresources: ["proxy"] },
 };
 
-const REVIEW = { timeoutMs: 10_000 };
+const REVIEW_OPTIONS = { timeoutMs: 10_000 };
 
-/** Has the tenant's own API server say who is calling, and whether they may. */
+/** Delegates authentication and authorization to the tenant's API server, as a kubelet does. */
 export class Authorizer {
   private readonly tokenReviews = new ReviewCache<User | undefined>();
   private readonly accessReviews = new ReviewCache<boolean>();
@@ -39,7 +39,8 @@ export class Authorizer {
     const generation = await this.identity.getGeneration();
     const caller =
       findCertificateUser(socket as TLSSocket) ??
-      (token && (await this.tokenReviews.get(`${generation} ${token}`, () => reviewToken(this.tenant, token, REVIEW))));
+      (token &&
+        (await this.tokenReviews.get(`${generation} ${token}`, () => reviewToken(this.tenant, token, REVIEW_OPTIONS))));
     if (!caller) throw new HttpError(401, "Unauthorized: send a token or a client certificate of the tenant cluster.");
     return caller;
   }
@@ -52,12 +53,12 @@ export class Authorizer {
         user,
         resourceAttributes: { verb, version: "v1", resource: "nodes", subresource, name: nodeName },
       };
-      const question = JSON.stringify([generation, access]);
-      if (await this.accessReviews.get(question, () => reviewAccess(this.tenant, access, REVIEW))) return;
+      const key = JSON.stringify([generation, access]);
+      if (await this.accessReviews.get(key, () => reviewAccess(this.tenant, access, REVIEW_OPTIONS))) return;
     }
     throw new HttpError(
       403,
-      `Forbidden: ${user.username} needs the right to ${verb} nodes/${subresources.join(" or nodes/")} in the tenant.`,
+      `Forbidden: ${user.username} needs permission to ${verb} nodes/${subresources.join(" or nodes/")} in the tenant.`,
     );
   }
 }

@@ -4,22 +4,22 @@ const ALLOWED_TTL_MS = 30_000;
 const DENIED_TTL_MS = 2000;
 const MAX_ENTRIES = 4096;
 
-/** Remembers the tenant's answers for a moment, so that a scrape does not cost two reviews. Questions are kept only as hashes. */
-export class ReviewCache<Answer> {
-  private readonly entries = new Map<string, { answer: Promise<Answer>; until: number }>();
+/** Caches token and access reviews, so that not every scrape costs two. Keys hold tokens, so only their hashes are kept. */
+export class ReviewCache<Result> {
+  private readonly entries = new Map<string, { result: Promise<Result>; expiresAt: number }>();
 
-  get(question: string, ask: () => Promise<Answer>): Promise<Answer> {
-    const key = createHash("sha256").update(question).digest("base64");
-    const known = this.entries.get(key);
-    if (known && performance.now() < known.until) return known.answer;
+  get(key: string, review: () => Promise<Result>): Promise<Result> {
+    const hash = createHash("sha256").update(key).digest("base64");
+    const cached = this.entries.get(hash);
+    if (cached && performance.now() < cached.expiresAt) return cached.result;
 
     if (this.entries.size >= MAX_ENTRIES) this.entries.clear();
-    const entry = { answer: ask(), until: Infinity };
-    this.entries.set(key, entry);
-    entry.answer.then(
-      (answer) => (entry.until = performance.now() + (answer ? ALLOWED_TTL_MS : DENIED_TTL_MS)),
-      () => (entry.until = 0),
+    const entry = { result: review(), expiresAt: Infinity };
+    this.entries.set(hash, entry);
+    entry.result.then(
+      (result) => (entry.expiresAt = performance.now() + (result ? ALLOWED_TTL_MS : DENIED_TTL_MS)),
+      () => (entry.expiresAt = 0),
     );
-    return entry.answer;
+    return entry.result;
   }
 }

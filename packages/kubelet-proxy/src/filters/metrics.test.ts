@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { NameLookup } from "../host-cache.ts";
+import type { NameLookup } from "../host/name-mapping.ts";
 import { createMetricsFilter } from "./metrics.ts";
 import { filterSummary } from "./summary.ts";
 

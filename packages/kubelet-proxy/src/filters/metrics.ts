@@ -2,7 +2,7 @@ import { Transform } from "node:stream";
 import { filterLabels, type FilterOptions, findNodeValue } from "./sample-labels.ts";
 
 const MAX_LINE_LENGTH = 1024 * 1024;
-/** A reply repeats each set of labels in dozens of families. */
+/** A response repeats each set of labels in dozens of families. */
 const MAX_CACHED_DECISIONS = 4096;
 const NAMESPACE = 'namespace="';
 const METRIC_NAME = /^[A-Za-z_:][\w:]*$/;
@@ -12,13 +12,13 @@ interface FilterDecision {
   input: string;
   /** Undefined if the sample is not for the tenant. */
   labels?: string;
-  /** Whether it is of a pod or a claim, and not of the whole node. */
+  /** Whether the sample belongs to a pod or a claim, and not to the node. */
   hasOwner: boolean;
-  /** What came after it the last time. */
+  /** The decision that followed this one the last time. */
   next?: FilterDecision;
 }
 
-/** Filters Prometheus' text format line by line. What it cannot read, it drops. */
+/** Filters Prometheus' text format line by line. A line that cannot be parsed is dropped. */
 class MetricsFilter {
   private partial = "";
   /** A family's HELP and TYPE wait for its first sample, so that an empty family leaves no trace. */
@@ -31,9 +31,9 @@ class MetricsFilter {
     this.ownNamespace = `${options.names.hostNamespace}"`;
   }
 
-  /** Takes any piece of the input, and returns the output for the lines that it completes. */
-  write(piece: string): string {
-    const text = this.partial + piece;
+  /** Takes any chunk of the input, and returns the output for the lines that it completes. */
+  write(chunk: string): string {
+    const text = this.partial + chunk;
     let [start, output, namespaceAt] = [0, "", -1];
     for (let end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
       // Most lines are other tenants', and this spares reading them. It can only ever drop a line.
@@ -68,12 +68,12 @@ class MetricsFilter {
 
     const { labels, hasOwner } = this.decide(open < 0 ? "" : line.slice(open + 1, close));
     if (labels === undefined) return undefined;
-    const shown = hasOwner ? value : findNodeValue(name, value, this.options);
-    return shown && (labels ? `${name}{${labels}}${shown}` : name + shown);
+    const visible = hasOwner ? value : findNodeValue(name, value, this.options);
+    return visible && (labels ? `${name}{${labels}}${visible}` : name + visible);
   }
 
   private decide(input: string): FilterDecision {
-    // Families list their samples in one order, and comparing a text is quicker than hashing it.
+    // Families list their samples in one order, and comparing a string is faster than hashing it.
     let decision = this.last?.next?.input === input ? this.last.next : this.cache.get(input);
     if (!decision) {
       if (this.cache.size >= MAX_CACHED_DECISIONS) this.cache.clear();
@@ -88,20 +88,20 @@ class MetricsFilter {
   }
 }
 
-/** As Latin-1, every byte is one character, so UTF-8 passes through unharmed and is never decoded. */
+/** As Latin-1, every byte is one character, so UTF-8 passes through unchanged and is never decoded. */
 export function createMetricsFilter(options: FilterOptions): Transform {
   const filter = new MetricsFilter(options);
-  const filtered = (piece: string, done: (error?: Error | null, output?: Buffer) => void): void => {
+  const write = (chunk: string, done: (error?: Error | null, output?: Buffer) => void): void => {
     let output: string;
     try {
-      output = filter.write(piece);
+      output = filter.write(chunk);
     } catch (error) {
       return done(error as Error);
     }
     done(null, output ? Buffer.from(output, "latin1") : undefined);
   };
   return new Transform({
-    transform: (chunk: Buffer, _, done) => filtered(chunk.toString("latin1"), done),
-    flush: (done) => filtered("\n", done),
+    transform: (chunk: Buffer, _, done) => write(chunk.toString("latin1"), done),
+    flush: (done) => write("\n", done),
   });
 }

@@ -1,19 +1,19 @@
-// Which Prometheus samples are the tenant's, judged by their labels, and what it sees of them.
-import type { NameLookup, NameMapping } from "../host-cache.ts";
+// Decides by their labels which Prometheus samples are the tenant's, and rewrites those labels.
+import type { NameLookup, NameMapping } from "../host/name-mapping.ts";
 
 export interface FilterOptions {
   names: NameLookup;
-  /** Without it, no sample of the whole node passes. */
+  /** Without it, no node-level sample passes. */
   node?: { isReal: boolean; runningPods: number };
 }
 
 /**
- * The labels that a figure of the whole node may have. With any other it is dropped, so that a label which a future
- * kubelet adds cannot tell of another tenant.
+ * The labels that a node-level sample may have. With any other it is dropped, so that a label which a future kubelet
+ * adds cannot reveal another tenant.
  */
 const NODE_LABELS = new Set(["mode", "node"]);
 
-/** All other families of the whole node count what every tenant does there. */
+/** All other node-level families include every tenant's load. */
 const LOAD_FREE_FAMILIES = /^((resource_|container_|machine_)?scrape_error|kubelet_node_name)$/;
 const MACHINE_SIZE_FAMILIES = /^machine_(cpu_(physical_)?cores|cpu_sockets|memory_bytes|swap_bytes)$/;
 
@@ -23,7 +23,7 @@ const IDENTITY_LABELS = new Set(["boot_id", "machine_id", "system_uuid"]);
 const LABEL = /([A-Za-z_]\w*)="((?:[^"\\]|\\.)*)"(?:,|$)/y;
 
 /** Values stay escaped. Undefined if the text is not a whole, well-formed list. */
-function parseLabels(text: string): Map<string, string> | undefined {
+export function parseLabels(text: string): Map<string, string> | undefined {
   const labels = new Map<string, string>();
   for (LABEL.lastIndex = 0; LABEL.lastIndex < text.length;) {
     const [, name, value = ""] = LABEL.exec(text) ?? [];
@@ -42,7 +42,7 @@ export function filterLabels(text: string, { names }: FilterOptions): string | u
     const [podNames, claimNames] = [pod ? names.findPod(pod) : undefined, claim ? names.findClaim(claim) : undefined];
     const owner = podNames ?? claimNames;
     if (namespace !== names.hostNamespace || !owner || (pod && !podNames) || (claim && !claimNames)) return undefined;
-    if (podNames) rename(labels, podNames, namespace);
+    if (podNames) renamePod(labels, podNames, namespace);
     if (claimNames) labels.set("persistentvolumeclaim", claimNames.tenant.name);
     labels.set("namespace", owner.tenant.namespace);
   } else if (!redactNodeLabels(labels)) {
@@ -51,31 +51,31 @@ export function filterLabels(text: string, { names }: FilterOptions): string | u
   return [...labels].map(([name, value]) => `${name}="${value}"`).join(",");
 }
 
-/** What follows the labels in a sample of the whole node, or undefined if the sample is not for the tenant. */
+/** What follows the labels in a node-level sample, or undefined if the sample is not for the tenant. */
 export function findNodeValue(family: string, value: string, { node }: FilterOptions): string | undefined {
   if (!node) return undefined;
   if (family === "kubelet_running_pods") return ` ${node.runningPods}`;
   return LOAD_FREE_FAMILIES.test(family) || (node.isReal && MACHINE_SIZE_FAMILIES.test(family)) ? value : undefined;
 }
 
-/** The host's name and UID also turn up in cgroup paths, mount paths and the runtime's container names. */
-function rename(labels: Map<string, string>, { host, tenant }: NameMapping, hostNamespace: string): void {
+/** The host's name and UID also appear in cgroup paths, mount paths and the runtime's container names. */
+function renamePod(labels: Map<string, string>, { host, tenant }: NameMapping, hostNamespace: string): void {
   const uid = tenant.uid ?? "";
   for (const [name, value] of labels) {
     if (name === "container" || name === "image") continue;
-    const named = value.replaceAll(`_${host.name}_${hostNamespace}_`, `_${tenant.name}_${tenant.namespace}_`);
+    const renamed = value.replaceAll(`_${host.name}_${hostNamespace}_`, `_${tenant.name}_${tenant.namespace}_`);
     // A cgroup may still be that of an earlier pod of this name, so any UID in it is replaced.
     labels.set(
       name,
-      named.replace(/[0-9a-f]{8}([-_])(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}/g, (_, mark: string) =>
-        uid.replaceAll("-", mark),
+      renamed.replace(/[0-9a-f]{8}([-_])(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}/g, (_, separator: string) =>
+        uid.replaceAll("-", separator),
       ),
     );
   }
   labels.set("pod", tenant.name);
 }
 
-/** Whether the sample is a figure of the whole node. */
+/** Returns whether the labels are those of a node-level sample. */
 function redactNodeLabels(labels: Map<string, string>): boolean {
   for (const [name, value] of labels) {
     if (IDENTITY_LABELS.has(name)) labels.set(name, "");

@@ -1,4 +1,4 @@
-import type { NameLookup } from "../host-cache.ts";
+import type { NameLookup } from "../host/name-mapping.ts";
 
 interface Reference {
   name: string;
@@ -21,7 +21,7 @@ export interface Summary {
   pods?: PodStats[] | null;
 }
 
-/** The tenant's pods, and none of the node's figures: they include everyone's load. */
+/** Keeps the tenant's pods. The node's stats are dropped, because they include other tenants' load. */
 export function filterSummary({ node, pods }: Summary, names: NameLookup): Summary & { pods: PodStats[] } {
   const isOurs = ({ namespace }: Reference): boolean => namespace === names.hostNamespace;
   const ownPods = (pods ?? []).flatMap((pod): PodStats[] => {

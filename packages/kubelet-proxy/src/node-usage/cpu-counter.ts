@@ -5,9 +5,9 @@ import * as z from "zod";
 const reading = z.tuple([z.number(), z.number(), z.number()]);
 
 export const cpuCounterSchema = z.object({
-  /** All that the tenant's pods were seen to use on the node. */
+  /** The CPU seconds that the tenant's pods were measured to use on the node. */
   measured: z.number(),
-  /** What a reply says. */
+  /** The value that is served, which adds an estimate and never falls. */
   reported: z.number(),
   pods: z.record(z.string(), reading),
 });
@@ -27,8 +27,8 @@ const SAME_READING_MS = 1000;
 const MAX_ESTIMATE_MS = 30_000;
 
 /**
- * `existing` are the tenant's pods on the node. One that a reply leaves out is remembered, or all its past would count
- * again when it is back.
+ * `existing` are the tenant's pods on the node. One that a response omits is remembered, or its whole counter would be
+ * added again when it reappears.
  */
 export function advanceCounter(before: CpuCounter | undefined, samples: CpuSample[], existing: string[]): CpuCounter {
   const known = new Map(Object.entries(before?.pods ?? {}));
@@ -41,7 +41,7 @@ export function advanceCounter(before: CpuCounter | undefined, samples: CpuSampl
     const [seconds, timeMs, cores] = next;
     pods.set(sample.pod, next);
     measured += Math.max(0, seconds - (last?.[0] ?? 0));
-    // The counter has one time, and each pod was read at another. Without this, a steady load would seem to swing.
+    // The counter has one time, and each pod was read at another. Without this, a steady load would seem to fluctuate.
     estimated += (cores * Math.min(MAX_ESTIMATE_MS, Math.max(0, newestMs - timeMs))) / 1000;
   }
   return { measured, reported: Math.max(before?.reported ?? 0, measured + estimated), pods: Object.fromEntries(pods) };
@@ -50,7 +50,7 @@ export function advanceCounter(before: CpuCounter | undefined, samples: CpuSampl
 function findNextReading(last: Reading | undefined, { seconds, timeMs }: CpuSample): Reading {
   if (!last) return [seconds, timeMs, 0];
   const [lastSeconds, lastMs, lastCores] = last;
-  // Another replica may have had a newer reply.
+  // Another replica may have had a newer response.
   if (timeMs - lastMs <= SAME_READING_MS) return seconds > lastSeconds ? [seconds, timeMs, lastCores] : last;
   return [seconds, timeMs, Math.max(0, ((seconds - lastSeconds) * 1000) / (timeMs - lastMs))];
 }

@@ -1,26 +1,27 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Client, hasCode, KeyedLock, type Log } from "@nodeyard/kube";
+import { getNodeLeaseRef } from "@nodeyard/shared-nodes";
 import { getErrorMessage, GROUP, type Labels, Leases, toKey } from "@nodeyard/types";
-import type { HostCache } from "../host-cache.ts";
+import type { HostCache } from "../host/cache.ts";
 import { advanceCounter, type CpuCounter, cpuCounterSchema, type CpuSample } from "./cpu-counter.ts";
 
 const ANNOTATION = `${GROUP}/cpu-counter`;
 /** Two calls fit well into a scrape's usual 10 s. */
-const CALL = { timeoutMs: 2000 };
+const REQUEST_OPTIONS = { timeoutMs: 2000 };
 const MAX_CACHED_NODES = 1000;
 
 /**
- * Keeps each node's counter on its Lease in the tenant, so that replicas agree and a restart loses nothing. The figures
- * are the tenant's own, so it can mislead only itself, and its scrapes cost the host no write.
+ * Keeps each node's counter on its Lease in the tenant, so that replicas agree and a restart loses nothing. The data is
+ * the tenant's own, so it can mislead only itself, and its scrapes cost the host no write.
  */
 export class CpuCounters {
-  /** For while there is no Lease, or no answer. The oldest comes first. */
+  /** Used while the Lease is missing or unreachable. The oldest comes first. */
   private readonly cache = new Map<string, CpuCounter>();
   private readonly lock = new KeyedLock();
 
   constructor(
-    private readonly tenant: Client,
+    private readonly tenant: Pick<Client, "patch">,
     private readonly hostCache: Pick<HostCache, "listPodsOnNode">,
     private readonly log: Log,
   ) {}
@@ -28,10 +29,10 @@ export class CpuCounters {
   /** A sample's `pod` is the tenant's namespace/name. Resolves with the counter in seconds. */
   advance(nodeName: string, samples: CpuSample[]): Promise<number> {
     return this.lock.hold(nodeName, async () => {
-      // An empty patch reads the Lease with the right that the heartbeats need anyway.
+      // An empty patch reads the Lease with the permission that the heartbeats need anyway.
       const annotations = await this.patchLease(nodeName, undefined);
       const [stored, own] = [parseCounter(annotations?.[ANNOTATION]), this.cache.get(nodeName)];
-      // Each counter is whole in itself, so writers need no order: the one that is further on has seen more.
+      // Each counter is self-contained, so writes need no ordering: the higher one has seen more.
       const before = own && own.reported > (stored?.reported ?? -1) ? own : stored;
       const existing = this.hostCache
         .listPodsOnNode(nodeName)
@@ -52,8 +53,8 @@ export class CpuCounters {
   /** Resolves with its annotations, or with nothing if it cannot be reached. */
   private async patchLease(name: string, annotations: Labels | undefined): Promise<Labels | undefined> {
     try {
-      const ref = { namespace: "kube-node-lease", name };
-      const { metadata } = await this.tenant.patch(Leases, ref, { metadata: { annotations } }, CALL);
+      const ref = getNodeLeaseRef(name);
+      const { metadata } = await this.tenant.patch(Leases, ref, { metadata: { annotations } }, REQUEST_OPTIONS);
       return metadata.annotations ?? {};
     } catch (error) {
       if (!hasCode(error, 404))

@@ -1,4 +1,4 @@
-// A node's figures as sums over the tenant's pods, in the two replies that report them.
+// A node's usage as the sum over the tenant's pods, for the two paths that report it.
 import { toKey } from "@nodeyard/types";
 import type { PodStats, Summary } from "../filters/summary.ts";
 import type { CpuSample } from "./cpu-counter.ts";
@@ -6,12 +6,12 @@ import type { CpuSample } from "./cpu-counter.ts";
 /** Takes the tenant's pods on one node, and resolves with that node's CPU counter in seconds. */
 export type CountCpu = (samples: CpuSample[]) => Promise<number>;
 
-/** metrics-server takes a zero for a missing figure, and would show a node without the tenant's pods as unknown. */
+/** metrics-server treats zero as a missing value, and would show a node without the tenant's pods as unknown. */
 const MINIMUM = { seconds: 1e-6, bytes: 1 };
 
 const sum = (values: (number | undefined)[]): number => values.reduce<number>((all, one) => all + (one ?? 0), 0);
 
-/** The node's families for `/metrics/resource`, from a reply that is filtered already. */
+/** The node's families for `/metrics/resource`, from a response that is already filtered. */
 export async function buildNodeFamilies(filtered: string, countCpu: CountCpu, nowMs: number): Promise<string> {
   const read = (family: string): { pod: string; value: number; timeMs: number }[] =>
     [...filtered.matchAll(new RegExp(String.raw`^${family}\{(.*)\} (\S+)(?: (\d+))?$`, "gm"))]
@@ -34,7 +34,7 @@ export async function buildNodeFamilies(filtered: string, countCpu: CountCpu, no
   ].join("");
 }
 
-/** The node's figures for a summary. What is free on the node would tell of the others, so only use is reported. */
+/** The node's stats for a summary. Only usage is reported, because what is available would reveal other tenants' load. */
 export async function buildNodeStats(pods: PodStats[], countCpu: CountCpu, nowMs: number): Promise<Summary["node"]> {
   const samples = pods.flatMap(({ podRef, cpu }): CpuSample[] => {
     if (typeof cpu?.usageCoreNanoSeconds !== "number") return [];

@@ -5,7 +5,7 @@ import { createGunzip } from "node:zlib";
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
 import { type Client, getObjectPath } from "@nodeyard/kube";
 import { getErrorMessage, Nodes } from "@nodeyard/types";
-import type { HostNode } from "../host-cache.ts";
+import type { HostNode } from "../host/nodes.ts";
 import { HttpError } from "../http-error.ts";
 import { sendRequest } from "./request.ts";
 
@@ -22,7 +22,7 @@ export class UnverifiedKubeletError extends HttpError {
   }
 }
 
-/** Reads figures from the host's kubelets, with the proxy's own credentials and none of the caller's headers. */
+/** Reads stats and metrics from the host's kubelets, with the proxy's own credentials and none of the caller's headers. */
 export class Kubelets {
   private readonly agent = new Agent({ keepAlive: true, maxFreeSockets: 2, timeout: 80_000 });
 
@@ -50,9 +50,9 @@ export class Kubelets {
     );
     if (response.statusCode !== 200) {
       response.resume();
-      const right = isDirect ? "nodes/stats and nodes/metrics" : "nodes/proxy";
+      const resources = isDirect ? "nodes/stats and nodes/metrics" : "nodes/proxy";
       throw new Error(
-        `HTTP ${response.statusCode}${response.statusCode === 403 ? `: grant the proxy get on ${right}` : ""}`,
+        `HTTP ${response.statusCode}${response.statusCode === 403 ? `: grant the proxy get on ${resources}` : ""}`,
       );
     }
     // A failure destroys the last stream, where the reader sees it.
@@ -61,7 +61,7 @@ export class Kubelets {
       : response;
   }
 
-  /** What the kubeconfig says of verifying the API server does not hold for a kubelet. */
+  /** The kubeconfig's TLS verification settings are for the API server, and do not apply to a kubelet. */
   private buildDirectOptions({ metadata }: HostNode, hostCA: RequestOptions["ca"]): RequestOptions {
     return {
       agent: this.agent,
@@ -69,7 +69,7 @@ export class Kubelets {
       rejectUnauthorized: this.settings.verifyKubelets,
       // Always a list, because without one Node would trust every public CA.
       ca: [hostCA ?? [], this.settings.kubeletCA ?? []].flat(),
-      // A kubelet that signs its own certificate puts in only its node's name.
+      // A kubelet's self-signed certificate contains only the node's name.
       checkServerIdentity: (address: string, certificate: PeerCertificate) =>
         checkServerIdentity(metadata.name, certificate) && checkServerIdentity(address, certificate),
     };

@@ -1,9 +1,9 @@
-// Logs, exec, attach and port-forward go through the host's pod subresources, so they need rights in one namespace only.
+// Logs, exec, attach and port-forward go through the host's pod subresources, so they need RBAC rules in one namespace only.
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { type Client, getObjectPath } from "@nodeyard/kube";
 import { Pods } from "@nodeyard/types";
-import type { NameMapping } from "../host-cache.ts";
+import type { NameMapping } from "../host/name-mapping.ts";
 import { HttpError } from "../http-error.ts";
 import type { PodRoute } from "../routes.ts";
 import { sendRequest, type UpstreamResponse } from "./request.ts";
@@ -20,7 +20,7 @@ const LOG_OPTIONS = [
   "stream",
 ];
 
-/** For each path: the API server's subresource, and its names for the kubelet's parameters. No other is passed on. */
+/** For each path: the API server's subresource, and its names for the kubelet's parameters. No other is forwarded. */
 const SUBRESOURCES: Record<PodRoute["kind"], [string, Record<string, string>]> = {
   containerLogs: ["log", Object.fromEntries(LOG_OPTIONS.map((name) => [name, name]))],
   exec: ["exec", { ...STREAMS, command: "command" }],
@@ -40,35 +40,41 @@ export interface StreamRequest {
 }
 
 export async function openStream(host: Client, stream: StreamRequest, signal: AbortSignal): Promise<UpstreamResponse> {
-  const { route, pod, hostNamespace, upgrade } = stream;
-  const [subresource, parameters] = SUBRESOURCES[route.kind];
-  const query = new URLSearchParams(route.container ? { container: route.container } : {});
-  for (const [from, to] of Object.entries(parameters))
-    for (const value of route.query.getAll(from)) query.append(to, value);
+  const { upgrade } = stream;
 
   const { server, tls, headers, watches: agent } = await host.route();
-  const url = `${server}${getObjectPath(Pods, { namespace: hostNamespace, name: pod.host.name })}/${subresource}?${query.toString()}`;
+  const url = server + buildStreamPath(stream);
   const handshake: IncomingHttpHeaders = Object.fromEntries(
     Object.entries(upgrade?.headersDistinct ?? {}).filter(([name]) => HANDSHAKE_HEADER.test(name)),
   );
-  const reply = await sendRequest(
+  const upstream = await sendRequest(
     url,
     { ...tls, agent, method: upgrade?.method, headers: { ...handshake, ...headers } },
     signal,
   );
-  if (upgrade ? reply.upgraded : reply.response.statusCode === 200) return reply;
-  throw await readError(reply.response, stream);
+  if (upgrade ? upstream.upgraded : upstream.response.statusCode === 200) return upstream;
+  throw translateError(upstream.response.statusCode ?? 502, await text(upstream.response), stream);
 }
 
-/** The host's reason is worth passing on when it is about the request or the pod, such as a container that has not started. */
-async function readError(response: IncomingMessage, { pod, hostNamespace }: StreamRequest): Promise<Error> {
-  const { statusCode = 502 } = response;
-  const body = await text(response);
+/** The path and query on the host's API server. */
+export function buildStreamPath({ route, pod, hostNamespace }: StreamRequest): string {
+  const [subresource, parameters] = SUBRESOURCES[route.kind];
+  const query = new URLSearchParams(route.container ? { container: route.container } : {});
+  for (const [from, to] of Object.entries(parameters))
+    for (const value of route.query.getAll(from)) query.append(to, value);
+  return `${getObjectPath(Pods, { namespace: hostNamespace, name: pod.host.name })}/${subresource}?${query.toString()}`;
+}
+
+/**
+ * An error about the request or the pod, such as a container that has not started, goes to the caller under the tenant's
+ * names. Any other is only logged.
+ */
+export function translateError(statusCode: number, body: string, { pod, hostNamespace }: StreamRequest): Error {
   let message = body;
   try {
     message = (JSON.parse(body) as { message?: string }).message ?? "";
   } catch {
-    // A kubelet's own refusal is plain text.
+    // A kubelet's own error is plain text.
   }
   if (![400, 404, 422].includes(statusCode)) return new Error(`HTTP ${statusCode}: ${message.slice(0, 500)}`);
   const { host, tenant } = pod;

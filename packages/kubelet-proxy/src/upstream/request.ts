@@ -4,13 +4,13 @@ import type { Duplex } from "node:stream";
 
 export interface UpstreamResponse {
   response: IncomingMessage;
-  /** Set when the server agreed to an upgrade. `head` is what it has already sent beyond the headers. */
+  /** Set when the server agreed to an upgrade. `head` is what it has already sent after the headers. */
   upgraded?: { socket: Duplex; head: Buffer };
 }
 
 const RESPONSE_TIMEOUT_MS = 30_000;
 
-/** One request without a body. The deadline is for the headers; the body may stream for as long as the caller stays. */
+/** One request without a body. The deadline is for the headers; the body may stream until the signal aborts. */
 export function sendRequest(url: string, options: RequestOptions, signal: AbortSignal): Promise<UpstreamResponse> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();

@@ -9,14 +9,14 @@ export interface DesiredNode {
   status: NodeStatus;
   /** Whether the host is known to have had such a node. */
   wasOnHost: boolean;
-  /** Whom it is shown to, as namespace/name. */
+  /** The tenant that it is synced for, as namespace/name. */
   tenant?: string;
 }
 
 const NOT_READY = "node.kubernetes.io/not-ready";
 export const UNREACHABLE = "node.kubernetes.io/unreachable";
 
-/** A node controller keeps these in step with the Ready condition. */
+/** A node controller keeps these in sync with the Ready condition. */
 export function isReadinessTaint({ key }: Taint): boolean {
   return key === NOT_READY || key === UNREACHABLE;
 }
@@ -40,7 +40,7 @@ export interface KubeletEndpoint {
   port: number;
 }
 
-/** Sends whoever looks for the kubelet to the proxy. Addresses from outside the cluster stay. */
+/** Publishes the proxy as the node's kubelet. External addresses stay. */
 export function withEndpoint(status: NodeStatus, { hostname, ip, port }: KubeletEndpoint): NodeStatus {
   const addresses = [
     ...(ip ? [{ type: "InternalIP", address: ip }] : []),

@@ -8,14 +8,14 @@ import { LOST_REASON } from "./lost.ts";
 /** The same as on vCluster's fake nodes. */
 const CAPACITY = { cpu: "16", memory: "32Gi", "ephemeral-storage": "100Gi", pods: "110" };
 
-/** The likeliest for a node that cannot be read: this process runs on one of the host's. */
+/** The best guess when the host's Node cannot be read, because this process runs on one of the host's nodes. */
 const OWN_ARCH = process.arch === "x64" ? "amd64" : process.arch;
 
 export interface FakeNodeInput {
   name: string;
-  /** The tenant's Node so far. */
+  /** The tenant's current Node. */
   tenantNode?: Node;
-  /** If it can be read, and the tenant may know of it. */
+  /** Set only if it can be read and the tenant may know that it exists. */
   hostNode?: Node;
   wasOnHost: boolean;
   /** The tenant's version of Kubernetes. */
@@ -23,7 +23,7 @@ export interface FakeNodeInput {
   now: Date;
 }
 
-/** A node that has nothing of the host's but its name, its platform, and whether it works. */
+/** A fake Node reveals only the host node's name, platform and readiness. */
 export function buildFakeNode(input: FakeNodeInput): DesiredNode {
   const { name, tenantNode, hostNode: host, wasOnHost, now } = input;
   const states = { MemoryPressure: "False", DiskPressure: "False", PIDPressure: "False", Ready: getReadyStatus(input) };
@@ -59,7 +59,7 @@ export function buildFakeNode(input: FakeNodeInput): DesiredNode {
   };
 }
 
-/** Tools parse these fields, so each has its usual form. The IDs follow from the name, and so never change. */
+/** Tools parse these fields, so each has its usual form. The IDs are derived from the name, so they never change. */
 function buildNodeInfo({
   name,
   tenantNode,
@@ -86,7 +86,7 @@ function buildNodeInfo({
 
 function getReadyStatus({ tenantNode, hostNode: host, wasOnHost }: FakeNodeInput): string {
   if (host) return findCondition(host, "Ready")?.status ?? "True";
-  // Without news the last word stands, unless it is the tenant's node controller's.
+  // Without the host's Node, keep the last status, unless the tenant's node controller set it.
   const before = wasOnHost && tenantNode ? findCondition(tenantNode, "Ready") : undefined;
   return before?.reason === "FakeNode" || before?.reason === LOST_REASON ? before.status : "True";
 }

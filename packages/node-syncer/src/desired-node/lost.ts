@@ -8,7 +8,7 @@ export function isLost(node: Node | undefined): boolean {
   return !!node && findCondition(node, "Ready")?.reason === LOST_REASON;
 }
 
-/** What the syncer last showed, from the tenant's Node alone. */
+/** What the syncer last wrote, recovered from the tenant's Node. */
 export function readDesiredNode(tenantNode: Node): DesiredNode {
   const { labels, annotations, taints, isCordoned, wasOnHost } = readSyncRecord(tenantNode);
   const pick = (map: Labels = {}, keys: string[]): Labels =>
@@ -23,7 +23,7 @@ export function readDesiredNode(tenantNode: Node): DesiredNode {
   };
 }
 
-/** As a node controller marks a node that has gone silent. NoExecute evicts the pods that the host does not remove. */
+/** Marks it as a node controller marks an unreachable node. NoExecute evicts the pods that the host does not remove. */
 export function markAsLost(desired: DesiredNode, now: Date): DesiredNode {
   const before = findCondition(desired, "Ready");
   const ready = {

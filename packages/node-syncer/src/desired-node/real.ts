@@ -11,13 +11,13 @@ import {
 import { type DesiredNode, isReadinessTaint } from "./desired-node.ts";
 
 const NEVER_COPIED = [
-  // They would speak for nodeyard or vCluster in the tenant.
+  // In the tenant, nodeyard and vCluster would read these as their own.
   "nodeyard.dev/synced",
   "vcluster.loft.sh/*",
-  // The tenant's own controllers write or obey these.
+  // The tenant's own controllers write or act on these.
   "node.alpha.kubernetes.io/ttl",
   "volumes.kubernetes.io/controller-managed-attach-detach",
-  // They tell of other tenants' pods, or repeat what may be denied.
+  // These reveal other tenants' pods, or repeat keys that may be denied.
   "management.cattle.io/pod-*",
   "kubectl.kubernetes.io/last-applied-configuration",
 ];
@@ -33,7 +33,7 @@ function compileKeyFilter({ allow = ["*"], deny }: KeyFilter): (key: string) => 
   return (key) => isAllowed(key) && !isDenied(key);
 }
 
-/** Keeps what the tenant may see or the selector needs. Images are most of a Node, and attached volumes are others'. */
+/** Keeps what the tenant may see or the selector needs. Images are most of a Node, and attached volumes may be other tenants'. */
 export function trimHostNode(
   { metadata, spec = {}, status = {} }: Node,
   { copy }: Pick<SharedNodesSettings, "copy">,
@@ -48,14 +48,14 @@ export function trimHostNode(
   };
 }
 
-/** `taken` is what other tenants' pods request, if that is to be hidden. */
+/** `otherRequests` is subtracted from allocatable. */
 export type RealNodeBuilder = (hostNode: Node, otherRequests?: ResourceList) => DesiredNode;
 
 export function createRealNodeBuilder({
   copy,
   tolerations,
 }: Pick<SharedNodesSettings, "copy" | "tolerations">): RealNodeBuilder {
-  const [hasLabel, hasAnnotation, hasTaint] = [
+  const [isLabelCopied, isAnnotationCopied, isTaintCopied] = [
     compileKeyFilter(copy.labels),
     compileKeyFilter(copy.annotations),
     compileKeyFilter(copy.taints),
@@ -70,11 +70,11 @@ export function createRealNodeBuilder({
     if (copy.hostAddress) status.addresses = withExternalAddress(status.addresses);
     // The tenant's scheduler and DaemonSets do not know that its pods will be given these tolerations.
     const taints = (spec.taints ?? [])
-      .filter((taint) => hasTaint(taint.key) && !tolerations.some((toleration) => tolerates(toleration, taint)))
+      .filter((taint) => isTaintCopied(taint.key) && !tolerations.some((toleration) => tolerates(toleration, taint)))
       .filter((taint) => !(isReadinessTaint(taint) && isConditionTrue(hostNode, "Ready")));
     return {
-      labels: pick(metadata.labels, hasLabel),
-      annotations: pick(metadata.annotations, hasAnnotation),
+      labels: pick(metadata.labels, isLabelCopied),
+      annotations: pick(metadata.annotations, isAnnotationCopied),
       taints,
       isCordoned: spec.unschedulable ?? false,
       status,

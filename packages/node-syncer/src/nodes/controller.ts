@@ -1,6 +1,6 @@
 import { Controller, type Informer, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
-import { KUBELET_SERVICE_ANNOTATION } from "@nodeyard/shared-nodes";
+import { getKubeletServiceNode } from "@nodeyard/shared-nodes";
 import { getErrorMessage, matchesSelector, type Node, Nodes } from "@nodeyard/types";
 import { isLost } from "../desired-node/lost.ts";
 import { findOwner, readSyncRecord } from "../ownership.ts";
@@ -21,7 +21,7 @@ const CHECK_TIMEOUT_MS = 5000;
 const RETRY: ReconcileResult = { afterMs: 5000 };
 const WAIT_FOR_GUARD: ReconcileResult = { afterMs: 1000 };
 
-/** Shows the tenant the nodes that its mode allows, and withdraws the others. */
+/** Syncs the nodes that the mode allows to the tenant, and deletes the others. */
 export class NodeController {
   private readonly writer: NodeWriter;
   private readonly planner: Planner;
@@ -40,9 +40,8 @@ export class NodeController {
       workers: 16,
       reconcile: (name) => this.reconcile(name),
     });
-    for (const cache of usage.caches) controller.watch(cache, (pod) => [pod.spec?.nodeName]);
-    if (services)
-      controller.watch(services.cache, ({ metadata }) => [metadata.annotations?.[KUBELET_SERVICE_ANNOTATION]]);
+    for (const cache of usage.caches) controller.watch(cache, (pod) => [pod.usedNode]);
+    if (services) controller.watch(services.cache, (service) => [getKubeletServiceNode(service)]);
     const unsubscribe = tenantNodes.onChange(({ key, after }) => after ?? this.writer.expectations.forget(key));
     await controller.watch(hostNodes).watch(tenantNodes).run(signal).finally(unsubscribe);
   }
@@ -50,11 +49,11 @@ export class NodeController {
   private async reconcile(name: string): Promise<ReconcileResult> {
     const { settings, hostNodes, tenantNodes, usage, guard, services } = this.options;
     if (!(await guard.canWrite())) return WAIT_FOR_GUARD;
-    const [tenantNode, host] = [tenantNodes.get(name), hostNodes.get(name)];
+    const [tenantNode, hostNode] = [tenantNodes.get(name), hostNodes.get(name)];
     if (this.writer.expectations.isPending(name, tenantNode)) return { afterMs: EXPECTATION_TIMEOUT_MS };
 
     const state: NodeState = {
-      ...this.describeHostNode(host, settings.mode !== "fake" || hostNodes.isCurrent),
+      ...this.describeHostNode(hostNode, settings.mode !== "fake" || hostNodes.isCurrent),
       ...usage.getPodPresence(name),
       owner: findOwner(tenantNode, settings.tenant.name),
       wasOnHost: !!tenantNode && readSyncRecord(tenantNode).wasOnHost,
@@ -64,22 +63,25 @@ export class NodeController {
     if (isDestructive && !(await this.isConfirmed(name, action, state))) return RETRY;
     if (action === "ignore") await services?.remove(name);
     else if (action === "delete") await this.writer.delete(tenantNode);
-    else if (action !== "wait" && !(await this.writer.apply(name, action, { tenantNode, host }))) return RETRY;
+    else if (action !== "wait" && !(await this.writer.apply(name, action, { tenantNode, hostNode }))) return RETRY;
     return requeueAfterMs > 0 ? { afterMs: requeueAfterMs } : undefined;
   }
 
-  private describeHostNode(host: Node | undefined, isKnown: boolean): Pick<NodeState, "hostNode" | "matchesSelector"> {
-    if (!host) return { hostNode: isKnown ? "absent" : "unknown", matchesSelector: false };
+  private describeHostNode(
+    hostNode: Node | undefined,
+    isKnown: boolean,
+  ): Pick<NodeState, "hostNode" | "matchesSelector"> {
+    if (!hostNode) return { hostNode: isKnown ? "absent" : "unknown", matchesSelector: false };
     const { nodeSelector } = this.options.settings;
-    return { hostNode: "present", matchesSelector: matchesSelector(nodeSelector, host.metadata.labels) };
+    return { hostNode: "present", matchesSelector: matchesSelector(nodeSelector, hostNode.metadata.labels) };
   }
 
-  /** A node that is deleted or lost takes its pods with it, so the API servers are asked, whatever the caches say. */
+  /** Deleting a Node or marking it lost removes its pods, so the decision is repeated on live reads. */
   private async isConfirmed(name: string, action: Action, cached: NodeState): Promise<boolean> {
     const { host, settings, usage, log } = this.options;
     try {
       const state = { ...cached, ...(await usage.fetchPodPresence(name, CHECK_TIMEOUT_MS)) };
-      // Fake mode may lack the right to read Nodes, and needs it only to see that one with pods is gone.
+      // Fake mode may not be allowed to read Nodes, and needs to only when a node with pods is gone.
       if (settings.mode !== "fake" || state.hasHostPods) {
         const node = await host.get(Nodes, { name }, { timeoutMs: CHECK_TIMEOUT_MS });
         Object.assign(state, this.describeHostNode(node, true));

@@ -1,5 +1,5 @@
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
-import { isVisible } from "@nodeyard/shared-nodes";
+import { isVisibleAsReal } from "@nodeyard/shared-nodes";
 import type { Owner } from "../ownership.ts";
 import type { PodPresence } from "../usage/node-usage.ts";
 
@@ -7,22 +7,22 @@ export interface NodeState extends PodPresence {
   /** `unknown` when the host's Nodes cannot be read, which only fake mode allows. */
   hostNode: "present" | "absent" | "unknown";
   matchesSelector: boolean;
-  /** Of the tenant's Node. */
+  /** The owner of the tenant's Node. */
   owner: Owner;
   wasOnHost: boolean;
 }
 
 /**
- * - `real`, `fake`: show it, and follow the host's node.
- * - `cordoned-fake`: a fake that takes no new pods, for those that run outside the pool.
- * - `placeholder`: a fake with nothing of the host's, not even whether it exists.
- * - `lost`: as it was last seen, but NotReady.
+ * - `real`, `fake`: a Node that follows the host's.
+ * - `cordoned-fake`: a fake Node that takes no new pods, for pods that run outside the pool.
+ * - `placeholder`: a fake Node that reveals nothing about the host's, not even whether it exists.
+ * - `lost`: the Node as it was last synced, but NotReady.
  */
 export type Action = "real" | "fake" | "cordoned-fake" | "placeholder" | "lost" | "delete" | "ignore";
 
 /**
- * Two rules shape this. The tenant can name any node in a pod or a Node, so only the host's pods and labels reveal one.
- * And a Node is kept while any pod names it, because vCluster would replace it with a fake that is Ready for ever.
+ * The tenant can write any name in a pod or a Node, so only the host's pods and labels make a node visible.
+ * A Node is kept while any pod names it, because vCluster would replace it with a fake one that is always Ready.
  */
 export function decideAction(mode: SharedNodesSettings["mode"], state: NodeState): Action {
   const { hostNode, matchesSelector, hasHostPods, hasTenantPods, owner, wasOnHost } = state;
@@ -32,7 +32,7 @@ export function decideAction(mode: SharedNodesSettings["mode"], state: NodeState
     if (hasHostPods) return hostNode === "absent" && wasOnHost ? "lost" : "fake";
     if (hasTenantPods && !wasOnHost) return "placeholder";
   } else {
-    if (hostNode === "present" && isVisible(mode, { isUsed: hasHostPods, matchesSelector })) return "real";
+    if (hostNode === "present" && isVisibleAsReal(mode, { isUsed: hasHostPods, matchesSelector })) return "real";
     if (hasHostPods && owner !== "none") return hostNode === "present" ? "cordoned-fake" : "lost";
   }
   if (owner !== "nodeyard") return "ignore";

@@ -1,4 +1,4 @@
-// From a picture and the tenant's Node, to the writes that make them agree.
+// Compares the desired Node with the tenant's, and builds the writes that make them agree.
 import { isDeepStrictEqual } from "node:util";
 import type { Patch } from "@nodeyard/kube";
 import { fits, type Labels, type Node, type NodeStatus, type ResourceList, type Taint } from "@nodeyard/types";
@@ -15,7 +15,7 @@ function buildRecordAnnotation(desired: DesiredNode, isCordoned: boolean): Label
   return { [RECORD_ANNOTATION]: JSON.stringify({ ...keys, isCordoned, wasOnHost, tenant } satisfies SyncRecord) };
 }
 
-/** Whole, with its status and the label that keeps vCluster off, so that no one sees it half made. */
+/** Includes the status and the label that makes vCluster ignore the Node, so that no one sees it incomplete. */
 export function buildNode(name: string, desired: DesiredNode): Node {
   const { labels, annotations, taints, isCordoned, status } = desired;
   return {
@@ -29,7 +29,7 @@ export function buildNode(name: string, desired: DesiredNode): Node {
   };
 }
 
-/** What to change outside the status, if anything. On a clash the host wins. */
+/** What to change outside the status, if anything. On a conflict the host wins. */
 export function buildNodePatch(node: Node, desired: DesiredNode): Patch<Node> | undefined {
   const { metadata, spec: { taints: current = [], unschedulable: isCordoned = false } = {} } = node;
   const record = findSyncedParts(node);
@@ -59,7 +59,7 @@ function diffMap(
   return entries.length > 0 ? Object.fromEntries<string | null>(entries) : undefined;
 }
 
-/** Taints keep their place and their time, so that a node controller in the tenant has nothing to undo. */
+/** Taints keep their order and timeAdded, so that a node controller in the tenant has nothing to undo. */
 function mergeTaints(current: Taint[], desired: DesiredNode, record: SyncRecord): Taint[] {
   const wanted = new Map(desired.taints.map((taint) => [getTaintId(taint), taint]));
   const isOutdated = (taint: Taint): boolean =>
@@ -73,7 +73,7 @@ function mergeTaints(current: Taint[], desired: DesiredNode, record: SyncRecord)
   return [...kept, ...wanted.values()];
 }
 
-/** Heartbeat times do not count, nor does the way that the API server spells a quantity or an empty field. */
+/** Ignores heartbeat times, and how the API server formats a quantity or an empty field. */
 export function isSameStatus(a: NodeStatus = {}, b: NodeStatus): boolean {
   const serialize = ({ conditions = [], addresses = [], daemonEndpoints, nodeInfo }: NodeStatus): string =>
     JSON.stringify([
@@ -94,7 +94,7 @@ export function isSameStatus(a: NodeStatus = {}, b: NodeStatus): boolean {
   );
 }
 
-/** By hand, because images are most of a Node and this runs for each of its events. */
+/** Faster than a deep comparison, which matters because images are most of a Node and this runs for each of its events. */
 function isSameImages(a: NodeStatus["images"] = [], b: NodeStatus["images"] = []): boolean {
   const isSame = ({ names = [], sizeBytes }: (typeof a)[number], index: number): boolean => {
     const { names: others = [], sizeBytes: otherSize } = b[index] ?? {};

@@ -1,9 +1,9 @@
 import type { Node } from "@nodeyard/types";
 
-/** A write that the cache has not shown by then is not coming: the Node was deleted while the watch was down. */
+/** A write that the cache has not seen by then never arrives: the Node was deleted while the watch was down. */
 export const EXPECTATION_TIMEOUT_MS = 10_000;
 
-/** Writes that the cache has yet to show. Acting on the older copy would only earn a conflict, at the cost of a write. */
+/** Writes that the cache has not seen yet. Reconciling the stale copy would only waste a write on a conflict. */
 export class WriteExpectations {
   private readonly pending = new Map<string, { uid?: string; version: number; until: number }>();
 
@@ -19,9 +19,9 @@ export class WriteExpectations {
 
   isPending(name: string, cached: Node | undefined): boolean {
     const expected = this.pending.get(name);
-    // In a tenant that was made again, versions start anew.
+    // In a recreated tenant, resource versions start again.
     const write = !cached || cached.metadata.uid === expected?.uid ? expected : undefined;
-    // A version that is no number compares as false, and then nothing is awaited.
+    // A version that is not a number compares as false, so nothing is pending.
     if (write && Number(cached?.metadata.resourceVersion ?? 0) < write.version && performance.now() < write.until)
       return true;
     this.pending.delete(name);

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
 import type { Client, Informer } from "@nodeyard/kube";
-import { KUBELET_SERVICE_ANNOTATION, KUBELET_SERVICE_LABEL } from "@nodeyard/shared-nodes";
+import { buildKubeletServiceMetadata } from "@nodeyard/shared-nodes";
 import { NodeyardLabel, type ObjectRef, type Service, Services, toKey } from "@nodeyard/types";
 
-/** One Service on the host for each node. All lead to the proxy, which tells the node by the address that was dialled. */
+/** One Service on the host for each node. All select the proxy, which identifies the node by the dialed address. */
 export class KubeletServices {
   constructor(
     private readonly host: Client,
@@ -12,16 +12,13 @@ export class KubeletServices {
     private readonly settings: SharedNodesSettings & { namespace: string },
   ) {}
 
+  /** Resolves with the Service's cluster IP. */
   async ensure(nodeName: string): Promise<string | undefined> {
     const { tenant, kubeletProxy } = this.settings;
     const ref = this.getRef(nodeName);
     const ports = [{ name: "kubelet", port: kubeletProxy.port, targetPort: "kubelet" }];
-    // Without vCluster's belongs-to label, which would have vCluster delete it.
-    const metadata = {
-      ...ref,
-      labels: { [KUBELET_SERVICE_LABEL]: tenant.name },
-      annotations: { [KUBELET_SERVICE_ANNOTATION]: nodeName },
-    };
+    // Without vCluster's belongs-to label, or vCluster would delete it.
+    const metadata = { ...ref, ...buildKubeletServiceMetadata(tenant.name, nodeName) };
     const selector = { "app.kubernetes.io/name": "node-syncer", [NodeyardLabel.tenant]: tenant.name };
     const service =
       this.cache.get(toKey(ref)) ?? (await this.host.ensure(Services, { metadata, spec: { selector, ports } }));

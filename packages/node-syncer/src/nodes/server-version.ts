@@ -1,9 +1,9 @@
 import type { Client } from "@nodeyard/kube";
 
-/** Shorter than the controller's resync, which thus carries an upgrade to every node. */
+/** Shorter than the controller's resync, so each resync carries an upgrade to every node. */
 const MAX_AGE_MS = 60_000;
 
-/** An API server's version, asked for at most once a minute. */
+/** An API server's version, fetched at most once a minute. */
 export class ServerVersion {
   private last?: { version: string; at: number };
 

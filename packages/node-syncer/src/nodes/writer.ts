@@ -26,10 +26,10 @@ type NodeVariant = Exclude<Action, "delete" | "ignore">;
 
 interface NodePair {
   tenantNode?: Node;
-  host?: Node;
+  hostNode?: Node;
 }
 
-/** Carries out what was decided for a node. */
+/** Applies the action that was decided for a node. */
 export class NodeWriter {
   readonly expectations = new WriteExpectations();
   private readonly buildRealNode: RealNodeBuilder;
@@ -41,26 +41,26 @@ export class NodeWriter {
   }
 
   /** Resolves with false if the node still lacks its Service. */
-  async apply(name: string, variant: NodeVariant, { tenantNode, host }: NodePair): Promise<boolean> {
+  async apply(name: string, variant: NodeVariant, { tenantNode, hostNode }: NodePair): Promise<boolean> {
     const { settings, services, log } = this.options;
     const { enabled, domain, port } = settings.kubeletProxy;
     let isComplete = true;
-    // A name that only the tenant vouches for must not cost the host a Service.
+    // The tenant must not be able to create Services on the host by inventing node names.
     const hasKubelet = variant !== "placeholder" && variant !== "lost";
-    // vCluster binds no pod until its node is there, so a node does not wait for a Service that cannot be made.
+    // vCluster binds no pod until its Node exists, so the Node is written even if its Service cannot be.
     const ip = await (hasKubelet ? services?.ensure(name) : services?.remove(name))?.catch((error: unknown) => {
       log.warn({ node: name, error: getErrorMessage(error) }, "cannot update the node's Service");
       isComplete = false;
     });
     const desired = withReadinessTaint(
-      await this.buildDesiredNode(name, variant, { tenantNode, host }),
+      await this.buildDesiredNode(name, variant, { tenantNode, hostNode }),
       settings.tolerations,
     );
     const endpoint = { hostname: getKubeletHostname(name, domain), ip: ip ?? undefined, port };
     if (enabled) desired.status = withEndpoint(desired.status, endpoint);
 
     await this.write(name, tenantNode, { ...desired, tenant: toKey(settings.tenant) });
-    if (!tenantNode || !isOwned(tenantNode)) log.info({ node: name }, tenantNode ? "node adopted" : "node shown");
+    if (!tenantNode || !isOwned(tenantNode)) log.info({ node: name }, tenantNode ? "node adopted" : "node created");
     if (variant === "lost" && !isLost(tenantNode)) log.info({ node: name }, "node lost");
     return isComplete;
   }
@@ -69,7 +69,7 @@ export class NodeWriter {
     if (!tenantNode) return;
     const { metadata } = tenantNode;
     await this.options.tenant.delete(Nodes, metadata, { resourceVersion: metadata.resourceVersion });
-    this.options.log.info({ node: metadata.name }, "node withdrawn");
+    this.options.log.info({ node: metadata.name }, "node deleted");
   }
 
   private async write(name: string, tenantNode: Node | undefined, desired: DesiredNode): Promise<void> {
@@ -77,7 +77,7 @@ export class NodeWriter {
     let node = tenantNode ?? this.expectations.record(await tenant.create(Nodes, buildNode(name, desired)));
     // The label comes first, so that vCluster stops writing to a Node that is being adopted.
     const patch = buildNodePatch(node, desired);
-    // Tracking who owns each field is much of the API server's work on a Node. A new one has no other owner to forget.
+    // Managed fields are much of the API server's work on a Node. A new Node has no other manager, so they are cleared.
     if (patch?.metadata && !tenantNode) patch.metadata.managedFields = [{}];
     if (patch) node = this.expectations.record(await tenant.patch(Nodes, { name }, patch));
     if (!isSameStatus(node.status, desired.status)) {
@@ -90,15 +90,16 @@ export class NodeWriter {
   private async buildDesiredNode(
     name: string,
     variant: NodeVariant,
-    { tenantNode, host }: NodePair,
+    { tenantNode, hostNode }: NodePair,
   ): Promise<DesiredNode> {
     const now = new Date();
-    if (variant === "real" && host) return this.buildRealNode(host, this.options.usage.sumOtherPodRequests(name));
+    if (variant === "real" && hostNode)
+      return this.buildRealNode(hostNode, this.options.usage.sumOtherPodRequests(name));
     if (variant === "lost" && tenantNode && isOwned(tenantNode)) return markAsLost(readDesiredNode(tenantNode), now);
     const fake = buildFakeNode({
       name,
       tenantNode,
-      hostNode: variant === "fake" || variant === "cordoned-fake" ? host : undefined,
+      hostNode: variant === "fake" || variant === "cordoned-fake" ? hostNode : undefined,
       wasOnHost: !!tenantNode && readSyncRecord(tenantNode).wasOnHost,
       version: await this.tenantVersion.get(),
       now,

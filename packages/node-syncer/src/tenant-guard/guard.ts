@@ -1,30 +1,25 @@
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
-import { type Client, type Identity, type Informer, pause } from "@nodeyard/kube";
+import { type Client, type Identity, type Informer, repeat } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
 import { getErrorMessage, type Node } from "@nodeyard/types";
 import type { NodeUsage } from "../usage/node-usage.ts";
-import {
-  attributeNode,
-  describeMismatch,
-  fetchObservations,
-  findMismatch,
-  isServingKarpenter,
-  type Observations,
-} from "./mismatch.ts";
+import { attributeNode, describeMismatch, findMismatch, type Observations } from "./mismatch.ts";
+import { fetchObservations, isServingKarpenter } from "./observe.ts";
 
-const CHECK_MS = 250;
+const CHECK_INTERVAL_MS = 250;
 const RETRY_MS = 1000;
-const FETCH_AGAIN_MS = 5000;
+const LIVE_RECHECK_MS = 5000;
 
 function formatEndpoint({ server, tls }: Identity): string {
   return `${server} ${tls.ca?.toString()}`;
 }
 
-/** Lets the syncer write only to its tenant. It runs in every replica, which is not ready while it is another cluster. */
+/** Lets the syncer write only to its tenant. Every replica runs it, and is not ready while the cluster is another one. */
 export class TenantGuard {
   private readonly cached: Observations;
   /** The server and CA whose objects are in the caches, or that a live check has passed. */
   private checkedEndpoint?: string;
+  private firstEndpoint?: string;
   private hasKarpenter = false;
   private mismatch?: string;
 
@@ -36,20 +31,20 @@ export class TenantGuard {
   ) {
     this.cached = {
       hasSharedPod: () => usage.hasSharedPod(),
-      hasHostPods: () => usage.hasPodsWithOrigin(),
+      hasHostPods: () => usage.hasSyncedHostPods(),
       hasRunningPods: () => usage.hasRunningPods(),
       // Without a kubeconfig of its own, the tenant is the host by choice.
       hasKarpenter: () => this.hasKarpenter && service.flags.tenantKubeconfig !== undefined,
       findNode: (attribution) => nodes.byIndex("attribution", attribution)[0],
     };
     service.readyWhen(
-      "a kubeconfig that leads to the tenant (see the log)",
+      "a kubeconfig that points to the tenant (see the log)",
       () => !!this.checkedEndpoint && !this.mismatch && !this.findCachedMismatch(),
     );
     service.start((signal) => this.run(signal));
   }
 
-  /** For the writers, since the kubeconfig can change between `canWrite` and the write. */
+  /** Checks each request, because the kubeconfig can change between `canWrite` and the write. */
   restrict(tenant: Client): Client {
     return tenant.withRouteCheck((route) => {
       if (formatEndpoint(route) !== this.checkedEndpoint)
@@ -61,7 +56,7 @@ export class TenantGuard {
     return (await this.getEndpoint()) === this.checkedEndpoint && this.hasSynced && !this.findCachedMismatch();
   }
 
-  /** Silence has a node controller evict pods, so a Node that was made for the tenant keeps its Lease through a doubt. */
+  /** An expired Lease gets pods evicted, so a Node that was synced for this tenant is renewed despite a mismatch. */
   async canRenewLease(node: Node): Promise<boolean> {
     const isAttributed = attributeNode(node, this.settings.tenant) === "tenant";
     return isAttributed ? (await this.getEndpoint()) === this.checkedEndpoint : this.canWrite();
@@ -79,27 +74,35 @@ export class TenantGuard {
     return formatEndpoint(await this.service.tenant.route());
   }
 
-  private async run(signal: AbortSignal): Promise<void> {
-    let first: string | undefined;
-    while (!signal.aborted) {
-      let waitMs = CHECK_MS;
+  private run(signal: AbortSignal): Promise<void> {
+    let delayMs = CHECK_INTERVAL_MS;
+    const runCheck = async (): Promise<void> => {
       try {
-        const endpoint = await this.getEndpoint();
-        first ??= endpoint;
-        if (endpoint === this.checkedEndpoint) this.report(this.findCachedMismatch());
-        else if (!(await this.check(endpoint, endpoint === first && !this.checkedEndpoint, signal)))
-          waitMs = FETCH_AGAIN_MS;
+        delayMs = await this.check(signal);
       } catch (error) {
         if (!signal.aborted)
           this.service.log.warn({ error: getErrorMessage(error) }, "cannot check the tenant, retrying");
-        waitMs = RETRY_MS;
+        delayMs = RETRY_MS;
       }
-      await pause(waitMs, signal);
-    }
+    };
+    return repeat(signal, () => delayMs, runCheck);
   }
 
-  /** After a kubeconfig has changed, the caches may still describe the cluster from before. Resolves with whether it passed. */
-  private async check(endpoint: string, isFirst: boolean, signal: AbortSignal): Promise<boolean> {
+  /** Resolves with the delay until the next check. */
+  private async check(signal: AbortSignal): Promise<number> {
+    const endpoint = await this.getEndpoint();
+    this.firstEndpoint ??= endpoint;
+    if (endpoint === this.checkedEndpoint) {
+      this.report(this.findCachedMismatch());
+      return CHECK_INTERVAL_MS;
+    }
+    return (await this.checkNewEndpoint(endpoint, signal)) ? CHECK_INTERVAL_MS : LIVE_RECHECK_MS;
+  }
+
+  /** Resolves with whether it passed. */
+  private async checkNewEndpoint(endpoint: string, signal: AbortSignal): Promise<boolean> {
+    // After the kubeconfig has changed, the caches may still hold the previous cluster, so only the first can use them.
+    const isFirst = endpoint === this.firstEndpoint && !this.checkedEndpoint;
     const live = isFirst ? undefined : await fetchObservations(this.service, this.settings, { signal });
     const hasKarpenter = live ? live.hasKarpenter() : await isServingKarpenter(this.service.tenant, { signal });
     this.report(live && findMismatch(live));

@@ -4,8 +4,8 @@ import { getTaintId, readSyncRecord, RECORD_ANNOTATION } from "../ownership.ts";
 import { MANAGED_ANNOTATIONS, MANAGED_LABELS } from "../vcluster-metadata.ts";
 
 /**
- * Makes a Node vCluster's. Its labels stay, since DaemonSets select by them, and are listed as vCluster lists its own.
- * The host's taints and cordon go, since nothing would lift them from a fake node.
+ * Releases a Node to vCluster. Its labels stay, because DaemonSets select by them, and are recorded as vCluster's.
+ * The host's taints and cordon are removed, because nothing would remove them from a fake node later.
  */
 export function buildReleasePatch(node: Node, tenantName: string): Patch<Node> {
   const record = readSyncRecord(node);
