@@ -31,7 +31,7 @@ async function measureFirstCallMs(env: AutoNodesEnvironment): Promise<number> {
   return median(delays);
 }
 
-/** From a failure until the back end is asked for the next machine. A failed type rests, so each trial has its own. */
+/** From a failure until the back end is asked for the next machine. A failed type is in back-off, so each trial has its own. */
 async function measureFallbackSeconds(env: AutoNodesEnvironment, scenario: string): Promise<number> {
   const seconds: number[] = [];
   for (const trial of TRIALS) {
@@ -82,7 +82,7 @@ async function measureInstanceTypesMs(lab: Lab): Promise<{ warm: number; whole: 
     return median(times);
   };
   const { revision, types } = JSON.parse(await ask("")) as { revision: string; types?: unknown[] };
-  if (types?.length !== 600) throw new Error(`the catalogue has ${types?.length} types`);
+  if (types?.length !== 600) throw new Error(`the pool has ${types?.length} types`);
   return { warm: await time(revision), whole: await time("") };
 }
 

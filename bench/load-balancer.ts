@@ -14,7 +14,7 @@ const CURL = ["curl", "--silent", "--fail", "--noproxy", "*"];
 export async function loadBalancer(): Promise<Figure[]> {
   const lab = await Lab.start("real");
   try {
-    // The proxy and its targets are the gateway itself, so that no kube-proxy evens out the contestants.
+    // The proxy and its targets are the gateway itself, so that no kube-proxy evens out the candidates.
     const cluster = await lab.addCluster("bare", { kind: "api-only" });
     const [address = ""] = cluster.joinPoint.endpoint.split(":");
     const status = { addresses: [{ type: "InternalIP", address }], conditions: [{ type: "Ready", status: "True" }] };
@@ -41,7 +41,7 @@ function hasAddress(service: Service | undefined): boolean {
   return !!service?.status?.loadBalancer?.ingress?.length;
 }
 
-/** Not by polling, whose interval would count against the contestant that finishes in the background. */
+/** Not by polling, whose interval would count against the candidate that finishes in the background. */
 function waitForAddress(services: Informer<Service>, key: string): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error(`${key} has got no address`)), 60_000);

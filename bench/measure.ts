@@ -9,7 +9,7 @@ export interface ComparisonOptions {
 }
 
 /**
- * Calls per second for each contestant and round. The contestants take turns in rotating order, after one round that
+ * Calls per second for each candidate and round. The candidates take turns in rotating order, after one round that
  * is not counted, so that a noisy moment or a warming cache favours none.
  */
 export async function compareThroughput<Name extends string>(

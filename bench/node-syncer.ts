@@ -13,7 +13,7 @@ import { buildHostNode } from "./host-node.ts";
 import { median, medianRatio, readPeakMemoryMiB, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
-/** Each contestant goes first once. */
+/** Each candidate goes first once. */
 const ROUNDS = 5;
 const STATUS = { subresource: "status" };
 
@@ -85,7 +85,7 @@ class SyncerEnvironment {
   }
 }
 
-/** How much later than the host's a watch on the tenant hears of each label. */
+/** How much later than the host's a watch on the tenant sees each label. */
 async function measureLabelDelaysMs(lab: Lab, { host, tenant }: SyncerEnvironment, name: string): Promise<number[]> {
   const [onHost, onTenant] = [host, tenant].map(({ client }) => {
     const seenAt = new Map<string | undefined, number>();

@@ -11,7 +11,7 @@ const benchmarks = {
 };
 const run = (...args: string[]) => runBenchmarks(args, benchmarks, async () => {});
 
-it("prints the named benchmark as JSON, judged before rounding", async () => {
+it("prints the named benchmark as JSON, compared with its target before rounding", async () => {
   expect(JSON.parse(await run("speed", "--json"))).toEqual([
     { name: "fast", value: 0.85, target: 0.85, met: false },
     { name: "shown", value: 3, target: null, met: true },
@@ -26,7 +26,7 @@ it("lists the benchmarks when the name is wrong", async () => {
   await expect(run("sped")).rejects.toThrow("There are speed, memory.");
 });
 
-it("lets contestants take turns in rotating order, and leaves the first round out", async () => {
+it("lets candidates take turns in rotating order, and leaves the first round out", async () => {
   let order = "";
   const call = (name: string) => async () => void (order += name);
   const rates = await compareThroughput(

@@ -19,7 +19,7 @@ interface Result {
 
 const OPTIONS = { json: { help: "print only JSON" } } as const;
 
-/** Runs the named benchmarks, or all, and returns what to print. A missed target is a result, and no error. */
+/** Runs the named benchmarks, or all, and returns what to print. A missed target is a result, not an error. */
 export async function runBenchmarks(
   args: string[],
   benchmarks: Record<string, Benchmark>,

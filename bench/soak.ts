@@ -21,7 +21,7 @@ function readCpuSeconds(pid: number): number {
   return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
 }
 
-/** Under this churn no node is idle for long enough to be given back. */
+/** Under this load no node is idle for long enough to be given back. */
 function replaceMachines(generator: LoadGenerator, signal: AbortSignal): Promise<void> {
   return repeat(signal, MACHINE_MS, () => generator.deleteNodeClaim());
 }

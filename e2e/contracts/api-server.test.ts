@@ -1,4 +1,4 @@
-// Our readings of Kubernetes' own formats, held against the API server's.
+// Our parsers of Kubernetes' own formats, compared with the API server's.
 import { installDefinition } from "@nodeyard/kube";
 import {
   buildCustomResourceDefinition,

@@ -25,7 +25,7 @@ import { ExpectedDrains } from "./drains.ts";
 /** A pod can land on an empty node in the moment in which Karpenter gives it back. */
 const SETTLED_MS = 10_000;
 
-/** Judges by what the hypervisor and the API servers see, and never by what a service says of itself. */
+/** Checks what the hypervisor and the API servers see, and never what a service reports about itself. */
 export class Checker {
   /** What must not happen at any moment. */
   readonly violations = new Set<string>();

@@ -11,7 +11,7 @@ import { listCrdDeletions, listKubeconfigSwaps, listLedgerDeletions } from "./op
 import { createTenantRestore, restoreHost } from "./restores.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 36);
-/** Under faults without a break hardly a machine is finished. A calm between waves lets each meet new builds and removals. */
+/** Under constant faults hardly a machine is finished. A pause between waves lets each wave meet new builds and removals. */
 const WAVE = 50;
 const lab = await labForFile();
 const { env, faults, backEnds } = await startFaultEnvironment(lab, createRandom(SEED));
@@ -61,7 +61,7 @@ async function drainAnchor() {
 }
 
 describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT * 10_000 }, () => {
-  it(`${COUNT} faults break no promise, and after each wave all that is wanted runs`, async () => {
+  it(`${COUNT} faults break no invariant, and after each wave all desired pods run`, async () => {
     await expect.poll(() => checker.listMissing(), LONG_POLL).toEqual([]);
     const plan = scheduleFaults(faults, COUNT, createRandom(SEED));
     for (let first = 0; first < plan.length; first += WAVE) {
@@ -76,7 +76,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
     expect(backEnds.failed).toBeGreaterThan(0);
   });
 
-  it("nothing is left once nothing is wanted, and no service has stopped by itself", async () => {
+  it("nothing is left once no pod is desired, and no service has stopped by itself", async () => {
     for (const { desired: wanted } of generators) wanted.clear();
     await expect.poll(() => checker.listMissing().then(() => checker.listLeftovers()), LONG_POLL).toEqual([]);
     expect([[...checker.violations], lab.signal.reason]).toEqual([[], undefined]);

@@ -62,7 +62,7 @@ export function listClusterFaults(cluster: Cluster): Fault[] {
   ];
 }
 
-/** An estate in which every connection can be cut, and all that can be done to it. */
+/** An environment in which every connection can be cut, and the faults that can be injected into it. */
 export async function startFaultEnvironment(lab: Lab, random: () => number) {
   const links = new Map<string, Link>();
   const backEnds = { areFlaky: false, failed: 0 };

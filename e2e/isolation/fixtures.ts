@@ -1,5 +1,5 @@
 import { BUSYBOX_IMAGE, type Cluster } from "@nodeyard/lab";
-import { Events, type NodePool, Pods, type PodSpec } from "@nodeyard/types";
+import { ConfigMaps, Events, type NodePool, Pods, type PodSpec, Secrets } from "@nodeyard/types";
 
 export const POLL = { interval: 300 };
 export const STATUS = { subresource: "status" };
@@ -26,3 +26,22 @@ export const PLANTED = {
   "vcluster.com/user-data": MARK,
   "instance-type-note": MARK,
 };
+
+/** Puts code into the objects that the shim reads from a tenant. */
+export const plantCode = ({ client }: Cluster) =>
+  Promise.all([
+    client.patch(ConfigMaps, { namespace: "kube-public", name: "cluster-info" }, { data: { note: SHELL } }),
+    client.patch(
+      ConfigMaps,
+      { namespace: "kube-system", name: "kubeadm-config" },
+      {
+        data: {
+          ClusterConfiguration: JSON.stringify({ kubernetesVersion: `v1.34.3${SHELL}`, controlPlaneEndpoint: SHELL }),
+        },
+      },
+    ),
+    client.create(Secrets, {
+      metadata: { namespace: "default", name: MARK, labels: { "terraform.vcluster.com/provider": "cloud" } },
+      stringData: { TF_CLI_ARGS: SHELL },
+    }),
+  ]);

@@ -33,6 +33,7 @@ import {
   buildNodePool,
   createEventReader,
   MARK,
+  plantCode,
   PLANTED,
   POLL,
   runPod,
@@ -46,24 +47,8 @@ const { host, shared, one, two } = env.clusters;
 const listClaims = ({ name }: Cluster) => host.client.list(MachineClaims, { namespace: `${name}-machines` });
 const listMirrors = ({ name }: Cluster) => host.client.list(Services, { namespace: name });
 
-// Before any machine is claimed, `two` puts code into all that the shim reads from it.
-await Promise.all([
-  two.client.patch(ConfigMaps, { namespace: "kube-public", name: "cluster-info" }, { data: { note: SHELL } }),
-  two.client.patch(
-    ConfigMaps,
-    { namespace: "kube-system", name: "kubeadm-config" },
-    {
-      data: {
-        ClusterConfiguration: JSON.stringify({ kubernetesVersion: `v1.34.3${SHELL}`, controlPlaneEndpoint: SHELL }),
-      },
-    },
-  ),
-  two.client.create(Secrets, {
-    metadata: { namespace: "default", name: MARK, labels: { "terraform.vcluster.com/provider": "cloud" } },
-    stringData: { TF_CLI_ARGS: SHELL },
-  }),
-  installBalancer(lab, host),
-]);
+// This must happen before any machine is claimed.
+await Promise.all([plantCode(two), installBalancer(lab, host)]);
 await until("the pool", () => two.client.get(MachineClasses, { name: "two-cloud" }));
 const planted = buildNodePool("planted", "two-cloud", { weight: 100 });
 planted.spec.template.metadata = { labels: PLANTED, annotations: { "vcluster.com/user-data": SHELL } } as object;

@@ -39,7 +39,7 @@ function startCandidate(
 }
 
 describe("a leader", () => {
-  it("is alone for as long as it renews, and hands the Lease over when it stops", async () => {
+  it("is alone for as long as it renews, and releases the Lease when it stops", async () => {
     const [lease, events] = [ref("lease"), [] as string[]];
     const first = startCandidate(admin, lease, "first", events);
     await expect.poll(() => events).toEqual(["first leads"]);

@@ -58,7 +58,7 @@ describe.concurrent("a ledger", () => {
     await expect.poll(() => collectOutcomes([reserve()])).toEqual(["LedgerQuotaExceeded"]);
   });
 
-  it.for(["deleted", "restored"])("that was %s counts what exists before it judges", async (fate) => {
+  it.for(["deleted", "restored"])("that was %s counts what exists before it checks a limit", async (fate) => {
     let searches = 0;
     const findEntries = (known: ReadonlyMap<string, Reservation>) => {
       searches++;

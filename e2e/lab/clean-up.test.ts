@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { listDescendants, NO_LEFTOVERS, startDemo, trackLeftovers } from "../support/demo.ts";
 import { bestTier } from "../support/tier.ts";
 
-/** A lab in full swing: control planes, services, Karpenter, and nodes that run a pod. */
+/** A lab with everything running: control planes, services, Karpenter, and nodes that run a pod. */
 async function startBusyLab() {
   const demo = startDemo();
   await demo.waitForOutput(/claim medium/);
@@ -28,7 +28,7 @@ describe(`a lab with ${bestTier.tier} machines leaves nothing behind`, { timeout
     await expect.poll(remains).toEqual(NO_LEFTOVERS);
   });
 
-  it("but files and cgroups after its keeper was killed too, and the next lab removes those", async ({ skip }) => {
+  it("but files and cgroups after its supervisor was killed too, and the next lab removes those", async ({ skip }) => {
     skip(process.platform !== "linux", "only Linux kills a process when its parent dies");
     const { demo, remains } = await startBusyLab();
     const [supervisor] = await listDescendants(demo.pid);

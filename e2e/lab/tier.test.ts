@@ -27,7 +27,7 @@ describe.each(CONTAINERS)("in a container $kind", ({ setUp, reason }) => {
     await startDemo("").waitForOutput(new RegExp(`with simulated machines, because ${reason}`));
   });
 
-  it("a demand for real machines fails with the reason", async (context) => {
+  it("a request for real machines fails with the reason", async (context) => {
     requireRealMachines(context);
     const demo = startDemo("real");
     expect(await demo.exited).toBe(1);

@@ -1,9 +1,9 @@
-// A stand-in for a backup tool such as Velero, which makes each object anew: with a new UID, and without its status.
+// A stand-in for a backup tool such as Velero, which recreates each object: with a new UID, and without its status.
 import type { Client } from "@nodeyard/kube";
 import { until } from "@nodeyard/lab";
 import type { KubeObject, ObjectRef, Resource } from "@nodeyard/types";
 
-/** The function makes the object anew. Owner references stay, as they do with `kubectl get --output=yaml`. */
+/** The result recreates the object. Owner references stay, as they do with `kubectl get --output=yaml`. */
 async function backUp<T extends KubeObject>(client: Client, resource: Resource<T>, ref: ObjectRef) {
   const { metadata, status: _, ...rest } = (await client.get(resource, ref)) as T & { status?: unknown };
   const { namespace, name, labels, annotations, finalizers, ownerReferences } = metadata;

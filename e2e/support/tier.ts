@@ -3,7 +3,7 @@ import type { TestContext } from "vitest";
 
 export const bestTier = await chooseTier();
 
-/** `.ci/run` demands the real tier, so there this skips nothing. */
+/** `.ci/run` requires the real tier, so there this skips nothing. */
 export function requireRealMachines({ skip }: TestContext): void {
   skip(bestTier.tier !== "real", `machines are simulated, because ${bestTier.reason}`);
 }

@@ -47,7 +47,7 @@ export class Client {
     return new Client(new Transport(new Connections(source, log), name, timeoutMs), name);
   }
 
-  /** A client on the same sockets whose writes stop when the fence runs out. */
+  /** A client on the same sockets whose writes stop when the fence expires. */
   withFence(fence: Fence): Client {
     return new Client(this.transport, this.manager, fence);
   }
@@ -58,8 +58,8 @@ export class Client {
   }
 
   /**
-   * A client on the same sockets that asks `check` about the route of each request and watch, and sends nothing if it throws.
-   * A check before the call would not do: the kubeconfig can change in between. `probe` is a client on that very route.
+   * A client on the same sockets that calls `check` with the route of each request and watch, and sends nothing if it throws.
+   * A check before the call is not enough: the kubeconfig can change in between. `probe` is a client on the same route.
    */
   withRouteCheck(check: (route: Route, probe: Client, signal?: AbortSignal) => Promise<void> | void): Client {
     const { transport, manager, fence } = this;
@@ -72,7 +72,7 @@ export class Client {
     return new Client(checked, manager, fence);
   }
 
-  /** The current address, credentials and sockets, for a request that is no plain API call, such as an upgrade. */
+  /** The current address, credentials and sockets, for a request that is not a plain API call, such as an upgrade. */
   route(): Promise<Route> {
     return this.transport.connections.current();
   }
@@ -164,7 +164,7 @@ export class Client {
     return this.write({ ...request, method: "PATCH", contentType, query: { force: true } }, options);
   }
 
-  /** A UID in `ref` protects a newer object of the same name. An object that is already gone is no error. */
+  /** A UID in `ref` protects a newer object of the same name. An object that is already gone is not an error. */
   async delete(
     resource: Resource<KubeObject>,
     ref: ObjectRef & { uid?: string },

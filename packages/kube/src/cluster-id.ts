@@ -8,7 +8,7 @@ export async function fetchClusterId(client: Client, call?: CallOptions): Promis
   return uid;
 }
 
-/** A client that talks to that cluster alone, wherever its kubeconfig comes to lead. It asks once for each change of credentials. */
+/** A client that talks only to that cluster, even if its kubeconfig changes. It checks once for each change of credentials. */
 export function pinToCluster(client: Client, cluster: string): Client {
   let verified: unknown;
   return client.withRouteCheck(async (route, probe, signal) => {

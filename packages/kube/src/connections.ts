@@ -43,7 +43,7 @@ export class Connections {
     return this.checking;
   }
 
-  /** When one socket died silently, its idle neighbours probably did too, and each would cost a whole deadline. */
+  /** When one socket died silently, the other idle ones probably did too, and each would cost a whole deadline. */
   dropIdle(): void {
     for (const agent of this.route ? [this.route.requests, this.route.watches] : []) {
       for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
@@ -93,7 +93,7 @@ function parseTls({ server, tls: { ca, cert, key, ...rest } }: Identity): Route[
     return { ...rest, secureContext: createSecureContext({ ca, cert, key }) };
   } catch (error) {
     throw new KubeconfigError(
-      `The certificate or key for ${server} cannot be used. Mend the kubeconfig: ${getErrorMessage(error)}`,
+      `The certificate or key for ${server} cannot be used. Fix the kubeconfig: ${getErrorMessage(error)}`,
     );
   }
 }

@@ -5,10 +5,10 @@ import type { Log } from "./log.ts";
 import { Queue } from "./queue.ts";
 import { whenAborted } from "./timing.ts";
 
-/** Nothing when the key is settled, else when to look again. */
+/** Undefined when the key is done, else when to requeue it. */
 export type ReconcileResult = { afterMs: number } | undefined;
 
-/** Makes the world match what is wanted for one key. It gets no event: it must work from any state. */
+/** Moves the actual state of one key towards the desired state. It gets no event: it must work from any state. */
 export type Reconcile = (key: string) => Promise<ReconcileResult | void>;
 
 export interface ControllerMetrics {
@@ -59,13 +59,13 @@ export class Controller {
     return this;
   }
 
-  /** With a delay, the changes of a busy moment share one reconcile. */
+  /** With a delay, a burst of changes shares one reconcile. */
   enqueue(key: string, delayMs?: number): void {
     if (delayMs === undefined) this.queue.add(key);
     else this.queue.addAfter(key, delayMs);
   }
 
-  /** Starts once every watched cache is filled. When the signal aborts, it finishes the keys in hand and resolves. */
+  /** Starts once every watched cache has synced. When the signal aborts, it finishes the active keys and resolves. */
   async run(signal: AbortSignal): Promise<void> {
     const { workers = 4, resyncMs = 300_000 } = this.options;
     await Promise.allSettled(this.sources.map((source) => source.waitForSync(signal)));

@@ -21,13 +21,13 @@ export class KubeconfigError extends Error {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/** Reads the kubeconfig, and every file that it names, anew on each call. */
+/** Reads the kubeconfig, and every file that it names, again on each call. */
 export function fromKubeconfigFile(path: string): IdentitySource {
   let loaded: { text: string; identity: IdentitySource } | undefined;
   return async () => {
     try {
       const text = readFileSync(path, "utf8");
-      // An unchanged kubeconfig keeps its parsed form, which holds the answer of an exec plugin.
+      // An unchanged kubeconfig keeps its parsed form, which caches the result of an exec plugin.
       if (loaded?.text !== text) loaded = { text, identity: fromKubeconfigText(text, { directory: dirname(path) }) };
       return await loaded.identity();
     } catch (error) {

@@ -3,7 +3,7 @@ export interface Debounced {
   cancel(): void;
 }
 
-/** Runs the task `delayMs` after the first call, once for all calls until then. So steady calls cannot put it off. */
+/** Runs the task `delayMs` after the first call, once for all calls until then. So steady calls cannot postpone it. */
 export function debounce(task: () => void, delayMs: number): Debounced {
   let timer: NodeJS.Timeout | undefined;
   const cancel = (): void => {

@@ -7,7 +7,7 @@ export interface Status {
   details?: { name?: string; causes?: { reason?: string }[] };
 }
 
-/** The API server answered, and the answer was no. Timeouts and broken connections are plain errors. */
+/** The API server responded with an error status. Timeouts and broken connections are plain errors. */
 export class ApiError extends Error {
   override readonly name = "ApiError";
 
@@ -30,7 +30,7 @@ export function isConflict(error: unknown): error is ApiError {
 }
 
 /**
- * Whether the API server itself said that this very object does not exist.
+ * Whether the API server itself said that this exact object does not exist.
  * A proxy's 404, or one for a kind that is not served, proves nothing about the object.
  */
 export function isNotFound(error: unknown, name: string): boolean {

@@ -14,7 +14,7 @@ export interface InformerOptions<T, Index extends string> extends Scope {
   indexes?: Record<Index, Indexer<T>>;
   /** Keeps only what the service reads. It must keep the name, namespace, UID and resource version. If it throws, the object is kept whole. */
   trim?: (object: T) => T;
-  /** Refusals that are no failure: 404 for a CRD that may be missing, 403 for a right that may be. It keeps trying. */
+  /** Status codes that count as an empty list: 404 for an optional CRD, 403 for an optional permission. It keeps trying. */
   optionalOn?: number[];
   pageSize?: number;
   /** With `watchGraceMs`, the longest that a dead connection goes unnoticed. */
@@ -51,7 +51,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     this.store = new Store(options.indexes, (key, error) => this.logFailure("an index", key, error));
   }
 
-  /** Whether the cache has been filled once. */
+  /** Whether the first list has completed. */
   get hasSynced(): boolean {
     return this.firstList.signal.aborted;
   }
@@ -66,12 +66,12 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     return this.lastError;
   }
 
-  /** Hears when the cache is first filled, and when a failure begins, changes its status code or ends. */
+  /** The handler is called when the cache first syncs, and when a failure begins, changes its status code or ends. */
   onStateChange(handler: () => void): void {
     this.stateHandlers.add(handler);
   }
 
-  /** Hears when the cache is filled again after its server was away, or has gone back. Other caches of it may be stale. */
+  /** The handler is called after a relist that follows an outage or a restore. Other caches of that server may be stale. */
   onOutageEnd(handler: () => void): void {
     this.outageHandlers.add(handler);
   }
@@ -98,14 +98,14 @@ export class Informer<T extends KubeObject, Index extends string = never> {
     return this.store.byIndex(index, value);
   }
 
-  /** The handler first hears of every object already in the cache. Call the result to stop. */
+  /** The handler is first called for every object already in the cache. Call the result to stop. */
   onChange(handler: ChangeHandler<T>): () => void {
     this.handlers.add(handler);
     for (const key of this.store.keys()) handler({ key, after: this.store.get(key) });
     return () => this.handlers.delete(handler);
   }
 
-  /** Hears only of later changes to one object. Call the result to stop. */
+  /** The handler is called only for later changes to one object. Call the result to stop. */
   onKey(wanted: string, handler: () => void): () => void {
     const filter: ChangeHandler<T> = ({ key }) => key === wanted && handler();
     this.handlers.add(filter);
@@ -138,8 +138,8 @@ export class Informer<T extends KubeObject, Index extends string = never> {
   }
 
   /**
-   * A broken watch is never resumed. The server may have been restored or made again meanwhile, and it accepts a
-   * watch from a revision of its other history without a word.
+   * A broken watch is never resumed. The server may have been restored or recreated meanwhile, and it silently accepts a
+   * watch from a revision of its other history.
    */
   private recover(error: unknown): void {
     this.hasMissedList = this.hasSynced && this.listedFrom === undefined;
@@ -171,7 +171,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
       for (const item of page.items) listed.set(toKey(item.metadata), this.trim(item));
       resourceVersion = page.resourceVersion;
     }
-    // The cache changes only once the list is whole, and handlers run only once the cache is.
+    // The cache changes only once the list is complete, and handlers run only once the cache is.
     for (const key of this.store.keys()) if (!listed.has(key)) listed.set(key, undefined);
     // After a restore, one resource version can stand for two contents.
     const changes = [...listed]

@@ -28,7 +28,7 @@ export class LeadershipLost extends Error {
 
 const DEFAULT_TIMING: LeaseTiming = { leaseSeconds: 15, renewDeadlineMs: 10_000, retryMs: 2000 };
 
-/** One spell of leadership. It ends by the local clock alone, so it ends on time when nothing answers. */
+/** One term of leadership. It ends by the local clock alone, so it ends on time when nothing answers. */
 class Term implements Fence {
   private readonly ended = new AbortController();
   private deadline = 0;
@@ -65,8 +65,8 @@ export class LeaderElector {
   }
 
   /**
-   * Waits to become the leader, and holds the Lease while `lead` runs. `lead` must write through `client.fenced(fence)`.
-   * Rejects with LeadershipLost if the term ended first. Otherwise it hands the Lease over at once.
+   * Waits to become the leader, and holds the Lease while `lead` runs. `lead` must write through `client.withFence(fence)`.
+   * Rejects with LeadershipLost if the term ended first. Otherwise it releases the Lease at once.
    */
   async run(signal: AbortSignal, lead: (fence: Fence) => Promise<void>): Promise<void> {
     const term = new Term();
@@ -91,7 +91,7 @@ export class LeaderElector {
   private async renew(term: Term): Promise<void> {
     await pause(this.timing.retryMs, term.signal);
     await repeat(term.signal, this.timing.retryMs, async () => {
-      // A process that was paused past its deadline must not slip back in before its timer fires.
+      // A process that was paused past its deadline must not renew before its timer fires.
       if (term.remainingMs() <= 0) term.end("the Lease could not be renewed in time");
       else if ((await this.tryAcquireOrRenew(term, term.signal)) === "taken")
         term.end("another process holds the Lease");
@@ -120,7 +120,7 @@ export class LeaderElector {
   private isHeldByAnother(lease: Lease | undefined): boolean {
     const now = performance.now();
     const durationMs = (lease?.spec?.leaseDurationSeconds ?? this.timing.leaseSeconds) * 1000;
-    // Deleting a Lease does not stop its holder, who is still owed the rest of its time.
+    // Deleting a Lease does not stop its holder, who may still write for the rest of its duration.
     if (!lease) return this.observed !== undefined && now - this.observed.at < durationMs;
 
     const holder = lease.spec?.holderIdentity;
@@ -138,7 +138,7 @@ export class LeaderElector {
       if (lease?.spec?.holderIdentity !== identity) return;
       await this.client.update(Leases, { ...lease, spec: { ...lease.spec, holderIdentity: "" } }, call);
     } catch (error) {
-      log.warn({ error: getErrorMessage(error) }, "cannot hand the Lease over, so it will run out instead");
+      log.warn({ error: getErrorMessage(error) }, "cannot release the Lease, so it will expire instead");
     }
   }
 }

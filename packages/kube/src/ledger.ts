@@ -6,14 +6,14 @@ import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
 import { retry } from "./loops.ts";
 import { type Reservation, sumUsage } from "./reservations.ts";
 
-/** The name of the limit that has no room left, or undefined if the room is now reserved. */
+/** The name of the limit that would be exceeded, or undefined if the capacity is now reserved. */
 export type ExceededLimit = string | undefined;
 
 export type CapacityCheck = (others: Map<string, Reservation>) => ExceededLimit;
 
 export interface LedgerOptions {
   /**
-   * The entries that must be there, by live reads. It is called inside the compare-and-swap, before anything is judged,
+   * The entries that must be there, by live reads. It is called inside the compare-and-swap, before any limit is checked,
    * whenever the ConfigMap is not as this object left it: at first use, and after a deletion, a restore or another writer.
    * Those that are missing are added, whatever the limits. `known` has what this object has seen and not released.
    */
@@ -33,7 +33,7 @@ const PROBE: Entry = ["probe", { account: "", resources: {} }];
 
 /**
  * Reservations in one ConfigMap, changed by compare-and-swap. Counting a cache cannot hold a limit, and a Lease does not
- * stop a paused leader; this does both. Changes that arrive together share one write, so a burst does not fight itself.
+ * stop a paused leader; this does both. Changes that arrive together share one write, so a burst causes no conflicts.
  * A ledger that is full or refused rejects with a LedgerError.
  */
 export class Ledger {
@@ -56,7 +56,7 @@ export class Ledger {
 
   /**
    * Reserving the same again under one ID changes nothing, and succeeds even if the limits have since been lowered.
-   * In place of limits, a function can judge by all the other entries. It runs again after each conflict.
+   * In place of limits, a function can check capacity against all the other entries. It runs again after each conflict.
    */
   reserve(id: string, reservation: Reservation, limits: ResourceList | CapacityCheck): Promise<ExceededLimit> {
     return this.submit((draft) => {
@@ -90,7 +90,7 @@ export class Ledger {
     return stored !== undefined && this.completeVersion === formatVersion(stored);
   }
 
-  /** Puts back the entries that are missing. After a refusal, it finds out by a dry run whether that still holds. */
+  /** Restores the entries that are missing. After a refusal, it finds out by a dry run whether that still holds. */
   async check(): Promise<void> {
     await this.submit(() => undefined);
     if (!this.problem) return;

@@ -1,4 +1,4 @@
-// Questions that an API server answers without storing anything: who holds a token, and what a user may do.
+// Reviews, which an API server answers without storing anything: who holds a token, and what a user may do.
 import type { CallOptions, Client } from "./client.ts";
 
 export interface User {

@@ -26,7 +26,7 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));
 }
 
-/** Aborts `target` when any of the signals does. Call the result to let go: long-lived signals must not collect listeners. */
+/** Aborts `target` when any of the signals does. Call the result to unsubscribe: long-lived signals must not collect listeners. */
 export function forwardAbort(target: AbortController, ...signals: (AbortSignal | undefined)[]): () => void {
   const releases = signals
     .filter((signal) => signal !== undefined)
@@ -41,7 +41,7 @@ export function forwardAbort(target: AbortController, ...signals: (AbortSignal |
   return () => releases.forEach((release) => release());
 }
 
-/** Runs loops side by side. When one fails or the signal aborts, all are told to stop, and all are waited for. */
+/** Runs loops concurrently. When one fails or the signal aborts, all are told to stop, and all are waited for. */
 export async function runTogether(
   signal: AbortSignal,
   loops: ((signal: AbortSignal) => Promise<unknown>)[],
@@ -55,7 +55,7 @@ export async function runTogether(
       try {
         await loop(group.signal);
       } catch (error) {
-        // What a loop throws because it was told to stop is no failure.
+        // What a loop throws because it was told to stop is not a failure.
         if (!group.signal.aborted) failures.push(error);
         group.abort(error);
       }

@@ -7,7 +7,7 @@ import { ApiError, type Status } from "./errors.ts";
 import { retry } from "./loops.ts";
 import { forwardAbort } from "./timing.ts";
 
-/** The right to write, which runs out unless it is renewed. */
+/** A leader's permission to write, which expires unless it is renewed. */
 export interface Fence {
   readonly signal: AbortSignal;
   remainingMs(): number;

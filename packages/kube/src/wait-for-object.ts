@@ -1,7 +1,7 @@
 import type { KubeObject } from "@nodeyard/types";
 import type { Informer } from "./informer.ts";
 
-/** Resolves with the first thing that `find` makes of the cached object, or with nothing when time is up. */
+/** Resolves with the first defined result of `find` for the cached object, or with undefined after the timeout. */
 export function waitForObject<T extends KubeObject, Found>(
   informer: Pick<Informer<T>, "get" | "onKey">,
   key: string,

@@ -18,7 +18,7 @@ export interface WatchOptions<T> {
   onEvent: (event: WatchEvent<T>) => void;
 }
 
-/** Follows one watch request. Resolves when the server ends it in good order. */
+/** Follows one watch request. Resolves when the server ends it normally. */
 export async function watch<T extends KubeObject>(
   transport: Transport,
   list: Pick<ApiRequest, "path" | "query">,

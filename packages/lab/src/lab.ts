@@ -57,7 +57,7 @@ export interface NodeOptions {
 export class Lab implements Hypervisor {
   readonly log: Log;
   readonly traffic: Traffic;
-  /** Told whenever a machine is switched on, or destroyed. */
+  /** Called whenever a machine is switched on, or destroyed. */
   onPower?: (name: string, isOn: boolean) => void;
   private readonly closing = new AbortController();
   private readonly hypervisor: Hypervisor;

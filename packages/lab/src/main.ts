@@ -1,4 +1,4 @@
-// The keeper's process. See keeper/protocol.ts.
+// The supervisor's process. See supervisor/protocol.ts.
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { connect, createServer, type NetConnectOpts, type Server } from "node:net";

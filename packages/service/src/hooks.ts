@@ -1,4 +1,4 @@
-// What a chart's Jobs ask of a service: `main.js upgrade-crds` and `main.js before-uninstall`.
+// The commands that a chart's hook Jobs run: `main.js upgrade-crds` and `main.js before-uninstall`.
 import { installDefinition } from "@nodeyard/kube";
 import { buildCustomResourceDefinition, type Definition } from "@nodeyard/types";
 import type { Flags } from "./flags.ts";
@@ -11,7 +11,7 @@ export interface HookContext extends Clusters {
 export interface ChartHooks<Config> {
   /** The host's CRDs that its chart ships. */
   definitions?: Definition[];
-  /** Resolves with what an uninstall would strand, and the mend, if there is any. */
+  /** Resolves with a message if an uninstall would orphan anything: what that is, and the fix. */
   beforeUninstall?: (install: HookContext, config: Config) => Promise<string | void>;
 }
 

@@ -11,7 +11,7 @@ const DRAIN_MS = 10_000;
 const QUIET_MS = 3000;
 
 /**
- * Server options under which requests are born with the app's prototypes. Otherwise express swaps them on each request,
+ * Server options under which requests are created with the app's prototypes. Otherwise express swaps them on each request,
  * which costs V8 its fast paths and keeps every request alive until a full collection.
  */
 export function getMessageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "ServerResponse"> {
@@ -22,7 +22,7 @@ export function getMessageClasses(app: Express): Pick<ServerOptions, "IncomingMe
   return { IncomingMessage: Request, ServerResponse: Response };
 }
 
-/** `flag` is what the user changes if the address cannot be had. */
+/** `flag` is what the user changes if the address is unavailable. */
 export async function listen(server: Server, address: ListenOptions, flag: string): Promise<void> {
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   server.requestTimeout = 30_000;

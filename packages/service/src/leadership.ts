@@ -8,14 +8,14 @@ export interface Clusters {
   tenant: Client;
 }
 
-/** One spell as the leader. Its clients stop writing when it ends, and its signal aborts. */
+/** One term as the leader. Its clients stop writing when it ends, and its signal aborts. */
 export interface Term extends Clusters {
   signal: AbortSignal;
   remainingMs(): number;
 }
 
 export interface LeaderElectionOptions extends Clusters {
-  /** Without one, the process leads at once and for ever. */
+  /** Without one, the process leads at once and until it stops. */
   lease?: Required<ObjectRef>;
   log: Log;
   signal: AbortSignal;

@@ -30,7 +30,7 @@ export interface ServiceDefinition<Config> extends ChartHooks<Config> {
 /** Within the 30 s that a kubelet allows by default. */
 const SHUTDOWN_GRACE_MS = 25_000;
 
-/** The whole life of a service's process. It exits with 0 when told to stop, 2 for a user's mistake, and else 1. */
+/** Runs a service's process from start to exit. It exits with 0 when told to stop, 2 for a user's mistake, and else 1. */
 export async function runService<Config extends CommonConfig>(definition: ServiceDefinition<Config>): Promise<never> {
   const { name, summary, schema, check } = definition;
   let log = createLogger(name, "info");

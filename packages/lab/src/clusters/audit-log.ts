@@ -31,7 +31,7 @@ export const NODE_WRITES = [
   },
 ];
 
-/** The API server's own record of what it was asked. A watch appears when it starts. */
+/** The API server's own record of its requests. A watch appears when it starts. */
 export function createAuditLog({ directory }: { directory: string }, rules: object[] = EVERYTHING): AuditLog {
   const [policy, log] = [join(directory, "audit-policy.json"), join(directory, "audit.log")];
   writeFileSync(policy, JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));

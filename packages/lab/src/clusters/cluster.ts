@@ -124,7 +124,7 @@ export class Cluster extends ClusterHandle {
     await this.apiServer?.stop("SIGKILL");
   }
 
-  /** Writes a kubeconfig for another user, and returns its path. `port` is for a way through a proxy. */
+  /** Writes a kubeconfig for another user, and returns its path. `port` is that of a proxy in between. */
   writeKubeconfig(user: User, port = this.port): string {
     const path = join(this.plan.directory, `${randomUUID()}.kubeconfig`);
     writeFileSync(path, buildKubeconfig(this.name, `https://${LOOPBACK}:${port}`, this.authority.cert, user), {

@@ -84,7 +84,7 @@ export async function makeJoinable(client: Client, { endpoint, ca }: JoinPoint):
   ]);
 }
 
-/** cloud-init data for a node that the lab adds itself, as a cluster's operator would. It owes nothing to the shim. */
+/** cloud-init data for a node that the lab adds itself, as a cluster's operator would. It shares no code with the shim. */
 export async function createOperatorJoinData(
   client: Client,
   { endpoint, ca }: JoinPoint,

@@ -44,9 +44,9 @@ export class AutoNodesEnvironment {
     readonly tenant: Cluster,
   ) {}
 
-  /** Only on a stage from `start`. */
+  /** Only in an environment from `start`. */
   get cloud(): CloudStandIn {
-    if (!this.standIn) throw new Error("this stage has no stand-in cloud");
+    if (!this.standIn) throw new Error("this environment has no stand-in cloud");
     return this.standIn;
   }
 
@@ -62,14 +62,14 @@ export class AutoNodesEnvironment {
     return environment;
   }
 
-  /** Makes or changes a NodeProvider, and waits for its catalogue. */
+  /** Applies a NodeProvider, and waits until its node types are published. */
   async applyProvider(name: string, nodeTypes: NodeTypeSpec[], inline = "first"): Promise<void> {
     const { client } = this.host;
     const spec = { properties: { "kubernetes.io/arch": ARCH }, terraform: { nodeTypes, nodeTemplate: { inline } } };
     const { metadata } = await client.apply(NodeProviders, { metadata: { name }, spec });
     const isPublished = async (): Promise<boolean> =>
       (await client.get(NodeProviders, { name }))?.status?.observedGeneration === metadata.generation;
-    await until(`the catalogue of ${name}`, isPublished);
+    await until(`the node types of ${name}`, isPublished);
   }
 
   /** Stops any shim that runs, and starts one with this config. */

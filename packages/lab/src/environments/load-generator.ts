@@ -16,7 +16,7 @@ export type LoadMode = "pods" | "machines";
 
 /**
  * Pods that come and go in one tenant, each with a Service. No controller owns them and Karpenter
- * may not evict them, so a wanted one that goes was lost. One, `anchor`, stays throughout.
+ * may not evict them, so a desired one that goes was lost. One, `anchor`, stays throughout.
  */
 export class LoadGenerator {
   readonly desired = new Set(["anchor"]);
@@ -35,7 +35,7 @@ export class LoadGenerator {
     this.slots = ["p0", "p1", ...(mode === "pods" ? ["p2"] : [])];
   }
 
-  /** Never rejects: what the API server misses now is made up for by a later `settle`. */
+  /** Never rejects: what the API server misses now is caught up by a later `reconcile`. */
   async step(): Promise<void> {
     const name = this.slots[Math.floor(this.random() * this.slots.length)] ?? "";
     if (!this.desired.delete(name)) this.desired.add(name);
@@ -43,7 +43,7 @@ export class LoadGenerator {
     await this.reconcile().catch(() => undefined);
   }
 
-  /** Resolves with the names of the wanted pods that do not run yet. */
+  /** Resolves with the names of the desired pods that do not run yet. */
   reconcile(): Promise<string[]> {
     return this.whilePaused(() => this.applyDesired());
   }

@@ -36,7 +36,7 @@ export const ENVIRONMENT_LIMITS = { "one-vms": 3, "two-vms": 3, "two-cloud": 1, 
 const SIZE = { cpu: 2, memory: "2Gi" };
 
 /**
- * Every service but metal-provider, at work together, with its chart's rights on the host. The tenant `shared` borrows
+ * Every service but metal-provider, running together, with its chart's RBAC rules on the host. The tenant `shared` uses
  * the host's pool a. `one` gets VMs, and `two` gets VMs and machines from OpenTofu.
  */
 export class TestEnvironment {

@@ -17,7 +17,7 @@ export interface JobOptions {
 
 /** A stand-in for the Job controller and a kubelet. It runs each Job's arguments as a process, outside the lab's network. */
 export class JobStandIn {
-  /** By the name of the Job. Aborting one is the loss of its node. */
+  /** By the name of the Job. Aborting one simulates the loss of its node. */
   readonly pods = new Map<string, AbortController>();
   /** The most that have run at once. */
   peak = 0;

@@ -6,7 +6,7 @@ import type { Tools } from "../tools/load.ts";
 import { ARCH, KUBERNETES, NODE_PROGRAMS } from "../tools/pins.ts";
 import { run } from "../tools/run.ts";
 
-/** A stand-in for the sites that machines download from. It serves each file under its original host and path. */
+/** A stand-in for the servers that machines download from. It serves each file under its original host and path. */
 export class MirrorStandIn {
   private constructor(
     readonly url: string,

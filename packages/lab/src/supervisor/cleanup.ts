@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { removeCgroups } from "../machines/real/cgroups.ts";
 
 const PREFIX = "nodeyard-lab-";
+/** The labs of older releases have this name too, so theirs are cleaned up as well. */
 const SOCKET = "keeper.sock";
 
 /** Each machine's directory holds this list from before its cgroups are made. */
@@ -36,13 +37,13 @@ export async function removeLabDirectory(directory: string): Promise<void> {
   await rm(directory, { recursive: true, force: true, maxRetries: 5 });
 }
 
-/** Removes what is left of this user's labs whose keeper was killed too. */
+/** Removes what is left of this user's labs whose supervisor was killed too. */
 export async function removeAbandonedLabs(): Promise<void> {
   for (const name of (await readdir(tmpdir())).filter((entry) => entry.startsWith(PREFIX))) {
     const directory = join(tmpdir(), name);
     const owner = await lstat(directory).catch(() => undefined);
     if (!owner?.isDirectory() || owner.uid !== process.getuid?.()) continue;
-    // Another keeper may be sweeping the same one.
+    // Another supervisor may be removing the same one.
     if (await isAbandoned(directory)) await removeLabDirectory(directory).catch(() => undefined);
   }
 }

@@ -1,4 +1,4 @@
-// The keeper is the parent of every process in a lab. It outlives the lab's owner just long enough to clean up,
+// The supervisor is the parent of every process in a lab. It outlives the lab's owner just long enough to clean up,
 // however the owner ends. In the real tier it and its children have a network of their own.
 
 export interface ProcessSpec {
@@ -12,7 +12,7 @@ export type SupervisorRequest =
   | ({ kind: "spawn"; id: number } & ProcessSpec)
   /** Comes with a socket that listens outside the lab's network. Its connections go to the same port inside. */
   | { kind: "forward"; port: number }
-  /** The other way: the keeper listens on the port inside, and its connections go to a unix socket. */
+  /** The other way: the supervisor listens on the port inside, and its connections go to a unix socket. */
   | { kind: "expose"; port: number; path: string };
 
 export type SupervisorEvent =

@@ -19,7 +19,7 @@ export interface LabProcess {
   stop(signal?: NodeJS.Signals): Promise<number | string>;
 }
 
-/** The owner's end of a keeper. */
+/** The client of the supervisor process, in the process that owns the lab. */
 export class Supervisor {
   private readonly crashed = new AbortController();
   private readonly listeners = new Map<number, (report: SupervisorEvent) => void>();
@@ -50,7 +50,7 @@ export class Supervisor {
     const [ready] = (await Promise.race([once(child, "message"), once(child, "exit")])) as [
       SupervisorEvent | number | null,
     ];
-    if (typeof ready !== "object" || ready?.kind !== "ready") throw new Error("The lab's keeper did not start.");
+    if (typeof ready !== "object" || ready?.kind !== "ready") throw new Error("The lab's supervisor did not start.");
     return new Supervisor(child, ready.directory, hasOwnNetwork);
   }
 
@@ -139,6 +139,6 @@ function signalIfAlive(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It has ended, and the keeper's report is on its way.
+    // It has ended, and the supervisor's event is on its way.
   }
 }

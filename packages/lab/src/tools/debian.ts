@@ -29,7 +29,7 @@ export async function unpackPackages(
       await fetch(...privately);
     });
   } catch (error) {
-    throw new Error(`${names[0]} cannot be had from apt.\n${getLastLines(getErrorMessage(error), 1)}`);
+    throw new Error(`${names[0]} is unavailable from apt.\n${getLastLines(getErrorMessage(error), 1)}`);
   }
   for (const archive of (await readdir(cwd)).filter((name) => name.endsWith(".deb"))) {
     await run("dpkg-deb", ["--extract", archive, target], { cwd });

@@ -9,7 +9,7 @@ import { run } from "./run.ts";
 
 const TIMEOUT_MS = 15 * 60_000;
 
-/** Puts the program at `target`, if what was downloaded has the checksum that its makers publish. */
+/** Puts the program at `target`, if what was downloaded has the checksum that upstream publishes. */
 export async function download({ url, checksumUrl, member }: Release, target: string, scratch: string): Promise<void> {
   const name = basename(url);
   const file = join(scratch, name);
@@ -38,6 +38,6 @@ async function get(original: string): Promise<Response> {
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch((error: Error) => {
     throw new Error(`${new URL(url).host} cannot be reached (${getErrorMessage(error.cause ?? error)})`);
   });
-  if (!response.ok) throw new Error(`${basename(url)} is not to be had (HTTP ${response.status})`);
+  if (!response.ok) throw new Error(`${basename(url)} is unavailable (HTTP ${response.status})`);
   return response;
 }

@@ -28,7 +28,7 @@ async function fetchToolchain(): Promise<void> {
   if (!findProgram("go")) throw new Error("Go cannot be found. Install Go 1.21 or later, and put it on PATH.");
   const version = await run("go", ["env", "GOVERSION"], { env: ENVIRONMENT }).catch(getErrorMessage);
   if (version.trim() === TOOLCHAIN) return;
-  throw new Error(`${TOOLCHAIN} cannot be had. It takes Go 1.21 or later, and a GOPROXY that answers.\n${version}`);
+  throw new Error(`${TOOLCHAIN} is unavailable. It needs Go 1.21 or later, and a GOPROXY that answers.\n${version}`);
 }
 
 /** A program that is built from the module of its name in packages/lab/tools, which pins it. */

@@ -39,7 +39,7 @@ export async function buildMachineRoot(): Promise<string> {
     await run("unshare", ["--mount", "--uts", "--pid", "--fork", "--kill-child", program, ...args], { env }).catch(
       (error) => {
         const fix = "Check that a Debian mirror answers, or name one in NODEYARD_DEBIAN_MIRROR.";
-        throw new Error(`The machines' Debian cannot be had. ${fix}\n${getLastLines(getErrorMessage(error), 3)}`);
+        throw new Error(`The machines' Debian cannot be built. ${fix}\n${getLastLines(getErrorMessage(error), 3)}`);
       },
     );
     await rm(join(root, "var/cache/apt/archives"), { recursive: true });

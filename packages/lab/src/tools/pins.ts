@@ -1,4 +1,4 @@
-/** One file that a tool's makers publish, and the file in which they publish its SHA-256. */
+/** One file of a tool's upstream release, and the file that has its SHA-256. */
 export interface Release {
   url: string;
   checksumUrl: string;

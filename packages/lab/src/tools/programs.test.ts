@@ -47,7 +47,7 @@ afterEach(() => {
 });
 
 describe("a tool", () => {
-  it("comes from PATH only when its version fits", async () => {
+  it("comes from PATH only when its version is accepted", async () => {
     putOnPath("helm", script("v3.19.0+g3d8990f"));
     expect(await findPresentPrograms(HELM)).toEqual({ helm: join(directory, "bin/helm") });
     putOnPath("helm", script("v3.2.0+g3d8990f"));
@@ -92,13 +92,13 @@ describe("a tool", () => {
     publish(url, await packArchive(`${process.platform}-${ARCH}/helm`, script("helm")));
     publish(checksumUrl, sha256("something else"));
     await expect(fetchPrograms(HELM)).rejects.toThrow(
-      /^Helm 4.2.0 cannot be had. Put helm \(3.14 or later\) on PATH.*\n {2}conda-forge: none of .*\n {2}download: .* does not have its published checksum$/,
+      /^Helm 4.2.0 is unavailable. Put helm \(3.14 or later\) on PATH.*\n {2}conda-forge: none of .*\n {2}download: .* does not have its published checksum$/,
     );
     expect(readdirSync(join(directory, "cache"))).toEqual([]);
   });
 });
 
-it("runs chores side by side, says how long a first run takes, and gives a shared cause once", async () => {
+it("runs setup tasks concurrently, says how long a first run takes, and gives a shared cause once", async () => {
   const lines: string[] = [];
   let started = 0;
   const task = (title: string) => ({

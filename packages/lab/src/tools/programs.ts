@@ -18,7 +18,7 @@ function getProgramPaths(directory: string, tool: Tool): Programs {
   return Object.fromEntries(tool.programs.map((program) => [program, join(directory, program)]));
 }
 
-/** The needed programs of a tool if nothing has to be fetched: from PATH when all of them fit, else from the cache. */
+/** The needed programs of a tool if nothing has to be fetched: from PATH when all have an accepted version, else from the cache. */
 export async function findPresentPrograms(tool: Tool, needed = tool.programs): Promise<Programs | undefined> {
   const onPath = needed.flatMap((program): [string, string][] => {
     const path = findProgram(program);
@@ -41,7 +41,7 @@ export async function obtainTool(tool: Tool): Promise<string> {
   return path;
 }
 
-/** Fetches the pinned version into the cache: from conda-forge if it can, else from the tool's makers. */
+/** Fetches the pinned version into the cache: from conda-forge if it can, else from the upstream release. */
 export async function fetchPrograms(tool: Tool): Promise<Programs> {
   const directory = await ensureCached(getEntryName(tool), async (target, scratch) => {
     const attempts: string[] = [];
@@ -58,9 +58,9 @@ export async function fetchPrograms(tool: Tool): Promise<Programs> {
       }
     }
     const fix = tool.acceptedVersions
-      ? `Put ${tool.programs.join(", ")} (${tool.acceptedVersions}) on PATH, or mend one of these.`
+      ? `Put ${tool.programs.join(", ")} (${tool.acceptedVersions}) on PATH, or fix one of these.`
       : "Fix one of these.";
-    throw new Error([`${tool.name} ${tool.version} cannot be had. ${fix}`, ...attempts].join("\n"));
+    throw new Error([`${tool.name} ${tool.version} is unavailable. ${fix}`, ...attempts].join("\n"));
   });
   return getProgramPaths(directory, tool);
 }

@@ -37,7 +37,7 @@ export function tieToParent(program: string, args: string[]): [string, string[]]
   return setpriv ? [setpriv, ["--pdeathsig", "KILL", program, ...args]] : [program, args];
 }
 
-/** Resolves with the program's standard output. If it fails, the error holds the end of what it said. */
+/** Resolves with the program's standard output. If it fails, the error holds the end of its output. */
 export async function run(program: string, args: string[], { cwd, env, input }: RunOptions = {}): Promise<string> {
   const located = program.includes("/") ? program : (findProgram(program) ?? program);
   const child = spawn(...tieToParent(located, args), { cwd, env: { ...process.env, ...env } });

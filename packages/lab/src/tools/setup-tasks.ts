@@ -11,7 +11,7 @@ export interface SetupTask {
 
 const PROGRESS_MS = 30_000;
 
-/** Does the chores side by side, and tells of progress. It rejects when all have ended, with each cause once. */
+/** Runs the tasks concurrently, and prints their progress. It rejects when all have ended, with each cause once. */
 export async function runSetupTasks(
   tasks: SetupTask[],
   print = (line: string): unknown => process.stderr.write(`${line}\n`),
@@ -41,7 +41,7 @@ export async function runSetupTasks(
   if (failures.size > 0) throw new Error([...failures].join("\n\n"));
 }
 
-/** No chore keeps more than about four cores busy. */
+/** No task keeps more than about four cores busy. */
 function estimateMinutes(tasks: SetupTask[], cores: number): number {
   const total = tasks.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
   return total < 30 ? 0 : Math.ceil(total / Math.min(cores, 4) / 60);

@@ -38,7 +38,7 @@ export function serveHttps(service: Service, app: Express, options: HttpsOptions
     if (next.cert !== current?.cert || ca !== trusted) {
       // An empty list, because without one Node would trust every public CA.
       server.setSecureContext({ cert: next.cert, key: next.key, ca: ca ? [ca] : [] });
-      // A connection keeps the verdict of its handshake, so the clients of a CA that has gone must make another.
+      // A client is verified only in its handshake, so the clients of a removed CA must reconnect.
       if (trusted && !ca?.includes(trusted)) for (const socket of sockets) socket.destroy();
       trusted = ca;
       log.info({}, "serving a new certificate");

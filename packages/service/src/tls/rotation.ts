@@ -17,7 +17,7 @@ export interface RotationPolicy {
 /**
  * The keyring as it should be now; the same object if nothing is due.
  * A successor joins the bundle when an authority has a third of its life left, and starts to sign when it has a sixth.
- * So clients have a sixth of a lifetime to learn of the successor, and replicas another to stop using its forerunner.
+ * So clients have a sixth of a lifetime to learn of the successor, and replicas another to stop using its predecessor.
  */
 export async function rotate(keyring: Keyring, policy: RotationPolicy, now = new Date()): Promise<Keyring> {
   const { names, lifetimeMs } = policy;

@@ -117,7 +117,7 @@ function renderDeviceMounts(): string[] {
   ];
 }
 
-/** Mounted anew inside the cgroup namespace, each hierarchy starts at the machine's own cgroup. */
+/** Mounted again inside the cgroup namespace, each hierarchy starts at the machine's own cgroup. */
 export function renderCgroupMounts(): string[] {
   const mounts = listHierarchies().flatMap(({ mountPoint, type, controllers }) => {
     const options = controllers.startsWith("name=") ? `none,${controllers}` : controllers || "rw";

@@ -36,7 +36,7 @@ restrict_oom_score_adj = true
 cni = { bin_dir = "/usr/lib/cni", conf_template = "/etc/containerd/pod-network.json" }
 `;
 
-/** Root may lack the right to raise limits or to lower an OOM score. */
+/** Root may lack the capability to raise limits or to lower an OOM score. */
 const CONTAINERD_UNIT = `[Service]
 OOMScoreAdjust=0
 LimitNOFILE=16384

@@ -8,7 +8,7 @@ import { computePublicKeyPin, getKeys } from "../../clusters/credentials.ts";
 import { until } from "../../until.ts";
 import type { JoinRequest } from "../join-request.ts";
 
-/** kubeadm's own patience. */
+/** kubeadm's own timeout. */
 const JOIN_TIMEOUT_MS = 300_000;
 
 export async function joinAsNode(

@@ -60,7 +60,7 @@ export async function reconcileDisks(client: Client, vm: VirtualMachine): Promis
   for (const disk of parseDisks(vm)) {
     const id = disk.metadata.annotations?.[HarvesterAnnotation.image];
     const image = id ? await client.get(HarvesterImages, parseKey(id)) : undefined;
-    // A disk of an unknown image is skipped without a word.
+    // A disk of an unknown image is skipped silently.
     if (id && !image) continue;
     if (id && image?.spec.backend === "cdi") {
       // Neither the labels nor the access mode reach the clone.

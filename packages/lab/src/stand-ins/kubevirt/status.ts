@@ -54,7 +54,7 @@ export function buildRefusedStatus(reason: string, message: string): InstanceSta
   return { phase: "Pending", conditions: [NO_POD, { type: "Synchronized", status: "False", reason, message }] };
 }
 
-/** Like KubeVirt, it copies the scheduler's first complaint and never refreshes it. */
+/** Like KubeVirt, it copies the scheduler's first message and never refreshes it. */
 export function buildSchedulingStatus(instance: VirtualMachineInstance, launcher: Pod): InstanceStatus {
   const first = instance.status?.phase === "Scheduling" ? findCondition(instance, "PodScheduled") : undefined;
   const { status, reason, message } = first ?? findCondition(launcher, "PodScheduled") ?? {};
