@@ -1,7 +1,8 @@
-// Few keys and values, so that selectors and labels often meet.
+// fast-check's arbitraries that several packages' tests use.
 import type { Requirement } from "@nodeyard/types";
 import fc from "fast-check";
 
+// Few keys and values, so that selectors often match labels.
 const key = fc.constantFrom("pool", "size", "example.org/zone");
 const value = fc.constantFrom("a", "b", "", "1", "10");
 
@@ -28,3 +29,14 @@ export const requirement = fc.oneof(
 );
 
 export const selector = fc.array(requirement, { maxLength: 3 });
+
+const NOISE = ["", " ", "\n", "\0", "é", "\ud800", "__proto__", "constructor", "9".repeat(70)];
+
+/** Text made of a syntax's own tokens, with some noise. Nearly valid text finds more bugs than random text does. */
+export function joinTokens(tokens: string[], maxLength = 6) {
+  const token = fc.oneof(
+    { weight: 12, arbitrary: fc.constantFrom(...tokens) },
+    { weight: 1, arbitrary: fc.constantFrom(...NOISE) },
+  );
+  return fc.array(token, { maxLength, size: "max" }).map((parts) => parts.join(""));
+}

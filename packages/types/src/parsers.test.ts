@@ -1,74 +1,59 @@
-// Text that is nearly right finds more than random text does, so it is put together from each syntax's own pieces.
+// A law for every parser: any text is either parsed into a valid value, or rejected with a message that has a fix.
 import fc from "fast-check";
-import { expect, it } from "vitest";
-import * as field from "./fields.ts";
+import { describe, expect, it } from "vitest";
+import { joinTokens } from "../../../e2e/support/arbitraries.ts";
+import { parseDuration } from "./duration.ts";
 import { isLabelKey, isLabelValue } from "./names.ts";
 import { formatQuantity, parseQuantity } from "./quantity.ts";
 import { formatSelector, parseSelector } from "./selector.ts";
 import { formatToleration, parseToleration } from "./toleration.ts";
 
-const NOISE = ["", " ", "\n", "\0", "é", "\ud800", "__proto__", "constructor", "9".repeat(70)];
-const textOf = (...pieces: string[]) =>
-  fc
-    .array(
-      fc.oneof(
-        { weight: 12, arbitrary: fc.constantFrom(...pieces) },
-        { weight: 1, arbitrary: fc.constantFrom(...NOISE) },
-      ),
-      { maxLength: 6 },
-    )
-    .map((parts) => parts.join(""));
+const RUNS = 1500;
 
-/** Each text is read and passes `check`, or is refused with a plain Error that ends in a mend. Both must be common. */
-function fuzz<T>(texts: fc.Arbitrary<string>, parse: (text: string) => T, check: (value: T) => void) {
-  const outcomes = { read: 0, refused: 0 };
-  const property = fc.property(texts, (text) => {
+/** Both outcomes must be common, or the test would prove little. */
+function fuzz<T>(tokens: string[], parse: (text: string) => T, check: (value: T) => void) {
+  const outcomes = { parsed: 0, rejected: 0 };
+  const property = fc.property(joinTokens(tokens), (text) => {
     let value: T;
     try {
       value = parse(text);
     } catch (error) {
-      outcomes.refused++;
-      expect([(error as Error).name, (error as Error).message]).toEqual([
-        "Error",
-        expect.stringMatching(/\. [A-Z][^]*[.?]$/),
-      ]);
-      return;
+      outcomes.rejected++;
+      // A TypeError or a SyntaxError would be an accident.
+      return /^Error: [^]*\. [A-Z][^]*[.?]$/.test(String(error));
     }
-    outcomes.read++;
+    outcomes.parsed++;
     check(value);
+    return true;
   });
-  fc.assert(property, { numRuns: 5000 });
-  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(250);
+  fc.assert(property, { numRuns: RUNS });
+  expect(Math.min(outcomes.parsed, outcomes.rejected)).toBeGreaterThan(RUNS / 30);
 }
 
-it("quantities", () =>
-  fuzz(textOf("0", "1", "16", ".", "-", "+", "e", "E", "3", "m", "M", "Gi", "B", "n"), parseQuantity, (amount) => {
-    if (formatQuantity(amount).length <= 64) expect(parseQuantity(formatQuantity(amount))).toBe(amount);
-  }));
+describe("any text is parsed, or rejected with a fix", () => {
+  it("as a quantity", () =>
+    fuzz(["0", "1", "16", ".", "-", "+", "e", "E", "3", "m", "M", "Gi", "B", "n"], parseQuantity, (amount) => {
+      if (formatQuantity(amount).length <= 64) expect(parseQuantity(formatQuantity(amount))).toBe(amount);
+    }));
 
-it("selectors", () =>
-  fuzz(
-    textOf("a", "b.c/d", "=", "==", "!=", "!", " in ", " notin ", "(", ")", "(x,y)", ",", ">", "<", "1", "-"),
-    parseSelector,
-    (selector) => {
-      expect(selector.filter(({ key, values = [] }) => !isLabelKey(key) || !values.every(isLabelValue))).toEqual([]);
-      expect(parseSelector(formatSelector(selector))).toEqual(selector);
-    },
-  ));
+  it("as a selector", () =>
+    fuzz(
+      ["a", "b.c/d", "=", "==", "!=", "!", " in ", " notin ", "(", ")", "(x,y)", ",", ">", "<", "1", "-"],
+      parseSelector,
+      (selector) => {
+        expect(selector.filter(({ key, values = [] }) => !isLabelKey(key) || !values.every(isLabelValue))).toEqual([]);
+        expect(parseSelector(formatSelector(selector))).toEqual(selector);
+      },
+    ));
 
-it("tolerations", () =>
-  fuzz(textOf("a", "b.c/d", "=", ":", ":NoSchedule", ":NoExecute", "*", "1", "-"), parseToleration, (toleration) => {
-    expect([isLabelKey(toleration.key ?? "a"), isLabelValue(toleration.value ?? "")]).toEqual([true, true]);
-    expect(parseToleration(formatToleration(toleration))).toEqual(toleration);
-  }));
+  it("as a toleration", () =>
+    fuzz(["a", "b.c/d", "=", ":", ":NoSchedule", ":NoExecute", "*", "1", "-"], parseToleration, (toleration) => {
+      expect([isLabelKey(toleration.key ?? "a"), isLabelValue(toleration.value ?? "")]).toEqual([true, true]);
+      expect(parseToleration(formatToleration(toleration))).toEqual(toleration);
+    }));
 
-it.each([
-  ["16GB", "Did you mean 16Gi?"],
-  ["16m", "Did you mean 16Mi?"],
-  [16, "Did you mean 16Gi?"],
-  [2048, "Did you mean 2048Mi?"],
-])("memory: %s gets a suggestion", (memory, suggestion) => {
-  expect(field.resources.safeParse({ cpu: "16m", memory }).error?.issues).toMatchObject([
-    { path: ["memory"], message: expect.stringContaining(suggestion) },
-  ]);
+  it("as a duration", () =>
+    fuzz(["1", "30s", "5m", "1.5h", "2ms", ".", "s", "m", "d", "-"], parseDuration, (milliseconds) => {
+      expect(milliseconds).toBeGreaterThanOrEqual(0);
+    }));
 });

@@ -1,8 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { computeDefaultCost } from "./cost.ts";
-import { formatQuantity, ONE, parseQuantity } from "./quantity.ts";
-import { findExceededLimit, fits, subtractResources, sumResources } from "./resource-list.ts";
+import { findUnitMistake, formatQuantity, ONE, parseQuantity, toNumber } from "./quantity.ts";
 
 const amount = fc
   .bigInt({ min: -(2n ** 62n), max: 2n ** 62n })
@@ -17,6 +15,8 @@ describe("a quantity", () => {
     ["1E", 10n ** 18n * ONE],
     ["-2k", -2000n * ONE],
     ["0.1n", 1n],
+    ["-0.1n", -1n],
+    ["+1.", ONE],
     [4, 4n * ONE],
   ])("%s is read exactly", (text, expected) => expect(parseQuantity(text)).toBe(expected));
 
@@ -39,50 +39,47 @@ describe("a quantity", () => {
     );
   });
 
-  it("is either read or refused with our own message, whatever the text", () => {
+  it("in exponent form has the value that JavaScript reads", () => {
     fc.assert(
-      fc.property(fc.string({ unit: fc.constantFrom(..."0123456789.+-eEKMGimnB ".split("")) }), (text) => {
-        let outcome: unknown;
-        try {
-          outcome = typeof parseQuantity(text);
-        } catch (error) {
-          outcome = (error as Error).message;
-        }
-        expect(outcome).toMatch(/^bigint$|is not a quantity/);
+      fc.property(fc.integer({ min: -999, max: 999 }), fc.nat(999), fc.integer({ min: -6, max: 3 }), (a, b, e) => {
+        const text = `${a}.${b}e${e}`;
+        expect(toNumber(parseQuantity(text))).toBe(Number(text));
       }),
     );
   });
 
-  it("suggests the unit that was probably meant", () => {
-    expect(() => parseQuantity("16GB")).toThrow("Did you mean 16Gi?");
-  });
+  it.each([
+    ["16GB", "Did you mean 16Gi?"],
+    ["512 mib", "Did you mean 512Mi?"],
+    ["1K", "Did you mean 1Ki?"],
+    ["", "Write a number"],
+    [".", "Write a number"],
+    ["Gi", "Write a number"],
+    ["1e1000", "Write a number"],
+    ["1".repeat(65), "Write a number"],
+  ])("%j is rejected with a fix", (text, fix) => expect(() => parseQuantity(text)).toThrow(fix));
+
+  it.each([
+    ["0Gi", "0"],
+    ["0.5", "500m"],
+    ["1000m", "1"],
+    ["2000", "2k"],
+    ["1.5Gi", "1536Mi"],
+    ["2048Mi", "2Gi"],
+    ["1025", "1025"],
+    ["-1024", "-1Ki"],
+  ])("%s is formatted as %s", (text, formatted) => expect(formatQuantity(parseQuantity(text))).toBe(formatted));
 });
 
-describe("a resource list", () => {
-  const list = fc.dictionary(
-    fc.constantFrom("cpu", "memory", "constructor"),
-    fc.nat().map((n) => `${n}m`),
-  );
-
-  it("gives back what was added to it", () => {
-    fc.assert(
-      fc.property(list, list, (a, b) => {
-        const rest = subtractResources(sumResources([a, b]), b);
-        expect(fits(a, rest) && fits(rest, a)).toBe(true);
-      }),
-    );
-  });
-
-  it("never goes below zero", () => expect(subtractResources({ cpu: 1 }, { cpu: 2 })).toEqual({ cpu: "0" }));
-
-  it("lacks a resource that it does not name, but has no limit on one", () => {
-    expect(fits({ "nvidia.com/gpu": 1 }, { cpu: 4 })).toBe(false);
-    expect(findExceededLimit({ "nvidia.com/gpu": 1, cpu: 4 }, { cpu: 4 })).toBeUndefined();
-    expect(findExceededLimit({ cpu: "4001m" }, { cpu: 4 })).toBe("cpu");
-  });
-
-  it("costs 10 per CPU, 2 per GiB and 10,000 for a device", () => {
-    expect(computeDefaultCost({ cpu: 2, memory: "4Gi", pods: 110 })).toBe(28);
-    expect(computeDefaultCost({ cpu: "8", memory: "32Gi", "nvidia.com/gpu": "1" })).toBe(10_144);
-  });
+it.each([
+  ["memory", "16m", "16m is 16 thousandths of a byte. Did you mean 16Mi?"],
+  ["memory", 16, "16 is 16 bytes. Did you mean 16Gi?"],
+  ["ephemeral-storage", 511, "511 is 511 bytes. Did you mean 511Gi?"],
+  ["hugepages-2Mi", 512, "512 is 512 bytes. Did you mean 512Mi?"],
+  ["memory", 0, undefined],
+  ["memory", 1_073_741_824, undefined],
+  ["memory", "16Mi", undefined],
+  ["cpu", "16m", undefined],
+])("findUnitMistake for %s: %s says %j", (resource, quantity, message) => {
+  expect(findUnitMistake(resource, quantity)).toBe(message);
 });

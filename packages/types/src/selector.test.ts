@@ -41,6 +41,33 @@ describe("a selector", () => {
     );
   });
 
+  it.each([
+    ["", {}, true],
+    ["a=1", { a: "1" }, true],
+    ["a=", {}, false],
+    ["a=", { a: "" }, true],
+    ["a!=1", {}, true],
+    ["a", { a: "" }, true],
+    ["!a", { a: "" }, false],
+    ["a>9", { a: "10" }, true],
+    ["a>9", { a: "9" }, false],
+    ["a<9", { a: "9" }, false],
+    ["a<9", { a: "x" }, false],
+    ["a<9", { a: "" }, false],
+    ["a<9", {}, false],
+    ["a>9007199254740992", { a: "9007199254740993" }, true],
+    ["a>1", { a: "9223372036854775808" }, false],
+  ])("%j matches %j: %s", (text, set, expected) => expect(matchesSelector(parseSelector(text), set)).toBe(expected));
+
+  it.each([
+    ["Gte", [false, true, true]],
+    ["Lte", [true, true, false]],
+  ] as const)("has Karpenter's %s, which includes its bound", (operator, expected) => {
+    expect(["1", "2", "3"].map((a) => matchesSelector([{ key: "a", operator, values: ["2"] }], { a }))).toEqual(
+      expected,
+    );
+  });
+
   it("does not take a property of every object for a label", () => {
     expect(matchesSelector(parseSelector("constructor"), {})).toBe(false);
   });

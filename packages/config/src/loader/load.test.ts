@@ -27,6 +27,8 @@ describe("a config file", () => {
 
   it.each([
     ["CRLF", text.replaceAll("\n", "\r\n")],
+    ["CR", text.replaceAll("\n", "\r")],
+    ["big-endian UTF-16", Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
     ["a byte-order mark", `\ufeff${text}`],
     ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le")],
     ["document markers", `---\n${text}---\n# nothing more\n`],
@@ -54,7 +56,7 @@ describe("a config file", () => {
     });
   });
 
-  it("reads True as a switch where one is wanted, and as text through the same anchor", () => {
+  it("reads True as a boolean where one is expected, and as text through the same anchor", () => {
     expect(parse("sync: {nodes: {enabled: &on True}}\nlabels: {a: *on}")).toMatchObject({
       sync: { nodes: { enabled: true } },
       labels: { a: "True" },
@@ -98,7 +100,23 @@ describe("a config file", () => {
     ["labels: {}\n---\nlabels: {}", "values.yaml:2: a second document starts here."],
     ["labels: *missing", "values.yaml:1: not valid YAML: an alias has no anchor"],
     ["- a", "values.yaml:1: the file: is a list. Write a map."],
-  ])("%j is refused with its line, key and mend", (bad, message) => expect(() => parse(bad)).toThrow(message));
+  ])("%j is refused with its line, key and fix", (bad, message) => expect(() => parse(bad)).toThrow(message));
+
+  it("has all its problems listed, in the order of the file", () => {
+    expect(() => parse("sync: 1\nlogLevel: loud\nlabels: []")).toThrow(
+      /^values.yaml:1: sync: .*\n.*:2: logLevel: .*\n.*:3: labels: .*$/,
+    );
+  });
+
+  it("goes through the service's own check only once the schema accepts it", () => {
+    const check = () => [{ path: ["logLevel"], message: "is checked." }];
+    expect(() => parseConfig("f", "\nlogLevel: warn", { schema, check })).toThrow(/^f:2: logLevel: is checked\.$/);
+    expect(() => parseConfig("f", "labels: 1", { schema, check })).toThrow(
+      /^f:1: labels: is a number\. Write a map\.$/,
+    );
+  });
+
+  it("is optional", () => expect(loadConfig(undefined, { schema })).toEqual({ logLevel: "info" }));
 
   it("does not quote a line that it cannot parse", () => {
     expect(() => parse('global: {password: "hunter2}\n')).toThrow(/^(?![^]*hunter2)values.yaml:\d: not valid YAML/);

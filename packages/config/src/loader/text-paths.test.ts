@@ -13,7 +13,7 @@ const schema = z.object({
   count: z.int(),
 });
 
-it("quotes the numbers that are text, and no amount", () => {
+it("quotes the numbers that are text, and no quantity or count", () => {
   const amounts = { limits: { cpu: 4 }, port: 22, count: 2 };
   const values = { name: 1, labels: { a: 4 }, taints: [{ key: "a", value: 0 }], ...amounts };
   quoteNumbers(getTextPaths(schema), values);

@@ -1,14 +1,9 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { spawnSync } from "node:child_process";
 import { configSchema, parseCloudConfig } from "@nodeyard/config/karpenter-shim";
-import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { resolveSettings } from "../settings.ts";
 import { buildJoinData } from "./join-data.ts";
-import { SHELL_FUNCTIONS, writeFile } from "./shell.ts";
 
 function buildData(config: object, version = "v1.34.3", typeUserData = {}) {
   const settings = resolveSettings(configSchema.parse(config), "team");
@@ -126,18 +121,6 @@ it.each(["kubeadm", "k3s", "rke2"])("keeps nothing under /run for %s, which a re
   expect(buildData({ join: { method }, privateNodes }).userdata).not.toContain("/run/");
 });
 
-it("refuses checksums that pin only another version than the one that machines install", () => {
-  const pin = (version: string) => ({
-    [`https://github.com/opencontainers/runc/releases/download/v${version}/runc.amd64`]: "0".repeat(64),
-  });
-  const problems = (install: object) => configSchema.safeParse({ join: { install } }).error?.issues;
-  expect(problems({ checksums: pin("1.3.3") })).toMatchObject([
-    { path: ["join", "install", "checksums"], message: expect.stringContaining("pins runc, but not 1.5.4") },
-  ]);
-  expect(problems({ checksums: pin("1.3.3"), versions: { runc: "1.3.3" } })).toBeUndefined();
-  expect(problems({ checksums: { ...pin("1.3.3"), ...pin("1.5.4") } })).toBeUndefined();
-});
-
 it("installs containerd's long-term release by default, with the runc and CNI plugins that go with it", () => {
   expect(buildData({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+(?=\/(runc\.\$|c))/g)).toEqual([
     "com/opencontainers/runc/releases/download/v1.5.4",
@@ -198,21 +181,36 @@ it("runs the user's script and the type's, each from a file of its own outside /
   expect([paths.map(file), paths.filter((path) => path.startsWith("/run/"))]).toEqual([scripts, []]);
 });
 
-it("refuses cloud-init that is broken, and quotes none of it", () => {
-  expect(() => parseCloudConfig("password: s3cret\n  x: [")).toThrow(/^is not valid YAML at its line \d\. [\w ]+\.$/);
-  expect(() => parseCloudConfig("s3cret")).toThrow("is neither cloud-config nor a script");
+it("backs up the files that it writes outside the directories that a reset cleans", () => {
+  const listBackups = (joinNode: object) => buildData({ privateNodes: { joinNode } }).script.match(/(?<=^f=)[^;]+/gm);
+  expect(listBackups({ caCertPath: "/etc/kubernetes/ca.crt" })).toBeNull();
+  expect(
+    listBackups({ caCertPath: "/opt/ca.crt", containerd: { registry: { ...registry, configPath: "/opt/hosts" } } }),
+  ).toEqual(["/opt/hosts/images.example/hosts.toml", "/opt/ca.crt", "/etc/containerd/config.toml"]);
 });
 
-it("writes any text to a file as it is", () => {
-  const directory = mkdtempSync(join(tmpdir(), "join-"));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
-  const path = join(directory, "a folder", "file");
-  const pieces = fc.constantFrom("'", '"', "\n", "\\", "$(echo x)", "`echo x`", "%s", "-n", "EOF", " ", "é", "*");
-  fc.assert(
-    fc.property(fc.string({ unit: pieces }), (content) => {
-      execFileSync("sh", ["-eu"], { input: `${SHELL_FUNCTIONS}\n${writeFile({ path, content })}\n` });
-      expect(readFileSync(path, "utf8")).toBe(content);
-    }),
-    { numRuns: 50 },
-  );
+it("runs the user's commands before the install, before the join and after it", () => {
+  const joinNode = { preInstallCommands: ["first"], preJoinCommands: ["second"], postJoinCommands: ["third"] };
+  const { script } = buildData({ privateNodes: { joinNode } });
+  expect(script.match(/^(hook \w+|need iptables|kubeadm join)/gm)).toEqual([
+    "hook first",
+    "need iptables",
+    "hook second",
+    "kubeadm join",
+    "hook third",
+  ]);
+});
+
+it.each([
+  [{}, true],
+  [{ failSwapOn: false }, false],
+])("with the kubelet config %j switches swap off: %s", (config, expected) => {
+  expect(buildData({ privateNodes: { kubelet: { config } } }).script.includes("swapoff")).toBe(expected);
+});
+
+it.each([
+  ["v1.31.4", true],
+  ["v1.32.0", false],
+])("at %s installs conntrack: %s", (version, expected) => {
+  expect(buildData({}, version).script.includes("need conntrack")).toBe(expected);
 });

@@ -8,7 +8,7 @@ export function buildKubeletFlags({
   settings,
   providerId,
   instanceType,
-}: JoinOptions): { name: string; value: string }[] {
+}: Pick<JoinOptions, "settings" | "providerId" | "instanceType">): { name: string; value: string }[] {
   const reserved = Object.entries(instanceType.kubeReserved).map(([name, amount]) => `${name}=${amount}`);
   const own = {
     "provider-id": providerId,

@@ -15,7 +15,7 @@ export function getProxyDropInPath(unit: string): string {
 }
 
 /** Commands that export the proxy, and give it to the units that pull images. */
-export function configureProxy({ settings, endpoint }: JoinOptions): string[] {
+export function configureProxy({ settings, endpoint }: Pick<JoinOptions, "settings" | "endpoint">): string[] {
   const { proxy } = settings.join;
   if (!proxy) return [];
   const apiHost = endpoint.replace(/:\d+$/, "").replace(/[[\]]/g, "");

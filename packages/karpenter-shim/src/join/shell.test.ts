@@ -1,17 +1,26 @@
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { SHELL_FUNCTIONS } from "./shell.ts";
+import { runOnce, SHELL_FUNCTIONS, testVersionMissing, writeFile } from "./shell.ts";
 
 const BUSY = "E: Could not get lock /var/lib/apt/lists/lock. It is held by process 7 (apt-get)";
 const UNKNOWN = "E: Unable to locate package tool";
 
-/** Needs a tool on a machine whose package manager fails so many times, with this message. */
+function createDirectory() {
+  const directory = mkdtempSync(join(tmpdir(), "join-"));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return directory;
+}
+
+/** The real `sync` would flush every disk of this computer. */
+const FUNCTIONS_WITHOUT_SYNC = `${SHELL_FUNCTIONS}\nsync() { :; }`;
+
+/** Runs `need` for a tool on a machine whose package manager fails so many times, with this message. */
 function install(manager: string, failures: number, message: string, isThere = false) {
-  const cwd = mkdtempSync(join(tmpdir(), "join-"));
-  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  const cwd = createDirectory();
   const input = `${SHELL_FUNCTIONS.replaceAll("apt-get", "apt_get")}
 has() { [ $1 = ${manager} ] || [ -e $1 ]; }
 sleep() { :; }
@@ -29,7 +38,7 @@ need tool tool-rpm`;
   return { status, stderr, tries: stdout.split("\n").slice(0, -1) };
 }
 
-it("stops the join with the package manager's words when a package cannot be installed", () => {
+it("stops the join with the package manager's message when a package cannot be installed", () => {
   expect(install("apt_get", 99, UNKNOWN)).toEqual({
     status: 1,
     stderr: `nodeyard: cannot install the package tool. Put it into the image. ${UNKNOWN}\n`,
@@ -46,4 +55,30 @@ it("waits for a busy lock, but not for ever", () => {
 it("installs nothing that is there, and an RPM by its own name", () => {
   expect(install("apt_get", 99, UNKNOWN, true)).toMatchObject({ status: 0, tries: [] });
   expect(install("dnf", 1, UNKNOWN)).toMatchObject({ status: 0, tries: ["tool-rpm", "tool-rpm"] });
+});
+
+it("writes any text to a file as it is", () => {
+  const directory = createDirectory();
+  const unit = fc.constantFrom("'", '"', "\n", "\\", "$(echo x)", "`echo x`", "%s", "-n", "EOF", " ", "é", "*");
+  const files = fc
+    .sample(fc.string({ unit }), 25)
+    .map((content, index) => ({ path: join(directory, "a folder", String(index)), content }));
+  execFileSync("sh", ["-eu"], { input: [FUNCTIONS_WITHOUT_SYNC, ...files.map(writeFile)].join("\n") });
+  expect(files.map(({ path }) => ({ path, content: readFileSync(path, "utf8") }))).toEqual(files);
+});
+
+it("repeats a step that failed, and skips one that succeeded", () => {
+  const cwd = createDirectory();
+  const steps = [runOnce("a", ["echo a"]), runOnce("b", ["echo b", "[ -e tried ] || { : >tried; false; }"])];
+  const input = ["state=node", FUNCTIONS_WITHOUT_SYNC, ...steps].join("\n");
+  const run = () => spawnSync("sh", ["-eu"], { input, cwd, encoding: "utf8" }).stdout;
+  expect([run(), run(), run()]).toEqual(["a\nb\n", "b\n", ""]);
+});
+
+it.each([
+  ["echo Kubernetes v1.3.7", false],
+  ["echo Kubernetes v1.34.0", true],
+  ["false", true],
+])("with the output of `%s`, v1.3 is missing: %s", (command, expected) => {
+  expect(spawnSync("sh", ["-c", testVersionMissing(command, "v1.3")]).status === 0).toBe(expected);
 });

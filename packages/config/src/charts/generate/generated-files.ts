@@ -40,8 +40,8 @@ export function findStaleFiles(root: string, wanted = renderFiles()): string[] {
   return [...new Set([...wanted.keys(), ...present])].filter((path) => read(path) !== wanted.get(path));
 }
 
-export function generate(root: string): void {
-  const wanted = renderFiles();
+/** Writes the files that are stale, and removes the CRDs that no chart has any more. */
+export function generate(root: string, wanted = renderFiles()): void {
   for (const path of findStaleFiles(root, wanted)) {
     const [file, text] = [join(root, path), wanted.get(path)];
     mkdirSync(dirname(file), { recursive: true });

@@ -1,13 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { parseConfig } from "../loader/load.ts";
-import { checkSchedule } from "./cron.ts";
 import { configSchema as schema } from "./schema.ts";
 
 const read = (text: string) => parseConfig("values.yaml", text, { schema });
 const pool = (keys: string) =>
   read(`privateNodes: {autoNodes: [{provider: p, dynamic: [{name: a, ${keys}}]}]}`).privateNodes.autoNodes![0]!;
 const budget = (keys: string) => `disruption: {budgets: [{nodes: 1, ${keys}}]}`;
-const listOf = (count: number, item: (index: number) => string) =>
+const repeatItem = (count: number, item: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => item(index)).join();
 const taint = (key: string, value = "v") => `{key: ${key}, value: "${value}", effect: NoSchedule}`;
 
@@ -22,6 +21,15 @@ describe("a pool", () => {
     [`taints: [${taint("a")}], startupTaints: [${taint("a")}]`, "startupTaints[0]: repeats a:NoSchedule"],
     [`taints: [${taint("node.cilium.io/agent-not-ready")}]`, "Move it to startupTaints"],
     [`startupTaints: [${taint("karpenter.sh/disrupted")}]`, "is Karpenter's own taint"],
+    ["limits: {memory: 8GB}", "Did you mean 8Gi?"],
+    ["joinTimeout: 999ms", "joinTimeout: is out of range"],
+    ["initTimeout: 24h1s", "initTimeout: is out of range"],
+    ["weight: 101", "weight: is too large. Write 100 or less."],
+    ["requirements: [{property: a, value: b, values: [c]}]", "has both value and values"],
+    ["requirements: [{property: a, operator: Gte, value: b}]", "Give it one whole number"],
+    ["requirements: [{property: a}]", "has nothing for In to compare with"],
+    ["disruption: {budgets: [{nodes: 101%}]}", "is not a valid budget"],
+    [budget("schedule: '@daily'"), "has only one of schedule and duration"],
     ["limits: {node: 3}", "limits.node: is not a node resource"],
     ["expireAfter: 0s", "would replace every node at once"],
     ["expireAfter: 2600000h", "expireAfter: is too long for Karpenter"],
@@ -34,14 +42,51 @@ describe("a pool", () => {
   ])("with %s is refused", (keys, message) => expect(() => pool(keys)).toThrow(message));
 
   it("has no more labels and budgets than Karpenter takes", () => {
-    expect(() => pool(`nodeLabels: {${listOf(91, (index) => `l${index}: a`)}}`)).toThrow("Keep at most 90");
-    expect(() => pool(`disruption: {budgets: [${listOf(51, () => "{nodes: 1}")}]}`)).toThrow("Keep at most 50");
+    expect(() => pool(`nodeLabels: {${repeatItem(91, (index) => `l${index}: a`)}}`)).toThrow("Keep at most 90");
+    expect(() => pool(`disruption: {budgets: [${repeatItem(51, () => "{nodes: 1}")}]}`)).toThrow("Keep at most 50");
   });
 
   it("is checked in vCluster's older shape too", () => {
-    const text = `privateNodes: {autoNodes: {static: [{name: a, provider: p, quantity: 1, taints: [${listOf(2, () => taint("a"))}]}]}}`;
+    const text = `privateNodes: {autoNodes: {static: [{name: a, provider: p, quantity: 1, taints: [${repeatItem(2, () => taint("a"))}]}]}}`;
     expect(() => read(text)).toThrow("static[0].taints[1]: repeats");
   });
+
+  it("has defaults for everything but its name", () => {
+    expect(pool("")).toEqual({
+      name: "a",
+      provider: "p",
+      requirements: [],
+      properties: {},
+      nodeLabels: {},
+      taints: [],
+      startupTaints: [],
+      limits: {},
+      expireAfter: "Never",
+      joinTimeout: 840_000,
+      initTimeout: 900_000,
+      deleteFirst: false,
+      disruption: { consolidationPolicy: "WhenEmptyOrUnderutilized", consolidateAfter: "30s" },
+    });
+  });
+
+  it.each([
+    ["720h", "2592000s"],
+    ["1.5m", "90s"],
+    ["1ms", "1s"],
+    ["Never", "Never"],
+  ])("gives Karpenter the duration %s as %s", (written, expireAfter) => {
+    expect(pool(`expireAfter: ${written}`)).toMatchObject({ expireAfter });
+  });
+
+  it.each([
+    "nodeLabels: {karpenter.sh/capacity-type: on-demand}",
+    "deleteFirst: true, nodeLabels: {karpenter.sh/capacity-type: reserved}",
+    "nodeLabels: {karpenter.sh.example/a: b}",
+    "taints: [{key: a, effect: NoSchedule}, {key: a, effect: NoExecute}]",
+    `startupTaints: [${taint("node.cilium.io/agent-not-ready")}]`,
+    "limits: {nodes: 0, hugepages-2Mi: 1Gi, nvidia.com/gpu: 8}",
+    "disruption: {budgets: [{nodes: 0}, {nodes: 100%}]}",
+  ])("may have %s", (keys) => expect(() => pool(keys)).not.toThrow());
 
   it("is put into the form that Karpenter takes", () => {
     const { taints, disruption } = pool(
@@ -52,49 +97,4 @@ describe("a pool", () => {
       [{ nodes: "1", schedule: "@daily", duration: "90m", reasons: ["Empty"] }],
     ]);
   });
-});
-
-describe("a schedule", () => {
-  it.each(["@weekly", "*/15 0-6,22 ? JAN-mar sat,sun", "5/10 * 29 2 *", "0 0 31 2 mon"])("may be %s", (text) =>
-    expect(checkSchedule(text)).toBe(text),
-  );
-
-  it.each([
-    ["@every 1h", "is not a cron schedule"],
-    ["0 0 9 * * *", "is not a cron schedule"],
-    ["CRON_TZ=Europe/Oslo 0 9 * * *", "Write it in UTC"],
-    ["0 24 * * *", "for the hour"],
-    ["0 22-6 * * *", "the lower end of a range first"],
-    ["0 0 * * sat-sun", "for the day of the week"],
-    ["0 0 L * *", "for the day of the month"],
-    ["*/0 * * * *", "for the minute"],
-    ["0 0 30 2 *", "names no day that exists"],
-  ])("may not be %s", (text, message) => expect(() => checkSchedule(text)).toThrow(message));
-});
-
-it.each([
-  ["kubelet: {config: {kubeReserved: {pods: 1}}}", "kubeReserved.pods: cannot be reserved"],
-  ["kubelet: {config: {evictionHard: {memory: 1Gi}}}", "evictionHard.memory: is not an eviction signal"],
-  ["kubelet: {config: {evictionHard: {pid.available: 0}}}", "0% switches it off"],
-  ["autoUpgrade: {concurrency: 4294967296}, autoNodes: [{provider: p, dynamic: [{name: a}]}]", "0 for no limit"],
-  [
-    `autoUpgrade: {concurrency: 1}, autoNodes: [{provider: p, dynamic: [{name: a, disruption: {budgets: [${listOf(50, () => "{nodes: 1}")}]}}]}]`,
-    "concurrency: adds a budget",
-  ],
-  ["kubelet: {config: {podsPerCore: -1}}", "podsPerCore: is not a whole number"],
-  ["kubelet: {config: {reservedSystemCPUs: 0}}", "reservedSystemCPUs: is not a list of CPUs"],
-  [
-    "joinNode: {nodeRegistration: {kubeletExtraArgs: [{name: reserved-cpus, value: all}]}}",
-    "[0].value: is not a list of CPUs",
-  ],
-  [`joinNode: {nodeRegistration: {taints: [${taint("a")}, ${taint("a")}]}}`, "taints[1]: repeats"],
-  [`joinNode: {nodeRegistration: {taints: [${taint("karpenter.sh/unregistered")}]}}`, "is Karpenter's own taint"],
-  [
-    `joinNode: {nodeRegistration: {taints: [${taint("a")}]}}, autoNodes: [{provider: p, dynamic: [{name: b, taints: [${taint("a", "w")}]}]}]`,
-    "has another value in the taints of the pool b",
-  ],
-])("refuses privateNodes with %s", (text, message) => expect(() => read(`privateNodes: {${text}}`)).toThrow(message));
-
-it("refuses a wait for repair that Karpenter cannot count", () => {
-  expect(() => read("repair: {after: 2600000h}")).toThrow("repair.after: is too long for Karpenter");
 });
