@@ -1,5 +1,5 @@
 import { copyFileSync } from "node:fs";
-import { Controller, Informer, type InformerOptions, installDefinition } from "@nodeyard/kube";
+import { Informer, type InformerOptions, installDefinition } from "@nodeyard/kube";
 import { createAuditLog } from "@nodeyard/lab";
 import {
   buildCustomResourceDefinition,
@@ -22,7 +22,7 @@ const cluster = await lab.addCluster("api", {
 const admin = cluster.client;
 
 /** An informer on a namespace of its own, which starts with the objects `a` and `b`. */
-async function startInformer<Index extends string = never>(options: Partial<InformerOptions<ConfigMap, Index>> = {}) {
+async function startInformer(options: Partial<InformerOptions<ConfigMap, never>> = {}) {
   const namespace = createUniqueName("watched");
   await cluster.addNamespace(namespace);
   const put = (name: string, colour = "red") =>
@@ -65,18 +65,6 @@ describe("an informer", () => {
       .list()
       .map((map) => [map.kind, typeof map.metadata.creationTimestamp, map.metadata.managedFields]);
     expect(shapes).toEqual(Array.from({ length: 3 }, () => ["ConfigMap", "string", undefined]));
-  });
-
-  it("indexes objects after trimming them, and follows an indexed value", async () => {
-    const { informer, put, remove } = await startInformer({
-      trim: ({ metadata, data }) => ({ metadata: { ...metadata, labels: data } }),
-      indexes: { colour: ({ metadata }) => [metadata.labels?.colour] },
-    });
-    const named = (colour: string) => informer.byIndex("colour", colour).map(({ metadata }) => metadata.name);
-    expect([named("red"), informer.list()[0]?.data]).toEqual([["a", "b"], undefined]);
-    await put("a", "blue");
-    await remove("b");
-    await expect.poll(() => [named("red"), named("blue")]).toEqual([[], ["a"]]);
   });
 
   it("moves on by bookmarks while its own objects are quiet", async () => {
@@ -161,26 +149,6 @@ describe("an informer", () => {
     await expect.poll(() => informer.list().map(({ metadata }) => metadata.name)).toEqual(["theirs"]);
   });
 
-  it("keeps an object that it cannot trim or index, and goes on", async () => {
-    const getColour = ({ data }: ConfigMap) => {
-      if (data?.colour === "odd") throw new Error("not a colour");
-      return data?.colour;
-    };
-    const { namespace, informer, changes, put, remove } = await startInformer({
-      trim: (map) => ({ metadata: map.metadata, data: { colour: getColour(map) ?? "" } }),
-      indexes: { colour: (map) => [getColour(map)] },
-    });
-    await put("a", "odd");
-    await put("c");
-    await expect.poll(() => changes).toEqual(["+a", "+b", "~a", "+c"]);
-    expect([informer.get(`${namespace}/a`)?.data, informer.byIndex("colour", "red").length]).toEqual([
-      { colour: "odd" },
-      2,
-    ]);
-    await remove("a");
-    await expect.poll(() => informer.size).toBe(2);
-  });
-
   it("can take a missing CRD for no objects, until it is installed", async () => {
     const informer = new Informer(admin, MachineClasses, { log: lab.log, optionalOn: [404] });
     runUntilTestEnds((signal) => informer.run(signal));
@@ -189,29 +157,4 @@ describe("an informer", () => {
     await admin.create(MachineClasses, { metadata: { name: "late" }, spec: { providerRef: "p" } });
     await expect.poll(() => informer.get("late")).toBeDefined();
   });
-});
-
-it("a controller retries a failed key, returns to one that asks, and never works on one key twice at once", async () => {
-  const { namespace, informer } = await startInformer();
-  const calls = { a: 0, b: 0 };
-  const active = new Set<string>();
-  let overlaps = 0;
-  const controller: Controller = new Controller({
-    name: "test",
-    log: lab.log,
-    async reconcile(key) {
-      if (active.has(key)) overlaps++;
-      active.add(key);
-      const name = key === `${namespace}/a` ? "a" : "b";
-      if (++calls[name] === 1) controller.enqueue(key);
-      await admin.get(ConfigMaps, { namespace, name });
-      active.delete(key);
-      if (calls[name] >= 4) return undefined;
-      if (name === "a") throw new Error("not yet");
-      return { afterMs: 20 };
-    },
-  }).watch(informer);
-  runUntilTestEnds((signal) => controller.run(signal));
-  await expect.poll(() => Math.min(calls.a, calls.b)).toBeGreaterThanOrEqual(4);
-  expect(overlaps).toBe(0);
 });

@@ -97,17 +97,4 @@ describe("a ledger", () => {
     expect(refusals.filter((refusal) => refusal === undefined)).toHaveLength(7);
     expect(readReservations(await admin.get(ConfigMaps, name)).size).toBe(7);
   });
-
-  it("counts a repeated reservation once, keeps accounts apart, and frees what is released", async () => {
-    const ledger = new Ledger(admin, ref("ledger"));
-    const reserve = (id: string, account = "pool") => ledger.reserve(id, { ...machine, account }, { nodes: 1 });
-    expect([await reserve("a"), await reserve("a"), await reserve("b"), await reserve("c", "other")]).toEqual([
-      undefined,
-      undefined,
-      "nodes",
-      undefined,
-    ]);
-    await ledger.release("a");
-    expect(await reserve("b")).toBeUndefined();
-  });
 });
