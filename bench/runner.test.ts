@@ -1,5 +1,4 @@
 import { expect, it } from "vitest";
-import { compareThroughput, medianRatio } from "./measure.ts";
 import { runBenchmarks } from "./runner.ts";
 
 const benchmarks = {
@@ -24,15 +23,4 @@ it("runs all benchmarks when none is named", async () => {
 
 it("lists the benchmarks when the name is wrong", async () => {
   await expect(run("sped")).rejects.toThrow("There are speed, memory.");
-});
-
-it("lets candidates take turns in rotating order, and leaves the first round out", async () => {
-  let order = "";
-  const call = (name: string) => async () => void (order += name);
-  const rates = await compareThroughput(
-    { a: call("a"), b: call("b") },
-    { rounds: 2, callsPerRound: 2, concurrency: 2 },
-  );
-  expect([order, rates.a.length]).toEqual(["aabbbbaaaabb", 2]);
-  expect(medianRatio([2, 30, 4], [1, 1, 1])).toBe(4);
 });

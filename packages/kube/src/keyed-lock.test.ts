@@ -3,7 +3,7 @@ import { KeyedLock } from "./keyed-lock.ts";
 
 it("runs the tasks of one key in order, also after a failure, and holds up no other key", async () => {
   const [lock, order] = [new KeyedLock(), [] as string[]];
-  let fail = (_: Error) => {};
+  let fail!: (error: Error) => void;
   const first = lock.hold("a", () => new Promise((_, reject) => (fail = reject)));
   const second = lock.hold("a", async () => order.push("a"));
   await lock.hold("b", async () => order.push("b"));

@@ -26,7 +26,7 @@ export async function download({ url, checksumUrl, member }: Release, target: st
 }
 
 /** Either a hash alone, or the lines that `sha256sum` prints. */
-function findChecksum(text: string, fileName: string): string | undefined {
+export function findChecksum(text: string, fileName: string): string | undefined {
   const lines = text.split("\n").map((line) => line.trim().split(/\s+\*?/));
   return lines.find(([hash, name = fileName]) => hash && name === fileName)?.[0];
 }

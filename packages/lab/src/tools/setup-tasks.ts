@@ -42,7 +42,7 @@ export async function runSetupTasks(
 }
 
 /** No task keeps more than about four cores busy. */
-function estimateMinutes(tasks: SetupTask[], cores: number): number {
+export function estimateMinutes(tasks: SetupTask[], cores: number): number {
   const total = tasks.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
   return total < 30 ? 0 : Math.ceil(total / Math.min(cores, 4) / 60);
 }

@@ -85,7 +85,7 @@ function parsePairs(flag = ""): Labels {
   );
 }
 
-function buildNode({ name, address, resources, request }: SimulatedNode): Node {
+export function buildNode({ name, address, resources, request }: SimulatedNode): Node {
   const flags = request.kubeletFlags;
   const capacity = sumResources([resources, { pods: flags["max-pods"] ?? 110, "ephemeral-storage": "100Gi" }]);
   // A kubelet also keeps back its eviction threshold, here the lab's, and the memory that is set aside as huge pages.

@@ -30,7 +30,7 @@ export function createVmHook(client: Client, mutate?: VmMutator): Hook<VirtualMa
   };
 }
 
-function validateVm({ spec }: VirtualMachine): Record<string, unknown> {
+export function validateVm({ spec }: VirtualMachine): Record<string, unknown> {
   const { domain: { devices = {}, cpu = {}, memory } = {}, volumes = [], networks = [] } = spec.template.spec;
   const { disks = [], interfaces = [] } = devices;
   const listNames = (list: { name: string }[]): string[] => list.map(({ name }) => name).sort();

@@ -1,3 +1,4 @@
+// The downloads come from a mirror of the test's own, into a cache of its own. It needs tar, gzip, git and unzip.
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
@@ -6,10 +7,9 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "./pins.ts";
-import { fetchPrograms, findPresentPrograms } from "./programs.ts";
-import { findProgram, run } from "./run.ts";
-import { runSetupTasks } from "./setup-tasks.ts";
+import { ARCH, GOOGLE_PLUGIN, HELM, KUBERNETES, OPENTOFU } from "../../packages/lab/src/tools/pins.ts";
+import { fetchPrograms, findPresentPrograms } from "../../packages/lab/src/tools/programs.ts";
+import { findProgram, run } from "../../packages/lab/src/tools/run.ts";
 
 const files = new Map<string, Buffer | string>();
 const mirror = createServer(({ url = "" }, response) => {
@@ -96,22 +96,4 @@ describe("a tool", () => {
     );
     expect(readdirSync(join(directory, "cache"))).toEqual([]);
   });
-});
-
-it("runs setup tasks concurrently, says how long a first run takes, and gives a shared cause once", async () => {
-  const lines: string[] = [];
-  let started = 0;
-  const task = (title: string) => ({
-    title,
-    cpuSeconds: 300,
-    async run() {
-      started++;
-      await expect.poll(() => started).toBe(2);
-      throw new Error("Go cannot be found.");
-    },
-  });
-  await expect(runSetupTasks([task("a"), task("b")], (line) => lines.push(line))).rejects.toThrow(
-    /^Go cannot be found.$/,
-  );
-  expect(lines).toEqual(["Preparing a, b.", expect.stringMatching(/^This first run takes about \d+ min/)]);
 });
