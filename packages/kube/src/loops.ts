@@ -1,4 +1,3 @@
-// Also exported as `@nodeyard/kube/loops`, for a small bundle that has no use for the client.
 import { isConflict } from "./errors.ts";
 import { type Backoff, computeBackoffMs, pause } from "./timing.ts";
 

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { createServer, type Server } from "node:net";
-import { retry } from "@nodeyard/kube/loops";
+import { retry } from "@nodeyard/kube";
 
 export const LOOPBACK = "127.0.0.1";
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { retry } from "@nodeyard/kube/loops";
+import { retry } from "@nodeyard/kube";
 
 export const CGROUP_ROOT = "/sys/fs/cgroup";
 const PREFIX = "nodeyard-";
