@@ -123,7 +123,7 @@ it("PodNodeSelector's annotation merges, conflicts, blocks when it is unreadable
     "the node-selector annotation of namespace annotated: the pod's nodeSelector has pool=a",
   );
   await annotate("pool: b");
-  await expect.poll(outcome()).toContain("it is invalid, and admits no pod until it is mended");
+  await expect.poll(outcome()).toContain("it is invalid, and admits no pod until it is fixed");
   await annotate("");
   await expect.poll(outcome({ pool: "a" })).toEqual({ pool: "a" });
 });

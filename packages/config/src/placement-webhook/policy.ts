@@ -1,3 +1,4 @@
+// The schema of a placement policy, and the checks that the webhook and `nodeyard validate` share.
 import {
   field,
   formatSelector,
@@ -5,8 +6,6 @@ import {
   type Requirement,
   satisfies,
   type Selector,
-  type Toleration,
-  VClusterLabel,
 } from "@nodeyard/types";
 import * as z from "zod";
 import type { Problem } from "../problem.ts";
@@ -29,45 +28,14 @@ export const policyShape = {
   ...scopeShape,
   nodeSelector: field.selector.optional().describe("The pool: a kubectl selector, or a map of labels."),
   tolerations: z.array(field.toleration).default([]).describe("Added to each pod."),
-  allowedTolerations: z.array(field.toleration).optional().describe("If set, all that a pod may tolerate besides."),
+  allowedTolerations: z
+    .array(field.toleration)
+    .optional()
+    .describe("If set, the only other tolerations that a pod may have."),
   onConflict: z.enum(["Deny", "Override"]).default("Deny"),
 };
 
 export type PolicySpec = z.infer<z.ZodObject<typeof policyShape>>;
-
-export interface Policy {
-  /** What the pod's annotation records. */
-  name: string;
-  /** What messages call it. */
-  displayName: string;
-  mode: "Enforce" | "Warn";
-  namespaces: string[];
-  namespaceSelector?: Selector;
-  podSelector: Selector;
-  isForVCluster: boolean;
-  pool: Selector;
-  tolerations: Toleration[];
-  allowedTolerations?: Toleration[];
-  onConflict: "Deny" | "Override";
-  /** Set when its rules cannot be read. Its pods are then denied, because nobody can tell where they may run. */
-  parseError?: string;
-}
-
-export function buildPolicy(name: string, displayName: string, spec: Partial<PolicySpec>): Policy {
-  const { namespaces = [], namespaceSelector, podSelector = [], vclusterName, mode = "Enforce" } = spec;
-  const { nodeSelector: pool = [], tolerations = [], allowedTolerations, onConflict = "Deny" } = spec;
-  // vCluster sets this label on each pod that it writes, and renames a tenant's label of the same name.
-  const workloads: Selector = vclusterName
-    ? [{ key: VClusterLabel.managedBy, operator: "In", values: [vclusterName] }]
-    : [];
-  const scope = {
-    namespaces,
-    namespaceSelector,
-    podSelector: [...podSelector, ...workloads],
-    isForVCluster: !!vclusterName,
-  };
-  return { name, displayName, mode, ...scope, pool, tolerations, allowedTolerations, onConflict };
-}
 
 export function hasScope({ namespaces, namespaceSelector }: PolicySpec): boolean {
   return !!namespaces?.length || !!namespaceSelector;
@@ -77,7 +45,7 @@ export function hasRules({ nodeSelector, tolerations, allowedTolerations }: Poli
   return !!nodeSelector?.length || tolerations.length > 0 || !!allowedTolerations;
 }
 
-/** The ways in which a well-formed policy would silently do less than it says. */
+/** Finds the ways in which a policy that passes the schema would silently have less effect than it states. */
 export function checkPolicy(spec: PolicySpec, ownNamespace: string): Problem[] {
   const { namespaces = [], namespaceSelector, nodeSelector = [] } = spec;
   const problems: Problem[] = [];
@@ -85,7 +53,8 @@ export function checkPolicy(spec: PolicySpec, ownNamespace: string): Problem[] {
 
   if (!hasScope(spec)) add("is missing. List the namespaces to govern, or set namespaceSelector.", "namespaces");
   if (!hasRules(spec)) add("is missing, so nothing is enforced. Name the pool, such as pool=a.", "nodeSelector");
-  if (namespaces.length > 0 && namespaceSelector) add("cannot stand beside namespaces. Keep one.", "namespaceSelector");
+  if (namespaces.length > 0 && namespaceSelector)
+    add("cannot be set together with namespaces. Keep one.", "namespaceSelector");
   const selectedNames = namespaceSelector?.flatMap((r) =>
     r.key === NAMESPACE_NAME_LABEL && r.operator === "In" ? (r.values ?? []) : [],
   );
@@ -111,7 +80,7 @@ export function checkPolicy(spec: PolicySpec, ownNamespace: string): Problem[] {
   return problems;
 }
 
-/** The requirements on one key that no value meets together, if there are any. */
+/** The requirements on one key that no value can satisfy together, if there are any. */
 export function findContradiction(selector: Selector): Requirement[] | undefined {
   for (const { key, operator, values } of selector) {
     if (operator !== "In" && operator !== "DoesNotExist") continue;

@@ -28,7 +28,7 @@ it.each([
   ["nodeSelector: pool=a", "namespaces: is missing"],
   ["namespaces: [team-a]", "nodeSelector: is missing, so nothing is enforced"],
   ["nodeSelector: pool=a,pool=b\nnamespaces: [team-a]", "no node can have pool=a,pool=b"],
-  ["nodeSelector: pool=a\nnamespaces: [a]\nnamespaceSelector: x=y", "cannot stand beside namespaces"],
+  ["nodeSelector: pool=a\nnamespaces: [a]\nnamespaceSelector: x=y", "cannot be set together with namespaces"],
   ["nodeSelector: pool=a\nnamespaceSelector: tier>1", "compares numbers"],
 ])("refuses %j, which would silently do less than it says", (text, message) =>
   expect(() => read(text)).toThrow(message),

@@ -1,14 +1,14 @@
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import { GROUP, type Labels, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 import { isEquality } from "./mutation.ts";
 
 /**
  * What the pod had when it was admitted. The chart's match condition compares it with the final pod, inside the API
- * server, and calls /validate only if they differ. Both sides must spell the rules the same way.
+ * server, and calls /validate only if they differ. Both sides must format the rules the same way.
  */
 export const RULES_ANNOTATION = `${GROUP}/placement`;
 
-/** Always writes or removes both annotations, so that a pod cannot bring its own. */
+/** Always writes or removes both annotations, so that a pod cannot supply its own. */
 export function buildAnnotations(enforced: Policy[], tolerationCount: number): Partial<Labels> {
   if (enforced.length === 0) return { [POLICY_ANNOTATION]: undefined, [RULES_ANNOTATION]: undefined };
   const rules = new Set(enforced.flatMap(({ pool }) => pool.map(formatRule)));

@@ -1,9 +1,9 @@
 import { Readable } from "node:stream";
-import { buildPolicy } from "@nodeyard/config/placement-webhook";
 import { coversToleration, parseSelector, parseToleration } from "@nodeyard/types";
 import fc from "fast-check";
 import jsonPatch from "fast-json-patch";
 import { describe, expect, it } from "vitest";
+import { buildPolicy } from "../policy/policy.ts";
 import { computeMutation } from "./mutation.ts";
 import { buildSpecPatch } from "./patch.ts";
 import { JsonPruner } from "./pruner.ts";

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import type { Client, Informer } from "@nodeyard/kube";
 import {
   type KubeObject,
@@ -16,7 +15,8 @@ import {
   RuntimeClasses,
   type Toleration,
 } from "@nodeyard/types";
-import { filterByPodLabels, type PolicyIndex } from "../policy/policy-index.ts";
+import type { PolicyIndex } from "../policy/policy-index.ts";
+import { filterByPodLabels, type Policy } from "../policy/policy.ts";
 import { checkUnquotedNumbers, parsePolicyObject } from "../policy/sources.ts";
 import { buildAnnotations } from "./annotations.ts";
 import { checkNodeSelection, computeMutation } from "./mutation.ts";
@@ -34,13 +34,13 @@ type Binding = KubeObject & { target: { name: string } };
 const LOOKUP_TIMEOUT_MS = 3000;
 
 export interface AdmissionHandlerOptions {
-  host: Client;
+  host: Pick<Client, "get">;
   ownNamespace: string;
   policyIndex: PolicyIndex;
-  namespaces: Informer<Namespace>;
+  namespaces: Pick<Informer<Namespace>, "get">;
 }
 
-/** Gathers what a request's verdict depends on. Nothing is written, so a dry run needs no care. */
+/** Looks up what a request depends on, and runs the checks. It has no side effects, so a dry run needs no special case. */
 export class AdmissionHandler {
   constructor(private readonly options: AdmissionHandlerOptions) {}
 
@@ -78,7 +78,7 @@ export class AdmissionHandler {
     return { ...result, patch: [...buildSpecPatch("/spec", pod.spec, mutation), ...annotationPatch] };
   }
 
-  /** With the pool in its template, a DaemonSet makes pods for the pool alone, and none that would stay Pending. */
+  /** With the pool in its template, a DaemonSet creates pods only for the pool, and none that would stay Pending. */
   private async mutateDaemonSet({ namespace, object, oldObject }: AdmissionRequest): Promise<AdmissionResponse> {
     const daemonSet = object as DaemonSet;
     const { template } = daemonSet.spec;
@@ -107,14 +107,14 @@ export class AdmissionHandler {
     return buildResult(await this.checkPodTolerations(pod, policies, before.spec.tolerations ?? []));
   }
 
-  /** A binding has no labels of its pod, so the pod is looked up. */
+  /** A binding does not carry its pod's labels, so the pod is looked up. */
   private async validateBinding({ namespace, name, object }: AdmissionRequest): Promise<AdmissionResponse> {
     const { metadata, target } = object as Binding;
     let policies = await this.getPolicies(namespace);
     if (policies.length === 0) return {};
     const podName = name || metadata.name;
     const pod = podName ? await this.lookUp(Pods, { namespace, name: podName }) : undefined;
-    // A pod that is not there may be by the time that the binding is stored, with any labels.
+    // A missing pod may be created, with any labels, before the binding is stored.
     if (pod) policies = filterByPodLabels(policies, pod.metadata.labels);
     const parseErrors = policies.flatMap((policy) =>
       policy.parseError && pod?.spec ? checkNodeSelection(pod.spec, policy) : [],
@@ -128,13 +128,14 @@ export class AdmissionHandler {
     return { denial: parsePolicyObject(policy, this.options.ownNamespace).problem ?? checkUnquotedNumbers(policy) };
   }
 
+  /** The two ways around a node selector: a node name, and tolerations. */
   private async checkBypasses(pod: FullPod, policies: Policy[]): Promise<Violation[]> {
     const { nodeName } = pod.spec;
-    const pinned = nodeName ? await this.checkAssignedNode("spec.nodeName", nodeName, policies) : [];
-    return [...pinned, ...(await this.checkPodTolerations(pod, policies, []))];
+    const assignment = nodeName ? await this.checkAssignedNode("spec.nodeName", nodeName, policies) : [];
+    return [...assignment, ...(await this.checkPodTolerations(pod, policies, []))];
   }
 
-  /** Asked live: a cache would refuse a node that has just joined, and pass one that has just left the pool. */
+  /** A live read: a cache would refuse a node that has just joined, and pass one that has just left the pool. */
   private async checkAssignedNode(
     source: NodeAssignment["source"],
     nodeName: string,
@@ -152,7 +153,7 @@ export class AdmissionHandler {
     return checkTolerations(pod, policies, [...granted, ...(runtimeClass?.scheduling?.tolerations ?? [])]);
   }
 
-  /** The API server calls for a namespace that it sees as governed. If the cache disagrees, the cache may be behind. */
+  /** The API server calls for a namespace that it sees as governed. If the cache disagrees, it may be stale. */
   private async getPolicies(name: string): Promise<Policy[]> {
     const { policyIndex, namespaces } = this.options;
     const cached = namespaces.get(name);
@@ -163,7 +164,7 @@ export class AdmissionHandler {
   }
 
   private async lookUp<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {
-    // Admission comes before validation, so this may be any text. What cannot be a name names nothing.
+    // Admission comes before validation, so the name may be any text.
     if (!/^[a-z0-9][a-z0-9.-]{0,252}$/.test(ref.name)) return undefined;
     return this.options.host.get(resource, ref, { timeoutMs: LOOKUP_TIMEOUT_MS });
   }

@@ -1,5 +1,5 @@
-// Putting a pod into its pool, and telling whether it is there.
-import { findContradiction, type Policy } from "@nodeyard/config/placement-webhook";
+// Computes the changes that confine a pod to its pool, and checks whether a pod is confined.
+import { findContradiction } from "@nodeyard/config/placement-webhook";
 import {
   formatSelector,
   isSameToleration,
@@ -11,6 +11,7 @@ import {
   type Selector,
   type Toleration,
 } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 import { truncate, type Violation } from "./violation.ts";
 
 /** An API server takes no larger object. */
@@ -75,7 +76,7 @@ export function checkNodeSelection(spec: PodSpec, policy: Policy): Violation[] {
 
 function checkParseError(policy: Policy): Violation[] {
   return policy.parseError
-    ? [{ policy, message: `it is invalid, and admits no pod until it is mended. ${policy.parseError}` }]
+    ? [{ policy, message: `it is invalid, and admits no pod until it is fixed. ${policy.parseError}` }]
     : [];
 }
 
@@ -139,7 +140,7 @@ function findMissingTolerations({ tolerations }: PodSpec, policies: Policy[]): T
   return missing;
 }
 
-/** The requirements of the pool that nothing in the spec holds the scheduler to. */
+/** The pool's requirements that neither the node selector nor every affinity term has. */
 function findMissingRequirements(spec: PodSpec, pool: Selector): Selector {
   return pool.filter((requirement) => {
     if (isEquality(requirement)) return spec.nodeSelector?.[requirement.key] !== requirement.values?.[0];
@@ -147,7 +148,7 @@ function findMissingRequirements(spec: PodSpec, pool: Selector): Selector {
   });
 }
 
-/** A pod without terms has one that asks for nothing. */
+/** A pod without terms counts as having one empty term. */
 function getRequiredTerms({ affinity }: PodSpec): NodeSelectorTerm[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   return terms?.length ? terms : [{}];

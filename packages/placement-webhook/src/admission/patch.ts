@@ -1,4 +1,4 @@
-// JSON patches that name only what changes. The object at hand is pruned, so nothing is written that was not read whole.
+// JSON patches that name only what changes. The object is pruned, so a patch replaces only values that were read whole.
 import type { Labels, PodSpec } from "@nodeyard/types";
 import jsonPatch, { type Operation } from "fast-json-patch";
 import type { Mutation } from "./mutation.ts";

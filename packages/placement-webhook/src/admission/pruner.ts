@@ -10,12 +10,12 @@ const OPEN_LIST = 0x5b;
 const CLOSE_LIST = 0x5d;
 const EMPTY_DIGIT = String(EMPTY_ITEM).charCodeAt(0);
 
-/** The shape of a member that depends on what stands before it. The pruner's text then ends with that member's colon. */
+/** The shape of a member that depends on the text before it. The pruner's text then ends with that member's colon. */
 export type ShapeOverride = (key: string, depth: number) => Shape | undefined;
 
 /**
- * Takes JSON piece by piece, and keeps only the members that a shape names, as JSON again. It builds no values, so what
- * it drops costs no memory, and other requests are served between the pieces. Only what it keeps is checked for syntax.
+ * Takes JSON chunk by chunk, and keeps only the members that a shape names, as JSON again. It builds no values, so what
+ * it drops costs no memory, and other requests are served between the chunks. Only what it keeps is checked for syntax.
  */
 export class JsonPruner {
   /** What the kept text costs once it is parsed: 1 for each value, and 2 more for an object or a list. */
@@ -57,7 +57,7 @@ export class JsonPruner {
     return this.kept.toString("utf8", 0, this.size);
   }
 
-  /** Keeps or drops all up to the next punctuation of a shaped object or list. Returns where that is, or the piece ends. */
+  /** Keeps or drops all up to the next punctuation of a shaped object or list. Returns where that is, or the chunk ends. */
   private readValue(chunk: Buffer, from: number, length: number): number {
     // Nearly every byte passes here, and local variables are faster than members.
     const opener = findOpener(this.next);

@@ -8,11 +8,11 @@ import { type AdmissionRequest, findObjectShapes, MalformedReviewError, parseRev
 const MIB = 2 ** 20;
 
 /**
- * No pod that an API server accepts passes these. It takes 3 MiB, also of protobuf, in which an empty object is 2 bytes.
+ * No pod that an API server accepts exceeds these. It takes 3 MiB, also of protobuf, in which an empty object is 2 bytes.
  * As JSON, with defaults and managed fields, 3 MiB of containers are some 120 MiB.
  */
 const LIMITS = { bodyBytes: 256 * MIB, keptBytes: 16 * MIB, weight: 3_000_000, stringLength: 4 * MIB };
-/** Reviews of which more is kept take turns, so that the memory of several never adds up. */
+/** Reviews that keep more than this are handled one at a time, so that their memory never adds up. */
 const LARGE_BYTES = MIB / 4;
 
 export class OversizedReviewError extends Error {
@@ -51,7 +51,7 @@ export class ReviewReader {
         return finish();
       });
     } catch (error) {
-      // A caller reads no refusal while it still writes.
+      // A client does not read the error response until it has sent the whole body.
       while (!(await chunks.next()).done);
       throw error;
     }

@@ -16,7 +16,7 @@ const requirements: Shape = [{ ...buildStringMembers("key", "operator"), values:
 const nodeSelectorTerms: Shape = [{ matchExpressions: requirements, matchFields: requirements }];
 const containers: Shape = [{ resources: { limits: "any", requests: "any" } }];
 
-/** All that a verdict on a pod may depend on: no other member reaches the admitter. */
+/** Every pod field that a decision may depend on. No other field reaches the handler. */
 const POD: Shape = {
   metadata: {
     labels,

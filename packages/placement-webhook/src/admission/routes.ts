@@ -8,8 +8,8 @@ import { type AdmissionResponse, buildReviewResponse, MalformedReviewError } fro
 import { truncate } from "./violation.ts";
 
 export interface RouteOptions {
-  handler: AdmissionHandler;
-  /** Until it is true, a verdict could miss a policy. */
+  handler: Pick<AdmissionHandler, "mutate" | "validate">;
+  /** Until it is true, a decision could miss a policy. */
   hasSynced: () => boolean;
   log: Log;
   metrics: Metrics;
@@ -25,15 +25,15 @@ export function createAdmissionApp({ handler, hasSynced, log, metrics }: RouteOp
       reader.read(body, async (request) => {
         const started = performance.now();
         if (!hasSynced()) return sendError(response, 503, "the policies have not been read yet");
-        const answer = await handler[hook](request);
+        const result = await handler[hook](request);
         response
           .setHeader("Content-Type", "application/json")
-          .end(JSON.stringify(buildReviewResponse(request, answer)));
+          .end(JSON.stringify(buildReviewResponse(request, result)));
 
-        seconds.observe({ hook, result: getResultLabel(answer) }, (performance.now() - started) / 1000);
+        seconds.observe({ hook, result: getResultLabel(result) }, (performance.now() - started) / 1000);
         const { kind, namespace, name } = request;
-        if (answer.denial)
-          log.info({ kind: kind.kind, namespace, name: truncate(name), denial: answer.denial }, "request denied");
+        if (result.denial)
+          log.info({ kind: kind.kind, namespace, name: truncate(name), denial: result.denial }, "request denied");
       }),
     );
   }

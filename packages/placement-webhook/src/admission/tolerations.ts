@@ -1,5 +1,5 @@
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatToleration, isDaemonPod, type Pod, type Quantity, type Toleration } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 import { TolerationSet } from "./toleration-set.ts";
 import { truncate, type Violation } from "./violation.ts";
 
@@ -23,7 +23,7 @@ const DAEMON_SET_TOLERATIONS = buildExistsTolerations(
   toNodeTaintKeys("disk-pressure", "pid-pressure", "unschedulable", "network-unavailable"),
 );
 
-/** Whether the pod asks for any of each extended resource that it names. A request stands before a limit. */
+/** For each extended resource that the pod names, whether it requests more than zero. A request takes precedence over a limit. */
 function findExtendedResources({ spec }: Pod): Map<string, boolean> {
   const devices = new Map<string, boolean>();
   for (const { resources } of [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])]) {

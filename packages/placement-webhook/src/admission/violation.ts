@@ -1,10 +1,10 @@
-import type { Policy } from "@nodeyard/config/placement-webhook";
+import type { Policy } from "../policy/policy.ts";
 
-/** Something that a policy has to say about a request: the cause, then the mend. */
+/** A way in which a request breaks a policy. The message gives the cause, then the fix. */
 export interface Violation {
   policy: Policy;
   message: string;
-  /** The request passes all the same. */
+  /** The request is allowed, with a warning. */
   isWarning?: boolean;
 }
 

@@ -1,6 +1,6 @@
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import type { Informer } from "@nodeyard/kube";
-import { type Labels, matchesSelector, type Namespace, type PlacementPolicy } from "@nodeyard/types";
+import { matchesSelector, type Namespace, type PlacementPolicy } from "@nodeyard/types";
+import type { Policy } from "./policy.ts";
 import { parseAnnotationPolicy, type ParsedPolicy, parsePolicyObject } from "./sources.ts";
 
 export interface PolicyIndexOptions {
@@ -14,11 +14,11 @@ export interface PolicyIndexOptions {
 interface Index {
   byName: Map<string, Policy[]>;
   bySelector: Policy[];
-  /** Answers so far. A changed namespace is a new object, so it misses. */
-  known: WeakMap<Namespace, Policy[]>;
+  /** Cached results. A changed namespace is a new object, so it is a cache miss. */
+  cache: WeakMap<Namespace, Policy[]>;
 }
 
-/** All policies, arranged so that finding a namespace's costs the same however many there are. */
+/** All policies, indexed so that a lookup by namespace takes constant time. */
 export class PolicyIndex {
   /** If pods could not start here, neither could the webhook, and nothing would ever start again. */
   readonly exemptNamespaces: string[];
@@ -51,16 +51,16 @@ export class PolicyIndex {
     return this.options.readsAnnotation || this.getIndex().bySelector.length > 0;
   }
 
-  /** The policies of a namespace, in a fixed order. Each may still pass over a pod by its `podSelector`. */
+  /** The policies of a namespace, in a fixed order. Each may still exclude a pod by its `podSelector`. */
   match(namespace: Namespace): Policy[] {
     const { name, labels } = namespace.metadata;
     if (this.exemptNamespaces.includes(name)) return [];
-    const { byName, bySelector, known } = this.getIndex();
-    let policies = known.get(namespace);
+    const { byName, bySelector, cache } = this.getIndex();
+    let policies = cache.get(namespace);
     if (!policies) {
       const selecting = bySelector.filter(({ namespaceSelector = [] }) => matchesSelector(namespaceSelector, labels));
       policies = [...new Set([...(byName.get(name) ?? []), ...selecting, ...this.readAnnotation(namespace)])];
-      known.set(namespace, policies);
+      cache.set(namespace, policies);
     }
     return policies;
   }
@@ -83,14 +83,10 @@ export class PolicyIndex {
       for (const name of policy.namespaces) byName.set(name, [...(byName.get(name) ?? []), policy]);
     }
     const bySelector = policies.filter(({ namespaceSelector }) => namespaceSelector);
-    return (this.index = { byName, bySelector, known: new WeakMap() });
+    return (this.index = { byName, bySelector, cache: new WeakMap() });
   }
 }
 
 export function hasSpecChanged(before: PlacementPolicy | undefined, after: PlacementPolicy | undefined): boolean {
   return before?.metadata.uid !== after?.metadata.uid || before?.metadata.generation !== after?.metadata.generation;
-}
-
-export function filterByPodLabels(policies: Policy[], ...labelSets: (Labels | undefined)[]): Policy[] {
-  return policies.filter(({ podSelector }) => labelSets.some((labels) => matchesSelector(podSelector, labels)));
 }

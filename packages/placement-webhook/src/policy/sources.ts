@@ -7,17 +7,10 @@ import {
   toProblems,
   UNQUOTED_NUMBER_MESSAGE,
 } from "@nodeyard/config";
-import {
-  buildPolicy,
-  checkPolicy,
-  hasScope,
-  type Policy,
-  policyShape,
-  type PolicySpec,
-  scopeShape,
-} from "@nodeyard/config/placement-webhook";
+import { checkPolicy, hasScope, policyShape, type PolicySpec, scopeShape } from "@nodeyard/config/placement-webhook";
 import { getErrorMessage, type Namespace, parseSelector, type PlacementPolicy } from "@nodeyard/types";
 import * as z from "zod";
+import { buildPolicy, type Policy } from "./policy.ts";
 
 /** The one that Kubernetes' PodNodeSelector plugin reads. */
 export const NODE_SELECTOR_ANNOTATION = "scheduler.alpha.kubernetes.io/node-selector";
@@ -25,7 +18,7 @@ export const NODE_SELECTOR_ANNOTATION = "scheduler.alpha.kubernetes.io/node-sele
 export interface ParsedPolicy {
   /** As much of it as can be applied. */
   policy: Policy;
-  /** What is wrong with it, with the mend. */
+  /** What is wrong with it, and the fix. */
   problem?: string;
 }
 
@@ -37,12 +30,10 @@ function formatProblems(problems: Problem[]): string {
   return problems.map(({ path, message }) => `${formatPath(["spec", ...path])}: ${message}`).join(" ");
 }
 
-/** For a policy that is being written. One that is stored with a number stays in force. */
+/** Only on create and update: a policy that is already stored with a number stays in force. */
 export function checkUnquotedNumbers({ spec }: PlacementPolicy): string | undefined {
-  return (
-    formatProblems(findNumbers(textPaths, spec).map((path) => ({ path, message: UNQUOTED_NUMBER_MESSAGE }))) ||
-    undefined
-  );
+  const problems = findNumbers(textPaths, spec).map((path) => ({ path, message: UNQUOTED_NUMBER_MESSAGE }));
+  return formatProblems(problems) || undefined;
 }
 
 export function buildValuesPolicy(values: PolicySpec): Policy | undefined {

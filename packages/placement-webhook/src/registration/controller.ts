@@ -1,8 +1,8 @@
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import { type Client, Controller, type Informer, type Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import type { Namespace, PlacementPolicy, WebhookConfiguration } from "@nodeyard/types";
 import { hasSpecChanged, type PolicyIndex } from "../policy/policy-index.ts";
+import type { Policy } from "../policy/policy.ts";
 import { NODE_SELECTOR_ANNOTATION } from "../policy/sources.ts";
 import { isRewritten, isSkipped, RestoreLimiter } from "./rewrites.ts";
 import { computeScopes } from "./scopes.ts";
@@ -22,7 +22,7 @@ export type RegistrationState = "registered" | "pending" | "rewritten" | "no-con
 
 const KEY = "configurations";
 
-/** Keeps the chart's webhook configurations trusting our certificate and covering every policy. It creates none. */
+/** Keeps the CA bundle and the namespace selectors in the chart's webhook configurations up to date. It creates no configuration. */
 export class RegistrationController {
   private caBundle?: string;
   private hasCertificate = false;
@@ -47,7 +47,7 @@ export class RegistrationController {
     this.controller?.enqueue(KEY);
   }
 
-  /** Whether the API server has been told to call for this policy, as it is now. */
+  /** Whether the webhook configurations cover the current version of this policy. */
   getState(policy: Policy): RegistrationState {
     if (this.options.configurations.some((cache) => cache.list().length === 0)) return "no-configuration";
     if (this.skipped.has(policy)) return "rewritten";
@@ -81,7 +81,7 @@ export class RegistrationController {
 
   private async reconcile(host: Client): Promise<void> {
     const { configurations, policyIndex, log } = this.options;
-    // Applying without the bundle would take it away.
+    // Applying without the bundle would remove it.
     if (!this.hasCertificate) return;
     const policies = policyIndex.list();
     const registration = { policies, exemptNamespaces: policyIndex.exemptNamespaces, caBundle: this.caBundle };
@@ -101,7 +101,7 @@ export class RegistrationController {
     }
     this.reportSkipped(rewritten);
     if (!computeScopes(policies).isExact)
-      log.warn({}, "too many kinds of namespaceSelector, so other namespaces call too");
+      log.warn({}, "too many different namespaceSelectors, so the webhook is also called for ungoverned namespaces");
     this.registered = new Set(configurations.every((cache) => cache.list().length > 0) ? policies : []);
     for (const policy of policies) this.onRegistered?.(policy);
   }

@@ -1,6 +1,6 @@
-import { buildPolicy } from "@nodeyard/config/placement-webhook";
 import type { WebhookConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
+import { buildPolicy } from "../policy/policy.ts";
 import { isRewritten, isSkipped, MAX_RESTORES, RestoreLimiter } from "./rewrites.ts";
 import { buildManagedWebhooks, type Webhook } from "./webhooks.ts";
 

@@ -1,5 +1,4 @@
 // Another controller may rewrite a configuration's namespace selectors, as AKS's admissions enforcer does unless it is told not to.
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import {
   computeDigest,
   formatSelector,
@@ -7,9 +6,10 @@ import {
   type Namespace,
   type WebhookConfiguration,
 } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 import { COPY_PREFIX, getNamespaceSelector, isNamespaced, isSelectorByNameOnly, type Webhook } from "./webhooks.ts";
 
-/** Enough to undo a person's mistakes. Whoever goes on after that is a controller, and would never stop. */
+/** Enough to undo a person's mistakes. More rewrites than that come from a controller, which would never stop. */
 export const MAX_RESTORES = 3;
 
 /** Whether an entry has another selector than the chart or the webhook gave it. */

@@ -1,8 +1,8 @@
-import { buildPolicy } from "@nodeyard/config/placement-webhook";
 import { matchesSelector, parseSelector, type Selector } from "@nodeyard/types";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { labels, setRequirement } from "../../../../e2e/support/arbitraries.ts";
+import { buildPolicy } from "../policy/policy.ts";
 import { computeScopes } from "./scopes.ts";
 
 const selecting = (namespaceSelector: Selector) => buildPolicy("p", "p", { namespaceSelector });

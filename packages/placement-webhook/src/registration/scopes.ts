@@ -1,6 +1,6 @@
 // Which namespaces the API server must call the webhook for.
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import { formatSelector, NAMESPACE_NAME_LABEL, type Selector } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 
 /** What one webhook entry can select. An entry has one selector and a selector has no "or", so each needs its own. */
 export interface Scope {
@@ -12,7 +12,7 @@ export interface Scope {
 /** Each one repeats the CA bundle several times, and the configuration must fit in etcd. */
 const MAX_SCOPES = 24;
 
-/** A few selectors that take in every policy's namespaces: exactly those, unless there would be too many. */
+/** A few selectors that cover every policy's namespaces: exactly those, unless there would be too many. */
 export function computeScopes(policies: Policy[]): { scopes: Scope[]; isExact: boolean } {
   const wanted = policies.flatMap(({ namespaces, namespaceSelector, isForVCluster: onlyVClusterPods }) => {
     const byName: Selector = [{ key: NAMESPACE_NAME_LABEL, operator: "In", values: namespaces }];
@@ -22,7 +22,7 @@ export function computeScopes(policies: Policy[]): { scopes: Scope[]; isExact: b
   const exact = merge(wanted);
   if (exact.length <= MAX_SCOPES) return { scopes: exact, isExact: true };
 
-  // Being called for a namespace too many is safe, and for one too few is not.
+  // A call for an ungoverned namespace is harmless, and a missing call is not.
   const firstTerms = merge(
     wanted.map((scope) => ({ ...scope, namespaces: sortBySelectivity(scope.namespaces).slice(0, 1) })),
   );
@@ -35,23 +35,23 @@ function merge(scopes: Scope[]): Scope[] {
   const keys = new Set(
     scopes.flatMap(({ namespaces }) => namespaces.flatMap((r) => (r.operator === "In" ? r.key : []))),
   );
-  // With more keys than entries there is no gain to be had, only time to lose.
+  // With more keys than MAX_SCOPES, merging cannot get under the limit.
   const passes = keys.size > MAX_SCOPES ? [] : [...keys].sort();
   const sorted = scopes.map((scope) => ({ ...scope, namespaces: sortBySelectivity(scope.namespaces) }));
   return ["", ...passes].reduce(mergeOn, sorted).sort((a, b) => (formatScope(a) < formatScope(b) ? -1 : 1));
 }
 
 function mergeOn(scopes: Scope[], key: string): Scope[] {
-  const groups = new Map<string, { coverage: Scope; at: number; values: Set<string> }>();
+  const groups = new Map<string, { scope: Scope; at: number; values: Set<string> }>();
   for (const scope of scopes) {
     const at = scope.namespaces.findIndex((requirement) => requirement.key === key && requirement.operator === "In");
     const others = formatScope({ ...scope, namespaces: scope.namespaces.filter((_, index) => index !== at) });
     const id = `${at < 0} ${others}`;
-    const group = groups.get(id) ?? { coverage: scope, at, values: new Set<string>() };
+    const group = groups.get(id) ?? { scope, at, values: new Set<string>() };
     for (const value of scope.namespaces[at]?.values ?? []) group.values.add(value);
     groups.set(id, group);
   }
-  return [...groups.values()].map(({ coverage: scope, at, values }) => ({
+  return [...groups.values()].map(({ scope, at, values }) => ({
     ...scope,
     namespaces: scope.namespaces.map((r, index) => (index === at ? { ...r, values: [...values].sort() } : r)),
   }));

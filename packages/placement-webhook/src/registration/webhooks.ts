@@ -1,6 +1,5 @@
 // The chart's entries in a webhook configuration stay the chart's, so that Helm and GitOps tools see no conflict.
 // The webhook sets their CA bundle, and adds copies of them for the namespaces that they do not cover.
-import type { Policy } from "@nodeyard/config/placement-webhook";
 import {
   NAMESPACE_NAME_LABEL,
   type Selector,
@@ -8,6 +7,7 @@ import {
   VClusterLabel,
   type WebhookConfiguration,
 } from "@nodeyard/types";
+import type { Policy } from "../policy/policy.ts";
 import { computeScopes } from "./scopes.ts";
 
 export type Webhook = NonNullable<WebhookConfiguration["webhooks"]>[number];

@@ -1,6 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Policy } from "@nodeyard/config/placement-webhook";
-import { type Client, Controller, EventRecorder, Informer, type Log, runTogether, saveStatus } from "@nodeyard/kube";
+import {
+  type Client,
+  Controller,
+  debounce,
+  EventRecorder,
+  Informer,
+  type Log,
+  runTogether,
+  saveStatus,
+} from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import {
   buildStatus,
@@ -16,6 +24,7 @@ import {
   Pods,
 } from "@nodeyard/types";
 import type { PolicyIndex } from "../policy/policy-index.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { RegistrationController } from "../registration/controller.ts";
 import { buildPolicyStatus, type PolicyCounts } from "./policy-status.ts";
 
@@ -33,14 +42,14 @@ export interface StatusOptions {
 
 /** No object can have this name. */
 const VALUES_KEY = "/values";
-/** Counts follow a busy cluster at this pace. */
+/** In a busy cluster, the counts are updated at most this often. */
 const RECOUNT_MS = 1000;
 
 function trimToLabels({ metadata: { name, namespace, uid, resourceVersion, labels } }: KubeObject): KubeObject {
   return { metadata: { name, namespace, uid, resourceVersion, labels } };
 }
 
-/** Counts each policy's nodes and strays. Only the leader runs it, so only the leader caches nodes and pods. */
+/** Counts each policy's nodes, and its pods outside the pool. Only the leader runs it, so only the leader caches nodes and pods. */
 export class StatusController {
   private readonly nodes: Informer<Node>;
   private readonly pods: Informer<Pod, "namespace">;
@@ -74,13 +83,9 @@ export class StatusController {
   async run(signal: AbortSignal): Promise<void> {
     const { namespaces, policyIndex } = this.options;
     const recount = (policies: Policy[]): void => policies.forEach((policy) => this.enqueue(policy, RECOUNT_MS));
-    let recountAll: NodeJS.Timeout | undefined;
+    const recountAll = debounce(() => policyIndex.list().forEach((policy) => this.enqueue(policy)), RECOUNT_MS);
     const onRelabel = ({ before, after }: { before?: KubeObject; after?: KubeObject }): void => {
-      if (before && after && isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) return;
-      recountAll ??= setTimeout(() => {
-        recountAll = undefined;
-        for (const policy of policyIndex.list()) this.enqueue(policy);
-      }, RECOUNT_MS);
+      if (!before || !after || !isDeepStrictEqual(before.metadata.labels, after.metadata.labels)) recountAll();
     };
     this.nodes.onChange(onRelabel);
     this.pods.onChange(({ before, after }) => {
@@ -90,17 +95,17 @@ export class StatusController {
     const unsubscribe = namespaces.onChange(onRelabel);
     const loops = [this.nodes, this.pods, this.controller].map((part) => (stop: AbortSignal) => part.run(stop));
     await runTogether(signal, loops).finally(unsubscribe);
-    clearTimeout(recountAll);
+    recountAll.cancel();
   }
 
   private async reconcile(key: string): Promise<void> {
-    const { values, policies, policyIndex, registration: registrar, log } = this.options;
+    const { values, policies, policyIndex, registration, log } = this.options;
     if (key === VALUES_KEY && values) return this.countValues(values);
     const [object, parsed] = [policies.get(key), policyIndex.get(key)];
     if (!object || !parsed) return;
 
     const counts = this.count(parsed.policy);
-    const summary = buildPolicyStatus(parsed, counts, registrar.getState(parsed.policy));
+    const summary = buildPolicyStatus(parsed, counts, registration.getState(parsed.policy));
     await saveStatus(this.host, PlacementPolicies, object, { ...buildStatus(object, summary), ...counts });
     const { reason, message } = summary;
     if (reason !== object.status?.reason && (reason === "Invalid" || reason === "NoMatchingNodes")) {

@@ -16,7 +16,7 @@ export function buildPolicyStatus(
   const pool = formatSelector(policy.pool);
   const isEmpty = matchingNodes === 0;
   const nodes = isEmpty
-    ? `No node matches ${pool || "the pool"}, so its pods would stay Pending. Label a node, or mend nodeSelector.`
+    ? `No node matches ${pool || "the pool"}, so its pods would stay Pending. Label a node, or fix nodeSelector.`
     : `Nodes in the pool: ${matchingNodes}.`;
   const outside =
     podsOutsidePool > 0 ? ` Pods running outside it: ${podsOutsidePool}. Recreate them to move them.` : "";
@@ -35,11 +35,11 @@ export function buildPolicyStatus(
     return {
       phase: "Pending",
       reason: "Registering",
-      message: "The API server is being told of this policy.",
+      message: "The policy is being registered with the API server.",
       conditions,
     };
   }
-  // An empty pool is no failure: an autoscaler may add its first node only when a pod asks.
+  // An empty pool is not a failure: an autoscaler may add its first node only when a pod asks.
   const reason = isEmpty ? "NoMatchingNodes" : { Warn: "WarnOnly", Enforce: "Enforced" }[policy.mode];
   const unregistered =
     registration === "no-configuration"
