@@ -14,7 +14,7 @@ export function isPublic(address: string): boolean {
   return isIPv4(address) ? !isPrivate(address) : isIPv6(address) && /^[23][0-9a-f]{3}:/i.test(address);
 }
 
-/** A test for IPv4 addresses. */
+/** Matches only IPv4 addresses. */
 export function createCidrMatcher(cidrs: string[]): (address: string) => boolean {
   const list = new BlockList();
   for (const [address = "", length] of cidrs.map((cidr) => cidr.split("/"))) {

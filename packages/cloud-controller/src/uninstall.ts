@@ -18,7 +18,7 @@ export async function checkUninstall(install: HookContext, config: Config): Prom
       ? undefined
       : await checkServedServices(install, config, ownership).catch(describeFailure)) ??
     (await checkRemainingMirrors(ownership));
-  // A mark that stays only makes the next install ask for a takeover, so it holds up no uninstall.
+  // A leftover owner annotation only makes the next install ask for a takeover, so it does not block the uninstall.
   if (!reason) await ownership.release().catch(() => undefined);
   return reason;
 }

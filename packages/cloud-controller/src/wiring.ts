@@ -27,7 +27,7 @@ export function wireController(service: Service, config: Config): void {
     await runControllers({ ...current.shared, host: term.host, tenant, events }, term.signal);
   });
 
-  // New caches each time, because the last ones may be of a tenant that has since been made again.
+  // New caches each time, because the last ones may belong to a tenant that has since been recreated.
   const startSession = (cluster: string): Session => {
     const caching = createService(pinToCluster(service.tenant, cluster));
     const caches = createCaches(caching, config, tenantName);

@@ -25,15 +25,20 @@ const nginx = z.strictObject({
   nodeSelector: field.labels
     .default({})
     .describe("The nodes that run proxies. Default: those that Karpenter does not own."),
-  reservedPorts: z.array(portRange).default(RESERVED_PORTS).describe("No Service gets these."),
-  healthPort: z.int().min(1).max(65_535).default(10_260).describe("For the chart: the proxies' own, on their nodes."),
+  reservedPorts: z.array(portRange).default(RESERVED_PORTS).describe("Ports and port ranges that no Service may use."),
+  healthPort: z
+    .int()
+    .min(1)
+    .max(65_535)
+    .default(10_260)
+    .describe("For the chart: the port of each proxy's health check, on its node."),
   workers: z.int().min(1).default(2).describe("NGINX's worker processes on each node."),
   program: z.string().default("nginx"),
   streamModule: z.string().optional().describe("The path of ngx_stream_module.so, if it is not built in."),
 });
 
 const host = z.strictObject({
-  namespace: field.dnsLabel.optional().describe("For the mirrors. Default: the service's own."),
+  namespace: field.dnsLabel.optional().describe("Where the mirrors are created. Default: the service's own namespace."),
   machineCidrs: cidrs.default([]).describe("The only addresses that the host sends traffic to."),
   trustNodes: z
     .boolean()
@@ -42,15 +47,26 @@ const host = z.strictObject({
       "Whether a Node's own address counts where no claim has one. Only if machineCidrs is the tenant's alone.",
     ),
   loadBalancerIpCidrs: cidrs.default([]).describe("The addresses that a Service may ask for."),
-  allowedAnnotations: z.array(z.string()).default([]).describe("Those that are copied. One may end in *."),
+  allowedAnnotations: z
+    .array(z.string())
+    .default([])
+    .describe("The Service annotations that are copied to the mirror. An entry may end in *."),
   class: z.string().optional().describe("The loadBalancerClass of the mirrors."),
   maxServices: z.int().min(0).default(10),
-  maxPorts: z.int().min(0).default(50).describe("Of all the tenant's Services. Each can take a node port of the host."),
+  maxPorts: z
+    .int()
+    .min(0)
+    .default(50)
+    .describe("The total for all the tenant's Services. Each can take a node port of the host."),
   maxPortsPerService: z.int().min(1).default(20),
-  maxSourceRanges: z.int().min(0).default(500).describe("Of all the tenant's Services, counted once for each port."),
+  maxSourceRanges: z
+    .int()
+    .min(0)
+    .default(500)
+    .describe("The total for all the tenant's Services, counted once for each port."),
   patience: field.milliseconds
     .prefault("30s")
-    .describe("How long the host may take to give an address before the tenant is told."),
+    .describe("How long the host may take to assign an address before the tenant gets a warning."),
 });
 
 export const configSchema = serviceConfig({

@@ -3,7 +3,7 @@ import { BACK_END_ANNOTATION, FINALIZER } from "./load-balancer.ts";
 
 const OWN_CLASS = "or set loadBalancer.class, and give that class to new Services";
 
-/** Why a Service that is not ours yet must be left alone, and the setting to change. */
+/** For a Service that is not adopted yet: which other controller serves it, and the setting to change. */
 export function findConflictingController(
   { metadata, spec, status }: Service,
   nodes: Node[],

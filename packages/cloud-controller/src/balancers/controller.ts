@@ -1,4 +1,4 @@
-// Upstream's contract for a service controller: the finalizer before anything is made, its events, and the status.
+// Upstream's contract for a service controller: the finalizer before anything is created, its events, and the status.
 import { isDeepStrictEqual } from "node:util";
 import {
   Controller,
@@ -22,7 +22,7 @@ import {
 } from "./load-balancer.ts";
 import { REPEAT_MS, WarningThrottle } from "./warning-throttle.ts";
 
-/** A rival can be switched off with no change to the Service. */
+/** A conflicting controller can be switched off with no change to the Service. */
 const CONFLICT_RECHECK_MS = 10_000;
 /** A Service can have a warning for each of thousands of ports, and each event is a write. */
 const MAX_WARNINGS = 10;
@@ -75,7 +75,7 @@ class Reconciler {
       return this.recordWarnings(service, [buildWarning("LeftToAnother", conflict)]).then(() => ({
         afterMs: CONFLICT_RECHECK_MS,
       }));
-    // The cache brings it back here once it shows these.
+    // The patch triggers the next reconcile.
     if (!isAnnotated || !hasFinalizer(service, FINALIZER)) return this.adopt(service);
     try {
       return await this.ensure(service);
@@ -83,7 +83,7 @@ class Reconciler {
       // The cause may name things on the host, so it stays in the log.
       if (!isConflict(error))
         await this.recordWarnings(service, [
-          buildWarning("SyncLoadBalancerFailed", "It is tried again. The log of cloud-controller has the cause."),
+          buildWarning("SyncLoadBalancerFailed", "It will be retried. The log of cloud-controller has the cause."),
         ]);
       throw error;
     }
@@ -115,7 +115,7 @@ class Reconciler {
     return all.length > 0 ? { afterMs: REPEAT_MS / 2 } : undefined;
   }
 
-  /** Whether that changed anything. */
+  /** Returns whether the status changed. */
   private async updateStatus({ metadata, status }: Service, ingress: Ingress): Promise<boolean> {
     if (isDeepStrictEqual(JSON.parse(JSON.stringify(ingress)), status?.loadBalancer?.ingress ?? [])) return false;
     const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { loadBalancer: { ingress } } };

@@ -29,7 +29,7 @@ export interface Limit {
   settings?: Record<keyof Usage, string>;
 }
 
-/** Only growth is refused, so a Service that is served keeps what it holds, also under a limit that is lower than that. */
+/** Only growth is refused, so a Service that is served keeps what it has, even if the limit is lowered. */
 export function checkLimit(limit: Limit, wanted: Usage, held: Usage, others = NO_USAGE): EventDetails | undefined {
   const { scope, max, settings } = limit;
   const name = (["ports", "sourceRanges"] as const).find(

@@ -27,14 +27,14 @@ export interface LoadBalancer {
   ingressIps: string[];
   /** Empty for everyone. */
   sourceRanges: string[];
-  /** Its source ranges keep someone out. */
+  /** Its source ranges exclude some clients. */
   isRestricted: boolean;
   /** Unless it has none, or internalTrafficPolicy lets only a node with a pod use it. */
   clusterIp?: string;
   isLocal: boolean;
   isSticky: boolean;
   usesProxyProtocol: boolean;
-  /** What it asks for and cannot have. */
+  /** One for each setting that cannot take effect. */
   warnings: EventDetails[];
 }
 
@@ -46,12 +46,12 @@ export interface LoadBalancerStatus {
   afterMs?: number;
 }
 
-/** One way to balance. Either call may be cut short and made again. */
+/** A load balancer implementation. `ensure` and `remove` may be interrupted and called again. */
 export interface BackEnd {
   ensure(service: Service, balancer: LoadBalancer): Promise<LoadBalancerStatus>;
   /** Whether it is known to be gone. */
   remove(service: Service): Promise<boolean>;
-  /** Tells of Services, by key, whose standing may have changed. */
+  /** Calls `onChange` with the key of each Service whose status may have changed. */
   run(onChange: (key: string) => void, signal: AbortSignal): Promise<void>;
 }
 
@@ -107,7 +107,7 @@ export function refuse(balancer: LoadBalancer, event: EventDetails): LoadBalance
 /** Why no port can be served. Serving it without its ranges would open it to everyone. */
 function validateAddressing({ ipFamilies }: Spec, sourceRanges: string[]): string | undefined {
   if (!sourceRanges.every(isCidr))
-    return "One of its source ranges is no CIDR, so it is closed to everyone. Fix loadBalancerSourceRanges.";
+    return "One of its source ranges is not a CIDR, so it is closed to everyone. Fix loadBalancerSourceRanges.";
   if (ipFamilies?.includes("IPv4") === false)
     return "It has only IPv6, and only IPv4 is balanced. Add IPv4 to ipFamilies.";
   if (sourceRanges.length > 0 && !sourceRanges.some((range) => isIPv4(range.split("/")[0] ?? "")))

@@ -12,7 +12,7 @@ export function isServing({ conditions }: Endpoint): boolean {
 
 /** The targets of one Service under externalTrafficPolicy Local, where only a node with a pod answers. */
 export class LocalTargets {
-  /** For each node with a pod, when its kube-proxy is taken to know of that. */
+  /** For each node with a pod, when its kube-proxy can be assumed to have caught up. */
   private warmAt = new Map<string | undefined, number>();
 
   /** A node that has just got its first pod waits while another serves. `afterMs` says when to ask again. */
@@ -29,7 +29,7 @@ export class LocalTargets {
   }
 }
 
-/** A node that is on its way out is still used while no other has a pod, and so is a pod that is terminating. */
+/** A node that is being drained is still used if no other has a pod, and so is a pod that is terminating. */
 function selectBestNodes(nodes: Node[], serving: Endpoint[]): Node[] {
   const filterByEndpoints = (among: Node[], endpoints: Endpoint[]): Node[] => {
     const names = new Set(endpoints.map(({ nodeName }) => nodeName));

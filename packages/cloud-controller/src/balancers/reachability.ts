@@ -16,7 +16,7 @@ export interface Route {
 }
 
 /**
- * Takes the address from a Service that has nowhere to send traffic, and says why. One that only waits for its pods keeps it,
+ * Withdraws the address of a Service that has nowhere to send traffic, and says why. One that only waits for its pods keeps it,
  * because some operators start them only once they know the address.
  */
 export function requireTargets(lbStatus: LoadBalancerStatus, route: Route): LoadBalancerStatus {

@@ -13,11 +13,11 @@ export function isExcluded({ metadata }: Node): boolean {
   return !/^(0|f|F|false|False|FALSE)$/.test(metadata.labels?.[EXCLUDE_LABEL] ?? "false");
 }
 
-/** Upstream's rule. It leaves readiness to a cloud's health checks, and there are none here, so it counts too. */
+/** Upstream's rule. Upstream leaves readiness to a cloud's health checks. There are none here, so nodes must also be Ready. */
 export function filterEligibleNodes(nodes: Node[]): Node[] {
   const eligible = nodes.filter((node) => !isExcluded(node) && !isDraining(node));
   const ready = eligible.filter((node) => isConditionTrue(node, "Ready"));
-  // When no node is Ready, it is more likely the control plane that has lost touch.
+  // When no node is Ready, the control plane has probably lost contact with them.
   return ready.length > 0 ? ready : eligible;
 }
 

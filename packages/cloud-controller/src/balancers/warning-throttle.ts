@@ -3,7 +3,7 @@ import type { EventDetails } from "@nodeyard/kube";
 /** An API server drops an event after an hour, and a Service that is still pending must still show why. */
 export const REPEAT_MS = 30 * 60_000;
 
-/** The warnings that each Service has, so that each is an event when it appears and then only rarely. */
+/** Tracks each Service's warnings, so that each is recorded when it appears and then only rarely. */
 export class WarningThrottle {
   private readonly recordedAt = new Map<string, Map<string, number>>();
 

@@ -12,13 +12,13 @@ export function checkSettings(
   nodes: Node[],
   config: Config["loadBalancer"],
 ): EventDetails | undefined {
-  const { ports, requestedIp: wantedAddress, isRestricted } = balancer;
+  const { ports, requestedIp, isRestricted } = balancer;
   const closed = ports.find(({ nodePort }) => !nodePort);
   if (closed) {
     const message = `Port ${closed.port} has no node port to send traffic to. Set allocateLoadBalancerNodePorts to true.`;
     return buildWarning("SyncLoadBalancerFailed", message);
   }
-  if (wantedAddress && !createCidrMatcher(config.host.loadBalancerIpCidrs)(wantedAddress)) {
+  if (requestedIp && !createCidrMatcher(config.host.loadBalancerIpCidrs)(requestedIp)) {
     const message =
       "Its loadBalancerIP is not one that this cluster may ask for. Remove it, or ask the host's operator to add it to loadBalancerIpCidrs.";
     return buildWarning("AddressNotAllowed", message);
@@ -50,14 +50,14 @@ interface TenantUsage {
 export function checkTenantLimits(
   name: string,
   balancer: LoadBalancer,
-  tenancy: TenantUsage,
+  usage: TenantUsage,
   config: HostConfig,
 ): EventDetails | undefined {
   const { maxServices, maxPorts, maxPortsPerService, maxSourceRanges } = config;
-  const usages = new Map(tenancy.mirrors.map((mirror) => [mirror.metadata.name, measureMirror(mirror)]));
+  const usages = new Map(usage.mirrors.map((mirror) => [mirror.metadata.name, measureMirror(mirror)]));
   const held = usages.get(name);
   usages.delete(name);
-  for (const [other, { resources }] of tenancy.reserved) {
+  for (const [other, { resources }] of usage.reserved) {
     const larger = (key: keyof Usage): number => Math.max(Number(resources[key] ?? 0), usages.get(other)?.[key] ?? 0);
     usages.set(other, { ports: larger("ports"), sourceRanges: larger("sourceRanges") });
   }
@@ -76,7 +76,7 @@ export function checkTenantLimits(
     settings: { ports: "maxPorts", sourceRanges: "maxSourceRanges" },
   };
   const [wanted, own] = [measureUsage(balancer), held ?? NO_USAGE];
-  const others = [...usages.values()].reduce((sum, usage) => addUsage(sum, usage), NO_USAGE);
+  const others = [...usages.values()].reduce((sum, each) => addUsage(sum, each), NO_USAGE);
   return checkLimit(perService, wanted, own) ?? checkLimit(perCluster, wanted, own, others);
 }
 

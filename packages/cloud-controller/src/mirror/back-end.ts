@@ -77,7 +77,7 @@ export class MirrorBackEnd implements BackEnd {
     const event = refusal ?? limit;
     if (!event) return this.applyMirror(service, balancer, known);
 
-    // A mirror stays, so that the Service gets the same address back. Ports that it has go on answering if they can.
+    // The mirror is kept, so that the Service gets the same address back. Its existing ports stay in service if possible.
     const kept = keepMirroredPorts(balancer, known);
     if (limit && kept.ports.length > 0 && !(await this.reserve(name, kept)))
       await this.applyMirror(service, kept, known);
@@ -89,8 +89,8 @@ export class MirrorBackEnd implements BackEnd {
   private async reserve(name: string, balancer: LoadBalancer): Promise<EventDetails | undefined> {
     let limit: EventDetails | undefined;
     const rejection = await this.ledger.reserve(name, buildReservation(balancer), (reserved) => {
-      const tenancy = { reserved, mirrors: this.mirrors.list() };
-      limit = checkTenantLimits(name, balancer, tenancy, this.context.config.loadBalancer.host);
+      const usage = { reserved, mirrors: this.mirrors.list() };
+      limit = checkTenantLimits(name, balancer, usage, this.context.config.loadBalancer.host);
       return limit?.message;
     });
     return rejection ? limit : undefined;
@@ -140,7 +140,7 @@ export class MirrorBackEnd implements BackEnd {
     };
     const getSourceKey = (mirror: KubeObject | undefined): string | undefined =>
       mirror?.metadata.annotations?.[MirrorAnnotation.service];
-    const all = (): [] => notify(...this.mirrors.list().map(getSourceKey));
+    const notifyAll = (): [] => notify(...this.mirrors.list().map(getSourceKey));
     const getMirrorKeys = ({ metadata }: Service): string[] => [getMirrorName(this.scope, metadata.uid ?? "")];
     const controller: Controller = new Controller({
       name: "mirrors",
@@ -159,8 +159,8 @@ export class MirrorBackEnd implements BackEnd {
             : undefined,
         ),
       )
-      .watch(nodes, all);
-    if (claims) controller.watch(claims, all);
+      .watch(nodes, notifyAll);
+    if (claims) controller.watch(claims, notifyAll);
     controller.enqueue(LEDGER_KEY);
     return runTogether(
       signal,
@@ -176,7 +176,7 @@ export class MirrorBackEnd implements BackEnd {
     return stored;
   }
 
-  /** The host's balancer may hold the mirror for a while, and until then it counts. */
+  /** The host's finalizer may keep the mirror for a while, and it counts against the limits until it is gone. */
   private async removeMirror(name: string): Promise<boolean> {
     const { host } = this.context;
     const ref = { namespace: this.scope.namespace, name };
@@ -189,7 +189,7 @@ export class MirrorBackEnd implements BackEnd {
     return true;
   }
 
-  /** For a Service that went without its finalizer. Neither a cache that is behind nor a wrong kubeconfig may cost an address. */
+  /** For a Service that was deleted without its finalizer. Reads live, so that neither a stale cache nor a wrong kubeconfig costs an address. */
   private async collectGarbage(name: string): Promise<{ afterMs: number } | undefined> {
     const { host, tenant, services, config } = this.context;
     const isServed = (service: Service | undefined): boolean =>
@@ -207,7 +207,7 @@ export class MirrorBackEnd implements BackEnd {
     return (await this.removeMirror(name)) ? undefined : { afterMs: 5000 };
   }
 
-  /** A kill can leave a reservation that has neither a Service nor a mirror to bring it up. */
+  /** A crash can leave a reservation with neither a Service nor a mirror, so no event would enqueue it. */
   private async enqueueReservations(controller: Controller): Promise<{ afterMs: number }> {
     for (const name of (await this.fetchReservations()).keys()) controller.enqueue(name);
     return { afterMs: 600_000 };

@@ -19,7 +19,7 @@ export const MirrorAnnotation = {
   cluster: `${GROUP}/tenant-cluster`,
 } as const;
 export const MIRROR_LABEL = `${GROUP}/mirror-of`;
-/** Annotations by which the common load balancers are set up. */
+/** Matches the annotations that configure common load balancers. */
 const BALANCER_SETTING = /load-?balancer|metallb|kube-vip|lbipam/i;
 
 export interface MirrorScope {
@@ -27,7 +27,7 @@ export interface MirrorScope {
   tenantName: string;
 }
 
-/** With the tenant in it, because a tenant that owns its etcd can choose a UID. */
+/** The digest includes the tenant, because a tenant that owns its etcd can choose a UID. */
 export function getMirrorName({ tenantName }: MirrorScope, uid: string): string {
   return `lb-${computeDigest([tenantName, uid])}`;
 }

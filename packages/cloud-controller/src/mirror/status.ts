@@ -2,7 +2,7 @@
 import type { Service } from "@nodeyard/types";
 import { buildWarning, type LoadBalancer, type LoadBalancerStatus } from "../balancers/load-balancer.ts";
 
-/** `patience` is how long the host may take to give an address before the tenant is told. */
+/** `timeoutMs` is how long the host may take to assign an address before the tenant gets a warning. */
 export function readMirrorStatus(
   mirror: Service,
   balancer: LoadBalancer,

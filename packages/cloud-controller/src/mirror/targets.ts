@@ -22,7 +22,7 @@ export function chooseTargets(
   const all = nodes.list().sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   const own = isLocal ? slices.byIndex("service", key) : undefined;
   const { nodes: chosen, afterMs } = own ? local.choose(all, own) : { nodes: filterEligibleNodes(all) };
-  // A claim's addresses come from the host. A Node's are the tenant's word.
+  // A claim's addresses come from the host. A Node's come from the tenant, which is not trusted.
   const findAddress = (node: Node): string => {
     const { addresses } = claims?.get(getClaimKey(context, node) ?? "")?.status ?? {};
     const usesNodeAddress = !addresses?.length && trustNodes;

@@ -31,11 +31,11 @@ import { ProxyReports } from "./proxies.ts";
 import { buildNginxStatus } from "./status.ts";
 
 const QUEUE_KEY = "plan";
-/** The changes of a burst share one plan, and so one reload. A burst that goes on is cut at the second of these. */
+/** The changes of a burst share one plan, and so one reload. A continuing burst delays it by at most MAX_DELAY_MS. */
 const QUIET_MS = 50;
 const MAX_DELAY_MS = 750;
 
-/** One plan for all Services, because they compete for ports. A Service's standing is read from the last one written. */
+/** One plan for all Services, because they compete for ports. A Service's status is read from the last one written. */
 export class NginxBackEnd implements BackEnd {
   private readonly ref: Required<ObjectRef>;
   private readonly reports: ProxyReports;
@@ -166,9 +166,12 @@ export class NginxBackEnd implements BackEnd {
     });
     const before = this.planned;
     this.planned = new Map(
-      balancers.map(({ key, uid, ingressIps: published }) => {
+      balancers.map(({ key, uid, ingressIps }) => {
         const allocation = allocations.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
-        const lbStatus = requireTargets(buildNginxStatus(allocation, proxies, published), ownRoutes.get(key) ?? shared);
+        const lbStatus = requireTargets(
+          buildNginxStatus(allocation, proxies, ingressIps),
+          ownRoutes.get(key) ?? shared,
+        );
         return [key, { uid, lbStatus }];
       }),
     );

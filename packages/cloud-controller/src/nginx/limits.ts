@@ -59,8 +59,8 @@ export class Quota {
 }
 
 /**
- * Builds the plan, and adds to the allotments what it leaves out. Targets grow with the cluster and with a Service's pods, so
- * too many refuse nobody: the Services with the most use only some.
+ * Builds the plan, and adds a warning to each allocation that it cuts. Targets grow with the cluster and with a Service's pods, so
+ * no Service is refused for having too many: those with the most use a subset.
  */
 export function buildPlan(
   allocations: Map<string, PortAllocation>,
@@ -92,7 +92,7 @@ export function buildPlan(
     Math.min(MAX_TARGETS.perService, getTargetsPerPort(sharedPorts, MAX_TARGETS.shared)),
   );
 
-  // Only long lists of node names can get this far. The largest Services give way.
+  // Only long lists of node names can get this far. The largest Services are left out.
   let bytes = JSON.stringify(targets).length;
   const listeners = parts
     .sort((a, b) => a.bytes - b.bytes)

@@ -1,4 +1,4 @@
-// What the controller tells the proxies, and what they answer. Both sides check it, so only such values reach NGINX.
+// The plan that the controller writes for the proxies, and the Leases in which they report. Both sides validate the plan.
 import { GROUP, isCidr } from "@nodeyard/types";
 import * as z from "zod";
 

@@ -50,8 +50,8 @@ export function getPublicAddress(node: Node): string | undefined {
 }
 
 /**
- * By the Service's key. Whoever has a port keeps it. Free ones go to the oldest Service that can have all of its own, so that
- * one which stays pending keeps no other from its ports.
+ * Returns the allocations by Service key. A Service that has a port keeps it. Free ones go to the oldest Service that can have all of its own, so that
+ * a pending Service blocks no other.
  */
 export function allocatePorts(balancers: LoadBalancer[], input: AllocationInput): Map<string, PortAllocation> {
   const requests = balancers

@@ -1,4 +1,4 @@
-import { type Client, Informer, type Log, pause, runTogether } from "@nodeyard/kube";
+import { type Client, Informer, type Log, repeat, runTogether } from "@nodeyard/kube";
 import { type Lease, Leases } from "@nodeyard/types";
 import { PROXY_LABEL, PROXY_LEASE_SECONDS, ProxyAnnotation } from "./plan.ts";
 
@@ -7,7 +7,7 @@ export interface ProxyReport {
   busy: Set<string>;
 }
 
-/** What the proxies that are alive say. Their clocks are never read: a Lease is alive while it keeps changing. */
+/** The reports of the live proxies. Their clocks are never read: a Lease is alive while it keeps changing. */
 export class ProxyReports {
   readonly leases: Informer<Lease>;
   private readonly seenAt = new Map<string, number>();
@@ -40,15 +40,13 @@ export class ProxyReports {
       else this.seenAt.delete(name);
       compare();
     });
-    const tick = async (stop: AbortSignal): Promise<void> => {
-      for (; !stop.aborted; await pause(1000, stop)) {
-        // While the API server is away, no proxy can renew, and all may well be serving.
-        if (!this.leases.isCurrent)
-          for (const { metadata } of this.listLiveLeases()) this.seenAt.set(metadata.name, performance.now());
-        compare();
-      }
+    const checkExpiry = (): void => {
+      // While the API server is unreachable, no proxy can renew, although all may still be serving.
+      if (!this.leases.isCurrent)
+        for (const { metadata } of this.listLiveLeases()) this.seenAt.set(metadata.name, performance.now());
+      compare();
     };
-    return runTogether(signal, [(stop) => this.leases.run(stop), tick]);
+    return runTogether(signal, [(stop) => this.leases.run(stop), (stop) => repeat(stop, 1000, checkExpiry)]);
   }
 
   private listLiveLeases(): Lease[] {

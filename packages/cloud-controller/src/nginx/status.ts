@@ -9,7 +9,7 @@ export interface Proxy extends ProxyReport {
   address: string;
 }
 
-/** A proxy gives its address only while it can serve every port, and says that it listens. */
+/** A proxy's address is listed only while it can serve every port, and reports that it listens. */
 export function buildNginxStatus(allocation: PortAllocation, alive: Proxy[], ingressIps: string[]): LoadBalancerStatus {
   const { listeners, isComplete } = allocation;
   const only = listeners[0]?.only;

@@ -13,13 +13,12 @@ import {
 } from "@nodeyard/types";
 import { type Context, getClaimKey } from "../context.ts";
 import { buildNodeLabels, computeNodeAddresses } from "./initialization.ts";
+import { computeTaints, isUninitialized } from "./taints.ts";
 
-const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
-const SHUTDOWN = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" };
 /** Its kubelet leaves its addresses to a cloud controller. Any other would write its own back. */
 const INITIALIZED = `${GROUP}/initialized`;
 
-/** Initialises the Nodes of nodeyard's machines, and follows their addresses, their power and their end. */
+/** Initialises the Nodes of nodeyard's machines, keeps their addresses and shutdown taint up to date, and deletes those whose machine is gone. */
 export function createNodeController(context: Context): Controller {
   const { nodes, claims, log, metrics } = context;
   const controller = new Controller({
@@ -38,34 +37,29 @@ async function reconcile(context: Context, name: string): Promise<void> {
   const claim = context.claims?.get(key);
   if (!claim || isGone(claim)) return removeIfGone(context, node, key);
 
-  const isManaged = hasTaint(node, UNINITIALIZED) || node.metadata.annotations?.[INITIALIZED];
+  const isManaged = isUninitialized(node) || node.metadata.annotations?.[INITIALIZED];
   const current = isManaged ? await writeAddresses(context, node, claim) : node;
   if (current) await writeTaints(context, current, claim);
 }
 
-function hasTaint({ spec }: Node, key: string): boolean {
-  return spec?.taints?.some((taint) => taint.key === key) ?? false;
-}
-
 async function writeTaints({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<void> {
-  const [isNew, wasShutDown] = [hasTaint(node, UNINITIALIZED), hasTaint(node, SHUTDOWN.key)];
-  const isShutDown = !isConditionTrue(node, "Ready") && (wasShutDown || claim.status?.power === "Off");
-  if (!isNew && isShutDown === wasShutDown) return;
+  const taints = computeTaints(node, claim);
+  if (!taints) return;
 
-  const kept = (node.spec?.taints ?? []).filter(({ key }) => key !== UNINITIALIZED && key !== SHUTDOWN.key);
+  const isNew = isUninitialized(node);
   const initialized = isNew && { labels: buildNodeLabels(claim), annotations: { [INITIALIZED]: "true" } };
   const metadata = { resourceVersion: node.metadata.resourceVersion, ...initialized };
-  await tenant.patch(Nodes, node.metadata, { metadata, spec: { taints: isShutDown ? [...kept, SHUTDOWN] : kept } });
+  await tenant.patch(Nodes, node.metadata, { metadata, spec: { taints } });
   if (isNew)
     await events.record(Nodes, node, { type: "Normal", reason: "Synced", message: "Node synced successfully" });
 }
 
-/** Before the taint goes, so that no pod starts on a node with no address. Undefined if a new Node cannot have any. */
+/** Runs before the taint is removed, so that no pod starts on a node with no address. Undefined if a new Node cannot have any. */
 async function writeAddresses({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<Node | undefined> {
   const addresses = computeNodeAddresses(node, claim);
   if (typeof addresses === "string") {
     await events.record(Nodes, node, { type: "Warning", reason: "NoAddress", message: addresses });
-    return hasTaint(node, UNINITIALIZED) ? undefined : node;
+    return isUninitialized(node) ? undefined : node;
   }
   const format = (list: typeof addresses = []): string[] => list.map(({ type, address }) => `${type} ${address}`);
   if (isDeepStrictEqual(format(addresses), format(node.status?.addresses))) return node;
@@ -81,7 +75,7 @@ function isGone({ status }: MachineClaim): boolean {
   return status?.reason === MACHINE_LOST;
 }
 
-/** A claim goes only after its machine. A Node that still answers shows that something else is wrong. */
+/** A claim is deleted only after its machine. If the Node is still Ready, something else is wrong, so it is kept. */
 async function removeIfGone({ host, tenant, events }: Context, node: Node, key: string): Promise<void> {
   if (isConditionTrue(node, "Ready") || isDeleting(node)) return;
   const claim = await host.get(MachineClaims, parseKey(key));

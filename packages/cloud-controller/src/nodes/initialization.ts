@@ -10,7 +10,7 @@ import {
 
 const PROVIDED_IP = "alpha.kubernetes.io/provided-node-ip";
 
-/** Or why it cannot have any. The kubelet's own stay where the claim has none. */
+/** Returns the addresses, or the reason why there are none. The kubelet's own are kept if the claim has none. */
 export function computeNodeAddresses(node: Node, claim: MachineClaim): MachineAddress[] | string {
   const [reported, known] = [node.status?.addresses ?? [], claim.status?.addresses ?? []];
   const provided =

@@ -1,4 +1,4 @@
-// Which install serves a tenant. It says so on the one Service that every cluster has, and that it may already patch.
+// The annotations that name the install which serves a tenant. They are on the one Service that every cluster has.
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { computeDigest, GROUP, type Service } from "@nodeyard/types";
 

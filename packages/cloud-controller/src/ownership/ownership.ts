@@ -18,7 +18,7 @@ import { diffOwnerAnnotations, findOtherOwner, KUBERNETES_SERVICE, listOwnerKeys
 
 /** What the host records of an install that serves another cluster. */
 interface TenantRecord {
-  /** Tells it from an install of the same name on another host. Recorded, so that it survives a restore with new UIDs. */
+  /** Distinguishes it from an install of the same name on another host. Recorded, so that it survives a restore with new UIDs. */
   id?: string;
   cluster?: string;
   /** The settings by which its mirrors are found. */
@@ -48,7 +48,7 @@ export class Ownership {
     this.keys = listOwnerKeys(config);
   }
 
-  /** Marks the cluster and records it, or writes nothing and returns the reason with the fix. */
+  /** Annotates the tenant and records it on the host, or writes nothing and returns the reason with the fix. */
   async acquire(cluster: string): Promise<{ identity: string } | { reason: string }> {
     const { stored, record, identity, kubernetesService } = await this.read();
     const reason =
@@ -122,7 +122,7 @@ export class Ownership {
     return { stored, record: { ...stored?.data, id }, identity, kubernetesService };
   }
 
-  /** The mirrors say which cluster it was, also without the record. */
+  /** The mirrors name their cluster, so this works even if the record is gone. */
   private async findOtherCluster(cluster: string, record: TenantRecord): Promise<string | undefined> {
     const hasOthers = (await this.listMirrors()).some(
       ({ metadata }) => metadata.annotations?.[MirrorAnnotation.cluster] !== cluster,
@@ -134,7 +134,7 @@ export class Ownership {
         : [`kubectl delete configmap ${this.ref.name} --namespace ${this.ref.namespace}`]),
     ];
     if (steps.length === 0) return undefined;
-    return `The kubeconfig leads to another cluster than the one that this cloud-controller serves. Fix the kubeconfig. If the tenant was made again, run on the host: ${steps.join("; ")}`;
+    return `The kubeconfig leads to another cluster than the one that this cloud-controller serves. Fix the kubeconfig. If the tenant was recreated, run on the host: ${steps.join("; ")}`;
   }
 
   /** The ledger still lists the mirrors that these settings no longer reach. */

@@ -1,20 +1,20 @@
-import { fetchClusterId, forwardAbort, isConflict, pause, runTogether, whenAborted } from "@nodeyard/kube";
+import { fetchClusterId, forwardAbort, isConflict, poll, repeat, runTogether, whenAborted } from "@nodeyard/kube";
 import type { Service as Process } from "@nodeyard/service";
 import { getErrorMessage, type Service } from "@nodeyard/types";
 import type { Ownership } from "./ownership.ts";
 
 const CHECK_MS = 2000;
-/** Long enough for a takeover, and for an uninstall to stop this process after its hook has removed the marks. */
+/** Long enough for a takeover, and for an uninstall to stop this process after its hook has removed the annotations. */
 const REACQUIRE_MS = 60_000;
 
 export interface Session {
   run(signal: AbortSignal): Promise<void>;
-  /** The marked Service, from the cache. */
+  /** `default/kubernetes`, from the cache. */
   getKubernetesService(): Service | undefined;
 }
 
 /**
- * Runs new work each time that this install owns the cluster. Every replica does this before it asks for the Lease, so one
+ * Runs a new session each time that this install acquires the cluster. Every replica does this before it asks for the Lease, so one
  * with a wrong kubeconfig cannot keep the others from leading.
  */
 export async function runWhileOwner(
@@ -43,13 +43,11 @@ export async function runWhileOwner(
     }
   };
 
-  const waitForOwnership = async (): ReturnType<typeof acquire> => {
-    for (; !signal.aborted; await pause(CHECK_MS, signal)) {
-      const owned = await acquire();
-      if (owned) return owned;
-    }
-    return undefined;
-  };
+  // `acquire` never rejects, so only the signal does.
+  const waitForOwnership = (): ReturnType<typeof acquire> =>
+    poll(acquire, { timeoutMs: Infinity, backoff: { initialMs: CHECK_MS, maxMs: CHECK_MS }, signal }).catch(
+      () => undefined,
+    );
 
   // A tenant that does not answer must not hold up a shutdown.
   while (!signal.aborted) {
@@ -57,23 +55,22 @@ export async function runWhileOwner(
     if (!owned) return;
     const session = startSession(owned.cluster);
     const stop = new AbortController();
-    const watch = async (until: AbortSignal): Promise<void> => {
-      for (let heldAt = performance.now(); !until.aborted; await pause(CHECK_MS, until)) {
-        // An outage changes nothing.
-        const cluster = await fetchClusterId(tenant).catch(() => owned.cluster);
-        const kubernetesService = session.getKubernetesService();
-        const state = kubernetesService
-          ? owned.ownership.checkOwnerAnnotations(kubernetesService, owned.identity)
-          : "held";
-        if (state === "held") heldAt = performance.now();
-        const isOverdue = performance.now() - heldAt > REACQUIRE_MS;
-        if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();
-      }
+    let heldAt = performance.now();
+    const checkOwnership = async (): Promise<void> => {
+      // An outage changes nothing.
+      const cluster = await fetchClusterId(tenant).catch(() => owned.cluster);
+      const kubernetesService = session.getKubernetesService();
+      const state = kubernetesService
+        ? owned.ownership.checkOwnerAnnotations(kubernetesService, owned.identity)
+        : "held";
+      if (state === "held") heldAt = performance.now();
+      const isOverdue = performance.now() - heldAt > REACQUIRE_MS;
+      if (cluster !== owned.cluster || state === "taken" || isOverdue) stop.abort();
     };
     const release = forwardAbort(stop, signal);
     await runTogether(stop.signal, [
       (until) => session.run(until),
-      (until) => Promise.race([watch(until), whenAborted(until)]),
+      (until) => Promise.race([repeat(until, CHECK_MS, checkOwnership), whenAborted(until)]),
     ]).finally(release);
   }
 }

@@ -36,7 +36,7 @@ interface AgentOptions {
   log: Log;
 }
 
-/** `cloud-controller proxy`: keeps one node's NGINX at the plan, and says in a Lease what it serves. */
+/** `cloud-controller proxy`: applies the plan to one node's NGINX, and reports in a Lease what it serves. */
 export function wireProxy(service: Service, config: Config): void {
   const {
     tenant: client,
@@ -91,7 +91,7 @@ class Agent {
       plan.enqueue("plan");
       await runTogether(signal, [watchNginx, (stop) => plan.run(stop), (stop) => reports.run(stop)]);
     } finally {
-      // The address is withdrawn first, and those who still have it get a moment.
+      // The address is withdrawn first, and clients that still use it get a grace period.
       await this.report(false);
       await pause(RENEW_MS, this.nginx.signal);
       await this.nginx.stop();

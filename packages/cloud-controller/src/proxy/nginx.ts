@@ -66,7 +66,7 @@ export class Nginx {
   }
 }
 
-/** One port that cannot be had would make NGINX refuse a whole reload, so each is tried first. */
+/** One port that is in use would make NGINX refuse a whole reload, so each is tried first. */
 export async function isPortFree({ protocol, port }: Listener): Promise<boolean> {
   const socket =
     protocol === "UDP"

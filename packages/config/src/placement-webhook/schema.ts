@@ -10,7 +10,7 @@ const certificate = z.strictObject({
   lifetime: field.milliseconds
     .refine((ms) => ms >= 30_000, "is too short to rotate safely. Write 30s or more.")
     .prefault("8760h")
-    .describe("Of the CA that the webhook issues. A serving certificate lives a quarter as long."),
+    .describe("The lifetime of the CA that the webhook issues. A serving certificate lives a quarter as long."),
   extraNames: z.array(z.string()).default([]).describe("DNS names and IP addresses besides the Service's."),
   certManager: z
     .strictObject({
