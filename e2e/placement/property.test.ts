@@ -10,7 +10,7 @@ import {
   type Requirement,
 } from "@nodeyard/types";
 import fc from "fast-check";
-import jsonpatch from "jsonpatch";
+import fastJsonPatch from "fast-json-patch";
 import { expect, it } from "vitest";
 import { labels, requirement } from "../support/arbitraries.ts";
 import { labForFile } from "../support/lab.ts";
@@ -107,7 +107,8 @@ it("a patched pod can run only in its pool, and on every node there that it coul
       const { allowed, patch } = await ask("/mutate", pod);
       if (!allowed) return void expect([onConflict, wanted]).toEqual(["Deny", []]);
 
-      const patched: Pod = jsonpatch.apply_patch(pod, JSON.parse(atob(patch)));
+      // With another library than the one that the webhook applies it with.
+      const patched = fastJsonPatch.applyPatch(structuredClone(pod), JSON.parse(atob(patch)), true).newDocument;
       const possible = listFeasibleNodes(patched);
       expect(nodes).toEqual(expect.arrayContaining(possible));
       expect(possible).toEqual(expect.arrayContaining(wanted));

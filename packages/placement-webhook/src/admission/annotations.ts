@@ -1,4 +1,4 @@
-import { GROUP, type Labels, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
+import { GROUP, type Labels, type PodSpec, POLICY_ANNOTATION, type Requirement } from "@nodeyard/types";
 import type { Policy } from "../policy/policy.ts";
 import { isEquality } from "./mutation.ts";
 
@@ -9,13 +9,13 @@ import { isEquality } from "./mutation.ts";
 export const RULES_ANNOTATION = `${GROUP}/placement`;
 
 /** Always writes or removes both annotations, so that a pod cannot supply its own. */
-export function buildAnnotations(enforced: Policy[], tolerationCount: number): Partial<Labels> {
+export function buildAnnotations(patched: PodSpec, enforced: Policy[]): Partial<Labels> {
   if (enforced.length === 0) return { [POLICY_ANNOTATION]: undefined, [RULES_ANNOTATION]: undefined };
   const rules = new Set(enforced.flatMap(({ pool }) => pool.map(formatRule)));
   const names = enforced.map(({ name }) => name).sort();
   return {
     [POLICY_ANNOTATION]: names.join(","),
-    [RULES_ANNOTATION]: [...rules, `${tolerationCount} tolerations`].join("; "),
+    [RULES_ANNOTATION]: [...rules, `${patched.tolerations?.length ?? 0} tolerations`].join("; "),
   };
 }
 

@@ -1,193 +1,228 @@
-import { Readable } from "node:stream";
-import { coversToleration, parseSelector, parseToleration } from "@nodeyard/types";
-import fc from "fast-check";
-import jsonPatch from "fast-json-patch";
+import { configSchema } from "@nodeyard/config/placement-webhook";
+import { parseToleration, POLICY_ANNOTATION } from "@nodeyard/types";
+import fastJsonPatch, { type Operation } from "fast-json-patch";
 import { describe, expect, it } from "vitest";
-import { buildPolicy } from "../policy/policy.ts";
-import { computeMutation } from "./mutation.ts";
-import { buildSpecPatch } from "./patch.ts";
-import { JsonPruner } from "./pruner.ts";
-import { OversizedReviewError, ReviewReader } from "./reader.ts";
-import { EMPTY_ITEM } from "./shape.ts";
-import { TolerationSet } from "./toleration-set.ts";
-import { checkTolerations } from "./tolerations.ts";
+import { PolicyIndex } from "../policy/policy-index.ts";
+import { buildValuesPolicy } from "../policy/sources.ts";
+import { RULES_ANNOTATION } from "./annotations.ts";
+import { AdmissionHandler } from "./handler.ts";
+import type { AdmissionRequest } from "./review.ts";
 
-const GPU = "nvidia.com/gpu";
-const strict = buildPolicy("p", "the policy", { allowedTolerations: [] });
-const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
-const podWith = (spec: object) => ({ metadata: { name: "web" }, spec: { containers: [], ...spec } });
-const requiring = (nodeSelectorTerms: object[]) => ({
-  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
-});
+const WORKLOAD = { "vcluster.loft.sh/managed-by": "vc" };
+const STORED: Record<string, object> = {
+  "Node/inside": { metadata: { labels: { pool: "a" } } },
+  "Node/outside": { metadata: { labels: { pool: "b" } } },
+  "Pod/workload": { metadata: { labels: WORKLOAD }, spec: {} },
+  "Pod/control-plane": { metadata: {}, spec: {} },
+  "Namespace/team": { metadata: { name: "team", labels: { tier: "gold" } } },
+  "RuntimeClass/sandbox": { scheduling: { tolerations: [parseToleration("sandbox:NoSchedule")] } },
+};
 
-describe("the toleration of a device", () => {
-  const check = (spec: object) =>
-    checkTolerations(podWith({ tolerations: [parseToleration(`${GPU}:NoSchedule`)], ...spec }), [strict], []);
-  const buildSpecs = (amount: unknown) =>
-    ["containers", "initContainers"].flatMap((list) =>
-      ["limits", "requests"].map((kind) => ({ [list]: [{ resources: { [kind]: { [GPU]: amount } } }] })),
-    );
-
-  it.each(["0", 0, "0m", "0e3", "0E9", "0Ki", "0.000", ".0", "+0", "-0", "00", "-1", "", null])(
-    "is refused for a request of %j",
-    (amount) => {
-      for (const spec of buildSpecs(amount)) expect(check(spec)[0]?.message).toContain(`request for ${GPU} is zero`);
-    },
-  );
-
-  it.each(["1", 2, "1000m", "1e3", "0.5e1", "01"])("passes for a request of %j", (amount) => {
-    for (const spec of buildSpecs(amount)) expect(check(spec)).toEqual([]);
+/** A handler with one policy for the namespace `team`. `reads` lists its live reads. */
+function setUp(values: object = {}) {
+  const policyIndex = new PolicyIndex({
+    ownNamespace: "nodeyard",
+    values: buildValuesPolicy(configSchema.parse({ namespaces: ["team"], nodeSelector: "pool=a", ...values })),
+    readsAnnotation: false,
+    objects: { onChange: () => () => {} },
+    namespaces: { list: () => [] },
   });
+  const reads: string[] = [];
+  const get = async ({ kind }: { kind: string }, { name }: { name: string }) => {
+    reads.push(`${kind}/${name}`);
+    return STORED[`${kind}/${name}`] as never;
+  };
+  const namespaces = { get: (name: string) => (name === "team" ? { metadata: { name } } : undefined) };
+  const handler = new AdmissionHandler({ host: { get }, ownNamespace: "nodeyard", policyIndex, namespaces });
+  const send = (hook: "mutate" | "validate", kind: string, object: object, rest: Partial<AdmissionRequest> = {}) =>
+    handler[hook]({
+      uid: "1",
+      kind: { kind },
+      operation: rest.oldObject ? "UPDATE" : "CREATE",
+      namespace: "team",
+      name: "",
+      object: structuredClone(object),
+      ...rest,
+    });
+  return { send, reads };
+}
 
-  it("follows the request, and any one container's", () => {
-    const resources = { limits: { [GPU]: "1" }, requests: { [GPU]: "0" } };
-    expect(check({ containers: [{ resources }] })).toHaveLength(1);
-    const containers = ["0", "1", "0"].map((amount) => ({ resources: { limits: { [GPU]: amount } } }));
-    expect(check({ containers })).toEqual([]);
-  });
+const pod = (spec: object = {}, metadata: object = {}) => ({ metadata, spec });
+/** With another library than the handler's. */
+const apply = <T>(object: T, patch: object[] = []) =>
+  fastJsonPatch.applyPatch(structuredClone(object), structuredClone(patch) as Operation[], true).newDocument;
 
-  it("is refused for the pod's own resources and overhead, which give no container a device", () => {
-    expect(check({ resources: { limits: { [GPU]: "1" } }, overhead: { [GPU]: "1" } })).toHaveLength(1);
-  });
-});
-
-describe("the work for a large pod", () => {
-  /** How often the members of the objects that `make` wraps are read, for each of them. */
-  function countReads(count: number, make: (wrap: <T extends object>(object: T) => T) => unknown) {
-    let reads = 0;
-    make((object) => new Proxy(object, { get: (target, key) => (reads++, Reflect.get(target, key)) }));
-    return reads / count;
-  }
+describe("/mutate for a pod", () => {
+  const team = parseToleration("team=a:NoSchedule");
+  const values = { nodeSelector: "pool=a,!spot", tolerations: ["team=a:NoSchedule"] };
 
   it.each([
-    ["keys", (index: number) => ({ key: `k${index}`, operator: "Exists" })],
-    ["values", (index: number) => ({ key: "k", value: `v${index}` })],
-    ["times", (index: number) => ({ key: "k", effect: "NoExecute", tolerationSeconds: index })],
-  ])("is linear in the old and new tolerations, of many %s", (_, make) => {
-    const reads = countReads(1000, (wrap) => {
-      const tolerations = times(1000, (index) => wrap(make(index)));
-      expect(checkTolerations(podWith({ tolerations }), [strict], tolerations)).toEqual([]);
+    ["nothing", {}, [team]],
+    ["null members", { nodeSelector: null, affinity: null, tolerations: null }, [team]],
+    ["a toleration", { tolerations: [{ key: "own" }], affinity: { nodeAffinity: {} } }, [{ key: "own" }, team]],
+  ])("with %s confines it, and annotates it with what it then has", async (_, spec, tolerations) => {
+    const { send, reads } = setUp(values);
+    const patched = apply(pod(spec), (await send("mutate", "Pod", pod(spec))).patch);
+    const nodeSelectorTerms = [{ matchExpressions: [{ key: "spot", operator: "DoesNotExist" }] }];
+    expect(patched).toEqual({
+      metadata: {
+        annotations: {
+          [POLICY_ANNOTATION]: "values",
+          [RULES_ANNOTATION]: `pool=a; spot DoesNotExist (); ${tolerations.length} tolerations`,
+        },
+      },
+      spec: {
+        nodeSelector: { pool: "a" },
+        affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+        tolerations,
+      },
     });
-    expect(reads).toBeLessThan(100);
+    expect([await send("mutate", "Pod", patched), await send("validate", "Pod", patched)]).toEqual([
+      { warnings: [], patch: [] },
+      { warnings: [] },
+    ]);
+    expect(reads).toEqual([]);
   });
 
-  it("is linear in the tolerations and the devices", () => {
-    const reads = countReads(1000, (wrap) => {
-      const tolerations = times(1000, (index) => wrap(parseToleration(`a.io/d${index}:NoSchedule`)));
-      const containers = times(1000, (index) => ({ resources: { limits: { [`a.io/d${index}`]: "1" } } }));
-      expect(checkTolerations(podWith({ tolerations, containers }), [strict], [])).toEqual([]);
+  it("denies it if the patch would not confine it, as under a stored policy that contradicts itself", async () => {
+    expect(await setUp({ nodeSelector: "pool=a,pool=b" }).send("mutate", "Pod", pod())).toEqual({
+      denial:
+        "the policy in placement-webhook's values: the pod cannot be made to select pool=a, because the terms of pool=a,pool=b contradict each other. Fix the policy's nodeSelector.",
+      warnings: [],
     });
-    expect(reads).toBeLessThan(100);
   });
 
-  it("gives short messages", () => {
-    const tolerations = times(1000, (index) => ({ key: `${index}`.padEnd(1000, "k") }));
-    const { spec } = podWith({ nodeSelector: { pool: "b".repeat(100_000) } });
-    const violations = [
-      ...checkTolerations(podWith({ tolerations }), [strict], []),
-      ...computeMutation(spec, [{ ...strict, pool: parseSelector("pool=a") }]).violations,
-    ];
-    expect(violations.map(({ message }) => message.length < 2500)).toEqual([true, true]);
+  it("removes the annotations that an ungoverned pod supplies", async () => {
+    const own = pod({}, { annotations: { [POLICY_ANNOTATION]: "x", [RULES_ANNOTATION]: "y", other: "z" } });
+    const { patch } = await setUp({ podSelector: "app=ml" }).send("mutate", "Pod", own);
+    expect(apply(own, patch)).toEqual(pod({}, { annotations: { other: "z" } }));
   });
 
-  const wide = { ...strict, pool: parseSelector(times(20, (index) => `!key-${index}`).join()) };
-
-  it("denies terms that could not be stored with the pool in each", () => {
-    const { violations } = computeMutation(podWith(requiring(times(10_000, () => ({})))).spec, [wide]);
-    expect(violations).toMatchObject([{ message: expect.stringContaining("the pod has 10000 nodeSelectorTerms") }]);
+  it("only warns in Warn mode", async () => {
+    const violating = pod({ nodeName: "outside", nodeSelector: { pool: "b" }, tolerations: [{ operator: "Exists" }] });
+    expect(await setUp({ mode: "Warn", allowedTolerations: [] }).send("mutate", "Pod", violating)).toEqual({
+      patch: [],
+      warnings: Array(3).fill(expect.stringContaining("would deny this")),
+    });
   });
 
-  it("gives a patch that is little more than what it adds", () => {
-    const { spec } = podWith(requiring(times(1000, () => ({ matchExpressions: [{ key: "a", operator: "Exists" }] }))));
-    const patch = buildSpecPatch("", spec, computeMutation(spec, [wide]).mutation);
-    const confined = jsonPatch.applyPatch(structuredClone(spec), patch).newDocument;
-    expect(confined).toMatchObject(
-      requiring(times(1000, () => ({ matchExpressions: [{ key: "a", operator: "Exists" }, ...wide.pool] }))),
-    );
-    expect(JSON.stringify(patch).length).toBeLessThan(JSON.stringify(confined).length + 100);
+  it("reads the namespace live if the cached one matches no policy", async () => {
+    const { send, reads } = setUp({ namespaces: [], namespaceSelector: "tier=gold" });
+    expect(apply(pod(), (await send("mutate", "Pod", pod())).patch).spec).toEqual({ nodeSelector: { pool: "a" } });
+    expect(reads).toEqual(["Namespace/team"]);
+  });
+
+  it.each<Partial<AdmissionRequest>>([
+    { operation: "UPDATE" },
+    { operation: "DELETE" },
+    { subResource: "status" },
+    { namespace: "free" },
+    { namespace: "kube-system" },
+  ])("changes nothing with %j", async (rest) => {
+    const { patch = [], denial } = await setUp().send("mutate", "Pod", pod({ nodeName: "outside" }), rest);
+    expect([patch, denial]).toEqual([[], undefined]);
   });
 });
 
-it("a set of tolerations covers what one of them does", () => {
-  const toleration = fc.record(
-    {
-      key: fc.constantFrom("", "a", "b"),
-      operator: fc.constantFrom("", "Equal", "Exists", "Other"),
-      value: fc.constantFrom("", "x", "*"),
-      effect: fc.constantFrom("", "NoSchedule", "NoExecute"),
-      tolerationSeconds: fc.nat(2),
-    },
-    { requiredKeys: [] },
-  );
-  const property = fc.property(fc.array(toleration), toleration, (all, one) => {
-    expect(new TolerationSet(all).covers(one)).toBe(all.some((wide) => coversToleration(wide, one)));
+describe.each(["mutate", "validate"] as const)("/%s", (hook) => {
+  const confined = (spec: object) => pod({ nodeSelector: { pool: "a" }, ...spec });
+
+  it("allows a spec.nodeName in the pool", async () => {
+    expect((await setUp().send(hook, "Pod", confined({ nodeName: "inside" }))).denial).toBeUndefined();
   });
-  fc.assert(property, { numRuns: 5000 });
+
+  it.each([
+    ["outside", 1],
+    ["unknown", 1],
+    ["..", 0],
+    ["a/b", 0],
+  ])("denies the spec.nodeName %s, after %i reads", async (nodeName, count) => {
+    const { send, reads } = setUp();
+    expect((await send(hook, "Pod", confined({ nodeName }))).denial).toContain(
+      `spec.nodeName names "${nodeName}", which is outside the pool pool=a or does not exist. Name a node in the pool`,
+    );
+    expect(reads).toHaveLength(count);
+  });
+
+  it.each([
+    ["sandbox", false],
+    ["unknown", true],
+    [undefined, true],
+  ])("with the RuntimeClass %s, denies sandbox's toleration: %s", async (runtimeClassName, isDenied) => {
+    const object = confined({ runtimeClassName, tolerations: [parseToleration("sandbox:NoSchedule")] });
+    expect(!!(await setUp({ allowedTolerations: [] }).send(hook, "Pod", object)).denial).toBe(isDenied);
+  });
 });
 
-it("the pruner keeps what the shape names, whatever the text holds and however it is cut", () => {
-  const key = fc.constantFrom("a", "b", "c", "d", '":,{', "constructor");
-  const { value } = fc.letrec((tie) => ({
-    value: fc.oneof(
-      { maxDepth: 4 },
-      fc.constantFrom(null, 1.5, "", "\\", '\\"', '"}],:', "é\n\u0001"),
-      fc.array(tie("value"), { maxLength: 3 }),
-      fc.dictionary(key, tie("value"), { maxKeys: 4 }),
-    ),
-  }));
-  const shape = { a: "any", b: [{ a: "string", c: [{}] }], c: { b: { a: "map" } } };
-  const prune = (from: unknown, by: unknown): unknown => {
-    if (typeof by === "string" || typeof from !== "object" || !from || Array.isArray(from) !== Array.isArray(by))
-      return from;
-    if (Array.isArray(from))
-      return from
-        .map((item) => prune(item, (by as unknown[])[0]))
-        .map((item) => (JSON.stringify(item) === "{}" ? EMPTY_ITEM : item));
-    const named = Object.entries(from).filter(([name]) => Object.hasOwn(by as object, name));
-    return Object.fromEntries(named.map(([name, member]) => [name, prune(member, (by as never)[name])]));
-  };
-  const property = fc.property(fc.dictionary(key, value), fc.nat(2), fc.nat(9), (object, indent, step) => {
-    const [bytes, pruner] = [Buffer.from(JSON.stringify(object, null, indent)), new JsonPruner(shape as never)];
-    for (let at = 0; at < bytes.length; at += step + 1) pruner.write(bytes.subarray(at, at + step + 1));
-    expect(JSON.stringify(JSON.parse(pruner.text()))).toBe(JSON.stringify(prune(object, shape)));
+describe("/mutate for a DaemonSet", () => {
+  const daemonSet = (spec: object = {}) => ({ spec: { template: pod(spec) } });
+
+  it("confines a new or changed template, and leaves an unchanged one", async () => {
+    const mutate = async (oldObject?: object) =>
+      (await setUp().send("mutate", "DaemonSet", daemonSet(), { oldObject })).patch;
+    const patch = [{ op: "add", path: "/spec/template/spec/nodeSelector", value: { pool: "a" } }];
+    expect([await mutate(), await mutate(daemonSet({ hostname: "old" })), await mutate(daemonSet())]).toEqual([
+      patch,
+      patch,
+      undefined,
+    ]);
   });
-  fc.assert(property, { numRuns: 3000 });
+
+  it("denies one that selects other nodes", async () => {
+    expect((await setUp().send("mutate", "DaemonSet", daemonSet({ nodeSelector: { pool: "b" } }))).denial).toContain(
+      "Remove pool=b",
+    );
+  });
 });
 
-describe("reading a review", () => {
-  const buildBody = (object: object, oldObject = object) => {
-    const request = { uid: "1", kind: { kind: "Pod" }, operation: "UPDATE", object, oldObject };
-    return Readable.from([Buffer.from(JSON.stringify({ request }))]);
-  };
-
-  it("keeps nothing of the 36 MB that two pods of 3 MB can be as JSON, but what it needs", async () => {
-    const pod = podWith({ nodeName: "n1", containers: [{ name: "app", args: ["\u0001".repeat(3_000_000)] }] });
-    expect(await new ReviewReader().read(buildBody(pod), async ({ object, oldObject }) => [object, oldObject])).toEqual(
-      [
-        { metadata: {}, spec: { containers: [{}], nodeName: "n1" } },
-        { metadata: {}, spec: {} },
-      ],
-    );
+describe("/validate", () => {
+  it("denies a new pod that has lost its selector", async () => {
+    expect((await setUp().send("validate", "Pod", pod())).denial).toContain("does not select pool=a");
   });
 
-  it("refuses more objects than 3 MiB of protobuf can hold", async () => {
-    const pod = podWith({ tolerations: Array(1_600_000).fill({}) });
-    await expect(new ReviewReader().read(buildBody(pod), async () => {})).rejects.toThrow(OversizedReviewError);
+  it.each([
+    ["keeps an old toleration", ["old"], { app: "ml" }, false],
+    ["adds an allowed one", ["old", "gpu"], { app: "ml" }, false],
+    ["adds another", ["old", "new"], { app: "ml" }, true],
+    ["adds another and drops the selected label", ["old", "new"], {}, true],
+  ])("decides on an update that %s", async (_, texts, labels, isDenied) => {
+    const { send } = setUp({ podSelector: "app=ml", allowedTolerations: ["gpu"] });
+    const oldObject = pod({ tolerations: [parseToleration("old")] }, { labels: { app: "ml" } });
+    const { denial } = await send("validate", "Pod", pod({ tolerations: texts.map(parseToleration) }, { labels }), {
+      oldObject,
+    });
+    expect(!!denial).toBe(isDenied);
   });
 
-  it("holds one large pod at a time, and lets small ones pass", async () => {
-    const [reader, seen] = [new ReviewReader(), [] as string[]];
-    const large = podWith({ tolerations: Array(100_000).fill({}) });
-    let release = () => {};
-    const first = reader.read(
-      buildBody(large),
-      () => (seen.push("first"), new Promise<void>((end) => (release = end))),
+  it.each([
+    ["workload", "inside", false],
+    ["workload", "outside", true],
+    ["control-plane", "outside", false],
+    ["not-created-yet", "outside", true],
+  ])("denies the binding of the pod %s to %s: %s", async (name, node, isDenied) => {
+    const { denial } = await setUp({ vclusterName: "vc" }).send("validate", "Binding", {
+      metadata: { name },
+      target: { name: node },
+    });
+    expect(denial).toEqual(isDenied ? expect.stringContaining(`the binding names "${node}"`) : undefined);
+  });
+
+  const policy = (spec: object) => ({ metadata: { name: "p" }, spec });
+
+  it.each([
+    [{ namespaces: ["a"], nodeSelector: "pool=a" }, undefined],
+    [
+      { namespaces: ["nodeyard"], nodeSelector: "pool=a" },
+      "spec.namespaces[0]: nodeyard is the webhook's own namespace",
+    ],
+    [{ namespaces: ["a"], nodeSelector: "pool: a" }, 'spec.nodeSelector: "pool: a" is not a selector term'],
+    [{ nodeSelector: "pool=a" }, "spec.namespaces: is missing"],
+    [{ namespaces: ["a"], nodeSelector: { os: 22.1 } }, "spec.nodeSelector.os: is a number"],
+  ])("checks the policy %j, unless its spec is unchanged", async (spec, message) => {
+    const { send } = setUp();
+    expect((await send("validate", "PlacementPolicy", policy(spec))).denial).toEqual(
+      message && expect.stringContaining(message),
     );
-    const second = reader.read(buildBody(large), async () => seen.push("second"));
-    await expect.poll(() => seen).toEqual(["first"]);
-    await reader.read(buildBody(podWith({})), async () => seen.push("small"));
-    release();
-    await Promise.all([first, second]);
-    expect(seen).toEqual(["first", "small", "second"]);
+    expect(await send("validate", "PlacementPolicy", policy(spec), { oldObject: policy(spec) })).toEqual({});
   });
 });

@@ -19,9 +19,9 @@ import type { PolicyIndex } from "../policy/policy-index.ts";
 import { filterByPodLabels, type Policy } from "../policy/policy.ts";
 import { checkUnquotedNumbers, parsePolicyObject } from "../policy/sources.ts";
 import { buildAnnotations } from "./annotations.ts";
-import { checkNodeSelection, computeMutation } from "./mutation.ts";
+import { checkNodeSelection, checkPatchedSpec, computeMutation } from "./mutation.ts";
 import { checkNodeAssignment, type NodeAssignment } from "./node-assignment.ts";
-import { buildMapPatch, buildSpecPatch } from "./patch.ts";
+import { applyPatchInPlace, buildMapPatch, buildSpecPatch } from "./patch.ts";
 import type { AdmissionRequest, AdmissionResponse } from "./review.ts";
 import { checkTolerations } from "./tolerations.ts";
 import { buildResult, type Violation } from "./violation.ts";
@@ -70,12 +70,20 @@ export class AdmissionHandler {
     const policies = filterByPodLabels(await this.getPolicies(namespace), pod.metadata.labels);
     const { mutation, violations } = computeMutation(pod.spec, policies);
     const result = buildResult([...violations, ...(await this.checkBypasses(pod, policies))]);
-    const annotations = buildAnnotations(
-      policies.filter(({ mode }) => mode === "Enforce"),
-      (pod.spec.tolerations?.length ?? 0) + mutation.tolerations.length,
+    if (result.denial) return result;
+
+    // From here on, `pod` is what the API server will have. The annotations describe it, so it is checked first.
+    const specPatch = buildSpecPatch("/spec", pod.spec, mutation);
+    applyPatchInPlace(pod, specPatch);
+    const enforced = policies.filter(({ mode }) => mode === "Enforce");
+    const { denial } = buildResult(enforced.flatMap((policy) => checkPatchedSpec(pod.spec, policy)));
+    if (denial) return { ...result, denial };
+    const annotationPatch = buildMapPatch(
+      "/metadata/annotations",
+      pod.metadata.annotations,
+      buildAnnotations(pod.spec, enforced),
     );
-    const annotationPatch = buildMapPatch("/metadata/annotations", pod.metadata.annotations, annotations);
-    return { ...result, patch: [...buildSpecPatch("/spec", pod.spec, mutation), ...annotationPatch] };
+    return { ...result, patch: [...specPatch, ...annotationPatch] };
   }
 
   /** With the pool in its template, a DaemonSet creates pods only for the pool, and none that would stay Pending. */

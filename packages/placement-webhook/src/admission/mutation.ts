@@ -64,6 +64,16 @@ export function computeMutation(spec: PodSpec, policies: Policy[]): { mutation: 
   return { mutation, violations };
 }
 
+/** For a pod with this webhook's own patch. It fails under a stored policy such as `pool=a,pool=b`, which no patch can satisfy. */
+export function checkPatchedSpec(spec: PodSpec, policy: Policy): Violation[] {
+  const missing = findMissingRequirements(spec, policy.pool);
+  if (missing.length === 0) return [];
+  const message =
+    `the pod cannot be made to select ${formatSelector(missing)}, because the terms of ` +
+    `${formatSelector(policy.pool)} contradict each other. Fix the policy's nodeSelector.`;
+  return [{ policy, message }];
+}
+
 /** For a pod that has been through every mutating webhook. */
 export function checkNodeSelection(spec: PodSpec, policy: Policy): Violation[] {
   const missing = findMissingRequirements(spec, policy.pool);

@@ -1,6 +1,7 @@
 // JSON patches that name only what changes. The object is pruned, so a patch replaces only values that were read whole.
 import type { Labels, PodSpec } from "@nodeyard/types";
-import jsonPatch, { type Operation } from "fast-json-patch";
+import fastJsonPatch, { type Operation } from "fast-json-patch";
+import jsonpatch from "jsonpatch";
 import type { Mutation } from "./mutation.ts";
 
 const TERMS = ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
@@ -30,9 +31,17 @@ export function buildMapPatch(path: string, map: Labels | undefined, changes: Pa
         .filter((key) => Object.hasOwn(source, key) && source[key] !== undefined)
         .map((key) => [key, source[key]]),
     );
-  const operations = jsonPatch.compare(pick(map ?? {}), pick(changes));
+  const operations = fastJsonPatch.compare(pick(map ?? {}), pick(changes));
   if (!map && operations.length > 0) return [{ op: "add", path, value: pick(changes) }];
   return operations.map((operation) => ({ ...operation, path: path + operation.path }));
+}
+
+/**
+ * Applies a patch as strictly as the API server will, and throws if it does not fit. In place, because a copy of a map with
+ * 400,000 keys for each operation would take longer than the rest of the review. The object then shares the patch's values.
+ */
+export function applyPatchInPlace(object: object, patch: Operation[]): void {
+  new jsonpatch.JSONPatch(patch, true).apply(object);
 }
 
 /** Sets a nested member, with those of its parents that are missing. */
