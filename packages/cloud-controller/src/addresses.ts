@@ -1,4 +1,4 @@
-import { BlockList, isIPv4, isIPv6 } from "node:net";
+import { BlockList, isIPv4, isIPv6, SocketAddress } from "node:net";
 
 const isPrivate = createCidrMatcher([
   "10.0.0.0/8",
@@ -21,4 +21,9 @@ export function createCidrMatcher(cidrs: string[]): (address: string) => boolean
     if (isIPv4(address)) list.addSubnet(address, Number(length));
   }
   return (address) => isIPv4(address) && list.check(address);
+}
+
+/** An IPv6 address has many spellings. Throws for text with a colon that is not one. */
+export function normalizeIp(address: string): string {
+  return address.includes(":") ? new SocketAddress({ address, family: "ipv6" }).address : address;
 }

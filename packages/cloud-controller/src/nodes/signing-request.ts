@@ -1,59 +1,53 @@
-import { SocketAddress } from "node:net";
-import forge from "node-forge";
+// @peculiar/x509 needs this polyfill before it loads.
+import "reflect-metadata";
+import {
+  type Extension,
+  ExtensionsAttribute,
+  GeneralNames,
+  Pkcs10CertificateRequest,
+  SubjectAlternativeNameExtension,
+} from "@peculiar/x509";
+import { normalizeIp } from "../addresses.ts";
 
 export interface SigningRequest {
-  /** Pairs of an attribute's OID and its value. */
-  subject: [string, string][];
+  /** Each attribute as `CN=value`, sorted. */
+  subject: string[];
   dnsNames: string[];
   addresses: string[];
-  /** It asks for a name of another kind, or for another extension. */
+  /** It asks for something besides one list of DNS names and IP addresses. */
   hasOthers: boolean;
 }
 
-export const Oid = { commonName: "2.5.4.3", organization: "2.5.4.10" } as const;
-const ALTERNATIVE_NAMES = "2.5.29.17";
-const [DNS_NAME, IP_ADDRESS] = [2, 7];
+/** Exactly one block. With more, the library and the signer could each read a different one. */
+const PEM = /^\s*-----BEGIN CERTIFICATE REQUEST-----([A-Za-z0-9+/=\r\n]+)-----END CERTIFICATE REQUEST-----\s*$/;
 
-type Part = forge.asn1.Asn1 | undefined;
+/** Rejects unless the text is a PKCS #10 request with a valid signature. */
+export async function parseSigningRequest(pem: string): Promise<SigningRequest> {
+  const body = PEM.exec(pem)?.[1];
+  if (!body) throw new Error("it is not one PEM certificate request");
+  const request = new Pkcs10CertificateRequest(Buffer.from(body, "base64"));
+  if (!(await request.verify())) throw new Error("its signature is invalid");
 
-function partsOf(part: Part): forge.asn1.Asn1[] {
-  if (!Array.isArray(part?.value)) throw new Error("it is not a signing request");
-  return part.value;
+  const subject = request.subjectName
+    .toJSON()
+    .flatMap((part) => Object.entries(part))
+    .flatMap(([type, values]) => values.map((value) => `${type}=${value}`))
+    .sort();
+  const { attributes, extensions } = request;
+  // `extensions` shows only the first value of the first such attribute.
+  const hasOtherAttributes =
+    attributes.length > 1 ||
+    attributes.some((each) => !(each instanceof ExtensionsAttribute) || each.values.length > 1);
+  const { dnsNames, addresses, hasOthers } = readAlternativeNames(extensions[0]);
+  return { subject, dnsNames, addresses, hasOthers: hasOthers || hasOtherAttributes || extensions.length > 1 };
 }
 
-function bytesOf(part: Part): string {
-  if (typeof part?.value !== "string") throw new Error("it is not a signing request");
-  return part.value;
-}
-
-/** node-forge reads only those with an RSA key, and a kubelet's is ECDSA. The API server has checked the signature. */
-export function parseSigningRequest(pem: string): SigningRequest {
-  const [, name, , attributes] = partsOf(partsOf(forge.asn1.fromDer(forge.pem.decode(pem)[0]?.body ?? ""))[0]);
-  const subject = partsOf(name)
-    .flatMap(partsOf)
-    .map(partsOf)
-    .map(([type, value]): [string, string] => [forge.asn1.derToOid(bytesOf(type)), bytesOf(value)]);
-  const extensions = partsOf(attributes)
-    .flatMap((attribute) => partsOf(partsOf(attribute)[1]))
-    .flatMap(partsOf)
-    .map(partsOf);
-  const lists = extensions.filter(([type]) => forge.asn1.derToOid(bytesOf(type)) === ALTERNATIVE_NAMES);
-  const names = lists.flatMap((extension) => partsOf(forge.asn1.fromDer(bytesOf(extension.at(-1)))));
-  const ofKind = (tag: number): string[] => names.filter(({ type }) => Number(type) === tag).map(bytesOf);
-  const [dnsNames, addresses] = [ofKind(DNS_NAME), ofKind(IP_ADDRESS).map(addressIn)];
-  return {
-    subject,
-    dnsNames,
-    addresses,
-    hasOthers: lists.length < extensions.length || dnsNames.length + addresses.length < names.length,
-  };
-}
-
-function addressIn(bytes: string): string {
-  const buffer = Buffer.from(bytes, "binary");
-  return buffer.length === 4 ? buffer.join(".") : normalizeIp(buffer.toString("hex").replace(/(.{4})(?!$)/g, "$1:"));
-}
-
-export function normalizeIp(address: string): string {
-  return address.includes(":") ? new SocketAddress({ address, family: "ipv6" }).address : address;
+function readAlternativeNames(extension: Extension | undefined): Omit<SigningRequest, "subject"> {
+  if (!(extension instanceof SubjectAlternativeNameExtension))
+    return { dnsNames: [], addresses: [], hasOthers: extension !== undefined };
+  const names = extension.names.toJSON().filter(({ type }) => type === "dns" || type === "ip");
+  const listValues = (wanted: string): string[] => names.flatMap(({ type, value }) => (type === wanted ? value : []));
+  // The library silently drops names of kinds that it does not know. Encoding the rest again shows whether any is missing.
+  const isComplete = Buffer.from(new GeneralNames(names).rawData).equals(Buffer.from(extension.value));
+  return { dnsNames: listValues("dns"), addresses: listValues("ip").map(normalizeIp), hasOthers: !isComplete };
 }
