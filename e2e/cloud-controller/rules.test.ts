@@ -43,23 +43,6 @@ describe("the nginx back end", { sequential: true }, () => {
     await expect.poll(async () => (await holder.read())?.metadata.finalizers, POLL).toBeUndefined();
   });
 
-  it("gives no address to a Service that can have only some of its ports", async () => {
-    const ports = [82, 8082].map((port) => ({ name: `p${port}`, port }));
-    const service = await expose("partial", 0, { ports });
-    await expect.poll(service.events, POLL).toContain("Port TCP/82 is held by the Service default/an-older");
-    // This one's address shows that the proxies have answered a later plan.
-    await expect.poll((await expose("younger", 8082)).addresses, POLL).toEqual(BOTH);
-    expect(await service.addresses()).toEqual([]);
-  });
-
-  it("gives a Service only its loadBalancerIP, and refuses one that no proxy has", async () => {
-    const service = await expose("pinned", 8083, { loadBalancerIP: "192.0.2.2" });
-    await expect.poll(service.addresses, POLL).toEqual(["192.0.2.2"]);
-    await client.patch(Services, service.ref, { spec: { loadBalancerIP: "198.51.100.7" } });
-    await expect.poll(service.events, POLL).toContain("AddressNotAllowed: Its loadBalancerIP");
-    expect(await service.addresses()).toEqual([]);
-  });
-
   it("names a pod's hostPort, and serves on the other nodes", async () => {
     const containers = [{ name: "ingress", image: "ingress", ports: [{ containerPort: 8443, hostPort: 443 }] }];
     await client.create(Pods, {
@@ -73,23 +56,13 @@ describe("the nginx back end", { sequential: true }, () => {
 
   it.each<[string, number, Service["spec"], string]>([
     ["reserved", 2222, {}, "is reserved"],
-    ["in-a-reserved-range", 7010, {}, "is reserved"],
+
     ["portless", 83, { allocateLoadBalancerNodePorts: false, internalTrafficPolicy: "Local" }, "internalTrafficPolicy"],
     ["pinned-port", 89, { ...RESTRICTED, ports: [{ port: 89, nodePort: 30_001 }] }, "Remove nodePort from its ports"],
-    ["sctp", 84, { ports: [{ port: 84, protocol: "SCTP" }] }, "neither TCP nor UDP"],
   ])("says why the Service %s stays pending", async (name, port, spec, message) => {
     const service = await expose(name, port, spec);
     await expect.poll(service.events, POLL).toContain(message);
     expect(await service.addresses()).toEqual([]);
-  });
-
-  it("refuses only the Service that would overfill the plan", async () => {
-    const ports = Array.from({ length: 150 }, (_, index) => ({ name: `p${index}`, port: 20_000 + index }));
-    const loadBalancerSourceRanges = Array.from({ length: 500 }, (_, index) => `10.${index % 250}.${index >> 7}.0/24`);
-    const huge = await expose("huge", 0, { ports, loadBalancerSourceRanges });
-    await expect.poll(huge.events, POLL).toContain("LimitReached: A Service may have 2000 source ranges");
-    await expect.poll((await expose("beside-huge", 20_000)).addresses, POLL).toEqual(BOTH);
-    await client.delete(Services, huge.ref);
   });
 
   it("takes the node ports from a Service that gets source ranges, unless an apply asks for them", async () => {

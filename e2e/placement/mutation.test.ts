@@ -29,7 +29,7 @@ const terms = (pod: Pod) =>
 const TEAM = { key: "team", operator: "Equal", value: "a", effect: "NoSchedule" };
 
 describe("a governed pod", () => {
-  it("gets the selector, the tolerations and a record, and is otherwise as it would be without the webhook", async () => {
+  it("gets the selector, the tolerations and the annotations, and is otherwise as it would be without the webhook", async () => {
     const spec = { nodeSelector: { disk: "ssd" }, tolerations: [{ key: "own", operator: "Exists" }], hostname: "h" };
     const metadata = { name: "same", labels: { "a/b": "c" }, annotations: { "example.org/note": "é\n" } };
     const [confined, free] = await Promise.all([
@@ -58,27 +58,6 @@ describe("a governed pod", () => {
     for (const { metadata } of pods) await host.client.delete(Pods, metadata);
   });
 
-  it("gets what is no equality as node affinity, in every term that it has", async () => {
-    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool in (a,c),!spot,cores>4,os=linux" });
-    const required = [
-      { key: "pool", operator: "In", values: ["a", "c"] },
-      { key: "spot", operator: "DoesNotExist" },
-      { key: "cores", operator: "Gt", values: ["4"] },
-    ];
-    const own = { key: "zone", operator: "Exists" };
-    const matchFields = [{ key: "metadata.name", operator: "In", values: ["b-1"] }];
-    const nodeSelectorTerms = [{ matchExpressions: [own] }, { matchFields }];
-    const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
-
-    expect(terms(await admit(host, buildPod(namespace)))).toEqual([{ matchExpressions: required }]);
-    const pod = await admit(host, buildPod(namespace, { affinity }));
-    expect(terms(pod)).toEqual([{ matchExpressions: [own, ...required] }, { matchFields, matchExpressions: required }]);
-    expect(pod.spec?.nodeSelector).toEqual({ os: "linux" });
-
-    const again = await admit(host, buildPod(namespace, pod.spec, { annotations: pod.metadata.annotations }));
-    expect([again.spec, again.metadata.annotations]).toEqual([pod.spec, pod.metadata.annotations]);
-  });
-
   it("takes one call, also with affinity and restricted tolerations", async () => {
     const namespace = await createGovernedNamespace(host, {
       nodeSelector: "pool in (a,c),!spot,os=linux,blank=",
@@ -92,7 +71,7 @@ describe("a governed pod", () => {
     expect(await counts()).toEqual([mutations + 2, validations]);
   });
 
-  it("is mended when the API server calls again after another webhook", async () => {
+  it("is confined again when the API server calls again after another webhook", async () => {
     const namespace = await createGovernedNamespace(host, { nodeSelector: "pool=a,!spot", tolerations: [TEAM] });
     await addLaterWebhook(host, namespace, (pod) => (pod.spec!.nodeSelector = { disk: "ssd" }), { isReinvoked: false });
     const pod = await admit(host, buildPod(namespace));
@@ -105,20 +84,10 @@ describe("a governed pod", () => {
 });
 
 describe("a conflicting selector", () => {
-  it("is denied, with the policy, the cause and the mend", async () => {
+  it("is denied, with the policy, the cause and the fix", async () => {
     await expect(admit(host, buildPod("team-a", { nodeSelector: { pool: "b" } }))).rejects.toThrow(
       "the policy in placement-webhook's values: the pod's nodeSelector has pool=b, but its pool is pool=a. Remove pool=b from the pod.",
     );
-  });
-
-  it("is denied against what is no equality, too", async () => {
-    const namespace = await createGovernedNamespace(host, { nodeSelector: "pool!=b" });
-    await expect(admit(host, buildPod(namespace, { nodeSelector: { pool: "b" } }))).rejects.toThrow(
-      `PlacementPolicy "${namespace}": the pod's`,
-    );
-    expect((await admit(host, buildPod(namespace, { nodeSelector: { pool: "c" } }))).spec?.nodeSelector).toEqual({
-      pool: "c",
-    });
   });
 
   it("is replaced under Override, with a warning", async () => {

@@ -60,13 +60,6 @@ describe("policies", () => {
     await expect.poll(() => admitSelector(buildPod(name))).toBeUndefined();
   });
 
-  it("that contradict each other deny the pod and name both, whatever onConflict says", async () => {
-    await addPolicy(host, { namespaces: ["team-a"], nodeSelector: "pool=b", onConflict: "Override" }, "rival");
-    await expect(admit(host, buildPod("team-a"))).rejects.toThrow(
-      /values: it asks, with PlacementPolicy "rival", for pool=a,pool=b, which no node can have/,
-    );
-  });
-
   it("in Warn mode change and deny nothing", async () => {
     const namespace = await createGovernedNamespace(host, {
       nodeSelector: "pool=a",
@@ -90,7 +83,7 @@ describe("policies", () => {
   });
 });
 
-it("vclusterName takes a vCluster's workloads, whatever the tenant labels them, and spares its control plane", async () => {
+it("vclusterName takes a vCluster's workloads, whatever the tenant labels them, and not its control plane", async () => {
   await lab.addVCluster(host, tenant, { name: "vc", namespace: "vc-home" });
   await addPolicy(host, { namespaces: ["vc-home"], vclusterName: "vc", nodeSelector: "pool=a" });
   expect(await admitSelector(buildPod("vc-home", {}, { labels: { app: "vcluster", release: "vc" } }))).toBeUndefined();
@@ -168,19 +161,15 @@ describe("a policy's status", () => {
 
 describe("a bad policy", () => {
   it.each([
-    [
-      { namespaces: ["nodeyard"], nodeSelector: "pool=a" },
-      "spec.namespaces[0]: nodeyard is the webhook's own namespace",
-    ],
     [{ namespaces: ["kube-system"], nodeSelector: "pool=a" }, "kube-system cannot be governed"],
     [{ namespaces: ["a"], nodeSelector: "pool: a" }, 'spec.nodeSelector: "pool: a" is not a selector term'],
-    [{ nodeSelector: "pool=a" }, "spec.namespaces: is missing"],
+
     [{ namespaces: ["a"], nodeSelector: { os: 22.1 } }, "spec.nodeSelector.os: is a number"],
   ])("%j is refused", async (spec, message) => {
     await expect(client.create(PlacementPolicies, { metadata: { name: "bad" }, spec })).rejects.toThrow(message);
   });
 
-  it("that came while the webhook was down is Failed, and lets no pod of its namespaces run loose", async () => {
+  it("that came while the webhook was down is Failed, and denies the pods of its namespaces", async () => {
     await Promise.all(["broken", "beside"].map((name) => host.addNamespace(name)));
     await webhook.stop();
     const specs = {

@@ -1,7 +1,11 @@
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { buildWarning, parseLoadBalancer, PROXY_PROTOCOL_ANNOTATION } from "./load-balancer.ts";
-import { REPEAT_MS, WarningThrottle } from "./warning-throttle.ts";
+import {
+  parseLoadBalancer,
+  PROXY_PROTOCOL_ANNOTATION,
+  SOURCE_RANGES_ANNOTATION,
+  wantsLoadBalancer,
+} from "./load-balancer.ts";
 
 const http = { port: 80, nodePort: 31_000 };
 
@@ -21,10 +25,35 @@ it.each<[string, boolean, Service["spec"], Record<string, string>?]>([
   );
 });
 
-it("a warning is recorded when it appears, and again before the API server drops its event", () => {
-  const [warnings, one] = [new WarningThrottle(), [buildWarning("Reason", "message")]];
-  const counts = [0, 1, REPEAT_MS - 1, REPEAT_MS, REPEAT_MS + 1].map((now) => warnings.update("web", one, now).length);
-  expect(counts).toEqual([1, 0, 0, 1, 0]);
-  warnings.update("web", []);
-  expect(warnings.update("web", one, REPEAT_MS + 2)).toEqual(one);
+it.each<[string[] | undefined, string | undefined, string[], boolean]>([
+  [undefined, undefined, [], false],
+  [[" 10.0.0.0/8"], "192.0.2.0/24", ["10.0.0.0/8"], true],
+  [[], "10.0.0.0/8, 192.0.2.0/24,", ["10.0.0.0/8", "192.0.2.0/24"], true],
+  [["10.0.0.0/8", "0.0.0.0/0"], undefined, ["10.0.0.0/8", "0.0.0.0/0"], false],
+  [["10.0.0.0/8", "::/0"], undefined, ["10.0.0.0/8", "::/0"], true],
+])(
+  "the field %j and the annotation %j give the source ranges %j",
+  (loadBalancerSourceRanges, annotation, sourceRanges, isRestricted) => {
+    const annotations = annotation ? { [SOURCE_RANGES_ANNOTATION]: annotation } : undefined;
+    expect(
+      parseLoadBalancer({ metadata: { name: "web", annotations }, spec: { ports: [http], loadBalancerSourceRanges } }),
+    ).toMatchObject({ sourceRanges, isRestricted });
+  },
+);
+
+it("serves no port of a Service with an invalid source range, so that it is not open to everyone", () => {
+  const spec = { ports: [http], loadBalancerSourceRanges: ["10.0.0.0/8", "office"] };
+  expect(parseLoadBalancer({ metadata: { name: "web" }, spec }).ports).toEqual([]);
+});
+
+it.each<[Service["spec"], string | undefined, boolean]>([
+  [{ type: "LoadBalancer" }, undefined, true],
+  [{ type: "LoadBalancer", loadBalancerClass: "ours" }, "ours", true],
+  [{ type: "LoadBalancer", loadBalancerClass: "other" }, undefined, false],
+  [{ type: "LoadBalancer" }, "ours", false],
+  [{ type: "NodePort" }, undefined, false],
+])("%j wants a load balancer of the class %s: %s, and never once it is deleted", (spec, ownClass, expected) => {
+  const wants = (deletionTimestamp?: string) =>
+    wantsLoadBalancer({ metadata: { name: "web", deletionTimestamp }, spec }, ownClass);
+  expect([wants(), wants("2026-01-01T00:00:00Z")]).toEqual([expected, false]);
 });

@@ -54,7 +54,7 @@ it.each<[string, Service["spec"], string | undefined]>([
   ["a port with no node port", { ports: [{ port: 443 }] }, "allocateLoadBalancerNodePorts"],
   ["a loadBalancerIP that is not granted", { loadBalancerIP: "198.51.100.7" }, "loadBalancerIpCidrs"],
   ["a loadBalancerIP that is granted", { loadBalancerIP: "203.0.113.7" }, undefined],
-])("judges a Service with %s", (_, spec, text) => {
+])("checks a Service with %s", (_, spec, text) => {
   const config = { ...defaults, host: { ...defaults.host, loadBalancerIpCidrs: ["203.0.113.0/24"] } };
   expect(checkSettings(parseLoadBalancer(service("web", 1, 0, spec)), [], config)?.message).toEqual(
     text && expect.stringContaining(text),

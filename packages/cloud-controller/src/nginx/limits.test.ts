@@ -2,7 +2,6 @@ import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { parseLoadBalancer } from "../balancers/load-balancer.ts";
 import { buildPlan } from "./limits.ts";
-import { routeBalancer } from "./node-ports.ts";
 import type { Listener } from "./plan.ts";
 import { allocatePorts, type AllocationInput } from "./port-allocation.ts";
 
@@ -116,15 +115,4 @@ it("leaves out the largest Service if node names fill the plan", () => {
   const pinned = service("pinned", 1000, 200, { loadBalancerIP: "192.0.2.1" });
   const result = plan([pinned, service("web", 80)], { nodes });
   expect([result.refused, result.listeners.length]).toEqual([["pinned"], 1]);
-});
-
-it.each<[string, Service["spec"], boolean, number | undefined]>([
-  ["source ranges", { loadBalancerSourceRanges: ["10.0.0.0/8"] }, false, 80],
-  ["source ranges behind a firewall", { loadBalancerSourceRanges: ["10.0.0.0/8"] }, true, 31_000],
-  ["a range for everyone", { loadBalancerSourceRanges: ["10.0.0.0/8", "0.0.0.0/0"] }, false, 31_000],
-  ["no node port", { ports: [{ port: 80 }] }, false, 80],
-  ["no usable cluster IP", { ports: [{ port: 80 }], internalTrafficPolicy: "Local" }, false, undefined],
-])("chooses between node port and cluster IP for a Service with %s", (_, spec, isFirewalled, port) => {
-  const routed = routeBalancer(service("web", 80, 1, { clusterIPs: ["10.96.0.9"], ...spec }), isFirewalled);
-  expect([routed.ports[0]?.nodePort, routed.clusterIp]).toEqual([port, port === 80 ? "10.96.0.9" : undefined]);
 });

@@ -3,7 +3,7 @@ import type { Service } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parseLoadBalancer } from "../balancers/load-balancer.ts";
 import { formatSocket, isPlannedOn } from "./plan.ts";
-import { allocatePorts, type AllocationInput } from "./port-allocation.ts";
+import { allocatePorts, type AllocationInput, getPublicAddress, isProxyNode } from "./port-allocation.ts";
 import { buildNginxStatus } from "./status.ts";
 
 const [A, B] = ["192.0.2.1", "192.0.2.2"];
@@ -66,6 +66,28 @@ it("keeps the nodes' own ports from Services by default, to the ends of each ran
   const { listeners, messages } = settle([...own, ...free].map((port) => service(`s${port}`, [port])));
   expect(listeners.map(({ port }) => port).sort((a, b) => a - b)).toEqual(free);
   expect(messages.filter(Boolean).map((message) => Number(/(\d+) is reserved/.exec(message)?.[1]))).toEqual(own);
+});
+
+it.each<[Record<string, string>, Record<string, string>, boolean]>([
+  [{}, {}, true],
+  [{ "karpenter.sh/nodepool": "w" }, {}, false],
+  [{ "karpenter.sh/nodepool": "w", edge: "yes" }, { edge: "yes" }, true],
+  [{}, { edge: "yes" }, false],
+])("a node with the labels %j runs a proxy under the selector %j: %s", (labels, selector, expected) => {
+  expect(isProxyNode({ metadata: { name: "a", labels } }, selector)).toBe(expected);
+});
+
+it.each([
+  [B, B],
+  ["2001:db8::1", A],
+  ["", A],
+])("a proxy with the address annotation %j has the address %s", (value, expected) => {
+  const addresses = [
+    { type: "InternalIP", address: "10.0.0.1" },
+    { type: "ExternalIP", address: A },
+  ];
+  const annotations = { "nodeyard.dev/load-balancer-address": value };
+  expect(getPublicAddress({ metadata: { name: "a", annotations }, status: { addresses } })).toBe(expected);
 });
 
 describe("a Service with several ports", () => {

@@ -43,3 +43,20 @@ it.each<[string, object]>([
     parsePlan({ [PLAN_KEY]: JSON.stringify({ targets: [], listeners: [{ ...listener, ...own }] }) });
   expect([read({})?.listeners.length, read(change)]).toEqual([1, undefined]);
 });
+
+it.each<[Partial<Listener>, string[], string]>([
+  [{}, ["10.0.0.1"], "server 10.0.0.1:30080 max_fails=2"],
+  [{}, ["10.0.0.1"], "proxy_connect_timeout 20s;"],
+  [{}, [], "server 127.0.0.1:1 down;"],
+  [{ protocol: "UDP" }, [], "listen 80 udp reuseport;"],
+  [{ isSticky: true }, [], "hash $remote_addr consistent;"],
+  [{ usesProxyProtocol: true }, [], "proxy_protocol on;"],
+])("renders %j with the targets %j as %s", (change, targets, line) => {
+  expect(renderServers([{ ...listener, ...change }], targets)).toContain(line);
+});
+
+it("renders no option that a listener does not ask for", () => {
+  expect(renderServers([listener], ["10.0.0.1", "10.0.0.2"])).not.toMatch(
+    /deny|hash|udp|proxy_protocol|connect_timeout/,
+  );
+});

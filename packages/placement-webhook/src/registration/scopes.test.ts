@@ -6,11 +6,11 @@ import { buildPolicy } from "../policy/policy.ts";
 import { computeScopes } from "./scopes.ts";
 
 const selecting = (namespaceSelector: Selector) => buildPolicy("p", "p", { namespaceSelector });
-const many = (selectorFor: (n: number) => string) =>
-  Array.from({ length: 1000 }, (_, n) => selecting(parseSelector(selectorFor(n))));
+const many = (buildSelector: (n: number) => string) =>
+  Array.from({ length: 1000 }, (_, n) => selecting(parseSelector(buildSelector(n))));
 
-describe("the webhook's coverage", () => {
-  it("never misses a governed namespace, and takes in no other unless it says so", () => {
+describe("the webhook's scopes", () => {
+  it("never miss a governed namespace, and cover no other unless they are not exact", () => {
     const selectors = fc.array(fc.array(setRequirement, { minLength: 1, maxLength: 3 }), {
       maxLength: 40,
       size: "max",
@@ -26,13 +26,13 @@ describe("the webhook's coverage", () => {
     );
   });
 
-  it("is one exact entry for a thousand policies that differ in a name or in one value", () => {
+  it("are one exact entry for a thousand policies that differ in a name or in one value", () => {
     const named = Array.from({ length: 1000 }, (_, n) => buildPolicy("p", "p", { namespaces: [`team-${n}`] }));
     expect(computeScopes(named)).toMatchObject({ isExact: true, scopes: { length: 1 } });
     expect(computeScopes(many((n) => `team=${n},env=prod`))).toMatchObject({ isExact: true, scopes: { length: 1 } });
   });
 
-  it("widens to one term of each selector, and only then to everything", () => {
+  it("widen to one term of each selector, and only then to everything", () => {
     const { scopes, isExact } = computeScopes(many((n) => `a=${n},b=${n}`));
     expect([isExact, scopes.map(({ namespaces }) => namespaces.map(({ key }) => key))]).toEqual([false, [["a"]]]);
     expect(computeScopes(many((n) => `key-${n}=x`)).scopes).toEqual([{ namespaces: [], onlyVClusterPods: false }]);
