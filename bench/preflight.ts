@@ -36,7 +36,7 @@ const TYPES = 50;
 const PODS_PER_HOST = 20;
 const HEALTHY = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" as const }));
 
-/** A whole Harvester catalogue from vm-provider's own caches, on a cluster and on one a fifth of its size. */
+/** Checks all of a Harvester provider's node types from vm-provider's own caches, on a cluster and on one a fifth of its size. */
 export async function preflight(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {

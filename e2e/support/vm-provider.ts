@@ -17,7 +17,7 @@ import { createProviderFixture, installProvider } from "./provider.ts";
 
 export const SMALL_VM = { cpu: 1, memory: "1Gi" };
 
-/** vm-provider, with no rights but its chart's, and the join Secrets of the namespace `claims`. */
+/** vm-provider, with no RBAC rules but its chart's, and the join Secrets of the namespace `claims`. */
 export async function startVmProvider(lab: Lab, host: Cluster, values: object = {}) {
   const options = await installProvider(host, "vm-provider", values);
   const start = () => lab.startService("vm-provider", options);
@@ -39,7 +39,7 @@ export function buildHarvesterSpec(
   return { clusterRef, image: "default/ubuntu-24.04", network: "default/vlan10", diskSize: "10Gi", nodeTypes, ...rest };
 }
 
-/** NodeProviders and claims on the host, and what they make in the namespace `vms` of the site. */
+/** NodeProviders and claims on the host, and what they create in the namespace `vms` of the infrastructure cluster. */
 export function createVmFixture(host: Cluster, infrastructure: Cluster) {
   const fixture = createProviderFixture(host);
   const claim = async (providerRef: string, typeRef: string, properties?: Labels) => {
@@ -47,7 +47,7 @@ export function createVmFixture(host: Cluster, infrastructure: Cluster) {
     const ref = { namespace: "vms", name: machine.name };
     const launchers = () =>
       infrastructure.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
-    /** As a drain of its host does. Gives the answer. */
+    /** Evicts the launcher pod, as a drain of its host does. Returns the response. */
     const evict = async () => {
       const { name, namespace } = (await launchers())[0]!.metadata;
       const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };

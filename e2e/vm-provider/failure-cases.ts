@@ -1,10 +1,9 @@
-// Each way in which a GPU pool on Harvester fails, with its mend. A case has a GPU host, an image and a network of its own.
+// Ways in which a GPU pool on Harvester fails, each with its fix. A case has its own GPU host and image. The
+// preflight's unit tests have the cases in which neither the scheduler nor a stand-in takes part.
 import type { HarvesterCluster, HarvesterHost, ImageOptions } from "@nodeyard/lab";
 import {
   BackingImages,
-  CsiNodes,
   HarvesterImages,
-  type HarvesterSpec,
   KVM,
   LONGHORN_DRIVER,
   LONGHORN_NAMESPACE,
@@ -31,11 +30,11 @@ export interface FailureCase {
   message: string;
   host?: HarvesterHost;
   image?: ImageOptions;
-  type?: Partial<HarvesterSpec["nodeTypes"][number]>;
+
   inject?(scenario: Scenario): Promise<unknown>;
-  /** Without one, the mend is to change the type or the image, as the healthy case has them. */
+  /** Without one, the fix is to change the type's image to the healthy one. */
   fix?(scenario: Scenario): Promise<unknown>;
-  /** What the claim shows of a VM that is built all the same. The stand-in plays no failure to attach a disk. */
+  /** What the claim shows if the VM is built anyway. */
   symptom?: { reason: string; message: RegExp };
 }
 
@@ -57,15 +56,7 @@ const runPod = (getRequests: (scenario: Scenario) => Record<string, string>) => 
   });
 };
 const deletePod = ({ cluster, name }: Scenario) => cluster.client.delete(Pods, { namespace: "default", name });
-const longhornReady =
-  (isReady: boolean) =>
-  ({ cluster, name }: Scenario) => {
-    const conditions = [
-      { type: "Ready", status: isReady ? ("True" as const) : ("False" as const), reason: "ManagerPodMissing" },
-    ];
-    return cluster.client.patch(LonghornNodes, inLonghorn(name), { status: { conditions } }, status);
-  };
-const imageStatus =
+const setImported =
   (imported: "True" | "Unknown") =>
   ({ cluster, name }: Scenario) =>
     cluster.client.patch(
@@ -103,12 +94,6 @@ export const FAILURE_CASES: Record<string, FailureCase> = {
     inject: patchSpec({ unschedulable: true }),
     fix: patchSpec({ unschedulable: false }),
     symptom: unschedulable(/were unschedulable/),
-  },
-  "the host is a witness": {
-    reason: "HostUnschedulable",
-    message: "Host HOST matches, but it is a witness",
-    host: { labels: { "node-role.harvesterhci.io/witness": "true" } },
-    fix: setLabels(() => ({ "node-role.harvesterhci.io/witness": null })),
   },
   "the host has no KVM": {
     reason: "NoVirtualization",
@@ -166,14 +151,8 @@ export const FAILURE_CASES: Record<string, FailureCase> = {
   "the image is still being imported": {
     reason: "ImageNotReady",
     message: "The image default/HOST is still being imported (42%).",
-    inject: imageStatus("Unknown"),
-    fix: imageStatus("True"),
-  },
-  "the image does not exist": {
-    reason: "ImageNotReady",
-    message: 'No image in default is named "missing". Import it',
-    type: { image: "default/missing" },
-    fix: ({ harvester }) => harvester.addImage("default/image-x7k2p", { displayName: "missing" }),
+    inject: setImported("Unknown"),
+    fix: setImported("True"),
   },
   "the backing image is gone": {
     reason: "ImageNotReady",
@@ -201,41 +180,5 @@ export const FAILURE_CASES: Record<string, FailureCase> = {
     message: "is strict-local, which rules out 3 replicas.",
     image: { parameters: { dataLocality: "strict-local" } },
     symptom: unprovisioned(/must have one replica/),
-  },
-  "a strict-local disk has no place on the host": {
-    reason: "StorageUnavailable",
-    message: "no Longhorn disk on this host can take 10Gi.",
-    image: { parameters: { dataLocality: "strict-local", numberOfReplicas: "1" } },
-  },
-  "no Longhorn disk has room": {
-    reason: "StorageUnavailable",
-    message: "can take a replica of 2048Gi. Add or free space",
-    type: { diskSize: "2Ti" },
-  },
-  "Longhorn's manager is not on the host": {
-    reason: "StorageUnavailable",
-    message: "Host HOST matches, but Longhorn's manager (ManagerPodMissing) does not run on it",
-    inject: longhornReady(false),
-    fix: longhornReady(true),
-  },
-  "Longhorn's CSI plugin is not on the host": {
-    reason: "StorageUnavailable",
-    message: "Host HOST matches, but Longhorn's CSI plugin does not run on it",
-    inject: (scenario) => scenario.cluster.client.patch(CsiNodes, scenario, { spec: { drivers: [] } }),
-    fix: (scenario) =>
-      scenario.cluster.client.patch(CsiNodes, scenario, {
-        spec: { drivers: [{ name: LONGHORN_DRIVER, nodeID: scenario.name }] },
-      }),
-  },
-  "the network does not exist": {
-    reason: "NetworkUnreachable",
-    message: "The network vms/vlan99 does not exist.",
-    type: { network: "vlan99" },
-    fix: ({ harvester }) => harvester.addNetwork("vms/vlan99"),
-  },
-  "the type selects the GPU's host, and passes no device": {
-    reason: "DeviceUnavailable",
-    message: "The type declares nvidia.com/gpu, and passes no device to its VM.",
-    type: { devices: [] },
   },
 };

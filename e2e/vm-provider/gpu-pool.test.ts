@@ -53,7 +53,7 @@ const vms = async () =>
 const events = async () => JSON.stringify(await guest.client.list(Events));
 
 describe("the Harvester GPU example", { sequential: true }, () => {
-  it("says why its pod is pending: in a sentence on the host, and in a word to the guest", async () => {
+  it("says why its pod is pending: with a message on the host, and only a reason in the guest", async () => {
     await guest.kubectl(["create", "--filename=-"], readGpuExample("cuda-pod.yaml"));
     const message = async () => (await host.client.get(NodeProviders, { name: "hci" }))?.status?.message;
     await expect.poll(message, POLL).toContain("Host gpu-1 matches, but network default/vlan10 does not reach it.");
@@ -63,7 +63,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     expect([await vms(), await host.client.list(MachineClaims)]).toEqual([[], []]);
   });
 
-  it("runs the pod once that is mended, on a node that has its VM's name", async () => {
+  it("runs the pod once that is fixed, on a node that has its VM's name", async () => {
     await infrastructure.cluster.client.patch(
       Nodes,
       { name: "gpu-1" },
@@ -87,7 +87,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     await expect.poll(events, POLL).toContain("and its node shows 192.0.2.9");
   });
 
-  it("holds up a drain of the GPU's host until the node is drained, within the guest's budgets", async () => {
+  it("blocks a drain of the GPU's host until the node is drained, within the guest's budgets", async () => {
     const Budgets = namespaced("policy/v1", "PodDisruptionBudget");
     const metadata = { namespace: "default", name: "keep" };
     await guest.client.create(Budgets, { metadata, spec: { minAvailable: 1, selector: {} } });
@@ -118,7 +118,7 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     expect(policy.toolkit.env).toContainEqual({ name: "CONTAINERD_SOCKET", value: expect.stringContaining("/k3s/") });
   });
 
-  it("has named no host to the guest, and has met no refusal under its charts' rights", async () => {
+  it("has named no host to the guest, and needs no more than its charts' RBAC rules", async () => {
     expect(await events()).not.toContain("gpu-1 ");
     expect(services.map((service) => service.log()).join()).not.toContain("is forbidden");
   });

@@ -22,7 +22,7 @@ import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
 import { createUniqueName, labForFile } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { buildHarvesterSpec, createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
-import { describeSilentCluster } from "./unresponsive-cluster.ts";
+import { describeUnresponsiveCluster } from "./unresponsive-cluster.ts";
 
 const lab = await labForFile();
 const [infrastructure, host] = await Promise.all([startHarvester(lab), lab.addCluster("host", { kind: "api-only" })]);
@@ -62,7 +62,7 @@ async function createAccount(scope: "cluster" | "local") {
   return { name, subjects, renew, expire: () => client.delete(ServiceAccounts, metadata) };
 }
 
-describeSilentCluster({ lab, infrastructure, host, offer });
+describeUnresponsiveCluster({ lab, infrastructure, host, offer });
 
 describe.concurrent("a Harvester worker", () => {
   it("is written as Harvester wants it, and does not drift when Harvester rewrites it", async ({ expect }) => {
@@ -97,7 +97,7 @@ describe.concurrent("a Harvester worker", () => {
     expect(await type.published()).toMatchObject({ templateHash });
   });
 
-  it("takes along the DataVolume that Harvester makes for a CDI image", async ({ expect }) => {
+  it("deletes the DataVolume that Harvester creates for a CDI image", async ({ expect }) => {
     const machine = await (await offer()).running();
     const name = (await machine.vm())!.metadata.annotations![HarvesterAnnotation.removedDisks]!;
     const { metadata } = await client.create(DataVolumes, { metadata: { namespace: "vms", name }, spec: {} });
@@ -106,7 +106,7 @@ describe.concurrent("a Harvester worker", () => {
     expect(await client.get(DataVolumes, metadata)).toBeUndefined();
   });
 
-  it("keeps away from the others of its pool", async ({ expect }) => {
+  it("avoids the hosts of the others in its pool", async ({ expect }) => {
     const { running } = await offer();
     const machines = [await running(), await running(), await running()];
     const hosts = await Promise.all(machines.map(async ({ instance }) => (await instance())?.status?.nodeName));
@@ -150,7 +150,7 @@ describe.concurrent("a Harvester worker", () => {
     });
   });
 
-  it("takes its own disk when it goes, and neither a hot-plugged one nor a clone", async ({ expect }) => {
+  it("deletes its own disk, and neither a hot-plugged one nor a clone", async ({ expect }) => {
     const machine = await (await offer()).running();
     const vm = (await machine.vm())!;
     const own = (await client.get(PersistentVolumeClaims, {
@@ -195,7 +195,9 @@ describe.concurrent("a Harvester worker", () => {
     await expect.poll(machine.read, POLL).toBeUndefined();
   });
 
-  it("is built with credentials that see one namespace, and the rest is said to be not checked", async ({ expect }) => {
+  it("is built with credentials that see one namespace, and the rest is reported as not checked", async ({
+    expect,
+  }) => {
     const { name, subjects } = await createAccount("local");
     const type = await offer({ hostSelector: [{ key: "kubernetes.io/os", operator: "Exists" }] }, name);
     await expect
@@ -224,7 +226,7 @@ describe.concurrent("a Harvester worker", () => {
     await expect(type.running()).resolves.toBeDefined();
   });
 
-  it("outlasts credentials that expire, and is destroyed once they are renewed", async ({ expect }) => {
+  it("survives credentials that expire, and is destroyed once they are renewed", async ({ expect }) => {
     const { name, expire, renew } = await createAccount("cluster");
     const type = await offer({}, name);
     const machine = await type.running();
@@ -244,7 +246,7 @@ describe.concurrent("a Harvester worker", () => {
     await expect.poll(type.status, POLL).toMatchObject({ phase: "Available" });
   });
 
-  it("is not taken for gone when its kubeconfig comes to lead to another cluster", async ({ expect }) => {
+  it("is not reported gone when its kubeconfig changes to another cluster", async ({ expect }) => {
     const { name } = await createAccount("cluster");
     const type = await offer({}, name);
     const machine = await type.running();
@@ -260,7 +262,7 @@ describe.concurrent("a Harvester worker", () => {
     expect(await machine.traces()).toEqual([]);
   });
 
-  it("is refused while the cluster gives no answer, so that another provider gets its turn", async ({ expect }) => {
+  it("is refused while the cluster is unreachable, so that the next provider is tried", async ({ expect }) => {
     await storeKubeconfig(
       host,
       "silent",
@@ -270,16 +272,13 @@ describe.concurrent("a Harvester worker", () => {
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
   });
 
-  it.for([
-    ["is missing", undefined, "CredentialsMissing", "does not exist"],
-    ["is not YAML", `users: [${JOIN_SECRET}`, "CredentialsInvalid", "is not valid YAML"],
-    ["runs a plugin", "users: [{name: a, user: {exec: {command: 'false'}}}]", "CredentialsInvalid", "runs a plugin"],
-    ["names a file", "users: [{name: a, user: {token-file: absent}}]", "CredentialsInvalid", "names a file"],
-  ] as const)("is not offered with a kubeconfig that %s", async ([, text, reason, message], { expect }) => {
+  it("is not offered with a kubeconfig that is not YAML, and shows none of its text", async ({ expect }) => {
     const name = createUniqueName("secret");
-    if (text) await storeKubeconfig(host, name, text);
+    await storeKubeconfig(host, name, `users: [${JOIN_SECRET}`);
     const type = await offer({}, name);
-    await expect.poll(type.status, POLL).toMatchObject({ phase: "Failed", reason, message: containing(message) });
+    await expect
+      .poll(type.status, POLL)
+      .toMatchObject({ phase: "Failed", reason: "CredentialsInvalid", message: containing("is not valid YAML") });
     expect(JSON.stringify(await type.status())).not.toContain(JOIN_SECRET);
   });
 });

@@ -1,4 +1,4 @@
-// KubeVirt on the host itself, with no rights but those of vm-provider's chart.
+// KubeVirt on the host itself, with no RBAC rules but those of vm-provider's chart.
 import { until } from "@nodeyard/lab";
 import {
   ClusterInstancetypes,
@@ -179,7 +179,7 @@ describe.concurrent("a KubeVirt VM", () => {
       .toMatchObject({ phase: "Failed", reason: "Forbidden" });
   });
 
-  it("that fits no host is waited for, and then given up", async ({ expect }) => {
+  it("that fits no host is waited for, and then fails", async ({ expect }) => {
     const type = await offer({ hostSelector: [{ key: "nowhere", operator: "Exists" }], ignore: ["NoHostMatches"] });
     await expect.poll(type.published, POLL).toMatchObject({ warnings: [containing("No host matches nowhere")] });
     const machine = await type.claim();
@@ -232,7 +232,7 @@ describe.concurrent("a KubeVirt VM", () => {
 });
 
 describe("with the hosts to themselves", { sequential: true }, () => {
-  it("a VM that can migrate is followed to its new host, and one with nowhere to go must make way", async () => {
+  it("a VM that can migrate is followed to its new host, and one with nowhere to go is reported as draining", async () => {
     const free = await (await offer({ network: "lan" })).running();
     const hostSelector = [{ key: "kubernetes.io/hostname", operator: "In" as const, values: ["a"] }];
     const pinned = await (await offer({ network: "lan", hostSelector })).running();

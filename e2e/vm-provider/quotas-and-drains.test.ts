@@ -1,4 +1,4 @@
-// Harvester on the host itself, with no rights but those of vm-provider's chart. Each quota has a namespace of its own.
+// Harvester on the host itself, with no RBAC rules but those of vm-provider's chart. Each quota has a namespace of its own.
 import { readGpuExample, resolveInRepository, startHarvester, until } from "@nodeyard/lab";
 import {
   buildMaintenancePolicy,
@@ -43,7 +43,9 @@ async function createQuota(namespace: string, hard: Labels, labels?: Labels) {
 }
 
 describe.concurrent("a quota", () => {
-  it("admits as many claims as fit, and a VM that it keeps from migrating makes way", async ({ expect }) => {
+  it("admits as many claims as fit, and a VM that it keeps from migrating is reported as draining", async ({
+    expect,
+  }) => {
     await createQuota("memory", { "requests.memory": "3Gi" });
     const type = await offer({}, "memory");
     await expect.poll(type.published).toMatchObject({ available: 2 });
@@ -98,7 +100,7 @@ describe.concurrent("a quota", () => {
 });
 
 describe.concurrent("a Harvester worker", () => {
-  it("on a CDI image's ReadWriteOnce disk holds up a drain until its node is drained", async ({ expect }) => {
+  it("on a CDI image's ReadWriteOnce disk blocks a drain until its node is drained", async ({ expect }) => {
     const name = await harvester.addImage("default/lvm");
     await client.patch(HarvesterImages, { namespace: "default", name: "lvm" }, { spec: { backend: "cdi" } });
     const claimPropertySets = [{ accessModes: ["ReadWriteOnce"], volumeMode: "Block" }];
@@ -108,7 +110,7 @@ describe.concurrent("a Harvester worker", () => {
     await expect.poll(machine.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
   });
 
-  it("whose template has no strategy holds up a drain all the same", async ({ expect }) => {
+  it("whose template has no strategy blocks a drain too", async ({ expect }) => {
     const virtualMachineTemplate = { spec: { template: { spec: { evictionStrategy: "None" } } } };
     const machine = await (await offer({ virtualMachineTemplate })).running();
     expect(await machine.evict()).toMatch(/^429 /);
@@ -143,7 +145,7 @@ describe.concurrent("a Harvester worker", () => {
       .toMatchObject({ [NodeLabel.zone]: "north" });
   });
 
-  it("gets a GPU only when the host has let go of its whole IOMMU group", async ({ expect }) => {
+  it("gets a GPU only when the host has released its whole IOMMU group", async ({ expect }) => {
     const [deviceName, metadata] = ["nvidia.com/T4", { name: "gpu-000001001" }];
     await harvester.addHost("gpu", { gpu: deviceName });
     const status = {
@@ -184,7 +186,7 @@ describe("a worker that has stopped being migratable", () => {
   it.concurrent.for([
     ["new", {}],
     ["old", { evictionStrategy: "LiveMigrateIfPossible" }],
-  ] as const)("holds up a drain, and makes way: %s", async ([host, spec], { expect }) => {
+  ] as const)("blocks a drain, and is reported as draining: %s", async ([host, spec], { expect }) => {
     const machine = await runUnmigratable(host, spec);
     const budgets = () => cluster.kubectl(["get", "poddisruptionbudgets", "--namespace=vms", "--output=name"]);
     if (host === "old") await until("its budget", async () => (await budgets()).includes(machine.name));
@@ -194,7 +196,7 @@ describe("a worker that has stopped being migratable", () => {
     await expect.poll(machine.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
   });
 
-  it.concurrent("is not stopped by forced maintenance mode, and makes way", async ({ expect }) => {
+  it.concurrent("is not stopped by forced maintenance mode, and is reported as draining", async ({ expect }) => {
     const machine = await runUnmigratable("forced");
     const halt = (user: string) =>
       cluster.kubectl([

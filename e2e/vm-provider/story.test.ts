@@ -25,19 +25,19 @@ const POLL = { interval: 250 };
 const STALE = "pod has unbound immediate PersistentVolumeClaims";
 
 /** The type `gpu` is checked, and `forced` is the same with the cause ignored. */
-async function setUpScenario(cause: Partial<FailureCase> = {}) {
+async function setUpScenario(failure: Partial<FailureCase> = {}) {
   const name = createUniqueName("gpu");
   const [label, device, image] = [`${name}.gpu.present`, `nvidia.com/${name}`, `default/${name}`];
-  await harvester.addHost(name, { gpu: device, ...cause.host, labels: { [label]: "true", ...cause.host?.labels } });
+  await harvester.addHost(name, { gpu: device, ...failure.host, labels: { [label]: "true", ...failure.host?.labels } });
   const scenario = {
     ...infrastructure,
     name,
     label,
     device,
     image,
-    storageClass: await harvester.addImage(image, cause.image),
+    storageClass: await harvester.addImage(image, failure.image),
   };
-  await cause.inject?.(scenario);
+  await failure.inject?.(scenario);
   const type = {
     image,
     resources: { cpu: 8, memory: "32Gi", "nvidia.com/gpu": 1 },
@@ -45,19 +45,19 @@ async function setUpScenario(cause: Partial<FailureCase> = {}) {
     devices: [{ deviceName: device }],
   };
   const offer = (own = {}) => {
-    const forced = { ...type, ...own, name: "forced", ignore: cause.reason && [cause.reason] };
+    const forced = { ...type, ...own, name: "forced", ignore: failure.reason && [failure.reason] };
     return fixture.offer(name, { harvester: buildHarvesterSpec([{ ...type, ...own, name: "gpu" }, forced]) });
   };
-  await offer(cause.type);
+  await offer();
   return { ...scenario, offer, type: () => fixture.getNodeType(name, "gpu") };
 }
 
 describe.concurrent("a GPU pool is told the true cause before any VM exists, when", () => {
-  it.for(Object.entries(FAILURE_CASES))("%s", async ([, cause], { expect }) => {
-    const scenario = await setUpScenario(cause);
+  it.for(Object.entries(FAILURE_CASES))("%s", async ([, failure], { expect }) => {
+    const scenario = await setUpScenario(failure);
     const refusal = {
-      reason: cause.reason,
-      message: expect.stringContaining(cause.message.replaceAll("HOST", scenario.name)),
+      reason: failure.reason,
+      message: expect.stringContaining(failure.message.replaceAll("HOST", scenario.name)),
     };
     await expect.poll(scenario.type, POLL).toMatchObject({ ...refusal, available: 0 });
     expect(await scenario.type()).not.toHaveProperty("full");
@@ -65,10 +65,10 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
     await expect.poll(refused.status, POLL).toMatchObject({ ...refusal, phase: "Failed", inCatalogue: true });
     expect(await refused.traces()).toEqual([]);
 
-    if (cause.symptom) {
-      // The real scheduler agrees, while the VM still shows its first complaint.
+    if (failure.symptom) {
+      // The real scheduler agrees, while the VM still shows its first message.
       const forced = await fixture.claim(scenario.name, "forced");
-      const { reason, message } = cause.symptom;
+      const { reason, message } = failure.symptom;
       await expect
         .poll(forced.status, POLL)
         .toMatchObject({ phase: "Pending", reason, message: expect.stringMatching(message) });
@@ -80,7 +80,7 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
       expect(await forced.traces()).toEqual([]);
     }
 
-    await (cause.fix?.(scenario) ?? scenario.offer({ image: "Ubuntu 24.04 LTS" }));
+    await (failure.fix?.(scenario) ?? scenario.offer({ image: "Ubuntu 24.04 LTS" }));
     await expect.poll(scenario.type, POLL).toMatchObject({ available: 1 });
     const machine = await fixture.claim(scenario.name, "gpu");
     await expect
@@ -97,7 +97,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     message: expect.stringContaining(message),
   });
 
-  it("the type is available, with nothing to remark", async () => {
+  it("the type is available, with no warning", async () => {
     await expect.poll(scenario.type).toEqual({
       name: "gpu",
       resources: { cpu: "8", memory: "32Gi", "nvidia.com/gpu": 1 },
@@ -108,7 +108,7 @@ describe("on a healthy GPU host with no Longhorn disk, and no Setting anywhere",
     });
   });
 
-  it("a provisioner that is down holds up every type", async () => {
+  it("a provisioner that is down blocks every type", async () => {
     const provisioner = { namespace: LONGHORN_NAMESPACE, name: "csi-provisioner" };
     await cluster.client.patch(Deployments, provisioner, { spec: { replicas: 0 } });
     await expect.poll(scenario.type).toMatchObject(broken("no pod of longhorn-system/csi-provisioner is available"));

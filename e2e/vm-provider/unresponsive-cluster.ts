@@ -3,25 +3,25 @@ import { describe, it } from "vitest";
 import { linkTo } from "../support/link.ts";
 import type { offerOne } from "../support/vm-provider.ts";
 
-interface Parts {
+interface Setup {
   lab: Lab;
   infrastructure: Awaited<ReturnType<typeof startHarvester>>;
   host: Cluster;
   offer: (type?: object, secret?: string) => ReturnType<typeof offerOne>;
 }
 
-/** It runs in harvester.test.ts, to spare two clusters. */
-export function describeSilentCluster({ lab, infrastructure, host, offer }: Parts) {
+/** It runs in harvester.test.ts, to share its two clusters. */
+export function describeUnresponsiveCluster({ lab, infrastructure, host, offer }: Setup) {
   const { cluster } = infrastructure;
   describe.concurrent("a worker", () => {
-    it("is built while another cluster is silent, however many claims wait for that one", async ({ expect }) => {
+    it("is built while another cluster is unresponsive, however many claims wait for that one", async ({ expect }) => {
       const link = await linkTo(cluster, lab);
       await storeKubeconfig(host, "cut-off", infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));
-      const silent = await offer({}, "cut-off");
-      const machine = await silent.running();
+      const unresponsive = await offer({}, "cut-off");
+      const machine = await unresponsive.running();
       link.cut();
       // More than there are workers, each of which would wait for its request's 30 s.
-      const claims = await Promise.all(Array.from({ length: 50 }, () => silent.claim()));
+      const claims = await Promise.all(Array.from({ length: 50 }, () => unresponsive.claim()));
       await machine.release();
       await (await offer()).running();
       await expect

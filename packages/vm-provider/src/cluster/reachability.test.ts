@@ -13,7 +13,7 @@ function setUp() {
   return { cluster, reachability, onRecovery };
 }
 
-it("gives up work on a silent cluster, and starts none until it answers", async () => {
+it("abandons work on an unresponsive cluster, and starts none until it responds", async () => {
   const { cluster, reachability, onRecovery } = setUp();
   const [build, next] = [new AbortController(), vi.fn<() => Promise<string>>().mockResolvedValue("done")];
   await expect(reachability.guard(() => whenAborted(build.signal), "vm")).rejects.toThrow("time out");
@@ -28,9 +28,15 @@ it("gives up work on a silent cluster, and starts none until it answers", async 
   await expect.poll(() => reachability.guard(next, "vm")).toBe("done");
 });
 
-it("waits for slow work on a cluster that answers, even with a refusal", async () => {
+it("waits for slow work on a cluster that responds, even with an error", async () => {
   const { cluster, reachability } = setUp();
   cluster.answer = () => Promise.reject(new Error("403"));
   const slow = () => vi.waitUntil(() => cluster.probes > 3 && "done");
   expect(await reachability.guard(slow)).toBe("done");
+});
+
+it("passes on the error of quick work, without a probe", async () => {
+  const { cluster, reachability } = setUp();
+  await expect(reachability.guard(() => Promise.reject(new Error("refused")))).rejects.toThrow("refused");
+  expect(cluster.probes).toBe(0);
 });

@@ -1,6 +1,6 @@
 import { HarvesterAnnotation, type VirtualMachineInstance } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { describeRunning, describeStopped, getAddresses } from "./observation.ts";
+import { describeEvacuating, describeRunning, describeStopped, getAddresses, isVmStopped } from "./observation.ts";
 
 it.each<[string, VirtualMachineInstance["status"], string]>([
   ["is paused", { conditions: [{ type: "Paused", status: "True" }] }, "stopped Paused"],
@@ -26,7 +26,7 @@ it("a VM's addresses are the first of each family on each of its networks", () =
   expect(getAddresses(instance).map(({ address }) => address)).toEqual(["10.0.0.5", "2001:db8::5"]);
 });
 
-it("an instance that the credentials cannot guard against a drain names the rights", () => {
+it("an instance that cannot be protected from a drain names the missing permissions", () => {
   const getMessage = (isProtected: boolean) =>
     describeRunning("The VM", { metadata: { name: "vm" }, spec: {} }, isProtected).message;
   expect(getMessage(false)).toContain("get and create poddisruptionbudgets");
@@ -43,3 +43,29 @@ it.each([
   const { state, reason, message } = describeStopped("The VM", { metadata, spec }, hasRun);
   expect(`${state} ${reason}: ${message}`).toContain(expected);
 });
+
+it("an instance that blocks a drain is still running, and asks for its node to be drained", () => {
+  const instance = { metadata: { name: "vm", uid: "boot" }, spec: {}, status: { nodeName: "a" } };
+  expect(describeEvacuating("The VM", instance, "MigrationFailed")).toEqual({
+    state: "running",
+    reason: "HostDraining",
+    message: "The VM has failed to migrate, and its host a is being drained. Its node is drained first.",
+    isEvacuating: true,
+    power: "On",
+    bootId: "boot",
+    addresses: [],
+  });
+});
+
+it.each([
+  ["Always", "Stopped", false, false],
+  ["Always", "Stopped", true, true],
+  ["Always", "Starting", true, false],
+  ["Halted", "Starting", false, true],
+])(
+  "a VM with the strategy %s that shows %s, and has run: %s, is stopped: %s",
+  (...[runStrategy, printableStatus, hasRun, expected]) => {
+    const vm = { metadata: { name: "vm" }, spec: { runStrategy, template: { spec: {} } }, status: { printableStatus } };
+    expect(isVmStopped(vm, hasRun)).toBe(expected);
+  },
+);

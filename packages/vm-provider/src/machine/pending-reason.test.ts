@@ -21,7 +21,7 @@ const unsynchronized = (reason: string, message: string) => ({
 });
 const CLONE = "User system:serviceaccount:vms:default has insufficient permissions in clone source namespace images";
 
-describe("a VM that is not running, and shows a stale complaint", () => {
+describe("a VM that is not running, and shows a stale scheduling message", () => {
   it.each<[string, object, string, string, string | undefined]>([
     ["has no disk yet", { disks: [{ name: "d" }] }, "WaitingForDisk", "to be created", "vm"],
     [
@@ -46,13 +46,13 @@ describe("a VM that is not running, and shows a stale complaint", () => {
       undefined,
     ],
     [
-      "has an import that stumbled",
+      "has an import that has failed once",
       {
         disks: disk("Pending", {
           dataVolume: {
             status: {
               conditions: [
-                { type: "Running", status: "False", reason: "Error", message: "reset", lastTransitionTime: "stumble" },
+                { type: "Running", status: "False", reason: "Error", message: "reset", lastTransitionTime: "failure" },
               ],
             },
           },
@@ -60,7 +60,7 @@ describe("a VM that is not running, and shows a stale complaint", () => {
       },
       "ImportFailed",
       "reset",
-      "stumble",
+      "failure",
     ],
     [
       "fits no host, so that its disk waits for a consumer",
@@ -126,14 +126,21 @@ describe("a VM that is not running, and shows a stale complaint", () => {
       "on h.",
       undefined,
     ],
+    [
+      "keeps crashing",
+      { vm: { ...vm, status: { printableStatus: "CrashLoopBackOff" } } },
+      "CrashLoopBackOff",
+      "crashes as it starts",
+      "vm",
+    ],
     ["has a pod that may not be read", {}, "Starting", "may be stale", undefined],
   ])("and %s says so", (...[, startup, reason, message, stuckSince]) => {
-    const delay = explainPending({ vm, disks: [], ...startup } as unknown as StartupState);
-    expect([delay.reason, delay.message, delay.stuckSince]).toEqual([
+    const pending = explainPending({ vm, disks: [], ...startup } as unknown as StartupState);
+    expect([pending.reason, pending.message, pending.stuckSince]).toEqual([
       reason,
       expect.stringContaining(message),
       stuckSince,
     ]);
-    expect(delay.message).not.toMatch(/unbound immediate|preemption/);
+    expect(pending.message).not.toMatch(/unbound immediate|preemption/);
   });
 });

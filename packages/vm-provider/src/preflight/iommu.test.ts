@@ -21,10 +21,10 @@ it.each([
   ["is a bridge", device("bridge", { kernelDriverInUse: "pcieport" })],
   ["is in another group", device("audio", { iommuGroup: "8" })],
   ["is in another host", device("audio", { nodeName: "other" })],
-])("a device is usable beside one that %s", (_, other) => {
+])("a device is usable when another %s", (_, other) => {
   expect(check(other)).toEqual({ problems: new Map(), warnings: [] });
 });
 
 it("two GPUs of one group get a warning, unless a VM takes both", () => {
-  expect([1, 2].map((count) => check(gpu("on-twin"), count).warnings.length)).toEqual([1, 0]);
+  expect([1, 2].map((count) => check(gpu("on-second"), count).warnings.length)).toEqual([1, 0]);
 });

@@ -10,7 +10,7 @@ const reader = { read: async () => createLister([source]) } as ClusterReader;
 const features = [{ name: "avx" }, { name: "vmx", policy: "forbid" }, { name: "sse", policy: "optional" }];
 
 /** Each label without its domain's suffix. One that must be absent starts with "!". */
-async function labelsFor(spec: InstanceSpec, given: Partial<KubeVirtInstall> | undefined, rest = {}) {
+async function formatLabels(spec: InstanceSpec, given: Partial<KubeVirtInstall> | undefined, rest = {}) {
   const install = given && { metadata: { name: "kubevirt" }, spec: {}, ...given };
   const context = new CheckContext(reader, { manifest: { spec: { ...rest, template: { spec } } } } as VmTemplate);
   return getLauncherLabelRequirements(await applyKubeVirtDefaults(context, install), install)
@@ -18,7 +18,7 @@ async function labelsFor(spec: InstanceSpec, given: Partial<KubeVirtInstall> | u
     .join(" ");
 }
 
-it.each<[string, Parameters<typeof labelsFor>, string]>([
+it.each<[string, Parameters<typeof formatLabels>, string]>([
   ["an arm64 cluster", [{}, { status: { defaultArchitecture: "arm64" } }], "/arch=arm64 machine-type/virt"],
   [
     "an arm64 DataSource",
@@ -38,6 +38,6 @@ it.each<[string, Parameters<typeof labelsFor>, string]>([
   ["CPU features", [{ domain: { cpu: { features } } }, undefined], "cpu-feature/avx !cpu-feature/vmx"],
   ["SEV", [{ domain: { launchSecurity: { sev: {} } } }, undefined], "/sev"],
   ["settings that may not be read", [{}, undefined], ""],
-])("the labels that KubeVirt demands, with %s", async (_, args, expected) => {
-  expect(await labelsFor(...args)).toBe(expected);
+])("the labels that KubeVirt requires, with %s", async (_, args, expected) => {
+  expect(await formatLabels(...args)).toBe(expected);
 });

@@ -1,11 +1,11 @@
-// What no recording covers. e2e/vm-provider/launcher.test.ts has the recorded figures.
+// What no recording covers. feasibility.test.ts checks the recorded figures.
 import type { InstanceSpec, KubeVirtConfiguration } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { MIB } from "./amounts.ts";
 import { computeLauncherRequests, getKubeVirtSizing } from "./launcher.ts";
 
 const SIDECAR = { cpu: 5, memory: 35e6 };
-const requestsOf = ({ domain, ...rest }: InstanceSpec, configuration: KubeVirtConfiguration = {}) => {
+const computeRequests = ({ domain, ...rest }: InstanceSpec, configuration: KubeVirtConfiguration = {}) => {
   const instance = { ...rest, domain: { cpu: { cores: 4 }, memory: { guest: "8Gi" }, ...domain } };
   return computeLauncherRequests(instance, getKubeVirtSizing(configuration), true);
 };
@@ -38,6 +38,6 @@ it.each<[string, InstanceSpec, KubeVirtConfiguration, number, number]>([
     -SIDECAR.memory,
   ],
 ])("the launcher of 4 vCPUs and 8Gi changes with %s", (...[, instance, configuration, cpu, memory]) => {
-  const [plain, changed] = [requestsOf({}), requestsOf(instance, configuration)];
+  const [plain, changed] = [computeRequests({}), computeRequests(instance, configuration)];
   expect([changed.cpu! - plain.cpu!, changed.memory! - plain.memory!]).toEqual([cpu, memory]);
 });

@@ -9,7 +9,7 @@ const demand = computeQuotaDemand({ priorityClassName: "high" }, launcher, [
 ]);
 const quota = (hard: object, used = {}, rest = {}) =>
   ({ metadata: { namespace: "vms", name: "q" }, spec: { hard, ...rest }, status: { used } }) as ResourceQuota;
-const ofClass = (name: string) => ({
+const priorityScope = (name: string) => ({
   scopeSelector: { matchExpressions: [{ scopeName: "PriorityClass", operator: "In", values: [name] }] },
 });
 
@@ -25,13 +25,13 @@ it.each<[ResourceQuota, number]>([
   [quota({ "slow.storageclass.storage.k8s.io/requests.storage": "0", services: "0" }), Infinity],
   [quota({ pods: "1" }, {}, { scopes: ["NotTerminating"] }), 1],
   [quota({ pods: "0" }, {}, { scopes: ["BestEffort"] }), Infinity],
-  [quota({ pods: "1" }, {}, ofClass("high")), 1],
-  [quota({ pods: "0" }, {}, ofClass("low")), Infinity],
+  [quota({ pods: "1" }, {}, priorityScope("high")), 1],
+  [quota({ pods: "0" }, {}, priorityScope("low")), Infinity],
 ])("a quota allows as many VMs as its scarcest resource (%#)", (given, count) => {
   expect(computeQuotaCapacity([given], demand, []).count).toBe(count);
 });
 
-it("machines that are on their way take their share, and the message names the quota", () => {
+it("admitted machines count against the quota, and the message names the quota", () => {
   expect(computeQuotaCapacity([quota({ "limits.cpu": "5" })], demand, [demand, demand]).shortage).toEqual({
     reason: "QuotaExceeded",
     message:

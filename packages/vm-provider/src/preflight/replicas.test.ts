@@ -15,7 +15,7 @@ const conditions = ["Ready", "Schedulable"].map((type) => ({ type, status: "True
 it.each<[string, Case, boolean]>([
   ["an empty disk", {}, true],
   ["a node that is being evicted", { node: { evictionRequested: true } }, false],
-  ["a disk that is closed", { disk: { allowScheduling: false } }, false],
+  ["a disk with scheduling disabled", { disk: { allowScheduling: false } }, false],
   ["a disk that is not ready", { state: { conditions: [] } }, false],
   ["a disk that is three quarters full", { state: { storageAvailable: 25 } }, false],
   [
@@ -23,8 +23,16 @@ it.each<[string, Case, boolean]>([
     { state: { storageAvailable: 25 }, settings: { "storage-minimal-available-percentage": "10" } },
     true,
   ],
-  ["a disk with just enough unpromised", { state: { storageScheduled: 50 }, disk: { storageReserved: 10 } }, true],
-  ["a disk with too little unpromised", { state: { storageScheduled: 51 }, disk: { storageReserved: 10 } }, false],
+  [
+    "a disk with just enough unscheduled space",
+    { state: { storageScheduled: 50 }, disk: { storageReserved: 10 } },
+    true,
+  ],
+  [
+    "a disk with too little unscheduled space",
+    { state: { storageScheduled: 51 }, disk: { storageReserved: 10 } },
+    false,
+  ],
   [
     "the same, over-provisioned for its engine",
     { state: { storageScheduled: 99 }, settings: { "storage-over-provisioning-percentage": '{"v1":"200"}' } },

@@ -1,33 +1,36 @@
-// What the virt-controller of KubeVirt 1.9.0 made of nodeyard's VMs. Harvester's requests were put in as its source has them.
-import type { KubeVirtConfiguration, Labels } from "@nodeyard/types";
+// The launcher pods that KubeVirt 1.9.0's virt-controller created for nodeyard's VMs. Harvester's requests were set as
+// its source sets them. e2e/vm-provider/launcher.test.ts checks the lab's stand-in against the same figures.
+import type { KubeVirtConfiguration, KubeVirtInstall, Labels } from "@nodeyard/types";
+import type { Platform } from "../template/options.ts";
+import { withInstance } from "./objects.ts";
 
-/** Thousandths of a CPU, and bytes. */
-type Figures = [cpu: number, memory: number];
+/** Millicores and bytes. */
+type CpuAndMemory = [cpu: number, memory: number];
 
 export interface RecordedLauncher {
   platform?: "harvester";
-  /** Over 2 CPUs, 4Gi and a container disk. */
+  /** Overrides a type with 2 CPUs, 4Gi and a container disk. */
   type?: object;
   configuration?: KubeVirtConfiguration;
   /** The whole pod's. */
-  requests: Figures;
+  requests: CpuAndMemory;
   /** The whole pod's, where its compute container has any. */
-  limits?: Figures;
+  limits?: CpuAndMemory;
   devices?: Record<string, number>;
-  /** Beside COMMON_SELECTOR. */
+  /** In addition to COMMON_SELECTOR. */
   selector?: Labels;
   /** Otherwise the pod keeps off hosts with OBSOLETE_MODEL. */
   hasNamedModel?: boolean;
 }
 
-export const COMMON_REQUESTS = {
+const COMMON_REQUESTS = {
   "devices.kubevirt.io/kvm": 1,
   "devices.kubevirt.io/tun": 1,
   "devices.kubevirt.io/vhost-net": 1,
   "ephemeral-storage": 50_000_000,
   pods: 1,
 };
-export const COMMON_SELECTOR = {
+const COMMON_SELECTOR = {
   "kubernetes.io/arch": "amd64",
   "kubevirt.io/schedulable": "true",
   "machine-type.node.kubevirt.io/q35": "true",
@@ -35,8 +38,8 @@ export const COMMON_SELECTOR = {
 export const OBSOLETE_MODEL = "node-labeller.kubevirt.io/obsolete-host-model";
 export const INSTANCETYPE = { metadata: { name: "u1.medium" }, spec: { cpu: { guest: 2 }, memory: { guest: "4Gi" } } };
 
-const PLAIN: Figures = [205, 4_619_374_272];
-const withDomain = (domain: object) => ({ virtualMachineTemplate: { spec: { template: { spec: { domain } } } } });
+const PLAIN: CpuAndMemory = [205, 4_619_374_272];
+const withDomain = (domain: object): object => withInstance({ domain });
 const small = { cpu: 1, memory: "1Gi" };
 
 export const RECORDED: Record<string, RecordedLauncher> = {
@@ -88,3 +91,27 @@ export const RECORDED: Record<string, RecordedLauncher> = {
     devices: { "nvidia.com/GA102GL_A10": 1 },
   },
 };
+
+interface Recording {
+  platform: Platform;
+  type: object;
+  install: KubeVirtInstall;
+  requests: Record<string, number>;
+  selector: Labels;
+}
+
+/** Fills in what all recordings have in common. */
+export function expandRecording(recorded: RecordedLauncher): Recording {
+  const {
+    platform = "kubeVirt",
+    configuration = {},
+    requests: [cpu, memory],
+  } = recorded;
+  return {
+    platform,
+    type: { resources: { cpu: 2, memory: "4Gi" }, ...recorded.type },
+    install: { metadata: { name: "kubevirt" }, spec: { configuration }, status: { defaultArchitecture: "amd64" } },
+    requests: { cpu, memory, ...COMMON_REQUESTS, ...recorded.devices },
+    selector: { ...COMMON_SELECTOR, ...recorded.selector },
+  };
+}
