@@ -43,3 +43,8 @@ it("a type that was removed is a permanent failure", () => {
 it("a provider of another kind is an error", () => {
   expect(() => getProviderSpec({ metadata: { name: "p" }, spec: {} })).toThrow("p has neither spec.kubeVirt nor");
 });
+
+it.each(["network-cidr", "constructor", "toString"])("the unknown property %s is refused by name", (name) => {
+  const key = `kubevirt.vcluster.com/${name}`;
+  expect(() => resolve({}, {}, { [key]: "x" })).toThrow(`The property ${key} is not supported`);
+});

@@ -38,12 +38,12 @@ const LOCAL_CLUSTER_NAMES = ["loft-cluster", "local-cluster", "local"];
 const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
 
 /** vCluster's properties that have a field here. */
-const PROPERTY_FIELDS: Record<string, keyof TypeFields> = {
-  "image-url": "image",
-  "image-datasource": "dataSource",
-  "root-disk-size": "diskSize",
-  "network-attachment-definition": "network",
-};
+const PROPERTY_FIELDS = new Map<string, keyof TypeFields>([
+  ["image-url", "image"],
+  ["image-datasource", "dataSource"],
+  ["root-disk-size", "diskSize"],
+  ["network-attachment-definition", "network"],
+]);
 
 /** What the CRD cannot check. */
 const fieldsSchema = z.object({
@@ -123,7 +123,7 @@ function parseProperties(properties: Labels = {}): TypeFields {
   const prefixed = Object.entries(properties).filter(([key]) => key.startsWith(PROPERTY_PREFIX));
   return Object.fromEntries(
     prefixed.map(([key, value]) => {
-      const name = PROPERTY_FIELDS[key.slice(PROPERTY_PREFIX.length)];
+      const name = PROPERTY_FIELDS.get(key.slice(PROPERTY_PREFIX.length));
       if (!name)
         throw new InvalidTemplateError(`The property ${key} is not supported. Use virtualMachineTemplate instead.`);
       return [name, value];
