@@ -262,16 +262,6 @@ describe.concurrent("a Harvester worker", () => {
     expect(await machine.traces()).toEqual([]);
   });
 
-  it("is refused while the cluster is unreachable, so that the next provider is tried", async ({ expect }) => {
-    await storeKubeconfig(
-      host,
-      "silent",
-      infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`),
-    );
-    const machine = await (await offer({}, "silent")).claim();
-    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unreachable" });
-  });
-
   it("is not offered with a kubeconfig that is not YAML, and shows none of its text", async ({ expect }) => {
     const name = createUniqueName("secret");
     await storeKubeconfig(host, name, `users: [${JOIN_SECRET}`);

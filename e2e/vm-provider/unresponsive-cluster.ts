@@ -14,6 +14,16 @@ interface Setup {
 export function describeUnresponsiveCluster({ lab, infrastructure, host, offer }: Setup) {
   const { cluster } = infrastructure;
   describe.concurrent("a worker", () => {
+    it("is refused while the cluster is unreachable, so that the next provider is tried", async ({ expect }) => {
+      await storeKubeconfig(
+        host,
+        "silent",
+        infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`),
+      );
+      const machine = await (await offer({}, "silent")).claim();
+      await expect.poll(machine.status).toMatchObject({ phase: "Failed", reason: "Unreachable" });
+    });
+
     it("is built while another cluster is unresponsive, however many claims wait for that one", async ({ expect }) => {
       const link = await linkTo(cluster, lab);
       await storeKubeconfig(host, "cut-off", infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${link.port}`));

@@ -11,12 +11,12 @@ const template = buildTemplate();
 
 function setUp(error?: Error) {
   const accepted = { spec: { template: { spec: { architecture: "arm64" } } } };
-  const create = vi.fn(async (..._: unknown[]) => (error ? Promise.reject(error) : accepted));
+  const create = vi.fn<(...args: unknown[]) => Promise<object>>(async () => (error ? Promise.reject(error) : accepted));
   const onRefusalExpired = vi.fn<() => void>();
   return {
     create,
     onRefusalExpired,
-    cache: new DryRunCache({ create } as Pick<Client, "create">, new FakeCluster(), onRefusalExpired),
+    cache: new DryRunCache({ create } as unknown as Pick<Client, "create">, new FakeCluster(), onRefusalExpired),
   };
 }
 
