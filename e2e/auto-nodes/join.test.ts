@@ -37,7 +37,7 @@ const labSettings = `grep -q disable_apparmor /etc/containerd/config.toml || {
   sed -i '/^sandbox_image/a disable_apparmor = true\\nrestrict_oom_score_adj = true' /etc/containerd/config.toml
   printf '[${CRI}.cni]\\nconf_template = "/etc/containerd/pod-network.json"\\n' >>/etc/containerd/config.toml
 }`;
-// The machine then looks like a VM that wants a guest agent, and its package manager takes notes and installs an empty program.
+// The machine then looks like a VM that wants a guest agent, and its package manager records its arguments and installs an empty program.
 const asVm = `mkdir -p /dev/virtio-ports && touch /dev/virtio-ports/org.qemu.guest_agent.0
 printf '#!/bin/sh\\necho "$@" >>/root/packages\\n[ $2 != install ] || ln -s /bin/true /usr/local/bin/$(echo $3 | sed s/guest-agent/ga/)\\n' >/usr/local/bin/apt-get && chmod +x /usr/local/bin/apt-get`;
 // The prepared image has a GPU runtime, and another pause image than the config names.
@@ -54,7 +54,7 @@ systemctl kill --signal KILL $units; systemctl stop $units; systemctl reset-fail
 rm -rf /run/nodeyard /run/cloud-init/status.json /run/cloud-init/result.json
 systemctl start --no-block $units`;
 
-/** Other than cloud-init's own copy of its data. */
+/** It leaves out cloud-init's own copy of its data. */
 function findFilesWithToken(guest: RealMachine) {
   const [, token] = /token: (\S+)/.exec(cloud.machines.get(guest.name)!.join.userdata)!;
   const places = "/etc/kubernetes /var/lib/kubelet/*.* /var/lib/nodeyard /var/lib/cloud/scripts /run/nodeyard";
@@ -113,7 +113,7 @@ describe("kubeadm on real machines", () => {
       '[host."https://near.example"]',
     );
 
-    // The kubelet keeps back what Karpenter was told, less the kernel's share, which a lab machine does not lose.
+    // The kubelet reserves what Karpenter expects, less the kernel's share, which a lab machine does not lose.
     const [node] = await env.listNodes("stock");
     expect(node).toMatchObject({
       metadata: { labels: nodeLabels },
@@ -142,7 +142,7 @@ describe("kubeadm on real machines", () => {
     onTestFinished(async () => void (await tenant.client.patch(ConfigMaps, kubeletConfig, { data })));
 
     const hangOnce = (step: string) => `[ -e /root/${step} ] || { touch /root/${step}; sleep 4000; }`;
-    // The first join is cut off when it has written its files.
+    // The first join is interrupted when it has written its files.
     const kubeadm = `#!/bin/sh
 if [ "$1" = join ] && [ ! -e /root/kubeadm ]; then
   /usr/local/bin/kubeadm "$@" &
@@ -181,11 +181,11 @@ exec /usr/local/bin/kubeadm "$@"`;
   });
 });
 
-/** Has a stock machine claimed that ignores its cloud-init data, and returns a way to run its script there. */
-async function startMachineForScript(pool: string, rest: object, joinNode = {}) {
+/** Starts a stock machine that ignores its cloud-init data, and returns a function that runs its script there. */
+async function startMachineForScript(pool: string, shimConfig: object, joinNode = {}) {
   await env.applyProvider(pool, [{ name: "small", resources: SMALL }]);
   cloud.behaviours.set(pool, () => ({ isStock: true, userdata: "#cloud-config\n{}" }));
-  const config = poolsConfig({ [pool]: {} }, rest);
+  const config = poolsConfig({ [pool]: {} }, shimConfig);
   await env.startShim({ ...config, privateNodes: { ...config.privateNodes, joinNode } });
   await env.deploy(pool);
   const guest = await waitForGuest(pool);
@@ -195,7 +195,7 @@ async function startMachineForScript(pool: string, rest: object, joinNode = {}) 
 }
 
 describe("the plain script", () => {
-  it("carries on after it was cut off, and then does nothing", { timeout: 240_000 }, async () => {
+  it("continues after a failure, and then does nothing", { timeout: 240_000 }, async () => {
     const failOnce = "[ -e /root/tried ] || { touch /root/tried; exit 7; }";
     const { guest, runScript } = await startMachineForScript(
       "script",
@@ -226,7 +226,7 @@ describe("the plain script", () => {
     await cloud.switchOff(guest.name);
   });
 
-  // The agent is a stand-in that tells systemd that it is ready, and notes how it was started.
+  // The agent is a stand-in that tells systemd that it is ready, and records how it was started.
   it.each([
     ["k3s", "k3s-io/k3s", "k3s1"],
     ["rke2", "rancher/rke2", "rke2r1"],
