@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Client, EventRecorder, Informer } from "@nodeyard/kube";
+import { type Client, EventRecorder, Informer, waitForObject } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, type Cluster, installBalancer, Lab, obtainNginx, type RealMachine, until } from "@nodeyard/lab";
 import { isConditionTrue, Nodes, Pods, type Service, Services, toKey } from "@nodeyard/types";
 import { compareThroughput, medianRatio, runInParallel } from "./measure.ts";
@@ -42,15 +42,9 @@ function hasAddress(service: Service | undefined): boolean {
 }
 
 /** Not by polling, whose interval would count against the candidate that finishes in the background. */
-function waitForAddress(services: Informer<Service>, key: string): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`${key} has got no address`)), 60_000);
-    services.onKey(key, () => {
-      if (!hasAddress(services.get(key))) return;
-      clearTimeout(timer);
-      resolve();
-    });
-  });
+async function waitForAddress(services: Informer<Service>, key: string): Promise<void> {
+  const isAddressed = await waitForObject(services, key, (service) => hasAddress(service) || undefined, 60_000);
+  if (!isAddressed) throw new Error(`${key} has got no address`);
 }
 
 async function measureFirstResponse(lab: Lab): Promise<Figure> {

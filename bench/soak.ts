@@ -37,9 +37,9 @@ export async function soak(): Promise<Figure[]> {
       (tenant, index) => new LoadGenerator(tenant, createRandom(index + 1)),
     );
     const stop = new AbortController();
-    const generating = generators.map(async (generator) => {
-      while (!stop.signal.aborted) await Promise.all([generator.step(), pause(CHANGE_MS, stop.signal)]);
-    });
+    const generating = generators.map((generator) =>
+      repeat(stop.signal, 0, () => Promise.all([generator.step(), pause(CHANGE_MS, stop.signal)])),
+    );
     for (const generator of generators.slice(1)) generating.push(replaceMachines(generator, stop.signal));
 
     const intervalMs = (MINUTES * 60_000) / SAMPLES;

@@ -56,10 +56,10 @@ export class Checker {
     watch(new Informer(clusters.shared.client, Nodes, { log })).onChange(
       ({ key, after }) => after ?? this.violations.add(`healthy node removed: ${key}`),
     );
-    for (const { tenant, expectedPods: kept, desired: wanted } of generators) {
+    for (const { tenant, expectedPods, desired } of generators) {
       const pods = watch(new Informer(tenant.client, Pods, { log }));
       pods.onChange(({ before, after }) => {
-        const name = kept.get((after ?? before)?.metadata.uid ?? "");
+        const name = expectedPods.get((after ?? before)?.metadata.uid ?? "");
         if (!name || (after && !isDeleting(after)) || this.restoredNodes.has(before?.spec?.nodeName ?? "")) return;
         lab.log.error(
           { tenant: tenant.name, pod: before, isOn: this.poweredOn.has(before?.spec?.nodeName ?? "") },
@@ -86,7 +86,7 @@ export class Checker {
       });
       watch(new Informer(clusters.host.client, Services, { log, namespace: tenant.name })).onChange(
         ({ before, after }) => {
-          if (!after && wanted.has("anchor") && JSON.stringify(before).includes("anchor"))
+          if (!after && desired.has("anchor") && JSON.stringify(before).includes("anchor"))
             this.violations.add(`load balancer lost: ${tenant.name}`);
         },
       );

@@ -6,7 +6,7 @@ export class ExpectedDrains {
   private readonly tenants = new Set<Cluster>();
   private readonly nodes = new Set<string>();
 
-  /** `on` names the machines that are on. */
+  /** `poweredOn` names the machines that are on. */
   constructor(private readonly poweredOn: Set<string>) {}
 
   /** Covers the tenant's machines until `work` ends, and from then on those that it had. */
@@ -23,7 +23,7 @@ export class ExpectedDrains {
 
   /** Deletes the pods that hold such a drain up, as their owner would. A machine that went too soon still loses its pod. */
   movePods(generator: LoadGenerator): Promise<void> {
-    const { tenant, expectedPods: kept } = generator;
+    const { tenant, expectedPods } = generator;
     return generator.whilePaused(async () => {
       if (
         !this.tenants.has(tenant) &&
@@ -35,7 +35,7 @@ export class ExpectedDrains {
       for (const { metadata, spec: { nodeName = "" } = {} } of pods) {
         const claim = claims.find(({ status }) => status?.nodeName === nodeName);
         if (!this.poweredOn.has(nodeName) || !this.has(tenant, nodeName) || (claim && !isDeleting(claim))) continue;
-        kept.delete(metadata.uid!);
+        expectedPods.delete(metadata.uid!);
         await tenant.client.delete(Pods, metadata, call);
       }
     });

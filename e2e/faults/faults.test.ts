@@ -77,7 +77,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 1_500_000 + COUNT
   });
 
   it("nothing is left once no pod is desired, and no service has stopped by itself", async () => {
-    for (const { desired: wanted } of generators) wanted.clear();
+    for (const { desired } of generators) desired.clear();
     await expect.poll(() => checker.listMissing().then(() => checker.listLeftovers()), LONG_POLL).toEqual([]);
     expect([[...checker.violations], lab.signal.reason]).toEqual([[], undefined]);
     lab.log.info(

@@ -7,13 +7,13 @@ import type { Fault } from "./faults.ts";
 
 /** Pods and machines come and go between the snapshot and the restore. */
 export function createTenantRestore(generator: LoadGenerator, checker: Checker): Fault {
-  const { tenant, expectedPods: kept } = generator;
+  const { tenant, expectedPods } = generator;
   const inject = async (ms: number) => {
-    const [pods, machines] = [new Set(kept.keys()), new Set(checker.built)];
+    const [pods, machines] = [new Set(expectedPods.keys()), new Set(checker.built)];
     await tenant.saveSnapshot();
     await pause(3 * ms);
     await generator.whilePaused(async () => {
-      for (const uid of kept.keys()) if (!pods.has(uid)) kept.delete(uid);
+      for (const uid of expectedPods.keys()) if (!pods.has(uid)) expectedPods.delete(uid);
       await tenant.restoreSnapshot();
       checker.recordRestore(tenant);
     });

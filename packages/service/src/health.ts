@@ -2,7 +2,7 @@ import { createServer, type Server } from "node:http";
 import express from "express";
 import type { Metrics } from "./metrics.ts";
 
-/** `waitingFor` names what keeps the service from being ready. */
+/** `listFailingChecks` names what keeps the service from being ready. */
 export function createHealthServer(metrics: Metrics, listFailingChecks: () => string[]): Server {
   const app = express().disable("x-powered-by").disable("etag");
   app.get("/healthz", (_, response) => response.type("text").send("ok\n"));

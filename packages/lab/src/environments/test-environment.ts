@@ -80,9 +80,9 @@ export class TestEnvironment {
 
   private async add(service: string, given: ServiceOptions, tenant?: Cluster): Promise<void> {
     const release = tenant ? `${service}/${tenant.name}` : service;
-    const { route = (kubeconfig: string): Promise<string> => Promise.resolve(kubeconfig), withStandby: doubled = [] } =
+    const { route = (kubeconfig: string): Promise<string> => Promise.resolve(kubeconfig), withStandby = [] } =
       this.options;
-    for (let left = doubled.includes(release) ? 2 : 1; left > 0; left--) {
+    for (let left = withStandby.includes(release) ? 2 : 1; left > 0; left--) {
       const options = {
         ...given,
         kubeconfig: await route(given.kubeconfig, this.clusters.host),

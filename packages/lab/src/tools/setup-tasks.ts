@@ -24,7 +24,7 @@ export async function runSetupTasks(
   const minutes = estimateMinutes(tasks, availableParallelism());
   if (minutes > 0) print(`This first run takes about ${minutes} min. Later ones reuse what it fetches and builds.`);
 
-  const reminder = setInterval(() => print(`  still working after ${elapsed()}: ${titles()}`), PROGRESS_MS);
+  const progress = setInterval(() => print(`  still working after ${elapsed()}: ${titles()}`), PROGRESS_MS);
   const failures = new Set<string>();
   await Promise.all(
     tasks.map(async (task) => {
@@ -37,7 +37,7 @@ export async function runSetupTasks(
       pending.delete(task);
     }),
   );
-  clearInterval(reminder);
+  clearInterval(progress);
   if (failures.size > 0) throw new Error([...failures].join("\n\n"));
 }
 

@@ -41,10 +41,10 @@ function sh(parts: TemplateStringsArray, ...values: (string | number)[]): string
 }
 
 /** Starts in a new network namespace. It joins the bridge while it can still see it. */
-export function renderConnectScript({ directory, address, port, supervisorPid: keeperPid }: BootPlan): string {
+export function renderConnectScript({ directory, address, port, supervisorPid }: BootPlan): string {
   return [
-    sh`ip link add eth0 type veth peer name ${port} netns ${keeperPid}`,
-    sh`nsenter --target ${keeperPid} --net ip link set ${port} master ${BRIDGE} up`,
+    sh`ip link add eth0 type veth peer name ${port} netns ${supervisorPid}`,
+    sh`nsenter --target ${supervisorPid} --net ip link set ${port} master ${BRIDGE} up`,
     sh`ip address add ${address}/${PREFIX_LENGTH} dev eth0`,
     "ip link set lo up",
     "ip link set eth0 up",

@@ -57,15 +57,15 @@ function computeOverhead(spec: InstanceSpec, ratio: number): bigint {
 
 function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: LauncherContext): Resources {
   const { cpuAllocationRatio = 10, memoryOvercommit = 100, useEmulation } = configuration.developerConfiguration ?? {};
-  const { requests: asked = {}, limits: capped = {} } = spec.domain?.resources ?? {};
+  const { requests: vmRequests = {}, limits: vmLimits = {} } = spec.domain?.resources ?? {};
   const overhead = {
     memory: formatQuantity(computeOverhead(spec, Number(configuration.additionalGuestMemoryOverheadRatio ?? 1))),
   };
   const share = floorToBytes((parseQuantity(spec.domain?.memory?.guest ?? 0) * 100n) / BigInt(memoryOvercommit));
   const guest = {
     cpu: `${Math.ceil((countVcpus(spec) * 1000) / cpuAllocationRatio)}m`,
-    memory: capped.memory ?? formatQuantity(share),
-    ...asked,
+    memory: vmLimits.memory ?? formatQuantity(share),
+    ...vmRequests,
   };
   const devices = sumResources([{ [TUN]: 1 }, useEmulation ? {} : { [KVM]: 1, [VHOST_NET]: 1 }, ...listDevices(spec)]);
   const requests = sumResources([guest, overhead, { "ephemeral-storage": "50M" }, devices]);
@@ -74,7 +74,7 @@ function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: Laun
     ...(quotaKeys.includes("limits.cpu") && { cpu: String(countVcpus(spec)) }),
     ...(quotaKeys.includes("limits.memory") && { memory: formatQuantity(getAmount(requests, "memory") * 2n) }),
   };
-  return { requests, limits: { ...automatic, ...sumResources([capped, capped.memory ? overhead : {}, devices]) } };
+  return { requests, limits: { ...automatic, ...sumResources([vmLimits, vmLimits.memory ? overhead : {}, devices]) } };
 }
 
 function computeConsoleLogResources(spec: InstanceSpec): Resources {

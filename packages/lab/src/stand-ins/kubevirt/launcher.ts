@@ -38,7 +38,7 @@ function buildPlacement(
   return { nodeSelector, affinity };
 }
 
-/** A pod that only sleeps, but asks the real scheduler for what the VM needs. With `leaving`, a migration's target. */
+/** A pod that only sleeps, but asks the real scheduler for what the VM needs. With `sourceNode`, a migration's target. */
 export function buildLauncher(instance: VirtualMachineInstance, context: LauncherContext, sourceNode?: string): Pod {
   const {
     spec,

@@ -12,7 +12,7 @@ import { ClusterPreferences, fetchInstall, setMachineDefaults } from "./instance
 
 export type VmMutator = (vm: VirtualMachine, user: User) => Promise<void>;
 
-/** The rules beyond the schema that a generated VM could break. `rewrite` is for Harvester's own webhooks. */
+/** The rules beyond the schema that a generated VM could break. `mutate` is for Harvester's own webhooks. */
 export function createVmHook(client: Client, mutate?: VmMutator): Hook<VirtualMachine> {
   return {
     name: mutate ? "validator.harvesterhci.io" : "virtualmachine-validator.kubevirt.io",
