@@ -1,15 +1,23 @@
-export * from "./common/chart-values.ts";
-export * from "./common/helm-keys.ts";
+export { chartValues } from "./common/chart-values.ts";
+export { POD_ALIASES } from "./common/helm-keys.ts";
+export { type CommonConfig, resolveTenant, serviceConfig, type Tenant } from "./common/schema.ts";
+export { findVClusterVersion, getValueAt, VCLUSTER_KEYS } from "./common/vcluster-keys.ts";
 export { describeUnknownKey } from "./loader/known-keys.ts";
-export * from "./loader/load.ts";
-export * from "./memoize.ts";
-export * from "./loader/read-text.ts";
-export * from "./loader/zod-issues.ts";
-export * from "./problem.ts";
-export * from "./common/schema.ts";
-export * from "./loader/text-paths.ts";
-export * from "./common/vcluster-keys.ts";
-export * from "./yaml/source.ts";
-export * from "./options.ts";
-export * from "./suggestion.ts";
-export * from "./usage-error.ts";
+export { limitLines, loadConfig, locateProblems, parseConfig, validateConfig } from "./loader/load.ts";
+export { readText } from "./loader/read-text.ts";
+export {
+  findNumbers,
+  findTextPath,
+  getTextPaths,
+  quoteNumbers,
+  restoreSpellings,
+  type TextPath,
+  UNQUOTED_NUMBER_MESSAGE,
+} from "./loader/text-paths.ts";
+export { toProblems } from "./loader/zod-issues.ts";
+export { memoize } from "./memoize.ts";
+export { describeOptions, type OptionTable, type OptionValues, parseOptions } from "./options.ts";
+export { formatPath, type KeyPath, type Problem } from "./problem.ts";
+export { findClosest } from "./suggestion.ts";
+export { FileError, UsageError } from "./usage-error.ts";
+export { parseYamlSource, parseYamlSources, type YamlSource } from "./yaml/source.ts";

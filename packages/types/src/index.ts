@@ -1,5 +1,15 @@
 export * from "./cidr.ts";
-export * from "./conditions.ts";
+export {
+  buildStatus,
+  type CommonStatus,
+  type Condition,
+  findCondition,
+  formatMicroTimestamp,
+  formatTimestamp,
+  isConditionTrue,
+  type Phase,
+  type StatusUpdate,
+} from "./conditions.ts";
 export * from "./cost.ts";
 export * from "./digest.ts";
 export * from "./duration.ts";
@@ -8,7 +18,7 @@ export * as field from "./fields.ts";
 export * from "./group-by.ts";
 export * from "./label-keys.ts";
 export * from "./maintenance-policy.ts";
-export * from "./names.ts";
+export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
 export * from "./objects.ts";
 export * from "./pod-requests.ts";
 export * from "./pool-report.ts";
@@ -16,18 +26,54 @@ export * from "./quantity.ts";
 export * from "./rbac.ts";
 export * from "./resource-list.ts";
 export * from "./resource.ts";
-export * from "./resources/definition.ts";
-export * from "./resources/machine-claim.ts";
+export {
+  buildCustomResourceDefinition,
+  type Definition,
+  DEFINITIONS_REVISION,
+  getRevision,
+  type JsonSchema,
+  toStructuralSchema,
+} from "./resources/definition.ts";
+export {
+  ClaimAnnotation,
+  EVACUATING,
+  formatProviderId,
+  getChargedResources,
+  IP_ADDRESS_TYPES,
+  isRefused,
+  type JoinData,
+  MACHINE_LOST,
+  type MachineAddress,
+  type MachineClaim,
+  MachineClaims,
+  NAME_ADDRESS_TYPES,
+  parseProviderId,
+} from "./resources/machine-claim.ts";
 export * from "./resources/machine-class.ts";
-export * from "./resources/metal-provider.ts";
-export * from "./resources/node-provider.ts";
+export type { Hook, SshHost, SshSpec } from "./resources/metal-provider.ts";
+export {
+  allowsNamespace,
+  BACK_END_KINDS,
+  type BackEndKind,
+  CLAIM_DEFINITIONS,
+  type NodeProvider,
+  NodeProviders,
+  PROVIDER_HEARTBEAT_MS,
+} from "./resources/node-provider.ts";
 export type { NodeTypeSpec, PublishedType } from "./resources/node-type.ts";
 export * from "./resources/placement-policy.ts";
-export * from "./resources/tofu-provider.ts";
-export * from "./resources/vm-provider.ts";
+export {
+  type GitSource,
+  type ModuleTemplate,
+  type NodeEnvironment,
+  nodeEnvironmentDefinition,
+  NodeEnvironments,
+  type TerraformSpec,
+} from "./resources/tofu-provider.ts";
+export type { ClusterRef, HarvesterSpec, KubeVirtSpec, PreflightReason } from "./resources/vm-provider.ts";
 export * from "./selector.ts";
 export * from "./shell.ts";
-export * from "./toleration.ts";
+export { coversToleration, formatToleration, isSameToleration, parseToleration, tolerates } from "./toleration.ts";
 export * from "./vendor/cdi.ts";
 export * from "./vendor/harvester.ts";
 export * from "./vendor/karpenter.ts";

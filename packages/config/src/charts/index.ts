@@ -1,3 +1,2 @@
-export * from "./archive.ts";
-export type { Chart } from "./chart.ts";
-export * from "./charts.ts";
+export { packChart } from "./archive.ts";
+export { CHARTS, getChart, HOST_DEFINITIONS } from "./charts.ts";
