@@ -17,10 +17,10 @@ export function describeUnresponsiveCluster({ lab, infrastructure, host, offer }
     it("is refused while the cluster is unreachable, so that the next provider is tried", async ({ expect }) => {
       await storeKubeconfig(
         host,
-        "silent",
+        "unreachable",
         infrastructure.kubeconfig.replace(`:${cluster.port}`, `:${await lab.port()}`),
       );
-      const machine = await (await offer({}, "silent")).claim();
+      const machine = await (await offer({}, "unreachable")).claim();
       await expect.poll(machine.status).toMatchObject({ phase: "Failed", reason: "Unreachable" });
     });
 

@@ -10,7 +10,7 @@ import { buildVirtualMachine } from "./virtual-machine.ts";
 const ARCH = "kubernetes.io/arch";
 const reader = new FakeCluster();
 
-const archIn = (...values: string[]) => ({ key: ARCH, operator: "In", values });
+const allowArch = (...values: string[]) => ({ key: ARCH, operator: "In", values });
 const affinity = (...terms: object[][]) => {
   const nodeSelectorTerms = terms.map((matchExpressions) => ({ matchExpressions }));
   return withInstance({
@@ -35,10 +35,13 @@ async function getVmArchitecture(provider: NodeProvider, properties?: Record<str
 it.each([
   ["its template", withInstance({ architecture: "arm64" })],
   ["its nodeSelector", withInstance({ nodeSelector: { [ARCH]: "arm64" } })],
-  ["its affinity", affinity([archIn("arm64")], [archIn("arm64", "amd64"), { ...archIn("amd64"), operator: "NotIn" }])],
-  ["its hostSelector", { hostSelector: [archIn("arm64")] }],
+  [
+    "its affinity",
+    affinity([allowArch("arm64")], [allowArch("arm64", "amd64"), { ...allowArch("amd64"), operator: "NotIn" }]),
+  ],
+  ["its hostSelector", { hostSelector: [allowArch("arm64")] }],
   ["its property", { properties: { [ARCH]: "arm64" } }],
-  ["one of two fields", { properties: { [ARCH]: "amd64,arm64" }, hostSelector: [archIn("arm64")] }],
+  ["one of two fields", { properties: { [ARCH]: "amd64,arm64" }, hostSelector: [allowArch("arm64")] }],
 ])("a type is offered and built as arm64 when %s says so", async (_, type) => {
   const provider = buildPublishedProvider(type);
   expect([(await getOffer(provider, "amd64")).properties, await getVmArchitecture(provider)]).toEqual([
