@@ -67,6 +67,24 @@ describe("Prometheus text", () => {
     ["a comment", "# other-tenant"],
   ])("drops %s", async (_, line) => expect(await filtered(line)).toBe(""));
 
+  it.each([
+    ["a label whose name ends in namespace", 'container_label_namespace="dev"'],
+    ["a value that ends in namespace=", 'device="/mnt/namespace="'],
+    ["a value that ends in a whole label's name", 'device="/mnt/a,namespace="'],
+  ])("keeps the tenant's sample that has %s", async (_, label) => {
+    expect(await filtered(`cpu{${label},${OURS}} 1`)).toBe(`cpu{${label},namespace="dev",pod="web"} 1\n`);
+    expect(await filtered(`cpu{${label},namespace="team-b",pod="${POD}"} 1`)).toBe("");
+  });
+
+  it("keeps a HELP line that quotes a namespace label", async () => {
+    const help = '# HELP cpu Query it as cpu{namespace="x"}.\n';
+    expect(await filtered(`${help}cpu{${OURS}} 1`)).toBe(`${help}cpu{namespace="dev",pod="web"} 1\n`);
+  });
+
+  it("does not mistake a node-level sample for a pod's because of a label's value", async () => {
+    expect(await filtered('load{namespace="",mode="a,namespace=",node="n1"} 9')).toBe("");
+  });
+
   const REPLY = [
     ["# HELP foreign Only theirs.", "# TYPE foreign gauge", `foreign{namespace="team-b",pod="p"} 1`],
     ["# HELP cpu Time in µs.", "# TYPE cpu counter", `cpu{namespace="team-b",pod="p"} 1`, `cpu{${OURS}} 2`],

@@ -12,7 +12,7 @@ interface FilterDecision {
   input: string;
   /** Undefined if the sample is not for the tenant. */
   labels?: string;
-  /** Whether the sample belongs to a pod or a claim, and not to the node. */
+
   hasOwner: boolean;
   /** The decision that followed this one the last time. */
   next?: FilterDecision;
@@ -36,11 +36,17 @@ class MetricsFilter {
     const text = this.partial + chunk;
     let [start, output, namespaceAt] = [0, "", -1];
     for (let end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
-      // Most lines are other tenants', and this spares reading them. It can only ever drop a line.
+      // Most lines are other tenants', and this skips them without parsing. It must skip only what parsing would drop.
       if (namespaceAt < start) namespaceAt = text.indexOf(NAMESPACE, start) >>> 0;
-      const valueAt = namespaceAt + NAMESPACE.length;
-      const isForeign = namespaceAt < end && text[valueAt] !== '"' && !text.startsWith(this.ownNamespace, valueAt);
-      if (!isForeign) output += this.filterLine(text.slice(start, end));
+      if (namespaceAt < end && text[start] !== "#") {
+        const valueAt = namespaceAt + NAMESPACE.length;
+        const before = text[namespaceAt - 1];
+        const after = text[valueAt];
+        // The match can also be the end of a longer label name, or of a value and its closing quote.
+        const isLabel = (before === "," || before === "{") && after !== "," && after !== "}";
+        if (isLabel && after !== '"' && !text.startsWith(this.ownNamespace, valueAt)) continue;
+      }
+      output += this.filterLine(text.slice(start, end));
     }
     this.partial = text.slice(start);
     if (this.partial.length > MAX_LINE_LENGTH) throw new Error("a line of the kubelet's metrics is longer than 1 MiB");
@@ -79,8 +85,8 @@ class MetricsFilter {
       if (this.cache.size >= MAX_CACHED_DECISIONS) this.cache.clear();
       // Copied, because a slice would keep its whole chunk alive.
       const copy = Buffer.from(input, "latin1").toString("latin1");
-      const labels = filterLabels(copy, this.options);
-      decision = { input: copy, labels, hasOwner: /(^|,)namespace="[^"]/.test(labels ?? "") };
+      const visible = filterLabels(copy, this.options);
+      decision = { input: copy, labels: visible?.text, hasOwner: visible?.hasOwner ?? false };
       this.cache.set(copy, decision);
     }
     if (this.last) this.last.next = decision;

@@ -33,8 +33,14 @@ export function parseLabels(text: string): Map<string, string> | undefined {
   return labels;
 }
 
-/** The text between a sample's braces as the tenant should see it, or undefined if the sample is not for the tenant. */
-export function filterLabels(text: string, { names }: FilterOptions): string | undefined {
+export interface VisibleLabels {
+  text: string;
+  /** Whether the sample belongs to a pod or a claim, and not to the node. */
+  hasOwner: boolean;
+}
+
+/** Takes the text between a sample's braces. Returns undefined if the sample is not for the tenant. */
+export function filterLabels(text: string, { names }: FilterOptions): VisibleLabels | undefined {
   const labels = parseLabels(text);
   if (!labels) return undefined;
   const [namespace, pod, claim] = ["namespace", "pod", "persistentvolumeclaim"].map((name) => labels.get(name));
@@ -48,7 +54,7 @@ export function filterLabels(text: string, { names }: FilterOptions): string | u
   } else if (!redactNodeLabels(labels)) {
     return undefined;
   }
-  return [...labels].map(([name, value]) => `${name}="${value}"`).join(",");
+  return { text: [...labels].map(([name, value]) => `${name}="${value}"`).join(","), hasOwner: !!namespace };
 }
 
 /** What follows the labels in a node-level sample, or undefined if the sample is not for the tenant. */
