@@ -56,7 +56,7 @@ describe("node-syncer's chart", () => {
     expect(await listClusterResources(values)).toEqual(resources),
   );
 
-  it("in selector mode makes the policy that enforces it, which says so until a webhook serves it", async () => {
+  it("in selector mode creates the policy that enforces it, which says so until a webhook serves it", async () => {
     await clusters.addHostNode("n1", { pool: "a", gpu: "true" });
     const values = { sync: { fromHost: { nodes: { enabled: true, selector: { labels: { pool: "a", gpu: true } } } } } };
     await clusters.startSyncer({}, { ...(await installSyncer(host, tenant, "team-a", values)), flags: [] });

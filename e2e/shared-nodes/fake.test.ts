@@ -25,7 +25,7 @@ describe("a fake node", () => {
     await clusters.addHostPod("used");
     await expect
       .poll(() => getNode("used"))
-      .toSatisfy((shown) => !!shown && isConditionTrue(shown, "Ready") && !shown.spec.taints);
+      .toSatisfy((node) => !!node && isConditionTrue(node, "Ready") && !node.spec.taints);
     const first = (await getNode("used"))!;
 
     await tenant.client.create(Nodes, { metadata: { name: "silent" }, status: buildReadyStatus("True") });
@@ -56,7 +56,7 @@ describe("a fake node", () => {
     expect(Object.values(withoutHostNode!.status!.nodeInfo!)).not.toContain("");
   });
 
-  it("follows the host node's readiness and deletion, and goes with its last pod", async () => {
+  it("follows the host node's readiness and deletion, and is deleted with its last pod", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer();
     const pod = await clusters.addHostPod("n1");
@@ -71,7 +71,7 @@ describe("a fake node", () => {
     await expect.poll(clusters.listNodeNames).toEqual([]);
   });
 
-  it("that vCluster made first is adopted, and keeps what the tenant added", async () => {
+  it("that vCluster created first is adopted, and keeps what the tenant added", async () => {
     const taints = [{ key: "mine", effect: "NoSchedule" }];
     const { metadata } = await tenant.client.create(Nodes, {
       metadata: { name: "raced", labels: { "vcluster.loft.sh/fake-node": "true" } },

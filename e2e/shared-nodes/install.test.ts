@@ -1,4 +1,4 @@
-// The manual's steps for shared nodes, read from the manual and its examples.
+// The documented steps for shared nodes, read from the docs and their examples.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { reviewAccess } from "@nodeyard/kube";
@@ -51,7 +51,7 @@ async function uninstall(tenantKubeconfig: string) {
   ]);
 }
 
-describe("as the manual has it", () => {
+describe("as documented", () => {
   const values: VClusterValues = parse(read("examples/shared-nodes/vcluster.yaml"));
 
   it("vCluster starts with its scheduler, and may answer /nodes/NAME/proxy", async () => {
@@ -66,7 +66,7 @@ describe("as the manual has it", () => {
     [{}, undefined],
     [{ controlPlane: SCHEDULER }, true],
     [{ controlPlane: SCHEDULER, subtractOtherPods: false }, false],
-  ])("given those values and %j, the chart sets subtractOtherPods to %s, with its rights", async (more, isOn) => {
+  ])("given those values and %j, the chart sets subtractOtherPods to %s, with its RBAC rules", async (more, isOn) => {
     const args = [
       "template",
       resolveInRepository("charts/node-syncer"),
@@ -98,7 +98,7 @@ describe("as the manual has it", () => {
     expect((await host.client.get(Pods, copy))?.spec?.nodeSelector).toEqual({ pool: "a" });
   });
 
-  it("an uninstall stops the syncer, removes Services and idle Nodes, and hands the others to vCluster", async () => {
+  it("an uninstall stops the syncer, removes Services and idle Nodes, and releases the others to vCluster", async () => {
     const spec = { taints: [{ key: "of-host", effect: "NoSchedule" }], unschedulable: true };
     await Promise.all(["idle", "used"].map((name) => clusters.addHostNode(name, { pool: "a" }, { spec })));
     const syncer = await clusters.startSyncer({}, { ...(await install()), flags: [] });

@@ -59,7 +59,7 @@ async function addTenant(lab: Lab, host: Cluster, name: string, upstreamValues: 
   return { name, cluster, options, proxy, pods, hostPods, identity, read };
 }
 
-/** What the node has in /var/lib/kubelet/pki/kubelet.crt: a certificate for its name, and the CA that it made for that. */
+/** What the node has in /var/lib/kubelet/pki/kubelet.crt: a certificate for its name, and the CA that it created to sign it. */
 async function readKubeletCertificate(lab: Lab, host: Cluster): Promise<string> {
   const metadata = { namespace: "default", name: "read-certificate" };
   const volumeMounts = [{ name: "pki", mountPath: "/pki" }];
@@ -155,7 +155,7 @@ describe("two tenants on one real kubelet", () => {
     await expect.poll(async () => (await fetch(`http://127.0.0.1:${port}`)).text()).toBe("team-a\n");
   });
 
-  it("reach no pod under a host's name, and hear a refusal under their own", async () => {
+  it("reach no pod under a host's name, and get an error under their own", async () => {
     for (const { metadata } of [...a.hostPods, ...b.hostPods]) {
       expect((await a.read(`/containerLogs/${metadata.namespace}/${metadata.name}/app`)).status).toBe(404);
     }

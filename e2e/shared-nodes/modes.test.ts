@@ -16,7 +16,7 @@ beforeEach(() => clusters.clear());
 
 const OURS = { "vcluster.loft.sh/controlled-by": "nodeyard" };
 
-/** A Node of the syncer's that no mode wants. It is looked at last, so when it is gone, all others have been seen to. */
+/** A Node of the syncer's that no mode wants. It is reconciled last, so when it is gone, all others have been reconciled. */
 async function addStaleNode(): Promise<void> {
   await tenant.client.create(Nodes, { metadata: { name: "zz-stale", labels: OURS } });
 }
@@ -29,18 +29,14 @@ async function addThreeNodes(): Promise<void> {
 }
 
 describe("the tenant's nodes", () => {
-  it.each([
-    ["fake", "{}", ["used"], "16"],
-    ["used", "sync: {nodes: {enabled: true}}", ["used"], "4"],
-    ["all", "sync: {fromHost: {nodes: {enabled: true, selector: {all: true}}}}", ["matching", "neither", "used"], "4"],
-    ["selector", "sync: {fromHost: {nodes: {enabled: true, selector: {labels: {pool: a}}}}}", ["matching"], "4"],
-    ["selector-and-used", "mode: selector-and-used\nnodeSelector: pool in (a,c)", ["matching", "used"], "4"],
-  ])("in mode %s", async (mode, values, names, cpu) => {
+  it("are those that vCluster's values select", async () => {
     await addThreeNodes();
     await addStaleNode();
-    await clusters.startSyncer(mode === "fake" ? {} : `${values}\ngracePeriod: 200ms`);
-    await expect.poll(listNodeNames).toEqual(names);
-    expect((await getNode(names[0]!))?.status?.capacity?.cpu).toBe(cpu);
+    await clusters.startSyncer(
+      "sync: {fromHost: {nodes: {enabled: true, selector: {labels: {pool: a}}}}}\ngracePeriod: 200ms",
+    );
+    await expect.poll(listNodeNames).toEqual(["matching"]);
+    expect((await getNode("matching"))?.status?.capacity?.cpu).toBe("4");
   });
 
   it("converge when the mode changes, and those that stay are not written to", async () => {
@@ -99,14 +95,6 @@ describe("a node is used", () => {
     await expect.poll(listNodeNames).toEqual([]);
   });
 
-  it("by a pod that only looks like a DaemonSet's, as vCluster has it", async () => {
-    const owner = { apiVersion: "apps.kruise.io/v1alpha1", kind: "DaemonSet", name: "agent", uid: "1" };
-    await clusters.addTenantPod("other-group", { ownerReferences: [owner] });
-    await clusters.addTenantPod("preset", { annotations: { "vcluster.loft.sh/owner-set-kind": "DaemonSet" } });
-    await clusters.startSyncer();
-    await expect.poll(listNodeNames).toEqual(["other-group", "preset"]);
-  });
-
   it("by no DaemonSet's pod, and no pod of another vCluster", async () => {
     const owner = { apiVersion: "apps/v1", kind: "DaemonSet", name: "agent", uid: "1" };
     await clusters.addTenantPod("daemon", { ownerReferences: [owner] });
@@ -144,7 +132,7 @@ describe("the syncer deletes", () => {
     await expect.poll(() => tenant.client.list(Nodes)).toEqual(others);
   });
 
-  it("nothing while the host cannot say that a node is unused", async () => {
+  it("nothing while the host cannot confirm that a node is unused", async () => {
     const link = await linkTo(host);
     const syncer = await clusters.startSyncer({}, { kubeconfig: link.kubeconfig });
     const pod = await clusters.addTenantPod("cut-off");

@@ -1,4 +1,4 @@
-// The tenant's kubeconfig leads to another cluster: by mistake, or because the tenant was made again.
+// The tenant's kubeconfig points to another cluster: by mistake, or because the tenant was recreated.
 import { copyFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { join } from "node:path";
@@ -47,8 +47,8 @@ async function launchSyncer(tenantKubeconfig: string) {
 /** A pod that runs in the cluster, with its copy on the host as team-a's. */
 async function addSharedPod(cluster: SharedClusters) {
   const { metadata } = await cluster.addTenantPod("node-a");
-  const marks = { name: metadata.name, namespace: metadata.namespace!, uid: metadata.uid! };
-  const annotations = Object.entries(marks).map(([key, value]) => [`vcluster.loft.sh/object-${key}`, value]);
+  const tenantRef = { name: metadata.name, namespace: metadata.namespace!, uid: metadata.uid! };
+  const annotations = Object.entries(tenantRef).map(([key, value]) => [`vcluster.loft.sh/object-${key}`, value]);
   await cluster.addHostPod("node-a", { annotations: Object.fromEntries(annotations) });
 }
 
@@ -103,7 +103,7 @@ describe("node-syncer with a wrong kubeconfig", () => {
     expect(await listNodes(auto)).toEqual([]);
   });
 
-  it("stops when its kubeconfig changes to another tenant's, whatever its caches hold, and goes on when that is undone", async () => {
+  it("stops when its kubeconfig changes to another tenant's, whatever its caches hold, and resumes when that is undone", async () => {
     const before = await syncOtherTenant();
     await addSharedPod(clusters);
     const kubeconfig = mountKubeconfig(tenant);
@@ -119,7 +119,7 @@ describe("node-syncer with a wrong kubeconfig", () => {
   });
 });
 
-it("kubelet-proxy serves a tenant that was made again under its new CA, and forgets the callers of the old one", async () => {
+it("kubelet-proxy serves a tenant that was recreated under its new CA, and forgets the callers of the old one", async () => {
   const kubeconfig = mountKubeconfig(tenant);
   const options = { kubeconfig: host.kubeconfig, tenantKubeconfig: kubeconfig.path, namespace: "team-a" };
   const proxy = await lab.startKubeletProxy({ ...options, config: POOL_A });

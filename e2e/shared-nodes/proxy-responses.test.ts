@@ -10,20 +10,20 @@ const lab = await labForFile();
 const clusters = await SharedClusters.start(lab);
 const { host, tenant } = clusters;
 
-let reply: RequestListener;
-const answer: RequestListener = (request, response) => reply(request, response);
+let handler: RequestListener;
+const dispatch: RequestListener = (request, response) => handler(request, response);
 for (const [name, signer] of Object.entries({ signed: host.authority, unsigned: tenant.authority })) {
-  await clusters.addHostNode(name, {}, { status: await serveKubeletReplies(signer, answer, lab.closed) });
+  await clusters.addHostNode(name, {}, { status: await serveKubeletReplies(signer, dispatch, lab.closed) });
 }
 
 function buildMetadata(name: string) {
-  const marks = { "object-name": name, "object-namespace": "dev", "object-uid": `uid-of-${name}` };
+  const tenantRef = { "object-name": name, "object-namespace": "dev", "object-uid": `uid-of-${name}` };
   return {
     ...getHostPodRef({ namespace: "dev", name }, { name: "team-a", namespace: "team-a" }),
     labels: { "vcluster.loft.sh/managed-by": "team-a" },
     // A tenant can preset `name`, but not the others.
     annotations: Object.fromEntries(
-      Object.entries({ ...marks, name: "forged" }).map(([key, value]) => [`vcluster.loft.sh/${key}`, value]),
+      Object.entries({ ...tenantRef, name: "forged" }).map(([key, value]) => [`vcluster.loft.sh/${key}`, value]),
     ),
   };
 }
@@ -45,11 +45,11 @@ const call = (path: string, headers = {}, node = "signed") =>
 
 const SAMPLES = `node_cpu 1\ncpu{namespace="team-a",pod="${pod.name}"} 2\n`;
 
-describe("kubelet-proxy, before a stand-in for a kubelet,", () => {
+describe("kubelet-proxy, in front of a stand-in kubelet,", () => {
   it("gives pods and claims the tenant's names, and can leave out the node's totals", async () => {
     const volume = [{ name: "data", pvcRef: { namespace: "team-a", name: claim.name } }];
     const pods = [{ podRef: { namespace: "team-a", name: pod.name, uid: pod.uid }, volume }];
-    reply = (_, response) => response.end(JSON.stringify({ node: { nodeName: "signed", cpu: {} }, pods }));
+    handler = (_, response) => response.end(JSON.stringify({ node: { nodeName: "signed", cpu: {} }, pods }));
     expect(JSON.parse((await call("/stats/summary")).text)).toEqual({
       node: { nodeName: "signed" },
       pods: [
@@ -62,39 +62,42 @@ describe("kubelet-proxy, before a stand-in for a kubelet,", () => {
   });
 
   it("reads gzip, and writes it only when asked", async () => {
-    reply = (_, response) => response.setHeader("Content-Encoding", "gzip").end(gzipSync(SAMPLES));
-    const [plain, packed] = [
+    handler = (_, response) => response.setHeader("Content-Encoding", "gzip").end(gzipSync(SAMPLES));
+    const [plain, compressed] = [
       await call("/metrics", { "Accept-Encoding": "gzip;q=0" }),
       await call("/metrics", { "Accept-Encoding": "gzip" }),
     ];
     expect(plain.text).toBe('cpu{namespace="dev",pod="web"} 2\n');
-    expect([packed.headers["content-encoding"], gunzipSync(packed.body).toString()]).toEqual(["gzip", plain.text]);
+    expect([compressed.headers["content-encoding"], gunzipSync(compressed.body).toString()]).toEqual([
+      "gzip",
+      plain.text,
+    ]);
   });
 
-  it("passes on none of the caller's headers or parameters", async () => {
+  it("forwards none of the caller's headers or parameters", async () => {
     let seen: IncomingMessage | undefined;
-    reply = (request, response) => ((seen = request), response.end());
+    handler = (request, response) => ((seen = request), response.end());
     await call("//metrics/cadvisor?debug=1", { Authorization: "Bearer callers", "Impersonate-User": "callers" });
     expect([seen?.url, seen?.rawHeaders.join()]).toEqual(["/metrics/cadvisor", expect.not.stringContaining("callers")]);
   });
 
-  it("breaks off when the kubelet does, so that a part is not taken for the whole", async () => {
-    reply = (_, response) => response.write(SAMPLES, () => response.destroy());
+  it("aborts its response when the kubelet does, so that a truncated one is not accepted", async () => {
+    handler = (_, response) => response.write(SAMPLES, () => response.destroy());
     await expect(call("/metrics")).rejects.toThrow(/aborted|socket hang up/);
   });
 
   it.each([
     [500, "/metrics"],
     [200, "/stats/summary"],
-  ])("repeats nothing of a reply with status %d to %s that it cannot read", async (code, path) => {
-    reply = (_, response) => response.writeHead(code).end("pod of-another-tenant failed");
+  ])("repeats nothing of a response with status %d to %s that it cannot read", async (code, path) => {
+    handler = (_, response) => response.writeHead(code).end("pod of-another-tenant failed");
     const { status, text } = await call(path);
     expect([status, text + proxy.log()]).toEqual([502, expect.not.stringContaining("of-another-tenant")]);
   });
 
   it("sends nothing to a kubelet that it cannot verify, and names the fix", async () => {
     let requests = 0;
-    reply = (_, response) => (requests++, response.end(SAMPLES));
+    handler = (_, response) => (requests++, response.end(SAMPLES));
     const { status, text } = await call("/metrics", {}, "unsigned");
     expect([status, requests]).toEqual([502, 0]);
     expect(text).toMatch(/serverTLSBootstrap.*kubeletCA.*upstream: APIServer/);
@@ -114,13 +117,13 @@ describe("replicas of kubelet-proxy", () => {
 
   it("trust the kubeletCA besides the host's", async () => {
     const read = await startReplica({ kubeletCA: tenant.authority.cert });
-    reply = (_, response) => response.end(SAMPLES);
+    handler = (_, response) => response.end(SAMPLES);
     for (const node of ["signed", "unsigned"]) expect(await read("/metrics", node)).toContain('pod="web"');
   });
 
   it("read an unverified kubelet when told to", async () => {
     const read = await startReplica({ verifyKubelets: false });
-    reply = (_, response) => response.end(SAMPLES);
+    handler = (_, response) => response.end(SAMPLES);
     expect(await read("/metrics", "unsigned")).toContain('pod="web"');
   });
 
@@ -132,7 +135,7 @@ describe("replicas of kubelet-proxy", () => {
       const samples = Object.entries({ ...seconds, neighbour: 5000 }).map(
         ([name, value]) => `pod_cpu_usage_seconds_total{namespace="team-a",pod="${name}"} ${value} ${second}000\n`,
       );
-      reply = (_, response) => response.end(`node_cpu_usage_seconds_total 9000 ${second}000\n${samples.join("")}`);
+      handler = (_, response) => response.end(`node_cpu_usage_seconds_total 9000 ${second}000\n${samples.join("")}`);
       return (await read("/metrics/resource")).match(/^node_cpu.*/gm);
     };
     expect(await scrape(first, 10, { [pod.name]: 1, [job.name]: 50 })).toEqual([
@@ -144,7 +147,7 @@ describe("replicas of kubelet-proxy", () => {
 
     const cpu = { time: "1970-01-01T00:00:40Z", usageCoreNanoSeconds: 6e9 };
     const pods = [{ podRef: { namespace: "team-a", name: pod.name }, cpu }];
-    reply = (_, response) => response.end(JSON.stringify({ node: { cpu: { usageCoreNanoSeconds: 9e12 } }, pods }));
+    handler = (_, response) => response.end(JSON.stringify({ node: { cpu: { usageCoreNanoSeconds: 9e12 } }, pods }));
     expect(JSON.parse(await second("/stats/summary")).node.cpu.usageCoreNanoSeconds).toBe(56e9);
   });
 });

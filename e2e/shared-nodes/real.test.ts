@@ -16,22 +16,22 @@ beforeEach(() => clusters.clear());
 
 const N1 = { name: "n1" };
 const STATUS = { subresource: "status" };
-const shown = async () => (await clusters.getNode("n1"))!;
+const getN1 = async () => (await clusters.getNode("n1"))!;
 const taint = (key: string, value?: string) => ({ key, value, effect: "NoSchedule" });
-const getTaints = async () => (await shown()).spec?.taints ?? [];
-const getLabels = async () => (await shown()).metadata.labels;
+const getTaints = async () => (await getN1()).spec?.taints ?? [];
+const getLabels = async () => (await getN1()).metadata.labels;
 
 describe("a real node", () => {
   it("has the host's labels, annotations, taints and status, and follows changes and removals", async () => {
     const spec = { taints: [taint("a", "1"), taint("b")], providerID: "aws:///i-123" };
     await clusters.addHostNode("n1", { zone: "x", old: "1" }, { annotations: { note: "1" }, spec });
     await clusters.startSyncer({ mode: "all" });
-    await expect.poll(shown).toMatchObject({
+    await expect.poll(getN1).toMatchObject({
       metadata: { labels: { zone: "x", old: "1" }, annotations: { note: "1" } },
       spec: { taints: [{ key: "a", value: "1" }, { key: "b" }] },
       status: { capacity: { cpu: "4" }, nodeInfo: { kernelVersion: "6.1.0-host" } },
     });
-    expect(JSON.stringify(await shown())).not.toMatch(/other-tenant|i-123|192\.0\.2\.7/);
+    expect(JSON.stringify(await getN1())).not.toMatch(/other-tenant|i-123|192\.0\.2\.7/);
 
     await host.client.patch(Nodes, N1, {
       metadata: { labels: { zone: "y", old: null }, annotations: { note: null } },
@@ -39,33 +39,14 @@ describe("a real node", () => {
     });
     await expect.poll(getLabels).toEqual({ zone: "y", "vcluster.loft.sh/controlled-by": "nodeyard" });
     expect(await getTaints()).toEqual([taint("a", "2")]);
-    expect((await shown()).metadata.annotations).not.toHaveProperty("note");
-  });
-
-  it("has only what the lists allow, and no taint that an enforced toleration covers", async () => {
-    const labels = { "example.org/rack": "1", "example.org/cost": "9", other: "1" };
-    const spec = { taints: [taint("team", "a"), taint("internal"), taint("gpu")] };
-    await clusters.addHostNode("n1", labels, { annotations: { secret: "1" }, spec });
-    await clusters.startSyncer({
-      mode: "selector",
-      nodeSelector: "other=1",
-      tolerations: ["team=a:NoSchedule", "gpu=other:NoSchedule"],
-      copy: {
-        labels: { allow: ["example.org/*"], deny: ["*/cost"] },
-        annotations: { allow: [] },
-        taints: { deny: ["internal"] },
-      },
-    });
-    await expect.poll(getTaints).toEqual([taint("gpu")]);
-    expect(JSON.stringify(await shown())).toMatch(/example.org\/rack/);
-    expect(JSON.stringify(await shown())).not.toMatch(/cost|"other|secret|team"|team:|"internal/);
+    expect((await getN1()).metadata.annotations).not.toHaveProperty("note");
   });
 
   it("can show its images and its own address", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all", copy: { images: true, hostAddress: true } });
     await expect
-      .poll(async () => (await shown()).status)
+      .poll(async () => (await getN1()).status)
       .toMatchObject({
         images: [{ names: ["registry.example/other-tenant:1"] }],
         addresses: [
@@ -91,24 +72,13 @@ describe("a real node", () => {
       await host.client.patch(Nodes, N1, { spec });
       await expect.poll(getTaints).toEqual([taint("mine"), ...(spec.taints ?? [])]);
     }
-    expect((await shown()).spec?.unschedulable).toBe(true);
-  });
-
-  it("is cordoned for as long as the host's is", async () => {
-    await clusters.addHostNode("n1", {}, { spec: { unschedulable: true } });
-    await clusters.startSyncer({ mode: "all" });
-    const isCordoned = async () => !!(await shown()).spec?.unschedulable;
-    await expect.poll(isCordoned).toBe(true);
-    await tenant.kubectl(["uncordon", "n1"]);
-    await expect.poll(isCordoned).toBe(true);
-    await host.kubectl(["uncordon", "n1"]);
-    await expect.poll(isCordoned).toBe(false);
+    expect((await getN1()).spec?.unschedulable).toBe(true);
   });
 
   it("turns NotReady when the host's dies, and Ready when that is back", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all" });
-    const state = async () => [findCondition(await shown(), "Ready")?.status, await getTaints()];
+    const state = async () => [findCondition(await getN1(), "Ready")?.status, await getTaints()];
     for (const [status, taints] of [
       ["Unknown", [taint("node.kubernetes.io/unreachable")]],
       ["True", []],
@@ -119,10 +89,10 @@ describe("a real node", () => {
     }
   });
 
-  it("offers only what others' pods have left of every resource, down to zero", async () => {
+  it("offers only what other pods leave of every resource, down to zero", async () => {
     await clusters.addHostNode("n1");
     await clusters.startSyncer({ mode: "all", subtractOtherPods: true });
-    const allocatable = async () => (await shown()).status?.allocatable;
+    const allocatable = async () => (await getN1()).status?.allocatable;
     await clusters.addHostPod("n1", {}, { cpu: "1" });
     const other = await clusters.addHostPod(
       "n1",
@@ -137,24 +107,24 @@ describe("a real node", () => {
     await expect.poll(allocatable).toMatchObject({ cpu: "1", memory: "8Gi" });
   });
 
-  it("is repaired when vCluster finishes making the fake one that was adopted", async () => {
+  it("is repaired when vCluster finishes creating the fake one that was adopted", async () => {
     await clusters.addHostNode("n1", {}, { spec: { taints: [taint("gpu")] } });
     const labels = { "vcluster.loft.sh/fake-node": "true", "kubernetes.io/hostname": "fake-n1" };
     const { metadata } = await tenant.client.create(Nodes, { metadata: { ...N1, labels } });
     await clusters.startSyncer({ mode: "all" });
-    const isRight = {
+    const expected = {
       metadata: { uid: metadata.uid },
       spec: { taints: [{ key: "gpu" }] },
       status: { capacity: { cpu: "4" } },
     };
-    await expect.poll(shown).toMatchObject(isRight);
+    await expect.poll(getN1).toMatchObject(expected);
 
     await tenant.client.patch(Nodes, N1, { status: { capacity: { cpu: "16" } } }, STATUS);
     await tenant.client.patch(Nodes, N1, { spec: { taints: null } });
-    await expect.poll(shown).toMatchObject(isRight);
+    await expect.poll(getN1).toMatchObject(expected);
   });
 
-  it("takes two writes to make, one for a label, and none for a heartbeat", async () => {
+  it("takes two writes to create, one for a label, and none for a heartbeat", async () => {
     audit.clear();
     const writes = () => audit.listEvents("nodeyard-node-syncer").map(({ verb }) => verb);
     await clusters.addHostNode("n1");

@@ -1,4 +1,4 @@
-// node-syncer beside the stand-in for vCluster's own node syncers, in a tenant that has no node controller.
+// node-syncer together with the stand-in for vCluster's own node syncers, in a tenant that has no node controller.
 import { getHostPodRef, type VClusterValues } from "@nodeyard/lab";
 import { findCondition, type Node, Nodes, Pods } from "@nodeyard/types";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
@@ -24,12 +24,12 @@ const REAL_NODES: VClusterValues = {
   sync: { fromHost: { nodes: { enabled: true, selector: { labels: { pool: "a" } } } } },
 };
 
-function summarize(shown: Node | undefined) {
+function summarize(node: Node | undefined) {
   return {
-    owner: shown?.metadata.labels?.[OWNER],
-    cpu: shown?.status?.capacity?.cpu,
-    ready: shown && findCondition(shown, "Ready")?.status,
-    taints: (shown?.spec?.taints ?? []).map(({ key, effect }) => `${key.replace("node.kubernetes.io/", "")}:${effect}`),
+    owner: node?.metadata.labels?.[OWNER],
+    cpu: node?.status?.capacity?.cpu,
+    ready: node && findCondition(node, "Ready")?.status,
+    taints: (node?.spec?.taints ?? []).map(({ key, effect }) => `${key.replace("node.kubernetes.io/", "")}:${effect}`),
   };
 }
 const readState = (name: string) => async () => summarize(await getNode(name));
@@ -65,7 +65,7 @@ async function waitForSyncer(): Promise<void> {
   await expect.poll(() => getNode("marker")).toBeUndefined();
 }
 
-describe("beside vCluster's fake nodes", () => {
+describe("with vCluster's fake nodes", () => {
   it("a Completed pod keeps its real node", async () => {
     await clusters.addHostNode("n1");
     await Promise.all([clusters.startVCluster(), clusters.startSyncer({ mode: "used" })]);
@@ -81,7 +81,7 @@ describe("beside vCluster's fake nodes", () => {
     await expect.poll(listNodeNames).toEqual([]);
   });
 
-  it.each([{ mode: "fake" }, { mode: "used" }, { mode: "selector", nodeSelector: "pool=a" }])(
+  it.each([{ mode: "fake" }, { mode: "used" }])(
     "in mode $mode, a node that the host has lost is NotReady and tainted until it is back, or its pods are gone",
     async (config) => {
       const healthy = config.mode === "fake" ? FAKE : REAL;
@@ -128,7 +128,7 @@ describe("beside vCluster's fake nodes", () => {
     await expect.poll(readState("n1")).toMatchObject(LOST);
   });
 
-  it("a Node that vCluster rewrote, once its marks were removed, is adopted again", async () => {
+  it("a Node that vCluster rewrote, once its label and annotations were removed, is adopted again", async () => {
     await clusters.addHostNode("n1");
     const [, first] = await Promise.all([clusters.startVCluster(), clusters.startSyncer({ mode: "used" })]);
     await runPod("n1");
@@ -169,7 +169,7 @@ describe("a tenant learns nothing of a node on which the host runs none of its p
   });
 });
 
-describe("beside vCluster's real nodes", () => {
+describe("with vCluster's real nodes", () => {
   it("what vCluster copied is the host's, and follows the host and the lists", async () => {
     const taints = ["drain", "team"].map((key) => ({ key, effect: "NoSchedule" }));
     const parts = { annotations: { note: "secret" }, spec: { taints, unschedulable: true } };

@@ -25,6 +25,7 @@ it.each([
 it.each([
   "/",
   "/configz",
+  "/logs/",
   "/logs/syslog",
   "/run/dev/web/app",
   "/checkpoint/dev/web/app",
@@ -48,7 +49,7 @@ it("takes POST only for streams", () => {
   expect([tryParse("/pods", "POST"), tryParse("/exec/dev/web/app", "DELETE")]).toEqual([405, 405]);
 });
 
-it("lets nothing but plain names out of any path", () => {
+it("returns only plain names for any path", () => {
   const piece = fc.oneof(
     fc.constantFrom("dev", "web", "..", ".", "%2f", "%2e", "%", "\\", "#", "%0a", ""),
     fc.string(),

@@ -32,7 +32,7 @@ describe("in the grace period", () => {
     expect(steps).toEqual(["real 0", "real 10", "real 0", "real 10", "real 1", "delete 0"]);
   });
 
-  it("a pod that is only in the tenant does not keep a node's details coming", () => {
+  it("a pod that is only in the tenant does not extend it", () => {
     const pinned = { hasTenantPods: true };
     expect(
       runSteps("used", [
@@ -43,7 +43,7 @@ describe("in the grace period", () => {
     ).toEqual(["real 0", "real 10", "lost 0"]);
   });
 
-  it("a node that no pod could bring back goes at once", () => {
+  it("a node that no pod could bring back is deleted at once", () => {
     expect(
       runSteps("used", [
         [0, USED],
@@ -59,7 +59,7 @@ describe("in the grace period", () => {
   });
 
   it.each(["fake", "used"] as const)(
-    "in mode %s, a Node that may be forged waits alike, whatever the host has",
+    "in mode %s, a Node that may be forged waits equally long whether or not the host has it",
     (mode) => {
       for (const hostNode of ["present", "absent"] as const)
         expect(
