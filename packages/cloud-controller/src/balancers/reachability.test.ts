@@ -26,8 +26,8 @@ function check(nodes: Node[], pods?: Record<string, boolean>) {
   const slices = pods && [{ metadata: { name: "s" }, addressType: "IPv4", endpoints }];
   const chosen = slices ? new LocalTargets().choose(nodes, slices).nodes : filterEligibleNodes(nodes);
   const targets = chosen.filter(hasAddress).map(({ metadata }) => metadata.name);
-  const lbStatus = requireTargets({ ingress, warnings: [] }, { targets, nodes, hasAddress, slices });
-  return [lbStatus.ingress, lbStatus.warnings.map(({ message }) => message).join()];
+  const status = requireTargets({ ingress, warnings: [] }, { targets, nodes, hasAddress, slices });
+  return [status.ingress, status.warnings.map(({ message }) => message).join()];
 }
 
 it.each<[string, Node[], string]>([

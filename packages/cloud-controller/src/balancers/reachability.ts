@@ -19,9 +19,9 @@ export interface Route {
  * Withdraws the address of a Service that has nowhere to send traffic, and says why. One that only waits for its pods keeps it,
  * because some operators start them only once they know the address.
  */
-export function requireTargets(lbStatus: LoadBalancerStatus, route: Route): LoadBalancerStatus {
-  if (route.targets.length > 0) return lbStatus;
-  const warn = (event: EventDetails): LoadBalancerStatus => ({ ...lbStatus, warnings: [...lbStatus.warnings, event] });
+export function requireTargets(status: LoadBalancerStatus, route: Route): LoadBalancerStatus {
+  if (route.targets.length > 0) return status;
+  const warn = (event: EventDetails): LoadBalancerStatus => ({ ...status, warnings: [...status.warnings, event] });
   const cause = findClusterCause(route) ?? findLocalCause(route);
   if (cause) return { ...warn(buildWarning("UnAvailableLoadBalancer", cause)), ingress: [], isWaiting: false };
   return warn(

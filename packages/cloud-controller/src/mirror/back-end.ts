@@ -59,11 +59,11 @@ export class MirrorBackEnd implements BackEnd {
   constructor(private readonly context: Context) {
     const { host, tenantName, namespace: own, config, log } = context;
     const { namespace = own } = config.loadBalancer.host;
-    const scope = { namespace, log, labelSelector: `${MIRROR_LABEL}=${tenantName}` };
+    const options = { namespace, log, labelSelector: `${MIRROR_LABEL}=${tenantName}` };
     this.scope = { namespace, tenantName };
     this.ledger = new Ledger(host, { namespace: own, name: `cloud-controller-${tenantName}-ledger` });
-    this.mirrors = new Informer(host, Services, scope);
-    this.slices = new Informer(host, EndpointSlices, scope);
+    this.mirrors = new Informer(host, Services, options);
+    this.slices = new Informer(host, EndpointSlices, options);
   }
 
   async ensure(service: Service, balancer: LoadBalancer): Promise<LoadBalancerStatus> {
@@ -119,11 +119,11 @@ export class MirrorBackEnd implements BackEnd {
     await this.apply(this.slices, EndpointSlices, buildEndpointSlice(mirror, balancer, route.targets));
 
     // A mirror with no targets stays, so that the Service gets the same address back.
-    const lbStatus = requireTargets(readMirrorStatus(mirror, balancer, timeoutMs), route);
-    const soonestMs = Math.min(afterMs, lbStatus.afterMs ?? Infinity);
+    const status = requireTargets(readMirrorStatus(mirror, balancer, timeoutMs), route);
+    const soonestMs = Math.min(afterMs, status.afterMs ?? Infinity);
     return {
-      ingress: lbStatus.ingress,
-      warnings: [...warnings, ...targetWarnings, ...lbStatus.warnings],
+      ingress: status.ingress,
+      warnings: [...warnings, ...targetWarnings, ...status.warnings],
       afterMs: soonestMs === Infinity ? undefined : soonestMs,
     };
   }

@@ -17,18 +17,20 @@ function mirror(
   const service = { metadata: { name: "web", annotations }, spec: { ports: [http], ...spec } };
   const balancer = parseLoadBalancer(service);
   const made = buildMirror(service, balancer, config, { namespace: "n", tenantName: "t", cluster: "c" });
-  const lbStatus = readMirrorStatus({ ...made.mirror, status: { loadBalancer: { ingress } } }, balancer, 0);
+  const result = readMirrorStatus({ ...made.mirror, status: { loadBalancer: { ingress } } }, balancer, 0);
   return {
     spec: made.mirror.spec,
-    addresses: lbStatus.ingress.map((each) => each.ip),
-    said: [...made.warnings, ...lbStatus.warnings].map(({ message }) => message).join("\n"),
+    addresses: result.ingress.map((each) => each.ip),
+    messages: [...made.warnings, ...result.warnings].map(({ message }) => message).join("\n"),
   };
 }
 
 it("an address at which the host refuses a port is not copied, and neither are the host's words", () => {
-  const { addresses, said } = mirror({}, [{ ip, ports: [{ port: 80, protocol: "TCP", error: "host.example/InUse" }] }]);
-  expect([addresses, said]).toEqual([[], expect.stringContaining("Port TCP/80 is refused by the host")]);
-  expect(said).not.toContain("host.example");
+  const { addresses, messages } = mirror({}, [
+    { ip, ports: [{ port: 80, protocol: "TCP", error: "host.example/InUse" }] },
+  ]);
+  expect([addresses, messages]).toEqual([[], expect.stringContaining("Port TCP/80 is refused by the host")]);
+  expect(messages).not.toContain("host.example");
 });
 
 it("no address is copied to a Service with a port that the mirror lacks", () => {
@@ -39,12 +41,12 @@ it("loadBalancerIP takes effect, or an event names it", () => {
   expect(mirror({ loadBalancerIP: ip }, [{ ip }])).toMatchObject({
     spec: { loadBalancerIP: ip },
     addresses: [ip],
-    said: "",
+    messages: "",
   });
   for (const ingress of [[{ ip }], []]) {
     expect(mirror({ loadBalancerIP: "203.0.113.2" }, ingress)).toMatchObject({
       addresses: [],
-      said: expect.stringContaining("loadBalancerIP"),
+      messages: expect.stringContaining("loadBalancerIP"),
     });
   }
 });
@@ -53,15 +55,15 @@ it("a mirror with source ranges has no node ports, and the event says so if the 
   expect(mirror({}, []).spec?.allocateLoadBalancerNodePorts).toBeUndefined();
   expect(mirror({ loadBalancerSourceRanges: ["10.0.0.0/8"] }, [])).toMatchObject({
     spec: { allocateLoadBalancerNodePorts: false },
-    said: expect.stringContaining("nodePortsFirewalled"),
+    messages: expect.stringContaining("nodePortsFirewalled"),
   });
 });
 
 it("a load balancer's annotation that is not passed on is named", () => {
   const key = "service.beta.kubernetes.io/aws-load-balancer-internal";
   const annotations = { [key]: "true", "meta.helm.sh/release-name": "web" };
-  expect(mirror({}, [{ ip }], { annotations }).said).toContain(`annotations ${key} are not passed`);
-  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [key] }).said).toBe("");
+  expect(mirror({}, [{ ip }], { annotations }).messages).toContain(`annotations ${key} are not passed`);
+  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [key] }).messages).toBe("");
 });
 
 it("the affinity's timeout is passed on", () => {
@@ -71,6 +73,6 @@ it("the affinity's timeout is passed on", () => {
 
 it("the PROXY protocol is refused by name, unless the operator passes its annotation on", () => {
   const annotations = { [PROXY_PROTOCOL_ANNOTATION]: "true" };
-  expect(mirror({}, [{ ip }], { annotations }).said).toContain(PROXY_PROTOCOL_ANNOTATION);
-  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [PROXY_PROTOCOL_ANNOTATION] }).said).toBe("");
+  expect(mirror({}, [{ ip }], { annotations }).messages).toContain(PROXY_PROTOCOL_ANNOTATION);
+  expect(mirror({}, [{ ip }], { annotations, allowedAnnotations: [PROXY_PROTOCOL_ANNOTATION] }).messages).toBe("");
 });

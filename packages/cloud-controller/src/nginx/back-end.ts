@@ -23,7 +23,7 @@ import { LocalTargets } from "../balancers/local-targets.ts";
 import { requireTargets, type Route } from "../balancers/reachability.ts";
 import { filterEligibleNodes, findNodeAddress } from "../balancers/targets.ts";
 import { type Context, getServiceKey } from "../context.ts";
-import { buildPlan } from "./limits.ts";
+import { buildPlan } from "./build-plan.ts";
 import { closeNodePorts, routeBalancer } from "./node-ports.ts";
 import { formatSocket, getPlanName, parsePlan, type Plan, PLAN_KEY } from "./plan.ts";
 import { allocatePorts, type AllocationInput, getPublicAddress, isProxyNode } from "./port-allocation.ts";
@@ -41,7 +41,7 @@ export class NginxBackEnd implements BackEnd {
   private readonly reports: ProxyReports;
   private readonly pods: Informer<Pod, "hostPort">;
   private readonly plans: Informer<ConfigMap>;
-  private planned?: Map<string, { uid: string; lbStatus: LoadBalancerStatus }>;
+  private planned?: Map<string, { uid: string; status: LoadBalancerStatus }>;
   private localTargets = new Map<string, LocalTargets>();
   private readonly pendingRemovals = new Set<string>();
 
@@ -73,7 +73,7 @@ export class NginxBackEnd implements BackEnd {
     if (refusal) return { ingress: [], warnings: [refusal] };
     const routed = routeBalancer(balancer, config.loadBalancer.nodePortsFirewalled);
     if (routed.ports.length < balancer.ports.length) return { ingress: [], warnings: routed.warnings };
-    return entry?.uid === uid ? entry.lbStatus : { ingress: [], warnings: [], isWaiting: true };
+    return entry?.uid === uid ? entry.status : { ingress: [], warnings: [], isWaiting: true };
   }
 
   remove({ metadata }: Service): Promise<boolean> {
@@ -168,11 +168,8 @@ export class NginxBackEnd implements BackEnd {
     this.planned = new Map(
       balancers.map(({ key, uid, ingressIps }) => {
         const allocation = allocations.get(key) ?? { listeners: [], isComplete: false, warnings: [] };
-        const lbStatus = requireTargets(
-          buildNginxStatus(allocation, proxies, ingressIps),
-          ownRoutes.get(key) ?? shared,
-        );
-        return [key, { uid, lbStatus }];
+        const status = requireTargets(buildNginxStatus(allocation, proxies, ingressIps), ownRoutes.get(key) ?? shared);
+        return [key, { uid, status }];
       }),
     );
     for (const key of new Set([...(before?.keys() ?? this.pendingRemovals), ...this.planned.keys()])) {

@@ -4,8 +4,8 @@ import type { EventDetails } from "@nodeyard/kube";
 import { GROUP, type Labels, matchesSelector, type Node, NODE_POOL_LABEL, toSelector } from "@nodeyard/types";
 import { buildWarning, type LoadBalancer, type Port } from "../balancers/load-balancer.ts";
 import { findNodeAddress } from "../balancers/targets.ts";
-import { checkServiceLimit, Quota } from "./limits.ts";
 import { formatSocket, isPlannedOn, type Listener } from "./plan.ts";
+import { checkServiceLimit, Quota } from "./quota.ts";
 
 const ADDRESS_ANNOTATION = `${GROUP}/load-balancer-address`;
 

@@ -34,15 +34,15 @@ function setUp(values: object = {}) {
   };
   const namespaces = { get: (name: string) => (name === "team" ? { metadata: { name } } : undefined) };
   const handler = new AdmissionHandler({ host: { get }, ownNamespace: "nodeyard", policyIndex, namespaces });
-  const send = (hook: "mutate" | "validate", kind: string, object: object, rest: Partial<AdmissionRequest> = {}) =>
+  const send = (hook: "mutate" | "validate", kind: string, object: object, overrides: Partial<AdmissionRequest> = {}) =>
     handler[hook]({
       uid: "1",
       kind: { kind },
-      operation: rest.oldObject ? "UPDATE" : "CREATE",
+      operation: overrides.oldObject ? "UPDATE" : "CREATE",
       namespace: "team",
       name: "",
       object: structuredClone(object),
-      ...rest,
+      ...overrides,
     });
   return { send, reads };
 }
@@ -118,8 +118,8 @@ describe("/mutate for a pod", () => {
     { subResource: "status" },
     { namespace: "free" },
     { namespace: "kube-system" },
-  ])("changes nothing with %j", async (rest) => {
-    const { patch = [], denial } = await setUp().send("mutate", "Pod", pod({ nodeName: "outside" }), rest);
+  ])("changes nothing with %j", async (overrides) => {
+    const { patch = [], denial } = await setUp().send("mutate", "Pod", pod({ nodeName: "outside" }), overrides);
     expect([patch, denial]).toEqual([[], undefined]);
   });
 });

@@ -9,9 +9,9 @@ const requiring = (nodeSelectorTerms: object[]) => ({
   affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
 });
 
-const policy = (pool: string, rest: Partial<Policy> = {}): Policy => ({
+const policy = (pool: string, overrides: Partial<Policy> = {}): Policy => ({
   ...buildPolicy("p", "p", { nodeSelector: parseSelector(pool) }),
-  ...rest,
+  ...overrides,
 });
 const mutate = (spec: object, ...policies: Policy[]) => computeMutation(spec as PodSpec, policies);
 const listMessages = (spec: object, ...policies: Policy[]) =>

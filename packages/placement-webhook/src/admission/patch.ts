@@ -37,8 +37,8 @@ export function buildMapPatch(path: string, map: Labels | undefined, changes: Pa
 }
 
 /**
- * Applies a patch as strictly as the API server will, and throws if it does not fit. In place, because a copy of a map with
- * 400,000 keys for each operation would take longer than the rest of the review. The object then shares the patch's values.
+ * Applies a patch as strictly as the API server will, and throws if it does not fit. In place, because jsonpatch
+ * would otherwise copy a map of up to 400,000 keys for each operation. The object then shares the patch's values.
  */
 export function applyPatchInPlace(object: object, patch: Operation[]): void {
   new jsonpatch.JSONPatch(patch, true).apply(object);

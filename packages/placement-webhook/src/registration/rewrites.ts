@@ -35,8 +35,8 @@ export class RestoreLimiter {
   canApply(configuration: WebhookConfiguration, owned: Partial<Webhook>[]): boolean {
     if (!hasRewrittenCopy(configuration, owned)) return true;
     const { metadata, webhooks = [] } = configuration;
-    const rest = webhooks.map((webhook) => ({ ...webhook, namespaceSelector: undefined }));
-    const digest = computeDigest([metadata.uid, metadata.annotations, rest, owned]);
+    const withoutSelectors = webhooks.map((webhook) => ({ ...webhook, namespaceSelector: undefined }));
+    const digest = computeDigest([metadata.uid, metadata.annotations, withoutSelectors, owned]);
     if (digest !== this.digest) this.versions.clear();
     this.digest = digest;
     if (this.versions.size < MAX_RESTORES) this.versions.add(metadata.resourceVersion);

@@ -34,10 +34,10 @@ export function buildManagedWebhooks(
   const copies = originals.filter(isNamespaced).flatMap((original) => {
     // A binding has none of its pod's labels.
     const canSelectPods = !original.rules?.some(({ resources }) => resources?.includes("pods/binding"));
-    const rest = policies.map((policy) =>
+    const uncovered = policies.map((policy) =>
       omitCoveredNamespaces({ ...policy, isForVCluster: policy.isForVCluster && canSelectPods }, original),
     );
-    return computeScopes(rest).scopes.map(({ namespaces, onlyVClusterPods }, index) => ({
+    return computeScopes(uncovered).scopes.map(({ namespaces, onlyVClusterPods }, index) => ({
       ...original,
       name: `scope-${index + 1}.${original.name}`,
       clientConfig: { ...original.clientConfig, ...(caBundle && { caBundle }) },

@@ -1,7 +1,7 @@
 import type { Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { parseLoadBalancer } from "../balancers/load-balancer.ts";
-import { buildPlan } from "./limits.ts";
+import { buildPlan } from "./build-plan.ts";
 import type { Listener } from "./plan.ts";
 import { allocatePorts, type AllocationInput } from "./port-allocation.ts";
 
@@ -42,7 +42,8 @@ function plan(
     ...made,
     bytes: JSON.stringify(made).length,
     refused: [...allocations].flatMap(([key, { isComplete }]) => (isComplete ? [] : key)),
-    said: (key: string) => allocations.get(key)?.warnings.map(({ reason, message }) => `${reason}: ${message}`)[0],
+    getWarning: (key: string) =>
+      allocations.get(key)?.warnings.map(({ reason, message }) => `${reason}: ${message}`)[0],
   };
 }
 
@@ -56,14 +57,14 @@ it.each([
 ])("refuses only a Service with %i ports and %i source ranges", (ports, ranges, message) => {
   const result = plan([service("huge", 1000, ports, { ranges }), service("web", 1000)]);
   expect([result.refused, result.listeners.length]).toEqual([["huge"], 1]);
-  expect(result.said("huge")).toContain(`LimitReached: ${message}`);
+  expect(result.getWarning("huge")).toContain(`LimitReached: ${message}`);
 });
 
 it("refuses the newcomer when the cluster's ports are used up, even if it is the oldest, until another goes", () => {
   const previous = plan(filling()).listeners;
   const full = plan([service("a", 80), ...filling()], { previous });
   expect([full.refused, full.listeners]).toEqual([["a"], previous]);
-  expect(full.said("a")).toContain("load balancers may have 2000 ports");
+  expect(full.getWarning("a")).toContain("load balancers may have 2000 ports");
   expect(plan([service("a", 80), ...filling().slice(1)], { previous }).refused).toEqual([]);
 });
 
@@ -93,8 +94,12 @@ it("takes targets only from the Service that has too many", () => {
   const result = plan([service("wide", 1000, 200), service("web", 80)], {
     own: { wide: addresses(1000), web: addresses(500) },
   });
-  expect([result.refused, result.said("web"), result.listeners[0]?.targets?.length]).toEqual([[], undefined, 500]);
-  expect(result.said("wide")).toContain("LimitReached: Its traffic goes to only 10 of the nodes");
+  expect([result.refused, result.getWarning("web"), result.listeners[0]?.targets?.length]).toEqual([
+    [],
+    undefined,
+    500,
+  ]);
+  expect(result.getWarning("wide")).toContain("LimitReached: Its traffic goes to only 10 of the nodes");
 });
 
 it("gives a sticky Service no more targets than a Local one", () => {
