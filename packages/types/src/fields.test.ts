@@ -1,7 +1,9 @@
 import { expect, it } from "vitest";
 import * as field from "./fields.ts";
 
-type Name = Exclude<keyof typeof field, "toTransform">;
+const { dnsLabel, expression, labels, milliseconds, quantity, resources, selector, toleration } = field;
+const SCHEMAS = { dnsLabel, expression, labels, milliseconds, quantity, resources, selector, toleration };
+type Name = keyof typeof SCHEMAS;
 
 it.each<[Name, unknown, unknown]>([
   ["labels", { a: true, b: 4, c: "" }, { a: "true", b: "4", c: "" }],
@@ -14,7 +16,7 @@ it.each<[Name, unknown, unknown]>([
   ["toleration", "a=b:NoSchedule", { key: "a", operator: "Equal", value: "b", effect: "NoSchedule" }],
   ["toleration", { key: "a", value: true }, { key: "a", value: "true" }],
   ["toleration", { operator: "Exists" }, { operator: "Exists" }],
-])("%s reads %j as %j", (name, written, value) => expect(field[name].parse(written)).toEqual(value));
+])("%s reads %j as %j", (name, written, value) => expect(SCHEMAS[name].parse(written)).toEqual(value));
 
 it.each<[Name, unknown, string]>([
   ["dnsLabel", "Team", "is not a valid name"],
@@ -27,7 +29,7 @@ it.each<[Name, unknown, string]>([
   ["toleration", { value: "a" }, "has no key"],
   ["toleration", { key: "a", operator: "Exists", value: "b" }, "has both a value and operator: Exists"],
   ["toleration", { key: "a", effect: "NoSchedule", tolerationSeconds: 0 }, "needs effect: NoExecute"],
-])("%s rejects %j", (name, written, message) => expect(() => field[name].parse(written)).toThrow(message));
+])("%s rejects %j", (name, written, message) => expect(() => SCHEMAS[name].parse(written)).toThrow(message));
 
 it.each([
   ["16GB", "Did you mean 16Gi?"],

@@ -60,7 +60,7 @@ describe("hasStartBetween", () => {
   function buildField(min: number, max: number) {
     const value = fc.integer({ min, max });
     return fc.oneof(
-      { weight: 2, arbitrary: fc.constant({ text: "*", has: (_: number) => true }) },
+      { weight: 2, arbitrary: fc.constant({ text: "*", has: (n: number) => min <= n && n <= max }) },
       fc
         .array(value, { minLength: 1, maxLength: 4 })
         .map((list) => ({ text: list.join(), has: (n: number) => list.includes(n) })),

@@ -26,13 +26,10 @@ export function* findNodeProblems({ privateNodes, repair }: Config): Generator<P
 /** A pool's own budgets have been checked, so these come from the one that concurrency adds. */
 function* findUpgradeBudgetProblems(pools: Pool[]): Generator<Problem> {
   const full = pools.find(({ disruption: { budgets = [] } }) => budgets.length > MAX_BUDGETS);
-  if (full)
-    yield {
-      path: ["concurrency"],
-      message: `adds a budget, and the pool ${full.name} has ${MAX_BUDGETS}. Remove one.`,
-    };
+  const path = ["concurrency"];
+  if (full) yield { path, message: `adds a budget, and the pool ${full.name} has ${MAX_BUDGETS}. Remove one.` };
   if (pools.some(({ disruption }) => disruption.budgets?.some(({ nodes }) => Number(nodes) > MAX_NODES))) {
-    yield { path: ["concurrency"], message: "is too large for Karpenter. Write 0 for no limit." };
+    yield { path, message: "is too large for Karpenter. Write 0 for no limit." };
   }
 }
 
@@ -64,20 +61,15 @@ function* findFlagProblems(flags: { name: string; value: string }[]): Generator<
 
 function* findTaintProblems(joinTaints: Taint[], pools: Pool[]): Generator<Problem> {
   for (const [index, taint] of joinTaints.entries()) {
-    if (taint.key.startsWith("karpenter.sh/")) yield { path: [index], message: "is Karpenter's own taint. Remove it." };
+    const path = [index];
+    if (taint.key.startsWith("karpenter.sh/")) yield { path, message: "is Karpenter's own taint. Remove it." };
     if (joinTaints.findIndex((other) => isSameTaint(taint, other)) < index) {
-      yield {
-        path: [index],
-        message: `repeats ${taint.key}:${taint.effect}, which a node can have only once. Remove one.`,
-      };
+      yield { path, message: `repeats ${taint.key}:${taint.effect}, which a node can have only once. Remove one.` };
     }
     // The node keeps the join's value, and Karpenter expects the pool's.
     const differs = (other: Taint): boolean => isSameTaint(taint, other) && (taint.value ?? "") !== (other.value ?? "");
     const pool = pools.find(({ taints }) => taints.some(differs));
     if (pool)
-      yield {
-        path: [index],
-        message: `has another value in the taints of the pool ${pool.name}. Keep it in one place.`,
-      };
+      yield { path, message: `has another value in the taints of the pool ${pool.name}. Keep it in one place.` };
   }
 }

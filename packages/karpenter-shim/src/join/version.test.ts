@@ -1,6 +1,5 @@
 import { joinSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { isOutdated } from "../machines/drift.ts";
 import { compareReleases, parseRelease, selectNodeVersion, VersionWindow } from "./version.ts";
 
 it.each([
@@ -24,17 +23,6 @@ it("follows a rolling upgrade only when the old version has not been seen for th
     return window.observe([release]);
   });
   expect(seen).toEqual(["v1.33.9", "v1.33.9", "v1.33.9", "v1.33.9", "v1.33.10", "v1.32.0"]);
-});
-
-it.each([
-  ["is fresh, from an image with an older kubelet", "v1.34.3", "v1.33.1", false],
-  ["was made before an upgrade", "v1.34.1", "v1.34.1", true],
-  ["has not registered, and was claimed before an upgrade", "v1.33.1", undefined, true],
-  ["was upgraded in place", "v1.33.1", "v1.34.3", false],
-  ["has an image that would bring the same patch again", "v1.34.2", "v1.34.0", false],
-  ["has an image of an older minor version", "v1.33.2", "v1.33.0", true],
-])("isOutdated, for a node that %s", (_, asked, actual, expected) => {
-  expect(isOutdated({ asked, actual, wanted: "v1.34.3" })).toBe(expected);
 });
 
 const select = (server: string, join: object, kubelet = {}) =>

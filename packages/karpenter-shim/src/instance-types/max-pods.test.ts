@@ -1,8 +1,8 @@
 import { allocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { resolveKubeletSettings } from "../instance-types/kubelet-settings.ts";
-import { buildMachineType } from "../instance-types/machine-type.ts";
 import { resolveSettings } from "../settings.ts";
+import { resolveKubeletSettings } from "./kubelet-settings.ts";
+import { buildMachineType } from "./machine-type.ts";
 
 function buildType(ofCluster: object, config = {}) {
   const autoNodes = [{ provider: "p", dynamic: [{ name: "a" }] }];
