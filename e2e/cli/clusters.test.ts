@@ -85,9 +85,9 @@ async function createPendingPod(cluster: Cluster, name: string, spec: Partial<Po
   await cluster.client.create(Pods, { metadata: { namespace: "default", name }, spec: { containers, ...spec } });
   return () => nodeyardJson(["explain", `pod/${name}`, onHost, `--tenant-kubeconfig=${cluster.kubeconfig}`]);
 }
-const inPool = (name: string) => ({ nodeSelector: { "karpenter.sh/nodepool": name } });
+const selectPool = (name: string) => ({ nodeSelector: { "karpenter.sh/nodepool": name } });
 const WITH_GPU = { name: "app", image: BUSYBOX_IMAGE, resources: { limits: { [GPU]: "1" } } };
-const diagnosis = (reason: string, cause: string) => ({
+const matchDiagnosis = (reason: string, cause: string) => ({
   reason,
   cause: expect.stringContaining(cause),
   mend: expect.stringMatching(/\w/),
@@ -97,42 +97,44 @@ const listStepKinds = ({ steps }: { steps: { kind: string }[] }) => [...new Set(
 describe("explain", { concurrent: true }, () => {
   it.for<[string, Partial<PodSpec>, string, string, string]>([
     ["gated", { schedulingGates: [{ name: "quota" }] }, "1", "Gated", "quota"],
-    ["nowhere", inPool("typo"), "1", "NoPoolMatches", "nodepool=typo"],
-    ["large", inPool("full"), "3", "NoTypeFits", "pool full has room for cpu=3"],
-    ["intolerant", inPool("tainted"), "1", "NotTolerated", "gpu:NoSchedule"],
-    ["lost", inPool("lost"), "1", "ProviderNotFound", '"lost" does not exist'],
-    ["silent", inPool("silent"), "1", "NotJoined", "has not joined"],
-    ["fixed", inPool("fixed"), "1", "StaticPool", "does not grow"],
-    ["refused", inPool("refusing"), "1", "OutOfStock", "so the type rests"],
-    ["early", { ...inPool("driverless"), containers: [WITH_GPU] }, "1", "NodeNotReady", GPU],
+    ["nowhere", selectPool("typo"), "1", "NoPoolMatches", "nodepool=typo"],
+    ["large", selectPool("full"), "3", "NoTypeFits", "pool full is large enough for cpu=3"],
+    ["intolerant", selectPool("tainted"), "1", "NotTolerated", "gpu:NoSchedule"],
+    ["lost", selectPool("lost"), "1", "ProviderNotFound", '"lost" does not exist'],
+    ["silent", selectPool("silent"), "1", "NotJoined", "has not joined"],
+    ["fixed", selectPool("fixed"), "1", "StaticPool", "does not grow"],
+    ["refused", selectPool("refusing"), "1", "OutOfStock", "so the type is in back-off"],
+    ["early", { ...selectPool("driverless"), containers: [WITH_GPU] }, "1", "NodeNotReady", GPU],
   ])("the pod %s", async ([name, spec, cpu, reason, cause], { expect }) => {
-    await expect.poll(await createPendingPod(tenant, name, spec, cpu), POLL).toMatchObject(diagnosis(reason, cause));
+    await expect
+      .poll(await createPendingPod(tenant, name, spec, cpu), POLL)
+      .toMatchObject(matchDiagnosis(reason, cause));
   });
 
   it("a pool at its limit, which status shows", async ({ expect }) => {
     await expect
-      .poll(await createPendingPod(tenant, "first", inPool("full")), POLL)
-      .toMatchObject(diagnosis("HasNode", "full-"));
+      .poll(await createPendingPod(tenant, "first", selectPool("full")), POLL)
+      .toMatchObject(matchDiagnosis("HasNode", "full-"));
     await expect
-      .poll(await createPendingPod(tenant, "second", inPool("full")), POLL)
-      .toMatchObject(diagnosis("LimitReached", "limit on nodes"));
+      .poll(await createPendingPod(tenant, "second", selectPool("full")), POLL)
+      .toMatchObject(matchDiagnosis("LimitReached", "limit on nodes"));
     expect((await nodeyard(["-n", "team", "status", onHost])).out).toMatch(
       /\nteam +full +full +Available +1 +nodes 1\/1, cpu 2\/8 +24 [^]*\nteam +full-\w+ +small +Available/,
     );
     expect(await nodeyardJson(["status", "-n", "other", onHost])).toMatchObject({ pools: [], machines: [], cost: 0 });
   });
 
-  it("a type that no host can hold, and a VM that cannot start, in the provider's words", async ({ expect }) => {
-    const huge = await createPendingPod(tenant, "huge", inPool("vms"), "40");
-    const published = async () =>
+  it("a type that no host can hold, and a VM that cannot start, with the provider's message", async ({ expect }) => {
+    const huge = await createPendingPod(tenant, "huge", selectPool("vms"), "40");
+    const getPublishedType = async () =>
       (await host.client.get(NodeProviders, { name: "vms" }))?.status?.nodeTypes?.find(({ name }) => name === "huge");
     await expect.poll(async () => listStepKinds(await huge()), POLL).toEqual(["pod", "pool", "type"]);
-    const { reason, cause, mend } = await huge();
-    expect(await published()).toMatchObject({ reason, message: `${cause} ${mend}` });
-    expect((await published())?.notChecked).toBeUndefined();
+    const { reason, cause } = await huge();
+    expect(await getPublishedType()).toMatchObject({ reason, message: cause });
+    expect((await getPublishedType())?.notChecked).toBeUndefined();
 
     await host.kubectl(["label", "namespace", "vms", "pod-security.kubernetes.io/enforce=restricted"]);
-    const stuck = await createPendingPod(tenant, "stuck", inPool("vms"));
+    const stuck = await createPendingPod(tenant, "stuck", selectPool("vms"));
     await expect.poll(async () => JSON.stringify(await stuck()), POLL).toMatch(/"kind":"VM".*violates PodSecurity/);
     expect(listStepKinds(await stuck())).toEqual(["pod", "pool", "type", "claim", "VM"]);
   });
@@ -145,16 +147,16 @@ describe("explain", { concurrent: true }, () => {
     await expect
       .poll(async () => (await host.client.get(PlacementPolicies, policy.metadata))?.status?.phase)
       .toBe("Available");
-    const [denied, empty, crowded, unseen] = await Promise.all([
+    const [denied, empty, crowded, unsynced] = await Promise.all([
       createPendingPod(virtual, "denied", { nodeSelector: { pool: "c" } }),
       createPendingPod(virtual, "empty", { nodeSelector: { pool: "b" } }),
       createPendingPod(virtual, "crowded", {}, "99"),
       createPendingPod(virtual, "unseen", {}, "1m"),
     ]);
-    await expect.poll(denied, POLL).toMatchObject(diagnosis("Denied", "pools"));
-    await expect.poll(empty, POLL).toMatchObject(diagnosis("EmptyPool", "pool=b"));
-    await expect.poll(crowded, POLL).toMatchObject(diagnosis("Unschedulable", "Insufficient cpu"));
-    await expect.poll(unseen, POLL).toMatchObject(diagnosis("NodeNotSynced", "node-a"));
+    await expect.poll(denied, POLL).toMatchObject(matchDiagnosis("Denied", "pools"));
+    await expect.poll(empty, POLL).toMatchObject(matchDiagnosis("EmptyPool", "pool=b"));
+    await expect.poll(crowded, POLL).toMatchObject(matchDiagnosis("Unschedulable", "Insufficient cpu"));
+    await expect.poll(unsynced, POLL).toMatchObject(matchDiagnosis("NodeNotSynced", "node-a"));
     expect(listStepKinds(await empty())).toEqual(["pod", "host pod", "policy"]);
 
     const labels = { app: "web" };
@@ -168,7 +170,7 @@ describe("explain", { concurrent: true }, () => {
     });
     await expect
       .poll(async () => (await nodeyard(["explain", "web", "-n", "shop", onHost])).out, POLL)
-      .toMatch(/^ReplicaSet shop\/web-.*\n\nCause: The pod was refused.*\nMend: /);
+      .toMatch(/^ReplicaSet shop\/web-.*\n\nCause: The pod was refused.*\nFix: /);
   });
 });
 
@@ -183,7 +185,7 @@ it("status --watch prints each change", async () => {
   expect(output.split("\n")[0]).not.toContain("later");
 });
 
-it("runs under kubectl, and finds clusters as kubectl does", async () => {
+it("runs as a kubectl plugin, and finds clusters as kubectl does", async () => {
   const folder = createFolder();
   await run("ln", ["-s", findBundle("cli"), join(folder, "kubectl-nodeyard")]);
   const env = {
@@ -244,7 +246,7 @@ it("access names the server as its certificate does, where that lacks the host o
     return { text, name: parse(text).clusters[0].cluster["tls-server-name"] };
   };
   // The certificate has 127.0.0.1 and localhost, and nothing for another address of this computer.
-  const relay = createServer((near) => pipeline(near, connect(tenant.port, "127.0.0.1"), near, () => undefined));
+  const relay = createServer((socket) => pipeline(socket, connect(tenant.port, "127.0.0.1"), socket, () => undefined));
   onTestFinished(() => void relay.close());
   await once(relay.listen(0, "127.0.0.2"), "listening");
   const far = await grant(`https://127.0.0.2:${(relay.address() as AddressInfo).port}`);
@@ -256,23 +258,23 @@ it("access names the server as its certificate does, where that lacks the host o
   expect((await grant("https://kubernetes.default.svc")).name).toBeUndefined();
 });
 
-it("takes kubectl's options for credentials, trust, impersonation and time", async () => {
+it("takes kubectl's options for credentials, trust, impersonation and timeouts", async () => {
   const { cert, key } = await issueClientCertificate(host.authority, "visitor");
   const folder = createFolder({ cert, key, ca: host.authority.cert });
-  const errorOf = async (...flags: string[]) => (await nodeyard(["status", ...flags])).err;
+  const readStderr = async (...flags: string[]) => (await nodeyard(["status", ...flags])).err;
   const elsewhere = [`--kubeconfig=${tenant.kubeconfig}`, `--server=https://127.0.0.1:${host.port}`];
   const visitor = [`--client-certificate=${folder}/cert`, `--client-key=${folder}/key`];
   const silent = await linkTo(host);
   silent.cut();
   expect(
     await Promise.all([
-      errorOf(...elsewhere, ...visitor),
-      errorOf(...elsewhere, ...visitor, `--certificate-authority=${folder}/ca`),
-      errorOf(onHost, visitor[0]!),
-      errorOf(onHost, "--tls-server-name=other.invalid"),
-      errorOf(onHost, "--as=nobody", "--as-group=one", "--as-group=system:masters"),
-      errorOf(onHost, "--as-group=one"),
-      errorOf(`--kubeconfig=${silent.kubeconfig}`, "--request-timeout=1"),
+      readStderr(...elsewhere, ...visitor),
+      readStderr(...elsewhere, ...visitor, `--certificate-authority=${folder}/ca`),
+      readStderr(onHost, visitor[0]!),
+      readStderr(onHost, "--tls-server-name=other.invalid"),
+      readStderr(onHost, "--as=nobody", "--as-group=one", "--as-group=system:masters"),
+      readStderr(onHost, "--as-group=one"),
+      readStderr(`--kubeconfig=${silent.kubeconfig}`, "--request-timeout=1"),
     ]),
   ).toEqual([
     expect.stringContaining("certificate"),

@@ -1,23 +1,23 @@
-// kubectl's options, and what they put in place of a kubeconfig's entries.
+// kubectl's options, and how they override a kubeconfig's entries.
 import { resolve } from "node:path";
 import { type OptionValues, UsageError } from "@nodeyard/config";
 import type { Identity } from "@nodeyard/kube";
 import { getErrorMessage, parseDuration } from "@nodeyard/types";
 
 export const CLUSTER_OPTIONS = {
-  kubeconfig: { value: "FILE", help: "default: $KUBECONFIG, else ~/.kube/config" },
-  context: { value: "NAME", help: "default: the current one" },
-  cluster: { value: "NAME", help: "in place of the context's cluster" },
-  user: { value: "NAME", help: "in place of the context's user" },
-  server: { value: "URL", short: "s", help: "in place of the cluster's address" },
-  token: { value: "TOKEN", help: "in place of the user's credentials" },
+  kubeconfig: { value: "FILE", help: "the kubeconfig to use (default: $KUBECONFIG, else ~/.kube/config)" },
+  context: { value: "NAME", help: "the context to use (default: the current one)" },
+  cluster: { value: "NAME", help: "override the context's cluster" },
+  user: { value: "NAME", help: "override the context's user" },
+  server: { value: "URL", short: "s", help: "override the API server's address" },
+  token: { value: "TOKEN", help: "override the user's credentials" },
   as: { value: "USER", help: "impersonate this user" },
-  "as-group": { value: "GROUP", repeats: true, help: "with --as: and be in this group" },
-  "client-certificate": { value: "FILE", help: "in place of the user's credentials" },
+  "as-group": { value: "GROUP", repeats: true, help: "with --as: impersonate this group too" },
+  "client-certificate": { value: "FILE", help: "override the user's credentials" },
   "client-key": { value: "FILE", help: "that certificate's key" },
-  "certificate-authority": { value: "FILE", help: "in place of the cluster's" },
+  "certificate-authority": { value: "FILE", help: "override the cluster's CA" },
   "tls-server-name": { value: "NAME", help: "the name that the server's certificate must have" },
-  "request-timeout": { value: "TIME", help: "for each request (default: 30s)" },
+  "request-timeout": { value: "TIME", help: "the timeout of each request (default: 30s)" },
   "insecure-skip-tls-verify": { help: "do not check the server's certificate" },
 } as const;
 

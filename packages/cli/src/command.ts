@@ -7,11 +7,17 @@ import {
   UsageError,
 } from "@nodeyard/config";
 
+/** The exit status, if that is not 0. */
+type ExitStatus = Promise<number | void> | number | void;
+
+/** What a command line asks for. */
+export type Invocation = { help: string } | { run(): ExitStatus };
+
 export interface Command {
   summary: string;
   options: OptionTable;
-  /** `path` is the words that led here. Resolves with the exit status, if that is not 0. */
-  run(args: string[], path: string): Promise<number | void>;
+  /** `path` is the command's full name, such as "nodeyard access tenant". Bad use is a UsageError. */
+  parse(args: string[], path: string): Invocation;
 }
 
 interface CommandDefinition<Table extends OptionTable> {
@@ -21,61 +27,54 @@ interface CommandDefinition<Table extends OptionTable> {
   /** Shown by --help, between the summary and the options. */
   details?: string;
   options: Table;
-  run(operands: string[], options: OptionValues<Table>): Promise<number | void> | number | void;
+  run(operands: string[], options: OptionValues<Table>): ExitStatus;
 }
 
-const HELP = { help: { short: "h", help: "show this" } };
+const HELP_OPTION = { help: { short: "h", help: "show this help" } };
 
 export function defineCommand<Table extends OptionTable>(definition: CommandDefinition<Table>): Command {
-  const { summary, operands: usage = "", details } = definition;
-  const table = { ...definition.options, ...HELP };
-  const operandNames = usage.split(" ").filter(Boolean);
+  const { summary, details } = definition;
+  const table = { ...definition.options, ...HELP_OPTION };
+  const operandNames = definition.operands?.split(" ") ?? [];
+  const isVariadic = operandNames.at(-1)?.endsWith("...");
   return {
     summary,
     options: table,
-    async run(args, path) {
+    parse(args, path) {
       const { options, operands } = parseOptions(args, table);
-      const line = [path, ...operandNames, "[options]"].join(" ");
+      const usage = `Usage: ${[path, ...operandNames, "[options]"].join(" ")}`;
       if (options.help)
-        return void process.stdout.write(
-          [
-            `${summary}\n\nUsage: ${line}\n`,
-            ...(details ? [`${details}\n`] : []),
-            `Options:\n${describeOptions(table)}`,
-          ].join("\n"),
-        );
-      const [missing, extra] = [
-        operandNames[operands.length],
-        usage.endsWith("...") ? undefined : operands[operandNames.length],
-      ];
-      if (missing) throw new UsageError(`${missing.replace("...", "")} is missing. Usage: ${line}`);
-      if (extra !== undefined) throw new UsageError(`"${extra}" is not an option. Usage: ${line}`);
-      return definition.run(operands, options as OptionValues<Table>);
+        return { help: [summary, usage, details, `Options:\n${describeOptions(table)}`].filter(Boolean).join("\n\n") };
+      const missing = operandNames[operands.length];
+      if (missing) throw new UsageError(`${missing.replace("...", "")} is missing. ${usage}`);
+      const extra = isVariadic ? undefined : operands[operandNames.length];
+      if (extra !== undefined) throw new UsageError(`"${extra}" is not an option. ${usage}`);
+      return { run: () => definition.run(operands, options as OptionValues<Table>) };
     },
   };
 }
 
-/** As with kubectl, options may come before the command's name. */
+/** As with kubectl, options may come before the subcommand's name. */
 export function defineCommandGroup(summary: string, commands: Record<string, Command>): Command {
   const entries = Object.entries(commands);
-  const options = Object.assign({}, ...entries.map(([, member]) => member.options)) as OptionTable;
+  const options = Object.assign({}, ...entries.map(([, command]) => command.options)) as OptionTable;
   const takesValue = (word = ""): boolean =>
     Object.entries(options).some(([name, { value, short }]) => value && (word === `--${name}` || word === `-${short}`));
   return {
     summary,
     options,
-    async run(args, path) {
+    parse(args, path) {
       const index = args.findIndex((word, at) => !word.startsWith("-") && !takesValue(args[at - 1]));
       const name = args[index];
-      if (name === "help") return this.run([...args.toSpliced(index, 1), "--help"], path);
+      if (name === "help") return this.parse([...args.toSpliced(index, 1), "--help"], path);
       if (name === undefined) {
-        const width = Math.max(...entries.map(([word]) => word.length));
-        const list = entries.map(([word, member]) => `  ${word.padEnd(width)}  ${member.summary}\n`).join("");
         parseOptions(args, options);
-        return void process.stdout.write(`${summary}\n\nUsage: ${path} COMMAND [--help]\n\n${list}`);
+        const width = Math.max(...entries.map(([word]) => word.length));
+        const list = entries.map(([word, command]) => `  ${word.padEnd(width)}  ${command.summary}\n`).join("");
+        return { help: `${summary}\n\nUsage: ${path} COMMAND [--help]\n\n${list}` };
       }
-      const [, member] = entries.find(([word]) => word === name) ?? [];
-      if (member) return member.run(args.toSpliced(index, 1), `${path} ${name}`);
+      const [, command] = entries.find(([word]) => word === name) ?? [];
+      if (command) return command.parse(args.toSpliced(index, 1), `${path} ${name}`);
       const suggestion = findClosest(name, Object.keys(commands));
       throw new UsageError(
         `"${name}" is not a command. ${suggestion ? `Did you mean ${suggestion}?` : `See ${path} --help.`}`,

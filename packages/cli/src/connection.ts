@@ -1,7 +1,7 @@
-// Finds a cluster as kubectl does.
+// Connects to a cluster as kubectl does.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, join } from "node:path";
 import { parseYamlSource, readText, UsageError } from "@nodeyard/config";
 import {
   Client,
@@ -10,71 +10,31 @@ import {
   type Identity,
   type IdentitySource,
   type ListOptions,
-  type Log,
 } from "@nodeyard/kube";
 import { getErrorMessage, type KubeObject, type Resource } from "@nodeyard/types";
 import {
   buildImpersonationHeaders,
   type ClusterFlags,
   type KubeconfigEntry,
-  overrideCluster,
-  parseCredentialFlags,
   parseRequestTimeout,
 } from "./cluster-flags.ts";
+import { buildKubeconfig, type Kubeconfig, resolveContext } from "./kubeconfig.ts";
+import { warningLog } from "./terminal.ts";
 
 export interface Connection {
   client: Client;
-  /** The context's. */
+  /** The context's default namespace. */
   namespace: string;
 }
-
-type Section = "cluster" | "user" | "context";
-type Kubeconfig = { "current-context"?: string } & {
-  [Name in Section as `${Name}s`]?: ({ name: string } & Partial<Record<Section, KubeconfigEntry>>)[];
-};
-
-const PATH_KEYS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
-
-const warn = (fields: object, message: string): void =>
-  void process.stderr.write(`${message} ${JSON.stringify(fields)}\n`);
-const ignore = (): void => undefined;
-export const quietLog: Log = { debug: ignore, info: ignore, warn, error: warn };
 
 export async function connect(flags: ClusterFlags): Promise<Connection> {
   const files = findKubeconfigPaths(flags).map((path) => ({
     path,
-    written: parseYamlSource(path, readText(path)).value as Kubeconfig,
+    config: parseYamlSource(path, readText(path)).value as Kubeconfig,
   }));
-  const entries = (section: Section): { name: string; fields: KubeconfigEntry }[] =>
-    files.flatMap(({ path, written }) =>
-      (written[`${section}s`] ?? []).map((entry) => ({
-        name: entry.name,
-        fields: resolvePaths(entry[section] ?? {}, dirname(path)),
-      })),
-    );
-  // Among several files, the first to have a name wins.
-  const find = (section: Section, name: unknown): KubeconfigEntry => {
-    const all = entries(section);
-    const found = all.find((entry) => entry.name === name);
-    if (found) return found.fields;
-    const known =
-      all.length > 0
-        ? `Write --${section} with one of ${all.map((entry) => entry.name).join(", ")}.`
-        : "Pass another with --kubeconfig.";
-    throw new UsageError(
-      `The kubeconfig has no ${typeof name === "string" ? `${section} "${name}"` : `current ${section}`}. ${known}`,
-    );
-  };
-
-  const context = find(
-    "context",
-    flags.context ?? files.map(({ written }) => written["current-context"]).find(Boolean),
-  );
-  const cluster = overrideCluster(find("cluster", flags.cluster ?? context.cluster), flags);
-  const user = parseCredentialFlags(flags) ?? find("user", flags.user ?? context.user);
-  const options = { name: "nodeyard", log: quietLog, timeoutMs: parseRequestTimeout(flags) };
+  const { cluster, user, namespace } = resolveContext(files, flags);
+  const options = { name: "nodeyard", log: warningLog, timeoutMs: parseRequestTimeout(flags) };
   const headers = buildImpersonationHeaders(user, flags);
-  const namespace = typeof context.namespace === "string" && context.namespace ? context.namespace : "default";
   try {
     return { client: await Client.connect(createIdentitySource(cluster, user, headers), options), namespace };
   } catch (error) {
@@ -91,24 +51,12 @@ function findKubeconfigPaths({ kubeconfig }: ClusterFlags): string[] {
   return present;
 }
 
-/** A relative path starts from the file that holds it. */
-function resolvePaths(fields: KubeconfigEntry, directory: string): KubeconfigEntry {
-  const paths = PATH_KEYS.flatMap((key) =>
-    typeof fields[key] === "string" ? [[key, resolve(directory, fields[key])] as const] : [],
-  );
-  return { ...fields, ...Object.fromEntries(paths) };
-}
-
 function createIdentitySource(
   cluster: KubeconfigEntry,
   user: KubeconfigEntry,
   headers: Identity["headers"],
 ): IdentitySource {
-  const name = "chosen";
-  const contexts = [{ name, context: { cluster: name, user: name } }];
-  const source = fromKubeconfigText(
-    JSON.stringify({ clusters: [{ name, cluster }], users: [{ name, user }], contexts, "current-context": name }),
-  );
+  const source = fromKubeconfigText(JSON.stringify(buildKubeconfig("nodeyard", cluster, user)));
   return async () => {
     const identity = await source();
     return { ...identity, headers: { ...identity.headers, ...headers } };

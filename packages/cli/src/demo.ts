@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { OptionValues } from "@nodeyard/config";
 import { resolveInRepository } from "@nodeyard/config/release";
@@ -18,7 +19,11 @@ export const demo = defineCommand({
   options: OPTIONS,
   async run(_, options) {
     // A bundle of its own keeps the lab out of this one. It runs in this process, so it gets the command's signals.
-    const bundle = (await import(pathToFileURL(resolveInRepository("packages/demo/dist/main.js")).href)) as DemoBundle;
+    const path = resolveInRepository("packages/demo/dist/main.js");
+    if (!existsSync(path))
+      throw new Error(`${path} is missing. In a clone, run \`npm run build\`. Otherwise install nodeyard again.`);
+    const bundle = (await import(pathToFileURL(path).href)) as DemoBundle;
+    // It has its own copy of every error class, so whatever it throws exits with 1. Its options are checked here.
     await bundle.runDemo(options);
   },
 });

@@ -48,7 +48,7 @@ export async function launchMachine(env: DemoEnvironment, narrator: Narrator): P
     "a pending pod",
     findPod((pod) => findCondition(pod, "PodScheduled")?.reason === "Unschedulable"),
   );
-  narrator.say(`team-b has no nodes, so a pod that asks for ${REQUESTS.cpu} CPU and ${REQUESTS.memory} is Pending`);
+  narrator.say(`team-b has no nodes, so a pod that requests ${REQUESTS.cpu} CPU and ${REQUESTS.memory} is Pending`);
 
   const claim = await narrator.waitFor("a MachineClaim", async () => (await host.client.list(MachineClaims))[0], 60);
   await verifyCheapest(env, narrator, claim);
@@ -89,8 +89,8 @@ async function verifyCheapest({ host }: DemoEnvironment, narrator: Narrator, cla
   const byCost = types.toSorted((a, b) => (a.cost ?? 0) - (b.cost ?? 0));
   const cheapest = byCost.find(({ resources }) => fits(REQUESTS, resources));
   verify(claim.spec.typeRef === cheapest?.name, `a claim for ${cheapest?.name}, not ${claim.spec.typeRef}`);
-  const offer = byCost.map(({ name, resources, cost }) => `${name} (${resources.cpu} CPU, cost ${cost})`).join(", ");
-  narrator.say(`Karpenter and the shim claim ${cheapest.name}, the cheapest that fits of ${offer}`);
+  const choices = byCost.map(({ name, resources, cost }) => `${name} (${resources.cpu} CPU, cost ${cost})`).join(", ");
+  narrator.say(`Karpenter and the shim claim ${cheapest.name}, the cheapest that fits among ${choices}`);
 }
 
 /** The API server records who asked for the node's certificate. */
@@ -110,26 +110,26 @@ export async function releaseMachine({ host, autoTenant }: DemoEnvironment, narr
     "the Deployment is scaled to zero; Karpenter takes about half a minute to be sure that the node is idle",
   );
 
-  const [onHost, inTenant] = [host.client, autoTenant.client];
+  const [hostClient, tenantClient] = [host.client, autoTenant.client];
   const waitForDeletion = async (what: string, lists: () => Promise<unknown[]>[]): Promise<void> => {
-    await narrator.waitFor(`${what} to go`, async () => (await Promise.all(lists())).flat().length === 0, 120);
-    narrator.say(`gone: ${what}`);
+    await narrator.waitFor(`${what} to be deleted`, async () => (await Promise.all(lists())).flat().length === 0, 120);
+    narrator.say(`deleted: ${what}`);
   };
   const listVmObjects = (resource: Resource<KubeObject>): Promise<KubeObject[]> =>
-    onHost.list(resource, { namespace: VM_NAMESPACE });
+    hostClient.list(resource, { namespace: VM_NAMESPACE });
   await Promise.all([
     waitForDeletion("the token", () => [
-      inTenant.list(Secrets, { fieldSelector: "type=bootstrap.kubernetes.io/token" }),
+      tenantClient.list(Secrets, { fieldSelector: "type=bootstrap.kubernetes.io/token" }),
     ]),
     waitForDeletion("the VM", () => [VirtualMachines, VirtualMachineInstances].map(listVmObjects)),
     waitForDeletion("the Secrets with its join data", () => [
       listVmObjects(Secrets),
-      onHost.list(Secrets, { namespace: CLAIM_NAMESPACE }),
+      hostClient.list(Secrets, { namespace: CLAIM_NAMESPACE }),
     ]),
     waitForDeletion("the node and its claims", () => [
-      inTenant.list(Nodes),
-      inTenant.list(NodeClaims),
-      onHost.list(MachineClaims),
+      tenantClient.list(Nodes),
+      tenantClient.list(NodeClaims),
+      hostClient.list(MachineClaims),
     ]),
   ]);
 }

@@ -18,11 +18,11 @@ export async function waitForCni(
   });
   narrator.say(`the node has the CNI's start-up taint ${CILIUM_TAINT.key}, so the pod still waits`);
 
-  // A new pod makes Karpenter plan all pending pods again, and its event says when that is done.
+  // A new pod makes Karpenter schedule all pending pods again, and its event says when that is done.
   const containers = [{ name: "second", image: BUSYBOX_IMAGE }];
   await tenant.create(Pods, { metadata: SECOND_POD, spec: { containers } });
   const fieldSelector = `reason=Nominated,involvedObject.name=${SECOND_POD.name}`;
-  await narrator.waitFor("Karpenter to plan again", async () => (await tenant.list(Events, { fieldSelector }))[0]);
+  await narrator.waitFor("Karpenter to schedule again", async () => (await tenant.list(Events, { fieldSelector }))[0]);
   await tenant.delete(Pods, SECOND_POD);
   verify((await tenant.list(NodeClaims)).length === 1, "one machine for the pod");
   narrator.say("Karpenter waits for the CNI, and asks for no second machine");

@@ -18,7 +18,7 @@ export interface DemoEnvironment {
   lab: Lab;
   host: Cluster;
   hostMachines: Machine[];
-  /** Borrows the host's nodes. */
+  /** Shares the host's nodes. */
   sharedTenant: Cluster;
   /** Gets machines of its own. */
   autoTenant: Cluster;
@@ -52,7 +52,7 @@ export async function startEnvironment(lab: Lab, narrator: Narrator): Promise<De
     narrator.say("the host has two nodes: host-a with pool=a, and host-b with pool=b");
   };
   const [services] = await Promise.all([Promise.all([startSharedNodes(env), startAutoNodes(env)]), addNodes()]);
-  narrator.say("stand-ins play KubeVirt, and vCluster for team-a");
+  narrator.say("KubeVirt and team-a's vCluster are stand-ins");
   for (const { name, pid } of services.flat()) narrator.say(`${name} is ready (process ${pid})`);
   return env;
 }
@@ -104,7 +104,7 @@ async function startAutoNodes({ lab, host, autoTenant }: DemoEnvironment): Promi
       tenantKubeconfig: autoTenant.kubeconfig,
       namespace: "team-b",
       config: buildShimConfig(),
-      // Karpenter spares a node for twice this long after it last planned a pod for it.
+      // Karpenter does not disrupt a node for twice this long after it last nominated it for a pod.
       env: { BATCH_MAX_DURATION: "5s" },
     }),
   ]);

@@ -46,10 +46,10 @@ export async function diagnoseGpuPool(
   infrastructure: HarvesterCluster,
 ): Promise<void> {
   const [host, tenant, harvester] = [env.host.client, env.autoTenant.client, infrastructure.cluster.client];
-  narrator.say(`a stand-in plays Harvester, with four hosts: only ${GPU_HOST} has a GPU`);
+  narrator.say(`a stand-in for Harvester has four hosts: only ${GPU_HOST} has a GPU`);
   const pod = buildGpuPod();
   const provider = await addPool(env, infrastructure, pod);
-  narrator.say("team-b gets a GPU pool on it, and a pod asks for a GPU");
+  narrator.say("team-b gets a GPU pool on it, and a pod requests a GPU");
 
   const type = await narrator.waitFor(
     "the preflight",
@@ -57,15 +57,15 @@ export async function diagnoseGpuPool(
   );
   verify(
     type.reason === "NetworkUnreachable" && type.message?.includes(GPU_HOST),
-    `the network to be blamed, not ${type.reason}`,
+    `the reason NetworkUnreachable, not ${type.reason}`,
   );
   narrator.say(`the NodeProvider says: ${type.message}`);
-  const poolMessage = await narrator.waitFor("the tenant to be told", async () => {
+  const poolMessage = await narrator.waitFor("the pool's status in the tenant", async () => {
     const message = (await tenant.get(MachineClasses, { name: "gpu" }))?.status?.message;
     return message?.includes("NetworkUnreachable") && message;
   });
   verify((await harvester.list(VirtualMachines)).length === 0, "no VM");
-  narrator.say(`no VM is made, and team-b's pool says: ${poolMessage}`);
+  narrator.say(`no VM is created, and team-b's pool says: ${poolMessage}`);
 
   await harvester.patch(
     Nodes,

@@ -6,7 +6,7 @@ import { type Narrator, verify } from "./narrator.ts";
 const PAGE = "hello through a LoadBalancer";
 
 export async function fetchPage({ lab, host, hostMachines }: DemoEnvironment, narrator: Narrator): Promise<void> {
-  if (lab.tier === "simulated") return narrator.say("left out: simulated machines carry no traffic");
+  if (lab.tier === "simulated") return narrator.say("skipped: simulated machines carry no traffic");
   const machines = hostMachines as RealMachine[];
   const metadata = { namespace: "default", name: "page", labels: { app: "page" } };
   const command = ["sh", "-c", `echo ${PAGE} >/tmp/index.html && exec httpd -f -p 8080 -h /tmp`];

@@ -1,6 +1,8 @@
 import { constants } from "node:os";
+import { resolve } from "node:path";
 import { whenAborted } from "@nodeyard/kube";
 import { BUSYBOX_IMAGE, chooseTier, Lab, type TierChoice } from "@nodeyard/lab";
+import { quoteShell } from "@nodeyard/types";
 import { launchMachine, releaseMachine } from "./auto-nodes.ts";
 import { type DemoEnvironment, startEnvironment } from "./environment.ts";
 import { diagnoseGpuPool, prepareHarvester } from "./gpu-pool.ts";
@@ -51,7 +53,7 @@ async function runSteps(lab: Lab, narrator: Narrator, { reason }: TierChoice): P
   await narrator.step("2. node-syncer shows the tenant that pod's node", () => showNode(env, narrator, nodeName));
   await narrator.step("3. A pending pod gets a machine", () => launchMachine(env, narrator));
   // The next step mostly waits, so another cluster can start meanwhile.
-  const [, harvester] = await narrator.step("4. An idle machine is given back", () =>
+  const [, harvester] = await narrator.step("4. An idle machine is deleted", () =>
     Promise.all([releaseMachine(env, narrator), prepareHarvester(lab)]),
   );
   await narrator.step("5. kubelet-proxy shows the tenant its own pod, and no other", () =>
@@ -66,15 +68,16 @@ async function runSteps(lab: Lab, narrator: Narrator, { reason }: TierChoice): P
 }
 
 function printNextSteps({ lab, host, sharedTenant, autoTenant }: DemoEnvironment, narrator: Narrator): void {
-  const quote = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`);
-  const kubectl = (variable: string): string => `${quote(lab.tools.getPath("kubectl"))} --kubeconfig "$${variable}"`;
+  // An absolute path is never read as an assignment or a reserved word, so it is safe as the first word.
+  const program = quoteShell(resolve(lab.tools.getPath("kubectl")));
+  const kubectl = (variable: string): string => `${program} --kubeconfig "$${variable}"`;
   narrator.print(`
 The lab stays up until you press Ctrl-C. Its logs are in ${lab.directory}/logs.
 Try these in another terminal, as the same user:
 
-  HOST_CONFIG=${quote(host.kubeconfig)}
-  TEAM_A=${quote(sharedTenant.kubeconfig)}
-  TEAM_B=${quote(autoTenant.kubeconfig)}
+  HOST_CONFIG=${quoteShell(host.kubeconfig)}
+  TEAM_A=${quoteShell(sharedTenant.kubeconfig)}
+  TEAM_B=${quoteShell(autoTenant.kubeconfig)}
 
   ${kubectl("TEAM_A")} run second --image ${BUSYBOX_IMAGE}
   ${kubectl("TEAM_A")} get nodes,pods --output wide

@@ -1,7 +1,7 @@
 import { until } from "@nodeyard/lab";
 import { getErrorMessage } from "@nodeyard/types";
 
-/** Tells what happens, and when. Times count from the start of the step. */
+/** Prints what happens, and when. Times count from the start of the step. */
 export class Narrator {
   private readonly started = performance.now();
   private stepStarted = this.started;

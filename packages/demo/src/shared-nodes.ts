@@ -28,15 +28,15 @@ export async function confinePod({ host, sharedTenant }: DemoEnvironment, narrat
   );
   narrator.say(`the scheduler puts it on ${nodeName}`);
 
-  const escape = {
+  const pinnedPod = {
     metadata: { ...ref, name: "escape", labels: { "vcluster.loft.sh/managed-by": SHARED_TENANT.name } },
     spec: { containers, nodeName: "host-b" },
   };
-  const refusal = await host.client.create(Pods, escape).then(
+  const denial = await host.client.create(Pods, pinnedPod).then(
     () => "",
     (error: Error) => error.message,
   );
-  verify(refusal.includes("outside the pool"), `a pod that is pinned to host-b to be denied, not "${refusal}"`);
+  verify(denial.includes("outside the pool"), `a pod that is pinned to host-b to be denied, not "${denial}"`);
   narrator.say("a pod that names host-b in spec.nodeName is denied");
   return nodeName;
 }

@@ -1,7 +1,9 @@
+// A pod's scheduling constraints: selectors, tolerations and requests.
 import {
   formatSelector,
   type PodSpec,
   type Requirement,
+  type ResourceList,
   satisfies,
   type Selector,
   type Taint,
@@ -9,8 +11,11 @@ import {
   toSelector,
 } from "@nodeyard/types";
 
+/** The values that a label of a node can have. Undefined means that the node lacks it. */
+export type LabelValues = (string | undefined)[] | "any";
+
 /** A node must match one of these. */
-export function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
+function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
   return terms.map(({ matchExpressions = [] }) => [
     ...toSelector(nodeSelector),
@@ -22,8 +27,7 @@ export function describeSelectors(spec: PodSpec): string {
   return getNodeSelectors(spec).map(formatSelector).join(" or ");
 }
 
-/** `valuesOf` gives the values that a label can have, where undefined stands for its absence. */
-export function canMatch(spec: PodSpec, getLabelValues: (key: string) => (string | undefined)[] | "any"): boolean {
+export function canMatch(spec: PodSpec, getLabelValues: (key: string) => LabelValues): boolean {
   return getNodeSelectors(spec).some((selector) =>
     selector.every((requirement) => {
       const values = getLabelValues(requirement.key);
@@ -37,4 +41,9 @@ export function findUntoleratedTaint({ tolerations = [] }: PodSpec, taints: Tain
     (each) => each.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, each)),
   );
   return taint && `${taint.key}${taint.value ? `=${taint.value}` : ""}:${taint.effect}`;
+}
+
+export function describeResources(resources: ResourceList): string {
+  const entries = Object.entries(resources).filter(([name]) => name !== "pods");
+  return entries.map(([name, amount]) => `${name}=${amount}`).join(", ") || "nothing";
 }

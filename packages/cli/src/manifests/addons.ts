@@ -1,8 +1,10 @@
-// What the deploy controller of RKE2 and k3s makes of one server's files.
+// Reads one server's files as the deploy controller of RKE2 and k3s does.
 import { createHash } from "node:crypto";
 import { basename } from "node:path/posix";
 import { type DocumentOptions, parseAllDocuments, type SchemaOptions } from "yaml";
-import type { Files } from "./server.ts";
+
+/** By path within the manifests directory. */
+export type Files = Map<string, Buffer>;
 
 export interface ManifestObject {
   apiVersion: string;
@@ -30,7 +32,7 @@ export function isSkipFile(path: string): boolean {
   return path.endsWith(".skip");
 }
 
-/** The names of the files that are ignored. A .skip in any folder holds for every folder. */
+/** The names of the files that are ignored. A .skip in any folder applies to every folder. */
 export function listSkippedNames(files: Files): Set<string> {
   return new Set([...files.keys()].filter(isSkipFile).map((path) => basename(path, ".skip")));
 }
@@ -51,14 +53,14 @@ export function parseManifests(files: Files): Manifest[] {
 
 export function parseObjects(
   content: Buffer,
-  dialect?: DocumentOptions & SchemaOptions,
+  yamlOptions?: DocumentOptions & SchemaOptions,
 ): Pick<Manifest, "objects" | "parseError"> {
-  const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false, ...dialect });
+  const documents = parseAllDocuments(content.toString(), { merge: true, uniqueKeys: false, ...yamlOptions });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) return { objects: [], parseError: `line ${error.linePos?.[0].line} is not valid YAML` };
   try {
     const values = documents.flatMap((document) => flattenLists(document.toJS()));
-    const objects = values.filter(isObject);
+    const objects = values.filter(isManifestObject);
     return {
       objects,
       parseError: objects.length < values.length ? "a document lacks apiVersion, kind or metadata.name" : undefined,
@@ -74,12 +76,12 @@ function flattenLists(value: unknown): unknown[] {
   return String(kind).endsWith("List") && Array.isArray(items) ? items.flatMap(flattenLists) : [value];
 }
 
-function isObject(value: unknown): value is ManifestObject {
+function isManifestObject(value: unknown): value is ManifestObject {
   const { apiVersion, kind, metadata } = value as Partial<ManifestObject>;
   return [apiVersion, kind, metadata?.name].every((part) => typeof part === "string");
 }
 
-/** The same for every version of an API. An object with no namespace goes to `default`, if it has one at all. */
+/** The same for every version of an API. An object with no namespace goes to `default`, if it is namespaced. */
 export function formatObjectId({ apiVersion, kind, metadata: { name, namespace } }: ManifestObject): string {
   const group = apiVersion.includes("/") ? `.${apiVersion.split("/")[0]}` : "";
   return `${kind}${group} ${namespace && namespace !== "default" ? `${namespace}/` : ""}${name}`;

@@ -1,6 +1,6 @@
 import { formatObjectId } from "./addons.ts";
-import type { Finding, ServerManifest } from "./findings.ts";
-import { groupBy } from "./group-by.ts";
+import type { Finding } from "./finding.ts";
+import { groupSorted, type ServerManifest } from "./snapshot.ts";
 
 /** A server writes their files when it starts, so a source folder or a new server has none of them. */
 const PACKAGED_CHARTS = new Set(
@@ -19,29 +19,30 @@ const PACKAGED_CHARTS = new Set(
     ),
 );
 
-/** `otherCharts` are the identities of HelmCharts that the cluster has from elsewhere. */
+/** `otherCharts` are the IDs of HelmCharts that the cluster has from elsewhere. */
 export function checkChartConfigs(manifests: ServerManifest[], otherCharts: string[]): Finding[] {
   const objects = manifests.flatMap(({ path, objects: own }) => own.map((object) => ({ path, object })));
   const configs = objects.filter(({ object }) => object.kind === "HelmChartConfig");
-  return groupBy(configs, ({ object }) => formatObjectId(object)).flatMap(([subject, [first]]): Finding | [] => {
-    const wanted = subject.replace("HelmChartConfig", "HelmChart");
-    const chart = objects.find(({ object }) => formatObjectId(object) === wanted)?.object;
-    const isPackaged = PACKAGED_CHARTS.has(wanted);
-    if (!chart && !isPackaged && !otherCharts.includes(wanted)) {
+  return groupSorted(configs, ({ object }) => formatObjectId(object)).flatMap(([subject, [first]]): Finding | [] => {
+    if (!first) return [];
+    const chartId = formatObjectId({ ...first.object, kind: "HelmChart" });
+    const chart = objects.find(({ object }) => formatObjectId(object) === chartId)?.object;
+    const isPackaged = PACKAGED_CHARTS.has(chartId);
+    if (!chart && !isPackaged && !otherCharts.includes(chartId)) {
       return {
         kind: "ConfigWithoutChart",
         subject,
-        message: `in ${first?.path} matches no HelmChart, and does nothing. Give it its chart's name and namespace.`,
+        message: `in ${first.path} matches no HelmChart, and does nothing. Give it its chart's name and namespace.`,
       };
     }
     const policy = chart?.spec?.failurePolicy;
     // A packaged chart's retry is not the user's choice, and RKE2's own examples of configs leave it out.
     const isChosen = policy === "abort" || (policy === "retry" && !isPackaged);
-    if (!isChosen || first?.object.spec?.failurePolicy) return [];
+    if (!isChosen || first.object.spec?.failurePolicy) return [];
     return {
       kind: "UnsafeConfig",
       subject,
-      message: `in ${first?.path} sets no failurePolicy, and its default overrides the chart's ${policy}. Set it to ${policy} too.`,
+      message: `in ${first.path} sets no failurePolicy, and its default overrides the chart's ${policy}. Set it to ${policy} too.`,
     };
   });
 }

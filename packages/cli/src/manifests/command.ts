@@ -1,23 +1,29 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline/promises";
-import { UsageError } from "@nodeyard/config";
+import { readText, UsageError } from "@nodeyard/config";
 import { CLUSTER_OPTIONS } from "../cluster-flags.ts";
 import { defineCommand, defineCommandGroup } from "../command.ts";
 import { connect } from "../connection.ts";
 import { applyStyle, isJsonOutput, OUTPUT_OPTION, print, printJson, sanitize, warn } from "../terminal.ts";
-import { checkSnapshots, type Finding, type Snapshot } from "./findings.ts";
+import type { Files } from "./addons.ts";
+import { formatChanges, planChanges } from "./changes.ts";
+import { checkSnapshots, findNewFindings } from "./checks.ts";
+import { formatFindings } from "./finding.ts";
+import { describeLiveVersions } from "./live-versions.ts";
 import { readLiveState } from "./live.ts";
-import { describeChanges, planChanges, writeChanges } from "./push.ts";
+import { writeChanges } from "./push.ts";
 import { renderHelmChart } from "./render.ts";
-import { type Files, Server, type ServerAccess } from "./server.ts";
+import type { ServerAccess } from "./server-address.ts";
+import { Server } from "./server.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 const ACCESS_OPTIONS = {
   sudo: { help: "use sudo on the servers, which must ask for no password" },
-  "ssh-config": { value: "FILE", help: "in place of ~/.ssh/config" },
+  "ssh-config": { value: "FILE", help: "use it instead of ~/.ssh/config" },
 } as const;
 
-const SERVERS =
+const SERVER_HELP =
   "A SERVER is a folder, or ssh://[USER@]HOST[:PORT][/FOLDER]. The default folder is RKE2's, else that of k3s.";
 
 const render = defineCommand({
@@ -26,20 +32,20 @@ const render = defineCommand({
   details: `Example:
   nodeyard manifests render cloud-controller -n cloud --set image.registry=REGISTRY --output-dir manifests`,
   options: {
-    name: { value: "NAME", help: "of the release and its file (default: the chart's)" },
-    namespace: { value: "NAME", short: "n", help: "of the release (default: nodeyard)" },
+    name: { value: "NAME", help: "the name of the release and its file (default: the chart's)" },
+    namespace: { value: "NAME", short: "n", help: "the release's namespace (default: nodeyard)" },
     values: { value: "FILE", short: "f", repeats: true, help: "the chart's values; later files win" },
     set: { value: "KEY=VALUE", repeats: true, help: "one value, which wins over the files" },
     "failure-policy": {
       value: "POLICY",
-      help: "after a failed install or upgrade: abort (default), or retry, which servers know from July 2026 on",
+      help: "after a failed install or upgrade: abort (default), or retry, which servers support from July 2026 on",
     },
     "output-dir": { value: "FOLDER", help: "write NAME.yaml there (default: standard output)" },
   },
   run([chart = ""], options) {
     const { name = chart, namespace = "nodeyard", values: files = [], set: settings = [] } = options;
     const { "failure-policy": failurePolicy = "abort", "output-dir": folder } = options;
-    const text = renderHelmChart({ chart, name, namespace, failurePolicy, files, settings });
+    const text = renderHelmChart({ chart, name, namespace, failurePolicy, files, settings, readFile: readText });
     if (!folder) return void process.stdout.write(text);
     // The folder may be a server's own, where half a file would be applied.
     const [temporary, file] = [join(folder, `.${name}.yaml.${process.pid}`), join(folder, `${name}.yaml`)];
@@ -51,9 +57,9 @@ const render = defineCommand({
 });
 
 const check = defineCommand({
-  summary: "Find files over which the servers would fight.",
+  summary: "Find files that conflict between the servers.",
   operands: "SERVER...",
-  details: `${SERVERS}
+  details: `${SERVER_HELP}
 With --kubeconfig or --context, it also says whose version of each such file is live, and which HelmCharts are stuck.
 It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a server cannot be read.`,
   options: { ...ACCESS_OPTIONS, ...OUTPUT_OPTION, ...CLUSTER_OPTIONS },
@@ -65,17 +71,10 @@ It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a s
         ? await readLiveState((await connect(options)).client, snapshots)
         : undefined;
     const findings = [...checkSnapshots(snapshots, live?.charts), ...(live?.findings ?? [])];
-    const contested =
-      live?.versions.filter(
-        ({ path, servers }) => servers.length > 0 && findings.some(({ subject }) => subject === path),
-      ) ?? [];
     if (isJson) printJson({ servers: names, findings, live: live?.versions });
     else if (findings.length > 0)
       print(
-        [
-          formatFindings(findings),
-          ...contested.map(({ path, servers }) => sanitize(`${path} is live as on ${servers.join(", ")}.`)),
-        ].join("\n"),
+        [formatFindings(findings), ...describeLiveVersions(live?.versions ?? [], findings).map(sanitize)].join("\n"),
       );
     else
       print(
@@ -88,7 +87,7 @@ It exits with 0 if the servers agree, 1 on a finding, and 2 on bad use or if a s
 const push = defineCommand({
   summary: "Show the difference, and then write the same files to every server.",
   operands: "SOURCE SERVER...",
-  details: `SOURCE is a file or a folder. Other files on the servers stay. It asks first, so without a terminal it needs --yes.\n${SERVERS}`,
+  details: `SOURCE is a file or a folder. Other files on the servers stay. It asks first, so without a terminal it needs --yes.\n${SERVER_HELP}`,
   options: {
     "dry-run": { help: "only show the difference" },
     yes: { short: "y", help: "do not ask" },
@@ -97,27 +96,23 @@ const push = defineCommand({
   },
   async run([source = "", ...names], options) {
     const servers = parseServers(names, options);
-    const [wanted, snapshots] = await Promise.all([readSource(source), readSnapshots(servers)]);
-    const changes = planChanges(snapshots, wanted);
+    const [desired, snapshots] = await Promise.all([readSource(source), readSnapshots(servers)]);
+    const changes = planChanges(snapshots, desired);
     if (changes.length === 0) return print("Every server has these files already.");
-    print(describeChanges(changes));
+    print(formatChanges(changes));
 
-    const known = new Set(checkSnapshots(snapshots).map(({ kind, subject }) => `${kind} ${subject}`));
-    const after = checkSnapshots(
-      snapshots.map(({ server, files }) => ({ server, files: new Map([...files, ...wanted]) })),
-    );
-    const added = after.filter(({ kind, subject }) => !known.has(`${kind} ${subject}`));
+    const added = findNewFindings(snapshots, desired);
     if (added.length > 0) print(`\n${formatFindings(added)}`);
     if (added.length > 0 && !options.force)
-      throw new Error("Nothing was written, because of those findings. Mend them, or pass --force.");
+      throw new Error("Nothing was written, because of those findings. Fix them, or pass --force.");
     if (options["dry-run"]) return;
-    if (!options.yes && !(await isConfirmed())) throw new Error("Nothing was written.");
+    if (!options.yes && !(await askToConfirm())) throw new Error("Nothing was written.");
     await writeChanges(servers, changes);
     print(`\nWritten. Every server now has these files, and applies them within 15 s.`);
   },
 });
 
-export const manifests = defineCommandGroup("Keep the manifests directories of RKE2 and k3s servers alike.", {
+export const manifests = defineCommandGroup("Keep the manifests directories of RKE2 and k3s servers in sync.", {
   render,
   check,
   push,
@@ -144,13 +139,7 @@ async function readSource(source: string): Promise<Files> {
   return files;
 }
 
-function formatFindings(findings: Finding[]): string {
-  return findings
-    .map(({ subject, message }) => `${applyStyle("red", sanitize(subject))} ${sanitize(message)}`)
-    .join("\n");
-}
-
-async function isConfirmed(): Promise<boolean> {
+async function askToConfirm(): Promise<boolean> {
   if (!process.stdin.isTTY)
     throw new UsageError("Nothing was written, because there is no terminal to ask on. Pass --yes to write this.");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });

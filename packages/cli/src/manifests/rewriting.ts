@@ -1,4 +1,4 @@
-// At each start, RKE2 up to 1.35 adds the cluster's settings to every HelmChart in its files, and writes those anew.
+// At each start, RKE2 up to 1.35 adds the cluster's settings to every HelmChart in its files, and rewrites those files.
 import { isDeepStrictEqual } from "node:util";
 import { isMap } from "@nodeyard/types";
 import type { SchemaOptions } from "yaml";
@@ -14,7 +14,7 @@ const INJECTED_KEYS = new Set(
     .map((key) => `global.${key}`),
 );
 
-/** RKE2 reads YAML 1.1, in which `yes` is true. It takes dates and 1:30 for text. */
+/** RKE2 reads YAML 1.1, in which `yes` is true. It reads dates and 1:30 as strings. */
 const RKE2_YAML_OPTIONS: SchemaOptions & { version: "1.1" } = {
   version: "1.1",
   customTags: (tags) =>
@@ -48,7 +48,7 @@ function getInjectedValues(object: ManifestObject | undefined): Record<string, u
   return Object.fromEntries(Object.entries(set ?? {}).filter(([key]) => INJECTED_KEYS.has(key)));
 }
 
-/** A value of the file's own stays, because a server that has another does apply something else. */
+/** The file's own value wins, so that a server whose copy has another is seen to differ. */
 function inject(object: ManifestObject, values: Record<string, unknown>): ManifestObject {
   const hasOptedOut = /^(0|f|false)$/i.test(String(object.metadata.annotations?.[INJECT_ANNOTATION]));
   if (hasOptedOut || Object.keys(values).length === 0) return object;
@@ -58,10 +58,10 @@ function inject(object: ManifestObject, values: Record<string, unknown>): Manife
 /** What RKE2 keeps of each object in a file that it writes. */
 function trimAsExported(object: ManifestObject): object {
   const { name, namespace, labels, annotations } = object.metadata;
-  const kept = (map: unknown): object =>
+  const trimMap = (map: unknown): object =>
     Object.fromEntries(
       Object.entries(isMap(map) ? map : {}).filter(([key]) => !key.startsWith("kubectl.kubernetes.io/")),
     );
-  const metadata = { name, namespace: namespace ?? "", labels: kept(labels), annotations: kept(annotations) };
+  const metadata = { name, namespace: namespace ?? "", labels: trimMap(labels), annotations: trimMap(annotations) };
   return { ...object, metadata, spec: object.spec ?? {}, status: undefined };
 }

@@ -21,11 +21,11 @@ export function canHoldPasswords(content: Buffer): boolean {
 export function listChangedKeys(before: Buffer, after: Buffer): string[] {
   const old = new Map(parseObjects(before).objects.map((object) => [formatObjectId(object), object]));
   return parseObjects(after).objects.flatMap((object) => {
-    const [identity, previous] = [formatObjectId(object), old.get(formatObjectId(object))];
-    if (!previous) return `Adds ${identity}.`;
+    const [id, previous] = [formatObjectId(object), old.get(formatObjectId(object))];
+    if (!previous) return `Adds ${id}.`;
     const keys = findChanges(expandValues(previous), expandValues(object), []);
-    const rest = keys.length > MAX_KEYS ? ` and ${keys.length - MAX_KEYS} more` : "";
-    return keys.length > 0 ? `Changes ${identity}: ${keys.slice(0, MAX_KEYS).join(", ")}${rest}.` : [];
+    const more = keys.length > MAX_KEYS ? ` and ${keys.length - MAX_KEYS} more` : "";
+    return keys.length > 0 ? `Changes ${id}: ${keys.slice(0, MAX_KEYS).join(", ")}${more}.` : [];
   });
 }
 

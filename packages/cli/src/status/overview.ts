@@ -10,6 +10,7 @@ import {
   type ResourceList,
   sumResources,
 } from "@nodeyard/types";
+import { parsePoolReports } from "../pool-reports.ts";
 
 export interface HostObjects {
   providers: NodeProvider[];
@@ -49,85 +50,64 @@ export interface Overview {
   cost: number;
 }
 
-export function parsePoolReports(configMaps: ConfigMap[]): PoolReport[] {
-  return configMaps.flatMap(({ data = {} }) => Object.values(data).map((text) => JSON.parse(text) as PoolReport));
-}
+/** By provider/type. */
+type Costs = Map<string, number | undefined>;
 
 /** With a namespace: only the pools of the shims there, and the machines of those pools or of that namespace. */
 export function buildOverview({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
   const pools = parsePoolReports(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
   const namespaces = new Set([namespace, ...pools.map(({ claimNamespace }) => claimNamespace)]);
-  const shown = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
-  const prices = new Map(
+  const shownClaims = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
+  const costs: Costs = new Map(
     providers.flatMap(
       ({ metadata, status }) =>
         status?.nodeTypes?.map(({ name, cost }) => [`${metadata.name}/${name}`, cost] as const) ?? [],
     ),
   );
-  const getCost = (claim: MachineClaim): number | undefined =>
-    isRefused(claim) ? 0 : prices.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`);
-  const sumCosts = (some: MachineClaim[]): number => some.reduce((sum, claim) => sum + (getCost(claim) ?? 0), 0);
-
-  const buildPoolRow = ({
-    tenant,
-    name,
-    provider,
-    claimNamespace,
-    quantity,
-    limits,
-    phase,
-    message,
-  }: PoolReport): PoolRow => {
-    const own = shown
-      .filter((claim) => !isRefused(claim))
-      .filter(
-        ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
-      );
-    const used = sumResources(own.map(getChargedResources));
-    return {
-      tenant,
-      name,
-      provider,
-      phase,
-      message,
-      quantity,
-      machines: own.length,
-      used,
-      limits,
-      cost: sumCosts(own),
-    };
-  };
-  const buildMachineRow = (claim: MachineClaim): MachineRow => {
-    const { tenant, pool, providerRef: provider, typeRef: type } = claim.spec;
-    const { namespace: within, creationTimestamp: created } = claim.metadata;
-    return {
-      ...summarizeStatus(claim),
-      ...(isDeleting(claim) && { phase: "Deleting" }),
-      namespace: within,
-      tenant,
-      pool,
-      provider,
-      type,
-      created,
-      cost: getCost(claim),
-    };
-  };
-  const governing = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
+  const shownPolicies = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
   return {
     providers: sortRows(
       providers.map((provider) => ({ ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
     ),
-    pools: sortRows(pools.map(buildPoolRow)),
-    machines: sortRows(shown.map(buildMachineRow)),
+    pools: sortRows(pools.map((report) => buildPoolRow(report, shownClaims, costs))),
+    machines: sortRows(shownClaims.map((claim) => buildMachineRow(claim, costs))),
     policies: sortRows(
-      governing.map((policy) => ({
+      shownPolicies.map((policy) => ({
         ...summarizeStatus(policy),
         nodes: policy.status?.matchingNodes,
         podsOutside: policy.status?.podsOutsidePool,
       })),
     ),
-    cost: sumCosts(shown),
+    cost: sumCosts(shownClaims, costs),
   };
+}
+
+function buildPoolRow(report: PoolReport, allClaims: MachineClaim[], costs: Costs): PoolRow {
+  const { tenant, name, provider, claimNamespace, quantity, limits, phase, message } = report;
+  const claims = allClaims
+    .filter((claim) => !isRefused(claim))
+    .filter(
+      ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
+    );
+  const used = sumResources(claims.map(getChargedResources));
+  const cost = sumCosts(claims, costs);
+  return { tenant, name, provider, phase, message, quantity, machines: claims.length, used, limits, cost };
+}
+
+function buildMachineRow(claim: MachineClaim, costs: Costs): MachineRow {
+  const { tenant, pool, providerRef: provider, typeRef: type } = claim.spec;
+  const { namespace, creationTimestamp: created } = claim.metadata;
+  const status = { ...summarizeStatus(claim), ...(isDeleting(claim) && { phase: "Deleting" }) };
+  return { ...status, namespace, tenant, pool, provider, type, created, cost: getCost(claim, costs) };
+}
+
+/** A refused claim has no machine. */
+function getCost(claim: MachineClaim, costs: Costs): number | undefined {
+  return isRefused(claim) ? 0 : costs.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`);
+}
+
+function sumCosts(claims: MachineClaim[], costs: Costs): number {
+  return claims.reduce((sum, claim) => sum + (getCost(claim, costs) ?? 0), 0);
 }
 
 function summarizeStatus({ metadata, status }: NodeProvider | MachineClaim | PlacementPolicy): StatusRow {

@@ -1,4 +1,4 @@
-// What the API server would say of one of nodeyard's resources, and for a policy what the webhook would.
+// Validates one of nodeyard's resources as the API server would, and a policy also as the webhook would.
 import { evaluate } from "@marcbachmann/cel-js";
 import {
   describeUnknownKey,
@@ -27,17 +27,17 @@ import * as z from "zod";
 const DEFINITIONS = [...HOST_DEFINITIONS, machineClassDefinition];
 const KINDS = DEFINITIONS.map(({ resource }) => resource.kind);
 
-const texts = z.record(z.string(), z.string()).optional();
+const stringMap = z.record(z.string(), z.string()).optional();
 const metadata = z.looseObject({
   name: z
     .string()
     .max(253)
     .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 'is not a name. Use lower-case letters, digits, "-" and ".".'),
-  labels: texts,
-  annotations: texts,
+  labels: stringMap,
+  annotations: stringMap,
 });
 
-/** Made once, because a file may hold thousands of resources. */
+/** Built once, because a file may hold thousands of resources. */
 const buildSchemas = memoize(({ resource, spec }: Definition) => {
   const schema = z.object({
     apiVersion: z.literal(API_VERSION),
@@ -80,28 +80,28 @@ export function getResourceTextPaths({ kind }: Record<string, unknown>): TextPat
   return definition ? buildSchemas(definition).textPaths : [];
 }
 
-/** What a CRD demands beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */
+/** What a CRD requires beyond its zod schema: no unknown key, no name twice in a list, and its CEL rules. */
 function checkCrdRules(root: z.ZodType, schema: JsonSchema, value: unknown, path: KeyPath): Problem[] {
   if (schema["x-kubernetes-int-or-string"]) return checkQuantity(value, path);
   if (!value || typeof value !== "object") return [];
-  const broken = checkCelRules(schema, value).map((message) => ({ path, message }));
+  const violations = checkCelRules(schema, value).map((message) => ({ path, message }));
   if (Array.isArray(value)) {
     const items = (schema.items ?? {}) as JsonSchema;
     return [
-      ...broken,
+      ...violations,
       ...checkListMapKeys(schema, value, path),
       ...value.flatMap((item, index) => checkCrdRules(root, items, item, [...path, index])),
     ];
   }
   const { properties, additionalProperties } = schema;
-  const within = Object.entries(value).flatMap(([key, member]): Problem[] => {
+  const nested = Object.entries(value).flatMap(([key, member]): Problem[] => {
     const known =
       properties && Object.hasOwn(properties, key) ? properties[key] : (additionalProperties as JsonSchema | undefined);
     if (known) return checkCrdRules(root, known, member, [...path, key]);
     if (!properties || schema["x-kubernetes-preserve-unknown-fields"]) return [];
     return [{ path: [...path, key], message: `is not a known key. ${describeUnknownKey(root, path, key)}` }];
   });
-  return [...broken, ...within];
+  return [...violations, ...nested];
 }
 
 function checkQuantity(value: unknown, path: KeyPath): Problem[] {
@@ -112,15 +112,15 @@ function checkQuantity(value: unknown, path: KeyPath): Problem[] {
 function checkCelRules(schema: JsonSchema, value: object): string[] {
   const rules = (schema["x-kubernetes-validations"] ?? []) as { rule: string; message: string }[];
   const self: unknown = rules.length > 0 && JSON.parse(JSON.stringify(value));
-  const holds = (rule: string): boolean => {
+  const isSatisfied = (rule: string): boolean => {
     try {
       return evaluate(rule, { self, oldSelf: self }) === true;
     } catch {
-      // A value of the wrong kind, which the schema reports.
+      // A value of the wrong type, which the schema reports.
       return true;
     }
   };
-  return rules.flatMap(({ rule, message }) => (holds(rule) ? [] : message));
+  return rules.flatMap(({ rule, message }) => (isSatisfied(rule) ? [] : message));
 }
 
 function checkListMapKeys(schema: JsonSchema, items: unknown[], path: KeyPath): Problem[] {

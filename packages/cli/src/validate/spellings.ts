@@ -16,16 +16,16 @@ export function checkSpellings(source: YamlSource, textPaths: TextPath[], known:
   return source.findUnquoted().flatMap(({ path, spelling, kind }) => {
     if (["true", "false"].includes(spelling) || !findTextPath(textPaths, path) || reported.has(formatPath(path)))
       return [];
-    const changed = `is ${spelling}, which Helm and kubectl read as ${/^(y|t|on)/i.test(spelling)}. Put it in quotes.`;
-    return { path, message: kind === "number" ? UNQUOTED_NUMBER_MESSAGE : changed };
+    const booleanMessage = `is ${spelling}, which Helm and kubectl read as ${/^(y|t|on)/i.test(spelling)}. Put it in quotes.`;
+    return { path, message: kind === "number" ? UNQUOTED_NUMBER_MESSAGE : booleanMessage };
   });
 }
 
-/** With those of the charts that it includes. */
+/** Includes those of its subcharts. */
 export function getChartTextPaths(name: string): TextPath[] {
   const { schema } = getChart(name);
-  const included = Object.keys(CHARTS).filter((key) => key in schema.shape);
-  return [...getTextPaths(schema), ...included.flatMap((key) => nestTextPaths([key], getChartTextPaths(key)))];
+  const subcharts = Object.keys(CHARTS).filter((key) => key in schema.shape);
+  return [...getTextPaths(schema), ...subcharts.flatMap((key) => nestTextPaths([key], getChartTextPaths(key)))];
 }
 
 export function nestTextPaths(parents: string[], paths: TextPath[]): TextPath[] {

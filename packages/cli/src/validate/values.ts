@@ -15,7 +15,7 @@ import * as z from "zod";
 import { getChartTextPaths } from "./spellings.ts";
 
 export interface DocumentResult {
-  /** What the document was taken for. */
+  /** What the document was recognised as. */
   description: string;
   problems: Problem[];
   textPaths: TextPath[];
@@ -31,10 +31,10 @@ export function validateValues(value: unknown, chart: string | undefined, namesp
   const problems = charts.flatMap((name) => getChart(name).validate(value, namespace));
   const version = findVClusterVersion(values);
   const vClusterKeys = version === "none" ? [] : Object.keys(values).filter((key) => VCLUSTER_KEYS.includes(key));
-  const unread = vClusterKeys.filter(
-    (key) => (version === "legacy" && key in POD_ALIASES) || !charts.some((name) => isRead(name, key)),
+  const unreadKeys = vClusterKeys.filter(
+    (key) => (version === "legacy" && key in POD_ALIASES) || !charts.some((name) => isReadByChart(name, key)),
   );
-  const describesNodes = problems.length === 0 && vClusterKeys.length > 0 && charts.includes(SYNCER);
+  const hasSharedNodes = problems.length === 0 && vClusterKeys.length > 0 && charts.includes(SYNCER);
   return {
     description: `values for ${charts.join(" and ")}`,
     problems: [
@@ -42,8 +42,8 @@ export function validateValues(value: unknown, chart: string | undefined, namesp
     ],
     textPaths: charts.flatMap(getChartTextPaths),
     notes: [
-      ...(describesNodes ? [describeSharedNodes(value, namespace)] : []),
-      ...(unread.length > 0 ? [`Left to vCluster: ${unread.join(", ")}.`] : []),
+      ...(hasSharedNodes ? [describeSharedNodes(value, namespace)] : []),
+      ...(unreadKeys.length > 0 ? [`Left to vCluster: ${unreadKeys.join(", ")}.`] : []),
     ],
   };
 }
@@ -55,24 +55,24 @@ function describeSharedNodes(value: unknown, namespace: string): string {
   return `The mode is ${mode}. Pods are ${pool}${added}.`;
 }
 
-function isRead(chart: string, key: string): boolean {
+function isReadByChart(chart: string, key: string): boolean {
   const member: unknown = getChart(chart).schema.shape[key];
   return member instanceof z.ZodType && !(member instanceof z.ZodOptional && member.unwrap() instanceof z.ZodUnknown);
 }
 
-/** The chart that reads most of the keys, and among equals the one that they suit best. A vcluster.yaml can be for two. */
+/** The chart that reads most of the keys, and among equals the one with the fewest problems. A vcluster.yaml can be for two. */
 function detectCharts(values: Record<string, unknown>): string[] {
   const keys = Object.keys(values).filter((key) => !(key in chartValues));
   const ranked = Object.entries(CHARTS).map(([name, { schema }]) => ({
     name,
-    read: keys.filter((key) => isRead(name, key)).length,
+    read: keys.filter((key) => isReadByChart(name, key)).length,
     problems: schema.safeParse(values).error?.issues.length ?? 0,
   }));
   const most = Math.max(...ranked.map(({ read }) => read));
   const best = ranked.filter(({ read }) => read === most).sort((a, b) => a.problems - b.problems);
   const names = best.map(({ name }) => name);
   const isVClusterValues = findVClusterVersion(values) !== "none";
-  // A chart that passes over vCluster's keys has no problem with them, and is not the one that is meant.
+  // A chart that ignores vCluster's keys has no problem with them, and is not the one that is meant.
   if (!isVClusterValues || !names.includes(SYNCER)) return names.slice(0, 1);
   return getValueAt(values, "privateNodes") !== undefined && names.includes(SHIM) ? [SYNCER, SHIM] : [SYNCER];
 }

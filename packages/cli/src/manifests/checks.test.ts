@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { checkSnapshots, type Snapshot } from "./findings.ts";
-import { planChanges } from "./push.ts";
+import { planChanges } from "./changes.ts";
+import { checkSnapshots } from "./checks.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 const filesOf = (files: Record<string, string>) =>
   new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)]));
@@ -70,7 +71,7 @@ metadata:
     ["    replicas", "    global.systemDefaultRegistry: images.example\n    replicas"],
   ])("differs from one to which another server has added other values (%#)", (before, after) => {
     expect(checkSnapshots(serversWith(ORIGINAL, REWRITTEN, REWRITTEN.replace(before, after)))).toMatchObject([
-      { kind: "Differs", message: expect.stringContaining("make the servers' configs alike") },
+      { kind: "Differs", message: expect.stringContaining("make the servers' configs the same") },
     ]);
   });
 

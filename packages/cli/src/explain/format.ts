@@ -1,0 +1,16 @@
+import { applyStyle, sanitize } from "../terminal.ts";
+import type { Explanation } from "./diagnosis.ts";
+
+export function formatExplanation({ steps, cause, fix }: Explanation): string {
+  return [
+    ...steps.map(({ kind, name, finding }) => `${kind} ${applyStyle("bold", sanitize(name))} ${sanitize(finding)}`),
+    "",
+    `${applyStyle("red", "Cause:")} ${sanitize(cause)}`,
+    `${applyStyle("green", "Fix:")}   ${sanitize(fix)}`,
+  ].join("\n");
+}
+
+/** Scripts read these keys, so the fix stays under `mend`. */
+export function toJsonOutput(pod: string, { steps, reason, cause, fix }: Explanation): object {
+  return { pod, steps, reason, cause, mend: fix };
+}

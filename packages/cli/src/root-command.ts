@@ -1,0 +1,28 @@
+import { basename } from "node:path";
+import { readReleaseVersion } from "@nodeyard/config/release";
+import { access } from "./access/command.ts";
+import { defineCommand, defineCommandGroup, type Invocation } from "./command.ts";
+import { demo } from "./demo.ts";
+import { explain } from "./explain/command.ts";
+import { manifests } from "./manifests/command.ts";
+import { status } from "./status/command.ts";
+import { print } from "./terminal.ts";
+import { validate } from "./validate/command.ts";
+
+const version = defineCommand({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
+
+const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
+  status,
+  explain,
+  access,
+  validate,
+  manifests,
+  demo,
+  version,
+});
+
+/** `program` is the path by which the command was started. kubectl starts a plugin as kubectl-NAME. */
+export function parseCommandLine(program: string, args: string[]): Invocation {
+  const name = basename(program).startsWith("kubectl-") ? "kubectl nodeyard" : "nodeyard";
+  return nodeyard.parse(args.join() === "--version" ? ["version"] : args, name);
+}
