@@ -5,7 +5,7 @@ import { resolveInRepository, run } from "@nodeyard/lab";
 import { expect, it } from "vitest";
 import { createFolder, nodeyard } from "../support/cli.ts";
 
-/** npm passes its own settings down to the scripts that it runs, and they would steer these installs. */
+/** npm passes its own settings down to the scripts that it runs, and they would affect these installs. */
 const env = Object.fromEntries(
   Object.keys(process.env)
     .filter((name) => /^npm_(package|lifecycle|config_(local_prefix|loglevel))/.test(name))

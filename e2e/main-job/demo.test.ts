@@ -22,14 +22,14 @@ describe("the demo", { timeout: 300_000 }, () => {
     const [, commands = ""] = await demo.waitForOutput(/as the same user:\n([^]*--all-namespaces)/);
     expect(demo.output()).toMatch(/with simulated machines, because --simulated says so[^]*Every step passed/);
 
-    const anotherTerminal = (script: string) =>
+    const runInAnotherTerminal = (script: string) =>
       run("env", ["-i", `HOME=${demo.directory}/home`, "/bin/sh", "-ec", script]);
-    expect(await anotherTerminal(commands)).toMatch(
+    expect(await runInAnotherTerminal(commands)).toMatch(
       /pod\/second created[^]*node\/host-a[^]*worker scaled[^]*vms +Available/,
     );
     const readOnlyCommands = commands.split("\n").filter((line) => !/ (run|scale) /.test(line));
     await expect
-      .poll(() => anotherTerminal(readOnlyCommands.join("\n")), { interval: 1000 })
+      .poll(() => runInAnotherTerminal(readOnlyCommands.join("\n")), { interval: 1000 })
       .toMatch(/(pod\/worker-\S+ +1\/1 +Running[^]*){2}/);
 
     const findLeftovers = await trackLeftovers(demo);

@@ -42,7 +42,7 @@ export function createFolder(files: Record<string, string | Buffer> = {}): strin
   return folder;
 }
 
-/** What a chart's Job would print. Empty if it lets the uninstall go on. */
+/** What a chart's Job would print. Empty if it allows the uninstall. */
 export function runUninstallCheck(service: string, flags: string[]): Promise<string> {
   return run(process.execPath, [findBundle(service), "before-uninstall", ...flags]).then(() => "", getErrorMessage);
 }

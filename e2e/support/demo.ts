@@ -33,9 +33,9 @@ export function startDemoWith(wrapper: string[], ...args: string[]) {
     directory,
     exited,
     output: () => output,
-    /** Waits for the narration to get there. */
+    /** Waits until the output matches. */
     async waitForOutput(pattern: RegExp): Promise<RegExpExecArray> {
-      // A failure shows the narration, which says how far the demo got.
+      // A failure shows the output, which says how far the demo got.
       const isOver = () => pattern.test(output) || child.exitCode !== null;
       await expect.poll(() => isOver() || output, { timeout: 200_000 }).toBe(true);
       expect(output).toMatch(pattern);
@@ -61,17 +61,17 @@ export async function listProcesses(): Promise<Process[]> {
 
 export async function listDescendants(pid: number): Promise<Process[]> {
   const all = await listProcesses();
-  const below = (parent: number): Process[] =>
-    all.filter((p) => p.parent === parent).flatMap((p) => [p, ...below(p.pid)]);
-  return below(pid);
+  const listBelow = (parent: number): Process[] =>
+    all.filter((p) => p.parent === parent).flatMap((p) => [p, ...listBelow(p.pid)]);
+  return listBelow(pid);
 }
 
-/** Notes all that a running demo has made. The result says what of it is still there. */
+/** Records what a running demo has created. The result lists what of that still exists. */
 export async function trackLeftovers(demo: { pid: number; directory: string }) {
   const started = await listDescendants(demo.pid);
   const [lab] = readdirSync(demo.directory).filter((name) => name.startsWith("nodeyard-lab-"));
   const isLinux = process.platform === "linux";
-  const cgroups = async () => {
+  const listCgroups = async () => {
     // Other labs make and remove theirs meanwhile, which find reports as an error.
     const command = `find /sys/fs/cgroup -maxdepth 6 -name '${lab}-*' -prune 2>/dev/null || true`;
     return isLinux ? (await run("sh", ["-c", command])).split("\n").filter(Boolean) : [];
@@ -82,7 +82,7 @@ export async function trackLeftovers(demo: { pid: number; directory: string }) {
       processes: started
         .filter((p) => alive.some((q) => q.pid === p.pid && q.command === p.command))
         .map((p) => p.command),
-      cgroups: await cgroups(),
+      cgroups: await listCgroups(),
       mounts: isLinux
         ? readFileSync("/proc/self/mountinfo", "utf8")
             .split("\n")

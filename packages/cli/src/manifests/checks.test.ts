@@ -1,104 +1,103 @@
 import { describe, expect, it } from "vitest";
-import { planChanges } from "./changes.ts";
-import { checkSnapshots } from "./checks.ts";
-import type { Snapshot } from "./snapshot.ts";
+import { checkSnapshots, findNewFindings } from "./checks.ts";
+import { buildConfigMap, buildHelmObject, toFiles, toSnapshots } from "./test-fixtures.ts";
 
-const filesOf = (files: Record<string, string>) =>
-  new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)]));
-const serversWith = (...texts: string[]): Snapshot[] =>
-  texts.map((text, index) => ({ server: `s${index}`, files: filesOf({ "app.yaml": text }) }));
-const kindsIn = (snapshots: Snapshot[]) => checkSnapshots(snapshots).map(({ kind }) => kind);
+type Texts = Record<string, string>;
 
-describe("a file that RKE2 has rewritten", () => {
-  const ORIGINAL = `# My app.
-kind: HelmChart
-apiVersion: helm.cattle.io/v1
-metadata: {name: app, namespace: kube-system, creationTimestamp: null}
-spec:
-  chart: app
-  createNamespace: yes
-  set: {since: 2026-01-01, replicas: 2}
----
-{apiVersion: v1, kind: Namespace, metadata: {name: app, labels: {}}, spec: {}, status: {}}
-`;
-  // As setChartValues and wrangler's Export write it: sorted, with no comment, and without what is empty.
-  const REWRITTEN = `apiVersion: helm.cattle.io/v1
-kind: HelmChart
-metadata:
-  name: app
-  namespace: kube-system
-spec:
-  chart: app
-  createNamespace: true
-  set:
-    global.clusterCIDR: 10.42.0.0/16
-    global.clusterDNS: 10.43.0.10
-    global.prime.enabled: "false"
-    global.rke2DataDir: /var/lib/rancher/rke2
-    replicas: 2
-    since: "2026-01-01"
+const [x, y] = [buildConfigMap("x"), buildConfigMap("y")];
+const onBoth = (texts: Texts) => [texts, texts];
 
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: app
-`;
-  const pushed = (text: string) => planChanges(serversWith(REWRITTEN), filesOf({ "app.yaml": text }));
+it.each<[string, Texts[]]>([
+  ["no files", [{}, {}]],
+  ["the same files", onBoth({ "x.yaml": x, "sub/y.json": y })],
+  ["a skipped file that would collide", onBoth({ "x.yaml": x, "x.old.yaml": x, "other/x.old.yaml.skip": "" })],
+  ["a .skip in different folders", [{ "x.yaml.skip": "" }, { "sub/x.yaml.skip": "why" }]],
+  ["one name in two namespaces", onBoth({ "x.yaml": x, "y.yaml": buildConfigMap("x, namespace: other") })],
+])("finds nothing on servers with %s", (_, servers) => {
+  expect(checkSnapshots(toSnapshots(...servers))).toEqual([]);
+});
 
-  it("agrees with the original on a server that has not restarted, and is not pushed again", () => {
-    expect([kindsIn(serversWith(REWRITTEN, ORIGINAL, REWRITTEN)), pushed(ORIGINAL)]).toEqual([[], []]);
-  });
+it.each<[string, string, Texts[], string]>([
+  ["Differs", "x.yaml", [{ "x.yaml": x }, { "x.yaml": buildConfigMap("x", "b") }, { "x.yaml": x }], " on a, c"],
+  ["Partial", "x.yaml", [{ "x.yaml": x }, {}, {}], "is on a, and not on b, c"],
+  [
+    "AddonCollision",
+    "app",
+    onBoth({ "app.config.yaml": y, "app.chart.yaml": x }),
+    "app.chart.yaml and app.config.yaml",
+  ],
+  ["AddonCollision", "x", onBoth({ "one/x.yaml": x, "two/x.yaml": y }), "one/x.yaml and two/x.yaml"],
+  [
+    "ObjectInTwoFiles",
+    "ConfigMap x",
+    onBoth({
+      "x.yaml": buildConfigMap("x, namespace: default"),
+      "y.yaml": `${y}---\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: x}}]`,
+    }),
+    "x.yaml and y.yaml",
+  ],
+  ["SkipDiffers", "x.yaml.skip", [{ "x.yaml": x }, { "x.yaml": x, "x.yaml.skip": "" }], "is on b, and not on a"],
+  [
+    "ConfigWithoutChart",
+    "HelmChartConfig.helm.cattle.io kube-system/d",
+    onBoth({ "c.yaml": buildHelmObject("HelmChart", "c"), "d.yaml": buildHelmObject("HelmChartConfig", "d") }),
+    "in d.yaml",
+  ],
+  [
+    "UnsafeConfig",
+    "HelmChartConfig.helm.cattle.io kube-system/c",
+    onBoth({
+      "c.yaml": buildHelmObject("HelmChart", "c", "{failurePolicy: abort}"),
+      "d.yaml": buildHelmObject("HelmChartConfig", "c"),
+    }),
+    "Set it to abort too",
+  ],
+  ["Unusable", "x.yaml", onBoth({ "x.yaml": "password: [hunter2" }), "on a, b: line 1 is not valid YAML"],
+  ["Unusable", "My_App.yaml", onBoth({ "My_App.yaml": x }), '"My_App" cannot name an Addon'],
+])("finds %s %s", (kind, subject, servers, message) => {
+  const findings = checkSnapshots(toSnapshots(...servers));
+  expect(findings).toEqual([{ kind, subject, message: expect.stringContaining(message) }]);
+  expect(findings[0]?.message).not.toContain("hunter2");
+});
 
-  it.each([
-    ["another value", "replicas: 2", "replicas: 3"],
-    ["a value less", ", replicas: 2", ""],
-    ["its own value for one of RKE2's", "replicas: 2", "replicas: 2, global.clusterDNS: 10.0.0.53"],
-    ["a change to another object", "labels: {}", "labels: {a: b}"],
-    ["an object less", /---[^]*/, ""],
-    [
-      "the annotation that opts out",
-      "creationTimestamp: null",
-      'annotations: {rke2.cattle.io/inject-cluster-config: "false"}',
-    ],
-  ])("differs from a file with %s", (_, before, after) => {
-    const changed = ORIGINAL.replace(before, after);
-    expect([kindsIn(serversWith(REWRITTEN, changed)), pushed(changed).length]).toEqual([["Differs"], 1]);
-  });
-
-  it.each([
-    ["10.43.0.10", "10.44.0.10"],
-    ["    replicas", "    global.systemDefaultRegistry: images.example\n    replicas"],
-  ])("differs from one to which another server has added other values (%#)", (before, after) => {
-    expect(checkSnapshots(serversWith(ORIGINAL, REWRITTEN, REWRITTEN.replace(before, after)))).toMatchObject([
-      { kind: "Differs", message: expect.stringContaining("make the servers' configs the same") },
-    ]);
-  });
-
-  it("does not excuse two originals that differ", () => {
-    expect(kindsIn(serversWith(REWRITTEN, ORIGINAL, `${ORIGINAL}# More.\n`))).toEqual(["Differs"]);
-  });
+it("sorts findings by file, whichever server has it", () => {
+  const findings = checkSnapshots(toSnapshots({ "y.yaml": y }, { "x.yaml": x }));
+  expect(findings.map(({ subject }) => subject)).toEqual(["x.yaml", "y.yaml"]);
 });
 
 describe("a HelmChartConfig", () => {
-  const helm = (kind: string, name: string, { namespace = "kube-system", spec = {} } = {}) =>
-    JSON.stringify({ apiVersion: "helm.cattle.io/v1", kind, metadata: { name, namespace }, spec });
+  const listKinds = (text: string, otherCharts?: string[]) =>
+    checkSnapshots(toSnapshots({ "app.yaml": text }), otherCharts).map(({ kind }) => kind);
 
   it.each([
     ["rke2-cilium", "kube-system", []],
     ["harvester-cloud-provider", "kube-system", []],
     ["traefik", "kube-system", []],
+    ["in-cluster", "kube-system", []],
     ["rke2-cillium", "kube-system", ["ConfigWithoutChart"]],
     ["rke2-cilium", "default", ["ConfigWithoutChart"]],
   ])("for %s in %s, with no file of its chart, gives %j", (name, namespace, kinds) => {
-    expect(kindsIn(serversWith(helm("HelmChartConfig", name, { namespace })))).toEqual(kinds);
+    const config = buildHelmObject("HelmChartConfig", name, "{}", namespace);
+    expect(listKinds(config, ["HelmChart.helm.cattle.io kube-system/in-cluster"])).toEqual(kinds);
   });
 
   it.each([
-    ["app", ["UnsafeConfig"]],
-    ["rke2-cilium", []],
-  ])("that overrides the retry of %s gives %j", (name, kinds) => {
-    const chart = helm("HelmChart", name, { spec: { failurePolicy: "retry" } });
-    expect(kindsIn(serversWith(`${chart}\n---\n${helm("HelmChartConfig", name)}`))).toEqual(kinds);
+    ["app", "retry", "{}", ["UnsafeConfig"]],
+    ["app", "retry", "{failurePolicy: retry}", []],
+    ["app", "reinstall", "{}", []],
+    ["rke2-cilium", "retry", "{}", []],
+    ["rke2-cilium", "abort", "{}", ["UnsafeConfig"]],
+  ])("for %s with %s, whose own spec is %s, gives %j", (name, policy, spec, kinds) => {
+    const chart = buildHelmObject("HelmChart", name, `{failurePolicy: ${policy}}`);
+    expect(listKinds(`${chart}---\n${buildHelmObject("HelmChartConfig", name, spec)}`)).toEqual(kinds);
   });
+});
+
+it.each<[Texts, string[]]>([
+  [{ "x.yaml": x }, []],
+  [{ "y.yaml": y }, []],
+  [{ "x.old.yaml": y }, ["AddonCollision"]],
+  [{ "x.yaml": "[" }, ["Unusable"]],
+])("pushing %j where only one server has x.yaml adds %j", (texts, kinds) => {
+  expect(findNewFindings(toSnapshots({ "x.yaml": x }, {}), toFiles(texts)).map(({ kind }) => kind)).toEqual(kinds);
 });
