@@ -3,7 +3,9 @@ import type { Explanation } from "./diagnosis.ts";
 
 export function formatExplanation({ steps, cause, fix }: Explanation): string {
   return [
-    ...steps.map(({ kind, name, finding }) => `${kind} ${applyStyle("bold", sanitize(name))} ${sanitize(finding)}`),
+    ...steps.map(
+      ({ kind, name, finding }) => `${sanitize(kind)} ${applyStyle("bold", sanitize(name))} ${sanitize(finding)}`,
+    ),
     "",
     `${applyStyle("red", "Cause:")} ${sanitize(cause)}`,
     `${applyStyle("green", "Fix:")}   ${sanitize(fix)}`,
