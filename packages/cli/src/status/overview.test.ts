@@ -81,7 +81,10 @@ it("counts a provider's types and a policy's nodes, and shows an object without 
       { name: "metal", phase: "Pending", types: 0, message: expect.stringContaining("No provider has seen it") },
       { name: "vms", phase: "Available", types: 1 },
     ],
-    policies: [{ name: "by-selector" }, { name: "for-b", nodes: 3, podsOutside: 1 }],
+    policies: [
+      { name: "by-selector", message: expect.stringContaining("No placement-webhook has seen it") },
+      { name: "for-b", nodes: 3, podsOutside: 1 },
+    ],
     cost: 0,
   });
 });

@@ -73,7 +73,7 @@ export function buildOverview({ providers, claims, reports, policies }: HostObje
     machines: sortRows(shownClaims.map((claim) => buildMachineRow(claim, costs))),
     policies: sortRows(
       shownPolicies.map((policy) => ({
-        ...summarizeStatus(policy),
+        ...summarizeStatus(policy, "placement-webhook"),
         nodes: policy.status?.matchingNodes,
         podsOutside: policy.status?.podsOutsidePool,
       })),
@@ -110,11 +110,14 @@ function sumCosts(claims: MachineClaim[], costs: Costs): number {
   return claims.reduce((sum, claim) => sum + (getCost(claim, costs) ?? 0), 0);
 }
 
-function summarizeStatus({ metadata, status }: NodeProvider | MachineClaim | PlacementPolicy): StatusRow {
+function summarizeStatus(
+  { metadata, status }: NodeProvider | MachineClaim | PlacementPolicy,
+  controller = "provider",
+): StatusRow {
   return {
     name: metadata.name,
     phase: status?.phase ?? "Pending",
-    message: status?.message ?? "No provider has seen it. Check that one is installed.",
+    message: status?.message ?? `No ${controller} has seen it. Check that one is installed.`,
   };
 }
 
