@@ -56,7 +56,6 @@ describe("the nginx back end", { sequential: true }, () => {
 
   it.each<[string, number, Service["spec"], string]>([
     ["reserved", 2222, {}, "is reserved"],
-
     ["portless", 83, { allocateLoadBalancerNodePorts: false, internalTrafficPolicy: "Local" }, "internalTrafficPolicy"],
     ["pinned-port", 89, { ...RESTRICTED, ports: [{ port: 89, nodePort: 30_001 }] }, "Remove nodePort from its ports"],
   ])("says why the Service %s stays pending", async (name, port, spec, message) => {

@@ -163,7 +163,6 @@ describe("a bad policy", () => {
   it.each([
     [{ namespaces: ["kube-system"], nodeSelector: "pool=a" }, "kube-system cannot be governed"],
     [{ namespaces: ["a"], nodeSelector: "pool: a" }, 'spec.nodeSelector: "pool: a" is not a selector term'],
-
     [{ namespaces: ["a"], nodeSelector: { os: 22.1 } }, "spec.nodeSelector.os: is a number"],
   ])("%j is refused", async (spec, message) => {
     await expect(client.create(PlacementPolicies, { metadata: { name: "bad" }, spec })).rejects.toThrow(message);
