@@ -137,13 +137,13 @@ describe("kubelet-proxy", () => {
   });
 
   it("says which format it has when the caller accepts only another", async () => {
-    const reply = await call("/metrics", { ...admin, headers: { Accept: "application/vnd.google.protobuf" } });
-    expect([reply.status, reply.text]).toEqual([406, expect.stringContaining("text/plain")]);
+    const response = await call("/metrics", { ...admin, headers: { Accept: "application/vnd.google.protobuf" } });
+    expect([response.status, response.text]).toEqual([406, expect.stringContaining("text/plain")]);
   });
 
   it("reveals the host's address only in its log when a kubelet does not answer", async () => {
-    const reply = await call("/metrics");
-    expect([reply.status, reply.text]).toEqual([502, expect.not.stringContaining("127.0.0.1")]);
+    const response = await call("/metrics");
+    expect([response.status, response.text]).toEqual([502, expect.not.stringContaining("127.0.0.1")]);
     await expect.poll(() => proxy.log()).toContain("ECONNREFUSED");
     expect(proxy.log()).not.toContain("host-secret");
   });

@@ -36,7 +36,7 @@ export class CpuCounters {
       const before = own && own.reported > (stored?.reported ?? -1) ? own : stored;
       const existing = this.hostCache
         .listPodsOnNode(nodeName)
-        .flatMap(({ names: twin }) => (twin ? hash(toKey(twin.tenant)) : []));
+        .flatMap(({ names }) => (names ? hash(toKey(names.tenant)) : []));
       const hashed = samples.map((sample) => ({ ...sample, pod: hash(sample.pod) }));
       const counter = advanceCounter(before, hashed, existing);
 

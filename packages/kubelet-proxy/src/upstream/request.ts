@@ -20,9 +20,9 @@ export function sendRequest(url: string, options: RequestOptions, signal: AbortS
       RESPONSE_TIMEOUT_MS,
     );
     const abort = (): void => void outgoing.destroy();
-    const settle = (reply: UpstreamResponse | Promise<UpstreamResponse>): void => {
+    const settle = (result: UpstreamResponse | Promise<UpstreamResponse>): void => {
       clearTimeout(timer);
-      resolve(reply);
+      resolve(result);
     };
     signal.addEventListener("abort", abort);
     outgoing.once("close", () => signal.removeEventListener("abort", abort));

@@ -2,11 +2,11 @@ import { expect, it } from "vitest";
 import { attributeNode, findMismatch } from "./mismatch.ts";
 
 const TENANT = { namespace: "team-a", name: "vc" };
-const syncedFor = (tenant?: string) => ({
+const buildSynced = (tenant?: string) => ({
   labels: { "vcluster.loft.sh/controlled-by": "nodeyard" },
   annotations: { "nodeyard.dev/synced": JSON.stringify({ tenant }) },
 });
-const [OURS, THEIRS, UNATTRIBUTED] = [syncedFor("team-a/vc"), syncedFor("team-b/vc"), syncedFor()];
+const [OURS, THEIRS, UNATTRIBUTED] = [buildSynced("team-a/vc"), buildSynced("team-b/vc"), buildSynced()];
 const managedBy = (name: string) => ({ labels: { "vcluster.loft.sh/managed-by": name } });
 
 function check(metadata: object | undefined, ...conditions: string[]) {
@@ -43,7 +43,7 @@ it.each([
 it.each([
   [OURS, "tenant"],
   [THEIRS, "other"],
-  [syncedFor("team-a/other"), "other"],
+  [buildSynced("team-a/other"), "other"],
   [UNATTRIBUTED, "none"],
   [managedBy("vc"), "none"],
   [managedBy("other"), "other"],
