@@ -8,7 +8,7 @@ import type {
   PublishedType,
 } from "@nodeyard/types";
 
-/** What a back end needs to find a machine again, when the NodeProvider has changed or gone. It holds no secret. */
+/** What a back end needs to find a machine again, even if the NodeProvider has changed or been deleted. No secrets. */
 export type Location = Record<string, string>;
 
 /** A node type as the back end can build it now. With `available: 0`, `reason` and `message` say why not. */
@@ -20,7 +20,7 @@ export interface Machine {
   location: Location;
 }
 
-/** A machine that holds room: it has been admitted, and is not known to be gone. */
+/** A machine that counts against capacity: it has been admitted, and is not known to be gone. */
 export interface Admitted extends Machine {
   provider?: NodeProvider;
 }
@@ -28,11 +28,11 @@ export interface Admitted extends Machine {
 export interface Refusal {
   reason: string;
   message: string;
-  /** The catalogue shows it too, so the shim need not rest the type. */
+  /** The published node type shows the same cause, so the shim need not put the type into back-off. */
   inCatalogue?: boolean;
 }
 
-/** Whether there is room for one more machine beside these. It must not throw. */
+/** Refuses if there is no capacity for one more machine in addition to these. It must not throw. */
 export type RoomCheck = (others: Admitted[]) => Refusal | undefined;
 
 /** What the life cycle knows already, so that `list` need not read it. */
@@ -42,25 +42,25 @@ export interface Known {
   hasClaim(claimKey: string): boolean;
 }
 
-/** How a back end tells that something should be looked at again. */
+/** How a back end triggers a reconcile of a claim, or of the node types. */
 export interface Changes {
   machine(claimKey: string): void;
   offers(): void;
 }
 
 export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "power" | "bootId"> {
-  /** `absent` only on the word of whatever holds the machine. In doubt, throw. */
+  /** `absent` only if the infrastructure confirms it. If in doubt, throw. */
   state: "absent" | "starting" | "running" | "stopped" | "failed";
   reason: string;
   message: string;
   addresses?: MachineAddress[];
-  /** The infrastructure waits for this machine to make way. The shim then drains its node and gives it back. */
+  /** The infrastructure wants to evict this machine. The shim then drains its node and deletes the claim. */
   isEvacuating?: boolean;
-  /** Time alone may change what there is to say, so it is polled like a machine that is starting. */
+  /** The observation may change with no event, so the machine is polled as often as one that is starting. */
   isUnsettled?: boolean;
 }
 
-/** A failure that trying again will not mend. Any other error is retried. */
+/** A failure that a retry will not fix. Any other error is retried. */
 export class PermanentFailure extends Error {
   override readonly name = "PermanentFailure";
 
@@ -72,20 +72,20 @@ export class PermanentFailure extends Error {
   }
 }
 
-/** One way to make machines. Any call may be cut short and made again. */
+/** One way to create machines. Any call may be interrupted and repeated. */
 export interface BackEnd {
   /** Throws a PermanentFailure when the provider as a whole cannot work. */
   offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]>;
-  /** Decides where the machine will be, and makes nothing. */
+  /** Decides where the machine will be, and creates nothing. */
   place(provider: NodeProvider, claim: MachineClaim): Location | Promise<Location>;
-  /** For machines that compete for room. The check runs inside the ledger's compare-and-swap, so no two get the same. */
+  /** For machines that compete for capacity. The check runs inside the ledger's compare-and-swap, so none is overbooked. */
   roomFor?(provider: NodeProvider, machine: Machine, admitted: Admitted[]): Promise<RoomCheck>;
   /** Starts the machine, and returns without waiting for it. */
   build(provider: NodeProvider, machine: Machine, join: JoinData): Promise<void>;
   observe(machine: Machine): Promise<Observation>;
   /**
-   * Removes whatever `build` made, also if that was only a part. `gone` needs the same certainty as `absent`.
-   * It may rely on the location, and on the claim's namespace, name and UID. The rest can have gone with the claim.
+   * Removes whatever `build` created, even if it did not finish. `gone` needs the same certainty as `absent`.
+   * It may rely on the location, and on the claim's namespace, name and UID. The rest may have been deleted with the claim.
    */
   destroy(machine: Machine): Promise<"going" | "gone">;
   /**
@@ -93,9 +93,9 @@ export interface BackEnd {
    * before every admission. A claim needs its namespace, name and UID, and "" for what is unknown of its spec.
    */
   list?(provider: NodeProvider, known: Known): Promise<Machine[]>;
-  /** Before a restored claim's machine is observed: writes its record anew, if the machine itself can vouch for that. */
+  /** Runs before a restored claim's machine is observed. Recreates its record, if the machine itself confirms the claim. */
   recover?(machine: Machine): Promise<void>;
-  /** Tells of changes until the signal aborts. Claims and offers are polled as well. */
+  /** Reports changes until the signal aborts. Claims and offers are polled as well. */
   watch?(changes: Changes, signal: AbortSignal): Promise<void>;
 }
 

@@ -5,7 +5,7 @@ import { poll } from "@nodeyard/kube";
 import { getErrorMessage, type JoinData, type NodeProvider } from "@nodeyard/types";
 import type { BackEnd, Machine } from "./back-end.ts";
 
-/** A back end, and a way to see and disturb the infrastructure behind it. */
+/** A back end, and a way to inspect and disrupt the infrastructure behind it. */
 export interface Subject {
   provider: NodeProvider;
   /** A type that can be built. */
@@ -14,9 +14,9 @@ export interface Subject {
   open(calls?: number): Promise<BackEnd>;
   /** The names of all that the infrastructure holds for this machine, disks and secrets included. */
   traces(machine: Machine): Promise<string[]>;
-  /** Deletes the machine behind the back end's back. */
+  /** Deletes the machine directly in the infrastructure, without the back end. */
   remove(machine: Machine): Promise<void>;
-  /** How long a machine may take to start or to go. Default: a minute. */
+  /** The timeout for a machine to start or to be destroyed. Default: a minute. */
   patienceMs?: number;
 }
 
@@ -39,7 +39,7 @@ async function placeNewMachine(subject: Subject, name = `machine-${randomUUID().
 }
 
 async function waitUntil({ patienceMs = 60_000 }: Subject, what: string, isMet: () => Promise<boolean>): Promise<void> {
-  assert.ok(await poll(isMet, { timeoutMs: patienceMs }), `waited in vain for ${what}`);
+  assert.ok(await poll(isMet, { timeoutMs: patienceMs }), `timed out waiting for ${what}`);
 }
 
 async function start(subject: Subject, machine: Machine): Promise<void> {
@@ -55,7 +55,7 @@ async function start(subject: Subject, machine: Machine): Promise<void> {
 
 async function destroy(subject: Subject, machine: Machine): Promise<void> {
   const backEnd = await subject.open();
-  await waitUntil(subject, "the machine to go", async () => (await backEnd.destroy(machine)) === "gone");
+  await waitUntil(subject, "the machine to be destroyed", async () => (await backEnd.destroy(machine)) === "gone");
 }
 
 async function destroyAndVerify(subject: Subject, machine: Machine): Promise<void> {
@@ -63,7 +63,7 @@ async function destroyAndVerify(subject: Subject, machine: Machine): Promise<voi
   assert.deepEqual(await subject.traces(machine), [], "destroy said gone, and left something behind");
 }
 
-/** Whether the build got through before it was cut off. */
+/** Whether the build finished before it was interrupted. */
 async function tryBuild(subject: Subject, machine: Machine, calls: number): Promise<boolean> {
   assert.ok(calls < MAX_CALLS, "build never succeeds");
   try {
@@ -78,7 +78,7 @@ async function tryBuild(subject: Subject, machine: Machine, calls: number): Prom
   }
 }
 
-/** Yields a new machine for each step at which its build can be cut off, and last one whose build got through. */
+/** Yields a new machine for each step at which its build can be interrupted, and finally one whose build finished. */
 async function* generateInterruptedBuilds(subject: Subject): AsyncGenerator<Machine> {
   for (let calls = 0, isComplete = false; !isComplete; calls++) {
     const machine = await placeNewMachine(subject);
@@ -98,11 +98,11 @@ const CASES: Record<string, ConformanceCase["run"]> = {
     assert.deepEqual(await offer(), await offer(), "an offer that changes by itself replaces every node");
   },
 
-  async "places a machine without making anything"(subject) {
+  async "places a machine without creating anything"(subject) {
     const machine = await placeNewMachine(subject);
     const backEnd = await subject.open();
     assert.deepEqual(await backEnd.place(subject.provider, machine.claim), machine.location, "a second place differs");
-    assert.deepEqual(await subject.traces(machine), [], "place made something");
+    assert.deepEqual(await subject.traces(machine), [], "place created something");
     assert.equal((await backEnd.observe(machine)).state, "absent");
     await destroyAndVerify(subject, machine);
   },
@@ -113,19 +113,19 @@ const CASES: Record<string, ConformanceCase["run"]> = {
     const traces = await subject.traces(machine);
     assert.notDeepEqual(traces, [], "a running machine has no traces");
     await start(subject, machine);
-    assert.deepEqual(await subject.traces(machine), traces, "a second build made more");
+    assert.deepEqual(await subject.traces(machine), traces, "a second build created more");
     await destroyAndVerify(subject, machine);
     await destroyAndVerify(subject, machine);
   },
 
-  async "finishes a build that was cut off at any step"(subject) {
+  async "finishes a build that was interrupted at any step"(subject) {
     for await (const machine of generateInterruptedBuilds(subject)) {
       await start(subject, machine);
       await destroyAndVerify(subject, machine);
     }
   },
 
-  async "destroys a build that was cut off at any step"(subject) {
+  async "destroys a build that was interrupted at any step"(subject) {
     for await (const machine of generateInterruptedBuilds(subject)) await destroyAndVerify(subject, machine);
   },
 
@@ -149,12 +149,16 @@ const CASES: Record<string, ConformanceCase["run"]> = {
     await destroyAndVerify(subject, machine);
   },
 
-  async "notices a machine that someone deleted, and clears away the rest"(subject) {
+  async "notices a machine that someone deleted, and cleans up the rest"(subject) {
     const machine = await placeNewMachine(subject);
     await start(subject, machine);
     await subject.remove(machine);
     const backEnd = await subject.open();
-    await waitUntil(subject, "the loss to show", async () => (await backEnd.observe(machine)).state === "absent");
+    await waitUntil(
+      subject,
+      "the machine to be reported absent",
+      async () => (await backEnd.observe(machine)).state === "absent",
+    );
     await destroyAndVerify(subject, machine);
   },
 };

@@ -24,6 +24,7 @@ export interface Context {
   metrics: Metrics;
 }
 
+/** A back end, with the key of the NodeProvider's spec that it serves. */
 export interface NamedBackEnd {
   kind: BackEndKind;
   backEnd: BackEnd;
@@ -35,9 +36,4 @@ export function listBackEnds({ backEnds }: Pick<Context, "backEnds">): NamedBack
 
 export function findBackEnd(context: Pick<Context, "backEnds">, provider: NodeProvider): NamedBackEnd | undefined {
   return listBackEnds(context).find(({ kind }) => provider.spec[kind]);
-}
-
-/** The ledger's account for the machines of one node type, across all tenants. */
-export function formatAccount(providerName: string, typeName: string): string {
-  return `${providerName}/${typeName}`;
 }

@@ -13,7 +13,7 @@ import { createNodeTypesController, withdrawHeartbeats } from "./node-types/cont
 /** On a busy cluster, what can be offered changes all the time. */
 const DEBOUNCE_MS = 500;
 
-/** Makes a service a provider. `backEndsFor` is called for each term, with a client that writes only during it. */
+/** Makes a service a provider. `backEndsFor` runs on each election, with a client that writes only while it leads. */
 export function serveClaims(
   service: Service,
   name: string,
@@ -34,7 +34,7 @@ export function serveClaims(
   };
 
   service.lead(name, async ({ host, signal }) => {
-    // An unfilled cache would read as a ledger without machines, or a cluster without NodeProviders.
+    // An unsynced cache would look like a ledger without machines, or a cluster without NodeProviders.
     await Promise.allSettled(Object.values(caches).map((cache) => cache.waitForSync(signal)));
     if (signal.aborted) return;
 
@@ -51,20 +51,20 @@ export function serveClaims(
       log,
       metrics,
     };
-    const [claims, catalogue] = [createClaimController(context), createNodeTypesController(context)];
+    const [claims, nodeTypes] = [createClaimController(context), createNodeTypesController(context)];
     const conditions = createConditionsController(context);
     const enqueueProviders = (controller: Controller): void =>
       caches.providers.list().forEach(({ metadata }) => controller.enqueue(metadata.name, DEBOUNCE_MS));
     const changes: Changes = {
       machine: (key) => (caches.claims.get(key) ? claims.enqueue(key) : enqueueProviders(conditions)),
-      offers: () => enqueueProviders(catalogue),
+      offers: () => enqueueProviders(nodeTypes),
     };
     ledger.onProblemChange(() => enqueueProviders(conditions));
     const unsubscribe = caches.ledgers.onChange(() => enqueueProviders(conditions));
     // One back end may serve several kinds.
     const backEnds = new Set(listBackEnds(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      ...[catalogue, claims, conditions, createGarbageCollector(context, signal)].map(
+      ...[nodeTypes, claims, conditions, createGarbageCollector(context, signal)].map(
         (controller) => (stop: AbortSignal) => controller.run(stop),
       ),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),

@@ -5,7 +5,7 @@ import { hasOwnRecord } from "./claims/record.ts";
 import { buildEntry, getCachedLedger } from "./claims/reservation.ts";
 import { type Context, findBackEnd } from "./context.ts";
 
-/** Enters them in the ledger, so that they count. The entries have no stamp, so nothing is destroyed for them. */
+/** Adds them to the ledger, so that they count. The entries have no stamp, so garbage collection leaves them running. */
 export async function recordUnknownMachines(context: Context, provider: NodeProvider): Promise<Machine[]> {
   const { claims, ledger, log } = context;
   const owner = findBackEnd(context, provider);

@@ -1,32 +1,18 @@
-// Gives a claim the machine that was built for it before a restore, whatever became of its UID, its status and the ledger.
+// Gives a claim the machine that was built for it before a restore, whatever happened to its UID, its status and the ledger.
 import { isDeepStrictEqual } from "node:util";
-import { hasFinalizer, LedgerError } from "@nodeyard/kube";
-import { getErrorMessage, isConditionTrue, isDeleting, isRefused, type MachineClaim, toKey } from "@nodeyard/types";
+import { LedgerError } from "@nodeyard/kube";
+import { getErrorMessage, isConditionTrue, isDeleting, type MachineClaim, toKey } from "@nodeyard/types";
 import { type Machine, PermanentFailure } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { recordUnknownMachines } from "../unknown-machines.ts";
 import { refuse } from "./admit.ts";
-import { getFinalizerName } from "./destroy.ts";
-import { getMachineId, hasOwnRecord, MACHINE_ANNOTATION, readRecord, saveRecord, toMachine } from "./record.ts";
+import { decideAdoption, hasOriginalUid, isRecordedMachine, isRestored, selectMachine } from "./adoption-rules.ts";
+import { getFinalizerName } from "./finalizer.ts";
+import { MACHINE_ANNOTATION, readRecord, saveRecord, toMachine } from "./record.ts";
 import { buildCountingEntry, findMachinesByName, getCachedLedger, readEntry, reserve } from "./reservation.ts";
 import { updateStatus } from "./status.ts";
 
-/** Also true for a new claim, since a backup that was taken before its admission looks the same. */
-export function canAdopt(claim: MachineClaim): boolean {
-  if (isRefused(claim)) return false;
-  return !hasOwnRecord(claim) || !isConditionTrue(claim, hasOriginalUid(claim) ? "Admitted" : "Provisioned");
-}
-
-function hasOriginalUid(claim: MachineClaim): boolean {
-  return getMachineId(claim) === claim.metadata.uid;
-}
-
-/** A listed machine may not know all of these. */
-function isSameRequest(built: MachineClaim["spec"], wanted: MachineClaim["spec"]): boolean {
-  return (["tenant", "pool", "providerRef", "typeRef"] as const).every((key) => ["", wanted[key]].includes(built[key]));
-}
-
-/** Gives the claim to go on with, or nothing if it must wait or was refused. */
+/** Returns the claim to continue with, or nothing if it must wait or was refused. */
 export async function adopt(
   context: Context,
   claim: MachineClaim,
@@ -36,27 +22,36 @@ export async function adopt(
   if (!known) return adoptByRecord(context, claim, owner);
   const { uid: id = "" } = known.claim.metadata;
   const machine = toMachine(claim, known.location, id);
-  const isOwn = id === claim.metadata.uid;
-  if (isOwn && isConditionTrue(claim, "Admitted"))
-    return saveRecord(context.host, claim, getFinalizerName(owner), { id, kind: owner.kind, location: known.location });
-  if (isOwn) return (await isPresent(machine, owner)) ? takeOver(context, claim, machine, owner) : claim;
-  if (!isSameRequest(known.claim.spec, claim.spec))
-    return isDeleting(claim) || isConditionTrue(claim, "Admitted") ? claim : refuseNameTaken(context, claim);
-  if (isDeleting(claim) || (await isConfirmed(context, claim, machine, owner)))
-    return takeOver(context, claim, machine, owner);
-  return isRestored(claim, owner) ? reportWaiting(context, claim, NOT_FOUND) : refuseNameTaken(context, claim);
+  switch (decideAdoption(claim, known)) {
+    case "saveRecord":
+      return saveRecord(context.host, claim, getFinalizerName(owner), {
+        id,
+        kind: owner.kind,
+        location: known.location,
+      });
+    case "adoptIfPresent":
+      return (await isPresent(machine, owner)) ? takeOver(context, claim, machine, owner) : claim;
+    case "adoptIfConfirmed":
+      if (await isConfirmed(context, claim, machine, owner)) return takeOver(context, claim, machine, owner);
+      return isRestored(claim, owner) ? reportWaiting(context, claim, NOT_FOUND) : refuseNameTaken(context, claim);
+    case "adopt":
+      return takeOver(context, claim, machine, owner);
+    case "ignore":
+      return claim;
+    case "refuse":
+      return refuseNameTaken(context, claim);
+  }
 }
 
-/** By the provider's own word: its ledger, or its back end's list. */
+/** Looks only in what the provider can trust: its ledger, and its back end's list. */
 async function findMachine(context: Context, claim: MachineClaim, owner: NamedBackEnd): Promise<Machine | undefined> {
-  const hasClaimedId = (machine: Machine): boolean => machine.claim.metadata.uid === getMachineId(claim);
-  const inLedger = findMachinesByName(getCachedLedger(context), claim).find(hasClaimedId);
+  const inLedger = findMachinesByName(getCachedLedger(context), claim).find((each) => isRecordedMachine(claim, each));
   if (inLedger) return inLedger;
   const location = claim.status?.location;
   if (location && !readRecord(claim) && !owner.backEnd.list) return { claim, location };
 
   const provider = context.providers.get(claim.spec.providerRef);
-  // Admission meets the same failure, and refuses the claim with it.
+  // Admission hits the same failure, and refuses the claim with it.
   const listed = await (provider && recordUnknownMachines(context, provider))?.catch((error: unknown) =>
     error instanceof PermanentFailure || error instanceof LedgerError ? [] : Promise.reject(error),
   );
@@ -64,7 +59,7 @@ async function findMachine(context: Context, claim: MachineClaim, owner: NamedBa
     ...(listed ?? []).filter((machine) => toKey(machine.claim.metadata) === toKey(claim.metadata)),
     ...findMachinesByName(getCachedLedger(context), claim),
   ];
-  return sameName.find(hasClaimedId) ?? (hasOriginalUid(claim) ? sameName[0] : undefined);
+  return selectMachine(claim, sameName);
 }
 
 async function adoptByRecord(
@@ -117,12 +112,7 @@ async function isPresent(machine: Machine, { backEnd }: NamedBackEnd): Promise<b
   return (await backEnd.observe({ ...machine, claim })).state !== "absent";
 }
 
-/** Only a provider adds these, and never to a new claim. */
-function isRestored(claim: MachineClaim, owner: NamedBackEnd): boolean {
-  return hasFinalizer(claim, getFinalizerName(owner)) || claim.metadata.annotations?.[MACHINE_ANNOTATION] !== undefined;
-}
-
-/** The record comes last, so that an adoption that was cut off is done again. */
+/** The record comes last, so that an adoption that was interrupted is repeated. */
 async function takeOver(
   context: Context,
   claim: MachineClaim,

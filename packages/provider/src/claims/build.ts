@@ -34,7 +34,7 @@ export async function build(
     });
     throw error;
   }
-  // The first look shares a write with the news of the build, which must be saved even if the look fails.
+  // The first observation shares a write with the Provisioned condition, which must be saved even if observing fails.
   const first = await backEnd.observe(machine).catch(() => undefined);
   return reportObservation(context, claim, first && first.state !== "absent" ? first : STARTING);
 }

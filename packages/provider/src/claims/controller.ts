@@ -1,6 +1,5 @@
 import { Controller, hasFinalizer, type ReconcileResult } from "@nodeyard/kube";
 import {
-  BACK_END_KINDS,
   isConditionTrue,
   isDeleting,
   type MachineClaim,
@@ -10,16 +9,18 @@ import {
 } from "@nodeyard/types";
 import { type Context, findBackEnd, type NamedBackEnd } from "../context.ts";
 import { admit } from "./admit.ts";
-import { adopt, canAdopt } from "./adopt.ts";
+import { adopt } from "./adopt.ts";
+import { canAdopt } from "./adoption-rules.ts";
 import { build } from "./build.ts";
-import { destroy, getFinalizerName } from "./destroy.ts";
+import { destroy } from "./destroy.ts";
+import { getFinalizerName, isMachineFinalizer } from "./finalizer.ts";
 import { observe } from "./observe.ts";
 import { findOwner, isMissingEntry, restoreEntry } from "./rebuild-ledger.ts";
 import { updateStatus } from "./status.ts";
 
 const RESTORE_POLL_MS = 5000;
 
-/** Takes each claim through admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
+/** Takes each claim through adopt, admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
 export function createClaimController(context: Context): Controller {
   const { claims, providers, ledgers, log, metrics } = context;
   const listUnbuiltClaims = ({ metadata }: NodeProvider): string[] =>
@@ -44,47 +45,44 @@ async function reconcile(context: Context, key: string): Promise<ReconcileResult
   const servedBy = provider?.status?.servedBy;
   if (servedBy !== undefined && servedBy !== context.install) return;
 
-  const builder = findOwner(context, cached) ?? (provider && servedBy ? findBackEnd(context, provider) : undefined);
-  const claim = builder && canAdopt(cached) ? await adopt(context, cached, builder) : cached;
-  return claim ? advance(context, claim, provider, builder) : { afterMs: RESTORE_POLL_MS };
+  const candidate = findOwner(context, cached) ?? (provider && servedBy ? findBackEnd(context, provider) : undefined);
+  const claim = candidate && canAdopt(cached) ? await adopt(context, cached, candidate) : cached;
+  return claim ? advance(context, claim, provider, candidate) : { afterMs: RESTORE_POLL_MS };
 }
 
 async function advance(
   context: Context,
   claim: MachineClaim,
   provider: NodeProvider | undefined,
-  builder: NamedBackEnd | undefined,
+  candidate: NamedBackEnd | undefined,
 ): Promise<ReconcileResult> {
-  const owner = builder && hasFinalizer(claim, getFinalizerName(builder)) ? builder : undefined;
+  const owner = candidate && hasFinalizer(claim, getFinalizerName(candidate)) ? candidate : undefined;
   if (owner) await restoreEntry(context, claim, owner);
   if (isDeleting(claim)) return owner && destroy(context, claim, owner);
   if (claim.status?.phase === "Failed") return;
   if (isConditionTrue(claim, "Provisioned")) return owner && observe(context, claim, owner);
   if (provider) return provision(context, claim, provider);
   // Every kind of provider sees this claim, and one of the others may be adopting it.
-  if (!builder && claim.metadata.finalizers?.some(isMachineFinalizer)) return;
+  if (!candidate && claim.metadata.finalizers?.some(isMachineFinalizer)) return;
 
   const message = `NodeProvider ${claim.spec.providerRef} does not exist. Create it, or delete this claim.`;
   await updateStatus(context, claim, { phase: "Pending", reason: "ProviderNotFound", message });
   return undefined;
 }
 
-function isMachineFinalizer(finalizer: string): boolean {
-  return BACK_END_KINDS.some((kind) => getFinalizerName({ kind }) === finalizer);
-}
-
 async function provision(context: Context, cached: MachineClaim, provider: NodeProvider): Promise<ReconcileResult> {
-  const builder = findBackEnd(context, provider);
-  if (!builder || provider.status?.servedBy !== context.install) return;
-  // The cache may not show yet that this machine was built, or even destroyed. Adding the finalizer would find that out.
-  let claim = hasFinalizer(cached, getFinalizerName(builder))
+  const owner = findBackEnd(context, provider);
+  if (!owner || provider.status?.servedBy !== context.install) return;
+  // The cache may not show yet that this machine was built, or even destroyed. A claim without the finalizer needs no
+  // live read, because the write that adds it would conflict.
+  let claim = hasFinalizer(cached, getFinalizerName(owner))
     ? await context.host.get(MachineClaims, cached.metadata)
     : cached;
   if (!claim || claim.metadata.uid !== cached.metadata.uid) return;
   if (isDeleting(claim) || claim.status?.phase === "Failed" || isConditionTrue(claim, "Provisioned")) return;
 
-  if (!isConditionTrue(claim, "Admitted")) claim = await admit(context, claim, provider, builder);
+  if (!isConditionTrue(claim, "Admitted")) claim = await admit(context, claim, provider, owner);
   const location = claim.status?.location;
-  if (!location || !hasFinalizer(claim, getFinalizerName(builder))) return undefined;
-  return build(context, { claim, location }, provider, builder.backEnd);
+  if (!location || !hasFinalizer(claim, getFinalizerName(owner))) return undefined;
+  return build(context, { claim, location }, provider, owner.backEnd);
 }

@@ -1,25 +1,21 @@
 import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
-import { getErrorMessage, GROUP, type MachineClaim, MachineClaims } from "@nodeyard/types";
+import { getErrorMessage, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
+import { getFinalizerName } from "./finalizer.ts";
 import { getMachineId, toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 
 /** A machine that fails during its drain is noticed this soon. */
 const DRAIN_POLL_MS = 15_000;
 
-/** It names the back end, so that a machine can be destroyed after its NodeProvider has gone. */
-export function getFinalizerName({ kind }: Pick<NamedBackEnd, "kind">): string {
-  return `${GROUP}/${kind.toLowerCase()}-machine`;
-}
-
-/** When to look again, or nothing if the machine may be destroyed now. */
+/** When to check again, or nothing if the machine may be destroyed now. */
 async function checkDrain(context: Context, machine: Machine, { backEnd }: NamedBackEnd): Promise<ReconcileResult> {
   const { claim } = machine;
   const deadline = getDrainDeadline(claim);
   if (deadline === undefined || deadline <= Date.now()) return undefined;
-  // A machine that cannot be seen may well be working.
+  // A machine that cannot be observed may still be working.
   const state = (await backEnd.observe(toMachine(claim, machine.location)).catch(() => undefined))?.state;
   if (state === "failed" || state === "absent") return undefined;
   await updateStatus(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });

@@ -1,5 +1,5 @@
-// A deleted claim's machine runs on while the shim drains its node. The provider keeps the deadline, so that it holds
-// whatever the tenant does, and also when the shim is gone for good.
+// A deleted claim's machine keeps running while the shim drains its node. The provider enforces the deadline,
+// so that it holds whatever the tenant does, and also when the shim has been uninstalled.
 import { ClaimAnnotation, formatTimestamp, type MachineClaim, parseDuration } from "@nodeyard/types";
 
 /** The reasons of a claim whose machine is already being destroyed. */

@@ -1,11 +1,18 @@
 import type { ReconcileResult } from "@nodeyard/kube";
-import { type Condition, EVACUATING, findCondition, type MachineClaim, type Phase } from "@nodeyard/types";
+import {
+  type Condition,
+  EVACUATING,
+  findCondition,
+  type MachineClaim,
+  type Phase,
+  type StatusUpdate,
+} from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { toMachine } from "./record.ts";
-import { updateStatus } from "./status.ts";
+import { type StatusDetails, updateStatus } from "./status.ts";
 
-/** A machine that has vanished is not built again: its token is spent, and its node belongs to the old one. */
+/** A machine that has vanished is not built again: its token has been used, and its node belongs to the old one. */
 const PHASES: Record<Observation["state"], Phase> = {
   starting: "Pending",
   running: "Available",
@@ -29,16 +36,23 @@ export async function reportObservation(
   claim: MachineClaim,
   observation: Observation,
 ): Promise<ReconcileResult> {
+  const { summary, details, afterMs } = buildObservedStatus(claim, observation);
+  await updateStatus(context, claim, summary, details);
+  return { afterMs };
+}
+
+export function buildObservedStatus(
+  claim: MachineClaim,
+  observation: Observation,
+): { summary: StatusUpdate; details: StatusDetails; afterMs: number } {
   const { state, reason, message, addresses, power, bootId = claim.status?.bootId, isEvacuating } = observation;
   const conditions: Condition[] = [{ type: "Provisioned", status: "True", reason: "Built" }];
   if (isEvacuating || findCondition(claim, EVACUATING)) {
     conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
   }
-  await updateStatus(
-    context,
-    claim,
-    { phase: PHASES[state], reason, message, conditions },
-    { addresses, power, bootId },
-  );
-  return { afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000 };
+  return {
+    summary: { phase: PHASES[state], reason, message, conditions },
+    details: { addresses, power, bootId },
+    afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000,
+  };
 }

@@ -1,8 +1,8 @@
-// Puts back the entries that a deleted or older ledger lacks.
+// Restores the entries that are missing from a deleted or outdated ledger.
 import { hasFinalizer, type Reservation } from "@nodeyard/kube";
 import { getErrorMessage, isConditionTrue, isRefused, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
 import { type Context, listBackEnds, type NamedBackEnd } from "../context.ts";
-import { getFinalizerName } from "./destroy.ts";
+import { getFinalizerName } from "./finalizer.ts";
 import { getMachineId, hasOwnRecord, readRecord, toMachine } from "./record.ts";
 import { buildCountingEntry, buildEntry, getCachedLedger, isStamped, reserve } from "./reservation.ts";
 
@@ -11,11 +11,11 @@ export function findOwner(context: Context, claim: MachineClaim): NamedBackEnd |
   const { servedBy = context.install } = context.providers.get(claim.spec.providerRef)?.status ?? {};
   if (servedBy !== context.install) return undefined;
   return listBackEnds(context).find(
-    (builder) => hasFinalizer(claim, getFinalizerName(builder)) || builder.kind === readRecord(claim)?.kind,
+    (owner) => hasFinalizer(claim, getFinalizerName(owner)) || owner.kind === readRecord(claim)?.kind,
   );
 }
 
-/** The ledger calls it before it judges anything, whenever it is not as this process left it. */
+/** The ledger calls it before any capacity check, whenever something other than this process has changed it. */
 export async function findEntries(
   context: Context,
   known: ReadonlyMap<string, Reservation>,
@@ -47,7 +47,7 @@ export function isMissingEntry(context: Context, claim: MachineClaim): boolean {
 export async function restoreEntry(context: Context, cached: MachineClaim, { kind }: NamedBackEnd): Promise<void> {
   if (!isMissingEntry(context, cached)) return;
   try {
-    // The cache may hold a claim that has gone since, with its machine or with a restore of etcd.
+    // The cache may hold a claim that has since been deleted, or lost in a restore of etcd.
     const claim = await context.host.get(MachineClaims, cached.metadata);
     const location = claim?.status?.location;
     if (location && hasOwnRecord(claim)) await reserve(context, toMachine(claim, location), kind);

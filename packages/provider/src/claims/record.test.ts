@@ -1,5 +1,5 @@
-import type { MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
+import { buildClaim } from "../test-fixtures.ts";
 import { getMachineId, hasOwnRecord, MACHINE_ANNOTATION, toMachine } from "./record.ts";
 
 const FIRST = "0b7e5c1a-3f52-4c0e-9a44-6d1f0c2b8e11";
@@ -14,6 +14,6 @@ it.each<[string, unknown, string, boolean]>([
 ])("a claim %s", (_, annotation, id, isOwn) => {
   const text = typeof annotation === "string" ? annotation : JSON.stringify(annotation);
   const metadata = { namespace: "team", name: "m", uid: "now", annotations: { [MACHINE_ANNOTATION]: text } };
-  const claim = { metadata } as MachineClaim;
+  const claim = buildClaim({ metadata });
   expect([getMachineId(claim), toMachine(claim, {}).claim.metadata.uid, hasOwnRecord(claim)]).toEqual([id, id, isOwn]);
 });

@@ -1,4 +1,4 @@
-// What a claim says of its machine in an annotation. A backup tool keeps that, but not the UID, and often not the status.
+// The annotation in which a claim records its machine. A backup tool keeps that, but not the UID, and often not the status.
 import { type Client, hasFinalizer } from "@nodeyard/kube";
 import { BACK_END_KINDS, GROUP, isDeleting, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
 import * as z from "zod";
@@ -19,7 +19,7 @@ export type MachineRecord = z.infer<typeof recordSchema>;
 
 const records = new WeakMap<MachineClaim, MachineRecord | undefined>();
 
-/** Whoever creates a claim can write one, so a restored record is believed only when the back end confirms it. */
+/** Whoever creates a claim can write one, so a restored record is trusted only when the back end confirms it. */
 export function readRecord(claim: MachineClaim): MachineRecord | undefined {
   if (!records.has(claim)) records.set(claim, parseRecord(claim));
   return records.get(claim);

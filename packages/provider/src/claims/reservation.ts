@@ -1,8 +1,8 @@
-// A machine's entry in the ledger. It is made before the machine and removed after it, and says where the machine is.
+// A machine's entry in the ledger. It is created before the machine and removed after it, and says where the machine is.
 import type { CapacityCheck, ExceededLimit, Reservation } from "@nodeyard/kube";
 import { type BackEndKind, type ConfigMap, type MachineClaim, toKey } from "@nodeyard/types";
 import type { Admitted, Location, Machine } from "../back-end.ts";
-import { type Context, formatAccount } from "../context.ts";
+import type { Context } from "../context.ts";
 import { toMachine } from "./record.ts";
 
 export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool"> {
@@ -17,11 +17,17 @@ export interface MachineNote extends Pick<MachineClaim["spec"], "tenant" | "pool
 /** Without a note it only counts: its claim was restored, and where the machine is has not been confirmed. */
 export type Entry = Reservation<MachineNote>;
 
+/** The ledger's account for the machines of one node type, across all tenants. */
+export function formatAccount(providerName: string, typeName: string): string {
+  return `${providerName}/${typeName}`;
+}
+
 export function getCachedLedger({ ledgers, ledger }: Context): ConfigMap | undefined {
   return ledgers.get(toKey(ledger.ref));
 }
 
-export function getStamp(ledger: ConfigMap | undefined): string | undefined {
+/** Tells this ConfigMap from one that was deleted or restored. */
+function getStamp(ledger: ConfigMap | undefined): string | undefined {
   return ledger?.metadata.uid?.slice(0, 8);
 }
 
@@ -30,7 +36,7 @@ export function readEntry(ledger: ConfigMap | undefined, id: string): Entry | un
   return Object.hasOwn(data, id) ? (JSON.parse(data[id] ?? "") as Entry) : undefined;
 }
 
-/** Whether the machine's claim has existed beside this very ledger. Only then does its absence mean a deletion. */
+/** Whether the machine's claim existed at the same time as this very ledger. Only then does its absence mean a deletion. */
 export function isStamped(ledger: ConfigMap | undefined, id: string): boolean {
   return ledger?.data?.[id]?.endsWith(`"seenIn":"${getStamp(ledger)}"}}`) ?? false;
 }
@@ -45,7 +51,7 @@ export function buildEntry({ claim, location }: Machine, kind: BackEndKind, seen
   return { ...buildCountingEntry(claim), note: { namespace, name, tenant, pool, kind, location, seenIn } };
 }
 
-/** Every machine is counted, so that a maxCapacity that is set later starts from the truth. */
+/** Every machine is counted, so that a maxCapacity that is set later starts from the right count. */
 export function reserve(
   context: Context,
   machine: Machine,
@@ -56,8 +62,8 @@ export function reserve(
   return context.ledger.reserve(machine.claim.metadata.uid ?? "", entry, check ?? {});
 }
 
-/** As much of a machine as outlives its claim. */
-export function restoreMachine(uid: string, { account }: Reservation, note: MachineNote): Machine {
+/** What the ledger knows of a machine, which is all that is left once its claim is gone. */
+export function toLedgerMachine(uid: string, { account }: Reservation, note: MachineNote): Machine {
   const { namespace, name, tenant, pool, location } = note;
   const [providerRef = "", typeRef = ""] = account.split("/");
   const spec = { providerRef, typeRef, tenant, pool, joinSecretRef: { name } };
@@ -68,7 +74,7 @@ export function restoreMachine(uid: string, { account }: Reservation, note: Mach
 export function findMachinesByName(ledger: ConfigMap | undefined, { metadata }: MachineClaim): Machine[] {
   return Object.entries(ledger?.data ?? {}).flatMap(([id, text]) => {
     const entry = text.includes(metadata.name) ? (JSON.parse(text) as Entry) : undefined;
-    return entry?.note && toKey(entry.note) === toKey(metadata) ? restoreMachine(id, entry, entry.note) : [];
+    return entry?.note && toKey(entry.note) === toKey(metadata) ? toLedgerMachine(id, entry, entry.note) : [];
   });
 }
 
@@ -76,7 +82,7 @@ export function listAdmitted({ claims, providers }: Context, entries: Map<string
   return [...entries].flatMap(([id, entry]) => {
     const note = entry.note as MachineNote | undefined;
     const [claim] = claims.byIndex("machine", id);
-    const machine = claim ? toMachine(claim, note?.location ?? {}) : note && restoreMachine(id, entry, note);
+    const machine = claim ? toMachine(claim, note?.location ?? {}) : note && toLedgerMachine(id, entry, note);
     return machine ? { ...machine, provider: providers.get(machine.claim.spec.providerRef) } : [];
   });
 }

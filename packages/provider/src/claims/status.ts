@@ -2,14 +2,14 @@ import { saveStatus } from "@nodeyard/kube";
 import { buildStatus, type CommonStatus, type MachineClaim, MachineClaims, type StatusUpdate } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 
-type Details = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
+export type StatusDetails = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
 
-/** Saves where a claim stands. A new reason is also logged, and a failure is also an Event. */
+/** Saves a claim's status. A new reason is also logged, and a failure is also an Event. */
 export async function updateStatus(
   { host, events, log }: Context,
   claim: MachineClaim,
   summary: StatusUpdate,
-  details: Details = {},
+  details: StatusDetails = {},
 ): Promise<MachineClaim> {
   const saved = await saveStatus(host, MachineClaims, claim, { ...buildStatus(claim, summary), ...details });
   const { phase, reason, message } = summary;

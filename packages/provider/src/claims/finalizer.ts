@@ -1,0 +1,10 @@
+import { BACK_END_KINDS, type BackEndKind, GROUP } from "@nodeyard/types";
+
+/** It names the back end, so that a machine can be destroyed after its NodeProvider has been deleted. */
+export function getFinalizerName({ kind }: { kind: BackEndKind }): string {
+  return `${GROUP}/${kind.toLowerCase()}-machine`;
+}
+
+export function isMachineFinalizer(finalizer: string): boolean {
+  return BACK_END_KINDS.some((kind) => getFinalizerName({ kind }) === finalizer);
+}
