@@ -1,4 +1,3 @@
-import { isIP } from "node:net";
 import { type Controller, type Informer, isConflict } from "@nodeyard/kube";
 import {
   type Admitted,
@@ -10,22 +9,14 @@ import {
   type Observation,
   type Offer,
   PermanentFailure,
-  type Refusal,
   type RoomCheck,
 } from "@nodeyard/provider";
-import {
-  type ConfigMap,
-  isConditionTrue,
-  type JoinData,
-  MACHINE_LOST,
-  type NodeProvider,
-  type NodeTypeSpec,
-  parseKey,
-  toKey,
-} from "@nodeyard/types";
-import { evaluateHosts, type HostEligibility, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
+import { type ConfigMap, type JoinData, type NodeProvider, type NodeTypeSpec, parseKey, toKey } from "@nodeyard/types";
+import { buildOffer, createCapacityCheck, explainNoHost } from "./capacity.ts";
+import { evaluateHosts, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
 import type { Inventory } from "./hosts/inventory.ts";
 import { getRecordName, listHosts, parseHost, type StoredHost } from "./hosts/record.ts";
+import { observeHost } from "./observation.ts";
 import { JOIN_FILES } from "./ssh/host-files.ts";
 
 /** It only writes and reads the hosts' records. The controller does the work over SSH. */
@@ -37,51 +28,19 @@ export class MetalBackEnd implements BackEnd {
 
   async offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
     const records = await this.inventory.list();
-    return (provider.spec.ssh?.nodeTypes ?? []).map((type) => {
-      const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
-      const candidates = evaluateHosts(provider, type, records);
-      const available = isMissingSize(type)
-        ? 0
-        : Math.max(0, listFreeHosts(candidates).length - countAwaitingHost(provider, type, admitted, records));
-      const warnings = candidates.flatMap(({ problem: fault }) => fault?.message ?? []).slice(0, 20);
-      const allocated = candidates.filter(({ host }) => host?.loan);
-      const isFull =
-        available === 0 &&
-        !isMissingSize(type) &&
-        allocated.length > 0 &&
-        allocated.every(({ problem: fault }) => !fault);
-      const offer = {
-        name,
-        resources,
-        properties,
-        overhead,
-        cost,
-        maxCapacity,
-        available,
-        ...(warnings.length > 0 && { warnings }),
-      };
-      return { ...offer, ...(available === 0 && explainUnavailable(type, candidates)), ...(isFull && { full: true }) };
-    });
+    return (provider.spec.ssh?.nodeTypes ?? []).map((type) => buildOffer(provider, type, admitted, records));
   }
 
   async roomFor(provider: NodeProvider, { claim }: Machine): Promise<RoomCheck> {
-    const [type, records] = [getNodeType(provider, claim.spec.typeRef), await this.inventory.list()];
-    const candidates = evaluateHosts(provider, type, records);
-    const free = isMissingSize(type) ? [] : listFreeHosts(candidates);
-    const allocatable = listAllocatable(claim.metadata.namespace ?? "", free, provider.spec.ssh?.allowReuse);
-    return (others) => {
-      const awaiting = countAwaitingHost(provider, type, others, records);
-      if (free.length <= awaiting) return { ...explainUnavailable(type, candidates), inCatalogue: true };
-      // If others take the hosts that it may have, its build fails, and the next type is tried.
-      return allocatable.length > 0 ? undefined : explainNeedsReimage(free);
-    };
+    const type = getNodeType(provider, claim.spec.typeRef);
+    return createCapacityCheck(provider, type, claim.metadata.namespace ?? "", await this.inventory.list());
   }
 
   place(): Location {
     return { namespace: this.inventory.namespace };
   }
 
-  /** The script comes first, so that a host which has a loan can always be joined. */
+  /** The script comes first, so that an allocated host can always be joined. */
   async build(provider: NodeProvider, machine: Machine, { script }: JoinData): Promise<void> {
     const { uid: claimUid = "", namespace: tenant = "" } = machine.claim.metadata;
     if ((await this.findAllocatedHosts(machine)).length > 0) return;
@@ -91,11 +50,11 @@ export class MetalBackEnd implements BackEnd {
 
     const type = getNodeType(provider, machine.claim.spec.typeRef);
     const candidates = evaluateHosts(provider, type, await this.inventory.list());
-    const loan = { claimUid, claimKey: toKey(machine.claim.metadata), tenant };
+    const allocation = { claimUid, claimKey: toKey(machine.claim.metadata), tenant };
     let conflict: unknown;
     for (const host of listAllocatable(tenant, listFreeHosts(candidates), provider.spec.ssh?.allowReuse)) {
       try {
-        await this.inventory.save(host, { state: "Joining", loan });
+        await this.inventory.save(host, { state: "Joining", loan: allocation });
         return;
       } catch (error) {
         if (!isConflict(error)) throw error;
@@ -103,31 +62,13 @@ export class MetalBackEnd implements BackEnd {
       }
     }
     if (conflict) throw conflict;
-    const { reason, message } =
-      listFreeHosts(candidates).length > 0
-        ? explainNeedsReimage(listFreeHosts(candidates))
-        : explainUnavailable(type, candidates);
+    const { reason, message } = explainNoHost(type, candidates);
     throw new PermanentFailure(reason, message);
   }
 
   async observe(machine: Machine): Promise<Observation> {
     const [host] = await this.findAllocatedHosts(machine);
-    if (!host) {
-      if (isConditionTrue(machine.claim, "Provisioned"))
-        throw new Error("no host's record shows this claim. Restore the record, or delete the claim.");
-      return { state: "absent", reason: "NotBuilt", message: "No host has been lent." };
-    }
-    const { access, loan, state, quarantine } = host;
-    const subject = `Host ${access.name}`;
-    if (loan?.failure) {
-      const { reason, message } = loan.failure;
-      return { state: reason === MACHINE_LOST ? "absent" : "failed", reason, message: `${subject}: ${message}` };
-    }
-    if (state === "Joining") return { state: "starting", reason: "Joining", message: `${subject} is being joined.` };
-    // A tenant may well have closed the SSH port, and the node is the better judge of its health.
-    const caveat = quarantine ? ` It cannot be checked: ${quarantine.message}` : "";
-    const addresses = isIP(access.address) ? [{ type: "InternalIP", address: access.address }] : undefined;
-    return { state: "running", reason: "Lent", message: `${subject} has joined.${caveat}`, addresses };
+    return observeHost(machine.claim, host);
   }
 
   async destroy(machine: Machine): Promise<"going" | "gone"> {
@@ -147,18 +88,18 @@ export class MetalBackEnd implements BackEnd {
 
   async list(provider: NodeProvider, known: Known): Promise<Machine[]> {
     const providerRef = provider.metadata.name;
-    return (await this.inventory.list()).flatMap(({ metadata, access, loan }) => {
-      if (!loan || access.provider !== providerRef || known.hasMachine(loan.claimUid)) return [];
+    return (await this.inventory.list()).flatMap(({ metadata, access, loan: allocation }) => {
+      if (!allocation || access.provider !== providerRef || known.hasMachine(allocation.claimUid)) return [];
       const type = provider.spec.ssh?.nodeTypes.find(({ name }) =>
         listHosts(provider, name).some((host) => getRecordName(host) === metadata.name),
       );
-      const ref = parseKey(loan.claimKey);
+      const ref = parseKey(allocation.claimKey);
       const spec = { providerRef, typeRef: type?.name ?? "", tenant: "", pool: "", joinSecretRef: { name: ref.name } };
-      return { claim: { metadata: { ...ref, uid: loan.claimUid }, spec }, location: this.place() };
+      return { claim: { metadata: { ...ref, uid: allocation.claimUid }, spec }, location: this.place() };
     });
   }
 
-  /** A host whose NodeProvider was restored before its record has a new one, which knows only the mark on the host. */
+  /** A host whose NodeProvider was restored before its record has a new one, which knows only the allocation file on the host. */
   async recover({ claim, location }: Machine): Promise<void> {
     if ((await this.findAllocatedHosts({ claim, location })).length > 0) return;
     const { uid: claimUid = "", namespace: tenant = "" } = claim.metadata;
@@ -167,25 +108,31 @@ export class MetalBackEnd implements BackEnd {
         state === "Checking" && markedFor === claimUid && access.provider === claim.spec.providerRef,
     );
     // Which files were its own is known only from its copy of them. Without that, a reset keeps them all.
-    const loan = { claimUid, claimKey: toKey(claim.metadata), tenant, ownFiles: JOIN_FILES };
-    const allocated = { state: "Lent", loan, lastTenant: tenant, markedFor: undefined, quarantine: undefined } as const;
+    const allocation = { claimUid, claimKey: toKey(claim.metadata), tenant, ownFiles: JOIN_FILES };
+    const allocated = {
+      state: "Lent",
+      loan: allocation,
+      lastTenant: tenant,
+      markedFor: undefined,
+      quarantine: undefined,
+    } as const;
     if (host) await this.inventory.save(host, allocated);
   }
 
   async watch(changes: Changes, signal: AbortSignal): Promise<void> {
     const unsubscribe = this.worker?.records.onChange(({ before, after }) => {
       changes.offers();
-      for (const loan of [before, after].map((record) => record && parseHost(record).loan))
-        if (loan) changes.machine(loan.claimKey);
+      for (const allocation of [before, after].map((record) => record && parseHost(record).loan))
+        if (allocation) changes.machine(allocation.claimKey);
     });
     await this.worker?.controller.run(signal).finally(unsubscribe);
   }
 
-  /** More than one only if a leader that was paused has lent another. */
+  /** More than one only if a leader that was paused has allocated another. */
   private async findAllocatedHosts({ claim, location }: Machine): Promise<StoredHost[]> {
     if (location.namespace === this.inventory.namespace) {
       const hosts = await this.inventory.list(claim.metadata.uid ?? "");
-      return hosts.filter(({ loan }) => loan?.claimKey === toKey(claim.metadata));
+      return hosts.filter((host) => host.loan?.claimKey === toKey(claim.metadata));
     }
     throw new Error(
       `the host's record is in the namespace ${location.namespace}. Only a metal-provider there can serve it.`,
@@ -196,49 +143,5 @@ export class MetalBackEnd implements BackEnd {
 function getNodeType(provider: NodeProvider, typeName: string): NodeTypeSpec {
   const type = provider.spec.ssh?.nodeTypes.find(({ name }) => name === typeName);
   if (type) return type;
-  throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before a host was lent.`);
-}
-
-function isMissingSize({ resources }: NodeTypeSpec): boolean {
-  return resources?.cpu === undefined || resources.memory === undefined;
-}
-
-/** How many machines of the type have been admitted, and are still to be given a host. */
-function countAwaitingHost(
-  { metadata }: NodeProvider,
-  { name }: NodeTypeSpec,
-  admitted: Admitted[],
-  records: StoredHost[],
-): number {
-  const allocatedUids = new Set(records.map(({ loan }) => loan?.claimUid));
-  const isAwaitingHost = ({ claim }: Admitted): boolean =>
-    !claim.metadata.deletionTimestamp && claim.status?.phase !== "Failed" && !allocatedUids.has(claim.metadata.uid);
-  return admitted
-    .filter(({ claim: { spec } }) => spec.providerRef === metadata.name && spec.typeRef === name)
-    .filter(isAwaitingHost).length;
-}
-
-function explainUnavailable(type: NodeTypeSpec, candidates: HostEligibility[]): Refusal {
-  if (isMissingSize(type)) {
-    const hardware = candidates.find(({ host }) => host?.hardware)?.host?.hardware;
-    const found = hardware
-      ? ` Its first host has ${hardware.cpu} CPUs and ${Math.floor(hardware.memory / 2 ** 20)}Mi.`
-      : "";
-    return {
-      reason: "InvalidTemplate",
-      message: `Node type ${type.name} has no size. Set cpu and memory under resources.${found}`,
-    };
-  }
-  if (candidates.length === 0)
-    return { reason: "NoHosts", message: `Node type ${type.name} has no hosts. List them under hosts.` };
-  const busy = {
-    reason: "AllHostsLent",
-    message: `Every host of node type ${type.name} is lent or being cleaned. Add one, or wait.`,
-  };
-  return candidates.find(({ problem: fault }) => fault)?.problem ?? busy;
-}
-
-function explainNeedsReimage([host]: StoredHost[]): Refusal {
-  const message = `The free hosts, such as ${host?.access.name}, have served another tenant since their last re-image. Re-image one, add a reimage hook, or set allowReuse.`;
-  return { reason: "HostsNeedReimage", message };
+  throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before a host was allocated.`);
 }

@@ -9,7 +9,7 @@ import { HostLabel } from "./hosts/record.ts";
 
 await runService({
   name: "metal-provider",
-  summary: "lends existing machines to MachineClaims, over SSH",
+  summary: "allocates existing machines to MachineClaims, over SSH",
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
   beforeUninstall: (install) => describeRemainingMachines(install, "metal-provider", ["ssh"]),

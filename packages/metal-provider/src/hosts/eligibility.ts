@@ -1,4 +1,4 @@
-// Which hosts a type can lend, and to whom.
+// Which hosts can be allocated as a node type, and to which tenant.
 import {
   getAmount,
   getDevices,
@@ -8,7 +8,8 @@ import {
   type NodeTypeSpec,
   toNumber,
 } from "@nodeyard/types";
-import { type Failure, getRecordName, type Hardware, listHosts, type StoredHost } from "./record.ts";
+import type { Hardware } from "../ssh/inspection.ts";
+import { type Failure, getRecordName, listHosts, type StoredHost } from "./record.ts";
 
 /** Firmware and the kernel keep a part of what is installed. */
 const VISIBLE_MEMORY = 0.9;
@@ -17,7 +18,7 @@ const GPU_RESOURCES = ["nvidia.com/gpu", "amd.com/gpu"];
 export interface HostEligibility {
   name: string;
   host?: StoredHost;
-  /** Why it cannot be lent as this type, now or after its loan. */
+  /** Why it cannot be allocated as this type, now or after its current allocation. */
   problem?: Failure;
 }
 
@@ -71,16 +72,16 @@ export function findHardwareMismatch(
   return mismatches.length > 0
     ? {
         reason: "HardwareMismatch",
-        message: `has ${mismatches.join("; ")}. Mend the type, or move the host to another.`,
+        message: `has ${mismatches.join("; ")}. Fix the type, or move the host to another.`,
       }
     : undefined;
 }
 
 export function listFreeHosts(candidates: HostEligibility[]): StoredHost[] {
-  return candidates.flatMap(({ host, problem: fault }) => (host?.state === "Free" && !fault ? [host] : []));
+  return candidates.flatMap(({ host, problem }) => (host?.state === "Free" && !problem ? [host] : []));
 }
 
-/** Root can fake a reset, so a host that was not re-imaged stays with its tenant. Those come first, which spares the rest. */
+/** Root can fake a reset, so a host that was not re-imaged stays with its tenant. Those come first, to keep clean hosts for others. */
 export function listAllocatable(tenant: string, free: StoredHost[], allowReuse = false): StoredHost[] {
   const own = free.filter(({ lastTenant }) => lastTenant === tenant);
   return [...own, ...free.filter((host) => host.lastTenant !== tenant && canServe(host, tenant, allowReuse))];

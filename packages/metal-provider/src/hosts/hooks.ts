@@ -1,6 +1,6 @@
-import { pause } from "@nodeyard/kube";
+import { type Backoff, poll } from "@nodeyard/kube";
 import { type Hook, parseDuration } from "@nodeyard/types";
-import { HostError } from "../ssh/session.ts";
+import { HostError } from "../ssh/host-error.ts";
 import type { HostAccess } from "./record.ts";
 
 export type HookAction = "powerOn" | "powerOff" | "reimage";
@@ -14,20 +14,24 @@ export interface HookCall {
   id?: string;
 }
 
+export interface HookReply {
+  /** A re-image may give the host a new key. */
+  hostKey?: string;
+}
+
 const REQUEST_TIMEOUT_MS = 60_000;
+const BACKOFF: Backoff = { initialMs: 500, maxMs: 15_000 };
 
 export function getHookTimeout(action: HookAction, hook: Hook | undefined): number {
   return parseDuration(hook?.timeout ?? (action === "reimage" ? "60m" : "10m"));
 }
 
-/** Calls the hook until it answers with anything but 202. A re-image may give the host's new key. */
-export async function callHook(
-  { action, hook, access, token, id }: HookCall,
-  signal: AbortSignal,
-): Promise<{ hostKey?: string }> {
-  const deadline = performance.now() + getHookTimeout(action, hook);
-  // Neither the URL nor the reply is repeated, because either may hold a secret.
-  const trouble = (cause: string): HostError =>
+/** Calls the hook until it answers with anything but 202.  */
+export async function callHook({ action, hook, access, token, id }: HookCall, signal: AbortSignal): Promise<HookReply> {
+  const timeoutMs = getHookTimeout(action, hook);
+  const deadline = performance.now() + timeoutMs;
+  // Neither the URL nor the reply is quoted, because either may hold a secret.
+  const createError = (cause: string): HostError =>
     new HostError("HookFailed", `the ${action} hook ${cause}. See the log of its server.`);
   const body = JSON.stringify({
     action,
@@ -36,24 +40,29 @@ export async function callHook(
     host: { name: access.name, address: access.address },
   });
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token.trim()}` }) };
-  for (let delayMs = 500; performance.now() < deadline; delayMs = Math.min(2 * delayMs, 15_000)) {
-    const call = {
+  const timedOut = createError("has not finished within its timeout");
+  const request = async (): Promise<HookReply | undefined> => {
+    // `poll` would call once more after its last delay, which could start a re-image that nothing waits for.
+    if (performance.now() >= deadline) throw timedOut;
+    const init = {
       method: "POST",
       headers,
       body,
       redirect: "error",
       signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
     } as const;
-    const response = await fetch(hook.url, call).catch((error: unknown) => {
+    const response = await fetch(hook.url, init).catch((error: unknown) => {
       signal.throwIfAborted();
-      throw trouble(
+      throw createError(
         `cannot be reached (${(error as { cause?: { code?: string } }).cause?.code ?? (error as Error).name})`,
       );
     });
     const reply = (await response.json().catch(() => undefined)) as { hostKey?: unknown } | null | undefined;
-    if (!response.ok) throw trouble(`answers ${response.status}`);
-    if (response.status !== 202) return { hostKey: typeof reply?.hostKey === "string" ? reply.hostKey : undefined };
-    await pause(delayMs, signal);
-  }
-  throw trouble("has not finished within its timeout");
+    if (!response.ok) throw createError(`answers ${response.status}`);
+    if (response.status === 202) return undefined;
+    return { hostKey: typeof reply?.hostKey === "string" ? reply.hostKey : undefined };
+  };
+  const reply = await poll(request, { timeoutMs, backoff: BACKOFF, signal });
+  if (!reply) throw timedOut;
+  return reply;
 }

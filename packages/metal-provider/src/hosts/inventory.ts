@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "@nodeyard/kube";
 import { computeDigest, ConfigMaps, NodeyardLabel, type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
-import { parseHostKey } from "../ssh/session.ts";
+import { parseHostKey } from "../ssh/host-key.ts";
 import { getHostKey, type Host, HostLabel, parseHost, type StoredHost, toConfigMap } from "./record.ts";
 
 /** The records of hosts, and the join scripts that wait for them. Every read is live. */
@@ -16,7 +16,7 @@ export class Inventory {
     return record && parseHost(record);
   }
 
-  /** All of them, or those that are lent to one claim. */
+  /** All of them, or those that are allocated to one claim. */
   async list(claimUid?: string): Promise<StoredHost[]> {
     const labelSelector =
       claimUid === undefined ? HostLabel.state : `${HostLabel.state},${NodeyardLabel.claimUid}=${claimUid}`;
@@ -36,7 +36,7 @@ export class Inventory {
       : parseHost(await this.client.update(ConfigMaps, record));
   }
 
-  /** Notes that the host has been lent, apart from its record and for good. */
+  /** Notes that the host has been allocated, permanently and outside its record. */
   async markUsed(host: StoredHost): Promise<void> {
     for (const ref of this.getUsedRefs(host)) {
       if (!(await this.client.get(Secrets, ref))) await this.client.ensure(Secrets, { metadata: ref });
@@ -47,7 +47,7 @@ export class Inventory {
     return (await Promise.all(this.getUsedRefs(host).map((ref) => this.client.get(Secrets, ref)))).some(Boolean);
   }
 
-  /** By address and by key, because a host can change either. They are Secrets, so that they outlast all ConfigMaps. */
+  /** By address and by key, because a host can change either. They are Secrets, so that they survive the loss of all ConfigMaps. */
   private getUsedRefs(host: StoredHost): ObjectRef[] {
     const names = [host.metadata.name, `key-${computeDigest([parseHostKey(getHostKey(host))?.fingerprint])}`];
     return names.map((name) => ({ namespace: this.namespace, name: `used-${name}` }));

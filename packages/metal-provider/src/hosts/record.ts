@@ -1,4 +1,4 @@
-// What is known of one host. It is kept in a ConfigMap, and every change to it is a compare-and-swap.
+// The state of one host. It is kept in a ConfigMap, and every change to it is a compare-and-swap.
 import {
   computeDigest,
   type ConfigMap,
@@ -8,28 +8,29 @@ import {
   type SshHost,
   type SshSpec,
 } from "@nodeyard/types";
+import type { Hardware } from "../ssh/inspection.ts";
 
 export const HostLabel = { state: `${GROUP}/host-state` } as const;
 
 /** As `lastTenant`: someone may have had root on it. No namespace has this name. */
 export const UNKNOWN_TENANT = "(unknown)";
 
-/** Without its record, a lent host would never be reset. */
+/** Without its record, an allocated host would never be reset. */
 const ALLOCATION_FINALIZER = `${GROUP}/loan`;
 
-/** The operator's word, on a record: `reimaged` or `abandon`. */
+/** Set on a record by the operator: `reimaged` or `abandon`. */
 export const ACTION_ANNOTATION = `${GROUP}/action`;
 
 /**
  * - `Checking`: new, or back from a re-image.
- * - `Free`: clean, and ready to be lent.
- * - `Joining` and `Lent`: it has a loan.
- * - `Resetting`: its loan ends once it is clean.
- * - `Reimaging`: the hook is at work.
+ * - `Free`: clean, and ready to be allocated.
+ * - `Joining` and `Lent`: it is allocated to a claim.
+ * - `Resetting`: its allocation ends once it is clean.
+ * - `Reimaging`: the hook is running.
  */
 export type HostState = "Checking" | "Free" | "Joining" | "Lent" | "Resetting" | "Reimaging";
 
-/** A copy of the NodeProvider's entry, so that a host can be reset after that has gone. */
+/** A copy of the NodeProvider's entry, so that a host can be reset after the entry has been removed. */
 export interface HostAccess extends SshHost, Pick<SshSpec, "hooks" | "allowReuse"> {
   name: string;
   port: number;
@@ -44,15 +45,8 @@ export interface Allocation {
   tenant: string;
   /** Set before the join starts: those of the files that a join may write which the host had already. */
   ownFiles?: string[];
-  /** Why the machine is of no use. */
+  /** Why the machine is unusable. */
   failure?: Failure;
-}
-
-export interface Hardware {
-  cpu: number;
-  memory: number;
-  architecture: string;
-  gpus: Record<string, number>;
 }
 
 export interface Failure {
@@ -63,18 +57,19 @@ export interface Failure {
 export interface Host {
   access: HostAccess;
   state: HostState;
-  /** It is lent to nobody while this is set. What failed is tried again. */
+  /** It is not allocated while this is set. The step that failed is retried. */
   quarantine?: Failure;
+  /** Its allocation. The key is stored, so it keeps this name. */
   loan?: Allocation;
   /** Who has had root on it since it was last imaged. */
   lastTenant?: string;
   /** Digests of what the host's seal may be. Empty for a host that has just been imaged, and absent if nothing is known. */
   seals?: string[];
-  /** Of a host that was found to be a node: the UID of the claim that it says it is lent to. */
+  /** Of a host that was found to be a node: the UID of the claim that it says it is allocated to. */
   markedFor?: string;
   hardware?: Hardware;
   isOff?: boolean;
-  /** The key that a re-image gave it. It holds for as long as the NodeProvider has the key that it replaced. */
+  /** The key that a re-image gave it. It is valid for as long as the NodeProvider has the key that it replaced. */
   newKey?: { key: string; replaces: string };
   /** Names one re-image to the hook, however often that is called. */
   reimageId?: string;
@@ -102,7 +97,7 @@ export function toConfigMap({ metadata, ...host }: StoredHost): ConfigMap {
   };
 }
 
-/** By address, so that two types or providers that list one host cannot both lend it. */
+/** By address, so that two types or providers that list one host cannot both allocate it. */
 export function getRecordName({ address, port }: Pick<HostAccess, "address" | "port">): string {
   const readable = address
     .toLowerCase()

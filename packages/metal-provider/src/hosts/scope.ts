@@ -1,13 +1,16 @@
-import { type Client, pause } from "@nodeyard/kube";
+import { type Client, retry } from "@nodeyard/kube";
 import { readSecretText, Secrets } from "@nodeyard/types";
-import { HostError, Session } from "../ssh/session.ts";
-import { callHook, getHookTimeout, type HookAction } from "./hooks.ts";
+import { HostError } from "../ssh/host-error.ts";
+import { Session } from "../ssh/session.ts";
+import { callHook, getHookTimeout, type HookAction, type HookReply } from "./hooks.ts";
 import type { Inventory } from "./inventory.ts";
 import { getHostKey, type StoredHost } from "./record.ts";
 
-/** One turn of work on one host. It keeps the record current, so that each save applies to the last one. */
+const BOOT_RETRY_MS = 2000;
+
+/** One reconcile of one host. It keeps the record current, so that each save applies to the last one. */
 export class HostScope {
-  /** Until then, a host that does not answer is taken to be booting. */
+  /** Until then, a host that does not answer is assumed to be booting. */
   private bootDeadline = 0;
 
   constructor(
@@ -26,7 +29,7 @@ export class HostScope {
   }
 
   /** Undefined if the provider has no such hook. */
-  async callHook(action: HookAction): Promise<{ hostKey?: string } | undefined> {
+  async callHook(action: HookAction): Promise<HookReply | undefined> {
     const { access, reimageId: id } = this.host;
     const hook = access.hooks?.[action];
     if (!hook) return undefined;
@@ -35,7 +38,7 @@ export class HostScope {
     return callHook({ action, hook, access, token, id: action === "reimage" ? id : undefined }, this.signal);
   }
 
-  /** Switches the host on first, if it is off. */
+  /** Powers the host on first, if it is off. */
   async withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
     const { access } = this.host;
     if (!access.privateKeySecretRef)
@@ -46,21 +49,16 @@ export class HostScope {
       privateKey: await this.readSecretKey(access.privateKeySecretRef, "ssh-privatekey"),
     };
     if (this.host.isOff) await this.callHook("powerOn");
-    for (;;) {
-      let isConnected = false;
-      try {
-        return await Session.use(target, this.signal, async (session) => {
-          isConnected = true;
-          await this.save({ isOff: undefined });
-          return work(session);
-        });
-      } catch (error) {
-        // sshd can be up before the login key is in place.
-        const isBooting = error instanceof HostError && ["Unreachable", "AccessDenied"].includes(error.reason);
-        if (isConnected || !isBooting || performance.now() > this.bootDeadline) throw error;
-        await pause(2000, this.signal);
-      }
-    }
+    let isConnected = false;
+    const attempt = (): Promise<T> =>
+      Session.use(target, this.signal, async (session) => {
+        isConnected = true;
+        await this.save({ isOff: undefined });
+        return work(session);
+      });
+    const shouldRetry = (error: unknown): boolean =>
+      !isConnected && isBootError(error) && performance.now() <= this.bootDeadline;
+    return retry(attempt, { backoff: BOOT_RETRY_MS, signal: this.signal, shouldRetry });
   }
 
   private async readSecretKey({ name, key }: { name: string; key?: string }, defaultKey: string): Promise<string> {
@@ -73,4 +71,9 @@ export class HostScope {
       `the Secret ${namespace}/${name} is missing, or has no key ${key ?? defaultKey}. Create it.`,
     );
   }
+}
+
+/** sshd can be up before the login key is in place. */
+function isBootError(error: unknown): boolean {
+  return error instanceof HostError && ["Unreachable", "AccessDenied"].includes(error.reason);
 }

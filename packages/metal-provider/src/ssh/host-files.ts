@@ -1,7 +1,7 @@
 // Shell functions that tell a host's own files from those of its node, so that a reset removes only the second.
 
 export const STATE_DIRECTORY = "/var/lib/nodeyard";
-/** It names the claim that the host is lent to. A host that has lost it has been wiped. */
+/** It names the claim that the host is allocated to. A host that has lost it has been wiped. */
 export const ALLOCATION_FILE = `${STATE_DIRECTORY}/loan`;
 /** A copy of the host's own files, from before the join. */
 const BACKUP = `${STATE_DIRECTORY}/own`;
@@ -67,7 +67,7 @@ list_changes() {
   done >${CHANGED}.new && sync && mv ${CHANGED}.new ${CHANGED}
 }`;
 
-/** `before_join` and `after_join` go around each run of a join script. The first marks the host as lent to `$claim`. */
+/** `before_join` and `after_join` go around each run of a join script. The first marks the host as allocated to `$claim`. */
 export const JOIN_FUNCTIONS = `${COPY}
 before_join() {
   rm -f ${CHANGED}
@@ -76,7 +76,7 @@ before_join() {
 after_join() { [ ! -d ${BACKUP} ] || list_changes; }`;
 
 /**
- * For a host with no copy: it was lent by release 0.1, or its tenant has removed the copy. Its own files are those from
+ * For a host with no copy: it was allocated by release 0.1, or its tenant has removed the copy. Its own files are those from
  * before the join's first trace, and the settings from after the join's end. containerd's config has been put back by then.
  */
 const COPY_BY_DATE = `copy_by_date() {
@@ -93,7 +93,7 @@ const COPY_BY_DATE = `copy_by_date() {
 
 /**
  * `before_reset FILE...` takes those of JOIN_FILES that the host did not have. `restore_files` removes the node's files
- * and puts back the host's. The mark goes only after that, and until it does, both can be run again.
+ * and puts back the host's. The allocation file is removed last, and until then both can be run again.
  */
 export const RESET_FUNCTIONS = `${COPY}
 ${COPY_BY_DATE}

@@ -1,12 +1,19 @@
-import type { Hardware } from "../hosts/record.ts";
+import { HostError } from "./host-error.ts";
 import { JOIN_FILES } from "./host-files.ts";
 import { INSPECT } from "./scripts.ts";
-import { HostError, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
+
+export interface Hardware {
+  cpu: number;
+  memory: number;
+  architecture: string;
+  gpus: Record<string, number>;
+}
 
 export interface Inspection {
   hardware: Hardware;
-  /** The UID of the claim that the host itself says it is lent to. */
-  loan?: string;
+  /** The UID of the claim that the host itself says it is allocated to. */
+  claimUid?: string;
   /** Those of JOIN_FILES that exist. */
   files: string[];
   /** What shows that it is, or was, a node. */
@@ -20,16 +27,16 @@ export async function inspect(session: Session): Promise<Inspection> {
   return parseInspection((await session.run(INSPECT, { timeoutMs: 60_000 })).output);
 }
 
-/** Only checked values come out, because they go into records and messages. */
+/** Returns only validated values, because they go into records and messages. */
 export function parseInspection(output: string): Inspection {
-  const all = (name: string): string[] =>
+  const readValues = (name: string): string[] =>
     [...output.matchAll(new RegExp(`^${name} ([\\w./ -]{1,80})$`, "gm"))].map(([, value = ""]) => value);
-  const [[user], [machine = ""], [cpu], [memory], [loan]] = [
-    all("user"),
-    all("architecture"),
-    all("cpu"),
-    all("memory"),
-    all("loan"),
+  const [[user], [machine = ""], [cpu], [memory], [claimUid]] = [
+    readValues("user"),
+    readValues("architecture"),
+    readValues("cpu"),
+    readValues("memory"),
+    readValues("claim"),
   ];
   if (user !== "0")
     throw new HostError(
@@ -43,7 +50,7 @@ export function parseInspection(output: string): Inspection {
     );
   }
   const gpus = Object.entries(GPU_VENDORS).map(
-    ([vendor, name]) => [name, all("gpu").filter((each) => each === vendor).length] as const,
+    ([vendor, name]) => [name, readValues("gpu").filter((each) => each === vendor).length] as const,
   );
   const architecture = Object.hasOwn(ARCHITECTURES, machine) ? (ARCHITECTURES[machine] ?? "") : machine;
   const hardware = {
@@ -54,8 +61,8 @@ export function parseInspection(output: string): Inspection {
   };
   return {
     hardware,
-    loan,
-    files: JOIN_FILES.filter((path) => all("file").includes(path)),
-    leftovers: all("remnant").slice(0, 5),
+    claimUid,
+    files: JOIN_FILES.filter((path) => readValues("file").includes(path)),
+    leftovers: readValues("leftover").slice(0, 5),
   };
 }

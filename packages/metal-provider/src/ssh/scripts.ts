@@ -1,9 +1,9 @@
 // What runs on a host, in any POSIX shell. A command may start long after its connection was lost and the host was
-// lent again, so those that change the host name their claim, and the host refuses them for any other.
+// allocated again, so those that change the host name their claim, and the host refuses them for any other.
 import { FIREWALL_FUNCTIONS } from "./firewall.ts";
 import { ALLOCATION_FILE, JOIN_FILES, JOIN_FUNCTIONS, NODE_FILES, RESET_FUNCTIONS } from "./host-files.ts";
 
-/** What is here need not outlast a reboot, because no command does. */
+/** Files here need not survive a reboot, because no command does. */
 const RUN = "/run/nodeyard-metal";
 /** One script at a time, also after a connection was lost. */
 const LOCK = `${RUN}/lock`;
@@ -11,7 +11,7 @@ const JOIN_FILE = `${RUN}/$claim.sh`;
 /** A reset leaves it, so that a join of the same claim that arrives later does nothing. */
 const ENDED = `${RUN}/$claim.ended`;
 const IS_OTHER_CLAIM = `{ [ -s ${ALLOCATION_FILE} ] && ! grep -qxF "$claim" ${ALLOCATION_FILE}; }`;
-/** It is kept only after a failure, and then outlasts the reset. */
+/** It is kept only after a failure, and then survives the reset. */
 export const JOIN_LOG = "/var/log/nodeyard-join.log";
 
 /** What JOIN prints if its script could not finish because the host is shutting down. */
@@ -29,16 +29,16 @@ echo "memory $(awk '/^MemTotal:/ { print $2 }' /proc/meminfo)"
 for device in /sys/bus/pci/devices/*; do
   case $(cat "$device/class" 2>/dev/null) in 0x030[02]* | 0x0380* | 0x1200*) echo "gpu $(cat "$device/vendor")" ;; esac
 done
-[ ! -e ${ALLOCATION_FILE} ] || echo "loan $(head -c 64 ${ALLOCATION_FILE})"
+[ ! -e ${ALLOCATION_FILE} ] || echo "claim $(head -c 64 ${ALLOCATION_FILE})"
 for path in ${JOIN_FILES.join(" ")}; do [ ! -e "$path" ] || echo "file $path"; done
-for path in ${NODE_FILES.join(" ")} ${ALLOCATION_FILE}; do [ ! -e "$path" ] || echo "remnant $path"; done
-! grep -qsx kubelet /proc/[0-9]*/comm || echo "remnant a running kubelet"
-! grep -qs '/var/lib/kubelet/pods/\\|/io.containerd.runtime.v2.task/k8s.io/' /proc/self/mounts || echo "remnant the mounts of pods"
+for path in ${NODE_FILES.join(" ")} ${ALLOCATION_FILE}; do [ ! -e "$path" ] || echo "leftover $path"; done
+! grep -qsx kubelet /proc/[0-9]*/comm || echo "leftover a running kubelet"
+! grep -qs '/var/lib/kubelet/pods/\\|/io.containerd.runtime.v2.task/k8s.io/' /proc/self/mounts || echo "leftover the mounts of pods"
 echo end`;
 
 /**
  * Its input is the claim's UID and the join script's size on one line, and then that script. A join that has lost its
- * connection goes on, so each keeps its own copy until it has the lock.
+ * connection keeps running, so each keeps its own copy until it has the lock.
  */
 export const JOIN = `${PATH}
 ${JOIN_FUNCTIONS}
@@ -64,7 +64,7 @@ const NODE_LINKS = [
 
 /**
  * Undoes a join of any method. Its input is the claim's UID on one line, and then those of JOIN_FILES that the host
- * did not have. It goes on after errors, because the inspection that follows is the judge. Nothing is removed while a
+ * did not have. It continues after errors, because the inspection that follows decides. Nothing is removed while a
  * volume is still mounted, which would empty the volume. The runtime is restarted, because it has the tenant's
  * passwords in memory. The agents' killall scripts are not used, because they remove Podman's iptables rules too.
  * It prints nothing, because a command that writes to a lost connection is killed halfway.

@@ -1,6 +1,7 @@
-import { createHash } from "node:crypto";
-import { getErrorMessage } from "@nodeyard/types";
+import { getErrorMessage, quoteShell } from "@nodeyard/types";
 import ssh2 from "ssh2";
+import { HostError } from "./host-error.ts";
+import { computeKeyFingerprint, parseHostKey } from "./host-key.ts";
 
 export interface Target {
   address: string;
@@ -10,21 +11,9 @@ export interface Target {
   hostKey: string;
 }
 
-/** What is wrong with a host, or with the way to it. */
-export class HostError extends Error {
-  override readonly name = "HostTrouble";
-
-  constructor(
-    readonly reason: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 export interface CommandResult {
   status: number | undefined;
-  /** Its end. It is the host's word, and a tenant may be root there. */
+  /** The end of stdout and stderr. It is not trusted, because a tenant may be root on the host. */
   output: string;
 }
 
@@ -33,19 +22,12 @@ export const KILLED = -1;
 
 const MAX_OUTPUT_LENGTH = 16_384;
 
-function computeKeyFingerprint(key: Buffer): string {
-  return `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
+/** The user's login shell parses this line, so the script is passed to `sh` as one quoted word. */
+export function buildCommand(user: string, script: string): string {
+  return `${user === "root" ? "" : "sudo -n "}sh -c ${quoteShell(script)}`;
 }
 
-/** From a fingerprint, or from a line of a `.pub` file or of `ssh-keyscan`. */
-export function parseHostKey(hostKey: string): { fingerprint: string; type?: string } | undefined {
-  const [fingerprint] = /SHA256:[A-Za-z0-9+/]{43}/.exec(hostKey) ?? [];
-  const [, type, key] = /(?:^|\s)(ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+)\s+(AAAA[A-Za-z0-9+/=]+)/.exec(hostKey) ?? [];
-  if (key) return { fingerprint: computeKeyFingerprint(Buffer.from(key, "base64")), type };
-  return fingerprint ? { fingerprint } : undefined;
-}
-
-/** One connection, to a host that has proved itself. Commands run as root. */
+/** One connection, to a host whose key has been verified. Commands run as root. */
 export class Session {
   private constructor(
     private readonly client: ssh2.Client,
@@ -53,7 +35,7 @@ export class Session {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** The signal cuts the connection. */
+  /** The signal closes the connection. */
   static async use<T>(target: Target, signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     const client = new ssh2.Client();
@@ -72,7 +54,6 @@ export class Session {
 
   /** `script` is ours and holds no secret, because other users of the host can see it. Secrets go in `input`. */
   run(script: string, { input = "", timeoutMs }: { input?: string; timeoutMs: number }): Promise<CommandResult> {
-    const command = `${this.user === "root" ? "" : "sudo -n "}sh -c '${script.replaceAll("'", `'\\''`)}'`;
     return new Promise<CommandResult>((resolve, reject) => {
       const timer = setTimeout(() => {
         reject(new HostError("Timeout", `a command took more than ${timeoutMs / 1000}s.`));
@@ -82,11 +63,11 @@ export class Session {
         clearTimeout(timer);
         reject(new HostError("Unreachable", "the connection was lost."));
       };
-      this.client.exec(command, (error, channel) => {
+      this.client.exec(buildCommand(this.user, script), (error, channel) => {
         if (error) return onDisconnect();
         const result: CommandResult = { status: undefined, output: "" };
-        const keep = (text: string): void => void (result.output = (result.output + text).slice(-MAX_OUTPUT_LENGTH));
-        for (const stream of [channel, channel.stderr]) stream.setEncoding("utf8").on("data", keep);
+        const append = (text: string): void => void (result.output = (result.output + text).slice(-MAX_OUTPUT_LENGTH));
+        for (const stream of [channel, channel.stderr]) stream.setEncoding("utf8").on("data", append);
         channel.on("exit", (status: number | null) => (result.status = status ?? KILLED));
         channel.on("close", () => {
           clearTimeout(timer);
@@ -103,8 +84,8 @@ function connect(
   client: ssh2.Client,
   { address: host, port, user: username, privateKey, hostKey }: Target,
 ): Promise<void> {
-  const pin = parseHostKey(hostKey);
-  if (!pin)
+  const expected = parseHostKey(hostKey);
+  if (!expected)
     throw new HostError(
       "InvalidHostKey",
       "its hostKey is neither a public key nor a SHA256: fingerprint. Take it from ssh-keyscan.",
@@ -112,16 +93,18 @@ function connect(
   if (ssh2.utils.parseKey(privateKey) instanceof Error) {
     throw new HostError("CredentialsInvalid", "the private key cannot be read. Use one with no passphrase.");
   }
-  // A host has several keys, and shows the one of the type that is asked for.
-  const types = pin.type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256"] : [pin.type];
-  const algorithms = pin.type ? { serverHostKey: types as ssh2.ServerHostKeyAlgorithm[] } : undefined;
-  let shown: string | undefined;
-  const hostVerifier = (key: Buffer): boolean => (shown = computeKeyFingerprint(key)) === pin.fingerprint;
+  // A host has several keys, and presents the one of the requested type.
+  const types = expected.type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256"] : [expected.type];
+  const algorithms = expected.type ? { serverHostKey: types as ssh2.ServerHostKeyAlgorithm[] } : undefined;
+  let presented: string | undefined;
+  const hostVerifier = (key: Buffer): boolean => (presented = computeKeyFingerprint(key)) === expected.fingerprint;
 
   return new Promise((resolve, reject) => {
     const fail = (error: Error & { level?: string }): void => {
-      if (shown && shown !== pin.fingerprint) {
-        reject(new HostError("HostKeyMismatch", `it shows the key ${shown}. If that is right, put it into hostKey.`));
+      if (presented && presented !== expected.fingerprint) {
+        reject(
+          new HostError("HostKeyMismatch", `it shows the key ${presented}. If that is right, put it into hostKey.`),
+        );
       } else if (error.level === "client-authentication") {
         reject(
           new HostError(
