@@ -10,28 +10,30 @@ import {
   PermanentFailure,
 } from "@nodeyard/provider";
 import {
-  ClaimAnnotation,
   computeDigest,
   isConditionTrue,
-  isLabelValue,
   type JoinData,
-  MACHINE_LOST,
   type MachineClaim,
-  type ModuleTemplate,
   type NodeProvider,
-  type TerraformSpec,
   toKey,
 } from "@nodeyard/types";
 import type { Context } from "./context.ts";
 import { buildEnvironment, getStageTemplates } from "./environments/templates.ts";
-import { buildDraft, CREDENTIALS_PROPERTY } from "./stacks/draft.ts";
+import {
+  buildNodeValues,
+  computeTemplateHash,
+  getNodeTemplate,
+  mergeProperties,
+  type NodeType,
+} from "./node-template.ts";
+import { observeStack } from "./observation.ts";
+import { buildDraft } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
 import { parseStack } from "./stacks/record.ts";
 
-type NodeType = TerraformSpec["nodeTypes"][number];
 type Dependencies = Pick<Context, "host" | "namespace" | "stacks" | "modules"> & Partial<Pick<Context, "records">>;
 
-/** It only writes and reads stacks' records. The `loops` have OpenTofu act on them. */
+/** It only writes and reads stacks' records. The `loops` run OpenTofu for them. */
 export class TofuBackEnd implements BackEnd {
   private readonly lister = new StackLister();
 
@@ -60,24 +62,9 @@ export class TofuBackEnd implements BackEnd {
       throw new PermanentFailure("UnknownType", `Node type ${spec.typeRef} was removed before the machine was built.`);
 
     const properties = mergeProperties(provider, type, machine.claim);
-    const resources = Object.fromEntries(
-      Object.entries({ pods: 110, ...type.resources }).map(([key, amount]) => [key, String(amount)]),
-    );
-    const values = {
-      userData,
-      // Modules use it as an image's tag, which a suffix such as +k3s1 would break.
-      kubeVersion: metadata.annotations?.[ClaimAnnotation.version]?.split("+")[0],
-      nodeClaim: {
-        metadata: { namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
-        spec: { ...spec, properties, vClusterRef: spec.tenant },
-      },
-      nodeType: {
-        metadata: { ...type.metadata, name: type.name },
-        spec: { providerRef: spec.providerRef, resources, properties },
-      },
-    };
+    const values = buildNodeValues(machine.claim, type, properties, userData);
     const environment = buildEnvironment(provider, machine.claim, properties);
-    const use = {
+    const request = {
       stage: "node",
       owner: toKey(metadata),
       environment,
@@ -86,7 +73,7 @@ export class TofuBackEnd implements BackEnd {
       properties,
       values,
     } as const;
-    const draft = await buildDraft(this.dependencies, { ...use, template: getNodeTemplate(provider, type) });
+    const draft = await buildDraft(this.dependencies, { ...request, template: getNodeTemplate(provider, type) });
     await this.dependencies.stacks.create(name, {
       ...draft,
       order: environment ? undefined : { run: 1, goal: "apply" },
@@ -97,40 +84,12 @@ export class TofuBackEnd implements BackEnd {
     const name = this.getStackName(machine);
     const stack = await this.dependencies.stacks.get(name);
     if (stack?.subject.stage !== "node" || stack.subject.owner !== toKey(machine.claim.metadata)) {
-      // Nothing but the cloud knows whether the machine is still there.
+      // Only the cloud knows whether the machine still exists.
       if (isConditionTrue(machine.claim, "Provisioned"))
         throw new Error(`the Secret ${name}, which records the machine, is missing. Restore it.`);
       return { state: "absent", reason: "NotBuilt", message: "The machine has not been built." };
     }
-    const { applied, order, journal, subject } = stack;
-    if (applied?.failure) return { state: "failed", ...applied.failure };
-    if (applied?.isTracked && (await this.dependencies.stacks.hasResources(name)) === false) {
-      return {
-        state: "absent",
-        reason: MACHINE_LOST,
-        message: "Someone has destroyed the machine with its state. Delete this claim.",
-      };
-    }
-    if (applied)
-      return {
-        state: "running",
-        reason: "Applied",
-        message: `OpenTofu has applied the stack ${name}.`,
-        addresses: applied.addresses,
-      };
-    if (!order)
-      return {
-        state: "starting",
-        reason: "WaitingForEnvironment",
-        message: `It waits for the NodeEnvironment ${subject.environment?.metadata.name}.`,
-      };
-    return journal?.running
-      ? { state: "starting", reason: "Applying", message: `OpenTofu applies the stack ${name}.` }
-      : {
-          state: "starting",
-          reason: "Queued",
-          message: `The stack ${name} waits for a runner. If that lasts, see runs.max and the Jobs.`,
-        };
+    return observeStack(stack, () => this.dependencies.stacks.hasResources(name));
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
@@ -178,7 +137,7 @@ export class TofuBackEnd implements BackEnd {
       const fetchErrors = [...new Set(templates.flatMap((template) => modules.getFetchError(template) ?? []))];
       return {
         ...offer,
-        templateHash: computeDigest([node?.revision, getNonLabelProperties(provider, type)]),
+        templateHash: computeTemplateHash(provider, type, node?.revision),
         warnings: fetchErrors.length > 0 ? fetchErrors : undefined,
       };
     } catch (error) {
@@ -186,33 +145,4 @@ export class TofuBackEnd implements BackEnd {
       return { ...offer, available: 0, reason: error.reason, message: error.message };
     }
   }
-}
-
-function getNodeTemplate(provider: NodeProvider, type: NodeType): ModuleTemplate {
-  const base = provider.spec.terraform?.nodeTemplate;
-  const { inline, git, timeout = base?.timeout } = type.nodeTemplate ?? {};
-  if ((inline ?? git ?? base) === undefined)
-    throw new PermanentFailure("InvalidTemplate", `Node type ${type.name} has no nodeTemplate. Add one.`);
-  return (inline ?? git) === undefined ? { ...base, timeout } : { inline, git, timeout };
-}
-
-/** The claim's win over the type's, and those over the provider's. A `*` that no pool has narrowed is no value. */
-function mergeProperties(provider: NodeProvider, type: NodeType, claim: MachineClaim): Record<string, string> {
-  const builtIn = { "vcluster.com/node-type": type.name, "node.kubernetes.io/instance-type": type.name };
-  const all = Object.entries({ ...builtIn, ...provider.spec.properties, ...type.properties, ...claim.spec.properties });
-  const properties = Object.fromEntries(all.filter(([, value]) => value !== "*"));
-  for (const name of ["zone", "region"]) {
-    const [short, long] = [properties[name], properties[`topology.kubernetes.io/${name}`]];
-    const value = short ?? long;
-    if (value !== undefined)
-      Object.assign(properties, { [name]: value, [`topology.kubernetes.io/${name}`]: long ?? value });
-  }
-  return properties;
-}
-
-/** The properties that are no labels, such as an image's URL. The shim itself notices a change of the others. */
-function getNonLabelProperties(provider: NodeProvider, type: NodeType): Record<string, string> {
-  const isSetting = ([key, value]: [string, string]): boolean =>
-    key !== CREDENTIALS_PROPERTY && value !== "*" && !value.split(",").every((part) => isLabelValue(part.trim()));
-  return Object.fromEntries(Object.entries({ ...provider.spec.properties, ...type.properties }).filter(isSetting));
 }

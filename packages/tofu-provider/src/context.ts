@@ -2,21 +2,12 @@ import type { Config } from "@nodeyard/config/tofu-provider";
 import type { Client, Informer, KeyedLock, Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import { GROUP, type NodeEnvironment, type NodeProvider, type Secret } from "@nodeyard/types";
+import type { Launcher } from "./launchers/launcher.ts";
 import type { Modules } from "./modules/modules.ts";
 import type { Stacks } from "./stacks/stacks.ts";
 
 /** On a NodeEnvironment: the namespace of the install that holds its state. */
 export const INSTALL_LABEL = `${GROUP}/install`;
-
-/** Starts runners. A second runner for one stack does no harm: it waits for the first one's Lease. */
-export interface Launcher {
-  /** The stacks that have a runner, as far as is known. */
-  listActive(): Set<string>;
-  launch(record: Secret): Promise<void>;
-  onEnd: () => void;
-  waitForSync(signal: AbortSignal): Promise<void>;
-  run(signal: AbortSignal): Promise<void>;
-}
 
 /** What the parts of a leading provider share. */
 export interface Context {
@@ -29,7 +20,7 @@ export interface Context {
   records: Informer<Secret, "environment">;
   environments: Informer<NodeEnvironment>;
   providers: Informer<NodeProvider>;
-  /** By environment: no machine is bound to one while its end is being decided. */
+  /** By environment: no machine is bound to one while its deletion is being decided. */
   locks: KeyedLock;
   log: Log;
   metrics: Metrics;

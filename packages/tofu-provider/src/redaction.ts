@@ -3,11 +3,11 @@ import { constants, gunzipSync } from "node:zlib";
 const REDACTED = "[redacted]";
 const BOOTSTRAP_TOKEN = /\b[a-z0-9]{6}\.([a-z0-9]{16})\b/g;
 const BASE64 = /[A-Za-z0-9+/]{16,}={0,2}/g;
-/** Shorter values, such as `1` or `true`, would blot out half of a message. */
+/** Shorter values, such as `1` or `true`, would redact half of a message. */
 const MIN_SECRET_LENGTH = 5;
 const MIN_PART_LENGTH = 12;
 
-/** Every text in a value. */
+/** Every string and number in a value. */
 export function collectStrings(value: unknown): string[] {
   if (typeof value === "object" && value !== null) return Object.values(value).flatMap(collectStrings);
   return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
@@ -62,7 +62,7 @@ function decode(base64: string): string {
   }
 }
 
-/** Each whole, and its secret half. */
+/** Each token, and its secret half. */
 function findBootstrapTokens(text: string): string[] {
   return [...text.matchAll(BOOTSTRAP_TOKEN)].flat();
 }

@@ -8,6 +8,7 @@ import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, NodeEnvironments, Secrets
 import { TofuBackEnd } from "./back-end.ts";
 import { type Context, INSTALL_LABEL } from "./context.ts";
 import { createEnvironmentController } from "./environments/controller.ts";
+import { createLaunchController } from "./launchers/controller.ts";
 import { JobLauncher } from "./launchers/jobs.ts";
 import { ProcessLauncher } from "./launchers/processes.ts";
 import { Modules } from "./modules/modules.ts";
@@ -25,7 +26,7 @@ await runService({
   summary: "builds the machines of MachineClaims with OpenTofu",
   schema: configSchema,
   check: (config, flags) =>
-    // With no cluster at all, that is the thing to say.
+    // With no cluster at all, that error is the more useful one.
     (flags.kubeconfig ?? process.env.KUBERNETES_SERVICE_HOST) && usesJobs(config, flags) && !config.runs.podTemplate
       ? [
           {
@@ -78,7 +79,12 @@ await runService({
         log,
         metrics,
       };
-      const loops = [launcher, createStackController(context), createEnvironmentController(context)];
+      const loops = [
+        launcher,
+        createStackController(context),
+        createLaunchController(context),
+        createEnvironmentController(context),
+      ];
       return { terraform: new TofuBackEnd(context, loops) };
     });
   },

@@ -15,7 +15,7 @@ import { getStageStackName } from "./templates.ts";
 
 export const FINALIZER = `${GROUP}/environment`;
 
-/** Makes the environment that a machine waits for, and orders the machine once that is there. */
+/** Creates the environment that a machine waits for, and orders the machine's apply once that is available. */
 export async function bindToEnvironment(context: Context, stack: Stack): Promise<void> {
   const { stacks, locks } = context;
   const wanted = stack.subject.environment;
@@ -63,7 +63,7 @@ async function ensureEnvironment({ host, namespace }: Context, wanted: NodeEnvir
   return (await host.get(NodeEnvironments, metadata)) ?? host.ensure(NodeEnvironments, { ...wanted, metadata });
 }
 
-/** Has a machine that is not ordered yet wait for another environment. */
+/** Points a machine that has no order yet to another environment. */
 async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment, name: string): Promise<void> {
   const environment = { ...wanted, metadata: { ...wanted.metadata, name } };
   const labels = { [StackLabel.environment]: computeDigest(toKey(environment.metadata)) };
@@ -73,7 +73,7 @@ async function redirect({ host }: Context, stack: Stack, wanted: NodeEnvironment
   });
 }
 
-/** What a module is told of its environment. The outputs are in no status, because they may be secret. */
+/** What a module gets of its environment. The outputs are kept out of the status, because they may be secret. */
 export async function readEnvironmentValues(
   { stacks }: Context,
   environment: NodeEnvironment,

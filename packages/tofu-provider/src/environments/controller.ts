@@ -1,7 +1,6 @@
 import { Controller, isConflict, type ReconcileResult, saveStatus, setFinalizer } from "@nodeyard/kube";
 import {
   buildStatus,
-  type Condition,
   formatTimestamp,
   getErrorMessage,
   isDeleting,
@@ -13,13 +12,13 @@ import {
   toKey,
 } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { getEnvironmentKey, hasPendingOrder, parseStack } from "../stacks/record.ts";
+import { hasPendingOrder } from "../stacks/orders.ts";
+import { getEnvironmentKey, parseStack } from "../stacks/record.ts";
 import { FINALIZER } from "./binding.ts";
 import { describeMissingStack, isAwaitingEnvironment, pairStacks } from "./pairing.ts";
-import { applyStage, type StageStatus } from "./stages.ts";
-import { getStageStackName, STAGES } from "./templates.ts";
-
-const CONDITIONS = { infrastructure: "Provisioned", kubernetes: "KubernetesProvisioned" };
+import { applyStage } from "./stages.ts";
+import { type StageStatus, summarizeStages } from "./status.ts";
+import { type EnvironmentStage, getStageStackName, STAGES } from "./templates.ts";
 
 /** Applies each NodeEnvironment once, and destroys it a while after its last machine. */
 export function createEnvironmentController(context: Context): Controller {
@@ -59,26 +58,19 @@ async function reconcileNormal(context: Context, environment: NodeEnvironment): 
     return undefined;
   }
 
-  const conditions: Condition[] = [];
-  let progress: StageStatus = { phase: "Available", reason: "Applied", message: "" };
+  const stages: [EnvironmentStage, StageStatus][] = [];
   for (const stage of STAGES) {
-    const step = await applyStage(context, environment, stage);
-    if (!step) continue;
-    progress = step;
-    conditions.push({
-      type: CONDITIONS[stage],
-      status: step.reason === "Applied" ? "True" : "False",
-      reason: step.reason,
-    });
-    if (step.phase !== "Available") break;
+    const status = await applyStage(context, environment, stage);
+    if (!status) continue;
+    stages.push([stage, status]);
+    if (status.phase !== "Available") break;
   }
-  const { phase, reason, message, afterMs = 300_000 } = progress;
-  const summary = { phase, reason, message: message || "Machines can be built in it.", conditions };
+  const { summary, afterMs } = summarizeStages(stages);
   await saveStatus(host, NodeEnvironments, environment, { ...buildStatus(environment, summary), idleSince });
   return { afterMs: Math.max(100, Math.min(afterMs, idleMs)) };
 }
 
-/** Also for the stacks of an environment that went without its finalizer. */
+/** Also for the stacks of an environment whose finalizer someone removed. */
 async function reconcileDeletion(
   context: Context,
   key: string,
@@ -92,7 +84,7 @@ async function reconcileDeletion(
   // A machine that only waits gets a new environment, which takes over whatever is left.
   const users = (await stacks.listMachineStacks(key)).filter(({ order }) => order ?? !environment);
   if (users.length > 0)
-    return reportPending({ reason: "InUse", message: `It is destroyed when its ${users.length} machines have gone.` });
+    return reportPending({ reason: "InUse", message: `It is destroyed when its ${users.length} machines are gone.` });
 
   await forgetUnreachableStage(context, key);
   for (const stage of STAGES.toReversed()) {
@@ -110,7 +102,7 @@ async function reconcileDeletion(
   return undefined;
 }
 
-/** Deleting a tenant's kubeconfig is the operator's word that the tenant is gone. Its network must still be destroyed. */
+/** By deleting a tenant's kubeconfig, the operator confirms that the tenant is gone. Its network must still be destroyed. */
 async function forgetUnreachableStage({ host, stacks, namespace }: Context, key: string): Promise<void> {
   const stack = await stacks.get(getStageStackName(key, "kubernetes"));
   const name = stack?.inputs?.kubeconfig?.name;

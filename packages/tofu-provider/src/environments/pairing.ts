@@ -1,22 +1,22 @@
-// An environment and its stacks each note that the other exists. A backup may bring either back first, and the one
-// that is still missing must then be neither made again nor taken for deleted.
+// An environment and its stacks each note that the other exists. A backup may restore either first, and the one
+// that is still missing must then be neither recreated nor treated as deleted.
 import { GROUP, type NodeEnvironment, NodeEnvironments, Secrets, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { parseStack } from "../stacks/record.ts";
+import { parseStack, type Stack } from "../stacks/record.ts";
 import { getStageStackName, STAGES } from "./templates.ts";
 
 /** On an environment: the stages that have a stack. */
 const STAGES_ANNOTATION = `${GROUP}/stages`;
 /** On a record: its own UID when its environment was last seen. A restored record has another. */
 const SEEN_AS = `${GROUP}/seen-as`;
-/** On a record: the operator's word that its environment will not be restored. */
+/** On a record: the operator confirms that its environment will not be restored. */
 const DESTROY = `${GROUP}/destroy`;
 
 function listStages({ metadata }: NodeEnvironment): string[] {
   return metadata.annotations?.[STAGES_ANNOTATION]?.split(",") ?? [];
 }
 
-/** Gives the environment as it is afterwards. */
+/** Returns the updated environment. */
 export async function pairStacks(context: Context, environment: NodeEnvironment): Promise<NodeEnvironment> {
   const { host, records, namespace } = context;
   const stages = new Set(listStages(environment));
@@ -50,15 +50,16 @@ export async function describeMissingStack(
   return undefined;
 }
 
+/** Whether a stack whose environment is missing shows that the environment was deleted, and is not yet to be restored. */
+export function canDestroyOrphan({ order, metadata: { uid, annotations = {} } }: Stack): boolean {
+  return order?.goal === "destroy" || annotations[SEEN_AS] === uid || annotations[DESTROY] === "true";
+}
+
 /** For an environment that does not exist: whether its stacks were restored before it. */
 export async function isAwaitingEnvironment({ stacks, log }: Context, key: string): Promise<boolean> {
   const all = await Promise.all(STAGES.map((stage) => stacks.get(getStageStackName(key, stage))));
   const found = all.filter((stack) => stack !== undefined);
-  const isUnwanted = found.some(
-    ({ order, metadata: { uid, annotations = {} } }) =>
-      order?.goal === "destroy" || annotations[SEEN_AS] === uid || annotations[DESTROY] === "true",
-  );
-  if (isUnwanted || !found[0]) return false;
+  if (found.some(canDestroyOrphan) || !found[0]) return false;
   const fix = `Restore the NodeEnvironment, or annotate the Secret ${toKey(found[0].metadata)} with ${DESTROY}=true.`;
   log.warn({ environment: key, fix }, "keeping the stacks of an environment that is missing");
   return true;

@@ -1,6 +1,6 @@
 // Machines can share an environment only within one region of one cloud account.
 import { computeDigest, DNS_LABEL, type Labels, NodeLabel } from "@nodeyard/types";
-import { CREDENTIALS_PROPERTY } from "../stacks/draft.ts";
+import { CREDENTIALS_PROPERTY } from "../stacks/credentials.ts";
 
 /** The names that the clouds' modules use. */
 const ACCOUNT_PROPERTIES = ["project", "account", "subscription-id", "resource-group"];
@@ -9,7 +9,7 @@ const ZONE = /^([a-z]+(?:-[a-z]+)+-?\d+)-?[a-z]$/;
 
 export interface Scope {
   properties?: Labels;
-  /** The Secrets that the property has led to, where that is known. */
+  /** The Secrets that the property resolved to, if known. */
   credentials?: string[];
 }
 

@@ -1,21 +1,16 @@
 import { PermanentFailure } from "@nodeyard/provider";
-import { getErrorMessage, GROUP, type NodeEnvironment, type NodeProvider, type Phase, toKey } from "@nodeyard/types";
+import { getErrorMessage, GROUP, type NodeEnvironment, type NodeProvider, toKey } from "@nodeyard/types";
 import type { Context } from "../context.ts";
 import { buildDraft } from "../stacks/draft.ts";
-import { getCurrentResult, getRetryDelayMs, type Stack } from "../stacks/record.ts";
+import { getCurrentResult, getRetryDelayMs } from "../stacks/orders.ts";
+import type { Stack } from "../stacks/record.ts";
 import type { StackDraft } from "../stacks/stacks.ts";
 import { readEnvironmentValues } from "./binding.ts";
+import { APPLIED, type StageStatus } from "./status.ts";
 import { type EnvironmentStage, getStageStackName, getStageTemplates } from "./templates.ts";
 
-/** A new value has both stages applied again, from their current templates. */
+/** A new value reapplies both stages, from their current templates. */
 const REAPPLY = `${GROUP}/reapply`;
-
-export interface StageStatus {
-  phase: Phase;
-  reason: string;
-  message: string;
-  afterMs?: number;
-}
 
 /** Takes a stage one step towards being applied. Undefined if the environment has no such stage. */
 export async function applyStage(
@@ -32,7 +27,7 @@ export async function applyStage(
   };
   try {
     const stack = await stacks.get(name);
-    // An earlier environment of this name was on its way out.
+    // An earlier environment of this name was being destroyed.
     if (stack?.order?.goal === "destroy")
       return await stacks.tearDown(name).then(() => ({ ...applying, afterMs: 1000 }));
     if (stack) return (await reconcileStack(context, environment, stack)) ?? applying;
@@ -47,7 +42,7 @@ export async function applyStage(
   }
 }
 
-/** Undefined while a run is due. A failed stage keeps its state, so the next try goes on from there. */
+/** Undefined while an order is pending. A failed stage keeps its state, so the retry continues from there. */
 async function reconcileStack(
   context: Context,
   environment: NodeEnvironment,
@@ -57,15 +52,15 @@ async function reconcileStack(
   if (!result) return undefined;
   const { failure } = result;
   const isReapplyRequested = environment.metadata.annotations?.[REAPPLY] !== stack.subject.reapply;
-  const applied: StageStatus = { phase: "Available", reason: "Applied", message: "" };
-  if (!failure && !isReapplyRequested) return applied;
+
+  if (!failure && !isReapplyRequested) return APPLIED;
 
   const draft = await buildStageDraft(context, environment, stack.subject.stage as EnvironmentStage);
-  if (!draft || "phase" in draft) return draft ?? applied;
-  const afterMs = getRetryDelayMs(result);
+  if (!draft || "phase" in draft) return draft ?? APPLIED;
+  const afterMs = getRetryDelayMs(result, Date.now());
   if (failure && afterMs > 0 && !isReapplyRequested && draft.subject.revision === stack.subject.revision)
     return { phase: "Failed", ...failure, afterMs };
-  // The new module may want other plugins.
+  // The new module may need other plugins.
   await context.stacks.order(stack, "apply", { ...draft, journal: { ...stack.journal, lockFile: undefined } });
   return undefined;
 }
@@ -91,11 +86,11 @@ async function buildStageDraft(
   if (!template) return undefined;
   const kubeconfig = stage === "kubernetes" ? findTenantKubeconfig(provider, metadata.namespace) : undefined;
   if (stage === "kubernetes" && !kubeconfig) {
-    // Without one, a kubernetes plugin would take the cluster that it runs in, which is the host.
+    // Without one, a kubernetes plugin would use the cluster that it runs in, which is the host.
     const message = `The kubernetes stage is left out. To run it, add ${metadata.namespace} to the provider's tenantKubeconfigs.`;
     return { phase: "Available", reason: "NotGranted", message };
   }
-  const use = {
+  const request = {
     stage,
     owner: toKey(metadata),
     reapply: metadata.annotations?.[REAPPLY],
@@ -103,8 +98,8 @@ async function buildStageDraft(
     template,
     tenant: spec.tenant,
   };
-  const values = { kubeVersion: await findKubeVersion(context, use.owner, stage) };
-  const draft = await buildDraft(context, { ...use, properties: spec.properties ?? {}, values });
+  const values = { kubeVersion: await findKubeVersion(context, request.owner, stage) };
+  const draft = await buildDraft(context, { ...request, properties: spec.properties ?? {}, values });
   return {
     ...draft,
     inputs: draft.inputs && { ...draft.inputs, kubeconfig },

@@ -19,12 +19,12 @@ export function getStageTemplates(
   provider: NodeProvider | undefined,
 ): Partial<Record<EnvironmentStage, ModuleTemplate>> {
   const { infrastructure, kubernetes, ...flat } = provider?.spec.terraform?.nodeEnvironmentTemplate ?? {};
-  const given = (template: ModuleTemplate | undefined): ModuleTemplate | undefined =>
+  const ifDefined = (template: ModuleTemplate | undefined): ModuleTemplate | undefined =>
     (template?.inline ?? template?.git) === undefined ? undefined : template;
-  return { infrastructure: given(infrastructure) ?? given(flat), kubernetes: given(kubernetes) };
+  return { infrastructure: ifDefined(infrastructure) ?? ifDefined(flat), kubernetes: ifDefined(kubernetes) };
 }
 
-/** The same for every claim of one tenant and provider, so that racing claims make one. `bind` tells regions apart. */
+/** The same for every claim of one tenant and provider, so that concurrent claims create one. Binding separates regions. */
 export function buildEnvironment(
   provider: NodeProvider,
   claim: MachineClaim,
@@ -36,7 +36,7 @@ export function buildEnvironment(
   return { metadata: { namespace: claim.metadata.namespace, name }, spec: { providerRef, tenant, properties } };
 }
 
-/** By key and not by UID, so that an environment that is made again finds what the last one left. */
+/** By key and not by UID, so that an environment that is recreated finds what the last one left. */
 export function getStageStackName(environmentKey: string, stage: EnvironmentStage): string {
   return `tofu-${stage}-${computeDigest(environmentKey)}`;
 }

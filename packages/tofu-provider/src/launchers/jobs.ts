@@ -9,11 +9,11 @@ import {
   type Secret,
   Secrets,
 } from "@nodeyard/types";
-import type { Launcher } from "../context.ts";
+import type { Launcher } from "./launcher.ts";
 
 const STACK_LABEL = `${GROUP}/tofu-stack`;
 const RUN_LABELS = { "app.kubernetes.io/name": "tofu-run" };
-/** For a Job that went before the cache had seen it. */
+/** For a Job that was deleted before the cache had seen it. */
 const EXPECTATION_TIMEOUT_MS = 30_000;
 
 type PodTemplate = NonNullable<Job["spec"]>["template"];
@@ -29,6 +29,7 @@ interface Options {
 export class JobLauncher implements Launcher {
   onEnd = (): void => undefined;
   private readonly jobs: Informer<Job>;
+  /** Jobs that were created and are not in the cache yet, with their stacks. */
   private readonly expected = new Map<string, string>();
 
   constructor(
@@ -89,7 +90,7 @@ function hasEnded(job: Job): boolean {
   return isConditionTrue(job, "Complete") || isConditionTrue(job, "Failed");
 }
 
-function buildPodTemplate(
+export function buildPodTemplate(
   { metadata, spec }: PodTemplate,
   labels: Record<string, string>,
   args: string[],
@@ -108,7 +109,7 @@ function buildPodTemplate(
   return {
     metadata: { labels: { ...metadata?.labels, ...labels }, annotations: { ...doNotEvict, ...metadata?.annotations } },
     spec: {
-      // Time for OpenTofu to stop in good order, and for the result to be saved.
+      // Time for OpenTofu to stop gracefully, and for the result to be saved.
       terminationGracePeriodSeconds: 90,
       topologySpreadConstraints: [spread],
       ...spec,

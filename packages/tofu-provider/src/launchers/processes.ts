@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { whenAborted } from "@nodeyard/kube";
 import type { Secret } from "@nodeyard/types";
-import type { Launcher } from "../context.ts";
+import type { Launcher } from "./launcher.ts";
 
-/** Those of earlier terms count too. */
+/** Outside the class, so that runners from an earlier time as leader count too. */
 const running = new Set<string>();
 const ends = new EventEmitter();
 
@@ -24,7 +24,7 @@ export class ProcessLauncher implements Launcher {
     await once(child, "spawn");
     running.add(name);
     child.once("exit", (code) => {
-      // An OpenTofu that has lost its runner must not go on beside the next one.
+      // An OpenTofu that has lost its runner must not keep running alongside the next one.
       if (code !== 0 && child.pid) killGroup(child.pid);
       running.delete(name);
       ends.emit("end");
@@ -47,6 +47,6 @@ function killGroup(pid: number): void {
   try {
     process.kill(-pid, "SIGKILL");
   } catch {
-    // Nothing is left of it.
+    // The group has already exited.
   }
 }

@@ -2,10 +2,13 @@ import type { GitSource } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { readGitCredentials } from "./git-credentials.ts";
 
+const KEY = "-----BEGIN OPENSSH PRIVATE KEY-----";
 const SECRETS: Record<string, Record<string, string>> = {
   basic: { username: "robot\n", password: "p@ss: wörd\r\n" },
   token: { token: "t0ken" },
   pair: { both: "robot:a:b", empty: "" },
+  ssh: { "ssh-privatekey": KEY, known_hosts: "git.example key\n" },
+  "ssh-only": { "ssh-privatekey": KEY },
 };
 
 function read(source: Partial<GitSource>) {
@@ -33,7 +36,13 @@ describe("a repository's login", () => {
     });
   });
 
+  it("is an SSH key together with the server's key", async () => {
+    expect((await read({ credentials: ref("ssh") })).login).toEqual({ privateKey: KEY, knownHosts: "git.example key" });
+  });
+
   it.each([
+    [{ credentials: ref("ssh-only") }, "The Secret ssh-only has an SSH key, and no key known_hosts."],
+    [{ credentials: ref("pair") }, "The Secret pair has no key password or token."],
     [{ password: ref("basic", "pat") }, "The Secret basic has no key pat. Add it, or fix git.password.key."],
     [{ password: ref("pair", "empty") }, "The Secret pair has no key empty."],
     [{ username: ref("token") }, "The Secret token has no key username. Add it, or fix git.username.key."],

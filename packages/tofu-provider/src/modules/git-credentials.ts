@@ -4,7 +4,7 @@ export type GitLogin = { privateKey: string; knownHosts: string } | { username: 
 
 export interface GitCredentials {
   login?: GitLogin;
-  /** What must be taken out of git's errors. */
+  /** What must be redacted from git's errors. */
   secrets: string[];
 }
 

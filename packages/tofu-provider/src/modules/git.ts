@@ -9,7 +9,7 @@ import type { GitCredentials, GitLogin } from "./git-credentials.ts";
 const TIMEOUT_MS = 120_000;
 /** An exit status of `git grep`. */
 const NO_MATCH = 1;
-/** What git says after a 401, when it would have asked a person. */
+/** What git says after a 401, when it would have prompted. */
 const UNAUTHORIZED = /could not read (Username|Password)|Authentication failed/;
 
 /** A bare clone of one repository, for one set of credentials. */

@@ -67,7 +67,7 @@ export class Modules {
     }
   }
 
-  /** Why a module that can be had may be out of date. */
+  /** Why a module that is available may be out of date. */
   getFetchError({ git }: ModuleTemplate): string | undefined {
     return git && this.getRepository(git).error;
   }
@@ -105,7 +105,7 @@ export class Modules {
         fetching: undefined,
       });
       this.onFetch();
-      // Fetches follow use, so this brings about the next one if the repository is still wanted.
+      // Only a use starts a fetch, so this triggers the next one if the repository is still in use.
       setTimeout(this.onFetch, Math.min(parseDuration(source.fetchInterval ?? DEFAULT_INTERVAL), 3_600_000)).unref();
     };
     if (performance.now() - repository.fetchedAt >= maxAgeMs) repository.fetching ??= fetch().then(finish, finish);
@@ -122,7 +122,7 @@ export class Modules {
       const id = await clone.resolve(`${wanted}^{commit}`);
       if (id) return takeSnapshot(clone, id, subPath);
       throw new Error(
-        `The repository has no ${commit || tag || branch || "default branch"}. Mend git.commit, tag or branch.`,
+        `The repository has no ${commit || tag || branch || "default branch"}. Fix git.commit, tag or branch.`,
       );
     };
     const snapshot = snapshots.get(key) ?? take();

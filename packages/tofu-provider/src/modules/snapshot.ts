@@ -13,7 +13,7 @@ export interface Snapshot {
 
 /** Each machine keeps a copy. */
 const MAX_WHOLE_REPOSITORY_BYTES = 128 * 1024;
-/** A Secret holds 1 MiB, and the inputs need room too. */
+/** A Secret holds 1 MiB, and the inputs need space too. */
 const MAX_ARCHIVE_BYTES = 700 * 1024;
 
 export async function takeSnapshot(clone: Clone, commit: string, given = ""): Promise<Snapshot> {
@@ -24,14 +24,14 @@ export async function takeSnapshot(clone: Clone, commit: string, given = ""): Pr
     const tree = await clone.resolve(`${commit}:${folder}`);
     if (!tree)
       throw new Error(
-        `The commit ${commit.slice(0, 12)} has no folder ${folder}. Mend subPath, or the module's source.`,
+        `The commit ${commit.slice(0, 12)} has no folder ${folder}. Fix subPath, or the module's source.`,
       );
     trees.set(folder, tree);
     for (const { file, source } of await clone.listLocalModuleCalls(commit, folder))
       folders.add(normalizeFolder(posix.join(posix.dirname(file), source)));
   }
 
-  // A module may read any file of its repository, so all of it goes along while that is cheap.
+  // A module may read any file of its repository, so all of it is included while that is cheap.
   const whole = await clone.archive(commit).catch(() => undefined);
   const archive =
     whole && (whole.length <= MAX_WHOLE_REPOSITORY_BYTES || folders.has(""))
@@ -47,6 +47,6 @@ export async function takeSnapshot(clone: Clone, commit: string, given = ""): Pr
 
 function normalizeFolder(path: string): string {
   const normal = posix.normalize(`./${path}/`).replace(/^\.\/|\/$/g, "");
-  if (normal.split("/")[0] === "..") throw new Error(`The folder ${path} is outside the repository. Mend subPath.`);
+  if (normal.split("/")[0] === "..") throw new Error(`The folder ${path} is outside the repository. Fix subPath.`);
   return normal;
 }

@@ -3,12 +3,12 @@ import { parseOptions } from "@nodeyard/config";
 import { Client, fromKubeconfigFile, fromServiceAccount, LeaderElector } from "@nodeyard/kube";
 import { createLogger } from "@nodeyard/service";
 import { getErrorMessage, Leases } from "@nodeyard/types";
-import { hasPendingOrder } from "../stacks/record.ts";
+import { hasPendingOrder } from "../stacks/orders.ts";
 import { Stacks } from "../stacks/stacks.ts";
 import { executeOrder } from "./run.ts";
 
 const OPTIONS = {
-  stack: { value: "NAME", help: "the record whose order is carried out" },
+  stack: { value: "NAME", help: "the record whose order is executed" },
   namespace: { value: "NAME", help: "where the record is" },
   kubeconfig: { value: "FILE", help: "the host cluster" },
   tofu: { value: "FILE", help: "the OpenTofu program" },
@@ -16,7 +16,7 @@ const OPTIONS = {
   "plugin-mirror": { value: "URL", help: "where plugins come from" },
 } as const;
 
-/** `tofu-provider run`: carries out one stack's current order, while it holds that stack's Lease. */
+/** `tofu-provider run`: executes one stack's current order, while it holds that stack's Lease. */
 export async function runCommand(args: string[]): Promise<never> {
   const log = createLogger("tofu-run", "info");
   try {
@@ -39,14 +39,14 @@ export async function runCommand(args: string[]): Promise<never> {
     const [stacks, lease] = [new Stacks(host, namespace), { namespace, name }];
     // An outage of the API server must be long before it is worth interrupting an apply.
     const timing = { leaseSeconds: 30, renewDeadlineMs: 25_000, retryMs: 2000 };
-    let isOver = false;
-    await new LeaderElector(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
+    let mayBeRemoved = false;
+    await new Election(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
       const stack = await stacks.get(name);
       if (stack && hasPendingOrder(stack))
         await executeOrder(stack, { host: host.withFence(fence), settings, log, signals: [stop.signal, fence.signal] });
-      isOver = !stack || stack.order?.goal === "destroy";
+      mayBeRemoved = !stack || stack.order?.goal === "destroy";
     });
-    if (isOver && !(await stacks.get(name))) await host.delete(Leases, lease);
+    if (mayBeRemoved && !(await stacks.get(name))) await host.delete(Leases, lease);
     process.exit(0);
   } catch (error) {
     log.error({ error: getErrorMessage(error) }, "stopped by an error");

@@ -1,16 +1,16 @@
 import { type Client, fromKubeconfigText } from "@nodeyard/kube";
 import { getErrorMessage, readKubeconfigText, readSecretText, Secrets } from "@nodeyard/types";
+import { CREDENTIALS_LABEL } from "../stacks/credentials.ts";
 import type { Inputs } from "../stacks/record.ts";
 import { RunError } from "./tofu.ts";
 
-export const CREDENTIALS_LABEL = "terraform.vcluster.com/provider";
 const TYPE_ANNOTATION = "terraform.vcluster.com/type";
 
 function createMissingError(message: string): RunError {
   return new RunError({ reason: "CredentialsMissing", message });
 }
 
-/** Variables too go through the environment, so that they are in no command line. */
+/** As environment variables, also for a module's variables, so that no command line shows them. */
 export async function readCredentials(
   host: Client,
   namespace: string,
@@ -40,7 +40,7 @@ export async function readTenantKubeconfig(
   const subject = `The Secret ${namespace}/${kubeconfig.name}`;
   const secret = await host.get(Secrets, { namespace, name: kubeconfig.name });
   if (!secret)
-    throw createMissingError(`${subject}, which is to hold the tenant's kubeconfig, does not exist. Create it.`);
+    throw createMissingError(`${subject}, which should hold the tenant's kubeconfig, does not exist. Create it.`);
   try {
     const text = readKubeconfigText(secret, kubeconfig.key);
     fromKubeconfigText(text, { isSelfContained: true });

@@ -1,4 +1,4 @@
-// Whether a module declares what the runner would otherwise add. OpenTofu can tell only after `init`, which needs to know.
+// Whether a module declares what the runner would otherwise add. OpenTofu can tell only after `init`, which depends on the answer.
 
 export interface Declarations {
   hasVariable: boolean;
@@ -20,14 +20,14 @@ export function findDeclarations(files: Record<string, string>): Declarations {
 
 /** Each block's header, after those of the blocks around it. */
 function listHclBlocks(text: string): string[] {
-  const [blocks, around]: [string[], string[]] = [[], []];
+  const [blocks, enclosing]: [string[], string[]] = [[], []];
   let header: string[] = [];
   for (const [token] of text.matchAll(TOKENS)) {
     if (token === "{") {
-      around.push(header.join(" "));
-      blocks.push(around.join(" / "));
+      enclosing.push(header.join(" "));
+      blocks.push(enclosing.join(" / "));
     }
-    if (token === "}") around.pop();
+    if (token === "}") enclosing.pop();
     if (/^[{}\n]$/.test(token)) header = [];
     else if (!/^(#|\/[/*])/.test(token)) header.push(token.replace(/^"|"$/g, ""));
   }

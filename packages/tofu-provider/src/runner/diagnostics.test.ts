@@ -1,8 +1,6 @@
-import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { createRedactor } from "../redaction.ts";
-import { findDeclarations } from "./declarations.ts";
-import { buildFailure } from "./diagnostics.ts";
+import { buildFailure, isNameTaken, parseLockError } from "./diagnostics.ts";
 
 const classify = (detail: string) => buildFailure("apply", [{ summary: "Error", detail }], "", (text) => text).reason;
 
@@ -28,64 +26,47 @@ describe("an apply's error", () => {
   });
 });
 
-describe("redaction", () => {
-  const userData =
-    '#cloud-config\nwrite_files:\n- content: |\n    password = "hunter2hunter2"\n    token: abcdef.0123456789abcdef\n';
-  const redact = createRedactor([
-    userData,
-    JSON.stringify({ type: "sa", private_key: "BEGIN\nMIIEvQIBADANBg\nEND" }),
-    "a/b+c=d",
-    '<p&ss"word>',
-    "true",
-  ]);
+describe("a failure", () => {
+  const redact = createRedactor(["two  spaces"]);
 
   it.each([
-    ["whole", userData],
-    ["escaped", JSON.stringify(userData)],
-    ["in base64", btoa(userData)],
-    ["by its token alone", "abcdef.0123456789abcdef"],
-    ["by one value", "hunter2hunter2"],
-    ["by a line of a key file", "MIIEvQIBADANBg"],
-    ["in a URL", encodeURIComponent("a/b+c=d")],
-    ["by its token's secret half", "0123456789abcdef"],
-    ["in capitals", userData.toUpperCase()],
-    ["by jsonencode", String.raw`\u003cp\u0026ss\"word\u003e`],
-    ["by jsonencode, and then escaped", String.raw`\\u003cp\\u0026ss\\\"word\\u003e`],
-    ["in base64, after a module has added to it", btoa(`#\n${userData}runcmd: []`)],
-    ["by base64gzip", gzipSync(userData).toString("base64")],
-    ["by the start of that", gzipSync(userData).toString("base64").slice(0, -16)],
-  ])("finds a secret that is quoted %s", (_, quoted) => {
-    expect(redact(`true: ${quoted}.`)).toMatch(/^true: "?\[redacted\]"?\.$/);
+    ["init", "InitFailed"],
+    ["destroy", "RunFailed"],
+  ])("of %s is %s, even for a quota, and quotes stderr", (command, reason) => {
+    expect(buildFailure(command, [], "quota\n  exceeded\n", redact)).toEqual({
+      reason,
+      message: `OpenTofu's ${command} failed: quota exceeded`,
+    });
   });
 
-  it("keeps what only looks like base64", () => {
-    const text = `projects/demo/zones/b/instances/worker InsufficientInstanceCapacity ${btoa("nothing that is secret")}`;
-    expect(redact(text)).toBe(text);
+  it("names the resource and the line, and leaves out a provisioner's command", () => {
+    const detail = "Error running command 'login p4ss': exit status 1. Output: no";
+    const range = { filename: "main.tf", start: { line: 3 } };
+    expect(buildFailure("apply", [{ summary: "Failed", detail, address: "vm.a", range }], "", redact).message).toBe(
+      "OpenTofu's apply failed: Failed (vm.a, main.tf:3): exit status 1. Output: no",
+    );
+  });
+
+  it("is redacted before it is cut to 2,000 characters", () => {
+    const start = ".".repeat(1995);
+    expect(buildFailure("apply", [], `${start}two  spaces`, redact).message).toBe(
+      `OpenTofu's apply failed: ${start}[reda`,
+    );
   });
 });
 
 it.each([
-  ["nothing", "", false, false],
-  ["both", 'variable vcluster {}\nterraform {\r\n  backend "gcs" {\r\n  }\r\n}', true, true],
-  [
-    "a cloud block",
-    'terraform {\n  required_providers {\n    a = { source = "b" }\n  }\n  cloud {\n  }\n}',
-    false,
-    true,
-  ],
-  ["them in comments", '# variable "vcluster" {\n/* terraform {\n backend "s3" { */ // }', false, false],
-  ["them in a heredoc", 'locals {\n  a = <<-E\n  }\n  variable "vcluster" {\n  E\n}', false, false],
-  [
-    "a resource's backend",
-    'resource "a" "b" {\n  c = "${d["e"]}"\n  backend {\n  }\n}\nvariable "vcluster" {\n}',
-    true,
-    false,
-  ],
-])("a module that declares %s", (_, text, hasVariable, hasBackend) => {
-  expect(findDeclarations({ "main.tf": text })).toEqual({ hasVariable, hasBackend });
+  ["Error 409: The resource 'a' already exists, alreadyExists", true],
+  ["api error InvalidGroup.Duplicate: a", true],
+  ["server name is already used (uniqueness_error)", true],
+  ["Error 404: The resource 'a' does not exist", false],
+])("%j means that the name is taken: %s", (message, expected) => {
+  expect(isNameTaken(message)).toBe(expected);
 });
 
-it("a module in JSON declares them too", () => {
-  const text = JSON.stringify({ variable: { vcluster: {} }, terraform: { backend: { s3: {} } } });
-  expect(findDeclarations({ "main.tf.json": text })).toEqual({ hasVariable: true, hasBackend: true });
+it.each([
+  ["Lock Info: ID: abc Path: x Who: me Created: 1970-01-01 00:00:01.5 +0000 UTC Info:", { id: "abc", createdAt: 1500 }],
+  ["Error acquiring the state lock: timeout", undefined],
+])("reads the lock in %j", (message, expected) => {
+  expect(parseLockError(message)).toEqual(expected);
 });

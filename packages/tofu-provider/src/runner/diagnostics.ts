@@ -8,7 +8,7 @@ export interface Diagnostic {
   range?: { filename: string; start: { line: number } };
 }
 
-/** How Google, AWS, Azure, Oracle, Hetzner, OpenStack and Kubernetes say that they have no room. */
+/** How Google, AWS, Azure, Oracle, Hetzner, OpenStack and Kubernetes report that they have no capacity. */
 const NO_CAPACITY = [
   /quota.{0,80}(exceeded|reached)|exceed.{0,80}quota|insufficient.{0,40}quota/i,
   /RESOURCE_POOL_EXHAUSTED|does not have enough resources available|STOCK_?OUT|out of stock/i,
@@ -19,7 +19,7 @@ const NO_CAPACITY = [
 
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** `stderr` is all that there is for commands that give no events. */
+/** `stderr` is all that there is for commands that emit no events. */
 export function buildFailure(
   command: string,
   diagnostics: Diagnostic[],
@@ -29,8 +29,8 @@ export function buildFailure(
   const raw = diagnostics.length > 0 ? diagnostics.map(formatDiagnostic).join("\n") : stderr;
   // Redacted before it is reshaped or cut, which could leave a part of a secret that no longer matches.
   const text = redact(raw).replace(/\s+/g, " ").trim();
-  const isFull = command === "apply" && NO_CAPACITY.some((pattern) => pattern.test(raw));
-  const reason = isFull ? "NoCapacity" : ({ init: "InitFailed", apply: "ApplyFailed" }[command] ?? "RunFailed");
+  const isNoCapacity = command === "apply" && NO_CAPACITY.some((pattern) => pattern.test(raw));
+  const reason = isNoCapacity ? "NoCapacity" : ({ init: "InitFailed", apply: "ApplyFailed" }[command] ?? "RunFailed");
   return { reason, message: `OpenTofu's ${command} failed: ${text.slice(0, MAX_MESSAGE_LENGTH)}` };
 }
 

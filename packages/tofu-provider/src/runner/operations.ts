@@ -11,6 +11,8 @@ import {
 } from "../stacks/record.ts";
 import { readAddresses } from "./addresses.ts";
 import { isNameTaken, parseLockError } from "./diagnostics.ts";
+import { updateJournal } from "./journal.ts";
+import { parseResources, type StateResource } from "./state.ts";
 import { type CommandResult, RunError } from "./tofu.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -25,18 +27,18 @@ export interface Operation {
   begin(): Promise<void>;
 }
 
-/** After this, a recovery is interrupted in good order, which puts what it was making into the state. */
+/** After this, a recovery is interrupted gracefully, which saves what it was creating in the state. */
 const RECOVERY_TIMEOUT_MS = 300_000;
 const NON_INTERACTIVE = ["-auto-approve", "-input=false", "-json"];
 
 export async function apply(operation: Operation): Promise<Partial<Result> & { outputs?: Outputs }> {
   const { stack, workspace, journal } = operation;
   await initialize(operation, { hasApplied: true });
-  const reply = await applyOnce(operation);
-  if (reply.failure) throw new RunError(reply.failure);
+  const result = await applyOnce(operation);
+  if (result.failure) throw new RunError(result.failure);
   Object.assign(journal, { isDirty: false, interrupted: [] });
-  const isTracked = !workspace.hasOwnBackend && (reply.created > 0 || stack.applied?.isTracked === true);
-  if (stack.subject.stage === "node") return { isTracked, addresses: readAddresses(reply.outputs.addresses?.value) };
+  const isTracked = !workspace.hasOwnBackend && (result.created > 0 || stack.applied?.isTracked === true);
+  if (stack.subject.stage === "node") return { isTracked, addresses: readAddresses(result.outputs.addresses?.value) };
   // Only this command shows the sensitive ones.
   return { isTracked, outputs: JSON.parse((await runOrThrow(operation, ["output", "-json"])).text) as Outputs };
 }
@@ -45,7 +47,7 @@ export async function destroy(operation: Operation): Promise<void> {
   const { stack, workspace, journal } = operation;
   await initialize(operation);
   const mayBeIncomplete = journal.isDirty || stack.applied?.failure !== undefined || stack.applied === undefined;
-  // A module that could not even be planned has made nothing, and its destroy would fail in the same way for ever.
+  // A module that could not even be planned has created nothing, and its destroy would always fail in the same way.
   if (!mayBeIncomplete || (await prepareStateForDestroy(operation)) > 0)
     await runOrThrow(operation, ["destroy", ...NON_INTERACTIVE]);
   if (!workspace.hasOwnBackend) return;
@@ -58,7 +60,7 @@ export async function destroy(operation: Operation): Promise<void> {
   }
 }
 
-/** Makes the state show all that a failed apply has made, in a form that can be destroyed. Gives how much that is. */
+/** Makes the state show all that a failed apply has created, in a form that can be destroyed. Returns the count. */
 async function prepareStateForDestroy(operation: Operation): Promise<number> {
   const { isDirty, interrupted = [] } = operation.journal;
   let resources = await listResources(operation);
@@ -74,7 +76,7 @@ async function prepareStateForDestroy(operation: Operation): Promise<number> {
 }
 
 /**
- * A killed apply can have made what its state does not show. Applying again brings that into the state. If it
+ * A killed apply may have created resources that its state does not show. Applying again brings them into the state. If it
  * fails, the cause may be that very resource, which has taken the name or the quota.
  */
 async function recover(operation: Operation): Promise<void> {
@@ -91,7 +93,7 @@ async function recover(operation: Operation): Promise<void> {
   if (failure && (isTaken || !limit.signal.aborted)) {
     const advice = isTaken
       ? "A killed apply has left a resource that is not in the state. Delete it by hand."
-      : `A killed apply may have left a resource that is not in the state, and cannot be finished. Mend the cause. Or clean up by hand, and annotate the Secret ${operation.stack.metadata.name} with ${CLEANED_UP}=true.`;
+      : `A killed apply may have left a resource that is not in the state, and cannot be finished. Fix the cause. Or clean up by hand, and annotate the Secret ${operation.stack.metadata.name} with ${CLEANED_UP}=true.`;
     throw new RunError({ reason: "Untracked", message: `${advice} ${failure.message}` });
   }
   Object.assign(operation.journal, { isDirty: false, interrupted: [] });
@@ -99,10 +101,10 @@ async function recover(operation: Operation): Promise<void> {
 
 async function applyOnce(operation: Operation): Promise<CommandResult> {
   const { journal } = operation;
-  const reply = await runPastStaleLock(operation, ["apply", ...NON_INTERACTIVE]);
+  const result = await runPastStaleLock(operation, ["apply", ...NON_INTERACTIVE]);
   if (operation.signal.aborted)
-    journal.interrupted = [...new Set([...(journal.interrupted ?? []), ...reply.unfinished])];
-  return reply;
+    journal.interrupted = [...new Set([...(journal.interrupted ?? []), ...result.unfinished])];
+  return result;
 }
 
 async function initialize(operation: Operation, mark: Journal = {}): Promise<void> {
@@ -119,54 +121,27 @@ async function initialize(operation: Operation, mark: Journal = {}): Promise<voi
 }
 
 async function runOrThrow(operation: Operation, args: string[]): Promise<CommandResult> {
-  const reply = await runPastStaleLock(operation, args);
-  if (reply.failure) throw new RunError(reply.failure);
-  return reply;
+  const result = await runPastStaleLock(operation, args);
+  if (result.failure) throw new RunError(result.failure);
+  return result;
 }
 
-/** A lock is stale if a run of ours died, or if it is older than any run may be. Any other is a person's. */
+/** A lock is stale if a run of ours died, or if it is older than any run may be. Any other belongs to a person. */
 async function runPastStaleLock(operation: Operation, args: string[]): Promise<CommandResult> {
   const { stack, workspace, host, journal, signal } = operation;
-  let reply = await workspace.tofu.run(args, signal);
-  const lock = parseLockError(reply.failure?.message ?? "");
+  let result = await workspace.tofu.run(args, signal);
+  const lock = parseLockError(result.failure?.message ?? "");
   if (lock && (journal.mayHoldLock || Date.now() - lock.createdAt > (stack.inputs?.timeoutMs ?? 0))) {
     if (workspace.hasOwnBackend) await workspace.tofu.run(["force-unlock", "-force", lock.id], signal);
     else
       await host.delete(Leases, { namespace: stack.metadata.namespace, name: getStateNames(stack.metadata.name).lock });
-    reply = await workspace.tofu.run(args, signal);
+    result = await workspace.tofu.run(args, signal);
   }
-  updateJournal(journal, args[0] ?? "", reply);
-  return reply;
-}
-
-function updateJournal(journal: Journal, command: string, { wasKilled, failure }: CommandResult): void {
-  const message = failure?.message ?? "";
-  const hasLocked = ["apply", "destroy"].includes(command) && !parseLockError(message);
-  if (wasKilled || hasLocked) journal.mayHoldLock = wasKilled || message.includes("releasing the state lock");
-  if (command === "apply") journal.isDirty ||= wasKilled || /Failed to (save|persist) state/.test(message);
-}
-
-interface State {
-  resources?: {
-    module?: string;
-    mode: string;
-    type: string;
-    name: string;
-    instances: { index_key?: string | number; status?: string }[];
-  }[];
+  updateJournal(journal, args[0] ?? "", result);
+  return result;
 }
 
 /** From the state itself, because `show` needs every plugin to start. */
-async function listResources(operation: Operation): Promise<{ address: string; tainted: boolean }[]> {
-  const { resources = [] } = JSON.parse((await runOrThrow(operation, ["state", "pull"])).text.trim() || "{}") as State;
-  return resources
-    .filter(({ mode }) => mode === "managed")
-    .flatMap(({ module, type, name, instances }) =>
-      instances.map(({ index_key: key, status }) => ({
-        address: `${module ? `${module}.` : ""}${type}.${name}${key === undefined ? "" : `[${JSON.stringify(key)}]`}`,
-        tainted: status === "tainted",
-      })),
-    );
+async function listResources(operation: Operation): Promise<StateResource[]> {
+  return parseResources((await runOrThrow(operation, ["state", "pull"])).text);
 }
-
-/** A node module may have an output `addresses`, of IP addresses or of `{type, address}`. */

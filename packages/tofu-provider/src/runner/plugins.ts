@@ -35,9 +35,9 @@ export async function preparePlugins(
       const text = await read(own);
       if (!text || text === given) return text;
       // Other runs may be reading it.
-      const draft = `${cached}.${randomUUID()}`;
-      await writeFile(draft, text);
-      await rename(draft, cached);
+      const temporary = `${cached}.${randomUUID()}`;
+      await writeFile(temporary, text);
+      await rename(temporary, cached);
       return text;
     },
   };

@@ -1,15 +1,8 @@
-import { type Client, forwardAbort, hasCode, type Log, pause } from "@nodeyard/kube";
+import { type Client, forwardAbort, hasCode, type Log, pause, repeat, retry } from "@nodeyard/kube";
 import { getErrorMessage, Secrets } from "@nodeyard/types";
-import {
-  encodeFields,
-  type Failure,
-  type Journal,
-  type Order,
-  type Result,
-  type Stack,
-  type StackFields,
-} from "../stacks/record.ts";
+import { encodeFields, type Result, type Stack, type StackFields } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";
+import { planRun } from "./journal.ts";
 import { apply, destroy, type Operation } from "./operations.ts";
 import { RunError } from "./tofu.ts";
 import { openWorkspace, type Settings } from "./workspace.ts";
@@ -24,19 +17,19 @@ export interface Runner {
 
 const POLL_MS = 2000;
 const SAVE_ATTEMPTS = 30;
+const SAVE_RETRY_MS = 1000;
 
 /** Runs the stack's order, and saves the result. If this process dies first, the journal tells the next one. */
 export async function executeOrder(stack: Stack, runner: Runner): Promise<void> {
   const { order, subject, metadata } = stack;
   if (!order) return;
-  const { running: died, ...journal }: Journal = stack.journal ?? {};
-  if (died) Object.assign(journal, { mayHoldLock: true, isDirty: journal.isDirty || died.goal === "apply" });
+  const plan = planRun(stack, order);
+  const { journal } = plan;
   const save = (fields: Partial<StackFields>): Promise<void> => saveWithRetry(runner.host, stack, fields);
 
-  let [achieved, failure]: [Partial<Result> & Pick<StackFields, "outputs">, Failure | undefined] = [{}, undefined];
-  if (died?.run === order.run && order.goal === "apply" && subject.stage === "node") {
-    failure = { reason: "Killed", message: "OpenTofu's runner was killed in the middle of the apply." };
-  } else if (order.goal === "apply" || journal.hasApplied) {
+  let achieved: Partial<Result> & Pick<StackFields, "outputs"> = {};
+  let { failure } = plan;
+  if (plan.shouldExecute) {
     const begin = (): Promise<void> => save({ journal: { ...journal, running: order } });
     try {
       achieved = await execute(stack, runner, { journal, begin });
@@ -73,7 +66,7 @@ async function execute(
     message: `OpenTofu took more than ${timeoutMs / 1000}s to ${stack.order?.goal}. Raise the template's timeout.`,
   };
   const timer = setTimeout(() => interrupt.abort(new RunError(timeout)), timeoutMs);
-  // Half a network is harder to mend than half a machine, so an environment's apply is left to end.
+  // Half a network is harder to fix than half a machine, so an environment's apply is allowed to finish.
   if (stack.order?.goal === "apply" && stack.subject.stage === "node") void interruptOnNewOrder(host, stack, interrupt);
   const workspace = await openWorkspace(stack, runner);
   try {
@@ -93,21 +86,18 @@ async function interruptOnNewOrder(
   interrupt: AbortController,
 ): Promise<void> {
   const stacks = new Stacks(host, metadata.namespace ?? "");
-  for (await pause(POLL_MS, interrupt.signal); !interrupt.signal.aborted; await pause(POLL_MS, interrupt.signal)) {
-    const current: Order | undefined = (await stacks.get(metadata.name).catch(() => undefined))?.order;
+  await pause(POLL_MS, interrupt.signal);
+  await repeat(interrupt.signal, POLL_MS, async () => {
+    const current = (await stacks.get(metadata.name).catch(() => undefined))?.order;
     if (current && current.run !== order?.run) interrupt.abort(new Error("the machine is no longer wanted"));
-  }
+  });
 }
 
-/** Losing a result would cost a sound machine, so a short outage is waited out. The UID keeps it off a later record. */
+/** Losing a result would cost a healthy machine, so it retries through a short outage. The UID protects a newer record. */
 async function saveWithRetry(host: Client, { metadata }: Stack, fields: Partial<StackFields>): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      await host.patch(Secrets, metadata, { metadata: { uid: metadata.uid }, data: encodeFields(fields) });
-      return;
-    } catch (error) {
-      if (attempt >= SAVE_ATTEMPTS || hasCode(error, 403, 404, 409, 422)) throw error;
-      await pause(1000);
-    }
-  }
+  const patch = { metadata: { uid: metadata.uid }, data: encodeFields(fields) };
+  await retry(() => host.patch(Secrets, metadata, patch), {
+    backoff: SAVE_RETRY_MS,
+    shouldRetry: (error, failures) => failures < SAVE_ATTEMPTS && !hasCode(error, 403, 404, 409, 422),
+  });
 }

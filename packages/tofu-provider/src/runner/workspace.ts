@@ -9,6 +9,7 @@ import { readCredentials, readTenantKubeconfig } from "./credentials.ts";
 import { findDeclarations } from "./declarations.ts";
 import { preparePlugins } from "./plugins.ts";
 import { Tofu } from "./tofu.ts";
+import { buildEnvironmentValues, filterEnv } from "./variables.ts";
 
 export interface Settings {
   program: string;
@@ -22,7 +23,7 @@ export interface Settings {
 export interface Workspace {
   tofu: Tofu;
   hasOwnBackend: boolean;
-  /** After `init`. Gives the versions and checksums of its plugins, if it has any. */
+  /** After `init`. Returns the versions and checksums of its plugins, if it has any. */
   cacheLockFile(): Promise<string | undefined>;
   close(): Promise<void>;
 }
@@ -44,7 +45,7 @@ export async function openWorkspace(
   const root = await createWorkDirectory(name);
   const cwd = await unpack(stack, inputs, join(root, "module"));
   const names = (await readdir(cwd)).filter((file) => /\.(tf|tofu)(\.json)?$/.test(file));
-  if (names.length === 0) throw new Error(`the folder "${inputs.subPath}" holds no .tf file. Mend subPath.`);
+  if (names.length === 0) throw new Error(`the folder "${inputs.subPath}" holds no .tf file. Fix subPath.`);
   const texts = await Promise.all(names.map(async (file) => [file, await readFile(join(cwd, file), "utf8")] as const));
   const { hasVariable, hasBackend } = findDeclarations(Object.fromEntries(texts));
 
@@ -58,7 +59,7 @@ export async function openWorkspace(
     }),
     // In a variables file in JSON, no text is ever read as an expression.
     [join(cwd, "nodeyard.auto.tfvars.json")]: JSON.stringify({
-      vcluster: { ...inputs.vcluster, ...buildEnvironmentVariables(stack), kubeConfig },
+      vcluster: { ...inputs.vcluster, ...buildEnvironmentValues(stack), kubeConfig },
     }),
     [join(root, "kubeconfig")]: kubeconfig,
   };
@@ -69,7 +70,7 @@ export async function openWorkspace(
     collectStrings,
   );
   const plugins = await preparePlugins(stack, settings, cwd);
-  const env = { ...inheritEnv(), ...credentials, ...plugins.env, TF_IN_AUTOMATION: "1" };
+  const env = { ...filterEnv(process.env), ...credentials, ...plugins.env, TF_IN_AUTOMATION: "1" };
   return {
     tofu: new Tofu({ program: settings.program, cwd, env, redact: createRedactor(secrets), log, stack: name }),
     hasOwnBackend: hasBackend,
@@ -78,7 +79,7 @@ export async function openWorkspace(
   };
 }
 
-/** What a killed runner of this stack has left holds its secrets, so it goes first. */
+/** What a killed runner of this stack has left holds its secrets, so it is removed first. */
 async function createWorkDirectory(stackName: string): Promise<string> {
   const prefix = `nodeyard-${stackName}-`;
   const left = (await readdir(tmpdir())).filter((name) => name.startsWith(prefix));
@@ -92,20 +93,4 @@ async function unpack({ archive = "" }: Stack, { inline, subPath = "" }: Inputs,
     execFileSync("tar", ["-xzf", "-", "-C", directory], { input: Buffer.from(archive, "base64") });
   else await writeFile(join(directory, inline.trimStart().startsWith("{") ? "main.tf.json" : "main.tf"), inline);
   return join(directory, subPath);
-}
-
-/** The outputs in the older flat form and the newer one, under the older name and the newer one. */
-function buildEnvironmentVariables({ environment }: Stack): object {
-  const values = Object.fromEntries(
-    Object.entries(environment?.outputs ?? {}).map(([name, { value }]) => [name, value]),
-  );
-  const nodeEnvironment = { ...environment?.object, outputs: { ...values, infrastructure: values } };
-  return { nodeEnvironment, networkEnvironment: nodeEnvironment };
-}
-
-/** Workload identity and proxies come this way. What would change OpenTofu's commands, or log secrets, does not. */
-function inheritEnv(): NodeJS.ProcessEnv {
-  return Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^TF_(CLI_ARGS|LOG|WORKSPACE|DATA_DIR)/.test(name)),
-  );
 }

@@ -1,13 +1,11 @@
-// What a module is run with.
+// A draft is a stack's record before it is saved: the module, and all that it is run with.
 import type { Client } from "@nodeyard/kube";
-import { PermanentFailure } from "@nodeyard/provider";
+
 import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, parseKey, Secrets } from "@nodeyard/types";
 import type { Modules } from "../modules/modules.ts";
-import { CREDENTIALS_LABEL } from "../runner/credentials.ts";
+import { CREDENTIALS_LABEL, CREDENTIALS_PROPERTY, selectCredentials } from "./credentials.ts";
 import type { Subject } from "./record.ts";
 import type { StackDraft } from "./stacks.ts";
-
-export const CREDENTIALS_PROPERTY = "terraform.vcluster.com/credentials";
 
 /** A cloud's own controller does not understand our provider IDs, and would delete the nodes. */
 const DEFAULT_PROPERTIES = { "vcluster.com/ccm-enabled": "false" };
@@ -23,9 +21,9 @@ export interface StackRequest extends Omit<Subject, "revision"> {
 
 export async function buildDraft(
   { host, modules, namespace }: { host: Client; modules: Modules; namespace: string },
-  use: StackRequest,
+  request: StackRequest,
 ): Promise<StackDraft> {
-  const { provider, template, tenant, properties: given, values, ...subject } = use;
+  const { provider, template, tenant, properties: given, values, ...subject } = request;
   const properties: Labels = { ...DEFAULT_PROPERTIES, ...given };
   const [{ archive, inline, subPath, revision }, credentials] = await Promise.all([
     modules.resolve(template),
@@ -49,18 +47,7 @@ export async function buildDraft(
 }
 
 /** Only from the provider's own namespace, because vCluster copies tenants' Secrets to the host with their labels. */
-async function findCredentials(host: Client, namespace: string, provider: string, choice = "*"): Promise<string[]> {
+async function findCredentials(host: Client, namespace: string, provider: string, choice?: string): Promise<string[]> {
   const secrets = await host.list(Secrets, { namespace, labelSelector: `${CREDENTIALS_LABEL}=${provider}` });
-  const known = secrets.map(({ metadata }) => metadata.name);
-  const names = choice === "*" ? known : choice.split(",").map((name) => parseKey(name.trim()).name);
-  const missing = names.find((name) => !known.includes(name));
-  if (missing !== undefined) {
-    const message = `The Secret ${namespace}/${missing} does not exist, or lacks the label ${CREDENTIALS_LABEL}=${provider}. Mend that, or the property ${CREDENTIALS_PROPERTY}.`;
-    throw new PermanentFailure("CredentialsMissing", message);
-  }
-  const keys = secrets.flatMap(({ metadata, data = {} }) => (names.includes(metadata.name) ? Object.keys(data) : []));
-  const duplicate = keys.find((key, index) => keys.indexOf(key) < index);
-  if (!duplicate) return names;
-  const message = `Several of the Secrets ${names.join(", ")} have the key ${duplicate}. Name one in the property ${CREDENTIALS_PROPERTY}.`;
-  throw new PermanentFailure("CredentialsAmbiguous", message);
+  return selectCredentials(secrets, { namespace, provider, choice });
 }

@@ -1,13 +1,13 @@
 // A stack is one use of a module: a machine, or a stage of an environment. Its record is a Secret that holds all that is
 // needed to destroy it again. The provider writes the order, and a runner the rest.
-import { type Backoff, computeBackoffMs } from "@nodeyard/kube";
+
 import { GROUP, type MachineAddress, type NodeEnvironment, readSecretText, type Secret } from "@nodeyard/types";
 
 export type Stage = "node" | "infrastructure" | "kubernetes";
 
 export const StackLabel = { stage: `${GROUP}/tofu-stage`, environment: `${GROUP}/tofu-environment` } as const;
 
-/** On a record: the operator's word that the cloud holds nothing of this stack but what its state shows. */
+/** On a record: the operator confirms that the cloud holds nothing of this stack except what its state shows. */
 export const CLEANED_UP = `${GROUP}/cleaned-up`;
 
 export interface Inputs {
@@ -17,7 +17,7 @@ export interface Inputs {
   timeoutMs: number;
   vcluster: Record<string, unknown>;
   provider: string;
-  /** Only their names, so that they can be renewed. */
+  /** Only their names, so that they can be rotated. */
   credentials: string[];
   kubeconfig?: { name: string; key?: string };
   /** For a module with a backend of its own. */
@@ -50,7 +50,7 @@ export interface Result {
   run: number;
   at: string;
   failure?: Failure;
-  /** In a row. */
+  /** Consecutive failures. */
   failures: number;
   /** Its state is in a Secret of the provider's, and holds resources. */
   isTracked?: boolean;
@@ -58,7 +58,7 @@ export interface Result {
 }
 
 export interface Journal {
-  /** Set before OpenTofu starts, and cleared with the result. The next runner learns from it that one has died. */
+  /** Set before OpenTofu starts, and cleared with the result. It tells the next runner that the last one died. */
   running?: Order;
   /** If not, there is nothing to destroy. */
   hasApplied?: boolean;
@@ -122,25 +122,8 @@ export const STACK_CACHE = {
   indexes: { environment: (record: Secret) => [getEnvironmentKey(parseStack(record))] },
 };
 
-/** The result of its current order. */
-export function getCurrentResult({ order, applied, destroyed }: StackFields): Result | undefined {
-  const result = order?.goal === "apply" ? applied : destroyed;
-  return result?.run === order?.run ? result : undefined;
-}
-
 export function isCleanedUp({ metadata }: Stack): boolean {
   return metadata.annotations?.[CLEANED_UP] === "true";
-}
-
-export function hasPendingOrder(stack: StackFields): boolean {
-  return stack.order !== undefined && !getCurrentResult(stack);
-}
-
-const RETRY: Backoff = { initialMs: 5000, maxMs: 300_000 };
-
-/** Until a failed run is to be tried again. */
-export function getRetryDelayMs({ at, failures }: Result): number {
-  return Date.parse(at) + computeBackoffMs(RETRY, failures) - Date.now();
 }
 
 /** The names that OpenTofu's kubernetes backend gives them. */

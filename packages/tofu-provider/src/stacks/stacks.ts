@@ -1,10 +1,10 @@
 import { gunzipSync } from "node:zlib";
 import { type Client, setFinalizer } from "@nodeyard/kube";
 import { computeDigest, GROUP, Leases, Secrets } from "@nodeyard/types";
+import { getCurrentResult } from "./orders.ts";
 import {
   CLEANED_UP,
   encodeFields,
-  getCurrentResult,
   getEnvironmentKey,
   getStateNames,
   isCleanedUp,
@@ -17,7 +17,7 @@ import {
 
 export type StackDraft = StackFields & Pick<Stack, "archive">;
 
-/** If a record and its state were both deleted, as with their namespace, the stack would pass for destroyed. */
+/** If a record and its state were both deleted, as with their namespace, the stack would look destroyed. */
 const FINALIZER = `${GROUP}/stack`;
 
 /** The records of stacks. Every read is live, and every order applies only to the version that was read. */
@@ -60,7 +60,7 @@ export class Stacks {
     return this.update(stack, { ...changes, order: { run: (stack.order?.run ?? 0) + 1, goal } });
   }
 
-  /** Has the stack destroyed, and then removes it. While its last destroy has failed, it throws the cause. */
+  /** Orders the stack's destroy, and then removes its record. While its last destroy has failed, it throws the cause. */
   async tearDown(name: string): Promise<"going" | "gone"> {
     const stack = await this.get(name);
     if (!stack) {
@@ -86,7 +86,7 @@ export class Stacks {
     return "gone";
   }
 
-  /** The record goes last, so that a removal that was cut off is taken up again. */
+  /** The record is deleted last, so that an interrupted removal is resumed. */
   async forget({ metadata, order }: Stack): Promise<void> {
     const { host, namespace } = this;
     const { secret, lock } = getStateNames(metadata.name);

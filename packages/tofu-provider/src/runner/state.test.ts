@@ -1,0 +1,24 @@
+import { expect, it } from "vitest";
+import { parseResources } from "./state.ts";
+
+it("lists each managed instance by the address that untaint takes", () => {
+  const resources = [
+    { mode: "data", type: "image", name: "a", instances: [{}] },
+    { mode: "managed", type: "vm", name: "b", instances: [{ status: "tainted" }] },
+    { mode: "managed", module: "module.m", type: "disk", name: "c", instances: [{ index_key: 0 }, { index_key: "x" }] },
+    { mode: "managed", type: "vm", name: "empty", instances: [] },
+  ];
+  expect(parseResources(JSON.stringify({ resources }))).toEqual([
+    { address: "vm.b", tainted: true },
+    { address: "module.m.disk.c[0]", tainted: false },
+    { address: 'module.m.disk.c["x"]', tainted: false },
+  ]);
+});
+
+it.each(["", "\n", "{}"])("finds none in %j", (text) => {
+  expect(parseResources(text)).toEqual([]);
+});
+
+it("does not take a damaged state for an empty one", () => {
+  expect(() => parseResources('{"resources":')).toThrow(SyntaxError);
+});

@@ -1,0 +1,18 @@
+import { expect, it } from "vitest";
+import { buildStack } from "../test-fixtures.ts";
+import { buildEnvironmentValues, filterEnv } from "./variables.ts";
+
+it("gives a module the environment's outputs in both forms, under both names", () => {
+  const environment = { object: { metadata: { name: "e" } }, outputs: { subnet: { value: ["a"], sensitive: true } } };
+  const expected = { metadata: { name: "e" }, outputs: { subnet: ["a"], infrastructure: { subnet: ["a"] } } };
+  expect(buildEnvironmentValues(buildStack({ environment }))).toEqual({
+    nodeEnvironment: expected,
+    networkEnvironment: expected,
+  });
+});
+
+it("passes on the environment, except for what changes OpenTofu's commands or logs", () => {
+  const kept = { HTTPS_PROXY: "a", AWS_ROLE_ARN: "b", TF_VAR_size: "c" };
+  const dropped = { TF_CLI_ARGS_apply: "d", TF_LOG: "e", TF_LOG_PATH: "f", TF_WORKSPACE: "g", TF_DATA_DIR: "h" };
+  expect(filterEnv({ ...kept, ...dropped })).toEqual(kept);
+});
