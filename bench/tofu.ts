@@ -51,7 +51,7 @@ async function compare(lab: Lab, { client }: Cluster, seconds: number): Promise<
     metadata: { name },
     spec: { terraform: { nodeTemplate: { inline }, nodeTypes } },
   });
-  await until("the catalogue", async () => (await client.get(NodeProviders, { name }))?.status?.phase === "Available");
+  await until("the node types", async () => (await client.get(NodeProviders, { name }))?.status?.phase === "Available");
   const claims = new Informer(client, MachineClaims, { log: lab.log });
   void claims.run(lab.closed);
   const cwd = join(lab.directory, name);

@@ -1,4 +1,4 @@
-// One real machine with a real sshd, lent again and again.
+// One real machine with a real sshd, allocated again and again.
 import { json } from "node:stream/consumers";
 import { AutoNodesEnvironment, until } from "@nodeyard/lab";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
@@ -22,7 +22,7 @@ const containing = (text: string) => expect.stringContaining(text);
 const sh = (script: string) => machine.exec("sh", "-ec", script);
 
 describe("a host", { sequential: true }, () => {
-  it("is not lent with another key, with less than its type says, or while it is someone's node", async () => {
+  it("is not allocated with another key, with less than its type says, or while it is someone's node", async () => {
     await offer({}, { hosts: [{ ...rack.entry, hostKey: `SHA256:${"A".repeat(43)}` }] });
     await expect.poll(type, POLL).toMatchObject({
       available: 0,
@@ -110,7 +110,7 @@ describe("a host", { sequential: true }, () => {
   it.each([
     ["this release", "true"],
     ["release 0.1", AS_ALLOCATED_BY_FIRST_RELEASE],
-  ])("that %s has lent keeps its own settings, and loses those of the join", async (release, adapt) => {
+  ])("that %s allocated keeps its own settings, and loses those of the join", async (release, adapt) => {
     const untouched = {
       "/etc/rancher/rke2/config.yaml.d/50 my rack.yaml": "own",
       "/etc/rancher/k3s/registries.yaml": "own",
@@ -175,7 +175,7 @@ esac`;
     expect(await sh("find /etc/containerd -type f -printf '%P\\n' | sort")).toBe("config.toml\npod-network.json\n");
   });
 
-  it("whose join fails or hangs is reset, and keeps the join's words to itself", async () => {
+  it("whose join fails or hangs is reset, and keeps the join's output on the host", async () => {
     await waitUntilFree();
     const failing = await fixture.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
     await expect
@@ -231,7 +231,7 @@ esac`;
 
   describeLostRecords(rack);
 
-  it("with hooks is switched on for a loan, re-imaged after it, and trusted with its new key", async () => {
+  it("with hooks is powered on for an allocation, re-imaged after it, and trusted with its new key", async () => {
     const calls: string[] = [];
     const url = await lab.serveHttp(async (request) => {
       const {
@@ -257,7 +257,7 @@ esac`;
     });
     const hook = { url, tokenSecretRef: { name: "hook" } };
     await offer({ hooks: { powerOn: hook, powerOff: hook, reimage: hook } });
-    // Its last loan was before there was a hook.
+    // Its last allocation was before there was a hook.
     await expect.poll(() => calls, POLL).toEqual(["reimage rack-1", "reimage rack-1", "powerOff rack-1"]);
     calls.length = 0;
     await deleteAndWait(await allocate({ namespace: "other" }));

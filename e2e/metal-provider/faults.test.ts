@@ -12,7 +12,7 @@ import { POLL, setUpRack } from "./rack.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 12);
 const OWNER = "/var/lib/kubelet/owner";
-const CONFLICTS = "/root/trespasses";
+const CONFLICTS = "/root/conflicts";
 
 const rack = (bestTier.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
 const { host, machine, fixture, waitUntilFree, allocate, deleteAndWait } = rack;
@@ -22,7 +22,7 @@ beforeEach((context) => requireRealMachines(context));
 const sh = (script: string) => machine.exec("sh", "-c", script);
 const read = (file: string) => sh(`cat ${file} 2>/dev/null || true`);
 
-/** It signs the host where a reset wipes, and tells on itself elsewhere if it finds another's name there. */
+/** It writes its name where a reset wipes, and records a conflict elsewhere if it finds another name there. */
 const buildJoinData = (name: string) => ({
   script: `mkdir -p /var/lib/kubelet
 [ ! -e ${OWNER} ] || grep -qx ${name} ${OWNER} || echo "${name} found $(cat ${OWNER})" >>${CONFLICTS}
@@ -106,7 +106,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
         for (const { metadata } of claims) await host.client.delete(MachineClaims, metadata);
         return claims.length === 0;
       };
-      await until(`the claims of ${namespace} to go`, areGone, { timeoutMs: 240_000 });
+      await until(`the claims of ${namespace} to be deleted`, areGone, { timeoutMs: 240_000 });
     }
   }
 
@@ -141,7 +141,7 @@ describe(`with the seed ${SEED}`, { sequential: true, timeout: 300_000 + COUNT *
         claimRepeatedly(name, createRandom(SEED + 1000 * index), stop.signal),
       ),
     ]);
-    rack.lab.log.info({ faults: COUNT, loans: allocations.served }, "survived");
+    rack.lab.log.info({ faults: COUNT, allocations: allocations.served }, "survived");
     expect([allocations.wiped, await read(CONFLICTS)]).toEqual([[], ""]);
   });
 

@@ -3,10 +3,11 @@ import { onTestFinished } from "vitest";
 
 export type Files = Record<string, string>;
 
-const PLACES = `/etc/rancher /etc/kubernetes /etc/cni /etc/containerd/certs.d /etc/systemd/system/rke2-agent.service.d
+const DIRECTORIES =
+  `/etc/rancher /etc/kubernetes /etc/cni /etc/containerd/certs.d /etc/systemd/system/rke2-agent.service.d
   /var/lib/kubelet /var/lib/rancher /var/lib/nodeyard`.split(/\s+/);
 
-/** Leaves a lent host as release 0.1 did: with its mark, and no copy of its own files. */
+/** Leaves an allocated host as release 0.1 did: with its allocation file, and no copy of its own files. */
 export const AS_ALLOCATED_BY_FIRST_RELEASE = "rm -r /var/lib/nodeyard/own /var/lib/nodeyard/changed";
 
 export function buildWriteScript(files: Files): string {
@@ -22,7 +23,7 @@ export async function readHostFiles(machine: RealMachine): Promise<Files> {
     "-c",
     'find "$@" -type f -exec grep -Ham1 "" {} + 2>/dev/null || true',
     "sh",
-    ...PLACES,
+    ...DIRECTORIES,
   );
   return Object.fromEntries([...lines.matchAll(/^([^:\n]+):(.*)$/gm)].map(([, path, text]) => [path, text]));
 }

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
 import { POLL, type setUpRack } from "./rack.ts";
 
-/** They run in allocation.test.ts, to spare a machine. */
+/** They run in allocation.test.ts, to share its machine. */
 export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
   const { host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
   const sh = (script: string) => machine.exec("sh", "-ec", script);
@@ -14,7 +14,7 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
       if (metadata.name.startsWith("used-")) await host.client.delete(Secrets, metadata);
   }
 
-  it("remembers its tenant when it is taken off the list or moves, until the operator says that it was re-imaged", async () => {
+  it("remembers its tenant when it is removed from the list or moves, until the operator says that it was re-imaged", async () => {
     await offer({}, { hosts: [] });
     await expect.poll(type, POLL).toMatchObject({ reason: "NoHosts" });
     await offer({}, { hosts: [{ ...rack.entry, port: 2222 }] });
@@ -43,13 +43,13 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
     }
     async function declareReimaged() {
       await rack.requestAction("reimaged");
-      await until("the order to be carried out", async () => {
+      await until("the action to be applied", async () => {
         const { state, metadata } = (await record())!;
         return state === "Free" && !metadata.annotations?.["nodeyard.dev/action"];
       });
     }
 
-    it("when it is deleted during a loan, and the tenant hides its traces", async () => {
+    it("when it is deleted during an allocation, and the tenant hides its traces", async () => {
       const claim = await allocate({
         namespace: "other",
         join: { script: "install -D /dev/null /var/lib/kubelet/joined" },
@@ -61,7 +61,7 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
       expect(await sh("ls /var/lib/kubelet || true")).not.toContain("joined");
     });
 
-    it("when it is restored from before the loan with all else, and the tenant hides its traces", async () => {
+    it("when it is restored from before the allocation with all else, and the tenant hides its traces", async () => {
       await declareReimaged();
       const { data } = toConfigMap((await record())!);
       await deleteAndWait(await allocate({ namespace: "other" }));
@@ -71,7 +71,7 @@ export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>)
       await expectRefusal();
     });
 
-    it("when the provider is installed anew", async () => {
+    it("when the provider is reinstalled", async () => {
       await declareReimaged();
       await deleteAndWait(await allocate({ namespace: "other" }));
       await offer({}, { hosts: [] });

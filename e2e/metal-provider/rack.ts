@@ -10,7 +10,7 @@ import { type ClaimOptions, createProviderFixture, installProvider } from "../su
 
 export const POLL = { interval: 200, timeout: 100_000 };
 
-/** metal-provider with its chart's rights, one real machine, and tenants of these names. */
+/** metal-provider with its chart's RBAC rules, one real machine, and tenants of these names. */
 export async function setUpRack(...tenantNames: string[]) {
   const lab = await labForFile("real");
   const keyFile = join(lab.directory, "login");

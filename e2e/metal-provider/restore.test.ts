@@ -1,4 +1,4 @@
-// A lent host, on a cluster that is restored with new UIDs.
+// An allocated host, on a cluster that is restored with new UIDs.
 import { ConfigMaps, MachineClaims } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { backUpAndDelete, forceDelete } from "../support/backup.ts";

@@ -6,7 +6,7 @@ import { describeRemainingEnvironments } from "../../packages/tofu-provider/src/
 import { buildFileModule } from "../support/tofu.ts";
 import { deleteAndWait, POLL, type setUpTofuProvider } from "./setup.ts";
 
-/** They run in modules.test.ts, to spare a cluster. */
+/** They run in modules.test.ts, to share its cluster. */
 export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   const { client } = host;
   const getEnvironment =
@@ -102,7 +102,7 @@ export function describeEnvironments({ host, offer }: Awaited<ReturnType<typeof 
       );
       await expect.poll(() => cloud.read("newer"), POLL).toBe("on");
 
-      // With the kubeconfig gone, that stage is let go.
+      // With the kubeconfig gone, that stage is forgotten.
       await expect.poll(getEnvironment(cloud.name), POLL).toMatchObject({ status: { reason: "Applied" } });
       await client.delete(Secrets, { namespace: "nodeyard", name: "team" });
       await deleteAndWait(machine);

@@ -24,12 +24,12 @@ const USER_DATA = "#cloud-config\nruncmd: []\n";
 /** The longest names that a tenant and a pool's claim can have, and both start with a digit. */
 const [TENANT, CLAIM] = ["1".padEnd(63, "t"), `${"2".padEnd(40, "p")}-0123456789ab`];
 
-/** They run in modules.test.ts, to spare a cluster. */
+/** They run in modules.test.ts, to share its cluster. */
 export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   const { client } = host;
   const directory = join(lab.directory, "gce");
   const modules = new Modules(client, { namespace, directory, log: lab.log, signal: lab.closed });
-  const parts = { host: client, namespace, modules, stacks: new Stacks(client, namespace) };
+  const dependencies = { host: client, namespace, modules, stacks: new Stacks(client, namespace) };
   const pluginMirror = join(directory, "mirror");
   let provider: NodeProvider;
 
@@ -61,7 +61,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
       await tofu("init", "-input=false");
       await tofu("plan", "-input=false", "-out=plan");
       const { root_module: root, outputs } = JSON.parse(await tofu("show", "-json", "-plan=plan")).planned_values;
-      const resources: { type: string; values: object }[] = root.resources;
+      const resources: { type: string; values: { name?: string } }[] = root.resources;
       return { outputs, resources: Object.fromEntries(resources.map(({ type, values }) => [type, values])) };
     } finally {
       await workspace.close();
@@ -100,13 +100,13 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
         },
       };
       const machine = { claim, location: { stack: name, namespace } };
-      await new TofuBackEnd(parts).build(provider, machine, { userdata: USER_DATA, script: "" });
-      return (await parts.stacks.get(name))!;
+      await new TofuBackEnd(dependencies).build(provider, machine, { userdata: USER_DATA, script: "" });
+      return (await dependencies.stacks.get(name))!;
     }
 
     it("plans a tenant's network", async ({ expect }) => {
       const { metadata, spec } = (await draftMachine("first")).subject.environment!;
-      const draft = await buildDraft(parts, {
+      const draft = await buildDraft(dependencies, {
         stage: "infrastructure",
         owner: toKey(metadata),
         provider,
@@ -123,7 +123,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
         });
       const { resources, outputs } = await planAs(metadata.name);
       const second = await planAs(`${metadata.name}.us-east1-0123abcd`);
-      expect(second.resources.google_compute_network.name).not.toBe(resources.google_compute_network.name);
+      expect(second.resources.google_compute_network!.name).not.toBe(resources.google_compute_network!.name);
       expect(resources).toMatchObject({
         google_compute_network: { project: "my-project", auto_create_subnetworks: false },
         google_compute_subnetwork: { ip_cidr_range: "10.10.0.0/16" },

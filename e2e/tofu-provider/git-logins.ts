@@ -11,7 +11,7 @@ const PASSWORD = "s3cret-git:p@ss/wörd $(x)";
 const LOGIN = `robot:${PASSWORD}`;
 const FORMS = ["s3cret-git", Buffer.from(LOGIN).toString("base64")];
 
-/** They run in modules.test.ts, to spare a cluster. */
+/** They run in modules.test.ts, to share its cluster. */
 export function describeGitLogins({ lab, host, offer, logs }: Awaited<ReturnType<typeof setUpTofuProvider>>) {
   const { client } = host;
   const secretRef = (key: string) => ({ secretName: "git-login", secretNamespace: "vcluster-platform", key });

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { Lab } from "@nodeyard/lab";
 
-/** Git's own HTTP server, on loopback, behind a password. Gives the repository's URL. */
+/** Git's own HTTP server, on loopback, behind a password. Returns the repository's URL. */
 export async function serveGit(
   lab: Lab,
   repository: string,

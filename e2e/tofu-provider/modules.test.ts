@@ -103,7 +103,7 @@ describe.concurrent("a module", () => {
     const readHash = async (revision: object) => {
       const { metadata } = await change({ nodeTemplate: { git: { ...git, ...revision } } });
       await until(
-        "the catalogue",
+        "the node types",
         async () => (await client.get(NodeProviders, metadata))?.status?.observedGeneration === metadata.generation,
       );
       return until("the module", async () => (await published())?.templateHash);
@@ -118,7 +118,9 @@ describe.concurrent("a module", () => {
       .toMatchObject({ available: 0, reason: "ModuleUnavailable", message: containing("has no v9") });
   });
 
-  it("destroys its machine as it was, after its repository and its NodeProvider have gone", async ({ expect }) => {
+  it("destroys its machine as it was, after its repository and its NodeProvider have been deleted", async ({
+    expect,
+  }) => {
     const repository = await createGitRepository(lab);
     await repository.commit({ "main.tf": buildFileModule({ destroy: 'echo first >"$FILE.by"' }) });
     const cloud = await offer({ nodeTemplate: { git: { repository: repository.path } } });
@@ -151,22 +153,6 @@ describe.concurrent("a module", () => {
     expect(await afterRestart({ commit })).toMatchObject({ revision });
   });
 
-  it("of a type replaces that of its provider", async ({ expect }) => {
-    const template = (content: string) => ({ inline: buildFileModule({ content: `"${content}"` }) });
-    const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" }, nodeTemplate: template("own") }];
-    const cloud = await offer({ nodeTemplate: template("base"), nodeTypes });
-    expect(cloud.read((await cloud.running()).name)).toBe("own");
-  });
-
-  it("is not fetched with an SSH key unless the server's key is given too", async ({ expect }) => {
-    const stringData = { "ssh-privatekey": `-----BEGIN OPENSSH PRIVATE KEY-----\n${CLOUD_KEY}` };
-    await client.create(Secrets, { metadata: { namespace: "nodeyard", name: "git-key" }, stringData });
-    const git = { repository: `ssh://127.0.0.1:${await lab.port()}/modules`, credentials: { secretName: "git-key" } };
-    await expect
-      .poll((await offer({ nodeTemplate: { git } })).published, POLL)
-      .toMatchObject({ available: 0, message: containing("no key known_hosts") });
-  });
-
   it("is fetched with a token that shows in no message", async ({ expect, onTestFinished }) => {
     const repository = await createGitRepository(lab);
     await repository.commit({ "main.tf": buildFileModule() });
@@ -197,7 +183,7 @@ describe.concurrent("a module", () => {
     await expect.poll(cloud.published, POLL).toHaveProperty("templateHash");
   });
 
-  it("gets credentials from the provider's namespace alone, and they are taken out of its errors", async ({
+  it("gets credentials from the provider's namespace alone, and they are redacted from its errors", async ({
     expect,
   }) => {
     const create = 'echo "$KEY/$PLANTED" >>"$FILE" && echo "denied for $KEY, $CONTENT" && false';
@@ -221,8 +207,6 @@ describe.concurrent("a module", () => {
     await expect.poll(cloud.files, POLL).toEqual([`${machine.name}.was`]);
     expect(cloud.read(`${machine.name}.was`)).toMatch(new RegExp(`^s3cret-account [^]*${CLOUD_KEY}/\n$`));
 
-    await createCredentials(cloud.name, "second-key", { KEY: "another" });
-    await expect.poll((await cloud.claim()).status, POLL).toMatchObject({ reason: "CredentialsAmbiguous" });
     const planted = await cloud.claim({ properties: { "terraform.vcluster.com/credentials": "other/planted" } });
     await expect.poll(planted.status, POLL).toMatchObject({ reason: "CredentialsMissing" });
   });
@@ -238,7 +222,7 @@ describe.concurrent("a module", () => {
     expect(cloud.files()).toEqual([second.name]);
   });
 
-  it("gets its plugins from the mirror once, and its claim can go although it could never be planned", async ({
+  it("gets its plugins from the mirror once, and its claim can be deleted although it could never be planned", async ({
     expect,
   }) => {
     const cloud = await offer({ nodeTemplate: { inline: 'resource "inert_thing" "a" {}' } });

@@ -120,7 +120,7 @@ async function findOpenTofu(machine: string): Promise<number> {
 }
 
 describe("a pool on OpenTofu", { sequential: true }, () => {
-  it("gives a pod the next type when an apply is killed, and destroys what that had made", async () => {
+  it("gives a pod the next type when an apply is killed, and destroys what that had created", async () => {
     // A lab machine joins within a second, and could take the pod before the kill. The next test has that order.
     api.staysOff = true;
     const [{ machine, answer }] = await Promise.all([holdCall("PUT"), env.deploy("workers")]);
@@ -155,7 +155,7 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
       .toEqual([...(await env.listPodNodes("workers")), ...(await env.listPodNodes("large"))].sort());
   });
 
-  it("takes a quota error for no capacity, and shows its words only on the host", async () => {
+  it("takes a quota error for no capacity, and shows its text only on the host", async () => {
     api.before = ({ method }) => (method === "PUT" ? "Quota 'CPUS' exceeded. Limit: 8.0 in region west." : undefined);
     await env.deploy("workers", { replicas: 2, requests: { cpu: "5" } });
     const events = async () => (await env.listEventMessages("workers", "MachineFailed")).join();
@@ -166,7 +166,7 @@ describe("a pool on OpenTofu", { sequential: true }, () => {
     ]);
   });
 
-  it("leaves nothing when the pods go, although OpenTofu and the provider are killed in the destroy", async () => {
+  it("leaves nothing when the pods are deleted, although OpenTofu and the provider are killed in the destroy", async () => {
     // By name, because the claims that the quota refuses are destroyed too.
     const [{ machine, answer }] = await Promise.all([
       holdCall("DELETE", `machines/${machines()[0]}`),

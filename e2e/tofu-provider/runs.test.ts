@@ -66,7 +66,7 @@ const subject: Subject = {
 };
 
 describe.concurrent("tofu-provider", () => {
-  it("destroys what an apply had made when its pod was lost, past the lock that it left", async ({ expect }) => {
+  it("destroys what an apply had created when its pod was lost, past the lock that it left", async ({ expect }) => {
     const cloud = await createGatedProvider({ create: GATE });
     const machine = await cloud.claim();
     await expect.poll(cloud.files, POLL).toContain(machine.name);
@@ -114,7 +114,9 @@ describe.concurrent("tofu-provider", () => {
     expect(cloud.files()).not.toContain(machine.name);
   });
 
-  it("interrupts an apply that takes too long, or whose claim goes, and destroys what it made", async ({ expect }) => {
+  it("interrupts an apply that takes too long, or whose claim is deleted, and destroys what it created", async ({
+    expect,
+  }) => {
     const [slow, unwanted] = await Promise.all([
       createGatedProvider({ create: GATE }, "15s"),
       createGatedProvider({ create: GATE }),

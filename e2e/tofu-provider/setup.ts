@@ -1,4 +1,4 @@
-// tofu-provider with its chart's rights and Jobs, and a folder for a cloud.
+// tofu-provider with its chart's RBAC rules and Jobs, and a folder for a cloud.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "@nodeyard/lab";
@@ -77,5 +77,5 @@ export async function deleteAndWait({
   read: () => Promise<unknown>;
 }): Promise<void> {
   await release();
-  await until("a claim to go", async () => !(await read()), { timeoutMs: POLL.timeout });
+  await until("a claim to be deleted", async () => !(await read()), { timeoutMs: POLL.timeout });
 }
