@@ -40,7 +40,7 @@ export async function runCommand(args: string[]): Promise<never> {
     // An outage of the API server must be long before it is worth interrupting an apply.
     const timing = { leaseSeconds: 30, renewDeadlineMs: 25_000, retryMs: 2000 };
     let mayBeRemoved = false;
-    await new Election(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
+    await new LeaderElector(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
       const stack = await stacks.get(name);
       if (stack && hasPendingOrder(stack))
         await executeOrder(stack, { host: host.withFence(fence), settings, log, signals: [stop.signal, fence.signal] });
