@@ -56,7 +56,7 @@ export function describeGitLogins({ lab, host, offer, logs }: Awaited<ReturnType
       expect(written.filter((text) => FORMS.some((form) => text.includes(form)))).toEqual([]);
     });
 
-    it("are refused beside git.credentials", async ({ expect }) => {
+    it("are refused together with git.credentials", async ({ expect }) => {
       const git = { repository: "https://git.invalid/modules", credentials: secretRef("pat"), password };
       await expect(offer({ nodeTemplate: { git } })).rejects.toThrow("set credentials, or username and password");
     });
