@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/awslabs/operatorpkg/controller"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/karpenter/pkg/apis"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -17,9 +16,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/node/health"
-	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
-	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/yaml"
 )
 
@@ -45,48 +42,31 @@ func run() error {
 		return err
 	}
 
-	plain := &provider{shim: dialShim(socket)}
-	if err := plain.shim.call(ctx, "Settings", struct{}{}, &plain.settings); err != nil {
+	undecorated := &provider{shim: dialShim(socket)}
+	if err := undecorated.shim.call(ctx, "Settings", struct{}{}, &undecorated.settings); err != nil {
 		return err
 	}
 	// These have no lock, so they can change only before the controllers start.
-	v1.WellKnownLabels.Insert(plain.settings.LabelKeys...)
-	cloudprovider.ReservationIDLabel = plain.settings.ReservationLabel
-	cloudprovider.ReservedCapacityLabels.Insert(plain.settings.ReservationLabel)
-	scheduling.KnownEphemeralTaintKeyPrefixes = append(
-		scheduling.KnownEphemeralTaintKeyPrefixes, plain.settings.StartupTaintPrefixes...,
-	)
+	v1.WellKnownLabels.Insert(undecorated.settings.LabelKeys...)
+	cloudprovider.ReservationIDLabel = undecorated.settings.ReservationLabel
+	cloudprovider.ReservedCapacityLabels.Insert(undecorated.settings.ReservationLabel)
+	addStartupTaintPrefixes(undecorated.settings.StartupTaintPrefixes)
 
-	decorated := overlay.Decorate(plain, op.GetClient(), op.InstanceTypeStore)
+	decorated := overlay.Decorate(undecorated, op.GetClient(), op.InstanceTypeStore)
 	repairs, err := health.NewRepairPolicyMatcher(ctx, decorated)
 	if err != nil {
 		return err
 	}
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated, state.WithRepairPolicyMatcher(repairs))
 	all := controllers.NewControllers(
-		ctx, op.Manager, op.Clock, cappingClient{op.GetClient(), plain}, op.EventRecorder,
-		decorated, plain, cluster, op.InstanceTypeStore, op.PredictionStore,
+		ctx, op.Manager, op.Clock, cappingClient{op.GetClient(), undecorated}, op.EventRecorder,
+		decorated, undecorated, cluster, op.InstanceTypeStore, op.PredictionStore,
 	)
 	if err := forwardWakeUps(wakeUps, all); err != nil {
 		return err
 	}
 	op.WithControllers(ctx, all...)
 	return op.Manager.Start(ctx)
-}
-
-// Left alone, Karpenter looks at a pending pod only every ten seconds.
-func forwardWakeUps(wakeUps <-chan struct{}, all []controller.Controller) error {
-	for _, candidate := range all {
-		if provisioner, ok := candidate.(*provisioning.Provisioner); ok {
-			go func() {
-				for range wakeUps {
-					provisioner.TriggerReconcile()
-				}
-			}()
-			return nil
-		}
-	}
-	return fmt.Errorf("this Karpenter has no provisioner among its controllers")
 }
 
 // Karpenter's other CRDs belong to feature gates that are off.

@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/state/prediction"
 )
 
-// newOperator stands in for operator.NewOperator, which always listens on every interface and ignores SIGTERM.
+// newOperator replaces operator.NewOperator, which always listens on every interface and ignores SIGTERM.
 func newOperator(ctx context.Context, term *term) (context.Context, *operator.Operator, error) {
 	ctx = injection.WithOptionsOrDie(ctx, options.Injectables...)
 	logger := zapr.NewLogger(logging.NewLogger(ctx, "karpenter"))
@@ -74,16 +74,16 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, "spec.providerID", func(node *corev1.Node) string { return node.Spec.ProviderID }),
 		index(ctx, indexer, "status.providerID", func(claim *v1.NodeClaim) string { return claim.Status.ProviderID }),
 	}
-	for name, part := range map[string]func(*v1.NodeClassReference) string{
+	for name, getField := range map[string]func(*v1.NodeClassReference) string{
 		"group": func(ref *v1.NodeClassReference) string { return ref.Group },
 		"kind":  func(ref *v1.NodeClassReference) string { return ref.Kind },
 		"name":  func(ref *v1.NodeClassReference) string { return ref.Name },
 	} {
-		ofClaim := func(claim *v1.NodeClaim) string { return part(claim.Spec.NodeClassRef) }
-		ofPool := func(pool *v1.NodePool) string { return part(pool.Spec.Template.Spec.NodeClassRef) }
+		getClaimField := func(claim *v1.NodeClaim) string { return getField(claim.Spec.NodeClassRef) }
+		getPoolField := func(pool *v1.NodePool) string { return getField(pool.Spec.Template.Spec.NodeClassRef) }
 		errs = append(errs,
-			index(ctx, indexer, "spec.nodeClassRef."+name, ofClaim),
-			index(ctx, indexer, "spec.template.spec.nodeClassRef."+name, ofPool))
+			index(ctx, indexer, "spec.nodeClassRef."+name, getClaimField),
+			index(ctx, indexer, "spec.template.spec.nodeClassRef."+name, getPoolField))
 	}
 	return errors.Join(errs...)
 }
@@ -91,8 +91,8 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 func index[T any, Object interface {
 	*T
 	client.Object
-}](ctx context.Context, indexer client.FieldIndexer, field string, valueOf func(Object) string) error {
+}](ctx context.Context, indexer client.FieldIndexer, field string, getValue func(Object) string) error {
 	return indexer.IndexField(ctx, Object(new(T)), field, func(object client.Object) []string {
-		return []string{valueOf(object.(Object))}
+		return []string{getValue(object.(Object))}
 	})
 }

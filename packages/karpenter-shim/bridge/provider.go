@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 )
 
-// provider implements Karpenter's CloudProvider by asking the shim.
+// provider implements Karpenter's CloudProvider by calling the shim.
 type provider struct {
 	shim     shim
 	settings struct {
@@ -18,39 +18,39 @@ type provider struct {
 		StartupTaintPrefixes []string
 		RepairPolicies       []cloudprovider.RepairPolicy
 	}
-	// The last *catalogue of each NodePool, by name.
-	catalogues sync.Map
+	// The last *instanceTypeList of each NodePool, by name.
+	instanceTypes sync.Map
 }
 
 type byProviderID struct {
 	ProviderID string `json:"providerID"`
 }
 
-func ask[Answer any](ctx context.Context, p *provider, method string, input any) (Answer, error) {
-	var answer Answer
-	err := p.shim.call(ctx, method, input, &answer)
-	return answer, err
+func call[Response any](ctx context.Context, p *provider, method string, input any) (Response, error) {
+	var response Response
+	err := p.shim.call(ctx, method, input, &response)
+	return response, err
 }
 
 func (p *provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
-	return ask[*v1.NodeClaim](ctx, p, "Create", claim)
+	return call[*v1.NodeClaim](ctx, p, "Create", claim)
 }
 
 func (p *provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := ask[struct{}](ctx, p, "Delete", byProviderID{claim.Status.ProviderID})
+	_, err := call[struct{}](ctx, p, "Delete", byProviderID{claim.Status.ProviderID})
 	return err
 }
 
 func (p *provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
-	return ask[*v1.NodeClaim](ctx, p, "Get", byProviderID{providerID})
+	return call[*v1.NodeClaim](ctx, p, "Get", byProviderID{providerID})
 }
 
 func (p *provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
-	return ask[[]*v1.NodeClaim](ctx, p, "List", struct{}{})
+	return call[[]*v1.NodeClaim](ctx, p, "List", struct{}{})
 }
 
 func (p *provider) IsDrifted(ctx context.Context, claim *v1.NodeClaim) (cloudprovider.DriftReason, error) {
-	return ask[cloudprovider.DriftReason](ctx, p, "IsDrifted", byProviderID{claim.Status.ProviderID})
+	return call[cloudprovider.DriftReason](ctx, p, "IsDrifted", byProviderID{claim.Status.ProviderID})
 }
 
 // Karpenter reboots a node only under a repair policy that says so.

@@ -48,15 +48,15 @@ func (s shim) call(ctx context.Context, method string, input, output any) error 
 	if response.StatusCode == http.StatusOK {
 		return json.NewDecoder(response.Body).Decode(output)
 	}
-	var refusal struct{ Kind, Message string }
-	if err := json.NewDecoder(response.Body).Decode(&refusal); err != nil {
+	var failure struct{ Kind, Message string }
+	if err := json.NewDecoder(response.Body).Decode(&failure); err != nil {
 		return fmt.Errorf("%s: the shim answered %s", method, response.Status)
 	}
-	return typedError(refusal.Kind, errors.New(refusal.Message))
+	return toTypedError(failure.Kind, errors.New(failure.Message))
 }
 
 // Karpenter tells errors apart by their Go type.
-func typedError(kind string, cause error) error {
+func toTypedError(kind string, cause error) error {
 	switch kind {
 	case "InsufficientCapacity":
 		return cloudprovider.NewInsufficientCapacityError(cause)

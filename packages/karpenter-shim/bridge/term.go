@@ -12,13 +12,13 @@ import (
 	"time"
 )
 
-// A term is the shim's right to lead, which the bridge shares. The shim writes when it ends, in Unix milliseconds,
+// A term is the shim's time as the leader, which the bridge shares. The shim writes when it ends, in Unix milliseconds,
 // one line after each renewal. So the bridge stops in time also when the shim hangs, and at once when it dies.
 type term struct {
 	end atomic.Int64
 }
 
-// The line "wake" is no time, but a request to look at the pending pods.
+// The line "wake" is not a time, but a request to look at the pending pods.
 func followTerm(input io.Reader, wakeUps chan<- struct{}) *term {
 	t := &term{}
 	lines := bufio.NewScanner(input)
@@ -49,7 +49,7 @@ func followTerm(input io.Reader, wakeUps chan<- struct{}) *term {
 		for t.remaining() > 0 {
 			time.Sleep(t.remaining())
 		}
-		stop("the shim's Lease has run out")
+		stop("the shim's Lease has expired")
 	}()
 	return t
 }
@@ -60,15 +60,15 @@ func (t *term) remaining() time.Duration {
 
 // fence covers the moment after a pause, in which a request could overtake the exit.
 func (t *term) fence(next http.RoundTripper) http.RoundTripper {
-	return fenced{t, next}
+	return fencedTransport{t, next}
 }
 
-type fenced struct {
+type fencedTransport struct {
 	term *term
 	next http.RoundTripper
 }
 
-func (f fenced) RoundTrip(request *http.Request) (*http.Response, error) {
+func (f fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if f.term.remaining() <= 0 {
 		return nil, errors.New("no longer the leader")
 	}

@@ -1,4 +1,5 @@
 import { STARTUP_TAINT_PREFIXES } from "@nodeyard/config/karpenter-shim";
+import type { Client } from "@nodeyard/kube";
 import {
   computeDigest,
   formatProviderId,
@@ -14,58 +15,72 @@ import {
   ProviderError,
   type RepairPolicy,
 } from "./bridge/protocol.ts";
-import { type Context, isRemovedPool, parseClaimName, roomsOf } from "./informers.ts";
-import { buildInstanceTypes, buildUnavailableTypes, computeRevision } from "./instance-types/offerings.ts";
-import type { PoolInstanceTypes } from "./instance-types/resolver.ts";
-import { getNodeLabels } from "./machines/claim.ts";
-import { findDrift, typeOf } from "./machines/drift.ts";
-import { launch } from "./machines/launch/launcher.ts";
-import { deleteOnceDrained } from "./machines/node-drain.ts";
+import type { ClaimLister } from "./informers.ts";
+import type { CapacityTracker } from "./instance-types/capacity-tracker.ts";
+import { buildInstanceTypes, computeRevision } from "./instance-types/offerings.ts";
+import type { InstanceTypeResolver, PoolInstanceTypes } from "./instance-types/resolver.ts";
+import { getNodeLabels, parseClaimName } from "./machines/claim.ts";
+import type { DriftReason } from "./machines/drift.ts";
+import type { Launcher } from "./machines/launch/launcher.ts";
+import { isRemovedPool, type Settings } from "./settings.ts";
+import { buildUnavailableTypes } from "./workarounds/removed-pool.ts";
 
-/** Karpenter's questions, answered from the host. */
-export function cloudProvider(context: Context): CloudProvider {
-  const { host, settings, catalogue, claims } = context;
+interface Dependencies {
+  host: Client;
+  settings: Settings;
+  claims: ClaimLister;
+  resolver: InstanceTypeResolver;
+  capacity: Pick<CapacityTracker, "createLookup">;
+  launcher: Pick<Launcher, "launch">;
+  findDrift: (claim: MachineClaim) => DriftReason | undefined;
+  deleteOnceDrained: (claim: MachineClaim) => Promise<void>;
+}
+
+/** Karpenter's CloudProvider interface, answered from the host. */
+export function createCloudProvider(deps: Dependencies): CloudProvider {
+  const { host, settings, claims, resolver, capacity, launcher, findDrift, deleteOnceDrained } = deps;
   return {
     Settings: () => ({
-      labelKeys: [...catalogue.getLabelKeys()],
+      labelKeys: [...resolver.getLabelKeys()],
       reservationLabel: RESERVATION_LABEL,
       startupTaintPrefixes: STARTUP_TAINT_PREFIXES,
-      repairPolicies: repairPolicies(settings.repair.after),
+      repairPolicies: buildRepairPolicies(settings.repair.after),
     }),
     GetInstanceTypes: (query) => {
       if (isRemovedPool(settings, query.nodeClass)) {
         const names = [...new Set(claims.byIndex("pool", query.nodeClass).map(({ spec }) => spec.typeRef))].sort();
         if (names.length > 0) return { revision: computeDigest(names), types: buildUnavailableTypes(names) };
       }
-      const stock = stockOf(context, query.nodeClass);
-      const rooms = roomsOf(context, stock.pool);
+      const poolTypes = resolveClass(deps, query.nodeClass);
+      const getCapacity = capacity.createLookup(poolTypes.pool);
       // A type must not deny a label that the NodePool gives its nodes.
-      const labelKeys = [...catalogue.getLabelKeys()].filter((key) => !query.labelKeys.includes(key));
-      const revision = computeRevision(stock, rooms, labelKeys);
-      return { revision, types: revision === query.revision ? undefined : buildInstanceTypes(stock, rooms, labelKeys) };
+      const labelKeys = [...resolver.getLabelKeys()].filter((key) => !query.labelKeys.includes(key));
+      const revision = computeRevision(poolTypes, getCapacity, labelKeys);
+      const types = revision === query.revision ? undefined : buildInstanceTypes(poolTypes, getCapacity, labelKeys);
+      return { revision, types };
     },
     Create: async (nodeClaim) =>
-      instanceOf(context, await launch(context, nodeClaim, stockOf(context, nodeClaim.spec.nodeClassRef.name))),
-    Get: async (machine) => instanceOf(context, await findMachine(context, machine)),
+      toInstance(resolver, await launcher.launch(nodeClaim, resolveClass(deps, nodeClaim.spec.nodeClassRef.name))),
+    Get: async (machine) => toInstance(resolver, await fetchClaim(deps, machine)),
     // Karpenter deletes the unready nodes that are missing from this list, so it never comes from a cache.
     List: async () => {
       const scope = { namespace: settings.claimNamespace, labelSelector: `${NodeyardLabel.tenant}=${settings.tenant}` };
       const instances: Instance[] = [];
       for await (const { items } of host.listPages(MachineClaims, { ...scope, pageSize: 200 })) {
-        instances.push(...items.map((claim) => instanceOf(context, claim)));
+        instances.push(...items.map((claim) => toInstance(resolver, claim)));
       }
       return instances;
     },
-    Delete: async (machine) => deleteOnceDrained(context, await findMachine(context, machine)),
+    Delete: async (machine) => deleteOnceDrained(await fetchClaim(deps, machine)),
     IsDrifted: ({ providerID }) => {
       const claim = claims.get(`${settings.claimNamespace}/${parseClaimName(providerID, settings)}`);
-      return (claim && findDrift(context, claim)) ?? "";
+      return (claim && findDrift(claim)) ?? "";
     },
   };
 }
 
 /** They set no grace period, so PodDisruptionBudgets hold. Karpenter wants exactly one without a pattern. */
-function repairPolicies(afterMs: number): RepairPolicy[] {
+function buildRepairPolicies(afterMs: number): RepairPolicy[] {
   const policy = {
     conditionType: "Ready",
     tolerationDuration: Math.round(afterMs) * 1e6,
@@ -78,25 +93,25 @@ function repairPolicies(afterMs: number): RepairPolicy[] {
 }
 
 /** Every NodePool on a class is that class's pool, whoever wrote it. */
-function stockOf({ settings, catalogue }: Context, className: string): PoolInstanceTypes {
+function resolveClass({ settings, resolver }: Dependencies, className: string): PoolInstanceTypes {
   const pool = settings.pools.get(className);
   if (!pool) throw new ProviderError("NodeClassNotReady", `the host has no pool named ${className} for this tenant`);
-  const stock = catalogue.resolve(pool);
-  if ("reason" in stock) throw new ProviderError("NodeClassNotReady", stock.message);
-  return stock;
+  const poolTypes = resolver.resolve(pool);
+  if ("reason" in poolTypes) throw new ProviderError("NodeClassNotReady", poolTypes.message);
+  return poolTypes;
 }
 
-/** NotFound makes Karpenter skip the drain, so only the API server's own word counts. */
-async function findMachine({ host, settings }: Context, { providerID }: MachineRef): Promise<MachineClaim> {
+/** NotFound makes Karpenter skip the drain, so only a live read counts. */
+async function fetchClaim({ host, settings }: Dependencies, { providerID }: MachineRef): Promise<MachineClaim> {
   const name = parseClaimName(providerID, settings);
   const claim = name ? await host.get(MachineClaims, { namespace: settings.claimNamespace, name }) : undefined;
   if (claim?.spec.tenant !== settings.tenant) throw new ProviderError("NotFound", "this tenant has no such machine");
   return claim;
 }
 
-function instanceOf(context: Context, claim: MachineClaim): Instance {
+function toInstance(resolver: InstanceTypeResolver, claim: MachineClaim): Instance {
   const { name, deletionTimestamp } = claim.metadata;
-  const type = typeOf(context, claim);
+  const type = resolver.findType(claim);
   return {
     metadata: { name, labels: getNodeLabels(claim), deletionTimestamp },
     status: { providerID: formatProviderId(claim.metadata), capacity: type?.capacity, allocatable: type?.allocatable },

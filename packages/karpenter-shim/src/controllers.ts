@@ -1,141 +1,223 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// Wires the shim together for one tenant. Each part is given only what it uses, and nothing else sees all of them.
 import { EventRecorder, type Informer, KeyedLock, runTogether } from "@nodeyard/kube";
-import { drain, listen, type Service, type Term } from "@nodeyard/service";
-import type { KubeObject } from "@nodeyard/types";
+import type { Service, Term } from "@nodeyard/service";
+import type { KubeObject, MachineClaim } from "@nodeyard/types";
 import { findNeededGates } from "./bridge/gates.ts";
-import { KarpenterHandle, superviseBridge } from "./bridge/process.ts";
-import { createBridgeServer } from "./bridge/server.ts";
-import { cloudProvider } from "./cloud-provider.ts";
-import { type Context, createTenantInformers, type HostInformers } from "./informers.ts";
+import { KarpenterHandle } from "./bridge/handle.ts";
+import { superviseBridge } from "./bridge/process.ts";
+import { serveProvider } from "./bridge/server.ts";
+import { createCloudProvider } from "./cloud-provider.ts";
+import { createTenantInformers, type HostInformers } from "./informers.ts";
 import type { BackoffStore } from "./instance-types/backoff-store.ts";
 import type { OfferingBackoffs } from "./instance-types/backoff.ts";
+import { CapacityTracker } from "./instance-types/capacity-tracker.ts";
+import { Heartbeats } from "./instance-types/heartbeats.ts";
 import { KubeletSettingsPoller } from "./instance-types/kubelet-poller.ts";
 import { Measurements } from "./instance-types/measurements.ts";
 import { InstanceTypeResolver } from "./instance-types/resolver.ts";
 import { JoinCheck } from "./join/join-check.ts";
-import { openLedger, repairLedger } from "./ledger/ledger.ts";
+import { runLedgerController } from "./ledger/controller.ts";
+import { ensureReservation, openLedger } from "./ledger/ledger.ts";
 import { getAnnotation } from "./machines/claim.ts";
-import { MachineController } from "./machines/lifecycle/controller.ts";
+import { findDrift } from "./machines/drift.ts";
+import { GarbageCollectionController } from "./machines/garbage-collection/controller.ts";
+import { DeletedClaimCollector } from "./machines/garbage-collection/deleted-claims.ts";
+import { OrphanCollector } from "./machines/garbage-collection/orphans.ts";
+import { Admission } from "./machines/launch/admission.ts";
+import { attemptLaunch } from "./machines/launch/attempt.ts";
+import { ClaimCreator } from "./machines/launch/claim-creator.ts";
+import { Launcher } from "./machines/launch/launcher.ts";
+import { AnnotationsStep } from "./machines/lifecycle/annotations.ts";
+import { LifecycleController } from "./machines/lifecycle/controller.ts";
+import { EvacuationStep } from "./machines/lifecycle/evacuation.ts";
+import { FailureStep } from "./machines/lifecycle/failure.ts";
+import { InitializationStep } from "./machines/lifecycle/initialization.ts";
+import { LabelsStep } from "./machines/lifecycle/labels.ts";
+import { LivenessStep } from "./machines/lifecycle/liveness.ts";
+import { MeasurementStep } from "./machines/lifecycle/measurement.ts";
+import { MismatchesStep } from "./machines/lifecycle/mismatches.ts";
+import { PhaseClock } from "./machines/lifecycle/phase-clock.ts";
+import { RegistrationStep } from "./machines/lifecycle/registration.ts";
+import { deleteOnceDrained } from "./machines/node-drain.ts";
 import type { ShimMetrics } from "./metrics.ts";
+import { ConfiguredPoolReconciler } from "./pools/configured.ts";
 import { PoolController } from "./pools/controller.ts";
+import { NodeCounter } from "./pools/node-counter.ts";
+import { RemovedPoolDrainer } from "./pools/removal/drain.ts";
+import { isCapacityExpected } from "./pools/removal/expected-capacity.ts";
+import { RemovedPoolReconciler } from "./pools/removal/reconciler.ts";
 import { PoolReports } from "./pools/reports.ts";
+import { PoolWriter } from "./pools/writer.ts";
 import type { LeaderReadiness } from "./readiness.ts";
 import type { Settings } from "./settings.ts";
 import type { TenantConnection } from "./tenant/connection.ts";
 import { TenantMonitor } from "./tenant/monitor.ts";
+import { ProvisionerTrigger } from "./workarounds/provisioner-trigger.ts";
 
+/** What lasts as long as the process. */
 export interface Shim {
   service: Service;
   settings: Settings;
-  caches: HostInformers;
-  instruments: ShimMetrics;
-  blockage: LeaderReadiness;
-  bridge: string;
+  hostInformers: HostInformers;
+  shimMetrics: ShimMetrics;
+  readiness: LeaderReadiness;
+  bridgeProgram: string;
 }
 
 /** A tenant that is the shim's own, and has its CRDs. */
 export interface Session {
   connection: TenantConnection;
   mark: string;
-  resting: OfferingBackoffs;
-  backoffs: BackoffStore;
+  backoffs: OfferingBackoffs;
+  backoffStore: BackoffStore;
 }
 
-type Cache = Pick<Informer<KubeObject>, "run" | "waitForSync">;
+type Runnable = Pick<Informer<KubeObject>, "run" | "waitForSync">;
 
 /** Runs the controllers and Karpenter until the term ends, or the tenant changes so that they must start again. */
-export async function serveTenant(shim: Shim, term: Term, session: Session): Promise<void> {
-  const { service, settings, caches, instruments } = shim;
-  const { log, metrics } = service;
-  const { connection, resting, backoffs } = session;
-  const tenant = connection.client;
+export async function runControllers(shim: Shim, term: Term, session: Session): Promise<void> {
+  const { settings, hostInformers, shimMetrics } = shim;
+  const { log, metrics, flags } = shim.service;
+  const { machinesTotal, callSeconds } = shimMetrics;
+  const { connection, backoffs } = session;
+  const [host, tenant] = [term.host, connection.client];
+  const tenantInformers = createTenantInformers({ tenant, log }, settings);
+  const informers = { ...hostInformers, ...tenantInformers };
+  const { providers, claims, ledgers, nodeClaims, nodePools, classes, nodes } = informers;
+  const events = new EventRecorder(tenant, "nodeyard", log);
+  const joinCheck = new JoinCheck(tenant, settings, log);
+  const ledger = openLedger(host, settings);
+  const karpenter = new KarpenterHandle();
+  const provisioner = new ProvisionerTrigger(karpenter);
+  nodeClaims.onChange(({ key, after }) => after ?? provisioner.onNodeClaimDeleted(key));
 
-  const ownCaches = createTenantInformers({ tenant, log }, settings);
-  const measurements = new Measurements(term.host, caches.measured, settings.measurements);
+  // Instance types.
+  const measurements = new Measurements(host, informers.measurements, settings.measurements);
   const kubelet = new KubeletSettingsPoller(tenant, settings, log);
   await kubelet.refresh();
-  const context: Context = {
-    ...caches,
-    ...ownCaches,
-    host: term.host,
-    tenant,
-    settings,
-    catalogue: new InstanceTypeResolver(caches.providers, settings, measurements, kubelet),
-    measurements,
-    resting,
-    joinCheck: new JoinCheck(tenant, settings, log),
-    karpenter: new KarpenterHandle(),
-    ledger: openLedger(term.host, settings),
-    locks: new KeyedLock(),
-    tenantEvents: new EventRecorder(tenant, "nodeyard", log),
-    log,
-    metrics,
-    instruments,
-  };
-  ownCaches.nodeClaims.onChange(({ key, after }) => after ?? context.karpenter.noteGone(key));
-  const reports = new PoolReports(context);
-  const { nodeClaims, nodePools, classes } = ownCaches;
-  const monitor = new TenantMonitor(connection, session.mark, [classes, nodePools, nodeClaims], log);
-  const ended = new AbortController();
-  await runTogether(AbortSignal.any([term.signal, ended.signal]), [
-    async (signal) => {
-      const change = await monitor.waitForChange(signal);
-      if (change) log.warn({ change }, "starting again with the tenant");
-      ended.abort();
-    },
-    (signal) => backoffs.run(metrics, signal),
-    ...Object.values<Cache>({ ...ownCaches }).map((cache) => (signal: AbortSignal) => cache.run(signal)),
-    async (signal) => {
-      await caches.claims.waitForSync(signal);
-      await context.joinCheck.run(
-        caches.claims.list().flatMap((claim) => getAnnotation(claim, "version") ?? []),
-        signal,
-      );
-    },
-    (signal) => kubelet.run(signal),
-    (signal) => repairLedger(context, signal),
-    (signal) => reports.run(signal),
-    (signal) => new PoolController(context, reports).run(signal),
-    (signal) => new MachineController(context).run(signal),
-    async (signal) => {
-      for (const cache of Object.values<Cache>({ ...caches, ...ownCaches })) await cache.waitForSync(signal);
-      await runKarpenter(shim, context, connection, { ...term, signal });
-    },
-  ]);
-}
+  const resolver = new InstanceTypeResolver(providers, settings, measurements, kubelet);
+  const heartbeats = new Heartbeats();
+  const capacity = new CapacityTracker({ settings, ledger, ledgers, backoffs, heartbeats });
 
-async function runKarpenter(
-  { bridge, service, blockage }: Shim,
-  context: Context,
-  connection: TenantConnection,
-  term: Term,
-): Promise<void> {
-  const { flags, log } = service;
-  // Only this user can enter the directory, so only this user can reach the socket.
-  const directory = await mkdtemp(join(tmpdir(), "shim-"));
-  const socket = join(directory, "socket");
-  const server = createBridgeServer(cloudProvider(context), context);
-  try {
-    await listen(server, { path: socket, backlog: 2048 }, "TMPDIR");
-    await superviseBridge(
+  // A machine's launch, lifecycle and garbage collection never overlap: each holds the lock of its claim's name.
+  const locks = new KeyedLock();
+  const reserve = (claim: MachineClaim): Promise<void> => ensureReservation({ host, settings, ledger, ledgers }, claim);
+
+  const creator = new ClaimCreator({ host, tenant, settings, ledger, backoffs, log });
+  const admission = new Admission({ host, tenant, ledger, claims, backoffs, events, machinesTotal, log });
+  const launcher = new Launcher({
+    claims,
+    resolver,
+    joinCheck,
+    backoffs,
+    ledger,
+    provisioner,
+    attemptLaunch: (request) => attemptLaunch({ host, settings, claims, locks, creator, admission }, request),
+  });
+
+  const clock = new PhaseClock();
+  const failure = new FailureStep({ host, tenant, settings, nodes, backoffs, provisioner, events, machinesTotal, log });
+  const steps = {
+    failure,
+    annotations: new AnnotationsStep({ host, settings, clock }),
+    measurement: new MeasurementStep({ nodes, resolver, measurements }),
+    registration: new RegistrationStep({ host, tenant }),
+    initialization: new InitializationStep({ backoffs, clock }),
+    evacuation: new EvacuationStep({ tenant, events, machinesTotal }),
+    liveness: new LivenessStep({ host, tenant, settings, nodes, clock, karpenter, failure }),
+    labels: new LabelsStep({ tenant, nodes, resolver }),
+    mismatches: new MismatchesStep({ nodes, clock, events }),
+  };
+  const machineDeps = { settings, informers, locks, ensureReservation: reserve, log, metrics };
+  const lifecycle = new LifecycleController({ ...machineDeps, steps });
+  const garbageCollection = new GarbageCollectionController({
+    ...machineDeps,
+    orphans: new OrphanCollector({ host, tenant, settings, nodes, log }),
+    deletedClaims: new DeletedClaimCollector({ host, tenant, nodeClaims, nodes, ledger, provisioner, log }),
+  });
+
+  // Pools.
+  const counter = new NodeCounter({ settings, claims, nodeClaims, nodePools, nodes });
+  const writer = new PoolWriter({ tenant, classes, nodePools, events, log });
+  const reports = new PoolReports({ host, settings, joinCheck, log, metrics });
+  const configured = new ConfiguredPoolReconciler({
+    joinTaints: settings.joinNode.nodeRegistration.taints,
+    resolver,
+    capacity,
+    counter,
+    joinCheck,
+    ledger,
+    karpenter,
+    provisioner,
+    writer,
+    reports,
+  });
+  const drainer = new RemovedPoolDrainer({
+    host,
+    settings,
+    nodeClaims,
+    nodes,
+    isCapacityExpected: (name) =>
+      isCapacityExpected({ settings, nodeClaims, resolver, capacity, heartbeats, counter, joinCheck, karpenter }, name),
+  });
+  const removed = new RemovedPoolReconciler({ tenant, settings, claims, classes, nodePools, counter, drainer, writer });
+  const pools = new PoolController({ settings, informers, configured, removed, log, metrics });
+  joinCheck.onChange = backoffs.onChange = karpenter.onChange = () => pools.enqueueAll();
+  ledger.onProblemChange(() => pools.enqueueAll());
+
+  // Karpenter.
+  const provider = createCloudProvider({
+    host,
+    settings,
+    claims,
+    resolver,
+    capacity,
+    launcher,
+    findDrift: (claim) => findDrift({ settings, resolver, joinCheck, nodeClaims, nodePools, nodes }, claim),
+    deleteOnceDrained: (claim) => deleteOnceDrained({ host, tenant, nodes, log }, claim),
+  });
+  const runBridge = (socket: string, signal: AbortSignal): Promise<void> =>
+    superviseBridge(
       {
-        program: bridge,
+        program: shim.bridgeProgram,
         socket,
         kubeconfig: flags.tenantKubeconfig ?? flags.kubeconfig,
-        identity: () => connection.identity,
-        labelKeys: () => context.catalogue.getLabelKeys(),
-        gates: () => findNeededGates(context.settings, context.nodePools.list(), context.nodeClaims.list()),
-        onExit: () => context.instruments.karpenterExits.inc(),
-        onFailure: (failure) => blockage.set(failure),
-        handle: context.karpenter,
+        getIdentity: () => connection.identity,
+        getLabelKeys: () => resolver.getLabelKeys(),
+        getGates: () => findNeededGates(settings, nodePools.list(), nodeClaims.list()),
+        onExit: () => shimMetrics.karpenterExits.inc(),
+        onFailure: (reason) => shim.readiness.set(reason),
+        handle: karpenter,
         log,
       },
-      term,
+      { ...term, signal },
     );
-  } finally {
-    await drain(server);
-    await rm(directory, { recursive: true, force: true });
-  }
+
+  const monitor = new TenantMonitor(connection, session.mark, [classes, nodePools, nodeClaims], log);
+  const restart = new AbortController();
+  await runTogether(AbortSignal.any([term.signal, restart.signal]), [
+    async (signal) => {
+      log.warn({ change: await monitor.waitForChange(signal) }, "restarting the tenant's controllers");
+      restart.abort();
+    },
+    (signal) => session.backoffStore.run(metrics, signal),
+    ...Object.values<Runnable>({ ...tenantInformers }).map((informer) => (signal: AbortSignal) => informer.run(signal)),
+    async (signal) => {
+      await claims.waitForSync(signal);
+      const versions = claims.list().flatMap((claim) => getAnnotation(claim, "version") ?? []);
+      await joinCheck.run(versions, signal);
+    },
+    (signal) => kubelet.run(signal),
+    (signal) => heartbeats.run(providers, signal),
+    (signal) => runLedgerController({ ledger, ledgers, log, metrics }, signal),
+    (signal) => reports.run(signal),
+    (signal) => pools.run(signal),
+    (signal) => lifecycle.run(signal),
+    (signal) => garbageCollection.run(signal),
+    async (signal) => {
+      for (const informer of Object.values<Runnable>(informers)) await informer.waitForSync(signal);
+      const server = { provider, health: karpenter.health, callSeconds, log };
+      await serveProvider(server, (socket) => runBridge(socket, signal));
+    },
+  ]);
 }

@@ -1,10 +1,10 @@
-import type { Pool } from "@nodeyard/config/karpenter-shim";
-import { type EventRecorder, Informer, type KeyedLock, type Ledger, type Log } from "@nodeyard/kube";
-import type { Clusters, Metrics, Service } from "@nodeyard/service";
+import { Informer } from "@nodeyard/kube";
+import type { Service } from "@nodeyard/service";
 import {
   CAPACITY_TYPE_LABEL,
   type ConfigMap,
   ConfigMaps,
+  type KubeObject,
   type MachineClaim,
   MachineClaims,
   type MachineClass,
@@ -22,24 +22,10 @@ import {
   NodeyardLabel,
   type ObjectMeta,
   type ObjectRef,
-  parseProviderId,
   RESERVATION_LABEL,
-  toKey,
   VClusterLabel,
 } from "@nodeyard/types";
-import type { KarpenterHandle } from "./bridge/process.ts";
-import type { OfferingBackoffs } from "./instance-types/backoff.ts";
-import {
-  type CapacityLookup,
-  createCapacityLookup,
-  getPoolUsage,
-  withSilentProvider,
-} from "./instance-types/capacity.ts";
-import type { Measurements } from "./instance-types/measurements.ts";
-import type { InstanceTypeResolver } from "./instance-types/resolver.ts";
-import type { JoinCheck } from "./join/join-check.ts";
-import { getAnnotation } from "./machines/claim.ts";
-import type { ShimMetrics } from "./metrics.ts";
+import { getAnnotation, parseClaimName } from "./machines/claim.ts";
 import type { Settings } from "./settings.ts";
 import { REPAIR_ANNOTATIONS } from "./workarounds/repair-hold.ts";
 
@@ -47,7 +33,7 @@ export interface HostInformers {
   providers: Informer<NodeProvider>;
   claims: Informer<MachineClaim, "nodeClaimUid" | "pool">;
   ledgers: Informer<ConfigMap>;
-  measured: Informer<ConfigMap>;
+  measurements: Informer<ConfigMap>;
 }
 
 export interface TenantInformers {
@@ -57,28 +43,21 @@ export interface TenantInformers {
   nodes: Informer<Node, "claim">;
 }
 
-/** What the parts of a leading shim share. */
-export interface Context extends Clusters, HostInformers, TenantInformers {
-  settings: Settings;
-  catalogue: InstanceTypeResolver;
-  measurements: Measurements;
-  resting: OfferingBackoffs;
-  joinCheck: JoinCheck;
-  karpenter: KarpenterHandle;
-  ledger: Ledger;
-  /** By claim name: a launch and a clean-up of one machine never overlap. */
-  locks: KeyedLock;
-  tenantEvents: EventRecorder;
-  log: Log;
-  metrics: Metrics;
-  instruments: ShimMetrics;
-}
+/** The read-only side of an informer. */
+export type Lister<T extends KubeObject, Index extends string = never> = Pick<
+  Informer<T, Index>,
+  "get" | "list" | "byIndex"
+>;
+export type ClaimLister = Lister<MachineClaim, "nodeClaimUid" | "pool">;
+export type NodeClaimLister = Lister<NodeClaim, "class" | "claim">;
+export type NodePoolLister = Lister<NodePool>;
+export type NodeLister = Lister<Node, "claim">;
 
 export function createHostInformers(
   service: Service,
   { tenant, claimNamespace, ledger, measurements }: Settings,
 ): HostInformers {
-  const configMap = ({ namespace, name }: ObjectRef): Informer<ConfigMap> =>
+  const watchConfigMap = ({ namespace, name }: ObjectRef): Informer<ConfigMap> =>
     service.cache(service.host, ConfigMaps, { namespace, fieldSelector: `metadata.name=${name}` });
   return {
     providers: service.cache(service.host, NodeProviders, {
@@ -94,8 +73,8 @@ export function createHostInformers(
       labelSelector: `${NodeyardLabel.tenant}=${tenant}`,
       indexes: { nodeClaimUid: (claim) => [getAnnotation(claim, "nodeClaimUid")], pool: ({ spec }) => [spec.pool] },
     }),
-    ledgers: configMap(ledger),
-    measured: configMap(measurements),
+    ledgers: watchConfigMap(ledger),
+    measurements: watchConfigMap(measurements),
   };
 }
 
@@ -145,31 +124,8 @@ export function createTenantInformers(
 const KEPT_LABELS = [NODE_POOL_LABEL, CAPACITY_TYPE_LABEL, RESERVATION_LABEL, VClusterLabel.nodeProvider];
 
 function trimMetadata({ name, uid, resourceVersion, deletionTimestamp, labels, annotations }: ObjectMeta): ObjectMeta {
-  const only = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>
+  const pick = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(all).filter(([key]) => keys.includes(key)));
-  const kept = { labels: only(KEPT_LABELS, labels), annotations: only(REPAIR_ANNOTATIONS, annotations) };
+  const kept = { labels: pick(KEPT_LABELS, labels), annotations: pick(REPAIR_ANNOTATIONS, annotations) };
   return { name, uid, resourceVersion, deletionTimestamp, ...kept };
-}
-
-/** The room that a pool has by the cached ledger. */
-export function roomsOf(
-  { ledgers, settings, resting, catalogue, ledger: { problem } }: Context,
-  pool: Pool,
-): CapacityLookup {
-  // Nothing is deleted first while no successor could be reserved.
-  if (problem) return () => ({ count: 0, isHealthy: false, cause: problem.reason });
-  const isLimited = Object.keys(pool.limits).length > 0;
-  const ledger = isLimited ? ledgers.get(toKey(settings.ledger)) : undefined;
-  const rooms = createCapacityLookup(pool, ledger ? getPoolUsage(ledger, pool.name) : {}, resting);
-  return pool.deleteFirst && catalogue.heartbeats.remainingMs(pool.provider) === 0 ? withSilentProvider(rooms) : rooms;
-}
-
-export function isRemovedPool({ pools, drainsOtherPools }: Settings, name: string): boolean {
-  return drainsOtherPools && !pools.has(name);
-}
-
-/** The tenant can write any provider ID. One outside its own namespace is not its machine. */
-export function parseClaimName(providerId: string | undefined, { claimNamespace }: Settings): string | undefined {
-  const ref = parseProviderId(providerId ?? "");
-  return ref?.namespace === claimNamespace ? ref.name : undefined;
 }

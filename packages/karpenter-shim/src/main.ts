@@ -17,14 +17,14 @@ await runService({
   beforeUninstall: (install, config) => findUninstallBlocker(install, resolveSettings(config, install.flags.namespace)),
   wire(service, config) {
     const settings = resolveSettings(config, service.flags.namespace);
-    const instruments = createShimMetrics(service.metrics);
+    const shimMetrics = createShimMetrics(service.metrics);
     const shim = {
       service,
       settings,
-      bridge: findBridge(),
-      caches: createHostInformers(service, settings),
-      instruments,
-      blockage: new LeaderReadiness(service, instruments),
+      bridgeProgram: findBridge(),
+      hostInformers: createHostInformers(service, settings),
+      shimMetrics,
+      readiness: new LeaderReadiness(service, shimMetrics.blocked),
     };
     service.lead(`karpenter-shim-${settings.tenant}`, (term) => runLeader(shim, term));
   },

@@ -4,7 +4,7 @@ export interface ShimMetrics {
   callSeconds: ReturnType<Metrics["histogram"]>;
   karpenterExits: ReturnType<Metrics["counter"]>;
   blocked: ReturnType<Metrics["gauge"]>;
-  machines: ReturnType<Metrics["counter"]>;
+  machinesTotal: ReturnType<Metrics["counter"]>;
 }
 
 export function createShimMetrics(metrics: Metrics): ShimMetrics {
@@ -12,7 +12,7 @@ export function createShimMetrics(metrics: Metrics): ShimMetrics {
     callSeconds: metrics.histogram<string>("karpenter_call_seconds", "Time to answer Karpenter.", ["method"]),
     karpenterExits: metrics.counter<string>("karpenter_exits_total", "Times that Karpenter exited by itself."),
     blocked: metrics.gauge<string>("shim_blocked", "1 while the shim adds and removes no nodes.", ["reason"]),
-    machines: metrics.counter<string>("machines_total", "Machines that were claimed, refused or given up.", [
+    machinesTotal: metrics.counter<string>("machines_total", "Machines that were claimed, refused or given up.", [
       "pool",
       "outcome",
     ]),

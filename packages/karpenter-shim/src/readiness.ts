@@ -10,7 +10,7 @@ export class LeaderReadiness {
 
   constructor(
     service: Service,
-    private readonly instruments: ShimMetrics,
+    private readonly blocked: ShimMetrics["blocked"],
   ) {
     this.log = service.log;
     service.readyWhen("a fix to the cause that the log and `nodeyard status` give", () => !this.cause);
@@ -18,10 +18,10 @@ export class LeaderReadiness {
 
   set(cause: NotReadyReason | undefined): void {
     if (cause?.message === this.cause?.message) return;
-    if (this.cause) this.instruments.blocked.set({ reason: this.cause.reason }, 0);
+    if (this.cause) this.blocked.set({ reason: this.cause.reason }, 0);
     this.cause = cause;
     if (!cause) return;
-    this.instruments.blocked.set({ reason: cause.reason }, 1);
+    this.blocked.set({ reason: cause.reason }, 1);
     this.log.error({ reason: cause.reason, detail: cause.message }, "cannot serve the tenant");
   }
 }

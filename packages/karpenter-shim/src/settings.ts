@@ -40,3 +40,7 @@ export function resolveSettings(config: Config, namespace: string): Settings {
     drainsOtherPools: pools !== undefined,
   };
 }
+
+export function isRemovedPool({ pools, drainsOtherPools }: Settings, name: string): boolean {
+  return drainsOtherPools && !pools.has(name);
+}

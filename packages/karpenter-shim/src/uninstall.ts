@@ -9,37 +9,37 @@ import {
   NodeClaims,
   NodeyardLabel,
 } from "@nodeyard/types";
-import { parseClaimName } from "./informers.ts";
 import { findClaimNamespaceMismatch } from "./ledger/reservation.ts";
+import { parseClaimName } from "./machines/claim.ts";
 import type { Settings } from "./settings.ts";
 import { formatClaimRemoval, formatMark, MARKED_CRD } from "./tenant/owner.ts";
 import { readMark } from "./tenant/ownership.ts";
 import { findRenamed, identifyShim, readRecords } from "./tenant/records.ts";
 
-/** Without the shim, nothing would ever give these machines back. */
+/** Without the shim, nothing would ever delete these machines. */
 export async function findUninstallBlocker(
-  { host, tenant: cluster }: Clusters,
+  { host, tenant: tenantClient }: Clusters,
   settings: Settings,
 ): Promise<string | undefined> {
-  const stranded = await findClaimNamespaceMismatch(host, settings);
-  if (stranded) return stranded;
+  const mismatch = await findClaimNamespaceMismatch(host, settings);
+  if (mismatch) return mismatch;
   const { tenant, claimNamespace } = settings;
   const records = await readRecords(host, settings);
-  // A tenant that is gone holds nothing up.
-  const found = await inspectTenant(cluster).catch(() => undefined);
+  // A tenant that is gone blocks nothing.
+  const found = await inspectTenant(tenantClient).catch(() => undefined);
   const renamed = findRenamed(records, tenant, found);
   if (renamed) return renamed.message;
   const labelSelector = `${NodeyardLabel.tenant}=${tenant}`;
   const claims = await host.list(MachineClaims, { namespace: claimNamespace, labelSelector });
   const names = claims.flatMap((claim) => (isRefused(claim) ? [] : claim.metadata.name));
   if (names.length === 0) {
-    const left = found?.nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP) ?? [];
+    const nodeClaims = found?.nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP) ?? [];
     // Nor does one that another shim serves.
-    const isClearing =
+    const hasOwnNodeClaims =
       found?.mark === undefined
-        ? left.some(({ status }) => parseClaimName(status?.providerID, settings))
-        : left.length > 0 && found.mark === formatMark(await identifyShim(host, settings, records));
-    return isClearing
+        ? nodeClaims.some(({ status }) => parseClaimName(status?.providerID, settings))
+        : nodeClaims.length > 0 && found.mark === formatMark(await identifyShim(host, settings, records));
+    return hasOwnNodeClaims
       ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`
       : undefined;
   }

@@ -31,13 +31,3 @@ export interface PoolReport {
   /** Absent if it has none, or too many for a ConfigMap. */
   types?: ReportedType[];
 }
-
-const LIMIT = "the pool's limit on";
-
-export function limitReached(name: string): string {
-  return `${LIMIT} ${name} is reached`;
-}
-
-export function isLimitReached(cause: string): boolean {
-  return cause.startsWith(LIMIT);
-}

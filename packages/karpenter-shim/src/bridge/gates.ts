@@ -8,16 +8,16 @@ export function findNeededGates(
   nodeClaims: NodeClaim[],
 ): string[] {
   const configured = [...pools.values()];
-  const ours = nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP);
-  // Also a removed pool's, and the tenant's own: without the gate Karpenter ignores a static NodePool in silence.
-  const statics = nodePools.filter(
+  const ownNodeClaims = nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP);
+  // Also a removed pool's, and the tenant's own: without the gate Karpenter silently ignores a static NodePool.
+  const staticPools = nodePools.filter(
     ({ spec }) => spec.replicas !== undefined && spec.template.spec.nodeClassRef.group === GROUP,
   );
   const deletesFirst = configured.some(({ deleteFirst }) => deleteFirst);
-  const repairs = repair.enabled && (configured.length > 0 || ours.length > 0);
+  const repairs = repair.enabled && (configured.length > 0 || ownNodeClaims.length > 0);
   const gates = {
     ReservedCapacity: true,
-    StaticCapacity: statics.length > 0 || configured.some(({ quantity }) => quantity !== undefined),
+    StaticCapacity: staticPools.length > 0 || configured.some(({ quantity }) => quantity !== undefined),
     NodeRepair: repairs,
     TerminateFirstDrift: deletesFirst,
     TerminateFirstRepair: deletesFirst && repairs,

@@ -22,7 +22,7 @@ export class KarpenterHealth {
     this.run = { since: this.now(), hasCalled: false };
   }
 
-  /** Its controllers make their first call once its caches are filled. Without a right that it needs, they never do. */
+  /** Its controllers make their first call once its caches are filled. Without a permission that it needs, they never do. */
   recordCall(): void {
     if (this.run) this.run.hasCalled = true;
   }
@@ -32,7 +32,7 @@ export class KarpenterHealth {
     const ranMs = now - (this.run?.since ?? now);
     this.run = undefined;
     this.crashes = [...this.crashes.filter((at) => now - at < CRASH_WINDOW_MS), now];
-    // A watch that is refused ends it only after two minutes, so it has recovered once it outlasts its last run.
+    // A forbidden watch ends it only after two minutes, so it has recovered once it has run for longer than last time.
     const recoveryMs = Math.min(MIN_RECOVERY_MS + 1.25 * ranMs, MAX_RECOVERY_MS);
     this.loop = this.crashes.length >= CRASH_LOOP_THRESHOLD ? { status, recoveryMs } : undefined;
   }

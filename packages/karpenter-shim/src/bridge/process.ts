@@ -1,51 +1,14 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, readFileSync } from "node:fs";
-import type { Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { UsageError } from "@nodeyard/config";
-import { computeBackoffMs, type Identity, type Log, pause } from "@nodeyard/kube";
+import { computeBackoffMs, type Identity, type Log, repeat } from "@nodeyard/kube";
 import type { Term } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
-import { type KarpenterFailure, KarpenterHealth } from "./health.ts";
-
-/** What the shim's controllers know of the running Karpenter, and can ask of it. */
-export class KarpenterHandle {
-  running?: { since: number; input: Writable };
-  readonly health = new KarpenterHealth();
-  /** Why it does no work. */
-  failure?: KarpenterFailure;
-  /** Hears when `failure` has changed. */
-  onChange = (): void => undefined;
-  private readonly doomed = new Set<string>();
-
-  /** Zero while it is not running. */
-  get uptimeMs(): number {
-    return this.running ? performance.now() - this.running.since : 0;
-  }
-
-  updateFailure(): void {
-    const { failure } = this.health;
-    if (failure?.message === this.failure?.message) return;
-    this.failure = failure;
-    this.onChange();
-  }
-
-  /** Makes it look at the pending pods now. */
-  wake(): void {
-    this.running?.input.write("wake\n");
-  }
-
-  /** Karpenter ignores a wake-up for as long as one of its NodeClaims has no machine. */
-  wakeOnceGone(nodeClaim: string): void {
-    this.doomed.add(nodeClaim);
-  }
-
-  noteGone(nodeClaim: string): void {
-    if (this.doomed.delete(nodeClaim)) this.wake();
-  }
-}
+import type { KarpenterHandle } from "./handle.ts";
+import type { KarpenterFailure } from "./health.ts";
 
 export interface BridgeOptions {
   program: string;
@@ -53,9 +16,9 @@ export interface BridgeOptions {
   /** The tenant's. Without one, Karpenter uses the pod's ServiceAccount. */
   kubeconfig?: string;
   /** Where the shim reaches the tenant, which may not be where that kubeconfig says. */
-  identity: () => Identity;
-  labelKeys: () => Set<string>;
-  gates: () => string[];
+  getIdentity: () => Identity;
+  getLabelKeys: () => Set<string>;
+  getGates: () => string[];
   onExit: () => void;
   onFailure: (failure: KarpenterFailure | undefined) => void;
   handle: KarpenterHandle;
@@ -67,6 +30,7 @@ const TICK_MS = 250;
 const MAX_TERM_MS = 30_000;
 const STOP_GRACE_MS = 5000;
 const HEALTHY_RUN_MS = 30_000;
+const RESTART_BACKOFF = { initialMs: 500, maxMs: 15_000 };
 
 /** The bridge is built beside the shim's bundle. An installed demo has it elsewhere, because its own folder may be read-only. */
 export function findBridge(): string {
@@ -89,13 +53,14 @@ export async function superviseBridge(
   options: BridgeOptions,
   term: Pick<Term, "signal" | "remainingMs">,
 ): Promise<void> {
-  let failures = 0;
-  while (!term.signal.aborted) {
+  let [failures, delayMs] = [0, 0];
+  const getDelayMs = (): number => delayMs;
+  await repeat(term.signal, getDelayMs, async () => {
     const started = performance.now();
-    if ((await runBridge(options, term)) === "stopped") continue;
-    failures = performance.now() - started > HEALTHY_RUN_MS ? 1 : failures + 1;
-    await pause(computeBackoffMs({ initialMs: 500, maxMs: 15_000 }, failures), term.signal);
-  }
+    const hasCrashed = (await runBridge(options, term)) === "crashed";
+    if (hasCrashed) failures = performance.now() - started > HEALTHY_RUN_MS ? 1 : failures + 1;
+    delayMs = hasCrashed ? computeBackoffMs(RESTART_BACKOFF, failures) : 0;
+  });
 }
 
 async function runBridge(
@@ -104,8 +69,8 @@ async function runBridge(
 ): Promise<"stopped" | "crashed"> {
   const { program, socket, kubeconfig, handle, log } = options;
   const isOutdated = watchInputs(options);
-  const { server, tls } = options.identity();
-  const gates = options.gates();
+  const { server, tls } = options.getIdentity();
+  const gates = options.getGates();
   const env = {
     ...process.env,
     NODEYARD_SHIM_SOCKET: socket,
@@ -128,12 +93,13 @@ async function runBridge(
   };
 
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
-  while (isRunning() && !term.signal.aborted && !isOutdated()) {
+  const ended = new AbortController();
+  await repeat(AbortSignal.any([term.signal, ended.signal]), TICK_MS, () => {
+    if (!isRunning() || isOutdated()) return ended.abort();
     child.stdin.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), MAX_TERM_MS))}\n`);
     handle.running ??= { since: performance.now(), input: child.stdin };
     reportHealth();
-    await pause(TICK_MS, term.signal);
-  }
+  });
   handle.running = undefined;
   if (!isRunning()) {
     const status = child.exitCode ?? child.signalCode;
@@ -152,7 +118,7 @@ async function runBridge(
 }
 
 /** Karpenter reads its kubeconfig, the label keys and its gates once. A key or gate that is not needed any more can stay. */
-function watchInputs({ kubeconfig, identity, labelKeys, gates }: BridgeOptions): () => boolean {
+function watchInputs({ kubeconfig, getIdentity, getLabelKeys, getGates }: BridgeOptions): () => boolean {
   const readKubeconfig = (): string | undefined => {
     try {
       return kubeconfig && readFileSync(kubeconfig, "utf8");
@@ -160,12 +126,12 @@ function watchInputs({ kubeconfig, identity, labelKeys, gates }: BridgeOptions):
       return undefined;
     }
   };
-  const [text, before, keys, enabled] = [readKubeconfig(), identity(), labelKeys(), gates()];
+  const [text, before, keys, enabled] = [readKubeconfig(), getIdentity(), getLabelKeys(), getGates()];
   // The identity follows the file only once that is known to lead to the same cluster.
   const hasNewCredentials = (): boolean =>
-    identity() !== before && (identity().server !== before.server || (readKubeconfig() || text) !== text);
+    getIdentity() !== before && (getIdentity().server !== before.server || (readKubeconfig() || text) !== text);
   return () =>
     hasNewCredentials() ||
-    [...labelKeys()].some((key) => !keys.has(key)) ||
-    gates().some((gate) => !enabled.includes(gate));
+    [...getLabelKeys()].some((key) => !keys.has(key)) ||
+    getGates().some((gate) => !enabled.includes(gate));
 }

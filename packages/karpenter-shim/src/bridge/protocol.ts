@@ -13,7 +13,7 @@ export interface InstanceTypesQuery {
   nodeClass: string;
   /** The labels that the NodePool itself gives its nodes. */
   labelKeys: string[];
-  /** What the bridge already holds. */
+  /** The revision that the bridge has cached. */
   revision: string;
 }
 
@@ -48,7 +48,7 @@ export interface CloudProvider {
   Create(nodeClaim: NodeClaim): Promise<Instance>;
   Get(machine: MachineRef): Promise<Instance>;
   List(): Promise<Instance[]>;
-  /** Success means that the machine is still going. Once it is gone, the answer is NotFound. */
+  /** Success means that the machine is still terminating. Once it is gone, the answer is NotFound. */
   Delete(machine: MachineRef): Promise<void>;
   /** A reason, or the empty string. */
   IsDrifted(machine: MachineRef): string;

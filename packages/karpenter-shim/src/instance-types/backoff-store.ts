@@ -15,7 +15,7 @@ export class BackoffStore {
   constructor(
     private readonly host: Client,
     private readonly settings: Settings,
-    private readonly resting: OfferingBackoffs,
+    private readonly backoffs: OfferingBackoffs,
     private readonly log: Log,
   ) {}
 
@@ -23,14 +23,14 @@ export class BackoffStore {
     const { config, backoffs = "" } = (await this.host.get(ConfigMaps, this.settings.backoffs))?.data ?? {};
     if (config !== digestMachineSettings(this.settings)) return;
     try {
-      this.resting.restore(snapshotSchema.parse(JSON.parse(backoffs)));
+      this.backoffs.restore(snapshotSchema.parse(JSON.parse(backoffs)));
     } catch {
       this.log.warn({ configMap: this.settings.backoffs.name }, "ignoring stored back-offs that are not valid");
     }
   }
 
   run(metrics: Metrics, signal: AbortSignal): Promise<void> {
-    const { host, settings, resting: backoffs, log } = this;
+    const { host, settings, backoffs, log } = this;
     const reconcile = async (): Promise<void> => {
       const data = { config: digestMachineSettings(settings), backoffs: JSON.stringify(backoffs.snapshot()) };
       await host.apply(ConfigMaps, { metadata: settings.backoffs, data });
@@ -43,8 +43,8 @@ export class BackoffStore {
 
 /** A change to these may be the fix, so it ends the back-offs. They can hold passwords, which 16 bits do not give away. */
 export function digestMachineSettings({ join, joinNode, kubelet, pools }: Settings): string {
-  const ofPools = [...pools.values()].map((pool) =>
+  const poolDigests = [...pools.values()].map((pool) =>
     computeDigest([pool.joinTimeout, pool.initTimeout, pool.properties]),
   );
-  return computeDigest([join, joinNode, kubelet, [...new Set(ofPools)].sort()]).slice(0, 4);
+  return computeDigest([join, joinNode, kubelet, [...new Set(poolDigests)].sort()]).slice(0, 4);
 }

@@ -1,6 +1,6 @@
 import { type Backoff, computeBackoffMs } from "@nodeyard/kube";
 
-/** One type in one zone. Without a type it stands for all, as a quota on claims does. */
+/** One type in one zone. Without a type it means all, as a quota on claims does. */
 export interface Offering {
   provider: string;
   type?: string;
@@ -16,7 +16,7 @@ export interface OfferingBackoff {
 }
 
 const BACKOFF: Backoff = { initialMs: 30_000, maxMs: 600_000 };
-/** A type rests for a cause that the catalogue shows only until it does, so that a mend takes effect at once. */
+/** For a cause that the provider's status will show. It lasts only until then, so that a fix takes effect at once. */
 const SHORT_BACKOFF_MS = 2000;
 const MAX_STORED = 500;
 const STORED_FOR_MS = 24 * 3_600_000;
@@ -24,13 +24,13 @@ const STORED_FOR_MS = 24 * 3_600_000;
 /** Offerings that failed lately. Karpenter forgets failures, and would claim the same again every ten seconds. */
 export class OfferingBackoffs {
   onChange = (): void => undefined;
-  /** Hears when `snapshot` has changed. */
+  /** Called when `snapshot` has changed. */
   onSnapshotChange = (): void => undefined;
   private readonly entries = new Map<string, OfferingBackoff>();
 
   constructor(private readonly now: () => number = Date.now) {}
 
-  /** Undefined unless it rests. */
+  /** Undefined unless it is in back-off. */
   getReason(offering: Offering): string | undefined {
     if (this.entries.size === 0) return undefined;
     const entries = [offering, { provider: offering.provider }].map((each) =>
@@ -39,21 +39,21 @@ export class OfferingBackoffs {
     return entries.find((backoff) => backoff && this.now() < backoff.until)?.reason;
   }
 
-  /** Until the next rest ends. */
+  /** Until the next back-off ends. */
   get remainingMs(): number | undefined {
     const ends = [...this.entries.values()].map(({ until }) => until - this.now()).filter((ms) => ms > 0);
     return ends.length > 0 ? Math.min(...ends) : undefined;
   }
 
-  /** Failures during a rest are the same failure, met by other machines of one burst. */
-  recordFailure(offering: Offering, reason: string, inCatalogue = false): void {
+  /** Failures during a back-off are the same failure, met by other machines of one burst. */
+  recordFailure(offering: Offering, reason: string, isPublished = false): void {
     if (this.getReason(offering)) return;
-    const failures = (this.entries.get(formatOfferingKey(offering))?.failures ?? 0) + (inCatalogue ? 0 : 1);
-    const delayMs = inCatalogue ? SHORT_BACKOFF_MS : computeBackoffMs(BACKOFF, failures);
+    const failures = (this.entries.get(formatOfferingKey(offering))?.failures ?? 0) + (isPublished ? 0 : 1);
+    const delayMs = isPublished ? SHORT_BACKOFF_MS : computeBackoffMs(BACKOFF, failures);
     const failedAt = this.now();
     this.entries.set(formatOfferingKey(offering), { failures, reason, failedAt, until: Math.ceil(failedAt + delayMs) });
     this.onChange();
-    if (!inCatalogue) this.onSnapshotChange();
+    if (!isPublished) this.onSnapshotChange();
   }
 
   /** A machine that was claimed before the last failure says nothing of whether its cause is gone. */

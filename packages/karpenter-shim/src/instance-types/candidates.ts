@@ -1,13 +1,6 @@
-import {
-  CAPACITY_TYPE_LABEL,
-  fits,
-  type Labels,
-  type NodeClaim,
-  NodeLabel,
-  type Requirement,
-  satisfies,
-} from "@nodeyard/types";
+import { fits, type Labels, type NodeClaim, NodeLabel, type Requirement, satisfies } from "@nodeyard/types";
 import { buildCapacityLabels } from "../workarounds/capacity-reservations.ts";
+import { dropSpotRequirement } from "../workarounds/spot-requirement.ts";
 import type { MachineType } from "./machine-type.ts";
 import { listLabelKeys } from "./properties.ts";
 import type { PoolInstanceTypes } from "./resolver.ts";
@@ -27,14 +20,8 @@ export function* listCandidates(
   poolTypes: PoolInstanceTypes,
   labelKeys: Set<string>,
 ): Generator<Candidate> {
-  // A list of types was made from our offerings. Consolidation then asks for spot if the NodePool would allow it.
-  const namesTypes = nodeClaim.spec.requirements.some(
-    ({ key, operator }) => key === NodeLabel.instanceType && operator === "In",
-  );
   // Requirements on other keys are for labels that Karpenter sets.
-  const requirements = nodeClaim.spec.requirements.filter(
-    ({ key }) => labelKeys.has(key) && !(key === CAPACITY_TYPE_LABEL && namesTypes),
-  );
+  const requirements = dropSpotRequirement(nodeClaim.spec.requirements).filter(({ key }) => labelKeys.has(key));
   for (const type of poolTypes.types) {
     if (!fits(nodeClaim.spec.resources?.requests ?? {}, type.allocatable)) continue;
     for (const zone of type.zones) {

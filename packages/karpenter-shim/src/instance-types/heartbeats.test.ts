@@ -83,7 +83,7 @@ it.each<[string, Beat[], number, number]>([
     20,
     0,
   ],
-])("trusts a catalogue for the right time if its heartbeat %s", (_, beats, askedAt, remaining) => {
+])("trusts a provider's node types for the right time if its heartbeat %s", (_, beats, askedAt, remaining) => {
   let now = 0;
   const heartbeats = new Heartbeats(() => now * 1000);
   for (const [seenAt, written, phase = "Available"] of beats) {
@@ -92,5 +92,5 @@ it.each<[string, Beat[], number, number]>([
     heartbeats.observe("vms", { status: { phase, heartbeatTime } } as NodeProvider);
   }
   now = askedAt;
-  expect(heartbeats.remainingMs("vms")).toBe(remaining * 1000);
+  expect(heartbeats.getRemainingMs("vms")).toBe(remaining * 1000);
 });

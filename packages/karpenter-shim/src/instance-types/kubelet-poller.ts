@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { allocatableFields } from "@nodeyard/config/karpenter-shim";
-import { type Client, type Log, pause } from "@nodeyard/kube";
+import { type Client, type Log, pause, repeat } from "@nodeyard/kube";
 import { ConfigMaps, getErrorMessage } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Settings } from "../settings.ts";
@@ -10,7 +10,7 @@ const POLL_MS = 30_000;
 const KUBELET_CONFIG = { namespace: "kube-system", name: "kubelet-config" };
 
 /**
- * The settings of the next kubelet, with those that kubeadm will download from the tenant. The tenant's word changes only
+ * The settings of the next kubelet, with those that kubeadm will download from the tenant. The tenant's values change only
  * what its own Karpenter expects of a node. The shim may get that ConfigMap, and not watch it.
  */
 export class KubeletSettingsPoller {
@@ -40,7 +40,9 @@ export class KubeletSettingsPoller {
     }
   }
 
+  /** Call `refresh` first: this begins with a wait. */
   async run(signal: AbortSignal): Promise<void> {
-    for (await pause(POLL_MS, signal); !signal.aborted; await pause(POLL_MS, signal)) await this.refresh();
+    await pause(POLL_MS, signal);
+    await repeat(signal, POLL_MS, () => this.refresh());
   }
 }

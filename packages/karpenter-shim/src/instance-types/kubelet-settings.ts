@@ -21,7 +21,7 @@ const KUBELET_EVICTION = { "memory.available": "100Mi", "nodefs.available": "10%
 /** The agents of k3s and RKE2 start the kubelet with no main file, so it never takes its own defaults. */
 const AGENT_DEFAULTS: AllocatableFields = { evictionHard: { "nodefs.available": "5%" } };
 
-/** `ofCluster` is what kubeadm downloads from the tenant. */
+/** `clusterConfig` is what kubeadm downloads from the tenant. */
 export function resolveKubeletSettings(
   { join, joinNode, kubelet }: Pick<Settings, "join" | "joinNode" | "kubelet">,
   clusterConfig: AllocatableFields = {},

@@ -7,11 +7,12 @@ import { DEPRECATED_LABELS } from "./properties.ts";
 export function findLabelConflict({ nodeLabels }: Pool, types: MachineType[]): string | undefined {
   let remaining = types;
   for (const [key, value] of Object.entries(nodeLabels)) {
-    const successor = DEPRECATED_LABELS.get(key);
-    const allows = ({ labels }: MachineType): boolean => labels.get(successor ?? key)?.includes(value) ?? !successor;
-    if (key !== CAPACITY_TYPE_LABEL) remaining = remaining.filter(allows);
+    const currentKey = DEPRECATED_LABELS.get(key);
+    const isAllowed = ({ labels }: MachineType): boolean =>
+      labels.get(currentKey ?? key)?.includes(value) ?? !currentKey;
+    if (key !== CAPACITY_TYPE_LABEL) remaining = remaining.filter(isAllowed);
     if (remaining.length === 0) {
-      const fix = `Remove it, or set ${successor ?? key} in the pool's properties.`;
+      const fix = `Remove it, or set ${currentKey ?? key} in the pool's properties.`;
       return `The pool's nodeLabels have ${key}=${value}, which none of its node types allows. ${fix}`;
     }
   }

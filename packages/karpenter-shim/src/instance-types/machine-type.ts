@@ -23,7 +23,7 @@ export interface MachineType
   shape: string;
 }
 
-/** What decides whether two machines have the same room for pods. */
+/** What decides whether two machines have the same allocatable resources. */
 export type TypeVersion = Pick<MachineType, "name" | "templateHash" | "shape">;
 
 /** Undefined if the pool's requirements rule the type out. */
@@ -31,7 +31,7 @@ export function buildMachineType(
   published: PublishedType,
   pool: Pool,
   kubelet: { written: KubeletConfig; effective: KubeletSettings },
-  getMeasured: (build: TypeVersion) => ResourceList | undefined,
+  getMeasured: (version: TypeVersion) => ResourceList | undefined,
 ): MachineType | undefined {
   const choices = narrowChoices(listChoices(published, pool), expandRequirements(pool));
   if (!choices) return undefined;

@@ -16,7 +16,7 @@ interface Measurement extends TypeVersion {
   allocatable: ResourceList;
 }
 
-/** What the nodes of each type have reported as allocatable. It is one tenant's word, and serves only that tenant. */
+/** What the nodes of each type have reported as allocatable. One tenant reports it, so it is used only for that tenant. */
 export class Measurements {
   /** What the cache does not show yet. Karpenter sees a new node at once, and would claim the same type again. */
   private readonly recent = new Map<string, string>();
@@ -76,8 +76,8 @@ export function mergeReport(known: ResourceList, reported: ResourceList, declare
   const result = { ...known };
   for (const name of [...BASE_RESOURCES, ...late]) {
     const [before, now] = [getAmount(known, name), getAmount(reported, name)];
-    const counts = late.includes(name) ? now > before : now > 0n && (before === 0n || now < before);
-    if (counts) result[name] = reported[name] ?? 0;
+    const isUpdate = late.includes(name) ? now > before : now > 0n && (before === 0n || now < before);
+    if (isUpdate) result[name] = reported[name] ?? 0;
   }
   return result;
 }

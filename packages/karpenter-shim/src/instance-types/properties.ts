@@ -24,7 +24,7 @@ const TYPE_NAME_KEYS = [NodeLabel.instanceType, "vcluster.com/node-type"];
 const ALIASES = { zone: NodeLabel.zone, region: NodeLabel.region };
 const ANY = "*";
 
-/** Karpenter reads each as its successor. So a type that denied one would deny its own zone or name. */
+/** Karpenter reads each as the label that replaced it. So a type that denied one would deny its own zone or name. */
 export const DEPRECATED_LABELS = new Map<string, string>([
   ["beta.kubernetes.io/arch", NodeLabel.arch],
   ["beta.kubernetes.io/instance-type", NodeLabel.instanceType],
@@ -42,19 +42,19 @@ export function listChoices({ name, properties }: PublishedType, pool: Pool): Pr
   };
   const given = new Map(Object.entries({ ...defaults, ...properties, ...pool.properties }));
   const choices: PropertyChoice[] = [];
-  const take = (keys: string[], text: string): void => {
+  const addChoice = (keys: string[], text: string): void => {
     const values = parseValues(keys[0] ?? "", text);
     choices.push({ keys, values, isOpen: values.length > 1 || text === ANY });
     for (const key of keys) given.delete(key);
   };
-  take(TYPE_NAME_KEYS, name);
-  take([CAPACITY_TYPE_LABEL], "on-demand");
+  addChoice(TYPE_NAME_KEYS, name);
+  addChoice([CAPACITY_TYPE_LABEL], "on-demand");
   for (const [short, long] of Object.entries(ALIASES)) {
     const text = given.get(short);
-    if (text !== undefined && !given.has(long)) take([short, long], text);
+    if (text !== undefined && !given.has(long)) addChoice([short, long], text);
   }
-  for (const [key, text] of given) take([key], text);
-  if (!choices.some(({ keys }) => keys.includes(NodeLabel.zone))) take([NodeLabel.zone], "global");
+  for (const [key, text] of given) addChoice([key], text);
+  if (!choices.some(({ keys }) => keys.includes(NodeLabel.zone))) addChoice([NodeLabel.zone], "global");
   return choices;
 }
 
@@ -89,11 +89,11 @@ export function narrowChoices(choices: PropertyChoice[], requirements: Requireme
 
 /** vCluster shows a type's name both with and without its provider's before it. */
 export function expandRequirements({ provider, requirements }: Pool): Requirement[] {
-  const unqualified = (value: string): string[] =>
+  const expandName = (value: string): string[] =>
     value.startsWith(`${provider}.`) ? [value, value.slice(provider.length + 1)] : [value];
   return requirements.map((requirement) =>
     TYPE_NAME_KEYS.includes(requirement.key)
-      ? { ...requirement, values: requirement.values?.flatMap(unqualified) }
+      ? { ...requirement, values: requirement.values?.flatMap(expandName) }
       : requirement,
   );
 }

@@ -1,4 +1,4 @@
-// The one source of what the kubelet is told to keep back, and of what Karpenter is told that pods can use.
+// The one source of what the kubelet is told to reserve, and of what Karpenter is told that pods can use.
 import { RESERVABLE_RESOURCES } from "@nodeyard/config/karpenter-shim";
 import {
   type Amount,
@@ -42,15 +42,17 @@ export function computeSize(
   const capacity: ResourceList = { [DISK]: ASSUMED_DISK, ...charge, pods: maxPods };
   if (!kubelet.hasEphemeralStorage) delete capacity[DISK];
 
-  const seen = { ...capacity };
+  const visible = { ...capacity };
   for (const name of ["memory", DISK].filter((each) => each in resources && each in capacity)) {
-    seen[name] = formatQuantity(((getAmount(capacity, name) * (100n - SYSTEM_OVERHEAD_PERCENT)) / (100n * ONE)) * ONE);
+    visible[name] = formatQuantity(
+      ((getAmount(capacity, name) * (100n - SYSTEM_OVERHEAD_PERCENT)) / (100n * ONE)) * ONE,
+    );
   }
-  const allocatable = computeAllocatable(seen, { ...kubelet, kubeReserved });
+  const allocatable = computeAllocatable(visible, { ...kubelet, kubeReserved });
   for (const [name, amount] of Object.entries(measured).filter(([each]) => each in capacity)) {
     const isLarger = parseQuantity(amount) > getAmount(capacity, name);
     if (isLarger && name === DISK && !(DISK in resources)) capacity[name] = allocatable[name] = amount;
-    // What is kept back stays so on a machine that is larger than its type.
+    // What is reserved stays reserved on a machine that is larger than its type.
     else if (!isLarger) allocatable[name] = amount;
   }
   return { charge, capacity, allocatable, kubeReserved, maxPods };
@@ -59,19 +61,19 @@ export function computeSize(
 /** What a kubelet reports on a machine where it sees `capacity`, whose `pods` is its maxPods. */
 export function computeAllocatable(capacity: ResourceList, kubelet: KubeletSettings): ResourceList {
   const { kubeReserved, clusterKubeReserved, systemReserved, reservedCpus, evictionHard, podsPerCore } = kubelet;
-  const threshold = (name: string, signal: string): ResourceList => ({
+  const getThreshold = (name: string, signal: string): ResourceList => ({
     [name]: formatQuantity(parseThreshold(getAmount(capacity, name), evictionHard[signal])),
   });
-  const kept = sumResources([
+  const reserved = sumResources([
     Object.keys(kubeReserved).length > 0 ? kubeReserved : clusterKubeReserved,
     systemReserved,
-    threshold("memory", "memory.available"),
-    threshold(DISK, "nodefs.available"),
+    getThreshold("memory", "memory.available"),
+    getThreshold(DISK, "nodefs.available"),
     sumHugePages(capacity),
   ]);
-  if (reservedCpus > 0) kept.cpu = String(reservedCpus);
+  if (reservedCpus > 0) reserved.cpu = String(reservedCpus);
 
-  const allocatable = subtractResources(capacity, kept);
+  const allocatable = subtractResources(capacity, reserved);
   const byCores = podsPerCore * Math.ceil(toNumber(getAmount(capacity, "cpu")));
   if (byCores > 0 && byCores < toNumber(getAmount(capacity, "pods"))) allocatable.pods = String(byCores);
   return allocatable;

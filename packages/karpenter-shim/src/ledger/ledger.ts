@@ -1,13 +1,18 @@
-// Keeps the shim's ledger complete after a deletion or a restore, and tells when it cannot be written.
-import { type Client, Controller, Ledger, LedgerError, type ReconcileResult, type Reservation } from "@nodeyard/kube";
-import { getChargedResources, isRefused, MachineClaims, NodeyardLabel, toKey } from "@nodeyard/types";
-import type { Context } from "../informers.ts";
+// The ConfigMap that holds the pools' limits, with one entry for each machine.
+import { type Client, Ledger, LedgerError, type Reservation } from "@nodeyard/kube";
+import {
+  type ConfigMap,
+  getChargedResources,
+  isRefused,
+  type MachineClaim,
+  MachineClaims,
+  NodeyardLabel,
+} from "@nodeyard/types";
+import type { Lister } from "../informers.ts";
 import { getAnnotation } from "../machines/claim.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
-import { buildReservation } from "./reservation.ts";
-
-const RECHECK_MS = 2000;
+import { buildReservation, isReserved } from "./reservation.ts";
 
 export function openLedger(host: Client, settings: Settings): Ledger {
   const scope = { namespace: settings.claimNamespace, labelSelector: `${NodeyardLabel.tenant}=${settings.tenant}` };
@@ -15,7 +20,7 @@ export function openLedger(host: Client, settings: Settings): Ledger {
   const findEntries = async (known: ReadonlyMap<string, Reservation>): Promise<Map<string, Reservation>> => {
     const entries = new Map(known);
     for await (const { items } of host.listPages(MachineClaims, { ...scope, pageSize: 200 })) {
-      for (const claim of items.filter((each) => getAnnotation(each, "capacity") && !isRefused(each))) {
+      for (const claim of items.filter(needsReservation)) {
         entries.set(claim.metadata.name, buildReservation(settings, claim.spec.pool, getChargedResources(claim)));
       }
     }
@@ -24,32 +29,36 @@ export function openLedger(host: Client, settings: Settings): Ledger {
   return new Ledger(host, settings.ledger, { findEntries });
 }
 
-/** While the ledger is refused or full, it tries again, so that the pools recover by themselves. */
-export function repairLedger({ ledger, ledgers, log, metrics }: Context, signal: AbortSignal): Promise<void> {
-  let logged: string | undefined;
-  const reconcile = async (): Promise<ReconcileResult> => {
-    try {
-      if (ledger.problem || !ledger.isComplete(ledgers.get(toKey(ledger.ref)))) await ledger.check();
-    } catch (error) {
-      if (!(error instanceof LedgerError)) throw error;
-    }
-    const { problem } = ledger;
-    if (problem && problem.reason !== logged) log.error({ detail: problem.message }, "cannot write the ledger");
-    logged = problem?.reason;
-    return problem && { afterMs: RECHECK_MS };
-  };
-  const controller = new Controller({ name: "ledger", log, metrics, reconcile });
-  ledger.onProblemChange(() => controller.enqueue("ledger"));
-  controller.enqueue("ledger");
-  return controller.watch(ledgers, () => ["ledger"]).run(signal);
+interface Dependencies {
+  host: Client;
+  settings: Settings;
+  ledger: Pick<Ledger, "reserve">;
+  ledgers: Lister<ConfigMap>;
 }
 
-/** What holds up every pool, in words for the tenant. */
-export function getLedgerNotReadyReason({ problem }: Ledger): NotReadyReason | undefined {
+/** If the ledger was deleted, the machines that exist must still count against the limits. */
+export async function ensureReservation(
+  { host, settings, ledger, ledgers }: Dependencies,
+  cached: MachineClaim,
+): Promise<void> {
+  if (isReserved(ledgers, settings, cached.metadata.name) || !needsReservation(cached)) return;
+  const claim = await host.get(MachineClaims, cached.metadata);
+  if (!claim || isRefused(claim)) return;
+  const reservation = buildReservation(settings, claim.spec.pool, getChargedResources(claim));
+  await ledger.reserve(claim.metadata.name, reservation, {}).catch(ignoreLedgerError);
+}
+
+/** A claim without the annotation was not created by a shim. */
+function needsReservation(claim: MachineClaim): boolean {
+  return Boolean(getAnnotation(claim, "capacity")) && !isRefused(claim);
+}
+
+/** A ledger that cannot be written blocks every pool. */
+export function getLedgerNotReadyReason({ problem }: Pick<Ledger, "problem">): NotReadyReason | undefined {
   return problem && { reason: problem.reason, message: `No machine can be added. ${problem.publicMessage}` };
 }
 
-/** For work that may go on without the ledger. `repairLedger` reports the refusal. */
+/** For work that may go on without the ledger. The ledger controller reports the refusal. */
 export function ignoreLedgerError(error: unknown): void {
   if (!(error instanceof LedgerError)) throw error;
 }

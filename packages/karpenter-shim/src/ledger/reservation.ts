@@ -1,10 +1,16 @@
 // A machine's entry in the ledger. Its note is the namespace of its claim.
 import { type Client, readReservations, type Reservation } from "@nodeyard/kube";
-import { ConfigMaps, type ResourceList } from "@nodeyard/types";
+import { type ConfigMap, ConfigMaps, type ResourceList, toKey } from "@nodeyard/types";
+import type { Lister } from "../informers.ts";
 import type { Settings } from "../settings.ts";
 
 export function buildReservation({ claimNamespace }: Settings, pool: string, resources: ResourceList): Reservation {
   return { account: pool, resources, note: claimNamespace };
+}
+
+/** By the cache. */
+export function isReserved(ledgers: Lister<ConfigMap>, settings: Settings, claimName: string): boolean {
+  return Object.hasOwn(ledgers.get(toKey(settings.ledger))?.data ?? {}, claimName);
 }
 
 /** Under another claimNamespace every machine would seem gone, so Karpenter would delete its Node and leave it running. */

@@ -1,66 +1,23 @@
-// The MachineClaim that the shim writes for one of Karpenter's NodeClaims.
-import { createHash } from "node:crypto";
-import type { Pool } from "@nodeyard/config/karpenter-shim";
+// Reads and annotates the MachineClaim that the shim creates for each of Karpenter's NodeClaims.
+import type { Client } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
   findCondition,
   isRefused,
   type Labels,
   type MachineClaim,
+  MachineClaims,
   type NodeClaim,
   NodeLabel,
-  NodeyardLabel,
+  parseProviderId,
 } from "@nodeyard/types";
 import type { Offering } from "../instance-types/backoff.ts";
-import type { Candidate } from "../instance-types/candidates.ts";
-import { sanitizeReason } from "../instance-types/capacity.ts";
-import type { JoinTarget } from "../join/join-check.ts";
+import { sanitizeReason } from "../instance-types/unavailable-cause.ts";
 import type { Settings } from "../settings.ts";
 
-export interface LaunchRequest extends Candidate {
-  nodeClaim: NodeClaim;
-  pool: Pool;
-  target: JoinTarget;
-  attempt: number;
-}
+type AnnotationKey = keyof typeof ClaimAnnotation;
 
-/** It leaves out the type, so that a repeated call finds the machine that it has claimed, whichever type it would now choose. It is also the node's name. */
-export function computeClaimName({ nodeClaim, pool, attempt }: LaunchRequest): string {
-  const digest = createHash("sha256").update(`${nodeClaim.metadata.uid}/${attempt}`).digest("hex");
-  return `${pool.name.slice(0, 40).replace(/-+$/, "")}-${digest.slice(0, 12)}`;
-}
-
-export function buildClaim(request: LaunchRequest, { tenant, claimNamespace }: Settings): MachineClaim {
-  const { nodeClaim, pool, type, target, labels, properties } = request;
-  const name = computeClaimName(request);
-  return {
-    metadata: {
-      name,
-      namespace: claimNamespace,
-      labels: { [NodeyardLabel.tenant]: tenant, [NodeyardLabel.pool]: pool.name },
-      annotations: {
-        [ClaimAnnotation.nodeClaim]: nodeClaim.metadata.name,
-        [ClaimAnnotation.nodeClaimUid]: nodeClaim.metadata.uid ?? "",
-        [ClaimAnnotation.cluster]: target.cluster,
-        [ClaimAnnotation.capacity]: JSON.stringify(type.charge),
-        [ClaimAnnotation.nodeLabels]: JSON.stringify(labels),
-        [ClaimAnnotation.shape]: type.shape,
-        [ClaimAnnotation.version]: target.version,
-        ...(type.templateHash && { [ClaimAnnotation.templateHash]: type.templateHash }),
-      },
-    },
-    spec: {
-      providerRef: pool.provider,
-      typeRef: type.name,
-      tenant,
-      pool: pool.name,
-      joinSecretRef: { name },
-      ...(Object.keys(properties).length > 0 && { properties }),
-    },
-  };
-}
-
-export function getAnnotation(claim: MachineClaim, key: keyof typeof ClaimAnnotation): string | undefined {
+export function getAnnotation(claim: MachineClaim, key: AnnotationKey): string | undefined {
   return claim.metadata.annotations?.[ClaimAnnotation[key]];
 }
 
@@ -72,7 +29,38 @@ export function getOffering(claim: MachineClaim): Offering {
   return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: getNodeLabels(claim)[NodeLabel.zone] };
 }
 
-/** The provider's one word for what went wrong. Its message may name hosts, and stays on the claim. */
+/** The provider's one-word reason. Its message may name hosts, so that stays on the claim. */
 export function getFailureReason(claim: MachineClaim): string {
   return sanitizeReason(isRefused(claim) ? findCondition(claim, "Admitted")?.reason : claim.status?.reason, "Failed");
+}
+
+/** By name alone: `getMachinePhase` tells whether it is still this claim's. */
+export function getNodeClaim(
+  nodeClaims: { get(name: string): NodeClaim | undefined },
+  claim: MachineClaim,
+): NodeClaim | undefined {
+  return nodeClaims.get(getAnnotation(claim, "nodeClaim") ?? "");
+}
+
+/** The tenant can write any provider ID. One outside its own namespace is not its machine. */
+export function parseClaimName(
+  providerId: string | undefined,
+  { claimNamespace }: Pick<Settings, "claimNamespace">,
+): string | undefined {
+  const ref = parseProviderId(providerId ?? "");
+  return ref?.namespace === claimNamespace ? ref.name : undefined;
+}
+
+/** Writes only the annotations that differ. */
+export async function annotateClaim(
+  host: Client,
+  claim: MachineClaim,
+  wanted: Partial<Record<AnnotationKey, string>>,
+): Promise<void> {
+  const changed = (Object.entries(wanted) as [AnnotationKey, string | undefined][])
+    .filter(([key, value]) => value !== undefined && getAnnotation(claim, key) !== value)
+    .map(([key, value]) => [ClaimAnnotation[key], value]);
+  if (changed.length === 0) return;
+  const annotations = Object.fromEntries(changed) as Record<string, string>;
+  await host.patch(MachineClaims, claim.metadata, { metadata: { uid: claim.metadata.uid, annotations } });
 }

@@ -1,14 +1,12 @@
-import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { formatProviderId, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
 import { getAnnotation } from "./claim.ts";
-import type { PhaseClock } from "./lifecycle/phase-clock.ts";
 
 /**
- * - `orphaned`: Karpenter has no use for the machine, and will never delete it.
- * - `lost`: Karpenter counts on a machine that failed or is being removed, and would wait a quarter of an hour.
- * - The others are the stages of a machine's start.
+ * - `launching`, `joining`, `initializing`, `initialized`: a machine's start, by the conditions of its NodeClaim.
+ * - `lost`: it has failed or its claim is deleted. Karpenter still counts on it, and would wait a quarter of an hour.
+ * - `orphaned`: Karpenter has no NodeClaim for it, and will never delete it.
  */
-export type MachinePhase = "orphaned" | "lost" | "launching" | "joining" | "initialising" | "working";
+export type MachinePhase = "launching" | "joining" | "initializing" | "initialized" | "lost" | "orphaned";
 
 export function getMachinePhase(claim: MachineClaim, nodeClaim: NodeClaim | undefined): MachinePhase {
   if (!nodeClaim || nodeClaim.metadata.uid !== getAnnotation(claim, "nodeClaimUid")) return "orphaned";
@@ -17,34 +15,5 @@ export function getMachinePhase(claim: MachineClaim, nodeClaim: NodeClaim | unde
   if (providerId !== formatProviderId(claim.metadata)) return "orphaned";
   if (claim.status?.phase === "Failed" || isDeleting(claim)) return "lost";
   if (!isConditionTrue(nodeClaim, "Registered")) return "joining";
-  return isConditionTrue(nodeClaim, "Initialized") ? "working" : "initialising";
-}
-
-export interface Deadline {
-  at: number;
-  timeoutMs: number;
-  reason: "JoinTimeout" | "InitTimeout";
-}
-
-/** When a machine that is still starting is given up. */
-export function computeDeadline(
-  claim: MachineClaim,
-  nodeClaim: NodeClaim,
-  pool: Pool,
-  clock: PhaseClock,
-): Deadline | undefined {
-  const verdict = getMachinePhase(claim, nodeClaim);
-  if (verdict === "joining") {
-    return {
-      at: clock.getStart(claim, "joiningSince") + pool.joinTimeout,
-      timeoutMs: pool.joinTimeout,
-      reason: "JoinTimeout",
-    };
-  }
-  if (verdict !== "initialising") return undefined;
-  return {
-    at: clock.getStart(claim, "registeredSince") + pool.initTimeout,
-    timeoutMs: pool.initTimeout,
-    reason: "InitTimeout",
-  };
+  return isConditionTrue(nodeClaim, "Initialized") ? "initialized" : "initializing";
 }

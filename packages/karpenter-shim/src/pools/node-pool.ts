@@ -1,15 +1,16 @@
 import { getPermanentJoinTaints, type Pool } from "@nodeyard/config/karpenter-shim";
 import { GROUP, MachineClasses, type NodePool, NodeyardLabel, type Taint } from "@nodeyard/types";
-import type { CapacityState } from "./status.ts";
+import type { CapacityState } from "../instance-types/capacity.ts";
+import { buildStaticFields } from "../workarounds/static-pool.ts";
 
 /** Which of a NodePool's taints are the join's, as `key:effect` with commas between. */
 export const JOIN_TAINTS_ANNOTATION = `${GROUP}/join-taints`;
 
 /**
- * The tenant's view of a pool. Its limits only spare Karpenter doomed claims, and it needs no requirements:
+ * The tenant's view of a pool. Its limits only spare Karpenter launches that must fail, and it needs no requirements:
  * the host holds both, because the tenant can edit this object.
  */
-export function buildNodePool(pool: Pool, joinTaints: Taint[], capacityState: CapacityState): NodePool {
+export function buildNodePool(pool: Pool, joinTaints: Taint[], state: CapacityState): NodePool {
   const { name, nodeLabels, taints, startupTaints, expireAfter, terminationGracePeriod, disruption, limits, weight } =
     pool;
   const fromJoin = getPermanentJoinTaints([...taints, ...startupTaints], joinTaints);
@@ -29,27 +30,7 @@ export function buildNodePool(pool: Pool, joinTaints: Taint[], capacityState: Ca
           terminationGracePeriod: terminationGracePeriod === "Never" ? undefined : terminationGracePeriod,
         },
       },
-      ...(pool.quantity === undefined
-        ? { disruption, limits, weight }
-        : buildStaticFields(pool, pool.quantity, capacityState)),
+      ...(pool.quantity === undefined ? { disruption, limits, weight } : buildStaticFields(pool, pool.quantity, state)),
     },
-  };
-}
-
-/**
- * A static NodePool ignores what is available. At its limit on nodes Karpenter deletes first, and below it Karpenter
- * claims a replacement whether or not one can be had. So only deleteFirst gets a limit, and otherwise a budget stops it.
- */
-function buildStaticFields(
-  pool: Pool,
-  replicas: number,
-  capacityState: CapacityState,
-): Omit<NodePool["spec"], "template"> {
-  const deletesFirst = pool.deleteFirst && capacityState === "full";
-  const budgets = capacityState === "open" || deletesFirst ? pool.disruption.budgets : [{ nodes: "0" }];
-  return {
-    replicas,
-    disruption: { consolidateAfter: "Never", budgets },
-    limits: deletesFirst ? { nodes: replicas } : undefined,
   };
 }

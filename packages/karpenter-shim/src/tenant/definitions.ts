@@ -16,11 +16,11 @@ export function listTenantDefinitions(karpenterCrds: CustomResourceDefinition[])
   const revision = KARPENTER_VERSION.slice(1)
     .split(".")
     .reduce((sum, part) => 1000 * sum + Number(part), 0);
-  const stamped = karpenterCrds.map((definition) => {
+  const annotated = karpenterCrds.map((definition) => {
     const annotations = { ...definition.metadata.annotations, [`${GROUP}/revision`]: String(revision) };
     return { ...definition, metadata: { ...definition.metadata, annotations } };
   });
-  return [...stamped, buildCustomResourceDefinition(machineClassDefinition)];
+  return [...annotated, buildCustomResourceDefinition(machineClassDefinition)];
 }
 
 export async function installTenantDefinition(tenant: Client, definition: CustomResourceDefinition): Promise<void> {

@@ -1,4 +1,4 @@
-import { fetchClusterId, type Informer, type Log, pause, setFinalizer } from "@nodeyard/kube";
+import { fetchClusterId, type Informer, type Log, poll, setFinalizer } from "@nodeyard/kube";
 import {
   CustomResourceDefinitions,
   getErrorMessage,
@@ -16,48 +16,51 @@ const POLL_MS = 5000;
 const TICK_MS = 500;
 const NODE_CLAIM_CRD = "nodeclaims.karpenter.sh";
 
-type Cache = Pick<Informer<KubeObject>, "failure" | "onOutageEnd" | "resource">;
+type WatchedInformer = Pick<Informer<KubeObject>, "failure" | "onOutageEnd" | "resource">;
 
 /** Notices the changes to a tenant after which the shim and Karpenter must start again. It may not watch CRDs, so it polls. */
 export class TenantMonitor {
   private readonly uids = new Map<string, string | undefined>();
   private hadOutage = false;
+  private nextReadAt = 0;
 
-  /** `caches` are those of the CRDs' kinds. */
+  /** `informers` are those of the CRDs' kinds. */
   constructor(
     private readonly connection: TenantConnection,
     private readonly mark: string,
-    private readonly caches: Cache[],
+    private readonly informers: WatchedInformer[],
     private readonly log: Log,
   ) {
-    for (const cache of caches) cache.onOutageEnd(() => (this.hadOutage = true));
+    for (const informer of informers) informer.onOutageEnd(() => (this.hadOutage = true));
   }
 
-  /** Resolves with the change, or with nothing when the signal aborts. */
-  async waitForChange(signal: AbortSignal): Promise<string | undefined> {
-    let dueAt = 0;
-    while (!signal.aborted) {
-      if (this.connection.hasMoved) return "the kubeconfig leads to another cluster";
-      // Karpenter would resume its watches at revisions of a history that is gone.
-      if (this.hadOutage) return "the tenant was away, and may have been restored from a snapshot";
-      if (performance.now() >= dueAt || this.caches.some(({ failure }) => failure)) {
-        const change = await this.findChange(signal).catch((error: unknown) => {
-          this.log.debug({ error: getErrorMessage(error) }, "cannot check the tenant's CRDs, retrying");
-        });
-        if (change) return change;
-        dueAt = performance.now() + POLL_MS;
-      }
-      await pause(TICK_MS, signal);
-      // This reads the kubeconfig again, and sends nothing while that is unchanged.
-      await this.connection.client.route();
+  /** Resolves with a description of the change, for the log. Rejects when the signal aborts. */
+  waitForChange(signal: AbortSignal): Promise<string | undefined> {
+    const backoff = { initialMs: TICK_MS, maxMs: TICK_MS };
+    return poll(() => this.check(signal), { timeoutMs: Infinity, backoff, signal });
+  }
+
+  private async check(signal: AbortSignal): Promise<string | undefined> {
+    // This reads the kubeconfig again, and sends nothing while that is unchanged.
+    await this.connection.client.route();
+    if (this.connection.hasMoved) return "the kubeconfig leads to another cluster";
+    // Karpenter would resume its watches at revisions of a history that is gone.
+    if (this.hadOutage) return "the tenant was unreachable, and may have been restored from a snapshot";
+    if (performance.now() < this.nextReadAt && !this.informers.some(({ failure }) => failure)) return undefined;
+    try {
+      return await this.findChange(signal);
+    } catch (error) {
+      this.log.debug({ error: getErrorMessage(error) }, "cannot check the tenant's CRDs, retrying");
+      return undefined;
+    } finally {
+      this.nextReadAt = performance.now() + POLL_MS;
     }
-    return undefined;
   }
 
   private async findChange(signal: AbortSignal): Promise<string | undefined> {
     const { client, cluster } = this.connection;
     if ((await fetchClusterId(client, { signal })) !== cluster) return "the tenant is another cluster";
-    for (const { resource } of this.caches) {
+    for (const { resource } of this.informers) {
       const name = `${resource.plural}.${resource.apiVersion.split("/")[0]}`;
       const crd = await client.get(CustomResourceDefinitions, { name }, { signal });
       if (!crd || crd.metadata.uid !== (this.uids.get(name) ?? crd.metadata.uid)) return `the CRD ${name} was deleted`;

@@ -65,7 +65,7 @@ export function findOwnershipConflict(state: OwnershipState): OwnershipConflict 
   );
   const owner = findOtherOwner(state, hasMachinesHere);
   if (owner) {
-    const message = `The cluster in this shim's kubeconfig belongs to ${owner}, so nothing in it is changed. Fix the kubeconfig. To take the cluster over, give back that shim's machines and uninstall it, then run in the tenant: kubectl annotate --overwrite crd ${MARKED_CRD} ${OWNER_ANNOTATION}=${formatMark(self)}`;
+    const message = `The cluster in this shim's kubeconfig belongs to ${owner}, so nothing in it is changed. Fix the kubeconfig. To take the cluster over, delete that shim's machines and uninstall it, then run in the tenant: kubectl annotate --overwrite crd ${MARKED_CRD} ${OWNER_ANNOTATION}=${formatMark(self)}`;
     return { reason: "OtherOwner", message };
   }
   const elsewhere = hasMachinesHere ? [] : claims.filter((claim) => !isDeleting(claim));
@@ -76,7 +76,7 @@ export function findOwnershipConflict(state: OwnershipState): OwnershipConflict 
   return { reason: "OtherCluster", message };
 }
 
-/** The commands that give back the machines of a cluster that is gone. */
+/** The commands that delete the machines of a cluster that is gone. */
 export function formatClaimRemoval(claimNamespace: string, tenant: string): string[] {
   const claims = `machineclaims --namespace ${claimNamespace} --selector ${NodeyardLabel.tenant}=${tenant}`;
   return [`kubectl annotate ${claims} ${ClaimAnnotation.skipDrain}=true`, `kubectl delete ${claims}`];

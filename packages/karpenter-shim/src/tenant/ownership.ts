@@ -33,7 +33,7 @@ export class Ownership {
     private readonly log: Log,
   ) {}
 
-  /** Resolves with the mark. A refusal leaves the tenant untouched. Of two shims at once, one meets a conflict. */
+  /** Resolves with the mark. After a conflict the tenant is untouched. Of two shims at once, one gets a 409. */
   async acquire(clusters: Clusters, cluster: string, records: ShimRecords): Promise<string | OwnershipConflict> {
     const { host, tenant } = clusters;
     const { settings } = this;

@@ -72,7 +72,7 @@ export function findFormerNames(records: ShimRecords, tenant: string): string[] 
 }
 
 /**
- * Machines that were claimed under an earlier tenant.name, which nothing would give back. Other shims may share the
+ * Machines that were claimed under an earlier tenant.name, which nothing would delete. Other shims may share the
  * namespace: the Helm release tells them apart, and where that is not known, the tenant does.
  */
 export function findRenamed(

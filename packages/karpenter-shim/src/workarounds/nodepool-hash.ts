@@ -1,6 +1,9 @@
-// Karpenter replaces a pool's nodes after any change to its NodePool's template. A change to the start-up taints or to
-// the join's taints concerns only new nodes, so the running ones are given the new template's hash. Karpenter does that
-// itself, for the NodeClaims whose hash has no version, when their NodePool's has none.
+// A change to the start-up taints or the join's taints concerns only new nodes, so the running ones get the new template's hash.
+//
+// Upstream: `areStaticFieldsDrifted` in controllers/nodeclaim/disruption/drift.go replaces a node after any change to its
+//   NodePool's template. `updateNodeClaimHash` in controllers/nodepool/hash/controller.go copies the new hash to the
+//   NodeClaims whose hash has no version, when their NodePool's has none.
+// Test: e2e/auto-nodes/node-pools.test.ts, "running nodes stay".
 import { isDeepStrictEqual } from "node:util";
 import { type Client, hasCode } from "@nodeyard/kube";
 import { NODE_POOL_LABEL, NodeClaims, type NodePool, NodePools } from "@nodeyard/types";
@@ -15,8 +18,8 @@ export async function applyTaintsWithoutDrift(tenant: Client, { pools, joinNode 
   for (const stored of await tenant.list(NodePools)) {
     const { name, annotations } = stored.metadata;
     const pool = pools.get(name);
-    // The pools' controller opens a static pool's budget again once it knows that there is capacity.
-    const wanted = pool && buildNodePool(pool, joinNode.nodeRegistration.taints, "closed");
+    // The pool controller restores a static pool's budget again once it knows that there is capacity.
+    const wanted = pool && buildNodePool(pool, joinNode.nodeRegistration.taints, "unavailable");
     if (!wanted || !isChangeForNewNodesOnly(stored, wanted)) continue;
 
     await tenant.patch(NodePools, { name }, WITHOUT_VERSION);
@@ -24,7 +27,7 @@ export async function applyTaintsWithoutDrift(tenant: Client, { pools, joinNode 
       if (metadata.annotations?.[HASH] === annotations?.[HASH])
         await tenant.patch(NodeClaims, metadata, WITHOUT_VERSION);
     }
-    // The pools' controller reports a refusal.
+    // The pool controller reports a refusal.
     await tenant.apply(NodePools, wanted).catch((error: unknown) => hasCode(error, 422) || Promise.reject(error));
   }
 }

@@ -1,4 +1,8 @@
-// Karpenter also repairs a node that has never been Ready, which would cut a longer initTimeout short.
+// Keeps Karpenter from repairing a node that is still initializing, which would cut a longer initTimeout short.
+//
+// Upstream: `Repair.ShouldDisrupt` in controllers/disruption/repair.go also repairs a node that has never been Ready.
+// Test: e2e/auto-nodes/day-two.test.ts, "leaves a node that has never worked to initTimeout". It checks only the
+//   annotation, so read the upstream code.
 import type { Client } from "@nodeyard/kube";
 import { GROUP, type Node, Nodes } from "@nodeyard/types";
 

@@ -1,30 +1,59 @@
-import type { Informer } from "@nodeyard/kube";
-import { findCondition, type MachineClaim, toKey } from "@nodeyard/types";
+import { type Client, type EventRecorder, type Informer, type Ledger, type Log, waitForObject } from "@nodeyard/kube";
+import { findCondition, isRefused, type MachineClaim, type NodeClaim, NodeClaims, toKey } from "@nodeyard/types";
+import type { OfferingBackoffs } from "../../instance-types/backoff.ts";
+import { ignoreLedgerError } from "../../ledger/ledger.ts";
+import type { ShimMetrics } from "../../metrics.ts";
+import { getFailureReason, getOffering } from "../claim.ts";
+import { deleteDependents } from "../dependents.ts";
+import type { LaunchResult } from "./request.ts";
 
-/** The claim once its provider has answered, or as it is when time runs out. */
-export function admission(
-  claims: Pick<Informer<MachineClaim>, "get" | "onKey">,
-  claim: MachineClaim,
-  waitMs: number,
-): Promise<MachineClaim> {
-  const key = toKey(claim.metadata);
-  const answered = (): MachineClaim | undefined =>
-    [claim, claims.get(key)].find(
-      (seen) =>
-        seen &&
-        seen.metadata.uid === claim.metadata.uid &&
-        (findCondition(seen, "Admitted")?.status ?? "Unknown") !== "Unknown",
-    );
-  const known = answered();
-  if (known) return Promise.resolve(known);
+/** While one of its NodeClaims has no answer, Karpenter does nothing for any pool. A slower provider is assumed to admit. */
+const ADMISSION_TIMEOUT_MS = 3000;
 
-  return new Promise((resolve) => {
-    const finish = (): void => {
-      clearTimeout(timer);
-      unsubscribe();
-      resolve(answered() ?? claim);
-    };
-    const timer = setTimeout(finish, waitMs);
-    const unsubscribe = claims.onKey(key, () => answered() && finish());
-  });
+interface Dependencies {
+  host: Client;
+  tenant: Client;
+  ledger: Pick<Ledger, "release">;
+  claims: Pick<Informer<MachineClaim>, "get" | "onKey">;
+  backoffs: OfferingBackoffs;
+  events: EventRecorder;
+  machinesTotal: ShimMetrics["machinesTotal"];
+  log: Log;
+}
+
+/** Waits for the provider to admit a claim, and cleans up after a refusal. */
+export class Admission {
+  constructor(private readonly deps: Dependencies) {}
+
+  async wait(created: MachineClaim, nodeClaim: NodeClaim): Promise<LaunchResult> {
+    const { claims, backoffs, events, machinesTotal, log } = this.deps;
+    const find = (cached: MachineClaim | undefined): MachineClaim | undefined => findAnswered(created, cached);
+    const claim = (await waitForObject(claims, toKey(created.metadata), find, ADMISSION_TIMEOUT_MS)) ?? created;
+    const { pool, typeRef: type } = claim.spec;
+    const fields = { claim: claim.metadata.name, pool, type };
+    machinesTotal.inc({ pool, outcome: isRefused(claim) ? "Refused" : "Claimed" });
+    if (!isRefused(claim)) {
+      log.info(fields, "machine claimed");
+      return claim;
+    }
+    const reason = getFailureReason(claim);
+    log.warn({ ...fields, reason, detail: claim.status?.message }, "machine refused");
+    backoffs.recordFailure(getOffering(claim), reason, claim.status?.inCatalogue);
+    const message = `The provider refused a machine of type ${type} (${reason}).`;
+    await Promise.all([
+      events.record(NodeClaims, nodeClaim, { type: "Warning", reason: "MachineRefused", message }),
+      deleteDependents(this.deps, claim.metadata).catch(ignoreLedgerError),
+    ]);
+    return { cause: { reason } };
+  }
+}
+
+/** The cache may still hold an earlier claim of the same name. */
+export function findAnswered(created: MachineClaim, cached: MachineClaim | undefined): MachineClaim | undefined {
+  return [created, cached].find(
+    (claim) =>
+      claim &&
+      claim.metadata.uid === created.metadata.uid &&
+      (findCondition(claim, "Admitted")?.status ?? "Unknown") !== "Unknown",
+  );
 }

@@ -1,70 +1,76 @@
-import type { Pool } from "@nodeyard/config/karpenter-shim";
-import type { ReconcileResult } from "@nodeyard/kube";
-import { type MachineClaim, type NodeClaim, NodeClaims } from "@nodeyard/types";
-import type { Context } from "../../informers.ts";
-import { extendRegistrationTimeout, SLOW_AFTER_MS } from "../../workarounds/registration-timeout.ts";
+import type { Client, ReconcileResult } from "@nodeyard/kube";
+import { NodeClaims } from "@nodeyard/types";
+import type { KarpenterHandle } from "../../bridge/handle.ts";
+import type { NodeLister } from "../../informers.ts";
+import type { Settings } from "../../settings.ts";
+import { extendRegistrationTimeout } from "../../workarounds/registration-timeout.ts";
 import { holdRepair, releaseRepair } from "../../workarounds/repair-hold.ts";
-import { annotateClaim } from "../drain.ts";
-import { computeDeadline } from "../phase.ts";
-import { giveUp } from "./failure.ts";
-import { PhaseClock } from "./phase-clock.ts";
+import { annotateClaim } from "../claim.ts";
+import { computeCheckIntervalMs, computeDeadline, computeRemainingMs } from "./deadline.ts";
+import type { FailureStep } from "./failure.ts";
+import type { PhaseClock } from "./phase-clock.ts";
+import type { Machine, Step } from "./steps.ts";
 
-/** Only Karpenter marks a node as registered, so it must have had this long to do so before a timeout counts. */
-const CATCH_UP_MS = 60_000;
-const SOONEST_MS = 250;
+interface Dependencies {
+  host: Client;
+  tenant: Client;
+  settings: Settings;
+  nodes: NodeLister;
+  clock: PhaseClock;
+  karpenter: Pick<KarpenterHandle, "uptimeMs">;
+  failure: Pick<FailureStep, "giveUp">;
+}
 
-/** Gives up the machines that do not join or initialise in time. */
-export class Deadlines {
-  readonly clock = new PhaseClock();
-  /** By claim name: when a node that had worked was first seen starting again, as in a restored tenant. */
-  private readonly restartedAt = new Map<string, number | "working">();
+/** Gives up a machine that does not join or initialize in time, and keeps Karpenter from doing so earlier. */
+export class LivenessStep implements Step {
+  /** By claim name: when an initialized node was first seen starting again, as in a restored tenant. */
+  private readonly restartedAt = new Map<string, number | "initialized">();
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly deps: Dependencies) {}
 
-  /** For a machine that works. */
-  async end({ metadata: { name } }: MachineClaim): Promise<void> {
-    this.restartedAt.set(name, "working");
-    await releaseRepair(this.context.tenant, this.context.nodes.byIndex("claim", name));
-  }
-
-  forget(name: string): void {
-    this.clock.forget(name);
-    this.restartedAt.delete(name);
-  }
-
-  async keep(claim: MachineClaim, nodeClaim: NodeClaim, pool: Pool): Promise<ReconcileResult> {
-    const { context, clock } = this;
-    const { tenant, nodes, settings } = context;
+  async reconcile({ claim, nodeClaim, pool }: Machine): Promise<ReconcileResult> {
+    const { host, tenant, settings, nodes, clock, failure } = this.deps;
+    const { name } = claim.metadata;
+    if (!pool) return undefined;
     const deadline = computeDeadline(claim, nodeClaim, pool, clock);
-    if (!deadline) return undefined;
-    const { at, timeoutMs, reason } = deadline;
-    const leftMs = Math.max(at - Date.now(), Math.min(timeoutMs, CATCH_UP_MS) - this.catchUpMsOf(claim));
-    if (leftMs <= 0) {
-      const live = await tenant.get(NodeClaims, nodeClaim.metadata);
-      if (live && computeDeadline(claim, live, pool, clock)?.reason === reason)
-        await giveUp(context, claim, live, deadline);
+    if (!deadline) {
+      this.restartedAt.set(name, "initialized");
+      await releaseRepair(tenant, nodes.byIndex("claim", name));
       return undefined;
     }
-    // A machine that starts soon costs no write.
-    const { repair } = settings;
-    const slowMs = Math.max(SOONEST_MS, Math.min(SLOW_AFTER_MS, timeoutMs / 4, repair.after / 2));
-    const start = at - timeoutMs;
-    const isSlow = Date.now() - start >= slowMs;
-    if (reason === "JoinTimeout") {
-      // So that a restart does not start the timeout again.
-      if (isSlow) await annotateClaim(context, claim, { joiningSince: new Date(start).toISOString() });
-      await extendRegistrationTimeout(tenant, nodeClaim, deadline);
-    } else if (isSlow && repair.enabled) {
-      await holdRepair(tenant, nodes.byIndex("claim", claim.metadata.name));
+
+    const remainingMs = computeRemainingMs(deadline, this.getObservedMs(name), Date.now());
+    if (remainingMs <= 0) {
+      const live = await tenant.get(NodeClaims, nodeClaim.metadata);
+      if (live && computeDeadline(claim, live, pool, clock)?.reason === deadline.reason)
+        await failure.giveUp({ claim, nodeClaim: live, pool }, deadline);
+      return undefined;
     }
-    return { afterMs: Math.min(leftMs, slowMs) };
+
+    // A machine that starts quickly costs no write.
+    const intervalMs = computeCheckIntervalMs(deadline, settings.repair.after);
+    const start = deadline.at - deadline.timeoutMs;
+    const isSlow = Date.now() - start >= intervalMs;
+    if (deadline.reason === "JoinTimeout") {
+      // So that a restart does not start the timeout again.
+      if (isSlow) await annotateClaim(host, claim, { joiningSince: new Date(start).toISOString() });
+      await extendRegistrationTimeout(tenant, nodeClaim, deadline);
+    } else if (isSlow && settings.repair.enabled) {
+      await holdRepair(tenant, nodes.byIndex("claim", name));
+    }
+    return { afterMs: Math.min(remainingMs, intervalMs) };
+  }
+
+  forget(claimName: string): void {
+    this.deps.clock.forget(claimName);
+    this.restartedAt.delete(claimName);
   }
 
   /** How long Karpenter has had to mark the node. */
-  private catchUpMsOf({ metadata: { name } }: MachineClaim): number {
-    const known = this.restartedAt.get(name);
-    const since = known === "working" ? performance.now() : known;
-    if (since !== undefined) this.restartedAt.set(name, since);
-    return Math.min(this.context.karpenter.uptimeMs, performance.now() - (since ?? -Infinity));
+  private getObservedMs(claimName: string): number {
+    const known = this.restartedAt.get(claimName);
+    const since = known === "initialized" ? performance.now() : known;
+    if (since !== undefined) this.restartedAt.set(claimName, since);
+    return Math.min(this.deps.karpenter.uptimeMs, performance.now() - (since ?? -Infinity));
   }
 }

@@ -1,36 +1,24 @@
-// Where a node is at odds with its machine. The tenant is told, and the node stays: it may well be doing work.
-import type { EventDetails } from "@nodeyard/kube";
-import { getChargedResources, getDevices, isConditionTrue, type MachineClaim, type Node } from "@nodeyard/types";
+import type { EventRecorder, ReconcileResult } from "@nodeyard/kube";
+import { NodeClaims } from "@nodeyard/types";
+import type { NodeLister } from "../../informers.ts";
+import { buildAddressEvent, buildDeviceEvent } from "./events.ts";
+import type { PhaseClock } from "./phase-clock.ts";
+import type { Machine, Step } from "./steps.ts";
 
-export const DEVICE_MEND = "It lacks the driver or the device plugin: see their pods on the node";
+/** Reports a node whose address or devices differ from its machine's. The node stays, because it may be running pods. */
+export class MismatchesStep implements Step {
+  constructor(private readonly deps: { nodes: NodeLister; clock: PhaseClock; events: EventRecorder }) {}
 
-/** What follows "The machine", if its Ready node lacks a device of its type. */
-export function missingDevices(claim: MachineClaim, node: Node): string | undefined {
-  const devices = getDevices(getChargedResources(claim));
-  const isMissing = (name: string): boolean =>
-    devices[name] !== "0" && (node.status?.allocatable?.[name] ?? "0") === "0";
-  const missing = Object.keys(devices).filter(isMissing);
-  return isConditionTrue(node, "Ready") && missing.length > 0
-    ? `is Ready, but has not advertised ${missing.join(", ")}`
-    : undefined;
-}
-
-/** Karpenter waits only for the devices that a pending pod asked for, so a static node is initialised without them. */
-export function deviceNotice(claim: MachineClaim, node: Node): EventDetails | undefined {
-  const devices = missingDevices(claim, node);
-  const message = `The machine of type ${claim.spec.typeRef} ${devices}. ${DEVICE_MEND}.`;
-  return devices ? { type: "Warning", reason: "DeviceMissing", message } : undefined;
-}
-
-export function addressNotice(claim: MachineClaim, node: Node): EventDetails | undefined {
-  const [actual, reported] = [claim, node].map(({ status }) => status?.addresses?.map(({ address }) => address) ?? []);
-  if (
-    !actual?.length ||
-    !reported?.length ||
-    !isConditionTrue(node, "Ready") ||
-    reported.some((address) => actual.includes(address))
-  )
-    return undefined;
-  const message = `The machine has the address ${actual.join(", ")}, and its node shows ${reported.join(", ")}. Restart its kubelet, or delete this NodeClaim to have it replaced.`;
-  return { type: "Warning", reason: "AddressMismatch", message };
+  async reconcile({ claim, nodeClaim, pool }: Machine): Promise<ReconcileResult> {
+    const { nodes, clock, events } = this.deps;
+    const [node] = nodes.byIndex("claim", claim.metadata.name);
+    if (!pool || !node) return undefined;
+    const deviceEvent = buildDeviceEvent(claim, node);
+    // A device plugin has until initTimeout.
+    const remainingMs = deviceEvent ? clock.getStart(claim, "registeredSince") + pool.initTimeout - Date.now() : 0;
+    for (const event of [buildAddressEvent(claim, node), remainingMs <= 0 && deviceEvent]) {
+      if (event) await events.record(NodeClaims, nodeClaim, event);
+    }
+    return remainingMs > 0 ? { afterMs: remainingMs } : undefined;
+  }
 }

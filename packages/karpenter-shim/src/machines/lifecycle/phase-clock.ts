@@ -1,4 +1,4 @@
-// When each machine began to join and to initialise, by the shim's own clock. The API servers stamp their objects by
+// When each machine began to join and to initialize, by the shim's own clock. The API servers stamp their objects by
 // other clocks, and the tenant can write any time into a NodeClaim.
 import type { MachineClaim } from "@nodeyard/types";
 import { getAnnotation } from "../claim.ts";
@@ -11,12 +11,12 @@ export class PhaseClock {
   constructor(private readonly now: () => number = Date.now) {}
 
   /** The first time that it was asked for, or the earlier one that a former leader saved on the claim. */
-  getStart(claim: MachineClaim, stage: PhaseStart): number {
+  getStart(claim: MachineClaim, phase: PhaseStart): number {
     const { name } = claim.metadata;
     const starts = this.starts.get(name) ?? {};
-    const saved = Date.parse(getAnnotation(claim, stage) ?? "") || Infinity;
-    const start = Math.min(starts[stage] ?? this.now(), saved);
-    this.starts.set(name, { ...starts, [stage]: start });
+    const saved = Date.parse(getAnnotation(claim, phase) ?? "") || Infinity;
+    const start = Math.min(starts[phase] ?? this.now(), saved);
+    this.starts.set(name, { ...starts, [phase]: start });
     return start;
   }
 

@@ -10,11 +10,11 @@ export interface RemovalProgress {
   /** Whether a machine is starting, or a pool or its provider is down, so that capacity may yet come. */
   isCapacityExpected: boolean;
   /** Changes whenever a node of the pool begins to leave, or has left. */
-  mark: string;
+  fingerprint: string;
 }
 
 export class RemovalTimer {
-  private mark?: string;
+  private fingerprint?: string;
   private progressedAt = 0;
   private idleSince?: number;
 
@@ -24,10 +24,11 @@ export class RemovalTimer {
   ) {}
 
   /** How much longer Karpenter has. Call it at each change. */
-  remainingMs({ hasPools, isCapacityExpected, mark }: RemovalProgress): number {
+  getRemainingMs({ hasPools, isCapacityExpected, fingerprint }: RemovalProgress): number {
     if (!hasPools) return 0;
     const now = this.now();
-    if (mark !== this.mark) [this.mark, this.progressedAt, this.idleSince] = [mark, now, undefined];
+    if (fingerprint !== this.fingerprint)
+      [this.fingerprint, this.progressedAt, this.idleSince] = [fingerprint, now, undefined];
     this.idleSince = isCapacityExpected ? undefined : (this.idleSince ?? now);
     const latest = this.progressedAt + Math.max(MAX_WAIT_MS, this.replacementWaitMs);
     return Math.max(0, Math.min(latest, (this.idleSince ?? Infinity) + this.replacementWaitMs) - now);

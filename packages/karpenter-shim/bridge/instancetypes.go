@@ -25,37 +25,37 @@ type instanceType struct {
 	}
 }
 
-type catalogue struct {
+type instanceTypeList struct {
 	revision string
 	types    []*cloudprovider.InstanceType
 }
 
-// Karpenter asks in every pass, so the shim sends the types only when the revision is not the one held here.
+// Karpenter asks in every pass, so the shim sends the types only when the revision is not the cached one.
 func (p *provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	held := &catalogue{}
-	if stored, ok := p.catalogues.Load(pool.Name); ok {
-		held = stored.(*catalogue)
+	cached := &instanceTypeList{}
+	if stored, ok := p.instanceTypes.Load(pool.Name); ok {
+		cached = stored.(*instanceTypeList)
 	}
-	answer, err := ask[struct {
+	response, err := call[struct {
 		Revision string
 		Types    []instanceType
 	}](ctx, p, "GetInstanceTypes", map[string]any{
 		"nodeClass": pool.Spec.Template.Spec.NodeClassRef.Name,
 		"labelKeys": slices.AppendSeq([]string{}, maps.Keys(pool.Spec.Template.Labels)),
-		"revision":  held.revision,
+		"revision":  cached.revision,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if answer.Revision != held.revision {
-		held = &catalogue{revision: answer.Revision}
-		for _, wire := range answer.Types {
-			held.types = append(held.types, wire.decode())
+	if response.Revision != cached.revision {
+		cached = &instanceTypeList{revision: response.Revision}
+		for _, wire := range response.Types {
+			cached.types = append(cached.types, wire.decode())
 		}
-		p.catalogues.Store(pool.Name, held)
+		p.instanceTypes.Store(pool.Name, cached)
 	}
 	// Callers sort the list.
-	return slices.Clone(held.types), nil
+	return slices.Clone(cached.types), nil
 }
 
 func (wire instanceType) decode() *cloudprovider.InstanceType {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { type RemovalProgress, RemovalTimer } from "./removal-timer.ts";
+import { type RemovalProgress, RemovalTimer } from "./timer.ts";
 
 const MINUTE = 60_000;
 const busy = { isCapacityExpected: true };
@@ -43,7 +43,7 @@ it.each<[string, [minute: number, Partial<RemovalProgress>][], number]>([
     "a node has just left",
     [
       [0, {}],
-      [5, { mark: "one fewer" }],
+      [5, { fingerprint: "one fewer" }],
     ],
     2,
   ],
@@ -58,10 +58,10 @@ it.each<[string, [minute: number, Partial<RemovalProgress>][], number]>([
   ],
 ])("leaves Karpenter the right time when %s", (_, steps, minutesLeft) => {
   let now = 0;
-  const pace = new RemovalTimer(2 * MINUTE, () => now);
+  const timer = new RemovalTimer(2 * MINUTE, () => now);
   const answers = steps.map(([minute, progress]) => {
     now = minute * MINUTE;
-    return pace.remainingMs({ hasPools: true, isCapacityExpected: false, mark: "", ...progress });
+    return timer.getRemainingMs({ hasPools: true, isCapacityExpected: false, fingerprint: "", ...progress });
   });
   expect(answers.at(-1)).toBe(minutesLeft * MINUTE);
 });

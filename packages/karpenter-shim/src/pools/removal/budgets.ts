@@ -2,9 +2,9 @@
 // edit the NodePool.
 import { type Budget, budgets as schema, DEFAULT_BUDGETS, hasStartBetween } from "@nodeyard/config/karpenter-shim";
 import { type MachineClaim, parseDuration } from "@nodeyard/types";
-import { getAnnotation } from "../machines/claim.ts";
+import { getAnnotation } from "../../machines/claim.ts";
 
-/** Those that hold for drift. A lasting budget of zero would keep the pool for ever, so it lets one node go. */
+/** Those that hold for drift. An unscheduled budget of zero would keep the pool for ever, so it lets one node go. */
 export function getRemovalBudgets(claims: MachineClaim[]): Budget[] {
   const budgets = claims.map(parseSavedBudgets).find(Boolean) ?? DEFAULT_BUDGETS;
   return budgets

@@ -1,0 +1,52 @@
+// A machine's life after its launch. Each step has a file of its name in this folder.
+import type { Pool } from "@nodeyard/config/karpenter-shim";
+import type { ReconcileResult } from "@nodeyard/kube";
+import { EVACUATING, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
+import type { MachinePhase } from "../phase.ts";
+
+export interface Machine {
+  claim: MachineClaim;
+  nodeClaim: NodeClaim;
+  phase: MachinePhase;
+  /** Undefined if the config no longer has the pool. The pool controller then retires the node. */
+  pool?: Pool;
+}
+
+export interface Step {
+  reconcile(machine: Machine): Promise<ReconcileResult | void>;
+  /** Drops what the step keeps in memory for a claim that has gone. */
+  forget?(claimName: string): void;
+}
+
+const LAUNCHED: MachinePhase[] = ["joining", "initializing", "initialized"];
+const REGISTERED: MachinePhase[] = ["initializing", "initialized"];
+
+/** In the order in which they run. An error ends the run, and the next one starts at the top. */
+const STEPS = [
+  { name: "failure", phases: ["lost"] },
+  // Before the others, because nothing else keeps a deleted claim's machine until its node is drained.
+  { name: "annotations", phases: REGISTERED },
+  { name: "measurement", phases: LAUNCHED },
+  { name: "registration", phases: REGISTERED },
+  { name: "initialization", phases: ["initialized"] },
+  { name: "evacuation", phases: LAUNCHED, when: needsEvacuation },
+  { name: "liveness", phases: LAUNCHED, when: isStaying },
+  { name: "labels", phases: ["initialized"], when: isStaying },
+  { name: "mismatches", phases: ["initialized"], when: isStaying },
+] as const;
+
+export type StepName = (typeof STEPS)[number]["name"];
+
+export function selectSteps(machine: Machine): StepName[] {
+  const isDue = (step: { phases: readonly MachinePhase[]; when?: (machine: Machine) => boolean }): boolean =>
+    step.phases.includes(machine.phase) && (step.when?.(machine) ?? true);
+  return STEPS.filter(isDue).map(({ name }) => name);
+}
+
+function needsEvacuation({ claim, nodeClaim }: Machine): boolean {
+  return !isDeleting(nodeClaim) && isConditionTrue(claim, EVACUATING);
+}
+
+function isStaying({ claim, nodeClaim }: Machine): boolean {
+  return !isDeleting(nodeClaim) && !isConditionTrue(claim, EVACUATING);
+}

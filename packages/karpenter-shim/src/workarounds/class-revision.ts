@@ -1,0 +1,11 @@
+// Makes Karpenter check for drift at once, by changing the MachineClass's `status.revision`.
+//
+// Upstream: `Drift.Reconcile` in controllers/nodeclaim/disruption/drift.go asks the provider only every five minutes, or
+//   when an object that `Controller.Register` in the same package watches has changed.
+// Test: e2e/auto-nodes/day-two.test.ts, "replaces a node when its template changes".
+import { computeDigest } from "@nodeyard/types";
+import type { PoolInstanceTypes } from "../instance-types/resolver.ts";
+
+export function computeClassRevision({ digest }: PoolInstanceTypes, kubernetesVersion: string): string {
+  return computeDigest([digest, kubernetesVersion]);
+}
