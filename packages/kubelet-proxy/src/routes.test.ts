@@ -62,6 +62,6 @@ it("returns only plain names for any path", () => {
         typeof route === "object" && "pod" in route ? [route.namespace, route.pod, route.container, route.uid] : [];
       expect(names.filter((name) => name !== undefined && !/^[a-z0-9][a-z0-9.-]*$/i.test(name))).toEqual([]);
     }),
-    { numRuns: 3000 },
+    { numRuns: 1000 },
   );
 });

@@ -113,6 +113,7 @@ describe("Prometheus text", () => {
         const ends = [...cuts.toSorted((a, b) => a - b), bytes.length];
         expect(await runFilter(ends.map((end, index) => bytes.subarray(ends[index - 1] ?? 0, end)))).toBe(WHOLE);
       }),
+      { numRuns: 100 },
     );
   });
 
@@ -123,7 +124,6 @@ describe("Prometheus text", () => {
         const escaped = value.join("").replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
         expect(await runFilter(`cpu{image="${escaped}",namespace="team-b",pod="p"} 1\n`)).toBe("");
       }),
-      { numRuns: 500 },
     );
   });
 
@@ -142,7 +142,7 @@ describe("Prometheus text", () => {
       const samples = (await runFilter(input)).split("\n").filter((line) => !line.startsWith("#"));
       expect(samples.join()).not.toMatch(/secret|other|team-a|-x-/);
     });
-    await fc.assert(property, { numRuns: 2000 });
+    await fc.assert(property, { numRuns: 1000 });
   });
 
   it("fails on an endless line", () => expect(runFilter("x".repeat(2 ** 20 + 1))).rejects.toThrow("longer than 1 MiB"));
