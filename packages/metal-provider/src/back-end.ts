@@ -99,7 +99,7 @@ export class MetalBackEnd implements BackEnd {
     });
   }
 
-  /** A host whose NodeProvider was restored before its record has a new one, which knows only the allocation file on the host. */
+  /** If a NodeProvider is restored before a host's record, the new record knows only the claim that the host names. */
   async recover({ claim, location }: Machine): Promise<void> {
     if ((await this.findAllocatedHosts({ claim, location })).length > 0) return;
     const { uid: claimUid = "", namespace: tenant = "" } = claim.metadata;

@@ -36,7 +36,7 @@ export function mergeProperties(provider: NodeProvider, type: NodeType, claim: M
   return properties;
 }
 
-/** The keys of `var.vcluster` that only the node stage has. */
+/** The keys of `var.vcluster` that come from a machine's claim and type. */
 export function buildNodeValues(
   { metadata, spec }: MachineClaim,
   type: NodeType,

@@ -22,7 +22,7 @@ export interface Context {
 }
 
 interface LastCheck {
-  /** Of all that calls for a new check when it changes. */
+  /** When it changes, the host is checked again at once. */
   fingerprint: string;
   at: number;
 }

@@ -26,7 +26,7 @@ export function getHookTimeout(action: HookAction, hook: Hook | undefined): numb
   return parseDuration(hook?.timeout ?? (action === "reimage" ? "60m" : "10m"));
 }
 
-/** Calls the hook until it answers with anything but 202.  */
+/** Calls the hook until it answers with anything but 202. */
 export async function callHook({ action, hook, access, token, id }: HookCall, signal: AbortSignal): Promise<HookReply> {
   const timeoutMs = getHookTimeout(action, hook);
   const deadline = performance.now() + timeoutMs;

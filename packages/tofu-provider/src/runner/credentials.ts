@@ -1,7 +1,6 @@
 import { type Client, fromKubeconfigText } from "@nodeyard/kube";
 import { getErrorMessage, readKubeconfigText, readSecretText, Secrets } from "@nodeyard/types";
-import { CREDENTIALS_LABEL } from "../stacks/credentials.ts";
-import type { Inputs } from "../stacks/record.ts";
+import { CREDENTIALS_LABEL, type Inputs } from "../stacks/record.ts";
 import { RunError } from "./tofu.ts";
 
 const TYPE_ANNOTATION = "terraform.vcluster.com/type";

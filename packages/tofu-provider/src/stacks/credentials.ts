@@ -1,8 +1,7 @@
 import { PermanentFailure } from "@nodeyard/provider";
 import { parseKey, type Secret } from "@nodeyard/types";
+import { CREDENTIALS_LABEL } from "./record.ts";
 
-/** On a Secret: the name of the NodeProvider whose modules may use it. */
-export const CREDENTIALS_LABEL = "terraform.vcluster.com/provider";
 /** The names of the Secrets to use, separated by commas, or `*` for all. */
 export const CREDENTIALS_PROPERTY = "terraform.vcluster.com/credentials";
 

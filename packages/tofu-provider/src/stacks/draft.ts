@@ -3,8 +3,8 @@ import type { Client } from "@nodeyard/kube";
 
 import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, parseKey, Secrets } from "@nodeyard/types";
 import type { Modules } from "../modules/modules.ts";
-import { CREDENTIALS_LABEL, CREDENTIALS_PROPERTY, selectCredentials } from "./credentials.ts";
-import type { Subject } from "./record.ts";
+import { CREDENTIALS_PROPERTY, selectCredentials } from "./credentials.ts";
+import { CREDENTIALS_LABEL, type Subject } from "./record.ts";
 import type { StackDraft } from "./stacks.ts";
 
 /** A cloud's own controller does not understand our provider IDs, and would delete the nodes. */

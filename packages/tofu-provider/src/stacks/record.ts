@@ -10,6 +10,9 @@ export const StackLabel = { stage: `${GROUP}/tofu-stage`, environment: `${GROUP}
 /** On a record: the operator confirms that the cloud holds nothing of this stack except what its state shows. */
 export const CLEANED_UP = `${GROUP}/cleaned-up`;
 
+/** On a Secret with credentials: the name of the NodeProvider whose modules may use it. */
+export const CREDENTIALS_LABEL = "terraform.vcluster.com/provider";
+
 export interface Inputs {
   /** The module is this text, or else the folder `subPath` of the record's archive. */
   inline?: string;
