@@ -10,11 +10,9 @@ import { failAfterCalls, JOIN_SECRET } from "../support/provider.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 import { AS_ALLOCATED_BY_FIRST_RELEASE, buildWriteScript, readHostFiles, writeOwnFiles } from "./host-files.ts";
 import { describeLostRecords } from "./lost-records.ts";
-import { POLL, setUpRack } from "./rack.ts";
+import { POLL, type Rack, setUpRack } from "./rack.ts";
 
-const rack = (bestTier.tier === "real" ? await setUpRack("first", "second") : {}) as Awaited<
-  ReturnType<typeof setUpRack>
->;
+const rack = (bestTier.tier === "real" ? await setUpRack("first", "second") : {}) as Rack;
 const { lab, host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
 beforeEach((context) => requireRealMachines(context));
 

@@ -8,13 +8,13 @@ import { type Fault, injectAll, listClusterFaults, listConnectionFaults, schedul
 import { createUniqueName } from "../support/lab.ts";
 import { SEED } from "../support/seed.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
-import { POLL, setUpRack } from "./rack.ts";
+import { POLL, type Rack, setUpRack } from "./rack.ts";
 
 const COUNT = Number(process.env.NODEYARD_FAULTS ?? 12);
 const OWNER = "/var/lib/kubelet/owner";
 const CONFLICTS = "/root/conflicts";
 
-const rack = (bestTier.tier === "real" ? await setUpRack() : {}) as Awaited<ReturnType<typeof setUpRack>>;
+const rack = (bestTier.tier === "real" ? await setUpRack() : {}) as Rack;
 const { host, machine, fixture, waitUntilFree, allocate, deleteAndWait } = rack;
 beforeAll(() => bestTier.tier === "real" && rack.offer({ allowReuse: true }));
 beforeEach((context) => requireRealMachines(context));

@@ -2,10 +2,10 @@ import { until } from "@nodeyard/lab";
 import { ConfigMaps, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
-import { POLL, type setUpRack } from "./rack.ts";
+import { POLL, type Rack } from "./rack.ts";
 
 /** They run in allocation.test.ts, to share its machine. */
-export function describeLostRecords(rack: Awaited<ReturnType<typeof setUpRack>>) {
+export function describeLostRecords(rack: Rack) {
   const { host, machine, fixture, offer, record, type, waitUntilFree, allocate, deleteAndWait } = rack;
   const sh = (script: string) => machine.exec("sh", "-ec", script);
 

@@ -10,6 +10,8 @@ import { type ClaimOptions, createProviderFixture, installProvider } from "../su
 
 export const POLL = { interval: 200, timeout: 100_000 };
 
+export type Rack = Awaited<ReturnType<typeof setUpRack>>;
+
 /** metal-provider with its chart's RBAC rules, one real machine, and tenants of these names. */
 export async function setUpRack(...tenantNames: string[]) {
   const lab = await labForFile("real");
