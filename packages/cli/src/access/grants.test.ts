@@ -29,7 +29,7 @@ it.each([
   ["auto-nodes", "kube-system", "list", "secrets", false],
   ["auto-nodes", "", "get", "secrets", false],
   ["cloud-controller", "", "watch", "services", true],
-])("--for %s in the namespace %j may %s %s: %j", (use, namespace, verb, resource, expected) => {
+])("--for %s in the namespace %j may %s %s: %j", (use, namespace, verb, ...[resource, expected]) => {
   expect(isAllowed(buildTenantGrants([use]), namespace, verb, resource)).toBe(expected);
 });
 

@@ -27,7 +27,7 @@ it.each<[string, Record<string, string>, MachineClaim[], string, string]>([
   ["a running machine after a refusal", {}, [refused, ready], "NotJoined", "has not joined"],
   ["a node that is starting", { Registered: "True", Initialized: "Unknown" }, [ready], "NodeNotReady", "is Unknown."],
   ["a ready node", { Registered: "True", Initialized: "True" }, [ready], "NodeReady", "node-1"],
-])("a NodeClaim with %s", (_, conditions, claims, reason, cause) => {
+])("a NodeClaim with %s", (_, conditions, claims, ...[reason, cause]) => {
   expect(explainNodeClaim(buildNodeClaim(conditions), claims)).toMatchObject({
     reason,
     cause: expect.stringContaining(cause),

@@ -73,7 +73,7 @@ it.each<[string, PodSpec, Record<string, unknown>, keyof typeof PoolCheck, strin
   ["another type that is available", buildSpec("1"), { report: smallIsOut }, "none", undefined],
   ["no type that is available", buildSpec("1"), { report: allAreOut }, "capacity", "JoinTimeout"],
   ["the cheapest type that fits", buildSpec("3"), { report: allAreOut }, "capacity", "InitTimeout"],
-])("checks %s", (_, spec, pool, failed, reason) => {
+])("checks %s", (_, spec, pool, ...[failed, reason]) => {
   const result = checkPool(spec, buildPool(pool));
   expect([result.failed, result.diagnosis?.reason]).toEqual([PoolCheck[failed], reason]);
 });

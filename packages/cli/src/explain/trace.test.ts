@@ -65,7 +65,7 @@ it.each<[string, Objects, Objects, string, string[]]>([
     "NoShim",
     ["pool"],
   ],
-])("follows %s", async (_, tenant, host, reason, kinds) => {
+])("follows %s", async (_, tenant, host, ...[reason, kinds]) => {
   const clusters = { host: createCluster(host), tenant: createCluster({ Pod: [pod], ...tenant }) };
   const explanation = await tracePod(clusters, ref);
   expect([explanation.reason, explanation.steps.map(({ kind }) => kind)]).toEqual([reason, ["pod", ...kinds]]);

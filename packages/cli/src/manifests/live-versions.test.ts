@@ -10,7 +10,7 @@ it.each([
   ["two servers' version", "x", one, ["a", "c"], undefined],
   ["no server's version", "x", "other", [], "is live in a version that is not on a, b, c"],
   ["another name", "y", one, [], "has never been applied"],
-])("an Addon with %s", (_, name, applied, servers, message) => {
+])("an Addon with %s", (_, name, applied, ...[servers, message]) => {
   const snapshots = toSnapshots({ "x.v1.yaml": one }, { "x.v1.yaml": two }, { "x.v1.yaml": one });
   const addon = { metadata: { name }, spec: { checksum: computeChecksum(Buffer.from(applied)) } };
   expect(checkLiveVersions(snapshots, [addon])).toEqual({

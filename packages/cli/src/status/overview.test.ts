@@ -47,7 +47,7 @@ describe("a second claim beside a running machine", () => {
     ["is of another pool", { spec: { pool: "gpu" } }, { pool: "gpu" }, [1, "2", 10], 20],
     ["is of another tenant", { spec: { tenant: "c" } }, { tenant: "c" }, [1, "2", 10], 20],
     ["is in another namespace", { metadata: { namespace: "x" } }, { namespace: "x" }, [1, "2", 10], 20],
-  ])("%s", (_, second, row, [machines, cpu, cost], total) => {
+  ])("%s", (_, second, row, ...[[machines, cpu, cost], total]) => {
     const overview = buildOverview(buildObjects([buildClaim("m1"), buildClaim("m2", second)]));
     expect(overview.machines[1]).toMatchObject({ name: "m2", ...row });
     expect(overview.pools[1]).toMatchObject({ tenant: "a", name: "workers", machines, used: { cpu }, cost });
