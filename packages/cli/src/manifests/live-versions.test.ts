@@ -5,7 +5,7 @@ import { buildConfigMap, toSnapshots } from "./test-fixtures.ts";
 
 const [one, two] = [buildConfigMap("x", "one"), buildConfigMap("x", "two")];
 
-it.each([
+it.each<[string, string, string, string[], string | undefined]>([
   ["one server's version", "x", two, ["b"], undefined],
   ["two servers' version", "x", one, ["a", "c"], undefined],
   ["no server's version", "x", "other", [], "is live in a version that is not on a, b, c"],

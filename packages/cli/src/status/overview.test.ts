@@ -34,7 +34,7 @@ const buildObjects = (claims: object[]) =>
     claims,
   }) as unknown as HostObjects;
 
-describe("a second claim beside a running machine", () => {
+describe("a second claim in a pool with one running machine", () => {
   const refusal = { phase: "Failed", conditions: [{ type: "Admitted", status: "False" }] };
   const deletion = { deletionTimestamp: "2026-01-01T00:00:00Z" };
 
