@@ -4,7 +4,7 @@ import { buildNodePool } from "../pools/node-pool.ts";
 import { resolveSettings } from "../settings.ts";
 import { findNeededGates } from "./gates.ts";
 
-const settingsWith = (pools: object, enabled = false) =>
+const buildSettings = (pools: object, enabled = false) =>
   resolveSettings(
     configSchema.parse({ repair: { enabled }, privateNodes: { autoNodes: [{ provider: "p", ...pools }] } }),
     "a",
@@ -21,10 +21,10 @@ it.each([
   [deleteFirst, false, ["TerminateFirstDrift"]],
   [deleteFirst, true, ["NodeRepair", "TerminateFirstDrift", "TerminateFirstRepair"]],
 ])("%j with repair %s needs the alpha gates %j", (pools, repairs, gates) => {
-  expect(findNeededGates(settingsWith(pools, repairs), [], [])).toEqual(["ReservedCapacity", ...gates]);
+  expect(findNeededGates(buildSettings(pools, repairs), [], [])).toEqual(["ReservedCapacity", ...gates]);
 });
 
 it("keeps StaticCapacity for a static NodePool that is not in the config", () => {
-  const nodePool = buildNodePool(settingsWith(fixed).pools.get("b")!, [], "open");
-  expect(findNeededGates(settingsWith(plain), [nodePool], [])).toEqual(["ReservedCapacity", "StaticCapacity"]);
+  const nodePool = buildNodePool(buildSettings(fixed).pools.get("b")!, [], "available");
+  expect(findNeededGates(buildSettings(plain), [nodePool], [])).toEqual(["ReservedCapacity", "StaticCapacity"]);
 });

@@ -40,3 +40,28 @@ it("stores only the latest 500, and none for over a day", () => {
   now += 25 * 3_600_000;
   expect(backoffs.snapshot()).toEqual({});
 });
+
+it("backs off a failed offering for longer each time, counting a burst once", () => {
+  let now = 0;
+  const backoffs = new OfferingBackoffs(() => now);
+  for (let burst = 0; burst < 5; burst++) backoffs.recordFailure(offering, "Broken");
+  expect([offering, { ...offering, zone: "b" }].map((each) => backoffs.getReason(each))).toEqual(["Broken", undefined]);
+  now = 30_000;
+  expect(backoffs.getReason(offering)).toBeUndefined();
+  backoffs.recordFailure(offering, "Broken");
+  now += 30_000;
+  expect(backoffs.getReason(offering)).toBe("Broken");
+});
+
+it("applies a provider's back-off to all of its types, and to no other provider", () => {
+  const backoffs = new OfferingBackoffs(() => 0);
+  backoffs.recordFailure({ provider: "vms" }, "QuotaExceeded");
+  expect(backoffs.getReason(offering)).toBe("QuotaExceeded");
+  expect(backoffs.getReason({ ...offering, provider: "other" })).toBeUndefined();
+});
+
+it("backs off for two seconds, and stores nothing, if the provider publishes the cause", () => {
+  const backoffs = new OfferingBackoffs(() => 0);
+  backoffs.recordFailure(offering, "MaxCapacityReached", true);
+  expect([backoffs.remainingMs, backoffs.snapshot()]).toEqual([2000, {}]);
+});

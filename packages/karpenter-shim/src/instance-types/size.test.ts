@@ -15,7 +15,7 @@ interface Given {
   flags?: Record<string, string>;
 }
 
-function kubeletWith({ method, cluster, config, flags = {} }: Given = {}) {
+function buildKubelet({ method, cluster, config, flags = {} }: Given = {}) {
   const kubeletExtraArgs = Object.entries(flags).map(([name, value]) => ({ name, value }));
   const privateNodes = { kubelet: { config }, joinNode: { nodeRegistration: { kubeletExtraArgs } } };
   return resolveKubeletSettings(
@@ -65,12 +65,12 @@ describe("what a kubelet reports", () => {
     ],
   ])("with %s", (_, given, reported) => {
     const capacity = { cpu: 4, memory: "4Gi", [DISK]: "264212084Ki", pods: 110 };
-    expect(computeAllocatable(capacity, kubeletWith(given))).toEqual(sumResources([reported]));
+    expect(computeAllocatable(capacity, buildKubelet(given))).toEqual(sumResources([reported]));
   });
 
   it("with no isolation of storage and no eviction margin, has no disk and all its memory", () => {
     const config = { localStorageCapacityIsolation: false, maxPods: 30, podsPerCore: 10 };
-    const kubelet = kubeletWith({ config, flags: { "experimental-allocatable-ignore-eviction": "true" } });
+    const kubelet = buildKubelet({ config, flags: { "experimental-allocatable-ignore-eviction": "true" } });
     const { allocatable } = computeSize({ name: "t", resources: { cpu: 4, memory: "1000Mi" } }, kubelet, {
       [DISK]: "5Gi",
     });
@@ -82,14 +82,14 @@ describe("what a kubelet reports", () => {
     (method) => {
       const capacity = { memory: "4Gi", [DISK]: 1000 };
       const cluster = { systemReserved: { memory: "1Gi" } };
-      expect(computeAllocatable(capacity, kubeletWith({ method, cluster }))).toEqual({ memory: "4Gi", [DISK]: "950" });
+      expect(computeAllocatable(capacity, buildKubelet({ method, cluster }))).toEqual({ memory: "4Gi", [DISK]: "950" });
       const config = { evictionHard: { "memory.available": "1Gi" } };
-      expect(computeAllocatable(capacity, kubeletWith({ method, config }))).toEqual({ memory: "3Gi", [DISK]: "950" });
+      expect(computeAllocatable(capacity, buildKubelet({ method, config }))).toEqual({ memory: "3Gi", [DISK]: "950" });
     },
   );
 
   it("counts each reserved CPU once", () => {
-    expect(computeAllocatable({ cpu: 8 }, kubeletWith({ flags: { "reserved-cpus": "0-2,2,7" } }))).toEqual({
+    expect(computeAllocatable({ cpu: 8 }, buildKubelet({ flags: { "reserved-cpus": "0-2,2,7" } }))).toEqual({
       cpu: "4",
     });
   });
@@ -106,7 +106,7 @@ describe("a type's size", () => {
       evictionHard: { "memory.available": "25%" },
     };
     expect(
-      computeSize({ ...type, resources: { ...type.resources, [DISK]: "20Gi" } }, kubeletWith({ config })),
+      computeSize({ ...type, resources: { ...type.resources, [DISK]: "20Gi" } }, buildKubelet({ config })),
     ).toMatchObject({
       maxPods: 40,
       kubeReserved: { cpu: "500m", memory: "300Mi" },
@@ -115,13 +115,13 @@ describe("a type's size", () => {
   });
 
   it("is less its huge pages, which Karpenter is left to subtract", () => {
-    const size = computeSize({ ...type, resources: { ...type.resources, "hugepages-1Gi": "2000Mi" } }, kubeletWith());
+    const size = computeSize({ ...type, resources: { ...type.resources, "hugepages-1Gi": "2000Mi" } }, buildKubelet());
     expect([size.allocatable.memory, computeOverhead(size).memory]).toEqual(["7400Mi", "600Mi"]);
   });
 
   it("follows a node that has more or less than the estimate, but not more than its type", () => {
     const measured = { memory: "9800Mi", pods: "50", cpu: "64", [DISK]: "90Gi" };
-    const { allocatable, charge } = computeSize(type, kubeletWith(), measured);
+    const { allocatable, charge } = computeSize(type, buildKubelet(), measured);
     expect(allocatable).toMatchObject({ memory: "9800Mi", pods: "50", cpu: "3500m", [DISK]: "90Gi" });
     expect(charge).toEqual({ ...type.resources, nodes: 1 });
   });

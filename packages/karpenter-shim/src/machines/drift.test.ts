@@ -1,25 +1,80 @@
 import { configSchema } from "@nodeyard/config/karpenter-shim";
-import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
-import { expect, it } from "vitest";
-import type { Context } from "../informers.ts";
+import type { NodePool } from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { listCandidates } from "../instance-types/candidates.ts";
+import type { JoinTarget } from "../join/join-check.ts";
 import { resolveSettings } from "../settings.ts";
-import { findDrift } from "./drift.ts";
+import { createResolver, fakeClaim, fakeLister, fakeNodeClaim, large, setUpPool, small } from "../test-fixtures.ts";
+import { findDrift, findTypeDrift } from "./drift.ts";
+import { buildClaim, type LaunchRequest } from "./launch/request.ts";
 
-it.each([
-  [undefined, "KubernetesVersionChanged"],
-  [{ enabled: true }, "KubernetesVersionChanged"],
-  [{ enabled: false }, undefined],
-])("with autoUpgrade %j, a node of an older version has the drift %s", (autoUpgrade, expected) => {
-  const autoNodes = [{ provider: "vms", dynamic: [{ name: "a" }] }];
-  const context = {
-    settings: resolveSettings(configSchema.parse({ privateNodes: { autoUpgrade, autoNodes } }), "team"),
-    catalogue: { resolve: (pool: unknown) => ({ pool, types: [{ name: "small" }] }) },
-    joinCheck: { target: { version: "v1.34.0" } },
-    nodes: { lookUp: () => [] },
-  };
-  const claim = {
-    metadata: { name: "m", annotations: { [ClaimAnnotation.version]: "v1.33.0" } },
-    spec: { pool: "a", providerRef: "vms", typeRef: "small" },
-  };
-  expect(findDrift(context as unknown as Context, claim as unknown as MachineClaim)).toBe(expected);
+describe("a machine", () => {
+  const built = { ...large, templateHash: "a" };
+  const { settings, pool, poolTypes, resolver } = setUpPool({ properties: { project: "p" } }, [built]);
+  const nodeClaim = fakeNodeClaim();
+  const [candidate] = listCandidates(nodeClaim, poolTypes, resolver.getLabelKeys());
+  const request = { ...candidate, pool, nodeClaim, target: {}, attempt: 0 } as LaunchRequest;
+  const claim = buildClaim(request, settings);
+
+  it.each([
+    ["nothing changed", {}, undefined],
+    ["its memory is written another way", { resources: { cpu: "8", memory: "16384Mi" } }, undefined],
+    ["its type's price changed, and it sold out", { cost: 1, available: 0, full: true }, undefined],
+    ["its type gained a property", { properties: { ...large.properties, rack: "7" } }, undefined],
+    ["its type is broken and has lost its size", { resources: {}, templateHash: undefined, available: 0 }, undefined],
+    ["its template changed", { templateHash: "b" }, "TemplateChanged"],
+    ["its type's reservation changed", { overhead: { kubeReserved: { cpu: 1 } } }, "TypeChanged"],
+    ["its value left a list", { properties: { ...large.properties, os: "ubuntu, flatcar" } }, "PropertiesChanged"],
+    ["its type is gone", { name: "other" }, "TypeNotInPool"],
+  ])("when %s has drifted: %j, %s", (_, change, reason) => {
+    const changed = setUpPool({ properties: { project: "p" } }, [{ ...built, ...change }]);
+    expect(findTypeDrift(claim, changed.poolTypes)).toBe(reason);
+  });
+
+  it("has the shape that stored claims of its type have", () => expect(request.type.shape).toBe("b7bdf28fb7348d8d"));
+
+  it("has not drifted when its node does not name its provider", () => {
+    const { "vcluster.loft.sh/node-provider": _, ...labels } = request.labels;
+    expect(findTypeDrift(buildClaim({ ...request, labels }, settings), poolTypes)).toBeUndefined();
+  });
+
+  it.each([{ project: "q" }, { project: "p", added: "x" }, {}])(
+    "has drifted when its pool's properties are %j",
+    (properties) => {
+      expect(findTypeDrift(claim, setUpPool({ properties }, [built]).poolTypes)).toBe("PropertiesChanged");
+    },
+  );
+});
+
+describe("a node of an older version", () => {
+  const autoNodes = [{ provider: "vms", dynamic: [{ name: "pool" }] }];
+
+  function find(privateNodes: object, given: { isJoinable?: boolean; replicas?: number } = {}) {
+    const settings = resolveSettings(configSchema.parse({ privateNodes }), "team");
+    const deps = {
+      settings,
+      resolver: createResolver(settings, () => ({
+        metadata: { name: "vms" },
+        spec: {},
+        status: { nodeTypes: [small] },
+      })),
+      joinCheck: { target: given.isJoinable === false ? undefined : ({ version: "v1.34.0" } as JoinTarget) },
+      nodeClaims: fakeLister(fakeNodeClaim()),
+      nodePools: fakeLister({ metadata: { name: "pool" }, spec: { replicas: given.replicas } } as NodePool),
+      nodes: fakeLister(),
+    };
+    return findDrift(deps, fakeClaim({ annotations: { version: "v1.33.0" } }));
+  }
+
+  it.each([
+    ["by default", { autoNodes }, {}, "KubernetesVersionChanged"],
+    ["with autoUpgrade on", { autoNodes, autoUpgrade: { enabled: true } }, {}, "KubernetesVersionChanged"],
+    ["with autoUpgrade off", { autoNodes, autoUpgrade: { enabled: false } }, {}, undefined],
+    ["while no machine can join", { autoNodes }, { isJoinable: false }, undefined],
+    ["once its pool is removed", { autoNodes: [] }, {}, "PoolRemoved"],
+    ["while its removed pool's NodePool is still static", { autoNodes: [] }, { replicas: 1 }, undefined],
+    ["when auto nodes are switched off", { enabled: false, autoNodes: [] }, {}, undefined],
+  ])("%s has the right drift", (_, privateNodes, given, expected) => {
+    expect(find(privateNodes, given)).toBe(expected);
+  });
 });

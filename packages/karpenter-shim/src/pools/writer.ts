@@ -15,7 +15,7 @@ interface Dependencies {
   tenant: Client;
   classes: Informer<MachineClass>;
   nodePools: Informer<NodePool>;
-  events: EventRecorder;
+  events: Pick<EventRecorder, "record">;
   log: Log;
 }
 

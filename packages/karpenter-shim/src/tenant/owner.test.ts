@@ -3,11 +3,11 @@ import { expect, it } from "vitest";
 import { findOwnershipConflict, type OwnershipState } from "./owner.ts";
 
 const self = { namespace: "team", tenant: "a", host: "1111" };
-const claimFor = (cluster: string, metadata = {}) =>
+const buildClaim = (cluster: string, metadata = {}) =>
   ({
     metadata: { namespace: "a-machines", name: "m", annotations: { [ClaimAnnotation.cluster]: cluster }, ...metadata },
   }) as unknown as MachineClaim;
-const [here, elsewhere] = [claimFor("this"), claimFor("that")];
+const [here, elsewhere] = [buildClaim("this"), buildClaim("that")];
 const decide = (state: Partial<OwnershipState>) =>
   findOwnershipConflict({
     self,
@@ -22,7 +22,7 @@ const decide = (state: Partial<OwnershipState>) =>
 it.each<[string, Partial<OwnershipState>]>([
   ["a new tenant", {}],
   ["a tenant that was made again, with no machines left", { servedCluster: "that" }],
-  ["that tenant once the old claims are being deleted", { claims: [claimFor("that", { deletionTimestamp: "now" })] }],
+  ["that tenant once the old claims are being deleted", { claims: [buildClaim("that", { deletionTimestamp: "now" })] }],
   ["its own", { mark: "team/a@1111", hasPools: true, providerIds: ["nodeyard://b-machines/x"] }],
   ["an unmarked one in which it has machines", { claims: [here, elsewhere], hasPools: true }],
   ["an unmarked one that it has served", { servedCluster: "this", hasPools: true }],

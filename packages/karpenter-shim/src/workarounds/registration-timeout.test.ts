@@ -7,7 +7,7 @@ const MINUTE = 60_000;
 const START = Date.parse("2026-01-01T12:00:00Z");
 
 /** The first minute of a join in which Karpenter's time is moved, and how long Karpenter then waits in all. */
-function firstMove(written: { joinTimeout?: string }, tenantBehindMs: number) {
+function findFirstMove(written: { joinTimeout?: string }, tenantBehindMs: number) {
   const timeoutMs = dynamicPool.parse({ name: "a", ...written }).joinTimeout;
   const lastTransitionTime = formatTimestamp(new Date(START - tenantBehindMs));
   const nodeClaim = { status: { conditions: [{ type: "Registered", status: "Unknown", lastTransitionTime }] } };
@@ -20,16 +20,16 @@ function firstMove(written: { joinTimeout?: string }, tenantBehindMs: number) {
 }
 
 it.each([0, 5000, 40_000])("never moves the time under the default joinTimeout, after a launch of %d ms", (ms) => {
-  expect(firstMove({}, ms)).toBeUndefined();
+  expect(findFirstMove({}, ms)).toBeUndefined();
 });
 
 it.each([
   ["15m", 17],
   ["1h", 62],
 ])("moves it after a minute under a joinTimeout of %s", (joinTimeout, waits) => {
-  expect(firstMove({ joinTimeout }, 0)).toEqual({ minute: 1, waits });
+  expect(findFirstMove({ joinTimeout }, 0)).toEqual({ minute: 1, waits });
 });
 
 it("moves it at the last moment when the tenant's clock would cut a short joinTimeout", () => {
-  expect(firstMove({ joinTimeout: "10m" }, 8 * MINUTE)).toEqual({ minute: 5, waits: 12 });
+  expect(findFirstMove({ joinTimeout: "10m" }, 8 * MINUTE)).toEqual({ minute: 5, waits: 12 });
 });

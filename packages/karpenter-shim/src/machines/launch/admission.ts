@@ -16,8 +16,8 @@ interface Dependencies {
   ledger: Pick<Ledger, "release">;
   claims: Pick<Informer<MachineClaim>, "get" | "onKey">;
   backoffs: OfferingBackoffs;
-  events: EventRecorder;
-  machinesTotal: ShimMetrics["machinesTotal"];
+  events: Pick<EventRecorder, "record">;
+  machinesTotal: Pick<ShimMetrics["machinesTotal"], "inc">;
   log: Log;
 }
 

@@ -5,8 +5,8 @@ import type { Machine, Step } from "./steps.ts";
 
 interface Dependencies {
   tenant: Client;
-  events: EventRecorder;
-  machinesTotal: ShimMetrics["machinesTotal"];
+  events: Pick<EventRecorder, "record">;
+  machinesTotal: Pick<ShimMetrics["machinesTotal"], "inc">;
 }
 
 /** Deletes the NodeClaim of a machine that must leave its host. Karpenter drains the node, and finds its pods another. */

@@ -18,8 +18,8 @@ interface Dependencies {
   nodes: NodeLister;
   backoffs: Pick<OfferingBackoffs, "recordFailure">;
   provisioner: Pick<ProvisionerTrigger, "wake">;
-  events: EventRecorder;
-  machinesTotal: ShimMetrics["machinesTotal"];
+  events: Pick<EventRecorder, "record">;
+  machinesTotal: Pick<ShimMetrics["machinesTotal"], "inc">;
   log: Log;
 }
 

@@ -7,7 +7,7 @@ import type { Machine, Step } from "./steps.ts";
 
 /** Reports a node whose address or devices differ from its machine's. The node stays, because it may be running pods. */
 export class MismatchesStep implements Step {
-  constructor(private readonly deps: { nodes: NodeLister; clock: PhaseClock; events: EventRecorder }) {}
+  constructor(private readonly deps: { nodes: NodeLister; clock: PhaseClock; events: Pick<EventRecorder, "record"> }) {}
 
   async reconcile({ claim, nodeClaim, pool }: Machine): Promise<ReconcileResult> {
     const { nodes, clock, events } = this.deps;

@@ -1,0 +1,32 @@
+import { expect, it } from "vitest";
+import { buildConditions, DELETED, fakeClaim, fakeNodeClaim } from "../../test-fixtures.ts";
+import type { MachinePhase } from "../phase.ts";
+import { type Machine, selectSteps } from "./steps.ts";
+
+const evacuating = { claim: fakeClaim({ status: { conditions: buildConditions(["Evacuating"]) } }) };
+const deleting = { nodeClaim: fakeNodeClaim([], DELETED) };
+
+it.each<[MachinePhase, string, Partial<Machine>, string]>([
+  ["orphaned", "", evacuating, ""],
+  ["launching", "", evacuating, ""],
+  ["lost", "", evacuating, "failure"],
+  ["joining", "", {}, "measurement liveness"],
+  ["initializing", "", {}, "annotations measurement registration liveness"],
+  ["initialized", "", {}, "annotations measurement registration initialization liveness labels mismatches"],
+  ["joining", " and must leave its host", evacuating, "measurement evacuation"],
+  [
+    "initialized",
+    " and must leave its host",
+    evacuating,
+    "annotations measurement registration initialization evacuation",
+  ],
+  ["joining", " and is being deleted", deleting, "measurement"],
+  [
+    "initialized",
+    " and is being deleted",
+    { ...evacuating, ...deleting },
+    "annotations measurement registration initialization",
+  ],
+])("selects the steps of a machine that is %s%s", (phase, _, given, expected) => {
+  expect(selectSteps({ claim: fakeClaim(), nodeClaim: fakeNodeClaim(), phase, ...given }).join(" ")).toBe(expected);
+});
