@@ -22,7 +22,7 @@ const { tenant, cloud } = env;
 const oneGpu = [{ ...gpu, maxCapacity: 1 }];
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 await Promise.all([
-  ...["rolls", "sized", "full", "fixed", "roomy", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
+  ...["rolls", "sized", "full", "fixed", "spare", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
     env.applyProvider(name, [small]),
   ),
   env.applyProvider("lone", oneGpu),
@@ -37,7 +37,7 @@ const pools = {
   swapped: { deleteFirst: true, limits: { nodes: 1 } },
   full: { limits: { nodes: 2 } },
   fixed: { quantity: 1, deleteFirst: true },
-  roomy: { quantity: 1, limits: { nodes: 2 } },
+  spare: { quantity: 1, limits: { nodes: 2 } },
   stuck: { quantity: 1 },
   kept: { disruption: { consolidateAfter: "Never", budgets: [{ nodes: 0 }] } },
   guarded: { expireAfter: "20s" },
@@ -55,17 +55,17 @@ const protect = (app: string) =>
     metadata: { namespace: "default", name: app },
     spec: { maxUnavailable: 0, selector: { matchLabels: { app } } },
   });
-const driftOf = async (pool: string) =>
+const listDriftReasons = async (pool: string) =>
   (await listNodeClaims(env, pool)).map((claim) => findCondition(claim, "Drifted")?.reason);
 const replaceable = async (pool: string) =>
   (await env.getClassStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
-const machinesOf = (pool: string) => [...cloud.machines.values()].filter(({ claim }) => claim.spec.pool === pool);
+const listMachines = (pool: string) => [...cloud.machines.values()].filter(({ claim }) => claim.spec.pool === pool);
 
 /** From now on, how many machines the pool already has at each claim for another. */
 function watchBuilds(pool: string): number[] {
   const [counts, seen] = [[] as number[], new Set<string>()];
   cloud.behaviours.set(pool, ({ metadata }) => {
-    if (!seen.has(metadata.name)) counts.push(machinesOf(pool).length);
+    if (!seen.has(metadata.name)) counts.push(listMachines(pool).length);
     seen.add(metadata.name);
     return {};
   });
@@ -73,7 +73,7 @@ function watchBuilds(pool: string): number[] {
 }
 
 /** Deploys, and resolves with the nodes once the pods run. */
-async function settle(check: typeof expect, pool: string, workload: Parameters<typeof env.deploy>[1] = {}) {
+async function deployAndWait(check: typeof expect, pool: string, workload: Parameters<typeof env.deploy>[1] = {}) {
   await env.deploy(pool, workload);
   await check.poll(() => env.listPodNodes(pool), SLOWLY).toHaveLength(workload.replicas ?? 1);
   return env.listPodNodes(pool);
@@ -87,7 +87,7 @@ async function expectReplaced(check: typeof expect, pool: string, old: string[])
 
 async function upgradeStatic(check: typeof expect, pool: string): Promise<number[]> {
   await check.poll(() => env.listNodes(pool)).toHaveLength(1);
-  const old = await settle(check, pool);
+  const old = await deployAndWait(check, pool);
   const othersAtBuild = watchBuilds(pool);
   await env.applyProvider(pool, [small], "second");
   await expectReplaced(check, pool, old);
@@ -96,35 +96,35 @@ async function upgradeStatic(check: typeof expect, pool: string): Promise<number
 
 describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("replaces a node when its template changes, once, and the new one comes first", async ({ expect }) => {
-    const old = await settle(expect, "rolls");
+    const old = await deployAndWait(expect, "rolls");
     const othersAtBuild = watchBuilds("rolls");
     await env.applyProvider("rolls", [small], "second");
     await expectReplaced(expect, "rolls", old);
-    await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
+    await expect.poll(() => listDriftReasons("rolls")).toEqual([undefined]);
     expect(othersAtBuild).toEqual([1]);
   });
 
   it("replaces a node when its type changes size", async ({ expect }) => {
-    const old = await settle(expect, "sized");
+    const old = await deployAndWait(expect, "sized");
     await env.applyProvider("sized", [{ name: "small", resources: { cpu: 3, memory: "2Gi" } }]);
     await expectReplaced(expect, "sized", old);
     await expect.poll(() => env.listNodes("sized")).toMatchObject([{ status: { capacity: { cpu: "3" } } }]);
   });
 
   it("upgrades the only GPU machine by deleting it first", async ({ expect }) => {
-    const old = await settle(expect, "lone", { requests: { [GPU]: 1 } });
+    const old = await deployAndWait(expect, "lone", { requests: { [GPU]: 1 } });
     await env.applyProvider("lone", oneGpu, "second");
     await expectReplaced(expect, "lone", old);
     expect(env.listRequestedClaims("lone")).toHaveLength(2);
   });
 
   it("moves a full pool to another counted type by deleting first", async ({ expect }) => {
-    const old = await settle(expect, "swapped");
+    const old = await deployAndWait(expect, "swapped");
     await env.applyProvider("swapped", [{ ...large, maxCapacity: 9 }]);
     await expectReplaced(expect, "swapped", old);
   });
 
-  it("gives a static pool's node a successor after it has gone, under deleteFirst", async ({ expect }) => {
+  it("deletes a static pool's node before its replacement, under deleteFirst", async ({ expect }) => {
     expect(await upgradeStatic(expect, "fixed")).toEqual([0]);
   });
 
@@ -132,9 +132,9 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
     ["full", 2],
     ["stuck", 1],
   ] as const)(
-    "says that the pool %s has no room for a replacement, and claims none",
+    "says that the pool %s has no capacity for a replacement, and claims none",
     async ([pool, replicas], { expect }) => {
-      await settle(expect, pool, { replicas });
+      await deployAndWait(expect, pool, { replicas });
       await env.applyProvider(pool, [small], "second");
       await expect
         .poll(() => replaceable(pool), SLOWLY)
@@ -145,13 +145,16 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
       await expect
         .poll(async () => (await env.listEventMessages(pool, "DisruptionBlocked")).length, SLOWLY)
         .toBeGreaterThan(0);
-      await expect.poll(() => driftOf(pool), SLOWLY).toEqual(Array(replicas).fill("TemplateChanged"));
+      await expect.poll(() => listDriftReasons(pool), SLOWLY).toEqual(Array(replicas).fill("TemplateChanged"));
     },
   );
 
   it("expires a node, within its PodDisruptionBudget unless the pool has a grace period", async ({ expect }) => {
     await Promise.all([protect("guarded"), protect("forced")]);
-    const [[guarded], [forced]] = await Promise.all([settle(expect, "guarded"), settle(expect, "forced")]);
+    const [[guarded], [forced]] = await Promise.all([
+      deployAndWait(expect, "guarded"),
+      deployAndWait(expect, "forced"),
+    ]);
     await expect.poll(() => cloud.machines.has(forced!), SLOWLY).toBe(false);
     await expect
       .poll(async () => (await env.listEventMessages(guarded!, "FailedDraining")).length, SLOWLY)
@@ -162,7 +165,7 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   });
 
   it("consolidates onto a cheaper type", async ({ expect }) => {
-    await settle(expect, "shrinks", { replicas: 4, requests: { cpu: 1 } });
+    await deployAndWait(expect, "shrinks", { replicas: 4, requests: { cpu: 1 } });
     expect((await env.listNodes("shrinks")).map(getInstanceType)).toContain("large");
     await env.deploy("shrinks", { requests: { cpu: 1 } });
     await expect.poll(async () => (await env.listNodes("shrinks")).map(getInstanceType), SLOWLY).toEqual(["small"]);
@@ -183,7 +186,7 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   });
 
   it("repairs a node that has stopped answering", async ({ expect }) => {
-    const [old] = await settle(expect, "sick");
+    const [old] = await deployAndWait(expect, "sick");
     await expect.poll(async () => isConditionTrue((await listNodeClaims(env, "sick"))[0]!, "Initialized")).toBe(true);
     await cloud.switchOff(old!);
     await expect
@@ -195,11 +198,11 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
 
 describe("afterwards", { timeout: 300_000 }, () => {
   // Alone, because with a slow API server Karpenter can take a static pool's replacement for a surplus node.
-  it("a static pool's node gets a successor beside it, where the limit has room", async () => {
-    expect(await upgradeStatic(expect, "roomy")).toEqual([1]);
+  it("a static pool's node gets its replacement first, where the limit allows", async () => {
+    expect(await upgradeStatic(expect, "spare")).toEqual([1]);
   });
 
-  it("a blocked pool has made no doomed claim, and is upgraded once deleteFirst is set", async () => {
+  it("a blocked pool has created no NodeClaim that must fail, and is upgraded once deleteFirst is set", async () => {
     expect([countCreatedNodeClaims(env, "full"), countCreatedNodeClaims(env, "stuck")]).toEqual([2, 1]);
     const old = await env.listPodNodes("full");
     await env.startShim(
@@ -218,19 +221,19 @@ describe("afterwards", { timeout: 300_000 }, () => {
     const at = (kubeletVersion: string) => ({ nodeInfo: { kubeletVersion } as NodeStatus["nodeInfo"] });
     await tenant.client.create(Nodes, { metadata, spec: { unschedulable: true }, status: at("v1.33.5") });
     await expect.poll(revision).not.toBe(before);
-    await expect.poll(() => driftOf("rolls")).toEqual(["KubernetesVersionChanged"]);
+    await expect.poll(() => listDriftReasons("rolls")).toEqual(["KubernetesVersionChanged"]);
 
     // A simulated kubelet reports the lab's version whatever it was told, like one from a prepared image.
-    const [name] = await settle(expect, "kept");
+    const [name] = await deployAndWait(expect, "kept");
     expect(cloud.machines.get(name!)?.join.script).toContain("/release/v1.33.5/");
-    expect(await driftOf("kept")).toEqual([undefined]);
+    expect(await listDriftReasons("kept")).toEqual([undefined]);
     await tenant.client.patch(Nodes, { name: name! }, { status: at("v1.33.5") }, { subresource: "status" });
 
     await tenant.client.patch(Nodes, metadata, { status: at(`v${KUBERNETES.version}`) }, { subresource: "status" });
-    await expect.poll(() => driftOf("kept")).toEqual(["KubernetesVersionChanged"]);
+    await expect.poll(() => listDriftReasons("kept")).toEqual(["KubernetesVersionChanged"]);
     await expect
       .poll(async () => (await env.listEventMessages("kept", "DisruptionBlocked")).join())
       .toContain("blocking budget");
-    await expect.poll(() => driftOf("rolls")).toEqual([undefined]);
+    await expect.poll(() => listDriftReasons("rolls")).toEqual([undefined]);
   });
 });

@@ -29,13 +29,13 @@ await Promise.all([
 
 const plain = { provider: "plain" };
 /** Its grace period puts the drain's deadline beyond the test's. */
-const patient = { ...plain, terminationGracePeriod: "1h" };
-const doing = (job: string, pool = {}) => ({ ...plain, nodeLabels: { job }, ...pool });
+const longGrace = { ...plain, terminationGracePeriod: "1h" };
+const buildJobPool = (job: string, pool = {}) => ({ ...plain, nodeLabels: { job }, ...pool });
 const deleted = {
-  drained: patient,
-  skipped: patient,
-  failing: patient,
-  orphan: patient,
+  drained: longGrace,
+  skipped: longGrace,
+  failing: longGrace,
+  orphan: longGrace,
   held: plain,
   nodeless: plain,
   unregistered: plain,
@@ -48,11 +48,15 @@ const before = {
   undone: { ...undone, disruption: alwaysFrozen },
   restoring: plain,
   unattended: plain,
-  web: doing("web"),
-  base: doing("base", { quantity: 1 }),
-  last: doing("last", { provider: "scarce" }),
+  web: buildJobPool("web"),
+  base: buildJobPool("base", { quantity: 1 }),
+  last: buildJobPool("last", { provider: "scarce" }),
 };
-const renamed = { web2: doing("web"), base2: doing("base"), last2: doing("last", { provider: "scarce" }) };
+const renamed = {
+  web2: buildJobPool("web"),
+  base2: buildJobPool("base"),
+  last2: buildJobPool("last", { provider: "scarce" }),
+};
 const drain = { timeout: "5s", replacementWait: "15s" };
 await env.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
 await Promise.all([
@@ -68,19 +72,19 @@ const protect = (app: string) =>
     metadata: { namespace: "default", name: app },
     spec: { maxUnavailable: 0, selector: { matchLabels: { app } } },
   });
-const statusOf = async (name: string) => (await host.client.get(MachineClaims, { namespace: "team", name }))?.status;
+const readStatus = async (name: string) => (await host.client.get(MachineClaims, { namespace: "team", name }))?.status;
 
 /** The claim of a pool's one node, once its pod runs. */
-const workingClaimOf = (pool: string) =>
+const waitForWorkingClaim = (pool: string) =>
   until(`a working node of ${pool}`, async () => {
     const [[claim], [node]] = await Promise.all([env.listClaims(pool), env.listPodNodes(pool)]);
     return !!node && !!claim?.metadata.annotations?.[ClaimAnnotation.drainTimeout] && claim.metadata;
   });
 
 async function deleteProtected(check: typeof expect, pool: string) {
-  const [claim] = await Promise.all([workingClaimOf(pool), protect(pool)]);
+  const [claim] = await Promise.all([waitForWorkingClaim(pool), protect(pool)]);
   await host.client.delete(MachineClaims, claim);
-  await check.poll(() => statusOf(claim.name)).toMatchObject({ reason: "Draining" });
+  await check.poll(() => readStatus(claim.name)).toMatchObject({ reason: "Draining" });
   return claim;
 }
 
@@ -105,7 +109,7 @@ describe.concurrent("the machine of a deleted claim", () => {
 
   it("goes at once after the command in its status", async ({ expect }) => {
     const { name } = await deleteProtected(expect, "skipped");
-    await host.kubectl((await statusOf(name))!.message!.split("run: kubectl ")[1]!.split(" "));
+    await host.kubectl((await readStatus(name))!.message!.split("run: kubectl ")[1]!.split(" "));
     await expect.poll(() => cloud.machines.has(name)).toBe(false);
   });
 
@@ -118,17 +122,19 @@ describe.concurrent("the machine of a deleted claim", () => {
 
 describe("while the shim is down", () => {
   it("a deleted claim goes at its deadline, and nothing else is lost", async () => {
-    const [unattended, orphan, nodeless] = await Promise.all(["unattended", "orphan", "nodeless"].map(workingClaimOf));
+    const [unattended, orphan, nodeless] = await Promise.all(
+      ["unattended", "orphan", "nodeless"].map(waitForWorkingClaim),
+    );
     await Promise.all([
       protect("orphan"),
       protect("unregistered"),
-      ...["unregistered", "down", "web", "base", "last"].map(workingClaimOf),
+      ...["unregistered", "down", "web", "base", "last"].map(waitForWorkingClaim),
     ]);
     await expect.poll(() => env.listPodNodes("web")).toHaveLength(2);
     await expect
       .poll(async () => (await env.listClaims("undone"))[0]?.metadata.annotations)
       .toHaveProperty([ClaimAnnotation.budgets]);
-    const restoring = await workingClaimOf("restoring");
+    const restoring = await waitForWorkingClaim("restoring");
     await env.shim!.stop();
     // Its machine runs on without a claim, as between the restores of the shim's ledger and of the claims.
     cloud.machines.delete(restoring.name);
@@ -142,7 +148,7 @@ describe("while the shim is down", () => {
     });
 
     await host.client.delete(MachineClaims, unattended!);
-    await expect.poll(() => statusOf(unattended!.name)).toMatchObject({ reason: "Draining" });
+    await expect.poll(() => readStatus(unattended!.name)).toMatchObject({ reason: "Draining" });
     await expect.poll(() => env.listClaims("unattended")).toEqual([]);
     expect([unattended, orphan, nodeless].map((claim) => cloud.machines.has(claim!.name))).toEqual([false, true, true]);
   });
@@ -150,8 +156,8 @@ describe("while the shim is down", () => {
 
 describe("after a restart with other pools", { concurrent: true, timeout: 200_000 }, () => {
   const nodeClaims = new Informer(tenant.client, NodeClaims, { log: lab.log });
-  const ofPool = (pool: string) => nodeClaims.list().filter(({ spec }) => spec.nodeClassRef.name === pool);
-  /** For each old node as its drain began: how many of its pool were draining, and how many successors were Ready. */
+  const listCached = (pool: string) => nodeClaims.list().filter(({ spec }) => spec.nodeClassRef.name === pool);
+  /** For each old node as its drain began: how many of its pool were draining, and how many replacements were Ready. */
   const drains: Record<string, [number, number][]> = {};
   const lost: Record<string, string> = {};
   let restart: Promise<unknown> | undefined;
@@ -162,8 +168,10 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
     nodeClaims.onChange(({ before: was, after }) => {
       if (!was || !after || isDeleting(was) || !isDeleting(after)) return;
       const pool = after.spec.nodeClassRef.name;
-      const ready = ofPool(`${pool}2`).filter((each) => isConditionTrue(each, "Initialized"));
-      const draining = ofPool(pool).filter((each) => isDeleting(each) && !isConditionTrue(each, "InstanceTerminating"));
+      const ready = listCached(`${pool}2`).filter((each) => isConditionTrue(each, "Initialized"));
+      const draining = listCached(pool).filter(
+        (each) => isDeleting(each) && !isConditionTrue(each, "InstanceTerminating"),
+      );
       (drains[pool] ??= []).push([draining.length, ready.length]);
     });
     void nodeClaims.run(lab.closed);
@@ -202,7 +210,7 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
 
   it("a machine whose Node is gone too is given time to stop its pods", async ({ expect }) => {
     await restarted();
-    await expect.poll(() => statusOf(lost.nodeless!)).toMatchObject({ reason: "Draining" });
+    await expect.poll(() => readStatus(lost.nodeless!)).toMatchObject({ reason: "Draining" });
     await expect.poll(() => cloud.machines.has(lost.nodeless!)).toBe(false);
   });
 

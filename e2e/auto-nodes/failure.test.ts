@@ -67,8 +67,8 @@ const config = poolsConfig({
 });
 await env.startShim(config);
 
-const typesAsked = (pool: string) => env.listRequestedClaims(pool).map(({ spec }) => spec.typeRef);
-const machineOf = (pool: string) =>
+const listRequestedTypes = (pool: string) => env.listRequestedClaims(pool).map(({ spec }) => spec.typeRef);
+const waitForMachine = (pool: string) =>
   until(
     "a machine",
     async () =>
@@ -77,12 +77,14 @@ const machineOf = (pool: string) =>
   );
 
 describe.concurrent("a machine that", () => {
-  it("is refused gives way to the next type within the same NodeClaim, and its type rests", async ({ expect }) => {
+  it("is refused is followed by the next type within the same NodeClaim, and its type is in back-off", async ({
+    expect,
+  }) => {
     await env.deploy("refused");
     await expect.poll(() => env.listPodNodes("refused")).toHaveLength(1);
     await env.deploy("refused", { replicas: 2 });
     await expect.poll(() => env.listPodNodes("refused")).toHaveLength(2);
-    expect(typesAsked("refused")).toEqual(["cheap", "small", "small"]);
+    expect(listRequestedTypes("refused")).toEqual(["cheap", "small", "small"]);
     expect(await env.listEventMessages("refused", "MachineRefused")).toEqual([
       "The provider refused a machine of type cheap (OutOfStock).",
     ]);
@@ -90,21 +92,21 @@ describe.concurrent("a machine that", () => {
     await expect.poll(() => env.listClaims("refused")).toHaveLength(2);
   });
 
-  it("is refused in one zone is had in another", async ({ expect }) => {
+  it("is refused in one zone is launched in another", async ({ expect }) => {
     await env.deploy("zonal");
     await expect.poll(() => env.listNodes("zonal")).toMatchObject([{ metadata: { labels: { zone: "b" } } }]);
   });
 
-  it("no type of its pool can give comes from the next pool", async ({ expect }) => {
+  it("a pod needs comes from the next pool when no type of its own is available", async ({ expect }) => {
     await expect.poll(() => env.getClassStatus("first")).toMatchObject({ phase: "Available" });
     await env.deploy("either", { nodeSelector: { job: "either" } });
     await expect.poll(() => env.listPodNodes("either")).toHaveLength(1);
-    expect([typesAsked("first"), typesAsked("second")]).toEqual([["small"], ["small"]]);
+    expect([listRequestedTypes("first"), listRequestedTypes("second")]).toEqual([["small"], ["small"]]);
   });
 
   it("fails while it starts is replaced by another type, also in a pool at its limit", async ({ expect }) => {
     await env.deploy("dies");
-    cloud.fail((await machineOf("dies")).claim.metadata.name, "SubnetFull");
+    cloud.fail((await waitForMachine("dies")).claim.metadata.name, "SubnetFull");
     await expect.poll(async () => (await env.listNodes("dies")).map(getInstanceType)).toEqual(["small"]);
     expect(await env.listEventMessages("dies", "MachineFailed")).toEqual([
       "The machine of type cheap failed (SubnetFull). Karpenter will claim another.",
@@ -113,12 +115,12 @@ describe.concurrent("a machine that", () => {
 
   it("never joins is removed after joinTimeout, with its token", async ({ expect }) => {
     await env.deploy("mute");
-    const { name } = (await machineOf("mute")).claim.metadata;
+    const { name } = (await waitForMachine("mute")).claim.metadata;
     const tokens = () => tenant.client.list(Secrets, { labelSelector: `nodeyard.dev/claim=${name}` });
     expect(await tokens()).toHaveLength(1);
     await expect.poll(() => env.listPodNodes("mute")).toHaveLength(1);
     await expect.poll(tokens).toEqual([]);
-    expect([typesAsked("mute"), cloud.machines.has(name)]).toEqual([["cheap", "small"], false]);
+    expect([listRequestedTypes("mute"), cloud.machines.has(name)]).toEqual([["cheap", "small"], false]);
     expect(await env.listEventMessages("mute", "JoinTimeout")).toEqual([
       expect.stringContaining("cheap did not join within 15s"),
     ]);
@@ -137,12 +139,12 @@ describe.concurrent("a machine that", () => {
     await expect
       .poll(() => env.listEventMessages("bare", "DeviceMissing"))
       .toEqual([expect.stringContaining("lacks the driver")]);
-    expect([typesAsked("bare"), (await env.listNodes("bare")).length]).toEqual([["gpu"], 1]);
+    expect([listRequestedTypes("bare"), (await env.listNodes("bare")).length]).toEqual([["gpu"], 1]);
   });
 
   it("is slow outlasts Karpenter's own 15 minutes under a longer joinTimeout", async ({ expect }) => {
     await env.deploy("slow");
-    const { name } = (await machineOf("slow")).claim.metadata;
+    const { name } = (await waitForMachine("slow")).claim.metadata;
     const [stored] = await tenant.client.list(Secrets, { labelSelector: `nodeyard.dev/claim=${name}` });
     expect((Date.parse(readSecretText(stored!, "expiration")!) - Date.now()) / 60_000).toBeCloseTo(64.5, -0.5);
     const karpentersDeadline = Date.now() + 8000;
@@ -159,7 +161,7 @@ describe.concurrent("a machine that", () => {
     expect(env.shim!.log() + (await readAllEvents(env))).not.toContain(token.split(".")[1]);
   });
 
-  it("gets no answer from its provider holds up nothing", async ({ expect }) => {
+  it("gets no answer from its provider blocks nothing", async ({ expect }) => {
     await env.deploy("silent");
     await expect
       .poll(() => listNodeClaims(env, "silent"))

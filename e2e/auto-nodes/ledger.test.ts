@@ -47,7 +47,7 @@ it("names a refused ledger in the pool's status and an event, and recovers by it
   await expect.poll(() => env.listPodNodes("refused")).toHaveLength(1);
 });
 
-it("gives the next type its turn when Create is retried after a refusal", async () => {
+it("tries the next type when Create is retried after a refusal", async () => {
   cloud.behaviours.set("retried", ({ spec }) => ({ refuses: spec.typeRef === "first" }));
   const spec = { providerRef: "retried", typeRef: "second", tenant: "x", pool: "x", joinSecretRef: { name: "x" } };
   const example = { metadata: { namespace: "team", name: "example" }, spec };

@@ -20,9 +20,9 @@ describe("with taints in the join", () => {
   const cilium = { key: "node.cilium.io/agent-not-ready", value: "true", effect: "NoExecute" };
   const warming = { key: "example.org/warming", effect: "NoSchedule" };
   const dedicated = { key: "example.org/dedicated", value: "", effect: "NoSchedule" };
-  const hashOf = ({ metadata }: KubeObject) => metadata.annotations?.["karpenter.sh/nodepool-hash"];
-  const poolHash = async (name: string) => hashOf((await tenant.client.get(NodePools, { name }))!);
-  const eventsOf = async (app: string, reason: string) =>
+  const getHash = ({ metadata }: KubeObject) => metadata.annotations?.["karpenter.sh/nodepool-hash"];
+  const poolHash = async (name: string) => getHash((await tenant.client.get(NodePools, { name }))!);
+  const readPodEvents = async (app: string, reason: string) =>
     (await tenant.client.list(Events, { fieldSelector: `reason=${reason}` }))
       .filter(({ involvedObject }) => involvedObject.name?.startsWith(`${app}-`))
       .map(({ message }) => message)
@@ -57,7 +57,7 @@ describe("with taints in the join", () => {
     for (const name of ["grows", "base"] as const) {
       await expect.poll(() => poolHash(name)).not.toBe(before[name]);
       const states = (await listNodeClaims(env, name)).map((claim) => [
-        hashOf(claim),
+        getHash(claim),
         isConditionTrue(claim, "Drifted"),
       ]);
       expect(states).toEqual([[await poolHash(name), false]]);
@@ -79,7 +79,7 @@ describe("with taints in the join", () => {
     // Another pod makes Karpenter look at the tainted node, and its event tells what Karpenter made of that.
     const nodeSelector = { "karpenter.sh/nodepool": pool };
     await env.deploy(`second-${pool}`, { nodeSelector, tolerations: [dedicated], requests: { cpu: "100m" } });
-    await expect.poll(() => eventsOf(`second-${pool}`, "Nominated")).not.toBe("");
+    await expect.poll(() => readPodEvents(`second-${pool}`, "Nominated")).not.toBe("");
     expect(countCreatedNodeClaims(env, pool)).toBe(1);
 
     await tenant.client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
@@ -90,7 +90,7 @@ describe("with taints in the join", () => {
   it.concurrent("a pod that does not tolerate one that stays gets no machine", async ({ expect }) => {
     await env.deploy("intolerant", { nodeSelector: { "karpenter.sh/nodepool": "cilium" } });
     await expect
-      .poll(() => eventsOf("intolerant", "FailedScheduling"))
+      .poll(() => readPodEvents("intolerant", "FailedScheduling"))
       .toContain(`did not tolerate taint (taint=${dedicated.key}`);
   });
 

@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { getNames, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
-it("tenant.isHost gives the host itself a node, and takes it back", { timeout: 300_000 }, async () => {
+it("tenant.isHost gives the host itself a node, and deletes it again", { timeout: 300_000 }, async () => {
   const lab = await labForFile();
   const cluster = await lab.addCluster("own");
   const values = poolsConfig({ own: { disruption: { consolidateAfter: "0s" } } }, { tenant: { isHost: true } });

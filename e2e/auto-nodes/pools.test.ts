@@ -29,7 +29,12 @@ const PROVIDER = "vcluster.loft.sh/node-provider";
 await Promise.all([
   env.applyProvider("plain", [small, large]),
   env.applyProvider("zones", [{ ...small, properties: { zone: "a, b, c, d", region: "*", "instance-type": "n2" } }]),
-  env.applyProvider("mixed", [gpu, large, { ...small, maxCapacity: 1 }, { name: "dear", resources: SMALL, cost: 50 }]),
+  env.applyProvider("mixed", [
+    gpu,
+    large,
+    { ...small, maxCapacity: 1 },
+    { name: "costly", resources: SMALL, cost: 50 },
+  ]),
   env.applyProvider("tight", [small, large]),
   env.applyProvider("scarce", [{ ...small, maxCapacity: 1 }]),
   env.applyProvider("huge", [{ name: "small", resources: { ...SMALL, "hugepages-2Mi": "512Mi" } }]),
@@ -55,7 +60,6 @@ const batch = { key: "batch", value: "true", effect: "NoSchedule" };
 const pools = {
   burst: { ...onlySmall, limits: { nodes: 6 } },
   zones: { nodeTypeSelector: selector, properties: { project: "p-1" } },
-  memory: { ...onlySmall, limits: { memory: "5Gi", cpu: 100 } },
   cpu: { ...onlySmall, limits: { cpu: 5 }, properties: { "vcluster.com/user-data": "packages: [nfs-common]" } },
   mixed: {},
   gpus: { provider: "mixed", limits: { [GPU]: 1 } },
@@ -77,10 +81,10 @@ describe.concurrent("pools", () => {
     expect(env.listRequestedClaims("burst")).toHaveLength(6);
   });
 
-  it.for(["memory", "cpu"])("stop below a limit on %s", async (pool, { expect }) => {
-    await env.deploy(pool, { replicas: 4 });
-    await expect.poll(() => env.listPodNodes(pool)).toHaveLength(2);
-    expect(env.listRequestedClaims(pool)).toHaveLength(2);
+  it("stop below a limit that is no multiple of the type's size", async ({ expect }) => {
+    await env.deploy("cpu", { replicas: 4 });
+    await expect.poll(() => env.listPodNodes("cpu")).toHaveLength(2);
+    expect(env.listRequestedClaims("cpu")).toHaveLength(2);
   });
 
   it("spread pods over the zones that a type lists and the pool allows", async ({ expect }) => {
@@ -107,7 +111,7 @@ describe.concurrent("pools", () => {
     await expect.poll(() => env.listPodNodes("mixed")).toHaveLength(1);
     await env.deploy("mixed", { replicas: 2 });
     await expect.poll(() => env.listPodNodes("mixed")).toHaveLength(2);
-    expect(env.listRequestedClaims("mixed").map(({ spec }) => spec.typeRef)).toEqual(["small", "dear"]);
+    expect(env.listRequestedClaims("mixed").map(({ spec }) => spec.typeRef)).toEqual(["small", "costly"]);
   });
 
   it("run a GPU pod, and hold a limit on GPUs against a NodePool that has none", async ({ expect }) => {
@@ -199,7 +203,7 @@ describe.concurrent("pools", () => {
       .poll(() => env.getClassStatus("scarce"))
       .toMatchObject({
         phase: "Pending",
-        message: "Waiting for room for 1 more of the static nodes (small: MaxCapacityReached).",
+        message: "Waiting for capacity for 1 more of the static nodes (small: MaxCapacityReached).",
       });
     await expect.poll(() => env.listNodes("scarce")).toHaveLength(1);
     await env.applyProvider("scarce", [{ ...small, maxCapacity: 2 }]);

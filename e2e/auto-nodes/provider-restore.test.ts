@@ -58,7 +58,7 @@ async function offer(maxCapacity: number, on = host, clusterRef = {}) {
   const disk = { image: "https://images.example/node.img", diskSize: "1Gi", storageClassName: "local" };
   await fixture.offer(name, { kubeVirt: { clusterRef: { namespace: "vms", ...clusterRef }, nodeTypes, ...disk } });
   const available = async () => (await fixture.getNodeType(name, "t"))?.available;
-  await until("the catalogue", available);
+  await until("the node types", available);
   const claim = async () => {
     const machine = await fixture.claim(name, "t");
     return { ...machine, key: { namespace: "claims", name: machine.name } };
@@ -88,7 +88,7 @@ type Machine = Awaited<ReturnType<Awaited<ReturnType<typeof offer>>["claim"]>>;
 const entries = async () => Object.keys((await client.get(ConfigMaps, LEDGER))?.data ?? {});
 const dropEntry = ({ uid }: Machine) => client.patch(ConfigMaps, LEDGER, { data: { [uid]: null } });
 
-async function expectDestroyedWhole(machine: Machine) {
+async function expectFullyDestroyed(machine: Machine) {
   expect(countBuilds([machine.name])).toBe(1);
   await machine.release();
   await expect.poll(machine.read).toBeUndefined();
@@ -101,7 +101,7 @@ describe("a ledger", { sequential: true }, () => {
     const cloud = await offer(2);
     const gone = await cloud.running();
     const older = (await client.get(ConfigMaps, LEDGER))!.data;
-    await expectDestroyedWhole(gone);
+    await expectFullyDestroyed(gone);
     const machines = await Promise.all([cloud.running(), cloud.running()]);
     const ids = machines.map(({ uid }) => uid).sort();
 
@@ -112,7 +112,7 @@ describe("a ledger", { sequential: true }, () => {
     await client.update(ConfigMaps, { metadata: LEDGER, data: older });
     expect(await cloud.isFull()).toBe(true);
     await expect.poll(entries).toEqual(ids);
-    await Promise.all(machines.map(expectDestroyedWhole));
+    await Promise.all(machines.map(expectFullyDestroyed));
   });
 
   it("that is refused is named on the claim and the NodeProvider, until it can be written", async () => {
@@ -158,7 +158,7 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     await expect.poll(entries).toEqual([first.uid, second.uid].sort());
     await expect.poll(cloud.unclaimed).toMatchObject({ status: "True" });
     expect(await cloud.isFull()).toBe(true);
-    await Promise.all([first, second].map(expectDestroyedWhole));
+    await Promise.all([first, second].map(expectFullyDestroyed));
   });
 
   it("finds a VM by its claim's annotation alone, and by its own labels alone", async () => {
@@ -174,7 +174,7 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
       )({ annotations: {} });
     });
     for (const { status } of [annotated, bare]) await expect.poll(status).toMatchObject(RUNNING);
-    await Promise.all([annotated, bare].map(expectDestroyedWhole));
+    await Promise.all([annotated, bare].map(expectFullyDestroyed));
   });
 
   it("builds nothing for a claim whose VM is missing, and counts it until it is deleted", async () => {
@@ -189,7 +189,7 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
     });
     await expect.poll(machine.status).toMatchObject({ phase: "Pending", reason: "Restored" });
     expect(await cloud.isFull()).toBe(true);
-    await expectDestroyedWhole(machine);
+    await expectFullyDestroyed(machine);
   });
 
   it("gives a VM to no other claim that has its name, or a copy of its annotation", async () => {
@@ -216,7 +216,7 @@ describe("a host that is restored with new UIDs", { sequential: true }, () => {
 
     await restore();
     await expect.poll(machine.status).toMatchObject(RUNNING);
-    await expectDestroyedWhole(machine);
+    await expectFullyDestroyed(machine);
   });
 });
 
@@ -226,14 +226,14 @@ describe("a host whose etcd has gone back", { sequential: true }, () => {
     const provider = await lab.startService("vm-provider", await installProvider(own, "vm-provider", {}));
     onTestFinished(async () => void (await provider.stop()));
     await own.client.create(Secrets, {
-      metadata: { namespace: "nodeyard", name: "site" },
+      metadata: { namespace: "nodeyard", name: "infrastructure" },
       stringData: { kubeconfig: readFileSync(host.kubeconfig, "utf8") },
     });
-    const cloud = await offer(2, own, { kubeconfigSecretRef: { name: "site", key: "kubeconfig" } });
+    const cloud = await offer(2, own, { kubeconfigSecretRef: { name: "infrastructure", key: "kubeconfig" } });
     const earlier = await cloud.running();
     await own.saveSnapshot();
     const later = await cloud.running();
-    await expectDestroyedWhole(earlier);
+    await expectFullyDestroyed(earlier);
     await own.restoreSnapshot();
 
     await expect.poll(earlier.status).toMatchObject({ phase: "Failed", reason: "MachineLost" });
@@ -244,7 +244,7 @@ describe("a host whose etcd has gone back", { sequential: true }, () => {
 
     await cloud.order(later.uid);
     await expect.poll(later.traces).toEqual([]);
-    await expectDestroyedWhole(earlier);
+    await expectFullyDestroyed(earlier);
     await expect.poll(cloud.available).toBe(2);
     await expect.poll(cloud.unclaimed).toMatchObject({ status: "True" });
   });
@@ -259,7 +259,7 @@ describe("a host whose etcd has gone back", { sequential: true }, () => {
       await Promise.all([dropEntry(machine), client.delete(Secrets, machine.key)]);
     });
     await expect.poll(machine.status).toMatchObject(RUNNING);
-    await expectDestroyedWhole(machine);
+    await expectFullyDestroyed(machine);
   });
 });
 
@@ -268,7 +268,7 @@ describe("a builder", { sequential: true }, () => {
     const cloud = await offer(1);
     const machine = await cloud.running();
     const [claim, provider] = [(await machine.read())!, (await client.get(NodeProviders, cloud))!];
-    await expectDestroyedWhole(machine);
+    await expectFullyDestroyed(machine);
     const late = new VmBackEnd({ host: client, namespace: "nodeyard", log: lab.log, signal: lab.closed }, 60_000);
     await late.build(provider, { claim, location: claim.status!.location! }, { userdata: "#cloud-config", script: "" });
     await expect.poll(machine.traces).toEqual([]);
@@ -276,9 +276,9 @@ describe("a builder", { sequential: true }, () => {
 
   it("that is killed in a race of two tenants, and followed by two at once, builds each VM once", async () => {
     const cloud = await offer(3);
-    const claimsIn = (namespace: string) =>
+    const createClaims = (namespace: string) =>
       Array.from({ length: 10 }, () => createProviderFixture(host).claim(cloud.name, "t", { namespace }));
-    const racing = [...claimsIn("claims"), ...claimsIn("other")];
+    const racing = [...createClaims("claims"), ...createClaims("other")];
     await until("an admission", async () => (await entries()).length > 0);
     await service.stop("SIGKILL");
     const [machines, second] = await Promise.all([Promise.all(racing), start(), start()]);

@@ -23,7 +23,7 @@ await Promise.all([
 await lab.addNode(host, "hypervisor");
 const small = { name: "small", resources: { cpu: 1, memory: "1Gi" } };
 
-// As a user of its own, so that its rights can be taken away.
+// As a user of its own, so that its RBAC rules can be taken away.
 const rule = (apiGroups: string[]) => ({ apiGroups, resources: ["*"], verbs: ["*"] });
 const grant = (...groups: string[]) =>
   client.apply(ClusterRoles, {
@@ -56,40 +56,40 @@ async function claim(providerRef: string, typeRef = "small", namespace = "claims
     vm: () => client.get(VirtualMachines, inVms),
   };
 }
-const stateOf = (read: () => Promise<MachineClaim | undefined>) => async () => {
+const readState = (read: () => Promise<MachineClaim | undefined>) => async () => {
   const { phase, reason } = (await read())?.status ?? {};
   return `${phase} ${reason}`;
 };
-const statusOf = (name: string) => async () => (await client.get(NodeProviders, { name }))?.status;
+const readStatus = (name: string) => async () => (await client.get(NodeProviders, { name }))?.status;
 
 describe("vm-provider", { sequential: true }, () => {
-  it("says when KubeVirt is missing, and publishes its catalogue once it is there", async () => {
+  it("says when KubeVirt is missing, and publishes its node types once it is there", async () => {
     await client.create(NodeProviders, buildKubeVirtProvider("plain", [small], { properties: { zone: "z" } }));
-    await expect.poll(statusOf("plain")).toMatchObject({ phase: "Failed", reason: "KubeVirtNotInstalled" });
+    await expect.poll(readStatus("plain")).toMatchObject({ phase: "Failed", reason: "KubeVirtNotInstalled" });
     await lab.addKubeVirt(host);
     await expect
-      .poll(statusOf("plain"))
+      .poll(readStatus("plain"))
       .toMatchObject({ phase: "Available", nodeTypes: [{ name: "small", cost: 12, properties: { zone: "z" } }] });
   });
 
-  it("keeps a claim while it may not look at the VM, and destroys the VM after its NodeProvider has gone", async () => {
+  it("keeps a claim while it may not read the VM, and destroys the VM after its NodeProvider has gone", async () => {
     await client.create(NodeProviders, buildKubeVirtProvider("brief", [small]));
     const machine = await claim("brief");
-    await expect.poll(stateOf(machine.read)).toBe("Available Running");
+    await expect.poll(readState(machine.read)).toBe("Available Running");
     expect((await machine.read())?.status?.addresses).toEqual([
       { type: "InternalIP", address: expect.stringMatching(/^10\./) },
     ]);
 
     await grant();
-    const canLook = () =>
+    const canGetVms = () =>
       host.kubectl(["auth", "can-i", "get", "virtualmachines.kubevirt.io", "--kubeconfig", kubeconfig]).then(
         () => true,
         () => false,
       );
-    await expect.poll(canLook).toBe(false);
+    await expect.poll(canGetVms).toBe(false);
     await client.delete(NodeProviders, { name: "brief" });
     await client.delete(MachineClaims, machine.metadata);
-    await expect.poll(stateOf(machine.read)).toBe("Pending DestroyFailed");
+    await expect.poll(readState(machine.read)).toBe("Pending DestroyFailed");
     await grant("kubevirt.io");
     await expect.poll(machine.read).toBeUndefined();
     expect([await machine.vm(), await client.list(Secrets, { namespace: "vms" })]).toEqual([undefined, []]);
@@ -102,14 +102,14 @@ describe("vm-provider", { sequential: true }, () => {
     machines.push(...(await Promise.all(Array.from({ length: 6 }, () => claim("scarce", "small", "second")))));
     provider = await start();
 
-    const states = async () => (await Promise.all(machines.map(({ read }) => stateOf(read)()))).sort();
+    const states = async () => (await Promise.all(machines.map(({ read }) => readState(read)()))).sort();
     await expect
       .poll(states)
       .toEqual([...Array(3).fill("Available Running"), ...Array(9).fill("Failed MaxCapacityReached")]);
     expect(await client.list(VirtualMachines)).toHaveLength(3);
-    await expect.poll(statusOf("scarce")).toMatchObject({ nodeTypes: [{ available: 0 }] });
+    await expect.poll(readStatus("scarce")).toMatchObject({ nodeTypes: [{ available: 0 }] });
     for (const { metadata } of machines) await client.delete(MachineClaims, metadata);
-    await expect.poll(statusOf("scarce")).toMatchObject({ nodeTypes: [{ available: 3 }] });
+    await expect.poll(readStatus("scarce")).toMatchObject({ nodeTypes: [{ available: 3 }] });
   });
 
   it("refuses an unknown type and a namespace that is not allowed, and builds nothing", async () => {
@@ -118,7 +118,7 @@ describe("vm-provider", { sequential: true }, () => {
       [await claim("plain", "huge"), "UnknownType"],
       [await claim("private"), "NamespaceNotAllowed"],
     ] as const) {
-      await expect.poll(stateOf(machine.read)).toBe(`Failed ${reason}`);
+      await expect.poll(readState(machine.read)).toBe(`Failed ${reason}`);
       expect([findCondition((await machine.read())!, "Admitted")?.status, await machine.vm()]).toEqual([
         "False",
         undefined,
@@ -128,10 +128,10 @@ describe("vm-provider", { sequential: true }, () => {
 
   it("does not rebuild a VM that someone deleted, or delete one that took its name", async () => {
     const machine = await claim("plain");
-    await expect.poll(stateOf(machine.read)).toBe("Available Running");
+    await expect.poll(readState(machine.read)).toBe("Available Running");
     const { spec } = (await machine.vm())!;
     await client.delete(VirtualMachines, machine.inVms);
-    await expect.poll(stateOf(machine.read)).toBe("Failed MachineLost");
+    await expect.poll(readState(machine.read)).toBe("Failed MachineLost");
 
     const stranger = { metadata: machine.inVms, spec: { ...spec, runStrategy: "Halted" } };
     const { metadata } = await client.create(VirtualMachines, stranger);
@@ -142,14 +142,14 @@ describe("vm-provider", { sequential: true }, () => {
 
   it("adopts the VM of a claim that was made again with its name and spec alone", async () => {
     const machine = await claim("plain");
-    await expect.poll(stateOf(machine.read)).toBe("Available Running");
+    await expect.poll(readState(machine.read)).toBe("Available Running");
     const [{ spec }, vm] = [(await machine.read())!, (await machine.vm())!];
     await provider.stop();
     await client.patch(MachineClaims, machine.metadata, { metadata: { finalizers: null } });
     await client.delete(MachineClaims, machine.metadata);
     await client.create(MachineClaims, { metadata: machine.metadata, spec });
     provider = await start();
-    await expect.poll(stateOf(machine.read)).toBe("Available Running");
+    await expect.poll(readState(machine.read)).toBe("Available Running");
     expect((await machine.vm())?.metadata.uid).toBe(vm.metadata.uid);
     await client.delete(MachineClaims, machine.metadata);
     await expect.poll(machine.vm).toBeUndefined();
@@ -161,7 +161,7 @@ describe("vm-provider", { sequential: true }, () => {
     const spec = { runStrategy: "Halted", template: { spec: { domain: { devices: {} } } } };
     const { metadata } = await client.create(VirtualMachines, { metadata: machine.inVms, spec });
     provider = await start();
-    await expect.poll(stateOf(machine.read)).toBe("Failed NameTaken");
+    await expect.poll(readState(machine.read)).toBe("Failed NameTaken");
     expect((await machine.vm())?.metadata).toMatchObject({ uid: metadata.uid, generation: 1 });
   });
 
@@ -169,7 +169,7 @@ describe("vm-provider", { sequential: true }, () => {
     const second = await start("second");
     onTestFinished(async () => void (await second.stop()));
     await expect.poll(() => client.list(Events, { fieldSelector: "reason=ServedByAnother" })).not.toHaveLength(0);
-    expect(await statusOf("plain")()).toMatchObject({ servedBy: "default" });
+    expect(await readStatus("plain")()).toMatchObject({ servedBy: "default" });
   });
 
   it("has put the join data into no log, status, event or VM", async () => {

@@ -9,7 +9,7 @@ export async function loseNodeClaim(
   node: string,
   { withNode }: { withNode: boolean },
 ) {
-  await until("an initialised node", async () => isConditionTrue((await listNodeClaims(env, pool))[0]!, "Initialized"));
+  await until("an initialized node", async () => isConditionTrue((await listNodeClaims(env, pool))[0]!, "Initialized"));
   const [nodeClaim] = await listNodeClaims(env, pool);
   await env.tenant.client.patch(Nodes, { name: node }, { metadata: { finalizers: null, ownerReferences: null } });
   if (withNode) await env.tenant.client.delete(Nodes, { name: node });

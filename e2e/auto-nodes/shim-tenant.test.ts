@@ -64,11 +64,12 @@ async function restart(options?: Partial<ServiceOptions>) {
 await env.deploy("workers");
 
 const MARKED = "machineclasses.nodeyard.dev";
-const crdOf = (cluster: Cluster, name: string) => cluster.client.get(CustomResourceDefinitions, { name });
-const markOf = async (cluster: Cluster) => (await crdOf(cluster, MARKED))?.metadata.annotations?.["nodeyard.dev/owner"];
+const readCrd = (cluster: Cluster, name: string) => cluster.client.get(CustomResourceDefinitions, { name });
+const readMark = async (cluster: Cluster) =>
+  (await readCrd(cluster, MARKED))?.metadata.annotations?.["nodeyard.dev/owner"];
 const removeMark = () => tenant.kubectl(["annotate", "crd", MARKED, "nodeyard.dev/owner-"]);
-const starts = (service: RunningService) => service.log().match(/Karpenter started/g)?.length ?? 0;
-const metricsOf = async (service: RunningService) => (await service.get("/metrics")).text();
+const countStarts = (service: RunningService) => service.log().match(/Karpenter started/g)?.length ?? 0;
+const readMetrics = async (service: RunningService) => (await service.get("/metrics")).text();
 const reported = async (namespace: string) =>
   (await nodeyardJson(["status", `--kubeconfig=${host.kubeconfig}`, `--namespace=${namespace}`])).pools;
 const uninstall = (namespace: string, file = "empty") =>
@@ -95,23 +96,23 @@ describe("a tenant belongs to one shim", () => {
       .toMatchObject([{ phase: "Failed", message: expect.stringContaining(owner) }]);
     expect(second.log()).toContain(owner);
     expect((await second.get("/readyz")).status).toBe(503);
-    expect(await metricsOf(second)).toContain('nodeyard_shim_blocked{reason="OtherOwner"} 1');
+    expect(await readMetrics(second)).toContain('nodeyard_shim_blocked{reason="OtherOwner"} 1');
     expect(await uninstall("second")).toBe("");
     await second.stop();
-    expect([await tenantState(), starts(second)]).toEqual([before, 0]);
+    expect([await tenantState(), countStarts(second)]).toEqual([before, 0]);
   });
 
   it("also when it has no mark yet, and the wrong shim comes first", async () => {
-    const mark = await markOf(tenant);
+    const mark = await readMark(tenant);
     await shim.stop();
     await removeMark();
     await host.client.delete(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-identity" });
     const second = await launch("second");
     await expect.poll(() => second.log()).toContain("the shim whose claims are in the namespace team");
-    expect([await markOf(tenant), await uninstall("second")]).toEqual([undefined, ""]);
+    expect([await readMark(tenant), await uninstall("second")]).toEqual([undefined, ""]);
     await second.stop();
     await restart();
-    await expect.poll(() => markOf(tenant)).toBe(mark);
+    await expect.poll(() => readMark(tenant)).toBe(mark);
   });
 
   it("which keeps its machines, and leaves the other cluster alone, when its kubeconfig is swapped", async () => {
@@ -120,9 +121,9 @@ describe("a tenant belongs to one shim", () => {
     const claims = await env.listClaims("workers");
     copyFileSync(spare.kubeconfig, swapped);
     await expect.poll(() => shim.log()).toContain("belong to another cluster");
-    expect([await spare.client.list(CustomResourceDefinitions), starts(shim)]).toEqual([[], 1]);
+    expect([await spare.client.list(CustomResourceDefinitions), countStarts(shim)]).toEqual([[], 1]);
     copyFileSync(tenant.kubeconfig, swapped);
-    await expect.poll(() => starts(shim)).toBe(2);
+    await expect.poll(() => countStarts(shim)).toBe(2);
     expect((await env.listClaims("workers")).map(({ metadata }) => metadata)).toEqual(
       claims.map(({ metadata }) => metadata),
     );
@@ -132,13 +133,13 @@ describe("a tenant belongs to one shim", () => {
     const both = await Promise.all(
       ["second", "third"].map((namespace) => launch(namespace, { tenantKubeconfig: spare.kubeconfig })),
     );
-    const commandOf = (service: RunningService) => /kubectl (annotate [^"]+)/.exec(service.log())?.[1];
-    await expect.poll(() => [both.filter(starts).length, both.filter(commandOf).length]).toEqual([1, 1]);
-    const [winner, loser] = [both.find(starts)!, both.find(commandOf)!];
+    const findCommand = (service: RunningService) => /kubectl (annotate [^"]+)/.exec(service.log())?.[1];
+    await expect.poll(() => [both.filter(countStarts).length, both.filter(findCommand).length]).toEqual([1, 1]);
+    const [winner, loser] = [both.find(countStarts)!, both.find(findCommand)!];
     expect(loser).not.toBe(winner);
-    await spare.kubectl(commandOf(loser)!.split(" "));
-    await expect.poll(() => [starts(loser), winner.log().includes("Karpenter stopped")]).toEqual([1, true]);
-    await expect.poll(() => commandOf(winner)).toBeDefined();
+    await spare.kubectl(findCommand(loser)!.split(" "));
+    await expect.poll(() => [countStarts(loser), winner.log().includes("Karpenter stopped")]).toEqual([1, true]);
+    await expect.poll(() => findCommand(winner)).toBeDefined();
     await Promise.all(both.map((service) => service.stop()));
   });
 });
@@ -150,7 +151,7 @@ it("a changed tenant.name is refused, also by the uninstall hook, while the old 
   await expect.poll(() => shim.log()).toContain(cause);
   expect(await uninstall("team", "renamed")).toContain(cause);
   await shim.stop();
-  expect(starts(shim)).toBe(0);
+  expect(countStarts(shim)).toBe(0);
   await host.client.delete(ConfigMaps, { namespace: "team", name: "karpenter-shim-renamed-pools" });
 });
 
@@ -162,7 +163,7 @@ it("newer CRDs of Karpenter stay", async () => {
     "/metadata/annotations/nodeyard.dev~1revision",
     "/spec/versions/0/schema/openAPIV3Schema",
   ];
-  const next = String(getRevision((await crdOf(tenant, pools))!) + 1);
+  const next = String(getRevision((await readCrd(tenant, pools))!) + 1);
   await patch(
     pools,
     { op: "add", path: revision, value: next },
@@ -171,7 +172,7 @@ it("newer CRDs of Karpenter stay", async () => {
   await patch(claims, { op: "add", path: `${schema}/properties/spec/properties/later`, value: { type: "string" } });
   const before = await tenantState();
   await restart();
-  await expect.poll(() => starts(shim)).toBe(1);
+  await expect.poll(() => countStarts(shim)).toBe(1);
   expect(await tenantState()).toEqual(before);
 });
 
@@ -200,7 +201,7 @@ it("a Karpenter that keeps crashing is reported until it runs", async () => {
   const message = expect.stringContaining("Karpenter keeps exiting (status 3)");
   await expect.poll(() => env.listEventMessages("workers", "KarpenterCrashing")).toEqual([message]);
   expect(await env.getClassStatus("workers")).toMatchObject({ phase: "Failed", message });
-  expect(await metricsOf(shim)).toMatch(/nodeyard_karpenter_exits_total [3-9][^]*{reason="KarpenterCrashing"} 1/);
+  expect(await readMetrics(shim)).toMatch(/nodeyard_karpenter_exits_total [3-9][^]*{reason="KarpenterCrashing"} 1/);
   await expect.poll(() => reported("team")).toMatchObject([{ message }, { message }]);
   rmSync(broken);
   await expect.poll(() => env.getClassStatus("workers")).toMatchObject({ phase: "Available" });
@@ -216,9 +217,9 @@ it("a static NodePool of the tenant's own turns its gate on", async () => {
 
 it("Karpenter starts again when the tenant is restored from a snapshot", async () => {
   await tenant.saveSnapshot();
-  const before = starts(shim);
+  const before = countStarts(shim);
   await tenant.restoreSnapshot();
-  await expect.poll(() => starts(shim)).toBeGreaterThan(before);
+  await expect.poll(() => countStarts(shim)).toBeGreaterThan(before);
   expect(shim.log()).toContain("may have been restored from a snapshot");
 });
 
@@ -240,12 +241,12 @@ it("a restored NodeClaim whose machine never joined and has gone is deleted", as
 
 describe("a deleted CRD", () => {
   it("is installed again, with its mark and pools, and costs no node", async () => {
-    const [mark, nodes] = [await markOf(tenant), await env.listPodNodes("workers")];
-    const { uid } = (await crdOf(tenant, MARKED))!.metadata;
+    const [mark, nodes] = [await readMark(tenant), await env.listPodNodes("workers")];
+    const { uid } = (await readCrd(tenant, MARKED))!.metadata;
     await tenant.client.delete(CustomResourceDefinitions, { name: MARKED });
-    await expect.poll(async () => (await crdOf(tenant, MARKED))?.metadata.uid ?? uid).not.toBe(uid);
+    await expect.poll(async () => (await readCrd(tenant, MARKED))?.metadata.uid ?? uid).not.toBe(uid);
     await expect.poll(() => env.getClassStatus("workers")).toMatchObject({ phase: "Available" });
-    expect([await markOf(tenant), await env.listPodNodes("workers")]).toEqual([mark, nodes]);
+    expect([await readMark(tenant), await env.listPodNodes("workers")]).toEqual([mark, nodes]);
   });
 
   it("of NodeClaims does not stay Terminating behind a drain that needs a new node", async () => {
@@ -266,10 +267,10 @@ describe("a deleted CRD", () => {
 
 it("a shim carries on from a host that was restored with new UIDs", async () => {
   const ref = { namespace: "team", name: "karpenter-shim-team-identity" };
-  const [mark, identity] = [await markOf(tenant), await host.client.get(ConfigMaps, ref)];
+  const [mark, identity] = [await readMark(tenant), await host.client.get(ConfigMaps, ref)];
   await Promise.all([spare.addNamespace("team"), spare.installChartDefinitions("karpenter-shim")]);
   await spare.client.create(ConfigMaps, { metadata: ref, data: identity!.data });
   await restart({ kubeconfig: spare.kubeconfig });
-  await expect.poll(() => starts(shim)).toBe(1);
-  expect(await markOf(tenant)).toBe(mark);
+  await expect.poll(() => countStarts(shim)).toBe(1);
+  expect(await readMark(tenant)).toBe(mark);
 });

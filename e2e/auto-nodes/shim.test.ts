@@ -41,9 +41,9 @@ const [kubeVirt] = await Promise.all([lab.addKubeVirt(host), lab.addNode(host, "
 
 const size = { cpu: 2, memory: "2Gi" };
 const types = [
-  { name: "plain", resources: size, properties: { shelf: "plain" } },
-  { name: "rare", resources: size, cost: 1, maxCapacity: 1, properties: { shelf: "mixed" } },
-  { name: "common", resources: size, cost: 2, properties: { shelf: "mixed" } },
+  { name: "plain", resources: size, properties: { tier: "plain" } },
+  { name: "rare", resources: size, cost: 1, maxCapacity: 1, properties: { tier: "mixed" } },
+  { name: "common", resources: size, cost: 2, properties: { tier: "mixed" } },
 ];
 await host.client.create(
   NodeProviders,
@@ -51,10 +51,10 @@ await host.client.create(
 );
 await lab.startService("vm-provider", { kubeconfig: host.kubeconfig });
 
-const pool = (name: string, shelf: string, rest = {}) => ({
+const pool = (name: string, tier: string, rest = {}) => ({
   name,
   nodeLabels: { pool: name },
-  nodeTypeSelector: [{ property: "shelf", value: shelf }],
+  nodeTypeSelector: [{ property: "tier", value: tier }],
   ...rest,
 });
 const dynamic = [
@@ -122,7 +122,7 @@ afterEach(async () => {
 describe("karpenter-shim", () => {
   it("says on the MachineClass why a pool cannot launch", async () => {
     const message = async () => (await tenant.client.get(MachineClasses, { name: "empty" }))?.status?.message;
-    await expect.poll(message).toBe('No node type of NodeProvider "vms" has shelf=none. Its values are mixed, plain.');
+    await expect.poll(message).toBe('No node type of NodeProvider "vms" has tier=none. Its values are mixed, plain.');
   });
 
   it("holds a pool's limit against a NodePool of the tenant's own that has none", async () => {
@@ -151,7 +151,7 @@ describe("karpenter-shim", () => {
     await deploy("mixed", 3);
     await expect.poll(running).toHaveLength(3);
     const labels = (await tenant.client.list(Nodes)).map(
-      ({ metadata }) => `${metadata.labels?.shelf} ${metadata.labels?.["node.kubernetes.io/instance-type"]}`,
+      ({ metadata }) => `${metadata.labels?.tier} ${metadata.labels?.["node.kubernetes.io/instance-type"]}`,
     );
     expect(labels.sort()).toEqual(["mixed common", "mixed common", "mixed rare"]);
     expect(JSON.stringify(await tenant.client.list(Events))).not.toContain("mixed has no node type");
@@ -178,7 +178,7 @@ describe("karpenter-shim", () => {
     expect(bridgePid()).not.toBe(crashed);
   });
 
-  it("collects a machine whose NodeClaim has gone, but not on the word of another cluster", async () => {
+  it("collects a machine whose NodeClaim has gone, but not with another cluster's kubeconfig", async () => {
     await deploy("plain", 1);
     await expect.poll(running).toHaveLength(1);
     await shim.stop();
@@ -195,21 +195,21 @@ describe("karpenter-shim", () => {
     await expect.poll(() => kubeVirt.running).toEqual([]);
   });
 
-  it("holds up an uninstall until Karpenter has removed its NodeClaims too", async () => {
+  it("blocks an uninstall until Karpenter has removed its NodeClaims too", async () => {
     const flags = [
       `--kubeconfig=${host.kubeconfig}`,
       `--tenant-kubeconfig=${tenant.kubeconfig}`,
       "--namespace=team",
       `--config=${createFolder({ config: "{}" })}/config`,
     ];
-    const obstacle = () => runUninstallCheck("karpenter-shim", flags);
-    expect(await obstacle()).toBe("");
+    const findBlocker = () => runUninstallCheck("karpenter-shim", flags);
+    expect(await findBlocker()).toBe("");
     await deploy("plain", 1);
     await expect.poll(running).toHaveLength(1);
     await shim.stop();
     await host.kubectl(["annotate", "machineclaims", "--all", "--all-namespaces", "nodeyard.dev/skip-drain=true"]);
     await host.kubectl(["delete", "machineclaims", "--all", "--all-namespaces"]);
-    expect(await obstacle()).toContain("has yet to remove its NodeClaims");
+    expect(await findBlocker()).toContain("has yet to remove its NodeClaims");
     shim = await start();
   });
 

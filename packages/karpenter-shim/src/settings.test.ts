@@ -65,7 +65,7 @@ privateNodes:
       properties: {project: a, region: north}
       static:
         - {name: exact, quantity: 2, properties: {project: b}}
-        - {name: roomy, quantity: 2, limits: {nodes: 3}}`);
+        - {name: spare, quantity: 2, limits: {nodes: 3}}`);
     expect([...pools.values()]).toMatchObject([
       { quantity: 2, limits: { nodes: "2" }, properties: { project: "b", region: "north" } },
       { quantity: 2, limits: { nodes: "3" }, properties: { project: "a", region: "north" } },

@@ -10,7 +10,7 @@ const some = (count: number) => ({ count, isHealthy: true });
 const full = (cause: OfferingCapacity["cause"]) => ({ count: 0, isHealthy: true, cause });
 const broken = (cause: OfferingCapacity["cause"]) => ({ count: 0, isHealthy: false, cause });
 
-it.each<[string, object, ResourceList, ResourceList, OfferingCapacity]>([
+it.for<[string, object, ResourceList, ResourceList, OfferingCapacity]>([
   ["no limit", {}, {}, {}, some(Infinity)],
   ["a limit that is no multiple of its size", {}, { memory: "9Gi", cpu: 100 }, {}, some(2)],
   ["too little memory left", {}, { memory: "9Gi", cpu: 100 }, { memory: "8Gi", cpu: 4 }, full({ limit: "memory" })],
@@ -28,7 +28,7 @@ it.each<[string, object, ResourceList, ResourceList, OfferingCapacity]>([
     {},
     broken({ reason: "Unavailable" }),
   ],
-])("computes the capacity of a type with %s", (_, change, limits, usage, expected) => {
+])("computes the capacity of a type with %s", ([, change, limits, usage, expected]) => {
   const { pool, poolTypes } = setUpPool({ limits }, [{ ...small, ...change }]);
   expect(createCapacityLookup(pool, usage, new OfferingBackoffs())(poolTypes.types[0]!, "b")).toEqual(expected);
 });

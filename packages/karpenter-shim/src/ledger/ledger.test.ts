@@ -1,4 +1,5 @@
 import { LedgerError } from "@nodeyard/kube";
+import type { ConfigMap, MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { buildSettings, createRecordingClient, fakeClaim, fakeLister } from "../test-fixtures.ts";
 import { ensureReservation } from "./ledger.ts";
@@ -9,14 +10,14 @@ const claim = fakeClaim({ annotations: { capacity: '{"cpu":2}' } });
 const refused = { ...claim, status: { conditions: [{ type: "Admitted", status: "False" } as const] } };
 const RESERVE = 'reserve m {"account":"pool","resources":{"cpu":2},"note":"team"} within {}';
 
-it.each([
+it.for<[string, MachineClaim, MachineClaim | undefined, ConfigMap["data"], string[]]>([
   ["puts back a missing entry, whatever the limits", claim, claim, undefined, ["get MachineClaim", RESERVE]],
   ["does nothing if the entry is there", claim, claim, { m: "{}" }, []],
   ["ignores a claim that no shim created", fakeClaim(), claim, undefined, []],
   ["ignores a refused claim", refused, refused, undefined, []],
   ["ignores a claim that has just been refused", claim, refused, undefined, ["get MachineClaim"]],
   ["ignores a claim that has just gone", claim, undefined, undefined, ["get MachineClaim"]],
-])("%s", async (_, cached, live, data, expected) => {
+])("%s", async ([, cached, live, data, expected]) => {
   const calls: string[] = [];
   const reserve = (id: string, reservation: object, limits: object) => {
     calls.push(`reserve ${id} ${JSON.stringify(reservation)} within ${JSON.stringify(limits)}`);

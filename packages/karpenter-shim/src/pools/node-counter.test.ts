@@ -53,7 +53,7 @@ it("counts no static node for another class", () => {
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
 const [working, drifted] = [fakeNodeClaim(INITIALIZED), fakeNodeClaim([...INITIALIZED, "Drifted"])];
-const unreadyFor = (minutes: number) =>
+const buildUnreadyNode = (minutes: number) =>
   fakeNode({
     conditions: [
       { type: "Ready", status: "Unknown", lastTransitionTime: new Date(NOW - minutes * 60_000).toISOString() },
@@ -65,11 +65,11 @@ it.each<[string, Case, boolean]>([
   ["has drifted", { nodeClaims: [drifted] }, true],
   ["has drifted while another starts", { nodeClaims: [drifted, one] }, false],
   ["is being replaced", { nodeClaims: [fakeNodeClaim([...INITIALIZED, "Drifted", "DisruptionReason"])] }, false],
-  ["has not been Ready for 19 minutes", { nodeClaims: [working], node: unreadyFor(19) }, false],
-  ["has not been Ready for 21 minutes", { nodeClaims: [working], node: unreadyFor(21) }, true],
+  ["has not been Ready for 19 minutes", { nodeClaims: [working], node: buildUnreadyNode(19) }, false],
+  ["has not been Ready for 21 minutes", { nodeClaims: [working], node: buildUnreadyNode(21) }, true],
   [
     "is not Ready, with repair off",
-    { nodeClaims: [working], node: unreadyFor(21), config: { repair: { enabled: false } } },
+    { nodeClaims: [working], node: buildUnreadyNode(21), config: { repair: { enabled: false } } },
     false,
   ],
 ])("tells whether to replace a node that %s", (_, given, isDue) => {

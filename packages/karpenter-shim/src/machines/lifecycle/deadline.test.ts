@@ -46,13 +46,13 @@ describe("a deadline", () => {
   });
 });
 
-it.each([
+it.for<[name: string, timeoutMs: number, observedMs: number, now: number, expected: number]>([
   ["before the deadline", 600_000, Infinity, -5000, 5000],
   ["at the deadline", 600_000, Infinity, 0, 0],
   ["after it, while Karpenter is down", 600_000, 0, 9000, 60_000],
   ["after it, when Karpenter has just started", 600_000, 45_000, 9000, 15_000],
   ["after a short timeout, when Karpenter has just started", 10_000, 4000, 9000, 6000],
-])("leaves a machine the right time %s", (_, timeoutMs, observedMs, now, expected) => {
+])("leaves a machine the right time %s", ([, timeoutMs, observedMs, now, expected]) => {
   expect(computeRemainingMs({ at: 0, timeoutMs, reason: "JoinTimeout" }, observedMs, now)).toBe(expected);
 });
 

@@ -6,7 +6,7 @@ import { buildAddressEvent, buildDeviceEvent, buildFailedEvent, buildTimeoutEven
 
 const withGpus = (count: number) => fakeClaim({ annotations: { capacity: JSON.stringify({ cpu: 2, [GPU]: count }) } });
 const notReady = fakeNode({ conditions: [] });
-const waitingFor = (message: string): NodeClaim => ({
+const withInitializedMessage = (message: string): NodeClaim => ({
   ...fakeNodeClaim(),
   status: { conditions: [{ type: "Initialized", status: "Unknown", message }] },
 });
@@ -36,17 +36,22 @@ it.each<[Deadline["reason"], NodeClaim, Node | undefined, string]>([
   ],
   [
     "InitTimeout",
-    waitingFor('StartupTaint "a.org/cold:NoSchedule" still exists'),
+    withInitializedMessage('StartupTaint "a.org/cold:NoSchedule" still exists'),
     fakeNode(),
     "still had the start-up taint a.org/cold:NoSchedule after 15s.",
   ],
   [
     "InitTimeout",
-    waitingFor('KnownEphemeralTaint "a=true:NoExecute" still exists'),
+    withInitializedMessage('KnownEphemeralTaint "a=true:NoExecute" still exists'),
     notReady,
     "still had the start-up taint a=true:NoExecute after 15s.",
   ],
-  ["InitTimeout", waitingFor('StartupTaint "run this" still exists'), notReady, "joined, but was not Ready"],
+  [
+    "InitTimeout",
+    withInitializedMessage('StartupTaint "run this" still exists'),
+    notReady,
+    "joined, but was not Ready",
+  ],
 ])("explains a %s, case %#", (reason, nodeClaim, node, text) => {
   expect(buildTimeoutEvent(withGpus(1), nodeClaim, node, { at: 0, timeoutMs: 15_000, reason })).toMatchObject({
     reason,

@@ -1,3 +1,4 @@
+import type { MachineClaim, NodeClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import {
   buildSettings,
@@ -9,12 +10,13 @@ import {
   INITIALIZED,
   silentLog,
 } from "../../test-fixtures.ts";
+import type { Deadline } from "./deadline.ts";
 import { FailureStep } from "./failure.ts";
 
 const failed = fakeClaim({ status: { phase: "Failed", reason: "DiskLost" } });
 const timeout = { at: 0, timeoutMs: 1000, reason: "JoinTimeout" } as const;
 
-it.each([
+it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
   [
     "fails before it joins is deleted without a drain",
     failed,
@@ -58,7 +60,7 @@ it.each([
     ["MachineDeleted", "delete NodeClaim", "wake"],
   ],
   ["Karpenter is already deleting is left alone", failed, fakeNodeClaim([], DELETED), undefined, []],
-])("a machine that %s", async (_, claim, nodeClaim, missed, expected) => {
+])("a machine that %s", async ([, claim, nodeClaim, missed, expected]) => {
   const calls: string[] = [];
   const client = createRecordingClient(calls);
   const step = new FailureStep({
