@@ -1,7 +1,7 @@
 {{- include "nodeyard.inherit" . }}
 {{- $secret := .Values.tenant.kubeconfigSecret }}
 {{- if and $secret .Values.tenant.isHost }}
-{{- fail "tenant.isHost: cannot stand beside tenant.kubeconfigSecret. Keep one." }}
+{{- fail "tenant.isHost: cannot be set together with tenant.kubeconfigSecret. Keep one." }}
 {{- else if not (or $secret .Values.tenant.isHost) }}
 {{- fail "tenant.kubeconfigSecret: is missing. Name a Secret that has the tenant's kubeconfig under the key config, or set tenant.isHost to give this cluster the nodes." }}
 {{- end }}

@@ -13,7 +13,7 @@
 {{- fail "autoNodes.host: providers read the Secrets of their namespace, and so would read the tenant's kubeconfig. Install host and tenant as two releases, in two namespaces." }}
 {{- end }}
 {{- if and $shared.tenant $auto.tenant }}
-{{- fail "sharedNodes.tenant: cannot stand beside autoNodes.tenant. A cluster borrows nodes, or has its own." }}
+{{- fail "sharedNodes.tenant: cannot be set together with autoNodes.tenant. A cluster shares the host's nodes, or has its own." }}
 {{- end }}
 {{- /* Helm shows a subchart only `global` and its own section. */}}
 {{- range include "nodeyard.podAliases" . | fromJsonArray }}
