@@ -25,7 +25,12 @@ it("every chart has the package's version, and kind has the lab's Kubernetes", (
 
 it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {
   // Add a line for each revision, and never change one.
-  const digests: Record<number, string> = { 1: "f99b1d17d2c05e60", 2: "c4657680bd74da82", 3: "9b109cd6e9c0cea9" };
+  const digests: Record<number, string> = {
+    1: "f99b1d17d2c05e60",
+    2: "c4657680bd74da82",
+    3: "9b109cd6e9c0cea9",
+    4: "068445461b2e343e",
+  };
   const specs = [...HOST_DEFINITIONS, machineClassDefinition].map(
     (definition) => buildCustomResourceDefinition(definition).spec,
   );

@@ -2,7 +2,7 @@
 karpenter-shim-{{ include "nodeyard.tenant" . }}
 {{- end }}
 
-{{- define "shim.catalogueRules" }}
+{{- define "shim.nodeProviderRules" }}
 - { apiGroups: [nodeyard.dev], resources: [nodeproviders], verbs: [list, watch] }
 - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
 {{- end }}

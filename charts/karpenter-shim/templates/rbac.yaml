@@ -12,7 +12,7 @@
 {{- end -}}
 {{ include "nodeyard.account" (merge (dict "configMaps" $configMaps "rules" (include "shim.ownRules" .)) $own) }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "catalogue" "rules" (include "shim.catalogueRules" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "catalogue" "rules" (include "shim.nodeProviderRules" .)) $own) }}
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "claims" "namespace" $claims "rules" (include "shim.claimRules" .)) $own) }}
 {{- if $providers }}
