@@ -41,8 +41,8 @@ it("names a refused ledger in the pool's status and an event, and recovers by it
   await expect
     .poll(async () => (await env.listEventMessages("refused", "LedgerRefused")).join())
     .toContain("admission policies");
+  await expect.poll(() => env.shim!.log()).toContain("not on this host");
   expect(await readAllEvents(env)).not.toMatch(/team-ledger|host-policy|not on this host/);
-  expect(env.shim!.log()).toContain("not on this host");
   await allow();
   await expect.poll(() => env.listPodNodes("refused")).toHaveLength(1);
 });

@@ -94,7 +94,7 @@ describe("a tenant belongs to one shim", () => {
     await expect
       .poll(() => reported("second"))
       .toMatchObject([{ phase: "Failed", message: expect.stringContaining(owner) }]);
-    expect(second.log()).toContain(owner);
+    await expect.poll(() => second.log()).toContain(owner);
     expect((await second.get("/readyz")).status).toBe(503);
     expect(await readMetrics(second)).toContain('nodeyard_shim_blocked{reason="OtherOwner"} 1');
     expect(await uninstall("second")).toBe("");
@@ -220,7 +220,7 @@ it("Karpenter starts again when the tenant is restored from a snapshot", async (
   const before = countStarts(shim);
   await tenant.restoreSnapshot();
   await expect.poll(() => countStarts(shim)).toBeGreaterThan(before);
-  expect(shim.log()).toContain("may have been restored from a snapshot");
+  await expect.poll(() => shim.log()).toContain("may have been restored from a snapshot");
 });
 
 it("a restored NodeClaim whose machine never joined and has gone is deleted", async () => {

@@ -163,7 +163,7 @@ describe("the release", { sequential: true }, () => {
     // The webhook reports only once it has stopped restoring the selectors.
     await annotate(null);
     await expect.poll(reasons).toEqual(["SelectorRewritten"]);
-    expect(webhook.log()).toContain('"namespaces":["flagged"]');
+    await expect.poll(() => webhook.log()).toContain('"namespaces":["flagged"]');
     await expect.poll(() => outcome("flagged")).toBe("untouched");
     expect(await outcome("team-a")).toBe("a");
     // An entry still goes with its policy, although the enforcer has written to it.

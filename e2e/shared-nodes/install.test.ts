@@ -110,7 +110,7 @@ describe("as documented", () => {
     expect(await services()).toHaveLength(2);
 
     expect(await uninstall(tenant.kubeconfig)).toBe("");
-    expect(syncer.log()).toContain("no longer leading");
+    await expect.poll(() => syncer.log()).toContain("no longer leading");
     await expect.poll(async () => (await getNode("used"))?.status?.addresses?.[0]?.address).toMatch(/vcluster\.com$/);
     const nodes = await tenant.client.list(Nodes);
     expect(nodes).toMatchObject([{ metadata: { uid, labels: { pool: "a" } } }]);
