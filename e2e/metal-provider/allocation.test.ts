@@ -281,7 +281,8 @@ esac`;
 
 describe("the SSH back end", { sequential: true }, () => {
   it.for(CONFORMANCE.map((each) => [each.name, each] as const))("%s", async ([, each]) => {
-    await waitUntilFree();
+    // Not the type's capacity: the provider counts the last case's machine, which has no claim, until its next resync.
+    await expect.poll(record, POLL).toMatchObject({ state: "Free" });
     const subject: Subject = {
       provider: (await host.client.get(NodeProviders, { name: "rack" }))!,
       typeName: "t",
