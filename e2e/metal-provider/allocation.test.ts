@@ -1,13 +1,11 @@
 // One real machine with a real sshd, allocated again and again.
 import { json } from "node:stream/consumers";
 import { AutoNodesEnvironment, until } from "@nodeyard/lab";
-import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
 import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
-import { MetalBackEnd } from "../../packages/metal-provider/src/back-end.ts";
-import { Inventory } from "../../packages/metal-provider/src/hosts/inventory.ts";
-import { failAfterCalls, JOIN_SECRET } from "../support/provider.ts";
+import { JOIN_SECRET } from "../support/provider.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
+import { describeConformance } from "./conformance.ts";
 import { AS_ALLOCATED_BY_FIRST_RELEASE, buildWriteScript, readHostFiles, writeOwnFiles } from "./host-files.ts";
 import { describeLostRecords } from "./lost-records.ts";
 import { POLL, type Rack, setUpRack } from "./rack.ts";
@@ -279,23 +277,4 @@ esac`;
   });
 });
 
-describe("the SSH back end", { sequential: true }, () => {
-  it.for(CONFORMANCE.map((each) => [each.name, each] as const))("%s", async ([, each]) => {
-    // Not the type's capacity: the provider counts the last case's machine, which has no claim, until its next resync.
-    await expect.poll(record, POLL).toMatchObject({ state: "Free" });
-    const subject: Subject = {
-      provider: (await host.client.get(NodeProviders, { name: "rack" }))!,
-      typeName: "t",
-      open: (calls = Infinity) =>
-        Promise.resolve(new MetalBackEnd(new Inventory(failAfterCalls(host.client, calls), "nodeyard"))),
-      async traces({ claim: { metadata } }) {
-        const scope = { labelSelector: `nodeyard.dev/claim-uid=${metadata.uid}` };
-        const objects = [...(await host.client.list(ConfigMaps, scope)), ...(await host.client.list(Secrets, scope))];
-        const mark = await machine.exec("sh", "-c", `grep -ls ${metadata.uid} /var/lib/nodeyard/loan || true`);
-        return [...objects.map((object) => object.metadata.name), mark].filter(Boolean);
-      },
-      remove: async () => void (await machine.exec("rm", "-r", "/var/lib/nodeyard")),
-    };
-    await expect(each.run(subject)).resolves.toBeUndefined();
-  });
-});
+describeConformance(rack);
