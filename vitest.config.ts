@@ -2,14 +2,20 @@ import { defineConfig } from "vitest/config";
 
 const under = (...paths: string[]): string[] => paths.map((path) => `e2e/${path}.test.ts`);
 
-/** They measure a promise that is about time, such as that no request is lost, and a starved computer breaks it. */
-const ALONE = under("cloud-controller/traffic", "placement/certificates");
+const ALONE = under(
+  // They check a guarantee about time, such as that no request is lost, and a starved computer breaks it.
+  "cloud-controller/traffic",
+  "placement/certificates",
+  // Each keeps two cores busy by itself. Beside the OpenTofu runs, the burst of machines takes five times as long.
+  "auto-nodes/pools",
+  "tofu-provider/modules",
+);
 
 /** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */
 const LONG = under(
-  "auto-nodes/{day-two,draining,join,joinable,provider-restore*,shim,shim-tenant}",
+  "auto-nodes/{day-two,draining,join,joinable,own-host,provider-restore*,shim,shim-tenant}",
   "charts/life",
-  "cli/install",
+  "cli/{clusters,install}",
   "faults/faults",
   "lab/*",
   "main-job/failure",
