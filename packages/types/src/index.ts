@@ -73,7 +73,14 @@ export {
 export type { ClusterRef, HarvesterSpec, KubeVirtSpec, PreflightReason } from "./resources/vm-provider.ts";
 export * from "./selector.ts";
 export * from "./shell.ts";
-export { coversToleration, formatToleration, isSameToleration, parseToleration, tolerates } from "./toleration.ts";
+export {
+  coversToleration,
+  findUntoleratedTaint,
+  formatToleration,
+  isSameToleration,
+  parseToleration,
+  tolerates,
+} from "./toleration.ts";
 export * from "./vendor/cdi.ts";
 export * from "./vendor/harvester.ts";
 export * from "./vendor/karpenter.ts";

@@ -50,3 +50,10 @@ export function formatToleration({ key, operator, value, effect }: Toleration): 
 export function tolerates(toleration: Toleration, { key, value, effect }: Taint): boolean {
   return coversToleration({ ...toleration, tolerationSeconds: undefined }, { key, value, effect });
 }
+
+/** The first taint that keeps the scheduler from placing a pod with these tolerations. */
+export function findUntoleratedTaint(taints: Taint[] = [], tolerations: Toleration[] = []): Taint | undefined {
+  return taints.find(
+    (taint) => taint.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, taint)),
+  );
+}

@@ -4,7 +4,7 @@ import {
   canMatch,
   describeResources,
   describeSelectors,
-  findUntoleratedTaint,
+  describeUntoleratedTaint,
   type LabelValues,
 } from "./constraints.ts";
 
@@ -54,7 +54,7 @@ it.each<[Taint[] | undefined, string | undefined]>([
   ],
 ])("of the taints %j, a pod that tolerates gpu is stopped by %j", (taints, expected) => {
   const spec = { containers: [], tolerations: [{ key: "gpu", operator: "Exists" }] };
-  expect(findUntoleratedTaint(spec, taints)).toBe(expected);
+  expect(describeUntoleratedTaint(spec, taints)).toBe(expected);
 });
 
 it.each<[Record<string, string>, string]>([

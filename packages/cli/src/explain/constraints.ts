@@ -1,5 +1,6 @@
 // A pod's scheduling constraints: selectors, tolerations and requests.
 import {
+  findUntoleratedTaint,
   formatSelector,
   type PodSpec,
   type Requirement,
@@ -7,7 +8,6 @@ import {
   satisfies,
   type Selector,
   type Taint,
-  tolerates,
   toSelector,
 } from "@nodeyard/types";
 
@@ -36,10 +36,8 @@ export function canMatch(spec: PodSpec, getLabelValues: (key: string) => LabelVa
   );
 }
 
-export function findUntoleratedTaint({ tolerations = [] }: PodSpec, taints: Taint[] = []): string | undefined {
-  const taint = taints.find(
-    (each) => each.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, each)),
-  );
+export function describeUntoleratedTaint({ tolerations }: PodSpec, taints?: Taint[]): string | undefined {
+  const taint = findUntoleratedTaint(taints, tolerations);
   return taint && `${taint.key}${taint.value ? `=${taint.value}` : ""}:${taint.effect}`;
 }
 

@@ -17,7 +17,7 @@ import {
   canMatch,
   describeResources,
   describeSelectors,
-  findUntoleratedTaint,
+  describeUntoleratedTaint,
   type LabelValues,
 } from "./constraints.ts";
 import { diagnoseStatus, type Diagnosis, type Step } from "./diagnosis.ts";
@@ -56,7 +56,7 @@ export function checkPool(spec: PodSpec, state: PoolState): PoolCheckResult {
     const fix = "Lower the pod's requests, or add a larger type. A node's allocatable is less than its type's size.";
     return { failed: PoolCheck.size, diagnosis: { reason: "NoTypeFits", cause, fix } };
   }
-  const taint = findUntoleratedTaint(spec, nodePool.spec.template.spec.taints);
+  const taint = describeUntoleratedTaint(spec, nodePool.spec.template.spec.taints);
   if (taint) {
     const cause = `The pool ${name} has the taint ${taint}, which the pod does not tolerate.`;
     const fix = "Add that toleration to the pod.";

@@ -1,6 +1,6 @@
 // Why a pod that runs on the host's own nodes has none.
 import type { Node, Pod } from "@nodeyard/types";
-import { canMatch, describeSelectors, findUntoleratedTaint } from "./constraints.ts";
+import { canMatch, describeSelectors, describeUntoleratedTaint } from "./constraints.ts";
 import type { Diagnosis, Explanation } from "./diagnosis.ts";
 import { diagnoseUnschedulable } from "./pod.ts";
 
@@ -33,7 +33,7 @@ export function explainPolicy(pod: Pod, policies: string, nodes: Node[]): Explan
       cause: `No node of the host has ${selector}.`,
       fix: "Give a node those labels, or change the policy or the pod's own selector.",
     };
-  const taints = pool.map((node) => findUntoleratedTaint(spec, node.spec?.taints));
+  const taints = pool.map((node) => describeUntoleratedTaint(spec, node.spec?.taints));
   if (taints.every(Boolean))
     return {
       steps,

@@ -1,6 +1,6 @@
-import { formatToleration, KVM, SCHEDULABLE_LABEL } from "@nodeyard/types";
+import { findUntoleratedTaint, formatToleration, KVM, SCHEDULABLE_LABEL } from "@nodeyard/types";
 import type { CheckContext } from "./check-context.ts";
-import { findUntoleratedTaint, type Host, type SchedulingConstraints } from "./hosts.ts";
+import type { Host, SchedulingConstraints } from "./hosts.ts";
 import { getVirtualizationDevices } from "./launcher.ts";
 
 const WITNESS_LABEL = "node-role.harvesterhci.io/witness";
@@ -27,7 +27,7 @@ export function explainUnschedulableHost(host: Host, constraints: SchedulingCons
     return "it is in maintenance mode. End that, or select another host.";
   if (host.isCordoned) return "it is cordoned. Uncordon it.";
   if (!host.isReady) return "it is not Ready. Bring it back, or select another host.";
-  const taint = findUntoleratedTaint(host, constraints);
+  const taint = findUntoleratedTaint(host.taints, constraints.tolerations);
   return taint && `it has the taint ${formatToleration(taint)}. Add that to tolerations, or remove it.`;
 }
 

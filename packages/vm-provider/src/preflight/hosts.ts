@@ -14,7 +14,6 @@ import {
   type Selector,
   sumPodRequests,
   type Taint,
-  tolerates,
   toSelector,
 } from "@nodeyard/types";
 import type { ListOptions } from "../cluster/reader.ts";
@@ -111,11 +110,5 @@ export function selectHosts(hosts: Host[], constraints: SchedulingConstraints): 
       ({ labels, fields }) =>
         matchesSelector(labels, host.labels) && matchesSelector(fields, { "metadata.name": host.name }),
     ),
-  );
-}
-
-export function findUntoleratedTaint({ taints }: Host, { tolerations = [] }: SchedulingConstraints): Taint | undefined {
-  return taints.find(
-    (taint) => taint.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, taint)),
   );
 }
