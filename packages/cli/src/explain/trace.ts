@@ -65,7 +65,7 @@ async function tracePendingPod(clusters: Clusters, pod: Pod): Promise<Explanatio
   const [events, hostPod] = await Promise.all([listEvents(clusters.tenant, pod), findHostPod(clusters, pod)]);
   if (hostPod) return traceHostPod(clusters, hostPod);
   const syncError = events.find(({ reason }) => reason === "SyncError");
-  return syncError ? { steps: [], ...diagnoseDenial(syncError.message) } : traceScheduling(clusters, pod);
+  return syncError ? { steps: [], ...diagnoseDenial(syncError.message) } : traceScheduling(clusters, pod, events);
 }
 
 /** The copy that vCluster has written to the host. */
@@ -89,12 +89,13 @@ async function traceHostPod({ host, tenant }: Clusters, hostPod: Pod): Promise<E
   return prependSteps(steps, await traceScheduling({ host, tenant: host }, hostPod));
 }
 
-async function traceScheduling(clusters: Clusters, pod: Pod): Promise<Explanation> {
+/** The pod's events are listed only if they are needed and not given. */
+async function traceScheduling(clusters: Clusters, pod: Pod, listed?: Event[]): Promise<Explanation> {
   const nodePools = await listIfServed(clusters.tenant, NodePools);
   const policies = pod.metadata.annotations?.[POLICY_ANNOTATION];
   if (nodePools.length > 0 && pod.spec) {
     const steps = policies ? [{ kind: "policy", name: policies, finding: "confines it" }] : [];
-    const events = await listEvents(clusters.tenant, pod);
+    const events = listed ?? (await listEvents(clusters.tenant, pod));
     return prependSteps(steps, await traceAutoNodes(clusters, pod.spec, events, nodePools));
   }
   if (policies) return explainPolicy(pod, policies, await clusters.host.list(Nodes));
