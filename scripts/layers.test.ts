@@ -48,6 +48,7 @@ it("lint lets each package import only the layers below it", () => {
     "placement-webhook": service,
     "karpenter-shim": service,
     "cloud-controller": service,
+    "tenant-cluster": service,
     "node-syncer": plus("shared-nodes"),
     "kubelet-proxy": plus("shared-nodes"),
     "vm-provider": plus("provider"),

@@ -73,6 +73,7 @@ export {
 export type { ClusterRef, HarvesterSpec, KubeVirtSpec, PreflightReason } from "./resources/vm-provider.ts";
 export * from "./selector.ts";
 export * from "./shell.ts";
+export * from "./tenant-cluster.ts";
 export {
   coversToleration,
   findUntoleratedTaint,
