@@ -1,7 +1,7 @@
 {{- include "nodeyard.inherit" . }}
 {{- if eq .Values.loadBalancer.backEnd "nginx" }}
 {{- $nginx := .Values.loadBalancer.nginx }}
-{{- $controller := include "cloud.name" . }}
+{{- $controller := include "nodeyard.cloud.name" . }}
 {{- $own := dict "root" . "name" (printf "%s-proxy" $controller) }}
 {{- $labels := dict "app.kubernetes.io/name" "cloud-proxy" "app.kubernetes.io/instance" .Release.Name }}
 {{- $image := include "nodeyard.containerSettings" (dict "root" .) | fromYaml -}}

@@ -1,9 +1,9 @@
 {{/* Helm never upgrades crds/, so this Job does. It runs before the release's own account exists. */}}
 {{- define "nodeyard.crdHook" -}}
 {{- $names := list }}
-{{- range $path, $_ := .root.Files.Glob "crds/*.yaml" }}
+{{- with .root.Files }}{{ range $path, $_ := .Glob "crds/*.yaml" }}
 {{- $names = append $names (base $path | trimSuffix ".yaml") }}
-{{- end }}
+{{- end }}{{ end }}
 {{- if and $names (dig "upgradeCrds" true .root.Values.hooks) }}
 {{- $name := include "nodeyard.shortName" (printf "%s-crds" .name) }}
 {{- $when := dict "helm.sh/hook" "pre-install,pre-upgrade" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}

@@ -1,4 +1,4 @@
 {{/* Helm renders files in no promised order, so each starts with this. */}}
 {{- define "cluster.checkValues" -}}
-{{- range $key := list "pod" "networkPolicy" "metrics" "hooks" }}{{ $_ := set $.Values $key (get $.Values $key | default dict) }}{{ end }}
+{{- include "nodeyard.inherit" (dict "Values" .Values "Chart" (dict "Name" "karpenter-shim")) }}
 {{- end }}

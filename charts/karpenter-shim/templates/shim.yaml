@@ -1,0 +1,2 @@
+{{- include "nodeyard.inherit" . }}
+{{ include "nodeyard.shim" . }}
