@@ -10,7 +10,10 @@ $1 == "default_runtime_name" { runtime = $2 }
 $0 == "systemdcgroup=true" && index(table, ".runtimes." runtime ".options]") { found = 1 }
 END { print found ? "systemd" : "cgroupfs" }`;
 
-/** Commands that write a kubelet config with containerd's driver, or stop the join if the user has asked for the other. */
+/**
+ * Commands that write a kubelet config with containerd's driver, or stop the join if the user has asked for the other.
+ * They leave containerd's config in `$config`.
+ */
 export function matchCgroupDriver({ settings }: Pick<JoinOptions, "settings">, path: string): string[] {
   const flag = settings.joinNode.nodeRegistration.kubeletExtraArgs.findLast(({ name }) => name === "cgroup-driver");
   const [wanted, setting] = flag

@@ -1,5 +1,6 @@
 import { getContainerRuntime, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
+import { linkCniDirectory } from "./cni-directory.ts";
 import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
@@ -40,6 +41,7 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
     join: [
       ...(hasContainerd ? startContainerd(join) : []),
       ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
+      ...(usesContainerd ? linkCniDirectory() : []),
       "systemctl enable kubelet",
       // After a reboot the kubelet continues by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',

@@ -50,6 +50,11 @@ export function backUpFile(path: string): string {
   return `f=${quoteShell(path)}; grep -qsxF "$f" ${WRITTEN} || { [ ! -e "$f" ] || cp -a "$f" "$f.before-nodeyard"; echo "$f" >>${WRITTEN}; }`;
 }
 
+/** The same for a link. The caller moves what is in its place to `PATH.before-nodeyard`. */
+export function recordWrite(word: string): string {
+  return `grep -qsxF ${word} ${WRITTEN} || echo ${word} >>${WRITTEN}`;
+}
+
 /** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. `place` installs one atomically. */
 export function renderDownloadFunctions({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
   const pins = Object.entries(checksums).map(([url, sum]) => `${quoteShell(url)}) sum=${sum} ;; `);

@@ -8,7 +8,7 @@ const BACKUP = `${STATE_DIRECTORY}/own`;
 /** Lists the settings that the join has written or removed. */
 const CHANGED = `${STATE_DIRECTORY}/changed`;
 
-/** The join lists here the files that it replaces, with a copy beside each, and those that it writes in unusual places. */
+/** The join lists here the files and directories that it replaces, with a copy beside each, and those that it writes in unusual places. */
 const WRITTEN = `${STATE_DIRECTORY}/written`;
 
 const CONTAINERD_CONFIG = "/etc/containerd/config.toml";
@@ -100,7 +100,8 @@ ${COPY_BY_DATE}
 undo_writes() {
   for file in ${CONTAINERD_CONFIG} $(cat ${WRITTEN} 2>/dev/null); do
     rm -f "$file.new"
-    if [ -e "$file.before-nodeyard" ]; then cp -a "$file.before-nodeyard" "$file.new" && mv "$file.new" "$file" || return
+    if [ -d "$file.before-nodeyard" ]; then rm -f "$file" && mv -T "$file.before-nodeyard" "$file" || return
+    elif [ -e "$file.before-nodeyard" ]; then cp -a "$file.before-nodeyard" "$file.new" && mv "$file.new" "$file" || return
     elif grep -qsxF "$file" ${WRITTEN}; then rm -f "$file"; fi
   done
   copies=$(sed 's/$/.before-nodeyard/' ${WRITTEN} 2>/dev/null)
