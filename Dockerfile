@@ -32,6 +32,11 @@ ARG TARGETARCH
 COPY dist/linux-${TARGETARCH}/bridge /app/
 COPY LICENSE packages/karpenter-shim/package.json packages/karpenter-shim/dist/main.js packages/karpenter-shim/dist/main.js.LEGAL.txt /app/
 
+FROM service AS tenant-cluster
+ARG TARGETARCH
+COPY dist/linux-${TARGETARCH}/etcdutl /usr/local/bin/
+COPY LICENSE packages/tenant-cluster/package.json packages/tenant-cluster/dist/main.js packages/tenant-cluster/dist/main.js.LEGAL.txt /app/
+
 FROM ${GIT_BASE} AS tofu-provider
 ARG TARGETARCH
 COPY --from=service /usr/local/bin/node /usr/local/bin/

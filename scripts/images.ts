@@ -6,8 +6,11 @@ import { readReleaseVersion } from "@nodeyard/config/release";
 import {
   ARCH,
   buildBridge,
+  compileGoTool,
   download,
+  ETCDUTL,
   findProgram,
+  LOCAL_REGISTRY,
   obtainTool,
   OPENTOFU,
   resolveInRepository,
@@ -23,9 +26,8 @@ export const SERVICES = [
   "tofu-provider",
   "metal-provider",
   "cloud-controller",
+  "tenant-cluster",
 ];
-/** A name that can never resolve, so that nothing is pulled from a stranger. */
-export const LOCAL_REGISTRY = "nodeyard.invalid";
 const ENGINES = ["docker", "podman", "buildah"];
 const PUBLISHED = ["amd64", "arm64"];
 
@@ -114,8 +116,9 @@ export async function buildImages(plan: ImagePlan, say: (line: string) => unknow
     const directory = resolveInRepository("dist", `linux-${arch}`);
     await mkdir(directory, { recursive: true });
     say(`Preparing the programs for linux/${arch}. The first Karpenter for an architecture takes minutes.`);
-    if (plan.services.includes("karpenter-shim"))
-      await buildBridge(join(directory, "bridge"), { GOOS: "linux", GOARCH: arch });
+    const platform = { GOOS: "linux", GOARCH: arch };
+    if (plan.services.includes("karpenter-shim")) await buildBridge(join(directory, "bridge"), platform);
+    if (plan.services.includes("tenant-cluster")) await compileGoTool(ETCDUTL, join(directory, "etcdutl"), platform);
     if (plan.services.includes("tofu-provider")) await placeTofu(join(directory, "tofu"), arch);
   }
   // Whatever the umask was, the images' user must be able to read and run what is copied.

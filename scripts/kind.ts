@@ -2,8 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readReleaseVersion } from "@nodeyard/config/release";
-import { BUSYBOX_IMAGE, KIND, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { buildImages, LOCAL_REGISTRY, SERVICES } from "./images.ts";
+import { BUSYBOX_IMAGE, KIND, LOCAL_REGISTRY, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
+import { buildImages, SERVICES } from "./images.ts";
 
 /** Runs `suites` with the variables that point e2e/charts at a new kind cluster, and then removes the cluster. */
 export async function runOnKind(

@@ -12,11 +12,13 @@ import {
   HELM_3,
   KIND,
   listGoToolTasks,
+  listTenantClusterTasks,
   listToolTasks,
   METRICS_SERVER,
   obtainBuildah,
   obtainNginx,
   obtainTool,
+  PREVIOUS_KUBERNETES_VERSION,
   PROMTOOL,
   resolveInRepository,
   runSetupTasks,
@@ -33,6 +35,7 @@ import { runOnKind } from "./kind.ts";
 import { findGaps, type TestReport } from "./test-report.ts";
 
 const KUBELET_SUITE = "./e2e/shared-nodes/kubelets.test.ts";
+const TENANT_SUITES = "./e2e/tenant-cluster/";
 
 async function prepare(tier: Tier, extra: SetupTask[] = []): Promise<void> {
   await runSetupTasks([...listBuildTasks(), ...(await listToolTasks(tier)), ...extra]);
@@ -64,7 +67,8 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
   generate: () => generate(resolveInRepository()),
 
   async start(args) {
-    await prepare(args.includes("--simulated") ? "simulated" : (await chooseTier()).tier);
+    const tier = args.includes("--simulated") ? "simulated" : (await chooseTier()).tier;
+    await prepare(tier, tier === "real" ? await listTenantClusterTasks() : []);
     // In this process, so that whatever ends it ends the demo.
     const command = findBundle("cli");
     process.argv = [process.execPath, command, "demo", ...args];
@@ -76,9 +80,13 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
     const { tier } = await chooseTier();
     const paths = args.filter((arg) => !arg.startsWith("-"));
     const isAll = args.includes("--all");
-    // It takes minutes to build, so only a run with the one suite that uses it waits.
-    const needsMetricsServer = isAll || paths.some((path) => KUBELET_SUITE.includes(path));
-    const extras = tier === "real" && needsMetricsServer ? listGoToolTasks(METRICS_SERVER) : [];
+    // These take minutes to build, so only a run with the suites that use them waits.
+    const isRun = (suites: string): boolean =>
+      tier === "real" && (isAll || paths.some((path) => suites.includes(path) || `./${path}`.includes(suites)));
+    const extras = [
+      ...(isRun(KUBELET_SUITE) ? listGoToolTasks(METRICS_SERVER) : []),
+      ...(isRun(TENANT_SUITES) ? await listTenantClusterTasks([PREVIOUS_KUBERNETES_VERSION]) : []),
+    ];
     await prepare(tier, [...extras, ...(paths.length === 0 ? [createSuiteToolsTask(tier)] : [])]);
     if (paths.length === 0) await check();
     const isUsual = paths.length === 0 && !isAll;

@@ -9,6 +9,7 @@ import {
   HELM_3,
   type Lab,
   LAB_STREAM_MODULE,
+  LOCAL_REGISTRY,
   makeBaseImages,
   MUTATING_POLICIES,
   obtainTool,
@@ -17,7 +18,7 @@ import {
   run,
 } from "@nodeyard/lab";
 import { Nodes } from "@nodeyard/types";
-import { buildImages, LOCAL_REGISTRY, planImages } from "../../scripts/images.ts";
+import { buildImages, planImages } from "../../scripts/images.ts";
 import { labForFile } from "../support/lab.ts";
 
 const { NODEYARD_E2E_KUBECONFIG, NODEYARD_E2E_REGISTRY = LOCAL_REGISTRY, NODEYARD_E2E_ADDRESS } = process.env;

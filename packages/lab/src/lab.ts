@@ -1,5 +1,4 @@
 import { cp } from "node:fs/promises";
-import { createServer, type IncomingMessage } from "node:http";
 import type { Server } from "node:net";
 import { basename, join } from "node:path";
 import type { Tenant } from "@nodeyard/config";
@@ -19,6 +18,7 @@ import { Cluster, type ClusterOptions } from "./clusters/cluster.ts";
 import { Etcd } from "./clusters/etcd.ts";
 import { ClusterHandle } from "./clusters/handle.ts";
 import { createOperatorJoinData } from "./clusters/joining.ts";
+import { createHttpServer, type HttpHandler } from "./http-server.ts";
 import type { Hypervisor, Machine, MachineSpec } from "./machines/machine.ts";
 import { RealHypervisor } from "./machines/real/hypervisor.ts";
 import { GATEWAY, setUpNetwork } from "./machines/real/network.ts";
@@ -41,15 +41,15 @@ import { MirrorStandIn } from "./stand-ins/mirror.ts";
 import { runProvisioner } from "./stand-ins/provisioner.ts";
 import type { VClusterValues } from "./stand-ins/vcluster/config.ts";
 import { VClusterStandIn } from "./stand-ins/vcluster/vcluster.ts";
+import type { Endpoint } from "./supervisor/protocol.ts";
 import { type LabProcess, Supervisor } from "./supervisor/supervisor.ts";
 import type { Tier } from "./tier.ts";
 import { loadTools, type Tools } from "./tools/load.ts";
 import { Traffic } from "./traffic.ts";
 import { until } from "./until.ts";
 
-export interface NodeOptions {
+export interface NodeOptions extends Partial<Pick<MachineSpec, "resources" | "usesRegistry">> {
   labels?: Labels;
-  resources?: ResourceList;
   kubeletFlags?: Labels;
 }
 
@@ -59,6 +59,8 @@ export class Lab implements Hypervisor {
   readonly traffic: Traffic;
   /** Called whenever a machine is switched on, or destroyed. */
   onPower?: (name: string, isOn: boolean) => void;
+  /** Called while the machines still run, and before the logs are copied. */
+  beforeClose?: () => Promise<void>;
   private readonly closing = new AbortController();
   private readonly hypervisor: Hypervisor;
   private readonly clusters: Cluster[] = [];
@@ -99,8 +101,8 @@ export class Lab implements Hypervisor {
     return this.closing.signal;
   }
 
-  port(): Promise<number> {
-    return this.supervisor.port();
+  port(target?: Endpoint): Promise<number> {
+    return this.supervisor.port(target);
   }
 
   /** Starts a server of the caller's, and gives the port on which the lab's processes reach it. */
@@ -118,9 +120,9 @@ export class Lab implements Hypervisor {
     const etcd = await (options.hasOwnEtcd
       ? new Etcd(supervisor, tools, `${name}-etcd`).start()
       : (this.etcd ??= new Etcd(supervisor, tools, "etcd").start()));
-    const { address = this.tier === "real" ? GATEWAY : LOOPBACK } = options;
+    const { address = this.tier === "real" ? GATEWAY : LOOPBACK, servicePrefix = `10.${96 + index}` } = options;
     const plan = { name, index, etcd, address, port: await supervisor.port(), directory: join(this.directory, name) };
-    const cluster = await Cluster.start({ supervisor, tools, log }, { ...options, ...plan });
+    const cluster = await Cluster.start({ supervisor, tools, log }, { ...options, ...plan, servicePrefix });
     this.clusters.push(cluster);
     return cluster;
   }
@@ -147,12 +149,9 @@ export class Lab implements Hypervisor {
 
   /** Joins a machine to the cluster, and resolves when pods can be scheduled on it. */
   async addNode(cluster: Cluster, name: string, options: NodeOptions = {}): Promise<Machine> {
-    const { labels = {}, resources = { cpu: 16, memory: "64Gi" } } = options;
-    const machine = await this.boot({
-      name,
-      resources,
-      userdata: await createOperatorJoinData(cluster.client, cluster.joinPoint, labels, options.kubeletFlags),
-    });
+    const { labels = {}, resources = { cpu: 16, memory: "64Gi" }, usesRegistry } = options;
+    const userdata = await createOperatorJoinData(cluster.client, cluster.joinPoint, labels, options.kubeletFlags);
+    const machine = await this.boot({ name, resources, userdata, usesRegistry });
     const isUsable = async (): Promise<boolean> => {
       const node = await cluster.client.get(Nodes, { name });
       return !!node && isConditionTrue(node, "Ready") && !node.spec?.taints?.length;
@@ -221,8 +220,8 @@ export class Lab implements Hypervisor {
   }
 
   /** Runs a provider in this process. */
-  addCloud({ client }: Cluster): CloudStandIn {
-    const standIn = new CloudStandIn(this);
+  addCloud({ client }: Cluster, hypervisor: Hypervisor = this): CloudStandIn {
+    const standIn = new CloudStandIn(hypervisor);
     const flags = { namespace: "default", port: 0, healthPort: 0, leaderElect: false, help: false };
     const service = new Service(flags, { host: client, tenant: client }, this.log, new Metrics());
     serveClaims(service, "cloud", () => ({ terraform: standIn }));
@@ -237,14 +236,8 @@ export class Lab implements Hypervisor {
   }
 
   /** Gives the URL at which the lab's processes reach a function of this one. */
-  async serveHttp(answer: (request: IncomingMessage) => Promise<{ status: number; body: string }>): Promise<string> {
-    const server = createServer((request, response) => {
-      answer(request).then(
-        ({ status, body }) => response.writeHead(status).end(body),
-        (error) => response.writeHead(500).end(getErrorMessage(error)),
-      );
-    });
-    return `http://${LOOPBACK}:${await this.supervisor.expose(server)}`;
+  async serveHttp(answer: HttpHandler): Promise<string> {
+    return `http://${LOOPBACK}:${await this.supervisor.expose(createHttpServer(answer))}`;
   }
 
   /** Runs the Jobs of the account's namespace as processes of that service. */
@@ -281,6 +274,7 @@ export class Lab implements Hypervisor {
 
   async close(): Promise<void> {
     this.closing.abort();
+    await this.beforeClose?.().catch(getErrorMessage);
     const kept = process.env.NODEYARD_LAB_LOGS;
     if (kept)
       await cp(join(this.directory, "logs"), join(kept, basename(this.directory)), { recursive: true }).catch(
@@ -290,7 +284,8 @@ export class Lab implements Hypervisor {
     for (const { client } of this.clusters) client.close();
   }
 
-  private run(loop: (signal: AbortSignal) => Promise<unknown>): void {
+  /** Runs a stand-in's loop until the lab closes. */
+  run(loop: (signal: AbortSignal) => Promise<unknown>): void {
     const { signal } = this.closing;
     loop(signal).catch(
       (error) => signal.aborted || this.log.error({ error: getErrorMessage(error) }, "a stand-in failed"),

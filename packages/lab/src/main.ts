@@ -62,7 +62,7 @@ process.on("message", (request: SupervisorRequest, handle) => {
   if (isClosing) return;
   if (request.kind === "spawn") launch(request.id, request);
   else if (request.kind === "expose") forward(createServer().listen(request.port, LOOPBACK), { path: request.path });
-  else forward(handle as Server, { host: LOOPBACK, port: request.port, noDelay: true });
+  else forward(handle as Server, { ...request.target, noDelay: true });
 });
 if (!process.connected) await close();
 await removeAbandonedLabs();

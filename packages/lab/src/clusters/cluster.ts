@@ -29,6 +29,8 @@ export interface ClusterOptions {
   address?: string;
   /** Only then can it be restored. Otherwise one etcd serves all clusters, each under its own prefix. */
   hasOwnEtcd?: boolean;
+  /** The first two bytes of its Services' addresses. Default: 10.96, and so on for further clusters. */
+  servicePrefix?: string;
   apiServerFlags?: Flags;
   controllerManagerFlags?: Flags;
 }

@@ -19,16 +19,19 @@ export interface ControlPlaneSpec {
   port: number;
   /** Where machines reach it. */
   address: string;
+  /** The first two bytes of its Services' addresses. */
+  servicePrefix: string;
 }
 
 /** Writes the cluster's keys and kubeconfigs, and returns its CA. */
-export async function writeCredentials({ name, index, directory, port, address }: ControlPlaneSpec): Promise<KeyPair> {
+export async function writeCredentials(plan: ControlPlaneSpec): Promise<KeyPair> {
+  const { name, index, directory, port, address, servicePrefix } = plan;
   const authority = await issueAuthority({
     commonName: `${name} CA`,
     expires: getLabExpiry(),
     keys: getKeys(`CA ${index}`),
   });
-  const names = [LOOPBACK, address, `10.${96 + index}.0.1`, "localhost", "kubernetes.default.svc"];
+  const names = [LOOPBACK, address, `${servicePrefix}.0.1`, "localhost", "kubernetes.default.svc"];
   const [server, admin, scheduler] = await Promise.all([
     issueCertificate(authority, { commonName: "kube-apiserver", names, expires: getLabExpiry(), keys: getKeys() }),
     issueClientCertificate(authority, "admin", "system:masters"),
@@ -55,7 +58,7 @@ export function startApiServer(
   plan: ControlPlaneSpec,
   extra: Flags = {},
 ): Promise<LabProcess> {
-  const { name, index, etcd, port, address } = plan;
+  const { name, etcd, port, address, servicePrefix } = plan;
   const file = (fileName: string): string => join(plan.directory, fileName);
   const isOnLoopback = address === LOOPBACK;
   const flags = {
@@ -66,7 +69,7 @@ export function startApiServer(
     "bind-address": isOnLoopback ? LOOPBACK : "0.0.0.0",
     "advertise-address": address,
     "endpoint-reconciler-type": isOnLoopback ? "none" : "lease",
-    "service-cluster-ip-range": `10.${96 + index}.0.0/16`,
+    "service-cluster-ip-range": `${servicePrefix}.0.0/16`,
     "tls-cert-file": file("server.crt"),
     "tls-private-key-file": file("server.key"),
     "client-ca-file": file("ca.crt"),

@@ -12,6 +12,7 @@ import {
   Secrets,
 } from "@nodeyard/types";
 import { stringify } from "yaml";
+import { MACHINE_KUBELET_CONFIG } from "../machines/real/settings.ts";
 import { KUBERNETES } from "../tools/pins.ts";
 import { buildKubeconfig, computePublicKeyPin } from "./credentials.ts";
 
@@ -23,19 +24,11 @@ export interface JoinPoint {
 
 const JOINERS = "system:bootstrappers:kubeadm:default-node-token";
 
-/** For a kubelet that shares its kernel and its disk with the computer. */
 const KUBELET_CONFIG = {
-  apiVersion: "kubelet.config.k8s.io/v1beta1",
-  kind: "KubeletConfiguration",
+  ...MACHINE_KUBELET_CONFIG,
   authentication: { x509: { clientCAFile: "/etc/kubernetes/pki/ca.crt" } },
   cgroupDriver: "cgroupfs",
   containerRuntimeEndpoint: "unix:///run/containerd/containerd.sock",
-  evictionHard: { "memory.available": "100Mi", "nodefs.available": "0%", "imagefs.available": "0%" },
-  failCgroupV1: false,
-  failSwapOn: false,
-  imageGCHighThresholdPercent: 100,
-  maxOpenFiles: 16_384,
-  oomScoreAdj: 0,
   resolvConf: "",
 };
 

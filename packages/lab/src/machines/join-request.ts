@@ -36,3 +36,8 @@ export function parseJoinRequest(userdata: string): JoinRequest | undefined {
   const kubeletFlags = Object.fromEntries(kubeletExtraArgs.map(({ name, value }) => [name, value]));
   return { endpoint, token, caCertHashes, nodeName, taints, kubeletFlags };
 }
+
+/** The version of Kubernetes that the join would download if the machine had another. */
+export function findJoinVersion(userdata: string): string | undefined {
+  return /\/release\/v(\d+\.\d+\.\d+)\/bin\//.exec(userdata)?.[1];
+}

@@ -8,6 +8,12 @@ export interface MachineSpec {
   userdata: string;
   /** A real machine then starts with no container runtime, CNI plugins, kubelet or kubeadm. */
   isStock?: boolean;
+  /** A real machine then pulls images from the lab's registry, which must have been started. */
+  usesRegistry?: boolean;
+  /** A real machine then has no pod network of its own, and can join a cluster that knows nothing of the lab. */
+  needsAddOns?: boolean;
+  /** A real machine's kubelet and kubeadm, as paths by name. Default: the lab's. */
+  programs?: Record<string, string>;
 }
 
 export interface Machine {

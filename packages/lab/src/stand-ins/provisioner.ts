@@ -27,7 +27,7 @@ import {
 } from "@nodeyard/types";
 import { listClaimNames } from "./kubevirt/instance.ts";
 
-const PersistentVolumes = clusterScoped("v1", "PersistentVolume");
+export const PersistentVolumes = clusterScoped("v1", "PersistentVolume");
 const REQUEUE = { afterMs: 500 };
 
 /** A stand-in for a storage driver. It gives each PVC of an existing class a volume that holds nothing. */
@@ -92,9 +92,10 @@ async function findLonghornRefusal(
   return unknown && `disk tag ${unknown} does not exist`;
 }
 
-function buildVolume(
+export function buildVolume(
   { metadata, spec = {} }: PersistentVolumeClaim,
   { allowedTopologies }: StorageClass,
+  source: object = { hostPath: { path: "/nonexistent" } },
 ): { metadata: { name: string }; spec: object } {
   const { namespace, name, uid } = metadata;
   const { storageClassName, accessModes, volumeMode, resources } = spec;
@@ -109,7 +110,7 @@ function buildVolume(
       volumeMode,
       capacity: resources?.requests,
       claimRef: { namespace, name, uid },
-      hostPath: { path: "/nonexistent" },
+      ...source,
       nodeAffinity: nodeSelectorTerms && { required: { nodeSelectorTerms } },
     },
   };

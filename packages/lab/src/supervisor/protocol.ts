@@ -8,10 +8,15 @@ export interface ProcessSpec {
   logFile: string;
 }
 
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
 export type SupervisorRequest =
   | ({ kind: "spawn"; id: number } & ProcessSpec)
-  /** Comes with a socket that listens outside the lab's network. Its connections go to the same port inside. */
-  | { kind: "forward"; port: number }
+  /** Comes with a socket that listens outside the lab's network. Its connections go to the target inside. */
+  | { kind: "forward"; target: Endpoint }
   /** The other way: the supervisor listens on the port inside, and its connections go to a unix socket. */
   | { kind: "expose"; port: number; path: string };
 

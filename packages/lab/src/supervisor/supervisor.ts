@@ -4,10 +4,10 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { Server as HttpServer } from "node:http";
 import type { Server } from "node:net";
 import { join } from "node:path";
-import { reservePort } from "../ports.ts";
+import { LOOPBACK, reservePort } from "../ports.ts";
 import { findBundle } from "../repository.ts";
 import { getLastLines } from "../tools/run.ts";
-import type { SupervisorEvent, SupervisorRequest } from "./protocol.ts";
+import type { Endpoint, SupervisorEvent, SupervisorRequest } from "./protocol.ts";
 
 export interface LabProcess {
   name: string;
@@ -58,11 +58,14 @@ export class Supervisor {
     return this.child.pid ?? 0;
   }
 
-  /** A free port on loopback that is the same for the lab's processes and for everyone else. */
-  async port(): Promise<number> {
+  /**
+   * A free port on loopback that is the same for the lab's processes and for everyone else. With a target in the lab's
+   * own network, it leads there from outside.
+   */
+  async port(target?: Endpoint): Promise<number> {
     const { port, server, release } = await reservePort();
     this.releases.push(release);
-    const request: SupervisorRequest = { kind: "forward", port };
+    const request: SupervisorRequest = { kind: "forward", target: target ?? { host: LOOPBACK, port } };
     if (this.hasOwnNetwork) await new Promise((resolve) => this.child.send(request, server, resolve));
     await new Promise((resolve) => server.close(resolve));
     return port;

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { resolveInRepository } from "../repository.ts";
 import { ensureCached, getEntryPath, isCached } from "./cache.ts";
-import { runGoWith } from "./go.ts";
+import { ADD_ONS_MODULE, moduleLock, runGoWith } from "./go.ts";
 import type { SetupTask } from "./setup-tasks.ts";
 
 export const BRIDGE_SOURCE = resolveInRepository("packages/karpenter-shim/bridge");
@@ -11,7 +11,9 @@ export const BRIDGE_SOURCE = resolveInRepository("packages/karpenter-shim/bridge
 export const BUILT_BRIDGE = resolveInRepository("packages/karpenter-shim/dist/bridge");
 
 export function buildBridge(target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
-  return runGoWith(platform, BRIDGE_SOURCE, "build", "-ldflags=-s -w", "-o", target, ".");
+  return moduleLock.hold(ADD_ONS_MODULE, () =>
+    runGoWith(platform, BRIDGE_SOURCE, "build", "-ldflags=-s -w", "-o", target, "."),
+  );
 }
 
 function computeEntryName(): string {

@@ -59,17 +59,27 @@ export async function makeBaseImages(buildah: string, busybox: string): Promise<
   return Object.fromEntries(images);
 }
 
+export const USER_FILES = {
+  "/etc/passwd": "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n",
+  "/etc/group": "root:x:0:\nnogroup:x:65534:\n",
+};
+
+/** The computer's files that these programs load, by their path in an image. */
+export async function listLibraries(programs: string[]): Promise<Record<string, string>> {
+  const listing = await run("ldd", programs);
+  const files: Record<string, string> = {};
+  for (const [, library = ""] of listing.matchAll(/=> (\/\S+)/g)) files[`/usr/lib/${basename(library)}`] = library;
+  for (const [, loader = ""] of listing.matchAll(/^\s+(\/\S+)/gm)) files[loader] = loader;
+  return files;
+}
+
 /** A shell, the user nobody, and the libraries of these programs. */
 async function writeSystemFiles(root: string, busybox: string, programs: string[]): Promise<void> {
   await put(busybox, join(root, "bin/busybox"));
   for (const applet of ["sh", "sleep", "gzip"]) await symlink("busybox", join(root, "bin", applet));
-  const listing = await run("ldd", programs);
-  for (const [, library = ""] of listing.matchAll(/=> (\/\S+)/g))
-    await put(library, join(root, "usr/lib", basename(library)));
-  for (const [, loader = ""] of listing.matchAll(/^\s+(\/\S+)/gm)) await put(loader, join(root, loader));
+  for (const [path, source] of Object.entries(await listLibraries(programs))) await put(source, join(root, path));
   await mkdir(join(root, "etc"));
-  await writeFile(join(root, "etc/passwd"), "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n");
-  await writeFile(join(root, "etc/group"), "root:x:0:\nnogroup:x:65534:\n");
+  for (const [path, text] of Object.entries(USER_FILES)) await writeFile(join(root, path), text);
   await run("chmod", ["-R", "a+rX", root]);
 }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { KeyedLock } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import { resolveInRepository } from "../repository.ts";
 import { ensureCached, isCached } from "./cache.ts";
@@ -31,39 +32,69 @@ async function fetchToolchain(): Promise<void> {
   throw new Error(`${TOOLCHAIN} is unavailable. It needs Go 1.21 or later, and a GOPROXY that answers.\n${version}`);
 }
 
-/** A program that is built from the module of its name in packages/lab/tools, which pins it. */
+/** A program that is built from a module in packages/lab/tools, which pins it. */
 export interface GoTool {
   name: string;
+  /** Default: the tool's name. */
+  module?: string;
+  /** Its package. One of the module's own starts with a dot. */
   main: string;
   cpuSeconds: number;
 }
 
 /** Packaged builds of etcd are too old for the API server's watch-lists. */
 export const ETCD: GoTool = { name: "etcd", main: "go.etcd.io/etcd/server/v3", cpuSeconds: 80 };
+export const ETCDUTL: GoTool = { name: "etcdutl", module: "etcd", main: "go.etcd.io/etcd/etcdutl/v3", cpuSeconds: 5 };
 export const METRICS_SERVER: GoTool = {
   name: "metrics-server",
   main: "sigs.k8s.io/metrics-server/cmd/metrics-server",
   cpuSeconds: 300,
 };
 
-function getEntryName({ name }: GoTool): string {
-  const pins = readFileSync(resolveInRepository("packages/lab/tools", name, "go.mod"));
-  return `${name}-${createHash("sha256").update(pins).digest("hex").slice(0, 8)}`;
+const KONNECTIVITY = "sigs.k8s.io/apiserver-network-proxy/cmd";
+
+/** The module that has the same Kubernetes libraries as Karpenter's bridge. */
+export const ADD_ONS_MODULE = "add-ons";
+
+function defineAddOn(name: string, main: string, cpuSeconds: number): GoTool {
+  return { name, module: ADD_ONS_MODULE, main, cpuSeconds };
+}
+
+export const ADD_ONS = {
+  coreDns: defineAddOn("coredns", "./coredns", 40),
+  proxyServer: defineAddOn("proxy-server", `${KONNECTIVITY}/server`, 10),
+  proxyAgent: defineAddOn("proxy-agent", `${KONNECTIVITY}/agent`, 5),
+  localPath: defineAddOn("local-path-provisioner", "github.com/rancher/local-path-provisioner", 5),
+  flanneld: defineAddOn("flanneld", "./flanneld", 1),
+  flannelPlugin: defineAddOn("flannel-plugin", "./flannel-plugin", 1),
+};
+
+export function getModuleDirectory(module: string): string {
+  return resolveInRepository("packages/lab/tools", module);
+}
+
+function getEntryName({ name, module = name, main }: GoTool): string {
+  const directory = getModuleDirectory(module);
+  const sources = main.startsWith(".") ? readdirSync(join(directory, main)).map((file) => join(main, file)) : [];
+  const hash = createHash("sha256");
+  for (const file of ["go.mod", ...sources.sort()]) hash.update(readFileSync(join(directory, file)));
+  return `${name}-${hash.digest("hex").slice(0, 8)}`;
+}
+
+/** Two builds at once would each compile what they share. So those with a module's libraries take turns. */
+export const moduleLock = new KeyedLock();
+
+/** `platform` has GOOS and GOARCH, if it is not this computer's. */
+export function compileGoTool(tool: GoTool, target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
+  const { name, module = name, main } = tool;
+  return moduleLock.hold(module, () =>
+    runGoWith(platform, getModuleDirectory(module), "build", "-ldflags=-s -w", "-o", target, main),
+  );
 }
 
 export async function buildGoTool(tool: GoTool): Promise<string> {
-  const { name, main } = tool;
-  const directory = await ensureCached(getEntryName(tool), async (target) => {
-    await runGo(
-      resolveInRepository("packages/lab/tools", name),
-      "build",
-      "-ldflags=-s -w",
-      "-o",
-      join(target, name),
-      main,
-    );
-  });
-  return join(directory, name);
+  const directory = await ensureCached(getEntryName(tool), (target) => compileGoTool(tool, join(target, tool.name)));
+  return join(directory, tool.name);
 }
 
 export function listGoToolTasks(tool: GoTool): SetupTask[] {

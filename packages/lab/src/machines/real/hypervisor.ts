@@ -26,6 +26,8 @@ export interface RealMachine extends Machine {
   put(source: string, path: string): Promise<void>;
   /** Of a process that is in the machine's network, and otherwise the computer's. */
   pid: number;
+  /** Holds its files on the computer. */
+  directory: string;
 }
 
 /** Machines that are sets of namespaces, with real systemd, cloud-init, kubeadm, kubelet and containerd. */
@@ -47,7 +49,9 @@ export class RealHypervisor implements Hypervisor {
       machineRoot: tools.machineRoot ?? "",
       programs: spec.isStock
         ? {}
-        : Object.fromEntries(NODE_PROGRAMS.map((program) => [program, tools.getPath(program)])),
+        : Object.fromEntries(
+            NODE_PROGRAMS.map((program) => [program, spec.programs?.[program] ?? tools.getPath(program)]),
+          ),
       removed: spec.isStock ? RUNTIME_FILES : [],
       address: getMachineAddress(index),
       port: `machine${index}`,
@@ -69,6 +73,7 @@ export class RealHypervisor implements Hypervisor {
       name: spec.name,
       address: plan.address,
       pid: holder.pid,
+      directory,
       exec: async (...command) =>
         run("nsenter", [`--target=${await init()}`, "--all", "/usr/bin/env", "-i", MACHINE_PATH, ...command]),
       put: async (source, path) => copyFile(source, `/proc/${await init()}/root${path}`),

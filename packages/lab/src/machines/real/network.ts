@@ -6,6 +6,7 @@ import { run } from "../../tools/run.ts";
 export const BRIDGE = "lab0";
 export const GATEWAY = "10.77.0.1";
 export const PREFIX_LENGTH = 16;
+export const REGISTRY_ADDRESS = `${GATEWAY}:5000`;
 
 /** The lab's network is a bridge with no way out, in a namespace that nothing else shares. */
 export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
@@ -28,4 +29,9 @@ export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
 /** The address of the nth machine. None is used twice, so no neighbour cache is ever wrong. */
 export function getMachineAddress(index: number): string {
   return `10.77.${1 + Math.floor(index / 250)}.${1 + (index % 250)}`;
+}
+
+/** The nth address of a load balancer. They lie above those of the machines. */
+export function getBalancerAddress(index: number): string {
+  return `10.77.${250 + Math.floor(index / 250)}.${1 + (index % 250)}`;
 }

@@ -3,6 +3,7 @@ import { BUSYBOX_IMAGE } from "../../tools/image.ts";
 import { IMAGE_ARCHIVE } from "../../tools/machine-root.ts";
 import type { MachineSpec } from "../machine.ts";
 import { readKernelConfigFiles } from "./kernel-config.ts";
+import { GATEWAY, REGISTRY_ADDRESS } from "./network.ts";
 
 const UNITS = "etc/systemd/system";
 
@@ -28,13 +29,25 @@ export const RUNTIME_FILES =
   `usr/bin/containerd* usr/bin/ctr usr/sbin/runc usr/bin/runc usr/lib/cni etc/containerd/config.toml
   lib/systemd/system/containerd.service ${UNITS}/*.wants/containerd.service`.split(/\s+/);
 
-const CONTAINERD = `version = 2
+const REGISTRIES = "etc/containerd/certs.d";
+const MIRRORED = ["registry.k8s.io", "ghcr.io", "docker.io", "nodeyard.invalid"];
+
+function renderContainerdConfig({ usesRegistry, needsAddOns }: MachineSpec): string {
+  return `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "${BUSYBOX_IMAGE}"
 disable_apparmor = true
 restrict_oom_score_adj = true
-cni = { bin_dir = "/usr/lib/cni", conf_template = "/etc/containerd/pod-network.json" }
-`;
+cni = { bin_dir = "/usr/lib/cni"${needsAddOns ? "" : ', conf_template = "/etc/containerd/pod-network.json"'} }
+${usesRegistry ? `registry = { config_path = "/${REGISTRIES}" }\n` : ""}`;
+}
+
+/** The lab's registry is also the server, so that containerd tries no other. */
+function buildMirrorFiles(): Record<string, string> {
+  const url = JSON.stringify(`http://${REGISTRY_ADDRESS}`);
+  const text = `server = ${url}\n[host.${url}]\n`;
+  return Object.fromEntries(MIRRORED.map((name) => [`${REGISTRIES}/${name}/hosts.toml`, text]));
+}
 
 /** Root may lack the capability to raise limits or to lower an OOM score. */
 const CONTAINERD_UNIT = `[Service]
@@ -43,6 +56,25 @@ LimitNOFILE=16384
 ExecStartPre=
 ExecStartPost=/usr/bin/env ctr --namespace k8s.io images import ${IMAGE_ARCHIVE}
 `;
+
+/** For a kubelet that shares its kernel and its disk with the computer. */
+export const MACHINE_KUBELET_CONFIG = {
+  apiVersion: "kubelet.config.k8s.io/v1beta1",
+  kind: "KubeletConfiguration",
+  evictionHard: { "memory.available": "100Mi", "nodefs.available": "0%", "imagefs.available": "0%" },
+  failCgroupV1: false,
+  failSwapOn: false,
+  imageGCHighThresholdPercent: 100,
+  maxOpenFiles: 16_384,
+  oomScoreAdj: 0,
+};
+
+/** What a lab's own cluster would have told the kubelet, and a name server for CoreDNS to forward to. */
+const FOREIGN_CLUSTER_FILES = {
+  "etc/kubelet.conf.d/lab.conf": JSON.stringify(MACHINE_KUBELET_CONFIG),
+  [`${UNITS}/kubelet.service.d/lab.conf`]: "[Service]\nEnvironment=LAB_ARGS=--config-dir=/etc/kubelet.conf.d\n",
+  "etc/resolv.conf": `nameserver ${GATEWAY}\n`,
+};
 
 const KUBELET_UNIT = `[Unit]
 After=containerd.service
@@ -53,7 +85,7 @@ StartLimitIntervalSec=0
 Restart=always
 RestartSec=1
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
-ExecStart=/usr/local/bin/kubelet $KUBELET_KUBEADM_ARGS --config /var/lib/kubelet/config.yaml \\
+ExecStart=/usr/local/bin/kubelet $KUBELET_KUBEADM_ARGS $LAB_ARGS --config /var/lib/kubelet/config.yaml \\
   --kubeconfig /etc/kubernetes/kubelet.conf --bootstrap-kubeconfig /etc/kubernetes/bootstrap-kubelet.conf
 
 [Install]
@@ -64,7 +96,13 @@ const POD_NETWORK = {
   cniVersion: "1.0.0",
   name: "pods",
   plugins: [
-    { type: "bridge", isDefaultGateway: true, ipMasq: true, ipam: { type: "host-local", subnet: "{{.PodCIDR}}" } },
+    {
+      type: "bridge",
+      isDefaultGateway: true,
+      hairpinMode: true,
+      ipMasq: true,
+      ipam: { type: "host-local", subnet: "{{.PodCIDR}}" },
+    },
   ],
 };
 
@@ -79,14 +117,20 @@ const CLOUD_INIT = {
 };
 
 /** File contents by path in the machine. */
-export function buildSettingsFiles({ name, userdata, isStock }: MachineSpec): Record<string, string> {
+export function buildSettingsFiles(spec: MachineSpec): Record<string, string> {
+  const { name, userdata, isStock, usesRegistry, needsAddOns } = spec;
   return {
     ...readKernelConfigFiles(),
     "etc/hostname": `${name}\n`,
     "etc/hosts": `127.0.0.1 localhost ${name}\n`,
     "etc/machine-id": "",
     "etc/resolv.conf": "",
-    ...(!isStock && { "etc/containerd/config.toml": CONTAINERD, [`${UNITS}/kubelet.service`]: KUBELET_UNIT }),
+    ...(!isStock && {
+      "etc/containerd/config.toml": renderContainerdConfig(spec),
+      [`${UNITS}/kubelet.service`]: KUBELET_UNIT,
+    }),
+    ...(usesRegistry && buildMirrorFiles()),
+    ...(needsAddOns && FOREIGN_CLUSTER_FILES),
     "etc/containerd/pod-network.json": JSON.stringify(POD_NETWORK),
     // cloud-init finds its data source with a shell script, which reads only this style of YAML.
     "etc/cloud/cloud.cfg.d/99-lab.cfg": Object.entries(CLOUD_INIT)
