@@ -90,7 +90,7 @@ function buildDaemon(image: string, apiServer: Endpoint): Container {
     name: "kube-flannel",
     image,
     command: ["/opt/bin/flanneld"],
-    args: ["--ip-masq", "--kube-subnet-mgr", `--healthz-ip=${LOOPBACK}`, `--healthz-port=${HEALTH_PORT}`],
+    args: ["--ip-masq", "--kube-subnet-mgr", `--healthz-port=${HEALTH_PORT}`],
     env: [
       buildFieldVariable("POD_NAME", "metadata.name"),
       buildFieldVariable("POD_NAMESPACE", "metadata.namespace"),
