@@ -108,6 +108,8 @@ describe("kubeadm on real machines", () => {
       expect(dump).toMatch(/configs\."near\.example"\.auth\][^[]*password = "s3\\"cret"/);
       expect(dump).toContain('config_path = "/etc/containerd/certs.d"');
       expect(dump.includes("runtimes.nvidia]")).toBe(guest === prepared);
+      const plugins = await guest.exec("readlink", "-e", "/opt/cni/bin");
+      expect(dump).toContain(`bin_dir = "${plugins.trim()}"`);
     }
     expect(await readFile(stock, "/etc/containerd/certs.d/images.example/hosts.toml")).toContain(
       '[host."https://near.example"]',
