@@ -57,7 +57,7 @@ const renamed = {
   base2: buildJobPool("base"),
   last2: buildJobPool("last", { provider: "scarce" }),
 };
-const drain = { timeout: "5s", replacementWait: "15s" };
+const drain = { timeout: "5s", lostNodeTimeout: "8s", replacementWait: "15s" };
 await env.startShim(poolsConfig({ ...deleted, ...before }, { drain }));
 await Promise.all([
   ...[...Object.keys(deleted), "down"].map((name) => env.deploy(name)),
@@ -211,6 +211,9 @@ describe("after a restart with other pools", { concurrent: true, timeout: 200_00
   it("a machine whose Node is gone too is given time to stop its pods", async ({ expect }) => {
     await restarted();
     await expect.poll(() => readStatus(lost.nodeless!)).toMatchObject({ reason: "Draining" });
+    // The provider's deadline is not the shorter drain.timeout.
+    const claim = await host.client.get(MachineClaims, { namespace: "team", name: lost.nodeless! });
+    expect(claim?.metadata.annotations?.[ClaimAnnotation.drainTimeout]).toBe("8s");
     await expect.poll(() => cloud.machines.has(lost.nodeless!)).toBe(false);
   });
 

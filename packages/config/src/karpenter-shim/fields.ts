@@ -29,6 +29,11 @@ export const fields = serviceConfig({
         .prefault("10m")
         .describe("How long the machine of a deleted MachineClaim waits for its node to be drained."),
       removedPoolTimeout: field.milliseconds.prefault("24h").describe("The same, for each node of a removed pool."),
+      lostNodeTimeout: field.milliseconds
+        .optional()
+        .describe(
+          "How long a machine whose NodeClaim and Node are both lost has to stop its pods. Default: its drain's timeout.",
+        ),
       replacementWait: field.milliseconds
         .prefault("2m")
         .describe("How long Karpenter has to begin replacing a removed pool's next node, before it is drained anyway."),

@@ -188,7 +188,7 @@ export class TestEnvironment {
     const env = { BATCH_IDLE_DURATION: "300ms", BATCH_MAX_DURATION: "2s" };
     await this.add(
       "karpenter-shim",
-      { ...(await install("karpenter-shim", { privateNodes: { autoNodes } })), env },
+      { ...(await install("karpenter-shim", { drain: { lostNodeTimeout: "45s" }, privateNodes: { autoNodes } })), env },
       cluster,
     );
     await this.add(

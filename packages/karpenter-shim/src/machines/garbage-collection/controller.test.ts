@@ -21,17 +21,20 @@ interface Case {
   nodeClaims?: NodeClaim[];
   nodes?: Node[];
   isReserved?: boolean;
+  drain?: { lostNodeTimeout?: number };
   /** What the API servers have, by kind. The rest is what the caches have. */
   live?: Record<string, object>;
 }
 
-function setUp({ claims = [], nodeClaims = [], nodes = [], isReserved = true, live }: Case) {
+function setUp({ claims = [], nodeClaims = [], nodes = [], isReserved = true, live, drain }: Case) {
+  const defaults = buildSettings();
+  const settings = { ...defaults, drain: { ...defaults.drain, ...drain } };
   const calls: string[] = [];
   const client = createRecordingClient(calls, { Namespace: { metadata: { uid: "cluster-uid" } }, ...live });
   const ledger = { metadata: { name: "karpenter-shim-team-ledger" }, data: isReserved ? { m: "{}" } : undefined };
   const listers = { nodeClaims: fakeLister(...nodeClaims), nodes: fakeLister(...nodes) };
   const informers = { ...listers, claims: { get: () => claims[0] }, ledgers: fakeLister(ledger) };
-  const shared = { ...listers, host: client, tenant: client, settings: buildSettings(), log: silentLog };
+  const shared = { ...listers, host: client, tenant: client, settings, log: silentLog };
   const controller = new GarbageCollectionController({
     ...shared,
     informers: informers as never,
@@ -78,6 +81,16 @@ describe("a claim whose NodeClaim is not in the cache", () => {
     const { calls, reconcile } = setUp({ claims: [fakeClaim()], ...given });
     await reconcile();
     expect(calls).toEqual(expected);
+  });
+
+  it.each([
+    [undefined, 600],
+    [20_000, 20],
+    [3_600_000, 3600],
+  ])("with no Node and a lostNodeTimeout of %s, is kept for %s s", async (lostNodeTimeout, seconds) => {
+    const claims = [fakeClaim({ annotations: { drainTimeout: "600s" } })];
+    const result = await setUp({ claims, drain: { lostNodeTimeout } }).reconcile();
+    expect(Math.ceil(result!.afterMs / 1000)).toBe(seconds);
   });
 });
 

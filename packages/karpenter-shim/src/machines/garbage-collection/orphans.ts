@@ -1,15 +1,12 @@
 import { type Client, fetchClusterId, type Log, type ReconcileResult } from "@nodeyard/kube";
-import { isDeleting, type MachineClaim, NodeClaims } from "@nodeyard/types";
+import { isDeleting, type MachineClaim, NodeClaims, parseDuration } from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
 import { startDrain } from "../../workarounds/drain-without-nodeclaim.ts";
-import { computeDrainTimeout, deleteAfterDrain, deleteDrained } from "../claim-deletion.ts";
+import { computeDrainTimeout, deleteAfterDrain, deleteDrained, formatSeconds } from "../claim-deletion.ts";
 import { getAnnotation } from "../claim.ts";
 import { fetchNodes } from "../node-drain.ts";
 import { getMachinePhase } from "../phase.ts";
-
-/** A kubelet whose Node and pods the tenant has lost stops those pods by itself, each within its grace period. */
-const POD_SHUTDOWN_MS = 45_000;
 
 interface Dependencies {
   host: Client;
@@ -41,19 +38,19 @@ export class OrphanCollector {
 
     const nodes = await fetchNodes(tenant, this.deps.nodes, claim);
     const hasHadNode = getAnnotation(claim, "drainTimeout") !== undefined && claim.status?.phase !== "Failed";
+    const drainMs = parseDuration(computeDrainTimeout(settings.drain.timeout, settings.pools.get(claim.spec.pool)));
+    // A kubelet whose Node and pods the tenant has lost stops those pods by itself, once it has reconnected.
+    const { lostNodeTimeout = drainMs } = settings.drain;
     // A Node that goes after it was seen here has been drained.
-    const emptyAt = nodes.length > 0 || !hasHadNode ? 0 : (this.emptyAt.get(name) ?? Date.now() + POD_SHUTDOWN_MS);
+    const emptyAt = nodes.length > 0 || !hasHadNode ? 0 : (this.emptyAt.get(name) ?? Date.now() + lostNodeTimeout);
     this.emptyAt.set(name, emptyAt);
     const remainingMs = emptyAt - Date.now();
     if (nodes.length === 0 && remainingMs <= 0) {
       await deleteDrained(host, claim);
       return undefined;
     }
-    await deleteAfterDrain(
-      host,
-      claim,
-      computeDrainTimeout(settings.drain.timeout, settings.pools.get(claim.spec.pool)),
-    );
+    // The provider's deadline must not come first.
+    await deleteAfterDrain(host, claim, formatSeconds(nodes.length > 0 ? drainMs : Math.max(drainMs, lostNodeTimeout)));
     for (const node of nodes) await startDrain(tenant, node, claim.spec.pool);
     return remainingMs > 0 ? { afterMs: remainingMs } : undefined;
   }
