@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { AutoNodesEnvironment } from "@nodeyard/lab";
-import { ClusterRoleBindings, ConfigMaps, readSecretText, Secrets } from "@nodeyard/types";
+import { ClusterRoleBindings, ConfigMaps, findCondition, readSecretText, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { poolsConfig, small } from "../support/auto-nodes.ts";
+import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -57,4 +57,21 @@ it.each([
   });
   await expect.poll(() => shim.log()).toContain(cause);
   await shim.stop();
+});
+
+it("marks a node as drifted when cluster-info names another endpoint than it joined", async () => {
+  await env.applyProvider("moved", [small]);
+  const moved = { disruption: { consolidateAfter: "Never", budgets: [{ nodes: 0 }] } };
+  await env.startShim(poolsConfig({ workers: {}, moved }, { join: { upgradeDelay: "2s" } }));
+  await env.deploy("moved");
+  await expect.poll(() => env.listPodNodes("moved")).toHaveLength(1);
+  const listReasons = async () =>
+    (await listNodeClaims(env, "moved")).map((claim) => findCondition(claim, "Drifted")?.reason);
+  expect(await listReasons()).toEqual([undefined]);
+
+  const ref = { namespace: "kube-public", name: "cluster-info" };
+  const { kubeconfig } = (await tenant.client.get(ConfigMaps, ref))!.data!;
+  const data = { kubeconfig: kubeconfig!.replace(tenant.joinPoint.endpoint, `localhost:${tenant.port}`) };
+  await tenant.client.patch(ConfigMaps, ref, { data });
+  await expect.poll(listReasons).toEqual(["EndpointChanged"]);
 });

@@ -12,6 +12,8 @@ export interface JoinTarget extends Discovery {
   cluster: string;
   version: string;
   usesCgroupfs?: boolean;
+  /** The one in cluster-info. kubeadm gives it to the kubelet for good, whatever `join.endpoint` is. */
+  publishedEndpoint?: string;
 }
 
 const POLL_MS = 10_000;
@@ -85,7 +87,7 @@ export class JoinCheck {
       : notJoinable("it reports no version. Check its /version.");
   }
 
-  private async fetchKubeadmDiscovery(): Promise<(Discovery & Pick<JoinTarget, "usesCgroupfs">) | NotReadyReason> {
+  private async fetchKubeadmDiscovery(): Promise<Omit<JoinTarget, "cluster" | "version"> | NotReadyReason> {
     const [clusterInfo, kubeadm, kubelet] = await Promise.all([
       this.tenant.get(ConfigMaps, CLUSTER_INFO),
       this.tenant.get(ConfigMaps, { namespace: "kube-system", name: "kubeadm-config" }),
@@ -94,7 +96,12 @@ export class JoinCheck {
     const discovery = parseKubeadmDiscovery(clusterInfo, this.settings.join.endpoint);
     if ("reason" in discovery) return discovery;
     if (kubeadm && kubelet) {
-      return { ...discovery, usesCgroupfs: /cgroupDriver"?: *"?cgroupfs/.test(kubelet.data?.kubelet ?? "") };
+      const published = parseKubeadmDiscovery(clusterInfo);
+      return {
+        ...discovery,
+        usesCgroupfs: /cgroupDriver"?: *"?cgroupfs/.test(kubelet.data?.kubelet ?? ""),
+        publishedEndpoint: "reason" in published ? undefined : published.endpoint,
+      };
     }
     const missing = `the ConfigMap kube-system/${kubeadm ? "kubelet" : "kubeadm"}-config does not exist`;
     return notJoinable(`${missing}. Make it with \`kubeadm init phase upload-config all\`.`);

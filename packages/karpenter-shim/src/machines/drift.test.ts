@@ -5,7 +5,7 @@ import { listCandidates } from "../instance-types/candidates.ts";
 import type { JoinTarget } from "../join/join-check.ts";
 import { resolveSettings } from "../settings.ts";
 import { createResolver, fakeClaim, fakeLister, fakeNodeClaim, large, setUpPool, small } from "../test-fixtures.ts";
-import { findDrift, findTypeDrift, isOutdated } from "./drift.ts";
+import { findDrift, findEndpointDrift, findTypeDrift, isOutdated } from "./drift.ts";
 import { buildClaim, type LaunchRequest } from "./launch/request.ts";
 
 describe("a machine", () => {
@@ -29,6 +29,16 @@ describe("a machine", () => {
   ])("when %s has drifted: %j, %s", (_, change, reason) => {
     const changed = setUpPool({ properties: { project: "p" } }, [{ ...built, ...change }]);
     expect(findTypeDrift(claim, changed.poolTypes)).toBe(reason);
+  });
+
+  it.each([
+    ["a:443", "a:443", undefined],
+    ["a:443", "b:443", "EndpointChanged"],
+    [undefined, "b:443", undefined],
+    ["a:443", undefined, undefined],
+  ])("that joined %s while the cluster publishes %s has drifted: %s", (publishedEndpoint, published, reason) => {
+    const target = { ...request.target, endpoint: "given:443", publishedEndpoint };
+    expect(findEndpointDrift(buildClaim({ ...request, target }, settings), published)).toBe(reason);
   });
 
   it("has the shape that stored claims of its type have", () => expect(request.type.shape).toBe("b7bdf28fb7348d8d"));

@@ -14,7 +14,8 @@ export type DriftReason =
   | "TemplateChanged"
   | "TypeChanged"
   | "PropertiesChanged"
-  | "KubernetesVersionChanged";
+  | "KubernetesVersionChanged"
+  | "EndpointChanged";
 
 interface Dependencies {
   settings: Settings;
@@ -34,7 +35,13 @@ export function findDrift(deps: Dependencies, claim: MachineClaim): DriftReason 
   const actual = parseRelease(nodes.byIndex("claim", claim.metadata.name)[0]?.status?.nodeInfo?.kubeletVersion);
   const versions = { asked: getAnnotation(claim, "version"), actual, wanted: joinCheck.target.version };
   const needsUpgrade = !poolTypes.pool.keepsVersion && isOutdated(versions);
-  return findTypeDrift(claim, poolTypes) ?? (needsUpgrade ? "KubernetesVersionChanged" : undefined);
+  const reason = findTypeDrift(claim, poolTypes) ?? (needsUpgrade ? "KubernetesVersionChanged" : undefined);
+  return reason ?? findEndpointDrift(claim, joinCheck.target.publishedEndpoint);
+}
+
+export function findEndpointDrift(claim: MachineClaim, published: string | undefined): DriftReason | undefined {
+  const joined = getAnnotation(claim, "endpoint");
+  return joined && published && joined !== published ? "EndpointChanged" : undefined;
 }
 
 /** Karpenter would look for such a node's replacement in its own NodePool. */

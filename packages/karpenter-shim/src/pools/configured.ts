@@ -80,6 +80,6 @@ export class ConfiguredPoolReconciler {
       missingStaticNodes: counter.countMissingStaticNodes(name),
       nodesToReplace: counter.listNodesToReplace(name),
     });
-    return { status, revision: computeClassRevision(poolTypes, target.version) };
+    return { status, revision: computeClassRevision(poolTypes, target) };
   }
 }

@@ -5,7 +5,11 @@
 // Test: e2e/auto-nodes/day-two.test.ts, "replaces a node when its template changes".
 import { computeDigest } from "@nodeyard/types";
 import type { PoolInstanceTypes } from "../instance-types/resolver.ts";
+import type { JoinTarget } from "../join/join-check.ts";
 
-export function computeClassRevision({ digest }: PoolInstanceTypes, kubernetesVersion: string): string {
-  return computeDigest([digest, kubernetesVersion]);
+export function computeClassRevision(
+  { digest }: PoolInstanceTypes,
+  { version, publishedEndpoint }: JoinTarget,
+): string {
+  return computeDigest([digest, version, publishedEndpoint]);
 }

@@ -71,6 +71,7 @@ export const ClaimAnnotation = {
   templateHash: `${GROUP}/template-hash`,
   shape: `${GROUP}/shape`,
   version: `${GROUP}/kubernetes-version`,
+  endpoint: `${GROUP}/endpoint`,
   /** A duration. Once the claim is deleted, its provider waits this long for the node to be drained. */
   drainTimeout: `${GROUP}/drain-timeout`,
   /** "true" ends that wait. The shim sets it when there is nothing left to drain, and so may an operator. */

@@ -50,6 +50,7 @@ export function buildClaim(request: LaunchRequest, { tenant, claimNamespace }: S
         [ClaimAnnotation.nodeLabels]: JSON.stringify(labels),
         [ClaimAnnotation.shape]: type.shape,
         [ClaimAnnotation.version]: target.version,
+        ...(target.publishedEndpoint && { [ClaimAnnotation.endpoint]: target.publishedEndpoint }),
         ...(type.templateHash && { [ClaimAnnotation.templateHash]: type.templateHash }),
       },
     },
