@@ -1,13 +1,13 @@
 // The keys that most charts have. Helm, `nodeyard validate` and the services get the same values.
 import { formatPath, parseConfig } from "@nodeyard/config";
-import { CHARTS, getChart } from "@nodeyard/config/charts";
+import { getChart, SERVICE_CHARTS } from "@nodeyard/config/charts";
 import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
 import { getErrorMessage } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 
 const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
-const SERVICES = Object.keys(CHARTS).filter((name) => name !== "nodeyard");
+const SERVICES = Object.keys(SERVICE_CHARTS);
 
 function runHelm(command: string[], chart: string, values: object, helm = helm4) {
   const prefix = chart === "nodeyard" ? "global.nodeyard." : "";

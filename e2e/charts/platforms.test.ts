@@ -34,7 +34,9 @@ async function renderPods(chart: string, ...flags: string[]) {
   const documents = (await render(chart, { flags })).filter((text) => !text.includes("CustomResourceDefinition"));
   const objects = parseAllDocuments(documents.join("\n---\n")).flatMap((document) => document.toJS() ?? []);
   const pods = objects.flatMap(({ kind, spec, data }) =>
-    kind === "Secret" ? (parse(atob(data["values.yaml"])).runs?.podTemplate?.spec ?? []) : (spec?.template?.spec ?? []),
+    kind === "Secret" && data
+      ? (parse(atob(data["values.yaml"])).runs?.podTemplate?.spec ?? [])
+      : (spec?.template?.spec ?? []),
   );
   return { pods, roles: objects.filter(({ kind }) => kind.endsWith("Role")) };
 }

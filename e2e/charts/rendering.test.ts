@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { CHARTS } from "@nodeyard/config/charts";
+import { SERVICE_CHARTS } from "@nodeyard/config/charts";
 import { findBundle, HELM, HELM_3, obtainTool, PROMTOOL, resolveInRepository, run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { createFolder } from "../support/cli.ts";
 
 const [helm3, helm4, promtool] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM), obtainTool(PROMTOOL)]);
-const SERVICES = Object.keys(CHARTS).filter((name) => name !== "nodeyard");
+const SERVICES = Object.keys(SERVICE_CHARTS);
 const image = { registry: "registry.example", pullSecrets: ["pull"] };
 const extras = {
   metrics: { serviceMonitor: true, alerts: true, labels: { release: "prometheus" } },

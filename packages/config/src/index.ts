@@ -1,5 +1,5 @@
 export { chartValues } from "./common/chart-values.ts";
-export { POD_ALIASES } from "./common/helm-keys.ts";
+export { isEmpty, POD_ALIASES } from "./common/helm-keys.ts";
 export { type CommonConfig, resolveTenant, serviceConfig, type Tenant } from "./common/schema.ts";
 export { findVClusterVersion, getValueAt, VCLUSTER_KEYS } from "./common/vcluster-keys.ts";
 export { describeUnknownKey } from "./loader/known-keys.ts";

@@ -8,7 +8,7 @@ export const validate = defineCommand({
   summary: "Check chart values and nodeyard's resources, offline.",
   operands: "FILE...",
   details:
-    "The chart is detected from the keys of the values. The FILE - is standard input.\nIt exits with 0 if every file is valid, 1 on a problem, and 2 on bad use.",
+    "The chart is detected from the keys of the values. For a hosted control plane, pass --chart tenant-cluster.\nThe FILE - is standard input. It exits with 0 if every file is valid, 1 on a problem, and 2 on bad use.",
   options: {
     chart: { value: "NAME", help: "the chart that the values are for" },
     namespace: { value: "NAME", short: "n", help: "where it will be installed (default: nodeyard)" },

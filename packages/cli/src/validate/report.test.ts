@@ -143,3 +143,13 @@ it("validates for the chart that is named, and not the one that it would detect"
     problems: [{ line: 1, key: "mode" }],
   });
 });
+
+it("checks a vcluster.yaml for tenant-cluster if it is told to, or if the file has backups", () => {
+  const text = "controlPlane: {}\nprivateNodes: {enabled: true}\nplugins: {}\nsync: {toHost: {}}\n";
+  const report = (more: string, chart?: string) => formatReport(validateFile("f", text + more, { chart }));
+  const ok = "f: ok: values for tenant-cluster\n  These are vCluster's, and have no effect here: sync.";
+  expect([report("", "tenant-cluster"), report("backups: {keep: 3}")]).toEqual([ok, ok]);
+  const metallb = "deploy:\n  metallb: {enabled: true}";
+  expect(report(metallb, "tenant-cluster")).toContain("f:6: deploy.metallb: is not supported");
+  expect(report(metallb)).toContain("ok: values for node-syncer and karpenter-shim");
+});

@@ -3,12 +3,13 @@ import {
   findVClusterVersion,
   formatPath,
   getValueAt,
+  isEmpty,
   POD_ALIASES,
   type Problem,
   type TextPath,
   VCLUSTER_KEYS,
 } from "@nodeyard/config";
-import { CHARTS, getChart } from "@nodeyard/config/charts";
+import { CHARTS, getChart, IGNORED_SECTIONS } from "@nodeyard/config/charts";
 import { resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import { field, formatSelector, formatToleration } from "@nodeyard/types";
 import * as z from "zod";
@@ -24,6 +25,7 @@ export interface DocumentResult {
 
 const SYNCER = "node-syncer";
 const SHIM = "karpenter-shim";
+const CLUSTER = "tenant-cluster";
 
 export function validateValues(value: unknown, chart: string | undefined, namespace: string): DocumentResult {
   const values = field.anyMap.safeParse(value).data ?? {};
@@ -41,11 +43,19 @@ export function validateValues(value: unknown, chart: string | undefined, namesp
       ...new Map(problems.map((problem) => [`${formatPath(problem.path)} ${problem.message}`, problem])).values(),
     ],
     textPaths: charts.flatMap(getChartTextPaths),
-    notes: [
-      ...(hasSharedNodes ? [describeSharedNodes(value, namespace)] : []),
-      ...(unreadKeys.length > 0 ? [`Left to vCluster: ${unreadKeys.join(", ")}.`] : []),
-    ],
+    notes: charts.includes(CLUSTER)
+      ? describeIgnoredSections(values)
+      : [
+          ...(hasSharedNodes ? [describeSharedNodes(value, namespace)] : []),
+          ...(unreadKeys.length > 0 ? [`Left to vCluster: ${unreadKeys.join(", ")}.`] : []),
+        ],
   };
+}
+
+/** No vCluster runs beside tenant-cluster, to which they could be left. */
+function describeIgnoredSections(values: Record<string, unknown>): string[] {
+  const present = IGNORED_SECTIONS.filter((key) => !isEmpty(values[key]));
+  return present.length > 0 ? [`These are vCluster's, and have no effect here: ${present.join(", ")}.`] : [];
 }
 
 function describeSharedNodes(value: unknown, namespace: string): string {
@@ -62,12 +72,16 @@ function isReadByChart(chart: string, key: string): boolean {
 
 /** The chart that reads most of the keys, and among equals the one with the fewest problems. A vcluster.yaml can be for two. */
 function detectCharts(values: Record<string, unknown>): string[] {
+  // Its other keys are also in a file that is for vCluster and one of our services.
+  if ("backups" in values) return [CLUSTER];
   const keys = Object.keys(values).filter((key) => !(key in chartValues));
-  const ranked = Object.entries(CHARTS).map(([name, { schema }]) => ({
-    name,
-    read: keys.filter((key) => isReadByChart(name, key)).length,
-    problems: schema.safeParse(values).error?.issues.length ?? 0,
-  }));
+  const ranked = Object.entries(CHARTS)
+    .filter(([name]) => name !== CLUSTER)
+    .map(([name, { schema }]) => ({
+      name,
+      read: keys.filter((key) => isReadByChart(name, key)).length,
+      problems: schema.safeParse(values).error?.issues.length ?? 0,
+    }));
   const most = Math.max(...ranked.map(({ read }) => read));
   const best = ranked.filter(({ read }) => read === most).sort((a, b) => a.problems - b.problems);
   const names = best.map(({ name }) => name);

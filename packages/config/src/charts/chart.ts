@@ -7,6 +7,8 @@ export interface Chart {
   schema: z.ZodObject;
   /** The host's CRDs that it ships. */
   definitions: Definition[];
+  /** Keys that it hands to another chart's service, whose reference has them. */
+  passedKeys?: string[];
   /** The problems that its service would report at start-up, if installed in that namespace. */
   validate(values: unknown, namespace: string): Problem[];
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { buildCustomResourceDefinition } from "@nodeyard/types";
 import { stringify } from "yaml";
 import { CHARTS } from "../charts.ts";
-import { renderKeyTemplates, renderRbacTemplates } from "./library-templates.ts";
+import { renderClusterTemplates, renderKeyTemplates, renderRbacTemplates } from "./library-templates.ts";
 import { renderResourceReference, renderValuesReference } from "./reference.ts";
 import { buildValuesSchema } from "./values-schema.ts";
 
@@ -15,6 +15,7 @@ function renderFiles(): Map<string, string> {
   const files = new Map([
     ["charts/library/templates/_rbac.tpl", `{{/* ${NOTICE} */}}\n\n${renderRbacTemplates()}`],
     ["charts/library/templates/_keys.tpl", `{{/* ${NOTICE} */}}\n\n${renderKeyTemplates()}`],
+    ["charts/library/templates/_cluster-keys.tpl", `{{/* ${NOTICE} */}}\n\n${renderClusterTemplates()}`],
     ["docs/reference/values.md", `<!-- ${NOTICE} -->\n\n${renderValuesReference()}`],
     ["docs/reference/resources.md", `<!-- ${NOTICE} -->\n\n${renderResourceReference()}`],
   ]);

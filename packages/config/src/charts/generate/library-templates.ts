@@ -3,6 +3,10 @@ import { RBAC_RULES } from "@nodeyard/types";
 import { POD_ALIASES, REFUSED_HELM_KEYS } from "../../common/helm-keys.ts";
 import { CURRENT_VCLUSTER_KEYS, LEGACY_VCLUSTER_KEYS } from "../../common/vcluster-keys.ts";
 import { getTextPaths } from "../../loader/text-paths.ts";
+import { FORMATS } from "../../tenant-cluster/formats.ts";
+import { IGNORED_SECTIONS } from "../../tenant-cluster/schema.ts";
+import { DEFAULTS } from "../../tenant-cluster/settings.ts";
+import { OPTIONAL_SECTIONS, UNSUPPORTED_KEYS } from "../../tenant-cluster/unsupported-keys.ts";
 import { CHARTS } from "../charts.ts";
 
 /** `nodeyard.rbac.NAME`, a YAML list of rules. */
@@ -22,6 +26,21 @@ export function renderKeyTemplates(): string {
   ]);
   lists.push(["vclusterKeys.current", CURRENT_VCLUSTER_KEYS], ["vclusterKeys.legacy", LEGACY_VCLUSTER_KEYS]);
   lists.push(["podAliases", Object.entries(POD_ALIASES)], ["refusedKeys", Object.entries(REFUSED_HELM_KEYS)]);
+  return renderLists(lists);
+}
+
+/** The tables of tenant-cluster's checks, as JSON. */
+export function renderClusterTemplates(): string {
+  return renderLists([
+    ["cluster.defaults", Object.entries(DEFAULTS)],
+    ["cluster.unsupportedKeys", Object.entries(UNSUPPORTED_KEYS).map(([path, row]) => ({ path, ...row }))],
+    ["cluster.optionalSections", OPTIONAL_SECTIONS],
+    ["cluster.formats", FORMATS],
+    ["cluster.ignoredSections", IGNORED_SECTIONS],
+  ]);
+}
+
+function renderLists(lists: [string, unknown[]][]): string {
   const templates = lists.map(
     ([name, list]) =>
       `{{- define "nodeyard.${name}" -}}\n[\n${list.map((item) => JSON.stringify(item)).join(",\n")}\n]\n{{- end }}\n`,

@@ -3,6 +3,7 @@ import { machineClassDefinition, toStructuralSchema } from "@nodeyard/types";
 import * as z from "zod";
 import { chartValues } from "../../common/chart-values.ts";
 import { isForeignField, type JsonSchema } from "../../json-schema.ts";
+import { UNSUPPORTED_KEYS } from "../../tenant-cluster/unsupported-keys.ts";
 import { CHARTS, HOST_DEFINITIONS } from "../charts.ts";
 
 const TYPE_NAMES: Record<string, string> = {
@@ -15,11 +16,16 @@ const TYPE_NAMES: Record<string, string> = {
 
 function describeType(schema: JsonSchema): string {
   if (schema["x-kubernetes-int-or-string"]) return "quantity";
-  if (schema.enum) return schema.enum.map((value) => `\`${String(value)}\``).join(", ");
+  if (schema.enum)
+    return schema.enum
+      .filter((value) => value !== "")
+      .map((value) => `\`${String(value)}\``)
+      .join(", ");
   const types = new Set(
     schema.anyOf?.flatMap((choice) => describeType(choice).split(", ")) ??
       [schema.type ?? "any"].flat().map((type) => TYPE_NAMES[type] ?? type),
   );
+  types.delete("null");
   // Such a value is read as text, however it is written.
   if (types.has("text")) for (const type of ["number", "true or false"]) types.delete(type);
   return [...types].join(", ");
@@ -32,7 +38,7 @@ function collectRows(schema: JsonSchema, path: string, rows = new Map<string, st
     const written = JSON.stringify(field.default);
     const fallback = schema.required?.includes(name)
       ? "required"
-      : ["{}", "[]", undefined].includes(written)
+      : ["{}", "[]", '""', undefined].includes(written)
         ? ""
         : `\`${written}\``;
     const cells = [`\`${key}\``, describeType(field), fallback, field.description ?? ""];
@@ -53,13 +59,21 @@ export function renderSection(title: string, schema: JsonSchema, omitted: string
   return `\n## ${title}\n\n${schema.description ? `${schema.description}\n\n` : ""}| Key | Kind | Default | Meaning |\n| --- | --- | --- | --- |\n${rows}`;
 }
 
+function renderUnsupportedKeys(): string {
+  const rows = Object.entries(UNSUPPORTED_KEYS).map(([path, { advice }]) => `| \`${path}\` | ${advice} |\n`);
+  return `\n### Keys that tenant-cluster refuses\n\nEach may be empty, have vCluster's default, or be in a section that is switched off.\n\n| Key | Cause and fix |\n| --- | --- |\n${rows.join("")}`;
+}
+
 export function renderValuesReference(): string {
   const toJsonSchema = (schema: z.ZodType): JsonSchema => z.toJSONSchema(schema, { io: "input" }) as JsonSchema;
   const common = Object.keys(chartValues);
   return [
     "# Values\n\nThe defaults are those of a service's config file. A chart's `values.yaml` has the few that differ. [Running a service](../services.md#config-files) has the forms of selectors, tolerations and durations.\n",
     renderSection("Every service's chart", toJsonSchema(z.object(chartValues)), ["library"]),
-    ...Object.entries(CHARTS).map(([name, { schema }]) => renderSection(name, toJsonSchema(schema), common)),
+    ...Object.entries(CHARTS).map(([name, { schema, passedKeys = [] }]) =>
+      renderSection(name, toJsonSchema(schema), [...common, ...passedKeys]),
+    ),
+    renderUnsupportedKeys(),
   ].join("");
 }
 

@@ -1,0 +1,8 @@
+# For charts/tenant-cluster. The cluster starts with no nodes, and a pod that finds no room brings one.
+privateNodes:
+  enabled: true
+  autoNodes:
+    - provider: cloud # a NodeProvider of the host
+      dynamic:
+        - name: workers
+          limits: { nodes: 5 }
