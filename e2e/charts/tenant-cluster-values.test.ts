@@ -20,6 +20,14 @@ const mapValues = <Value>(table: Record<string, Value>, change: (value: Value, k
 const K8S = "controlPlane.distro.k8s";
 const SECRET = "exportKubeConfig.additionalSecrets[]";
 const HOST_BALANCER = { backEnd: "host", host: { machineCidrs: ["10.0.0.0/24"] } };
+/** Refused keys whose type the services' own schemas know. */
+const TYPED: Record<string, unknown> = {
+  "join.endpoint": "a:1",
+  "join.method": "k3s",
+  "loadBalancer.nginx": { workers: 1 },
+  "serviceAccount.name": "a",
+  "pod.serviceAccount.name": "a",
+};
 const plain = await template({});
 
 describe("each key of values.yaml", () => {
@@ -78,23 +86,15 @@ describe.each([
   ["3", helm3],
   ["4", helm4],
 ])("Helm %s and validate", (_, helm) => {
-  it("refuse every unsupported key", async () => {
-    const refused = mapValues(UNSUPPORTED_KEYS, ({ accepted }) =>
-      accepted === true ? false : { enabled: true, a: 1 },
+  // In parts, because the lab keeps only the end of a long error.
+  it.each([0, 1, 2, 3, 4])("refuse every unsupported key, part %i", async (part) => {
+    const rows = Object.entries(UNSUPPORTED_KEYS).filter((_row, at) => at % 5 === part);
+    const refused = mapValues(Object.fromEntries(rows), ({ accepted }, key) =>
+      accepted === true ? false : (TYPED[key] ?? { enabled: true, a: 1 }),
     );
-    const values = buildValues({
-      ...refused,
-      [`${SECRET}.name`]: "mine",
-      // The services' own schemas know these.
-      "join.endpoint": "a:1",
-      "join.method": "k3s",
-      "loadBalancer.nginx": { workers: 1 },
-      "serviceAccount.name": "a",
-      "pod.serviceAccount.name": "a",
-    });
-    const problems = listProblems(values).filter((line) => !line.includes("together with"));
-    const keys = problems.map((line) => line.split(": ")[0]!.replace("[0]", "[]"));
-    expect(keys).toEqual(Object.keys(UNSUPPORTED_KEYS));
+    const values = buildValues({ ...refused, [`${SECRET}.name`]: "mine" });
+    const problems = listProblems(values);
+    expect(problems.map((line) => line.split(": ")[0]!.replace("[0]", "[]"))).toEqual(Object.keys(refused));
     const message = await template(values, { helm }).then(() => "", getErrorMessage);
     expect(problems.filter((line) => !message.includes(line))).toEqual([]);
   });

@@ -1,6 +1,6 @@
 // Renders charts/tenant-cluster.
 import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
-import { parseAllDocuments } from "yaml";
+import { parse } from "yaml";
 
 export const CHART = resolveInRepository("charts/tenant-cluster");
 export const [helm3, helm4] = await Promise.all([obtainTool(HELM_3), obtainTool(HELM)]);
@@ -15,7 +15,8 @@ export function template(
   });
 }
 
-export const parseObjects = (text: string) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+/** It throws on a key that is there twice. */
+export const parseObjects = (text: string) => text.split(/^---$/m).flatMap((document) => parse(document) ?? []);
 
 export async function render(...args: Parameters<typeof template>) {
   const objects = parseObjects(await template(...args));

@@ -1,12 +1,11 @@
 {{- include "cluster.checkValues" . }}
 {{- $service := .Values.controlPlane.service }}
-{{- $selector := include "cluster.selector" (list . "tenant-control-plane") | fromJson }}
-{{- $type := ternary "ClusterIP" "LoadBalancer" (not (empty .Values.controlPlane.endpoint)) -}}
+{{- $selector := include "cluster.selector" (list . "tenant-control-plane") | fromJson -}}
 apiVersion: v1
 kind: Service
 metadata: {{ include "cluster.metadata" (dict "root" . "name" .Release.Name "selector" $selector "section" $service) }}
 spec:
-  {{- merge (deepCopy ($service.spec | default dict)) (dict "type" $type) | toYaml | nindent 2 }}
+  {{- set (omit $service.spec "ports" "selector") "type" (include "cluster.serviceType" .) | toYaml | nindent 2 }}
   selector: {{ toJson $selector }}
   ports:
     - name: https
