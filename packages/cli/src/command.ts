@@ -22,7 +22,7 @@ export interface Command {
 
 interface CommandDefinition<Table extends OptionTable> {
   summary: string;
-  /** As in the usage line. Each word is required, and a last one that ends in dots may repeat. */
+  /** As in the usage line. A word is required unless it is in brackets, and a last one that ends in dots may repeat. */
   operands?: string;
   /** Shown by --help, between the summary and the options. */
   details?: string;
@@ -46,7 +46,8 @@ export function defineCommand<Table extends OptionTable>(definition: CommandDefi
       if (options.help)
         return { help: [summary, usage, details, `Options:\n${describeOptions(table)}`].filter(Boolean).join("\n\n") };
       const missing = operandNames[operands.length];
-      if (missing) throw new UsageError(`${missing.replace("...", "")} is missing. ${usage}`);
+      if (missing && !missing.startsWith("["))
+        throw new UsageError(`${missing.replace("...", "")} is missing. ${usage}`);
       const extra = isVariadic ? undefined : operands[operandNames.length];
       if (extra !== undefined) throw new UsageError(`"${extra}" is not an option. ${usage}`);
       return { run: () => definition.run(operands, options as OptionValues<Table>) };

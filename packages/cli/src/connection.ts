@@ -18,7 +18,15 @@ import {
   type KubeconfigEntry,
   parseRequestTimeout,
 } from "./cluster-flags.ts";
-import { buildKubeconfig, type Kubeconfig, resolveContext } from "./kubeconfig.ts";
+import {
+  buildKubeconfig,
+  type CurrentTenant,
+  findCurrentContext,
+  findCurrentTenant,
+  type Kubeconfig,
+  type KubeconfigFile,
+  resolveContext,
+} from "./kubeconfig.ts";
 import { warningLog } from "./terminal.ts";
 
 export interface Connection {
@@ -27,11 +35,35 @@ export interface Connection {
   namespace: string;
 }
 
+export interface HostConnection extends Connection {
+  context: string;
+  server: string;
+  /** The kubeconfig files that were merged. */
+  paths: string[];
+  /** The hosted cluster whose context led here. */
+  current?: CurrentTenant;
+}
+
 export async function connect(flags: ClusterFlags): Promise<Connection> {
-  const files = findKubeconfigPaths(flags).map((path) => ({
-    path,
-    config: parseYamlSource(path, readText(path)).value as Kubeconfig,
-  }));
+  return connectWith(findKubeconfigPaths(flags).map(readKubeconfigFile), flags);
+}
+
+/** While a hosted cluster's context is current, that is the host which the context came from. */
+export async function connectToHost(flags: ClusterFlags): Promise<HostConnection> {
+  const paths = findKubeconfigPaths(flags);
+  const files = paths.map(readKubeconfigFile);
+  const current = findCurrentTenant(files, flags);
+  const context = current?.hostContext ?? flags.context ?? findCurrentContext(files);
+  const hostFlags = { ...flags, context };
+  const server = String(resolveContext(files, hostFlags).cluster.server);
+  return { ...(await connectWith(files, hostFlags)), context: context ?? "", server, paths, current };
+}
+
+export function readKubeconfigFile(path: string): KubeconfigFile {
+  return { path, config: parseYamlSource(path, readText(path)).value as Kubeconfig };
+}
+
+async function connectWith(files: KubeconfigFile[], flags: ClusterFlags): Promise<Connection> {
   const { cluster, user, namespace } = resolveContext(files, flags);
   const options = { name: "nodeyard", log: warningLog, timeoutMs: parseRequestTimeout(flags) };
   const headers = buildImpersonationHeaders(user, flags);

@@ -1,7 +1,10 @@
 import { basename } from "node:path";
 import { readReleaseVersion } from "@nodeyard/config/release";
 import { access } from "./access/command.ts";
+import { backup } from "./backup/command.ts";
+import { restore } from "./backup/restore-command.ts";
 import { defineCommand, defineCommandGroup, type Invocation } from "./command.ts";
+import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
@@ -14,6 +17,9 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  connect,
+  backup,
+  restore,
   access,
   validate,
   manifests,

@@ -74,7 +74,7 @@ async function grantAccess(
       ? printJson(object)
       : void process.stdout.write(stringify(object, { lineWidth: 0, aliasDuplicateObjects: false }));
   if (options.address) checkAddress(options.address);
-  const lifetimeMs = parseTokenLifetime(options.duration);
+  const lifetimeMs = options.duration === undefined ? undefined : parseTokenLifetime(options.duration);
   if (options["dry-run"])
     return printObject({
       apiVersion: "v1",

@@ -2,7 +2,6 @@ import { expect, it } from "vitest";
 import { parseTokenLifetime } from "./token.ts";
 
 it.each([
-  [undefined, undefined],
   ["10m", 600_000],
   ["720h", 2_592_000_000],
 ])("reads --duration %j as %j ms", (duration, ms) => {

@@ -1,16 +1,23 @@
 import { UsageError } from "@nodeyard/config";
 import { type Client, getObjectPath, poll } from "@nodeyard/kube";
-import { getErrorMessage, parseDuration, readSecretText, Secrets, ServiceAccounts } from "@nodeyard/types";
+import {
+  getErrorMessage,
+  type ObjectRef,
+  parseDuration,
+  readSecretText,
+  Secrets,
+  ServiceAccounts,
+} from "@nodeyard/types";
 import { warn } from "../terminal.ts";
 import { type Account, ACCOUNT_LABELS } from "./account.ts";
 
 /** The API server refuses a TokenRequest for less. */
 const MIN_LIFETIME_MS = 600_000;
 
-export function parseTokenLifetime(duration: string | undefined): number | undefined {
+export function parseTokenLifetime(duration: string): number {
   try {
-    const ms = duration === undefined ? undefined : parseDuration(duration);
-    if (ms !== undefined && ms < MIN_LIFETIME_MS) throw new Error("is too short. Write 10m or more.");
+    const ms = parseDuration(duration);
+    if (ms < MIN_LIFETIME_MS) throw new Error("is too short. Write 10m or more.");
     return ms;
   } catch (error) {
     throw new UsageError(`--duration: ${getErrorMessage(error)}`);
@@ -43,9 +50,9 @@ async function createLongLivedToken(client: Client, { namespace, name }: Account
   return token;
 }
 
-async function requestExpiringToken(
+export async function requestExpiringToken(
   client: Client,
-  account: Account,
+  account: ObjectRef,
   ms: number,
 ): Promise<{ token: string; expirationTimestamp: string }> {
   const request = {

@@ -43,7 +43,11 @@ export interface Clusters {
   host: Client;
   /** The cluster that has the pod. It may be the host. */
   tenant: Client;
+  /** Its pods run on machines of its own, so the host has no copies of them. */
+  isHosted?: boolean;
 }
+
+export class MissingPodError extends UsageError {}
 
 export async function tracePod(clusters: Clusters, ref: ObjectRef): Promise<Explanation> {
   const pod = await clusters.tenant.get(Pods, ref);
@@ -56,8 +60,8 @@ async function traceMissingPod(tenant: Client, ref: ObjectRef): Promise<Explanat
   const events = await tenant.list(Events, { namespace, fieldSelector: "reason=FailedCreate" });
   const explanation = explainMissingPod(ref, events);
   if (explanation) return explanation;
-  throw new UsageError(
-    `There is no pod ${name} in the namespace ${namespace}. Check --namespace, and --tenant-kubeconfig.`,
+  throw new MissingPodError(
+    `There is no pod ${name} in the namespace ${namespace}. Check --namespace, and --tenant or --tenant-kubeconfig.`,
   );
 }
 
@@ -69,8 +73,8 @@ async function tracePendingPod(clusters: Clusters, pod: Pod): Promise<Explanatio
 }
 
 /** The copy that vCluster has written to the host. */
-async function findHostPod({ host, tenant }: Clusters, pod: Pod): Promise<Pod | undefined> {
-  if (host === tenant) return undefined;
+async function findHostPod({ host, tenant, isHosted }: Clusters, pod: Pod): Promise<Pod | undefined> {
+  if (host === tenant || isHosted) return undefined;
   for await (const { items } of host.listPages(Pods, { labelSelector: VClusterLabel.managedBy })) {
     const hostPod = items.find(
       ({ metadata }) => metadata.annotations?.[VClusterAnnotation.objectUid] === pod.metadata.uid,

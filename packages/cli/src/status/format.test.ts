@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { formatAge, formatOverview } from "./format.ts";
 import type { Overview } from "./overview.ts";
 
-const EMPTY: Overview = { providers: [], pools: [], machines: [], policies: [], cost: 0 };
+const EMPTY: Overview = { clusters: [], providers: [], pools: [], machines: [], policies: [], cost: 0 };
 const format = (overview: Partial<Overview>) =>
   stripVTControlCharacters(formatOverview({ ...EMPTY, ...overview }, Date.parse("2026-01-01T00:05:00Z")));
 
@@ -40,6 +40,21 @@ it("leaves out empty tables, and keeps a message on one line without control cha
   expect(format({ providers: [{ name: "vms", phase: "Failed", types: 0, message: "one\n\ttwo\u001b[2J" }] })).toBe(
     "PROVIDER   PHASE    TYPES   MESSAGE\nvms        Failed   0       one two?[2J",
   );
+});
+
+it("prints hosted clusters, with a version that is wanted and their problems", () => {
+  const common = { namespace: "a", etcdMembers: 3, problems: [] };
+  const running = { version: "v1.33.1", endpoint: "lb:443", etcdMembersReady: 2, lastBackup: "2026-01-01T00:00:00Z" };
+  expect(
+    format({
+      clusters: [
+        { ...common, ...running, name: "old", phase: "Available", message: "Ready.", problems: ["It clashes."] },
+        { ...common, name: "new", phase: "Unknown", message: "Hidden.", wantedVersion: "v1.34.3" },
+      ],
+    }),
+  ).toBe(`NAMESPACE   CLUSTER   PHASE       VERSION           ENDPOINT   ETCD   BACKUP   MESSAGE
+a           old       Available   v1.33.1           lb:443     2/3    5m ago   Ready. It clashes.
+a           new       Unknown     none -> v1.34.3   -          ?/3    -        Hidden.`);
 });
 
 it("asks whether a cluster without nodeyard's objects is the host", () => {

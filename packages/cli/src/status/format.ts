@@ -1,8 +1,21 @@
 import type { Overview, PoolRow } from "./overview.ts";
 import { formatTable } from "./table.ts";
 
-export function formatOverview({ providers, pools, machines, policies, cost }: Overview, nowMs: number): string {
+export function formatOverview(
+  { clusters, providers, pools, machines, policies, cost }: Overview,
+  nowMs: number,
+): string {
   const tables = [
+    clusters.map((row) => ({
+      NAMESPACE: row.namespace,
+      CLUSTER: row.name,
+      PHASE: row.phase,
+      VERSION: row.wantedVersion ? `${row.version ?? "none"} -> ${row.wantedVersion}` : row.version,
+      ENDPOINT: row.endpoint,
+      ETCD: row.etcdMembers && `${row.etcdMembersReady ?? "?"}/${row.etcdMembers}`,
+      BACKUP: row.lastBackup && formatBackupAge(row.lastBackup, nowMs),
+      MESSAGE: [row.message, ...row.problems].join(" "),
+    })),
     providers.map(({ name, phase, types, message }) => ({
       PROVIDER: name,
       PHASE: phase,
@@ -40,6 +53,11 @@ export function formatOverview({ providers, pools, machines, policies, cost }: O
   if (parts.length === 0)
     return "This cluster has no NodeProvider, pool or PlacementPolicy. Check that it is the host.";
   return [...parts, ...(machines.length > 0 ? [`Cost of all machines: ${cost}`] : [])].join("\n\n");
+}
+
+function formatBackupAge(time: string, nowMs: number): string {
+  const ageMs = nowMs - Date.parse(time);
+  return Number.isNaN(ageMs) ? time : `${formatAge(ageMs)} ago`;
 }
 
 function formatLimits({ limits, used }: PoolRow): string {

@@ -32,6 +32,7 @@ const buildObjects = (claims: object[]) =>
       { metadata: { name: "by-selector" }, spec: {} },
     ],
     claims,
+    clusters: { statuses: [], pods: [], forbidden: [] },
   }) as unknown as HostObjects;
 
 describe("a second claim in a pool with one running machine", () => {

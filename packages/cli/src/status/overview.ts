@@ -11,12 +11,14 @@ import {
   sumResources,
 } from "@nodeyard/types";
 import { parsePoolReports } from "../pool-reports.ts";
+import { buildClusterRows, type ClusterObjects, type ClusterRow } from "./clusters.ts";
 
 export interface HostObjects {
   providers: NodeProvider[];
   claims: MachineClaim[];
   reports: ConfigMap[];
   policies: PlacementPolicy[];
+  clusters: ClusterObjects;
 }
 
 interface StatusRow {
@@ -43,6 +45,7 @@ export interface PoolRow extends StatusRow, Pick<PoolReport, "tenant" | "provide
 }
 
 export interface Overview {
+  clusters: ClusterRow[];
   providers: (StatusRow & { types: number })[];
   pools: PoolRow[];
   machines: MachineRow[];
@@ -53,8 +56,11 @@ export interface Overview {
 /** By provider/type. */
 type Costs = Map<string, number | undefined>;
 
-/** With a namespace: only the pools of the shims there, and the machines of those pools or of that namespace. */
-export function buildOverview({ providers, claims, reports, policies }: HostObjects, namespace?: string): Overview {
+/** With a namespace: only the clusters and the pools of the shims there, and the machines of those pools or of that namespace. */
+export function buildOverview(
+  { providers, claims, reports, policies, clusters }: HostObjects,
+  namespace?: string,
+): Overview {
   const pools = parsePoolReports(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
   const namespaces = new Set([namespace, ...pools.map(({ claimNamespace }) => claimNamespace)]);
   const shownClaims = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
@@ -66,6 +72,7 @@ export function buildOverview({ providers, claims, reports, policies }: HostObje
   );
   const shownPolicies = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
   return {
+    clusters: buildClusterRows(clusters, namespace),
     providers: sortRows(
       providers.map((provider) => ({ ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
     ),

@@ -1,0 +1,59 @@
+import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
+import { expect, it } from "vitest";
+import { buildPod, buildState, JOINABLE } from "../hosted/test-fixtures.ts";
+import { chooseRestoreId, formatSize, isRestored, listStrandedClaims, mergeBackupLists } from "./decisions.ts";
+
+it("lists each backup once, oldest first, with the members that have it", () => {
+  const [older, newer] = [
+    { name: "z", time: "2025", bytes: 1 },
+    { name: "a", time: "2026", bytes: 2 },
+  ];
+  const lists = [
+    { member: "0", backups: [newer] },
+    { member: "1", backups: [older, newer] },
+  ];
+  expect(mergeBackupLists(lists)).toEqual([
+    { ...older, members: ["1"] },
+    { ...newer, members: ["0", "1"] },
+  ]);
+});
+
+it.each([
+  [0, 0, 100],
+  [100, 0, 101],
+  [100, 200, 201],
+])("after the restores %d and %d, the next at time 100 is %d", (ofCluster, ofMember, id) => {
+  const pods = { a: {}, b: { started: { keys: "", restoreId: ofMember } } };
+  expect(chooseRestoreId({ cluster: { ...JOINABLE, restoreId: ofCluster }, pods }, 100)).toBe(id);
+});
+
+it.each([
+  ["demo", "one", "one", []],
+  ["demo", "one", "two", ["m"]],
+  ["demo", "one", undefined, ["m"]],
+  ["demo", undefined, "two", []],
+  ["other", "one", "two", []],
+])("a claim of %s in the cluster %s, with a backup of %s, strands %j", (tenant, joined, restored, names) => {
+  const claim = { metadata: { name: "m", annotations: { [ClaimAnnotation.cluster]: joined } }, spec: { tenant } };
+  expect(listStrandedClaims([claim as MachineClaim], "demo", restored)).toEqual(names);
+});
+
+it.each([
+  ["a new pod", buildPod("new"), 7, true],
+  ["a later restore", buildPod("new"), 8, true],
+  ["a pod that had waited in Init", buildPod("stuck"), 7, true],
+  ["a pod from before", buildPod("old"), 7, false],
+  ["a new pod that is not Ready", buildPod("new", {}), 7, false],
+  ["an earlier restore", buildPod("new"), 6, false],
+])("with %s, whether a restore is complete", (_, pod, restoreId, isComplete) => {
+  const before = buildState([buildPod("old"), buildPod("stuck", { phase: "Pending" })]);
+  expect(isRestored(buildState([pod], { cluster: { ...JOINABLE, restoreId } }), 7, before)).toBe(isComplete);
+});
+
+it.each([
+  [0, "0 B"],
+  [1536, "1.5 KiB"],
+  [2 ** 31, "2 GiB"],
+])("shows %d bytes as %s", (bytes, text) => {
+  expect(formatSize(bytes)).toBe(text);
+});
