@@ -1,4 +1,4 @@
-// The commands that a chart's hook Jobs run: `main.js upgrade-crds` and `main.js before-uninstall`.
+// The commands that a chart's hook Jobs run: `main.js upgrade-crds`, `before-upgrade` and `before-uninstall`.
 import { installDefinition } from "@nodeyard/kube";
 import { buildCustomResourceDefinition, type Definition } from "@nodeyard/types";
 import type { Flags } from "./flags.ts";
@@ -11,14 +11,17 @@ export interface HookContext extends Clusters {
 export interface ChartHooks<Config> {
   /** The host's CRDs that its chart ships. */
   definitions?: Definition[];
+  /** Resolves with a message if what is stored cannot take this config: the cause, and the fix. */
+  beforeUpgrade?: (install: HookContext, config: Config) => Promise<string | void>;
   /** Resolves with a message if an uninstall would orphan anything: what that is, and the fix. */
   beforeUninstall?: (install: HookContext, config: Config) => Promise<string | void>;
 }
 
-type Hook = "upgrade-crds" | "before-uninstall";
+const HOOKS = ["upgrade-crds", "before-upgrade", "before-uninstall"] as const;
+type Hook = (typeof HOOKS)[number];
 
 export function isHook(word: string): word is Hook {
-  return word === "upgrade-crds" || word === "before-uninstall";
+  return HOOKS.some((hook) => hook === word);
 }
 
 const REFUSAL_ADVICE = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
@@ -27,7 +30,7 @@ const REFUSAL_ADVICE = `Nothing was removed. Helm now takes the release for half
 /** Resolves with the exit status. */
 export async function runHook<Config>(
   hook: Hook,
-  { definitions = [], beforeUninstall }: ChartHooks<Config>,
+  { definitions = [], beforeUpgrade, beforeUninstall }: ChartHooks<Config>,
   install: HookContext,
   readConfig: () => Config,
 ): Promise<number> {
@@ -40,7 +43,9 @@ export async function runHook<Config>(
     }
     return 0;
   }
-  const blockers = await beforeUninstall?.(install, readConfig());
-  if (blockers) process.stderr.write(`${blockers}\n${REFUSAL_ADVICE}\n`);
+  const [check, advice] =
+    hook === "before-upgrade" ? [beforeUpgrade, "Nothing was changed."] : [beforeUninstall, REFUSAL_ADVICE];
+  const blockers = await check?.(install, readConfig());
+  if (blockers) process.stderr.write(`${blockers}\n${advice}\n`);
   return blockers ? 1 : 0;
 }

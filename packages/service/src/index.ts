@@ -3,7 +3,7 @@ export { serviceConfig } from "@nodeyard/config";
 export type { Flags } from "./flags.ts";
 export type { HookContext } from "./hooks.ts";
 export * from "./http.ts";
-export type { Clusters, Term } from "./leadership.ts";
+export { type Clusters, runLeaderElection, type Term } from "./leadership.ts";
 export * from "./logger.ts";
 export * from "./metrics.ts";
 export * from "./run-service.ts";

@@ -76,10 +76,10 @@ export interface ClusterReport {
 export interface PodReport {
   /** Why it does not let its programs start, and the fix. */
   waitingFor?: string;
+  /** The fingerprint of the keys, and the restore, with which it let them start. */
+  started?: { keys: string; restoreId: number };
   /** The rest is an etcd member's. This is what needs the operator, such as a backup that fails. */
   problem?: string;
-  /** The fingerprint of the keys, and the restore, with which it let etcd start. */
-  started?: { keys: string; restoreId: number };
   /** The last `backupRequest` that it has served. */
   backupRequest?: string;
   lastBackup?: string;

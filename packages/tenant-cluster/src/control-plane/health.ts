@@ -1,0 +1,49 @@
+// What can be wrong with a cluster whose programs all run.
+import { X509Certificate } from "node:crypto";
+import type { Client } from "@nodeyard/kube";
+import { findCondition, type Node, Nodes } from "@nodeyard/types";
+import { DAY_MS } from "../pki/certificates.ts";
+import type { Keys } from "../pki/keys.ts";
+import { compareVersions } from "../sidecar/changes.ts";
+
+/** A new node's agent must first be pulled and started. */
+const AGENT_GRACE_MS = 120_000;
+const AUTHORITY_WARNING_MS = 365 * DAY_MS;
+const TUNNEL_READINESS = "http://127.0.0.1:8134/readyz";
+
+export interface NodeSummary {
+  oldestKubelet?: string;
+  expectsAgent: boolean;
+}
+
+/** The tenant writes its Nodes, so only a well-formed version is kept. */
+export function addNode(summary: NodeSummary, node: Node, now: number): NodeSummary {
+  const version = /^v1\.\d{1,3}\.\d{1,4}/.exec(node.status?.nodeInfo?.kubeletVersion ?? "")?.[0];
+  const ready = findCondition(node, "Ready");
+  const isSettled = ready?.status === "True" && now - Date.parse(ready.lastTransitionTime ?? "") > AGENT_GRACE_MS;
+  return {
+    oldestKubelet: [summary.oldestKubelet, version].flatMap((each) => each ?? []).sort(compareVersions)[0],
+    expectsAgent: summary.expectsAgent || isSettled,
+  };
+}
+
+export async function summarizeNodes(tenant: Client, signal: AbortSignal): Promise<NodeSummary> {
+  let summary: NodeSummary = { expectsAgent: false };
+  for await (const { items } of tenant.listPages(Nodes, { pageSize: 20, signal }))
+    for (const node of items) summary = addNode(summary, node, Date.now());
+  return summary;
+}
+
+export function hasAgent(): Promise<boolean> {
+  return fetch(TUNNEL_READINESS, { method: "HEAD", signal: AbortSignal.timeout(5000) }).then(
+    ({ ok }) => ok,
+    () => false,
+  );
+}
+
+export function describeAuthorityExpiry({ ca, frontProxyCa, etcdCa }: Keys, now: number): string | undefined {
+  const end = Math.min(...[ca, frontProxyCa, etcdCa].map(({ cert }) => Date.parse(new X509Certificate(cert).validTo)));
+  return end - now < AUTHORITY_WARNING_MS
+    ? `A CA expires on ${new Date(end).toISOString().slice(0, 10)}, and is never rotated by itself. See docs/tenant-cluster.md#certificates.`
+    : undefined;
+}
