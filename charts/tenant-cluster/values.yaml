@@ -1,4 +1,5 @@
 # docs/tenant-cluster.md describes these keys. They have vCluster's names, so a vcluster.yaml can be the values.
+# docs/reference/values.md also lists those of vCluster's that are refused.
 # privateNodes has no default here, because an empty list drains every pool.
 
 controlPlane:
@@ -28,7 +29,8 @@ controlPlane:
     imagePullPolicy: ""
     hostAliases: []
     highAvailability: { replicas: 1 }
-    scheduling: { nodeSelector: {}, affinity: {}, tolerations: [], topologySpreadConstraints: [], priorityClassName: "" }
+    scheduling:
+      { nodeSelector: {}, affinity: {}, tolerations: [], topologySpreadConstraints: [], priorityClassName: "" }
     # The rest is the API server's.
     env: []
     resources:

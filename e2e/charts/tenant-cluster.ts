@@ -29,12 +29,12 @@ export async function render(...args: Parameters<typeof template>) {
 
 /** Values from dotted paths. `[]` makes a list of one entry. */
 export function buildValues(entries: Record<string, unknown>): object {
-  const values = {};
+  const values: Record<string, unknown> = {};
   for (const [path, value] of Object.entries(entries)) {
     const steps = path.replaceAll("[]", ".0").split(".");
     const parent = steps
       .slice(0, -1)
-      .reduce((map: Record<string, any>, step, at) => (map[step] ??= steps[at + 1] === "0" ? [] : {}), values);
+      .reduce((map, step, at) => (map[step] ??= steps[at + 1] === "0" ? [] : {}) as typeof map, values);
     parent[steps.at(-1)!] = value;
   }
   return values;
