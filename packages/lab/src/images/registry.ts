@@ -1,4 +1,4 @@
-import { copyFile, mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, mkdtemp, readdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Lab } from "../lab.ts";
 import { REGISTRY_ADDRESS } from "../machines/real/network.ts";
@@ -55,18 +55,16 @@ export class RegistryStandIn {
     await this.tag(name, manifest.digest);
   }
 
-  /** Publishes an image that this Buildah has built. One at a time. */
+  /** Publishes an image that this Buildah has built. */
   async push(buildah: string, name: string): Promise<void> {
-    const file = join(this.directory, "digest");
-    await rm(file, { force: true });
-    await run(buildah, [
-      "push",
-      "--disable-compression",
-      `--digestfile=${file}`,
-      name,
-      `oci:${this.directory}:${name}`,
-    ]);
-    await this.tag(name, await readFile(file, "utf8"));
+    const scratch = await mkdtemp(join(this.directory, "push-"));
+    // Into an OCI layout, it would compress them all the same.
+    await run(buildah, ["push", "--disable-compression", name, `dir:${scratch}`]);
+    for (const blob of (await readdir(scratch)).filter((file) => /^[\da-f]{64}$/.test(file)))
+      await rename(join(scratch, blob), this.getBlobPath(`sha256:${blob}`));
+    const manifest = JSON.parse(await readFile(join(scratch, "manifest.json"), "utf8")) as object;
+    await this.tag(name, (await this.writeBlob(manifest)).digest);
+    await rm(scratch, { recursive: true });
   }
 
   private getBlobPath(digest: string): string {

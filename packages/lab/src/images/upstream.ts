@@ -13,14 +13,17 @@ export const COREDNS_IMAGE = "registry.k8s.io/coredns/coredns:v1.12.1";
 const C_LIBRARY = ["libresolv.so.2", "libpthread.so.0", "libdl.so.2"].map((name) => `/lib/*-gnu/${name}`);
 const NETWORK_TOOLS = [
   ...["iptables", "ip6tables"].flatMap((name) => [name, `${name}-save`, `${name}-restore`]),
-  ...["conntrack", "ip", "bridge"],
+  "conntrack",
+  "ip",
+  "bridge",
 ].map((name) => `/usr/sbin/${name}`);
 
 /** It sets the size of the connection table, which is the whole computer's. So it is shown plain files instead. */
 const KUBE_PROXY_SCRIPT = `#!/bin/sh
 for path in /proc/sys/net/netfilter/nf_conntrack_max /sys/module/nf_conntrack/parameters/hashsize; do
   copy=/dev/shm/\${path##*/}
-  [ ! -w $path ] || { echo 16777216 >$copy && mount --bind $copy $path; } || exit
+  # Where it may not mount, it may not write there either.
+  echo 16777216 >$copy && mount --bind $copy $path 2>/dev/null
 done
 exec /usr/local/lib/kube-proxy "$@"
 `;
@@ -48,9 +51,7 @@ export async function packUpstreamImages(
     packMachineFiles(machineRoot, C_LIBRARY),
     packMachineFiles(machineRoot, [...NETWORK_TOOLS, "/usr/lib/*-gnu/xtables/*"]),
   ]);
-  const scripts = await packLayer({
-    texts: { "/usr/local/bin/kube-proxy": KUBE_PROXY_SCRIPT },
-  });
+  const proxyScript = await packLayer({ texts: { "/usr/local/bin/kube-proxy": KUBE_PROXY_SCRIPT } });
   const images: Record<string, Image> = {
     "docker.io/library/busybox:1.37": { layers: [shell], command: ["sh"] },
     "docker.io/library/nginx:latest": {
@@ -84,7 +85,7 @@ export async function packUpstreamImages(
     for (const name of ["kube-apiserver", "kube-controller-manager", "kube-scheduler"])
       images[`registry.k8s.io/${name}:v${version}`] = { layers: [libc, await packProgram(name, "/usr/local/bin")] };
     images[`registry.k8s.io/kube-proxy:v${version}`] = {
-      layers: [shell, networkTools, scripts, await packProgram("kube-proxy", "/usr/local/lib")],
+      layers: [shell, networkTools, proxyScript, await packProgram("kube-proxy", "/usr/local/lib")],
     };
     for (const tool of [ADD_ONS.proxyServer, ADD_ONS.proxyAgent]) {
       const [path, tag] = [`/${tool.name}`, `v0.${version.split(".")[1]}.0`];
