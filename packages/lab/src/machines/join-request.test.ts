@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { parseJoinRequest } from "./join-request.ts";
+import { findJoinVersion, parseJoinRequest } from "./join-request.ts";
 
 const configuration = {
   discovery: { bootstrapToken: { apiServerEndpoint: "api.invalid:6443", token: "a.b", caCertHashes: ["sha256:c"] } },
@@ -32,3 +32,10 @@ it.each([
   ["a script that nothing runs", buildUserdata("true")],
   ["a missing file", buildUserdata("kubeadm join --config /other.yaml")],
 ])("finds no join in data with %s", (_, userdata) => expect(parseJoinRequest(userdata)).toBeUndefined());
+
+it.each([
+  ["url=https://dl.k8s.io/release/v1.33.4/bin/linux/$arch/kubelet", "1.33.4"],
+  ["url=https://github.com/opencontainers/runc/releases/download/v1.3.0/runc.$arch", undefined],
+])("finds the version of Kubernetes in %j", (userdata, version) => {
+  expect(findJoinVersion(userdata)).toBe(version);
+});
