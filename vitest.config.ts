@@ -18,7 +18,7 @@ const LONG = under(
   "cli/{clusters,install}",
   "faults/faults",
   "lab/*",
-  "main-job/failure",
+  "main-job/{failure,hosted-cluster}",
   "manifests/servers",
   "metal-provider/*",
   "shared-nodes/kubelets",

@@ -68,7 +68,8 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
 
   async start(args) {
     const tier = args.includes("--simulated") ? "simulated" : (await chooseTier()).tier;
-    await prepare(tier, tier === "real" ? await listTenantClusterTasks() : []);
+    const hasCluster = tier === "real" && !/--only[= ]services/.test(args.join(" "));
+    await prepare(tier, hasCluster ? await listTenantClusterTasks() : []);
     // In this process, so that whatever ends it ends the demo.
     const command = findBundle("cli");
     process.argv = [process.execPath, command, "demo", ...args];

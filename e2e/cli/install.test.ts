@@ -49,6 +49,10 @@ it("is the same from `npm pack` and from a git URL, and its demo passes", { time
   await npm(cloned, "install", `git+file://${source}`);
   expect(await run("diff", ["-rq", ...[packed, cloned].map((root) => join(root, "node_modules/nodeyard"))])).toBe("");
 
+  // The demo's first step builds images from these. It takes minutes, so e2e/main-job plays it, from the clone.
+  const imageFiles = ["Dockerfile", "LICENSE", "packages/tenant-cluster/package.json"];
+  expect(imageFiles.filter((file) => !existsSync(join(packed, "node_modules/nodeyard", file)))).toEqual([]);
+
   const installed = (...args: string[]) => run(join(cloned, "node_modules/.bin/nodeyard"), args, { cwd: cloned });
   const render = ["manifests", "render", "nodeyard", "--set=sharedNodes.host=true,global.nodeyard.image.registry=r"];
   expect(await installed(...render)).toBe((await nodeyard(render)).out);

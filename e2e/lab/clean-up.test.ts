@@ -5,7 +5,7 @@ import { bestTier } from "../support/tier.ts";
 
 /** A lab with everything running: control planes, services, Karpenter, and nodes that run a pod. */
 async function startBusyLab() {
-  const demo = startDemo();
+  const demo = startDemo("--only=services");
   await demo.waitForOutput(/claim medium/);
   const remains = await trackLeftovers(demo);
   const { processes, cgroups, files } = await remains();

@@ -4,23 +4,33 @@ import { NO_LEFTOVERS, startDemo, trackLeftovers } from "../support/demo.ts";
 import { requireRealMachines } from "../support/tier.ts";
 
 describe("the demo", { timeout: 300_000 }, () => {
-  it("passes every step on real machines", async (context) => {
+  it("passes the services' steps on real machines", async (context) => {
     requireRealMachines(context);
-    const demo = startDemo("--once");
+    const demo = startDemo("--once", "--only=services");
     await demo.waitForOutput(/its log says: hello/);
     const findLeftovers = await trackLeftovers(demo);
     await demo.waitForOutput(/Every step passed/);
     expect(await demo.exited).toBe(0);
     expect(demo.output()).toMatch(
-      /with real machines[^]*\n1\. [^]*\n2\. [^]*\n3\. [^]*claim medium[^]*agent-not-ready[^]*no second machine[^]*\n4\. [^]*\n5\. [^]*pod="web"[^]*\n6\. [^]*does not reach it[^]*runs the pod[^]*\n7\. [^]*says: hello through/,
+      /with real machines[^]*\n2\. [^]*\n3\. [^]*\n4\. [^]*claim medium[^]*agent-not-ready[^]*no second machine[^]*\n5\. [^]*\n6\. [^]*pod="web"[^]*\n7\. [^]*does not reach it[^]*runs the pod[^]*\n8\. [^]*says: hello through/,
     );
     expect(await findLeftovers()).toEqual(NO_LEFTOVERS);
+  });
+
+  it.each([
+    [["--only=nodes"], 2, "Write cluster or services."],
+    [["--only=cluster", "--simulated"], 1, "--only cluster needs real machines, but --simulated says so."],
+  ])("refuses %j", async (args, status, message) => {
+    const demo = startDemo(...args);
+    expect([await demo.exited, demo.output()]).toEqual([status, expect.stringContaining(message)]);
   });
 
   it("passes on simulated ones, says so, and stays up for the commands that it prints until Ctrl-C", async () => {
     const demo = startDemo("--simulated");
     const [, commands = ""] = await demo.waitForOutput(/as the same user:\n([^]*--all-namespaces)/);
-    expect(demo.output()).toMatch(/with simulated machines, because --simulated says so[^]*Every step passed/);
+    expect(demo.output()).toMatch(
+      /\n1\. .*skipped.*root\n[^]*with simulated machines, because --simulated says so[^]*Every step passed/,
+    );
 
     const runInAnotherTerminal = (script: string) =>
       run("env", ["-i", `HOME=${demo.directory}/home`, "/bin/sh", "-ec", script]);

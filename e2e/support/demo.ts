@@ -69,11 +69,13 @@ export async function listDescendants(pid: number): Promise<Process[]> {
 /** Records what a running demo has created. The result lists what of that still exists. */
 export async function trackLeftovers(demo: { pid: number; directory: string }) {
   const started = await listDescendants(demo.pid);
-  const [lab] = readdirSync(demo.directory).filter((name) => name.startsWith("nodeyard-lab-"));
+  const labs = readdirSync(demo.directory).filter((name) => name.startsWith("nodeyard-lab-"));
   const isLinux = process.platform === "linux";
   const listCgroups = async () => {
     // Other labs make and remove theirs meanwhile, which find reports as an error.
-    const command = `find /sys/fs/cgroup -maxdepth 6 -name '${lab}-*' -prune 2>/dev/null || true`;
+    const command = labs
+      .map((lab) => `find /sys/fs/cgroup -maxdepth 6 -name '${lab}-*' -prune 2>/dev/null || true`)
+      .join("\n");
     return isLinux ? (await run("sh", ["-c", command])).split("\n").filter(Boolean) : [];
   };
   return async () => {

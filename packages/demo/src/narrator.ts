@@ -5,8 +5,12 @@ import { getErrorMessage } from "@nodeyard/types";
 export class Narrator {
   private readonly started = performance.now();
   private stepStarted = this.started;
+  private deferredLines?: string[];
 
-  constructor(private readonly signal: AbortSignal) {}
+  constructor(
+    private readonly signal: AbortSignal,
+    private readonly write = (line: string): unknown => process.stdout.write(`${line}\n`),
+  ) {}
 
   async step<T>(title: string, work: () => Promise<T>): Promise<T> {
     this.print(`\n${title}`);
@@ -22,6 +26,23 @@ export class Narrator {
     this.print(`${formatElapsed(this.stepStarted).padStart(9)}  ${line}`);
   }
 
+  showCommand(words: string[]): void {
+    this.print(`  $ ${words.join(" ")}`);
+  }
+
+  /** For steps that run beside this one's. It prints nothing until `resume`. */
+  createDeferred(): Narrator {
+    const narrator = new Narrator(this.signal, this.write);
+    narrator.deferredLines = [];
+    return narrator;
+  }
+
+  resume(): void {
+    const lines = this.deferredLines ?? [];
+    this.deferredLines = undefined;
+    for (const line of lines) this.print(line);
+  }
+
   /** Waits for an API server to show something. */
   waitFor<T>(awaited: string, probe: () => Promise<T | undefined | false | "">, timeoutSeconds = 30): Promise<T> {
     return until(awaited, probe, { signal: this.signal, timeoutMs: timeoutSeconds * 1000 });
@@ -32,7 +53,8 @@ export class Narrator {
   }
 
   print(line: string): void {
-    process.stdout.write(`${line}\n`);
+    if (this.deferredLines) this.deferredLines.push(line);
+    else this.write(line);
   }
 }
 
