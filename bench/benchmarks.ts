@@ -7,6 +7,7 @@ import { nodeSyncer } from "./node-syncer.ts";
 import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
 import { soak } from "./soak.ts";
+import { tenantCluster } from "./tenant-cluster.ts";
 import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 
@@ -20,5 +21,6 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   preflight,
   tofu,
   "load-balancer": loadBalancer,
+  "tenant-cluster": tenantCluster,
   soak,
 };
