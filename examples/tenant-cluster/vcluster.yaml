@@ -1,4 +1,4 @@
-# For charts/tenant-cluster. The cluster starts with no nodes, and a pod that finds no room brings one.
+# For charts/tenant-cluster. The cluster starts with no nodes, and a pending pod brings one.
 privateNodes:
   enabled: true
   autoNodes:
