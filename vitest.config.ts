@@ -9,6 +9,7 @@ const ALONE = under(
   // Each keeps two cores busy by itself. Beside the OpenTofu runs, the burst of machines takes five times as long.
   "auto-nodes/pools",
   "tofu-provider/modules",
+  "tenant-cluster/life",
 );
 
 /** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */

@@ -111,6 +111,9 @@ spec:
             - --cluster-cert=/pki/server.pem
             - --cluster-key=/pki/server.pem
             - --kubeconfig=/pki/kubeconfig
+            # Every agent looks for new servers every 3 s, and each look is a TokenReview.
+            - --kubeconfig-qps=200
+            - --kubeconfig-burst=400
             - --agent-namespace=kube-system
             - --agent-service-account=konnectivity-agent
             - --authentication-audience=system:konnectivity-server

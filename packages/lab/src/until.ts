@@ -3,6 +3,8 @@ import { getErrorMessage } from "@nodeyard/types";
 
 export interface UntilOptions {
   timeoutMs?: number;
+  /** The longest pause between two probes. */
+  intervalMs?: number;
   signal?: AbortSignal;
 }
 
@@ -12,7 +14,7 @@ type Falsy = undefined | null | false | "";
 export async function until<T>(
   awaited: string,
   probe: () => T | Falsy | Promise<T | Falsy>,
-  { timeoutMs = 60_000, signal }: UntilOptions = {},
+  { timeoutMs = 60_000, intervalMs = 150, signal }: UntilOptions = {},
 ): Promise<T> {
   let lastError = "";
   const tryProbe = async (): Promise<T | Falsy> => {
@@ -24,7 +26,7 @@ export async function until<T>(
       return undefined;
     }
   };
-  const backoff = (probes: number): number => Math.min(10 * 1.5 ** (probes - 1), 150);
+  const backoff = (probes: number): number => Math.min(10 * 1.5 ** (probes - 1), intervalMs);
   const result = await poll(tryProbe, { timeoutMs, signal, backoff });
   if (result) return result;
   throw new Error(`Timed out after ${timeoutMs / 1000} s waiting for ${awaited}.${lastError}`);

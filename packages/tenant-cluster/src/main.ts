@@ -1,8 +1,12 @@
+import { setFlagsFromString } from "node:v8";
 import { controlPlaneSidecarSchema, etcdSidecarSchema } from "@nodeyard/config/tenant-cluster";
 import { runService } from "@nodeyard/service";
 import { runBackupCommand } from "./backups/commands.ts";
 import { checkUpgrade, wireControlPlane } from "./control-plane/wiring.ts";
 import { wireEtcd } from "./etcd/wiring.ts";
+
+// Nothing here runs long enough to gain from V8's optimizing compiler, which costs memory.
+setFlagsFromString("--no-opt");
 
 // One bundle is the sidecar of both pods, and the commands that are run in etcd's.
 const [command] = process.argv.splice(2, 1);

@@ -35,7 +35,7 @@ it.each([
   ["other", "one", "two", []],
 ])("a claim of %s in the cluster %s, with a backup of %s, strands %j", (tenant, joined, restored, names) => {
   const claim = { metadata: { name: "m", annotations: { [ClaimAnnotation.cluster]: joined } }, spec: { tenant } };
-  expect(listStrandedClaims([claim as MachineClaim], "demo", restored)).toEqual(names);
+  expect(listStrandedClaims([claim as unknown as MachineClaim], "demo", restored)).toEqual(names);
 });
 
 it.each([

@@ -1,5 +1,6 @@
 // What can be wrong with a cluster whose programs all run.
 import { X509Certificate } from "node:crypto";
+import { get } from "node:http";
 import type { Client } from "@nodeyard/kube";
 import { findCondition, type Node, Nodes } from "@nodeyard/types";
 import { DAY_MS } from "../pki/certificates.ts";
@@ -34,11 +35,14 @@ export async function summarizeNodes(tenant: Client, signal: AbortSignal): Promi
   return summary;
 }
 
+/** Not `fetch`, whose first call costs 10 MiB. */
 export function hasAgent(): Promise<boolean> {
-  return fetch(TUNNEL_READINESS, { method: "HEAD", signal: AbortSignal.timeout(5000) }).then(
-    ({ ok }) => ok,
-    () => false,
-  );
+  return new Promise((resolve) => {
+    const options = { agent: false, signal: AbortSignal.timeout(5000) };
+    get(TUNNEL_READINESS, options, (reply) => resolve(reply.resume().statusCode === 200)).on("error", () =>
+      resolve(false),
+    );
+  });
 }
 
 export function describeAuthorityExpiry({ ca, frontProxyCa, etcdCa }: Keys, now: number): string | undefined {

@@ -21,18 +21,18 @@ const spec = { commonName: "a", names: ["api.example", "*.apps.example", "10.0.0
 const now = Date.now();
 const { cert } = await issueCertificate(ca, spec, now);
 
-it.each([
-  ["that is new", true, cert, ca, spec.names, 0],
-  ["with 91 days left", true, cert, ca, spec.names, 274],
-  ["with 89 days left", false, cert, ca, spec.names, 276],
-  ["that has expired", false, cert, ca, spec.names, 400],
-  ["from a clock that was ahead", false, cert, ca, spec.names, -1],
-  ["with a name to spare", true, cert, ca, ["api.example"], 0],
-  ["that lacks a name", false, cert, ca, ["example"], 0],
-  ["that lacks an address", false, cert, ca, ["10.0.0.11"], 0],
-  ["of another CA with the same name", false, cert, otherCa, spec.names, 0],
-  ["that is damaged", false, cert.slice(0, 200), ca, spec.names, 0],
-  ["that is missing", false, undefined, ca, spec.names, 0],
-])("a certificate %s is current: %s", (_, expected, ...[pem, authority, names, days]) => {
+it.each<[string, boolean, { pem?: string; authority?: typeof ca; names?: string[]; days?: number }]>([
+  ["that is new", true, {}],
+  ["with 91 days left", true, { days: 274 }],
+  ["with 89 days left", false, { days: 276 }],
+  ["that has expired", false, { days: 400 }],
+  ["from a clock that was ahead", false, { days: -1 }],
+  ["with a name to spare", true, { names: ["api.example"] }],
+  ["that lacks a name", false, { names: ["example"] }],
+  ["that lacks an address", false, { names: ["10.0.0.11"] }],
+  ["of another CA with the same name", false, { authority: otherCa }],
+  ["that is damaged", false, { pem: cert.slice(0, 200) }],
+  ["that is empty", false, { pem: "" }],
+])("a certificate %s is current: %s", (_, expected, { pem = cert, authority = ca, names = spec.names, days = 0 }) => {
   expect(isCurrent(pem, authority, { ...spec, names }, now + days * DAY_MS)).toBe(expected);
 });
