@@ -8,23 +8,30 @@ import type { Step } from "./release.ts";
 import { addStorySteps } from "./story.ts";
 import { addUpgradeSteps } from "./upgrade.ts";
 
-const SCENARIOS = { "the story": addStorySteps, "the data": addDataSteps, "an upgrade": addUpgradeSteps };
-
-if (bestTier.tier === "real") {
-  const env = await TenantClusterEnvironment.start(await labForFile("real"), {
-    versions: [PREVIOUS_KUBERNETES_VERSION],
-  });
-
-  // Each scenario mostly waits, so they share one host. Its steps build on each other, and none runs after a failure.
-  describe.concurrent.each(Object.entries(SCENARIOS))("%s", (_, addSteps) => {
+/** A scenario's steps build on each other, so none runs after a failure. */
+function addScenario(title: string, env: TenantClusterEnvironment, addSteps: typeof addStorySteps) {
+  describe.sequential(title, () => {
     let isIntact = true;
-    const step: Step = (title, work) =>
-      it.sequential(title, { timeout: 600_000 }, async (context) => {
+    const step: Step = (stepTitle, work) =>
+      it(stepTitle, { timeout: 600_000 }, async (context) => {
         context.skip(!isIntact, "an earlier step has failed");
         isIntact = false;
         await work(context);
         isIntact = true;
       });
     addSteps(step, env);
+  });
+}
+
+if (bestTier.tier === "real") {
+  const env = await TenantClusterEnvironment.start(await labForFile("real"), {
+    versions: [PREVIOUS_KUBERNETES_VERSION],
+  });
+
+  // Two clusters at a time keep two cores busy.
+  describe.concurrent("a first cluster", () => addScenario("the story", env, addStorySteps));
+  describe.concurrent("beside it", () => {
+    addScenario("an upgrade", env, addUpgradeSteps);
+    addScenario("the data", env, addDataSteps);
   });
 } else it("a tenant cluster runs as pods", requireRealMachines);

@@ -17,7 +17,7 @@ import {
 } from "@nodeyard/types";
 import type { ExpectStatic } from "vitest";
 
-/** Three clusters and their machines share the computer. */
+/** Two clusters and their machines share the computer. */
 export const SLOW = { timeoutMs: 240_000, intervalMs: 1000 };
 
 export type Step = (title: string, work: (context: { expect: ExpectStatic }) => Promise<void>) => void;

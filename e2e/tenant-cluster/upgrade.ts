@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ClusterHandle, PREVIOUS_KUBERNETES_VERSION, type TenantClusterEnvironment, until } from "@nodeyard/lab";
-import { MachineClaims, Nodes, Pods } from "@nodeyard/types";
+import { MachineClaims, NodeClaims, Nodes, Pods } from "@nodeyard/types";
 import { buildDeployment, buildPools, findFailure, isReady, Release, SLOW, type Step } from "./release.ts";
 
 const [OLD, NEW] = [`v${PREVIOUS_KUBERNETES_VERSION}`, "v1.34.3"];
@@ -103,6 +103,12 @@ export function addUpgradeSteps(step: Step, env: TenantClusterEnvironment): void
       expect(await findFailure(release.helm("rollback", "1"))).toContain("old-upgrade-check");
       expect(await release.hostKubectl("logs", "job/old-upgrade-check")).toContain("would be a downgrade");
 
+      // As that log advises.
+      const history: { revision: number; status: string }[] = JSON.parse(
+        await release.helm("history", "--output=json"),
+      );
+      await release.helm("rollback", String(history.find(({ status }) => status === "deployed")!.revision));
+
       await upgrade(OLD, "--no-hooks");
       await release.waitForRefusal(/would be a downgrade/);
       expect(await release.describe()).toMatchObject({ phase: "Available", version: NEW, wantedVersion: OLD });
@@ -148,5 +154,14 @@ export function addUpgradeSteps(step: Step, env: TenantClusterEnvironment): void
       `${web.metadata.name}\n`,
     );
     expect(web.spec!.nodeName).toBe(older);
+
+    // As the manual says for an uninstall.
+    await release.install({ values: { ...buildValues(NEW), privateNodes: { autoNodes: [] } } });
+    await until(
+      "no machine",
+      async () => (await release.listMachines()).length + (await tenant.client.list(NodeClaims)).length === 0,
+      SLOW,
+    );
+    await release.helm("uninstall");
   });
 }

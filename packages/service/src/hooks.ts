@@ -24,7 +24,10 @@ export function isHook(word: string): word is Hook {
   return HOOKS.some((hook) => hook === word);
 }
 
-const REFUSAL_ADVICE = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
+const UPGRADE_ADVICE = `Nothing was changed. After a refused rollback, Helm takes the release for busy: before an upgrade, run
+\`helm rollback RELEASE REVISION\` with the revision that is deployed.`;
+
+const UNINSTALL_ADVICE = `Nothing was removed. Helm now takes the release for half uninstalled: before an upgrade, run
 \`helm rollback RELEASE REVISION\` with its current revision. To uninstall regardless, pass --no-hooks.`;
 
 /** Resolves with the exit status. */
@@ -44,7 +47,7 @@ export async function runHook<Config>(
     return 0;
   }
   const [check, advice] =
-    hook === "before-upgrade" ? [beforeUpgrade, "Nothing was changed."] : [beforeUninstall, REFUSAL_ADVICE];
+    hook === "before-upgrade" ? [beforeUpgrade, UPGRADE_ADVICE] : [beforeUninstall, UNINSTALL_ADVICE];
   const blockers = await check?.(install, readConfig());
   if (blockers) process.stderr.write(`${blockers}\n${advice}\n`);
   return blockers ? 1 : 0;

@@ -16,6 +16,7 @@ import {
   hasReadyControlPlane,
   listNotReadyReasons,
   listProblems,
+  measureReadyMs,
 } from "../hosted/state.ts";
 import { type Progress, waitWithProgress } from "../hosted/wait.ts";
 
@@ -34,23 +35,26 @@ export interface SessionOptions {
   localPort?: number;
 }
 
-/** The first report follows the first Ready pod. Without this wait, a port would be forwarded to a cluster that has an endpoint. */
-const REPORT_WAIT_MS = 5000;
+/** A load balancer gets its address, and finds the pods healthy, some time after they are Ready. */
+const ENDPOINT_WAIT_MS = 45_000;
 
 export function startSession(host: Client, ref: ClusterRef, options: SessionOptions): Promise<Session> {
   const { timeoutMs, lifetimeMs, localPort } = options;
-  let servingSince: number | undefined;
+  let endpointDeadline: number | undefined;
   const check = async (): Promise<Progress<Session>> => {
     const [state, credential] = await Promise.all([readClusterState(host, ref), readAdminCredential(host, ref)]);
     const problems = listProblems(state);
     if (!hasReadyControlPlane(state)) return { waitingFor: [...listNotReadyReasons(state), ...problems] };
     const secret = getTenantClusterNames(ref.name).adminKubeconfig;
     if (!credential) return { waitingFor: [`The Secret ${secret} is not filled yet.`, ...problems] };
-    servingSince ??= performance.now();
-    if (!state.status.cluster && performance.now() - servingSince < Math.min(REPORT_WAIT_MS, timeoutMs / 2))
-      return { waitingFor: listNotReadyReasons(state) };
+    endpointDeadline ??= Date.now() + Math.min(timeoutMs / 2, ENDPOINT_WAIT_MS - measureReadyMs(state, Date.now()));
+    const mayWait = Date.now() < endpointDeadline;
 
     const connection = await connectAsAdmin(host, state, credential, localPort);
+    if (connection.isForwarded && mayWait) {
+      connection.close();
+      return { waitingFor: ["Its endpoint does not answer yet. If that lasts, a port is forwarded.", ...problems] };
+    }
     try {
       const token = await issueAdminToken(connection, credential, lifetimeMs);
       return { done: { state, connection, context: credential.context, ca: credential.tls.ca, ...token } };

@@ -1,6 +1,6 @@
 import type { Pod, TenantClusterStatus } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { isClusterReady, listNotReadyReasons, listProblems } from "./state.ts";
+import { isClusterReady, listNotReadyReasons, listProblems, measureReadyMs } from "./state.ts";
 import { buildPod, buildState, JOINABLE, READY } from "./test-fixtures.ts";
 
 const etcd = buildPod("etcd-0");
@@ -48,4 +48,16 @@ it.each([
   expect(listProblems(buildState(pods, { cluster, pods: { "etcd-0": { problem: "The disk is full." } } }))).toEqual(
     problems,
   );
+});
+
+it.each([
+  [["12:00:00", "11:59:00"], 70_000],
+  [["12:05:00"], 0],
+  [[undefined], Infinity],
+])("at 12:00:10, pods that became Ready at %j have been for %d ms", (times, expected) => {
+  const pods = times.map((time, index) => {
+    const lastTransitionTime = time && `2027-01-01T${time}Z`;
+    return buildPod(`pod-${index}`, { conditions: [{ type: "Ready", status: "True", lastTransitionTime }] });
+  });
+  expect(measureReadyMs(buildState(pods), Date.parse("2027-01-01T12:00:10Z"))).toBe(expected);
 });

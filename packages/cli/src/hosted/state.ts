@@ -55,6 +55,12 @@ export function hasReadyControlPlane({ controlPlanePods }: ClusterState): boolea
   return controlPlanePods.some(isPodReady);
 }
 
+/** For how long a control plane pod has been Ready. Infinity if none says. */
+export function measureReadyMs({ controlPlanePods }: ClusterState, now: number): number {
+  const times = controlPlanePods.filter(isPodReady).map((pod) => findCondition(pod, "Ready")?.lastTransitionTime);
+  return Math.max(0, ...times.map((time) => (time ? now - Date.parse(time) : Infinity)));
+}
+
 export function isClusterReady(state: ClusterState): boolean {
   return !!state.status.cluster?.isJoinable && hasReadyControlPlane(state);
 }

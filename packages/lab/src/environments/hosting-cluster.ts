@@ -25,7 +25,9 @@ export async function startHostingCluster(lab: Lab, imagesPublished: Promise<unk
     controllerManagerFlags: { "cluster-cidr": HOST_RANGES.podCIDR },
   });
   const kubeletFlags = { "cluster-dns": DNS_ADDRESS, "cluster-domain": "cluster.local" };
-  const node = (await lab.addNode(host, "host-1", { kubeletFlags, usesRegistry: true })) as RealMachine;
+  // Its pods' share of the cores grows with this. With more, starting pods starve containerd.
+  const resources = { cpu: 4, memory: "16Gi" };
+  const node = (await lab.addNode(host, "host-1", { resources, kubeletFlags, usesRegistry: true })) as RealMachine;
   const loadBalancer = new LoadBalancerStandIn(host.client, node, lab.log);
   lab.run((signal) => loadBalancer.run(signal));
   lab.run((signal) => runLocalVolumes(host.client, node, lab.log, signal));
