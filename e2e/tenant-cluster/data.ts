@@ -115,6 +115,19 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     expect([failures, await listContainers()]).toEqual([[], before]);
   });
 
+  step("a sidecar restarts without its programs, and keys that are deleted are put back", async ({ expect }) => {
+    const [{ metadata, status }] = (await release.listPods("etcdPods")) as [Pod];
+    await findFailure(runInSidecar(metadata.name, "process.kill(1)"));
+    const hasRestarted = (pod: Pod) =>
+      pod.metadata.uid !== metadata.uid || pod.status!.initContainerStatuses![0]!.restartCount > 0;
+    const [after] = await release.waitForPods("etcdPods", 3, hasRestarted);
+    expect(after!.status!.containerStatuses![0]!.containerID).toBe(status!.containerStatuses![0]!.containerID);
+
+    const key = await release.readSecret("data-keys", "ca.key");
+    await release.hostKubectl("delete", "secret", "data-keys", "--wait=false");
+    expect(await until("the keys", () => release.readSecret("data-keys", "ca.key"))).toBe(key);
+  });
+
   step("etcd that has reached its quota is defragmented, and takes writes again", async ({ expect }) => {
     const text = "x".repeat(900_000);
     let count = 0;

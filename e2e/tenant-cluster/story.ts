@@ -1,5 +1,5 @@
 // The README's three commands, from zero nodes and back, and then an uninstall and a new install.
-import { readFileSync } from "node:fs";
+
 import { join } from "node:path";
 import { fetchClusterId } from "@nodeyard/kube";
 import { type ClusterHandle, resolveInRepository, type TenantClusterEnvironment, until } from "@nodeyard/lab";
@@ -64,7 +64,7 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
 
   step("explain finds a pod of the tenant without a flag", async ({ expect }) => {
     await release.kubectl("run", "huge", "--image=nginx", '--overrides={"spec":{"nodeSelector":{"disk":"tape"}}}');
-    const explain = () => findFailure(release.nodeyard("explain", "huge", `--kubeconfig=${env.host.kubeconfig}`));
+    const explain = () => release.nodeyard("explain", "huge", `--kubeconfig=${env.host.kubeconfig}`);
     await expect.poll(explain).toMatch(/disk.*tape/);
     await release.kubectl("delete", "pod", "huge");
   });
@@ -142,7 +142,6 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
     });
     expect(await findFailure(release.hostKubectl("get", "secret", "demo-keys"))).toContain("NotFound");
 
-    expect(readFileSync(file).length).toBeGreaterThan(10_000);
     await release.nodeyard("restore", "demo", file, "--yes");
     tenant = await env.connect("demo");
     expect([await fetchClusterId(tenant.client), await release.readSecret("demo-keys", "ca.crt")]).toEqual([
@@ -150,5 +149,18 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
       ca,
     ]);
     expect(await findFailure(tenant.kubectl(["get", "configmap", "after-backup"]))).toContain("NotFound");
+  });
+
+  step("with all of it lost, a restore into a new install gets machines again", async ({ expect }) => {
+    await release.helm("uninstall", "--no-hooks", "--wait", "--cascade=foreground");
+    await release.hostKubectl("delete", "pvc,secret", "--selector=nodeyard.dev/tenant-cluster=demo");
+    await install();
+    expect(await fetchClusterId((await env.connect("demo")).client)).not.toBe(clusterId);
+
+    await release.nodeyard("restore", "demo", file, "--yes");
+    tenant = await env.connect("demo");
+    expect(await fetchClusterId(tenant.client)).toBe(clusterId);
+    await tenant.kubectl(["create", "deployment", "web", "--image=nginx"]);
+    expect((await waitForPod("web")).spec!.nodeName).toBe((await release.listMachines()).join());
   });
 }

@@ -102,3 +102,11 @@ it("a second restore of one backup goes on from a higher revision than the first
   expect(500 + computeRevisionBump(first + hour, 500)).toBeGreaterThan(reached);
   expect(computeRevisionBump(first, reached)).toBe(1e9);
 });
+
+it("reads a backup as it was first released", async () => {
+  const pair = { cert: "c", key: "k" };
+  const keys = { ca: pair, frontProxyCa: pair, etcdCa: pair, serviceAccountKey: "s" };
+  const header = { format: "nodeyard.dev/backup/v1", time: "2027-01-02T03:04:05.000Z", cluster, keys };
+  const file = gzipSync(Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), snapshot]));
+  expect((await read(file)).header).toEqual(header);
+});

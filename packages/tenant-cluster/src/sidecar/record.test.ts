@@ -20,3 +20,29 @@ it("names the key that a damaged Secret lacks", () => {
     "The Secret demo-keys has no etcd-ca.key.",
   );
 });
+
+it("reads the Secret as it was first released", () => {
+  const texts = {
+    ...Object.fromEntries(
+      ["ca", "front-proxy-ca", "etcd-ca"].flatMap((ca) => [`${ca}.crt`, `${ca}.key`]).map((key) => [key, key]),
+    ),
+    "sa.key": "sa.key",
+    "cluster.json":
+      '{"version":"v1.34.3","networking":{"podCIDR":"p","serviceCIDR":"s","clusterDomain":"d"},"clusterId":"u","hosts":["h"]}',
+    "etcd.json": '{"members":1,"restoreId":0}',
+    "etcd-cluster-state": "new",
+  };
+  const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, btoa(text)]));
+  const toPair = (ca: string) => ({ cert: `${ca}.crt`, key: `${ca}.key` });
+  expect(parseRecord({ ...secret, data })).toEqual({
+    keys: {
+      ca: toPair("ca"),
+      frontProxyCa: toPair("front-proxy-ca"),
+      etcdCa: toPair("etcd-ca"),
+      serviceAccountKey: "sa.key",
+    },
+    cluster: JSON.parse(texts["cluster.json"]),
+    etcd: { members: 1, restoreId: 0 },
+    hasFormed: false,
+  });
+});
