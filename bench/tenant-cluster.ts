@@ -158,7 +158,8 @@ async function measureMemory(env: TenantClusterEnvironment): Promise<Figure[]> {
       return { name, pod, now: sum("VmRSS"), peak: sum("VmHWM") };
     }),
   );
-  await host.helm(["uninstall", "idle", "--namespace=idle", "--no-hooks", "--wait", "--cascade=foreground"]);
+  await host.helm(["uninstall", "idle", "--namespace=idle", "--no-hooks"]);
+  await until("its pods to go", async () => (await host.client.list(Pods, { namespace: "idle" })).length === 0);
   const add = (pattern: RegExp): number =>
     usage.reduce((total, { name, now }) => total + (pattern.test(name) ? now : 0), 0);
   return [

@@ -93,6 +93,13 @@ export class Release {
     return this.env.host.helm([command, this.name, ...args, `--namespace=${this.name}`]);
   }
 
+  /** Helm's own --wait can fail at once, on an object that is still terminating. */
+  async uninstall(...flags: string[]): Promise<void> {
+    await this.helm("uninstall", ...flags);
+    const listRunning = () => this.env.host.client.list(Pods, { namespace: this.name, labelSelector: "!job-name" });
+    await until(`the pods of ${this.name} to go`, async () => (await listRunning()).length === 0, SLOW);
+  }
+
   async describe() {
     const { clusters } = JSON.parse(await this.nodeyard("status", `--namespace=${this.name}`, "--output=json"));
     return clusters[0];

@@ -111,14 +111,13 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
   });
 
   const file = join(env.lab.directory, "demo.backup.gz");
-  const uninstall = () => release.helm("uninstall", "--wait", "--cascade=foreground");
   let clusterId: string;
 
   step("a new install on the old volume gets its cluster back", async ({ expect }) => {
     clusterId = await fetchClusterId(tenant.client);
     await release.nodeyard("backup", "demo", file);
     await release.kubectl("create", "configmap", "after-backup");
-    await uninstall();
+    await release.uninstall();
     const kept = await release.hostKubectl("get", "pods,pvc,secrets,services", "--output=name", "--selector=!job-name");
     expect(kept.trim().split("\n")).toEqual([
       "persistentvolumeclaim/backups-demo-etcd-0",
@@ -132,7 +131,7 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
 
   step("with the keys lost it refuses, and a restore brings keys and data back together", async ({ expect }) => {
     const ca = await release.readSecret("demo-keys", "ca.crt");
-    await release.helm("uninstall", "--no-hooks", "--wait", "--cascade=foreground");
+    await release.uninstall("--no-hooks");
     await release.hostKubectl("delete", "secret", "demo-keys");
     await install();
     await release.waitForRefusal(/keys are lost/);
@@ -152,7 +151,7 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
   });
 
   step("with all of it lost, a restore into a new install gets machines again", async ({ expect }) => {
-    await release.helm("uninstall", "--no-hooks", "--wait", "--cascade=foreground");
+    await release.uninstall("--no-hooks");
     await release.hostKubectl("delete", "pvc,secret", "--selector=nodeyard.dev/tenant-cluster=demo");
     await install();
     expect(await fetchClusterId((await env.connect("demo")).client)).not.toBe(clusterId);
