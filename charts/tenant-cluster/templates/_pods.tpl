@@ -66,8 +66,9 @@ and the command. Its mounts come last, so that a caller can add to them.
     - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
   ports: [{ name: health-8081, containerPort: 8081 }]
   startupProbe:
-    httpGet: { path: /readyz, port: 8081 }
+    httpGet: { path: /, port: 8082 }
     periodSeconds: 1
+    timeoutSeconds: 5
     # It may wait for the operator.
     failureThreshold: 86400
   livenessProbe:

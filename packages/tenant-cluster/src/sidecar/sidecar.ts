@@ -22,6 +22,7 @@ import {
 import { FILES, writeAtomically } from "../pki/files.ts";
 import { computeFingerprint } from "../pki/keys.ts";
 import { type ClusterRecord, type ClusterRef, parseRecord } from "./record.ts";
+import { serveStartupProbe } from "./startup-probe.ts";
 
 export type Started = NonNullable<PodReport["started"]>;
 
@@ -61,7 +62,9 @@ export class Sidecar {
     this.configMaps = this.watchObject(ConfigMaps, this.names.status);
     if (statSync(STARTED_FILE, { throwIfNoEntry: false }))
       this.started = JSON.parse(readFileSync(STARTED_FILE, "utf8")) as Started;
-    service.readyWhen("the checks before the start", () => this.started !== undefined);
+    const hasStarted = (): boolean => this.started !== undefined;
+    service.readyWhen("the checks before the start", hasStarted);
+    service.start((signal) => serveStartupProbe(hasStarted, signal));
   }
 
   /** Not `service.cache`: a sidecar that restarts while the host is down must not take its pod out of service. */
