@@ -111,10 +111,10 @@ export class Release {
   }
 
   /** Resolves when there are that many, and all are Ready. */
-  waitForPods(kind: "controlPlanePods" | "etcdPods", count: number, isWanted = (_: Pod) => true): Promise<Pod[]> {
+  waitForPods(kind: "controlPlanePods" | "etcdPods", count: number, isWanted?: (pod: Pod) => boolean): Promise<Pod[]> {
     const find = async () => {
       const pods = await this.listPods(kind);
-      return pods.length === count && pods.every((pod) => isReady(pod) && isWanted(pod)) && pods;
+      return pods.length === count && pods.every((pod) => isReady(pod) && (isWanted?.(pod) ?? true)) && pods;
     };
     return until(`${count} ${kind} of ${this.name}`, find, SLOW);
   }

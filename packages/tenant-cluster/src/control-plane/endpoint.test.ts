@@ -75,5 +75,5 @@ it("prefers a node's public address, and no node that Karpenter may remove", () 
 
 it("keeps the five latest hosts, each once", () => {
   expect(addHost(["a", "b", "c"], "b")).toEqual(["b", "a", "c"]);
-  expect(addHost([..."abcde"], "f")).toEqual([..."fabcd"]);
+  expect(addHost(["a", "b", "c", "d", "e"], "f")).toEqual(["f", "a", "b", "c", "d"]);
 });

@@ -29,14 +29,16 @@ const EGRESS_SELECTOR = JSON.stringify({
 export function listServerNames(config: ControlPlaneSidecarConfig, namespace: string, hosts: string[] = []): string[] {
   const { name, network, endpoint, extraSANs, adminKubeconfigs } = config;
   const names = [
-    ...[
-      "kubernetes",
-      "kubernetes.default",
-      "kubernetes.default.svc",
-      `kubernetes.default.svc.${network.clusterDomain}`,
-    ],
+    "kubernetes",
+    "kubernetes.default",
+    "kubernetes.default.svc",
+    `kubernetes.default.svc.${network.clusterDomain}`,
     getFirstAddress(network.serviceCIDR),
-    ...["localhost", "127.0.0.1", name, `${name}.${namespace}`, `${name}.${namespace}.svc`],
+    "localhost",
+    "127.0.0.1",
+    name,
+    `${name}.${namespace}`,
+    `${name}.${namespace}.svc`,
     ...(endpoint ? [parseHostPort(endpoint).host] : []),
     ...adminKubeconfigs.map(({ server }) => parseHostPort(new URL(server).host).host),
     ...extraSANs,

@@ -50,10 +50,9 @@ async function prepare(sidecar: Sidecar, config: Config): Promise<ClusterRecord 
   return blocker ?? record;
 }
 
-async function maintainPod(sidecar: Sidecar, config: Config): Promise<ReconcileResult> {
+async function maintainPod(sidecar: Sidecar, config: Config): Promise<ReconcileResult | void> {
   // An API server's caches would not notice that its data has changed.
-  if ((sidecar.record?.etcd.restoreId ?? 0) > (sidecar.started?.restoreId ?? 0))
-    return void (await sidecar.replacePod());
+  if ((sidecar.record?.etcd.restoreId ?? 0) > (sidecar.started?.restoreId ?? 0)) return sidecar.replacePod();
   const record = sidecar.runningRecord;
   const files = record ? await syncFiles(FILES, buildFiles(config, sidecar.ref.namespace, record)) : [];
   if (files.length > 0) sidecar.log.info({ files }, "renewed");

@@ -61,13 +61,13 @@ export class MemberController {
     return record;
   }
 
-  async reconcile(): Promise<ReconcileResult> {
+  async reconcile(): Promise<ReconcileResult | void> {
     const { sidecar, etcd } = this.deps;
     const { record, runningRecord, host, ref } = sidecar;
     if (record && record.etcd.restoreId > (sidecar.started?.restoreId ?? 0)) {
       // An API server that has lost etcd is slow to stop, so those go first.
       if (await this.findRunningApiServer(record)) return { afterMs: POLL_MS };
-      return void (await sidecar.replacePod());
+      return sidecar.replacePod();
     }
     if (!runningRecord) return undefined;
     await this.writeCertificate(runningRecord);
