@@ -110,6 +110,10 @@ export class Lab implements Hypervisor {
     return this.supervisor.expose(server);
   }
 
+  whileOpen<T>(write: () => Promise<T>): Promise<T> {
+    return this.supervisor.whileOpen(write);
+  }
+
   spawn(name: string, command: string[], env?: NodeJS.ProcessEnv): Promise<LabProcess> {
     return this.supervisor.spawn(name, command, env);
   }
@@ -136,7 +140,7 @@ export class Lab implements Hypervisor {
   }
 
   async boot(spec: MachineSpec): Promise<Machine> {
-    const machine = await this.hypervisor.boot(spec);
+    const machine = await this.whileOpen(() => this.hypervisor.boot(spec));
     if (this.tier === "real" && Object.keys(getDevices(spec.resources)).length > 0)
       this.run((signal) => advertiseDevices(this.clusters, spec, signal));
     this.onPower?.(spec.name, true);

@@ -56,7 +56,7 @@ export class Cluster extends ClusterHandle {
   static async start(context: LabContext, plan: ControlPlaneSpec & ClusterOptions): Promise<Cluster> {
     const { log } = context;
     const { kind = "complete" } = plan;
-    const authority = await writeCredentials(plan);
+    const authority = await context.supervisor.whileOpen(() => writeCredentials(plan));
     const client = await Client.connect(fromKubeconfigFile(join(plan.directory, "kubeconfig")), { name: "lab", log });
     const cluster = new Cluster(context, plan, authority, client);
     await cluster.startApiServer();

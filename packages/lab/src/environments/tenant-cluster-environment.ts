@@ -85,10 +85,13 @@ export class TenantClusterEnvironment {
     lab.beforeClose = () => machines.finishAllLogs();
 
     const registry = await RegistryStandIn.start(lab);
-    const builder = ImageBuilder.create(join(lab.directory, "images"), machineRoot);
-    const publishImages = async (services = SERVICES): Promise<void> => (await builder).publish(services, registry);
+    const builder = lab.whileOpen(() => ImageBuilder.create(join(lab.directory, "images"), machineRoot));
+    const publishImages = async (services = SERVICES): Promise<void> => {
+      const ready = await builder;
+      for (const service of services) await lab.whileOpen(() => ready.publish([service], registry));
+    };
     const upstream = packUpstreamImages(machineRoot, kubernetes).then(async (images) => {
-      for (const [name, image] of Object.entries(images)) await registry.publish(name, image);
+      for (const [name, image] of Object.entries(images)) await lab.whileOpen(() => registry.publish(name, image));
     });
     const [cluster] = await Promise.all([
       startHostingCluster(lab, upstream),

@@ -25,8 +25,10 @@ export class RegistryStandIn {
 
   static async start(lab: Lab): Promise<RegistryStandIn> {
     const directory = join(lab.directory, "registry");
-    await mkdir(join(directory, "blobs/sha256"), { recursive: true });
-    await writeFile(join(directory, "nginx.conf"), NGINX_CONFIG);
+    await lab.whileOpen(async () => {
+      await mkdir(join(directory, "blobs/sha256"), { recursive: true });
+      await writeFile(join(directory, "nginx.conf"), NGINX_CONFIG);
+    });
     const { program } = await obtainNginx();
     await lab.spawn("registry", [program, "-p", directory, "-c", "nginx.conf", "-e", "stderr"]);
     await until("the registry", () => lab.traffic.get(`http://${REGISTRY_ADDRESS}/v2/`), { signal: lab.signal });

@@ -29,6 +29,8 @@ export class Supervisor {
 
   /** Aborts when a process ends that nobody stopped. Its reason holds the end of that process's log. */
   readonly signal = this.crashed.signal;
+  private readonly writes = new Set<Promise<unknown>>();
+  private isClosing = false;
 
   private constructor(
     private readonly child: ChildProcess,
@@ -130,8 +132,18 @@ export class Supervisor {
     return { name, pid, exited, log, stop };
   }
 
+  /** For work of this process that writes to the lab's directory. After the clean-up, it would make that again. */
+  async whileOpen<T>(write: () => Promise<T>): Promise<T> {
+    if (this.isClosing) throw new Error("The lab has closed.");
+    const writing = write();
+    this.writes.add(writing);
+    return writing.finally(() => this.writes.delete(writing));
+  }
+
   /** Resolves when every process has ended, and the directory and cgroups are gone. */
   async close(): Promise<void> {
+    this.isClosing = true;
+    await Promise.allSettled(this.writes);
     if (this.child.connected) this.child.disconnect();
     await this.exited;
     for (const release of this.releases.splice(0)) release();
