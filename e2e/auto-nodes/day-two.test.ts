@@ -226,11 +226,16 @@ describe("afterwards", { timeout: 300_000 }, () => {
     // A simulated kubelet reports the lab's version whatever it was told, like one from a prepared image.
     const [name] = await deployAndWait(expect, "kept");
     expect(cloud.machines.get(name!)?.join.script).toContain("/release/v1.33.5/");
-    expect(await listDriftReasons("kept")).toEqual([undefined]);
+    // Karpenter may claim a second one, when it plans another pool's replacement while this pod is pending.
+    const listOwnDrift = async () =>
+      (await listNodeClaims(env, "kept"))
+        .filter(({ status }) => status?.providerID?.endsWith(`/${name}`))
+        .map((claim) => findCondition(claim, "Drifted")?.reason);
+    expect(await listOwnDrift()).toEqual([undefined]);
     await tenant.client.patch(Nodes, { name: name! }, { status: at("v1.33.5") }, { subresource: "status" });
 
     await tenant.client.patch(Nodes, metadata, { status: at(`v${KUBERNETES.version}`) }, { subresource: "status" });
-    await expect.poll(() => listDriftReasons("kept")).toEqual(["KubernetesVersionChanged"]);
+    await expect.poll(listOwnDrift).toEqual(["KubernetesVersionChanged"]);
     await expect
       .poll(async () => (await env.listEventMessages("kept", "DisruptionBlocked")).join())
       .toContain("blocking budget");

@@ -3,9 +3,11 @@ import {
   ConfigMaps,
   findCondition,
   formatTimestamp,
+  isConditionTrue,
   MachineClaims,
   namespaced,
   NodeClaims,
+  NodePools,
   NodeProviders,
   readSecretText,
   Secrets,
@@ -98,7 +100,10 @@ describe.concurrent("a machine that", () => {
   });
 
   it("a pod needs comes from the next pool when no type of its own is available", async ({ expect }) => {
-    await expect.poll(() => env.getClassStatus("first")).toMatchObject({ phase: "Available" });
+    // Karpenter passes over a NodePool until it has marked it Ready.
+    await expect
+      .poll(async () => isConditionTrue((await tenant.client.get(NodePools, { name: "first" }))!, "Ready"))
+      .toBe(true);
     await env.deploy("either", { nodeSelector: { job: "either" } });
     await expect.poll(() => env.listPodNodes("either")).toHaveLength(1);
     expect([listRequestedTypes("first"), listRequestedTypes("second")]).toEqual([["small"], ["small"]]);
