@@ -1,5 +1,6 @@
 // The rules that no table holds. They read values that have their defaults, and whose keys have passed one by one.
 // `cluster.checkRules` in the chart has the same, and e2e/charts compares the two.
+import { parseIPv4Range } from "@nodeyard/types";
 import { getValueAt } from "../common/vcluster-keys.ts";
 import type { Problem } from "../problem.ts";
 import { findValues } from "./key-paths.ts";
@@ -16,31 +17,25 @@ export function findConflicts(values: unknown, namespace: string): Problem[] {
   ];
 }
 
-function parseRange(cidr: string): { start: number; size: number; length: number } {
-  const [address = "", length] = cidr.split("/");
-  const start = address.split(".").reduce((sum, octet) => sum * 256 + Number(octet), 0);
-  return { start, size: 2 ** (32 - Number(length)), length: Number(length) };
-}
-
 function* checkRanges(values: unknown): Generator<Problem> {
   const flags = readText(values, "controlPlane.distro.k8s.controllerManager.extraArgs");
   const nodeLength = Number([...flags.matchAll(/--node-cidr-mask-size(?:-ipv4)?[=,](\d+)/g)].at(-1)?.[1] ?? 24);
-  const pods = parseRange(readText(values, "networking.podCIDR"));
-  const services = parseRange(readText(values, "networking.serviceCIDR"));
+  const pods = parseIPv4Range(readText(values, "networking.podCIDR"));
+  const services = parseIPv4Range(readText(values, "networking.serviceCIDR"));
   const limits = [
     // The controller manager hands out at most 2^16 ranges.
     ["podCIDR", pods, Math.max(nodeLength - 16, 0), nodeLength, `to give each node a /${nodeLength}`],
     // The API server hands out at most 2^20 addresses, and DNS has the tenth.
     ["serviceCIDR", services, 12, 28, "for the API server"],
   ] as const;
-  for (const [key, { start, size, length }, min, max, purpose] of limits) {
+  for (const [key, { address, start, length }, min, max, purpose] of limits) {
     const path = `networking.${key}`;
     if (length < min || length > max)
       yield buildProblem(path, `is too ${length < min ? "large" : "small"} ${purpose}. Write /${min} to /${max}.`);
-    else if (start % size !== 0)
+    else if (address !== start)
       yield buildProblem(path, "does not start at the first address of its range. Write that address.");
   }
-  if (pods.start < services.start + services.size && services.start < pods.start + pods.size)
+  if (pods.address < services.address + services.size && services.address < pods.address + pods.size)
     yield buildProblem("networking.podCIDR", "overlaps networking.serviceCIDR. Move one of them.");
 }
 

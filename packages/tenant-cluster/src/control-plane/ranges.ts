@@ -1,5 +1,5 @@
 import { isIPv4 } from "node:net";
-import type { ClusterNetworking } from "@nodeyard/types";
+import { type ClusterNetworking, getAddressInRange, parseIPv4Range } from "@nodeyard/types";
 
 export interface HostRange {
   /** A CIDR or an address. */
@@ -7,24 +7,15 @@ export interface HostRange {
   use: "Services" | "pods" | "nodes";
 }
 
-function parseRange(text: string): { start: number; size: number } | undefined {
-  const [address = "", length = "32"] = text.split("/");
-  if (!isIPv4(address)) return undefined;
-  const size = 2 ** (32 - Number(length));
-  const number = Buffer.from(address.split(".").map(Number)).readUInt32BE();
-  return { start: number - (number % size), size };
-}
-
 function overlaps(a: string, b: string): boolean {
-  const [left, right] = [parseRange(a), parseRange(b)];
-  return !!left && !!right && left.start < right.start + right.size && right.start < left.start + left.size;
+  if (![a, b].every((text) => isIPv4(text.split("/")[0] ?? ""))) return false;
+  const [left, right] = [parseIPv4Range(a), parseIPv4Range(b)];
+  return left.start < right.start + right.size && right.start < left.start + left.size;
 }
 
 /** That of the Service kubernetes. */
 export function getFirstAddress(cidr: string): string {
-  const bytes = Buffer.alloc(4);
-  bytes.writeUInt32BE((parseRange(cidr)?.start ?? 0) + 1);
-  return bytes.join(".");
+  return getAddressInRange(cidr, 1);
 }
 
 /** One message for each of the tenant's ranges that hides something from its machines. */

@@ -1,5 +1,5 @@
 // What `kubeadm init` would have left for `kubeadm join`, under kubeadm's names.
-import { EndpointSlices, namespaced } from "@nodeyard/types";
+import { EndpointSlices, getAddressInRange, namespaced } from "@nodeyard/types";
 import {
   bindClusterRole,
   buildConfigMap,
@@ -22,10 +22,7 @@ const Endpoints = namespaced("v1", "Endpoints", "endpoints");
 
 /** The tenth address of an IPv4 Service range, as with kubeadm. */
 export function computeDnsAddress(serviceCIDR: string): string {
-  const [address = "", length] = serviceCIDR.split("/");
-  const value = address.split(".").reduce((sum, octet) => sum * 256 + Number(octet), 0);
-  const tenth = value - (value % 2 ** (32 - Number(length))) + 10;
-  return [24, 16, 8, 0].map((shift) => (tenth >>> shift) & 255).join(".");
+  return getAddressInRange(serviceCIDR, 10);
 }
 
 export function formatServerUrl({ host, port }: Endpoint): string {

@@ -1,4 +1,5 @@
 import { isMap, ServiceAccounts } from "@nodeyard/types";
+import { renderKubeconfig } from "../../pki/kubeconfig.ts";
 import {
   bindClusterRole,
   buildConfigMap,
@@ -31,7 +32,7 @@ export function buildKubeProxy({ network, version }: TenantSettings, options: Op
   };
   const config = {
     "config.conf": formatYaml(mergeMaps(defaults, options.config)),
-    "kubeconfig.conf": formatYaml(buildKubeconfig(apiServer)),
+    "kubeconfig.conf": buildKubeconfig(apiServer),
   };
   const container = {
     name: REF.name,
@@ -71,17 +72,9 @@ export function buildKubeProxy({ network, version }: TenantSettings, options: Op
 }
 
 /** The Service `kubernetes` works only once kube-proxy does. */
-function buildKubeconfig(apiServer: Endpoint): object {
-  const name = "default";
+function buildKubeconfig(apiServer: Endpoint): string {
   const cluster = { server: formatServerUrl(apiServer), "certificate-authority": `${ACCOUNT_DIRECTORY}/ca.crt` };
-  return {
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name, cluster }],
-    users: [{ name, user: { tokenFile: `${ACCOUNT_DIRECTORY}/token` } }],
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    "current-context": name,
-  };
+  return renderKubeconfig("default", cluster, { tokenFile: `${ACCOUNT_DIRECTORY}/token` });
 }
 
 /** A colon before the last slash is a registry's port. A tag cannot hold the plus of a build. */
