@@ -1,5 +1,5 @@
 import { type ApiError, getObjectPath } from "@nodeyard/kube";
-import { type Cluster, type Lab, until } from "@nodeyard/lab";
+import { type Cluster, type Lab, type ServiceOptions, until } from "@nodeyard/lab";
 import {
   DataVolumes,
   type HarvesterSpec,
@@ -20,12 +20,22 @@ export const SMALL_VM = { cpu: 1, memory: "1Gi" };
 /** vm-provider, with no RBAC rules but its chart's, and the join Secrets of the namespace `claims`. */
 export async function startVmProvider(lab: Lab, host: Cluster, values: object = {}) {
   const options = await installProvider(host, "vm-provider", values);
-  const start = () => lab.startService("vm-provider", options);
   const provider = {
-    service: await start(),
-    async restart() {
+    service: await lab.startService("vm-provider", options),
+    /** The logs of the processes that have been stopped. */
+    earlierLogs: "",
+    async restart(config: ServiceOptions["config"] = options.config) {
       await provider.service.stop("SIGKILL");
-      provider.service = await start();
+      provider.earlierLogs += provider.service.log();
+      provider.service = await lab.startService("vm-provider", { ...options, config });
+    },
+    /**
+     * Ends the grace period of every VM for the time of `check`. A short period from the start would race with KubeVirt,
+     * and fail a VM before it has reached the state under test.
+     */
+    async afterGracePeriod(check: () => Promise<void>) {
+      await provider.restart({ ...values, gracePeriod: "1ms" });
+      await check().finally(() => provider.restart());
     },
   };
   return provider;

@@ -285,9 +285,8 @@ it("claims that are deleted at any point of their creation leave nothing, also t
       return machine;
     }),
   );
-  const log = provider.service.log();
   await provider.restart();
   await expect.poll(() => Promise.all(machines.map(({ read }) => read()))).toEqual(machines.map(() => undefined));
   expect((await Promise.all(machines.map(({ traces }) => traces()))).flat()).toEqual([]);
-  expect(log).not.toMatch(new RegExp(`${JOIN_SECRET}|eyJhbGci`));
+  expect(provider.earlierLogs).not.toMatch(new RegExp(`${JOIN_SECRET}|eyJhbGci`));
 });

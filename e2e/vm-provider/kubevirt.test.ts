@@ -27,7 +27,7 @@ const { client } = host;
 const zoned = (zone: string) => ({ labels: { "topology.kubernetes.io/zone": zone } });
 await host.addNamespace("vms");
 const [provider] = await Promise.all([
-  startVmProvider(lab, host, { vmNamespaces: ["vms"], gracePeriod: "8s" }),
+  startVmProvider(lab, host, { vmNamespaces: ["vms"] }),
   lab.addKubeVirt(host),
   lab.addNode(host, "a", zoned("a")),
   lab.addNode(host, "b", { ...zoned("b"), resources: { cpu: 16, memory: "64Gi", "nvidia.com/T4": 2 } }),
@@ -179,14 +179,6 @@ describe.concurrent("a KubeVirt VM", () => {
       .toMatchObject({ phase: "Failed", reason: "Forbidden" });
   });
 
-  it("that fits no host is waited for, and then fails", async ({ expect }) => {
-    const type = await offer({ hostSelector: [{ key: "nowhere", operator: "Exists" }], ignore: ["NoHostMatches"] });
-    await expect.poll(type.published, POLL).toMatchObject({ warnings: [containing("No host matches nowhere")] });
-    const machine = await type.claim();
-    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Pending", reason: "Unschedulable" });
-    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "Unschedulable" });
-  });
-
   it("shows why its import fails", async ({ expect }) => {
     const machine = await (
       await offer({ diskSize: "1Gi", storageClassName: "late", ignore: ["StorageClassMissing"] })
@@ -200,12 +192,6 @@ describe.concurrent("a KubeVirt VM", () => {
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ reason: "ImportFailed", message: containing("404 Not Found") });
-  });
-
-  it("shows why it may not clone a disk of another namespace", async ({ expect }) => {
-    const machine = await (await offer({ ...DISK, dataSource: "default/os", ignore: ["ImageNotReady"] })).claim();
-    const message = containing("Allow system:serviceaccount:vms:default to create datavolumes/source in default.");
-    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "StartRefused", message });
   });
 
   it.for(["pod", "lan"])("keeps the network %s when it is switched off and on again", async (network, { expect }) => {
@@ -232,6 +218,21 @@ describe.concurrent("a KubeVirt VM", () => {
 });
 
 describe("with the hosts to themselves", { sequential: true }, () => {
+  it("a VM that fits no host, or may not clone another namespace's disk, is waited for, and then fails", async () => {
+    const type = await offer({ hostSelector: [{ key: "nowhere", operator: "Exists" }], ignore: ["NoHostMatches"] });
+    await expect.poll(type.published).toMatchObject({ warnings: [containing("No host matches nowhere")] });
+    const cloning = await offer({ ...DISK, dataSource: "default/os", ignore: ["ImageNotReady"] });
+    const machines = await Promise.all([type.claim(), cloning.claim()]);
+    const statuses = () => Promise.all(machines.map(({ status }) => status()));
+    const message = containing("Allow system:serviceaccount:vms:default to create datavolumes/source in default.");
+    const inPhase = (phase: string) => [
+      { phase, reason: "Unschedulable" },
+      { phase, reason: "StartRefused", message },
+    ];
+    await expect.poll(statuses).toMatchObject(inPhase("Pending"));
+    await provider.afterGracePeriod(() => expect.poll(statuses).toMatchObject(inPhase("Failed")));
+  });
+
   it("a VM that can migrate is followed to its new host, and one with nowhere to go is reported as draining", async () => {
     const free = await (await offer({ network: "lan" })).running();
     const hostSelector = [{ key: "kubernetes.io/hostname", operator: "In" as const, values: ["a"] }];
@@ -241,11 +242,13 @@ describe("with the hosts to themselves", { sequential: true }, () => {
       [free, pinned].map(({ name }) => `429 ${INTERCEPTOR} Eviction triggered evacuation of VMI "vms/${name}"`),
     );
     await expect.poll(free.status).toMatchObject({ reason: "Running", message: containing(`on ${other}.`) });
-    await expect.poll(pinned.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
-    expect([
-      findCondition((await free.read())!, "Evacuating"),
-      findCondition((await pinned.read())!, "Evacuating")?.status,
-    ]).toEqual([undefined, "True"]);
+    await provider.afterGracePeriod(async () => {
+      await expect.poll(pinned.status).toMatchObject({ phase: "Available", reason: "HostDraining" });
+      expect([
+        findCondition((await free.read())!, "Evacuating"),
+        findCondition((await pinned.read())!, "Evacuating")?.status,
+      ]).toEqual([undefined, "True"]);
+    });
   });
 
   it("KubeVirt's own settings count: its permitted devices, its overcommit and emulation", async () => {
@@ -278,7 +281,8 @@ describe("with the hosts to themselves", { sequential: true }, () => {
   });
 
   it("the join data is in no log", () => {
-    expect(provider.service.log()).toContain("claim changed");
-    expect(provider.service.log()).not.toContain(JOIN_SECRET);
+    const logs = provider.earlierLogs + provider.service.log();
+    expect(logs).toContain("claim changed");
+    expect(logs).not.toContain(JOIN_SECRET);
   });
 });

@@ -25,7 +25,7 @@ const { cluster, harvester } = await startHarvester(lab);
 const { client } = cluster;
 const LIMITED = ["memory", "cpu", "storage"];
 await Promise.all(LIMITED.map((name) => cluster.addNamespace(name)));
-await startVmProvider(lab, cluster, { vmNamespaces: ["vms", ...LIMITED], gracePeriod: "8s" });
+const provider = await startVmProvider(lab, cluster, { vmNamespaces: ["vms", ...LIMITED] });
 const fixture = createVmFixture(cluster, cluster);
 const containing = (text: string) => expect.stringContaining(text);
 
@@ -42,33 +42,31 @@ async function createQuota(namespace: string, hard: Labels, labels?: Labels) {
   await until("the quota to count", async () => (await client.get(ResourceQuotas, metadata))?.status?.used);
 }
 
-describe.concurrent("a quota", () => {
-  it("admits as many claims as fit, and a VM that it keeps from migrating is reported as draining", async ({
-    expect,
-  }) => {
-    await createQuota("memory", { "requests.memory": "3Gi" });
-    const type = await offer({}, "memory");
-    await expect.poll(type.published).toMatchObject({ available: 2 });
-    const machines = await Promise.all([type.claim(), type.claim(), type.claim()]);
-    const reasons = () => Promise.all(machines.map(async ({ status }) => (await status())?.reason));
-    await expect.poll(async () => (await reasons()).sort()).toEqual(["QuotaExceeded", "Running", "Running"]);
-    expect(await machines[(await reasons()).indexOf("QuotaExceeded")]!.traces()).toEqual([]);
-    await expect.poll(type.published).toMatchObject({
-      available: 0,
-      full: true,
-      reason: "QuotaExceeded",
-      message: containing("ResourceQuota memory/q"),
-    });
-
-    const machine = machines[(await reasons()).indexOf("Running")]!;
-    expect(await machine.evict()).toContain("Eviction triggered evacuation");
-    expect(await machine.evict()).toContain("Evacuation in progress");
-    await expect
-      .poll(machine.status)
-      .toMatchObject({ reason: "HostDraining", message: containing("no target has started") });
-    expect(await machine.launchers()).toHaveLength(1);
+it("a quota admits as many claims as fit, and a VM that it keeps from migrating is reported as draining", async () => {
+  await createQuota("memory", { "requests.memory": "3Gi" });
+  const type = await offer({}, "memory");
+  await expect.poll(type.published).toMatchObject({ available: 2 });
+  const machines = await Promise.all([type.claim(), type.claim(), type.claim()]);
+  const reasons = () => Promise.all(machines.map(async ({ status }) => (await status())?.reason));
+  await expect.poll(async () => (await reasons()).sort()).toEqual(["QuotaExceeded", "Running", "Running"]);
+  expect(await machines[(await reasons()).indexOf("QuotaExceeded")]!.traces()).toEqual([]);
+  await expect.poll(type.published).toMatchObject({
+    available: 0,
+    full: true,
+    reason: "QuotaExceeded",
+    message: containing("ResourceQuota memory/q"),
   });
 
+  const machine = machines[(await reasons()).indexOf("Running")]!;
+  expect(await machine.evict()).toContain("Eviction triggered evacuation");
+  expect(await machine.evict()).toContain("Evacuation in progress");
+  await provider.afterGracePeriod(() =>
+    expect.poll(machine.status).toMatchObject({ reason: "HostDraining", message: containing("no target has started") }),
+  );
+  expect(await machine.launchers()).toHaveLength(1);
+});
+
+describe.concurrent("a quota", () => {
   it("is named before any VM exists, and when Harvester halts a VM for it", async ({ expect }) => {
     await createQuota("cpu", { "limits.cpu": "1" });
     const type = { resources: { cpu: 4, memory: "4Gi" } };
@@ -162,7 +160,7 @@ describe.concurrent("a Harvester worker", () => {
     const forced = await (await offer({ devices: [{ deviceName }], ignore: ["DeviceUnavailable"] })).claim();
     await expect
       .poll(forced.status)
-      .toMatchObject({ phase: "Failed", reason: "StartRefused", message: containing("group 1 is not viable") });
+      .toMatchObject({ phase: "Pending", reason: "StartRefused", message: containing("group 1 is not viable") });
     await forced.release();
     await harvester.createWithStatus(PciDeviceClaims, { metadata, status: { passthroughEnabled: true } });
     await expect(type.running()).resolves.toBeDefined();
