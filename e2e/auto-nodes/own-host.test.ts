@@ -3,10 +3,10 @@ import { AutoNodesEnvironment, installRelease } from "@nodeyard/lab";
 import { ConfigMaps, Deployments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { getNames, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
-import { labForFile } from "../support/lab.ts";
+import { labForTest } from "../support/lab.ts";
 
 it("tenant.isHost gives the host itself a node, and deletes it again", { timeout: 300_000 }, async () => {
-  const lab = await labForFile();
+  const lab = await labForTest();
   const cluster = await lab.addCluster("own");
   const values = poolsConfig({ own: { disruption: { consolidateAfter: "0s" } } }, { tenant: { isHost: true } });
   const release = { namespace: "yard", name: "karpenter-shim-yard" };

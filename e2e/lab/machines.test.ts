@@ -1,13 +1,13 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
-import { createOperatorJoinData, Lab, type RealMachine, type Tier } from "@nodeyard/lab";
+import { createOperatorJoinData, type RealMachine, type Tier } from "@nodeyard/lab";
 import { Nodes } from "@nodeyard/types";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
+import { labForTest } from "../support/lab.ts";
 import { requireRealMachines } from "../support/tier.ts";
 
 async function startLabWithCluster(tier: Tier) {
-  const lab = await Lab.start(tier);
-  onTestFinished(() => lab.close());
+  const lab = await labForTest(tier);
   return { lab, cluster: await lab.addCluster("cluster") };
 }
 

@@ -6,12 +6,13 @@ import {
   getHostPodRef,
   installSyncer,
   issueClientCertificate,
-  Lab,
+  type Lab,
   until,
 } from "@nodeyard/lab";
 import { parseQuantity, Pods, toNumber } from "@nodeyard/types";
-import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
+import { labForFile } from "../support/lab.ts";
 import { createAggregationFlags, startMetricsServer } from "../support/metrics-server.ts";
 import { callKubelet } from "../support/shared-nodes.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
@@ -77,8 +78,7 @@ async function readKubeletCertificate(lab: Lab, host: Cluster): Promise<string> 
 }
 
 async function setUp() {
-  const lab = await Lab.start("real");
-  afterAll(() => lab.close());
+  const lab = await labForFile("real");
   const host = await lab.addCluster("host");
   const kubeletCA = lab.addNode(host, "node").then(() => readKubeletCertificate(lab, host));
   const [a, b] = await Promise.all([

@@ -1,11 +1,19 @@
 import { Client, fromKubeconfigFile } from "@nodeyard/kube";
 import { Lab, type Tier } from "@nodeyard/lab";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll, onTestFinished, TestRunner } from "vitest";
 
 /** A lab for the whole file. Only suites about machines need real ones. */
 export async function labForFile(tier: Tier = "simulated"): Promise<Lab> {
+  // Vitest ignores an afterAll inside a test, so the lab would run beside all of the worker's later files.
+  if (TestRunner.getCurrentTest()) throw new Error("Call labForFile outside any test, or use labForTest.");
   const lab = await Lab.start(tier);
   afterAll(() => lab.close());
+  return lab;
+}
+
+export async function labForTest(tier: Tier = "simulated"): Promise<Lab> {
+  const lab = await Lab.start(tier);
+  onTestFinished(() => lab.close());
   return lab;
 }
 
