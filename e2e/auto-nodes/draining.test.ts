@@ -254,7 +254,7 @@ it("a working node stays while its claim may yet be restored", async () => {
     [nodeClaim?.status?.nodeName],
     1,
   ]);
-  await env.deploy("restoring", { replicas: 0 });
+  await env.undeploy("restoring");
   await tenant.client.delete(NodeClaims, nodeClaim!.metadata);
   await expect.poll(() => env.listNodes("restoring")).toEqual([]);
 });

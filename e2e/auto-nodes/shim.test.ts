@@ -188,6 +188,7 @@ describe("karpenter-shim", () => {
     expect(await claims()).toMatchObject([{ status: { phase: "Available" } }]);
 
     await tenant.client.delete(Deployments, WORKLOAD);
+    await expect.poll(() => tenant.client.list(Pods)).toEqual([]);
     const [{ metadata }] = (await tenant.client.list(NodeClaims)) as unknown as [{ metadata: { name: string } }];
     await tenant.client.patch(NodeClaims, metadata, { metadata: { finalizers: null } });
     await tenant.client.delete(NodeClaims, metadata);

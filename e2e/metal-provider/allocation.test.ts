@@ -76,7 +76,7 @@ describe("a host", { sequential: true }, () => {
     expect(await sh("containerd config dump")).toContain("registry-password");
     const withPassword = await containerdPid();
 
-    await first!.deploy("metal", { replicas: 0 });
+    await first!.undeploy("metal");
     await first!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await first!.shim!.stop();
     expect([await readHostFiles(machine), await sh("pgrep -l 'kubelet|shim|sleep' || true")]).toEqual([own, ""]);
@@ -95,7 +95,7 @@ describe("a host", { sequential: true }, () => {
 
     await expect.poll(record, POLL).toMatchObject({ state: "Lent" });
     await sh(AS_ALLOCATED_BY_FIRST_RELEASE);
-    await second!.deploy("metal", { replicas: 0 });
+    await second!.undeploy("metal");
     await second!.tenant.kubectl(["delete", "nodeclaims", "--all"]);
     await second!.shim!.stop();
     await Promise.all(rack.tenants.map((tenant) => tenant.killApiServer()));

@@ -100,6 +100,15 @@ export class AutoNodesEnvironment {
     });
   }
 
+  /** Waits until its pods have gone. If a node were deleted before that, Karpenter would replace it. */
+  async undeploy(name: string): Promise<void> {
+    const { client } = this.tenant;
+    await client.delete(Deployments, { namespace: "default", name });
+    const isGone = async (): Promise<boolean> =>
+      (await client.list(Pods, { labelSelector: `app=${name}` })).length === 0;
+    await until(`the pods of ${name} to go`, isGone);
+  }
+
   /** The node of each running pod of a workload. */
   async listPodNodes(name: string): Promise<string[]> {
     const pods = await this.tenant.client.list(Pods, {
