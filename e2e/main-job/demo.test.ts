@@ -1,22 +1,8 @@
 import { run } from "@nodeyard/lab";
 import { describe, expect, it } from "vitest";
 import { NO_LEFTOVERS, startDemo, trackLeftovers } from "../support/demo.ts";
-import { requireRealMachines } from "../support/tier.ts";
 
 describe("the demo", { timeout: 300_000 }, () => {
-  it("passes the services' steps on real machines", async (context) => {
-    requireRealMachines(context);
-    const demo = startDemo("--once", "--only=services");
-    await demo.waitForOutput(/its log says: hello/);
-    const findLeftovers = await trackLeftovers(demo);
-    await demo.waitForOutput(/Every step passed/);
-    expect(await demo.exited).toBe(0);
-    expect(demo.output()).toMatch(
-      /with real machines[^]*\n2\. [^]*\n3\. [^]*\n4\. [^]*claim medium[^]*agent-not-ready[^]*no second machine[^]*\n5\. [^]*\n6\. [^]*pod="web"[^]*\n7\. [^]*does not reach it[^]*runs the pod[^]*\n8\. [^]*says: hello through/,
-    );
-    expect(await findLeftovers()).toEqual(NO_LEFTOVERS);
-  });
-
   it.each([
     [["--only=nodes"], 2, "Write cluster or services."],
     [["--only=cluster", "--simulated"], 1, "--only cluster needs real machines, but --simulated says so."],
@@ -25,7 +11,7 @@ describe("the demo", { timeout: 300_000 }, () => {
     expect([await demo.exited, demo.output()]).toEqual([status, expect.stringContaining(message)]);
   });
 
-  it("passes on simulated ones, says so, and stays up for the commands that it prints until Ctrl-C", async () => {
+  it("passes on simulated machines, says so, and stays up for the commands that it prints until Ctrl-C", async () => {
     const demo = startDemo("--simulated");
     const [, commands = ""] = await demo.waitForOutput(/as the same user:\n([^]*--all-namespaces)/);
     expect(demo.output()).toMatch(

@@ -21,8 +21,21 @@ const STORY = [
   "\\$ kubectl delete deployment web\n",
   "the machine is gone",
   "\nStarting a lab",
+  "with real machines",
   "\n2\\. ",
+  "\n3\\. ",
+  "\n4\\. ",
+  "claim medium",
+  "agent-not-ready",
+  "no second machine",
+  "\n5\\. ",
+  "\n6\\. ",
+  'pod="web"',
+  "\n7\\. ",
+  "does not reach it",
+  "runs the pod",
   "\n8\\. ",
+  "says: hello through",
   "Every step passed",
 ];
 
@@ -36,9 +49,11 @@ it(
     await demo.waitForOutput(/the host has one node/);
     await demo.waitForOutput(/kubectl delete deployment/);
     await demo.waitForOutput(/the machine is gone/);
+    await demo.waitForOutput(/claim medium/);
     const [, commands = ""] = await demo.waitForOutput(/as the same user:\n([^]*--all-namespaces)/);
     expect(demo.output()).toMatch(new RegExp(STORY.join("[^]*")));
     expect(demo.output()).toMatch(/the add-ons run on it: .*coredns/);
+    expect(demo.output()).toContain("its log says: hello");
     expect(existsSync(kubeconfig)).toBe(false);
 
     const runInAnotherTerminal = (script: string) =>
