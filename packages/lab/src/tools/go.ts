@@ -14,6 +14,9 @@ const TOOLCHAIN = "go1.27.3";
 /** The flags are part of the key of Go's cache, so every command has the same, and nothing is compiled twice. */
 const ENVIRONMENT = { GOTOOLCHAIN: TOOLCHAIN, CGO_ENABLED: "0", GOFLAGS: "-trimpath -buildvcs=false", GOWORK: "off" };
 
+/** With fewer garbage collections, the compiler needs about a tenth less time. */
+const COMPILER_GC = { GOGC: "400", GOMEMLIMIT: "2GiB" };
+
 let toolchain: Promise<void> | undefined;
 
 export function runGo(directory: string, ...args: string[]): Promise<string> {
@@ -22,7 +25,7 @@ export function runGo(directory: string, ...args: string[]): Promise<string> {
 
 export async function runGoWith(env: NodeJS.ProcessEnv, directory: string, ...args: string[]): Promise<string> {
   await (toolchain ??= fetchToolchain());
-  return run("go", args, { cwd: directory, env: { ...ENVIRONMENT, ...env } });
+  return run("go", args, { cwd: directory, env: { ...ENVIRONMENT, ...COMPILER_GC, ...env } });
 }
 
 async function fetchToolchain(): Promise<void> {
@@ -40,6 +43,8 @@ export interface GoTool {
   /** Its package. One of the module's own starts with a dot. */
   main: string;
   cpuSeconds: number;
+  /** For `go build`. With flags for the compiler, it shares nothing in Go's cache with the other tools. */
+  flags?: string[];
 }
 
 /** Packaged builds of etcd are too old for the API server's watch-lists. */
@@ -48,7 +53,9 @@ export const ETCDUTL: GoTool = { name: "etcdutl", module: "etcd", main: "go.etcd
 export const METRICS_SERVER: GoTool = {
   name: "metrics-server",
   main: "sigs.k8s.io/metrics-server/cmd/metrics-server",
-  cpuSeconds: 300,
+  cpuSeconds: 200,
+  // Its libraries are of other versions than Karpenter's, and it does little work. Inlining is a third of its build.
+  flags: ["-gcflags=all=-l"],
 };
 
 const KONNECTIVITY = "sigs.k8s.io/apiserver-network-proxy/cmd";
@@ -86,9 +93,9 @@ export const moduleLock = new KeyedLock();
 
 /** `platform` has GOOS and GOARCH, if it is not this computer's. */
 export function compileGoTool(tool: GoTool, target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
-  const { name, module = name, main } = tool;
+  const { name, module = name, main, flags = [] } = tool;
   return moduleLock.hold(module, () =>
-    runGoWith(platform, getModuleDirectory(module), "build", "-ldflags=-s -w", "-o", target, main),
+    runGoWith(platform, getModuleDirectory(module), "build", "-ldflags=-s -w", ...flags, "-o", target, main),
   );
 }
 
