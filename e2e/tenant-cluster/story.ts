@@ -10,7 +10,8 @@ import { addTunnelSteps } from "./tunnel.ts";
 
 export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
   const release = new Release(env, "demo");
-  const install = () => release.install({ files: [resolveInRepository("examples/tenant-cluster/vcluster.yaml")] });
+  const files = [resolveInRepository("examples/tenant-cluster/vcluster.yaml")];
+  const install = (values?: object) => release.install({ files, values });
   let tenant: ClusterHandle;
   const waitForPod = (app: string) =>
     until(
@@ -150,16 +151,26 @@ export function addStorySteps(step: Step, env: TenantClusterEnvironment): void {
     expect(await findFailure(tenant.kubectl(["get", "configmap", "after-backup"]))).toContain("NotFound");
   });
 
-  step("with all of it lost, a restore into a new install gets machines again", async ({ expect }) => {
+  step("with all of it lost, a restore into a new install gets machines through a node port", async ({ expect }) => {
     await release.uninstall("--no-hooks");
     await release.hostKubectl("delete", "pvc,secret", "--selector=nodeyard.dev/tenant-cluster=demo");
-    await install();
+    await install({ controlPlane: { service: { spec: { type: "NodePort" } } } });
     expect(await fetchClusterId((await env.connect("demo")).client)).not.toBe(clusterId);
 
     await release.nodeyard("restore", "demo", file, "--yes");
     tenant = await env.connect("demo");
     expect(await fetchClusterId(tenant.client)).toBe(clusterId);
+    const marked = (await env.host.client.list(Pods, { namespace: "demo" })).filter(
+      ({ metadata }) => metadata.annotations?.["nodeyard.dev/restore-id"],
+    );
+    expect(marked.map(({ metadata }) => metadata.name)).toContainEqual(expect.stringMatching(/^karpenter-shim-demo-/));
+
     await tenant.kubectl(["create", "deployment", "web", "--image=nginx"]);
-    expect((await waitForPod("web")).spec!.nodeName).toBe((await release.listMachines()).join());
+    const { metadata, spec } = await waitForPod("web");
+    expect(spec!.nodeName).toBe((await release.listMachines()).join());
+    expect((await release.describe()).endpoint).toMatch(`${env.node.address}:3`);
+    expect(await until("exec", () => tenant.kubectl(["exec", metadata.name, "--", "hostname"]), SLOW)).toBe(
+      `${metadata.name}\n`,
+    );
   });
 }

@@ -1,7 +1,14 @@
 import { ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { buildPod, buildState, JOINABLE } from "../hosted/test-fixtures.ts";
-import { chooseRestoreId, formatSize, isRestored, listStrandedClaims, mergeBackupLists } from "./decisions.ts";
+import {
+  chooseRestoreId,
+  formatSize,
+  isRestored,
+  listKubeconfigUsers,
+  listStrandedClaims,
+  mergeBackupLists,
+} from "./decisions.ts";
 
 it("lists each backup once, oldest first, with the members that have it", () => {
   const [older, newer] = [
@@ -56,4 +63,14 @@ it.each([
   [2 ** 31, "2 GiB"],
 ])("shows %d bytes as %s", (bytes, text) => {
   expect(formatSize(bytes)).toBe(text);
+});
+
+it("finds the pods that mount the release's kubeconfigs, and not another release's", () => {
+  const pods = ["demo-karpenter-shim", "demo-cloud-controller", "other-karpenter-shim", "demo-keys"].map(
+    (secretName) => ({
+      metadata: { name: secretName },
+      spec: { containers: [], volumes: [{ name: "tmp" }, { name: "tenant", secret: { secretName } }] },
+    }),
+  );
+  expect(listKubeconfigUsers([...pods, buildPod("demo-etcd-0")], "demo")).toEqual(pods.slice(0, 2));
 });

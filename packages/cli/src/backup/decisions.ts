@@ -3,6 +3,7 @@ import {
   ClaimAnnotation,
   groupBy,
   type MachineClaim,
+  type Pod,
   type TenantClusterStatus,
 } from "@nodeyard/types";
 import { type ClusterState, isPodReady } from "../hosted/state.ts";
@@ -41,6 +42,12 @@ export function isRestored(state: ClusterState, restoreId: number, before: Clust
     (state.status.cluster?.restoreId ?? 0) >= restoreId &&
     state.controlPlanePods.some((pod) => isPodReady(pod) && !old.some((each) => each.metadata.uid === pod.metadata.uid))
   );
+}
+
+/** The pods of the shim and cloud-controller, which mount a kubeconfig that the sidecar writes. */
+export function listKubeconfigUsers(pods: Pod[], release: string): Pod[] {
+  const secrets = [`${release}-karpenter-shim`, `${release}-cloud-controller`];
+  return pods.filter(({ spec }) => spec?.volumes?.some(({ secret }) => secrets.includes(secret?.secretName ?? "")));
 }
 
 export function formatSize(bytes: number): string {

@@ -7,6 +7,7 @@ import {
   listEtcdMembers,
   MachineClaims,
   type ObjectRef,
+  Pods,
   toKey,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
@@ -15,7 +16,7 @@ import { type ClusterRef, type ClusterState, listPodWaits, listProblems } from "
 import { type Progress, waitWithProgress } from "../hosted/wait.ts";
 import { CommandError } from "../streams/exec.ts";
 import { warn } from "../terminal.ts";
-import { chooseRestoreId, formatSize, isRestored, listStrandedClaims } from "./decisions.ts";
+import { chooseRestoreId, formatSize, isRestored, listKubeconfigUsers, listStrandedClaims } from "./decisions.ts";
 import { type BackupSource, commitRestore, hasRunningSidecar, stageBackup } from "./members.ts";
 
 export interface Members {
@@ -67,6 +68,7 @@ export async function restoreCluster(
   });
   warn("The restore has begun, and goes on even if you stop this command.");
   await waitForRestore(client, before, restoreId, timeoutMs);
+  await refreshKubeconfigs(client, ref, restoreId);
   await resetCloudController(client, ref, summary);
   return summary;
 }
@@ -93,6 +95,17 @@ function waitForRestore(client: Client, before: ClusterState, restoreId: number,
   };
   const advice = "The restore goes on by itself. nodeyard status shows how far it is.";
   return waitWithProgress(`the restored cluster ${toKey(before)}`, check, { timeoutMs, advice });
+}
+
+/** A backup can have another CA. A kubelet updates a mounted Secret about once a minute, or when its pod changes. */
+async function refreshKubeconfigs(client: Client, { namespace, name }: ClusterRef, restoreId: number): Promise<void> {
+  const annotations = { "nodeyard.dev/restore-id": String(restoreId) };
+  try {
+    for (const { metadata } of listKubeconfigUsers(await client.list(Pods, { namespace }), name))
+      await client.patch(Pods, metadata, { metadata: { annotations } });
+  } catch (error) {
+    warn(`Machines may come a minute or two late, because a pod could not be annotated: ${getErrorMessage(error)}`);
+  }
 }
 
 /** cloud-controller refuses any cluster but the one that it has recorded. */
