@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { repeat } from "@nodeyard/kube";
 import { type ClusterHandle, HOST_RANGES, type TenantClusterEnvironment, until } from "@nodeyard/lab";
-import { ConfigMaps, getErrorMessage, type Pod, Secrets } from "@nodeyard/types";
+import { ConfigMaps, formatTimestamp, getErrorMessage, Nodes, type Pod, Secrets } from "@nodeyard/types";
 import { DAY_MS, issueCertificate } from "../../packages/tenant-cluster/src/pki/certificates.ts";
 import { findFailure, Release, SLOW, type Step } from "./release.ts";
 
@@ -156,6 +156,26 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     expect(countDaysLeft(await release.readSecret("vc-data", "client-certificate"))).toBe(365);
     tenant = await env.connect("data");
     expect(await read("before")).toBe("before");
+  });
+
+  step("a node that has long been Ready and has not reached the tunnel is reported", async ({ expect }) => {
+    const metadata = { name: "unconnected" };
+    await tenant.client.create(Nodes, { metadata });
+    const lastTransitionTime = formatTimestamp(new Date(Date.now() - DAY_MS));
+    // As a kubelet would, whose machine cannot reach the tunnel's port.
+    const reportAndRead = async () => {
+      const ready = {
+        type: "Ready",
+        status: "True" as const,
+        lastTransitionTime,
+        lastHeartbeatTime: formatTimestamp(new Date()),
+      };
+      await tenant.client.patch(Nodes, metadata, { status: { conditions: [ready] } }, { subresource: "status" });
+      return (await env.getStatus("data")).cluster?.problems.some(({ reason }) => reason === "NoTunnel");
+    };
+    await until("the report", reportAndRead, SLOW);
+    expect(await release.nodeyard("status", "-n", "data")).toContain(`Let machines reach ${env.node.address}:3`);
+    await tenant.client.delete(Nodes, metadata);
   });
 
   step("a damaged backup changes nothing, and a scheduled one is restored on all members", async ({ expect }) => {
