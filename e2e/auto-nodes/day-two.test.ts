@@ -22,7 +22,7 @@ const { tenant, cloud } = env;
 const oneGpu = [{ ...gpu, maxCapacity: 1 }];
 const large = { name: "large", resources: { cpu: 8, memory: "16Gi" } };
 await Promise.all([
-  ...["rolls", "sized", "full", "fixed", "spare", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
+  ...["rolls", "sized", "full", "fixed", "kept", "stuck", "guarded", "forced", "sick"].map((name) =>
     env.applyProvider(name, [small]),
   ),
   env.applyProvider("lone", oneGpu),
@@ -37,7 +37,6 @@ const pools = {
   swapped: { deleteFirst: true, limits: { nodes: 1 } },
   full: { limits: { nodes: 2 } },
   fixed: { quantity: 1, deleteFirst: true },
-  spare: { quantity: 1, limits: { nodes: 2 } },
   stuck: { quantity: 1 },
   kept: { disruption: { consolidateAfter: "Never", budgets: [{ nodes: 0 }] } },
   guarded: { expireAfter: "20s" },
@@ -85,15 +84,6 @@ async function expectReplaced(check: typeof expect, pool: string, old: string[])
   await check.poll(async () => getNames(await env.listClaims(pool)), SLOWLY).toSatisfy(isNew);
 }
 
-async function upgradeStatic(check: typeof expect, pool: string): Promise<number[]> {
-  await check.poll(() => env.listNodes(pool)).toHaveLength(1);
-  const old = await deployAndWait(check, pool);
-  const othersAtBuild = watchBuilds(pool);
-  await env.applyProvider(pool, [small], "second");
-  await expectReplaced(check, pool, old);
-  return othersAtBuild;
-}
-
 describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("replaces a node when its template changes, once, and the new one comes first", async ({ expect }) => {
     const old = await deployAndWait(expect, "rolls");
@@ -125,7 +115,12 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   });
 
   it("deletes a static pool's node before its replacement, under deleteFirst", async ({ expect }) => {
-    expect(await upgradeStatic(expect, "fixed")).toEqual([0]);
+    await expect.poll(() => env.listNodes("fixed")).toHaveLength(1);
+    const old = await deployAndWait(expect, "fixed");
+    const othersAtBuild = watchBuilds("fixed");
+    await env.applyProvider("fixed", [small], "second");
+    await expectReplaced(expect, "fixed", old);
+    expect(othersAtBuild).toEqual([0]);
   });
 
   it.for([
@@ -197,11 +192,6 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
 });
 
 describe("afterwards", { timeout: 300_000 }, () => {
-  // Alone, because with a slow API server Karpenter can take a static pool's replacement for a surplus node.
-  it("a static pool's node gets its replacement first, where the limit allows", async () => {
-    expect(await upgradeStatic(expect, "spare")).toEqual([1]);
-  });
-
   it("a blocked pool has created no NodeClaim that must fail, and is upgraded once deleteFirst is set", async () => {
     expect([countCreatedNodeClaims(env, "full"), countCreatedNodeClaims(env, "stuck")]).toEqual([2, 1]);
     const old = await env.listPodNodes("full");

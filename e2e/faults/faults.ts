@@ -1,8 +1,8 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { pause } from "@nodeyard/kube";
 import { type Cluster, type Lab, type Replica, TestEnvironment, until } from "@nodeyard/lab";
+import { startApiProxy } from "../support/api-proxy.ts";
 import { type Link, linkTo } from "../support/link.ts";
-import { startFlakyProxy } from "./flaky-proxy.ts";
 
 export interface Fault {
   kind: string;
@@ -72,23 +72,9 @@ export async function startFaultEnvironment(lab: Lab, random: () => number) {
     links.set(file, link);
     return file;
   };
-  const infrastructure = async (host: Cluster) => {
-    await host.kubectl(["create", "serviceaccount", "infrastructure"]);
-    await host.kubectl([
-      "create",
-      "clusterrolebinding",
-      "infrastructure",
-      "--clusterrole=cluster-admin",
-      "--serviceaccount=default:infrastructure",
-    ]);
-    const token = await host.createToken({ namespace: "default", name: "infrastructure" });
-    return startFlakyProxy(
-      host,
-      token,
-      () => (fails() ? (random() < 0.5 ? "before" : "after") : undefined),
-      lab.closed,
-    );
-  };
+  const chooseFailure = () =>
+    fails() ? { [random() < 0.5 ? "before" : "after"]: () => Promise.reject(new Error("injected")) } : undefined;
+  const infrastructure = async (host: Cluster) => readFileSync(await startApiProxy(lab, host, chooseFailure), "utf8");
   const env = await TestEnvironment.start(lab, { withStandby: WITH_STANDBY, route, infrastructure });
   env.cloud.before = () => (fails() ? "injected" : undefined);
 

@@ -58,8 +58,9 @@ func run() error {
 		return err
 	}
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated, state.WithRepairPolicyMatcher(repairs))
+	kubeClient := recountingClient{cappingClient{op.GetClient(), undecorated}}
 	all := controllers.NewControllers(
-		ctx, op.Manager, op.Clock, cappingClient{op.GetClient(), undecorated}, op.EventRecorder,
+		ctx, op.Manager, op.Clock, kubeClient, op.EventRecorder,
 		decorated, undecorated, cluster, op.InstanceTypeStore, op.PredictionStore,
 	)
 	if err := forwardWakeUps(wakeUps, all); err != nil {

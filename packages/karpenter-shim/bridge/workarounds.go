@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
+	deprovisioning "sigs.k8s.io/karpenter/pkg/controllers/static/deprovisioning"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
 )
@@ -71,4 +73,46 @@ func capRequests(claim *v1.NodeClaim, cached *instanceTypeList) {
 		}
 	}
 	claim.Spec.Resources.Requests = resources.MinResources(lists...)
+}
+
+// recountingClient refuses to scale a static pool down while its only extra nodes are being replaced. Karpenter then
+// counts again after a back-off.
+//
+// Upstream: `UpdateNodeClaim` in controllers/state/statenodepool.go forgets that a NodeClaim is pending disruption at any
+// change to it. Until `StartCommand` has the reply about the replacement, both count, and controllers/static/deprovisioning
+// deletes one: the new node, or the old one before the new one is ready.
+// Test: e2e/auto-nodes/static-pool.test.ts.
+type recountingClient struct {
+	client.Client
+}
+
+func (c recountingClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	if injection.GetControllerName(ctx) == new(deprovisioning.Controller).Name() {
+		if err := c.checkSurplus(ctx, object.GetLabels()[v1.NodePoolLabelKey]); err != nil {
+			return err
+		}
+	}
+	return c.Client.Delete(ctx, object, options...)
+}
+
+func (c recountingClient) checkSurplus(ctx context.Context, poolName string) error {
+	var pool v1.NodePool
+	if err := c.Get(ctx, client.ObjectKey{Name: poolName}, &pool); err != nil {
+		return err
+	}
+	// The old NodeClaim gets its condition before the new one is created, so the cache never has only the latter.
+	var claims v1.NodeClaimList
+	if err := c.List(ctx, &claims, client.MatchingLabels{v1.NodePoolLabelKey: poolName}); err != nil {
+		return err
+	}
+	var staying int64
+	for _, claim := range claims.Items {
+		if claim.DeletionTimestamp.IsZero() && !claim.StatusConditions().IsTrue(v1.ConditionTypeDisruptionReason) {
+			staying++
+		}
+	}
+	if pool.Spec.Replicas == nil || staying <= *pool.Spec.Replicas {
+		return fmt.Errorf("the NodePool %s has no node too many, apart from those that are being replaced", poolName)
+	}
+	return nil
 }
