@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { repeat } from "@nodeyard/kube";
 import { type ClusterHandle, HOST_RANGES, type TenantClusterEnvironment, until } from "@nodeyard/lab";
-import { ConfigMaps, formatTimestamp, getErrorMessage, Nodes, type Pod, Secrets } from "@nodeyard/types";
+import { ConfigMaps, formatTimestamp, getErrorMessage, Leases, Nodes, type Pod, Secrets } from "@nodeyard/types";
 import { DAY_MS, issueCertificate } from "../../packages/tenant-cluster/src/pki/certificates.ts";
 import { findFailure, Release, SLOW, type Step } from "./release.ts";
 
@@ -30,6 +30,7 @@ const countDaysLeft = (pem: string) => Math.round((Date.parse(new X509Certificat
 export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
   const release = new Release(env, "data");
   let tenant: ClusterHandle;
+  const fullBackup = join(env.lab.directory, "full.backup.gz");
   const toRef = (name: string) => ({ namespace: "default", name });
   const write = (name: string, text = name) =>
     tenant.client.apply(ConfigMaps, { metadata: toRef(name), data: { text } });
@@ -133,7 +134,13 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     let count = 0;
     const isFull = async () =>
       (await findFailure(write("large", `${count++}${text}`)))?.includes("database space exceeded");
+    // Nobody defragments while another holds the Lease.
+    const lease = { namespace: "data", name: "data-defragment" };
+    const spec = { holderIdentity: "test", leaseDurationSeconds: 600 };
+    await env.host.client.apply(Leases, { metadata: lease, spec });
     await until("the quota", isFull, SLOW);
+    await release.nodeyard("backup", "data", fullBackup);
+    await env.host.client.patch(Leases, lease, { spec: { holderIdentity: "" } });
     await until("a write", () => write("small"), SLOW);
     expect([await read("small"), (await read("large"))!.length > text.length]).toEqual(["small", true]);
     const logs = await release.hostKubectl(
@@ -200,6 +207,13 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     const rise = BigInt((await write("restored")).metadata.resourceVersion!) - BigInt(metadata.resourceVersion!);
     expect(rise).toBeGreaterThan(1e9);
     expect(await release.nodeyard("backup", "data", "--list")).toContain("-before-restore.backup");
+  });
+
+  step("a backup of a full etcd takes writes as soon as it is restored", async ({ expect }) => {
+    await release.nodeyard("restore", "data", fullBackup, "--yes");
+    await until("the API server", () => read("before"));
+    await write("writable");
+    expect([await read("writable"), await read("restored")]).toEqual(["writable", undefined]);
     await release.helm("uninstall", "--no-hooks");
   });
 }

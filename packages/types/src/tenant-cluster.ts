@@ -80,6 +80,8 @@ export interface PodReport {
   started?: { keys: string; restoreId: number };
   /** The rest is an etcd member's. This is what needs the operator, such as a backup that fails. */
   problem?: string;
+  /** At its last check, its file was below the quota, and no alarm was left. */
+  hasSpace?: boolean;
   /** The last `backupRequest` that it has served. */
   backupRequest?: string;
   lastBackup?: string;

@@ -7,6 +7,7 @@ import {
   isRestored,
   listKubeconfigUsers,
   listStrandedClaims,
+  listUnwritableMembers,
   mergeBackupLists,
 } from "./decisions.ts";
 
@@ -55,6 +56,17 @@ it.each([
 ])("with %s, whether a restore is complete", (_, pod, restoreId, isComplete) => {
   const before = buildState([buildPod("old"), buildPod("stuck", { phase: "Pending" })]);
   expect(isRestored(buildState([pod], { cluster: { ...JOINABLE, restoreId } }), 7, before)).toBe(isComplete);
+});
+
+it.each([
+  ["has space", { started: { keys: "", restoreId: 7 }, hasSpace: true }, []],
+  ["is full", { started: { keys: "", restoreId: 7 }, hasSpace: false }, ["demo-etcd-0"]],
+  ["has not checked its size", { started: { keys: "", restoreId: 7 } }, ["demo-etcd-0"]],
+  ["had space before the restore", { started: { keys: "", restoreId: 6 }, hasSpace: true }, ["demo-etcd-0"]],
+  ["has no report", undefined, ["demo-etcd-0"]],
+])("whether a restore waits for a member that %s", (_, report, names) => {
+  const state = buildState([], { spec: { etcdMembers: 1 }, pods: { "demo-etcd-0": report } });
+  expect(listUnwritableMembers(state, 7)).toEqual(names);
 });
 
 it.each([

@@ -2,6 +2,7 @@ import {
   type BackupSummary,
   ClaimAnnotation,
   groupBy,
+  listEtcdMembers,
   type MachineClaim,
   type Pod,
   type TenantClusterStatus,
@@ -33,6 +34,14 @@ export function listStrandedClaims(claims: MachineClaim[], tenant: string, clust
     .filter(({ spec }) => spec.tenant === tenant)
     .filter(({ metadata }) => (metadata.annotations?.[ClaimAnnotation.cluster] ?? clusterId) !== clusterId)
     .map(({ metadata }) => metadata.name);
+}
+
+/** A backup of a full etcd holds its size and its alarm, and any member that is full stops all writes. */
+export function listUnwritableMembers({ name, status }: ClusterState, restoreId: number): string[] {
+  return listEtcdMembers(name, status.spec?.etcdMembers ?? 0).filter((member) => {
+    const { started, hasSpace } = status.pods[member] ?? {};
+    return !hasSpace || (started?.restoreId ?? 0) < restoreId;
+  });
 }
 
 /** `before` is from just before the commit. A pod that ran then stays Ready for a moment, with the old data. */

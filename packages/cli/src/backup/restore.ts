@@ -16,7 +16,14 @@ import { type ClusterRef, type ClusterState, listPodWaits, listProblems } from "
 import { type Progress, waitWithProgress } from "../hosted/wait.ts";
 import { CommandError } from "../streams/exec.ts";
 import { warn } from "../terminal.ts";
-import { chooseRestoreId, formatSize, isRestored, listKubeconfigUsers, listStrandedClaims } from "./decisions.ts";
+import {
+  chooseRestoreId,
+  formatSize,
+  isRestored,
+  listKubeconfigUsers,
+  listStrandedClaims,
+  listUnwritableMembers,
+} from "./decisions.ts";
 import { type BackupSource, commitRestore, hasRunningSidecar, stageBackup } from "./members.ts";
 
 export interface Members {
@@ -89,8 +96,11 @@ async function checkMachines(
 function waitForRestore(client: Client, before: ClusterState, restoreId: number, timeoutMs: number): Promise<void> {
   const check = async (): Promise<Progress<undefined>> => {
     const state = await readClusterState(client, before);
-    if (isRestored(state, restoreId, before)) return { done: undefined };
     const reasons = [...listPodWaits(state), ...listProblems(state)];
+    if (isRestored(state, restoreId, before)) {
+      const waits = listUnwritableMembers(state, restoreId).map((name) => `${name}: It does not take writes yet.`);
+      return waits.length === 0 ? { done: undefined } : { waitingFor: [...waits, ...reasons] };
+    }
     return { waitingFor: reasons.length > 0 ? reasons : ["No control plane pod is Ready with the restored data yet."] };
   };
   const advice = "The restore goes on by itself. nodeyard status shows how far it is.";

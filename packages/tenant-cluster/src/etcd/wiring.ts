@@ -1,16 +1,18 @@
 import type { EtcdSidecarConfig } from "@nodeyard/config/tenant-cluster";
-import { repeat, runTogether } from "@nodeyard/kube";
+import { computeBackoffMs, repeat, runTogether } from "@nodeyard/kube";
 import { runLeaderElection, type Service } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import { BackupController } from "../backups/controller.ts";
 import { BackupStore } from "../backups/store.ts";
 import { Sidecar } from "../sidecar/sidecar.ts";
 import { EtcdClient } from "./client.ts";
-import { describeFullness, maintain } from "./maintenance.ts";
+import { canDisarm, describeFullness, maintain } from "./maintenance.ts";
 import { MemberController } from "./member.ts";
 import { DataVolume } from "./volume.ts";
 
 const MAINTENANCE_MS = 10_000;
+/** The first check comes before etcd is up, and restored data can be full. */
+const MAINTENANCE_BACKOFF = { initialMs: 500, maxMs: MAINTENANCE_MS };
 
 export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
   const { host, log, metrics } = service;
@@ -27,14 +29,20 @@ export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
   const member = new MemberController(deps);
   const backups = new BackupController({ ...deps, metrics, setProblem: (message) => setProblem("backups", message) });
 
+  let failures = 0;
+  const getDelayMs = (): number => (failures > 0 ? computeBackoffMs(MAINTENANCE_BACKOFF, failures) : MAINTENANCE_MS);
   const maintainOnce = async (signal: AbortSignal): Promise<void> => {
+    failures++;
     const usage = await maintain(deps.etcd, (work) =>
       runLeaderElection({ host, tenant: host, lease, log, signal }, async () => {
         await work();
         log.info({}, "defragmented");
       }),
     );
+    const hasSpace = canDisarm(usage);
+    await sidecar.updateReport({ hasSpace });
     await setProblem("quota", describeFullness(usage));
+    if (hasSpace) failures = 0;
   };
 
   service.start(async (signal) => {
@@ -43,7 +51,7 @@ export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
       (stop) => sidecar.createController("member", () => member.reconcile()).run(stop),
       (stop) => sidecar.createController("backups", () => backups.reconcile()).run(stop),
       (stop) =>
-        repeat(stop, MAINTENANCE_MS, () =>
+        repeat(stop, getDelayMs, () =>
           maintainOnce(stop).catch((error: unknown) =>
             log.warn({ error: getErrorMessage(error) }, "cannot check etcd's size"),
           ),
