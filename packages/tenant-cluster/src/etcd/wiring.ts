@@ -1,5 +1,5 @@
 import type { EtcdSidecarConfig } from "@nodeyard/config/tenant-cluster";
-import { computeBackoffMs, repeat, runTogether } from "@nodeyard/kube";
+import { poll, repeat, runTogether } from "@nodeyard/kube";
 import { runLeaderElection, type Service } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import { BackupController } from "../backups/controller.ts";
@@ -29,10 +29,7 @@ export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
   const member = new MemberController(deps);
   const backups = new BackupController({ ...deps, metrics, setProblem: (message) => setProblem("backups", message) });
 
-  let failures = 0;
-  const getDelayMs = (): number => (failures > 0 ? computeBackoffMs(MAINTENANCE_BACKOFF, failures) : MAINTENANCE_MS);
-  const maintainOnce = async (signal: AbortSignal): Promise<void> => {
-    failures++;
+  const maintainOnce = async (signal: AbortSignal): Promise<boolean> => {
     const usage = await maintain(deps.etcd, (work) =>
       runLeaderElection({ host, tenant: host, lease, log, signal }, async () => {
         await work();
@@ -42,7 +39,11 @@ export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
     const hasSpace = canDisarm(usage);
     await sidecar.updateReport({ hasSpace });
     await setProblem("quota", describeFullness(usage));
-    if (hasSpace) failures = 0;
+    return hasSpace;
+  };
+  const maintainUntilSpace = (signal: AbortSignal): Promise<unknown> => {
+    const warn = (error: unknown): void => log.warn({ error: getErrorMessage(error) }, "cannot check etcd's size");
+    return poll(() => maintainOnce(signal).catch(warn), { timeoutMs: Infinity, backoff: MAINTENANCE_BACKOFF, signal });
   };
 
   service.start(async (signal) => {
@@ -50,12 +51,7 @@ export function wireEtcd(service: Service, config: EtcdSidecarConfig): void {
     await runTogether(signal, [
       (stop) => sidecar.createController("member", () => member.reconcile()).run(stop),
       (stop) => sidecar.createController("backups", () => backups.reconcile()).run(stop),
-      (stop) =>
-        repeat(stop, getDelayMs, () =>
-          maintainOnce(stop).catch((error: unknown) =>
-            log.warn({ error: getErrorMessage(error) }, "cannot check etcd's size"),
-          ),
-        ),
+      (stop) => repeat(stop, MAINTENANCE_MS, () => maintainUntilSpace(stop)),
     ]);
   });
 }
