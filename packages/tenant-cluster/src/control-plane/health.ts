@@ -2,13 +2,15 @@
 import { X509Certificate } from "node:crypto";
 import { get } from "node:http";
 import type { Client } from "@nodeyard/kube";
-import { findCondition, type Node, Nodes } from "@nodeyard/types";
+import { findCondition, isDeleting, type Node, Nodes } from "@nodeyard/types";
 import { DAY_MS } from "../pki/certificates.ts";
 import type { Keys } from "../pki/keys.ts";
 import { compareVersions } from "../sidecar/changes.ts";
 
 /** A new node's agent must first be pulled and started. */
 const AGENT_GRACE_MS = 120_000;
+/** An agent connects again after it or the server has restarted. */
+const RECONNECT_GRACE_MS = 20_000;
 const AUTHORITY_WARNING_MS = 365 * DAY_MS;
 const TUNNEL_READINESS = "http://127.0.0.1:8134/readyz";
 
@@ -24,7 +26,8 @@ export function addNode(summary: NodeSummary, node: Node, now: number): NodeSumm
   const isSettled = ready?.status === "True" && now - Date.parse(ready.lastTransitionTime ?? "") > AGENT_GRACE_MS;
   return {
     oldestKubelet: [summary.oldestKubelet, version].flatMap((each) => each ?? []).sort(compareVersions)[0],
-    expectsAgent: summary.expectsAgent || isSettled,
+    // A Node that is being deleted stays Ready for a while after its machine has gone.
+    expectsAgent: summary.expectsAgent || (isSettled && !isDeleting(node)),
   };
 }
 
@@ -43,6 +46,16 @@ export function hasAgent(): Promise<boolean> {
       resolve(false),
     );
   });
+}
+
+export class TunnelHealth {
+  private missingSince?: number;
+
+  /** Records one check, and says whether the tunnel is down. */
+  observe(isAgentMissing: boolean, now: number): boolean {
+    this.missingSince = isAgentMissing ? (this.missingSince ?? now) : undefined;
+    return now - (this.missingSince ?? now) >= RECONNECT_GRACE_MS;
+  }
 }
 
 export function describeAuthorityExpiry({ ca, frontProxyCa, etcdCa }: Keys, now: number): string | undefined {

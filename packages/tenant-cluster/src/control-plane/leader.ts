@@ -18,7 +18,7 @@ import { applyAccess, applyAddOns, applyJoinObjects } from "../tenant/apply.ts";
 import { runLocalVolumes } from "../tenant/local-volumes.ts";
 import type { TenantSettings } from "../tenant/settings.ts";
 import { addHost } from "./endpoint.ts";
-import { describeAuthorityExpiry, hasAgent, summarizeNodes } from "./health.ts";
+import { describeAuthorityExpiry, hasAgent, summarizeNodes, TunnelHealth } from "./health.ts";
 import { HostNetwork, type NetworkState } from "./host-network.ts";
 import { listKubeconfigs, syncKubeconfig } from "./kubeconfigs.ts";
 
@@ -38,6 +38,7 @@ interface Dependencies {
 /** What one pod does for all: the endpoint, the kubeconfigs, the objects in the tenant, and the report. */
 export class Leader {
   private readonly network: HostNetwork;
+  private readonly tunnel = new TunnelHealth();
   private last?: { inputs: unknown; nextAt: number };
 
   constructor(
@@ -106,7 +107,8 @@ export class Leader {
       attempt(applyAddOns(tenant, settings)),
     ]);
 
-    if (endpoints && nodes?.value.expectsAgent && !(await hasAgent())) {
+    const isAgentMissing = !!nodes?.value.expectsAgent && !(await hasAgent());
+    if (this.tunnel.observe(isAgentMissing, performance.now()) && endpoints) {
       const message = `No node has reached the tunnel, so logs, exec and webhooks fail. Let machines reach ${endpoints.tunnel.host}:${endpoints.tunnel.port}, or set controlPlane.advanced.konnectivity.endpoint.`;
       problems.push({ reason: "NoTunnel", message });
     }
