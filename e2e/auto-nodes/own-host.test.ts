@@ -2,7 +2,7 @@
 import { AutoNodesEnvironment, installRelease } from "@nodeyard/lab";
 import { ConfigMaps, Deployments, Secrets } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { getNames, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
+import { getNames, listNodeClaims, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
 import { labForTest } from "../support/lab.ts";
 
 it("tenant.isHost gives the host itself a node, and deletes it again", { timeout: 300_000 }, async () => {
@@ -47,6 +47,7 @@ it("tenant.isHost gives the host itself a node, and deletes it again", { timeout
   const remains = async () => [
     ...(await env.listNodes("own")),
     ...(await env.listClaims("own")),
+    ...(await listNodeClaims(env, "own")),
     ...(await cluster.client.list(Secrets, { namespace: "yard-machines" })),
   ];
   await expect.poll(async () => getNames(await remains()), SLOWLY).toEqual([]);
