@@ -33,6 +33,7 @@ import {
   type InfrastructureCluster,
   InfrastructureClusters,
   readClusterLocation,
+  verifyAbsence,
   verifySameCluster,
 } from "./cluster/clusters.ts";
 import { CredentialsError } from "./cluster/kubeconfig.ts";
@@ -109,18 +110,16 @@ export class VmBackEnd implements BackEnd {
   }
 
   observe(machine: Machine): Promise<Observation> {
-    return this.withMachine(machine, async (cluster) => {
-      const observation = await observe(cluster.client, machine, this.graceMs, cluster.reader);
-      if (observation.state === "absent") await verifySameCluster(cluster, machine.location);
-      return observation;
+    return this.withMachine(machine, (cluster) => {
+      const read = (): Promise<Observation> => observe(cluster.client, machine, this.graceMs, cluster.reader);
+      return verifyAbsence(cluster, machine.location, read, ({ state }) => state === "absent");
     });
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
-    return this.withMachine(machine, async (cluster) => {
-      const state = await destroy(cluster.client, machine);
-      if (state === "gone") await verifySameCluster(cluster, machine.location);
-      return state;
+    return this.withMachine(machine, (cluster) => {
+      const read = (): Promise<"going" | "gone"> => destroy(cluster.client, machine);
+      return verifyAbsence(cluster, machine.location, read, (state) => state === "gone");
     });
   }
 

@@ -1,6 +1,12 @@
 import { ApiError } from "@nodeyard/kube";
 import { expect, it } from "vitest";
-import { explainUnauthorized, type InfrastructureCluster, readClusterLocation, verifySameCluster } from "./clusters.ts";
+import {
+  explainUnauthorized,
+  type InfrastructureCluster,
+  readClusterLocation,
+  verifyAbsence,
+  verifySameCluster,
+} from "./clusters.ts";
 
 const secret = { namespace: "n", name: "s" };
 
@@ -29,6 +35,23 @@ it.each<[string, InfrastructureCluster, InfrastructureCluster, string | undefine
 ])("whether a machine's cluster has changed, with %s", async (...[, before, now, reason]) => {
   const location = await readClusterLocation(before);
   expect(await verifySameCluster(now, location).catch((error) => error.reason)).toBe(reason);
+});
+
+it.each([
+  ["wrong", "right", "found"],
+  ["right", "wrong", "found"],
+  ["wrong", "wrong", "ClusterChanged"],
+])("a VM is not absent if the kubeconfig is %s at the read and %s after it", async (first, then, outcome) => {
+  const routes = { right: { server: "a" }, wrong: { server: "b" } };
+  let route = routes[first];
+  const read = async () => {
+    const result = route === routes.right ? "found" : "absent";
+    route = routes[then];
+    return result;
+  };
+  const cluster = { secret, client: { route: async () => route } } as unknown as InfrastructureCluster;
+  const verified = verifyAbsence(cluster, { server: "a" }, read, (result) => result === "absent");
+  expect(await verified.catch((error) => error.reason)).toBe(outcome);
 });
 
 it("only a 401 for a Secret's kubeconfig says to renew it", () => {

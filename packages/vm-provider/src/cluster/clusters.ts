@@ -107,6 +107,20 @@ export async function verifySameCluster({ client, secret }: InfrastructureCluste
   throw new CredentialsError("ClusterChanged", message);
 }
 
+/** Accepts that a VM is absent only if the read and the check of its cluster used the same kubeconfig. */
+export async function verifyAbsence<T>(
+  cluster: InfrastructureCluster,
+  location: Location,
+  read: () => Promise<T>,
+  isAbsent: (result: T) => boolean,
+): Promise<T> {
+  const route = await cluster.client.route();
+  const result = await read();
+  if (!isAbsent(result)) return result;
+  await verifySameCluster(cluster, location);
+  return (await cluster.client.route()) === route ? result : verifyAbsence(cluster, location, read, isAbsent);
+}
+
 async function readClusterId(client: Client): Promise<string | undefined> {
   try {
     return (await client.get(Namespaces, { name: "kube-system" }))?.metadata.uid;
