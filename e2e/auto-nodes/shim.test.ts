@@ -63,8 +63,8 @@ const dynamic = [
   pool("plain", "plain"),
   pool("empty", "none"),
 ];
-const start = (tenantKubeconfig = tenant.kubeconfig, ...flags: string[]) =>
-  lab.startService("karpenter-shim", {
+const launch = (tenantKubeconfig = tenant.kubeconfig, ...flags: string[]) =>
+  lab.launchService("karpenter-shim", {
     kubeconfig: host.kubeconfig,
     tenantKubeconfig,
     namespace: "team",
@@ -72,6 +72,11 @@ const start = (tenantKubeconfig = tenant.kubeconfig, ...flags: string[]) =>
     config: { privateNodes: { autoNodes: [{ provider: "vms", dynamic }] } },
     env: { BATCH_IDLE_DURATION: "300ms" },
   });
+async function start(tenantKubeconfig?: string, ...flags: string[]) {
+  const service = await launch(tenantKubeconfig, ...flags);
+  await service.ready();
+  return service;
+}
 let shim: RunningService = await start();
 
 const WORKLOAD = { namespace: "default", name: "workload" };
@@ -182,8 +187,9 @@ describe("karpenter-shim", () => {
     await deploy("plain", 1);
     await expect.poll(running).toHaveLength(1);
     await shim.stop();
-    shim = await start(stranger.kubeconfig);
+    shim = await launch(stranger.kubeconfig);
     await expect.poll(() => shim.log()).toContain("belong to another cluster");
+    expect((await shim.get("/readyz")).status).toBe(503);
     await shim.stop();
     expect(await claims()).toMatchObject([{ status: { phase: "Available" } }]);
 
