@@ -8,6 +8,8 @@ import type { Sidecar } from "../sidecar/sidecar.ts";
 import { type BackupStore, formatBackupName, parseBackupName } from "./store.ts";
 
 const RECHECK_MS = 5000;
+/** etcd starts after its sidecar and stops before it, and a backup can be due meanwhile. */
+const ETCD_GRACE_MS = 60_000;
 
 interface Dependencies {
   sidecar: Sidecar;
@@ -29,6 +31,7 @@ export function isBackupDue(schedule: string, last: number | undefined, now: num
 export class BackupController {
   private readonly lastBackup;
   private retryAt = 0;
+  private waitingSince?: number;
 
   constructor(private readonly deps: Dependencies) {
     this.lastBackup = deps.metrics.gauge(
@@ -65,7 +68,7 @@ export class BackupController {
     // Before its first API server has run, there is nothing to keep.
     if (!record?.cluster.version || performance.now() < this.retryAt) return;
     try {
-      await etcd.catchUp();
+      if (!(await this.catchUp())) return;
       await store.save(name, record, etcd.readSnapshot());
     } catch (error) {
       const isFull = (error as NodeJS.ErrnoException).code === "ENOSPC";
@@ -75,5 +78,18 @@ export class BackupController {
     }
     sidecar.log.info({ name }, "backed up");
     await this.deps.setProblem(undefined);
+  }
+
+  /** False while etcd may still be starting. */
+  private async catchUp(): Promise<boolean> {
+    this.waitingSince ??= performance.now();
+    try {
+      await this.deps.etcd.catchUp();
+    } catch (error) {
+      if (performance.now() - this.waitingSince < ETCD_GRACE_MS) return false;
+      throw error;
+    }
+    this.waitingSince = undefined;
+    return true;
   }
 }
