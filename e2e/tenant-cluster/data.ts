@@ -2,7 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { repeat } from "@nodeyard/kube";
+import { fetchClusterId, repeat } from "@nodeyard/kube";
 import { type ClusterHandle, HOST_RANGES, type TenantClusterEnvironment, until } from "@nodeyard/lab";
 import { ConfigMaps, formatTimestamp, getErrorMessage, Leases, Nodes, type Pod, Secrets } from "@nodeyard/types";
 import { DAY_MS, issueCertificate } from "../../packages/tenant-cluster/src/pki/certificates.ts";
@@ -200,8 +200,17 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     expect(await findFailure(release.nodeyard("restore", "data", `${file}.cut`, "--yes"))).toMatch(/cut short|damaged/);
     expect(await read("newer")).toBe("newer");
 
-    await release.nodeyard("restore", "data", file, "--yes");
-    await release.waitForPods("etcdPods", 3);
+    // The command gives up at once, so nothing may depend on its waiting.
+    const record = { namespace: "data", name: "cloud-controller-data-tenant" };
+    await env.host.client.apply(ConfigMaps, { metadata: record, data: { cluster: "another" } });
+    const clusterId = await fetchClusterId(tenant.client);
+    const oldPods = [...(await release.waitForPods("etcdPods", 3)), ...(await release.listPods("controlPlanePods"))];
+    const isNew = (pod: Pod) => oldPods.every((old) => old.metadata.uid !== pod.metadata.uid);
+    const failure = await findFailure(release.nodeyard("restore", "data", file, "--yes", "--timeout=0s"));
+    expect(failure).toContain("The restore goes on by itself");
+    expect((await env.host.client.get(ConfigMaps, record))?.data?.cluster).toBe(clusterId);
+    await release.waitForPods("etcdPods", 3, isNew);
+    await release.waitForPods("controlPlanePods", 1, isNew);
     await until("the API server", () => read("before"));
     expect(await read("newer")).toBeUndefined();
     const rise = BigInt((await write("restored")).metadata.resourceVersion!) - BigInt(metadata.resourceVersion!);

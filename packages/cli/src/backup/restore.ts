@@ -73,10 +73,10 @@ export async function restoreCluster(
     if (error instanceof CommandError) throw error;
     throw new Error(`${getErrorMessage(error)}\nThe restore may have begun all the same. See nodeyard status.`);
   });
+  await recordClusterId(client, ref, summary);
   warn("The restore has begun, and goes on even if you stop this command.");
   await waitForRestore(client, before, restoreId, timeoutMs);
   await refreshKubeconfigs(client, ref, restoreId);
-  await resetCloudController(client, ref, summary);
   return summary;
 }
 
@@ -118,15 +118,15 @@ async function refreshKubeconfigs(client: Client, { namespace, name }: ClusterRe
   }
 }
 
-/** cloud-controller refuses any cluster but the one that it has recorded. */
-async function resetCloudController(client: Client, ref: ClusterRef, { clusterId }: BackupSummary): Promise<void> {
+/** cloud-controller refuses any cluster but the recorded one. With no record, it could still record the one that is replaced. */
+async function recordClusterId(client: Client, ref: ClusterRef, { clusterId }: BackupSummary): Promise<void> {
   const record = { namespace: ref.namespace, name: `cloud-controller-${ref.name}-tenant` };
   try {
-    const { data, metadata } = (await client.get(ConfigMaps, record)) ?? {};
-    if (metadata && clusterId && data?.cluster && data.cluster !== clusterId) await client.delete(ConfigMaps, metadata);
+    if (!clusterId || (await client.get(ConfigMaps, record))?.data?.cluster === clusterId) return;
+    await client.apply(ConfigMaps, { metadata: record, data: { cluster: clusterId } });
   } catch (error) {
     throw new Error(
-      `The cluster is restored, but cloud-controller may refuse it: ${getErrorMessage(error)}. If so, delete the ConfigMap ${toKey(record)}.`,
+      `The restore has begun, but cloud-controller may refuse the restored cluster: ${getErrorMessage(error)}. If so, delete the ConfigMap ${toKey(record)}.`,
     );
   }
 }
