@@ -213,7 +213,9 @@ export function addDataSteps(step: Step, env: TenantClusterEnvironment): void {
     await release.waitForPods("controlPlanePods", 1, isNew);
     await until("the API server", () => read("before"));
     expect(await read("newer")).toBeUndefined();
-    const rise = BigInt((await write("restored")).metadata.resourceVersion!) - BigInt(metadata.resourceVersion!);
+    // The backup can be from when etcd was full.
+    const restored = await until("a write", () => write("restored"), SLOW);
+    const rise = BigInt(restored.metadata.resourceVersion!) - BigInt(metadata.resourceVersion!);
     expect(rise).toBeGreaterThan(1e9);
     expect(await release.nodeyard("backup", "data", "--list")).toContain("-before-restore.backup");
   });
