@@ -22,7 +22,8 @@ await storeKubeconfig(host, "harvester", infrastructure.kubeconfig);
 const { harvester, cluster } = infrastructure;
 const fixture = createVmFixture(host, cluster);
 const POLL = { interval: 250 };
-const STALE = "pod has unbound immediate PersistentVolumeClaims";
+/** The scheduler's first message. Its cache can have the pod before the disk. */
+const STALE = /pod has unbound immediate PersistentVolumeClaims|persistentvolumeclaim "\S+" not found/;
 
 /** The type `gpu` is checked, and `forced` is the same with the cause ignored. */
 async function setUpScenario(failure: Partial<FailureCase> = {}) {
@@ -72,9 +73,7 @@ describe.concurrent("a GPU pool is told the true cause before any VM exists, whe
       await expect
         .poll(forced.status, POLL)
         .toMatchObject({ phase: "Pending", reason, message: expect.stringMatching(message) });
-      await expect
-        .poll(async () => findCondition((await forced.vm())!, "PodScheduled")?.message, POLL)
-        .toContain(STALE);
+      await expect.poll(async () => findCondition((await forced.vm())!, "PodScheduled")?.message, POLL).toMatch(STALE);
       await forced.release();
       await expect.poll(forced.read, POLL).toBeUndefined();
       expect(await forced.traces()).toEqual([]);
