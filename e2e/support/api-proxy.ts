@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { type Cluster, getLabExpiry, type Lab } from "@nodeyard/lab";
+import { type Cluster, getLabExpiry, KEEP_CONNECTIONS, type Lab } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 
 /** The call waits for each step, and gets a 500 if one throws. */
@@ -48,7 +48,7 @@ export async function startApiProxy(
     response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
     await pipeline(reply, response);
   }
-  const server = createServer(pair, (incoming, response) => {
+  const server = createServer({ ...pair, ...KEEP_CONNECTIONS }, (incoming, response) => {
     const fail = () => (response.headersSent ? response.destroy() : response.writeHead(500).end("injected"));
     forward(incoming, response).catch(fail);
   });

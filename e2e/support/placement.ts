@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json, text } from "node:stream/consumers";
-import { BUSYBOX_IMAGE, type Cluster, getLabExpiry, type RunningService } from "@nodeyard/lab";
+import { BUSYBOX_IMAGE, type Cluster, getLabExpiry, KEEP_CONNECTIONS, type RunningService } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 import {
   isConditionTrue,
@@ -121,7 +121,7 @@ export async function addLaterWebhook(
     expires: getLabExpiry(),
   });
   let calls = 0;
-  const server = createServer(tls, (incoming, response) => {
+  const server = createServer({ ...tls, ...KEEP_CONNECTIONS }, (incoming, response) => {
     void json(incoming).then((body) => {
       const { uid, object } = (body as { request: { uid: string; object: Pod } }).request;
       const edited = structuredClone(object);

@@ -9,7 +9,7 @@ const PORT = 9443;
 const GROUP_VERSION = "lab.invalid/v1";
 
 /** A webhook that denies everything, and an aggregated API with no resources. */
-const SERVER = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY }, async (request, response) => {
+const SERVER = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY, keepAliveTimeout: 0 }, async (request, response) => {
   const body = await require("stream/consumers").text(request);
   const denial = body && { uid: JSON.parse(body).request.uid, allowed: false, status: { message: "denied on " + require("os").hostname() } };
   response.setHeader("content-type", "application/json");

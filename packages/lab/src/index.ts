@@ -4,6 +4,7 @@ export * from "./clusters/cluster.ts";
 export * from "./clusters/credentials.ts";
 export type { ClusterHandle } from "./clusters/handle.ts";
 export { createOperatorJoinData } from "./clusters/joining.ts";
+export { KEEP_CONNECTIONS } from "./http-server.ts";
 export type { LabProcess } from "./supervisor/supervisor.ts";
 export * from "./releases/load-balancer.ts";
 export * from "./releases/release.ts";

@@ -5,6 +5,7 @@ import { issueCertificate } from "@nodeyard/service";
 import { clusterScoped, getErrorMessage, type KubeObject, MutatingWebhookConfigurations } from "@nodeyard/types";
 import type { Cluster } from "../clusters/cluster.ts";
 import { getKeys, getLabExpiry } from "../clusters/credentials.ts";
+import { KEEP_CONNECTIONS } from "../http-server.ts";
 import { LOOPBACK } from "../ports.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 
@@ -38,7 +39,7 @@ export async function serveHook<T extends KubeObject>(
     expires: getLabExpiry(),
     keys: getKeys(),
   });
-  const server = createServer(pair, (request, response) => {
+  const server = createServer({ ...pair, ...KEEP_CONNECTIONS }, (request, response) => {
     json(request)
       .then((review) => answer(hook, review as Review<T>))
       .then((result) =>

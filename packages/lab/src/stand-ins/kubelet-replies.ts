@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { issueCertificate, type KeyPair } from "@nodeyard/service";
 import type { NodeStatus } from "@nodeyard/types";
 import { getLabExpiry } from "../clusters/credentials.ts";
+import { KEEP_CONNECTIONS } from "../http-server.ts";
 import { LOOPBACK } from "../ports.ts";
 
 /**
@@ -17,7 +18,7 @@ export async function serveKubeletReplies(
   signal: AbortSignal,
 ): Promise<NodeStatus> {
   const tls = await issueCertificate(signer, { commonName: "kubelet", names: [LOOPBACK], expires: getLabExpiry() });
-  const server = createServer(tls, reply);
+  const server = createServer({ ...tls, ...KEEP_CONNECTIONS }, reply);
   await once(server.listen(0, LOOPBACK), "listening");
   signal.addEventListener("abort", () => server.close().closeAllConnections());
   return {
