@@ -17,6 +17,7 @@ const LONG = under(
   "auto-nodes/{day-two,draining,join,joinable,own-host,provider-restore*,shim,shim-tenant,static-pool}",
   "charts/life",
   "cli/{clusters,install}",
+  "day-two/*",
   "faults/faults",
   "lab/*",
   "main-job/{failure,hosted-cluster}",

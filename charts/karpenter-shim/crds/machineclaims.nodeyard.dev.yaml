@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: machineclaims.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "4"
+    nodeyard.dev/revision: "5"
 spec:
   group: nodeyard.dev
   names:
@@ -40,6 +40,12 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
+        - name: Stage
+          type: string
+          jsonPath: .status.stage
+        - name: In-Stage
+          type: date
+          jsonPath: .status.stageSince
         - name: Message
           type: string
           jsonPath: .status.message
@@ -132,6 +138,40 @@ spec:
                         format: date-time
                       observedGeneration:
                         type: integer
+                stage:
+                  description: How far the machine and its node have got.
+                  type: string
+                  enum:
+                    - Building
+                    - Booting
+                    - Joined
+                    - Ready
+                    - NotReady
+                    - Draining
+                    - Deleting
+                    - Failed
+                stageSince:
+                  description: When it reached that stage.
+                  type: string
+                  format: date-time
+                cost:
+                  description: The cost of its node type when it was admitted.
+                  type: number
+                  minimum: 0
+                joinFailure:
+                  description: What its join script has reported. The machine wrote this text.
+                  type: object
+                  required:
+                    - step
+                    - reason
+                    - message
+                  properties:
+                    step:
+                      type: string
+                    reason:
+                      type: string
+                    message:
+                      type: string
                 addresses:
                   type: array
                   items:

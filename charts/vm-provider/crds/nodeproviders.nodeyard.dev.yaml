@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: nodeproviders.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "4"
+    nodeyard.dev/revision: "5"
 spec:
   group: nodeyard.dev
   names:
@@ -236,8 +236,8 @@ spec:
                                   x-kubernetes-int-or-string: true
                                   pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           cost:
-                            description: "Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
-                            type: integer
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
                             minimum: 0
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
@@ -499,8 +499,8 @@ spec:
                                   x-kubernetes-int-or-string: true
                                   pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           cost:
-                            description: "Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
-                            type: integer
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
                             minimum: 0
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
@@ -995,8 +995,8 @@ spec:
                                   x-kubernetes-int-or-string: true
                                   pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           cost:
-                            description: "Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
-                            type: integer
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
                             minimum: 0
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
@@ -1234,8 +1234,8 @@ spec:
                                   x-kubernetes-int-or-string: true
                                   pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           cost:
-                            description: "Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
-                            type: integer
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
                             minimum: 0
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
@@ -1383,7 +1383,7 @@ spec:
                         description: Machines that were built from another hash have drifted.
                         type: string
                       cost:
-                        type: integer
+                        type: number
                       available:
                         description: "How many more could start now. Absent: unlimited or unknown."
                         type: integer

@@ -12,10 +12,12 @@ export {
 } from "./conditions.ts";
 export * from "./cost.ts";
 export * from "./digest.ts";
+export * from "./drain-blockers.ts";
 export * from "./duration.ts";
 export * from "./error-message.ts";
 export * as field from "./fields.ts";
 export * from "./group-by.ts";
+export * from "./join-output.ts";
 export * from "./label-keys.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
@@ -42,10 +44,13 @@ export {
   IP_ADDRESS_TYPES,
   isRefused,
   type JoinData,
+  type JoinFailure,
   MACHINE_LOST,
+  MACHINE_STAGES,
   type MachineAddress,
   type MachineClaim,
   MachineClaims,
+  type MachineStage,
   NAME_ADDRESS_TYPES,
   parseProviderId,
 } from "./resources/machine-claim.ts";

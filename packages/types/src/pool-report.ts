@@ -16,6 +16,25 @@ export interface ReportedType {
   limit?: string;
 }
 
+/** The last machine of a pool that was refused, failed or timed out. It is dropped once a newer one has become Ready. */
+export interface PoolFailure {
+  time: string;
+  reason: string;
+  type?: string;
+  claim?: string;
+  /** What the provider or the join script said. For display only. */
+  message?: string;
+}
+
+/** A type that is not offered in a zone for a while. Without a type it means all. */
+export interface ReportedBackoff {
+  type?: string;
+  zone?: string;
+  reason: string;
+  failures: number;
+  until: string;
+}
+
 /** A pool as its shim sees it, so that the host can be asked without the shim's config, which may hold passwords. */
 export interface PoolReport {
   tenant: string;
@@ -27,7 +46,10 @@ export interface PoolReport {
   quantity?: number;
   limits: ResourceList;
   phase: Phase;
+  reason?: string;
   message: string;
+  lastFailure?: PoolFailure;
+  backoffs?: ReportedBackoff[];
   /** Absent if it has none, or too many for a ConfigMap. */
   types?: ReportedType[];
 }

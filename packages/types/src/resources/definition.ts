@@ -13,10 +13,12 @@ export interface Definition {
   initialStatus?: object;
   /** Printer columns, from heading to JSON path. Phase, age and message are always shown. */
   columns: Record<string, string>;
+  /** Printer columns between the age and the message. */
+  laterColumns?: { name: string; type: "string" | "date"; jsonPath: string }[];
 }
 
 /** Raise it with every change to a CRD. An install replaces only CRDs of its own revision or a lower one. */
-export const DEFINITIONS_REVISION = 4;
+export const DEFINITIONS_REVISION = 5;
 const REVISION = `${GROUP}/revision`;
 
 export function getRevision({ metadata }: CustomResourceDefinition): number {
@@ -24,7 +26,7 @@ export function getRevision({ metadata }: CustomResourceDefinition): number {
 }
 
 export function buildCustomResourceDefinition(definition: Definition): CustomResourceDefinition {
-  const { resource, description, spec, initialStatus, columns } = definition;
+  const { resource, description, spec, initialStatus, columns, laterColumns = [] } = definition;
   const { kind, plural } = resource;
   const status = initialStatus ? definition.status.prefault(initialStatus) : definition.status.optional();
   const column = ([name, jsonPath]: [string, string]): object => ({ name, type: "string", jsonPath });
@@ -36,6 +38,7 @@ export function buildCustomResourceDefinition(definition: Definition): CustomRes
     additionalPrinterColumns: [
       ...Object.entries({ ...columns, Phase: ".status.phase" }).map(column),
       { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
+      ...laterColumns,
       column(["Message", ".status.message"]),
     ],
     schema: { openAPIV3Schema: toStructuralSchema(z.object({ spec, status }).describe(description)) },

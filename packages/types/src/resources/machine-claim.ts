@@ -32,7 +32,26 @@ export type MachineAddress = z.infer<typeof address>;
 export const IP_ADDRESS_TYPES = ["InternalIP", "ExternalIP"];
 export const NAME_ADDRESS_TYPES = ["Hostname", "InternalDNS", "ExternalDNS"];
 
+export const MACHINE_STAGES = [
+  "Building",
+  "Booting",
+  "Joined",
+  "Ready",
+  "NotReady",
+  "Draining",
+  "Deleting",
+  "Failed",
+] as const;
+export type MachineStage = (typeof MACHINE_STAGES)[number];
+
+const joinFailure = z.object({ step: z.string(), reason: z.string(), message: z.string() });
+export type JoinFailure = z.infer<typeof joinFailure>;
+
 const status = commonStatus.extend({
+  stage: z.enum(MACHINE_STAGES).optional().describe("How far the machine and its node have got."),
+  stageSince: z.string().meta({ format: "date-time" }).optional().describe("When it reached that stage."),
+  cost: z.number().min(0).optional().describe("The cost of its node type when it was admitted."),
+  joinFailure: joinFailure.optional().describe("What its join script has reported. The machine wrote this text."),
   addresses: z.array(address).optional(),
   power: z.enum(["On", "Off"]).optional().describe("Absent until the machine has run, or if the back end cannot tell."),
   bootId: z.string().optional().describe("Changes when the machine is switched on again."),
@@ -81,6 +100,12 @@ export const ClaimAnnotation = {
   // When the shim first saw it joining, and registered, by the shim's own clock.
   joiningSince: `${GROUP}/joining-since`,
   registeredSince: `${GROUP}/registered-since`,
+  /** The one-word reason for which the shim gave the machine up, such as JoinTimeout. */
+  failure: `${GROUP}/failure`,
+  /** A time. Until then its provider keeps the failed machine of a deleted claim, for a look. */
+  keepUntil: `${GROUP}/keep-until`,
+  /** What holds up its node's drain, as JSON. */
+  drainBlockers: `${GROUP}/drain-blockers`,
 } as const;
 
 export const MachineClaims = namespaced<MachineClaim>(API_VERSION, "MachineClaim");
@@ -91,6 +116,10 @@ export const machineClaimDefinition: Definition = {
   spec,
   status,
   columns: { Provider: ".spec.providerRef", Type: ".spec.typeRef", Tenant: ".spec.tenant", Pool: ".spec.pool" },
+  laterColumns: [
+    { name: "Stage", type: "string", jsonPath: ".status.stage" },
+    { name: "In-Stage", type: "date", jsonPath: ".status.stageSince" },
+  ],
 };
 
 /** What a claim's join Secret holds. */

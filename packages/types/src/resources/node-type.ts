@@ -18,7 +18,11 @@ export const nodeType = z.object({
   resources: resourceListSchema.optional().describe("The capacity of one machine, such as cpu and memory."),
   properties: properties.optional().describe("Pools select types by these, and nodes carry them as labels."),
   overhead: overhead.optional().describe("What the kubelet reserves, and pods cannot use."),
-  cost: z.int().min(0).optional().describe("Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
+  cost: z
+    .number()
+    .min(0)
+    .optional()
+    .describe("Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
   maxCapacity: z.int().min(0).optional().describe("The most machines of this type, across all tenants."),
 });
 export type NodeTypeSpec = z.infer<typeof nodeType>;
@@ -33,7 +37,7 @@ export const publishedType = z.object({
   properties: properties.optional(),
   overhead: overhead.optional(),
   templateHash: z.string().optional().describe("Machines that were built from another hash have drifted."),
-  cost: z.int().optional(),
+  cost: z.number().optional(),
   available: z.int().min(0).optional().describe("How many more could start now. Absent: unlimited or unknown."),
   full: z
     .boolean()
