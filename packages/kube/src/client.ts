@@ -120,6 +120,19 @@ export class Client {
     return items;
   }
 
+  /** The API server's clock, to the second, from its reply to a list of one object. Undefined if a proxy drops the date. */
+  async fetchServerTime(
+    resource: Resource<KubeObject>,
+    options: Scope & CallOptions = {},
+  ): Promise<number | undefined> {
+    const { path, query } = buildCollectionRequest(resource, options);
+    const { timeoutMs, signal } = options;
+    let date = "";
+    const onHeaders: ApiRequest["onHeaders"] = (headers) => (date = headers.date ?? "");
+    await this.text({ method: "GET", path, query: { ...query, limit: 1 }, timeoutMs, signal, onHeaders });
+    return Date.parse(date) || undefined;
+  }
+
   watch<T extends KubeObject>(resource: Resource<T>, scope: Scope, options: WatchOptions<T>): Promise<void> {
     return watch(this.transport, buildCollectionRequest(resource, scope), options);
   }

@@ -16,6 +16,8 @@ export interface InformerOptions<T, Index extends string> extends Scope {
   trim?: (object: T) => T;
   /** Status codes that count as an empty list: 404 for an optional CRD, 403 for an optional permission. It keeps trying. */
   optionalOn?: number[];
+  /** For a reader of the times at which the server took each write. */
+  keepsManagedFields?: boolean;
   pageSize?: number;
   /** With `watchGraceMs`, the longest that a dead connection goes unnoticed. */
   watchTimeoutSeconds?: number;
@@ -215,7 +217,7 @@ export class Informer<T extends KubeObject, Index extends string = never> {
 
   /** Managed fields are often half of an object, and a write without them leaves them as they are. */
   private trim(object: T): T {
-    delete object.metadata.managedFields;
+    if (!this.options.keepsManagedFields) delete object.metadata.managedFields;
     try {
       return this.options.trim ? this.options.trim(object) : object;
     } catch (error) {

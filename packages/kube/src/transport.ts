@@ -24,6 +24,8 @@ export interface ApiRequest {
   fence?: Fence;
   /** Behind a load balancer, a kept connection always leads to the same server. */
   closesConnection?: boolean;
+  /** Called for a successful reply. */
+  onHeaders?: (headers: IncomingMessage["headers"]) => void;
 }
 
 /** Where a transport gets the route for each request. */
@@ -75,7 +77,9 @@ export class Transport {
       call.abort(new DeadlineError(`${describeRequest(request)}: no answer within ${timeoutMs} ms`));
     }, timeoutMs);
     try {
-      return await readBody(await this.open({ ...request, signal: call.signal }, performance.now() + timeoutMs));
+      const response = await this.open({ ...request, signal: call.signal }, performance.now() + timeoutMs);
+      request.onHeaders?.(response.headers);
+      return await readBody(response);
     } catch (error) {
       throw call.signal.aborted ? call.signal.reason : error;
     } finally {

@@ -18,6 +18,7 @@ export * from "./error-message.ts";
 export * as field from "./fields.ts";
 export * from "./group-by.ts";
 export * from "./join-output.ts";
+export * from "./json.ts";
 export * from "./label-keys.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";

@@ -37,6 +37,7 @@ export type PersistentVolumeClaim = Named<k8s.V1PersistentVolumeClaim>;
 export type StorageClass = Named<k8s.V1StorageClass>;
 export type CsiNode = Named<k8s.V1CSINode>;
 export type Pod = Named<k8s.V1Pod>;
+export type PodDisruptionBudget = Named<k8s.V1PodDisruptionBudget>;
 export type Secret = Named<k8s.V1Secret>;
 export type Service = Named<k8s.V1Service>;
 export type ResourceQuota = Named<k8s.V1ResourceQuota>;

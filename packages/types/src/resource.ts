@@ -54,6 +54,7 @@ export const ServiceAccounts = namespaced("v1", "ServiceAccount");
 export const Deployments = namespaced<objects.Deployment>("apps/v1", "Deployment");
 export const Jobs = namespaced<objects.Job>("batch/v1", "Job");
 export const RuntimeClasses = clusterScoped<objects.RuntimeClass>("node.k8s.io/v1", "RuntimeClass", "runtimeclasses");
+export const PodDisruptionBudgets = namespaced<objects.PodDisruptionBudget>("policy/v1", "PodDisruptionBudget");
 export const Leases = namespaced<objects.Lease>("coordination.k8s.io/v1", "Lease");
 export const CertificateSigningRequests = clusterScoped<objects.CertificateSigningRequest>(
   "certificates.k8s.io/v1",
