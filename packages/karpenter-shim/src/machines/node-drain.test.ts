@@ -1,28 +1,6 @@
 import { expect, it } from "vitest";
 import { createRecordingClient, fakeClaim, fakeLister, fakeNode, silentLog } from "../test-fixtures.ts";
-import { deleteOnceDrained, isWaitingEviction } from "./node-drain.ts";
-
-const now = Date.parse("2026-01-01T00:10:00Z");
-const buildOwner = (apiVersion: string, kind: string) => ({
-  ownerReferences: [{ apiVersion, kind, name: "a", uid: "1" }],
-});
-const withToleration = (toleration: object) => ({ spec: { containers: [], tolerations: [toleration] } });
-
-it.each([
-  ["runs", {}, { status: { phase: "Running" } }, true],
-  ["has not started", {}, {}, true],
-  ["belongs to a DaemonSet", buildOwner("apps/v1", "DaemonSet"), {}, true],
-  ["tolerates another taint", {}, withToleration({ key: "gpu", operator: "Exists" }), true],
-  ["is a minute past its grace period", { deletionTimestamp: "2026-01-01T00:09:00Z" }, {}, true],
-  ["is further past it", { deletionTimestamp: "2026-01-01T00:08:59Z" }, {}, false],
-  ["has succeeded", {}, { status: { phase: "Succeeded" } }, false],
-  ["has failed", {}, { status: { phase: "Failed" } }, false],
-  ["is static", buildOwner("v1", "Node"), {}, false],
-  ["tolerates every taint", {}, withToleration({ operator: "Exists" }), false],
-  ["tolerates a drain", {}, withToleration({ key: "karpenter.sh/disrupted", effect: "NoSchedule" }), false],
-])("whether a drain waits for a pod that %s", (_, metadata, rest, expected) => {
-  expect(isWaitingEviction({ metadata: { name: "a", ...metadata }, ...rest }, now)).toBe(expected);
-});
+import { deleteOnceDrained } from "./node-drain.ts";
 
 const pod = { metadata: { name: "a" } };
 const DELETE = ["patch MachineClaim nodeyard.dev/skip-drain", "delete MachineClaim"];

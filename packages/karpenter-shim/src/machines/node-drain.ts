@@ -1,32 +1,10 @@
 // The tenant's side of a drain. Everything here is read live, because a machine is destroyed on the result.
 import type { Client, Log } from "@nodeyard/kube";
-import {
-  DISRUPTED_TAINT,
-  formatProviderId,
-  isFinished,
-  type MachineClaim,
-  type Node,
-  Nodes,
-  type Pod,
-  Pods,
-  tolerates,
-} from "@nodeyard/types";
+import { formatProviderId, isWaitingEviction, type MachineClaim, type Node, Nodes, Pods } from "@nodeyard/types";
 import type { NodeLister } from "../informers.ts";
 import { startDrain } from "../workarounds/drain-without-nodeclaim.ts";
 import { deleteDrained } from "./claim-deletion.ts";
 import { getAnnotation } from "./claim.ts";
-
-/** Karpenter stops waiting for a pod this long after its grace period. */
-const STUCK_TERMINATING_MS = 60_000;
-
-/** Karpenter's `IsWaitingEviction`. It evicts no other pod, so a wait for one would never end. */
-export function isWaitingEviction(pod: Pod, now: number): boolean {
-  const { metadata, spec } = pod;
-  const isStuck = now - Date.parse(metadata.deletionTimestamp ?? "") > STUCK_TERMINATING_MS;
-  const isStatic = metadata.ownerReferences?.some(({ apiVersion, kind }) => apiVersion === "v1" && kind === "Node");
-  const isTolerant = spec?.tolerations?.some((toleration) => tolerates(toleration, DISRUPTED_TAINT));
-  return !isFinished(pod) && !isStuck && !isStatic && !isTolerant;
-}
 
 export async function fetchNodes(tenant: Client, nodes: NodeLister, claim: MachineClaim): Promise<Node[]> {
   const cached = nodes.byIndex("claim", claim.metadata.name);
