@@ -14,6 +14,7 @@ import type { Deadline } from "./deadline.ts";
 import { FailureStep } from "./failure.ts";
 
 const failed = fakeClaim({ status: { phase: "Failed", reason: "DiskLost" } });
+const MARKED = "patch MachineClaim nodeyard.dev/failure";
 const timeout = { at: 0, timeoutMs: 1000, reason: "JoinTimeout" } as const;
 
 it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
@@ -23,6 +24,7 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     fakeNodeClaim(),
     undefined,
     [
+      MARKED,
       "back off DiskLost",
       "MachineFailed",
       "delete NodeClaim",
@@ -36,7 +38,7 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     failed,
     fakeNodeClaim(INITIALIZED),
     undefined,
-    ["MachineFailed", "delete NodeClaim", "wake"],
+    [MARKED, "MachineFailed", "delete NodeClaim", "wake"],
   ],
   [
     "times out loses only the NodeClaim that was checked, and is drained",
@@ -44,6 +46,7 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     fakeNodeClaim(),
     timeout,
     [
+      MARKED,
       "back off JoinTimeout",
       "JoinTimeout",
       "delete NodeClaim at 7",

@@ -6,7 +6,7 @@ import type { ShimMetrics } from "../../metrics.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProvisionerTrigger } from "../../workarounds/provisioner-trigger.ts";
 import { computeDrainTimeout, deleteAfterDrain, deleteDrained } from "../claim-deletion.ts";
-import { getFailureReason, getOffering } from "../claim.ts";
+import { annotateClaim, getFailureReason, getOffering } from "../claim.ts";
 import type { Deadline } from "./deadline.ts";
 import { buildFailedEvent, buildTimeoutEvent, MACHINE_DELETED_EVENT } from "./events.ts";
 import type { Machine, Step } from "./steps.ts";
@@ -39,6 +39,8 @@ export class FailureStep implements Step {
     if (missed || hasFailed) {
       const { name } = claim.metadata;
       const reason = missed?.reason ?? getFailureReason(claim);
+      // First, because the claim may be destroyed as soon as its NodeClaim is deleted.
+      await annotateClaim(host, claim, { failure: reason });
       log.warn({ claim: name, type: claim.spec.typeRef, reason, detail: claim.status?.message }, "machine failed");
       machinesTotal.inc({ pool: claim.spec.pool, outcome: missed?.reason ?? "Failed" });
       // A machine that has worked says nothing against its type.

@@ -1,11 +1,11 @@
 import type { Client, ReconcileResult } from "@nodeyard/kube";
-import { NodeClaims } from "@nodeyard/types";
+import { ClaimAnnotation, MachineClaims, NodeClaims } from "@nodeyard/types";
 import type { KarpenterHandle } from "../../bridge/handle.ts";
 import type { NodeLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
 import { extendRegistrationTimeout } from "../../workarounds/registration-timeout.ts";
 import { holdRepair, releaseRepair } from "../../workarounds/repair-hold.ts";
-import { annotateClaim } from "../claim.ts";
+import { annotateClaim, getAnnotation } from "../claim.ts";
 import { computeCheckIntervalMs, computeDeadline, computeRemainingMs } from "./deadline.ts";
 import type { FailureStep } from "./failure.ts";
 import type { PhaseClock } from "./phase-clock.ts";
@@ -33,6 +33,12 @@ export class LivenessStep implements Step {
     const { name } = claim.metadata;
     if (!pool) return undefined;
     const deadline = computeDeadline(claim, nodeClaim, pool, clock);
+    const given = getAnnotation(claim, "failure");
+    // Its node got further just as it timed out, so its NodeClaim was not deleted.
+    if (given && given !== deadline?.reason) {
+      const annotations = { [ClaimAnnotation.failure]: null };
+      await host.patch(MachineClaims, claim.metadata, { metadata: { uid: claim.metadata.uid, annotations } });
+    }
     if (!deadline) {
       this.restartedAt.set(name, "initialized");
       await releaseRepair(tenant, nodes.byIndex("claim", name));
