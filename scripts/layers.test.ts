@@ -43,6 +43,7 @@ it("lint lets each package import only the layers below it", () => {
     config: ["types"],
     service: ["config", "kube", "types"],
     "shared-nodes": ["config", "kube", "types"],
+    "auto-nodes": ["config", "types"],
     cli: ["config", "kube", "types"],
     provider: service,
     "placement-webhook": service,
@@ -72,6 +73,17 @@ it("lint refuses another service's schema, and a path that leaves the package", 
     "packages/vm-provider/src/other-schema.ts",
     "packages/vm-provider/src/suite.test.ts",
   ]);
+});
+
+it("lint gives the rules for pools to the shim, those for node types to the providers, and both to the command", () => {
+  const listImporters = (rules: string) => {
+    const paths = PACKAGES.map((name) => `packages/${name}/src/a.ts`);
+    const text = importFrom(`@nodeyard/auto-nodes/${rules}`);
+    const refused = lint("no-restricted-imports", Object.fromEntries(paths.map((path) => [path, text])));
+    return PACKAGES.filter((name) => !refused.includes(`packages/${name}/src/a.ts`));
+  };
+  expect(listImporters("pools")).toEqual(["cli", "karpenter-shim"]);
+  expect(listImporters("node-types")).toEqual(["cli", "metal-provider", "provider", "tofu-provider", "vm-provider"]);
 });
 
 it("lint refuses an import cycle, also of types alone", () => {

@@ -1,4 +1,5 @@
 // Objects for the unit tests: the tenant `team`, its pool `pool` on the provider `vms`, and one machine `m`.
+import { type PoolInstanceTypes, resolveKubeletSettings } from "@nodeyard/auto-nodes/pools";
 import { configSchema, type Pool } from "@nodeyard/config/karpenter-shim";
 import type { Client, Log } from "@nodeyard/kube";
 import {
@@ -15,8 +16,7 @@ import {
   type Resource,
 } from "@nodeyard/types";
 import type { Lister } from "./informers.ts";
-import { resolveKubeletSettings } from "./instance-types/kubelet-settings.ts";
-import { InstanceTypeResolver, type PoolInstanceTypes } from "./instance-types/resolver.ts";
+import { InstanceTypeResolver } from "./instance-types/resolver.ts";
 import { resolveSettings, type Settings } from "./settings.ts";
 
 export const GPU = "nvidia.com/gpu";

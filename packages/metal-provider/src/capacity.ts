@@ -1,4 +1,5 @@
 // How many more machines a node type can provide, and why not.
+import { buildDeclaredOffer, isMissingSize } from "@nodeyard/auto-nodes/node-types";
 import type { Admitted, Offer, Refusal, RoomCheck } from "@nodeyard/provider";
 import type { NodeProvider, NodeTypeSpec } from "@nodeyard/types";
 import { evaluateHosts, type HostEligibility, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
@@ -12,7 +13,6 @@ export function buildOffer(
   admitted: Admitted[],
   records: StoredHost[],
 ): Offer {
-  const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
   const candidates = evaluateHosts(provider, type, records);
   const available = isMissingSize(type)
     ? 0
@@ -22,12 +22,7 @@ export function buildOffer(
   const isFull =
     available === 0 && !isMissingSize(type) && allocated.length > 0 && allocated.every(({ problem }) => !problem);
   return {
-    name,
-    resources,
-    properties,
-    overhead,
-    cost,
-    maxCapacity,
+    ...buildDeclaredOffer(type),
     available,
     ...(warnings.length > 0 && { warnings }),
     ...(available === 0 && explainUnavailable(type, candidates)),
@@ -56,10 +51,6 @@ export function createCapacityCheck(
 export function explainNoHost(type: NodeTypeSpec, candidates: HostEligibility[]): Refusal {
   const free = listFreeHosts(candidates);
   return free.length > 0 ? explainNeedsReimage(free) : explainUnavailable(type, candidates);
-}
-
-function isMissingSize({ resources }: NodeTypeSpec): boolean {
-  return resources?.cpu === undefined || resources.memory === undefined;
 }
 
 /** How many machines of the type have been admitted, and have no host yet. */

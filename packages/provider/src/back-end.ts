@@ -1,18 +1,10 @@
-import type {
-  BackEndKind,
-  JoinData,
-  MachineAddress,
-  MachineClaim,
-  NodeProvider,
-  NodeTypeSpec,
-  PublishedType,
-} from "@nodeyard/types";
+import { type Offer, PermanentFailure } from "@nodeyard/auto-nodes/node-types";
+import type { BackEndKind, JoinData, MachineAddress, MachineClaim, NodeProvider } from "@nodeyard/types";
+
+export { type Offer, PermanentFailure };
 
 /** What a back end needs to find a machine again, even if the NodeProvider has changed or been deleted. No secrets. */
 export type Location = Record<string, string>;
-
-/** A node type as the back end can build it now. With `available: 0`, `reason` and `message` say why not. */
-export type Offer = PublishedType & Pick<NodeTypeSpec, "maxCapacity">;
 
 export interface Machine {
   /** Its UID is the one that the machine was built for, also after a restore has given the claim another. */
@@ -58,18 +50,6 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   isEvacuating?: boolean;
   /** The observation may change with no event, so the machine is polled as often as one that is starting. */
   isUnsettled?: boolean;
-}
-
-/** A failure that a retry will not fix. Any other error is retried. */
-export class PermanentFailure extends Error {
-  override readonly name = "PermanentFailure";
-
-  constructor(
-    readonly reason: string,
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 /** One way to create machines. Any call may be interrupted and repeated. */

@@ -1,3 +1,10 @@
+import {
+  buildDeclaredOffer,
+  checkDeclaredSize,
+  computeTemplateHash,
+  getNodeTemplate,
+  type TofuType,
+} from "@nodeyard/auto-nodes/node-types";
 import { runTogether } from "@nodeyard/kube";
 import {
   type BackEnd,
@@ -19,13 +26,7 @@ import {
 } from "@nodeyard/types";
 import type { Context } from "./context.ts";
 import { buildEnvironment, getStageTemplates } from "./environments/templates.ts";
-import {
-  buildNodeValues,
-  computeTemplateHash,
-  getNodeTemplate,
-  mergeProperties,
-  type NodeType,
-} from "./node-template.ts";
+import { buildNodeValues, mergeProperties } from "./node-template.ts";
 import { observeStack } from "./observation.ts";
 import { buildDraft } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
@@ -118,17 +119,11 @@ export class TofuBackEnd implements BackEnd {
     throw new Error(`the machine's state is in the namespace ${namespace}. Only a tofu-provider there can serve it.`);
   }
 
-  private async buildOffer(provider: NodeProvider, type: NodeType): Promise<Offer> {
-    const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
-    const offer = { name, resources, properties, overhead, cost, maxCapacity };
+  private async buildOffer(provider: NodeProvider, type: TofuType): Promise<Offer> {
+    const offer = buildDeclaredOffer(type);
     const { modules } = this.dependencies;
     try {
-      if (resources.cpu === undefined || resources.memory === undefined) {
-        throw new PermanentFailure(
-          "InvalidTemplate",
-          `Node type ${name} has no size. Set cpu and memory under resources.`,
-        );
-      }
+      checkDeclaredSize(type);
       const templates = [
         getNodeTemplate(provider, type),
         ...Object.values(getStageTemplates(provider)).filter((template) => template !== undefined),

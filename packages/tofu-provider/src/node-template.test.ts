@@ -1,6 +1,7 @@
+import { computeTemplateHash, getNodeTemplate } from "@nodeyard/auto-nodes/node-types";
 import { ClaimAnnotation, type Labels, type MachineClaim, type ModuleTemplate } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { buildNodeValues, computeTemplateHash, getNodeTemplate, mergeProperties } from "./node-template.ts";
+import { buildNodeValues, mergeProperties } from "./node-template.ts";
 import { buildProvider } from "./test-fixtures.ts";
 
 const git = { repository: "https://git.invalid/modules" };

@@ -1,4 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import {
+  buildVmTemplate,
+  getNodeType,
+  getProviderSpec,
+  resolveVmOptions,
+  type VmTemplate,
+} from "@nodeyard/auto-nodes/node-types";
 import { whenAborted } from "@nodeyard/kube";
 import {
   type Admitted,
@@ -45,10 +52,7 @@ import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/l
 import { observe } from "./machine/observe.ts";
 import { DryRunCache } from "./preflight/dry-run.ts";
 import { Preflight } from "./preflight/preflight.ts";
-import { buildVmTemplate } from "./template/build-template.ts";
-import { getNodeType, getProviderSpec, resolveVmOptions } from "./template/options.ts";
 import { getClaimKey } from "./template/ownership.ts";
-import type { VmTemplate } from "./template/vm-template.ts";
 
 /** A change to one of these reconciles its machine. */
 const MACHINE_RESOURCES: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];

@@ -1,9 +1,7 @@
+import { listLabelKeys, type MachineType, type PoolInstanceTypes } from "@nodeyard/auto-nodes/pools";
 import { fits, type Labels, type NodeClaim, NodeLabel, type Requirement, satisfies } from "@nodeyard/types";
 import { buildCapacityLabels } from "../workarounds/capacity-reservations.ts";
 import { dropSpotRequirement } from "../workarounds/spot-requirement.ts";
-import type { MachineType } from "./machine-type.ts";
-import { listLabelKeys } from "./properties.ts";
-import type { PoolInstanceTypes } from "./resolver.ts";
 
 /** One machine that could be claimed: a type, with a value for each of its choices. */
 export interface Candidate {

@@ -1,10 +1,15 @@
+import {
+  buildUnhealthyCapacity,
+  type CapacityLookup,
+  createCapacityLookup,
+  withSilentProvider,
+} from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type Ledger, readReservations, sumUsage } from "@nodeyard/kube";
 import { type ConfigMap, type ResourceList, toKey } from "@nodeyard/types";
 import type { Lister } from "../informers.ts";
 import type { Settings } from "../settings.ts";
 import type { OfferingBackoffs } from "./backoff.ts";
-import { buildUnhealthyCapacity, type CapacityLookup, createCapacityLookup, withSilentProvider } from "./capacity.ts";
 import type { Heartbeats } from "./heartbeats.ts";
 
 interface Dependencies {

@@ -1,10 +1,10 @@
+import { createCapacityLookup, getCapacityState, type OfferingCapacity } from "@nodeyard/auto-nodes/pools";
 import { LedgerError } from "@nodeyard/kube";
 import type { ResourceList } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { fakeLister, GPU, large, setUpPool, small } from "../test-fixtures.ts";
 import { OfferingBackoffs } from "./backoff.ts";
 import { CapacityTracker } from "./capacity-tracker.ts";
-import { createCapacityLookup, getCapacityState, type OfferingCapacity } from "./capacity.ts";
 
 const some = (count: number) => ({ count, isHealthy: true });
 const full = (cause: OfferingCapacity["cause"]) => ({ count: 0, isHealthy: true, cause });

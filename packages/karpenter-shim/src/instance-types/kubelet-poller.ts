@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { type KubeletSettings, resolveKubeletSettings } from "@nodeyard/auto-nodes/pools";
 import { allocatableFields } from "@nodeyard/config/karpenter-shim";
 import { type Client, type Log, pause, repeat } from "@nodeyard/kube";
 import { ConfigMaps, getErrorMessage } from "@nodeyard/types";
 import { parse } from "yaml";
 import type { Settings } from "../settings.ts";
-import { type KubeletSettings, resolveKubeletSettings } from "./kubelet-settings.ts";
 
 const POLL_MS = 30_000;
 const KUBELET_CONFIG = { namespace: "kube-system", name: "kubelet-config" };

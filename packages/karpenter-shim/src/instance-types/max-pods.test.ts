@@ -1,8 +1,7 @@
+import { buildMachineType, resolveKubeletSettings } from "@nodeyard/auto-nodes/pools";
 import { allocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
 import { resolveSettings } from "../settings.ts";
-import { resolveKubeletSettings } from "./kubelet-settings.ts";
-import { buildMachineType } from "./machine-type.ts";
 
 function buildType(ofCluster: object, config = {}) {
   const autoNodes = [{ provider: "p", dynamic: [{ name: "a" }] }];

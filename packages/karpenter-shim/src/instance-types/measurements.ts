@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { MachineType, TypeVersion } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { Client, Informer } from "@nodeyard/kube";
 import {
@@ -10,7 +11,6 @@ import {
   type ResourceList,
   toKey,
 } from "@nodeyard/types";
-import type { MachineType, TypeVersion } from "./machine-type.ts";
 
 interface Measurement extends TypeVersion {
   allocatable: ResourceList;

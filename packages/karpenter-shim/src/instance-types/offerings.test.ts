@@ -1,8 +1,8 @@
+import { createCapacityLookup } from "@nodeyard/auto-nodes/pools";
 import type { PublishedType, ResourceList } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { gpu, large, setUpPool, small } from "../test-fixtures.ts";
 import { OfferingBackoffs } from "./backoff.ts";
-import { createCapacityLookup } from "./capacity.ts";
 import { buildInstanceTypes, computeRevision } from "./offerings.ts";
 
 function build(written: object, types: PublishedType[], usage: ResourceList = {}, labelKeys: string[] = []) {

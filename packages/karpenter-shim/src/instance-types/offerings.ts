@@ -1,11 +1,15 @@
 // Converts a pool's types to Karpenter's instance types and offerings.
+import {
+  type CapacityLookup,
+  computeOverhead,
+  DEPRECATED_LABELS,
+  listLabelKeys,
+  type OfferingCapacity,
+  type PoolInstanceTypes,
+} from "@nodeyard/auto-nodes/pools";
 import { CAPACITY_TYPE_LABEL, computeDigest, NodeLabel, type Requirement, RESERVATION_LABEL } from "@nodeyard/types";
 import type { InstanceType } from "../bridge/protocol.ts";
 import { countReservations, getReservationId, isReservable } from "../workarounds/capacity-reservations.ts";
-import type { CapacityLookup, OfferingCapacity } from "./capacity.ts";
-import { DEPRECATED_LABELS, listLabelKeys } from "./properties.ts";
-import type { PoolInstanceTypes } from "./resolver.ts";
-import { computeOverhead } from "./size.ts";
 
 type Offering = InstanceType["offerings"][number];
 

@@ -1,10 +1,9 @@
+import { computeAllocatable, computeOverhead, computeSize, resolveKubeletSettings } from "@nodeyard/auto-nodes/pools";
 import { type AllocatableFields, configSchema } from "@nodeyard/config/karpenter-shim";
 import { type ResourceList, sumResources } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { resolveSettings } from "../settings.ts";
-import { resolveKubeletSettings } from "./kubelet-settings.ts";
 import { mergeReport } from "./measurements.ts";
-import { computeAllocatable, computeOverhead, computeSize } from "./size.ts";
 
 const DISK = "ephemeral-storage";
 

@@ -1,4 +1,5 @@
 // The agents of k3s and RKE2, which share their files' formats.
+import { getMinorVersion } from "@nodeyard/auto-nodes/pools";
 import { getContainerRuntime, type Mirror, toYaml } from "@nodeyard/config/karpenter-shim";
 import { NodeLabel } from "@nodeyard/types";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
@@ -15,7 +16,6 @@ import {
   testVersionMissing,
   writeFile,
 } from "./shell.ts";
-import { getMinorVersion } from "./version.ts";
 
 type Distribution = "k3s" | "rke2";
 

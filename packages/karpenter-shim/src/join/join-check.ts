@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { compareReleases, parseRelease } from "@nodeyard/auto-nodes/pools";
 import { type Client, fetchClusterId, type Log, repeat } from "@nodeyard/kube";
 import { ConfigMaps, EndpointSlices, getErrorMessage, Nodes } from "@nodeyard/types";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { type Discovery, notJoinable, parseAgentDiscovery, parseKubeadmDiscovery } from "./discovery.ts";
 import { CLUSTER_INFO, dryRunJoin } from "./dry-run.ts";
-import { compareReleases, parseRelease, selectNodeVersion, VersionWindow } from "./version.ts";
+import { selectNodeVersion, VersionWindow } from "./version.ts";
 
 /** All that a join takes from the tenant. */
 export interface JoinTarget extends Discovery {

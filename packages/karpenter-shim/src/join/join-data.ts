@@ -1,7 +1,7 @@
+import { getPoolCloudInit } from "@nodeyard/auto-nodes/pools";
 import { type CloudConfig, mergeCloudConfigs, toYaml } from "@nodeyard/config/karpenter-shim";
 import type { JoinData } from "@nodeyard/types";
 import { buildAgentPlan } from "./agent.ts";
-import { getPoolCloudInit } from "./cloud-init-support.ts";
 import { buildKubeadmPlan } from "./kubeadm.ts";
 import { JOIN_DIRECTORY, type JoinOptions } from "./plan.ts";
 import { PER_BOOT_SCRIPT, renderScript } from "./script.ts";

@@ -1,3 +1,4 @@
+import { getMinorVersion } from "@nodeyard/auto-nodes/pools";
 import { getContainerRuntime, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { linkCniDirectory } from "./cni-directory.ts";
@@ -5,7 +6,6 @@ import { buildRegistryFiles, installContainerd, startContainerd } from "./contai
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
 import { buildUnitFile, installProgram, runIf, testUnitMissing, testVersionMissing, writeFile } from "./shell.ts";
-import { getMinorVersion } from "./version.ts";
 
 const CONFIG_FILE = `${JOIN_DIRECTORY}/join.yaml`;
 const PATCHES = "/etc/kubernetes/nodeyard-patches";

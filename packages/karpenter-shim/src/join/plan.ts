@@ -1,4 +1,4 @@
-import type { MachineType } from "../instance-types/machine-type.ts";
+import type { MachineType } from "@nodeyard/auto-nodes/pools";
 import type { Settings } from "../settings.ts";
 import type { JoinTarget } from "./join-check.ts";
 

@@ -1,6 +1,7 @@
+import { compareReleases, parseRelease } from "@nodeyard/auto-nodes/pools";
 import { joinSchema } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
-import { compareReleases, parseRelease, selectNodeVersion, VersionWindow } from "./version.ts";
+import { selectNodeVersion, VersionWindow } from "./version.ts";
 
 it.each([
   ["v1.34.3", "v1.34.3"],

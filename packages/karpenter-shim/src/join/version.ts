@@ -1,34 +1,9 @@
+import { compareReleases } from "@nodeyard/auto-nodes/pools";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { notJoinable } from "./discovery.ts";
 
-/** The tenant controls its version, which goes into URLs and scripts. So only what this matches is kept. */
-const SYNTAX = /^v(\d{1,3})\.(\d{1,3})\.(\d{1,4})(?:\+(k3s|rke2r)(\d{1,3})$)?/;
 const FIRST_BUILD = { k3s: "+k3s1", rke2: "+rke2r1" };
-
-/** `v1.34.3` or `v1.34.3+k3s1`, without any other vendor's suffix. */
-export function parseRelease(text: string | undefined): string | undefined {
-  return SYNTAX.exec(text ?? "")?.[0];
-}
-
-function parseNumbers(release: string): number[] {
-  const [, major, minor, patch, , build] = SYNTAX.exec(release) ?? [];
-  return [major, minor, patch, build ?? 0].map(Number);
-}
-
-export function compareReleases(a: string, b: string): number {
-  const right = parseNumbers(b);
-  return (
-    parseNumbers(a)
-      .map((part, index) => part - (right[index] ?? 0))
-      .find(Boolean) ?? 0
-  );
-}
-
-/** Such as `v1.34`. */
-export function getMinorVersion(release: string): string {
-  return release.split(".", 2).join(".");
-}
 
 /**
  * The version that nodes should have. During an upgrade, servers of both versions answer in turn, so it is the oldest

@@ -1,10 +1,10 @@
 // Reads and annotates the MachineClaim that the shim creates for each of Karpenter's NodeClaims.
+import { type AnnotationKey, getAnnotation, getNodeLabels, sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import type { Client } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
   findCondition,
   isRefused,
-  type Labels,
   type MachineClaim,
   MachineClaims,
   type NodeClaim,
@@ -12,18 +12,9 @@ import {
   parseProviderId,
 } from "@nodeyard/types";
 import type { Offering } from "../instance-types/backoff.ts";
-import { sanitizeReason } from "../instance-types/unavailable-cause.ts";
 import type { Settings } from "../settings.ts";
 
-type AnnotationKey = keyof typeof ClaimAnnotation;
-
-export function getAnnotation(claim: MachineClaim, key: AnnotationKey): string | undefined {
-  return claim.metadata.annotations?.[ClaimAnnotation[key]];
-}
-
-export function getNodeLabels(claim: MachineClaim): Labels {
-  return JSON.parse(getAnnotation(claim, "nodeLabels") ?? "{}") as Labels;
-}
+export { getAnnotation, getNodeLabels };
 
 export function getOffering(claim: MachineClaim): Offering {
   return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: getNodeLabels(claim)[NodeLabel.zone] };

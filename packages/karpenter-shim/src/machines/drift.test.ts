@@ -1,3 +1,4 @@
+import { findEndpointDrift, findTypeDrift, isOutdated } from "@nodeyard/auto-nodes/pools";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import type { NodePool } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
@@ -5,7 +6,7 @@ import { listCandidates } from "../instance-types/candidates.ts";
 import type { JoinTarget } from "../join/join-check.ts";
 import { resolveSettings } from "../settings.ts";
 import { createResolver, fakeClaim, fakeLister, fakeNodeClaim, large, setUpPool, small } from "../test-fixtures.ts";
-import { findDrift, findEndpointDrift, findTypeDrift, isOutdated } from "./drift.ts";
+import { findDrift } from "./drift.ts";
 import { buildClaim, type LaunchRequest } from "./launch/request.ts";
 
 describe("a machine", () => {

@@ -1,10 +1,15 @@
+import {
+  type CapacityLookup,
+  type CapacityState,
+  getCapacityState,
+  type PoolInstanceTypes,
+} from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { hasCode, type Ledger, type ReconcileResult } from "@nodeyard/kube";
 import type { StatusUpdate, Taint } from "@nodeyard/types";
 import type { KarpenterHandle } from "../bridge/handle.ts";
 import type { CapacityTracker } from "../instance-types/capacity-tracker.ts";
-import { type CapacityLookup, type CapacityState, getCapacityState } from "../instance-types/capacity.ts";
-import type { InstanceTypeResolver, PoolInstanceTypes } from "../instance-types/resolver.ts";
+import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck, JoinTarget } from "../join/join-check.ts";
 import { getLedgerNotReadyReason } from "../ledger/ledger.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";

@@ -1,7 +1,7 @@
+import { isChangeForNewNodesOnly } from "@nodeyard/auto-nodes/pools";
 import { dynamicPool, normalizePool } from "@nodeyard/config/karpenter-shim";
 import type { Taint } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { isChangeForNewNodesOnly } from "../workarounds/nodepool-hash.ts";
 import { buildNodePool } from "./node-pool.ts";
 
 const taint = (key: string): Taint => ({ key, effect: "NoSchedule" });

@@ -1,5 +1,5 @@
+import type { UnavailableCause } from "@nodeyard/auto-nodes/pools";
 import { expect, it } from "vitest";
-import type { UnavailableCause } from "../instance-types/unavailable-cause.ts";
 import { setUpPool, small } from "../test-fixtures.ts";
 import { buildReportedTypes } from "./reports.ts";
 

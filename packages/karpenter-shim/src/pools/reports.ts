@@ -1,9 +1,7 @@
+import { type CapacityLookup, formatCause, type MachineType } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type Client, Controller, type ControllerMetrics, type Log } from "@nodeyard/kube";
 import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type ReportedType, type StatusUpdate } from "@nodeyard/types";
-import type { CapacityLookup } from "../instance-types/capacity.ts";
-import type { MachineType } from "../instance-types/machine-type.ts";
-import { formatCause } from "../instance-types/unavailable-cause.ts";
 import type { JoinCheck } from "../join/join-check.ts";
 import type { Settings } from "../settings.ts";
 

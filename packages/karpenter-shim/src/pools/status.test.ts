@@ -1,7 +1,7 @@
+import { createCapacityLookup } from "@nodeyard/auto-nodes/pools";
 import type { PublishedType, ResourceList } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { OfferingBackoffs } from "../instance-types/backoff.ts";
-import { createCapacityLookup } from "../instance-types/capacity.ts";
 import { GPU, gpu, large, setUpPool, small } from "../test-fixtures.ts";
 import { buildPoolStatus, type NodeDemand } from "./status.ts";
 

@@ -1,10 +1,13 @@
 // The status of a configured pool's MachineClass: whether the pool can get the machines that it needs, and if not, why.
+import {
+  type CapacityLookup,
+  findSizeProblem,
+  formatCauses,
+  getCapacityState,
+  type MachineType,
+  type PoolInstanceTypes,
+} from "@nodeyard/auto-nodes/pools";
 import { type Condition, fits, getDevices, type ResourceList, type StatusUpdate } from "@nodeyard/types";
-import { type CapacityLookup, getCapacityState } from "../instance-types/capacity.ts";
-import type { MachineType } from "../instance-types/machine-type.ts";
-import type { PoolInstanceTypes } from "../instance-types/resolver.ts";
-import { findSizeProblem } from "../instance-types/size.ts";
-import { formatCauses } from "../instance-types/unavailable-cause.ts";
 import { shouldPauseProvisioning } from "../workarounds/static-pool.ts";
 
 export interface NodeDemand {

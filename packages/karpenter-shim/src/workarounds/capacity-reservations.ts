@@ -3,6 +3,7 @@
 // Upstream: `SimulateSchedulingWithReservedFallback` in controllers/disruption/helpers.go lets a dynamic node be deleted
 //   before its replacement exists only if it holds a slot of a full reservation.
 // Test: e2e/auto-nodes/day-two.test.ts, "upgrades the only GPU machine by deleting it first".
+import type { CapacityLookup, MachineType, OfferingCapacity, PoolInstanceTypes } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   CAPACITY_TYPE_LABEL,
@@ -12,9 +13,6 @@ import {
   RESERVATION_LABEL,
   type ResourceList,
 } from "@nodeyard/types";
-import type { CapacityLookup, OfferingCapacity } from "../instance-types/capacity.ts";
-import type { MachineType } from "../instance-types/machine-type.ts";
-import type { PoolInstanceTypes } from "../instance-types/resolver.ts";
 
 export interface CapacityLabels {
   [CAPACITY_TYPE_LABEL]: string;

@@ -4,10 +4,10 @@
 //   NodePool's template. `updateNodeClaimHash` in controllers/nodepool/hash/controller.go copies the new hash to the
 //   NodeClaims whose hash has no version, when their NodePool's has none.
 // Test: e2e/auto-nodes/node-pools.test.ts, "running nodes stay".
-import { isDeepStrictEqual } from "node:util";
+import { isChangeForNewNodesOnly } from "@nodeyard/auto-nodes/pools";
 import { type Client, hasCode } from "@nodeyard/kube";
-import { NODE_POOL_LABEL, NodeClaims, type NodePool, NodePools } from "@nodeyard/types";
-import { buildNodePool, JOIN_TAINTS_ANNOTATION } from "../pools/node-pool.ts";
+import { NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
+import { buildNodePool } from "../pools/node-pool.ts";
 import type { Settings } from "../settings.ts";
 
 const HASH = "karpenter.sh/nodepool-hash";
@@ -30,20 +30,4 @@ export async function applyTaintsWithoutDrift(tenant: Client, { pools, joinNode 
     // The pool controller reports a refusal.
     await tenant.apply(NodePools, wanted).catch((error: unknown) => hasCode(error, 422) || Promise.reject(error));
   }
-}
-
-/** Whether the templates differ, and only in start-up taints and the join's taints. */
-export function isChangeForNewNodesOnly(stored: NodePool, wanted: NodePool): boolean {
-  const [before, after] = [splitTemplate(stored), splitTemplate(wanted)];
-  return isDeepStrictEqual(before.running, after.running) && !isDeepStrictEqual(before.starting, after.starting);
-}
-
-function splitTemplate({ metadata, spec: { template } }: NodePool): { running: unknown; starting: unknown } {
-  const { taints = [], startupTaints = [], nodeClassRef, expireAfter, terminationGracePeriod } = template.spec;
-  const fromJoin = metadata.annotations?.[JOIN_TAINTS_ANNOTATION]?.split(",") ?? [];
-  const own = taints.filter(({ key, effect }) => !fromJoin.includes(`${key}:${effect}`));
-  return {
-    running: [template.metadata?.labels ?? {}, own, nodeClassRef, expireAfter, terminationGracePeriod],
-    starting: [taints, startupTaints],
-  };
 }

@@ -6,9 +6,9 @@
 // Test: e2e/auto-nodes/day-two.test.ts, "deletes a static pool's node before its replacement, under deleteFirst".
 // Test: e2e/auto-nodes/day-two.test.ts, "a blocked pool has created no NodeClaim that must fail".
 // Test: e2e/auto-nodes/pools.test.ts, "keep a static quantity, and wait quietly for capacity that is missing".
+import type { CapacityState } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { NodePool } from "@nodeyard/types";
-import type { CapacityState } from "../instance-types/capacity.ts";
 
 /** Only a full pool with deleteFirst gets a limit. Any other without capacity gets a budget of zero. */
 export function buildStaticFields(

@@ -1,8 +1,8 @@
 // Why a claim is refused.
+import { buildMaxCapacityRefusal } from "@nodeyard/auto-nodes/node-types";
 import { type Reservation, sumUsage } from "@nodeyard/kube";
 import { allowsNamespace, fits, type MachineClaim, type NodeProvider } from "@nodeyard/types";
 import type { Offer, Refusal } from "../back-end.ts";
-import { buildMaxCapacityRefusal } from "../node-types/status.ts";
 import { formatAccount } from "./reservation.ts";
 
 /** What admission needs of a node type. Both an offer and an entry of the spec have it. */

@@ -1,6 +1,6 @@
 // Machines can share an environment only within one region of one cloud account.
+import { CREDENTIALS_PROPERTY } from "@nodeyard/auto-nodes/node-types";
 import { computeDigest, DNS_LABEL, type Labels, NodeLabel } from "@nodeyard/types";
-import { CREDENTIALS_PROPERTY } from "../stacks/credentials.ts";
 
 /** The names that the clouds' modules use. */
 const ACCOUNT_PROPERTIES = ["project", "account", "subscription-id", "resource-group"];

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { computeInlineRevision } from "@nodeyard/auto-nodes/node-types";
 import type { Client, Log } from "@nodeyard/kube";
 import { PermanentFailure } from "@nodeyard/provider";
 import {
@@ -48,7 +49,7 @@ export class Modules {
   ) {}
 
   async resolve({ inline, git }: ModuleTemplate): Promise<Snapshot> {
-    if (inline !== undefined) return { inline, revision: computeDigest(inline) };
+    if (inline !== undefined) return { inline, revision: computeInlineRevision(inline) };
     if (!git) throw new PermanentFailure("InvalidTemplate", "A template has neither inline nor git. Add one.");
     const repository = this.getRepository(git);
     const intervalMs = repository.error ? RETRY_MS : parseDuration(git.fetchInterval ?? DEFAULT_INTERVAL);

@@ -1,9 +1,7 @@
+import { CREDENTIALS_PROPERTY } from "@nodeyard/auto-nodes/node-types";
 import { PermanentFailure } from "@nodeyard/provider";
 import { parseKey, type Secret } from "@nodeyard/types";
 import { CREDENTIALS_LABEL } from "./record.ts";
-
-/** The names of the Secrets to use, separated by commas, or `*` for all. */
-export const CREDENTIALS_PROPERTY = "terraform.vcluster.com/credentials";
 
 /** `secrets` are those in the namespace that have the provider's label. A namespace in `choice` is ignored. */
 export function selectCredentials(

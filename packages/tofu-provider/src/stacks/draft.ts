@@ -1,9 +1,10 @@
 // A draft is a stack's record before it is saved: the module, and all that it is run with.
+import { CREDENTIALS_PROPERTY } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
 
 import { type Labels, type ModuleTemplate, type NodeProvider, parseDuration, parseKey, Secrets } from "@nodeyard/types";
 import type { Modules } from "../modules/modules.ts";
-import { CREDENTIALS_PROPERTY, selectCredentials } from "./credentials.ts";
+import { selectCredentials } from "./credentials.ts";
 import { CREDENTIALS_LABEL, type Subject } from "./record.ts";
 import type { StackDraft } from "./stacks.ts";
 

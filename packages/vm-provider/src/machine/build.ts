@@ -1,3 +1,4 @@
+import type { VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
 import { type Machine, PermanentFailure } from "@nodeyard/provider";
 import { type KubeObject, type Labels, type Resource, Secrets, toKey, VirtualMachines } from "@nodeyard/types";
@@ -5,7 +6,6 @@ import { classifyCreateError } from "../cluster/create-error.ts";
 import { createLiveReader } from "../cluster/reader.ts";
 import { getOwnerLabels, getSecretRef, getVmRef, isOwned } from "../template/ownership.ts";
 import { buildVirtualMachine } from "../template/virtual-machine.ts";
-import type { VmTemplate } from "../template/vm-template.ts";
 
 /** The Secret comes first, so that the launcher pod never waits for it. */
 export async function build(

@@ -1,3 +1,4 @@
+import { ROOT_DISK } from "@nodeyard/auto-nodes/node-types";
 import { type Client, hasCode } from "@nodeyard/kube";
 import type { Machine } from "@nodeyard/provider";
 import {
@@ -13,7 +14,6 @@ import {
 } from "@nodeyard/types";
 import { createLiveReader } from "../cluster/reader.ts";
 import { getDiskName, getListScope, getSecretRef, isOwnedDisk } from "../template/ownership.ts";
-import { ROOT_DISK } from "../template/root-disk.ts";
 import { hasDiskKind } from "./disk-kinds.ts";
 import { findOwned } from "./find.ts";
 

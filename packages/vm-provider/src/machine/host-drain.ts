@@ -1,7 +1,7 @@
 // Drains that KubeVirt does not record on the instance, so that only the host's Node shows them.
+import { isShutDownForMaintenance } from "@nodeyard/auto-nodes/node-types";
 import type { VirtualMachineInstance } from "@nodeyard/types";
 import { type Host, selectHosts } from "../preflight/hosts.ts";
-import { isShutDownForMaintenance } from "../template/migration.ts";
 import { type DrainBlocker, isUnmigratable } from "./evacuation.ts";
 
 /** Undefined if the instance's host is not being drained, or if KubeVirt deals with the drain. */

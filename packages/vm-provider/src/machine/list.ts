@@ -1,4 +1,5 @@
 // Finds VMs by their labels and annotations, for when the host cluster has lost their claims and its ledger.
+import { ROOT_DISK } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
 import type { Known, Location, Machine } from "@nodeyard/provider";
 import {
@@ -13,7 +14,6 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { getClaimKey, getDiskName } from "../template/ownership.ts";
-import { ROOT_DISK } from "../template/root-disk.ts";
 import { toDiskLocation } from "./disk-kinds.ts";
 
 /** The name is not enough: two host clusters may share a namespace of VMs, and give their providers the same name. */

@@ -1,10 +1,10 @@
+import { hasEphemeralRoot } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
 import type { Machine, Observation } from "@nodeyard/provider";
 import { MACHINE_LOST, toKey, VirtualMachineInstances, VirtualMachines } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
 import { getVmRef } from "../template/ownership.ts";
-import { hasEphemeralRoot } from "../template/root-disk.ts";
 import { findEvacuationBlocker } from "./evacuation.ts";
 import { ensureDrainProtection } from "./eviction-guard.ts";
 import { findOwned } from "./find.ts";

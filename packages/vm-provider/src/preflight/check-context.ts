@@ -1,7 +1,7 @@
+import { isIgnored, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import type { Refusal } from "@nodeyard/provider";
 import type { InstanceSpec, KubeObject, PreflightReason, Resource } from "@nodeyard/types";
 import type { ClusterReader, Lister, ListOptions } from "../cluster/reader.ts";
-import { isIgnored, type VmTemplate } from "../template/vm-template.ts";
 import type { Host } from "./hosts.ts";
 import type { DiskSize } from "./quota.ts";
 

@@ -1,10 +1,10 @@
+import type { VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import { type Client, isConflict } from "@nodeyard/kube";
 import { PermanentFailure, type Refusal } from "@nodeyard/provider";
 import { VirtualMachines } from "@nodeyard/types";
 import { classifyCreateError } from "../cluster/create-error.ts";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { buildVirtualMachine } from "../template/virtual-machine.ts";
-import type { VmTemplate } from "../template/vm-template.ts";
 
 const ACCEPTED_TTL_MS = 600_000;
 const REFUSED_TTL_MS = 5000;

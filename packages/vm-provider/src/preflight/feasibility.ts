@@ -1,6 +1,6 @@
+import { getGuestResources, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import { PermanentFailure, type Refusal } from "@nodeyard/provider";
 import {
-  getGuestSize,
   type KubeVirtInstall,
   KubeVirtInstalls,
   type ResourceList,
@@ -9,7 +9,6 @@ import {
 } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { expandInstancetype } from "../template/instancetype.ts";
-import type { VmTemplate } from "../template/vm-template.ts";
 import { add, type Amounts } from "./amounts.ts";
 import { CheckContext } from "./check-context.ts";
 import { checkDevices } from "./devices.ts";
@@ -89,13 +88,12 @@ export async function checkFeasibility(
   });
   const feasibleHosts = hosts && findFeasibleHosts(context, hosts.list(), hasDevices);
 
-  const { cpu, memory = 0 } = getGuestSize(instance.domain);
   const { failure, warnings, notChecked, disks } = context;
   const requests = add(computeLauncherRequests(instance, sizing, needsKvm), networkRequests);
   const launcher = computeLauncherResources(instance, sizing ?? { ...MINIMUM_SIZING, overridesRequests: isHarvester });
   return {
     vmTemplate,
-    resources: { ...vmTemplate.declaredResources, cpu: String(cpu), memory },
+    resources: getGuestResources(vmTemplate, instance.domain),
     architecture,
     failure,
     feasibleHosts,

@@ -1,6 +1,6 @@
 // Filters the hosts as the scheduler does. If none is left, the first filter that left none gives the reason.
+import { isIgnored } from "@nodeyard/auto-nodes/node-types";
 import { formatSelector, matchesSelector } from "@nodeyard/types";
-import { isIgnored } from "../template/vm-template.ts";
 import type { CheckContext } from "./check-context.ts";
 import { getHostSelectors, type Host, type SchedulingConstraints, selectHosts } from "./hosts.ts";
 

@@ -1,4 +1,5 @@
 // Nodes and pods, trimmed to what the scheduler looks at.
+import { getRequiredTerms } from "@nodeyard/auto-nodes/node-types";
 import {
   clusterScoped,
   isConditionTrue,
@@ -17,7 +18,6 @@ import {
   toSelector,
 } from "@nodeyard/types";
 import type { ListOptions } from "../cluster/reader.ts";
-import { getRequiredTerms } from "../template/placement.ts";
 import { add, type Amounts, toAmounts } from "./amounts.ts";
 
 export interface Host extends Pick<Node, "metadata"> {

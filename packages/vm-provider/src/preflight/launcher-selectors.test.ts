@@ -1,7 +1,7 @@
+import type { VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import type { InstanceSpec, KubeVirtInstall } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { type ClusterReader, createLister } from "../cluster/reader.ts";
-import type { VmTemplate } from "../template/vm-template.ts";
 import { CheckContext } from "./check-context.ts";
 import { applyKubeVirtDefaults, getLauncherLabelRequirements } from "./launcher-selectors.ts";
 

@@ -1,4 +1,13 @@
 import {
+  addArchitecture,
+  buildVmTemplate,
+  getNodeType,
+  getProviderSpec,
+  isIgnored,
+  resolveVmOptions,
+  type VmType,
+} from "@nodeyard/auto-nodes/node-types";
+import {
   type Admitted,
   type Machine,
   type Offer,
@@ -8,15 +17,12 @@ import {
 } from "@nodeyard/provider";
 import { computeDigest, isConditionTrue, type Labels, type NodeProvider } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
-import { buildVmTemplate } from "../template/build-template.ts";
-import { getNodeType, getProviderSpec, resolveVmOptions, type VmType } from "../template/options.ts";
-import { isIgnored } from "../template/vm-template.ts";
 import { HostCapacity, HostUsage } from "./capacity.ts";
 import type { DryRunCache } from "./dry-run.ts";
 import { checkFeasibility, type Feasibility } from "./feasibility.ts";
 import { ACTIVE_PODS, ALL_HOSTS, Hosts, PodUsages } from "./hosts.ts";
 import { isQuotaFreedBy, type QuotaDemand } from "./quota.ts";
-import { addArchitecture, computeResult, toOfferFields } from "./result.ts";
+import { computeResult, toOfferFields } from "./result.ts";
 
 /** Computes for one cluster, before any VM exists, how many VMs of a type could start, or why none can. */
 export class Preflight {

@@ -1,8 +1,6 @@
 // Combines the checks, the dry run and the free capacity into what a NodeProvider publishes for a node type.
+import { isIgnored } from "@nodeyard/auto-nodes/node-types";
 import type { Offer, Refusal } from "@nodeyard/provider";
-import { type Labels, NodeLabel, type NodeProvider } from "@nodeyard/types";
-import type { VmType } from "../template/options.ts";
-import { isIgnored } from "../template/vm-template.ts";
 import type { HostCapacity, HostUsage } from "./capacity.ts";
 import type { Feasibility } from "./feasibility.ts";
 import { computeQuotaCapacity, type QuotaDemand } from "./quota.ts";
@@ -49,22 +47,4 @@ export function toOfferFields(
     warnings: warnings.length > 0 ? warnings : undefined,
     notChecked: notChecked.length > 0 ? notChecked : undefined,
   };
-}
-
-/**
- * The type's properties, with its architecture unless that is the default amd64. While it is unknown, the published one
- * stays.
- */
-export function addArchitecture(
-  { spec, status }: NodeProvider,
-  type: VmType,
-  feasibility?: Feasibility,
-): Labels | undefined {
-  const configured = { ...spec.properties, ...type.properties }[NodeLabel.arch];
-  const published = status?.nodeTypes?.find(({ name }) => name === type.name)?.properties?.[NodeLabel.arch];
-  const architecture =
-    feasibility?.vmTemplate.architecture ?? configured ?? feasibility?.architecture ?? published ?? "amd64";
-  return architecture === (configured ?? "amd64")
-    ? type.properties
-    : { ...type.properties, [NodeLabel.arch]: architecture };
 }

@@ -1,10 +1,9 @@
+import { buildVmTemplate, getNodeType, resolveVmOptions } from "@nodeyard/auto-nodes/node-types";
 import type { NodeProvider } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { Preflight } from "../preflight/preflight.ts";
 import { FakeCluster } from "../testing/fake-cluster.ts";
 import { buildMachine, buildProvider, withInstance } from "../testing/objects.ts";
-import { buildVmTemplate } from "./build-template.ts";
-import { getNodeType, resolveVmOptions } from "./options.ts";
 import { buildVirtualMachine } from "./virtual-machine.ts";
 
 const ARCH = "kubernetes.io/arch";

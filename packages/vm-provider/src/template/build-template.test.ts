@@ -1,8 +1,6 @@
+import { buildVmTemplate, getNodeType, getRequiredTerms, resolveVmOptions } from "@nodeyard/auto-nodes/node-types";
 import { describe, expect, it } from "vitest";
 import { buildProvider, buildTemplate, withInstance } from "../testing/objects.ts";
-import { buildVmTemplate } from "./build-template.ts";
-import { getNodeType, resolveVmOptions } from "./options.ts";
-import { getRequiredTerms } from "./placement.ts";
 
 const toManifest = (...args: Parameters<typeof withInstance>) => withInstance(...args).virtualMachineTemplate;
 const buildInstance = (...args: Parameters<typeof buildTemplate>) => buildTemplate(...args).manifest.spec.template.spec;

@@ -1,3 +1,4 @@
+import { InvalidTemplateError, roundUpCpus, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import {
   ClusterInstancetypes,
   formatQuantity,
@@ -8,9 +9,6 @@ import {
   parseQuantity,
 } from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
-import { InvalidTemplateError } from "./options.ts";
-import { roundUpCpus } from "./size.ts";
-import type { VmTemplate } from "./vm-template.ts";
 
 /** The instance as KubeVirt will create it, with its instancetype applied. */
 export async function expandInstancetype(

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { hasEphemeralRoot } from "@nodeyard/auto-nodes/node-types";
 import type { Machine } from "@nodeyard/provider";
 import type { VirtualMachine } from "@nodeyard/types";
-import { hasEphemeralRoot } from "./root-disk.ts";
 
 /**
  * KubeVirt passes an interface's MAC address to Multus, but not to the pod network's CNI. These pass it to Calico,

@@ -1,34 +1,13 @@
-import {
-  getPassthroughDevices,
-  type InstanceSpec,
-  type Labels,
-  type Node,
-  Nodes,
-  StorageProfiles,
-} from "@nodeyard/types";
+import { ROOT_DISK, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
+import { getPassthroughDevices, type InstanceSpec, type Node, Nodes, StorageProfiles } from "@nodeyard/types";
 import type { ClusterReader, ListOptions } from "../cluster/reader.ts";
 import type { ReadyImage } from "./image.ts";
 import { expandInstancetype } from "./instancetype.ts";
-import { InvalidTemplateError } from "./options.ts";
-import { ROOT_DISK } from "./root-disk.ts";
-import type { VmManifest, VmTemplate } from "./vm-template.ts";
 
 const CORDONED_NODES: ListOptions<Node> = {
   fieldSelector: "spec.unschedulable=true",
   trim: ({ metadata }) => ({ metadata }),
 };
-const MAINTENANCE_LABEL = "harvesterhci.io/maintain-mode-strategy";
-
-export function isShutDownForMaintenance(labels: Labels | undefined): boolean {
-  return String(labels?.[MAINTENANCE_LABEL]).startsWith("Shutdown");
-}
-
-export function checkMaintenanceStrategy({ metadata, spec }: VmManifest): void {
-  if (![metadata?.labels, spec.template.metadata?.labels].some(isShutDownForMaintenance)) return;
-  throw new InvalidTemplateError(
-    `The template's label ${MAINTENANCE_LABEL} makes Harvester shut the VM down without draining its node. Remove it. For a VM that must not migrate, set evictionStrategy: External.`,
-  );
-}
 
 /**
  * LiveMigrate or External. Both block a host's drain for a VM that cannot migrate, where None and LiveMigrateIfPossible

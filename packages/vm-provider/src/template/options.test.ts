@@ -1,6 +1,6 @@
+import { getNodeType, getProviderSpec, resolveVmOptions } from "@nodeyard/auto-nodes/node-types";
 import { expect, it } from "vitest";
 import { buildProvider, withInstance } from "../testing/objects.ts";
-import { getNodeType, getProviderSpec, resolveVmOptions } from "./options.ts";
 
 const LAYERS = ["provider's property", "provider", "type's property", "type", "claim"];
 

@@ -1,6 +1,6 @@
+import { hasEphemeralRoot } from "@nodeyard/auto-nodes/node-types";
 import { expect, it } from "vitest";
 import { buildTemplate, withInstance } from "../testing/objects.ts";
-import { hasEphemeralRoot } from "./root-disk.ts";
 
 const container = { name: "os", containerDisk: { image: "old" } };
 const data = { name: "data", dataVolume: { name: "data" } };

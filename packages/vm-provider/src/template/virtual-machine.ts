@@ -1,3 +1,4 @@
+import { ROOT_DISK, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import type { Machine } from "@nodeyard/provider";
 import {
   HarvesterAnnotation,
@@ -14,8 +15,6 @@ import { findImage, type ReadyImage } from "./image.ts";
 import { assignMacAddresses } from "./mac-addresses.ts";
 import { chooseEvictionStrategy } from "./migration.ts";
 import { getDiskName, getOwnerLabels, getSecretRef, getVmRef } from "./ownership.ts";
-import { ROOT_DISK } from "./root-disk.ts";
-import type { VmTemplate } from "./vm-template.ts";
 
 const JOIN_DISK = "nodeyard-join";
 /** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */

@@ -1,3 +1,4 @@
+import type { Platform } from "@nodeyard/auto-nodes/node-types";
 import {
   BackingImages,
   CLUSTER_NETWORK_LABEL,
@@ -15,7 +16,6 @@ import {
 } from "@nodeyard/types";
 import { type ClusterReader, createLister, type Lister, type ListOptions } from "../cluster/reader.ts";
 import { checkFeasibility, type Feasibility } from "../preflight/feasibility.ts";
-import type { Platform } from "../template/options.ts";
 import { buildImage, buildLonghornNode, buildNode, buildTemplate } from "./objects.ts";
 
 type Kind = Pick<Resource<KubeObject>, "apiVersion" | "kind">;

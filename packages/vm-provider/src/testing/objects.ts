@@ -1,4 +1,11 @@
 // Builders for the unit tests. Each gives a healthy object, and takes what a test changes.
+import {
+  buildVmTemplate,
+  getNodeType,
+  type Platform,
+  resolveVmOptions,
+  type VmTemplate,
+} from "@nodeyard/auto-nodes/node-types";
 import type { Machine } from "@nodeyard/provider";
 import {
   KVM,
@@ -12,9 +19,6 @@ import {
   TUN,
   VHOST_NET,
 } from "@nodeyard/types";
-import { buildVmTemplate } from "../template/build-template.ts";
-import { getNodeType, type Platform, resolveVmOptions } from "../template/options.ts";
-import type { VmTemplate } from "../template/vm-template.ts";
 
 export const GIB = 2 ** 30;
 

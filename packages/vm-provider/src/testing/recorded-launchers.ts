@@ -1,7 +1,7 @@
 // The launcher pods that KubeVirt 1.9.0's virt-controller created for nodeyard's VMs. Harvester's requests were set as
 // its source sets them. e2e/vm-provider/launcher.test.ts checks the lab's stand-in against the same figures.
+import type { Platform } from "@nodeyard/auto-nodes/node-types";
 import type { KubeVirtConfiguration, KubeVirtInstall, Labels } from "@nodeyard/types";
-import type { Platform } from "../template/options.ts";
 import { withInstance } from "./objects.ts";
 
 /** Millicores and bytes. */

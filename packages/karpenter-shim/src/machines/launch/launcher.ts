@@ -1,4 +1,10 @@
 // Karpenter's Create. This file chooses the candidates, and for each one attempt.ts creates a claim and awaits its admission.
+import {
+  formatCauses,
+  type PoolInstanceTypes,
+  sanitizeReason,
+  type UnavailableCause,
+} from "@nodeyard/auto-nodes/pools";
 import type { Ledger } from "@nodeyard/kube";
 import {
   getAmount,
@@ -12,8 +18,7 @@ import { ProviderError } from "../../bridge/protocol.ts";
 import type { ClaimLister } from "../../informers.ts";
 import type { OfferingBackoffs } from "../../instance-types/backoff.ts";
 import { type Candidate, listCandidates } from "../../instance-types/candidates.ts";
-import type { InstanceTypeResolver, PoolInstanceTypes } from "../../instance-types/resolver.ts";
-import { formatCauses, sanitizeReason, type UnavailableCause } from "../../instance-types/unavailable-cause.ts";
+import type { InstanceTypeResolver } from "../../instance-types/resolver.ts";
 import type { JoinCheck, JoinTarget } from "../../join/join-check.ts";
 import { getLedgerNotReadyReason } from "../../ledger/ledger.ts";
 import type { ProvisionerTrigger } from "../../workarounds/provisioner-trigger.ts";

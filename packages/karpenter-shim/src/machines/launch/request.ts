@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
+import type { UnavailableCause } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, type MachineClaim, type NodeClaim, NodeyardLabel } from "@nodeyard/types";
 import type { Candidate } from "../../instance-types/candidates.ts";
-import type { UnavailableCause } from "../../instance-types/unavailable-cause.ts";
 import type { JoinTarget } from "../../join/join-check.ts";
 import type { Settings } from "../../settings.ts";
 

@@ -1,3 +1,4 @@
+import { findMachineType } from "@nodeyard/auto-nodes/pools";
 import type { Client } from "@nodeyard/kube";
 import {
   CAPACITY_TYPE_LABEL,
@@ -11,7 +12,7 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
-import { findMachineType, type InstanceTypeResolver } from "../../instance-types/resolver.ts";
+import type { InstanceTypeResolver } from "../../instance-types/resolver.ts";
 import {
   buildCapacityLabels,
   type CapacityLabels,

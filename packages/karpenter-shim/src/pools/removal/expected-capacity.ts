@@ -1,9 +1,9 @@
+import { getCapacityState } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { isConditionTrue, isDeleting } from "@nodeyard/types";
 import type { KarpenterHandle } from "../../bridge/handle.ts";
 import type { NodeClaimLister } from "../../informers.ts";
 import type { CapacityTracker } from "../../instance-types/capacity-tracker.ts";
-import { getCapacityState } from "../../instance-types/capacity.ts";
 import type { Heartbeats } from "../../instance-types/heartbeats.ts";
 import type { InstanceTypeResolver } from "../../instance-types/resolver.ts";
 import type { JoinCheck } from "../../join/join-check.ts";

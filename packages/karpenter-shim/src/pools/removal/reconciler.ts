@@ -1,3 +1,4 @@
+import { isRemovedPool } from "@nodeyard/auto-nodes/pools";
 import type { Client, ReconcileResult } from "@nodeyard/kube";
 import {
   type KubeObject,
@@ -8,7 +9,7 @@ import {
   NodeyardLabel,
 } from "@nodeyard/types";
 import type { ClaimLister, Lister, NodePoolLister } from "../../informers.ts";
-import { isRemovedPool, type Settings } from "../../settings.ts";
+import type { Settings } from "../../settings.ts";
 import { buildRemovedNodePool } from "../../workarounds/removed-pool.ts";
 import type { NodeCounter } from "../node-counter.ts";
 import type { PoolWriter } from "../writer.ts";

@@ -1,7 +1,7 @@
-import { PermanentFailure } from "@nodeyard/provider";
 import { computeDigest, getErrorMessage, type InstanceSpec, parseKey, toKey } from "@nodeyard/types";
+import { PermanentFailure } from "../permanent-failure.ts";
 import { findArchitecture } from "./architecture.ts";
-import { checkMaintenanceStrategy } from "./migration.ts";
+import { checkMaintenanceStrategy } from "./maintenance.ts";
 import { InvalidTemplateError, type Platform, type VmOptions } from "./options.ts";
 import { applyPlacement } from "./placement.ts";
 import { addRootDisk } from "./root-disk.ts";

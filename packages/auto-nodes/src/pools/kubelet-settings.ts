@@ -2,7 +2,7 @@
 // cluster's or the distribution's file, then kubelet.config, then the flags.
 import { ALLOCATABLE_FLAGS, allocatableFields, type AllocatableFields } from "@nodeyard/config/karpenter-shim";
 import type { ResourceList } from "@nodeyard/types";
-import type { Settings } from "../settings.ts";
+import type { PoolSettings } from "./settings.ts";
 
 export interface KubeletSettings {
   maxPods: number;
@@ -23,7 +23,7 @@ const AGENT_DEFAULTS: AllocatableFields = { evictionHard: { "nodefs.available": 
 
 /** `clusterConfig` is what kubeadm downloads from the tenant. */
 export function resolveKubeletSettings(
-  { join, joinNode, kubelet }: Pick<Settings, "join" | "joinNode" | "kubelet">,
+  { join, joinNode, kubelet }: Pick<PoolSettings, "join" | "joinNode" | "kubelet">,
   clusterConfig: AllocatableFields = {},
 ): KubeletSettings {
   const isKubeadm = join.method === "kubeadm";

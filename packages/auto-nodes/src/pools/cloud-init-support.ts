@@ -1,23 +1,26 @@
-import { type CloudConfig, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
+import { type CloudConfig, type Config, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
 import type { NodeProvider } from "@nodeyard/types";
-import type { MachineType } from "../instance-types/machine-type.ts";
-import type { NotReadyReason } from "../not-ready-reason.ts";
-import type { Settings } from "../settings.ts";
+import type { MachineType } from "./machine-type.ts";
+
+interface CloudInitRefusal {
+  reason: "CloudInitUnsupported";
+  message: string;
+}
 
 /** What `join.cloudInit` gives the machines of a pool. */
-export function getPoolCloudInit({ cloudInit = {}, skipCloudInitFor }: Settings["join"], pool: string): CloudConfig {
+export function getPoolCloudInit({ cloudInit = {}, skipCloudInitFor }: Config["join"], pool: string): CloudConfig {
   return skipCloudInitFor.includes(pool) ? {} : cloudInit;
 }
 
 /** A host that is joined over SSH has already booted, and a reset could not undo what cloud-init would do to it. */
 export function findUnusableCloudInit(
-  join: Settings["join"],
+  join: Config["join"],
   pool: string,
   provider: NodeProvider,
   types: Pick<MachineType, "name" | "choices">[],
-): NotReadyReason | undefined {
+): CloudInitRefusal | undefined {
   if (!provider.spec.ssh) return undefined;
-  const refuse = (setting: string, fix: string): NotReadyReason => ({
+  const refuse = (setting: string, fix: string): CloudInitRefusal => ({
     reason: "CloudInitUnsupported",
     message: `${setting} cannot take effect, because this pool's machines are joined over SSH. Use privateNodes.joinNode.preInstallCommands on the host, ${fix}.`,
   });

@@ -1,6 +1,5 @@
 // The options of one node type, merged from the NodeProvider, the type and their properties.
 import { formatPath, toProblems } from "@nodeyard/config";
-import { PermanentFailure } from "@nodeyard/provider";
 import {
   field,
   isMap,
@@ -12,6 +11,7 @@ import {
   type Toleration,
 } from "@nodeyard/types";
 import * as z from "zod";
+import { PermanentFailure } from "../permanent-failure.ts";
 
 export type Platform = "kubeVirt" | "harvester";
 export type VmType = KubeVirtSpec["nodeTypes"][number];

@@ -1,7 +1,6 @@
 // How many more machines of a type a pool could have. It only advises Karpenter: the ledger decides.
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { findExceededLimit, getAmount, type ResourceList, subtractResources } from "@nodeyard/types";
-import type { OfferingBackoffs } from "./backoff.ts";
 import type { MachineType } from "./machine-type.ts";
 import { sanitizeReason, type UnavailableCause } from "./unavailable-cause.ts";
 
@@ -25,7 +24,7 @@ export function buildUnhealthyCapacity(reason: string): OfferingCapacity {
 export function createCapacityLookup(
   pool: Pool,
   usage: ResourceList,
-  backoffs: Pick<OfferingBackoffs, "getReason">,
+  backoffs: { getReason(offering: { provider: string; type: string; zone: string }): string | undefined },
 ): CapacityLookup {
   const remaining = subtractResources(pool.limits, usage);
   const limits = Object.keys(remaining).map((name) => ({ name, remaining: getAmount(remaining, name) }));

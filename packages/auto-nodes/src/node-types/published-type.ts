@@ -1,0 +1,53 @@
+import {
+  computeDefaultCost,
+  findUnitMistake,
+  type NodeProvider,
+  type NodeTypeSpec,
+  type PublishedType,
+} from "@nodeyard/types";
+
+/** A node type as the back end can build it now. With `available: 0`, `reason` and `message` say why not. */
+export type Offer = PublishedType & Pick<NodeTypeSpec, "maxCapacity">;
+
+/** The part of an offer that a NodeProvider's spec gives. */
+export function buildDeclaredOffer(type: NodeTypeSpec): Offer {
+  const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
+  return { name, resources, properties, overhead, cost, maxCapacity };
+}
+
+export function isMissingSize({ resources }: NodeTypeSpec): boolean {
+  return resources?.cpu === undefined || resources.memory === undefined;
+}
+
+/** What a NodeProvider's status says of a type that has this many `machines`. */
+export function buildPublishedType(
+  provider: NodeProvider,
+  { maxCapacity, ...offer }: Offer,
+  machines: number,
+): PublishedType {
+  const properties = { ...provider.spec.properties, ...offer.properties };
+  const type = { ...offer, properties, cost: offer.cost ?? computeDefaultCost(offer.resources) };
+  const [unitError] = Object.entries(offer.resources).flatMap(([name, amount]) => findUnitMistake(name, amount) ?? []);
+  if (unitError)
+    return {
+      ...type,
+      available: 0,
+      full: false,
+      // A typo must not replace the type's nodes.
+      templateHash: undefined,
+      reason: "InvalidResources",
+      message: `Node type ${offer.name}: ${unitError}`,
+    };
+  if (maxCapacity === undefined || offer.available === 0) return type;
+  const available = Math.min(offer.available ?? Infinity, Math.max(0, maxCapacity - machines));
+  return {
+    ...type,
+    available,
+    ...(available === 0 && { full: true, ...buildMaxCapacityRefusal(offer.name, maxCapacity) }),
+  };
+}
+
+export function buildMaxCapacityRefusal(typeName: string, maxCapacity: number): { reason: string; message: string } {
+  const message = `Node type ${typeName} has reached its maxCapacity of ${maxCapacity}. Raise it, or wait until a machine is deleted.`;
+  return { reason: "MaxCapacityReached", message };
+}
