@@ -6,6 +6,7 @@ import type { NotReadyReason } from "./not-ready-reason.ts";
 /** Shows in the log, the metrics and the readiness probe why the leader adds and removes no nodes. */
 export class LeaderReadiness {
   private cause?: NotReadyReason;
+  private hasOutage = false;
   private readonly log: Log;
 
   constructor(
@@ -14,6 +15,15 @@ export class LeaderReadiness {
   ) {
     this.log = service.log;
     service.readyWhen("a fix to the cause that the log and `nodeyard status` give", () => !this.cause);
+  }
+
+  /** It stays ready meanwhile. A tenant may start after its shim, and `helm install --wait` would wait for both. */
+  setOutage(outage: NotReadyReason | undefined): void {
+    if (this.hasOutage === !!outage) return;
+    this.hasOutage = !!outage;
+    this.blocked.set({ reason: "TenantUnreachable" }, Number(this.hasOutage));
+    if (outage) this.log.error({ reason: outage.reason, detail: outage.message }, "cannot serve the tenant");
+    else this.log.info({}, "the tenant is no longer reported as unreachable");
   }
 
   set(cause: NotReadyReason | undefined): void {

@@ -1,10 +1,15 @@
-import type { Overview, PoolRow } from "./overview.ts";
+import { formatCost } from "@nodeyard/types";
+import { sanitize } from "../terminal.ts";
+import { formatAge } from "./format-age.ts";
+import { formatMachineMessage, formatMessage, formatPoolMessage } from "./messages.ts";
+import type { Overview } from "./overview.ts";
+import type { CostSum, PoolRow } from "./pools.ts";
 import { formatTable } from "./table.ts";
 
-export function formatOverview(
-  { clusters, providers, pools, machines, policies, cost }: Overview,
-  nowMs: number,
-): string {
+export { formatAge };
+
+export function formatOverview(overview: Overview, nowMs: number): string {
+  const { clusters, providers, pools, machines, policies, notChecked } = overview;
   const tables = [
     clusters.map((row) => ({
       NAMESPACE: row.namespace,
@@ -16,21 +21,21 @@ export function formatOverview(
       BACKUP: row.lastBackup && formatBackupAge(row.lastBackup, nowMs),
       MESSAGE: [row.message, ...row.problems].join(" "),
     })),
-    providers.map(({ name, phase, types, message }) => ({
-      PROVIDER: name,
-      PHASE: phase,
-      TYPES: types,
-      MESSAGE: message,
+    providers.map((row) => ({
+      PROVIDER: row.name,
+      PHASE: row.phase,
+      TYPES: row.types,
+      MESSAGE: formatMessage(row, nowMs),
     })),
     pools.map((pool) => ({
       TENANT: pool.tenant,
       POOL: pool.name,
-      PROVIDER: pool.provider,
+      PROVIDER: pool.provider || undefined,
       PHASE: pool.phase,
       MACHINES: pool.machines,
       LIMITS: formatLimits(pool),
-      COST: pool.cost,
-      MESSAGE: pool.message,
+      COST: formatCostSum(pool),
+      MESSAGE: formatPoolMessage(pool, nowMs),
     })),
     machines.map((row) => ({
       TENANT: row.tenant,
@@ -38,21 +43,26 @@ export function formatOverview(
       TYPE: row.type,
       PHASE: row.phase,
       AGE: formatAge(nowMs - Date.parse(row.created ?? "")),
-      COST: row.cost,
-      MESSAGE: row.message,
+      COST: row.cost === undefined ? "?" : formatCost(row.cost),
+      STAGE: row.stage,
+      "IN-STAGE": row.stageSince && formatAge(nowMs - Date.parse(row.stageSince)),
+      MESSAGE: formatMachineMessage(row, nowMs),
     })),
-    policies.map(({ name, phase, nodes, podsOutside, message }) => ({
-      POLICY: name,
-      PHASE: phase,
-      NODES: nodes,
-      OUTSIDE: podsOutside,
-      MESSAGE: message,
+    policies.map((row) => ({
+      POLICY: row.name,
+      PHASE: row.phase,
+      NODES: row.nodes,
+      OUTSIDE: row.podsOutside,
+      MESSAGE: formatMessage(row, nowMs),
     })),
   ];
   const parts = tables.map(formatTable).filter(Boolean);
   if (parts.length === 0)
     return "This cluster has no NodeProvider, pool or PlacementPolicy. Check that it is the host.";
-  return [...parts, ...(machines.length > 0 ? [`Cost of all machines: ${cost}`] : [])].join("\n\n");
+  const unpriced = overview.unpriced > 0 ? `, without ${overview.unpriced} whose cost is not known` : "";
+  if (machines.length > 0) parts.push(`Cost of all machines: ${formatCost(overview.cost)}${unpriced}`);
+  if (notChecked.length > 0) parts.push(`Not checked: ${notChecked.join("; ")}.`);
+  return parts.join("\n\n");
 }
 
 function formatBackupAge(time: string, nowMs: number): string {
@@ -68,14 +78,16 @@ function formatLimits({ limits, used }: PoolRow): string {
   );
 }
 
-/** As kubectl does, it changes to the next unit at two of them. */
-export function formatAge(ageMs: number): string {
-  const seconds = Math.max(0, ageMs / 1000);
-  const units = [
-    ["d", 86_400],
-    ["h", 3600],
-    ["m", 60],
-  ] as const;
-  const [unit, length] = units.find(([, each]) => seconds >= 2 * each) ?? ["s", 1];
-  return `${Math.floor(seconds / length)}${unit}`;
+function formatCostSum({ cost, unpriced }: CostSum): string {
+  return `${formatCost(cost)}${unpriced > 0 ? "+?" : ""}`;
+}
+
+/** What `--check` adds below the tables. */
+export function formatProblems({ problems }: Overview, nowMs: number): string {
+  if (problems.length === 0) return "Healthy.";
+  const lines = problems.map((problem) => {
+    const text = `${problem.kind} ${problem.name}: ${problem.since ? "" : `${problem.reason}: `}${formatMessage(problem, nowMs)}`;
+    return `  ${sanitize(text).replace(/\s+/g, " ")}`;
+  });
+  return ["Unhealthy:", ...lines].join("\n");
 }

@@ -1,131 +1,93 @@
-import {
-  type ConfigMap,
-  getChargedResources,
-  isDeleting,
-  isRefused,
-  type MachineClaim,
-  type NodeProvider,
-  type PlacementPolicy,
-  type PoolReport,
-  type ResourceList,
-  sumResources,
-} from "@nodeyard/types";
-import { parsePoolReports } from "../pool-reports.ts";
+import { type ConfigMap, groupBy, type MachineClaim, type NodeProvider, type PlacementPolicy } from "@nodeyard/types";
+import { findProviderOutage, findShimOutage } from "../outages.ts";
+import { listPools, parseShim } from "../pool-reports.ts";
 import { buildClusterRows, type ClusterObjects, type ClusterRow } from "./clusters.ts";
+import { buildMachineRow, type MachineContext, type MachineRow } from "./machines.ts";
+import { buildPolicyRow, canCheckWebhook, type PolicyRow, type WebhookLeases } from "./policies.ts";
+import { buildPoolRow, type CostSum, type PoolRow, sumClaimCosts } from "./pools.ts";
+import { listProblems, type Problem } from "./problems.ts";
+import { applyOutage, type StatusRow, summarizeStatus } from "./rows.ts";
 
 export interface HostObjects {
   providers: NodeProvider[];
   claims: MachineClaim[];
   reports: ConfigMap[];
   policies: PlacementPolicy[];
+  webhooks: WebhookLeases;
   clusters: ClusterObjects;
+  /** By the API server's clock. */
+  nowMs: number;
 }
 
-interface StatusRow {
-  name: string;
-  phase: string;
-  message?: string;
-}
-
-export interface MachineRow extends StatusRow {
-  namespace?: string;
-  tenant: string;
-  pool: string;
-  provider: string;
-  type: string;
-  created?: string;
-  /** Absent if the provider no longer lists the type. */
-  cost?: number;
-}
-
-export interface PoolRow extends StatusRow, Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits"> {
-  machines: number;
-  used: ResourceList;
-  cost: number;
-}
-
-export interface Overview {
+/** It holds times and no ages, so it changes only when a state does. */
+export interface Overview extends CostSum {
+  healthy: boolean;
+  problems: Problem[];
+  notChecked: string[];
   clusters: ClusterRow[];
   providers: (StatusRow & { types: number })[];
   pools: PoolRow[];
   machines: MachineRow[];
-  policies: (StatusRow & { nodes?: number; podsOutside?: number })[];
-  cost: number;
+  policies: PolicyRow[];
 }
-
-/** By provider/type. */
-type Costs = Map<string, number | undefined>;
 
 /** With a namespace: only the clusters and the pools of the shims there, and the machines of those pools or of that namespace. */
-export function buildOverview(
-  { providers, claims, reports, policies, clusters }: HostObjects,
-  namespace?: string,
-): Overview {
-  const pools = parsePoolReports(reports.filter(({ metadata }) => !namespace || metadata.namespace === namespace));
-  const namespaces = new Set([namespace, ...pools.map(({ claimNamespace }) => claimNamespace)]);
-  const shownClaims = claims.filter(({ metadata }) => !namespace || namespaces.has(metadata.namespace));
-  const costs: Costs = new Map(
-    providers.flatMap(
-      ({ metadata, status }) =>
-        status?.nodeTypes?.map(({ name, cost }) => [`${metadata.name}/${name}`, cost] as const) ?? [],
-    ),
+export function buildOverview(objects: HostObjects, namespace?: string): Overview {
+  const { providers, reports, webhooks, nowMs } = objects;
+  const host: MachineContext = { providers, nowMs, pools: listPools(reports), shims: reports.map(parseShim) };
+  const isShown = (place: string | undefined): boolean => !namespace || place === namespace;
+  const pools = host.pools.filter(({ shim }) => isShown(shim.namespace));
+  const claimNamespaces = new Set<string | undefined>(pools.map(({ claimNamespace }) => claimNamespace));
+  const claims = objects.claims.filter(
+    ({ metadata }) => isShown(metadata.namespace) || claimNamespaces.has(metadata.namespace),
   );
-  const shownPolicies = policies.filter(({ spec }) => !namespace || (spec.namespaces?.includes(namespace) ?? true));
+  const byTenant = groupBy(claims, ({ spec }) => spec.tenant);
+  const policies = objects.policies.filter(({ spec }) => spec.namespaces?.some(isShown) ?? true);
+
+  const rows = {
+    clusters: buildClusterRows(objects.clusters, namespace),
+    providers: sortRows(providers.map((provider) => buildProviderRow(provider, nowMs))),
+    pools: sortRows(pools.map((pool) => buildPoolRow(pool, byTenant.get(pool.tenant) ?? [], host))),
+    machines: sortRows(claims.map((claim) => buildMachineRow(claim, host))),
+    policies: sortRows(policies.map((policy) => buildPolicyRow(policy, webhooks, nowMs))),
+  };
+  const shims = host.shims
+    .filter((shim) => isShown(shim.namespace) && !pools.some(({ tenant }) => tenant === shim.tenant))
+    .flatMap((shim) => {
+      const outage = findShimOutage(shim, nowMs);
+      return outage ? { name: shim.tenant, phase: "Unknown", ...outage } : [];
+    });
+  const hidden = rows.clusters.filter((row) => objects.clusters.forbidden.includes(row.namespace));
+  const problems = listProblems(
+    { ...rows, shims, clusters: rows.clusters.filter((row) => !hidden.includes(row)) },
+    nowMs,
+  );
+  const notChecked = hidden.map((row) => `the cluster ${row.namespace}/${row.name}, whose pods you may not list`);
+  if (!policies.every((policy) => canCheckWebhook(policy, webhooks)))
+    notChecked.push("whether placement-webhook runs, since it has no Lease that you may find and read");
+  return { ...rows, ...sumClaimCosts(claims, providers), healthy: problems.length === 0, problems, notChecked };
+}
+
+/** For a watch that has lost the host. The rows stay, since their objects may well exist, and none has a state. */
+export function markHostLost(last: Overview, since: string, error: string): Overview {
+  const outage = { reason: "HostUnreachable", message: `The host cannot be read: ${error}`, since };
+  const forget = <Row extends object>(rows: Row[]): Row[] =>
+    rows.map((row) => ({ ...row, ...outage, phase: "Unknown", fix: undefined }));
   return {
-    clusters: buildClusterRows(clusters, namespace),
-    providers: sortRows(
-      providers.map((provider) => ({ ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 })),
-    ),
-    pools: sortRows(pools.map((report) => buildPoolRow(report, shownClaims, costs))),
-    machines: sortRows(shownClaims.map((claim) => buildMachineRow(claim, costs))),
-    policies: sortRows(
-      shownPolicies.map((policy) => ({
-        ...summarizeStatus(policy, "placement-webhook"),
-        nodes: policy.status?.matchingNodes,
-        podsOutside: policy.status?.podsOutsidePool,
-      })),
-    ),
-    cost: sumCosts(shownClaims, costs),
+    ...last,
+    clusters: forget(last.clusters),
+    providers: forget(last.providers),
+    pools: forget(last.pools),
+    machines: forget(last.machines).map((row) => ({ ...row, stage: "Unknown", stageSince: since })),
+    policies: forget(last.policies),
+    healthy: false,
+    problems: [{ kind: "host", name: "API server", ...outage }],
   };
 }
 
-function buildPoolRow(report: PoolReport, allClaims: MachineClaim[], costs: Costs): PoolRow {
-  const { tenant, name, provider, claimNamespace, quantity, limits, phase, message } = report;
-  const claims = allClaims
-    .filter((claim) => !isRefused(claim))
-    .filter(
-      ({ metadata, spec }) => metadata.namespace === claimNamespace && spec.tenant === tenant && spec.pool === name,
-    );
-  const used = sumResources(claims.map(getChargedResources));
-  const cost = sumCosts(claims, costs);
-  return { tenant, name, provider, phase, message, quantity, machines: claims.length, used, limits, cost };
-}
-
-function buildMachineRow(claim: MachineClaim, costs: Costs): MachineRow {
-  const { tenant, pool, providerRef: provider, typeRef: type } = claim.spec;
-  const { namespace, creationTimestamp: created } = claim.metadata;
-  const status = { ...summarizeStatus(claim), ...(isDeleting(claim) && { phase: "Deleting" }) };
-  return { ...status, namespace, tenant, pool, provider, type, created, cost: getCost(claim, costs) };
-}
-
-/** A refused claim has no machine. */
-function getCost(claim: MachineClaim, costs: Costs): number | undefined {
-  return isRefused(claim) ? 0 : costs.get(`${claim.spec.providerRef}/${claim.spec.typeRef}`);
-}
-
-function sumCosts(claims: MachineClaim[], costs: Costs): number {
-  return claims.reduce((sum, claim) => sum + (getCost(claim, costs) ?? 0), 0);
-}
-
-function summarizeStatus(
-  { metadata, status }: NodeProvider | MachineClaim | PlacementPolicy,
-  controller = "provider",
-): StatusRow {
-  return {
-    name: metadata.name,
-    phase: status?.phase ?? "Pending",
-    message: status?.message ?? `No ${controller} has seen it. Check that one is installed.`,
-  };
+function buildProviderRow(provider: NodeProvider, nowMs: number): Overview["providers"][number] {
+  const row = { ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 };
+  return applyOutage(row, findProviderOutage(provider, nowMs));
 }
 
 function sortRows<Row extends { name: string; tenant?: string }>(rows: Row[]): Row[] {

@@ -4,13 +4,15 @@ const PHASE_STYLES = new Map<string, Style>([
   ["Available", "green"],
   ["Pending", "yellow"],
   ["Failed", "red"],
+  ["NotReady", "red"],
+  ["Unknown", "red"],
 ]);
 
 /** A row is a map from heading to value. No rows give no text. */
 export function formatTable(rows: Record<string, string | number | undefined>[]): string {
   const headings = Object.keys(rows[0] ?? {});
   const cells = rows.map((row) =>
-    headings.map((heading) => sanitize(String(row[heading] ?? "-")).replace(/\s+/g, " ")),
+    headings.map((heading) => sanitize(String(row[heading] ?? "") || "-").replace(/\s+/g, " ")),
   );
   const widths = headings.map((heading, column) =>
     cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), heading.length),

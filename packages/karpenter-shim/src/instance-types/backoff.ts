@@ -1,4 +1,5 @@
 import { type Backoff, computeBackoffMs } from "@nodeyard/kube";
+import { formatTimestamp, type ReportedBackoff } from "@nodeyard/types";
 
 /** One type in one zone. Without a type it means all, as a quota on claims does. */
 export interface Offering {
@@ -37,6 +38,15 @@ export class OfferingBackoffs {
       this.entries.get(formatOfferingKey(each)),
     );
     return entries.find((backoff) => backoff && this.now() < backoff.until)?.reason;
+  }
+
+  /** A provider's back-offs that have not ended, the longest first. */
+  listActive(provider: string): ReportedBackoff[] {
+    const active = Object.entries(this.snapshot()).filter(([, { until }]) => this.now() < until);
+    return active.flatMap(([key, { reason, failures, until }]) => {
+      const [owner, type, zone] = key.split("/").map((part) => (part === "undefined" ? undefined : part));
+      return owner === provider ? { type, zone, reason, failures, until: formatTimestamp(new Date(until)) } : [];
+    });
   }
 
   /** Until the next back-off ends. */

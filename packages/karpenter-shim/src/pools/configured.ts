@@ -8,6 +8,7 @@ import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { hasCode, type Ledger, type ReconcileResult } from "@nodeyard/kube";
 import type { StatusUpdate, Taint } from "@nodeyard/types";
 import type { KarpenterHandle } from "../bridge/handle.ts";
+import type { OfferingBackoffs } from "../instance-types/backoff.ts";
 import type { CapacityTracker } from "../instance-types/capacity-tracker.ts";
 import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck, JoinTarget } from "../join/join-check.ts";
@@ -17,6 +18,7 @@ import { computeClassRevision } from "../workarounds/class-revision.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
 import type { NodeCounter } from "./node-counter.ts";
 import { buildNodePool } from "./node-pool.ts";
+import { buildObservation } from "./observation.ts";
 import type { PoolReports } from "./reports.ts";
 import { buildPoolStatus } from "./status.ts";
 import type { PoolWriter } from "./writer.ts";
@@ -25,8 +27,9 @@ interface Dependencies {
   joinTaints: Taint[];
   resolver: Pick<InstanceTypeResolver, "resolve">;
   capacity: CapacityTracker;
+  backoffs: Pick<OfferingBackoffs, "listActive">;
   counter: NodeCounter;
-  joinCheck: Pick<JoinCheck, "result">;
+  joinCheck: Pick<JoinCheck, "result" | "target">;
   ledger: Pick<Ledger, "problem">;
   karpenter: Pick<KarpenterHandle, "failure">;
   provisioner: Pick<ProvisionerTrigger, "wake">;
@@ -41,7 +44,7 @@ export class ConfiguredPoolReconciler {
   constructor(private readonly deps: Dependencies) {}
 
   async reconcile(pool: Pool): Promise<ReconcileResult> {
-    const { resolver, capacity, joinCheck, ledger, karpenter, provisioner, writer, reports } = this.deps;
+    const { resolver, capacity, backoffs, joinCheck, ledger, karpenter, provisioner, writer, reports } = this.deps;
     const machineClass = await writer.applyClass(pool.name, pool.provider);
     const poolTypes = resolver.resolve(pool);
     const target = getLedgerNotReadyReason(ledger) ?? joinCheck.result;
@@ -52,7 +55,8 @@ export class ConfiguredPoolReconciler {
     const state = "reason" in target ? "unavailable" : getCapacityState(types, getCapacity);
     const invalid = await this.applyNodePool(pool, state);
     const { status, revision } = this.computeStatus(invalid ?? karpenter.failure ?? poolTypes, target, getCapacity);
-    reports.update(pool, status, types, getCapacity);
+    const observation = buildObservation(status, types, getCapacity, backoffs.listActive(pool.provider));
+    reports.update(pool, { ...observation, cluster: joinCheck.target?.cluster });
     await writer.saveClassStatus(machineClass, status, revision);
 
     if (state === "available" && this.lastStates.get(pool.name) === "unavailable") provisioner.wake();

@@ -3,6 +3,7 @@ import type { HostInformers, TenantInformers } from "../informers.ts";
 import type { Settings } from "../settings.ts";
 import type { ConfiguredPoolReconciler } from "./configured.ts";
 import type { RemovedPoolReconciler } from "./removal/reconciler.ts";
+import type { PoolReports } from "./reports.ts";
 
 /** The changes of a burst share one reconcile. */
 const DEBOUNCE_MS = 100;
@@ -12,6 +13,7 @@ interface Dependencies {
   informers: Omit<HostInformers, "measurements"> & Omit<TenantInformers, "nodes">;
   configured: ConfiguredPoolReconciler;
   removed: RemovedPoolReconciler;
+  reports: Pick<PoolReports, "setError">;
   log: Log;
   metrics: ControllerMetrics;
 }
@@ -21,10 +23,18 @@ export class PoolController {
   private readonly controller: Controller;
 
   constructor(private readonly deps: Dependencies) {
-    const { settings, configured, removed, log, metrics } = deps;
-    const reconcile = (name: string): Promise<ReconcileResult | void> => {
+    const { settings, configured, removed, reports, log, metrics } = deps;
+    const reconcile = async (name: string): Promise<ReconcileResult | void> => {
       const pool = settings.pools.get(name);
-      return pool ? configured.reconcile(pool) : removed.reconcile(name);
+      if (!pool) return removed.reconcile(name);
+      try {
+        const result = await configured.reconcile(pool);
+        reports.setError(name, undefined);
+        return result;
+      } catch (error) {
+        reports.setError(name, error);
+        throw error;
+      }
     };
     this.controller = new Controller({ name: "pools", log, metrics, resyncMs: 30_000, reconcile });
   }

@@ -1,84 +1,163 @@
-import { type CapacityLookup, formatCause, type MachineType } from "@nodeyard/auto-nodes/pools";
+import { isDeepStrictEqual } from "node:util";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
-import { type Client, Controller, type ControllerMetrics, type Log } from "@nodeyard/kube";
-import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type ReportedType, type StatusUpdate } from "@nodeyard/types";
-import type { JoinCheck } from "../join/join-check.ts";
+import { type Client, Controller, type ControllerMetrics, type Log, type ReconcileResult } from "@nodeyard/kube";
+import {
+  ConfigMaps,
+  formatTimestamp,
+  getErrorMessage,
+  isDeleting,
+  type MachineClaim,
+  parsePoolReport,
+  POOL_REPORTS_LABEL,
+  type PoolFailure,
+  type PoolReport,
+  PoolReportsAnnotation,
+  SHIM_HEARTBEAT_MS,
+} from "@nodeyard/types";
+import type { HostInformers } from "../informers.ts";
+import { limitText } from "../limit-text.ts";
+import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
+import type { TenantOutage } from "../tenant/probe.ts";
+import { applyClaimChange, applySuccesses, isStarting } from "./last-failure.ts";
+import { buildReportStatus, type PoolObservation, STARTING } from "./report-status.ts";
 
-const MAX_TYPES = 100;
 const DEBOUNCE_MS = 500;
+/** An error that a retry fixes sooner is not reported. */
+const ERROR_GRACE_MS = 20_000;
 
 interface Dependencies {
   host: Client;
   settings: Settings;
-  joinCheck: Pick<JoinCheck, "target">;
+  claims: HostInformers["claims"];
   log: Log;
   metrics: ControllerMetrics;
 }
 
-/** Reports each pool on the host, for `nodeyard status` and `explain`. Nothing else depends on it, so it never blocks a pool. */
+interface PoolState {
+  observation?: PoolObservation;
+  error?: { message: string; at: number };
+  lastFailure?: PoolFailure;
+  /** The last report that said more than that the shim was starting. An earlier leader may have written it. */
+  previous?: PoolReport;
+}
+
+/**
+ * Reports each pool on the host, for `nodeyard status` and `explain`, for a whole term and also while there is no tenant.
+ * Nothing else depends on it, so it never blocks a pool.
+ */
 export class PoolReports {
-  private readonly data: Record<string, string> = {};
+  private readonly states: Map<Pool, PoolState>;
   private readonly controller: Controller;
+  private outage?: TenantOutage;
+  private conflict?: NotReadyReason;
+  private stopWatching?: () => void;
 
   constructor(private readonly deps: Dependencies) {
-    const { host, settings, log, metrics } = deps;
-    const reconcile = (): Promise<void> => saveReports(host, settings, this.data);
-    this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile });
+    const { settings, log, metrics } = deps;
+    this.states = new Map([...settings.pools.values()].map((pool) => [pool, {}]));
+    this.controller = new Controller({ name: "pool-reports", log, metrics, reconcile: () => this.save() });
   }
 
-  update(pool: Pool, status: StatusUpdate, types: MachineType[], getCapacity: CapacityLookup): void {
-    const { settings, joinCheck } = this.deps;
-    const report = buildReport(settings, pool, status, joinCheck.target?.cluster);
-    const text = JSON.stringify({ ...report, types: buildReportedTypes(types, getCapacity) });
-    if (this.data[pool.name] === text) return;
-    this.data[pool.name] = text;
-    this.controller.enqueue("all", DEBOUNCE_MS);
+  update(pool: Pool, observation: PoolObservation): void {
+    const state = this.getState(pool.name);
+    if (isDeepStrictEqual(state.observation, observation)) return;
+    state.observation = observation;
+    this.saveSoon();
   }
 
-  run(signal: AbortSignal): Promise<void> {
+  /** Without an error, the pool was reconciled. A lasting error shows with the next heartbeat. */
+  setError(poolName: string, error: unknown): void {
+    const state = this.getState(poolName);
+    if (state.error && !error) this.saveSoon();
+    const at = state.error?.at ?? performance.now();
+    state.error = error ? { message: limitText(getErrorMessage(error), 300), at } : undefined;
+  }
+
+  setOutage(outage: TenantOutage | undefined): void {
+    if (!outage !== !this.outage) this.saveSoon();
+    // The errors of that time were the outage's.
+    if (this.outage && !outage) for (const state of this.states.values()) state.error = undefined;
+    this.outage = outage;
+  }
+
+  /** For when no controller runs. What they found is no longer current. */
+  reset(conflict?: NotReadyReason): void {
+    if (conflict && conflict.message === this.conflict?.message) return;
+    for (const state of this.states.values()) state.observation = state.error = undefined;
+    this.conflict = conflict;
+    this.saveSoon();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
     // Also with no pool, so that the reports of removed ones go.
-    this.controller.enqueue("all", DEBOUNCE_MS);
-    return this.controller.run(signal);
+    this.controller.enqueue("all");
+    await this.controller.run(signal).finally(() => this.stopWatching?.());
   }
-}
 
-/** A type has a cause only if it is unavailable in every zone. */
-export function buildReportedTypes(types: MachineType[], getCapacity: CapacityLookup): ReportedType[] | undefined {
-  if (types.length === 0 || types.length > MAX_TYPES) return undefined;
-  return types.map((type) => {
-    const causes = type.zones.map((zone) => getCapacity(type, zone).cause);
-    const cause = causes.every(Boolean) ? causes[0] : undefined;
-    const { name, allocatable, labels } = type;
-    return {
-      name,
-      allocatable,
-      labels: Object.fromEntries(labels),
-      cause: cause && formatCause(cause),
-      limit: cause?.limit,
+  private getState(name: string): PoolState {
+    const pool = this.deps.settings.pools.get(name);
+    return (pool && this.states.get(pool)) ?? {};
+  }
+
+  private saveSoon(): void {
+    this.controller.enqueue("all", DEBOUNCE_MS);
+  }
+
+  private async save(): Promise<ReconcileResult> {
+    const { host, settings } = this.deps;
+    this.stopWatching ??= await this.load();
+    const reports = [...this.states].map(([pool, state]) => this.advance(pool, state, Date.now()));
+    const metadata = {
+      ...settings.poolReports,
+      labels: { [POOL_REPORTS_LABEL]: settings.tenant },
+      annotations: { [PoolReportsAnnotation.heartbeat]: new Date().toISOString() },
     };
-  });
-}
+    const data = Object.fromEntries(reports.map((report) => [report.name, JSON.stringify(report)]));
+    await host.apply(ConfigMaps, { metadata, data });
+    return { afterMs: SHIM_HEARTBEAT_MS };
+  }
 
-/** For a shim that serves none of its pools. */
-export function reportAllFailed(host: Client, settings: Settings, message: string): Promise<void> {
-  const entries = [...settings.pools.values()].map((pool): [string, string] => [
-    pool.name,
-    JSON.stringify(buildReport(settings, pool, { phase: "Failed", message })),
-  ]);
-  return saveReports(host, settings, Object.fromEntries(entries));
-}
+  /** Takes over the last leader's reports, and then follows the claims. Call the result to stop. */
+  private async load(): Promise<() => void> {
+    const { host, settings, claims } = this.deps;
+    const { data = {} } = (await host.get(ConfigMaps, settings.poolReports)) ?? {};
+    for (const [{ name }, state] of this.states) {
+      state.previous = parsePoolReport(data[name] ?? "");
+      state.lastFailure = state.previous?.lastFailure;
+    }
+    return claims.onChange(({ before, after }) => after && this.observeClaim(before, after));
+  }
 
-function buildReport(
-  { tenant, claimNamespace }: Settings,
-  { name, provider, quantity, limits }: Pool,
-  { phase, message }: Pick<StatusUpdate, "phase" | "message">,
-  cluster?: string,
-): PoolReport {
-  return { tenant, cluster, name, provider, claimNamespace, quantity, limits, phase, message };
-}
+  private observeClaim(before: MachineClaim | undefined, after: MachineClaim): void {
+    const state = this.getState(after.spec.pool);
+    const changed = applyClaimChange(state.lastFailure, { before, after }, Date.now());
+    const next = changed && applySuccesses(changed, [after], Date.now());
+    if (!isDeepStrictEqual(next, state.lastFailure)) this.saveSoon();
+    state.lastFailure = next;
+  }
 
-async function saveReports(host: Client, settings: Settings, data: Record<string, string>): Promise<void> {
-  const metadata = { ...settings.poolReports, labels: { [POOL_REPORTS_LABEL]: settings.tenant } };
-  await host.apply(ConfigMaps, { metadata, data });
+  private advance({ name, provider, quantity, limits }: Pool, state: PoolState, nowMs: number): PoolReport {
+    const { tenant, claimNamespace } = this.deps.settings;
+    const claims = this.deps.claims.byIndex("pool", name);
+    state.lastFailure &&= applySuccesses(state.lastFailure, claims, nowMs);
+    const { observation, error, lastFailure, previous } = state;
+    const isStuck = error && performance.now() - error.at > ERROR_GRACE_MS;
+    const failing = isStuck
+      ? { reason: "ReconcileFailed", message: `Its shim cannot set it up in the tenant: ${error.message}` }
+      : undefined;
+    const hasStartingMachine = claims.some((claim) => isStarting(claim) && !isDeleting(claim));
+    const blocker = this.outage ?? this.conflict ?? failing;
+    const status = buildReportStatus({ blocker, observation, lastFailure, hasStartingMachine }, nowMs);
+    const began = previous?.reason === status.reason ? previous?.since : undefined;
+    const since =
+      status.phase === "Available" ? undefined : (began ?? status.since ?? formatTimestamp(new Date(nowMs)));
+    // Release 0.1 recorded its tenant's cluster nowhere else.
+    const cluster = observation?.cluster ?? previous?.cluster;
+    const { types, backoffs } = observation ?? previous ?? {};
+    const identity = { tenant, cluster, name, provider, claimNamespace, quantity, limits };
+    const report = { ...identity, ...status, since, lastFailure, backoffs, types };
+    if (status.reason !== STARTING || !previous) state.previous = report;
+    return report;
+  }
 }

@@ -1,5 +1,12 @@
 import { saveStatus } from "@nodeyard/kube";
-import { buildStatus, type CommonStatus, type MachineClaim, MachineClaims, type StatusUpdate } from "@nodeyard/types";
+import {
+  buildStatus,
+  type CommonStatus,
+  computeStage,
+  type MachineClaim,
+  MachineClaims,
+  type StatusUpdate,
+} from "@nodeyard/types";
 import type { Context } from "../context.ts";
 
 export type StatusDetails = Omit<NonNullable<MachineClaim["status"]>, keyof CommonStatus>;
@@ -11,9 +18,13 @@ export async function updateStatus(
   summary: StatusUpdate,
   details: StatusDetails = {},
 ): Promise<MachineClaim> {
-  const saved = await saveStatus(host, MachineClaims, claim, { ...buildStatus(claim, summary), ...details });
   const { phase, reason, message } = summary;
-  if (reason !== claim.status?.reason) {
+  const isNew = reason !== claim.status?.reason;
+  const status = { ...claim.status, ...buildStatus(claim, summary), ...details };
+  // The stage shares a write that is due anyway. A change to it alone is the stage controller's.
+  const stage = isNew || !status.stage ? computeStage({ ...claim, status }, Date.now()) : {};
+  const saved = await saveStatus(host, MachineClaims, claim, { ...status, ...stage });
+  if (isNew) {
     const { namespace, name } = claim.metadata;
     log[phase === "Failed" ? "warn" : "info"]({ namespace, claim: name, phase, reason }, "claim changed");
     if (phase === "Failed") await events.record(MachineClaims, saved, { type: "Warning", reason, message });

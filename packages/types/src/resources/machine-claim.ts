@@ -104,6 +104,9 @@ export const ClaimAnnotation = {
   failure: `${GROUP}/failure`,
   /** A time. Until then its provider keeps the failed machine of a deleted claim, for a look. */
   keepUntil: `${GROUP}/keep-until`,
+  /** How far its node has got, and since when. Its provider makes `status.stage` of these. */
+  nodeStage: `${GROUP}/node-stage`,
+  nodeStageSince: `${GROUP}/node-stage-since`,
   /** What holds up its node's drain, as JSON. */
   drainBlockers: `${GROUP}/drain-blockers`,
 } as const;

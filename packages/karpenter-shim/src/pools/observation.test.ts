@@ -1,7 +1,7 @@
 import type { UnavailableCause } from "@nodeyard/auto-nodes/pools";
 import { expect, it } from "vitest";
 import { setUpPool, small } from "../test-fixtures.ts";
-import { buildReportedTypes } from "./reports.ts";
+import { buildReportedTypes } from "./observation.ts";
 
 const { types } = setUpPool({}, [{ ...small, properties: { zone: "a,b" } }]).poolTypes;
 
