@@ -21,10 +21,27 @@ metadata:
 {{- end }}
 
 {{- define "nodeyard.shim.poolReports" }}
-# The shim fills it for `nodeyard status`. It is made here so that it goes with the release.
+{{- $annotations := dict "nodeyard.dev/configured-pools" (include "nodeyard.shim.pools" .) }}
+# The shim fills it for `nodeyard status`. It is made here so that it goes with the release, and shows a shim that never starts.
 apiVersion: v1
 kind: ConfigMap
-metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pools" (include "nodeyard.shim.name" .))) | nindent 2 }}
+metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pools" (include "nodeyard.shim.name" .)) "annotations" $annotations) | nindent 2 }}
+    nodeyard.dev/pool-reports: {{ include "nodeyard.tenant" . | quote }}
+{{- end }}
+
+{{/* The pools as JSON, from either shape of autoNodes. */}}
+{{- define "nodeyard.shim.pools" }}
+{{- $pools := list }}
+{{- $private := .Values.privateNodes | default dict }}
+{{- $groups := $private.autoNodes | default list }}
+{{- range $group := ternary (list $groups) $groups (kindIs "map" $groups) }}
+{{- if and (ne (toString $private.enabled) "false") (ne (toString $group.enabled) "false") }}
+{{- range concat ($group.static | default list) ($group.dynamic | default list) }}
+{{- $pools = append $pools (dict "name" (toString .name) "provider" (.provider | default $group.provider | default "" | toString) "claimNamespace" (include "nodeyard.claimNamespace" $)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toJson $pools }}
 {{- end }}
 
 {{- define "nodeyard.shim.rbac" }}

@@ -39,6 +39,7 @@ import { MismatchesStep } from "./machines/lifecycle/mismatches.ts";
 import { PhaseClock } from "./machines/lifecycle/phase-clock.ts";
 import { RegistrationStep } from "./machines/lifecycle/registration.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
+import { NodeStageController } from "./machines/node-stage.ts";
 import type { ShimMetrics } from "./metrics.ts";
 import { ConfiguredPoolReconciler } from "./pools/configured.ts";
 import { PoolController } from "./pools/controller.ts";
@@ -46,12 +47,13 @@ import { NodeCounter } from "./pools/node-counter.ts";
 import { RemovedPoolDrainer } from "./pools/removal/drain.ts";
 import { isCapacityExpected } from "./pools/removal/expected-capacity.ts";
 import { RemovedPoolReconciler } from "./pools/removal/reconciler.ts";
-import { PoolReports } from "./pools/reports.ts";
+import type { PoolReports } from "./pools/reports.ts";
 import { PoolWriter } from "./pools/writer.ts";
 import type { LeaderReadiness } from "./readiness.ts";
 import type { Settings } from "./settings.ts";
 import type { TenantConnection } from "./tenant/connection.ts";
 import { TenantMonitor } from "./tenant/monitor.ts";
+import type { TenantProbe } from "./tenant/probe.ts";
 import { ProvisionerTrigger } from "./workarounds/provisioner-trigger.ts";
 
 /** What lasts as long as the process. */
@@ -70,6 +72,8 @@ export interface Session {
   mark: string;
   backoffs: OfferingBackoffs;
   backoffStore: BackoffStore;
+  reports: PoolReports;
+  probe: TenantProbe;
 }
 
 type Runnable = Pick<Informer<KubeObject>, "run" | "waitForSync">;
@@ -79,11 +83,12 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   const { settings, hostInformers, shimMetrics } = shim;
   const { log, metrics, flags } = shim.service;
   const { machinesTotal, callSeconds } = shimMetrics;
-  const { connection, backoffs } = session;
+  const { connection, backoffs, reports } = session;
   const [host, tenant] = [term.host, connection.client];
   const tenantInformers = createTenantInformers({ tenant, log }, settings);
   const informers = { ...hostInformers, ...tenantInformers };
   const { providers, claims, ledgers, nodeClaims, nodePools, classes, nodes } = informers;
+  session.probe.target = { client: tenant, caches: [nodeClaims, nodePools, classes, nodes] };
   const events = new EventRecorder(tenant, "nodeyard", log);
   const joinCheck = new JoinCheck(tenant, settings, log);
   const ledger = openLedger(host, settings);
@@ -139,11 +144,11 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   // Pools.
   const counter = new NodeCounter({ settings, claims, nodeClaims, nodePools, nodes });
   const writer = new PoolWriter({ tenant, classes, nodePools, events, log });
-  const reports = new PoolReports({ host, settings, joinCheck, log, metrics });
   const configured = new ConfiguredPoolReconciler({
     joinTaints: settings.joinNode.nodeRegistration.taints,
     resolver,
     capacity,
+    backoffs,
     counter,
     joinCheck,
     ledger,
@@ -161,7 +166,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
       isCapacityExpected({ settings, nodeClaims, resolver, capacity, heartbeats, counter, joinCheck, karpenter }, name),
   });
   const removed = new RemovedPoolReconciler({ tenant, settings, claims, classes, nodePools, counter, drainer, writer });
-  const pools = new PoolController({ settings, informers, configured, removed, log, metrics });
+  const pools = new PoolController({ settings, informers, configured, removed, reports, log, metrics });
   joinCheck.onChange = backoffs.onChange = karpenter.onChange = () => pools.enqueueAll();
   ledger.onProblemChange(() => pools.enqueueAll());
 
@@ -210,10 +215,10 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     (signal) => kubelet.run(signal),
     (signal) => heartbeats.run(providers, signal),
     (signal) => runLedgerController({ ledger, ledgers, log, metrics }, signal),
-    (signal) => reports.run(signal),
     (signal) => pools.run(signal),
     (signal) => lifecycle.run(signal),
     (signal) => garbageCollection.run(signal),
+    (signal) => new NodeStageController({ host, tenant, settings, informers, log, metrics }).run(signal),
     async (signal) => {
       for (const informer of Object.values<Runnable>(informers)) await informer.waitForSync(signal);
       const server = { provider, health: karpenter.health, callSeconds, log };

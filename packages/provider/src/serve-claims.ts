@@ -5,6 +5,7 @@ import type { BackEnds, Changes } from "./back-end.ts";
 import { createClaimController } from "./claims/controller.ts";
 import { findEntries } from "./claims/rebuild-ledger.ts";
 import { getMachineId } from "./claims/record.ts";
+import { createStageController } from "./claims/stage.ts";
 import { createConditionsController } from "./conditions/controller.ts";
 import { type Context, listBackEnds } from "./context.ts";
 import { createGarbageCollector } from "./garbage-collection/controller.ts";
@@ -64,7 +65,7 @@ export function serveClaims(
     // One back end may serve several kinds.
     const backEnds = new Set(listBackEnds(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      ...[nodeTypes, claims, conditions, createGarbageCollector(context, signal)].map(
+      ...[nodeTypes, claims, conditions, createStageController(context), createGarbageCollector(context, signal)].map(
         (controller) => (stop: AbortSignal) => controller.run(stop),
       ),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
