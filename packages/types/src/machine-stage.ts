@@ -50,7 +50,8 @@ function findStart(claim: MachineClaim, stage: MachineStage): string | undefined
   if (stage === "Building") return creationTimestamp;
   if (stage === "Joined") return annotations[ClaimAnnotation.registeredSince];
   if (stage === "Draining") return deletionTimestamp ?? findCondition(claim, EVACUATING)?.lastTransitionTime;
-  if (stage === "Deleting" && claim.status?.stage !== "Draining") return deletionTimestamp;
+  if (stage === "Deleting" && claim.status?.stage !== "Draining" && claim.status?.stage !== "Failed")
+    return deletionTimestamp;
   return stage === "Booting" && claim.status?.phase === "Available"
     ? findCondition(claim, "Ready")?.lastTransitionTime
     : undefined;
