@@ -13,6 +13,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { nodeyard } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 
 /** Its Go module holds its chart. */
@@ -97,6 +98,11 @@ describe("the Harvester GPU example", { sequential: true }, () => {
     await expect.poll(events, POLL).toMatch(/HostDraining[^]*FailedDraining|FailedDraining[^]*HostDraining/);
     expect([await vms(), (await pod())?.metadata.deletionTimestamp]).toEqual([[name], undefined]);
     expect(isConditionTrue((await host.client.list(MachineClaims))[0]!, "Evacuating")).toBe(true);
+    await expect
+      .poll(async () => (await nodeyard(["status", `--kubeconfig=${host.kubeconfig}`])).out, { interval: 1000 })
+      .toMatch(
+        /Draining .* the pod default\/cuda is held by the PodDisruptionBudget keep\. .* its host gpu-1 is being/,
+      );
 
     await guest.client.delete(Budgets, metadata);
     expect(await drained).toContain("drained");
