@@ -186,7 +186,7 @@ export class Lab implements Hypervisor {
   /** With CDI and a storage driver. Every node of the cluster becomes a host for VMs. */
   async addKubeVirt(cluster: ClusterHandle, mutate?: VmMutator): Promise<KubeVirtStandIn> {
     const { client } = cluster;
-    const standIn = new KubeVirtStandIn(client, this, this.log);
+    const standIn = new KubeVirtStandIn(client, this, this.log, this.supervisor);
     // The webhooks come first, so that the API server knows them by the time that it serves VMs.
     // An adopted cluster may have no way to them.
     if (cluster instanceof Cluster)

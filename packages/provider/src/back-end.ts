@@ -60,6 +60,19 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   isUnsettled?: boolean;
 }
 
+/** What a machine has printed while it booted and joined. The life cycle cleans, redacts and cuts it. */
+export interface BootOutput {
+  /** Such as "serial console". */
+  source: string;
+  /** Its end: whole lines, or at least the last BOOT_OUTPUT_LENGTH characters. Only the back end's own secrets are removed. */
+  text?: string;
+  /** What is missing, and how the operator can get it. */
+  note?: string;
+}
+
+/** Several times what is kept, so that a secret is redacted whole before the cut. */
+export const BOOT_OUTPUT_LENGTH = 65_536;
+
 /** A failure that a retry will not fix. Any other error is retried. */
 export class PermanentFailure extends Error {
   override readonly name = "PermanentFailure";
@@ -95,6 +108,10 @@ export interface BackEnd {
   list?(provider: NodeProvider, known: Known): Promise<Machine[]>;
   /** Runs before a restored claim's machine is observed. Recreates its record, if the machine itself confirms the claim. */
   recover?(machine: Machine): Promise<void>;
+  /** It changes nothing, and has a few seconds. Undefined if the machine has not started, or is gone. */
+  readBootOutput?(machine: Machine, signal: AbortSignal): Promise<BootOutput | undefined>;
+  /** A machine that is not Ready after this long is slow, and its output is read now and then. Default: a minute. */
+  readonly slowBootMs?: number;
   /** Reports changes until the signal aborts. Claims and offers are polled as well. */
   watch?(changes: Changes, signal: AbortSignal): Promise<void>;
 }

@@ -1,3 +1,4 @@
+export * from "./boot-log.ts";
 export * from "./cidr.ts";
 export {
   buildStatus,

@@ -2,6 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { issueAuthority, issueCertificate, type KeyPair } from "@nodeyard/service";
+import { LAB_KUBELET_ADDRESS } from "../machines/machine.ts";
 import { LOOPBACK } from "../ports.ts";
 import type { LabProcess, Supervisor } from "../supervisor/supervisor.ts";
 import type { Tools } from "../tools/load.ts";
@@ -78,7 +79,7 @@ export function startApiServer(
     "service-account-signing-key-file": file("service-account.key"),
     "kubelet-client-certificate": file("admin.crt"),
     "kubelet-client-key": file("admin.key"),
-    "kubelet-preferred-address-types": "InternalIP",
+    "kubelet-preferred-address-types": `${LAB_KUBELET_ADDRESS},InternalIP`,
     "authorization-mode": "Node,RBAC",
     "enable-admission-plugins": "NodeRestriction",
     "enable-bootstrap-token-auth": true,

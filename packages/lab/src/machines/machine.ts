@@ -1,5 +1,9 @@
 import type { ResourceList } from "@nodeyard/types";
 
+export const SIMULATED_OS = "Simulated machine";
+/** A type of a Node's address that the lab's API servers prefer. It leads to a stand-in for a simulated kubelet's port. */
+export const LAB_KUBELET_ADDRESS = "LabKubelet";
+
 export interface MachineSpec {
   name: string;
   /** What its node will report: `cpu`, `memory`, and any devices. */
@@ -19,6 +23,8 @@ export interface MachineSpec {
 export interface Machine {
   name: string;
   address: string;
+  /** What cloud-init and its scripts have printed. A simulated machine runs none. */
+  readConsole?: () => Promise<string>;
   /** Cuts the power, and removes all trace of the machine but its Node. */
   destroy(): Promise<void>;
 }

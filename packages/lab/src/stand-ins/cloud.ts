@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { whenAborted } from "@nodeyard/kube";
 import {
   type BackEnd,
+  type BootOutput,
   type Changes,
   type Location,
   type Machine,
@@ -24,6 +25,8 @@ export interface CloudBehaviour extends Partial<MachineSpec> {
   refuses?: boolean;
   /** The machine exists, and stays off until `switchOn`. */
   staysOff?: boolean;
+  /** Its console starts with this text, also if it stays off. `print` adds to it. */
+  output?: string;
 }
 
 export interface CloudMachine {
@@ -32,6 +35,8 @@ export interface CloudMachine {
   spec: MachineSpec;
   guest?: LabMachine;
   failure?: string;
+  /** What a test has printed on its console. */
+  output: string;
 }
 
 /** A stand-in for a cloud, as a back end of the real claim life cycle. It serves the types under `spec.terraform`. */
@@ -42,6 +47,8 @@ export class CloudStandIn implements BackEnd {
   readonly machines = new Map<string, CloudMachine>();
   /** Every claim that has reached this back end, in order. */
   readonly requests: { claim: MachineClaim; at: number }[] = [];
+  /** Simulated machines join in a second or two. */
+  slowBootMs = 3000;
   private readonly changes = new EventEmitter();
 
   constructor(private readonly hypervisor: Hypervisor) {}
@@ -68,7 +75,8 @@ export class CloudStandIn implements BackEnd {
     const { resources = {} } =
       provider.spec.terraform?.nodeTypes.find((type) => type.name === claim.spec.typeRef) ?? {};
     const behaviour = this.getBehaviour(claim);
-    this.machines.set(name, { claim, join, spec: { name, resources, userdata: join.userdata, ...behaviour } });
+    const spec = { name, resources, userdata: join.userdata, ...behaviour };
+    this.machines.set(name, { claim, join, spec, output: behaviour.output ?? "" });
     if (!behaviour.staysOff) await this.switchOn(name);
   }
 
@@ -77,6 +85,12 @@ export class CloudStandIn implements BackEnd {
     const state = machine ? (machine.failure ? "failed" : "running") : "absent";
     const reason = machine ? (machine.failure ?? "Running") : MACHINE_LOST;
     return Promise.resolve({ state, reason, message: `The machine is ${state}, in secret-rack-7.` });
+  }
+
+  async readBootOutput({ claim }: Machine): Promise<BootOutput | undefined> {
+    const machine = this.machines.get(claim.metadata.name);
+    const text = machine && `${(await machine.guest?.readConsole?.()) ?? ""}${machine.output}`;
+    return text ? { source: "serial console", text } : undefined;
   }
 
   async destroy({ claim }: Machine): Promise<"gone"> {
@@ -104,6 +118,11 @@ export class CloudStandIn implements BackEnd {
     if (!guest) throw new Error(`the machine ${name} is not on`);
     delete machine.guest;
     await guest.destroy();
+  }
+
+  /** Adds lines to a machine's console. */
+  print(name: string, text: string): void {
+    this.getMachine(name).output += `${text}\n`;
   }
 
   fail(name: string, reason: string): void {

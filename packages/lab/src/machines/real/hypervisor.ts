@@ -77,6 +77,7 @@ export class RealHypervisor implements Hypervisor {
       exec: async (...command) =>
         run("nsenter", [`--target=${await init()}`, "--all", "/usr/bin/env", "-i", MACHINE_PATH, ...command]),
       put: async (source, path) => copyFile(source, `/proc/${await init()}/root${path}`),
+      readConsole: () => readFile(join(directory, "upper/var/log/cloud-init-output.log"), "utf8").catch(() => ""),
       async destroy() {
         await holder.stop("SIGKILL");
         await removeMachineDirectory(directory);

@@ -20,6 +20,7 @@ import {
 } from "@nodeyard/types";
 import { ARCH, KUBERNETES } from "../../tools/pins.ts";
 import type { JoinRequest } from "../join-request.ts";
+import { SIMULATED_OS } from "../machine.ts";
 
 export interface SimulatedNode {
   name: string;
@@ -116,7 +117,7 @@ export function buildNode({ name, address, resources, request }: SimulatedNode):
       nodeInfo: {
         architecture: ARCH,
         operatingSystem: "linux",
-        osImage: "Simulated machine",
+        osImage: SIMULATED_OS,
         kubeletVersion: `v${KUBERNETES.version}`,
         bootID: "",
         containerRuntimeVersion: "",

@@ -77,6 +77,11 @@ function computeResources(spec: InstanceSpec, { configuration, quotaKeys }: Laun
   return { requests, limits: { ...automatic, ...sumResources([vmLimits, vmLimits.memory ? overhead : {}, devices]) } };
 }
 
+export function hasConsoleLog({ domain }: InstanceSpec, { configuration }: LauncherContext): boolean {
+  if (domain?.devices?.autoattachSerialConsole === false) return false;
+  return domain?.devices?.logSerialConsole ?? !configuration.virtualMachineOptions?.disableSerialConsoleLog;
+}
+
 function computeConsoleLogResources(spec: InstanceSpec): Resources {
   const limits = { cpu: "15m", memory: "60M" };
   return { requests: isGuaranteed(spec) ? limits : { cpu: "5m", memory: "35M" }, limits };
@@ -85,6 +90,7 @@ function computeConsoleLogResources(spec: InstanceSpec): Resources {
 /** One container stands for both, because a real kubelet takes seconds to start anything within the sidecar's CPU limit. */
 export function computeLauncherResources(spec: InstanceSpec, context: LauncherContext): Resources {
   const [compute, sidecar] = [computeResources(spec, context), computeConsoleLogResources(spec)];
+  if (!hasConsoleLog(spec, context)) return compute;
   const shared = Object.entries(sidecar.limits).filter(([name]) => name in compute.limits);
   return {
     requests: sumResources([compute.requests, sidecar.requests]),

@@ -8,6 +8,8 @@ export class Guests {
   private readonly machines = new Map<string, Machine>();
   /** By the name of a disk: the MAC address that cloud-init has written into the network config on it. */
   private readonly configuredMacs = new Map<string, string>();
+  /** By the key of a VM: what a test has printed on its console. */
+  private readonly printed = new Map<string, string>();
 
   constructor(
     private readonly client: Client,
@@ -32,6 +34,15 @@ export class Guests {
     const mac = spec.domain?.devices?.interfaces?.[0]?.macAddress ?? metadata.uid ?? "";
     if (!this.configuredMacs.has(disk)) this.configuredMacs.set(disk, mac);
     return this.configuredMacs.get(disk) === mac ? address : undefined;
+  }
+
+  print(ref: ObjectRef, text: string): void {
+    this.printed.set(toKey(ref), `${this.printed.get(toKey(ref)) ?? ""}${text}\n`);
+  }
+
+  /** It only grows while the guest is on, so a guest has either a test's text or its own. */
+  async readConsole(ref: ObjectRef): Promise<string> {
+    return this.printed.get(toKey(ref)) ?? (await this.machines.get(toKey(ref))?.readConsole?.()) ?? "";
   }
 
   async switchOff(ref: ObjectRef): Promise<void> {

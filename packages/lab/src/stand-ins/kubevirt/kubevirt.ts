@@ -23,6 +23,7 @@ import {
   LAUNCHER_LABELS,
   NetworkAttachments,
   Nodes,
+  type ObjectRef,
   PersistentVolumeClaims,
   type Pod,
   Pods,
@@ -37,6 +38,7 @@ import {
 } from "@nodeyard/types";
 import type { Hypervisor } from "../../machines/machine.ts";
 import { installUpstream } from "../upstream-definitions.ts";
+import { type ConsoleHost, ConsoleLogs } from "./console-logs.ts";
 import { fillDataVolumes, findRefusedClone } from "./data-volumes.ts";
 import { Guests } from "./guests.ts";
 import { markHost } from "./hosts.ts";
@@ -65,20 +67,28 @@ export class KubeVirtStandIn {
   /** Why QEMU does not start for an instance on a host. */
   findStartFailure?: (instance: VirtualMachineInstance, host: string) => Promise<string | undefined>;
   private readonly guests: Guests;
+  private readonly consoleLogs: ConsoleLogs;
   private readonly vms: Informer<VirtualMachine>;
 
   constructor(
     private readonly client: Client,
     hypervisor: Hypervisor,
     private readonly log: Log,
+    lab: ConsoleHost,
   ) {
     this.guests = new Guests(client, hypervisor);
+    this.consoleLogs = new ConsoleLogs(client, lab, this.guests);
     this.vms = new Informer(client, VirtualMachines, { log });
   }
 
   /** The names of the guests that are on. */
   get running(): string[] {
     return this.guests.names;
+  }
+
+  /** Adds lines to a VM's serial console, in place of what its guest prints. */
+  print(vm: ObjectRef, text: string): void {
+    this.guests.print(vm, text);
   }
 
   install(): Promise<void> {
@@ -106,10 +116,13 @@ export class KubeVirtStandIn {
       .watch(launchers, ({ metadata }) => [`${metadata.namespace}/${metadata.ownerReferences?.[0]?.name}`]);
     const mark = async (name: string): Promise<void> => {
       const node = nodes.get(name);
-      if (node && isConditionTrue(node, "Ready")) await markHost(client, node);
+      if (!node || !isConditionTrue(node, "Ready")) return;
+      await this.consoleLogs.serveFor(node);
+      await markHost(client, node);
     };
     const handler = new Controller({ name: "virt-handler", log, reconcile: mark }).watch(nodes);
-    const parts = [vms, instances, launchers, nodes, controller, handler];
+    const consoles = { run: (stop: AbortSignal) => this.consoleLogs.run(() => launchers.list(), stop) };
+    const parts = [vms, instances, launchers, nodes, controller, handler, consoles];
     return runTogether(
       signal,
       parts.map((part) => (stop) => part.run(stop)),

@@ -10,10 +10,11 @@ import {
   VirtualMachineInstances,
 } from "@nodeyard/types";
 import { BUSYBOX_IMAGE } from "../../tools/image.ts";
-import { computeLauncherResources, type LauncherContext } from "./containers.ts";
+import { computeLauncherResources, hasConsoleLog, type LauncherContext } from "./containers.ts";
 import { listClaimNames } from "./instance.ts";
 
 export const CREATED_BY = "kubevirt.io/created-by";
+export const CONSOLE_CONTAINER = "guest-console-log";
 
 function buildPlacement(
   spec: InstanceSpec,
@@ -46,6 +47,8 @@ export function buildLauncher(instance: VirtualMachineInstance, context: Launche
   } = instance;
   const { nodeSelector, affinity = {} } = buildPlacement(spec, context);
   const own = { [CREATED_BY]: uid };
+  // The one container has the name by which clients ask for a log.
+  const container = hasConsoleLog(spec, context) ? CONSOLE_CONTAINER : "compute";
   if (sourceNode) {
     const term = { topologyKey: NodeLabel.hostname, labelSelector: { matchLabels: own } };
     (affinity.podAntiAffinity ??= {}).requiredDuringSchedulingIgnoredDuringExecution = [term];
@@ -65,7 +68,7 @@ export function buildLauncher(instance: VirtualMachineInstance, context: Launche
       priorityClassName: spec.priorityClassName,
       automountServiceAccountToken: false,
       terminationGracePeriodSeconds: 0,
-      containers: [{ name: "compute", image: BUSYBOX_IMAGE, resources: computeLauncherResources(spec, context) }],
+      containers: [{ name: container, image: BUSYBOX_IMAGE, resources: computeLauncherResources(spec, context) }],
       // No container mounts them, so only the scheduler cares.
       volumes: listClaimNames(spec).map((claimName, index) => ({
         name: `disk-${index}`,
