@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { fetchClusterId } from "@nodeyard/kube";
 import { formatShortList, type HookContext } from "@nodeyard/service";
-import { getErrorMessage, Services, toKey } from "@nodeyard/types";
-import { BACK_END_ANNOTATION } from "./balancers/load-balancer.ts";
+import { BACK_END_ANNOTATION, getErrorMessage, Services, toKey } from "@nodeyard/types";
 import { MirrorAnnotation } from "./mirror/objects.ts";
 import { Ownership } from "./ownership/ownership.ts";
 

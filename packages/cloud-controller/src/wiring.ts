@@ -2,14 +2,13 @@ import { resolveTenant } from "@nodeyard/config";
 import type { Config } from "@nodeyard/config/cloud-controller";
 import { type Client, EventRecorder, pinToCluster, runTogether, whenAborted } from "@nodeyard/kube";
 import { Service } from "@nodeyard/service";
-import { toKey } from "@nodeyard/types";
+import { KUBERNETES_SERVICE, toKey } from "@nodeyard/types";
 import { createServiceController } from "./balancers/controller.ts";
 import { type Context, createCaches } from "./context.ts";
 import { MirrorBackEnd } from "./mirror/back-end.ts";
 import { NginxBackEnd } from "./nginx/back-end.ts";
 import { createCertificateApprover } from "./nodes/certificates.ts";
 import { createNodeController } from "./nodes/controller.ts";
-import { KUBERNETES_SERVICE } from "./ownership/annotations.ts";
 import { Ownership } from "./ownership/ownership.ts";
 import { runWhileOwner, type Session } from "./ownership/session.ts";
 

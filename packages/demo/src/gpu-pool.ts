@@ -22,6 +22,7 @@ import {
   VirtualMachines,
 } from "@nodeyard/types";
 import { parse } from "yaml";
+import { showNodeyard } from "./commands.ts";
 import { CLAIM_NAMESPACE, type DemoEnvironment } from "./environment.ts";
 import { type Narrator, verify } from "./narrator.ts";
 import { buildDeployment } from "./workload.ts";
@@ -66,6 +67,11 @@ export async function diagnoseGpuPool(
   });
   verify((await harvester.list(VirtualMachines)).length === 0, "no VM");
   narrator.say(`no VM is created, and team-b's pool says: ${poolMessage}`);
+  await showNodeyard(env, narrator, {
+    words: ["explain", `deployment/${pod.metadata.name}`],
+    hiddenFlags: [`--tenant-kubeconfig=${env.autoTenant.kubeconfig}`],
+    expected: new RegExp(`Cause:.*${GPU_HOST}`),
+  });
 
   await harvester.patch(
     Nodes,
@@ -81,6 +87,7 @@ export async function diagnoseGpuPool(
   const instance = await harvester.get(VirtualMachineInstances, { namespace: "vms", name });
   verify(instance?.status?.nodeName === GPU_HOST, `the VM to run on ${GPU_HOST}`);
   narrator.say(`the VM ${name} starts on ${GPU_HOST}, joins, and runs the pod with ${GPU}`);
+  await showNodeyard(env, narrator, { words: ["status"], expected: new RegExp(`${name} .* Ready `) });
 }
 
 async function addPool(

@@ -21,6 +21,7 @@ export * from "./group-by.ts";
 export * from "./join-output.ts";
 export * from "./json.ts";
 export * from "./label-keys.ts";
+export * from "./load-balancer.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
 export * from "./objects.ts";

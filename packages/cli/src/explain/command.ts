@@ -7,64 +7,88 @@ import { findCluster } from "../hosted/find.ts";
 import { isJsonOutput, OUTPUT_OPTION, print, printJson } from "../terminal.ts";
 import type { Explanation } from "./diagnosis.ts";
 import { formatExplanation, toJsonOutput } from "./format.ts";
-import { canBeHosted, searchHostedClusters, TENANT_FLAG, traceHostedPod } from "./hosted.ts";
+import { canBeHosted, searchHostedClusters, TENANT_FLAG, traceHosted } from "./hosted.ts";
+import { parseTarget, type Target } from "./objects/target.ts";
+import { traceClaim, traceNode, traceNodeClaim } from "./objects/trace-machine.ts";
+import { traceService } from "./objects/trace-service.ts";
 import { parsePodRef } from "./pod.ts";
 import { tracePod } from "./trace.ts";
 
 const OPTIONS = {
-  namespace: { value: "NAME", short: "n", help: "the pod's namespace (default: that of the tenant's context)" },
-  tenant: { value: "[NAMESPACE/]NAME", help: "the hosted cluster that has the pod" },
-  "tenant-kubeconfig": { value: "FILE", help: "any other cluster that has the pod" },
+  namespace: { value: "NAME", short: "n", help: "the object's namespace (default: that of the tenant's context)" },
+  tenant: { value: "[NAMESPACE/]NAME", help: "the hosted cluster that has the object" },
+  "tenant-kubeconfig": { value: "FILE", help: "any other cluster that has the object" },
   "tenant-context": { value: "NAME", help: "that cluster's context" },
   ...OUTPUT_OPTION,
   ...CLUSTER_OPTIONS,
 } as const;
 
 export const explain = defineCommand({
-  summary: "Say why a pod has no node, and what to do about it.",
-  operands: "POD",
-  details: `It follows the pod through policy, pool, type, claim and VM. kubectl's options name the host.
+  summary: "Say why a pod has no node, a node stays, or a claim or Service is stuck.",
+  operands: "POD|KIND/NAME [NAME]",
+  details: `KIND is node, nodeclaim, claim, service, or that of a pod's controller. kubectl's options name the host.
 Without a flag, it looks in the cluster of the current context, and if that is the host, then in the hosted clusters.
 
 Examples:
   nodeyard explain web-0 --tenant demo
-  nodeyard explain web-0 -n shop --tenant-kubeconfig team-a.kubeconfig`,
+  nodeyard explain web-0 -n shop --tenant-kubeconfig team-a.kubeconfig
+  nodeyard explain node/workers-x7k2p --tenant demo
+  nodeyard explain claim/workers-x7k2p
+  nodeyard explain service/web --tenant demo`,
   options: OPTIONS,
-  async run([pod = ""], options) {
+  async run(operands, options) {
+    const target = parseTarget(operands);
     const isJson = isJsonOutput(options);
     const { tenant, "tenant-kubeconfig": kubeconfig, "tenant-context": context } = options;
     if (tenant && (kubeconfig ?? context))
       throw new UsageError(
-        "--tenant names the pod's cluster, and so do --tenant-kubeconfig and --tenant-context. Pass one.",
+        "--tenant names the object's cluster, and so do --tenant-kubeconfig and --tenant-context. Pass one.",
       );
-    const { ref, explanation } = await findAndTrace(await connectToHost(options), pod, options);
-    return isJson ? printJson(toJsonOutput(toKey(ref), explanation)) : print(formatExplanation(explanation));
+    const { ref, explanation } = await findAndTrace(await connectToHost(options), target, options);
+    return isJson
+      ? printJson(toJsonOutput(target.kind, toKey(ref), explanation))
+      : print(formatExplanation(explanation));
   },
 });
 
+const QUERIES = {
+  pod: { noun: "pod", trace: tracePod, parseRef: parsePodRef },
+  service: {
+    noun: "Service",
+    trace: traceService,
+    parseRef: (text: string, namespace: string) => ({ namespace, ...parseKey(text) }),
+  },
+  node: { noun: "node", trace: traceNode, parseRef: parseKey },
+  nodeClaim: { noun: "NodeClaim", trace: traceNodeClaim, parseRef: parseKey },
+};
+
 async function findAndTrace(
   host: HostConnection,
-  pod: string,
+  { kind, text }: Target,
   options: OptionValues<typeof OPTIONS>,
 ): Promise<{ ref: ObjectRef; explanation: Explanation }> {
+  if (kind === "claim") return traceClaim(host.client, { namespace: options.namespace, ...parseKey(text) });
   const { "tenant-kubeconfig": kubeconfig, "tenant-context": context } = options;
-  const getRef = (namespace = "default"): ObjectRef => parsePodRef(pod, options.namespace ?? namespace);
+  const { noun, trace, parseRef } = QUERIES[kind];
+  const getRef = (namespace = "default"): ObjectRef => parseRef(text, options.namespace ?? namespace);
   if (kubeconfig || context) {
     const tenant = await connect({ kubeconfig: kubeconfig ?? options.kubeconfig, context });
     const ref = getRef(tenant.namespace);
-    return { ref, explanation: await tracePod({ host: host.client, tenant: tenant.client }, ref) };
+    return { ref, explanation: await trace({ host: host.client, tenant: tenant.client }, ref) };
   }
   const named = options.tenant ? parseKey(options.tenant) : host.current;
   if (named) {
     const cluster = await findCluster(host, named, TENANT_FLAG);
     const ref = getRef(host.current && toKey(host.current) === toKey(cluster) ? host.current.podNamespace : undefined);
-    return { ref, explanation: await traceHostedPod(host.client, cluster, ref) };
+    return { ref, explanation: await traceHosted(host.client, cluster, { noun, ref, trace }) };
   }
   try {
     const ref = getRef(host.namespace);
-    return { ref, explanation: await tracePod({ host: host.client, tenant: host.client }, ref) };
+    return { ref, explanation: await trace({ host: host.client, tenant: host.client }, ref) };
   } catch (error) {
-    const explanation = canBeHosted(error) ? await searchHostedClusters(host, getRef()) : undefined;
+    const explanation = canBeHosted(error)
+      ? await searchHostedClusters(host, { noun, ref: getRef(), trace })
+      : undefined;
     if (!explanation) throw error;
     return { ref: getRef(), explanation };
   }

@@ -18,7 +18,7 @@ it("lets no text from a cluster clear the terminal", () => {
 });
 
 it("keeps the keys of the JSON output", () => {
-  expect(JSON.stringify(toJsonOutput("shop/web", explanation))).toBe(
+  expect(JSON.stringify(toJsonOutput("pod", "shop/web", explanation))).toBe(
     '{"pod":"shop/web","steps":[{"kind":"pod","name":"shop/web","finding":"is Pending"}],"reason":"Gated","cause":"It is gated.","mend":"Remove the gate."}',
   );
 });

@@ -13,6 +13,6 @@ export function formatExplanation({ steps, cause, fix }: Explanation): string {
 }
 
 /** Scripts read these keys, so the fix stays under `mend`. */
-export function toJsonOutput(pod: string, { steps, reason, cause, fix }: Explanation): object {
-  return { pod, steps, reason, cause, mend: fix };
+export function toJsonOutput(kind: string, name: string, { steps, reason, cause, fix }: Explanation): object {
+  return { [kind]: name, steps, reason, cause, mend: fix };
 }

@@ -1,7 +1,7 @@
-import type { Service } from "@nodeyard/types";
+import { BACK_END_ANNOTATION, type Service } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { findConflictingController } from "./conflicts.ts";
-import { BACK_END_ANNOTATION, FINALIZER } from "./load-balancer.ts";
+import { FINALIZER } from "./load-balancer.ts";
 
 it.each<[string, string[], string | undefined]>([
   ["k3s", ["server"], "Add servicelb"],

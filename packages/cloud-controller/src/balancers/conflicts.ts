@@ -1,5 +1,5 @@
-import type { Node, Service } from "@nodeyard/types";
-import { BACK_END_ANNOTATION, FINALIZER } from "./load-balancer.ts";
+import { BACK_END_ANNOTATION, type Node, type Service } from "@nodeyard/types";
+import { FINALIZER } from "./load-balancer.ts";
 
 const OWN_CLASS = "or set loadBalancer.class, and give that class to new Services";
 

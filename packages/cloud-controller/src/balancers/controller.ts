@@ -8,11 +8,10 @@ import {
   type ReconcileResult,
   runTogether,
 } from "@nodeyard/kube";
-import { type Service, Services, toKey } from "@nodeyard/types";
+import { BACK_END_ANNOTATION, type Service, Services, toKey } from "@nodeyard/types";
 import type { Context, Runnable } from "../context.ts";
 import { findConflictingController } from "./conflicts.ts";
 import {
-  BACK_END_ANNOTATION,
   type BackEnd,
   buildWarning,
   FINALIZER,

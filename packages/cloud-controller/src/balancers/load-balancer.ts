@@ -56,8 +56,6 @@ export interface BackEnd {
 }
 
 export const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
-/** Names the back end that serves a Service. The finalizer proves nothing, because every cloud controller uses it. */
-export const BACK_END_ANNOTATION = `${GROUP}/load-balancer`;
 export const PROXY_PROTOCOL_ANNOTATION = `${GROUP}/proxy-protocol`;
 export const SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges";
 

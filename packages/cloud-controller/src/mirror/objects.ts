@@ -2,9 +2,16 @@
 import type { Config } from "@nodeyard/config/cloud-controller";
 import type { EventDetails } from "@nodeyard/kube";
 import { formatShortList } from "@nodeyard/service";
-import { buildOwnerReference, computeDigest, type EndpointSlice, GROUP, type Service, Services } from "@nodeyard/types";
 import {
   BACK_END_ANNOTATION,
+  buildOwnerReference,
+  computeDigest,
+  type EndpointSlice,
+  GROUP,
+  type Service,
+  Services,
+} from "@nodeyard/types";
+import {
   buildWarning,
   type LoadBalancer,
   type Port,

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Controller, hasFinalizer, Informer, type ReconcileResult, runTogether } from "@nodeyard/kube";
 import {
+  BACK_END_ANNOTATION,
   type ConfigMap,
   ConfigMaps,
   type Node,
@@ -11,7 +12,6 @@ import {
   toKey,
 } from "@nodeyard/types";
 import {
-  BACK_END_ANNOTATION,
   type BackEnd,
   FINALIZER,
   type LoadBalancer,

@@ -1,16 +1,12 @@
-// The annotations that name the install which serves a tenant. They are on the one Service that every cluster has.
+// The annotations that name the install which serves a tenant.
 import type { Config } from "@nodeyard/config/cloud-controller";
-import { computeDigest, GROUP, type Service } from "@nodeyard/types";
-
-export const KUBERNETES_SERVICE = { namespace: "default", name: "kubernetes" };
-const PREFIX = `${GROUP}/owner-of-`;
+import { getBalancerOwnerKey, OWNER_KEY_PREFIX, type Service } from "@nodeyard/types";
 
 /** One for each job, because one install may serve a tenant's Nodes, and others each a class of its Services. */
 export function listOwnerKeys({ claimNamespace, loadBalancer }: Config): string[] {
-  const suffix = loadBalancer.class ? `-${computeDigest(loadBalancer.class)}` : "";
   return [
-    ...(loadBalancer.backEnd === "none" ? [] : [`${PREFIX}load-balancers${suffix}`]),
-    ...(claimNamespace ? [`${PREFIX}nodes`] : []),
+    ...(loadBalancer.backEnd === "none" ? [] : [getBalancerOwnerKey(loadBalancer.class)]),
+    ...(claimNamespace ? [`${OWNER_KEY_PREFIX}nodes`] : []),
   ];
 }
 
@@ -30,7 +26,7 @@ export function diffOwnerAnnotations(
   identity: string,
 ): Record<string, string | null> {
   const held = Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
-    key.startsWith(PREFIX) && value === identity ? key : [],
+    key.startsWith(OWNER_KEY_PREFIX) && value === identity ? key : [],
   );
   return Object.fromEntries([
     ...held.filter((key) => !keys.includes(key)).map((key) => [key, null] as const),

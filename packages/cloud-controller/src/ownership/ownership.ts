@@ -7,6 +7,7 @@ import { formatShortList, type HookContext } from "@nodeyard/service";
 import {
   type ConfigMap,
   ConfigMaps,
+  KUBERNETES_SERVICE,
   Namespaces,
   type ObjectRef,
   parseKey,
@@ -14,7 +15,7 @@ import {
   Services,
 } from "@nodeyard/types";
 import { MIRROR_LABEL, MirrorAnnotation } from "../mirror/objects.ts";
-import { diffOwnerAnnotations, findOtherOwner, KUBERNETES_SERVICE, listOwnerKeys } from "./annotations.ts";
+import { diffOwnerAnnotations, findOtherOwner, listOwnerKeys } from "./annotations.ts";
 
 /** What the host records of an install that serves another cluster. */
 interface TenantRecord {
