@@ -2,6 +2,7 @@
 import { getContainerRuntime, type Mirror, toYaml } from "@nodeyard/config/karpenter-shim";
 import { NodeLabel } from "@nodeyard/types";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
+import { START_WATCHED_JOIN } from "./checks.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, startContainerd } from "./containerd.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
@@ -47,6 +48,7 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
     join: [
       ...(runtime === "containerd" ? [...defineRegistryAuth(join), ...startContainerd(join)] : []),
       ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
+      ...START_WATCHED_JOIN,
       `systemctl enable ${unit}`,
       // The unit reports that it has started once the agent has joined.
       `systemctl restart ${unit}`,

@@ -59,5 +59,7 @@ it.each([
 });
 
 it("does not guess when containerd cannot read its config", () => {
-  expect(runDriverCheck(undefined)).toBe("nodeyard: containerd cannot read its config\n");
+  expect(runDriverCheck(undefined)).toBe(
+    "nodeyard: failed at prepare: RuntimeMisconfigured: containerd cannot read its config\n",
+  );
 });

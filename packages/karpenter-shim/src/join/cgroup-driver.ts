@@ -21,9 +21,9 @@ export function matchCgroupDriver({ settings }: Pick<JoinOptions, "settings">, p
     : [settings.kubelet.cgroupDriver, "kubelet.config.cgroupDriver"];
   const mismatch = `containerd uses the cgroup driver $driver, and ${setting} names another. Remove that, or change SystemdCgroup in containerd's config.`;
   return [
-    'config=$(containerd config dump) || die "containerd cannot read its config"',
+    'config=$(containerd config dump) || die "RuntimeMisconfigured: containerd cannot read its config"',
     `driver=$(printf '%s\\n' "$config" | awk -F= '${READ_DRIVER}')`,
-    ...(wanted ? [`[ "$driver" = ${quoteShell(wanted)} ] || die "${mismatch}"`] : []),
+    ...(wanted ? [`[ "$driver" = ${quoteShell(wanted)} ] || die "RuntimeMisconfigured: ${mismatch}"`] : []),
     `printf '${JSON.stringify({ ...KUBELET_CONFIG_TYPE, cgroupDriver: "%s" })}\\n' "$driver" | save ${quoteShell(path)}`,
   ];
 }

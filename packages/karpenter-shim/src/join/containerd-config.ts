@@ -73,10 +73,11 @@ export function applyContainerdSettings({ settings }: Pick<JoinOptions, "setting
   const { containerd } = settings.joinNode;
   const { pauseImage, registry } = containerd;
   if (!pauseImage && !needsConfigPath(containerd) && Object.keys(registry.auth).length === 0) return [];
-  const refuse = (cause: string): string => `die "joinNode.containerd cannot take effect: ${cause}"`;
+  const refuse = (cause: string): string =>
+    `die "RuntimeMisconfigured: joinNode.containerd cannot take effect: ${cause}"`;
   return [
     `! systemctl show -p ExecStart containerd | sed 's,[ =]${CONFIG_FILE} ,;,' | grep -qE ' --?c(onfig)?[ =]' || ${refuse(`containerd's unit names another config than ${CONFIG_FILE}`)}`,
-    `dump() { out=$(containerd "$@" config dump) || die "containerd cannot read its config"; printf '%s\\n' "$out" | sed '/^imports /d'; }`,
+    `dump() { out=$(containerd "$@" config dump) || die "RuntimeMisconfigured: containerd cannot read its config"; printf '%s\\n' "$out" | sed '/^imports /d'; }`,
     "old=$(dump)",
     // containerd 2 prints version 3 or later, where the registries are another plugin's.
     `case $old in *cri.v1.images*) auth=$(printf %s "$auth" | sed '/^\\[/s/grpc.v1.cri/cri.v1.images/') ;; esac`,

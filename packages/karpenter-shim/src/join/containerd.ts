@@ -1,16 +1,10 @@
 import type { Mirror } from "@nodeyard/config/karpenter-shim";
 import { quoteShell } from "@nodeyard/types";
-import {
-  applyContainerdSettings,
-  CONFIG_FILE,
-  defineRegistryAuth,
-  formatTomlTable,
-  renderNewConfig,
-} from "./containerd-config.ts";
+import { applyContainerdSettings, CONFIG_FILE, formatTomlTable, renderNewConfig } from "./containerd-config.ts";
 import type { JoinOptions, MachineFile } from "./plan.ts";
 import { buildUnitFile, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
 
-/** A config that the image brings is kept, because it may hold a GPU runtime or the like. */
+/** A config that the image brings is kept, because it may hold a GPU runtime or the like. It needs `$auth`. */
 export function installContainerd(join: JoinOptions): string[] {
   const { containerd, runc } = join.settings.join.install.versions;
   const archive = `https://github.com/containerd/containerd/releases/download/v${containerd}/containerd-static-${containerd}-linux-$arch.tar.gz`;
@@ -32,7 +26,6 @@ export function installContainerd(join: JoinOptions): string[] {
       // The daemon comes last, because it is what a second run looks for.
       'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
     ]),
-    ...defineRegistryAuth(join),
     runIf(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quoteShell(renderNewConfig(join))} "$auth" | save ${CONFIG_FILE}`]),
     runIf(testUnitMissing("containerd"), [writeFile(unit)]),
   ];

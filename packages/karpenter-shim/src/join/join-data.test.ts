@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { gunzipSync } from "node:zlib";
 import { configSchema, parseCloudConfig } from "@nodeyard/config/karpenter-shim";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
@@ -111,8 +112,11 @@ it.each(["kubeadm", "k3s", "rke2"])(
       join: { method, proxy: { http: "http://proxy.example:3128" } },
       privateNodes,
     });
-    for (const input of [script, file("/var/lib/nodeyard/join/join.sh")])
+    const functions = gunzipSync(Buffer.from(file("/var/lib/nodeyard/join/functions.sh"), "base64")).toString();
+    for (const input of [script, functions, file("/var/lib/nodeyard/join/join.sh")])
       expect(spawnSync("sh", ["-n"], { input }).status).toBe(0);
+    // Whoever removes secrets from a log can find them only in the text.
+    expect(functions).not.toMatch(/0123456789abcdef|robot|proxy\.example/);
     expect(userdata.length).toBeLessThan(13_100);
   },
 );
@@ -186,7 +190,7 @@ it("backs up the files that it writes outside the directories that a reset clean
   expect(listBackups({ caCertPath: "/etc/kubernetes/ca.crt" })).toBeNull();
   expect(
     listBackups({ caCertPath: "/opt/ca.crt", containerd: { registry: { ...registry, configPath: "/opt/hosts" } } }),
-  ).toEqual(["/opt/hosts/images.example/hosts.toml", "/opt/ca.crt", "/etc/containerd/config.toml"]);
+  ).toEqual(["/etc/containerd/config.toml", "/opt/hosts/images.example/hosts.toml", "/opt/ca.crt"]);
 });
 
 it("runs the user's commands before the install, before the join and after it", () => {

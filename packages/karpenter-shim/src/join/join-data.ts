@@ -1,13 +1,15 @@
+import { gzipSync } from "node:zlib";
 import { type CloudConfig, mergeCloudConfigs, toYaml } from "@nodeyard/config/karpenter-shim";
 import type { JoinData } from "@nodeyard/types";
 import { buildAgentPlan } from "./agent.ts";
 import { getPoolCloudInit } from "./cloud-init-support.ts";
 import { buildKubeadmPlan } from "./kubeadm.ts";
 import { JOIN_DIRECTORY, type JoinOptions } from "./plan.ts";
-import { PER_BOOT_SCRIPT, renderScript } from "./script.ts";
+import { PER_BOOT_SCRIPT, renderFunctions, renderScript } from "./script.ts";
 import { runIf } from "./shell.ts";
 
 const SCRIPT_FILE = `${JOIN_DIRECTORY}/join.sh`;
+const FUNCTIONS_FILE = `${JOIN_DIRECTORY}/functions.sh`;
 const RUNCMD_SEMAPHORE = "/var/lib/cloud/instance/sem/config_scripts_user";
 
 /**
@@ -27,7 +29,9 @@ export function buildJoinData(join: JoinOptions, typeUserData: CloudConfig = {})
   const plan = method === "kubeadm" ? buildKubeadmPlan(join) : buildAgentPlan(method, join);
   const files = [
     ...plan.files,
-    { path: SCRIPT_FILE, content: renderScript(join, { ...plan, files: [] }) },
+    // Compressed, to fit the 16 kB that clouds allow. What a user may want to read or search stays text.
+    { path: FUNCTIONS_FILE, encoding: "gz+b64", content: gzipSync(renderFunctions(join, plan)).toString("base64") },
+    { path: SCRIPT_FILE, content: renderScript(join, { ...plan, files: [] }, `. ${FUNCTIONS_FILE}`) },
     RESUME_FILE,
   ];
   const own = { write_files: files.map((file) => ({ permissions: "0600", ...file })), runcmd: [`sh ${SCRIPT_FILE}`] };

@@ -1,6 +1,8 @@
 import { getContainerRuntime, toYaml } from "@nodeyard/config/karpenter-shim";
 import { matchCgroupDriver } from "./cgroup-driver.ts";
+import { START_WATCHED_JOIN } from "./checks.ts";
 import { linkCniDirectory } from "./cni-directory.ts";
+import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
@@ -31,17 +33,26 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
   ];
   return {
     files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...buildRegistryFiles(join)],
+    functions: {
+      install_containerd: hasContainerd ? installContainerd(join) : [],
+      install_cni_plugins: [installCniPlugins(join)],
+      start_runtime: [
+        ...(hasContainerd ? startContainerd(join) : []),
+        ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
+        ...(usesContainerd ? linkCniDirectory() : []),
+      ],
+    },
     install: [
       "need iptables",
       // kubeadm requires it up to 1.31.
       ...(getMinorVersion(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
-      ...(hasContainerd ? installContainerd(join) : []),
+      ...(hasContainerd ? [...defineRegistryAuth(join), "install_containerd"] : []),
+      "install_cni_plugins",
       ...installKubernetes(join),
     ],
     join: [
-      ...(hasContainerd ? startContainerd(join) : []),
-      ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
-      ...(usesContainerd ? linkCniDirectory() : []),
+      "start_runtime",
+      ...START_WATCHED_JOIN,
       "systemctl enable kubelet",
       // After a reboot the kubelet continues by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
@@ -59,8 +70,17 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
   };
 }
 
-function installKubernetes({ settings, version }: JoinOptions): string[] {
+function installCniPlugins({ settings }: JoinOptions): string {
   const { cniPlugins } = settings.join.install.versions;
+  return runIf("[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]", [
+    `url=https://github.com/containernetworking/plugins/releases/download/v${cniPlugins}/cni-plugins-linux-$arch-v${cniPlugins}.tgz`,
+    'fetch "$url" "$url.sha256"',
+    'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
+    'for program in cni/* loopback; do place "$program" "/opt/cni/bin/${program#cni/}"; done',
+  ]);
+}
+
+function installKubernetes({ version }: JoinOptions): string[] {
   const installIfMissing = (name: string, versionFlag: string): string =>
     runIf(testVersionMissing(`${name} ${versionFlag}`, getMinorVersion(version)), [
       `url=https://dl.k8s.io/release/${version}/bin/linux/$arch/${name}`,
@@ -68,12 +88,6 @@ function installKubernetes({ settings, version }: JoinOptions): string[] {
       installProgram(name, name),
     ]);
   return [
-    runIf("[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]", [
-      `url=https://github.com/containernetworking/plugins/releases/download/v${cniPlugins}/cni-plugins-linux-$arch-v${cniPlugins}.tgz`,
-      'fetch "$url" "$url.sha256"',
-      'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
-      'for program in cni/* loopback; do place "$program" "/opt/cni/bin/${program#cni/}"; done',
-    ]),
     installIfMissing("kubeadm", "version"),
     installIfMissing("kubelet", "--version"),
     runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),

@@ -24,6 +24,8 @@ export interface MachineFile {
 export interface JoinPlan {
   /** Written first, and only for root to read. */
   files: MachineFile[];
+  /** Long commands without secrets, by the name that calls them. The user data has them compressed. */
+  functions?: Record<string, string[]>;
   install: string[];
   join: string[];
 }

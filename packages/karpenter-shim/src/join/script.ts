@@ -1,43 +1,72 @@
 import { getRuntimeUnit } from "@nodeyard/config/karpenter-shim";
 import { quoteShell } from "@nodeyard/types";
+import { defineCheckVariables, renderCheckFunctions } from "./checks.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
 import { configureProxy, getProxyDropInPath, restartOtherRuntime } from "./proxy.ts";
-import { backUpFile, renderDownloadFunctions, runIf, runOnce, SHELL_FUNCTIONS, writeFile } from "./shell.ts";
+import { CHECK_REGISTRY, renderRegistryFunctions } from "./registry-check.ts";
+import { EXIT_TRAP, FIND_CONSOLE, type JoinStep, startStep } from "./report.ts";
+import {
+  backUpFile,
+  defineDownloadSettings,
+  DOWNLOAD_FUNCTIONS,
+  runIf,
+  runOnce,
+  SHELL_FUNCTIONS,
+  writeFile,
+} from "./shell.ts";
 
 /** cloud-init runs it at each boot. The script removes it when the join has finished. */
 export const PER_BOOT_SCRIPT = "/var/lib/cloud/scripts/per-boot/nodeyard-join";
 
-/** The join script. It can be run again after an interruption at any point, and does nothing once it has succeeded. */
-export function renderScript(join: JoinOptions, plan: JoinPlan): string {
+/** The start of the join script, which holds no secret. */
+export function renderFunctions(join: JoinOptions, plan: JoinPlan): string {
+  const functions = [SHELL_FUNCTIONS, DOWNLOAD_FUNCTIONS, renderCheckFunctions(join), renderRegistryFunctions(join)];
+  const named = Object.entries({ prepare_system: prepareSystem(join), ...plan.functions }).map(
+    ([name, commands]) => `${name}() {\n${commands.join("\n") || ":"}\n}`,
+  );
+  return [...functions, ...named, FIND_CONSOLE, EXIT_TRAP].join("\n");
+}
+
+/** The join script. It can be run again after an interruption at any point, and changes nothing once it has succeeded. */
+export function renderScript(join: JoinOptions, plan: JoinPlan, functions = renderFunctions(join, plan)): string {
   const { joinNode, join: options } = join.settings;
-  const runHooks = (stage: "preInstall" | "preJoin" | "postJoin"): string[] =>
-    joinNode[`${stage}Commands`].map((command, index) => runOnce(`${stage}-${index}`, [`hook ${quoteShell(command)}`]));
+  const runHooks = (stage: "preInstall" | "preJoin" | "postJoin", step: JoinStep): string[] =>
+    joinNode[`${stage}Commands`].flatMap((command, index) => [
+      ...(index === 0 ? [startStep(step)] : []),
+      runOnce(`${stage}-${index}`, [`hook ${quoteShell(command)} '${stage}Commands[${index}]'`]),
+    ]);
   const lines = [
     "#!/bin/sh",
     "set -eu",
     "umask 022",
     "export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH",
     `state=/var/lib/nodeyard/${join.nodeName}`,
-    SHELL_FUNCTIONS,
-    renderDownloadFunctions(options.install),
+    defineCheckVariables(join),
+    defineDownloadSettings(options.install),
+    functions,
     runOnce("done", [
-      'case $(uname -m) in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; *) die "no downloads for $(uname -m)" ;; esac',
+      startStep("prepare"),
+      'case $(uname -m) in x86_64) arch=amd64 ;; aarch64) arch=arm64 ;; *) die "UnsupportedArchitecture: no downloads for $(uname -m)" ;; esac',
       'rm -rf "$state.work"; mkdir -p "$state.work"; cd "$state.work"',
       // Only once, because the user's commands may edit them.
       runOnce("files", [...findCustomPaths(join, plan).map(backUpFile), ...plan.files.map(writeFile)]),
       ...configureProxy(join),
       runOnce("joined", [
-        ...runHooks("preInstall"),
-        ...prepareSystem(join),
+        ...runHooks("preInstall", "pre-install"),
+        startStep("install"),
+        "prepare_system",
         ...plan.install,
         "systemctl daemon-reload",
         ...restartOtherRuntime(join),
-        ...runHooks("preJoin"),
+        ...runHooks("preJoin", "pre-join"),
+        startStep("runtime"),
         ...plan.join,
+        "stop_watch",
       ]),
-      ...runHooks("postJoin"),
+      ...runHooks("postJoin", "post-join"),
     ]),
     `cd / && rm -rf "$state.work" ${JOIN_DIRECTORY} ${PER_BOOT_SCRIPT}`,
+    CHECK_REGISTRY,
   ];
   return `${lines.join("\n")}\n`;
 }
@@ -56,7 +85,7 @@ function prepareSystem({ settings }: JoinOptions): string[] {
     // The port is there when the hypervisor wants to talk to an agent.
     runIf("[ -e /dev/virtio-ports/org.qemu.guest_agent.0 ] && ! has qemu-ga", [
       // The node works without it.
-      "(need qemu-guest-agent '' qemu-ga) && systemctl start qemu-guest-agent || say going on without the guest agent",
+      `(fail() { say "$1"; }; need qemu-guest-agent '' qemu-ga) && systemctl start qemu-guest-agent || say going on without the guest agent`,
     ]),
   ];
 }

@@ -40,16 +40,24 @@ need tool tool-rpm`;
 
 it("stops the join with the package manager's message when a package cannot be installed", () => {
   expect(install("apt_get", 99, UNKNOWN)).toEqual({
-    status: 1,
-    stderr: `nodeyard: cannot install the package tool. Put it into the image. ${UNKNOWN}\n`,
+    status: 99,
+    stderr: `nodeyard: failed at prepare: PackageFailed: cannot install the package tool. Put it into the image. ${UNKNOWN}\n`,
     tries: ["tool", "tool", "tool"],
   });
-  expect(install("apk", 0, "")).toMatchObject({ status: 1, stderr: expect.stringContaining("dnf or zypper") });
+  expect(install("apk", 0, "")).toMatchObject({ status: 99, stderr: expect.stringContaining("dnf or zypper") });
+});
+
+it.each([
+  ["W: Failed to fetch http://deb.example/InRelease  Temporary failure resolving deb.example", "DnsFailed"],
+  ["Curl error (6): Could not resolve host: rpm.example", "DnsFailed"],
+  ["E: Release file for http://deb.example/InRelease is not valid yet (invalid for another 3d)", "ClockWrong"],
+])("takes the package manager's `%s` for %s", (message, reason) => {
+  expect(install("apt_get", 99, message).stderr).toContain(`failed at prepare: ${reason}: cannot install`);
 });
 
 it("waits for a busy lock, but not for ever", () => {
   expect(install("apt_get", 20, BUSY)).toMatchObject({ status: 0, tries: { length: 21 } });
-  expect(install("apt_get", 99, BUSY)).toMatchObject({ status: 1, tries: { length: 60 } });
+  expect(install("apt_get", 99, BUSY)).toMatchObject({ status: 99, tries: { length: 60 } });
 });
 
 it("installs nothing that is there, and an RPM by its own name", () => {

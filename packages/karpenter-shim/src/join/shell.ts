@@ -1,6 +1,7 @@
 // The parts that every join script has. It must run in any POSIX shell, and fit the 16 kB that clouds allow.
 import { quoteShell } from "@nodeyard/types";
 import type { JoinOptions, MachineFile } from "./plan.ts";
+import { REPORT_FUNCTIONS } from "./report.ts";
 
 /** Commands that write a file, whatever it holds. */
 export function writeFile({ path, content }: MachineFile): string {
@@ -20,12 +21,11 @@ export function runOnce(step: string, commands: string[]): string {
  * A file is on the disk before it gets its name, and a step's work before its mark, in case the power fails.
  * `need PACKAGE [RPM [PROGRAM]]` succeeds once the program exists. It tries three times, or for five minutes while a lock is busy.
  */
-export const SHELL_FUNCTIONS = `say() { echo "nodeyard: $*" >&2; }
-die() { say "$@"; exit 1; }
+export const SHELL_FUNCTIONS = `${REPORT_FUNCTIONS}
 has() { command -v "$1" >/dev/null; }
 save() { mkdir -p "\${1%/*}" && (umask 077 && cat >"$1.new") && sync "$1.new" && mv "$1.new" "$1"; }
 mark() { sync && touch "$state.$1" && sync "$state.$1"; }
-hook() { if has bash; then bash -ec "$1"; else sh -ec "$1"; fi </dev/null || die "a command of yours failed with status $?"; }
+hook() { if has bash; then bash -ec "$1"; else sh -ec "$1"; fi </dev/null || die "UserCommandFailed: a command of yours failed with status $?: joinNode.$2"; }
 package() (
   export DEBIAN_FRONTEND=noninteractive LC_ALL=C
   set +e; exec 2>&1 </dev/null
@@ -37,7 +37,10 @@ package() (
 need() {
   try=0
   until has "\${3:-$1}"; do
-    [ $try = 0 ] || case $try:$out in 60:*) false ;; *" lock"* | [12]:*) sleep 5 ;; *) false ;; esac || die "cannot install the package $1. Put it into the image. $out"
+    [ $try = 0 ] || case $try:$out in 60:*) false ;; *" lock"* | [12]:*) sleep 5 ;; *) false ;; esac || {
+      case $out in *"failure resolving"* | *"not resolve"*) reason=DnsFailed ;; *"not valid yet"*) reason=ClockWrong ;; *) reason=PackageFailed ;; esac
+      die "$reason: cannot install the package $1. Put it into the image. $(printf %s "$out" | tail -c 480)"
+    }
     try=$((try + 1)) && out=$(package "$@") || true
   done
 }`;
@@ -55,26 +58,37 @@ export function recordWrite(word: string): string {
   return `grep -qsxF ${word} ${WRITTEN} || echo ${word} >>${WRITTEN}`;
 }
 
-/** `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. `place` installs one atomically. */
-export function renderDownloadFunctions({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
-  const pins = Object.entries(checksums).map(([url, sum]) => `${quoteShell(url)}) sum=${sum} ;; `);
-  return `download() {
+/** What the download functions need to know. A mirror's URL may hold a password. */
+export function defineDownloadSettings({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
+  const pins = Object.entries(checksums).map(([url, sum]) => `${quoteShell(url)}) echo ${sum} ;; `);
+  return `mirror=${quoteShell(mirror?.replace(/\/+$/, "") ?? "")}\nfind_sum() { case $1 in ${pins.join("")}*) ;; esac; }`;
+}
+
+/**
+ * `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. `place` installs one atomically.
+ * The retries take minutes, so the first failure is reported before them. `explain_error` is in checks.ts.
+ */
+export const DOWNLOAD_FUNCTIONS = `try_download() {
+  curl -fsSL --retry $2 --retry-connrefused --connect-timeout 20 --speed-time 60 "$from" -o "$1" 2>errors && return
+  code=$?; read_error
+  explain_error "the server of $what" 2>/dev/null || cause="DownloadFailed: cannot download $what. Check the machine's way out, join.proxy and join.install.mirror ($error)."
+  false
+}
+download() {
   need curl
-  curl -fsSL --retry 5 --retry-connrefused --connect-timeout 20 --speed-time 60 ${
-    mirror ? `${quoteShell(mirror.replace(/\/+$/, ""))}"/\${1#https://}"` : '"$1"'
-  } -o "$2" || die "cannot download $1"
+  from=$1 what=$1; [ -z "$mirror" ] || from=$mirror/\${1#https://} what="the mirror's copy of $1"
+  try_download "$2" 0 || { fail "$cause"; try_download "$2" 5 || die "$cause"; step $step; }
 }
 fetch() {
-  file=\${1##*/}
-  case $1 in ${pins.join("")}*)
+  file=\${1##*/} sum=$(find_sum "$1")
+  if [ -z "$sum" ]; then
     download "$2" sums
-    sum=$(awk -v file="$file" '{ name = $2; sub(/.*[*\\/]/, "", name) } length($1) == 64 && (NF == 1 || name == file) { print $1; exit }' sums) ;;
-  esac
+    sum=$(awk -v file="$file" '{ name = $2; sub(/.*[*\\/]/, "", name) } length($1) == 64 && (NF == 1 || name == file) { print $1; exit }' sums)
+  fi
   download "$1" "$file"
-  [ "$(sha256sum <"$file")" = "$sum  -" ] || die "$1 does not match its checksum"
+  [ "$(sha256sum <"$file")" = "$sum  -" ] || die "ChecksumMismatch: $1 does not match its checksum. Check join.install.mirror and checksums."
 }
 place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && sync "$2.new" && mv "$2.new" "$2"; }`;
-}
 
 /** A condition: the program is missing, or not of that minor version. An image may have any patch version. */
 export function testVersionMissing(versionCommand: string, minor: string): string {
