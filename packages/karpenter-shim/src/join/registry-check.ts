@@ -39,14 +39,15 @@ check_registry() {
   has curl && [ $size -gt 0 ] && [ $size -le ${MAX_IMAGE_LENGTH} ] || return 0
   for try in $(seq ${ATTEMPTS}); do
     [ $try = 1 ] || sleep 5
-    [ "$(call_cri ImageStatus 5 '' | wc -c)" -eq 5 ] || return 0
+    [ "$(call_cri ImageStatus 5 '' | wc -c)" -eq 5 ] || break
     [ $try != 1 ] || ${startStep("registry")}
     error=$(call_cri PullImage ${PULL_TIMEOUT_SECONDS} '-o /dev/null -D -')
     [ $? != 28 ] || error="grpc-message: no answer within ${PULL_TIMEOUT_SECONDS} s"
     error=$(printf %s "$error" | tr -d '\r' | sed -n 's/^grpc-message: \(..*\)/\1/p' | sed 's/.*failed to resolve reference "[^"]*": //')
-    [ -n "$error" ] || return 0
+    [ -n "$error" ] || break
     [ $try != 1 ] || fail "RegistryFailed: containerd cannot pull the sandbox image $image, so no pod can start. Check the registry, its mirrors and join.proxy ($error)."
+    [ $try != ${ATTEMPTS} ] || return 1
   done
-  false
+  [ $try = 1 ] || ${startStep("registry")}
 }`;
 }

@@ -1,0 +1,72 @@
+// Runs the join script's functions in a real shell, in a temporary folder, against servers on loopback.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import type { AddressInfo, Server } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { buildSettings } from "../test-fixtures.ts";
+import { defineCheckVariables } from "./checks.ts";
+import type { JoinOptions } from "./plan.ts";
+import { renderFunctions } from "./script.ts";
+import { defineDownloadSettings } from "./shell.ts";
+
+export const TOKEN = "abcdef.0123456789abcdef";
+/** Its first label is too long, so the lookup fails before any DNS server is asked. */
+export const UNKNOWN_HOST = `${"a".repeat(64)}.invalid`;
+
+export function createRoot(): string {
+  const root = mkdtempSync(join(tmpdir(), "join-"));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  mkdirSync(join(root, "dev"));
+  return root;
+}
+
+/** Resolves with `host:port`. */
+export async function listen(server: Server): Promise<string> {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+export interface ScriptOptions extends Partial<Pick<JoinOptions, "endpoint" | "publishedEndpoint" | "caHashes">> {
+  config?: object;
+  root?: string;
+}
+
+/** The machine's paths lie under `root`, and a sleep takes a moment. `lines` grows while the script runs. */
+export function startScript(
+  commands: string[],
+  { config, root = createRoot(), ...target }: ScriptOptions = {},
+): { lines: () => string[]; status: Promise<number> } {
+  const settings = buildSettings({}, config);
+  const options: JoinOptions = {
+    ...{ endpoint: `${UNKNOWN_HOST}:6443`, caHashes: [], cluster: "uid", version: "v1.34.3", ...target },
+    ...{ settings, pool: "pool", nodeName: "m", providerId: "nodeyard://team/m", token: TOKEN },
+    instanceType: { name: "small", maxPods: 110, kubeReserved: {} },
+  };
+  const functions = renderFunctions(options, { files: [], install: [], join: [] }).replaceAll(
+    /(?<!\w)\/(var\/lib|etc|sys|run)\/|\/dev\/(?=\$)/g,
+    `${root}$&`,
+  );
+  const variables = [defineCheckVariables(options), defineDownloadSettings(settings.join.install)];
+  const script = [...variables, functions, "sleep() { command sleep 0.05; }", ...commands].join("\n");
+  const env = { PATH: process.env.PATH, no_proxy: "*" };
+  const child = spawn("sh", ["-euc", script], { cwd: root, env, stdio: ["ignore", "ignore", "pipe"] });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  let output = "";
+  child.stderr.on("data", (chunk: Buffer) => (output += chunk.toString()));
+  return {
+    lines: () => output.split("\n").slice(0, -1),
+    status: once(child, "close").then(([status]) => status as number),
+  };
+}
+
+export async function runScript(
+  commands: string[],
+  options?: ScriptOptions,
+): Promise<{ lines: string[]; status: number }> {
+  const script = startScript(commands, options);
+  return { status: await script.status, lines: script.lines() };
+}
