@@ -1,18 +1,10 @@
-import type {
-  BackEndKind,
-  JoinData,
-  MachineAddress,
-  MachineClaim,
-  NodeProvider,
-  NodeTypeSpec,
-  PublishedType,
-} from "@nodeyard/types";
+import { type Offer, PermanentFailure } from "@nodeyard/auto-nodes/node-types";
+import type { BackEndKind, JoinData, MachineAddress, MachineClaim, NodeProvider } from "@nodeyard/types";
+
+export { type Offer, PermanentFailure };
 
 /** What a back end needs to find a machine again, even if the NodeProvider has changed or been deleted. No secrets. */
 export type Location = Record<string, string>;
-
-/** A node type as the back end can build it now. With `available: 0`, `reason` and `message` say why not. */
-export type Offer = PublishedType & Pick<NodeTypeSpec, "maxCapacity">;
 
 export interface Machine {
   /** Its UID is the one that the machine was built for, also after a restore has given the claim another. */
@@ -60,17 +52,18 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   isUnsettled?: boolean;
 }
 
-/** A failure that a retry will not fix. Any other error is retried. */
-export class PermanentFailure extends Error {
-  override readonly name = "PermanentFailure";
-
-  constructor(
-    readonly reason: string,
-    message: string,
-  ) {
-    super(message);
-  }
+/** What a machine has printed while it booted and joined. The life cycle cleans, redacts and cuts it. */
+export interface BootOutput {
+  /** Such as "serial console". */
+  source: string;
+  /** Its end: whole lines, or at least the last BOOT_OUTPUT_LENGTH characters. Only the back end's own secrets are removed. */
+  text?: string;
+  /** What is missing, and how the operator can get it. */
+  note?: string;
 }
+
+/** Several times what is kept, so that a secret is redacted whole before the cut. */
+export const BOOT_OUTPUT_LENGTH = 65_536;
 
 /** One way to create machines. Any call may be interrupted and repeated. */
 export interface BackEnd {
@@ -95,6 +88,10 @@ export interface BackEnd {
   list?(provider: NodeProvider, known: Known): Promise<Machine[]>;
   /** Runs before a restored claim's machine is observed. Recreates its record, if the machine itself confirms the claim. */
   recover?(machine: Machine): Promise<void>;
+  /** It changes nothing, and has a few seconds. Undefined if the machine has not started, or is gone. */
+  readBootOutput?(machine: Machine, signal: AbortSignal): Promise<BootOutput | undefined>;
+  /** A machine that is not Ready after this long is slow, and its output is read now and then. Default: a minute. */
+  readonly slowBootMs?: number;
   /** Reports changes until the signal aborts. Claims and offers are polled as well. */
   watch?(changes: Changes, signal: AbortSignal): Promise<void>;
 }

@@ -1,3 +1,4 @@
+export * from "./boot-log.ts";
 export * from "./cidr.ts";
 export {
   buildStatus,
@@ -18,7 +19,9 @@ export * from "./error-message.ts";
 export * as field from "./fields.ts";
 export * from "./group-by.ts";
 export * from "./join-output.ts";
+export * from "./json.ts";
 export * from "./label-keys.ts";
+export * from "./load-balancer.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
 export * from "./objects.ts";
