@@ -45,7 +45,7 @@ export function validateFile(file: string, text: string, options: ValidateOption
   }
 }
 
-function validateDocument(value: unknown, options: ValidateOptions): DocumentResult {
+export function validateDocument(value: unknown, options: ValidateOptions): DocumentResult {
   const object = z.record(z.string(), z.unknown()).safeParse(value).data ?? {};
   if (object.kind === "List" && Array.isArray(object.items)) {
     const items = object.items.map((item) => validateDocument(item, options));

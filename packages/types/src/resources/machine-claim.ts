@@ -91,6 +91,15 @@ export const ClaimAnnotation = {
   shape: `${GROUP}/shape`,
   version: `${GROUP}/kubernetes-version`,
   endpoint: `${GROUP}/endpoint`,
+  /** Digests of its NodePool's template. */
+  nodePoolTemplate: `${GROUP}/node-pool-template`,
+  // What only the tenant shows, for `nodeyard plan`. The shim itself reads none of these.
+  /** Why Karpenter has marked it as drifted. Absent or empty while it has not. */
+  drift: `${GROUP}/drift`,
+  /** Its NodePool, if that is one of the tenant's own. */
+  ownNodePool: `${GROUP}/own-node-pool`,
+  /** Its kubelet's version, once that has differed from the one that it was claimed at. */
+  kubeletVersion: `${GROUP}/kubelet-version`,
   /** A duration. Once the claim is deleted, its provider waits this long for the node to be drained. */
   drainTimeout: `${GROUP}/drain-timeout`,
   /** "true" ends that wait. The shim sets it when there is nothing left to drain, and so may an operator. */
