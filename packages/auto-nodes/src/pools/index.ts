@@ -8,6 +8,7 @@ export * from "./machine-type.ts";
 export * from "./node-pool-template.ts";
 export * from "./pool-types.ts";
 export * from "./properties.ts";
+export * from "./record.ts";
 export * from "./releases.ts";
 export * from "./settings.ts";
 export * from "./size.ts";

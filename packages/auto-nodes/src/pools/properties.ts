@@ -59,7 +59,7 @@ export function listChoices({ name, properties }: PublishedType, pool: Pool): Pr
 }
 
 /** vCluster's own properties are settings, in which a comma is no choice: name servers, SSH keys, user data. */
-function parseValues(key: string, text: string): string[] {
+export function parseValues(key: string, text: string): string[] {
   const parts = text.split(",").map((part) => part.trim());
   return /(^|\.)vcluster\.com\//.test(key) || !parts.every((part) => part && isLabelValue(part)) ? [text] : parts;
 }

@@ -1,11 +1,17 @@
 // Applies the drift rules to what the caches hold.
-import { type DriftReason, findMachineDrift, isRemovedPool, parseRelease } from "@nodeyard/auto-nodes/pools";
-import { type MachineClaim, NODE_POOL_LABEL } from "@nodeyard/types";
+import {
+  type DriftReason,
+  findMachineDrift,
+  isRemovedPool,
+  parseRelease,
+  sanitizeReason,
+} from "@nodeyard/auto-nodes/pools";
+import { findCondition, type MachineClaim, type Node, NODE_POOL_LABEL, type NodeClaim } from "@nodeyard/types";
 import type { NodeClaimLister, NodeLister, NodePoolLister } from "../informers.ts";
 import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck } from "../join/join-check.ts";
 import type { Settings } from "../settings.ts";
-import { getNodeClaim } from "./claim.ts";
+import { getAnnotation, getNodeClaim } from "./claim.ts";
 
 interface Dependencies {
   settings: Settings;
@@ -30,4 +36,21 @@ export function findDrift(deps: Dependencies, claim: MachineClaim): DriftReason 
 function isInStaticNodePool({ nodeClaims, nodePools }: Dependencies, claim: MachineClaim): boolean {
   const name = getNodeClaim(nodeClaims, claim)?.metadata.labels?.[NODE_POOL_LABEL];
   return nodePools.get(name ?? "")?.spec.replicas !== undefined;
+}
+
+/** The annotations that show on the host what drift depends on in the tenant. Most machines need none. */
+export function buildDriftAnnotations(
+  claim: MachineClaim,
+  nodeClaim: NodeClaim,
+  node: Node | undefined,
+): Partial<Record<"drift" | "ownNodePool" | "kubeletVersion", string>> {
+  const drifted = findCondition(nodeClaim, "Drifted");
+  const nodePool = nodeClaim.metadata.labels?.[NODE_POOL_LABEL];
+  const actual = parseRelease(node?.status?.nodeInfo?.kubeletVersion);
+  const recorded = getAnnotation(claim, "kubeletVersion") ?? getAnnotation(claim, "version");
+  return {
+    drift: drifted?.status === "True" ? sanitizeReason(drifted.reason, "Drifted") : getAnnotation(claim, "drift") && "",
+    ownNodePool: nodePool === claim.spec.pool ? undefined : nodePool,
+    kubeletVersion: actual === recorded ? undefined : actual,
+  };
 }
