@@ -119,7 +119,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   const failure = new FailureStep({ host, tenant, settings, nodes, backoffs, provisioner, events, machinesTotal, log });
   const steps = {
     failure,
-    annotations: new AnnotationsStep({ host, settings, clock }),
+    annotations: new AnnotationsStep({ host, settings, clock, nodes }),
     measurement: new MeasurementStep({ nodes, resolver, measurements }),
     registration: new RegistrationStep({ host, tenant }),
     initialization: new InitializationStep({ backoffs, clock }),

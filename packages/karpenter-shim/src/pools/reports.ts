@@ -1,4 +1,4 @@
-import { type CapacityLookup, formatCause, type MachineType } from "@nodeyard/auto-nodes/pools";
+import { type CapacityLookup, formatCause, type MachineType, recordPool } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { type Client, Controller, type ControllerMetrics, type Log } from "@nodeyard/kube";
 import { ConfigMaps, POOL_REPORTS_LABEL, type PoolReport, type ReportedType, type StatusUpdate } from "@nodeyard/types";
@@ -30,7 +30,11 @@ export class PoolReports {
   update(pool: Pool, status: StatusUpdate, types: MachineType[], getCapacity: CapacityLookup): void {
     const { settings, joinCheck } = this.deps;
     const report = buildReport(settings, pool, status, joinCheck.target?.cluster);
-    const text = JSON.stringify({ ...report, types: buildReportedTypes(types, getCapacity) });
+    const text = JSON.stringify({
+      ...report,
+      settings: recordPool(settings, pool, joinCheck.target),
+      types: buildReportedTypes(types, getCapacity),
+    });
     if (this.data[pool.name] === text) return;
     this.data[pool.name] = text;
     this.controller.enqueue("all", DEBOUNCE_MS);

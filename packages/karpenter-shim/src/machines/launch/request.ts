@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { UnavailableCause } from "@nodeyard/auto-nodes/pools";
+import { buildNodePoolTemplate, computeTemplateDigests, type UnavailableCause } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { ClaimAnnotation, type MachineClaim, type NodeClaim, NodeyardLabel } from "@nodeyard/types";
 import type { Candidate } from "../../instance-types/candidates.ts";
@@ -34,9 +34,10 @@ export function computeClaimName({ nodeClaim, pool, attempt }: LaunchRequest): s
   return `${pool.name.slice(0, 40).replace(/-+$/, "")}-${digest.slice(0, 12)}`;
 }
 
-export function buildClaim(request: LaunchRequest, { tenant, claimNamespace }: Settings): MachineClaim {
+export function buildClaim(request: LaunchRequest, { tenant, claimNamespace, joinNode }: Settings): MachineClaim {
   const { nodeClaim, pool, type, target, labels, properties } = request;
   const name = computeClaimName(request);
+  const nodePool = buildNodePoolTemplate(pool, joinNode.nodeRegistration.taints);
   return {
     metadata: {
       name,
@@ -49,6 +50,7 @@ export function buildClaim(request: LaunchRequest, { tenant, claimNamespace }: S
         [ClaimAnnotation.capacity]: JSON.stringify(type.charge),
         [ClaimAnnotation.nodeLabels]: JSON.stringify(labels),
         [ClaimAnnotation.shape]: type.shape,
+        [ClaimAnnotation.nodePoolTemplate]: computeTemplateDigests(nodePool),
         [ClaimAnnotation.version]: target.version,
         ...(target.publishedEndpoint && { [ClaimAnnotation.endpoint]: target.publishedEndpoint }),
         ...(type.templateHash && { [ClaimAnnotation.templateHash]: type.templateHash }),
