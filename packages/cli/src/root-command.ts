@@ -8,6 +8,7 @@ import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
+import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { validate } from "./validate/command.ts";
@@ -17,6 +18,7 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  plan,
   connect,
   backup,
   restore,
