@@ -8,7 +8,7 @@ const FAILING_FOR_MS = 3_600_000;
 export type ReportStatus = Pick<PoolReport, "phase" | "reason" | "message" | "since">;
 
 /** What the pool controller found last. */
-export interface PoolObservation extends Pick<PoolReport, "cluster" | "types" | "backoffs"> {
+export interface PoolObservation extends Pick<PoolReport, "cluster" | "settings" | "types" | "backoffs"> {
   status: Pick<StatusUpdate, "phase" | "reason" | "message">;
   /** Why none of its types can be launched, unless they are only full. */
   unusable?: "InBackoff" | "NoUsableType";
