@@ -1,6 +1,6 @@
 // The bridge runs upstream Karpenter and forwards its provider interface to the shim, which makes every decision.
 //
-//	bridge         run, talking to the socket that NODEYARD_SHIM_SOCKET names
+//	bridge         run, talking to the socket that NODEYARD_SHIM_SOCKET names, and serving metrics beside it
 //	bridge crds    print the CRDs that Karpenter needs, as a JSON list
 package main
 
@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/apis"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/node/health"
@@ -52,7 +53,8 @@ func run() error {
 	cloudprovider.ReservedCapacityLabels.Insert(undecorated.settings.ReservationLabel)
 	addStartupTaintPrefixes(undecorated.settings.StartupTaintPrefixes)
 
-	decorated := overlay.Decorate(undecorated, op.GetClient(), op.InstanceTypeStore)
+	measured := metrics.Decorate(undecorated)
+	decorated := overlay.Decorate(measured, op.GetClient(), op.InstanceTypeStore)
 	repairs, err := health.NewRepairPolicyMatcher(ctx, decorated)
 	if err != nil {
 		return err
@@ -61,12 +63,15 @@ func run() error {
 	kubeClient := recountingClient{cappingClient{op.GetClient(), undecorated}}
 	all := controllers.NewControllers(
 		ctx, op.Manager, op.Clock, kubeClient, op.EventRecorder,
-		decorated, undecorated, cluster, op.InstanceTypeStore, op.PredictionStore,
+		decorated, measured, cluster, op.InstanceTypeStore, op.PredictionStore,
 	)
 	if err := forwardWakeUps(wakeUps, all); err != nil {
 		return err
 	}
 	op.WithControllers(ctx, all...)
+	if err := serveMetrics(socket + ".metrics"); err != nil {
+		return err
+	}
 	return op.Manager.Start(ctx)
 }
 

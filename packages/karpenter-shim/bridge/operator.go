@@ -48,6 +48,7 @@ func newOperator(ctx context.Context, term *term) (context.Context, *operator.Op
 	if err != nil {
 		return nil, nil, err
 	}
+	// The manager's own metrics server can listen only on TCP. metrics.go serves the same registry.
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Logger:      logging.IgnoreDebugEvents(logger),
 		Metrics:     metrics.Options{BindAddress: "0"},
