@@ -40,6 +40,7 @@ import { PhaseClock } from "./machines/lifecycle/phase-clock.ts";
 import { RegistrationStep } from "./machines/lifecycle/registration.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
 import type { ShimMetrics } from "./metrics.ts";
+import { StartupObserver } from "./metrics/startup-observer.ts";
 import { ConfiguredPoolReconciler } from "./pools/configured.ts";
 import { PoolController } from "./pools/controller.ts";
 import { NodeCounter } from "./pools/node-counter.ts";
@@ -78,7 +79,7 @@ type Runnable = Pick<Informer<KubeObject>, "run" | "waitForSync">;
 export async function runControllers(shim: Shim, term: Term, session: Session): Promise<void> {
   const { settings, hostInformers, shimMetrics } = shim;
   const { log, metrics, flags } = shim.service;
-  const { machinesTotal, callSeconds } = shimMetrics;
+  const { machinesTotal, callSeconds, startupSeconds } = shimMetrics;
   const { connection, backoffs } = session;
   const [host, tenant] = [term.host, connection.client];
   const tenantInformers = createTenantInformers({ tenant, log }, settings);
@@ -214,10 +215,12 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     (signal) => pools.run(signal),
     (signal) => lifecycle.run(signal),
     (signal) => garbageCollection.run(signal),
+    (signal) => new StartupObserver({ tenant, settings, informers, startupSeconds, log, metrics }).run(signal),
     async (signal) => {
       for (const informer of Object.values<Runnable>(informers)) await informer.waitForSync(signal);
       const server = { provider, health: karpenter.health, callSeconds, log };
-      await serveProvider(server, (socket) => runBridge(socket, signal));
+      shimMetrics.pools.followBackoffs(resolver, backoffs, signal);
+      await serveProvider(server, (socket) => shimMetrics.karpenter.scrapeDuring(socket, runBridge(socket, signal)));
     },
   ]);
 }

@@ -88,7 +88,7 @@ export function createTenantInformers(
       log,
       // A claim's requirements name up to 600 types.
       trim: ({ metadata, spec, status: { providerID, conditions } = {} }) => ({
-        metadata: trimMetadata(metadata),
+        metadata: { ...trimMetadata(metadata), creationTimestamp: metadata.creationTimestamp },
         spec: { nodeClassRef: spec.nodeClassRef, requirements: [] },
         status: {
           providerID,

@@ -17,7 +17,7 @@ await runService({
   beforeUninstall: (install, config) => findUninstallBlocker(install, resolveSettings(config, install.flags.namespace)),
   wire(service, config) {
     const settings = resolveSettings(config, service.flags.namespace);
-    const shimMetrics = createShimMetrics(service.metrics);
+    const shimMetrics = createShimMetrics(service.metrics, settings);
     const shim = {
       service,
       settings,
@@ -26,6 +26,9 @@ await runService({
       shimMetrics,
       readiness: new LeaderReadiness(service, shimMetrics.blocked),
     };
-    service.lead(`karpenter-shim-${settings.tenant}`, (term) => runLeader(shim, term));
+    service.lead(`karpenter-shim-${settings.tenant}`, (term) => {
+      shimMetrics.pools.followHost(shim.hostInformers, term.signal);
+      return runLeader(shim, term);
+    });
   },
 });

@@ -12,12 +12,9 @@ export type ReconcileResult = { afterMs: number } | undefined;
 export type Reconcile = (key: string) => Promise<ReconcileResult | void>;
 
 export interface ControllerMetrics {
-  recordReconcile(sample: {
-    controller: string;
-    result: "success" | "error";
-    seconds: number;
-    queueDepth: number;
-  }): void;
+  /** The controller runs until the signal aborts. */
+  trackController(controller: string, getQueueDepth: () => number, signal: AbortSignal): void;
+  recordReconcile(sample: { controller: string; result: "success" | "error"; seconds: number }): void;
 }
 
 export interface ControllerOptions {
@@ -67,7 +64,8 @@ export class Controller {
 
   /** Starts once every watched cache has synced. When the signal aborts, it finishes the active keys and resolves. */
   async run(signal: AbortSignal): Promise<void> {
-    const { workers = 4, resyncMs = 300_000 } = this.options;
+    const { name, metrics, workers = 4, resyncMs = 300_000 } = this.options;
+    metrics?.trackController(name, () => this.queue.depth, signal);
     await Promise.allSettled(this.sources.map((source) => source.waitForSync(signal)));
     if (signal.aborted) return;
 
@@ -87,7 +85,7 @@ export class Controller {
       const started = performance.now();
       const result = await this.reconcile(key);
       const seconds = (performance.now() - started) / 1000;
-      metrics?.recordReconcile({ controller, result, seconds, queueDepth: this.queue.depth });
+      metrics?.recordReconcile({ controller, result, seconds });
     }
   }
 

@@ -10,7 +10,7 @@ import { parseHostHeader } from "./headers.ts";
 import type { HostNode } from "./host/nodes.ts";
 import { HttpError } from "./http-error.ts";
 import { handleNodeRequest, type NodeHandlerOptions } from "./node-handler.ts";
-import { type NodeRoute, parseRoute, type PodRoute, type Route } from "./routes.ts";
+import { type NodeRoute, parseRoute, type PodRoute, type Route, ROUTE_PATHS } from "./routes.ts";
 import { isStreamTarget } from "./tenant-pods.ts";
 import { UnverifiedKubeletError } from "./upstream/kubelets.ts";
 import { HANDSHAKE_HEADER, openStream, type StreamRequest } from "./upstream/pod-streams.ts";
@@ -22,13 +22,19 @@ export interface ProxyOptions extends NodeHandlerOptions {
   metrics: Metrics;
 }
 
+/** The proxy also passes on some of the host's codes. */
+const OWN_CODES = [101, 200, 400, 401, 403, 404, 405, 406, 500, 502, 503];
+
 /** Serves the kubelet API of every shared node: authenticates, routes, authorizes, and then responds. */
 export class KubeletProxy {
   private readonly tunnels = new Set<Socket>();
   private readonly requests;
 
   constructor(private readonly options: ProxyOptions) {
-    this.requests = options.metrics.counter("kubelet_proxy_requests_total", "Answered requests.", ["path", "code"]);
+    this.requests = options.metrics.counter("kubelet_proxy_requests_total", "Answered requests.", {
+      path: [...ROUTE_PATHS, "other"],
+      code: OWN_CODES,
+    });
   }
 
   async handleRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {

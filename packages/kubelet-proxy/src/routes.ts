@@ -12,6 +12,11 @@ const NODE_PATHS = {
   "/healthz": "healthz",
 } as const;
 
+const POD_KINDS = ["containerLogs", "exec", "attach", "portForward"] as const;
+
+/** Every route, without the names in it. */
+export const ROUTE_PATHS = [...Object.keys(NODE_PATHS), ...POD_KINDS.map((kind) => `/${kind}`)];
+
 export type NodePath = keyof typeof NODE_PATHS;
 
 export interface NodeRoute {
@@ -21,7 +26,7 @@ export interface NodeRoute {
 }
 
 export interface PodRoute {
-  kind: "containerLogs" | "exec" | "attach" | "portForward";
+  kind: (typeof POD_KINDS)[number];
   namespace: string;
   pod: string;
   uid?: string;

@@ -53,13 +53,14 @@ function wire(service: Service, config: Config): void {
   const certificate = createCertificateSource(service, config);
   serveHttps(service, routes, { certificate, onCertificate: ({ caBundle }) => registration.setCaBundle(caBundle) });
 
-  const nodes = metrics.gauge("placement_matching_nodes", "Nodes in the pool of the values' policy.", ["policy"]);
-  const outside = metrics.gauge("placement_pods_outside_pool", "Its pods that run on other nodes.", ["policy"]);
-  const onValuesCounts = (counts: PolicyCounts): void => {
-    nodes.set({ policy: "values" }, counts.matchingNodes);
-    outside.set({ policy: "values" }, counts.podsOutsidePool);
-  };
+  const byPolicy = { policy: [] };
+  const nodes = metrics.liveGauge("placement_matching_nodes", "Nodes in the pool of the values' policy.", byPolicy);
+  const outside = metrics.liveGauge("placement_pods_outside_pool", "Its pods that run on other nodes.", byPolicy);
   service.lead(config.name, (term) => {
+    let counts: PolicyCounts | undefined;
+    nodes.follow(() => (counts ? [[{ policy: "values" }, counts.matchingNodes]] : []), term.signal);
+    outside.follow(() => (counts ? [[{ policy: "values" }, counts.podsOutsidePool]] : []), term.signal);
+    const onValuesCounts = (latest: PolicyCounts): void => void (counts = latest);
     const status = new StatusController(term.host, { ...shared, values, registration, onValuesCounts });
     return runTogether(term.signal, [
       (signal) => status.run(signal),

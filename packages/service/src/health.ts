@@ -15,6 +15,11 @@ export function createHealthServer(metrics: Metrics, listFailingChecks: () => st
         .type("text")
         .send(`waiting for ${missing.join(", ")}\n`);
   });
-  app.get("/metrics", async (_, response) => response.type(metrics.contentType).send(await metrics.text()));
+  app.get("/metrics", async (_, response) => {
+    const parts = await metrics.scrape();
+    response.type(metrics.contentType);
+    for (const part of parts) response.write(part);
+    response.end();
+  });
   return createServer(app);
 }

@@ -51,7 +51,8 @@ it("stops every loop when one fails", async () => {
 
 it("publishes reconciles under the documented names", async () => {
   const { metrics } = createService();
-  metrics.recordReconcile({ controller: "c", result: "error", seconds: 2, queueDepth: 3 });
+  metrics.trackController("c", () => 3, new AbortController().signal);
+  metrics.recordReconcile({ controller: "c", result: "error", seconds: 2 });
   expect((await metrics.text()).split("\n")).toEqual(
     expect.arrayContaining([
       'nodeyard_reconciles_total{controller="c",result="error"} 1',

@@ -15,12 +15,17 @@ export interface RouteOptions {
   metrics: Metrics;
 }
 
+const HOOKS = ["mutate", "validate"] as const;
+
 export function createAdmissionApp({ handler, hasSynced, log, metrics }: RouteOptions): Express {
-  const seconds = metrics.histogram("admission_seconds", "Time to answer a review.", ["hook", "result"]);
+  const seconds = metrics.histogram("admission_seconds", "Time to answer a review.", {
+    hook: HOOKS,
+    result: ["allowed", "warned", "denied"],
+  });
   const app = express().disable("x-powered-by").disable("etag");
   const reader = new ReviewReader();
 
-  for (const hook of ["mutate", "validate"] as const) {
+  for (const hook of HOOKS) {
     app.post(`/${hook}`, (body, response) =>
       reader.read(body, async (request) => {
         const started = performance.now();

@@ -38,7 +38,7 @@ export class RegistrationController {
 
   constructor(private readonly options: RegistrationOptions) {
     const help = "Governed namespaces that a rewritten selector keeps from the webhook.";
-    this.skippedGauge = options.metrics.gauge("placement_skipped_namespaces", help, []);
+    this.skippedGauge = options.metrics.gauge("placement_skipped_namespaces", help);
   }
 
   setCaBundle(caBundle: string | undefined): void {
@@ -77,6 +77,8 @@ export class RegistrationController {
     this.onRegistered = onRegistered;
     this.registered = new Set();
     await controller.run(signal).finally(unsubscribe);
+    // From now on only the next leader knows.
+    this.skippedGauge.set(0);
   }
 
   private async reconcile(host: Client): Promise<void> {

@@ -1,0 +1,57 @@
+// What the gauges say of one pool, from its claims.
+import {
+  type DrainBlocker,
+  EVACUATING,
+  findCondition,
+  getDrainBlockers,
+  isDeleting,
+  type MachineClaim,
+  type MachineStage,
+} from "@nodeyard/types";
+import { getAnnotation } from "../machines/claim.ts";
+
+export const DRAIN_BLOCKER_REASONS: DrainBlocker["reason"][] = ["PodDisruptionBudget", "DoNotDisrupt", "Terminating"];
+
+/** A claim that no provider has answered has no stage, and is as stuck as one that is not being built. */
+export function getStage(claim: MachineClaim): MachineStage {
+  return claim.status?.stage ?? (isDeleting(claim) ? "Deleting" : "Building");
+}
+
+/** The longest that any of the machines has been in its stage. The time for which one is kept for a look does not count. */
+export function computeStageAgeSeconds(claims: MachineClaim[], now: number): number {
+  return computeMaxAgeSeconds(claims, now, (claim) => {
+    const { metadata, status } = claim;
+    const since = Date.parse(status?.stageSince ?? metadata.deletionTimestamp ?? metadata.creationTimestamp ?? "");
+    return Math.max(since, Date.parse(getAnnotation(claim, "keepUntil") ?? "") || 0);
+  });
+}
+
+/** The longest that a host's drain has waited for one of the machines to leave. */
+export function computeEvacuationAgeSeconds(claims: MachineClaim[], now: number): number {
+  return computeMaxAgeSeconds(claims, now, (claim) => {
+    const condition = findCondition(claim, EVACUATING);
+    return condition?.status === "True" ? Date.parse(condition.lastTransitionTime ?? "") : NaN;
+  });
+}
+
+export function countBlockedDrains(claims: MachineClaim[], reason: DrainBlocker["reason"]): number {
+  const isBlocked = (claim: MachineClaim): boolean => {
+    try {
+      return getDrainBlockers(claim).some((blocker) => blocker.reason === reason);
+    } catch {
+      // An annotation that was edited by hand must not fail the scrape.
+      return false;
+    }
+  };
+  return claims.filter((claim) => getStage(claim) === "Draining" && isBlocked(claim)).length;
+}
+
+/** Machines that are still starting, and whose join script has reported a failure. */
+export function countFailingJoins(claims: MachineClaim[]): number {
+  return claims.filter((claim) => claim.status?.joinFailure && ["Building", "Booting"].includes(getStage(claim)))
+    .length;
+}
+
+function computeMaxAgeSeconds(claims: MachineClaim[], now: number, getStart: (claim: MachineClaim) => number): number {
+  return claims.reduce((max, claim) => Math.max(max, Math.floor((now - getStart(claim)) / 1000) || 0), 0);
+}
