@@ -35,14 +35,7 @@ export function computeEvacuationAgeSeconds(claims: MachineClaim[], now: number)
 }
 
 export function countBlockedDrains(claims: MachineClaim[], reason: DrainBlocker["reason"]): number {
-  const isBlocked = (claim: MachineClaim): boolean => {
-    try {
-      return getDrainBlockers(claim).some((blocker) => blocker.reason === reason);
-    } catch {
-      // An annotation that was edited by hand must not fail the scrape.
-      return false;
-    }
-  };
+  const isBlocked = (claim: MachineClaim): boolean => getDrainBlockers(claim).some((each) => each.reason === reason);
   return claims.filter((claim) => getStage(claim) === "Draining" && isBlocked(claim)).length;
 }
 
