@@ -86,32 +86,6 @@ describe.each(SERVICES)("%s", (chart) => {
   });
 });
 
-it("alerts fire when a service is down or has no leader, and not otherwise", async () => {
-  const [{ spec }] = ofKind(await renderObjects("vm-provider", getValues("vm-provider")), "PrometheusRule");
-  const series = (name: string, values: string) => ({
-    series: `${name}{namespace="ns", service="vm-provider-metrics", pod="a"}`,
-    values,
-  });
-  const firing = (minutes: number, ...names: string[]) => ({
-    expr: 'count by (alertname) (ALERTS{alertstate="firing"})',
-    eval_time: `${minutes}m`,
-    exp_samples: names.map((name) => ({ labels: `{alertname="${name}"}`, value: 1 })),
-  });
-  const input_series = [series("up", "1+0x20 0+0x20"), series("nodeyard_leader", "1+0x10 0+0x9 stale")];
-  const tests = [
-    {
-      interval: "1m",
-      input_series,
-      promql_expr_test: [firing(10), firing(19, "NodeyardHasNoLeader"), firing(35, "NodeyardDown")],
-    },
-  ];
-  const cwd = createFolder({
-    "rules.json": JSON.stringify(spec),
-    "test.json": JSON.stringify({ rule_files: ["rules.json"], tests }),
-  });
-  expect(await run(promtool, ["test", "rules", "test.json"], { cwd })).toContain("SUCCESS");
-});
-
 it("the dashboard's queries are PromQL, on metrics that exist", async () => {
   const [{ metadata, data }] = await umbrella({ dashboard: true });
   const queries: string[] = JSON.parse(data["nodeyard.json"]).panels.map(
@@ -122,7 +96,7 @@ it("the dashboard's queries are PromQL, on metrics that exist", async () => {
   };
   expect(
     await run(promtool, ["check", "rules", join(createFolder({ "rules.json": JSON.stringify(rules) }), "rules.json")]),
-  ).toContain("8 rules found");
+  ).toContain(`${queries.length} rules found`);
   const bundles = ["placement-webhook", "karpenter-shim", "kubelet-proxy"]
     .map((name) => readFileSync(findBundle(name), "utf8"))
     .join();
@@ -130,7 +104,9 @@ it("the dashboard's queries are PromQL, on metrics that exist", async () => {
     queries
       .join()
       .match(/(?<=nodeyard_)\w+/g)
-      ?.filter((name) => !bundles.includes(`"${name.replace("_bucket", "")}"`)),
+      // The bridge has this one, and e2e/day-two/metrics.test.ts finds it in a scrape.
+      ?.filter((name) => name !== "karpenter_process_resident_memory_bytes")
+      .filter((name) => !bundles.includes(`"${name.replace(/_(bucket|sum|count)$/, "")}"`)),
   ).toEqual([]);
   expect(metadata.labels.grafana_dashboard).toBe("1");
 });

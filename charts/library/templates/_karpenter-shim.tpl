@@ -64,7 +64,7 @@ metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pool
 {{- fail "tenant.kubeconfigSecret: is missing. Name a Secret that has the tenant's kubeconfig under the key config, or set tenant.isHost to give this cluster the nodes." }}
 {{- end }}
 {{- $config := set (deepCopy .Values) "claimNamespace" (include "nodeyard.claimNamespace" .) }}
-{{ include "nodeyard.workload" (dict "root" . "name" (include "nodeyard.shim.name" .) "config" $config "kubeconfigSecret" $secret "uninstallWeight" 1 "alerts" "nodeyard.shim.alerts") }}
+{{ include "nodeyard.workload" (dict "root" . "name" (include "nodeyard.shim.name" .) "config" $config "kubeconfigSecret" $secret "uninstallWeight" 1 "alerts" "nodeyard.shim.alerts" "metricRelabelings" "nodeyard.shim.metricRelabelings") }}
 {{- end }}
 
 {{- define "nodeyard.shim.guards" }}
@@ -94,16 +94,4 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "nodeyard.shim.providerRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
-{{- end }}
-
-{{- define "nodeyard.shim.alerts" }}
-- alert: NodeyardMachinesFail
-  expr: sum by (namespace, service, pool) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
-  labels: { severity: warning }
-  annotations: { summary: A pool's machines are built and never work. Run nodeyard explain on one of its pending pods. }
-- alert: NodeyardShimBlocked
-  expr: max by (namespace, service, reason) (nodeyard_shim_blocked{ {{- . }}}) > 0
-  for: 5m
-  labels: { severity: warning }
-  annotations: { summary: A shim adds and removes no nodes. Run nodeyard status for the cause. }
 {{- end }}

@@ -32,6 +32,11 @@ spec:
   endpoints:
     {{- range .containers }}
     - port: health-{{ .healthPort }}
+      # Karpenter labels a pod's series with its namespace in the tenant, which must not pass for one of the host.
+      honorLabels: false
+      {{- with $.metricRelabelings }}
+      metricRelabelings: {{- include . $ | trim | nindent 8 }}
+      {{- end }}
     {{- end }}
 {{- end }}
 {{- end }}

@@ -8,6 +8,7 @@ All that runs a service. A workload is a dict of:
   tlsSecret          a certificate that it does not issue itself
   uninstallWeight    if set, the service is asked before an uninstall; lighter ones first
   alerts             the name of a template with more alert rules
+  metricRelabelings  the name of a template with the ServiceMonitor's
 */}}
 {{- define "nodeyard.workload" -}}
 {{- $_ := set . "containers" (.containers | default (list (dict "image" .root.Chart.Name "healthPort" 8081))) }}
