@@ -19,6 +19,8 @@ interface Dependencies {
 
 interface Startup {
   uid?: string;
+  /** When its claim's stage became Booting. A quick machine may skip that. */
+  bootingSince?: string;
   /** Set once the node is Ready. */
   stages?: StageSeconds;
   /** When to look for its pod, in Unix milliseconds. */
@@ -69,12 +71,13 @@ export class StartupObserver {
     const hasJoined = getAnnotation(claim, "registeredSince") !== undefined;
     const { uid } = claim.metadata;
     const known = this.startups.get(name);
-    const startup = known && known.uid === uid ? known : { uid, isDone: hasJoined };
+    const startup: Startup = known && known.uid === uid ? known : { uid, isDone: hasJoined };
     this.startups.set(name, startup);
+    if (claim.status?.stage === "Booting") startup.bootingSince ??= claim.status.stageSince;
 
     const nodeClaim = getNodeClaim(informers.nodeClaims, claim);
     if (startup.isDone || !hasJoined || !nodeClaim || getMachinePhase(claim, nodeClaim) !== "initialized") return;
-    startup.stages ??= this.observeMachine(claim, nodeClaim);
+    startup.stages ??= this.observeMachine(claim, nodeClaim, startup);
     startup.looks ??= POD_LOOKS_MS.map((ms) => this.now() + ms);
     if (this.now() >= (startup.looks[0] ?? 0)) {
       startup.looks.shift();
@@ -87,12 +90,12 @@ export class StartupObserver {
     return startup.isDone ? undefined : { afterMs: Math.max(0, (startup.looks[0] ?? 0) - this.now()) };
   }
 
-  private observeMachine(claim: MachineClaim, { metadata }: NodeClaim): StageSeconds {
+  private observeMachine(claim: MachineClaim, { metadata }: NodeClaim, { bootingSince }: Startup): StageSeconds {
     const available = findCondition(claim, "Ready");
     const stages = computeMachineStages({
       nodeClaim: this.appeared.get(metadata.name) ?? parseTime(metadata.creationTimestamp),
       claim: parseTime(claim.metadata.creationTimestamp),
-      built: available?.status === "True" ? parseTime(available.lastTransitionTime) : NaN,
+      built: parseTime(bootingSince ?? (available?.status === "True" ? available.lastTransitionTime : undefined)),
       joined: parseTime(getAnnotation(claim, "registeredSince")),
       ready: this.now(),
     });
