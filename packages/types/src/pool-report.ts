@@ -77,6 +77,8 @@ export interface PoolReport {
   since?: string;
   lastFailure?: PoolFailure;
   backoffs?: ReportedBackoff[];
+  /** What `nodeyard plan` compares new values with. The package auto-nodes writes and parses it. */
+  settings?: object;
   /** Absent if it has none, or too many for a ConfigMap. */
   types?: ReportedType[];
 }
