@@ -12,6 +12,7 @@ import {
   until,
 } from "@nodeyard/lab";
 import {
+  ClaimAnnotation,
   ConfigMaps,
   isConditionTrue,
   MachineClaims,
@@ -29,9 +30,10 @@ import { labForFile } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
 
 const lab = await labForFile();
-const [env, remote, bare] = await Promise.all([
+const [env, remote, dying, bare] = await Promise.all([
   AutoNodesEnvironment.start(lab, { controllerManagerFlags: { "node-monitor-grace-period": "20s" } }),
   lab.addCluster("remote"),
+  lab.addCluster("dying"),
   lab.addCluster("bare", { kind: "api-only" }),
 ]);
 const { host, tenant, cloud } = env;
@@ -83,8 +85,12 @@ const team = poolsConfig({
   refusing: {},
 });
 const link = await linkTo(remote, lab);
-const [, remoteShim] = await Promise.all([
+const [, dyingShim, remoteShim] = await Promise.all([
   env.startShim(team),
+  launchShim("killed", {
+    tenantKubeconfig: dying.kubeconfig,
+    config: poolsConfig({ lone: { ...onCloud, quantity: 1 } }),
+  }),
   launchShim("remote", {
     tenantKubeconfig: link.kubeconfig,
     config: poolsConfig({ far: { ...onCloud, quantity: 3 } }),
@@ -94,12 +100,12 @@ const [, remoteShim] = await Promise.all([
 it("is healthy while a machine boots, and shows each stage, in kubectl too", async () => {
   await Promise.all([...PLAIN, "slow"].map((name) => env.deploy(name)));
   await expect.poll(() => listMachines("slow")).toMatchObject([{ phase: "Pending", stage: "Booting" }]);
-  await expect.poll(() => watch.last()?.machines.filter(({ stage }) => stage === "Ready")).toHaveLength(7);
+  await expect.poll(() => watch.last()?.machines.filter(({ stage }) => stage === "Ready")).toHaveLength(8);
   await expect.poll(() => watch.last()?.problems).toEqual([]);
   const { code, out } = await nodeyard(["status", "--check", onHost]);
   expect(code).toBe(0);
   expect(out).toMatch(/ slow-\S+ +small +Pending +\d+s +0\.1 +Booting +\d+s +It has not joined yet/);
-  expect(out).toMatch(/\nremote +far +cloud +Available +3 +\S.* 0\.3 [^]*Cost of all machines: 0\.8\n\nHealthy\.\n$/);
+  expect(out).toMatch(/\nremote +far +cloud +Available +3 +\S.* 0\.3 [^]*Cost of all machines: 0\.9\n\nHealthy\.\n$/);
   await expect
     .poll(() => host.kubectl(["get", "machineclaims", "-n", "team"]))
     .toMatch(/STAGE +IN-STAGE[^]*\nslow-.* Booting +\d+s [^]*\nsteady-.* Ready +\d+s /);
@@ -107,13 +113,7 @@ it("is healthy while a machine boots, and shows each stage, in kubectl too", asy
 
 describe.concurrent("it names", () => {
   it("a shim that is killed, by the API server's clock", async ({ expect }) => {
-    const dying = await lab.addCluster("dying");
-    const config = poolsConfig({ lone: { ...onCloud, quantity: 1 } });
-    const shim = await launchShim("killed", { tenantKubeconfig: dying.kubeconfig, config });
-    await expect
-      .poll(() => [getPool("killed", "lone")?.phase, listMachines("lone")?.[0]?.phase])
-      .toEqual(["Available", "Available"]);
-    await shim.stop("SIGKILL");
+    await dyingShim.stop("SIGKILL");
     await expect
       .poll(() => getPool("killed", "lone"), POLL)
       .toMatchObject({ phase: "Unknown", reason: "ShimNotResponding" });
@@ -244,6 +244,17 @@ describe.concurrent("it names", () => {
       .toBe("NotReady");
   });
 
+  it("the stage of a machine that an earlier release made", async ({ expect }) => {
+    const ref = { namespace: "team", name: listMachines("steady")?.[0]?.name ?? "" };
+    const annotations = { [ClaimAnnotation.nodeStage]: null, [ClaimAnnotation.nodeStageSince]: null };
+    await host.client.patch(MachineClaims, ref, { metadata: { annotations } });
+    const status = { stage: null, stageSince: null };
+    await host.client.patch(MachineClaims, ref, { status }, { subresource: "status" });
+    await expect
+      .poll(async () => (await host.client.get(MachineClaims, ref))?.status)
+      .toMatchObject({ stage: "Ready", stageSince: expect.any(String) });
+  });
+
   it("the pod and the budget that hold Karpenter's drain", async ({ expect }) => {
     const metadata = { namespace: "default", name: "keep-one" };
     const spec = { minAvailable: 1, selector: { matchLabels: { app: "held" } } };
@@ -292,7 +303,9 @@ describe.concurrent("it names", () => {
       .toMatchObject({ phase: "Failed", reason: "MachinesFailing", lastFailure: { reason: "JoinTimeout" } });
     await expect
       .poll(async () => (await check("team")).out, { interval: 2000 })
-      .toMatch(/\nteam +mute +mute +Failed .* In back-off: small for \d+s more .* Last failure \d+s ago: JoinTimeout/);
+      .toMatch(
+        /\nteam +mute +mute +Failed .* In back-off: small for \d+s more .* Last failure \d+s ago: JoinTimeout of mute-/,
+      );
     await env.undeploy("mute");
     expect(watch.read()).not.toMatch(/"pool":"mute"[^{}]*"phase":"Available"/);
   });

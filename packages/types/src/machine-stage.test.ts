@@ -32,9 +32,10 @@ it.each<[string, Notes, object | undefined, string, number]>([
   ["is deleted and drained", { ...deleted, skipDrain: "true" }, runs, "Deleting", 6],
   ["is deleted with no node", { deleted: at(6), drainTimeout: "1h" }, runs, "Deleting", 6],
   ["is past its drain's deadline", deleted, { reason: "Destroying", stage: "Draining" }, "Deleting", NOW],
+  ["is drained before it is kept", { ...deleted, failure: "InitTimeout", keepUntil: at(8) }, runs, "Draining", 6],
   ["is lost", ready, { phase: "Failed" }, "Failed", NOW],
   ["timed out", { failure: "JoinTimeout" }, runs, "Failed", NOW],
-  ["is kept for a look", { deleted: at(6), keepUntil: at(8) }, runs, "Failed", NOW],
+  ["is kept for a look", { deleted: at(6), failure: "JoinTimeout", keepUntil: at(8) }, runs, "Failed", NOW],
   [
     "was kept for a look",
     { deleted: at(6), keepUntil: at(8) },

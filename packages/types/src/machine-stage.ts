@@ -32,7 +32,7 @@ function selectStage(claim: MachineClaim): MachineStage {
   const has = (key: keyof typeof ClaimAnnotation): boolean => !!metadata.annotations?.[ClaimAnnotation[key]];
   const nodeStage = getNodeStage(claim);
   if (DESTROYING.includes(status.reason ?? "")) return "Deleting";
-  if (status.phase === "Failed" || (has("keepUntil") && isDeleting(claim))) return "Failed";
+  if (status.phase === "Failed") return "Failed";
   if (isDeleting(claim)) {
     if (nodeStage && has("drainTimeout") && metadata.annotations?.[ClaimAnnotation.skipDrain] !== "true")
       return "Draining";

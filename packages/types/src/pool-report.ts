@@ -99,6 +99,7 @@ const reportSchema: z.ZodType<PoolReport> = z.object({
   reason: text.optional(),
   message: text,
   since: time.optional(),
+  settings: z.looseObject({}).optional(),
   lastFailure: z
     .object({
       time,

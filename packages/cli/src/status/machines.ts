@@ -52,8 +52,8 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
   const { stage, stageSince } = computeStage(claim, host.nowMs);
   const provider = host.providers.find(({ metadata }) => metadata.name === providerRef);
   const providerOutage = provider && findProviderOutage(provider, host.nowMs);
-  const nodeOutage = stage === "Failed" || stage === "Deleting" ? undefined : findNodeOutage(claim, host);
-  const blockers = stage === "Draining" && !nodeOutage ? getDrainBlockers(claim) : [];
+  const nodeOutage = findNodeOutage(claim, host);
+  const blockers = stage === "Deleting" || nodeOutage ? [] : getDrainBlockers(claim);
   const row: MachineRow = {
     ...{ namespace, tenant, pool, provider: providerRef, type, created, stage },
     ...describeMachine(claim, stage, blockers),
@@ -65,9 +65,12 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
     drainBlockers: blockers.length > 0 ? blockers : undefined,
     holdsHostDrain: isConditionTrue(claim, EVACUATING) || undefined,
   };
-  const staleBy = nodeOutage ?? (PROVIDER_STAGES.includes(stage) ? providerOutage : undefined);
+  // A failure is final, so it cannot go stale.
+  if (stage === "Failed") return row;
+  const staleBy =
+    (stage === "Deleting" ? undefined : nodeOutage) ?? (PROVIDER_STAGES.includes(stage) ? providerOutage : undefined);
   if (staleBy) return { ...applyOutage(row, staleBy), stage: "Unknown", stageSince: staleBy.since, lastStage: stage };
-  return stage === "Failed" || blockers.length > 0 ? row : applyOutage(row, providerOutage);
+  return blockers.length > 0 ? row : applyOutage(row, providerOutage);
 }
 
 /** Why nothing current is known of its node. */
@@ -84,7 +87,7 @@ function findNodeOutage(claim: MachineClaim, host: MachineContext): Outage | und
   const starting = pools.find(({ reason }) => reason === "Starting");
   return (
     outages.find((outage) => outage && !WATCHING.includes(outage.reason)) ??
-    (starting && { reason: "Starting", message: starting.message, since: starting.since, fix: "" })
+    (starting && { reason: "Starting", message: starting.message, since: starting.since, fix: "Wait until it has." })
   );
 }
 
@@ -108,8 +111,8 @@ function findCause(
   if (blockers.length > 0) {
     const isHostWaiting = isConditionTrue(claim, EVACUATING);
     const waits = `${isHostWaiting ? "The host's" : "Its"} drain waits: ${blockers.map(describeDrainBlocker).join("; ")}.`;
-    // The provider's message names the host that is being drained, or the deadline of a deleted claim.
-    const text = isHostWaiting || reason === "Draining" ? `${waits} ${message}` : waits;
+    // The provider's message names the host that is being drained, the deadline of a deleted claim, or the failure.
+    const text = isHostWaiting || reason === "Draining" || phase === "Failed" ? `${waits} ${message}` : waits;
     return { reason: isHostWaiting ? "HostDrainBlocked" : "DrainBlocked", message: text };
   }
   if (joinFailure && stage !== "Deleting" && (getNodeStage(claim) ?? "Joined") === "Joined") {

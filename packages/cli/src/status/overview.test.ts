@@ -150,6 +150,13 @@ it.each<[string, Record<string, object>, phase: string, stage: string, problem?:
   ["has just met a budget", { metadata: drain(NOW) }, "Pending", "Draining", undefined],
   ["is held by a budget", { metadata: drain(OLD) }, "Pending", "Draining", "DrainBlocked"],
   ["holds its host", { metadata: drain(OLD), status: evacuating }, "Pending", "Draining", "HostDrainBlocked"],
+  [
+    "has failed, and is held",
+    { metadata: drain(NOW), status: { phase: "Failed" } },
+    "Failed",
+    "Failed",
+    "DrainBlocked",
+  ],
   ["is kept for a look", { metadata: kept }, "Failed", "Failed", "JoinTimeout"],
   [
     "cannot be destroyed",

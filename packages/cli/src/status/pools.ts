@@ -5,6 +5,7 @@ import {
   type MachineClaim,
   type NodeProvider,
   type PoolReport,
+  quoteShell,
   type ResourceList,
   sumCosts,
   sumResources,
@@ -41,6 +42,7 @@ export function buildPoolRow(pool: ReportedPool, allClaims: MachineClaim[], host
   const row: PoolRow = {
     ...{ tenant, name, provider, phase, reason, message, since, quantity, limits, lastFailure },
     ...sumClaimCosts(claims, host.providers),
+    fix: reason === "MachinesFailing" ? `See why: nodeyard logs ${quoteShell(lastFailure?.claim ?? "")}` : undefined,
     machines: claims.length,
     used: sumResources(claims.map(readUsage)),
     backoffs: pool.backoffs?.filter(({ until }) => Date.parse(until) > host.nowMs) ?? [],
@@ -52,7 +54,7 @@ export function buildPoolRow(pool: ReportedPool, allClaims: MachineClaim[], host
   const { status } = host.providers.find(({ metadata }) => metadata.name === provider) ?? {};
   if (status?.phase !== "Failed" || phase === "Failed") return row;
   const cause = `Its NodeProvider ${provider} has failed: ${status.message}`;
-  return { ...row, phase: "Failed", reason: "ProviderFailed", message: cause, since: undefined };
+  return { ...row, phase: "Failed", reason: "ProviderFailed", message: cause, since: undefined, fix: undefined };
 }
 
 export function findClaimCost(claim: MachineClaim, providers: NodeProvider[]): number | undefined {

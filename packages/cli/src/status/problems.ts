@@ -34,7 +34,7 @@ export function listProblems(
     ...clusters.flatMap(listClusterProblems),
     ...providers.filter(isNotAvailable).map((row) => toProblem("provider", row)),
     ...shims.map((row) => toProblem("shim", row)),
-    ...pools.filter(isNotAvailable).map((row) => toProblem("pool", row, row.tenant)),
+    ...pools.filter(isNotAvailable).map(toPoolProblem),
     ...machines
       .filter((row) => isUnhealthy(row, nowMs))
       .map((row) => toProblem("machine", { ...row, since: row.stageSince }, row.namespace)),
@@ -44,8 +44,8 @@ export function listProblems(
 
 /** An outage is one problem of a pool or a provider, and not one for each of its machines. */
 function isUnhealthy({ stage, stageSince = "", reason = "" }: MachineRow, nowMs: number): boolean {
-  if (DRAIN_REASONS.includes(reason)) return nowMs - Date.parse(stageSince) > DRAIN_GRACE_MS;
-  return stage === "Failed" || stage === "NotReady" || MACHINE_REASONS.includes(reason);
+  const isHeld = DRAIN_REASONS.includes(reason) && nowMs - Date.parse(stageSince) > DRAIN_GRACE_MS;
+  return isHeld || stage === "Failed" || stage === "NotReady" || MACHINE_REASONS.includes(reason);
 }
 
 function listClusterProblems({ namespace, name, phase, message, problems }: ClusterRow): Problem[] {
@@ -54,6 +54,14 @@ function listClusterProblems({ namespace, name, phase, message, problems }: Clus
     ...(phase === "Available" ? [] : [{ ...subject, reason: "NotReady", message }]),
     ...problems.map((problem) => ({ ...subject, reason: "NeedsAttention", message: problem })),
   ];
+}
+
+/** These reasons say only that there was a failure. */
+function toPoolProblem(row: PoolRow): Problem {
+  const { reason, lastFailure, backoffs } = row;
+  const cause = reason === "MachinesFailing" || reason === "InBackoff" ? (lastFailure ?? backoffs?.[0]) : undefined;
+  const detail = cause ? ` Last failure: ${cause.reason}. ${lastFailure?.message ?? ""}`.trimEnd() : "";
+  return toProblem("pool", { ...row, message: `${row.message}${detail}` }, row.tenant);
 }
 
 function toProblem(kind: Problem["kind"], row: StatusRow, scope?: string): Problem {

@@ -57,7 +57,7 @@ function findCause(claim: MachineClaim): Pick<PoolFailure, "reason" | "message">
     getAnnotation(claim, "failure") ?? (phase === "Failed" ? getFailureReason(claim) : joinFailure?.reason);
   if (!reason) return undefined;
   // That the machine runs, or is being removed, is no cause.
-  const fromProvider = phase === "Failed" || (phase === "Pending" && !isDeleting(claim)) ? message : undefined;
+  const fromProvider = phase === "Available" || isDeleting(claim) ? undefined : message;
   const text = joinFailure
     ? `The join failed at ${joinFailure.step} (${joinFailure.reason}): ${joinFailure.message}`
     : fromProvider;

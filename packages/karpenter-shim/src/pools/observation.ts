@@ -18,10 +18,16 @@ export function buildObservation(
   const working = types.filter(({ available, full }) => available !== 0 || full);
   let unusable: PoolObservation["unusable"];
   if (working.every(isInBackoff)) unusable = working.length > 0 ? "InBackoff" : "NoUsableType";
+  // A type with one zone may have only the placeholder for none.
+  const hasZones = (typeName?: string): boolean =>
+    types.some(({ name, zones }) => name === typeName && zones.length > 1);
+  const shown = backoffs
+    .slice(0, MAX_BACKOFFS)
+    .map((each) => (hasZones(each.type) ? each : { ...each, zone: undefined }));
   return {
     status: { phase, reason, message },
     unusable,
-    backoffs: backoffs.length > 0 ? backoffs.slice(0, MAX_BACKOFFS) : undefined,
+    backoffs: shown.length > 0 ? shown : undefined,
     types: buildReportedTypes(types, getCapacity),
   };
 }
