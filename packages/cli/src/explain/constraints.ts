@@ -2,6 +2,10 @@
 import {
   findUntoleratedTaint,
   formatSelector,
+  groupBy,
+  type Labels,
+  type Node,
+  type NodeSelectorTerm,
   type PodSpec,
   type Requirement,
   type ResourceList,
@@ -14,26 +18,80 @@ import {
 /** The values that a label of a node can have. Undefined means that the node lacks it. */
 export type LabelValues = (string | undefined)[] | "any";
 
+/** The one field that a node affinity can match. Here it counts as a label. */
+export const NODE_NAME_KEY = "metadata.name";
+
+/** Something that allows a pod only nodes with certain labels. */
+export interface LabelConstraint {
+  reason: "VolumeNodeConflict" | "PodAffinity" | "PodAntiAffinity" | "TopologySpread";
+  /** A node must match one of these. */
+  selectors: Selector[];
+  /** What it demands and why, in whole sentences. */
+  rule: string;
+  fix: string;
+}
+
+export function toNodeSelectors(terms: NodeSelectorTerm[]): Selector[] {
+  const selectors = terms.map(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields]);
+  // An empty term matches no node.
+  return selectors.filter((selector) => selector.length > 0) as Selector[];
+}
+
 /** A node must match one of these. */
-function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
-  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
-  return terms.map(({ matchExpressions = [] }) => [
-    ...toSelector(nodeSelector),
-    ...(matchExpressions as Requirement[]),
-  ]);
+export function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
+  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  return (terms ? toNodeSelectors(terms) : [[]]).map((selector) => [...toSelector(nodeSelector), ...selector]);
 }
 
-export function describeSelectors(spec: PodSpec): string {
-  return getNodeSelectors(spec).map(formatSelector).join(" or ");
+export interface LabelSelector {
+  matchLabels?: Labels;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
-export function canMatch(spec: PodSpec, getLabelValues: (key: string) => LabelValues): boolean {
-  return getNodeSelectors(spec).some((selector) =>
-    selector.every((requirement) => {
-      const values = getLabelValues(requirement.key);
-      return values === "any" || values.some((value) => satisfies(requirement, value));
+export function fromLabelSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Selector {
+  return [...toSelector(matchLabels), ...(matchExpressions as Requirement[])];
+}
+
+export function describeSelectors(selectors: Selector[]): string {
+  return selectors.map(formatSelector).join(" or ") || "an empty term of a node affinity";
+}
+
+/** A node has one value for each label, so that value must meet all the requirements on its key. */
+export function canMatch(selectors: Selector[], getLabelValues: (key: string) => LabelValues): boolean {
+  return selectors.some((selector) =>
+    [...groupBy(selector, ({ key }) => key)].every(([key, requirements]) => {
+      const values = getLabelValues(key);
+      return values === "any" || values.some((value) => requirements.every((each) => satisfies(each, value)));
     }),
   );
+}
+
+export function getNodeLabel({ metadata: { name, labels = {} } }: Node, key: string): string | undefined {
+  if (key === NODE_NAME_KEY) return name;
+  return Object.hasOwn(labels, key) ? labels[key] : undefined;
+}
+
+export function matchesNode(selectors: Selector[], node: Node): boolean {
+  return canMatch(selectors, (key) => [getNodeLabel(node, key)]);
+}
+
+/** For each key that the selectors name, the values that are on offer. It ends "Its nodes have ...". */
+export function describeLabelValues(
+  selectors: Selector[],
+  listValues: (key: string) => (string | undefined)[],
+): string {
+  const keys = [...new Set(selectors.flat().map(({ key }) => key))];
+  const parts = keys.map((key) => {
+    const values = [...new Set(listValues(key))].filter((value) => value !== undefined).sort();
+    if (values.length === 0) return `no label ${key}`;
+    return values.length === 1 ? `${key}=${values.join()}` : `${key} in (${formatList(values)})`;
+  });
+  return parts.join("; ");
+}
+
+export function formatList(items: string[], most = 5): string {
+  const more = items.length - most;
+  return `${items.slice(0, most).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
 }
 
 export function describeUntoleratedTaint({ tolerations }: PodSpec, taints?: Taint[]): string | undefined {

@@ -14,6 +14,8 @@ export interface Step {
 
 export interface Explanation extends Diagnosis {
   steps: Step[];
+  /** NAMESPACE/NAME of the pod that was explained, which for a workload is one of its pods. */
+  pod?: string;
 }
 
 /** Another component's status. Its message is shown whole, and never parsed. */

@@ -1,4 +1,4 @@
-// What a pod and its events show without a look at any pool.
+// What a pod and its events show without a look at any node or pool.
 import {
   type Event,
   findCondition,
@@ -7,78 +7,114 @@ import {
   type ObjectRef,
   parseKey,
   type Pod,
+  type PodSpec,
   sumPodRequests,
   toKey,
 } from "@nodeyard/types";
 import { describeResources } from "./constraints.ts";
-import { type Diagnosis, type Explanation, prependSteps, type Step } from "./diagnosis.ts";
+import type { Diagnosis, Step } from "./diagnosis.ts";
+import { getReporter, toSentence } from "./events.ts";
+import { findWorkloadKind, type WorkloadKind } from "./workloads.ts";
 
-/** NAME or NAMESPACE/NAME, with or without kubectl's pod/ in front. */
-export function parsePodRef(text: string, namespace: string): ObjectRef {
+export const DEFAULT_SCHEDULER = "default-scheduler";
+
+export interface PodRef extends ObjectRef {
+  /** It names a workload, one of whose pods is meant. `word` is the kind as it was typed, which may be a namespace too. */
+  workload?: { kind: WorkloadKind; word: string };
+}
+
+/** NAME or NAMESPACE/NAME, with or without a kind in front as kubectl writes it: pod/, deployment/, sts/, job.batch/. */
+export function parsePodRef(text: string, namespace: string): PodRef {
+  const { namespace: word = "", name: rest } = parseKey(text);
+  const kind = findWorkloadKind(word);
+  if (kind) return { namespace, ...parseKey(rest), workload: { kind, word } };
   return { namespace, ...parseKey(text.replace(/^(pods?|po)\//, "")) };
 }
 
-export function buildPodStep({ metadata, spec = { containers: [] }, status }: Pod): Step {
-  const finding = `is ${status?.phase ?? "Pending"}, and requests ${describeResources(sumPodRequests(spec))}`;
-  return { kind: "pod", name: toKey(metadata), finding };
+export function getSpec({ spec }: Pod): PodSpec {
+  return spec ?? { containers: [] };
 }
 
-/** Undefined if the pod is waiting for a scheduler. */
+export function buildPodStep(pod: Pod): Step {
+  const requests = describeResources(sumPodRequests(getSpec(pod)));
+  return {
+    kind: "pod",
+    name: toKey(pod.metadata),
+    finding: `is ${pod.status?.phase ?? "Pending"}, and requests ${requests}`,
+  };
+}
+
+/** For a pod with no node. Undefined if it is waiting for a scheduler. */
 export function diagnosePod(pod: Pod): Diagnosis | undefined {
-  const { nodeName, schedulingGates: [gate] = [] } = pod.spec ?? {};
-  if (nodeName)
-    return {
-      reason: "HasNode",
-      cause: `It is bound to the node ${nodeName}.`,
-      fix: "If it does not run, `kubectl describe pod` says why.",
-    };
   if (isDeleting(pod) || isFinished(pod))
     return { reason: "Ended", cause: "It has ended, or is being deleted.", fix: "Ask about the pod that replaces it." };
-  if (!gate) return undefined;
+  const gates = pod.spec?.schedulingGates?.map(({ name }) => name) ?? [];
+  if (gates.length === 0) return undefined;
   return {
     reason: "Gated",
-    cause: `It is held by the scheduling gate ${gate.name}.`,
-    fix: "Have the controller that set the gate remove it.",
+    cause: `It is held by the scheduling gate${gates.length > 1 ? "s" : ""} ${gates.join(" and ")}.`,
+    fix: "Have the controller that set the gate remove it. Until then neither the scheduler nor Karpenter looks at the pod.",
   };
 }
 
-/** The host refused vCluster's copy of a pod, or a controller's pod. */
-export function diagnoseDenial(message = ""): Diagnosis {
-  return {
-    reason: "Denied",
-    cause: `The pod was refused: ${message.replace(/^.*denied the request: /s, "")}`,
-    fix: "Change the pod so that the host admits it.",
-  };
+/** Karpenter adds a node only for such a pod, whichever scheduler has marked it. */
+export function isMarkedUnschedulable(pod: Pod): boolean {
+  return findCondition(pod, "PodScheduled")?.reason === "Unschedulable";
 }
 
-/** A pod that admission denies never exists, so a user has only its controller's name. `events` are of FailedCreate. */
-export function explainMissingPod({ namespace, name }: ObjectRef, events: Event[]): Explanation | undefined {
-  const isRelated = (owner = ""): boolean =>
-    owner === name || owner.startsWith(`${name}-`) || name.startsWith(`${owner}-`);
-  const event = events.findLast(({ involvedObject }) => isRelated(involvedObject.name));
-  if (!event) return undefined;
-  const { kind = "", name: owner } = event.involvedObject;
-  const step = { kind, name: `${namespace}/${owner}`, finding: "cannot create its pod" };
-  return prependSteps([step], diagnoseDenial(event.message));
-}
-
-export function diagnoseUnschedulable(pod: Pod, fix: string): Diagnosis {
-  const message = findCondition(pod, "PodScheduled")?.message;
-  if (message)
+/** For a pod that no scheduler has marked unschedulable. `hasLease`: a current Lease has the name of its scheduler. */
+export function diagnoseUnmarked(pod: Pod, events: Event[], hasLease: boolean): Diagnosis {
+  const name = pod.spec?.schedulerName ?? DEFAULT_SCHEDULER;
+  const said =
+    findCondition(pod, "PodScheduled")?.message ?? events.find((each) => getReporter(each) === name)?.message;
+  if (name === DEFAULT_SCHEDULER) {
+    if (said) return diagnoseUnknown(pod, events);
+    const cause = `Neither ${name} nor vCluster has reported on it.`;
+    return { reason: "NotSeen", cause, fix: "Check that the scheduler, or vCluster, is running." };
+  }
+  const effect = "The default scheduler leaves such a pod alone, and Karpenter waits until it is marked Unschedulable.";
+  if (said || hasLease)
     return {
-      reason: "Unschedulable",
-      cause: `The scheduler says: ${message.replace(/ (no new claims|preemption:).*/s, "")}`,
-      fix,
+      reason: "OtherScheduler",
+      cause: `Its schedulerName is ${name}, which ${said ? `says: ${toSentence(said)}` : "runs, and has not reported on it."} ${effect}`,
+      fix: `See the log and the queues of ${name}, or create the pod without schedulerName.`,
     };
   return {
-    reason: "NotSeen",
-    cause: `Neither ${pod.spec?.schedulerName} nor vCluster has reported on it.`,
-    fix: "Check that the scheduler, or vCluster, is running.",
+    reason: "SchedulerNotFound",
+    cause: `Its schedulerName is ${name}, and no scheduler of that name has reported on it or holds a Lease. ${effect}`,
+    fix: `Start ${name}, or create the pod without schedulerName.`,
   };
 }
 
-export function sortNewestFirst(events: Event[]): Event[] {
-  const getTime = (event: Event): string =>
-    event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? "";
-  return events.toSorted((a, b) => getTime(b).localeCompare(getTime(a)));
+export function diagnosePreemption({ status }: Pod): Diagnosis | undefined {
+  if (!status?.nominatedNodeName) return undefined;
+  return {
+    reason: "Preempting",
+    cause: `The scheduler has evicted pods of a lower priority from the node ${status.nominatedNodeName}, and waits for them to end.`,
+    fix: "Wait for their grace period. If it lasts, look for pods that stay Terminating on that node.",
+  };
+}
+
+export function quoteScheduler(pod: Pod): string {
+  const message = findCondition(pod, "PodScheduled")?.message?.replace(/ (no new claims|preemption:).*/s, "");
+  return message ? `The scheduler says: ${toSentence(message)}` : "The scheduler has said nothing.";
+}
+
+/** Karpenter's last word on the pod. `events` are newest first. */
+export function findKarpenterEvent(events: Event[]): Event | undefined {
+  return events.find((event) => getReporter(event) === "karpenter");
+}
+
+export function isRefusedByKarpenter(events: Event[]): boolean {
+  return findKarpenterEvent(events)?.reason === "FailedScheduling";
+}
+
+export function diagnoseUnknown(pod: Pod, events: Event[]): Diagnosis {
+  const event = findKarpenterEvent(events);
+  const karpenter = event ? `Karpenter says: ${toSentence(event.message)}` : "Karpenter has said nothing.";
+  return {
+    reason: isRefusedByKarpenter(events) ? "KarpenterRefuses" : "Unknown",
+    cause: `nodeyard does not know the cause. ${quoteScheduler(pod)} ${karpenter}`,
+    fix: "Go by those messages. If the cluster has just changed, ask again: the scheduler may wait 5 minutes before it retries.",
+  };
 }

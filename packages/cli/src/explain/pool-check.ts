@@ -1,107 +1,183 @@
-// Whether one pool could give a pod a node.
+// Whether a new node of one pool would suit a pod, by Karpenter's rules.
 import {
-  CAPACITY_TYPE_LABEL,
-  fits,
-  type MachineClass,
-  NODE_POOL_LABEL,
+  type Event,
   NodeLabel,
-  type NodePool,
-  type NodeProvider,
-  type PodSpec,
-  type PoolReport,
+  type Pod,
   type ReportedType,
-  satisfies,
+  type Selector,
   sumPodRequests,
+  fits,
 } from "@nodeyard/types";
 import {
   canMatch,
+  describeLabelValues,
   describeResources,
   describeSelectors,
   describeUntoleratedTaint,
-  type LabelValues,
+  getNodeSelectors,
+  type LabelConstraint,
 } from "./constraints.ts";
-import { diagnoseStatus, type Diagnosis, type Step } from "./diagnosis.ts";
-import { explainUnavailableType } from "./unavailable-type.ts";
+import type { Diagnosis, Step } from "./diagnosis.ts";
+import { getSpec } from "./pod.ts";
+import { getLabelValues, listKnownValues, type PoolState } from "./pool-state.ts";
+import { type DaemonSetPod, filterDaemonSets } from "./scheduling/daemon-sets.ts";
+import { findPortConflict } from "./scheduling/host-ports.ts";
+import { NodeCheck } from "./scheduling/node-check.ts";
+import { describeRequest, describeShortfall, findShortfall, isDevice } from "./scheduling/size.ts";
 
-export interface PoolState {
-  nodePool: NodePool;
-  machineClass?: MachineClass;
-  report?: PoolReport;
-  provider?: NodeProvider;
+/** A pod that waits for a new node. */
+export interface Demand {
+  pod: Pod;
+  /** Newest first. */
+  events: Event[];
+  constraints: LabelConstraint[];
+  daemonSets: DaemonSetPod[];
+  nowMs: number;
 }
 
-/** The checks, in the order in which they run. */
-export const PoolCheck = { labels: 0, size: 1, taints: 2, readiness: 3, capacity: 4, none: 5 } as const;
+/** How far a pool gets, in the order of the checks. The first three are those of an existing node. */
+export const PoolCheck = {
+  labels: NodeCheck.labels,
+  volumes: NodeCheck.volumes,
+  affinity: NodeCheck.affinity,
+  spread: 3,
+  size: 4,
+  taints: 5,
+  /** The pod would fit an empty machine of a type, so it was more likely meant for this pool than for a tainted one. */
+  overhead: 6,
+  readiness: 7,
+  capacity: 8,
+  /** Something is broken, which matters more than a limit that was meant. */
+  failure: 9,
+  none: 10,
+  /** A machine is on its way. */
+  starting: 11,
+} as const;
 
 export interface PoolCheckResult {
   /** The first check that the pool fails. */
   failed: (typeof PoolCheck)[keyof typeof PoolCheck];
+  /** Among pools that fail the same check, the highest is the closest. From 0 to 1. */
+  closeness?: number;
   /** Absent if it fails none. */
   diagnosis?: Diagnosis & { steps?: Step[] };
 }
 
-export function checkPool(spec: PodSpec, state: PoolState): PoolCheckResult {
-  const { nodePool, machineClass, report, provider } = state;
-  const { name } = nodePool.metadata;
-  const matching = report?.types?.filter((type) => canMatch(spec, (key) => getLabelValues(key, nodePool, type)));
-  if (matching ? matching.length === 0 : !canMatch(spec, (key) => getLabelValues(key, nodePool))) {
-    const cause = `No node of the pool ${name} can have ${describeSelectors(spec)}.`;
-    const fix = "Change the pod's selector, or the pool's nodeLabels or types.";
-    return { failed: PoolCheck.labels, diagnosis: { reason: "NoPoolMatches", cause, fix } };
-  }
-  const requests = sumPodRequests(spec);
-  const fitting = matching?.filter(({ allocatable }) => fits(requests, allocatable));
-  if (fitting?.length === 0) {
-    const cause = `No node type of the pool ${name} is large enough for ${describeResources(requests)}.`;
-    const fix = "Lower the pod's requests, or add a larger type. A node's allocatable is less than its type's size.";
-    return { failed: PoolCheck.size, diagnosis: { reason: "NoTypeFits", cause, fix } };
-  }
+/** A type that suits the pod, and the zones in which it does. */
+export interface SuitableType {
+  type: ReportedType;
+  zones: string[];
+}
+
+/** A type, if the pool's are known, and the selectors of which its node must match one. */
+interface Option {
+  type?: ReportedType;
+  selectors: Selector[];
+}
+
+const CONSTRAINT_CHECKS = {
+  VolumeNodeConflict: PoolCheck.volumes,
+  PodAffinity: PoolCheck.affinity,
+  PodAntiAffinity: PoolCheck.spread,
+  TopologySpread: PoolCheck.spread,
+} as const;
+/** Each constraint multiplies the selectors. Past this, one is checked alone and not together with later ones. */
+const MAX_SELECTORS = 256;
+
+/** The suitable types, cheapest first, or the check that leaves none. The list is empty if the pool's types are not known. */
+export function findSuitableTypes(demand: Demand, state: PoolState): SuitableType[] | PoolCheckResult {
+  const { nodePool } = state;
+  const spec = getSpec(demand.pod);
+  const matching = matchLabels(demand, state);
+  if (!Array.isArray(matching)) return matching;
+
   const taint = describeUntoleratedTaint(spec, nodePool.spec.template.spec.taints);
-  if (taint) {
-    const cause = `The pool ${name} has the taint ${taint}, which the pod does not tolerate.`;
-    const fix = "Add that toleration to the pod.";
-    return { failed: PoolCheck.taints, diagnosis: { reason: "NotTolerated", cause, fix } };
-  }
-  if (machineClass?.status?.phase !== "Available")
-    return { failed: PoolCheck.readiness, diagnosis: diagnoseNotReady(state) };
-  if (nodePool.spec.replicas !== undefined) {
-    const cause = `The pool ${name} is static, and does not grow for a pod.`;
-    const fix = "Raise its quantity, or add a dynamic pool.";
-    return { failed: PoolCheck.readiness, diagnosis: { reason: "StaticPool", cause, fix } };
-  }
-  const [cheapest] = fitting ?? [];
-  return cheapest && fitting?.every(({ cause }) => cause)
-    ? { failed: PoolCheck.capacity, diagnosis: explainUnavailableType(cheapest, name, provider) }
-    : { failed: PoolCheck.none };
-}
-
-function getLabelValues(key: string, { metadata, spec }: NodePool, type?: ReportedType): LabelValues {
-  const fixed = key === NODE_POOL_LABEL ? metadata.name : spec.template.metadata?.labels?.[key];
-  if (fixed !== undefined) return [fixed];
-  if (!type || key === CAPACITY_TYPE_LABEL) return "any";
-  const values: (string | undefined)[] =
-    key === NodeLabel.instanceType ? [type.name] : (type.labels[key] ?? [undefined]);
-  // A tenant's own NodePool can narrow them.
-  const requirements = spec.template.spec.requirements.filter((requirement) => requirement.key === key);
-  return values.filter((value) => requirements.every((requirement) => satisfies(requirement, value)));
-}
-
-function diagnoseNotReady({ nodePool, machineClass, provider }: PoolState): Diagnosis {
-  const status = machineClass?.status;
-  if (!status)
-    return {
-      reason: "NoShim",
-      cause: `No shim has reconciled the pool ${nodePool.metadata.name}.`,
-      fix: "Check that karpenter-shim runs, and see its log.",
+  const requests = sumPodRequests(spec);
+  const sized = matching.flatMap(({ type, selectors }) => {
+    if (!type) return [];
+    const daemonSets = filterDaemonSets(demand.daemonSets, nodePool, type);
+    const shortfall = findShortfall(requests, type.allocatable, daemonSets);
+    return { type, selectors, shortfall, conflict: findPortConflict(spec, daemonSets) };
+  });
+  const fitting = sized.filter(({ shortfall }) => !shortfall);
+  const [closest] = sized.toSorted((a, b) => (b.shortfall?.closeness ?? 0) - (a.shortfall?.closeness ?? 0));
+  if (fitting.length === 0 && closest?.shortfall) {
+    const { type, shortfall } = closest;
+    const size = state.provider?.status?.nodeTypes?.find(({ name }) => name === type.name)?.resources;
+    const isNearMiss = !taint && fits(requests, { ...type.allocatable, ...size });
+    const isLacking =
+      isDevice(shortfall.resource) && sized.every((each) => !(shortfall.resource in each.type.allocatable));
+    const subject = `No node type of the pool ${nodePool.metadata.name}${matching.length < (state.report?.types?.length ?? 0) ? " that it can use" : ""}`;
+    const diagnosis = {
+      reason: "NoTypeFits",
+      cause: isLacking
+        ? `${subject} has ${shortfall.resource}.`
+        : `${subject} is large enough for ${describeResources(requests)}. The closest is ${type.name}: ${describeShortfall(shortfall, "DaemonSets", size)}${describeRequest(spec, shortfall.resource)}`,
+      fix: isLacking
+        ? "Check the resource's name, or add a type that has it."
+        : `Lower the pod's requests${shortfall.users.length > 0 ? " or the DaemonSets'" : ""}, or add a larger type.`,
     };
-  if (status.reason !== "NoCatalogue" || !provider)
-    return diagnoseStatus(status, "Fix what the pool reports. karpenter-shim's log has the details.");
-  // The shim tells a tenant only that there are no node types. The host's NodeProvider says why.
-  if (provider.status)
-    return diagnoseStatus(provider.status, "Fix what the NodeProvider reports. Its provider's log has the details.");
-  return {
-    reason: "NoProvider",
-    cause: `No provider serves the NodeProvider ${provider.metadata.name}.`,
-    fix: "Install the chart for its kind of machine, or see that provider's log.",
+    return { failed: isNearMiss ? PoolCheck.overhead : PoolCheck.size, closeness: shortfall.closeness, diagnosis };
+  }
+  if (taint) {
+    const cause = `The pool ${nodePool.metadata.name} has the taint ${taint}, which the pod does not tolerate.`;
+    const diagnosis = { reason: "NotTolerated", cause, fix: "Add that toleration to the pod." };
+    return { failed: PoolCheck.taints, diagnosis };
+  }
+  const suitable = fitting.filter(({ conflict }) => !conflict);
+  const conflict = fitting[0]?.conflict;
+  if (suitable.length === 0 && conflict) {
+    const cause = `It needs the host port ${conflict.port}, which the DaemonSet ${conflict.user} takes on every node of the pool ${nodePool.metadata.name}.`;
+    const diagnosis = { reason: "HostPortInUse", cause, fix: "Give one of them another port, or use a Service." };
+    return { failed: PoolCheck.overhead, diagnosis };
+  }
+  return suitable.map(({ type, selectors }) => {
+    const isAllowed = (zone: string): boolean =>
+      canMatch(selectors, (key) => (isZoneKey(key) ? [zone] : getLabelValues(key, nodePool, type)));
+    return { type, zones: (type.labels[NodeLabel.zone] ?? []).filter(isAllowed) };
+  });
+}
+
+/** A type's property `zone` becomes both labels. */
+function isZoneKey(key: string): boolean {
+  return key === NodeLabel.zone || key === "zone";
+}
+
+function matchLabels({ pod, constraints }: Demand, state: PoolState): Option[] | PoolCheckResult {
+  const { nodePool, report } = state;
+  const { name } = nodePool.metadata;
+  const narrow = (options: Option[], more: Selector[]): Option[] =>
+    options.flatMap(({ type, selectors }) => {
+      const left = selectors
+        .flatMap((selector) => more.map((each) => [...selector, ...each]))
+        .filter((selector) => canMatch([selector], (key) => getLabelValues(key, nodePool, type)));
+      return left.length === 0 ? [] : { type, selectors: left.length > MAX_SELECTORS ? selectors : left };
+    });
+  const describeOffer = (selectors: Selector[]): string => {
+    const offer = report?.types && describeLabelValues(selectors, (key) => listKnownValues(key, state));
+    return offer ? ` Its new nodes have ${offer}.` : "";
   };
+
+  const all = (report?.types ?? [undefined]).map((type): Option => ({ type, selectors: [[]] }));
+  const own = getNodeSelectors(getSpec(pod));
+  let options = narrow(all, own);
+  if (options.length === 0) {
+    const requirements = own.flat();
+    const met = requirements.filter((requirement) => narrow(all, [[requirement]]).length > 0);
+    const cause = `No node of the pool ${name} can have ${describeSelectors(own)}.${describeOffer(own)}`;
+    const fix = "Change the pod's nodeSelector or node affinity, or the pool's nodeLabels or types.";
+    const closeness = met.length / (requirements.length || 1);
+    return { failed: PoolCheck.labels, closeness, diagnosis: { reason: "NoPoolMatches", cause, fix } };
+  }
+  for (const { reason, selectors, rule, fix } of constraints) {
+    options = narrow(options, selectors);
+    if (options.length > 0) continue;
+    const together = narrow(all, selectors).length > 0 ? " together with the pod's other constraints" : "";
+    const limit = ` No new node of the pool ${name} can meet that${together}.${describeOffer(selectors)}`;
+    return {
+      failed: CONSTRAINT_CHECKS[reason],
+      diagnosis: { reason, cause: `${rule}${selectors.length > 0 ? limit : ""}`, fix },
+    };
+  }
+  return options;
 }

@@ -1,12 +1,12 @@
 // Why a pod that runs on the host's own nodes has none.
-import type { Node, Pod } from "@nodeyard/types";
-import { canMatch, describeSelectors, describeUntoleratedTaint } from "./constraints.ts";
-import type { Diagnosis, Explanation } from "./diagnosis.ts";
-import { diagnoseUnschedulable } from "./pod.ts";
+import { type Node, type Pod, VClusterLabel } from "@nodeyard/types";
+import { describeSelectors, getNodeSelectors, matchesNode } from "./constraints.ts";
+import { type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
+import { getSpec, quoteScheduler } from "./pod.ts";
 
-/** The host has bound its copy of the pod to a node, and the tenant's pod is still unbound. */
-export function diagnoseBoundHostPod({ metadata, spec }: Pod, tenantNode: Node | undefined): Diagnosis {
-  if (tenantNode)
+/** The host has bound its copy of the pod to a node, and the tenant's pod does not show it. */
+export function diagnoseBoundHostPod({ metadata, spec }: Pod, hasTenantNode: boolean): Diagnosis {
+  if (hasTenantNode)
     return {
       reason: "NotReportedBack",
       cause: "vCluster has not yet synced that to the tenant.",
@@ -19,27 +19,35 @@ export function diagnoseBoundHostPod({ metadata, spec }: Pod, tenantNode: Node |
   };
 }
 
-/** For a pod of the host that `policies` confine, and that only the existing nodes can take. */
-export function explainPolicy(pod: Pod, policies: string, nodes: Node[]): Explanation {
-  const spec = pod.spec ?? { containers: [] };
-  const selector = describeSelectors(spec);
-  const pool = nodes.filter(({ metadata }) => canMatch(spec, (key) => [metadata.labels?.[key]]));
-  const finding = `confines it. With that, it needs ${selector}, which ${pool.length} of the host's nodes have`;
-  const steps = [{ kind: "policy", name: policies, finding }];
-  if (pool.length === 0)
+/** A vCluster's Nodes are copies. They show neither all of the host's nodes, nor the other tenants' pods. */
+export function isSyncedNode({ metadata: { labels = {} } }: Node): boolean {
+  return [VClusterLabel.fakeNode, VClusterLabel.controlledBy, VClusterLabel.managedBy].some((key) => key in labels);
+}
+
+export function diagnoseWithoutHost(pod: Pod): Diagnosis {
+  return {
+    reason: "Unschedulable",
+    cause: `It runs on a host's nodes, which nodeyard has not seen. ${quoteScheduler(pod)}`,
+    fix: "Ask with a --kubeconfig that may read the host's pods and nodes, and name this cluster with --tenant-kubeconfig.",
+  };
+}
+
+/** Says what the existing nodes have shown in the terms of the `policies` that confine the pod. */
+export function explainPolicy(pod: Pod, policies: string, nodes: Node[], result: Explanation): Explanation {
+  const selectors = getNodeSelectors(getSpec(pod));
+  const text = describeSelectors(selectors);
+  const count = nodes.filter((node) => matchesNode(selectors, node)).length;
+  const needs =
+    selectors.flat().length > 0 ? `. With that, it needs ${text}, which ${count} of the host's nodes have` : "";
+  const steps = [{ kind: "policy", name: policies, finding: `confines it${needs}` }];
+  if (count === 0)
     return {
       steps,
       reason: "EmptyPool",
-      cause: `No node of the host has ${selector}.`,
+      cause: `No node of the host has ${text}.`,
       fix: "Give a node those labels, or change the policy or the pod's own selector.",
     };
-  const taints = pool.map((node) => describeUntoleratedTaint(spec, node.spec?.taints));
-  if (taints.every(Boolean))
-    return {
-      steps,
-      reason: "PoolTainted",
-      cause: `Every node of the pool has a taint that the pod does not tolerate, such as ${taints[0]}.`,
-      fix: "Add a toleration to the policy, or remove the taint.",
-    };
-  return { steps, ...diagnoseUnschedulable(pod, "Add a node to the pool, or lower the pod's requests.") };
+  if (result.reason !== "NotTolerated") return prependSteps(steps, result);
+  const fix = "Add a toleration to the policy, or remove the taint.";
+  return prependSteps(steps, { ...result, reason: "PoolTainted", fix });
 }

@@ -1,43 +1,34 @@
-// Follows a pod through the clusters. This file does all of explain's reads, and the others decide.
+// Follows a pod through the clusters. The files named trace* and read* do all the reads, and the others decide.
 import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import {
-  ConfigMaps,
   type Event,
   Events,
-  isDeleting,
-  MachineClaims,
-  MachineClasses,
-  Namespaces,
-  NodeClaims,
-  type NodePool,
+  isConditionTrue,
   NodePools,
-  NodeProviders,
   Nodes,
-  type ObjectRef,
   type Pod,
   Pods,
-  type PodSpec,
-  POLICY_ANNOTATION,
-  POOL_REPORTS_LABEL,
   toKey,
   VClusterAnnotation,
   VClusterLabel,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
-import { parsePoolReports } from "../pool-reports.ts";
-import { type Explanation, prependSteps } from "./diagnosis.ts";
-import { explainNodeClaim, listNominatedNodeClaims } from "./node-claim.ts";
-import {
-  buildPodStep,
-  diagnoseDenial,
-  diagnosePod,
-  diagnoseUnschedulable,
-  explainMissingPod,
-  sortNewestFirst,
-} from "./pod.ts";
-import { buildPoolStates, explainPools } from "./pools.ts";
-import { diagnoseBoundHostPod, explainPolicy } from "./shared-nodes.ts";
+import { diagnoseBoundPod, isUnstarted } from "./bound-pod.ts";
+import { diagnoseDenial } from "./denial.ts";
+import { type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
+import { listEvents, sortNewestFirst } from "./events.ts";
+import { buildPodStep, diagnosePod, type PodRef } from "./pod.ts";
+import { diagnoseBoundHostPod } from "./shared-nodes.ts";
+import { SkippedChecks } from "./skipped-checks.ts";
+import { traceScheduling } from "./trace-scheduling.ts";
+import { getWorkload, traceWorkload } from "./trace-workload.ts";
+import { explainMissingPod, type Workload, WORKLOAD_KINDS } from "./workloads.ts";
+import { readVolumes } from "./scheduling/read-volumes.ts";
+import { diagnoseVolumes } from "./scheduling/volumes.ts";
+
+/** On a host pod: its namespace in the tenant. A vCluster that maps namespaces one to one may leave it out. */
+const TENANT_NAMESPACE_LABEL = "vcluster.loft.sh/namespace";
 
 export interface Clusters {
   host: Client;
@@ -47,87 +38,108 @@ export interface Clusters {
   isHosted?: boolean;
 }
 
+type Context = Clusters & { skipped: SkippedChecks };
+
 export class MissingPodError extends UsageError {}
 
-export async function tracePod(clusters: Clusters, ref: ObjectRef): Promise<Explanation> {
-  const pod = await clusters.tenant.get(Pods, ref);
-  if (!pod) return traceMissingPod(clusters.tenant, ref);
-  return prependSteps([buildPodStep(pod)], diagnosePod(pod) ?? (await tracePendingPod(clusters, pod)));
+/** `ref` names a pod or a workload. */
+export async function tracePod(clusters: Clusters, ref: PodRef): Promise<Explanation> {
+  const skipped = new SkippedChecks();
+  const explanation = await findAndTrace({ ...clusters, skipped }, ref);
+  return { ...explanation, steps: [...explanation.steps, ...skipped.steps] };
 }
 
-async function traceMissingPod(tenant: Client, ref: ObjectRef): Promise<Explanation> {
-  const { namespace, name } = ref;
-  const events = await tenant.list(Events, { namespace, fieldSelector: "reason=FailedCreate" });
-  const explanation = explainMissingPod(ref, events);
-  if (explanation) return explanation;
-  throw new MissingPodError(
-    `There is no pod ${name} in the namespace ${namespace}. Check --namespace, and --tenant or --tenant-kubeconfig.`,
+async function findAndTrace(context: Context, { workload: named, ...ref }: PodRef): Promise<Explanation> {
+  const { tenant, skipped } = context;
+  const explainPod = (pod: Pod): Promise<Explanation> => traceExistingPod(context, pod);
+  const explainWorkload = (workload: Workload): Promise<Explanation> =>
+    traceWorkload({ tenant, skipped, explainPod }, workload);
+  const where = `${ref.name} in the namespace ${ref.namespace}. Check --namespace, and --tenant or --tenant-kubeconfig.`;
+  // The user has not asked for these reads, so a refusal of one is no news.
+  const guesses = new SkippedChecks();
+  if (named) {
+    const workload = await getWorkload(tenant, named.kind, ref);
+    if (workload) return explainWorkload(workload);
+    // jobs/web is also the pod web of the namespace jobs.
+    const pod = await guesses.attempt("pod", tenant.get(Pods, { namespace: named.word, name: ref.name }));
+    if (pod) return explainPod(pod);
+    throw new MissingPodError(`There is no ${named.kind} ${where}`);
+  }
+  const pod = await tenant.get(Pods, ref);
+  if (pod) return explainPod(pod);
+  const workloads = await Promise.all(
+    WORKLOAD_KINDS.map((kind) => guesses.attempt(kind, getWorkload(tenant, kind, ref))),
   );
+  const workload = workloads.find(Boolean);
+  if (workload) return explainWorkload(workload);
+  const scope = { namespace: ref.namespace, fieldSelector: "reason=FailedCreate" };
+  const events = (await guesses.attempt("events", tenant.list(Events, scope))) ?? [];
+  const explanation = explainMissingPod(ref, sortNewestFirst(events));
+  if (explanation) return explanation;
+  throw new MissingPodError(`There is no pod ${where}`);
 }
 
-async function tracePendingPod(clusters: Clusters, pod: Pod): Promise<Explanation> {
-  const [events, hostPod] = await Promise.all([listEvents(clusters.tenant, pod), findHostPod(clusters, pod)]);
-  if (hostPod) return traceHostPod(clusters, hostPod);
+async function traceExistingPod(context: Context, pod: Pod): Promise<Explanation> {
+  return { ...prependSteps([buildPodStep(pod)], await findCause(context, pod)), pod: toKey(pod.metadata) };
+}
+
+async function findCause(context: Context, pod: Pod): Promise<Diagnosis> {
+  const { host, tenant, isHosted, skipped } = context;
+  const nodeName = pod.spec?.nodeName;
+  const plain = nodeName ? undefined : diagnosePod(pod);
+  if (plain) return plain;
+  const events = isConditionTrue(pod, "Ready")
+    ? []
+    : ((await skipped.attempt("events", listEvents(tenant, pod))) ?? []);
+  const isWaiting = !nodeName || isUnstarted(pod);
+  if (!isWaiting) return traceBoundPod(context, pod, events);
+
+  const nodePools = await skipped.attempt("pools", listIfServed(tenant, NodePools));
+  // A cluster with pools runs its pods itself.
+  const mayHaveCopy = host !== tenant && !isHosted && !nodePools?.length;
+  const copies = mayHaveCopy ? await skipped.attempt("host pods", listCopies(host, pod)) : undefined;
+  if (copies?.[0]) return traceHostPod(context, pod, copies[0]);
   const syncError = events.find(({ reason }) => reason === "SyncError");
-  return syncError ? { steps: [], ...diagnoseDenial(syncError.message) } : traceScheduling(clusters, pod, events);
+  if (syncError) return diagnoseDenial(syncError.message, "host");
+  if (nodeName) return traceBoundPod(context, pod, events);
+  return traceScheduling({ host, tenant, skipped, nodePools, mayBeCopied: !copies && !isHosted }, pod, events);
 }
 
-/** The copy that vCluster has written to the host. */
-async function findHostPod({ host, tenant, isHosted }: Clusters, pod: Pod): Promise<Pod | undefined> {
-  if (host === tenant || isHosted) return undefined;
-  for await (const { items } of host.listPages(Pods, { labelSelector: VClusterLabel.managedBy })) {
-    const hostPod = items.find(
-      ({ metadata }) => metadata.annotations?.[VClusterAnnotation.objectUid] === pod.metadata.uid,
-    );
-    if (hostPod) return hostPod;
+async function traceBoundPod({ tenant, skipped }: Context, pod: Pod, events: Event[]): Promise<Diagnosis> {
+  const read = tenant.get(Nodes, { name: pod.spec?.nodeName ?? "" }).then((node) => ({ node }));
+  return diagnoseBoundPod(pod, await skipped.attempt("nodes", read), events);
+}
+
+/** The copy that vCluster has written to the host, if there is one. */
+async function listCopies(host: Client, { metadata: { namespace, uid } }: Pod): Promise<Pod[]> {
+  for (const term of [`${TENANT_NAMESPACE_LABEL}=${namespace}`, `!${TENANT_NAMESPACE_LABEL}`]) {
+    for await (const { items } of host.listPages(Pods, { labelSelector: `${VClusterLabel.managedBy},${term}` })) {
+      const copies = items.filter(({ metadata }) => metadata.annotations?.[VClusterAnnotation.objectUid] === uid);
+      if (copies.length > 0) return copies;
+    }
   }
-  return undefined;
+  return [];
 }
 
-async function traceHostPod({ host, tenant }: Clusters, hostPod: Pod): Promise<Explanation> {
+async function traceHostPod(context: Context, pod: Pod, hostPod: Pod): Promise<Explanation> {
+  const { host, tenant, skipped } = context;
   const name = hostPod.spec?.nodeName;
-  const finding = name ? `is on the node ${name}` : "has no node either";
-  const steps = [{ kind: "host pod", name: toKey(hostPod.metadata), finding }];
-  if (name) return prependSteps(steps, diagnoseBoundHostPod(hostPod, await tenant.get(Nodes, { name })));
+  const steps = [
+    {
+      kind: "host pod",
+      name: toKey(hostPod.metadata),
+      finding: name ? `is on the node ${name}` : "has no node either",
+    },
+  ];
   // The host schedules this pod, so from here on it is the tenant too.
-  return prependSteps(steps, await traceScheduling({ host, tenant: host }, hostPod));
-}
-
-/** The pod's events are listed only if they are needed and not given. */
-async function traceScheduling(clusters: Clusters, pod: Pod, listed?: Event[]): Promise<Explanation> {
-  const nodePools = await listIfServed(clusters.tenant, NodePools);
-  const policies = pod.metadata.annotations?.[POLICY_ANNOTATION];
-  if (nodePools.length > 0 && pod.spec) {
-    const steps = policies ? [{ kind: "policy", name: policies, finding: "confines it" }] : [];
-    const events = listed ?? (await listEvents(clusters.tenant, pod));
-    return prependSteps(steps, await traceAutoNodes(clusters, pod.spec, events, nodePools));
+  const onHost = await findCause({ host, tenant: host, isHosted: true, skipped }, hostPod);
+  if (onHost.reason === "VolumeClaimNotFound") {
+    // vCluster copies claims under other names, and the one to create is the tenant's.
+    const volumes = await skipped.attempt("volumes", readVolumes(tenant, pod));
+    const own = volumes && diagnoseVolumes(pod, volumes);
+    if (own?.reason === onHost.reason) return prependSteps(steps, own);
   }
-  if (policies) return explainPolicy(pod, policies, await clusters.host.list(Nodes));
-  const fix = "This cluster has no pool that creates nodes. Add one to karpenter-shim's values, or add a node.";
-  return { steps: [], ...diagnoseUnschedulable(pod, fix) };
-}
-
-async function traceAutoNodes(
-  { host, tenant }: Clusters,
-  spec: PodSpec,
-  events: Event[],
-  nodePools: NodePool[],
-): Promise<Explanation> {
-  for (const name of listNominatedNodeClaims(events)) {
-    const nodeClaim = await tenant.get(NodeClaims, { name });
-    if (nodeClaim && !isDeleting(nodeClaim))
-      return explainNodeClaim(nodeClaim, await listIfServed(host, MachineClaims));
-  }
-  const [machineClasses, kubeSystem, configMaps, providers] = await Promise.all([
-    listIfServed(tenant, MachineClasses),
-    tenant.get(Namespaces, { name: "kube-system" }),
-    host.list(ConfigMaps, { labelSelector: POOL_REPORTS_LABEL }),
-    listIfServed(host, NodeProviders),
-  ]);
-  const [clusterId, reports] = [kubeSystem?.metadata.uid, parsePoolReports(configMaps)];
-  return explainPools(spec, buildPoolStates({ nodePools, machineClasses, clusterId, reports, providers }), events);
-}
-
-async function listEvents(client: Client, { metadata: { namespace, uid } }: Pod): Promise<Event[]> {
-  return sortNewestFirst(await client.list(Events, { namespace, fieldSelector: `involvedObject.uid=${uid}` }));
+  if (!name || onHost.reason !== "HasNode") return prependSteps(steps, onHost);
+  const hasNode = await skipped.attempt("nodes", tenant.get(Nodes, { name }).then(Boolean));
+  return prependSteps(steps, diagnoseBoundHostPod(hostPod, hasNode ?? true));
 }

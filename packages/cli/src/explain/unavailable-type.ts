@@ -1,6 +1,10 @@
 // Why a node type that would fit a pod is unavailable to its pool.
-import type { NodeProvider, ReportedType } from "@nodeyard/types";
+import { getAmount, type ReportedType, type ResourceQuota, toKey } from "@nodeyard/types";
+import { formatAge } from "../status/format.ts";
 import { diagnoseStatus, type Diagnosis, type Explanation } from "./diagnosis.ts";
+import { toSentence } from "./events.ts";
+import { suggestLogs } from "./pool-machines.ts";
+import type { PoolState } from "./pool-state.ts";
 
 /** By the reason for which the shim rejects a type that its provider offers. */
 const SIZE_FIXES = new Map([
@@ -14,20 +18,25 @@ const SIZE_FIXES = new Map([
 
 /** By the reason for which the type's last machine failed. */
 const BACKOFF_FIXES = new Map([
-  ["JoinTimeout", "Check that machines reach the tenant's API server, and see cloud-init's output on the next one."],
+  ["JoinTimeout", "Check that machines reach the tenant's API server."],
   ["InitTimeout", "Check the tenant's CNI, and the device plugin if the type has devices."],
   ["QuotaExceeded", "Raise the ResourceQuota in the namespace of the claims, or in that of the VMs."],
 ]);
 
-export function explainUnavailableType(type: ReportedType, pool: string, provider?: NodeProvider): Explanation {
+/** The shim writes a claim and its join Secret for each machine. */
+const MACHINE_QUOTA_KEYS = ["count/machineclaims.nodeyard.dev", "count/secrets", "secrets"];
+
+export function explainUnavailableType(type: ReportedType, state: PoolState, nowMs: number): Explanation {
+  const pool = state.nodePool.metadata.name;
   const { name, cause = "" } = type;
   const limit = describeReachedLimit(type);
   const steps = [{ kind: "type", name, finding: `is the cheapest that fits, and is unavailable: ${limit ?? cause}` }];
-  if (!limit) return { steps, ...diagnoseType(name, cause, provider) };
+  if (!limit) return { steps, ...diagnoseType(name, cause, state, nowMs) };
+  const amount = type.limit && state.report?.limits[type.limit];
   return {
     steps,
     reason: "LimitReached",
-    cause: `The pool ${pool} cannot grow: ${limit}.`,
+    cause: `The pool ${pool} cannot grow: ${limit}.${amount === undefined ? "" : ` That limit is ${amount}.`}`,
     fix: "Raise the pool's limits in the shim's values, or free one of its nodes.",
   };
 }
@@ -38,16 +47,38 @@ function describeReachedLimit({ limit, cause }: ReportedType): string | undefine
   return cause?.includes(" ") ? cause : undefined;
 }
 
-function diagnoseType(name: string, reason: string, provider?: NodeProvider): Diagnosis {
+function diagnoseType(name: string, reason: string, state: PoolState, nowMs: number): Diagnosis {
+  const { provider, report, quotas } = state;
   const sizeFix = SIZE_FIXES.get(reason);
   if (sizeFix) return { reason, cause: `No node of the type ${name} could run a pod.`, fix: sizeFix };
   const published = provider?.status?.nodeTypes?.find((type) => type.name === name);
   if (published?.available === 0)
     return diagnoseStatus(published, "Fix what the provider reports, or add another type.");
-  const fix = BACKOFF_FIXES.get(reason) ?? "See the events of the MachineClaims on the host.";
-  return {
-    reason,
-    cause: `The last machine of the type ${name} failed with ${reason}, so the type is in back-off.`,
-    fix: `${fix} It is tried again within 10 minutes.`,
-  };
+  const quota = reason === "QuotaExceeded" ? diagnoseQuota(quotas) : undefined;
+  if (quota) return quota;
+
+  const last = report?.lastFailure;
+  const failure = last?.reason === reason && (last.type ?? name) === name ? last : undefined;
+  const backoff = report?.backoffs?.find((each) => each.reason === reason && (each.type ?? name) === name);
+  const retry = backoff ? `in ${formatAge(Date.parse(backoff.until) - nowMs)}` : "within 10 minutes";
+  // A claim that was refused had no machine, and so has no boot output.
+  const logs = failure?.claim && /^(Join|Init)/.test(reason) ? suggestLogs(failure.claim) : undefined;
+  const fixes =
+    [logs, BACKOFF_FIXES.get(reason)].filter(Boolean).join(" ") || "See the events of the MachineClaims on the host.";
+  const summary = `The last machine of the type ${name} failed with ${reason}, so the type is in back-off.`;
+  const detail = failure?.message ? ` ${failure.claim ? `${failure.claim}: ` : ""}${toSentence(failure.message)}` : "";
+  return { reason, cause: `${summary}${detail}`, fix: `${fixes} It is tried again ${retry}.` };
+}
+
+function diagnoseQuota(quotas: ResourceQuota[]): Diagnosis | undefined {
+  for (const { metadata, status: { hard = {}, used = {} } = {} } of quotas) {
+    const key = MACHINE_QUOTA_KEYS.find((each) => each in hard && getAmount(used, each) >= getAmount(hard, each));
+    if (key)
+      return {
+        reason: "QuotaExceeded",
+        cause: `The host's ResourceQuota ${toKey(metadata)} allows no more machines: it has ${key} at ${used[key] ?? 0} of ${hard[key]}.`,
+        fix: "Raise that quota, or free one of the tenant's machines. The pool tries again within 10 minutes.",
+      };
+  }
+  return undefined;
 }
