@@ -6,15 +6,15 @@ import {
   isRefused,
   type MachineClaim,
   type NodeClaim,
+  type ObjectRef,
   type PoolFailure,
   quoteShell,
   toKey,
 } from "@nodeyard/types";
-import type { Outage } from "../outages.ts";
-import { formatAge } from "../status/format.ts";
-import { type Diagnosis, type Explanation } from "./diagnosis.ts";
+import type { Explanation } from "./diagnosis.ts";
 import { toSentence } from "./events.ts";
 import { explainNodeClaim } from "./node-claim.ts";
+import { diagnoseOutage } from "./objects/machine.ts";
 import type { PoolState } from "./pool-state.ts";
 
 /** A machine that takes longer than this to join is unlikely to. */
@@ -58,14 +58,13 @@ export function hasFailed({ metadata }: MachineClaim): boolean {
 /** For a machine that is starting: whether anything says that it will not become Ready. */
 export function isFailing({ claim }: Machine, { report }: PoolState, nowMs: number): boolean {
   const isSlow = nowMs - Date.parse(claim.metadata.creationTimestamp ?? "") > SLOW_JOIN_MS;
-  const hasTimedOut =
-    !!report?.lastFailure?.streak && ["JoinTimeout", "InitTimeout"].includes(report.lastFailure.reason);
-  return isSlow || hasTimedOut || hasFailed(claim) || !!claim.status?.joinFailure || claim.status?.phase === "Failed";
+  const followsFailures = !!report?.lastFailure?.streak;
+  return isSlow || followsFailures || hasFailed(claim) || !!claim.status?.joinFailure || claim.status?.phase === "Failed";
 }
 
-export function explainMachine({ claim, nodeClaim }: Machine, state: PoolState, nowMs: number): Explanation {
+export function explainMachine({ claim, nodeClaim }: Machine, state: PoolState): Explanation {
   if (nodeClaim && !hasFailed(claim)) {
-    const { steps, ...diagnosis } = explainLaunch(nodeClaim, state, nowMs);
+    const { steps, ...diagnosis } = explainLaunch(nodeClaim, state);
     // The first step says that the NodeClaim is this pod's, which is not known.
     return { ...diagnosis, steps: steps.slice(1) };
   }
@@ -78,17 +77,17 @@ export function explainMachine({ claim, nodeClaim }: Machine, state: PoolState, 
     steps: [{ kind: "claim", name: toKey(metadata), finding }],
     reason,
     cause: describeFailure(failure),
-    fix: `${suggestLogs(metadata.name)}${keptUntil ? " A kept machine counts against the pool's limits." : ""}`,
+    fix: `${suggestLogs(metadata)}${keptUntil ? " A kept machine counts against the pool's limits." : ""}`,
   };
 }
 
 /** How far a NodeClaim has got, unless an outage or the pool's last machine shows why it will get no further. */
-export function explainLaunch(nodeClaim: NodeClaim, state: PoolState, nowMs: number): Explanation {
+export function explainLaunch(nodeClaim: NodeClaim, state: PoolState): Explanation {
   const { claims, report, shimOutage, providerOutage } = state;
   const explanation = explainNodeClaim(nodeClaim, claims ?? []);
   const { steps } = explanation;
   if (isConditionTrue(nodeClaim, "Initialized") && claims) return explanation;
-  if (shimOutage) return { steps, ...diagnoseOutage(shimOutage, nowMs) };
+  if (shimOutage) return { steps, ...diagnoseOutage(shimOutage) };
   if (!claims) {
     const cause = `Its NodeClaim ${nodeClaim.metadata.name} has no node for it yet. Only the host knows how far the machine has got.`;
     return { steps, reason: "Unknown", cause, fix: "Ask as a user who may list the host's MachineClaims." };
@@ -98,16 +97,20 @@ export function explainLaunch(nodeClaim: NodeClaim, state: PoolState, nowMs: num
   );
   const isRunning = !!claim && isConditionTrue(claim, "Ready");
   // A machine that runs can join without its provider.
-  if (providerOutage && !isRunning) return { steps, ...diagnoseOutage(providerOutage, nowMs) };
+  if (providerOutage && !isRunning) return { steps, ...diagnoseOutage(providerOutage) };
   const last = report?.lastFailure;
   const isJoining = isRunning && !isConditionTrue(nodeClaim, "Registered") && !claim.status?.joinFailure;
-  if (!isJoining || last?.reason !== "JoinTimeout" || !last.streak) return explanation;
+  if (!last?.streak || (last.claim === claim?.metadata.name && !isJoining)) return explanation;
+  if (!isJoining || last.reason !== "JoinTimeout") {
+    const finding = `has had no machine become Ready lately. ${describeFailure(last)}`;
+    return { ...explanation, steps: [...steps, { kind: "pool", name: state.nodePool.metadata.name, finding }] };
+  }
   const next = last.claim === claim.metadata.name ? "" : ` The next, ${claim.metadata.name}, has not joined either.`;
   return {
     steps,
     reason: last.reason,
     cause: `${describeFailure(last)}${next}`,
-    fix: suggestLogs(last.claim ?? claim.metadata.name),
+    fix: suggestLogs({ ...claim.metadata, name: last.claim ?? claim.metadata.name }),
   };
 }
 
@@ -118,11 +121,6 @@ export function describeFailure({ reason, type, claim, message, streak }: Omit<P
   return `${subject} ${outcome}${message ? `: ${toSentence(message)}` : "."}${run}`;
 }
 
-export function suggestLogs(claim: string): string {
-  return `See its boot output with \`nodeyard logs ${quoteShell(claim)}\`.`;
-}
-
-export function diagnoseOutage({ reason, message, since, fix }: Outage, nowMs: number): Diagnosis {
-  const age = since ? ` That began ${formatAge(nowMs - Date.parse(since))} ago.` : "";
-  return { reason, cause: `${toSentence(message)}${age}`, fix };
+export function suggestLogs(claim: ObjectRef): string {
+  return `See its boot output with \`nodeyard logs ${quoteShell(toKey(claim))}\`.`;
 }

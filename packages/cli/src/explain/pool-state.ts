@@ -1,4 +1,5 @@
 // What the tenant and the host know about one pool.
+import { DEPRECATED_LABELS } from "@nodeyard/auto-nodes/pools";
 import {
   CAPACITY_TYPE_LABEL,
   GROUP,
@@ -80,15 +81,6 @@ export function buildPoolStates(objects: PoolObjects): PoolState[] {
 
 /** No label can have this value, as no selector can know a new node's name. */
 export const NEW_NODE_NAME = "(a new name)";
-
-/** Karpenter reads each of these as the label that replaced it. */
-const DEPRECATED_LABELS = new Map<string, string>([
-  ["beta.kubernetes.io/arch", NodeLabel.arch],
-  ["beta.kubernetes.io/instance-type", NodeLabel.instanceType],
-  ["beta.kubernetes.io/os", NodeLabel.os],
-  ["failure-domain.beta.kubernetes.io/region", NodeLabel.region],
-  ["failure-domain.beta.kubernetes.io/zone", NodeLabel.zone],
-]);
 
 /** Of a new node of the pool. Without a type, a label that the NodePool does not fix could have any value. */
 export function getLabelValues(written: string, { metadata, spec }: NodePool, type?: ReportedType): LabelValues {

@@ -1,9 +1,10 @@
 // Whether a pool whose nodes would suit a pod can get one.
 import { findCondition, type ReportedType } from "@nodeyard/types";
 import { diagnoseStatus, type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
+import { diagnoseOutage } from "./objects/machine.ts";
 import { isRefusedByKarpenter } from "./pod.ts";
 import { type Demand, PoolCheck, type PoolCheckResult, type SuitableType } from "./pool-check.ts";
-import { diagnoseOutage, explainMachine, hasFailed, isFailing, listMachines } from "./pool-machines.ts";
+import { explainMachine, hasFailed, isFailing, listMachines } from "./pool-machines.ts";
 import type { PoolState } from "./pool-state.ts";
 import { explainUnavailableType } from "./unavailable-type.ts";
 
@@ -19,7 +20,7 @@ export function isOverdue({ pod, nowMs }: Demand): boolean {
 export function checkSupply(demand: Demand, state: PoolState, suitable: SuitableType[]): PoolCheckResult {
   const { shimOutage, providerOutage, provider } = state;
   const { nowMs } = demand;
-  if (shimOutage) return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(shimOutage, nowMs) };
+  if (shimOutage) return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(shimOutage) };
 
   const blocked = findBlock(state, suitable, nowMs);
   const isTypeFull = provider?.status?.nodeTypes?.some(({ name, full }) => full && name === suitable[0]?.type.name);
@@ -27,7 +28,7 @@ export function checkSupply(demand: Demand, state: PoolState, suitable: Suitable
   const { starting, working, leaving } = listMachines(state);
   const isFullOfWorkingNodes = isFull && starting.length + leaving.length === 0 && working.length > 0;
   if (providerOutage && !isFullOfWorkingNodes)
-    return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(providerOutage, nowMs) };
+    return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(providerOutage) };
   if (blocked && !isFull) return blocked;
 
   // Karpenter's event that names a pod's NodeClaim is rate-limited, and is not repeated for the NodeClaim's replacement.
@@ -40,7 +41,7 @@ export function checkSupply(demand: Demand, state: PoolState, suitable: Suitable
   const machine = failing ?? (isAwaited ? relevant[0] : undefined);
   if (!machine) return blocked ?? { failed: PoolCheck.none };
 
-  const explanation = explainMachine(machine, state, nowMs);
+  const explanation = explainMachine(machine, state);
   const cause = `${explanation.cause}${isFull ? " The pool may have no more machines, so no other is tried meanwhile." : ""}`;
   return { failed: failing ? PoolCheck.failure : PoolCheck.starting, diagnosis: { ...explanation, cause } };
 }

@@ -27,7 +27,7 @@ export function explainPools(demand: Demand, pools: PoolState[]): { failed: numb
   if (nominated)
     return {
       failed: PoolCheck.starting,
-      explanation: explainLaunch(nominated.nodeClaim, nominated.state, demand.nowMs),
+      explanation: explainLaunch(nominated.nodeClaim, nominated.state),
     };
 
   const steps: Step[] = results.map(({ name, failed, diagnosis }) => {

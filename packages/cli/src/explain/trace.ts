@@ -1,5 +1,4 @@
 // Follows a pod through the clusters. The files named trace* and read* do all the reads, and the others decide.
-import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import {
   type Event,
@@ -18,14 +17,15 @@ import { diagnoseBoundPod, isUnstarted } from "./bound-pod.ts";
 import { diagnoseDenial } from "./denial.ts";
 import { type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
 import { listEvents, sortNewestFirst } from "./events.ts";
+import { MissingObjectError } from "./missing.ts";
 import { buildPodStep, diagnosePod, type PodRef } from "./pod.ts";
+import { readVolumes } from "./scheduling/read-volumes.ts";
+import { diagnoseVolumes } from "./scheduling/volumes.ts";
 import { diagnoseBoundHostPod } from "./shared-nodes.ts";
 import { SkippedChecks } from "./skipped-checks.ts";
 import { traceScheduling } from "./trace-scheduling.ts";
 import { getWorkload, traceWorkload } from "./trace-workload.ts";
 import { explainMissingPod, type Workload, WORKLOAD_KINDS } from "./workloads.ts";
-import { readVolumes } from "./scheduling/read-volumes.ts";
-import { diagnoseVolumes } from "./scheduling/volumes.ts";
 
 /** On a host pod: its namespace in the tenant. A vCluster that maps namespaces one to one may leave it out. */
 const TENANT_NAMESPACE_LABEL = "vcluster.loft.sh/namespace";
@@ -40,8 +40,6 @@ export interface Clusters {
 
 type Context = Clusters & { skipped: SkippedChecks };
 
-export class MissingPodError extends UsageError {}
-
 /** `ref` names a pod or a workload. */
 export async function tracePod(clusters: Clusters, ref: PodRef): Promise<Explanation> {
   const skipped = new SkippedChecks();
@@ -54,7 +52,6 @@ async function findAndTrace(context: Context, { workload: named, ...ref }: PodRe
   const explainPod = (pod: Pod): Promise<Explanation> => traceExistingPod(context, pod);
   const explainWorkload = (workload: Workload): Promise<Explanation> =>
     traceWorkload({ tenant, skipped, explainPod }, workload);
-  const where = `${ref.name} in the namespace ${ref.namespace}. Check --namespace, and --tenant or --tenant-kubeconfig.`;
   // The user has not asked for these reads, so a refusal of one is no news.
   const guesses = new SkippedChecks();
   if (named) {
@@ -63,7 +60,7 @@ async function findAndTrace(context: Context, { workload: named, ...ref }: PodRe
     // jobs/web is also the pod web of the namespace jobs.
     const pod = await guesses.attempt("pod", tenant.get(Pods, { namespace: named.word, name: ref.name }));
     if (pod) return explainPod(pod);
-    throw new MissingPodError(`There is no ${named.kind} ${where}`);
+    throw new MissingObjectError(named.kind, ref);
   }
   const pod = await tenant.get(Pods, ref);
   if (pod) return explainPod(pod);
@@ -76,7 +73,7 @@ async function findAndTrace(context: Context, { workload: named, ...ref }: PodRe
   const events = (await guesses.attempt("events", tenant.list(Events, scope))) ?? [];
   const explanation = explainMissingPod(ref, sortNewestFirst(events));
   if (explanation) return explanation;
-  throw new MissingPodError(`There is no pod ${where}`);
+  throw new MissingObjectError("pod", ref);
 }
 
 async function traceExistingPod(context: Context, pod: Pod): Promise<Explanation> {

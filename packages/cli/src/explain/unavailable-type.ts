@@ -1,6 +1,6 @@
 // Why a node type that would fit a pod is unavailable to its pool.
 import { getAmount, type ReportedType, type ResourceQuota, toKey } from "@nodeyard/types";
-import { formatAge } from "../status/format.ts";
+import { formatAge } from "../status/format-age.ts";
 import { diagnoseStatus, type Diagnosis, type Explanation } from "./diagnosis.ts";
 import { toSentence } from "./events.ts";
 import { suggestLogs } from "./pool-machines.ts";
@@ -62,7 +62,8 @@ function diagnoseType(name: string, reason: string, state: PoolState, nowMs: num
   const backoff = report?.backoffs?.find((each) => each.reason === reason && (each.type ?? name) === name);
   const retry = backoff ? `in ${formatAge(Date.parse(backoff.until) - nowMs)}` : "within 10 minutes";
   // A claim that was refused had no machine, and so has no boot output.
-  const logs = failure?.claim && /^(Join|Init)/.test(reason) ? suggestLogs(failure.claim) : undefined;
+  const claim = failure?.streak && failure.claim;
+  const logs = claim && suggestLogs({ namespace: report?.claimNamespace, name: claim });
   const fixes =
     [logs, BACKOFF_FIXES.get(reason)].filter(Boolean).join(" ") || "See the events of the MachineClaims on the host.";
   const summary = `The last machine of the type ${name} failed with ${reason}, so the type is in back-off.`;
