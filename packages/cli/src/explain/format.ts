@@ -13,6 +13,6 @@ export function formatExplanation({ steps, cause, fix }: Explanation): string {
 }
 
 /** Scripts read these keys, so the fix stays under `mend`. */
-export function toJsonOutput(kind: string, name: string, { steps, reason, cause, fix }: Explanation): object {
-  return { [kind]: name, steps, reason, cause, mend: fix };
+export function toJsonOutput(kind: string, name: string, { steps, reason, cause, fix, pod }: Explanation): object {
+  return { [kind]: (kind === "pod" && pod) || name, steps, reason, cause, mend: fix };
 }

@@ -9,7 +9,7 @@ import { type ClusterRef, hasReadyControlPlane, listNotReadyReasons } from "../h
 import { sanitize, warn } from "../terminal.ts";
 import type { Explanation } from "./diagnosis.ts";
 import { MissingObjectError } from "./missing.ts";
-import { type Clusters, MissingPodError } from "./trace.ts";
+import type { Clusters } from "./trace.ts";
 
 export const TENANT_FLAG = "--tenant NAMESPACE/NAME";
 
@@ -35,7 +35,7 @@ export function canBeHosted(hostError: unknown): boolean {
 }
 
 function isMissing(error: unknown): boolean {
-  return error instanceof MissingPodError || error instanceof MissingObjectError;
+  return error instanceof MissingObjectError;
 }
 
 /** Undefined if none has the object. A cluster that cannot be asked is a warning. */

@@ -59,7 +59,9 @@ export function hasFailed({ metadata }: MachineClaim): boolean {
 export function isFailing({ claim }: Machine, { report }: PoolState, nowMs: number): boolean {
   const isSlow = nowMs - Date.parse(claim.metadata.creationTimestamp ?? "") > SLOW_JOIN_MS;
   const followsFailures = !!report?.lastFailure?.streak;
-  return isSlow || followsFailures || hasFailed(claim) || !!claim.status?.joinFailure || claim.status?.phase === "Failed";
+  return (
+    isSlow || followsFailures || hasFailed(claim) || !!claim.status?.joinFailure || claim.status?.phase === "Failed"
+  );
 }
 
 export function explainMachine({ claim, nodeClaim }: Machine, state: PoolState): Explanation {

@@ -32,7 +32,7 @@ import {
 import { type Explanation, prependSteps, type Step } from "../diagnosis.ts";
 import { MissingObjectError } from "../missing.ts";
 import { explainNodeClaim } from "../node-claim.ts";
-import { sortNewestFirst } from "../pod.ts";
+import { sortNewestFirst } from "../events.ts";
 import type { Clusters } from "../trace.ts";
 import { buildMachineSteps, diagnoseClaim, diagnoseOutage } from "./machine.ts";
 import { diagnoseSharedNode, diagnoseUnmanagedNode, isSharedNode, listEvacuatingClaims } from "./other-node.ts";

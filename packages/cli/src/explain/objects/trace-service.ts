@@ -21,7 +21,7 @@ import { ignoreForbidden } from "../../hosted/find.ts";
 import { isStale } from "../../outages.ts";
 import { type Explanation, prependSteps } from "../diagnosis.ts";
 import { MissingObjectError } from "../missing.ts";
-import { sortNewestFirst } from "../pod.ts";
+import { sortNewestFirst } from "../events.ts";
 import { type Clusters, tracePod } from "../trace.ts";
 import { type BalancerController, buildServiceStep, diagnoseEndpoints, diagnosePending, isPending } from "./service.ts";
 
