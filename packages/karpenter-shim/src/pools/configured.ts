@@ -3,10 +3,11 @@ import {
   type CapacityState,
   getCapacityState,
   type PoolInstanceTypes,
+  recordPool,
 } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { hasCode, type Ledger, type ReconcileResult } from "@nodeyard/kube";
-import type { StatusUpdate, Taint } from "@nodeyard/types";
+import type { StatusUpdate } from "@nodeyard/types";
 import type { KarpenterHandle } from "../bridge/handle.ts";
 import type { OfferingBackoffs } from "../instance-types/backoff.ts";
 import type { CapacityTracker } from "../instance-types/capacity-tracker.ts";
@@ -14,6 +15,7 @@ import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck, JoinTarget } from "../join/join-check.ts";
 import { getLedgerNotReadyReason } from "../ledger/ledger.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
+import type { Settings } from "../settings.ts";
 import { computeClassRevision } from "../workarounds/class-revision.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
 import type { NodeCounter } from "./node-counter.ts";
@@ -24,7 +26,7 @@ import { buildPoolStatus } from "./status.ts";
 import type { PoolWriter } from "./writer.ts";
 
 interface Dependencies {
-  joinTaints: Taint[];
+  settings: Settings;
   resolver: Pick<InstanceTypeResolver, "resolve">;
   capacity: CapacityTracker;
   backoffs: Pick<OfferingBackoffs, "listActive">;
@@ -56,7 +58,8 @@ export class ConfiguredPoolReconciler {
     const invalid = await this.applyNodePool(pool, state);
     const { status, revision } = this.computeStatus(invalid ?? karpenter.failure ?? poolTypes, target, getCapacity);
     const observation = buildObservation(status, types, getCapacity, backoffs.listActive(pool.provider));
-    reports.update(pool, { ...observation, cluster: joinCheck.target?.cluster });
+    const settings = recordPool(this.deps.settings, pool, joinCheck.target);
+    reports.update(pool, { ...observation, settings, cluster: joinCheck.target?.cluster });
     await writer.saveClassStatus(machineClass, status, revision);
 
     if (state === "available" && this.lastStates.get(pool.name) === "unavailable") provisioner.wake();
@@ -67,7 +70,9 @@ export class ConfiguredPoolReconciler {
 
   private async applyNodePool(pool: Pool, state: CapacityState): Promise<NotReadyReason | undefined> {
     try {
-      await this.deps.writer.applyNodePool(buildNodePool(pool, this.deps.joinTaints, state));
+      await this.deps.writer.applyNodePool(
+        buildNodePool(pool, this.deps.settings.joinNode.nodeRegistration.taints, state),
+      );
       return undefined;
     } catch (error) {
       if (!hasCode(error, 422)) throw error;

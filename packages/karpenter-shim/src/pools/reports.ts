@@ -156,7 +156,7 @@ export class PoolReports {
     const cluster = observation?.cluster ?? previous?.cluster;
     const { types, backoffs } = observation ?? previous ?? {};
     const identity = { tenant, cluster, name, provider, claimNamespace, quantity, limits };
-    const report = { ...identity, ...status, since, lastFailure, backoffs, types };
+    const report = { ...identity, ...status, since, lastFailure, backoffs, settings: observation?.settings, types };
     if (status.reason !== STARTING || !previous) state.previous = report;
     return report;
   }
