@@ -9,6 +9,9 @@ export const configSchema = serviceConfig({
   gracePeriod: field.milliseconds
     .prefault("3m")
     .describe("How long a VM may be unable to start, or to migrate, before the provider stops waiting."),
+  slowBootAfter: field.milliseconds
+    .prefault("1m")
+    .describe("How long a VM may run without a Ready node before its serial console is read, for `nodeyard logs`."),
   vmNamespaces: z
     .array(field.dnsLabel)
     .optional()

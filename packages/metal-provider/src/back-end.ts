@@ -2,6 +2,7 @@ import { type Controller, type Informer, isConflict } from "@nodeyard/kube";
 import {
   type Admitted,
   type BackEnd,
+  type BootOutput,
   type Changes,
   type Known,
   type Location,
@@ -15,7 +16,9 @@ import { type ConfigMap, type JoinData, type NodeProvider, type NodeTypeSpec, pa
 import { buildOffer, createCapacityCheck, explainNoHost } from "./capacity.ts";
 import { evaluateHosts, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
 import type { Inventory } from "./hosts/inventory.ts";
+import { readJoinOutput } from "./hosts/join-output.ts";
 import { getRecordName, listHosts, parseHost, type StoredHost } from "./hosts/record.ts";
+import { HostScope } from "./hosts/scope.ts";
 import { observeHost } from "./observation.ts";
 import { JOIN_FILES } from "./ssh/host-files.ts";
 
@@ -69,6 +72,12 @@ export class MetalBackEnd implements BackEnd {
   async observe(machine: Machine): Promise<Observation> {
     const [host] = await this.findAllocatedHosts(machine);
     return observeHost(machine.claim, host);
+  }
+
+  async readBootOutput(machine: Machine, signal: AbortSignal): Promise<BootOutput | undefined> {
+    const { inventory } = this;
+    const [host] = await this.findAllocatedHosts(machine);
+    return host && readJoinOutput(new HostScope(host, inventory, inventory.client, signal));
   }
 
   async destroy(machine: Machine): Promise<"going" | "gone"> {

@@ -8,6 +8,7 @@ import {
   type NodeProvider,
 } from "@nodeyard/types";
 import type { BackEnd, BackEnds } from "./back-end.ts";
+import type { BootLogs } from "./boot-logs/boot-logs.ts";
 
 /** What the controllers of a leading provider share. */
 export interface Context {
@@ -15,6 +16,7 @@ export interface Context {
   /** The namespace of this install, which is its identity. */
   install: string;
   backEnds: BackEnds;
+  bootLogs: BootLogs;
   providers: Informer<NodeProvider>;
   claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;

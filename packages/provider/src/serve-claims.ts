@@ -2,6 +2,7 @@ import { type Client, type Controller, EventRecorder, type Informer, Ledger, run
 import type { Service } from "@nodeyard/service";
 import { ConfigMaps, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import type { BackEnds, Changes } from "./back-end.ts";
+import { BootLogs } from "./boot-logs/boot-logs.ts";
 import { createClaimController } from "./claims/controller.ts";
 import { findEntries } from "./claims/rebuild-ledger.ts";
 import { getMachineId } from "./claims/record.ts";
@@ -46,6 +47,7 @@ export function serveClaims(
       host,
       install,
       backEnds: createBackEnds(host, signal, caches.providers),
+      bootLogs: new BootLogs(host, () => context),
       ledger,
       events,
       log,
@@ -67,6 +69,7 @@ export function serveClaims(
       ...[nodeTypes, claims, conditions, createGarbageCollector(context, signal)].map(
         (controller) => (stop: AbortSignal) => controller.run(stop),
       ),
+      (stop) => context.bootLogs.createController().run(stop),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
     ])
       .finally(unsubscribe)

@@ -1,6 +1,7 @@
 import { runTogether } from "@nodeyard/kube";
 import {
   type BackEnd,
+  type BootOutput,
   type Changes,
   type Known,
   type Location,
@@ -26,7 +27,7 @@ import {
   mergeProperties,
   type NodeType,
 } from "./node-template.ts";
-import { observeStack } from "./observation.ts";
+import { observeStack, readStackLog } from "./observation.ts";
 import { buildDraft } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
 import { parseStack } from "./stacks/record.ts";
@@ -90,6 +91,11 @@ export class TofuBackEnd implements BackEnd {
       return { state: "absent", reason: "NotBuilt", message: "The machine has not been built." };
     }
     return observeStack(stack, () => this.dependencies.stacks.hasResources(name));
+  }
+
+  async readBootOutput(machine: Machine): Promise<BootOutput | undefined> {
+    const stack = await this.dependencies.stacks.get(this.getStackName(machine));
+    return stack?.subject.owner === toKey(machine.claim.metadata) ? readStackLog(stack) : undefined;
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {

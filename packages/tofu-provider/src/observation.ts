@@ -1,5 +1,5 @@
-import type { Observation } from "@nodeyard/provider";
-import { MACHINE_LOST } from "@nodeyard/types";
+import type { BootOutput, Observation } from "@nodeyard/provider";
+import { JOIN_STEP_PREFIX, MACHINE_LOST } from "@nodeyard/types";
 import type { Stack } from "./stacks/record.ts";
 
 /** A machine, as its stack shows it. `hasResources` reads the state, and returns undefined if there is none. */
@@ -37,4 +37,18 @@ export async function observeStack(
         reason: "Queued",
         message: `The stack ${name} waits for a runner. If this persists, check runs.max and the Jobs.`,
       };
+}
+
+const NO_CONSOLE =
+  "OpenTofu does not see a machine boot. Read its serial console at the cloud while it exists, or let the module return it in the output boot_log.";
+
+/** The runner saves the log with the result of the apply. */
+export function readStackLog({ applied, log: text }: Stack): BootOutput | undefined {
+  return (
+    applied && {
+      source: "OpenTofu's apply",
+      text,
+      note: applied.failure || text?.includes(JOIN_STEP_PREFIX) ? undefined : NO_CONSOLE,
+    }
+  );
 }

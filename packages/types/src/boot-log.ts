@@ -7,6 +7,9 @@ import type { JoinFailure } from "./resources/machine-claim.ts";
 /** A Secret in the namespace of the claims, with a key for each machine. No claim of a shim has a dot in its name. */
 export const BOOT_LOGS_SECRET = `boot-logs.${GROUP}`;
 
+/** The reason of an Event on a claim. */
+export const BOOT_LOG_NOT_SAVED = "BootLogNotSaved";
+
 /** For each namespace of claims, and so for each tenant. */
 export const BOOT_LOG_LIMITS = { existing: 10, gone: 10, bytes: 16_384 } as const;
 

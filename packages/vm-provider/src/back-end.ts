@@ -3,6 +3,7 @@ import { whenAborted } from "@nodeyard/kube";
 import {
   type Admitted,
   type BackEnd,
+  type BootOutput,
   type Changes,
   type Known,
   type Location,
@@ -39,6 +40,7 @@ import {
 import { CredentialsError } from "./cluster/kubeconfig.ts";
 import type { ListOptions } from "./cluster/reader.ts";
 import { build } from "./machine/build.ts";
+import { readConsoleLog } from "./machine/console-log.ts";
 import { destroy } from "./machine/destroy.ts";
 import { toDiskLocation } from "./machine/disk-kinds.ts";
 import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/list.ts";
@@ -66,6 +68,7 @@ export class VmBackEnd implements BackEnd {
   constructor(
     private readonly dependencies: Dependencies,
     private readonly graceMs: number,
+    readonly slowBootMs?: number,
   ) {
     this.clusters = new InfrastructureClusters(dependencies, (change) => this.notify(change));
   }
@@ -121,6 +124,14 @@ export class VmBackEnd implements BackEnd {
       const read = (): Promise<"going" | "gone"> => destroy(cluster.client, machine);
       return verifyAbsence(cluster, machine.location, read, (state) => state === "gone");
     });
+  }
+
+  /** Without the machine's key, so that a read that hangs does not hold up its destroy. */
+  async readBootOutput(machine: Machine, signal: AbortSignal): Promise<BootOutput | undefined> {
+    const cluster = await this.clusters.openByLocation(machine.location);
+    return cluster
+      .guard(() => readConsoleLog(cluster.client, machine, signal))
+      .catch((error: unknown) => Promise.reject(explainUnauthorized(error, cluster)));
   }
 
   list(provider: NodeProvider, known: Known): Promise<Machine[]> {

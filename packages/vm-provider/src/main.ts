@@ -10,10 +10,10 @@ await runService({
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
   beforeUninstall: (install) => describeRemainingMachines(install, "vm-provider", ["kubeVirt", "harvester"]),
-  wire(service, { gracePeriod }) {
+  wire(service, { gracePeriod, slowBootAfter }) {
     serveClaims(service, "vm-provider", (host, signal) => {
       const { log, flags } = service;
-      const backEnd = new VmBackEnd({ host, namespace: flags.namespace, log, signal }, gracePeriod);
+      const backEnd = new VmBackEnd({ host, namespace: flags.namespace, log, signal }, gracePeriod, slowBootAfter);
       return { kubeVirt: backEnd, harvester: backEnd };
     });
   },

@@ -7,7 +7,7 @@ import { getHostKey, type Host, HostLabel, parseHost, type StoredHost, toConfigM
 /** The records of hosts, and the join scripts that wait for them. Every read is live. */
 export class Inventory {
   constructor(
-    private readonly client: Client,
+    readonly client: Client,
     readonly namespace: string,
   ) {}
 

@@ -71,9 +71,12 @@ async function join(scope: HostScope): Promise<void> {
   // The host stays in this state, so its next reconcile runs the script again.
   if (!result) return;
   const { status } = result;
-  // What the script printed stays on the host, because it may hold the tenant's secrets.
+  // What the script printed may hold the tenant's secrets, so it goes into no record or status.
   if (status !== 0)
-    throw new HostError("JoinFailed", `its join script ended with status ${status}. See ${JOIN_LOG} there.`);
+    throw new HostError(
+      "JoinFailed",
+      `its join script ended with status ${status}. See nodeyard logs, or ${JOIN_LOG} there.`,
+    );
   await scope.save({ state: "Lent", quarantine: undefined });
 }
 

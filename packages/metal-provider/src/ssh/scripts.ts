@@ -1,5 +1,6 @@
 // What runs on a host, in any POSIX shell. A command may start long after its connection was lost and the host was
 // allocated again, so those that change the host name their claim, and the host refuses them for any other.
+import { BOOT_OUTPUT_LENGTH } from "@nodeyard/provider";
 import { FIREWALL_FUNCTIONS } from "./firewall.ts";
 import { ALLOCATION_FILE, JOIN_FILES, JOIN_FUNCTIONS, NODE_FILES, RESET_FUNCTIONS } from "./host-files.ts";
 
@@ -13,6 +14,9 @@ const ENDED = `${RUN}/$claim.ended`;
 const IS_OTHER_CLAIM = `{ [ -s ${ALLOCATION_FILE} ] && ! grep -qxF "$claim" ${ALLOCATION_FILE}; }`;
 /** It is kept only after a failure, and then survives the reset. */
 export const JOIN_LOG = "/var/log/nodeyard-join.log";
+
+/** Where the log of a join that has succeeded stays until the reset, in case its node never becomes Ready. */
+const FINISHED_LOG = `${RUN}/$claim.log`;
 
 /** What JOIN prints if its script could not finish because the host is shutting down. */
 export const SHUTTING_DOWN = "shutting down";
@@ -54,8 +58,14 @@ sh ${JOIN_FILE} >${JOIN_LOG} 2>&1 </dev/null 9>&-
 status=$?
 rm -f ${JOIN_FILE}
 after_join
-if [ $status = 0 ]; then rm -f ${JOIN_LOG}; else ${EXIT_IF_SHUTTING_DOWN}; fi
+if [ $status = 0 ]; then mv -f ${JOIN_LOG} ${FINISHED_LOG} || rm -f ${JOIN_LOG}; else ${EXIT_IF_SHUTTING_DOWN}; fi
 exit $status`;
+
+/** Its input is the claim's UID. A character has up to four bytes. */
+export const READ_JOIN_LOG = `${PATH}
+exec 2>/dev/null
+read -r claim && grep -qxF "$claim" ${ALLOCATION_FILE} || exit
+tail -c ${4 * BOOT_OUTPUT_LENGTH} ${JOIN_LOG} || tail -c ${4 * BOOT_OUTPUT_LENGTH} ${FINISHED_LOG}`;
 
 const NODE_LINKS = [
   "cni0 flannel.1 flannel.4096 flannel-v6.1 flannel-wg flannel-wg-v6 kube-ipvs0 nodelocaldns",
@@ -79,7 +89,7 @@ for process in /proc/[0-9]*; do
   [ "$(tr '\\0' ' ' <"$process/cmdline" 2>/dev/null)" != "sh ${JOIN_FILE} " ] || kill -9 $(cat "$process"/task/*/children) "\${process#/proc/}"
 done
 exec 9>${LOCK} && flock -w 60 9 || exit
-rm -f ${JOIN_FILE} ${JOIN_FILE}.*
+rm -f ${JOIN_FILE} ${JOIN_FILE}.* ${FINISHED_LOG}
 if ${IS_OTHER_CLAIM}; then exit 1; fi
 for unit in kubelet k3s-agent rke2-agent; do systemctl disable --now $unit 9>&-; done
 before_reset $absent || exit

@@ -17,6 +17,13 @@ export interface CommandResult {
   output: string;
 }
 
+interface RunOptions {
+  input?: string;
+  timeoutMs: number;
+  /** Of the output. */
+  maxLength?: number;
+}
+
 /** The status of a command that a signal has ended. */
 export const KILLED = -1;
 
@@ -53,7 +60,7 @@ export class Session {
   }
 
   /** `script` is ours and holds no secret, because other users of the host can see it. Secrets go in `input`. */
-  run(script: string, { input = "", timeoutMs }: { input?: string; timeoutMs: number }): Promise<CommandResult> {
+  run(script: string, { input = "", timeoutMs, maxLength = MAX_OUTPUT_LENGTH }: RunOptions): Promise<CommandResult> {
     return new Promise<CommandResult>((resolve, reject) => {
       const timer = setTimeout(() => {
         reject(new HostError("Timeout", `a command took more than ${timeoutMs / 1000}s.`));
@@ -66,7 +73,7 @@ export class Session {
       this.client.exec(buildCommand(this.user, script), (error, channel) => {
         if (error) return onDisconnect();
         const result: CommandResult = { status: undefined, output: "" };
-        const append = (text: string): void => void (result.output = (result.output + text).slice(-MAX_OUTPUT_LENGTH));
+        const append = (text: string): void => void (result.output = (result.output + text).slice(-maxLength));
         for (const stream of [channel, channel.stderr]) stream.setEncoding("utf8").on("data", append);
         channel.on("exit", (status: number | null) => (result.status = status ?? KILLED));
         channel.on("close", () => {

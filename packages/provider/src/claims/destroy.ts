@@ -28,6 +28,7 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   const location = claim.status?.location;
   const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
+  if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {

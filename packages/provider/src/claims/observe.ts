@@ -28,16 +28,21 @@ export async function observe(
 ): Promise<ReconcileResult> {
   const location = claim.status?.location;
   if (!location) return undefined;
-  return reportObservation(context, claim, await backEnd.observe(toMachine(claim, location)));
+  const observation = await backEnd.observe(toMachine(claim, location));
+  const { state, reason, message } = observation;
+  if (PHASES[state] !== "Failed") return reportObservation(context, claim, observation);
+  const joinFailure = await context.bootLogs.captureFailure(claim, backEnd, { reason, message });
+  return reportObservation(context, claim, observation, { joinFailure });
 }
 
 export async function reportObservation(
   context: Context,
   claim: MachineClaim,
   observation: Observation,
+  more: StatusDetails = {},
 ): Promise<ReconcileResult> {
   const { summary, details, afterMs } = buildObservedStatus(claim, observation);
-  await updateStatus(context, claim, summary, details);
+  await updateStatus(context, claim, summary, { ...details, ...more });
   return { afterMs };
 }
 

@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { createRedactor } from "@nodeyard/provider";
 import { getErrorMessage, type GitSource } from "@nodeyard/types";
-import { createRedactor } from "../redaction.ts";
 import type { GitCredentials, GitLogin } from "./git-credentials.ts";
 
 const TIMEOUT_MS = 120_000;

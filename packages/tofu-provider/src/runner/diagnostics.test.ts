@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { createRedactor } from "../redaction.ts";
+import { createRedactor } from "@nodeyard/provider";
 import { buildFailure, isNameTaken, parseLockError } from "./diagnostics.ts";
 
 const classify = (detail: string) => buildFailure("apply", [{ summary: "Error", detail }], "", (text) => text).reason;

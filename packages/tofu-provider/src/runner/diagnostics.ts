@@ -26,12 +26,16 @@ export function buildFailure(
   stderr: string,
   redact: (text: string) => string,
 ): Failure {
-  const raw = diagnostics.length > 0 ? diagnostics.map(formatDiagnostic).join("\n") : stderr;
+  const raw = formatErrors(diagnostics, stderr);
   // Redacted before it is reshaped or cut, which could leave a part of a secret that no longer matches.
   const text = redact(raw).replace(/\s+/g, " ").trim();
   const isNoCapacity = command === "apply" && NO_CAPACITY.some((pattern) => pattern.test(raw));
   const reason = isNoCapacity ? "NoCapacity" : ({ init: "InitFailed", apply: "ApplyFailed" }[command] ?? "RunFailed");
   return { reason, message: `OpenTofu's ${command} failed: ${text.slice(0, MAX_MESSAGE_LENGTH)}` };
+}
+
+export function formatErrors(diagnostics: Diagnostic[], stderr: string): string {
+  return diagnostics.length > 0 ? diagnostics.map(formatDiagnostic).join("\n") : stderr;
 }
 
 function formatDiagnostic({ summary, detail = "", address, range }: Diagnostic): string {

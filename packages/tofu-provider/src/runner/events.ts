@@ -6,7 +6,7 @@ interface Event {
   "@message"?: string;
   type?: string;
   diagnostic?: Diagnostic & { severity: string };
-  hook?: { resource?: { addr: string } };
+  hook?: { resource?: { addr: string }; output?: string };
   outputs?: Outputs;
 }
 
@@ -32,6 +32,13 @@ export function recordEvent(line: string, progress: Progress, errors: Diagnostic
     progress.unfinished = progress.unfinished.filter((each) => each !== address);
     progress.created++;
   }
+  return LOGGED_EVENTS.includes(type) ? message : undefined;
+}
+
+/** For a machine's boot log, which is a Secret. A provisioner's first line is left out, because it quotes its whole command. */
+export function readPrintedLine(line: string): string | undefined {
+  const { type = "", hook, "@message": message } = parseEvent(line);
+  if (type === "provision_progress") return hook?.output?.startsWith("Executing: ") ? undefined : hook?.output;
   return LOGGED_EVENTS.includes(type) ? message : undefined;
 }
 

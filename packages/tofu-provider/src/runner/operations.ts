@@ -38,6 +38,8 @@ export async function apply(operation: Operation): Promise<Partial<Result> & { o
   if (result.failure) throw new RunError(result.failure);
   Object.assign(journal, { isDirty: false, interrupted: [] });
   const isTracked = !workspace.hasOwnBackend && (result.created > 0 || stack.applied?.isTracked === true);
+  const bootLog = result.outputs.boot_log?.value;
+  if (typeof bootLog === "string") workspace.tofu.transcript.add(bootLog);
   if (stack.subject.stage === "node") return { isTracked, addresses: readAddresses(result.outputs.addresses?.value) };
   // Only this command shows the sensitive ones.
   return { isTracked, outputs: JSON.parse((await runOrThrow(operation, ["output", "-json"])).text) as Outputs };

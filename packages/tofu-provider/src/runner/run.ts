@@ -29,10 +29,11 @@ export async function executeOrder(stack: Stack, runner: Runner): Promise<void> 
 
   let achieved: Partial<Result> & Pick<StackFields, "outputs"> = {};
   let { failure } = plan;
+  let log: string | undefined;
   if (plan.shouldExecute) {
     const begin = (): Promise<void> => save({ journal: { ...journal, running: order } });
     try {
-      achieved = await execute(stack, runner, { journal, begin });
+      achieved = await execute(stack, runner, { journal, begin }, (text) => (log = text));
     } catch (error) {
       failure = error instanceof RunError ? error.failure : { reason: "RunFailed", message: getErrorMessage(error) };
     }
@@ -44,6 +45,7 @@ export async function executeOrder(stack: Stack, runner: Runner): Promise<void> 
   await save({
     journal,
     outputs,
+    log,
     [key]: { run: order.run, at: new Date().toISOString(), failure, failures, ...details },
   });
   runner.log[failure ? "warn" : "info"](
@@ -56,6 +58,7 @@ async function execute(
   stack: Stack,
   runner: Runner,
   progress: Pick<Operation, "journal" | "begin">,
+  onLog: (text: string) => void,
 ): ReturnType<typeof apply> {
   const { host, signals } = runner;
   const interrupt = new AbortController();
@@ -67,7 +70,8 @@ async function execute(
   };
   const timer = setTimeout(() => interrupt.abort(new RunError(timeout)), timeoutMs);
   // Half a network is harder to fix than half a machine, so an environment's apply is allowed to finish.
-  if (stack.order?.goal === "apply" && stack.subject.stage === "node") void interruptOnNewOrder(host, stack, interrupt);
+  const isMachineApply = stack.order?.goal === "apply" && stack.subject.stage === "node";
+  if (isMachineApply) void interruptOnNewOrder(host, stack, interrupt);
   const workspace = await openWorkspace(stack, runner);
   try {
     const operation = { ...progress, stack, workspace, host, signal: interrupt.signal };
@@ -76,6 +80,7 @@ async function execute(
     clearTimeout(timer);
     release();
     interrupt.abort();
+    if (isMachineApply) onLog(workspace.tofu.transcript.read());
     await workspace.close();
   }
 }

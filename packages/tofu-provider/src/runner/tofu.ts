@@ -4,8 +4,9 @@ import { createInterface } from "node:readline";
 import type { Log } from "@nodeyard/kube";
 import { getErrorMessage } from "@nodeyard/types";
 import type { Failure } from "../stacks/record.ts";
-import { buildFailure, type Diagnostic } from "./diagnostics.ts";
-import { type Progress, recordEvent } from "./events.ts";
+import { buildFailure, type Diagnostic, formatErrors } from "./diagnostics.ts";
+import { type Progress, readPrintedLine, recordEvent } from "./events.ts";
+import { Transcript } from "./transcript.ts";
 
 export class RunError extends Error {
   override readonly name = "RunError";
@@ -37,7 +38,11 @@ const KILL_AFTER_MS = 60_000;
 
 /** The OpenTofu program, in one working directory. */
 export class Tofu {
-  constructor(private readonly options: Options) {}
+  readonly transcript: Transcript;
+
+  constructor(private readonly options: Options) {
+    this.transcript = new Transcript(options.redact);
+  }
 
   /** The signal interrupts it as Ctrl-C would, so that it saves its state. */
   async run(args: string[], signal: AbortSignal): Promise<CommandResult> {
@@ -72,6 +77,7 @@ export class Tofu {
     }
 
     if (child.exitCode === 0) return result;
+    this.transcript.add(formatErrors(diagnostics, stderr));
     // Any other status is a crash.
     result.wasKilled = child.exitCode !== 1;
     const killed = {
@@ -85,6 +91,8 @@ export class Tofu {
   private handleEvent(line: string, progress: Progress, diagnostics: Diagnostic[]): void {
     const { log, redact, stack } = this.options;
     const message = recordEvent(line, progress, diagnostics);
+    const printed = readPrintedLine(line);
+    if (printed !== undefined) this.transcript.add(printed);
     if (message !== undefined) log.info({ stack, progress: redact(message) }, "OpenTofu");
   }
 }

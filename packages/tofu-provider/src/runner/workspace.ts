@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promis
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client, Log } from "@nodeyard/kube";
-import { collectStrings, createRedactor } from "../redaction.ts";
+import { collectStrings, createRedactor } from "@nodeyard/provider";
 import type { Inputs, Stack } from "../stacks/record.ts";
 import { readCredentials, readTenantKubeconfig } from "./credentials.ts";
 import { findDeclarations } from "./declarations.ts";

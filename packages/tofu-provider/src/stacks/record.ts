@@ -88,6 +88,8 @@ export interface StackFields {
   applied?: Result;
   destroyed?: Result;
   outputs?: Outputs;
+  /** The end of what a machine's apply has printed, without its secrets. */
+  log?: string;
 }
 
 export interface Stack extends StackFields {

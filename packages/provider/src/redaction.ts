@@ -1,6 +1,6 @@
 import { constants, gunzipSync } from "node:zlib";
 
-const REDACTED = "[redacted]";
+export const REDACTED = "[redacted]";
 const BOOTSTRAP_TOKEN = /\b[a-z0-9]{6}\.([a-z0-9]{16})\b/g;
 const BASE64 = /[A-Za-z0-9+/]{16,}={0,2}/g;
 /** Shorter values, such as `1` or `true`, would redact half of a message. */
@@ -30,7 +30,7 @@ export function createRedactor(secrets: string[]): (text: string) => string {
   const redactPlain = (text: string): string =>
     longestFirst.reduce((rest, form) => rest.replaceAll(form, REDACTED), text).replace(BOOTSTRAP_TOKEN, REDACTED);
   const redactEncoded = (encoded: string): string => {
-    const decoded = decode(encoded);
+    const decoded = decodeBase64(encoded);
     return redactPlain(decoded) === decoded ? encoded : REDACTED;
   };
   return (text) => redactPlain(text.replace(BASE64, redactEncoded));
@@ -47,13 +47,16 @@ function listEncodings(text: string): string[] {
     escape(text),
     json,
     escape(json),
+    text.replaceAll("'", `'\\''`),
     encodeURIComponent(text),
     Buffer.from(text).toString("base64"),
   ];
 }
 
-function decode(base64: string): string {
+/** Gzipped or not. */
+export function decodeBase64(base64: string): string {
   const bytes = Buffer.from(base64, "base64");
+  if (!base64.startsWith("H4sI")) return bytes.toString();
   try {
     // An error may quote only the start.
     return gunzipSync(bytes, { finishFlush: constants.Z_SYNC_FLUSH }).toString();

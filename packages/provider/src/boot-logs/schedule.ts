@@ -1,0 +1,57 @@
+// Whose output is read, and when.
+import { type BootLog, ClaimAnnotation, findCondition, isDeleting, type MachineClaim } from "@nodeyard/types";
+
+export const DEFAULT_SLOW_BOOT_MS = 60_000;
+const MAX_INTERVAL_MS = 120_000;
+/** A claim that no shim made never shows a node. */
+const MAX_BOOT_MS = 2 * 3_600_000;
+
+/** `leaving`: it had a node, and its claim no longer shows whether that was ever Ready. */
+export type BootState = "booting" | "failed" | "ready" | "leaving";
+
+export function getBootState(claim: MachineClaim): BootState {
+  if (getFailure(claim)) return "failed";
+  const stage = claim.status?.stage;
+  if (stage === "Ready" || stage === "NotReady") return "ready";
+  if (!claim.metadata.annotations?.[ClaimAnnotation.registeredSince]) return "booting";
+  if (!stage) return "ready";
+  return stage === "Draining" || stage === "Deleting" ? "leaving" : "booting";
+}
+
+export function getFailure({ metadata, status }: MachineClaim): BootLog["failure"] {
+  if (status?.phase === "Failed") return { reason: status.reason ?? "Failed", message: status.message };
+  const reason = metadata.annotations?.[ClaimAnnotation.failure];
+  // A deletion raises the generation. A status from after that is about the deletion, and no longer about the machine.
+  const isAboutMachine = !metadata.deletionTimestamp || status?.observedGeneration !== metadata.generation;
+  return reason ? { reason, message: isAboutMachine ? status?.message : undefined } : undefined;
+}
+
+export function isKept(claim: MachineClaim, now: number): boolean {
+  return isDeleting(claim) && Date.parse(claim.metadata.annotations?.[ClaimAnnotation.keepUntil] ?? "") > now;
+}
+
+export interface LastRead {
+  at: number;
+  state: BootState;
+  /** The back end had something to say. */
+  hasStarted?: boolean;
+  isJoined?: boolean;
+}
+
+/** When to read next, if at all. The intervals grow with the machine's age. Its destroy has a read of its own. */
+export function getReadTime(
+  claim: MachineClaim,
+  { last, slowBootMs, now }: { last?: LastRead; slowBootMs: number; now: number },
+): number | undefined {
+  const state = getBootState(claim);
+  const built = findCondition(claim, "Provisioned");
+  const builtAt = Date.parse(built?.lastTransitionTime ?? "");
+  if (built?.status !== "True" || !(state === "booting" || state === "failed")) return undefined;
+  if (!isKept(claim, now) && (isDeleting(claim) || !(now - builtAt < MAX_BOOT_MS))) return undefined;
+  if (state === "failed" && last?.state !== "failed") return now;
+  // The time that a disk takes to fill is no part of the boot.
+  const bootedAt = claim.status?.stage === "Building" ? builtAt : Date.parse(claim.status?.stageSince ?? "") || builtAt;
+  if (last?.isJoined) return undefined;
+  const nextAt = last ? last.at + Math.min(Math.max(slowBootMs / 3, (last.at - builtAt) / 4), MAX_INTERVAL_MS) : 0;
+  return last?.hasStarted ? nextAt : Math.max(nextAt, bootedAt + slowBootMs);
+}
