@@ -2,6 +2,7 @@
 import type { Client } from "@nodeyard/kube";
 import { type Cluster, installRelease } from "@nodeyard/lab";
 import {
+  BOOT_LOGS_SECRET,
   type JoinData,
   type Labels,
   MachineClaims,
@@ -14,13 +15,15 @@ import { createUniqueName } from "./lab.ts";
 
 export const JOIN_SECRET = "s3cret-join-data";
 
-/** Installs a provider's chart in `nodeyard`, and lets it read the join Secrets of these namespaces. */
+/** Installs a provider's chart in `nodeyard`, and gives it in these namespaces what a shim's chart does. */
 export async function installProvider(host: Cluster, chart: string, values: object, namespaces = ["claims"]) {
   const options = await installRelease(host, chart, { namespace: "nodeyard" }, values);
   for (const namespace of namespaces) {
     await host.addNamespace(namespace);
     const metadata = { namespace, name: "joins" };
-    await host.client.create(Roles, { metadata, rules: [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }] });
+    const joins = { apiGroups: [""], resources: ["secrets"], verbs: ["get"] };
+    const bootLogs = { ...joins, resourceNames: [BOOT_LOGS_SECRET], verbs: ["create", "patch", "delete"] };
+    await host.client.create(Roles, { metadata, rules: [joins, bootLogs] });
     const subjects = [{ kind: "ServiceAccount", namespace: "nodeyard", name: chart }];
     await host.client.create(RoleBindings, { metadata, roleRef: { kind: "Role", name: "joins" }, subjects });
   }

@@ -14,6 +14,7 @@ rules:
   - { apiGroups: [""], resources: [secrets], verbs: [get, create, delete] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create] }
   - { apiGroups: [""], resources: [pods, events, resourcequotas], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [pods/log], verbs: [get] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -94,6 +94,7 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "nodeyard.shim.providerRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
+- { apiGroups: [""], resources: [secrets], resourceNames: [boot-logs.nodeyard.dev], verbs: [create, patch, delete] }
 {{- end }}
 
 {{- define "nodeyard.shim.alerts" }}

@@ -7,6 +7,7 @@ import { defineCommand, defineCommandGroup, type Invocation } from "./command.ts
 import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
+import { logs } from "./logs/command.ts";
 import { manifests } from "./manifests/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
@@ -17,6 +18,7 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  logs,
   connect,
   backup,
   restore,

@@ -102,6 +102,7 @@ export const RBAC_RULES = {
     allow("list watch delete", "cdi.kubevirt.io", "datavolumes"),
     allow("get list delete", "", "persistentvolumeclaims"),
     allow("get create delete", "", "secrets"),
+    allow("get", "", "pods/log"),
     allow("list", "", "events"),
     allow("list watch", "", "resourcequotas"),
     allow("get create", "policy", "poddisruptionbudgets"),
