@@ -71,6 +71,7 @@
 - {"apiGroups":["cdi.kubevirt.io"],"resources":["datavolumes"],"verbs":["list","watch","delete"]}
 - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get","list","delete"]}
 - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","create","delete"]}
+- {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
 - {"apiGroups":[""],"resources":["events"],"verbs":["list"]}
 - {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list","watch"]}
 - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["get","create"]}
