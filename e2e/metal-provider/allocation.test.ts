@@ -3,6 +3,7 @@ import { json } from "node:stream/consumers";
 import { AutoNodesEnvironment, until } from "@nodeyard/lab";
 import { ConfigMaps, MachineClaims, NodeProviders, Nodes, Secrets } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
+import { nodeyardJson } from "../support/cli.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 import { describeConformance } from "./conformance.ts";
@@ -171,20 +172,38 @@ esac`;
     expect(await sh("find /etc/containerd -type f -printf '%P\\n' | sort")).toBe("config.toml\npod-network.json\n");
   });
 
-  it("whose join fails or hangs is reset, and keeps the join's output on the host", async () => {
+  it("whose join fails or hangs is reset, and leaves the join's output for nodeyard logs", async () => {
+    const readLog = (name: string) => nodeyardJson(["logs", name, "--kubeconfig", host.kubeconfig]);
     await waitUntilFree();
-    const failing = await fixture.claim("rack", "t", { join: { script: `echo ${JOIN_SECRET}; exit 7` } });
+    const script = `password=${JOIN_SECRET}; set -x; : log in with $password; set +x
+echo "nodeyard: failed at join: ClockSkew: it is an hour behind" >&2; exit 7`;
+    const joinFailure = { step: "join", reason: "ClockSkew", message: "it is an hour behind" };
+    const failing = await fixture.claim("rack", "t", { join: { script } });
     await expect
       .poll(failing.status, POLL)
-      .toMatchObject({ phase: "Failed", reason: "JoinFailed", message: containing("status 7") });
+      .toMatchObject({ phase: "Failed", reason: "JoinFailed", message: containing("status 7"), joinFailure });
     await deleteAndWait(failing);
     expect(await machine.exec("cat", "/var/log/nodeyard-join.log")).toContain(JOIN_SECRET);
+    expect(await readLog(failing.name)).toMatchObject({
+      machine: "gone",
+      failure: { reason: "JoinFailed" },
+      joinFailure,
+      output: containing("+ : log in with [redacted]\n"),
+    });
 
     await waitUntilFree();
-    const hanging = await fixture.claim("rack", "t", { join: { script: "sleep 4000; true" } });
+    const hanging = await fixture.claim("rack", "t", {
+      join: { script: "echo nodeyard: step install; sleep 4000; true" },
+    });
     await until("the join", () => machine.exec("pgrep", "-f", "^sleep 4000"));
     await deleteAndWait(hanging);
     await expect(machine.exec("pgrep", "-f", "^sleep 4000")).rejects.toThrow("failed (1)");
+    expect(await readLog(hanging.name)).toMatchObject({ step: "install", output: "nodeyard: step install" });
+
+    const unready = await allocate({ join: { script: "echo nodeyard: joined" } });
+    await deleteAndWait(unready);
+    expect(await readLog(unready.name)).toMatchObject({ isJoined: true });
+    expect(await machine.exec("find", "/run/nodeyard-metal", "-name", "*.log")).toBe("");
   });
 
   it("is joined, by one script at a time, although the provider was killed in the middle", async () => {

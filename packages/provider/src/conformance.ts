@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { poll } from "@nodeyard/kube";
 import { getErrorMessage, type JoinData, type NodeProvider } from "@nodeyard/types";
-import type { BackEnd, Machine } from "./back-end.ts";
+import type { BackEnd, BootOutput, Machine } from "./back-end.ts";
 
 /** A back end, and a way to inspect and disrupt the infrastructure behind it. */
 export interface Subject {
@@ -58,6 +58,10 @@ async function destroy(subject: Subject, machine: Machine): Promise<void> {
   await waitUntil(subject, "the machine to be destroyed", async () => (await backEnd.destroy(machine)) === "gone");
 }
 
+async function readOutput(subject: Subject, machine: Machine): Promise<BootOutput | undefined> {
+  return (await subject.open()).readBootOutput?.(machine, AbortSignal.timeout(subject.patienceMs ?? 60_000));
+}
+
 async function destroyAndVerify(subject: Subject, machine: Machine): Promise<void> {
   await destroy(subject, machine);
   assert.deepEqual(await subject.traces(machine), [], "destroy said gone, and left something behind");
@@ -104,6 +108,7 @@ const CASES: Record<string, ConformanceCase["run"]> = {
     assert.deepEqual(await backEnd.place(subject.provider, machine.claim), machine.location, "a second place differs");
     assert.deepEqual(await subject.traces(machine), [], "place created something");
     assert.equal((await backEnd.observe(machine)).state, "absent");
+    assert.equal(await readOutput(subject, machine), undefined, "a machine that was not built has output");
     await destroyAndVerify(subject, machine);
   },
 
@@ -144,7 +149,9 @@ const CASES: Record<string, ConformanceCase["run"]> = {
   async "leaves the machine of another claim of the same name alone"(subject) {
     const machine = await placeNewMachine(subject);
     await start(subject, machine);
-    await destroy(subject, await placeNewMachine(subject, machine.claim.metadata.name));
+    const other = await placeNewMachine(subject, machine.claim.metadata.name);
+    assert.equal(await readOutput(subject, other), undefined, "another claim reads its output");
+    await destroy(subject, other);
     assert.equal((await (await subject.open()).observe(machine)).state, "running", "another claim destroyed it");
     await destroyAndVerify(subject, machine);
   },

@@ -27,6 +27,8 @@ export interface CloudBehaviour extends Partial<MachineSpec> {
   staysOff?: boolean;
   /** Its console starts with this text, also if it stays off. `print` adds to it. */
   output?: string;
+  /** A read of its console is never answered. */
+  hangsOnRead?: boolean;
 }
 
 export interface CloudMachine {
@@ -89,6 +91,7 @@ export class CloudStandIn implements BackEnd {
 
   async readBootOutput({ claim }: Machine): Promise<BootOutput | undefined> {
     const machine = this.machines.get(claim.metadata.name);
+    if (machine && this.getBehaviour(claim).hangsOnRead) await new Promise(() => undefined);
     const text = machine && `${(await machine.guest?.readConsole?.()) ?? ""}${machine.output}`;
     return text ? { source: "serial console", text } : undefined;
   }

@@ -1,4 +1,4 @@
-import { Controller, hasCode, type ReconcileResult, saveStatus } from "@nodeyard/kube";
+import { Controller, hasCode, type ReconcileResult, saveStatus, whenAborted } from "@nodeyard/kube";
 import {
   BOOT_LOG_NOT_SAVED,
   BOOT_LOGS_SECRET,
@@ -18,7 +18,8 @@ import { type Capture, captureOutput } from "./capture.ts";
 import { DEFAULT_SLOW_BOOT_MS, getBootState, getFailure, getReadTime, type LastRead } from "./schedule.ts";
 import { BootLogStore } from "./store.ts";
 
-const SAVE_TIMEOUT_MS = 3000;
+/** After this, the work goes on and the write finishes by itself. */
+const SAVE_WAIT_MS = 3000;
 
 /** Keeps the evidence of machines that do not join. Nothing that goes wrong here fails a claim, or stops its destroy. */
 export class BootLogs {
@@ -92,7 +93,7 @@ export class BootLogs {
   /** A machine that is Ready needs no evidence. */
   private async forget(claim: MachineClaim): Promise<undefined> {
     const key = toKey(claim.metadata);
-    if (this.pending.get(key)?.last?.hasStarted || claim.status?.joinFailure) await this.save(claim, undefined);
+    if (this.pending.get(key)?.last?.hasStarted || claim.status?.joinFailure) await this.save(claim);
     this.pending.delete(key);
     if (claim.status?.joinFailure)
       await saveStatus(this.getContext().host, MachineClaims, claim, { joinFailure: undefined });
@@ -112,17 +113,21 @@ export class BootLogs {
     return capture;
   }
 
-  private async save(claim: MachineClaim, bootLog: BootLog | undefined): Promise<void> {
+  private save(claim: MachineClaim, bootLog?: BootLog): Promise<void> {
+    return Promise.race([this.write(claim, bootLog), whenAborted(AbortSignal.timeout(SAVE_WAIT_MS))]);
+  }
+
+  private async write(claim: MachineClaim, bootLog: BootLog | undefined): Promise<void> {
     const { events, log } = this.getContext();
     const { namespace = "", name } = claim.metadata;
     try {
-      await this.store.save(namespace, bootLog, AbortSignal.timeout(SAVE_TIMEOUT_MS));
+      await this.store.save(namespace, bootLog);
     } catch (error) {
       const message = hasCode(error, 403)
         ? `Its provider may not write the Secret ${namespace}/${BOOT_LOGS_SECRET}. Upgrade the tenant's chart, which allows get, create, patch and delete on it, and check the namespace's quota.`
         : `Its provider could not write the Secret ${namespace}/${BOOT_LOGS_SECRET}: ${getErrorMessage(error)}`;
       log.warn({ namespace, claim: name, error: getErrorMessage(error) }, "cannot save a boot log");
-      if (bootLog) void events.record(MachineClaims, claim, { type: "Warning", reason: BOOT_LOG_NOT_SAVED, message });
+      if (bootLog) await events.record(MachineClaims, claim, { type: "Warning", reason: BOOT_LOG_NOT_SAVED, message });
     }
   }
 }

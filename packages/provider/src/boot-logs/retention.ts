@@ -6,8 +6,19 @@ import type { BootState } from "./schedule.ts";
 /** Undefined for a machine whose claim is gone. */
 export type GetState = (machineId: string) => BootState | undefined;
 
+/** A log that becomes final moves to the end, since it is the newest of those that are gone. */
+export function addLogs(stored: BootLog[], reads: BootLog[]): BootLog[] {
+  const logs = new Map(stored.map((log) => [log.machineId, log]));
+  for (const read of reads) {
+    const earlier = logs.get(read.machineId);
+    if (read.isFinal && !earlier?.isFinal) logs.delete(read.machineId);
+    logs.set(read.machineId, mergeLogs(earlier, read));
+  }
+  return [...logs.values()];
+}
+
 /** A later read never loses what an earlier one found: the machine may be half destroyed by now, or out of reach. */
-export function mergeLogs(stored: BootLog | undefined, read: BootLog): BootLog {
+function mergeLogs(stored: BootLog | undefined, read: BootLog): BootLog {
   if (!stored) return read;
   if (stored.isFinal) return stored;
   const failure = stored.failure ?? read.failure;

@@ -7,12 +7,13 @@ const VALUE = String.raw`"(?:[^"\\\n]|\\.){1,4000}"|'(?:[^'\n]|'\\''){1,4000}'|\
 /** As in "cannot get a token: connection refused". */
 const PROSE = String.raw`[a-z]{1,30}[:,]? \S`;
 const KEY_MARK = "[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----";
+const KEY_BODY = "(?:(?!-----BEGIN )[^]){1,8000}?";
 
 /** Each is what comes before a secret, and the secret. */
 const PATTERNS = [
-  [`-----BEGIN ${KEY_MARK}`, "[^]{1,8000}?(?=-----END )"],
+  [`-----BEGIN ${KEY_MARK}`, `${KEY_BODY}(?=-----END )`],
   // The text starts in the middle of a key.
-  ["^", `(?:(?!-----BEGIN )[^]){1,8000}?(?=-----END ${KEY_MARK})`],
+  ["^", `${KEY_BODY}(?=-----END ${KEY_MARK})`],
   [String.raw`://[^\s:@/]{0,200}:`, String.raw`[^\s/]{1,2000}(?=@)`],
   ["://", String.raw`[^\s:@/]{16,500}(?=@)`],
   [String.raw`\b(?:Bearer|Basic) `, String.raw`[\w.~+/=-]{12,}`],
