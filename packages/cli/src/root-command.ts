@@ -9,6 +9,7 @@ import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { logs } from "./logs/command.ts";
 import { manifests } from "./manifests/command.ts";
+import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { validate } from "./validate/command.ts";
@@ -19,6 +20,7 @@ const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nod
   status,
   explain,
   logs,
+  plan,
   connect,
   backup,
   restore,
