@@ -9,6 +9,7 @@ import {
   type RunningService,
 } from "@nodeyard/lab";
 import {
+  BOOT_LOGS_SECRET,
   ConfigMaps,
   Deployments,
   Events,
@@ -110,7 +111,9 @@ afterEach(async () => {
     });
     const lists = [
       claims(),
-      host.client.list(Secrets, { fieldSelector: "metadata.namespace!=kube-system" }),
+      host.client.list(Secrets, {
+        fieldSelector: `metadata.namespace!=kube-system,metadata.name!=${BOOT_LOGS_SECRET}`,
+      }),
       tenant.client.list(Nodes),
       tenant.client.list(Secrets, { namespace: "kube-system" }),
     ];

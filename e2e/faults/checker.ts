@@ -1,6 +1,7 @@
 import { Informer, readReservations } from "@nodeyard/kube";
 import { type Cluster, ENVIRONMENT_LIMITS, type LoadGenerator, type TestEnvironment } from "@nodeyard/lab";
 import {
+  BOOT_LOGS_SECRET,
   ConfigMaps,
   DataVolumes,
   EndpointSlices,
@@ -147,7 +148,10 @@ export class Checker {
       names(host, [Pods], { namespace: "shared" }),
       listStackObjects(host).then((traces) => traces.filter((trace) => !trace.includes("sh.helm"))),
       ...[one, two].flatMap((tenant) => [
-        names(host, [Secrets], { namespace: `${tenant.name}-machines` }),
+        names(host, [Secrets], {
+          namespace: `${tenant.name}-machines`,
+          fieldSelector: `metadata.name!=${BOOT_LOGS_SECRET}`,
+        }),
         names(host, [Services, EndpointSlices], { namespace: tenant.name }),
         names(tenant, [Nodes, NodeClaims, Secrets]),
         names(tenant, [Services], { fieldSelector: "metadata.name!=kubernetes" }),
