@@ -48,8 +48,8 @@ const logs = (...args: string[]) => nodeyard(["logs", "--kubeconfig", host.kubec
 const logsJson = (...args: string[]) => nodeyardJson(["logs", "--kubeconfig", host.kubeconfig, ...args]);
 /** Each run of the command costs a process. */
 const SELDOM = { interval: 1000 };
-const FAILED = "[   41.2] cloud-init[903]: nodeyard: failed at join: DnsFailure: api.example has no address";
-const joinFailure = { step: "join", reason: "DnsFailure", message: "api.example has no address" };
+const FAILED = "[   41.2] cloud-init[903]: nodeyard: failed at join: DnsFailed: api.example has no address";
+const joinFailure = { step: "join", reason: "DnsFailed", message: "api.example has no address" };
 const givenUp = { [ClaimAnnotation.failure]: "JoinTimeout" };
 const giveUp = async (namespace: string, name: string) => {
   await client.patch(MachineClaims, { namespace, name }, { metadata: { annotations: givenUp } });
@@ -98,7 +98,7 @@ describe.concurrent("a cloud machine", () => {
       "half a token [redacted]\npull as [redacted] with [redacted]\nthe proxy refuses [redacted]",
     );
     const { code, out } = await logs(`team/${name}`);
-    expect([code, out]).toEqual([0, expect.stringContaining("failed at the step join: DnsFailure: api.example")]);
+    expect([code, out]).toEqual([0, expect.stringContaining("failed at the step join: DnsFailed: api.example")]);
     const onHost = [await client.list(ConfigMaps), await client.list(Events), log, out];
     for (const secret of ["s3cret", token.split(".")[1]!, key.split("\n")[1]!, "\\u001b"])
       expect(JSON.stringify(onHost) + env.shim!.log()).not.toContain(secret);

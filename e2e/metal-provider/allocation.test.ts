@@ -176,8 +176,8 @@ esac`;
     const readLog = (name: string) => nodeyardJson(["logs", name, "--kubeconfig", host.kubeconfig]);
     await waitUntilFree();
     const script = `password=${JOIN_SECRET}; set -x; : log in with $password; set +x
-echo "nodeyard: failed at join: ClockSkew: it is an hour behind" >&2; exit 7`;
-    const joinFailure = { step: "join", reason: "ClockSkew", message: "it is an hour behind" };
+echo "nodeyard: failed at join: ClockWrong: it is an hour behind" >&2; exit 7`;
+    const joinFailure = { step: "join", reason: "ClockWrong", message: "it is an hour behind" };
     const failing = await fixture.claim("rack", "t", { join: { script } });
     await expect
       .poll(failing.status, POLL)

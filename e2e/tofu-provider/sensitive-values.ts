@@ -99,10 +99,10 @@ resource "terraform_data" "machine" {
     });
 
     it("shows a module's output boot_log", async ({ expect }) => {
-      const inline = 'output "boot_log" { value = "nodeyard: failed at join: ClockSkew: it is an hour behind" }';
+      const inline = 'output "boot_log" { value = "nodeyard: failed at join: ClockWrong: it is an hour behind" }';
       const machine = await (await offer({ nodeTemplate: { inline } })).running();
       await deleteAndWait(machine);
-      expect(await readLog(machine.name)).toMatchObject({ joinFailure: { step: "join", reason: "ClockSkew" } });
+      expect(await readLog(machine.name)).toMatchObject({ joinFailure: { step: "join", reason: "ClockWrong" } });
     });
   });
 }

@@ -58,7 +58,9 @@ export function parseClaimRef(text: string, flag: string | undefined): ObjectRef
 async function describeMissing(client: Client, ref: ObjectRef, search: Search): Promise<string> {
   const claim = search.claims.find(({ metadata }) => metadata.name === ref.name);
   const { namespace } = claim?.metadata ?? {};
-  const existing = search.logs.filter((log) => log.namespace === namespace && log.machine !== "gone").length;
+  const existing = search.logs.filter(
+    (log) => log.namespace === namespace && !log.isFinal && log.machine !== "gone",
+  ).length;
   const saveError = await findSaveError(client, ref, namespace ? [namespace] : search.namespaces);
   const isUnchecked = search.unchecked.some((what) => !namespace || what.includes(` ${namespace}/`));
   const cause = isUnchecked

@@ -61,7 +61,8 @@ export async function searchLogs(client: Client, namespace: string | undefined):
 export function locateLog(log: BootLog, namespace: string, claims: MachineClaim[] | false): FoundLog {
   const claim =
     claims && claims.find(({ metadata }) => metadata.namespace === namespace && metadata.name === log.claim);
-  if (log.isFinal || claim === undefined) return { namespace, ...log, machine: "gone" };
+  if (log.isFinal) return { namespace, ...log, machine: claim && isDeleting(claim) ? "deleting" : "gone" };
+  if (claim === undefined) return { namespace, ...log, machine: "gone" };
   const keepUntil = claim && isDeleting(claim) ? claim.metadata.annotations?.[ClaimAnnotation.keepUntil] : undefined;
   return { namespace, ...log, machine: keepUntil ? "kept" : "exists", keepUntil };
 }

@@ -5,7 +5,7 @@ import { applyStyle, sanitize } from "../terminal.ts";
 export interface FoundLog extends BootLog {
   namespace: string;
   /** `kept`: its claim is deleted, and its pool keeps it for a look. */
-  machine: "exists" | "kept" | "gone";
+  machine: "exists" | "kept" | "deleting" | "gone";
   keepUntil?: string;
 }
 

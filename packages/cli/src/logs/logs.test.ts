@@ -1,4 +1,4 @@
-import type { BootLog, MachineClaim } from "@nodeyard/types";
+import { type BootLog, ClaimAnnotation, type MachineClaim } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { parseClaimRef } from "./command.ts";
 import { locateLog } from "./find.ts";
@@ -35,7 +35,10 @@ it.each([
     "refused it: Full.",
   ],
   [{ claim: buildClaim({ conditions, stage: "Building", message: "No disk." }) }, "has not started: No disk."],
-  [{ claim: buildClaim({ conditions, stage: "Ready" }) }, "its machine has joined"],
+  [
+    { claim: buildClaim({ conditions }, { annotations: { [ClaimAnnotation.nodeStage]: "Ready" } }) },
+    "its machine has joined",
+  ],
   [{ claim: buildClaim({ conditions, stage: "Booting" }), existing: 10 }, "10 other machines of its tenant have one"],
   [{ claim: buildClaim({ conditions, stage: "Booting" }) }, "team/a has no boot log yet"],
 ])("says why there is no log: %#", (given, text) => {
@@ -51,7 +54,9 @@ it.each<[string, BootLog, MachineClaim[] | false]>([
   ["exists", log, false],
   ["kept", log, [kept]],
   ["gone", log, [buildClaim({}, { namespace: "other" })]],
-  ["gone", { ...log, isFinal: true }, [kept]],
+  ["deleting", { ...log, isFinal: true }, [kept]],
+  ["gone", { ...log, isFinal: true }, [buildClaim({})]],
+  ["gone", { ...log, isFinal: true }, false],
 ])("a log's machine is shown as %s: %#", (machine, stored, claims) => {
   expect(locateLog(stored, "team", claims).machine).toBe(machine);
 });

@@ -1,5 +1,12 @@
 // Whose output is read, and when.
-import { type BootLog, ClaimAnnotation, findCondition, isDeleting, type MachineClaim } from "@nodeyard/types";
+import {
+  type BootLog,
+  ClaimAnnotation,
+  findCondition,
+  getNodeStage,
+  isDeleting,
+  type MachineClaim,
+} from "@nodeyard/types";
 
 export const DEFAULT_SLOW_BOOT_MS = 60_000;
 const MAX_INTERVAL_MS = 120_000;
@@ -11,11 +18,9 @@ export type BootState = "booting" | "failed" | "ready" | "leaving";
 
 export function getBootState(claim: MachineClaim): BootState {
   if (getFailure(claim)) return "failed";
-  const stage = claim.status?.stage;
+  const stage = getNodeStage(claim);
   if (stage === "Ready" || stage === "NotReady") return "ready";
-  if (!claim.metadata.annotations?.[ClaimAnnotation.registeredSince]) return "booting";
-  if (!stage) return "ready";
-  return stage === "Draining" || stage === "Deleting" ? "leaving" : "booting";
+  return stage === "Draining" ? "leaving" : "booting";
 }
 
 export function getFailure({ metadata, status }: MachineClaim): BootLog["failure"] {
