@@ -11,6 +11,7 @@ import { Modules } from "../../packages/tofu-provider/src/modules/modules.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
 import { failAfterCalls } from "../support/provider.ts";
 import { buildFileModule, listStackObjects } from "../support/tofu.ts";
+import { describeBootLogs } from "./boot-logs.ts";
 import { deleteAndWait, POLL, setUpTofuProvider } from "./setup.ts";
 
 const { lab, host, jobs, offer, restart } = await setUpTofuProvider();
@@ -189,6 +190,8 @@ describe.concurrent("tofu-provider", () => {
     await expect(each.run(subject)).resolves.toBeUndefined();
   });
 });
+
+describeBootLogs({ host, offer });
 
 it("a run outlives the provider, and no more than runs.max have ever run at once", async () => {
   const cloud = await createGatedProvider({ create: GATE });

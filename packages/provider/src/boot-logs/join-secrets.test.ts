@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { quoteShell } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { listJoinSecrets } from "./join-secrets.ts";
@@ -38,6 +39,7 @@ bootstrapToken:
   caCertHashes: [sha256:${"ab12".repeat(16)}]
 taints: [{key: nvidia.com/gpu}]
 kind: JoinConfiguration`;
-  const userdata = "#cloud-config\nssh_pwauth: false\nlock_passwd: false\npackages: [qemu-guest-agent]";
+  const file = { path: "/join.sh", encoding: "gz+b64", content: gzipSync(script).toString("base64") };
+  const { userdata } = inCloudConfig({ ssh_pwauth: false, lock_passwd: false, write_files: [file] });
   expect(listJoinSecrets({ userdata, script }, [NAME])).toEqual([]);
 });

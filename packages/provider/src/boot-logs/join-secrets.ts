@@ -60,9 +60,9 @@ function listSecretValues(value: unknown): string[] {
   );
 }
 
-/** A key that a command takes as a plain argument has no name to go by. A checksum is no secret. */
+/** A key that a command takes as a plain argument has no name to go by. Checksums and gzipped files are none. */
 function findRandomWords(text: string): string[] {
-  const words = text.replace(/sha256:\w+/g, "").match(/[\w+/=.-]{12,}/g) ?? [];
+  const words = text.replace(/sha256:\w+|H4sI[\w+/=]+/g, "").match(/[\w+/=.-]{12,}/g) ?? [];
   const random = words.flatMap((word) => {
     const parts = (word.match(/[A-Za-z0-9]{12,}/g) ?? []).filter(isRandom);
     const isAddress = /^\/|\./.test(word);

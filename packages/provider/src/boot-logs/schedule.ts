@@ -24,8 +24,8 @@ export function getBootState(claim: MachineClaim): BootState {
 }
 
 export function getFailure({ metadata, status }: MachineClaim): BootLog["failure"] {
-  if (status?.phase === "Failed") return { reason: status.reason ?? "Failed", message: status.message };
-  const reason = metadata.annotations?.[ClaimAnnotation.failure];
+  const reason =
+    status?.phase === "Failed" ? (status.reason ?? "Failed") : metadata.annotations?.[ClaimAnnotation.failure];
   // A deletion raises the generation. A status from after that is about the deletion, and no longer about the machine.
   const isAboutMachine = !metadata.deletionTimestamp || status?.observedGeneration !== metadata.generation;
   return reason ? { reason, message: isAboutMachine ? status?.message : undefined } : undefined;
