@@ -20,6 +20,7 @@ export * as field from "./fields.ts";
 export * from "./group-by.ts";
 export * from "./join-output.ts";
 export * from "./json.ts";
+export * from "./kept-machine.ts";
 export * from "./label-keys.ts";
 export * from "./load-balancer.ts";
 export * from "./maintenance-policy.ts";
