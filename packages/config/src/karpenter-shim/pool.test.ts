@@ -24,6 +24,8 @@ describe("a pool", () => {
     ["limits: {memory: 8GB}", "Did you mean 8Gi?"],
     ["joinTimeout: 999ms", "joinTimeout: is out of range"],
     ["initTimeout: 24h1s", "initTimeout: is out of range"],
+    ["keepFailedFor: 169h", "keepFailedFor: is out of range. Write 1s to 168h"],
+    ["keepFailedFor: 0s", "or remove it to keep no machine"],
     ["weight: 101", "weight: is too large. Write 100 or less."],
     ["requirements: [{property: a, value: b, values: [c]}]", "has both value and values"],
     ["requirements: [{property: a, operator: Gte, value: b}]", "Give it one whole number"],

@@ -1,4 +1,4 @@
-import { checkRequirement, field, getAmount, toNumber } from "@nodeyard/types";
+import { checkRequirement, field, getAmount, MAX_KEEP_HOURS, toNumber } from "@nodeyard/types";
 import * as z from "zod";
 import { budgets, duration } from "./disruption.ts";
 import { checkNodeTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
@@ -54,6 +54,13 @@ const common = {
   // Karpenter's own limit is 15 minutes, which only a change to its NodeClaim's status extends.
   joinTimeout: timeout.prefault("14m").describe("From the claim until the node registers."),
   initTimeout: timeout.prefault("15m").describe("From then until it is Ready, with its devices."),
+  keepFailedFor: field.milliseconds
+    .refine(
+      (ms) => ms >= 1000 && ms <= MAX_KEEP_HOURS * 3_600_000,
+      `is out of range. Write 1s to ${MAX_KEEP_HOURS}h, or remove it to keep no machine.`,
+    )
+    .optional()
+    .describe("Keep one machine that failed to start for this long, for a look. It counts against the limits."),
   deleteFirst: z
     .boolean()
     .default(false)

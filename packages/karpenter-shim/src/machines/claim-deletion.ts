@@ -1,7 +1,15 @@
 // Deletes a MachineClaim. Its provider then keeps the machine until the drain's timeout, or until skipDrain is set.
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { Client } from "@nodeyard/kube";
-import { isDeleting, type MachineClaim, MachineClaims, parseDuration } from "@nodeyard/types";
+import {
+  ClaimAnnotation,
+  DRAINED_TIMEOUT,
+  isDeleting,
+  isMarkedToKeep,
+  type MachineClaim,
+  MachineClaims,
+  parseDuration,
+} from "@nodeyard/types";
 import { annotateClaim } from "./claim.ts";
 
 /** After a pool's grace period, Karpenter still has to remove the pods that are left. */
@@ -24,8 +32,17 @@ export async function deleteAfterDrain(host: Client, claim: MachineClaim, drainT
   await host.delete(MachineClaims, claim.metadata);
 }
 
-/** For a machine that has nothing left to drain. */
+/** For a machine that has nothing left to drain. Its provider destroys it now, unless its pool keeps it. */
 export async function deleteDrained(host: Client, claim: MachineClaim): Promise<void> {
-  await annotateClaim(host, claim, { skipDrain: "true" });
+  await annotateClaim(host, claim, isMarkedToKeep(claim) ? { drainTimeout: DRAINED_TIMEOUT } : { skipDrain: "true" });
   if (!isDeleting(claim)) await host.delete(MachineClaims, claim.metadata);
+}
+
+export async function removeAnnotations(
+  host: Client,
+  claim: MachineClaim,
+  keys: ("failure" | "keepUntil")[],
+): Promise<void> {
+  const annotations = Object.fromEntries(keys.map((key) => [ClaimAnnotation[key], null]));
+  await host.patch(MachineClaims, claim.metadata, { metadata: { uid: claim.metadata.uid, annotations } });
 }

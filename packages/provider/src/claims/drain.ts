@@ -9,13 +9,18 @@ const FALLBACK_TIMEOUT_MS = 10 * 60_000;
 const MAX_TIMEOUT_MS = 365 * 86_400_000;
 
 /** Until when the machine is kept. Only a shim that reports the end of a drain asks for one. */
-export function getDrainDeadline({ metadata, status }: MachineClaim): number | undefined {
+export function getDrainDeadline(claim: MachineClaim): number | undefined {
+  const { metadata, status } = claim;
   const { annotations = {}, deletionTimestamp } = metadata;
   const timeout = annotations[ClaimAnnotation.drainTimeout];
   if (timeout === undefined || !deletionTimestamp || annotations[ClaimAnnotation.skipDrain] === "true")
     return undefined;
-  if (status?.phase === "Failed" || DESTROYING.includes(status?.reason ?? "")) return undefined;
+  if (status?.phase === "Failed" || isBeingDestroyed(claim)) return undefined;
   return Date.parse(deletionTimestamp) + parseDrainTimeout(timeout);
+}
+
+export function isBeingDestroyed({ status }: MachineClaim): boolean {
+  return DESTROYING.includes(status?.reason ?? "");
 }
 
 function parseDrainTimeout(timeout: string): number {
@@ -26,7 +31,10 @@ function parseDrainTimeout(timeout: string): number {
   }
 }
 
-export function describeDrain({ metadata: { namespace, name }, spec }: MachineClaim, deadline: number): string {
-  const skip = `kubectl annotate machineclaim --namespace ${namespace} ${name} --overwrite ${ClaimAnnotation.skipDrain}=true`;
-  return `Waiting until ${formatTimestamp(new Date(deadline))} for the shim of tenant ${spec.tenant} to drain the node. To destroy the machine now, run: ${skip}`;
+export function describeDrain(claim: MachineClaim, deadline: number): string {
+  return `Waiting until ${formatTimestamp(new Date(deadline))} for the shim of tenant ${claim.spec.tenant} to drain the node. ${describeSkip(claim)}`;
+}
+
+export function describeSkip({ metadata: { namespace, name } }: MachineClaim): string {
+  return `To destroy the machine now, run: kubectl annotate machineclaim --namespace ${namespace} ${name} --overwrite ${ClaimAnnotation.skipDrain}=true`;
 }

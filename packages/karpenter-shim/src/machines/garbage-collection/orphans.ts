@@ -1,9 +1,24 @@
+import { isRemovedPool } from "@nodeyard/auto-nodes/pools";
 import { type Client, fetchClusterId, type Log, type ReconcileResult } from "@nodeyard/kube";
-import { isDeleting, type MachineClaim, NodeClaims, parseDuration } from "@nodeyard/types";
+import {
+  isDeleting,
+  isMarkedToKeep,
+  type MachineClaim,
+  MachineClaims,
+  NodeClaims,
+  parseDuration,
+} from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
+import { revokeToken } from "../../join/token.ts";
 import type { Settings } from "../../settings.ts";
 import { startDrain } from "../../workarounds/drain-without-nodeclaim.ts";
-import { computeDrainTimeout, deleteAfterDrain, deleteDrained, formatSeconds } from "../claim-deletion.ts";
+import {
+  computeDrainTimeout,
+  deleteAfterDrain,
+  deleteDrained,
+  formatSeconds,
+  removeAnnotations,
+} from "../claim-deletion.ts";
 import { getAnnotation } from "../claim.ts";
 import { fetchNodes } from "../node-drain.ts";
 import { getMachinePhase } from "../phase.ts";
@@ -24,8 +39,11 @@ export class OrphanCollector {
   constructor(private readonly deps: Dependencies) {}
 
   /** A cache may be behind, and a kubeconfig may point at the wrong cluster. Neither may cost a machine. */
-  async collect(claim: MachineClaim): Promise<ReconcileResult> {
+  async collect(cached: MachineClaim): Promise<ReconcileResult> {
     const { host, tenant, settings, log } = this.deps;
+    const mayBeKept = settings.pools.get(cached.spec.pool)?.keepFailedFor !== undefined;
+    const claim = mayBeKept ? await host.get(MachineClaims, cached.metadata) : cached;
+    if (!claim) return undefined;
     const { name } = claim.metadata;
     const nodeClaimName = getAnnotation(claim, "nodeClaim");
     if (!nodeClaimName || (isDeleting(claim) && getAnnotation(claim, "skipDrain") === "true")) return undefined;
@@ -34,6 +52,7 @@ export class OrphanCollector {
       log.warn({ claim: name }, "keeping a machine that was claimed for another cluster");
       return undefined;
     }
+    if (isMarkedToKeep(claim)) return this.isolate(claim);
     if (!isDeleting(claim)) log.info({ claim: name }, "deleting a machine that Karpenter has no claim for");
 
     const nodes = await fetchNodes(tenant, this.deps.nodes, claim);
@@ -57,5 +76,24 @@ export class OrphanCollector {
 
   forget(claimName: string): void {
     this.emptyAt.delete(claimName);
+  }
+
+  /** Keeps a kept machine out of the cluster. A kubelet that has its certificate registers again when it restarts. */
+  private async isolate(claim: MachineClaim): Promise<undefined> {
+    const { host, tenant, settings, log } = this.deps;
+    const pool = settings.pools.get(claim.spec.pool);
+    if (pool ? pool.keepFailedFor === undefined : isRemovedPool(settings, claim.spec.pool)) {
+      log.info({ claim: claim.metadata.name }, "ending the keep of a machine whose pool keeps none");
+      await removeAnnotations(host, claim, ["keepUntil"]);
+      return;
+    }
+    await revokeToken(tenant, claim.metadata);
+    const nodes = await fetchNodes(tenant, this.deps.nodes, claim);
+    if (nodes.length === 0) await deleteDrained(host, claim);
+    else await deleteAfterDrain(host, claim, computeDrainTimeout(settings.drain.timeout, pool));
+    for (const node of nodes.filter((each) => !isDeleting(each))) {
+      log.warn({ claim: claim.metadata.name }, "removing the node of a kept machine");
+      await startDrain(tenant, node, claim.spec.pool);
+    }
   }
 }

@@ -19,12 +19,21 @@ it("gives a failure's reason, and not its message", () => {
   });
 });
 
+it("gives the word for what the join script found, and says that the machine is kept", () => {
+  const joinFailure = { step: "install", reason: "DnsFailed", message: "cannot look up mirror.host.example" };
+  const claim = fakeClaim({ annotations: { keepUntil: "2026-01-01T02:00:00Z" }, status: { joinFailure } });
+  const missed = { at: 0, timeoutMs: 15_000, reason: "JoinTimeout" } as const;
+  expect(buildTimeoutEvent(claim, fakeNodeClaim(), undefined, missed).message).toBe(
+    "The machine of type small did not join within 15s (DnsFailed). On the host, see `nodeyard logs m`. It is kept until 2026-01-01T02:00:00Z, and Karpenter will claim another if the pool's limits allow.",
+  );
+});
+
 it.each<[Deadline["reason"], NodeClaim, Node | undefined, string]>([
   [
     "JoinTimeout",
     fakeNodeClaim(),
     undefined,
-    "did not join within 15s. See its cloud-init log, or raise the pool's joinTimeout.",
+    "did not join within 15s. On the host, see `nodeyard logs m`, or raise the pool's joinTimeout.",
   ],
   ["InitTimeout", fakeNodeClaim(), notReady, "joined, but was not Ready within 15s."],
   ["InitTimeout", fakeNodeClaim(), undefined, "joined, but was not Ready within 15s."],

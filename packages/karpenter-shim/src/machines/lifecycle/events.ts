@@ -1,4 +1,5 @@
 // What the tenant is told about a machine. No message names anything on the host.
+import { sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import type { EventDetails } from "@nodeyard/kube";
 import {
   getChargedResources,
@@ -9,7 +10,7 @@ import {
   type NodeClaim,
 } from "@nodeyard/types";
 import { findRemainingStartupTaint } from "../../workarounds/startup-taint-message.ts";
-import { getFailureReason } from "../claim.ts";
+import { getAnnotation, getFailureReason } from "../claim.ts";
 import type { Deadline } from "./deadline.ts";
 
 const DEVICE_ADVICE = "It lacks the driver or the device plugin: see their pods on the node";
@@ -21,7 +22,7 @@ export const MACHINE_DELETED_EVENT: EventDetails = {
 };
 
 export function buildFailedEvent(claim: MachineClaim): EventDetails {
-  return buildWarning("MachineFailed", claim, `failed (${getFailureReason(claim)}). Karpenter will claim another`);
+  return buildWarning("MachineFailed", claim, `failed (${getFailureReason(claim)}). ${describeNext(claim)}`);
 }
 
 export function buildTimeoutEvent(
@@ -31,7 +32,14 @@ export function buildTimeoutEvent(
   { reason, timeoutMs }: Deadline,
 ): EventDetails {
   const timeout = `${timeoutMs / 1000}s`;
-  const build = (text: string): EventDetails => buildWarning(reason, claim, `${text}. Karpenter will claim another`);
+  const build = (text: string): EventDetails => buildWarning(reason, claim, `${text}. ${describeNext(claim)}`);
+  // Only its one word, because its message may name the host's mirrors and proxies.
+  const found = claim.status?.joinFailure && sanitizeReason(claim.status.joinFailure.reason, "JoinFailed");
+  const seeLogs = `On the host, see \`nodeyard logs ${claim.metadata.name}\``;
+  if (found) {
+    const outcome = reason === "JoinTimeout" ? "did not join" : "joined, but was not Ready";
+    return build(`${outcome} within ${timeout} (${found}). ${seeLogs}`);
+  }
   const taint = findRemainingStartupTaint(nodeClaim);
   if (taint) {
     return build(
@@ -39,7 +47,7 @@ export function buildTimeoutEvent(
     );
   }
   if (reason === "JoinTimeout")
-    return build(`did not join within ${timeout}. See its cloud-init log, or raise the pool's joinTimeout`);
+    return build(`did not join within ${timeout}. ${seeLogs}, or raise the pool's joinTimeout`);
   const devices = node && listMissingDevices(claim, node).join(", ");
   return build(
     devices
@@ -71,6 +79,13 @@ function listMissingDevices(claim: MachineClaim, node: Node): string[] {
   const isMissing = (name: string): boolean =>
     devices[name] !== "0" && (node.status?.allocatable?.[name] ?? "0") === "0";
   return isConditionTrue(node, "Ready") ? Object.keys(devices).filter(isMissing) : [];
+}
+
+function describeNext(claim: MachineClaim): string {
+  const until = getAnnotation(claim, "keepUntil");
+  return until
+    ? `It is kept until ${until}, and Karpenter will claim another if the pool's limits allow`
+    : "Karpenter will claim another";
 }
 
 function buildWarning(reason: string, claim: MachineClaim, text: string): EventDetails {

@@ -23,6 +23,7 @@ interface Case {
   live?: NodeClaim;
   uptimeMs?: number;
   isPoolRemoved?: boolean;
+  failure?: string;
 }
 
 it.each<[string, Case, string[]]>([
@@ -59,24 +60,33 @@ it.each<[string, Case, string[]]>([
     ["patch MachineClaim nodeyard.dev/joining-since"],
   ],
   [
+    "loses its marks if it registered just as it was given up",
+    { minutes: 0, cached: [registered], failure: "JoinTimeout" },
+    ["patch MachineClaim nodeyard.dev/failure nodeyard.dev/keep-until"],
+  ],
+  [
     "has no timeout once its pool is removed",
     { minutes: 20, cached: [joining], live: joining, isPoolRemoved: true },
     [],
   ],
-])("a starting machine %s", async (_, { minutes, cached, live, uptimeMs = Infinity, isPoolRemoved }, expected) => {
-  const calls: string[] = [];
-  const [client, settings, claim] = [createRecordingClient(calls, { NodeClaim: live }), buildSettings(), fakeClaim()];
-  const step = new LivenessStep({
-    host: client,
-    tenant: client,
-    settings,
-    nodes: fakeLister(fakeNode()),
-    clock: new PhaseClock(() => Date.now() - minutes * 60_000),
-    karpenter: { uptimeMs },
-    failure: { giveUp: async (_machine, missed) => void calls.push(missed!.reason) },
-  });
-  const pool = isPoolRemoved ? undefined : settings.pools.get("pool");
-  for (const nodeClaim of cached)
-    await step.reconcile({ claim, nodeClaim, pool, phase: getMachinePhase(claim, nodeClaim) });
-  expect(calls).toEqual(expected);
-});
+])(
+  "a starting machine %s",
+  async (_, { minutes, cached, live, uptimeMs = Infinity, isPoolRemoved, failure }, expected) => {
+    const calls: string[] = [];
+    const [client, settings] = [createRecordingClient(calls, { NodeClaim: live }), buildSettings()];
+    const claim = fakeClaim({ annotations: { failure } });
+    const step = new LivenessStep({
+      host: client,
+      tenant: client,
+      settings,
+      nodes: fakeLister(fakeNode()),
+      clock: new PhaseClock(() => Date.now() - minutes * 60_000),
+      karpenter: { uptimeMs },
+      failure: { giveUp: async (_machine, missed) => void calls.push(missed!.reason) },
+    });
+    const pool = isPoolRemoved ? undefined : settings.pools.get("pool");
+    for (const nodeClaim of cached)
+      await step.reconcile({ claim, nodeClaim, pool, phase: getMachinePhase(claim, nodeClaim) });
+    expect(calls).toEqual(expected);
+  },
+);

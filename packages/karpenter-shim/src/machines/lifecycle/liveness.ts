@@ -1,10 +1,11 @@
 import type { Client, ReconcileResult } from "@nodeyard/kube";
-import { ClaimAnnotation, MachineClaims, NodeClaims } from "@nodeyard/types";
+import { NodeClaims } from "@nodeyard/types";
 import type { KarpenterHandle } from "../../bridge/handle.ts";
 import type { NodeLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
 import { extendRegistrationTimeout } from "../../workarounds/registration-timeout.ts";
 import { holdRepair, releaseRepair } from "../../workarounds/repair-hold.ts";
+import { removeAnnotations } from "../claim-deletion.ts";
 import { annotateClaim, getAnnotation } from "../claim.ts";
 import { computeCheckIntervalMs, computeDeadline, computeRemainingMs } from "./deadline.ts";
 import type { FailureStep } from "./failure.ts";
@@ -35,10 +36,7 @@ export class LivenessStep implements Step {
     const deadline = computeDeadline(claim, nodeClaim, pool, clock);
     const given = getAnnotation(claim, "failure");
     // Its node got further just as it timed out, so its NodeClaim was not deleted.
-    if (given && given !== deadline?.reason) {
-      const annotations = { [ClaimAnnotation.failure]: null };
-      await host.patch(MachineClaims, claim.metadata, { metadata: { uid: claim.metadata.uid, annotations } });
-    }
+    if (given && given !== deadline?.reason) await removeAnnotations(host, claim, ["failure", "keepUntil"]);
     if (!deadline) {
       this.restartedAt.set(name, "initialized");
       await releaseRepair(tenant, nodes.byIndex("claim", name));
