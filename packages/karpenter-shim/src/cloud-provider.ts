@@ -4,6 +4,7 @@ import type { Client } from "@nodeyard/kube";
 import {
   computeDigest,
   formatProviderId,
+  getKeepDeadline,
   type MachineClaim,
   MachineClaims,
   NodeyardLabel,
@@ -71,7 +72,12 @@ export function createCloudProvider(deps: Dependencies): CloudProvider {
       }
       return instances;
     },
-    Delete: async (machine) => deleteOnceDrained(await fetchClaim(deps, machine)),
+    Delete: async (machine) => {
+      const claim = await fetchClaim(deps, machine);
+      await deleteOnceDrained(claim);
+      // Karpenter keeps the NodeClaim and its Node until it is told that the machine is gone.
+      if (getKeepDeadline(claim) !== undefined) throw new ProviderError("NotFound", "the machine has left the cluster");
+    },
     IsDrifted: ({ providerID }) => {
       const claim = claims.get(`${settings.claimNamespace}/${parseClaimName(providerID, settings)}`);
       return (claim && findDrift(claim)) ?? "";

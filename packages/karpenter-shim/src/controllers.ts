@@ -32,6 +32,7 @@ import { LifecycleController } from "./machines/lifecycle/controller.ts";
 import { EvacuationStep } from "./machines/lifecycle/evacuation.ts";
 import { FailureStep } from "./machines/lifecycle/failure.ts";
 import { InitializationStep } from "./machines/lifecycle/initialization.ts";
+import { FailedMachineKeeper } from "./machines/lifecycle/keeper.ts";
 import { LabelsStep } from "./machines/lifecycle/labels.ts";
 import { LivenessStep } from "./machines/lifecycle/liveness.ts";
 import { MeasurementStep } from "./machines/lifecycle/measurement.ts";
@@ -116,7 +117,19 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   });
 
   const clock = new PhaseClock();
-  const failure = new FailureStep({ host, tenant, settings, nodes, backoffs, provisioner, events, machinesTotal, log });
+  const keeper = new FailedMachineKeeper({ host, claims });
+  const failure = new FailureStep({
+    host,
+    tenant,
+    settings,
+    nodes,
+    backoffs,
+    keeper,
+    provisioner,
+    events,
+    machinesTotal,
+    log,
+  });
   const steps = {
     failure,
     annotations: new AnnotationsStep({ host, settings, clock }),

@@ -2,6 +2,7 @@ import { type Client, fetchClusterId, hasCode } from "@nodeyard/kube";
 import { type Clusters, formatShortList } from "@nodeyard/service";
 import {
   CustomResourceDefinitions,
+  getKeepDeadline,
   GROUP,
   isRefused,
   MachineClaims,
@@ -31,7 +32,8 @@ export async function findUninstallBlocker(
   if (renamed) return renamed.message;
   const labelSelector = `${NodeyardLabel.tenant}=${tenant}`;
   const claims = await host.list(MachineClaims, { namespace: claimNamespace, labelSelector });
-  const names = claims.flatMap((claim) => (isRefused(claim) ? [] : claim.metadata.name));
+  // Its provider destroys a kept machine on time, with no shim.
+  const names = claims.flatMap((claim) => (isRefused(claim) || getKeepDeadline(claim) ? [] : claim.metadata.name));
   if (names.length === 0) {
     const nodeClaims = found?.nodeClaims.filter(({ spec }) => spec.nodeClassRef.group === GROUP) ?? [];
     // Nor does one that another shim serves.

@@ -4,6 +4,7 @@ import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getFinalizerName } from "./finalizer.ts";
+import { checkKeep } from "./keep.ts";
 import { getMachineId, toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 
@@ -28,6 +29,8 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   const location = claim.status?.location;
   const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
+  const kept = location && (await checkKeep(context, { claim, location }, owner));
+  if (kept) return kept;
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {

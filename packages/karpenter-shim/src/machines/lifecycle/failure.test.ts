@@ -15,6 +15,7 @@ import { FailureStep } from "./failure.ts";
 
 const failed = fakeClaim({ status: { phase: "Failed", reason: "DiskLost" } });
 const MARKED = "patch MachineClaim nodeyard.dev/failure";
+const DRAIN = "patch MachineClaim nodeyard.dev/drain-timeout";
 const timeout = { at: 0, timeoutMs: 1000, reason: "JoinTimeout" } as const;
 
 it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
@@ -45,15 +46,7 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     fakeClaim(),
     fakeNodeClaim(),
     timeout,
-    [
-      MARKED,
-      "back off JoinTimeout",
-      "JoinTimeout",
-      "delete NodeClaim at 7",
-      "patch MachineClaim nodeyard.dev/drain-timeout",
-      "delete MachineClaim",
-      "wake",
-    ],
+    [MARKED, "back off JoinTimeout", "JoinTimeout", "delete NodeClaim at 7", DRAIN, "delete MachineClaim", "wake"],
   ],
   [
     "is deleted on the host causes no back-off",
@@ -64,6 +57,34 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
   ],
   ["Karpenter is already deleting is left alone", failed, fakeNodeClaim([], DELETED), undefined, []],
 ])("a machine that %s", async ([, claim, nodeClaim, missed, expected]) => {
+  expect(await giveUp({ claim, nodeClaim }, missed)).toEqual(expected);
+});
+
+const KEPT = [MARKED, "keep", "back off JoinTimeout", "JoinTimeout", "delete NodeClaim at 7"];
+const AFTER_KEEP = ["delete MachineClaim", "wake", "get Secret"];
+
+it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
+  ["is kept, and loses its token", fakeClaim(), fakeNodeClaim(), timeout, [...KEPT, DRAIN, ...AFTER_KEEP]],
+  [
+    "has had a node is still drained first",
+    fakeClaim({ annotations: { drainTimeout: "600s" } }),
+    fakeNodeClaim(),
+    timeout,
+    [...KEPT, ...AFTER_KEEP],
+  ],
+  [
+    "has worked is not kept",
+    failed,
+    fakeNodeClaim(INITIALIZED),
+    undefined,
+    [MARKED, "MachineFailed", "delete NodeClaim", "wake"],
+  ],
+])("with keepFailedFor, a machine that %s", async ([, claim, nodeClaim, missed, expected]) => {
+  const pool = buildSettings({ keepFailedFor: "1h" }).pools.get("pool");
+  expect(await giveUp({ claim, nodeClaim, pool }, missed)).toEqual(expected);
+});
+
+async function giveUp(...parameters: Parameters<FailureStep["giveUp"]>) {
   const calls: string[] = [];
   const client = createRecordingClient(calls);
   const step = new FailureStep({
@@ -72,11 +93,18 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     settings: buildSettings(),
     nodes: fakeLister(),
     backoffs: { recordFailure: (_offering, reason) => calls.push(`back off ${reason}`) },
+    keeper: {
+      mark: async (claim) => {
+        calls.push("keep");
+        const annotations = { ...claim.metadata.annotations, "nodeyard.dev/keep-until": "2026-01-01T02:00:00Z" };
+        return { ...claim, metadata: { ...claim.metadata, annotations } };
+      },
+    },
     provisioner: { wake: () => calls.push("wake") },
     events: { record: async (_resource, _object, { reason }) => void calls.push(reason) },
     machinesTotal: { inc: () => undefined },
     log: silentLog,
   });
-  await step.giveUp({ claim, nodeClaim }, missed);
-  expect(calls).toEqual(expected);
-});
+  await step.giveUp(...parameters);
+  return calls;
+}
