@@ -21,13 +21,14 @@ interface Case {
   nodeClaims?: NodeClaim[];
   nodes?: Node[];
   isReserved?: boolean;
+  pool?: object;
   drain?: { lostNodeTimeout?: number };
   /** What the API servers have, by kind. The rest is what the caches have. */
   live?: Record<string, object>;
 }
 
-function setUp({ claims = [], nodeClaims = [], nodes = [], isReserved = true, live, drain }: Case) {
-  const defaults = buildSettings();
+function setUp({ claims = [], nodeClaims = [], nodes = [], isReserved = true, live, drain, pool }: Case) {
+  const defaults = buildSettings(pool);
   const settings = { ...defaults, drain: { ...defaults.drain, ...drain } };
   const calls: string[] = [];
   const client = createRecordingClient(calls, { Namespace: { metadata: { uid: "cluster-uid" } }, ...live });
@@ -140,4 +141,20 @@ it("leaves a working machine alone, and deletes its Ready node once its claim ha
   claims.pop();
   await reconcile();
   expect(calls).toEqual(["get MachineClaim", "delete NodeClaim", "delete Node", ...CLEAN_UP]);
+});
+
+describe("a kept machine", () => {
+  const annotations = { keepUntil: "2026-01-01T02:00:00Z", drainTimeout: "0s" };
+  const kept = fakeClaim({ metadata: DELETED, annotations });
+  const pool = { keepFailedFor: "2h" };
+
+  it.each<[string, Case, string[]]>([
+    ["stays, also if the cache does not show its mark yet", { claims: [fakeClaim()], pool }, []],
+    ["loses a node that registers", { pool, live: { Node: fakeNode() } }, ["patch Node", "delete Node"]],
+    ["is no longer kept once its pool keeps none", {}, ["patch MachineClaim nodeyard.dev/keep-until"]],
+  ])("%s", async (_, given, writes) => {
+    const { calls, reconcile } = setUp({ claims: [kept], ...given, live: { MachineClaim: kept, ...given.live } });
+    await reconcile();
+    expect(calls.filter((call) => /^(patch|delete)/.test(call))).toEqual(writes);
+  });
 });
