@@ -168,7 +168,8 @@ describe("a download", () => {
     runScript(
       // curl's own retries take half a minute.
       [
-        'curl() { command curl "$@" --retry 0; }',
+        'curl() { command curl "$@" --retry 0 --cacert trusted; }',
+        `echo '${ca.cert}' >trusted`,
         "step install",
         "fetch https://dl.example/a https://dl.example/a.sum",
       ],
@@ -180,6 +181,11 @@ describe("a download", () => {
     const failure = expect.stringMatching(/^nodeyard: failed at install: DownloadFailed: .*dl\.example\/a\.sum.*127/);
     expect([status, lines]).toEqual([1, ["nodeyard: step install", failure, failure]]);
     expect(lines.join()).not.toContain("s3cret");
+  });
+
+  it("names the clock, if that is why the mirror's certificate is not valid", async () => {
+    const { endpoint } = await serve({ validFrom: 2, clock: 3 });
+    expect((await download(`https://${endpoint}`, endpoint)).lines.at(-1)).toMatch(/install: ClockWrong: .*mirror/);
   });
 
   it("names DNS", async () => {

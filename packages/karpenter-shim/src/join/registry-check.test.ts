@@ -35,13 +35,13 @@ const dump = (line: string) => `containerd() { echo '  sandboxer = "podsandbox"'
 const V1 = dump(`sandbox_image = \\"${IMAGE}\\"`);
 
 it.each([
-  ["is in the image costs no pull", V1, { isPresent: true }, [JOINED], 0],
+  ["is in the image costs no pull", V1, { isPresent: true }, [STEP, JOINED], 0],
   ["can be pulled is", V1, {}, [STEP, JOINED], 1],
   ["cannot be pulled is named", V1, { failures: 9 }, [STEP, FAILED], 3],
   ["containerd 2 cannot pull is named", dump(`sandbox = '${IMAGE}'`), { failures: 9 }, [STEP, FAILED], 3],
   ["can be pulled a little later is no failure", V1, { failures: 1 }, [STEP, FAILED, STEP, JOINED], 2],
-  ["is not known is not checked", dump(""), { failures: 9 }, [JOINED], 0],
-  ["there is no curl for is not checked", `${V1}; has() { false; }`, { failures: 9 }, [JOINED], 0],
+  ["is not known is not checked", dump(""), { failures: 9 }, [STEP, JOINED], 0],
+  ["there is no curl for is not checked", `${V1}; has() { false; }`, { failures: 9 }, [STEP, JOINED], 0],
 ])("a sandbox image that %s", async (_, machine, registry, lines, pulls) => {
   const root = createRoot();
   const calls = await serveImages(join(root, "run/containerd"), registry);
@@ -50,7 +50,7 @@ it.each([
 });
 
 it("blames no registry if containerd does not answer", async () => {
-  expect(await runScript([V1, CHECK_REGISTRY])).toEqual({ status: 0, lines: [JOINED] });
+  expect(await runScript([V1, CHECK_REGISTRY])).toEqual({ status: 0, lines: [STEP, JOINED] });
 });
 
 it.each(["k3s", "rke2"])("asks the containerd that is built into %s", async (method) => {

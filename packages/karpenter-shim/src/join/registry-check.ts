@@ -11,8 +11,8 @@ const ATTEMPTS = 3;
 /** Every length in the request then fits into one byte. */
 const MAX_IMAGE_LENGTH = 123;
 
-/** The last command of the script. Its status is zero whatever it finds, because the node has joined. */
-export const CHECK_REGISTRY = `if check_registry; then emit ${quoteShell(JOIN_DONE_LINE)}; fi`;
+/** The end of the script. Its status is zero whatever it finds, because the node has joined. */
+export const CHECK_REGISTRY = `${startStep("registry")}\nif check_registry; then emit ${quoteShell(JOIN_DONE_LINE)}; fi`;
 
 /**
  * `check_registry` fails only if containerd has tried to pull the image, and could not. Both requests are a gRPC frame
@@ -40,7 +40,6 @@ check_registry() {
   for try in $(seq ${ATTEMPTS}); do
     [ $try = 1 ] || sleep 5
     [ "$(call_cri ImageStatus 5 '' | wc -c)" -eq 5 ] || break
-    [ $try != 1 ] || ${startStep("registry")}
     error=$(call_cri PullImage ${PULL_TIMEOUT_SECONDS} '-o /dev/null -D -')
     [ $? != 28 ] || error="grpc-message: no answer within ${PULL_TIMEOUT_SECONDS} s"
     error=$(printf %s "$error" | tr -d '\r' | sed -n 's/^grpc-message: \(..*\)/\1/p' | sed 's/.*failed to resolve reference "[^"]*": //')

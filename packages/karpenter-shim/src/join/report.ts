@@ -21,7 +21,7 @@ emit() {
   [ -z "$console" ] || printf '%s\n' "$1" | timeout 2 tee -a "$console" >/dev/null 2>&1 || console=
 }
 say() { emit "nodeyard: $*"; }
-stop_watch() { [ -z "$watcher" ] || { kill $watcher && wait $watcher; } 2>/dev/null || true; watcher=; }
+stop_watch() { [ -z "$watcher" ] || { kill -9 $watcher && wait $watcher; } 2>/dev/null || true; watcher=; }
 step() { stop_watch; step=$1; emit "${JOIN_STEP_PREFIX}$1"; }
 fail() { emit "${JOIN_FAILURE_PREFIX}$step: $(printf %s "$1" | tr -s '\r\n\t' ' ' | sed 's,://[^/ ]*@,://,g; s,\(://[^ ?]*\)?[^ "]*,\1,g' | cut -c 1-600)"; }
 die() { fail "$1"; exit ${REPORTED}; }`;

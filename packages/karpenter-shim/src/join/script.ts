@@ -65,7 +65,9 @@ export function renderScript(join: JoinOptions, plan: JoinPlan, functions = rend
       ]),
       ...runHooks("postJoin", "post-join"),
     ]),
-    `cd / && rm -rf "$state.work" ${JOIN_DIRECTORY} ${PER_BOOT_SCRIPT}`,
+    `cd / && rm -rf ${JOIN_DIRECTORY} ${PER_BOOT_SCRIPT}`,
+    // A check's last request may still be writing there.
+    'rm -rf "$state.work" || true',
     CHECK_REGISTRY,
   ];
   return `${lines.join("\n")}\n`;
