@@ -4,6 +4,7 @@ import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getFinalizerName } from "./finalizer.ts";
+import { checkKeep } from "./keep.ts";
 import { getMachineId, toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 
@@ -29,6 +30,8 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
   if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
+  const kept = location && (await checkKeep(context, { claim, location }, owner));
+  if (kept) return kept;
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {
