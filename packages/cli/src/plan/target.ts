@@ -63,7 +63,7 @@ export function buildTarget(
 
   const isHosted = chart === "tenant-cluster" && isMap(values);
   const version = isHosted ? getClusterVersion(values) : undefined;
-  const endpoint = isHosted && controlPlane ? predictEndpoint(values, controlPlane) : undefined;
+  const endpoint = isHosted ? predictEndpoint(values, controlPlane ?? {}) : undefined;
   const neighbours = tenants.filter((other) => other.namespace === namespace && other.claims.length > 0);
   return { tenant, values: { settings, version, endpoint }, notes: listNotes(tenant, settings, neighbours) };
 }
