@@ -92,7 +92,12 @@ export function createTenantInformers(
         spec: { nodeClassRef: spec.nodeClassRef, requirements: [] },
         status: {
           providerID,
-          conditions: conditions?.map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime })),
+          conditions: conditions?.map(({ type, status, reason, lastTransitionTime }) => ({
+            type,
+            status,
+            reason,
+            lastTransitionTime,
+          })),
         },
       }),
       indexes: {
