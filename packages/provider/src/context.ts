@@ -8,6 +8,7 @@ import {
   type NodeProvider,
 } from "@nodeyard/types";
 import type { BackEnd, BackEnds } from "./back-end.ts";
+import type { UsageRecorder } from "./usage/recorder.ts";
 
 /** What the controllers of a leading provider share. */
 export interface Context {
@@ -19,6 +20,7 @@ export interface Context {
   claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;
   ledger: Ledger;
+  usage: UsageRecorder;
   events: EventRecorder;
   log: Log;
   metrics: Metrics;

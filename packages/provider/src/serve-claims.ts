@@ -9,6 +9,7 @@ import { createConditionsController } from "./conditions/controller.ts";
 import { type Context, listBackEnds } from "./context.ts";
 import { createGarbageCollector } from "./garbage-collection/controller.ts";
 import { createNodeTypesController, withdrawHeartbeats } from "./node-types/controller.ts";
+import { UsageRecorder } from "./usage/recorder.ts";
 
 /** On a busy cluster, what can be offered changes all the time. */
 const DEBOUNCE_MS = 500;
@@ -41,16 +42,9 @@ export function serveClaims(
     const ref = { namespace: install, name: ledgerName };
     const ledger: Ledger = new Ledger(host, ref, { findEntries: (known) => findEntries(context, known) });
     const events = new EventRecorder(host, name, log);
-    const context: Context = {
-      ...caches,
-      host,
-      install,
-      backEnds: createBackEnds(host, signal, caches.providers),
-      ledger,
-      events,
-      log,
-      metrics,
-    };
+    const shared = { ...caches, host, install, backEnds: createBackEnds(host, signal, caches.providers), log, metrics };
+    const usage = new UsageRecorder(shared, name);
+    const context: Context = { ...shared, ledger, events, usage };
     const [claims, nodeTypes] = [createClaimController(context), createNodeTypesController(context)];
     const conditions = createConditionsController(context);
     const enqueueProviders = (controller: Controller): void =>
@@ -60,16 +54,17 @@ export function serveClaims(
       offers: () => enqueueProviders(nodeTypes),
     };
     ledger.onProblemChange(() => enqueueProviders(conditions));
+    usage.onProblemChange(() => enqueueProviders(conditions));
     const unsubscribe = caches.ledgers.onChange(() => enqueueProviders(conditions));
     // One back end may serve several kinds.
     const backEnds = new Set(listBackEnds(context).map(({ backEnd }) => backEnd));
     return runTogether(signal, [
-      ...[nodeTypes, claims, conditions, createGarbageCollector(context, signal)].map(
+      ...[nodeTypes, claims, conditions, usage.controller, createGarbageCollector(context, signal)].map(
         (controller) => (stop: AbortSignal) => controller.run(stop),
       ),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
     ])
       .finally(unsubscribe)
-      .finally(() => withdrawHeartbeats(context));
+      .finally(() => Promise.all([usage.flush(), withdrawHeartbeats(context)]));
   });
 }

@@ -22,6 +22,7 @@ export * from "./join-output.ts";
 export * from "./json.ts";
 export * from "./label-keys.ts";
 export * from "./load-balancer.ts";
+export * from "./machine-record.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
 export * from "./objects.ts";
@@ -90,6 +91,9 @@ export {
   parseToleration,
   tolerates,
 } from "./toleration.ts";
+export * from "./usage/amounts.ts";
+export * from "./usage/claims.ts";
+export * from "./usage/record.ts";
 export * from "./vendor/cdi.ts";
 export * from "./vendor/harvester.ts";
 export * from "./vendor/karpenter.ts";

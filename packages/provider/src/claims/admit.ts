@@ -4,11 +4,12 @@ import { type Admitted, type Location, type Machine, PermanentFailure, type Refu
 import type { Context, NamedBackEnd } from "../context.ts";
 import { checkMaxCapacity, checkNamespace, selectNodeType, type TypeLimits } from "./admission-rules.ts";
 import { getFinalizerName } from "./finalizer.ts";
+import { findPrice } from "./price.ts";
 import { saveRecord } from "./record.ts";
 import { getCachedLedger, listAdmitted, reserve } from "./reservation.ts";
 import { updateStatus } from "./status.ts";
 
-/** The decision is final. An admitted claim has reserved capacity, a finalizer and a location before anything is built. */
+/** The decision is final. An admitted claim has reserved capacity, a finalizer, a location and a price before anything is built. */
 export async function admit(
   context: Context,
   unadmitted: MachineClaim,
@@ -18,13 +19,14 @@ export async function admit(
   const placed = await findLocation(unadmitted, provider, owner).catch(toRefusal);
   if (!("location" in placed)) return refuse(context, unadmitted, placed);
   const { type, location } = placed;
-  const record = { id: unadmitted.metadata.uid ?? "", kind: owner.kind, location };
+  const cost = await findPrice(provider, type.name, owner);
+  const record = { id: unadmitted.metadata.uid ?? "", kind: owner.kind, location, cost };
   const claim = await saveRecord(context.host, unadmitted, getFinalizerName(owner), record);
   const refusal = await reserveCapacity(context, { claim, location, provider }, type, owner).catch(toRefusal);
   if (refusal) return refuse(context, claim, refusal);
   const summary = { reason: "Admitted", message: "The machine is being built." };
   const conditions = [{ type: "Admitted", status: "True" as const, reason: "Admitted" }];
-  return updateStatus(context, claim, { ...summary, phase: "Pending", conditions }, { location });
+  return updateStatus(context, claim, { ...summary, phase: "Pending", conditions }, { location, cost });
 }
 
 export function refuse(context: Context, claim: MachineClaim, refusal: Refusal): Promise<MachineClaim> {

@@ -8,6 +8,7 @@ import { recordUnknownMachines } from "../unknown-machines.ts";
 import { refuse } from "./admit.ts";
 import { decideAdoption, hasOriginalUid, isRecordedMachine, isRestored, selectMachine } from "./adoption-rules.ts";
 import { getFinalizerName } from "./finalizer.ts";
+import { findClaimPrice } from "./price.ts";
 import { MACHINE_ANNOTATION, readRecord, saveRecord, toMachine } from "./record.ts";
 import { buildCountingEntry, findMachinesByName, getCachedLedger, readEntry, reserve } from "./reservation.ts";
 import { updateStatus } from "./status.ts";
@@ -124,7 +125,8 @@ async function takeOver(
   const { uid = "" } = claim.metadata;
   const conditions = ["Admitted", "Provisioned"].map((type) => ({ type, status: "True" as const, reason: "Adopted" }));
   const summary = { phase: "Pending", reason: "Adopted", message: "Its machine was found again.", conditions } as const;
-  const saved = await updateStatus(context, claim, summary, { location });
+  const cost = await findClaimPrice(context, claim, owner);
+  const saved = await updateStatus(context, claim, summary, { location, cost });
   await reserve(context, machine, kind);
   // Until now it may have been counted under its new UID.
   if (id !== uid) await ledger.release(uid);
