@@ -10,6 +10,7 @@ import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
+import { usage } from "./usage/command.ts";
 import { validate } from "./validate/command.ts";
 
 const version = defineCommand({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
@@ -17,6 +18,7 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  usage,
   connect,
   backup,
   restore,

@@ -8,6 +8,7 @@ import {
   toKey,
 } from "@nodeyard/types";
 import { type Context, findBackEnd, type NamedBackEnd } from "../context.ts";
+import { recordMissedChanges } from "../usage/life-cycle.ts";
 import { admit } from "./admit.ts";
 import { adopt } from "./adopt.ts";
 import { canAdopt } from "./adoption-rules.ts";
@@ -15,6 +16,7 @@ import { build } from "./build.ts";
 import { destroy } from "./destroy.ts";
 import { getFinalizerName, isMachineFinalizer } from "./finalizer.ts";
 import { observe } from "./observe.ts";
+import { addMissingPrice } from "./price.ts";
 import { findOwner, isMissingEntry, restoreEntry } from "./rebuild-ledger.ts";
 import { updateStatus } from "./status.ts";
 
@@ -46,7 +48,8 @@ async function reconcile(context: Context, key: string): Promise<ReconcileResult
   if (servedBy !== undefined && servedBy !== context.install) return;
 
   const candidate = findOwner(context, cached) ?? (provider && servedBy ? findBackEnd(context, provider) : undefined);
-  const claim = candidate && canAdopt(cached) ? await adopt(context, cached, candidate) : cached;
+  const adopted = candidate && canAdopt(cached) ? await adopt(context, cached, candidate) : cached;
+  const claim = adopted && candidate ? await addMissingPrice(context, adopted, candidate) : adopted;
   return claim ? advance(context, claim, provider, candidate) : { afterMs: RESTORE_POLL_MS };
 }
 
@@ -58,6 +61,7 @@ async function advance(
 ): Promise<ReconcileResult> {
   const owner = candidate && hasFinalizer(claim, getFinalizerName(candidate)) ? candidate : undefined;
   if (owner) await restoreEntry(context, claim, owner);
+  if (owner) await recordMissedChanges(context, claim, owner.backEnd);
   if (isDeleting(claim)) return owner && destroy(context, claim, owner);
   if (claim.status?.phase === "Failed") return;
   if (isConditionTrue(claim, "Provisioned")) return owner && observe(context, claim, owner);

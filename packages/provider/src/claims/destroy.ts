@@ -2,6 +2,7 @@ import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
 import { getErrorMessage, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
+import { recordDestroyed } from "../usage/life-cycle.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getFinalizerName } from "./finalizer.ts";
 import { getMachineId, toMachine } from "./record.ts";
@@ -42,6 +43,7 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
     await updateStatus(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
     throw error;
   }
+  await recordDestroyed(context, claim);
   await ledger.release(getMachineId(claim));
   await setFinalizer(host, MachineClaims, claim, { finalizer: getFinalizerName(owner), isPresent: false });
   log.info({ namespace: claim.metadata.namespace, claim: claim.metadata.name }, "machine gone");

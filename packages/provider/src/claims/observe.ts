@@ -9,6 +9,7 @@ import {
 } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
+import { recordObservation } from "../usage/life-cycle.ts";
 import { toMachine } from "./record.ts";
 import { type StatusDetails, updateStatus } from "./status.ts";
 
@@ -36,6 +37,7 @@ export async function reportObservation(
   claim: MachineClaim,
   observation: Observation,
 ): Promise<ReconcileResult> {
+  await recordObservation(context, claim, observation.state);
   const { summary, details, afterMs } = buildObservedStatus(claim, observation);
   await updateStatus(context, claim, summary, details);
   return { afterMs };

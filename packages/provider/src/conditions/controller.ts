@@ -1,9 +1,10 @@
-// The conditions of a NodeProvider: machines without a claim, and a ledger that cannot be written.
+// The conditions of a NodeProvider: machines without a claim, and a ledger or usage record that cannot be written.
 import { Controller, type ReconcileResult, saveStatus } from "@nodeyard/kube";
 import { type Condition, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import { getCachedLedger } from "../claims/reservation.ts";
 import { type Context, findBackEnd } from "../context.ts";
 import { recordUnknownMachines } from "../unknown-machines.ts";
+import { buildUsageCondition } from "../usage/condition.ts";
 import { buildClaimedCondition, buildWritableCondition, listUnclaimed, mergeCondition } from "./conditions.ts";
 
 const REFRESH_MS = 30_000;
@@ -28,7 +29,11 @@ async function updateConditions(context: Context, name: string): Promise<Reconci
   const writable = buildWritableCondition(ledger.problem);
   const unclaimed = listUnclaimed(getCachedLedger(context), name, (id) => claims.byIndex("machine", id).length > 0);
   const current = await setCondition(context, providers.get(name) ?? provider, buildClaimedCondition(name, unclaimed));
-  await setCondition(context, current, writable);
+  await setCondition(
+    context,
+    await setCondition(context, current, writable),
+    buildUsageCondition(context.usage.problem),
+  );
   return { afterMs: results.some(({ status }) => status === "rejected") ? RETRY_MS : REFRESH_MS };
 }
 

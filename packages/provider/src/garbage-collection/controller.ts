@@ -3,6 +3,7 @@ import { type ConfigMap, ConfigMaps, MachineClaims, toKey } from "@nodeyard/type
 import { getMachineId } from "../claims/record.ts";
 import { getCachedLedger, readEntry, toLedgerMachine } from "../claims/reservation.ts";
 import type { Context } from "../context.ts";
+import { recordDestroyed, recordObservation, recordUnclaimed } from "../usage/life-cycle.ts";
 import { isProtectedBy, listIdsToDestroy, SeenDeletions, shouldDestroy } from "./evidence.ts";
 
 /**
@@ -42,12 +43,18 @@ async function collectMachine(context: Context, id: string, deletions: SeenDelet
     cachedLedger: getCachedLedger(context),
     readLedger: () => host.get(ConfigMaps, ledger.ref),
   });
-  if (!isUnwanted && (await backEnd.observe(machine)).state !== "absent") return;
+  if (isUnwanted) await recordUnclaimed(context, machine, backEnd);
+  else {
+    const { state } = await backEnd.observe(machine);
+    await recordObservation(context, machine.claim, state);
+    if (state !== "absent") return;
+  }
   if (isUnwanted && (await backEnd.destroy(machine)) === "going") {
     log.warn({ claim: key }, "destroying a machine whose claim has gone");
     return { afterMs: 2000 };
   }
   if (!isUnwanted) log.warn({ claim: key, id }, "forgetting a machine that has no claim and cannot be found");
+  await recordDestroyed(context, machine.claim);
   await ledger.release(id);
   return undefined;
 }
