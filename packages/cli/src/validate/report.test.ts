@@ -24,6 +24,10 @@ it("passes every example that is nodeyard's, and recognises what it is", () => {
   expect(out).toContain("cuda-pod.yaml: ok: Pod, which is not nodeyard's and was not checked");
 });
 
+it.each(["0.134", "0.10", ".5", "1e-3", "12"])("takes the cost %s", (cost) =>
+  expect(validate(buildProvider(`${TOFU}      - {name: t, cost: ${cost}}`))).toContain(": ok: "),
+);
+
 it.each([
   ["namespaces: [a]\nnodeSelecter: pool=a", "2: nodeSelecter: is not a known key. Did you mean nodeSelector?"],
   ["sync:\nnodes:\nenabled: true", "2: nodes: is not a known key. Did you mean sync.nodes?"],
@@ -46,6 +50,9 @@ it.each([
   [buildProvider(`${TOFU}      - {name: t}\n      - {name: t}`), "9: spec.terraform.nodeTypes[1].name: is taken"],
   [buildProvider(`${TOFU}      - {name: t, resources: {memory: 16GB}}`), /8: .*memory: .*16Gi/],
   [buildProvider(`${TOFU}      - {name: t, resources: {memory: 16m}}`), /8: .*memory: .*16Mi/],
+  [buildProvider(`${TOFU}      - {name: t, cost: -0.5}`), /8: .*cost: .*0/],
+  [buildProvider(`${TOFU}      - {name: t, cost: .inf}`), /8: .*cost: .*number/],
+  [buildProvider(`${TOFU}      - {name: t, cost: "0.134"}`), /8: .*cost: .*number/],
   [buildProvider("  displayName: x"), "4: spec: set exactly one of"],
   [buildProvider("  bcm: {}"), "5: spec.bcm: bcm is not supported"],
   [

@@ -40,19 +40,16 @@ export async function recordMissedChanges(context: Context, claim: MachineClaim,
   if (reason === MACHINE_LOST)
     return record(context, claim, { state: "Gone", end: findTransitionTime(claim, "Ready", "False") });
 
-  const admitted = findTransitionTime(claim, "Admitted") ?? Infinity;
-  const wasInterrupted = !provisioned && reason === "Admitted" && admitted <= context.usage.startedAt;
+  const admitted = findTransitionTime(claim, "Admitted");
+  const wasInterrupted = !provisioned && reason === "Admitted" && (admitted ?? Infinity) <= context.usage.startedAt;
   // Any other claim's machine is about to be built or observed.
   if (!wasInterrupted && !isDeleting(claim) && claim.status?.phase !== "Failed") return;
   const state = await findState(toMachine(claim, location), backEnd);
   if (state === "absent" && provisioned) return recordMissedEnd(context, claim, findLastKnownTime(context, claim));
   if (state === undefined || state === "absent") return;
-  await record(
-    context,
-    claim,
-    { state: "Running", ...(!provisioned && admitted < Infinity && { start: admitted }) },
-    true,
-  );
+  if (provisioned) return record(context, claim, { state: "Running" });
+  // Once the claim has moved on, nothing else tells that the machine is as old as its admission.
+  await record(context, claim, { state: "Running", start: admitted }, true);
 }
 
 /** For a machine without a claim, before it is destroyed. The last leader may have done that already. */

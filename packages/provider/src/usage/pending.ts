@@ -71,8 +71,10 @@ export class PendingUsage {
     return performance.now() - (this.waitingSince ??= performance.now());
   }
 
+  /** An end is written once: by the next write, its machine may be in the totals. */
   takeBatch(): Batch {
-    return { tenant: this.tenant, sightings: [...this.sightings.values()], gaps: this.gaps, revision: this.revision };
+    const sightings = [...this.sightings.values()].filter(({ id, state }) => state !== "Gone" || this.unsaved.has(id));
+    return { tenant: this.tenant, sightings, gaps: this.gaps, revision: this.revision };
   }
 
   /** Sightings that arrived during the write stay unsaved. */
@@ -80,11 +82,9 @@ export class PendingUsage {
     this.revision = revision;
     this.waitingSince = undefined;
     this.gaps = this.gaps.filter((gap) => !batch.gaps.includes(gap));
-    for (const written of batch.sightings) {
-      if (!isSameFacts(written, this.sightings.get(written.id) ?? written)) continue;
-      this.unsaved.delete(written.id);
-      if (!isKept(written.id)) this.sightings.delete(written.id);
-    }
+    for (const written of batch.sightings)
+      if (isSameFacts(written, this.sightings.get(written.id) ?? written)) this.unsaved.delete(written.id);
+    for (const id of this.sightings.keys()) if (this.isSaved(id) && !isKept(id)) this.sightings.delete(id);
   }
 }
 

@@ -36,6 +36,7 @@ const END_DELAY_MS = 50;
 /** The longest that a claim's removal waits for its end to be written. */
 const END_TIMEOUT_MS = 5000;
 const FLUSH_TIMEOUT_MS = 2000;
+const MAX_RETRY_MS = 5000;
 const CHECKPOINT_MS = 3_600_000;
 
 interface Dependencies extends Pick<ControllerOptions, "log" | "metrics"> {
@@ -139,6 +140,8 @@ export class UsageRecorder {
         this.errors.set(name, getErrorMessage(error));
         this.notify();
       }
+      // Unwritten hours are only in memory, so they do not wait out a long back-off.
+      this.controller.enqueue(name, MAX_RETRY_MS);
       throw error;
     }
   }
