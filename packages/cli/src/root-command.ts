@@ -12,6 +12,7 @@ import { manifests } from "./manifests/command.ts";
 import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
+import { usage } from "./usage/command.ts";
 import { validate } from "./validate/command.ts";
 
 const version = defineCommand({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
@@ -21,6 +22,7 @@ const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nod
   explain,
   logs,
   plan,
+  usage,
   connect,
   backup,
   restore,
