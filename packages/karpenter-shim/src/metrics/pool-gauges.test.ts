@@ -1,13 +1,18 @@
 import { Metrics } from "@nodeyard/service";
-import type { MachineClaim, MachineStage, NodeProvider } from "@nodeyard/types";
+import { type MachineClaim, type MachineStage, NODE_STAGES, type NodeProvider } from "@nodeyard/types";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { buildSettings, fakeClaim, fakeLister } from "../test-fixtures.ts";
 import { PoolGauges } from "./pool-gauges.ts";
 
 const NOW = Date.parse("2026-01-01T00:00:00Z");
 const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
-const inStage = (stage: MachineStage, seconds: number, { annotations, status }: Parameters<typeof fakeClaim>[0] = {}) =>
-  fakeClaim({ annotations, status: { stage, stageSince: ago(seconds), ...status } });
+function inStage(stage: MachineStage, seconds: number, { annotations, status }: Parameters<typeof fakeClaim>[0] = {}) {
+  const phase = stage === "Failed" ? "Failed" : "Available";
+  return fakeClaim({
+    annotations: { nodeStage: NODE_STAGES.find((each) => each === stage), ...annotations },
+    status: { phase, stage, stageSince: ago(seconds), ...status },
+  });
+}
 const provider = (heartbeatTime?: string): NodeProvider => ({
   metadata: { name: "vms" },
   spec: {},
@@ -41,6 +46,11 @@ it.each<[string, MachineClaim[], string[]]>([
     "an unanswered claim",
     [fakeClaim({ metadata: { creationTimestamp: ago(30) } })],
     [count("Building"), age("Building", 30)],
+  ],
+  [
+    "a stage that its provider has not saved",
+    [inStage("Booting", 900, { annotations: { nodeStage: "Ready", nodeStageSince: ago(40) } })],
+    [count("Ready"), age("Ready", 40)],
   ],
   ["a clock that is ahead", [inStage("Ready", -5)], [count("Ready")]],
   ["a machine kept for a look", [inStage("Failed", 900, { annotations: { keepUntil: ago(-60) } })], [count("Failed")]],

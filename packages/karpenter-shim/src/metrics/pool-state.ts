@@ -1,10 +1,10 @@
 // What the gauges say of one pool, from its claims.
 import {
+  computeStage,
   type DrainBlocker,
   EVACUATING,
   findCondition,
   getDrainBlockers,
-  isDeleting,
   type MachineClaim,
   type MachineStage,
 } from "@nodeyard/types";
@@ -12,16 +12,15 @@ import { getAnnotation } from "../machines/claim.ts";
 
 export const DRAIN_BLOCKER_REASONS: DrainBlocker["reason"][] = ["PodDisruptionBudget", "DoNotDisrupt", "Terminating"];
 
-/** A claim that no provider has answered has no stage, and is as stuck as one that is not being built. */
+/** Not the one in its status, which is missing or old while its provider is away. */
 export function getStage(claim: MachineClaim): MachineStage {
-  return claim.status?.stage ?? (isDeleting(claim) ? "Deleting" : "Building");
+  return computeStage(claim, Date.now()).stage;
 }
 
 /** The longest that any of the machines has been in its stage. The time for which one is kept for a look does not count. */
 export function computeStageAgeSeconds(claims: MachineClaim[], now: number): number {
   return computeMaxAgeSeconds(claims, now, (claim) => {
-    const { metadata, status } = claim;
-    const since = Date.parse(status?.stageSince ?? metadata.deletionTimestamp ?? metadata.creationTimestamp ?? "");
+    const since = Date.parse(computeStage(claim, now).stageSince);
     return Math.max(since, Date.parse(getAnnotation(claim, "keepUntil") ?? "") || 0);
   });
 }
