@@ -11,7 +11,7 @@ import {
   type Service,
   Services,
 } from "@nodeyard/types";
-import { describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { nodeyard, nodeyardJson } from "../support/cli.ts";
@@ -31,7 +31,7 @@ lab.addCloud(host).behaviours.set("silent", () => ({ staysOff: true }));
 const consolidating = { provider: "cloud", disruption: { consolidateAfter: "0s" } };
 const { spec: vms } = parse(readFileSync(resolveInRepository("examples/node-provider-kubevirt.yaml"), "utf8"));
 vms.kubeVirt.nodeTypes = [small];
-const balancing = { loadBalancer: { class: "lab/nginx", nginx: { reservedPorts: [2222] } } };
+const balancing = { loadBalancer: { class: "lab/nginx" } };
 const [balancer] = await Promise.all([
   installRelease(tenant, "cloud-controller", { namespace: "cloud", name: "cloud-controller-cloud" }, balancing).then(
     (release) => lab.startService("cloud-controller", release),
@@ -95,7 +95,7 @@ describe("a node", { concurrent: true, timeout: 240_000 }, () => {
   it.for([
     ["never", "ConsolidationOff", /consolidateAfter: Never/],
     ["frozen", "PoolBudget", /no pod .* budget of the pool frozen allows 0/],
-    ["patient", "IdleTooBriefly", /keeps an idle node for 1h/],
+    ["patient", "IdleTooBriefly", /keeps an idle node for 3600s/],
   ] as const)("of the pool %s stays idle, for the reason %s", async ([pool, reason, cause], { expect }) => {
     const node = await runOnNode(pool);
     await env.undeploy(pool);
@@ -174,17 +174,23 @@ describe("a node", { concurrent: true, timeout: 240_000 }, () => {
 });
 
 describe("a Service", () => {
+  // A simulated pod has no address, and so no endpoint.
+  beforeAll(async () => {
+    const [pod] = await tenant.client.list(Pods, { labelSelector: "app=busy" });
+    const status = { podIP: "10.244.0.9", podIPs: [{ ip: "10.244.0.9" }] };
+    await tenant.client.patch(Pods, pod!.metadata, { status }, { subresource: "status" });
+  });
   const balanced = { type: "LoadBalancer", loadBalancerClass: "lab/nginx" };
 
   it.concurrent.for<[string, Service["spec"], string, RegExp]>([
     ["unserved", { type: "LoadBalancer" }, "NoLoadBalancer", /without a loadBalancerClass/],
     ["mistyped", { ...balanced, loadBalancerClass: "lab/ngnix" }, "NoLoadBalancer", /loadBalancerClass lab\/ngnix/],
-    ["reserved", { ...balanced, ports: [{ port: 2222 }] }, "PortUnavailable", /2222/],
+    ["without-proxy", balanced, "UnAvailableLoadBalancer", /No proxy runs/],
     ["empty", { selector: { app: "nothing" } }, "NoPodSelected", /app=nothing/],
     ["waiting", { selector: { app: "silent" } }, "NotJoined", /has not joined/],
     ["misnamed", { selector: { app: "busy" }, ports: [{ port: 80, targetPort: "web" }] }, "PortNotFound", /port web/],
     ["working", { selector: { app: "busy" } }, "Served", /ready endpoints/],
-  ])("that is %s says so", async ([name, spec, reason, cause], { expect }) => {
+  ])("named %s says what is wrong", async ([name, spec, reason, cause], { expect }) => {
     await expose(name, spec);
     await expect
       .poll(explain(`svc/${name}`, inTenant), POLL)
@@ -194,9 +200,16 @@ describe("a Service", () => {
   it("does not quote the last warning of a cloud-controller that has stopped", async () => {
     await balancer.stop();
     await expect
-      .poll(explain("service/default/reserved", inTenant), POLL)
+      .poll(explain("service/default/without-proxy", inTenant), POLL)
       .toMatchObject(because("ControllerNotResponding", /cloud in this cluster/));
   });
+});
+
+it("takes services/web for a pod, if only that exists", async () => {
+  await tenant.addNamespace("services");
+  const spec = { schedulingGates: [{ name: "lab/wait" }], containers: [{ name: "app", image: "none" }] };
+  await tenant.client.create(Pods, { metadata: { namespace: "services", name: "web" }, spec });
+  expect(await explain("services/web", inTenant)()).toMatchObject({ pod: "services/web", reason: "Gated" });
 });
 
 it.each([

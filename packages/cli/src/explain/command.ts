@@ -8,6 +8,7 @@ import { isJsonOutput, OUTPUT_OPTION, print, printJson } from "../terminal.ts";
 import type { Explanation } from "./diagnosis.ts";
 import { formatExplanation, toJsonOutput } from "./format.ts";
 import { canBeHosted, searchHostedClusters, TENANT_FLAG, traceHosted } from "./hosted.ts";
+import { MissingObjectError } from "./missing.ts";
 import { parseTarget, type Target } from "./objects/target.ts";
 import { traceClaim, traceNode, traceNodeClaim } from "./objects/trace-machine.ts";
 import { traceService } from "./objects/trace-service.ts";
@@ -44,12 +45,24 @@ Examples:
       throw new UsageError(
         "--tenant names the object's cluster, and so do --tenant-kubeconfig and --tenant-context. Pass one.",
       );
-    const { ref, explanation } = await findAndTrace(await connectToHost(options), target, options);
-    return isJson
-      ? printJson(toJsonOutput(target.kind, toKey(ref), explanation))
-      : print(formatExplanation(explanation));
+    const host = await connectToHost(options);
+    const trace = async (each: Target): Promise<Found & Target> => ({
+      ...each,
+      ...(await findAndTrace(host, each, options)),
+    });
+    const { kind, ref, explanation } = await trace(target).catch((error: unknown) => {
+      if (target.kind === "pod" || target.text.includes("/") || !(error instanceof MissingObjectError)) throw error;
+      // services/web is also the pod web of the namespace services.
+      return trace({ kind: "pod", text: operands.join("/") }).catch(() => Promise.reject(error));
+    });
+    return isJson ? printJson(toJsonOutput(kind, toKey(ref), explanation)) : print(formatExplanation(explanation));
   },
 });
+
+interface Found {
+  ref: ObjectRef;
+  explanation: Explanation;
+}
 
 const QUERIES = {
   pod: { noun: "pod", trace: tracePod, parseRef: parsePodRef },
@@ -66,7 +79,7 @@ async function findAndTrace(
   host: HostConnection,
   { kind, text }: Target,
   options: OptionValues<typeof OPTIONS>,
-): Promise<{ ref: ObjectRef; explanation: Explanation }> {
+): Promise<Found> {
   if (kind === "claim") return traceClaim(host.client, { namespace: options.namespace, ...parseKey(text) });
   const { "tenant-kubeconfig": kubeconfig, "tenant-context": context } = options;
   const { noun, trace, parseRef } = QUERIES[kind];

@@ -31,11 +31,7 @@ export async function traceHosted(host: Client, cluster: ClusterRef, query: Quer
 
 /** Whether the host's failure leaves open that a hosted cluster has the object. */
 export function canBeHosted(hostError: unknown): boolean {
-  return isMissing(hostError) || hasCode(hostError, 403);
-}
-
-function isMissing(error: unknown): boolean {
-  return error instanceof MissingObjectError;
+  return hostError instanceof MissingObjectError || hasCode(hostError, 403);
 }
 
 /** Undefined if none has the object. A cluster that cannot be asked is a warning. */
@@ -46,7 +42,8 @@ export async function searchHostedClusters(host: HostConnection, query: Query): 
     try {
       return [{ key: toKey(cluster), explanation: await traceHosted(client, cluster, query) }];
     } catch (error) {
-      if (!isMissing(error)) warn(sanitize(`Skipped ${toKey(cluster)}: ${getErrorMessage(error)}`));
+      if (!(error instanceof MissingObjectError))
+        warn(sanitize(`Skipped ${toKey(cluster)}: ${getErrorMessage(error)}`));
       return [];
     }
   };

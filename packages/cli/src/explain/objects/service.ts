@@ -15,6 +15,7 @@ import type { Diagnosis, Step } from "../diagnosis.ts";
 
 /** These leave a Service its address. */
 const HARMLESS_WARNINGS = ["NoReadyPod", "UnsupportedSetting"];
+const MAX_OTHER_WARNINGS = 3;
 const RECOVERIES = ["EnsuredLoadBalancer", "UpdatedLoadBalancer"];
 
 export interface BalancerController {
@@ -54,17 +55,11 @@ export function diagnosePending(
       cause: `The cloud-controller "${owner}" serves this cluster, and none of its replicas holds its Lease.`,
       fix: "Check that its pods run and are Ready, and see their log.",
     };
-  const recovery = events.findIndex(({ reason = "" }) => RECOVERIES.includes(reason));
-  const warning = events
-    .slice(0, recovery < 0 ? undefined : recovery)
-    .find(({ type, reason = "" }) => type === "Warning" && !HARMLESS_WARNINGS.includes(reason));
+  const [warning, ...others] = listWarnings(events);
   if (warning) {
-    const cause = `${warning.source?.component ?? warning.reportingComponent} says: ${warning.message}`;
-    return {
-      reason: warning.reason ?? "Unknown",
-      cause,
-      fix: "Fix that. `kubectl describe service` has any other warning.",
-    };
+    const more = others.slice(0, MAX_OTHER_WARNINGS).map(({ message }) => `\nIt has also said: ${message}`);
+    const cause = `${warning.source?.component ?? warning.reportingComponent} says: ${warning.message}${more.join("")}`;
+    return { reason: warning.reason ?? "Unknown", cause, fix: "Fix that. `kubectl describe service` has the times." };
   }
   if (owner) {
     const state = service.metadata.annotations?.[BACK_END_ANNOTATION] ? "has reported no cause" : "has not seen it yet";
@@ -77,6 +72,14 @@ export function diagnosePending(
     cause: `No cloud-controller serves ${name ? `the loadBalancerClass ${name}` : "Services without a loadBalancerClass"} in this cluster, and no other controller has reported a problem.`,
     fix: `Install the chart cloud-controller${name ? ` with loadBalancer.class: ${name}` : ""}, or check the load balancer that should serve it.`,
   };
+}
+
+/** Those since it last got an address. One may have been fixed, and nothing withdraws an event. */
+function listWarnings(events: Event[]): Event[] {
+  const recovery = events.findIndex(({ reason = "" }) => RECOVERIES.includes(reason));
+  return events
+    .slice(0, recovery < 0 ? undefined : recovery)
+    .filter(({ type, reason = "" }) => type === "Warning" && !HARMLESS_WARNINGS.includes(reason));
 }
 
 /** `pods` are those that it selects. Undefined if they all wait for a node, so that the cause is theirs. */
