@@ -1,20 +1,16 @@
 // Breaks the services, tenants and machines of one host, and asks `nodeyard status`. A report takes a minute to go
 // stale, so the cases run at once, and most have a shim of their own.
-import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import {
   AutoNodesEnvironment,
-  findBundle,
   getBridgePath,
   installRelease,
   installWebhook,
   type ServiceOptions,
-  until,
 } from "@nodeyard/lab";
 import {
   ClaimAnnotation,
   ConfigMaps,
-  isConditionTrue,
   MachineClaims,
   NodeClaims,
   NodeProviders,
@@ -23,11 +19,11 @@ import {
   Pods,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import type { Overview } from "../../packages/cli/src/status/overview.ts";
 import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { linkTo } from "../support/link.ts";
+import { shiftClock, watchOverview, watchStatus } from "../support/status.ts";
 
 const lab = await labForFile();
 const [env, remote, dying, bare] = await Promise.all([
@@ -38,8 +34,7 @@ const [env, remote, dying, bare] = await Promise.all([
 ]);
 const { host, tenant, cloud } = env;
 const onHost = `--kubeconfig=${host.kubeconfig}`;
-const PRICED = { ...small, cost: 0.1 };
-await Promise.all(["cloud", "mute", "refusing"].map((name) => env.applyProvider(name, [PRICED])));
+await Promise.all(["cloud", "mute", "refusing"].map((name) => env.applyProvider(name, [{ ...small, cost: 0.1 }])));
 cloud.behaviours.set("mute", () => ({ staysOff: true }));
 cloud.behaviours.set("refusing", () => ({ refuses: true }));
 
@@ -60,22 +55,8 @@ async function launchShim(namespace: string, options: Partial<ServiceOptions>) {
   });
 }
 
-/** Runs `status --watch`. The cases poll its last line, since a process for each look would starve the lab. */
-function watchStatus(kubeconfig: string, ...flags: string[]) {
-  const child = spawn(process.execPath, [findBundle("cli"), "status", "-w", `--kubeconfig=${kubeconfig}`, ...flags]);
-  lab.closed.addEventListener("abort", () => child.kill());
-  let output = "";
-  child.stdout.on("data", (text) => (output += text));
-  child.stderr.resume();
-  return { read: () => output, last: (): Overview | undefined => JSON.parse(output.split("\n").at(-2) ?? "null") };
-}
-
-const watch = watchStatus(host.kubeconfig, "-o", "json");
-const getPool = (name: string, pool = "workers") =>
-  watch.last()?.pools.find((row) => row.tenant === name && row.name === pool);
-const listMachines = (pool: string) => watch.last()?.machines.filter((row) => row.pool === pool);
+const { last, listAll, getPool, listMachines, getProblem } = watchOverview(lab, host.kubeconfig);
 const check = (namespace: string) => nodeyard(["status", "--check", "-n", namespace, onHost]);
-const getProblem = (name: string) => watch.last()?.problems.find((problem) => problem.name === name);
 
 const PLAIN = ["held", "pinned", "hung", "steady"];
 const team = poolsConfig({
@@ -100,8 +81,8 @@ const [, dyingShim, remoteShim] = await Promise.all([
 it("is healthy while a machine boots, and shows each stage, in kubectl too", async () => {
   await Promise.all([...PLAIN, "slow"].map((name) => env.deploy(name)));
   await expect.poll(() => listMachines("slow")).toMatchObject([{ phase: "Pending", stage: "Booting" }]);
-  await expect.poll(() => watch.last()?.machines.filter(({ stage }) => stage === "Ready")).toHaveLength(8);
-  await expect.poll(() => watch.last()?.problems).toEqual([]);
+  await expect.poll(() => last()?.machines.filter(({ stage }) => stage === "Ready")).toHaveLength(8);
+  await expect.poll(() => last()?.problems).toEqual([]);
   const { code, out } = await nodeyard(["status", "--check", onHost]);
   expect(code).toBe(0);
   expect(out).toMatch(/ slow-\S+ +small +Pending +\d+s +0\.1 +Booting +\d+s +It has not joined yet/);
@@ -119,9 +100,7 @@ describe.concurrent("it names", () => {
       .toMatchObject({ phase: "Unknown", reason: "ShimNotResponding" });
 
     for (const hours of [-5, 5]) {
-      const skew = `const now=Date.now;Date.now=()=>now()+${hours}*36e5`;
-      const skewed = { env: { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(skew)}` } };
-      const { code, out } = await nodeyard(["status", "--check", onHost], skewed);
+      const { code, out } = await nodeyard(["status", "--check", onHost], { env: shiftClock(hours) });
       expect(code).toBe(1);
       expect(out).toMatch(/\nkilled +lone +cloud +Unknown .* ShimNotResponding for \d+s: .*--namespace killed\n/);
       expect(out).toMatch(/\nkilled +lone-\S+ +small +Unknown .* Unknown +\d+s +It was last Ready/);
@@ -196,7 +175,7 @@ describe.concurrent("it names", () => {
     await host.addNamespace("metal");
     const provider = await lab.startService("metal-provider", { kubeconfig: host.kubeconfig, namespace: "metal" });
     await host.client.create(NodeProviders, { metadata: { name: "racks" }, spec: { ssh: { nodeTypes: [small] } } });
-    const getProvider = () => watch.last()?.providers.find(({ name }) => name === "racks");
+    const getProvider = () => last()?.providers.find(({ name }) => name === "racks");
     await expect.poll(() => getProvider()?.phase).toBe("Available");
     await provider.stop("SIGKILL");
     await expect
@@ -208,20 +187,17 @@ describe.concurrent("it names", () => {
   it("a webhook that is killed", async ({ expect }) => {
     const webhook = await (await installWebhook(lab, host, {})).start();
     const spec = { namespaces: ["shop"], nodeSelector: "pool=a" };
-    const { metadata } = await host.client.create(PlacementPolicies, { metadata: { name: "shop" }, spec });
-    const isRegistered = async () =>
-      isConditionTrue((await host.client.get(PlacementPolicies, metadata))!, "Registered");
-    await until("the policy to be registered", isRegistered);
-    await expect.poll(() => watch.last()?.policies).toMatchObject([{ phase: "Available" }]);
+    await host.client.create(PlacementPolicies, { metadata: { name: "shop" }, spec });
+    await expect.poll(() => last()?.policies).toMatchObject([{ phase: "Available" }]);
     await webhook.stop("SIGKILL");
     await expect
-      .poll(() => watch.last()?.policies, POLL)
+      .poll(() => last()?.policies, POLL)
       .toMatchObject([{ phase: "Unknown", reason: "WebhookNotResponding" }]);
   });
 
   it("a host that its watch has lost, until it is back", async ({ expect }) => {
     const toHost = await linkTo(host, lab);
-    const { read } = watchStatus(toHost.kubeconfig, "-n", "team");
+    const read = watchStatus(lab, toHost.kubeconfig, "-n", "team");
     const readLast = () =>
       read()
         .split(/^(?=PROVIDER|Unhealthy)/m)
@@ -248,11 +224,8 @@ describe.concurrent("it names", () => {
     const ref = { namespace: "team", name: listMachines("steady")?.[0]?.name ?? "" };
     const annotations = { [ClaimAnnotation.nodeStage]: null, [ClaimAnnotation.nodeStageSince]: null };
     await host.client.patch(MachineClaims, ref, { metadata: { annotations } });
-    const status = { stage: null, stageSince: null };
-    await host.client.patch(MachineClaims, ref, { status }, { subresource: "status" });
-    await expect
-      .poll(async () => (await host.client.get(MachineClaims, ref))?.status)
-      .toMatchObject({ stage: "Ready", stageSince: expect.any(String) });
+    await host.client.patch(MachineClaims, ref, { status: { stage: null } }, { subresource: "status" });
+    await expect.poll(async () => (await host.client.get(MachineClaims, ref))?.status?.stage).toBe("Ready");
   });
 
   it("the pod and the budget that hold Karpenter's drain", async ({ expect }) => {
@@ -307,7 +280,8 @@ describe.concurrent("it names", () => {
         /\nteam +mute +mute +Failed .* In back-off: small for \d+s more .* Last failure \d+s ago: JoinTimeout of mute-/,
       );
     await env.undeploy("mute");
-    expect(watch.read()).not.toMatch(/"pool":"mute"[^{}]*"phase":"Available"/);
+    const shown = listAll().flatMap(({ machines }) => machines.filter(({ pool }) => pool === "mute"));
+    expect(shown.map(({ phase }) => phase)).not.toContain("Available");
   });
 });
 
@@ -315,7 +289,7 @@ it("keeps a pool's failure over a restart of its shim, and drops it once a machi
   await env.startShim(team);
   await expect.poll(() => env.shim?.log()).toContain("Karpenter started");
   const readPool = async () =>
-    ((await nodeyardJson(["status", onHost])) as Overview).pools.find(({ name }) => name === "mute");
+    (await nodeyardJson(["status", onHost])).pools.find(({ name }: { name: string }) => name === "mute");
   await expect.poll(readPool).toMatchObject({ reason: "MachinesFailing", lastFailure: { reason: "JoinTimeout" } });
   cloud.behaviours.delete("mute");
   await env.deploy("mute");

@@ -43,6 +43,6 @@ it.each<[string, Notes, object | undefined, string, number]>([
     "Deleting",
     NOW,
   ],
-])("a machine that %s", (_, notes, status, stage, since) => {
+])("a machine that %s", (_, notes, status, ...[stage, since]) => {
   expect(computeStage(buildClaim(notes, status), Date.parse(at(NOW)))).toEqual({ stage, stageSince: at(since) });
 });

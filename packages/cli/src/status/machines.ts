@@ -1,21 +1,19 @@
 import {
   ClaimAnnotation,
   computeStage,
-  describeDrainBlocker,
   type DrainBlocker,
   EVACUATING,
   getDrainBlockers,
-  getNodeStage,
   isConditionTrue,
-  isDeleting,
   type JoinFailure,
   type MachineClaim,
   type MachineStage,
 } from "@nodeyard/types";
 import { findPoolOutage, findProviderOutage, findShimOutage, type HostState, type Outage } from "../outages.ts";
 import type { Shim } from "../pool-reports.ts";
+import { describeMachine, hasShim } from "./machine-cause.ts";
 import { findClaimCost } from "./pools.ts";
-import { applyOutage, type StatusRow, summarizeStatus } from "./rows.ts";
+import { applyOutage, type StatusRow } from "./rows.ts";
 
 export interface MachineRow extends StatusRow {
   namespace?: string;
@@ -55,8 +53,14 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
   const nodeOutage = findNodeOutage(claim, host);
   const blockers = stage === "Deleting" || nodeOutage ? [] : getDrainBlockers(claim);
   const row: MachineRow = {
-    ...{ namespace, tenant, pool, provider: providerRef, type, created, stage },
     ...describeMachine(claim, stage, blockers),
+    namespace,
+    tenant,
+    pool,
+    provider: providerRef,
+    type,
+    created,
+    stage,
     // A start that nothing has recorded would be now at every look.
     stageSince: computeStage(claim, host.nowMs + 1000).stageSince === stageSince ? stageSince : undefined,
     cost: findClaimCost(claim, host.providers),
@@ -89,46 +93,4 @@ function findNodeOutage(claim: MachineClaim, host: MachineContext): Outage | und
     outages.find((outage) => outage && !WATCHING.includes(outage.reason)) ??
     (starting && { reason: "Starting", message: starting.message, since: starting.since, fix: "Wait until it has." })
   );
-}
-
-function describeMachine(claim: MachineClaim, stage: MachineStage, blockers: DrainBlocker[]): StatusRow {
-  const reported = summarizeStatus(claim);
-  const { phase, ...cause } = { ...reported, ...findCause(claim, stage, blockers) };
-  if (isDeleting(claim)) return { ...cause, phase: stage === "Failed" ? "Failed" : "Deleting" };
-  if (stage === "Failed") return { ...cause, phase: "Failed" };
-  if (phase !== "Available" || stage === "Ready") return { ...cause, phase };
-  return { ...cause, phase: hasShim(claim) ? "Pending" : "Unknown" };
-}
-
-/** What says more than the provider's own reason and message. */
-function findCause(
-  claim: MachineClaim,
-  stage: MachineStage,
-  blockers: DrainBlocker[],
-): Pick<StatusRow, "reason" | "message"> {
-  const { phase, reason, message = "", joinFailure } = claim.status ?? {};
-  const failure = claim.metadata.annotations?.[ClaimAnnotation.failure];
-  if (blockers.length > 0) {
-    const isHostWaiting = isConditionTrue(claim, EVACUATING);
-    const waits = `${isHostWaiting ? "The host's" : "Its"} drain waits: ${blockers.map(describeDrainBlocker).join("; ")}.`;
-    // The provider's message names the host that is being drained, the deadline of a deleted claim, or the failure.
-    const text = isHostWaiting || reason === "Draining" || phase === "Failed" ? `${waits} ${message}` : waits;
-    return { reason: isHostWaiting ? "HostDrainBlocked" : "DrainBlocked", message: text };
-  }
-  if (joinFailure && stage !== "Deleting" && (getNodeStage(claim) ?? "Joined") === "Joined") {
-    const { step, reason: cause, message: detail } = joinFailure;
-    return { reason: "JoinFailed", message: `The join failed at ${step} (${cause}): ${detail}` };
-  }
-  if (stage === "Failed" && phase !== "Failed" && failure)
-    return { reason: failure, message: `Its shim gave it up (${failure}).` };
-  if (phase !== "Available" || isConditionTrue(claim, EVACUATING)) return {};
-  if (!hasShim(claim)) return { message: `${message} No shim made this claim, so nothing reports whether it joined.` };
-  if (stage === "Booting") return { reason: "NotJoined", message: `It has not joined yet. ${message}` };
-  if (stage === "Joined") return { reason: "Initializing", message: `Its node cannot take pods yet. ${message}` };
-  if (stage === "NotReady") return { reason: "NodeNotReady", message: `Its node is not Ready. ${message}` };
-  return stage === "Draining" ? { reason: "Draining", message: "Its node is being drained." } : {};
-}
-
-function hasShim(claim: MachineClaim): boolean {
-  return claim.metadata.annotations?.[ClaimAnnotation.nodeClaim] !== undefined;
 }

@@ -40,7 +40,16 @@ export function buildPoolRow(pool: ReportedPool, allClaims: MachineClaim[], host
       !isRefused(claim),
   );
   const row: PoolRow = {
-    ...{ tenant, name, provider, phase, reason, message, since, quantity, limits, lastFailure },
+    tenant,
+    name,
+    provider,
+    phase,
+    reason,
+    message,
+    since,
+    quantity,
+    limits,
+    lastFailure,
     ...sumClaimCosts(claims, host.providers),
     fix: reason === "MachinesFailing" ? `See why: nodeyard logs ${quoteShell(lastFailure?.claim ?? "")}` : undefined,
     machines: claims.length,

@@ -19,7 +19,7 @@ it.each<[string, string | undefined, NodeClaim | undefined, Node | undefined, st
   ["is an orphan whose Node is deleted", "Ready", undefined, deletedNode, "Draining"],
   ["shares a name with a deleted NodeClaim", "Ready", fakeNodeClaim([], { ...DELETED, uid: "other" }), ready, "Ready"],
   ["is given up with no node", undefined, fakeNodeClaim([], DELETED), undefined, undefined],
-])("the node's stage of a machine that %s", (_, nodeStage, nodeClaim, node, expected) => {
+])("the node's stage of a machine that %s", (_, nodeStage, ...[nodeClaim, node, expected]) => {
   expect(selectNodeStage(fakeClaim({ annotations: { nodeStage } }), nodeClaim, node)).toBe(expected);
 });
 

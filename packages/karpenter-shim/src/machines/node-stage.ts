@@ -34,9 +34,16 @@ interface Dependencies {
   metrics: ControllerMetrics;
 }
 
+/** The stage that was last seen, since when, and when its drain is next read. */
+interface SeenStage {
+  stage?: NodeStage;
+  at: number;
+  nextReadAt: number;
+}
+
 export class NodeStageController {
-  /** By claim name: the stage that was last seen, and when its drain is next read. */
-  private readonly seen = new Map<string, { stage?: NodeStage; at: number; nextReadAt: number }>();
+  /** By claim name. */
+  private readonly seen = new Map<string, SeenStage>();
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -51,7 +58,7 @@ export class NodeStageController {
   }
 
   private async reconcile(name: string, signal: AbortSignal): Promise<ReconcileResult> {
-    const { tenant, settings, informers } = this.deps;
+    const { settings, informers } = this.deps;
     const claim = informers.claims.get(`${settings.claimNamespace}/${name}`);
     if (!claim) return void this.seen.delete(name);
     const [node] = informers.nodes.byIndex("claim", name);
@@ -73,10 +80,17 @@ export class NodeStageController {
       const nodeStageSince = findStageStart(claim, stage, node, Date.now() - (performance.now() - seen.at));
       await this.annotate(claim, { nodeStage: stage, nodeStageSince }, signal);
     }
-    if (isDrainOver) return undefined;
+    return isDrainOver ? undefined : this.noteBlockers(claim, node, seen, signal);
+  }
 
+  private async noteBlockers(
+    claim: MachineClaim,
+    node: Node,
+    seen: SeenStage,
+    signal: AbortSignal,
+  ): Promise<ReconcileResult> {
     if (performance.now() >= seen.nextReadAt) {
-      const blockers = await fetchDrainBlockers(tenant, node, signal);
+      const blockers = await fetchDrainBlockers(this.deps.tenant, node, signal);
       const text = blockers.length > 0 ? JSON.stringify(blockers) : undefined;
       if (text !== getAnnotation(claim, "drainBlockers"))
         await this.annotate(claim, { drainBlockers: text ?? null }, signal);

@@ -30,9 +30,14 @@ it.each<[string, MachineClaim, reason: string, message: string | undefined, mach
   ["cannot be built", buildClaim({}, failed), "NoImage", "No image.", 2],
   ["is refused", buildClaim({}, refused), "OutOfStock", "No image.", 1],
   ["fails after it worked", buildClaim({ nodeStage: "Ready" }, failed), "NoImage", "No image.", 1],
-])("records a machine that %s", (_, after, reason, message, machines) => {
+])("records a machine that %s", (_, after, ...[reason, message, machines]) => {
   expect(applyClaimChange(last, { before: buildClaim(), after }, now)).toEqual({
-    ...{ time: at(9), reason, message, type: "small", claim: "m", claimedAt: at(4) },
+    time: at(9),
+    reason,
+    message,
+    type: "small",
+    claim: "m",
+    claimedAt: at(4),
     streak: { machines, since: at(3) },
   });
 });
