@@ -7,7 +7,6 @@ import {
   NodeLabel,
   Nodes,
   PlacementPolicies,
-  Pods,
   ResourceQuotas,
   isConditionTrue,
 } from "@nodeyard/types";
@@ -15,11 +14,12 @@ import { describe, it } from "vitest";
 import { nodeyard } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { addNodeObjects } from "../support/placement.ts";
-import { type Spec, withAffinity, withClaim, withPort, withSpread, Workspace } from "./stuck-pods.ts";
+import { bestTier, requireRealMachines } from "../support/tier.ts";
+import { buildContainer, type Spec, withAffinity, withClaim, withPort, withSpread, Workspace } from "./stuck-pods.ts";
 
-const lab = await labForFile();
-// The nodes have no kubelets, and Kubernetes would delete the pod whose node does not exist.
-const controllers = "*,-node-lifecycle-controller,-pod-garbage-collector-controller";
+const lab = await labForFile(bestTier.tier);
+// Most nodes have no kubelets, and Kubernetes would delete the pod whose node does not exist.
+const controllers = "*,bootstrapsigner,tokencleaner,-node-lifecycle-controller,-pod-garbage-collector-controller";
 const [host, virtual] = await Promise.all([
   lab.addCluster("host", { controllerManagerFlags: { controllers } }),
   lab.addCluster("virtual", { kind: "api-only" }),
@@ -28,6 +28,7 @@ const NODES = ["ports", "cordoned", "tainted", "dead", "busy", "daemon", "a", "b
 await Promise.all([
   host.addNamespace("nodeyard").then(async () => (await installWebhook(lab, host, {})).start()),
   lab.addVCluster(host, virtual, { name: "vc", namespace: "vc" }),
+  bestTier.tier === "real" && addRealNode(),
   ...NODES.map(async (name) => {
     const group = name.length === 1 ? { group: "pair", [NodeLabel.zone]: name } : { group: name };
     await addNodeObjects(host, { [name]: { ...group, [NodeLabel.hostname]: name } });
@@ -58,6 +59,12 @@ const onHost = `--kubeconfig=${host.kubeconfig}`;
 const here = new Workspace(host, [onHost]);
 const shared = new Workspace(virtual, [onHost, `--tenant-kubeconfig=${virtual.kubeconfig}`]);
 const on = (group: string, labels: object = {}): Spec => ({ nodeSelector: { group, ...labels } });
+
+/** Without the node controller, nothing else takes a new node's taint off. */
+async function addRealNode(): Promise<void> {
+  const untaint = () => host.client.patch(Nodes, { name: "real" }, { spec: { taints: null } });
+  await Promise.all([lab.addNode(host, "real"), until("the real node", untaint, { timeoutMs: 120_000 })]);
+}
 
 async function createQuota(namespace: string, name: string, hard: Record<string, string>): Promise<void> {
   const { metadata } = await host.client.create(ResourceQuotas, { metadata: { namespace, name }, spec: { hard } });
@@ -146,26 +153,26 @@ describe("in a cluster with no pool, a pod", { concurrent: true }, () => {
     await here.expectCause(expect, "retired", "SchedulerNotFound", "Start retired");
   });
 
-  // The statuses are a kubelet's, word for word. The lab's simulated one admits and runs everything.
-  const rejected = {
-    phase: "Failed",
-    reason: "OutOfcpu",
-    message: "Pod was rejected: Node didn't have enough resource: cpu",
-  };
-  const state = { waiting: { reason: "ImagePullBackOff", message: 'Back-off pulling image "ngnix"' } };
-  const pulling = {
-    containerStatuses: [{ name: "app", image: "ngnix", imageID: "", ready: false, restartCount: 0, state }],
-  };
+  it.for<[string, string, string]>([
+    ["worker-9", "NodeNotFound", "no such node"],
+    ["dead", "NodeNotReady", "stopped posting"],
+  ])("that names the node %s", async ([nodeName, reason, text], { expect }) => {
+    await here.createPod(`on-${nodeName}`, { nodeName });
+    await here.expectCause(expect, `on-${nodeName}`, reason, nodeName, text);
+  });
 
-  it.for<[string, string, object, string, string]>([
-    ["is-not-there", "worker-9", {}, "NodeNotFound", "no such node"],
-    ["is-dead", "dead", {}, "NodeNotReady", "stopped posting"],
-    ["rejects-it", "outside", rejected, "KubeletRejected", "OutOfcpu"],
-    ["cannot-pull", "outside", pulling, "HasNode", 'Back-off pulling image "ngnix"'],
-  ])("that names a node which %s", async ([name, nodeName, status, reason, text], { expect }) => {
-    await here.createPod(name, { nodeName });
-    await host.client.patch(Pods, { namespace: "default", name }, { status }, { subresource: "status" });
-    await here.expectCause(expect, name, reason, nodeName, text);
+  const unpullable = buildContainer("app", "10m", { image: "Not-An-Image" });
+  const mounting = buildContainer("app", "10m", { volumeMounts: [{ name: "keys", mountPath: "/keys" }] });
+  const volumes = [{ name: "keys", secret: { secretName: "absent" } }];
+
+  it.for<[string, Spec, string, string]>([
+    ["rejected", { cpu: "17" }, "KubeletRejected", "OutOfcpu"],
+    ["misnamed", { containers: [unpullable] }, "HasNode", "InvalidImageName"],
+    ["unmounted", { containers: [mounting], volumes }, "HasNode", 'secret "absent" not found'],
+  ])("that is %s on a real node quotes its kubelet", async ([name, spec, reason, text], context) => {
+    requireRealMachines(context);
+    await here.createPod(name, { nodeName: "real", hostNetwork: true, ...spec });
+    await here.expectCause(context.expect, name, reason, "bound to the node real", text);
   });
 
   it("that a quota or a LimitRange refuses is explained by its workload", async ({ expect }) => {

@@ -80,7 +80,7 @@ describe("a pod", { concurrent: true }, () => {
     await here.createPod("waiting", { ...inPool("silent"), ...BIG });
     const { metadata } = await until("a claim", async () => (await env.listClaims("silent"))[0]);
     await here.createRefusedPod("behind", { ...inPool("silent"), ...BIG });
-    await here.expectCause(expect, "behind", "NotJoined", `nodeyard logs team/${metadata.name}`, "no more machines");
+    await here.expectCause(expect, "behind", "NotJoined", `nodeyard logs team/${metadata.name}`, "no room for another");
   });
 
   it("whose pool's machines time out has the join, and the claim to look at", async ({ expect }) => {
@@ -107,7 +107,7 @@ describe("a pod", { concurrent: true }, () => {
   it("whose one zone is out of stock has that, though the type is available elsewhere", async ({ expect }) => {
     await here.createPod("western", inPool("zones", { [NodeLabel.zone]: "west" }));
     await until("a refusal", () => env.listRequestedClaims("zones").length > 0);
-    await here.expectCause(expect, "western", "OutOfStock", "back-off");
+    await here.expectCause(expect, "western", "OutOfStock", "back-off in west");
   });
 
   it("that would exceed its skew names the domain that it cannot get", async ({ expect }) => {
@@ -225,23 +225,15 @@ describe("a pod", { concurrent: true }, () => {
   });
 
   it("whose cause is not checked gets the words of the scheduler and of Karpenter", async ({ expect }) => {
-    await here.createRefusedPod("dynamic", {
-      ...PLAIN,
-      resourceClaims: [{ name: "gpu", resourceClaimName: "absent" }],
-    });
+    await here.createPod("dynamic", { ...PLAIN, resourceClaims: [{ name: "gpu", resourceClaimName: "gpu" }] });
+    await here.expectCause(expect, "dynamic", "ResourceClaimNotFound", "ResourceClaim gpu");
+    await here.createResourceClaim("gpu");
     const fieldSelector = "involvedObject.name=dynamic,source=karpenter";
     const [event] = await until("Karpenter's event", async () => {
       const events = await tenant.client.list(Events, { fieldSelector });
       return events.length > 0 && events;
     });
-    await here.expectCause(
-      expect,
-      "dynamic",
-      "KarpenterRefuses",
-      "does not know",
-      /scheduler says: .*absent/,
-      event!.message!,
-    );
+    await here.expectCause(expect, "dynamic", "KarpenterRefuses", "does not know", "scheduler says", event!.message!);
   });
 
   it("of a StatefulSet is found by the StatefulSet's name", async ({ expect }) => {
@@ -278,7 +270,7 @@ it("the host's quota on claims is named", async ({ expect }) => {
 });
 
 it("a dead shim is the cause, and its last report is not used", async ({ expect }) => {
-  await shim.kill();
+  await shim.stop("SIGKILL");
   // The API server's record of the last report is moved back, which saves waiting a minute.
   const [{ metadata } = expect.unreachable()] = await host.client.list(ConfigMaps, {
     labelSelector: POOL_REPORTS_LABEL,

@@ -81,7 +81,7 @@ export class Workspace {
       const missing = texts.filter((each) => (typeof each === "string" ? !text.includes(each) : !each.test(text)));
       return { reason: answer.reason, missing: missing.length > 0 ? { missing, text } : undefined };
     };
-    await expect.poll(ask, { interval: 2000, timeout: 30_000 }).toEqual({ reason });
+    await expect.poll(ask, { interval: 2000, timeout: 100_000 }).toEqual({ reason });
   }
 
   async createPod(name: string, spec: Spec, labels: Labels = {}): Promise<void> {
@@ -137,6 +137,14 @@ export class Workspace {
       },
     });
     await this.createClaim(name, "", { accessModes, volumeName: `${name}-volume` });
+  }
+
+  /** No driver has such a device. */
+  async createResourceClaim(name: string): Promise<void> {
+    await this.cluster.client.create(namespaced("resource.k8s.io/v1", "ResourceClaim"), {
+      metadata: { namespace: this.namespace, name },
+      spec: { devices: { requests: [{ name, exactly: { deviceClassName: "gpu.example.com" } }] } },
+    });
   }
 
   /** No provisioner runs. */

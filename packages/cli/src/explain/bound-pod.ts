@@ -83,6 +83,7 @@ function findKubeletReport(pod: Pod, events: Event[]): { reason?: string; text: 
     return {
       text: status.message ? `It has ended: ${toSentence(status.message)}` : `It has ended as ${status.phase}.`,
     };
+  if (isDeleting(pod)) return { text: "It is being deleted." };
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   for (const { name, state } of containers) {
     const { reason, message } = state?.waiting ?? {};

@@ -5,7 +5,9 @@ import {
   describeResources,
   describeSelectors,
   describeUntoleratedTaint,
+  getNodeSelectors,
   type LabelValues,
+  toNodeSelectors,
 } from "./constraints.ts";
 
 describe("a node selector with two affinity terms", () => {
@@ -28,16 +30,25 @@ describe("a node selector with two affinity terms", () => {
     [{ pool: ["b"], zone: ["x"], gpu: ["1"] }, false],
     [{ pool: [], zone: ["x"] }, false],
   ])("can match the labels %j: %j", (labels, expected) => {
-    expect(canMatch(spec, (key) => labels[key] ?? [undefined])).toBe(expected);
+    expect(canMatch(getNodeSelectors(spec), (key) => labels[key] ?? [undefined])).toBe(expected);
   });
 
   it("is described with the selector in each term", () => {
-    expect(describeSelectors(spec)).toBe("pool=a,zone in (x,y) or pool=a,gpu");
+    expect(describeSelectors(getNodeSelectors(spec))).toBe("pool=a,zone in (x,y) or pool=a,gpu");
   });
 });
 
 it("a pod without constraints matches any node", () => {
-  expect(canMatch({ containers: [] }, () => [undefined])).toBe(true);
+  expect(canMatch(getNodeSelectors({ containers: [] }), () => [undefined])).toBe(true);
+});
+
+it("two requirements on one label need one value that meets both", () => {
+  const selector = ["x", "y"].map((value) => ({ key: "zone", operator: "In" as const, values: [value] }));
+  expect(canMatch([selector], () => ["x", "y"])).toBe(false);
+});
+
+it("an empty term matches no node", () => {
+  expect(canMatch(toNodeSelectors([{}]), () => "any")).toBe(false);
 });
 
 it.each<[Taint[] | undefined, string | undefined]>([

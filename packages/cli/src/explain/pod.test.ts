@@ -1,32 +1,38 @@
 import type { Event, Pod } from "@nodeyard/types";
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
+import { sortNewestFirst } from "./events.ts";
 import {
   buildPodStep,
-  diagnoseDenial,
   diagnosePod,
-  diagnoseUnschedulable,
-  explainMissingPod,
+  diagnosePreemption,
+  diagnoseUnknown,
+  diagnoseUnmarked,
   parsePodRef,
-  sortNewestFirst,
+  quoteScheduler,
 } from "./pod.ts";
-
-const metadata = { namespace: "shop", name: "web" };
-const buildPod = (spec: object, rest: object = {}): Pod => ({ metadata, spec: { containers: [], ...spec }, ...rest });
+import { buildContainer, buildEvent, buildPod, buildUnschedulable } from "./test-fixtures.ts";
 
 it.each([
-  ["web", "default", "web"],
-  ["pod/web", "default", "web"],
-  ["pods/web", "default", "web"],
-  ["po/web", "default", "web"],
-  ["shop/web", "shop", "web"],
-  ["pod/shop/web", "shop", "web"],
-  ["podinfo/web", "podinfo", "web"],
-])("reads %s as %s/%s", (text, namespace, name) => {
-  expect(parsePodRef(text, "default")).toEqual({ namespace, name });
+  ["web", "default", "web", undefined],
+  ["pod/web", "default", "web", undefined],
+  ["pods/web", "default", "web", undefined],
+  ["po/web", "default", "web", undefined],
+  ["shop/web", "shop", "web", undefined],
+  ["pod/shop/web", "shop", "web", undefined],
+  ["podinfo/web", "podinfo", "web", undefined],
+  ["pod/jobs/web", "jobs", "web", undefined],
+  ["job", "default", "job", undefined],
+  ["deployment/web", "default", "web", "Deployment"],
+  ["deployment.apps/web", "default", "web", "Deployment"],
+  ["StatefulSet/shop/db", "shop", "db", "StatefulSet"],
+  ["cj/backup", "default", "backup", "CronJob"],
+])("reads %s as %s/%s of the kind %s", (text, namespace, name, kind) => {
+  const { workload, ...ref } = parsePodRef(text, "default");
+  expect([ref, workload?.kind]).toEqual([{ namespace, name }, kind]);
 });
 
 it("adds up the containers' requests in the first step", () => {
-  const container = { name: "c", resources: { requests: { cpu: "750m" } } };
+  const container = buildContainer({ cpu: "750m" });
   expect(buildPodStep(buildPod({ containers: [container, container] }))).toEqual({
     kind: "pod",
     name: "shop/web",
@@ -34,69 +40,51 @@ it("adds up the containers' requests in the first step", () => {
   });
 });
 
-it.each([
-  ["is bound", buildPod({ nodeName: "n" }), "HasNode"],
-  ["is bound and has ended", buildPod({ nodeName: "n" }, { status: { phase: "Failed" } }), "HasNode"],
-  ["has failed", buildPod({}, { status: { phase: "Failed" } }), "Ended"],
-  ["is being deleted", buildPod({}, { metadata: { ...metadata, deletionTimestamp: "2026-01-01T00:00:00Z" } }), "Ended"],
+it.each<[string, Pod, string | undefined]>([
+  ["has failed", buildPod({}, {}, { phase: "Failed" }), "Ended"],
+  ["is being deleted", buildPod({}, { deletionTimestamp: "2026-01-01T00:00:00Z" }), "Ended"],
   ["has a gate", buildPod({ schedulingGates: [{ name: "quota" }] }), "Gated"],
   ["has no gate left", buildPod({ schedulingGates: [] }), undefined],
-  ["has no spec", { metadata }, undefined],
+  ["has no spec", { metadata: { name: "web" } }, undefined],
 ])("a pod that %s gives %j", (_, pod, reason) => {
   expect(diagnosePod(pod)?.reason).toBe(reason);
 });
 
+it.each<[string | undefined, Event[], boolean, string, string]>([
+  [undefined, [], false, "NotSeen", "default-scheduler"],
+  [undefined, [buildEvent("FailedScheduling", "bind failed", "default-scheduler")], false, "Unknown", "does not know"],
+  ["volcano", [buildEvent("Other", "noise", "kubelet")], false, "SchedulerNotFound", "volcano"],
+  ["volcano", [], true, "OtherScheduler", "volcano, which runs"],
+  ["volcano", [buildEvent("FailedScheduling", "2/3 tasks in gang", "volcano")], false, "OtherScheduler", "2/3 tasks"],
+])("a pod for the scheduler %s that none has marked (%#)", (schedulerName, events, hasLease, ...[reason, cause]) => {
+  expect(diagnoseUnmarked(buildPod({ schedulerName }), events, hasLease)).toMatchObject({
+    reason,
+    cause: expect.stringContaining(cause),
+  });
+});
+
+it("a pod that is nominated to a node waits for the pods that it preempts", () => {
+  expect(diagnosePreemption(buildPod())).toBeUndefined();
+  expect(diagnosePreemption(buildPod({}, {}, { nominatedNodeName: "n1" }))?.cause).toContain("node n1");
+});
+
+it.each(["", " preemption: 0/1 nodes are available.", " no new claims to deallocate, preemption: none"])(
+  "quotes the scheduler without %j",
+  (suffix) => {
+    const pod = buildPod({}, {}, buildUnschedulable(`1 Insufficient cpu.${suffix}`));
+    expect(quoteScheduler(pod)).toBe("The scheduler says: 1 Insufficient cpu.");
+  },
+);
+
 it.each([
-  ['Error creating: admission webhook "w" denied the request: Not pool c. Use a.', "Not pool c. Use a."],
-  ["exceeded quota: pods", "exceeded quota: pods"],
-])("shows the denial %j as %j", (message, cause) => {
-  expect(diagnoseDenial(message)).toMatchObject({ reason: "Denied", cause: `The pod was refused: ${cause}` });
-});
-
-describe("a pod that does not exist", () => {
-  const buildEvent = (name: string, message = "no"): Event => ({
-    metadata,
-    involvedObject: { kind: "ReplicaSet", name },
-    message,
-  });
-
-  it.each([
-    ["web", "web", true],
-    ["web", "web-5d9c", true],
-    ["db-0", "db", true],
-    ["web", "webhook-5d9c", false],
-    ["dbx-0", "db", false],
-  ])("named %s belongs to the controller %s: %j", (name, owner, expected) => {
-    expect(explainMissingPod({ namespace: "shop", name }, [buildEvent(owner)]) !== undefined).toBe(expected);
-  });
-
-  it("is explained by its controller's last failure", () => {
-    const events = [buildEvent("web-1", "old"), buildEvent("web-2", "new"), buildEvent("other")];
-    expect(explainMissingPod(metadata, events)).toMatchObject({
-      steps: [{ kind: "ReplicaSet", name: "shop/web-2", finding: "cannot create its pod" }],
-      cause: "The pod was refused: new",
-    });
-  });
-});
-
-describe("diagnoseUnschedulable", () => {
-  it.each(["", " preemption: 0/1 nodes are available.", " no new claims to deallocate, preemption: none"])(
-    "quotes the scheduler without %j",
-    (suffix) => {
-      const conditions = [{ type: "PodScheduled", status: "False", message: `1 Insufficient cpu.${suffix}` }];
-      expect(diagnoseUnschedulable(buildPod({}, { status: { conditions } }), "Add a node.")).toEqual({
-        reason: "Unschedulable",
-        cause: "The scheduler says: 1 Insufficient cpu.",
-        fix: "Add a node.",
-      });
-    },
-  );
-
-  it("names a scheduler that has said nothing", () => {
-    expect(diagnoseUnschedulable(buildPod({ schedulerName: "volcano" }), "")).toMatchObject({
-      reason: "NotSeen",
-      cause: expect.stringContaining("volcano"),
-    });
+  [[], "Unknown", "Karpenter has said nothing."],
+  [["FailedScheduling", "Nominated"], "KarpenterRefuses", "Karpenter says: FailedScheduling."],
+  [["Nominated", "FailedScheduling"], "Unknown", "Karpenter says: Nominated."],
+])("admits that it does not know, with the newest of Karpenter's events %j", (reasons, reason, quote) => {
+  const events = reasons.map((each) => buildEvent(each, each, "karpenter"));
+  expect(diagnoseUnknown(buildPod({}, {}, buildUnschedulable("No.")), events)).toMatchObject({
+    reason,
+    cause: `nodeyard does not know the cause. The scheduler says: No. ${quote}`,
   });
 });
 

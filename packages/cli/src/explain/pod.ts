@@ -97,7 +97,9 @@ export function diagnosePreemption({ status }: Pod): Diagnosis | undefined {
 
 export function quoteScheduler(pod: Pod): string {
   const message = findCondition(pod, "PodScheduled")?.message?.replace(/ (no new claims|preemption:).*/s, "");
-  return message ? `The scheduler says: ${toSentence(message)}` : "The scheduler has said nothing.";
+  const name = pod.spec?.schedulerName ?? DEFAULT_SCHEDULER;
+  const subject = name === DEFAULT_SCHEDULER ? "The scheduler" : `The scheduler ${name}`;
+  return message ? `${subject} says: ${toSentence(message)}` : `${subject} has said nothing.`;
 }
 
 /** Karpenter's last word on the pod. `events` are newest first. */

@@ -1,24 +1,12 @@
-import type { PodSpec } from "@nodeyard/types";
+import type { Selector } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { checkPool, PoolCheck, type PoolState } from "./pool-check.ts";
+import type { LabelConstraint } from "./constraints.ts";
+import { type Demand, PoolCheck } from "./pool-check.ts";
+import { checkPool } from "./pools.ts";
+import { buildContainer, buildDemand, buildPool } from "./test-fixtures.ts";
 
-const small = { name: "small", allocatable: { cpu: "2", pods: "110" }, labels: { zone: ["x", "y"] } };
-const large = { name: "large", allocatable: { cpu: "8", pods: "110" }, labels: { zone: ["z"] } };
+const ZONE = "topology.kubernetes.io/zone";
 const taints = [{ key: "gpu", effect: "NoSchedule" }];
-
-function buildPool({ template = {}, replicas, ...rest }: Record<string, unknown> = {}) {
-  const spec = { requirements: [], ...(template as object) };
-  return {
-    nodePool: { metadata: { name: "a" }, spec: { replicas, template: { metadata: { labels: { team: "a" } }, spec } } },
-    machineClass: { status: { phase: "Available" } },
-    report: { types: [small, large] },
-    ...rest,
-  } as unknown as PoolState;
-}
-const buildSpec = (cpu: string, rest: Partial<PodSpec> = {}): PodSpec => ({
-  containers: [{ name: "c", resources: { requests: { cpu } } }],
-  ...rest,
-});
 
 describe("labels", () => {
   it.each<[Record<string, string>, boolean, boolean]>([
@@ -26,69 +14,87 @@ describe("labels", () => {
     [{ "karpenter.sh/nodepool": "b" }, false, false],
     [{ team: "a" }, true, true],
     [{ team: "b" }, false, false],
-    [{ zone: "y" }, true, true],
-    [{ zone: "w" }, false, true],
+    [{ [ZONE]: "y" }, true, true],
+    [{ [ZONE]: "w" }, false, true],
+    [{ "failure-domain.beta.kubernetes.io/zone": "y" }, true, true],
     [{ unknown: "1" }, false, true],
+    [{ ["constructor" as string]: "1" }, false, true],
+    [{ "kubernetes.io/hostname": "n" }, false, false],
+    [{ "karpenter.sh/initialized": "true" }, true, true],
     [{ "karpenter.sh/capacity-type": "reserved" }, true, true],
-    [{ "node.kubernetes.io/instance-type": "large", zone: "z" }, true, true],
-    [{ "node.kubernetes.io/instance-type": "large", zone: "x" }, false, true],
+    [{ "node.kubernetes.io/instance-type": "large", [ZONE]: "z" }, true, true],
+    [{ "node.kubernetes.io/instance-type": "large", [ZONE]: "x" }, false, true],
   ])("%j can match: %j, and without a report: %j", (nodeSelector, ...expected) => {
     const results = [buildPool(), buildPool({ report: undefined })].map(
-      (pool) => checkPool(buildSpec("1", { nodeSelector }), pool).diagnosis?.reason,
+      (pool) => checkPool(buildDemand("1", { nodeSelector }), pool).diagnosis?.reason,
     );
     expect(results).toEqual(expected.map((isMatch) => (isMatch ? undefined : "NoPoolMatches")));
   });
 
-  it("are narrowed by the NodePool's requirements", () => {
-    const pool = buildPool({ template: { requirements: [{ key: "zone", operator: "NotIn", values: ["y"] }] } });
-    const results = ["x", "y"].map((zone) => checkPool(buildSpec("1", { nodeSelector: { zone } }), pool).failed);
-    expect(results).toEqual([PoolCheck.none, PoolCheck.labels]);
-  });
+  it.each([[{ key: ZONE, operator: "NotIn", values: ["y"] }], [{ key: "own", operator: "In", values: ["x"] }]])(
+    "follow the NodePool's requirement %j",
+    (requirement) => {
+      const pool = buildPool({ template: { requirements: [requirement] } });
+      const results = ["x", "y"].map(
+        (value) => checkPool(buildDemand("1", { nodeSelector: { [requirement.key]: value } }), pool).failed,
+      );
+      expect(results).toEqual([PoolCheck.none, PoolCheck.labels]);
+    },
+  );
 });
 
-const smallIsOut = { types: [{ ...small, cause: "JoinTimeout" }, large] };
-const allAreOut = {
-  types: [
-    { ...small, cause: "JoinTimeout" },
-    { ...large, cause: "InitTimeout" },
-  ],
-};
+const inZone = (zone: string): Selector[] => [[{ key: ZONE, operator: "In", values: [zone] }]];
+const confine = (...pairs: [LabelConstraint["reason"], string][]) => ({
+  constraints: pairs.map(([reason, zone]) => ({ reason, selectors: inZone(zone), rule: "", fix: "" })),
+});
+const withAgent = (spec: object = {}) => ({
+  daemonSets: [{ name: "agent", spec: { containers: [buildContainer({ cpu: "1" })], ...spec } }],
+});
+const ports = { containers: [buildContainer({}, { ports: [{ hostPort: 80 }] })] };
+const tolerant = { tolerations: [{ operator: "Exists" }] };
+const provider = { status: { nodeTypes: [{ name: "large", resources: { cpu: 9 } }] } };
 
-it.each<[string, PodSpec, Record<string, unknown>, keyof typeof PoolCheck, string | undefined]>([
-  ["a pod that just fits", buildSpec("8"), {}, "none", undefined],
-  ["a pod that is too large", buildSpec("8001m"), {}, "size", "NoTypeFits"],
-  ["a pod too large for its zone", buildSpec("3", { nodeSelector: { zone: "x" } }), {}, "size", "NoTypeFits"],
-  ["a report without types", buildSpec("99"), { report: {} }, "none", undefined],
-  ["size before taints", buildSpec("9"), { template: { taints } }, "size", "NoTypeFits"],
-  ["a taint", buildSpec("1"), { template: { taints }, machineClass: undefined }, "taints", "NotTolerated"],
+it.each<[string, Demand, Record<string, unknown>, keyof typeof PoolCheck, string?]>([
+  ["a pod that just fits", buildDemand("8"), {}, "none"],
+  ["a pod that is too large", buildDemand("8001m"), {}, "size", "NoTypeFits"],
+  ["a pod that would fit but for the reservations", buildDemand("9"), { provider }, "overhead", "NoTypeFits"],
+  ["a pod too large for its zone", buildDemand("3", { nodeSelector: { [ZONE]: "x" } }), {}, "size", "NoTypeFits"],
   [
-    "a toleration",
-    buildSpec("1", { tolerations: [{ operator: "Exists" }] }),
-    { template: { taints } },
-    "none",
-    undefined,
+    "a pod too large for its volume's zone",
+    buildDemand("3", {}, confine(["VolumeNodeConflict", "x"])),
+    {},
+    "size",
+    "NoTypeFits",
   ],
-  ["no MachineClass", buildSpec("1"), { machineClass: undefined }, "readiness", "NoShim"],
-  ["a static pool of no nodes", buildSpec("1"), { replicas: 0 }, "readiness", "StaticPool"],
-  ["another type that is available", buildSpec("1"), { report: smallIsOut }, "none", undefined],
-  ["no type that is available", buildSpec("1"), { report: allAreOut }, "capacity", "JoinTimeout"],
-  ["the cheapest type that fits", buildSpec("3"), { report: allAreOut }, "capacity", "InitTimeout"],
-])("checks %s", (_, spec, pool, ...[failed, reason]) => {
-  const result = checkPool(spec, buildPool(pool));
+  [
+    "a volume in no zone of the pool",
+    buildDemand("1", {}, confine(["VolumeNodeConflict", "w"])),
+    {},
+    "volumes",
+    "VolumeNodeConflict",
+  ],
+  [
+    "a spread that the volume forbids",
+    buildDemand("1", {}, confine(["VolumeNodeConflict", "x"], ["TopologySpread", "y"])),
+    {},
+    "spread",
+    "TopologySpread",
+  ],
+  ["a pod that just fits beside a DaemonSet", buildDemand("7", {}, withAgent()), {}, "none"],
+  ["a pod that does not fit beside it", buildDemand("7001m", {}, withAgent()), {}, "overhead", "NoTypeFits"],
+  ["a DaemonSet of another type", buildDemand("8", {}, withAgent({ nodeSelector: { [ZONE]: "x" } })), {}, "none"],
+  ["a DaemonSet that the taint keeps off", buildDemand("8", tolerant, withAgent()), { template: { taints } }, "none"],
+  ["a DaemonSet's host port", buildDemand("1", ports, withAgent(ports)), {}, "overhead", "HostPortInUse"],
+  ["a report without types", buildDemand("99"), { reported: { types: undefined } }, "none"],
+  ["size before taints", buildDemand("9"), { template: { taints }, provider }, "size", "NoTypeFits"],
+  ["a taint", buildDemand(), { template: { taints }, class: {} }, "taints", "NotTolerated"],
+])("checks %s", (_, demand, pool, ...[failed, reason]) => {
+  const result = checkPool(demand, buildPool(pool));
   expect([result.failed, result.diagnosis?.reason]).toEqual([PoolCheck[failed], reason]);
 });
 
-describe("a pool that is not ready", () => {
-  const silent = { metadata: { name: "vms" } };
-  const failed = { ...silent, status: { reason: "Unauthorized", message: "The token expired. Renew it." } };
-
-  it.each([
-    ["NotJoinable", failed, "NotJoinable", "From the shim. Fix it."],
-    ["NoCatalogue", undefined, "NoCatalogue", "From the shim. Fix it."],
-    ["NoCatalogue", silent, "NoProvider", "No provider serves the NodeProvider vms."],
-    ["NoCatalogue", failed, "Unauthorized", "The token expired. Renew it."],
-  ])("with %s and the NodeProvider %j gives %s", (poolReason, provider, reason, cause) => {
-    const machineClass = { status: { phase: "Failed", reason: poolReason, message: "From the shim. Fix it." } };
-    expect(checkPool(buildSpec("1"), buildPool({ machineClass, provider })).diagnosis).toMatchObject({ reason, cause });
-  });
+it("shows the sum for the closest type", () => {
+  expect(checkPool(buildDemand("7500m", {}, withAgent()), buildPool({ provider })).diagnosis?.cause).toBe(
+    "No node type of the pool a is large enough for cpu=7500m. The closest is large: of its 9 cpu, reservations take 1 and 8 is allocatable. Of that, DaemonSets take 1 (agent 1). That leaves 7, and the pod needs 7500m.",
+  );
 });

@@ -1,12 +1,13 @@
 // Whether a new node of one pool would suit a pod, by Karpenter's rules.
 import {
   type Event,
+  fits,
   NodeLabel,
   type Pod,
+  type PodSpec,
   type ReportedType,
   type Selector,
   sumPodRequests,
-  fits,
 } from "@nodeyard/types";
 import {
   canMatch,
@@ -23,7 +24,7 @@ import { getLabelValues, listKnownValues, type PoolState } from "./pool-state.ts
 import { type DaemonSetPod, filterDaemonSets } from "./scheduling/daemon-sets.ts";
 import { findPortConflict } from "./scheduling/host-ports.ts";
 import { NodeCheck } from "./scheduling/node-check.ts";
-import { describeRequest, describeShortfall, findShortfall, isDevice } from "./scheduling/size.ts";
+import { describeRequest, describeShortfall, findShortfall, isDevice, type Shortfall } from "./scheduling/size.ts";
 
 /** A pod that waits for a new node. */
 export interface Demand {
@@ -100,25 +101,7 @@ export function findSuitableTypes(demand: Demand, state: PoolState): SuitableTyp
     return { type, selectors, shortfall, conflict: findPortConflict(spec, daemonSets) };
   });
   const fitting = sized.filter(({ shortfall }) => !shortfall);
-  const [closest] = sized.toSorted((a, b) => (b.shortfall?.closeness ?? 0) - (a.shortfall?.closeness ?? 0));
-  if (fitting.length === 0 && closest?.shortfall) {
-    const { type, shortfall } = closest;
-    const size = state.provider?.status?.nodeTypes?.find(({ name }) => name === type.name)?.resources;
-    const isNearMiss = !taint && fits(requests, { ...type.allocatable, ...size });
-    const isLacking =
-      isDevice(shortfall.resource) && sized.every((each) => !(shortfall.resource in each.type.allocatable));
-    const subject = `No node type of the pool ${nodePool.metadata.name}${matching.length < (state.report?.types?.length ?? 0) ? " that it can use" : ""}`;
-    const diagnosis = {
-      reason: "NoTypeFits",
-      cause: isLacking
-        ? `${subject} has ${shortfall.resource}.`
-        : `${subject} is large enough for ${describeResources(requests)}. The closest is ${type.name}: ${describeShortfall(shortfall, "DaemonSets", size)}${describeRequest(spec, shortfall.resource)}`,
-      fix: isLacking
-        ? "Check the resource's name, or add a type that has it."
-        : `Lower the pod's requests${shortfall.users.length > 0 ? " or the DaemonSets'" : ""}, or add a larger type.`,
-    };
-    return { failed: isNearMiss ? PoolCheck.overhead : PoolCheck.size, closeness: shortfall.closeness, diagnosis };
-  }
+  if (fitting.length === 0 && sized.length > 0) return checkSize(spec, state, sized, !taint);
   if (taint) {
     const cause = `The pool ${nodePool.metadata.name} has the taint ${taint}, which the pod does not tolerate.`;
     const diagnosis = { reason: "NotTolerated", cause, fix: "Add that toleration to the pod." };
@@ -136,6 +119,33 @@ export function findSuitableTypes(demand: Demand, state: PoolState): SuitableTyp
       canMatch(selectors, (key) => (isZoneKey(key) ? [zone] : getLabelValues(key, nodePool, type)));
     return { type, zones: (type.labels[NodeLabel.zone] ?? []).filter(isAllowed) };
   });
+}
+
+/** None of the types is large enough. */
+function checkSize(
+  spec: PodSpec,
+  state: PoolState,
+  sized: { type: ReportedType; shortfall?: Shortfall }[],
+  isTolerated: boolean,
+): PoolCheckResult {
+  const { nodePool, report, provider } = state;
+  const [closest] = sized.toSorted((a, b) => (b.shortfall?.closeness ?? 0) - (a.shortfall?.closeness ?? 0));
+  if (!closest?.shortfall) return { failed: PoolCheck.size };
+  const { type, shortfall } = closest;
+  const { resource, closeness, users } = shortfall;
+  const reason = "NoTypeFits";
+  const subject = `No node type of the pool ${nodePool.metadata.name}${sized.length === report?.types?.length ? "" : " that it can use"}`;
+  if (isDevice(resource) && !sized.some((each) => resource in each.type.allocatable)) {
+    const fix = "Check the resource's name, or add a type that has it.";
+    return { failed: PoolCheck.size, diagnosis: { reason, cause: `${subject} has ${resource}.`, fix } };
+  }
+  const requests = sumPodRequests(spec);
+  const size = provider?.status?.nodeTypes?.find(({ name }) => name === type.name)?.resources;
+  const sum = `${describeShortfall(shortfall, "DaemonSets", size)}${describeRequest(spec, resource)}`;
+  const cause = `${subject} is large enough for ${describeResources(requests)}. The closest is ${type.name}: ${sum}`;
+  const fix = `Lower the pod's requests${users.length > 0 ? " or the DaemonSets'" : ""}, or add a larger type.`;
+  const isNearMiss = isTolerated && fits(requests, { ...type.allocatable, ...size });
+  return { failed: isNearMiss ? PoolCheck.overhead : PoolCheck.size, closeness, diagnosis: { reason, cause, fix } };
 }
 
 /** A type's property `zone` becomes both labels. */

@@ -11,7 +11,7 @@ import {
   quoteShell,
   toKey,
 } from "@nodeyard/types";
-import type { Explanation } from "./diagnosis.ts";
+import type { Diagnosis, Explanation } from "./diagnosis.ts";
 import { toSentence } from "./events.ts";
 import { explainNodeClaim } from "./node-claim.ts";
 import { diagnoseOutage } from "./objects/machine.ts";
@@ -33,7 +33,10 @@ export function listMachines({
 }: PoolState): Record<"starting" | "working" | "leaving", Machine[]> {
   const byUid = new Map(nodeClaims.map((nodeClaim) => [nodeClaim.metadata.uid, nodeClaim]));
   const machines = claims
-    .filter((claim) => claim.spec.tenant === report?.tenant && claim.spec.pool === report.name && !isRefused(claim))
+    .filter(
+      (claim) =>
+        !!report && claim.spec.tenant === report.tenant && claim.spec.pool === report.name && !isRefused(claim),
+    )
     .sort((a, b) => (a.metadata.creationTimestamp ?? "").localeCompare(b.metadata.creationTimestamp ?? ""))
     .map((claim) => ({ claim, nodeClaim: byUid.get(claim.metadata.annotations?.[ClaimAnnotation.nodeClaimUid]) }));
   const isLeaving = ({ claim, nodeClaim }: Machine): boolean =>
@@ -101,19 +104,18 @@ export function explainLaunch(nodeClaim: NodeClaim, state: PoolState): Explanati
   // A machine that runs can join without its provider.
   if (providerOutage && !isRunning) return { steps, ...diagnoseOutage(providerOutage) };
   const last = report?.lastFailure;
+  if (!claim || !last?.streak) return explanation;
+  const isSame = last.claim === claim.metadata.name;
   const isJoining = isRunning && !isConditionTrue(nodeClaim, "Registered") && !claim.status?.joinFailure;
-  if (!last?.streak || (last.claim === claim?.metadata.name && !isJoining)) return explanation;
-  if (!isJoining || last.reason !== "JoinTimeout") {
-    const finding = `has had no machine become Ready lately. ${describeFailure(last)}`;
-    return { ...explanation, steps: [...steps, { kind: "pool", name: state.nodePool.metadata.name, finding }] };
-  }
-  const next = last.claim === claim.metadata.name ? "" : ` The next, ${claim.metadata.name}, has not joined either.`;
-  return {
-    steps,
-    reason: last.reason,
-    cause: `${describeFailure(last)}${next}`,
-    fix: suggestLogs({ ...claim.metadata, name: last.claim ?? claim.metadata.name }),
-  };
+  if (isJoining && last.reason === "JoinTimeout") return { steps, ...diagnoseRepeatedTimeout(last, claim) };
+  const finding = `has had no machine become Ready lately. ${describeFailure(last)}`;
+  return isSame ? explanation : { ...explanation, steps: [...steps, { kind: "pool", name: claim.spec.pool, finding }] };
+}
+
+function diagnoseRepeatedTimeout(last: PoolFailure, { metadata }: MachineClaim): Diagnosis {
+  const name = last.claim ?? metadata.name;
+  const next = name === metadata.name ? "" : ` The next, ${metadata.name}, has not joined either.`;
+  return { reason: last.reason, cause: `${describeFailure(last)}${next}`, fix: suggestLogs({ ...metadata, name }) };
 }
 
 export function describeFailure({ reason, type, claim, message, streak }: Omit<PoolFailure, "time">): string {

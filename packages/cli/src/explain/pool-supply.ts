@@ -18,36 +18,51 @@ export function isOverdue({ pod, nowMs }: Demand): boolean {
 }
 
 export function checkSupply(demand: Demand, state: PoolState, suitable: SuitableType[]): PoolCheckResult {
-  const { shimOutage, providerOutage, provider } = state;
-  const { nowMs } = demand;
+  const { shimOutage, providerOutage } = state;
   if (shimOutage) return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(shimOutage) };
 
-  const blocked = findBlock(state, suitable, nowMs);
-  const isTypeFull = provider?.status?.nodeTypes?.some(({ name, full }) => full && name === suitable[0]?.type.name);
-  const isFull = !!blocked?.diagnosis && (FULL.includes(blocked.diagnosis.reason) || !!isTypeFull);
+  const blocked = findBlock(state, suitable, demand.nowMs);
+  const reason = blocked?.diagnosis?.reason;
+  const isFull = reason !== undefined && (FULL.includes(reason) || isTypeFull(state, suitable[0]?.type));
   const { starting, working, leaving } = listMachines(state);
+  // With its provider back, a pool that is full of working nodes would still be full.
   const isFullOfWorkingNodes = isFull && starting.length + leaving.length === 0 && working.length > 0;
-  if (providerOutage && !isFullOfWorkingNodes)
+  if (providerOutage && !isFullOfWorkingNodes && reason !== "NoProvider")
     return { failed: PoolCheck.failure, diagnosis: diagnoseOutage(providerOutage) };
   if (blocked && !isFull) return blocked;
+  return checkStartingMachines(demand, state, isFull ? "full" : suitable) ?? blocked ?? { failed: PoolCheck.none };
+}
 
-  // Karpenter's event that names a pod's NodeClaim is rate-limited, and is not repeated for the NodeClaim's replacement.
-  const relevant = starting.filter(({ claim }) =>
-    isFull ? true : !hasFailed(claim) && suitable.some(({ type }) => type.name === claim.spec.typeRef),
-  );
-  const failing = relevant.find((machine) => isFailing(machine, state, nowMs));
+function isTypeFull({ provider }: PoolState, type?: ReportedType): boolean {
+  return provider?.status?.nodeTypes?.some(({ name, full }) => full && name === type?.name) ?? false;
+}
+
+/**
+ * Karpenter's event that names a pod's NodeClaim is rate-limited, and is not repeated for that NodeClaim's replacement.
+ * So a pod may wait for a machine without it: for one of a suitable type, or in a full pool for any.
+ */
+function checkStartingMachines(
+  demand: Demand,
+  state: PoolState,
+  suitable: SuitableType[] | "full",
+): PoolCheckResult | undefined {
+  const isFull = suitable === "full";
+  const { starting, working } = listMachines(state);
+  const isSuitable = (name: string): boolean =>
+    isFull || !state.report?.types || suitable.some(({ type }) => type.name === name);
+  const relevant = starting.filter(({ claim }) => isFull || (!hasFailed(claim) && isSuitable(claim.spec.typeRef)));
+  const failing = relevant.find((machine) => isFailing(machine, state, demand.nowMs));
   const isRefused = isRefusedByKarpenter(demand.events);
   const isAwaited = isFull ? working.length === 0 || !isRefused : !isRefused && isOverdue(demand);
   const machine = failing ?? (isAwaited ? relevant[0] : undefined);
-  if (!machine) return blocked ?? { failed: PoolCheck.none };
-
+  if (!machine) return undefined;
   const explanation = explainMachine(machine, state);
-  const cause = `${explanation.cause}${isFull ? " The pool may have no more machines, so no other is tried meanwhile." : ""}`;
+  const cause = `${explanation.cause}${isFull ? " The pool has no room for another machine meanwhile." : ""}`;
   return { failed: failing ? PoolCheck.failure : PoolCheck.starting, diagnosis: { ...explanation, cause } };
 }
 
 function findBlock(state: PoolState, suitable: SuitableType[], nowMs: number): PoolCheckResult | undefined {
-  const { nodePool, report } = state;
+  const { nodePool } = state;
   const { name } = nodePool.metadata;
   const unavailable = suitable.map((each) => withZoneBackoff(each, state, nowMs));
   const [cheapest] = unavailable.every(({ cause }) => cause) ? unavailable : [];
@@ -61,9 +76,7 @@ function findBlock(state: PoolState, suitable: SuitableType[], nowMs: number): P
     return { failed: PoolCheck.readiness, diagnosis: { reason: "StaticPool", cause, fix } };
   }
   if (!cheapest) return undefined;
-  // One type may be over a limit that another, whose machines fail, is not.
-  const type = unavailable.find(({ cause, limit }) => !limit && cause === report?.lastFailure?.reason) ?? cheapest;
-  const explanation = explainUnavailableType(type, state, nowMs);
+  const explanation = explainUnavailableType(cheapest, state, nowMs);
   if (explanation.reason !== "LimitReached") return { failed: PoolCheck.failure, diagnosis: explanation };
   return { failed: PoolCheck.capacity, diagnosis: withMachineCounts(explanation, state) };
 }

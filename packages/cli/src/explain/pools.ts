@@ -38,6 +38,11 @@ export function explainPools(demand: Demand, pools: PoolState[]): { failed: numb
     const { name, failed, diagnosis, state } = best;
     const last = diagnosis ? undefined : state.report?.lastFailure;
     const finding = failed >= PoolCheck.readiness ? "matches it" : "is the closest match";
+    // They may be why a zone or a type that is available is of no use.
+    const limits = failed > PoolCheck.spread ? demand.constraints : [];
+    steps.push(
+      ...limits.map(({ reason, rule }) => ({ kind: "constraint", name: reason, finding: `applies. ${rule}` })),
+    );
     steps.push({ kind: "pool", name, finding: last ? `${finding}. ${describeFailure(last)}` : finding });
   }
   return {

@@ -13,6 +13,7 @@ import {
 import { listIfServed } from "../connection.ts";
 import { fetchHostTime } from "../outages.ts";
 import { listPools, REPORTS_SELECTOR } from "../pool-reports.ts";
+import { formatList } from "./constraints.ts";
 import { buildPoolStates, type PoolState } from "./pool-state.ts";
 import type { DaemonSetPod } from "./scheduling/daemon-sets.ts";
 import { readDaemonSetPods } from "./scheduling/read-pods.ts";
@@ -36,6 +37,9 @@ export async function readPools(
   const own = reports.filter(({ cluster }) => cluster !== undefined && cluster === clusterId);
   if (configMaps && clusterId && own.length === 0)
     skipped.add("node types", "no shim reports on this cluster in the host that --kubeconfig names");
+  const crowded = own.filter(({ types, phase }) => !types && phase === "Available").map(({ name }) => name);
+  if (crowded.length > 0)
+    skipped.add("node types", `the report of ${formatList(crowded)} lists none, as for a pool of over 100`);
   // One shim has one namespace for its claims.
   const scope = { namespace: own[0]?.claimNamespace };
   const hasHitQuota = own.some(({ types }) => types?.some(({ cause }) => cause === "QuotaExceeded"));

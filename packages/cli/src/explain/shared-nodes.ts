@@ -1,5 +1,5 @@
 // Why a pod that runs on the host's own nodes has none.
-import { type Node, type Pod, VClusterLabel } from "@nodeyard/types";
+import { findCondition, type Node, type Pod, VClusterLabel } from "@nodeyard/types";
 import { describeSelectors, getNodeSelectors, matchesNode } from "./constraints.ts";
 import { type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
 import { getSpec, quoteScheduler } from "./pod.ts";
@@ -20,15 +20,16 @@ export function diagnoseBoundHostPod({ metadata, spec }: Pod, hasTenantNode: boo
 }
 
 /** A vCluster's Nodes are copies. They show neither all of the host's nodes, nor the other tenants' pods. */
-export function isSyncedNode({ metadata: { labels = {} } }: Node): boolean {
-  return [VClusterLabel.fakeNode, VClusterLabel.controlledBy, VClusterLabel.managedBy].some((key) => key in labels);
-}
-
-export function diagnoseWithoutHost(pod: Pod): Diagnosis {
+export function diagnoseWithoutHost(pod: Pod, nodes: Node[]): Diagnosis | undefined {
+  const marks = [VClusterLabel.fakeNode, VClusterLabel.controlledBy];
+  const isCopy = ({ metadata: { labels = {} } }: Node): boolean => marks.some((key) => key in labels);
+  // It may have no copy yet of the nodes that its host's scheduler has counted.
+  const hasCountedNodes = /^0\/[1-9]/.test(findCondition(pod, "PodScheduled")?.message ?? "");
+  if (nodes.length === 0 ? !hasCountedNodes : !nodes.every(isCopy)) return undefined;
   return {
     reason: "Unschedulable",
-    cause: `It runs on a host's nodes, which nodeyard has not seen. ${quoteScheduler(pod)}`,
-    fix: "Ask with a --kubeconfig that may read the host's pods and nodes, and name this cluster with --tenant-kubeconfig.",
+    cause: `nodeyard has not seen the nodes that the scheduler has tried, which for a vCluster are its host's. ${quoteScheduler(pod)}`,
+    fix: "For a vCluster, ask with a --kubeconfig that may read the host's pods and nodes, and name this cluster with --tenant-kubeconfig.",
   };
 }
 

@@ -29,9 +29,10 @@ import { hasPeerTerms, type Peers } from "./scheduling/peers.ts";
 import { buildAffinityConstraints } from "./scheduling/pod-affinity.ts";
 import { MAX_READ_NODES, readNodePods, readPeers } from "./scheduling/read-pods.ts";
 import { readVolumes } from "./scheduling/read-volumes.ts";
+import { diagnoseResourceClaims, readResourceClaims } from "./scheduling/resource-claims.ts";
 import { buildSpreadConstraints } from "./scheduling/topology-spread.ts";
 import { buildVolumeConstraints, diagnoseProvisioning, diagnoseVolumes } from "./scheduling/volumes.ts";
-import { diagnoseWithoutHost, explainPolicy, isSyncedNode } from "./shared-nodes.ts";
+import { diagnoseWithoutHost, explainPolicy } from "./shared-nodes.ts";
 import type { SkippedChecks } from "./skipped-checks.ts";
 
 interface Context {
@@ -62,28 +63,32 @@ export async function traceScheduling(context: Context, pod: Pod, events: Event[
   // While the scheduler waits for a volume, the pod shows nothing of it.
   const provisioning = diagnoseProvisioning(volumes);
   if (provisioning) return provisioning;
-  if (!isMarkedUnschedulable(pod)) return diagnoseUnmarked(pod, events, await hasSchedulerLease(context, pod));
+  if (!isMarkedUnschedulable(pod)) return traceUnmarked(context, pod, events);
 
   const nodes = await skipped.attempt("nodes", tenant.list(Nodes));
-  if (mayBeCopied && nodes?.some(isSyncedNode)) return diagnoseWithoutHost(pod);
-  const early = diagnoseVolumes(pod, volumes) ?? diagnosePreemption(pod);
+  const unseen = mayBeCopied && nodes && !nodePools?.length ? diagnoseWithoutHost(pod, nodes) : undefined;
+  const early = unseen ?? diagnoseVolumes(pod, volumes) ?? diagnosePreemption(pod);
   if (early) return early;
 
   const peers =
     nodes && hasPeerTerms(pod) ? await skipped.attempt("other pods", readPeers(tenant, pod, nodes)) : undefined;
   const constraints = [...buildVolumeConstraints(volumes), ...(peers ? buildAffinityConstraints(pod, peers) : [])];
   const subject = { pod, events, nodes, peers, constraints };
-  const policies = pod.metadata.annotations?.[POLICY_ANNOTATION];
   if (isDaemonPod(pod)) return traceDaemonPod(context, subject);
-  if (nodePools?.length) {
-    const steps = policies ? [{ kind: "policy", name: policies, finding: "confines it" }] : [];
-    return prependSteps(steps, await traceAutoNodes(context, subject, nodePools));
-  }
   // With pools that the user cannot see, a lack of nodes is no cause.
-  const found = nodePools && (await traceNodes(context, subject))?.explanation;
-  const result = found || { steps: [], ...diagnoseUnknown(pod, events) };
-  if (policies && nodes && nodePools) return explainPolicy(pod, policies, nodes, result);
-  return found ? { ...found, fix: `${found.fix} This cluster has no pool that creates nodes.` } : result;
+  if (!nodePools) return diagnoseUnknown(pod, events);
+  if (nodePools.length === 0) return traceFixedNodes(context, subject);
+  const policies = pod.metadata.annotations?.[POLICY_ANNOTATION];
+  const steps = policies ? [{ kind: "policy", name: policies, finding: "confines it" }] : [];
+  return prependSteps(steps, await traceAutoNodes(context, subject, nodePools));
+}
+
+async function traceUnmarked(context: Context, pod: Pod, events: Event[]): Promise<Diagnosis> {
+  const claims = await context.skipped.attempt("resource claims", readResourceClaims(context.tenant, pod));
+  return (
+    (claims && diagnoseResourceClaims(pod, claims)) ??
+    diagnoseUnmarked(pod, events, await hasSchedulerLease(context, pod))
+  );
 }
 
 /** Most schedulers name their Lease after themselves. */
@@ -95,6 +100,15 @@ async function hasSchedulerLease({ tenant, skipped }: Context, { spec }: Pod): P
   if (leases.length === 0) return false;
   const nowMs = (await tenant.fetchServerTime(Leases, { fieldSelector })) ?? Date.now();
   return leases.some((lease) => !isStale(lease.spec?.renewTime, nowMs));
+}
+
+async function traceFixedNodes(context: Context, subject: Subject): Promise<Explanation> {
+  const { pod, events, nodes } = subject;
+  const found = (await traceNodes(context, subject))?.explanation;
+  const result = found ?? { steps: [], ...diagnoseUnknown(pod, events) };
+  const policies = pod.metadata.annotations?.[POLICY_ANNOTATION];
+  if (policies && nodes) return explainPolicy(pod, policies, nodes, result);
+  return found ? { ...found, fix: `${found.fix} This cluster has no pool that creates nodes.` } : result;
 }
 
 async function traceDaemonPod(context: Context, subject: Subject): Promise<Explanation> {
@@ -139,9 +153,9 @@ async function traceAutoNodes(context: Context, subject: Subject, nodePools: Nod
   if (!result) return explanation;
   const isFurther = result.failed >= NodeCheck.readiness || (isConfined && result.failed > failed);
   if (!isFurther) return explanation;
-  const steps = [
-    ...explanation.steps,
-    { kind: "pools", name: "all", finding: `can add no node for it: ${explanation.cause}` },
-  ];
-  return prependSteps(steps, result.explanation ?? diagnoseUnknown(pod, events));
+  const found = result.explanation ?? diagnoseUnknown(pod, events);
+  return prependSteps(explanation.steps, {
+    ...found,
+    cause: `${found.cause} No node is added for it: ${explanation.cause}`,
+  });
 }

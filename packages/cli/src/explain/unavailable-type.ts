@@ -1,6 +1,7 @@
 // Why a node type that would fit a pod is unavailable to its pool.
-import { getAmount, type ReportedType, type ResourceQuota, toKey } from "@nodeyard/types";
+import { getAmount, type PoolReport, type ReportedType, type ResourceQuota, toKey } from "@nodeyard/types";
 import { formatAge } from "../status/format-age.ts";
+import { formatList } from "./constraints.ts";
 import { diagnoseStatus, type Diagnosis, type Explanation } from "./diagnosis.ts";
 import { toSentence } from "./events.ts";
 import { suggestLogs } from "./pool-machines.ts";
@@ -48,27 +49,34 @@ function describeReachedLimit({ limit, cause }: ReportedType): string | undefine
 }
 
 function diagnoseType(name: string, reason: string, state: PoolState, nowMs: number): Diagnosis {
-  const { provider, report, quotas } = state;
+  const { provider, quotas } = state;
   const sizeFix = SIZE_FIXES.get(reason);
   if (sizeFix) return { reason, cause: `No node of the type ${name} could run a pod.`, fix: sizeFix };
   const published = provider?.status?.nodeTypes?.find((type) => type.name === name);
   if (published?.available === 0)
     return diagnoseStatus(published, "Fix what the provider reports, or add another type.");
   const quota = reason === "QuotaExceeded" ? diagnoseQuota(quotas) : undefined;
-  if (quota) return quota;
+  return quota ?? diagnoseBackoff(name, reason, state.report, nowMs);
+}
 
-  const last = report?.lastFailure;
-  const failure = last?.reason === reason && (last.type ?? name) === name ? last : undefined;
-  const backoff = report?.backoffs?.find((each) => each.reason === reason && (each.type ?? name) === name);
-  const retry = backoff ? `in ${formatAge(Date.parse(backoff.until) - nowMs)}` : "within 10 minutes";
+function diagnoseBackoff(name: string, reason: string, report: PoolReport | undefined, nowMs: number): Diagnosis {
+  const { lastFailure, backoffs = [], claimNamespace: namespace } = report ?? {};
+  const isRelevant = (each: { reason: string; type?: string }): boolean =>
+    each.reason === reason && (each.type ?? name) === name;
+  const { claim, message, streak } = lastFailure && isRelevant(lastFailure) ? lastFailure : {};
+  const current = backoffs.filter((each) => isRelevant(each) && Date.parse(each.until) > nowMs);
+  // The shim calls the one zone of a type that has none "global".
+  const zones = current.flatMap(({ zone }) => (zone && zone !== "global" ? zone : []));
+  const where = zones.length > 0 ? ` in ${formatList(zones)}` : "";
+  const retry = current[0] ? `in ${formatAge(Date.parse(current[0].until) - nowMs)}` : "within 10 minutes";
   // A claim that was refused had no machine, and so has no boot output.
-  const claim = failure?.streak && failure.claim;
-  const logs = claim && suggestLogs({ namespace: report?.claimNamespace, name: claim });
-  const fixes =
-    [logs, BACKOFF_FIXES.get(reason)].filter(Boolean).join(" ") || "See the events of the MachineClaims on the host.";
-  const summary = `The last machine of the type ${name} failed with ${reason}, so the type is in back-off.`;
-  const detail = failure?.message ? ` ${failure.claim ? `${failure.claim}: ` : ""}${toSentence(failure.message)}` : "";
-  return { reason, cause: `${summary}${detail}`, fix: `${fixes} It is tried again ${retry}.` };
+  const fixes = [claim && streak && suggestLogs({ namespace, name: claim }), BACKOFF_FIXES.get(reason)].filter(Boolean);
+  return {
+    reason,
+    cause:
+      `The last machine of the type ${name} failed with ${reason}, so the type is in back-off${where}. ${toSentence(message)}`.trim(),
+    fix: `${fixes.join(" ") || "See the events of the MachineClaims on the host."} It is tried again ${retry}.`,
+  };
 }
 
 function diagnoseQuota(quotas: ResourceQuota[]): Diagnosis | undefined {
