@@ -7,10 +7,12 @@ import { defineCommand, defineCommandGroup, type Invocation } from "./command.ts
 import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
+import { logs } from "./logs/command.ts";
 import { manifests } from "./manifests/command.ts";
 import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
+import { usage } from "./usage/command.ts";
 import { validate } from "./validate/command.ts";
 
 const version = defineCommand({ summary: "Print the version.", options: {}, run: () => print(readReleaseVersion()) });
@@ -18,7 +20,9 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  logs,
   plan,
+  usage,
   connect,
   backup,
   restore,

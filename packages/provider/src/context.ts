@@ -8,6 +8,8 @@ import {
   type NodeProvider,
 } from "@nodeyard/types";
 import type { BackEnd, BackEnds } from "./back-end.ts";
+import type { BootLogs } from "./boot-logs/boot-logs.ts";
+import type { UsageRecorder } from "./usage/recorder.ts";
 
 /** What the controllers of a leading provider share. */
 export interface Context {
@@ -15,10 +17,12 @@ export interface Context {
   /** The namespace of this install, which is its identity. */
   install: string;
   backEnds: BackEnds;
+  bootLogs: BootLogs;
   providers: Informer<NodeProvider>;
   claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;
   ledger: Ledger;
+  usage: UsageRecorder;
   events: EventRecorder;
   log: Log;
   metrics: Metrics;

@@ -9,6 +9,7 @@ import {
 } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
+import { recordObservation } from "../usage/life-cycle.ts";
 import { toMachine } from "./record.ts";
 import { type StatusDetails, updateStatus } from "./status.ts";
 
@@ -28,16 +29,22 @@ export async function observe(
 ): Promise<ReconcileResult> {
   const location = claim.status?.location;
   if (!location) return undefined;
-  return reportObservation(context, claim, await backEnd.observe(toMachine(claim, location)));
+  const observation = await backEnd.observe(toMachine(claim, location));
+  const { state, reason, message } = observation;
+  if (PHASES[state] !== "Failed") return reportObservation(context, claim, observation);
+  const joinFailure = await context.bootLogs.captureFailure(claim, backEnd, { reason, message });
+  return reportObservation(context, claim, observation, { joinFailure });
 }
 
 export async function reportObservation(
   context: Context,
   claim: MachineClaim,
   observation: Observation,
+  more: StatusDetails = {},
 ): Promise<ReconcileResult> {
+  await recordObservation(context, claim, observation.state);
   const { summary, details, afterMs } = buildObservedStatus(claim, observation);
-  await updateStatus(context, claim, summary, details);
+  await updateStatus(context, claim, summary, { ...details, ...more });
   return { afterMs };
 }
 
