@@ -25,6 +25,12 @@ it.each([
   ["a webhook's path", inHook("curl https://chat.example/hooks/Zk3vQ9xLm2Pw8RtY"), "Zk3vQ9xLm2Pw8RtY"],
   ["a proxy's address, decoded", inHook("export http_proxy=http://me:p%40ss%2Fw@proxy:3128"), "p@ss/w"],
   ["a registry's table", { userdata: "", script: `auth=${quoteShell('[a]\npassword = "it\'s \\"x\\""')}` }, `it's "x"`],
+  ["a YAML value with spaces", inHook("cat >a <<END\nauth:\n  password: two words\nEND"), "two words"],
+  [
+    "a YAML file's quotes",
+    inCloudConfig({ write_files: [{ path: "/a.yaml", content: "{ password: '#it''s' }" }] }),
+    "#it's",
+  ],
   ["data that is no YAML", { userdata: "{[ password=hunter", script: "" }, "hunter"],
 ])("finds the secret in %s", (_, join, secret) => {
   expect(listJoinSecrets(join, [NAME])).toContain(secret);
@@ -37,6 +43,7 @@ fetch https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubelet.sha256 && sha256
 apiServerEndpoint: api.team-a.example:6443
 bootstrapToken:
   caCertHashes: [sha256:${"ab12".repeat(16)}]
+pins=${"ab12".repeat(16)}
 taints: [{key: nvidia.com/gpu}]
 kind: JoinConfiguration`;
   const file = { path: "/join.sh", encoding: "gz+b64", content: gzipSync(script).toString("base64") };

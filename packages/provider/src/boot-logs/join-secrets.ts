@@ -9,20 +9,23 @@ const SECRET_KEY = new RegExp(`(?:${SECRET_NAME}|_private)$`, "i");
 const SECRET_PATH = /secret|token|passw|credential|netrc|[/._-]key$|\/id_\w+$/i;
 const UUID = /\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/gi;
 
-/** A line of chpasswd's list, and what a command pipes into a login. */
+/** A YAML value with spaces in it, a line of chpasswd's list, and what a command pipes into a login. */
 const PASSWORDS = [
+  new RegExp(String.raw`^[ -]{0,40}[\w.-]{0,40}${SECRET_NAME}: (\S.*)$`, "gim"),
   /^(?!sha256:)[a-z_][\w-]{0,31}:(?!\/\/)(\S+)$/gm,
   /\b(?:echo|printf(?: '?%s'?)?) (?:-n )?("[^"\n]+"|'[^'\n]+'|\S+) ?\|[^\n]{0,200}(?:passw|login)/g,
 ];
 
-/** `publicWords` are random, and yet no secret. */
-export function listJoinSecrets({ userdata, script }: JoinData, publicWords: string[]): string[] {
-  const config = parseCloudConfig(userdata);
+/** `names` look random, and are no secret. Nor are the hashes of the cluster's CA. */
+export function listJoinSecrets({ userdata, script }: JoinData, names: string[]): string[] {
+  const config = parseYaml(userdata);
   const files = listFiles(config);
   // The script quotes each file and each command of the user's, which may have quotes of their own.
   const texts = [userdata, script, ...collectStrings(config), ...files.map(({ content }) => content)].flatMap(
     (text) => [text, text.replaceAll(`'\\''`, "'")],
   );
+  const hashes = texts.flatMap((text) => text.match(/(?<=sha256:|K10)[0-9a-f]{64}/g) ?? []);
+  const publicWords = [...names, ...hashes];
   const values = [...new Set(texts)].flatMap((text) => [
     ...findSecrets(text),
     ...PASSWORDS.flatMap((pattern) => [...text.matchAll(pattern)].map(([, value = ""]) => value)),
@@ -30,16 +33,19 @@ export function listJoinSecrets({ userdata, script }: JoinData, publicWords: str
   ]);
   const secrets = [
     ...values.map(unquote).flatMap((value) => [value, unescape(value), value.replace(/^[\w-]+:/, "")]),
-    ...listSecretValues(config),
+    ...listSecretValues([
+      config,
+      ...files.map(({ path, content }) => /\.(ya?ml|json)$/.test(path) && parseYaml(content)),
+    ]),
     ...files.flatMap(({ path, content }) => (SECRET_PATH.test(path) ? content : [])),
   ];
   return [...new Set(secrets)].filter((secret) => !isHarmless(secret));
 }
 
 /** Data that is no YAML is still searched as text. */
-function parseCloudConfig(userdata: string): unknown {
+function parseYaml(text: string): unknown {
   try {
-    return parseYamlSource("userdata", userdata).value;
+    return parseYamlSource("join data", text).value;
   } catch {
     return undefined;
   }
@@ -60,9 +66,9 @@ function listSecretValues(value: unknown): string[] {
   );
 }
 
-/** A key that a command takes as a plain argument has no name to go by. Checksums and gzipped files are none. */
+/** A key that a command takes as a plain argument has no name to go by. A gzipped file is none. */
 function findRandomWords(text: string): string[] {
-  const words = text.replace(/sha256:\w+|H4sI[\w+/=]+/g, "").match(/[\w+/=.-]{12,}/g) ?? [];
+  const words = text.replace(/H4sI[\w+/=]+/g, "").match(/[\w+/=.-]{12,}/g) ?? [];
   const random = words.flatMap((word) => {
     const parts = (word.match(/[A-Za-z0-9]{12,}/g) ?? []).filter(isRandom);
     const isAddress = /^\/|\./.test(word);

@@ -59,6 +59,7 @@ describe("redaction", () => {
     String.raw`+ export 'TOKEN=it'\''s s3cret'`,
     '{"client_secret": "a \\" s3cret"}',
     String.raw`msg="{\"password\":\"s3cret\"}"`,
+    '{"use_token":false,"password":"s3cret"}',
     '  password = "s3cret"',
     "password: s3cret and more",
     "    client-key-data: s3cret",
