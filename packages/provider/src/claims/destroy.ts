@@ -2,8 +2,10 @@ import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
 import { getErrorMessage, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
+import { recordDestroyed } from "../usage/life-cycle.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getFinalizerName } from "./finalizer.ts";
+import { checkKeep } from "./keep.ts";
 import { getMachineId, toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 
@@ -29,6 +31,8 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
   if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
+  const kept = location && (await checkKeep(context, { claim, location }, owner));
+  if (kept) return kept;
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {
@@ -43,6 +47,7 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
     await updateStatus(context, claim, { phase: "Pending", reason: "DestroyFailed", message });
     throw error;
   }
+  await recordDestroyed(context, claim);
   await ledger.release(getMachineId(claim));
   await setFinalizer(host, MachineClaims, claim, { finalizer: getFinalizerName(owner), isPresent: false });
   log.info({ namespace: claim.metadata.namespace, claim: claim.metadata.name }, "machine gone");

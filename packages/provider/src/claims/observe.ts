@@ -9,6 +9,7 @@ import {
 } from "@nodeyard/types";
 import type { Observation } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
+import { recordObservation } from "../usage/life-cycle.ts";
 import { toMachine } from "./record.ts";
 import { type StatusDetails, updateStatus } from "./status.ts";
 
@@ -41,6 +42,7 @@ export async function reportObservation(
   observation: Observation,
   more: StatusDetails = {},
 ): Promise<ReconcileResult> {
+  await recordObservation(context, claim, observation.state);
   const { summary, details, afterMs } = buildObservedStatus(claim, observation);
   await updateStatus(context, claim, summary, { ...details, ...more });
   return { afterMs };
