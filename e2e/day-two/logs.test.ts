@@ -7,6 +7,8 @@ import {
   ClaimAnnotation,
   ConfigMaps,
   Events,
+  formatTimestamp,
+  type Labels,
   MachineClaims,
   RoleBindings,
   Roles,
@@ -171,14 +173,14 @@ describe.concurrent("a cloud machine", () => {
   });
 });
 
-describe.concurrent("a KubeVirt VM", () => {
-  const startVm = async (rest: object = {}, type: object = {}) => {
-    const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
-    const spec = { clusterRef: { namespace: "vms" }, image: "lab.invalid/node:1", nodeTypes, ...rest };
-    return (await offerOne(createVmFixture(host, host), { kubeVirt: spec })).running();
-  };
-  const readLog = (name: string) => logsJson(name).catch((error: Error) => error.message);
+const startVm = async (rest: object = {}, type: object = {}) => {
+  const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
+  const spec = { clusterRef: { namespace: "vms" }, image: "lab.invalid/node:1", nodeTypes, ...rest };
+  return (await offerOne(createVmFixture(host, host), { kubeVirt: spec })).running();
+};
+const readLog = (name: string) => logsJson(name).catch((error: Error) => error.message);
 
+describe.concurrent("a KubeVirt VM", () => {
   it("shows its serial console while it boots, and its last lines once it is gone", async ({ expect }) => {
     const vm = await startVm();
     // More than the provider asks for at once.
@@ -250,4 +252,24 @@ describe.concurrent("a KubeVirt VM", () => {
     expect(await client.get(Secrets, { namespace: "old", name: BOOT_LOGS_SECRET })).toBeUndefined();
     expect(vmProvider.service.log()).not.toContain("api.example");
   });
+});
+
+it("a machine that is kept is still read, also after its provider was killed, and keeps its log when it goes", async ({
+  expect,
+}) => {
+  const vm = await startVm();
+  const ref = { namespace: "claims", name: vm.name };
+  const annotate = (annotations: Labels) => client.patch(MachineClaims, ref, { metadata: { annotations } });
+  const keepUntil = formatTimestamp(new Date(Date.now() + 3_600_000));
+  kubeVirt.print(vm.ref, FAILED);
+  await annotate({ [ClaimAnnotation.keepUntil]: keepUntil });
+  await giveUp("claims", vm.name);
+  await expect.poll(() => readLog(vm.name), SELDOM).toMatchObject({ machine: "kept", keepUntil, joinFailure });
+
+  await vmProvider.restart();
+  kubeVirt.print(vm.ref, "someone logs in");
+  await expect.poll(() => readLog(vm.name), SELDOM).toMatchObject({ output: `${FAILED}\nsomeone logs in` });
+  await annotate({ [ClaimAnnotation.skipDrain]: "true" });
+  await expect.poll(vm.read).toBeUndefined();
+  expect(await readLog(vm.name)).toMatchObject({ machine: "gone", failure: { reason: "JoinTimeout" }, joinFailure });
 });

@@ -3,9 +3,10 @@ import {
   BOOT_LOG_NOT_SAVED,
   BOOT_LOGS_SECRET,
   type BootLog,
-  ClaimAnnotation,
   ConfigMaps,
   Events,
+  formatTimestamp,
+  getKeepDeadline,
   isDeleting,
   type MachineClaim,
   MachineClaims,
@@ -63,7 +64,8 @@ export function locateLog(log: BootLog, namespace: string, claims: MachineClaim[
     claims && claims.find(({ metadata }) => metadata.namespace === namespace && metadata.name === log.claim);
   if (log.isFinal) return { namespace, ...log, machine: claim && isDeleting(claim) ? "deleting" : "gone" };
   if (claim === undefined) return { namespace, ...log, machine: "gone" };
-  const keepUntil = claim && isDeleting(claim) ? claim.metadata.annotations?.[ClaimAnnotation.keepUntil] : undefined;
+  const deadline = claim && getKeepDeadline(claim);
+  const keepUntil = deadline ? formatTimestamp(new Date(deadline)) : undefined;
   return { namespace, ...log, machine: keepUntil ? "kept" : "exists", keepUntil };
 }
 

@@ -47,7 +47,10 @@ it.each([
 
 const subject = { claim: "a", machineId: "1", tenant: "t", pool: "p", provider: "c", type: "s" };
 const log: BootLog = { ...subject, time: "2026-01-01T00:00:00.000Z", isFinal: false, output: "" };
-const kept = buildClaim({}, { deletionTimestamp: "x", annotations: { "nodeyard.dev/keep-until": "noon" } });
+const kept = buildClaim(
+  {},
+  { deletionTimestamp: log.time, annotations: { "nodeyard.dev/keep-until": "2026-01-01T12:00:00Z" } },
+);
 
 it.each<[string, BootLog, MachineClaim[] | false]>([
   ["exists", log, [buildClaim({})]],

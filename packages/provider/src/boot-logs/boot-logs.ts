@@ -11,6 +11,7 @@ import {
 } from "@nodeyard/types";
 import type { BackEnd } from "../back-end.ts";
 import { canAdopt } from "../claims/adoption-rules.ts";
+import { isBeingDestroyed } from "../claims/drain.ts";
 import { findOwner } from "../claims/rebuild-ledger.ts";
 import { getMachineId } from "../claims/record.ts";
 import type { Context } from "../context.ts";
@@ -56,8 +57,12 @@ export class BootLogs {
   /** A kill before the destroy repeats it, and a later one finds the final log stored. */
   async captureBeforeDestroy(claim: MachineClaim, backEnd: BackEnd): Promise<void> {
     const state = getBootState(claim);
-    const isDestroying = ["Destroying", "DestroyFailed"].includes(claim.status?.reason ?? "");
-    if (isDestroying || state === "ready" || (state === "leaving" && !this.pending.has(toKey(claim.metadata)))) return;
+    if (
+      isBeingDestroyed(claim) ||
+      state === "ready" ||
+      (state === "leaving" && !this.pending.has(toKey(claim.metadata)))
+    )
+      return;
     await this.capture(claim, backEnd, { failure: getFailure(claim), isFinal: true });
   }
 

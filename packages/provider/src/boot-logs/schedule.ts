@@ -3,6 +3,7 @@ import {
   type BootLog,
   ClaimAnnotation,
   findCondition,
+  getKeepDeadline,
   getNodeStage,
   isDeleting,
   type MachineClaim,
@@ -31,10 +32,6 @@ export function getFailure({ metadata, status }: MachineClaim): BootLog["failure
   return reason ? { reason, message: isAboutMachine ? status?.message : undefined } : undefined;
 }
 
-export function isKept(claim: MachineClaim, now: number): boolean {
-  return isDeleting(claim) && Date.parse(claim.metadata.annotations?.[ClaimAnnotation.keepUntil] ?? "") > now;
-}
-
 export interface LastRead {
   at: number;
   state: BootState;
@@ -52,7 +49,8 @@ export function getReadTime(
   const built = findCondition(claim, "Provisioned");
   const builtAt = Date.parse(built?.lastTransitionTime ?? "");
   if (built?.status !== "True" || !(state === "booting" || state === "failed")) return undefined;
-  if (!isKept(claim, now) && (isDeleting(claim) || !(now - builtAt < MAX_BOOT_MS))) return undefined;
+  const isKept = (getKeepDeadline(claim) ?? 0) > now;
+  if (!isKept && (isDeleting(claim) || !(now - builtAt < MAX_BOOT_MS))) return undefined;
   if (state === "failed" && last?.state !== "failed") return now;
   // The time that a disk takes to fill is no part of the boot.
   const bootedAt = claim.status?.stage === "Building" ? builtAt : Date.parse(claim.status?.stageSince ?? "") || builtAt;

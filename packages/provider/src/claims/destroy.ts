@@ -30,9 +30,9 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   const location = claim.status?.location;
   const draining = location && (await checkDrain(context, { claim, location }, owner));
   if (draining) return draining;
-  if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
   const kept = location && (await checkKeep(context, { claim, location }, owner));
   if (kept) return kept;
+  if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {
