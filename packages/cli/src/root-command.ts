@@ -7,7 +7,9 @@ import { defineCommand, defineCommandGroup, type Invocation } from "./command.ts
 import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
+import { logs } from "./logs/command.ts";
 import { manifests } from "./manifests/command.ts";
+import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { validate } from "./validate/command.ts";
@@ -17,6 +19,8 @@ const version = defineCommand({ summary: "Print the version.", options: {}, run:
 const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nodes.", {
   status,
   explain,
+  logs,
+  plan,
   connect,
   backup,
   restore,

@@ -42,6 +42,7 @@ import { RegistrationStep } from "./machines/lifecycle/registration.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
 import { NodeStageController } from "./machines/node-stage.ts";
 import type { ShimMetrics } from "./metrics.ts";
+import { StartupObserver } from "./metrics/startup-observer.ts";
 import { ConfiguredPoolReconciler } from "./pools/configured.ts";
 import { PoolController } from "./pools/controller.ts";
 import { NodeCounter } from "./pools/node-counter.ts";
@@ -83,7 +84,7 @@ type Runnable = Pick<Informer<KubeObject>, "run" | "waitForSync">;
 export async function runControllers(shim: Shim, term: Term, session: Session): Promise<void> {
   const { settings, hostInformers, shimMetrics } = shim;
   const { log, metrics, flags } = shim.service;
-  const { machinesTotal, callSeconds } = shimMetrics;
+  const { machinesTotal, callSeconds, startupSeconds } = shimMetrics;
   const { connection, backoffs, reports } = session;
   const [host, tenant] = [term.host, connection.client];
   const tenantInformers = createTenantInformers({ tenant, log }, settings);
@@ -137,7 +138,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   });
   const steps = {
     failure,
-    annotations: new AnnotationsStep({ host, settings, clock }),
+    annotations: new AnnotationsStep({ host, settings, clock, nodes }),
     measurement: new MeasurementStep({ nodes, resolver, measurements }),
     registration: new RegistrationStep({ host, tenant }),
     initialization: new InitializationStep({ backoffs, clock }),
@@ -158,7 +159,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   const counter = new NodeCounter({ settings, claims, nodeClaims, nodePools, nodes });
   const writer = new PoolWriter({ tenant, classes, nodePools, events, log });
   const configured = new ConfiguredPoolReconciler({
-    joinTaints: settings.joinNode.nodeRegistration.taints,
+    settings,
     resolver,
     capacity,
     backoffs,
@@ -232,10 +233,12 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     (signal) => lifecycle.run(signal),
     (signal) => garbageCollection.run(signal),
     (signal) => new NodeStageController({ host, tenant, settings, informers, log, metrics }).run(signal),
+    (signal) => new StartupObserver({ tenant, settings, informers, startupSeconds, log, metrics }).run(signal),
     async (signal) => {
       for (const informer of Object.values<Runnable>(informers)) await informer.waitForSync(signal);
       const server = { provider, health: karpenter.health, callSeconds, log };
-      await serveProvider(server, (socket) => runBridge(socket, signal));
+      shimMetrics.pools.followBackoffs(resolver, backoffs, signal);
+      await serveProvider(server, (socket) => shimMetrics.karpenter.scrapeDuring(socket, runBridge(socket, signal)));
     },
   ]);
 }

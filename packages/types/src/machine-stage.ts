@@ -32,7 +32,7 @@ function selectStage(claim: MachineClaim): MachineStage {
   const has = (key: keyof typeof ClaimAnnotation): boolean => !!metadata.annotations?.[ClaimAnnotation[key]];
   const nodeStage = getNodeStage(claim);
   if (DESTROYING.includes(status.reason ?? "")) return "Deleting";
-  if (status.phase === "Failed" || (has("keepUntil") && isDeleting(claim))) return "Failed";
+  if (status.phase === "Failed") return "Failed";
   if (isDeleting(claim)) {
     if (nodeStage && has("drainTimeout") && metadata.annotations?.[ClaimAnnotation.skipDrain] !== "true")
       return "Draining";
@@ -50,7 +50,8 @@ function findStart(claim: MachineClaim, stage: MachineStage): string | undefined
   if (stage === "Building") return creationTimestamp;
   if (stage === "Joined") return annotations[ClaimAnnotation.registeredSince];
   if (stage === "Draining") return deletionTimestamp ?? findCondition(claim, EVACUATING)?.lastTransitionTime;
-  if (stage === "Deleting" && claim.status?.stage !== "Draining") return deletionTimestamp;
+  if (stage === "Deleting" && claim.status?.stage !== "Draining" && claim.status?.stage !== "Failed")
+    return deletionTimestamp;
   return stage === "Booting" && claim.status?.phase === "Available"
     ? findCondition(claim, "Ready")?.lastTransitionTime
     : undefined;

@@ -77,6 +77,8 @@ export interface PoolReport {
   since?: string;
   lastFailure?: PoolFailure;
   backoffs?: ReportedBackoff[];
+  /** What `nodeyard plan` compares new values with. The package auto-nodes writes and parses it. */
+  settings?: object;
   /** Absent if it has none, or too many for a ConfigMap. */
   types?: ReportedType[];
 }
@@ -97,6 +99,7 @@ const reportSchema: z.ZodType<PoolReport> = z.object({
   reason: text.optional(),
   message: text,
   since: time.optional(),
+  settings: z.looseObject({}).optional(),
   lastFailure: z
     .object({
       time,

@@ -31,6 +31,7 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
   if (draining) return draining;
   const kept = location && (await checkKeep(context, { claim, location }, owner));
   if (kept) return kept;
+  if (location) await context.bootLogs.captureBeforeDestroy(claim, owner.backEnd);
   try {
     if (location && (await owner.backEnd.destroy(toMachine(claim, location))) === "going") {
       await updateStatus(context, claim, {
