@@ -1,15 +1,16 @@
 // One real machine meets one cause after another, and joins when they are gone. So no check has stopped its join.
-import { AutoNodesEnvironment, type RealMachine, until } from "@nodeyard/lab";
+import { AutoNodesEnvironment, BUSYBOX_IMAGE, type RealMachine, until } from "@nodeyard/lab";
 import { issueCertificate } from "@nodeyard/service";
 import { ConfigMaps } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { poolsConfig, small } from "../support/auto-nodes.ts";
+import { nodeyard } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 
 const lab = await labForFile(bestTier.tier);
 const env = await AutoNodesEnvironment.start(lab);
-const { cloud, tenant } = env;
+const { cloud, host, tenant } = env;
 beforeEach(requireRealMachines);
 
 /** The API server's certificate has this name. The machine has no DNS server. */
@@ -20,7 +21,9 @@ const IMAGE = "127.0.0.1:5999/pause:3";
 const DAY = 86_400_000;
 
 await env.applyProvider("broken", [small]);
-const joinNode = { containerd: { pauseImage: IMAGE } };
+// With no pod network the node is never Ready, like one whose CNI's pod cannot start.
+const withoutNetwork = `sed -i 's/, conf_template = "[^"]*"//' /etc/containerd/config.toml`;
+const joinNode = { preJoinCommands: [withoutNetwork], containerd: { pauseImage: IMAGE } };
 await env.startShim(poolsConfig({ broken: {} }, { join: { endpoint: `${NAME}:${port}` } }, { joinNode }));
 await env.deploy("broken");
 const machine = await until("a machine", () => [...cloud.machines.values()].find(({ guest }) => guest));
@@ -46,10 +49,13 @@ server.serve_forever()`;
 const writeFile = (path: string, text: string) => guest.exec("sh", "-c", 'printf %s "$1" >"$0"', path, text);
 const resolveTo = (ip: string) => writeFile("/etc/hosts", `127.0.0.1 localhost ${guest.name}\n${ip} ${NAME}\n`);
 
+const readLogs = async () => (await nodeyard(["logs", guest.name, `--kubeconfig=${host.kubeconfig}`])).out;
+
 async function expectFailure(step: string, reason: string, text: string) {
   await expect
-    .poll(async () => (await guest.readConsole!()).match(/nodeyard: failed.*/g)?.at(-1), { timeout: 90_000 })
-    .toMatch(new RegExp(`${step}: ${reason}: .*${text}`));
+    .poll(async () => (await env.listClaims("broken"))[0]?.status?.joinFailure, { timeout: 90_000 })
+    .toEqual({ step, reason, message: expect.stringContaining(text) });
+  await expect.poll(readLogs).toMatch(new RegExp(`^Join: +failed at the step ${step}: ${reason}: .*${text}`, "m"));
 }
 
 describe("the join script names, while kubeadm still tries,", () => {
@@ -79,5 +85,13 @@ describe("once those are gone", () => {
     await guest.exec("systemctl", "stop", "ahead");
     await expect.poll(() => env.listNodes("broken"), { timeout: 90_000 }).toHaveLength(1);
     await expectFailure("registry", "RegistryFailed", `cannot pull the sandbox image ${IMAGE}`);
+  });
+
+  it("a second run finds the image once the machine has it, and no run has printed the token", async () => {
+    await guest.exec("ctr", "--namespace=k8s.io", "images", "tag", BUSYBOX_IMAGE, IMAGE);
+    const runAgain = () => guest.exec("sh", "-c", `exec 2>&1; ${machine.join.script}`);
+    await expect.poll(runAgain).toBe("nodeyard: step registry\nnodeyard: joined\n");
+    const [, secret] = /token: \w{6}\.(\w{16})/.exec(machine.join.userdata)!;
+    expect(await guest.readConsole!()).not.toContain(secret);
   });
 });

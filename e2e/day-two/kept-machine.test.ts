@@ -2,7 +2,7 @@ import { AutoNodesEnvironment, SMALL, until } from "@nodeyard/lab";
 import { ClaimAnnotation, type MachineClaim, MachineClaims, NodeClaims, Nodes, Secrets } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { getNames, GPU, gpu, listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
-import { createFolder, runUninstallCheck } from "../support/cli.ts";
+import { createFolder, nodeyard, runUninstallCheck } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();
@@ -74,6 +74,9 @@ describe.concurrent("a pool with keepFailedFor", () => {
     const kept = await waitForKept("full");
     expect(kept.status).toMatchObject({ reason: "SubnetFull", message: expect.stringContaining("machine is failed") });
     await expect.poll(() => getNodeClaim(kept)).toBeUndefined();
+    await expect
+      .poll(async () => (await nodeyard(["logs", name, `--kubeconfig=${host.kubeconfig}`])).out)
+      .toContain(`kept until ${getKeepUntil(kept)}`);
     expect(env.listRequestedClaims("full")).toHaveLength(1);
 
     await host.kubectl(kept.status!.message!.split("run: kubectl ")[1]!.split(" "));
