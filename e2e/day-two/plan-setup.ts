@@ -98,9 +98,8 @@ export async function setUpPlanLab() {
       const [claims, nodeClaims] = await Promise.all([host.client.list(MachineClaims), tenant.client.list(NodeClaims)]);
       return claims.map((claim) => {
         const { name, annotations = {} } = claim.metadata;
-        const nodeClaim =
-          nodeClaims.find(({ metadata }) => metadata.name === annotations[ClaimAnnotation.nodeClaim]) ?? {};
-        const drift = findCondition(nodeClaim, "Drifted")?.reason;
+        const nodeClaim = nodeClaims.find(({ metadata }) => metadata.name === annotations[ClaimAnnotation.nodeClaim]);
+        const drift = nodeClaim && findCondition(nodeClaim, "Drifted")?.reason;
         const isSettled =
           !isDeleting(claim) &&
           !!annotations[ClaimAnnotation.registeredSince] &&

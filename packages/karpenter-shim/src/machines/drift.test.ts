@@ -1,12 +1,21 @@
 import { findEndpointDrift, findTypeDrift, isOutdated } from "@nodeyard/auto-nodes/pools";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
-import type { NodePool } from "@nodeyard/types";
+import type { NodePool, NodeStatus } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { listCandidates } from "../instance-types/candidates.ts";
 import type { JoinTarget } from "../join/join-check.ts";
 import { resolveSettings } from "../settings.ts";
-import { createResolver, fakeClaim, fakeLister, fakeNodeClaim, large, setUpPool, small } from "../test-fixtures.ts";
-import { findDrift } from "./drift.ts";
+import {
+  createResolver,
+  fakeClaim,
+  fakeLister,
+  fakeNode,
+  fakeNodeClaim,
+  large,
+  setUpPool,
+  small,
+} from "../test-fixtures.ts";
+import { buildDriftAnnotations, findDrift } from "./drift.ts";
 import { buildClaim, type LaunchRequest } from "./launch/request.ts";
 
 describe("a machine", () => {
@@ -99,4 +108,21 @@ it.each([
   ["has an image of an older minor version", "v1.33.2", "v1.33.0", true],
 ])("decides whether a node is outdated that %s", (_, asked, actual, expected) => {
   expect(isOutdated({ asked, actual, wanted: "v1.34.3" })).toBe(expected);
+});
+
+it.each([
+  ["nothing for a machine as it was claimed", {}, {}, {}],
+  ["Karpenter's reason", {}, { reason: "NodePoolDrifted" }, { drift: "NodePoolDrifted" }],
+  ["no other text of the tenant's", {}, { reason: "run this: \u001b", kubelet: "v1.34.3 x" }, { drift: "Drifted" }],
+  ["that a drift has ended", { drift: "TypeChanged" }, {}, { drift: "" }],
+  ["a NodePool of the tenant's", {}, { nodePool: "mine" }, { ownNodePool: "mine" }],
+  ["another kubelet", {}, { kubelet: "v1.34.0" }, { kubeletVersion: "v1.34.0" }],
+  ["a kubelet that has caught up", { kubeletVersion: "v1.34.0" }, {}, { kubeletVersion: "v1.34.3" }],
+])("a claim's annotations show %s", (_, annotations, seen: Record<string, string>, expected) => {
+  const { reason, nodePool = "pool", kubelet = "v1.34.3" } = seen;
+  const nodeClaim = fakeNodeClaim([], { labels: { "karpenter.sh/nodepool": nodePool } });
+  nodeClaim.status = { conditions: reason ? [{ type: "Drifted", status: "True", reason }] : [] };
+  const node = fakeNode({ nodeInfo: { kubeletVersion: kubelet } as NodeStatus["nodeInfo"] });
+  const claim = fakeClaim({ annotations: { version: "v1.34.3", ...annotations } });
+  expect(buildDriftAnnotations(claim, nodeClaim, node)).toEqual(expected);
 });

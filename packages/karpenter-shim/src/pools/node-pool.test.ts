@@ -37,4 +37,9 @@ describe("a NodePool", () => {
   ])("with a change to %s needs a new hash on its nodes: $2", (_, wanted, expected) => {
     expect(isChangeForNewNodesOnly(build({ taints: [own] }, dedicated), wanted)).toBe(expected);
   });
+
+  it("needs a new hash on its nodes also if its taints are reordered along with a start-up taint", () => {
+    const wanted = build({ taints: [dedicated, own], startupTaints: [warming] });
+    expect(isChangeForNewNodesOnly(build({ taints: [own, dedicated] }), wanted)).toBe(true);
+  });
 });
