@@ -26,6 +26,8 @@ export interface PredictedOffer {
   lookups: Partial<Record<Lookup, unknown>>;
   /** A digest of all that decides whether a machine can be built. */
   buildDigest: string;
+  /** How many SSH hosts it lists. */
+  hosts?: number;
 }
 
 type Prediction = Omit<PredictedOffer, "buildDigest">;
@@ -70,7 +72,7 @@ function predictTofuOffer(provider: NodeProvider, type: TofuType): Prediction {
 function predictSshOffer(type: NodeTypeSpec & { hosts?: unknown[] }): Prediction {
   checkDeclaredSize(type);
   if (!type.hosts?.length) throw new PermanentFailure("NoHosts", `Node type ${type.name} has no hosts.`);
-  return { offer: buildDeclaredOffer(type), lookups: {} };
+  return { offer: buildDeclaredOffer(type), lookups: {}, hosts: type.hosts.length };
 }
 
 function predictVmOffer(provider: NodeProvider, type: VmType): Prediction {

@@ -48,7 +48,9 @@ export function predictProvider(
   const nodeTypes = predictOffers({ ...wanted, status: live?.status }).map((next) => {
     const { offer, ...prediction } = predictType(next, current.get(next.offer.name));
     types.set(offer.name, prediction);
-    const type = buildPublishedType(wanted, offer, countMachines(offer.name));
+    const machines = countMachines(offer.name);
+    const capacity = prediction.isUnchecked && next.hosts ? getHostCapacity(next.hosts - machines) : {};
+    const type = buildPublishedType(wanted, { ...offer, ...capacity }, machines);
     // The default cost follows from the size.
     return isMissingSize(offer) ? { ...type, cost: offer.cost } : type;
   });
@@ -96,4 +98,9 @@ function getBackEndCapacity({ published, offer, machines }: CurrentType): Partia
   const isCapped =
     available === 0 ? reason === "MaxCapacityReached" : available === (offer.maxCapacity ?? Infinity) - machines;
   return isCapped ? {} : { available, full, reason, message };
+}
+
+/** At best, every listed host works. */
+function getHostCapacity(free: number): Partial<Offer> {
+  return free > 0 ? { available: free } : { available: 0, full: true, reason: "AllHostsLent" };
 }

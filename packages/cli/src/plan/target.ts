@@ -21,6 +21,7 @@ export interface Release {
   tenant: Tenant;
   chart: ChartName;
   namespace: string;
+  notes: Note[];
 }
 
 /** Undefined for values of the umbrella that install no shim. */
@@ -41,12 +42,15 @@ export function findRelease(
     );
   const tenant = selectTenant(tenants, { ...choice, name });
   const chart = given ?? (tenant.isHosted ? "tenant-cluster" : "karpenter-shim");
-  return { tenant, chart, namespace: tenant.namespace ?? choice.namespace ?? choice.defaultNamespace };
+  const namespace = tenant.namespace ?? choice.namespace ?? choice.defaultNamespace;
+  const isUnnamed = name === undefined && chart !== "tenant-cluster" && tenant.name !== namespace;
+  const message = `The values have no tenant.name, so the chart would rename this tenant to ${namespace}. Set it to ${tenant.name}, as the plan assumes.`;
+  return { tenant, chart, namespace, notes: isUnnamed ? [{ reason: "TenantRenamed", message }] : [] };
 }
 
 export function buildTarget(
   documents: ValuesDocument[],
-  { tenant, chart, namespace }: Release,
+  { tenant, chart, namespace, notes }: Release,
   tenants: Tenant[],
   controlPlane?: ControlPlaneObjects,
 ): NonNullable<Change["target"]> {
@@ -65,7 +69,11 @@ export function buildTarget(
   const version = isHosted ? getClusterVersion(values) : undefined;
   const endpoint = isHosted ? predictEndpoint(values, controlPlane ?? {}) : undefined;
   const neighbours = tenants.filter((other) => other.namespace === namespace && other.claims.length > 0);
-  return { tenant, values: { settings, version, endpoint }, notes: listNotes(tenant, settings, neighbours) };
+  return {
+    tenant,
+    values: { settings, version, endpoint },
+    notes: [...notes, ...listNotes(tenant, settings, neighbours)],
+  };
 }
 
 /** What a shim refuses only because of the pools and machines that it has. */
