@@ -111,4 +111,5 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "nodeyard.shim.providerRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
+- { apiGroups: [""], resources: [secrets], resourceNames: [boot-logs.nodeyard.dev], verbs: [create, patch, delete] }
 {{- end }}

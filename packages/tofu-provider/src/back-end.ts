@@ -8,6 +8,7 @@ import {
 import { runTogether } from "@nodeyard/kube";
 import {
   type BackEnd,
+  type BootOutput,
   type Changes,
   type Known,
   type Location,
@@ -27,7 +28,7 @@ import {
 import type { Context } from "./context.ts";
 import { buildEnvironment, getStageTemplates } from "./environments/templates.ts";
 import { buildNodeValues, mergeProperties } from "./node-template.ts";
-import { observeStack } from "./observation.ts";
+import { observeStack, readStackLog } from "./observation.ts";
 import { buildDraft } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
 import { parseStack } from "./stacks/record.ts";
@@ -91,6 +92,11 @@ export class TofuBackEnd implements BackEnd {
       return { state: "absent", reason: "NotBuilt", message: "The machine has not been built." };
     }
     return observeStack(stack, () => this.dependencies.stacks.hasResources(name));
+  }
+
+  async readBootOutput(machine: Machine): Promise<BootOutput | undefined> {
+    const stack = await this.dependencies.stacks.get(this.getStackName(machine));
+    return stack?.subject.owner === toKey(machine.claim.metadata) ? readStackLog(stack) : undefined;
   }
 
   destroy(machine: Machine): Promise<"going" | "gone"> {
