@@ -21,10 +21,27 @@ metadata:
 {{- end }}
 
 {{- define "nodeyard.shim.poolReports" }}
-# The shim fills it for `nodeyard status`. It is made here so that it goes with the release.
+{{- $annotations := dict "nodeyard.dev/configured-pools" (include "nodeyard.shim.pools" .) }}
+# The shim fills it for `nodeyard status`. It is made here so that it goes with the release, and shows a shim that never starts.
 apiVersion: v1
 kind: ConfigMap
-metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pools" (include "nodeyard.shim.name" .))) | nindent 2 }}
+metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pools" (include "nodeyard.shim.name" .)) "annotations" $annotations) | nindent 2 }}
+    nodeyard.dev/pool-reports: {{ include "nodeyard.tenant" . | quote }}
+{{- end }}
+
+{{/* The pools as JSON, from either shape of autoNodes. */}}
+{{- define "nodeyard.shim.pools" }}
+{{- $pools := list }}
+{{- $private := .Values.privateNodes | default dict }}
+{{- $groups := $private.autoNodes | default list }}
+{{- range $group := ternary (list $groups) $groups (kindIs "map" $groups) }}
+{{- if and (ne (toString $private.enabled) "false") (ne (toString $group.enabled) "false") }}
+{{- range concat ($group.static | default list) ($group.dynamic | default list) }}
+{{- $pools = append $pools (dict "name" (toString .name) "provider" (.provider | default $group.provider | default "" | toString) "claimNamespace" (include "nodeyard.claimNamespace" $)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toJson $pools }}
 {{- end }}
 
 {{- define "nodeyard.shim.rbac" }}
@@ -64,7 +81,7 @@ metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pool
 {{- fail "tenant.kubeconfigSecret: is missing. Name a Secret that has the tenant's kubeconfig under the key config, or set tenant.isHost to give this cluster the nodes." }}
 {{- end }}
 {{- $config := set (deepCopy .Values) "claimNamespace" (include "nodeyard.claimNamespace" .) }}
-{{ include "nodeyard.workload" (dict "root" . "name" (include "nodeyard.shim.name" .) "config" $config "kubeconfigSecret" $secret "uninstallWeight" 1 "alerts" "nodeyard.shim.alerts") }}
+{{ include "nodeyard.workload" (dict "root" . "name" (include "nodeyard.shim.name" .) "config" $config "kubeconfigSecret" $secret "uninstallWeight" 1 "alerts" "nodeyard.shim.alerts" "metricRelabelings" "nodeyard.shim.metricRelabelings") }}
 {{- end }}
 
 {{- define "nodeyard.shim.guards" }}
@@ -94,16 +111,4 @@ karpenter-shim-{{ include "nodeyard.tenant" . }}
 
 {{- define "nodeyard.shim.providerRules" }}
 - { apiGroups: [""], resources: [secrets], verbs: [get] }
-{{- end }}
-
-{{- define "nodeyard.shim.alerts" }}
-- alert: NodeyardMachinesFail
-  expr: sum by (namespace, service, pool) (increase(nodeyard_machines_total{ {{- . }}, outcome=~"Failed|JoinTimeout|InitTimeout"}[1h])) >= 2
-  labels: { severity: warning }
-  annotations: { summary: A pool's machines are built and never work. Run nodeyard explain on one of its pending pods. }
-- alert: NodeyardShimBlocked
-  expr: max by (namespace, service, reason) (nodeyard_shim_blocked{ {{- . }}}) > 0
-  for: 5m
-  labels: { severity: warning }
-  annotations: { summary: A shim adds and removes no nodes. Run nodeyard status for the cause. }
 {{- end }}

@@ -8,6 +8,7 @@ import { connect } from "./connect/command.ts";
 import { demo } from "./demo.ts";
 import { explain } from "./explain/command.ts";
 import { manifests } from "./manifests/command.ts";
+import { plan } from "./plan/command.ts";
 import { status } from "./status/command.ts";
 import { print } from "./terminal.ts";
 import { usage } from "./usage/command.ts";
@@ -19,6 +20,7 @@ const nodeyard = defineCommandGroup("nodeyard gives a Kubernetes cluster its nod
   status,
   explain,
   usage,
+  plan,
   connect,
   backup,
   restore,

@@ -23,6 +23,7 @@ export * from "./json.ts";
 export * from "./label-keys.ts";
 export * from "./load-balancer.ts";
 export * from "./machine-record.ts";
+export * from "./machine-stage.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
 export * from "./objects.ts";

@@ -3,30 +3,35 @@ import {
   type CapacityState,
   getCapacityState,
   type PoolInstanceTypes,
+  recordPool,
 } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { hasCode, type Ledger, type ReconcileResult } from "@nodeyard/kube";
-import type { StatusUpdate, Taint } from "@nodeyard/types";
+import type { StatusUpdate } from "@nodeyard/types";
 import type { KarpenterHandle } from "../bridge/handle.ts";
+import type { OfferingBackoffs } from "../instance-types/backoff.ts";
 import type { CapacityTracker } from "../instance-types/capacity-tracker.ts";
 import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck, JoinTarget } from "../join/join-check.ts";
 import { getLedgerNotReadyReason } from "../ledger/ledger.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
+import type { Settings } from "../settings.ts";
 import { computeClassRevision } from "../workarounds/class-revision.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
 import type { NodeCounter } from "./node-counter.ts";
 import { buildNodePool } from "./node-pool.ts";
+import { buildObservation } from "./observation.ts";
 import type { PoolReports } from "./reports.ts";
 import { buildPoolStatus } from "./status.ts";
 import type { PoolWriter } from "./writer.ts";
 
 interface Dependencies {
-  joinTaints: Taint[];
+  settings: Settings;
   resolver: Pick<InstanceTypeResolver, "resolve">;
   capacity: CapacityTracker;
+  backoffs: Pick<OfferingBackoffs, "listActive">;
   counter: NodeCounter;
-  joinCheck: Pick<JoinCheck, "result">;
+  joinCheck: Pick<JoinCheck, "result" | "target">;
   ledger: Pick<Ledger, "problem">;
   karpenter: Pick<KarpenterHandle, "failure">;
   provisioner: Pick<ProvisionerTrigger, "wake">;
@@ -41,7 +46,7 @@ export class ConfiguredPoolReconciler {
   constructor(private readonly deps: Dependencies) {}
 
   async reconcile(pool: Pool): Promise<ReconcileResult> {
-    const { resolver, capacity, joinCheck, ledger, karpenter, provisioner, writer, reports } = this.deps;
+    const { resolver, capacity, backoffs, joinCheck, ledger, karpenter, provisioner, writer, reports } = this.deps;
     const machineClass = await writer.applyClass(pool.name, pool.provider);
     const poolTypes = resolver.resolve(pool);
     const target = getLedgerNotReadyReason(ledger) ?? joinCheck.result;
@@ -52,7 +57,9 @@ export class ConfiguredPoolReconciler {
     const state = "reason" in target ? "unavailable" : getCapacityState(types, getCapacity);
     const invalid = await this.applyNodePool(pool, state);
     const { status, revision } = this.computeStatus(invalid ?? karpenter.failure ?? poolTypes, target, getCapacity);
-    reports.update(pool, status, types, getCapacity);
+    const observation = buildObservation(status, types, getCapacity, backoffs.listActive(pool.provider));
+    const settings = recordPool(this.deps.settings, pool, joinCheck.target);
+    reports.update(pool, { ...observation, settings, cluster: joinCheck.target?.cluster });
     await writer.saveClassStatus(machineClass, status, revision);
 
     if (state === "available" && this.lastStates.get(pool.name) === "unavailable") provisioner.wake();
@@ -63,7 +70,9 @@ export class ConfiguredPoolReconciler {
 
   private async applyNodePool(pool: Pool, state: CapacityState): Promise<NotReadyReason | undefined> {
     try {
-      await this.deps.writer.applyNodePool(buildNodePool(pool, this.deps.joinTaints, state));
+      await this.deps.writer.applyNodePool(
+        buildNodePool(pool, this.deps.settings.joinNode.nodeRegistration.taints, state),
+      );
       return undefined;
     } catch (error) {
       if (!hasCode(error, 422)) throw error;
