@@ -64,7 +64,8 @@ export async function recordUnclaimed(context: Context, machine: Machine, backEn
 function findLastKnownTime({ usage }: Context, claim: MachineClaim): number {
   if (!isDeleting(claim) || isUnconfirmed(claim)) return 0;
   const times = [claim.metadata.deletionTimestamp, claim.status?.stageSince].map((time) => toUnixSeconds(time ?? 0));
-  return Math.max(usage.previousHeartbeat, ...times);
+  // A stage that this leader has set says nothing about the machine.
+  return Math.max(usage.previousHeartbeat, ...times.filter((time) => time < usage.startedAt));
 }
 
 /** With its status, a back end may take a machine that it has finished destroying for an error. */
