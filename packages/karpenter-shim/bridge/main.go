@@ -70,7 +70,7 @@ func run() error {
 	}
 	op.WithControllers(ctx, all...)
 	if err := serveMetrics(socket + ".metrics"); err != nil {
-		return err
+		ctrl.Log.Error(err, "cannot serve metrics, going on without them")
 	}
 	return op.Manager.Start(ctx)
 }

@@ -1,6 +1,9 @@
-import { createServer, type Server } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import express from "express";
 import type { Metrics } from "./metrics.ts";
+
+/** A reply holds its memory until it has been read, and anyone who reaches the port can leave one unread. */
+const MAX_UNREAD_SCRAPES = 4;
 
 /** `listFailingChecks` names what keeps the service from being ready. */
 export function createHealthServer(metrics: Metrics, listFailingChecks: () => string[]): Server {
@@ -15,11 +18,17 @@ export function createHealthServer(metrics: Metrics, listFailingChecks: () => st
         .type("text")
         .send(`waiting for ${missing.join(", ")}\n`);
   });
-  app.get("/metrics", async (_, response) => {
+  const unread = new Set<ServerResponse>();
+  app.get("/metrics", async (request, response) => {
+    // A request that is pipelined behind an unread reply could not be ended.
+    if (!response.socket) return void request.socket.destroy();
     const parts = await metrics.scrape();
     response.type(metrics.contentType);
     for (const part of parts) response.write(part);
     response.end();
+    if (response.closed || response.socket?.writableLength === 0) return;
+    unread.add(response.once("close", () => unread.delete(response)));
+    for (const oldest of [...unread].slice(0, -MAX_UNREAD_SCRAPES)) oldest.destroy();
   });
   return createServer(app);
 }

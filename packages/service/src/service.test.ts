@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { get as httpGet, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Client, whenAborted } from "@nodeyard/kube";
 import { ConfigMaps } from "@nodeyard/types";
@@ -30,6 +31,20 @@ it("is alive at once, and names each failing check until it is ready", async () 
   expect(await get("/readyz")).toBe("200 ok\n");
   service.cache(client, ConfigMaps);
   expect(await get("/readyz")).toBe("503 waiting for the cache of configmaps\n");
+});
+
+it("keeps only the newest few scrapes that are not being read", async () => {
+  const { metrics } = createService();
+  const large = Buffer.alloc(32 * 1024 * 1024, "#");
+  metrics.addSource(() => Promise.resolve([large]));
+  const server = createHealthServer(metrics, () => []);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => drain(server));
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/metrics`;
+  const replies: IncomingMessage[] = [];
+  while (replies.length < 6) replies.push((await once(httpGet(url, { agent: false }), "response"))[0]);
+  const results = await Promise.allSettled(replies.map((reply) => once(reply.resume(), "end")));
+  expect(results.map(({ status }) => status === "fulfilled")).toEqual([false, false, true, true, true, true]);
 });
 
 it("leads without a Lease when leader election is off, and shows it in a metric", async () => {
