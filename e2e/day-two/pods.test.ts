@@ -4,6 +4,7 @@ import {
   ConfigMaps,
   Events,
   NodeLabel,
+  NodeProviders,
   Nodes,
   PersistentVolumeClaims,
   POOL_REPORTS_LABEL,
@@ -67,7 +68,7 @@ await Promise.all([
   here.createWorkload("DaemonSet", "logs", { ...inPool("agents"), cpu: "300m" }),
   here.createWorkload("DaemonSet", "ingress", { ...inPool("agents"), ...withPort(8080) }),
 ]);
-const shim = await env.startShim(poolsConfig(POOLS));
+const shim = await env.startShim(poolsConfig({ ...POOLS, metal: {} }));
 
 describe("a pod", { concurrent: true }, () => {
   it("whose pool is full of working nodes has the limit as its cause", async ({ expect }) => {
@@ -111,14 +112,24 @@ describe("a pod", { concurrent: true }, () => {
   });
 
   it("that would exceed its skew names the domain that it cannot get", async ({ expect }) => {
-    const spread = withSpread("spread", "rack", { minDomains: 3 });
-    for (const name of ["spread-1", "spread-2"])
-      await here.createPlacedPod(name, { ...inPool("racks"), ...spread }, { app: "spread" });
-    await here.createRefusedPod("spread-3", { ...inPool("racks"), ...spread }, { app: "spread" });
-    await here.expectCause(expect, "spread-3", "TopologySpread", "r1 has 1, r2 has 1", "minDomains");
-
+    const spread = { ...inPool("racks"), ...withSpread("spread", "rack", { minDomains: 3 }) };
+    await Promise.all(["spread-1", "spread-2"].map((name) => here.createPlacedPod(name, spread, { app: "spread" })));
+    await here.createRefusedPod("spread-3", spread, { app: "spread" });
     await here.createRefusedPod("apart", { ...inPool("racks"), ...withAffinity("podAntiAffinity", "spread", "rack") });
-    await here.expectCause(expect, "apart", "PodAntiAffinity", /r1 has default\/spread-\d, r2 has default\/spread-\d/);
+    await Promise.all([
+      here.expectCause(expect, "spread-3", "TopologySpread", "r1 has 1, r2 has 1", "minDomains"),
+      here.expectCause(expect, "apart", "PodAntiAffinity", /r1 has default\/spread-\d, r2 has default\/spread-\d/),
+    ]);
+  });
+
+  it("whose provider has stopped has that", async ({ expect }) => {
+    const ssh = { privateKeySecretRef: { name: "login" }, nodeTypes: [small] };
+    const { metadata } = await host.client.create(NodeProviders, { metadata: { name: "metal" }, spec: { ssh } });
+    const provider = await lab.startService("metal-provider", { kubeconfig: host.kubeconfig, namespace: "team" });
+    await until("a heartbeat", async () => (await host.client.get(NodeProviders, metadata))?.status?.heartbeatTime);
+    await provider.stop();
+    await here.createRefusedPod("unserved", inPool("metal"));
+    await here.expectCause(expect, "unserved", "ProviderNotResponding", "NodeProvider metal");
   });
 
   it("with a claim that waits for its first consumer gets a node, and then waits for the provisioner", async ({
@@ -271,12 +282,12 @@ it("the host's quota on claims is named", async ({ expect }) => {
 
 it("a dead shim is the cause, and its last report is not used", async ({ expect }) => {
   await shim.stop("SIGKILL");
-  // The API server's record of the last report is moved back, which saves waiting a minute.
+  // The API server's record of the last report is moved back, to save a minute. It takes that only with another change.
   const [{ metadata } = expect.unreachable()] = await host.client.list(ConfigMaps, {
     labelSelector: POOL_REPORTS_LABEL,
   });
   const managedFields = metadata.managedFields?.map((entry) => ({ ...entry, time: "2026-01-01T00:00:00Z" }));
-  await host.client.patch(ConfigMaps, metadata, { metadata: { managedFields } });
+  await host.client.patch(ConfigMaps, metadata, { metadata: { managedFields, labels: { aged: "true" } } });
   await Promise.all([
     ...["second", "waiting", "over-quota"].map((name) =>
       here.expectCause(expect, name, "ShimNotResponding", "tenant team"),
