@@ -26,7 +26,7 @@ export function createHealthServer(metrics: Metrics, listFailingChecks: () => st
     response.type(metrics.contentType);
     for (const part of parts) response.write(part);
     response.end();
-    if (response.closed || response.socket?.writableLength === 0) return;
+    if (request.socket.destroyed || response.socket?.writableLength === 0) return;
     unread.add(response.once("close", () => unread.delete(response)));
     for (const oldest of [...unread].slice(0, -MAX_UNREAD_SCRAPES)) oldest.destroy();
   });
