@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync } from "node:fs";
 import { get, type IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { AutoNodesEnvironment } from "@nodeyard/lab";
-import { NodeClaims, NodePools, NodeProviders } from "@nodeyard/types";
+import { NodeClaims, NodePools, NodeProviders, Pods } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { listNodeClaims, poolsConfig, small } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
@@ -139,7 +139,7 @@ it("has what Karpenter's own dashboards select, in a valid exposition", async ()
     ["karpenter_nodes_total_pod_requests", node],
     ["karpenter_nodepools_usage", { nodepool: "web" }],
     ["karpenter_nodepools_limit", { nodepool: "web" }],
-    ["karpenter_pods_state", { nodepool: "web", phase: "Running", namespace: "default" }],
+    ["karpenter_pods_state", { nodepool: "web", phase: "Running" }],
     ["karpenter_pods_startup_duration_seconds", { quantile: "0.5" }],
     ["karpenter_nodes_created_total", { nodepool: "web" }],
     ["karpenter_nodes_terminated_total", { nodepool: "held" }],
@@ -159,6 +159,22 @@ it("has what Karpenter's own dashboards select, in a valid exposition", async ()
   const { text } = await scrape(shim);
   expect(text.match(/^karpenter_build_info.*/gm)).toEqual([expect.stringMatching(/[{,]version="\d+\.\d+\.\d+"} 1$/)]);
   expectValid(text);
+});
+
+it("counts the tenant's pods, and names none of them", async () => {
+  await env.deploy("confidential", { replicas: 3, nodeSelector: { pool: "none" } });
+  const readPending = async () =>
+    (await scrape(shim)).samples.filter(
+      ({ name, labels }) => name === "karpenter_pods_state" && labels.phase === "Pending" && labels.node === "",
+    );
+  const countPending = async () =>
+    (await tenant.client.list(Pods, { fieldSelector: "status.phase=Pending,spec.nodeName=" })).length;
+  await expect.poll(async () => (await tenant.client.list(Pods, { labelSelector: "app=confidential" })).length).toBe(3);
+  await expect
+    .poll(async () => [(await readPending()).map(({ value }) => value), await countPending()] as const)
+    .toSatisfy(([values, pods]: [number[], number]) => values.length === 1 && values[0] === pods);
+  await expect.poll(() => read("karpenter_pods_unbound_time_seconds")).toBeDefined();
+  expect((await scrape(shim)).text).not.toMatch(/confidential|namespace="default"/);
 });
 
 it("serves every metric that the chart's alerts and dashboard name", async () => {

@@ -106,6 +106,7 @@ func sanitize(family *dto.MetricFamily) int {
 	if strings.HasPrefix(family.GetName(), "process_") {
 		family.Name = new("nodeyard_karpenter_" + family.GetName())
 	}
+	mergePods(family)
 	count := len(family.Metric)
 	family.Metric = slices.DeleteFunc(family.Metric, func(metric *dto.Metric) bool {
 		return slices.ContainsFunc(metric.Label, func(label *dto.LabelPair) bool {
