@@ -19,6 +19,8 @@ import { nodeyard } from "../support/cli.ts";
 import { createUniqueName, labForFile } from "../support/lab.ts";
 import { installProvider } from "../support/provider.ts";
 
+export type PlanLab = Awaited<ReturnType<typeof setUpPlanLab>>;
+
 export async function setUpPlanLab() {
   const lab = await labForFile();
   const audit = createAuditLog(lab, [
@@ -54,7 +56,6 @@ export async function setUpPlanLab() {
     nodeyard(["plan", `--kubeconfig=${planner}`, ...files.flatMap((file) => ["-f", file]), ...flags]);
 
   return {
-    lab,
     env,
     save,
     run,

@@ -1,16 +1,21 @@
 // Each change is planned, then applied, and the real shim, Karpenter and provider must do what the plan said.
-import { ARCH, until } from "@nodeyard/lab";
-import { ConfigMaps, groupBy, MachineClaims, NodeProviders, Nodes, type NodeStatus } from "@nodeyard/types";
+import { ARCH, findBundle, run as runProgram, until } from "@nodeyard/lab";
+import { ConfigMaps, formatTimestamp, MachineClaims, NodeProviders, Nodes, type NodeStatus } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
 import type { Plan } from "../../packages/cli/src/plan/plan.ts";
 import { poolsConfig } from "../support/auto-nodes.ts";
 import { nodeyard } from "../support/cli.ts";
+import { createExpectations, getPool, listPools, listReasons, summarize } from "./plan-outcome.ts";
 import { setUpPlanLab, toManifest } from "./plan-setup.ts";
 
-const { env, save, run, plan, applyValues, applyProviders, listMachines, listRequests, createAccount } =
-  await setUpPlanLab();
+const planLab = await setUpPlanLab();
+const { env, save, run, plan, applyValues, applyProviders, listMachines, listRequests, createAccount } = planLab;
+const { expectOutcome, expectApplied } = createExpectations(planLab);
 const { host, tenant } = env;
 const REPORTS = { namespace: "team", name: "karpenter-shim-team-pools" };
+const CLUSTER_INFO = { namespace: "kube-public", name: "cluster-info" };
+const clusterInfo = { kubeconfig: (await tenant.client.get(ConfigMaps, CLUSTER_INFO))!.data!.kubeconfig! };
 const PASSWORD = "hunter2 is the password";
 
 const TYPES = ["base", "image", "reserved", "priced", "gone", "broken"];
@@ -56,51 +61,6 @@ privateNodes:
 `);
 const connection = save({ tenant: { kubeconfigSecret: "kubeconfig" } });
 const resized = [common, connection, save(poolsConfig(RESIZED))];
-
-const listPools = ({ tenants }: Plan) => tenants.flatMap(({ pools }) => pools);
-const getPool = (planned: Plan, name: string) => listPools(planned).find((pool) => pool.name === name)!;
-const listReasons = (notes: { reason: string }[]) => notes.map(({ reason }) => reason);
-
-/** By pool, each action but `keep`, with its reason. */
-function summarize(planned: Plan) {
-  const rows = listPools(planned).flatMap(({ name, machines, additions }) => [
-    ...machines.filter(({ action }) => action !== "keep").map(({ action, reason }) => [name, `${action} ${reason}`]),
-    ...additions.map(({ count, type }) => [name, `add ${count} ${type}`]),
-  ]);
-  return Object.fromEntries(
-    [...groupBy(rows, ([name]) => name)].map(([name, own]) => [name, [...new Set(own.map(([, text]) => text))].join()]),
-  );
-}
-
-async function expectOutcome(planned: Plan) {
-  const pools = listPools(planned);
-  const drifted = pools.flatMap(({ machines }) => machines).filter(({ action }) => action === "replace");
-  const observe = async () => {
-    const machines = await listMachines();
-    return {
-      drift: Object.fromEntries(machines.flatMap(({ name, drift }) => (drift ? [[name, drift]] : []))),
-      counts: pools.map(({ name }) => [name, machines.filter(({ pool }) => pool === name).length]),
-      isSettled: machines.every(({ isSettled }) => isSettled),
-    };
-  };
-  await expect.poll(observe).toEqual({
-    drift: Object.fromEntries(drifted.map(({ name, reason }) => [name, reason])),
-    counts: pools.map(({ name, counts }) => [name, counts.after]),
-    isSettled: true,
-  });
-}
-
-/** Once a change is in place and reported, the same files must find nothing new. */
-async function expectApplied(files: string[], ...flags: string[]) {
-  const listNews = async () =>
-    listPools(await plan(files, ...flags)).flatMap(({ machines, additions }) => [
-      ...machines.filter(
-        ({ action, reason, currentDrift }) => reason !== currentDrift || (reason && action !== "replace"),
-      ),
-      ...additions,
-    ]);
-  await expect.poll(listNews, { interval: 500 }).toEqual([]);
-}
 
 describe("nodeyard plan", { sequential: true }, () => {
   it("adds the static machines of a tenant that is not installed, on a NodeProvider that does not exist", async () => {
@@ -248,24 +208,28 @@ describe("nodeyard plan", { sequential: true }, () => {
 
     // This control plane is the lab's, so the test does what the sidecar would. A new shim reads the tenant at once.
     await applyProviders(provider);
-    const clusterInfo = { namespace: "kube-public", name: "cluster-info" };
-    const { kubeconfig } = (await tenant.client.get(ConfigMaps, clusterInfo))!.data!;
-    await tenant.client.patch(ConfigMaps, clusterInfo, { data: { kubeconfig: kubeconfig!.replace(endpoint, moved) } });
-    await applyValues("tenant-cluster", [...hosted, save({ join: { upgradeDelay: "2s" } })]);
+    const kubeconfig = clusterInfo.kubeconfig.replace(endpoint, moved);
+    await tenant.client.patch(ConfigMaps, CLUSTER_INFO, { data: { kubeconfig } });
+    await applyValues("tenant-cluster", hosted);
     await expectOutcome(atEndpoint);
     const metadata = { name: "server", labels: { "node-role.kubernetes.io/control-plane": "" } };
     const status = { nodeInfo: { kubeletVersion: "v1.33.5" } as NodeStatus["nodeInfo"] };
     await tenant.client.create(Nodes, { metadata, spec: { unschedulable: true }, status });
+    await applyValues("tenant-cluster", hosted);
     await expectOutcome(atVersion);
-    await host.client.delete(ConfigMaps, { namespace: "team", name: "team-status" });
   });
 
   it("predicts that another kubelet.config changes every type", async () => {
+    await host.client.delete(ConfigMaps, { namespace: "team", name: "team-status" });
+    await tenant.client.delete(Nodes, { name: "server" });
     const files = [...resized, save({ privateNodes: { kubelet: { config: { staticPodURLHeader: null } } } })];
     const planned = await plan(files);
     expect(new Set(Object.values(summarize(planned)))).toEqual(new Set(["replace TypeChanged"]));
+    await tenant.client.patch(ConfigMaps, CLUSTER_INFO, { data: clusterInfo });
     await applyValues("karpenter-shim", files);
     await expectOutcome(planned);
+    // The first files end that drift, once the shim has reported the tenant as it was.
+    await expect.poll(async () => summarize(await plan(resized)), { interval: 500 }).toEqual({});
   });
 
   it("refuses what the shim would, and bad values in the words of validate", async () => {
@@ -315,5 +279,21 @@ describe("nodeyard plan", { sequential: true }, () => {
     const planned = await until("the roles to apply", () => plan(resized, `--kubeconfig=${kubeconfig}`, "-n", "team"));
     expect(listReasons(planned.notes)).toEqual(["Forbidden"]);
     expect(listPools(planned).flatMap(({ machines }) => machines)).toHaveLength((await listMachines()).length);
+  });
+
+  it("reads standard input, and calls no machine safe while its shim is dead", async () => {
+    await env.shim!.stop("SIGKILL");
+    // The API server's stamp of the shim's last report, as it would be two minutes later.
+    const { managedFields = [] } = (await host.client.get(ConfigMaps, REPORTS))!.metadata;
+    const time = formatTimestamp(new Date(Date.now() - 120_000));
+    await host.client.patch(ConfigMaps, REPORTS, {
+      metadata: { managedFields: managedFields.map((entry) => ({ ...entry, time })) },
+    });
+    const files = [common, connection, "-"].flatMap((file) => ["-f", file]);
+    const args = [findBundle("cli"), "plan", `--kubeconfig=${host.kubeconfig}`, "-o", "json", ...files];
+    const input = `\uFEFF${stringify(poolsConfig(RESIZED)).replaceAll("\n", "\r\n")}`;
+    const planned: Plan = JSON.parse(await runProgram(process.execPath, args, { input }));
+    expect(listReasons(planned.tenants[0]!.notes)).toEqual(["ShimNotResponding"]);
+    expect(new Set(Object.values(summarize(planned)))).toEqual(new Set(["unknown NotCurrent"]));
   });
 });

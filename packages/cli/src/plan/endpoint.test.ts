@@ -6,7 +6,7 @@ function buildObjects(type: string, endpoint = "") {
   const spec = { type, clusterIP: "10.96.0.9", ports: [{ name: "https", port: 443, nodePort: 30_443 }] };
   const template = { metadata: { annotations: { "nodeyard.dev/config": `endpoint: "${endpoint}"` } } };
   const service: Service = { metadata: { name: "demo", annotations: { pool: "a" } }, spec };
-  return { service, deployment: { metadata: { name: "demo" }, spec: { template } } as Deployment };
+  return { service, deployment: { metadata: { name: "demo" }, spec: { selector: {}, template } } as Deployment };
 }
 
 it.each([
