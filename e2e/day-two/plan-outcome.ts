@@ -2,6 +2,7 @@
 import { groupBy } from "@nodeyard/types";
 import { expect } from "vitest";
 import type { Plan } from "../../packages/cli/src/plan/plan.ts";
+import { SLOWLY } from "../support/auto-nodes.ts";
 import type { PlanLab } from "./plan-setup.ts";
 
 export const listPools = ({ tenants }: Plan) => tenants.flatMap(({ pools }) => pools);
@@ -31,7 +32,8 @@ export function createExpectations({ plan, listMachines }: PlanLab) {
         isSettled: machines.every(({ isSettled }) => isSettled),
       };
     };
-    await expect.poll(observe).toEqual({
+    // A Karpenter that has just started may count a static pool before its cache is full, and again a minute later.
+    await expect.poll(observe, SLOWLY).toEqual({
       drift: Object.fromEntries(drifted.map(({ name, reason }) => [name, reason])),
       counts: pools.map(({ name, counts }) => [name, counts.after]),
       isSettled: true,

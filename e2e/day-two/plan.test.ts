@@ -62,7 +62,7 @@ privateNodes:
 const connection = save({ tenant: { kubeconfigSecret: "kubeconfig" } });
 const resized = [common, connection, save(poolsConfig(RESIZED))];
 
-describe("nodeyard plan", { sequential: true }, () => {
+describe("nodeyard plan", { sequential: true, timeout: 240_000 }, () => {
   it("adds the static machines of a tenant that is not installed, on a NodeProvider that does not exist", async () => {
     const [values, provider] = [[common, connection, save(poolsConfig(POOLS))], save(buildVms())];
     const planned = await plan([...values, provider], "-n", "team");
