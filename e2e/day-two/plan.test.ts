@@ -1,6 +1,13 @@
 // Each change is planned, then applied, and the real shim, Karpenter and provider must do what the plan said.
 import { ARCH, findBundle, run as runProgram, until } from "@nodeyard/lab";
-import { ConfigMaps, formatTimestamp, MachineClaims, NodeProviders, Nodes, type NodeStatus } from "@nodeyard/types";
+import {
+  ConfigMaps,
+  MachineClaims,
+  NodeProviders,
+  Nodes,
+  type NodeStatus,
+  PoolReportsAnnotation,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import type { Plan } from "../../packages/cli/src/plan/plan.ts";
@@ -283,12 +290,9 @@ describe("nodeyard plan", { sequential: true, timeout: 240_000 }, () => {
 
   it("reads standard input, and calls no machine safe while its shim is dead", async () => {
     await env.shim!.stop("SIGKILL");
-    // The API server's stamp of the shim's last report, as it would be two minutes later.
-    const { managedFields = [] } = (await host.client.get(ConfigMaps, REPORTS))!.metadata;
-    const time = formatTimestamp(new Date(Date.now() - 120_000));
-    await host.client.patch(ConfigMaps, REPORTS, {
-      metadata: { managedFields: managedFields.map((entry) => ({ ...entry, time })) },
-    });
+    // Without the API server's stamp, the shim's own heartbeat gives the report's age.
+    const annotations = { [PoolReportsAnnotation.heartbeat]: new Date(Date.now() - 120_000).toISOString() };
+    await host.client.patch(ConfigMaps, REPORTS, { metadata: { managedFields: [{}], annotations } });
     const files = [common, connection, "-"].flatMap((file) => ["-f", file]);
     const args = [findBundle("cli"), "plan", `--kubeconfig=${host.kubeconfig}`, "-o", "json", ...files];
     const input = `\uFEFF${stringify(poolsConfig(RESIZED)).replaceAll("\n", "\r\n")}`;
