@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { resolveInRepository } from "@nodeyard/config/release";
-import { AutoNodesEnvironment, createAuditLog, until } from "@nodeyard/lab";
+import { ARCH, AutoNodesEnvironment, createAuditLog, until } from "@nodeyard/lab";
 import {
   API_VERSION,
   ClaimAnnotation,
@@ -111,6 +111,20 @@ export async function setUpPlanLab() {
   };
 }
 
-export function toManifest(name: string, spec: NodeProvider["spec"]) {
+function toManifest(name: string, spec: NodeProvider["spec"]) {
   return { apiVersion: API_VERSION, kind: NodeProviders.kind, metadata: { name }, spec };
 }
+
+const TYPES = ["base", "image", "reserved", "priced", "gone", "broken"];
+/** The NodeProvider `vms`. A change of null removes that type. */
+export const buildVms = (changes: Record<string, object | null> = {}) =>
+  toManifest("vms", {
+    properties: { "kubernetes.io/arch": ARCH },
+    kubeVirt: {
+      clusterRef: { namespace: "vms" },
+      image: "lab.invalid/node:1",
+      nodeTypes: TYPES.filter((name) => changes[name] !== null).map((name, at) => {
+        return { name, resources: { cpu: 2, memory: "2Gi" }, cost: at === 0 ? 0.1 : 0.134, ...changes[name] };
+      }),
+    },
+  });

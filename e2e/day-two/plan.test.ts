@@ -1,5 +1,5 @@
 // Each change is planned, then applied, and the real shim, Karpenter and provider must do what the plan said.
-import { ARCH, findBundle, run as runProgram, until } from "@nodeyard/lab";
+import { findBundle, run as runProgram, until } from "@nodeyard/lab";
 import {
   ConfigMaps,
   MachineClaims,
@@ -14,7 +14,7 @@ import type { Plan } from "../../packages/cli/src/plan/plan.ts";
 import { poolsConfig } from "../support/auto-nodes.ts";
 import { nodeyard } from "../support/cli.ts";
 import { createExpectations, getPool, listPools, listReasons, summarize } from "./plan-outcome.ts";
-import { setUpPlanLab, toManifest } from "./plan-setup.ts";
+import { buildVms, setUpPlanLab } from "./plan-setup.ts";
 
 const planLab = await setUpPlanLab();
 const { env, save, run, plan, applyValues, applyProviders, listMachines, listRequests, createAccount } = planLab;
@@ -24,19 +24,6 @@ const REPORTS = { namespace: "team", name: "karpenter-shim-team-pools" };
 const CLUSTER_INFO = { namespace: "kube-public", name: "cluster-info" };
 const clusterInfo = { kubeconfig: (await tenant.client.get(ConfigMaps, CLUSTER_INFO))!.data!.kubeconfig! };
 const PASSWORD = "hunter2 is the password";
-
-const TYPES = ["base", "image", "reserved", "priced", "gone", "broken"];
-const buildVms = (changes: Record<string, object | null> = {}) =>
-  toManifest("vms", {
-    properties: { "kubernetes.io/arch": ARCH },
-    kubeVirt: {
-      clusterRef: { namespace: "vms" },
-      image: "lab.invalid/node:1",
-      nodeTypes: TYPES.filter((name) => changes[name] !== null).map((name, at) => {
-        return { name, resources: { cpu: 2, memory: "2Gi" }, cost: at === 0 ? 0.1 : 0.134, ...changes[name] };
-      }),
-    },
-  });
 
 const [a, b] = ["a", "b"].map((key) => ({ key, effect: "NoSchedule" }));
 const select = (...values: string[]) => ({ nodeTypeSelector: [{ property: "vcluster.com/node-type", values }] });
