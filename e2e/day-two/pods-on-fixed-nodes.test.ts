@@ -134,10 +134,12 @@ describe("in a cluster with no pool, a pod", { concurrent: true }, () => {
       ["attracted", withAffinity("podAffinity", "cache", NodeLabel.zone), "PodAffinity", "b has default/in-b"],
       ["stored", withClaim("in-b"), "VolumeNodeConflict", "in-b-volume"],
     ];
-    for (const [name, spec, reason, text] of cases) {
-      await here.createRefusedPod(name, { ...inA, ...spec }, { app: "web" });
-      await here.expectCause(expect, name, reason, text, "rules out a");
-    }
+    await Promise.all(
+      cases.map(async ([name, spec, reason, text]) => {
+        await here.createRefusedPod(name, { ...inA, ...spec }, { app: "web" });
+        await here.expectCause(expect, name, reason, text, "rules out the node a");
+      }),
+    );
   });
 
   it("of a scheduler that runs is told from one of a scheduler that has died", async ({ expect }) => {
@@ -187,10 +189,12 @@ describe("in a cluster with no pool, a pod", { concurrent: true }, () => {
     await counted.createWorkload("StatefulSet", "db", { cpu: "2" });
     await counted.createWorkload("Deployment", "idle", {}, { replicas: 0 });
     await ranged.createWorkload("Job", "report", {});
-    await counted.expectCause(expect, "deployment/web", "Denied", "Raise the ResourceQuota compute", "requests.cpu=2");
-    await counted.expectCause(expect, "db-0", "Denied", "Raise the ResourceQuota compute");
-    await counted.expectCause(expect, "deploy/idle", "NoPods", "scaled to 0");
-    await ranged.expectCause(expect, "job/report", "Denied", "LimitRange", "minimum cpu usage per Container is 500m");
+    await Promise.all([
+      counted.expectCause(expect, "deployment/web", "Denied", "Raise the ResourceQuota compute", "requests.cpu=2"),
+      counted.expectCause(expect, "db-0", "Denied", "Raise the ResourceQuota compute"),
+      counted.expectCause(expect, "deploy/idle", "NoPods", "scaled to 0"),
+      ranged.expectCause(expect, "job/report", "Denied", "LimitRange", "minimum cpu usage per Container is 500m"),
+    ]);
   });
 
   it("in a namespace that is named as a kind is still found, and a missing workload is an error", async ({

@@ -50,26 +50,23 @@ const PROPERTIES: Record<string, Record<string, string>> = {
   zones: { zone: "east,west" },
 };
 const here = new Workspace(tenant, [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${tenant.kubeconfig}`]);
-const inPool = (name: string, labels: object = {}): Spec => ({
-  nodeSelector: { "karpenter.sh/nodepool": name, ...labels },
-});
+const inPool = (name: string, labels = {}): Spec => ({ nodeSelector: { "karpenter.sh/nodepool": name, ...labels } });
 const [PLAIN, BIG] = [inPool("plain"), { cpu: "1500m" }];
-const zones = (...values: string[]) => ({
-  allowedTopologies: [{ matchLabelExpressions: [{ key: NodeLabel.zone, values }] }],
-});
+const SOUTH = { allowedTopologies: [{ matchLabelExpressions: [{ key: NodeLabel.zone, values: ["south"] }] }] };
 await Promise.all([
   ...Object.keys(POOLS).map((name) =>
     env.applyProvider(name, [{ ...small, properties: PROPERTIES[name], overhead: { kubeReserved: { cpu: "100m" } } }]),
   ),
   here.createClass("at-once", "Immediate"),
   here.createClass("later", "WaitForFirstConsumer"),
-  here.createClass("southern", "WaitForFirstConsumer", zones("south")),
+  here.createClass("southern", "WaitForFirstConsumer", SOUTH),
   here.createClass("local", "WaitForFirstConsumer", { provisioner: "kubernetes.io/no-provisioner" }),
   here.createWorkload("DaemonSet", "logs", { ...inPool("agents"), cpu: "300m" }),
   here.createWorkload("DaemonSet", "ingress", { ...inPool("agents"), ...withPort(8080) }),
 ]);
 const shim = await env.startShim(poolsConfig({ ...POOLS, metal: {} }));
 
+// These come first and alone, because the cloud and the kubelets run in this process, which each command holds up.
 describe("a pod", { concurrent: true }, () => {
   it("whose pool is full of working nodes has the limit as its cause", async ({ expect }) => {
     await here.createPlacedPod("first", { ...inPool("full"), ...BIG });
@@ -144,6 +141,13 @@ describe("a pod", { concurrent: true }, () => {
     await here.expectCause(expect, "delayed", "VolumeNotBound", "chosen the node plain-", "disks.example.com");
   });
 
+  it("that is too big only with the DaemonSets of another pool gets a node", async ({ expect }) => {
+    const node = await here.createPlacedPod("roomy", { ...PLAIN, cpu: "1700m" });
+    await here.expectCause(expect, "roomy", "HasNode", node);
+  });
+});
+
+describe("a pod that gets no machine", { concurrent: true }, () => {
   const addClaim = (storageClass?: string) => (name: string) => here.createClaim(name, storageClass);
   const addDeletedClaim = async (name: string) => {
     const ref = { namespace: "default", name };
@@ -218,11 +222,6 @@ describe("a pod", { concurrent: true }, () => {
   ])("that is %s", async ([name, spec, reason, ...texts], { expect }) => {
     await here.createRefusedPod(name, { ...PLAIN, ...spec });
     await here.expectCause(expect, name, reason, ...texts);
-  });
-
-  it("that is too big only with the DaemonSets of another pool gets a node", async ({ expect }) => {
-    const node = await here.createPlacedPod("roomy", { ...PLAIN, cpu: "1700m" });
-    await here.expectCause(expect, "roomy", "HasNode", node);
   });
 
   it("for a scheduler that does not run is not Karpenter's", async ({ expect }) => {

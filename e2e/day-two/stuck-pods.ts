@@ -103,7 +103,10 @@ export class Workspace {
   /** Resolves with its node. */
   async createPlacedPod(name: string, spec: Spec, labels?: Labels): Promise<string> {
     await this.createPod(name, spec, labels);
-    return until(`a node for ${name}`, async () => (await this.getPod(name)).spec?.nodeName, { timeoutMs: 100_000 });
+    return until(`a node for ${name}`, async () => (await this.getPod(name)).spec?.nodeName, {
+      timeoutMs: 100_000,
+      intervalMs: 500,
+    });
   }
 
   async createWorkload(kind: string, name: string, pod: Spec, rest: object = {}): Promise<void> {

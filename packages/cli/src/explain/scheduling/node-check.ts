@@ -142,7 +142,10 @@ function buildConstraintFilter({ reason, selectors, rule, fix }: LabelConstraint
     passes: (node) => matchesNode(selectors, node),
     diagnose: (nodes) => ({
       reason,
-      cause: selectors.length > 0 ? `${rule} That rules out ${listNames(nodes)}.` : rule,
+      cause:
+        selectors.length > 0
+          ? `${rule} That rules out the node${nodes.length > 1 ? "s" : ""} ${listNames(nodes)}.`
+          : rule,
       fix,
     }),
   };
