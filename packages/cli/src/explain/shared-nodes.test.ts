@@ -14,7 +14,7 @@ it.each<[Node[], string, number, string, string]>([
   [[buildNode("b")], "NoNodeMatches", 0, "EmptyPool", "pool=a"],
   [[buildNode("b"), buildNode("a"), buildNode("a")], "NotTolerated", 2, "PoolTainted", "From the nodes."],
   [[buildNode("a")], "Unschedulable", 1, "Unschedulable", "From the nodes."],
-])("explains a confined pod from the nodes that match (%#)", (nodes, found, count, reason, cause) => {
+])("explains a confined pod from the nodes that match (%#)", (nodes, found, count, ...[reason, cause]) => {
   expect(
     explainPolicy(pod, "pools", nodes, { steps: [], reason: found, cause: "From the nodes.", fix: "" }),
   ).toMatchObject({
