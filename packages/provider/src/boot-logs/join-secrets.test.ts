@@ -47,6 +47,11 @@ pins=${"ab12".repeat(16)}
 taints: [{key: nvidia.com/gpu}]
 kind: JoinConfiguration`;
   const file = { path: "/join.sh", encoding: "gz+b64", content: gzipSync(script).toString("base64") };
-  const { userdata } = inCloudConfig({ ssh_pwauth: false, lock_passwd: false, write_files: [file] });
+  const { userdata } = inCloudConfig({
+    ssh_pwauth: false,
+    lock_passwd: false,
+    chpasswd: { list: "root:RANDOM" },
+    write_files: [file],
+  });
   expect(listJoinSecrets({ userdata, script }, [NAME])).toEqual([]);
 });

@@ -31,9 +31,9 @@ const PATTERNS = [
   [String.raw`\b(?:gh[opsu]_|github_pat_|glpat-|tskey-|xox[abp]-)`, String.raw`[\w-]{12,}`],
 ].map(([before, secret]) => new RegExp(`(${before})(${secret})`, "gi"));
 
-/** A switch, an option, a path or a shell's expansion, where a secret could be. */
+/** A switch, an option, a path, a shell's expansion or cloud-init's RANDOM, where a secret could be. */
 const HARMLESS =
-  /^(?:true|false|null|[|>][+-]?|--[a-z-]+|(?:\/[a-z0-9._-]+){2,}\/?|\$(?:[({].*|[a-z_]+|[A-Z_]+)|\[redacted\])$/;
+  /^(?:true|false|null|RANDOM|[|>][+-]?|--[a-z-]+|(?:\/[a-z0-9._-]+){2,}\/?|\$(?:[({].*|[a-z_]+|[A-Z_]+)|\[redacted\])$/;
 
 export function isHarmless(value: string): boolean {
   return HARMLESS.test(value.replace(/^["']|["']$/g, ""));
