@@ -8,7 +8,7 @@ import {
   type NodeProvider,
 } from "@nodeyard/types";
 import type { BackEnd, BackEnds } from "./back-end.ts";
-import type { BootLogs } from "./boot-logs/boot-logs.ts";
+import type { BootLogHooks } from "./boot-logs/hooks.ts";
 import type { UsageRecorder } from "./usage/recorder.ts";
 
 /** What the controllers of a leading provider share. */
@@ -17,7 +17,7 @@ export interface Context {
   /** The namespace of this install, which is its identity. */
   install: string;
   backEnds: BackEnds;
-  bootLogs: BootLogs;
+  bootLogs: BootLogHooks;
   providers: Informer<NodeProvider>;
   claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;

@@ -16,6 +16,7 @@ import { findOwner } from "../claims/rebuild-ledger.ts";
 import { getMachineId } from "../claims/record.ts";
 import type { Context } from "../context.ts";
 import { type Capture, captureOutput } from "./capture.ts";
+import type { BootLogHooks } from "./hooks.ts";
 import { DEFAULT_SLOW_BOOT_MS, getBootState, getFailure, getReadTime, type LastRead } from "./schedule.ts";
 import { BootLogStore } from "./store.ts";
 
@@ -23,7 +24,7 @@ import { BootLogStore } from "./store.ts";
 const SAVE_WAIT_MS = 3000;
 
 /** Keeps the evidence of machines that do not join. Nothing that goes wrong here fails a claim, or stops its destroy. */
-export class BootLogs {
+export class BootLogs implements BootLogHooks {
   /** By the key of a claim: the machines that this process has seen booting, and not yet Ready. */
   private readonly pending = new Map<string, { uid?: string; last?: LastRead }>();
   private readonly store: BootLogStore;
@@ -43,7 +44,6 @@ export class BootLogs {
     return new Controller({ name: "boot-logs", log, metrics, workers: 8, reconcile }).watch(claims);
   }
 
-  /** Before the claim shows the failure, because the shim then deletes it at once, and reports what it shows. */
   async captureFailure(
     claim: MachineClaim,
     backEnd: BackEnd,
@@ -54,7 +54,6 @@ export class BootLogs {
     return capture.output ? capture.joinFailure : claim.status?.joinFailure;
   }
 
-  /** A kill before the destroy repeats it, and a later one finds the final log stored. */
   async captureBeforeDestroy(claim: MachineClaim, backEnd: BackEnd): Promise<void> {
     const state = getBootState(claim);
     if (
