@@ -46,7 +46,8 @@ export function serveClaims(
     const events = new EventRecorder(host, name, log);
     const shared = { ...caches, host, install, backEnds: createBackEnds(host, signal, caches.providers), log, metrics };
     const usage = new UsageRecorder(shared, name);
-    const context: Context = { ...shared, ledger, events, usage, bootLogs: new BootLogs(host, () => context) };
+    const bootLogs: BootLogs = new BootLogs(host, () => context);
+    const context: Context = { ...shared, ledger, events, usage, bootLogs };
     const [claims, nodeTypes] = [createClaimController(context), createNodeTypesController(context)];
     const conditions = createConditionsController(context);
     const enqueueProviders = (controller: Controller): void =>
@@ -66,10 +67,10 @@ export function serveClaims(
         claims,
         conditions,
         usage.controller,
+        bootLogs.createController(),
         createStageController(context),
         createGarbageCollector(context, signal),
       ].map((controller) => (stop: AbortSignal) => controller.run(stop)),
-      (stop) => context.bootLogs.createController().run(stop),
       ...[...backEnds].map((backEnd) => async (stop: AbortSignal) => backEnd.watch?.(changes, stop)),
     ])
       .finally(unsubscribe)

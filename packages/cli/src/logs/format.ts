@@ -11,8 +11,8 @@ export interface FoundLog extends BootLog {
 
 const MAX_LISTED = 20;
 
-export function toJsonOutput({ isFinal: _, machineId: __, ...log }: FoundLog): object {
-  return log;
+export function toJsonOutput(log: FoundLog): object {
+  return { ...log, isFinal: undefined, machineId: undefined };
 }
 
 /** What nodeyard knows comes first. The machine's own text follows a heading, and is indented so that it cannot pose as that. */

@@ -3,7 +3,7 @@
 const SECRET_WORD = String.raw`(?:passw(?:or)?d|passphrase|(?<![a-z])pass|_pwd|secret|token|credentials?|(?<![a-z])auth|(?:[_-]|api|auth|access|private)key)`;
 /** The end of a name, such as `client_secret` or `PASSWORD_2`. */
 export const SECRET_NAME = String.raw`${SECRET_WORD}s?(?:[_-][\w-]{1,30})?`;
-const VALUE = String.raw`(?:true|false|null)(?=[,}])|"(?:[^"\\\n]|\\.){1,4000}"|'(?:[^'\n]|'\\''){1,4000}'|\S+`;
+const VALUE = String.raw`(?:true|false|null)(?=[,}])|"(?:[^"\\\n]|\\.){1,4000}"|'(?:[^'\n]|'\\''){1,4000}'|(?!\{")\S+`;
 /** As in "cannot get a token: connection refused". */
 const PROSE = String.raw`[a-z]{1,30}[:,]? \S`;
 const KEY_MARK = "[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----";
