@@ -48,13 +48,19 @@ export function getReadTime(
   const state = getBootState(claim);
   const built = findCondition(claim, "Provisioned");
   const builtAt = Date.parse(built?.lastTransitionTime ?? "");
-  if (built?.status !== "True" || !(state === "booting" || state === "failed")) return undefined;
-  const isKept = (getKeepDeadline(claim) ?? 0) > now;
-  if (!isKept && (isDeleting(claim) || !(now - builtAt < MAX_BOOT_MS))) return undefined;
+  if (built?.status !== "True" || !isWatched(claim, now - builtAt, now)) return undefined;
   if (state === "failed" && last?.state !== "failed") return now;
-  // The time that a disk takes to fill is no part of the boot.
-  const bootedAt = claim.status?.stage === "Building" ? builtAt : Date.parse(claim.status?.stageSince ?? "") || builtAt;
   if (last?.isJoined) return undefined;
   const nextAt = last ? last.at + Math.min(Math.max(slowBootMs / 3, (last.at - builtAt) / 4), MAX_INTERVAL_MS) : 0;
-  return last?.hasStarted ? nextAt : Math.max(nextAt, bootedAt + slowBootMs);
+  return last?.hasStarted ? nextAt : Math.max(nextAt, (getStageStart(claim) ?? builtAt) + slowBootMs);
+}
+
+function isWatched(claim: MachineClaim, ageMs: number, now: number): boolean {
+  if ((getKeepDeadline(claim) ?? 0) > now) return true;
+  return ["booting", "failed"].includes(getBootState(claim)) && !isDeleting(claim) && ageMs < MAX_BOOT_MS;
+}
+
+/** The time that a disk takes to fill is no part of the boot. `Building` starts before the machine is built. */
+function getStageStart({ status }: MachineClaim): number | undefined {
+  return status?.stageSince && status.stage !== "Building" ? Date.parse(status.stageSince) : undefined;
 }
