@@ -73,6 +73,6 @@ it.each<[string, Given, LastRead | undefined, number, number | undefined]>([
   ["is about to be destroyed", { notes: givenUp, isDeleting: true }, undefined, 61, undefined],
   ["is kept", kept, readAt(9000, { state: "failed" }), 9001, 9120],
   ["is kept no longer", kept, undefined, 99_001, undefined],
-])("the next read of a machine that %s", (_, given, last, now, expected) => {
+])("the next read of a machine that %s", (_, given, last, ...[now, expected]) => {
   expect(getReadTime(build(given), { last, slowBootMs: 60_000, now: now * 1000 })).toBe(expected && expected * 1000);
 });
