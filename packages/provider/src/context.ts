@@ -9,6 +9,7 @@ import {
 } from "@nodeyard/types";
 import type { BackEnd, BackEnds } from "./back-end.ts";
 import type { BootLogs } from "./boot-logs/boot-logs.ts";
+import type { UsageRecorder } from "./usage/recorder.ts";
 
 /** What the controllers of a leading provider share. */
 export interface Context {
@@ -21,6 +22,7 @@ export interface Context {
   claims: Informer<MachineClaim, "provider" | "machine">;
   ledgers: Informer<ConfigMap>;
   ledger: Ledger;
+  usage: UsageRecorder;
   events: EventRecorder;
   log: Log;
   metrics: Metrics;
