@@ -203,8 +203,10 @@ describe("when the provider is killed", { sequential: true }, () => {
     onTestFinished(() => void (isKilling = false));
     const record = getRecordRef("killed").name;
     const restart = async (write: string, writer: typeof service) => {
-      // Each new leader confirms the running machine in its record, and must get past that.
-      const isRepeated = write.endsWith(record) && write === killedAfter.at(-1);
+      // Each new leader confirms the machine in its record and repeats a deletion, and must get past both.
+      const isRepeated = write.startsWith("DELETE")
+        ? killedAfter.includes(write)
+        : write.endsWith(record) && write === killedAfter.at(-1);
       if (!isKilling || isRepeated || writer !== service) return;
       killedAfter.push(write);
       await service.stop("SIGKILL");
@@ -224,7 +226,7 @@ describe("when the provider is killed", { sequential: true }, () => {
     const before = getNow();
     const machine = await claim("killed");
     const running = await waitForNextSecond();
-    await machine.remove();
+    await machine.remove().finally(() => console.log(killedAfter));
     isKilling = false;
     await restarting;
     const { machines } = await readBilledLives("killed");
@@ -232,7 +234,6 @@ describe("when the provider is killed", { sequential: true }, () => {
       machines.map(({ start, end, state }) => [before <= start && start < running && running <= end, state]),
     ).toEqual([[true, "Gone"]]);
     expect(killedAfter).toEqual(expect.arrayContaining(["PUT machineclaims", "PUT ledger", `PUT ${record}`]));
-    console.log(killedAfter);
   });
 
   it("a claim of release 0.1 gets its price and its hours, and so does one whose build was not saved", async () => {

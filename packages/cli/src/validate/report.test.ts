@@ -24,9 +24,17 @@ it("passes every example that is nodeyard's, and recognises what it is", () => {
   expect(out).toContain("cuda-pod.yaml: ok: Pod, which is not nodeyard's and was not checked");
 });
 
-it.each(["0.134", "0.10", ".5", "1e-3", "12"])("takes the cost %s", (cost) =>
+it.each(["0.134", "0.10", "2.0", ".5", "0.0000001", "1e-3", "12"])("takes the cost %s", (cost) =>
   expect(validate(buildProvider(`${TOFU}      - {name: t, cost: ${cost}}`))).toContain(": ok: "),
 );
+
+it("takes a cost that is merged from another type, and still refuses one that is a label", () => {
+  const merged = `${TOFU}      - &first {name: t, cost: 0.10}\n      - {<<: *first, name: u}`;
+  expect(validate(buildProvider(merged))).toContain(": ok: ");
+  expect(validate(buildProvider(`${TOFU}      - {name: t, properties: {cost: 0.10}}`))).toMatch(
+    /properties.cost: .*quotes/,
+  );
+});
 
 it.each([
   ["namespaces: [a]\nnodeSelecter: pool=a", "2: nodeSelecter: is not a known key. Did you mean nodeSelector?"],
