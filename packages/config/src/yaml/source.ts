@@ -1,5 +1,5 @@
 import { getErrorMessage } from "@nodeyard/types";
-import { type Document, isScalar, Lexer, LineCounter, parseAllDocuments, visit } from "yaml";
+import { type Document, isPair, isScalar, Lexer, LineCounter, parseAllDocuments, type Scalar, visit } from "yaml";
 import type { KeyPath } from "../problem.ts";
 import { FileError } from "../usage-error.ts";
 import { AliasExpander, MAX_DEPTH, TOO_DEEP, YamlNodeError } from "./aliases.ts";
@@ -85,11 +85,23 @@ function checkSize(file: string, text: string): void {
   }
 }
 
+/** A price such as 0.10 is a number however it is spelt. No other field takes a fraction that is not also text. */
+function isFractionalCost({ source = "" }: Scalar, ancestors: readonly unknown[]): boolean {
+  const keys = ancestors.flatMap((node) => (isPair(node) && isScalar(node.key) ? [node.key.source] : []));
+  const [list, key] = keys.filter((name) => name !== "<<").slice(-2);
+  return list === "nodeTypes" && key === "cost" && /^[-+]?(\d*\.\d*|\d+(?=e))(e[-+]?\d+)?$/i.test(source);
+}
+
 function toValue(document: Document): unknown {
   visit(document, {
-    Scalar(place, scalar) {
+    Scalar(place, scalar, ancestors) {
       // As a label value, 1.10 is not 1.1 and 007 is not 7.
-      if (typeof scalar.value === "number" && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
+      if (
+        typeof scalar.value === "number" &&
+        String(scalar.value) !== scalar.source &&
+        !isFractionalCost(scalar, ancestors)
+      )
+        scalar.value = scalar.source;
       // As in Helm, a key without a value is unset.
       if (place === "value" && scalar.value === null) scalar.value = undefined;
     },
