@@ -203,10 +203,8 @@ describe("when the provider is killed", { sequential: true }, () => {
     onTestFinished(() => void (isKilling = false));
     const record = getRecordRef("killed").name;
     const restart = async (write: string, writer: typeof service) => {
-      // Each new leader confirms the machine in its record and repeats a deletion, and must get past both.
-      const isRepeated = write.startsWith("DELETE")
-        ? killedAfter.includes(write)
-        : write.endsWith(record) && write === killedAfter.at(-1);
+      // Each new leader repeats some writes, such as the VM's deletion, and must get past them in the end.
+      const isRepeated = !write.endsWith("machineclaims") && killedAfter.filter((each) => each === write).length >= 2;
       if (!isKilling || isRepeated || writer !== service) return;
       killedAfter.push(write);
       await service.stop("SIGKILL");
@@ -226,7 +224,7 @@ describe("when the provider is killed", { sequential: true }, () => {
     const before = getNow();
     const machine = await claim("killed");
     const running = await waitForNextSecond();
-    await machine.remove().finally(() => console.log(killedAfter));
+    await machine.remove();
     isKilling = false;
     await restarting;
     const { machines } = await readBilledLives("killed");
