@@ -203,8 +203,8 @@ describe("when the provider is killed", { sequential: true }, () => {
     onTestFinished(() => void (isKilling = false));
     const record = getRecordRef("killed").name;
     const restart = async (write: string, writer: typeof service) => {
-      // Each new leader confirms the running machine in its record, and must get past that.
-      const isRepeated = write.endsWith(record) && write === killedAfter.at(-1);
+      // Each new leader repeats some writes, such as the VM's deletion, and must get past them in the end.
+      const isRepeated = !write.endsWith("machineclaims") && killedAfter.filter((each) => each === write).length >= 2;
       if (!isKilling || isRepeated || writer !== service) return;
       killedAfter.push(write);
       await service.stop("SIGKILL");
@@ -232,7 +232,6 @@ describe("when the provider is killed", { sequential: true }, () => {
       machines.map(({ start, end, state }) => [before <= start && start < running && running <= end, state]),
     ).toEqual([[true, "Gone"]]);
     expect(killedAfter).toEqual(expect.arrayContaining(["PUT machineclaims", "PUT ledger", `PUT ${record}`]));
-    console.log(killedAfter);
   });
 
   it("a claim of release 0.1 gets its price and its hours, and so does one whose build was not saved", async () => {
