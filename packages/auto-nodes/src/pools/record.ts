@@ -71,8 +71,9 @@ export function recordPool(settings: PoolSettings, pool: Pool, target?: DriftTar
     allocatable: resolveKubeletSettings(settings),
     digests: {
       properties: Object.fromEntries(hidden.map(([key, value]) => [key, computeDigest(value)])),
-      join: computeDigest(join),
-      joinNode: computeDigest(joinNode),
+      // These hold passwords, which 16 bits do not give away. A collision costs only a note in a plan.
+      join: computeDigest(join).slice(0, 4),
+      joinNode: computeDigest(joinNode).slice(0, 4),
       kubelet: Object.keys(kubelet).length > 0 ? computeDigest(kubelet) : undefined,
     },
     target: target && { version: target.version, publishedEndpoint: target.publishedEndpoint },

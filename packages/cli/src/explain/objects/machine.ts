@@ -7,6 +7,7 @@ import {
   getDrainBlockers,
   isConditionTrue,
   isDeleting,
+  isMarkedToKeep,
   type MachineClaim,
   toKey,
 } from "@nodeyard/types";
@@ -87,15 +88,14 @@ function diagnoseProviderStatus(claim: MachineClaim): Diagnosis {
 }
 
 function diagnoseRemoval(claim: MachineClaim): Diagnosis {
-  const { [ClaimAnnotation.failure]: failure, [ClaimAnnotation.keepUntil]: keepUntil } =
-    claim.metadata.annotations ?? {};
+  const failure = claim.metadata.annotations?.[ClaimAnnotation.failure];
   const { reason, message = "" } = claim.status ?? {};
   if (reason === "DestroyFailed") return diagnoseStatus({ reason, message }, "Fix what the provider reports.");
   const blocked = diagnoseBlockers("DrainBlocked", describeClaimRemoval(claim), getDrainBlockers(claim));
   if (blocked) return blocked;
   if (failure)
     return {
-      reason: keepUntil ? "Kept" : "GivenUp",
+      reason: isMarkedToKeep(claim) ? "Kept" : "GivenUp",
       cause: `The machine was given up (${failure}). ${message}`.trim(),
       fix: `${formatLogsCommand(claim)} shows its output.`,
     };
