@@ -34,7 +34,7 @@ async function serveImages(directory: string, { isPresent = false, failures = 0 
 const dump = (line: string) => `containerd() { echo '  sandboxer = "podsandbox"'; echo "  ${line}"; }`;
 const V1 = dump(`sandbox_image = \\"${IMAGE}\\"`);
 
-it.each([
+it.for<[string, string, Parameters<typeof serveImages>[1], string[], number]>([
   ["is in the image costs no pull", V1, { isPresent: true }, [STEP, JOINED], 0],
   ["can be pulled is", V1, {}, [STEP, JOINED], 1],
   ["cannot be pulled is named", V1, { failures: 9 }, [STEP, FAILED], 3],
@@ -42,7 +42,7 @@ it.each([
   ["can be pulled a little later is no failure", V1, { failures: 1 }, [STEP, FAILED, STEP, JOINED], 2],
   ["is not known is not checked", dump(""), { failures: 9 }, [STEP, JOINED], 0],
   ["there is no curl for is not checked", `${V1}; has() { false; }`, { failures: 9 }, [STEP, JOINED], 0],
-])("a sandbox image that %s", async (_, machine, registry, lines, pulls) => {
+])("a sandbox image that %s", async ([, machine, registry, lines, pulls]) => {
   const root = createRoot();
   const calls = await serveImages(join(root, "run/containerd"), registry);
   expect(await runScript([machine, CHECK_REGISTRY], { root })).toEqual({ status: 0, lines });

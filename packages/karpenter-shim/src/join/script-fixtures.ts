@@ -42,8 +42,16 @@ export function startScript(
 ): { lines: () => string[]; status: Promise<number> } {
   const settings = buildSettings({}, config);
   const options: JoinOptions = {
-    ...{ endpoint: `${UNKNOWN_HOST}:6443`, caHashes: [], cluster: "uid", version: "v1.34.3", ...target },
-    ...{ settings, pool: "pool", nodeName: "m", providerId: "nodeyard://team/m", token: TOKEN },
+    endpoint: `${UNKNOWN_HOST}:6443`,
+    caHashes: [],
+    cluster: "uid",
+    version: "v1.34.3",
+    ...target,
+    settings,
+    pool: "pool",
+    nodeName: "m",
+    providerId: "nodeyard://team/m",
+    token: TOKEN,
     instanceType: { name: "small", maxPods: 110, kubeReserved: {} },
   };
   const functions = renderFunctions(options, { files: [], install: [], join: [] }).replaceAll(

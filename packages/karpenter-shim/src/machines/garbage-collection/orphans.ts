@@ -52,7 +52,12 @@ export class OrphanCollector {
       log.warn({ claim: name }, "keeping a machine that was claimed for another cluster");
       return undefined;
     }
-    if (isMarkedToKeep(claim)) return this.isolate(claim);
+    return isMarkedToKeep(claim) ? this.isolate(claim) : this.deleteMachine(claim);
+  }
+
+  private async deleteMachine(claim: MachineClaim): Promise<ReconcileResult> {
+    const { host, tenant, settings, log } = this.deps;
+    const { name } = claim.metadata;
     if (!isDeleting(claim)) log.info({ claim: name }, "deleting a machine that Karpenter has no claim for");
 
     const nodes = await fetchNodes(tenant, this.deps.nodes, claim);
