@@ -1,13 +1,12 @@
 // What `nodeyard usage` bills, with the real Karpenter, and vm-provider under its chart's RBAC rules.
 import { AutoNodesEnvironment, SMALL } from "@nodeyard/lab";
 import {
+  ClaimAnnotation,
   ConfigMaps,
-  MACHINE_ANNOTATION,
+  findCondition,
   MachineClaims,
   NodeProviders,
   parseUsageRecord,
-  findCondition,
-  ClaimAnnotation,
 } from "@nodeyard/types";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { Report } from "../../packages/cli/src/usage/report.ts";
@@ -40,7 +39,9 @@ const [options] = await Promise.all([
 ]);
 let service = await lab.startService("vm-provider", options);
 
-const { onHost, runUsage, readMachines, offer, claim, readBilledLives } = createUsageFixture(host);
+const { onHost, runUsage, readMachines, offer, claim, readBilledLives, forgetMachines, makeOld } =
+  createUsageFixture(host);
+await offer("vms", { t: PER_SECOND });
 
 async function whileKilled<T>(work: () => Promise<T>): Promise<T> {
   await service.stop("SIGKILL");
@@ -48,8 +49,6 @@ async function whileKilled<T>(work: () => Promise<T>): Promise<T> {
   service = await lab.startService("vm-provider", options);
   return result;
 }
-
-await offer("vms", { t: PER_SECOND });
 
 describe.concurrent("while the provider runs", () => {
   it("Karpenter prefers 0.134 to 0.2, and the bill outlasts the type and the shim", async ({ expect }) => {
@@ -214,9 +213,8 @@ describe("when the provider is killed", { sequential: true }, () => {
       // Not after a heartbeat, which each leader writes anew.
       const step = new RegExp(`machineclaims|virtualmachines|ledger|${record}|configmaps\\?`).exec(url)?.[0];
       const writer = service;
-      const write = `${method} ${step}`;
       if (method === "GET" || url.includes("dryRun") || !step) return undefined;
-      return { after: () => (restarting = restarting.then(() => restart(write, writer))) };
+      return { after: () => (restarting = restarting.then(() => restart(`${method} ${step}`, writer))) };
     });
     await service.stop();
     service = await lab.startService("vm-provider", { ...options, kubeconfig });
@@ -246,33 +244,8 @@ describe("when the provider is killed", { sequential: true }, () => {
     const window = ["--tenant=legacy", `--since=${toTime(start - HOUR)}`, `--until=${toTime(start + 10 * HOUR)}`];
     await expect.poll(() => readMachines("legacy")).toHaveLength(3);
     await whileKilled(async () => {
-      await client.patch(ConfigMaps, getRecordRef("legacy"), {
-        data: {
-          usage: JSON.stringify({
-            ...parseUsageRecord((await client.get(ConfigMaps, getRecordRef("legacy")))!),
-            machines: [],
-          }),
-        },
-      });
-      for (const { ref, read } of machines) {
-        const { metadata, spec, status } = (await read())!;
-        const record = { ...JSON.parse(metadata.annotations![MACHINE_ANNOTATION]!), cost: undefined };
-        await client.patch(MachineClaims, ref, {
-          metadata: { annotations: { [MACHINE_ANNOTATION]: JSON.stringify(record) } },
-        });
-        const conditions = status!.conditions!.map((each) => ({ ...each, lastTransitionTime: toTime(start) }));
-        const admitted = {
-          phase: "Pending" as const,
-          reason: "Admitted",
-          conditions: conditions.filter(({ type }) => type === "Admitted"),
-        };
-        await client.patch(
-          MachineClaims,
-          ref,
-          { status: { cost: null, conditions, ...(spec.pool === "unsaved" && admitted) } },
-          { subresource: "status" },
-        );
-      }
+      await forgetMachines("legacy");
+      await Promise.all(machines.map(({ ref }, at) => makeOld(ref, start, { isBuildSaved: at < 2 })));
       // The claims alone tell of running machines.
       expect((await runUsage(...window)).total).toEqual({ machineHours: 20, cost: 1.34, unpricedHours: 10 });
     });

@@ -3,8 +3,10 @@ import { type Cluster, until } from "@nodeyard/lab";
 import {
   ConfigMaps,
   getUsageRecordName,
+  MACHINE_ANNOTATION,
   MachineClaims,
   NodeProviders,
+  type ObjectRef,
   parseUsageRecord,
   Secrets,
   toUnixSeconds,
@@ -84,5 +86,29 @@ export function createUsageFixture(host: Cluster) {
     return { machines, reasons: listReasons(report) };
   }
 
-  return { onHost, runUsage, readMachines, offer, claim, readBilledLives };
+  async function forgetMachines(tenant: string) {
+    const record = parseUsageRecord((await client.get(ConfigMaps, getRecordRef(tenant)))!);
+    await client.patch(ConfigMaps, getRecordRef(tenant), {
+      data: { usage: JSON.stringify({ ...record, machines: [] }) },
+    });
+  }
+
+  /** Turns a claim into one without a price, which release 0.1 admitted and built at that time. */
+  async function makeOld(ref: ObjectRef, time: number, { isBuildSaved }: { isBuildSaved: boolean }) {
+    const { metadata, status } = (await client.get(MachineClaims, ref))!;
+    const record = JSON.stringify({ ...JSON.parse(metadata.annotations![MACHINE_ANNOTATION]!), cost: undefined });
+    await client.patch(MachineClaims, ref, { metadata: { annotations: { [MACHINE_ANNOTATION]: record } } });
+    const conditions = status!
+      .conditions!.filter(({ type }) => isBuildSaved || type === "Admitted")
+      .map((each) => ({ ...each, lastTransitionTime: toTime(time) }));
+    const summary = isBuildSaved ? {} : { phase: "Pending" as const, reason: "Admitted" };
+    await client.patch(
+      MachineClaims,
+      ref,
+      { status: { ...summary, cost: null, conditions } },
+      { subresource: "status" },
+    );
+  }
+
+  return { forgetMachines, makeOld, onHost, runUsage, readMachines, offer, claim, readBilledLives };
 }

@@ -144,7 +144,7 @@ it.each<[string, Partial<Sources>, Partial<Query>, number, string[]]>([
   ["the shim's namespace", { ...gone, pools }, { namespace: "shim" }, 10, []],
   ["the claims' namespace", gone, { namespace: "team" }, 10, []],
   ["another namespace", { ...gone, pools }, { namespace: "other" }, 0, ["NoSuchTenant"]],
-])("%s", (_, sources, query, hours, reasons) => {
+])("%s", (_, sources, query, ...[hours, reasons]) => {
   const { total, warnings } = report(sources, query);
   expect([total.machineHours, warnings.map(({ reason }) => reason)]).toEqual([hours, reasons]);
 });

@@ -20,7 +20,7 @@ it.each<[string, number | undefined, NodeProvider["status"], Offer[] | undefined
   ["unknown while the back end fails", undefined, { ...PUBLISHED, phase: "Failed" }, undefined, undefined],
   ["unknown while the type's size is", undefined, undefined, [{ name: "small", resources: {} }], undefined],
   ["unknown once the type is removed", undefined, { ...PUBLISHED, nodeTypes: [] }, [], undefined],
-])("the price is %s", async (_, cost, status, offers, price) => {
+])("the price is %s", async (_, ...[cost, status, offers, price]) => {
   const spec = { terraform: { nodeTypes: [{ name: "small", cost }] } };
   const provider = buildProvider({ metadata: { name: "cloud", generation: 2 }, spec, status });
   const backEnd: Pick<BackEnd, "offers"> = {
