@@ -57,7 +57,7 @@ function expectValid(text: string) {
     .split("\n")
     .filter((line) => !/^$|^(nodejs|go|karpenter|operator)_\w+ /.test(line));
   expect(problems).toEqual([]);
-  const families = text.match(/^# TYPE \S+/gm) ?? [];
+  const families: string[] = text.match(/^# TYPE \S+/gm) ?? [];
   expect(families.filter((family, index) => families.indexOf(family) !== index)).toEqual([]);
 }
 
