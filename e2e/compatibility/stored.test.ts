@@ -92,3 +92,19 @@ describe.each(releases)("what release %s left", async (release) => {
     });
   });
 });
+
+it("a stored usage record and boot log are understood", async () => {
+  const host = await lab.addCluster("host", { kind: "api-only" });
+  await Promise.all(["nodeyard", "billed"].map((name) => host.addNamespace(name)));
+  await host.kubectl(["create", `--filename=${resolveInRepository("e2e/compatibility/unreleased/records.yaml")}`]);
+  const onHost = `--kubeconfig=${host.kubeconfig}`;
+  expect((await nodeyardJson(["usage", "--since=2025-06", "--until=2025-07", onHost])).rows).toMatchObject([
+    { pool: "base", machineHours: 10, cost: 1.34 },
+    { pool: "workers", machineHours: 2, cost: 0.536 },
+  ]);
+  expect(await nodeyardJson(["logs", "billed/workers-3f9a1c0b72de", onHost])).toMatchObject({
+    machine: "gone",
+    joinFailure: { reason: "DnsFailed" },
+    output: "nodeyard: step join",
+  });
+});
