@@ -99,7 +99,9 @@ it.each(PACKAGES)("%s declares exactly the packages that it imports", (name) => 
   const root = resolveInRepository("packages", name);
   const imported = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" })
     .filter((file) => /(?<!\.test)\.ts$/.test(file))
-    .flatMap((file) => readFileSync(join(root, "src", file), "utf8").match(IMPORTED_PACKAGE) ?? []);
+    .flatMap((file) => readFileSync(join(root, "src", file), "utf8").match(IMPORTED_PACKAGE) ?? [])
+    // Only fixtures import it, and no bundle has those.
+    .filter((imported) => imported !== "vitest");
   const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   expect(Object.keys(dependencies).sort()).toEqual([...new Set(imported)].sort());
 });

@@ -42,7 +42,7 @@ it.each([
   ["-n x status -o wide", "Write json"],
   ["usage -o yaml", "Write table, json or csv"],
   ["usage --since soon", "is not a time"],
-  ["explain", "POD is missing"],
+  ["explain", "POD|KIND/NAME is missing"],
   ["explain web --tenant a --tenant-context b", "Pass one"],
   ["connect", "NAME is missing"],
   ["connect a --duration 9m", "--duration: is too short"],

@@ -6,7 +6,7 @@ import { generateKeys, issueAuthority, issueCertificate } from "@nodeyard/servic
 import { describe, expect, it } from "vitest";
 import { START_WATCHED_JOIN } from "./checks.ts";
 import { type Discovery, parseAgentDiscovery, parseKubeadmDiscovery } from "./discovery.ts";
-import { createRoot, listen, runScript, startScript, TOKEN, UNKNOWN_HOST } from "./script-fixtures.ts";
+import { createRoot, listen, runScript, startScript, TOKEN, UNKNOWN_HOST } from "./test-shell.ts";
 
 const DAY = 86_400_000;
 const inDays = (days: number) => new Date(Date.now() + days * DAY);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
 import { CHECK_REGISTRY } from "./registry-check.ts";
-import { createRoot, runScript } from "./script-fixtures.ts";
+import { createRoot, runScript } from "./test-shell.ts";
 
 const IMAGE = "r.example/pause:3.10";
 const REFUSED = `failed to pull and unpack image "${IMAGE}": failed to resolve reference "${IMAGE}": connection refused`;

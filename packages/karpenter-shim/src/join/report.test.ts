@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { FIND_CONSOLE } from "./report.ts";
-import { createRoot, listen, runScript } from "./script-fixtures.ts";
+import { createRoot, listen, runScript } from "./test-shell.ts";
 
 it("names a user's command by its place, and never by its text", async () => {
   expect(await runScript(["step pre-join", "hook 'PASSWORD=s3cret; exit 7' 'preJoinCommands[1]'"])).toEqual({

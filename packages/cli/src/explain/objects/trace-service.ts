@@ -56,7 +56,7 @@ async function findController({ host, tenant }: Clusters, { spec }: Service): Pr
   const leases = await client.list(Leases, scope).catch(ignoreForbidden);
   // The proxies have Leases there too.
   const own = leases?.filter(
-    ({ metadata: { name } }) => name === ref.name || (!ref.name && /^cloud-controller-/.test(name)),
+    ({ metadata: { name } }) => name === ref.name || (!ref.name && name.startsWith("cloud-controller-")),
   );
   if (!own?.length) return { owner };
   const nowMs = (await client.fetchServerTime(Leases, scope)) ?? Date.now();
