@@ -15,8 +15,10 @@ const env = await AutoNodesEnvironment.start(lab);
 const { host, tenant, cloud } = env;
 // Karpenter makes label names of these, and Prometheus takes no dot in one.
 const properties = { "example.com/gpu.count": "1", "example.com/gpu-count": "2", "example.com/disk.kind": "ssd" };
+// As labels, these would repeat names that Karpenter's metrics have, and it would exit.
+const clashing = { "example.com/managed": "yes", "example.com/Resource-Type": "vm" };
 await Promise.all([
-  env.applyProvider("web", [{ ...small, properties }]),
+  env.applyProvider("web", [{ ...small, properties: { ...properties, ...clashing } }]),
   ...["fixed", "slow", "mute", "held"].map((name) => env.applyProvider(name, [small])),
   // No install serves this one.
   host.client.create(NodeProviders, { metadata: { name: "dead" }, spec: { ssh: { nodeTypes: [] } } }),

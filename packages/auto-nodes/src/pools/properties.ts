@@ -23,6 +23,8 @@ export interface PropertyChoice {
 const TYPE_NAME_KEYS = [NodeLabel.instanceType, "vcluster.com/node-type"];
 const ALIASES = { zone: NodeLabel.zone, region: NodeLabel.region };
 const ANY = "*";
+/** Karpenter names a label of its metrics after the end of each key, and exits if that is one of its own. */
+const METRIC_LABEL_KEY = /\/(managed|phase|node[-_]name|resource[-_]type)$/i;
 
 /** Karpenter reads each as the label that replaced it. So a type that denied one would deny its own zone or name. */
 export const DEPRECATED_LABELS = new Map<string, string>([
@@ -102,6 +104,7 @@ export function expandRequirements({ provider, requirements }: Pool): Requiremen
 export function listLabelKeys({ keys, values }: PropertyChoice): string[] {
   const isReserved = (key: string): boolean =>
     [NodeLabel.hostname, RESERVATION_LABEL].includes(key) ||
+    METRIC_LABEL_KEY.test(key) ||
     (/(^|\.)karpenter\.sh\//.test(key) && key !== CAPACITY_TYPE_LABEL);
   return values.every(isLabelValue) ? keys.filter((key) => isLabelKey(key) && !isReserved(key)) : [];
 }
