@@ -82,6 +82,8 @@ it("is healthy while a machine boots, and shows each stage, in kubectl too", asy
   await Promise.all([...PLAIN, "slow"].map((name) => env.deploy(name)));
   await expect.poll(() => listMachines("slow")).toMatchObject([{ phase: "Pending", stage: "Booting" }]);
   await expect.poll(() => last()?.machines.filter(({ stage }) => stage === "Ready")).toHaveLength(8);
+  // A pod that the scheduler has not placed yet holds no drain.
+  for (const name of PLAIN) await expect.poll(() => env.listPodNodes(name)).toHaveLength(1);
   await expect.poll(() => last()?.problems).toEqual([]);
   const { code, out } = await nodeyard(["status", "--check", onHost]);
   expect(code).toBe(0);
