@@ -72,7 +72,7 @@ describe("the bundle", () => {
     const { sources } = JSON.parse(readFileSync(`${findBundle("cli")}.map`, "utf8")) as { sources: string[] };
     const paths = sources.map((source) => relative(resolveInRepository(), join(findBundle("cli"), "..", source)));
     const packages = paths.flatMap((path) => /^packages\/([^/]+)\/src\//.exec(path)?.[1] ?? []);
-    expect([...new Set(packages)].sort()).toEqual(["cli", "config", "kube", "types"]);
+    expect([...new Set(packages)].sort()).toEqual(["auto-nodes", "cli", "config", "kube", "types"]);
     expect(paths.filter((path) => /node_modules\/(@nodeyard|express|pino|ssh2|node-forge)\//.test(path))).toEqual([]);
   });
 

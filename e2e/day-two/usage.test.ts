@@ -229,9 +229,7 @@ describe("when the provider is killed", { sequential: true }, () => {
     expect(
       machines.map(({ start, end, state }) => [before <= start && start < running && running <= end, state]),
     ).toEqual([[true, "Gone"]]);
-    // If every leader was killed before it wrote the start, the record is created with the end, and never updated.
-    const wroteRecord = expect.stringMatching(new RegExp(`^(PUT ${record}|POST configmaps)`));
-    expect(killedAfter).toEqual(expect.arrayContaining(["PUT machineclaims", "PUT ledger", wroteRecord]));
+    expect(killedAfter).toEqual(expect.arrayContaining(["PUT machineclaims", "PUT ledger", `PUT ${record}`]));
   });
 
   it("a claim of release 0.1 gets its price and its hours, and so does one whose build was not saved", async () => {

@@ -63,9 +63,14 @@ export async function recordUnclaimed(context: Context, machine: Machine, backEn
 /** The last leader would have recorded the end of a deleted claim's machine, had that come before its last heartbeat. */
 function findLastKnownTime({ usage }: Context, claim: MachineClaim): number {
   if (!isDeleting(claim) || isUnconfirmed(claim)) return 0;
-  const times = [claim.metadata.deletionTimestamp, claim.status?.stageSince].map((time) => toUnixSeconds(time ?? 0));
-  // A stage that this leader has set says nothing about the machine.
-  return Math.max(usage.previousHeartbeat, ...times.filter((time) => time < usage.startedAt));
+  const deletedAt = toUnixSeconds(claim.metadata.deletionTimestamp ?? 0);
+  const stageSince = toUnixSeconds(claim.status?.stageSince ?? 0);
+  // What happened under this leader says nothing about the machine. The last one may have acted in this one's first second.
+  return Math.max(
+    usage.previousHeartbeat,
+    deletedAt <= usage.startedAt ? deletedAt : 0,
+    stageSince < usage.startedAt ? stageSince : 0,
+  );
 }
 
 /** With its status, a back end may take a machine that it has finished destroying for an error. */
