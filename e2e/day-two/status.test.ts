@@ -101,6 +101,8 @@ describe.concurrent("it names", () => {
       .poll(() => getPool("killed", "lone"), POLL)
       .toMatchObject({ phase: "Unknown", reason: "ShimNotResponding" });
 
+    // A single run has the time in whole seconds, so it may be one behind the watch.
+    await expect.poll(async () => (await check("killed")).out).toContain("ShimNotResponding");
     for (const hours of [-5, 5]) {
       const { code, out } = await nodeyard(["status", "--check", onHost], { env: shiftClock(hours) });
       expect(code).toBe(1);
