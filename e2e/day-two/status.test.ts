@@ -1,13 +1,7 @@
 // Breaks the services, tenants and machines of one host, and asks `nodeyard status`. A report takes a minute to go
 // stale, so the cases run at once, and most have a shim of their own.
 import { writeFileSync } from "node:fs";
-import {
-  AutoNodesEnvironment,
-  getBridgePath,
-  installRelease,
-  installWebhook,
-  type ServiceOptions,
-} from "@nodeyard/lab";
+import { AutoNodesEnvironment, getBridgePath, installRelease, installWebhook } from "@nodeyard/lab";
 import {
   ClaimAnnotation,
   ConfigMaps,
@@ -43,7 +37,7 @@ const containing = (text: string) => expect.stringContaining(text);
 const onCloud = { provider: "cloud" };
 
 /** A shim whose tenant has the name of its namespace. */
-async function launchShim(namespace: string, options: Partial<ServiceOptions>) {
+async function launchShim(namespace: string, options: object) {
   await host.addNamespace(namespace);
   return lab.launchService("karpenter-shim", {
     kubeconfig: host.kubeconfig,
