@@ -4,7 +4,7 @@ import { issueCertificate } from "@nodeyard/service";
 import { ConfigMaps } from "@nodeyard/types";
 import { beforeEach, describe, expect, it } from "vitest";
 import { poolsConfig, small } from "../support/auto-nodes.ts";
-import { nodeyard } from "../support/cli.ts";
+import { nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 
@@ -59,7 +59,16 @@ async function expectFailure(step: string, reason: string, text: string) {
 }
 
 describe("the join script names, while kubeadm still tries,", () => {
-  it("a name that does not resolve", () => expectFailure("join", "DnsFailed", `the endpoint ${NAME}:${port}`));
+  it("a name that does not resolve, which explain and status then give as the cause", async () => {
+    await expectFailure("join", "DnsFailed", `the endpoint ${NAME}:${port}`);
+    const ask = (...args: string[]) => nodeyardJson([...args, `--kubeconfig=${host.kubeconfig}`]);
+    await expect
+      .poll(() => ask("explain", "deployment/broken", `--tenant-kubeconfig=${tenant.kubeconfig}`), { interval: 1000 })
+      .toMatchObject({ reason: "JoinFailed", cause: expect.stringContaining("DnsFailed") });
+    expect((await ask("status")).problems).toContainEqual(
+      expect.objectContaining({ reason: "JoinFailed", message: expect.stringContaining("DnsFailed") }),
+    );
+  });
 
   it("an endpoint that cannot be reached", async () => {
     await resolveTo("127.0.0.1");

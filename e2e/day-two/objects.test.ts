@@ -221,3 +221,11 @@ it.each([
 ])("refuses %s", async (target, message) => {
   expect(await nodeyard(["explain", target, onHost])).toMatchObject({ code: 2, err: expect.stringContaining(message) });
 });
+
+it("says that it is the tenant which cannot be reached", async () => {
+  const down = tenant.writeKubeconfig({ token: "any" }, await lab.port());
+  expect(await nodeyard(["explain", "web", onHost, `--tenant-kubeconfig=${down}`])).toMatchObject({
+    code: 1,
+    err: expect.stringMatching(/^The tenant's API server cannot be reached .*ECONNREFUSED.*nodeyard status/),
+  });
+});

@@ -14,6 +14,7 @@ import { traceClaim, traceNode, traceNodeClaim } from "./objects/trace-machine.t
 import { traceService } from "./objects/trace-service.ts";
 import { parsePodRef } from "./pod.ts";
 import { tracePod } from "./trace.ts";
+import { rethrowWithCluster } from "./unreachable.ts";
 
 const OPTIONS = {
   namespace: { value: "NAME", short: "n", help: "the object's namespace (default: that of the tenant's context)" },
@@ -87,7 +88,8 @@ async function findAndTrace(
   if (kubeconfig || context) {
     const tenant = await connect({ kubeconfig: kubeconfig ?? options.kubeconfig, context });
     const ref = getRef(tenant.namespace);
-    return { ref, explanation: await trace({ host: host.client, tenant: tenant.client }, ref) };
+    const tracing = trace({ host: host.client, tenant: tenant.client }, ref);
+    return { ref, explanation: await tracing.catch((error: unknown) => rethrowWithCluster(tenant.client, error)) };
   }
   const named = options.tenant ? parseKey(options.tenant) : host.current;
   if (named) {
