@@ -8,7 +8,7 @@ import { matchesSelector, type Selector, toSelector } from "./selector.ts";
 import { tolerates } from "./toleration.ts";
 import { DISRUPTED_TAINT } from "./vendor/karpenter.ts";
 
-const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
+export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
 /** Karpenter stops waiting for a pod this long after its grace period. */
 const STUCK_TERMINATING_MS = 60_000;
 /** The default grace period. A pod that goes within it holds nothing up. */

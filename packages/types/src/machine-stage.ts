@@ -7,13 +7,20 @@ import { ClaimAnnotation, EVACUATING, type MachineClaim, type MachineStage } fro
 export const NODE_STAGES = ["Joined", "Ready", "NotReady", "Draining"] as const;
 export type NodeStage = (typeof NODE_STAGES)[number];
 
-const DESTROYING = ["Destroying", "DestroyFailed"];
+export function isBeingDestroyed({ status }: MachineClaim): boolean {
+  return status?.reason === "Destroying" || status?.reason === "DestroyFailed";
+}
 
 /** As the shim last saw it. Undefined until the machine has had a node. */
 export function getNodeStage({ metadata: { annotations = {} } }: MachineClaim): NodeStage | undefined {
   const noted = NODE_STAGES.find((stage) => stage === annotations[ClaimAnnotation.nodeStage]);
   // This annotation is written anyway, which saves a write for each machine.
   return noted ?? (annotations[ClaimAnnotation.registeredSince] ? "Joined" : undefined);
+}
+
+/** It has no node yet, or one that has not become Ready and is not being drained. */
+export function isStarting(claim: MachineClaim): boolean {
+  return (getNodeStage(claim) ?? "Joined") === "Joined";
 }
 
 /** What `status.stage` and `status.stageSince` should be. A stage whose start is not recorded begins now. */
@@ -31,7 +38,7 @@ function selectStage(claim: MachineClaim): MachineStage {
   const { metadata, status = {} } = claim;
   const has = (key: keyof typeof ClaimAnnotation): boolean => !!metadata.annotations?.[ClaimAnnotation[key]];
   const nodeStage = getNodeStage(claim);
-  if (DESTROYING.includes(status.reason ?? "")) return "Deleting";
+  if (isBeingDestroyed(claim)) return "Deleting";
   if (status.phase === "Failed") return "Failed";
   if (isDeleting(claim)) {
     if (nodeStage && has("drainTimeout") && metadata.annotations?.[ClaimAnnotation.skipDrain] !== "true")

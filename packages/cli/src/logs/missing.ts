@@ -1,5 +1,5 @@
 // Why a claim has no boot log.
-import { BOOT_LOG_LIMITS, getNodeStage, isConditionTrue, isRefused, type MachineClaim, toKey } from "@nodeyard/types";
+import { BOOT_LOG_LIMITS, isConditionTrue, isRefused, isStarting, type MachineClaim, toKey } from "@nodeyard/types";
 
 export interface MissingLog {
   /** As the user wrote it. */
@@ -20,7 +20,7 @@ export function explainMissingLog({ name, claim, saveError, existing }: MissingL
   if (isRefused(claim)) return `${subject}, because its provider refused it: ${message}`;
   if (!isConditionTrue(claim, "Provisioned") || stage === "Building")
     return `${subject}, because its machine has not started: ${message}`;
-  if ((getNodeStage(claim) ?? "Joined") !== "Joined")
+  if (!isStarting(claim))
     return `${subject}, because its machine has joined. Only one that fails or is slow gets a log.`;
   if (existing >= BOOT_LOG_LIMITS.existing)
     return `${subject}, because ${existing} other machines of its tenant have one, which is the limit. It gets one if it is given up.`;

@@ -62,7 +62,7 @@ function parseSetting(setting: string): unknown {
 }
 
 /** As Helm merges: maps by key, and all else whole. */
-function mergeValues(base: unknown, override: unknown): unknown {
+export function mergeValues(base: unknown, override: unknown): unknown {
   if (!isMap(base) || !isMap(override)) return override;
   return {
     ...base,

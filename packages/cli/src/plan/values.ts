@@ -4,6 +4,7 @@ import { getValueAt, locateProblems, UsageError } from "@nodeyard/config";
 import { fillDefaults, getChart, SHIM_KEYS } from "@nodeyard/config/charts";
 import { configSchema } from "@nodeyard/config/karpenter-shim";
 import { isMap } from "@nodeyard/types";
+import { mergeValues as mergeTwo } from "../manifests/values.ts";
 import { checkSpellings } from "../validate/spellings.ts";
 import { validateValues } from "../validate/values.ts";
 import { locateInDocuments, readAsYaml11, RefusedInput, type ValuesDocument } from "./files.ts";
@@ -21,12 +22,7 @@ export function parseChartName(name: string | undefined): ChartName | undefined 
 
 /** As Helm merges its --values: maps key by key, and anything else, a list or a null too, replaces. */
 export function mergeValues(documents: unknown[]): unknown {
-  const merge = (base: unknown, next: unknown): unknown => {
-    if (!isMap(base) || !isMap(next)) return next;
-    const merged = Object.entries(next).map(([key, value]): [string, unknown] => [key, merge(base[key], value)]);
-    return { ...base, ...Object.fromEntries(merged) };
-  };
-  return documents.find((document) => !isMap(document)) ?? documents.reduce(merge, {});
+  return documents.find((document) => !isMap(document)) ?? documents.reduce(mergeTwo, {});
 }
 
 /** Undefined if both karpenter-shim and tenant-cluster take the keys. */

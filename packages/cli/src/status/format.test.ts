@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, it } from "vitest";
-import { formatAge, formatOverview } from "./format.ts";
+import { formatAge } from "./format-age.ts";
+import { formatOverview } from "./format.ts";
 import type { Overview } from "./overview.ts";
 
 const EMPTY: Overview = {

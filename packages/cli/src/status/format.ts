@@ -6,8 +6,6 @@ import type { Overview } from "./overview.ts";
 import type { CostSum, PoolRow } from "./pools.ts";
 import { formatTable } from "./table.ts";
 
-export { formatAge };
-
 export function formatOverview(overview: Overview, nowMs: number): string {
   const { clusters, providers, pools, machines, policies, notChecked } = overview;
   const tables = [

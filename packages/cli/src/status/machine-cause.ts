@@ -4,9 +4,9 @@ import {
   describeDrainBlocker,
   type DrainBlocker,
   EVACUATING,
-  getNodeStage,
   isConditionTrue,
   isDeleting,
+  isStarting,
   type MachineClaim,
   type MachineStage,
 } from "@nodeyard/types";
@@ -28,7 +28,7 @@ function findCause(claim: MachineClaim, stage: MachineStage, blockers: DrainBloc
   const { phase, message = "", joinFailure } = claim.status ?? {};
   const failure = claim.metadata.annotations?.[ClaimAnnotation.failure];
   if (blockers.length > 0) return describeBlockedDrain(claim, blockers);
-  if (joinFailure && stage !== "Deleting" && (getNodeStage(claim) ?? "Joined") === "Joined") {
+  if (joinFailure && stage !== "Deleting" && isStarting(claim)) {
     const { step, reason: cause, message: detail } = joinFailure;
     return { reason: "JoinFailed", message: `The join failed at ${step} (${cause}): ${detail}` };
   }

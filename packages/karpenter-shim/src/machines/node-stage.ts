@@ -9,6 +9,7 @@ import {
   getNodeStage,
   isConditionTrue,
   isDeleting,
+  isStarting,
   type MachineClaim,
   MachineClaims,
   type Node,
@@ -74,7 +75,7 @@ export class NodeStageController {
     if (!stage || (stage === "Draining" && isDrainOver)) return undefined;
 
     if (stage !== getNodeStage(claim)) {
-      const isFirstReady = stage === "Ready" && (getNodeStage(claim) ?? "Joined") === "Joined";
+      const isFirstReady = stage === "Ready" && isStarting(claim);
       const afterMs = isFirstReady ? 0 : seen.at + SETTLE_MS - performance.now();
       if (afterMs > 0) return { afterMs };
       const nodeStageSince = findStageStart(claim, stage, node, Date.now() - (performance.now() - seen.at));

@@ -3,9 +3,9 @@ import { sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import {
   computeStage,
   formatTimestamp,
-  getNodeStage,
   isDeleting,
   isRefused,
+  isStarting,
   type MachineClaim,
   type PoolFailure,
 } from "@nodeyard/types";
@@ -44,10 +44,6 @@ export function applySuccesses(last: PoolFailure, claims: MachineClaim[], nowMs:
     ready.some(({ creationTimestamp = "" }) => Date.parse(creationTimestamp) >= Date.parse(time) - marginMs);
   if (isReadySince(last.time) || ready.some(({ name }) => name === last.claim)) return undefined;
   return isReadySince(last.claimedAt, BURST_MS) ? { ...last, streak: undefined } : last;
-}
-
-export function isStarting(claim: MachineClaim): boolean {
-  return (getNodeStage(claim) ?? "Joined") === "Joined";
 }
 
 function findCause(claim: MachineClaim): Pick<PoolFailure, "reason" | "message"> | undefined {

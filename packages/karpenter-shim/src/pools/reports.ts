@@ -6,6 +6,7 @@ import {
   formatTimestamp,
   getErrorMessage,
   isDeleting,
+  isStarting,
   type MachineClaim,
   parsePoolReport,
   POOL_REPORTS_LABEL,
@@ -19,7 +20,7 @@ import { limitText } from "../limit-text.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import type { TenantOutage } from "../tenant/probe.ts";
-import { applyClaimChange, applySuccesses, isStarting } from "./last-failure.ts";
+import { applyClaimChange, applySuccesses } from "./last-failure.ts";
 import { buildReportStatus, type PoolObservation, STARTING } from "./report-status.ts";
 
 const DEBOUNCE_MS = 500;

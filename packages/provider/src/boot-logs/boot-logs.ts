@@ -4,6 +4,7 @@ import {
   BOOT_LOGS_SECRET,
   type BootLog,
   getErrorMessage,
+  isBeingDestroyed,
   type JoinFailure,
   type MachineClaim,
   MachineClaims,
@@ -11,7 +12,6 @@ import {
 } from "@nodeyard/types";
 import type { BackEnd } from "../back-end.ts";
 import { canAdopt } from "../claims/adoption-rules.ts";
-import { isBeingDestroyed } from "../claims/drain.ts";
 import { findOwner } from "../claims/rebuild-ledger.ts";
 import { getMachineId } from "../claims/record.ts";
 import type { Context } from "../context.ts";

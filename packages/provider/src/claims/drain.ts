@@ -1,9 +1,7 @@
 // A deleted claim's machine keeps running while the shim drains its node. The provider enforces the deadline,
 // so that it holds whatever the tenant does, and also when the shim has been uninstalled.
-import { ClaimAnnotation, formatTimestamp, type MachineClaim, parseDuration } from "@nodeyard/types";
+import { ClaimAnnotation, formatTimestamp, isBeingDestroyed, type MachineClaim, parseDuration } from "@nodeyard/types";
 
-/** The reasons of a claim whose machine is already being destroyed. */
-const DESTROYING = ["Destroying", "DestroyFailed"];
 /** For an annotation that was mistyped by hand. */
 const FALLBACK_TIMEOUT_MS = 10 * 60_000;
 const MAX_TIMEOUT_MS = 365 * 86_400_000;
@@ -17,10 +15,6 @@ export function getDrainDeadline(claim: MachineClaim): number | undefined {
     return undefined;
   if (status?.phase === "Failed" || isBeingDestroyed(claim)) return undefined;
   return Date.parse(deletionTimestamp) + parseDrainTimeout(timeout);
-}
-
-export function isBeingDestroyed({ status }: MachineClaim): boolean {
-  return DESTROYING.includes(status?.reason ?? "");
 }
 
 function parseDrainTimeout(timeout: string): number {

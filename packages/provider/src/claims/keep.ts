@@ -5,12 +5,13 @@ import {
   findCondition,
   formatTimestamp,
   getKeepDeadline,
+  isBeingDestroyed,
   type MachineClaim,
   type StatusUpdate,
 } from "@nodeyard/types";
 import type { Machine, Observation } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
-import { describeSkip, isBeingDestroyed } from "./drain.ts";
+import { describeSkip } from "./drain.ts";
 import { toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 

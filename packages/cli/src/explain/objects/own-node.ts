@@ -1,6 +1,7 @@
 // Why the node of one of nodeyard's machines is still here, or is being replaced. It follows the order of Karpenter's checks.
 import {
   ClaimAnnotation,
+  DO_NOT_DISRUPT,
   type DrainBlocker,
   EVACUATING,
   type Event,
@@ -19,8 +20,6 @@ import type { Diagnosis } from "../diagnosis.ts";
 import { describeDisruption, describeDrift, isBudgetZero } from "./disruption.ts";
 import { describeClaimRemoval, diagnoseBlockers, diagnoseClaim, diagnoseOutage, diagnoseStart } from "./machine.ts";
 import { describePods, listWorkloadPods } from "./pod-list.ts";
-
-const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
 
 export interface OwnNode {
   node: Node;

@@ -2,10 +2,8 @@
 import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import {
-  Events,
   findDrainBlockers,
   isConditionTrue,
-  type KubeObject,
   type MachineClaim,
   MachineClaims,
   MachineClasses,
@@ -32,7 +30,7 @@ import {
 import { type Explanation, prependSteps, type Step } from "../diagnosis.ts";
 import { MissingObjectError } from "../missing.ts";
 import { explainNodeClaim } from "../node-claim.ts";
-import { sortNewestFirst } from "../events.ts";
+import { listEvents, sortNewestFirst } from "../events.ts";
 import type { Clusters } from "../trace.ts";
 import { buildMachineSteps, diagnoseClaim, diagnoseOutage } from "./machine.ts";
 import { diagnoseSharedNode, diagnoseUnmanagedNode, isSharedNode, listEvacuatingClaims } from "./other-node.ts";
@@ -115,9 +113,8 @@ async function traceOwnNode(
   const nodeClaim = nodeClaims.find(({ status }) => status?.providerID === node.spec?.providerID);
   const nodePool = nodePools.find(({ metadata }) => metadata.name === poolName);
   const machineClass = classes.find(({ metadata }) => metadata.name === claim.spec.pool);
-  const listEvents = async (object?: KubeObject): Promise<OwnNode["events"]> =>
-    object ? tenant.list(Events, { fieldSelector: `involvedObject.uid=${object.metadata.uid}` }) : [];
-  const events = sortNewestFirst((await Promise.all([node, nodeClaim, nodePool].map(listEvents))).flat());
+  const lists = [node, nodeClaim, nodePool].flatMap((object) => (object ? listEvents(tenant, object) : []));
+  const events = sortNewestFirst((await Promise.all(lists)).flat());
   const outage = findClaimOutage(claim, hostState);
   const state = { ...known, claim, nodeClaim, nodePool, machineClass, events, outage, nowMs: hostState.nowMs };
   return { steps: buildMachineSteps(claim), ...diagnoseOwnNode(state) };

@@ -1,7 +1,6 @@
 // Reads what there is to know about a Service. service.ts decides.
 import {
   EndpointSlices,
-  Events,
   formatSelector,
   getBalancerOwnerKey,
   isDeleting,
@@ -21,7 +20,7 @@ import { ignoreForbidden } from "../../hosted/find.ts";
 import { isStale } from "../../outages.ts";
 import { type Explanation, prependSteps } from "../diagnosis.ts";
 import { MissingObjectError } from "../missing.ts";
-import { sortNewestFirst } from "../events.ts";
+import { listEvents } from "../events.ts";
 import { type Clusters, tracePod } from "../trace.ts";
 import { type BalancerController, buildServiceStep, diagnoseEndpoints, diagnosePending, isPending } from "./service.ts";
 
@@ -34,13 +33,9 @@ export async function traceService(clusters: Clusters, ref: ObjectRef): Promise<
 
 async function tracePending(clusters: Clusters, service: Service): Promise<Explanation> {
   const { host, tenant } = clusters;
-  const { namespace, uid } = service.metadata;
-  const [events, controller] = await Promise.all([
-    tenant.list(Events, { namespace, fieldSelector: `involvedObject.uid=${uid}` }),
-    findController(clusters, service),
-  ]);
+  const [events, controller] = await Promise.all([listEvents(tenant, service), findController(clusters, service)]);
   const copy = controller.owner ? undefined : await findHostCopy(clusters, service);
-  if (!copy) return { steps: [], ...diagnosePending(service, sortNewestFirst(events), controller) };
+  if (!copy) return { steps: [], ...diagnosePending(service, events, controller) };
   const step = { ...buildServiceStep(copy), kind: "host Service" };
   if (isPending(copy)) return prependSteps([step], await tracePending({ host, tenant: host }, copy));
   const cause = "Its copy on the host has an address, and vCluster has not copied that back.";
