@@ -18,7 +18,7 @@ export const UNKNOWN_HOST = `${"a".repeat(64)}.invalid`;
 
 export function createRoot(): string {
   const root = mkdtempSync(join(tmpdir(), "join-"));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  onTestFinished(() => rmSync(root, { recursive: true }));
   mkdirSync(join(root, "dev"));
   return root;
 }
@@ -61,14 +61,16 @@ export function startScript(
   const variables = [defineCheckVariables(options), defineDownloadSettings(settings.join.install)];
   const script = [...variables, functions, "sleep() { command sleep 0.05; }", ...commands].join("\n");
   const env = { PATH: process.env.PATH, no_proxy: "*" };
-  const child = spawn("sh", ["-euc", script], { cwd: root, env, stdio: ["ignore", "ignore", "pipe"] });
-  onTestFinished(() => void child.kill("SIGKILL"));
+  // A check's request can outlive the script, and writes under `root`. It inherits the last pipe, so "close" waits for it.
+  const child = spawn("sh", ["-euc", script], { cwd: root, env, stdio: ["ignore", "ignore", "pipe", "pipe"] });
+  const status = once(child, "close").then(([code]) => code as number);
+  onTestFinished(async () => {
+    child.kill("SIGKILL");
+    await status;
+  });
   let output = "";
-  child.stderr.on("data", (chunk: Buffer) => (output += chunk.toString()));
-  return {
-    lines: () => output.split("\n").slice(0, -1),
-    status: once(child, "close").then(([status]) => status as number),
-  };
+  child.stderr?.on("data", (chunk: Buffer) => (output += chunk.toString()));
+  return { lines: () => output.split("\n").slice(0, -1), status };
 }
 
 export async function runScript(
