@@ -58,18 +58,6 @@ const listDriftReasons = async (pool: string) =>
   (await listNodeClaims(env, pool)).map((claim) => findCondition(claim, "Drifted")?.reason);
 const replaceable = async (pool: string) =>
   (await env.getClassStatus(pool))?.conditions?.find(({ type }) => type === "Replaceable");
-const listMachines = (pool: string) => [...cloud.machines.values()].filter(({ claim }) => claim.spec.pool === pool);
-
-/** From now on, how many machines the pool already has at each claim for another. */
-function watchBuilds(pool: string): number[] {
-  const [counts, seen] = [[] as number[], new Set<string>()];
-  cloud.behaviours.set(pool, ({ metadata }) => {
-    if (!seen.has(metadata.name)) counts.push(listMachines(pool).length);
-    seen.add(metadata.name);
-    return {};
-  });
-  return counts;
-}
 
 /** Deploys, and resolves with the nodes once the pods run. */
 async function deployAndWait(check: typeof expect, pool: string, workload: Parameters<typeof env.deploy>[1] = {}) {
@@ -87,11 +75,11 @@ async function expectReplaced(check: typeof expect, pool: string, old: string[])
 describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("replaces a node when its template changes, once, and the new one comes first", async ({ expect }) => {
     const old = await deployAndWait(expect, "rolls");
-    const othersAtBuild = watchBuilds("rolls");
+    const listPoolSizes = env.watchPoolSizes("rolls");
     await env.applyProvider("rolls", [small], "second");
     await expectReplaced(expect, "rolls", old);
     await expect.poll(() => listDriftReasons("rolls")).toEqual([undefined]);
-    expect(othersAtBuild).toEqual([1]);
+    expect(listPoolSizes()).toEqual([1]);
   });
 
   it("replaces a node when its type changes size", async ({ expect }) => {
@@ -117,10 +105,10 @@ describe("day two", { concurrent: true, timeout: 300_000 }, () => {
   it("deletes a static pool's node before its replacement, under deleteFirst", async ({ expect }) => {
     await expect.poll(() => env.listNodes("fixed")).toHaveLength(1);
     const old = await deployAndWait(expect, "fixed");
-    const othersAtBuild = watchBuilds("fixed");
+    const listPoolSizes = env.watchPoolSizes("fixed");
     await env.applyProvider("fixed", [small], "second");
     await expectReplaced(expect, "fixed", old);
-    expect(othersAtBuild).toEqual([0]);
+    expect(listPoolSizes()).toEqual([0]);
   });
 
   it.for([

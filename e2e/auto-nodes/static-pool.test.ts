@@ -40,11 +40,7 @@ it("a static pool's node gets one replacement, and first, on a slow API server",
   const [old] = await listInitialized();
   await env.deploy("base");
   await expect.poll(() => env.listPodNodes("base")).toHaveLength(1);
-  const machinesAtBuild = new Map<string, number>();
-  env.cloud.behaviours.set("base", ({ metadata: { name } }) => {
-    if (!machinesAtBuild.has(name)) machinesAtBuild.set(name, env.cloud.machines.size);
-    return {};
-  });
+  const listPoolSizes = env.watchPoolSizes("base");
   // Any change makes Karpenter count the old NodeClaim again, until it has the reply about the new one.
   replacement = {
     before: () =>
@@ -56,5 +52,5 @@ it("a static pool's node gets one replacement, and first, on a slow API server",
   };
   await env.applyProvider("base", [small], "second");
   await expect.poll(async () => getNames(await listNodeClaims(env, "base")), SLOWLY).not.toContain(old);
-  expect([[...machinesAtBuild.values()], creates]).toEqual([[1], 2]);
+  expect([listPoolSizes(), creates]).toEqual([[1], 2]);
 });

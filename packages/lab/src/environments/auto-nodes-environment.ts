@@ -132,6 +132,17 @@ export class AutoNodesEnvironment {
     return [...new Map(claims.map((claim) => [claim.metadata.uid, claim])).values()];
   }
 
+  /** Returns a function that gives, for each claim of the pool from now on, how many machines the pool already had. */
+  watchPoolSizes(pool: string): () => number[] {
+    const earlier = this.listRequestedClaims(pool).length;
+    return () => {
+      const sizes = new Map<string | undefined, number>();
+      for (const { claim, poolSize } of this.cloud.requests)
+        if (claim.spec.pool === pool && !sizes.has(claim.metadata.uid)) sizes.set(claim.metadata.uid, poolSize);
+      return [...sizes.values()].slice(earlier);
+    };
+  }
+
   async getClassStatus(name: string): Promise<MachineClass["status"]> {
     return (await this.tenant.client.get(MachineClasses, { name }))?.status;
   }

@@ -43,12 +43,12 @@ export interface CloudMachine {
 
 /** A stand-in for a cloud, as a back end of the real claim life cycle. It serves the types under `spec.terraform`. */
 export class CloudStandIn implements BackEnd {
-  /** By the name of the NodeProvider. */
+  /** By the name of the NodeProvider. Each is called any number of times for a claim, so it must record nothing. */
   readonly behaviours = new Map<string, (claim: MachineClaim) => CloudBehaviour>();
   /** By the name of the claim. */
   readonly machines = new Map<string, CloudMachine>();
-  /** Every claim that has reached this back end, in order. */
-  readonly requests: { claim: MachineClaim; at: number }[] = [];
+  /** Every claim that has reached this back end, in order, and how many machines its pool had by then. */
+  readonly requests: { claim: MachineClaim; at: number; poolSize: number }[] = [];
   /** Simulated machines join in a second or two. */
   slowBootMs = 3000;
   private readonly changes = new EventEmitter();
@@ -66,7 +66,8 @@ export class CloudStandIn implements BackEnd {
   }
 
   place(_: NodeProvider, claim: MachineClaim): Location {
-    this.requests.push({ claim, at: performance.now() });
+    const poolSize = [...this.machines.values()].filter((other) => other.claim.spec.pool === claim.spec.pool).length;
+    this.requests.push({ claim, at: performance.now(), poolSize });
     if (this.getBehaviour(claim).refuses) throw new PermanentFailure("OutOfStock", "The rack secret-rack-7 is full.");
     return { name: claim.metadata.name };
   }
