@@ -1,6 +1,7 @@
 // Reads what the shims report about their pools. Before a report is shown as current, ask `findPoolOutage` about it.
 import {
   type ConfigMap,
+  excludeTenantCopies,
   parseJson,
   parsePoolReport,
   POOL_REPORTS_LABEL,
@@ -9,7 +10,7 @@ import {
 } from "@nodeyard/types";
 import * as z from "zod";
 
-export const REPORTS_SELECTOR = { labelSelector: POOL_REPORTS_LABEL };
+export const REPORTS_SELECTOR = { labelSelector: excludeTenantCopies(POOL_REPORTS_LABEL) };
 const SHIM_MANAGER = "nodeyard-karpenter-shim";
 
 export interface Shim {

@@ -33,6 +33,14 @@ export const VClusterLabel = {
   nodeProvider: "vcluster.loft.sh/node-provider",
 } as const;
 
+/**
+ * vCluster and k3k copy a tenant's objects to the host with their labels. So a selector that finds nodeyard's own objects
+ * across namespaces must leave those out, or a tenant could forge them.
+ */
+export function excludeTenantCopies(labelSelector: string): string {
+  return `${labelSelector},!${VClusterLabel.managedBy},!k3k.io/clusterName`;
+}
+
 export const VClusterAnnotation = {
   objectName: "vcluster.loft.sh/object-name",
   objectNamespace: "vcluster.loft.sh/object-namespace",

@@ -4,6 +4,7 @@ import { type Client, hasCode } from "@nodeyard/kube";
 import {
   type ConfigMap,
   ConfigMaps,
+  excludeTenantCopies,
   field,
   getTenantClusterNames,
   type ObjectRef,
@@ -22,9 +23,11 @@ export const CLUSTER_NAMESPACE_OPTION = {
 const { controlPlanePods, etcdPods } = getTenantClusterNames("");
 const NAME_LABEL = "app.kubernetes.io/name";
 
+/** The status ConfigMap of every hosted cluster. */
+export const CLUSTERS_SELECTOR = { labelSelector: excludeTenantCopies(TENANT_CLUSTER_LABEL) };
 /** The pods of every hosted cluster. */
 export const CLUSTER_PODS_SELECTOR = {
-  labelSelector: `${NAME_LABEL} in (${controlPlanePods[NAME_LABEL]},${etcdPods[NAME_LABEL]})`,
+  labelSelector: excludeTenantCopies(`${NAME_LABEL} in (${controlPlanePods[NAME_LABEL]},${etcdPods[NAME_LABEL]})`),
 };
 
 /** Undefined for another ConfigMap that has the label. */
@@ -40,8 +43,7 @@ export function ignoreForbidden(error: unknown): undefined {
 
 /** Undefined if that is forbidden. */
 export async function listClusters(client: Client, namespace?: string): Promise<ClusterRef[] | undefined> {
-  const scope = { namespace, labelSelector: TENANT_CLUSTER_LABEL };
-  const configMaps = await client.list(ConfigMaps, scope).catch(ignoreForbidden);
+  const configMaps = await client.list(ConfigMaps, { ...CLUSTERS_SELECTOR, namespace }).catch(ignoreForbidden);
   return configMaps?.flatMap((configMap) => toClusterRef(configMap) ?? []);
 }
 

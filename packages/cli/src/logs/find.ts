@@ -11,14 +11,13 @@ import {
   type MachineClaim,
   MachineClaims,
   type ObjectRef,
-  POOL_REPORTS_LABEL,
   readBootLogs,
   type Secret,
   Secrets,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { ignoreForbidden } from "../hosted/find.ts";
-import { parsePoolReports } from "../pool-reports.ts";
+import { parsePoolReports, REPORTS_SELECTOR } from "../pool-reports.ts";
 import type { FoundLog } from "./format.ts";
 
 export interface Search {
@@ -71,7 +70,7 @@ export function locateLog(log: BootLog, namespace: string, claims: MachineClaim[
 
 async function listClaimNamespaces(client: Client, namespace: string | undefined): Promise<string[]> {
   const reports = await client
-    .list(ConfigMaps, { namespace, labelSelector: POOL_REPORTS_LABEL })
+    .list(ConfigMaps, { ...REPORTS_SELECTOR, namespace })
     .catch(ignoreForbidden);
   return parsePoolReports(reports ?? []).map(({ claimNamespace }) => claimNamespace);
 }

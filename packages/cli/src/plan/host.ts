@@ -8,10 +8,9 @@ import {
   type NodeProvider,
   NodeProviders,
   Services,
-  TENANT_CLUSTER_LABEL,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
-import { ignoreForbidden } from "../hosted/find.ts";
+import { CLUSTERS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
 import { parsePoolReports, parseShim, REPORTS_SELECTOR } from "../pool-reports.ts";
 import type { ControlPlaneObjects } from "./endpoint.ts";
 import type { Tenant, TenantObjects } from "./tenants.ts";
@@ -33,7 +32,7 @@ async function fetchIn(client: Client, namespace?: string): Promise<HostObjects>
   const [providers, reports, clusters, serverTime] = await Promise.all([
     listIfServed(client, NodeProviders),
     client.list(ConfigMaps, { ...REPORTS_SELECTOR, namespace }),
-    client.list(ConfigMaps, { labelSelector: TENANT_CLUSTER_LABEL, namespace }),
+    client.list(ConfigMaps, { ...CLUSTERS_SELECTOR, namespace }),
     client.fetchServerTime(ConfigMaps, { ...REPORTS_SELECTOR, namespace }),
   ]);
   const scopes = namespace === undefined ? [undefined] : [...new Set(reports.map(findClaimNamespace))];

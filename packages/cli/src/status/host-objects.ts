@@ -6,17 +6,14 @@ import {
   NodeProviders,
   PlacementPolicies,
   Pods,
-  TENANT_CLUSTER_LABEL,
 } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
-import { CLUSTER_PODS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
+import { CLUSTER_PODS_SELECTOR, CLUSTERS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
 import { fetchHostTime } from "../outages.ts";
 import { REPORTS_SELECTOR } from "../pool-reports.ts";
 import type { ClusterObjects } from "./clusters.ts";
 import type { HostObjects } from "./overview.ts";
 import { fetchWebhookLeases } from "./policies.ts";
-
-export const CLUSTERS_SELECTOR = { labelSelector: TENANT_CLUSTER_LABEL };
 
 export async function listHostObjects(client: Client): Promise<HostObjects> {
   const [providers, claims, reports, policies, clusters, nowMs] = await Promise.all([

@@ -10,11 +10,11 @@ import {
   Pods,
   type Resource,
 } from "@nodeyard/types";
-import { CLUSTER_PODS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
+import { CLUSTER_PODS_SELECTOR, CLUSTERS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
 import { fetchHostTime } from "../outages.ts";
 import { REPORTS_SELECTOR } from "../pool-reports.ts";
 import { warningLog } from "../terminal.ts";
-import { CLUSTERS_SELECTOR, listClusterPods } from "./host-objects.ts";
+import { listClusterPods } from "./host-objects.ts";
 import type { HostObjects } from "./overview.ts";
 import { fetchWebhookLeases } from "./policies.ts";
 

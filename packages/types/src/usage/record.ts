@@ -2,13 +2,12 @@
 import * as z from "zod";
 import { computeDigest } from "../digest.ts";
 import { parseJson } from "../json.ts";
-import { GROUP, VClusterLabel } from "../label-keys.ts";
+import { excludeTenantCopies, GROUP } from "../label-keys.ts";
 import type { ConfigMap } from "../objects.ts";
 
 /** Its value is the name of the provider's service. */
 export const USAGE_LABEL = `${GROUP}/usage`;
-/** vCluster copies a tenant's ConfigMaps to the host with their labels, and those must not pass for records. */
-export const USAGE_SELECTOR = `${USAGE_LABEL},!${VClusterLabel.managedBy}`;
+export const USAGE_SELECTOR = excludeTenantCopies(USAGE_LABEL);
 /** A condition of a NodeProvider, which is False while its provider cannot write a record. */
 export const USAGE_RECORDED = "UsageRecorded";
 /** In place of the names that a full record had to merge. No pool, type or NodeProvider can have it. */
