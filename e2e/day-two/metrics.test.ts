@@ -215,12 +215,13 @@ it("the bridge leaves out its largest families, whole, to stay within the size t
   expectValid(text);
 });
 
-it("a Karpenter that hangs or dies costs only its own metrics", async () => {
-  const pid = getBridgePid();
-  process.kill(pid, "SIGSTOP");
-  const { text, samples } = await scrape(shim).finally(() => process.kill(pid, "SIGKILL"));
+it("a Karpenter that hangs costs only its own metrics, and is restarted", async () => {
+  expect(await read("nodeyard_karpenter_exits_total")).toBe(0);
+  process.kill(getBridgePid(), "SIGSTOP");
+  const { text, samples } = await scrape(shim);
   expect(["nodeyard_karpenter_up", "nodeyard_leader"].map((name) => sumSamples(samples, name))).toEqual([0, 1]);
   expect(text).not.toMatch(/^karpenter_/m);
+  await expect.poll(() => shim.log(), { timeout: 90_000 }).toContain("Karpenter does not answer");
   await expect.poll(() => read("nodeyard_karpenter_exits_total")).toBe(1);
   await expect.poll(() => read("karpenter_build_info")).toBe(1);
 });

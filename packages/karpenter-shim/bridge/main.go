@@ -38,7 +38,7 @@ func run() error {
 		return fmt.Errorf("NODEYARD_SHIM_SOCKET is not set: start karpenter-shim, which runs this program")
 	}
 	wakeUps := make(chan struct{}, 1)
-	ctx, op, err := newOperator(ctrl.SetupSignalHandler(), followTerm(os.Stdin, wakeUps))
+	ctx, op, err := newOperator(ctrl.SetupSignalHandler(), followTerm(os.Stdin, os.NewFile(3, "answers"), wakeUps))
 	if err != nil {
 		return err
 	}

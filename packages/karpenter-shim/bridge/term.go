@@ -19,7 +19,8 @@ type term struct {
 }
 
 // The line "wake" is not a time, but a request to look at the pending pods.
-func followTerm(input io.Reader, wakeUps chan<- struct{}) *term {
+// Each time is answered with one byte, by which the shim knows that the bridge does not hang.
+func followTerm(input io.Reader, answers io.Writer, wakeUps chan<- struct{}) *term {
 	t := &term{}
 	lines := bufio.NewScanner(input)
 	extend := func() {
@@ -38,6 +39,7 @@ func followTerm(input io.Reader, wakeUps chan<- struct{}) *term {
 			stop("the shim sent something other than a time")
 		}
 		t.end.Store(end)
+		_, _ = answers.Write([]byte{'\n'})
 	}
 	extend()
 	go func() {

@@ -1,6 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, readFileSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { UsageError } from "@nodeyard/config";
@@ -28,6 +29,8 @@ export interface BridgeOptions {
 const TICK_MS = 250;
 /** Also without a Lease, the bridge must not outlast a shim that hangs. */
 const MAX_TERM_MS = 30_000;
+/** The bridge has no liveness probe of its own. This is counted in ticks, so that a pause of the shim does not count. */
+const MAX_SILENCE_MS = 30_000;
 const STOP_GRACE_MS = 5000;
 const HEALTHY_RUN_MS = 30_000;
 const RESTART_BACKOFF = { initialMs: 500, maxMs: 15_000 };
@@ -80,11 +83,14 @@ async function runBridge(
     DISABLE_LEADER_ELECTION: "true",
     FEATURE_GATES: [process.env.FEATURE_GATES, ...gates.map((gate) => `${gate}=true`)].filter(Boolean).join(),
   };
-  const child = spawn(program, { env, stdio: ["pipe", "inherit", "inherit"] });
+  const child = spawn(program, { env, stdio: ["pipe", "inherit", "inherit", "pipe"] });
   await once(child, "spawn");
   const exited = once(child, "exit");
+  const [input, answers] = [child.stdin as Writable, child.stdio[3] as Readable];
   // A broken pipe only means that it has exited.
-  child.stdin.on("error", () => undefined);
+  for (const pipe of [input, answers]) pipe.on("error", () => undefined);
+  let silenceMs = 0;
+  answers.on("data", () => (silenceMs = 0));
   log.info({ gates, pid: child.pid }, "Karpenter started");
   handle.health.recordStart();
   const reportHealth = (): void => {
@@ -96,8 +102,13 @@ async function runBridge(
   const ended = new AbortController();
   await repeat(AbortSignal.any([term.signal, ended.signal]), TICK_MS, () => {
     if (!isRunning() || isOutdated()) return ended.abort();
-    child.stdin.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), MAX_TERM_MS))}\n`);
-    handle.running ??= { since: performance.now(), input: child.stdin };
+    silenceMs += TICK_MS;
+    if (silenceMs === MAX_SILENCE_MS) {
+      log.error({ silenceMs }, "Karpenter does not answer, killing it");
+      child.kill("SIGKILL");
+    }
+    input.write(`${Math.floor(Date.now() + Math.min(term.remainingMs(), MAX_TERM_MS))}\n`);
+    handle.running ??= { since: performance.now(), input };
     reportHealth();
   });
   handle.running = undefined;
