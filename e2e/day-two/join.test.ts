@@ -6,6 +6,7 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { poolsConfig, small } from "../support/auto-nodes.ts";
 import { nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
+import { scrape, sumSamples } from "../support/monitoring.ts";
 import { bestTier, requireRealMachines } from "../support/tier.ts";
 
 const lab = await labForFile(bestTier.tier);
@@ -59,7 +60,7 @@ async function expectFailure(step: string, reason: string, text: string) {
 }
 
 describe("the join script names, while kubeadm still tries,", () => {
-  it("a name that does not resolve, which explain and status then give as the cause", async () => {
+  it("a name that does not resolve, which explain, status and the metrics then show", async () => {
     await expectFailure("join", "DnsFailed", `the endpoint ${NAME}:${port}`);
     const ask = (...args: string[]) => nodeyardJson([...args, `--kubeconfig=${host.kubeconfig}`]);
     await expect
@@ -68,6 +69,11 @@ describe("the join script names, while kubeadm still tries,", () => {
     expect((await ask("status")).problems).toContainEqual(
       expect.objectContaining({ reason: "JoinFailed", message: expect.stringContaining("DnsFailed") }),
     );
+    await expect
+      .poll(async () =>
+        sumSamples((await scrape(env.shim!)).samples, "nodeyard_pool_failing_joins", { pool: "broken" }),
+      )
+      .toBe(1);
   });
 
   it("an endpoint that cannot be reached", async () => {

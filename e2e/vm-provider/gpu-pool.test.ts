@@ -15,6 +15,7 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { nodeyard } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
+import { scrape, sumSamples } from "../support/monitoring.ts";
 
 /** Its Go module holds its chart. */
 const GPU_OPERATOR = "github.com/NVIDIA/gpu-operator@v1.8.3-0.20261012213100-5a9c8a8b3f5b";
@@ -103,6 +104,9 @@ describe("the Harvester GPU example", { sequential: true }, () => {
       .toMatch(
         /Draining .* the pod default\/cuda is held by the PodDisruptionBudget keep\. .* its host gpu-1 is being/,
       );
+    await expect
+      .poll(async () => sumSamples((await scrape(services[1])).samples, "nodeyard_pool_evacuation_age_seconds"), POLL)
+      .toBeGreaterThan(0);
 
     await guest.client.delete(Budgets, metadata);
     expect(await drained).toContain("drained");

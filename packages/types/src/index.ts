@@ -71,7 +71,7 @@ export {
   NodeProviders,
   PROVIDER_HEARTBEAT_MS,
 } from "./resources/node-provider.ts";
-export type { NodeTypeSpec, PublishedType } from "./resources/node-type.ts";
+export { isBrokenType, type NodeTypeSpec, type PublishedType } from "./resources/node-type.ts";
 export * from "./resources/placement-policy.ts";
 export {
   type GitSource,

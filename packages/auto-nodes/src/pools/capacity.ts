@@ -1,6 +1,6 @@
 // How many more machines of a type a pool could have. It only advises Karpenter: the ledger decides.
 import type { Pool } from "@nodeyard/config/karpenter-shim";
-import { findExceededLimit, getAmount, type ResourceList, subtractResources } from "@nodeyard/types";
+import { findExceededLimit, getAmount, isBrokenType, type ResourceList, subtractResources } from "@nodeyard/types";
 import type { MachineType } from "./machine-type.ts";
 import { sanitizeReason, type UnavailableCause } from "./unavailable-cause.ts";
 
@@ -29,7 +29,7 @@ export function createCapacityLookup(
   const remaining = subtractResources(pool.limits, usage);
   const limits = Object.keys(remaining).map((name) => ({ name, remaining: getAmount(remaining, name) }));
   return (type, zone) => {
-    if (type.available === 0 && !type.full) return buildUnhealthyCapacity(sanitizeReason(type.reason, "Unavailable"));
+    if (isBrokenType(type)) return buildUnhealthyCapacity(sanitizeReason(type.reason, "Unavailable"));
     const backoffReason = backoffs.getReason({ provider: pool.provider, type: type.name, zone });
     if (backoffReason) return buildUnhealthyCapacity(backoffReason);
 

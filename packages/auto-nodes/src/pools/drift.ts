@@ -1,5 +1,5 @@
 // A machine has drifted when it differs from what it would be created from today. Missing information is never drift.
-import { CAPACITY_TYPE_LABEL, type MachineClaim } from "@nodeyard/types";
+import { CAPACITY_TYPE_LABEL, isBrokenType, type MachineClaim } from "@nodeyard/types";
 import { getAnnotation, getNodeLabels } from "./claim-annotations.ts";
 import type { MachineType } from "./machine-type.ts";
 import { findMachineType, type PoolInstanceTypes } from "./pool-types.ts";
@@ -42,7 +42,7 @@ export function findTypeDrift(claim: MachineClaim, poolTypes: PoolInstanceTypes)
   const type = findMachineType(poolTypes, claim);
   if (!type) return "TypeNotInPool";
   // A broken type may be published without its template or its size.
-  if (type.available === 0 && !type.full && !type.templateHash) return undefined;
+  if (isBrokenType(type) && !type.templateHash) return undefined;
   const [template, shape] = [getAnnotation(claim, "templateHash"), getAnnotation(claim, "shape")];
   if (template && type.templateHash && template !== type.templateHash) return "TemplateChanged";
   if (shape && shape !== type.shape) return "TypeChanged";

@@ -69,9 +69,7 @@ export function locateLog(log: BootLog, namespace: string, claims: MachineClaim[
 }
 
 async function listClaimNamespaces(client: Client, namespace: string | undefined): Promise<string[]> {
-  const reports = await client
-    .list(ConfigMaps, { ...REPORTS_SELECTOR, namespace })
-    .catch(ignoreForbidden);
+  const reports = await client.list(ConfigMaps, { ...REPORTS_SELECTOR, namespace }).catch(ignoreForbidden);
   return parsePoolReports(reports ?? []).map(({ claimNamespace }) => claimNamespace);
 }
 

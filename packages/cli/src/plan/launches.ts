@@ -11,6 +11,7 @@ import {
   formatQuantity,
   getAmount,
   getChargedResources,
+  isBrokenType,
   type MachineClaim,
   type ResourceList,
   subtractResources,
@@ -85,8 +86,7 @@ export class Launches {
 
   private withPlanned({ provider }: Pool, type: MachineType): MachineType {
     const taken = this.taken.get(`${provider}/${type.name}`);
-    const isBroken = type.available === 0 && !type.full;
-    if (!taken || type.available === undefined || isBroken) return type;
+    if (!taken || type.available === undefined || isBrokenType(type)) return type;
     return { ...type, available: Math.max(0, type.available - taken), full: true };
   }
 

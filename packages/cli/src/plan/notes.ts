@@ -1,5 +1,13 @@
 // What a change does to a pool besides adding, replacing and removing machines.
-import { computeDigest, findExceededLimit, findTypeCost, formatCost, formatQuantity, getAmount } from "@nodeyard/types";
+import {
+  computeDigest,
+  findExceededLimit,
+  findTypeCost,
+  formatCost,
+  formatQuantity,
+  getAmount,
+  isBrokenType,
+} from "@nodeyard/types";
 import type { PlanContext } from "./machines.ts";
 import type { Addition, MachinePlan, Note } from "./plan.ts";
 import type { ConfiguredPool, PoolChange } from "./pool-change.ts";
@@ -64,7 +72,7 @@ function listBrokenTypes({ pool, drift }: ConfiguredPool, { providers }: PlanCon
   const names = new Set(drift.poolTypes?.types.map(({ name }) => name));
   const types = providers.after.get(pool.provider)?.provider.status?.nodeTypes ?? [];
   return types
-    .filter(({ name, available, full }) => names.has(name) && drift.predictions.has(name) && available === 0 && !full)
+    .filter((type) => names.has(type.name) && drift.predictions.has(type.name) && isBrokenType(type))
     .map(({ name, reason = "Unavailable", message = "" }) => ({
       reason,
       message: `The type ${name} cannot be built. ${message}`.trim(),

@@ -1,12 +1,5 @@
 import type { Client } from "@nodeyard/kube";
-import {
-  type ConfigMap,
-  ConfigMaps,
-  MachineClaims,
-  NodeProviders,
-  PlacementPolicies,
-  Pods,
-} from "@nodeyard/types";
+import { type ConfigMap, ConfigMaps, MachineClaims, NodeProviders, PlacementPolicies, Pods } from "@nodeyard/types";
 import { listIfServed } from "../connection.ts";
 import { CLUSTER_PODS_SELECTOR, CLUSTERS_SELECTOR, ignoreForbidden } from "../hosted/find.ts";
 import { fetchHostTime } from "../outages.ts";

@@ -186,6 +186,17 @@ it.each([
   expect(healthy).toBe(false);
 });
 
+const broken = { name: "broken", available: 0 };
+
+it.each([
+  ["only a broken type", [broken], "Failed", ["NoUsableType"]],
+  ["a broken type and a full one", [broken, { name: "small", available: 0, full: true }], "Available", []],
+  ["a broken type and one that works", [broken, { name: "small" }], "Available", []],
+])("a provider with %s", (_, nodeTypes, ...expected) => {
+  const { providers, problems } = buildOnePool({}, { provider: { nodeTypes } });
+  expect([providers[0]?.phase, problems.map(({ reason }) => reason)]).toEqual(expected);
+});
+
 const renewed = (renewTime: string) => [{ metadata: { namespace: "n", name: "w" }, spec: { renewTime } }];
 
 it.each([

@@ -1,4 +1,11 @@
-import { type ConfigMap, groupBy, type MachineClaim, type NodeProvider, type PlacementPolicy } from "@nodeyard/types";
+import {
+  type ConfigMap,
+  groupBy,
+  isBrokenType,
+  type MachineClaim,
+  type NodeProvider,
+  type PlacementPolicy,
+} from "@nodeyard/types";
 import { findProviderOutage, findShimOutage } from "../outages.ts";
 import { listPools, parseShim } from "../pool-reports.ts";
 import { buildClusterRows, type ClusterObjects, type ClusterRow } from "./clusters.ts";
@@ -86,8 +93,12 @@ export function markHostLost(last: Overview, since: string, error: string): Over
 }
 
 function buildProviderRow(provider: NodeProvider, nowMs: number): Overview["providers"][number] {
-  const row = { ...summarizeStatus(provider), types: provider.status?.nodeTypes?.length ?? 0 };
-  return applyOutage(row, findProviderOutage(provider, nowMs));
+  const types = provider.status?.nodeTypes ?? [];
+  const row = { ...summarizeStatus(provider), types: types.length };
+  // Its own phase says only that it has read its infrastructure. A type that is merely full works.
+  const isUnusable = row.phase === "Available" && types.length > 0 && types.every(isBrokenType);
+  const shown = isUnusable ? { ...row, phase: "Failed", reason: "NoUsableType" } : row;
+  return applyOutage(shown, findProviderOutage(provider, nowMs));
 }
 
 function sortRows<Row extends { name: string; tenant?: string }>(rows: Row[]): Row[] {

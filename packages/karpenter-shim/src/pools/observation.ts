@@ -1,5 +1,5 @@
 import { type CapacityLookup, formatCause, type MachineType } from "@nodeyard/auto-nodes/pools";
-import type { ReportedBackoff, ReportedType, StatusUpdate } from "@nodeyard/types";
+import { isBrokenType, type ReportedBackoff, type ReportedType, type StatusUpdate } from "@nodeyard/types";
 import type { PoolObservation } from "./report-status.ts";
 
 const MAX_TYPES = 100;
@@ -15,7 +15,7 @@ export function buildObservation(
   const backoffs = providerBackoffs.filter(({ type }) => !type || types.some(({ name }) => name === type));
   const isInBackoff = ({ name, zones }: MachineType): boolean =>
     zones.every((each) => backoffs.some(({ type = name, zone = each }) => type === name && zone === each));
-  const working = types.filter(({ available, full }) => available !== 0 || full);
+  const working = types.filter((type) => !isBrokenType(type));
   let unusable: PoolObservation["unusable"];
   if (working.every(isInBackoff)) unusable = working.length > 0 ? "InBackoff" : "NoUsableType";
   // A type with one zone may have only the placeholder for none.

@@ -7,7 +7,7 @@ import {
   type MachineType,
   type PoolInstanceTypes,
 } from "@nodeyard/auto-nodes/pools";
-import { type Condition, fits, getDevices, type ResourceList, type StatusUpdate } from "@nodeyard/types";
+import { type Condition, fits, getDevices, isBrokenType, type ResourceList, type StatusUpdate } from "@nodeyard/types";
 import { shouldPauseProvisioning } from "../workarounds/static-pool.ts";
 
 export interface NodeDemand {
@@ -33,7 +33,7 @@ export function buildPoolStatus(
 
 /** Karpenter itself says only that no offering is available. */
 function formatReadyMessage(types: MachineType[], getCapacity: CapacityLookup): string {
-  const broken = types.filter(({ available, full }) => available === 0 && !full);
+  const broken = types.filter(isBrokenType);
   if (broken.length === 0) return "The pool is ready.";
   const share = broken.length === types.length ? "All" : "Some";
   const advice = broken.every(findSizeProblem)

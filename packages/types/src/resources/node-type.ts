@@ -49,3 +49,8 @@ export const publishedType = z.object({
   notChecked: z.array(z.string()).optional().describe("What the provider's credentials may not read."),
 });
 export type PublishedType = z.infer<typeof publishedType>;
+
+/** No machine of it can be built, and deleting one would not change that. */
+export function isBrokenType({ available, full }: Pick<PublishedType, "available" | "full">): boolean {
+  return available === 0 && !full;
+}
