@@ -1,4 +1,4 @@
-import { type DriftReason, isRemovedPool, type PoolInstanceTypes } from "@nodeyard/auto-nodes/pools";
+import { type DriftReason, getNodeLabels, isRemovedPool, type PoolInstanceTypes } from "@nodeyard/auto-nodes/pools";
 import { STARTUP_TAINT_PREFIXES } from "@nodeyard/config/karpenter-shim";
 import type { Client } from "@nodeyard/kube";
 import {
@@ -21,7 +21,7 @@ import type { ClaimLister } from "./informers.ts";
 import type { CapacityTracker } from "./instance-types/capacity-tracker.ts";
 import { buildInstanceTypes, computeRevision } from "./instance-types/offerings.ts";
 import type { InstanceTypeResolver } from "./instance-types/resolver.ts";
-import { getNodeLabels, parseClaimName } from "./machines/claim.ts";
+import { parseClaimName } from "./machines/claim.ts";
 import type { Launcher } from "./machines/launch/launcher.ts";
 import type { Settings } from "./settings.ts";
 import { buildUnavailableTypes } from "./workarounds/removed-pool.ts";

@@ -1,4 +1,5 @@
 // Wires the shim together for one tenant. Each part is given only what it uses, and nothing else sees all of them.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { EventRecorder, type Informer, KeyedLock, runTogether } from "@nodeyard/kube";
 import type { Service, Term } from "@nodeyard/service";
 import type { KubeObject, MachineClaim } from "@nodeyard/types";
@@ -18,7 +19,6 @@ import { InstanceTypeResolver } from "./instance-types/resolver.ts";
 import { JoinCheck } from "./join/join-check.ts";
 import { runLedgerController } from "./ledger/controller.ts";
 import { ensureReservation, openLedger } from "./ledger/ledger.ts";
-import { getAnnotation } from "./machines/claim.ts";
 import { findDrift } from "./machines/drift.ts";
 import { GarbageCollectionController } from "./machines/garbage-collection/controller.ts";
 import { DeletedClaimCollector } from "./machines/garbage-collection/deleted-claims.ts";

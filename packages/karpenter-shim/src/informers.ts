@@ -1,3 +1,4 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { Informer } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
 import {
@@ -25,7 +26,7 @@ import {
   RESERVATION_LABEL,
   VClusterLabel,
 } from "@nodeyard/types";
-import { getAnnotation, parseClaimName } from "./machines/claim.ts";
+import { parseClaimName } from "./machines/claim.ts";
 import type { Settings } from "./settings.ts";
 import { REPAIR_ANNOTATIONS } from "./workarounds/repair-hold.ts";
 

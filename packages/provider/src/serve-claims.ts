@@ -1,11 +1,10 @@
 import { type Client, type Controller, EventRecorder, type Informer, Ledger, runTogether } from "@nodeyard/kube";
 import type { Service } from "@nodeyard/service";
-import { ConfigMaps, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
+import { ConfigMaps, getMachineId, MachineClaims, type NodeProvider, NodeProviders } from "@nodeyard/types";
 import type { BackEnds, Changes } from "./back-end.ts";
 import { BootLogs } from "./boot-logs/boot-logs.ts";
 import { createClaimController } from "./claims/controller.ts";
 import { findEntries } from "./claims/rebuild-ledger.ts";
-import { getMachineId } from "./claims/record.ts";
 import { createStageController } from "./claims/stage.ts";
 import { createConditionsController } from "./conditions/controller.ts";
 import { type Context, listBackEnds } from "./context.ts";

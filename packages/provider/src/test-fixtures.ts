@@ -1,7 +1,12 @@
 // Objects for this package's unit tests.
-import type { Condition, ConfigMap, MachineClaim, NodeProvider } from "@nodeyard/types";
+import {
+  type Condition,
+  type ConfigMap,
+  MACHINE_ANNOTATION,
+  type MachineClaim,
+  type NodeProvider,
+} from "@nodeyard/types";
 import type { Machine } from "./back-end.ts";
-import { MACHINE_ANNOTATION } from "./claims/record.ts";
 
 export const UID = "0b7e5c1a-3f52-4c0e-9a44-6d1f0c2b8e11";
 export const OLD_UID = "7d3f2a90-51c4-4b7a-8e02-93a6b1c4d5e6";

@@ -1,7 +1,6 @@
 // Machines that a back end has built, and that neither a claim nor the ledger accounts for, as after a restore of etcd.
-import { isConditionTrue, type NodeProvider, toKey } from "@nodeyard/types";
+import { hasOwnRecord, isConditionTrue, type NodeProvider, toKey } from "@nodeyard/types";
 import type { Known, Machine } from "./back-end.ts";
-import { hasOwnRecord } from "./claims/record.ts";
 import { buildEntry, getCachedLedger } from "./claims/reservation.ts";
 import { type Context, findBackEnd } from "./context.ts";
 

@@ -1,20 +1,13 @@
 // The sentences for a machine's reason.
-import { type DriftReason, formatCause } from "@nodeyard/auto-nodes/pools";
+import { formatCause } from "@nodeyard/auto-nodes/pools";
+import { describeDriftReason } from "../drift.ts";
 import type { Doubt, Drift } from "./drift.ts";
 import type { Launch } from "./launches.ts";
 import type { Note } from "./plan.ts";
 
-type Reason = DriftReason | Doubt | "NodePoolDrifted" | "NotRecorded" | "NotCurrent" | "QuantityLowered" | "DriftEnds";
+type Reason = Doubt | "NotRecorded" | "NotCurrent" | "QuantityLowered" | "DriftEnds";
 
 const MESSAGES: Record<Reason, string> = {
-  TemplateChanged: "Its type's template is not the one that it was built from.",
-  TypeChanged: "Its type's size or reservations, or kubelet.config, are not those that it was built with.",
-  TypeNotInPool: "Its type is removed, or the pool's provider or selector rules it out.",
-  PropertiesChanged: "The pool's properties, or the value of one of its node's labels, are not those that it has.",
-  KubernetesVersionChanged: "The tenant has another Kubernetes version.",
-  EndpointChanged: "The tenant publishes another endpoint than the one that it joined.",
-  NodePoolDrifted: "Its NodePool's labels, taints, expiry or grace period are not those that it has.",
-  PoolRemoved: "Its pool is removed.",
   QuantityLowered: "The pool has more machines than its quantity. Karpenter removes the emptiest nodes first.",
   DriftEnds: "It has drifted, and would no longer count as drifted. A replacement that has begun goes on.",
   GitSource: "Only the provider can fetch its type's module from git. It is replaced if the module's files differ.",
@@ -35,7 +28,7 @@ const MESSAGES: Record<Reason, string> = {
 };
 
 export function describeReason(reason: string): Note {
-  const message = Object.hasOwn(MESSAGES, reason) ? MESSAGES[reason as Reason] : "Karpenter has marked it as drifted.";
+  const message = Object.hasOwn(MESSAGES, reason) ? MESSAGES[reason as Reason] : describeDriftReason(reason);
   return { reason, message };
 }
 

@@ -8,6 +8,7 @@ import {
   getAmount,
   isBrokenType,
 } from "@nodeyard/types";
+import { isBudgetZero } from "../drift.ts";
 import type { PlanContext } from "./machines.ts";
 import type { Addition, MachinePlan, Note } from "./plan.ts";
 import type { ConfiguredPool, PoolChange } from "./pool-change.ts";
@@ -35,9 +36,7 @@ export function listPoolNotes(
 }
 
 function findBudgetHold({ pool }: ConfiguredPool, machines: MachinePlan[]): Note | undefined {
-  const isHeld = pool.disruption.budgets?.some(
-    ({ nodes, schedule, reasons }) => parseInt(nodes) === 0 && !schedule && (reasons?.includes("Drifted") ?? true),
-  );
+  const isHeld = isBudgetZero(pool, "Drifted");
   if (!isHeld || !machines.some(({ action }) => action === "replace" || action === "may-replace")) return undefined;
   return { reason: "BudgetIsZero", message: "Its drifted machines stay until its disruption budget is more than 0." };
 }

@@ -1,4 +1,5 @@
 // The ConfigMap that holds the pools' limits, with one entry for each machine.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Client, Ledger, LedgerError, type Reservation } from "@nodeyard/kube";
 import {
   type ConfigMap,
@@ -9,7 +10,6 @@ import {
   NodeyardLabel,
 } from "@nodeyard/types";
 import type { Lister } from "../informers.ts";
-import { getAnnotation } from "../machines/claim.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
 import { buildReservation, isReserved } from "./reservation.ts";

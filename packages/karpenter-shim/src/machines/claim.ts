@@ -14,8 +14,6 @@ import {
 import type { Offering } from "../instance-types/backoff.ts";
 import type { Settings } from "../settings.ts";
 
-export { getAnnotation, getNodeLabels };
-
 export function getOffering(claim: MachineClaim): Offering {
   return { provider: claim.spec.providerRef, type: claim.spec.typeRef, zone: getNodeLabels(claim)[NodeLabel.zone] };
 }

@@ -2,6 +2,7 @@
 import {
   type DriftReason,
   findMachineDrift,
+  getAnnotation,
   isRemovedPool,
   parseRelease,
   sanitizeReason,
@@ -11,7 +12,7 @@ import type { NodeClaimLister, NodeLister, NodePoolLister } from "../informers.t
 import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
 import type { JoinCheck } from "../join/join-check.ts";
 import type { Settings } from "../settings.ts";
-import { getAnnotation, getNodeClaim } from "./claim.ts";
+import { getNodeClaim } from "./claim.ts";
 
 interface Dependencies {
   settings: Settings;

@@ -1,10 +1,10 @@
 // The tenant's side of a drain. Everything here is read live, because a machine is destroyed on the result.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, Log } from "@nodeyard/kube";
 import { formatProviderId, isWaitingEviction, type MachineClaim, type Node, Nodes, Pods } from "@nodeyard/types";
 import type { NodeLister } from "../informers.ts";
 import { startDrain } from "../workarounds/drain-without-nodeclaim.ts";
 import { deleteDrained } from "./claim-deletion.ts";
-import { getAnnotation } from "./claim.ts";
 
 export async function fetchNodes(tenant: Client, nodes: NodeLister, claim: MachineClaim): Promise<Node[]> {
   const cached = nodes.byIndex("claim", claim.metadata.name);

@@ -1,5 +1,6 @@
 // Notes on each claim how far its node has got, and what holds up its drain. The provider makes the claim's stage of it,
 // so the shim needs no permission to write a status. It takes no machine's lock, so no launch or deletion waits for it.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Client, Controller, type ControllerMetrics, type Log, type ReconcileResult } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
@@ -18,7 +19,7 @@ import {
 } from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../informers.ts";
 import type { Settings } from "../settings.ts";
-import { getAnnotation, getNodeClaim, parseClaimName } from "./claim.ts";
+import { getNodeClaim, parseClaimName } from "./claim.ts";
 import { fetchDrainBlockers } from "./drain-blockers.ts";
 import { listClaimNames } from "./keys.ts";
 

@@ -1,5 +1,5 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { formatProviderId, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
-import { getAnnotation } from "./claim.ts";
 
 /**
  * - `launching`, `joining`, `initializing`, `initialized`: a machine's start, by the conditions of its NodeClaim.

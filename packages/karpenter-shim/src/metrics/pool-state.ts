@@ -1,4 +1,5 @@
 // What the gauges say of one pool, from its claims.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import {
   computeStage,
   type DrainBlocker,
@@ -8,7 +9,6 @@ import {
   type MachineClaim,
   type MachineStage,
 } from "@nodeyard/types";
-import { getAnnotation } from "../machines/claim.ts";
 
 export const DRAIN_BLOCKER_REASONS: DrainBlocker["reason"][] = ["PodDisruptionBudget", "DoNotDisrupt", "Terminating"];
 

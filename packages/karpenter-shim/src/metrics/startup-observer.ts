@@ -1,7 +1,8 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Client, Controller, type ControllerMetrics, type Log, type ReconcileResult } from "@nodeyard/kube";
 import { findCondition, getErrorMessage, type MachineClaim, type NodeClaim, Pods } from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../informers.ts";
-import { getAnnotation, getNodeClaim } from "../machines/claim.ts";
+import { getNodeClaim } from "../machines/claim.ts";
 import { listClaimNames } from "../machines/keys.ts";
 import { getMachinePhase } from "../machines/phase.ts";
 import type { ShimMetrics } from "../metrics.ts";

@@ -1,5 +1,5 @@
 // A pool's last failure follows from the changes to its claims, so no launch or deletion does any work for it.
-import { sanitizeReason } from "@nodeyard/auto-nodes/pools";
+import { getAnnotation, sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import {
   computeStage,
   formatTimestamp,
@@ -10,7 +10,7 @@ import {
   type PoolFailure,
 } from "@nodeyard/types";
 import { limitText } from "../limit-text.ts";
-import { getAnnotation, getFailureReason } from "../machines/claim.ts";
+import { getFailureReason } from "../machines/claim.ts";
 
 /** Claims that were created within this time count as one burst. */
 const BURST_MS = 5000;

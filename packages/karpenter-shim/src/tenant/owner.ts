@@ -1,5 +1,6 @@
 // Which shim a tenant belongs to. The tenant's administrator can write the mark, so it can only ever stop a shim, or
 // let in one that was given this tenant's kubeconfig.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { formatShortList } from "@nodeyard/service";
 import {
   ClaimAnnotation,
@@ -11,7 +12,6 @@ import {
   NodeyardLabel,
   parseProviderId,
 } from "@nodeyard/types";
-import { getAnnotation } from "../machines/claim.ts";
 
 /** The mark is on a CRD, which the shim may write already, and which is there before any pool. */
 export const OWNER_ANNOTATION = `${GROUP}/owner`;

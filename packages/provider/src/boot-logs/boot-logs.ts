@@ -4,6 +4,7 @@ import {
   BOOT_LOGS_SECRET,
   type BootLog,
   getErrorMessage,
+  getMachineId,
   isBeingDestroyed,
   type JoinFailure,
   type MachineClaim,
@@ -13,7 +14,6 @@ import {
 import type { BackEnd } from "../back-end.ts";
 import { canAdopt } from "../claims/adoption-rules.ts";
 import { findOwner } from "../claims/rebuild-ledger.ts";
-import { getMachineId } from "../claims/record.ts";
 import type { Context } from "../context.ts";
 import { type Capture, captureOutput } from "./capture.ts";
 import type { BootLogHooks } from "./hooks.ts";

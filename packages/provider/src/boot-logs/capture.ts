@@ -2,13 +2,14 @@ import { type Client, whenAborted } from "@nodeyard/kube";
 import {
   type BootLog,
   getErrorMessage,
+  getMachineId,
   type JoinData,
   type MachineClaim,
   readSecretText,
   Secrets,
 } from "@nodeyard/types";
 import type { BackEnd, BootOutput } from "../back-end.ts";
-import { getMachineId, toMachine } from "../claims/record.ts";
+import { toMachine } from "../claims/record.ts";
 import { listJoinSecrets } from "./join-secrets.ts";
 import { summarizeOutput } from "./output.ts";
 

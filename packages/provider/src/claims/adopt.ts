@@ -1,7 +1,15 @@
 // Gives a claim the machine that was built for it before a restore, whatever happened to its UID, its status and the ledger.
 import { isDeepStrictEqual } from "node:util";
 import { LedgerError } from "@nodeyard/kube";
-import { getErrorMessage, isConditionTrue, isDeleting, type MachineClaim, toKey } from "@nodeyard/types";
+import {
+  getErrorMessage,
+  isConditionTrue,
+  isDeleting,
+  MACHINE_ANNOTATION,
+  type MachineClaim,
+  readRecord,
+  toKey,
+} from "@nodeyard/types";
 import { type Machine, PermanentFailure } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { recordUnknownMachines } from "../unknown-machines.ts";
@@ -9,7 +17,7 @@ import { refuse } from "./admit.ts";
 import { decideAdoption, hasOriginalUid, isRecordedMachine, isRestored, selectMachine } from "./adoption-rules.ts";
 import { getFinalizerName } from "./finalizer.ts";
 import { findClaimPrice } from "./price.ts";
-import { MACHINE_ANNOTATION, readRecord, saveRecord, toMachine } from "./record.ts";
+import { saveRecord, toMachine } from "./record.ts";
 import { buildCountingEntry, findMachinesByName, getCachedLedger, readEntry, reserve } from "./reservation.ts";
 import { updateStatus } from "./status.ts";
 

@@ -1,9 +1,17 @@
 // Which machine a claim may adopt after a restore.
 import { hasFinalizer } from "@nodeyard/kube";
-import { type BackEndKind, isConditionTrue, isDeleting, isRefused, type MachineClaim } from "@nodeyard/types";
+import {
+  type BackEndKind,
+  getMachineId,
+  hasOwnRecord,
+  isConditionTrue,
+  isDeleting,
+  isRefused,
+  MACHINE_ANNOTATION,
+  type MachineClaim,
+} from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import { getFinalizerName } from "./finalizer.ts";
-import { getMachineId, hasOwnRecord, MACHINE_ANNOTATION } from "./record.ts";
 
 /**
  * - `saveRecord`: the machine is the claim's own, and only the annotation is missing.

@@ -1,12 +1,12 @@
 import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
-import { getErrorMessage, type MachineClaim, MachineClaims } from "@nodeyard/types";
+import { getErrorMessage, getMachineId, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { recordDestroyed } from "../usage/life-cycle.ts";
 import { describeDrain, getDrainDeadline } from "./drain.ts";
 import { getFinalizerName } from "./finalizer.ts";
 import { checkKeep } from "./keep.ts";
-import { getMachineId, toMachine } from "./record.ts";
+import { toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
 
 /** A machine that fails during its drain is noticed this soon. */

@@ -1,9 +1,19 @@
 // Restores the entries that are missing from a deleted or outdated ledger.
 import { hasFinalizer, type Reservation } from "@nodeyard/kube";
-import { getErrorMessage, isConditionTrue, isRefused, type MachineClaim, MachineClaims, toKey } from "@nodeyard/types";
+import {
+  getErrorMessage,
+  getMachineId,
+  hasOwnRecord,
+  isConditionTrue,
+  isRefused,
+  type MachineClaim,
+  MachineClaims,
+  readRecord,
+  toKey,
+} from "@nodeyard/types";
 import { type Context, listBackEnds, type NamedBackEnd } from "../context.ts";
 import { getFinalizerName } from "./finalizer.ts";
-import { getMachineId, hasOwnRecord, readRecord, toMachine } from "./record.ts";
+import { toMachine } from "./record.ts";
 import { buildCountingEntry, buildEntry, getCachedLedger, isStamped, reserve } from "./reservation.ts";
 
 /** The back end whose finalizer or record is on the claim, unless another install serves it. */

@@ -1,6 +1,7 @@
+import { getMachineId, hasOwnRecord, MACHINE_ANNOTATION } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { buildClaim } from "../test-fixtures.ts";
-import { getMachineId, hasOwnRecord, MACHINE_ANNOTATION, toMachine } from "./record.ts";
+import { toMachine } from "./record.ts";
 
 const FIRST = "0b7e5c1a-3f52-4c0e-9a44-6d1f0c2b8e11";
 const record = { id: FIRST, claimUid: "now", claimKey: "team/m", kind: "ssh", location: {} };

@@ -11,8 +11,6 @@ import {
 } from "@nodeyard/types";
 import type { Location, Machine } from "../back-end.ts";
 
-export { getMachineId, hasOwnRecord, MACHINE_ANNOTATION, readRecord } from "@nodeyard/types";
-
 /** A back end always sees the UID that the machine was built for, so it need know nothing of restores. */
 export function toMachine(claim: MachineClaim, location: Location, uid = getMachineId(claim)): Machine {
   return { claim: uid === claim.metadata.uid ? claim : { ...claim, metadata: { ...claim.metadata, uid } }, location };

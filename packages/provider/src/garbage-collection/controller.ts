@@ -1,6 +1,5 @@
 import { Controller, type ReconcileResult } from "@nodeyard/kube";
-import { type ConfigMap, ConfigMaps, MachineClaims, toKey } from "@nodeyard/types";
-import { getMachineId } from "../claims/record.ts";
+import { type ConfigMap, ConfigMaps, getMachineId, MachineClaims, toKey } from "@nodeyard/types";
 import { getCachedLedger, readEntry, toLedgerMachine } from "../claims/reservation.ts";
 import type { Context } from "../context.ts";
 import { recordDestroyed, recordObservation, recordUnclaimed } from "../usage/life-cycle.ts";

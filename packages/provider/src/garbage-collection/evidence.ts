@@ -1,15 +1,16 @@
 // Whether a machine without a claim may be destroyed. A claim that is merely missing may yet be restored.
 import {
   type ConfigMap,
+  getMachineId,
   GROUP,
   isDeleting,
   isRefused,
   type MachineClaim,
   type NodeProvider,
+  readRecord,
   toKey,
 } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
-import { getMachineId, readRecord } from "../claims/record.ts";
 import { isStamped } from "../claims/reservation.ts";
 
 /** On a NodeProvider: the IDs of machines without a claim that the operator wants destroyed. */

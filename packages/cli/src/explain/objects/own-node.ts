@@ -15,9 +15,10 @@ import {
   type NodePool,
   type Pod,
 } from "@nodeyard/types";
+import { isBudgetZero } from "../../drift.ts";
 import type { Outage } from "../../outages.ts";
 import type { Diagnosis } from "../diagnosis.ts";
-import { describeDisruption, describeDrift, isBudgetZero } from "./disruption.ts";
+import { describeDisruption, describeDrift } from "./disruption.ts";
 import { describeClaimRemoval, diagnoseBlockers, diagnoseClaim, diagnoseOutage, diagnoseStart } from "./machine.ts";
 import { describePods, listWorkloadPods } from "./pod-list.ts";
 
@@ -157,7 +158,7 @@ function findHold({ node, nodePool, blockers }: OwnNode, context: string, disrup
   // With a grace period, Karpenter replaces a drifted node whatever its pods say.
   const isForced = disruption === "Drifted" && nodePool?.spec.template.spec.terminationGracePeriod !== undefined;
   const blocked = isForced ? undefined : diagnoseBlockers("DisruptionBlocked", context, lasting);
-  if (blocked || !nodePool || !isBudgetZero(nodePool, disruption)) return blocked;
+  if (blocked || !nodePool || !isBudgetZero(nodePool.spec, disruption)) return blocked;
   const cause = `${context} It stays because a disruption budget of the pool ${nodePool.metadata.name} allows 0 nodes.`;
   return { reason: "PoolBudget", cause, fix: "Raise that entry of the pool's disruption.budgets." };
 }

@@ -1,4 +1,4 @@
-import { isRemovedPool } from "@nodeyard/auto-nodes/pools";
+import { getAnnotation, isRemovedPool } from "@nodeyard/auto-nodes/pools";
 import { type Client, fetchClusterId, type Log, type ReconcileResult } from "@nodeyard/kube";
 import {
   isDeleting,
@@ -19,7 +19,6 @@ import {
   formatSeconds,
   removeAnnotations,
 } from "../claim-deletion.ts";
-import { getAnnotation } from "../claim.ts";
 import { fetchNodes } from "../node-drain.ts";
 import { getMachinePhase } from "../phase.ts";
 

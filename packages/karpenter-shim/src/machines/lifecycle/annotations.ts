@@ -1,9 +1,10 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { DEFAULT_BUDGETS } from "@nodeyard/config/karpenter-shim";
 import type { Client } from "@nodeyard/kube";
 import type { NodeLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
 import { computeDrainTimeout } from "../claim-deletion.ts";
-import { annotateClaim, getAnnotation } from "../claim.ts";
+import { annotateClaim } from "../claim.ts";
 import { buildDriftAnnotations } from "../drift.ts";
 import type { PhaseClock } from "./phase-clock.ts";
 import type { Machine, Step } from "./steps.ts";

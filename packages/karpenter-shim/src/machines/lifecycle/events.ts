@@ -1,5 +1,5 @@
 // What the tenant is told about a machine. No message names anything on the host.
-import { sanitizeReason } from "@nodeyard/auto-nodes/pools";
+import { getAnnotation, sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import type { EventDetails } from "@nodeyard/kube";
 import {
   getChargedResources,
@@ -10,7 +10,7 @@ import {
   type NodeClaim,
 } from "@nodeyard/types";
 import { findRemainingStartupTaint } from "../../workarounds/startup-taint-message.ts";
-import { getAnnotation, getFailureReason } from "../claim.ts";
+import { getFailureReason } from "../claim.ts";
 import type { Deadline } from "./deadline.ts";
 
 const DEVICE_ADVICE = "It lacks the driver or the device plugin: see their pods on the node";

@@ -1,3 +1,4 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, EventRecorder, Log } from "@nodeyard/kube";
 import { isConditionTrue, isDeleting, isMarkedToKeep, type MachineClaim, NodeClaims } from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
@@ -7,7 +8,7 @@ import type { ShimMetrics } from "../../metrics.ts";
 import type { Settings } from "../../settings.ts";
 import type { ProvisionerTrigger } from "../../workarounds/provisioner-trigger.ts";
 import { computeDrainTimeout, deleteAfterDrain, deleteDrained } from "../claim-deletion.ts";
-import { annotateClaim, getAnnotation, getFailureReason, getOffering } from "../claim.ts";
+import { annotateClaim, getFailureReason, getOffering } from "../claim.ts";
 import type { Deadline } from "./deadline.ts";
 import { buildFailedEvent, buildTimeoutEvent, MACHINE_DELETED_EVENT } from "./events.ts";
 import type { FailedMachineKeeper } from "./keeper.ts";

@@ -1,7 +1,8 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Client, KeyedLock } from "@nodeyard/kube";
 import { formatTimestamp, type MachineClaim, MachineClaims, NodeyardLabel } from "@nodeyard/types";
 import type { ClaimLister } from "../../informers.ts";
-import { annotateClaim, getAnnotation } from "../claim.ts";
+import { annotateClaim } from "../claim.ts";
 
 const hasMark = (claim: MachineClaim): boolean => getAnnotation(claim, "keepUntil") !== undefined;
 

@@ -1,3 +1,4 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, ReconcileResult } from "@nodeyard/kube";
 import { NodeClaims } from "@nodeyard/types";
 import type { KarpenterHandle } from "../../bridge/handle.ts";
@@ -6,7 +7,7 @@ import type { Settings } from "../../settings.ts";
 import { extendRegistrationTimeout } from "../../workarounds/registration-timeout.ts";
 import { holdRepair, releaseRepair } from "../../workarounds/repair-hold.ts";
 import { removeAnnotations } from "../claim-deletion.ts";
-import { annotateClaim, getAnnotation } from "../claim.ts";
+import { annotateClaim } from "../claim.ts";
 import { computeCheckIntervalMs, computeDeadline, computeRemainingMs } from "./deadline.ts";
 import type { FailureStep } from "./failure.ts";
 import type { PhaseClock } from "./phase-clock.ts";

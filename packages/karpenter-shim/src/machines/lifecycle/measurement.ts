@@ -1,7 +1,7 @@
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { NodeLister } from "../../informers.ts";
 import type { Measurements } from "../../instance-types/measurements.ts";
 import type { InstanceTypeResolver } from "../../instance-types/resolver.ts";
-import { getAnnotation } from "../claim.ts";
 import type { Machine, Step } from "./steps.ts";
 
 interface Dependencies {

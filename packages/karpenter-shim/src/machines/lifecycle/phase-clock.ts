@@ -1,7 +1,7 @@
 // When each machine began to join and to initialize, by the shim's own clock. The API servers stamp their objects by
 // other clocks, and the tenant can write any time into a NodeClaim.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { MachineClaim } from "@nodeyard/types";
-import { getAnnotation } from "../claim.ts";
 
 export type PhaseStart = "joiningSince" | "registeredSince";
 

@@ -1,8 +1,8 @@
 // A removed pool's disruption budgets. They are kept on its claims, because the config has lost them and the tenant can
 // edit the NodePool.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Budget, budgets as schema, DEFAULT_BUDGETS, hasStartBetween } from "@nodeyard/config/karpenter-shim";
 import { type MachineClaim, parseDuration } from "@nodeyard/types";
-import { getAnnotation } from "../../machines/claim.ts";
 
 /** Those that hold for drift. An unscheduled budget of zero would keep the pool for ever, so it lets one node go. */
 export function getRemovalBudgets(claims: MachineClaim[]): Budget[] {
