@@ -102,13 +102,17 @@ describe("with taints in the join", () => {
   });
 });
 
-it("Karpenter takes every pool that the shim's config does, and expects what the tenant's kubelets reserve", async () => {
-  const config = { namespace: "kube-system", name: "kubelet-config" };
-  await tenant.client.patch(ConfigMaps, config, { data: { kubelet: "systemReserved: {cpu: 250m}" } });
+function samplePools() {
   const samples = fc.sample(writtenPool, 1500).map((pool) => ({ ...pool, ...plain }));
   const accepted = samples.filter((pool) => configSchema.safeParse(poolsConfig({ a: pool })).success).slice(0, 60);
   expect(accepted).toHaveLength(60);
-  const written = Object.fromEntries(accepted.map((pool, index) => [`sample-${index}`, pool]));
+  return accepted;
+}
+
+it("Karpenter takes every pool that the shim's config does, and expects what the tenant's kubelets reserve", async () => {
+  const config = { namespace: "kube-system", name: "kubelet-config" };
+  await tenant.client.patch(ConfigMaps, config, { data: { kubelet: "systemReserved: {cpu: 250m}" } });
+  const written = Object.fromEntries(samplePools().map((pool, index) => [`sample-${index}`, pool]));
   await env.startShim(poolsConfig({ ...written, reserving: { ...base, properties: { unmeasured: "yes" } } }));
 
   const refused = async () => {
@@ -119,4 +123,44 @@ it("Karpenter takes every pool that the shim's config does, and expects what the
   await expect
     .poll(() => listNodeClaims(env, "reserving"))
     .toMatchObject([{ status: { allocatable: { cpu: "1750m" } } }]);
+});
+
+it("an edited pool gets the NodePool of a new one, also when it loses its last limit or label", async () => {
+  // A provider of its own has no back-off, which would change a static pool's budget.
+  await env.applyProvider("bare", [small]);
+  const bare = { provider: "bare" };
+  const [limits, nodeLabels] = [
+    { nodes: 5, cpu: 9 },
+    { a: "b", c: "d" },
+  ];
+  const dynamic = samplePools()
+    .filter((pool) => !("quantity" in pool))
+    .slice(0, 10)
+    .map((pool) => ({ ...pool, ...bare }));
+  const empty = { ...bare, quantity: 0 };
+  const edits = [
+    [{ ...bare, limits }, bare],
+    [{ ...bare, nodeLabels }, bare],
+    [{ ...empty, nodeLabels }, empty],
+    [bare, { ...bare, limits, nodeLabels }],
+    ...dynamic.map((pool, index) => [pool, dynamic[index + 1] ?? bare]),
+  ];
+  const nameSide = (prefix: string, side: number) =>
+    Object.fromEntries(edits.map((edit, index) => [`${prefix}-${index}`, edit[side]!]));
+  const listSpecs = async (prefix: string) => {
+    const all = await tenant.client.list(NodePools);
+    const own = all.filter(({ metadata }) => metadata.name.startsWith(`${prefix}-`));
+    return own.map(({ spec }) => JSON.parse(JSON.stringify(spec).replace(`"${prefix}-`, '"')));
+  };
+  await env.startShim(poolsConfig({ ...nameSide("edit", 0), leaves: { ...bare, limits, nodeLabels } }));
+  await env.deploy("leaves");
+  await expect.poll(() => listSpecs("edit")).toHaveLength(edits.length);
+  await expect.poll(() => env.listPodNodes("leaves")).toHaveLength(1);
+
+  await env.startShim(poolsConfig({ ...nameSide("edit", 1), ...nameSide("fresh", 1) }));
+  await expect.poll(() => listSpecs("fresh")).toHaveLength(edits.length);
+  await expect.poll(() => listSpecs("edit")).toEqual(await listSpecs("fresh"));
+  await expect
+    .poll(async () => (await tenant.client.get(NodePools, { name: "leaves" }))?.metadata.annotations)
+    .toHaveProperty(["nodeyard.dev/removed"]);
 });

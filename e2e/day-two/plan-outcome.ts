@@ -1,5 +1,5 @@
 // Compares a plan with what has happened in the lab.
-import { groupBy } from "@nodeyard/types";
+import { groupBy, MachineClasses } from "@nodeyard/types";
 import { expect } from "vitest";
 import type { Plan } from "../../packages/cli/src/plan/plan.ts";
 import { SLOWLY } from "../support/auto-nodes.ts";
@@ -20,13 +20,14 @@ export function summarize(planned: Plan) {
   );
 }
 
-export function createExpectations({ plan, listMachines }: PlanLab) {
+export function createExpectations({ env, plan, listMachines }: PlanLab) {
   async function expectOutcome(planned: Plan) {
     const pools = listPools(planned);
     const drifted = pools.flatMap(({ machines }) => machines).filter(({ action }) => action === "replace");
     const observe = async () => {
-      const machines = await listMachines();
+      const [machines, classes] = await Promise.all([listMachines(), env.tenant.client.list(MachineClasses)]);
       return {
+        refusals: classes.flatMap(({ status }) => (status?.reason === "InvalidPool" ? status.message : [])),
         drift: Object.fromEntries(machines.flatMap(({ name, drift }) => (drift ? [[name, drift]] : []))),
         counts: pools.map(({ name }) => [name, machines.filter(({ pool }) => pool === name).length]),
         isSettled: machines.every(({ isSettled }) => isSettled),
@@ -34,6 +35,7 @@ export function createExpectations({ plan, listMachines }: PlanLab) {
     };
     // A Karpenter that has just started may count a static pool before its cache is full, and again a minute later.
     await expect.poll(observe, SLOWLY).toEqual({
+      refusals: [],
       drift: Object.fromEntries(drifted.map(({ name, reason }) => [name, reason])),
       counts: pools.map(({ name, counts }) => [name, counts.after]),
       isSettled: true,

@@ -8,7 +8,9 @@ import { buildStaticFields } from "../workarounds/static-pool.ts";
  * the host holds both, because the tenant can edit this object.
  */
 export function buildNodePool(pool: Pool, joinTaints: Taint[], state: CapacityState): NodePool {
-  const { disruption, limits, weight, quantity } = pool;
+  const { disruption, weight, quantity } = pool;
+  // Server-side apply turns a map that loses its last key into null, which the CRD refuses.
+  const limits = Object.keys(pool.limits).length > 0 ? pool.limits : undefined;
   const { metadata, spec } = buildNodePoolTemplate(pool, joinTaints);
   const fields = quantity === undefined ? { disruption, limits, weight } : buildStaticFields(pool, quantity, state);
   return { metadata, spec: { ...spec, ...fields } };
