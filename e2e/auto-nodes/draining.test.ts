@@ -90,6 +90,9 @@ async function deleteProtected(check: typeof expect, pool: string) {
 
 async function expectDrained(check: typeof expect, pool: string, name: string) {
   await check.poll(async () => (await env.listEventMessages(name, "FailedDraining")).length).toBeGreaterThan(0);
+  await check
+    .poll(async () => (await host.client.get(MachineClaims, { namespace: "team", name }))?.metadata.annotations)
+    .toHaveProperty([ClaimAnnotation.drainBlockers], check.stringContaining(`"budgets":["${pool}"]`));
   check([cloud.machines.has(name), await env.listPodNodes(pool)]).toEqual([true, [name]]);
   await tenant.client.delete(Budgets, { namespace: "default", name: pool });
   await check.poll(() => cloud.machines.has(name)).toBe(false);

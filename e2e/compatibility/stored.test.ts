@@ -4,9 +4,18 @@ import { join } from "node:path";
 import { HOST_DEFINITIONS } from "@nodeyard/config/charts";
 import { installDefinition, readReservations, sumUsage } from "@nodeyard/kube";
 import { resolveInRepository } from "@nodeyard/lab";
-import { buildCustomResourceDefinition, MachineClaims, machineClassDefinition, Secrets } from "@nodeyard/types";
+import {
+  buildCustomResourceDefinition,
+  computeStage,
+  getDrainBlockers,
+  getKeepDeadline,
+  MachineClaims,
+  machineClassDefinition,
+  readRecord,
+  Secrets,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { parseAllDocuments } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { parsePlan } from "../../packages/cloud-controller/src/nginx/plan.ts";
 import { getHostKey, parseHost } from "../../packages/metal-provider/src/hosts/record.ts";
 import { createFolder, nodeyard, nodeyardJson } from "../support/cli.ts";
@@ -107,4 +116,15 @@ it("a stored usage record and boot log are understood", async () => {
     joinFailure: { reason: "DnsFailed" },
     output: "nodeyard: step join",
   });
+});
+
+it("a claim's stored stage, drain and price are understood", () => {
+  const claim = parse(readFileSync(resolveInRepository("e2e/compatibility/unreleased/claims.yaml"), "utf8"));
+  expect([computeStage(claim, Date.now()), getDrainBlockers(claim), readRecord(claim)?.cost]).toEqual([
+    { stage: "Draining", stageSince: "2025-06-02T10:00:00Z" },
+    [{ pod: "shop/db-0", reason: "PodDisruptionBudget", budgets: ["db"] }],
+    0.134,
+  ]);
+  const deleted = { ...claim, metadata: { ...claim.metadata, deletionTimestamp: "2025-06-02T10:00:00Z" } };
+  expect(getKeepDeadline(deleted)).toBe(Date.parse("2025-06-02T12:00:00Z"));
 });

@@ -197,6 +197,27 @@ describe("a Service", () => {
       .toMatchObject({ service: `default/${name}`, ...because(reason, cause) });
   });
 
+  it.concurrent("of a vCluster is followed to its copy on the host", async ({ expect }) => {
+    const { metadata, spec } = await expose("copied", { type: "LoadBalancer" });
+    // The stand-in for vCluster copies no Services.
+    const copy = await host.client.create(Services, {
+      metadata: {
+        namespace: "team",
+        name: "copied-x-default-x-vc",
+        labels: { "vcluster.loft.sh/managed-by": "vc" },
+        annotations: { "vcluster.loft.sh/object-uid": metadata.uid! },
+      },
+      spec: { type: spec?.type, ports: [{ port: 80 }] },
+    });
+    expect(await explain("svc/copied", inTenant)()).toMatchObject({
+      reason: "NoLoadBalancer",
+      steps: [{ name: "default/copied" }, { kind: "host Service", name: "team/copied-x-default-x-vc" }],
+    });
+    const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } };
+    await host.client.patch(Services, copy.metadata, { status }, { subresource: "status" });
+    expect(await explain("svc/copied", inTenant)()).toMatchObject({ reason: "NotSynced" });
+  });
+
   it("does not quote the last warning of a cloud-controller that has stopped", async () => {
     await balancer.stop();
     await expect
