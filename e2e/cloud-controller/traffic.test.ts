@@ -165,6 +165,9 @@ describe("load balancers", { sequential: true }, () => {
       await expect.poll(counts, POLL).toSatisfy((all: number[]) => all.every((count) => count >= 20));
     };
     await allAnswer("first");
+    // What kube-proxy refused before it had its rules stays tracked without NAT, and would fail NGINX's next use of that source port.
+    for (const machine of [edge, stable])
+      await machine.exec("sh", "-c", "conntrack --delete --proto tcp --state SYN_SENT 2>&1 | grep -q 'been deleted'");
     const start = client.log().length;
 
     // The successor is a nodeyard machine whose provider knows no address yet, with a kubelet that waits for a cloud controller.
