@@ -169,12 +169,12 @@ describe.concurrent("it names", () => {
     await shim.stop();
   });
 
-  it("a provider that is killed", async ({ expect }) => {
+  it("a provider that has no hosts, and then is killed", async ({ expect }) => {
     await host.addNamespace("metal");
     const provider = await lab.startService("metal-provider", { kubeconfig: host.kubeconfig, namespace: "metal" });
     await host.client.create(NodeProviders, { metadata: { name: "racks" }, spec: { ssh: { nodeTypes: [small] } } });
     const getProvider = () => last()?.providers.find(({ name }) => name === "racks");
-    await expect.poll(() => getProvider()?.phase).toBe("Available");
+    await expect.poll(getProvider).toMatchObject({ phase: "Failed", reason: "NoUsableType" });
     await provider.stop("SIGKILL");
     await expect
       .poll(getProvider, POLL)
