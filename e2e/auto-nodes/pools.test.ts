@@ -257,10 +257,10 @@ describe("a pool", () => {
   });
 });
 
-it.each(["bcm", "clusterAPI", "metal3"])("refuses a NodeProvider of the kind %s by name", async (kind) => {
+it("refuses a NodeProvider of the kind metal3 by name", async () => {
   const creation = host.client.create(NodeProviders, {
     metadata: { name: "other" },
-    spec: { [kind]: { nodeTypes: [] } },
+    spec: { metal3: { nodeTypes: [] } },
   });
-  await expect(creation).rejects.toThrow(new RegExp(`${kind} is not supported.*terraform`));
+  await expect(creation).rejects.toThrow(/metal3 is not supported.*clusterAPI/);
 });

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: nodeproviders.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "5"
+    nodeyard.dev/revision: "6"
 spec:
   group: nodeyard.dev
   names:
@@ -41,8 +41,8 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh)].exists_one(isSet, isSet)"
-                  message: set exactly one of kubeVirt, harvester, terraform, ssh
+                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm)].exists_one(isSet, isSet)"
+                  message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm
               properties:
                 displayName:
                   type: string
@@ -56,6 +56,12 @@ spec:
                   type: array
                   items:
                     type: string
+                providerID:
+                  description: "native gives new nodes the infrastructure's own ID. Default: native for clusterAPI, else nodeyard."
+                  type: string
+                  enum:
+                    - nodeyard
+                    - native
                 kubeVirt:
                   type: object
                   required:
@@ -239,6 +245,12 @@ spec:
                             description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
                             type: number
                             minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
                             type: integer
@@ -502,6 +514,12 @@ spec:
                             description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
                             type: number
                             minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
                             type: integer
@@ -998,6 +1016,12 @@ spec:
                             description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
                             type: number
                             minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
                             type: integer
@@ -1237,6 +1261,12 @@ spec:
                             description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
                             type: number
                             minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
                           maxCapacity:
                             description: The most machines of this type, across all tenants.
                             type: integer
@@ -1277,23 +1307,174 @@ spec:
                                       description: In metal-provider's namespace.
                                     key:
                                       type: string
-                bcm:
-                  type: object
-                  x-kubernetes-validations:
-                    - rule: "false"
-                      message: bcm is not supported. List the machines under ssh, or drive BCM from a module under terraform.
-                  x-kubernetes-preserve-unknown-fields: true
                 clusterAPI:
                   type: object
-                  x-kubernetes-validations:
-                    - rule: "false"
-                      message: clusterAPI is not supported. Use terraform, with a module for the same infrastructure.
-                  x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - clusterRef
+                    - nodeTypes
+                  properties:
+                    clusterRef:
+                      type: object
+                      required:
+                        - cluster
+                        - namespace
+                      properties:
+                        cluster:
+                          type: string
+                        namespace:
+                          type: string
+                    infrastructureMachineTemplate:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nodeTypes:
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          displayName:
+                            type: string
+                          metadata:
+                            type: object
+                            properties:
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          resources:
+                            description: The capacity of one machine, such as cpu and memory.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          properties:
+                            description: Pools select types by these, and nodes carry them as labels.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          overhead:
+                            description: What the kubelet reserves, and pods cannot use.
+                            type: object
+                            properties:
+                              kubeReserved:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          cost:
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
+                            minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
+                          maxCapacity:
+                            description: The most machines of this type, across all tenants.
+                            type: integer
+                            minimum: 0
+                bcm:
+                  type: object
+                  required:
+                    - endpoint
+                    - secretRef
+                    - nodeTypes
+                  properties:
+                    endpoint:
+                      type: string
+                    secretRef:
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                    nodeTypes:
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          displayName:
+                            type: string
+                          metadata:
+                            type: object
+                            properties:
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          resources:
+                            description: The capacity of one machine, such as cpu and memory.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          properties:
+                            description: Pools select types by these, and nodes carry them as labels.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          overhead:
+                            description: What the kubelet reserves, and pods cannot use.
+                            type: object
+                            properties:
+                              kubeReserved:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          cost:
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
+                            minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
+                          maxCapacity:
+                            description: The most machines of this type, across all tenants.
+                            type: integer
+                            minimum: 0
+                          nodes:
+                            type: array
+                            items:
+                              type: string
                 metal3:
                   type: object
                   x-kubernetes-validations:
                     - rule: "false"
-                      message: metal3 is not supported. List the machines under ssh, or drive Metal3 from a module under terraform.
+                      message: metal3 is not supported. Use clusterAPI, with a Metal3MachineTemplate.
                   x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
@@ -1384,6 +1565,11 @@ spec:
                         type: string
                       cost:
                         type: number
+                      capacityType:
+                        type: string
+                        enum:
+                          - on-demand
+                          - spot
                       available:
                         description: "How many more could start now. Absent: unlimited or unknown."
                         type: integer

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: nodeenvironments.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "5"
+    nodeyard.dev/revision: "6"
 spec:
   group: nodeyard.dev
   names:

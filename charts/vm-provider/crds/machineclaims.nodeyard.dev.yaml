@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: machineclaims.nodeyard.dev
   annotations:
-    nodeyard.dev/revision: "5"
+    nodeyard.dev/revision: "6"
 spec:
   group: nodeyard.dev
   names:
@@ -83,6 +83,9 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                nativeProviderID:
+                  description: Its node gets the ID in status.providerID, and waits for the provider to report that.
+                  type: boolean
                 joinSecretRef:
                   type: object
                   required:
@@ -172,6 +175,9 @@ spec:
                       type: string
                     message:
                       type: string
+                providerID:
+                  description: The infrastructure's own ID of the machine. It never changes.
+                  type: string
                 addresses:
                   type: array
                   items:

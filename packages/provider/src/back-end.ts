@@ -45,6 +45,8 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   state: "absent" | "starting" | "running" | "stopped" | "failed";
   reason: string;
   message: string;
+  /** The ID that the infrastructure's own cloud controller expects on the Node. The first that is reported stays. */
+  providerId?: string;
   addresses?: MachineAddress[];
   /** The infrastructure wants to evict this machine. The shim then drains its node and deletes the claim. */
   isEvacuating?: boolean;

@@ -67,6 +67,7 @@ export {
   BACK_END_KINDS,
   type BackEndKind,
   CLAIM_DEFINITIONS,
+  hasNativeProviderIds,
   type NodeProvider,
   NodeProviders,
   PROVIDER_HEARTBEAT_MS,

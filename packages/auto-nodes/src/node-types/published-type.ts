@@ -11,8 +11,8 @@ export type Offer = PublishedType & Pick<NodeTypeSpec, "maxCapacity">;
 
 /** The part of an offer that a NodeProvider's spec gives. */
 export function buildDeclaredOffer(type: NodeTypeSpec): Offer {
-  const { name, resources = {}, properties, overhead, cost, maxCapacity } = type;
-  return { name, resources, properties, overhead, cost, maxCapacity };
+  const { name, resources = {}, properties, overhead, cost, capacityType, maxCapacity } = type;
+  return { name, resources, properties, overhead, cost, capacityType, maxCapacity };
 }
 
 export function isMissingSize({ resources }: NodeTypeSpec): boolean {

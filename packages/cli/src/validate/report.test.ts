@@ -62,7 +62,7 @@ it.each([
   [buildProvider(`${TOFU}      - {name: t, cost: .inf}`), /8: .*cost: .*number/],
   [buildProvider(`${TOFU}      - {name: t, cost: "0.134"}`), /8: .*cost: .*number/],
   [buildProvider("  displayName: x"), "4: spec: set exactly one of"],
-  [buildProvider("  bcm: {}"), "5: spec.bcm: bcm is not supported"],
+  [buildProvider("  metal3: {}"), "5: spec.metal3: metal3 is not supported"],
   [
     buildProvider(`${TOFU}      - {name: t}`).replace("nodeyard.dev/v1alpha1", "management.loft.sh/v1"),
     /1: apiVersion: .*Write nodeyard.dev\/v1alpha1/,

@@ -59,7 +59,7 @@ export function buildObservedStatus(
   }
   return {
     summary: { phase: PHASES[state], reason, message, conditions },
-    details: { addresses, power, bootId },
+    details: { addresses, power, bootId, providerID: claim.status?.providerID ?? observation.providerId },
     afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000,
   };
 }

@@ -18,7 +18,7 @@ export interface Definition {
 }
 
 /** Raise it with every change to a CRD. An install replaces only CRDs of its own revision or a lower one. */
-export const DEFINITIONS_REVISION = 5;
+export const DEFINITIONS_REVISION = 6;
 const REVISION = `${GROUP}/revision`;
 
 export function getRevision({ metadata }: CustomResourceDefinition): number {

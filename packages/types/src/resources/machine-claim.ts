@@ -18,6 +18,10 @@ const spec = z
       .describe(
         "The pool's properties, and the choice among those of the type that allow several. They win over the type's.",
       ),
+    nativeProviderID: z
+      .boolean()
+      .optional()
+      .describe("Its node gets the ID in status.providerID, and waits for the provider to report that."),
     joinSecretRef: z
       .object({ name: z.string() })
       .describe(
@@ -52,6 +56,7 @@ const status = commonStatus.extend({
   stageSince: z.string().meta({ format: "date-time" }).optional().describe("When it reached that stage."),
   cost: z.number().min(0).optional().describe("The cost of its node type when it was admitted."),
   joinFailure: joinFailure.optional().describe("What its join script has reported. The machine wrote this text."),
+  providerID: z.string().optional().describe("The infrastructure's own ID of the machine. It never changes."),
   addresses: z.array(address).optional(),
   power: z.enum(["On", "Off"]).optional().describe("Absent until the machine has run, or if the back end cannot tell."),
   bootId: z.string().optional().describe("Changes when the machine is switched on again."),

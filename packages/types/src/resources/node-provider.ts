@@ -3,6 +3,8 @@ import { commonStatus } from "../conditions.ts";
 import { API_VERSION } from "../label-keys.ts";
 import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
+import { bcmSchema } from "./bcm.ts";
+import { clusterApiSchema } from "./capi-provider.ts";
 import { celRule, type Definition } from "./definition.ts";
 import { machineClaimDefinition } from "./machine-claim.ts";
 import { sshSchema } from "./metal-provider.ts";
@@ -18,7 +20,7 @@ function rejectKind(kind: string, alternative: string): z.ZodOptional<z.ZodObjec
     .optional();
 }
 
-export const BACK_END_KINDS = ["kubeVirt", "harvester", "terraform", "ssh"] as const;
+export const BACK_END_KINDS = ["kubeVirt", "harvester", "terraform", "ssh", "clusterAPI", "bcm"] as const;
 export type BackEndKind = (typeof BACK_END_KINDS)[number];
 
 const spec = z
@@ -26,13 +28,17 @@ const spec = z
     displayName: z.string().optional(),
     properties: properties.optional().describe("Properties of all its types. A type's own take precedence."),
     allowedNamespaces: z.array(z.string()).optional().describe("Where claims may come from. Absent: anywhere."),
+    providerID: z
+      .enum(["nodeyard", "native"])
+      .optional()
+      .describe("native gives new nodes the infrastructure's own ID. Default: native for clusterAPI, else nodeyard."),
     kubeVirt: kubeVirtSchema.optional(),
     harvester: harvesterSchema.optional(),
     terraform: terraformSchema.optional(),
     ssh: sshSchema.optional(),
-    bcm: rejectKind("bcm", "List the machines under ssh, or drive BCM from a module under terraform."),
-    clusterAPI: rejectKind("clusterAPI", "Use terraform, with a module for the same infrastructure."),
-    metal3: rejectKind("metal3", "List the machines under ssh, or drive Metal3 from a module under terraform."),
+    clusterAPI: clusterApiSchema.optional(),
+    bcm: bcmSchema.optional(),
+    metal3: rejectKind("metal3", "Use clusterAPI, with a Metal3MachineTemplate."),
   })
   .meta(
     celRule(
@@ -71,6 +77,10 @@ export const nodeProviderDefinition: Definition = {
 
 /** Each chart installs alone, so the shim's and every provider's ships both. */
 export const CLAIM_DEFINITIONS = [machineClaimDefinition, nodeProviderDefinition];
+
+export function hasNativeProviderIds({ spec }: NodeProvider): boolean {
+  return spec.providerID ? spec.providerID === "native" : spec.clusterAPI !== undefined;
+}
 
 export function allowsNamespace(provider: NodeProvider, namespace: string): boolean {
   return provider.spec.allowedNamespaces?.includes(namespace) ?? true;

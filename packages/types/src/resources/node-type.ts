@@ -11,6 +11,8 @@ const typeName = z
   .max(63)
   .regex(/^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$/);
 
+const capacityType = z.enum(["on-demand", "spot"]);
+
 export const nodeType = z.object({
   name: typeName,
   displayName: z.string().optional(),
@@ -23,6 +25,7 @@ export const nodeType = z.object({
     .min(0)
     .optional()
     .describe("Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."),
+  capacityType: capacityType.optional().describe("spot: the cloud may take its machines back. Default: on-demand."),
   maxCapacity: z.int().min(0).optional().describe("The most machines of this type, across all tenants."),
 });
 export type NodeTypeSpec = z.infer<typeof nodeType>;
@@ -38,6 +41,7 @@ export const publishedType = z.object({
   overhead: overhead.optional(),
   templateHash: z.string().optional().describe("Machines that were built from another hash have drifted."),
   cost: z.number().optional(),
+  capacityType: capacityType.optional(),
   available: z.int().min(0).optional().describe("How many more could start now. Absent: unlimited or unknown."),
   full: z
     .boolean()
