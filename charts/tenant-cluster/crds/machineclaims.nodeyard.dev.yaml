@@ -83,6 +83,12 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                capacityType:
+                  description: "spot: build a machine that the cloud may take back. Default: on-demand."
+                  type: string
+                  enum:
+                    - on-demand
+                    - spot
                 nativeProviderID:
                   description: Its node gets the ID in status.providerID, and waits for the provider to report that.
                   type: boolean

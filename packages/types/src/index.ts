@@ -72,7 +72,13 @@ export {
   NodeProviders,
   PROVIDER_HEARTBEAT_MS,
 } from "./resources/node-provider.ts";
-export { isBrokenType, type NodeTypeSpec, type PublishedType } from "./resources/node-type.ts";
+export {
+  type CapacityType,
+  isBrokenType,
+  isSpot,
+  type NodeTypeSpec,
+  type PublishedType,
+} from "./resources/node-type.ts";
 export * from "./resources/placement-policy.ts";
 export {
   type GitSource,

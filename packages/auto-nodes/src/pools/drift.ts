@@ -41,6 +41,8 @@ export function findEndpointDrift(claim: MachineClaim, published: string | undef
 export function findTypeDrift(claim: MachineClaim, poolTypes: PoolInstanceTypes): DriftReason | undefined {
   const type = findMachineType(poolTypes, claim);
   if (!type) return "TypeNotInPool";
+  const built = claim.spec.capacityType ?? (type.isSpotByProperty ? type.capacityType : "on-demand");
+  if (built !== type.capacityType) return "TypeChanged";
   // A broken type may be published without its template or its size.
   if (isBrokenType(type) && !type.templateHash) return undefined;
   const [template, shape] = [getAnnotation(claim, "templateHash"), getAnnotation(claim, "shape")];

@@ -12,4 +12,5 @@ export * from "./record.ts";
 export * from "./releases.ts";
 export * from "./settings.ts";
 export * from "./size.ts";
+export * from "./spot.ts";
 export * from "./unavailable-cause.ts";

@@ -3,9 +3,11 @@ import { randomUUID } from "node:crypto";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   allowsNamespace,
+  CAPACITY_TYPE_LABEL,
   computeDigest,
   formatSelector,
   isLabelValue,
+  isSpot,
   type MachineClaim,
   type NodeProvider,
   type PublishedType,
@@ -15,10 +17,11 @@ import { findUnusableCloudInit } from "./cloud-init-support.ts";
 import type { KubeletSettings } from "./kubelet-settings.ts";
 import { findLabelConflict } from "./label-conflict.ts";
 import { buildMachineType, type MachineType, type TypeVersion } from "./machine-type.ts";
-import { expandRequirements, listChoices, narrowChoices } from "./properties.ts";
+import { expandRequirements, listChoices, narrowChoices, type PropertyChoice } from "./properties.ts";
 import type { PoolSettings } from "./settings.ts";
+import { resolvePurchase } from "./spot.ts";
 
-/** A pool with the types that it may use, cheapest first. It is replaced whole when any of them changes. */
+/** A pool with the types that it may use, cheapest first, and spot first at the same cost. It is replaced whole when any of them changes. */
 export interface PoolInstanceTypes {
   pool: Pool;
   types: MachineType[];
@@ -64,7 +67,7 @@ export function buildPoolTypes(
   const kubelet = { written: settings.kubelet, effective };
   const types = published
     .flatMap((type) => buildMachineType(type, pool, kubelet, getMeasured) ?? [])
-    .sort((a, b) => a.cost - b.cost || (a.name < b.name ? -1 : 1));
+    .sort((a, b) => a.cost - b.cost || +isSpot(b) - +isSpot(a) || (a.name < b.name ? -1 : 1));
   if (types.length > 0) {
     const conflict = findLabelConflict(pool, types);
     if (conflict) return { reason: "LabelConflict", message: conflict };
@@ -73,17 +76,31 @@ export function buildPoolTypes(
     const versions = types.map(({ templateHash, shape, choices }) => [templateHash, shape, choices]);
     return { pool, types, id: randomUUID(), digest: computeDigest([pool.provider, versions]) };
   }
-  return { reason: "NoMatchingType", message: `No node type of ${subject} has ${explainMismatch(pool, published)}` };
+  return { reason: "NoMatchingType", message: explainNoMatch(subject, pool, published) };
 }
 
 export function findMachineType({ pool, types }: PoolInstanceTypes, { spec }: MachineClaim): MachineType | undefined {
   return pool.provider === spec.providerRef ? types.find(({ name }) => name === spec.typeRef) : undefined;
 }
 
+function explainNoMatch(subject: string, pool: Pool, published: PublishedType[]): string {
+  const purchases = published.map((type) => resolvePurchase(type, pool));
+  const choices = published.map((type, index) => {
+    const { capacityType = "spot", withheld } = purchases[index] ?? {};
+    return listChoices(type, pool, withheld ? "spot" : capacityType);
+  });
+  // A type that meets the requirements has been left out for being spot.
+  const suitable = choices.findIndex((each) => narrowChoices(each, expandRequirements(pool)));
+  if (suitable < 0) return `No node type of ${subject} has ${explainMismatch(pool, choices)}`;
+  const fix = purchases[suitable]
+    ? "A dynamic pool with deleteFirst cannot use them. Remove deleteFirst."
+    : `To allow them, name spot in a requirement on ${CAPACITY_TYPE_LABEL}.`;
+  return `Only spot types of ${subject} suit this pool. ${fix}`;
+}
+
 const MAX_VALUES = 30;
 
-function explainMismatch(pool: Pool, published: PublishedType[]): string {
-  const choices = published.map((type) => listChoices(type, pool));
+function explainMismatch(pool: Pool, choices: PropertyChoice[][]): string {
   const index = expandRequirements(pool).findIndex(
     (requirement) => !choices.some((type) => narrowChoices(type, [requirement])),
   );

@@ -2,6 +2,7 @@
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   CAPACITY_TYPE_LABEL,
+  type CapacityType,
   isLabelKey,
   isLabelValue,
   NodeLabel,
@@ -36,7 +37,11 @@ export const DEPRECATED_LABELS = new Map<string, string>([
 ]);
 
 /** A property holds one value, a list with commas, or `*` for any that a pool names. */
-export function listChoices({ name, properties }: PublishedType, pool: Pool): PropertyChoice[] {
+export function listChoices(
+  { name, properties }: PublishedType,
+  pool: Pool,
+  capacityType: CapacityType,
+): PropertyChoice[] {
   const defaults = {
     [NodeLabel.arch]: "amd64",
     [NodeLabel.os]: "linux",
@@ -50,7 +55,7 @@ export function listChoices({ name, properties }: PublishedType, pool: Pool): Pr
     for (const key of keys) given.delete(key);
   };
   addChoice(TYPE_NAME_KEYS, name);
-  addChoice([CAPACITY_TYPE_LABEL], "on-demand");
+  addChoice([CAPACITY_TYPE_LABEL], capacityType);
   for (const [short, long] of Object.entries(ALIASES)) {
     const text = given.get(short);
     if (text !== undefined && !given.has(long)) addChoice([short, long], text);

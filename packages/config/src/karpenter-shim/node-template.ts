@@ -55,8 +55,12 @@ export function checkNodeTemplate(pool: NodeTemplate, context: z.RefinementCtx):
     });
   }
   const actual = pool.deleteFirst && pool.quantity === undefined ? "reserved" : "on-demand";
-  if ((pool.nodeLabels[CAPACITY_TYPE_LABEL] ?? actual) !== actual) {
-    const message = `matches no machine, because this pool's are all ${actual}. Remove it.`;
+  const written = pool.nodeLabels[CAPACITY_TYPE_LABEL] ?? actual;
+  if (written !== actual) {
+    const message =
+      written === "spot"
+        ? "does not choose spot machines. Move it to requirements, and the nodes get the label."
+        : `matches no machine, because this pool's are all ${actual}. Remove it.`;
     context.addIssue({ code: "custom", path: ["nodeLabels", CAPACITY_TYPE_LABEL], message });
   }
 }

@@ -19,7 +19,9 @@ export function* listCandidates(
   labelKeys: Set<string>,
 ): Generator<Candidate> {
   // Requirements on other keys are for labels that Karpenter sets.
-  const requirements = dropSpotRequirement(nodeClaim.spec.requirements).filter(({ key }) => labelKeys.has(key));
+  const requirements = dropSpotRequirement(nodeClaim.spec.requirements, poolTypes.types).filter(({ key }) =>
+    labelKeys.has(key),
+  );
   for (const type of poolTypes.types) {
     if (!fits(nodeClaim.spec.resources?.requests ?? {}, type.allocatable)) continue;
     for (const zone of type.zones) {
@@ -48,5 +50,10 @@ function buildCandidate(
     for (const key of listLabelKeys(choice)) labels[key] = value;
     if (isOpen) properties[keys[0] ?? ""] = value;
   }
-  return { type, zone, properties, labels: { ...labels, [NodeLabel.zone]: zone, ...buildCapacityLabels(pool, type) } };
+  return {
+    type,
+    zone,
+    properties,
+    labels: { ...labels, [NodeLabel.zone]: zone, ...buildCapacityLabels(pool, type, type.capacityType) },
+  };
 }

@@ -7,11 +7,21 @@ import {
   type OfferingCapacity,
   type PoolInstanceTypes,
 } from "@nodeyard/auto-nodes/pools";
-import { CAPACITY_TYPE_LABEL, computeDigest, NodeLabel, type Requirement, RESERVATION_LABEL } from "@nodeyard/types";
+import {
+  CAPACITY_TYPE_LABEL,
+  computeDigest,
+  isSpot,
+  NodeLabel,
+  type Requirement,
+  RESERVATION_LABEL,
+} from "@nodeyard/types";
 import type { InstanceType } from "../bridge/protocol.ts";
 import { countReservations, getReservationId, isReservable } from "../workarounds/capacity-reservations.ts";
 
 type Offering = InstanceType["offerings"][number];
+
+/** Karpenter replaces a node only by a cheaper one, and a pool must move back to a spot type of the same cost too. */
+const SPOT_PREFERENCE = 0.999_999;
 
 /** `labelKeys` are those that a type must have or deny. */
 export function buildInstanceTypes(
@@ -24,21 +34,23 @@ export function buildInstanceTypes(
     const id = getReservationId(poolTypes.pool, type);
     const zoneChoice = type.choices.find(({ keys }) => keys.includes(NodeLabel.zone));
     const zoneKeys = new Set([NodeLabel.zone, ...(zoneChoice ? listLabelKeys(zoneChoice) : [])]);
-    const buildOffering = (zone: string, reservation: string | undefined, available: boolean): Offering => ({
+    const buildOffering = (zone: string, capacityType: string, available: boolean, reservation?: string): Offering => ({
       requirements: [
         ...[...zoneKeys].map((key) => buildRequirement(key, [zone])),
-        buildRequirement(CAPACITY_TYPE_LABEL, [reservation ? "reserved" : "on-demand"]),
+        buildRequirement(CAPACITY_TYPE_LABEL, [capacityType]),
         buildRequirement(RESERVATION_LABEL, reservation ? [reservation] : undefined),
       ],
-      price: type.cost,
+      price: isSpot(type) ? type.cost * SPOT_PREFERENCE : type.cost,
       available,
       reservationCapacity: reservation ? counts.get(reservation) : undefined,
     });
     const offerings = type.zones.flatMap((zone) => {
       const capacity = getCapacity(type, zone);
-      if (!id) return [buildOffering(zone, undefined, capacity.count > 0)];
-      // Without the second, nodes from before deleteFirst was set would count as drifted.
-      return [buildOffering(zone, id, isReservable(capacity, counts.get(id))), buildOffering(zone, undefined, false)];
+      const offering = id
+        ? buildOffering(zone, "reserved", isReservable(capacity, counts.get(id)), id)
+        : buildOffering(zone, type.capacityType, capacity.count > 0);
+      // Without the second, nodes that were launched as on-demand would count as drifted.
+      return id || type.isSpotByProperty ? [offering, buildOffering(zone, "on-demand", false)] : [offering];
     });
     const labels = new Map(type.labels);
     if (id) labels.set(CAPACITY_TYPE_LABEL, ["reserved", "on-demand"]).set(RESERVATION_LABEL, [id]);

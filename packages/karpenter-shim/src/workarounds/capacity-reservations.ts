@@ -7,6 +7,7 @@ import type { CapacityLookup, MachineType, OfferingCapacity, PoolInstanceTypes }
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
   CAPACITY_TYPE_LABEL,
+  type CapacityType,
   computeDigest,
   fits,
   getDevices,
@@ -29,9 +30,14 @@ export function getReservationId(pool: Pool, type: MachineType | undefined): str
   return `${pool.name.slice(0, 40)}.${computeDigest([pool.name, type.name])}`;
 }
 
-export function buildCapacityLabels(pool: Pool, type: MachineType | undefined): CapacityLabels {
-  const id = getReservationId(pool, type);
-  return id ? { [CAPACITY_TYPE_LABEL]: "reserved", [RESERVATION_LABEL]: id } : { [CAPACITY_TYPE_LABEL]: "on-demand" };
+/** `capacityType` is the machine's own, because its type's may have changed since. */
+export function buildCapacityLabels(
+  pool: Pool,
+  type: MachineType | undefined,
+  capacityType: CapacityType = "on-demand",
+): CapacityLabels {
+  const id = capacityType === "spot" ? undefined : getReservationId(pool, type);
+  return id ? { [CAPACITY_TYPE_LABEL]: "reserved", [RESERVATION_LABEL]: id } : { [CAPACITY_TYPE_LABEL]: capacityType };
 }
 
 /** By reservation ID. Karpenter takes the lowest count among a reservation's offerings, so they all get the highest. */

@@ -59,8 +59,8 @@ export class CloudStandIn implements BackEnd {
     const templateHash = computeDigest(spec.terraform?.nodeTemplate ?? "");
     const types = spec.terraform?.nodeTypes ?? [];
     return Promise.resolve(
-      types.map(({ name, resources = {}, properties, overhead, cost, maxCapacity }) => {
-        return { name, resources, properties, overhead, cost, maxCapacity, templateHash };
+      types.map(({ name, resources = {}, properties, overhead, cost, capacityType, maxCapacity }) => {
+        return { name, resources, properties, overhead, cost, capacityType, maxCapacity, templateHash };
       }),
     );
   }

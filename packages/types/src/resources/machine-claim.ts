@@ -5,6 +5,7 @@ import type { KubeObject, ObjectRef } from "../objects.ts";
 import type { ResourceList } from "../resource-list.ts";
 import { namespaced } from "../resource.ts";
 import { celRule, type Definition } from "./definition.ts";
+import { capacityType } from "./node-type.ts";
 
 const spec = z
   .object({
@@ -18,6 +19,9 @@ const spec = z
       .describe(
         "The pool's properties, and the choice among those of the type that allow several. They win over the type's.",
       ),
+    capacityType: capacityType
+      .optional()
+      .describe("spot: build a machine that the cloud may take back. Default: on-demand."),
     nativeProviderID: z
       .boolean()
       .optional()

@@ -11,7 +11,13 @@ const typeName = z
   .max(63)
   .regex(/^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$/);
 
-const capacityType = z.enum(["on-demand", "spot"]);
+export const capacityType = z.enum(["on-demand", "spot"]);
+export type CapacityType = z.infer<typeof capacityType>;
+
+/** Takes a node type, or a claim's spec. */
+export function isSpot(subject: { capacityType?: CapacityType }): boolean {
+  return subject.capacityType === "spot";
+}
 
 export const nodeType = z.object({
   name: typeName,

@@ -41,11 +41,11 @@ export class Preflight {
     const usage = await this.readUsage(admitted);
     const capacity = this.computeHostCapacity(admitted, usage);
     const buildOffer = async (type: VmType): Promise<Offer> => {
-      const { name, properties, overhead, cost, maxCapacity } = type;
+      const { name, properties, overhead, cost, capacityType, maxCapacity } = type;
       const claimUids = admitted
         .filter(({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === name)
         .map(getClaimUid);
-      const common = { name, properties, overhead, cost, maxCapacity };
+      const common = { name, properties, overhead, cost, capacityType, maxCapacity };
       try {
         const feasibility = await this.refreshFeasibility(provider, type);
         const dryRunRefusal = await this.dryRun(feasibility);

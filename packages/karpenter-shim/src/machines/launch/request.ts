@@ -61,6 +61,7 @@ export function buildClaim(request: LaunchRequest, { tenant, claimNamespace, joi
       typeRef: type.name,
       tenant,
       pool: pool.name,
+      capacityType: type.capacityType,
       joinSecretRef: { name },
       ...(Object.keys(properties).length > 0 && { properties }),
     },

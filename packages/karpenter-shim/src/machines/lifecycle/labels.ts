@@ -36,7 +36,7 @@ export class LabelsStep implements Step {
     if (!poolTypes) return;
     const type = findMachineType(poolTypes, claim);
     const reservedType = type ?? findReplacementType(poolTypes, getChargedResources(claim));
-    const wanted = buildCapacityLabels(poolTypes.pool, reservedType);
+    const wanted = buildCapacityLabels(poolTypes.pool, reservedType, claim.spec.capacityType);
     const provider = type?.labels.get(VClusterLabel.nodeProvider)?.[0];
     const relabel = async (resource: Resource<KubeObject>, { metadata }: KubeObject): Promise<void> => {
       const labels = buildLabelPatch(metadata.labels ?? {}, wanted, provider);
