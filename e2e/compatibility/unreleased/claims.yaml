@@ -8,6 +8,8 @@ metadata:
     nodeyard.dev/node-claim: workers-k2x9p
     nodeyard.dev/node-stage: Draining
     nodeyard.dev/node-stage-since: "2025-06-02T10:00:00Z"
+    nodeyard.dev/not-ready-since: "2025-06-02T10:05:00Z"
+    nodeyard.dev/keep-stopped: "false"
     nodeyard.dev/drain-blockers: '[{"pod":"shop/db-0","reason":"PodDisruptionBudget","budgets":["db"]}]'
     nodeyard.dev/keep-until: "2025-06-02T12:00:00Z"
     nodeyard.dev/machine: >-

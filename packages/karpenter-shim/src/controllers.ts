@@ -31,12 +31,14 @@ import { AnnotationsStep } from "./machines/lifecycle/annotations.ts";
 import { LifecycleController } from "./machines/lifecycle/controller.ts";
 import { EvacuationStep } from "./machines/lifecycle/evacuation.ts";
 import { FailureStep } from "./machines/lifecycle/failure.ts";
+import { HealthStep } from "./machines/lifecycle/health.ts";
 import { InitializationStep } from "./machines/lifecycle/initialization.ts";
 import { FailedMachineKeeper } from "./machines/lifecycle/keeper.ts";
 import { LabelsStep } from "./machines/lifecycle/labels.ts";
 import { LivenessStep } from "./machines/lifecycle/liveness.ts";
 import { MeasurementStep } from "./machines/lifecycle/measurement.ts";
 import { MismatchesStep } from "./machines/lifecycle/mismatches.ts";
+import { OutOfServiceStep } from "./machines/lifecycle/out-of-service.ts";
 import { PhaseClock } from "./machines/lifecycle/phase-clock.ts";
 import { RegistrationStep } from "./machines/lifecycle/registration.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
@@ -138,6 +140,8 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   });
   const steps = {
     failure,
+    outOfService: new OutOfServiceStep({ host, tenant, nodes, provisioner, log }),
+    health: new HealthStep({ host, settings, nodes }),
     annotations: new AnnotationsStep({ host, settings, clock, nodes }),
     measurement: new MeasurementStep({ nodes, resolver, measurements }),
     registration: new RegistrationStep({ host, tenant }),

@@ -41,7 +41,10 @@ export interface Changes {
 }
 
 export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "power" | "bootId"> {
-  /** `absent` only if the infrastructure confirms it. If in doubt, throw. */
+  /**
+   * `absent` and `stopped` only if the infrastructure confirms it. If in doubt, throw. A machine that stays `stopped` while
+   * its node is not Ready is destroyed and replaced, unless its `power` is `On` or it `isUnsettled`.
+   */
   state: "absent" | "starting" | "running" | "stopped" | "failed";
   reason: string;
   message: string;
@@ -50,8 +53,10 @@ export interface Observation extends Pick<NonNullable<MachineClaim["status"]>, "
   addresses?: MachineAddress[];
   /** The infrastructure wants to evict this machine. The shim then drains its node and deletes the claim. */
   isEvacuating?: boolean;
-  /** The observation may change with no event, so the machine is polled as often as one that is starting. */
+  /** The observation may change with no event, as in a reboot, so the machine is polled as often as one that is starting. */
   isUnsettled?: boolean;
+  /** For how long the back end itself has seen it stay `stopped`. The life cycle then need not wait as long. */
+  stoppedForMs?: number;
 }
 
 /** What a machine has printed while it booted and joined. The life cycle cleans, redacts and cuts it. */

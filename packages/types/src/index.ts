@@ -52,6 +52,7 @@ export {
   type JoinData,
   type JoinFailure,
   MACHINE_LOST,
+  MACHINE_STOPPED,
   MACHINE_STAGES,
   type MachineAddress,
   type MachineClaim,

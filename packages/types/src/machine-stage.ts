@@ -18,6 +18,11 @@ export function getNodeStage({ metadata: { annotations = {} } }: MachineClaim): 
   return noted ?? (annotations[ClaimAnnotation.registeredSince] ? "Joined" : undefined);
 }
 
+/** Undefined unless the shim has noted that its node has stopped being Ready. Each time that it does has another value. */
+export function getNotReadySince({ metadata }: MachineClaim): string | undefined {
+  return metadata.annotations?.[ClaimAnnotation.notReadySince] || undefined;
+}
+
 /** It has no node yet, or one that has not become Ready and is not being drained. */
 export function isStarting(claim: MachineClaim): boolean {
   return (getNodeStage(claim) ?? "Joined") === "Joined";

@@ -1,4 +1,5 @@
 // Deletes a MachineClaim. Its provider then keeps the machine until the drain's timeout, or until skipDrain is set.
+import type { AnnotationKey } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { Client } from "@nodeyard/kube";
 import {
@@ -38,11 +39,7 @@ export async function deleteDrained(host: Client, claim: MachineClaim): Promise<
   if (!isDeleting(claim)) await host.delete(MachineClaims, claim.metadata);
 }
 
-export async function removeAnnotations(
-  host: Client,
-  claim: MachineClaim,
-  keys: ("failure" | "keepUntil")[],
-): Promise<void> {
+export async function removeAnnotations(host: Client, claim: MachineClaim, keys: AnnotationKey[]): Promise<void> {
   const annotations = Object.fromEntries(keys.map((key) => [ClaimAnnotation[key], null]));
   await host.patch(MachineClaims, claim.metadata, { metadata: { uid: claim.metadata.uid, annotations } });
 }

@@ -13,6 +13,11 @@ const HELD = `${GROUP}/initialising`;
 /** What the cache of Nodes must keep. */
 export const REPAIR_ANNOTATIONS = [DO_NOT_REPAIR, HELD];
 
+/** By the tenant, and not by the hold. */
+export function isRepairForbidden({ metadata: { annotations = {} } }: Node): boolean {
+  return annotations[DO_NOT_REPAIR] === "true" && !annotations[HELD];
+}
+
 export async function holdRepair(tenant: Client, nodes: Node[]): Promise<void> {
   for (const { metadata } of nodes) {
     if (metadata.annotations?.[DO_NOT_REPAIR] !== "true")

@@ -37,6 +37,10 @@ export interface CloudMachine {
   spec: MachineSpec;
   guest?: LabMachine;
   failure?: string;
+  /** What the cloud answers about it, in place of running. */
+  answer?: Omit<Observation, "message"> | Error;
+  /** How often it was observed. */
+  reads: number;
   /** What a test has printed on its console. */
   output: string;
 }
@@ -79,12 +83,15 @@ export class CloudStandIn implements BackEnd {
       provider.spec.terraform?.nodeTypes.find((type) => type.name === claim.spec.typeRef) ?? {};
     const behaviour = this.getBehaviour(claim);
     const spec = { name, resources, userdata: join.userdata, ...behaviour };
-    this.machines.set(name, { claim, join, spec, output: behaviour.output ?? "" });
+    this.machines.set(name, { claim, join, spec, output: behaviour.output ?? "", reads: 0 });
     if (!behaviour.staysOff) await this.switchOn(name);
   }
 
   observe({ claim }: Machine): Promise<Observation> {
     const machine = this.machines.get(claim.metadata.name);
+    if (machine) machine.reads++;
+    if (machine?.answer instanceof Error) return Promise.reject(machine.answer);
+    if (machine?.answer) return Promise.resolve({ ...machine.answer, message: "It is in secret-rack-7." });
     const state = machine ? (machine.failure ? "failed" : "running") : "absent";
     const reason = machine ? (machine.failure ?? "Running") : MACHINE_LOST;
     return Promise.resolve({ state, reason, message: `The machine is ${state}, in secret-rack-7.` });
@@ -122,6 +129,23 @@ export class CloudStandIn implements BackEnd {
     if (!guest) throw new Error(`the machine ${name} is not on`);
     delete machine.guest;
     await guest.destroy();
+  }
+
+  /** The cloud stops it and keeps its disks. Like `vanish`, it tells nobody who does not ask. */
+  async stop(name: string): Promise<void> {
+    await this.switchOff(name);
+    this.getMachine(name).answer = { state: "stopped", reason: "Stopped", power: "Off" };
+  }
+
+  answer(name: string, answer: CloudMachine["answer"]): void {
+    const machine = this.getMachine(name);
+    machine.answer = answer;
+    this.changes.emit("change", toKey(machine.claim.metadata));
+  }
+
+  async vanish(name: string): Promise<void> {
+    await this.switchOff(name);
+    this.machines.delete(name);
   }
 
   /** Adds lines to a machine's console. */

@@ -8,6 +8,7 @@ import { getFinalizerName } from "./finalizer.ts";
 import { checkKeep } from "./keep.ts";
 import { toMachine } from "./record.ts";
 import { updateStatus } from "./status.ts";
+import { buildStoppedCondition, failIfStopped } from "./stopped.ts";
 
 /** A machine that fails during its drain is noticed this soon. */
 const DRAIN_POLL_MS = 15_000;
@@ -18,9 +19,11 @@ async function checkDrain(context: Context, machine: Machine, { backEnd }: Named
   const deadline = getDrainDeadline(claim);
   if (deadline === undefined || deadline <= Date.now()) return undefined;
   // A machine that cannot be observed may still be working.
-  const state = (await backEnd.observe(toMachine(claim, machine.location)).catch(() => undefined))?.state;
+  const observation = await backEnd.observe(toMachine(claim, machine.location)).catch(() => undefined);
+  const state = observation && failIfStopped(claim, observation, Date.now()).state;
   if (state === "failed" || state === "absent") return undefined;
-  await updateStatus(context, claim, { phase: "Pending", reason: "Draining", message: describeDrain(claim, deadline) });
+  const [message, conditions] = [describeDrain(claim, deadline), buildStoppedCondition(claim, observation)];
+  await updateStatus(context, claim, { phase: "Pending", reason: "Draining", message, conditions });
   return { afterMs: Math.min(Math.max(0, deadline - Date.now()), DRAIN_POLL_MS) };
 }
 

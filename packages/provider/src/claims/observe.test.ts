@@ -16,7 +16,7 @@ it.each<[Partial<Observation>, string, number]>([
   [{ state: "absent" }, "Failed", 60_000],
 ])("a machine that is %j is %s, stays Provisioned, and is polled after %i ms", (observation, phase, afterMs) => {
   expect(build(observation)).toMatchObject({
-    summary: { phase, conditions: [{ type: "Provisioned", status: "True" }] },
+    summary: { phase, conditions: expect.arrayContaining([{ type: "Provisioned", status: "True", reason: "Built" }]) },
     afterMs,
   });
 });

@@ -3,6 +3,7 @@ import {
   type Condition,
   EVACUATING,
   findCondition,
+  getNotReadySince,
   type MachineClaim,
   type Phase,
   type StatusUpdate,
@@ -12,6 +13,7 @@ import type { Context, NamedBackEnd } from "../context.ts";
 import { recordObservation } from "../usage/life-cycle.ts";
 import { toMachine } from "./record.ts";
 import { type StatusDetails, updateStatus } from "./status.ts";
+import { buildStoppedCondition, failIfStopped, isOff } from "./stopped.ts";
 
 /** A machine that has vanished is not built again: its token has been used, and its node belongs to the old one. */
 const PHASES: Record<Observation["state"], Phase> = {
@@ -29,7 +31,7 @@ export async function observe(
 ): Promise<ReconcileResult> {
   const location = claim.status?.location;
   if (!location) return undefined;
-  const observation = await backEnd.observe(toMachine(claim, location));
+  const observation = failIfStopped(claim, await backEnd.observe(toMachine(claim, location)), Date.now());
   const { state, reason, message } = observation;
   if (PHASES[state] !== "Failed") return reportObservation(context, claim, observation);
   const joinFailure = await context.bootLogs.captureFailure(claim, backEnd, { reason, message });
@@ -57,9 +59,16 @@ export function buildObservedStatus(
   if (isEvacuating || findCondition(claim, EVACUATING)) {
     conditions.push({ type: EVACUATING, status: isEvacuating ? "True" : "False", reason });
   }
+  conditions.push(...buildStoppedCondition(claim, observation));
   return {
     summary: { phase: PHASES[state], reason, message, conditions },
     details: { addresses, power, bootId, providerID: claim.status?.providerID ?? observation.providerId },
-    afterMs: state === "starting" || observation.isUnsettled ? 5000 : 60_000,
+    afterMs: computePollMs(claim, observation),
   };
+}
+
+function computePollMs(claim: MachineClaim, observation: Observation): number {
+  if (observation.state === "starting" || observation.isUnsettled) return 5000;
+  if (getNotReadySince(claim) === undefined) return 60_000;
+  return isOff(observation) ? 5000 : 10_000;
 }

@@ -85,6 +85,9 @@ export const EVACUATING = "Evacuating";
 /** A claim's reason: its back end has seen that the machine is gone. Its Node may then be deleted. */
 export const MACHINE_LOST = "MachineLost";
 
+/** A claim's reason: its machine has stayed off while its node was not Ready. It still has to be destroyed. */
+export const MACHINE_STOPPED = "MachineStopped";
+
 /** The annotations that the shim puts on the claims that it makes. */
 export const ClaimAnnotation = {
   nodeClaim: `${GROUP}/node-claim`,
@@ -125,6 +128,10 @@ export const ClaimAnnotation = {
   /** How far its node has got, and since when. Its provider makes `status.stage` of these. */
   nodeStage: `${GROUP}/node-stage`,
   nodeStageSince: `${GROUP}/node-stage-since`,
+  /** Set while a node that has worked is not Ready, also during its drain. Its provider then asks the infrastructure. */
+  notReadySince: `${GROUP}/not-ready-since`,
+  /** "true" while its node may not be repaired. A machine that is stopped is then kept. */
+  keepStopped: `${GROUP}/keep-stopped`,
   /** What holds up its node's drain, as JSON. */
   drainBlockers: `${GROUP}/drain-blockers`,
 } as const;

@@ -1,6 +1,13 @@
-import { HarvesterAnnotation, type VirtualMachineInstance } from "@nodeyard/types";
+import { HarvesterAnnotation, type VirtualMachine, type VirtualMachineInstance } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { describeEvacuating, describeRunning, describeStopped, getAddresses, isVmStopped } from "./observation.ts";
+import {
+  describeEvacuating,
+  describeRunning,
+  describeStopped,
+  getAddresses,
+  isStayingOff,
+  isVmStopped,
+} from "./observation.ts";
 
 it.each<[string, VirtualMachineInstance["status"], string]>([
   ["is paused", { conditions: [{ type: "Paused", status: "True" }] }, "stopped Paused"],
@@ -69,3 +76,18 @@ it.each([
     expect(isVmStopped(vm, hasRun)).toBe(expected);
   },
 );
+
+it.for<[string, Partial<VirtualMachine["spec"]>, string | undefined, string[], boolean]>([
+  ["is halted", { runStrategy: "Halted" }, undefined, [], true],
+  ["is halted, and still shuts down", { runStrategy: "Halted" }, "Running", [], false],
+  ["was shut down from inside", { runStrategy: "RerunOnFailure" }, "Succeeded", [], true],
+  ["has crashed", { runStrategy: "RerunOnFailure" }, "Failed", [], false],
+  ["is being restarted", { runStrategy: "RerunOnFailure" }, undefined, ["Start"], false],
+  ["always runs", { runStrategy: "Always" }, "Succeeded", [], false],
+  ["always runs, in the older form", { running: true }, undefined, [], false],
+])("whether a VM that %s stays off", ([, spec, phase, actions, expected]) => {
+  const metadata = { name: "vm" };
+  const status = { stateChangeRequests: actions.map((action) => ({ action })) };
+  const instance = phase ? { metadata, spec: {}, status: { phase } } : undefined;
+  expect(isStayingOff({ metadata, spec: { template: { spec: {} }, ...spec }, status }, instance)).toBe(expected);
+});

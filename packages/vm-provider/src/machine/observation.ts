@@ -88,3 +88,12 @@ export function isVmStopped(vm: VirtualMachine, hasRun: boolean): boolean {
   const isStopped = ["Stopping", "Stopped"].includes(vm.status?.printableStatus ?? "");
   return isDeleting(vm) || vm.spec.runStrategy === "Halted" || (isStopped && hasRun);
 }
+
+/** For a VM that shows as stopped: its guest has ended, and KubeVirt will not start it again by itself. */
+export function isStayingOff({ spec, status }: VirtualMachine, instance: VirtualMachineInstance | undefined): boolean {
+  const phase = instance?.status?.phase;
+  if (instance && phase !== "Succeeded" && phase !== "Failed") return false;
+  if (status?.stateChangeRequests?.some(({ action }) => action === "Start")) return false;
+  const isRestarted = spec.runStrategy === "Always" || (spec.runStrategy === "RerunOnFailure" && phase === "Failed");
+  return !isRestarted && spec.running !== true;
+}

@@ -9,7 +9,7 @@ import { findEvacuationBlocker } from "./evacuation.ts";
 import { ensureDrainProtection } from "./eviction-guard.ts";
 import { findOwned } from "./find.ts";
 import { findHostDrainBlocker } from "./host-drain.ts";
-import { describeEvacuating, describeRunning, describeStopped, isVmStopped } from "./observation.ts";
+import { describeEvacuating, describeRunning, describeStopped, isStayingOff, isVmStopped } from "./observation.ts";
 import { explainPending } from "./pending-reason.ts";
 import { findLauncherPod, readStartupState } from "./startup-state.ts";
 
@@ -50,7 +50,8 @@ export async function observe(
     return describeEvacuating(subject, instance, blocker);
   }
 
-  if (isVmStopped(vm, lastBoot !== undefined)) return describeStopped(subject, vm, lastBoot !== undefined);
+  if (isVmStopped(vm, lastBoot !== undefined))
+    return { ...describeStopped(subject, vm, lastBoot !== undefined), isUnsettled: !isStayingOff(vm, instance) };
   const pending = explainPending(await readStartupState(client, machine, vm, instance));
   // A VM that has run is a node, and only the shim can decide to replace that.
   const state = !lastBoot && isOverdue(pending.stuckSince) ? "failed" : "starting";

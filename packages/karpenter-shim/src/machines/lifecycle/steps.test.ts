@@ -4,28 +4,30 @@ import type { MachinePhase } from "../phase.ts";
 import { type Machine, selectSteps } from "./steps.ts";
 
 const evacuating = { claim: fakeClaim({ status: { conditions: buildConditions(["Evacuating"]) } }) };
+const stopped = fakeClaim({ status: { phase: "Failed", reason: "MachineStopped" } });
 const deleting = { nodeClaim: fakeNodeClaim([], DELETED) };
 
 it.each<[MachinePhase, string, Partial<Machine>, string]>([
   ["orphaned", "", evacuating, ""],
   ["launching", "", evacuating, ""],
-  ["lost", "", evacuating, "failure"],
+  ["lost", "", evacuating, "failure health"],
+  ["lost", " and has stayed off", { claim: stopped }, "failure outOfService health"],
   ["joining", "", {}, "measurement liveness"],
   ["initializing", "", {}, "annotations measurement registration liveness"],
-  ["initialized", "", {}, "annotations measurement registration initialization liveness labels mismatches"],
+  ["initialized", "", {}, "annotations health measurement registration initialization liveness labels mismatches"],
   ["joining", " and must leave its host", evacuating, "measurement evacuation"],
   [
     "initialized",
     " and must leave its host",
     evacuating,
-    "annotations measurement registration initialization evacuation",
+    "annotations health measurement registration initialization evacuation",
   ],
   ["joining", " and is being deleted", deleting, "measurement"],
   [
     "initialized",
     " and is being deleted",
     { ...evacuating, ...deleting },
-    "annotations measurement registration initialization",
+    "annotations health measurement registration initialization",
   ],
 ])("selects the steps of a machine that is %s%s", (phase, _, given, expected) => {
   expect(selectSteps({ claim: fakeClaim(), nodeClaim: fakeNodeClaim(), phase, ...given }).join(" ")).toBe(expected);

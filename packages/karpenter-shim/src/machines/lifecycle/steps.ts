@@ -1,7 +1,16 @@
 // A machine's life after its launch. Each step has a file of its name in this folder.
+import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import type { ReconcileResult } from "@nodeyard/kube";
-import { EVACUATING, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
+import {
+  EVACUATING,
+  isConditionTrue,
+  isDeleting,
+  MACHINE_LOST,
+  MACHINE_STOPPED,
+  type MachineClaim,
+  type NodeClaim,
+} from "@nodeyard/types";
 import type { MachinePhase } from "../phase.ts";
 
 export interface Machine {
@@ -24,8 +33,10 @@ const REGISTERED: MachinePhase[] = ["initializing", "initialized"];
 /** In the order in which they run. An error ends the run, and the next one starts at the top. */
 const STEPS = [
   { name: "failure", phases: ["lost"] },
+  { name: "outOfService", phases: ["lost"], when: isGoneOrStopped },
   // Before the others, because nothing else keeps a deleted claim's machine until its node is drained.
   { name: "annotations", phases: REGISTERED },
+  { name: "health", phases: ["initialized", "lost"] },
   { name: "measurement", phases: LAUNCHED },
   { name: "registration", phases: REGISTERED },
   { name: "initialization", phases: ["initialized"] },
@@ -49,4 +60,10 @@ function needsEvacuation({ claim, nodeClaim }: Machine): boolean {
 
 function isStaying({ claim, nodeClaim }: Machine): boolean {
   return !isDeleting(nodeClaim) && !isConditionTrue(claim, EVACUATING);
+}
+
+/** The annotation outlasts the reason, which changes when the destroy begins. */
+function isGoneOrStopped({ claim }: Machine): boolean {
+  const reasons = [claim.status?.reason, getAnnotation(claim, "failure")];
+  return reasons.includes(MACHINE_LOST) || reasons.includes(MACHINE_STOPPED);
 }
