@@ -29,6 +29,7 @@ const LONG = under(
 );
 
 export default defineConfig({
+  ssr: { resolve: { conditions: ["nodeyard-source", "node"] } },
   test: {
     // A worker keeps its modules from file to file, which saves seconds each time. So no module may hold a lab.
     isolate: false,

@@ -29,6 +29,18 @@ const withoutStockRequests = {
   },
 };
 
+/** @type {import("esbuild").BuildOptions} */
+const SHARED = {
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  target: "node20.19",
+  // @nodeyard/provider has its source under the first. Naming a condition drops esbuild's own, which is the second.
+  conditions: ["nodeyard-source", "module"],
+  legalComments: "linked",
+  logLevel: "warning",
+};
+
 /**
  * @param {string} entry
  * @param {string} outfile
@@ -37,24 +49,37 @@ const withoutStockRequests = {
  */
 export async function bundle(entry, outfile, { isLean = false } = {}) {
   await build({
+    ...SHARED,
     entryPoints: [entry],
     outfile,
     plugins: isLean ? [withoutStockRequests] : [],
     // Optional native speed-ups of ssh2, which does without them.
     external: ["*.node", "cpu-features"],
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    target: "node20.19",
     // Node holds a program's text in memory. Names stay, so that a stack trace can be read.
     minifyWhitespace: true,
     minifySyntax: true,
     sourcemap: true,
-    legalComments: "linked",
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}${isLean ? SMALL_HEAP : ""}` },
-    logLevel: "warning",
   });
   await chmod(outfile, 0o755);
+}
+
+/**
+ * The entries share their code, so a class is the same in each. zod is the importer's, whose schemas it gets.
+ * @param {string[]} entryPoints
+ * @param {string} outdir
+ * @returns {Promise<void>}
+ */
+export async function bundleLibrary(entryPoints, outdir) {
+  await build({
+    ...SHARED,
+    entryPoints,
+    outdir,
+    splitting: true,
+    plugins: [withoutStockRequests],
+    external: ["zod"],
+    banner: { js: REQUIRE },
+  });
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) await bundle("src/main.ts", "dist/main.js", { isLean: true });

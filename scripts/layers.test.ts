@@ -102,6 +102,8 @@ it.each(PACKAGES)("%s declares exactly the packages that it imports", (name) => 
     .flatMap((file) => readFileSync(join(root, "src", file), "utf8").match(IMPORTED_PACKAGE) ?? [])
     // Only fixtures import it, and no bundle has those.
     .filter((imported) => imported !== "vitest");
-  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  expect(Object.keys(dependencies).sort()).toEqual([...new Set(imported)].sort());
+  const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  // A package that is packed holds what it imports, but for zod. Its other dependencies are for its declarations.
+  const declared = devDependencies ? [...Object.keys(devDependencies), "zod"] : Object.keys(dependencies);
+  expect(declared.sort()).toEqual([...new Set(imported)].sort());
 });

@@ -3,16 +3,7 @@ import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { resolveInRepository, run } from "@nodeyard/lab";
 import { expect, it } from "vitest";
-import { createFolder, nodeyard } from "../support/cli.ts";
-
-/** npm passes its own settings down to the scripts that it runs, and they would affect these installs. */
-const env = Object.fromEntries(
-  Object.keys(process.env)
-    .filter((name) => /^npm_(package|lifecycle|config_(local_prefix|loglevel))/.test(name))
-    .map((name) => [name, undefined]),
-);
-const npm = (cwd: string, ...args: string[]) =>
-  run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env });
+import { createFolder, nodeyard, npm } from "../support/cli.ts";
 
 it("is the same from `npm pack` and from a git URL, and its demo passes", { timeout: 900_000 }, async () => {
   const folder = createFolder({ "packed/package.json": "{}", "cloned/package.json": "{}", "source/": "" });

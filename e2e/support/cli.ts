@@ -46,3 +46,12 @@ export function createFolder(files: Record<string, string | Buffer> = {}): strin
 export function runUninstallCheck(service: string, flags: string[]): Promise<string> {
   return run(process.execPath, [findBundle(service), "before-uninstall", ...flags]).then(() => "", getErrorMessage);
 }
+
+/** npm passes its own settings down to the scripts that it runs, and they would affect these installs. */
+const NPM_ENV = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => /^npm_(package|lifecycle|config_(local_prefix|loglevel))/.test(name))
+    .map((name) => [name, undefined]),
+);
+export const npm = (cwd: string, ...args: string[]) =>
+  run("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env: NPM_ENV });

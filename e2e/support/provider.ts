@@ -15,17 +15,22 @@ import { createUniqueName } from "./lab.ts";
 
 export const JOIN_SECRET = "s3cret-join-data";
 
+/** What a shim's chart grants to an account in `nodeyard`. */
+export async function grantJoinSecrets(host: Cluster, account: string, namespace: string) {
+  const metadata = { namespace, name: "joins" };
+  const joins = { apiGroups: [""], resources: ["secrets"], verbs: ["get"] };
+  const bootLogs = { ...joins, resourceNames: [BOOT_LOGS_SECRET], verbs: ["create", "patch", "delete"] };
+  await host.client.create(Roles, { metadata, rules: [joins, bootLogs] });
+  const subjects = [{ kind: "ServiceAccount", namespace: "nodeyard", name: account }];
+  await host.client.create(RoleBindings, { metadata, roleRef: { kind: "Role", name: "joins" }, subjects });
+}
+
 /** Installs a provider's chart in `nodeyard`, and gives it in these namespaces what a shim's chart does. */
 export async function installProvider(host: Cluster, chart: string, values: object, namespaces = ["claims"]) {
   const options = await installRelease(host, chart, { namespace: "nodeyard" }, values);
   for (const namespace of namespaces) {
     await host.addNamespace(namespace);
-    const metadata = { namespace, name: "joins" };
-    const joins = { apiGroups: [""], resources: ["secrets"], verbs: ["get"] };
-    const bootLogs = { ...joins, resourceNames: [BOOT_LOGS_SECRET], verbs: ["create", "patch", "delete"] };
-    await host.client.create(Roles, { metadata, rules: [joins, bootLogs] });
-    const subjects = [{ kind: "ServiceAccount", namespace: "nodeyard", name: chart }];
-    await host.client.create(RoleBindings, { metadata, roleRef: { kind: "Role", name: "joins" }, subjects });
+    await grantJoinSecrets(host, chart, namespace);
   }
   return { ...options, flags: ["--no-leader-elect"] };
 }

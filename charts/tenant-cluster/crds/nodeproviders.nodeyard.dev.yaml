@@ -41,8 +41,8 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm)].exists_one(isSet, isSet)"
-                  message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm
+                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm), has(self.custom)].exists_one(isSet, isSet)"
+                  message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm, custom
               properties:
                 displayName:
                   type: string
@@ -1470,6 +1470,87 @@ spec:
                             type: array
                             items:
                               type: string
+                custom:
+                  description: For a provider of your own.
+                  type: object
+                  required:
+                    - kind
+                    - nodeTypes
+                  properties:
+                    kind:
+                      type: string
+                      maxLength: 30
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      description: The kind that the provider serves, such as my-cloud.
+                    settings:
+                      description: Free-form. The provider checks them. Put no secret here.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nodeTypes:
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          displayName:
+                            type: string
+                          metadata:
+                            type: object
+                            properties:
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          resources:
+                            description: The capacity of one machine, such as cpu and memory.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          properties:
+                            description: Pools select types by these, and nodes carry them as labels.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          overhead:
+                            description: What the kubelet reserves, and pods cannot use.
+                            type: object
+                            properties:
+                              kubeReserved:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          cost:
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
+                            minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
+                          maxCapacity:
+                            description: The most machines of this type, across all tenants.
+                            type: integer
+                            minimum: 0
+                          settings:
+                            description: Free-form, for this type.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
                 metal3:
                   type: object
                   x-kubernetes-validations:

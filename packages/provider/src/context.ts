@@ -1,9 +1,9 @@
 import type { Client, EventRecorder, Informer, Ledger, Log } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import {
-  BACK_END_KINDS,
   type BackEndKind,
   type ConfigMap,
+  getBackEndKind,
   type MachineClaim,
   type NodeProvider,
 } from "@nodeyard/types";
@@ -28,16 +28,18 @@ export interface Context {
   metrics: Metrics;
 }
 
-/** A back end, with the key of the NodeProvider's spec that it serves. */
+/** A back end, with the kind of NodeProvider that it serves. */
 export interface NamedBackEnd {
   kind: BackEndKind;
   backEnd: BackEnd;
 }
 
 export function listBackEnds({ backEnds }: Pick<Context, "backEnds">): NamedBackEnd[] {
-  return BACK_END_KINDS.flatMap((kind) => (backEnds[kind] ? [{ kind, backEnd: backEnds[kind] }] : []));
+  return (Object.keys(backEnds) as BackEndKind[]).flatMap((kind) =>
+    backEnds[kind] ? [{ kind, backEnd: backEnds[kind] }] : [],
+  );
 }
 
 export function findBackEnd(context: Pick<Context, "backEnds">, provider: NodeProvider): NamedBackEnd | undefined {
-  return listBackEnds(context).find(({ kind }) => provider.spec[kind]);
+  return listBackEnds(context).find(({ kind }) => kind === getBackEndKind(provider));
 }

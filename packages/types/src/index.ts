@@ -1,3 +1,4 @@
+export * from "./back-end-kind.ts";
 export * from "./boot-log.ts";
 export * from "./cidr.ts";
 export {
@@ -65,8 +66,7 @@ export * from "./resources/machine-class.ts";
 export type { Hook, SshHost, SshSpec } from "./resources/metal-provider.ts";
 export {
   allowsNamespace,
-  BACK_END_KINDS,
-  type BackEndKind,
+  BUILT_IN_KINDS,
   CLAIM_DEFINITIONS,
   hasNativeProviderIds,
   type NodeProvider,

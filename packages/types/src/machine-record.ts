@@ -1,10 +1,10 @@
 // The annotation in which a claim records its machine. A backup tool keeps that, but not the UID, and often not the status.
 import * as z from "zod";
+import { backEndKindSchema } from "./back-end-kind.ts";
 import { parseJson } from "./json.ts";
 import { GROUP } from "./label-keys.ts";
 import { toKey } from "./objects.ts";
 import type { MachineClaim } from "./resources/machine-claim.ts";
-import { BACK_END_KINDS } from "./resources/node-provider.ts";
 
 export const MACHINE_ANNOTATION = `${GROUP}/machine`;
 
@@ -14,7 +14,7 @@ const recordSchema = z.object({
   /** The claim that the record was written on. Under another UID it was restored, and under another key copied. */
   claimUid: z.string(),
   claimKey: z.string(),
-  kind: z.enum(BACK_END_KINDS),
+  kind: backEndKindSchema,
   location: z.record(z.string(), z.string()),
   /** The claim's `status.cost`. */
   cost: z.number().min(0).optional(),

@@ -8,7 +8,7 @@ export interface Call {
   path: string;
 }
 
-/** A stand-in for a cloud's API, for examples/tofu-lab. `PUT` makes what a path names, and `DELETE` removes it. */
+/** A stand-in for a cloud's API, for the examples. `PUT` makes what a path names, `GET` finds it, and `DELETE` removes it. */
 export class MachineApiStandIn {
   url = "";
   /** By path. Machines are lab machines, and anything else is only a name. */
@@ -30,6 +30,8 @@ export class MachineApiStandIn {
     const refusal = this.before?.(call, body ?? {});
     if (refusal) return { status: 403, body: refusal };
 
+    if (call.method === "GET")
+      return this.resources.has(call.path) ? { status: 200, body: "" } : { status: 404, body: "NoSuchMachine" };
     if (!body) {
       await this.resources.get(call.path)?.destroy();
       this.resources.delete(call.path);

@@ -1,5 +1,5 @@
 import { type CapacityCheck, LedgerError, readReservations } from "@nodeyard/kube";
-import type { MachineClaim, NodeProvider } from "@nodeyard/types";
+import { listDeclaredTypes, type MachineClaim, type NodeProvider } from "@nodeyard/types";
 import { type Admitted, type Location, type Machine, PermanentFailure, type Refusal } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { checkMaxCapacity, checkNamespace, selectNodeType, type TypeLimits } from "./admission-rules.ts";
@@ -48,7 +48,7 @@ async function findLocation(
   const refusal = checkNamespace(claim, provider);
   if (refusal) return refusal;
   // `roomFor` checks this very claim, so the offers for all types need not be computed.
-  const types = backEnd.roomFor ? (provider.spec[kind]?.nodeTypes ?? []) : await backEnd.offers(provider, []);
+  const types = backEnd.roomFor ? listDeclaredTypes(provider, kind) : await backEnd.offers(provider, []);
   const selected = selectNodeType(claim, types);
   return "type" in selected ? { ...selected, location: await backEnd.place(provider, claim) } : selected;
 }

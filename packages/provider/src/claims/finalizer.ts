@@ -1,4 +1,4 @@
-import { BACK_END_KINDS, type BackEndKind, GROUP } from "@nodeyard/types";
+import { type BackEndKind, BUILT_IN_KINDS, GROUP } from "@nodeyard/types";
 
 /** It names the back end, so that a machine can be destroyed after its NodeProvider has been deleted. */
 export function getFinalizerName({ kind }: { kind: BackEndKind }): string {
@@ -6,5 +6,6 @@ export function getFinalizerName({ kind }: { kind: BackEndKind }): string {
 }
 
 export function isMachineFinalizer(finalizer: string): boolean {
-  return BACK_END_KINDS.some((kind) => getFinalizerName({ kind }) === finalizer);
+  const isCustom = finalizer.startsWith(`${GROUP}/custom.`);
+  return isCustom || BUILT_IN_KINDS.some((kind) => getFinalizerName({ kind }) === finalizer);
 }

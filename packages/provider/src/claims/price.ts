@@ -4,6 +4,7 @@ import {
   computeDefaultCost,
   hasOwnRecord,
   isConditionTrue,
+  listDeclaredTypes,
   type MachineClaim,
   MachineClaims,
   type NodeProvider,
@@ -19,9 +20,9 @@ export async function findPrice(
   typeName: string,
   owner: NamedBackEnd,
 ): Promise<number | undefined> {
-  const { metadata, spec, status } = provider;
+  const { metadata, status } = provider;
   const isWanted = ({ name }: { name: string }): boolean => name === typeName;
-  const written = spec[owner.kind]?.nodeTypes.find(isWanted)?.cost;
+  const written = listDeclaredTypes(provider, owner.kind).find(isWanted)?.cost;
   if (written !== undefined) return written;
 
   // The published types lag behind an edit, and stay as they were while the back end fails.

@@ -5,6 +5,7 @@ import type { KubeObject } from "../objects.ts";
 import { clusterScoped } from "../resource.ts";
 import { bcmSchema } from "./bcm.ts";
 import { clusterApiSchema } from "./capi-provider.ts";
+import { customSchema } from "./custom-provider.ts";
 import { celRule, type Definition } from "./definition.ts";
 import { machineClaimDefinition } from "./machine-claim.ts";
 import { sshSchema } from "./metal-provider.ts";
@@ -20,8 +21,8 @@ function rejectKind(kind: string, alternative: string): z.ZodOptional<z.ZodObjec
     .optional();
 }
 
-export const BACK_END_KINDS = ["kubeVirt", "harvester", "terraform", "ssh", "clusterAPI", "bcm"] as const;
-export type BackEndKind = (typeof BACK_END_KINDS)[number];
+export const BUILT_IN_KINDS = ["kubeVirt", "harvester", "terraform", "ssh", "clusterAPI", "bcm"] as const;
+const KIND_KEYS = [...BUILT_IN_KINDS, "custom"];
 
 const spec = z
   .object({
@@ -38,12 +39,13 @@ const spec = z
     ssh: sshSchema.optional(),
     clusterAPI: clusterApiSchema.optional(),
     bcm: bcmSchema.optional(),
+    custom: customSchema.optional().describe("For a provider of your own."),
     metal3: rejectKind("metal3", "Use clusterAPI, with a Metal3MachineTemplate."),
   })
   .meta(
     celRule(
-      `[${BACK_END_KINDS.map((kind) => `has(self.${kind})`).join(", ")}].exists_one(isSet, isSet)`,
-      `set exactly one of ${BACK_END_KINDS.join(", ")}`,
+      `[${KIND_KEYS.map((kind) => `has(self.${kind})`).join(", ")}].exists_one(isSet, isSet)`,
+      `set exactly one of ${KIND_KEYS.join(", ")}`,
     ),
   );
 
