@@ -23,6 +23,7 @@ const LONG = under(
   "main-job/{failure,hosted-cluster}",
   "manifests/servers",
   "metal-provider/*",
+  "release/custom-provider",
   "shared-nodes/kubelets",
   "tofu-provider/runs",
   "vm-provider/{harvester,quotas-and-drains,story}",

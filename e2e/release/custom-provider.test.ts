@@ -1,4 +1,5 @@
 // examples/custom-provider, built outside the clone from the archive of @nodeyard/provider.
+import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -31,13 +32,13 @@ const [env, cloud] = await Promise.all([AutoNodesEnvironment.start(lab), lab.add
 const { host, tenant } = env;
 const main = join(folder, "dist/main.js");
 
-it("the archive's declarations are complete, and refuse a back end that lacks a method", async () => {
+it("the archive's declarations are complete, and refuse a back end that lacks a method", () => {
   const source = `import type { BackEnd, Machine } from "@nodeyard/provider";
 export const backEnd: BackEnd = { offers: async () => [], place: () => ({}), build: async () => {} };
 export const read = ({ claim }: Machine): number => claim.spec.typeRef;`;
   writeFileSync(join(folder, "wrong.ts"), source);
   const flags = ["--noEmit", "--strict", "--module=nodenext", "--types=node", "wrong.ts"];
-  const output = await run(join(folder, "node_modules/.bin/tsc"), flags, { cwd: folder }).catch(getErrorMessage);
+  const output = spawnSync(join(folder, "node_modules/.bin/tsc"), flags, { cwd: folder, encoding: "utf8" }).stdout;
   expect(output.match(/^(wrong\.ts|node_modules\/@nodeyard\/).*/gm)).toEqual([
     expect.stringMatching(/^wrong\.ts\(2,.*observe, destroy/),
     expect.stringMatching(/^wrong\.ts\(3,.*'string' is not assignable to type 'number'/),

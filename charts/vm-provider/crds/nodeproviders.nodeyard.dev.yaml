@@ -43,6 +43,8 @@ spec:
               x-kubernetes-validations:
                 - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm), has(self.custom)].exists_one(isSet, isSet)"
                   message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm, custom
+                - rule: "!(has(self.ssh) || has(self.bcm)) || !has(self.providerID) || self.providerID != 'native'"
+                  message: "the hosts of ssh and bcm have no ID of their own: remove providerID"
               properties:
                 displayName:
                   type: string
@@ -1479,8 +1481,7 @@ spec:
                   properties:
                     kind:
                       type: string
-                      maxLength: 30
-                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      pattern: ^[a-z0-9](?:[-a-z0-9]{0,28}[a-z0-9])?$
                       description: The kind that the provider serves, such as my-cloud.
                     settings:
                       description: Free-form. The provider checks them. Put no secret here.

@@ -68,7 +68,8 @@ export function findProviderOutage(provider: NodeProvider, nowMs: number): Outag
   const { metadata, status: { servedBy, heartbeatTime } = {} } = provider;
   const reason = "ProviderNotResponding";
   if (!servedBy) {
-    const message = `No provider has seen the NodeProvider ${metadata.name}.`;
+    const kind = provider.spec.custom ? ` of the kind ${provider.spec.custom.kind}` : "";
+    const message = `No provider${kind} has seen the NodeProvider ${metadata.name}.`;
     const since = metadata.creationTimestamp;
     return isStale(since, nowMs)
       ? { reason, message, since, fix: "Check that one is installed, and runs." }

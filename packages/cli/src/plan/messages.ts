@@ -15,6 +15,8 @@ const MESSAGES: Record<Reason, string> = {
     "Only the provider can read its type's instancetype. It is replaced if that exists, and its name or size differs.",
   InfrastructureCluster:
     "Only the provider can ask the VMs' cluster for its default architecture. It is replaced if that differs.",
+  CustomSettings:
+    "Only its provider knows what the new settings change. It is replaced if its type's template differs.",
   ProviderHash:
     "Its type's template changes, and the running provider hashes templates in another way than this command. Use the command of the provider's version.",
   EarlierSettings:

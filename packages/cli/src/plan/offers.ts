@@ -18,7 +18,7 @@ import {
 import { computeDigest, type NodeProvider, type NodeTypeSpec } from "@nodeyard/types";
 
 /** What a provider looks up, and the command cannot. */
-export type Lookup = "GitSource" | "Instancetype" | "InfrastructureCluster";
+export type Lookup = "GitSource" | "Instancetype" | "InfrastructureCluster" | "CustomSettings";
 
 export interface PredictedOffer {
   offer: Offer;
@@ -36,6 +36,7 @@ export function predictOffers(provider: NodeProvider): PredictedOffer[] {
   const { terraform, ssh } = provider.spec;
   if (terraform) return predictEach(terraform, (type) => predictTofuOffer(provider, type));
   if (ssh) return predictEach(ssh, predictSshOffer);
+  if (provider.spec.custom) return predictEach(provider.spec.custom, (type) => predictCustomOffer(provider, type));
   return predictEach(getProviderSpec(provider), (type) => predictVmOffer(provider, type));
 }
 
@@ -73,6 +74,11 @@ function predictSshOffer(type: NodeTypeSpec & { hosts?: unknown[] }): Prediction
   checkDeclaredSize(type);
   if (!type.hosts?.length) throw new PermanentFailure("NoHosts", `Node type ${type.name} has no hosts.`);
   return { offer: buildDeclaredOffer(type), lookups: {}, hosts: type.hosts.length };
+}
+
+function predictCustomOffer({ spec }: NodeProvider, type: NodeTypeSpec & { settings?: object }): Prediction {
+  const offer = { ...buildDeclaredOffer(type), properties: { ...spec.properties, ...type.properties } };
+  return { offer, lookups: { CustomSettings: [spec.custom?.kind, spec.custom?.settings, type.settings] } };
 }
 
 function predictVmOffer(provider: NodeProvider, type: VmType): Prediction {

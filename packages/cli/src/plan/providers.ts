@@ -86,10 +86,22 @@ function predictType(next: PredictedOffer, current: CurrentType | undefined): Ty
 
 /** An instancetype's size is the one that was last published, as far as the command knows. */
 function withPublishedSize(offer: Offer, { lookups }: PredictedOffer, current: CurrentType): Offer {
+  if (lookups.CustomSettings) return withPublishedAdditions(offer, current);
   const { cpu, memory } = current.published.resources;
   if (!lookups.Instancetype || cpu === undefined || memory === undefined) return offer;
   const isSame = isDeepStrictEqual(lookups.Instancetype, current.lookups.Instancetype);
   return isSame ? { ...offer, resources: { ...offer.resources, cpu, memory } } : offer;
+}
+
+/** What a custom provider publishes beyond its spec stays, as far as the command knows. */
+function withPublishedAdditions(offer: Offer, { published, offer: declared }: CurrentType): Offer {
+  const findAdded = <Value>(all: Record<string, Value> = {}, written: object = {}): Record<string, Value> =>
+    Object.fromEntries(Object.entries(all).filter(([key]) => !Object.hasOwn(written, key)));
+  return {
+    ...offer,
+    resources: { ...findAdded(published.resources, declared.resources), ...offer.resources },
+    properties: { ...findAdded(published.properties, declared.properties), ...offer.properties },
+  };
 }
 
 /** Unknown where the type's maxCapacity was the lower limit. */

@@ -34,10 +34,10 @@ const buildObjects = (claims: object[]) =>
   ({
     providers: [
       {
-        metadata: { name: "vms" },
+        metadata: { name: "vms" }, spec: {},
         status: { phase: "Available", servedBy: "n", heartbeatTime: NOW, nodeTypes: [{ name: "small", cost: 10 }] },
       },
-      { metadata: { name: "metal", creationTimestamp: NOW } },
+      { metadata: { name: "metal", creationTimestamp: NOW }, spec: {} },
     ],
     reports: [
       { metadata: buildReportsMetadata("b"), data: { workers: buildReport("b", "workers") } },
@@ -120,6 +120,12 @@ it("counts a provider's types and a policy's nodes, and shows an object without 
 });
 
 /** One pool with one machine, and nothing else. */
+it("names the kind of a custom NodeProvider that nothing serves", () => {
+  const providers = [{ metadata: { name: "own", creationTimestamp: OLD }, spec: { custom: { kind: "my-clod" } } }];
+  const [row] = buildOverview({ ...objects, providers } as unknown as HostObjects).providers;
+  expect(row?.message).toBe("No provider of the kind my-clod has seen the NodeProvider own.");
+});
+
 function buildOnePool(claim: Record<string, object>, { reportedAt = NOW, report = {}, provider = {} } = {}) {
   const objects = buildObjects([buildClaim("m", claim)]);
   const [vms] = objects.providers;

@@ -62,6 +62,8 @@ it.each([
   [buildProvider(`${TOFU}      - {name: t, cost: .inf}`), /8: .*cost: .*number/],
   [buildProvider(`${TOFU}      - {name: t, cost: "0.134"}`), /8: .*cost: .*number/],
   [buildProvider("  displayName: x"), "4: spec: set exactly one of"],
+  [buildProvider("  providerID: native\n  ssh: {nodeTypes: []}"), "4: spec: the hosts of ssh and bcm have no ID"],
+  [buildProvider("  custom: {kind: MyCloud, nodeTypes: []}"), "5: spec.custom.kind: "],
   [buildProvider("  metal3: {}"), "5: spec.metal3: metal3 is not supported"],
   [
     buildProvider(`${TOFU}      - {name: t}`).replace("nodeyard.dev/v1alpha1", "management.loft.sh/v1"),

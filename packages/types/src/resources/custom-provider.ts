@@ -1,10 +1,9 @@
 // A NodeProvider's spec.custom, which a provider from outside this repository serves.
 import * as z from "zod";
-import { DNS_LABEL } from "../names.ts";
 import { nodeType, nodeTypes } from "./node-type.ts";
 
 /** It becomes part of a finalizer, and of the names of the provider's own objects. */
-export const customKind = z.string().max(30).regex(DNS_LABEL);
+export const customKind = z.string().regex(/^[a-z0-9](?:[-a-z0-9]{0,28}[a-z0-9])?$/);
 
 const settings = z.looseObject({}).optional();
 

@@ -42,12 +42,18 @@ const spec = z
     custom: customSchema.optional().describe("For a provider of your own."),
     metal3: rejectKind("metal3", "Use clusterAPI, with a Metal3MachineTemplate."),
   })
-  .meta(
-    celRule(
-      `[${KIND_KEYS.map((kind) => `has(self.${kind})`).join(", ")}].exists_one(isSet, isSet)`,
-      `set exactly one of ${KIND_KEYS.join(", ")}`,
-    ),
-  );
+  .meta({
+    "x-kubernetes-validations": [
+      {
+        rule: `[${KIND_KEYS.map((kind) => `has(self.${kind})`).join(", ")}].exists_one(isSet, isSet)`,
+        message: `set exactly one of ${KIND_KEYS.join(", ")}`,
+      },
+      {
+        rule: "!(has(self.ssh) || has(self.bcm)) || !has(self.providerID) || self.providerID != 'native'",
+        message: "the hosts of ssh and bcm have no ID of their own: remove providerID",
+      },
+    ],
+  });
 
 const status = commonStatus.extend({
   servedBy: z.string().optional().describe("The namespace of the one install that builds this provider's machines."),
