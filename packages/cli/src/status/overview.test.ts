@@ -34,7 +34,8 @@ const buildObjects = (claims: object[]) =>
   ({
     providers: [
       {
-        metadata: { name: "vms" }, spec: {},
+        metadata: { name: "vms" },
+        spec: {},
         status: { phase: "Available", servedBy: "n", heartbeatTime: NOW, nodeTypes: [{ name: "small", cost: 10 }] },
       },
       { metadata: { name: "metal", creationTimestamp: NOW }, spec: {} },
@@ -121,6 +122,7 @@ it("counts a provider's types and a policy's nodes, and shows an object without 
 
 /** One pool with one machine, and nothing else. */
 it("names the kind of a custom NodeProvider that nothing serves", () => {
+  const objects = buildObjects([buildClaim("m", claim)]);
   const providers = [{ metadata: { name: "own", creationTimestamp: OLD }, spec: { custom: { kind: "my-clod" } } }];
   const [row] = buildOverview({ ...objects, providers } as unknown as HostObjects).providers;
   expect(row?.message).toBe("No provider of the kind my-clod has seen the NodeProvider own.");
