@@ -122,7 +122,7 @@ it("counts a provider's types and a policy's nodes, and shows an object without 
 
 /** One pool with one machine, and nothing else. */
 it("names the kind of a custom NodeProvider that nothing serves", () => {
-  const objects = buildObjects([buildClaim("m", claim)]);
+  const objects = buildObjects([]);
   const providers = [{ metadata: { name: "own", creationTimestamp: OLD }, spec: { custom: { kind: "my-clod" } } }];
   const [row] = buildOverview({ ...objects, providers } as unknown as HostObjects).providers;
   expect(row?.message).toBe("No provider of the kind my-clod has seen the NodeProvider own.");
