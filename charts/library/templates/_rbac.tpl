@@ -25,7 +25,7 @@
 - {"apiGroups":["storage.k8s.io"],"resources":["storageclasses","csinodes","volumeattachments"],"verbs":["get","list","watch"]}
 - {"apiGroups":["apps"],"resources":["daemonsets","deployments","replicasets","statefulsets"],"verbs":["get","list","watch"]}
 - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["get","list","watch"]}
-- {"apiGroups":[""],"resources":["nodes"],"verbs":["patch","update","delete"]}
+- {"apiGroups":[""],"resources":["nodes"],"verbs":["create","patch","update","delete"]}
 - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["patch"]}
 - {"apiGroups":[""],"resources":["pods"],"verbs":["delete"]}
 - {"apiGroups":[""],"resources":["pods/eviction"],"verbs":["create"]}
@@ -59,6 +59,7 @@
 
 {{- define "nodeyard.rbac.nodeLifeCycle" }}
 - {"apiGroups":[""],"resources":["nodes"],"verbs":["patch","delete"]}
+- {"apiGroups":[""],"resources":["pods"],"verbs":["list"]}
 - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["patch"]}
 - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["list","watch"]}
 - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests/approval"],"verbs":["update"]}

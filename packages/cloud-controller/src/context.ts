@@ -4,6 +4,7 @@ import type { Clusters, Metrics, Service as Process } from "@nodeyard/service";
 import {
   type EndpointSlice,
   EndpointSlices,
+  getNodeyardId,
   type MachineClaim,
   MachineClaims,
   type Node,
@@ -76,6 +77,6 @@ export function createCaches(process: Process, { claimNamespace: namespace }: Co
 
 /** The key of a Node's claim. The tenant can write any provider ID, and one outside its own namespace is not its machine. */
 export function getClaimKey({ config }: Pick<Context, "config">, node: Node): string | undefined {
-  const ref = parseProviderId(node.spec?.providerID ?? "");
+  const ref = parseProviderId(getNodeyardId(node) ?? "");
   return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? toKey(ref) : undefined;
 }

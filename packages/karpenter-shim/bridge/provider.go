@@ -22,8 +22,9 @@ type provider struct {
 	instanceTypes sync.Map
 }
 
-type byProviderID struct {
-	ProviderID string `json:"providerID"`
+type machineRef struct {
+	ProviderID  string            `json:"providerID"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 func call[Response any](ctx context.Context, p *provider, method string, input any) (Response, error) {
@@ -37,12 +38,12 @@ func (p *provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 }
 
 func (p *provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := call[struct{}](ctx, p, "Delete", byProviderID{claim.Status.ProviderID})
+	_, err := call[struct{}](ctx, p, "Delete", machineRef{claim.Status.ProviderID, claim.Annotations})
 	return err
 }
 
 func (p *provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
-	return call[*v1.NodeClaim](ctx, p, "Get", byProviderID{providerID})
+	return call[*v1.NodeClaim](ctx, p, "Get", machineRef{ProviderID: providerID})
 }
 
 func (p *provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
@@ -50,7 +51,7 @@ func (p *provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 }
 
 func (p *provider) IsDrifted(ctx context.Context, claim *v1.NodeClaim) (cloudprovider.DriftReason, error) {
-	return call[cloudprovider.DriftReason](ctx, p, "IsDrifted", byProviderID{claim.Status.ProviderID})
+	return call[cloudprovider.DriftReason](ctx, p, "IsDrifted", machineRef{claim.Status.ProviderID, claim.Annotations})
 }
 
 // Karpenter reboots a node only under a repair policy that says so.

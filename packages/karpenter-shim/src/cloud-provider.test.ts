@@ -8,6 +8,8 @@ function createProvider({ cached = [], live }: { cached?: MachineClaim[]; live?:
     ...setUpPool({}, [small]),
     host: createRecordingClient([], { MachineClaim: live }),
     claims: fakeLister(...cached),
+    nodeClaims: fakeLister(),
+    nodes: fakeLister(),
     capacity: { createLookup: () => () => ({ count: 1, isHealthy: true }) },
     launcher: { launch: async () => fakeClaim() },
     findDrift: () => "TemplateChanged",

@@ -6,30 +6,26 @@ import {
   formatProviderId,
   getKeepDeadline,
   type MachineClaim,
-  MachineClaims,
-  NodeyardLabel,
+  NODEYARD_ID_ANNOTATION,
   RESERVATION_LABEL,
 } from "@nodeyard/types";
-import {
-  type CloudProvider,
-  type Instance,
-  type MachineRef,
-  ProviderError,
-  type RepairPolicy,
-} from "./bridge/protocol.ts";
-import type { ClaimLister } from "./informers.ts";
+import { type CloudProvider, type Instance, ProviderError, type RepairPolicy } from "./bridge/protocol.ts";
+import type { ClaimLister, NodeClaimLister, NodeLister } from "./informers.ts";
 import type { CapacityTracker } from "./instance-types/capacity-tracker.ts";
 import { buildInstanceTypes, computeRevision } from "./instance-types/offerings.ts";
 import type { InstanceTypeResolver } from "./instance-types/resolver.ts";
-import { parseClaimName } from "./machines/claim.ts";
 import type { Launcher } from "./machines/launch/launcher.ts";
+import { fetchClaim, fetchClaimOfNode, fetchClaims, findClaimName, listProviderIds } from "./machines/lookup.ts";
 import type { Settings } from "./settings.ts";
+import { addCloudZones, listCloudZones } from "./workarounds/cloud-zones.ts";
 import { buildUnavailableTypes } from "./workarounds/removed-pool.ts";
 
 interface Dependencies {
   host: Client;
   settings: Settings;
   claims: ClaimLister;
+  nodeClaims: NodeClaimLister;
+  nodes: NodeLister;
   resolver: InstanceTypeResolver;
   capacity: Pick<CapacityTracker, "createLookup">;
   launcher: Pick<Launcher, "launch">;
@@ -39,7 +35,7 @@ interface Dependencies {
 
 /** Karpenter's CloudProvider interface, answered from the host. */
 export function createCloudProvider(deps: Dependencies): CloudProvider {
-  const { host, settings, claims, resolver, capacity, launcher, findDrift, deleteOnceDrained } = deps;
+  const { settings, claims, nodeClaims, nodes, resolver, capacity, launcher, findDrift, deleteOnceDrained } = deps;
   return {
     Settings: () => ({
       labelKeys: [...resolver.getLabelKeys()],
@@ -56,30 +52,31 @@ export function createCloudProvider(deps: Dependencies): CloudProvider {
       const getCapacity = capacity.createLookup(poolTypes.pool);
       // A type must not deny a label that the NodePool gives its nodes.
       const labelKeys = [...resolver.getLabelKeys()].filter((key) => !query.labelKeys.includes(key));
-      const revision = computeRevision(poolTypes, getCapacity, labelKeys);
+      const zones = listCloudZones(claims.byIndex("pool", query.nodeClass), nodes);
+      const revision = [computeRevision(poolTypes, getCapacity, labelKeys), ...zones].join();
       const types = revision === query.revision ? undefined : buildInstanceTypes(poolTypes, getCapacity, labelKeys);
-      return { revision, types };
+      return { revision, types: types?.map((type) => addCloudZones(type, zones)) };
     },
     Create: async (nodeClaim) =>
       toInstance(resolver, await launcher.launch(nodeClaim, resolveClass(deps, nodeClaim.spec.nodeClassRef.name))),
-    Get: async (machine) => toInstance(resolver, await fetchClaim(deps, machine)),
+    Get: async (machine) =>
+      toInstance(resolver, await requireClaim(fetchClaimOfNode(deps, machine.providerID)), machine.providerID),
     // Karpenter deletes the unready nodes that are missing from this list, so it never comes from a cache.
     List: async () => {
-      const scope = { namespace: settings.claimNamespace, labelSelector: `${NodeyardLabel.tenant}=${settings.tenant}` };
       const instances: Instance[] = [];
-      for await (const { items } of host.listPages(MachineClaims, { ...scope, pageSize: 200 })) {
-        instances.push(...items.map((claim) => toInstance(resolver, claim)));
+      for await (const claim of fetchClaims(deps)) {
+        instances.push(...listProviderIds(claim, nodeClaims).map((id) => toInstance(resolver, claim, id)));
       }
       return instances;
     },
     Delete: async (machine) => {
-      const claim = await fetchClaim(deps, machine);
+      const claim = await requireClaim(fetchClaim(deps, findClaimName(machine, settings)));
       await deleteOnceDrained(claim);
       // Karpenter keeps the NodeClaim and its Node until it is told that the machine is gone.
       if (getKeepDeadline(claim) !== undefined) throw new ProviderError("NotFound", "the machine has left the cluster");
     },
-    IsDrifted: ({ providerID }) => {
-      const claim = claims.get(`${settings.claimNamespace}/${parseClaimName(providerID, settings)}`);
+    IsDrifted: (machine) => {
+      const claim = claims.get(`${settings.claimNamespace}/${findClaimName(machine, settings)}`);
       return (claim && findDrift(claim)) ?? "";
     },
   };
@@ -107,19 +104,25 @@ function resolveClass({ settings, resolver }: Dependencies, className: string): 
   return poolTypes;
 }
 
-/** NotFound makes Karpenter skip the drain, so only a live read counts. */
-async function fetchClaim({ host, settings }: Dependencies, { providerID }: MachineRef): Promise<MachineClaim> {
-  const name = parseClaimName(providerID, settings);
-  const claim = name ? await host.get(MachineClaims, { namespace: settings.claimNamespace, name }) : undefined;
-  if (claim?.spec.tenant !== settings.tenant) throw new ProviderError("NotFound", "this tenant has no such machine");
+async function requireClaim(lookup: Promise<MachineClaim | undefined>): Promise<MachineClaim> {
+  const claim = await lookup;
+  if (!claim) throw new ProviderError("NotFound", "this tenant has no such machine");
   return claim;
 }
 
-function toInstance(resolver: InstanceTypeResolver, claim: MachineClaim): Instance {
+/** Create answers with the nodeyard:// ID even if the native one is known, which may be another machine's too. */
+function toInstance(
+  resolver: InstanceTypeResolver,
+  claim: MachineClaim,
+  providerID = formatProviderId(claim.metadata),
+): Instance {
+  const annotations = claim.spec.nativeProviderID
+    ? { [NODEYARD_ID_ANNOTATION]: formatProviderId(claim.metadata) }
+    : undefined;
   const { name, deletionTimestamp } = claim.metadata;
   const type = resolver.findType(claim);
   return {
-    metadata: { name, labels: getNodeLabels(claim), deletionTimestamp },
-    status: { providerID: formatProviderId(claim.metadata), capacity: type?.capacity, allocatable: type?.allocatable },
+    metadata: { name, labels: getNodeLabels(claim), annotations, deletionTimestamp },
+    status: { providerID, capacity: type?.capacity, allocatable: type?.allocatable },
   };
 }

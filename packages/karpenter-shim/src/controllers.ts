@@ -28,6 +28,7 @@ import { attemptLaunch } from "./machines/launch/attempt.ts";
 import { ClaimCreator } from "./machines/launch/claim-creator.ts";
 import { Launcher } from "./machines/launch/launcher.ts";
 import { AnnotationsStep } from "./machines/lifecycle/annotations.ts";
+import { CloudLabelsStep } from "./machines/lifecycle/cloud-labels.ts";
 import { LifecycleController } from "./machines/lifecycle/controller.ts";
 import { EvacuationStep } from "./machines/lifecycle/evacuation.ts";
 import { FailureStep } from "./machines/lifecycle/failure.ts";
@@ -39,6 +40,7 @@ import { LivenessStep } from "./machines/lifecycle/liveness.ts";
 import { MeasurementStep } from "./machines/lifecycle/measurement.ts";
 import { MismatchesStep } from "./machines/lifecycle/mismatches.ts";
 import { OutOfServiceStep } from "./machines/lifecycle/out-of-service.ts";
+import { NativeIdStep } from "./machines/lifecycle/native-id.ts";
 import { PhaseClock } from "./machines/lifecycle/phase-clock.ts";
 import { RegistrationStep } from "./machines/lifecycle/registration.ts";
 import { deleteOnceDrained } from "./machines/node-drain.ts";
@@ -112,7 +114,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   const locks = new KeyedLock();
   const reserve = (claim: MachineClaim): Promise<void> => ensureReservation({ host, settings, ledger, ledgers }, claim);
 
-  const creator = new ClaimCreator({ host, tenant, settings, ledger, backoffs, log });
+  const creator = new ClaimCreator({ host, tenant, settings, providers, ledger, backoffs, log });
   const admission = new Admission({ host, tenant, ledger, claims, backoffs, events, machinesTotal, log });
   const launcher = new Launcher({
     claims,
@@ -148,6 +150,8 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     initialization: new InitializationStep({ backoffs, clock }),
     evacuation: new EvacuationStep({ tenant, events, machinesTotal }),
     liveness: new LivenessStep({ host, tenant, settings, nodes, clock, karpenter, failure }),
+    nativeId: new NativeIdStep({ host, tenant, settings, claims, nodeClaims, nodes, events }),
+    cloudLabels: new CloudLabelsStep({ tenant, nodes, events }),
     labels: new LabelsStep({ tenant, nodes, resolver }),
     mismatches: new MismatchesStep({ nodes, clock, events }),
   };
@@ -193,6 +197,8 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     host,
     settings,
     claims,
+    nodeClaims,
+    nodes,
     resolver,
     capacity,
     launcher,

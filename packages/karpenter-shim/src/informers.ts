@@ -5,6 +5,8 @@ import {
   CAPACITY_TYPE_LABEL,
   type ConfigMap,
   ConfigMaps,
+  getNativeId,
+  hasNativeProviderIds,
   type KubeObject,
   type MachineClaim,
   MachineClaims,
@@ -20,28 +22,31 @@ import {
   NodeProviders,
   Nodes,
   type NodeStatus,
+  NODEYARD_ID_ANNOTATION,
   NodeyardLabel,
   type ObjectMeta,
   type ObjectRef,
   RESERVATION_LABEL,
   VClusterLabel,
 } from "@nodeyard/types";
-import { parseClaimName } from "./machines/claim.ts";
+import { getNodeClaimKey, getNodeKey } from "./machines/claim.ts";
+import { isAwaitingKubelet } from "./machines/early-node.ts";
+import { CLOUD_LABELS } from "./machines/lifecycle/cloud-labels.ts";
 import type { Settings } from "./settings.ts";
 import { REPAIR_ANNOTATIONS } from "./workarounds/repair-hold.ts";
 
 export interface HostInformers {
   providers: Informer<NodeProvider>;
-  claims: Informer<MachineClaim, "nodeClaimUid" | "pool">;
+  claims: Informer<MachineClaim, "nodeClaimUid" | "pool" | "providerId">;
   ledgers: Informer<ConfigMap>;
   measurements: Informer<ConfigMap>;
 }
 
 export interface TenantInformers {
-  nodeClaims: Informer<NodeClaim, "class" | "claim">;
+  nodeClaims: Informer<NodeClaim, "class" | "claim" | "providerId">;
   nodePools: Informer<NodePool>;
   classes: Informer<MachineClass>;
-  nodes: Informer<Node, "claim">;
+  nodes: Informer<Node, "claim" | "providerId">;
 }
 
 /** The read-only side of an informer. */
@@ -49,10 +54,10 @@ export type Lister<T extends KubeObject, Index extends string = never> = Pick<
   Informer<T, Index>,
   "get" | "list" | "byIndex"
 >;
-export type ClaimLister = Lister<MachineClaim, "nodeClaimUid" | "pool">;
-export type NodeClaimLister = Lister<NodeClaim, "class" | "claim">;
+export type ClaimLister = Lister<MachineClaim, "nodeClaimUid" | "pool" | "providerId">;
+export type NodeClaimLister = Lister<NodeClaim, "class" | "claim" | "providerId">;
 export type NodePoolLister = Lister<NodePool>;
-export type NodeLister = Lister<Node, "claim">;
+export type NodeLister = Lister<Node, "claim" | "providerId">;
 
 export function createHostInformers(
   service: Service,
@@ -65,14 +70,22 @@ export function createHostInformers(
       trim: ({ metadata, spec, status }) => ({
         metadata: trimMetadata(metadata),
         // Of ssh, only its presence matters here.
-        spec: { allowedNamespaces: spec.allowedNamespaces, ssh: spec.ssh && { ...spec.ssh, nodeTypes: [] } },
+        spec: {
+          providerID: hasNativeProviderIds({ metadata, spec }) ? "native" : undefined,
+          allowedNamespaces: spec.allowedNamespaces,
+          ssh: spec.ssh && { ...spec.ssh, nodeTypes: [] },
+        },
         status: { phase: status?.phase, heartbeatTime: status?.heartbeatTime, nodeTypes: status?.nodeTypes },
       }),
     }),
     claims: service.cache(service.host, MachineClaims, {
       namespace: claimNamespace,
       labelSelector: `${NodeyardLabel.tenant}=${tenant}`,
-      indexes: { nodeClaimUid: (claim) => [getAnnotation(claim, "nodeClaimUid")], pool: ({ spec }) => [spec.pool] },
+      indexes: {
+        nodeClaimUid: (claim) => [getAnnotation(claim, "nodeClaimUid")],
+        pool: ({ spec }) => [spec.pool],
+        providerId: (claim) => [getNativeId(claim)],
+      },
     }),
     ledgers: watchConfigMap(ledger),
     measurements: watchConfigMap(measurements),
@@ -103,7 +116,8 @@ export function createTenantInformers(
       }),
       indexes: {
         class: ({ spec }) => [spec.nodeClassRef.name],
-        claim: ({ status }) => [parseClaimName(status?.providerID, settings)],
+        claim: (nodeClaim) => [getNodeClaimKey(nodeClaim, settings)],
+        providerId: ({ status }) => [status?.providerID],
       },
     }),
     nodePools: new Informer(tenant, NodePools, { log }),
@@ -122,16 +136,26 @@ export function createTenantInformers(
           ),
         },
       }),
-      indexes: { claim: (node) => [parseClaimName(node.spec?.providerID, settings)] },
+      indexes: {
+        claim: (node) => (isAwaitingKubelet(node) ? [] : [getNodeKey(node, settings)]),
+        providerId: ({ spec }) => [spec?.providerID],
+      },
     }),
   };
 }
 
-const KEPT_LABELS = [NODE_POOL_LABEL, CAPACITY_TYPE_LABEL, RESERVATION_LABEL, VClusterLabel.nodeProvider];
+const KEPT_LABELS = [
+  NODE_POOL_LABEL,
+  CAPACITY_TYPE_LABEL,
+  RESERVATION_LABEL,
+  VClusterLabel.nodeProvider,
+  ...CLOUD_LABELS,
+];
+const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, NODEYARD_ID_ANNOTATION];
 
 function trimMetadata({ name, uid, resourceVersion, deletionTimestamp, labels, annotations }: ObjectMeta): ObjectMeta {
   const pick = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(all).filter(([key]) => keys.includes(key)));
-  const kept = { labels: pick(KEPT_LABELS, labels), annotations: pick(REPAIR_ANNOTATIONS, annotations) };
+  const kept = { labels: pick(KEPT_LABELS, labels), annotations: pick(KEPT_ANNOTATIONS, annotations) };
   return { name, uid, resourceVersion, deletionTimestamp, ...kept };
 }

@@ -3,6 +3,7 @@ import { type Clusters, formatShortList } from "@nodeyard/service";
 import {
   CustomResourceDefinitions,
   getKeepDeadline,
+  getNodeyardId,
   GROUP,
   isRefused,
   MachineClaims,
@@ -11,7 +12,7 @@ import {
   NodeyardLabel,
 } from "@nodeyard/types";
 import { findClaimNamespaceMismatch } from "./ledger/reservation.ts";
-import { parseClaimName } from "./machines/claim.ts";
+import { getNodeClaimKey } from "./machines/claim.ts";
 import type { Settings } from "./settings.ts";
 import { formatClaimRemoval, formatMark, MARKED_CRD } from "./tenant/owner.ts";
 import { readMark } from "./tenant/ownership.ts";
@@ -39,7 +40,7 @@ export async function findUninstallBlocker(
     // Nor does one that another shim serves.
     const hasOwnNodeClaims =
       found?.mark === undefined
-        ? nodeClaims.some(({ status }) => parseClaimName(status?.providerID, settings))
+        ? nodeClaims.some((nodeClaim) => getNodeClaimKey(nodeClaim, settings))
         : nodeClaims.length > 0 && found.mark === formatMark(await identifyShim(host, settings, records));
     return hasOwnNodeClaims
       ? `Karpenter has yet to remove its NodeClaims from the tenant ${tenant}. Try again in a minute.`
@@ -60,6 +61,6 @@ async function inspectTenant(
     tenant.get(CustomResourceDefinitions, { name: MARKED_CRD }, call),
     tenant.list(NodeClaims, call).catch((error: unknown) => (hasCode(error, 404) ? [] : Promise.reject(error))),
   ]);
-  const providerIds = nodeClaims.flatMap(({ status }) => status?.providerID ?? []);
+  const providerIds = nodeClaims.flatMap((nodeClaim) => getNodeyardId(nodeClaim) ?? []);
   return { cluster, mark: readMark(crd), nodeClaims, providerIds };
 }

@@ -22,6 +22,7 @@ export type { RunningService, ServiceOptions } from "./services.ts";
 export * from "./stand-ins/admissions-enforcer.ts";
 export { CILIUM_TAINT } from "./stand-ins/cilium.ts";
 export type { CloudStandIn, CloudBehaviour } from "./stand-ins/cloud.ts";
+export * from "./stand-ins/cloud-controller-manager.ts";
 export * from "./stand-ins/flux.ts";
 export * from "./stand-ins/kubelet-replies.ts";
 export * from "./stand-ins/openshift.ts";

@@ -62,6 +62,15 @@ export {
   NAME_ADDRESS_TYPES,
   parseProviderId,
 } from "./resources/machine-claim.ts";
+export {
+  getNodeyardId,
+  getNativeId,
+  getProviderIdProblem,
+  NODEYARD_ID_ANNOTATION,
+  PROVIDER_ID_PROBLEMS,
+  type ProviderIdProblem,
+  UNINITIALIZED_TAINT,
+} from "./resources/native-provider-id.ts";
 export * from "./resources/machine-class.ts";
 export type { Hook, SshHost, SshSpec } from "./resources/metal-provider.ts";
 export {

@@ -55,7 +55,7 @@ export const RBAC_RULES = {
     allow("get list watch", "storage.k8s.io", "storageclasses csinodes volumeattachments"),
     allow("get list watch", "apps", "daemonsets deployments replicasets statefulsets"),
     allow("get list watch", "policy", "poddisruptionbudgets"),
-    allow("patch update delete", "", "nodes"),
+    allow("create patch update delete", "", "nodes"),
     allow("patch", "", "nodes/status"),
     allow("delete", "", "pods"),
     allow("create", "", "pods/eviction"),
@@ -90,6 +90,7 @@ export const RBAC_RULES = {
   hostPorts: [allow("list watch", "", "pods")],
   nodeLifeCycle: [
     allow("patch delete", "", "nodes"),
+    allow("list", "", "pods"),
     allow("patch", "", "nodes/status"),
     allow("list watch", CERTIFICATES, "certificatesigningrequests"),
     allow("update", CERTIFICATES, "certificatesigningrequests/approval"),

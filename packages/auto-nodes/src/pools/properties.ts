@@ -24,6 +24,8 @@ export interface PropertyChoice {
 const TYPE_NAME_KEYS = [NodeLabel.instanceType, "vcluster.com/node-type"];
 const ALIASES = { zone: NodeLabel.zone, region: NodeLabel.region };
 const ANY = "*";
+/** The zone of a type that names none. */
+export const UNKNOWN_ZONE = "global";
 /** Karpenter names a label of its metrics after the end of each key, and exits if that is one of its own. */
 const METRIC_LABEL_KEY = /\/(managed|phase|node[-_]name|resource[-_]type)$/i;
 
@@ -61,7 +63,7 @@ export function listChoices(
     if (text !== undefined && !given.has(long)) addChoice([short, long], text);
   }
   for (const [key, text] of given) addChoice([key], text);
-  if (!choices.some(({ keys }) => keys.includes(NodeLabel.zone))) addChoice([NodeLabel.zone], "global");
+  if (!choices.some(({ keys }) => keys.includes(NodeLabel.zone))) addChoice([NodeLabel.zone], UNKNOWN_ZONE);
   return choices;
 }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Controller } from "@nodeyard/kube";
+import { Controller, type ReconcileResult } from "@nodeyard/kube";
 import {
   GROUP,
   isConditionTrue,
@@ -13,6 +13,7 @@ import {
 } from "@nodeyard/types";
 import { type Context, getClaimKey } from "../context.ts";
 import { buildNodeLabels, computeNodeAddresses } from "./initialization.ts";
+import { OtherControllerWait } from "./other-controller.ts";
 import { computeTaints, isUninitialized } from "./taints.ts";
 
 /** Its kubelet leaves its addresses to a cloud controller. Any other would write its own back. */
@@ -21,25 +22,30 @@ const INITIALIZED = `${GROUP}/initialized`;
 /** Initialises the Nodes of nodeyard's machines, keeps their addresses and shutdown taint up to date, and deletes those whose machine is gone. */
 export function createNodeController(context: Context): Controller {
   const { nodes, claims, log, metrics } = context;
+  const wait = new OtherControllerWait(context.tenant);
   const controller = new Controller({
     name: "nodes",
     log,
     metrics,
-    reconcile: (name) => reconcile(context, name),
+    reconcile: (name) => reconcile(context, wait, name),
   }).watch(nodes);
   return claims ? controller.watch(claims, ({ metadata }) => [metadata.name]) : controller;
 }
 
-async function reconcile(context: Context, name: string): Promise<void> {
+async function reconcile(context: Context, wait: OtherControllerWait, name: string): Promise<ReconcileResult> {
   const node = context.nodes.get(name);
+  if (!node || !isUninitialized(node)) wait.forget(name);
   const key = node && getClaimKey(context, node);
-  if (!node || !key) return;
+  if (!node || !key) return undefined;
   const claim = context.claims?.get(key);
-  if (!claim || isGone(claim)) return removeIfGone(context, node, key);
+  if (!claim || isGone(claim)) return void (await removeIfGone(context, node, key));
+  const afterMs = claim.spec.nativeProviderID && isUninitialized(node) ? await wait.computeRemainingMs(name) : 0;
+  if (afterMs > 0) return { afterMs };
 
   const isManaged = isUninitialized(node) || node.metadata.annotations?.[INITIALIZED];
   const current = isManaged ? await writeAddresses(context, node, claim) : node;
   if (current) await writeTaints(context, current, claim);
+  return undefined;
 }
 
 async function writeTaints({ tenant, events }: Context, node: Node, claim: MachineClaim): Promise<void> {

@@ -1,6 +1,6 @@
-import { isConditionTrue, type MachineClaim, type Node, type Taint } from "@nodeyard/types";
+import { isConditionTrue, type MachineClaim, type Node, type Taint, UNINITIALIZED_TAINT } from "@nodeyard/types";
 
-const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
+const UNINITIALIZED = UNINITIALIZED_TAINT.key;
 const SHUTDOWN = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" };
 
 export function isUninitialized(node: Node): boolean {

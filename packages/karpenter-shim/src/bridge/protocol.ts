@@ -28,12 +28,14 @@ export interface RepairPolicy {
 
 /** A machine, in the shape of the NodeClaim that Karpenter copies it into. */
 export interface Instance {
-  metadata: Pick<ObjectMeta, "name" | "labels" | "deletionTimestamp">;
+  metadata: Pick<ObjectMeta, "name" | "labels" | "annotations" | "deletionTimestamp">;
   status: { providerID: string; capacity?: ResourceList; allocatable?: ResourceList };
 }
 
 export interface MachineRef {
   providerID: string;
+  /** Of the NodeClaim. Get is asked about a Node, and has none. */
+  annotations?: Record<string, string>;
 }
 
 export interface CloudProvider {

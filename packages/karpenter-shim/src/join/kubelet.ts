@@ -11,7 +11,7 @@ export function buildKubeletFlags({
 }: Pick<JoinOptions, "settings" | "providerId" | "instanceType">): { name: string; value: string }[] {
   const reserved = Object.entries(instanceType.kubeReserved).map(([name, amount]) => `${name}=${amount}`);
   const own = {
-    "provider-id": providerId,
+    ...(providerId && { "provider-id": providerId }),
     "max-pods": String(instanceType.maxPods),
     ...(reserved.length > 0 && { "kube-reserved": reserved.join(",") }),
     // RKE2 has a key of its own for this.
@@ -27,7 +27,7 @@ export function buildKubeletFlags({
   return [...given, ...flags.map(([name, value]) => ({ name, value }))];
 }
 
-export function getRegistrationTaints({ settings }: JoinOptions): Taint[] {
+export function getRegistrationTaints({ settings }: Pick<JoinOptions, "settings">): Taint[] {
   return [UNREGISTERED_TAINT, ...settings.joinNode.nodeRegistration.taints];
 }
 

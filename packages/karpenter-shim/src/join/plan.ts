@@ -7,7 +7,8 @@ export interface JoinOptions extends JoinTarget {
   settings: Pick<Settings, "join" | "joinNode" | "kubelet">;
   pool: string;
   nodeName: string;
-  providerId: string;
+  /** None if the shim sets a native one, once that is known. */
+  providerId?: string;
   token: string;
   instanceType: Pick<MachineType, "name" | "maxPods" | "kubeReserved">;
 }

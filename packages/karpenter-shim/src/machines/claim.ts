@@ -4,9 +4,11 @@ import type { Client } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
   findCondition,
+  getNodeyardId,
   isRefused,
   type MachineClaim,
   MachineClaims,
+  type Node,
   type NodeClaim,
   NodeLabel,
   parseProviderId,
@@ -38,6 +40,16 @@ export function parseClaimName(
 ): string | undefined {
   const ref = parseProviderId(providerId ?? "");
   return ref?.namespace === claimNamespace ? ref.name : undefined;
+}
+
+/** The name of the claim that a NodeClaim says it has. */
+export function getNodeClaimKey(nodeClaim: NodeClaim, settings: Pick<Settings, "claimNamespace">): string | undefined {
+  return parseClaimName(getNodeyardId(nodeClaim), settings);
+}
+
+/** The name of the claim that a Node may belong to. One that has or awaits a native ID goes by its own name. */
+export function getNodeKey({ metadata, spec }: Node, settings: Pick<Settings, "claimNamespace">): string | undefined {
+  return parseProviderId(spec?.providerID ?? "") ? parseClaimName(spec?.providerID, settings) : metadata.name;
 }
 
 /** Writes only the annotations that differ. */

@@ -1,12 +1,12 @@
 import type { NodeClaim } from "@nodeyard/types";
 import type { ClaimLister } from "../informers.ts";
 import type { Settings } from "../settings.ts";
-import { parseClaimName } from "./claim.ts";
+import { getNodeClaimKey } from "./claim.ts";
 
 /** The claim that serves a NodeClaim, and every claim that was created for it. Both controllers of machines use these keys. */
 export function listClaimNames(nodeClaim: NodeClaim, claims: ClaimLister, settings: Settings): (string | undefined)[] {
   return [
-    parseClaimName(nodeClaim.status?.providerID, settings),
+    getNodeClaimKey(nodeClaim, settings),
     ...claims.byIndex("nodeClaimUid", nodeClaim.metadata.uid ?? "").map(({ metadata }) => metadata.name),
   ];
 }

@@ -1,16 +1,35 @@
 // The tenant's side of a drain. Everything here is read live, because a machine is destroyed on the result.
 import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, Log } from "@nodeyard/kube";
-import { formatProviderId, isWaitingEviction, type MachineClaim, type Node, Nodes, Pods } from "@nodeyard/types";
+import {
+  formatProviderId,
+  getNativeId,
+  getNodeyardId,
+  isWaitingEviction,
+  type MachineClaim,
+  type Node,
+  Nodes,
+  Pods,
+} from "@nodeyard/types";
 import type { NodeLister } from "../informers.ts";
 import { startDrain } from "../workarounds/drain-without-nodeclaim.ts";
 import { deleteDrained } from "./claim-deletion.ts";
+import { isAwaitingKubelet } from "./early-node.ts";
 
 export async function fetchNodes(tenant: Client, nodes: NodeLister, claim: MachineClaim): Promise<Node[]> {
   const cached = nodes.byIndex("claim", claim.metadata.name);
   const names = new Set([claim, ...cached].map(({ metadata }) => metadata.name));
   const live = await Promise.all([...names].map((name) => tenant.get(Nodes, { name })));
-  return live.flatMap((node) => (node?.spec?.providerID === formatProviderId(claim.metadata) ? node : []));
+  return live.flatMap((node) => (node && isNodeOf(claim, node) ? node : []));
+}
+
+/** Not a Node with another ID than the reported one: draining it would have Karpenter delete the NodeClaim of that ID. */
+function isNodeOf(claim: MachineClaim, node: Node): boolean {
+  if (getNodeyardId(node) === formatProviderId(claim.metadata)) return true;
+  if (!claim.spec.nativeProviderID || node.metadata.name !== claim.metadata.name || isAwaitingKubelet(node))
+    return false;
+  const [actual, reported] = [node.spec?.providerID, getNativeId(claim)];
+  return !actual || !reported || actual === reported;
 }
 
 /**

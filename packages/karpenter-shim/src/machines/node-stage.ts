@@ -19,7 +19,7 @@ import {
 } from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../informers.ts";
 import type { Settings } from "../settings.ts";
-import { getNodeClaim, parseClaimName } from "./claim.ts";
+import { getNodeClaim, getNodeKey } from "./claim.ts";
 import { fetchDrainBlockers } from "./drain-blockers.ts";
 import { listClaimNames } from "./keys.ts";
 
@@ -55,7 +55,7 @@ export class NodeStageController {
     return new Controller({ name: "node-stages", log, metrics, reconcile: (name) => this.reconcile(name, signal) })
       .watch(claims, (claim) => [claim.metadata.name])
       .watch(nodeClaims, (nodeClaim) => listClaimNames(nodeClaim, claims, settings))
-      .watch(nodes, (node) => [parseClaimName(node.spec?.providerID, settings)])
+      .watch(nodes, (node) => [getNodeKey(node, settings)])
       .run(signal);
   }
 

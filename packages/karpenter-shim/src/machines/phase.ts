@@ -1,5 +1,13 @@
 import { getAnnotation } from "@nodeyard/auto-nodes/pools";
-import { formatProviderId, isConditionTrue, isDeleting, type MachineClaim, type NodeClaim } from "@nodeyard/types";
+import {
+  formatProviderId,
+  getNodeyardId,
+  isConditionTrue,
+  isDeleting,
+  type MachineClaim,
+  type NodeClaim,
+  parseProviderId,
+} from "@nodeyard/types";
 
 /**
  * - `launching`, `joining`, `initializing`, `initialized`: a machine's start, by the conditions of its NodeClaim.
@@ -10,9 +18,11 @@ export type MachinePhase = "launching" | "joining" | "initializing" | "initializ
 
 export function getMachinePhase(claim: MachineClaim, nodeClaim: NodeClaim | undefined): MachinePhase {
   if (!nodeClaim || nodeClaim.metadata.uid !== getAnnotation(claim, "nodeClaimUid")) return "orphaned";
-  const providerId = nodeClaim.status?.providerID;
-  if (!providerId) return "launching";
-  if (providerId !== formatProviderId(claim.metadata)) return "orphaned";
+  const id = getNodeyardId(nodeClaim);
+  if (!id) return "launching";
+  // A native ID is not compared with the reported one, which a cache or a restored claim may lack.
+  const mayBeNative = claim.spec.nativeProviderID && !parseProviderId(id);
+  if (id !== formatProviderId(claim.metadata) && !mayBeNative) return "orphaned";
   if (claim.status?.phase === "Failed" || isDeleting(claim)) return "lost";
   if (!isConditionTrue(nodeClaim, "Registered")) return "joining";
   return isConditionTrue(nodeClaim, "Initialized") ? "initialized" : "initializing";

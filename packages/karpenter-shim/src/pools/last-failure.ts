@@ -3,11 +3,13 @@ import { getAnnotation, sanitizeReason } from "@nodeyard/auto-nodes/pools";
 import {
   computeStage,
   formatTimestamp,
+  getProviderIdProblem,
   isDeleting,
   isRefused,
   isStarting,
   type MachineClaim,
   type PoolFailure,
+  PROVIDER_ID_PROBLEMS,
 } from "@nodeyard/types";
 import { limitText } from "../limit-text.ts";
 import { getFailureReason } from "../machines/claim.ts";
@@ -54,6 +56,8 @@ function findCause(claim: MachineClaim): Pick<PoolFailure, "reason" | "message">
   if (!reason) return undefined;
   // That the machine runs, or is being removed, is no cause.
   const fromProvider = phase === "Available" || isDeleting(claim) ? undefined : message;
+  const problem = reason === "JoinTimeout" ? getProviderIdProblem(claim) : undefined;
+  if (problem) return { reason, message: `${problem}: ${PROVIDER_ID_PROBLEMS[problem].cause}` };
   const text = joinFailure
     ? `The join failed at ${joinFailure.step} (${joinFailure.reason}): ${joinFailure.message}`
     : fromProvider;

@@ -9,7 +9,7 @@ import {
   type ResourceList,
 } from "@nodeyard/types";
 import type { ClaimLister, NodeClaimLister, NodeLister, NodePoolLister } from "../informers.ts";
-import { parseClaimName } from "../machines/claim.ts";
+import { getNodeClaimKey } from "../machines/claim.ts";
 import type { Settings } from "../settings.ts";
 
 interface Dependencies {
@@ -47,7 +47,7 @@ export class NodeCounter {
     const all = nodeClaims.byIndex("class", className);
     if (all.some((nodeClaim) => isDeleting(nodeClaim) || !isConditionTrue(nodeClaim, "Initialized"))) return [];
     return all.flatMap((nodeClaim) => {
-      const name = parseClaimName(nodeClaim.status?.providerID, settings) ?? "";
+      const name = getNodeClaimKey(nodeClaim, settings) ?? "";
       const ready = findCondition(nodes.byIndex("claim", name)[0] ?? {}, "Ready");
       const unreadyMs = ready?.status === "True" ? 0 : now - Date.parse(ready?.lastTransitionTime ?? "");
       const isDue =

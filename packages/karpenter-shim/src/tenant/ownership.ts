@@ -6,6 +6,7 @@ import {
   type CustomResourceDefinition,
   CustomResourceDefinitions,
   getErrorMessage,
+  getNodeyardId,
   type KubeObject,
   type MachineClaim,
   machineClassDefinition,
@@ -96,8 +97,8 @@ export function readMark(crd: CustomResourceDefinition | undefined): string | un
 /** The Nodes outlast a deleted CRD. */
 async function listProviderIds(tenant: Client): Promise<string[]> {
   const lists = await Promise.all([
-    listIfServed(tenant, NodeClaims, undefined, ({ status }) => status?.providerID),
-    listIfServed(tenant, Nodes, NODE_POOL_LABEL, ({ spec }) => spec?.providerID),
+    listIfServed(tenant, NodeClaims, undefined, getNodeyardId),
+    listIfServed(tenant, Nodes, NODE_POOL_LABEL, getNodeyardId),
   ]);
   return lists.flat();
 }

@@ -29,6 +29,8 @@ export interface CloudBehaviour extends Partial<MachineSpec> {
   output?: string;
   /** A read of its console is never answered. */
   hangsOnRead?: boolean;
+  /** The native ID that it reports from the start. `reportId` gives one later. */
+  providerId?: string;
 }
 
 export interface CloudMachine {
@@ -41,6 +43,7 @@ export interface CloudMachine {
   answer?: Omit<Observation, "message"> | Error;
   /** How often it was observed. */
   reads: number;
+  providerId?: string;
   /** What a test has printed on its console. */
   output: string;
 }
@@ -83,7 +86,14 @@ export class CloudStandIn implements BackEnd {
       provider.spec.terraform?.nodeTypes.find((type) => type.name === claim.spec.typeRef) ?? {};
     const behaviour = this.getBehaviour(claim);
     const spec = { name, resources, userdata: join.userdata, ...behaviour };
-    this.machines.set(name, { claim, join, spec, output: behaviour.output ?? "", reads: 0 });
+    this.machines.set(name, {
+      claim,
+      join,
+      spec,
+      output: behaviour.output ?? "",
+      providerId: behaviour.providerId,
+      reads: 0,
+    });
     if (!behaviour.staysOff) await this.switchOn(name);
   }
 
@@ -94,7 +104,12 @@ export class CloudStandIn implements BackEnd {
     if (machine?.answer) return Promise.resolve({ ...machine.answer, message: "It is in secret-rack-7." });
     const state = machine ? (machine.failure ? "failed" : "running") : "absent";
     const reason = machine ? (machine.failure ?? "Running") : MACHINE_LOST;
-    return Promise.resolve({ state, reason, message: `The machine is ${state}, in secret-rack-7.` });
+    return Promise.resolve({
+      state,
+      reason,
+      message: `The machine is ${state}, in secret-rack-7.`,
+      providerId: machine?.providerId,
+    });
   }
 
   async readBootOutput({ claim }: Machine): Promise<BootOutput | undefined> {
@@ -151,6 +166,12 @@ export class CloudStandIn implements BackEnd {
   /** Adds lines to a machine's console. */
   print(name: string, text: string): void {
     this.getMachine(name).output += `${text}\n`;
+  }
+
+  reportId(name: string, providerId: string): void {
+    const machine = this.getMachine(name);
+    machine.providerId = providerId;
+    this.changes.emit("change", toKey(machine.claim.metadata));
   }
 
   fail(name: string, reason: string): void {

@@ -123,6 +123,8 @@ export const ClaimAnnotation = {
   registeredSince: `${GROUP}/registered-since`,
   /** The one-word reason for which the shim gave the machine up, such as JoinTimeout. */
   failure: `${GROUP}/failure`,
+  /** Why its node has not got its native provider ID, in one word. */
+  providerIdProblem: `${GROUP}/provider-id-problem`,
   /** A time. Until then its provider keeps the failed machine of a deleted claim, for a look. */
   keepUntil: `${GROUP}/keep-until`,
   /** How far its node has got, and since when. Its provider makes `status.stage` of these. */

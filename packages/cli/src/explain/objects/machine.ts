@@ -5,10 +5,12 @@ import {
   type DrainBlocker,
   EVACUATING,
   getDrainBlockers,
+  getProviderIdProblem,
   isConditionTrue,
   isDeleting,
   isMarkedToKeep,
   type MachineClaim,
+  PROVIDER_ID_PROBLEMS,
   toKey,
 } from "@nodeyard/types";
 import type { Outage } from "../../outages.ts";
@@ -62,6 +64,9 @@ export function diagnoseStart(claim: MachineClaim, isRegistered: boolean): Diagn
       cause: "No provider has answered the claim.",
       fix: "Check that its provider runs, and see its log.",
     };
+  const problem = getProviderIdProblem(claim);
+  // A provider that is still building the machine, or has failed, says more.
+  if (problem && isConditionTrue(claim, "Ready")) return { reason: problem, ...PROVIDER_ID_PROBLEMS[problem] };
   const { joinFailure } = claim.status;
   if (joinFailure)
     return {

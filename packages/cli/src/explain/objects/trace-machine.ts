@@ -3,6 +3,7 @@ import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import {
   findDrainBlockers,
+  getNodeyardId,
   isConditionTrue,
   type MachineClaim,
   MachineClaims,
@@ -58,7 +59,7 @@ export async function traceNodeClaim(clusters: Clusters, { name }: ObjectRef): P
   if (!nodeClaim) throw new MissingObjectError("NodeClaim", { name });
   const node = nodeClaim.status?.nodeName && (await tenant.get(Nodes, { name: nodeClaim.status.nodeName }));
   if (node) return explainNode(clusters, node);
-  const ref = parseProviderId(nodeClaim.status?.providerID ?? "");
+  const ref = parseProviderId(getNodeyardId(nodeClaim) ?? "");
   const claim = ref && (await host.get(MachineClaims, ref));
   if (claim) return explainClaim(claim, await fetchHostState(host));
   return explainNodeClaim(nodeClaim, await listIfServed(host, MachineClaims));
@@ -80,10 +81,15 @@ async function explainNode(clusters: Clusters, node: Node): Promise<Explanation>
 
   const [hostState, budgets] = await Promise.all([fetchHostState(host), tenant.list(PodDisruptionBudgets)]);
   const blockers = findDrainBlockers(pods, budgets, hostState.nowMs);
-  const ref = parseProviderId(node.spec?.providerID ?? "");
+  const ref = parseProviderId(getNodeyardId(node) ?? "");
   if (ref) return prependSteps(steps, await traceOwnNode(clusters, ref, { node, pods, blockers }, hostState));
 
-  const evacuating = listEvacuatingClaims(pods, await listIfServed(host, MachineClaims));
+  const claims = await listIfServed(host, MachineClaims);
+  // A Node with a native ID names its claim only once Karpenter has registered it.
+  const joining = claims.find(({ metadata, spec }) => spec.nativeProviderID && metadata.name === name);
+  if (joining) return prependSteps(steps, explainClaim(joining, hostState));
+
+  const evacuating = listEvacuatingClaims(pods, claims);
   const explanations = evacuating.map((claim) => explainClaim(claim, hostState));
   const held = explanations.find(({ reason }) => reason !== "Removing") ?? explanations[0];
   if (!held) return { steps, ...diagnoseUnmanagedNode(node, blockers) };
@@ -110,7 +116,7 @@ async function traceOwnNode(
     listIfServed(tenant, MachineClasses),
   ]);
   if (!claim) return explainMissingClaim(ref, hostState);
-  const nodeClaim = nodeClaims.find(({ status }) => status?.providerID === node.spec?.providerID);
+  const nodeClaim = nodeClaims.find((each) => getNodeyardId(each) === getNodeyardId(node));
   const nodePool = nodePools.find(({ metadata }) => metadata.name === poolName);
   const machineClass = classes.find(({ metadata }) => metadata.name === claim.spec.pool);
   const lists = [node, nodeClaim, nodePool].flatMap((object) => (object ? listEvents(tenant, object) : []));

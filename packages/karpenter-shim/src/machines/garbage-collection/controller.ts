@@ -3,7 +3,7 @@ import { type MachineClaim, toKey } from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../../informers.ts";
 import { isReserved } from "../../ledger/reservation.ts";
 import type { Settings } from "../../settings.ts";
-import { getNodeClaim, parseClaimName } from "../claim.ts";
+import { getNodeClaim, getNodeKey } from "../claim.ts";
 import { listClaimNames } from "../keys.ts";
 import { getMachinePhase } from "../phase.ts";
 import type { DeletedClaimCollector } from "./deleted-claims.ts";
@@ -33,7 +33,7 @@ export class GarbageCollectionController {
       .watch(claims, (claim) => [claim.metadata.name])
       .watch(ledgers, ({ data = {} }) => Object.keys(data).filter(hasNoClaim))
       .watch(nodeClaims, (nodeClaim) => listClaimNames(nodeClaim, claims, settings))
-      .watch(nodes, (node) => [parseClaimName(node.spec?.providerID, settings)])
+      .watch(nodes, (node) => [getNodeKey(node, settings)])
       .run(signal);
   }
 

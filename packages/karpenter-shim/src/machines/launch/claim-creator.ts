@@ -4,12 +4,15 @@ import {
   buildOwnerReference,
   formatProviderId,
   getErrorMessage,
+  hasNativeProviderIds,
   type JoinData,
   type MachineClaim,
   MachineClaims,
   NodeClaims,
+  type NodeProvider,
   Secrets,
 } from "@nodeyard/types";
+import type { Lister } from "../../informers.ts";
 import type { OfferingBackoffs } from "../../instance-types/backoff.ts";
 import { buildJoinData } from "../../join/join-data.ts";
 import { issueToken } from "../../join/token.ts";
@@ -27,6 +30,7 @@ interface Dependencies {
   host: Client;
   tenant: Client;
   settings: Settings;
+  providers: Pick<Lister<NodeProvider>, "get">;
   ledger: Pick<Ledger, "reserve" | "release">;
   backoffs: OfferingBackoffs;
   log: Log;
@@ -40,9 +44,11 @@ export class ClaimCreator {
   constructor(private readonly deps: Dependencies) {}
 
   async create(request: LaunchRequest): Promise<LaunchResult> {
-    const { ledger, settings } = this.deps;
+    const { ledger, settings, providers } = this.deps;
     const { pool, type } = request;
     const claim = buildClaim(request, settings);
+    const provider = providers.get(pool.provider);
+    if (provider && hasNativeProviderIds(provider)) claim.spec.nativeProviderID = true;
     const { name } = claim.metadata;
 
     let userData: CloudConfig;
@@ -92,7 +98,7 @@ export class ClaimCreator {
       token,
       instanceType: request.type,
       nodeName: name,
-      providerId: formatProviderId(claim.metadata),
+      providerId: claim.spec.nativeProviderID ? undefined : formatProviderId(claim.metadata),
     };
     // The Secret comes first, because providers cannot watch for it.
     const secret = { metadata: { name, namespace, labels }, data: encodeJoinData(buildJoinData(join, userData)) };

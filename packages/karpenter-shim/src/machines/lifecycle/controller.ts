@@ -2,7 +2,7 @@ import { Controller, type ControllerMetrics, type KeyedLock, type Log, type Reco
 import type { MachineClaim } from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
-import { getNodeClaim, parseClaimName } from "../claim.ts";
+import { getNodeClaim, getNodeKey } from "../claim.ts";
 import { listClaimNames } from "../keys.ts";
 import { getMachinePhase } from "../phase.ts";
 import { selectSteps, type Step, type StepName } from "./steps.ts";
@@ -31,7 +31,7 @@ export class LifecycleController {
         // Without the ledger, every machine needs its entry back.
         .watch(ledgers, ({ data = {} }) => (ledgers.size > 0 ? [] : Object.keys(data)))
         .watch(nodeClaims, (nodeClaim) => listClaimNames(nodeClaim, claims, settings))
-        .watch(nodes, (node) => [parseClaimName(node.spec?.providerID, settings)])
+        .watch(nodes, (node) => [getNodeKey(node, settings)])
         // The removal of a type changes which capacity reservation its nodes hold.
         .watch(providers, ({ metadata }) =>
           [...settings.pools.values()]

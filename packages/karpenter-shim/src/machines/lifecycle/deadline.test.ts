@@ -15,7 +15,7 @@ describe("a deadline", () => {
   /** In minutes from NOW. The API servers' timestamps are `skew` minutes off. */
   function getDeadline(clock: PhaseClock, status: string, skew: number, saved = {}) {
     const annotations = { [ClaimAnnotation.nodeClaimUid]: "uid", ...saved };
-    const claim = { metadata: { namespace: "ns", name: "m", annotations, creationTimestamp: timeAt(skew) } };
+    const claim = { metadata: { namespace: "ns", name: "m", annotations, creationTimestamp: timeAt(skew) }, spec: {} };
     const conditions = [{ type: "Registered", status, lastTransitionTime: timeAt(skew) }];
     const nodeClaim = { metadata: { name: "n", uid: "uid" }, status: { providerID: PROVIDER_ID, conditions } };
     return (computeDeadline(claim as unknown as MachineClaim, nodeClaim as NodeClaim, pool, clock)!.at - NOW) / MINUTE;

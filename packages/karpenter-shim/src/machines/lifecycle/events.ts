@@ -4,10 +4,12 @@ import type { EventDetails } from "@nodeyard/kube";
 import {
   getChargedResources,
   getDevices,
+  getProviderIdProblem,
   isConditionTrue,
   type MachineClaim,
   type Node,
   type NodeClaim,
+  PROVIDER_ID_PROBLEMS,
 } from "@nodeyard/types";
 import { findRemainingStartupTaint } from "../../workarounds/startup-taint-message.ts";
 import { getFailureReason } from "../claim.ts";
@@ -39,6 +41,11 @@ export function buildTimeoutEvent(
   if (found) {
     const outcome = reason === "JoinTimeout" ? "did not join" : "joined, but was not Ready";
     return build(`${outcome} within ${timeout} (${found}). ${seeLogs}`);
+  }
+  const problem = getProviderIdProblem(claim);
+  if (problem) {
+    const { cause, fix } = PROVIDER_ID_PROBLEMS[problem];
+    return build(`was not registered within ${timeout} (${problem}). ${cause} ${fix.slice(0, -1)}`);
   }
   const taint = findRemainingStartupTaint(nodeClaim);
   if (taint) {

@@ -42,6 +42,9 @@ const STEPS = [
   { name: "initialization", phases: ["initialized"] },
   { name: "evacuation", phases: LAUNCHED, when: needsEvacuation },
   { name: "liveness", phases: LAUNCHED, when: isStaying },
+  // After the timeout, which a tenant that refuses these writes must not escape.
+  { name: "nativeId", phases: LAUNCHED, when: needsNativeId },
+  { name: "cloudLabels", phases: REGISTERED, when: needsNativeId },
   { name: "labels", phases: ["initialized"], when: isStaying },
   { name: "mismatches", phases: ["initialized"], when: isStaying },
 ] as const;
@@ -52,6 +55,10 @@ export function selectSteps(machine: Machine): StepName[] {
   const isDue = (step: { phases: readonly MachinePhase[]; when?: (machine: Machine) => boolean }): boolean =>
     step.phases.includes(machine.phase) && (step.when?.(machine) ?? true);
   return STEPS.filter(isDue).map(({ name }) => name);
+}
+
+function needsNativeId({ claim, nodeClaim }: Machine): boolean {
+  return claim.spec.nativeProviderID === true && !isDeleting(nodeClaim);
 }
 
 function needsEvacuation({ claim, nodeClaim }: Machine): boolean {

@@ -57,7 +57,7 @@ export async function runKubelet(
       const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime: formatMicroTimestamp(new Date()) };
       await client
         .apply(Leases, { metadata, spec })
-        .then(() => reportReadyAgain(client, node))
+        .then(() => reportStatus(client, simulated))
         .catch((error) => log.warn({ name, error: getErrorMessage(error) }, "no heartbeat"));
     });
   };
@@ -66,8 +66,15 @@ export async function runKubelet(
 }
 
 /** The node controller sets the status to Unknown when it has missed heartbeats, and only the kubelet sets it back. */
-async function reportReadyAgain(client: Client, { metadata }: Node): Promise<void> {
+async function reportStatus(client: Client, simulated: SimulatedNode): Promise<void> {
+  const { metadata, status } = buildNode({
+    ...simulated,
+    request: { ...simulated.request, kubeletFlags: { ...simulated.request.kubeletFlags, "node-labels": "" } },
+  });
   const node = await client.get(Nodes, metadata);
+  // A Node that another has created gets its status and the default labels, and neither taints nor --node-labels.
+  if (node && !node.status?.nodeInfo?.kubeletVersion)
+    return void (await client.patch(Nodes, metadata, { metadata, status }, { subresource: "status" }));
   if (!node || findCondition(node, "Ready")?.reason !== "NodeStatusUnknown") return;
   await client.patch(Nodes, metadata, { status: { conditions: [buildReadyCondition()] } }, { subresource: "status" });
 }
