@@ -9,6 +9,7 @@ import {
   computeStage,
   getDrainBlockers,
   getKeepDeadline,
+  isInterrupted,
   MachineClaims,
   machineClassDefinition,
   readRecord,
@@ -125,6 +126,7 @@ it("a claim's stored stage, drain and price are understood", () => {
     [{ pod: "shop/db-0", reason: "PodDisruptionBudget", budgets: ["db"] }],
     0.134,
   ]);
+  expect(isInterrupted(claim)).toBe(true);
   const deleted = { ...claim, metadata: { ...claim.metadata, deletionTimestamp: "2025-06-02T10:00:00Z" } };
   expect(getKeepDeadline(deleted)).toBe(Date.parse("2025-06-02T12:00:00Z"));
 });

@@ -53,6 +53,7 @@ func (p *provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*
 			cached.types = append(cached.types, wire.decode())
 		}
 		p.instanceTypes.Store(pool.Name, cached)
+		p.onTypesChange()
 	}
 	// Callers sort the list.
 	return slices.Clone(cached.types), nil

@@ -60,12 +60,16 @@ func run() error {
 		return err
 	}
 	cluster := state.NewCluster(op.Clock, op.GetClient(), decorated, state.WithRepairPolicyMatcher(repairs))
-	kubeClient := recountingClient{cappingClient{op.GetClient(), undecorated}}
+	reconsolidateOnChange(undecorated, cluster)
+	kubeClient := &leavingPodsClient{Client: recountingClient{cappingClient{op.GetClient(), undecorated}}}
 	all := controllers.NewControllers(
 		ctx, op.Manager, op.Clock, kubeClient, op.EventRecorder,
 		decorated, measured, cluster, op.InstanceTypeStore, op.PredictionStore,
 	)
 	if err := forwardWakeUps(wakeUps, all); err != nil {
+		return err
+	}
+	if err := kubeClient.findQueue(all); err != nil {
 		return err
 	}
 	op.WithControllers(ctx, all...)

@@ -20,6 +20,8 @@ type provider struct {
 	}
 	// The last *instanceTypeList of each NodePool, by name.
 	instanceTypes sync.Map
+	// Called when a NodePool has got another list.
+	onTypesChange func()
 }
 
 type machineRef struct {

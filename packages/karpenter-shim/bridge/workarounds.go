@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
+	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	deprovisioning "sigs.k8s.io/karpenter/pkg/controllers/static/deprovisioning"
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
@@ -33,6 +34,14 @@ func forwardWakeUps(wakeUps <-chan struct{}, all []controller.Controller) error 
 		}
 	}
 	return fmt.Errorf("this Karpenter has no provisioner among its controllers")
+}
+
+// reconsolidateOnChange makes consolidation look again when a type's price or availability has changed, as when spot returns.
+//
+// Upstream: `ConsolidationState` in controllers/state/cluster.go notices such a change only after five minutes.
+// Test: e2e/auto-nodes/spot.test.ts, "and moves back when it returns".
+func reconsolidateOnChange(p *provider, cluster *state.Cluster) {
+	p.onTypesChange = func() { cluster.MarkUnconsolidated() }
 }
 
 // addStartupTaintPrefixes makes Karpenter wait for a CNI's taint to go, without applying it as a NodePool's startupTaints would.

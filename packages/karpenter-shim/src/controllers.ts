@@ -34,6 +34,7 @@ import { EvacuationStep } from "./machines/lifecycle/evacuation.ts";
 import { FailureStep } from "./machines/lifecycle/failure.ts";
 import { HealthStep } from "./machines/lifecycle/health.ts";
 import { InitializationStep } from "./machines/lifecycle/initialization.ts";
+import { InterruptionStep } from "./machines/lifecycle/interruption.ts";
 import { FailedMachineKeeper } from "./machines/lifecycle/keeper.ts";
 import { LabelsStep } from "./machines/lifecycle/labels.ts";
 import { LivenessStep } from "./machines/lifecycle/liveness.ts";
@@ -148,6 +149,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     measurement: new MeasurementStep({ nodes, resolver, measurements }),
     registration: new RegistrationStep({ host, tenant }),
     initialization: new InitializationStep({ backoffs, clock }),
+    interruption: new InterruptionStep({ host, tenant, nodes, resolver, backoffs, events, machinesTotal, log }),
     evacuation: new EvacuationStep({ tenant, events, machinesTotal }),
     liveness: new LivenessStep({ host, tenant, settings, nodes, clock, karpenter, failure }),
     nativeId: new NativeIdStep({ host, tenant, settings, claims, nodeClaims, nodes, events }),

@@ -7,6 +7,7 @@ import {
   ConfigMaps,
   getNativeId,
   hasNativeProviderIds,
+  INTERRUPTION_ANNOTATION,
   type KubeObject,
   type MachineClaim,
   MachineClaims,
@@ -151,7 +152,7 @@ const KEPT_LABELS = [
   VClusterLabel.nodeProvider,
   ...CLOUD_LABELS,
 ];
-const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, NODEYARD_ID_ANNOTATION];
+const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, NODEYARD_ID_ANNOTATION, INTERRUPTION_ANNOTATION];
 
 function trimMetadata({ name, uid, resourceVersion, deletionTimestamp, labels, annotations }: ObjectMeta): ObjectMeta {
   const pick = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>

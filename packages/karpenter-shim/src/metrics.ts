@@ -24,7 +24,7 @@ const METHODS: (keyof CloudProvider)[] = [
   "Delete",
   "IsDrifted",
 ];
-const OUTCOMES = ["Claimed", "Refused", "Failed", "JoinTimeout", "InitTimeout", "Evacuated"];
+const OUTCOMES = ["Claimed", "Refused", "Failed", "JoinTimeout", "InitTimeout", "Evacuated", "Interrupted"];
 const BLOCKED_REASONS = [
   "OtherOwner",
   "OtherCluster",

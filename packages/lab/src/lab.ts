@@ -106,8 +106,8 @@ export class Lab implements Hypervisor {
   }
 
   /** Starts a server of the caller's, and gives the port on which the lab's processes reach it. */
-  expose(server: Server): Promise<number> {
-    return this.supervisor.expose(server);
+  expose(server: Server, at?: Endpoint): Promise<number> {
+    return this.supervisor.expose(server, at);
   }
 
   whileOpen<T>(write: () => Promise<T>): Promise<T> {

@@ -61,7 +61,7 @@ for (const event of ["disconnect", "SIGTERM", "SIGINT", "SIGHUP"]) process.on(ev
 process.on("message", (request: SupervisorRequest, handle) => {
   if (isClosing) return;
   if (request.kind === "spawn") launch(request.id, request);
-  else if (request.kind === "expose") forward(createServer().listen(request.port, LOOPBACK), { path: request.path });
+  else if (request.kind === "expose") forward(createServer().listen(request.at), { path: request.path });
   else forward(handle as Server, { ...request.target, noDelay: true });
 });
 if (!process.connected) await close();

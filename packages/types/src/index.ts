@@ -12,6 +12,7 @@ export {
   type Phase,
   type StatusUpdate,
 } from "./conditions.ts";
+export * from "./interruption.ts";
 export * from "./cost.ts";
 export * from "./digest.ts";
 export * from "./drain-blockers.ts";

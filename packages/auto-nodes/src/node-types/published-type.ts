@@ -1,4 +1,5 @@
 import {
+  CAPACITY_TYPE_LABEL,
   computeDefaultCost,
   findUnitMistake,
   type NodeProvider,
@@ -26,7 +27,13 @@ export function buildPublishedType(
   machines: number,
 ): PublishedType {
   const properties = { ...provider.spec.properties, ...offer.properties };
-  const type = { ...offer, properties, cost: offer.cost ?? computeDefaultCost(offer.resources) };
+  const ignored = findIgnoredCapacityProperty(offer, properties[CAPACITY_TYPE_LABEL]);
+  const type = {
+    ...offer,
+    properties,
+    cost: offer.cost ?? computeDefaultCost(offer.resources),
+    ...(ignored && { warnings: [...(offer.warnings ?? []), ignored] }),
+  };
   const [unitError] = Object.entries(offer.resources).flatMap(([name, amount]) => findUnitMistake(name, amount) ?? []);
   if (unitError)
     return {
@@ -45,6 +52,13 @@ export function buildPublishedType(
     available,
     ...(available === 0 && { full: true, ...buildMaxCapacityRefusal(offer.name, maxCapacity) }),
   };
+}
+
+/** It is no reason to stop the type, which may have nodes from before the property meant anything. */
+function findIgnoredCapacityProperty({ capacityType }: PublishedType, value: string | undefined): string | undefined {
+  const actual = capacityType ?? (value === "spot" ? value : "on-demand");
+  if (value === undefined || value === actual) return undefined;
+  return `Its machines are all ${actual}, whatever the property ${CAPACITY_TYPE_LABEL} says. Remove that, and write one type for each capacityType.`;
 }
 
 export function buildMaxCapacityRefusal(typeName: string, maxCapacity: number): { reason: string; message: string } {

@@ -97,7 +97,7 @@ export function getLabelValues(written: string, { metadata, spec }: NodePool, ty
     }),
   ).get(key);
   if (fixed !== undefined) return [fixed];
-  if (!type || key === CAPACITY_TYPE_LABEL || key === RESERVATION_LABEL) return "any";
+  if (!type || key === RESERVATION_LABEL || (key === CAPACITY_TYPE_LABEL && !type.labels[key])) return "any";
   // A tenant's own NodePool can narrow a type's values, and can offer a label of its own.
   const requirements = spec.template.spec.requirements.filter((requirement) => requirement.key === key);
   const own = key === NodeLabel.instanceType ? [type.name] : Object.hasOwn(type.labels, key) && type.labels[key];

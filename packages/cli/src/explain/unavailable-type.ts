@@ -1,5 +1,12 @@
 // Why a node type that would fit a pod is unavailable to its pool.
-import { getAmount, type PoolReport, type ReportedType, type ResourceQuota, toKey } from "@nodeyard/types";
+import {
+  getAmount,
+  type PoolReport,
+  type ReportedType,
+  type ResourceQuota,
+  SPOT_INTERRUPTED,
+  toKey,
+} from "@nodeyard/types";
 import { formatAge } from "../status/format-age.ts";
 import { formatList } from "./constraints.ts";
 import { diagnoseStatus, type Diagnosis, type Explanation } from "./diagnosis.ts";
@@ -17,11 +24,18 @@ const SIZE_FIXES = new Map([
   ["NothingAllocatable", "Make the type larger, or the kubelet's reservations smaller."],
 ]);
 
+/** By the reason for which a pool does not get a spot type. */
+const SPOT_FIXES = new Map([
+  ["SpotNotAllowed", "Name spot in the pool's requirement on karpenter.sh/capacity-type, or add an on-demand type."],
+  ["SpotWithDeleteFirst", "Remove deleteFirst from the pool, or add an on-demand type."],
+]);
+
 /** By the reason for which the type's last machine failed. */
 const BACKOFF_FIXES = new Map([
   ["JoinTimeout", "Check that machines reach the tenant's API server."],
   ["InitTimeout", "Check the tenant's CNI, and the device plugin if the type has devices."],
   ["QuotaExceeded", "Raise the ResourceQuota in the namespace of the claims, or in that of the VMs."],
+  [SPOT_INTERRUPTED, "Let the pool and the pod use more types or zones, or on-demand machines."],
 ]);
 
 /** The shim writes a claim and its join Secret for each machine. */
@@ -52,6 +66,8 @@ function diagnoseType(name: string, reason: string, state: PoolState, nowMs: num
   const { provider, quotas } = state;
   const sizeFix = SIZE_FIXES.get(reason);
   if (sizeFix) return { reason, cause: `No node of the type ${name} could run a pod.`, fix: sizeFix };
+  const spotFix = SPOT_FIXES.get(reason);
+  if (spotFix) return { reason, cause: `The type ${name} is spot, which the pool cannot use.`, fix: spotFix };
   const published = provider?.status?.nodeTypes?.find((type) => type.name === name);
   if (published?.available === 0)
     return diagnoseStatus(published, "Fix what the provider reports, or add another type.");

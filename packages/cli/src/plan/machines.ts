@@ -1,6 +1,14 @@
 // What becomes of one machine.
 import { getAnnotation, type MachineType } from "@nodeyard/auto-nodes/pools";
-import { findTypeCost, fits, getChargedResources, getClaimCost, getDevices, type MachineClaim } from "@nodeyard/types";
+import {
+  findTypeCost,
+  fits,
+  getChargedResources,
+  getClaimCost,
+  getDevices,
+  isSpot,
+  type MachineClaim,
+} from "@nodeyard/types";
 import { addSomeCosts, toCost } from "./cost.ts";
 import { type Drift, predictDrift } from "./drift.ts";
 import type { Launches } from "./launches.ts";
@@ -61,7 +69,8 @@ export function planMachine(claim: MachineClaim, change: ConfiguredPool, context
 
 /**
  * A static pool gets its cheapest type. In a dynamic one the pods decide, and the host does not show them. They are
- * taken to need the machine that they have: the same type, else the cheapest that is as large, else the largest.
+ * taken to need the machine that they have: the same type, else the cheapest that is as large, else the largest. A spot type
+ * that is as large comes before an on-demand machine's own, unless it costs more.
  */
 export function listReplacementTypes(claim: MachineClaim, { pool, drift }: ConfiguredPool): MachineType[] {
   const types = drift.poolTypes?.types ?? [];
@@ -71,5 +80,7 @@ export function listReplacementTypes(claim: MachineClaim, { pool, drift }: Confi
   const usable = types.filter(({ capacity }) => fits(devices, capacity));
   const same = usable.filter(({ name }) => name === claim.spec.typeRef);
   const asLarge = usable.filter(({ charge }) => fits(size, charge));
-  return [...new Set([...same, ...asLarge, ...usable.toReversed()])];
+  const cost = same[0]?.cost ?? 0;
+  const spot = isSpot(claim.spec) ? [] : asLarge.filter((type) => isSpot(type) && type.cost <= cost);
+  return [...new Set([...spot, ...same, ...asLarge, ...usable.toReversed()])];
 }

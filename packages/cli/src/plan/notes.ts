@@ -1,4 +1,5 @@
 // What a change does to a pool besides adding, replacing and removing machines.
+import { resolvePurchase, restorePool } from "@nodeyard/auto-nodes/pools";
 import {
   computeDigest,
   findExceededLimit,
@@ -7,6 +8,7 @@ import {
   formatQuantity,
   getAmount,
   isBrokenType,
+  isSpot,
 } from "@nodeyard/types";
 import { isBudgetZero } from "../drift.ts";
 import type { PlanContext } from "./machines.ts";
@@ -30,6 +32,7 @@ export function listPoolNotes(
     findExceeded(change, context),
     findNewNodesOnly(change),
     findUnchecked(change, newTypes),
+    findMoveToSpot(change, machines, context),
     ...listBrokenTypes(change, context),
     ...listPriceChanges(change, machines, context),
   ].filter((note) => !!note);
@@ -64,6 +67,26 @@ function findUnchecked({ drift }: ConfiguredPool, newTypes: (string | undefined)
   const names = [...new Set(newTypes)].filter((name) => name && drift.predictions.get(name)?.isUnchecked);
   const message = `Whether there are images and capacity for ${names.join(", ")} is known only once the provider has the change.`;
   return names.length > 0 ? { reason: "NotChecked", message } : undefined;
+}
+
+/** That is no drift, so its machines' rows say that they stay. */
+function findMoveToSpot(change: ConfiguredPool, machines: MachinePlan[], { providers }: PlanContext): Note | undefined {
+  const { pool, drift, record, report, claims } = change;
+  const { consolidateAfter, consolidationPolicy } = pool.disruption;
+  if (pool.quantity !== undefined || consolidateAfter === "Never" || consolidationPolicy === "WhenEmpty")
+    return undefined;
+  const before = record && report && restorePool(record, report, claims);
+  const published = providers.before.get(pool.provider)?.status?.nodeTypes ?? [];
+  const wasOffered = (name: string): boolean =>
+    published.some((type) => type.name === name && before && isSpot(resolvePurchase(type, before) ?? {}));
+  const names = (drift.poolTypes?.types ?? []).flatMap((type) =>
+    isSpot(type) && !wasOffered(type.name) ? type.name : [],
+  );
+  const kept = new Set(machines.flatMap(({ name, action }) => (action === "keep" ? name : [])));
+  if (names.length === 0 || !claims.some(({ metadata, spec }) => kept.has(metadata.name) && !isSpot(spec)))
+    return undefined;
+  const message = `It can now use spot machines (${names.join(", ")}). Consolidation replaces on-demand machines with those, unless they cost more.`;
+  return { reason: "MovesToSpot", message };
 }
 
 /** A broken type replaces no machine, so its machines' rows would not show it. */

@@ -81,7 +81,14 @@ export class FakeHost implements HostObjects {
       for (const typeRef of machines[name] ?? []) {
         const type = "types" in poolTypes ? poolTypes.types.find((each) => each.name === typeRef) : undefined;
         const metadata = { namespace: claimNamespace, name: `${name}-${this.claims.length}` };
-        const spec = { providerRef: provider, typeRef, tenant, pool: name, properties: pool.properties };
+        const spec = {
+          providerRef: provider,
+          typeRef,
+          tenant,
+          pool: name,
+          properties: pool.properties,
+          capacityType: type?.capacityType,
+        };
         this.claims.push({ metadata, spec: { ...spec, joinSecretRef: metadata }, status: { cost: type?.cost } });
         this.annotate(-1, {
           nodeClaim: metadata.name,

@@ -38,7 +38,7 @@ export function formatOverview(overview: Overview, nowMs: number): string {
     machines.map((row) => ({
       TENANT: row.tenant,
       MACHINE: row.name,
-      TYPE: row.type,
+      TYPE: row.spot ? `${row.type} (spot)` : row.type,
       PHASE: row.phase,
       AGE: formatAge(nowMs - Date.parse(row.created ?? "")),
       COST: row.cost === undefined ? "?" : formatCost(row.cost),

@@ -2,13 +2,17 @@
 import {
   ClaimAnnotation,
   describeDrainBlocker,
+  describeInterruption,
   type DrainBlocker,
   EVACUATING,
   isConditionTrue,
   isDeleting,
+  isHoldingHostDrain,
+  isInterrupted,
   isStarting,
   type MachineClaim,
   type MachineStage,
+  SPOT_INTERRUPTED,
 } from "@nodeyard/types";
 import { type StatusRow, summarizeStatus } from "./rows.ts";
 
@@ -27,6 +31,8 @@ export function describeMachine(claim: MachineClaim, stage: MachineStage, blocke
 function findCause(claim: MachineClaim, stage: MachineStage, blockers: DrainBlocker[]): Cause {
   const { phase, message = "", joinFailure } = claim.status ?? {};
   const failure = claim.metadata.annotations?.[ClaimAnnotation.failure];
+  if (isInterrupted(claim) && !isDeleting(claim))
+    return { reason: SPOT_INTERRUPTED, message: describeInterruption(claim) };
   if (blockers.length > 0) return describeBlockedDrain(claim, blockers);
   if (joinFailure && stage !== "Deleting" && isStarting(claim)) {
     const { step, reason: cause, message: detail } = joinFailure;
@@ -44,7 +50,7 @@ function findCause(claim: MachineClaim, stage: MachineStage, blockers: DrainBloc
 
 function describeBlockedDrain(claim: MachineClaim, blockers: DrainBlocker[]): Cause {
   const { phase, reason, message = "" } = claim.status ?? {};
-  const isHostWaiting = isConditionTrue(claim, EVACUATING);
+  const isHostWaiting = isHoldingHostDrain(claim);
   const waits = `${isHostWaiting ? "The host's" : "Its"} drain waits: ${blockers.map(describeDrainBlocker).join("; ")}.`;
   // The provider's message names the host that is being drained, the deadline of a deleted claim, or the failure.
   const text = isHostWaiting || reason === "Draining" || phase === "Failed" ? `${waits} ${message}` : waits;

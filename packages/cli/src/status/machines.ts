@@ -2,9 +2,10 @@ import {
   ClaimAnnotation,
   computeStage,
   type DrainBlocker,
-  EVACUATING,
   getDrainBlockers,
-  isConditionTrue,
+  isHoldingHostDrain,
+  isInterrupted,
+  isSpot,
   type JoinFailure,
   type MachineClaim,
   type MachineStage,
@@ -21,6 +22,8 @@ export interface MachineRow extends StatusRow {
   pool: string;
   provider: string;
   type: string;
+  /** Absent for an on-demand machine. */
+  spot?: boolean;
   created?: string;
   /** Absent if it is not known. */
   cost?: number;
@@ -51,7 +54,7 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
   const provider = host.providers.find(({ metadata }) => metadata.name === providerRef);
   const providerOutage = provider && findProviderOutage(provider, host.nowMs);
   const nodeOutage = findNodeOutage(claim, host);
-  const blockers = stage === "Deleting" || nodeOutage ? [] : getDrainBlockers(claim);
+  const blockers = stage === "Deleting" || nodeOutage || isInterrupted(claim) ? [] : getDrainBlockers(claim);
   const row: MachineRow = {
     ...describeMachine(claim, stage, blockers),
     namespace,
@@ -59,6 +62,7 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
     pool,
     provider: providerRef,
     type,
+    spot: isSpot(claim.spec) || undefined,
     created,
     stage,
     // A start that nothing has recorded would be now at every look.
@@ -67,7 +71,7 @@ export function buildMachineRow(claim: MachineClaim, host: MachineContext): Mach
     joinFailure: claim.status?.joinFailure,
     keepUntil: stage === "Failed" ? annotations[ClaimAnnotation.keepUntil] : undefined,
     drainBlockers: blockers.length > 0 ? blockers : undefined,
-    holdsHostDrain: isConditionTrue(claim, EVACUATING) || undefined,
+    holdsHostDrain: isHoldingHostDrain(claim) || undefined,
   };
   // A failure is final, so it cannot go stale.
   if (stage === "Failed") return row;

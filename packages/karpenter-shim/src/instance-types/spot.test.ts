@@ -8,7 +8,7 @@ import {
 } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { buildSettings, fakeClaim, setUpPool } from "../test-fixtures.ts";
-import { buildCapacityLabels } from "../workarounds/capacity-reservations.ts";
+import { buildCapacityLabels, withShownCapacityType } from "../workarounds/capacity-reservations.ts";
 import { listCandidates } from "./candidates.ts";
 import { buildInstanceTypes } from "./offerings.ts";
 
@@ -106,6 +106,14 @@ it.each<[CapacityType | undefined, object, PublishedType, string | undefined]>([
 it("keeps a spot node's label when its pool gets deleteFirst", () => {
   const { pool, poolTypes } = setUpPool({ deleteFirst: true }, [firm]);
   expect(buildCapacityLabels(pool, poolTypes.types[0], "spot")).toEqual({ [KEY]: "spot" });
+});
+
+it.each<[object, string[]]>([
+  [both, ["spot", "on-demand"]],
+  [{ deleteFirst: true }, ["reserved"]],
+])("reports the capacity types of the pool %j as its nodes show them", (written, expected) => {
+  const { pool, poolTypes } = setUpPool(written, [firm, spot]);
+  expect(poolTypes.types.flatMap((type) => withShownCapacityType(pool, type).labels.get(KEY))).toEqual(expected);
 });
 
 it.each<[object, PublishedType, string]>([

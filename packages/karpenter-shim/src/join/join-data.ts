@@ -7,6 +7,7 @@ import { buildKubeadmPlan } from "./kubeadm.ts";
 import { JOIN_DIRECTORY, type JoinOptions } from "./plan.ts";
 import { PER_BOOT_SCRIPT, renderFunctions, renderScript } from "./script.ts";
 import { runIf } from "./shell.ts";
+import { addSpotWatcher } from "./spot-watcher.ts";
 
 const SCRIPT_FILE = `${JOIN_DIRECTORY}/join.sh`;
 const FUNCTIONS_FILE = `${JOIN_DIRECTORY}/functions.sh`;
@@ -26,7 +27,7 @@ const RESUME_FILE = {
 export function buildJoinData(join: JoinOptions, typeUserData: CloudConfig = {}): JoinData {
   const { method } = join.settings.join;
   const cloudInit = getPoolCloudInit(join.settings.join, join.pool);
-  const plan = method === "kubeadm" ? buildKubeadmPlan(join) : buildAgentPlan(method, join);
+  const plan = addSpotWatcher(method === "kubeadm" ? buildKubeadmPlan(join) : buildAgentPlan(method, join), join);
   const files = [
     ...plan.files,
     // Compressed, to fit the 16 kB that clouds allow. What a user may want to read or search stays text.

@@ -10,7 +10,7 @@ export interface JoinOptions extends JoinTarget {
   /** None if the shim sets a native one, once that is known. */
   providerId?: string;
   token: string;
-  instanceType: Pick<MachineType, "name" | "maxPods" | "kubeReserved">;
+  instanceType: Pick<MachineType, "name" | "maxPods" | "kubeReserved"> & Partial<Pick<MachineType, "capacityType">>;
 }
 
 /** For the files that hold the token. It survives a reboot, and is removed when the join has finished. */

@@ -6,6 +6,7 @@ import {
   EVACUATING,
   findCondition,
   getDrainBlockers,
+  isHoldingHostDrain,
   type MachineClaim,
   type MachineStage,
 } from "@nodeyard/types";
@@ -28,8 +29,8 @@ export function computeStageAgeSeconds(claims: MachineClaim[], now: number): num
 /** The longest that a host's drain has waited for one of the machines to leave. */
 export function computeEvacuationAgeSeconds(claims: MachineClaim[], now: number): number {
   return computeMaxAgeSeconds(claims, now, (claim) => {
-    const condition = findCondition(claim, EVACUATING);
-    return condition?.status === "True" ? Date.parse(condition.lastTransitionTime ?? "") : NaN;
+    const since = isHoldingHostDrain(claim) ? findCondition(claim, EVACUATING)?.lastTransitionTime : undefined;
+    return Date.parse(since ?? "");
   });
 }
 

@@ -16,6 +16,7 @@ import type { JoinCheck, JoinTarget } from "../join/join-check.ts";
 import { getLedgerNotReadyReason } from "../ledger/ledger.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { Settings } from "../settings.ts";
+import { withShownCapacityType } from "../workarounds/capacity-reservations.ts";
 import { computeClassRevision } from "../workarounds/class-revision.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
 import type { NodeCounter } from "./node-counter.ts";
@@ -57,7 +58,8 @@ export class ConfiguredPoolReconciler {
     const state = "reason" in target ? "unavailable" : getCapacityState(types, getCapacity);
     const invalid = await this.applyNodePool(pool, state);
     const { status, revision } = this.computeStatus(invalid ?? karpenter.failure ?? poolTypes, target, getCapacity);
-    const observation = buildObservation(status, types, getCapacity, backoffs.listActive(pool.provider));
+    const shown = types.map((type) => withShownCapacityType(pool, type));
+    const observation = buildObservation(status, shown, getCapacity, backoffs.listActive(pool.provider));
     const settings = recordPool(this.deps.settings, pool, joinCheck.target);
     reports.update(pool, { ...observation, settings, cluster: joinCheck.target?.cluster });
     await writer.saveClassStatus(machineClass, status, revision);

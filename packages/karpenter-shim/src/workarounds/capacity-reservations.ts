@@ -40,6 +40,12 @@ export function buildCapacityLabels(
   return id ? { [CAPACITY_TYPE_LABEL]: "reserved", [RESERVATION_LABEL]: id } : { [CAPACITY_TYPE_LABEL]: capacityType };
 }
 
+/** The type with the capacity type that its nodes show, for the pool's report. */
+export function withShownCapacityType(pool: Pool, type: MachineType): MachineType {
+  const shown = buildCapacityLabels(pool, type, type.capacityType)[CAPACITY_TYPE_LABEL];
+  return { ...type, labels: new Map(type.labels).set(CAPACITY_TYPE_LABEL, [shown]) };
+}
+
 /** By reservation ID. Karpenter takes the lowest count among a reservation's offerings, so they all get the highest. */
 export function countReservations(
   { pool, types }: PoolInstanceTypes,

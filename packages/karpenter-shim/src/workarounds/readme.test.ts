@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 const read = (path: string) => readFileSync(new URL(path, import.meta.url), "utf8");
 const files = readdirSync(new URL(".", import.meta.url)).filter((name) => /(?<!\.test)\.ts$/.test(name));
 
-it.each([...files, "../../bridge/workarounds.go"])(
+it.each([...files, "../../bridge/workarounds.go", "../../bridge/leavingpods.go"])(
   "%s is listed, and names upstream's code and tests that exist",
   (file) => {
     const source = read(file);

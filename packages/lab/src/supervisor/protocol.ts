@@ -18,7 +18,7 @@ export type SupervisorRequest =
   /** Comes with a socket that listens outside the lab's network. Its connections go to the target inside. */
   | { kind: "forward"; target: Endpoint }
   /** The other way: the supervisor listens on the port inside, and its connections go to a unix socket. */
-  | { kind: "expose"; port: number; path: string };
+  | { kind: "expose"; at: Endpoint; path: string };
 
 export type SupervisorEvent =
   | { kind: "ready"; directory: string }

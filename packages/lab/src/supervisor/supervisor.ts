@@ -73,8 +73,9 @@ export class Supervisor {
     return port;
   }
 
-  /** Starts a server of the owner's, and gives the port on which the lab's processes reach it. */
-  async expose(own: Server): Promise<number> {
+  /** Starts a server of the owner's, and gives the port on which the lab's processes reach it. `at` is in the lab's own network. */
+  async expose(own: Server, at?: Endpoint): Promise<number> {
+    if (at && !this.hasOwnNetwork) throw new Error(`Only a lab with a network of its own can listen on ${at.host}.`);
     const { port, server, release } = await reservePort();
     const path = join(this.directory, `${port}.sock`);
     await once(own.listen(path), "listening");
@@ -84,9 +85,12 @@ export class Supervisor {
     });
     await new Promise((resolve) => server.close(resolve));
     await new Promise((resolve) =>
-      this.child.send({ kind: "expose", port, path } satisfies SupervisorRequest, resolve),
+      this.child.send(
+        { kind: "expose", at: at ?? { host: LOOPBACK, port }, path } satisfies SupervisorRequest,
+        resolve,
+      ),
     );
-    return port;
+    return at?.port ?? port;
   }
 
   /** The process sees none of the owner's environment but PATH: no proxy, no kubeconfig, no credentials. */

@@ -127,6 +127,8 @@ export const ClaimAnnotation = {
   providerIdProblem: `${GROUP}/provider-id-problem`,
   /** A time. Until then its provider keeps the failed machine of a deleted claim, for a look. */
   keepUntil: `${GROUP}/keep-until`,
+  /** A time. Its cloud has given notice, and takes the spot machine back at about then. */
+  interruptionDeadline: `${GROUP}/interruption-deadline`,
   /** How far its node has got, and since when. Its provider makes `status.stage` of these. */
   nodeStage: `${GROUP}/node-stage`,
   nodeStageSince: `${GROUP}/node-stage-since`,

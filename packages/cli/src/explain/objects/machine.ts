@@ -2,15 +2,18 @@
 import {
   ClaimAnnotation,
   describeDrainBlocker,
+  describeInterruption,
   type DrainBlocker,
   EVACUATING,
   getDrainBlockers,
   getProviderIdProblem,
   isConditionTrue,
   isDeleting,
+  isInterrupted,
   isMarkedToKeep,
   type MachineClaim,
   PROVIDER_ID_PROBLEMS,
+  SPOT_INTERRUPTED,
   toKey,
 } from "@nodeyard/types";
 import type { Outage } from "../../outages.ts";
@@ -96,6 +99,7 @@ function diagnoseRemoval(claim: MachineClaim): Diagnosis {
   const failure = claim.metadata.annotations?.[ClaimAnnotation.failure];
   const { reason, message = "" } = claim.status ?? {};
   if (reason === "DestroyFailed") return diagnoseStatus({ reason, message }, "Fix what the provider reports.");
+  if (isInterrupted(claim) && !isDeleting(claim)) return diagnoseInterruption(claim);
   const blocked = diagnoseBlockers("DrainBlocked", describeClaimRemoval(claim), getDrainBlockers(claim));
   if (blocked) return blocked;
   if (failure)
@@ -108,7 +112,17 @@ function diagnoseRemoval(claim: MachineClaim): Diagnosis {
   return { reason: "Removing", cause, fix: "Wait: nothing holds it up." };
 }
 
+/** Nothing holds up such a drain, so its blockers are no cause. */
+export function diagnoseInterruption(claim: MachineClaim): Diagnosis {
+  return {
+    reason: SPOT_INTERRUPTED,
+    cause: describeInterruption(claim),
+    fix: "Wait for its replacement. Pods that must not be interrupted can require karpenter.sh/capacity-type=on-demand.",
+  };
+}
+
 export function describeClaimRemoval(claim: MachineClaim): string {
+  if (isInterrupted(claim)) return describeInterruption(claim);
   if (isConditionTrue(claim, EVACUATING)) return "Its machine's host is being drained, and the machine cannot move.";
   return isDeleting(claim) ? "Its claim is deleted." : "Its node is being drained.";
 }

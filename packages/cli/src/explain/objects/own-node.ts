@@ -8,6 +8,7 @@ import {
   findCondition,
   isConditionTrue,
   isDeleting,
+  isInterrupted,
   type MachineClaim,
   type MachineClass,
   type Node,
@@ -19,7 +20,14 @@ import { isBudgetZero } from "../../drift.ts";
 import type { Outage } from "../../outages.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import { describeDisruption, describeDrift } from "./disruption.ts";
-import { describeClaimRemoval, diagnoseBlockers, diagnoseClaim, diagnoseOutage, diagnoseStart } from "./machine.ts";
+import {
+  describeClaimRemoval,
+  diagnoseBlockers,
+  diagnoseClaim,
+  diagnoseInterruption,
+  diagnoseOutage,
+  diagnoseStart,
+} from "./machine.ts";
 import { describePods, listWorkloadPods } from "./pod-list.ts";
 
 export interface OwnNode {
@@ -68,6 +76,7 @@ export function diagnoseInitializing(nodeClaim: NodeClaim): Diagnosis {
 
 function diagnoseLeaving(state: OwnNode): Diagnosis {
   const { claim, nodeClaim, blockers } = state;
+  if (claim && isInterrupted(claim) && !isDeleting(claim)) return diagnoseInterruption(claim);
   const why = describeLeaving(state);
   const blocked = diagnoseBlockers("DrainBlocked", why, blockers);
   if (blocked) return blocked;
@@ -84,7 +93,7 @@ function diagnoseLeaving(state: OwnNode): Diagnosis {
 function describeLeaving({ claim, nodeClaim, nowMs }: OwnNode): string {
   const failure = claim?.metadata.annotations?.[ClaimAnnotation.failure];
   if (failure) return `Its machine was given up (${failure}).`;
-  if (claim && isConditionTrue(claim, EVACUATING)) return describeClaimRemoval(claim);
+  if (claim && (isInterrupted(claim) || isConditionTrue(claim, EVACUATING))) return describeClaimRemoval(claim);
   const disruption = nodeClaim && describeDisruption(nodeClaim, nowMs);
   if (disruption) return disruption;
   return claim && isDeleting(claim) ? describeClaimRemoval(claim) : "It, or its NodeClaim, was deleted.";

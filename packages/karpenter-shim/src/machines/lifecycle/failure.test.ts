@@ -42,6 +42,13 @@ it.for<[string, MachineClaim, NodeClaim, Deadline | undefined, string[]]>([
     [MARKED, "MachineFailed", "delete NodeClaim", "wake"],
   ],
   [
+    "is spot puts its type in back-off even after it has worked",
+    { ...failed, spec: { ...failed.spec, capacityType: "spot" } },
+    fakeNodeClaim(INITIALIZED),
+    undefined,
+    [MARKED, "back off DiskLost", "MachineFailed", "delete NodeClaim", "wake"],
+  ],
+  [
     "times out loses only the NodeClaim that was checked, and is drained",
     fakeClaim(),
     fakeNodeClaim(),

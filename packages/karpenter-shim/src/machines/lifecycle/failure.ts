@@ -1,6 +1,6 @@
 import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, EventRecorder, Log } from "@nodeyard/kube";
-import { isConditionTrue, isDeleting, isMarkedToKeep, type MachineClaim, NodeClaims } from "@nodeyard/types";
+import { isConditionTrue, isDeleting, isMarkedToKeep, isSpot, type MachineClaim, NodeClaims } from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
 import type { OfferingBackoffs } from "../../instance-types/backoff.ts";
 import { revokeToken } from "../../join/token.ts";
@@ -74,7 +74,8 @@ export class FailureStep implements Step {
     const fields = { claim: claim.metadata.name, type: claim.spec.typeRef, reason, detail: claim.status?.message };
     log.warn({ ...fields, keptUntil: kept && getAnnotation(kept, "keepUntil") }, "machine failed");
     machinesTotal.inc({ pool: claim.spec.pool, outcome: missed?.reason ?? "Failed" });
-    if (!hasWorked) backoffs.recordFailure(getOffering(claim), reason);
+    // A cloud that has taken back a spot machine is short of them.
+    if (!hasWorked || isSpot(claim.spec)) backoffs.recordFailure(getOffering(claim), reason);
     return kept ?? claim;
   }
 }

@@ -32,3 +32,14 @@ it.each<[MachinePhase, string, Partial<Machine>, string]>([
 ])("selects the steps of a machine that is %s%s", (phase, _, given, expected) => {
   expect(selectSteps({ claim: fakeClaim(), nodeClaim: fakeNodeClaim(), phase, ...given }).join(" ")).toBe(expected);
 });
+
+it.each([
+  ["spot", undefined, "measurement interruption liveness"],
+  ["spot", "SpotInterrupted", "measurement interruption"],
+  ["spot", "HostDraining", "measurement interruption evacuation"],
+  ["on-demand", "SpotInterrupted", "measurement evacuation"],
+] as const)("selects the steps of a machine that is %s, and is evacuated for %s", (capacityType, reason, expected) => {
+  const claim = fakeClaim({ status: { conditions: reason && [{ type: "Evacuating", status: "True", reason }] } });
+  claim.spec.capacityType = capacityType;
+  expect(selectSteps({ claim, nodeClaim: fakeNodeClaim(), phase: "joining" }).join(" ")).toBe(expected);
+});

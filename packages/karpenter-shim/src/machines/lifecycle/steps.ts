@@ -6,6 +6,8 @@ import {
   EVACUATING,
   isConditionTrue,
   isDeleting,
+  isHoldingHostDrain,
+  isSpot,
   MACHINE_LOST,
   MACHINE_STOPPED,
   type MachineClaim,
@@ -40,6 +42,7 @@ const STEPS = [
   { name: "measurement", phases: LAUNCHED },
   { name: "registration", phases: REGISTERED },
   { name: "initialization", phases: ["initialized"] },
+  { name: "interruption", phases: LAUNCHED, when: ({ claim }: Machine) => isSpot(claim.spec) },
   { name: "evacuation", phases: LAUNCHED, when: needsEvacuation },
   { name: "liveness", phases: LAUNCHED, when: isStaying },
   // After the timeout, which a tenant that refuses these writes must not escape.
@@ -62,7 +65,7 @@ function needsNativeId({ claim, nodeClaim }: Machine): boolean {
 }
 
 function needsEvacuation({ claim, nodeClaim }: Machine): boolean {
-  return !isDeleting(nodeClaim) && isConditionTrue(claim, EVACUATING);
+  return !isDeleting(nodeClaim) && isHoldingHostDrain(claim);
 }
 
 function isStaying({ claim, nodeClaim }: Machine): boolean {

@@ -7,6 +7,7 @@ export const BRIDGE = "lab0";
 export const GATEWAY = "10.77.0.1";
 export const PREFIX_LENGTH = 16;
 export const REGISTRY_ADDRESS = `${GATEWAY}:5000`;
+export const METADATA_ENDPOINT = { host: "169.254.169.254", port: 80 };
 
 /** The lab's network is a bridge with no way out, in a namespace that nothing else shares. */
 export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
@@ -18,6 +19,8 @@ export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
     `link set ${BRIDGE} up`,
     // In place of kube-proxy: every Service address leads to the lab's own processes, on the port that was dialled.
     "route add local 10.96.0.0/12 dev lo",
+    // A machine's request for its instance metadata ends here, at the stand-in or at a closed port.
+    `address add ${METADATA_ENDPOINT.host}/32 dev lo`,
   ];
   const batch = join(supervisor.directory, "network");
   writeFileSync(batch, `${commands.join("\n")}\n`);
