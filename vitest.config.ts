@@ -25,7 +25,7 @@ const LONG = under(
   "metal-provider/*",
   "release/custom-provider",
   "shared-nodes/kubelets",
-  "tofu-provider/runs",
+  "tofu-provider/{checks,runs}",
   "vm-provider/{harvester,quotas-and-drains,story}",
 );
 

@@ -5,6 +5,7 @@ import {
   BOOT_LOGS_SECRET,
   type JoinData,
   type Labels,
+  type MachineClaim,
   MachineClaims,
   NodeProviders,
   RoleBindings,
@@ -40,6 +41,7 @@ export interface ClaimOptions {
   annotations?: Labels;
   namespace?: string;
   join?: Partial<JoinData>;
+  spec?: Partial<MachineClaim["spec"]>;
 }
 
 export function createProviderFixture({ client }: Pick<Cluster, "client">) {
@@ -52,13 +54,21 @@ export function createProviderFixture({ client }: Pick<Cluster, "client">) {
     claim: async (
       providerRef: string,
       typeRef: string,
-      { properties, annotations, namespace = "claims", join }: ClaimOptions = {},
+      { properties, annotations, namespace = "claims", join, spec: more }: ClaimOptions = {},
     ) => {
       const name = createUniqueName("machine");
       const metadata = { namespace, name };
       const stringData = { userdata: `#cloud-config\n# ${JOIN_SECRET}`, script: `# ${JOIN_SECRET}`, ...join };
       await client.create(Secrets, { metadata, stringData });
-      const spec = { providerRef, typeRef, tenant: "team", pool: providerRef, properties, joinSecretRef: { name } };
+      const spec = {
+        providerRef,
+        typeRef,
+        tenant: "team",
+        pool: providerRef,
+        properties,
+        joinSecretRef: { name },
+        ...more,
+      };
       const { uid = "" } = (await client.create(MachineClaims, { metadata: { ...metadata, annotations }, spec }))
         .metadata;
       const read = () => client.get(MachineClaims, metadata);

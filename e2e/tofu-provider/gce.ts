@@ -1,10 +1,7 @@
 // examples/tofu-gce with Google's real plugin. Nothing is applied, because there is no cloud.
-import { once } from "node:events";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
-import { ARCH, GOOGLE_PLUGIN, obtainTool, resolveInRepository } from "@nodeyard/lab";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { resolveInRepository } from "@nodeyard/lab";
 import { type NodeProvider, Secrets, toKey } from "@nodeyard/types";
 import { beforeAll, describe, it } from "vitest";
 import { parse } from "yaml";
@@ -16,6 +13,7 @@ import { buildDraft } from "../../packages/tofu-provider/src/stacks/draft.ts";
 import type { Stack } from "../../packages/tofu-provider/src/stacks/record.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
 import { createGitRepository } from "../support/tofu.ts";
+import { addGooglePlugin, serveGoogle } from "./google-plugin.ts";
 import type { setUpTofuProvider } from "./setup.ts";
 
 /** No provider serves it, so no record in it is applied. */
@@ -32,17 +30,6 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
   const dependencies = { host: client, namespace, modules, stacks: new Stacks(client, namespace) };
   const pluginMirror = join(directory, "mirror");
   let provider: NodeProvider;
-
-  /** Even for a plan, the plugin asks the metadata server and Google who it is. This takes both calls. */
-  async function startRefusingProxy(): Promise<Record<string, string>> {
-    const server = createServer((_, response) => response.writeHead(403).end());
-    server.on("connect", (_, socket) => socket.on("error", () => undefined).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
-    lab.closed.addEventListener("abort", () => server.close());
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
-    const url = `http://${address}`;
-    return { GCE_METADATA_HOST: address, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1" };
-  }
 
   async function plan(stack: Stack) {
     const settings = {
@@ -70,9 +57,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
 
   describe.concurrent("examples/tofu-gce, with Google's plugin,", () => {
     beforeAll(async () => {
-      const versionFolder = join(pluginMirror, "registry.opentofu.org/hashicorp/google", GOOGLE_PLUGIN.version);
-      mkdirSync(versionFolder, { recursive: true });
-      symlinkSync(dirname(await obtainTool(GOOGLE_PLUGIN)), join(versionFolder, `${process.platform}_${ARCH}`));
+      await addGooglePlugin(pluginMirror);
 
       const read = (path: string) => readFileSync(resolveInRepository(path), "utf8");
       const repository = await createGitRepository(lab);
@@ -83,7 +68,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
       await host.addNamespace(namespace);
       await client.create(Secrets, {
         metadata: { namespace, name: "google", labels: { "terraform.vcluster.com/provider": provider.metadata.name } },
-        stringData: { GOOGLE_OAUTH_ACCESS_TOKEN: "made-up", ...(await startRefusingProxy()) },
+        stringData: await serveGoogle(lab),
       });
     });
 
@@ -96,6 +81,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
           tenant: TENANT,
           pool: "pool",
           properties: { zone: "europe-west1-c" },
+          capacityType: "spot" as const,
           joinSecretRef: { name: CLAIM },
         },
       };
@@ -134,7 +120,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
       expect(Object.keys(outputs)).toEqual(["subnetwork"]);
     });
 
-    it("plans a machine with no public address and no service account", async ({ expect }) => {
+    it("plans a spot machine with no public address and no service account", async ({ expect }) => {
       const value = "https://www.googleapis.com/compute/v1/projects/my-project/regions/europe-west1/subnetworks/nodes";
       const environment = { object: {}, outputs: { subnetwork: { value, sensitive: false } } };
       const { resources, outputs } = await plan({ ...(await draftMachine("gce-machine")), environment });
@@ -145,6 +131,7 @@ export function describeGceExample({ lab, host }: Awaited<ReturnType<typeof setU
         metadata: { "user-data": USER_DATA },
         network_interface: [{ subnetwork: value, access_config: [] }],
         service_account: [],
+        scheduling: [{ provisioning_model: "SPOT", instance_termination_action: "DELETE", automatic_restart: false }],
       });
       expect(outputs).toEqual({ addresses: { sensitive: false } });
     });

@@ -32,8 +32,8 @@ export async function setUpTofuProvider() {
     const cloud = join(lab.directory, name);
     mkdirSync(cloud);
     const nodeTypes = [{ name: "t", resources: { cpu: 2, memory: "4Gi" } }];
-    const change = (next: Partial<TerraformSpec>) =>
-      fixture.offer(name, { properties: { cloud, ...properties }, terraform: { nodeTypes, ...next } });
+    const change = (next: Partial<TerraformSpec>, spec: object = {}) =>
+      fixture.offer(name, { properties: { cloud, ...properties }, terraform: { nodeTypes, ...next }, ...spec });
     await change(terraform);
     const claim = (claimOptions?: ClaimOptions) => fixture.claim(name, "t", claimOptions);
     return {

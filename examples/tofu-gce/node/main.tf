@@ -35,6 +35,16 @@ resource "google_compute_instance" "node" {
     subnetwork = var.vcluster.nodeEnvironment.outputs.infrastructure["subnetwork"]
   }
 
+  dynamic "scheduling" {
+    for_each = local.properties["karpenter.sh/capacity-type"] == "spot" ? [true] : []
+    content {
+      provisioning_model          = "SPOT"
+      preemptible                 = true
+      automatic_restart           = false
+      instance_termination_action = "DELETE"
+    }
+  }
+
   shielded_instance_config {
     enable_secure_boot = true
   }

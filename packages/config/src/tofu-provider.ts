@@ -7,7 +7,12 @@ const strings = z.record(z.string(), field.text);
 
 const runs = z.strictObject({
   as: z.enum(["jobs", "processes"]).optional().describe("Default: processes with --kubeconfig, else jobs."),
-  max: z.int().min(1).default(8).describe("How many may run at once."),
+  max: z.int().min(1).default(8).describe("How many applies and destroys may run at once."),
+  maxChecks: z
+    .int()
+    .min(1)
+    .default(16)
+    .describe("How many checks of machines whose nodes are not Ready may run besides. One namespace gets half."),
   podTemplate: field.anyMap
     .optional()
     .describe("The pod template of each Job. Its first container runs tofu-provider. The chart writes it."),

@@ -19,6 +19,7 @@ import {
 } from "@nodeyard/provider";
 import {
   computeDigest,
+  getNotReadySince,
   isConditionTrue,
   type JoinData,
   type MachineClaim,
@@ -27,8 +28,9 @@ import {
 } from "@nodeyard/types";
 import type { Context } from "./context.ts";
 import { buildEnvironment, getStageTemplates } from "./environments/templates.ts";
-import { buildNodeValues, mergeProperties } from "./node-template.ts";
-import { observeStack, readStackLog } from "./observation.ts";
+import { addCapacityType, buildNodeValues, mergeProperties } from "./node-template.ts";
+import { observeCheck, observeStack, readStackLog } from "./observation.ts";
+import { buildNextCheck } from "./stacks/checks.ts";
 import { buildDraft } from "./stacks/draft.ts";
 import { StackLister } from "./stacks/lister.ts";
 import { parseStack } from "./stacks/record.ts";
@@ -63,9 +65,10 @@ export class TofuBackEnd implements BackEnd {
     if (!type)
       throw new PermanentFailure("UnknownType", `Node type ${spec.typeRef} was removed before the machine was built.`);
 
-    const properties = mergeProperties(provider, type, machine.claim);
+    const shared = mergeProperties(provider, type, machine.claim);
+    const properties = addCapacityType(shared, machine.claim);
     const values = buildNodeValues(machine.claim, type, properties, userData);
-    const environment = buildEnvironment(provider, machine.claim, properties);
+    const environment = buildEnvironment(provider, machine.claim, shared);
     const request = {
       stage: "node",
       owner: toKey(metadata),
@@ -73,6 +76,7 @@ export class TofuBackEnd implements BackEnd {
       provider,
       tenant: spec.tenant,
       properties,
+      hasNativeIds: spec.nativeProviderID === true,
       values,
     } as const;
     const draft = await buildDraft(this.dependencies, { ...request, template: getNodeTemplate(provider, type) });
@@ -91,7 +95,13 @@ export class TofuBackEnd implements BackEnd {
         throw new Error(`the Secret ${name}, which records the machine, is missing. Restore it.`);
       return { state: "absent", reason: "NotBuilt", message: "The machine has not been built." };
     }
-    return observeStack(stack, () => this.dependencies.stacks.hasResources(name));
+    const { stacks } = this.dependencies;
+    const observation = await observeStack(stack, () => stacks.hasResources(name));
+    const notReadySince = getNotReadySince(machine.claim);
+    if (observation.state !== "running" || !notReadySince) return observation;
+    const check = buildNextCheck(stack, notReadySince, Date.now());
+    if (check) await stacks.update(stack, { check });
+    return { ...observation, ...observeCheck(stack, notReadySince, Date.now()) };
   }
 
   async readBootOutput(machine: Machine): Promise<BootOutput | undefined> {

@@ -1,6 +1,13 @@
 // What a machine's module is given.
 import type { TofuType } from "@nodeyard/auto-nodes/node-types";
-import { ClaimAnnotation, type Labels, type MachineClaim, type NodeProvider } from "@nodeyard/types";
+import {
+  CAPACITY_TYPE_LABEL,
+  ClaimAnnotation,
+  isSpot,
+  type Labels,
+  type MachineClaim,
+  type NodeProvider,
+} from "@nodeyard/types";
 
 /** The claim's override the type's, which override the provider's. A `*` that no pool has narrowed is dropped. */
 export function mergeProperties(provider: NodeProvider, type: TofuType, claim: MachineClaim): Record<string, string> {
@@ -14,6 +21,14 @@ export function mergeProperties(provider: NodeProvider, type: TofuType, claim: M
       Object.assign(properties, { [name]: value, [`topology.kubernetes.io/${name}`]: long ?? value });
   }
   return properties;
+}
+
+/** From the claim, because its type may have been edited since. A property of that name still holds for an on-demand machine. */
+export function addCapacityType(properties: Labels, { spec }: MachineClaim): Labels {
+  return {
+    ...properties,
+    [CAPACITY_TYPE_LABEL]: isSpot(spec) ? "spot" : (properties[CAPACITY_TYPE_LABEL] ?? "on-demand"),
+  };
 }
 
 /** The keys of `var.vcluster` that come from a machine's claim and type. */

@@ -1,4 +1,4 @@
-import type { BootOutput, Observation } from "@nodeyard/provider";
+import { type BootOutput, type Observation, STOP_CONFIRMATION_MS } from "@nodeyard/provider";
 import { JOIN_STEP_PREFIX, MACHINE_LOST } from "@nodeyard/types";
 import type { Stack } from "./stacks/record.ts";
 
@@ -23,6 +23,7 @@ export async function observeStack(
       reason: "Applied",
       message: `OpenTofu has applied the stack ${name}.`,
       addresses: applied.addresses,
+      providerId: applied.providerId,
     };
   if (!order)
     return {
@@ -37,6 +38,35 @@ export async function observeStack(
         reason: "Queued",
         message: `The stack ${name} waits for a runner. If this persists, check runs.max and the Jobs.`,
       };
+}
+
+/** After this, someone may have started the machine again. */
+const STOP_IS_FRESH_MS = 30_000;
+
+/** What the last check changes about an applied machine, if it was made since the node stopped being Ready. */
+export function observeCheck({ checked }: Stack, notReadySince: string, now: number): Partial<Observation> {
+  if (checked?.state === "unsupported") return { reason: "NotChecked", message: checked.message };
+  if (checked?.notReadySince !== notReadySince) return {};
+  switch (checked.state) {
+    case "running":
+      return { message: "Its node is not Ready, and the cloud does not report the machine as stopped or deleted." };
+    case "unknown":
+      return {
+        reason: "CheckFailed",
+        message: `Its node is not Ready, and the machine's state is not known. ${checked.message}`,
+      };
+    case "gone":
+      return { state: "absent", reason: MACHINE_LOST, message: "The cloud no longer has the machine." };
+    case "stopped":
+      return {
+        state: "stopped",
+        reason: "Stopped",
+        message: "The cloud has stopped the machine. Start it, or delete this claim.",
+        power: "Off",
+        stoppedForMs: STOP_CONFIRMATION_MS,
+        isUnsettled: now - Date.parse(checked.at) > STOP_IS_FRESH_MS,
+      };
+  }
 }
 
 const NO_CONSOLE =

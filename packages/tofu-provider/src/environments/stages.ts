@@ -6,6 +6,7 @@ import { getCurrentResult, getRetryDelayMs } from "../stacks/orders.ts";
 import type { Stack } from "../stacks/record.ts";
 import type { StackDraft } from "../stacks/stacks.ts";
 import { readEnvironmentValues } from "./binding.ts";
+import { enableCloudController, servesNativeIds } from "./cloud-controller.ts";
 import { APPLIED, type StageStatus } from "./status.ts";
 import { type EnvironmentStage, getStageStackName, getStageTemplates } from "./templates.ts";
 
@@ -53,7 +54,8 @@ async function reconcileStack(
   const { failure } = result;
   const isReapplyRequested = environment.metadata.annotations?.[REAPPLY] !== stack.subject.reapply;
 
-  if (!failure && !isReapplyRequested) return APPLIED;
+  if (!failure && !isReapplyRequested)
+    return (await enableCloudController(context, environment, stack)) ? undefined : APPLIED;
 
   const draft = await buildStageDraft(context, environment, stack.subject.stage as EnvironmentStage);
   if (!draft || "phase" in draft) return draft ?? APPLIED;
@@ -99,7 +101,8 @@ async function buildStageDraft(
     tenant: spec.tenant,
   };
   const values = { kubeVersion: await findKubeVersion(context, request.owner, stage) };
-  const draft = await buildDraft(context, { ...request, properties: spec.properties ?? {}, values });
+  const hasNativeIds = await servesNativeIds(context, environment);
+  const draft = await buildDraft(context, { ...request, properties: spec.properties ?? {}, hasNativeIds, values });
   return {
     ...draft,
     inputs: draft.inputs && { ...draft.inputs, kubeconfig },

@@ -1,8 +1,6 @@
 import { type Backoff, computeBackoffMs, Controller, type ReconcileResult } from "@nodeyard/kube";
-import type { Secret } from "@nodeyard/types";
 import type { Context } from "../context.ts";
-import { hasPendingOrder } from "../stacks/orders.ts";
-import { parseStack } from "../stacks/record.ts";
+import { listWork, selectWork } from "./queue.ts";
 
 /** One key means one worker, which makes the count of runners exact. */
 const KEY = "queue";
@@ -23,35 +21,25 @@ export interface Launch {
   notBefore: number;
 }
 
-/** Starts a runner for each pending order, up to `runs.max`. `launches` remembers the attempts, for the back-off. */
+/** Starts the runners that there are slots for. `launches` remembers the attempts, for the back-off. */
 export async function launchRunners(
   { records, launcher, config }: Pick<Context, "records" | "launcher" | "config">,
   launches: Map<string, Launch>,
 ): Promise<ReconcileResult> {
-  const pending = records.list().flatMap((record) => {
-    const stack = parseStack(record);
-    return hasPendingOrder(stack)
-      ? [{ record, id: `${record.metadata.uid}/${stack.order?.run}`, goal: stack.order?.goal }]
-      : [];
-  });
-  const ids = new Set(pending.map(({ id }) => id));
+  const work = listWork(records.list(), Date.now());
+  const ids = new Set(work.map(({ id }) => id));
   for (const id of launches.keys()) if (!ids.has(id)) launches.delete(id);
 
-  // Destroying stops the charges, and may free the quota that an apply needs.
-  const getSortKey = ({ goal, record }: { goal?: string; record: Secret }): string =>
-    `${+(goal === "apply")} ${record.metadata.creationTimestamp}`;
   const active = launcher.listActive();
-  let afterMs = Infinity;
-  for (const { record, id } of pending.sort((a, b) => getSortKey(a).localeCompare(getSortKey(b)))) {
-    const { count = 0, notBefore = 0 } = launches.get(id) ?? {};
-    if (active.has(record.metadata.name) || active.size >= config.runs.max) continue;
-    if (notBefore > performance.now()) {
-      afterMs = Math.min(afterMs, notBefore - performance.now());
-      continue;
-    }
-    await launcher.launch(record);
-    launches.set(id, { count: count + 1, notBefore: performance.now() + computeBackoffMs(RELAUNCH, count + 1) });
-    active.add(record.metadata.name);
+  const now = performance.now();
+  const getDelayMs = ({ id }: { id: string }): number => (launches.get(id)?.notBefore ?? 0) - now;
+  const waiting = work.filter(({ record, isPending }) => isPending && !active.has(record.metadata.name));
+  const due = waiting.filter((each) => getDelayMs(each) <= 0);
+  for (const { record, id, goal } of selectWork(due, { work, active, runs: config.runs })) {
+    await launcher.launch(record, goal === "check");
+    const count = (launches.get(id)?.count ?? 0) + 1;
+    launches.set(id, { count, notBefore: performance.now() + computeBackoffMs(RELAUNCH, count) });
   }
-  return afterMs === Infinity ? undefined : { afterMs };
+  const delays = waiting.filter((each) => !due.includes(each)).map((each) => Math.max(1, getDelayMs(each)));
+  return delays.length > 0 ? { afterMs: Math.min(...delays) } : undefined;
 }

@@ -57,7 +57,7 @@ export class JobLauncher implements Launcher {
     ]);
   }
 
-  async launch(record: Secret): Promise<void> {
+  async launch(record: Secret, isCheck: boolean): Promise<void> {
     const { namespace, args, template } = this.options;
     const stack = record.metadata.name;
     const labels = { ...RUN_LABELS, [STACK_LABEL]: stack };
@@ -68,8 +68,10 @@ export class JobLauncher implements Launcher {
       ownerReferences: [buildOwnerReference(Secrets, record)],
     };
     const pod = buildPodTemplate(template, labels, [...args, `--stack=${stack}`]);
+    // Checks repeat, and their results are in the record.
+    const ttlSecondsAfterFinished = isCheck ? 60 : 3600;
     // The provider decides what follows a failure.
-    await this.host.create(Jobs, { metadata, spec: { backoffLimit: 0, ttlSecondsAfterFinished: 3600, template: pod } });
+    await this.host.create(Jobs, { metadata, spec: { backoffLimit: 0, ttlSecondsAfterFinished, template: pod } });
 
     const key = `${namespace}/${metadata.name}`;
     if (this.jobs.get(key)) return;

@@ -4,7 +4,7 @@ import type { Secret } from "@nodeyard/types";
 export interface Launcher {
   /** The stacks that have a runner, as far as is known. */
   listActive(): Set<string>;
-  launch(record: Secret): Promise<void>;
+  launch(record: Secret, isCheck: boolean): Promise<void>;
   onEnd: () => void;
   waitForSync(signal: AbortSignal): Promise<void>;
   run(signal: AbortSignal): Promise<void>;

@@ -3,9 +3,10 @@ import { parseOptions } from "@nodeyard/config";
 import { Client, fromKubeconfigFile, fromServiceAccount, LeaderElector } from "@nodeyard/kube";
 import { createLogger } from "@nodeyard/service";
 import { getErrorMessage, Leases } from "@nodeyard/types";
+import { hasPendingCheck } from "../stacks/checks.ts";
 import { hasPendingOrder } from "../stacks/orders.ts";
 import { Stacks } from "../stacks/stacks.ts";
-import { executeOrder } from "./run.ts";
+import { executeCheck, executeOrder } from "./run.ts";
 
 const OPTIONS = {
   stack: { value: "NAME", help: "the record whose order is executed" },
@@ -16,7 +17,7 @@ const OPTIONS = {
   "plugin-mirror": { value: "URL", help: "where plugins come from" },
 } as const;
 
-/** `tofu-provider run`: executes one stack's current order, while it holds that stack's Lease. */
+/** `tofu-provider run`: executes one stack's current order or check, while it holds that stack's Lease. */
 export async function runCommand(args: string[]): Promise<never> {
   const log = createLogger("tofu-run", "info");
   try {
@@ -42,8 +43,9 @@ export async function runCommand(args: string[]): Promise<never> {
     let mayBeRemoved = false;
     await new LeaderElector(host, { lease, identity: randomUUID(), log, timing }).run(stop.signal, async (fence) => {
       const stack = await stacks.get(name);
-      if (stack && hasPendingOrder(stack))
-        await executeOrder(stack, { host: host.withFence(fence), settings, log, signals: [stop.signal, fence.signal] });
+      const runner = { host: host.withFence(fence), settings, log, signals: [stop.signal, fence.signal] };
+      if (stack && hasPendingOrder(stack)) await executeOrder(stack, runner);
+      else if (stack && hasPendingCheck(stack, Date.now())) await executeCheck(stack, runner);
       mayBeRemoved = !stack || stack.order?.goal === "destroy";
     });
     if (mayBeRemoved && !(await stacks.get(name))) await host.delete(Leases, lease);

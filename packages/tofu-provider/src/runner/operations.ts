@@ -6,13 +6,15 @@ import {
   isCleanedUp,
   type Journal,
   type Outputs,
+  readClaim,
   type Result,
   type Stack,
 } from "../stacks/record.ts";
 import { readAddresses } from "./addresses.ts";
 import { isNameTaken, parseLockError } from "./diagnostics.ts";
 import { updateJournal } from "./journal.ts";
-import { parseResources, type StateResource } from "./state.ts";
+import { findProviderId } from "./provider-id.ts";
+import { parseState, type StateResource } from "./state.ts";
 import { type CommandResult, RunError } from "./tofu.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -40,9 +42,22 @@ export async function apply(operation: Operation): Promise<Partial<Result> & { o
   const isTracked = !workspace.hasOwnBackend && (result.created > 0 || stack.applied?.isTracked === true);
   const bootLog = result.outputs.boot_log?.value;
   if (typeof bootLog === "string") workspace.tofu.transcript.add(bootLog);
-  if (stack.subject.stage === "node") return { isTracked, addresses: readAddresses(result.outputs.addresses?.value) };
+  if (stack.subject.stage === "node") {
+    const [addresses, providerId] = [readAddresses(result.outputs.addresses?.value), await readProviderId(operation)];
+    return { isTracked, addresses, providerId, credentialsDigest: workspace.credentialsDigest };
+  }
   // Only this command shows the sensitive ones.
   return { isTracked, outputs: JSON.parse((await runOrThrow(operation, ["output", "-json"])).text) as Outputs };
+}
+
+/** Only a claim with a native ID fails for want of one. */
+async function readProviderId(operation: Operation): Promise<string | undefined> {
+  try {
+    return findProviderId(parseState((await runOrThrow(operation, ["state", "pull"])).text));
+  } catch (error) {
+    if (readClaim(operation.stack)?.spec.nativeProviderID) throw error;
+    return undefined;
+  }
 }
 
 export async function destroy(operation: Operation): Promise<void> {
@@ -145,5 +160,5 @@ async function runPastStaleLock(operation: Operation, args: string[]): Promise<C
 
 /** From the state itself, because `show` needs every plugin to start. */
 async function listResources(operation: Operation): Promise<StateResource[]> {
-  return parseResources((await runOrThrow(operation, ["state", "pull"])).text);
+  return parseState((await runOrThrow(operation, ["state", "pull"])).text).resources;
 }

@@ -1,7 +1,8 @@
 import { type Client, forwardAbort, hasCode, type Log, pause, repeat, retry } from "@nodeyard/kube";
 import { getErrorMessage, Secrets } from "@nodeyard/types";
-import { encodeFields, type Result, type Stack, type StackFields } from "../stacks/record.ts";
+import { encodeFields, type Finding, type Result, type Stack, type StackFields } from "../stacks/record.ts";
 import { Stacks } from "../stacks/stacks.ts";
+import { checkMachine } from "./check.ts";
 import { planRun } from "./journal.ts";
 import { apply, destroy, type Operation } from "./operations.ts";
 import { RunError } from "./tofu.ts";
@@ -16,6 +17,7 @@ export interface Runner {
 }
 
 const POLL_MS = 2000;
+const CHECK_TIMEOUT_MS = 120_000;
 const SAVE_ATTEMPTS = 30;
 const SAVE_RETRY_MS = 1000;
 
@@ -52,6 +54,29 @@ export async function executeOrder(stack: Stack, runner: Runner): Promise<void> 
     { stack: metadata.name, owner: subject.owner, goal: order.goal, ...failure },
     "run ended",
   );
+}
+
+/** Asks the cloud about the stack's machine, and saves what it says. It writes no journal, because it changes nothing. */
+export async function executeCheck(stack: Stack, runner: Runner): Promise<void> {
+  const { check, checked: last, metadata, subject } = stack;
+  if (!check) return;
+  const interrupt = new AbortController();
+  const release = forwardAbort(interrupt, ...runner.signals, AbortSignal.timeout(CHECK_TIMEOUT_MS));
+  void interruptOnNewOrder(runner.host, stack, interrupt);
+  let finding: Finding;
+  let credentialsDigest = last?.credentialsDigest;
+  try {
+    const workspace = await openWorkspace(stack, runner, { copiesState: true });
+    finding = await checkMachine(stack, workspace, interrupt.signal).finally(() => workspace.close());
+    if (finding.state === "running" || finding.state === "stopped") credentialsDigest = workspace.credentialsDigest;
+  } catch (error) {
+    finding = { state: "unknown", message: getErrorMessage(error) };
+  }
+  release();
+  interrupt.abort();
+  const checked = { ...check, ...finding, at: new Date().toISOString(), credentialsDigest };
+  await saveWithRetry(runner.host, stack, { checked });
+  runner.log.info({ stack: metadata.name, owner: subject.owner, ...finding }, "check ended");
 }
 
 async function execute(

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { parseResources } from "./state.ts";
+import { mayHaveResources, parseState } from "./state.ts";
 
 it("lists each managed instance by the address that untaint takes", () => {
   const resources = [
@@ -8,7 +8,7 @@ it("lists each managed instance by the address that untaint takes", () => {
     { mode: "managed", module: "module.m", type: "disk", name: "c", instances: [{ index_key: 0 }, { index_key: "x" }] },
     { mode: "managed", type: "vm", name: "empty", instances: [] },
   ];
-  expect(parseResources(JSON.stringify({ resources }))).toEqual([
+  expect(parseState(JSON.stringify({ resources })).resources).toMatchObject([
     { address: "vm.b", tainted: true },
     { address: "module.m.disk.c[0]", tainted: false },
     { address: 'module.m.disk.c["x"]', tainted: false },
@@ -16,9 +16,16 @@ it("lists each managed instance by the address that untaint takes", () => {
 });
 
 it.each(["", "\n", "{}"])("finds none in %j", (text) => {
-  expect(parseResources(text)).toEqual([]);
+  expect(parseState(text).resources).toEqual([]);
 });
 
 it("does not take a damaged state for an empty one", () => {
-  expect(() => parseResources('{"resources":')).toThrow(SyntaxError);
+  expect(() => parseState('{"resources":')).toThrow(SyntaxError);
+});
+
+it.each([
+  ['{"resources":[]}', false],
+  ['{"encrypted_data":"c2VjcmV0","encryption_version":"v0"}', true],
+])("whether the stored state %s may have resources", (text, expected) => {
+  expect(mayHaveResources(text)).toBe(expected);
 });

@@ -5,11 +5,12 @@ import { join } from "node:path";
 import type { Client, Log } from "@nodeyard/kube";
 import { collectStrings, createRedactor } from "@nodeyard/provider";
 import type { Inputs, Stack } from "../stacks/record.ts";
+import { Stacks } from "../stacks/stacks.ts";
 import { readCredentials, readTenantKubeconfig } from "./credentials.ts";
 import { findDeclarations } from "./declarations.ts";
 import { preparePlugins } from "./plugins.ts";
 import { Tofu } from "./tofu.ts";
-import { buildEnvironmentValues, filterEnv } from "./variables.ts";
+import { buildEnvironmentValues, computeCredentialsDigest, filterEnv } from "./variables.ts";
 
 export interface Settings {
   program: string;
@@ -23,23 +24,29 @@ export interface Settings {
 export interface Workspace {
   tofu: Tofu;
   hasOwnBackend: boolean;
+  directory: string;
+  /** Changes with anything that could make a plugin look at another account or region. */
+  credentialsDigest: string;
   /** After `init`. Returns the versions and checksums of its plugins, if it has any. */
   cacheLockFile(): Promise<string | undefined>;
   close(): Promise<void>;
 }
 
+/** With `copiesState`, a module that has no backend of its own runs on a local copy, and cannot touch the state's Secret. */
 export async function openWorkspace(
   stack: Stack,
   { host, settings, log }: { host: Client; settings: Settings; log: Log },
+  { copiesState = false } = {},
 ): Promise<Workspace> {
   const {
     inputs,
     metadata: { name, namespace = "" },
   } = stack;
   if (!inputs) throw new Error(`the Secret ${name} has lost its inputs`);
-  const [credentials, kubeconfig] = await Promise.all([
+  const [credentials, kubeconfig, state] = await Promise.all([
     readCredentials(host, namespace, inputs),
     readTenantKubeconfig(host, namespace, inputs),
+    copiesState ? new Stacks(host, namespace).readState(name) : undefined,
   ]);
 
   const root = await createWorkDirectory(name);
@@ -50,18 +57,20 @@ export async function openWorkspace(
   const { hasVariable, hasBackend } = findDeclarations(Object.fromEntries(texts));
 
   const access = settings.kubeconfig ? { config_path: settings.kubeconfig } : { in_cluster_config: true };
+  const backend = copiesState ? { local: {} } : { kubernetes: { namespace, secret_suffix: name, ...access } };
   const kubeConfig = kubeconfig && join(root, "kubeconfig");
   const files = {
     [join(cwd, "nodeyard.tf.json")]: JSON.stringify({
       // A variable is sensitive as a whole, and for_each would refuse its properties. The redactor hides its secrets.
       variable: hasVariable ? undefined : { vcluster: { type: "any" } },
-      terraform: hasBackend ? undefined : { backend: { kubernetes: { namespace, secret_suffix: name, ...access } } },
+      terraform: hasBackend ? undefined : { backend },
     }),
     // In a variables file in JSON, no text is ever read as an expression.
     [join(cwd, "nodeyard.auto.tfvars.json")]: JSON.stringify({
       vcluster: { ...inputs.vcluster, ...buildEnvironmentValues(stack), kubeConfig },
     }),
     [join(root, "kubeconfig")]: kubeconfig,
+    [join(cwd, "terraform.tfstate")]: state,
   };
   for (const [path, text] of Object.entries(files)) if (text) await writeFile(path, text);
 
@@ -74,6 +83,8 @@ export async function openWorkspace(
   return {
     tofu: new Tofu({ program: settings.program, cwd, env, redact: createRedactor(secrets), log, stack: name }),
     hasOwnBackend: hasBackend,
+    directory: cwd,
+    credentialsDigest: computeCredentialsDigest(name, { ...filterEnv(process.env), ...credentials }),
     cacheLockFile: () => plugins.cacheLockFile(),
     close: () => rm(root, { recursive: true, force: true }),
   };

@@ -8,14 +8,15 @@ import { selectCredentials } from "./credentials.ts";
 import { CREDENTIALS_LABEL, type Subject } from "./record.ts";
 import type { StackDraft } from "./stacks.ts";
 
-/** A cloud's own controller does not understand our provider IDs, and would delete the nodes. */
-const DEFAULT_PROPERTIES = { "vcluster.com/ccm-enabled": "false" };
+/** Whether the modules install the cloud's own controller, which can use only nodes with native provider IDs. */
+export const CCM_PROPERTY = "vcluster.com/ccm-enabled";
 
 export interface StackRequest extends Omit<Subject, "revision"> {
   provider: NodeProvider;
   template: ModuleTemplate;
   tenant: string;
   properties: Labels;
+  hasNativeIds?: boolean;
   /** The keys of `var.vcluster` that are this stage's own. */
   values: object;
 }
@@ -24,8 +25,8 @@ export async function buildDraft(
   { host, modules, namespace }: { host: Client; modules: Modules; namespace: string },
   request: StackRequest,
 ): Promise<StackDraft> {
-  const { provider, template, tenant, properties: given, values, ...subject } = request;
-  const properties: Labels = { ...DEFAULT_PROPERTIES, ...given };
+  const { provider, template, tenant, properties: given, hasNativeIds = false, values, ...subject } = request;
+  const properties: Labels = { [CCM_PROPERTY]: String(hasNativeIds), ...given };
   const [{ archive, inline, subPath, revision }, credentials] = await Promise.all([
     modules.resolve(template),
     findCredentials(host, namespace, provider.metadata.name, properties[CREDENTIALS_PROPERTY]),

@@ -1,6 +1,6 @@
 import type { Known, Machine } from "@nodeyard/provider";
 import type { MachineClaim, NodeProvider, Secret } from "@nodeyard/types";
-import { type Stack, StackLabel } from "./record.ts";
+import { readClaim, StackLabel } from "./record.ts";
 import type { Stacks } from "./stacks.ts";
 
 /** Finds machines by their stacks' records. Only the inputs name the claim, and the cache does not hold those. */
@@ -31,8 +31,4 @@ export class StackLister {
     }
     return machines;
   }
-}
-
-function readClaim(stack: Stack | undefined): MachineClaim | undefined {
-  return stack?.inputs?.vcluster.nodeClaim as MachineClaim | undefined;
 }

@@ -1,7 +1,14 @@
 // A stack is one use of a module: a machine, or a stage of an environment. Its record is a Secret that holds all that is
 // needed to destroy it again. The provider writes the order, and a runner the rest.
 
-import { GROUP, type MachineAddress, type NodeEnvironment, readSecretText, type Secret } from "@nodeyard/types";
+import {
+  GROUP,
+  type MachineAddress,
+  type MachineClaim,
+  type NodeEnvironment,
+  readSecretText,
+  type Secret,
+} from "@nodeyard/types";
 
 export type Stage = "node" | "infrastructure" | "kubernetes";
 
@@ -58,6 +65,28 @@ export interface Result {
   /** Its state is in a Secret of the provider's, and holds resources. */
   isTracked?: boolean;
   addresses?: MachineAddress[];
+  providerId?: string;
+  /** Of what the run was authenticated with. */
+  credentialsDigest?: string;
+}
+
+/** The provider's numbered request to ask the cloud about a machine. It is pending until a result has its number. */
+export interface Check {
+  run: number;
+  at: string;
+  /** Its claim's annotation. A result says nothing about a later time that the node is not Ready. */
+  notReadySince: string;
+}
+
+export interface Finding {
+  /** `unknown` is any doubt. `unsupported` is final: the module does not show which resource is its machine. */
+  state: "running" | "stopped" | "gone" | "unknown" | "unsupported";
+  message?: string;
+}
+
+export interface CheckResult extends Check, Finding {
+  /** Of the last credentials with which a check has found the machine. */
+  credentialsDigest?: string;
 }
 
 export interface Journal {
@@ -87,6 +116,8 @@ export interface StackFields {
   journal?: Journal;
   applied?: Result;
   destroyed?: Result;
+  check?: Check;
+  checked?: CheckResult;
   outputs?: Outputs;
   /** The end of what a machine's apply has printed, without its secrets. */
   log?: string;
@@ -121,11 +152,17 @@ export function getEnvironmentKey({ subject }: Stack): string | undefined {
 export const STACK_CACHE = {
   labelSelector: StackLabel.stage,
   trim({ metadata, data = {} }: Secret): Secret {
-    const kept = Object.entries(data).filter(([key]) => ["subject", "order", "applied", "destroyed"].includes(key));
+    const keys = ["subject", "order", "applied", "destroyed", "check", "checked"];
+    const kept = Object.entries(data).filter(([key]) => keys.includes(key));
     return { metadata, data: Object.fromEntries(kept) };
   },
   indexes: { environment: (record: Secret) => [getEnvironmentKey(parseStack(record))] },
 };
+
+/** A machine's claim, as its module was given it. */
+export function readClaim(stack: Stack | undefined): MachineClaim | undefined {
+  return stack?.inputs?.vcluster.nodeClaim as MachineClaim | undefined;
+}
 
 export function isCleanedUp({ metadata }: Stack): boolean {
   return metadata.annotations?.[CLEANED_UP] === "true";

@@ -1,6 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import { type Client, setFinalizer } from "@nodeyard/kube";
 import { computeDigest, GROUP, Leases, Secrets } from "@nodeyard/types";
+import { mayHaveResources } from "../runner/state.ts";
 import { getCurrentResult } from "./orders.ts";
 import {
   CLEANED_UP,
@@ -99,13 +100,15 @@ export class Stacks {
   }
 
   /** Undefined if it has no state in a Secret. */
+  async readState(name: string): Promise<string | undefined> {
+    const secret = await this.host.get(Secrets, { namespace: this.namespace, name: getStateNames(name).secret });
+    const state = secret?.data?.tfstate;
+    return state ? gunzipSync(Buffer.from(state, "base64")).toString() : undefined;
+  }
+
+  /** Undefined if it has no state in a Secret. */
   async hasResources(name: string): Promise<boolean | undefined> {
-    const state = (await this.host.get(Secrets, { namespace: this.namespace, name: getStateNames(name).secret }))?.data
-      ?.tfstate;
-    if (!state) return undefined;
-    const { resources = [] } = JSON.parse(gunzipSync(Buffer.from(state, "base64")).toString()) as {
-      resources?: { mode: string; instances: unknown[] }[];
-    };
-    return resources.some(({ mode, instances }) => mode === "managed" && instances.length > 0);
+    const state = await this.readState(name);
+    return state === undefined ? undefined : mayHaveResources(state);
   }
 }
