@@ -70,11 +70,12 @@ export function createHostInformers(
     providers: service.cache(service.host, NodeProviders, {
       trim: ({ metadata, spec, status }) => ({
         metadata: trimMetadata(metadata),
-        // Of ssh, only its presence matters here.
+        // Of ssh and bcm, only their presence matters here.
         spec: {
           providerID: hasNativeProviderIds({ metadata, spec }) ? "native" : undefined,
           allowedNamespaces: spec.allowedNamespaces,
           ssh: spec.ssh && { ...spec.ssh, nodeTypes: [] },
+          bcm: spec.bcm && { ...spec.bcm, nodeTypes: [] },
         },
         status: { phase: status?.phase, heartbeatTime: status?.heartbeatTime, nodeTypes: status?.nodeTypes },
       }),

@@ -21,6 +21,8 @@ export { METADATA_ENDPOINT } from "./machines/real/network.ts";
 export * from "./repository.ts";
 export type { RunningService, ServiceOptions } from "./services.ts";
 export * from "./stand-ins/admissions-enforcer.ts";
+export { type BcmCall, BcmStandIn } from "./stand-ins/bcm/head-node.ts";
+export type { BcmNode } from "./stand-ins/bcm/node.ts";
 export { CILIUM_TAINT } from "./stand-ins/cilium.ts";
 export type { CloudStandIn, CloudBehaviour } from "./stand-ins/cloud.ts";
 export * from "./stand-ins/cloud-controller-manager.ts";

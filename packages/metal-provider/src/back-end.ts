@@ -13,11 +13,12 @@ import {
   type RoomCheck,
 } from "@nodeyard/provider";
 import { type ConfigMap, type JoinData, type NodeProvider, type NodeTypeSpec, parseKey, toKey } from "@nodeyard/types";
+import { checkSecrets } from "./bcm/credentials.ts";
 import { buildOffer, createCapacityCheck, explainNoHost } from "./capacity.ts";
 import { evaluateHosts, listAllocatable, listFreeHosts } from "./hosts/eligibility.ts";
 import type { Inventory } from "./hosts/inventory.ts";
 import { readJoinOutput } from "./hosts/join-output.ts";
-import { getRecordName, listHosts, parseHost, type StoredHost } from "./hosts/record.ts";
+import { getRecordName, listHosts, listNodeTypes, parseHost, type StoredHost } from "./hosts/record.ts";
 import { HostScope } from "./hosts/scope.ts";
 import { observeHost } from "./observation.ts";
 import { JOIN_FILES } from "./ssh/host-files.ts";
@@ -30,8 +31,9 @@ export class MetalBackEnd implements BackEnd {
   ) {}
 
   async offers(provider: NodeProvider, admitted: Admitted[]): Promise<Offer[]> {
+    if (provider.spec.bcm) await checkSecrets(this.inventory, provider.spec.bcm);
     const records = await this.inventory.list();
-    return (provider.spec.ssh?.nodeTypes ?? []).map((type) => buildOffer(provider, type, admitted, records));
+    return listNodeTypes(provider).map((type) => buildOffer(provider, type, admitted, records));
   }
 
   async roomFor(provider: NodeProvider, { claim }: Machine): Promise<RoomCheck> {
@@ -77,7 +79,7 @@ export class MetalBackEnd implements BackEnd {
   async readBootOutput(machine: Machine, signal: AbortSignal): Promise<BootOutput | undefined> {
     const { inventory } = this;
     const [host] = await this.findAllocatedHosts(machine);
-    return host && readJoinOutput(new HostScope(host, inventory, inventory.client, signal));
+    return host && readJoinOutput(new HostScope(host, inventory, signal));
   }
 
   async destroy(machine: Machine): Promise<"going" | "gone"> {
@@ -99,7 +101,7 @@ export class MetalBackEnd implements BackEnd {
     const providerRef = provider.metadata.name;
     return (await this.inventory.list()).flatMap(({ metadata, access, loan: allocation }) => {
       if (!allocation || access.provider !== providerRef || known.hasMachine(allocation.claimUid)) return [];
-      const type = provider.spec.ssh?.nodeTypes.find(({ name }) =>
+      const type = listNodeTypes(provider).find(({ name }) =>
         listHosts(provider, name).some((host) => getRecordName(host) === metadata.name),
       );
       const ref = parseKey(allocation.claimKey);
@@ -150,7 +152,7 @@ export class MetalBackEnd implements BackEnd {
 }
 
 function getNodeType(provider: NodeProvider, typeName: string): NodeTypeSpec {
-  const type = provider.spec.ssh?.nodeTypes.find(({ name }) => name === typeName);
+  const type = listNodeTypes(provider).find(({ name }) => name === typeName);
   if (type) return type;
   throw new PermanentFailure("UnknownType", `Node type ${typeName} was removed before a host was allocated.`);
 }

@@ -79,8 +79,10 @@ function explainUnavailable(type: NodeTypeSpec, candidates: HostEligibility[]): 
       message: `Node type ${type.name} has no size. Set cpu and memory under resources.${found}`,
     };
   }
-  if (candidates.length === 0)
-    return { reason: "NoHosts", message: `Node type ${type.name} has no hosts. List them under hosts.` };
+  if (candidates.length === 0) {
+    const message = `Node type ${type.name} has no hosts. List them under hosts, or for bcm under nodes.`;
+    return { reason: "NoHosts", message };
+  }
   const busy = {
     reason: "AllHostsLent",
     message: `Every host of node type ${type.name} is allocated or being reset. Add one, or wait.`,

@@ -12,7 +12,7 @@ await runService({
   summary: "allocates existing machines to MachineClaims, over SSH",
   schema: configSchema,
   definitions: CLAIM_DEFINITIONS,
-  beforeUninstall: (install) => describeRemainingMachines(install, "metal-provider", ["ssh"]),
+  beforeUninstall: (install) => describeRemainingMachines(install, "metal-provider", ["ssh", "bcm"]),
   wire(service, { checkInterval }) {
     const { log, metrics } = service;
     const { namespace } = service.flags;
@@ -20,7 +20,6 @@ await runService({
     serveClaims(service, "metal-provider", (host, signal, providers) => {
       const inventory = new Inventory(host, namespace);
       const controller = createHostController({
-        host,
         namespace,
         inventory,
         records,
@@ -30,7 +29,8 @@ await runService({
         log,
         metrics,
       });
-      return { ssh: new MetalBackEnd(inventory, { records, controller }) };
+      const backEnd = new MetalBackEnd(inventory, { records, controller });
+      return { ssh: backEnd, bcm: backEnd };
     });
   },
 });

@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import type { Observation } from "@nodeyard/provider";
 import { isConditionTrue, MACHINE_LOST, type MachineClaim } from "@nodeyard/types";
-import type { Host } from "./hosts/record.ts";
+import { getAddress, type Host } from "./hosts/record.ts";
 
 /** A claim's machine, as the record of its host shows it. A missing record is no proof that the host has left. */
 export function observeHost(claim: MachineClaim, host: Host | undefined): Observation {
@@ -19,6 +19,7 @@ export function observeHost(claim: MachineClaim, host: Host | undefined): Observ
   if (state === "Joining") return { state: "starting", reason: "Joining", message: `${subject} is being joined.` };
   // A tenant may have closed the SSH port, and its Node shows its health better than SSH does.
   const caveat = quarantine ? ` It cannot be checked: ${quarantine.message}` : "";
-  const addresses = isIP(access.address) ? [{ type: "InternalIP", address: access.address }] : undefined;
+  const address = getAddress(host);
+  const addresses = isIP(address) ? [{ type: "InternalIP", address }] : undefined;
   return { state: "running", reason: "Lent", message: `${subject} has joined.${caveat}`, addresses };
 }

@@ -73,6 +73,7 @@ export {
   UNINITIALIZED_TAINT,
 } from "./resources/native-provider-id.ts";
 export * from "./resources/machine-class.ts";
+export type { BcmSpec } from "./resources/bcm.ts";
 export type { Hook, SshHost, SshSpec } from "./resources/metal-provider.ts";
 export {
   allowsNamespace,

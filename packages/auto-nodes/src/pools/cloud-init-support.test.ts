@@ -9,10 +9,10 @@ const find = (kind: string, join: object, types: Parameters<typeof findUnusableC
   findUnusableCloudInit(joinSchema.parse(join), "metal", buildProvider(kind), types)?.message;
 const cloudInit = { packages: ["nfs-common"] };
 
-it("refuses cloud-init data by name, for a pool that is joined over SSH", () => {
-  expect(find("ssh", { cloudInit })).toMatch(/^join\.cloudInit cannot .* add metal to join\.skipCloudInitFor\.$/);
+it.each(["ssh", "bcm"])("refuses cloud-init data by name, for a pool of the kind %s", (kind) => {
+  expect(find(kind, { cloudInit })).toMatch(/^join\.cloudInit cannot .* add metal to join\.skipCloudInitFor\.$/);
   const choices = [{ keys: ["vcluster.com/user-data"], values: ["runcmd: [x]"], isOpen: false }];
-  expect(find("ssh", {}, [plain, { name: "big", choices }])).toContain("vcluster.com/user-data of the type big");
+  expect(find(kind, {}, [plain, { name: "big", choices }])).toContain("vcluster.com/user-data of the type big");
 });
 
 it("refuses nothing where it takes effect, is empty or is skipped", () => {

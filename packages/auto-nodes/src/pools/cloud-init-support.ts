@@ -19,7 +19,7 @@ export function findUnusableCloudInit(
   provider: NodeProvider,
   types: Pick<MachineType, "name" | "choices">[],
 ): CloudInitRefusal | undefined {
-  if (!provider.spec.ssh) return undefined;
+  if (!provider.spec.ssh && !provider.spec.bcm) return undefined;
   const refuse = (setting: string, fix: string): CloudInitRefusal => ({
     reason: "CloudInitUnsupported",
     message: `${setting} cannot take effect, because this pool's machines are joined over SSH. Use privateNodes.joinNode.preInstallCommands on the host, ${fix}.`,

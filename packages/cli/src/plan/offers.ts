@@ -33,10 +33,11 @@ export interface PredictedOffer {
 type Prediction = Omit<PredictedOffer, "buildDigest">;
 
 export function predictOffers(provider: NodeProvider): PredictedOffer[] {
-  const { terraform, ssh } = provider.spec;
+  const { terraform, ssh, bcm } = provider.spec;
   if (terraform) return predictEach(terraform, (type) => predictTofuOffer(provider, type));
   if (ssh) return predictEach(ssh, predictSshOffer);
   if (provider.spec.custom) return predictEach(provider.spec.custom, (type) => predictCustomOffer(provider, type));
+  if (bcm) return predictEach(bcm, (type) => predictSshOffer({ ...type, hosts: type.nodes }));
   return predictEach(getProviderSpec(provider), (type) => predictVmOffer(provider, type));
 }
 

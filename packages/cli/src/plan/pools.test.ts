@@ -67,11 +67,13 @@ describe("a plan", () => {
     expect([listRows(plan)[0], getCosts(plan)]).toEqual(["p: replace TypeNotInPool NoType", "0.2 -> 0.2"]);
   });
 
-  it("has no capacity to replace a machine on a type's only SSH host", () => {
-    const hosts = [{ address: "rack-1", hostKey: "key" }];
+  it.each([
+    ["ssh", { hosts: [{ address: "rack-1", hostKey: "key" }] }],
+    ["bcm", { nodes: ["rack-1"] }],
+  ])("has no capacity to replace a machine on a type's only host under %s", (kind, hosts) => {
     const buildRack = (cpu: number) => ({
       ...buildCloud(),
-      spec: { ssh: { nodeTypes: [{ ...SMALL, resources: { cpu, memory: "4Gi" }, hosts }] } },
+      spec: { [kind]: { nodeTypes: [{ ...SMALL, resources: { cpu, memory: "4Gi" }, ...hosts }] } },
     });
     const host = new FakeHost(buildRack(2)).install(buildValues({ p: {} }), { p: ["small"] });
     expect(listRows(host.plan({ provider: buildRack(4) }))).toEqual(["p: replace TypeChanged small NoCapacity"]);

@@ -18,6 +18,12 @@ export interface MachineSpec {
   needsAddOns?: boolean;
   /** A real machine's kubelet and kubeadm, as paths by name. Default: the lab's. */
   programs?: Record<string, string>;
+  /** A real machine then has this address, which must be that of one that is off. */
+  address?: string;
+  /** The `directory` of a real machine that is off. This one starts from its disks. */
+  disksOf?: string;
+  /** A script that a real machine runs on its own root, before systemd. */
+  beforeInit?: string;
 }
 
 export interface Machine {

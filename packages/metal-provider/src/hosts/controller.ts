@@ -1,16 +1,13 @@
-import { type Client, Controller, forwardAbort, type Informer, type Log, type ReconcileResult } from "@nodeyard/kube";
+import { Controller, forwardAbort, type Informer, type Log, type ReconcileResult } from "@nodeyard/kube";
 import type { Metrics } from "@nodeyard/service";
 import type { ConfigMap, NodeProvider } from "@nodeyard/types";
-import { HostError } from "../ssh/host-error.ts";
 import type { Inventory } from "./inventory.ts";
 import { canDeleteRecord, findHistory, findListing } from "./listing.ts";
 import { ACTION_ANNOTATION, getRecordName, type HostAccess, listHosts, parseHost, type StoredHost } from "./record.ts";
+import { runStep } from "./run-step.ts";
 import { HostScope } from "./scope.ts";
-import { STEPS } from "./steps.ts";
-import { applyAction, quarantineHost } from "./transitions.ts";
 
 export interface Context {
-  host: Client;
   namespace: string;
   inventory: Inventory;
   records: Informer<ConfigMap>;
@@ -78,35 +75,26 @@ async function reconcile(context: Context, name: string, lastChecks: Map<string,
       });
     return undefined;
   }
-  await runStep(context, host, listed);
+  await runAbortableStep(context, host, listed);
   lastChecks.set(name, { fingerprint: computeFingerprint(host), at: performance.now() });
   return { afterMs: checkInterval };
 }
 
-async function runStep(context: Context, host: StoredHost, listed: HostAccess | undefined): Promise<void> {
+async function runAbortableStep(context: Context, host: StoredHost, listed: HostAccess | undefined): Promise<void> {
   const { inventory, records, namespace, log } = context;
   const key = `${namespace}/${host.metadata.name}`;
   const stop = new AbortController();
   const release = forwardAbort(stop, context.signal);
-  const scope = new HostScope(host, inventory, context.host, stop.signal);
+  const scope = new HostScope(host, inventory, stop.signal);
   // A join that hangs must not delay the deletion of its claim.
   const unsubscribe = records.onKey(key, () => {
     const record = records.get(key);
     if (scope.host.state === "Joining" && record && parseHost(record).state === "Resetting") stop.abort();
   });
   try {
-    await scope.save({ access: listed ?? host.access, ...applyAction(host) });
-    // For the hosts that release 0.1 allocated, and for one that has a new address or key.
-    if (scope.host.lastTenant !== undefined) await inventory.markUsed(scope.host);
-    // A host that is no longer listed is left alone, once its allocation has ended.
-    if (listed ?? scope.host.loan) await STEPS[scope.host.state](scope);
-  } catch (error) {
-    if (stop.signal.aborted) return;
-    if (!(error instanceof HostError)) throw error;
-    const failure = { reason: error.reason, message: error.message };
-    const { state, quarantine, access } = scope.host;
-    if (quarantine?.reason !== failure.reason) log.warn({ host: access.name, state, ...failure }, "host quarantined");
-    await scope.save(quarantineHost(scope.host, failure));
+    await runStep(scope, listed, (failure) =>
+      log.warn({ host: host.access.name, state: scope.host.state, ...failure }, "host quarantined"),
+    );
   } finally {
     unsubscribe();
     release();

@@ -47,6 +47,8 @@ function findRecordProblem(host: StoredHost | undefined, provider: string): Fail
       reason: "HostQuarantined",
       message: `is quarantined (${host.quarantine.reason}): ${host.quarantine.message}`,
     };
+  if (host?.state === "Reimaging" && !host.hardware)
+    return { reason: "HostNotChecked", message: "is being re-imaged. Wait for that." };
   return host?.hardware ? undefined : { reason: "HostNotChecked", message: "is being checked. Wait for that." };
 }
 

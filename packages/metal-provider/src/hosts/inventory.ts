@@ -1,8 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "@nodeyard/kube";
 import { computeDigest, ConfigMaps, NodeyardLabel, type ObjectRef, readSecretText, Secrets } from "@nodeyard/types";
+import { HostError } from "../ssh/host-error.ts";
 import { parseHostKey } from "../ssh/host-key.ts";
-import { getHostKey, type Host, HostLabel, parseHost, type StoredHost, toConfigMap } from "./record.ts";
+import {
+  getAddress,
+  getHostKey,
+  getRecordName,
+  type Host,
+  HostLabel,
+  parseHost,
+  type StoredHost,
+  toConfigMap,
+} from "./record.ts";
 
 /** The records of hosts, and the join scripts that wait for them. Every read is live. */
 export class Inventory {
@@ -49,12 +59,27 @@ export class Inventory {
 
   /** By address and by key, because a host can change either. They are Secrets, so that they survive the loss of all ConfigMaps. */
   private getUsedRefs(host: StoredHost): ObjectRef[] {
-    const names = [host.metadata.name, `key-${computeDigest([parseHostKey(getHostKey(host))?.fingerprint])}`];
+    // BCM's hosts may share their image's key. They are noted under the name that they would have if listed under ssh.
+    const names = host.access.bcm
+      ? [getRecordName({ address: getAddress(host), port: host.access.port })]
+      : [host.metadata.name, `key-${computeDigest([parseHostKey(getHostKey(host))?.fingerprint])}`];
     return names.map((name) => ({ namespace: this.namespace, name: `used-${name}` }));
   }
 
   async remove({ metadata }: StoredHost): Promise<void> {
     await this.client.delete(ConfigMaps, metadata, { resourceVersion: metadata.resourceVersion });
+  }
+
+  /** A key of one of the operator's Secrets. */
+  async readSecretKey({ name, key }: { name: string; key?: string }, defaultKey: string): Promise<string> {
+    const { namespace } = this;
+    const secret = await this.client.get(Secrets, { namespace, name });
+    const text = secret && readSecretText(secret, key ?? defaultKey);
+    if (text) return text;
+    throw new HostError(
+      "CredentialsMissing",
+      `the Secret ${namespace}/${name} is missing, or has no key ${key ?? defaultKey}. Create it.`,
+    );
   }
 
   async saveScript(claimUid: string, script: string): Promise<void> {

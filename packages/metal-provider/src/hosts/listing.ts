@@ -24,12 +24,13 @@ export function findListing(
 /** A host that moves to another address keeps its key, and with it the tenant that has had root on it. */
 export function findHistory(hosts: Host[], { hostKey }: HostAccess): Pick<Host, "lastTenant" | "seals"> {
   const fingerprint = parseHostKey(hostKey)?.fingerprint;
-  const used = hosts.filter(({ lastTenant }) => lastTenant !== undefined);
+  const used = hosts.filter(({ lastTenant }) => fingerprint && lastTenant !== undefined);
   const { lastTenant, seals } = used.find((host) => parseHostKey(getHostKey(host))?.fingerprint === fingerprint) ?? {};
   return { lastTenant, seals };
 }
 
 /** Removing a host from the list and adding it again must not hide who has had root on it. */
 export function canDeleteRecord(host: Host): boolean {
-  return !host.loan && host.lastTenant === undefined;
+  // A host of BCM is re-imaged whenever it is listed anew, so its record is needed only until its device is released.
+  return !host.loan && (host.access.bcm ? !host.device : host.lastTenant === undefined);
 }

@@ -1,9 +1,11 @@
 // The state of one host. It is kept in a ConfigMap, and every change to it is a compare-and-swap.
 import {
+  type BcmSpec,
   computeDigest,
   type ConfigMap,
   GROUP,
   type NodeProvider,
+  type NodeTypeSpec,
   NodeyardLabel,
   type SshHost,
   type SshSpec,
@@ -18,7 +20,7 @@ export const UNKNOWN_TENANT = "(unknown)";
 /** Without its record, an allocated host would never be reset. */
 const ALLOCATION_FINALIZER = `${GROUP}/loan`;
 
-/** Set on a record by the operator: `reimaged` or `abandon`. */
+/** Set on a record by the operator: `reimaged` or `abandon`, or for a host of BCM `reimage`. */
 export const ACTION_ANNOTATION = `${GROUP}/action`;
 
 /**
@@ -26,7 +28,7 @@ export const ACTION_ANNOTATION = `${GROUP}/action`;
  * - `Free`: clean, and ready to be allocated.
  * - `Joining` and `Lent`: it is allocated to a claim.
  * - `Resetting`: its allocation ends once it is clean.
- * - `Reimaging`: the hook is running.
+ * - `Reimaging`: the hook is running, or BCM is installing it.
  */
 export type HostState = "Checking" | "Free" | "Joining" | "Lent" | "Resetting" | "Reimaging";
 
@@ -36,6 +38,27 @@ export interface HostAccess extends SshHost, Pick<SshSpec, "hooks" | "allowReuse
   port: number;
   user: string;
   provider: string;
+  /** Of a host that BCM manages. Its `address` is then its name in BCM, and its `hostKey` is empty. */
+  bcm?: BcmAccess;
+}
+
+export type BcmAccess = Pick<BcmSpec, "endpoint" | "serverName" | "secretRef" | "reimageTimeout">;
+
+/** The device that had the host's name when it was first re-imaged. No other is ever written to or powered. */
+export interface KnownDevice {
+  uuid: string;
+  mac: string;
+  address: string;
+  /** What the device's mark may be, with "" for none. Absent once the operator has said to take it whatever its mark. */
+  marks?: string[];
+}
+
+/** A full install that BCM has been told to do. */
+export interface Install {
+  reimageId: string;
+  /** Of the value that BCM's node-installer writes to the new disk. */
+  tokenDigest: string;
+  poweredOnAt?: number;
 }
 
 export interface Allocation {
@@ -73,6 +96,8 @@ export interface Host {
   newKey?: { key: string; replaces: string };
   /** Names one re-image to the hook, however often that is called. */
   reimageId?: string;
+  device?: KnownDevice;
+  install?: Install;
 }
 
 export interface StoredHost extends Host {
@@ -97,18 +122,27 @@ export function toConfigMap({ metadata, ...host }: StoredHost): ConfigMap {
   };
 }
 
-/** By address, so that two types or providers that list one host cannot both allocate it. */
-export function getRecordName({ address, port }: Pick<HostAccess, "address" | "port">): string {
+/**
+ * By address, so that two types or providers that list one host cannot both allocate it. A name in BCM is unique only
+ * in one cluster, so there the provider counts too, and the device's mark keeps a second record out.
+ */
+export function getRecordName(access: Pick<HostAccess, "address" | "port"> & Partial<HostAccess>): string {
+  const { address, port, bcm, provider } = access;
   const readable = address
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .slice(0, 40)
     .replace(/^-|-$/g, "");
-  return `host-${readable}-${computeDigest([address.toLowerCase(), port]).slice(0, 8)}`;
+  return `host-${readable}-${computeDigest([address.toLowerCase(), bcm ? provider : port]).slice(0, 8)}`;
+}
+
+export function listNodeTypes({ spec }: NodeProvider): NodeTypeSpec[] {
+  return (spec.ssh ?? spec.bcm)?.nodeTypes ?? [];
 }
 
 /** The hosts of one of the provider's types, or of all. */
-export function listHosts({ metadata, spec: { ssh } }: NodeProvider, typeName?: string): HostAccess[] {
+export function listHosts({ metadata, spec: { ssh, bcm } }: NodeProvider, typeName?: string): HostAccess[] {
+  if (bcm) return listBcmHosts(metadata.name, bcm, typeName);
   const { user = "root", port = 22, privateKeySecretRef, hooks, allowReuse, nodeTypes = [] } = ssh ?? {};
   const hosts = nodeTypes.flatMap((type) =>
     typeName === undefined || type.name === typeName ? (type.hosts ?? []) : [],
@@ -123,6 +157,17 @@ export function listHosts({ metadata, spec: { ssh } }: NodeProvider, typeName?: 
     ...host,
     provider: metadata.name,
   }));
+}
+
+function listBcmHosts(provider: string, spec: BcmSpec, typeName?: string): HostAccess[] {
+  const { user = "root", port = 22, privateKeySecretRef = { name: spec.secretRef.name }, nodeTypes, ...bcm } = spec;
+  return nodeTypes
+    .flatMap((type) => (typeName === undefined || type.name === typeName ? (type.nodes ?? []) : []))
+    .map((name) => ({ name, address: name, hostKey: "", user, port, privateKeySecretRef, provider, bcm }));
+}
+
+export function getAddress({ access, device }: Host): string {
+  return device?.address ?? access.address;
 }
 
 export function getHostKey({ access, newKey }: Host): string {

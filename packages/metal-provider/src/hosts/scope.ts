@@ -1,10 +1,9 @@
-import { type Client, retry } from "@nodeyard/kube";
-import { readSecretText, Secrets } from "@nodeyard/types";
+import { retry } from "@nodeyard/kube";
 import { HostError } from "../ssh/host-error.ts";
-import { Session } from "../ssh/session.ts";
+import { Session, type Target } from "../ssh/session.ts";
 import { callHook, getHookTimeout, type HookAction, type HookReply } from "./hooks.ts";
 import type { Inventory } from "./inventory.ts";
-import { getHostKey, type StoredHost } from "./record.ts";
+import { getAddress, getHostKey, type StoredHost } from "./record.ts";
 
 const BOOT_RETRY_MS = 2000;
 
@@ -16,8 +15,7 @@ export class HostScope {
   constructor(
     public host: StoredHost,
     readonly inventory: Inventory,
-    private readonly client: Client,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {}
 
   async save(changes: Partial<StoredHost>): Promise<void> {
@@ -33,20 +31,22 @@ export class HostScope {
     const { access, reimageId: id } = this.host;
     const hook = access.hooks?.[action];
     if (!hook) return undefined;
-    const token = hook.tokenSecretRef && (await this.readSecretKey(hook.tokenSecretRef, "token"));
+    const token = hook.tokenSecretRef && (await this.inventory.readSecretKey(hook.tokenSecretRef, "token"));
     if (action !== "powerOff") this.expectBoot(getHookTimeout(action, hook));
     return callHook({ action, hook, access, token, id: action === "reimage" ? id : undefined }, this.signal);
   }
 
   /** Powers the host on first, if it is off. */
-  async withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  async withSession<T>(work: (session: Session) => Promise<T>, overrides: Partial<Target> = {}): Promise<T> {
     const { access } = this.host;
     if (!access.privateKeySecretRef)
       throw new HostError("CredentialsMissing", "it has no privateKeySecretRef. Add one.");
     const target = {
       ...access,
+      address: getAddress(this.host),
       hostKey: getHostKey(this.host),
-      privateKey: await this.readSecretKey(access.privateKeySecretRef, "ssh-privatekey"),
+      privateKey: await this.inventory.readSecretKey(access.privateKeySecretRef, "ssh-privatekey"),
+      ...overrides,
     };
     if (this.host.isOff) await this.callHook("powerOn");
     let isConnected = false;
@@ -60,20 +60,9 @@ export class HostScope {
       !isConnected && isBootError(error) && performance.now() <= this.bootDeadline;
     return retry(attempt, { backoff: BOOT_RETRY_MS, signal: this.signal, shouldRetry });
   }
-
-  private async readSecretKey({ name, key }: { name: string; key?: string }, defaultKey: string): Promise<string> {
-    const { namespace } = this.inventory;
-    const secret = await this.client.get(Secrets, { namespace, name });
-    const text = secret && readSecretText(secret, key ?? defaultKey);
-    if (text) return text;
-    throw new HostError(
-      "CredentialsMissing",
-      `the Secret ${namespace}/${name} is missing, or has no key ${key ?? defaultKey}. Create it.`,
-    );
-  }
 }
 
 /** sshd can be up before the login key is in place. */
-function isBootError(error: unknown): boolean {
+export function isBootError(error: unknown): boolean {
   return error instanceof HostError && ["Unreachable", "AccessDenied"].includes(error.reason);
 }

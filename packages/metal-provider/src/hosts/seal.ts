@@ -12,10 +12,15 @@ const READ = `echo "seal $(head -c 69 ${SEAL_FILE} 2>/dev/null | tr -cd a-z0-9-)
 /** In place, so that the old one is not left on the disk. One that arrives late finds another seal, and does nothing. */
 const WRITE = `read -r new old && [ "$(${READ})" = "seal $old" ] && umask 077 && printf %s "$new" | dd of=${SEAL_FILE} conv=notrunc,fsync`;
 
+/** Empty if it has none. */
+export async function readSeal(session: Session): Promise<string> {
+  const { output } = await session.run(READ, { timeoutMs: TIMEOUT_MS });
+  return /^seal ([a-z0-9-]*)$/m.exec(output)?.[1] ?? "";
+}
+
 /** Returns the host's seal. If the record does not match the host's history, its last tenant becomes unknown. */
 export async function checkSeal(scope: HostScope, session: Session): Promise<string> {
-  const { output } = await session.run(READ, { timeoutMs: TIMEOUT_MS });
-  const [, seal = ""] = /^seal ([a-z0-9-]*)$/m.exec(output) ?? [];
+  const seal = await readSeal(session);
   if (!(await isHistoryKnown(scope, seal))) await scope.save({ lastTenant: UNKNOWN_TENANT });
   return seal;
 }
@@ -37,6 +42,6 @@ export async function renewSeal(scope: HostScope, session: Session, old: string,
   await scope.save({ seals: [hashSeal(seal)] });
 }
 
-function hashSeal(seal: string): string {
+export function hashSeal(seal: string): string {
   return createHash("sha256").update(seal).digest("hex");
 }

@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import type { Client } from "@nodeyard/kube";
 import { describe, expect, it } from "vitest";
 import { HostError } from "../ssh/host-error.ts";
 import { INSPECT, JOIN, RESET, SHUTTING_DOWN } from "../ssh/scripts.ts";
@@ -61,7 +60,7 @@ async function runStep(fields: Partial<StoredHost>, given: FakeMachine = {}) {
       return machine.hookReply;
     }
   }
-  const scope = new FakeScope(buildHost(fields), inventory as Inventory, {} as Client, new AbortController().signal);
+  const scope = new FakeScope(buildHost(fields), inventory as Inventory, new AbortController().signal);
   const reason = await STEPS[scope.host.state](scope).catch(
     (error: HostError) => error.reason ?? Promise.reject(error),
   );

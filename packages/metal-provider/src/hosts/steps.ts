@@ -1,5 +1,4 @@
 // What is done to a host in each state. Each step can be interrupted and repeated.
-import { randomUUID } from "node:crypto";
 import { MACHINE_LOST } from "@nodeyard/types";
 import { HostError } from "../ssh/host-error.ts";
 import { JOIN_FILES } from "../ssh/host-files.ts";
@@ -11,11 +10,11 @@ import { canServe } from "./eligibility.ts";
 import type { Allocation, HostState } from "./record.ts";
 import type { HostScope } from "./scope.ts";
 import { checkSeal, renewSeal } from "./seal.ts";
-import { finishReset, needsReimage, REIMAGED } from "./transitions.ts";
+import { beginReimage, canReimage, finishReset, needsReimage, REIMAGED } from "./transitions.ts";
 
 const JOIN_TIMEOUT_MS = 3_600_000;
 const RESET_TIMEOUT_MS = 600_000;
-const REBOOT_TIMEOUT_MS = 900_000;
+export const REBOOT_TIMEOUT_MS = 900_000;
 
 export const STEPS: Record<HostState, (scope: HostScope) => Promise<void>> = {
   Checking: check,
@@ -46,8 +45,7 @@ async function check(scope: HostScope): Promise<void> {
 async function checkFree(scope: HostScope): Promise<void> {
   const { isOff, quarantine, access, lastTenant } = scope.host;
   // The hook has been added, or allowReuse removed, since its last allocation.
-  if (lastTenant !== undefined && needsReimage(access))
-    return scope.save({ state: "Reimaging", reimageId: randomUUID() });
+  if (lastTenant !== undefined && needsReimage(access)) return scope.save(beginReimage());
   if (isOff && !quarantine) return;
   await check(scope);
   if (!access.hooks?.powerOff || !access.hooks.powerOn) return;
@@ -131,9 +129,9 @@ async function reset(scope: HostScope): Promise<void> {
     if (leftovers.length > 0)
       throw new HostError("ResetFailed", `after its reset it still has ${leftovers.join(", ")}. Clean or re-image it.`);
   } catch (error) {
-    if (!(error instanceof HostError) || !access.hooks?.reimage) throw error;
+    if (!(error instanceof HostError) || !canReimage(access)) throw error;
     // The allocation stays until the re-image has made sure that the node is gone.
-    return scope.save({ state: "Reimaging", reimageId: randomUUID(), quarantine: undefined });
+    return scope.save(beginReimage());
   }
   await scope.save(finishReset(access));
 }

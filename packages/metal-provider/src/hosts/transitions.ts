@@ -11,10 +11,19 @@ export const REIMAGED = {
   hardware: undefined,
   quarantine: undefined,
   reimageId: undefined,
+  install: undefined,
 } as const;
 
-export function needsReimage({ hooks, allowReuse }: HostAccess): boolean {
-  return hooks?.reimage !== undefined && !allowReuse;
+export function canReimage({ hooks, bcm }: HostAccess): boolean {
+  return (hooks?.reimage ?? bcm) !== undefined;
+}
+
+export function needsReimage(access: HostAccess): boolean {
+  return canReimage(access) && !access.allowReuse;
+}
+
+export function beginReimage(): Partial<Host> {
+  return { state: "Reimaging", reimageId: randomUUID(), quarantine: undefined };
 }
 
 export function finishReset(access: HostAccess): Partial<Host> {
@@ -32,11 +41,16 @@ export function quarantineHost({ state, loan: allocation }: Host, failure: Failu
 }
 
 /** What the operator's annotation changes. It never ends an allocation that is in use. */
-export function applyAction({ metadata, state }: StoredHost): Partial<StoredHost> {
+export function applyAction({ metadata, state, access, device }: StoredHost): Partial<StoredHost> {
   const { [ACTION_ANNOTATION]: action, ...annotations } = metadata.annotations ?? {};
   if (action === undefined) return {};
   const done = { metadata: { ...metadata, annotations } };
   if (state === "Joining" || state === "Lent") return done;
-  if (action === "reimaged") return { ...done, ...REIMAGED };
-  return action === "abandon" ? { ...done, state: "Checking", loan: undefined, reimageId: undefined } : done;
+  if (action === "reimage" && access.bcm)
+    return { ...done, ...beginReimage(), device: device && { ...device, marks: undefined } };
+  // Only its own re-image makes a host of BCM clean, and gives it a key.
+  if (action === "reimaged" && !access.bcm) return { ...done, ...REIMAGED };
+  return action === "abandon" || action === "reimaged"
+    ? { ...done, state: "Checking", loan: undefined, reimageId: undefined }
+    : done;
 }

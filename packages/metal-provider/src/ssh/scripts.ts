@@ -22,7 +22,7 @@ const FINISHED_LOG = `${RUN}/$claim.log`;
 export const SHUTTING_DOWN = "shutting down";
 const EXIT_IF_SHUTTING_DOWN = `[ "$(systemctl is-system-running 9>&-)" != stopping ] || { echo ${SHUTTING_DOWN}; exit 1; }`;
 
-const PATH = "export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH";
+export const PATH = "export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH";
 
 /** Prints lines of `name value`. It changes nothing. */
 export const INSPECT = `${PATH}

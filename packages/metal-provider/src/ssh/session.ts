@@ -8,8 +8,11 @@ export interface Target {
   port: number;
   user: string;
   privateKey: string;
-  hostKey: string;
+  hostKey: string | typeof ANY_KEY;
 }
+
+/** For a session that sends nothing secret, and believes nothing until the host has proved who it is. */
+export const ANY_KEY = Symbol("any host key");
 
 export interface CommandResult {
   status: number | undefined;
@@ -34,12 +37,14 @@ export function buildCommand(user: string, script: string): string {
   return `${user === "root" ? "" : "sudo -n "}sh -c ${quoteShell(script)}`;
 }
 
-/** One connection, to a host whose key has been verified. Commands run as root. */
+/** One connection, to a host whose key has been verified unless ANY_KEY was given. Commands run as root. */
 export class Session {
   private constructor(
     private readonly client: ssh2.Client,
     private readonly user: string,
     private readonly signal: AbortSignal,
+    /** Of the key that the host has presented. */
+    readonly fingerprint: string,
   ) {}
 
   /** The signal closes the connection. */
@@ -49,8 +54,8 @@ export class Session {
     const disconnect = (): void => void client.destroy();
     signal.addEventListener("abort", disconnect);
     try {
-      await connect(client, target);
-      return await work(new Session(client, target.user, signal));
+      const fingerprint = await connect(client, target);
+      return await work(new Session(client, target.user, signal, fingerprint));
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
@@ -90,8 +95,8 @@ export class Session {
 function connect(
   client: ssh2.Client,
   { address: host, port, user: username, privateKey, hostKey }: Target,
-): Promise<void> {
-  const expected = parseHostKey(hostKey);
+): Promise<string> {
+  const expected: Partial<ReturnType<typeof parseHostKey>> = hostKey === ANY_KEY ? {} : parseHostKey(hostKey);
   if (!expected)
     throw new HostError(
       "InvalidHostKey",
@@ -104,7 +109,10 @@ function connect(
   const types = expected.type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256"] : [expected.type];
   const algorithms = expected.type ? { serverHostKey: types as ssh2.ServerHostKeyAlgorithm[] } : undefined;
   let presented: string | undefined;
-  const hostVerifier = (key: Buffer): boolean => (presented = computeKeyFingerprint(key)) === expected.fingerprint;
+  const hostVerifier = (key: Buffer): boolean => {
+    presented = computeKeyFingerprint(key);
+    return presented === (expected.fingerprint ??= presented);
+  };
 
   return new Promise((resolve, reject) => {
     const fail = (error: Error & { level?: string }): void => {
@@ -128,7 +136,7 @@ function connect(
         );
     };
     client
-      .on("ready", resolve)
+      .on("ready", () => resolve(presented ?? ""))
       .on("error", fail)
       .on("close", () => fail(new Error("the connection was closed")));
     client.connect({

@@ -3,7 +3,10 @@ import * as z from "zod";
 import { durationSchema } from "./definition.ts";
 import { nodeType, nodeTypes } from "./node-type.ts";
 
-const secretKey = z.object({ name: z.string().describe("In metal-provider's namespace."), key: z.string().optional() });
+export const secretKey = z.object({
+  name: z.string().describe("In metal-provider's namespace."),
+  key: z.string().optional(),
+});
 
 const hook = z.object({
   url: z.string().regex(/^https?:\/\/\S+$/),
@@ -14,7 +17,7 @@ const hook = z.object({
 });
 export type Hook = z.infer<typeof hook>;
 
-const access = {
+export const sshAccess = {
   user: z.string().optional().describe("Default: root. Any other needs sudo with no password."),
   port: z.int().min(1).max(65_535).optional().describe("Default: 22."),
   privateKeySecretRef: secretKey.optional().describe("Default key: ssh-privatekey."),
@@ -24,12 +27,12 @@ const host = z.object({
   address: z.string().regex(/^[A-Za-z0-9.:-]+$/),
   hostKey: z.string().describe("Its public key, as in ssh_host_ed25519_key.pub, or that key's SHA256: fingerprint."),
   name: z.string().optional().describe("For hooks and messages. Default: the address."),
-  ...access,
+  ...sshAccess,
 });
 export type SshHost = z.infer<typeof host>;
 
 export const sshSchema = z.object({
-  ...access,
+  ...sshAccess,
   allowReuse: z
     .boolean()
     .optional()

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { quoteShell } from "@nodeyard/types";
 import { CGROUP_ROOT, isCgroupV2, listHierarchies } from "./cgroups.ts";
 import { HARDWARE_MOUNTS } from "./hardware.ts";
-import { BRIDGE, GATEWAY, PREFIX_LENGTH } from "./network.ts";
+import { BRIDGE, GATEWAY, getMacAddress, PREFIX_LENGTH } from "./network.ts";
 
 export interface BootPlan {
   name: string;
@@ -18,6 +18,7 @@ export interface BootPlan {
   /** The machine's port on the bridge. */
   port: string;
   supervisorPid: number;
+  beforeInit?: string;
 }
 
 export const MACHINE_PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -43,7 +44,7 @@ function sh(parts: TemplateStringsArray, ...values: (string | number)[]): string
 /** Starts in a new network namespace. It joins the bridge while it can still see it. */
 export function renderConnectScript({ directory, address, port, supervisorPid }: BootPlan): string {
   return [
-    sh`ip link add eth0 type veth peer name ${port} netns ${supervisorPid}`,
+    sh`ip link add eth0 address ${getMacAddress(address)} type veth peer name ${port} netns ${supervisorPid}`,
     sh`nsenter --target ${supervisorPid} --net ip link set ${port} master ${BRIDGE} up`,
     sh`ip address add ${address}/${PREFIX_LENGTH} dev eth0`,
     "ip link set lo up",
@@ -96,11 +97,12 @@ export function renderBootScript(plan: BootPlan): string {
         sh`echo ${value} >run/sysctl-${index} && mount --bind run/sysctl-${index} proc/sys/${key}`,
     ),
     ...renderCgroupMounts(),
-    "mkdir .computer",
+    "mkdir -p .computer",
     "pivot_root . .computer",
     `export ${MACHINE_PATH}`,
     "umount --lazy /.computer",
     "mount --make-rshared /",
+    ...(plan.beforeInit ? [sh`sh -euc ${plan.beforeInit}`] : []),
     "exec env -i container=nodeyard-lab setpriv --bounding-set -sys_boot,-sys_module,-sys_rawio,-sys_time /lib/systemd/systemd",
   ].join("\n");
 }

@@ -1,4 +1,4 @@
-import { chmod, copyFile, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, readFile, rename, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { CGROUPS_FILE, removeMachineDirectory } from "../../supervisor/cleanup.ts";
 import type { Supervisor } from "../../supervisor/supervisor.ts";
@@ -24,6 +24,8 @@ export interface RealMachine extends Machine {
   exec(...command: string[]): Promise<string>;
   /** Copies a file of the computer's into the machine. */
   put(source: string, path: string): Promise<void>;
+  /** Cuts the power and keeps the disks, for a machine that starts from them. */
+  powerOff(): Promise<void>;
   /** Of a process that is in the machine's network, and otherwise the computer's. */
   pid: number;
   /** Holds its files on the computer. */
@@ -53,9 +55,10 @@ export class RealHypervisor implements Hypervisor {
             NODE_PROGRAMS.map((program) => [program, spec.programs?.[program] ?? tools.getPath(program)]),
           ),
       removed: spec.isStock ? RUNTIME_FILES : [],
-      address: getMachineAddress(index),
+      address: spec.address ?? getMachineAddress(index),
       port: `machine${index}`,
       supervisorPid: supervisor.pid,
+      beforeInit: spec.beforeInit,
     };
     await writeMachineFiles(plan, spec);
     await setUpCgroups(directory, `${basename(supervisor.directory).replace("nodeyard-", "")}-${index}`);
@@ -78,6 +81,13 @@ export class RealHypervisor implements Hypervisor {
         run("nsenter", [`--target=${await init()}`, "--all", "/usr/bin/env", "-i", MACHINE_PATH, ...command]),
       put: async (source, path) => copyFile(source, `/proc/${await init()}/root${path}`),
       readConsole: () => readFile(join(directory, "upper/var/log/cloud-init-output.log"), "utf8").catch(() => ""),
+      async powerOff() {
+        // The kernel removes its network some time after its processes, and until then it would answer at its address.
+        await run("nsenter", [`--target=${supervisor.pid}`, "--net", "ip", "link", "delete", plan.port], {
+          env: { PATH: MACHINE_PATH.slice("PATH=".length) },
+        });
+        await holder.stop("SIGKILL");
+      },
       async destroy() {
         await holder.stop("SIGKILL");
         await removeMachineDirectory(directory);
@@ -109,12 +119,16 @@ async function writeMachineFiles(plan: BootPlan, spec: MachineSpec): Promise<voi
     }
   };
   await write(".", { "connect.sh": renderConnectScript(plan), "boot.sh": renderBootScript(plan) });
-  await write("upper", buildSettingsFiles(spec));
   await write("hardware", buildHardwareFiles(spec.resources));
+  for (const name of ["root", "work"]) await makeDirectory(join(directory, name));
+  if (spec.disksOf) {
+    for (const name of ["upper", "disks"]) await rename(join(spec.disksOf, name), join(directory, name));
+    return;
+  }
+  await write("upper", buildSettingsFiles(spec));
   for (const [name, target] of Object.entries(buildSettingsLinks(spec))) {
     await makeDirectory(dirname(join(directory, "upper", name)));
     await symlink(target, join(directory, "upper", name));
   }
-  for (const name of ["root", "work", ...DISKS.map((disk) => join("disks", disk))])
-    await makeDirectory(join(directory, name));
+  for (const disk of DISKS) await makeDirectory(join(directory, "disks", disk));
 }

@@ -29,7 +29,12 @@ export async function setUpNetwork(supervisor: Supervisor): Promise<void> {
   });
 }
 
-/** The address of the nth machine. None is used twice, so no neighbour cache is ever wrong. */
+/** It follows from the IP address, so no neighbour cache is wrong when a machine takes over that of another. */
+export function getMacAddress(address: string): string {
+  return ["02", "6e", ...address.split(".").map((part) => Number(part).toString(16).padStart(2, "0"))].join(":");
+}
+
+/** The address of the nth machine. */
 export function getMachineAddress(index: number): string {
   return `10.77.${1 + Math.floor(index / 250)}.${1 + (index % 250)}`;
 }
