@@ -27,6 +27,9 @@ COPY LICENSE packages/vm-provider/package.json packages/vm-provider/dist/main.js
 FROM service AS metal-provider
 COPY LICENSE packages/metal-provider/package.json packages/metal-provider/dist/main.js packages/metal-provider/dist/main.js.LEGAL.txt /app/
 
+FROM service AS capi-provider
+COPY LICENSE packages/capi-provider/package.json packages/capi-provider/dist/main.js packages/capi-provider/dist/main.js.LEGAL.txt /app/
+
 FROM service AS karpenter-shim
 ARG TARGETARCH
 COPY dist/linux-${TARGETARCH}/bridge /app/

@@ -16,6 +16,7 @@ const ALONE = under(
 const LONG = under(
   "auto-nodes/{day-two,draining,join,joinable,own-host,provider-restore*,shim,shim-tenant,spot*,static-pool,vanished}",
   "bcm/allocation",
+  "capi-provider/*",
   "charts/life",
   "cli/{clusters,install}",
   "day-two/*",

@@ -25,6 +25,7 @@ export const SERVICES = [
   "vm-provider",
   "tofu-provider",
   "metal-provider",
+  "capi-provider",
   "cloud-controller",
   "tenant-cluster",
 ];

@@ -55,6 +55,7 @@ it("lint lets each package import only the layers below it", () => {
     "vm-provider": plus("provider"),
     "tofu-provider": plus("provider"),
     "metal-provider": plus("provider"),
+    "capi-provider": plus("provider"),
     lab: plus("provider"),
     demo: plus("lab"),
   });
@@ -83,7 +84,14 @@ it("lint gives the rules for pools to the shim, those for node types to the prov
     return PACKAGES.filter((name) => !refused.includes(`packages/${name}/src/a.ts`));
   };
   expect(listImporters("pools")).toEqual(["cli", "karpenter-shim"]);
-  expect(listImporters("node-types")).toEqual(["cli", "metal-provider", "provider", "tofu-provider", "vm-provider"]);
+  expect(listImporters("node-types")).toEqual([
+    "capi-provider",
+    "cli",
+    "metal-provider",
+    "provider",
+    "tofu-provider",
+    "vm-provider",
+  ]);
 });
 
 it("lint refuses an import cycle, also of types alone", () => {

@@ -7,6 +7,7 @@ import { generate } from "@nodeyard/config/generate";
 import {
   ACTIONLINT,
   chooseTier,
+  CLUSTER_API,
   findBundle,
   GOOGLE_PLUGIN,
   HELM_3,
@@ -35,6 +36,7 @@ import { runOnKind } from "./kind.ts";
 import { findGaps, type TestReport } from "./test-report.ts";
 
 const KUBELET_SUITE = "./e2e/shared-nodes/kubelets.test.ts";
+const CAPI_SUITES = "./e2e/capi-provider/";
 const TENANT_SUITES = "./e2e/tenant-cluster/";
 
 async function prepare(tier: Tier, extra: SetupTask[] = []): Promise<void> {
@@ -86,6 +88,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<unknown> | void> = {
       tier === "real" && (isAll || paths.some((path) => suites.includes(path) || `./${path}`.includes(suites)));
     const extras = [
       ...(isRun(KUBELET_SUITE) ? listGoToolTasks(METRICS_SERVER) : []),
+      ...(isRun(CAPI_SUITES) ? listGoToolTasks(CLUSTER_API) : []),
       ...(isRun(TENANT_SUITES) ? await listTenantClusterTasks([PREVIOUS_KUBERNETES_VERSION]) : []),
     ];
     await prepare(tier, [...extras, ...(paths.length === 0 ? [createSuiteToolsTask(tier)] : [])]);

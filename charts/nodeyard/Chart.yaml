@@ -33,6 +33,10 @@ dependencies:
     version: 0.1.0
     repository: file://../metal-provider
     condition: providers.metal,autoNodes.host
+  - name: capi-provider
+    version: 0.1.0
+    repository: file://../capi-provider
+    condition: providers.capi,autoNodes.host
   - name: cloud-controller
     version: 0.1.0
     repository: file://../cloud-controller

@@ -9,7 +9,7 @@ autoNodes:
   tenant: false # karpenter-shim
   cloudController: false # beside the shim
 
-# vm, tofu and metal. Each follows autoNodes.host unless it is set here.
+# vm, tofu, metal and capi. Each follows autoNodes.host unless it is set here.
 providers: {}
 
 dashboard: false

@@ -1,6 +1,7 @@
 // The charts' admission policies, on an API server with a namespace controller. No service runs: a guard needs none.
 import { Ledger } from "@nodeyard/kube";
 import { HELM_3, obtainTool, resolveInRepository } from "@nodeyard/lab";
+import { getOwnerLabels } from "@nodeyard/provider";
 import {
   ConfigMaps,
   CustomResourceDefinitions,
@@ -13,7 +14,6 @@ import {
 import { describe, expect, it } from "vitest";
 import { type Host, toConfigMap } from "../../packages/metal-provider/src/hosts/record.ts";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
-import { getOwnerLabels } from "../../packages/vm-provider/src/template/ownership.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();

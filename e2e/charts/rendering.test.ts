@@ -115,7 +115,7 @@ describe("the umbrella", () => {
   it.each([
     [
       { sharedNodes: { host: true }, autoNodes: { host: true } },
-      ["metal-provider", "placement-webhook", "tofu-provider", "vm-provider"],
+      ["capi-provider", "metal-provider", "placement-webhook", "tofu-provider", "vm-provider"],
     ],
     [{ providers: { tofu: true } }, ["tofu-provider"]],
     [{ sharedNodes: { tenant: true } }, ["node-syncer-t"]],

@@ -19,6 +19,7 @@ describe.each([
   "vm-provider",
   "tofu-provider",
   "metal-provider",
+  "capi-provider",
   "cloud-controller",
 ])("%s", (name) => {
   const runWith = (...args: string[]) =>

@@ -1,9 +1,8 @@
 import { installUpstream } from "@nodeyard/lab";
-import type { Machine } from "@nodeyard/provider";
+import { getOwnerLabels, type Machine } from "@nodeyard/provider";
 import { VirtualMachineInstances, VirtualMachines } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { destroy } from "../../packages/vm-provider/src/machine/destroy.ts";
-import { getOwnerLabels } from "../../packages/vm-provider/src/template/ownership.ts";
 import { labForFile } from "../support/lab.ts";
 
 const lab = await labForFile();

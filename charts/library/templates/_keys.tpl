@@ -145,6 +145,19 @@
 ]
 {{- end }}
 
+{{- define "nodeyard.textPaths.capi-provider" -}}
+[
+["image","tag"],
+["pod","labels","*"],
+["pod","annotations","*"],
+["pod","serviceAccount","annotations","*"],
+["podAnnotations","*"],
+["podLabels","*"],
+["serviceAccount","annotations","*"],
+["metrics","labels","*"]
+]
+{{- end }}
+
 {{- define "nodeyard.textPaths.cloud-controller" -}}
 [
 ["image","tag"],

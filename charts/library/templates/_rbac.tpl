@@ -92,3 +92,9 @@
 - {"apiGroups":["devices.harvesterhci.io"],"resources":["pcidevices","pcideviceclaims","vgpudevices"],"verbs":["list","watch"]}
 - {"apiGroups":["longhorn.io"],"resources":["nodes","settings","backingimages"],"verbs":["list","watch"]}
 {{- end }}
+
+{{- define "nodeyard.rbac.clusterApi" }}
+- {"apiGroups":["cluster.x-k8s.io"],"resources":["clusters"],"verbs":["get","list"]}
+- {"apiGroups":["cluster.x-k8s.io"],"resources":["machines"],"verbs":["get","list","watch","create","delete"]}
+- {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete"]}
+{{- end }}

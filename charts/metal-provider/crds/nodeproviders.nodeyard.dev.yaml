@@ -87,7 +87,7 @@ spec:
                             name:
                               type: string
                             namespace:
-                              description: "Default: vm-provider's own."
+                              description: "Default: the provider's own."
                               type: string
                             key:
                               description: "Default: kubeconfig, config, value, or the only key."
@@ -378,7 +378,7 @@ spec:
                             name:
                               type: string
                             namespace:
-                              description: "Default: vm-provider's own."
+                              description: "Default: the provider's own."
                               type: string
                             key:
                               description: "Default: kubeconfig, config, value, or the only key."
@@ -1318,15 +1318,82 @@ spec:
                     clusterRef:
                       type: object
                       required:
-                        - cluster
                         - namespace
+                      description: The management cluster, in which Cluster API runs.
                       properties:
-                        cluster:
-                          type: string
                         namespace:
                           type: string
+                          description: Where the Cluster is, and the Machines are created.
+                        kubeconfigSecretRef:
+                          description: For a cluster other than the host.
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                            namespace:
+                              description: "Default: the provider's own."
+                              type: string
+                            key:
+                              description: "Default: kubeconfig, config, value, or the only key."
+                              type: string
+                        cluster:
+                          description: vCluster Platform's name for the cluster. Any but its own needs kubeconfigSecretRef.
+                          type: string
                     infrastructureMachineTemplate:
+                      description: The base template of all types.
                       type: object
+                      required:
+                        - apiVersion
+                        - kind
+                        - spec
+                      properties:
+                        apiVersion:
+                          type: string
+                          pattern: ^[a-z0-9][-a-z0-9.]*\/[a-z0-9]+$
+                        kind:
+                          type: string
+                          pattern: ^[A-Za-z0-9]+Template$
+                          description: Such as VSphereMachineTemplate.
+                        metadata:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          type: object
+                          required:
+                            - template
+                          properties:
+                            template:
+                              type: object
+                              required:
+                                - spec
+                              properties:
+                                metadata:
+                                  type: object
+                                  properties:
+                                    labels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    annotations:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                spec:
+                                  type: object
+                                  description: The spec of each infrastructure machine.
+                                  x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    bootstrapConfigTemplate:
+                      description: "Refused: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "false"
+                          message: "bootstrapConfigTemplate is not supported: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
                       x-kubernetes-preserve-unknown-fields: true
                     nodeTypes:
                       type: array
@@ -1337,6 +1404,9 @@ spec:
                         type: object
                         required:
                           - name
+                        x-kubernetes-validations:
+                          - rule: "!has(self.infrastructureMachineTemplate) || !has(self.mergeInfrastructureMachineTemplate)"
+                            message: set infrastructureMachineTemplate or mergeInfrastructureMachineTemplate, not both
                         properties:
                           name:
                             type: string
@@ -1389,6 +1459,71 @@ spec:
                             description: The most machines of this type, across all tenants.
                             type: integer
                             minimum: 0
+                          infrastructureMachineTemplate:
+                            description: Replaces the base one.
+                            type: object
+                            required:
+                              - apiVersion
+                              - kind
+                              - spec
+                            properties:
+                              apiVersion:
+                                type: string
+                                pattern: ^[a-z0-9][-a-z0-9.]*\/[a-z0-9]+$
+                              kind:
+                                type: string
+                                pattern: ^[A-Za-z0-9]+Template$
+                                description: Such as VSphereMachineTemplate.
+                              metadata:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                x-kubernetes-preserve-unknown-fields: true
+                              spec:
+                                type: object
+                                required:
+                                  - template
+                                properties:
+                                  template:
+                                    type: object
+                                    required:
+                                      - spec
+                                    properties:
+                                      metadata:
+                                        type: object
+                                        properties:
+                                          labels:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                          annotations:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                      spec:
+                                        type: object
+                                        description: The spec of each infrastructure machine.
+                                        x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          mergeInfrastructureMachineTemplate:
+                            description: Changes the base one. Maps merge, and lists are replaced.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          bootstrapConfigTemplate:
+                            description: "Refused: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
+                            type: object
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: "bootstrapConfigTemplate is not supported: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
+                            x-kubernetes-preserve-unknown-fields: true
+                          mergeBootstrapConfigTemplate:
+                            description: "Refused: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
+                            type: object
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: "mergeBootstrapConfigTemplate is not supported: nodeyard writes the join data. Move files and commands to the shim's join.cloudInit."
+                            x-kubernetes-preserve-unknown-fields: true
                 bcm:
                   type: object
                   required:

@@ -23,6 +23,9 @@ export type { RunningService, ServiceOptions } from "./services.ts";
 export * from "./stand-ins/admissions-enforcer.ts";
 export { type BcmCall, BcmStandIn } from "./stand-ins/bcm/head-node.ts";
 export type { BcmNode } from "./stand-ins/bcm/node.ts";
+export * from "./stand-ins/cluster-api/core.ts";
+export * from "./stand-ins/cluster-api/infrastructure.ts";
+export * from "./stand-ins/cluster-api/kinds.ts";
 export { CILIUM_TAINT } from "./stand-ins/cilium.ts";
 export type { CloudStandIn, CloudBehaviour } from "./stand-ins/cloud.ts";
 export * from "./stand-ins/cloud-controller-manager.ts";
@@ -45,6 +48,7 @@ export { listTenantClusterTasks, PREVIOUS_KUBERNETES_VERSION } from "./tools/ten
 export { buildGoTool, compileGoTool, ETCDUTL, listGoToolTasks, METRICS_SERVER, runGo } from "./tools/go.ts";
 export * from "./tools/bridge.ts";
 export * from "./tools/buildah.ts";
+export { CLUSTER_API } from "./tools/cluster-api.ts";
 export { download } from "./tools/download.ts";
 export { obtainTool } from "./tools/programs.ts";
 export { obtainNginx } from "./tools/debian.ts";

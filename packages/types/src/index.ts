@@ -36,6 +36,7 @@ export * from "./quantity.ts";
 export * from "./rbac.ts";
 export * from "./resource-list.ts";
 export * from "./resource.ts";
+export { type ClusterApiSpec, type MachineTemplate, machineTemplateSchema } from "./resources/capi-provider.ts";
 export {
   buildCustomResourceDefinition,
   type Definition,
@@ -116,6 +117,7 @@ export * from "./usage/amounts.ts";
 export * from "./usage/claims.ts";
 export * from "./usage/record.ts";
 export * from "./vendor/cdi.ts";
+export * from "./vendor/cluster-api.ts";
 export * from "./vendor/harvester.ts";
 export * from "./vendor/karpenter.ts";
 export * from "./vendor/kubevirt.ts";

@@ -124,4 +124,10 @@ export const RBAC_RULES = {
     allow("list watch", "devices.harvesterhci.io", "pcidevices pcideviceclaims vgpudevices"),
     allow("list watch", "longhorn.io", "nodes settings backingimages"),
   ],
+  /** In the namespace of the Machines. It may not read Secrets: the infrastructure's credentials are there. */
+  clusterApi: [
+    allow("get list", "cluster.x-k8s.io", "clusters"),
+    allow("get list watch create delete", "cluster.x-k8s.io", "machines"),
+    allow("create delete", "", "secrets"),
+  ],
 } satisfies Record<string, PolicyRule[]>;

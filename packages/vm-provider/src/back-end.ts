@@ -11,7 +11,10 @@ import {
   type Admitted,
   type BackEnd,
   type BootOutput,
+  buildOriginAnnotations,
   type Changes,
+  CredentialsError,
+  getClaimKey,
   type Known,
   type Location,
   type Machine,
@@ -19,6 +22,7 @@ import {
   type Offer,
   PermanentFailure,
   type RoomCheck,
+  selectUnknown,
 } from "@nodeyard/provider";
 import {
   DNS_LABEL,
@@ -44,17 +48,15 @@ import {
   verifyAbsence,
   verifySameCluster,
 } from "./cluster/clusters.ts";
-import { CredentialsError } from "./cluster/kubeconfig.ts";
 import type { ListOptions } from "./cluster/reader.ts";
 import { build } from "./machine/build.ts";
 import { readConsoleLog } from "./machine/console-log.ts";
 import { destroy } from "./machine/destroy.ts";
 import { toDiskLocation } from "./machine/disk-kinds.ts";
-import { buildOriginAnnotations, readMachines, selectUnknown } from "./machine/list.ts";
+import { readMachines } from "./machine/list.ts";
 import { observe } from "./machine/observe.ts";
 import { DryRunCache } from "./preflight/dry-run.ts";
 import { Preflight } from "./preflight/preflight.ts";
-import { getClaimKey } from "./template/ownership.ts";
 
 /** A change to one of these reconciles its machine. */
 const MACHINE_RESOURCES: Resource<KubeObject>[] = [VirtualMachines, VirtualMachineInstances, Pods];

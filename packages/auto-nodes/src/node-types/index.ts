@@ -1,3 +1,5 @@
+export * from "./cluster-api.ts";
+export * from "./cluster-ref.ts";
 export * from "./permanent-failure.ts";
 export * from "./published-type.ts";
 export * from "./tofu.ts";

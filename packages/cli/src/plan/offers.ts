@@ -1,8 +1,10 @@
 // What a back end would offer for each node type, as far as the NodeProvider alone tells.
 import {
   addArchitecture,
+  buildClusterApiOffer,
   buildDeclaredOffer,
   buildVmTemplate,
+  checkClusterRef,
   checkDeclaredSize,
   computeInlineRevision,
   computeTemplateHash,
@@ -15,7 +17,7 @@ import {
   type TofuType,
   type VmType,
 } from "@nodeyard/auto-nodes/node-types";
-import { computeDigest, type NodeProvider, type NodeTypeSpec } from "@nodeyard/types";
+import { type ClusterApiSpec, computeDigest, type NodeProvider, type NodeTypeSpec } from "@nodeyard/types";
 
 /** What a provider looks up, and the command cannot. */
 export type Lookup = "GitSource" | "Instancetype" | "InfrastructureCluster" | "CustomSettings";
@@ -38,6 +40,7 @@ export function predictOffers(provider: NodeProvider): PredictedOffer[] {
   if (ssh) return predictEach(ssh, predictSshOffer);
   if (provider.spec.custom) return predictEach(provider.spec.custom, (type) => predictCustomOffer(provider, type));
   if (bcm) return predictEach(bcm, (type) => predictSshOffer({ ...type, hosts: type.nodes }));
+  if (provider.spec.clusterAPI) return predictClusterApiOffers(provider.spec.clusterAPI);
   return predictEach(getProviderSpec(provider), (type) => predictVmOffer(provider, type));
 }
 
@@ -80,6 +83,13 @@ function predictSshOffer(type: NodeTypeSpec & { hosts?: unknown[] }): Prediction
 function predictCustomOffer({ spec }: NodeProvider, type: NodeTypeSpec & { settings?: object }): Prediction {
   const offer = { ...buildDeclaredOffer(type), properties: { ...spec.properties, ...type.properties } };
   return { offer, lookups: { CustomSettings: [spec.custom?.kind, spec.custom?.settings, type.settings] } };
+}
+
+function predictClusterApiOffers(spec: ClusterApiSpec): PredictedOffer[] {
+  return predictEach(spec, (type) => {
+    checkClusterRef(spec.clusterRef);
+    return { offer: buildClusterApiOffer(spec, type), lookups: {} };
+  });
 }
 
 function predictVmOffer(provider: NodeProvider, type: VmType): Prediction {

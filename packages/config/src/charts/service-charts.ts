@@ -1,4 +1,5 @@
 import { CLAIM_DEFINITIONS, nodeEnvironmentDefinition, placementPolicyDefinition } from "@nodeyard/types";
+import { configSchema as capiProvider } from "../capi-provider.ts";
 import { configSchema as cloudController } from "../cloud-controller.ts";
 import { configSchema as shim } from "../karpenter-shim/schema.ts";
 import { configSchema as metalProvider } from "../metal-provider.ts";
@@ -16,5 +17,6 @@ export const SERVICE_CHARTS: Record<string, Chart> = {
   "vm-provider": defineChart(vmProvider, CLAIM_DEFINITIONS),
   "tofu-provider": defineChart(tofuProvider, [...CLAIM_DEFINITIONS, nodeEnvironmentDefinition]),
   "metal-provider": defineChart(metalProvider, CLAIM_DEFINITIONS),
+  "capi-provider": defineChart(capiProvider, CLAIM_DEFINITIONS),
   "cloud-controller": defineChart(cloudController, []),
 };

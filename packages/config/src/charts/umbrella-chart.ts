@@ -38,9 +38,9 @@ const umbrellaSchema = z.strictObject({
     })
     .optional(),
   providers: z
-    .partialRecord(z.enum(["vm", "tofu", "metal"]), z.boolean())
+    .partialRecord(z.enum(["vm", "tofu", "metal", "capi"]), z.boolean())
     .optional()
-    .describe("vm, tofu and metal. Each follows autoNodes.host unless it is set."),
+    .describe("vm, tofu, metal and capi. Each follows autoNodes.host unless it is set."),
   dashboard: toggle("A ConfigMap for Grafana's sidecar. It shows all releases: set it in one."),
   global: z
     .looseObject({

@@ -20,7 +20,7 @@ export async function installUpstream(
 const parsed = new Map<string, CustomResourceDefinition>();
 
 /** They are most of a large CRD, and cost an API server seconds. */
-function withoutDescriptions(definition: unknown): CustomResourceDefinition {
+export function withoutDescriptions(definition: unknown): CustomResourceDefinition {
   const text = JSON.stringify(definition, (key, value: unknown) =>
     key === "description" && typeof value === "string" ? undefined : value,
   );

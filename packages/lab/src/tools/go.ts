@@ -45,6 +45,10 @@ export interface GoTool {
   cpuSeconds: number;
   /** For `go build`. With flags for the compiler, it shares nothing in Go's cache with the other tools. */
   flags?: string[];
+  /** Another module with the same versions of its libraries. Their builds take turns. */
+  sharesWith?: string;
+  /** Adds files beside the program. */
+  addFiles?: (directory: string) => Promise<void>;
 }
 
 /** Packaged builds of etcd are too old for the API server's watch-lists. */
@@ -94,13 +98,16 @@ export const moduleLock = new KeyedLock();
 /** `platform` has GOOS and GOARCH, if it is not this computer's. */
 export function compileGoTool(tool: GoTool, target: string, platform: NodeJS.ProcessEnv = {}): Promise<string> {
   const { name, module = name, main, flags = [] } = tool;
-  return moduleLock.hold(module, () =>
+  return moduleLock.hold(tool.sharesWith ?? module, () =>
     runGoWith(platform, getModuleDirectory(module), "build", "-ldflags=-s -w", ...flags, "-o", target, main),
   );
 }
 
 export async function buildGoTool(tool: GoTool): Promise<string> {
-  const directory = await ensureCached(getEntryName(tool), (target) => compileGoTool(tool, join(target, tool.name)));
+  const directory = await ensureCached(getEntryName(tool), async (target) => {
+    await compileGoTool(tool, join(target, tool.name));
+    await tool.addFiles?.(target);
+  });
   return join(directory, tool.name);
 }
 

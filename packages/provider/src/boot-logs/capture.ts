@@ -34,11 +34,15 @@ async function read(host: Client, claim: MachineClaim, backEnd: BackEnd, signal:
   const machine = toMachine(claim, claim.status?.location ?? {});
   const { text, ...details }: Partial<BootOutput> = (await backEnd.readBootOutput(machine, signal)) ?? {};
   if (!text) return { ...details, output: "" };
-  const secrets = listJoinSecrets(await readJoinData(host, claim, signal), [claim.metadata.name, getMachineId(claim)]);
-  return { ...details, ...summarizeOutput(text, secrets) };
+  return { ...details, ...summarizeOutput(text, await readJoinSecrets(host, claim, signal)) };
 }
 
-async function readJoinData(host: Client, { metadata, spec }: MachineClaim, signal: AbortSignal): Promise<JoinData> {
+/** What must be removed from any text that may quote the claim's join data. */
+export async function readJoinSecrets(host: Client, claim: MachineClaim, signal?: AbortSignal): Promise<string[]> {
+  return listJoinSecrets(await readJoinData(host, claim, signal), [claim.metadata.name, getMachineId(claim)]);
+}
+
+async function readJoinData(host: Client, { metadata, spec }: MachineClaim, signal?: AbortSignal): Promise<JoinData> {
   const { name } = spec.joinSecretRef;
   const secret = await host.get(Secrets, { namespace: metadata.namespace, name }, { signal });
   if (!secret) throw new Error(`the join Secret ${name} is gone, so its secrets cannot be removed from the output.`);

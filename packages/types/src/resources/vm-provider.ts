@@ -21,11 +21,11 @@ export type PreflightReason = (typeof PREFLIGHT_REASONS)[number];
 
 const kubeconfigSecretRef = z.object({
   name: z.string(),
-  namespace: z.string().optional().describe("Default: vm-provider's own."),
+  namespace: z.string().optional().describe("Default: the provider's own."),
   key: z.string().optional().describe("Default: kubeconfig, config, value, or the only key."),
 });
 
-const clusterRef = z.object({
+export const clusterRef = z.object({
   namespace: z.string().describe("Where the VMs are created."),
   kubeconfigSecretRef: kubeconfigSecretRef.optional().describe("For a cluster other than the host."),
   cluster: z

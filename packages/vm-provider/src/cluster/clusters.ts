@@ -1,8 +1,7 @@
 import { Client, forwardAbort, hasCode, type Log } from "@nodeyard/kube";
-import type { Location } from "@nodeyard/provider";
+import { CredentialsError, fromKubeconfigSecret, type Location, type SecretRef } from "@nodeyard/provider";
 import { type ClusterRef, Namespaces, toKey } from "@nodeyard/types";
 import { CachedReader, type Change } from "./cached-reader.ts";
-import { CredentialsError, fromKubeconfigSecret, type SecretRef } from "./kubeconfig.ts";
 import { Reachability } from "./reachability.ts";
 
 /** A cluster in which VMs run. */

@@ -1,10 +1,10 @@
 import type { VmTemplate } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
-import { type Machine, PermanentFailure } from "@nodeyard/provider";
+import { getOwnerLabels, isOwned, type Machine, PermanentFailure } from "@nodeyard/provider";
 import { type KubeObject, type Labels, type Resource, Secrets, toKey, VirtualMachines } from "@nodeyard/types";
 import { classifyCreateError } from "../cluster/create-error.ts";
 import { createLiveReader } from "../cluster/reader.ts";
-import { getOwnerLabels, getSecretRef, getVmRef, isOwned } from "../template/ownership.ts";
+import { getSecretRef, getVmRef } from "../template/ownership.ts";
 import { buildVirtualMachine } from "../template/virtual-machine.ts";
 
 /** The Secret comes first, so that the launcher pod never waits for it. */

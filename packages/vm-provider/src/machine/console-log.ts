@@ -1,8 +1,8 @@
 // KubeVirt copies a guest's serial console into the log of a container of its launcher pod.
 import { type Client, getObjectPath, hasCode } from "@nodeyard/kube";
-import type { BootOutput, Machine } from "@nodeyard/provider";
+import { type BootOutput, isOwned, type Machine } from "@nodeyard/provider";
 import { formatSelector, LAUNCHER_LABELS, type Pod, Pods, toSelector } from "@nodeyard/types";
-import { getListScope, isOwned } from "../template/ownership.ts";
+import { getListScope } from "../template/ownership.ts";
 
 const CONTAINER = "guest-console-log";
 const SOURCE = "serial console";

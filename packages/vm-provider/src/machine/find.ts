@@ -1,7 +1,7 @@
 import type { Client } from "@nodeyard/kube";
-import type { Machine } from "@nodeyard/provider";
+import { isOwned, type Machine } from "@nodeyard/provider";
 import type { KubeObject, Resource } from "@nodeyard/types";
-import { getVmRef, isOwned } from "../template/ownership.ts";
+import { getVmRef } from "../template/ownership.ts";
 
 /** Reads the object live, and returns it only if the machine owns it. */
 export async function findOwned<T extends KubeObject>(

@@ -1,6 +1,7 @@
+import { getClaimKey, getOwnerLabels, isOwned } from "@nodeyard/provider";
 import { expect, it } from "vitest";
 import { buildMachine } from "../testing/objects.ts";
-import { getClaimKey, getDiskName, getOwnerLabels, getSecretRef, isOwned, isOwnedDisk } from "./ownership.ts";
+import { getDiskName, getSecretRef, isOwnedDisk } from "./ownership.ts";
 
 const machine = buildMachine();
 const LABELS = {

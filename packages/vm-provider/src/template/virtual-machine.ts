@@ -1,5 +1,5 @@
 import { ROOT_DISK, type VmTemplate } from "@nodeyard/auto-nodes/node-types";
-import type { Machine } from "@nodeyard/provider";
+import { getOwnerLabels, type Machine } from "@nodeyard/provider";
 import {
   HarvesterAnnotation,
   type InstanceSpec,
@@ -14,7 +14,7 @@ import type { ClusterReader } from "../cluster/reader.ts";
 import { findImage, type ReadyImage } from "./image.ts";
 import { assignMacAddresses } from "./mac-addresses.ts";
 import { chooseEvictionStrategy } from "./migration.ts";
-import { getDiskName, getOwnerLabels, getSecretRef, getVmRef } from "./ownership.ts";
+import { getDiskName, getSecretRef, getVmRef } from "./ownership.ts";
 
 const JOIN_DISK = "nodeyard-join";
 /** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */

@@ -2,7 +2,6 @@
 import { formatPath, toProblems } from "@nodeyard/config";
 import {
   field,
-  isMap,
   type KubeVirtSpec,
   type Labels,
   NodeLabel,
@@ -11,6 +10,8 @@ import {
   type Toleration,
 } from "@nodeyard/types";
 import * as z from "zod";
+import { checkClusterRef } from "../cluster-ref.ts";
+import { applyMergePatch } from "../merge-patch.ts";
 import { PermanentFailure } from "../permanent-failure.ts";
 
 export type Platform = "kubeVirt" | "harvester";
@@ -31,9 +32,6 @@ export interface VmOptions extends Omit<TypeFields, "hostSelector" | "toleration
   /** The property kubernetes.io/arch, which may be a list. */
   architecture?: string;
 }
-
-/** What vCluster Platform calls the cluster in which it runs. */
-const LOCAL_CLUSTER_NAMES = ["loft-cluster", "local-cluster", "local"];
 
 const PROPERTY_PREFIX = "kubevirt.vcluster.com/";
 
@@ -73,12 +71,7 @@ export function getNodeType(provider: NodeProvider, typeName: string): VmType {
 /** A claim's properties win over its type, and the type over the provider. */
 export function resolveVmOptions(provider: NodeProvider, type: VmType, claimProperties: Labels = {}): VmOptions {
   const spec = getProviderSpec(provider);
-  const { cluster = "local", kubeconfigSecretRef } = spec.clusterRef;
-  if (!kubeconfigSecretRef && !LOCAL_CLUSTER_NAMES.includes(cluster)) {
-    throw new InvalidTemplateError(
-      `clusterRef.cluster names ${cluster}, but has no kubeconfig. Add clusterRef.kubeconfigSecretRef, or remove it to use the host cluster.`,
-    );
-  }
+  checkClusterRef(spec.clusterRef);
   const layers = [
     parseProperties(provider.spec.properties),
     spec,
@@ -129,15 +122,4 @@ function parseProperties(properties: Labels = {}): TypeFields {
       return [name, value];
     }),
   );
-}
-
-/** A JSON merge patch: maps merge, null removes a key, and anything else replaces. */
-function applyMergePatch(base: unknown, patch: unknown): unknown {
-  if (!isMap(patch)) return patch;
-  const entries = new Map(Object.entries(isMap(base) ? base : {}));
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) entries.delete(key);
-    else entries.set(key, applyMergePatch(entries.get(key), value));
-  }
-  return Object.fromEntries(entries);
 }

@@ -1,7 +1,6 @@
-import type { Machine } from "@nodeyard/provider";
 import { expect, it } from "vitest";
-import { getOwnerLabels } from "../template/ownership.ts";
-import { buildOriginAnnotations, selectUnknown } from "./list.ts";
+import type { Machine } from "./back-end.ts";
+import { buildOriginAnnotations, getOwnerLabels, selectUnknown } from "./ownership.ts";
 
 const buildProvider = (uid: string, name = "vms") => ({ metadata: { name, uid }, spec: {} });
 

@@ -23,7 +23,7 @@ export function fromKubeconfigSecret(host: Client, ref: SecretRef): IdentitySour
       if (!hasCode(error, 403)) throw error;
       throw new CredentialsError(
         "CredentialsMissing",
-        `${subject} may not be read. Move it to vm-provider's namespace.`,
+        `${subject} may not be read. Move it to the provider's namespace.`,
       );
     });
     if (!secret) throw new CredentialsError("CredentialsMissing", `${subject} does not exist. Create it.`);

@@ -1,6 +1,6 @@
 import { ApiError, type Client } from "@nodeyard/kube";
 import { expect, it } from "vitest";
-import { fromKubeconfigSecret } from "./kubeconfig.ts";
+import { fromKubeconfigSecret } from "./kubeconfig-secret.ts";
 
 const TOKEN = "s3cret";
 const read = (get: () => Promise<unknown>) =>

@@ -1,0 +1,39 @@
+// What a Cluster API node type's template is, and what its template hash covers.
+import { formatPath, toProblems } from "@nodeyard/config";
+import { type ClusterApiSpec, computeDigest, type MachineTemplate, machineTemplateSchema } from "@nodeyard/types";
+import { applyMergePatch } from "./merge-patch.ts";
+import { PermanentFailure } from "./permanent-failure.ts";
+import { buildDeclaredOffer, type Offer } from "./published-type.ts";
+import { checkDeclaredSize } from "./tofu.ts";
+
+export type ClusterApiType = ClusterApiSpec["nodeTypes"][number];
+
+/** It comes from the NodeProvider alone: nothing of a claim is written into it. */
+export function resolveMachineTemplate(spec: ClusterApiSpec, type: ClusterApiType): MachineTemplate {
+  const reject = (problem: string): PermanentFailure =>
+    new PermanentFailure("InvalidTemplate", `Node type ${type.name} ${problem}`);
+  const base = type.infrastructureMachineTemplate ?? spec.infrastructureMachineTemplate;
+  if (!base) throw reject("has no infrastructureMachineTemplate. Add one to it, or to spec.clusterAPI.");
+  const merged = applyMergePatch(base, type.mergeInfrastructureMachineTemplate ?? {});
+  const parsed = machineTemplateSchema.safeParse(merged);
+  if (!parsed.success) {
+    const [problem] = toProblems(machineTemplateSchema, parsed.error.issues);
+    throw reject(`has an invalid template. ${formatPath(problem?.path ?? [])}: ${problem?.message}`);
+  }
+  if (parsed.data.spec.template.spec.providerID)
+    throw reject("sets providerID in its template, so all its machines would have one ID. Remove it.");
+  return parsed.data;
+}
+
+/** The group and kind of the machines that are cloned from a template. */
+export function getMachineKind({ apiVersion, kind }: MachineTemplate): { group: string; kind: string } {
+  return { group: apiVersion.split("/")[0] ?? "", kind: kind.replace(/Template$/, "") };
+}
+
+/** A template's name and API version are not in the hash: the same spec under another one builds the same machine. */
+export function buildClusterApiOffer(spec: ClusterApiSpec, type: ClusterApiType): Offer {
+  checkDeclaredSize(type);
+  const template = resolveMachineTemplate(spec, type);
+  const templateHash = computeDigest([getMachineKind(template), template.spec.template]);
+  return { ...buildDeclaredOffer(type), templateHash };
+}

@@ -1,0 +1,41 @@
+import { readdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { CustomResourceDefinition, WebhookConfiguration } from "@nodeyard/types";
+import { parse, parseAllDocuments } from "yaml";
+import { withoutDescriptions } from "../stand-ins/upstream-definitions.ts";
+import { ADD_ONS_MODULE, buildGoTool, getModuleDirectory, type GoTool, runGo } from "./go.ts";
+
+export interface ClusterApiManifests {
+  definitions: CustomResourceDefinition[];
+  webhooks: WebhookConfiguration[];
+}
+
+const MANIFESTS = "manifests.json";
+
+/** Cluster API's core controller. */
+export const CLUSTER_API: GoTool = {
+  name: "cluster-api",
+  main: "sigs.k8s.io/cluster-api/core",
+  cpuSeconds: 120,
+  sharesWith: ADD_ONS_MODULE,
+  addFiles: copyManifests,
+};
+
+async function copyManifests(target: string): Promise<void> {
+  const source = await runGo(getModuleDirectory(CLUSTER_API.name), "list", "-f={{.Dir}}", CLUSTER_API.main);
+  const read = (...path: string[]): Promise<string> => readFile(join(source.trim(), "config", ...path), "utf8");
+  const definitions: CustomResourceDefinition[] = [];
+  for (const file of await readdir(join(source.trim(), "config/crd/bases"))) {
+    const { metadata, spec } = withoutDescriptions(parse(await read("crd/bases", file)));
+    // Older versions would need its conversion webhook.
+    const versions = (spec.versions as { storage: boolean }[]).filter(({ storage }) => storage);
+    definitions.push({ metadata: { name: metadata.name }, spec: { ...spec, versions } });
+  }
+  const webhooks = parseAllDocuments(await read("webhook/manifests.yaml")).map((each): unknown => each.toJS());
+  await writeFile(join(target, MANIFESTS), JSON.stringify({ definitions, webhooks }));
+}
+
+export async function obtainClusterApi(): Promise<ClusterApiManifests & { program: string }> {
+  const program = await buildGoTool(CLUSTER_API);
+  return { ...(JSON.parse(await readFile(join(dirname(program), MANIFESTS), "utf8")) as ClusterApiManifests), program };
+}
