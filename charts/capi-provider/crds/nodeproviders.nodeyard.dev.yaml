@@ -41,8 +41,10 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm)].exists_one(isSet, isSet)"
-                  message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm
+                - rule: "[has(self.kubeVirt), has(self.harvester), has(self.terraform), has(self.ssh), has(self.clusterAPI), has(self.bcm), has(self.custom)].exists_one(isSet, isSet)"
+                  message: set exactly one of kubeVirt, harvester, terraform, ssh, clusterAPI, bcm, custom
+                - rule: "!(has(self.ssh) || has(self.bcm)) || !has(self.providerID) || self.providerID != 'native'"
+                  message: "the hosts of ssh and bcm have no ID of their own: remove providerID"
               properties:
                 displayName:
                   type: string
@@ -1531,15 +1533,45 @@ spec:
                   properties:
                     endpoint:
                       type: string
+                      pattern: ^https:\/\/[^\s/?#@]+\/?$
+                      description: The head node's API, such as https://head.example:8081.
+                    serverName:
+                      description: "The name in the head node's certificate. Default: the endpoint's."
+                      type: string
                     secretRef:
+                      type: object
+                      required:
+                        - name
+                      description: Has tls.crt and tls.key, and ca.crt unless a public CA has signed the head node's certificate.
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          description: Only metal-provider's is allowed.
+                          type: string
+                    user:
+                      description: "Default: root. Any other needs sudo with no password."
+                      type: string
+                    port:
+                      description: "Default: 22."
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    privateKeySecretRef:
+                      description: "For SSH. Default: the key ssh-privatekey of secretRef."
                       type: object
                       required:
                         - name
                       properties:
                         name:
                           type: string
-                        namespace:
+                          description: In metal-provider's namespace.
+                        key:
                           type: string
+                    reimageTimeout:
+                      description: "From power-on until a host answers on SSH. Default: 60m."
+                      type: string
+                      pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -1602,9 +1634,99 @@ spec:
                             type: integer
                             minimum: 0
                           nodes:
+                            description: Host names in BCM. Each host is wiped once it is listed, and after each allocation.
                             type: array
                             items:
                               type: string
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          nodeGroups:
+                            description: Refused. Use nodes.
+                            type: array
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: nodeGroups is not supported, because a change to a group in BCM would wipe hosts that nobody named. List each host under nodes.
+                            items:
+                              type: string
+                custom:
+                  description: For a provider of your own.
+                  type: object
+                  required:
+                    - kind
+                    - nodeTypes
+                  properties:
+                    kind:
+                      type: string
+                      pattern: ^[a-z0-9](?:[-a-z0-9]{0,28}[a-z0-9])?$
+                      description: The kind that the provider serves, such as my-cloud.
+                    settings:
+                      description: Free-form. The provider checks them. Put no secret here.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nodeTypes:
+                      type: array
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          displayName:
+                            type: string
+                          metadata:
+                            type: object
+                            properties:
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          resources:
+                            description: The capacity of one machine, such as cpu and memory.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          properties:
+                            description: Pools select types by these, and nodes carry them as labels.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          overhead:
+                            description: What the kubelet reserves, and pods cannot use.
+                            type: object
+                            properties:
+                              kubeReserved:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: ^([0-9]{1,20}(\.[0-9]{0,20})?|\.[0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          cost:
+                            description: "Of one machine for an hour. Default: 10 per CPU, 2 per GiB and 10,000 for each other resource."
+                            type: number
+                            minimum: 0
+                          capacityType:
+                            description: "spot: the cloud may take its machines back. Default: on-demand."
+                            type: string
+                            enum:
+                              - on-demand
+                              - spot
+                          maxCapacity:
+                            description: The most machines of this type, across all tenants.
+                            type: integer
+                            minimum: 0
+                          settings:
+                            description: Free-form, for this type.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
                 metal3:
                   type: object
                   x-kubernetes-validations:

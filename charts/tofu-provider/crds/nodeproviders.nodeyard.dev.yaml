@@ -1533,15 +1533,45 @@ spec:
                   properties:
                     endpoint:
                       type: string
+                      pattern: ^https:\/\/[^\s/?#@]+\/?$
+                      description: The head node's API, such as https://head.example:8081.
+                    serverName:
+                      description: "The name in the head node's certificate. Default: the endpoint's."
+                      type: string
                     secretRef:
+                      type: object
+                      required:
+                        - name
+                      description: Has tls.crt and tls.key, and ca.crt unless a public CA has signed the head node's certificate.
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          description: Only metal-provider's is allowed.
+                          type: string
+                    user:
+                      description: "Default: root. Any other needs sudo with no password."
+                      type: string
+                    port:
+                      description: "Default: 22."
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    privateKeySecretRef:
+                      description: "For SSH. Default: the key ssh-privatekey of secretRef."
                       type: object
                       required:
                         - name
                       properties:
                         name:
                           type: string
-                        namespace:
+                          description: In metal-provider's namespace.
+                        key:
                           type: string
+                    reimageTimeout:
+                      description: "From power-on until a host answers on SSH. Default: 60m."
+                      type: string
+                      pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h))+$
                     nodeTypes:
                       type: array
                       x-kubernetes-list-type: map
@@ -1604,7 +1634,17 @@ spec:
                             type: integer
                             minimum: 0
                           nodes:
+                            description: Host names in BCM. Each host is wiped once it is listed, and after each allocation.
                             type: array
+                            items:
+                              type: string
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          nodeGroups:
+                            description: Refused. Use nodes.
+                            type: array
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: nodeGroups is not supported, because a change to a group in BCM would wipe hosts that nobody named. List each host under nodes.
                             items:
                               type: string
                 custom:

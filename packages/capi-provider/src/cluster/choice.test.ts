@@ -37,7 +37,12 @@ it.each<[string, CapiCluster[], string, string]>([
   ["two shared ones", [shared, buildCluster("b")], "ClusterAmbiguous", "ClusterAmbiguous"],
   ["two shared ones and its own", [shared, buildCluster("b"), own], "own", "own"],
   ["no infrastructure", [{ ...shared, status: { conditions: [] } }], "ClusterNotReady", "ClusterNotReady"],
-  ["a deletion", [{ ...shared, metadata: { name: "b", deletionTimestamp: "t" } }], "ClusterNotReady", "ClusterNotReady"],
+  [
+    "a deletion",
+    [{ ...shared, metadata: { name: "b", deletionTimestamp: "t" } }],
+    "ClusterNotReady",
+    "ClusterNotReady",
+  ],
 ])("the Cluster for a claim, and for any claim, with %s", (_, clusters, forClaim, forAny) => {
   expect(attempt(() => selectCluster(clusters, "capi", buildTestMachine().claim).metadata.name)).toBe(forClaim);
   expect(attempt(() => selectAnyCluster(clusters, "capi").metadata.name)).toBe(forAny);

@@ -9,7 +9,11 @@ const infrastructure = { metadata: { name: "m1" } };
 
 it.each([
   ["the Machine, so that its hooks run", { capiMachine: kept, infrastructure }, "Machine"],
-  ["the infrastructure machine, if the Machine would go at once", { capiMachine: fresh, infrastructure }, "TestMachine"],
+  [
+    "the infrastructure machine, if the Machine would go at once",
+    { capiMachine: fresh, infrastructure },
+    "TestMachine",
+  ],
   ["an infrastructure machine that has no Machine", { infrastructure }, "TestMachine"],
   ["a Machine that has no infrastructure machine", { capiMachine: fresh }, "Machine"],
   ["nothing, if both are gone", {}, undefined],
