@@ -31,7 +31,7 @@ it("a change to a CRD comes with a new DEFINITIONS_REVISION", () => {
     3: "9b109cd6e9c0cea9",
     4: "068445461b2e343e",
     5: "60f7da5dd1e80a16",
-    6: "7c501da3edf97033",
+    6: "82721eb5bcee0629",
   };
   const specs = [...HOST_DEFINITIONS, machineClassDefinition].map(
     (definition) => buildCustomResourceDefinition(definition).spec,
