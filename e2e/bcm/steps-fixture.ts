@@ -40,7 +40,10 @@ class Disk {
     if (script.includes("slurmstepd")) return { status: this.hasJob ? 0 : 1 };
     if (script.startsWith('echo "token')) return { output: `token ${this.token}` };
     if (script.startsWith('echo "seal')) return { output: `seal ${this.seal}` };
-    if (script.endsWith("echo isolated")) return { output: (this.isIsolated = this.canIsolate) ? "isolated" : "" };
+    if (script.endsWith("echo isolated")) {
+      this.isIsolated = this.canIsolate;
+      return { output: this.isIsolated ? "isolated" : "" };
+    }
     if (script === JOIN) [this.isNode, this.joins] = [true, this.joins + 1];
     else if (script === RESET) this.isNode &&= !this.canReset;
     else this.seal = input!.split(" ")[0]!;

@@ -12,7 +12,7 @@ export function createNativeIdHelpers(env: AutoNodesEnvironment) {
   return {
     setIds,
     /** By default its cloud reports each machine's ID from the start. */
-    async applyNativeProvider(name: string, types: NodeTypeSpec[] = [small]) {
+    applyNativeProvider: async (name: string, types: NodeTypeSpec[] = [small]) => {
       await env.applyProvider(name, types);
       await setIds(name, "native");
       cloud.behaviours.set(name, ({ metadata }) => ({ providerId: formatNativeId(metadata.name) }));

@@ -31,8 +31,8 @@ import {
   VClusterLabel,
 } from "@nodeyard/types";
 import { getNodeClaimKey, getNodeKey } from "./machines/claim.ts";
+import { CLOUD_LABEL_PAIRS } from "./machines/cloud-label-keys.ts";
 import { isAwaitingKubelet } from "./machines/early-node.ts";
-import { CLOUD_LABELS } from "./machines/lifecycle/cloud-labels.ts";
 import type { Settings } from "./settings.ts";
 import { REPAIR_ANNOTATIONS } from "./workarounds/repair-hold.ts";
 
@@ -151,7 +151,7 @@ const KEPT_LABELS = [
   CAPACITY_TYPE_LABEL,
   RESERVATION_LABEL,
   VClusterLabel.nodeProvider,
-  ...CLOUD_LABELS,
+  ...CLOUD_LABEL_PAIRS.flat(),
 ];
 const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, NODEYARD_ID_ANNOTATION, INTERRUPTION_ANNOTATION];
 

@@ -2,7 +2,6 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { connect, createServer, type NetConnectOpts, type Server } from "node:net";
-import { LOOPBACK } from "./ports.ts";
 import { makeLabDirectory, removeAbandonedLabs, removeLabDirectory } from "./supervisor/cleanup.ts";
 import type { ProcessSpec, SupervisorEvent, SupervisorRequest } from "./supervisor/protocol.ts";
 import { tieToParent } from "./tools/run.ts";

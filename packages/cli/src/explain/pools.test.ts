@@ -58,7 +58,7 @@ function buildState(clusterId: string, reports: object[]) {
     })),
     clusterId,
     reports: reports.map((report) => ({ name: "workers", provider: "declared", shim: buildShim(10), ...report })),
-    providers: ["foreign", "declared", "reported"].map((name) => ({ metadata: { name } })),
+    providers: ["foreign", "declared", "reported"].map((name) => ({ metadata: { name }, spec: {} })),
     nodeClaims: [],
     nowMs: NOW,
   } as unknown as PoolObjects)[0];

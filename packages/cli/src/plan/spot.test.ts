@@ -12,7 +12,7 @@ it.each<[string, object, string, object, string[], string[]]>([
   ["drifts", both, "small", { ...both, nodeLabels: { a: "1" } }, ["p: replace NodePoolDrifted spot"], []],
   ["drifts, and has not opted in", {}, "small", { nodeLabels: { a: "1" } }, ["p: replace NodePoolDrifted small"], []],
   ["is static, and grows", { quantity: 1 }, "small", { ...both, quantity: 2 }, ["p: add 1 spot"], []],
-])("plans for a pool that %s", (_, before, machine, after, rows, notes) => {
+])("plans for a pool that %s", (...[, before, machine, after, rows, notes]) => {
   const host = new FakeHost(buildCloud([SMALL, SPOT])).install(buildValues({ p: before }), { p: [machine] });
   const plan = host.plan({ values: buildValues({ p: after }) });
   expect([listRows(plan), plan.tenants[0]?.pools[0]?.notes.map(({ reason }) => reason)]).toEqual([rows, notes]);

@@ -38,7 +38,10 @@ async function reconcile(context: Context, wait: OtherControllerWait, name: stri
   const key = node && getClaimKey(context, node);
   if (!node || !key) return undefined;
   const claim = context.claims?.get(key);
-  if (!claim || isGone(claim)) return void (await removeIfGone(context, node, key));
+  if (!claim || isGone(claim)) {
+    await removeIfGone(context, node, key);
+    return undefined;
+  }
   const afterMs = claim.spec.nativeProviderID && isUninitialized(node) ? await wait.computeRemainingMs(name) : 0;
   if (afterMs > 0) return { afterMs };
 

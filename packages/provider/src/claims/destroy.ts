@@ -1,5 +1,5 @@
 import { type ReconcileResult, setFinalizer } from "@nodeyard/kube";
-import { getErrorMessage, getNodeyardId, type MachineClaim, MachineClaims } from "@nodeyard/types";
+import { getErrorMessage, getMachineId, type MachineClaim, MachineClaims } from "@nodeyard/types";
 import type { Machine } from "../back-end.ts";
 import type { Context, NamedBackEnd } from "../context.ts";
 import { recordDestroyed } from "../usage/life-cycle.ts";
@@ -51,7 +51,7 @@ export async function destroy(context: Context, claim: MachineClaim, owner: Name
     throw error;
   }
   await recordDestroyed(context, claim);
-  await ledger.release(getNodeyardId(claim));
+  await ledger.release(getMachineId(claim));
   await setFinalizer(host, MachineClaims, claim, { finalizer: getFinalizerName(owner), isPresent: false });
   log.info({ namespace: claim.metadata.namespace, claim: claim.metadata.name }, "machine gone");
   return undefined;

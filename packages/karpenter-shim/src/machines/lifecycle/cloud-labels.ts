@@ -1,12 +1,9 @@
-import { DEPRECATED_LABELS, getNodeLabels, UNKNOWN_ZONE } from "@nodeyard/auto-nodes/pools";
+import { getNodeLabels, UNKNOWN_ZONE } from "@nodeyard/auto-nodes/pools";
 import type { Client, EventRecorder } from "@nodeyard/kube";
 import { type Labels, NodeClaims, NodeLabel, Nodes } from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
+import { CLOUD_LABEL_PAIRS } from "../cloud-label-keys.ts";
 import type { Machine, Step } from "./steps.ts";
-
-/** What a cloud's controller overwrites when it initializes a Node, each under its old name too. */
-const PAIRS = [...DEPRECATED_LABELS].filter(([, key]) => key !== NodeLabel.arch && key !== NodeLabel.os);
-export const CLOUD_LABELS = PAIRS.flat();
 
 /**
  * Puts back the type's name, zone and region. Karpenter prices a node by them, and would launch machine after machine for a
@@ -22,7 +19,9 @@ export class CloudLabelsStep implements Step {
     const labels = buildRestoredLabels(current, getNodeLabels(claim));
     if (!node || Object.keys(labels).length === 0) return;
     await tenant.patch(Nodes, node.metadata, { metadata: { uid: node.metadata.uid, labels } });
-    for (const [old, key] of PAIRS.filter(([each, name]) => labels[each] && name !== NodeLabel.instanceType)) {
+    for (const [old, key] of CLOUD_LABEL_PAIRS.filter(
+      ([each, name]) => labels[each] && name !== NodeLabel.instanceType,
+    )) {
       const message = `The cloud's controller gave the node ${key}=${current[old]}, and its type has ${labels[key]}, which stays. Volumes need the cloud's name: give the type that, and have the provider build the machine there.`;
       await events.record(NodeClaims, nodeClaim, { type: "Warning", reason: "TopologyMismatch", message });
     }
@@ -31,7 +30,7 @@ export class CloudLabelsStep implements Step {
 
 /** The controller copies an old label over its new one at every change of the Node, so both are written at once. */
 export function buildRestoredLabels(current: Labels, promised: Labels): Labels {
-  const entries = PAIRS.flatMap(([old, key]) => {
+  const entries = CLOUD_LABEL_PAIRS.flatMap(([old, key]) => {
     const wanted = promised[key];
     if (!wanted || (key === NodeLabel.zone && wanted === UNKNOWN_ZONE)) return [];
     const keys = [old, key].filter((each) => current[each] !== undefined);

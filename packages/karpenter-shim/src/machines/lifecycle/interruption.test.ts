@@ -38,7 +38,7 @@ async function run({ notice, claim: options, live, types = [small, large] }: Giv
   const annotations = notice === undefined ? undefined : { [INTERRUPTION_ANNOTATION]: notice };
   const step = new InterruptionStep({
     host: recording,
-    tenant: { ...recording, patch } as unknown as Client,
+    tenant: Object.assign(Object.create(recording) as Client, { patch }),
     nodes: fakeLister({ ...fakeNode(), metadata: { name: "m", annotations } }),
     resolver: setUpPool({}, types).resolver,
     backoffs: { recordFailure: () => void calls.push("back-off") },

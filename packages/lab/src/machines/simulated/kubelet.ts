@@ -73,8 +73,10 @@ async function reportStatus(client: Client, simulated: SimulatedNode): Promise<v
   });
   const node = await client.get(Nodes, metadata);
   // A Node that another has created gets its status and the default labels, and neither taints nor --node-labels.
-  if (node && !node.status?.nodeInfo?.kubeletVersion)
-    return void (await client.patch(Nodes, metadata, { metadata, status }, { subresource: "status" }));
+  if (node && !node.status?.nodeInfo?.kubeletVersion) {
+    await client.patch(Nodes, metadata, { metadata, status }, { subresource: "status" });
+    return;
+  }
   if (!node || findCondition(node, "Ready")?.reason !== "NodeStatusUnknown") return;
   await client.patch(Nodes, metadata, { status: { conditions: [buildReadyCondition()] } }, { subresource: "status" });
 }
