@@ -84,8 +84,7 @@ export async function setUpSteps({ onTestFinished }: TestContext) {
   const client = {
     list: async ({ kind }: { kind: string }) =>
       kind === "NodeProvider" ? structuredClone(providers) : [state.host, ...state.others].map(toConfigMap),
-    async get({ kind }: { kind: string }, { name }: { name: string }) {
-      if (kind === "NodeProvider") return structuredClone(providers.find(({ metadata }) => metadata.name === name));
+    async get(_: unknown, { name }: { name: string }) {
       const entries = Object.entries(name === "bcm" ? secret : { script: "join" });
       return { data: Object.fromEntries(entries.map(([key, text]) => [key, btoa(text)])) };
     },

@@ -103,11 +103,25 @@ describe.each(releases)("what release %s left", async (release) => {
   });
 });
 
+const current = await lab.addCluster("host", { kind: "api-only" });
+
+it("a NodeProvider of each new kind is stored whole, and is valid", async () => {
+  const file = resolveInRepository("e2e/compatibility/unreleased/providers.yaml");
+  await Promise.all(
+    HOST_DEFINITIONS.map((each) => installDefinition(current.client, buildCustomResourceDefinition(each))),
+  );
+  const objects = parseAllDocuments(readFileSync(file, "utf8")).map((document) => document.toJS());
+  await current.kubectl(["create", `--filename=${file}`]);
+  expect(JSON.parse(await current.kubectl(["get", "--output=json", `--filename=${file}`])).items).toMatchObject(
+    objects,
+  );
+  expect(await nodeyard(["validate", file])).toMatchObject({ code: 0 });
+});
+
 it("a stored usage record and boot log are understood", async () => {
-  const host = await lab.addCluster("host", { kind: "api-only" });
-  await Promise.all(["nodeyard", "billed"].map((name) => host.addNamespace(name)));
-  await host.kubectl(["create", `--filename=${resolveInRepository("e2e/compatibility/unreleased/records.yaml")}`]);
-  const onHost = `--kubeconfig=${host.kubeconfig}`;
+  await Promise.all(["nodeyard", "billed"].map((name) => current.addNamespace(name)));
+  await current.kubectl(["create", `--filename=${resolveInRepository("e2e/compatibility/unreleased/records.yaml")}`]);
+  const onHost = `--kubeconfig=${current.kubeconfig}`;
   expect((await nodeyardJson(["usage", "--since=2025-06", "--until=2025-07", onHost])).rows).toMatchObject([
     { pool: "base", machineHours: 10, cost: 1.34 },
     { pool: "workers", machineHours: 2, cost: 0.536 },

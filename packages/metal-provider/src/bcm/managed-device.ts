@@ -82,9 +82,11 @@ export class ManagedDevice {
 /** For a host that is neither listed nor allocated. It undoes the record's own changes, and neither powers nor wipes. */
 export async function releaseDevice(scope: HostScope): Promise<void> {
   const { host, inventory } = scope;
-  const provider = await inventory.client.get(NodeProviders, { name: host.access.provider });
+  const providers = await inventory.client.list(NodeProviders, {
+    fieldSelector: `metadata.name=${host.access.provider}`,
+  });
   // The cache may be behind, or the provider restored without its status.
-  if (provider && findListing([provider], host.metadata.name, undefined)) return;
+  if (findListing(providers, host.metadata.name, undefined)) return;
   const client = await connect(scope);
   const device = await client.getDevice(host.access.name);
   if (device && device.uuid === host.device?.uuid && getMark(device) && hasKnownMark(host, device))
