@@ -37,7 +37,7 @@ it("the archive's declarations are complete, and refuse a back end that lacks a 
 export const backEnd: BackEnd = { offers: async () => [], place: () => ({}), build: async () => {} };
 export const read = ({ claim }: Machine): number => claim.spec.typeRef;`;
   writeFileSync(join(folder, "wrong.ts"), source);
-  const flags = ["--noEmit", "--strict", "--module=nodenext", "--types=node", "wrong.ts"];
+  const flags = ["--noEmit", "--strict", "--module", "nodenext", "--types", "node", "wrong.ts"];
   const output = spawnSync(join(folder, "node_modules/.bin/tsc"), flags, { cwd: folder, encoding: "utf8" }).stdout;
   expect(output.match(/^(wrong\.ts|node_modules\/@nodeyard\/).*/gm)).toEqual([
     expect.stringMatching(/^wrong\.ts\(2,.*observe, destroy/),
