@@ -1,15 +1,14 @@
-import { AutoNodesEnvironment, CloudControllerManagerStandIn, type InstanceLookup, until } from "@nodeyard/lab";
-import { isConditionTrue, isDeleting, MachineClaims, NodeClaims, NodeLabel, Nodes } from "@nodeyard/types";
+import { AutoNodesEnvironment, until } from "@nodeyard/lab";
+import { isConditionTrue, isDeleting, MachineClaims, NodeClaims, Nodes } from "@nodeyard/types";
 import { describe, it } from "vitest";
-import { countCreatedNodeClaims, getNames, listNodeClaims, poolsConfig, SLOWLY, small } from "../support/auto-nodes.ts";
-import { nodeyardJson } from "../support/cli.ts";
+import { countCreatedNodeClaims, getNames, listNodeClaims, poolsConfig } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { createNativeIdHelpers, formatNativeId } from "../support/native-ids.ts";
 
-const lab = await labForFile();
-const env = await AutoNodesEnvironment.start(lab);
+const env = await AutoNodesEnvironment.start(await labForFile());
 const { host, tenant, cloud } = env;
-const { applyNativeProvider, setIds, waitForMachine, getNode, getClaim, listIds } = createNativeIdHelpers(env);
+const { applyNativeProvider, setIds, waitForMachine, waitForPod, getNode, getClaim, listIds, explain } =
+  createNativeIdHelpers(env);
 const STATUS = { subresource: "status" } as const;
 
 const pools = {
@@ -22,29 +21,11 @@ const pools = {
   mute: { joinTimeout: "15s", limits: { nodes: 1 } },
   other: {},
   killed: {},
-  unready: {},
 };
-const large = { name: "large", resources: { cpu: 8, memory: "8Gi" } };
-await Promise.all([
-  ...Object.keys(pools).map((name) => applyNativeProvider(name)),
-  applyNativeProvider("named", [{ ...small, properties: { zone: "b" } }]),
-  applyNativeProvider("priced", [small, large]),
-]);
+await Promise.all(Object.keys(pools).map((name) => applyNativeProvider(name)));
 await setIds("mixed", "nodeyard");
-for (const name of ["late", "mute", "other", "killed", "unready"]) cloud.behaviours.delete(name);
-const start = (rest: object) =>
-  env.startShim(poolsConfig({ ...pools, named: {}, priced: { disruption: { consolidateAfter: "0s" } } }, rest));
-const waitForPod = (pool: string) => until(`the pod of ${pool}`, async () => (await env.listPodNodes(pool))[0]);
-const explain = async (object: string) =>
-  JSON.stringify(
-    await nodeyardJson([
-      "explain",
-      object,
-      `--kubeconfig=${host.kubeconfig}`,
-      `--tenant-kubeconfig=${tenant.kubeconfig}`,
-    ]),
-  );
-await start({});
+for (const name of ["late", "mute", "other", "killed"]) cloud.behaviours.delete(name);
+await env.startShim(poolsConfig(pools));
 
 describe("with no cloud controller", { concurrent: true }, () => {
   it("Karpenter follows a NodeClaim whose ID changes before it is registered", async ({ expect }) => {
@@ -175,70 +156,10 @@ describe("after the shim is killed", { sequential: true }, () => {
     const conditions = [{ type: "Ready", status: "False" }];
     await tenant.client.patch(Nodes, unready!.metadata, { status: { conditions } }, STATUS);
 
-    await start({ join: { externalCloudProvider: true } });
+    await env.startShim(poolsConfig(pools));
     await expect.poll(() => env.listPodNodes("killed")).toEqual(names.sort());
     const kept = await Promise.all(["killed", "fixed", "mixed"].map((pool) => listNodeClaims(env, pool)));
     expect(kept.flat().filter((each) => isDeleting(each) || isConditionTrue(each, "Drifted"))).toEqual([]);
     expect(["killed", "fixed", "mixed"].map((pool) => env.listRequestedClaims(pool).length)).toEqual([3, 2, 2]);
-  });
-});
-
-describe("a node that the cloud's controller initializes", { concurrent: true }, () => {
-  const findInstance: InstanceLookup = ({ metadata, spec }) => {
-    if (!/^(named|priced|unready)-/.test(metadata.name)) return "foreign";
-    // This cloud names its machines otherwise than their Nodes.
-    const { providerId } =
-      [...cloud.machines.values()].find((each) => spec?.providerID && each.providerId === spec.providerID) ?? {};
-    return providerId ? { providerId, instanceType: "t3.small", zone: "east-1a", region: "east-1" } : undefined;
-  };
-  const controller = new CloudControllerManagerStandIn(tenant.client, findInstance, lab.log);
-  lab.run((signal) => controller.run(signal));
-
-  it("keeps the labels that its pod selects, and gets the others from the cloud", async ({ expect }) => {
-    const nodeSelector = { "karpenter.sh/nodepool": "named", [NodeLabel.instanceType]: "small", [NodeLabel.zone]: "b" };
-    await env.deploy("named", { nodeSelector });
-    const name = await waitForPod("named");
-    await expect.poll(async () => (await getClaim(name))?.status?.stage).toBe("Ready");
-    expect((await getNode(name))?.metadata.labels).toMatchObject({
-      ...nodeSelector,
-      "beta.kubernetes.io/instance-type": "small",
-      "failure-domain.beta.kubernetes.io/zone": "b",
-      [NodeLabel.region]: "east-1",
-    });
-    await expect
-      .poll(async () => (await env.listEventMessages("named", "TopologyMismatch")).join())
-      .toContain("=east-1a");
-    // One to initialize it, and one if Karpenter's labels came after that.
-    expect(controller.writes.filter((each) => each === name).length).toBeLessThanOrEqual(2);
-    expect(env.listRequestedClaims("named")).toHaveLength(1);
-  });
-
-  it(
-    "is replaced by a cheaper one, in a zone that its type does not name",
-    { timeout: 200_000 },
-    async ({ expect }) => {
-      await env.deploy("priced", { requests: { cpu: 6 } });
-      const first = await waitForPod("priced");
-      await expect.poll(async () => (await getNode(first))?.metadata.labels?.[NodeLabel.zone]).toBe("east-1a");
-      await env.deploy("priced", { requests: { cpu: 1 } });
-      await expect.poll(() => getClaim(first), SLOWLY).toBeUndefined();
-      expect(env.listRequestedClaims("priced").map(({ spec }) => spec.typeRef)).toEqual(["large", "small"]);
-    },
-  );
-
-  it("gets its Node back if the controller deleted that before it had an ID", async ({ expect }) => {
-    await env.deploy("unready");
-    const name = await waitForMachine("unready");
-    await until("its Node", () => getNode(name));
-    await tenant.client.patch(
-      Nodes,
-      { name },
-      { status: { conditions: [{ type: "Ready", status: "False" }] } },
-      STATUS,
-    );
-    await expect.poll(() => controller.deleted).toContain(name);
-    cloud.reportId(name, formatNativeId(name));
-    expect(await waitForPod("unready")).toBe(name);
-    expect(controller.writes).toContain(name);
   });
 });

@@ -171,6 +171,25 @@ describe.concurrent("a Node", () => {
     ]);
   });
 
+  it("with a native ID is initialized under its VM's name on GCE, and under no other", async ({ expect }) => {
+    const metadata = { namespace: "claims", name: "native", labels: { "nodeyard.dev/tenant": "team" } };
+    const common = { providerRef: "p", typeRef: "small", tenant: "team", pool: "w", joinSecretRef: { name: "native" } };
+    await onHost.create(MachineClaims, { metadata, spec: { ...common, nativeProviderID: true } });
+    const names = ["vm-other", "vm-own"];
+    for (const name of names) {
+      const annotations = { "nodeyard.dev/provider-id": "nodeyard://claims/native" };
+      await addNode(name, [], {
+        metadata: { ...worker, annotations },
+        spec: { ...spec, providerID: `gce://p/z/${name}` },
+      });
+    }
+    const status = { providerID: "gce://p/z/vm-own", addresses: [ip("10.0.0.20")] };
+    await onHost.patch(MachineClaims, metadata, { status }, STATUS);
+    const isTainted = async (name: string) =>
+      (await client.get(Nodes, { name }))?.spec?.taints?.some(({ key }) => key.endsWith("/uninitialized")) ?? false;
+    await expect.poll(() => Promise.all(names.map(isTainted)), POLL).toEqual([true, false]);
+  });
+
   it("gets a serving certificate only for its machine's own names", async ({ expect }) => {
     await addMachine("serves", { addresses: [ip("10.0.0.10"), ip("serves.example", "InternalDNS")] });
     const { privateKey } = await generateKeys();

@@ -9,6 +9,8 @@ import {
   computeStage,
   getDrainBlockers,
   getKeepDeadline,
+  getNativeId,
+  getProviderIdProblem,
   isInterrupted,
   MachineClaims,
   machineClassDefinition,
@@ -141,6 +143,10 @@ it("a claim's stored stage, drain and price are understood", () => {
     0.134,
   ]);
   expect(isInterrupted(claim)).toBe(true);
+  expect([getNativeId(claim), getProviderIdProblem(claim)]).toEqual([
+    "kubevirt://workers-5c1e7a90b3d2",
+    "DuplicateProviderID",
+  ]);
   const deleted = { ...claim, metadata: { ...claim.metadata, deletionTimestamp: "2025-06-02T10:00:00Z" } };
   expect(getKeepDeadline(deleted)).toBe(Date.parse("2025-06-02T12:00:00Z"));
 });

@@ -1,6 +1,7 @@
 import { type AutoNodesEnvironment, until } from "@nodeyard/lab";
 import { isConditionTrue, MachineClaims, NodeProviders, Nodes, type NodeTypeSpec } from "@nodeyard/types";
 import { listNodeClaims, small } from "./auto-nodes.ts";
+import { nodeyardJson } from "./cli.ts";
 
 export const formatNativeId = (claimName: string) => `cloud:///east-1a/i-${claimName}`;
 
@@ -29,6 +30,11 @@ export function createNativeIdHelpers(env: AutoNodesEnvironment) {
               !known.includes(name) && uids.includes(annotations?.["nodeyard.dev/node-claim-uid"]),
           )?.name;
       }),
+    waitForPod: (pool: string) => until(`the pod of ${pool}`, async () => (await env.listPodNodes(pool))[0]),
+    async explain(object: string) {
+      const clusters = [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${tenant.kubeconfig}`];
+      return JSON.stringify(await nodeyardJson(["explain", object, ...clusters]));
+    },
     getNode: (name: string) => tenant.client.get(Nodes, { name }),
     getClaim: (name: string) => host.client.get(MachineClaims, { namespace: "team", name }),
     listIds: async (pool: string) => (await listNodeClaims(env, pool)).map(({ status }) => status?.providerID).sort(),

@@ -52,8 +52,13 @@ export function buildHarvesterSpec(
 /** NodeProviders and claims on the host, and what they create in the namespace `vms` of the infrastructure cluster. */
 export function createVmFixture(host: Cluster, infrastructure: Cluster) {
   const fixture = createProviderFixture(host);
-  const claim = async (providerRef: string, typeRef: string, properties?: Labels) => {
-    const machine = await fixture.claim(providerRef, typeRef, { properties });
+  const claim = async (
+    providerRef: string,
+    typeRef: string,
+    properties?: Labels,
+    spec?: { nativeProviderID: boolean },
+  ) => {
+    const machine = await fixture.claim(providerRef, typeRef, { properties, spec });
     const ref = { namespace: "vms", name: machine.name };
     const launchers = () =>
       infrastructure.client.list(Pods, { labelSelector: `nodeyard.dev/claim-uid=${machine.uid}` });
@@ -87,13 +92,14 @@ export async function offerOne(fixture: ReturnType<typeof createVmFixture>, spec
   await fixture.offer(name, spec);
   const published = () => fixture.getNodeType(name, "t");
   const claim = (properties?: Labels) => fixture.claim(name, "t", properties);
+  const claimNative = () => fixture.claim(name, "t", undefined, { nativeProviderID: true });
   const running = async (properties?: Labels) => {
     await until(`${name} to be available`, async () => ((await published()) ?? { available: 0 }).available !== 0);
     const machine = await claim(properties);
     await until(`${machine.name} to run`, async () => (await machine.status())?.reason === "Running");
     return machine;
   };
-  return { status: () => fixture.getStatus(name), published, claim, running };
+  return { status: () => fixture.getStatus(name), published, claim, claimNative, running };
 }
 
 export async function listLeftovers({ client }: Cluster, claimUid: string): Promise<string[]> {

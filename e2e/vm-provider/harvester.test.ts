@@ -97,6 +97,12 @@ describe.concurrent("a Harvester worker", () => {
     expect(await type.published()).toMatchObject({ templateHash });
   });
 
+  it("has its VM's UID as its native ID", async ({ expect }) => {
+    const machine = await (await offer()).claimNative();
+    const { metadata } = await until("the VM", machine.vm);
+    await expect.poll(machine.status, POLL).toMatchObject({ providerID: `harvester://${metadata.uid}` });
+  });
+
   it("deletes the DataVolume that Harvester creates for a CDI image", async ({ expect }) => {
     const machine = await (await offer()).running();
     const name = (await machine.vm())!.metadata.annotations![HarvesterAnnotation.removedDisks]!;

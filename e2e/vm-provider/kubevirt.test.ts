@@ -45,6 +45,13 @@ function offer(type: Type, rest: Partial<KubeVirtSpec> = { image: "lab.invalid/n
 }
 
 describe.concurrent("a KubeVirt VM", () => {
+  it("has its name as its native ID, if its claim asks for one", async ({ expect }) => {
+    const type = await offer({});
+    const [plain, native] = [await type.running(), await type.claimNative()];
+    await expect.poll(native.status, POLL).toMatchObject({ providerID: `kubevirt://${native.name}` });
+    expect(await plain.status()).not.toHaveProperty("providerID");
+  });
+
   it("comes from a vCluster Platform provider, with the base template merged or replaced", async ({ expect }) => {
     const buildTemplate = (image: string) => ({
       metadata: { labels: { from: image } },

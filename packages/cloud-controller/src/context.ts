@@ -5,6 +5,7 @@ import {
   type EndpointSlice,
   EndpointSlices,
   getNodeyardId,
+  listNodeNames,
   type MachineClaim,
   MachineClaims,
   type Node,
@@ -23,7 +24,7 @@ export interface Caches {
   nodes: Informer<Node>;
   slices: Informer<EndpointSlice, "service">;
   /** Only with a claimNamespace. */
-  claims?: Informer<MachineClaim>;
+  claims?: Informer<MachineClaim, "nodeName">;
 }
 
 /** What the parts of a leading controller share. */
@@ -70,13 +71,20 @@ export function createCaches(process: Process, { claimNamespace: namespace }: Co
       }),
     }),
     claims: namespace
-      ? process.cache(host, MachineClaims, { namespace, labelSelector: `${NodeyardLabel.tenant}=${tenantName}` })
+      ? process.cache(host, MachineClaims, {
+          namespace,
+          labelSelector: `${NodeyardLabel.tenant}=${tenantName}`,
+          indexes: { nodeName: listNodeNames },
+        })
       : undefined,
   };
 }
 
 /** The key of a Node's claim. The tenant can write any provider ID, and one outside its own namespace is not its machine. */
-export function getClaimKey({ config }: Pick<Context, "config">, node: Node): string | undefined {
+export function getClaimKey({ config, claims }: Pick<Context, "config" | "claims">, node: Node): string | undefined {
   const ref = parseProviderId(getNodeyardId(node) ?? "");
-  return ref && ref.namespace === config.claimNamespace && ref.name === node.metadata.name ? toKey(ref) : undefined;
+  if (!ref || ref.namespace !== config.claimNamespace) return undefined;
+  if (ref.name === node.metadata.name) return toKey(ref);
+  const claim = claims?.get(toKey(ref));
+  return claim && listNodeNames(claim).includes(node.metadata.name) ? toKey(ref) : undefined;
 }

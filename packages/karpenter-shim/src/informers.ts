@@ -149,6 +149,7 @@ export function createTenantInformers(
 const KEPT_LABELS = [
   NODE_POOL_LABEL,
   CAPACITY_TYPE_LABEL,
+  NodeyardLabel.claim,
   RESERVATION_LABEL,
   VClusterLabel.nodeProvider,
   ...CLOUD_LABEL_PAIRS.flat(),

@@ -66,9 +66,12 @@ export {
 } from "./resources/machine-claim.ts";
 export {
   getNodeyardId,
+  getNativeClaimName,
   getNativeId,
   getProviderIdProblem,
+  listNodeNames,
   NODEYARD_ID_ANNOTATION,
+  parseGceName,
   PROVIDER_ID_PROBLEMS,
   type ProviderIdProblem,
   UNINITIALIZED_TAINT,

@@ -7,6 +7,7 @@ import {
   formatCost,
   formatQuantity,
   getAmount,
+  hasNativeProviderIds,
   isBrokenType,
   isSpot,
 } from "@nodeyard/types";
@@ -31,6 +32,7 @@ export function listPoolNotes(
     findBudgetHold(change, machines),
     findExceeded(change, context),
     findNewNodesOnly(change),
+    findIdChange(change, context),
     findUnchecked(change, newTypes),
     findMoveToSpot(change, machines, context),
     ...listBrokenTypes(change, context),
@@ -61,6 +63,13 @@ function findNewNodesOnly({ record, newRecord, claims }: ConfiguredPool): Note |
   ].filter(Boolean);
   const message = `The change to ${keys.join(" and ")} reaches only new nodes.`;
   return keys.length > 0 ? { reason: "NewNodesOnly", message } : undefined;
+}
+
+function findIdChange({ pool }: ConfiguredPool, { providers }: PlanContext): Note | undefined {
+  const [before, after] = [providers.before.get(pool.provider), providers.after.get(pool.provider)?.provider];
+  if (!before || !after || hasNativeProviderIds(before) === hasNativeProviderIds(after)) return undefined;
+  const message = `Its new nodes get ${hasNativeProviderIds(after) ? "native" : "nodeyard://"} provider IDs. Existing nodes keep theirs.`;
+  return { reason: "ProviderIDsChange", message };
 }
 
 function findUnchecked({ drift }: ConfiguredPool, newTypes: (string | undefined)[]): Note | undefined {

@@ -19,12 +19,14 @@ const node = (name: string, claim: string, address = "10.0.0.99"): Node => ({
   ...withAddress(address),
 });
 
+const get = (key: string) => CLAIMS[key] && { metadata: { name: key.split("/")[1] }, spec: {}, ...CLAIMS[key] };
+
 function choose(nodes: Node[], trustNodes: boolean) {
   const config = configSchema.parse({
     claimNamespace: "claims",
     loadBalancer: { host: { machineCidrs: ["10.0.0.0/16"], trustNodes } },
   });
-  const context = { config, nodes: { list: () => nodes }, claims: { get: (key: string) => CLAIMS[key] } } as Context;
+  const context = { config, nodes: { list: () => nodes }, claims: { get } } as Context;
   const { route, warnings } = chooseTargets(
     context,
     parseLoadBalancer({ metadata: { name: "web" } }),

@@ -1,11 +1,11 @@
 import { Controller, Informer, runTogether } from "@nodeyard/kube";
-import { CertificateSigningRequests, isDeleting } from "@nodeyard/types";
+import { CertificateSigningRequests, isDeleting, listNodeNames } from "@nodeyard/types";
 import type { Context, Runnable } from "../context.ts";
 import { NODE_PREFIX, validateServingRequest } from "./serving-request.ts";
 
 /** Approves a kubelet's serving certificate when every name in it is its machine's. It denies none: another approver may know better. */
 export function createCertificateApprover(context: Context): Runnable {
-  const { tenant, claims, config, events, log, metrics } = context;
+  const { tenant, claims, events, log, metrics } = context;
   const requests = new Informer(tenant, CertificateSigningRequests, {
     log,
     fieldSelector: "spec.signerName=kubernetes.io/kubelet-serving",
@@ -14,9 +14,8 @@ export function createCertificateApprover(context: Context): Runnable {
   const reconcile = async (name: string): Promise<void> => {
     const request = requests.get(name);
     const { username = "" } = request?.spec ?? {};
-    const claim = username.startsWith(NODE_PREFIX)
-      ? claims?.get(`${config.claimNamespace}/${username.slice(NODE_PREFIX.length)}`)
-      : undefined;
+    const nodeName = username.startsWith(NODE_PREFIX) ? username.slice(NODE_PREFIX.length) : "";
+    const [claim] = claims?.byIndex("nodeName", nodeName) ?? [];
     if (!request || request.status?.conditions?.length || !claim || isDeleting(claim)) return;
     const problem = await validateServingRequest(request, claim);
     if (problem)
@@ -46,8 +45,10 @@ export function createCertificateApprover(context: Context): Runnable {
     reconcile,
   }).watch(requests);
   if (claims)
-    controller.watch(claims, ({ metadata }) =>
-      requests.byIndex("requester", `${NODE_PREFIX}${metadata.name}`).map((request) => request.metadata.name),
+    controller.watch(claims, (claim) =>
+      listNodeNames(claim)
+        .flatMap((name) => requests.byIndex("requester", `${NODE_PREFIX}${name}`))
+        .map((request) => request.metadata.name),
     );
   return { run: (signal) => runTogether(signal, [(stop) => requests.run(stop), (stop) => controller.run(stop)]) };
 }

@@ -4,6 +4,7 @@ import {
   GROUP,
   isConditionTrue,
   isDeleting,
+  listNodeNames,
   MACHINE_LOST,
   type MachineClaim,
   MachineClaims,
@@ -29,7 +30,7 @@ export function createNodeController(context: Context): Controller {
     metrics,
     reconcile: (name) => reconcile(context, wait, name),
   }).watch(nodes);
-  return claims ? controller.watch(claims, ({ metadata }) => [metadata.name]) : controller;
+  return claims ? controller.watch(claims, listNodeNames) : controller;
 }
 
 async function reconcile(context: Context, wait: OtherControllerWait, name: string): Promise<ReconcileResult> {

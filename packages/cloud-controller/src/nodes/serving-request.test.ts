@@ -47,7 +47,7 @@ const addresses = [
   { type: "InternalIP", address: "kubernetes.default.svc" },
   { type: "ExternalIP", address: "not:an:address" },
 ];
-const claim = { metadata: { name: "node" }, status: { addresses } } as MachineClaim;
+const claim = { metadata: { name: "node" }, spec: {}, status: { addresses } } as MachineClaim;
 const signingAlgorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const keys = await webcrypto.subtle.generateKey(signingAlgorithm, false, ["sign", "verify"]);
 
@@ -94,6 +94,19 @@ describe("approves", () => {
     expect(await validate(await sign({ extensions: [names(type, value)] }))).toBeUndefined();
   });
 });
+
+it.each([
+  ["gce://p/z/node", undefined],
+  ["gce://p/z/other", "Its subject is not that of the node that sent it."],
+])(
+  "a request under another name than the claim's, whose native ID is %s, has the problem: %s",
+  async (providerID, problem) => {
+    const native = { metadata: { name: "m" }, spec: { nativeProviderID: true }, status: { addresses, providerID } };
+    const sender = { username: "system:node:node", groups: ["system:nodes"] };
+    const spec = { request: btoa(GO_ECDSA), signerName: "", usages: ["server auth"], ...sender };
+    expect(await validateServingRequest({ metadata: { name: "r" }, spec }, native as MachineClaim)).toBe(problem);
+  },
+);
 
 describe("does not approve", () => {
   it.each([

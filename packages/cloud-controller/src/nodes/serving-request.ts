@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import {
   type CertificateSigningRequest,
   IP_ADDRESS_TYPES,
+  listNodeNames,
   type MachineClaim,
   NAME_ADDRESS_TYPES,
 } from "@nodeyard/types";
@@ -21,8 +22,9 @@ export async function validateServingRequest(
   if (!spec.groups?.includes("system:nodes")) return "It does not come from a node.";
   if (!spec.usages?.includes("server auth") || !spec.usages.every((usage) => USAGES.includes(usage)))
     return "It asks for more than a server needs.";
+  const name = listNodeNames(claim).find((each) => spec.username === `${NODE_PREFIX}${each}`) ?? claim.metadata.name;
   try {
-    return validateNames(await parseSigningRequest(Buffer.from(spec.request, "base64").toString()), claim);
+    return validateNames(await parseSigningRequest(Buffer.from(spec.request, "base64").toString()), claim, name);
   } catch {
     return "It cannot be read, or its signature is invalid.";
   }
@@ -31,8 +33,8 @@ export async function validateServingRequest(
 function validateNames(
   { subject, dnsNames, addresses, hasOthers }: SigningRequest,
   claim: MachineClaim,
+  name: string,
 ): string | undefined {
-  const { name } = claim.metadata;
   if (!isDeepStrictEqual(subject, [`CN=${NODE_PREFIX}${name}`, "O=system:nodes"]))
     return "Its subject is not that of the node that sent it.";
   if (hasOthers || dnsNames.length + addresses.length === 0)

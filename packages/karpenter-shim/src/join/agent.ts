@@ -7,6 +7,7 @@ import { START_WATCHED_JOIN } from "./checks.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, startContainerd } from "./containerd.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
+import { NODE_NAME } from "./node-name.ts";
 import type { JoinOptions, JoinPlan, MachineFile } from "./plan.ts";
 import {
   buildUnitFile,
@@ -29,6 +30,7 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
     `ExecStart=/usr/bin/env ${name} agent`,
   ];
   const kubeletDropIns = `/var/lib/rancher/${name}/agent/etc/kubelet.conf.d`;
+  const nameFile = `/etc/rancher/${name}/config.yaml.d/zz-nodeyard-name.yaml`;
   // The agent configures its built-in containerd and its kubelet alike.
   const usesImageContainerd = /\/run\/containerd\//.test(join.settings.joinNode.nodeRegistration.criSocket ?? "");
   const runtime = getContainerRuntime(join.settings);
@@ -48,6 +50,7 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
     join: [
       ...(runtime === "containerd" ? [...defineRegistryAuth(join), ...startContainerd(join)] : []),
       ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
+      ...(join.providerId ? [] : [`printf 'node-name: "%s"\\n' ${NODE_NAME} | save ${nameFile}`]),
       ...START_WATCHED_JOIN,
       `systemctl enable ${unit}`,
       // The unit reports that it has started once the agent has joined.

@@ -6,10 +6,15 @@ import { parse } from "yaml";
 import { resolveSettings } from "../settings.ts";
 import { buildJoinData } from "./join-data.ts";
 
-function buildData(config: object, version = "v1.34.3", typeUserData = {}) {
+function buildData(config: object, version = "v1.34.3", typeUserData = {}, isNative = false) {
   const settings = resolveSettings(configSchema.parse(config), "team");
   const target = { endpoint: "10.0.0.1:9345", caHashes: ["ab12"], cluster: "uid", version };
-  const machine = { pool: "w", nodeName: "w-1", providerId: "nodeyard://team/w-1", token: "abcdef.0123456789abcdef" };
+  const machine = {
+    pool: "w",
+    nodeName: "w-1",
+    providerId: isNative ? undefined : "nodeyard://team/w-1",
+    token: "abcdef.0123456789abcdef",
+  };
   const data = buildJoinData(
     { ...target, ...machine, settings, instanceType: { name: "large", maxPods: 50, kubeReserved: { cpu: "100m" } } },
     typeUserData,
@@ -117,6 +122,22 @@ it.each(["kubeadm", "k3s", "rke2"])(
       expect(spawnSync("sh", ["-n"], { input }).status).toBe(0);
     // Whoever removes secrets from a log can find them only in the text.
     expect(functions).not.toMatch(/0123456789abcdef|robot|proxy\.example/);
+    expect(userdata.length).toBeLessThan(13_100);
+  },
+);
+
+it.each([
+  ["kubeadm", /^kubeadm join --config \S+ --node-name "\$\(cat "\$state.node-name"\)"$/m],
+  ["k3s", /^printf 'node-name: .* \| save \/etc\/rancher\/k3s\/config.yaml.d\//m],
+  ["rke2", /^printf 'node-name: .* \| save \/etc\/rancher\/rke2\/config.yaml.d\//m],
+])(
+  "with a native ID, %s gets its claim's label in place of an ID, and the name that the machine chooses",
+  (method, use) => {
+    const { script, userdata } = buildData({ join: { method }, privateNodes }, undefined, {}, true);
+    expect(spawnSync("sh", ["-n"], { input: script }).status).toBe(0);
+    expect(script).toContain("nodeyard.dev/claim=w-1");
+    expect(script).not.toContain("provider-id");
+    expect(script.slice(script.indexOf("\nchoose_node_name\n"))).toMatch(use);
     expect(userdata.length).toBeLessThan(13_100);
   },
 );

@@ -4,6 +4,7 @@ import { type CloudConfig, mergeCloudConfigs, toYaml } from "@nodeyard/config/ka
 import type { JoinData } from "@nodeyard/types";
 import { buildAgentPlan } from "./agent.ts";
 import { buildKubeadmPlan } from "./kubeadm.ts";
+import { addNodeNameChoice } from "./node-name.ts";
 import { JOIN_DIRECTORY, type JoinOptions } from "./plan.ts";
 import { PER_BOOT_SCRIPT, renderFunctions, renderScript } from "./script.ts";
 import { runIf } from "./shell.ts";
@@ -27,7 +28,8 @@ const RESUME_FILE = {
 export function buildJoinData(join: JoinOptions, typeUserData: CloudConfig = {}): JoinData {
   const { method } = join.settings.join;
   const cloudInit = getPoolCloudInit(join.settings.join, join.pool);
-  const plan = addSpotWatcher(method === "kubeadm" ? buildKubeadmPlan(join) : buildAgentPlan(method, join), join);
+  const methodPlan = method === "kubeadm" ? buildKubeadmPlan(join) : buildAgentPlan(method, join);
+  const plan = addSpotWatcher(addNodeNameChoice(methodPlan, join), join);
   const files = [
     ...plan.files,
     // Compressed, to fit the 16 kB that clouds allow. What a user may want to read or search stays text.

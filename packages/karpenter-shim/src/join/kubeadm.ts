@@ -6,6 +6,7 @@ import { linkCniDirectory } from "./cni-directory.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
+import { NODE_NAME } from "./node-name.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
 import { buildUnitFile, installProgram, runIf, testUnitMissing, testVersionMissing, writeFile } from "./shell.ts";
 
@@ -61,7 +62,7 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
         // Only what this join left half done is removed. A machine of another cluster fails kubeadm's checks.
         `[ ! -e "$state.joining" ] || rm -f ${credentials.join(" ")}`,
         "[ -e /etc/kubernetes/kubelet.conf ] || mark joining",
-        `kubeadm join --config ${CONFIG_FILE}`,
+        `kubeadm join --config ${CONFIG_FILE}${join.providerId ? "" : ` --node-name ${NODE_NAME}`}`,
       ]),
       "systemctl start kubelet",
       // It holds the token, and a kubeadm that was interrupted has not removed it.

@@ -18,6 +18,7 @@ it.each([
     const config = configSchema.parse({ join, privateNodes: { joinNode: { nodeRegistration: { kubeletExtraArgs } } } });
     const flags = buildKubeletFlags({
       settings: { join: config.join, joinNode: config.privateNodes.joinNode, kubelet: {} },
+      nodeName: "m",
       providerId: "id",
       instanceType: { name: "large", maxPods: 50, kubeReserved },
     });

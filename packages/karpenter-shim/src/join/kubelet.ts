@@ -1,17 +1,19 @@
 // The kubelet's settings, which every join method passes on in its own format.
-import { type Taint, UNREGISTERED_TAINT } from "@nodeyard/types";
+import { NodeyardLabel, type Taint, UNREGISTERED_TAINT } from "@nodeyard/types";
 import type { JoinOptions, MachineFile } from "./plan.ts";
 
 export const KUBELET_CONFIG_TYPE = { apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration" };
 
 export function buildKubeletFlags({
   settings,
+  nodeName,
   providerId,
   instanceType,
-}: Pick<JoinOptions, "settings" | "providerId" | "instanceType">): { name: string; value: string }[] {
+}: Pick<JoinOptions, "settings" | "nodeName" | "providerId" | "instanceType">): { name: string; value: string }[] {
   const reserved = Object.entries(instanceType.kubeReserved).map(([name, amount]) => `${name}=${amount}`);
   const own = {
-    ...(providerId && { "provider-id": providerId }),
+    // Either ties the Node to its claim. A kubelet adds up its --node-labels.
+    ...(providerId ? { "provider-id": providerId } : { "node-labels": `${NodeyardLabel.claim}=${nodeName}` }),
     "max-pods": String(instanceType.maxPods),
     ...(reserved.length > 0 && { "kube-reserved": reserved.join(",") }),
     // RKE2 has a key of its own for this.

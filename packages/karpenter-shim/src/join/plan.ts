@@ -6,6 +6,7 @@ import type { JoinTarget } from "./join-check.ts";
 export interface JoinOptions extends JoinTarget {
   settings: Pick<Settings, "join" | "joinNode" | "kubelet">;
   pool: string;
+  /** The claim's name. With a native ID, `node-name.ts` may choose another. */
   nodeName: string;
   /** None if the shim sets a native one, once that is known. */
   providerId?: string;

@@ -1,5 +1,6 @@
 // A spot machine's service that looks for an interruption notice in its instance metadata, and reports it on its Node.
 import { INTERRUPTION_ANNOTATION, isSpot, quoteShell } from "@nodeyard/types";
+import { readNodeName } from "./node-name.ts";
 import type { JoinOptions, JoinPlan } from "./plan.ts";
 import { backUpFile, writeFile } from "./shell.ts";
 
@@ -43,7 +44,7 @@ has_notice() {
 report() {
   get -S -m 5 -o /dev/null --cacert ${quoteShell(ca)} --cert ${quoteShell(certificate)} --key ${quoteShell(key)} \
   -X PATCH -H 'Content-Type: application/merge-patch+json' -d "${patch}" \
-  "$(sed -n 's/^ *server: *//p' ${quoteShell(kubeconfig)} | head -n 1)"/api/v1/nodes/${quoteShell(nodeName)}
+  "$(sed -n 's/^ *server: *//p' ${quoteShell(kubeconfig)} | head -n 1)"/api/v1/nodes/${readNodeName(nodeName)}
 }
 if [ "$2" = stop ]; then on_gcp && report; exit 0; fi
 until has_notice; do [ -n "$cloud" ] && sleep 1 || sleep 10; done

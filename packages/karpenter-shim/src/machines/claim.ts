@@ -4,6 +4,7 @@ import type { Client } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
   findCondition,
+  getNativeClaimName,
   getNodeyardId,
   isRefused,
   type MachineClaim,
@@ -47,9 +48,10 @@ export function getNodeClaimKey(nodeClaim: NodeClaim, settings: Pick<Settings, "
   return parseClaimName(getNodeyardId(nodeClaim), settings);
 }
 
-/** The name of the claim that a Node may belong to. One that has or awaits a native ID goes by its own name. */
-export function getNodeKey({ metadata, spec }: Node, settings: Pick<Settings, "claimNamespace">): string | undefined {
-  return parseProviderId(spec?.providerID ?? "") ? parseClaimName(spec?.providerID, settings) : metadata.name;
+/** The name of the claim that a Node may belong to. */
+export function getNodeKey(node: Node, settings: Pick<Settings, "claimNamespace">): string | undefined {
+  const id = node.spec?.providerID ?? "";
+  return parseProviderId(id) ? parseClaimName(id, settings) : getNativeClaimName(node);
 }
 
 /** Writes only the annotations that differ. */

@@ -7,6 +7,7 @@ import {
   type NodeClaim,
   NodeClaims,
   NodeLabel,
+  NodeyardLabel,
   parseProviderId,
   UNINITIALIZED_TAINT,
 } from "@nodeyard/types";
@@ -23,7 +24,7 @@ export function buildEarlyNode(name: string, providerID: string, owner: NodeClai
   return {
     metadata: {
       name,
-      labels: { [NodeLabel.hostname]: name, ...(Object.fromEntries(given) as Labels) },
+      labels: { [NodeLabel.hostname]: name, [NodeyardLabel.claim]: name, ...(Object.fromEntries(given) as Labels) },
       // A kubelet sets it only when it registers, which one whose Node was deleted does not do again.
       annotations: { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
       ownerReferences: [buildOwnerReference(NodeClaims, owner)],

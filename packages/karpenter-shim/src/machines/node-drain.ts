@@ -3,9 +3,11 @@ import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, Log } from "@nodeyard/kube";
 import {
   formatProviderId,
+  getNativeClaimName,
   getNativeId,
   getNodeyardId,
   isWaitingEviction,
+  listNodeNames,
   type MachineClaim,
   type Node,
   Nodes,
@@ -18,7 +20,7 @@ import { isAwaitingKubelet } from "./early-node.ts";
 
 export async function fetchNodes(tenant: Client, nodes: NodeLister, claim: MachineClaim): Promise<Node[]> {
   const cached = nodes.byIndex("claim", claim.metadata.name);
-  const names = new Set([claim, ...cached].map(({ metadata }) => metadata.name));
+  const names = new Set([...listNodeNames(claim), ...cached.map(({ metadata }) => metadata.name)]);
   const live = await Promise.all([...names].map((name) => tenant.get(Nodes, { name })));
   return live.flatMap((node) => (node && isNodeOf(claim, node) ? node : []));
 }
@@ -26,7 +28,7 @@ export async function fetchNodes(tenant: Client, nodes: NodeLister, claim: Machi
 /** Not a Node with another ID than the reported one: draining it would have Karpenter delete the NodeClaim of that ID. */
 function isNodeOf(claim: MachineClaim, node: Node): boolean {
   if (getNodeyardId(node) === formatProviderId(claim.metadata)) return true;
-  if (!claim.spec.nativeProviderID || node.metadata.name !== claim.metadata.name || isAwaitingKubelet(node))
+  if (!claim.spec.nativeProviderID || getNativeClaimName(node) !== claim.metadata.name || isAwaitingKubelet(node))
     return false;
   const [actual, reported] = [node.spec?.providerID, getNativeId(claim)];
   return !actual || !reported || actual === reported;

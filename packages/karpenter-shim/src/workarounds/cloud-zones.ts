@@ -2,7 +2,7 @@
 //
 // Upstream: `ResolveOfferingPrice` in utils/disruption/disruption.go looks for an offering in the Node's zone. With none the
 //   node costs nothing, and is never replaced by a cheaper one.
-// Test: e2e/auto-nodes/native-ids.test.ts, "is replaced by a cheaper one, in a zone that its type does not name".
+// Test: e2e/auto-nodes/native-ids-controller.test.ts, "is replaced by a cheaper one, in a zone that its type does not name".
 import { UNKNOWN_ZONE } from "@nodeyard/auto-nodes/pools";
 import { type MachineClaim, NodeLabel, type Requirement } from "@nodeyard/types";
 import type { InstanceType } from "../bridge/protocol.ts";
@@ -14,7 +14,7 @@ const MAX_ZONES = 12;
 export function listCloudZones(claims: MachineClaim[], nodes: NodeLister): string[] {
   const zones = claims
     .filter(({ spec }) => spec.nativeProviderID)
-    .flatMap(({ metadata }) => nodes.get(metadata.name)?.metadata.labels?.[NodeLabel.zone] ?? []);
+    .flatMap(({ metadata }) => nodes.byIndex("claim", metadata.name)[0]?.metadata.labels?.[NodeLabel.zone] ?? []);
   return [...new Set(zones)]
     .filter((zone) => zone !== UNKNOWN_ZONE)
     .sort()

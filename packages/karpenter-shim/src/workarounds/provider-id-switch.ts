@@ -9,7 +9,6 @@ import { type NodeClaim, NodeClaims } from "@nodeyard/types";
 
 /** Only for the version that was seen unregistered. If Karpenter writes the first ID again from its cache, so is this. */
 export async function switchProviderId(tenant: Client, nodeClaim: NodeClaim, providerID: string): Promise<void> {
-  if (nodeClaim.status?.providerID === providerID) return;
   const patch = { metadata: { resourceVersion: nodeClaim.metadata.resourceVersion }, status: { providerID } };
   await tenant.patch(NodeClaims, nodeClaim.metadata, patch, { subresource: "status" });
 }

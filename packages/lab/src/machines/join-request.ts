@@ -34,6 +34,9 @@ export function parseJoinRequest(userdata: string): JoinRequest | undefined {
   const { apiServerEndpoint: endpoint, token, caCertHashes } = discovery.bootstrapToken;
   const { name: nodeName, taints = [], kubeletExtraArgs = [] } = nodeRegistration;
   const kubeletFlags = Object.fromEntries(kubeletExtraArgs.map(({ name, value }) => [name, value]));
+  // A kubelet adds these up.
+  const labels = kubeletExtraArgs.filter(({ name }) => name === "node-labels").map(({ value }) => value);
+  if (labels.length > 0) kubeletFlags["node-labels"] = labels.join(",");
   return { endpoint, token, caCertHashes, nodeName, taints, kubeletFlags };
 }
 

@@ -10,6 +10,8 @@ export interface MachineSpec {
   resources: ResourceList;
   /** cloud-init data. */
   userdata: string;
+  /** A simulated machine registers under this name, as the join script has a machine on GCE do. */
+  nodeName?: string;
   /** A real machine then starts with no container runtime, CNI plugins, kubelet or kubeadm. */
   isStock?: boolean;
   /** A real machine then pulls images from the lab's registry, which must have been started. */

@@ -1,6 +1,6 @@
 // A machine with a native provider ID keeps its nodeyard:// ID too, in an annotation. Only that one names a claim: a native
 // ID may be used again, as when a host or a name goes to the next machine.
-import { GROUP } from "../label-keys.ts";
+import { GROUP, NodeyardLabel } from "../label-keys.ts";
 import type { ObjectMeta } from "../objects.ts";
 import { ClaimAnnotation, type MachineClaim, parseProviderId } from "./machine-claim.ts";
 
@@ -40,6 +40,22 @@ export function getProviderIdProblem({ metadata }: MachineClaim): ProviderIdProb
 export function getNativeId({ spec, status }: MachineClaim): string | undefined {
   const id = spec.nativeProviderID ? status?.providerID : undefined;
   return id && !parseProviderId(id) ? id : undefined;
+}
+
+/** GCE's controller finds a load balancer's targets by the names of their Nodes, so there a Node has its VM's name. */
+export function parseGceName(providerId: string | undefined): string | undefined {
+  return /^gce:\/\/[^/]+\/[^/]+\/([a-z][a-z0-9-]*)$/.exec(providerId ?? "")?.[1];
+}
+
+/** The names under which a machine's kubelet may register, as far as its provider has told. */
+export function listNodeNames(claim: MachineClaim): string[] {
+  return [...new Set([claim.metadata.name, parseGceName(getNativeId(claim))].flatMap((name) => name ?? []))];
+}
+
+/** The claim that a Node says it belongs to, if it has or awaits a native ID. Only on GCE is that not the Node's own name. */
+export function getNativeClaimName({ metadata, spec }: Identified & { metadata: ObjectMeta }): string {
+  const mayBeOnGce = !spec?.providerID || parseGceName(spec.providerID);
+  return (mayBeOnGce && metadata.labels?.[NodeyardLabel.claim]) || metadata.name;
 }
 
 interface Identified {

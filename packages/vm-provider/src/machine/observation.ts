@@ -9,6 +9,7 @@ import {
   type VirtualMachine,
   type VirtualMachineInstance,
 } from "@nodeyard/types";
+import { GUEST_NODE_CREATOR } from "../template/virtual-machine.ts";
 import type { DrainBlocker } from "./evacuation.ts";
 
 const DRAIN_BLOCKER_TEXT: Record<DrainBlocker, string> = {
@@ -81,6 +82,12 @@ export function getAddresses({ spec, status }: VirtualMachineInstance): MachineA
     const firsts = [4, 6].flatMap((family) => usable.find((address) => isIP(address) === family) ?? []);
     return firsts.map((address) => ({ type: "InternalIP", address }));
   });
+}
+
+/** As each platform's cloud provider forms it. */
+export function formatNativeId({ metadata }: VirtualMachine): string {
+  const isHarvester = metadata.labels?.["harvesterhci.io/creator"] === GUEST_NODE_CREATOR;
+  return isHarvester ? `harvester://${metadata.uid}` : `kubevirt://${metadata.name}`;
 }
 
 /** `Stopped` also shows for a moment after a VM is created. */

@@ -1,7 +1,14 @@
 import { hasEphemeralRoot } from "@nodeyard/auto-nodes/node-types";
 import type { Client } from "@nodeyard/kube";
 import type { Machine, Observation } from "@nodeyard/provider";
-import { MACHINE_LOST, toKey, VirtualMachineInstances, VirtualMachines } from "@nodeyard/types";
+import {
+  MACHINE_LOST,
+  toKey,
+  type VirtualMachine,
+  type VirtualMachineInstance,
+  VirtualMachineInstances,
+  VirtualMachines,
+} from "@nodeyard/types";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { ALL_HOSTS, Hosts } from "../preflight/hosts.ts";
 import { getVmRef } from "../template/ownership.ts";
@@ -9,7 +16,14 @@ import { findEvacuationBlocker } from "./evacuation.ts";
 import { ensureDrainProtection } from "./eviction-guard.ts";
 import { findOwned } from "./find.ts";
 import { findHostDrainBlocker } from "./host-drain.ts";
-import { describeEvacuating, describeRunning, describeStopped, isStayingOff, isVmStopped } from "./observation.ts";
+import {
+  describeEvacuating,
+  describeRunning,
+  describeStopped,
+  formatNativeId,
+  isStayingOff,
+  isVmStopped,
+} from "./observation.ts";
 import { explainPending } from "./pending-reason.ts";
 import { findLauncherPod, readStartupState } from "./startup-state.ts";
 
@@ -23,14 +37,27 @@ export async function observe(
     findOwned(client, VirtualMachines, machine),
     findOwned(client, VirtualMachineInstances, machine),
   ]);
-  const subject = `The VM ${toKey(getVmRef(machine))}`;
   if (!vm) {
     return {
       state: "absent",
       reason: MACHINE_LOST,
-      message: `${subject} was deleted by someone else. Delete this claim.`,
+      message: `The VM ${toKey(getVmRef(machine))} was deleted by someone else. Delete this claim.`,
     };
   }
+  const observation = await observeVm({ client, reader, graceMs }, machine, vm, instance);
+  // An ID gives the machine a Node at once, which KubeVirt's cloud provider deletes for as long as the VM has no instance.
+  return instance && machine.claim.spec.nativeProviderID
+    ? { ...observation, providerId: formatNativeId(vm) }
+    : observation;
+}
+
+async function observeVm(
+  { client, reader, graceMs }: { client: Client; reader: ClusterReader; graceMs: number },
+  machine: Machine,
+  vm: VirtualMachine,
+  instance: VirtualMachineInstance | undefined,
+): Promise<Observation> {
+  const subject = `The VM ${toKey(getVmRef(machine))}`;
   const isOverdue = (since: string | undefined): boolean => !!since && Date.now() - Date.parse(since) > graceMs;
   const lastBoot = machine.claim.status?.bootId;
 

@@ -18,7 +18,7 @@ import { getDiskName, getSecretRef, getVmRef } from "./ownership.ts";
 
 const JOIN_DISK = "nodeyard-join";
 /** Harvester passes a host's zone and region on to the guest's cloud provider only for VMs with this creator. */
-const GUEST_NODE_CREATOR = "docker-machine-driver-harvester";
+export const GUEST_NODE_CREATOR = "docker-machine-driver-harvester";
 
 /** Builds one machine's VM. The reader resolves what the template only names, such as its image. */
 export async function buildVirtualMachine(

@@ -3,6 +3,7 @@ import { UsageError } from "@nodeyard/config";
 import type { Client } from "@nodeyard/kube";
 import {
   findDrainBlockers,
+  getNativeClaimName,
   getNodeyardId,
   isConditionTrue,
   type MachineClaim,
@@ -86,7 +87,9 @@ async function explainNode(clusters: Clusters, node: Node): Promise<Explanation>
 
   const claims = await listIfServed(host, MachineClaims);
   // A Node with a native ID names its claim only once Karpenter has registered it.
-  const joining = claims.find(({ metadata, spec }) => spec.nativeProviderID && metadata.name === name);
+  const joining = claims.find(
+    ({ metadata, spec }) => spec.nativeProviderID && metadata.name === getNativeClaimName(node),
+  );
   if (joining) return prependSteps(steps, explainClaim(joining, hostState));
 
   const evacuating = listEvacuatingClaims(pods, claims);

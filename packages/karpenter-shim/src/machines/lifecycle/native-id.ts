@@ -3,9 +3,12 @@ import type { Client, EventRecorder, ReconcileResult } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
   getNativeId,
+  type MachineClaim,
   MachineClaims,
+  type Node,
   NodeClaims,
   Nodes,
+  parseGceName,
   PROVIDER_ID_PROBLEMS,
   type ProviderIdProblem,
 } from "@nodeyard/types";
@@ -36,7 +39,7 @@ export class NativeIdStep implements Step {
     const { tenant, settings, nodes } = this.deps;
     const { claim, nodeClaim, phase } = machine;
     const id = getNativeId(claim);
-    const node = nodes.get(claim.metadata.name);
+    const node = findNode(nodes, claim);
     const problem = findProviderIdProblem(this.deps, machine);
     await this.noteProblem(machine, phase === "joining" ? problem : undefined);
     if (problem || !id) return problem === "DuplicateProviderID" ? { afterMs: DUPLICATE_POLL_MS } : undefined;
@@ -45,10 +48,21 @@ export class NativeIdStep implements Step {
     if (node && !node.spec?.providerID)
       await tenant.patch(Nodes, node.metadata, { metadata: { uid: node.metadata.uid }, spec: { providerID: id } });
     if (phase !== "joining") return undefined;
-    if (!node) await tenant.ensure(Nodes, buildEarlyNode(claim.metadata.name, id, nodeClaim, settings));
+    // On GCE the machine chooses its Node's name, which is one that the cloud's controller finds.
+    if (!node && !parseGceName(id))
+      await tenant.ensure(Nodes, buildEarlyNode(claim.metadata.name, id, nodeClaim, settings));
     // Not before its kubelet is there: Karpenter would register the Node, which ends the machine's token.
-    else if (!isAwaitingKubelet(node)) await switchProviderId(tenant, nodeClaim, id);
+    if (!node || isAwaitingKubelet(node) || nodeClaim.status?.providerID === id) return undefined;
+    await this.warnOfOtherName(machine, node, id);
+    await switchProviderId(tenant, nodeClaim, id);
     return undefined;
+  }
+
+  private async warnOfOtherName({ nodeClaim }: Machine, node: Node, id: string): Promise<void> {
+    const name = parseGceName(id);
+    if (!name || name === node.metadata.name) return;
+    const message = `GCE's load balancers leave this node out, because its Node is not named ${name}, as its VM is. Do not give the VM a host name of your own.`;
+    await this.deps.events.record(NodeClaims, nodeClaim, { type: "Warning", reason: "NodeNameMismatch", message });
   }
 
   /** The join's timeout ends the wait, and gives this as its cause. */
@@ -65,13 +79,18 @@ export class NativeIdStep implements Step {
   }
 }
 
+/** The index leaves out a Node that awaits its kubelet. */
+function findNode(nodes: NodeLister, { metadata: { name } }: MachineClaim): Node | undefined {
+  return nodes.get(name) ?? nodes.byIndex("claim", name)[0];
+}
+
 export function findProviderIdProblem(
   { claims, nodeClaims, nodes }: Pick<Dependencies, "claims" | "nodeClaims" | "nodes">,
   { claim, nodeClaim }: Pick<Machine, "claim" | "nodeClaim">,
 ): ProviderIdProblem | undefined {
   const { name } = claim.metadata;
   const id = getNativeId(claim);
-  const node = nodes.get(name);
+  const node = findNode(nodes, claim);
   if (!id) return node && !isAwaitingKubelet(node) ? "NoProviderID" : undefined;
   if (node?.spec?.providerID && node.spec.providerID !== id) return "ProviderIDMismatch";
   if (nodeClaim.status?.providerID === id) return undefined;
@@ -79,6 +98,6 @@ export function findProviderIdProblem(
   const isTaken =
     claims.byIndex("providerId", id).some(({ metadata }) => metadata.name !== name) ||
     nodeClaims.byIndex("providerId", id).length > 0 ||
-    nodes.byIndex("providerId", id).some(({ metadata }) => metadata.name !== name);
+    nodes.byIndex("providerId", id).some(({ metadata }) => metadata.name !== node?.metadata.name);
   return isTaken ? "DuplicateProviderID" : undefined;
 }

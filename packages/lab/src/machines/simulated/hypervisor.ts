@@ -34,13 +34,13 @@ export class SimulatedHypervisor implements Hypervisor {
   }
 
   private async run(
-    { name: hostName, resources, userdata }: MachineSpec,
+    { name: hostName, nodeName, resources, userdata }: MachineSpec,
     address: string,
     signal: AbortSignal,
   ): Promise<void> {
     const request = parseJoinRequest(userdata);
     if (!request) throw new Error("its cloud-init data runs no kubeadm join");
-    const name = request.nodeName ?? hostName;
+    const name = nodeName ?? request.nodeName ?? hostName;
     const client = await joinAsNode(request, name, this.log, signal);
     await runKubelet(client, { name, address, resources, request }, this.log, signal).finally(() => client.close());
   }
