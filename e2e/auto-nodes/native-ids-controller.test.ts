@@ -24,6 +24,7 @@ await Promise.all([
 const getVmName = (claimName: string) => `vm-${claimName.slice(-12)}-001`;
 const formatGceId = (claimName: string) => `gce://project/east-1a/${getVmName(claimName)}`;
 cloud.behaviours.delete("unready");
+cloud.behaviours.set("named", ({ metadata }) => ({ staysOff: true, providerId: formatNativeId(metadata.name) }));
 cloud.behaviours.set("gce", ({ metadata }) => ({ nodeName: getVmName(metadata.name) }));
 cloud.behaviours.set("renamed", ({ metadata }) => ({
   nodeName: "own-host-name",
@@ -78,7 +79,10 @@ describe("a node that the cloud's controller initializes", { concurrent: true },
   it("keeps the labels that its pod selects, and gets the others from the cloud", async ({ expect }) => {
     const nodeSelector = { "karpenter.sh/nodepool": "named", [NodeLabel.instanceType]: "small", [NodeLabel.zone]: "b" };
     await env.deploy("named", { nodeSelector });
-    const name = await waitForPod("named");
+    const name = await waitForMachine("named");
+    await expect.poll(() => controller.writes).toContain(name);
+    await cloud.switchOn(name);
+    expect(await waitForPod("named")).toBe(name);
     await expect.poll(async () => (await getClaim(name))?.status?.stage).toBe("Ready");
     expect((await getNode(name))?.metadata.labels).toMatchObject({
       ...nodeSelector,
@@ -89,8 +93,7 @@ describe("a node that the cloud's controller initializes", { concurrent: true },
     await expect
       .poll(async () => (await env.listEventMessages("named", "TopologyMismatch")).join())
       .toContain("=east-1a");
-    // One to initialize it, and one if Karpenter's labels came after that.
-    expect(controller.writes.filter((each) => each === name).length).toBeLessThanOrEqual(2);
+    expect(controller.writes.filter((each) => each === name)).toHaveLength(1);
     expect(env.listRequestedClaims("named")).toHaveLength(1);
   });
 
@@ -129,6 +132,7 @@ describe("a node that the cloud's controller initializes", { concurrent: true },
     unserved.delete("first");
     await tenant.client.patch(Nodes, { name }, { metadata: { annotations: { resync: "now" } } });
     expect(await waitForPod("first")).toBe(name);
+    await expect.poll(async () => (await getNode(name))?.metadata.labels?.[NodeLabel.instanceType]).toBe("small");
     expect(env.listRequestedClaims("first")).toHaveLength(1);
   });
 

@@ -46,8 +46,9 @@ const STEPS = [
   { name: "evacuation", phases: LAUNCHED, when: needsEvacuation },
   { name: "liveness", phases: LAUNCHED, when: isStaying },
   // After the timeout, which a tenant that refuses these writes must not escape.
+  { name: "cloudLabels", phases: LAUNCHED, when: needsNativeId },
+  // After the labels: Karpenter goes by the Node's once it is registered, and would launch a second machine for the same pod.
   { name: "nativeId", phases: LAUNCHED, when: needsNativeId },
-  { name: "cloudLabels", phases: REGISTERED, when: needsNativeId },
   { name: "labels", phases: ["initialized"], when: isStaying },
   { name: "mismatches", phases: ["initialized"], when: isStaying },
 ] as const;
