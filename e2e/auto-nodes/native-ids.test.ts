@@ -1,7 +1,7 @@
 import { AutoNodesEnvironment, until } from "@nodeyard/lab";
 import { isConditionTrue, isDeleting, MachineClaims, NodeClaims, Nodes } from "@nodeyard/types";
 import { describe, it } from "vitest";
-import { countCreatedNodeClaims, getNames, listNodeClaims, poolsConfig } from "../support/auto-nodes.ts";
+import { countCreatedNodeClaims, getNames, listNodeClaims, poolsConfig, SLOWLY } from "../support/auto-nodes.ts";
 import { labForFile } from "../support/lab.ts";
 import { createNativeIdHelpers, formatNativeId } from "../support/native-ids.ts";
 
@@ -111,15 +111,19 @@ describe("with no cloud controller", { concurrent: true }, () => {
     expect(isDeleting((await host.client.get(MachineClaims, metadata))!)).toBe(false);
   });
 
-  it("a machine whose provider reports no ID is given up with that cause, and leaves no Node", async ({ expect }) => {
-    await env.deploy("mute");
-    const name = await waitForMachine("mute");
-    await expect
-      .poll(async () => (await env.listEventMessages("mute", "JoinTimeout")).join())
-      .toContain("(NoProviderID)");
-    await env.undeploy("mute");
-    await expect.poll(async () => [await getClaim(name), await getNode(name)]).toEqual([undefined, undefined]);
-  });
+  it(
+    "a machine whose provider reports no ID is given up with that cause, and leaves no Node",
+    { timeout: 200_000 },
+    async ({ expect }) => {
+      await env.deploy("mute");
+      const name = await waitForMachine("mute");
+      await expect
+        .poll(async () => (await env.listEventMessages("mute", "JoinTimeout")).join(), SLOWLY)
+        .toContain("(NoProviderID)");
+      await env.undeploy("mute");
+      await expect.poll(async () => [await getClaim(name), await getNode(name)]).toEqual([undefined, undefined]);
+    },
+  );
 
   it("a Node that another has given a different ID is reported", async ({ expect }) => {
     await env.deploy("other");

@@ -31,7 +31,7 @@ export function createNativeIdHelpers(env: AutoNodesEnvironment) {
           )?.name;
       }),
     waitForPod: (pool: string) => until(`the pod of ${pool}`, async () => (await env.listPodNodes(pool))[0]),
-    async explain(object: string) {
+    explain: async (object: string) => {
       const clusters = [`--kubeconfig=${host.kubeconfig}`, `--tenant-kubeconfig=${tenant.kubeconfig}`];
       return JSON.stringify(await nodeyardJson(["explain", object, ...clusters]));
     },
