@@ -36,7 +36,7 @@ dependencies:
   - name: capi-provider
     version: 0.1.0
     repository: file://../capi-provider
-    condition: providers.capi,autoNodes.host
+    condition: providers.capi
   - name: cloud-controller
     version: 0.1.0
     repository: file://../cloud-controller

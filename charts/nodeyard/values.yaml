@@ -9,8 +9,8 @@ autoNodes:
   tenant: false # karpenter-shim
   cloudController: false # beside the shim
 
-# vm, tofu, metal and capi. Each follows autoNodes.host unless it is set here.
-providers: {}
+# vm, tofu and metal follow autoNodes.host unless they are set here. capi needs values of its own.
+providers: { capi: false }
 
 dashboard: false
 

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import {
   type Cluster,
   InfrastructureStandIn,
@@ -7,7 +8,15 @@ import {
   startClusterApi,
   until,
 } from "@nodeyard/lab";
-import { CapiClusters, CapiMachines, type KubeObject, type Labels, type Resource, Secrets } from "@nodeyard/types";
+import {
+  CapiClusters,
+  CapiKey,
+  CapiMachines,
+  type KubeObject,
+  type Labels,
+  type Resource,
+  Secrets,
+} from "@nodeyard/types";
 
 export const SMALL_TYPE = { name: "small", resources: { cpu: "2", memory: "2Gi" } };
 
@@ -26,13 +35,17 @@ export function buildSpec(fields: object = {}, namespace = "capi") {
 /** Cluster API's core controller and the lab's infrastructure provider, with a shared Cluster in `capi`. */
 export async function setUpManagement(lab: Lab, cluster: Cluster) {
   const { client } = cluster;
-  const [core, infrastructure] = await Promise.all([
-    startClusterApi(lab, cluster),
-    InfrastructureStandIn.start(lab, client),
-    cluster.addNamespace("capi"),
-  ]);
-  const addCluster = async (namespace: string, name: string, labels?: Labels) => {
+  await Promise.all([startClusterApi(lab, cluster), cluster.addNamespace("capi")]);
+  const infrastructure = await InfrastructureStandIn.start(lab, client);
+  const addCluster = async (namespace: string, name: string, labels?: Labels, workload?: Cluster) => {
     const metadata = { namespace, name, labels };
+    if (workload) {
+      await client.create(Secrets, {
+        metadata: { namespace, name: `${name}-kubeconfig`, labels: { [CapiKey.clusterName]: name } },
+        type: CapiKey.secretType,
+        stringData: { value: readFileSync(workload.kubeconfig, "utf8") },
+      });
+    }
     await client.create(LabClusters, { metadata });
     const infrastructureRef = { apiGroup: "infrastructure.cluster.x-k8s.io", kind: LabClusters.kind, name };
     await client.create(CapiClusters, { metadata, spec: { infrastructureRef } });
@@ -50,5 +63,5 @@ export async function setUpManagement(lab: Lab, cluster: Cluster) {
     const servers = [...infrastructure.servers.values()].filter(({ name }) => name === (claim?.name ?? name));
     return [...objects.map(({ kind }) => kind!), ...servers.map(() => "server")];
   };
-  return { core, infrastructure, addCluster, listTraces };
+  return { infrastructure, addCluster, listTraces };
 }

@@ -1,8 +1,17 @@
 // capi-provider with its chart's RBAC rules, against Cluster API's real core controller.
 import { readFileSync } from "node:fs";
-import { LabMachines, storeKubeconfig } from "@nodeyard/lab";
+import { type Cluster, LabMachines, storeKubeconfig, until } from "@nodeyard/lab";
 import { CONFORMANCE, type Subject } from "@nodeyard/provider/conformance";
-import { CapiClusters, CapiMachines, findCondition, NodeProviders, readSecretText, Secrets } from "@nodeyard/types";
+import {
+  CapiClusters,
+  CapiMachines,
+  findCondition,
+  NodeProviders,
+  Nodes,
+  Pods,
+  readSecretText,
+  Secrets,
+} from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { CapiBackEnd } from "../../packages/capi-provider/src/back-end.ts";
 import { createUniqueName, labForFile } from "../support/lab.ts";
@@ -12,7 +21,7 @@ import { buildSpec, buildTemplate, setUpManagement, SMALL_TYPE } from "./managem
 const lab = await labForFile();
 const [host, plain] = await Promise.all(["host", "plain"].map((name) => lab.addCluster(name, { kind: "api-only" })));
 const { client } = host!;
-const machineNamespaces = ["capi", "empty", "tenants", "paused"];
+const machineNamespaces = ["capi", "empty", "tenants", "paused", "made"];
 const [{ infrastructure, addCluster, listTraces }] = await Promise.all([
   setUpManagement(lab, host!),
   ...[...machineNamespaces, "ungranted"].map((name) => host!.addNamespace(name)),
@@ -24,6 +33,9 @@ const dependencies = { namespace: "nodeyard", log: lab.log, signal: lab.closed }
 const PASSWORD = "pa55word-of-the-image";
 const TOKEN = "k3s-t0ken-of-the-join";
 
+const pointAt = (name: string, { kubeconfig }: Cluster) =>
+  storeKubeconfig(host!, name, readFileSync(kubeconfig, "utf8"));
+
 async function offer(fields?: object, namespace?: string) {
   const name = createUniqueName("capi");
   await fixture.offer(name, buildSpec(fields, namespace));
@@ -32,18 +44,19 @@ async function offer(fields?: object, namespace?: string) {
 
 async function startMachine(provider: string, claimOptions?: ClaimOptions, type = "small") {
   const claim = await fixture.claim(provider, type, claimOptions);
-  await expect.poll(claim.status).toMatchObject({ reason: "Running" });
+  await until(`${claim.name} to run`, async () => (await claim.status())?.reason === "Running");
   const ref = { namespace: (await claim.status())!.location!.namespace, name: claim.name };
   return { ...claim, ref, key: `${ref.namespace}/${ref.name}` };
 }
 
 async function release(claim: Awaited<ReturnType<typeof fixture.claim>>) {
   await claim.release();
-  await expect.poll(claim.read).toBeUndefined();
+  await until(`${claim.name} to go`, async () => !(await claim.read()));
   return listTraces(claim);
 }
 
-describe.concurrent("the back end", () => {
+// Two cases build a dozen machines in turn, and Cluster API takes seconds for each.
+describe.concurrent("the back end", { timeout: 240_000 }, () => {
   const subject: Subject = {
     provider: { metadata: { name: "conformance" }, spec: buildSpec() },
     typeName: "small",
@@ -67,7 +80,7 @@ describe.concurrent("a NodeProvider says what is missing:", () => {
     ["its Secret", remote("absent"), "CredentialsMissing", "nodeyard/absent does not exist"],
     ["Cluster API", remote("plain"), "ClusterAPINotInstalled", "Install Cluster API"],
   ])("%s", async ([what, fields, reason, message], { expect }) => {
-    if (what === "Cluster API") await storeKubeconfig(host!, "plain", plain!.kubeconfig);
+    if (what === "Cluster API") await pointAt("plain", plain!);
     const name = await offer(fields);
     const failure = { phase: "Failed", reason, message: expect.stringContaining(message) };
     await expect.poll(() => fixture.getStatus(name)).toMatchObject(failure);
@@ -102,7 +115,7 @@ describe.concurrent("a NodeProvider says what is missing:", () => {
 });
 
 describe.concurrent("a machine", () => {
-  it("is a clone of its type's template, in its zone, with the join data and no drain", async ({ expect }) => {
+  it("is a clone of its type's template, in its zone, with the join data", async ({ expect }) => {
     const template = { metadata: { labels: { rack: "a" } }, spec: { image: "${zone}" } };
     const merged = { mergeInfrastructureMachineTemplate: { spec: { template } }, properties: { zone: "east,west" } };
     const name = await offer({ nodeTypes: [{ ...SMALL_TYPE, ...merged, capacityType: "spot" }] });
@@ -114,7 +127,6 @@ describe.concurrent("a machine", () => {
     expect(metadata.labels).toMatchObject({ rack: "a", "cluster.x-k8s.io/cluster-name": "nodes" });
     const owner = (await client.get(CapiMachines, machine.ref))!;
     expect(owner.spec.failureDomain).toBe("west");
-    expect(owner.metadata.annotations).toHaveProperty(["machine.cluster.x-k8s.io/exclude-node-draining"]);
     const secret = (await client.get(Secrets, { namespace: "capi", name: owner.spec.bootstrap.dataSecretName! }))!;
     expect([readSecretText(secret, "format"), readSecretText(secret, "value")]).toEqual([
       "cloud-config",
@@ -131,6 +143,29 @@ describe.concurrent("a machine", () => {
     const stranger = await fixture.claim(name, "small");
     await expect.poll(stranger.status).toMatchObject({ phase: "Failed", reason: "ClusterNotFound" });
     expect(JSON.stringify(await stranger.read())).not.toContain("theirs");
+  });
+
+  it("in a Cluster with a control plane, where Cluster API would drain, goes with no drain", async ({ expect }) => {
+    await addCluster("made", "made", { "nodeyard.dev/claim-namespace": "claims" }, plain);
+    const infrastructureRef = { apiGroup: "infrastructure.cluster.x-k8s.io", kind: "LabMachine", name: "server" };
+    await client.create(CapiMachines, {
+      metadata: { namespace: "made", name: "server", labels: { "cluster.x-k8s.io/control-plane": "" } },
+      spec: { clusterName: "made", bootstrap: { dataSecretName: "server" }, infrastructureRef },
+    });
+    const machine = await startMachine(await offer({}, "made"));
+    const { name } = machine;
+    await plain!.client.create(Nodes, {
+      metadata: { name },
+      spec: { providerID: (await machine.status())!.providerID },
+    });
+    const spec = { nodeName: name, containers: [{ name: "app", image: "app" }] };
+    const pod = await plain!.client.create(Pods, { metadata: { namespace: "default", name }, spec });
+    await expect.poll(async () => (await client.get(CapiMachines, machine.ref))?.status?.phase).toBe("Running");
+
+    expect(await release(machine)).toEqual([]);
+    // It deletes a Node exactly where it would drain it.
+    expect(await plain!.client.get(Nodes, { name })).toBeUndefined();
+    expect((await plain!.client.get(Pods, pod.metadata))?.metadata).not.toHaveProperty("deletionTimestamp");
   });
 
   it("that fails says why, without the template's values or the join's secrets", async ({ expect }) => {
@@ -172,21 +207,15 @@ describe.concurrent("a machine", () => {
   });
 
   it("in another cluster is not taken for gone while its kubeconfig leads elsewhere", async ({ expect }) => {
-    await storeKubeconfig(host!, "moving", host!.kubeconfig);
+    await pointAt("moving", host!);
     const clusterRef = { cluster: "far", namespace: "capi", kubeconfigSecretRef: { name: "moving" } };
     const machine = await startMachine(await offer({ clusterRef }));
     const built = { claim: (await machine.read())!, location: (await machine.status())!.location! };
-    const point = (file: string) =>
-      client.patch(
-        Secrets,
-        { namespace: "nodeyard", name: "moving" },
-        { stringData: { kubeconfig: readFileSync(file, "utf8") } },
-      );
-    await point(plain!.kubeconfig);
+    await pointAt("moving", plain!);
     const backEnd = new CapiBackEnd({ ...dependencies, host: client }, 60_000);
     await expect(backEnd.observe(built)).rejects.toThrow("another cluster");
     await expect(backEnd.destroy(built)).rejects.toThrow("another cluster");
-    await point(host!.kubeconfig);
+    await pointAt("moving", host!);
     expect(await release(machine)).toEqual([]);
   });
 
@@ -208,4 +237,24 @@ describe.concurrent("a machine", () => {
     expect(found).toMatchObject([{ claim: { metadata: { uid: machine.uid }, spec: { typeRef: "small" } } }]);
     expect(found[0]?.location).toEqual(built.location);
   });
+});
+
+it("a provider that was killed carries on, and times out only the machine that was never provisioned", async () => {
+  const slowType = { ...SMALL_TYPE, name: "slow", infrastructureMachineTemplate: buildTemplate({ image: "slow" }) };
+  const name = await offer({ nodeTypes: [SMALL_TYPE, slowType] });
+  const [staying, going, slow] = await Promise.all([
+    startMachine(name),
+    startMachine(name),
+    fixture.claim(name, "slow"),
+  ]);
+  await expect.poll(slow.status).toMatchObject({ message: expect.stringContaining("InstanceNotReady") });
+  await service.stop("SIGKILL");
+  await going.release();
+
+  await lab.startService("capi-provider", { ...options, config: { provisionTimeout: "1s" } });
+  const message = expect.stringMatching(/provisionTimeout of 1s.*InstanceNotReady/);
+  await expect.poll(slow.status).toMatchObject({ phase: "Failed", reason: "ProvisionTimeout", message });
+  expect(await Promise.all([release(going), release(slow)])).toEqual([[], []]);
+  expect(await staying.status()).toMatchObject({ phase: "Available" });
+  expect(await listTraces(staying)).toEqual(["Machine", "LabMachine", "Secret", "server"]);
 });

@@ -28,6 +28,7 @@ await Promise.all([
   host.installChart("vm-provider", "vm", { vmNamespaces: ["vms"] }),
   host.installChart("tofu-provider", "tofu", {}),
   host.installChart("metal-provider", "metal", {}),
+  host.installChart("capi-provider", "capi", {}),
   host.installChart("karpenter-shim", "team-a", tenant),
   host.installChart("karpenter-shim", "team-b", tenant),
   host.installChart("placement-webhook", "placement", { namespaces: ["other"], nodeSelector: "pool=a" }),
@@ -84,7 +85,7 @@ describe("deleting", { sequential: true }, () => {
     await client.delete(MachineClaims, claim.metadata);
   });
 
-  it.each(["vm", "tofu", "metal"])(
+  it.each(["vm", "tofu", "metal", "capi"])(
     "%s-provider's namespace is refused while its ledger has a machine",
     async (kind) => {
       await buildLedger(kind).reserve("uid", entry, {});

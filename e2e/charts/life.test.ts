@@ -96,6 +96,7 @@ describe("the charts", { sequential: true, timeout: 400_000 }, () => {
       "vm-provider": 1,
       "tofu-provider": 1,
       "metal-provider": 1,
+      "capi-provider": 1,
       "cloud-controller-cloud": 1,
       "node-syncer-team-a": 1,
       "node-syncer-team-b": 1,

@@ -14,7 +14,12 @@ const global = { nodeyard: { image, tenant: { isHost: true } } };
 const VALUES: Record<string, object> = {
   "karpenter-shim": { image, tenant: { kubeconfigSecret: "s" } },
   "tofu-provider": { image, runs: { cacheClaim: "plugins" } },
-  nodeyard: { global, sharedNodes: { host: true }, autoNodes: { host: true, tenant: true, cloudController: true } },
+  nodeyard: {
+    global,
+    providers: { capi: true },
+    sharedNodes: { host: true },
+    autoNodes: { host: true, tenant: true, cloudController: true },
+  },
 };
 
 async function render(

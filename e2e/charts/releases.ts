@@ -63,6 +63,7 @@ export async function prepareReleases(environment: ChartEnvironment) {
     vms: ["nodeyard", { namespace: "nodeyard", file: "auto-nodes/host.yaml", values: { "vm-provider": one } }],
     tofu: ["tofu-provider", { namespace: "nodeyard", helm: 3, values: one }],
     metal: ["metal-provider", { namespace: "nodeyard", values: one }],
+    capi: ["capi-provider", { namespace: "nodeyard", values: { ...one, machineNamespaces: ["vms"] } }],
     cloud: [
       "cloud-controller",
       {

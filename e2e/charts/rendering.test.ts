@@ -115,9 +115,9 @@ describe("the umbrella", () => {
   it.each([
     [
       { sharedNodes: { host: true }, autoNodes: { host: true } },
-      ["capi-provider", "metal-provider", "placement-webhook", "tofu-provider", "vm-provider"],
+      ["metal-provider", "placement-webhook", "tofu-provider", "vm-provider"],
     ],
-    [{ providers: { tofu: true } }, ["tofu-provider"]],
+    [{ providers: { tofu: true, capi: true } }, ["capi-provider", "tofu-provider"]],
     [{ sharedNodes: { tenant: true } }, ["node-syncer-t"]],
     [{ autoNodes: { tenant: true, cloudController: true } }, ["cloud-controller-t", "karpenter-shim-t"]],
   ])("with %j runs %j", async (values, names) => {

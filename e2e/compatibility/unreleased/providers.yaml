@@ -22,3 +22,20 @@ spec:
     port: 2222
     reimageTimeout: 90m
     nodeTypes: [{ name: dgx, resources: { cpu: "64", memory: 512Gi }, nodes: [dgx-01, dgx-02] }]
+---
+apiVersion: nodeyard.dev/v1alpha1
+kind: NodeProvider
+metadata: { name: cluster-api }
+spec:
+  clusterAPI:
+    clusterRef: { cluster: far, namespace: capi, kubeconfigSecretRef: { name: far, key: value } }
+    infrastructureMachineTemplate:
+      apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+      kind: AWSMachineTemplate
+      metadata: { name: workers }
+      spec: { template: { metadata: { labels: { team: a } }, spec: { instanceType: m7i.large } } }
+    nodeTypes:
+      - name: large-spot
+        resources: { cpu: "2", memory: 8Gi }
+        capacityType: spot
+        mergeInfrastructureMachineTemplate: { spec: { template: { spec: { spotMarketOptions: {} } } } }

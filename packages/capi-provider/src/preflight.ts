@@ -1,7 +1,7 @@
 // Finds out what would stop a machine, before one is asked for.
 import {
   buildClusterApiOffer,
-  buildDeclaredOffer,
+  buildDeclaredClusterApiOffer,
   type ClusterApiType,
   resolveMachineTemplate,
 } from "@nodeyard/auto-nodes/node-types";
@@ -60,7 +60,7 @@ async function checkProvider(management: ManagementCluster, spec: ClusterApiSpec
     checkType(management, spec, type, clusterName).catch((error: unknown) => {
       if (!(error instanceof PermanentFailure)) throw error;
       // With no hash, so that a mistake in a template does not replace the type's nodes.
-      return { ...buildDeclaredOffer(type), available: 0, reason: error.reason, message: error.message };
+      return { ...buildDeclaredClusterApiOffer(type), available: 0, reason: error.reason, message: error.message };
     });
   return Promise.all(spec.nodeTypes.map(checkOrRefuse));
 }

@@ -1,4 +1,6 @@
+import type { Pool } from "@nodeyard/config/karpenter-shim";
 import { expect, it } from "vitest";
+import { resolvePurchase } from "../pools/spot.ts";
 import { buildClusterApiOffer, type ClusterApiType } from "./cluster-api.ts";
 
 const base = { apiVersion: "example.org/v1", kind: "TestMachineTemplate", spec: { template: { spec: { cpus: 2 } } } };
@@ -31,4 +33,22 @@ it.each<[Partial<ClusterApiType>, string]>([
 it("a type needs a template", () => {
   const without = { ...spec, infrastructureMachineTemplate: undefined };
   expect(() => buildClusterApiOffer(without, small)).toThrow("has no infrastructureMachineTemplate");
+});
+
+it.each<[Partial<ClusterApiType>, string]>([
+  [{}, "on-demand"],
+  [{ capacityType: "spot" }, "spot"],
+  [{ properties: { "karpenter.sh/capacity-type": "spot" } }, "spot"],
+])("a type with %j is %s, whatever a pool's properties say", (type, capacityType) => {
+  const offer = buildClusterApiOffer(spec, { ...small, ...type });
+  const pool = { properties: { "karpenter.sh/capacity-type": "spot" }, requirements: [] } as unknown as Pool;
+  expect(resolvePurchase(offer, pool)?.capacityType).toBe(capacityType);
+});
+
+it("a spot type needs another template than an on-demand type has", () => {
+  const broken = { ...small, name: "broken", ...merge({ kind: "None" }) };
+  const build = (type: Partial<ClusterApiType>) =>
+    buildClusterApiOffer({ ...spec, nodeTypes: [broken, small] }, { ...small, capacityType: "spot", ...type });
+  expect(() => build({})).toThrow("has the template of the on-demand type small");
+  expect(build(mergeSpec({ spotMarketOptions: {} })).capacityType).toBe("spot");
 });

@@ -1,6 +1,13 @@
 // What a Cluster API node type's template is, and what its template hash covers.
 import { formatPath, toProblems } from "@nodeyard/config";
-import { type ClusterApiSpec, computeDigest, type MachineTemplate, machineTemplateSchema } from "@nodeyard/types";
+import {
+  CAPACITY_TYPE_LABEL,
+  type CapacityType,
+  type ClusterApiSpec,
+  computeDigest,
+  type MachineTemplate,
+  machineTemplateSchema,
+} from "@nodeyard/types";
 import { applyMergePatch } from "./merge-patch.ts";
 import { PermanentFailure } from "./permanent-failure.ts";
 import { buildDeclaredOffer, type Offer } from "./published-type.ts";
@@ -31,9 +38,36 @@ export function getMachineKind({ apiVersion, kind }: MachineTemplate): { group: 
 }
 
 /** A template's name and API version are not in the hash: the same spec under another one builds the same machine. */
+function computeHash(spec: ClusterApiSpec, type: ClusterApiType): string {
+  const template = resolveMachineTemplate(spec, type);
+  return computeDigest([getMachineKind(template), template.spec.template]);
+}
+
+/** Always set, so that no property of a pool makes the type spot: only its template can ask the cloud for that. */
+export function buildDeclaredClusterApiOffer(type: ClusterApiType): Offer & { capacityType: CapacityType } {
+  const byProperty = type.properties?.[CAPACITY_TYPE_LABEL] === "spot" ? "spot" : "on-demand";
+  return { ...buildDeclaredOffer(type), capacityType: type.capacityType ?? byProperty };
+}
+
 export function buildClusterApiOffer(spec: ClusterApiSpec, type: ClusterApiType): Offer {
   checkDeclaredSize(type);
-  const template = resolveMachineTemplate(spec, type);
-  const templateHash = computeDigest([getMachineKind(template), template.spec.template]);
-  return { ...buildDeclaredOffer(type), templateHash };
+  const offer = { ...buildDeclaredClusterApiOffer(type), templateHash: computeHash(spec, type) };
+  const twin = offer.capacityType === "spot" && findOnDemandType(spec, offer.templateHash);
+  if (!twin) return offer;
+  throw new PermanentFailure(
+    "InvalidTemplate",
+    `Node type ${type.name} is spot, but has the template of the on-demand type ${twin.name}. Add the field that asks your cloud for spot, such as spotMarketOptions, in mergeInfrastructureMachineTemplate.`,
+  );
+}
+
+function findOnDemandType(spec: ClusterApiSpec, templateHash: string): ClusterApiType | undefined {
+  return spec.nodeTypes.find((other) => {
+    try {
+      return buildDeclaredClusterApiOffer(other).capacityType !== "spot" && computeHash(spec, other) === templateHash;
+    } catch (error) {
+      // That type's own offer reports it.
+      if (error instanceof PermanentFailure) return false;
+      throw error;
+    }
+  });
 }

@@ -9,19 +9,28 @@ interface Case {
   copied?: string;
   isLate?: boolean;
   isDeleting?: boolean;
+  /** A key on the Machine. */
+  annotation?: string;
   stage?: MachineStage;
 }
 
 const resource = namespaced<InfrastructureMachine>("example.org/v1", "TestMachine");
 const metadata = { name: "m1", creationTimestamp: new Date(0).toISOString() };
+const REMEDIATE = "cluster.x-k8s.io/remediate-machine";
+const MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move";
+const notFound = (type: string) => ({ conditions: [{ type, status: "False" as const, reason: "NotFound" }] });
 const provisioned = { initialization: { provisioned: true } };
 const notReady = (reason: string, status: "False" | "Unknown" = "False") => ({
   conditions: [{ type: "Ready", status, reason }],
 });
 
-function judge({ status, copied, isLate, isDeleting, stage }: Case) {
+function judge({ status, copied, isLate, isDeleting, annotation, stage }: Case) {
   const deletionTimestamp = isDeleting ? metadata.creationTimestamp : undefined;
-  const capiMachine = { metadata: { ...metadata, deletionTimestamp }, spec: { providerID: copied } } as CapiMachine;
+  const annotations = annotation ? { [annotation]: "" } : {};
+  const capiMachine = {
+    metadata: { ...metadata, deletionTimestamp, annotations },
+    spec: { providerID: copied },
+  } as CapiMachine;
   const found = { capiMachine, infrastructure: { metadata, spec: { providerID: "own://1" }, status }, resource };
   return judgeMachine(buildTestMachine({}, { stage }), found, { nowMs: isLate ? 1001 : 999, timeoutMs: 1000 });
 }
@@ -42,6 +51,22 @@ it.each<[string, Case, object]>([
   ["a lost server", { copied: "id://1", status: notReady("InstanceDeleted") }, { state: "absent" }],
   ["a stopped server", { copied: "id://1", status: notReady("InstanceStopped") }, { state: "stopped", power: "Off" }],
   ["a deletion", { status: provisioned, isDeleting: true }, { state: "running", isEvacuating: true }],
+  ["a server that Hetzner lacks", { copied: "id://1", status: notFound("ServerAvailable") }, { state: "absent" }],
+  ["something else not found", { copied: "id://1", status: notFound("ImageAvailable") }, { state: "running" }],
+  ["a server lost in its start", { status: notReady("InstanceDeleted") }, { state: "failed" }],
+  ["a move", { status: provisioned, isDeleting: true, annotation: MOVE }, { reason: "Running" }],
+  ["a request to replace it", { status: provisioned, annotation: REMEDIATE }, { state: "running", isEvacuating: true }],
+  ["that request before its start", { annotation: REMEDIATE }, { state: "failed", reason: "ProvisionFailed" }],
 ])("a machine with %s", (_, given, expected) => {
   expect(judge(given)).toMatchObject(expected);
+});
+
+it.each<[MachineStage, "True" | "False", string]>([
+  ["Ready", "False", "running"],
+  ["Ready", "True", "absent"],
+  ["NotReady", "False", "absent"],
+  ["Booting", "False", "absent"],
+])("a machine without objects, at the stage %s with Evacuating %s, is %s", (stage, status, state) => {
+  const machine = buildTestMachine({}, { stage, conditions: [{ type: "Evacuating", status }] });
+  expect(judgeMachine(machine, { resource }, { nowMs: 0, timeoutMs: 1000 }).state).toBe(state);
 });

@@ -1,9 +1,13 @@
 // What Cluster API's objects say about a machine. The contract has no terminal state, so most failures need a timeout.
 import type { Machine, Observation } from "@nodeyard/provider";
 import {
+  CapiKey,
   type Condition,
+  EVACUATING,
   type InfrastructureMachine,
+  isConditionTrue,
   isDeleting,
+  type KubeObject,
   MACHINE_LOST,
   type MachineStage,
   toKey,
@@ -14,9 +18,11 @@ import { getMachineRef } from "./objects.ts";
 // The contract defines no reasons. These are the ones that providers give only on the infrastructure's own word.
 // NotFoundByBIOSUUID and InstanceNotFound are left out: a storage outage or a failed lookup causes them too.
 const GONE = ["InstanceDeleted", "InstanceTerminated", "NoHCloudServerFound"];
+/** Hetzner's, in its API v1beta2. On another condition, that reason may be about an image or a key. */
+const SERVER_NOT_FOUND = { type: "ServerAvailable", reason: "NotFound" };
 /** ServerOff is left out: its provider switches the server on again. */
 const STOPPED = ["InstanceStopped"];
-const NEVER_STARTS = [...GONE, "InstanceStateError", "VMProvisionFailed", "ServerCreateFailedIrrecoverableError"];
+const NEVER_STARTS = ["InstanceStateError", "VMProvisionFailed", "ServerCreateFailedIrrecoverableError"];
 
 /** Its node has registered, so the machine runs, whatever its provider has reported. */
 const JOINED: (MachineStage | undefined)[] = ["Joined", "Ready", "NotReady", "Draining"];
@@ -30,7 +36,7 @@ export function judgeMachine(
   clock: { nowMs: number; timeoutMs: number },
 ): Judgement {
   const subject = `The ${resource.kind} ${toKey(getMachineRef(machine))}`;
-  if (!infrastructure) return { state: "absent", reason: MACHINE_LOST, message: `${subject} does not exist.` };
+  if (!infrastructure) return judgeMissing(subject, machine);
 
   const { spec, status } = infrastructure;
   // Read from both, so that a core controller that is down fails no machine. Before provisioning, an ID may still change.
@@ -42,12 +48,34 @@ export function judgeMachine(
       : judgeStarting(subject, infrastructure, clock);
   const addresses = status?.addresses?.map(({ type, address }) => ({ type, address }));
   const details = { providerId, addresses };
-  const isDoomed = isDeleting(infrastructure) || (capiMachine !== undefined && isDeleting(capiMachine));
   if (!["starting", "running"].includes(judgement.state)) return { ...judgement, ...details };
-  if (!isDoomed) return { ...judgement, ...details, isUnsettled: !providerId };
+  const leaving = { ...judgement, ...details, isEvacuating: true, isUnsettled: true };
   // A hook or a pause can keep it running, so its node is drained.
-  const message = `${subject} is being deleted through Cluster API.`;
-  return { ...judgement, ...details, reason: "Deleting", message, isEvacuating: true, isUnsettled: true };
+  if (isBeingDestroyed(infrastructure) || isBeingDestroyed(capiMachine))
+    return { ...leaving, reason: "Deleting", message: `${subject} is being deleted through Cluster API.` };
+  if (!hasAnnotation(capiMachine, CapiKey.remediate)) return { ...judgement, ...details, isUnsettled: !providerId };
+  // Hetzner's provider reports its final errors in this way.
+  const message = `${subject} must be replaced: its Machine has the annotation ${CapiKey.remediate}.`;
+  return judgement.state === "running"
+    ? { ...leaving, reason: "Remediating", message }
+    : { ...judgement, state: "failed", reason: "ProvisionFailed", message };
+}
+
+function hasAnnotation(object: KubeObject | undefined, key: string): boolean {
+  return object?.metadata.annotations?.[key] !== undefined;
+}
+
+/** `clusterctl move` deletes the objects, and keeps their server. */
+function isBeingDestroyed(object: KubeObject | undefined): boolean {
+  return object !== undefined && isDeleting(object) && !hasAnnotation(object, CapiKey.deleteForMove);
+}
+
+/** The object is only a record of the server. A move or a restore of the management cluster removes it, and no server. */
+function judgeMissing(subject: string, { claim }: Machine): Judgement {
+  if (claim.status?.stage !== "Ready" || isConditionTrue(claim, EVACUATING))
+    return { state: "absent", reason: MACHINE_LOST, message: `${subject} does not exist.` };
+  const message = `${subject} does not exist, but its node is Ready. Restore or move back its objects: without them, its server cannot be deleted.`;
+  return { state: "running", reason: "ObjectMissing", message, addresses: claim.status.addresses };
 }
 
 function findFalse(
@@ -61,6 +89,12 @@ function findReason(infrastructure: InfrastructureMachine, reasons: string[]): C
   return findFalse(infrastructure, ({ reason = "" }) => reasons.includes(reason));
 }
 
+function findGone(infrastructure: InfrastructureMachine): Condition | undefined {
+  const isNotFound = ({ type, reason }: Condition): boolean =>
+    type === SERVER_NOT_FOUND.type && reason === SERVER_NOT_FOUND.reason;
+  return findReason(infrastructure, GONE) ?? findFalse(infrastructure, isNotFound);
+}
+
 function findNotReady(infrastructure: InfrastructureMachine): { quote?: string } {
   const condition = findFalse(infrastructure, ({ type }) => type === "Ready");
   return condition ? toQuote(condition) : {};
@@ -71,7 +105,7 @@ function toQuote({ reason, message }: Pick<Condition, "reason" | "message">): { 
 }
 
 function judgeStarted(subject: string, infrastructure: InfrastructureMachine): Judgement {
-  const gone = findReason(infrastructure, GONE);
+  const gone = findGone(infrastructure);
   if (gone)
     return { state: "absent", reason: MACHINE_LOST, message: `${subject} has lost its server (${gone.reason}).` };
   const stopped = findReason(infrastructure, STOPPED);
@@ -90,7 +124,8 @@ function judgeStarting(
 ): Judgement {
   const { metadata, status } = infrastructure;
   const { failureReason: reason, failureMessage: message } = status ?? {};
-  const failure = reason || message ? { reason, message } : findReason(infrastructure, NEVER_STARTS);
+  const failure =
+    reason || message ? { reason, message } : (findGone(infrastructure) ?? findReason(infrastructure, NEVER_STARTS));
   if (failure)
     return { state: "failed", reason: "ProvisionFailed", message: `${subject} has failed.`, ...toQuote(failure) };
   const hint = status ? "" : " It has no status: check that its infrastructure provider runs.";

@@ -32,7 +32,7 @@ const umbrellaSchema = z.strictObject({
     .optional(),
   autoNodes: z
     .strictObject({
-      host: toggle("The providers."),
+      host: toggle("vm-provider, tofu-provider and metal-provider."),
       tenant: toggle("karpenter-shim."),
       cloudController: toggle("cloud-controller, for that shim's machines."),
     })
@@ -40,7 +40,7 @@ const umbrellaSchema = z.strictObject({
   providers: z
     .partialRecord(z.enum(["vm", "tofu", "metal", "capi"]), z.boolean())
     .optional()
-    .describe("vm, tofu, metal and capi. Each follows autoNodes.host unless it is set."),
+    .describe("vm, tofu and metal follow autoNodes.host unless they are set. capi is off unless it is set."),
   dashboard: toggle("A ConfigMap for Grafana's sidecar. It shows all releases: set it in one."),
   global: z
     .looseObject({

@@ -21,16 +21,18 @@ export const CLUSTER_API: GoTool = {
   addFiles: copyManifests,
 };
 
+/** With only its stored version: the others would need the conversion webhook. */
+function parseDefinition(text: string): CustomResourceDefinition {
+  const { metadata, spec } = withoutDescriptions(parse(text));
+  const versions = (spec.versions as { storage: boolean }[]).filter(({ storage }) => storage);
+  return { metadata: { name: metadata.name }, spec: { ...spec, versions } };
+}
+
 async function copyManifests(target: string): Promise<void> {
   const source = await runGo(getModuleDirectory(CLUSTER_API.name), "list", "-f={{.Dir}}", CLUSTER_API.main);
   const read = (...path: string[]): Promise<string> => readFile(join(source.trim(), "config", ...path), "utf8");
-  const definitions: CustomResourceDefinition[] = [];
-  for (const file of await readdir(join(source.trim(), "config/crd/bases"))) {
-    const { metadata, spec } = withoutDescriptions(parse(await read("crd/bases", file)));
-    // Older versions would need its conversion webhook.
-    const versions = (spec.versions as { storage: boolean }[]).filter(({ storage }) => storage);
-    definitions.push({ metadata: { name: metadata.name }, spec: { ...spec, versions } });
-  }
+  const files = await readdir(join(source.trim(), "config/crd/bases"));
+  const definitions = await Promise.all(files.map(async (file) => parseDefinition(await read("crd/bases", file))));
   const webhooks = parseAllDocuments(await read("webhook/manifests.yaml")).map((each): unknown => each.toJS());
   await writeFile(join(target, MANIFESTS), JSON.stringify({ definitions, webhooks }));
 }
