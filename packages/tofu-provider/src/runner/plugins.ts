@@ -10,7 +10,8 @@ export interface Plugins {
 
 /**
  * OpenTofu trusts its cache only for plugins whose checksums a lock file has, and else downloads them again. So a module
- * that brings no lock file gets that of its first run.
+ * that brings no lock file gets that of its first run. A run without one keeps out of the cache, because it would replace
+ * plugins that other runs are using.
  */
 export async function preparePlugins(
   { journal, subject }: Stack,
@@ -30,7 +31,7 @@ export async function preparePlugins(
   if (pluginMirror) await writeFile(settings, buildMirrorConfig(pluginMirror));
 
   return {
-    env: { TF_PLUGIN_CACHE_DIR: plugins, ...(pluginMirror && { TF_CLI_CONFIG_FILE: settings }) },
+    env: { ...(given && { TF_PLUGIN_CACHE_DIR: plugins }), ...(pluginMirror && { TF_CLI_CONFIG_FILE: settings }) },
     async cacheLockFile() {
       const text = await read(own);
       if (!text || text === given) return text;
