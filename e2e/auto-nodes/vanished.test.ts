@@ -16,7 +16,7 @@ const pools = {
   fixed: { quantity: 2, limits: { nodes: 2 } },
   draining: { limits: { nodes: 1 } },
   stateful: {},
-  ...Object.fromEntries(["hung", "denied", "paused", "rebooting", "ready", "held"].map((name) => [name, {}])),
+  ...Object.fromEntries(["hung", "denied", "paused", "rebooting", "ready", "held", "local"].map((name) => [name, {}])),
 };
 await env.applyProvider("cloud", [small]);
 await env.startShim(
@@ -123,25 +123,30 @@ describe("a machine", { concurrent: true, timeout: 200_000 }, () => {
     await expect.poll(() => client.get(Attachments, metadata), PROMISED).toBeUndefined();
   });
 
-  const doNotRepair = { metadata: { annotations: { "karpenter.sh/do-not-repair": "true" } } };
+  const protections: Partial<Record<string, string>> = {
+    held: "karpenter.sh/do-not-repair",
+    local: "karpenter.sh/do-not-disrupt",
+  };
   it.for([
     ["hangs, while its cloud says that it runs", "hung", undefined, 3],
     ["cannot be read", "denied", new Error("403 Forbidden"), 12],
     ["is paused", "paused", { ...OFF, power: "On" }, 4],
     ["is being restarted", "rebooting", { ...OFF, isUnsettled: true }, 7],
     ["is off, on a node that may not be repaired", "held", OFF, 7],
+    ["is off, on a node that may not be disrupted", "local", OFF, 7],
   ] as const)("stays, and is asked about again, while it %s", async ([, pool, answer, reads], { expect }) => {
     const [name = ""] = await deployProtected(pool);
     const machine = cloud.machines.get(name)!;
-    if (pool === "held") await client.patch(Nodes, { name }, doNotRepair);
+    const protection = protections[pool];
+    if (protection) await client.patch(Nodes, { name }, { metadata: { annotations: { [protection]: "true" } } });
     await cloud.switchOff(name).then(() => markNotReady(name));
     await expect.poll(async () => (await env.listClaims(pool)).map(getNotReadySince)).toEqual([expect.any(String)]);
     Object.assign(machine, { answer, reads: 0 });
     await expect.poll(() => machine.reads).toBeGreaterThanOrEqual(reads);
     expect([await env.listPodNodes(pool), cloud.machines.has(name)]).toEqual([[name], true]);
     expect(env.listRequestedClaims(pool)).toHaveLength(1);
-    if (pool !== "held") return;
-    await client.patch(Nodes, { name }, { metadata: { annotations: { "karpenter.sh/do-not-repair": null } } });
+    if (!protection) return;
+    await client.patch(Nodes, { name }, { metadata: { annotations: { [protection]: null } } });
     await expectReplaced(expect, pool, [name]);
   });
 

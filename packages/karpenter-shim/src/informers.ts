@@ -6,6 +6,7 @@ import {
   type ConfigMap,
   ConfigMaps,
   getNativeId,
+  DO_NOT_DISRUPT,
   hasNativeProviderIds,
   INTERRUPTION_ANNOTATION,
   type KubeObject,
@@ -154,7 +155,7 @@ const KEPT_LABELS = [
   VClusterLabel.nodeProvider,
   ...CLOUD_LABEL_PAIRS.flat(),
 ];
-const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, NODEYARD_ID_ANNOTATION, INTERRUPTION_ANNOTATION];
+const KEPT_ANNOTATIONS = [...REPAIR_ANNOTATIONS, DO_NOT_DISRUPT, NODEYARD_ID_ANNOTATION, INTERRUPTION_ANNOTATION];
 
 function trimMetadata({ name, uid, resourceVersion, deletionTimestamp, labels, annotations }: ObjectMeta): ObjectMeta {
   const pick = (keys: string[], all: Record<string, string> = {}): Record<string, string> =>

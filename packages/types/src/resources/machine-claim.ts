@@ -134,7 +134,7 @@ export const ClaimAnnotation = {
   nodeStageSince: `${GROUP}/node-stage-since`,
   /** Set while a node that has worked is not Ready, also during its drain. Its provider then asks the infrastructure. */
   notReadySince: `${GROUP}/not-ready-since`,
-  /** "true" while its node may not be repaired. A machine that is stopped is then kept. */
+  /** "true" while its node may not be repaired or disrupted. A machine that is stopped is then kept. */
   keepStopped: `${GROUP}/keep-stopped`,
   /** What holds up its node's drain, as JSON. */
   drainBlockers: `${GROUP}/drain-blockers`,

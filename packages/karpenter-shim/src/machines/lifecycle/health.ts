@@ -1,6 +1,14 @@
 import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, ReconcileResult } from "@nodeyard/kube";
-import { formatTimestamp, getNotReadySince, isConditionTrue, isSpot } from "@nodeyard/types";
+import {
+  DO_NOT_DISRUPT,
+  formatTimestamp,
+  getNotReadySince,
+  isConditionTrue,
+  isSpot,
+  type MachineClaim,
+  type Node,
+} from "@nodeyard/types";
 import type { NodeLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
 import { isRepairForbidden } from "../../workarounds/repair-hold.ts";
@@ -26,8 +34,7 @@ export class HealthStep implements Step {
       return undefined;
 
     const isReady = own.some((node) => isConditionTrue(node, "Ready"));
-    // Some clouds take a spot machine back by stopping it.
-    const keepStopped = String(!isSpot(claim.spec) && (!settings.repair.enabled || own.some(isRepairForbidden)));
+    const keepStopped = String(isKeptWhenStopped(claim, own, settings.repair.enabled));
     const noted = getNotReadySince(claim);
     if (isReady ? !noted : noted && getAnnotation(claim, "keepStopped") === keepStopped) return undefined;
 
@@ -42,4 +49,14 @@ export class HealthStep implements Step {
   forget(claimName: string): void {
     this.nextWriteAt.delete(claimName);
   }
+}
+
+/**
+ * A stopped machine still has its disk, and do-not-disrupt marks a node whose disk matters, as with a local volume. A spot
+ * machine is never kept, because some clouds take it back by stopping it.
+ */
+export function isKeptWhenStopped({ spec }: MachineClaim, nodes: Node[], isRepairEnabled: boolean): boolean {
+  const isProtected = (node: Node): boolean =>
+    isRepairForbidden(node) || node.metadata.annotations?.[DO_NOT_DISRUPT] === "true";
+  return !isSpot(spec) && (!isRepairEnabled || nodes.some(isProtected));
 }
