@@ -6,6 +6,7 @@ import { installDefinition, readReservations, sumUsage } from "@nodeyard/kube";
 import { resolveInRepository } from "@nodeyard/lab";
 import {
   buildCustomResourceDefinition,
+  ClaimAnnotation,
   computeStage,
   getDrainBlockers,
   getKeepDeadline,
@@ -71,7 +72,7 @@ describe.each(releases)("what release %s left", async (release) => {
     ]);
   });
 
-  it("in OpenTofu's state is destroyed when its claim goes", async () => {
+  it("in OpenTofu's state is read by a check, and is destroyed when its claim goes", async () => {
     const CLOUD = createFolder({ machine: "", network: "" });
     const claim = (await restore("opentofu.yaml")).objects.find(({ kind }) => kind === "MachineClaim");
     await host.client.create(Secrets, {
@@ -84,6 +85,11 @@ describe.each(releases)("what release %s left", async (release) => {
       environmentIdleDelay: "1s",
     };
     await lab.startService("tofu-provider", { kubeconfig: host.kubeconfig, namespace: "nodeyard", config });
+    const annotations = { [ClaimAnnotation.notReadySince]: "2025-06-02T10:05:00Z" };
+    await host.client.patch(MachineClaims, claim.metadata, { metadata: { annotations } });
+    await expect
+      .poll(async () => (await host.client.get(MachineClaims, claim.metadata))?.status?.message)
+      .toContain("no resource of a known type");
     await host.client.delete(MachineClaims, claim.metadata);
     await expect
       .poll(async () => [...readdirSync(CLOUD), ...(await listStackObjects(host))], { interval: 300 })

@@ -30,26 +30,31 @@ const getStateRef = async (machine: Machine) => ({
   namespace: "nodeyard",
   name: `tfstate-default-${await getStackName(machine)}`,
 });
+const readFinding = async (machine: Machine) => (await stacks.get(await getStackName(machine)))?.checked?.state;
 
 describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async () => {
   const api = new ComputeApiStandIn();
+  api.templates.set("spot", { scheduling: { provisioningModel: "SPOT", preemptible: true } });
   const repository = await createGitRepository(lab);
-  // The shape of vCluster's module: a counted instance in a child module, and no ID among the outputs.
+  // The shape of vCluster's module: a counted instance in a child module, and no ID among the outputs, which
+  // fail without the instance.
   await repository.commit({
     "main.tf": `
       provider "google" { project = "demo" }
       module "instance" {
-        source = "./instance"
-        name   = var.vcluster.nodeClaim.metadata.name
+        source   = "./instance"
+        name     = var.vcluster.nodeClaim.metadata.name
+        template = try(var.vcluster.properties.template, "on-demand")
       }
       output "link" { value = module.instance.link }`,
     "instance/main.tf": `
       variable "name" {}
+      variable "template" {}
       resource "google_compute_instance_from_template" "this" {
         count                    = 1
         name                     = var.name
         zone                     = "europe-west1-b"
-        source_instance_template = "projects/demo/global/instanceTemplates/nodes"
+        source_instance_template = "projects/demo/global/instanceTemplates/\${var.template}"
       }
       output "link" { value = google_compute_instance_from_template.this[0].self_link }`,
   });
@@ -72,6 +77,7 @@ describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async (
     api.forbidden.delete(machine.name);
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "MachineLost" });
     expect(await client.get(Secrets, await getStateRef(machine))).toEqual(state);
+    await deleteAndWait(machine);
   });
 
   it("a machine that stays stopped fails, and is destroyed with its claim", async ({ expect }) => {
@@ -84,13 +90,32 @@ describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async (
     await deleteAndWait(machine);
     expect(listWrites()).toEqual([`POST ${machine.name}`, `DELETE ${machine.name}`]);
   });
+
+  it("a spot machine that is off only for a reboot stays", async ({ expect }) => {
+    const machine = await cloud.running({
+      spec: { capacityType: "spot", properties: { template: "spot" } },
+    });
+    const instance = api.instances.get(machine.name)!;
+    instance.status = "TERMINATED";
+    await setNotReady(machine);
+    await expect.poll(() => api.reads, POLL).toContain(`${machine.name} TERMINATED`);
+    instance.status = "RUNNING";
+    const finding = await until("the check", () => readFinding(machine), { timeoutMs: POLL.timeout });
+    expect([finding, (await machine.status())?.phase]).toEqual(["running", "Available"]);
+    await deleteAndWait(machine);
+  });
+
+  it("a spot claim fails, and leaves nothing, if its module builds on demand", async ({ expect }) => {
+    const machine = await cloud.claim({ spec: { capacityType: "spot" } });
+    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "NotSpot" });
+    await expect.poll(() => api.writes, POLL).toContain(`DELETE ${machine.name}`);
+  });
 });
 
 describe("a module that reports its machine's state", { concurrent: true, timeout: 240_000 }, () => {
   const FILE = "terraform_data.file.input";
   const inline = `${buildFileModule()}
     output "machine_state" { value = fileexists(${FILE}) ? file(${FILE}) : "gone" }`;
-  const readFinding = (machine: Machine) => async () => (await stacks.get(await getStackName(machine)))?.checked?.state;
 
   it("is not believed that it is gone while the credentials differ from those that found it", async ({ expect }) => {
     const cloud = await offer({ nodeTemplate: { inline } });
@@ -106,17 +131,13 @@ describe("a module that reports its machine's state", { concurrent: true, timeou
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "MachineLost" });
   });
 
-  it("keeps a machine that is off only for a reboot, also with a backend of its own", async ({ expect }) => {
+  it("is believed that it is stopped, also with a backend of its own", async ({ expect }) => {
     const backend = `terraform {\n backend "local" { workspace_dir = ${JSON.stringify(join(lab.directory, "own"))} }\n}`;
-    // The file says until when the machine is off, which is less than a stop takes to be confirmed.
-    const rebooting = `${buildFileModule({ content: '"2000-01-01T00:00:00Z"' })}
-      output "machine_state" { value = timecmp(plantimestamp(), try(file(${FILE}), plantimestamp())) < 0 ? "stopped" : "on" }`;
-    const cloud = await offer({ nodeTemplate: { inline: `${backend}\n${rebooting}` } });
+    const cloud = await offer({ nodeTemplate: { inline: `${backend}\n${inline}` } });
     const machine = await cloud.running();
-    writeFileSync(join(cloud.cloud, machine.name), formatTimestamp(new Date(Date.now() + 14_000)));
+    writeFileSync(join(cloud.cloud, machine.name), "stopped");
     await setNotReady(machine);
-    await expect.poll(readFinding(machine), POLL).toBeDefined();
-    expect([await readFinding(machine)(), (await machine.status())?.phase]).toEqual(["running", "Available"]);
+    await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "MachineStopped" });
   });
 
   it("is not checked without its state, and gets no empty one", async ({ expect }) => {

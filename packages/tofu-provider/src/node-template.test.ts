@@ -1,7 +1,7 @@
 import { computeTemplateHash, getNodeTemplate } from "@nodeyard/auto-nodes/node-types";
 import { ClaimAnnotation, type Labels, type MachineClaim, type ModuleTemplate } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { buildNodeValues, mergeProperties } from "./node-template.ts";
+import { addCapacityType, buildNodeValues, mergeProperties } from "./node-template.ts";
 import { buildProvider } from "./test-fixtures.ts";
 
 const git = { repository: "https://git.invalid/modules" };
@@ -44,6 +44,15 @@ it.each<[Labels, Labels, Labels, Labels]>([
     "vcluster.com/node-type": "t",
     "node.kubernetes.io/instance-type": "t",
     ...expected,
+  });
+});
+
+it.each([
+  [undefined, "on-demand"],
+  ["spot", "spot"],
+] as const)("gives a module the capacity type %s as %s", (capacityType, expected) => {
+  expect(addCapacityType({}, { ...claim, spec: { ...spec, capacityType } })).toEqual({
+    "karpenter.sh/capacity-type": expected,
   });
 });
 

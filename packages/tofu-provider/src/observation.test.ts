@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { observeStack } from "./observation.ts";
-import type { Stack } from "./stacks/record.ts";
-import { APPLY, buildResult, buildStack, FAILURE } from "./test-fixtures.ts";
+import { observeCheck, observeStack } from "./observation.ts";
+import type { CheckResult, Stack } from "./stacks/record.ts";
+import { APPLY, buildResult, buildStack, ENDED_AT, FAILURE } from "./test-fixtures.ts";
 
 const tracked = { order: APPLY, applied: buildResult(1, { isTracked: true }) };
 
@@ -17,4 +17,19 @@ it.each<[string, Partial<Stack>, boolean | undefined, string]>([
 ])("observes a machine whose stack %s", async (_, fields, hasResources, expected) => {
   const { state, reason } = await observeStack(buildStack(fields), async () => hasResources);
   expect(`${state} ${reason}`).toBe(expected);
+});
+
+it.each<[Partial<CheckResult>, number, object]>([
+  [{ state: "gone" }, 0, { state: "absent", reason: "MachineLost" }],
+  [{ state: "stopped" }, 30, { state: "stopped", reason: "Stopped", isUnsettled: false }],
+  [{ state: "stopped" }, 31, { state: "stopped", reason: "Stopped", isUnsettled: true }],
+  [{ state: "stopped", notReadySince: "earlier" }, 0, {}],
+  [{ state: "running" }, 0, {}],
+  [{ state: "unknown" }, 0, { reason: "CheckFailed" }],
+  [{ state: "unsupported", notReadySince: "earlier" }, 0, { reason: "NotChecked" }],
+])("reads the check %j after %i s", (fields, seconds, expected) => {
+  const checked: CheckResult = { run: 1, at: ENDED_AT, notReadySince: ENDED_AT, state: "running", ...fields };
+  const now = Date.parse(ENDED_AT) + seconds * 1000;
+  const { state, reason, isUnsettled } = observeCheck(buildStack({ checked }), ENDED_AT, now);
+  expect({ state, reason, isUnsettled }).toEqual(expected);
 });

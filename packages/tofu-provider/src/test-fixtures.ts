@@ -1,5 +1,6 @@
 // Objects for this package's unit tests.
 import type { Labels, NodeProvider, Secret, TerraformSpec } from "@nodeyard/types";
+import type { Attributes, State } from "./runner/state.ts";
 import { encodeFields, type Result, type Stack, type Stage } from "./stacks/record.ts";
 
 export const FAILURE = { reason: "ApplyFailed", message: "It failed." };
@@ -22,4 +23,17 @@ export function toSecret({ metadata, archive, ...fields }: Stack): Secret {
 
 export function buildProvider(terraform: Partial<TerraformSpec> = {}, properties?: Labels): NodeProvider {
   return { metadata: { name: "cloud" }, spec: { properties, terraform: { nodeTypes: [], ...terraform } } };
+}
+
+/** Each resource is its type and attributes, and has the name `this`. */
+export function buildState(resources: Record<string, Attributes>, outputs: Record<string, unknown> = {}): State {
+  return {
+    resources: Object.entries(resources).map(([type, attributes]) => ({
+      address: `${type}.this`,
+      type,
+      tainted: false,
+      attributes,
+    })),
+    outputs: Object.fromEntries(Object.entries(outputs).map(([name, value]) => [name, { value, sensitive: false }])),
+  };
 }

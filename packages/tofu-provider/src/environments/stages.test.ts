@@ -1,4 +1,4 @@
-import type { TerraformSpec } from "@nodeyard/types";
+import type { Labels, TerraformSpec } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import type { Context } from "../context.ts";
 import type { Stack } from "../stacks/record.ts";
@@ -15,6 +15,8 @@ interface Given {
   reapply?: string;
   providerRef?: string;
   machines?: Stack[];
+  providerID?: "native";
+  properties?: Labels;
 }
 
 async function reconcile({
@@ -24,6 +26,8 @@ async function reconcile({
   reapply,
   providerRef = "cloud",
   machines = [],
+  providerID,
+  properties,
 }: Given) {
   const writes: [string, Partial<StackDraft>?][] = [];
   const stacks: Partial<Stacks> = {
@@ -34,16 +38,17 @@ async function reconcile({
     tearDown: async () => (writes.push(["tearDown"]), "going"),
   };
   const nodeEnvironmentTemplate = { inline: "first", kubernetes: { inline: "first" } };
+  const provider = buildProvider({ nodeEnvironmentTemplate, ...terraform });
   const context = {
     stacks,
-    providers: new Map([["cloud", buildProvider({ nodeEnvironmentTemplate, ...terraform })]]),
+    providers: new Map([["cloud", { ...provider, spec: { ...provider.spec, providerID } }]]),
     modules: { resolve: async ({ inline }: { inline: string }) => ({ inline, revision: inline }) },
     host: { list: async () => [] },
   };
   const annotations = reapply ? { "nodeyard.dev/reapply": reapply } : undefined;
   const environment = {
     metadata: { namespace: "team", name: "blue.cloud", annotations },
-    spec: { providerRef, tenant: "blue" },
+    spec: { providerRef, tenant: "blue", properties },
   };
   const status = await applyStage(context as unknown as Context, environment, stage);
   return {
@@ -117,4 +122,26 @@ it("takes the Kubernetes version from the newest machine that has one", async ()
       }) as unknown as Stack,
   );
   expect((await reconcile({ machines })).draft?.inputs?.vcluster.kubeVersion).toBe("v1.34.0");
+});
+
+const CCM = "vcluster.com/ccm-enabled";
+const withVariables = (vcluster: object) => ({ inputs: { inline: "first", vcluster } }) as unknown as Stack;
+const withoutController = { ...applied, ...withVariables({ properties: { [CCM]: "false" } }) };
+const native = { providerID: "native" } as const;
+
+it.each<[string, Given, string | undefined]>([
+  ["is new", {}, "false"],
+  ["is new, with native IDs", native, "true"],
+  ["is new, and turns it off", { ...native, properties: { [CCM]: "false" } }, "false"],
+  ["still has a native ID", { machines: [withVariables({ nodeClaim: { spec: { nativeProviderID: true } } })] }, "true"],
+  ["was applied without it", { stack: withoutController }, undefined],
+  ["was applied before native IDs", { ...native, stack: withoutController, terraform: changed }, "true"],
+  [
+    "was applied with it turned off",
+    { ...native, stack: withoutController, properties: { [CCM]: "false" } },
+    undefined,
+  ],
+])("sets the cloud's controller for a stage that %s", async (_, given, expected) => {
+  const { inline, vcluster } = (await reconcile(given)).draft?.inputs ?? {};
+  expect([inline, (vcluster?.properties as Labels | undefined)?.[CCM]]).toEqual([expected && "first", expected]);
 });

@@ -11,18 +11,28 @@ interface MachineType {
   stopped?: [string, string[]];
   /** The plugin reads it from the project that its state names, whatever the credentials. */
   hasOwnAddress?: boolean;
+  /** False if the attributes do not say, as with an older plugin. */
+  isOnDemand?(attributes: Attributes): boolean;
 }
 
 const GCE: MachineType = {
   providerId: "gce://{project}/{zone}/{name}",
   stopped: ["current_status", ["TERMINATED", "STOPPED"]],
   hasOwnAddress: true,
+  isOnDemand({ scheduling }) {
+    const [first] = (scheduling ?? []) as Attributes[];
+    return first?.provisioning_model === "STANDARD" && first.preemptible === false;
+  },
 };
 /** These resources do not show the power state. */
-const AZURE: MachineType = { providerId: "azure://{id}" };
+const AZURE: MachineType = { providerId: "azure://{id}", isOnDemand: ({ priority }) => priority === "Regular" };
 
 const MACHINE_TYPES: Partial<Record<string, MachineType>> = {
-  aws_instance: { providerId: "aws:///{availability_zone}/{id}", stopped: ["instance_state", ["stopped"]] },
+  aws_instance: {
+    providerId: "aws:///{availability_zone}/{id}",
+    stopped: ["instance_state", ["stopped"]],
+    isOnDemand: ({ instance_lifecycle: lifecycle }) => lifecycle === "",
+  },
   google_compute_instance: GCE,
   google_compute_instance_from_template: GCE,
   google_compute_instance_from_machine_image: GCE,

@@ -1,5 +1,5 @@
 import { type Client, forwardAbort } from "@nodeyard/kube";
-import { Leases } from "@nodeyard/types";
+import { isSpot, Leases } from "@nodeyard/types";
 import {
   CLEANED_UP,
   getStateNames,
@@ -14,7 +14,8 @@ import { readAddresses } from "./addresses.ts";
 import { isNameTaken, parseLockError } from "./diagnostics.ts";
 import { updateJournal } from "./journal.ts";
 import { findProviderId } from "./provider-id.ts";
-import { parseState, type StateResource } from "./state.ts";
+import { requireSpot } from "./spot.ts";
+import { parseState, type State } from "./state.ts";
 import { type CommandResult, RunError } from "./tofu.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -43,21 +44,20 @@ export async function apply(operation: Operation): Promise<Partial<Result> & { o
   const bootLog = result.outputs.boot_log?.value;
   if (typeof bootLog === "string") workspace.tofu.transcript.add(bootLog);
   if (stack.subject.stage === "node") {
-    const [addresses, providerId] = [readAddresses(result.outputs.addresses?.value), await readProviderId(operation)];
+    const [addresses, providerId] = [readAddresses(result.outputs.addresses?.value), await verifyMachine(operation)];
     return { isTracked, addresses, providerId, credentialsDigest: workspace.credentialsDigest };
   }
   // Only this command shows the sensitive ones.
   return { isTracked, outputs: JSON.parse((await runOrThrow(operation, ["output", "-json"])).text) as Outputs };
 }
 
-/** Only a claim with a native ID fails for want of one. */
-async function readProviderId(operation: Operation): Promise<string | undefined> {
-  try {
-    return findProviderId(parseState((await runOrThrow(operation, ["state", "pull"])).text));
-  } catch (error) {
-    if (readClaim(operation.stack)?.spec.nativeProviderID) throw error;
-    return undefined;
-  }
+/** Throws unless the machine is what its claim asks for. Returns its native ID, if the claim needs one. */
+async function verifyMachine(operation: Operation): Promise<string | undefined> {
+  const spec = readClaim(operation.stack)?.spec;
+  if (!spec || !(spec.nativeProviderID || isSpot(spec))) return undefined;
+  const state = await pullState(operation);
+  if (isSpot(spec)) requireSpot(state);
+  return spec.nativeProviderID ? findProviderId(state) : undefined;
 }
 
 export async function destroy(operation: Operation): Promise<void> {
@@ -80,11 +80,11 @@ export async function destroy(operation: Operation): Promise<void> {
 /** Makes the state show all that a failed apply has created, in a form that can be destroyed. Returns the count. */
 async function prepareStateForDestroy(operation: Operation): Promise<number> {
   const { isDirty, interrupted = [] } = operation.journal;
-  let resources = await listResources(operation);
+  let { resources } = await pullState(operation);
   const isIncomplete = isDirty || interrupted.some((address) => !resources.some((each) => each.address === address));
   if (isIncomplete && !isCleanedUp(operation.stack)) {
     await recover(operation);
-    resources = await listResources(operation);
+    ({ resources } = await pullState(operation));
   }
   // OpenTofu skips the destroy-time provisioners of a resource whose creation failed.
   for (const { address } of resources.filter(({ tainted }) => tainted))
@@ -159,6 +159,6 @@ async function runPastStaleLock(operation: Operation, args: string[]): Promise<C
 }
 
 /** From the state itself, because `show` needs every plugin to start. */
-async function listResources(operation: Operation): Promise<StateResource[]> {
-  return parseState((await runOrThrow(operation, ["state", "pull"])).text).resources;
+async function pullState(operation: Operation): Promise<State> {
+  return parseState((await runOrThrow(operation, ["state", "pull"])).text);
 }

@@ -12,6 +12,7 @@ interface PlanModule {
 }
 
 export interface Plan {
+  errored?: boolean;
   prior_state?: { values?: { root_module?: PlanModule } };
   resource_drift?: { address: string; change: { actions: string[] } }[];
   output_changes?: Partial<Record<string, { after?: unknown }>>;
@@ -29,6 +30,8 @@ export function readRefreshed({ prior_state: state }: Plan, address: string): At
 export function readMachineState(plan: Plan, machine: StateResource | undefined): Finding["state"] {
   const drift = plan.resource_drift?.find(({ address }) => address === machine?.address);
   if (drift?.change.actions.join() === "delete") return "gone";
+  // It keeps the old attributes of what it could not read.
+  if (plan.errored) return "unknown";
   const output = plan.output_changes?.[STATE_OUTPUT]?.after;
   if (output === "gone" || output === "stopped") return output;
   if (typeof output === "string") return "running";

@@ -21,8 +21,8 @@ export function filterEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 const INCIDENTAL =
   /^(HOSTNAME|HOME|PATH|PWD|OLDPWD|SHLVL|TERM|TMPDIR|_|(NODE|YARN)_\w+)$|_SERVICE_(HOST|PORT)|_PORT(_\d+_|$)/;
 
-/** Any other variable may select an account, so it counts. */
-export function computeCredentialsDigest(salt: string, env: NodeJS.ProcessEnv): string {
-  const names = Object.keys(env).filter((name) => !INCIDENTAL.test(name));
-  return computeDigest([salt, names.sort().map((name) => [name, env[name]])]);
+/** Any other variable may select an account, so it counts, as does every key of the credentials' Secrets. */
+export function computeCredentialsDigest(salt: string, env: NodeJS.ProcessEnv, credentials: NodeJS.ProcessEnv): string {
+  const names = [...Object.keys(env).filter((name) => !INCIDENTAL.test(name)), ...Object.keys(credentials)];
+  return computeDigest([salt, names.sort().map((name) => [name, credentials[name] ?? env[name]])]);
 }

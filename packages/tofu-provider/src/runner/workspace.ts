@@ -84,7 +84,7 @@ export async function openWorkspace(
     tofu: new Tofu({ program: settings.program, cwd, env, redact: createRedactor(secrets), log, stack: name }),
     hasOwnBackend: hasBackend,
     directory: cwd,
-    credentialsDigest: computeCredentialsDigest(name, { ...filterEnv(process.env), ...credentials }),
+    credentialsDigest: computeCredentialsDigest(name, filterEnv(process.env), credentials),
     cacheLockFile: () => plugins.cacheLockFile(),
     close: () => rm(root, { recursive: true, force: true }),
   };

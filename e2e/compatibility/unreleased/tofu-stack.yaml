@@ -1,0 +1,14 @@
+# The record of a stack whose machine has a native ID and has been checked, in a format that no numbered folder has yet.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: nodeyard
+  name: tofu-workers-5c1e7a90b3d2-e608da7dfe2ad7f7
+  labels:
+    nodeyard.dev/tofu-stage: node
+data:
+  applied: eyJydW4iOjEsImF0IjoiMjAyNS0wNi0wMlQwODowMDowMC4wMDBaIiwiZmFpbHVyZXMiOjAsImlzVHJhY2tlZCI6dHJ1ZSwicHJvdmlkZXJJZCI6ImhjbG91ZDovLzQyIiwiY3JlZGVudGlhbHNEaWdlc3QiOiI1ZDFjMGU3YjlhM2YyNDY4In0=
+  check: eyJydW4iOjIsImF0IjoiMjAyNS0wNi0wMlQxMDowNToyMC4wMDBaIiwibm90UmVhZHlTaW5jZSI6IjIwMjUtMDYtMDJUMTA6MDU6MDBaIn0=
+  checked: eyJydW4iOjIsImF0IjoiMjAyNS0wNi0wMlQxMDowNTo0MC4wMDBaIiwibm90UmVhZHlTaW5jZSI6IjIwMjUtMDYtMDJUMTA6MDU6MDBaIiwic3RhdGUiOiJzdG9wcGVkIiwiY3JlZGVudGlhbHNEaWdlc3QiOiI1ZDFjMGU3YjlhM2YyNDY4In0=
+  order: eyJydW4iOjEsImdvYWwiOiJhcHBseSJ9
+  subject: eyJzdGFnZSI6Im5vZGUiLCJvd25lciI6Im5vdGVkL3dvcmtlcnMtNWMxZTdhOTBiM2QyIiwicmV2aXNpb24iOiI5YmEwMDYwYjI1OWU2NzhmIn0=
