@@ -35,7 +35,7 @@ export function buildSpec(fields: object = {}, namespace = "capi") {
 /** Cluster API's core controller and the lab's infrastructure provider, with a shared Cluster in `capi`. */
 export async function setUpManagement(lab: Lab, cluster: Cluster) {
   const { client } = cluster;
-  await Promise.all([startClusterApi(lab, cluster), cluster.addNamespace("capi")]);
+  const [core] = await Promise.all([startClusterApi(lab, cluster), cluster.addNamespace("capi")]);
   const infrastructure = await InfrastructureStandIn.start(lab, client);
   const addCluster = async (namespace: string, name: string, labels?: Labels, workload?: Cluster) => {
     const metadata = { namespace, name, labels };
@@ -63,5 +63,5 @@ export async function setUpManagement(lab: Lab, cluster: Cluster) {
     const servers = [...infrastructure.servers.values()].filter(({ name }) => name === (claim?.name ?? name));
     return [...objects.map(({ kind }) => kind!), ...servers.map(() => "server")];
   };
-  return { infrastructure, addCluster, listTraces };
+  return { core, infrastructure, addCluster, listTraces };
 }

@@ -14,6 +14,7 @@ import {
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { CapiBackEnd } from "../../packages/capi-provider/src/back-end.ts";
+import { predictOffers } from "../../packages/cli/src/plan/offers.ts";
 import { createUniqueName, labForFile } from "../support/lab.ts";
 import { type ClaimOptions, createProviderFixture, failAfterCalls, installProvider } from "../support/provider.ts";
 import { buildSpec, buildTemplate, setUpManagement, SMALL_TYPE } from "./management.ts";
@@ -22,12 +23,12 @@ const lab = await labForFile();
 const [host, plain] = await Promise.all(["host", "plain"].map((name) => lab.addCluster(name, { kind: "api-only" })));
 const { client } = host!;
 const machineNamespaces = ["capi", "empty", "tenants", "paused", "made"];
-const [{ infrastructure, addCluster, listTraces }] = await Promise.all([
+const [{ core, infrastructure, addCluster, listTraces }] = await Promise.all([
   setUpManagement(lab, host!),
   ...[...machineNamespaces, "ungranted"].map((name) => host!.addNamespace(name)),
 ]);
 const options = await installProvider(host!, "capi-provider", { machineNamespaces }, ["claims", "other"]);
-const service = await lab.startService("capi-provider", options);
+let service = await lab.startService("capi-provider", options);
 const fixture = createProviderFixture(host!);
 const dependencies = { namespace: "nodeyard", log: lab.log, signal: lab.closed };
 const PASSWORD = "pa55word-of-the-image";
@@ -120,7 +121,11 @@ describe.concurrent("a machine", () => {
     const merged = { mergeInfrastructureMachineTemplate: { spec: { template } }, properties: { zone: "east,west" } };
     const name = await offer({ nodeTypes: [{ ...SMALL_TYPE, ...merged, capacityType: "spot" }] });
     const machine = await startMachine(name, { properties: { zone: "west", image: "other", cpu: "64" } });
-    expect(await fixture.getNodeType(name, "small")).toMatchObject({ capacityType: "spot" });
+    const [predicted] = predictOffers((await client.get(NodeProviders, { name }))!);
+    expect(await fixture.getNodeType(name, "small")).toMatchObject({
+      capacityType: "spot",
+      templateHash: predicted!.offer.templateHash,
+    });
 
     const { metadata, spec } = (await client.get(LabMachines, machine.ref))!;
     expect(spec).toEqual({ cpu: 2, memory: "2Gi", image: "${zone}", providerID: (await machine.status())!.providerID });
@@ -251,10 +256,22 @@ it("a provider that was killed carries on, and times out only the machine that w
   await service.stop("SIGKILL");
   await going.release();
 
-  await lab.startService("capi-provider", { ...options, config: { provisionTimeout: "1s" } });
+  service = await lab.startService("capi-provider", { ...options, config: { provisionTimeout: "1s" } });
   const message = expect.stringMatching(/provisionTimeout of 1s.*InstanceNotReady/);
   await expect.poll(slow.status).toMatchObject({ phase: "Failed", reason: "ProvisionTimeout", message });
   expect(await Promise.all([release(going), release(slow)])).toEqual([[], []]);
   expect(await staying.status()).toMatchObject({ phase: "Available" });
   expect(await listTraces(staying)).toEqual(["Machine", "LabMachine", "Secret", "server"]);
+});
+
+it("without Cluster API's controller, no machine is built and none is lost", async () => {
+  await service.stop();
+  await lab.startService("capi-provider", options);
+  const machine = await startMachine(await offer());
+  await core.stop();
+  const name = await offer({ infrastructureMachineTemplate: buildTemplate({ image: "unchecked" }) });
+  await expect.poll(() => fixture.getStatus(name)).toMatchObject({ phase: "Failed", reason: "ControllerUnavailable" });
+  const built = { claim: (await machine.read())!, location: (await machine.status())!.location! };
+  const backEnd = new CapiBackEnd({ ...dependencies, host: client }, 1);
+  expect(await backEnd.observe(built)).toMatchObject({ state: "running" });
 });
