@@ -27,7 +27,7 @@ const LONG = under(
   "metal-provider/*",
   "release/custom-provider",
   "shared-nodes/kubelets",
-  "tofu-provider/{checks,runs}",
+  "tofu-provider/{checks,runs,vanished}",
   "vm-provider/{harvester,quotas-and-drains,story}",
 );
 
