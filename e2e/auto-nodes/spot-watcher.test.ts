@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import {
   AutoNodesEnvironment,
   type Cloud,
@@ -55,7 +56,7 @@ async function startWatcher(
     env: { PATH: process.env.PATH, http_proxy: proxy, https_proxy: proxy },
   });
   const status = once(child, "exit").then(([code]) => code as number);
-  const firstError = once(child.stderr, "data").then(String);
+  const firstError = once(createInterface(child.stderr), "line").then(String);
   onTestFinished(() => {
     child.kill("SIGKILL");
     metadata.server.close();
