@@ -23,9 +23,9 @@ await Promise.all([
 
 const getVmName = (claimName: string) => `vm-${claimName.slice(-12)}-001`;
 const formatGceId = (claimName: string) => `gce://project/east-1a/${getVmName(claimName)}`;
-cloud.behaviours.delete("unready");
 cloud.behaviours.set("named", ({ metadata }) => ({ staysOff: true, providerId: formatNativeId(metadata.name) }));
-cloud.behaviours.set("gce", ({ metadata }) => ({ nodeName: getVmName(metadata.name) }));
+for (const pool of ["gce", "unready"])
+  cloud.behaviours.set(pool, ({ metadata }) => ({ nodeName: getVmName(metadata.name) }));
 cloud.behaviours.set("renamed", ({ metadata }) => ({
   nodeName: "own-host-name",
   providerId: formatGceId(metadata.name),
@@ -47,8 +47,11 @@ await env.startShim(poolsConfig(pools, { join: { externalCloudProvider: true } }
 const unserved = new Set(["first"]);
 const findInstance: InstanceLookup = ({ metadata, spec }) => {
   if (unserved.has(metadata.name.replace(/-\w+$/, ""))) return "foreign";
-  const ids = [...cloud.machines].flatMap(([name, machine]) => [formatGceId(name), machine.providerId]);
-  // Only the machines on GCE have the names of their Nodes.
+  const ids = [...cloud.machines].flatMap(([name, machine]) => [
+    name.startsWith("gce-") && formatGceId(name),
+    machine.providerId,
+  ]);
+  // By name, GCE's controller finds only the machines of its own zone, which here are those of the pool gce.
   const providerId = spec?.providerID ?? `gce://project/east-1a/${metadata.name}`;
   return ids.includes(providerId)
     ? { providerId, instanceType: "t3.small", zone: "east-1a", region: "east-1" }
@@ -112,11 +115,12 @@ describe("a node that the cloud's controller initializes", { concurrent: true },
 
   it("gets its Node back if the controller deleted that before it had an ID", async ({ expect }) => {
     await env.deploy("unready");
-    const name = await waitForMachine("unready");
+    const claimName = await waitForMachine("unready");
+    const name = getVmName(claimName);
     await until("its Node", () => getNode(name));
     await markNotReady(name);
     await expect.poll(() => controller.deleted).toContain(name);
-    cloud.reportId(name, formatNativeId(name));
+    cloud.reportId(claimName, formatGceId(claimName));
     expect(await waitForPod("unready")).toBe(name);
     expect(controller.writes).toContain(name);
   });
@@ -179,9 +183,11 @@ describe("a node that the cloud's controller initializes", { concurrent: true },
     await expect.poll(async () => [await getClaim(claimName), await getNode(nodeName)]).toEqual([undefined, undefined]);
   });
 
-  it("works on GCE under another name than its VM's, with a warning about load balancers", async ({ expect }) => {
+  it("is not registered on GCE under another name than its VM's, and says why", async ({ expect }) => {
     await env.deploy("renamed");
-    expect(await waitForPod("renamed")).toBe("own-host-name");
-    expect(await env.listEventMessages("renamed", "NodeNameMismatch")).toEqual([expect.stringContaining("named vm-")]);
+    const name = await waitForMachine("renamed");
+    await expect.poll(() => env.listEventMessages("renamed", "NodeNameMismatch")).toHaveLength(1);
+    expect(await explain(`machineclaim/${name}`)).toContain("host name of your own");
+    expect(await listIds("renamed")).toEqual([`nodeyard://team/${name}`]);
   });
 });

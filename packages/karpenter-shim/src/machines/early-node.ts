@@ -8,6 +8,7 @@ import {
   NodeClaims,
   NodeLabel,
   NodeyardLabel,
+  parseGceName,
   parseProviderId,
   UNINITIALIZED_TAINT,
 } from "@nodeyard/types";
@@ -15,7 +16,8 @@ import { getRegistrationTaints } from "../join/kubelet.ts";
 import type { Settings } from "../settings.ts";
 
 /** A kubelet that finds its Node adds no taints and none of its --node-labels, so they are here. */
-export function buildEarlyNode(name: string, providerID: string, owner: NodeClaim, settings: Settings): Node {
+export function buildEarlyNode(claimName: string, providerID: string, owner: NodeClaim, settings: Settings): Node {
+  const name = parseGceName(providerID) ?? claimName;
   const given = settings.joinNode.nodeRegistration.kubeletExtraArgs
     .filter((flag) => flag.name === "node-labels")
     .flatMap(({ value }) => value.split(",").filter(Boolean))
@@ -24,7 +26,11 @@ export function buildEarlyNode(name: string, providerID: string, owner: NodeClai
   return {
     metadata: {
       name,
-      labels: { [NodeLabel.hostname]: name, [NodeyardLabel.claim]: name, ...(Object.fromEntries(given) as Labels) },
+      labels: {
+        [NodeLabel.hostname]: name,
+        [NodeyardLabel.claim]: claimName,
+        ...(Object.fromEntries(given) as Labels),
+      },
       // A kubelet sets it only when it registers, which one whose Node was deleted does not do again.
       annotations: { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
       ownerReferences: [buildOwnerReference(NodeClaims, owner)],

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import type { MachineClaim } from "./machine-claim.ts";
-import { getNativeClaimName, getNativeId, getNodeyardId, listNodeNames } from "./native-provider-id.ts";
+import { getNativeId, getNodeyardId, listNodeNames } from "./native-provider-id.ts";
 
 it.each([
   [true, "aws:///z/i-1", "aws:///z/i-1", ["m"]],
@@ -25,13 +25,4 @@ it.each([
   const metadata = { annotations: { "nodeyard.dev/provider-id": "nodeyard://team/noted" } };
   expect(getNodeyardId({ metadata, spec: { providerID } })).toBe(expected);
   expect(getNodeyardId({ metadata, spec: {}, status: { providerID } })).toBe(expected);
-});
-
-it.each([
-  [undefined, "labelled"],
-  ["gce://p/z/own", "labelled"],
-  ["aws:///z/i-1", "own"],
-])("a labelled Node with the ID %s belongs to the claim %s", (providerID, expected) => {
-  const metadata = { name: "own", labels: { "nodeyard.dev/claim": "labelled" } };
-  expect(getNativeClaimName({ metadata, spec: { providerID } })).toBe(expected);
 });

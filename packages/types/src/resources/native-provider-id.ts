@@ -28,6 +28,10 @@ export const PROVIDER_ID_PROBLEMS = {
     cause: "Its Node has another provider ID than its provider has reported, and a Node's ID cannot be changed.",
     fix: "Have the provider report the ID that the cloud's controller sets. On k3s and RKE2 servers, set disable-cloud-controller.",
   },
+  NodeNameMismatch: {
+    cause: "Its Node has the wrong name. On GCE that must be its VM's, or load balancers would leave it out.",
+    fix: "Do not give the VM a host name of your own, and have the provider report an ID of the form gce://PROJECT/ZONE/NAME.",
+  },
 } as const;
 export type ProviderIdProblem = keyof typeof PROVIDER_ID_PROBLEMS;
 
@@ -53,9 +57,8 @@ export function listNodeNames(claim: MachineClaim): string[] {
 }
 
 /** The claim that a Node says it belongs to, if it has or awaits a native ID. Only on GCE is that not the Node's own name. */
-export function getNativeClaimName({ metadata, spec }: Identified & { metadata: ObjectMeta }): string {
-  const mayBeOnGce = !spec?.providerID || parseGceName(spec.providerID);
-  return (mayBeOnGce && metadata.labels?.[NodeyardLabel.claim]) || metadata.name;
+export function getNativeClaimName({ metadata }: { metadata: ObjectMeta }): string {
+  return metadata.labels?.[NodeyardLabel.claim] ?? metadata.name;
 }
 
 interface Identified {

@@ -39,10 +39,12 @@ it.each<[string, string | undefined, Others, string | undefined]>([
   ["its kubelet is first on GCE", undefined, { nodes: [buildNode(undefined, "vm", "m")] }, "NoProviderID"],
   ["its Node agrees", ID, { nodes: [buildNode(ID)] }, undefined],
   ["its Node on GCE agrees", GCE_ID, { nodes: [buildNode(GCE_ID, "vm", "m")] }, undefined],
+  ["its Node on GCE is not named like its VM", GCE_ID, { nodes: [buildNode()] }, "NodeNameMismatch"],
   ["its Node has another ID", ID, { nodes: [buildNode("k3s://m")] }, "ProviderIDMismatch"],
+  ["its Node on GCE has another ID", GCE_ID, { nodes: [buildNode("k3s://vm", "vm", "m")] }, "ProviderIDMismatch"],
   ["another claim has the ID", ID, { claims: [buildClaim(ID, "other")] }, "DuplicateProviderID"],
   ["another NodeClaim has it", ID, { nodeClaims: [buildNodeClaim(ID)] }, "DuplicateProviderID"],
-  ["another Node has it", ID, { nodes: [buildNode(ID, "other", "m")] }, "DuplicateProviderID"],
+  ["another Node has it", ID, { nodes: [buildNode(ID, "other")] }, "DuplicateProviderID"],
   ["an earlier VM's Node has it", GCE_ID, { nodes: [buildNode(GCE_ID, "vm", "old")] }, "DuplicateProviderID"],
   ["it had the ID first", ID, { claims: [buildClaim(ID, "other")], own: buildNodeClaim(ID) }, undefined],
 ])("finds a machine's problem when %s", (_, id, others, expected) => {

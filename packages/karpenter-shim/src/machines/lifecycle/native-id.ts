@@ -2,7 +2,9 @@ import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import type { Client, EventRecorder, ReconcileResult } from "@nodeyard/kube";
 import {
   ClaimAnnotation,
+  getNativeClaimName,
   getNativeId,
+  listNodeNames,
   type MachineClaim,
   MachineClaims,
   type Node,
@@ -48,21 +50,11 @@ export class NativeIdStep implements Step {
     if (node && !node.spec?.providerID)
       await tenant.patch(Nodes, node.metadata, { metadata: { uid: node.metadata.uid }, spec: { providerID: id } });
     if (phase !== "joining") return undefined;
-    // On GCE the machine chooses its Node's name, which is one that the cloud's controller finds.
-    if (!node && !parseGceName(id))
-      await tenant.ensure(Nodes, buildEarlyNode(claim.metadata.name, id, nodeClaim, settings));
+    if (!node) await tenant.ensure(Nodes, buildEarlyNode(claim.metadata.name, id, nodeClaim, settings));
     // Not before its kubelet is there: Karpenter would register the Node, which ends the machine's token.
-    if (!node || isAwaitingKubelet(node) || nodeClaim.status?.providerID === id) return undefined;
-    await this.warnOfOtherName(machine, node, id);
-    await switchProviderId(tenant, nodeClaim, id);
+    else if (!isAwaitingKubelet(node) && nodeClaim.status?.providerID !== id)
+      await switchProviderId(tenant, nodeClaim, id);
     return undefined;
-  }
-
-  private async warnOfOtherName({ nodeClaim }: Machine, node: Node, id: string): Promise<void> {
-    const name = parseGceName(id);
-    if (!name || name === node.metadata.name) return;
-    const message = `GCE's load balancers leave this node out, because its Node is not named ${name}, as its VM is. Do not give the VM a host name of your own.`;
-    await this.deps.events.record(NodeClaims, nodeClaim, { type: "Warning", reason: "NodeNameMismatch", message });
   }
 
   /** The join's timeout ends the wait, and gives this as its cause. */
@@ -80,8 +72,10 @@ export class NativeIdStep implements Step {
 }
 
 /** The index leaves out a Node that awaits its kubelet. */
-function findNode(nodes: NodeLister, { metadata: { name } }: MachineClaim): Node | undefined {
-  return nodes.get(name) ?? nodes.byIndex("claim", name)[0];
+function findNode(nodes: NodeLister, claim: MachineClaim): Node | undefined {
+  const { name } = claim.metadata;
+  const named = listNodeNames(claim).flatMap((each) => nodes.get(each) ?? []);
+  return nodes.byIndex("claim", name)[0] ?? named.find((node) => getNativeClaimName(node) === name);
 }
 
 export function findProviderIdProblem(
@@ -94,6 +88,7 @@ export function findProviderIdProblem(
   if (!id) return node && !isAwaitingKubelet(node) ? "NoProviderID" : undefined;
   if (node?.spec?.providerID && node.spec.providerID !== id) return "ProviderIDMismatch";
   if (nodeClaim.status?.providerID === id) return undefined;
+  if (node && node.metadata.name !== (parseGceName(id) ?? name)) return "NodeNameMismatch";
   // Karpenter keys its state by ID, and deletes every Node that has a deleted NodeClaim's.
   const isTaken =
     claims.byIndex("providerId", id).some(({ metadata }) => metadata.name !== name) ||
