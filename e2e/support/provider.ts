@@ -3,6 +3,8 @@ import type { Client } from "@nodeyard/kube";
 import { type Cluster, installRelease } from "@nodeyard/lab";
 import {
   BOOT_LOGS_SECRET,
+  ClaimAnnotation,
+  formatTimestamp,
   type JoinData,
   type Labels,
   type MachineClaim,
@@ -77,6 +79,10 @@ export function createProviderFixture({ client }: Pick<Cluster, "client">) {
         uid,
         read,
         status: async () => (await read())?.status,
+        setNotReady: () =>
+          client.patch(MachineClaims, metadata, {
+            metadata: { annotations: { [ClaimAnnotation.notReadySince]: formatTimestamp(new Date()) } },
+          }),
         release: () => client.delete(MachineClaims, metadata),
       };
     },

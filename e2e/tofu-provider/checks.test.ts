@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ComputeApiStandIn, until } from "@nodeyard/lab";
-import { ClaimAnnotation, formatTimestamp, type Labels, MachineClaims, Secrets } from "@nodeyard/types";
+import { type Labels, Secrets } from "@nodeyard/types";
 import { describe, it } from "vitest";
 import { Stacks } from "../../packages/tofu-provider/src/stacks/stacks.ts";
 import { buildFileModule, createGitRepository } from "../support/tofu.ts";
@@ -13,12 +13,6 @@ const { lab, host, offer } = await setUpTofuProvider();
 const { client } = host;
 const stacks = new Stacks(client, "nodeyard");
 type Machine = Awaited<ReturnType<Awaited<ReturnType<typeof offer>>["claim"]>>;
-
-/** As the shim does. */
-async function setNotReady({ name }: Machine): Promise<void> {
-  const annotations = { [ClaimAnnotation.notReadySince]: formatTimestamp(new Date()) };
-  await client.patch(MachineClaims, { namespace: "claims", name }, { metadata: { annotations } });
-}
 
 async function setCredentials(provider: string, stringData: Labels): Promise<void> {
   const metadata = { namespace: "nodeyard", name: provider, labels: { "terraform.vcluster.com/provider": provider } };
@@ -70,7 +64,7 @@ describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async (
 
     api.forbidden.add(machine.name);
     api.instances.delete(machine.name);
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ phase: "Available", reason: "CheckFailed", message: expect.stringContaining("403") });
@@ -84,7 +78,7 @@ describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async (
     const machine = await cloud.running();
     const listWrites = () => api.writes.filter((write) => write.endsWith(machine.name));
     api.instances.get(machine.name)!.status = "TERMINATED";
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "MachineStopped" });
     expect(listWrites()).toEqual([`POST ${machine.name}`]);
     await deleteAndWait(machine);
@@ -97,7 +91,7 @@ describe("with Google's plugin", { concurrent: true, timeout: 240_000 }, async (
     });
     const instance = api.instances.get(machine.name)!;
     instance.status = "TERMINATED";
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect.poll(() => api.reads, POLL).toContain(`${machine.name} TERMINATED`);
     instance.status = "RUNNING";
     const finding = await until("the check", () => readFinding(machine), { timeoutMs: POLL.timeout });
@@ -123,7 +117,7 @@ describe("a module that reports its machine's state", { concurrent: true, timeou
     const machine = await cloud.running();
     await setCredentials(cloud.name, { ACCOUNT: "second" });
     rmSync(join(cloud.cloud, machine.name));
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ phase: "Available", message: expect.stringContaining("another account") });
@@ -136,14 +130,14 @@ describe("a module that reports its machine's state", { concurrent: true, timeou
     const cloud = await offer({ nodeTemplate: { inline: `${backend}\n${inline}` } });
     const machine = await cloud.running();
     writeFileSync(join(cloud.cloud, machine.name), "stopped");
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect.poll(machine.status, POLL).toMatchObject({ phase: "Failed", reason: "MachineStopped" });
   });
 
   it("is not checked without its state, and gets no empty one", async ({ expect }) => {
     const machine = await (await offer({ nodeTemplate: { inline } })).running();
     await client.delete(Secrets, await getStateRef(machine));
-    await setNotReady(machine);
+    await machine.setNotReady();
     await expect
       .poll(machine.status, POLL)
       .toMatchObject({ phase: "Available", message: expect.stringContaining("state is missing") });
@@ -155,7 +149,7 @@ describe("a module with no known machine", { concurrent: true, timeout: 240_000 
   it("says what to add, for a check and for a native ID", async ({ expect }) => {
     const cloud = await offer({ nodeTemplate: { inline: buildFileModule() } });
     const [plain, native] = await Promise.all([cloud.running(), cloud.claim({ spec: { nativeProviderID: true } })]);
-    await setNotReady(plain);
+    await plain.setNotReady();
     await expect
       .poll(plain.status, POLL)
       .toMatchObject({ phase: "Available", message: expect.stringContaining("output machine_resource") });

@@ -20,6 +20,7 @@ import { labForFile } from "../support/lab.ts";
 import { JOIN_SECRET } from "../support/provider.ts";
 import { createVmFixture, offerOne, SMALL_VM, startVmProvider } from "../support/vm-provider.ts";
 import { DISK, type Type, UNUSABLE } from "./unusable-types.ts";
+import { describeVanishedVms } from "./vanished.ts";
 
 const lab = await labForFile();
 const host = await lab.addCluster("host");
@@ -43,6 +44,8 @@ function offer(type: Type, rest: Partial<KubeVirtSpec> = { image: "lab.invalid/n
   const nodeTypes = [{ name: "t", resources: SMALL_VM, ...type }];
   return offerOne(fixture, { kubeVirt: { clusterRef: { namespace: "vms" }, nodeTypes, ...rest } });
 }
+
+describeVanishedVms(client, () => offer({}));
 
 describe.concurrent("a KubeVirt VM", () => {
   it("has its name as its native ID, if its claim asks for one", async ({ expect }) => {
