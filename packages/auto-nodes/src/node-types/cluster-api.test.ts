@@ -52,3 +52,19 @@ it("a spot type needs another template than an on-demand type has", () => {
   expect(() => build({})).toThrow("has the template of the on-demand type small");
   expect(build(mergeSpec({ spotMarketOptions: {} })).capacityType).toBe("spot");
 });
+
+it.each<[string, object, string | undefined]>([
+  ["AWS", { spotMarketOptions: {} }, "spotMarketOptions"],
+  ["AWS", { marketType: "Spot" }, "marketType"],
+  ["AWS", { marketType: "OnDemand" }, undefined],
+  ["Azure", { spotVMOptions: {} }, "spotVMOptions"],
+  ["Azure", {}, undefined],
+  ["GCP", { provisioningModel: "Spot" }, "provisioningModel"],
+  ["GCP", { preemptible: true }, "preemptible"],
+  ["GCP", { provisioningModel: "Standard", preemptible: false }, undefined],
+])("a template for %s with %j has only one capacity type", (cloud, fields, asking) => {
+  const type = merge({ kind: `${cloud}MachineTemplate`, spec: { template: { spec: fields } } });
+  const [right, wrong] = asking ? (["spot", "on-demand"] as const) : (["on-demand", "spot"] as const);
+  expect(getHash({ ...type, capacityType: right })).toBeDefined();
+  expect(() => getHash({ ...type, capacityType: wrong })).toThrow(asking ? `${asking} asks for spot` : "does not ask");
+});

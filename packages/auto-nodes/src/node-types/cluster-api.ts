@@ -5,6 +5,7 @@ import {
   type CapacityType,
   type ClusterApiSpec,
   computeDigest,
+  isSpot,
   type MachineTemplate,
   machineTemplateSchema,
 } from "@nodeyard/types";
@@ -52,18 +53,38 @@ export function buildDeclaredClusterApiOffer(type: ClusterApiType): Offer & { ca
 export function buildClusterApiOffer(spec: ClusterApiSpec, type: ClusterApiType): Offer {
   checkDeclaredSize(type);
   const offer = { ...buildDeclaredClusterApiOffer(type), templateHash: computeHash(spec, type) };
-  const twin = offer.capacityType === "spot" && findOnDemandType(spec, offer.templateHash);
-  if (!twin) return offer;
-  throw new PermanentFailure(
-    "InvalidTemplate",
-    `Node type ${type.name} is spot, but has the template of the on-demand type ${twin.name}. Add the field that asks your cloud for spot, such as spotMarketOptions, in mergeInfrastructureMachineTemplate.`,
-  );
+  const mismatch = findCapacityMismatch(spec, resolveMachineTemplate(spec, type), offer);
+  if (mismatch) throw new PermanentFailure("InvalidTemplate", `Node type ${type.name} ${mismatch}`);
+  return offer;
+}
+
+/** By kind, the fields that ask for spot: each with its value, or `undefined` for any. */
+const SPOT_FIELDS = new Map<string, Record<string, unknown>>([
+  ["AWSMachineTemplate", { spotMarketOptions: undefined, marketType: "Spot" }],
+  ["AzureMachineTemplate", { spotVMOptions: undefined }],
+  ["GCPMachineTemplate", { provisioningModel: "Spot", preemptible: true }],
+]);
+
+function findCapacityMismatch(
+  spec: ClusterApiSpec,
+  template: MachineTemplate,
+  offer: Offer & { templateHash: string },
+): string | undefined {
+  const fields = Object.entries(SPOT_FIELDS.get(template.kind) ?? {});
+  const given = template.spec.template.spec;
+  const [asking] = fields.find(([key, value]) => (value === undefined ? given[key] : given[key] === value)) ?? [];
+  if (!isSpot(offer))
+    return asking && `is on-demand, but its template's ${asking} asks for spot. Add capacityType: spot.`;
+  if (asking) return undefined;
+  if (fields[0]) return `is spot, but its template does not ask for that. Set ${fields[0][0]} there.`;
+  const twin = findOnDemandType(spec, offer.templateHash);
+  return twin && `is spot, but has the template of the on-demand type ${twin.name}. Add what asks your cloud for spot.`;
 }
 
 function findOnDemandType(spec: ClusterApiSpec, templateHash: string): ClusterApiType | undefined {
   return spec.nodeTypes.find((other) => {
     try {
-      return buildDeclaredClusterApiOffer(other).capacityType !== "spot" && computeHash(spec, other) === templateHash;
+      return !isSpot(buildDeclaredClusterApiOffer(other)) && computeHash(spec, other) === templateHash;
     } catch (error) {
       // That type's own offer reports it.
       if (error instanceof PermanentFailure) return false;

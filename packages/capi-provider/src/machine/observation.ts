@@ -38,15 +38,13 @@ export function judgeMachine(
   const subject = `The ${resource.kind} ${toKey(getMachineRef(machine))}`;
   if (!infrastructure) return judgeMissing(subject, machine);
 
-  const { spec, status } = infrastructure;
-  // Read from both, so that a core controller that is down fails no machine. Before provisioning, an ID may still change.
-  const isProvisioned = status?.initialization?.provisioned ?? status?.ready;
-  const providerId = capiMachine?.spec.providerID || (isProvisioned && spec?.providerID) || undefined;
+  // Read from both, so that a core controller that is down fails no machine.
+  const providerId = capiMachine?.spec.providerID || getFinalProviderId(infrastructure);
   const judgement =
     providerId || JOINED.includes(machine.claim.status?.stage)
       ? judgeStarted(subject, infrastructure)
       : judgeStarting(subject, infrastructure, clock);
-  const addresses = status?.addresses?.map(({ type, address }) => ({ type, address }));
+  const addresses = infrastructure.status?.addresses?.map(({ type, address }) => ({ type, address }));
   const details = { providerId, addresses };
   if (!["starting", "running"].includes(judgement.state)) return { ...judgement, ...details };
   const leaving = { ...judgement, ...details, isEvacuating: true, isUnsettled: true };
@@ -59,6 +57,12 @@ export function judgeMachine(
   return judgement.state === "running"
     ? { ...leaving, reason: "Remediating", message }
     : { ...judgement, state: "failed", reason: "ProvisionFailed", message };
+}
+
+/** Before provisioning, an ID may still change. */
+function getFinalProviderId({ spec, status }: InfrastructureMachine): string | undefined {
+  const isProvisioned = status?.initialization?.provisioned ?? status?.ready;
+  return (isProvisioned && spec?.providerID) || undefined;
 }
 
 function hasAnnotation(object: KubeObject | undefined, key: string): boolean {

@@ -33,7 +33,9 @@ async function copyManifests(target: string): Promise<void> {
   const read = (...path: string[]): Promise<string> => readFile(join(source.trim(), "config", ...path), "utf8");
   const files = await readdir(join(source.trim(), "config/crd/bases"));
   const definitions = await Promise.all(files.map(async (file) => parseDefinition(await read("crd/bases", file))));
-  const webhooks = parseAllDocuments(await read("webhook/manifests.yaml")).map((each): unknown => each.toJS());
+  const webhooks = parseAllDocuments(await read("webhook/manifests.yaml")).map(
+    (each) => each.toJS() as WebhookConfiguration,
+  );
   await writeFile(join(target, MANIFESTS), JSON.stringify({ definitions, webhooks }));
 }
 
