@@ -19,13 +19,13 @@ function select(waiting: string, running: string, runs: { max: number; maxChecks
     .join(" ");
 }
 
-it.each([
+it.for<[string, string, string, number, string]>([
   ["applies do not hold up a check", "x2 a1", "x1", 4, "a1"],
   ["checks do not hold up an apply", "x1 c1", "a1 a2 b1 b2", 4, "x1"],
   ["one namespace gets half of the checks", "a1 a2 a3", "", 4, "a1 a2"],
   ["a namespace's running checks count", "a2 a3", "a1", 4, "a2"],
   ["the last slot goes to the namespace with the fewest", "a2 c1", "a1 b1 b2", 4, "c1"],
   ["a single slot is used", "a1 a2", "", 1, "a1"],
-])("%s", (_, waiting, running, maxChecks, expected) => {
+])("%s", ([, waiting, running, maxChecks, expected]) => {
   expect(select(waiting, running, { max: 1, maxChecks })).toBe(expected);
 });
