@@ -1,7 +1,26 @@
 import { type Client, fromKubeconfigText, hasCode, type IdentitySource } from "@nodeyard/kube";
-import { getErrorMessage, type ObjectRef, readKubeconfigText, Secrets, toKey } from "@nodeyard/types";
+import { type ClusterRef, getErrorMessage, type ObjectRef, readKubeconfigText, Secrets, toKey } from "@nodeyard/types";
+import type { Location } from "./back-end.ts";
 
 export type SecretRef = Required<ObjectRef> & { key?: string };
+
+/** Undefined for the host cluster. */
+export function resolveSecretRef(
+  { kubeconfigSecretRef: ref }: ClusterRef,
+  ownNamespace: string,
+): SecretRef | undefined {
+  return ref && { ...ref, namespace: ref.namespace ?? ownNamespace };
+}
+
+/** The part of a machine's location that names its cluster's kubeconfig. */
+export function toSecretLocation({ namespace, name, key }: SecretRef): Location {
+  return { secretNamespace: namespace, secretName: name, ...(key && { secretKey: key }) };
+}
+
+/** Undefined for a machine in the host cluster. */
+export function readSecretRef({ secretNamespace = "", secretName, secretKey }: Location): SecretRef | undefined {
+  return secretName ? { namespace: secretNamespace, name: secretName, key: secretKey } : undefined;
+}
 
 /** The operator must fix the credentials. This says nothing about whether a machine exists. */
 export class CredentialsError extends Error {

@@ -1,5 +1,12 @@
 import { Client, fetchClusterId, hasCode, Informer, type Log, pinToCluster } from "@nodeyard/kube";
-import { fromKubeconfigSecret, type Location, type SecretRef } from "@nodeyard/provider";
+import {
+  fromKubeconfigSecret,
+  type Location,
+  readSecretRef,
+  resolveSecretRef,
+  type SecretRef,
+  toSecretLocation,
+} from "@nodeyard/provider";
 import {
   type CapiMachine,
   CapiMachines,
@@ -93,21 +100,20 @@ export class ManagementClusters {
     this.host = new ManagementCluster(dependencies.host, {}, { ...dependencies, onChange });
   }
 
-  async openByRef({ kubeconfigSecretRef: ref }: ClusterRef): Promise<ManagementCluster> {
-    if (!ref) return this.host;
-    const secret = { ...ref, namespace: ref.namespace ?? this.dependencies.namespace };
+  async openByRef(ref: ClusterRef): Promise<ManagementCluster> {
+    const secret = resolveSecretRef(ref, this.dependencies.namespace);
+    if (!secret) return this.host;
     return this.open(secret, await fetchClusterId(this.connect(secret), { timeoutMs: PROBE_TIMEOUT_MS }));
   }
 
   openByLocation(location: Location): ManagementCluster {
-    const { secretNamespace: namespace = "", secretName: name, secretKey: key, clusterId = "" } = location;
-    return name ? this.open({ namespace, name, key }, clusterId) : this.host;
+    const secret = readSecretRef(location);
+    return secret ? this.open(secret, location.clusterId ?? "") : this.host;
   }
 
   /** Its client is pinned: in another cluster, every Machine would seem to be gone. */
   private open(secret: SecretRef, clusterId: string): ManagementCluster {
-    const { namespace: secretNamespace, name: secretName, key: secretKey } = secret;
-    const location = { secretNamespace, secretName, ...(secretKey && { secretKey }), clusterId };
+    const location = { ...toSecretLocation(secret), clusterId };
     const key = JSON.stringify(location);
     const options = { ...this.dependencies, onChange: this.onChange };
     const cluster =

@@ -1,5 +1,13 @@
 import { Client, forwardAbort, hasCode, type Log } from "@nodeyard/kube";
-import { CredentialsError, fromKubeconfigSecret, type Location, type SecretRef } from "@nodeyard/provider";
+import {
+  CredentialsError,
+  fromKubeconfigSecret,
+  type Location,
+  readSecretRef,
+  resolveSecretRef,
+  type SecretRef,
+  toSecretLocation,
+} from "@nodeyard/provider";
 import { type ClusterRef, Namespaces, toKey } from "@nodeyard/types";
 import { CachedReader, type Change } from "./cached-reader.ts";
 import { Reachability } from "./reachability.ts";
@@ -33,16 +41,12 @@ export class InfrastructureClusters {
     private readonly onChange: (change: Change) => void,
   ) {}
 
-  openByRef({ kubeconfigSecretRef: ref }: ClusterRef): Promise<InfrastructureCluster> {
-    return this.open(ref && { ...ref, namespace: ref.namespace ?? this.dependencies.namespace });
+  openByRef(ref: ClusterRef): Promise<InfrastructureCluster> {
+    return this.open(resolveSecretRef(ref, this.dependencies.namespace));
   }
 
-  openByLocation({
-    secretNamespace: namespace = "",
-    secretName: name,
-    secretKey: key,
-  }: Location): Promise<InfrastructureCluster> {
-    return this.open(name ? { namespace, name, key } : undefined);
+  openByLocation(location: Location): Promise<InfrastructureCluster> {
+    return this.open(readSecretRef(location));
   }
 
   private async open(secret: SecretRef | undefined): Promise<InfrastructureCluster> {
@@ -93,8 +97,7 @@ export class InfrastructureClusters {
 export async function readClusterLocation({ client, secret, server = "" }: InfrastructureCluster): Promise<Location> {
   if (!secret) return {};
   const cluster = await readClusterId(client);
-  const { namespace: secretNamespace, name: secretName, key: secretKey } = secret;
-  return { secretNamespace, secretName, ...(secretKey && { secretKey }), server, ...(cluster && { cluster }) };
+  return { ...toSecretLocation(secret), server, ...(cluster && { cluster }) };
 }
 
 /** Throws if the kubeconfig now points to another cluster, where every VM would seem to be gone. */
