@@ -1,5 +1,6 @@
 import {
   addArchitecture,
+  buildDeclaredOffer,
   buildVmTemplate,
   getNodeType,
   getProviderSpec,
@@ -41,11 +42,10 @@ export class Preflight {
     const usage = await this.readUsage(admitted);
     const capacity = this.computeHostCapacity(admitted, usage);
     const buildOffer = async (type: VmType): Promise<Offer> => {
-      const { name, properties, overhead, cost, capacityType, maxCapacity } = type;
       const claimUids = admitted
-        .filter(({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === name)
+        .filter(({ claim: { spec } }) => spec.providerRef === provider.metadata.name && spec.typeRef === type.name)
         .map(getClaimUid);
-      const common = { name, properties, overhead, cost, capacityType, maxCapacity };
+      const common = buildDeclaredOffer(type);
       try {
         const feasibility = await this.refreshFeasibility(provider, type);
         const dryRunRefusal = await this.dryRun(feasibility);
@@ -68,7 +68,6 @@ export class Preflight {
         return {
           ...common,
           properties: addArchitecture(provider, type),
-          resources: type.resources ?? {},
           available: 0,
           reason: error.reason,
           message: error.message,
