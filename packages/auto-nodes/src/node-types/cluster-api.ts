@@ -1,7 +1,6 @@
 // What a Cluster API node type's template is, and what its template hash covers.
 import { formatPath, toProblems } from "@nodeyard/config";
 import {
-  CAPACITY_TYPE_LABEL,
   type CapacityType,
   type ClusterApiSpec,
   computeDigest,
@@ -11,7 +10,7 @@ import {
 } from "@nodeyard/types";
 import { applyMergePatch } from "./merge-patch.ts";
 import { PermanentFailure } from "./permanent-failure.ts";
-import { buildDeclaredOffer, type Offer } from "./published-type.ts";
+import { buildDeclaredOffer, getCapacityType, type Offer } from "./published-type.ts";
 import { checkDeclaredSize } from "./tofu.ts";
 
 export type ClusterApiType = ClusterApiSpec["nodeTypes"][number];
@@ -39,21 +38,20 @@ export function getMachineKind({ apiVersion, kind }: MachineTemplate): { group: 
 }
 
 /** A template's name and API version are not in the hash: the same spec under another one builds the same machine. */
-function computeHash(spec: ClusterApiSpec, type: ClusterApiType): string {
-  const template = resolveMachineTemplate(spec, type);
+function computeHash(template: MachineTemplate): string {
   return computeDigest([getMachineKind(template), template.spec.template]);
 }
 
 /** Always set, so that no property of a pool makes the type spot: only its template can ask the cloud for that. */
 export function buildDeclaredClusterApiOffer(type: ClusterApiType): Offer & { capacityType: CapacityType } {
-  const byProperty = type.properties?.[CAPACITY_TYPE_LABEL] === "spot" ? "spot" : "on-demand";
-  return { ...buildDeclaredOffer(type), capacityType: type.capacityType ?? byProperty };
+  return { ...buildDeclaredOffer(type), capacityType: getCapacityType(type) };
 }
 
 export function buildClusterApiOffer(spec: ClusterApiSpec, type: ClusterApiType): Offer {
   checkDeclaredSize(type);
-  const offer = { ...buildDeclaredClusterApiOffer(type), templateHash: computeHash(spec, type) };
-  const mismatch = findCapacityMismatch(spec, resolveMachineTemplate(spec, type), offer);
+  const template = resolveMachineTemplate(spec, type);
+  const offer = { ...buildDeclaredClusterApiOffer(type), templateHash: computeHash(template) };
+  const mismatch = findCapacityMismatch(spec, template, offer);
   if (mismatch) throw new PermanentFailure("InvalidTemplate", `Node type ${type.name} ${mismatch}`);
   return offer;
 }
@@ -84,7 +82,7 @@ function findCapacityMismatch(
 function findOnDemandType(spec: ClusterApiSpec, templateHash: string): ClusterApiType | undefined {
   return spec.nodeTypes.find((other) => {
     try {
-      return !isSpot(buildDeclaredClusterApiOffer(other)) && computeHash(spec, other) === templateHash;
+      return getCapacityType(other) !== "spot" && computeHash(resolveMachineTemplate(spec, other)) === templateHash;
     } catch (error) {
       // That type's own offer reports it.
       if (error instanceof PermanentFailure) return false;

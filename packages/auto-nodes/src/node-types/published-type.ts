@@ -1,5 +1,6 @@
 import {
   CAPACITY_TYPE_LABEL,
+  type CapacityType,
   computeDefaultCost,
   findUnitMistake,
   type NodeProvider,
@@ -27,7 +28,7 @@ export function buildPublishedType(
   machines: number,
 ): PublishedType {
   const properties = { ...provider.spec.properties, ...offer.properties };
-  const ignored = findIgnoredCapacityProperty(offer, properties[CAPACITY_TYPE_LABEL]);
+  const ignored = findIgnoredCapacityProperty({ ...offer, properties });
   const type = {
     ...offer,
     properties,
@@ -54,9 +55,18 @@ export function buildPublishedType(
   };
 }
 
+/** The field, or else what the type's properties say. */
+export function getCapacityType({
+  capacityType,
+  properties,
+}: Pick<Offer, "capacityType" | "properties">): CapacityType {
+  return capacityType ?? (properties?.[CAPACITY_TYPE_LABEL] === "spot" ? "spot" : "on-demand");
+}
+
 /** It is no reason to stop the type, which may have nodes from before the property meant anything. */
-function findIgnoredCapacityProperty({ capacityType }: PublishedType, value: string | undefined): string | undefined {
-  const actual = capacityType ?? (value === "spot" ? value : "on-demand");
+function findIgnoredCapacityProperty(type: PublishedType): string | undefined {
+  const value = type.properties?.[CAPACITY_TYPE_LABEL];
+  const actual = getCapacityType(type);
   if (value === undefined || value === actual) return undefined;
   return `Its machines are all ${actual}, whatever the property ${CAPACITY_TYPE_LABEL} says. Remove that, and write one type for each capacityType.`;
 }
