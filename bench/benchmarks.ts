@@ -8,6 +8,7 @@ import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
 import { soak } from "./soak.ts";
 import { tenantCluster } from "./tenant-cluster.ts";
+import { timeToPod } from "./time-to-pod.ts";
 import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 
@@ -18,6 +19,7 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   "node-syncer": nodeSyncer,
   "kubelet-proxy": kubeletProxy,
   "auto-nodes": autoNodes,
+  "time-to-pod": timeToPod,
   preflight,
   tofu,
   "load-balancer": loadBalancer,
