@@ -1,6 +1,7 @@
 // The charts' templates and the services each read the values. These tests give both the same files.
 import { parseConfig } from "@nodeyard/config";
 import { CHARTS } from "@nodeyard/config/charts";
+import { configSchema as shimSchema } from "@nodeyard/config/karpenter-shim";
 import { checkSharedNodes, resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import { HELM, HELM_3, obtainTool, resolveInRepository, run } from "@nodeyard/lab";
 import { formatSelector, formatToleration } from "@nodeyard/types";
@@ -170,6 +171,30 @@ describe("vCluster's values", () => {
       { path: ["nodeSelector"], message: expect.stringContaining(message) },
     ]);
     await expect(template(chart, values)).rejects.toThrow(`nodeSelector: ${message}`);
+  });
+});
+
+describe.each([
+  ["karpenter-shim", (batch: string) => `batch: {${batch}}`],
+  [
+    "nodeyard",
+    (batch: string) => `autoNodes: {tenant: true}\nkarpenter-shim: {tenant: {isHost: true}, batch: {${batch}}}`,
+  ],
+  ["tenant-cluster", (batch: string) => `batch: {${batch}}`],
+])("the batch window in %s", (chart, write) => {
+  it("reaches the shim", async () => {
+    const { find } = await render(chart, write("idleDuration: 200ms, maxDuration: 2s"));
+    const config = atob(find("Secret", "karpenter-shim").data["values.yaml"]);
+    expect(parseConfig("values.yaml", config, { schema: shimSchema }).batch).toEqual({
+      idleDuration: 200,
+      maxDuration: 2000,
+    });
+  });
+
+  it("is refused by name if it is wrong", async () => {
+    const problems = CHARTS[chart]?.validate(parse(write("idleDuration: 3s, maxDuration: 2s")), "team-a");
+    expect(problems?.map(({ path }) => path.slice(-2))).toEqual([["batch", "idleDuration"]]);
+    await expect(template(chart, write("idleTime: 1s"))).rejects.toThrow(/batch.*idleTime/);
   });
 });
 

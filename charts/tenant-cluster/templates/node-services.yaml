@@ -30,7 +30,7 @@ and its default `resources`.
 
 {{- /* Only the shim gets the files, and so the hook that upgrades crds/. */}}
 {{- $shim := dict "Files" .Files }}
-{{- $keys := list "privateNodes" "join" "repair" "drain" "providerNamespaces" }}
+{{- $keys := list "privateNodes" "join" "batch" "repair" "drain" "providerNamespaces" }}
 {{- $resources := "{ requests: { cpu: 100m, memory: 256Mi }, limits: { memory: 1Gi } }" }}
 {{- include "cluster.fillContext" (dict "context" $shim "root" . "name" "karpenter-shim" "keys" $keys "resources" $resources) }}
 {{- $_ := set $shim.Values "join" (set ($shim.Values.join | default dict) "externalCloudProvider" $hasCloudController) }}

@@ -213,6 +213,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
         program: shim.bridgeProgram,
         socket,
         kubeconfig: flags.tenantKubeconfig ?? flags.kubeconfig,
+        batch: settings.batch,
         getIdentity: () => connection.identity,
         getLabelKeys: () => resolver.getLabelKeys(),
         getGates: () => findNeededGates(settings, nodePools.list(), nodeClaims.list()),

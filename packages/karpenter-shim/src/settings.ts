@@ -4,7 +4,7 @@ import type { Config } from "@nodeyard/config/karpenter-shim";
 import type { ObjectRef } from "@nodeyard/types";
 
 /** The config with its defaults filled in. All of it comes from the host, and none from the tenant. */
-export interface Settings extends PoolSettings, Pick<Config, "repair" | "drain"> {
+export interface Settings extends PoolSettings, Pick<Config, "batch" | "repair" | "drain"> {
   tenant: string;
   ledger: Required<ObjectRef>;
   /** Where the real allocatable of each type is kept. */
@@ -24,6 +24,7 @@ export function resolveSettings(config: Config, namespace: string): Settings {
     poolReports: { namespace, name: `karpenter-shim-${name}-pools` },
     identity: { namespace, name: `karpenter-shim-${name}-identity` },
     backoffs: { namespace, name: `karpenter-shim-${name}-backoff` },
+    batch: config.batch,
     repair: config.repair,
     drain: config.drain,
   };

@@ -5,6 +5,7 @@ import { chartValues } from "../common/chart-values.ts";
 import { serviceConfig, tenantSchema } from "../common/schema.ts";
 import { autoNodes } from "./auto-nodes.ts";
 import { applyAutoUpgrade, autoUpgrade } from "./auto-upgrade.ts";
+import { batchSchema } from "./batch.ts";
 import { joinNodeSchema, kubeletSchema } from "./join-node.ts";
 import { joinSchema } from "./join.ts";
 import { rejectIfSet } from "./unsupported.ts";
@@ -17,6 +18,7 @@ export const fields = serviceConfig({
     .optional()
     .describe("For MachineClaims and join Secrets. Default: TENANT-machines in the chart, else the service's own."),
   join: joinSchema.prefault({}),
+  batch: batchSchema.prefault({}),
   repair: z
     .strictObject({
       enabled: z.boolean().default(true),

@@ -1,5 +1,6 @@
 import type * as z from "zod";
-import type { Problem } from "../problem.ts";
+import { nestProblems, type Problem } from "../problem.ts";
+import { findBatchProblems } from "./batch.ts";
 import { type Config, fields } from "./fields.ts";
 import { findJoinProblems, findKubeadmOnlySettings } from "./join-checks.ts";
 import { findNodeProblems } from "./node-checks.ts";
@@ -13,4 +14,5 @@ export const configSchema = fields.superRefine((config: Config, context) => {
   // After an invalid value, zod passes what was written in place of the parsed value, and these could not read it.
   if (context.issues.length === 0) addIssues(context, findNodeProblems(config));
   if (context.issues.length === 0) addIssues(context, findJoinProblems(config));
+  if (context.issues.length === 0) addIssues(context, nestProblems(["batch"], findBatchProblems(config.batch)));
 });

@@ -27,8 +27,8 @@ function buildShape(prefix: string, paths: string[]): Record<string, z.ZodType> 
 
 export const OWN_SECTIONS = [...new Set(Object.keys(SETTINGS).map((path) => path.replace(/\..*/, "")))];
 
-const { privateNodes, join, repair, drain, providerNamespaces } = shim.shape;
-export const SHIM_KEYS = { privateNodes, join, repair, drain, providerNamespaces };
+const { privateNodes, join, batch, repair, drain, providerNamespaces } = shim.shape;
+export const SHIM_KEYS = { privateNodes, join, batch, repair, drain, providerNamespaces };
 const CLOUD_KEYS = { loadBalancer: cloudController.shape.loadBalancer };
 
 /** The chart hands these to the shim and cloud-controller. */

@@ -8,6 +8,8 @@ import { UsageError } from "@nodeyard/config";
 import { computeBackoffMs, type Identity, type Log, repeat } from "@nodeyard/kube";
 import type { Term } from "@nodeyard/service";
 import type { CustomResourceDefinition } from "@nodeyard/types";
+import type { Settings } from "../settings.ts";
+import { buildBatchEnvironment } from "./batch.ts";
 import type { KarpenterHandle } from "./handle.ts";
 import type { KarpenterFailure } from "./health.ts";
 
@@ -16,6 +18,7 @@ export interface BridgeOptions {
   socket: string;
   /** The tenant's. Without one, Karpenter uses the pod's ServiceAccount. */
   kubeconfig?: string;
+  batch: Settings["batch"];
   /** Where the shim reaches the tenant, which may not be where that kubeconfig says. */
   getIdentity: () => Identity;
   getLabelKeys: () => Set<string>;
@@ -76,6 +79,7 @@ async function runBridge(
   const gates = options.getGates();
   const env = {
     ...process.env,
+    ...buildBatchEnvironment(options.batch),
     NODEYARD_SHIM_SOCKET: socket,
     KUBECONFIG: kubeconfig,
     NODEYARD_TENANT_SERVER: server,
