@@ -14,7 +14,7 @@ const ALONE = under(
 
 /** Those that take minutes each. `npm test` leaves them, and those above, to `--all`, which CI passes. */
 const LONG = under(
-  "auto-nodes/{day-two,draining,join,joinable,native-ids*,own-host,provider-restore*,shim,shim-tenant,spot*,static-pool,vanished}",
+  "auto-nodes/{day-two,draining,join,joinable,native-ids*,own-host,provider-restore*,shim,shim-tenant,spare*,spot*,static-pool,vanished}",
   "bcm/allocation",
   "capi-provider/*",
   "charts/life",

@@ -17,6 +17,7 @@ import {
   machineClassDefinition,
   readRecord,
   Secrets,
+  parsePoolReport,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
@@ -155,4 +156,10 @@ it("a claim's stored stage, drain and price are understood", () => {
   ]);
   const deleted = { ...claim, metadata: { ...claim.metadata, deletionTimestamp: "2025-06-02T10:00:00Z" } };
   expect(getKeepDeadline(deleted)).toBe(Date.parse("2025-06-02T12:00:00Z"));
+});
+
+it("a pool's stored spare capacity is understood", () => {
+  const { data } = parse(readFileSync(resolveInRepository("e2e/compatibility/unreleased/pools.yaml"), "utf8"));
+  const spare = { count: 3, resources: { cpu: "1" }, ready: 1, cost: 0.134, machines: ["builds-3f9a1c0b72de"] };
+  expect(parsePoolReport(data.builds)?.spare).toMatchObject({ ...spare, reason: "LimitReached" });
 });

@@ -69,7 +69,7 @@ metadata: {{- include "nodeyard.metadata" (dict "root" . "name" (printf "%s-pool
 ---
 {{ include "nodeyard.grant" (merge (dict "role" "tenant" "rules" (include "nodeyard.rbac.karpenter" .)) $own) }}
 ---
-{{ include "nodeyard.grant" (merge (dict "role" "tokens" "namespace" "kube-system" "rules" (include "nodeyard.rbac.joinTokens" .)) $own) }}
+{{ include "nodeyard.grant" (merge (dict "role" "tokens" "namespace" "kube-system" "rules" (print (include "nodeyard.rbac.joinTokens" .) (include "nodeyard.rbac.placeholders" .))) $own) }}
 {{- end }}
 {{- end }}
 

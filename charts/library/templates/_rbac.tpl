@@ -36,6 +36,7 @@
 - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"],"resourceNames":["nodepools.karpenter.sh","nodeclaims.karpenter.sh","machineclasses.nodeyard.dev"]}
 - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"],"resourceNames":["cluster-info","kubeadm-config","kubelet-config","kube-root-ca.crt"]}
 - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get"],"resourceNames":["kubernetes"]}
+- {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["create","patch"],"resourceNames":["nodeyard-spare"]}
 - {"apiGroups":[""],"resources":["events"],"verbs":["get","create","patch"]}
 - {"apiGroups":["authentication.k8s.io"],"resources":["tokenreviews"],"verbs":["create"]}
 - {"apiGroups":["authorization.k8s.io"],"resources":["subjectaccessreviews"],"verbs":["create"]}
@@ -43,6 +44,10 @@
 
 {{- define "nodeyard.rbac.joinTokens" }}
 - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","create","delete"]}
+{{- end }}
+
+{{- define "nodeyard.rbac.placeholders" }}
+- {"apiGroups":["apps"],"resources":["deployments"],"verbs":["create","patch","delete"]}
 {{- end }}
 
 {{- define "nodeyard.rbac.balancers" }}

@@ -1,6 +1,5 @@
 // What `plan` and `explain` both say about drift.
 import type { DriftReason } from "@nodeyard/auto-nodes/pools";
-import type { NodePool } from "@nodeyard/types";
 
 const MESSAGES = new Map<string, string>(
   Object.entries({
@@ -18,11 +17,4 @@ const MESSAGES = new Map<string, string>(
 
 export function describeDriftReason(reason: string): string {
   return MESSAGES.get(reason) ?? "Karpenter has marked it as drifted.";
-}
-
-/** Only a budget without a schedule is known to apply now. */
-export function isBudgetZero({ disruption }: Pick<NodePool["spec"], "disruption">, reason: string): boolean {
-  return (disruption?.budgets ?? []).some(
-    ({ nodes, schedule, reasons }) => parseInt(nodes) === 0 && !schedule && (reasons?.includes(reason) ?? true),
-  );
 }

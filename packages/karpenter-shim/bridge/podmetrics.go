@@ -19,6 +19,9 @@ func mergePods(family *dto.MetricFamily) {
 	byLabels := map[string]*dto.Gauge{}
 	var merged []*dto.Metric
 	for _, metric := range family.Metric {
+		if isPlaceholder(metric) {
+			continue
+		}
 		var labels []*dto.LabelPair
 		key := ""
 		for _, label := range metric.Label {
@@ -39,4 +42,18 @@ func mergePods(family *dto.MetricFamily) {
 		}
 	}
 	family.Metric = merged
+}
+
+// isPlaceholder tells a pod that holds spare capacity. In a full pool it waits for good, and would hide the waits of workloads.
+// ../src/spare/placeholders.ts names it.
+func isPlaceholder(metric *dto.Metric) bool {
+	getLabel := func(name string) string {
+		for _, label := range metric.Label {
+			if label.GetName() == name {
+				return label.GetValue()
+			}
+		}
+		return ""
+	}
+	return getLabel("namespace") == "kube-system" && strings.HasPrefix(getLabel("name"), "nodeyard-spare-")
 }

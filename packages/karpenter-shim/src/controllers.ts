@@ -58,6 +58,7 @@ import type { PoolReports } from "./pools/reports.ts";
 import { PoolWriter } from "./pools/writer.ts";
 import type { LeaderReadiness } from "./readiness.ts";
 import type { Settings } from "./settings.ts";
+import { SpareController } from "./spare/controller.ts";
 import type { TenantConnection } from "./tenant/connection.ts";
 import { TenantMonitor } from "./tenant/monitor.ts";
 import type { TenantProbe } from "./tenant/probe.ts";
@@ -191,6 +192,9 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
   });
   const removed = new RemovedPoolReconciler({ tenant, settings, claims, classes, nodePools, counter, drainer, writer });
   const pools = new PoolController({ settings, informers, configured, removed, reports, log, metrics });
+  const caches = Object.values<Runnable>(informers);
+  const poolCaches = { settings, claims, nodeClaims, nodes, resolver, capacity, counter };
+  const spare = new SpareController({ ...poolCaches, tenant, classes, caches, provisioner, reports, log, metrics });
   joinCheck.onChange = backoffs.onChange = karpenter.onChange = () => pools.enqueueAll();
   ledger.onProblemChange(() => pools.enqueueAll());
 
@@ -243,14 +247,16 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     (signal) => heartbeats.run(providers, signal),
     (signal) => runLedgerController({ ledger, ledgers, log, metrics }, signal),
     (signal) => pools.run(signal),
+    (signal) => spare.run(signal),
     (signal) => lifecycle.run(signal),
     (signal) => garbageCollection.run(signal),
     (signal) => new NodeStageController({ host, tenant, settings, informers, log, metrics }).run(signal),
     (signal) => new StartupObserver({ tenant, settings, informers, startupSeconds, log, metrics }).run(signal),
     async (signal) => {
-      for (const informer of Object.values<Runnable>(informers)) await informer.waitForSync(signal);
+      for (const informer of caches) await informer.waitForSync(signal);
       const server = { provider, health: karpenter.health, callSeconds, log };
       shimMetrics.pools.followBackoffs(resolver, backoffs, signal);
+      shimMetrics.pools.followSpare(reports, signal);
       await serveProvider(server, (socket) => shimMetrics.karpenter.scrapeDuring(socket, runBridge(socket, signal)));
     },
   ]);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isConditionTrue } from "./conditions.ts";
 import { parseDuration } from "./duration.ts";
 import { parseJson } from "./json.ts";
-import { isDeleting, isFinished, type Pod, type PodDisruptionBudget, toKey } from "./objects.ts";
+import { isDeleting, isFinished, isStaticPod, type Pod, type PodDisruptionBudget, toKey } from "./objects.ts";
 import { ClaimAnnotation, type MachineClaim } from "./resources/machine-claim.ts";
 import { matchesSelector, type Selector, toSelector } from "./selector.ts";
 import { tolerates } from "./toleration.ts";
@@ -53,9 +53,8 @@ export function describeDrainBlocker({ pod, reason, budgets = [] }: DrainBlocker
 export function isWaitingEviction(pod: Pod, now: number): boolean {
   const { metadata, spec } = pod;
   const isStuck = now - Date.parse(metadata.deletionTimestamp ?? "") > STUCK_TERMINATING_MS;
-  const isStatic = metadata.ownerReferences?.some(({ apiVersion, kind }) => apiVersion === "v1" && kind === "Node");
   const isTolerant = spec?.tolerations?.some((toleration) => tolerates(toleration, DISRUPTED_TAINT));
-  return !isFinished(pod) && !isStuck && !isStatic && !isTolerant;
+  return !isFinished(pod) && !isStuck && !isStaticPod(pod) && !isTolerant;
 }
 
 /** Which of one node's pods hold up its drain, or would. Those that are only terminating come last. */

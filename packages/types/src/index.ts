@@ -29,6 +29,7 @@ export * from "./machine-record.ts";
 export * from "./machine-stage.ts";
 export * from "./maintenance-policy.ts";
 export { DNS_LABEL, isLabelKey, isLabelValue } from "./names.ts";
+export * from "./node-selectors.ts";
 export * from "./objects.ts";
 export * from "./pod-requests.ts";
 export * from "./pool-report.ts";
@@ -107,6 +108,7 @@ export {
 export type { ClusterRef, HarvesterSpec, KubeVirtSpec, PreflightReason } from "./resources/vm-provider.ts";
 export * from "./selector.ts";
 export * from "./shell.ts";
+export * from "./spare.ts";
 export * from "./tenant-cluster.ts";
 export {
   coversToleration,

@@ -82,6 +82,15 @@ export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
 }
 
+export function isStaticPod({ metadata }: Pod): boolean {
+  return metadata.ownerReferences?.some(({ apiVersion, kind }) => apiVersion === "v1" && kind === "Node") ?? false;
+}
+
+/** The pods that need their node. Those of DaemonSets, and static pods, are only there because of it. */
+export function listWorkloadPods(pods: Pod[]): Pod[] {
+  return pods.filter((pod) => !isFinished(pod) && !isDeleting(pod) && !isDaemonPod(pod) && !isStaticPod(pod));
+}
+
 /** On the host, vCluster replaces a pod's owner with an annotation. */
 export function isDaemonPod({ metadata }: Pod): boolean {
   const isOwned = metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet") ?? false;

@@ -3,6 +3,7 @@ import type { Phase } from "./conditions.ts";
 import { parseJson } from "./json.ts";
 import { GROUP } from "./label-keys.ts";
 import type { ResourceList } from "./resource-list.ts";
+import { type ReportedSpare, reportedSpareSchema } from "./spare.ts";
 
 /** Marks the ConfigMap in which a shim keeps a report for each pool, as JSON under the pool's name. */
 export const POOL_REPORTS_LABEL = `${GROUP}/pool-reports`;
@@ -77,6 +78,8 @@ export interface PoolReport {
   since?: string;
   lastFailure?: PoolFailure;
   backoffs?: ReportedBackoff[];
+  /** Absent if it keeps none, or its shim has not looked yet. */
+  spare?: ReportedSpare;
   /** What `nodeyard plan` compares new values with. The package auto-nodes writes and parses it. */
   settings?: object;
   /** Absent if it has none, or too many for a ConfigMap. */
@@ -99,6 +102,7 @@ const reportSchema: z.ZodType<PoolReport> = z.object({
   reason: text.optional(),
   message: text,
   since: time.optional(),
+  spare: reportedSpareSchema.optional(),
   settings: z.looseObject({}).optional(),
   lastFailure: z
     .object({

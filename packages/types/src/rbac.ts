@@ -2,6 +2,7 @@
 // the charts when that cluster is the host.
 import { GROUP } from "./label-keys.ts";
 import { clusterScoped, namespaced } from "./resource.ts";
+import { SPARE_PRIORITY_CLASS } from "./spare.ts";
 
 export interface PolicyRule {
   apiGroups: string[];
@@ -75,11 +76,14 @@ export const RBAC_RULES = {
     ),
     allow("get", "", "configmaps", "cluster-info kubeadm-config kubelet-config kube-root-ca.crt"),
     allow("get", "discovery.k8s.io", "endpointslices", "kubernetes"),
+    allow("create patch", "scheduling.k8s.io", "priorityclasses", SPARE_PRIORITY_CLASS),
     events,
     ...reviews,
   ],
   /** In kube-system. A token's name is not known beforehand. */
   joinTokens: [allow("get create delete", "", "secrets")],
+  /** In kube-system, for spare capacity. */
+  placeholders: [allow("create patch delete", "apps", "deployments")],
   balancers: [
     allow("get list watch", "", "services nodes"),
     allow("patch", "", "services services/status"),

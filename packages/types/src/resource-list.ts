@@ -16,6 +16,12 @@ export function sumResources(lists: Iterable<ResourceList>): Record<string, stri
   return Object.fromEntries([...totals].map(([name, total]) => [name, formatQuantity(total)]));
 }
 
+export function multiplyResources(list: ResourceList, count: number): Record<string, string> {
+  return Object.fromEntries(
+    Object.keys(list).map((name) => [name, formatQuantity(getAmount(list, name) * BigInt(count))]),
+  );
+}
+
 /** What remains of each resource in `from`, never below zero. */
 export function subtractResources(from: ResourceList, taken: ResourceList): Record<string, string> {
   return Object.fromEntries(

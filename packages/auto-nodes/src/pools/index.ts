@@ -1,3 +1,4 @@
+export * from "./budgets.ts";
 export * from "./capacity.ts";
 export * from "./claim-annotations.ts";
 export * from "./cloud-init-support.ts";
@@ -12,5 +13,6 @@ export * from "./record.ts";
 export * from "./releases.ts";
 export * from "./settings.ts";
 export * from "./size.ts";
+export * from "./spare.ts";
 export * from "./spot.ts";
 export * from "./unavailable-cause.ts";

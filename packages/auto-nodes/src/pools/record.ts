@@ -1,6 +1,13 @@
 // What a shim reports of a pool's settings, so that `nodeyard plan` need not read its config, which is a Secret.
 import { budgets, dynamicPool, joinSchema, normalizePool, type Pool } from "@nodeyard/config/karpenter-shim";
-import { computeDigest, type MachineClaim, parseJson, type PoolReport, sumResources } from "@nodeyard/types";
+import {
+  computeDigest,
+  type MachineClaim,
+  parseJson,
+  type PoolReport,
+  spareSchema,
+  sumResources,
+} from "@nodeyard/types";
 import * as z from "zod";
 import { getPoolCloudInit } from "./cloud-init-support.ts";
 import type { DriftTarget } from "./drift.ts";
@@ -25,6 +32,7 @@ const recordSchema = z.object({
     expireAfter: z.string(),
     terminationGracePeriod: z.string().optional(),
     deleteFirst: z.boolean(),
+    spare: spareSchema.optional(),
     keepsVersion: z.boolean().optional(),
     disruption: z.object({ budgets }),
   }),
@@ -63,6 +71,7 @@ export function recordPool(settings: PoolSettings, pool: Pool, target?: DriftTar
       expireAfter,
       terminationGracePeriod,
       deleteFirst: pool.deleteFirst,
+      spare: pool.spare,
       keepsVersion: pool.keepsVersion,
       disruption: { budgets: pool.disruption.budgets },
     },

@@ -8,7 +8,7 @@ const GRANTS_BY_USE: Record<string, Grants> = {
     "": [...RBAC_RULES.syncedNodes, ...RBAC_RULES.kubeletProxy],
     "kube-node-lease": RBAC_RULES.heartbeats,
   },
-  "auto-nodes": { "": RBAC_RULES.karpenter, "kube-system": RBAC_RULES.joinTokens },
+  "auto-nodes": { "": RBAC_RULES.karpenter, "kube-system": [...RBAC_RULES.joinTokens, ...RBAC_RULES.placeholders] },
   "cloud-controller": { "": [...RBAC_RULES.balancers, ...RBAC_RULES.nodeLifeCycle] },
 };
 

@@ -1,14 +1,13 @@
-import type { PodSpec, Taint } from "@nodeyard/types";
-import { describe, expect, it } from "vitest";
 import {
   canMatch,
-  describeResources,
-  describeSelectors,
-  describeUntoleratedTaint,
   getNodeSelectors,
   type LabelValues,
+  type PodSpec,
+  type Taint,
   toNodeSelectors,
-} from "./constraints.ts";
+} from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { describeResources, describeSelectors, describeUntoleratedTaint } from "./constraints.ts";
 
 describe("a node selector with two affinity terms", () => {
   const nodeSelectorTerms = [

@@ -1,22 +1,17 @@
 // A pod's scheduling constraints: selectors, tolerations and requests.
 import {
+  canMatch,
   findUntoleratedTaint,
   formatSelector,
-  groupBy,
   type Labels,
   type Node,
-  type NodeSelectorTerm,
   type PodSpec,
   type Requirement,
   type ResourceList,
-  satisfies,
   type Selector,
   type Taint,
   toSelector,
 } from "@nodeyard/types";
-
-/** The values that a label of a node can have. Undefined means that the node lacks it. */
-export type LabelValues = (string | undefined)[] | "any";
 
 /** The one field that a node affinity can match. Here it counts as a label. */
 export const NODE_NAME_KEY = "metadata.name";
@@ -31,18 +26,6 @@ export interface LabelConstraint {
   fix: string;
 }
 
-export function toNodeSelectors(terms: NodeSelectorTerm[]): Selector[] {
-  const selectors = terms.map(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields]);
-  // An empty term matches no node.
-  return selectors.filter((selector) => selector.length > 0) as Selector[];
-}
-
-/** A node must match one of these. */
-export function getNodeSelectors({ nodeSelector = {}, affinity }: PodSpec): Selector[] {
-  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  return (terms ? toNodeSelectors(terms) : [[]]).map((selector) => [...toSelector(nodeSelector), ...selector]);
-}
-
 export interface LabelSelector {
   matchLabels?: Labels;
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
@@ -54,16 +37,6 @@ export function fromLabelSelector({ matchLabels = {}, matchExpressions = [] }: L
 
 export function describeSelectors(selectors: Selector[]): string {
   return selectors.map(formatSelector).join(" or ") || "an empty term of a node affinity";
-}
-
-/** A node has one value for each label, so that value must meet all the requirements on its key. */
-export function canMatch(selectors: Selector[], getLabelValues: (key: string) => LabelValues): boolean {
-  return selectors.some((selector) =>
-    [...groupBy(selector, ({ key }) => key)].every(([key, requirements]) => {
-      const values = getLabelValues(key);
-      return values === "any" || values.some((value) => requirements.every((each) => satisfies(each, value)));
-    }),
-  );
 }
 
 export function getNodeLabel({ metadata: { name, labels = {} } }: Node, key: string): string | undefined {

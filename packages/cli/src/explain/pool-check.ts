@@ -1,7 +1,9 @@
 // Whether a new node of one pool would suit a pod, by Karpenter's rules.
 import {
+  canMatch,
   type Event,
   fits,
+  getNodeSelectors,
   NodeLabel,
   type Pod,
   type PodSpec,
@@ -10,12 +12,10 @@ import {
   sumPodRequests,
 } from "@nodeyard/types";
 import {
-  canMatch,
   describeLabelValues,
   describeResources,
   describeSelectors,
   describeUntoleratedTaint,
-  getNodeSelectors,
   type LabelConstraint,
 } from "./constraints.ts";
 import type { Diagnosis, Step } from "./diagnosis.ts";

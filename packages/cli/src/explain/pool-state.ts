@@ -3,6 +3,7 @@ import { DEPRECATED_LABELS } from "@nodeyard/auto-nodes/pools";
 import {
   CAPACITY_TYPE_LABEL,
   GROUP,
+  type LabelValues,
   type MachineClaim,
   type MachineClass,
   NODE_POOL_LABEL,
@@ -18,7 +19,7 @@ import {
 } from "@nodeyard/types";
 import { findPoolOutage, findProviderOutage, type Outage } from "../outages.ts";
 import type { ReportedPool } from "../pool-reports.ts";
-import { type LabelValues, NODE_NAME_KEY } from "./constraints.ts";
+import { NODE_NAME_KEY } from "./constraints.ts";
 
 export interface PoolState {
   nodePool: NodePool;

@@ -1,6 +1,6 @@
 // Why a pod that runs on the host's own nodes has none.
-import { findCondition, type Node, type Pod, VClusterLabel } from "@nodeyard/types";
-import { describeSelectors, getNodeSelectors, matchesNode } from "./constraints.ts";
+import { findCondition, getNodeSelectors, type Node, type Pod, VClusterLabel } from "@nodeyard/types";
+import { describeSelectors, matchesNode } from "./constraints.ts";
 import { type Diagnosis, type Explanation, prependSteps } from "./diagnosis.ts";
 import { getSpec, quoteScheduler } from "./pod.ts";
 

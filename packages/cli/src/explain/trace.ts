@@ -23,6 +23,7 @@ import { readVolumes } from "./scheduling/read-volumes.ts";
 import { diagnoseVolumes } from "./scheduling/volumes.ts";
 import { diagnoseBoundHostPod } from "./shared-nodes.ts";
 import { SkippedChecks } from "./skipped-checks.ts";
+import { diagnosePlaceholder } from "./spare.ts";
 import { traceScheduling } from "./trace-scheduling.ts";
 import { getWorkload, traceWorkload } from "./trace-workload.ts";
 import { explainMissingPod, type Workload, WORKLOAD_KINDS } from "./workloads.ts";
@@ -83,7 +84,7 @@ async function traceExistingPod(context: Context, pod: Pod): Promise<Explanation
 async function findCause(context: Context, pod: Pod): Promise<Diagnosis> {
   const { host, tenant, isHosted, skipped } = context;
   const nodeName = pod.spec?.nodeName;
-  const plain = nodeName ? undefined : diagnosePod(pod);
+  const plain = diagnosePlaceholder(pod) ?? (nodeName ? undefined : diagnosePod(pod));
   if (plain) return plain;
   const events = isConditionTrue(pod, "Ready")
     ? []

@@ -8,11 +8,10 @@ import {
 } from "@nodeyard/auto-nodes/pools";
 import type { Pool } from "@nodeyard/config/karpenter-shim";
 import {
-  formatQuantity,
-  getAmount,
   getChargedResources,
   isBrokenType,
   type MachineClaim,
+  multiplyResources,
   type ResourceList,
   subtractResources,
   sumResources,
@@ -93,10 +92,6 @@ export class Launches {
   private take(pool: Pool, { name, charge }: MachineType, count: number): void {
     const key = `${pool.provider}/${name}`;
     this.taken.set(key, (this.taken.get(key) ?? 0) + count);
-    const amounts = Object.keys(charge).map((each): [string, string] => [
-      each,
-      formatQuantity(getAmount(charge, each) * BigInt(count)),
-    ]);
-    this.usages.set(pool, sumResources([this.getUsage(pool), Object.fromEntries(amounts)]));
+    this.usages.set(pool, sumResources([this.getUsage(pool), multiplyResources(charge, count)]));
   }
 }

@@ -37,7 +37,7 @@ export function keepMachine(claim: MachineClaim, { before, after }: Providers): 
 
 export function removeMachine(
   claim: MachineClaim,
-  reason: "PoolRemoved" | "QuantityLowered",
+  reason: "PoolRemoved" | "QuantityLowered" | "SpareLowered",
   providers: Providers,
 ): MachinePlan {
   const kept = keepMachine(claim, providers);

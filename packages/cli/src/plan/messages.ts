@@ -5,10 +5,12 @@ import type { Doubt, Drift } from "./drift.ts";
 import type { Launch } from "./launches.ts";
 import type { Note } from "./plan.ts";
 
-type Reason = Doubt | "NotRecorded" | "NotCurrent" | "QuantityLowered" | "DriftEnds";
+type Reason = Doubt | "NotRecorded" | "NotCurrent" | "QuantityLowered" | "SpareLowered" | "DriftEnds";
 
 const MESSAGES: Record<Reason, string> = {
   QuantityLowered: "The pool has more machines than its quantity. Karpenter removes the emptiest nodes first.",
+  SpareLowered:
+    "It is spare, and the pool keeps less. Karpenter removes it, or another spare one, after consolidateAfter.",
   DriftEnds: "It has drifted, and would no longer count as drifted. A replacement that has begun goes on.",
   GitSource: "Only the provider can fetch its type's module from git. It is replaced if the module's files differ.",
   Instancetype:

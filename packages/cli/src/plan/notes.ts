@@ -1,5 +1,5 @@
 // What a change does to a pool besides adding, replacing and removing machines.
-import { resolvePurchase, restorePool } from "@nodeyard/auto-nodes/pools";
+import { isBudgetZero, resolvePurchase, restorePool } from "@nodeyard/auto-nodes/pools";
 import {
   computeDigest,
   findExceededLimit,
@@ -11,10 +11,10 @@ import {
   isBrokenType,
   isSpot,
 } from "@nodeyard/types";
-import { isBudgetZero } from "../drift.ts";
 import type { PlanContext } from "./machines.ts";
 import type { Addition, MachinePlan, Note } from "./plan.ts";
 import type { ConfiguredPool, PoolChange } from "./pool-change.ts";
+import { listSpareNotes } from "./spare.ts";
 
 export function listPoolNotes(
   change: PoolChange,
@@ -29,6 +29,7 @@ export function listPoolNotes(
   return [
     noTypes && { reason: noTypes.reason, message: `It could launch no machine. ${noTypes.message}` },
     isNewDynamic && { reason: "NewPool", message: "It adds machines when pods are pending." },
+    ...listSpareNotes(change),
     findBudgetHold(change, machines),
     findExceeded(change, context),
     findNewNodesOnly(change),

@@ -7,6 +7,7 @@ import { describeBlocker, describeReason } from "./messages.ts";
 import { listPoolNotes } from "./notes.ts";
 import type { Addition, MachinePlan, Note, PoolPlan } from "./plan.ts";
 import type { ConfiguredPool, PoolChange } from "./pool-change.ts";
+import { findSpareChange } from "./spare.ts";
 
 export function planPools(changes: PoolChange[], context: PlanContext): PoolPlan[] {
   const configured = changes.filter((change) => change.state === "configured");
@@ -47,6 +48,7 @@ function countSurplus(change: PoolChange): number {
 function planMachines(change: PoolChange, context: PlanContext): MachinePlan[] {
   const { providers } = context;
   const surplus = countSurplus(change);
+  const freed = new Set(change.state === "configured" ? findSpareChange(change)?.freed : []);
   return change.claims.map((claim): MachinePlan => {
     if (change.state === "removed") return removeMachine(claim, "PoolRemoved", providers);
     if (change.state === "unlisted") return keepMachine(claim, providers);
@@ -59,6 +61,7 @@ function planMachines(change: PoolChange, context: PlanContext): MachinePlan[] {
         cost: { ...kept.cost, after: toCost(undefined) },
       };
     }
+    if (freed.has(claim.metadata.name)) return removeMachine(claim, "SpareLowered", providers);
     if (surplus <= 0 || getAnnotation(claim, "ownNodePool")) return planMachine(claim, change, context);
     if (change.pool.quantity === 0) return removeMachine(claim, "QuantityLowered", providers);
     const plan = planMachine(claim, change, context);
@@ -67,6 +70,8 @@ function planMachines(change: PoolChange, context: PlanContext): MachinePlan[] {
 }
 
 function planMissing(change: ConfiguredPool, context: PlanContext): Addition[] {
+  const spare = findSpareChange(change);
+  if (spare) return launch(change, { ...spare, count: spare.added }, context);
   const note = { reason: "BelowQuantity", message: `The pool's quantity is ${change.pool.quantity}.` };
   return launch(change, { types: change.drift.poolTypes?.types ?? [], count: -countSurplus(change), note }, context);
 }

@@ -1,5 +1,5 @@
 // The MESSAGE of each row, with the ages that the overview leaves out.
-import type { PoolFailure, ReportedBackoff } from "@nodeyard/types";
+import { formatCost, formatSpare, type PoolFailure, type ReportedBackoff, type ReportedSpare } from "@nodeyard/types";
 import { formatAge } from "./format-age.ts";
 import type { MachineRow } from "./machines.ts";
 import type { PoolRow } from "./pools.ts";
@@ -17,6 +17,7 @@ export function formatPoolMessage(pool: PoolRow, nowMs: number): string {
   if (backoffs.length > MAX_BACKOFFS) shown.push(`${backoffs.length - MAX_BACKOFFS} more`);
   return joinSentences([
     formatMessage({ ...pool, fix: undefined }, nowMs),
+    pool.spare && formatSpareState(pool.spare),
     shown.length > 0 ? `In back-off: ${shown.join("; ")}.` : undefined,
     lastFailure && formatFailure(lastFailure, nowMs),
     pool.fix,
@@ -30,6 +31,13 @@ export function formatMachineMessage(row: MachineRow, nowMs: number): string {
     row.lastStage && `It was last ${row.lastStage}.`,
     keptMs > 0 ? `Kept for a look for ${formatAge(keptMs)} more.` : undefined,
     formatMessage({ ...row, fix: undefined }, nowMs),
+  ]);
+}
+
+function formatSpareState(spare: ReportedSpare): string {
+  return joinSentences([
+    `Spare: ${spare.ready} of ${formatSpare(spare)} ready, at a cost of ${formatCost(spare.cost)}.`,
+    spare.message,
   ]);
 }
 

@@ -24,7 +24,7 @@ export interface PoolRow
   extends
     StatusRow,
     CostSum,
-    Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits" | "lastFailure" | "backoffs"> {
+    Pick<PoolReport, "tenant" | "provider" | "quantity" | "limits" | "lastFailure" | "backoffs" | "spare"> {
   machines: number;
   used: ResourceList;
 }
@@ -39,6 +39,7 @@ export function buildPoolRow(pool: ReportedPool, allClaims: MachineClaim[], host
       [claim.metadata.namespace, ""].includes(claimNamespace) &&
       !isRefused(claim),
   );
+  const outage = findPoolOutage(pool, host);
   const row: PoolRow = {
     tenant,
     name,
@@ -50,13 +51,13 @@ export function buildPoolRow(pool: ReportedPool, allClaims: MachineClaim[], host
     quantity,
     limits,
     lastFailure,
+    spare: outage ? undefined : pool.spare,
     ...sumClaimCosts(claims, host.providers),
     fix: reason === "MachinesFailing" ? `See why: nodeyard logs ${quoteShell(lastFailure?.claim ?? "")}` : undefined,
     machines: claims.length,
     used: sumResources(claims.map(readUsage)),
     backoffs: pool.backoffs?.filter(({ until }) => Date.parse(until) > host.nowMs) ?? [],
   };
-  const outage = findPoolOutage(pool, host);
   if (outage) return applyOutage(row, outage, findShimOutage(pool.shim, host.nowMs) ? "Unknown" : "Failed");
 
   // Its shim goes on offering the last node types of a provider that cannot read its infrastructure.

@@ -2,7 +2,7 @@ import { readText } from "@nodeyard/config";
 import { getChart } from "@nodeyard/config/charts";
 import { defineCommand } from "../command.ts";
 import { isJsonOutput, OUTPUT_OPTION, print, printJson } from "../terminal.ts";
-import { formatReport, validateFile } from "./report.ts";
+import { formatReport, validateFiles } from "./report.ts";
 
 export const validate = defineCommand({
   summary: "Check chart values and nodeyard's resources, offline.",
@@ -18,7 +18,10 @@ export const validate = defineCommand({
     const isJson = isJsonOutput(options);
     // An unknown chart is bad use, also where no file holds values.
     if (options.chart) getChart(options.chart);
-    const reports = files.map((file) => validateFile(file, readText(file), options));
+    const reports = validateFiles(
+      files.map((file) => ({ file, text: readText(file) })),
+      options,
+    );
     if (isJson) printJson(reports);
     else for (const report of reports) print(formatReport(report));
     return reports.some(({ problems }) => problems.length > 0) ? 1 : 0;

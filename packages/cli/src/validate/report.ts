@@ -1,7 +1,9 @@
 import { FileError, locateProblems, parseYamlSources } from "@nodeyard/config";
+import type { NodeProvider } from "@nodeyard/types";
 import * as z from "zod";
 import { applyStyle, sanitize } from "../terminal.ts";
 import { getResourceTextPaths, isNodeyardResource, validateResource } from "./resources.ts";
+import { collectProviders, findSpareProblems } from "./spare.ts";
 import { checkSpellings, nestTextPaths } from "./spellings.ts";
 import { type DocumentResult, validateValues } from "./values.ts";
 
@@ -20,6 +22,24 @@ const MAX_PROBLEMS = 50;
 interface ValidateOptions {
   chart?: string;
   namespace?: string;
+  /** Those of all the files. */
+  providers?: Map<string, NodeProvider>;
+}
+
+/** As `validateFile`, and also checks values against the NodeProviders in any of the files. */
+export function validateFiles(files: { file: string; text: string }[], options: ValidateOptions): FileReport[] {
+  const hasSpare = files.some(({ text }) => text.includes("spare"));
+  // Parsing a large file twice is slow.
+  const documents = files.flatMap(({ file, text }) => {
+    try {
+      return hasSpare && text.includes("NodeProvider") ? parseYamlSources(file, text).map(({ value }) => value) : [];
+    } catch (error) {
+      if (error instanceof FileError) return [];
+      throw error;
+    }
+  });
+  const providers = collectProviders(documents);
+  return files.map(({ file, text }) => validateFile(file, text, { ...options, providers }));
 }
 
 export function validateFile(file: string, text: string, options: ValidateOptions): FileReport {
@@ -67,7 +87,9 @@ export function validateDocument(value: unknown, options: ValidateOptions): Docu
       problems: [],
       textPaths: [],
     };
-  return validateValues(value, options.chart, options.namespace ?? "nodeyard");
+  const result = validateValues(value, options.chart, options.namespace ?? "nodeyard");
+  if (result.problems.length > 0 || !options.providers) return result;
+  return { ...result, problems: findSpareProblems(value, options.providers) };
 }
 
 export function formatReport({ file, documents, problems, notes = [] }: FileReport): string {

@@ -1,7 +1,8 @@
-import { checkRequirement, field, getAmount, MAX_KEEP_HOURS, toNumber } from "@nodeyard/types";
+import { checkRequirement, field, getAmount, MAX_KEEP_HOURS, type Spare, toNumber } from "@nodeyard/types";
 import * as z from "zod";
 import { budgets, duration } from "./disruption.ts";
 import { checkNodeTemplate, nodeLabels, startupTaints, taints } from "./node-template.ts";
+import { checkSpare, normalizeSpare, spare } from "./spare.ts";
 import { rejectIfSet } from "./unsupported.ts";
 
 const requirement = z
@@ -72,6 +73,7 @@ export const dynamicPool = z
   .strictObject({
     ...common,
     weight: z.int().min(1).max(100).optional(),
+    spare: spare.optional(),
     disruption: z
       .strictObject({
         consolidationPolicy: z.enum(["WhenEmpty", "WhenEmptyOrUnderutilized"]).default("WhenEmptyOrUnderutilized"),
@@ -80,12 +82,14 @@ export const dynamicPool = z
       })
       .prefault({}),
   })
-  .superRefine(checkNodeTemplate);
+  .superRefine(checkNodeTemplate)
+  .superRefine(checkSpare);
 
 export const staticPool = z
   .strictObject({
     ...common,
     quantity: z.int().min(0).describe("How many nodes it keeps."),
+    spare: rejectIfSet("A static pool keeps its nodes anyway. Raise quantity, or use a dynamic pool."),
     disruption: z.strictObject({ budgets }).prefault({}),
   })
   .superRefine(checkNodeTemplate);
@@ -97,6 +101,7 @@ export type Pool = Omit<z.infer<z.ZodObject<typeof common>>, "nodeTypeSelector">
   provider: string;
   quantity?: number;
   weight?: number;
+  spare?: Spare;
   /** Whether its nodes stay when the tenant gets another Kubernetes version. */
   keepsVersion?: boolean;
   disruption: Partial<z.infer<typeof dynamicPool>["disruption"]>;
@@ -107,6 +112,7 @@ export function normalizePool(written: PoolSpec, provider: string, shared: Recor
   return {
     ...pool,
     provider,
+    spare: "quantity" in written ? undefined : normalizeSpare(written.spare),
     requirements: [...requirements, ...nodeTypeSelector],
     properties: { ...shared, ...pool.properties },
     // The tenant can edit a NodePool's replicas, so a quantity is a limit too.

@@ -4,6 +4,7 @@ import { groupBy, MACHINE_STAGES, type MachineClaim, type NodeProvider, PROVIDER
 import type { ClaimLister, Lister } from "../informers.ts";
 import type { OfferingBackoffs } from "../instance-types/backoff.ts";
 import type { InstanceTypeResolver } from "../instance-types/resolver.ts";
+import type { PoolReports } from "../pools/reports.ts";
 import type { Settings } from "../settings.ts";
 import {
   computeEvacuationAgeSeconds,
@@ -24,6 +25,7 @@ export class PoolGauges {
   constructor(metrics: Metrics, settings: Pick<Settings, "pools">) {
     this.pools = [...settings.pools.values()];
     const byPool = { pool: [...settings.pools.keys()] };
+    const withSpare = { pool: this.pools.flatMap(({ name, spare }) => (spare ? name : [])) };
     const byStage = { ...byPool, stage: MACHINE_STAGES };
     const byReason = { ...byPool, reason: DRAIN_BLOCKER_REASONS };
     this.gauges = {
@@ -34,6 +36,8 @@ export class PoolGauges {
       failingJoins: metrics.liveGauge("pool_failing_joins", "Machines whose join script reports a failure.", byPool),
       providerDown: metrics.liveGauge("pool_provider_down", "1 while the pool's provider has no heartbeat.", byPool),
       backoffs: metrics.liveGauge("pool_backoff_types", "Node types that are in back-off in a zone.", byPool),
+      spareWanted: metrics.liveGauge("pool_spare_wanted", "Spare nodes or pods that the pool should have.", withSpare),
+      spareReady: metrics.liveGauge("pool_spare_ready", "Spare nodes or pods that are ready.", withSpare),
     };
     const timeouts = metrics.gauge("pool_stage_timeout_seconds", "When the shim gives up a machine in each stage.", {
       pool: [],
@@ -80,6 +84,13 @@ export class PoolGauges {
     evacuationAge.follow(readPools(computeEvacuationAgeSeconds), signal);
     failingJoins.follow(readPools(countFailingJoins), signal);
     providerDown.follow(() => this.pools.map((pool) => [{ pool: pool.name }, Number(isDown(pool))]), signal);
+  }
+
+  followSpare(reports: Pick<PoolReports, "getSpare">, signal: AbortSignal): void {
+    const pools = this.pools.filter(({ spare }) => spare);
+    const { spareWanted, spareReady } = this.gauges;
+    spareWanted.follow(() => pools.map(({ name, spare }) => [{ pool: name }, spare?.count ?? 0]), signal);
+    spareReady.follow(() => pools.map(({ name }) => [{ pool: name }, reports.getSpare(name)?.ready ?? 0]), signal);
   }
 
   /** For a session with the tenant. */

@@ -1,6 +1,13 @@
 import { getAnnotation } from "@nodeyard/auto-nodes/pools";
 import { type Client, Controller, type ControllerMetrics, type Log, type ReconcileResult } from "@nodeyard/kube";
-import { findCondition, getErrorMessage, type MachineClaim, type NodeClaim, Pods } from "@nodeyard/types";
+import {
+  findCondition,
+  getErrorMessage,
+  isPlaceholder,
+  type MachineClaim,
+  type NodeClaim,
+  Pods,
+} from "@nodeyard/types";
 import type { HostInformers, TenantInformers } from "../informers.ts";
 import { getNodeClaim } from "../machines/claim.ts";
 import { listClaimNames } from "../machines/keys.ts";
@@ -118,7 +125,8 @@ export class StartupObserver {
     let [oldest, pages] = [Infinity, 0];
     try {
       for await (const { items } of tenant.listPages(Pods, { fieldSelector, pageSize: POD_PAGES.size, signal })) {
-        for (const { metadata } of items) oldest = Math.min(oldest, parseTime(metadata.creationTimestamp) || Infinity);
+        for (const { metadata } of items.filter((pod) => !isPlaceholder(pod)))
+          oldest = Math.min(oldest, parseTime(metadata.creationTimestamp) || Infinity);
         if (++pages >= POD_PAGES.max) break;
       }
     } catch (error) {

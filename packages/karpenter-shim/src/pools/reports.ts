@@ -13,6 +13,7 @@ import {
   type PoolFailure,
   type PoolReport,
   PoolReportsAnnotation,
+  type ReportedSpare,
   SHIM_HEARTBEAT_MS,
 } from "@nodeyard/types";
 import type { HostInformers } from "../informers.ts";
@@ -37,6 +38,7 @@ interface Dependencies {
 
 interface PoolState {
   observation?: PoolObservation;
+  spare?: ReportedSpare;
   error?: { message: string; at: number };
   lastFailure?: PoolFailure;
   /** The last report that said more than that the shim was starting. An earlier leader may have written it. */
@@ -67,6 +69,16 @@ export class PoolReports {
     this.saveSoon();
   }
 
+  updateSpare(poolName: string, spare: ReportedSpare | undefined): void {
+    const state = this.getState(poolName);
+    if (!isDeepStrictEqual(state.spare, spare)) this.saveSoon();
+    state.spare = spare;
+  }
+
+  getSpare(poolName: string): ReportedSpare | undefined {
+    return this.outage ? undefined : this.getState(poolName).spare;
+  }
+
   /** Without an error, the pool was reconciled. A lasting error shows with the next heartbeat. */
   setError(poolName: string, error: unknown): void {
     const state = this.getState(poolName);
@@ -85,7 +97,7 @@ export class PoolReports {
   /** For when no controller runs. What they found is no longer current. */
   reset(conflict?: NotReadyReason): void {
     if (conflict && conflict.message === this.conflict?.message) return;
-    for (const state of this.states.values()) state.observation = state.error = undefined;
+    for (const state of this.states.values()) state.observation = state.spare = state.error = undefined;
     this.conflict = conflict;
     this.saveSoon();
   }
@@ -156,7 +168,7 @@ export class PoolReports {
     // Release 0.1 recorded its tenant's cluster nowhere else.
     const cluster = observation?.cluster ?? previous?.cluster;
     const { types, backoffs } = observation ?? previous ?? {};
-    const identity = { tenant, cluster, name, provider, claimNamespace, quantity, limits };
+    const identity = { tenant, cluster, name, provider, claimNamespace, quantity, limits, spare: this.getSpare(name) };
     const report = { ...identity, ...status, since, lastFailure, backoffs, settings: observation?.settings, types };
     if (status.reason !== STARTING || !previous) state.previous = report;
     return report;

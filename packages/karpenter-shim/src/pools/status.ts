@@ -49,7 +49,7 @@ function buildReplaceableCondition(
 ): Condition {
   const type = "Replaceable";
   for (const size of nodesToReplace) {
-    const replacements = types.filter(({ capacity }) => fits(getDevices(size), capacity));
+    const replacements = listReplacementTypes(types, size);
     const state = getCapacityState(replacements, getCapacity);
     if (state === "available" || (state === "full" && pool.deleteFirst)) continue;
     const advice =
@@ -59,6 +59,10 @@ function buildReplaceableCondition(
     return { type, status: "False", reason: "ReplacementBlocked", message };
   }
   return { type, status: "True", reason: "NotBlocked" };
+}
+
+export function listReplacementTypes(types: MachineType[], size: ResourceList): MachineType[] {
+  return types.filter(({ capacity }) => fits(getDevices(size), capacity));
 }
 
 function formatTypeCauses(types: MachineType[], getCapacity: CapacityLookup): string {

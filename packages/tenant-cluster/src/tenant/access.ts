@@ -15,7 +15,11 @@ export function buildAccess(): Desired[] {
   const shim = [toUser(Identity.shim)];
   return [
     ...grantRules({ name: Identity.shim }, RBAC_RULES.karpenter, shim),
-    ...grantRules({ namespace: SYSTEM_NAMESPACE, name: Identity.shim }, RBAC_RULES.joinTokens, shim),
+    ...grantRules(
+      { namespace: SYSTEM_NAMESPACE, name: Identity.shim },
+      [...RBAC_RULES.joinTokens, ...RBAC_RULES.placeholders],
+      shim,
+    ),
     declare(ServiceAccounts, { metadata: ADMIN_ACCOUNT }),
     bindClusterRole(Identity.adminGroup, "cluster-admin", [toGroup(Identity.adminGroup), toAccount(ADMIN_ACCOUNT)]),
     bindClusterRole("nodeyard:kubelet-client", "system:kubelet-api-admin", [toUser(Identity.kubeletClient)]),

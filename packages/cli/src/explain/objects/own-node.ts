@@ -1,4 +1,5 @@
 // Why the node of one of nodeyard's machines is still here, or is being replaced. It follows the order of Karpenter's checks.
+import { isBudgetZero } from "@nodeyard/auto-nodes/pools";
 import {
   ClaimAnnotation,
   DO_NOT_DISRUPT,
@@ -9,6 +10,7 @@ import {
   isConditionTrue,
   isDeleting,
   isInterrupted,
+  listWorkloadPods,
   type MachineClaim,
   type MachineClass,
   type Node,
@@ -16,9 +18,9 @@ import {
   type NodePool,
   type Pod,
 } from "@nodeyard/types";
-import { isBudgetZero } from "../../drift.ts";
 import type { Outage } from "../../outages.ts";
 import type { Diagnosis } from "../diagnosis.ts";
+import { diagnoseSpareNode } from "../spare.ts";
 import { describeDisruption, describeDrift } from "./disruption.ts";
 import {
   describeClaimRemoval,
@@ -28,7 +30,7 @@ import {
   diagnoseOutage,
   diagnoseStart,
 } from "./machine.ts";
-import { describePods, listWorkloadPods } from "./pod-list.ts";
+import { describePods } from "./pod-list.ts";
 
 export interface OwnNode {
   node: Node;
@@ -132,11 +134,13 @@ function diagnoseStaying(state: OwnNode, nodeClaim: NodeClaim): Diagnosis {
     const cause = `It is in the static pool ${pool}, which keeps ${replicas} of its nodes, used or not.`;
     return { reason: "StaticPool", cause, fix: "Lower the pool's quantity in the shim's values." };
   }
+  const pods = listWorkloadPods(state.pods);
+  const spare = diagnoseSpareNode(pods);
+  if (spare) return spare;
   if (consolidateAfter === "Never") {
     const cause = `The pool ${pool} has consolidateAfter: Never, so its nodes stay, used or not.`;
     return { reason: "ConsolidationOff", cause, fix: "Set disruption.consolidateAfter to a duration, such as 30s." };
   }
-  const pods = listWorkloadPods(state.pods);
   const use = pods.length > 0 ? `It runs ${describePods(pods)}.` : "It runs no pod but those of DaemonSets.";
   if (pods.length > 0 && consolidationPolicy === "WhenEmpty") {
     const cause = `${use} The pool ${pool} removes only empty nodes.`;

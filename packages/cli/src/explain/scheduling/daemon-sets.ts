@@ -1,14 +1,16 @@
 // The DaemonSets' pods that Karpenter expects on a new node.
 import {
+  canMatch,
   findUntoleratedTaint,
+  getNodeSelectors,
+  type KubeObject,
   type NodePool,
   type Pod,
   type PodSpec,
   type ReportedType,
   toKey,
-  type KubeObject,
 } from "@nodeyard/types";
-import { canMatch, getNodeSelectors, type LabelSelector } from "../constraints.ts";
+import type { LabelSelector } from "../constraints.ts";
 import { getLabelValues } from "../pool-state.ts";
 import type { Occupant } from "./size.ts";
 

@@ -11,6 +11,7 @@ const cordoned = buildNode("cordoned", {}, { unschedulable: true });
 const dead = buildNode("dead", {}, tainted("node.kubernetes.io/unreachable"), "Unknown");
 const hog = (nodeName: string, metadata: object = {}) =>
   buildPod({ nodeName, ...needing("4") }, { name: "hog", ...metadata });
+const placeholder = hog("plain", { namespace: "kube-system", labels: { "nodeyard.dev/spare": "a" } });
 const evicted = { deletionTimestamp: "2026-01-01T00:00:00Z" };
 const named = (name: string) => ({
   affinity: {
@@ -33,6 +34,8 @@ const hermit = buildPod(
 
 it.each<[string, Partial<PodSpec>, Node[], Pod[], string?, string?]>([
   ["has room", {}, [master, plain], []],
+  ["has room that a placeholder holds", {}, [plain], [placeholder]],
+  ["has room that it may not preempt", { preemptionPolicy: "Never" }, [plain], [placeholder], "Unschedulable"],
   ["has no node", {}, [], [], "NoNodeMatches", "no nodes"],
   ["lacks a label", { nodeSelector: { host: "plian" } }, [plain], [], "NoNodeMatches", "The nodes have host=plain."],
   ["has room only on another node than the named one", named("cordoned"), [plain, cordoned], [], "NodeCordoned"],

@@ -1,5 +1,14 @@
 // Why none of the existing nodes takes a pod, by the scheduler's filters. The first that leaves no node gives the cause.
-import { fits, groupBy, type Namespace, type Node, type Pod, sumPodRequests, toKey } from "@nodeyard/types";
+import {
+  fits,
+  getNodeSelectors,
+  groupBy,
+  type Namespace,
+  type Node,
+  type Pod,
+  sumPodRequests,
+  toKey,
+} from "@nodeyard/types";
 import {
   describeLabelValues,
   describeResources,
@@ -7,7 +16,6 @@ import {
   describeUntoleratedTaint,
   formatList,
   getNodeLabel,
-  getNodeSelectors,
   type LabelConstraint,
   matchesNode,
 } from "../constraints.ts";
@@ -15,6 +23,7 @@ import type { Diagnosis, Explanation, Step } from "../diagnosis.ts";
 import { getSpec, quoteScheduler } from "../pod.ts";
 import { findPortConflict } from "./host-ports.ts";
 import { findOutOfService, isLost, isStateTaint } from "./node-state.ts";
+import { omitPreemptedPlaceholders } from "../spare.ts";
 import { locatePods } from "./peers.ts";
 import { buildReverseAntiAffinity } from "./pod-affinity.ts";
 import { describeRequest, describeShortfall, findShortfall, isDevice, type Occupant } from "./size.ts";
@@ -103,7 +112,9 @@ function withSchedulerQuote(diagnosis: Diagnosis, pod: Pod): Diagnosis {
 
 function buildFilters(input: NodeCheckInput): Filter[] {
   const { pod, nodes, constraints, namespaces } = input;
-  const located = locatePods(input.pods, nodes).filter((each) => !isLost(each.pod, each.node));
+  const located = locatePods(omitPreemptedPlaceholders(pod, input.pods), nodes).filter(
+    (each) => !isLost(each.pod, each.node),
+  );
   const byNode = groupBy(located, ({ node }) => node);
   const listOccupants = (node: Node): Occupant[] =>
     byNode.get(node)?.map((each) => ({ name: toKey(each.pod.metadata), spec: getSpec(each.pod) })) ?? [];

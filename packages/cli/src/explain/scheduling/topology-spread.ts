@@ -1,13 +1,14 @@
 // The scheduler's PodTopologySpread filter, as constraints on a node's labels.
-import { findUntoleratedTaint, isDeleting, NodeLabel, type Pod, type Taint } from "@nodeyard/types";
 import {
   canMatch,
-  formatList,
-  getNodeLabel,
+  findUntoleratedTaint,
   getNodeSelectors,
-  type LabelConstraint,
-  matchesNode,
-} from "../constraints.ts";
+  isDeleting,
+  NodeLabel,
+  type Pod,
+  type Taint,
+} from "@nodeyard/types";
+import { formatList, getNodeLabel, type LabelConstraint, matchesNode } from "../constraints.ts";
 import { getSpec } from "../pod.ts";
 import { listPeerTerms, locatePods, type Peers, selectsPod, type SpreadTerm } from "./peers.ts";
 import { describePeers } from "./pod-affinity.ts";

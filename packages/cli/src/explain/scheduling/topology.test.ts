@@ -1,6 +1,6 @@
-import type { Pod, PodSpec } from "@nodeyard/types";
+import { canMatch, type Pod, type PodSpec } from "@nodeyard/types";
 import { expect, it } from "vitest";
-import { canMatch, type LabelConstraint } from "../constraints.ts";
+import type { LabelConstraint } from "../constraints.ts";
 import { buildNode, buildPod } from "../test-fixtures.ts";
 import { buildAffinityConstraints } from "./pod-affinity.ts";
 import { buildSpreadConstraints } from "./topology-spread.ts";

@@ -12,8 +12,9 @@ import {
   type Selector,
   type StorageClass,
   toKey,
+  toNodeSelectors,
 } from "@nodeyard/types";
-import { describeSelectors, fromLabelSelector, type LabelConstraint, toNodeSelectors } from "../constraints.ts";
+import { describeSelectors, fromLabelSelector, type LabelConstraint } from "../constraints.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import { toSentence } from "../events.ts";
 

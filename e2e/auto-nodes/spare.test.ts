@@ -1,0 +1,299 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { AutoNodesEnvironment, SMALL, until } from "@nodeyard/lab";
+import {
+  ClusterRoles,
+  Deployments,
+  Events,
+  isConditionTrue,
+  MachineClasses,
+  Namespaces,
+  NODE_POOL_LABEL,
+  NodeLabel,
+  NodePools,
+  Nodes,
+  Pods,
+  type ReportedSpare,
+  ResourceQuotas,
+  SPARE_LABEL,
+} from "@nodeyard/types";
+import { describe, expect, it } from "vitest";
+import { getInstanceType, getNames, listNodeClaims, poolsConfig, SLOWLY } from "../support/auto-nodes.ts";
+import { nodeyard, nodeyardJson } from "../support/cli.ts";
+import { labForFile } from "../support/lab.ts";
+import { scrape, sumSamples } from "../support/monitoring.ts";
+
+const lab = await labForFile();
+const env = await AutoNodesEnvironment.start(lab);
+const { host, tenant } = env;
+const { client } = tenant;
+const small = { name: "small", resources: SMALL, cost: 2 };
+const large = { name: "large", resources: { cpu: 8, memory: "8Gi" }, cost: 9 };
+const node = { nodes: 1 };
+const pod = { pods: 1, resources: { cpu: "1200m" } };
+const consolidating = (consolidationPolicy: string) => ({
+  disruption: { consolidationPolicy, consolidateAfter: "0s" },
+});
+const [whenEmpty, whenUnderutilized] = [consolidating("WhenEmpty"), consolidating("WhenEmptyOrUnderutilized")];
+const dedicated = { key: "example.org/dedicated", value: "yes", effect: "NoSchedule" };
+const cold = { key: "example.org/cold", effect: "NoSchedule" };
+// With CapacityBuffer, Karpenter moves the pod of a full pool onto its spare node again and again.
+const steady = {
+  "nodes-empty": { spare: node, ...whenEmpty },
+  "nodes-packed": { spare: node, ...whenUnderutilized, limits: { nodes: 2 } },
+  "pods-empty": { spare: pod, ...whenEmpty },
+  "pods-packed": { spare: pod, ...whenUnderutilized, limits: { nodes: 2 } },
+};
+const pools = {
+  ...steady,
+  filled: { spare: node },
+  limited: { spare: node, limits: { nodes: 1 } },
+  outgrown: { spare: node, limits: { nodes: 1 } },
+  tainted: { spare: node, taints: [dedicated], startupTaints: [cold], nodeLabels: { team: "a" } },
+  heavy: { weight: 100, taints: [dedicated] },
+  drifting: { spare: node },
+  "drifting-full": { spare: node, limits: { nodes: 2 } },
+  expiring: { spare: node, expireAfter: "30s" },
+  edited: { spare: node, limits: { nodes: 2 } },
+  static: { spare: node },
+  lowered: { spare: { nodes: 2 }, ...whenEmpty },
+  unset: { spare: pod, ...whenEmpty },
+  removed: { spare: node },
+};
+
+// The strictest that a tenant can be with the placeholders' namespace.
+const namespace = "kube-system";
+const restricted = { "pod-security.kubernetes.io/enforce": "restricted" };
+await client.patch(Namespaces, { name: namespace }, { metadata: { labels: restricted } });
+const hard = { "requests.cpu": "100", "requests.memory": "100Gi", "limits.cpu": "100", "limits.memory": "100Gi" };
+await client.create(ResourceQuotas, { metadata: { namespace, name: "all" }, spec: { hard } });
+
+const tenantKubeconfig = join(lab.directory, "shim.kubeconfig");
+const grantAccess = () => nodeyardJson(["access", "tenant", "--for=auto-nodes", `--kubeconfig=${tenant.kubeconfig}`]);
+writeFileSync(tenantKubeconfig, atob((await grantAccess()).data.config));
+async function startShim(config: Parameters<typeof poolsConfig>[0]) {
+  await env.shim?.stop();
+  const options = { kubeconfig: host.kubeconfig, tenantKubeconfig, namespace: "team", flags: ["--no-leader-elect"] };
+  env.shim = await lab.startService("karpenter-shim", { ...options, config: poolsConfig(config) });
+}
+await Promise.all(Object.keys(pools).map((name) => env.applyProvider(name, [small, large])));
+
+const onHost = `--kubeconfig=${host.kubeconfig}`;
+const explain = (target: string) =>
+  nodeyardJson(["explain", target, onHost, `--tenant-kubeconfig=${tenant.kubeconfig}`]);
+const listPlaceholders = (pool: string) => client.list(Pods, { labelSelector: `${SPARE_LABEL}=${pool}` });
+const listSpareNodes = async (pool: string) =>
+  (await listPlaceholders(pool)).flatMap(({ spec }) => spec?.nodeName ?? []);
+const countRequests = (pool: string) => env.listRequestedClaims(pool).length;
+const readSpare = async (pool: string): Promise<ReportedSpare | undefined> => {
+  const { data } = await host.client.json<{ data: Record<string, string> }>({
+    method: "GET",
+    path: "/api/v1/namespaces/team/configmaps/karpenter-shim-team-pools",
+  });
+  return JSON.parse(data[pool] ?? "{}").spare;
+};
+const waitForSpareNode = (pool: string, ...others: string[]) =>
+  until(`a spare node in ${pool}`, async () => (await listSpareNodes(pool)).find((name) => !others.includes(name)), {
+    timeoutMs: SLOWLY.timeout,
+  });
+
+/** The pod starts on the spare node. Returns that node. */
+async function takeSpare(check: typeof expect, pool: string, workload = {}): Promise<string> {
+  const spare = await waitForSpareNode(pool);
+  await env.deploy(pool, workload);
+  await check.poll(() => env.listPodNodes(pool)).toEqual([spare]);
+  return spare;
+}
+
+it("the access of release 0.1 serves a pool without spare capacity, and a pool with it says what to run", async () => {
+  const withoutPlaceholders = async (kind: string, ...scope: string[]) => {
+    const role = JSON.parse(
+      await tenant.kubectl(["get", kind, "access.nodeyard.kube-system.nodeyard.dev", "-o=json", ...scope]),
+    );
+    const isNew = ({ resources, verbs }: { resources: string[]; verbs: string[] }) =>
+      ["priorityclasses", "deployments"].includes(resources[0]!) && verbs.includes("create");
+    const rules = role.rules.filter((rule: never) => !isNew(rule));
+    expect(role.rules).toHaveLength(rules.length + 1);
+    await tenant.kubectl(["replace", "--filename=-"], JSON.stringify({ ...role, rules }));
+  };
+  await withoutPlaceholders(ClusterRoles.kind);
+  await withoutPlaceholders("Role", `--namespace=${namespace}`);
+  await startShim(pools);
+  await expect.poll(() => readSpare("filled")).toMatchObject({ ready: 0, reason: "Forbidden" });
+  expect((await readSpare("filled"))?.message).toContain("run `nodeyard access` again");
+  await env.deploy("heavy", { tolerations: [dedicated] });
+  await expect.poll(() => env.listPodNodes("heavy")).toHaveLength(1);
+  expect([
+    await readSpare("heavy"),
+    (await client.get(MachineClasses, { name: "heavy" }))?.metadata.annotations,
+  ]).toEqual([undefined, undefined]);
+  await grantAccess();
+});
+
+describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
+  it.for(Object.keys(steady))("is built, taken by a pod, and built again in %s", async (pool, { expect }) => {
+    const taken = await takeSpare(expect, pool);
+    const spare = await waitForSpareNode(pool, taken);
+    await expect.poll(() => readSpare(pool)).toMatchObject({ count: 1, ready: 1, cost: 2, machines: [spare] });
+    expect(countRequests(pool)).toBe(2);
+  });
+
+  it("is left alone by pods that fit on a node in use", async ({ expect }) => {
+    const requests = { cpu: "100m" };
+    const taken = await takeSpare(expect, "filled", { requests });
+    const spare = await waitForSpareNode("filled", taken);
+    await env.deploy("filled", { requests, replicas: 3 });
+    await expect.poll(() => env.listPodNodes("filled")).toEqual([taken, taken, taken]);
+    expect(await listSpareNodes("filled")).toEqual([spare]);
+
+    await expect.poll(() => readSpare("filled")).toMatchObject({ machines: [spare] });
+    const rows = (await nodeyard(["status", onHost])).out.split("\n").filter((line) => /^team +filled /.test(line));
+    expect(rows).toEqual([
+      expect.stringMatching(/Available +2 +none +4 .*Spare: 1 of 1 node ready, at a cost of 2\.$/),
+    ]);
+    expect(await explain(`node/${spare}`)).toMatchObject({ reason: "SpareCapacity" });
+  });
+
+  it("counts against the limit, where a pod takes its place", async ({ expect }) => {
+    await takeSpare(expect, "limited");
+    await expect.poll(() => readSpare("limited")).toMatchObject({ ready: 0, cost: 0, reason: "LimitReached" });
+    const [placeholder] = await listPlaceholders("limited");
+    expect(await explain(`pod/${namespace}/${placeholder!.metadata.name}`)).toMatchObject({ reason: "SpareCapacity" });
+    expect(countRequests("limited")).toBe(1);
+  });
+
+  it("gives its machine up at the limit, for a pod that needs another type", async ({ expect }) => {
+    await waitForSpareNode("outgrown");
+    const listPoolSizes = env.watchPoolSizes("outgrown");
+    await env.deploy("outgrown", { requests: { cpu: 4 } });
+    await expect.poll(() => env.listPodNodes("outgrown"), SLOWLY).toHaveLength(1);
+    await expect.poll(() => readSpare("outgrown")).toMatchObject({ reason: "LimitReached" });
+    expect([(await env.listNodes("outgrown")).map(getInstanceType), listPoolSizes()]).toEqual([["large"], [0]]);
+  });
+
+  it("has its pool's taints and labels, and is ready only once the start-up taint has gone", async ({ expect }) => {
+    const { metadata, spec } = await until("a registered node", async () =>
+      (await env.listNodes("tainted")).find((each) => each.spec?.taints?.length === 2 && each.metadata.labels?.team),
+    );
+    await expect.poll(() => readSpare("tainted")).toMatchObject({ ready: 0, reason: "Starting" });
+    expect([spec?.taints, await listSpareNodes("tainted")]).toMatchObject([expect.arrayContaining([dedicated]), []]);
+    await client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
+    await expect.poll(() => listSpareNodes("tainted")).toEqual([metadata.name]);
+    // A pool of a higher weight, with the same taint, got no machine for it.
+    expect([countRequests("tainted"), countRequests("heavy")]).toEqual([1, 1]);
+  });
+
+  it("is replaced when it drifts, with the new node first", async ({ expect }) => {
+    const old = await waitForSpareNode("drifting");
+    const listPoolSizes = env.watchPoolSizes("drifting");
+    await env.applyProvider("drifting", [small, large], "second");
+    const spare = await waitForSpareNode("drifting", old);
+    await expect.poll(async () => getNames(await env.listClaims("drifting"))).toEqual([spare]);
+    expect(listPoolSizes()).toEqual([1]);
+  });
+
+  it("makes way for the replacement of a drifted node in a full pool, and comes back", async ({ expect }) => {
+    const pool = "drifting-full";
+    const taken = await takeSpare(expect, pool);
+    const old = [taken, await waitForSpareNode(pool, taken)];
+    await env.applyProvider(pool, [small, large], "second");
+    const listNew = async () => (await env.listPodNodes(pool)).filter((name) => !old.includes(name));
+    await expect.poll(listNew, SLOWLY).toHaveLength(1);
+    await waitForSpareNode(pool, ...old, ...(await listNew()));
+    expect((await listNodeClaims(env, pool)).map((claim) => isConditionTrue(claim, "Drifted"))).toEqual([false, false]);
+  });
+
+  it("is built again when its node expires", async ({ expect }) => {
+    const old = await waitForSpareNode("expiring");
+    await waitForSpareNode("expiring", old);
+    await expect.poll(async () => getNames(await env.listClaims("expiring"))).not.toContain(old);
+  });
+
+  it("passes no limit, whatever the tenant's administrator edits", async ({ expect }) => {
+    await waitForSpareNode("edited");
+    const listPoolSizes = env.watchPoolSizes("edited");
+    // A copy of each object is not the shim's to undo.
+    const ref = { namespace, name: "nodeyard-spare-edited" };
+    const [{ spec }, nodePool] = [
+      (await client.get(Deployments, ref))!,
+      (await client.get(NodePools, { name: "edited" }))!,
+    ];
+    await client.create(NodePools, { metadata: { name: "own" }, spec: { ...nodePool.spec, limits: undefined } });
+    const template = {
+      ...spec!.template,
+      spec: { ...spec!.template.spec!, nodeSelector: { [NODE_POOL_LABEL]: "own" } },
+    };
+    await client.create(Deployments, {
+      metadata: { namespace, name: "own" },
+      spec: { ...spec!, replicas: 5, template },
+    });
+    await expect.poll(() => env.listNodes("own")).toHaveLength(1);
+    await client.patch(Deployments, ref, { spec: { replicas: 5 } });
+    await expect.poll(async () => (await client.get(Deployments, ref))?.spec?.replicas).toBe(1);
+    await expect.poll(() => listNodeClaims(env, "own")).toHaveLength(1);
+    expect([listPoolSizes(), (await env.listClaims("edited")).length]).toEqual([[1], 2]);
+    await client.delete(Deployments, { namespace, name: "own" });
+  });
+
+  it("stops, and names the pod, where a static pod leaves no node empty", async ({ expect }) => {
+    const name = await waitForSpareNode("static");
+    const { uid = "", labels } = (await client.get(Nodes, { name }))!.metadata;
+    const ownerReferences = [{ apiVersion: "v1", kind: "Node", name, uid }];
+    const spec = { nodeName: labels?.[NodeLabel.hostname], containers: [{ name: "agent", image: "agent" }] };
+    // A launch then never ends, so that this node stays the newest.
+    env.cloud.behaviours.set("static", () => ({ staysOff: true }));
+    await client.create(Pods, { metadata: { namespace: "default", name: "agent", ownerReferences }, spec });
+    await client.delete(Pods, (await listPlaceholders("static"))[0]!.metadata);
+    await expect.poll(() => readSpare("static")).toMatchObject({ reason: "StaticPod", message: expect.stringContaining("default/agent") });
+    await expect.poll(() => listPlaceholders("static")).toEqual([]);
+  });
+});
+
+it("is left out of the metrics of waiting pods, and has its own", async () => {
+  const { samples } = await scrape(env.shim!);
+  const read = (name: string, pool: string) => sumSamples(samples, `nodeyard_pool_spare_${name}`, { pool });
+  expect([read("wanted", "limited"), read("ready", "limited"), read("ready", "lowered")]).toEqual([1, 0, 2]);
+  expect(read("wanted", "heavy")).toBeUndefined();
+  expect(sumSamples(samples, "karpenter_pods_state", { phase: "Running", nodepool: "limited" })).toBe(1);
+  expect(sumSamples(samples, "karpenter_pods_state", { nodepool: "lowered" })).toBeUndefined();
+  expect(sumSamples(samples, "nodeyard_node_startup_seconds_count", { pool: "lowered", stage: "Joined" })).toBe(2);
+  expect(sumSamples(samples, "nodeyard_node_startup_seconds_count", { pool: "lowered", stage: "Total" }) ?? 0).toBe(0);
+});
+
+it(
+  "gives machines back as planned, when it is lowered or unset, or its pool removed",
+  { timeout: 300_000 },
+  async () => {
+    const names = ["lowered", "removed", "unset"];
+    const next = { ...steady, lowered: { ...pools.lowered, spare: node }, unset: whenEmpty };
+    const others = Object.entries(pools).filter(([name]) => !names.includes(name));
+    const changed = { ...Object.fromEntries(others), ...next, expiring: {} };
+    const values = join(lab.directory, "values.json");
+    writeFileSync(values, JSON.stringify(poolsConfig(changed, { tenant: { name: "team" }, claimNamespace: "team" })));
+    const plan = await nodeyardJson(["plan", "-f", values, "-n", "team", onHost]);
+    const planned = names.map(
+      (name) => plan.tenants[0].pools.find((pool: { name: string }) => pool.name === name).counts.after,
+    );
+
+    await startShim(changed);
+    const count = () => Promise.all(names.map(async (name) => (await env.listClaims(name)).length));
+    await expect.poll(count, SLOWLY).toEqual([1, 0, 0]);
+    expect(planned).toEqual([1, 0, 0]);
+    const listLeft = async () =>
+      getNames(await client.list(Deployments, { labelSelector: `${SPARE_LABEL} in (${names.join()})` }));
+    await expect.poll(listLeft).toEqual(["nodeyard-spare-lowered"]);
+  },
+);
+
+// By now Karpenter has been through drift, consolidation and a restart, in the other pools.
+it("has never been consolidated, under either policy", async () => {
+  for (const pool of ["nodes-packed", "pods-packed"]) {
+    const listDeclined = async () => {
+      const events = await client.list(Events, { fieldSelector: "reason=Unconsolidatable,involvedObject.kind=Node" });
+      return events.map(({ involvedObject }) => involvedObject.name);
+    };
+    await expect.poll(listDeclined).toEqual(expect.arrayContaining(getNames(await env.listNodes(pool))));
+  }
+  for (const pool of Object.keys(steady))
+    expect([pool, countRequests(pool), (await env.listClaims(pool)).length]).toEqual([pool, 2, 2]);
+});

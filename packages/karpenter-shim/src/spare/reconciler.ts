@@ -1,0 +1,182 @@
+import { findSpareProblem, type PoolInstanceTypes } from "@nodeyard/auto-nodes/pools";
+import type { Pool } from "@nodeyard/config/karpenter-shim";
+import { type Client, hasCode, type Log } from "@nodeyard/kube";
+import {
+  type Deployment,
+  Deployments,
+  DO_NOT_DISRUPT,
+  getClaimCost,
+  getErrorMessage,
+  groupBy,
+  isConditionTrue,
+  type MachineClass,
+  NodeClaims,
+  Nodes,
+  type Pod,
+  type ReportedSpare,
+  type Spare,
+  toKey,
+} from "@nodeyard/types";
+import type { NotReadyReason } from "../not-ready-reason.ts";
+import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
+import {
+  buildDeployment,
+  DEFAULT_PAUSE_IMAGE,
+  findPauseImage,
+  getDeploymentRef,
+  needsOtherImage,
+  PRIORITY_CLASS,
+  PriorityClasses,
+} from "./placeholders.ts";
+import { listMachines, listSupplies, type Machine, observeReplacements, type PoolCaches } from "./pool-state.ts";
+import { findStaticPod, isNodeIdle, readPlaceholders, readWaitingPods } from "./read-pods.ts";
+import {
+  buildSpareReport,
+  describeForbidden,
+  describeRefusal,
+  describeStaticPod,
+  type SpareMachine,
+} from "./report.ts";
+import { Suspension } from "./suspension.ts";
+import { computeDemand, isFull, type Supply } from "./waiting-pods.ts";
+
+/** Only for the cost in the report. A deletion reads live. */
+const IDLE_CACHE_MS = 20_000;
+
+export interface SpareDependencies extends PoolCaches {
+  tenant: Client;
+  provisioner: Pick<ProvisionerTrigger, "wakeAfterDeletion">;
+  log: Log;
+}
+
+/** Keeps one pool's placeholders. What it remembers is found again after a restart, at the cost of one machine at most. */
+export class SpareReconciler {
+  private readonly suspension = new Suspension();
+  /** The claims of the machines that have placeholders, or had them until the suspension. */
+  private holders = new Set<string>();
+  private idle = { sinceMs: 0, nodes: new Map<string, boolean>() };
+  private image?: string;
+  private staticPod?: NotReadyReason;
+  private deployment?: Deployment;
+
+  constructor(
+    private readonly deps: SpareDependencies,
+    private readonly pool: Pool,
+    private readonly spare: Spare,
+  ) {}
+
+  async reconcile(owner: MachineClass, poolTypes: PoolInstanceTypes): Promise<ReportedSpare> {
+    const { deps, pool, spare, suspension } = this;
+    const placeholders = await readPlaceholders(deps.tenant, pool.name);
+    const byNode = groupBy(placeholders, ({ spec }) => spec?.nodeName);
+    const machines = listMachines(deps, pool.name);
+    const holding = machines.filter(({ node }) => node && byNode.has(node.metadata.name));
+    const names = holding.map(({ claim }) => claim.metadata.name);
+    this.holders = new Set([...names, ...(suspension.reason ? this.holders : [])]);
+    const supplies = listSupplies(deps);
+    // After a restart in a suspension, the placeholders come back once, and so show which machines are spare.
+    if (this.deployment) await this.makeWay(poolTypes, machines, supplies);
+    if (!spare.resources && byNode.has(undefined)) await this.checkStaticPods(machines);
+    await this.chooseImage(placeholders.filter(({ spec }) => spec?.nodeName));
+
+    const problem = this.staticPod ?? findSpareProblem(poolTypes);
+    const isOff = suspension.reason ?? (problem && problem.reason !== "AboveLimit");
+    const refusal = await this.apply(owner, isOff ? 0 : spare.count, placeholders.length);
+    return buildSpareReport(spare, {
+      machines: isOff ? [] : await this.describeMachines(holding, byNode),
+      supplies: supplies.filter((supply) => supply.pool === pool),
+      deployment: this.deployment,
+      problem: refusal ?? problem,
+      suspension: suspension.reason,
+    });
+  }
+
+  private async describeMachines(holding: Machine[], byNode: Map<string | undefined, Pod[]>): Promise<SpareMachine[]> {
+    const { deps, spare } = this;
+    if (performance.now() - this.idle.sinceMs > IDLE_CACHE_MS)
+      this.idle = { sinceMs: performance.now(), nodes: new Map() };
+    const machines: SpareMachine[] = [];
+    for (const { claim, node } of holding) {
+      if (!node || !isConditionTrue(node, "Ready")) continue;
+      const [{ name }, type] = [node.metadata, deps.resolver.findType(claim)];
+      const isIdle = !spare.resources || (this.idle.nodes.get(name) ?? (await isNodeIdle(deps.tenant, name)));
+      this.idle.nodes.set(name, isIdle);
+      machines.push({
+        name: claim.metadata.name,
+        placeholders: byNode.get(name)?.length ?? 0,
+        isIdle,
+        cost: getClaimCost(claim, undefined) ?? type?.cost,
+        allocatable: type?.allocatable,
+      });
+    }
+    return machines;
+  }
+
+  /** First the placeholders go, which may be enough. Then their machines do, one at a time. */
+  private async makeWay(poolTypes: PoolInstanceTypes, machines: Machine[], supplies: Supply[]): Promise<void> {
+    const { deps, pool, suspension } = this;
+    const holders = machines.filter(({ claim }) => this.holders.has(claim.metadata.name));
+    const before = suspension.reason;
+    const pods = before || supplies.some(({ capacity }) => isFull(capacity)) ? readWaitingPods(deps.tenant) : [];
+    const demand = await computeDemand(
+      pool,
+      holders.map(({ claim }) => claim),
+      pods,
+      supplies,
+    );
+    const replacements = observeReplacements(deps, poolTypes);
+    const isBlocked = suspension.update({ ...demand, ...replacements }, performance.now());
+    if (before !== suspension.reason)
+      deps.log.info(
+        { pool: pool.name, reason: suspension.reason },
+        before && !suspension.reason ? "restoring spare capacity" : "giving up spare capacity",
+      );
+    if (!before || !isBlocked || replacements.hasLeavingMachine) return;
+
+    for (const { claim, nodeClaim, node } of holders) {
+      if (!node || node.metadata.annotations?.[DO_NOT_DISRUPT] === "true") continue;
+      if (!replacements.isReplacementBlocked && !demand.isInTheWay(claim)) continue;
+      if (!(await isNodeIdle(deps.tenant, node.metadata.name))) continue;
+      deps.log.info({ pool: pool.name, claim: claim.metadata.name }, "deleting a spare machine to free capacity");
+      deps.provisioner.wakeAfterDeletion(nodeClaim.metadata.name);
+      return deps.tenant.delete(NodeClaims, nodeClaim.metadata);
+    }
+  }
+
+  /** With such a pod on each node, Karpenter would launch one machine after another for the same placeholder. */
+  private async checkStaticPods(machines: Machine[]): Promise<void> {
+    const getCreated = ({ claim }: Machine): string => claim.metadata.creationTimestamp ?? "";
+    const [newest] = machines.filter(({ node }) => node).sort((a, b) => getCreated(b).localeCompare(getCreated(a)));
+    const pod = newest?.node && (await findStaticPod(this.deps.tenant, newest.node.metadata.name));
+    if (pod) this.staticPod = describeStaticPod(toKey(pod.metadata));
+  }
+
+  private async chooseImage(placed: Pod[]): Promise<void> {
+    const { tenant, settings } = this.deps;
+    this.image ??=
+      (await tenant.get(Deployments, getDeploymentRef(this.pool.name)))?.spec?.template.spec?.containers[0]?.image ??
+      settings.joinNode.containerd.pauseImage ??
+      DEFAULT_PAUSE_IMAGE;
+    const node = needsOtherImage(placed) && (await tenant.get(Nodes, { name: placed[0]?.spec?.nodeName ?? "" }));
+    if (node) this.image = findPauseImage(node, [this.image, settings.joinNode.containerd.pauseImage]) ?? this.image;
+  }
+
+  /** The API server stores nothing while the Deployment is as wanted, and its reply has the status. */
+  private async apply(owner: MachineClass, replicas: number, existing: number): Promise<NotReadyReason | undefined> {
+    const { tenant, settings } = this.deps;
+    const { image = DEFAULT_PAUSE_IMAGE } = this;
+    const joinTaints = settings.joinNode.nodeRegistration.taints;
+    try {
+      if (existing < replicas) await tenant.apply(PriorityClasses, PRIORITY_CLASS);
+      this.deployment = await tenant.apply(
+        Deployments,
+        buildDeployment(this.pool, { replicas, image, joinTaints, owner }),
+      );
+      return undefined;
+    } catch (error) {
+      if (hasCode(error, 403)) return describeForbidden(getErrorMessage(error));
+      if (hasCode(error, 400) || hasCode(error, 422)) return describeRefusal(getErrorMessage(error));
+      throw error;
+    }
+  }
+}
