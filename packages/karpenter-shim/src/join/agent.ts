@@ -6,18 +6,11 @@ import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { START_WATCHED_JOIN } from "./checks.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
 import { buildRegistryFiles, startContainerd } from "./containerd.ts";
+import { type Download, finishDownload, installProgram, startDownload, testVersionMissing } from "./downloads.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
 import { NODE_NAME } from "./node-name.ts";
 import type { JoinOptions, JoinPlan, MachineFile } from "./plan.ts";
-import {
-  buildUnitFile,
-  installProgram,
-  runIf,
-  RUNTIME_SERVICE,
-  testUnitMissing,
-  testVersionMissing,
-  writeFile,
-} from "./shell.ts";
+import { buildUnitFile, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
 
 type Distribution = "k3s" | "rke2";
 
@@ -34,6 +27,7 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
   // The agent configures its built-in containerd and its kubelet alike.
   const usesImageContainerd = /\/run\/containerd\//.test(join.settings.joinNode.nodeRegistration.criSocket ?? "");
   const runtime = getContainerRuntime(join.settings);
+  const download = buildAgentDownload(name, join.version);
   return {
     files: [
       { path: `/etc/rancher/${name}/config.yaml`, content: toYaml(buildAgentConfig(name, join)) },
@@ -41,10 +35,14 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
       ...buildKubeletConfigFile(join, `${kubeletDropIns}/50-nodeyard.conf`),
       ...(runtime === "built-in" ? buildRegistriesFile(name, join) : buildRegistryFiles(join)),
     ],
+    startDownloads: [
+      ...(name === "k3s" ? ['[ "$arch" = amd64 ] && program=k3s || program=k3s-$arch'] : []),
+      startDownload(download),
+    ],
     install: [
       // k3s brings its own. RKE2's CNI plugins call the machine's.
       ...(name === "rke2" ? ["need iptables"] : []),
-      runIf(testVersionMissing(`${name} --version`, getMinorVersion(join.version)), downloadAgent(name, join.version)),
+      finishDownload(download),
       runIf(testUnitMissing(unit), [writeFile(buildUnitFile(unit, service))]),
     ],
     join: [
@@ -59,13 +57,17 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
   };
 }
 
-function downloadAgent(name: Distribution, version: string): string[] {
+function buildAgentDownload(name: Distribution, version: string): Download {
   const project = name === "k3s" ? "k3s-io/k3s" : "rancher/rke2";
   const release = `https://github.com/${project}/releases/download/${encodeURIComponent(version)}`;
-  const fetch = (file: string): string => `fetch ${release}/${file} ${release}/sha256sum-$arch.txt`;
-  return name === "k3s"
-    ? ['[ "$arch" = amd64 ] && program=k3s || program=k3s-$arch', fetch("$program"), installProgram('"$file"', name)]
-    : [fetch("rke2.linux-$arch.tar.gz"), 'tar -xzf "$file"', installProgram("bin/rke2", name)];
+  return {
+    name,
+    isMissing: testVersionMissing(`${name} --version`, getMinorVersion(version)),
+    url: `${release}/${name === "k3s" ? "$program" : "rke2.linux-$arch.tar.gz"}`,
+    checksumUrl: `${release}/sha256sum-$arch.txt`,
+    install:
+      name === "k3s" ? [installProgram('"$file"', name)] : ['tar -xzf "$file"', installProgram("bin/rke2", name)],
+  };
 }
 
 function buildAgentConfig(name: Distribution, join: JoinOptions): object {

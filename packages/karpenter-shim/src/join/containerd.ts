@@ -1,39 +1,52 @@
 import type { Mirror } from "@nodeyard/config/karpenter-shim";
 import { quoteShell } from "@nodeyard/types";
 import { applyContainerdSettings, CONFIG_FILE, formatTomlTable, renderNewConfig } from "./containerd-config.ts";
+import type { Download } from "./downloads.ts";
 import type { JoinOptions, MachineFile } from "./plan.ts";
 import { buildUnitFile, runIf, RUNTIME_SERVICE, testUnitMissing, writeFile } from "./shell.ts";
 
-/** A config that the image brings is kept, because it may hold a GPU runtime or the like. It needs `$auth`. */
-export function installContainerd(join: JoinOptions): string[] {
-  const { containerd, runc } = join.settings.join.install.versions;
+export function listContainerdDownloads({ settings }: JoinOptions): Download[] {
+  const { containerd, runc } = settings.join.install.versions;
   const archive = `https://github.com/containerd/containerd/releases/download/v${containerd}/containerd-static-${containerd}-linux-$arch.tar.gz`;
   const runcRelease = `https://github.com/opencontainers/runc/releases/download/v${runc}`;
+  return [
+    {
+      name: "runc",
+      isMissing: "! has runc",
+      url: `${runcRelease}/runc.$arch`,
+      checksumUrl: `${runcRelease}/runc.sha256sum`,
+      install: ['place "$file" /usr/local/sbin/runc'],
+    },
+    {
+      name: "containerd",
+      isMissing: "! has containerd",
+      url: archive,
+      checksumUrl: `${archive}.sha256sum`,
+      install: [
+        'tar -xzf "$file"',
+        // The daemon comes last, because it is what a second run looks for.
+        'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
+      ],
+    },
+  ];
+}
+
+/** A config that the image brings is kept, because it may hold a GPU runtime or the like. It needs `$auth`. */
+export function setUpContainerd(join: JoinOptions): string[] {
   const unit = buildUnitFile("containerd", [
     ...RUNTIME_SERVICE,
     "OOMScoreAdjust=-999",
     "ExecStart=/usr/bin/env containerd",
   ]);
   return [
-    runIf("! has runc", [
-      `fetch ${runcRelease}/runc.$arch ${runcRelease}/runc.sha256sum`,
-      'place "$file" /usr/local/sbin/runc',
-    ]),
-    runIf("! has containerd", [
-      `url=${archive}`,
-      'fetch "$url" "$url.sha256sum"',
-      'tar -xzf "$file"',
-      // The daemon comes last, because it is what a second run looks for.
-      'for program in bin/containerd-* bin/ctr bin/containerd; do place "$program" "/usr/local/$program"; done',
-    ]),
     runIf(`[ ! -e ${CONFIG_FILE} ]`, [`printf %s ${quoteShell(renderNewConfig(join))} "$auth" | save ${CONFIG_FILE}`]),
     runIf(testUnitMissing("containerd"), [writeFile(unit)]),
   ];
 }
 
-/** It comes after the user's commands, which may have replaced the config. */
+/** It comes after the user's commands, which may have replaced the config. `enable` is first, because it reloads the units. */
 export function startContainerd(join: JoinOptions): string[] {
-  return [...applyContainerdSettings(join), "systemctl enable containerd", "systemctl restart containerd"];
+  return ["systemctl enable containerd", ...applyContainerdSettings(join), "systemctl restart containerd"];
 }
 
 export function buildRegistryFiles({ settings }: JoinOptions): MachineFile[] {

@@ -147,7 +147,8 @@ it.each(["kubeadm", "k3s", "rke2"])("keeps nothing under /run for %s, which a re
 });
 
 it("installs containerd's long-term release by default, with the runc and CNI plugins that go with it", () => {
-  expect(buildData({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+(?=\/(runc\.\$|c))/g)).toEqual([
+  const releases = buildData({}).script.match(/[\w/]+\/releases\/download\/v[\d.]+/g);
+  expect([...new Set(releases)]).toEqual([
     "com/opencontainers/runc/releases/download/v1.5.4",
     "com/containerd/containerd/releases/download/v2.3.9",
     "com/containernetworking/plugins/releases/download/v1.9.1",
@@ -224,6 +225,17 @@ it("runs the user's commands before the install, before the join and after it", 
     "kubeadm join",
     "hook third",
   ]);
+});
+
+it.each([
+  [{}, ["enable containerd"]],
+  [{ preJoinCommands: ["mine"] }, ["daemon-reload", "mine", "enable containerd"]],
+  [{ containerd: { enabled: false } }, ["enable kubelet"]],
+])("with the joinNode %j, reloads systemd's units only by %j", (joinNode, expected) => {
+  const { script } = buildData({ privateNodes: { joinNode } });
+  const steps = script.replace("\nstart_runtime\n", `\n${/^start_runtime\(\) {\n(.*?)^}/ms.exec(script)?.[1]}`);
+  const commands = steps.slice(steps.indexOf("\nwrite_units\n"));
+  expect(commands.match(/(?<=^(systemctl|hook) )(daemon-reload|enable \w+|mine)/gm)).toEqual(expected);
 });
 
 it.each([

@@ -4,11 +4,12 @@ import { matchCgroupDriver } from "./cgroup-driver.ts";
 import { START_WATCHED_JOIN } from "./checks.ts";
 import { linkCniDirectory } from "./cni-directory.ts";
 import { defineRegistryAuth } from "./containerd-config.ts";
-import { buildRegistryFiles, installContainerd, startContainerd } from "./containerd.ts";
+import { buildRegistryFiles, listContainerdDownloads, setUpContainerd, startContainerd } from "./containerd.ts";
+import { type Download, finishDownload, installProgram, startDownload, testVersionMissing } from "./downloads.ts";
 import { buildKubeletConfigFile, buildKubeletFlags, getRegistrationTaints } from "./kubelet.ts";
 import { NODE_NAME } from "./node-name.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
-import { buildUnitFile, installProgram, runIf, testUnitMissing, testVersionMissing, writeFile } from "./shell.ts";
+import { buildUnitFile, runIf, testUnitMissing, writeFile } from "./shell.ts";
 
 const CONFIG_FILE = `${JOIN_DIRECTORY}/join.yaml`;
 const PATCHES = "/etc/kubernetes/nodeyard-patches";
@@ -32,29 +33,40 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
     "/var/lib/kubelet/pki/*",
     join.settings.joinNode.caCertPath ?? "/etc/kubernetes/pki/ca.crt",
   ];
+  const downloads = [
+    ...(hasContainerd ? listContainerdDownloads(join) : []),
+    buildCniDownload(join),
+    buildKubernetesDownload(join, "kubeadm", "version"),
+    buildKubernetesDownload(join, "kubelet", "--version"),
+  ];
   return {
     files: [{ path: CONFIG_FILE, content: toYaml(configuration) }, ...patches, ...buildRegistryFiles(join)],
     functions: {
-      install_containerd: hasContainerd ? installContainerd(join) : [],
-      install_cni_plugins: [installCniPlugins(join)],
+      write_units: [
+        ...(hasContainerd ? setUpContainerd(join) : []),
+        runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),
+      ],
+      finish_downloads: downloads.map(finishDownload),
       start_runtime: [
         ...(hasContainerd ? startContainerd(join) : []),
         ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
         ...(usesContainerd ? linkCniDirectory() : []),
       ],
     },
+    startDownloads: downloads.map(startDownload),
     install: [
       "need iptables",
       // kubeadm requires it up to 1.31.
       ...(getMinorVersion(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
-      ...(hasContainerd ? [...defineRegistryAuth(join), "install_containerd"] : []),
-      "install_cni_plugins",
-      ...installKubernetes(join),
+      ...(hasContainerd ? defineRegistryAuth(join) : []),
+      "finish_downloads",
+      "write_units",
     ],
     join: [
       "start_runtime",
       ...START_WATCHED_JOIN,
-      "systemctl enable kubelet",
+      // Enabling containerd has reloaded the units.
+      `systemctl enable ${hasContainerd ? "--no-reload " : ""}kubelet`,
       // After a reboot the kubelet continues by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.
@@ -71,28 +83,25 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
   };
 }
 
-function installCniPlugins({ settings }: JoinOptions): string {
+function buildCniDownload({ settings }: JoinOptions): Download {
   const { cniPlugins } = settings.join.install.versions;
-  return runIf("[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]", [
-    `url=https://github.com/containernetworking/plugins/releases/download/v${cniPlugins}/cni-plugins-linux-$arch-v${cniPlugins}.tgz`,
-    'fetch "$url" "$url.sha256"',
-    'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
-    'for program in cni/* loopback; do place "$program" "/opt/cni/bin/${program#cni/}"; done',
-  ]);
+  const url = `https://github.com/containernetworking/plugins/releases/download/v${cniPlugins}/cni-plugins-linux-$arch-v${cniPlugins}.tgz`;
+  return {
+    name: "cni",
+    isMissing: "[ ! -e /opt/cni/bin/loopback ] && [ ! -e /usr/lib/cni/loopback ]",
+    url,
+    checksumUrl: `${url}.sha256`,
+    install: [
+      'mkdir cni && tar -xzf "$file" -C cni && mv cni/loopback .',
+      'for program in cni/* loopback; do place "$program" "/opt/cni/bin/${program#cni/}"; done',
+    ],
+  };
 }
 
-function installKubernetes({ version }: JoinOptions): string[] {
-  const installIfMissing = (name: string, versionFlag: string): string =>
-    runIf(testVersionMissing(`${name} ${versionFlag}`, getMinorVersion(version)), [
-      `url=https://dl.k8s.io/release/${version}/bin/linux/$arch/${name}`,
-      'fetch "$url" "$url.sha256"',
-      installProgram(name, name),
-    ]);
-  return [
-    installIfMissing("kubeadm", "version"),
-    installIfMissing("kubelet", "--version"),
-    runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),
-  ];
+function buildKubernetesDownload({ version }: JoinOptions, name: string, versionFlag: string): Download {
+  const url = `https://dl.k8s.io/release/${version}/bin/linux/$arch/${name}`;
+  const isMissing = testVersionMissing(`${name} ${versionFlag}`, getMinorVersion(version));
+  return { name, isMissing, url, checksumUrl: `${url}.sha256`, install: [installProgram(name, name)] };
 }
 
 function buildJoinConfiguration(join: JoinOptions): object {

@@ -28,6 +28,8 @@ export interface JoinPlan {
   files: MachineFile[];
   /** Long commands without secrets, by the name that calls them. The user data has them compressed. */
   functions?: Record<string, string[]>;
+  /** Starts what `install` waits for. It comes before the system's packages, which can take as long. */
+  startDownloads: string[];
   install: string[];
   join: string[];
 }

@@ -26,14 +26,17 @@ step() { stop_watch; step=$1; emit "${JOIN_STEP_PREFIX}$1"; }
 fail() { emit "${JOIN_FAILURE_PREFIX}$step: $(printf %s "$1" | tr -s '\r\n\t' ' ' | sed 's,://[^/ ]*@,://,g; s,\(://[^ ?]*\)?[^ "]*,\1,g' | cut -c 1-600)"; }
 die() { fail "$1"; exit ${REPORTED}; }`;
 
-/** Makes the script name a cause when any other command fails. `diagnose` is in checks.ts. */
+/**
+ * Makes the script name a cause when any other command fails. `diagnose` is in checks.ts. It then waits for the downloads
+ * in the background, so that none is left to write into the next run's directory.
+ */
 export const EXIT_TRAP = `finish() {
   status=$?
   set +e; stop_watch; cause= skew=
-  case $status in 0) return ;; ${REPORTED}) exit 1 ;; esac
+  case $status in 0) return ;; ${REPORTED}) wait; exit 1 ;; esac
   [ $step != join ] || diagnose >/dev/null 2>&1
   fail "\${cause:-CommandFailed: a command failed with status $status. Its output is above this line.\${skew:+ Also, $skew.}}"
-  exit $status
+  wait; exit $status
 }
 trap finish EXIT`;
 

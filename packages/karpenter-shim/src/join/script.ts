@@ -1,19 +1,12 @@
 import { getRuntimeUnit } from "@nodeyard/config/karpenter-shim";
 import { quoteShell } from "@nodeyard/types";
 import { defineCheckVariables, renderCheckFunctions } from "./checks.ts";
+import { defineDownloadSettings, DOWNLOAD_FUNCTIONS } from "./downloads.ts";
 import { JOIN_DIRECTORY, type JoinOptions, type JoinPlan } from "./plan.ts";
 import { configureProxy, getProxyDropInPath, restartOtherRuntime } from "./proxy.ts";
 import { CHECK_REGISTRY, renderRegistryFunctions } from "./registry-check.ts";
 import { EXIT_TRAP, FIND_CONSOLE, type JoinStep, startStep } from "./report.ts";
-import {
-  backUpFile,
-  defineDownloadSettings,
-  DOWNLOAD_FUNCTIONS,
-  runIf,
-  runOnce,
-  SHELL_FUNCTIONS,
-  writeFile,
-} from "./shell.ts";
+import { backUpFile, runIf, runOnce, SHELL_FUNCTIONS, writeFile } from "./shell.ts";
 
 /** cloud-init runs it at each boot. The script removes it when the join has finished. */
 export const PER_BOOT_SCRIPT = "/var/lib/cloud/scripts/per-boot/nodeyard-join";
@@ -21,7 +14,8 @@ export const PER_BOOT_SCRIPT = "/var/lib/cloud/scripts/per-boot/nodeyard-join";
 /** The start of the join script, which holds no secret. */
 export function renderFunctions(join: JoinOptions, plan: JoinPlan): string {
   const functions = [SHELL_FUNCTIONS, DOWNLOAD_FUNCTIONS, renderCheckFunctions(join), renderRegistryFunctions(join)];
-  const named = Object.entries({ prepare_system: prepareSystem(join), ...plan.functions }).map(
+  const own = { start_downloads: plan.startDownloads, prepare_system: prepareSystem(join) };
+  const named = Object.entries({ ...own, ...plan.functions }).map(
     ([name, commands]) => `${name}() {\n${commands.join("\n") || ":"}\n}`,
   );
   return [...functions, ...named, FIND_CONSOLE, EXIT_TRAP].join("\n");
@@ -35,6 +29,7 @@ export function renderScript(join: JoinOptions, plan: JoinPlan, functions = rend
       ...(index === 0 ? [startStep(step)] : []),
       runOnce(`${stage}-${index}`, [`hook ${quoteShell(command)} '${stage}Commands[${index}]'`]),
     ]);
+  const beforeRuntime = [...restartOtherRuntime(join), ...runHooks("preJoin", "pre-join")];
   const lines = [
     "#!/bin/sh",
     "set -eu",
@@ -54,11 +49,11 @@ export function renderScript(join: JoinOptions, plan: JoinPlan, functions = rend
       runOnce("joined", [
         ...runHooks("preInstall", "pre-install"),
         startStep("install"),
+        "start_downloads",
         "prepare_system",
         ...plan.install,
-        "systemctl daemon-reload",
-        ...restartOtherRuntime(join),
-        ...runHooks("preJoin", "pre-join"),
+        // A reload takes a tenth of a second or more, and each plan makes one of its own when it enables a unit.
+        ...(beforeRuntime.length > 0 ? ["systemctl daemon-reload", ...beforeRuntime] : []),
         startStep("runtime"),
         ...plan.join,
         "stop_watch",

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { runOnce, SHELL_FUNCTIONS, testVersionMissing, writeFile } from "./shell.ts";
+import { runOnce, SHELL_FUNCTIONS, writeFile } from "./shell.ts";
 
 const BUSY = "E: Could not get lock /var/lib/apt/lists/lock. It is held by process 7 (apt-get)";
 const UNKNOWN = "E: Unable to locate package tool";
@@ -81,12 +81,4 @@ it("repeats a step that failed, and skips one that succeeded", () => {
   const input = ["state=node", FUNCTIONS_WITHOUT_SYNC, ...steps].join("\n");
   const run = () => spawnSync("sh", ["-eu"], { input, cwd, encoding: "utf8" }).stdout;
   expect([run(), run(), run()]).toEqual(["a\nb\n", "b\n", ""]);
-});
-
-it.each([
-  ["echo Kubernetes v1.3.7", false],
-  ["echo Kubernetes v1.34.0", true],
-  ["false", true],
-])("with the output of `%s`, v1.3 is missing: %s", (command, expected) => {
-  expect(spawnSync("sh", ["-c", testVersionMissing(command, "v1.3")]).status === 0).toBe(expected);
 });

@@ -1,6 +1,6 @@
 // The parts that every join script has. It must run in any POSIX shell, and fit the 16 kB that clouds allow.
 import { quoteShell } from "@nodeyard/types";
-import type { JoinOptions, MachineFile } from "./plan.ts";
+import type { MachineFile } from "./plan.ts";
 import { REPORT_FUNCTIONS } from "./report.ts";
 
 /** Commands that write a file, whatever it holds. */
@@ -56,48 +56,6 @@ export function backUpFile(path: string): string {
 /** The same for a link. The caller moves what is in its place to `PATH.before-nodeyard`. */
 export function recordWrite(word: string): string {
   return `grep -qsxF ${word} ${WRITTEN} || echo ${word} >>${WRITTEN}`;
-}
-
-/** What the download functions need to know. A mirror's URL may hold a password. */
-export function defineDownloadSettings({ mirror, checksums }: JoinOptions["settings"]["join"]["install"]): string {
-  const pins = Object.entries(checksums).map(([url, sum]) => `${quoteShell(url)}) echo ${sum} ;; `);
-  return `mirror=${quoteShell(mirror?.replace(/\/+$/, "") ?? "")}\nfind_sum() { case $1 in ${pins.join("")}*) ;; esac; }`;
-}
-
-/**
- * `fetch URL CHECKSUM_URL` leaves a checked file in the working directory. `place` installs one atomically.
- * The retries take minutes, so the first failure is reported before them. `explain_error` is in checks.ts.
- */
-export const DOWNLOAD_FUNCTIONS = `try_download() {
-  curl -fsSL --retry $2 --retry-connrefused --connect-timeout 20 --speed-time 60 "$from" -o "$1" 2>errors && return
-  code=$?; read_error
-  explain_error "the server of $what" 2>/dev/null || cause="DownloadFailed: cannot download $what. Check the machine's way out, join.proxy and join.install.mirror ($error)."
-  false
-}
-download() {
-  need curl
-  from=$1 what=$1; [ -z "$mirror" ] || from=$mirror/\${1#https://} what="the mirror's copy of $1"
-  try_download "$2" 0 || { fail "$cause"; try_download "$2" 5 || die "$cause"; step $step; }
-}
-fetch() {
-  file=\${1##*/} sum=$(find_sum "$1")
-  if [ -z "$sum" ]; then
-    download "$2" sums
-    sum=$(awk -v file="$file" '{ name = $2; sub(/.*[*\\/]/, "", name) } length($1) == 64 && (NF == 1 || name == file) { print $1; exit }' sums)
-  fi
-  download "$1" "$file"
-  [ "$(sha256sum <"$file")" = "$sum  -" ] || die "ChecksumMismatch: $1 does not match its checksum. Check join.install.mirror and checksums."
-}
-place() { mkdir -p "\${2%/*}" && install -m 755 "$1" "$2.new" && sync "$2.new" && mv "$2.new" "$2"; }`;
-
-/** A condition: the program is missing, or not of that minor version. An image may have any patch version. */
-export function testVersionMissing(versionCommand: string, minor: string): string {
-  return `! ${versionCommand} 2>/dev/null | grep -qF ${minor}.`;
-}
-
-/** It overwrites an image's own program, because the image's unit may name that path. */
-export function installProgram(file: string, name: string): string {
-  return `place ${file} "$(command -v ${name} || echo /usr/local/bin/${name})"`;
 }
 
 export function buildUnitFile(name: string, service: string[]): MachineFile {

@@ -8,9 +8,9 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { buildSettings } from "../test-fixtures.ts";
 import { defineCheckVariables } from "./checks.ts";
+import { defineDownloadSettings } from "./downloads.ts";
 import type { JoinOptions } from "./plan.ts";
 import { renderFunctions } from "./script.ts";
-import { defineDownloadSettings } from "./shell.ts";
 
 export const TOKEN = "abcdef.0123456789abcdef";
 /** Its first label is too long, so the lookup fails before any DNS server is asked. */
@@ -35,13 +35,9 @@ export interface ScriptOptions extends Partial<Pick<JoinOptions, "endpoint" | "p
   root?: string;
 }
 
-/** The machine's paths lie under `root`, and a sleep takes a moment. `lines` grows while the script runs. */
-export function startScript(
-  commands: string[],
-  { config, root = createRoot(), ...target }: ScriptOptions = {},
-): { lines: () => string[]; status: Promise<number> } {
+export function buildJoinOptions({ config, ...target }: Omit<ScriptOptions, "root">): JoinOptions {
   const settings = buildSettings({}, config);
-  const options: JoinOptions = {
+  return {
     endpoint: `${UNKNOWN_HOST}:6443`,
     caHashes: [],
     cluster: "uid",
@@ -54,11 +50,19 @@ export function startScript(
     token: TOKEN,
     instanceType: { name: "small", maxPods: 110, kubeReserved: {} },
   };
-  const functions = renderFunctions(options, { files: [], install: [], join: [] }).replaceAll(
+}
+
+/** The machine's paths lie under `root`, and a sleep takes a moment. `lines` grows while the script runs. */
+export function startScript(
+  commands: string[],
+  { config, root = createRoot(), ...target }: ScriptOptions = {},
+): { lines: () => string[]; status: Promise<number> } {
+  const options = buildJoinOptions({ config, ...target });
+  const functions = renderFunctions(options, { files: [], startDownloads: [], install: [], join: [] }).replaceAll(
     /(?<!\w)\/(var\/lib|etc|sys|run)\/|\/dev\/(?=\$)/g,
     `${root}$&`,
   );
-  const variables = [defineCheckVariables(options), defineDownloadSettings(settings.join.install)];
+  const variables = [defineCheckVariables(options), defineDownloadSettings(options.settings.join.install)];
   const script = [...variables, functions, "sleep() { command sleep 0.05; }", ...commands].join("\n");
   const env = { PATH: process.env.PATH, no_proxy: "*" };
   // A check's request can outlive the script, and writes under `root`. It inherits the last pipe, so "close" waits for it.
