@@ -2,41 +2,37 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Informer, installDefinition } from "@nodeyard/kube";
-import {
-  AutoNodesEnvironment,
-  BRIDGE_SOURCE,
-  BUSYBOX_IMAGE,
-  type Cluster,
-  Lab,
-  runGo,
-  SMALL,
-  until,
-} from "@nodeyard/lab";
-import {
-  clusterScoped,
-  type CustomResourceDefinition,
-  isConditionTrue,
-  NodeClaims,
-  NodePools,
-  Pods,
-} from "@nodeyard/types";
+import { AutoNodesEnvironment, BRIDGE_SOURCE, type Cluster, Lab, runGo, SMALL, until } from "@nodeyard/lab";
+import { clusterScoped, type CustomResourceDefinition, isConditionTrue, NodeClaims, NodePools } from "@nodeyard/types";
 import { parse } from "yaml";
-import { median, medianRatio, runInParallel } from "./measure.ts";
+import { createPendingPods, waitForPool } from "./auto-nodes-load.ts";
+import { median, medianRatio, readBusySeconds } from "./measure.ts";
+import { countRequests, isWrite, sumRequests } from "./requests.ts";
 import type { Figure } from "./runner.ts";
 
 const MACHINES = 200;
 const ROUNDS = 3;
 const KARPENTER = "sigs.k8s.io/karpenter";
 
-interface Times {
+interface Burst {
   fromPods: number;
   fromClaims: number;
+  cpuSeconds: number;
 }
 
-async function timeBurst(lab: Lab, { client }: Cluster): Promise<Times> {
-  await until("the NodePool", async () =>
-    isConditionTrue((await client.get(NodePools, { name: "burst" })) ?? {}, "Ready"),
-  );
+interface OwnBurst extends Burst {
+  hostWrites: number;
+  hostReads: number;
+  tokens: number;
+}
+
+/** `waitForMachines` resolves with the time at which the last machine was built. */
+async function timeBurst(
+  lab: Lab,
+  tenant: Cluster,
+  waitForMachines = (): Promise<number> => Promise.resolve(0),
+): Promise<Burst> {
+  const { client } = tenant;
   const claims = new Informer(client, NodeClaims, { log: lab.log });
   const launched = new Set<string>();
   let [firstClaim, lastLaunch] = [Infinity, 0];
@@ -49,24 +45,44 @@ async function timeBurst(lab: Lab, { client }: Cluster): Promise<Times> {
   void claims.run(lab.closed);
   await claims.waitForSync(lab.closed);
 
-  const started = performance.now();
-  const spec = { containers: [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu: "1500m" } } }] };
-  await runInParallel(Array.from({ length: MACHINES }), (_, index) =>
-    client.create(Pods, { metadata: { namespace: "default", name: `pod-${index}` }, spec }),
-  );
+  const [started, cpu] = [performance.now(), readBusySeconds()];
+  await createPendingPods(tenant, MACHINES);
   await until("the burst", () => launched.size >= MACHINES, { timeoutMs: 180_000, signal: lab.signal });
-  return { fromPods: (lastLaunch - started) / 1000, fromClaims: (lastLaunch - firstClaim) / 1000 };
+  // The shim answers for a claim whose provider is slow, so a launch alone does not show that a machine exists.
+  const ended = Math.max(lastLaunch, await waitForMachines());
+  return {
+    fromPods: (ended - started) / 1000,
+    fromClaims: (ended - firstClaim) / 1000,
+    cpuSeconds: readBusySeconds() - cpu,
+  };
 }
 
-async function timeNodeyard(lab: Lab): Promise<Times> {
+async function timeNodeyard(lab: Lab): Promise<OwnBurst> {
   const env = await AutoNodesEnvironment.start(lab);
   await env.applyProvider("burst", [{ name: "small", resources: SMALL }]);
   env.cloud.behaviours.set("burst", () => ({ staysOff: true }));
   await env.startShim({ privateNodes: { autoNodes: [{ provider: "burst", dynamic: [{ name: "burst" }] }] } }, {});
-  return timeBurst(lab, env.tenant);
+  await waitForPool(env.tenant, "burst");
+  const [countOnHost, countInTenant] = [await countRequests(env.host), await countRequests(env.tenant)];
+  const { machines } = env.cloud;
+  const burst = await timeBurst(lab, env.tenant, async () => {
+    await until("the machines", () => machines.size >= MACHINES, { signal: lab.signal });
+    return Math.max(...[...machines.values()].map(({ builtAt }) => builtAt));
+  });
+  await until("the last status", async () =>
+    (await env.listClaims("burst")).every((claim) => isConditionTrue(claim, "Provisioned")),
+  );
+  const onHost = await countOnHost();
+  const tokens = (await countInTenant()).filter((each) => isWrite(each) && each.resource === "secrets");
+  return {
+    ...burst,
+    hostWrites: sumRequests(onHost.filter(isWrite)) / MACHINES,
+    hostReads: sumRequests(onHost.filter((each) => !isWrite(each))) / MACHINES,
+    tokens: sumRequests(tokens) / MACHINES,
+  };
 }
 
-async function timeKwok(lab: Lab): Promise<Times> {
+async function timeKwok(lab: Lab): Promise<Burst> {
   const [program, typesFile] = [join(lab.directory, "kwok"), join(lab.directory, "types.json")];
   await runGo(BRIDGE_SOURCE, "build", "-o", program, `${KARPENTER}/kwok`);
   const source = (await runGo(BRIDGE_SOURCE, "list", "-m", "-f", "{{.Dir}}", KARPENTER)).trim();
@@ -95,23 +111,33 @@ async function timeKwok(lab: Lab): Promise<Times> {
   writeFileSync(typesFile, JSON.stringify([type]));
   const env = { KUBECONFIG: tenant.kubeconfig, DISABLE_LEADER_ELECTION: "true", INSTANCE_TYPES_FILE_PATH: typesFile };
   await lab.spawn("kwok", [program], env);
+  await waitForPool(tenant, "burst");
   return timeBurst(lab, tenant);
 }
 
 /** kwok listens on every interface, so it runs only in the real tier, which has a network of its own. */
 export async function measureBurst(): Promise<Figure[]> {
-  const [ours, kwoks]: [Times[], Times[]] = [[], []];
+  const [ours, kwoks]: [OwnBurst[], Burst[]] = [[], []];
   for (let turn = 0; turn < 2 * ROUNDS; turn++) {
-    const isOurs = turn % 4 === 0 || turn % 4 === 3;
     const lab = await Lab.start("real");
-    (isOurs ? ours : kwoks).push(await (isOurs ? timeNodeyard : timeKwok)(lab).finally(() => lab.close()));
+    try {
+      if (turn % 4 === 0 || turn % 4 === 3) ours.push(await timeNodeyard(lab));
+      else kwoks.push(await timeKwok(lab));
+    } finally {
+      await lab.close();
+    }
   }
-  const pickSpan = (all: Times[], span: keyof Times): number[] => all.map((times) => times[span]);
-  const ratio = (span: keyof Times): number => medianRatio(pickSpan(ours, span), pickSpan(kwoks, span));
+  const pick = <T extends Record<keyof T, number>>(all: T[], key: keyof T): number[] => all.map((each) => each[key]);
+  const ratio = (key: keyof Burst): number => medianRatio(pick(ours, key), pick(kwoks, key));
   return [
-    { name: "auto-nodes: seconds from 200 pods to 200 launched machines", value: median(pickSpan(ours, "fromPods")) },
-    { name: "auto-nodes: the same with kwok", value: median(pickSpan(kwoks, "fromPods")) },
-    { name: "auto-nodes: time for the burst over kwok's", value: ratio("fromPods"), atMost: 1.25 },
+    { name: "auto-nodes: seconds from 200 pods to 200 built machines", value: median(pick(ours, "fromPods")) },
+    { name: "auto-nodes: the same with kwok", value: median(pick(kwoks, "fromPods")) },
+    { name: "auto-nodes: time for the burst over kwok's", value: ratio("fromPods"), atMost: 1.5 },
     { name: "auto-nodes: the same, counted from the first NodeClaim", value: ratio("fromClaims") },
+    { name: "auto-nodes: the computer's processor seconds for the burst", value: median(pick(ours, "cpuSeconds")) },
+    { name: "auto-nodes: the same with kwok's", value: median(pick(kwoks, "cpuSeconds")) },
+    { name: "auto-nodes: writes to the host for each machine", value: median(pick(ours, "hostWrites")) },
+    { name: "auto-nodes: reads from the host for each machine", value: median(pick(ours, "hostReads")) },
+    { name: "auto-nodes: writes of tokens in the tenant for each machine", value: median(pick(ours, "tokens")) },
   ];
 }

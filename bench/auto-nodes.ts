@@ -3,8 +3,9 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { AutoNodesEnvironment, chooseTier, Lab, SMALL, until } from "@nodeyard/lab";
-import { GROUP, isConditionTrue, NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
+import { isConditionTrue, NODE_POOL_LABEL, NodeClaims, NodePools } from "@nodeyard/types";
 import { measureBurst } from "./auto-nodes-burst.ts";
+import { createNodeClaim } from "./auto-nodes-load.ts";
 import { median, readPeakMemoryMiB, runInParallel } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
@@ -12,17 +13,12 @@ const TRIALS = ["0", "1", "2", "3", "4"];
 const SCENARIOS = ["type", "pool", "next", "later"];
 const small = { name: "small", resources: SMALL };
 
-function claimDirectly({ tenant }: AutoNodesEnvironment, name: string): Promise<unknown> {
-  const spec = { nodeClassRef: { group: GROUP, kind: "MachineClass", name: "plain" }, requirements: [] };
-  return tenant.client.create(NodeClaims, { metadata: { name, labels: { [NODE_POOL_LABEL]: "plain" } }, spec });
-}
-
 /** From the API server's answer that the NodeClaim exists. */
 async function measureFirstCallMs(env: AutoNodesEnvironment): Promise<number> {
   const delays: number[] = [];
   for (let count = 0; count < 60; count++) {
     const [name, index] = [`single-${count}`, env.cloud.requests.length];
-    await claimDirectly(env, name);
+    await createNodeClaim(env.tenant, "plain", name);
     const created = performance.now();
     const { at } = await until("the back end", () => env.cloud.requests[index]);
     await until("the launch", async () => (await env.tenant.client.get(NodeClaims, { name }))?.status?.providerID);
@@ -150,7 +146,7 @@ async function measureClaims(lab: Lab): Promise<Figure[]> {
   const pid = await start(env, { plain: { limits: { nodes: 1000 } } });
   const firstCall = await measureFirstCallMs(env);
   await runInParallel(Array.from({ length: 1000 - env.cloud.machines.size }), (_, index) =>
-    claimDirectly(env, `bulk-${index}`),
+    createNodeClaim(env.tenant, "plain", `bulk-${index}`),
   );
   await until("1,000 machines", () => env.cloud.machines.size === 1000, { timeoutMs: 300_000 });
   const areLaunched = async (): Promise<boolean> =>

@@ -9,6 +9,7 @@ import type { Benchmark } from "./runner.ts";
 import { soak } from "./soak.ts";
 import { tenantCluster } from "./tenant-cluster.ts";
 import { timeToPod } from "./time-to-pod.ts";
+import { tenants } from "./tenants.ts";
 import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 
@@ -24,5 +25,6 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   tofu,
   "load-balancer": loadBalancer,
   "tenant-cluster": tenantCluster,
+  tenants,
   soak,
 };

@@ -47,7 +47,38 @@ export function medianRatio(rates: number[], baseline: number[]): number {
 
 /** The most that the process has ever had resident, on Linux. */
 export function readPeakMemoryMiB(pid: number): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+  return readMemoryMiB(pid, "VmHWM");
+}
+
+/** What one more such process costs. The rest of its resident size is its program, which all processes share. */
+export function readPrivateMemoryMiB(pid: number): number {
+  return readMemoryMiB(pid, "RssAnon");
+}
+
+export function readMemoryMiB(pid: number, field: "VmHWM" | "VmRSS" | "RssAnon"): number {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
+/** Processor time so far, with that of children that have ended. */
+export function readCpuSeconds(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
+  return sumTicks(fields.slice(11, 15));
+}
+
+/** The whole computer's processor time so far: all but idle and waiting for the disk. */
+export function readBusySeconds(): number {
+  const [, ...fields] = readFileSync("/proc/stat", "utf8").split(/\s+/, 8);
+  return sumTicks(fields.toSpliced(3, 2));
+}
+
+/** In seconds, at Linux's 100 ticks a second. */
+function sumTicks(ticks: string[]): number {
+  return ticks.reduce((sum, each) => sum + Number(each), 0) / 100;
+}
+
+/** Of a process that has at most one. */
+export function findChild(pid: number): number | undefined {
+  return Number(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")) || undefined;
 }
 
 /** 16 at once. */

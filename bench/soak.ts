@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { pause, repeat } from "@nodeyard/kube";
 import { createRandom, Lab, LoadGenerator, TestEnvironment } from "@nodeyard/lab";
-import { median } from "./measure.ts";
+import { findChild, median, readCpuSeconds, readPrivateMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
 const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 20);
@@ -10,16 +9,6 @@ const CHANGE_MS = 1000;
 /** And to replace a machine every hundred seconds. */
 const MACHINE_MS = 10_000;
 const SAMPLES = 120;
-
-function readResidentMiB(pid: number): number {
-  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
-}
-
-/** Processor time so far, with that of children that have ended, at Linux's 100 ticks a second. */
-function readCpuSeconds(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
-  return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
-}
 
 /** Under this load no node is idle for long enough to be given back. */
 function replaceMachines(generator: LoadGenerator, signal: AbortSignal): Promise<void> {
@@ -44,15 +33,14 @@ export async function soak(): Promise<Figure[]> {
 
     const intervalMs = (MINUTES * 60_000) / SAMPLES;
     await pause(intervalMs);
-    const shim = pids.get("karpenter-shim/one");
-    pids.set("Karpenter/one", Number(readFileSync(`/proc/${shim}/task/${shim}/children`, "utf8")));
+    pids.set("Karpenter/one", findChild(pids.get("karpenter-shim/one") ?? 0) ?? 0);
     const tracks = [...pids]
       .sort(([a], [b]) => a.localeCompare(b))
       .map(([name, pid]) => ({ name, pid, cpu: readCpuSeconds(pid), sizes: [] as number[] }));
     for (let sample = 0; sample < SAMPLES; sample++) {
       await pause(intervalMs, lab.signal);
       lab.signal.throwIfAborted();
-      for (const { pid, sizes } of tracks) sizes.push(readResidentMiB(pid));
+      for (const { pid, sizes } of tracks) sizes.push(readPrivateMemoryMiB(pid));
     }
     stop.abort();
     await Promise.all(generating);
@@ -71,7 +59,7 @@ export async function soak(): Promise<Figure[]> {
           value: quarter(sizes, 3) / quarter(sizes, 1),
           atMost: 1.1,
         },
-        { name: `soak: ${name}, MiB`, value: quarter(sizes, 3) },
+        { name: `soak: ${name}, private MiB`, value: quarter(sizes, 3) },
         { name: `soak: ${name}, millicores`, value: ((readCpuSeconds(pid) - cpu) * 1000) / (MINUTES * 60) },
       ]),
     ];

@@ -47,6 +47,29 @@ describe.concurrent("a ledger", () => {
     expect(await listIds(ledger)).toEqual(["a"]);
   });
 
+  it("decides by what is stored, not by what it last wrote", async ({ expect }) => {
+    const ref = newRef();
+    const [ledger, other] = [new Ledger(admin, ref), new Ledger(admin, ref)];
+    const reserve = (id: string) => ledger.reserve(id, machine, { nodes: 2 });
+    await reserve("a");
+    await other.reserve("b", machine, {});
+    expect(await reserve("c")).toBe("nodes");
+    await other.release("b");
+    expect(await reserve("c")).toBeUndefined();
+    await other.release("c");
+    expect([await reserve("c"), await listIds(ledger)]).toEqual([undefined, ["a", "c"]]);
+    expect((await admin.get(ConfigMaps, ref))!.metadata.managedFields).toBeUndefined();
+  });
+
+  it("knows that an entry is absent only once it has read the ledger", async ({ expect }) => {
+    const ref = newRef();
+    await new Ledger(admin, ref).reserve("earlier", machine, {});
+    const ledger = new Ledger(admin, ref);
+    expect(ledger.isKnownAbsent("earlier")).toBe(false);
+    await ledger.reserve("own", machine, {});
+    expect(["earlier", "own", "next"].map((id) => ledger.isKnownAbsent(id))).toEqual([false, false, true]);
+  });
+
   it("names a quota that refuses it", async ({ expect }) => {
     await cluster.addNamespace("tight");
     const quota = { metadata: { namespace: "tight", name: "none" }, spec: { hard: { "count/configmaps": "0" } } };

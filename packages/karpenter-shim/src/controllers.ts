@@ -125,7 +125,7 @@ export async function runControllers(shim: Shim, term: Term, session: Session): 
     backoffs,
     ledger,
     provisioner,
-    attemptLaunch: (request) => attemptLaunch({ host, settings, claims, locks, creator, admission }, request),
+    attemptLaunch: (request) => attemptLaunch({ host, settings, claims, ledger, locks, creator, admission }, request),
   });
 
   const clock = new PhaseClock();

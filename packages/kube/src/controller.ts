@@ -2,7 +2,7 @@ import { getErrorMessage, type KubeObject, parseKey, toKey } from "@nodeyard/typ
 import { isConflict, isNotFound } from "./errors.ts";
 import type { Informer } from "./informer.ts";
 import type { Log } from "./log.ts";
-import { Queue } from "./queue.ts";
+import { type Fairness, Queue } from "./queue.ts";
 import { whenAborted } from "./timing.ts";
 
 /** Undefined when the key is done, else when to requeue it. */
@@ -23,6 +23,8 @@ export interface ControllerOptions {
   reconcile: Reconcile;
   metrics?: ControllerMetrics;
   workers?: number;
+  /** For a controller that serves several tenants. */
+  fairness?: Fairness;
   /** Every known key is reconciled this often, in case something changed that no watch shows. */
   resyncMs?: number;
 }
@@ -34,10 +36,12 @@ interface Source {
 }
 
 export class Controller {
-  private readonly queue = new Queue();
+  private readonly queue: Queue;
   private readonly sources: Source[] = [];
 
-  constructor(private readonly options: ControllerOptions) {}
+  constructor(private readonly options: ControllerOptions) {
+    this.queue = new Queue(undefined, options.fairness);
+  }
 
   /** Reconciles the keys that an object maps to, both before and after each change. Default: its own key. */
   watch<T extends KubeObject, Index extends string>(

@@ -13,7 +13,11 @@ const heldByOther = { holderIdentity: "other", leaseDurationSeconds: 3600, lease
 function createElector(spec?: Lease["spec"]) {
   const state: { lease?: Lease } = { lease: spec && { metadata: ref, spec } };
   const get = vi.fn(async () => state.lease);
-  const write = vi.fn(async (_: unknown, lease: Lease) => (state.lease = lease));
+  const write = vi.fn(async (_: unknown, lease: Lease) => {
+    const { resourceVersion } = lease.metadata;
+    if (resourceVersion !== state.lease?.metadata.resourceVersion) throw new ApiError("PUT /x", 409, {});
+    return (state.lease = { ...lease, metadata: { ...ref, resourceVersion: `${resourceVersion}+` } });
+  });
   const client = { get, create: write, update: write } as unknown as Client;
   const timing = { leaseSeconds: 3600, renewDeadlineMs: 3_000_000, retryMs: 1 };
   return { state, get, write, client, elector: new LeaderElector(client, { lease: ref, identity: "me", log, timing }) };
@@ -59,4 +63,15 @@ it("takes over a Lease after a conflict", async () => {
   write.mockRejectedValueOnce(new ApiError("POST /x", 409, {}));
   await takeOverLease(client, ref, { identity: "hook", leaseSeconds: 60 });
   expect(state.lease?.spec).toMatchObject({ holderIdentity: "hook", leaseDurationSeconds: 60 });
+});
+
+it("renews without reading, until the Lease has changed", async () => {
+  const { elector, state, get, write } = createElector();
+  await elector.run(new AbortController().signal, async () => {
+    await expect.poll(() => write.mock.calls.length).toBeGreaterThan(3);
+    expect(get).toHaveBeenCalledTimes(1);
+    state.lease = { ...state.lease, metadata: { ...ref, resourceVersion: "edited" } };
+    await expect.poll(() => state.lease?.metadata.resourceVersion).toMatch(/^edited\+/);
+    expect(get).toHaveBeenCalledTimes(2);
+  });
 });

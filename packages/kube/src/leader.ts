@@ -1,6 +1,6 @@
 import { formatMicroTimestamp, getErrorMessage, type Lease, Leases, type ObjectRef } from "@nodeyard/types";
 import type { CallOptions, Client } from "./client.ts";
-import { isConflict } from "./errors.ts";
+import { isConflict, isNotFound } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { poll, repeat, retryOnConflict } from "./loops.ts";
 import { jitter, pause } from "./timing.ts";
@@ -56,6 +56,8 @@ class Term implements Fence {
 export class LeaderElector {
   private readonly timing: LeaseTiming;
   private observed?: { record: string; at: number };
+  /** As this process last renewed it. It saves the read, because the write conflicts if anyone has changed it. */
+  private renewed?: Lease;
 
   constructor(
     private readonly client: Client,
@@ -102,16 +104,19 @@ export class LeaderElector {
     const { lease: ref, identity, log } = this.options;
     // Half the deadline, so that one dead socket does not cost the term.
     const call: CallOptions = { signal, timeoutMs: this.timing.renewDeadlineMs / 2 };
+    const assumed = this.renewed;
+    this.renewed = undefined;
     try {
-      const lease = await this.client.get(Leases, ref, call);
+      const lease = assumed ?? (await this.client.get(Leases, ref, call));
       if (this.isHeldByAnother(lease)) return "taken";
       const sentAt = performance.now();
       const next = buildRenewedLease(lease ?? { metadata: ref }, identity, this.timing.leaseSeconds);
-      await (lease ? this.client.update(Leases, next, call) : this.client.create(Leases, next, call));
+      this.renewed = await (lease ? this.client.update(Leases, next, call) : this.client.create(Leases, next, call));
       this.observed = undefined;
       term.extendTo(sentAt + this.timing.renewDeadlineMs);
       return "held";
     } catch (error) {
+      if (assumed && (isConflict(error) || isNotFound(error, ref.name))) return this.tryAcquireOrRenew(term, signal);
       if (!signal.aborted && !isConflict(error)) log.warn({ error: getErrorMessage(error) }, "cannot reach the Lease");
       return "unknown";
     }

@@ -5,6 +5,7 @@ import { type Entry, LedgerDraft } from "./ledger-draft.ts";
 import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
 import { retry } from "./loops.ts";
 import { type Reservation, sumUsage } from "./reservations.ts";
+import { NO_MANAGED_FIELDS } from "./writes.ts";
 
 /** The name of the limit that would be exceeded, or undefined if the capacity is now reserved. */
 export type ExceededLimit = string | undefined;
@@ -44,8 +45,8 @@ export class Ledger {
   private readonly pending: Change[] = [];
   private isWriting = false;
   private known = new Map<string, Reservation>();
-  /** Of the ConfigMap, when it last had every entry that it must. */
-  private completeVersion: string | undefined;
+  /** The ConfigMap as last read or written, if it had every entry that it must. */
+  private complete: ConfigMap | undefined;
   private lastRequested = PROBE;
 
   constructor(
@@ -87,7 +88,14 @@ export class Ledger {
 
   /** Whether this ConfigMap, as from a cache, is known to have every entry that it must. */
   isComplete(stored: ConfigMap | undefined): boolean {
-    return stored !== undefined && this.completeVersion === formatVersion(stored);
+    return (
+      stored !== undefined && this.complete !== undefined && formatVersion(this.complete) === formatVersion(stored)
+    );
+  }
+
+  /** Whether the ledger, as this object last left it, has no such entry. False if that is not known. */
+  isKnownAbsent(id: string): boolean {
+    return this.complete !== undefined && !this.known.has(id);
   }
 
   /** Restores the entries that are missing. After a refusal, it finds out by a dry run whether that still holds. */
@@ -121,7 +129,8 @@ export class Ledger {
 
   private async commitBatch(changes: Change[]): Promise<void> {
     try {
-      const results = await retry(() => this.commit(changes), {
+      let attempts = 0;
+      const results = await retry(() => this.commit(changes, attempts++ === 0 ? this.complete : undefined), {
         backoff: 0,
         // A ConfigMap that was deleted since the read is one more conflict.
         shouldRetry: (error, failures) =>
@@ -141,17 +150,20 @@ export class Ledger {
     }
   }
 
-  private async commit(changes: Change[]): Promise<(ExceededLimit | LedgerError)[]> {
+  /** `assumed` saves the read, because the write conflicts unless the ConfigMap is still that. */
+  private async commit(changes: Change[], assumed?: ConfigMap): Promise<(ExceededLimit | LedgerError)[]> {
     const { findEntries } = this.options;
-    const stored = await this.client.get(ConfigMaps, this.ref);
+    const stored = assumed ?? (await this.client.get(ConfigMaps, this.ref));
     const draft = new LedgerDraft(stored);
     let isComplete = !findEntries || this.isComplete(stored);
     if (findEntries && !isComplete && !changes.every(isRelease))
       isComplete = draft.restore(await findEntries(this.known));
     const results = changes.map((change) => change.apply(draft));
+    // Without a write, nothing would confirm what was assumed.
+    if (assumed && !draft.isChanged) return this.commit(changes);
     const current = draft.isChanged ? await this.write(stored, draft) : stored;
 
-    this.completeVersion = isComplete && current ? formatVersion(current) : undefined;
+    this.complete = isComplete ? current : undefined;
     this.known = isComplete ? draft.entries : new Map([...this.known, ...draft.entries]);
     for (const { released } of changes) if (released) this.known.delete(released);
     if (draft.hasGrown && !results.some((result) => result instanceof LedgerError)) this.setProblem(undefined);
@@ -161,7 +173,11 @@ export class Ledger {
   private write(stored: ConfigMap | undefined, draft: LedgerDraft, dryRun = false): Promise<ConfigMap> {
     const data = Object.fromEntries(draft.data);
     return stored
-      ? this.client.update(ConfigMaps, { ...stored, data }, { dryRun })
+      ? this.client.update(
+          ConfigMaps,
+          { ...stored, metadata: { ...stored.metadata, ...NO_MANAGED_FIELDS }, data },
+          { dryRun },
+        )
       : this.client.create(ConfigMaps, { metadata: this.ref, data }, { dryRun });
   }
 

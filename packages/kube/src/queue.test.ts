@@ -62,3 +62,26 @@ describe("the queue", () => {
     expect([await waiting, vi.getTimerCount()]).toEqual([undefined, 0]);
   });
 });
+
+describe("a queue with groups", () => {
+  const fill = (keys: string, workersPerGroup: number) => {
+    const queue = new Queue(undefined, { getGroup: (key) => key[0]!, workersPerGroup });
+    for (const key of keys.split(" ")) queue.add(key);
+    return queue;
+  };
+
+  it("serves them in turns, and each in its own order", async () => {
+    const queue = fill("a1 a2 a3 b1 b2 c1", 9);
+    const taken = await Promise.all(Array.from({ length: 6 }, () => queue.take()));
+    expect(taken.join(" ")).toBe("a1 b1 c1 a2 b2 a3");
+  });
+
+  it("keeps a worker for another group while one has its share", async () => {
+    const queue = fill("a1 a2 a3", 2);
+    const taken = [queue.take(), queue.take(), queue.take(), queue.take()];
+    queue.add("b1");
+    expect(queue.depth).toBe(1);
+    queue.failed("a1");
+    expect(await Promise.all(taken)).toEqual(["a1", "a2", "b1", "a3"]);
+  });
+});

@@ -3,6 +3,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { KubeObject, Resource } from "@nodeyard/types";
 import type { Client, Patch } from "./client.ts";
 
+/**
+ * In a write's metadata, this has the API server stop recording who set each field, until someone applies to the object.
+ * That record is about half of the object's size, and a good part of the cost of each write.
+ */
+export const NO_MANAGED_FIELDS = { managedFields: [{}] };
+
 export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
   return object.metadata.finalizers?.includes(finalizer) ?? false;
 }

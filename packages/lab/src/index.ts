@@ -3,7 +3,7 @@ export * from "./clusters/audit-log.ts";
 export * from "./clusters/cluster.ts";
 export * from "./clusters/credentials.ts";
 export type { ClusterHandle } from "./clusters/handle.ts";
-export { createOperatorJoinData } from "./clusters/joining.ts";
+export { createOperatorJoinData, makeJoinable } from "./clusters/joining.ts";
 export { createHttpServer, KEEP_CONNECTIONS } from "./http-server.ts";
 export type { LabProcess } from "./supervisor/supervisor.ts";
 export * from "./releases/load-balancer.ts";

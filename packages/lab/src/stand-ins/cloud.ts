@@ -36,6 +36,7 @@ export interface CloudBehaviour extends Partial<MachineSpec> {
 export interface CloudMachine {
   claim: MachineClaim;
   join: JoinData;
+  builtAt: number;
   spec: MachineSpec;
   guest?: LabMachine;
   failure?: string;
@@ -89,6 +90,7 @@ export class CloudStandIn implements BackEnd {
     this.machines.set(name, {
       claim,
       join,
+      builtAt: performance.now(),
       spec,
       output: behaviour.output ?? "",
       providerId: behaviour.providerId,

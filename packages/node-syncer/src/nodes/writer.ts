@@ -1,5 +1,5 @@
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
-import type { Log } from "@nodeyard/kube";
+import { type Log, NO_MANAGED_FIELDS } from "@nodeyard/kube";
 import type { Clusters } from "@nodeyard/service";
 import { getKubeletHostname } from "@nodeyard/shared-nodes";
 import { getErrorMessage, type Node, Nodes, toKey } from "@nodeyard/types";
@@ -77,8 +77,8 @@ export class NodeWriter {
     let node = tenantNode ?? this.expectations.record(await tenant.create(Nodes, buildNode(name, desired)));
     // The label comes first, so that vCluster stops writing to a Node that is being adopted.
     const patch = buildNodePatch(node, desired);
-    // Managed fields are much of the API server's work on a Node. A new Node has no other manager, so they are cleared.
-    if (patch?.metadata && !tenantNode) patch.metadata.managedFields = [{}];
+    // A new Node has no other manager.
+    if (patch?.metadata && !tenantNode) Object.assign(patch.metadata, NO_MANAGED_FIELDS);
     if (patch) node = this.expectations.record(await tenant.patch(Nodes, { name }, patch));
     if (!isSameStatus(node.status, desired.status)) {
       this.expectations.record(

@@ -1,10 +1,12 @@
-import { Controller, hasFinalizer, type ReconcileResult } from "@nodeyard/kube";
+import { Controller, hasFinalizer, type Fairness, type ReconcileResult, waitForObject } from "@nodeyard/kube";
 import {
+  findCondition,
   isConditionTrue,
   isDeleting,
   type MachineClaim,
   MachineClaims,
   type NodeProvider,
+  parseKey,
   toKey,
 } from "@nodeyard/types";
 import { type Context, findBackEnd, type NamedBackEnd } from "../context.ts";
@@ -21,6 +23,8 @@ import { findOwner, isMissingEntry, restoreEntry } from "./rebuild-ledger.ts";
 import { updateStatus } from "./status.ts";
 
 const RESTORE_POLL_MS = 5000;
+const CACHE_WAIT_MS = 1000;
+const WORKERS_PER_TENANT = 16;
 
 /** Takes each claim through adopt, admit, build, observe and destroy. Each step is saved on the claim before the next starts. */
 export function createClaimController(context: Context): Controller {
@@ -34,7 +38,12 @@ export function createClaimController(context: Context): Controller {
       .list()
       .filter((claim) => !isDeleting(claim) && isMissingEntry(context, claim) && findOwner(context, claim))
       .map(({ metadata }) => toKey(metadata));
-  return new Controller({ name: "claims", log, metrics, workers: 16, reconcile: (key) => reconcile(context, key) })
+  const fairness: Fairness = {
+    getGroup: (key) => `${parseKey(key).namespace}/${claims.get(key)?.spec.tenant}`,
+    workersPerGroup: WORKERS_PER_TENANT,
+  };
+  const options = { name: "claims", log, metrics, workers: 2 * WORKERS_PER_TENANT, fairness };
+  return new Controller({ ...options, reconcile: (key) => reconcile(context, key) })
     .watch(claims)
     .watch(providers, listUnbuiltClaims)
     .watch(ledgers, listUnreservedClaims);
@@ -88,5 +97,10 @@ async function provision(context: Context, cached: MachineClaim, provider: NodeP
   if (!isConditionTrue(claim, "Admitted")) claim = await admit(context, claim, provider, owner);
   const location = claim.status?.location;
   if (!location || !hasFinalizer(claim, getFinalizerName(owner))) return undefined;
-  return build(context, { claim, location }, provider, owner.backEnd);
+  const result = await build(context, { claim, location }, provider, owner.backEnd);
+  // These writes have queued the claim again, and a cache that is still behind would cost that live read.
+  const findBuilt = (seen?: MachineClaim): true | undefined =>
+    !seen || findCondition(seen, "Provisioned") ? true : undefined;
+  await waitForObject(context.claims, toKey(claim.metadata), findBuilt, CACHE_WAIT_MS);
+  return result;
 }

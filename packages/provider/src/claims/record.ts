@@ -1,5 +1,5 @@
 // Writes the annotation in which a claim records its machine.
-import { type Client, hasFinalizer } from "@nodeyard/kube";
+import { type Client, hasFinalizer, NO_MANAGED_FIELDS } from "@nodeyard/kube";
 import {
   getMachineId,
   isDeleting,
@@ -29,6 +29,6 @@ export async function saveRecord(
   if (keepsFinalizers && annotations?.[MACHINE_ANNOTATION] === text) return claim;
   const finalizers = keepsFinalizers ? current : [...current, finalizer];
   return host.patch(MachineClaims, claim.metadata, {
-    metadata: { resourceVersion, finalizers, annotations: { [MACHINE_ANNOTATION]: text } },
+    metadata: { resourceVersion, finalizers, annotations: { [MACHINE_ANNOTATION]: text }, ...NO_MANAGED_FIELDS },
   });
 }

@@ -39,29 +39,39 @@ export function listWork(records: Secret[], now: number): Work[] {
 }
 
 export function selectWork(due: Work[], { work, active, runs }: Slots): Work[] {
-  const checking = work.filter(({ goal, record }) => goal === "check" && active.has(record.metadata.name));
+  const running = work.filter(({ record }) => active.has(record.metadata.name));
+  const checking = running.filter(isCheck);
   // Destroying stops the charges, and may free the quota that an apply needs.
   const getSortKey = ({ goal, since }: Work): string => `${+(goal === "apply")} ${since}`;
   const sorted = due.toSorted((a, b) => getSortKey(a).localeCompare(getSortKey(b)));
-  const free = Math.max(0, runs.max - (active.size - checking.length));
-  const orders = sorted.filter(({ goal }) => goal !== "check").slice(0, free);
-  const checks = sorted.filter(({ goal }) => goal === "check");
-  return [...orders, ...selectChecks(checks, checking, runs.maxChecks)];
+  const orders = sortByTurn(sorted.filter(isOrder), running.filter(isOrder), Infinity);
+  const checks = sortByTurn(sorted.filter(isCheck), checking, Math.ceil(runs.maxChecks / 2));
+  return [
+    ...orders.slice(0, Math.max(0, runs.max - (active.size - checking.length))),
+    ...checks.slice(0, Math.max(0, runs.maxChecks - checking.length)),
+  ];
 }
 
-/** Each free slot goes to the namespace that has the fewest, and none gets more than half of all. */
-function selectChecks(oldestFirst: Work[], running: Work[], max: number): Work[] {
+function isCheck({ goal }: Work): boolean {
+  return goal === "check";
+}
+
+function isOrder(work: Work): boolean {
+  return !isCheck(work);
+}
+
+/** Each free slot goes to the namespace that has the fewest, so that one tenant's burst is not ahead of all others. */
+function sortByTurn(sorted: Work[], running: Work[], maxPerNamespace: number): Work[] {
   const counts = new Map<string | undefined, number>();
   const takeTurn = ({ namespace }: Work): number => {
     const turn = (counts.get(namespace) ?? 0) + 1;
     counts.set(namespace, turn);
     return turn;
   };
-  for (const check of running) takeTurn(check);
-  return oldestFirst
-    .map((check) => ({ check, turn: takeTurn(check) }))
-    .filter(({ turn }) => turn <= Math.ceil(max / 2))
+  for (const work of running) takeTurn(work);
+  return sorted
+    .map((work) => ({ work, turn: takeTurn(work) }))
+    .filter(({ turn }) => turn <= maxPerNamespace)
     .sort((a, b) => a.turn - b.turn)
-    .slice(0, Math.max(0, max - running.length))
-    .map(({ check }) => check);
+    .map(({ work }) => work);
 }

@@ -46,6 +46,7 @@ it.each<[string, { live?: MachineClaim; created?: LaunchResult; answer?: LaunchR
     host: createRecordingClient([], { MachineClaim: live }),
     settings: buildSettings(),
     claims: fakeLister<MachineClaim>(),
+    ledger: { isKnownAbsent: () => !live },
     locks: new KeyedLock(),
     creator: { create: async () => (calls.push("create"), created) },
     admission: { wait: async () => (calls.push("wait"), answer) },

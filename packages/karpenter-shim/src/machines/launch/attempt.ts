@@ -1,4 +1,4 @@
-import type { Client, KeyedLock } from "@nodeyard/kube";
+import type { Client, KeyedLock, Ledger } from "@nodeyard/kube";
 import { isDeleting, MachineClaims, toKey } from "@nodeyard/types";
 import type { ClaimLister } from "../../informers.ts";
 import type { Settings } from "../../settings.ts";
@@ -10,6 +10,7 @@ interface Dependencies {
   host: Client;
   settings: Settings;
   claims: ClaimLister;
+  ledger: Pick<Ledger, "isKnownAbsent">;
   locks: KeyedLock;
   creator: Pick<ClaimCreator, "create">;
   admission: Pick<Admission, "wait">;
@@ -17,10 +18,12 @@ interface Dependencies {
 
 /** Finds the claim that an earlier call created, or creates it, and then waits for its provider's answer. */
 export function attemptLaunch(deps: Dependencies, request: LaunchRequest): Promise<LaunchResult> {
-  const { host, settings, claims, locks, creator, admission } = deps;
+  const { host, settings, claims, ledger, locks, creator, admission } = deps;
   const ref = { namespace: settings.claimNamespace, name: computeClaimName(request) };
   return locks.hold(ref.name, async () => {
-    const existing = claims.get(toKey(ref)) ?? (await host.get(MachineClaims, ref));
+    // The entry is made before the claim, so without one the cache cannot be behind.
+    const existing =
+      claims.get(toKey(ref)) ?? (ledger.isKnownAbsent(ref.name) ? undefined : await host.get(MachineClaims, ref));
     const claim = existing ?? (await creator.create(request));
     if (isLaunchFailure(claim)) return claim;
     const result = isDeleting(claim)

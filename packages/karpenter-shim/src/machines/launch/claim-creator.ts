@@ -1,5 +1,14 @@
 import { type CloudConfig, parseCloudConfig, USER_DATA_PROPERTY } from "@nodeyard/config/karpenter-shim";
-import { type Client, hasCode, isConflict, KeyedLock, type Ledger, LedgerError, type Log } from "@nodeyard/kube";
+import {
+  type Client,
+  hasCode,
+  isConflict,
+  KeyedLock,
+  type Ledger,
+  LedgerError,
+  type Log,
+  NO_MANAGED_FIELDS,
+} from "@nodeyard/kube";
 import {
   buildOwnerReference,
   formatProviderId,
@@ -108,7 +117,7 @@ export class ClaimCreator {
     const created = await host.create(MachineClaims, claim);
     const ownerReferences = [buildOwnerReference(MachineClaims, created)];
     await host
-      .patch(Secrets, created.metadata, { metadata: { ownerReferences } })
+      .patch(Secrets, created.metadata, { metadata: { ownerReferences, ...NO_MANAGED_FIELDS } })
       .catch((error: unknown) =>
         log.warn({ claim: name, error: getErrorMessage(error) }, "cannot set the join Secret's owner"),
       );
