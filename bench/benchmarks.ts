@@ -8,8 +8,8 @@ import { preflight } from "./preflight.ts";
 import type { Benchmark } from "./runner.ts";
 import { soak } from "./soak.ts";
 import { tenantCluster } from "./tenant-cluster.ts";
-import { timeToPod } from "./time-to-pod.ts";
 import { tenants } from "./tenants.ts";
+import { timeToPod } from "./time-to-pod.ts";
 import { tofu } from "./tofu.ts";
 import { webhook } from "./webhook.ts";
 

@@ -22,6 +22,7 @@ pod:
     - { key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists }
     - { key: node-role.kubernetes.io/control-plane, operator: Exists }
     - { key: CriticalAddonsOnly, operator: Exists }
+  # Also for the NGINX proxies, which carry traffic.
   resources:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 512Mi }

@@ -16,5 +16,5 @@ image:
 # Karpenter runs in the same container.
 pod:
   resources:
-    requests: { cpu: 100m, memory: 256Mi }
+    requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 1Gi }

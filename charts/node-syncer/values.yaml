@@ -21,5 +21,5 @@ image:
 # The release's own pods. The resources are for each of the two containers.
 pod:
   resources:
-    requests: { cpu: 50m, memory: 128Mi }
+    requests: { cpu: 20m, memory: 64Mi }
     limits: { memory: 512Mi }

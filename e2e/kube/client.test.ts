@@ -75,6 +75,13 @@ describe("connections", () => {
 });
 
 describe("objects", () => {
+  it("can be read as metadata alone, and are absent in the same way", async () => {
+    const { metadata } = await admin.create(ConfigMaps, { metadata: ref("large"), data: { text: "long" } });
+    const found = await admin.getMetadata(ConfigMaps, metadata);
+    expect([found?.metadata.uid, "data" in found!]).toEqual([metadata.uid, false]);
+    expect(await admin.getMetadata(ConfigMaps, ref("absent"))).toBeUndefined();
+  });
+
   it("keep the fields that the stock client renames or drops", async () => {
     const NetworkPolicies = namespaced("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
     const LimitRanges = namespaced("v1", "LimitRange");

@@ -31,7 +31,7 @@ and its default `resources`.
 {{- /* Only the shim gets the files, and so the hook that upgrades crds/. */}}
 {{- $shim := dict "Files" .Files }}
 {{- $keys := list "privateNodes" "join" "batch" "repair" "drain" "providerNamespaces" }}
-{{- $resources := "{ requests: { cpu: 100m, memory: 256Mi }, limits: { memory: 1Gi } }" }}
+{{- $resources := "{ requests: { cpu: 50m, memory: 128Mi }, limits: { memory: 1Gi } }" }}
 {{- include "cluster.fillContext" (dict "context" $shim "root" . "name" "karpenter-shim" "keys" $keys "resources" $resources) }}
 {{- $_ := set $shim.Values "join" (set ($shim.Values.join | default dict) "externalCloudProvider" $hasCloudController) }}
 {{ include "nodeyard.shim" $shim }}
@@ -39,7 +39,7 @@ and its default `resources`.
 {{- if $hasCloudController }}
 {{- /* After the shim's hook, which changes nothing. */}}
 {{- $cloud := dict "uninstallWeight" 2 }}
-{{- $resources := "{ requests: { cpu: 50m, memory: 128Mi }, limits: { memory: 512Mi } }" }}
+{{- $resources := "{ requests: { cpu: 20m, memory: 64Mi }, limits: { memory: 512Mi } }" }}
 {{- include "cluster.fillContext" (dict "context" $cloud "root" . "name" "cloud-controller" "keys" (list "loadBalancer") "resources" $resources) }}
 {{- /* One dashboard shows every service. */}}
 {{- $_ := unset $cloud.Values.metrics "dashboard" }}

@@ -21,6 +21,7 @@ export interface ClientOptions {
 }
 
 export type CallOptions = Pick<ApiRequest, "timeoutMs" | "signal">;
+type GetOptions = CallOptions & Pick<ApiRequest, "accept">;
 export type WriteOptions = CallOptions & { dryRun?: boolean; subresource?: string };
 export type ListOptions = Scope & CallOptions & { pageSize?: number };
 
@@ -91,13 +92,18 @@ export class Client {
   }
 
   /** Undefined only when the API server says that the object does not exist. Any doubt is an error. */
-  async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: CallOptions): Promise<T | undefined> {
+  async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, call?: GetOptions): Promise<T | undefined> {
     try {
       return await this.json<T>({ ...call, method: "GET", path: getObjectPath(resource, ref) });
     } catch (error) {
       if (isNotFound(error, ref.name)) return undefined;
       throw error;
     }
+  }
+
+  /** For an object that is large, such as a CRD. */
+  getMetadata(resource: Resource<KubeObject>, ref: ObjectRef, call?: CallOptions): Promise<KubeObject | undefined> {
+    return this.get(resource, ref, { ...call, accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" });
   }
 
   /** One consistent snapshot, a page at a time. Items get the kind that the server leaves out of lists. */

@@ -14,6 +14,7 @@ export { LedgerError } from "./ledger-error.ts";
 export * from "./log.ts";
 export * from "./loops.ts";
 export { getObjectPath, type Scope } from "./paths.ts";
+export type { Fairness } from "./queue.ts";
 export * from "./reservations.ts";
 export * from "./reviews.ts";
 export * from "./timing.ts";

@@ -19,6 +19,7 @@ export interface ApiRequest {
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;
   contentType?: string;
+  accept?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
   fence?: Fence;
@@ -121,7 +122,7 @@ export class Transport {
     const headers = {
       ...route.headers,
       "User-Agent": this.userAgent,
-      Accept: "application/json, */*",
+      Accept: request.accept ?? "application/json, */*",
       ...(request.closesConnection && { Connection: "close" }),
       ...(body && {
         "Content-Type": request.contentType ?? "application/json",

@@ -1,5 +1,6 @@
 import { createServer, type Server, type ServerResponse } from "node:http";
 import express from "express";
+import { getMessageClasses } from "./http.ts";
 import type { Metrics } from "./metrics.ts";
 
 /** A reply holds its memory until it has been read, and anyone who reaches the port can leave one unread. */
@@ -30,5 +31,5 @@ export function createHealthServer(metrics: Metrics, listFailingChecks: () => st
     unread.add(response.once("close", () => unread.delete(response)));
     for (const oldest of [...unread].slice(0, -MAX_UNREAD_SCRAPES)) oldest.destroy();
   });
-  return createServer(app);
+  return createServer(getMessageClasses(app), app);
 }

@@ -3,7 +3,7 @@ import { createServer, type Server } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Log } from "@nodeyard/kube";
-import { drain, listen } from "@nodeyard/service";
+import { drain, getMessageClasses, listen } from "@nodeyard/service";
 import { getErrorMessage } from "@nodeyard/types";
 import express from "express";
 import type { ShimMetrics } from "../metrics.ts";
@@ -53,5 +53,5 @@ function createProviderServer({ provider, health, callSeconds, log }: Dependenci
       }
     });
   }
-  return createServer(app);
+  return createServer(getMessageClasses(app), app);
 }

@@ -62,7 +62,7 @@ export class TenantMonitor {
     if ((await fetchClusterId(client, { signal })) !== cluster) return "the tenant is another cluster";
     for (const { resource } of this.informers) {
       const name = `${resource.plural}.${resource.apiVersion.split("/")[0]}`;
-      const crd = await client.get(CustomResourceDefinitions, { name }, { signal });
+      const crd = await client.getMetadata(CustomResourceDefinitions, { name }, { signal });
       if (!crd || crd.metadata.uid !== (this.uids.get(name) ?? crd.metadata.uid)) return `the CRD ${name} was deleted`;
       this.uids.set(name, crd.metadata.uid);
       if (name === MARKED_CRD && readMark(crd) !== this.mark) return "the tenant's owner mark has changed";

@@ -3,7 +3,6 @@ import type { Clusters } from "@nodeyard/service";
 import {
   buildCustomResourceDefinition,
   ConfigMaps,
-  type CustomResourceDefinition,
   CustomResourceDefinitions,
   getErrorMessage,
   getNodeyardId,
@@ -90,7 +89,7 @@ export class Ownership {
   }
 }
 
-export function readMark(crd: CustomResourceDefinition | undefined): string | undefined {
+export function readMark(crd: KubeObject | undefined): string | undefined {
   return crd?.metadata.annotations?.[OWNER_ANNOTATION];
 }
 
