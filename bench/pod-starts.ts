@@ -1,4 +1,5 @@
 // The ways in which the benchmark time-to-pod gets a pod to run. Each checks its outcome, and cleans up off the clock.
+import { setTimeout } from "node:timers/promises";
 import { Informer, waitForObject } from "@nodeyard/kube";
 import {
   AutoNodesEnvironment,
@@ -18,10 +19,12 @@ import {
   NODE_POOL_LABEL,
   type NodeClaim,
   NodeClaims,
+  NodeLabel,
   NodePools,
   Nodes,
   type Pod,
   Pods,
+  toKey,
 } from "@nodeyard/types";
 import { Timeline } from "./timeline.ts";
 
@@ -29,6 +32,8 @@ import { Timeline } from "./timeline.ts";
 export type Point = "start" | "batch" | "claim" | "boot" | "install" | "join" | "Ready" | "pod start";
 
 const POOL = "workers";
+const SPARE_POOL = "spare";
+const IDLE_NODE = "idle";
 const TIMEOUT_MS = 90_000;
 /** kubeadm's first line. */
 const KUBEADM_STARTED = "[preflight]";
@@ -52,7 +57,7 @@ export class PodStarts {
   static async prepare(lab: Lab): Promise<PodStarts> {
     const env = await AutoNodesEnvironment.start(lab);
     // In a cluster without any Node, the scheduler retries a pod on a timer, which would round both variants' times up.
-    await lab.addNode(env.tenant, "existing");
+    await lab.addNode(env.tenant, IDLE_NODE, { resources: SMALL });
     await env.applyProvider(POOL, [{ name: "small", resources: SMALL }]);
     await env.startShim({ privateNodes: { autoNodes: [{ provider: POOL, dynamic: [{ name: POOL }] }] } }, {});
     await until("the NodePool", async () =>
@@ -66,32 +71,33 @@ export class PodStarts {
     return starts;
   }
 
-  /** From the creation of a pod that no node fits. `idle` is the seconds that a second pod then takes on that node. */
-  async timeNodeyard(): Promise<{ timeline: Timeline<Point>; idle: number }> {
+  /** From the creation of a pod that no node fits. */
+  async timeNodeyard(): Promise<Timeline<Point>> {
     const { cloud, tenant } = this.env;
-    const selector = { [NODE_POOL_LABEL]: POOL };
     const timeline = new Timeline<Point>();
     const earlier = this.env.listRequestedClaims(POOL).length;
-    const unsubscribe = this.nodeClaims.onChange(() => timeline.mark("batch"));
+    const leaving = this.nodeClaims.list().map(({ metadata }) => metadata.name);
+    const unsubscribe = this.nodeClaims.onChange(({ key }) => leaving.includes(key) || timeline.mark("batch"));
     this.lab.onPower = () => timeline.mark("claim");
     timeline.mark("start");
-    const pod = await this.createPod(selector);
+    const pod = await this.createPod({ [NODE_POOL_LABEL]: POOL });
     const findMachine = (): Machine | undefined => [...cloud.machines.values()][0]?.guest;
     const machine = await until("a machine", findMachine, { intervalMs: 20 });
     await this.follow(timeline, machine, pod, JOIN_STEP_PREFIX);
     unsubscribe();
 
     await until("the join's end", async () => (await machine.readConsole?.())?.includes(JOIN_DONE_LINE));
-    await until("the NodeClaim", () => this.nodeClaims.list().some((claim) => isConditionTrue(claim, "Initialized")));
-    await this.deletePod(pod);
-    const idle = await this.timeOnExistingNode(selector, machine.name);
+    const findInitialized = (): NodeClaim | undefined =>
+      this.nodeClaims
+        .list()
+        .find((claim) => claim.status?.nodeName === machine.name && isConditionTrue(claim, "Initialized"));
+    const { metadata } = await until("the NodeClaim to be initialized", findInitialized);
     const built = this.env.listRequestedClaims(POOL).length - earlier;
     if (built !== 1) throw new Error(`one pod got ${built} machines`);
-
-    for (const { metadata } of this.nodeClaims.list()) await tenant.client.delete(NodeClaims, metadata);
-    const isGone = (): boolean => cloud.machines.size + this.nodeClaims.size === 0 && !this.nodes.get(machine.name);
-    await until("the machine to go", isGone);
-    return { timeline, idle };
+    await this.deletePod(pod);
+    await tenant.client.delete(NodeClaims, metadata);
+    await until("the machine to go", () => cloud.machines.size === 0);
+    return timeline;
   }
 
   /** From the power-on of a machine whose cloud-init runs only `kubeadm join`. The pod and the token exist by then. */
@@ -115,13 +121,41 @@ export class PodStarts {
     return timeline;
   }
 
-  private async timeOnExistingNode(selector: Labels, nodeName: string): Promise<number> {
-    const started = performance.now();
-    const pod = await this.createPod(selector);
-    await this.waitUntilRunning(pod, nodeName);
-    const seconds = (performance.now() - started) / 1000;
+  /** The pool is limited to its spare node, because a lab machine that boots takes its processor time from the others. */
+  async addSpareNode(): Promise<void> {
+    const pool = { name: SPARE_POOL, spare: { nodes: 1 }, limits: { nodes: 1 } };
+    const joinNode = { containerd: { pauseImage: BUSYBOX_IMAGE } };
+    await this.env.startShim({ privateNodes: { joinNode, autoNodes: [{ provider: POOL, dynamic: [pool] }] } }, {});
+    await this.waitForPlaceholder();
+  }
+
+  async timeOnIdleNode(phase: number): Promise<number> {
+    const { pod, seconds } = await this.timeOnNode({ [NodeLabel.hostname]: IDLE_NODE }, IDLE_NODE, phase);
     await this.deletePod(pod);
     return seconds;
+  }
+
+  async timeOnSpareNode(phase: number): Promise<number> {
+    const { metadata, spec } = await this.waitForPlaceholder();
+    const { pod, seconds } = await this.timeOnNode({ [NODE_POOL_LABEL]: SPARE_POOL }, spec?.nodeName ?? "", phase);
+    if (this.pods.get(toKey(metadata))) throw new Error(`${pod} runs, and has not preempted ${metadata.name}`);
+    await this.deletePod(pod);
+    await this.waitForPlaceholder();
+    return seconds;
+  }
+
+  /** The pod is created at that fraction of a second, because the scheduler and the kubelet each tick once a second. */
+  private async timeOnNode(selector: Labels, node: string, phase: number): Promise<{ pod: string; seconds: number }> {
+    await setTimeout(1000 - ((Date.now() - phase * 1000) % 1000));
+    const started = performance.now();
+    const pod = await this.createPod(selector);
+    await this.waitUntilRunning(pod, node);
+    return { pod, seconds: (performance.now() - started) / 1000 };
+  }
+
+  private waitForPlaceholder(): Promise<Pod> {
+    const isReady = (pod: Pod): boolean => pod.metadata.namespace === "kube-system" && isConditionTrue(pod, "Ready");
+    return until("the placeholder", () => this.pods.list().find(isReady), { timeoutMs: TIMEOUT_MS });
   }
 
   /** Marks the points from the machine's boot, which ends with the text `booted` on its console, to the running pod. */
@@ -168,7 +202,8 @@ export class PodStarts {
   private async waitForPod(name: string, awaited: string, isDone: (pod: Pod) => boolean | undefined): Promise<Pod> {
     const find = (pod?: Pod): Pod | undefined => (pod && isDone(pod) ? pod : undefined);
     const pod = await waitForObject(this.pods, `default/${name}`, find, TIMEOUT_MS);
-    if (!pod) throw new Error(`${name} did not ${awaited} within ${TIMEOUT_MS / 1000} s`);
-    return pod;
+    if (pod) return pod;
+    const status = JSON.stringify(this.pods.get(`default/${name}`)?.status);
+    throw new Error(`${name} did not ${awaited} within ${TIMEOUT_MS / 1000} s. Its status: ${status}`);
   }
 }

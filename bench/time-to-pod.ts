@@ -4,7 +4,8 @@ import { median, medianRatio } from "./measure.ts";
 import { type Point, PodStarts } from "./pod-starts.ts";
 import type { Figure } from "./runner.ts";
 
-const ROUNDS = 6;
+const ROUNDS = 7;
+const SPARE_ROUNDS = 12;
 /** Karpenter's default. One pod's batch ends when it has been idle for so long. */
 const BATCH_WINDOW_SECONDS = 1;
 const BASELINE_POINTS: Point[] = ["claim", "boot", "install", "join", "Ready", "pod start"];
@@ -12,7 +13,14 @@ const POINTS: Point[] = ["start", "batch", ...BASELINE_POINTS];
 
 type Stages = Map<Point, number>;
 
-const sumStages = (stages: Stages): number => [...stages.values()].reduce((sum, seconds) => sum + seconds, 0);
+const sum = (values: Iterable<number>): number => [...values].reduce((total, value) => total + value, 0);
+const sumStages = (stages: Stages): number => sum(stages.values());
+
+async function takeTurns(rounds: number, turns: ((round: number) => Promise<unknown>)[]): Promise<void> {
+  for (let round = 0; round < rounds; round++) {
+    for (const turn of round % 2 === 0 ? turns : turns.toReversed()) await turn(round);
+  }
+}
 
 function listStages(variant: string, rounds: Stages[]): Figure[] {
   return [
@@ -24,22 +32,14 @@ function listStages(variant: string, rounds: Stages[]): Figure[] {
   ];
 }
 
-async function measure(lab: Lab): Promise<Figure[]> {
-  const starts = await PodStarts.prepare(lab);
-  const [ours, baseline, idle]: [Stages[], Stages[], number[]] = [[], [], []];
-  const turns = [
-    async (): Promise<unknown> => baseline.push((await starts.timeKubeadm()).split(BASELINE_POINTS)),
-    async (): Promise<void> => {
-      const result = await starts.timeNodeyard();
-      ours.push(result.timeline.split(POINTS));
-      idle.push(result.idle);
-    },
-  ];
-  // The warm-up reads the image and the programs from the disk, for both.
+async function measureNewNode(starts: PodStarts): Promise<Figure[]> {
+  const [ours, baseline]: [Stages[], Stages[]] = [[], []];
+  // The idle node's join has warmed up the baseline.
   await starts.timeNodeyard();
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const turn of round % 2 === 0 ? turns : turns.toReversed()) await turn();
-  }
+  await takeTurns(ROUNDS, [
+    async () => baseline.push((await starts.timeKubeadm()).split(BASELINE_POINTS)),
+    async () => ours.push((await starts.timeNodeyard()).split(POINTS)),
+  ]);
   const afterBatch = ours.map((stages) => sumStages(stages) - BATCH_WINDOW_SECONDS);
   return [
     ...listStages("with nodeyard", ours),
@@ -49,11 +49,35 @@ async function measure(lab: Lab): Promise<Figure[]> {
       value: medianRatio(afterBatch, baseline.map(sumStages)),
       atMost: 1.15,
     },
-    { name: "time-to-pod: seconds on an idle node", value: median(idle) },
+  ];
+}
+
+/** The ratio is of means, because the two kubelets tick at different moments, so that no two rounds are a pair. */
+async function measureSpareNode(starts: PodStarts): Promise<Figure[]> {
+  const [spare, idle]: [number[], number[]] = [[], []];
+  await starts.addSpareNode();
+  await starts.timeOnIdleNode(0);
+  await takeTurns(SPARE_ROUNDS, [
+    async (round) => idle.push(await starts.timeOnIdleNode(round / SPARE_ROUNDS)),
+    async (round) => spare.push(await starts.timeOnSpareNode(round / SPARE_ROUNDS)),
+  ]);
+  return [
+    { name: "time-to-pod: seconds on an idle node", value: sum(idle) / SPARE_ROUNDS },
+    { name: "time-to-pod: seconds with spare capacity", value: sum(spare) / SPARE_ROUNDS },
+    {
+      name: "time-to-pod: time with spare capacity, over that on an idle node",
+      value: sum(spare) / sum(idle),
+      atMost: 1.2,
+    },
   ];
 }
 
 export async function timeToPod(): Promise<Figure[]> {
   const lab = await Lab.start("real");
-  return measure(lab).finally(() => lab.close());
+  try {
+    const starts = await PodStarts.prepare(lab);
+    return [...(await measureNewNode(starts)), ...(await measureSpareNode(starts))];
+  } finally {
+    await lab.close();
+  }
 }
