@@ -167,7 +167,12 @@ spec:
           {{- include "cluster.program" (list $workload (get $images "kube-scheduler")) | nindent 10 }}
           command:
             - kube-scheduler
+            {{- /* With a config file, the scheduler would ignore these flags of the user's. */}}
+            {{- if regexMatch "(^| )--(kubeconfig|kube[-_]api[-_]|(contention[-_])?profiling)" (join " " $k8s.scheduler.extraArgs) }}
             - --kubeconfig=/pki/kubeconfig
+            {{- else }}
+            - --config=/pki/config.json
+            {{- end }}
             - --secure-port=0
             {{- include "cluster.extraArgs" $k8s.scheduler.extraArgs | indent 12 }}
           resources:

@@ -26,6 +26,17 @@ const EGRESS_SELECTOR = JSON.stringify({
   })),
 });
 
+/**
+ * While a cluster has no Node, the scheduler counts each try as an error, and a new Node does not end the pod's back-off.
+ * With upstream's limit of 10 s, a pod would wait that long beside its cluster's first node. No flag sets the limit.
+ */
+export const SCHEDULER_CONFIG = JSON.stringify({
+  apiVersion: "kubescheduler.config.k8s.io/v1",
+  kind: "KubeSchedulerConfiguration",
+  clientConnection: { kubeconfig: "/pki/kubeconfig" },
+  podMaxBackoffSeconds: 1,
+});
+
 export function listServerNames(config: ControlPlaneSidecarConfig, namespace: string, hosts: string[] = []): string[] {
   const { name, network, endpoint, extraSANs, adminKubeconfigs } = config;
   const names = [
@@ -73,6 +84,7 @@ export function buildFiles(
     "kube-controller-manager/ca.key": ca.key,
     "kube-controller-manager/sa.key": serviceAccountKey,
     ...buildClient("kube-scheduler", "system:kube-scheduler"),
+    "kube-scheduler/config.json": SCHEDULER_CONFIG,
     ...buildClient("konnectivity-server", Identity.konnectivity),
     // Konnectivity reads it only once. Its key never leaves the pod's memory, and the next pod has another.
     "konnectivity-server/server.pem": {
