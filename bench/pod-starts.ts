@@ -34,6 +34,8 @@ export type Point = "start" | "batch" | "claim" | "boot" | "install" | "join" | 
 const POOL = "workers";
 const SPARE_POOL = "spare";
 const IDLE_NODE = "idle";
+/** A node has capacity for one such pod. */
+const REQUESTS = { cpu: "1500m" };
 const TIMEOUT_MS = 90_000;
 /** kubeadm's first line. */
 const KUBEADM_STARTED = "[preflight]";
@@ -123,7 +125,7 @@ export class PodStarts {
 
   /** The pool is limited to its spare node, because a lab machine that boots takes its processor time from the others. */
   async addSpareNode(): Promise<void> {
-    const pool = { name: SPARE_POOL, spare: { nodes: 1 }, limits: { nodes: 1 } };
+    const pool = { name: SPARE_POOL, spare: { pods: 1, resources: REQUESTS }, limits: { nodes: 1 } };
     const joinNode = { containerd: { pauseImage: BUSYBOX_IMAGE } };
     await this.env.startShim({ privateNodes: { joinNode, autoNodes: [{ provider: POOL, dynamic: [pool] }] } }, {});
     await this.waitForPlaceholder();
@@ -179,7 +181,7 @@ export class PodStarts {
 
   private async createPod(nodeSelector: Labels): Promise<string> {
     const name = `pod-${++this.count}`;
-    const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: { cpu: "1500m" } } }];
+    const containers = [{ name: "app", image: BUSYBOX_IMAGE, resources: { requests: REQUESTS } }];
     const spec = { containers, nodeSelector, terminationGracePeriodSeconds: 0 };
     await this.env.tenant.client.create(Pods, { metadata: { namespace: "default", name }, spec });
     return name;
