@@ -42,15 +42,16 @@ export function buildAgentPlan(name: Distribution, join: JoinOptions): JoinPlan 
     install: [
       // k3s brings its own. RKE2's CNI plugins call the machine's.
       ...(name === "rke2" ? ["need iptables"] : []),
-      finishDownload(download),
       runIf(testUnitMissing(unit), [writeFile(buildUnitFile(unit, service))]),
+      "systemctl daemon-reload",
+      finishDownload(download),
     ],
     join: [
-      ...(runtime === "containerd" ? [...defineRegistryAuth(join), ...startContainerd(join)] : []),
+      ...(runtime === "containerd" ? [...defineRegistryAuth(join), ...startContainerd(join, [])] : []),
       ...(usesImageContainerd ? matchCgroupDriver(join, `${kubeletDropIns}/40-nodeyard-cgroups.conf`) : []),
       ...(join.providerId ? [] : [`printf 'node-name: "%s"\\n' ${NODE_NAME} | save ${nameFile}`]),
       ...START_WATCHED_JOIN,
-      `systemctl enable ${unit}`,
+      `systemctl --no-reload enable ${unit}`,
       // The unit reports that it has started once the agent has joined.
       `systemctl restart ${unit}`,
     ],

@@ -44,9 +44,16 @@ export function setUpContainerd(join: JoinOptions): string[] {
   ];
 }
 
-/** It comes after the user's commands, which may have replaced the config. `enable` is first, because it reloads the units. */
-export function startContainerd(join: JoinOptions): string[] {
-  return ["systemctl enable containerd", ...applyContainerdSettings(join), "systemctl restart containerd"];
+/** It comes after the user's commands, which may have replaced the config. `meanwhile` runs during the restart. */
+export function startContainerd(join: JoinOptions, meanwhile: string[]): string[] {
+  return [
+    ...applyContainerdSettings(join),
+    "systemctl --no-reload enable containerd",
+    "systemctl --no-block restart containerd",
+    ...meanwhile,
+    // This joins the restart's job, and fails if that does.
+    "systemctl start containerd",
+  ];
 }
 
 export function buildRegistryFiles({ settings }: JoinOptions): MachineFile[] {

@@ -227,16 +227,17 @@ it("runs the user's commands before the install, before the join and after it", 
   ]);
 });
 
-it.each([
-  [{}, ["enable containerd"]],
-  [{ preJoinCommands: ["mine"] }, ["daemon-reload", "mine", "enable containerd"]],
-  [{ containerd: { enabled: false } }, ["enable kubelet"]],
-])("with the joinNode %j, reloads systemd's units only by %j", (joinNode, expected) => {
-  const { script } = buildData({ privateNodes: { joinNode } });
-  const steps = script.replace("\nstart_runtime\n", `\n${/^start_runtime\(\) {\n(.*?)^}/ms.exec(script)?.[1]}`);
-  const commands = steps.slice(steps.indexOf("\nwrite_units\n"));
-  expect(commands.match(/(?<=^(systemctl|hook) )(daemon-reload|enable \w+|mine)/gm)).toEqual(expected);
-});
+it.each(["kubeadm", "k3s", "rke2"])(
+  "reloads systemd's units once for %s, and again after preJoinCommands",
+  (method) => {
+    const listReloads = (joinNode: object) =>
+      buildData({ join: { method }, privateNodes: { joinNode } }).script.match(
+        /(?<=^(systemctl|hook) )(daemon-reload|enable|mine)/gm,
+      );
+    expect(listReloads({})).toEqual(["daemon-reload"]);
+    expect(listReloads({ preJoinCommands: ["mine"] })).toEqual(["daemon-reload", "mine", "daemon-reload"]);
+  },
+);
 
 it.each([
   [{}, true],

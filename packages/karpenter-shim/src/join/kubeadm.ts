@@ -33,6 +33,9 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
     "/var/lib/kubelet/pki/*",
     join.settings.joinNode.caCertPath ?? "/etc/kubernetes/pki/ca.crt",
   ];
+  const matchRuntime = usesContainerd
+    ? [...matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`), ...linkCniDirectory()]
+    : [];
   const downloads = [
     ...(hasContainerd ? listContainerdDownloads(join) : []),
     buildCniDownload(join),
@@ -47,11 +50,7 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
         runIf(testUnitMissing("kubelet"), [writeFile(KUBELET_UNIT)]),
       ],
       finish_downloads: downloads.map(finishDownload),
-      start_runtime: [
-        ...(hasContainerd ? startContainerd(join) : []),
-        ...(usesContainerd ? matchCgroupDriver(join, `${PATCHES}/kubeletconfiguration-cgroups+merge.json`) : []),
-        ...(usesContainerd ? linkCniDirectory() : []),
-      ],
+      start_runtime: hasContainerd ? startContainerd(join, matchRuntime) : matchRuntime,
     },
     startDownloads: downloads.map(startDownload),
     install: [
@@ -59,14 +58,14 @@ export function buildKubeadmPlan(join: JoinOptions): JoinPlan {
       // kubeadm requires it up to 1.31.
       ...(getMinorVersion(join.version) === "v1.31" ? ["need conntrack conntrack-tools"] : []),
       ...(hasContainerd ? defineRegistryAuth(join) : []),
-      "finish_downloads",
       "write_units",
+      "systemctl daemon-reload",
+      "finish_downloads",
     ],
     join: [
       "start_runtime",
       ...START_WATCHED_JOIN,
-      // Enabling containerd has reloaded the units.
-      `systemctl enable ${hasContainerd ? "--no-reload " : ""}kubelet`,
+      "systemctl --no-reload enable kubelet",
       // After a reboot the kubelet continues by itself, and must not get its certificate between the check and the removal.
       '[ ! -e "$state.joining" ] || systemctl stop kubelet',
       // A kubelet that has its certificate has joined, and its token may be gone.

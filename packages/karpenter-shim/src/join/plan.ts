@@ -30,6 +30,7 @@ export interface JoinPlan {
   functions?: Record<string, string[]>;
   /** Starts what `install` waits for. It comes before the system's packages, which can take as long. */
   startDownloads: string[];
+  /** It reloads systemd's units once, while the downloads run. A reload is slow, so `join` enables units without one. */
   install: string[];
   join: string[];
 }

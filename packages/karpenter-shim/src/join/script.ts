@@ -29,7 +29,6 @@ export function renderScript(join: JoinOptions, plan: JoinPlan, functions = rend
       ...(index === 0 ? [startStep(step)] : []),
       runOnce(`${stage}-${index}`, [`hook ${quoteShell(command)} '${stage}Commands[${index}]'`]),
     ]);
-  const beforeRuntime = [...restartOtherRuntime(join), ...runHooks("preJoin", "pre-join")];
   const lines = [
     "#!/bin/sh",
     "set -eu",
@@ -52,8 +51,9 @@ export function renderScript(join: JoinOptions, plan: JoinPlan, functions = rend
         "start_downloads",
         "prepare_system",
         ...plan.install,
-        // A reload takes a tenth of a second or more, and each plan makes one of its own when it enables a unit.
-        ...(beforeRuntime.length > 0 ? ["systemctl daemon-reload", ...beforeRuntime] : []),
+        ...restartOtherRuntime(join),
+        ...runHooks("preJoin", "pre-join"),
+        ...(joinNode.preJoinCommands.length > 0 ? ["systemctl daemon-reload"] : []),
         startStep("runtime"),
         ...plan.join,
         "stop_watch",
