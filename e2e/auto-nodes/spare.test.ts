@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { AutoNodesEnvironment, SMALL, until } from "@nodeyard/lab";
 import {
   ClusterRoles,
+  ConfigMaps,
   Deployments,
   Events,
   isConditionTrue,
@@ -12,6 +13,7 @@ import {
   NodeLabel,
   NodePools,
   Nodes,
+  parsePoolReport,
   Pods,
   type ReportedSpare,
   ResourceQuotas,
@@ -79,18 +81,14 @@ async function startShim(config: Parameters<typeof poolsConfig>[0]) {
 await Promise.all(Object.keys(pools).map((name) => env.applyProvider(name, [small, large])));
 
 const onHost = `--kubeconfig=${host.kubeconfig}`;
-const explain = (target: string) =>
-  nodeyardJson(["explain", target, onHost, `--tenant-kubeconfig=${tenant.kubeconfig}`]);
+const clusters = [onHost, `--tenant-kubeconfig=${tenant.kubeconfig}`];
 const listPlaceholders = (pool: string) => client.list(Pods, { labelSelector: `${SPARE_LABEL}=${pool}` });
 const listSpareNodes = async (pool: string) =>
   (await listPlaceholders(pool)).flatMap(({ spec }) => spec?.nodeName ?? []);
 const countRequests = (pool: string) => env.listRequestedClaims(pool).length;
 const readSpare = async (pool: string): Promise<ReportedSpare | undefined> => {
-  const { data } = await host.client.json<{ data: Record<string, string> }>({
-    method: "GET",
-    path: "/api/v1/namespaces/team/configmaps/karpenter-shim-team-pools",
-  });
-  return JSON.parse(data[pool] ?? "{}").spare;
+  const reports = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-pools" });
+  return parsePoolReport(reports?.data?.[pool] ?? "")?.spare;
 };
 const waitForSpareNode = (pool: string, ...others: string[]) =>
   until(`a spare node in ${pool}`, async () => (await listSpareNodes(pool)).find((name) => !others.includes(name)), {
@@ -151,14 +149,14 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     expect(rows).toEqual([
       expect.stringMatching(/Available +2 +none +4 .*Spare: 1 of 1 node ready, at a cost of 2\.$/),
     ]);
-    expect(await explain(`node/${spare}`)).toMatchObject({ reason: "SpareCapacity" });
+    expect(await nodeyardJson(["explain", `node/${spare}`, ...clusters])).toMatchObject({ reason: "SpareCapacity" });
   });
 
   it("counts against the limit, where a pod takes its place", async ({ expect }) => {
     await takeSpare(expect, "limited");
     await expect.poll(() => readSpare("limited")).toMatchObject({ ready: 0, cost: 0, reason: "LimitReached" });
-    const [placeholder] = await listPlaceholders("limited");
-    expect(await explain(`pod/${namespace}/${placeholder!.metadata.name}`)).toMatchObject({ reason: "SpareCapacity" });
+    const { out } = await nodeyard(["explain", `deployment/${namespace}/nodeyard-spare-limited`, ...clusters]);
+    expect(out).toMatch(/a placeholder for the spare capacity of the pool limited.*limit on nodes/s);
     expect(countRequests("limited")).toBe(1);
   });
 
@@ -244,7 +242,9 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     env.cloud.behaviours.set("static", () => ({ staysOff: true }));
     await client.create(Pods, { metadata: { namespace: "default", name: "agent", ownerReferences }, spec });
     await client.delete(Pods, (await listPlaceholders("static"))[0]!.metadata);
-    await expect.poll(() => readSpare("static")).toMatchObject({ reason: "StaticPod", message: expect.stringContaining("default/agent") });
+    await expect
+      .poll(() => readSpare("static"))
+      .toMatchObject({ reason: "StaticPod", message: expect.stringContaining("default/agent") });
     await expect.poll(() => listPlaceholders("static")).toEqual([]);
   });
 });

@@ -256,3 +256,28 @@ describe("a value that Helm would change", () => {
     expect(notes).toContain('nodeSelector.ssd is read as the text "true". If you wrote another word');
   });
 });
+
+it.each(["karpenter-shim", "nodeyard", "tenant-cluster"])(
+  "%s gives its shim a pool's spare capacity",
+  async (chart) => {
+    const spare = { pods: 2, resources: { cpu: 0.5, memory: "1Gi" } };
+    const dynamic = [
+      { name: "a", spare: { nodes: 1 } },
+      { name: "b", spare },
+    ];
+    const own = { privateNodes: { autoNodes: [{ provider: "vms", dynamic }] } };
+    const umbrella = { autoNodes: { tenant: true }, "karpenter-shim": { ...own, tenant: { isHost: true } } };
+    const text = await template(chart, JSON.stringify(chart === "nodeyard" ? umbrella : own));
+    const objects = parseAllDocuments(text).map((document) => document.toJS());
+    const { data } = objects.find((each) => each?.kind === "Secret" && each.metadata.name.includes("karpenter-shim"));
+    const { autoNodes } = parseConfig("values.yaml", atob(data["values.yaml"]), { schema: shimSchema }).privateNodes;
+    expect(autoNodes?.map((pool) => pool.spare)).toEqual([
+      { count: 1 },
+      { count: 2, resources: { cpu: "500m", memory: "1Gi" } },
+    ]);
+    // A tenant cluster's sidecar grants this itself.
+    const role = objects.find((each) => each?.kind === "Role" && each.metadata.namespace === "kube-system");
+    const granted = role?.rules.flatMap(({ resources }: { resources: string[] }) => resources);
+    expect(granted).toEqual(chart === "tenant-cluster" ? undefined : ["secrets", "deployments"]);
+  },
+);

@@ -2,6 +2,7 @@
 import {
   type Event,
   findCondition,
+  getSparePool,
   isDeleting,
   isFinished,
   type ObjectRef,
@@ -37,10 +38,12 @@ export function getSpec({ spec }: Pod): PodSpec {
 
 export function buildPodStep(pod: Pod): Step {
   const requests = describeResources(sumPodRequests(getSpec(pod)));
+  const pool = getSparePool(pod);
+  const purpose = pool === undefined ? "" : `, as a placeholder for the spare capacity of the pool ${pool}`;
   return {
     kind: "pod",
     name: toKey(pod.metadata),
-    finding: `is ${pod.status?.phase ?? "Pending"}, and requests ${requests}`,
+    finding: `is ${pod.status?.phase ?? "Pending"}, and requests ${requests}${purpose}`,
   };
 }
 

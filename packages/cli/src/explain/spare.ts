@@ -2,17 +2,13 @@
 import { getSparePool, isPlaceholder, type Pod } from "@nodeyard/types";
 import type { Diagnosis } from "./diagnosis.ts";
 
+/** For one that has a node. One that waits for a node is explained as any pod is. */
 export function diagnosePlaceholder(pod: Pod): Diagnosis | undefined {
-  const pool = getSparePool(pod);
-  if (pool === undefined) return undefined;
-  const nodeName = pod.spec?.nodeName;
-  const state = nodeName
-    ? `It holds that on the node ${nodeName}, whether its container runs or not, until another pod needs it.`
-    : "It waits for a node, and no workload waits for it.";
+  if (!isPlaceholder(pod) || !pod.spec?.nodeName) return undefined;
   return {
     reason: "SpareCapacity",
-    cause: `It is a placeholder for the spare capacity of the pool ${pool}. ${state}`,
-    fix: "`nodeyard status` shows how much of that is ready, and why the rest is not.",
+    cause: `It holds capacity on the node ${pod.spec.nodeName}, whether its container runs or not, until another pod needs it.`,
+    fix: "Nothing needs fixing. `nodeyard status` shows how much of its pool's spare capacity is ready.",
   };
 }
 

@@ -92,14 +92,14 @@ export class SpareReconciler {
   }
 
   private async describeMachines(holding: Machine[], byNode: Map<string | undefined, Pod[]>): Promise<SpareMachine[]> {
-    const { deps, spare } = this;
+    const { deps } = this;
     if (performance.now() - this.idle.sinceMs > IDLE_CACHE_MS)
       this.idle = { sinceMs: performance.now(), nodes: new Map() };
     const machines: SpareMachine[] = [];
     for (const { claim, node } of holding) {
       if (!node || !isConditionTrue(node, "Ready")) continue;
       const [{ name }, type] = [node.metadata, deps.resolver.findType(claim)];
-      const isIdle = !spare.resources || (this.idle.nodes.get(name) ?? (await isNodeIdle(deps.tenant, name)));
+      const isIdle = this.idle.nodes.get(name) ?? (await isNodeIdle(deps.tenant, name));
       this.idle.nodes.set(name, isIdle);
       machines.push({
         name: claim.metadata.name,
@@ -175,7 +175,8 @@ export class SpareReconciler {
       return undefined;
     } catch (error) {
       if (hasCode(error, 403)) return describeForbidden(getErrorMessage(error));
-      if (hasCode(error, 400) || hasCode(error, 422)) return describeRefusal(getErrorMessage(error));
+      // An admission webhook that does not answer gives a 500.
+      if ([400, 422, 500].some((code) => hasCode(error, code))) return describeRefusal(getErrorMessage(error));
       throw error;
     }
   }

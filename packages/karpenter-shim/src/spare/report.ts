@@ -8,9 +8,11 @@ import {
   type ResourceList,
   type Spare,
   sumCosts,
+  toKey,
 } from "@nodeyard/types";
 import { limitText } from "../limit-text.ts";
 import type { NotReadyReason } from "../not-ready-reason.ts";
+import { getDeploymentRef } from "./placeholders.ts";
 import type { Suspension } from "./suspension.ts";
 import type { Supply } from "./waiting-pods.ts";
 
@@ -51,8 +53,8 @@ export function buildSpareReport(spare: Spare, facts: SpareFacts): ReportedSpare
 }
 
 /** On a node that is in use, the placeholders' share of the resource of which they take the most. */
-function computeShare({ resources = {} }: Spare, { isIdle, placeholders, allocatable = {} }: SpareMachine): number {
-  if (isIdle) return 1;
+function computeShare({ resources }: Spare, { isIdle, placeholders, allocatable = {} }: SpareMachine): number {
+  if (isIdle || !resources) return 1;
   const shares = Object.keys(resources).map(
     (name) => (placeholders * Number(getAmount(resources, name))) / Number(getAmount(allocatable, name)) || 0,
   );
@@ -65,8 +67,13 @@ function explainShortage(spare: Spare, { supplies, deployment, problem, suspensi
   const failure = deployment && findCondition(deployment, "ReplicaFailure");
   if (failure?.status === "True") return describeRefusal(failure.message ?? "");
   const fitting = supplies.filter(({ type }) => listSpareTypes(spare, [type]).length > 0);
-  if (fitting.some(({ capacity, hasStartingMachine }) => capacity.count > 0 || hasStartingMachine))
-    return { reason: "Starting", message: "The rest waits for a machine." };
+  if (fitting.some(({ hasStartingMachine }) => hasStartingMachine))
+    return { reason: "Starting", message: "A machine is starting." };
+  const launchable = fitting.find(({ capacity }) => capacity.count > 0);
+  if (launchable) {
+    const fix = `If that lasts, run \`nodeyard explain deployment/${toKey(getDeploymentRef(launchable.pool.name))}\`.`;
+    return { reason: "Pending", message: `The rest waits for Karpenter. ${fix}` };
+  }
   const limit = fitting.find(({ capacity }) => capacity.cause?.limit)?.capacity.cause?.limit;
   return limit
     ? { reason: "LimitReached", message: `The pool's limit on ${limit} leaves no capacity for the rest.` }
