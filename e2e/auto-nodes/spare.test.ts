@@ -1,22 +1,16 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AutoNodesEnvironment, SMALL, until } from "@nodeyard/lab";
+import { SMALL, until } from "@nodeyard/lab";
 import {
   ClusterRoles,
-  ConfigMaps,
   Deployments,
   Events,
   isConditionTrue,
   MachineClasses,
-  Namespaces,
   NODE_POOL_LABEL,
-  NodeLabel,
   NodePools,
   Nodes,
-  parsePoolReport,
   Pods,
-  type ReportedSpare,
-  ResourceQuotas,
   SPARE_LABEL,
 } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
@@ -24,9 +18,21 @@ import { getInstanceType, getNames, listNodeClaims, poolsConfig, SLOWLY } from "
 import { nodeyard, nodeyardJson } from "../support/cli.ts";
 import { labForFile } from "../support/lab.ts";
 import { scrape, sumSamples } from "../support/monitoring.ts";
+import { setUpSpareLab } from "../support/spare.ts";
 
 const lab = await labForFile();
-const env = await AutoNodesEnvironment.start(lab);
+const {
+  env,
+  grantAccess,
+  startShim,
+  listPlaceholders,
+  listSpareNodes,
+  countRequests,
+  readSpare,
+  waitForSpareNode,
+  takeSpare,
+} = await setUpSpareLab(lab);
+const namespace = "kube-system";
 const { host, tenant } = env;
 const { client } = tenant;
 const small = { name: "small", resources: SMALL, cost: 2 };
@@ -57,53 +63,17 @@ const pools = {
   "drifting-full": { spare: node, limits: { nodes: 2 } },
   expiring: { spare: node, expireAfter: "30s" },
   edited: { spare: node, limits: { nodes: 2 } },
-  static: { spare: node },
+  agents: { spare: node },
   lowered: { spare: { nodes: 2 }, ...whenEmpty },
   unset: { spare: pod, ...whenEmpty },
   removed: { spare: node },
 };
 
-// The strictest that a tenant can be with the placeholders' namespace.
-const namespace = "kube-system";
-const restricted = { "pod-security.kubernetes.io/enforce": "restricted" };
-await client.patch(Namespaces, { name: namespace }, { metadata: { labels: restricted } });
-const hard = { "requests.cpu": "100", "requests.memory": "100Gi", "limits.cpu": "100", "limits.memory": "100Gi" };
-await client.create(ResourceQuotas, { metadata: { namespace, name: "all" }, spec: { hard } });
-
-const tenantKubeconfig = join(lab.directory, "shim.kubeconfig");
-const grantAccess = () => nodeyardJson(["access", "tenant", "--for=auto-nodes", `--kubeconfig=${tenant.kubeconfig}`]);
-writeFileSync(tenantKubeconfig, atob((await grantAccess()).data.config));
-async function startShim(config: Parameters<typeof poolsConfig>[0]) {
-  await env.shim?.stop();
-  const options = { kubeconfig: host.kubeconfig, tenantKubeconfig, namespace: "team", flags: ["--no-leader-elect"] };
-  env.shim = await lab.startService("karpenter-shim", { ...options, config: poolsConfig(config) });
-}
 await Promise.all(Object.keys(pools).map((name) => env.applyProvider(name, [small, large])));
 
 const onHost = `--kubeconfig=${host.kubeconfig}`;
 const clusters = [onHost, `--tenant-kubeconfig=${tenant.kubeconfig}`];
-const listPlaceholders = (pool: string) => client.list(Pods, { labelSelector: `${SPARE_LABEL}=${pool}` });
-const listSpareNodes = async (pool: string) =>
-  (await listPlaceholders(pool)).flatMap(({ spec }) => spec?.nodeName ?? []);
-const countRequests = (pool: string) => env.listRequestedClaims(pool).length;
-const readSpare = async (pool: string): Promise<ReportedSpare | undefined> => {
-  const reports = await host.client.get(ConfigMaps, { namespace: "team", name: "karpenter-shim-team-pools" });
-  return parsePoolReport(reports?.data?.[pool] ?? "")?.spare;
-};
-const waitForSpareNode = (pool: string, ...others: string[]) =>
-  until(`a spare node in ${pool}`, async () => (await listSpareNodes(pool)).find((name) => !others.includes(name)), {
-    timeoutMs: SLOWLY.timeout,
-  });
-
-/** The pod starts on the spare node. Returns that node. */
-async function takeSpare(check: typeof expect, pool: string, workload = {}): Promise<string> {
-  const spare = await waitForSpareNode(pool);
-  await env.deploy(pool, workload);
-  await check.poll(() => env.listPodNodes(pool)).toEqual([spare]);
-  return spare;
-}
-
-it("the access of release 0.1 serves a pool without spare capacity, and a pool with it says what to run", async () => {
+it("the access of release 0.1 serves other pools, and a pool that cannot have placeholders says what to do", async () => {
   const withoutPlaceholders = async (kind: string, ...scope: string[]) => {
     const role = JSON.parse(
       await tenant.kubectl(["get", kind, "access.nodeyard.kube-system.nodeyard.dev", "-o=json", ...scope]),
@@ -125,7 +95,11 @@ it("the access of release 0.1 serves a pool without spare capacity, and a pool w
     await readSpare("heavy"),
     (await client.get(MachineClasses, { name: "heavy" }))?.metadata.annotations,
   ]).toEqual([undefined, undefined]);
+  const priorityClass = ["priorityclass", "nodeyard-spare"];
+  await tenant.kubectl(["create", ...priorityClass, "--value=1000"]);
   await grantAccess();
+  await expect.poll(() => readSpare("filled")).toMatchObject({ ready: 0, reason: "PriorityClassConflict" });
+  await tenant.kubectl(["delete", ...priorityClass]);
 });
 
 describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
@@ -181,32 +155,6 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     expect([countRequests("tainted"), countRequests("heavy")]).toEqual([1, 1]);
   });
 
-  it("is replaced when it drifts, with the new node first", async ({ expect }) => {
-    const old = await waitForSpareNode("drifting");
-    const listPoolSizes = env.watchPoolSizes("drifting");
-    await env.applyProvider("drifting", [small, large], "second");
-    const spare = await waitForSpareNode("drifting", old);
-    await expect.poll(async () => getNames(await env.listClaims("drifting"))).toEqual([spare]);
-    expect(listPoolSizes()).toEqual([1]);
-  });
-
-  it("makes way for the replacement of a drifted node in a full pool, and comes back", async ({ expect }) => {
-    const pool = "drifting-full";
-    const taken = await takeSpare(expect, pool);
-    const old = [taken, await waitForSpareNode(pool, taken)];
-    await env.applyProvider(pool, [small, large], "second");
-    const listNew = async () => (await env.listPodNodes(pool)).filter((name) => !old.includes(name));
-    await expect.poll(listNew, SLOWLY).toHaveLength(1);
-    await waitForSpareNode(pool, ...old, ...(await listNew()));
-    expect((await listNodeClaims(env, pool)).map((claim) => isConditionTrue(claim, "Drifted"))).toEqual([false, false]);
-  });
-
-  it("is built again when its node expires", async ({ expect }) => {
-    const old = await waitForSpareNode("expiring");
-    await waitForSpareNode("expiring", old);
-    await expect.poll(async () => getNames(await env.listClaims("expiring"))).not.toContain(old);
-  });
-
   it("passes no limit, whatever the tenant's administrator edits", async ({ expect }) => {
     await waitForSpareNode("edited");
     const listPoolSizes = env.watchPoolSizes("edited");
@@ -233,19 +181,50 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     await client.delete(Deployments, { namespace, name: "own" });
   });
 
-  it("stops, and names the pod, where a static pod leaves no node empty", async ({ expect }) => {
-    const name = await waitForSpareNode("static");
-    const { uid = "", labels } = (await client.get(Nodes, { name }))!.metadata;
-    const ownerReferences = [{ apiVersion: "v1", kind: "Node", name, uid }];
-    const spec = { nodeName: labels?.[NodeLabel.hostname], containers: [{ name: "agent", image: "agent" }] };
-    // A launch then never ends, so that this node stays the newest.
-    env.cloud.behaviours.set("static", () => ({ staysOff: true }));
-    await client.create(Pods, { metadata: { namespace: "default", name: "agent", ownerReferences }, spec });
-    await client.delete(Pods, (await listPlaceholders("static"))[0]!.metadata);
-    await expect
-      .poll(() => readSpare("static"))
-      .toMatchObject({ reason: "StaticPod", message: expect.stringContaining("default/agent") });
-    await expect.poll(() => listPlaceholders("static")).toEqual([]);
+  it("goes beside the pod that an operator makes for each node, for as long as it does", async ({ expect }) => {
+    await tenant.addNamespace("storage");
+    const name = await waitForSpareNode("agents");
+    // A new machine never joins, so that the operator has only this node to serve.
+    env.cloud.behaviours.set("agents", () => ({ staysOff: true }));
+    const spec = { nodeName: name, containers: [{ name: "agent", image: "agent" }] };
+    const { metadata } = await client.create(Pods, { metadata: { namespace: "storage", name: "agent" }, spec });
+    const [first] = await listPlaceholders("agents");
+    await client.delete(Pods, first!.metadata);
+    const readNamespaces = async () =>
+      JSON.stringify((await listPlaceholders("agents")).map((each) => each.spec?.affinity));
+    await expect.poll(readNamespaces).toContain('["kube-system","storage"]');
+    await expect.poll(() => listSpareNodes("agents")).toEqual([name]);
+    await client.delete(Pods, metadata);
+    await expect.poll(readNamespaces).toContain('["kube-system"]');
+  });
+});
+
+// Karpenter's drift also launches machines for other pools' pending pods, at times a second one. So no count above runs beside it.
+describe("spare capacity that is due", { concurrent: true, timeout: 300_000 }, () => {
+  it("is replaced when it drifts, with the new node first", async ({ expect }) => {
+    const old = await waitForSpareNode("drifting");
+    const listPoolSizes = env.watchPoolSizes("drifting");
+    await env.applyProvider("drifting", [small, large], "second");
+    await waitForSpareNode("drifting", old);
+    await expect.poll(async () => getNames(await env.listClaims("drifting"))).not.toContain(old);
+    expect(listPoolSizes()[0]).toBe(1);
+  });
+
+  it("makes way for the replacement of a drifted node in a full pool, and comes back", async ({ expect }) => {
+    const pool = "drifting-full";
+    const taken = await takeSpare(expect, pool);
+    const old = [taken, await waitForSpareNode(pool, taken)];
+    await env.applyProvider(pool, [small, large], "second");
+    const listNew = async () => (await env.listPodNodes(pool)).filter((name) => !old.includes(name));
+    await expect.poll(listNew, SLOWLY).toHaveLength(1);
+    await waitForSpareNode(pool, ...old, ...(await listNew()));
+    expect((await listNodeClaims(env, pool)).map((claim) => isConditionTrue(claim, "Drifted"))).toEqual([false, false]);
+  });
+
+  it("is built again when its node expires", async ({ expect }) => {
+    const old = await waitForSpareNode("expiring");
+    await waitForSpareNode("expiring", old);
+    await expect.poll(async () => getNames(await env.listClaims("expiring"))).not.toContain(old);
   });
 });
 

@@ -8,6 +8,7 @@ import {
   ONE,
   type ResourceList,
   type Spare,
+  sumResources,
 } from "@nodeyard/types";
 import * as z from "zod";
 
@@ -27,9 +28,10 @@ export const spare = z
 
 type WrittenSpare = z.infer<typeof spare>;
 
-export function normalizeSpare({ nodes, pods, resources }: WrittenSpare = {}): Spare | undefined {
+/** 0.5 and 500m are the same size, so rewriting one as the other changes nothing. */
+export function normalizeSpare({ nodes, pods, resources = {} }: WrittenSpare = {}): Spare | undefined {
   if (nodes) return { count: nodes };
-  return pods ? { count: pods, resources } : undefined;
+  return pods ? { count: pods, resources: sumResources([resources]) } : undefined;
 }
 
 /** The rules that span several keys. */

@@ -43,25 +43,6 @@ export const PRIORITY_CLASS: PriorityClass = {
   description: "For the placeholders that hold spare capacity. Any other pod preempts them.",
 };
 
-/** A placeholder of a whole node goes where only DaemonSets and kube-system have pods, and keeps other pods off it. */
-const WHOLE_NODE: PodSpec["affinity"] = {
-  podAntiAffinity: {
-    requiredDuringSchedulingIgnoredDuringExecution: [
-      {
-        topologyKey: NodeLabel.hostname,
-        labelSelector: { matchExpressions: [{ key: DAEMON_LABEL, operator: "DoesNotExist" }] },
-        namespaceSelector: {
-          matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [SPARE_NAMESPACE] }],
-        },
-      },
-      {
-        topologyKey: NodeLabel.hostname,
-        labelSelector: { matchExpressions: [{ key: SPARE_LABEL, operator: "Exists" }] },
-      },
-    ],
-  },
-};
-
 export function getDeploymentRef(poolName: string): Required<ObjectRef> {
   return { namespace: SPARE_NAMESPACE, name: `nodeyard-spare-${poolName}` };
 }
@@ -75,19 +56,23 @@ interface DeploymentOptions {
   replicas: number;
   image: string;
   joinTaints: Taint[];
+  agentNamespaces: string[];
   owner: MachineClass;
 }
 
-export function buildDeployment(pool: Pool, { replicas, image, joinTaints, owner }: DeploymentOptions): Deployment {
+export function buildDeployment(pool: Pool, options: DeploymentOptions): Deployment {
+  const { replicas, image, joinTaints, agentNamespaces, owner } = options;
   const labels = { [SPARE_LABEL]: pool.name };
   const { name, uid = "" } = owner.metadata;
   const size = pool.spare?.resources;
   const spec: PodSpec = {
     priorityClassName: SPARE_PRIORITY_CLASS,
+    // The API server then refuses the pod if the class has been made anew with another value.
+    priority: PRIORITY_CLASS.value,
     terminationGracePeriodSeconds: 0,
     nodeSelector: { [NODE_POOL_LABEL]: pool.name },
     tolerations: listPoolTaints(pool, joinTaints).map(({ key, effect }) => ({ key, operator: "Exists", effect })),
-    affinity: size ? undefined : WHOLE_NODE,
+    affinity: size ? undefined : buildWholeNodeAffinity(agentNamespaces),
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     securityContext: { runAsNonRoot: true, runAsUser: 65_535, seccompProfile: { type: "RuntimeDefault" } },
@@ -120,6 +105,29 @@ export function buildDeployment(pool: Pool, { replicas, image, joinTaints, owner
       strategy: { type: "Recreate" },
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec },
+    },
+  };
+}
+
+/** A placeholder of a whole node goes where only DaemonSets, kube-system and node agents have pods, and keeps other pods off it. */
+function buildWholeNodeAffinity(agentNamespaces: string[]): PodSpec["affinity"] {
+  return {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [
+        {
+          topologyKey: NodeLabel.hostname,
+          labelSelector: { matchExpressions: [{ key: DAEMON_LABEL, operator: "DoesNotExist" }] },
+          namespaceSelector: {
+            matchExpressions: [
+              { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [SPARE_NAMESPACE, ...agentNamespaces] },
+            ],
+          },
+        },
+        {
+          topologyKey: NodeLabel.hostname,
+          labelSelector: { matchExpressions: [{ key: SPARE_LABEL, operator: "Exists" }] },
+        },
+      ],
     },
   };
 }

@@ -1,15 +1,16 @@
 // The tenant's pods are read live and in small pages, because it chooses how many there are, and their size.
 import type { Client } from "@nodeyard/kube";
 import {
+  isDaemonPod,
   isDeleting,
   isPlaceholder,
-  isStaticPod,
   listWorkloadPods,
   type Pod,
   Pods,
   SPARE_LABEL,
   SPARE_NAMESPACE,
 } from "@nodeyard/types";
+import { isTiedToNode } from "./node-agents.ts";
 import { isWaiting } from "./waiting-pods.ts";
 
 const PAGE_SIZE = 50;
@@ -54,9 +55,11 @@ export async function isNodeIdle(tenant: Client, nodeName: string): Promise<bool
   return true;
 }
 
-/** One that the placeholder of a whole node does not go beside. */
-export async function findStaticPod(tenant: Client, nodeName: string): Promise<Pod | undefined> {
+/** Those in which the node has a pod that is tied to it, and that a placeholder does not go beside anyway. */
+export async function readTiedNamespaces(tenant: Client, nodeName: string): Promise<Set<string>> {
   const fieldSelector = `spec.nodeName=${nodeName},metadata.namespace!=${SPARE_NAMESPACE},${UNFINISHED}`;
-  for await (const pod of readPods(tenant, { fieldSelector })) if (isStaticPod(pod)) return pod;
-  return undefined;
+  const namespaces = new Set<string>();
+  for await (const pod of readPods(tenant, { fieldSelector }))
+    if (isTiedToNode(pod) && !isDaemonPod(pod)) namespaces.add(pod.metadata.namespace ?? "");
+  return namespaces;
 }

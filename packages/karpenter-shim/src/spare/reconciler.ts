@@ -15,10 +15,10 @@ import {
   type Pod,
   type ReportedSpare,
   type Spare,
-  toKey,
 } from "@nodeyard/types";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
+import { SAMPLED_NODES, selectAgentNamespaces } from "./node-agents.ts";
 import {
   buildDeployment,
   DEFAULT_PAUSE_IMAGE,
@@ -29,12 +29,12 @@ import {
   PriorityClasses,
 } from "./placeholders.ts";
 import { listMachines, listSupplies, type Machine, observeReplacements, type PoolCaches } from "./pool-state.ts";
-import { findStaticPod, isNodeIdle, readPlaceholders, readWaitingPods } from "./read-pods.ts";
+import { isNodeIdle, readPlaceholders, readTiedNamespaces, readWaitingPods } from "./read-pods.ts";
 import {
   buildSpareReport,
   describeForbidden,
   describeRefusal,
-  describeStaticPod,
+  PRIORITY_CLASS_CONFLICT,
   type SpareMachine,
 } from "./report.ts";
 import { Suspension } from "./suspension.ts";
@@ -56,7 +56,7 @@ export class SpareReconciler {
   private holders = new Set<string>();
   private idle = { sinceMs: 0, nodes: new Map<string, boolean>() };
   private image?: string;
-  private staticPod?: NotReadyReason;
+  private agentNamespaces: string[] = [];
   private deployment?: Deployment;
 
   constructor(
@@ -76,11 +76,12 @@ export class SpareReconciler {
     const supplies = listSupplies(deps);
     // After a restart in a suspension, the placeholders come back once, and so show which machines are spare.
     if (this.deployment) await this.makeWay(poolTypes, machines, supplies);
-    if (!spare.resources && byNode.has(undefined)) await this.checkStaticPods(machines);
+    const mayHaveAgents = !this.deployment || byNode.has(undefined) || this.agentNamespaces.length > 0;
+    if (!spare.resources && mayHaveAgents) await this.findAgents(machines);
     await this.chooseImage(placeholders.filter(({ spec }) => spec?.nodeName));
 
-    const problem = this.staticPod ?? findSpareProblem(poolTypes);
-    const isOff = suspension.reason ?? (problem && problem.reason !== "AboveLimit");
+    const problem = findSpareProblem(poolTypes);
+    const isOff = suspension.reason ?? problem?.reason === "NoFittingType";
     const refusal = await this.apply(owner, isOff ? 0 : spare.count, placeholders.length);
     return buildSpareReport(spare, {
       machines: isOff ? [] : await this.describeMachines(holding, byNode),
@@ -143,12 +144,17 @@ export class SpareReconciler {
     }
   }
 
-  /** With such a pod on each node, Karpenter would launch one machine after another for the same placeholder. */
-  private async checkStaticPods(machines: Machine[]): Promise<void> {
+  private async findAgents(machines: Machine[]): Promise<void> {
+    const { tenant, log } = this.deps;
     const getCreated = ({ claim }: Machine): string => claim.metadata.creationTimestamp ?? "";
-    const [newest] = machines.filter(({ node }) => node).sort((a, b) => getCreated(b).localeCompare(getCreated(a)));
-    const pod = newest?.node && (await findStaticPod(this.deps.tenant, newest.node.metadata.name));
-    if (pod) this.staticPod = describeStaticPod(toKey(pod.metadata));
+    const nodes = machines
+      .toSorted((a, b) => getCreated(b).localeCompare(getCreated(a)))
+      .flatMap(({ node }) => node ?? []);
+    const reads = nodes.slice(0, SAMPLED_NODES).map(({ metadata }) => readTiedNamespaces(tenant, metadata.name));
+    const namespaces = selectAgentNamespaces(this.agentNamespaces, await Promise.all(reads));
+    if (namespaces.join() !== this.agentNamespaces.join())
+      log.info({ pool: this.pool.name, namespaces }, "namespaces with a pod for each node have changed");
+    this.agentNamespaces = namespaces;
   }
 
   private async chooseImage(placed: Pod[]): Promise<void> {
@@ -164,19 +170,31 @@ export class SpareReconciler {
   /** The API server stores nothing while the Deployment is as wanted, and its reply has the status. */
   private async apply(owner: MachineClass, replicas: number, existing: number): Promise<NotReadyReason | undefined> {
     const { tenant, settings } = this.deps;
-    const { image = DEFAULT_PAUSE_IMAGE } = this;
+    const { image = DEFAULT_PAUSE_IMAGE, agentNamespaces } = this;
     const joinTaints = settings.joinNode.nodeRegistration.taints;
     try {
-      if (existing < replicas) await tenant.apply(PriorityClasses, PRIORITY_CLASS);
+      if (existing < replicas && !(await this.applyPriorityClass())) return PRIORITY_CLASS_CONFLICT;
       this.deployment = await tenant.apply(
         Deployments,
-        buildDeployment(this.pool, { replicas, image, joinTaints, owner }),
+        buildDeployment(this.pool, { replicas, image, joinTaints, agentNamespaces, owner }),
       );
       return undefined;
     } catch (error) {
       if (hasCode(error, 403)) return describeForbidden(getErrorMessage(error));
       // An admission webhook that does not answer gives a 500.
       if ([400, 422, 500].some((code) => hasCode(error, code))) return describeRefusal(getErrorMessage(error));
+      throw error;
+    }
+  }
+
+  private async applyPriorityClass(): Promise<boolean> {
+    try {
+      await this.deps.tenant.apply(PriorityClasses, PRIORITY_CLASS);
+      return true;
+    } catch (error) {
+      // An admission policy's refusal names no field.
+      if (hasCode(error, 422) && error.status.details?.causes?.some(({ reason }) => reason?.startsWith("FieldValue")))
+        return false;
       throw error;
     }
   }

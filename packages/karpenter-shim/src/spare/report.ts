@@ -7,6 +7,7 @@ import {
   type ReportedSpare,
   type ResourceList,
   type Spare,
+  SPARE_PRIORITY_CLASS,
   sumCosts,
   toKey,
 } from "@nodeyard/types";
@@ -90,7 +91,7 @@ export function describeForbidden(said: string): NotReadyReason {
   return { reason: "Forbidden", message: `The shim may not write its placeholders. ${fix} ${limitText(said, 300)}` };
 }
 
-export function describeStaticPod(name: string): NotReadyReason {
-  const fix = "Move it to kube-system, or use spare.pods. Then restart the shim.";
-  return { reason: "StaticPod", message: `No node is ever empty, for the static pod ${limitText(name, 320)}. ${fix}` };
-}
+export const PRIORITY_CLASS_CONFLICT: NotReadyReason = {
+  reason: "PriorityClassConflict",
+  message: `The tenant has a PriorityClass ${SPARE_PRIORITY_CLASS} with other settings, which cannot be changed. Delete it there.`,
+};
