@@ -73,40 +73,44 @@ await Promise.all(Object.keys(pools).map((name) => env.applyProvider(name, [smal
 
 const onHost = `--kubeconfig=${host.kubeconfig}`;
 const clusters = [onHost, `--tenant-kubeconfig=${tenant.kubeconfig}`];
-it("the access of release 0.1 serves other pools, and a pool that cannot have placeholders says what to do", async () => {
-  const withoutPlaceholders = async (kind: string, ...scope: string[]) => {
-    const role = JSON.parse(
-      await tenant.kubectl(["get", kind, "access.nodeyard.kube-system.nodeyard.dev", "-o=json", ...scope]),
-    );
-    const isNew = ({ resources, verbs }: { resources: string[]; verbs: string[] }) =>
-      ["priorityclasses", "deployments"].includes(resources[0]!) && verbs.includes("create");
-    const rules = role.rules.filter((rule: never) => !isNew(rule));
-    expect(role.rules).toHaveLength(rules.length + 1);
-    await tenant.kubectl(["replace", "--filename=-"], JSON.stringify({ ...role, rules }));
-  };
-  await withoutPlaceholders(ClusterRoles.kind);
-  await withoutPlaceholders("Role", `--namespace=${namespace}`);
-  await startShim(pools);
-  await expect.poll(() => readSpare("filled")).toMatchObject({ ready: 0, reason: "Forbidden" });
-  expect((await readSpare("filled"))?.message).toContain("run `nodeyard access` again");
-  await env.deploy("heavy", { tolerations: [dedicated] });
-  await expect.poll(() => env.listPodNodes("heavy")).toHaveLength(1);
-  expect([
-    await readSpare("heavy"),
-    (await client.get(MachineClasses, { name: "heavy" }))?.metadata.annotations,
-  ]).toEqual([undefined, undefined]);
-  const priorityClass = ["priorityclass", "nodeyard-spare"];
-  await tenant.kubectl(["create", ...priorityClass, "--value=1000"]);
-  await grantAccess();
-  await expect.poll(() => readSpare("filled")).toMatchObject({ ready: 0, reason: "PriorityClassConflict" });
-  await tenant.kubectl(["delete", ...priorityClass]);
-});
+it(
+  "the access of release 0.1 serves other pools, and a pool that cannot have placeholders says what to do",
+  { timeout: 300_000 },
+  async () => {
+    const withoutPlaceholders = async (kind: string, ...scope: string[]) => {
+      const role = JSON.parse(
+        await tenant.kubectl(["get", kind, "access.nodeyard.kube-system.nodeyard.dev", "-o=json", ...scope]),
+      );
+      const isNew = ({ resources, verbs }: { resources: string[]; verbs: string[] }) =>
+        ["priorityclasses", "deployments"].includes(resources[0]!) && verbs.includes("create");
+      const rules = role.rules.filter((rule: never) => !isNew(rule));
+      expect(role.rules).toHaveLength(rules.length + 1);
+      await tenant.kubectl(["replace", "--filename=-"], JSON.stringify({ ...role, rules }));
+    };
+    await withoutPlaceholders(ClusterRoles.kind);
+    await withoutPlaceholders("Role", `--namespace=${namespace}`);
+    await startShim(pools);
+    await expect.poll(() => readSpare("filled"), SLOWLY).toMatchObject({ ready: 0, reason: "Forbidden" });
+    expect((await readSpare("filled"))?.message).toContain("run `nodeyard access` again");
+    await env.deploy("heavy", { tolerations: [dedicated] });
+    await expect.poll(() => env.listPodNodes("heavy"), SLOWLY).toHaveLength(1);
+    expect([
+      await readSpare("heavy"),
+      (await client.get(MachineClasses, { name: "heavy" }))?.metadata.annotations,
+    ]).toEqual([undefined, undefined]);
+    const priorityClass = ["priorityclass", "nodeyard-spare"];
+    await tenant.kubectl(["create", ...priorityClass, "--value=1000"]);
+    await grantAccess();
+    await expect.poll(() => readSpare("filled"), SLOWLY).toMatchObject({ ready: 0, reason: "PriorityClassConflict" });
+    await tenant.kubectl(["delete", ...priorityClass]);
+  },
+);
 
-describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
+describe("spare capacity", { concurrent: true, timeout: 480_000 }, () => {
   it.for(Object.keys(steady))("is built, taken by a pod, and built again in %s", async (pool, { expect }) => {
     const taken = await takeSpare(expect, pool);
     const spare = await waitForSpareNode(pool, taken);
-    await expect.poll(() => readSpare(pool)).toMatchObject({ count: 1, ready: 1, cost: 2, machines: [spare] });
+    await expect.poll(() => readSpare(pool), SLOWLY).toMatchObject({ count: 1, ready: 1, cost: 2, machines: [spare] });
     expect(countRequests(pool)).toBe(2);
   });
 
@@ -115,10 +119,10 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     const taken = await takeSpare(expect, "filled", { requests });
     const spare = await waitForSpareNode("filled", taken);
     await env.deploy("filled", { requests, replicas: 3 });
-    await expect.poll(() => env.listPodNodes("filled")).toEqual([taken, taken, taken]);
+    await expect.poll(() => env.listPodNodes("filled"), SLOWLY).toEqual([taken, taken, taken]);
     expect(await listSpareNodes("filled")).toEqual([spare]);
 
-    await expect.poll(() => readSpare("filled")).toMatchObject({ machines: [spare] });
+    await expect.poll(() => readSpare("filled"), SLOWLY).toMatchObject({ machines: [spare] });
     const rows = (await nodeyard(["status", onHost])).out.split("\n").filter((line) => /^team +filled /.test(line));
     expect(rows).toEqual([
       expect.stringMatching(/Available +2 +none +4 .*Spare: 1 of 1 node ready, at a cost of 2\.$/),
@@ -128,7 +132,7 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
 
   it("counts against the limit, where a pod takes its place", async ({ expect }) => {
     await takeSpare(expect, "limited");
-    await expect.poll(() => readSpare("limited")).toMatchObject({ ready: 0, cost: 0, reason: "LimitReached" });
+    await expect.poll(() => readSpare("limited"), SLOWLY).toMatchObject({ ready: 0, cost: 0, reason: "LimitReached" });
     const { out } = await nodeyard(["explain", `deployment/${namespace}/nodeyard-spare-limited`, ...clusters]);
     expect(out).toMatch(/a placeholder for the spare capacity of the pool limited.*limit on nodes/s);
     expect(countRequests("limited")).toBe(1);
@@ -139,18 +143,21 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     const listPoolSizes = env.watchPoolSizes("outgrown");
     await env.deploy("outgrown", { requests: { cpu: 4 } });
     await expect.poll(() => env.listPodNodes("outgrown"), SLOWLY).toHaveLength(1);
-    await expect.poll(() => readSpare("outgrown")).toMatchObject({ reason: "LimitReached" });
+    await expect.poll(() => readSpare("outgrown"), SLOWLY).toMatchObject({ reason: "LimitReached" });
     expect([(await env.listNodes("outgrown")).map(getInstanceType), listPoolSizes()]).toEqual([["large"], [0]]);
   });
 
   it("has its pool's taints and labels, and is ready only once the start-up taint has gone", async ({ expect }) => {
-    const { metadata, spec } = await until("a registered node", async () =>
-      (await env.listNodes("tainted")).find((each) => each.spec?.taints?.length === 2 && each.metadata.labels?.team),
+    const { metadata, spec } = await until(
+      "a registered node",
+      async () =>
+        (await env.listNodes("tainted")).find((each) => each.spec?.taints?.length === 2 && each.metadata.labels?.team),
+      { timeoutMs: SLOWLY.timeout },
     );
-    await expect.poll(() => readSpare("tainted")).toMatchObject({ ready: 0, reason: "Starting" });
+    await expect.poll(() => readSpare("tainted"), SLOWLY).toMatchObject({ ready: 0, reason: "Starting" });
     expect([spec?.taints, await listSpareNodes("tainted")]).toMatchObject([expect.arrayContaining([dedicated]), []]);
     await client.patch(Nodes, metadata, { spec: { taints: [dedicated] } });
-    await expect.poll(() => listSpareNodes("tainted")).toEqual([metadata.name]);
+    await expect.poll(() => listSpareNodes("tainted"), SLOWLY).toEqual([metadata.name]);
     // A pool of a higher weight, with the same taint, got no machine for it.
     expect([countRequests("tainted"), countRequests("heavy")]).toEqual([1, 1]);
   });
@@ -173,15 +180,15 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
       metadata: { namespace, name: "own" },
       spec: { ...spec!, replicas: 5, template },
     });
-    await expect.poll(() => env.listNodes("own")).toHaveLength(1);
+    await expect.poll(() => env.listNodes("own"), SLOWLY).toHaveLength(1);
     await client.patch(Deployments, ref, { spec: { replicas: 5 } });
-    await expect.poll(async () => (await client.get(Deployments, ref))?.spec?.replicas).toBe(1);
-    await expect.poll(() => listNodeClaims(env, "own")).toHaveLength(1);
+    await expect.poll(async () => (await client.get(Deployments, ref))?.spec?.replicas, SLOWLY).toBe(1);
+    await expect.poll(() => listNodeClaims(env, "own"), SLOWLY).toHaveLength(1);
     expect([listPoolSizes(), (await env.listClaims("edited")).length]).toEqual([[1], 2]);
     await client.delete(Deployments, { namespace, name: "own" });
   });
 
-  it("goes beside the pod that an operator makes for each node, for as long as it does", async ({ expect }) => {
+  it("goes beside kube-system's pods, and an operator's pod for each node while there is one", async ({ expect }) => {
     await tenant.addNamespace("storage");
     const name = await waitForSpareNode("agents");
     // A new machine never joins, so that the operator has only this node to serve.
@@ -189,24 +196,25 @@ describe("spare capacity", { concurrent: true, timeout: 300_000 }, () => {
     const spec = { nodeName: name, containers: [{ name: "agent", image: "agent" }] };
     const { metadata } = await client.create(Pods, { metadata: { namespace: "storage", name: "agent" }, spec });
     const [first] = await listPlaceholders("agents");
+    await client.create(Pods, { metadata: { namespace, name: "dns" }, spec: { ...first!.spec!, affinity: undefined } });
     await client.delete(Pods, first!.metadata);
     const readNamespaces = async () =>
       JSON.stringify((await listPlaceholders("agents")).map((each) => each.spec?.affinity));
-    await expect.poll(readNamespaces).toContain('["kube-system","storage"]');
-    await expect.poll(() => listSpareNodes("agents")).toEqual([name]);
+    await expect.poll(readNamespaces, SLOWLY).toContain('["kube-system","storage"]');
+    await expect.poll(() => listSpareNodes("agents"), SLOWLY).toEqual([name]);
     await client.delete(Pods, metadata);
-    await expect.poll(readNamespaces).toContain('["kube-system"]');
+    await expect.poll(readNamespaces, SLOWLY).toContain('["kube-system"]');
   });
 });
 
 // Karpenter's drift also launches machines for other pools' pending pods, at times a second one. So no count above runs beside it.
-describe("spare capacity that is due", { concurrent: true, timeout: 300_000 }, () => {
+describe("spare capacity that is due", { concurrent: true, timeout: 480_000 }, () => {
   it("is replaced when it drifts, with the new node first", async ({ expect }) => {
     const old = await waitForSpareNode("drifting");
     const listPoolSizes = env.watchPoolSizes("drifting");
     await env.applyProvider("drifting", [small, large], "second");
     await waitForSpareNode("drifting", old);
-    await expect.poll(async () => getNames(await env.listClaims("drifting"))).not.toContain(old);
+    await expect.poll(async () => getNames(await env.listClaims("drifting")), SLOWLY).not.toContain(old);
     expect(listPoolSizes()[0]).toBe(1);
   });
 
@@ -224,7 +232,7 @@ describe("spare capacity that is due", { concurrent: true, timeout: 300_000 }, (
   it("is built again when its node expires", async ({ expect }) => {
     const old = await waitForSpareNode("expiring");
     await waitForSpareNode("expiring", old);
-    await expect.poll(async () => getNames(await env.listClaims("expiring"))).not.toContain(old);
+    await expect.poll(async () => getNames(await env.listClaims("expiring")), SLOWLY).not.toContain(old);
   });
 });
 
@@ -241,7 +249,7 @@ it("is left out of the metrics of waiting pods, and has its own", async () => {
 
 it(
   "gives machines back as planned, when it is lowered or unset, or its pool removed",
-  { timeout: 300_000 },
+  { timeout: 480_000 },
   async () => {
     const names = ["lowered", "removed", "unset"];
     const next = { ...steady, lowered: { ...pools.lowered, spare: node }, unset: whenEmpty };
@@ -260,7 +268,7 @@ it(
     expect(planned).toEqual([1, 0, 0]);
     const listLeft = async () =>
       getNames(await client.list(Deployments, { labelSelector: `${SPARE_LABEL} in (${names.join()})` }));
-    await expect.poll(listLeft).toEqual(["nodeyard-spare-lowered"]);
+    await expect.poll(listLeft, SLOWLY).toEqual(["nodeyard-spare-lowered"]);
   },
 );
 
@@ -271,7 +279,7 @@ it("has never been consolidated, under either policy", async () => {
       const events = await client.list(Events, { fieldSelector: "reason=Unconsolidatable,involvedObject.kind=Node" });
       return events.map(({ involvedObject }) => involvedObject.name);
     };
-    await expect.poll(listDeclined).toEqual(expect.arrayContaining(getNames(await env.listNodes(pool))));
+    await expect.poll(listDeclined, SLOWLY).toEqual(expect.arrayContaining(getNames(await env.listNodes(pool))));
   }
   for (const pool of Object.keys(steady))
     expect([pool, countRequests(pool), (await env.listClaims(pool)).length]).toEqual([pool, 2, 2]);

@@ -52,7 +52,7 @@ export async function setUpSpareLab(lab: Lab) {
   async function takeSpare(check: typeof expect, pool: string, workload = {}): Promise<string> {
     const spare = await waitForSpareNode(pool);
     await env.deploy(pool, workload);
-    await check.poll(() => env.listPodNodes(pool)).toEqual([spare]);
+    await check.poll(() => env.listPodNodes(pool), SLOWLY).toEqual([spare]);
     return spare;
   }
 

@@ -119,6 +119,8 @@ function buildWholeNodeAffinity(agentNamespaces: string[]): PodSpec["affinity"] 
           labelSelector: { matchExpressions: [{ key: DAEMON_LABEL, operator: "DoesNotExist" }] },
           namespaceSelector: {
             matchExpressions: [
+              // kube-scheduler 1.34 also tries this selector on an empty set of labels, which NotIn alone would match.
+              { key: NAMESPACE_NAME_LABEL, operator: "Exists" },
               { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [SPARE_NAMESPACE, ...agentNamespaces] },
             ],
           },
