@@ -12,7 +12,7 @@ const getPlaceholder = async () => (await env.tenant.client.list(Pods, { labelSe
 
 it("with no registry, a placeholder holds its node, then runs that node's pause image, and a pod preempts it", async () => {
   await env.applyProvider("warm", [small]);
-  await env.startShim(poolsConfig({ warm: { spare: { pods: 1, resources: { cpu: "1500m" } }, limits: { nodes: 1 } } }));
+  await env.startShim(poolsConfig({ warm: { spare: { nodes: 1 }, limits: { nodes: 1 } } }));
   const getWaitingReason = async () => (await getPlaceholder())?.status?.containerStatuses?.[0]?.state?.waiting?.reason;
   await expect.poll(getWaitingReason).toBe("ErrImageNeverPull");
 
@@ -26,8 +26,11 @@ it("with no registry, a placeholder holds its node, then runs that node's pause 
   });
   expect(running.spec?.containers[0]?.image).toBe(image);
 
+  // At the limit no new node wakes the scheduler, so the preemption alone must.
   await env.deploy("warm");
   await expect.poll(() => env.listPodNodes("warm")).toEqual([running.spec?.nodeName]);
   // The kubelet has rejected none for the capacity that the placeholder had.
   expect(await env.tenant.client.list(Pods, { labelSelector: "app=warm" })).toHaveLength(1);
+  await env.undeploy("warm");
+  await expect.poll(async () => (await getPlaceholder())?.spec?.nodeName).toBe(running.spec?.nodeName);
 }, 240_000);

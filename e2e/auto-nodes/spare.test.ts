@@ -7,6 +7,7 @@ import {
   Events,
   isConditionTrue,
   MachineClasses,
+  namespaced,
   NODE_POOL_LABEL,
   NodePools,
   Nodes,
@@ -115,7 +116,7 @@ describe("spare capacity", { concurrent: true, timeout: 480_000 }, () => {
   });
 
   it("is left alone by pods that fit on a node in use", async ({ expect }) => {
-    const requests = { cpu: "100m" };
+    const requests = { cpu: "300m" };
     const taken = await takeSpare(expect, "filled", { requests });
     const spare = await waitForSpareNode("filled", taken);
     await env.deploy("filled", { requests, replicas: 3 });
@@ -188,22 +189,26 @@ describe("spare capacity", { concurrent: true, timeout: 480_000 }, () => {
     await client.delete(Deployments, { namespace, name: "own" });
   });
 
-  it("goes beside kube-system's pods, and an operator's pod for each node while there is one", async ({ expect }) => {
-    await tenant.addNamespace("storage");
+  it("leaves capacity for DaemonSets, and for an operator's pod on each node while there is one", async ({
+    expect,
+  }) => {
     const name = await waitForSpareNode("agents");
     // A new machine never joins, so that the operator has only this node to serve.
     env.cloud.behaviours.set("agents", () => ({ staysOff: true }));
-    const spec = { nodeName: name, containers: [{ name: "agent", image: "agent" }] };
-    const { metadata } = await client.create(Pods, { metadata: { namespace: "storage", name: "agent" }, spec });
-    const [first] = await listPlaceholders("agents");
-    await client.create(Pods, { metadata: { namespace, name: "dns" }, spec: { ...first!.spec!, affinity: undefined } });
-    await client.delete(Pods, first!.metadata);
-    const readNamespaces = async () =>
-      JSON.stringify((await listPlaceholders("agents")).map((each) => each.spec?.affinity));
-    await expect.poll(readNamespaces, SLOWLY).toContain('["kube-system","storage"]');
-    await expect.poll(() => listSpareNodes("agents"), SLOWLY).toEqual([name]);
+    const containers = [{ name: "agent", image: "agent", resources: { requests: { cpu: "500m" } } }];
+    const [metadata, labels] = [{ namespace: "default", name: "agent" }, { app: "agent" }];
+    const template = { metadata: { labels }, spec: { containers, nodeSelector: { [NODE_POOL_LABEL]: "agents" } } };
+    const daemonSet = { metadata, spec: { selector: { matchLabels: labels }, template } };
+    await client.create(namespaced<typeof daemonSet>("apps/v1", "DaemonSet"), daemonSet);
+    await client.create(Pods, { metadata, spec: { nodeName: name, containers } });
+    const read = async () =>
+      (await listPlaceholders("agents")).map(({ spec }) => [
+        spec?.nodeName,
+        spec?.containers[0]?.resources?.requests?.cpu,
+      ]);
+    await expect.poll(read, SLOWLY).toEqual([[name, "900m"]]);
     await client.delete(Pods, metadata);
-    await expect.poll(readNamespaces, SLOWLY).toContain('["kube-system"]');
+    await expect.poll(read, SLOWLY).toEqual([[name, "1350m"]]);
   });
 });
 

@@ -20,7 +20,7 @@ const count = z.int().min(0).max(MAX_SPARE);
 
 export const spare = z
   .strictObject({
-    nodes: count.optional().describe("How many nodes without a workload the pool keeps."),
+    nodes: count.optional().describe("How many nodes the pool keeps free."),
     pods: count.optional().describe("In place of nodes: for how many more pods it keeps capacity."),
     resources: field.resources.optional().describe("What each of those pods requests."),
   })

@@ -1,5 +1,5 @@
-// Static pods, and the pods that an operator such as Longhorn puts on each node without a DaemonSet. If they counted as
-// a workload, no node would ever be spare, and Karpenter would launch one machine after another.
+// Static pods, and the pods that an operator such as Longhorn puts on each node without a DaemonSet. Unless a whole
+// node's placeholder leaves capacity for them, it fits no node, and Karpenter would launch one machine after another.
 import { getNodeSelectors, isMap, isStaticPod, NodeLabel, type Pod } from "@nodeyard/types";
 
 /** How many of a pool's newest nodes are looked at. */
@@ -20,12 +20,12 @@ export function isTiedToNode(pod: Pod): boolean {
 }
 
 /**
- * The namespaces whose pods a placeholder goes beside. `byNode` has those with a tied pod, for each sampled node.
+ * The namespaces whose tied pods every node has. `byNode` has those with a tied pod, for each sampled node.
  * One pinned pod among several nodes is a workload. A known namespace stays while a new node still waits for its pod.
  */
-export function selectAgentNamespaces(known: string[], byNode: Set<string>[]): string[] {
+export function selectAgentNamespaces(known: string[], byNode: Pick<Set<string>, "has" | "keys">[]): string[] {
   if (byNode.length === 0) return known;
   const isAgent = (namespace: string): boolean =>
     byNode.filter((each) => each.has(namespace)).length >= (known.includes(namespace) ? 1 : Math.min(2, byNode.length));
-  return [...new Set(byNode.flatMap((each) => [...each]))].filter(isAgent).sort().slice(0, MAX_NAMESPACES);
+  return [...new Set(byNode.flatMap((each) => [...each.keys()]))].filter(isAgent).sort().slice(0, MAX_NAMESPACES);
 }

@@ -10,7 +10,6 @@ import {
   type KubeObject,
   type MachineClass,
   MachineClasses,
-  NAMESPACE_NAME_LABEL,
   type Node,
   NODE_POOL_LABEL,
   NodeLabel,
@@ -27,8 +26,6 @@ import {
 
 export const DEFAULT_PAUSE_IMAGE = "registry.k8s.io/pause:3.10";
 const PAUSE_IMAGE = /^[\w.:/-]{1,200}\/(mirrored-)?pause:[\w.-]{1,50}$/;
-/** The DaemonSet controller puts it on each of its pods. */
-const DAEMON_LABEL = "pod-template-generation";
 /** Enough for the runtime to start the container. A quota may demand limits. */
 const MIN_LIMITS = { cpu: "100m", memory: "64Mi" };
 
@@ -41,6 +38,21 @@ export const PRIORITY_CLASS: PriorityClass = {
   value: -(2 ** 31),
   preemptionPolicy: "Never",
   description: "For the placeholders that hold spare capacity. Any other pod preempts them.",
+};
+
+/**
+ * For whole nodes. It must not repel workloads too: after preempting a pod for its anti-affinity alone,
+ * kube-scheduler 1.34 leaves the preemptor pending for up to five minutes.
+ */
+const ONE_PER_NODE: PodSpec["affinity"] = {
+  podAntiAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      {
+        topologyKey: NodeLabel.hostname,
+        labelSelector: { matchExpressions: [{ key: SPARE_LABEL, operator: "Exists" }] },
+      },
+    ],
+  },
 };
 
 export function getDeploymentRef(poolName: string): Required<ObjectRef> {
@@ -56,15 +68,14 @@ interface DeploymentOptions {
   replicas: number;
   image: string;
   joinTaints: Taint[];
-  agentNamespaces: string[];
+  size: ResourceList;
   owner: MachineClass;
 }
 
 export function buildDeployment(pool: Pool, options: DeploymentOptions): Deployment {
-  const { replicas, image, joinTaints, agentNamespaces, owner } = options;
+  const { replicas, image, joinTaints, size, owner } = options;
   const labels = { [SPARE_LABEL]: pool.name };
   const { name, uid = "" } = owner.metadata;
-  const size = pool.spare?.resources;
   const spec: PodSpec = {
     priorityClassName: SPARE_PRIORITY_CLASS,
     // The API server then refuses the pod if the class has been made anew with another value.
@@ -72,7 +83,7 @@ export function buildDeployment(pool: Pool, options: DeploymentOptions): Deploym
     terminationGracePeriodSeconds: 0,
     nodeSelector: { [NODE_POOL_LABEL]: pool.name },
     tolerations: listPoolTaints(pool, joinTaints).map(({ key, effect }) => ({ key, operator: "Exists", effect })),
-    affinity: size ? undefined : buildWholeNodeAffinity(agentNamespaces),
+    affinity: pool.spare?.resources ? undefined : ONE_PER_NODE,
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     securityContext: { runAsNonRoot: true, runAsUser: 65_535, seccompProfile: { type: "RuntimeDefault" } },
@@ -109,33 +120,8 @@ export function buildDeployment(pool: Pool, options: DeploymentOptions): Deploym
   };
 }
 
-/** A placeholder of a whole node goes where only DaemonSets, kube-system and node agents have pods, and keeps other pods off it. */
-function buildWholeNodeAffinity(agentNamespaces: string[]): PodSpec["affinity"] {
-  return {
-    podAntiAffinity: {
-      requiredDuringSchedulingIgnoredDuringExecution: [
-        {
-          topologyKey: NodeLabel.hostname,
-          labelSelector: { matchExpressions: [{ key: DAEMON_LABEL, operator: "DoesNotExist" }] },
-          namespaceSelector: {
-            matchExpressions: [
-              // kube-scheduler 1.34 also tries this selector on an empty set of labels, which NotIn alone would match.
-              { key: NAMESPACE_NAME_LABEL, operator: "Exists" },
-              { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [SPARE_NAMESPACE, ...agentNamespaces] },
-            ],
-          },
-        },
-        {
-          topologyKey: NodeLabel.hostname,
-          labelSelector: { matchExpressions: [{ key: SPARE_LABEL, operator: "Exists" }] },
-        },
-      ],
-    },
-  };
-}
-
 /** Both name cpu and memory, so that no LimitRange fills them in. */
-function buildResources(size: ResourceList = {}): Record<"requests" | "limits", Record<string, string>> {
+function buildResources(size: ResourceList): Record<"requests" | "limits", Record<string, string>> {
   const requests = sumResources([{ cpu: 0, memory: 0 }, size]);
   const raised = Object.entries(MIN_LIMITS).filter(([name]) => getAmount(requests, name) < getAmount(MIN_LIMITS, name));
   return { requests, limits: { ...requests, ...Object.fromEntries(raised) } };

@@ -4,11 +4,17 @@ import {
   isDaemonPod,
   isDeleting,
   isPlaceholder,
+  type KubeObject,
   listWorkloadPods,
+  namespaced,
   type Pod,
   Pods,
+  type PodSpec,
+  type ResourceList,
   SPARE_LABEL,
   SPARE_NAMESPACE,
+  sumPodRequests,
+  sumResources,
 } from "@nodeyard/types";
 import { isTiedToNode } from "./node-agents.ts";
 import { isWaiting } from "./waiting-pods.ts";
@@ -16,6 +22,8 @@ import { isWaiting } from "./waiting-pods.ts";
 const PAGE_SIZE = 50;
 const MAX_PAGES = 20;
 const UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed";
+
+const DaemonSets = namespaced<KubeObject & { spec: { template: { spec: PodSpec } } }>("apps/v1", "DaemonSet");
 
 type Scope = Partial<Record<"namespace" | "labelSelector" | "fieldSelector", string>>;
 
@@ -55,11 +63,29 @@ export async function isNodeIdle(tenant: Client, nodeName: string): Promise<bool
   return true;
 }
 
-/** Those in which the node has a pod that is tied to it, and that a placeholder does not go beside anyway. */
-export async function readTiedNamespaces(tenant: Client, nodeName: string): Promise<Set<string>> {
-  const fieldSelector = `spec.nodeName=${nodeName},metadata.namespace!=${SPARE_NAMESPACE},${UNFINISHED}`;
-  const namespaces = new Set<string>();
-  for await (const pod of readPods(tenant, { fieldSelector }))
-    if (isTiedToNode(pod) && !isDaemonPod(pod)) namespaces.add(pod.metadata.namespace ?? "");
-  return namespaces;
+/** By namespace, the requests of the pods that are tied to the node and belong to no DaemonSet. */
+export async function readTiedRequests(tenant: Client, nodeName: string): Promise<Map<string, ResourceList>> {
+  const requests = new Map<string, ResourceList>();
+  for await (const pod of readPods(tenant, { fieldSelector: `spec.nodeName=${nodeName},${UNFINISHED}` })) {
+    if (!pod.spec || !isTiedToNode(pod) || isDaemonPod(pod)) continue;
+    const { namespace = "" } = pod.metadata;
+    requests.set(namespace, sumResources([requests.get(namespace) ?? {}, sumPodRequests(pod.spec)]));
+  }
+  return requests;
+}
+
+/** The sum of the requests of the DaemonSets that a node would run. */
+export async function readDaemonRequests(tenant: Client, wouldRun: (spec: PodSpec) => boolean): Promise<ResourceList> {
+  let [sum, pages] = [{} as ResourceList, 0];
+  for await (const { items } of tenant.listPages(DaemonSets, { pageSize: PAGE_SIZE })) {
+    sum = sumResources([
+      sum,
+      ...items
+        .map(({ spec }) => spec.template.spec)
+        .filter(wouldRun)
+        .map(sumPodRequests),
+    ]);
+    if (++pages === MAX_PAGES) break;
+  }
+  return sum;
 }

@@ -14,11 +14,12 @@ import {
   Nodes,
   type Pod,
   type ReportedSpare,
+  type ResourceList,
   type Spare,
 } from "@nodeyard/types";
 import type { NotReadyReason } from "../not-ready-reason.ts";
 import type { ProvisionerTrigger } from "../workarounds/provisioner-trigger.ts";
-import { SAMPLED_NODES, selectAgentNamespaces } from "./node-agents.ts";
+import { NodeSizer } from "./node-size.ts";
 import {
   buildDeployment,
   DEFAULT_PAUSE_IMAGE,
@@ -29,7 +30,7 @@ import {
   PriorityClasses,
 } from "./placeholders.ts";
 import { listMachines, listSupplies, type Machine, observeReplacements, type PoolCaches } from "./pool-state.ts";
-import { isNodeIdle, readPlaceholders, readTiedNamespaces, readWaitingPods } from "./read-pods.ts";
+import { isNodeIdle, readPlaceholders, readWaitingPods } from "./read-pods.ts";
 import {
   buildSpareReport,
   describeForbidden,
@@ -40,8 +41,8 @@ import {
 import { Suspension } from "./suspension.ts";
 import { computeDemand, isFull, type Supply } from "./waiting-pods.ts";
 
-/** Only for the cost in the report. A deletion reads live. */
-const IDLE_CACHE_MS = 20_000;
+/** For a node's size, and for the cost in the report. A deletion reads live. */
+const CACHE_MS = 20_000;
 
 export interface SpareDependencies extends PoolCaches {
   tenant: Client;
@@ -56,14 +57,20 @@ export class SpareReconciler {
   private holders = new Set<string>();
   private idle = { sinceMs: 0, nodes: new Map<string, boolean>() };
   private image?: string;
-  private agentNamespaces: string[] = [];
+  private readonly sizer: NodeSizer;
+  /** What each placeholder requests. */
+  private size: ResourceList;
+  private measuredAtMs = -Infinity;
   private deployment?: Deployment;
 
   constructor(
     private readonly deps: SpareDependencies,
     private readonly pool: Pool,
     private readonly spare: Spare,
-  ) {}
+  ) {
+    this.sizer = new NodeSizer(deps.tenant);
+    this.size = spare.resources ?? {};
+  }
 
   async reconcile(owner: MachineClass, poolTypes: PoolInstanceTypes): Promise<ReportedSpare> {
     const { deps, pool, spare, suspension } = this;
@@ -76,8 +83,12 @@ export class SpareReconciler {
     const supplies = listSupplies(deps);
     // After a restart in a suspension, the placeholders come back once, and so show which machines are spare.
     if (this.deployment) await this.makeWay(poolTypes, machines, supplies);
-    const mayHaveAgents = !this.deployment || byNode.has(undefined) || this.agentNamespaces.length > 0;
-    if (!spare.resources && mayHaveAgents) await this.findAgents(machines);
+    const own = supplies.filter((supply) => supply.pool === pool);
+    const mayLaunch = byNode.has(undefined) && own.some(({ capacity }) => capacity.count > 0);
+    if (!spare.resources && (mayLaunch || performance.now() - this.measuredAtMs > CACHE_MS)) {
+      this.size = await this.sizer.measure(own, machines);
+      this.measuredAtMs = performance.now();
+    }
     await this.chooseImage(placeholders.filter(({ spec }) => spec?.nodeName));
 
     const problem = findSpareProblem(poolTypes);
@@ -85,7 +96,8 @@ export class SpareReconciler {
     const refusal = await this.apply(owner, isOff ? 0 : spare.count, placeholders.length);
     return buildSpareReport(spare, {
       machines: isOff ? [] : await this.describeMachines(holding, byNode),
-      supplies: supplies.filter((supply) => supply.pool === pool),
+      supplies: own,
+      size: this.size,
       deployment: this.deployment,
       problem: refusal ?? problem,
       suspension: suspension.reason,
@@ -94,8 +106,7 @@ export class SpareReconciler {
 
   private async describeMachines(holding: Machine[], byNode: Map<string | undefined, Pod[]>): Promise<SpareMachine[]> {
     const { deps } = this;
-    if (performance.now() - this.idle.sinceMs > IDLE_CACHE_MS)
-      this.idle = { sinceMs: performance.now(), nodes: new Map() };
+    if (performance.now() - this.idle.sinceMs > CACHE_MS) this.idle = { sinceMs: performance.now(), nodes: new Map() };
     const machines: SpareMachine[] = [];
     for (const { claim, node } of holding) {
       if (!node || !isConditionTrue(node, "Ready")) continue;
@@ -144,19 +155,6 @@ export class SpareReconciler {
     }
   }
 
-  private async findAgents(machines: Machine[]): Promise<void> {
-    const { tenant, log } = this.deps;
-    const getCreated = ({ claim }: Machine): string => claim.metadata.creationTimestamp ?? "";
-    const nodes = machines
-      .toSorted((a, b) => getCreated(b).localeCompare(getCreated(a)))
-      .flatMap(({ node }) => node ?? []);
-    const reads = nodes.slice(0, SAMPLED_NODES).map(({ metadata }) => readTiedNamespaces(tenant, metadata.name));
-    const namespaces = selectAgentNamespaces(this.agentNamespaces, await Promise.all(reads));
-    if (namespaces.join() !== this.agentNamespaces.join())
-      log.info({ pool: this.pool.name, namespaces }, "namespaces with a pod for each node have changed");
-    this.agentNamespaces = namespaces;
-  }
-
   private async chooseImage(placed: Pod[]): Promise<void> {
     const { tenant, settings } = this.deps;
     this.image ??=
@@ -170,13 +168,13 @@ export class SpareReconciler {
   /** The API server stores nothing while the Deployment is as wanted, and its reply has the status. */
   private async apply(owner: MachineClass, replicas: number, existing: number): Promise<NotReadyReason | undefined> {
     const { tenant, settings } = this.deps;
-    const { image = DEFAULT_PAUSE_IMAGE, agentNamespaces } = this;
+    const { image = DEFAULT_PAUSE_IMAGE, size } = this;
     const joinTaints = settings.joinNode.nodeRegistration.taints;
     try {
       if (existing < replicas && !(await this.applyPriorityClass())) return PRIORITY_CLASS_CONFLICT;
       this.deployment = await tenant.apply(
         Deployments,
-        buildDeployment(this.pool, { replicas, image, joinTaints, agentNamespaces, owner }),
+        buildDeployment(this.pool, { replicas, image, joinTaints, size, owner }),
       );
       return undefined;
     } catch (error) {

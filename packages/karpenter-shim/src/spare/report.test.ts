@@ -9,7 +9,7 @@ it("counts an idle machine in full, and one in use by its largest share", () => 
     { ...machine, name: "idle", placeholders: 2, isIdle: true },
     { ...machine, name: "used", placeholders: 2, isIdle: false },
   ];
-  expect(buildSpareReport(spare, { machines, supplies: [] })).toEqual({
+  expect(buildSpareReport(spare, { machines, size: spare.resources, supplies: [] })).toEqual({
     ...spare,
     ready: 4,
     cost: 0.5,
@@ -20,6 +20,11 @@ it("counts an idle machine in full, and one in use by its largest share", () => 
 it("gives a quota's refusal as one short line", () => {
   const conditions = [{ type: "ReplicaFailure", status: "True", message: `exceeded quota\n${"a".repeat(1000)}` }];
   const deployment = { metadata: { name: "a" }, status: { conditions } };
-  const { reason, message } = buildSpareReport(spare, { machines: [], supplies: [], deployment });
+  const { reason, message } = buildSpareReport(spare, {
+    machines: [],
+    size: spare.resources,
+    supplies: [],
+    deployment,
+  });
   expect([reason, message]).toEqual(["PlaceholdersRefused", expect.stringMatching(/: exceeded quota a{285}\.\.\.$/)]);
 });

@@ -29,6 +29,8 @@ export interface SpareMachine {
 
 export interface SpareFacts {
   machines: SpareMachine[];
+  /** What each placeholder requests. */
+  size: ResourceList;
   /** The pool's own. */
   supplies: Supply[];
   deployment?: Deployment;
@@ -47,15 +49,15 @@ export function buildSpareReport(spare: Spare, facts: SpareFacts): ReportedSpare
   return {
     ...spare,
     ready: Math.min(placed, spare.count),
-    cost: sumCosts(machines.map((machine) => (machine.cost ?? 0) * computeShare(spare, machine))),
+    cost: sumCosts(machines.map((machine) => (machine.cost ?? 0) * computeShare(facts.size, machine))),
     machines: machines.flatMap(({ name, isIdle }) => (isIdle ? name : [])).sort(),
     ...(placed < spare.count && explainShortage(spare, facts)),
   };
 }
 
 /** On a node that is in use, the placeholders' share of the resource of which they take the most. */
-function computeShare({ resources }: Spare, { isIdle, placeholders, allocatable = {} }: SpareMachine): number {
-  if (isIdle || !resources) return 1;
+function computeShare(resources: ResourceList, { isIdle, placeholders, allocatable = {} }: SpareMachine): number {
+  if (isIdle) return 1;
   const shares = Object.keys(resources).map(
     (name) => (placeholders * Number(getAmount(resources, name))) / Number(getAmount(allocatable, name)) || 0,
   );

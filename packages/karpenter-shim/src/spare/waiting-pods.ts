@@ -85,7 +85,7 @@ export async function computeDemand(
 }
 
 /** By size, taints and labels. Karpenter checks more, so it may still refuse the pod. */
-function createPodFilter(spec: PodSpec): (supply: Supply) => boolean {
+export function createPodFilter(spec: PodSpec): (supply: Supply) => boolean {
   const [requests, selectors] = [sumPodRequests(spec), getNodeSelectors(spec)];
   return ({ pool, type, taints }) => {
     const fixed = new Map(Object.entries({ ...pool.nodeLabels, [NODE_POOL_LABEL]: pool.name }));
