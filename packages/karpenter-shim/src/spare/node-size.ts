@@ -12,10 +12,10 @@ import {
 } from "@nodeyard/types";
 import { SAMPLED_NODES, selectAgentNamespaces } from "./node-agents.ts";
 import type { Machine } from "./pool-state.ts";
-import { readDaemonRequests, readTiedRequests } from "./read-pods.ts";
+import { DAEMONS, readDaemonRequests, readTiedRequests } from "./read-pods.ts";
 import { createPodFilter, type Supply } from "./waiting-pods.ts";
 
-/** The rest allows for what is not counted, such as a sidecar that admission adds to a DaemonSet's pods. */
+/** The rest allows for what is not counted, such as a pod of CoreDNS. */
 const HELD_PERCENT = 90n;
 const STEPS = { cpu: ONE / 1000n, memory: ONE * 2n ** 20n };
 
@@ -43,10 +43,17 @@ export class NodeSizer {
     const nodes = newest.flatMap(({ node }) => node ?? []).slice(0, SAMPLED_NODES);
     const byNode = await Promise.all(nodes.map(({ metadata }) => readTiedRequests(this.tenant, metadata.name)));
     const findRequests = (namespace: string): ResourceList =>
-      [...byNode, this.agents].find((each) => each.has(namespace))?.get(namespace) ?? {};
+      takeLargest((byNode.length > 0 ? byNode : [this.agents]).map((each) => each.get(namespace) ?? {}));
     const namespaces = selectAgentNamespaces([...this.agents.keys()], byNode);
     this.agents = new Map(namespaces.map((namespace) => [namespace, findRequests(namespace)]));
-    const daemons = await readDaemonRequests(this.tenant, (spec) => createPodFilter(spec)(supply));
-    return computeNodeSize(supply.type.allocatable, sumResources([daemons, ...this.agents.values()]));
+    const declared = await readDaemonRequests(this.tenant, (spec) => createPodFilter(spec)(supply));
+    // A DaemonSet may select a label that a node gets only after it has joined.
+    const daemons = takeLargest([declared, this.agents.get(DAEMONS) ?? {}]);
+    const overhead = sumResources(new Map(this.agents).set(DAEMONS, daemons).values());
+    return computeNodeSize(supply.type.allocatable, overhead);
   }
+}
+
+function takeLargest(lists: ResourceList[]): ResourceList {
+  return lists.reduce((most, list) => sumResources([most, subtractResources(list, most)]), {});
 }

@@ -63,12 +63,15 @@ export async function isNodeIdle(tenant: Client, nodeName: string): Promise<bool
   return true;
 }
 
-/** By namespace, the requests of the pods that are tied to the node and belong to no DaemonSet. */
+/** No namespace can have this name. */
+export const DAEMONS = "(DaemonSets)";
+
+/** By namespace, the requests of the pods that are tied to the node. Those of DaemonSets are under `DAEMONS`. */
 export async function readTiedRequests(tenant: Client, nodeName: string): Promise<Map<string, ResourceList>> {
   const requests = new Map<string, ResourceList>();
   for await (const pod of readPods(tenant, { fieldSelector: `spec.nodeName=${nodeName},${UNFINISHED}` })) {
-    if (!pod.spec || !isTiedToNode(pod) || isDaemonPod(pod)) continue;
-    const { namespace = "" } = pod.metadata;
+    if (!pod.spec || !isTiedToNode(pod)) continue;
+    const namespace = isDaemonPod(pod) ? DAEMONS : (pod.metadata.namespace ?? "");
     requests.set(namespace, sumResources([requests.get(namespace) ?? {}, sumPodRequests(pod.spec)]));
   }
   return requests;
