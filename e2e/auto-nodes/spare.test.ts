@@ -142,7 +142,7 @@ describe("spare capacity", { concurrent: true, timeout: 480_000 }, () => {
   it("gives its machine up at the limit, for a pod that needs another type", async ({ expect }) => {
     await waitForSpareNode("outgrown");
     const listPoolSizes = env.watchPoolSizes("outgrown");
-    await env.deploy("outgrown", { requests: { cpu: 4 } });
+    await env.deploy("outgrown", { requests: { cpu: 7 } });
     await expect.poll(() => env.listPodNodes("outgrown"), SLOWLY).toHaveLength(1);
     await expect.poll(() => readSpare("outgrown"), SLOWLY).toMatchObject({ reason: "LimitReached" });
     expect([(await env.listNodes("outgrown")).map(getInstanceType), listPoolSizes()]).toEqual([["large"], [0]]);
