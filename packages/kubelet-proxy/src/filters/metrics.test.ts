@@ -196,6 +196,29 @@ describe("for any response", () => {
   });
 });
 
+describe("a line that resembles the one that came next before", () => {
+  const [FIRST, SECOND] = [`{cpu="0",${OURS}}`, `{cpu="1",${OURS}}`];
+  const EARLIER = `a${FIRST} 1\na${SECOND} 2\nb${FIRST} 3\n`;
+
+  it.each([
+    ["the same", `b${SECOND} 4 17`],
+    ["another name", `c${SECOND} 4`],
+    ["a malformed name", `-${SECOND} 4`],
+    ["other labels of the same length", `b${SECOND.replace("1", "2")} 4`],
+    ["another tenant's labels of the same length", `b${SECOND.replace("team-a", "team-b")} 4`],
+    ["an exemplar", `b${SECOND} 4 # {pod="other"} 1`],
+    ["no value", `b${SECOND}`],
+    ["a header before it", `# TYPE b gauge\nb${SECOND} 4`],
+  ])("is filtered as it would be alone: %s", async (_, line) => {
+    expect(await runFilter(`${EARLIER}${line}\n`)).toBe((await runFilter(EARLIER)) + (await runFilter(line)));
+  });
+
+  it("is dropped if it is about the node, and its family is not for the tenant", async () => {
+    const earlier = `a${FIRST} 1\nscrape_error{node="n"} 0\nb${FIRST} 3\n`;
+    expect(await runFilter(`${earlier}b{node="n"} 9\n`)).toBe(await runFilter(earlier));
+  });
+});
+
 it("filters more distinct label sets than it caches", async () => {
   const format = (labels: string) =>
     Array.from({ length: 5000 }, (_, i) => `cpu{cpu="${i}",${labels}} 1\n`)

@@ -7,6 +7,8 @@ const MAX_CACHED_DECISIONS = 4096;
 const NAMESPACE = 'namespace="';
 const METRIC_NAME = /^[A-Za-z_:][\w:]*$/;
 const VALUE = /^ [\w.+-]+( -?\d+)?$/;
+/** The closing brace, what VALUE matches, and the line's end. */
+const SAMPLE_END = /\} [\w.+-]+(?: -?\d+)?\n/y;
 
 interface FilterDecision {
   input: string;
@@ -25,6 +27,8 @@ class MetricsFilter {
   private header = { family: "", text: "" };
   private readonly cache = new Map<string, FilterDecision>();
   private last?: FilterDecision;
+  /** The last visible sample's name and brace. Empty while a header waits. */
+  private opening = "";
   private readonly ownNamespace: string;
 
   constructor(private readonly options: FilterOptions) {
@@ -33,9 +37,24 @@ class MetricsFilter {
 
   /** Takes any chunk of the input, and returns the output for the lines that it completes. */
   write(chunk: string): string {
-    const text = this.partial + chunk;
-    let [start, output, namespaceAt] = [0, "", -1];
-    for (let end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
+    // Only the first line is joined to the last chunk's rest, because joining copies.
+    const [first, last] = [chunk.indexOf("\n") + 1, chunk.lastIndexOf("\n") + 1];
+    const output = first
+      ? this.filterLines(this.partial + chunk.slice(0, first), 0) + this.filterLines(chunk, first)
+      : "";
+    this.partial = first ? chunk.slice(last) : this.partial + chunk;
+    if (this.partial.length > MAX_LINE_LENGTH) throw new Error("a line of the kubelet's metrics is longer than 1 MiB");
+    return output;
+  }
+
+  private filterLines(text: string, start: number): string {
+    let [output, namespaceAt] = ["", -1];
+    for (let end = text.indexOf("\n", start); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
+      const predicted = this.rewritePredictedLine(text, start, end);
+      if (predicted) {
+        output += predicted;
+        continue;
+      }
       // Most lines are other tenants', and this skips them without parsing. It must skip only what parsing would drop.
       if (namespaceAt < start) namespaceAt = text.indexOf(NAMESPACE, start) >>> 0;
       if (namespaceAt < end && text[start] !== "#") {
@@ -48,21 +67,34 @@ class MetricsFilter {
       }
       output += this.filterLine(text.slice(start, end));
     }
-    this.partial = text.slice(start);
-    if (this.partial.length > MAX_LINE_LENGTH) throw new Error("a line of the kubelet's metrics is longer than 1 MiB");
     return output;
+  }
+
+  /** Most of the tenant's samples have the last one's name, and the labels that came next in the family before. */
+  private rewritePredictedLine(text: string, start: number, end: number): string | undefined {
+    const { opening } = this;
+    const next = this.last?.next;
+    if (!opening || !next?.hasOwner) return undefined;
+    const labelsAt = start + opening.length;
+    const close = (SAMPLE_END.lastIndex = labelsAt + next.input.length);
+    if (close >= end || !SAMPLE_END.test(text)) return undefined;
+    if (text.slice(labelsAt, close) !== next.input || text.slice(start, labelsAt) !== opening) return undefined;
+    this.last = next;
+    return `${opening}${next.labels}${text.slice(close, end + 1)}`;
   }
 
   private filterLine(line: string): string {
     if (line.startsWith("#")) {
       const [, family] = /^# (?:HELP|TYPE) (\S+)/.exec(line) ?? [];
       if (family) this.header = { family, text: `${family === this.header.family ? this.header.text : ""}${line}\n` };
+      this.opening = "";
       return "";
     }
     const sample = this.filterSample(line);
     if (!sample) return "";
     const { text } = this.header;
     this.header.text = "";
+    this.opening = line.slice(0, line.indexOf("{") + 1);
     return `${line.startsWith(this.header.family) ? text : ""}${sample}\n`;
   }
 
