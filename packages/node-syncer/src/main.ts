@@ -8,7 +8,7 @@ import { runTogether } from "@nodeyard/kube";
 import { runService, type Service } from "@nodeyard/service";
 import { getKubeletServiceScope } from "@nodeyard/shared-nodes";
 import { Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
-import { trimHostNode } from "./desired-node/real.ts";
+import { trimHostNode } from "./desired-node/host-node.ts";
 import { runHeartbeats } from "./heartbeats/controller.ts";
 import { NodeController } from "./nodes/controller.ts";
 import { shareImages } from "./nodes/diff.ts";

@@ -50,7 +50,7 @@ export class HostCache implements NameLookup {
     this.claims = service.cache<HostPod>(service.host, claims, { ...scope, trim, optionalOn: [403] });
     this.nodes = service.cache<HostNode, "hostname">(service.host, Nodes, {
       pageSize: 100,
-      trim: trimHostNode,
+      trim: (node) => trimHostNode(node, settings),
       indexes: { hostname: ({ metadata }) => [getKubeletHostname(metadata.name, kubeletProxy.domain)] },
     });
     if (!kubeletProxy.byIP) return;

@@ -2,14 +2,21 @@ import { parseSelector } from "@nodeyard/types";
 import { expect, it } from "vitest";
 import { canReachKubelet, canSeeMachineSize, trimHostNode } from "./nodes.ts";
 
-it("keeps a node's labels, readiness and kubelet endpoint", () => {
+const POOL = { mode: "selector", nodeSelector: parseSelector("pool=a") } as const;
+
+it("keeps the labels that the selector reads, and a node's readiness and kubelet endpoint", () => {
   const metadata = { name: "n1", uid: "u1", resourceVersion: "7", labels: { pool: "a" } };
   const status = {
     addresses: [{ type: "InternalIP", address: "192.0.2.7" }],
     daemonEndpoints: { kubeletEndpoint: { Port: 10_251 } },
     conditions: [{ type: "Ready", status: "True" }],
   };
-  expect(trimHostNode({ metadata: { ...metadata, annotations: { a: "1" } }, status })).toEqual({
+  expect(
+    trimHostNode(
+      { metadata: { ...metadata, labels: { pool: "a", zone: "x" }, annotations: { a: "1" } }, status },
+      POOL,
+    ),
+  ).toEqual({
     metadata,
     address: "192.0.2.7",
     port: 10_251,
@@ -27,7 +34,11 @@ it.each([
     addresses: types.map((type) => ({ type, address: type })),
     daemonEndpoints: { kubeletEndpoint: { Port: 0 } },
   };
-  expect(trimHostNode({ metadata: { name: "n1" }, status })).toMatchObject({ address, port: 10_250, isReady: false });
+  expect(trimHostNode({ metadata: { name: "n1" }, status }, POOL)).toMatchObject({
+    address,
+    port: 10_250,
+    isReady: false,
+  });
 });
 
 it.each([

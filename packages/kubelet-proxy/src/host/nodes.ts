@@ -1,5 +1,5 @@
 import type { SharedNodesSettings } from "@nodeyard/config/shared-nodes";
-import { isVisible, isVisibleAsReal } from "@nodeyard/shared-nodes";
+import { isVisible, isVisibleAsReal, pickSelectedLabels } from "@nodeyard/shared-nodes";
 import { isConditionTrue, type KubeObject, matchesSelector, type Node } from "@nodeyard/types";
 
 export interface HostNode extends KubeObject {
@@ -14,12 +14,12 @@ type PoolSettings = Pick<SharedNodesSettings, "mode" | "nodeSelector">;
 const PREFERRED_ADDRESS_TYPES = ["InternalIP", "ExternalIP", "Hostname"];
 const DEFAULT_KUBELET_PORT = 10_250;
 
-export function trimHostNode(node: Node): HostNode {
+export function trimHostNode(node: Node, { nodeSelector }: PoolSettings): HostNode {
   const { name, uid, resourceVersion, labels } = node.metadata;
   const { addresses = [], daemonEndpoints } = node.status ?? {};
   const [preferred] = PREFERRED_ADDRESS_TYPES.flatMap((wanted) => addresses.filter(({ type }) => type === wanted));
   return {
-    metadata: { name, uid, resourceVersion, labels },
+    metadata: { name, uid, resourceVersion, labels: pickSelectedLabels(nodeSelector, labels) },
     address: preferred?.address,
     port: daemonEndpoints?.kubeletEndpoint?.Port || DEFAULT_KUBELET_PORT,
     isReady: isConditionTrue(node, "Ready"),

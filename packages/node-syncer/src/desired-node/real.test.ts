@@ -1,7 +1,8 @@
 import { resolveSharedNodes, sharedNodesSchema } from "@nodeyard/config/shared-nodes";
 import type { Node, ResourceList } from "@nodeyard/types";
 import { describe, expect, it } from "vitest";
-import { createRealNodeBuilder, trimHostNode } from "./real.ts";
+import { trimHostNode } from "./host-node.ts";
+import { createRealNodeBuilder } from "./real.ts";
 
 const taint = (key: string, value?: string) => ({ key, value, effect: "NoSchedule" });
 const INTERNAL = { type: "InternalIP", address: "192.0.2.7" };

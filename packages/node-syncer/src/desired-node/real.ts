@@ -33,21 +33,6 @@ function compileKeyFilter({ allow = ["*"], deny }: KeyFilter): (key: string) => 
   return (key) => isAllowed(key) && !isDenied(key);
 }
 
-/** Keeps what the tenant may see or the selector needs. Images are most of a Node, and attached volumes may be other tenants'. */
-export function trimHostNode(
-  { metadata, spec = {}, status = {} }: Node,
-  { copy }: Pick<SharedNodesSettings, "copy">,
-): Node {
-  const { name, uid, resourceVersion, labels, annotations } = metadata;
-  const { capacity, allocatable, conditions, addresses, daemonEndpoints, nodeInfo } = status;
-  const images = copy.images ? status.images : undefined;
-  return {
-    metadata: { name, uid, resourceVersion, labels, annotations },
-    spec: { taints: spec.taints, unschedulable: spec.unschedulable },
-    status: { capacity, allocatable, conditions, addresses, daemonEndpoints, nodeInfo, images },
-  };
-}
-
 /** `otherRequests` is subtracted from allocatable. */
 export type RealNodeBuilder = (hostNode: Node, otherRequests?: ResourceList) => DesiredNode;
 
