@@ -6,7 +6,7 @@ import {
 } from "@nodeyard/config/shared-nodes";
 import { runTogether } from "@nodeyard/kube";
 import { runService, type Service } from "@nodeyard/service";
-import { getKubeletServiceScope } from "@nodeyard/shared-nodes";
+import { getKubeletServiceScope, HOST_NODE_PAGE_SIZE } from "@nodeyard/shared-nodes";
 import { Nodes, placementPolicyDefinition, Services } from "@nodeyard/types";
 import { trimHostNode } from "./desired-node/host-node.ts";
 import { runHeartbeats } from "./heartbeats/controller.ts";
@@ -26,7 +26,7 @@ function wire(service: Service, config: SharedNodesConfig): void {
 
   const usage = new NodeUsage(service, settings);
   const hostNodes = service.cache(service.host, Nodes, {
-    pageSize: 100,
+    pageSize: HOST_NODE_PAGE_SIZE,
     trim: (node) => trimHostNode(node, settings),
     // Fake nodes need nothing from the host's, but follow their readiness if RBAC allows it.
     optionalOn: mode === "fake" ? [403] : [],

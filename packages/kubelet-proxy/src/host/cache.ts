@@ -7,6 +7,7 @@ import {
   getKubeletHostname,
   getKubeletServiceNode,
   getKubeletServiceScope,
+  HOST_NODE_PAGE_SIZE,
 } from "@nodeyard/shared-nodes";
 import {
   type KubeObject,
@@ -49,7 +50,7 @@ export class HostCache implements NameLookup {
     const claims = PersistentVolumeClaims as Resource<KubeObject> as Resource<HostPod>;
     this.claims = service.cache<HostPod>(service.host, claims, { ...scope, trim, optionalOn: [403] });
     this.nodes = service.cache<HostNode, "hostname">(service.host, Nodes, {
-      pageSize: 100,
+      pageSize: HOST_NODE_PAGE_SIZE,
       trim: (node) => trimHostNode(node, settings),
       indexes: { hostname: ({ metadata }) => [getKubeletHostname(metadata.name, kubeletProxy.domain)] },
     });
