@@ -1,5 +1,6 @@
 import { autoNodes } from "./auto-nodes.ts";
 import { hugePods } from "./huge-pods.ts";
+import { idleTenant } from "./idle-tenant.ts";
 import { kubeClient } from "./kube-client.ts";
 import { kubeletProxy } from "./kubelet-proxy.ts";
 import { loadBalancer } from "./load-balancer.ts";
@@ -26,5 +27,6 @@ export const BENCHMARKS: Record<string, Benchmark> = {
   "load-balancer": loadBalancer,
   "tenant-cluster": tenantCluster,
   tenants,
+  "idle-tenant": idleTenant,
   soak,
 };

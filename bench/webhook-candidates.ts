@@ -1,19 +1,12 @@
 // Each way of giving a pod its selector, on an API server of its own, so that none pays for another's registration.
 import { type Cluster, installWebhook, type Lab, until } from "@nodeyard/lab";
-import {
-  clusterScoped,
-  isConditionTrue,
-  MutatingWebhookConfigurations,
-  PlacementPolicies,
-  type Resource,
-  type Unstructured,
-} from "@nodeyard/types";
+import { isConditionTrue, MutatingWebhookConfigurations, PlacementPolicies } from "@nodeyard/types";
 import { startBaseline } from "./baseline.ts";
 
 export const NAMESPACE = "team-a";
 
-const RULE = { apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] };
-const SCOPE = { matchLabels: { "kubernetes.io/metadata.name": NAMESPACE } };
+export const RULE = { apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] };
+export const SCOPE = { matchLabels: { "kubernetes.io/metadata.name": NAMESPACE } };
 
 /** All have the same flags, although only one needs them. */
 export async function addApiServer(lab: Lab, name: string): Promise<Cluster> {
@@ -24,20 +17,6 @@ export async function addApiServer(lab: Lab, name: string): Promise<Cluster> {
   const cluster = await lab.addCluster(name, { kind: "api-only", apiServerFlags });
   await cluster.addNamespace(NAMESPACE);
   return cluster;
-}
-
-export async function addAdmissionPolicy({ client }: Cluster): Promise<void> {
-  const resource = (kind: string, plural?: string): Resource<Unstructured> =>
-    clusterScoped("admissionregistration.k8s.io/v1beta1", kind, plural);
-  const metadata = { name: "pool" };
-  const expression = '[JSONPatch{op: "add", path: "/spec/nodeSelector", value: {"pool": "a"}}]';
-  const spec = {
-    matchConstraints: { resourceRules: [RULE], namespaceSelector: SCOPE },
-    reinvocationPolicy: "Never",
-    mutations: [{ patchType: "JSONPatch", jsonPatch: { expression } }],
-  };
-  await client.create(resource("MutatingAdmissionPolicy", "mutatingadmissionpolicies"), { metadata, spec });
-  await client.create(resource("MutatingAdmissionPolicyBinding"), { metadata, spec: { policyName: metadata.name } });
 }
 
 export async function addConstantWebhook(lab: Lab, { client, authority }: Cluster): Promise<void> {

@@ -2,13 +2,8 @@ import { type Cluster, Lab, until } from "@nodeyard/lab";
 import { type Pod, Pods } from "@nodeyard/types";
 import { compareThroughput, median, medianRatio, readPeakMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
-import {
-  addAdmissionPolicy,
-  addApiServer,
-  addConstantWebhook,
-  addPlacementWebhook,
-  NAMESPACE,
-} from "./webhook-candidates.ts";
+import { addApiServer, addConstantWebhook, addPlacementWebhook, NAMESPACE } from "./webhook-candidates.ts";
+import { addCompiledPolicy } from "./webhook-policies.ts";
 
 const POD: Pod = {
   metadata: {
@@ -46,9 +41,10 @@ export async function webhook(): Promise<Figure[]> {
   const lab = await Lab.start("simulated");
   try {
     const add = (name: string): Promise<Cluster> => addApiServer(lab, name);
-    const [none, policy, bare, one, thousand] = await Promise.all([
+    const [none, once, reinvoked, bare, one, thousand] = await Promise.all([
       add("none"),
-      add("policy"),
+      add("once"),
+      add("reinvoked"),
       add("bare"),
       add("one"),
       add("thousand"),
@@ -56,12 +52,14 @@ export async function webhook(): Promise<Figure[]> {
     const [onePid, thousandPid] = await Promise.all([
       addPlacementWebhook(lab, one, 1),
       addPlacementWebhook(lab, thousand, 1000),
-      addAdmissionPolicy(policy),
+      addCompiledPolicy(lab, once, "Never"),
+      addCompiledPolicy(lab, reinvoked, "IfNeeded"),
       addConstantWebhook(lab, bare),
     ]);
     const candidates = {
       none: buildPodCreator(none, undefined),
-      policy: buildPodCreator(policy, "a"),
+      once: buildPodCreator(once, "a"),
+      reinvoked: buildPodCreator(reinvoked, "a"),
       bare: buildPodCreator(bare, "a"),
       one: buildPodCreator(one, "a"),
       thousand: buildPodCreator(thousand, "a"),
@@ -80,7 +78,13 @@ export async function webhook(): Promise<Figure[]> {
       { name: "webhook: peak RSS in MiB", value: readPeakMemoryMiB(onePid), atMost: 100 },
       { name: "webhook: peak RSS in MiB with 1,000 policies", value: readPeakMemoryMiB(thousandPid) },
       { name: "webhook: creates per second with no admission", value: median(rates.none) },
-      { name: "webhook: creates per second with a MutatingAdmissionPolicy", value: median(rates.policy) },
+      { name: "webhook: creates per second with a MutatingAdmissionPolicy", value: median(rates.reinvoked) },
+      {
+        name: "webhook: the policy's throughput over the bare webhook's",
+        value: medianRatio(rates.reinvoked, rates.bare),
+      },
+      { name: "webhook: creates per second with a policy that is not reinvoked", value: median(rates.once) },
+      { name: "webhook: that policy's throughput over the bare webhook's", value: medianRatio(rates.once, rates.bare) },
       { name: "webhook: creates per second with a bare express webhook", value: median(rates.bare) },
       { name: "webhook: creates per second with placement-webhook", value: median(rates.one) },
     ];
