@@ -37,7 +37,11 @@ interface HostLoad {
 async function addTenant(lab: Lab, host: Cluster, index: number): Promise<Tenant> {
   const name = `tenant-${index}`;
   const canBurst = index < BURSTS;
-  const signerOnly = { controllers: "bootstrapsigner", "allocate-node-cidrs": false, "cluster-cidr": "" };
+  const signerOnly = {
+    controllers: "bootstrapsigner,serviceaccount",
+    "allocate-node-cidrs": false,
+    "cluster-cidr": "",
+  };
   const cluster = await lab.addCluster(name, canBurst ? {} : { kind: "virtual", controllerManagerFlags: signerOnly });
   if (!canBurst) await makeJoinable(cluster.client, cluster.joinPoint);
   await host.addNamespace(name);
