@@ -11,7 +11,7 @@ import { countRequests, isWrite, sumRequests } from "./requests.ts";
 import type { Figure } from "./runner.ts";
 
 const MACHINES = 200;
-const ROUNDS = 3;
+const ROUNDS = 5;
 const KARPENTER = "sigs.k8s.io/karpenter";
 
 interface Burst {

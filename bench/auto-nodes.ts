@@ -38,6 +38,7 @@ async function measureFallbackSeconds(env: AutoNodesEnvironment, scenario: strin
     if (scenario === "later") {
       const scope = { labelSelector: `${NODE_POOL_LABEL}=${name}` };
       await until("the launch", async () => (await env.tenant.client.list(NodeClaims, scope))[0]?.status?.providerID);
+      await until("the machine", () => env.cloud.machines.has(first.claim.metadata.name));
       env.cloud.fail(first.claim.metadata.name, "Broken");
       failedAt = performance.now();
     }

@@ -3,15 +3,20 @@ package main
 import (
 	"context"
 	"errors"
+	"net"
+	"net/http"
 	"os"
+	"time"
 
 	"github.com/go-logr/zapr"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -48,8 +53,13 @@ func newOperator(ctx context.Context, term *term) (context.Context, *operator.Op
 	if err != nil {
 		return nil, nil, err
 	}
+	watchClient, err := newWatchClient(config)
+	if err != nil {
+		return nil, nil, err
+	}
 	// The manager's own metrics server can listen only on TCP. metrics.go serves the same registry.
 	manager, err := ctrl.NewManager(config, ctrl.Options{
+		Cache:       cache.Options{HTTPClient: watchClient},
 		Logger:      logging.IgnoreDebugEvents(logger),
 		Metrics:     metrics.Options{BindAddress: "0"},
 		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
@@ -65,6 +75,14 @@ func newOperator(ctx context.Context, term *term) (context.Context, *operator.Op
 		InstanceTypeStore:   nodeoverlay.NewInstanceTypeStore(),
 		PredictionStore:     prediction.NewStore(),
 	}, addIndexes(ctx, manager.GetFieldIndexer())
+}
+
+// On a connection that it shares with a burst of writes, a watch falls behind and the API server ends it. Karpenter
+// then repeats its writes from a stale cache. client-go shares no connection with a config that has its own dialer.
+func newWatchClient(shared *rest.Config) (*http.Client, error) {
+	config := rest.CopyConfig(shared)
+	config.Dial = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
+	return rest.HTTPClientFor(config)
 }
 
 // Karpenter's controllers list by these fields. Upstream declares them privately: compare them at each upgrade.

@@ -22,8 +22,11 @@ export interface ClientOptions {
 
 export type CallOptions = Pick<ApiRequest, "timeoutMs" | "signal">;
 type GetOptions = CallOptions & Pick<ApiRequest, "accept">;
-export type WriteOptions = CallOptions & { dryRun?: boolean; subresource?: string };
+export type WriteOptions = GetOptions & { dryRun?: boolean; subresource?: string };
 export type ListOptions = Scope & CallOptions & { pageSize?: number };
+
+/** The reply then has only the object's metadata. */
+export const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" };
 
 /** A JSON merge patch: null removes a key, and a list replaces the list. */
 export type Patch<T> = T extends unknown[] ? T : T extends object ? { [Key in keyof T]?: Patch<T[Key]> | null } : T;
@@ -103,7 +106,7 @@ export class Client {
 
   /** For an object that is large, such as a CRD. */
   getMetadata(resource: Resource<KubeObject>, ref: ObjectRef, call?: CallOptions): Promise<KubeObject | undefined> {
-    return this.get(resource, ref, { ...call, accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" });
+    return this.get(resource, ref, { ...call, ...METADATA_ONLY });
   }
 
   /** One consistent snapshot, a page at a time. Items get the kind that the server leaves out of lists. */

@@ -1,10 +1,11 @@
 import { type ConfigMap, ConfigMaps, findExceededLimit, type ObjectRef, type ResourceList } from "@nodeyard/types";
-import type { Client } from "./client.ts";
+import { type Client, METADATA_ONLY } from "./client.ts";
 import { isConflict, isNotFound } from "./errors.ts";
 import { type Entry, LedgerDraft } from "./ledger-draft.ts";
 import { classifyLedgerError, LedgerError } from "./ledger-error.ts";
 import { retry } from "./loops.ts";
 import { type Reservation, sumUsage } from "./reservations.ts";
+import { pause } from "./timing.ts";
 import { NO_MANAGED_FIELDS } from "./writes.ts";
 
 /** The name of the limit that would be exceeded, or undefined if the capacity is now reserved. */
@@ -30,6 +31,8 @@ interface Change {
 }
 
 const MAX_CONFLICTS = 20;
+const PAUSE_FACTOR = 3;
+const MAX_PAUSE_MS = 100;
 const PROBE: Entry = ["probe", { account: "", resources: {} }];
 
 /**
@@ -123,7 +126,12 @@ export class Ledger {
 
   private async flush(): Promise<void> {
     this.isWriting = true;
-    while (this.pending.length > 0) await this.commitBatch(this.pending.splice(0));
+    while (this.pending.length > 0) {
+      const started = performance.now();
+      await this.commitBatch(this.pending.splice(0));
+      // Each write sends the whole ledger. Without a pause, a burst would keep one under way for nearly every entry.
+      await pause(Math.min(PAUSE_FACTOR * (performance.now() - started), MAX_PAUSE_MS));
+    }
     this.isWriting = false;
   }
 
@@ -170,15 +178,12 @@ export class Ledger {
     return results;
   }
 
-  private write(stored: ConfigMap | undefined, draft: LedgerDraft, dryRun = false): Promise<ConfigMap> {
+  private async write(stored: ConfigMap | undefined, draft: LedgerDraft, dryRun = false): Promise<ConfigMap> {
     const data = Object.fromEntries(draft.data);
-    return stored
-      ? this.client.update(
-          ConfigMaps,
-          { ...stored, metadata: { ...stored.metadata, ...NO_MANAGED_FIELDS }, data },
-          { dryRun },
-        )
-      : this.client.create(ConfigMaps, { metadata: this.ref, data }, { dryRun });
+    if (!stored) return this.client.create(ConfigMaps, { metadata: this.ref, data }, { dryRun });
+    const next = { ...stored, metadata: { ...stored.metadata, ...NO_MANAGED_FIELDS }, data };
+    const { metadata } = await this.client.update(ConfigMaps, next, { dryRun, ...METADATA_ONLY });
+    return { ...next, metadata };
   }
 
   private recordError(thrown: unknown): unknown {

@@ -7,6 +7,7 @@ import {
   type Ledger,
   LedgerError,
   type Log,
+  METADATA_ONLY,
   NO_MANAGED_FIELDS,
 } from "@nodeyard/kube";
 import {
@@ -70,8 +71,9 @@ export class ClaimCreator {
     try {
       const limit = await ledger.reserve(name, buildReservation(settings, pool.name, type.charge), pool.limits);
       if (limit) return { cause: { limit } };
-      const created = await this.writeSlots.hold(name.slice(-1), () => this.write(request, claim, userData));
-      if (created) return created;
+      // A burst's tokens do not wait for a slot, because the tenant signs those that arrive together in one write.
+      const token = await this.issueToken(request, claim);
+      if (token) return await this.writeSlots.hold(name.slice(-1), () => this.write(request, claim, userData, token));
       return {
         ...(await this.fail(claim, "TokenTaken", "the tenant has another token with this ID")),
         isNameTaken: true,
@@ -87,19 +89,22 @@ export class ClaimCreator {
   }
 
   /** Resolves with nothing if another token has this one's ID. */
+  private issueToken({ pool, nodeClaim }: LaunchRequest, claim: MachineClaim): Promise<string | undefined> {
+    const { tenant, settings } = this.deps;
+    const lifetimeMs = pool.joinTimeout + TOKEN_MARGIN_MS;
+    // The token and the Secret have owners, so that they go even if the ledger is lost while no shim runs.
+    const owner = buildOwnerReference(NodeClaims, nodeClaim);
+    return issueToken(tenant, claim.metadata, { method: settings.join.method, lifetimeMs, owner });
+  }
+
   private async write(
     request: LaunchRequest,
     claim: MachineClaim,
     userData: CloudConfig,
-  ): Promise<MachineClaim | undefined> {
-    const { host, tenant, settings, log } = this.deps;
+    token: string,
+  ): Promise<MachineClaim> {
+    const { host, settings, log } = this.deps;
     const { name, namespace, labels } = claim.metadata;
-    const lifetimeMs = request.pool.joinTimeout + TOKEN_MARGIN_MS;
-    // The token and the Secret have owners, so that they go even if the ledger is lost while no shim runs.
-    const owner = buildOwnerReference(NodeClaims, request.nodeClaim);
-    const token = await issueToken(tenant, claim.metadata, { method: settings.join.method, lifetimeMs, owner });
-    if (!token) return undefined;
-
     const join = {
       ...request.target,
       settings,
@@ -112,12 +117,12 @@ export class ClaimCreator {
     // The Secret comes first, because providers cannot watch for it.
     const secret = { metadata: { name, namespace, labels }, data: encodeJoinData(buildJoinData(join, userData)) };
     await host
-      .create(Secrets, secret)
+      .create(Secrets, secret, METADATA_ONLY)
       .catch((error: unknown) => (isConflict(error) ? host.update(Secrets, secret) : Promise.reject(error)));
     const created = await host.create(MachineClaims, claim);
     const ownerReferences = [buildOwnerReference(MachineClaims, created)];
     await host
-      .patch(Secrets, created.metadata, { metadata: { ownerReferences, ...NO_MANAGED_FIELDS } })
+      .patch(Secrets, created.metadata, { metadata: { ownerReferences, ...NO_MANAGED_FIELDS } }, METADATA_ONLY)
       .catch((error: unknown) =>
         log.warn({ claim: name, error: getErrorMessage(error) }, "cannot set the join Secret's owner"),
       );
