@@ -3,7 +3,13 @@ import { expect, it, vi } from "vitest";
 import { runLeaderElection } from "./leadership.ts";
 
 /** The Lease is always free. */
-const client = { get: async () => undefined, create: async () => ({}), withFence: () => "fenced" } as unknown as Client;
+const store = async (_: unknown, lease: object) => lease;
+const client = {
+  get: async () => undefined,
+  create: store,
+  update: store,
+  withFence: () => "fenced",
+} as unknown as Client;
 
 function run(work: Parameters<typeof runLeaderElection>[1], signal = new AbortController().signal) {
   const log = { debug() {}, info() {}, warn: vi.fn(), error() {} };
