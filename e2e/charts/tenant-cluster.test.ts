@@ -91,9 +91,13 @@ it("asks the shim before an uninstall, and only then cloud-controller, which rel
   expect(getPod(example, "karpenter-shim-demo-crds").spec.containers[0].args).toEqual(["upgrade-crds"]);
 });
 
-it.each(["karpenter-shim", "cloud-controller"])("gives %s the resources of its own chart", (chart) => {
+it.each([
+  ["karpenter-shim", {}],
+  // Its own chart's requests are also for the NGINX proxies, which a tenant cluster does not run.
+  ["cloud-controller", { requests: { cpu: "20m", memory: "64Mi" } }],
+])("gives %s the resources of its own chart, but for %j", (chart, own) => {
   const { pod } = parse(readFileSync(resolveInRepository("charts", chart, "values.yaml"), "utf8"));
-  expect(getPod(example, `${chart}-demo`).spec.containers[0].resources).toEqual(pod.resources);
+  expect(getPod(example, `${chart}-demo`).spec.containers[0].resources).toEqual({ ...pod.resources, ...own });
 });
 
 it("has no cloud-controller, and no node that waits for one, if it is switched off", async () => {
