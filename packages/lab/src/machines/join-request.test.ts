@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { findJoinVersion, parseJoinRequest } from "./join-request.ts";
 
@@ -36,6 +37,7 @@ it.each([
 it.each([
   ["url=https://dl.k8s.io/release/v1.33.4/bin/linux/$arch/kubelet", "1.33.4"],
   ["url=https://github.com/opencontainers/runc/releases/download/v1.3.0/runc.$arch", undefined],
-])("finds the version of Kubernetes in %j", (userdata, version) => {
-  expect(findJoinVersion(userdata)).toBe(version);
+])("finds the version of Kubernetes in %j, also if it is compressed", (content, version) => {
+  for (const file of [{ content }, { content: gzipSync(content).toString("base64"), encoding: "gz+b64" }])
+    expect(findJoinVersion(`#cloud-config\n${JSON.stringify({ write_files: [file] })}`)).toBe(version);
 });

@@ -1,3 +1,4 @@
+import { gunzipSync } from "node:zlib";
 import type { Taint } from "@nodeyard/types";
 import { parse } from "yaml";
 
@@ -16,13 +17,18 @@ interface JoinConfiguration {
   nodeRegistration?: { name?: string; taints?: Taint[]; kubeletExtraArgs?: { name: string; value: string }[] };
 }
 
+interface CloudConfig {
+  runcmd?: (string | string[])[];
+  write_files?: { path: string; content: string; encoding?: string }[];
+}
+
+function parseCloudConfig(userdata: string): CloudConfig | null {
+  return userdata.startsWith("#cloud-config\n") ? (parse(userdata, { version: "1.1" }) as CloudConfig | null) : null;
+}
+
 /** Follows the data as a machine would: from a command or its script, to the file that it names. Undefined if it joins nothing. */
 export function parseJoinRequest(userdata: string): JoinRequest | undefined {
-  if (!userdata.startsWith("#cloud-config\n")) return undefined;
-  const cloudConfig = parse(userdata, { version: "1.1" }) as {
-    runcmd?: (string | string[])[];
-    write_files?: { path: string; content: string }[];
-  } | null;
+  const cloudConfig = parseCloudConfig(userdata);
   const findFile = (wanted?: string): { content: string } | undefined =>
     cloudConfig?.write_files?.find(({ path }) => path === wanted);
   const commands = (cloudConfig?.runcmd ?? []).map((command) => [command].flat().join(" "));
@@ -42,5 +48,8 @@ export function parseJoinRequest(userdata: string): JoinRequest | undefined {
 
 /** The version of Kubernetes that the join would download if the machine had another. */
 export function findJoinVersion(userdata: string): string | undefined {
-  return /\/release\/v(\d+\.\d+\.\d+)\/bin\//.exec(userdata)?.[1];
+  const texts = (parseCloudConfig(userdata)?.write_files ?? []).map(({ content, encoding }) =>
+    encoding === "gz+b64" ? gunzipSync(Buffer.from(content, "base64")).toString() : content,
+  );
+  return /\/release\/v(\d+\.\d+\.\d+)\/bin\//.exec(texts.join("\n"))?.[1];
 }
