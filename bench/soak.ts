@@ -3,7 +3,8 @@ import { createRandom, Lab, LoadGenerator, TestEnvironment } from "@nodeyard/lab
 import { findChild, median, readCpuSeconds, readPrivateMemoryMiB } from "./measure.ts";
 import type { Figure } from "./runner.ts";
 
-const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 20);
+/** A heap takes about a quarter of an hour to reach its size. */
+const MINUTES = Number(process.env.NODEYARD_SOAK_MINUTES ?? 36);
 /** A busy tenant is taken to start or end a pod and a Service every ten seconds. This is ten times that. */
 const CHANGE_MS = 1000;
 /** And to replace a machine every hundred seconds. */
