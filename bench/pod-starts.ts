@@ -20,12 +20,12 @@ import {
   type NodeClaim,
   NodeClaims,
   NodeLabel,
-  NodePools,
   Nodes,
   type Pod,
   Pods,
   toKey,
 } from "@nodeyard/types";
+import { waitForPool } from "./auto-nodes-load.ts";
 import { Timeline } from "./timeline.ts";
 
 /** Each is named after the stage that it ends. */
@@ -62,9 +62,7 @@ export class PodStarts {
     await lab.addNode(env.tenant, IDLE_NODE, { resources: SMALL });
     await env.applyProvider(POOL, [{ name: "small", resources: SMALL }]);
     await env.startShim({ privateNodes: { autoNodes: [{ provider: POOL, dynamic: [{ name: POOL }] }] } }, {});
-    await until("the NodePool", async () =>
-      isConditionTrue((await env.tenant.client.get(NodePools, { name: POOL })) ?? {}, "Ready"),
-    );
+    await waitForPool(env.tenant, POOL);
     const starts = new PodStarts(lab, env);
     for (const informer of [starts.pods, starts.nodes, starts.nodeClaims]) {
       void informer.run(lab.closed);
